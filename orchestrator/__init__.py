@@ -1,0 +1,1 @@
+"""The services. Imports run down the layers that `pyproject.toml` lists."""

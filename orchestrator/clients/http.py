@@ -1,0 +1,52 @@
+"""The one factory for outbound HTTP clients. The MCP library needs httpx2; the rest use httpx."""
+
+import ssl
+from collections.abc import Mapping
+from functools import cache
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpx
+import httpx2
+
+CONNECT_SECONDS = 5.0
+# httpx scans its whole idle pool on every request, so a large one is slower than reconnecting.
+IDLE_CONNECTIONS = 16
+# Below the 5 s after which uvicorn and Node close an idle connection, so none is reused as it dies.
+IDLE_SECONDS = 3.0
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _no_cookies() -> CookieJar:
+    """A client serves many users, so nothing that one response sets may reach the next request."""
+    return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+
+
+def http_client() -> httpx.AsyncClient:
+    """Callers bound their own reads."""
+    return httpx.AsyncClient(
+        verify=_tls(),
+        cookies=_no_cookies(),
+        timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+        limits=httpx.Limits(
+            max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
+        ),
+    )
+
+
+def http2_client(
+    headers: Mapping[str, str], transport: httpx2.AsyncBaseTransport | None = None
+) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(
+        headers=headers,
+        transport=transport,
+        verify=_tls(),
+        cookies=_no_cookies(),
+        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+        limits=httpx2.Limits(
+            max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
+        ),
+    )

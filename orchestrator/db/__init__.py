@@ -1,0 +1,1 @@
+"""Connections, transactions, paging and notifications."""

@@ -1,0 +1,53 @@
+"""JSON as the rest of the system may rely on it: finite, shallow, and valid Unicode."""
+
+import json
+import math
+import re
+from typing import Any, TypeAlias
+
+Json: TypeAlias = Any
+JsonObject: TypeAlias = dict[str, Any]
+
+MAX_DEPTH = 64
+_TOO_DEEP = f"it nests deeper than {MAX_DEPTH} levels"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def well_formed_text(text: str) -> str:
+    """Joins surrogate pairs, and replaces lone surrogates, which UTF-8 cannot carry."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def well_formed(value: Json, depth: int = 0) -> Json:
+    """Returns the value with valid text. Raises ValueError if JSON cannot carry it."""
+    if depth > MAX_DEPTH:
+        raise ValueError(_TOO_DEEP)
+    match value:
+        case str():
+            return well_formed_text(value)
+        case float() if not math.isfinite(value):
+            raise ValueError("it holds a number that is not finite")
+        case list():
+            return [well_formed(item, depth + 1) for item in value]
+        case dict():
+            return {well_formed_text(k): well_formed(v, depth + 1) for k, v in value.items()}
+    return value
+
+
+def parse(text: str | bytes) -> Json:
+    """Parses JSON from outside. Raises ValueError with the cause."""
+    try:
+        return well_formed(json.loads(text))
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
+def compact(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def canonical(value: Json) -> bytes:
+    """The bytes that digests cover. RFC 8785 would refuse integers past 2^53."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()

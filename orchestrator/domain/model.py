@@ -1,0 +1,25 @@
+"""The base of every typed value that is stored as JSON or crosses the API."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic.alias_generators import to_camel
+
+from orchestrator.domain.json import JsonObject
+
+ID_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.:@+-]*$"
+
+Id = Annotated[str, StringConstraints(pattern=ID_PATTERN, max_length=128)]
+Name = Annotated[
+    str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f\x7f]+$", max_length=128)
+]
+Prose = Annotated[str, StringConstraints(max_length=20_000)]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, populate_by_name=True, extra="forbid", frozen=True
+    )
+
+    def dump(self) -> JsonObject:
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)

@@ -1,0 +1,95 @@
+"""A segment is one stretch of an agent's work: from being called to needing something."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, Protocol, TypeAlias
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.messages import Message, ToolCall
+from orchestrator.domain.model import Model
+
+
+class Usage(Model):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    total_tokens: int = 0
+    provider: str | None = None
+    model: str | None = None
+
+
+class Question(Model):
+    """Something that an agent or a tool asks a person. It becomes a surface."""
+
+    prompt: str
+    envelopes: list[JsonObject]
+    """Valid A2UI v0.9."""
+    response_schema: JsonObject | None = None
+    tool_call_id: str | None = None
+    """A call that the agent runs itself once it has the answer."""
+    expires_at: datetime | None = None
+    reply_to: JsonObject = {}
+    """Whatever the asker's driver needs to route the answer back."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: Question
+    response: JsonObject
+    """The submitted envelope, with `respondedBy` and `respondedAt`."""
+
+
+@dataclass(frozen=True)
+class OfferedTool:
+    name: str
+    description: str
+    parameters: JsonObject
+
+
+@dataclass(frozen=True)
+class SegmentRequest:
+    run_id: str
+    session_id: str
+    number: int
+    """Counts from 1 in each run."""
+    url: str
+    headers: dict[str, str] = field(repr=False)
+    messages: list[Message]
+    state: Json
+    tools: list[OfferedTool]
+    answers: list[Answer]
+    """One for each question of the segment before."""
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A segment with no calls and no questions ends the run."""
+
+    messages: list[Message]
+    """Additions only, with ids that the transcript does not hold yet."""
+    state: Json
+    calls: list[ToolCall] = field(default_factory=list)
+    """Those of the messages' calls that the gateway is to run, in order."""
+    questions: list[Question] = field(default_factory=list)
+    usage: list[Usage] = field(default_factory=list)
+
+
+AgentFaultCode: TypeAlias = Literal["agent_unreachable", "agent_error", "agent_protocol_error"]
+
+
+class AgentFault(Exception):
+    """No segment came. `agent_error` is the agent's own word, so only the others are retried."""
+
+    def __init__(self, code: AgentFaultCode, message: str, usage: list[Usage] | None = None):
+        super().__init__(message)
+        self.code: AgentFaultCode = code
+        self.message = message
+        self.usage = usage or []
+
+
+Show: TypeAlias = Callable[[JsonObject], None]
+"""Passes one AG-UI event to the run's readers, without waiting for them."""
+
+
+class Driver(Protocol):
+    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment: ...

@@ -1,0 +1,1 @@
+"""The `orchestrator` command, and the only place where services are built."""

@@ -1,0 +1,1 @@
+"""Deterministic order, waits and timers. Content never passes through here."""
