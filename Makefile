@@ -1,0 +1,60 @@
+# Needs only Python 3.11+ and make. Another interpreter: make test PYTHON=python3.12
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+INSTALLED := .venv/.installed
+NODE_INSTALLED := tests/node/node_modules/.installed
+
+.PHONY: help install demo test lint format bench lock check-wheel
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
+
+install: $(INSTALLED) ## Create .venv from the lock file
+
+demo: $(INSTALLED) ## Run a governed agent turn on real parts
+	$(BIN)/orchestrator demo $(ARGS)
+
+test: $(INSTALLED) $(NODE_INSTALLED) ## Run the tests; ARGS="-k name" picks some
+	$(BIN)/pytest $(ARGS)
+
+lint: $(INSTALLED) ## Check style, types and layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(INSTALLED) ## Fix what ruff can
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+bench: $(INSTALLED) ## Measure turn latency
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lock: | $(UV) ## Update requirements.lock from pyproject.toml; ARGS=--upgrade moves the pins
+	$(UV) pip compile pyproject.toml --group dev --universal --python-version 3.11 --quiet \
+		--no-annotate --custom-compile-command "make lock" -o requirements.lock $(ARGS)
+
+check-wheel: | $(UV) ## Run the demo from a built wheel, outside the checkout
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(UV) build --quiet --wheel --python $(BIN)/python --out-dir "$$scratch"; \
+	$(UV) venv --quiet --python $(BIN)/python "$$scratch/venv"; \
+	$(UV) pip install --quiet --python "$$scratch/venv" "$$scratch"/*.whl; \
+	(cd "$$scratch" && venv/bin/orchestrator demo --yes)
+
+$(UV):
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "Python 3.11 or later is needed. Name one, as in: make PYTHON=python3.12" >&2; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { \
+		echo "$(PYTHON) cannot create environments. On Debian or Ubuntu: apt install python3-venv" >&2; \
+		exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+$(INSTALLED): pyproject.toml requirements.lock | $(UV)
+	$(UV) pip install --quiet --python $(BIN)/python -c requirements.lock --group dev -e .
+	@touch $@
+
+$(NODE_INSTALLED): tests/node/package.json tests/node/package-lock.json | $(INSTALLED)
+	$(BIN)/python -m tests.support.node
+	@touch $@
