@@ -1,0 +1,25 @@
+"""Validates Cedar policies and rules on calls with them. Pure: no database and no I/O."""
+
+from orchestrator.policy.cedar.engine import Engine
+from orchestrator.policy.cedar.model import (
+    Approval,
+    Caller,
+    CedarPolicy,
+    CedarTool,
+    PolicyError,
+    Ruling,
+)
+from orchestrator.policy.cedar.statements import approval_policies_named
+from orchestrator.policy.cedar.validation import validate
+
+__all__ = [
+    "Approval",
+    "Caller",
+    "CedarPolicy",
+    "CedarTool",
+    "Engine",
+    "PolicyError",
+    "Ruling",
+    "approval_policies_named",
+    "validate",
+]

@@ -1,0 +1,60 @@
+"""What goes into a ruling, and what comes out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from orchestrator.domain.json import JsonObject, well_formed_text
+
+EXECUTE = "execute"
+DELEGATE = "delegate"
+
+
+class PolicyError(ValueError):
+    """A policy cannot be used. The message names the policy, the cause and the remedy."""
+
+
+@dataclass(frozen=True)
+class CedarTool:
+    id: str
+    name: str
+    """The normalised name that agents call, and the Cedar action."""
+    input_schema: JsonObject | None
+    """None until the tool has a schema."""
+
+
+@dataclass(frozen=True)
+class CedarPolicy:
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Caller:
+    user_id: str
+    groups: Sequence[str]
+    chain: Sequence[str]
+    """Agent ids, root first."""
+
+
+@dataclass(frozen=True)
+class Approval:
+    approval_policy: str
+    policy: str
+    text: str
+    """The statement that matched, as its author wrote it."""
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Ruling:
+    allowed: bool
+    """True means that the call may run once its `approvals` are given."""
+    policies: list[str]
+    reason: str | None
+    """Why it is denied. Never holds an argument's value."""
+    approvals: list[Approval]
+
+
+def uid(entity_type: str, entity_id: str) -> JsonObject:
+    """Cedar's structured form, in which an id needs no escaping."""
+    return {"type": entity_type, "id": well_formed_text(entity_id)}
