@@ -1,5 +1,6 @@
 """The one factory for outbound HTTP clients. The MCP library needs httpx2; the rest use httpx."""
 
+import logging
 import ssl
 from collections.abc import Mapping
 from functools import cache
@@ -35,6 +36,19 @@ def http_client() -> httpx.AsyncClient:
             max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
         ),
     )
+
+
+def _log_origin_only(record: logging.LogRecord) -> bool:
+    """httpx2 logs each request's URL, and MCP servers take keys in any part of it."""
+    if isinstance(record.args, tuple):
+        record.args = tuple(
+            f"{arg.scheme}://{arg.netloc.decode()}" if isinstance(arg, httpx2.URL) else arg
+            for arg in record.args
+        )
+    return True
+
+
+logging.getLogger("httpx2").addFilter(_log_origin_only)
 
 
 def http2_client(

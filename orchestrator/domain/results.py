@@ -3,7 +3,9 @@
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model
 
-MAX_RESULT_BYTES = 8 * 2**20
+MAX_RESULT_BYTES = 16 * 2**20
+"""Counts the whole answer as sent: JSON escapes, and both copies where a server repeats its
+structured content as text. That leaves room for a result of 5 MB."""
 
 
 class ToolResult(Model):
@@ -26,4 +28,4 @@ class ResultLost(Exception):
 
 
 class ResultTooLarge(Exception):
-    """The tool answered, with more than MAX_RESULT_BYTES."""
+    """The tool answered, with more than MAX_RESULT_BYTES or nested deeper than MAX_DEPTH."""

@@ -1,0 +1,118 @@
+"""The entrance: lists and calls tools on any server, from any task of one event loop."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Self, cast
+
+from mcp import MCPError
+from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, RequestParamsMeta
+
+from orchestrator.clients.mcp.connection import Connection, describe
+from orchestrator.clients.mcp.listing import ListedTool, list_all
+from orchestrator.clients.mcp.pool import Pool
+from orchestrator.clients.mcp.servers import McpServer
+from orchestrator.clients.mcp.wire import Delivery, current_delivery
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge, ToolResult
+
+LIST_SECONDS = 60.0
+
+
+class McpClients:
+    def __init__(
+        self, *, idle_seconds: float = 300, max_connections: int = 256, max_processes: int = 16
+    ):
+        """`max_processes` is for each stdio server. At a limit, a call waits for a connection."""
+        self._pool = Pool(idle_seconds, max_connections, max_processes)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._pool.close()
+
+    async def list_tools(self, server: McpServer) -> list[ListedTool]:
+        """Raises NotSent, whatever went wrong."""
+        deadline = time.monotonic() + LIST_SECONDS
+        try:
+            async with self._pool.lease(server, None, deadline) as connection:
+                try:
+                    async with asyncio.timeout(deadline - time.monotonic()):
+                        return await list_all(connection.session)
+                except TimeoutError:
+                    connection.doubt()
+                    raise
+        except Exception as error:
+            raise NotSent(describe(error)) from None
+
+    async def call_tool(
+        self,
+        server: McpServer,
+        name: str,
+        arguments: JsonObject,
+        *,
+        meta: JsonObject,
+        user: str,
+        timeout: float,  # noqa: ASYNC109 - only this side knows whether the call had left by then
+        send_by: float,
+    ) -> ToolResult:
+        """Sends the call at most once. Raises NotSent, ResultLost or ResultTooLarge.
+
+        Nothing is sent after `send_by`, a `time.monotonic()` value. `timeout` counts from when a
+        connection is ready, so a slow start takes nothing from the tool's time.
+        """
+        delivery = Delivery(send_by)
+        async with self._pool.lease(server, user, send_by) as connection:
+            token = current_delivery.set(delivery)
+            try:
+                await connection.session.call_tool(
+                    name, arguments, timeout, meta=cast(RequestParamsMeta, meta)
+                )
+            except MCPError as error:
+                if delivery.sent:
+                    return _error(error.message)
+                current_delivery.set(None)
+                raise await _prepare_retry(error, connection, timeout) from None
+            except ResultLost as lost:
+                if lost.timed_out:
+                    connection.doubt()
+                raise
+            except (NotSent, ResultTooLarge):
+                raise
+            except Exception as error:
+                # The session is stricter than the ledger can afford: a result that came is kept.
+                if delivery.result is None:
+                    raise delivery.failure(describe(error)) from None
+            finally:
+                current_delivery.reset(token)
+        return _tool_result(delivery.result or {})
+
+
+async def _prepare_retry(error: MCPError, connection: Connection, seconds: float) -> NotSent:
+    """For the two errors of stateless HTTP that come before any tool runs."""
+    if error.code == UNSUPPORTED_PROTOCOL_VERSION:
+        connection.retire()
+        return NotSent("the server no longer speaks the agreed version of MCP")
+    # The session learns from the list which arguments it must repeat in headers.
+    with suppress(Exception):
+        await asyncio.wait_for(list_all(connection.session), seconds)
+    return NotSent("the server wants some of the tool's arguments in headers too")
+
+
+def _tool_result(result: JsonObject) -> ToolResult:
+    kind, content = result.get("resultType", "complete"), result.get("content") or []
+    if kind == "input_required":
+        return _error("The tool asked for more input (MCP elicitation), which is not supported.")
+    blocks = isinstance(content, list) and all(isinstance(block, dict) for block in content)
+    if kind != "complete" or not blocks:
+        raise ResultLost("the server's answer is not a tool result")
+    return ToolResult(
+        content=content,
+        structured=result.get("structuredContent"),
+        is_error=bool(result.get("isError")),
+    )
+
+
+def _error(message: str) -> ToolResult:
+    return ToolResult(content=[{"type": "text", "text": message}], is_error=True)

@@ -1,0 +1,22 @@
+"""Where an MCP server is. Equal values share connections."""
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class HttpServer:
+    url: str = field(repr=False)
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class StdioServer:
+    command: str
+    args: tuple[str, ...] = field(default=(), repr=False)
+    env: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """Added to PATH, HOME and the few other harmless variables that the program inherits."""
+    cwd: str | None = None
+
+
+McpServer: TypeAlias = HttpServer | StdioServer

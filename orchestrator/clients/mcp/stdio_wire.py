@@ -1,0 +1,156 @@
+"""stdio: one JSON message a line, to and from a child process."""
+
+import asyncio
+import re
+from dataclasses import dataclass, field
+
+from orchestrator.clients.mcp.process import ServerProcess
+from orchestrator.clients.mcp.servers import StdioServer
+from orchestrator.clients.mcp.wire import (
+    CLOSED,
+    TOO_LARGE,
+    UNREADABLE,
+    Delivery,
+    Headers,
+    Wire,
+    decode,
+    encode,
+    reply_to,
+)
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
+
+# A line that cannot be parsed still shows whose answer it is, at one end or the other.
+_EDGE_BYTES = 128
+_VERSION = rb'"jsonrpc":"2\.0"'
+_ID_FIRST = re.compile(rb'\{(?:%b,)?"id":(\d+),(?:%b,)?"(?:result|error)"' % (_VERSION, _VERSION))
+_ID_LAST = re.compile(
+    rb'\{(?:%b,)?"(?:result|error)".*,"id":(\d+)(?:,%b)?\}$' % (_VERSION, _VERSION)
+)
+_MAX_QUEUED_REPLIES = 1000
+
+
+@dataclass
+class _Outgoing:
+    message: JsonObject
+    delivery: Delivery = field(default_factory=Delivery)
+    outcome: asyncio.Future[JsonObject | Exception] = field(default_factory=asyncio.Future)
+    complete_at: int = 0
+    """How much of its input the server must read to have the whole message."""
+
+    def settle(self, outcome: JsonObject | Exception) -> None:
+        if not self.outcome.done():
+            self.outcome.set_result(outcome)
+
+    def begin(self) -> None:
+        if self.delivery.sent:
+            return
+        if self.outcome.done():
+            raise NotSent("the caller gave up")
+        self.delivery.begin()
+
+
+class StdioWire(Wire):
+    keeps_state = True
+
+    def __init__(self, server: StdioServer):
+        super().__init__()
+        self._server = server
+        self._queue = asyncio.Queue[_Outgoing]()
+        self._waiting: dict[str, _Outgoing] = {}
+        self._written = 0
+        self._line = bytearray()
+        self._overflowed = False
+        self._ending = CLOSED
+
+    async def open(self) -> None:
+        self._process = await ServerProcess.start(self._server, self._receive)
+        self._lifetime = asyncio.create_task(self._live())
+
+    async def close(self) -> None:
+        self.spent.set()
+        await asyncio.shield(self._lifetime)
+
+    async def _live(self) -> None:
+        tasks = [
+            asyncio.create_task(work)
+            for work in (self._write_queue(), self._process.gone.wait(), self.spent.wait())
+        ]
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        exited = self._process.gone.is_set()
+        self.spent.set()
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        read = self._written - await self._process.stop()
+        if exited:
+            self._ending = self._process.ending
+        for request in self._waiting.values():
+            request.delivery.sent &= request.complete_at <= read
+            request.settle(request.delivery.failure(self._ending))
+
+    async def _exchange(
+        self, request: JsonObject, headers: Headers, delivery: Delivery
+    ) -> JsonObject:
+        if self.spent.is_set():
+            raise NotSent(self._ending)
+        outgoing = self._waiting[str(request["id"])] = _Outgoing(request, delivery)
+        self._queue.put_nowait(outgoing)
+        try:
+            outcome = await outgoing.outcome
+        finally:
+            del self._waiting[str(request["id"])]
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def _tell(self, message: JsonObject, headers: Headers) -> None:
+        self._queue.put_nowait(_Outgoing(message))
+
+    def _abandon(self, cancellation: JsonObject, headers: Headers) -> None:
+        self._queue.put_nowait(_Outgoing(cancellation))
+
+    async def _write_queue(self) -> None:
+        """One task writes, so that a caller who gives up never leaves half a line."""
+        while True:
+            outgoing = await self._queue.get()
+            rest = memoryview(encode(outgoing.message) + b"\n")
+            outgoing.complete_at = self._written + len(rest) - 1
+            try:
+                while rest:
+                    count = await self._process.write(rest, outgoing.begin)
+                    self._written += count
+                    rest = rest[count:]
+            except NotSent as refusal:
+                outgoing.settle(refusal)
+
+    def _receive(self, data: bytes) -> None:
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            self._extend(end)
+            self._dispatch()
+            self._line, self._overflowed = bytearray(), False
+        self._extend(rest)
+
+    def _extend(self, data: bytes) -> None:
+        self._line += data
+        if self._overflowed or len(self._line) > MAX_RESULT_BYTES:
+            self._overflowed = True
+            del self._line[_EDGE_BYTES:-_EDGE_BYTES]
+
+    def _dispatch(self) -> None:
+        """Lines that answer nobody are dropped: servers print banners and logs here too."""
+        message = None if self._overflowed else decode(self._line)
+        if message is None:
+            edges = b"".join((self._line[:_EDGE_BYTES] + self._line[-_EDGE_BYTES:]).split())
+            if found := _ID_FIRST.match(edges) or _ID_LAST.match(edges):
+                failure = ResultTooLarge(TOO_LARGE) if self._overflowed else ResultLost(UNREADABLE)
+                self._settle(found[1].decode(), failure)
+        elif "method" not in message:
+            self._settle(str(message.get("id")), message)
+        elif "id" in message and self._queue.qsize() < _MAX_QUEUED_REPLIES:
+            self._queue.put_nowait(_Outgoing(reply_to(message)))
+
+    def _settle(self, request_id: str, outcome: JsonObject | Exception) -> None:
+        if request := self._waiting.get(request_id):
+            request.settle(outcome)
