@@ -20,7 +20,7 @@ import anyio
 from anyio.abc import TaskStatus
 from mcp import MCPError
 from mcp.shared.dispatcher import CallOptions, OnNotify, OnNotifyIntercept, OnRequest
-from mcp_types import INTERNAL_ERROR, METHOD_NOT_FOUND
+from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, METHOD_NOT_FOUND
 
 from orchestrator.domain.json import MAX_DEPTH, JsonObject, well_formed
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
@@ -165,6 +165,9 @@ def _result(response: JsonObject) -> JsonObject:
     match response:
         case {"result": dict(result)}:
             return result
+        case {"error": {"code": code, "message": "Connection closed"}} if code == CONNECTION_CLOSED:
+            # The library's servers say this of each call that their shutdown cuts short.
+            raise ResultLost("the server shut down during the call")
         case {"error": {"code": int(code), "message": str(message)}}:
             raise MCPError(code, message, response["error"].get("data"))
         case {"error": {"message": str(message)}}:
