@@ -92,18 +92,20 @@ class Postgres(ServerProcess):
         if not is_root():
             return self._spawn([executable, "-D", cluster, *options], stdin, cwd=cluster)
         # PostgreSQL refuses to run as root, and the cluster's parents are closed to everyone
-        # else. The child enters it while still root, then reaches it without passing them.
+        # else. The child reaches it through an inherited descriptor, without passing them.
         owner = cluster.stat()
         if owner.st_uid == 0:
             raise EmbeddedError(
                 f"PostgreSQL cannot run on files that root owns. "
                 f"Run: chown -R {UNPRIVILEGED_USER}: '{cluster}'"
             )
+        descriptor = os.open(cluster, os.O_DIRECTORY)
         try:
             return self._spawn(
-                [executable, "-D", "/proc/self/cwd", *options],
+                [executable, "-D", f"/proc/self/fd/{descriptor}", *options],
                 stdin,
-                cwd=cluster,
+                cwd="/",
+                pass_fds=[descriptor],
                 user=owner.st_uid,
                 group=owner.st_gid,
                 extra_groups=[],
@@ -114,6 +116,8 @@ class Postgres(ServerProcess):
                 f"Point {PROGRAMS_SETTING} or ORCHESTRATOR_CACHE_DIR at a directory that "
                 "everyone can read, or run as an ordinary user."
             ) from error
+        finally:
+            os.close(descriptor)
 
 
 def _unprivileged_ids() -> tuple[int, int]:
