@@ -1,0 +1,25 @@
+"""A2UI v0.9: building surfaces, checking those of agents, and reading the answers."""
+
+from orchestrator.surfaces.a2ui.answers import answer_value, check_schema
+from orchestrator.surfaces.a2ui.builders import card, confirmation, picker, text_input
+from orchestrator.surfaces.a2ui.components import SUBMIT
+from orchestrator.surfaces.a2ui.description import describe_answer
+from orchestrator.surfaces.a2ui.forms import for_schema, form
+from orchestrator.surfaces.a2ui.text import visible
+from orchestrator.surfaces.a2ui.validation import normalise, surface_id_of
+
+__all__ = [
+    "SUBMIT",
+    "answer_value",
+    "card",
+    "check_schema",
+    "confirmation",
+    "describe_answer",
+    "for_schema",
+    "form",
+    "normalise",
+    "picker",
+    "surface_id_of",
+    "text_input",
+    "visible",
+]

@@ -1,0 +1,103 @@
+"""From what a surface submits to the value that the asker's schema describes."""
+
+import re
+from contextlib import suppress
+
+import jsonschema_rs
+
+from orchestrator.domain.json import Json, JsonObject, parse
+from orchestrator.surfaces.a2ui.fields import Field
+from orchestrator.surfaces.a2ui.text import as_text
+
+# What a number input allows and JSON does not: "+1", "007", ".5".
+_LOOSE_START = re.compile(r"^\+?(-?)0*(?=[\d.])")
+
+
+def check_schema(schema: JsonObject) -> None:
+    """Raises ValueError if no answer could be checked against the schema."""
+    _validator(schema)
+
+
+def answer_value(schema: JsonObject, context: JsonObject) -> Json:
+    """Raises ValueError, which names the field and never repeats a submitted value."""
+    validator = _validator(schema)
+    whole = Field.of(schema, schema)
+    value = _object(whole, context) if whole.properties else _single(whole, context)
+    try:
+        validator.validate(value)
+    except jsonschema_rs.ValidationError as error:
+        field = ".".join(str(step) for step in error.instance_path)
+        subject = f"field {field!r}" if field else "the answer"
+        raise ValueError(f"{subject} is not valid: {error.message[:500]}") from None
+    return value
+
+
+def _validator(schema: JsonObject) -> jsonschema_rs.Validator:
+    try:
+        return jsonschema_rs.validator_for(
+            schema, offline=True, mask="the value", pattern_options=jsonschema_rs.RegexOptions()
+        )
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        cause = str(error).partition("\n")[0][:500]
+        raise ValueError(f"the response schema cannot be used: {cause}") from None
+
+
+def _object(whole: Field, context: JsonObject) -> JsonObject:
+    given = dict(context)
+    if isinstance(context.get("fields"), dict):
+        given.update(given.pop("fields"))
+    if whole.is_approval and "confirmed" in context:
+        given["approved"] = context["confirmed"]
+    required = whole.required
+    value = {}
+    for name, field in whole.properties.items():
+        if name not in given:
+            continue
+        if given[name] not in ("", [], None):
+            value[name] = _converted(field, given[name])
+        elif name in required and field.kind == "array" and given[name] == []:
+            value[name] = []
+        elif name in required and field.nullable:
+            value[name] = None
+    return value
+
+
+def _single(whole: Field, context: JsonObject) -> Json:
+    fields = context.get("fields")
+    if isinstance(fields, dict):
+        return _converted(whole, fields["value"]) if fields.keys() == {"value"} else fields
+    if whole.kind != "object":
+        for key in ("value", "selected", "confirmed"):
+            if key in context:
+                return _converted(whole, context[key])
+    return context
+
+
+def _converted(field: Field, given: Json) -> Json:
+    """Inputs give strings and lists. What does not convert is left for validation to refuse."""
+    if field.kind == "array" and isinstance(given, list):
+        items = field.items
+        if by_text := _by_text(items):
+            return [by_text.get(as_text(item), item) for item in given]
+        return [_parsed(items, item) for item in given]
+    by_text = _by_text(field)
+    if isinstance(given, list) and len(given) == 1 and (by_text or field.kind):
+        given = given[0]
+    return by_text.get(as_text(given), given) if by_text else _parsed(field, given)
+
+
+def _by_text(field: Field) -> JsonObject:
+    return {as_text(value): value for value, _ in field.options}
+
+
+def _parsed(field: Field, given: Json) -> Json:
+    if not isinstance(given, str) or field.kind == "string":
+        return given
+    with suppress(ValueError):
+        if field.kind not in ("integer", "number"):
+            return parse(given)
+        digits = _LOOSE_START.sub(r"\g<1>0", given.strip())
+        number = parse(re.sub(r"^(-?)0(?=\d)", r"\1", digits))
+        whole = field.kind == "integer" and isinstance(number, float) and number.is_integer()
+        return int(number) if whole else number
+    return given

@@ -1,0 +1,44 @@
+"""Text from outside, shown as it is. A2UI renders a Text component as Markdown."""
+
+import re
+import unicodedata
+
+from orchestrator.domain.json import Json, compact
+
+# Escapes are few, so that the text also reads well where no Markdown renderer is installed.
+_MARKUP = re.compile(r"[\\`*\[\]<&|~]|(?<![^\W_])_|_(?![^\W_])|^[#>+=:-]|(?<=\s)#+$")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+_UNUSUAL = re.compile(r"[^\n -~]")
+_UNSEEN_CATEGORIES = {"Cc", "Cf", "Cn", "Co", "Cs", "Zl", "Zp", "Zs"}
+# Fillers, selectors and the blank Braille cell: letters and marks by category, yet without ink.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    "\U000e0100-\U000e01ef]"
+)
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else compact(value)
+
+
+def visible(text: str) -> str:
+    """Spells out each character that has no ink or changes the direction of writing."""
+    return _UNUSUAL.sub(lambda found: _spelled(found[0]), text)
+
+
+def literal(text: str) -> str:
+    """The Markdown that renders as exactly this text."""
+    return "  \n".join(_literal_line(line) for line in _LINE_BREAK.split(text))
+
+
+def _spelled(character: str) -> str:
+    if unicodedata.category(character) in _UNSEEN_CATEGORIES or _BLANK.match(character):
+        return f"⟨U+{ord(character):04X}⟩"
+    return character
+
+
+def _literal_line(line: str) -> str:
+    line = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
+    # Indentation would be dropped, or would open a code block.
+    return f"&#{ord(line[0])};{line[1:]}" if line.startswith((" ", "\t")) else line

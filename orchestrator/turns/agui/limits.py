@@ -1,0 +1,42 @@
+"""How much one segment may take."""
+
+from dataclasses import dataclass
+
+from orchestrator.domain.segments import AgentFault
+
+MIB = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Limits:
+    silence_seconds: float = 300
+    # LangGraph repeats the whole conversation in many events, so far more is read than kept.
+    stream_bytes: int = 256 * MIB
+    event_bytes: int = 64 * MIB
+    output_bytes: int = 16 * MIB
+    """Text, arguments, results, custom events and questions together."""
+    state_bytes: int = 16 * MIB
+    """The state at the end, and also all that patches copy on the way."""
+    patch_operations: int = 100_000
+    messages: int = 1024
+    calls: int = 128
+    questions: int = 16
+
+
+class Allowance:
+    def __init__(self, limit: int, unit: str) -> None:
+        self._limit = limit
+        self._unit = unit
+        self.spent = 0
+
+    def spend(self, amount: int = 1) -> None:
+        self.spent += amount
+        if self.spent > self._limit:
+            raise AgentFault(
+                "agent_protocol_error",
+                f"The agent went past the limit of {self._limit:,} {self._unit}. "
+                "Have it send less at a time.",
+            )
+
+    def spend_on(self, text: str) -> None:
+        self.spend(len(text.encode(errors="replace")))
