@@ -1,6 +1,6 @@
 """A2UI v0.9: building surfaces, checking those of agents, and reading the answers."""
 
-from orchestrator.surfaces.a2ui.answers import answer_value, check_schema
+from orchestrator.surfaces.a2ui.answers import answer_value
 from orchestrator.surfaces.a2ui.builders import card, confirmation, picker, text_input
 from orchestrator.surfaces.a2ui.components import SUBMIT
 from orchestrator.surfaces.a2ui.description import describe_answer
@@ -12,7 +12,6 @@ __all__ = [
     "SUBMIT",
     "answer_value",
     "card",
-    "check_schema",
     "confirmation",
     "describe_answer",
     "for_schema",

@@ -3,9 +3,8 @@
 import re
 from contextlib import suppress
 
-import jsonschema_rs
-
 from orchestrator.domain.json import Json, JsonObject, parse
+from orchestrator.domain.schemas import Schema
 from orchestrator.surfaces.a2ui.fields import Field
 from orchestrator.surfaces.a2ui.text import as_text
 
@@ -13,33 +12,14 @@ from orchestrator.surfaces.a2ui.text import as_text
 _LOOSE_START = re.compile(r"^\+?(-?)0*(?=[\d.])")
 
 
-def check_schema(schema: JsonObject) -> None:
-    """Raises ValueError if no answer could be checked against the schema."""
-    _validator(schema)
-
-
 def answer_value(schema: JsonObject, context: JsonObject) -> Json:
     """Raises ValueError, which names the field and never repeats a submitted value."""
-    validator = _validator(schema)
+    validator = Schema(schema)
     whole = Field.of(schema, schema)
     value = _object(whole, context) if whole.properties else _single(whole, context)
-    try:
-        validator.validate(value)
-    except jsonschema_rs.ValidationError as error:
-        field = ".".join(str(step) for step in error.instance_path)
-        subject = f"field {field!r}" if field else "the answer"
-        raise ValueError(f"{subject} is not valid: {error.message[:500]}") from None
+    if complaint := validator.complaint_about(value):
+        raise ValueError(complaint)
     return value
-
-
-def _validator(schema: JsonObject) -> jsonschema_rs.Validator:
-    try:
-        return jsonschema_rs.validator_for(
-            schema, offline=True, mask="the value", pattern_options=jsonschema_rs.RegexOptions()
-        )
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        cause = str(error).partition("\n")[0][:500]
-        raise ValueError(f"the response schema cannot be used: {cause}") from None
 
 
 def _object(whole: Field, context: JsonObject) -> JsonObject:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.messages import ToolCall
+from orchestrator.domain.schemas import Schema
 from orchestrator.domain.segments import Question
 from orchestrator.surfaces import a2ui
 from orchestrator.turns.agui import guide, wire
@@ -64,7 +65,7 @@ def question(
     approves_call = pause.reason == "tool_call"
     schema = pause.schema
     if schema is not None:
-        a2ui.check_schema(schema)
+        _check(schema)
     elif approves_call and (not own or '"confirmed":' in compact(own)):
         schema = APPROVAL_SCHEMA
     prompt = pause.message
@@ -90,6 +91,13 @@ def question(
         expires_at=pause.expires_at,
         reply_to=pause.route.dump(),
     )
+
+
+def _check(schema: JsonObject) -> None:
+    try:
+        Schema(schema)
+    except ValueError as error:
+        raise ValueError(f"its response schema cannot be used: {error}") from None
 
 
 def _interrupt(entry: JsonObject, by_guide: bool) -> Pause:

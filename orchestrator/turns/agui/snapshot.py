@@ -20,6 +20,8 @@ def merge(snapshot: list[JsonObject], history: list[Message], additions: Additio
     start, since = _latest_shared_input(snapshot, history)
     recent = Counter(piece for message in history[since:] for piece in _pieces(message.dump()))
     positions = {agents_id(message): n for n, message in enumerate(history)}
+    if start and wire.identifier(snapshot[start - 1], "id") not in positions:
+        positions.clear()  # The agent names messages in its own way, so an id proves nothing.
     for message in snapshot[:start]:
         positions.pop(wire.identifier(message, "id"), None)
     merger = _Merger(additions)
