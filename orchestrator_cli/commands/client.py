@@ -1,0 +1,59 @@
+"""What the client commands share: finding the platform, and ending well when something fails."""
+
+import asyncio
+import json
+import os
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, TypeVar
+
+import typer
+
+from agentic_sdk import PlatformClient, PlatformError
+from orchestrator_cli.local import local_server
+from orchestrator_cli.terminal.output import CommandError, complain
+
+T = TypeVar("T")
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="Show at most this many.")]
+
+
+def call(work: Callable[[PlatformClient], Awaitable[T]], as_json: bool) -> T:
+    async def connected() -> T:
+        async with PlatformClient(*_platform()) as client:
+            return await work(client)
+
+    with reporting(as_json):
+        return asyncio.run(connected())
+
+
+@contextmanager
+def reporting(as_json: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except (CommandError, PlatformError) as error:
+        if as_json:
+            print(json.dumps({"code": error.code, "detail": error.detail}), file=sys.stderr)
+        else:
+            complain(error.detail)
+        raise typer.Exit(1) from None
+
+
+def _platform() -> tuple[str, str]:
+    url = os.environ.get("AGENTIC_PLATFORM_URL", "").strip().rstrip("/")
+    token = os.environ.get("AGENTIC_TOKEN", "").strip()
+    if url and token:
+        return url, token
+    local = local_server()
+    if local and url in ("", local[0]):
+        return local[0], token or local[1]
+    if url:
+        raise CommandError("AGENTIC_PLATFORM_URL is set, so set AGENTIC_TOKEN too.", "no_token")
+    raise CommandError(
+        "No orchestrator is running here. Start one with `orchestrator serve` (if it has a "
+        "--data-dir, name that in ORCHESTRATOR_DATA_DIR), or set AGENTIC_PLATFORM_URL and "
+        "AGENTIC_TOKEN.",
+        "no_server",
+    )

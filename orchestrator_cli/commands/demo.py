@@ -1,0 +1,16 @@
+from typing import Annotated
+
+import typer
+
+from orchestrator_cli.commands.client import reporting
+from orchestrator_cli.terminal.keyboard import is_attended
+
+
+def demo(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve without asking.")] = False,
+) -> None:
+    """Watch a governed agent turn on real parts. It keeps nothing, and needs no model key."""
+    from orchestrator_cli.demo.story import tell  # It loads an MCP server.
+
+    with reporting():
+        raise typer.Exit(tell(ask=is_attended() and not yes))

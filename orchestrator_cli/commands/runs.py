@@ -1,0 +1,156 @@
+import json
+from contextlib import aclosing
+from typing import Annotated, Literal
+
+import typer
+
+from agentic_sdk import PlatformClient, Run, Surface
+from orchestrator_cli.commands.client import AsJson, Limit, call
+from orchestrator_cli.terminal import output
+from orchestrator_cli.terminal.answering import attend
+from orchestrator_cli.terminal.output import local_time, print_json, say
+from orchestrator_cli.terminal.watching import watch_run
+
+app = typer.Typer(help="Start, watch and steer runs.", no_args_is_help=True)
+
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="The run's id.")]
+_EXIT_CODES = {"completed": 0, "cancelled": 3}
+_ENDINGS = "Exits with 0 if the run completes, 1 if it fails and 3 if it is cancelled."
+
+
+@app.command(epilog=_ENDINGS)
+def start(
+    agent: Annotated[str, typer.Argument(help="The agent's id or name.")],
+    text: Annotated[str, typer.Argument(help="Your message.")],
+    session: Annotated[
+        str | None, typer.Option(metavar="ID", help="Continue this conversation, or begin it.")
+    ] = None,
+    if_busy: Annotated[
+        Literal["reject", "enqueue", "interrupt"],
+        typer.Option(help="What to do if the session has a live run."),
+    ] = "reject",
+    detach: Annotated[bool, typer.Option("--detach", help="Print the run's id and leave.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Send an agent a message, and watch what it does."""
+    run = call(lambda c: c.start_run(agent, text, session_id=session, if_busy=if_busy), as_json)
+    if not detach:
+        watch(run["id"], as_json)
+    elif as_json:
+        print_json(run)
+    else:
+        say(run["id"])
+
+
+@app.command(epilog=_ENDINGS)
+def watch(run_id: RunId, as_json: AsJson = False) -> None:
+    """Follow a run from its start to its end. With --json, one AG-UI event a line."""
+
+    async def follow(client: PlatformClient) -> Run:
+        run = await client.get_run(run_id)
+        if as_json:
+            async with aclosing(client.stream_run(run_id)) as events:
+                async for event in events:
+                    print(json.dumps(event), flush=True)
+        else:
+            say((f"run {run['id']}\nsession {run['sessionId']}\n", "dim"))
+            await watch_run(client, run, lambda surface: attend(client, surface))
+        return await client.get_run(run_id)
+
+    try:
+        ended = call(follow, as_json)
+    except KeyboardInterrupt:
+        output.note("\nThe run goes on without you. To come back, or to stop it:")
+        output.note(f"  orchestrator runs watch {run_id}\n  orchestrator runs cancel {run_id}")
+        raise
+    raise typer.Exit(_EXIT_CODES.get(ended["status"], 1))
+
+
+@app.command("list")
+def list_runs(
+    status: Annotated[str | None, typer.Option(help="Such as awaiting_input or failed.")] = None,
+    agent: Annotated[str | None, typer.Option(metavar="ID", help="One agent's runs.")] = None,
+    session: Annotated[str | None, typer.Option(metavar="ID", help="One session's runs.")] = None,
+    limit: Limit = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List runs, newest first."""
+    runs = call(
+        lambda c: c.list_runs(status=status, agent_id=agent, session_id=session, limit=limit + 1),
+        as_json,
+    )
+    if as_json:
+        print_json(runs[:limit])
+    else:
+        rows = [
+            (
+                run["id"],
+                run["agentId"],
+                output.styled(run["status"]),
+                local_time(run["createdAt"]),
+                output.clipped(run["input"], 40),
+            )
+            for run in runs[:limit]
+        ]
+        output.table(("RUN", "AGENT", "STATUS", "STARTED", "INPUT"), rows, empty="No runs.")
+    output.say_if_cut(runs, limit)
+
+
+@app.command()
+def show(run_id: RunId, as_json: AsJson = False) -> None:
+    """Show how a run stands."""
+
+    async def fetch(client: PlatformClient) -> tuple[Run, list[Surface]]:
+        run = await client.get_run(run_id)
+        return run, await client.list_surfaces(status="pending", run_id=run_id)
+
+    run, pending = call(fetch, as_json)
+    if as_json:
+        return print_json(run)
+    error = run["error"]
+    facts: list[tuple[str, output.Part | None]] = [
+        ("Run", run["id"]),
+        ("Status", output.styled(run["status"])),
+        ("Agent", f"{run['agentId']}, version {run['agentVersion']}"),
+        ("User", run["userId"]),
+        ("Session", run["sessionId"]),
+        ("Started", local_time(run["createdAt"])),
+        ("Ended", run["finishedAt"] and local_time(run["finishedAt"])),
+        ("Tokens", f"{run['usage']['totalTokens']:,}"),
+        ("Input", run["input"]),
+        ("Output", run["output"]),
+        ("Error", f"{error['code']}: {error['message']}" if error else None),
+        *(("Waits on", f"{s['title']}\norchestrator surfaces show {s['id']}") for s in pending),
+    ]
+    output.console.print(output.facts([(label, value) for label, value in facts if value]))
+    return None
+
+
+@app.command()
+def cancel(run_id: RunId, as_json: AsJson = False) -> None:
+    """Stop a run. A call that is already under way keeps its real result."""
+    _show_status(call(lambda client: client.cancel_run(run_id), as_json), as_json)
+
+
+@app.command()
+def pause(run_id: RunId, as_json: AsJson = False) -> None:
+    """Hold a run before its next step."""
+    _show_status(call(lambda client: client.pause_run(run_id), as_json), as_json)
+
+
+@app.command()
+def resume(run_id: RunId, as_json: AsJson = False) -> None:
+    """Let a paused run go on."""
+    _show_status(call(lambda client: client.resume_run(run_id), as_json), as_json)
+
+
+def _show_status(run: Run, as_json: bool) -> None:
+    if as_json:
+        print_json(run)
+    else:
+        stopping = run["cancelRequested"] and not run["finishedAt"]
+        say(
+            f"The run {run['id']} is ",
+            output.styled("stopping" if stopping else run["status"]),
+            ".",
+        )

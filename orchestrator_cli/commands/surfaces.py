@@ -1,0 +1,140 @@
+from typing import Annotated, Literal
+
+import typer
+
+from agentic_sdk import PlatformClient, Surface
+from orchestrator.domain.json import JsonObject, parse
+from orchestrator_cli.commands.client import AsJson, Limit, call
+from orchestrator_cli.terminal import cards, output
+from orchestrator_cli.terminal.forms import Form
+from orchestrator_cli.terminal.output import print_json
+
+app = typer.Typer(help="See and answer what waits for a person.", no_args_is_help=True)
+
+SurfaceId = Annotated[str, typer.Argument(metavar="SURFACE", help="The surface's id.")]
+Reason = Annotated[str | None, typer.Option(help="Why, for the agent and the other approvers.")]
+
+
+@app.command("list")
+def list_surfaces(
+    status: Annotated[
+        Literal["pending", "resolved", "expired", "cancelled", "all"], typer.Option()
+    ] = "pending",
+    run: Annotated[str | None, typer.Option(metavar="ID", help="One run's surfaces.")] = None,
+    limit: Limit = 100,
+    as_json: AsJson = False,
+) -> None:
+    """List the approvals and questions that you may see."""
+    wanted = None if status == "all" else status
+    found = call(lambda c: c.list_surfaces(status=wanted, run_id=run, limit=limit + 1), as_json)
+    if as_json:
+        print_json(found[:limit])
+    else:
+        rows = [
+            (
+                surface["id"],
+                output.styled(surface["decision"] or surface["status"]),
+                surface["requestedBy"],
+                output.clipped(surface["title"], 80),
+            )
+            for surface in found[:limit]
+        ]
+        empty = "Nothing is waiting." if status == "pending" else "No surfaces."
+        output.table(("SURFACE", "STATUS", "FOR", "ASKS"), rows, empty=empty)
+    output.say_if_cut(found, limit)
+
+
+@app.command()
+def show(surface_id: SurfaceId, as_json: AsJson = False) -> None:
+    """Show a surface in full, and how to answer it."""
+    surface = call(lambda client: client.get_surface(surface_id), as_json)
+    if as_json:
+        print_json(surface)
+        return
+    cards.show_card(surface)
+    if surface["status"] == "pending":
+        cards.show_commands(surface)
+    else:
+        cards.show_standing(surface)
+
+
+@app.command()
+def approve(
+    surface_id: SurfaceId,
+    reason: Reason = None,
+    edit: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Replaces all of the call's arguments.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let a call run, or say yes to an agent."""
+    edited = None if edit is None else _json_object(edit, "--edit")
+
+    async def send(client: PlatformClient) -> Surface:
+        await _require_yes_or_no(client, surface_id)
+        return await client.approve(surface_id, reason=reason, edited_args=edited)
+
+    _show_answered(call(send, as_json), as_json)
+
+
+@app.command()
+def reject(surface_id: SurfaceId, reason: Reason = None, as_json: AsJson = False) -> None:
+    """Refuse a call, or say no to an agent. The run goes on."""
+
+    async def send(client: PlatformClient) -> Surface:
+        await _require_yes_or_no(client, surface_id)
+        return await client.reject(surface_id, reason=reason)
+
+    _show_answered(call(send, as_json), as_json)
+
+
+@app.command()
+def answer(
+    surface_id: SurfaceId,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="ANSWER...", help="A choice, some text, or NAME=VALUE for a form."),
+    ] = None,
+    reason: Reason = None,
+    context: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Send this A2UI action context instead.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Answer an agent's question, or say what became of a call: succeeded, failed or retry."""
+    whole = None if context is None else _json_object(context, "--context")
+    why = {"reason": reason} if reason else {}
+
+    async def send(client: PlatformClient) -> Surface:
+        form = Form((await client.get_surface(surface_id))["envelopes"])
+        if not form.buttons:
+            return await client.answer(surface_id, (whole or {}) | why)
+        button = form.fill(words or [], complete=whole is None)
+        sent = form.context_of(button) if whole is None else whole
+        return await client.answer(
+            surface_id, sent | why, action=button.action, data_model=form.data
+        )
+
+    _show_answered(call(send, as_json), as_json)
+
+
+async def _require_yes_or_no(client: PlatformClient, surface_id: str) -> None:
+    """An agent gets any answer verbatim, so a yes would use up a question that asks for more."""
+    surface = await client.get_surface(surface_id)
+    if surface["status"] == "pending" and not cards.takes_yes_or_no(surface):
+        ways = "\n  ".join(cards.commands(surface))
+        raise output.CommandError(f"This takes more than a yes or no:\n  {ways}", "invalid_answer")
+
+
+def _json_object(text: str, option: str) -> JsonObject:
+    try:
+        value = parse(text)
+    except ValueError as error:
+        raise typer.BadParameter(f"it is not JSON: {error}", param_hint=option) from None
+    if not isinstance(value, dict):
+        raise typer.BadParameter('it must be an object, as in {"amount": 5}', param_hint=option)
+    return value
+
+
+def _show_answered(surface: Surface, as_json: bool) -> None:
+    (print_json if as_json else cards.show_standing)(surface)

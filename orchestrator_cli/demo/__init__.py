@@ -1,0 +1,1 @@
+"""`orchestrator demo`: a support agent and a small shop, governed by a real orchestrator."""

@@ -1,0 +1,37 @@
+users:
+  - {id: customer, roles: [user]}
+  - {id: approver, roles: [user], groups: [finance]}
+
+agents:
+  - name: support
+    agUiUrl: ${AGENT_URL}
+
+mcpServers:
+  - name: shop
+    url: ${SHOP_URL}
+
+tools:
+  - {name: lookup_order, mcpEndpoint: "mcp://shop/lookup_order", category: read-only}
+  - {name: change_card, mcpEndpoint: "mcp://shop/change_card", category: write}
+  - {name: refund, mcpEndpoint: "mcp://shop/refund", category: write}
+
+grants:
+  - {agentId: support, toolId: lookup_order, permissions: [read, execute]}
+  - {agentId: support, toolId: change_card, permissions: [read, execute, write]}
+  - {agentId: support, toolId: refund, permissions: [read, execute, write]}
+
+approvalPolicies:
+  - name: finance
+    approvers: {groups: [finance]}
+
+policies:
+  - name: cards
+    cedar: |
+      @reason("Only staff may change the card on an order.")
+      forbid (principal, action == Action::"change_card", resource)
+      unless { context.user.groups.contains("staff") };
+  - name: refunds
+    cedar: |
+      @approval("finance") @reason("Refunds over $100 need finance.")
+      forbid (principal, action == Action::"refund", resource)
+      when { context.args.amount.greaterThan(decimal("100.0")) };

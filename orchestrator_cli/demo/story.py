@@ -1,0 +1,113 @@
+"""The demo, from top to bottom. It uses the API as any other client would."""
+
+import asyncio
+import signal
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+
+from agentic_sdk import PlatformClient, Surface
+from orchestrator_cli.configuration_file import apply_file
+from orchestrator_cli.demo import agent
+from orchestrator_cli.demo.shop import Shop
+from orchestrator_cli.demo.stage import on_loopback, own_orchestrator
+from orchestrator_cli.terminal.keyboard import ask_yes_or_no
+from orchestrator_cli.terminal.output import console, facts, note, say, text
+from orchestrator_cli.terminal.trail import show_trail
+from orchestrator_cli.terminal.watching import watch_run
+
+REQUEST = "Order A-1042 arrived broken. Please refund it to my other card, 9931."
+CONFIGURATION = Path(__file__).with_name("shop.yaml")
+
+
+def tell(*, ask: bool) -> int:
+    """Returns the exit code."""
+    return asyncio.run(_until_interrupted(ask))
+
+
+async def _until_interrupted(ask: bool) -> int:
+    story = asyncio.create_task(_story(ask))
+    received: list[int] = []
+
+    def interrupt(number: int) -> None:
+        # Only once, so that a second Ctrl-C cannot cut the tidying short.
+        if not received:
+            story.cancel()
+        received.append(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, interrupt, number)
+    try:
+        return 0 if await story else 1
+    except asyncio.CancelledError:
+        note("\nThe demo has stopped, and left nothing behind.")
+        return 128 + received[0]
+
+
+async def _story(ask: bool) -> bool:
+    say(("Agentic Orchestrator", "bold"), ": a support agent, a shop, and what stands between.")
+    say(("Starting PostgreSQL, Temporal and the orchestrator in a temporary folder…", "dim"))
+    shop = Shop()
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        addresses = {
+            "AGENT_URL": await enter(on_loopback(agent.app)),
+            "SHOP_URL": await enter(on_loopback(shop.app)) + "/mcp",
+        }
+        url, token = await enter(own_orchestrator())
+        admin = await enter(PlatformClient(url, token))
+        applied = await apply_file(admin, CONFIGURATION, addresses)
+        tokens = {c["id"]: c.get("token") for c in applied["changes"] if c["resource"] == "users"}
+        customer = await enter(PlatformClient(url, tokens["customer"]))
+        approver = await enter(PlatformClient(url, tokens["approver"]))
+
+        _chapter("1. The rules")
+        await _show_rules(admin, shop)
+
+        _chapter("2. The run")
+        run = await customer.start_run("support", REQUEST)
+        await watch_run(customer, run, partial(_decide, approver, ask))
+        run = await customer.get_run(run["id"])
+        calls = ", ".join(f"{tool} {count}" for tool, count in shop.calls.items())
+        say(f"Calls that reached the shop: {calls}.")
+        say(f"Money that left it: ${shop.refunded:.2f}.")
+
+        _chapter("3. The audit trail")
+        show_trail(await admin.list_audit_events(run_id=run["id"]), dated=False)
+    say("\nNow with your own agent: ", ("orchestrator serve", "cyan"))
+    return run["status"] == "completed"
+
+
+def _chapter(title: str) -> None:
+    say()
+    console.rule(text((title, "bold")), align="left", style="dim")
+
+
+async def _show_rules(admin: PlatformClient, shop: Shop) -> None:
+    cast = [
+        ("support", "An AG-UI agent. It follows fixed rules here: no model is called."),
+        ("shop", f"An MCP server with {', '.join(shop.calls)}."),
+        ("approver", "A user in the group finance."),
+    ]
+    console.print(facts(cast))
+    say("\nThe agent is granted all three tools. Two Cedar policies narrow that:")
+    async for policy in admin.paginate("/api/policies"):
+        say(("\n  // " + policy["name"], "dim"))
+        for line in policy["cedar"].splitlines():
+            say("  ", (line, "cyan"))
+
+
+async def _decide(approver: PlatformClient, ask: bool, surface: Surface) -> None:
+    say(("The run now waits in Temporal. The customer cannot approve their own refund.", "dim"))
+    approved = None if ask else True
+    if not ask:
+        say(("The demo answers as the approver. On a terminal without --yes, you do.", "dim"))
+    while approved is None:
+        try:
+            approved = await ask_yes_or_no("You are the approver. Approve the refund? [y/n]")
+        except EOFError:
+            approved = False
+    if approved:
+        await approver.approve(surface["id"])
+    else:
+        await approver.reject(surface["id"], reason="We need the machine back first.")

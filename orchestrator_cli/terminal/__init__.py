@@ -1,0 +1,1 @@
+"""Showing runs, surfaces and the audit trail to a person, and taking their answers."""

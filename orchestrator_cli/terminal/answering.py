@@ -1,0 +1,85 @@
+"""Putting a pending surface to the person who is watching."""
+
+import asyncio
+from contextlib import suppress
+
+from agentic_sdk import ApiError, PlatformClient, Surface, UnreachableError
+from orchestrator_cli.terminal import cards
+from orchestrator_cli.terminal.forms import Form
+from orchestrator_cli.terminal.keyboard import ask, ask_yes_or_no, is_attended
+from orchestrator_cli.terminal.output import CommandError, complain, say
+
+_CHECK_SECONDS = 1
+
+
+async def attend(client: PlatformClient, surface: Surface) -> None:
+    """Asks on a terminal. Otherwise, or if it stays unanswered, prints the commands."""
+    if is_attended() and await _may_be_asked(client, surface):
+        asking = asyncio.create_task(_ask(client, surface))
+        elsewhere = asyncio.create_task(_settled(client, surface))
+        try:
+            await asyncio.wait([asking, elsewhere], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            asking.cancel()
+            elsewhere.cancel()
+            await asyncio.wait([asking, elsewhere])
+        if asking.cancelled() or asking.result():
+            return
+    cards.show_commands(surface)
+    say(("Waiting for an answer…", "dim"))
+
+
+async def _may_be_asked(client: PlatformClient, surface: Surface) -> bool:
+    """Spares a requester a question whose answer the server would refuse."""
+    others_only = all(each["excludeRequester"] for each in surface["requirements"])
+    return not others_only or (await client.me())["id"] != surface["requestedBy"]
+
+
+async def _settled(client: PlatformClient, surface: Surface) -> None:
+    while surface["status"] == "pending":
+        await asyncio.sleep(_CHECK_SECONDS)
+        with suppress(ApiError, UnreachableError):
+            surface = await client.get_surface(surface["id"])
+
+
+async def _ask(client: PlatformClient, surface: Surface) -> bool:
+    """Whether an answer was taken."""
+    while True:
+        try:
+            if cards.takes_yes_or_no(surface):
+                return await _confirm(client, surface)
+            return await _fill_in(client, surface)
+        except EOFError:
+            return False
+        except (ApiError, UnreachableError, CommandError) as error:
+            complain(error.detail)
+            if error.code not in ("invalid", "invalid_answer"):
+                return False
+
+
+async def _confirm(client: PlatformClient, surface: Surface) -> bool:
+    approved = await ask_yes_or_no("Approve? [y/n, or Enter to leave it waiting]")
+    if approved:
+        await client.approve(surface["id"])
+    elif approved is False:
+        await client.reject(surface["id"], reason=await ask("Reason (optional):") or None)
+    return approved is not None
+
+
+async def _fill_in(client: PlatformClient, surface: Surface) -> bool:
+    form = Form(surface["envelopes"])
+    button, touched = form.buttons[0], False
+    if len(form.buttons) > 1:
+        if not (typed := await ask(f"Choose [{'|'.join(each.word for each in form.buttons)}]:")):
+            return False
+        button, touched = form.button(typed), True
+    for field in form.inputs:
+        hint = "" if field.hint == "..." else f" [{field.hint}]"
+        if typed := await ask(f"{field.label}{hint}:", secret=field.variant == "obscured"):
+            form.set(field.path, field.read(typed))
+            touched = True
+    if not touched and not await ask_yes_or_no(f"{button.label} as it stands? [y/n]"):
+        return False
+    context = form.context_of(button)
+    await client.answer(surface["id"], context, action=button.action, data_model=form.data)
+    return True

@@ -1,0 +1,76 @@
+"""A surface as a card, and the commands that answer it."""
+
+import shlex
+
+from rich.console import Group, RenderableType
+from rich.panel import Panel
+
+from agentic_sdk import Surface
+from orchestrator_cli.terminal.forms import Form
+from orchestrator_cli.terminal.output import Part, clipped, console, facts, say, styled, text
+
+_WIDTH = 100
+
+
+def show_card(surface: Surface) -> None:
+    form = Form(surface["envelopes"])
+    body: list[RenderableType]
+    if surface["kind"] == "agent":
+        # The heading is ours, so an agent's own surface cannot pass for an approval.
+        heading = f"{surface['chain'][-1]} asks"
+        body = [text(paragraph.text) for paragraph in form.paragraphs] or [text(surface["title"])]
+        body.append(facts([(field.name, f"{field.label}: {field.hint}") for field in form.inputs]))
+    else:
+        heading = "Approval" if surface["kind"] == "tool_approval" else "Unknown outcome"
+        title, *rest = (paragraph.text for paragraph in form.paragraphs)
+        body = [text((title, "bold")), facts(list(zip(rest[::2], rest[1::2], strict=False)))]
+    console.print(
+        Panel(
+            Group(*body),
+            title=text(heading),
+            title_align="left",
+            border_style="yellow" if surface["status"] == "pending" else "dim",
+            width=min(console.width, _WIDTH),
+        )
+    )
+
+
+def takes_yes_or_no(surface: Surface) -> bool:
+    buttons = Form(surface["envelopes"]).buttons
+    return all(isinstance(button.context.get("confirmed"), bool) for button in buttons)
+
+
+def commands(surface: Surface) -> list[str]:
+    def command(verb: str, *words: str) -> str:
+        options_end = ["--"] if any(word.startswith("-") for word in words) else []
+        return shlex.join(["orchestrator", "surfaces", verb, surface["id"], *options_end, *words])
+
+    if takes_yes_or_no(surface):
+        return [command("approve"), command("reject")]
+    form = Form(surface["envelopes"])
+    inputs = form.inputs if surface["kind"] == "agent" else []
+    presses = [[button.word] for button in form.buttons] if len(form.buttons) > 1 else [[]]
+    if len(inputs) == len(presses) == 1 and 0 < len(inputs[0].options) <= 10:
+        return [command("answer", option) for option in inputs[0].options]
+    blanks = ["YOUR ANSWER"] if len(inputs) == 1 else [f"{field.name}=..." for field in inputs]
+    return [command("answer", *press, *blanks) for press in presses]
+
+
+def show_commands(surface: Surface) -> None:
+    say(("To answer it:", "dim"))
+    for command in commands(surface):
+        say("  ", (command, "cyan"))
+
+
+def show_standing(surface: Surface) -> None:
+    voters = ", ".join(vote["userId"] for vote in surface["votes"])
+    reasons = "; ".join(vote["reason"] for vote in surface["votes"] if vote["reason"])
+    if surface["status"] == "pending":
+        say(f"Counted: {voters}. It still needs others to agree.")
+        return
+    call = surface["toolCall"]
+    line: list[Part] = [call["name"] if call else clipped(surface["title"], 60), ": "]
+    line.append(styled(surface["decision"] or surface["status"]))
+    if voters and surface["status"] == "resolved":
+        line += [f" by {voters}", f" ({clipped(reasons, 200)})" if reasons else ""]
+    say(*line)

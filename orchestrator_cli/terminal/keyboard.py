@@ -1,0 +1,43 @@
+"""Reading an answer without blocking the event loop, so that a question can be withdrawn."""
+
+import asyncio
+import os
+import sys
+import termios
+
+from orchestrator_cli.terminal.output import say
+
+
+def is_attended() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+async def ask(question: str, *, secret: bool = False) -> str:
+    """Raises EOFError on Ctrl-D."""
+    loop, keyboard, typed = asyncio.get_running_loop(), sys.stdin.fileno(), asyncio.Event()
+    before = termios.tcgetattr(keyboard)
+    during = [*before[:3], before[3] & ~termios.ECHO if secret else before[3], *before[4:]]
+    # Flushing drops what was typed earlier, which was not meant for this question.
+    termios.tcsetattr(keyboard, termios.TCSAFLUSH, during)
+    say((question, "bold"), " ", end="")
+    loop.add_reader(keyboard, typed.set)
+    line = b""
+    try:
+        await typed.wait()
+        line = os.read(keyboard, 2**16)
+    finally:
+        loop.remove_reader(keyboard)
+        termios.tcsetattr(keyboard, termios.TCSANOW, before)
+        if secret or not line.endswith(b"\n"):
+            say()
+    if not line:
+        raise EOFError
+    return line.decode(errors="replace").strip()
+
+
+async def ask_yes_or_no(question: str) -> bool | None:
+    """None for an empty line: Enter alone never approves."""
+    while reply := (await ask(question)).lower():
+        if reply in ("y", "yes", "n", "no"):
+            return reply.startswith("y")
+    return None

@@ -1,0 +1,104 @@
+"""All printing. Text goes through `text`, so it can hold neither markup nor a terminal escape."""
+
+import json
+import re
+from collections.abc import Sequence, Sized
+from datetime import datetime
+from typing import TypeAlias
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+Part: TypeAlias = str | tuple[str, str]
+"""Text, or text and its style."""
+
+console = Console(markup=False, highlight=False, emoji=False)
+_errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+# Control characters but tab and newline, those that reorder or break a line, and surrogates.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+_STYLES = {
+    **dict.fromkeys(("completed", "approved", "answered", "succeeded", "allow"), "green"),
+    **dict.fromkeys(("failed", "rejected", "expired", "deny"), "red"),
+    **dict.fromkeys(("awaiting_input", "paused", "pending", "cancelled", "ask"), "yellow"),
+}
+
+
+class CommandError(Exception):
+    """Ends a command with this message and no traceback."""
+
+    def __init__(self, detail: str, code: str):
+        super().__init__(detail)
+        self.detail, self.code = detail, code
+
+
+def text(*parts: Part) -> Text:
+    whole = Text()
+    for part in parts:
+        words, style = (part, "") if isinstance(part, str) else part
+        words = words.replace("\r\n", "\n")
+        whole.append(_UNSAFE.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", words), style)
+    return whole
+
+
+def say(*parts: Part, end: str = "\n") -> None:
+    """Leaves wrapping to the terminal, so that an id or a command can be copied whole."""
+    console.print(text(*parts), end=end, soft_wrap=True)
+
+
+def note(message: str) -> None:
+    _errors.print(text((message, "dim")), soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    _errors.print(text(("error: ", "bold red"), message), soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def say_if_cut(found: Sized, limit: int) -> None:
+    if len(found) > limit:
+        note(f"There are more than these {limit}. Raise --limit to see them.")
+
+
+def styled(status: str) -> tuple[str, str]:
+    return status, _STYLES.get(status, "")
+
+
+def clipped(words: str, length: int) -> str:
+    """On one line."""
+    line = " ".join(words[: length * 8].split())
+    return line if len(line) <= length and len(words) <= length * 8 else f"{line[: length - 1]}…"
+
+
+def local_time(moment: str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return datetime.fromisoformat(moment).astimezone().strftime(pattern)
+
+
+def facts(rows: Sequence[tuple[Part, Part]]) -> Table:
+    """Labels beside values, which wrap and are never cut."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="dim", overflow="fold", max_width=24)
+    grid.add_column(overflow="fold")
+    for label, value in rows:
+        grid.add_row(text(label), text(value))
+    return grid
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[Part]], *, empty: str) -> None:
+    """One line a row however narrow the terminal, so that `grep` and `awk` work."""
+    if not rows:
+        say(empty)
+        return
+    lines = [[text((heading, "dim")) for heading in headings]]
+    lines += [[text(cell) for cell in row] for row in rows]
+    widths = [max(cell.cell_len for cell in column) for column in zip(*lines, strict=True)]
+    for line in lines:
+        for cell, width in zip(line[:-1], widths, strict=False):
+            cell.pad_right(width - cell.cell_len)
+        console.print(Text("  ").join(line), soft_wrap=True)

@@ -1,0 +1,35 @@
+"""Audit events, one line each. `--json` has the rest."""
+
+from collections.abc import Sequence
+
+from agentic_sdk import AuditEvent
+from orchestrator_cli.terminal.output import clipped, local_time, styled, table
+
+
+def show_trail(events: Sequence[AuditEvent], *, dated: bool = True) -> None:
+    """Names each event's run only where there are several."""
+    several = len({event["runId"] for event in events}) > 1
+    pattern = "%Y-%m-%d %H:%M:%S" if dated else "%H:%M:%S"
+    rows = [
+        (
+            local_time(event["at"], pattern),
+            *([event["runId"] or "-"] if several else []),
+            event["type"],
+            event["actor"],
+            _summary(event),
+        )
+        for event in events
+    ]
+    table(("TIME", *["RUN"] * several, "EVENT", "ACTOR", "WHAT"), rows, empty="No events.")
+
+
+def _summary(event: AuditEvent) -> tuple[str, str]:
+    data = event["data"]
+    keys = ("verdict", "decision", "status", "action")
+    outcome = next((str(data[key]) for key in keys if key in data), "")
+    if event["type"] == "config:change":
+        return f"{data['resource']}/{data['id']} {data['action']}", ""
+    subject = data.get("tool") or data.get("agentId") or data.get("kind")
+    cause = ", ".join(data.get("policies") or []) or data.get("error")
+    words = " ".join(filter(None, [subject, outcome, cause and f"({cause})"]))
+    return clipped(words, 200), styled(outcome)[1]

@@ -1,0 +1,133 @@
+"""A run's stream, as a conversation."""
+
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
+
+from rich.padding import Padding
+
+from agentic_sdk import Event, PlatformClient, Run, Surface
+from orchestrator.domain.json import Json, parse
+from orchestrator_cli.terminal import cards
+from orchestrator_cli.terminal.output import Part, clipped, console, say, styled, text
+
+_INDENT = "  "
+_LONGEST_DETAIL = 300
+
+
+async def watch_run(
+    client: PlatformClient, run: Run, on_pending: Callable[[Surface], Awaitable[None]]
+) -> None:
+    """Returns when the run has ended. `on_pending` follows the card of each surface that waits."""
+    screen = _Conversation(run["agentId"])
+    screen.show_input(run["userId"], run["input"])
+    seen: set[str] = set()
+    async with aclosing(client.stream_run(run["id"])) as events:
+        async for event in events:
+            if event.get("activityType") != "a2ui-surface":
+                screen.show(event)
+                continue
+            screen.end_line()
+            then: Surface = event["content"]["surface"]
+            if then["id"] not in seen:
+                seen.add(then["id"])
+                # A stream starts from the beginning, so this may have been answered long ago.
+                now = await client.get_surface(then["id"])
+                if now["status"] == "pending":
+                    say()
+                    cards.show_card(now)
+                    await on_pending(now)
+            elif then["status"] != "pending" or then["votes"]:
+                say(_INDENT, end="")
+                cards.show_standing(then)
+                screen.speaker = None
+
+
+class _Conversation:
+    """What others wrote is always indented, so that it cannot pass for a card or a command."""
+
+    def __init__(self, agent: str):
+        self.speaker: str | None = None
+        self._agent = agent
+        self._column = 0
+        self._names: dict[str, str] = {}
+        self._arguments: dict[str, list[str]] = {}
+
+    def show_input(self, user: str, words: str) -> None:
+        say((user, "bold cyan"))
+        self._write(words)
+        self.end_line()
+
+    def show(self, event: Event) -> None:
+        match event:
+            case {"type": "TEXT_MESSAGE_CONTENT", "delta": str(delta)}:
+                self._agent_speaks()
+                self._write(delta)
+            case {"type": "TEXT_MESSAGE_END"}:
+                self.end_line()
+            case {"type": "MESSAGES_SNAPSHOT"}:
+                self._detail(("↻ The agent failed. What it had just said is withdrawn.", "yellow"))
+            case {"type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name}:
+                self._names[id], self._arguments[id] = clipped(name, 64), []
+            case {"type": "TOOL_CALL_ARGS", "toolCallId": id, "delta": delta}:
+                self._arguments[id].append(delta)
+            case {"type": "TOOL_CALL_END", "toolCallId": id}:
+                self._agent_speaks()
+                arguments = clipped("".join(self._arguments.pop(id)), _LONGEST_DETAIL)
+                self._detail(("→ ", "blue"), (self._names[id], "blue"), " ", (arguments, "dim"))
+            case {"type": "TOOL_CALL_RESULT", "toolCallId": id, "content": content}:
+                failed = "error" in (event.get("metadata") or {})
+                mark, style = ("✗", "red") if failed else ("✓", "green")
+                result = clipped(_result(content, failed), _LONGEST_DETAIL)
+                name = self._names.get(id, "")
+                self._detail((f"{mark} {name} ", style), (result, "" if failed else "dim"))
+            case {"type": "RUN_FINISHED"}:
+                self.end_line()
+                cancelled = event["outcome"]["type"] == "cancelled"
+                say("\nRun ", styled("cancelled" if cancelled else "completed"), ".")
+            case {"type": "RUN_ERROR", "code": code, "message": message}:
+                self.end_line()
+                say("\nRun ", styled("failed"), f" ({code}): {clipped(message, 2000)}")
+
+    def end_line(self) -> None:
+        if self._column:
+            say()
+            self._column = 0
+
+    def _agent_speaks(self) -> None:
+        if self.speaker != self._agent:
+            self.speaker = self._agent
+            say("\n", (self._agent, "bold magenta"))
+
+    def _write(self, words: str) -> None:
+        """Wraps as the text arrives, between words unless one was split across two deltas."""
+        pieces, width = [], max(console.width - 1, 20)
+        shown = text(words).plain.replace("\t", "    ")
+        for word in re.findall(rf"\n| |[^ \n]{{1,{width // 2 - len(_INDENT)}}}", shown):
+            size = text(word).cell_len
+            if word == "\n" or self._column + size > width:
+                pieces.append("\n")
+                self._column = 0
+                if word.isspace():
+                    continue
+            if not self._column:
+                pieces.append(_INDENT)
+                self._column = len(_INDENT)
+            pieces.append(word)
+            self._column += size
+        say("".join(pieces), end="")
+
+    def _detail(self, *parts: Part) -> None:
+        self.end_line()
+        console.print(Padding(text(*parts), (0, 0, 0, len(_INDENT)), expand=False))
+
+
+def _result(content: Json, failed: bool) -> str:
+    if isinstance(content, list):
+        return " ".join(part.get("text", f"[{part['type']}]") for part in content)
+    if failed:
+        with suppress(ValueError):
+            match parse(content):
+                case {"error": {"code": code, "message": message}}:
+                    return f"{code}: {message}"
+    return str(content)

@@ -1,0 +1,156 @@
+"""Requests, errors and paging, for any route."""
+
+import json as jsonlib
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, Self, TypeAlias
+from urllib.parse import quote
+
+import httpx
+
+from agentic_sdk.errors import BY_STATUS, ApiError, NotFoundError, PlatformError, UnreachableError
+
+Params: TypeAlias = Mapping[str, str | float | None]
+"""Those that are None are left out."""
+
+CONNECT_SECONDS = 5
+LARGEST_PAGE = 1000
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Connection:
+    def __init__(self, url: str, token: str | None = None, *, timeout: float = 60):
+        """`timeout` is how many seconds of silence a request bears, beyond any `wait`."""
+        address = _address(url)
+        if token and not (token.isascii() and token.isprintable() and " " not in token):
+            raise PlatformError(
+                "The token holds a space or an unusual character. Copy it again.", code="bad_token"
+            )
+        self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
+        self._timeout = timeout
+        self._http = httpx.AsyncClient(
+            base_url=self.url,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
+            # A proxy from the environment would be handed the token, and cannot reach this machine.
+            trust_env=address.host not in _LOOPBACK,
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def get(self, path: str, *, params: Params | None = None) -> Any:
+        return await self.request("GET", path, params=params)
+
+    async def post(self, path: str, json: Any = None, *, params: Params | None = None) -> Any:
+        return await self.request("POST", path, json=json, params=params)
+
+    async def patch(self, path: str, json: Any) -> Any:
+        return await self.request("PATCH", path, json=json)
+
+    async def delete(self, path: str) -> Any:
+        return await self.request("DELETE", path)
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        json: Any = None,
+        params: Params | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Any:
+        """Returns the answer's JSON, or None where it has no body."""
+        if not path.startswith("/"):
+            raise ValueError(f"A path starts with a slash, as in /api/runs; {path!r} does not.")
+        query = given(params or {})
+        with self._reaching():
+            response = await self._http.request(
+                method,
+                path,
+                params=query or None,
+                # httpx's own encoder fails on a lone surrogate.
+                content=None if json is None else jsonlib.dumps(json, allow_nan=False),
+                headers={"Content-Type": "application/json", **(headers or {})},
+                timeout=httpx.Timeout(
+                    self._timeout + float(query.get("wait", 0)), connect=CONNECT_SECONDS
+                ),
+            )
+        if not response.is_success:
+            raise self._problem(response)
+        try:
+            return response.json() if response.content else None
+        except ValueError:
+            raise self._unexpected(response) from None
+
+    async def paginate(
+        self, path: str, *, params: Params | None = None, limit: int | None = None
+    ) -> AsyncIterator[Any]:
+        """Each item of a list, up to `limit`, fetching pages as they are needed."""
+        cursor, left = None, limit
+        while left is None or left > 0:
+            size = min(left or LARGEST_PAGE, LARGEST_PAGE)
+            page = await self.get(path, params={**(params or {}), "limit": size, "cursor": cursor})
+            for item in page["items"]:
+                yield item
+            if not (cursor := page.get("nextCursor")):
+                return
+            left = None if left is None else left - len(page["items"])
+
+    async def _list(self, path: str, params: Params, limit: int | None) -> list[Any]:
+        return [item async for item in self.paginate(path, params=params, limit=limit)]
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.RequestError as error:
+            cause = str(error).rstrip(".") or type(error).__name__
+            raise UnreachableError(
+                f"No answer from {self.url} ({cause}). Check the address, and that it is running.",
+                code="unreachable",
+            ) from error
+
+    def _problem(self, response: httpx.Response) -> ApiError:
+        status = response.status_code
+        with suppress(ValueError):
+            match response.json():
+                case {"code": str(code), "detail": str(detail), **rest}:
+                    kind = BY_STATUS.get(status, ApiError)
+                    return kind(detail, code=code, status=status, place=rest.get("place") or ())
+        return self._unexpected(response)
+
+    def _unexpected(self, response: httpx.Response) -> ApiError:
+        return ApiError(
+            f"{self.url} answered HTTP {response.status_code}, and not as an orchestrator does. "
+            "Check the address, and any proxy in between.",
+            code="unexpected_answer",
+            status=response.status_code,
+        )
+
+
+def given(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def segment(id: str) -> str:
+    """An id as one step of a path. Servers decode %2F before routing, so quoting is not enough."""
+    if "/" in id or not id.strip("."):
+        raise NotFoundError(f"Nothing has the id {id!r}.", code="not_found", status=404)
+    return quote(id, safe="", errors="replace")
+
+
+def _address(url: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        address = httpx.URL(url)
+        if address.scheme in ("http", "https") and address.host and (address.port or 0) < 2**16:
+            return address
+    raise PlatformError(
+        "The platform's URL must be a full address, such as http://localhost:4000.", code="bad_url"
+    )

@@ -1,0 +1,121 @@
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Literal, cast
+
+from httpx_sse import ServerSentEvent, aconnect_sse
+
+from agentic_sdk.client.connection import Connection, given, segment
+from agentic_sdk.errors import ApiError, UnreachableError
+from agentic_sdk.results import Event, Message, Run, Session
+
+LONGEST_WAIT_SECONDS = 300
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 2
+
+
+class Runs(Connection):
+    async def start_run(
+        self,
+        agent_id: str,
+        input: str,
+        *,
+        session_id: str | None = None,
+        on_behalf_of: str | None = None,
+        if_busy: Literal["reject", "enqueue", "interrupt"] | None = None,
+        idempotency_key: str | None = None,
+    ) -> Run:
+        body = {
+            "agentId": agent_id,
+            "input": input,
+            "sessionId": session_id,
+            "onBehalfOf": on_behalf_of,
+            "ifBusy": if_busy,
+        }
+        headers = given({"Idempotency-Key": idempotency_key})
+        return cast(Run, await self.request("POST", "/api/runs", json=given(body), headers=headers))
+
+    async def get_run(self, run_id: str) -> Run:
+        return cast(Run, await self.get(_path(run_id)))
+
+    async def wait_for_run(self, run_id: str) -> Run:
+        """Returns once it has ended or needs a person. Bound it with `asyncio.timeout`."""
+        while True:
+            run: Run = await self.get(_path(run_id), params={"wait": LONGEST_WAIT_SECONDS})
+            if run["status"] not in ("queued", "running"):
+                return run
+
+    async def list_runs(
+        self,
+        *,
+        status: str | None = None,
+        agent_id: str | None = None,
+        session_id: str | None = None,
+        limit: int | None = None,
+    ) -> list[Run]:
+        """Newest first."""
+        params = {"status": status, "agentId": agent_id, "sessionId": session_id}
+        return await self._list("/api/runs", params, limit)
+
+    async def cancel_run(self, run_id: str) -> Run:
+        return cast(Run, await self.post(f"{_path(run_id)}/cancel"))
+
+    async def pause_run(self, run_id: str) -> Run:
+        return cast(Run, await self.post(f"{_path(run_id)}/pause"))
+
+    async def resume_run(self, run_id: str) -> Run:
+        return cast(Run, await self.post(f"{_path(run_id)}/resume"))
+
+    async def list_sessions(self, *, limit: int | None = None) -> list[Session]:
+        return await self._list("/api/sessions", {}, limit)
+
+    async def list_messages(self, session_id: str) -> list[Message]:
+        return await self._list(f"/api/sessions/{segment(session_id)}/messages", {}, None)
+
+    async def stream_run(self, run_id: str, *, patience: float = 60) -> AsyncGenerator[Event]:
+        """Each of the run's AG-UI events once, from its start to RUN_FINISHED or RUN_ERROR.
+
+        A stream that breaks is taken up where it left off, unless the server stays away for
+        `patience` seconds.
+        """
+        last_id, pause = "", _FIRST_PAUSE_SECONDS
+        deadline: float | None = 0  # A server that was never there is not waited for.
+        while True:
+            try:
+                async with aclosing(self._events(run_id, last_id)) as events:
+                    async for sent in events:
+                        deadline, pause = None, _FIRST_PAUSE_SECONDS
+                        if sent is None:
+                            continue
+                        last_id = sent.id or last_id
+                        yield (event := sent.json())
+                        if event["type"] in ("RUN_FINISHED", "RUN_ERROR"):
+                            return
+            except (UnreachableError, ApiError) as error:
+                if deadline is None:
+                    deadline = time.monotonic() + patience
+                refused = isinstance(error, ApiError) and error.status < 500
+                if refused or time.monotonic() >= deadline:
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
+    async def _events(self, run_id: str, last_id: str) -> AsyncGenerator[ServerSentEvent | None]:
+        """One connection's events, after a None that says that it is open."""
+        path, headers = f"{_path(run_id)}/events", {"Last-Event-ID": last_id} if last_id else {}
+        with self._reaching():
+            async with aconnect_sse(self._http, "GET", path, headers=headers) as source:
+                response = source.response
+                if "text/event-stream" not in response.headers.get("content-type", ""):
+                    await response.aread()
+                    raise self._problem(response)
+                yield None
+                async with aclosing(source.aiter_sse()) as events:
+                    async for sent in events:
+                        if sent.data:
+                            yield sent
+
+
+def _path(run_id: str) -> str:
+    return f"/api/runs/{segment(run_id)}"

@@ -1,0 +1,39 @@
+from typing import cast
+
+from agentic_sdk.client.connection import Connection, given, segment
+from agentic_sdk.results import JsonObject, Surface
+
+SUBMIT = "urn:a2ui:submit"
+
+
+class Surfaces(Connection):
+    async def list_surfaces(
+        self, *, status: str | None = None, run_id: str | None = None, limit: int | None = None
+    ) -> list[Surface]:
+        return await self._list("/api/surfaces", {"status": status, "runId": run_id}, limit)
+
+    async def get_surface(self, surface_id: str) -> Surface:
+        return cast(Surface, await self.get(f"/api/surfaces/{segment(surface_id)}"))
+
+    async def approve(
+        self, surface_id: str, *, reason: str | None = None, edited_args: JsonObject | None = None
+    ) -> Surface:
+        """The surface stays pending short of its quorum. `edited_args` replaces all arguments."""
+        context = {"confirmed": True, "reason": reason, "editedArgs": edited_args}
+        return await self.answer(surface_id, given(context))
+
+    async def reject(self, surface_id: str, *, reason: str | None = None) -> Surface:
+        return await self.answer(surface_id, given({"confirmed": False, "reason": reason}))
+
+    async def answer(
+        self,
+        surface_id: str,
+        context: JsonObject,
+        *,
+        action: str = SUBMIT,
+        data_model: JsonObject | None = None,
+    ) -> Surface:
+        """Submits an A2UI action's context, such as `{"selected": ["retry"]}`."""
+        event = {"kind": "event", "name": action, "context": context}
+        body = given({"action": event, "dataModel": data_model})
+        return cast(Surface, await self.post(f"/api/surfaces/{segment(surface_id)}/resolve", body))

@@ -1,0 +1,54 @@
+"""What a call to the platform can raise."""
+
+from collections.abc import Sequence
+
+
+class PlatformError(Exception):
+    def __init__(self, detail: str, *, code: str):
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code
+        """Stable, unlike the wording of `detail`."""
+
+
+class UnreachableError(PlatformError):
+    """No answer came. A request that changes something may still have taken effect."""
+
+
+class ApiError(PlatformError):
+    """The server's problem document."""
+
+    def __init__(self, detail: str, *, code: str, status: int, place: Sequence[str | int] = ()):
+        super().__init__(detail, code=code)
+        self.status = status
+        self.place = tuple(place)
+        """The keys and indexes that lead to the fault in the request's body."""
+
+
+class AuthenticationError(ApiError):
+    """401: the token is missing, wrong or revoked."""
+
+
+class ForbiddenError(ApiError):
+    """403"""
+
+
+class NotFoundError(ApiError):
+    """404: it does not exist, or is not the caller's to see."""
+
+
+class ConflictError(ApiError):
+    """409"""
+
+
+class InvalidRequestError(ApiError):
+    """422"""
+
+
+BY_STATUS: dict[int, type[ApiError]] = {
+    401: AuthenticationError,
+    403: ForbiddenError,
+    404: NotFoundError,
+    409: ConflictError,
+    422: InvalidRequestError,
+}

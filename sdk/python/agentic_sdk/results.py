@@ -1,0 +1,121 @@
+"""The shapes of the API's answers. A newer server may add keys."""
+
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+
+JsonObject: TypeAlias = dict[str, Any]
+Event: TypeAlias = JsonObject
+"""An AG-UI event. Its `type` decides its other keys."""
+
+RunStatus: TypeAlias = Literal[
+    "queued", "running", "awaiting_input", "paused", "completed", "failed", "cancelled"
+]
+SurfaceStatus: TypeAlias = Literal["pending", "resolved", "expired", "cancelled"]
+
+
+class Caller(TypedDict):
+    id: str
+    tenantId: str
+    roles: list[str]
+    groups: list[str]
+
+
+class Change(TypedDict):
+    resource: str
+    id: str
+    action: Literal["created", "updated", "approved", "deleted", "unchanged"]
+    token: NotRequired[str | None]
+    """A new user's token, shown this once."""
+
+
+class Applied(TypedDict):
+    changes: list[Change]
+    warnings: list[str]
+
+
+class RunError(TypedDict):
+    code: str
+    message: str
+
+
+class Usage(TypedDict):
+    inputTokens: int
+    outputTokens: int
+    totalTokens: int
+    costUsd: float | None
+
+
+class Run(TypedDict):
+    id: str
+    agentId: str
+    agentVersion: int
+    sessionId: str
+    parentRunId: str | None
+    userId: str
+    status: RunStatus
+    cancelRequested: bool
+    input: str
+    output: str | None
+    error: RunError | None
+    usage: Usage
+    traceId: str
+    createdAt: str
+    finishedAt: str | None
+
+
+class Session(TypedDict):
+    id: str
+    agentId: str
+    userId: str
+    runs: int
+    createdAt: str
+
+
+class Message(TypedDict):
+    id: str
+    role: str
+    content: NotRequired[str | list[JsonObject]]
+    toolCalls: NotRequired[list[JsonObject]]
+    toolCallId: NotRequired[str]
+    error: NotRequired[str]
+    metadata: NotRequired[JsonObject]
+
+
+class ToolCall(TypedDict):
+    name: str
+    arguments: JsonObject
+
+
+class Vote(TypedDict):
+    userId: str
+    decision: str
+    reason: str | None
+    at: str
+
+
+class Surface(TypedDict):
+    id: str
+    runId: str
+    rootRunId: str
+    kind: Literal["tool_approval", "outcome_unknown", "agent"]
+    status: SurfaceStatus
+    title: str
+    envelopes: list[JsonObject]
+    toolCall: ToolCall | None
+    requestedBy: str
+    chain: list[str]
+    reasons: list[JsonObject]
+    requirements: list[JsonObject]
+    votes: list[Vote]
+    decision: str | None
+    createdAt: str
+    expiresAt: str
+
+
+class AuditEvent(TypedDict):
+    id: str
+    type: str
+    dimension: int
+    runId: str | None
+    actor: str
+    at: str
+    data: JsonObject
