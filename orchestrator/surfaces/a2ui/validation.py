@@ -2,10 +2,15 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING
 
 from orchestrator.domain.json import Json, JsonObject, compact, well_formed
 from orchestrator.surfaces.a2ui.components import CATALOG, envelope
 from orchestrator.surfaces.a2ui.legacy import modern_components, modern_data
+
+if TYPE_CHECKING:
+    from a2ui.core import CatalogApi
 
 MAX_BYTES = 1024 * 1024
 MAX_ENVELOPES = 256
@@ -113,13 +118,20 @@ def _envelopes(name: str, surface: _Surface) -> list[JsonObject]:
     ]
 
 
+@cache
+def _catalog() -> "CatalogApi":
+    """Each instance generates its schemas anew, which costs far more than validating."""
+    from a2ui.core.basic_catalog.v0_9 import BasicCatalog
+
+    return BasicCatalog()
+
+
 def _validate(envelopes: list[JsonObject]) -> None:
     from a2ui.core import STRICT_VALIDATION, MessageProcessor, MessageProcessorOptions
-    from a2ui.core.basic_catalog.v0_9 import BasicCatalog
 
     options = MessageProcessorOptions(validation_config=STRICT_VALIDATION)
     try:
         # On a copy, because later writes change the values of earlier ones in place.
-        MessageProcessor([BasicCatalog()], options=options).process_messages(well_formed(envelopes))
+        MessageProcessor([_catalog()], options=options).process_messages(well_formed(envelopes))
     except (ValueError, TypeError, RecursionError) as error:
         raise ValueError(str(error).partition("\n")[0][:500]) from None
