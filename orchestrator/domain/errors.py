@@ -1,15 +1,18 @@
 """A caller's mistakes. Each names its situation; the API maps them to problem documents once."""
 
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 
 class Problem(Exception):
     status: ClassVar[int]
     default_code: ClassVar[str]
 
-    def __init__(self, detail: str, *, code: str | None = None):
+    def __init__(self, detail: str, *, code: str | None = None, place: Sequence[str | int] = ()):
         super().__init__(detail)
         self.detail = detail
+        self.place = tuple(place)
+        """The keys and indexes that lead to the fault in the request's body."""
         self.code = code or self.default_code
 
 
@@ -53,3 +56,15 @@ class Unreachable(Problem):
 
     status = 424
     default_code = "server_unreachable"
+
+
+def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Invalid:
+    """Pydantic's complaints, without the values, which may be secret."""
+
+    def complaint(error: Mapping[str, Any]) -> str:
+        field = ".".join(str(step)[:64] for step in error["loc"]) or "body"
+        if error["type"] == "extra_forbidden":
+            return f"`{field}` is not a known field; check its spelling and letter case"
+        return f"`{field}`: {error['msg'].removeprefix('Value error, ')}"
+
+    return Invalid("; ".join(map(complaint, errors[:5])) + ".", place=errors[0]["loc"])

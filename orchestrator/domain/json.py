@@ -51,3 +51,8 @@ def compact(value: Json) -> str:
 def canonical(value: Json) -> bytes:
     """The bytes that digests cover. RFC 8785 would refuse integers past 2^53."""
     return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+
+
+def ascii_only(value: Json) -> str:
+    """For formats made of lines, whose readers may split at U+2028 and the like."""
+    return json.dumps(value, separators=(",", ":"))

@@ -1,11 +1,12 @@
 """The base of every typed value that is stored as JSON or crosses the API."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 from pydantic.alias_generators import to_camel
 
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.errors import invalid_fields
+from orchestrator.domain.json import Json, JsonObject
 
 ID_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.:@+-]*$"
 
@@ -18,8 +19,21 @@ Prose = Annotated[str, StringConstraints(max_length=20_000)]
 
 class Model(BaseModel):
     model_config = ConfigDict(
-        alias_generator=to_camel, populate_by_name=True, extra="forbid", frozen=True
+        alias_generator=to_camel,
+        populate_by_name=True,
+        extra="forbid",
+        frozen=True,
     )
 
     def dump(self) -> JsonObject:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+M = TypeVar("M", bound=Model)
+
+
+def parsed(model: type[M], body: Json) -> M:
+    try:
+        return model.model_validate(body)
+    except ValidationError as error:
+        raise invalid_fields(error.errors()) from None

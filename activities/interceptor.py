@@ -1,0 +1,50 @@
+"""Every activity heartbeats while it works, and tells Temporal no more of an error than a code."""
+
+import asyncio
+import logging
+from typing import Any
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
+
+from orchestrator.db.database import is_outage
+
+logger = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 1
+# A fault of our own gets a few tries. After that the run should fail, rather than look alive.
+_ATTEMPTS_AT_OWN_FAULT = 5
+
+
+class Supervision(Interceptor):
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _Supervised(next)
+
+
+class _Supervised(ActivityInboundInterceptor):
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        heartbeats = asyncio.create_task(_heartbeat())
+        try:
+            return await self.next.execute_activity(input)
+        except Exception as error:
+            coded = _coded(error)
+        finally:
+            heartbeats.cancel()
+        raise coded  # outside the handler, or Temporal would store the original as its cause
+
+
+async def _heartbeat() -> None:
+    while True:
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        activity.heartbeat()
+
+
+def _coded(error: Exception) -> ApplicationError:
+    info = activity.info()
+    if is_outage(error):
+        logger.warning("Run %s waits for PostgreSQL (%s)", info.workflow_id, type(error).__name__)
+        return ApplicationError("store_unavailable", type="store_unavailable")
+    logger.error("%s failed in run %s", info.activity_type, info.workflow_id, exc_info=error)
+    final = info.attempt >= _ATTEMPTS_AT_OWN_FAULT
+    return ApplicationError("internal_error", type="internal_error", non_retryable=final)

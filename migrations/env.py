@@ -1,0 +1,22 @@
+"""Runs on the connection that `orchestrator.db.schema` hands over."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from pkgutil import iter_modules
+
+from alembic import context
+
+import orchestrator
+from orchestrator.db.tables import Table, Typed
+
+for package in iter_modules(orchestrator.__path__, "orchestrator."):
+    if package.ispkg and find_spec(f"{package.name}.tables"):
+        import_module(f"{package.name}.tables")
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=Table.metadata,
+    render_item=lambda kind, item, _: isinstance(item, Typed) and "sa.JSON()",
+)
+with context.begin_transaction():
+    context.run_migrations()

@@ -1,0 +1,663 @@
+"""Create the tables"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "agent_versions",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "tenant_id", "agent_id", "version", name=op.f("agent_versions_pkey")
+        ),
+    )
+    op.create_table(
+        "agents",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("agents_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("agents_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("agents_tenant_id_seq_key")),
+    )
+    op.create_table(
+        "approval_policies",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("approval_policies_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("approval_policies_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("approval_policies_tenant_id_seq_key")),
+    )
+    op.create_table(
+        "audit_arguments",
+        sa.Column("event_id", sa.Text(), nullable=False),
+        sa.Column("salt", sa.Text(), nullable=False),
+        sa.Column("arguments", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("event_id", name=op.f("audit_arguments_pkey")),
+    )
+    op.create_table(
+        "audit_events",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=True),
+        sa.Column("root_run_id", sa.Text(), nullable=True),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("tool", sa.Text(), nullable=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("data", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("audit_events_pkey")),
+    )
+    op.create_index(
+        op.f("audit_events_root_run_id_seq_idx"),
+        "audit_events",
+        ["root_run_id", "seq"],
+        unique=False,
+        postgresql_where="root_run_id is not null",
+    )
+    op.create_index(
+        op.f("audit_events_run_id_seq_idx"),
+        "audit_events",
+        ["run_id", "seq"],
+        unique=False,
+        postgresql_where="run_id <> root_run_id",
+    )
+    op.create_index(
+        op.f("audit_events_tenant_id_actor_seq_idx"),
+        "audit_events",
+        ["tenant_id", "actor", "seq"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("audit_events_tenant_id_at_idx"), "audit_events", ["tenant_id", "at"], unique=False
+    )
+    op.create_index(
+        op.f("audit_events_tenant_id_seq_idx"), "audit_events", ["tenant_id", "seq"], unique=False
+    )
+    op.create_index(
+        op.f("audit_events_tenant_id_tool_seq_idx"),
+        "audit_events",
+        ["tenant_id", "tool", "seq"],
+        unique=False,
+        postgresql_where="tool is not null",
+    )
+    op.create_table(
+        "config_versions",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("config_versions_pkey")),
+    )
+    op.create_table(
+        "mcp_servers",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("mcp_servers_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("mcp_servers_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("mcp_servers_tenant_id_seq_key")),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("ids", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("outbox_pkey")),
+    )
+    op.create_index(op.f("outbox_due_at_idx"), "outbox", ["due_at"], unique=False)
+    op.create_table(
+        "policies",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("policies_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("policies_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("policies_tenant_id_seq_key")),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("agent_version", sa.BigInteger(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("parent_run_id", sa.Text(), nullable=True),
+        sa.Column("root_run_id", sa.Text(), nullable=False),
+        sa.Column("chain", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("conversation", sa.BigInteger(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("request_digest", sa.Text(), nullable=True),
+        sa.Column("traceparent", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum(
+                "queued",
+                "running",
+                "awaiting_input",
+                "paused",
+                "completed",
+                "failed",
+                "cancelled",
+                name="runstatus",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("paused", sa.Boolean(), nullable=False),
+        sa.Column("cancelled_by", sa.Text(), nullable=True),
+        sa.Column("pending_surfaces", sa.BigInteger(), nullable=False),
+        sa.Column("asking", sa.Boolean(), nullable=False),
+        sa.Column("input", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("output", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("error", sa.JSON(), nullable=True),
+        sa.Column("state", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("segment", sa.BigInteger(), nullable=False),
+        sa.Column("declared_calls", sa.BigInteger(), nullable=False),
+        sa.Column("asked_questions", sa.BigInteger(), nullable=False),
+        sa.Column("open_own_calls", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("attempt", sa.BigInteger(), nullable=False),
+        sa.Column("faults", sa.BigInteger(), nullable=False),
+        sa.Column("last_event", sa.BigInteger(), nullable=False),
+        sa.Column("draft_after", sa.BigInteger(), nullable=True),
+        sa.Column("worked_seconds", sa.Double(), nullable=False),
+        sa.Column("input_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("total_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
+        sa.UniqueConstraint(
+            "tenant_id", "session_id", "number", name=op.f("runs_tenant_id_session_id_number_key")
+        ),
+    )
+    op.create_index(
+        op.f("runs_conversation_idx"),
+        "runs",
+        ["conversation"],
+        unique=False,
+        postgresql_where="finished_at is null",
+    )
+    op.create_index(
+        op.f("runs_idempotency_key_idx"),
+        "runs",
+        ["idempotency_key"],
+        unique=True,
+        postgresql_where="idempotency_key is not null",
+    )
+    op.create_index(
+        op.f("runs_seq_idx"), "runs", ["seq"], unique=False, postgresql_where="finished_at is null"
+    )
+    op.create_index(
+        op.f("runs_tenant_id_agent_id_seq_idx"),
+        "runs",
+        ["tenant_id", "agent_id", "seq"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("runs_tenant_id_owner_id_seq_idx"),
+        "runs",
+        ["tenant_id", "owner_id", "seq"],
+        unique=False,
+    )
+    op.create_index(op.f("runs_tenant_id_seq_idx"), "runs", ["tenant_id", "seq"], unique=False)
+    op.create_index(
+        op.f("runs_tenant_id_status_seq_idx"), "runs", ["tenant_id", "status", "seq"], unique=False
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("runs", sa.BigInteger(), nullable=False),
+        sa.Column("state", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("sessions_pkey")),
+    )
+    op.create_index(
+        op.f("sessions_tenant_id_owner_id_seq_idx"),
+        "sessions",
+        ["tenant_id", "owner_id", "seq"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("sessions_tenant_id_seq_idx"), "sessions", ["tenant_id", "seq"], unique=False
+    )
+    op.create_table(
+        "tenants",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("tenants_pkey")),
+    )
+    op.create_table(
+        "tools",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("server_name", sa.Text(), nullable=False),
+        sa.Column("remote_name", sa.Text(), nullable=False),
+        sa.Column("pinned", sa.JSON(), nullable=True),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("tools_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("tools_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("tools_tenant_id_seq_key")),
+        sa.UniqueConstraint(
+            "tenant_id",
+            "server_name",
+            "remote_name",
+            name=op.f("tools_tenant_id_server_name_remote_name_key"),
+        ),
+    )
+    op.create_table(
+        "users",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("labels", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("users_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("users_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("users_tenant_id_seq_key")),
+    )
+    op.create_index(
+        op.f("users_labels_idx"), "users", ["labels"], unique=False, postgresql_using="gin"
+    )
+    op.create_table(
+        "calls",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("segment", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("conversation", sa.BigInteger(), nullable=False),
+        sa.Column("declared_id", sa.Text(), nullable=False),
+        sa.Column("tool_name", sa.Text(), nullable=False),
+        sa.Column("arguments", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("unreadable", sa.Text(), nullable=True),
+        sa.Column("salt", sa.Text(), nullable=False),
+        sa.Column("edited_by", sa.Text(), nullable=True),
+        sa.Column(
+            "status",
+            sa.Enum(
+                "declared",
+                "waiting",
+                "executing",
+                "in_doubt",
+                "settled",
+                name="callstatus",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("surface_id", sa.Text(), nullable=True),
+        sa.Column("approval_id", sa.Text(), nullable=True),
+        sa.Column("requirements", sa.JSON(), nullable=False),
+        sa.Column("attempt", sa.BigInteger(), nullable=False),
+        sa.Column("faults", sa.BigInteger(), nullable=False),
+        sa.Column("read_only", sa.Boolean(), nullable=False),
+        sa.Column("safe_to_repeat", sa.Boolean(), nullable=False),
+        sa.Column("send_by", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("maybe_ran", sa.Boolean(), nullable=False),
+        sa.Column(
+            "error",
+            sa.Enum(
+                "unknown_tool",
+                "invalid_arguments",
+                "denied",
+                "rejected",
+                "expired",
+                "blocked",
+                "tool_error",
+                "tool_unavailable",
+                "timeout",
+                "result_too_large",
+                "outcome_unknown",
+                "cancelled",
+                name="callerror",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=True,
+        ),
+        sa.Column("worked_seconds", sa.Double(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("settled_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("calls_run_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("calls_pkey")),
+        sa.UniqueConstraint(
+            "run_id", "segment", "position", name=op.f("calls_run_id_segment_position_key")
+        ),
+    )
+    op.create_index(
+        op.f("calls_conversation_idx"),
+        "calls",
+        ["conversation"],
+        unique=False,
+        postgresql_where="maybe_ran",
+    )
+    op.create_table(
+        "grants",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("tool_id", sa.Text(), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "agent_id"],
+            ["agents.tenant_id", "agents.id"],
+            name=op.f("grants_tenant_id_agent_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "tool_id"],
+            ["tools.tenant_id", "tools.id"],
+            name=op.f("grants_tenant_id_tool_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("grants_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("grants_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("grants_tenant_id_seq_key")),
+    )
+    op.create_table(
+        "messages",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("run_number", sa.BigInteger(), nullable=False),
+        sa.Column("segment", sa.BigInteger(), nullable=False),
+        sa.Column("part", sa.SmallInteger(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("message", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("messages_run_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("run_id", "id", name=op.f("messages_pkey")),
+    )
+    op.create_index(
+        op.f("messages_tenant_id_session_id_run_number_idx"),
+        "messages",
+        ["tenant_id", "session_id", "run_number"],
+        unique=False,
+    )
+    op.create_table(
+        "run_events",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("event", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("run_events_run_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("run_id", "number", name=op.f("run_events_pkey")),
+    )
+    op.create_table(
+        "surfaces",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("root_run_id", sa.Text(), nullable=False),
+        sa.Column("segment", sa.BigInteger(), nullable=False),
+        sa.Column("call_id", sa.Text(), nullable=True),
+        sa.Column(
+            "kind",
+            sa.Enum(
+                "tool_approval",
+                "outcome_unknown",
+                "agent",
+                name="kind",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("chain", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("card", sa.JSON(), nullable=True),
+        sa.Column("question", sa.JSON(), nullable=True),
+        sa.Column("binding", sa.Text(), nullable=True),
+        sa.Column("requirements", sa.JSON(), nullable=False),
+        sa.Column("escalated_seconds", sa.Double(), nullable=False),
+        sa.Column("audience", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum(
+                "pending",
+                "resolved",
+                "expired",
+                "cancelled",
+                name="surfacestatus",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column(
+            "choice",
+            sa.Enum(
+                "approved",
+                "rejected",
+                "edited",
+                "succeeded",
+                "failed",
+                "retry",
+                "answered",
+                "overtaken",
+                name="choice",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=True,
+        ),
+        sa.Column("response", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("settled_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("surfaces_run_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("surfaces_pkey")),
+    )
+    op.create_index(
+        op.f("surfaces_audience_idx"),
+        "surfaces",
+        ["audience"],
+        unique=False,
+        postgresql_using="gin",
+    )
+    op.create_index(op.f("surfaces_root_run_id_idx"), "surfaces", ["root_run_id"], unique=False)
+    op.create_index(op.f("surfaces_run_id_idx"), "surfaces", ["run_id"], unique=False)
+    op.create_index(
+        op.f("surfaces_tenant_id_seq_idx"), "surfaces", ["tenant_id", "seq"], unique=False
+    )
+    op.create_index(
+        op.f("surfaces_tenant_id_status_seq_idx"),
+        "surfaces",
+        ["tenant_id", "status", "seq"],
+        unique=False,
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "user_id"],
+            ["users.tenant_id", "users.id"],
+            name=op.f("tokens_tenant_id_user_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("tokens_pkey")),
+        sa.UniqueConstraint("digest", name=op.f("tokens_digest_key")),
+    )
+    op.create_index(
+        op.f("tokens_tenant_id_user_id_idx"), "tokens", ["tenant_id", "user_id"], unique=False
+    )
+    op.create_table(
+        "votes",
+        sa.Column("surface_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column(
+            "choice",
+            sa.Enum(
+                "approved",
+                "rejected",
+                "edited",
+                "succeeded",
+                "failed",
+                "retry",
+                "answered",
+                "overtaken",
+                name="choice",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("reason", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("void", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["surface_id"],
+            ["surfaces.id"],
+            name=op.f("votes_surface_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("surface_id", "user_id", name=op.f("votes_pkey")),
+    )

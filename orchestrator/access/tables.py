@@ -1,0 +1,60 @@
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import Field
+from sqlalchemy import ForeignKeyConstraint, Identity, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.db.tables import Table, Typed
+from orchestrator.domain.model import Id, Name
+from orchestrator.domain.people import Role
+from orchestrator.resources.resource import Spec
+from orchestrator.resources.tables import ResourceRow
+
+
+class Tenant(Table):
+    __tablename__ = "tenants"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    created_at: Mapped[datetime]
+
+
+class UserSpec(Spec):
+    id: Id
+    roles: Annotated[list[Role], Field(min_length=1, max_length=len(Role))]
+    groups: Annotated[list[Name], Field(max_length=200)] = []
+
+
+class User(ResourceRow):
+    __tablename__ = "users"
+
+    spec: Mapped[UserSpec] = mapped_column(Typed(UserSpec))
+    labels: Mapped[list[str]]
+    """What an approval's audience is matched against."""
+
+    @classmethod
+    def constraints(cls) -> tuple[Any, ...]:
+        return (Index(None, "labels", postgresql_using="gin"),)
+
+
+class Token(Table):
+    __tablename__ = "tokens"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["tenant_id", "user_id"],
+            ["users.tenant_id", "users.id"],
+            ondelete="CASCADE",
+            deferrable=True,
+            initially="DEFERRED",
+        ),
+        Index(None, "tenant_id", "user_id"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    tenant_id: Mapped[str]
+    user_id: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime]
+    expires_at: Mapped[datetime | None]

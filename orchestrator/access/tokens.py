@@ -1,0 +1,97 @@
+"""Bearer tokens. Only their digests are stored."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import Select, and_, select
+
+from orchestrator.access.tables import Token, User
+from orchestrator.audit import trail
+from orchestrator.db.database import Tx
+from orchestrator.db.tables import new_id
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Conflict, NotFound, Unauthenticated
+from orchestrator.domain.people import Principal
+
+CONFIGURED_TOKEN_ID = "configured"
+
+
+def new_secret() -> str:
+    return f"ao_{secrets.token_urlsafe(32)}"
+
+
+def digest_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def principal_of(user: User) -> Principal:
+    spec = user.spec
+    return Principal(user.tenant_id, user.id, frozenset(spec.roles), frozenset(spec.groups))
+
+
+async def authenticate(tx: Tx, secret: str) -> Principal:
+    query = (
+        select(User, Token.expires_at)
+        .join(Token, and_(Token.tenant_id == User.tenant_id, Token.user_id == User.id))
+        .where(Token.digest == digest_of(secret))
+    )
+    found = (await tx.execute(query)).first()
+    if found is None:
+        raise Unauthenticated("That token is unknown or revoked. Ask an administrator for one.")
+    user, expires_at = found
+    if expires_at and expires_at <= now():
+        raise Unauthenticated("That token has expired. Ask an administrator for another.")
+    return principal_of(user)
+
+
+def issue(tx: Tx, tenant_id: str, user_id: str, seconds: float | None = None) -> tuple[Token, str]:
+    secret = new_secret()
+    token = Token(
+        id=new_id(),
+        tenant_id=tenant_id,
+        user_id=user_id,
+        digest=digest_of(secret),
+        created_at=now(),
+        expires_at=now() + timedelta(seconds=seconds) if seconds else None,
+    )
+    tx.add(token)
+    return token, secret
+
+
+async def issue_another(
+    tx: Tx, actor: Principal, user_id: str, seconds: float | None
+) -> tuple[Token, str]:
+    # Not the user's own to do: a stolen token could otherwise outlive its revocation.
+    actor.require(to="issue tokens")
+    await _require_keeper(tx, actor, user_id)
+    token, secret = issue(tx, actor.tenant_id, user_id, seconds)
+    _audit(tx, actor, token, "created")
+    return token, secret
+
+
+async def of_user(tx: Tx, actor: Principal, user_id: str) -> Select[Token]:
+    await _require_keeper(tx, actor, user_id)
+    return select(Token).where(Token.tenant_id == actor.tenant_id, Token.user_id == user_id)
+
+
+async def revoke(tx: Tx, actor: Principal, user_id: str, token_id: str) -> None:
+    token = await tx.scalar((await of_user(tx, actor, user_id)).where(Token.id == token_id))
+    if token is None:
+        raise NotFound(f"{user_id!r} has no token with the id {token_id!r}.")
+    if token.id == CONFIGURED_TOKEN_ID:
+        raise Conflict("To replace this token, set ORCHESTRATOR_ADMIN_TOKEN and restart.")
+    await tx.delete(token)
+    _audit(tx, actor, token, "deleted")
+
+
+async def _require_keeper(tx: Tx, actor: Principal, user_id: str) -> None:
+    if actor.id != user_id:
+        actor.require(to="manage another user's tokens")
+    if await tx.get(User, (actor.tenant_id, user_id)) is None:
+        raise NotFound(f"There is no user with the id {user_id!r}.")
+
+
+def _audit(tx: Tx, actor: Principal, token: Token, action: str) -> None:
+    data = {"resource": "tokens", "id": token.id, "action": action, "userId": token.user_id}
+    trail.record(tx, trail.Scope(actor.tenant_id), trail.EventType.CONFIG_CHANGE, actor.id, data)

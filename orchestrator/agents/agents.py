@@ -1,0 +1,62 @@
+from collections.abc import Awaitable, Callable, Collection
+
+from sqlalchemy import func, select
+
+from orchestrator.agents.tables import Agent, AgentSpec, AgentVersion
+from orchestrator.db.database import Tx
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.people import Principal, Role
+from orchestrator.resources.change import Change
+from orchestrator.resources.resource import Resource, Standing
+
+_SHOWN_TO_ALL = ("name", "description", "riskClassification")
+
+
+class AgentStanding(Standing):
+    version: int
+
+
+class Agents(Resource[AgentSpec, Agent]):
+    name = "agents"
+    noun = "agent"
+    spec = AgentSpec
+    table = Agent
+    standing = AgentStanding
+    readers = tuple(Role)
+    developers_write = True
+    secret_fields = ("headers",)
+
+    def __init__(self, holds_rights: Callable[[Tx, Agent], Awaitable[bool]]):
+        self._holds_rights = holds_rights
+
+    async def resolve(self, change: Change, spec: AgentSpec) -> AgentSpec:
+        return spec.model_copy(update={"headers": spec.headers or None})
+
+    async def guarded_fields(self, change: Change, row: Agent) -> Collection[str]:
+        if await self._holds_rights(change.tx, row):
+            return ("ag_ui_url", "a2a_url", "risk_classification")
+        return ()
+
+    async def saving(self, change: Change, row: Agent, before: AgentSpec | None) -> None:
+        latest = select(func.max(AgentVersion.version)).where(
+            AgentVersion.tenant_id == row.tenant_id, AgentVersion.agent_id == row.id
+        )
+        row.version = (await change.tx.scalar(latest) or 0) + 1
+        change.tx.add(
+            AgentVersion(
+                tenant_id=row.tenant_id,
+                agent_id=row.id,
+                version=row.version,
+                spec=row.spec,
+                secrets=row.secrets,
+                created_by=change.actor.id,
+                created_at=row.updated_at,
+            )
+        )
+
+    def shown(self, row: Agent, reader: Principal) -> JsonObject:
+        body = row.spec.dump()
+        if not reader.sees_everything and row.owner_id != reader.id:
+            prompts = {k: v for k, v in row.spec.config.items() if k == "suggestedPrompts"}
+            body = {k: v for k, v in body.items() if k in _SHOWN_TO_ALL} | {"config": prompts}
+        return body | {"version": row.version}

@@ -1,0 +1,41 @@
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from orchestrator.api import problems
+from orchestrator.api.routes import (
+    access,
+    audit,
+    catalogue,
+    public,
+    resources,
+    runs,
+    sessions,
+    surfaces,
+)
+from orchestrator.api.services import Services
+
+
+def health_app(services: Services) -> FastAPI:
+    """All that a worker serves."""
+    app = FastAPI(
+        title="Agentic Orchestrator",
+        version=version("agentic-orchestrator"),
+        # FastAPI's own pages load their scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.services = services
+    problems.install(app)
+    app.include_router(public.router)
+    return app
+
+
+def api_app(services: Services) -> FastAPI:
+    app = health_app(services)
+    for subject in (runs, sessions, surfaces, audit, access, catalogue):
+        app.include_router(subject.router)
+    for router in resources.routers(services.configuration):
+        app.include_router(router)
+    return app

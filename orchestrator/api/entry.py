@@ -1,0 +1,87 @@
+"""What every request under /api passes first: a token, a size limit, and sound JSON."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect
+
+from orchestrator.access import tokens
+from orchestrator.api import problems
+from orchestrator.api.services import services_of
+from orchestrator.domain import json
+from orchestrator.domain.errors import Invalid, TooLarge, Unauthenticated
+from orchestrator.domain.people import Principal
+
+MAX_BODY_BYTES = 16 * 2**20
+
+
+class _JsonRequest(Request):
+    async def load(self) -> None:
+        chunks, size = [], 0
+        async for chunk in self.stream():
+            size += len(chunk)
+            if size > MAX_BODY_BYTES:
+                raise TooLarge(f"A request may have {MAX_BODY_BYTES // 2**20} MiB. Send less.")
+            chunks.append(chunk)
+        self._raw = b"".join(chunks)
+        try:
+            self._parsed = json.parse(self._raw) if self._raw else None
+        except ValueError as error:
+            raise Invalid(f"The body is not usable JSON: {error}.", code="invalid_json") from None
+
+    async def body(self) -> bytes:
+        return self._raw
+
+    async def json(self) -> json.Json:
+        return self._parsed
+
+
+async def _authenticate(request: Request) -> Principal:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise Unauthenticated("Send your token as `Authorization: Bearer TOKEN`.")
+    async with (await services_of(request)).database.reading() as tx:
+        return await tokens.authenticate(tx, secret.strip())
+
+
+class GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guard(request: Request) -> Response:
+            # `curl -d` labels JSON as a form, and we take nothing but JSON.
+            MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+            request = _JsonRequest(request.scope, request.receive)
+            try:
+                request.state.principal = await _authenticate(request)
+                named = (*request.path_params.values(), *request.query_params.values())
+                if any("\0" in text for text in named):
+                    raise Invalid("The address holds a NUL character. Remove it.")
+                await request.load()
+                return await handle(request)
+            except ClientDisconnect:
+                return Response(status_code=400)
+            except Exception as error:
+                return problems.response_to(error)
+
+        return guard
+
+
+def router(tag: str) -> APIRouter:
+    return APIRouter(
+        prefix="/api",
+        tags=[tag],
+        route_class=GuardedRoute,
+        responses={"4XX": {"model": problems.ProblemDocument}},
+    )
+
+
+async def _principal(request: Request) -> Principal:
+    principal: Principal = request.state.principal
+    return principal
+
+
+Actor = Annotated[Principal, Depends(_principal)]

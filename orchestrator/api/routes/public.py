@@ -1,0 +1,33 @@
+"""The routes that need no token."""
+
+from fastapi import APIRouter
+from fastapi.responses import JSONResponse
+from sqlalchemy import text
+
+from orchestrator.api.problems import problem, response_to
+from orchestrator.api.services import Use
+from orchestrator.domain.json import JsonObject
+
+router = APIRouter(tags=["service"])
+
+
+@router.get("/healthz")
+async def get_health() -> JsonObject:
+    return {"status": "ok"}
+
+
+@router.get("/readyz", response_model=JsonObject)
+async def get_readiness(use: Use) -> JSONResponse:
+    try:
+        async with use.database.reading() as tx:
+            await tx.execute(text("select"))
+    except Exception as error:
+        return response_to(error)
+    if not await use.workflows.is_reachable():
+        return problem(503, "unavailable", "Temporal is not answering.")
+    return JSONResponse({"status": "ready"})
+
+
+@router.get("/.well-known/jwks.json")
+async def get_public_keys(use: Use) -> JsonObject:
+    return use.keyring.public_keys()

@@ -1,0 +1,138 @@
+"""The routes of every configuration resource, made from its declaration."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Query
+from fastapi.responses import JSONResponse
+from pydantic import create_model
+from pydantic.alias_generators import to_snake
+
+from orchestrator.api import entry
+from orchestrator.api.entry import Actor
+from orchestrator.api.lists import Listing
+from orchestrator.api.services import Use
+from orchestrator.db.paging import Page, Paging
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model, parsed
+from orchestrator.domain.people import Principal
+from orchestrator.resources import apply
+from orchestrator.resources.change import Change
+from orchestrator.resources.configuration import Configuration
+from orchestrator.resources.store import Store
+
+
+def view_model(store: Store) -> Any:
+    """Describes the answer in the OpenAPI document."""
+    resource = store.resource
+    name = resource.spec.__name__.removesuffix("Spec")
+    return create_model(name, __base__=(resource.standing, resource.spec))
+
+
+def saved(store: Store, row: Any, change: Change, status: int = 200) -> JSONResponse:
+    body = store.view(row, change.actor) | {"warnings": change.warnings}
+    if token := next((outcome.token for outcome in change.outcomes if outcome.token), None):
+        body["token"] = token
+    return JSONResponse(body, status)
+
+
+def _listed(store: Store, page: Page[Any], reader: Principal) -> JSONResponse:
+    items = [store.view(row, reader) for row in page.items]
+    return JSONResponse({"items": items, "nextCursor": page.next_cursor})
+
+
+def _listing(view: Any) -> Any:
+    return Listing[view]
+
+
+def _path(store: Store) -> str:
+    return "/" + to_snake(store.resource.name).replace("_", "-")
+
+
+def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
+    resource, path, view = store.resource, _path(store), view_model(store)
+    router = entry.router(resource.name)
+    name = to_snake(resource.name)
+    spec: Any = resource.spec
+
+    @router.get(path, name=f"list_{name}", response_model=_listing(view))
+    async def list_all(use: Use, actor: Actor, paging: Annotated[Paging, Query()]) -> JSONResponse:
+        async with use.database.reading() as tx:
+            return _listed(store, await store.list(tx, actor, paging), actor)
+
+    @router.post(path, name=f"create_{name}", response_model=view, status_code=201)
+    async def create(use: Use, actor: Actor, body: spec) -> JSONResponse:
+        row, change = await use.configuration.change(actor, lambda c: store.create(c, body))
+        return saved(store, row, change, 201)
+
+    @router.get(path + "/{id}", name=f"get_{name}", response_model=view)
+    async def get(use: Use, actor: Actor, id: str) -> JSONResponse:
+        async with use.database.reading() as tx:
+            return JSONResponse(store.view(await store.get(tx, actor, id), actor))
+
+    @router.patch(path + "/{id}", name=f"patch_{name}", response_model=view)
+    async def patch(
+        use: Use, actor: Actor, id: str, body: Annotated[JsonObject, Body()]
+    ) -> JSONResponse:
+        """Each field that is given is replaced whole; null restores its default."""
+        row, change = await use.configuration.change(actor, lambda c: store.patch(c, id, body))
+        return saved(store, row, change)
+
+    @router.delete(path + "/{id}", name=f"delete_{name}", status_code=204)
+    async def delete(use: Use, actor: Actor, id: str) -> None:
+        async def write(change: Change) -> None:
+            await store.delete(change, await store.get(change.tx, actor, id))
+
+        await use.configuration.change(actor, write)
+
+    if resource.developers_write:
+
+        @router.post(path + "/{id}/approve", name=f"approve_{name}", response_model=view)
+        async def approve(use: Use, actor: Actor, id: str) -> JSONResponse:
+            """Gives effect to what a developer has requested."""
+            row, change = await use.configuration.change(actor, lambda c: store.approve(c, id))
+            return saved(store, row, change)
+
+    if resource.parent:
+        _add_nested(router, store, view, stores[resource.parent[0]], resource.parent[1])
+    return router
+
+
+def _add_nested(router: APIRouter, store: Store, view: Any, parent: Store, field: str) -> None:
+    resource, path = store.resource, f"{_path(parent)}/{{id}}{_path(store)}"
+    name = f"{to_snake(resource.name)}_of_{parent.resource.noun}"
+    fields: dict[str, Any] = {
+        key: (info.annotation, info)
+        for key, info in resource.spec.model_fields.items()
+        if key != field
+    }
+    nested: Any = create_model(f"Nested{resource.spec.__name__}", __base__=Model, **fields)
+
+    @router.get(path, name=f"list_{name}", response_model=_listing(view))
+    async def list_all(
+        use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+    ) -> JSONResponse:
+        async with use.database.reading() as tx:
+            await parent.get(tx, actor, id)
+            return _listed(store, await store.list(tx, actor, paging, **{field: id}), actor)
+
+    @router.post(path, name=f"create_{name}", response_model=view, status_code=201)
+    async def create(use: Use, actor: Actor, id: str, body: nested) -> JSONResponse:
+        async def write(change: Change) -> Any:
+            await parent.get(change.tx, actor, id)
+            whole = dict(body) | {field: id}
+            return await store.create(change, parsed(resource.spec, whole))
+
+        row, change = await use.configuration.change(actor, write)
+        return saved(store, row, change, 201)
+
+
+def routers(configuration: Configuration) -> list[APIRouter]:
+    whole = entry.router("configuration")
+
+    @whole.post("/apply", response_model_exclude_none=True)
+    async def apply_configuration(use: Use, actor: Actor, body: apply.Application) -> apply.Applied:
+        """Creates and updates all that is listed, or nothing."""
+        return await apply.apply(use.configuration, actor, body)
+
+    stores = configuration.stores
+    return [whole, *(_routes_of(store, stores) for store in stores.values())]

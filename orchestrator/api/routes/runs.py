@@ -1,0 +1,102 @@
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from fastapi import Header, Query
+from sqlalchemy.orm import undefer_group
+from sse_starlette import EventSourceResponse
+
+from orchestrator.api import entry
+from orchestrator.api.entry import Actor
+from orchestrator.api.lists import Listing
+from orchestrator.api.services import Use
+from orchestrator.api.sse import event_stream
+from orchestrator.control.start import RunRequest
+from orchestrator.db.paging import Paging, page
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.runs import RunStatus
+from orchestrator.runs import records, stream, views
+from orchestrator.runs.tables import Run
+from orchestrator.runs.views import RunView
+
+router = entry.router("runs")
+
+WaitSeconds = Annotated[
+    float, Query(ge=0, le=3600, description="Answers once the run has ended or needs a person")
+]
+
+
+class RunQuery(Paging):
+    status: RunStatus | None = None
+    agent_id: str | None = None
+    session_id: str | None = None
+    parent_run_id: str | None = None
+
+
+@router.post("/runs", status_code=201)
+async def start_run(
+    use: Use,
+    actor: Actor,
+    body: RunRequest,
+    wait: WaitSeconds = 0,
+    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
+) -> RunView:
+    run_id = await use.starter.start(actor, body, idempotency_key)
+    return await views.wait_for(use.database, use.notifications, actor, run_id, wait)
+
+
+@router.get("/runs")
+async def list_runs(
+    use: Use, actor: Actor, wanted: Annotated[RunQuery, Query()]
+) -> Listing[RunView]:
+    """Newest first."""
+    equal = wanted.model_dump(exclude_none=True, exclude=set(Paging.model_fields))
+    query = records.visible_runs(actor).filter_by(**equal).options(undefer_group("content"))
+    async with use.database.reading() as tx:
+        found = await page(tx, query, Run.seq, wanted, newest_first=True)
+    return Listing(items=list(map(views.run_view, found.items)), next_cursor=found.next_cursor)
+
+
+@router.get("/runs/{id}")
+async def get_run(use: Use, actor: Actor, id: str, wait: WaitSeconds = 0) -> RunView:
+    return await views.wait_for(use.database, use.notifications, actor, id, wait)
+
+
+@router.get("/runs/{id}/events", response_class=EventSourceResponse)
+async def follow_run(
+    use: Use, actor: Actor, id: str, last_event_id: Annotated[int, Header(ge=0)] = 0
+) -> EventSourceResponse:
+    """AG-UI events. The stream stays open through pauses, and closes when the run ends."""
+    async with use.database.reading() as tx:
+        run = await records.get(tx, actor, id)
+    if last_event_id > run.last_event:
+        raise Invalid(f"This run's events end at {run.last_event}. Correct Last-Event-ID.")
+
+    async def events() -> AsyncIterator[tuple[int, JsonObject]]:
+        if not run.finished_at or last_event_id < run.last_event:
+            async for event in stream.follow(use.database, use.notifications, id, last_event_id):
+                yield event
+
+    return event_stream(events())
+
+
+@router.post("/runs/{id}/cancel")
+async def cancel_run(use: Use, actor: Actor, id: str, wait: WaitSeconds = 2) -> RunView:
+    """The run ends once its calls have settled: a write that has begun is not cut short."""
+    await use.steering.steer(actor, id, "cancel")
+    return await views.wait_for(
+        use.database, use.notifications, actor, id, wait, lambda status: status.has_ended
+    )
+
+
+@router.post("/runs/{id}/pause")
+async def pause_run(use: Use, actor: Actor, id: str) -> RunView:
+    """What has begun goes on; no further segment or call starts."""
+    await use.steering.steer(actor, id, "pause")
+    return await get_run(use, actor, id)
+
+
+@router.post("/runs/{id}/resume")
+async def resume_run(use: Use, actor: Actor, id: str, wait: WaitSeconds = 0) -> RunView:
+    await use.steering.steer(actor, id, "resume")
+    return await get_run(use, actor, id, wait)

@@ -1,0 +1,37 @@
+"""What routes are given."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from orchestrator.clients.temporal import Workflows
+from orchestrator.control.resolve import Resolver
+from orchestrator.control.start import Starter
+from orchestrator.control.steer import Steering
+from orchestrator.db.database import Database
+from orchestrator.db.notifications import Notifications
+from orchestrator.keyring import Keyring
+from orchestrator.resources.configuration import Configuration
+from orchestrator.tools.catalogue import Catalogue
+
+
+@dataclass(frozen=True)
+class Services:
+    database: Database
+    notifications: Notifications
+    workflows: Workflows
+    keyring: Keyring
+    configuration: Configuration
+    catalogue: Catalogue
+    starter: Starter
+    steering: Steering
+    resolver: Resolver
+
+
+async def services_of(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+Use = Annotated[Services, Depends(services_of)]

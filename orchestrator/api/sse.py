@@ -1,0 +1,23 @@
+from collections.abc import AsyncIterator
+
+from sse_starlette import EventSourceResponse, ServerSentEvent
+
+from orchestrator.db.database import is_outage
+from orchestrator.domain.json import JsonObject, ascii_only
+
+_STALLED_READER_SECONDS = 60
+
+
+def event_stream(events: AsyncIterator[tuple[int | None, JsonObject]]) -> EventSourceResponse:
+    async def frames() -> AsyncIterator[ServerSentEvent]:
+        try:
+            async for number, event in events:
+                # The official AG-UI client cannot read CRLF.
+                yield ServerSentEvent(
+                    ascii_only(event), id=str(number) if number else None, sep="\n"
+                )
+        except Exception as error:
+            if not is_outage(error):  # otherwise the stream just ends, and its reader reconnects
+                raise
+
+    return EventSourceResponse(frames(), sep="\n", send_timeout=_STALLED_READER_SECONDS)

@@ -1,0 +1,1 @@
+"""The audit trail: every decision and effect, committed with the change that it records."""

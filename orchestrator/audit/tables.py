@@ -1,0 +1,42 @@
+from datetime import datetime
+
+from sqlalchemy import Identity, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.db.tables import JsonText, Table
+from orchestrator.domain.json import JsonObject
+
+
+class AuditEvent(Table):
+    """Ids, codes and salted digests only."""
+
+    __tablename__ = "audit_events"
+    __table_args__ = (
+        Index(None, "tenant_id", "seq"),
+        Index(None, "tenant_id", "at"),
+        Index(None, "tenant_id", "actor", "seq"),
+        Index(None, "tenant_id", "tool", "seq", postgresql_where="tool is not null"),
+        Index(None, "root_run_id", "seq", postgresql_where="root_run_id is not null"),
+        Index(None, "run_id", "seq", postgresql_where="run_id <> root_run_id"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    tenant_id: Mapped[str]
+    type: Mapped[str]
+    run_id: Mapped[str | None]
+    root_run_id: Mapped[str | None]
+    actor: Mapped[str]
+    tool: Mapped[str | None]
+    at: Mapped[datetime]
+    data: Mapped[JsonObject] = mapped_column(JsonText)
+
+
+class AuditArguments(Table):
+    """A call's arguments, beside the event that holds their digest. They can be erased."""
+
+    __tablename__ = "audit_arguments"
+
+    event_id: Mapped[str] = mapped_column(primary_key=True)
+    salt: Mapped[str]
+    arguments: Mapped[JsonObject] = mapped_column(JsonText)

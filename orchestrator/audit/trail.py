@@ -1,0 +1,83 @@
+"""Writing events."""
+
+import hashlib
+from dataclasses import dataclass
+from enum import StrEnum
+
+from orchestrator.audit.tables import AuditArguments, AuditEvent
+from orchestrator.db.database import Tx
+from orchestrator.db.tables import new_id
+from orchestrator.domain.clock import now
+from orchestrator.domain.json import Json, JsonObject, canonical
+
+
+class EventType(StrEnum):
+    RUN_START = "run:start"
+    RUN_CONTROL = "run:control"
+    RUN_FINISH = "run:finish"
+    TOOL_DECISION = "tool:decision"
+    TOOL_RESULT = "tool:result"
+    TOOL_LATE_RESULT = "tool:late_result"
+    SURFACE_EMIT = "surface:emit"
+    SURFACE_RESOLVE = "surface:resolve"
+    SURFACE_ESCALATE = "surface:escalate"
+    SURFACE_EXPIRE = "surface:expire"
+    SURFACE_CANCEL = "surface:cancel"
+    DELEGATION_START = "delegation:start"
+    DELEGATION_FINISH = "delegation:finish"
+    CONFIG_CHANGE = "config:change"
+
+    @property
+    def dimension(self) -> int:
+        return ("run", "tool", "surface", "delegation", "config").index(self.partition(":")[0])
+
+
+@dataclass(frozen=True)
+class Scope:
+    tenant_id: str
+    run_id: str | None = None
+    root_run_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Salted:
+    """The salt keeps a guessable value from being found by its digest, once both are erased."""
+
+    salt: str
+    value: Json
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.salt.encode() + canonical(self.value)).hexdigest()
+
+
+def record(
+    tx: Tx,
+    scope: Scope,
+    type: EventType,
+    actor: str,
+    data: JsonObject,
+    *,
+    tool: str | None = None,
+    arguments: Salted | None = None,
+) -> None:
+    event_id = new_id()
+    data = {key: value for key, value in data.items() if value is not None}
+    if tool is not None:
+        data["tool"] = tool
+    if arguments is not None:
+        data["argumentDigest"] = arguments.digest
+        tx.add(AuditArguments(event_id=event_id, salt=arguments.salt, arguments=arguments.value))
+    tx.add(
+        AuditEvent(
+            id=event_id,
+            tenant_id=scope.tenant_id,
+            run_id=scope.run_id,
+            root_run_id=scope.root_run_id,
+            type=type,
+            actor=actor,
+            tool=tool,
+            at=now(),
+            data=data,
+        )
+    )

@@ -1,0 +1,1 @@
+"""The ledger: one row for each declared call, and exactly one result."""

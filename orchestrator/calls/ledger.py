@@ -1,0 +1,121 @@
+"""Declaring calls and settling them. The caller holds the run's lock."""
+
+import secrets
+
+from sqlalchemy import exists, func, select
+
+from orchestrator.audit import trail
+from orchestrator.calls import replies
+from orchestrator.calls.tables import Call
+from orchestrator.db.database import Tx
+from orchestrator.db.tables import new_id
+from orchestrator.domain import json
+from orchestrator.domain.calls import CallError, CallStatus, moved
+from orchestrator.domain.clock import now
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.messages import Message, ToolCall
+from orchestrator.domain.people import agent_actor
+from orchestrator.domain.results import ToolResult
+from orchestrator.domain.runs import Failure
+from orchestrator.domain.temporal import CallKey
+from orchestrator.runs import events, stream, transcript
+from orchestrator.runs.tables import Part, Run
+
+_LONGEST_NAME = 128
+
+
+def declare(tx: Tx, run: Run, position: int, declared: ToolCall) -> None:
+    arguments, unreadable = _read(declared.function.arguments)
+    tx.add(
+        Call(
+            id=new_id(),
+            run_id=run.id,
+            segment=run.segment,
+            position=position,
+            conversation=run.conversation,
+            declared_id=declared.id,
+            tool_name=declared.function.name[:_LONGEST_NAME],
+            arguments=arguments,
+            unreadable=unreadable,
+            salt=secrets.token_hex(16),
+            status=CallStatus.DECLARED,
+            created_at=now(),
+        )
+    )
+
+
+def _read(text: str) -> tuple[JsonObject, str | None]:
+    try:
+        arguments = json.parse(text)
+    except ValueError as error:
+        return {}, f"The arguments are not usable JSON: {error}."
+    if isinstance(arguments, dict):
+        return arguments, None
+    return {}, "The arguments must be a JSON object."
+
+
+async def get(tx: Tx, key: CallKey) -> Call:
+    query = select(Call).filter_by(run_id=key.run_id, segment=key.segment, position=key.position)
+    return (await tx.scalars(query)).one()
+
+
+async def unsettled(tx: Tx, run: Run) -> list[Call]:
+    query = select(Call).filter_by(run_id=run.id, segment=run.segment, settled_at=None)
+    return list(await tx.scalars(query.order_by(Call.position)))
+
+
+async def any_undecided(tx: Tx, run: Run) -> bool:
+    undecided = exists().where(
+        Call.run_id == run.id, Call.segment == run.segment, Call.status == CallStatus.DECLARED
+    )
+    return bool(await tx.scalar(select(undecided)))
+
+
+async def worked_seconds(tx: Tx, run: Run) -> float:
+    """Of the last segment's calls, which ran side by side."""
+    query = select(func.max(Call.worked_seconds)).filter_by(run_id=run.id, segment=run.segment)
+    return await tx.scalar(query) or 0.0
+
+
+async def repeats_unknown_write(tx: Tx, call: Call, arguments: JsonObject) -> bool:
+    query = select(Call.arguments).where(
+        Call.conversation == call.conversation,
+        Call.maybe_ran,
+        Call.tool_name == call.tool_name,
+        Call.id != call.id,
+    )
+    return arguments in (await tx.scalars(query)).all()
+
+
+def move(call: Call, status: CallStatus) -> None:
+    call.status = moved(call.status, status)
+
+
+def succeed(tx: Tx, run: Run, call: Call, result: ToolResult) -> None:
+    call.maybe_ran = False
+    _settle(tx, run, call, replies.of_result(call, result))
+
+
+def fail(tx: Tx, run: Run, call: Call, code: CallError, message: str) -> None:
+    """A write that may have run is never reported as anything but that."""
+    if call.maybe_ran:
+        code = CallError.OUTCOME_UNKNOWN
+        message = f"The call may or may not have taken effect; do not repeat it. {message}"
+    call.error = code
+    failure = Failure(code=code, message=f"{replies.edit_notice(call)}{message}")
+    _settle(tx, run, call, transcript.failed_call(call.declared_id, failure))
+
+
+def _settle(tx: Tx, run: Run, call: Call, reply: Message) -> None:
+    move(call, CallStatus.SETTLED)
+    call.settled_at = now()
+    transcript.add(tx, run, call.segment, Part.RESULTS, reply, call.position)
+    stream.append(tx, run, events.call_result(reply))
+    data = {
+        "callId": call.id,
+        "status": "failed" if call.error else "succeeded",
+        "error": call.error,
+        "attempts": call.attempt,
+    }
+    actor = agent_actor(run.agent_id)
+    trail.record(tx, run.scope, trail.EventType.TOOL_RESULT, actor, data, tool=call.tool_name)

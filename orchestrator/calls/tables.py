@@ -1,0 +1,57 @@
+from datetime import datetime
+
+from sqlalchemy import Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.audit.trail import Salted
+from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
+from orchestrator.domain.approvals import Requirement
+from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.json import JsonObject
+
+
+class Call(Table):
+    __tablename__ = "calls"
+    __table_args__ = (
+        UniqueConstraint("run_id", "segment", "position"),
+        Index(None, "conversation", postgresql_where="maybe_ran"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    """Also the idempotency key that its tool gets on every attempt."""
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"))
+    segment: Mapped[int]
+    position: Mapped[int]
+    conversation: Mapped[int]
+    declared_id: Mapped[str]
+    """The agent's own id for it. Agents reuse theirs."""
+    tool_name: Mapped[str]
+    arguments: Mapped[JsonObject] = mapped_column(JsonText)
+    unreadable: Mapped[str | None]
+    """Why the declared arguments could not be read."""
+    salt: Mapped[str]
+    edited_by: Mapped[str | None]
+
+    status: Mapped[CallStatus]
+    surface_id: Mapped[str | None]
+    """The latest surface about it."""
+    approval_id: Mapped[str | None]
+    requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]), default=list)
+    """Under which it was admitted. Their approvers also judge an unknown outcome."""
+    attempt: Mapped[int] = mapped_column(default=0)
+    faults: Mapped[int] = mapped_column(default=0)
+    read_only: Mapped[bool] = mapped_column(default=False)
+    safe_to_repeat: Mapped[bool] = mapped_column(default=False)
+    send_by: Mapped[datetime | None]
+    """After this the latest attempt may not send. Null once it has reported."""
+    maybe_ran: Mapped[bool] = mapped_column(default=False)
+    """A write left, and nobody knows what came of it."""
+
+    error: Mapped[CallError | None]
+    worked_seconds: Mapped[float] = mapped_column(default=0.0)
+    created_at: Mapped[datetime]
+    settled_at: Mapped[datetime | None]
+
+    @property
+    def salted_arguments(self) -> Salted:
+        return Salted(self.salt, self.arguments)

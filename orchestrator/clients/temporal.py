@@ -1,0 +1,62 @@
+"""Starting and waking workflows, by name."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio.client import Client, WorkflowExecutionStatus
+from temporalio.common import WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from orchestrator.domain.temporal import TASK_QUEUE
+
+_RPC_TIMEOUT = timedelta(seconds=5)
+_TASK_TIMEOUT = timedelta(seconds=5)
+"""How long a dead worker can keep a workflow from the others."""
+
+
+class Workflows:
+    def __init__(self, client: Client):
+        self.client = client
+
+    async def start(self, workflow: str, workflow_id: str, argument: object) -> None:
+        """Safe to repeat."""
+        with suppress(WorkflowAlreadyStartedError):
+            await self.client.start_workflow(
+                workflow,
+                argument,
+                id=workflow_id,
+                task_queue=TASK_QUEUE,
+                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                task_timeout=_TASK_TIMEOUT,
+                request_eager_start=True,
+                rpc_timeout=_RPC_TIMEOUT,
+            )
+
+    async def signal(self, workflow_id: str, signal: str, *arguments: str) -> None:
+        """A workflow that has ended, or has yet to start, needs no waking."""
+        try:
+            handle = self.client.get_workflow_handle(workflow_id)
+            await handle.signal(signal, args=arguments, rpc_timeout=_RPC_TIMEOUT)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+
+    async def is_running(self, workflow_id: str) -> bool:
+        try:
+            handle = self.client.get_workflow_handle(workflow_id)
+            description = await handle.describe(rpc_timeout=_RPC_TIMEOUT)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+            return False
+        return description.status in (
+            WorkflowExecutionStatus.RUNNING,
+            WorkflowExecutionStatus.CONTINUED_AS_NEW,
+        )
+
+    async def is_reachable(self) -> bool:
+        try:
+            return await self.client.service_client.check_health(timeout=_RPC_TIMEOUT)
+        except RPCError:
+            return False

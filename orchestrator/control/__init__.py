@@ -1,0 +1,1 @@
+"""What every entrance calls: start, steer and answer."""

@@ -1,0 +1,76 @@
+"""An approver changes a call's arguments, and the call is decided afresh."""
+
+from dataclasses import replace
+
+from orchestrator.audit.trail import EventType
+from orchestrator.calls.tables import Call
+from orchestrator.db.database import Tx
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.people import Principal
+from orchestrator.gateway.admit import Admission, audit_decision
+from orchestrator.gateway.decide import Cleared, Deny
+from orchestrator.gateway.people import People, card_of
+from orchestrator.runs.tables import Run
+from orchestrator.surfaces import votes
+from orchestrator.surfaces.submissions import Reply
+from orchestrator.surfaces.surfaces import Surfaces, audit, publish
+from orchestrator.surfaces.tables import Choice, Surface
+
+
+class Editor:
+    def __init__(self, admission: Admission, people: People, surfaces: Surfaces):
+        self._admission = admission
+        self._people = people
+        self._surfaces = surfaces
+
+    async def edit(
+        self, tx: Tx, run: Run, surface: Surface, editor: Principal, reply: Reply, data: JsonObject
+    ) -> None:
+        assert reply.content is not None
+        call = await tx.get_one(Call, surface.call_id)
+        decision = await self._decide(tx, run, surface, call, reply.content)
+        call.arguments, call.edited_by = reply.content, editor.id
+        edited = {"decision": Choice.EDITED, "editedDigest": call.salted_arguments.digest}
+        audit(tx, run, surface, EventType.SURFACE_RESOLVE, editor.id, data | edited)
+
+        (person,) = await votes.as_they_are(tx, editor.tenant_id, [editor.id])
+        ballot = replace(surface.ballot, requirements=decision.requirements)
+        needs_others = bool(ballot.unmet_by([person]))
+        choice = Choice.EDITED if needs_others else Choice.APPROVED
+        for vote in await votes.on(tx, [surface.id]):
+            vote.void = vote.user_id != editor.id
+            vote.choice = vote.choice if vote.void else choice
+        if not needs_others and decision.requirements:
+            surface.requirements, surface.binding = decision.requirements, decision.binding
+        if not needs_others:
+            surface.card = card_of(call, decision.reasons)
+        await self._surfaces.resolve(tx, run, surface, choice)
+        if needs_others:
+            # A new surface, so that a vote on the old card cannot approve the new arguments.
+            audit_decision(tx, run, call, decision, "ask")
+            following = await self._people.open_approval(tx, run, call, decision)
+            if following.ballot.admits(person):
+                await votes.cast(tx, following, editor.id, reply)
+                await publish(tx, run, following)
+
+    async def _decide(
+        self, tx: Tx, run: Run, surface: Surface, call: Call, arguments: JsonObject
+    ) -> Cleared:
+        for requirement in surface.requirements:
+            if not requirement.allow_edit:
+                raise Invalid(
+                    f"Edits need an approval policy with `allowEdit`, and "
+                    f"{requirement.policy or 'this call'} has none. Approve or reject it as it is.",
+                    code="edit_not_allowed",
+                )
+        if call.attempt:
+            raise Invalid(
+                "This call has been sent before under its idempotency key, so its arguments "
+                "cannot change. Approve or reject it as it is.",
+                code="edit_not_allowed",
+            )
+        _, decision = await self._admission.decide(tx, run, call, arguments)
+        if isinstance(decision, Deny):
+            raise Invalid(f"The edit is refused. {decision.message}", code=decision.code)
+        return decision

@@ -1,0 +1,44 @@
+"""A run whose workflow was terminated or lost would otherwise look alive for ever."""
+
+from sqlalchemy import select
+
+from orchestrator.clients.temporal import Workflows
+from orchestrator.db.database import Database
+from orchestrator.domain.runs import RunStatus
+from orchestrator.outbox.outbox import Outbox, Topic
+from orchestrator.runs.tables import Run
+from orchestrator.turns.turns import Turns
+
+_RUNS_PER_PASS = 50
+
+
+class Reconciler:
+    def __init__(self, database: Database, outbox: Outbox, workflows: Workflows, turns: Turns):
+        self._database = database
+        self._outbox = outbox
+        self._workflows = workflows
+        self._turns = turns
+        self._after = 0
+
+    async def check_some(self) -> None:
+        """Goes round the live runs a few at a time, so its load is the same however many wait."""
+        query = (
+            select(Run.seq, Run.id)
+            .where(Run.finished_at.is_(None), Run.status != RunStatus.QUEUED, Run.seq > self._after)
+            .order_by(Run.seq)
+            .limit(_RUNS_PER_PASS)
+        )
+        async with self._database.reading() as tx:
+            runs = (await tx.execute(query)).all()
+        self._after = runs[-1].seq if len(runs) == _RUNS_PER_PASS else 0
+        for _, run_id in runs:
+            if await self._is_lost(run_id):
+                message = "Its Temporal workflow was terminated or lost. Start the run again."
+                await self._turns.abandon(run_id, "workflow_lost", message)
+
+    async def _is_lost(self, run_id: str) -> bool:
+        # In this order: the outbox lets go of a start only after the workflow exists.
+        async with self._database.reading() as tx:
+            if await self._outbox.holds(tx, Topic.START_RUN, run_id):
+                return False
+        return not await self._workflows.is_running(run_id)

@@ -1,0 +1,97 @@
+"""Answering a surface, from whichever entrance."""
+
+from sqlalchemy import select
+
+from orchestrator.audit.trail import EventType
+from orchestrator.control.edit import Editor
+from orchestrator.db.database import Database, Tx
+from orchestrator.db.tables import new_id
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Conflict, Forbidden, NotFound
+from orchestrator.domain.messages import Message
+from orchestrator.domain.people import Principal
+from orchestrator.runs import records, transcript
+from orchestrator.runs.tables import Part, Run
+from orchestrator.surfaces import a2ui, cards, run_status, submissions, views, votes
+from orchestrator.surfaces.submissions import Reply, Submission
+from orchestrator.surfaces.surfaces import Surfaces, audit, publish
+from orchestrator.surfaces.tables import Choice, Surface, SurfaceStatus, Vote
+from orchestrator.surfaces.views import SurfaceView
+
+
+class Resolver:
+    def __init__(self, database: Database, surfaces: Surfaces, editor: Editor):
+        self._database = database
+        self._surfaces = surfaces
+        self._editor = editor
+
+    async def resolve(self, actor: Principal, surface_id: str, sent: Submission) -> SurfaceView:
+        async with self._database.transaction() as tx:
+            run, surface = await _lock(tx, actor, surface_id)
+            # A stage that is due counts from its time, not from when the timer is served.
+            await self._surfaces.keep_time(tx, run, surface)
+            earlier = await tx.get(Vote, (surface.id, actor.id))
+            if earlier is None or surface.is_pending:
+                await _require_eligible(tx, actor, surface)
+            reply = submissions.read(surface, sent)
+            if not _is_repeat(surface, earlier, reply):
+                if not surface.is_pending:
+                    outcome = surface.choice or surface.status
+                    raise Conflict(f"Too late: it was {outcome}.", code=f"surface_{surface.status}")
+                await self._count(tx, run, surface, actor, reply, sent)
+            await run_status.refresh(tx, run)
+            return (await views.views(tx, [surface]))[0]
+
+    async def _count(
+        self, tx: Tx, run: Run, surface: Surface, actor: Principal, reply: Reply, sent: Submission
+    ) -> None:
+        data = {"context_keys": sorted(key[:64] for key in sent.action.context)[:64]}
+        await votes.cast(tx, surface, actor.id, reply)
+        if reply.is_edit:
+            await self._editor.edit(tx, run, surface, actor, reply, data)
+            return
+        decision = {} if reply.choice is Choice.ANSWERED else {"decision": reply.choice}
+        audit(tx, run, surface, EventType.SURFACE_RESOLVE, actor.id, data | decision)
+        if reply.choice is Choice.ANSWERED:
+            _keep_answer(tx, run, surface, actor, sent)
+        if reply.choice in (Choice.REJECTED, Choice.ANSWERED) or await votes.carry(
+            tx, surface, reply.choice
+        ):
+            await self._surfaces.resolve(tx, run, surface, reply.choice)
+        else:
+            await publish(tx, run, surface)
+
+
+async def _lock(tx: Tx, actor: Principal, surface_id: str) -> tuple[Run, Surface]:
+    query = select(Surface.run_id).filter_by(tenant_id=actor.tenant_id, id=surface_id)
+    if (run_id := await tx.scalar(query)) is None:
+        raise NotFound(f"There is no surface with the id {surface_id!r}.")
+    return await records.lock(tx, run_id), await tx.get_one(Surface, surface_id)
+
+
+async def _require_eligible(tx: Tx, actor: Principal, surface: Surface) -> None:
+    if any(map(surface.ballot.admits, await votes.as_they_are(tx, actor.tenant_id, [actor.id]))):
+        return
+    needs = " and ".join(map(cards.describe, surface.requirements))
+    own = actor.id in surface.ballot.requesters and any(
+        requirement.exclude_requester for requirement in surface.requirements
+    )
+    other = ", other than the requester" if own else ", whose account is older than the request"
+    hint = other if any(requirement.policy for requirement in surface.requirements) else ""
+    raise Forbidden(f"This is not yours to answer. It needs {needs}{hint}.", code="not_an_approver")
+
+
+def _is_repeat(surface: Surface, earlier: Vote | None, reply: Reply) -> bool:
+    if earlier is None or earlier.void or earlier.digest != reply.digest:
+        return False
+    stands = surface.status is SurfaceStatus.RESOLVED and surface.choice is earlier.choice
+    return surface.is_pending or stands
+
+
+def _keep_answer(tx: Tx, run: Run, surface: Surface, actor: Principal, sent: Submission) -> None:
+    assert surface.question
+    surface.response = sent.verbatim() | {"respondedBy": actor.id, "respondedAt": now().isoformat()}
+    line = a2ui.describe_answer(surface.question.envelopes, sent.action.context)
+    message = Message(id=new_id(), role="user", content=line, metadata={"surfaceId": surface.id})
+    part = Part.NOTES if surface.call_id else Part.ANSWERS
+    transcript.add(tx, run, surface.segment, part, message)

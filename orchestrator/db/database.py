@@ -1,0 +1,91 @@
+"""Transactions. One never stays open across a call to anything but PostgreSQL."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+import asyncpg
+from sqlalchemy import exc, text
+from sqlalchemy.ext.asyncio import AsyncSession, async_sessionmaker, create_async_engine
+
+CHANNEL = "orchestrator"
+POOL_SIZE = 20
+CONNECT_SECONDS = 5
+# A stalled process must not hold a conversation's lock for longer than it would take to replace it.
+STALLED_TRANSACTION = "10s"
+
+_NOTIFY = text(f"select pg_notify('{CHANNEL}', topic) from unnest(cast(:topics as text[])) topic")
+_LOCK = text("select pg_advisory_xact_lock(:key)")
+
+
+class Tx(AsyncSession):
+    def __init__(self, **options: Any):
+        super().__init__(**options)
+        self.topics: set[str] = set()
+        self.after_commit: list[Callable[[], None]] = []
+
+    def notify(self, topic: str) -> None:
+        """Wakes the topic's subscribers, in every process, if this commits."""
+        self.topics.add(topic)
+
+    async def lock(self, key: int) -> None:
+        await self.execute(_LOCK, {"key": key})
+
+
+class Database:
+    def __init__(self, url: str):
+        self._url = url
+        self.engine = create_async_engine(
+            "postgresql+asyncpg://",
+            async_creator=self.connect,
+            pool_size=POOL_SIZE,
+            max_overflow=0,
+            pool_use_lifo=True,
+            hide_parameters=True,
+        )
+        self._writers = async_sessionmaker(self.engine, class_=Tx, expire_on_commit=False)
+        self._readers = async_sessionmaker(
+            self.engine.execution_options(isolation_level="AUTOCOMMIT"), class_=Tx
+        )
+
+    async def connect(self) -> asyncpg.Connection:
+        """asyncpg reads the URL itself, so `sslmode` and the like mean what they do in psql."""
+        return await asyncpg.connect(
+            self._url,
+            timeout=CONNECT_SECONDS,
+            server_settings={"idle_in_transaction_session_timeout": STALLED_TRANSACTION},
+        )
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Tx]:
+        async with self._writers() as tx:
+            yield tx
+            if tx.topics:
+                await tx.execute(_NOTIFY, {"topics": list(tx.topics)})
+            await tx.commit()
+        for callback in tx.after_commit:
+            callback()
+
+    def reading(self) -> Tx:
+        """For `async with`. Saves the round trips of a transaction."""
+        return self._readers()
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether PostgreSQL is away or overloaded, so that trying later can help."""
+    if isinstance(error, exc.DBAPIError):
+        cause = error.orig.__cause__ if error.orig else None
+        return error.connection_invalidated or (cause is not None and is_outage(cause))
+    if isinstance(error, asyncpg.PostgresError):
+        # Connection lost, rolled back, out of resources, shutting down; ended for stalling.
+        state = getattr(error, "sqlstate", "")
+        return state[:2] in ("08", "40", "53", "57") or state == "25P03"
+    return isinstance(
+        error,
+        OSError
+        | asyncio.TimeoutError
+        | exc.TimeoutError
+        | asyncpg.InterfaceError
+        | asyncpg.InternalClientError,
+    )

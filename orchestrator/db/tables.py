@@ -1,0 +1,74 @@
+"""What all tables share."""
+
+import uuid
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    Enum,
+    ForeignKey,
+    MetaData,
+    Text,
+    TypeDecorator,
+)
+from sqlalchemy.orm import DeclarativeBase
+
+# `json`, not `jsonb`: it keeps NUL, the order of keys and the spelling of numbers.
+JsonText = JSON(none_as_null=True)
+
+
+class Table(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "%(table_name)s_pkey",
+            "ix": "%(table_name)s_%(column_0_N_name)s_idx",
+            "uq": "%(table_name)s_%(column_0_N_name)s_key",
+            "fk": "%(table_name)s_%(column_0_N_name)s_fkey",
+        }
+    )
+    type_annotation_map = {
+        str: Text,
+        int: BigInteger,
+        datetime: DateTime(timezone=True),
+        list[str]: ARRAY(Text),
+        StrEnum: Enum(
+            StrEnum, native_enum=False, length=32, values_callable=lambda e: [m.value for m in e]
+        ),
+    }
+    __mapper_args__ = {"eager_defaults": False}
+
+
+class Typed(TypeDecorator[Any]):
+    """A JSON column that holds a value of the given type."""
+
+    impl = JSON
+    cache_ok = True
+
+    def __init__(self, of: Any):
+        super().__init__(none_as_null=True)
+        self.of = of
+        self._adapter: TypeAdapter[Any] = TypeAdapter(of)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        if value is None:
+            return None
+        return self._adapter.dump_python(value, mode="json", by_alias=True, exclude_none=True)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
+        return None if value is None else self._adapter.validate_python(value)
+
+
+def belongs_to(column: str) -> ForeignKey:
+    """Checked at commit, so rows of several packages can be written in any order."""
+    return ForeignKey(column, ondelete="CASCADE", deferrable=True, initially="DEFERRED")
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())

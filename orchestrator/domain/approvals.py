@@ -1,0 +1,106 @@
+"""Who must agree, and whether they have."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from orchestrator.domain.model import Id, Model, Name
+
+DAY = 86_400
+LONGEST_WAIT_SECONDS = 366 * DAY
+
+
+class Approvers(Model):
+    users: list[Id] = Field([], max_length=1000)
+    groups: list[Name] = Field([], max_length=100)
+
+
+class Stage(Model):
+    after_seconds: float = Field(gt=0, le=LONGEST_WAIT_SECONDS)
+    approvers: Approvers
+    """They join those of the earlier stages."""
+
+
+class ApprovalRules(Model):
+    approvers: Approvers
+    quorum: int = Field(1, ge=1, le=100)
+    exclude_requester: bool = True
+    allow_edit: bool = False
+    allow_standing: bool = False
+    expires_in_seconds: float = Field(7 * DAY, gt=0, le=LONGEST_WAIT_SECONDS)
+    escalation: list[Stage] = Field([], max_length=10)
+
+
+class Requirement(ApprovalRules):
+    """One set of people who must agree: an approval policy's, or the default."""
+
+    policy: str | None = None
+    admins: bool = False
+
+    def audience(self, escalated_seconds: float) -> set[str]:
+        stages = [s.approvers for s in self.escalation if s.after_seconds <= escalated_seconds]
+        named = [self.approvers, *stages]
+        return audience(
+            users=[user for approvers in named for user in approvers.users],
+            groups=[group for approvers in named for group in approvers.groups],
+            admins=self.admins,
+        )
+
+
+def by_default(owner_id: str | None) -> Requirement:
+    """An administrator, or the run's own user where one is given."""
+    users = [owner_id] if owner_id else []
+    return Requirement(approvers=Approvers(users=users), admins=True, exclude_requester=False)
+
+
+def audience(*, users: Iterable[str], groups: Iterable[str], admins: bool) -> set[str]:
+    """Labels that a person and a requirement have in common if the person is asked."""
+    labels = {f"user:{user}" for user in users} | {f"group:{group}" for group in groups}
+    return labels | {"role:admin"} if admins else labels
+
+
+class Reason(Model):
+    """A rule that stopped a call."""
+
+    rule: Literal["policy", "grant", "risk_class", "unknown_outcome"]
+    message: str
+    policy: str | None = None
+    cedar: str | None = None
+    approval_policy: str | None = None
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    labels: Collection[str]
+    since: datetime
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """The question of who may answer a surface, as it stands now."""
+
+    requirements: Sequence[Requirement]
+    requesters: Collection[str]
+    opened_at: datetime
+    escalated_seconds: float = 0
+
+    def counts_for(self, requirement: Requirement, person: Person) -> bool:
+        if requirement.exclude_requester and person.id in self.requesters:
+            return False
+        # Otherwise one administrator could make up a quorum from accounts made for the purpose.
+        if requirement.policy and person.since > self.opened_at:
+            return False
+        return not requirement.audience(self.escalated_seconds).isdisjoint(person.labels)
+
+    def admits(self, person: Person) -> bool:
+        return any(self.counts_for(requirement, person) for requirement in self.requirements)
+
+    def count(self, requirement: Requirement, people: Iterable[Person]) -> int:
+        return len({person.id for person in people if self.counts_for(requirement, person)})
+
+    def unmet_by(self, people: Collection[Person]) -> list[Requirement]:
+        return [r for r in self.requirements if self.count(r, people) < r.quorum]

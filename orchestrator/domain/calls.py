@@ -1,0 +1,54 @@
+"""The life of a tool call."""
+
+from enum import StrEnum
+
+
+class CallStatus(StrEnum):
+    DECLARED = "declared"
+    WAITING = "waiting"
+    """For an approval, or for the answer to the tool's own question."""
+    EXECUTING = "executing"
+    IN_DOUBT = "in_doubt"
+    """It may have run, and a person has been asked whether it did."""
+    SETTLED = "settled"
+
+
+class CallError(StrEnum):
+    UNKNOWN_TOOL = "unknown_tool"
+    INVALID_ARGUMENTS = "invalid_arguments"
+    DENIED = "denied"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    BLOCKED = "blocked"
+    TOOL_ERROR = "tool_error"
+    TOOL_UNAVAILABLE = "tool_unavailable"
+    TIMEOUT = "timeout"
+    RESULT_TOO_LARGE = "result_too_large"
+    OUTCOME_UNKNOWN = "outcome_unknown"
+    CANCELLED = "cancelled"
+
+
+_NEXT: dict[CallStatus, set[CallStatus]] = {
+    CallStatus.DECLARED: {
+        CallStatus.WAITING,
+        CallStatus.EXECUTING,
+        CallStatus.IN_DOUBT,
+        CallStatus.SETTLED,
+    },
+    CallStatus.WAITING: {CallStatus.DECLARED, CallStatus.SETTLED},
+    CallStatus.EXECUTING: {
+        CallStatus.DECLARED,
+        CallStatus.WAITING,
+        CallStatus.IN_DOUBT,
+        CallStatus.SETTLED,
+    },
+    CallStatus.IN_DOUBT: {CallStatus.DECLARED, CallStatus.IN_DOUBT, CallStatus.SETTLED},
+    CallStatus.SETTLED: set(),
+}
+
+
+def moved(current: CallStatus, wanted: CallStatus) -> CallStatus:
+    """Only a declared call can execute, so every attempt passes the gateway's checks."""
+    if wanted not in _NEXT[current]:
+        raise RuntimeError(f"A call cannot go from {current} to {wanted}")
+    return wanted

@@ -1,0 +1,47 @@
+"""Who is asking."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from orchestrator.domain.errors import Forbidden
+
+DEFAULT_TENANT = "default"
+FIRST_ADMIN = "admin"
+SYSTEM = "system:orchestrator"
+
+
+class Role(StrEnum):
+    USER = "user"
+    SERVICE = "service"
+    DEVELOPER = "developer"
+    AUDITOR = "auditor"
+    ADMIN = "admin"
+
+
+@dataclass(frozen=True)
+class Principal:
+    tenant_id: str
+    id: str
+    roles: frozenset[Role]
+    groups: frozenset[str] = frozenset()
+
+    @property
+    def is_admin(self) -> bool:
+        return Role.ADMIN in self.roles
+
+    @property
+    def sees_everything(self) -> bool:
+        return self.has(Role.AUDITOR)
+
+    def has(self, *roles: Role) -> bool:
+        """An administrator has every role."""
+        return self.is_admin or not self.roles.isdisjoint(roles)
+
+    def require(self, *roles: Role, to: str) -> None:
+        if not self.has(*roles):
+            needed = " or ".join(dict.fromkeys([*roles, Role.ADMIN]))
+            raise Forbidden(f"To {to} you need the role {needed}. Ask an administrator.")
+
+
+def agent_actor(agent_id: str) -> str:
+    return f"agent:{agent_id}"

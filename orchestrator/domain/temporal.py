@@ -1,0 +1,46 @@
+"""Names and payloads shared with Temporal. They hold ids and verdicts, never content."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+TASK_QUEUE = "orchestrator"
+HEARTBEAT_TIMEOUT = timedelta(seconds=8)
+"""After this much silence a worker is taken for dead, and its activities go to another."""
+
+RUN_WORKFLOW = "Run"
+SURFACE_RESOLVE = "surfaceResolve"
+RUN_CONTROL = "runControl"
+
+NEXT_SEGMENT = "next_segment"
+ATTEMPT_CALL = "attempt_call"
+ABANDON_RUN = "abandon_run"
+
+
+@dataclass(frozen=True)
+class SegmentKey:
+    run_id: str
+    segment: int = 1
+
+
+@dataclass(frozen=True)
+class CallKey:
+    run_id: str
+    segment: int
+    position: int
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Ask again once the surface has settled, the time has passed, or the run is steered."""
+
+    surface_id: str | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """What an activity tells the workflow. With no `wait`, its work is done."""
+
+    wait: Wait | None = None
+    calls: int = 0
+    run_ended: bool = False

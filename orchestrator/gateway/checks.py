@@ -1,0 +1,105 @@
+"""The questions asked of every call. The wiring lists them in order."""
+
+from orchestrator.domain.approvals import Reason
+from orchestrator.domain.calls import CallError
+from orchestrator.gateway.decide import Ask, Deny, Proposal
+from orchestrator.policy.grants import needed_to_call
+from orchestrator.policy.policies import cedar_tool
+from orchestrator.policy.rulebook import Rulebook
+from orchestrator.tools.tables import Tool
+
+
+def granted(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
+    """Comes first, so that an agent learns nothing about a tool that it may not call."""
+    for agent_id in proposal.caller.chain:
+        grant = rulebook.grant(agent_id, tool)
+        if missing := [p for p in needed_to_call(tool) if not grant or p not in grant.permissions]:
+            return Deny(
+                CallError.DENIED,
+                f"The agent {agent_id!r} has no grant to {' and '.join(missing)} {tool.key!r}. "
+                "An administrator can give one.",
+            )
+    return None
+
+
+def available(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
+    if tool.server_name not in rulebook.servers:
+        message = f"The MCP server {tool.server_name!r} of {tool.key!r} is not registered."
+        return Deny(CallError.TOOL_UNAVAILABLE, message)
+    if tool.definition.input_schema is None:
+        message = f"{tool.key!r} has no schema yet, because its server has not listed it."
+        return Deny(CallError.TOOL_UNAVAILABLE, message)
+    return None
+
+
+def valid_arguments(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
+    if proposal.unreadable:
+        return Deny(CallError.INVALID_ARGUMENTS, proposal.unreadable)
+    if complaint := rulebook.schema(tool).complaint_about(proposal.arguments):
+        message = f"The arguments do not fit the schema of {tool.key!r}. {complaint}"
+        return Deny(CallError.INVALID_ARGUMENTS, message)
+    return None
+
+
+def cedar_policies(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | Ask:
+    holders = [agent_id for agent_id in proposal.caller.chain if rulebook.grant(agent_id, tool)]
+    ruling = rulebook.engine.rule_on_call(
+        cedar_tool(tool), proposal.arguments, proposal.caller, holders
+    )
+    if not ruling.allowed:
+        return Deny(CallError.DENIED, ruling.reason or "A policy forbids it.", ruling.policies)
+    return Ask(
+        [
+            Reason(
+                rule="policy",
+                message=f"The policy {asked.policy} asks for approval"
+                + (f": {asked.reason}" if asked.reason else "."),
+                policy=asked.policy,
+                cedar=asked.text,
+                approval_policy=asked.approval_policy,
+            )
+            for asked in ruling.approvals
+        ]
+    )
+
+
+def grant_conditions(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask:
+    grants = (rulebook.grant(agent_id, tool) for agent_id in proposal.caller.chain)
+    return Ask(
+        [
+            Reason(
+                rule="grant",
+                message=f"The grant of {tool.key} to {grant.agent_id} requires approval.",
+                approval_policy=grant.conditions.approval_policy,
+            )
+            for grant in grants
+            if grant and (grant.conditions.require_approval or grant.conditions.approval_policy)
+        ]
+    )
+
+
+def risk_class(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask:
+    risk = tool.spec.risk_level
+    needs_approval = {
+        "autonomous": risk == "critical",
+        "semi-autonomous": risk in ("high", "critical"),
+        # Closer supervision never asks for less, even of a tool that only reads.
+        "supervised": risk in ("high", "critical") or not tool.is_read_only,
+    }
+    return Ask(
+        [
+            Reason(
+                rule="risk_class",
+                message=f"{agent_id} is {its_class}, and the risk of {tool.key} is {risk}.",
+            )
+            for agent_id in proposal.caller.chain
+            if needs_approval[its_class := rulebook.agents[agent_id].spec.risk_classification]
+        ]
+    )
+
+
+def earlier_unknown_outcome(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask | None:
+    if not proposal.repeats_unknown_write:
+        return None
+    message = "The same call was sent earlier in this session, and may already have taken effect."
+    return Ask([Reason(rule="unknown_outcome", message=message)])

@@ -1,0 +1,106 @@
+"""Deciding about a call. It writes nothing, so edits and explanations use it too."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from orchestrator.clients.mcp import HttpServer
+from orchestrator.domain.approvals import Reason, Requirement, by_default
+from orchestrator.domain.calls import CallError
+from orchestrator.domain.json import JsonObject, canonical
+from orchestrator.policy.cedar import Caller
+from orchestrator.policy.rulebook import Rulebook
+from orchestrator.tools.tables import Tool
+
+
+@dataclass(frozen=True)
+class Proposal:
+    tool_name: str
+    arguments: JsonObject
+    caller: Caller
+    owner_id: str
+    unreadable: str | None = None
+    repeats_unknown_write: bool = False
+
+
+@dataclass(frozen=True)
+class Deny:
+    """Its message goes to the agent and into the audit trail, so it quotes no argument."""
+
+    code: CallError
+    message: str
+    policies: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Ask:
+    reasons: Sequence[Reason]
+
+
+Check = Callable[[Rulebook, Tool, Proposal], Deny | Ask | None]
+"""None allows."""
+
+
+@dataclass(frozen=True)
+class Cleared:
+    """Nothing forbids the call. It may run once its requirements, if it has any, are met."""
+
+    tool: Tool
+    reasons: list[Reason] = field(default_factory=list)
+    requirements: list[Requirement] = field(default_factory=list)
+    binding: str | None = None
+
+    @property
+    def policies(self) -> list[str]:
+        return sorted({reason.policy for reason in self.reasons if reason.policy})
+
+
+class Decider:
+    def __init__(self, checks: Sequence[Check]):
+        self._checks = checks
+
+    def decide(self, rulebook: Rulebook, proposal: Proposal) -> Deny | Cleared:
+        tool = rulebook.tools.get(proposal.tool_name)
+        if tool is None:
+            message = f"There is no tool named {proposal.tool_name!r}. Call one that is offered."
+            return Deny(CallError.UNKNOWN_TOOL, message)
+        reasons: list[Reason] = []
+        for check in self._checks:
+            match check(rulebook, tool, proposal):
+                case Deny() as denial:
+                    return denial
+                case Ask(reasons=more):
+                    reasons.extend(more)
+        if not reasons:
+            return Cleared(tool)
+        requirements = _requirements(rulebook, tool, proposal, reasons)
+        if isinstance(requirements, Deny):
+            return requirements
+        return Cleared(
+            tool, reasons, requirements, _binding(rulebook, tool, proposal, requirements)
+        )
+
+
+def _requirements(
+    rulebook: Rulebook, tool: Tool, proposal: Proposal, reasons: Sequence[Reason]
+) -> Deny | list[Requirement]:
+    names = sorted({reason.approval_policy for reason in reasons if reason.approval_policy})
+    for name in names:
+        if name not in rulebook.approval_policies:
+            return Deny(
+                CallError.DENIED,
+                f"The call needs the approval policy {name!r}, which does not exist. "
+                "An administrator must create it.",
+                [r.policy for r in reasons if r.policy and r.approval_policy == name],
+            )
+    default = by_default(None if tool.spec.risk_level == "critical" else proposal.owner_id)
+    return [rulebook.approval_policies[name] for name in names] or [default]
+
+
+def _binding(
+    rulebook: Rulebook, tool: Tool, proposal: Proposal, requirements: Sequence[Requirement]
+) -> str:
+    server = rulebook.servers[tool.server_name]
+    address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
+    covered = [proposal.arguments, tool.remote_name, address, [r.dump() for r in requirements]]
+    return hashlib.sha256(canonical(covered)).hexdigest()

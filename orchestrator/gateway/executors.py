@@ -1,0 +1,37 @@
+"""Sending an admitted call to its tool."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from orchestrator.clients.mcp import McpClients
+from orchestrator.domain.results import ToolResult
+from orchestrator.gateway.admit import Admitted
+
+
+class Executor(Protocol):
+    async def execute(self, admitted: Admitted, trace: Mapping[str, str]) -> ToolResult:
+        """Sends at most once. Raises NotSent, ResultLost or ResultTooLarge."""
+
+
+class McpExecutor:
+    def __init__(self, clients: McpClients):
+        self._clients = clients
+
+    async def execute(self, admitted: Admitted, trace: Mapping[str, str]) -> ToolResult:
+        run, call, tool = admitted.run, admitted.call, admitted.tool
+        return await self._clients.call_tool(
+            admitted.rulebook.servers[tool.server_name],
+            tool.remote_name,
+            call.arguments,
+            meta={
+                "orchestrator/idempotencyKey": call.id,
+                "orchestrator/tenantId": run.tenant_id,
+                "orchestrator/userId": run.user_id,
+                "orchestrator/agentId": run.agent_id,
+                "orchestrator/runId": run.id,
+                **trace,
+            },
+            user=f"{run.tenant_id}/{run.owner_id}/{run.user_id}",
+            timeout=tool.spec.timeout_seconds,
+            send_by=admitted.send_by,
+        )

@@ -1,0 +1,109 @@
+"""One attempt at one call, from wherever the ledger says that it stands."""
+
+import asyncio
+import time
+
+from orchestrator import tracing
+from orchestrator.calls import ledger
+from orchestrator.calls.tables import Call
+from orchestrator.db.database import Database, Tx, is_outage
+from orchestrator.db.notifications import Notifications
+from orchestrator.domain.calls import CallStatus
+from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
+from orchestrator.domain.temporal import CallKey, Step, Wait
+from orchestrator.gateway.admit import Admission, Admitted
+from orchestrator.gateway.executors import Executor
+from orchestrator.gateway.outcomes import Outcome, Outcomes
+from orchestrator.gateway.people import People
+from orchestrator.runs import cancellation, records
+from orchestrator.runs.cancellation import CancelWatch, RunCancelled
+from orchestrator.runs.tables import Run
+from orchestrator.surfaces import run_status
+
+_HOLD_RESULT_SECONDS = 600
+
+
+class Gateway:
+    def __init__(
+        self,
+        database: Database,
+        notifications: Notifications,
+        admission: Admission,
+        people: People,
+        executor: Executor,
+    ):
+        self._database = database
+        self._notifications = notifications
+        self._admission = admission
+        self._people = people
+        self._outcomes = Outcomes(people)
+        self._executor = executor
+        self._executing: set[asyncio.Task[Wait | None]] = set()
+
+    async def attempt(self, key: CallKey) -> Step:
+        with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
+            async with self._database.transaction() as tx:
+                run = await records.lock(tx, key.run_id)
+                following = await self._advance(tx, run, await ledger.get(tx, key))
+                await run_status.refresh(tx, run)
+            if not isinstance(following, Admitted):
+                return Step(wait=following)
+            # If Temporal gives this activity up, the tool's answer is still worth having.
+            task = asyncio.create_task(self._execute(key, following, watch))
+            self._executing.add(task)
+            task.add_done_callback(self._executing.discard)
+            return Step(wait=await asyncio.shield(task))
+
+    async def close(self) -> None:
+        """Calls that are cut short here are found executing by their next attempt."""
+        for task in self._executing:
+            task.cancel()
+        await asyncio.gather(*self._executing, return_exceptions=True)
+
+    async def _advance(self, tx: Tx, run: Run, call: Call) -> Admitted | Wait | None:
+        if call.status is CallStatus.EXECUTING:
+            loss = ResultLost("The worker that was sending it stopped.")
+            return await self._outcomes.lost(tx, run, call, loss)
+        if call.status in (CallStatus.WAITING, CallStatus.IN_DOUBT) and (
+            wait := await self._people.obey(tx, run, call)
+        ):
+            return wait
+        if call.status is CallStatus.DECLARED:
+            return await self._admission.admit(tx, run, call)
+        return None
+
+    async def _execute(self, key: CallKey, admitted: Admitted, watch: CancelWatch) -> Wait | None:
+        started = time.monotonic()
+        outcome = await self._send(admitted, watch)
+        answered = time.monotonic()
+        while True:
+            try:
+                return await self._record(key, admitted, outcome, answered - started)
+            except Exception as error:
+                # Only this process knows the result, so it waits for PostgreSQL to come back.
+                if not is_outage(error) or time.monotonic() > answered + _HOLD_RESULT_SECONDS:
+                    raise
+                await asyncio.sleep(0.5)
+
+    async def _send(self, admitted: Admitted, watch: CancelWatch) -> Outcome:
+        call = admitted.call
+        attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.tool_name}
+        name = f"execute_tool {call.tool_name}"
+        with tracing.span(name, admitted.run.traceparent, attributes) as trace:
+            sending = self._executor.execute(admitted, trace)
+            try:
+                # A write is never dropped halfway: it ends with its real result, or in doubt.
+                return await (watch.unless_cancelled(sending) if call.read_only else sending)
+            except (NotSent, ResultLost, ResultTooLarge, RunCancelled) as outcome:
+                return outcome
+
+    async def _record(
+        self, key: CallKey, admitted: Admitted, outcome: Outcome, seconds: float
+    ) -> Wait | None:
+        async with self._database.transaction() as tx:
+            run = await records.lock(tx, key.run_id)
+            call = await ledger.get(tx, key)
+            call.worked_seconds += seconds
+            wait = await self._outcomes.record(tx, run, call, admitted, outcome)
+            await run_status.refresh(tx, run)
+        return wait

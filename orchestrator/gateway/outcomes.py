@@ -1,0 +1,102 @@
+"""What follows from an attempt: a result, another attempt, or a question to a person."""
+
+from typing import TypeAlias
+
+from orchestrator.audit import trail
+from orchestrator.calls import ledger, replies
+from orchestrator.calls.tables import Call
+from orchestrator.db.database import Tx
+from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.people import SYSTEM
+from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge, ToolResult
+from orchestrator.domain.temporal import Wait
+from orchestrator.gateway.admit import Admitted
+from orchestrator.gateway.people import People
+from orchestrator.runs.cancellation import RunCancelled
+from orchestrator.runs.tables import Run
+
+Outcome: TypeAlias = ToolResult | NotSent | ResultLost | ResultTooLarge | RunCancelled
+
+RETRY_AFTER_SECONDS = (0.25, 0.5, 1, 2)
+_LOOK_AGAIN = Wait(seconds=0)
+
+
+class Outcomes:
+    def __init__(self, people: People):
+        self._people = people
+
+    async def record(
+        self, tx: Tx, run: Run, call: Call, admitted: Admitted, outcome: Outcome
+    ) -> Wait | None:
+        is_latest = call.attempt == admitted.call.attempt
+        if is_latest and call.send_by is None:
+            return _LOOK_AGAIN  # recorded already, by a commit whose answer was lost
+        if is_latest:
+            call.send_by = None
+        if not is_latest or call.status is not CallStatus.EXECUTING:
+            # This attempt was taken for dead.
+            if not isinstance(outcome, ToolResult | ResultTooLarge | NotSent):
+                return _LOOK_AGAIN
+            _audit_late(tx, run, admitted, outcome)
+            if not is_latest or call.status is not CallStatus.IN_DOUBT:
+                return _LOOK_AGAIN
+            await self._people.overtake(tx, run, call)
+            call.maybe_ran = admitted.call.maybe_ran
+
+        match outcome:
+            case ToolResult():
+                _settle_with(tx, run, call, admitted, outcome)
+            case ResultTooLarge():
+                call.maybe_ran = False
+                message = f"The tool ran, but its result cannot be passed on. {outcome}"
+                ledger.fail(tx, run, call, CallError.RESULT_TOO_LARGE, message)
+            case RunCancelled():
+                ledger.fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
+            case ResultLost():
+                return await self.lost(tx, run, call, outcome)
+            case NotSent():
+                return await self._again(tx, run, call, str(outcome))
+        return None
+
+    async def lost(self, tx: Tx, run: Run, call: Call, loss: ResultLost) -> Wait | None:
+        """The call may have run. Only one that is safe to repeat is sent again unasked."""
+        if not call.safe_to_repeat:
+            return await self._people.ask_outcome(tx, run, call, str(loss))
+        if call.read_only and loss.timed_out:
+            ledger.fail(tx, run, call, CallError.TIMEOUT, str(loss))
+            return None
+        call.maybe_ran = not call.read_only
+        return await self._again(tx, run, call, str(loss))
+
+    async def _again(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
+        if call.faults < len(RETRY_AFTER_SECONDS):
+            ledger.move(call, CallStatus.DECLARED)
+            call.faults += 1
+            return Wait(seconds=RETRY_AFTER_SECONDS[call.faults - 1])
+        if call.maybe_ran:
+            return await self._people.ask_outcome(tx, run, call, cause)
+        ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, cause)
+        return None
+
+
+def _settle_with(tx: Tx, run: Run, call: Call, admitted: Admitted, result: ToolResult) -> None:
+    call.maybe_ran = False
+    schema = admitted.rulebook.schema(admitted.tool, output=True)
+    if result.is_error:
+        message = replies.text_of(result) or "The tool failed, and gave no reason."
+        ledger.fail(tx, run, call, CallError.TOOL_ERROR, message)
+    elif result.structured is not None and (complaint := schema.complaint_about(result.structured)):
+        message = f"The tool ran, but its result does not fit its output schema. {complaint}"
+        ledger.fail(tx, run, call, CallError.TOOL_ERROR, message)
+    else:
+        ledger.succeed(tx, run, call, result)
+
+
+def _audit_late(
+    tx: Tx, run: Run, admitted: Admitted, outcome: ToolResult | ResultTooLarge | NotSent
+) -> None:
+    failed = isinstance(outcome, ToolResult) and outcome.is_error
+    status = "not_sent" if isinstance(outcome, NotSent) else "failed" if failed else "succeeded"
+    call = admitted.call
+    data = {"callId": call.id, "attempt": call.attempt, "status": status}
+    trail.record(tx, run.scope, trail.EventType.TOOL_LATE_RESULT, SYSTEM, data, tool=call.tool_name)

@@ -1,0 +1,164 @@
+"""Asking people about a call, and doing as they say."""
+
+import math
+
+from orchestrator.access import users
+from orchestrator.calls import ledger
+from orchestrator.calls.tables import Call
+from orchestrator.db.database import Tx
+from orchestrator.db.tables import new_id
+from orchestrator.domain.approvals import Ballot, Reason, Requirement, by_default
+from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.clock import now, seconds_until
+from orchestrator.domain.messages import Message
+from orchestrator.domain.results import ToolResult
+from orchestrator.domain.temporal import Wait
+from orchestrator.gateway.decide import Cleared, Deny
+from orchestrator.runs import transcript
+from orchestrator.runs.tables import Part, Run
+from orchestrator.surfaces import votes
+from orchestrator.surfaces.surfaces import Surfaces
+from orchestrator.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
+
+
+class People:
+    def __init__(self, surfaces: Surfaces):
+        self._surfaces = surfaces
+
+    async def obstacle(self, tx: Tx, run: Run, decision: Cleared) -> Deny | None:
+        """Why nobody could ever approve the call, if that is so."""
+        for requirement in decision.requirements:
+            if requirement.policy is None:
+                continue
+            ballot = Ballot([requirement], (run.owner_id, run.user_id), now(), math.inf)
+            asked = await users.people(tx, run.tenant_id, requirement.audience(math.inf))
+            if (eligible := ballot.count(requirement, asked)) < requirement.quorum:
+                besides = " besides the requester" if requirement.exclude_requester else ""
+                return Deny(
+                    CallError.DENIED,
+                    f"The approval policy {requirement.policy!r} cannot be met: its quorum is "
+                    f"{requirement.quorum}, and it has {eligible} approvers{besides}. "
+                    "An administrator must add approvers.",
+                    decision.policies,
+                )
+        return None
+
+    async def have_approved(self, tx: Tx, call: Call, decision: Cleared) -> bool:
+        """These very arguments, target and requirements, by people who are still eligible."""
+        if call.approval_id is None:
+            return False
+        approval = await tx.get_one(Surface, call.approval_id)
+        return approval.binding == decision.binding and await votes.carry(
+            tx, approval, Choice.APPROVED
+        )
+
+    async def ask_approval(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> Wait | None:
+        ledger.move(call, CallStatus.WAITING)
+        surface = await self.open_approval(tx, run, call, decision)
+        return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
+
+    async def open_approval(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> Surface:
+        call.approval_id = None
+        return await self._open(
+            tx,
+            run,
+            call,
+            Kind.TOOL_APPROVAL,
+            decision.requirements,
+            decision.reasons,
+            decision.binding,
+        )
+
+    async def ask_outcome(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
+        call.maybe_ran = True
+        if run.cancelled_by:
+            ledger.fail(tx, run, call, CallError.OUTCOME_UNKNOWN, cause)
+            return None
+        ledger.move(call, CallStatus.IN_DOUBT)
+        judges = [r for r in call.requirements if r.policy] or [by_default(None)]
+        message = f"The call was sent, and no result came back. {cause} Its key is {call.id}."
+        reasons = [Reason(rule="unknown_outcome", message=message)]
+        surface = await self._open(tx, run, call, Kind.OUTCOME_UNKNOWN, judges, reasons)
+        return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
+
+    async def obey(self, tx: Tx, run: Run, call: Call) -> Wait | None:
+        """Once its surface has settled, the call settles too, or goes back to be admitted."""
+        surface = await tx.get_one(Surface, call.surface_id)
+        if wait := await self._surfaces.keep_time(tx, run, surface):
+            return wait
+        # Whatever was answered, an attempt that is only stalled must first lose its right to send.
+        if call.send_by and (left := seconds_until(call.send_by)) > 0:
+            return Wait(seconds=left)
+        if surface.status is SurfaceStatus.CANCELLED:
+            ledger.fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
+        elif surface.status is SurfaceStatus.EXPIRED:
+            ledger.fail(tx, run, call, CallError.EXPIRED, "Nobody answered in time.")
+        else:
+            await self._follow_choice(tx, run, call, surface)
+        return None
+
+    async def overtake(self, tx: Tx, run: Run, call: Call) -> None:
+        """The tool's own report has come after all, so nobody need answer."""
+        surface = await tx.get_one(Surface, call.surface_id)
+        if surface.is_pending:
+            await self._surfaces.withdraw(tx, run, surface)
+
+    async def _follow_choice(self, tx: Tx, run: Run, call: Call, surface: Surface) -> None:
+        deciding = await votes.for_choice(tx, surface, surface.choice)
+        who = " and ".join(vote.user_id for vote in deciding)
+        why = "".join(f" Reason: {vote.reason}" for vote in deciding if vote.reason)
+        match surface.choice:
+            case Choice.APPROVED:
+                edited = f", as edited by {call.edited_by}" if call.edited_by else ""
+                line = f"{who} approved {call.tool_name}{edited}.{why}"
+                call.approval_id = surface.id
+                ledger.move(call, CallStatus.DECLARED)
+            case Choice.REJECTED:
+                line = f"{who} rejected {call.tool_name}.{why}"
+                ledger.fail(tx, run, call, CallError.REJECTED, line)
+            case Choice.SUCCEEDED:
+                line = f"The result was lost. {who} confirmed that {call.tool_name} succeeded.{why}"
+                ledger.succeed(tx, run, call, ToolResult(content=[{"type": "text", "text": line}]))
+            case Choice.FAILED:
+                line = f"The result was lost. {who} confirmed that {call.tool_name} failed.{why}"
+                call.maybe_ran = False
+                ledger.fail(tx, run, call, CallError.TOOL_ERROR, line)
+            case Choice.RETRY:
+                line = f"The result was lost. {who} chose to try {call.tool_name} again.{why}"
+                call.maybe_ran, call.faults = False, 0
+                ledger.move(call, CallStatus.DECLARED)
+            case _:
+                raise RuntimeError(f"A call cannot follow the choice {surface.choice}")
+        note = Message(id=new_id(), role="system", content=line, metadata={"surfaceId": surface.id})
+        transcript.add(tx, run, call.segment, Part.NOTES, note)
+
+    async def _open(
+        self,
+        tx: Tx,
+        run: Run,
+        call: Call,
+        kind: Kind,
+        requirements: list[Requirement],
+        reasons: list[Reason],
+        binding: str | None = None,
+    ) -> Surface:
+        surface = await self._surfaces.open(
+            tx,
+            run,
+            kind,
+            requirements,
+            call_id=call.id,
+            card=card_of(call, reasons),
+            binding=binding,
+        )
+        call.surface_id = surface.id
+        return surface
+
+
+def card_of(call: Call, reasons: list[Reason]) -> CallCard:
+    return CallCard(
+        name=call.tool_name,
+        arguments=call.arguments,
+        argument_digest=call.salted_arguments.digest,
+        reasons=reasons,
+    )

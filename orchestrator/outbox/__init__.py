@@ -1,0 +1,1 @@
+"""What Temporal must be told commits with the change, and is delivered until it arrives."""

@@ -1,0 +1,1 @@
+"""What agents may do: grants, Cedar policies and approval policies."""

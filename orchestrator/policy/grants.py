@@ -1,0 +1,68 @@
+from collections.abc import Collection
+
+from sqlalchemy import ColumnElement, exists, select, true
+
+from orchestrator.agents.tables import Agent
+from orchestrator.db.database import Tx
+from orchestrator.domain.errors import Forbidden
+from orchestrator.domain.people import Principal, Role
+from orchestrator.policy.tables import Grant, GrantSpec, Permission
+from orchestrator.resources.change import Change
+from orchestrator.resources.resource import Resource, referenced
+from orchestrator.resources.tables import Status
+from orchestrator.tools.tables import Tool
+
+
+def needed_to_call(tool: Tool) -> list[Permission]:
+    return ["execute", "write"] if tool.spec.category == "write" else ["execute"]
+
+
+class Grants(Resource[GrantSpec, Grant]):
+    name = "grants"
+    noun = "grant"
+    spec = GrantSpec
+    table = Grant
+    readers = (Role.DEVELOPER, Role.AUDITOR)
+    developers_write = True
+    fixed_fields = ("tool_id", "agent_id")
+    parent = ("tools", "tool_id")
+
+    def key(self, spec: GrantSpec) -> str:
+        return f"{spec.agent_id}/{spec.tool_id}"
+
+    def suggested_id(self, spec: GrantSpec) -> str:
+        return f"{spec.agent_id}.{spec.tool_id}"
+
+    def visible_to(self, reader: Principal) -> ColumnElement[bool]:
+        if reader.sees_everything:
+            return true()
+        own = select(Agent.id).filter_by(tenant_id=reader.tenant_id, owner_id=reader.id)
+        return Grant.agent_id.in_(own)
+
+    async def resolve(self, change: Change, spec: GrantSpec) -> GrantSpec:
+        tool = await referenced(change, Tool, "tool", spec.tool_id)
+        agent = await referenced(change, Agent, "agent", spec.agent_id)
+        if not change.actor.is_admin and agent.owner_id != change.actor.id:
+            raise Forbidden(f"Only its owner can request a grant for the agent {agent.id!r}.")
+        permissions = sorted(set(spec.permissions))
+        return spec.model_copy(
+            update={"tool_id": tool.id, "agent_id": agent.id, "permissions": permissions}
+        )
+
+    def is_request(self, actor: Principal) -> bool:
+        return not actor.is_admin
+
+    async def guarded_fields(self, change: Change, row: Grant) -> Collection[str]:
+        return GrantSpec.model_fields.keys()
+
+    async def saving(self, change: Change, row: Grant, before: GrantSpec | None) -> None:
+        row.tool_id, row.agent_id = row.spec.tool_id, row.spec.agent_id
+
+
+async def holds_grants(tx: Tx, agent: Agent) -> bool:
+    held = exists().where(
+        Grant.tenant_id == agent.tenant_id,
+        Grant.agent_id == agent.id,
+        Grant.status == Status.ACTIVE,
+    )
+    return bool(await tx.scalar(select(held)))

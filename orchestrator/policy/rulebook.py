@@ -1,0 +1,108 @@
+"""Everything that a decision depends on, held in memory for as long as its version stands."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from orchestrator.agents.tables import Agent
+from orchestrator.clients.mcp import McpServer
+from orchestrator.db.database import Tx
+from orchestrator.domain.approvals import Requirement
+from orchestrator.domain.schemas import Schema
+from orchestrator.domain.segments import OfferedTool
+from orchestrator.policy import cedar
+from orchestrator.policy.approval_policies import requirement_of
+from orchestrator.policy.policies import cedar_policy
+from orchestrator.policy.tables import ApprovalPolicy, Grant, GrantSpec, Policy
+from orchestrator.resources.configuration import config_version
+from orchestrator.resources.resource import in_tenant
+from orchestrator.resources.tables import ResourceRow, Status
+from orchestrator.tools.servers import Servers
+from orchestrator.tools.tables import Tool
+
+R = TypeVar("R", bound=ResourceRow)
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    version: int
+    agents: Mapping[str, Agent]
+    tools: Mapping[str, Tool]
+    """By the name that agents call."""
+    servers: Mapping[str, McpServer]
+    grants: Mapping[str, Mapping[str, GrantSpec]]
+    """By agent id, then by the tool's name."""
+    approval_policies: Mapping[str, Requirement]
+    engine: cedar.Engine
+    _schemas: dict[tuple[str, bool], Schema] = field(default_factory=dict)
+
+    def grant(self, agent_id: str, tool: Tool) -> GrantSpec | None:
+        return self.grants.get(agent_id, {}).get(tool.key)
+
+    def offered_to(self, chain: Sequence[str]) -> list[OfferedTool]:
+        offered = []
+        for name in self.grants.get(chain[-1], {}):
+            tool = self.tools[name]
+            grants = [self.grant(agent_id, tool) for agent_id in chain]
+            definition = tool.definition
+            if definition.input_schema is not None and all(
+                grant and "read" in grant.permissions for grant in grants
+            ):
+                offered.append(
+                    OfferedTool(name, definition.description or "", definition.input_schema)
+                )
+        return offered
+
+    def schema(self, tool: Tool, *, output: bool = False) -> Schema:
+        if (tool.id, output) not in self._schemas:
+            definition = tool.definition
+            source = definition.output_schema if output else definition.input_schema
+            self._schemas[tool.id, output] = Schema(source or {})
+        return self._schemas[tool.id, output]
+
+
+class Rulebooks:
+    def __init__(self, servers: Servers):
+        self._servers = servers
+        self._latest: dict[str, Rulebook] = {}
+        self._loading: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def current(self, tx: Tx, tenant_id: str) -> Rulebook:
+        """Reads the version in the caller's transaction, so a revocation holds on every worker."""
+        while True:
+            version = await config_version(tx, tenant_id)
+            if (known := self._latest.get(tenant_id)) and known.version == version:
+                return known
+            async with self._loading[tenant_id]:
+                if self._latest.get(tenant_id) is known:
+                    loaded = await self._load(tx, tenant_id, version)
+                    # A change that committed between two of the reads would be half in it.
+                    if await config_version(tx, tenant_id) == version:
+                        self._latest[tenant_id] = loaded
+                        return loaded
+
+    async def _load(self, tx: Tx, tenant_id: str, version: int) -> Rulebook:
+        async def active(table: type[R]) -> list[R]:
+            query = in_tenant(table, tenant_id).filter_by(status=Status.ACTIVE).order_by(table.seq)
+            rows = list(await tx.scalars(query.execution_options(populate_existing=True)))
+            for row in rows:
+                tx.expunge(row)
+            return rows
+
+        tools = {tool.id: tool for tool in await active(Tool)}
+        grants: defaultdict[str, dict[str, GrantSpec]] = defaultdict(dict)
+        for grant in await active(Grant):
+            if tool := tools.get(grant.tool_id):
+                grants[grant.agent_id][tool.key] = grant.spec
+        policies = [cedar_policy(policy) for policy in await active(Policy)]
+        return Rulebook(
+            version=version,
+            agents={agent.id: agent for agent in await active(Agent)},
+            tools={tool.key: tool for tool in tools.values()},
+            servers=await self._servers.addresses(tx, tenant_id),
+            grants=dict(grants),
+            approval_policies={p.key: requirement_of(p) for p in await active(ApprovalPolicy)},
+            engine=await asyncio.to_thread(cedar.Engine, policies),
+        )

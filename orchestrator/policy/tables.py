@@ -1,0 +1,65 @@
+from typing import Annotated, Literal
+
+from pydantic import Field
+from sqlalchemy import ForeignKeyConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.db.tables import Typed
+from orchestrator.domain.approvals import ApprovalRules
+from orchestrator.domain.model import Model, Name
+from orchestrator.resources.resource import Spec
+from orchestrator.resources.tables import ResourceRow
+
+Permission = Literal["read", "execute", "write"]
+
+
+def refers_to(table: str, column: str) -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(
+        ["tenant_id", column], [f"{table}.tenant_id", f"{table}.id"], ondelete="CASCADE"
+    )
+
+
+class Conditions(Model):
+    require_approval: bool = False
+    approval_policy: Name | None = None
+    """Naming one requires approval."""
+
+
+class GrantSpec(Spec):
+    tool_id: Name
+    agent_id: Name
+    permissions: Annotated[list[Permission], Field(min_length=1, max_length=3)]
+    conditions: Conditions = Conditions()
+
+
+class Grant(ResourceRow):
+    __tablename__ = "grants"
+
+    spec: Mapped[GrantSpec] = mapped_column(Typed(GrantSpec))
+    tool_id: Mapped[str]
+    agent_id: Mapped[str]
+
+    @classmethod
+    def constraints(cls) -> tuple[ForeignKeyConstraint, ...]:
+        return refers_to("tools", "tool_id"), refers_to("agents", "agent_id")
+
+
+class PolicySpec(Spec):
+    name: Name
+    cedar: str
+
+
+class Policy(ResourceRow):
+    __tablename__ = "policies"
+
+    spec: Mapped[PolicySpec] = mapped_column(Typed(PolicySpec))
+
+
+class ApprovalPolicySpec(Spec, ApprovalRules):
+    name: Name
+
+
+class ApprovalPolicy(ResourceRow):
+    __tablename__ = "approval_policies"
+
+    spec: Mapped[ApprovalPolicySpec] = mapped_column(Typed(ApprovalPolicySpec))

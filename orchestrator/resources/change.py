@@ -1,0 +1,50 @@
+"""One transaction's worth of changes to a tenant's configuration."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar, cast
+
+from orchestrator.db.database import Tx
+from orchestrator.domain.model import Model
+from orchestrator.domain.people import Principal
+
+T = TypeVar("T")
+
+
+class Outcome(Model):
+    resource: str
+    id: str
+    action: Literal["created", "updated", "approved", "deleted", "unchanged"]
+    token: str | None = None
+    """A secret that was just made, and is shown this once."""
+
+
+class LookupNeeded(Exception):
+    def __init__(self, key: str, fetch: Callable[[], Awaitable[Any]]):
+        self.key = key
+        self.fetch = fetch
+
+
+@dataclass
+class Change:
+    tx: Tx
+    actor: Principal
+    looked_up: dict[str, Any]
+    outcomes: list[Outcome] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def tenant_id(self) -> str:
+        return self.actor.tenant_id
+
+    def touched(self, *resources: str) -> bool:
+        return any(o.resource in resources and o.action != "unchanged" for o in self.outcomes)
+
+    def deleted(self, resource: str) -> list[str]:
+        return [o.id for o in self.outcomes if o.resource == resource and o.action == "deleted"]
+
+    def look_up(self, key: str, fetch: Callable[[], Awaitable[T]]) -> T:
+        """Asks another server: the transaction is rolled back, and run again with the answer."""
+        if key not in self.looked_up:
+            raise LookupNeeded(key, fetch)
+        return cast(T, self.looked_up[key])

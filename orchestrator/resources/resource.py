@@ -1,0 +1,123 @@
+"""What a kind of configuration declares about itself."""
+
+import re
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, ClassVar, Generic, TypeVar
+
+from pydantic import model_validator
+from sqlalchemy import ColumnElement, Select, or_, select, true
+
+from orchestrator.db.database import Tx
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.model import Id, Model
+from orchestrator.domain.people import Principal, Role
+from orchestrator.resources.change import Change
+from orchestrator.resources.tables import ResourceRow, Status
+
+
+class Spec(Model):
+    """The body that creates one."""
+
+    id: Id | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_default(cls, body: Json) -> Json:
+        return {k: v for k, v in body.items() if v is not None} if isinstance(body, dict) else body
+
+
+class Standing(Model):
+    """What is shown beside the spec."""
+
+    id: str
+    status: Status
+    owner_id: str
+    created_at: datetime
+    updated_at: datetime
+    requested_change: JsonObject | None = None
+    warnings: list[str] | None = None
+
+
+S = TypeVar("S", bound=Spec)
+R = TypeVar("R", bound=ResourceRow)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+class Resource(Generic[S, R]):
+    name: ClassVar[str]
+    """Its key in an `apply` file. Its route is the same in kebab case."""
+    noun: ClassVar[str]
+    spec: type[S]
+    table: type[R]
+    standing: ClassVar[type[Standing]] = Standing
+    readers: ClassVar[tuple[Role, ...]] = (Role.AUDITOR,)
+    developers_write: ClassVar[bool] = False
+    """Their own only. Administrators write everything."""
+    secret_fields: ClassVar[tuple[str, ...]] = ()
+    fixed_fields: ClassVar[tuple[str, ...]] = ()
+    parent: ClassVar[tuple[str, str] | None] = None
+    """The resource under whose route it also lives, and the field that names that parent."""
+    affects_decisions: ClassVar[bool] = True
+
+    def key(self, spec: S) -> str:
+        return str(getattr(spec, "name"))  # noqa: B009
+
+    def suggested_id(self, spec: S) -> str:
+        return plain_name(self.key(spec))
+
+    def visible_to(self, reader: Principal) -> ColumnElement[bool]:
+        return true()
+
+    async def resolve(self, change: Change, spec: S) -> S:
+        """Turns references into ids, and refuses what the schema alone cannot."""
+        return spec
+
+    def is_request(self, actor: Principal) -> bool:
+        """Whether what this person saves waits for an administrator."""
+        return False
+
+    async def guarded_fields(self, change: Change, row: R) -> Collection[str]:
+        """The fields of an active row that a developer can only ask to change."""
+        return ()
+
+    async def saving(self, change: Change, row: R, before: S | None) -> str | None:
+        """Fills the table's own columns. Returns a secret to show once, if it made one."""
+        return None
+
+    def is_permanent(self, row: R) -> bool:
+        return False
+
+    def shown(self, row: R, reader: Principal) -> JsonObject:
+        return dict(row.spec.dump())
+
+    def audited(self, row: R) -> JsonObject:
+        """What the audit trail keeps for ever."""
+        return dict(row.spec.dump())
+
+
+AnyResource = Resource[Any, Any]
+
+
+def in_tenant(table: type[R], tenant_id: str) -> Select[R]:
+    return select(table).where(table.tenant_id == tenant_id)
+
+
+async def find(tx: Tx, table: type[R], tenant_id: str, reference: str) -> R | None:
+    """By id, or else by name."""
+    query = in_tenant(table, tenant_id).where(or_(table.id == reference, table.key == reference))
+    return await tx.scalar(query.order_by(table.id != reference).limit(1))
+
+
+async def referenced(change: Change, table: type[R], noun: str, reference: str) -> R:
+    row = await find(change.tx, table, change.tenant_id, reference)
+    if row is None:
+        raise Invalid(
+            f"There is no {noun} {reference!r}. Create it first, or correct the name.",
+            code="unknown_reference",
+        )
+    return row

@@ -1,0 +1,215 @@
+"""Reading and writing one object of any resource."""
+
+import re
+import secrets
+from typing import Any, Literal
+
+from pydantic.alias_generators import to_camel
+
+from orchestrator.audit import trail
+from orchestrator.db.database import Tx
+from orchestrator.db.paging import Page, Paging, page
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import ID_PATTERN, parsed
+from orchestrator.domain.people import Principal, Role
+from orchestrator.keyring import Keyring
+from orchestrator.resources.change import Change, Outcome
+from orchestrator.resources.resource import AnyResource, Spec, in_tenant
+from orchestrator.resources.tables import ResourceRow, Status
+
+MASK = "********"
+
+
+class Store:
+    def __init__(self, resource: AnyResource, keyring: Keyring):
+        self.resource = resource
+        self._table: type[ResourceRow] = resource.table
+        self._keyring = keyring
+
+    async def list(self, tx: Tx, reader: Principal, paging: Paging, **equal: str) -> Page[Any]:
+        reader.require(*self.resource.readers, to=f"read {self.resource.name}")
+        query = in_tenant(self._table, reader.tenant_id).where(self.resource.visible_to(reader))
+        return await page(tx, query.filter_by(**equal), self._table.seq, paging)
+
+    async def get(self, tx: Tx, reader: Principal, id: str) -> Any:
+        reader.require(*self.resource.readers, to=f"read {self.resource.name}")
+        query = in_tenant(self._table, reader.tenant_id).where(self.resource.visible_to(reader))
+        row = await tx.scalar(query.where(self._table.id == id))
+        if row is None:
+            raise NotFound(f"There is no {self.resource.noun} with the id {id!r}.")
+        return row
+
+    def view(self, row: ResourceRow, reader: Principal) -> JsonObject:
+        body = self.resource.shown(row, reader)
+        if reader.sees_everything or row.owner_id == reader.id:
+            body["requestedChange"] = row.requested_change
+            for field, value in self._keyring.unseal(row.secrets).items():
+                body[field] = dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
+        return body | {
+            "id": row.id,
+            "status": row.status,
+            "ownerId": row.owner_id,
+            "createdAt": row.created_at.isoformat(),
+            "updatedAt": row.updated_at.isoformat(),
+        }
+
+    def require_writer(self, actor: Principal, row: ResourceRow | None = None) -> None:
+        writers = (Role.DEVELOPER,) if self.resource.developers_write else ()
+        actor.require(*writers, to=f"change {self.resource.name}")
+        if row and not actor.is_admin and row.owner_id != actor.id:
+            raise Forbidden(f"Only its owner or an administrator can change {self._name(row)}.")
+
+    async def create(self, change: Change, spec: Spec) -> Any:
+        self.require_writer(change.actor)
+        spec = await self.resource.resolve(change, spec)
+        if spec.id and await change.tx.get(self._table, (change.tenant_id, spec.id)):
+            raise self._taken(f"the id {spec.id!r}")
+        row = self._table(
+            tenant_id=change.tenant_id,
+            id=spec.id or await self._free_id(change, spec),
+            owner_id=change.actor.id,
+            status=Status.REQUESTED if self.resource.is_request(change.actor) else Status.ACTIVE,
+            created_at=now(),
+        )
+        await self._write(change, row, spec, before=None, action="created")
+        return row
+
+    async def patch(self, change: Change, id: str, fields: JsonObject) -> Any:
+        """Each field that is given is replaced whole; null restores its default."""
+        self.require_writer(change.actor)
+        row = await self.get(change.tx, change.actor, id)
+        self.require_writer(change.actor, row)
+        current = self._spec_of(row).dump()
+        for field in self.resource.secret_fields:
+            if fields.get(field) and field in current:
+                fields = fields | {field: _unmasked(fields[field], current[field])}
+        await self.replace(change, row, parsed(self.resource.spec, current | fields))
+        return row
+
+    async def replace(self, change: Change, row: ResourceRow, spec: Spec) -> None:
+        self.require_writer(change.actor, row)
+        before = self._spec_of(row)
+        spec = await self.resource.resolve(
+            change, spec.model_copy(update={"id": spec.id or row.id})
+        )
+        changed = [f for f in type(spec).model_fields if getattr(spec, f) != getattr(before, f)]
+        if fixed := [f for f in changed if f in ("id", *self.resource.fixed_fields)]:
+            raise Invalid(
+                f"`{to_camel(fixed[0])}` of {self._name(row)} cannot change. "
+                "Delete it and create another.",
+                code="immutable_field",
+            )
+        request = row.requested_change
+        if row.status == Status.ACTIVE and not change.actor.is_admin:
+            guarded = await self.resource.guarded_fields(change, row)
+            if held := {field for field in changed if field in guarded}:
+                request = spec.model_dump(mode="json", by_alias=True, include=held)
+                spec = spec.model_copy(update={field: getattr(before, field) for field in held})
+                change.warnings.append(
+                    f"The change to {', '.join(request)} of {self._name(row)} waits for an "
+                    "administrator's approval."
+                )
+        if spec == before and request == row.requested_change:
+            self._note(change, row, "unchanged")
+            return
+        row.requested_change = request
+        await self._write(change, row, spec, before, "updated")
+
+    async def approve(self, change: Change, id: str) -> Any:
+        change.actor.require(to=f"approve {self.resource.name}")
+        row = await self.get(change.tx, change.actor, id)
+        if row.status == Status.REQUESTED or row.requested_change:
+            before = self._spec_of(row)
+            merged = before.dump() | (row.requested_change or {})
+            spec = await self.resource.resolve(change, parsed(self.resource.spec, merged))
+            row.status, row.requested_change = Status.ACTIVE, None
+            await self._write(change, row, spec, before, "approved")
+        return row
+
+    async def delete(self, change: Change, row: ResourceRow) -> None:
+        self.require_writer(change.actor, row)
+        if self.resource.is_permanent(row):
+            raise Conflict(f"You cannot delete {self._name(row)}: nobody could undo that.")
+        await change.tx.delete(row)
+        await change.tx.flush()
+        self.announce(change, row, "deleted")
+
+    async def with_key(self, change: Change, key: str) -> ResourceRow | None:
+        query = in_tenant(self._table, change.tenant_id).where(self._table.key == key)
+        return await change.tx.scalar(query)
+
+    def announce(
+        self,
+        change: Change,
+        row: ResourceRow,
+        action: Literal["created", "updated", "approved", "deleted"],
+        token: str | None = None,
+    ) -> None:
+        data = {
+            "resource": self.resource.name,
+            "id": row.id,
+            "action": action,
+            "status": row.status,
+            "spec": self.resource.audited(row),
+            "requestedChange": row.requested_change,
+        }
+        scope = trail.Scope(change.tenant_id)
+        trail.record(change.tx, scope, trail.EventType.CONFIG_CHANGE, change.actor.id, data)
+        self._note(change, row, action, token)
+
+    async def _write(
+        self,
+        change: Change,
+        row: ResourceRow,
+        spec: Spec,
+        before: Spec | None,
+        action: Literal["created", "updated", "approved"],
+    ) -> None:
+        key = self.resource.key(spec)
+        if await self.with_key(change, key) not in (None, row):
+            raise self._taken(repr(key))
+        secret_fields = self.resource.secret_fields
+        hidden = {field: value for field in secret_fields if (value := getattr(spec, field))}
+        row.key, row.updated_at, row.secrets = key, now(), self._keyring.seal(hidden)
+        row.spec = spec.model_copy(update={"id": row.id, **dict.fromkeys(secret_fields)})
+        with change.tx.no_autoflush:
+            token = await self.resource.saving(change, row, before)
+        change.tx.add(row)
+        await change.tx.flush()
+        self.announce(change, row, action, token)
+
+    def _spec_of(self, row: ResourceRow) -> Spec:
+        spec: Spec = row.spec
+        return spec.model_copy(update=self._keyring.unseal(row.secrets))
+
+    async def _free_id(self, change: Change, spec: Spec) -> str:
+        id = self.resource.suggested_id(spec)[:100]
+        if not re.match(ID_PATTERN, id) or not id.strip("_"):
+            return secrets.token_hex(6)
+        taken = await change.tx.get(self._table, (change.tenant_id, id))
+        return f"{id}-{secrets.token_hex(3)}" if taken else id
+
+    def _note(
+        self, change: Change, row: ResourceRow, action: Any, token: str | None = None
+    ) -> None:
+        change.outcomes.append(
+            Outcome(resource=self.resource.name, id=row.id, action=action, token=token)
+        )
+
+    def _name(self, row: ResourceRow) -> str:
+        return f"the {self.resource.noun} {row.id!r}"
+
+    def _taken(self, what: str) -> Conflict:
+        return Conflict(
+            f"Another {self.resource.noun} already has {what}. Change that one, or choose another.",
+            code="already_exists",
+        )
+
+
+def _unmasked(given: Any, current: Any) -> Any:
+    """A mask that comes back as it was shown keeps the secret behind it."""
+    if isinstance(given, dict) and isinstance(current, dict):
+        return {key: _unmasked(value, current.get(key)) for key, value in given.items()}
+    return current if given == MASK else given

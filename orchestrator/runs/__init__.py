@@ -1,0 +1,1 @@
+"""Runs, their sessions, transcripts and event streams."""

@@ -1,0 +1,68 @@
+"""The AG-UI events that the orchestrator itself adds to a run's stream."""
+
+from collections.abc import Iterable
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.messages import Message
+from orchestrator.domain.runs import RunStatus
+from orchestrator.runs.tables import Run
+
+TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
+
+
+def run_started(run: Run) -> JsonObject:
+    return {
+        "type": "RUN_STARTED",
+        "threadId": run.session_id,
+        "runId": run.id,
+        "protocolVersion": "1.0",
+    }
+
+
+def run_ended(run: Run, output: str | None) -> JsonObject:
+    if run.error:
+        return {"type": "RUN_ERROR", **run.error.dump()}
+    usage = {
+        "inputTokens": run.input_tokens,
+        "outputTokens": run.output_tokens,
+        "totalTokens": run.total_tokens,
+    }
+    return {
+        "type": "RUN_FINISHED",
+        "threadId": run.session_id,
+        "runId": run.id,
+        "outcome": {"type": "cancelled" if run.status is RunStatus.CANCELLED else "success"},
+        "usage": [usage],
+        **({} if output is None else {"result": output}),
+    }
+
+
+def calls_declared(message: Message) -> Iterable[JsonObject]:
+    for call in message.tool_calls or ():
+        yield {
+            "type": "TOOL_CALL_START",
+            "toolCallId": call.id,
+            "toolCallName": call.function.name,
+            "parentMessageId": message.id,
+        }
+        yield {"type": "TOOL_CALL_ARGS", "toolCallId": call.id, "delta": call.function.arguments}
+        yield {"type": "TOOL_CALL_END", "toolCallId": call.id}
+
+
+def call_result(message: Message) -> JsonObject:
+    return {
+        "type": "TOOL_CALL_RESULT",
+        "messageId": message.id,
+        "toolCallId": message.tool_call_id,
+        "content": message.content,
+        "role": "tool",
+        **({"metadata": {"error": message.error}} if message.error else {}),
+    }
+
+
+def state_snapshot(state: Json) -> JsonObject:
+    return {"type": "STATE_SNAPSHOT", "snapshot": state}
+
+
+def messages_snapshot(messages: Iterable[Message]) -> JsonObject:
+    return {"type": "MESSAGES_SNAPSHOT", "messages": [message.dump() for message in messages]}

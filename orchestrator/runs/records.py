@@ -1,0 +1,71 @@
+"""Finding and locking runs.
+
+One lock covers a session, its runs, their children and all their calls and surfaces. Its holders
+are short, and with no second lock there is no order to get wrong.
+"""
+
+import hashlib
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import undefer_group
+
+from orchestrator.db.database import Tx
+from orchestrator.domain.errors import NotFound
+from orchestrator.domain.json import canonical
+from orchestrator.domain.people import Principal
+from orchestrator.domain.runs import RunStatus
+from orchestrator.runs.tables import Run, Session
+
+
+def lock_key(*names: str) -> int:
+    return int.from_bytes(hashlib.sha256(canonical(names)).digest()[:8], signed=True)
+
+
+async def lock(tx: Tx, run_id: str) -> Run:
+    # Two statements, because one would read the row as it was before the lock was granted.
+    await tx.execute(select(func.pg_advisory_xact_lock(Run.conversation)).where(Run.id == run_id))
+    return await tx.get_one(Run, run_id, populate_existing=True)
+
+
+async def live(tx: Tx, conversation: int) -> list[Run]:
+    """The tree that is running and the runs queued behind it, oldest first."""
+    query = select(Run).where(Run.conversation == conversation, Run.finished_at.is_(None))
+    return list(await tx.scalars(query.order_by(Run.seq)))
+
+
+async def live_tree(tx: Tx, run: Run) -> list[Run]:
+    return [r for r in await live(tx, run.conversation) if r.root_run_id == run.root_run_id]
+
+
+def visible_runs(reader: Principal) -> Select[Run]:
+    query = select(Run).where(Run.tenant_id == reader.tenant_id)
+    return query if reader.sees_everything else query.where(Run.owner_id == reader.id)
+
+
+def visible_sessions(reader: Principal) -> Select[Session]:
+    query = select(Session).where(Session.tenant_id == reader.tenant_id)
+    return query if reader.sees_everything else query.where(Session.owner_id == reader.id)
+
+
+async def get(tx: Tx, reader: Principal, run_id: str) -> Run:
+    query = visible_runs(reader).where(Run.id == run_id).options(undefer_group("content"))
+    if (run := await tx.scalar(query)) is None:
+        raise NotFound(f"You have no run with the id {run_id!r}.")
+    return run
+
+
+async def get_session(tx: Tx, reader: Principal, session_id: str) -> Session:
+    session = await tx.scalar(visible_sessions(reader).where(Session.id == session_id))
+    if session is None:
+        raise NotFound(f"You have no session with the id {session_id!r}.")
+    return session
+
+
+def set_status(tx: Tx, run: Run, status: RunStatus) -> None:
+    if run.status != status:
+        run.status = status
+        tx.notify(status_topic(run.id))
+
+
+def status_topic(run_id: str) -> str:
+    return f"status:{run_id}"

@@ -1,0 +1,52 @@
+"""A run's numbered events. Readers follow the table, so a slow one never slows the run."""
+
+from collections.abc import AsyncIterator
+
+from sqlalchemy import select
+
+from orchestrator.db.database import Database, Tx
+from orchestrator.db.notifications import Notifications
+from orchestrator.domain.json import JsonObject
+from orchestrator.runs.events import TERMINAL
+from orchestrator.runs.tables import Run, RunEvent
+
+_BATCH = 200
+
+
+def append(tx: Tx, run: Run, *events: JsonObject) -> None:
+    """The run is locked, so numbers commit in order and with no gap."""
+    for event in events:
+        run.last_event += 1
+        tx.add(RunEvent(run_id=run.id, number=run.last_event, event=event))
+        tx.notify(_topic(run.id))
+
+
+async def read(
+    tx: Tx, run_id: str, after: int, limit: int | None = None
+) -> list[tuple[int, JsonObject]]:
+    query = select(RunEvent.number, RunEvent.event).where(
+        RunEvent.run_id == run_id, RunEvent.number > after
+    )
+    rows = await tx.execute(query.order_by(RunEvent.number).limit(limit))
+    return [(number, event) for number, event in rows]
+
+
+async def follow(
+    database: Database, notifications: Notifications, run_id: str, after: int
+) -> AsyncIterator[tuple[int, JsonObject]]:
+    """Until the run ends, or this process stops."""
+    with notifications.subscribe(_topic(run_id)) as subscription:
+        while not notifications.closing:
+            async with database.reading() as tx:
+                batch = await read(tx, run_id, after, _BATCH)
+            for number, event in batch:
+                yield number, event
+                if event["type"] in TERMINAL:
+                    return
+                after = number
+            if len(batch) < _BATCH:
+                await subscription.wait()
+
+
+def _topic(run_id: str) -> str:
+    return f"events:{run_id}"

@@ -1,0 +1,132 @@
+from datetime import datetime
+from enum import IntEnum
+
+from sqlalchemy import Identity, Index, SmallInteger, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.audit.trail import Scope
+from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.messages import Message
+from orchestrator.domain.runs import Failure, RunStatus
+
+
+class Session(Table):
+    __tablename__ = "sessions"
+    __table_args__ = (Index(None, "tenant_id", "seq"), Index(None, "tenant_id", "owner_id", "seq"))
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    owner_id: Mapped[str]
+    user_id: Mapped[str]
+    agent_id: Mapped[str]
+    runs: Mapped[int]
+    state: Mapped[Json] = mapped_column(JsonText, nullable=True)
+    """The agent's, as its last completed run left it."""
+    created_at: Mapped[datetime]
+
+
+class Run(Table):
+    __tablename__ = "runs"
+    __table_args__ = (
+        Index(None, "tenant_id", "seq"),
+        Index(None, "tenant_id", "owner_id", "seq"),
+        Index(None, "tenant_id", "agent_id", "seq"),
+        Index(None, "tenant_id", "status", "seq"),
+        Index(None, "seq", postgresql_where="finished_at is null"),
+        Index(None, "conversation", postgresql_where="finished_at is null"),
+        UniqueConstraint("tenant_id", "session_id", "number"),
+        Index(None, "idempotency_key", unique=True, postgresql_where="idempotency_key is not null"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    tenant_id: Mapped[str]
+    agent_id: Mapped[str]
+    agent_version: Mapped[int]
+    session_id: Mapped[str]
+    number: Mapped[int]
+    """Its place in the session."""
+    owner_id: Mapped[str]
+    """The account that started the tree."""
+    user_id: Mapped[str]
+    """The owner, or the application's user for whom a service acts."""
+    parent_run_id: Mapped[str | None]
+    root_run_id: Mapped[str]
+    chain: Mapped[list[str]]
+    """Agent ids, from the root's to this run's own."""
+    conversation: Mapped[int]
+    """Stands for the root run's session. Whatever changes a run takes this lock first."""
+    idempotency_key: Mapped[str | None]
+    request_digest: Mapped[str | None]
+    traceparent: Mapped[str]
+
+    status: Mapped[RunStatus]
+    paused: Mapped[bool] = mapped_column(default=False)
+    cancelled_by: Mapped[str | None]
+    pending_surfaces: Mapped[int] = mapped_column(default=0)
+    asking: Mapped[bool] = mapped_column(default=False)
+    """It has put all that it will ask for now."""
+    input: Mapped[str] = mapped_column(JsonText, deferred=True, deferred_group="content")
+    output: Mapped[str | None] = mapped_column(JsonText, deferred=True, deferred_group="content")
+    error: Mapped[Failure | None] = mapped_column(Typed(Failure))
+    state: Mapped[Json] = mapped_column(JsonText, nullable=True)
+
+    segment: Mapped[int] = mapped_column(default=0)
+    """The last one committed. The next three columns describe it."""
+    declared_calls: Mapped[int] = mapped_column(default=0)
+    asked_questions: Mapped[int] = mapped_column(default=0)
+    open_own_calls: Mapped[dict[str, int]] = mapped_column(JsonText, default=dict)
+    """Calls that the agent will answer itself, and the segment that declared each."""
+    attempt: Mapped[int] = mapped_column(default=0)
+    """Only the latest attempt at a segment may stream or commit."""
+    faults: Mapped[int] = mapped_column(default=0)
+    last_event: Mapped[int] = mapped_column(default=0)
+    draft_after: Mapped[int | None]
+    """Text events after this number belong to a segment that has not committed."""
+
+    worked_seconds: Mapped[float] = mapped_column(default=0.0)
+    input_tokens: Mapped[int] = mapped_column(default=0)
+    output_tokens: Mapped[int] = mapped_column(default=0)
+    total_tokens: Mapped[int] = mapped_column(default=0)
+    created_at: Mapped[datetime]
+    finished_at: Mapped[datetime | None]
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant_id, self.id, self.root_run_id)
+
+
+class Part(IntEnum):
+    """Within a segment, results follow their calls at once, as models insist."""
+
+    MESSAGES = 0
+    RESULTS = 1
+    NOTES = 2
+    """For people who read the transcript. The agent does not get them."""
+    ANSWERS = 3
+
+
+class TranscriptEntry(Table):
+    __tablename__ = "messages"
+    __table_args__ = (Index(None, "tenant_id", "session_id", "run_number"),)
+
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    tenant_id: Mapped[str]
+    session_id: Mapped[str]
+    run_number: Mapped[int]
+    segment: Mapped[int]
+    part: Mapped[int] = mapped_column(SmallInteger)
+    position: Mapped[int]
+    message: Mapped[Message] = mapped_column(Typed(Message))
+
+
+class RunEvent(Table):
+    __tablename__ = "run_events"
+
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    event: Mapped[JsonObject] = mapped_column(JsonText)

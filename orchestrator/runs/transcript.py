@@ -1,0 +1,71 @@
+"""A session's messages, in the order in which a model expects them."""
+
+from sqlalchemy import Select, select
+
+from orchestrator.db.database import Tx
+from orchestrator.db.paging import Page, Paging, cursor_at, position_of
+from orchestrator.db.tables import new_id
+from orchestrator.domain.json import compact
+from orchestrator.domain.messages import Message
+from orchestrator.domain.runs import Failure
+from orchestrator.runs.tables import Part, Run, Session, TranscriptEntry
+
+
+def add(tx: Tx, run: Run, segment: int, part: Part, message: Message, position: int = 0) -> None:
+    tx.add(
+        TranscriptEntry(
+            run_id=run.id,
+            id=message.id,
+            tenant_id=run.tenant_id,
+            session_id=run.session_id,
+            run_number=run.number,
+            segment=segment,
+            part=part,
+            position=position,
+            message=message,
+        )
+    )
+
+
+def failed_call(tool_call_id: str, failure: Failure) -> Message:
+    return Message(
+        id=new_id(),
+        role="tool",
+        tool_call_id=tool_call_id,
+        content=compact({"error": failure.dump()}),
+        error=f"{failure.code}: {failure.message}",
+    )
+
+
+async def of_session(tx: Tx, tenant_id: str, session_id: str) -> list[Message]:
+    return [entry.message for entry in await tx.scalars(_in_order(tenant_id, session_id))]
+
+
+async def for_agent(tx: Tx, run: Run) -> list[Message]:
+    # A framework that resumes its own call refuses a user's message between it and its result.
+    open_since = min(run.open_own_calls.values(), default=run.segment + 1)
+    return [
+        entry.message
+        for entry in await tx.scalars(_in_order(run.tenant_id, run.session_id))
+        if entry.part != Part.NOTES
+        and not (
+            entry.part == Part.ANSWERS and entry.run_id == run.id and entry.segment >= open_since
+        )
+    ]
+
+
+async def page(tx: Tx, session: Session, paging: Paging) -> Page[Message]:
+    skipped = position_of(paging.cursor) if paging.cursor else 0
+    query = _in_order(session.tenant_id, session.id).offset(skipped).limit(paging.limit + 1)
+    messages = [entry.message for entry in await tx.scalars(query)]
+    more = len(messages) > paging.limit
+    return Page(messages[: paging.limit], cursor_at(skipped + paging.limit) if more else None)
+
+
+def _in_order(tenant_id: str, session_id: str) -> Select[TranscriptEntry]:
+    entry = TranscriptEntry
+    return (
+        select(entry)
+        .where(entry.tenant_id == tenant_id, entry.session_id == session_id)
+        .order_by(entry.run_number, entry.segment, entry.part, entry.position, entry.seq)
+    )

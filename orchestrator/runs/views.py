@@ -1,0 +1,100 @@
+"""Runs and sessions as callers see them."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+from orchestrator import tracing
+from orchestrator.db.database import Database
+from orchestrator.db.notifications import Notifications
+from orchestrator.domain.model import Model
+from orchestrator.domain.people import Principal
+from orchestrator.domain.runs import Failure, RunStatus
+from orchestrator.runs import records
+from orchestrator.runs.tables import Run, Session
+
+
+class UsageView(Model):
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
+    cost_usd: float | None = None
+    """Null where the price is unknown."""
+
+
+class RunView(Model):
+    id: str
+    agent_id: str
+    agent_version: int
+    session_id: str
+    parent_run_id: str | None
+    user_id: str
+    status: RunStatus
+    cancel_requested: bool
+    input: str
+    output: str | None
+    error: Failure | None
+    usage: UsageView
+    trace_id: str
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class SessionView(Model):
+    id: str
+    agent_id: str
+    user_id: str
+    runs: int
+    created_at: datetime
+
+
+def run_view(run: Run) -> RunView:
+    return RunView(
+        id=run.id,
+        agent_id=run.agent_id,
+        agent_version=run.agent_version,
+        session_id=run.session_id,
+        parent_run_id=run.parent_run_id,
+        user_id=run.user_id,
+        status=run.status,
+        cancel_requested=run.cancelled_by is not None,
+        input=run.input,
+        output=run.output,
+        error=run.error,
+        usage=UsageView(
+            input_tokens=run.input_tokens,
+            output_tokens=run.output_tokens,
+            total_tokens=run.total_tokens,
+        ),
+        trace_id=tracing.trace_id(run.traceparent),
+        created_at=run.created_at,
+        finished_at=run.finished_at,
+    )
+
+
+def session_view(session: Session) -> SessionView:
+    return SessionView.model_validate(session, from_attributes=True)
+
+
+def is_at_rest(status: RunStatus) -> bool:
+    """It has ended, or needs a person."""
+    return status not in (RunStatus.QUEUED, RunStatus.RUNNING)
+
+
+async def wait_for(
+    database: Database,
+    notifications: Notifications,
+    reader: Principal,
+    run_id: str,
+    seconds: float,
+    until: Callable[[RunStatus], bool] = is_at_rest,
+) -> RunView:
+    deadline = time.monotonic() + seconds
+    with notifications.subscribe(records.status_topic(run_id)) as subscription:
+        while True:
+            async with database.reading() as tx:
+                run = await records.get(tx, reader, run_id)
+            left = deadline - time.monotonic()
+            if until(run.status) or left <= 0 or notifications.closing:
+                return run_view(run)
+            await subscription.wait(left)

@@ -1,0 +1,55 @@
+"""What a person reads before deciding about a call."""
+
+from collections.abc import Sequence
+
+from orchestrator.domain.approvals import Requirement
+from orchestrator.domain.json import JsonObject, compact
+from orchestrator.surfaces import a2ui
+from orchestrator.surfaces.tables import Kind, Surface, Vote
+
+_CHOICES: dict[Kind, list[tuple[str, JsonObject]]] = {
+    Kind.TOOL_APPROVAL: [("Approve", {"confirmed": True}), ("Reject", {"confirmed": False})],
+    Kind.OUTCOME_UNKNOWN: [
+        ("It succeeded", {"selected": ["succeeded"]}),
+        ("It failed", {"selected": ["failed"]}),
+        ("Try again", {"selected": ["retry"]}),
+    ],
+}
+
+
+def title(surface: Surface) -> str:
+    if surface.question:
+        return surface.question.prompt
+    assert surface.card
+    if surface.kind is Kind.OUTCOME_UNKNOWN:
+        return f"Did {surface.card.name} take effect?"
+    return f"Allow {surface.chain[-1]} to call {surface.card.name}?"
+
+
+def envelopes(surface: Surface, votes: Sequence[Vote]) -> list[JsonObject]:
+    if surface.question:
+        return surface.question.envelopes
+    assert surface.card
+    through = "" if surface.user_id == surface.owner_id else f", through {surface.owner_id}"
+    facts = [
+        ("Asked by", surface.user_id + through),
+        ("Agents", " → ".join(surface.chain)),
+        ("Arguments", compact(surface.card.arguments)),
+        *(("Why", reason.message) for reason in surface.card.reasons),
+        *(("Needs", describe(requirement)) for requirement in surface.requirements),
+        *((f"Vote of {v.user_id}", ": ".join(filter(None, [v.choice, v.reason]))) for v in votes),
+        ("Expires", f"{surface.expires_at:%Y-%m-%d %H:%M:%S} UTC")
+        if surface.is_pending
+        else ("Settled", surface.choice or surface.status),
+    ]
+    choices = _CHOICES[surface.kind] if surface.is_pending else []
+    return a2ui.card(
+        surface.id, title=title(surface), facts=facts, choices=choices, ask_reason=bool(choices)
+    )
+
+
+def describe(requirement: Requirement) -> str:
+    if requirement.policy is None:
+        return " or ".join([*requirement.approvers.users, "an administrator"])
+    people = "1 approver" if requirement.quorum == 1 else f"{requirement.quorum} approvers"
+    return f"{people} under the policy {requirement.policy}"

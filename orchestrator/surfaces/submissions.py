@@ -1,0 +1,99 @@
+"""What people send to answer a surface."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, StrictBool, StringConstraints, model_validator
+
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.json import Json, JsonObject, canonical
+from orchestrator.domain.model import Model, parsed
+from orchestrator.surfaces import a2ui
+from orchestrator.surfaces.tables import Choice, Kind, Surface
+
+_Reason = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
+
+
+class Action(Model):
+    """Ours, or the standard A2UI action object."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+    surface_id: str | None = None
+    context: JsonObject = {}
+
+
+class Submission(Model):
+    model_config = ConfigDict(extra="allow")
+
+    action: Action
+    data_model: Json = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _wrap_bare_action(cls, body: Json) -> Json:
+        is_bare = isinstance(body, dict) and "action" not in body and "name" in body
+        return {"action": body} if is_bare else body
+
+    def verbatim(self) -> JsonObject:
+        sent = self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        return sent | {"dataModel": self.data_model}
+
+
+class _Context(Model):
+    """Whatever else a context holds has no effect."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    reason: _Reason | None = None
+
+
+class _Approval(_Context):
+    confirmed: StrictBool
+    edited_args: JsonObject | None = None
+
+
+class _Outcome(_Context):
+    selected: list[Literal["succeeded", "failed", "retry"]] = Field(min_length=1, max_length=1)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A submission, read for the kind of surface that it answers."""
+
+    choice: Choice
+    reason: str | None = None
+    content: JsonObject | None = None
+    """The arguments that are approved, or the answer to a question."""
+    is_edit: bool = False
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(canonical([self.choice, self.content])).hexdigest()
+
+
+def read(surface: Surface, submission: Submission) -> Reply:
+    context = submission.action.context
+    if question := surface.question:
+        if question.response_schema:
+            try:
+                a2ui.answer_value(question.response_schema, context)
+            except ValueError as error:
+                raise Invalid(f"That does not answer the question: {error}") from None
+        answer = {"name": submission.action.name, "context": context, "data": submission.data_model}
+        return Reply(Choice.ANSWERED, content=answer)
+    if submission.action.surface_id not in (None, surface.id, f"hitl-{surface.id}"):
+        raise Invalid("`action.surfaceId` names another surface. Reload it, and answer again.")
+    if surface.kind is Kind.OUTCOME_UNKNOWN:
+        outcome = parsed(_Outcome, context)
+        return Reply(Choice(outcome.selected[0]), outcome.reason or None)
+    approval = parsed(_Approval, context)
+    if not approval.confirmed:
+        return Reply(Choice.REJECTED, approval.reason or None)
+    assert surface.card
+    shown = surface.card.arguments
+    approved = shown if approval.edited_args is None else approval.edited_args
+    is_edit = canonical(approved) != canonical(shown)
+    return Reply(Choice.APPROVED, approval.reason or None, approved, is_edit)

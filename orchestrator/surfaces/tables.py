@@ -1,0 +1,107 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Identity, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
+from orchestrator.domain.approvals import Ballot, Reason, Requirement
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model
+from orchestrator.domain.segments import Question
+
+
+class Kind(StrEnum):
+    TOOL_APPROVAL = "tool_approval"
+    OUTCOME_UNKNOWN = "outcome_unknown"
+    AGENT = "agent"
+
+
+class SurfaceStatus(StrEnum):
+    PENDING = "pending"
+    RESOLVED = "resolved"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+
+
+class Choice(StrEnum):
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    EDITED = "edited"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    RETRY = "retry"
+    ANSWERED = "answered"
+    OVERTAKEN = "overtaken"
+    """Nobody's choice: the tool's own report came after all."""
+
+
+class CallCard(Model):
+    """What people are shown of a call."""
+
+    name: str
+    arguments: JsonObject
+    argument_digest: str
+    reasons: list[Reason]
+
+
+class Surface(Table):
+    __tablename__ = "surfaces"
+    __table_args__ = (
+        Index(None, "tenant_id", "seq"),
+        Index(None, "tenant_id", "status", "seq"),
+        Index(None, "run_id"),
+        Index(None, "root_run_id"),
+        Index(None, "audience", postgresql_using="gin"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    tenant_id: Mapped[str]
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"))
+    root_run_id: Mapped[str]
+    segment: Mapped[int]
+    call_id: Mapped[str | None]
+    kind: Mapped[Kind]
+    chain: Mapped[list[str]]
+    owner_id: Mapped[str]
+    user_id: Mapped[str]
+
+    card: Mapped[CallCard | None] = mapped_column(Typed(CallCard))
+    question: Mapped[Question | None] = mapped_column(Typed(Question))
+    binding: Mapped[str | None]
+    """A digest of all that an approval covers."""
+    requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]))
+    escalated_seconds: Mapped[float]
+    audience: Mapped[list[str]]
+    """The labels of those who see it: the run's owner, and whoever has been asked so far."""
+
+    status: Mapped[SurfaceStatus]
+    choice: Mapped[Choice | None]
+    response: Mapped[JsonObject | None] = mapped_column(JsonText)
+    created_at: Mapped[datetime]
+    expires_at: Mapped[datetime]
+    settled_at: Mapped[datetime | None]
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status is SurfaceStatus.PENDING
+
+    @property
+    def ballot(self) -> Ballot:
+        requesters = (self.owner_id, self.user_id)
+        return Ballot(self.requirements, requesters, self.created_at, self.escalated_seconds)
+
+
+class Vote(Table):
+    __tablename__ = "votes"
+
+    surface_id: Mapped[str] = mapped_column(belongs_to("surfaces.id"), primary_key=True)
+    user_id: Mapped[str] = mapped_column(primary_key=True)
+    choice: Mapped[Choice]
+    reason: Mapped[str | None] = mapped_column(JsonText)
+    digest: Mapped[str]
+    """Of what they answered, to know a repeat by."""
+    void: Mapped[bool]
+    """An edit has changed what they voted on."""
+    at: Mapped[datetime]

@@ -1,0 +1,1 @@
+"""Tools, the MCP servers that run them, and their pinned schemas."""

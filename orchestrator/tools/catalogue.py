@@ -1,0 +1,101 @@
+"""What servers offer, and accepting it. A tool's schema changes only when it is accepted."""
+
+import logging
+from collections.abc import Sequence
+
+from sqlalchemy import Select, select
+
+from orchestrator.access.tenants import system_in
+from orchestrator.clients.mcp import ListedTool, McpClients, McpServer
+from orchestrator.db.database import Database
+from orchestrator.domain.errors import Invalid, NotFound, Problem, Unreachable
+from orchestrator.domain.results import NotSent
+from orchestrator.domain.schemas import Schema
+from orchestrator.resources.change import Change
+from orchestrator.resources.configuration import Configuration
+from orchestrator.resources.store import Store
+from orchestrator.tools.servers import Servers
+from orchestrator.tools.tables import Definition, Tool
+
+logger = logging.getLogger(__name__)
+
+
+def _without_schema() -> Select[Tool]:
+    return select(Tool).where(Tool.pinned.is_(None), Tool.spec["inputSchema"].is_(None))
+
+
+class Catalogue:
+    def __init__(self, clients: McpClients, servers: Servers, tools: Store):
+        self._clients = clients
+        self._servers = servers
+        self._tools = tools
+
+    async def offered_by(self, change: Change, server_name: str) -> Sequence[ListedTool]:
+        server = (await self._servers.addresses(change.tx, change.tenant_id)).get(server_name)
+        if server is None:
+            raise NotFound(
+                f"There is no MCP server {server_name!r}. Register it under `mcpServers`, "
+                "or declare it in ORCHESTRATOR_MCP_CONFIG."
+            )
+        listing = change.look_up(f"tools of {server_name}", lambda: self._list(server))
+        if isinstance(listing, NotSent):
+            raise Unreachable(f"The MCP server {server_name!r} did not list its tools: {listing}")
+        return listing
+
+    async def accept(self, change: Change, tool: Tool) -> None:
+        """Pins what the server says of the tool now."""
+        offered = {t.name: t for t in await self.offered_by(change, tool.server_name)}
+        if (listed := offered.get(tool.remote_name)) is None:
+            raise Invalid(
+                f"The MCP server {tool.server_name!r} has no tool {tool.remote_name!r}. "
+                f"It offers: {', '.join(list(offered)[:20]) or 'nothing'}."
+            )
+        try:
+            Schema(listed.input_schema), Schema(listed.output_schema or {})
+        except ValueError as error:
+            raise Invalid(
+                f"The server's schema for {tool.key!r} is not usable: {error}. "
+                "Give the tool an `inputSchema` of your own."
+            ) from None
+        definition = Definition(
+            description=listed.description,
+            input_schema=listed.input_schema,
+            output_schema=listed.output_schema,
+        )
+        if definition != tool.pinned:
+            tool.pinned = definition
+            if not any(
+                o.resource == "tools" and o.id == tool.id and o.action != "unchanged"
+                for o in change.outcomes
+            ):
+                self._tools.announce(change, tool, "updated")
+
+    async def pin_missing(self, change: Change) -> None:
+        query = _without_schema().where(Tool.tenant_id == change.tenant_id)
+        for tool in list(await change.tx.scalars(query)):
+            try:
+                await self.accept(change, tool)
+            except Problem as problem:
+                change.warnings.append(f"The tool {tool.key!r} is unavailable for now. {problem}")
+
+    async def pin_on_change(self, change: Change) -> None:
+        if any(outcome.resource in ("tools", "mcpServers") for outcome in change.outcomes):
+            await self.pin_missing(change)
+
+    async def pin_latecomers(self, database: Database, configuration: Configuration) -> None:
+        """For servers that were away when their tools were registered."""
+        async with database.reading() as tx:
+            tenants = list(
+                await tx.scalars(_without_schema().with_only_columns(Tool.tenant_id).distinct())
+            )
+        for tenant_id in tenants:
+            try:
+                await configuration.change(system_in(tenant_id), self.pin_missing)
+            except Problem as problem:
+                logger.warning("Tenant %s keeps tools with no schema: %s", tenant_id, problem)
+
+    async def _list(self, server: McpServer) -> Sequence[ListedTool] | NotSent:
+        try:
+            return await self._clients.list_tools(server)
+        except NotSent as error:
+            return error

@@ -1,0 +1,47 @@
+"""MCP servers: those that the API registers, and those that the operator's file declares."""
+
+from collections.abc import Mapping
+
+from orchestrator.clients.mcp import HttpServer, McpServer
+from orchestrator.db.database import Tx
+from orchestrator.domain.errors import Conflict
+from orchestrator.domain.people import DEFAULT_TENANT
+from orchestrator.keyring import Keyring
+from orchestrator.resources.change import Change
+from orchestrator.resources.resource import Resource, in_tenant
+from orchestrator.tools.tables import Server, ServerSpec
+
+
+class Servers(Resource[ServerSpec, Server]):
+    name = "mcpServers"
+    noun = "MCP server"
+    spec = ServerSpec
+    table = Server
+    secret_fields = ("headers",)
+    fixed_fields = ("name",)
+
+    def __init__(self, keyring: Keyring, declared: Mapping[str, McpServer]):
+        self._keyring = keyring
+        self._declared = declared
+
+    async def resolve(self, change: Change, spec: ServerSpec) -> ServerSpec:
+        if spec.name in self._declared_for(change.tenant_id):
+            raise Conflict(
+                f"ORCHESTRATOR_MCP_CONFIG already declares a server {spec.name!r}. "
+                "Use that one, or choose another name.",
+                code="already_exists",
+            )
+        return spec.model_copy(update={"headers": spec.headers or None})
+
+    async def addresses(self, tx: Tx, tenant_id: str) -> dict[str, McpServer]:
+        registered = {
+            row.key: HttpServer(
+                row.spec.url, tuple(self._keyring.unseal(row.secrets).get("headers", {}).items())
+            )
+            for row in await tx.scalars(in_tenant(Server, tenant_id))
+        }
+        return {**registered, **self._declared_for(tenant_id)}
+
+    def _declared_for(self, tenant_id: str) -> Mapping[str, McpServer]:
+        """They run with the operator's rights, so other tenants do not get them."""
+        return self._declared if tenant_id == DEFAULT_TENANT else {}

@@ -1,0 +1,78 @@
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+from sqlalchemy import UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.db.tables import Typed
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model, Name, Prose
+from orchestrator.resources.fields import Headers, Url
+from orchestrator.resources.resource import Spec
+from orchestrator.resources.tables import ResourceRow
+
+ServerName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][\w.-]*$", max_length=64)]
+RiskLevel = Literal["low", "medium", "high", "critical"]
+
+
+class ServerSpec(Spec):
+    name: ServerName
+    url: Url
+    headers: Headers | None = None
+
+
+class Server(ResourceRow):
+    __tablename__ = "mcp_servers"
+
+    spec: Mapped[ServerSpec] = mapped_column(Typed(ServerSpec))
+
+
+class ToolSpec(Spec):
+    name: Annotated[Name, StringConstraints(max_length=64)]
+    mcp_endpoint: Name
+    description: Prose | None = None
+    input_schema: JsonObject | None = None
+    output_schema: JsonObject | None = None
+    risk_level: RiskLevel = "medium"
+    category: Name | None = None
+    idempotent: bool = False
+    timeout_seconds: float = Field(60, gt=0, le=3600)
+
+
+class Definition(Model):
+    """What an agent is told about a tool."""
+
+    description: str | None = None
+    input_schema: JsonObject | None = None
+    output_schema: JsonObject | None = None
+
+
+class Tool(ResourceRow):
+    __tablename__ = "tools"
+
+    spec: Mapped[ToolSpec] = mapped_column(Typed(ToolSpec))
+    server_name: Mapped[str]
+    remote_name: Mapped[str]
+    pinned: Mapped[Definition | None] = mapped_column(Typed(Definition))
+    """The server's definition when it was accepted. The server cannot change it."""
+
+    @classmethod
+    def constraints(cls) -> tuple[UniqueConstraint]:
+        return (UniqueConstraint("tenant_id", "server_name", "remote_name"),)
+
+    @property
+    def definition(self) -> Definition:
+        spec, pinned = self.spec, self.pinned or Definition()
+        return Definition(
+            description=spec.description or pinned.description,
+            input_schema=pinned.input_schema if spec.input_schema is None else spec.input_schema,
+            output_schema=spec.output_schema or pinned.output_schema,
+        )
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.spec.category == "read-only"
+
+    @property
+    def is_safe_to_repeat(self) -> bool:
+        return self.is_read_only or self.spec.idempotent

@@ -1,0 +1,77 @@
+import re
+from collections.abc import Collection
+
+from orchestrator.domain.errors import Conflict, Invalid
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.people import Principal, Role
+from orchestrator.domain.schemas import Schema
+from orchestrator.resources.change import Change
+from orchestrator.resources.resource import Resource, Standing, in_tenant, plain_name
+from orchestrator.tools.tables import Tool, ToolSpec
+
+_ENDPOINT = re.compile(r"mcp://([\w.-]+)/(.+)")
+_RESERVED = ("execute", "delegate", "invoke_agent")
+
+
+class ToolStanding(Standing):
+    callable_name: str
+    """What agents call it, and its Cedar action."""
+
+
+class Tools(Resource[ToolSpec, Tool]):
+    name = "tools"
+    noun = "tool"
+    spec = ToolSpec
+    table = Tool
+    standing = ToolStanding
+    readers = (Role.DEVELOPER, Role.AUDITOR)
+    developers_write = True
+    fixed_fields = ("name",)
+
+    def key(self, spec: ToolSpec) -> str:
+        return plain_name(spec.name)
+
+    async def resolve(self, change: Change, spec: ToolSpec) -> ToolSpec:
+        if self.key(spec) in _RESERVED:
+            raise Invalid(f"The name {spec.name!r} is built in. Choose another.", place=["name"])
+        if not _ENDPOINT.fullmatch(spec.mcp_endpoint):
+            raise Invalid("`mcpEndpoint` must be mcp://SERVER/TOOL.", place=["mcpEndpoint"])
+        for field, schema in (
+            ("inputSchema", spec.input_schema),
+            ("outputSchema", spec.output_schema),
+        ):
+            try:
+                Schema(schema or {})
+            except ValueError as error:
+                raise Invalid(f"`{field}` is no JSON Schema: {error}", place=[field]) from None
+        # `Write` must not pass for a category that needs no write permission.
+        category = spec.category and re.sub(r"^read[ _]?only$", "read-only", spec.category.lower())
+        return spec.model_copy(update={"category": category})
+
+    def is_request(self, actor: Principal) -> bool:
+        return not actor.is_admin
+
+    async def guarded_fields(self, change: Change, row: Tool) -> Collection[str]:
+        return ToolSpec.model_fields.keys()
+
+    async def saving(self, change: Change, row: Tool, before: ToolSpec | None) -> None:
+        server_name, _, remote_name = row.spec.mcp_endpoint.removeprefix("mcp://").partition("/")
+        twin = await change.tx.scalar(
+            in_tenant(Tool, row.tenant_id)
+            .filter_by(server_name=server_name, remote_name=remote_name)
+            .where(Tool.id != row.id)
+        )
+        if twin:
+            raise Conflict(
+                f"The tool {twin.key!r} already stands for {row.spec.mcp_endpoint}, and a second "
+                "name would escape its policies. Use that tool.",
+                code="already_exists",
+            )
+        if before is None or before.mcp_endpoint != row.spec.mcp_endpoint:
+            row.server_name, row.remote_name, row.pinned = server_name, remote_name, None
+
+    def shown(self, row: Tool, reader: Principal) -> JsonObject:
+        return self.audited(row) | {"callableName": row.key}
+
+    def audited(self, row: Tool) -> JsonObject:
+        return row.spec.dump() | row.definition.dump()

@@ -1,0 +1,66 @@
+"""Storing a segment: its messages, state, calls and questions, in one transaction."""
+
+from collections.abc import Sequence
+
+from orchestrator.calls import ledger
+from orchestrator.db.database import Tx
+from orchestrator.domain.approvals import by_default
+from orchestrator.domain.segments import Segment, Usage
+from orchestrator.runs import events, stream, transcript
+from orchestrator.runs.lifecycle import Lifecycle
+from orchestrator.runs.tables import Part, Run
+from orchestrator.surfaces import run_status
+from orchestrator.surfaces.surfaces import Surfaces
+from orchestrator.surfaces.tables import Kind
+from orchestrator.turns import own_calls
+
+
+class Commit:
+    def __init__(self, lifecycle: Lifecycle, surfaces: Surfaces):
+        self._lifecycle = lifecycle
+        self._surfaces = surfaces
+
+    async def segment(self, tx: Tx, run: Run, segment: Segment) -> None:
+        run.segment += 1
+        run.declared_calls, run.asked_questions = len(segment.calls), len(segment.questions)
+        run.faults, run.draft_after = 0, None
+        _add_messages(tx, run, segment)
+        if segment.state != run.state:
+            run.state = segment.state
+            stream.append(tx, run, events.state_snapshot(segment.state))
+        for position, call in enumerate(segment.calls):
+            ledger.declare(tx, run, position, call)
+        for question in segment.questions:
+            await self._surfaces.open(
+                tx, run, Kind.AGENT, [by_default(run.owner_id)], question=question
+            )
+        await run_status.refresh(tx, run)
+        if not segment.calls and not segment.questions:
+            replies = [m.text for m in segment.messages if m.role == "assistant" and m.text]
+            await self._lifecycle.complete(tx, run, replies[-1] if replies else "")
+
+
+def _add_messages(tx: Tx, run: Run, segment: Segment) -> None:
+    declared: set[str] = set()
+    for position, message in enumerate(segment.messages):
+        if message.role == "tool" and message.tool_call_id not in declared:
+            if message.tool_call_id in run.open_own_calls:
+                own_calls.answer(tx, run, message)
+            continue
+        declared.update(call.id for call in message.tool_calls or ())
+        transcript.add(tx, run, run.segment, Part.MESSAGES, message, position)
+        stream.append(tx, run, *events.calls_declared(message))
+        if message.role == "tool":
+            stream.append(tx, run, events.call_result(message))
+    asked_about = {question.tool_call_id for question in segment.questions}
+    own_calls.close(tx, run, keeping=asked_about - declared)
+    answered = {m.tool_call_id for m in segment.messages} | {call.id for call in segment.calls}
+    run.open_own_calls = run.open_own_calls | dict.fromkeys(declared - answered, run.segment)
+    own_calls.close(tx, run, keeping=asked_about)
+
+
+def charge(run: Run, usage: Sequence[Usage]) -> None:
+    for used in usage:
+        run.input_tokens += used.input_tokens
+        run.output_tokens += used.output_tokens
+        run.total_tokens += used.total_tokens

@@ -1,0 +1,57 @@
+"""What an agent is told when it is asked for a segment."""
+
+import time
+from collections.abc import Sequence
+
+from orchestrator.agents.tables import AgentVersion
+from orchestrator.db.database import Tx
+from orchestrator.domain.segments import Answer, SegmentRequest
+from orchestrator.keyring import Keyring
+from orchestrator.policy.rulebook import Rulebooks
+from orchestrator.runs import transcript
+from orchestrator.runs.tables import Run
+from orchestrator.surfaces.tables import Surface
+
+PLATFORM_TOKEN_HEADER = "X-Platform-Token"
+_PLATFORM_TOKEN_SECONDS = 300
+
+
+class Requests:
+    def __init__(self, rulebooks: Rulebooks, keyring: Keyring, public_url: str):
+        self._rulebooks = rulebooks
+        self._keyring = keyring
+        self._public_url = public_url
+
+    async def for_next_segment(
+        self, tx: Tx, run: Run, agent: AgentVersion, answered: Sequence[Surface]
+    ) -> SegmentRequest:
+        rulebook = await self._rulebooks.current(tx, run.tenant_id)
+        url = agent.spec.ag_ui_url or ""
+        return SegmentRequest(
+            run_id=run.id,
+            session_id=run.session_id,
+            number=run.segment + 1,
+            url=url,
+            headers={
+                **self._keyring.unseal(agent.secrets).get("headers", {}),
+                PLATFORM_TOKEN_HEADER: self._platform_token(run, url),
+            },
+            messages=await transcript.for_agent(tx, run),
+            state=run.state,
+            tools=rulebook.offered_to(run.chain),
+            answers=[Answer(s.question, s.response) for s in answered if s.question and s.response],
+        )
+
+    def _platform_token(self, run: Run, url: str) -> str:
+        """Proves to an agent who is calling. It gives no rights here."""
+        issued = int(time.time())
+        claims = {
+            "iss": self._public_url,
+            "aud": [run.agent_id, url],
+            "sub": run.user_id,
+            "tenant": run.tenant_id,
+            "run": run.id,
+            "iat": issued,
+            "exp": issued + _PLATFORM_TOKEN_SECONDS,
+        }
+        return self._keyring.sign(claims, kind="JWT")

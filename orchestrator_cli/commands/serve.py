@@ -1,0 +1,77 @@
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator_cli import local
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+AsJson = Annotated[bool, typer.Option("--json", help="When ready, print one line of JSON.")]
+
+
+def serve(
+    host: Host = "127.0.0.1",
+    port: Port = 4000,
+    data_dir: Annotated[Path | None, typer.Option(help="Where embedded servers keep data.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the API and a worker, with PostgreSQL and Temporal unless others are configured."""
+    import uvloop
+    from pydantic import SecretStr
+
+    from orchestrator_cli import process, startup
+    from orchestrator_cli.embedded import embedded_servers
+    from orchestrator_cli.settings import from_environment
+
+    directory = local.chosen_data_dir(data_dir)
+    with startup.starting(), startup.listen(host, port) as listener:
+        settings = from_environment()
+        process.declared_servers(settings)  # a mistake in that file should not wait for the servers
+        url = startup.url_of(listener)
+        with embedded_servers(
+            directory, postgres=not settings.database_url, temporal=not settings.temporal_address
+        ) as servers:
+            settings.public_url = settings.public_url or url
+            settings.database_url = settings.database_url or SecretStr(servers.database_url or "")
+            settings.temporal_address = settings.temporal_address or servers.temporal_address
+            settings.secret_key = settings.secret_key or SecretStr(
+                local.kept_secret(directory / "secret-key")
+            )
+            shown = (
+                None
+                if settings.admin_token
+                else local.kept_secret(directory / "admin-token", "ao_")
+            )
+            settings.admin_token = settings.admin_token or SecretStr(shown or "")
+
+            def on_ready(_: str | None) -> None:
+                ready = {"url": url, "token": shown, "dataDir": str(directory)}
+                print(json.dumps(ready) if as_json else _welcome(url, shown, directory), flush=True)
+
+            parts = process.Parts(api=True, worker=True, migrates=True)
+            with local.announced(directory, url, settings.admin_token.get_secret_value()):
+                uvloop.run(process.run(settings, parts, listener, on_ready, servers.exited))
+
+
+def _welcome(url: str, token: str | None, directory: Path) -> str:
+    elsewhere = directory != local.chosen_data_dir()
+    export = (
+        f"  export {local.DATA_DIR_VARIABLE}={shlex.quote(str(directory))}\n" if elsewhere else ""
+    )
+    return f"""
+Agentic Orchestrator is ready at {url}
+
+  Admin token  {token or "as in ORCHESTRATOR_ADMIN_TOKEN"}
+  Data         {directory}
+  API          {url}/openapi.json
+
+Next, in another terminal:
+
+{export}\
+  orchestrator apply orchestrator.yaml     # your agent, MCP server and tools
+  orchestrator runs start AGENT "Hello"
+
+Ctrl-C stops it. Runs that are waiting go on when it starts again."""

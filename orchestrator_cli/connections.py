@@ -1,0 +1,80 @@
+"""Reaching PostgreSQL and Temporal at start, or saying why not."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import Client, TLSConfig
+from temporalio.service import RPCError, RPCStatusCode
+
+from orchestrator.db.database import Database, is_outage
+from orchestrator_cli.settings import Settings, StartupError
+
+T = TypeVar("T")
+
+# Servers that start together with this one get a moment to come up.
+_PATIENCE_SECONDS = 10
+
+
+@asynccontextmanager
+async def postgres(settings: Settings) -> AsyncIterator[Database]:
+    database = Database(settings.required("database_url", "postgresql://USER:PASSWORD@HOST/NAME"))
+    try:
+        await (await _patiently(database.connect, is_outage)).close()
+    except Exception as error:
+        raise StartupError(
+            f"PostgreSQL cannot be used: {error or 'it did not answer'}. "
+            "Check that it runs, and check ORCHESTRATOR_DATABASE_URL."
+        ) from None
+    try:
+        yield database
+    finally:
+        await database.engine.dispose()
+
+
+async def temporal(settings: Settings) -> Client:
+    address = settings.required("temporal_address", "temporal:7233")
+    key = settings.temporal_api_key
+    files = (settings.temporal_tls_ca, settings.temporal_tls_cert, settings.temporal_tls_key)
+    ca, certificate, private_key = (file.read_bytes() if file else None for file in files)
+    tls = TLSConfig(server_root_ca_cert=ca, client_cert=certificate, client_private_key=private_key)
+
+    async def connect() -> Client:
+        client = await Client.connect(
+            address,
+            namespace=settings.temporal_namespace,
+            api_key=key.get_secret_value() if key else None,
+            tls=tls if settings.temporal_tls or key or any(files) else False,
+        )
+        request = DescribeNamespaceRequest(namespace=settings.temporal_namespace)
+        await client.workflow_service.describe_namespace(request)
+        return client
+
+    try:
+        return await _patiently(connect, lambda error: isinstance(error, RuntimeError | RPCError))
+    except (RuntimeError, RPCError, ValueError) as error:
+        raise StartupError(
+            f"Temporal at {address} cannot be used: {error}. Check that it runs, and check "
+            "ORCHESTRATOR_TEMPORAL_ADDRESS and ORCHESTRATOR_TEMPORAL_NAMESPACE."
+        ) from None
+
+
+async def _patiently(
+    connect: Callable[[], Awaitable[T]], may_pass: Callable[[Exception], bool]
+) -> T:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return await connect()
+        except Exception as error:
+            if not may_pass(error) or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.25)
+
+
+def is_temporal_outage(error: Exception) -> bool:
+    passing = (RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED)
+    return isinstance(error, RPCError) and error.status in passing

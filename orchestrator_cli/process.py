@@ -1,0 +1,130 @@
+"""Running the API, a worker or both, until told to stop."""
+
+import asyncio
+import logging
+import signal
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+
+import uvicorn
+from fastapi import FastAPI
+
+from orchestrator import tracing
+from orchestrator.access.tenants import ensure_first_admin
+from orchestrator.api.app import api_app, health_app
+from orchestrator.clients.mcp import McpServer, load_mcp_config
+from orchestrator.db import schema
+from orchestrator.db.database import is_outage
+from orchestrator.keyring import Keyring
+from orchestrator_cli import connections, wiring
+from orchestrator_cli.settings import Settings, StartupError
+
+logger = logging.getLogger("orchestrator")
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@dataclass(frozen=True)
+class Parts:
+    api: bool = False
+    worker: bool = False
+    migrates: bool = False
+
+
+def declared_servers(settings: Settings) -> dict[str, McpServer]:
+    try:
+        return load_mcp_config(settings.mcp_config) if settings.mcp_config else {}
+    except ValueError as error:
+        raise StartupError(f"ORCHESTRATOR_MCP_CONFIG: {error}") from None
+
+
+async def run(
+    settings: Settings,
+    parts: Parts,
+    listener: socket.socket | None,
+    on_ready: Callable[[str | None], None],
+    failure: Callable[[], str | None] = lambda: None,
+) -> None:
+    """`on_ready` gets the administrator's token if one was just generated."""
+    keyring = Keyring(settings.required("secret_key", "the output of `openssl rand -hex 32`"))
+    servers = declared_servers(settings)
+    async with AsyncExitStack() as stack:
+        stack.enter_context(tracing.exporting())
+        database = await stack.enter_async_context(connections.postgres(settings))
+        await (schema.migrate if parts.migrates else schema.require_current)(database)
+        temporal = await connections.temporal(settings)
+        public_url = (settings.public_url or "http://127.0.0.1:4000").rstrip("/")
+        system = await stack.enter_async_context(
+            wiring.system(database, temporal, keyring, servers, public_url)
+        )
+        services, generated = system.services, None
+        if parts.api:
+            token = settings.admin_token and settings.admin_token.get_secret_value()
+            generated = await ensure_first_admin(services.configuration, token or None)
+        for job in system.jobs:
+            if parts.worker or not job.workers_only:
+                await stack.enter_async_context(_repeating(job))
+        if parts.worker:
+            await stack.enter_async_context(system.worker())
+        if listener:
+            app = (api_app if parts.api else health_app)(services)
+            await stack.enter_async_context(_serving(app, listener))
+            stack.callback(services.notifications.release_readers)
+
+        stop = asyncio.Event()
+        for number in STOP_SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        on_ready(generated)
+        stopped = asyncio.create_task(stop.wait())
+        while not (await asyncio.wait([stopped], timeout=1))[0]:
+            if cause := failure():
+                raise StartupError(cause)
+
+
+@asynccontextmanager
+async def _repeating(job: wiring.Job) -> AsyncIterator[None]:
+    async def repeat() -> None:
+        while True:
+            try:
+                await job.work()
+            except Exception as error:
+                if not is_outage(error) and not connections.is_temporal_outage(error):
+                    logger.exception("A background job failed, and will run again")
+            await asyncio.sleep(job.every_seconds)
+
+    task = asyncio.create_task(repeat())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The order of stopping is ours to decide."""
+        yield
+
+
+@asynccontextmanager
+async def _serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
+    """The socket is listening already, so no early request is refused."""
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=5,
+    )
+    server = _Server(config)
+    task = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await task

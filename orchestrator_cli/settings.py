@@ -1,0 +1,66 @@
+"""What the environment configures. An empty variable counts as unset."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+PREFIX = "ORCHESTRATOR_"
+
+
+class StartupError(Exception):
+    """Its message names the cause and the remedy."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True)
+
+    public_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+    admin_token: SecretStr | None = None
+    database_url: SecretStr | None = None
+    temporal_address: str | None = None
+    temporal_namespace: str = "default"
+    temporal_api_key: SecretStr | None = None
+    temporal_tls: bool = False
+    temporal_tls_ca: FilePath | None = None
+    temporal_tls_cert: FilePath | None = None
+    temporal_tls_key: FilePath | None = None
+    mcp_config: Path | None = None
+
+    @field_validator("database_url")
+    @classmethod
+    def _plain_postgres_url(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        scheme, separator, rest = url.get_secret_value().partition("://")
+        if not separator or scheme.partition("+")[0] not in ("postgres", "postgresql"):
+            raise ValueError("it must look like postgresql://USER:PASSWORD@HOST:5432/DATABASE")
+        return SecretStr(f"postgresql://{rest}")
+
+    @field_validator("admin_token")
+    @classmethod
+    def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
+        text = token.get_secret_value() if token else ""
+        if token and not (text.isascii() and text.isprintable() and " " not in text):
+            raise ValueError("it may hold only ASCII letters, digits and punctuation")
+        return token
+
+    def required(self, name: str, example: str) -> str:
+        value = getattr(self, name)
+        if value is None:
+            raise StartupError(f"Set {PREFIX}{name.upper()}, for example to {example}.")
+        return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+
+
+def from_environment() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        complaints = (
+            f"{PREFIX}{str(each['loc'][0]).upper()} is not usable: "
+            f"{each['msg'].removeprefix('Value error, ')}."
+            for each in error.errors()
+        )
+        raise StartupError("\n".join(complaints)) from None

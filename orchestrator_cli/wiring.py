@@ -1,0 +1,187 @@
+"""The only place that builds services, and lists the resources, checks and background jobs."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+from activities.interceptor import HEARTBEAT_SECONDS, Supervision
+from activities.runs import RunActivities
+from orchestrator.access.users import Users
+from orchestrator.agents.agents import Agents
+from orchestrator.api.services import Services
+from orchestrator.clients.http import http_client
+from orchestrator.clients.mcp import McpClients, McpServer
+from orchestrator.clients.temporal import Workflows
+from orchestrator.control.edit import Editor
+from orchestrator.control.reconcile import Reconciler
+from orchestrator.control.resolve import Resolver
+from orchestrator.control.start import Starter, agents_in_use_must_stay
+from orchestrator.control.steer import Steering
+from orchestrator.db.database import Database
+from orchestrator.db.notifications import Notifications
+from orchestrator.domain import temporal as names
+from orchestrator.gateway import checks
+from orchestrator.gateway.admit import Admission
+from orchestrator.gateway.decide import Check, Decider
+from orchestrator.gateway.executors import McpExecutor
+from orchestrator.gateway.gateway import Gateway
+from orchestrator.gateway.people import People
+from orchestrator.keyring import Keyring
+from orchestrator.outbox.outbox import Outbox, Topic
+from orchestrator.policy.approval_policies import ApprovalPolicies
+from orchestrator.policy.grants import Grants, holds_grants
+from orchestrator.policy.policies import Policies, policies_must_validate, warn_of_missing_approvers
+from orchestrator.policy.rulebook import Rulebooks
+from orchestrator.resources.configuration import Configuration
+from orchestrator.resources.store import Store
+from orchestrator.runs.lifecycle import Lifecycle
+from orchestrator.surfaces.surfaces import Surfaces
+from orchestrator.tools.catalogue import Catalogue
+from orchestrator.tools.servers import Servers
+from orchestrator.tools.tools import Tools
+from orchestrator.turns.agui import AgUiDriver
+from orchestrator.turns.commit import Commit
+from orchestrator.turns.ending import Ending
+from orchestrator.turns.requests import Requests
+from orchestrator.turns.turns import Turns
+from workflows.run import RunWorkflow
+
+CHECKS: list[Check] = [
+    checks.granted,
+    checks.available,
+    checks.valid_arguments,
+    checks.cedar_policies,
+    checks.grant_conditions,
+    checks.risk_class,
+    checks.earlier_unknown_outcome,
+]
+
+DRAIN = timedelta(seconds=15)
+
+
+@dataclass(frozen=True)
+class Job:
+    every_seconds: float
+    work: Callable[[], Awaitable[None]]
+    workers_only: bool = True
+
+
+@dataclass(frozen=True)
+class System:
+    services: Services
+    worker: Callable[[], Worker]
+    jobs: list[Job]
+
+
+@asynccontextmanager
+async def system(
+    database: Database,
+    temporal: Client,
+    keyring: Keyring,
+    declared_servers: Mapping[str, McpServer],
+    public_url: str,
+) -> AsyncIterator[System]:
+    async with AsyncExitStack() as stack:
+        http = await stack.enter_async_context(http_client())
+        mcp = await stack.enter_async_context(McpClients())
+        notifications = Notifications(database)
+        workflows = Workflows(temporal)
+        outbox = _outbox(database, workflows)
+        stack.push_async_callback(outbox.close)
+
+        servers = Servers(keyring, declared_servers)
+        catalogue = Catalogue(mcp, servers, Store(Tools(), keyring))
+        configuration = Configuration(
+            database,
+            keyring,
+            resources=[
+                Users(),
+                Agents(holds_grants),
+                servers,
+                Tools(),
+                ApprovalPolicies(),
+                Grants(),
+                Policies(),
+            ],
+            rules=[
+                agents_in_use_must_stay,
+                catalogue.pin_on_change,
+                policies_must_validate,
+                warn_of_missing_approvers,
+            ],
+        )
+        rulebooks = Rulebooks(servers)
+
+        lifecycle = Lifecycle(outbox)
+        surfaces = Surfaces(outbox)
+        people = People(surfaces)
+        admission = Admission(rulebooks, Decider(CHECKS), people)
+        gateway = Gateway(database, notifications, admission, people, McpExecutor(mcp))
+        stack.push_async_callback(gateway.close)
+        turns = Turns(
+            database,
+            notifications,
+            Requests(rulebooks, keyring, public_url),
+            AgUiDriver(http),
+            surfaces,
+            Commit(lifecycle, surfaces),
+            Ending(lifecycle, surfaces),
+        )
+        steering = Steering(database, outbox, lifecycle, surfaces)
+
+        yield System(
+            services=Services(
+                database=database,
+                notifications=notifications,
+                workflows=workflows,
+                keyring=keyring,
+                configuration=configuration,
+                catalogue=catalogue,
+                starter=Starter(database, lifecycle, steering),
+                steering=steering,
+                resolver=Resolver(database, surfaces, Editor(admission, people, surfaces)),
+            ),
+            worker=partial(_worker, temporal, RunActivities(turns, gateway)),
+            jobs=[
+                Job(0, notifications.listen, workers_only=False),
+                Job(0.5, outbox.sweep, workers_only=False),
+                Job(5, Reconciler(database, outbox, workflows, turns).check_some),
+                Job(3, partial(catalogue.pin_latecomers, database, configuration)),
+            ],
+        )
+
+
+def _outbox(database: Database, workflows: Workflows) -> Outbox:
+    return Outbox(
+        database,
+        {
+            Topic.START_RUN: lambda run_id: workflows.start(
+                names.RUN_WORKFLOW, run_id, names.SegmentKey(run_id)
+            ),
+            Topic.SURFACE_SETTLED: lambda run_id, surface_id: workflows.signal(
+                run_id, names.SURFACE_RESOLVE, surface_id
+            ),
+            Topic.RUN_STEERED: lambda run_id: workflows.signal(run_id, names.RUN_CONTROL),
+        },
+    )
+
+
+def _worker(temporal: Client, runs: RunActivities) -> Worker:
+    return Worker(
+        temporal,
+        task_queue=names.TASK_QUEUE,
+        workflows=[RunWorkflow],
+        activities=[runs.next_segment, runs.attempt_call, runs.abandon_run],
+        interceptors=[Supervision()],
+        # Activities mostly wait for agents and tools.
+        max_concurrent_activities=1000,
+        max_cached_workflows=200,
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+        max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+        graceful_shutdown_timeout=DRAIN,
+    )

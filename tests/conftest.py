@@ -1,0 +1,82 @@
+"""One `orchestrator serve` for all the tests that do not stop it. Each gets its own tenant."""
+
+import json
+from uuid import uuid4
+
+import pytest
+
+from tests.support.agents import AgentServer
+from tests.support.node import NODE_MODULES, node
+from tests.support.processes import Program
+from tests.support.stack import connected
+from tests.support.tool_server import ToolServer
+
+
+@pytest.fixture(scope="session")
+def shared_folder(tmp_path_factory):
+    """What the stdio server `files` may write to."""
+    return tmp_path_factory.mktemp("files").resolve()
+
+
+@pytest.fixture(scope="session")
+def serve(tmp_path_factory, shared_folder):
+    folder = tmp_path_factory.mktemp("serve")
+    script = NODE_MODULES / "@modelcontextprotocol/server-filesystem/dist/index.js"
+    files = {"command": str(node()), "args": [str(script), str(shared_folder)]}
+    config = folder / "mcp.json"
+    config.write_text(json.dumps({"mcpServers": {"files": files}}))
+    with Program("serve", "--data-dir", folder / "data", ORCHESTRATOR_MCP_CONFIG=config) as program:
+        program.data_dir = folder / "data"
+        yield program
+
+
+@pytest.fixture
+def operator(serve):
+    """The first administrator. A traceback in the server's log fails the test that caused it."""
+    logged = len(serve.log())
+    with connected(serve.url, serve.token) as caller:
+        yield caller
+    assert "Traceback" not in (news := serve.log()[logged:]), news
+
+
+@pytest.fixture
+def admin(operator, tools):
+    """The administrator of a new tenant, which has the MCP server `tools`."""
+    admin = operator.tenant()
+    admin.post("/api/mcp-servers", {"name": "tools", "url": tools.url})
+    return admin
+
+
+@pytest.fixture
+def user(admin):
+    return admin.user("requester")
+
+
+@pytest.fixture(scope="session")
+def agents():
+    with AgentServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def tools():
+    with ToolServer() as server:
+        yield server
+
+
+@pytest.fixture
+def add_agent(admin, agents):
+    """Registers an agent that follows the given steps."""
+
+    def add(*steps, name="agent", **fields):
+        agent = agents.add(*steps)
+        admin.post("/api/agents", {"name": name, "agUiUrl": agent.url, **fields})
+        return agent
+
+    return add
+
+
+@pytest.fixture
+def mark():
+    """Tells this test's calls from the others' on the shared tool server."""
+    return uuid4().hex

@@ -1,0 +1,89 @@
+"""The `orchestrator` program, run as users run it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+ORCHESTRATOR = str(Path(sys.executable).with_name("orchestrator"))
+
+
+def environment(**settings):
+    """Without the developer's own settings, so that no test reaches a real deployment."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name in ("ORCHESTRATOR_CACHE_DIR", "ORCHESTRATOR_PROGRAMS_DIR")
+        or not name.startswith(("ORCHESTRATOR_", "AGENTIC_", "OTEL_"))
+    }
+    return inherited | {name: str(value) for name, value in settings.items()}
+
+
+class Program:
+    """`serve`, `api` or `worker`. It can be killed, and started again on the same port."""
+
+    def __init__(self, *arguments, **settings):
+        self.arguments = [str(argument) for argument in arguments]
+        self.environment = environment(**settings)
+        self.process = None
+        self.url = self.token = None
+        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+        self._log.close()
+
+    def launch(self):
+        port = self.url.rpartition(":")[2] if self.url else "0"
+        listens = [] if self.arguments[0] == "worker" else ["--port", port]
+        self.process = subprocess.Popen(
+            [ORCHESTRATOR, *self.arguments, *listens, "--json"],
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            text=True,
+        )
+
+    def start(self):
+        self.launch()
+        line = self.process.stdout.readline()
+        assert line, f"It did not start:\n{self.log()}"
+        ready = json.loads(line)
+        self.url, self.token = ready["url"], ready.get("token") or self.token
+        return self
+
+    def family(self):
+        parent = psutil.Process(self.process.pid)
+        return [parent, *parent.children(recursive=True)]
+
+    def kill(self):
+        """kill -9, of it and all its children."""
+        for process in self.family():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self._reap()
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process:
+            self.process.send_signal(signal.SIGCONT)
+            self.process.send_signal(how)
+            return self._reap()
+        return None
+
+    def log(self):
+        self._log.seek(0)
+        return self._log.read()
+
+    def _reap(self):
+        process, self.process = self.process, None
+        process.communicate(timeout=60)
+        return process.returncode

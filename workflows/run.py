@@ -1,0 +1,51 @@
+"""One workflow for each run."""
+
+import asyncio
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+with workflow.unsafe.imports_passed_through():
+    from orchestrator.domain import temporal as names
+    from orchestrator.domain.temporal import CallKey, SegmentKey
+
+from workflows.waiting import Waiting, execute
+
+
+@workflow.defn(name=names.RUN_WORKFLOW)
+class RunWorkflow:
+    def __init__(self) -> None:
+        self._waiting = Waiting()
+
+    @workflow.run
+    async def run(self, key: SegmentKey) -> None:
+        try:
+            await self._take_turn(key)
+        except ActivityError:
+            await execute(names.ABANDON_RUN, key)
+            raise
+
+    async def _take_turn(self, key: SegmentKey) -> None:
+        while True:
+            segment = await self._waiting.until_done(names.NEXT_SEGMENT, key)
+            if segment.run_ended:
+                return
+            await asyncio.gather(
+                *(
+                    self._waiting.until_done(
+                        names.ATTEMPT_CALL, CallKey(key.run_id, key.segment, position)
+                    )
+                    for position in range(segment.calls)
+                )
+            )
+            key = SegmentKey(key.run_id, key.segment + 1)
+            if workflow.info().is_continue_as_new_suggested():
+                workflow.continue_as_new(key)
+
+    @workflow.signal(name=names.SURFACE_RESOLVE)
+    def surface_resolve(self, surface_id: str) -> None:
+        self._waiting.settled_surfaces.add(surface_id)
+
+    @workflow.signal(name=names.RUN_CONTROL)
+    def run_control(self) -> None:
+        self._waiting.times_steered += 1

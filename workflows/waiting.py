@@ -1,0 +1,58 @@
+"""Running an activity until its work is done, waiting in between for people and timers."""
+
+import asyncio
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+
+with workflow.unsafe.imports_passed_through():
+    from orchestrator.domain.temporal import HEARTBEAT_TIMEOUT, CallKey, SegmentKey, Step, Wait
+
+# Activities keep their own time. This only has to be longer than any limit that can be set.
+_LONGEST_ACTIVITY = timedelta(hours=25)
+# An outage is waited out however long it lasts. Other errors become final in the interceptor.
+_RETRIES = RetryPolicy(
+    initial_interval=timedelta(seconds=0.25), maximum_interval=timedelta(seconds=5)
+)
+
+
+async def execute(activity: str, key: SegmentKey | CallKey) -> Step:
+    step: Step = await workflow.execute_activity(
+        activity,
+        key,
+        result_type=Step,
+        start_to_close_timeout=_LONGEST_ACTIVITY,
+        heartbeat_timeout=HEARTBEAT_TIMEOUT,
+        retry_policy=_RETRIES,
+    )
+    return step
+
+
+class Waiting:
+    """A signal only wakes. PostgreSQL holds the answer, so early and repeated ones do no harm."""
+
+    def __init__(self) -> None:
+        self.settled_surfaces: set[str] = set()
+        self.times_steered = 0
+
+    async def until_done(self, activity: str, key: SegmentKey | CallKey) -> Step:
+        while True:
+            times_steered = self.times_steered
+            step = await execute(activity, key)
+            if step.wait is None:
+                return step
+            await self._wait(step.wait, times_steered)
+
+    async def _wait(self, wait: Wait, times_steered: int) -> None:
+        if wait.seconds == 0:
+            return
+        with suppress(asyncio.TimeoutError):
+            await workflow.wait_condition(
+                lambda: (
+                    wait.surface_id in self.settled_surfaces or self.times_steered > times_steered
+                ),
+                timeout=wait.seconds,
+            )
+        self.settled_surfaces.discard(wait.surface_id or "")
