@@ -160,7 +160,7 @@ class Form:
             match component:
                 case {"component": "Text"}:
                     yield Paragraph(self._text(component), component.get("variant", "body"))
-                case {"action": {"event": {"name": str(action), **event}}}:
+                case {"action": {"event": {"name": str(action)} as event}}:
                     label = self._text(self._components.get(component.get("child", ""), {}))
                     yield Button(label or action, action, event.get("context") or {})
                 case {"component": str(kind), "value": {"path": str(path)}}:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from agentic_sdk import AuditEvent
-from orchestrator_cli.terminal.output import clipped, local_time, styled, table
+from orchestrator_cli.terminal.output import Part, clipped, local_time, styled, table
 
 
 def show_trail(events: Sequence[AuditEvent], *, dated: bool = True) -> None:
     """Names each event's run only where there are several."""
     several = len({event["runId"] for event in events}) > 1
     pattern = "%Y-%m-%d %H:%M:%S" if dated else "%H:%M:%S"
-    rows = [
+    rows: list[Sequence[Part]] = [
         (
             local_time(event["at"], pattern),
             *([event["runId"] or "-"] if several else []),

@@ -90,12 +90,17 @@ class Connection:
             raise self._unexpected(response) from None
 
     async def paginate(
-        self, path: str, *, params: Params | None = None, limit: int | None = None
+        self,
+        path: str,
+        *,
+        params: Params | None = None,
+        limit: int | None = None,
+        page_size: int = LARGEST_PAGE,
     ) -> AsyncIterator[Any]:
         """Each item of a list, up to `limit`, fetching pages as they are needed."""
         cursor, left = None, limit
         while left is None or left > 0:
-            size = min(left or LARGEST_PAGE, LARGEST_PAGE)
+            size = min(left or page_size, page_size)
             page = await self.get(path, params={**(params or {}), "limit": size, "cursor": cursor})
             for item in page["items"]:
                 yield item
@@ -121,9 +126,9 @@ class Connection:
         status = response.status_code
         with suppress(ValueError):
             match response.json():
-                case {"code": str(code), "detail": str(detail), **rest}:
+                case {"code": str(code), "detail": str(detail)} as problem:
                     kind = BY_STATUS.get(status, ApiError)
-                    return kind(detail, code=code, status=status, place=rest.get("place") or ())
+                    return kind(detail, code=code, status=status, place=problem.get("place") or ())
         return self._unexpected(response)
 
     def _unexpected(self, response: httpx.Response) -> ApiError:

@@ -1,0 +1,54 @@
+import signal
+import socket
+
+import psutil
+import pytest
+
+from tests.cli.shell import Shell
+
+
+@pytest.fixture
+def start_demo(tmp_path):
+    """Among settings that name a deployment, which it must leave alone."""
+    with socket.create_server(("127.0.0.1", 0)) as deployment:
+        address = f"127.0.0.1:{deployment.getsockname()[1]}"
+        shell = Shell(
+            TMPDIR=tmp_path,
+            ORCHESTRATOR_DATABASE_URL=f"postgresql://user@{address}/real",
+            ORCHESTRATOR_TEMPORAL_ADDRESS=address,
+            AGENTIC_PLATFORM_URL=f"http://{address}",
+        )
+        yield lambda **options: shell.start("demo", cwd=tmp_path, **options)
+        deployment.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            deployment.accept()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_with_no_terminal_the_demo_approves_and_refunds_once(start_demo):
+    with start_demo(terminal=False) as screen:
+        shown = screen.ends()
+    assert "no model is called" in shown
+    assert "lookup_order 1, change_card 0, refund 1" in shown
+    trail = " ".join(shown.partition("The audit trail")[2].split())
+    assert "tool:decision agent:support change_card deny (cards)" in trail
+    assert "surface:resolve approver refund approved (finance)" in trail
+
+
+def test_rejecting_tells_the_other_ending(start_demo):
+    with start_demo() as screen:
+        screen.until(r"Approve the refund\?")
+        screen.type("n")
+        shown = screen.ends()
+    assert "no money has moved" in shown
+    assert "lookup_order 1, change_card 0, refund 0" in shown
+
+
+def test_ctrl_c_leaves_no_process(start_demo):
+    with start_demo() as screen:
+        screen.until(r"Approve the refund\?")
+        family = psutil.Process(screen.process.pid).children(recursive=True)
+        assert {"postgres", "temporal"} <= {process.name() for process in family}
+        screen.process.send_signal(signal.SIGINT)
+        screen.ends(130)
+    assert [process for process in family if process.is_running()] == []

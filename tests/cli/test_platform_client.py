@@ -1,0 +1,91 @@
+import asyncio
+from contextlib import aclosing, asynccontextmanager, suppress
+from urllib.parse import urlsplit
+
+import pytest
+
+from agentic_sdk import ConflictError, NotFoundError, PlatformClient, UnreachableError
+from tests.support.agents import Gate, say
+
+
+@pytest.fixture
+async def client(admin):
+    async with PlatformClient(admin.url, token=admin.token) as client:
+        yield client
+
+
+@asynccontextmanager
+async def relay(url):
+    """Yields a server that passes bytes on to `url`, and a function that cuts its connections."""
+    ends = []
+
+    async def copy(reader, writer):
+        with suppress(OSError):
+            while data := await reader.read(65536):
+                writer.write(data)
+        writer.close()
+
+    async def connect(reader, writer):
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
+        ends.extend([writer, far_writer])
+        await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer))
+
+    def cut():
+        for end in ends:
+            end.close()
+
+    async with await asyncio.start_server(connect, "127.0.0.1", 0) as server:
+        yield server, cut
+        cut()
+
+
+def through(server, admin):
+    return PlatformClient(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", admin.token)
+
+
+async def test_a_broken_stream_gives_each_event_once(admin, add_agent):
+    add_agent(say("Half", gate := Gate(), " and half"))
+    async with relay(admin.url) as (server, cut), through(server, admin) as client:
+        run, seen = await client.start_run("agent", "Go"), []
+        async for event in client.stream_run(run["id"]):
+            seen.append(event)
+            if event.get("delta") == "Half":
+                cut()
+                gate.open()
+    assert [event | {"#": n} for n, event in enumerate(seen, 1)] == admin.events(run)
+
+
+async def test_a_stream_gives_up_on_a_server_that_stays_away(admin, add_agent):
+    add_agent([gate := Gate(), say("Hi")])
+    async with relay(admin.url) as (server, cut), through(server, admin) as client:
+        run = await client.start_run("agent", "Go")
+        async with aclosing(client.stream_run(run["id"], patience=0)) as events:
+            await anext(events)
+            cut()
+            with pytest.raises(UnreachableError):
+                await anext(events)
+    gate.open()
+
+
+async def test_a_run_is_started_once_and_waited_for(client, add_agent):
+    add_agent(say("Hi"))
+    run = await client.start_run("agent", "Go \ud83d", idempotency_key="k")
+    assert (await client.wait_for_run(run["id"]))["output"] == "Hi"
+    assert [m["content"] for m in await client.list_messages(run["sessionId"])] == ["Go �", "Hi"]
+    assert [session["id"] for session in await client.list_sessions()] == [run["sessionId"]]
+    with pytest.raises(ConflictError) as caught:
+        await client.start_run("agent", "Other", idempotency_key="k")
+    assert caught.value.code == "idempotency_conflict"
+
+    for id in ("", "..", f"{run['id']}?", f"{run['id']}#", f"{run['id']}/events", "../me"):
+        with pytest.raises(NotFoundError):
+            await client.get_run(id)
+
+
+async def test_a_list_goes_on_past_its_first_page(client):
+    names = [f"p{n}" for n in range(5)]
+    await client.apply({"agents": [{"name": name} for name in names]})
+    assert [a["name"] async for a in client.paginate("/api/agents", page_size=2)] == names
+    assert [a["name"] async for a in client.paginate("/api/agents", page_size=2, limit=3)] == names[
+        :3
+    ]
