@@ -93,5 +93,5 @@ def _keep_answer(tx: Tx, run: Run, surface: Surface, actor: Principal, sent: Sub
     surface.response = sent.verbatim() | {"respondedBy": actor.id, "respondedAt": now().isoformat()}
     line = a2ui.describe_answer(surface.question.envelopes, sent.action.context)
     message = Message(id=new_id(), role="user", content=line, metadata={"surfaceId": surface.id})
-    part = Part.NOTES if surface.call_id else Part.ANSWERS
+    part = Part.ANSWERS if surface.question.answer_joins_history else Part.NOTES
     transcript.add(tx, run, surface.segment, part, message)

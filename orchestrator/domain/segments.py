@@ -28,6 +28,9 @@ class Question(Model):
     tool_call_id: str | None = None
     """A call that the agent runs itself once it has the answer."""
     expires_at: datetime | None = None
+    answer_joins_history: bool = False
+    """Whether the agent too gets the answer's line. A framework that keeps its own history would
+    put it in the wrong place, such as between a call and its result."""
     reply_to: JsonObject = {}
     """Whatever the asker's driver needs to route the answer back."""
 

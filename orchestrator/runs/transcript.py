@@ -42,16 +42,8 @@ async def of_session(tx: Tx, tenant_id: str, session_id: str) -> list[Message]:
 
 
 async def for_agent(tx: Tx, run: Run) -> list[Message]:
-    # A framework that resumes its own call refuses a user's message between it and its result.
-    open_since = min(run.open_own_calls.values(), default=run.segment + 1)
-    return [
-        entry.message
-        for entry in await tx.scalars(_in_order(run.tenant_id, run.session_id))
-        if entry.part != Part.NOTES
-        and not (
-            entry.part == Part.ANSWERS and entry.run_id == run.id and entry.segment >= open_since
-        )
-    ]
+    query = _in_order(run.tenant_id, run.session_id).where(TranscriptEntry.part != Part.NOTES)
+    return [entry.message for entry in await tx.scalars(query)]
 
 
 async def page(tx: Tx, session: Session, paging: Paging) -> Page[Message]:

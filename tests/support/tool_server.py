@@ -135,6 +135,9 @@ class ToolServer:
     def wait_for_call(self, tool, **matching):
         return _wait_until(lambda: self.calls(tool, **matching), f"a call of {tool} {matching}")[0]
 
+    def wait_for_calls(self, count, tool, **matching):
+        _wait_until(lambda: len(self.calls(tool, **matching)) >= count, f"{count} calls of {tool}")
+
     def release(self, key):
         """Lets every `hold` with this key return, now and later."""
         _release_marker(self._folder, key).touch()

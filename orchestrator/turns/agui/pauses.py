@@ -89,6 +89,7 @@ def question(
         response_schema=schema,
         tool_call_id=call.id if call else None,
         expires_at=pause.expires_at,
+        answer_joins_history=pause.route.in_state and call is None,
         reply_to=pause.route.dump(),
     )
 

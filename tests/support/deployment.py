@@ -1,0 +1,45 @@
+"""PostgreSQL and Temporal as outside servers, with `api` and `worker` processes on them."""
+
+import secrets
+import subprocess
+from contextlib import ExitStack
+
+from orchestrator_cli.embedded import embedded_servers
+from tests.support.processes import ORCHESTRATOR, Program, environment
+from tests.support.stack import connected
+
+
+class Deployment(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self._folder = folder
+
+    def __enter__(self):
+        self.servers = self.enter_context(
+            embedded_servers(self._folder, postgres=True, temporal=True)
+        )
+        self.settings = {
+            "ORCHESTRATOR_DATABASE_URL": self.servers.database_url,
+            "ORCHESTRATOR_TEMPORAL_ADDRESS": self.servers.temporal_address,
+            "ORCHESTRATOR_SECRET_KEY": secrets.token_hex(32),
+            "ORCHESTRATOR_ADMIN_TOKEN": secrets.token_hex(16),
+        }
+        return self
+
+    def command(self, *arguments, **overrides):
+        return subprocess.run(
+            [ORCHESTRATOR, *arguments],
+            env=environment(**self.settings | overrides),
+            capture_output=True,
+            text=True,
+        )
+
+    def migrate(self):
+        finished = self.command("migrate")
+        assert finished.returncode == 0, finished.stderr
+
+    def start(self, part):
+        return self.enter_context(Program(part, **self.settings))
+
+    def operator(self, api):
+        return self.enter_context(connected(api.url, self.settings["ORCHESTRATOR_ADMIN_TOKEN"]))
