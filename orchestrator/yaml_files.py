@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TypeAlias
 
 from ruamel.yaml import YAML
-from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml.composer import Composer, MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from orchestrator.domain.json import MAX_DEPTH, Json, JsonObject, well_formed_text
 
-MAX_BYTES = 4 * 2**20
+MAX_BYTES = 2 * 2**20
 # These two count what an alias stands for, each time that it is used.
-MAX_VALUES = 250_000
+MAX_VALUES = 100_000
 MAX_CHARACTERS = 4 * MAX_BYTES
 
 Place: TypeAlias = tuple[str | int, ...]
@@ -65,7 +65,7 @@ def load(content: bytes | str, source: str) -> Document:
     if len(content) > MAX_BYTES:
         raise YamlError(source, None, f"It is larger than {MAX_BYTES // 2**20} MiB. Split it up.")
     yaml = YAML(typ="safe", pure=True)
-    yaml.max_depth = MAX_DEPTH
+    yaml.Composer, yaml.max_depth = _CountingComposer, MAX_DEPTH
     root = _compose(yaml, content, source)
     if yaml.version not in (None, (1, 2)):
         raise YamlError(source, None, "Only YAML 1.2 is read. Remove the %YAML line.")
@@ -73,11 +73,29 @@ def load(content: bytes | str, source: str) -> Document:
     return Document(source, None if root is None else builder.value(root, (), 0), builder.lines)
 
 
+class _TooManyValues(Exception):
+    pass
+
+
+class _CountingComposer(Composer):
+    """Stops at the limit, since parsing is the slow part."""
+
+    _count = 0
+
+    def compose_node(self, parent: Node | None, index: object) -> object:
+        self._count += 1
+        if self._count > MAX_VALUES:
+            raise _TooManyValues
+        return super().compose_node(parent, index)
+
+
 def _compose(yaml: YAML, content: bytes | str, source: str) -> Node | None:
     try:
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):
             root: Node | None = yaml.compose(content)
             return root
+    except _TooManyValues:
+        raise YamlError(source, None, f"It has over {MAX_VALUES:,} values. Split it up.") from None
     except MaxDepthExceededError as error:
         raise YamlError(source, error.problem_mark.line + 1, _TOO_DEEP) from None
     except MarkedYAMLError as error:
@@ -86,6 +104,8 @@ def _compose(yaml: YAML, content: bytes | str, source: str) -> Node | None:
             problem = "found a tab; indent with spaces"
         elif error.context and error.context_mark:
             problem = f"{error.context} from line {error.context_mark.line + 1}, {problem}"
+        if "\xa0".encode() in content if isinstance(content, bytes) else "\xa0" in content:
+            problem += "; it also holds a no-break space, which YAML does not take for a space"
         line = error.problem_mark.line + 1
         raise YamlError(source, line, f"This is not valid YAML: {problem}.") from None
     except ReaderError as error:

@@ -1,61 +1,28 @@
-"""The `orchestrator` command. Nothing imported here may import the server, which takes seconds."""
+"""The `orchestrator` program. However it ends, it shows no traceback."""
 
 import io
 import os
 import sys
-from typing import Annotated
-
-import typer
-
-from orchestrator_cli.commands import apply, audit, demo, deployed, runs, serve, surfaces
-from orchestrator_cli.terminal.output import complain
-
-app = typer.Typer(
-    help="The backend between AI agents and everything they can affect.",
-    epilog="Client commands use AGENTIC_PLATFORM_URL and AGENTIC_TOKEN, or else the local serve.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.command(rich_help_panel="Start here")(demo.demo)
-app.command(rich_help_panel="Start here")(serve.serve)
-app.command(rich_help_panel="Client")(apply.apply)
-app.add_typer(runs.app, name="runs", rich_help_panel="Client")
-app.add_typer(surfaces.app, name="surfaces", rich_help_panel="Client")
-app.add_typer(audit.app, name="audit", rich_help_panel="Client")
-app.command(rich_help_panel="Deployment")(deployed.api)
-app.command(rich_help_panel="Deployment")(deployed.worker)
-app.command(rich_help_panel="Deployment")(deployed.migrate)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"orchestrator {version('agentic-orchestrator')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    pass
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
+        _run()
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run() -> None:
+    # Imported here, so that a Ctrl-C while they load is caught too.
+    from orchestrator_cli.commands.app import app
+    from orchestrator_cli.terminal.output import complain
+
+    try:
         app(prog_name="orchestrator")
     except Exception as error:
         if os.environ.get("ORCHESTRATOR_DEBUG"):
             raise
-        complain(
-            f"{type(error).__name__}: {error}\nSet ORCHESTRATOR_DEBUG=1 to see where it arose."
-        )
+        complain(f"{type(error).__name__}: {error}\nORCHESTRATOR_DEBUG=1 shows where it arose.")
         sys.exit(1)

@@ -12,7 +12,7 @@ from orchestrator_cli.demo import agent
 from orchestrator_cli.demo.shop import Shop
 from orchestrator_cli.demo.stage import on_loopback, own_orchestrator
 from orchestrator_cli.terminal.keyboard import ask_yes_or_no
-from orchestrator_cli.terminal.output import console, facts, note, say, text
+from orchestrator_cli.terminal.output import console, facts, narrate, note, text
 from orchestrator_cli.terminal.trail import show_trail
 from orchestrator_cli.terminal.watching import watch_run
 
@@ -45,8 +45,8 @@ async def _until_interrupted(ask: bool) -> int:
 
 
 async def _story(ask: bool) -> bool:
-    say(("Agentic Orchestrator", "bold"), ": a support agent, a shop, and what stands between.")
-    say(("Starting PostgreSQL, Temporal and the orchestrator in a temporary folder…", "dim"))
+    narrate(("Agentic Orchestrator", "bold"), ": a support agent, a shop, and what stands between.")
+    narrate(("Starting PostgreSQL, Temporal and the orchestrator in a temporary folder…", "dim"))
     shop = Shop()
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
@@ -69,17 +69,17 @@ async def _story(ask: bool) -> bool:
         await watch_run(customer, run, partial(_decide, approver, ask))
         run = await customer.get_run(run["id"])
         calls = ", ".join(f"{tool} {count}" for tool, count in shop.calls.items())
-        say(f"Calls that reached the shop: {calls}.")
-        say(f"Money that left it: ${shop.refunded:.2f}.")
+        narrate(f"Calls that reached the shop: {calls}.")
+        narrate(f"Money that left it: ${shop.refunded:.2f}.")
 
         _chapter("3. The audit trail")
         show_trail(await admin.list_audit_events(run_id=run["id"]), dated=False)
-    say("\nNow with your own agent: ", ("orchestrator serve", "cyan"))
+    narrate("\nNow with your own agent: ", ("orchestrator serve", "cyan"))
     return run["status"] == "completed"
 
 
 def _chapter(title: str) -> None:
-    say()
+    narrate()
     console.rule(text((title, "bold")), align="left", style="dim")
 
 
@@ -90,18 +90,18 @@ async def _show_rules(admin: PlatformClient, shop: Shop) -> None:
         ("approver", "A user in the group finance."),
     ]
     console.print(facts(cast))
-    say("\nThe agent is granted all three tools. Two Cedar policies narrow that:")
+    narrate("\nThe agent is granted all three tools. Two Cedar policies narrow that:")
     async for policy in admin.paginate("/api/policies"):
-        say(("\n  // " + policy["name"], "dim"))
+        narrate(("\n  // " + policy["name"], "dim"))
         for line in policy["cedar"].splitlines():
-            say("  ", (line, "cyan"))
+            narrate("  ", (line, "cyan"))
 
 
 async def _decide(approver: PlatformClient, ask: bool, surface: Surface) -> None:
-    say(("The run now waits in Temporal. The customer cannot approve their own refund.", "dim"))
+    narrate(("The run now waits in Temporal. The customer cannot approve their own refund.", "dim"))
     approved = None if ask else True
     if not ask:
-        say(("The demo answers as the approver. On a terminal without --yes, you do.", "dim"))
+        narrate(("The demo answers as the approver. On a terminal without --yes, you do.", "dim"))
     while approved is None:
         try:
             approved = await ask_yes_or_no("You are the approver. Approve the refund? [y/n]")

@@ -49,6 +49,11 @@ def say(*parts: Part, end: str = "\n") -> None:
     console.print(text(*parts), end=end, soft_wrap=True)
 
 
+def narrate(*parts: Part) -> None:
+    """Prose, wrapped between words."""
+    console.print(text(*parts))
+
+
 def note(message: str) -> None:
     _errors.print(text((message, "dim")), soft_wrap=True)
 

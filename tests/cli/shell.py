@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 from typer.testing import CliRunner
 
-from orchestrator_cli.main import app
+from orchestrator_cli.commands.app import app
 from tests.support.processes import ORCHESTRATOR, environment
 
 

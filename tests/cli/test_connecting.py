@@ -47,7 +47,7 @@ def test_each_way_of_missing_the_platform_is_named(serve, stranger, tmp_path):
 
 
 def test_the_commands_load_nothing_of_the_server():
-    script = "import sys, orchestrator_cli.main; print(*sys.modules)"
+    script = "import sys, orchestrator_cli.commands.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"fastapi", "sqlalchemy", "temporalio", "mcp", "pydantic"}.isdisjoint(loaded)
 
