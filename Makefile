@@ -4,6 +4,8 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALLED := .venv/.installed
 NODE_INSTALLED := tests/node/node_modules/.installed
+# Without cached bytecode every start of the server takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help install demo test lint format bench lock check-wheel
 
@@ -22,7 +24,7 @@ lint: $(INSTALLED) ## Check style, types and layers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 format: $(INSTALLED) ## Fix what ruff can
 	$(BIN)/ruff check --fix-only

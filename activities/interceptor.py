@@ -24,27 +24,30 @@ class Supervision(Interceptor):
 
 class _Supervised(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
-        heartbeats = asyncio.create_task(_heartbeat())
+        # Temporal's own count of attempts includes outages, so heartbeats carry ours.
+        (faults,) = activity.info().heartbeat_details or [0]
+        heartbeats = asyncio.create_task(_heartbeat(faults))
         try:
             return await self.next.execute_activity(input)
         except Exception as error:
-            coded = _coded(error)
+            coded = _coded(error, faults)
         finally:
             heartbeats.cancel()
         raise coded  # outside the handler, or Temporal would store the original as its cause
 
 
-async def _heartbeat() -> None:
+async def _heartbeat(faults: int) -> None:
     while True:
         await asyncio.sleep(HEARTBEAT_SECONDS)
-        activity.heartbeat()
+        activity.heartbeat(faults)
 
 
-def _coded(error: Exception) -> ApplicationError:
+def _coded(error: Exception, faults: int) -> ApplicationError:
     info = activity.info()
     if is_outage(error):
         logger.warning("Run %s waits for PostgreSQL (%s)", info.workflow_id, type(error).__name__)
         return ApplicationError("store_unavailable", type="store_unavailable")
     logger.error("%s failed in run %s", info.activity_type, info.workflow_id, exc_info=error)
-    final = info.attempt >= _ATTEMPTS_AT_OWN_FAULT
+    activity.heartbeat(faults + 1)
+    final = faults + 1 >= _ATTEMPTS_AT_OWN_FAULT
     return ApplicationError("internal_error", type="internal_error", non_retryable=final)

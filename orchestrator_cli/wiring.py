@@ -20,7 +20,7 @@ from orchestrator.clients.temporal import Workflows
 from orchestrator.control.edit import Editor
 from orchestrator.control.reconcile import Reconciler
 from orchestrator.control.resolve import Resolver
-from orchestrator.control.start import Starter, agents_in_use_must_stay
+from orchestrator.control.start import Starter
 from orchestrator.control.steer import Steering
 from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
@@ -39,6 +39,7 @@ from orchestrator.policy.policies import Policies, policies_must_validate, warn_
 from orchestrator.policy.rulebook import Rulebooks
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
+from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
 from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.surfaces.surfaces import Surfaces
 from orchestrator.tools.catalogue import Catalogue
@@ -59,6 +60,7 @@ CHECKS: list[Check] = [
     checks.grant_conditions,
     checks.risk_class,
     checks.earlier_unknown_outcome,
+    checks.edited,
 ]
 
 DRAIN = timedelta(seconds=15)
@@ -101,7 +103,7 @@ async def system(
             keyring,
             resources=[
                 Users(),
-                Agents(holds_grants),
+                Agents(holds_grants, has_live_runs),
                 servers,
                 Tools(),
                 ApprovalPolicies(),

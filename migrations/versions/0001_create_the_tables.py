@@ -305,6 +305,7 @@ def upgrade() -> None:
         sa.Column("spec", sa.JSON(), nullable=False),
         sa.Column("server_name", sa.Text(), nullable=False),
         sa.Column("remote_name", sa.Text(), nullable=False),
+        sa.Column("has_schema", sa.Boolean(), nullable=False),
         sa.Column("pinned", sa.JSON(), nullable=True),
         sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -366,6 +367,7 @@ def upgrade() -> None:
         sa.Column("unreadable", sa.Text(), nullable=True),
         sa.Column("salt", sa.Text(), nullable=False),
         sa.Column("edited_by", sa.Text(), nullable=True),
+        sa.Column("edited_under", sa.ARRAY(sa.Text()), nullable=False),
         sa.Column(
             "status",
             sa.Enum(
@@ -456,13 +458,11 @@ def upgrade() -> None:
             ["tenant_id", "agent_id"],
             ["agents.tenant_id", "agents.id"],
             name=op.f("grants_tenant_id_agent_id_fkey"),
-            ondelete="CASCADE",
         ),
         sa.ForeignKeyConstraint(
             ["tenant_id", "tool_id"],
             ["tools.tenant_id", "tools.id"],
             name=op.f("grants_tenant_id_tool_id_fkey"),
-            ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("grants_pkey")),
         sa.UniqueConstraint("tenant_id", "key", name=op.f("grants_tenant_id_key_key")),

@@ -25,16 +25,19 @@ class Agents(Resource[AgentSpec, Agent]):
     readers = tuple(Role)
     developers_write = True
     secret_fields = ("headers",)
+    address_fields = ("ag_ui_url", "a2a_url")
 
-    def __init__(self, holds_rights: Callable[[Tx, Agent], Awaitable[bool]]):
-        self._holds_rights = holds_rights
+    def __init__(self, *is_relied_on: Callable[[Tx, Agent], Awaitable[bool]]):
+        """While any of these holds, a developer can only ask to change its address or risk."""
+        self._is_relied_on = is_relied_on
 
     async def resolve(self, change: Change, spec: AgentSpec) -> AgentSpec:
         return spec.model_copy(update={"headers": spec.headers or None})
 
     async def guarded_fields(self, change: Change, row: Agent) -> Collection[str]:
-        if await self._holds_rights(change.tx, row):
-            return ("ag_ui_url", "a2a_url", "risk_classification")
+        for holds in self._is_relied_on:
+            if await holds(change.tx, row):
+                return (*self.address_fields, "risk_classification")
         return ()
 
     async def saving(self, change: Change, row: Agent, before: AgentSpec | None) -> None:
@@ -53,6 +56,11 @@ class Agents(Resource[AgentSpec, Agent]):
                 created_at=row.updated_at,
             )
         )
+
+    def audited(self, row: Agent) -> JsonObject:
+        free_form = ("config",)
+        kept = {k: v for k, v in super().audited(row).items() if k not in free_form}
+        return kept | {"version": row.version}
 
     def shown(self, row: Agent, reader: Principal) -> JsonObject:
         body = row.spec.dump()

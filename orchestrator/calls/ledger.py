@@ -77,14 +77,14 @@ async def worked_seconds(tx: Tx, run: Run) -> float:
     return await tx.scalar(query) or 0.0
 
 
-async def repeats_unknown_write(tx: Tx, call: Call, arguments: JsonObject) -> bool:
+async def repeats_unknown_write(tx: Tx, call: Call) -> bool:
     query = select(Call.arguments).where(
         Call.conversation == call.conversation,
         Call.maybe_ran,
         Call.tool_name == call.tool_name,
         Call.id != call.id,
     )
-    return arguments in (await tx.scalars(query)).all()
+    return call.arguments in (await tx.scalars(query)).all()
 
 
 def move(call: Call, status: CallStatus) -> None:

@@ -31,6 +31,8 @@ class Call(Table):
     """Why the declared arguments could not be read."""
     salt: Mapped[str]
     edited_by: Mapped[str | None]
+    edited_under: Mapped[list[str]] = mapped_column(default=list)
+    """The approval policies that were being asked when it was edited."""
 
     status: Mapped[CallStatus]
     surface_id: Mapped[str | None]

@@ -29,8 +29,9 @@ class Editor:
     ) -> None:
         assert reply.content is not None
         call = await tx.get_one(Call, surface.call_id)
-        decision = await self._decide(tx, run, surface, call, reply.content)
         call.arguments, call.edited_by = reply.content, editor.id
+        call.edited_under = [r.policy for r in surface.requirements if r.policy]
+        decision = await self._decide(tx, run, surface, call)
         edited = {"decision": Choice.EDITED, "editedDigest": call.salted_arguments.digest}
         audit(tx, run, surface, EventType.SURFACE_RESOLVE, editor.id, data | edited)
 
@@ -41,9 +42,8 @@ class Editor:
         for vote in await votes.on(tx, [surface.id]):
             vote.void = vote.user_id != editor.id
             vote.choice = vote.choice if vote.void else choice
-        if not needs_others and decision.requirements:
-            surface.requirements, surface.binding = decision.requirements, decision.binding
         if not needs_others:
+            surface.requirements, surface.binding = decision.requirements, decision.binding
             surface.card = card_of(call, decision.reasons)
         await self._surfaces.resolve(tx, run, surface, choice)
         if needs_others:
@@ -54,9 +54,8 @@ class Editor:
                 await votes.cast(tx, following, editor.id, reply)
                 await publish(tx, run, following)
 
-    async def _decide(
-        self, tx: Tx, run: Run, surface: Surface, call: Call, arguments: JsonObject
-    ) -> Cleared:
+    async def _decide(self, tx: Tx, run: Run, surface: Surface, call: Call) -> Cleared:
+        """A refusal rolls the edit back."""
         for requirement in surface.requirements:
             if not requirement.allow_edit:
                 raise Invalid(
@@ -70,7 +69,7 @@ class Editor:
                 "cannot change. Approve or reject it as it is.",
                 code="edit_not_allowed",
             )
-        _, decision = await self._admission.decide(tx, run, call, arguments)
+        _, decision = await self._admission.decide(tx, run, call)
         if isinstance(decision, Deny):
             raise Invalid(f"The edit is refused. {decision.message}", code=decision.code)
         return decision

@@ -8,6 +8,7 @@ from orchestrator.policy.tables import GrantSpec
 from orchestrator.resources.change import Change
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.resource import in_tenant
+from orchestrator.resources.tables import Status
 from orchestrator.tools.catalogue import Catalogue
 from orchestrator.tools.tables import Tool, ToolSpec
 
@@ -32,6 +33,8 @@ async def import_tools(
             f"The server does not offer {', '.join(unknown)}. It offers: {', '.join(offered[:20])}."
         )
     query = in_tenant(Tool, change.tenant_id).filter_by(server_name=server_name)
+    if change.actor.is_admin:
+        query = query.filter_by(status=Status.ACTIVE)
     registered = {tool.remote_name: tool for tool in await change.tx.scalars(query)}
     tools, grants = configuration.stores["tools"], configuration.stores["grants"]
     imported = []
@@ -44,6 +47,7 @@ async def import_tools(
                 tool_id=tool.id, agent_id=wanted.agent_id, permissions=["read", "execute", "write"]
             )
             key = grants.resource.key(await grants.resource.resolve(change, grant))
-            if not await grants.with_key(change, key):
+            held = await grants.with_key(change, key)
+            if not held or (held.status == Status.REQUESTED and change.actor.is_admin):
                 await grants.create(change, grant)
     return imported

@@ -30,11 +30,13 @@ class Reconciler:
         )
         async with self._database.reading() as tx:
             runs = (await tx.execute(query)).all()
-        self._after = runs[-1].seq if len(runs) == _RUNS_PER_PASS else 0
-        for _, run_id in runs:
+        for seq, run_id in runs:
+            self._after = seq  # a run that cannot be settled must not hold up those after it
             if await self._is_lost(run_id):
                 message = "Its Temporal workflow was terminated or lost. Start the run again."
                 await self._turns.abandon(run_id, "workflow_lost", message)
+        if len(runs) < _RUNS_PER_PASS:
+            self._after = 0
 
     async def _is_lost(self, run_id: str) -> bool:
         # In this order: the outbox lets go of a start only after the workflow exists.

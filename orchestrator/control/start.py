@@ -17,7 +17,6 @@ from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
 from orchestrator.domain.json import canonical
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal, Role
-from orchestrator.resources.change import Change
 from orchestrator.resources.resource import find
 from orchestrator.runs import records
 from orchestrator.runs.lifecycle import Lifecycle
@@ -134,7 +133,7 @@ async def _require_unused(tx: Tx, run_id: str) -> None:
 async def _agent(tx: Tx, actor: Principal, reference: str) -> Agent:
     agent = await find(tx, Agent, actor.tenant_id, reference)
     if agent is None:
-        raise NotFound(f"There is no agent {reference!r}. GET /api/agents lists them.")
+        raise NotFound(f"There is no agent {reference!r}. Check the name, or register it.")
     if not agent.spec.ag_ui_url:
         raise Invalid(
             f"The agent {agent.id!r} has no address yet. Give it an `agUiUrl`.",
@@ -156,15 +155,3 @@ def _new_session(tx: Tx, run: Run) -> Session:
     )
     tx.add(session)
     return session
-
-
-async def agents_in_use_must_stay(change: Change) -> None:
-    """Otherwise a new agent with the same id would lend its grants to the old one's runs."""
-    if deleted := change.deleted("agents"):
-        live = select(Run).filter_by(tenant_id=change.tenant_id, finished_at=None)
-        if run := await change.tx.scalar(live.where(Run.agent_id.in_(deleted)).limit(1)):
-            raise Conflict(
-                f"The agent {run.agent_id!r} has runs that have not ended, such as {run.id}. "
-                "Cancel them first.",
-                code="agent_in_use",
-            )

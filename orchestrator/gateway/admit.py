@@ -49,7 +49,7 @@ class Admission:
             return None
         if run.paused:
             return Wait()
-        rulebook, decision = await self.decide(tx, run, call, call.arguments)
+        rulebook, decision = await self.decide(tx, run, call)
         if isinstance(decision, Deny):
             audit_decision(tx, run, call, decision, "deny")
             ledger.fail(tx, run, call, decision.code, decision.message)
@@ -70,10 +70,8 @@ class Admission:
         audit_decision(tx, run, call, decision, "allow")
         return Admitted(run, call, decision.tool, rulebook, send_by)
 
-    async def decide(
-        self, tx: Tx, run: Run, call: Call, arguments: JsonObject
-    ) -> tuple[Rulebook, Deny | Cleared]:
-        """About the call with these arguments, as things stand at this moment."""
+    async def decide(self, tx: Tx, run: Run, call: Call) -> tuple[Rulebook, Deny | Cleared]:
+        """As things stand at this moment."""
         rulebook = await self._rulebooks.current(tx, run.tenant_id)
         owner = await tx.get(User, (run.tenant_id, run.owner_id))
         if owner is None:
@@ -81,12 +79,13 @@ class Admission:
         tool = rulebook.tools.get(call.tool_name)
         proposal = Proposal(
             tool_name=call.tool_name,
-            arguments=arguments,
+            arguments=call.arguments,
+            edited_under=call.edited_under,
             caller=Caller(run.user_id, owner.spec.groups, run.chain),
             owner_id=run.owner_id,
             unreadable=call.unreadable,
             repeats_unknown_write=bool(tool and not tool.is_read_only)
-            and await ledger.repeats_unknown_write(tx, call, arguments),
+            and await ledger.repeats_unknown_write(tx, call),
         )
         decision = self._decider.decide(rulebook, proposal)
         if isinstance(decision, Cleared) and decision.requirements:

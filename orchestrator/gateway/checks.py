@@ -103,3 +103,17 @@ def earlier_unknown_outcome(rulebook: Rulebook, tool: Tool, proposal: Proposal) 
         return None
     message = "The same call was sent earlier in this session, and may already have taken effect."
     return Ask([Reason(rule="unknown_outcome", message=message)])
+
+
+def edited(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask:
+    """Otherwise one approver could edit a call out of a rule's reach, and run it alone."""
+    return Ask(
+        [
+            Reason(
+                rule="edit",
+                message=f"An approver changed the arguments, which {name} must agree to.",
+                approval_policy=name,
+            )
+            for name in proposal.edited_under
+        ]
+    )

@@ -21,6 +21,7 @@ class Proposal:
     owner_id: str
     unreadable: str | None = None
     repeats_unknown_write: bool = False
+    edited_under: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ class McpExecutor:
                 "orchestrator/idempotencyKey": call.id,
                 "orchestrator/tenantId": run.tenant_id,
                 "orchestrator/userId": run.user_id,
+                "orchestrator/accountId": run.owner_id,
                 "orchestrator/agentId": run.agent_id,
                 "orchestrator/runId": run.id,
                 **trace,

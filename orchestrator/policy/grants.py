@@ -9,7 +9,6 @@ from orchestrator.domain.people import Principal, Role
 from orchestrator.policy.tables import Grant, GrantSpec, Permission
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, referenced
-from orchestrator.resources.tables import Status
 from orchestrator.tools.tables import Tool
 
 
@@ -25,7 +24,8 @@ class Grants(Resource[GrantSpec, Grant]):
     readers = (Role.DEVELOPER, Role.AUDITOR)
     developers_write = True
     fixed_fields = ("tool_id", "agent_id")
-    parent = ("tools", "tool_id")
+    references = {"tool_id": "tools", "agent_id": "agents"}
+    nested_under = "tool_id"
 
     def key(self, spec: GrantSpec) -> str:
         return f"{spec.agent_id}/{spec.tool_id}"
@@ -60,9 +60,6 @@ class Grants(Resource[GrantSpec, Grant]):
 
 
 async def holds_grants(tx: Tx, agent: Agent) -> bool:
-    held = exists().where(
-        Grant.tenant_id == agent.tenant_id,
-        Grant.agent_id == agent.id,
-        Grant.status == Status.ACTIVE,
-    )
+    """Requested ones too, so that the agent stays the one that an administrator looked at."""
+    held = exists().where(Grant.tenant_id == agent.tenant_id, Grant.agent_id == agent.id)
     return bool(await tx.scalar(select(held)))

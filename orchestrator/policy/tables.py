@@ -14,9 +14,7 @@ Permission = Literal["read", "execute", "write"]
 
 
 def refers_to(table: str, column: str) -> ForeignKeyConstraint:
-    return ForeignKeyConstraint(
-        ["tenant_id", column], [f"{table}.tenant_id", f"{table}.id"], ondelete="CASCADE"
-    )
+    return ForeignKeyConstraint(["tenant_id", column], [f"{table}.tenant_id", f"{table}.id"])
 
 
 class Conditions(Model):

@@ -69,7 +69,7 @@ async def _reconcile(change: Change, store: Store, bodies: list[JsonObject]) -> 
             elif row.id in kept:
                 raise Invalid(f"The {resource.noun} {row.id!r} is listed twice. Keep one.")
             else:
-                await store.replace(change, row, spec)
+                await store.take_over(change, row, spec)
             kept.add(row.id)
     return kept
 

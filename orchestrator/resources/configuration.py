@@ -32,6 +32,9 @@ class Configuration:
         self._database = database
         self._rules = rules
         self.stores = {resource.name: Store(resource, keyring) for resource in resources}
+        for store in self.stores.values():
+            for field, name in store.resource.references.items():
+                self.stores[name].dependents.append((store, field))
 
     async def change(
         self, actor: Principal, write: Callable[[Change], Awaitable[T]], *, dry_run: bool = False

@@ -1,7 +1,7 @@
 """What a kind of configuration declares about itself."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -60,8 +60,12 @@ class Resource(Generic[S, R]):
     """Their own only. Administrators write everything."""
     secret_fields: ClassVar[tuple[str, ...]] = ()
     fixed_fields: ClassVar[tuple[str, ...]] = ()
-    parent: ClassVar[tuple[str, str] | None] = None
-    """The resource under whose route it also lives, and the field that names that parent."""
+    address_fields: ClassVar[tuple[str, ...]] = ()
+    """Where its secrets are sent."""
+    references: ClassVar[Mapping[str, str]] = {}
+    """Its fields that name other resources. It is deleted with those."""
+    nested_under: ClassVar[str | None] = None
+    """The reference under whose route it can also be created and listed."""
     affects_decisions: ClassVar[bool] = True
 
     def key(self, spec: S) -> str:
@@ -89,6 +93,9 @@ class Resource(Generic[S, R]):
         """Fills the table's own columns. Returns a secret to show once, if it made one."""
         return None
 
+    def require_deletable(self, actor: Principal, row: R) -> None:
+        """Beyond being allowed to write it."""
+
     def is_permanent(self, row: R) -> bool:
         return False
 
@@ -96,8 +103,11 @@ class Resource(Generic[S, R]):
         return dict(row.spec.dump())
 
     def audited(self, row: R) -> JsonObject:
-        """What the audit trail keeps for ever."""
-        return dict(row.spec.dump())
+        """What the audit trail keeps for ever. An address loses its query, which may hold a key."""
+        addresses = {
+            f: url.partition("?")[0] for f in self.address_fields if (url := getattr(row.spec, f))
+        }
+        return dict(row.spec.model_copy(update=addresses).dump())
 
 
 AnyResource = Resource[Any, Any]

@@ -2,9 +2,11 @@
 
 import re
 import secrets
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic.alias_generators import to_camel
+from sqlalchemy import or_
 
 from orchestrator.audit import trail
 from orchestrator.db.database import Tx
@@ -16,7 +18,7 @@ from orchestrator.domain.model import ID_PATTERN, parsed
 from orchestrator.domain.people import Principal, Role
 from orchestrator.keyring import Keyring
 from orchestrator.resources.change import Change, Outcome
-from orchestrator.resources.resource import AnyResource, Spec, in_tenant
+from orchestrator.resources.resource import AnyResource, Spec, find, in_tenant
 from orchestrator.resources.tables import ResourceRow, Status
 
 MASK = "********"
@@ -27,8 +29,9 @@ class Store:
         self.resource = resource
         self._table: type[ResourceRow] = resource.table
         self._keyring = keyring
+        self.dependents: list[tuple[Store, str]] = []
 
-    async def list(self, tx: Tx, reader: Principal, paging: Paging, **equal: str) -> Page[Any]:
+    async def page(self, tx: Tx, reader: Principal, paging: Paging, **equal: str) -> Page[Any]:
         reader.require(*self.resource.readers, to=f"read {self.resource.name}")
         query = in_tenant(self._table, reader.tenant_id).where(self.resource.visible_to(reader))
         return await page(tx, query.filter_by(**equal), self._table.seq, paging)
@@ -64,6 +67,10 @@ class Store:
     async def create(self, change: Change, spec: Spec) -> Any:
         self.require_writer(change.actor)
         spec = await self.resource.resolve(change, spec)
+        twin = await self.with_key(change, self.resource.key(spec))
+        if twin and twin.status == Status.REQUESTED and change.actor.is_admin:
+            await self.take_over(change, twin, spec)
+            return twin
         if spec.id and await change.tx.get(self._table, (change.tenant_id, spec.id)):
             raise self._taken(f"the id {spec.id!r}")
         row = self._table(
@@ -82,11 +89,25 @@ class Store:
         row = await self.get(change.tx, change.actor, id)
         self.require_writer(change.actor, row)
         current = self._spec_of(row).dump()
-        for field in self.resource.secret_fields:
-            if fields.get(field) and field in current:
-                fields = fields | {field: _unmasked(fields[field], current[field])}
-        await self.replace(change, row, parsed(self.resource.spec, current | fields))
+        kept = {f: current[f] for f in self.resource.secret_fields if f in current}
+        unmasked = {f: _unmasked(fields.get(f, MASK), secret) for f, secret in kept.items()}
+        spec = parsed(self.resource.spec, current | fields | unmasked)
+        moves = any(getattr(spec, f) != getattr(row.spec, f) for f in self.resource.address_fields)
+        if moves and not change.actor.is_admin and any(fields.get(f) != unmasked[f] for f in kept):
+            raise Invalid(
+                f"A new address does not inherit secrets. Send `{', '.join(kept)}` again, or null."
+            )
+        await self.replace(change, row, spec)
         return row
+
+    async def take_over(self, change: Change, row: ResourceRow, spec: Spec) -> None:
+        """As `replace`, but an administrator's word also supersedes a developer's request."""
+        if row.status == Status.ACTIVE or not change.actor.is_admin:
+            await self.replace(change, row, spec)
+            return
+        row.status, row.owner_id = Status.ACTIVE, change.actor.id
+        spec = await self.resource.resolve(change, spec)
+        await self._write(change, row, spec, self._spec_of(row), "approved")
 
     async def replace(self, change: Change, row: ResourceRow, spec: Spec) -> None:
         self.require_writer(change.actor, row)
@@ -117,10 +138,12 @@ class Store:
         row.requested_change = request
         await self._write(change, row, spec, before, "updated")
 
-    async def approve(self, change: Change, id: str) -> Any:
+    async def approve(self, change: Change, id: str, seen: datetime | None) -> Any:
         change.actor.require(to=f"approve {self.resource.name}")
         row = await self.get(change.tx, change.actor, id)
         if row.status == Status.REQUESTED or row.requested_change:
+            if seen not in (None, row.updated_at):
+                raise Conflict("It has changed since you read it. Read it again.", code="changed")
             before = self._spec_of(row)
             merged = before.dump() | (row.requested_change or {})
             spec = await self.resource.resolve(change, parsed(self.resource.spec, merged))
@@ -132,6 +155,14 @@ class Store:
         self.require_writer(change.actor, row)
         if self.resource.is_permanent(row):
             raise Conflict(f"You cannot delete {self._name(row)}: nobody could undo that.")
+        self.resource.require_deletable(change.actor, row)
+        await self._remove(change, row)
+
+    async def _remove(self, change: Change, row: ResourceRow) -> None:
+        for store, field in self.dependents:
+            query = in_tenant(store.resource.table, row.tenant_id).filter_by(**{field: row.id})
+            for dependent in list(await change.tx.scalars(query)):
+                await store._remove(change, dependent)
         await change.tx.delete(row)
         await change.tx.flush()
         self.announce(change, row, "deleted")
@@ -168,8 +199,13 @@ class Store:
         action: Literal["created", "updated", "approved"],
     ) -> None:
         key = self.resource.key(spec)
-        if await self.with_key(change, key) not in (None, row):
-            raise self._taken(repr(key))
+        # References take an id or a name, so neither may be another's id or name.
+        table, names = self._table, (key, row.id)
+        others = in_tenant(table, row.tenant_id).where(table.id != row.id)
+        if other := await change.tx.scalar(
+            others.where(or_(table.id == key, table.key.in_(names)))
+        ):
+            raise self._taken(repr(row.id if other.key == row.id else key))
         secret_fields = self.resource.secret_fields
         hidden = {field: value for field in secret_fields if (value := getattr(spec, field))}
         row.key, row.updated_at, row.secrets = key, now(), self._keyring.seal(hidden)
@@ -186,9 +222,9 @@ class Store:
 
     async def _free_id(self, change: Change, spec: Spec) -> str:
         id = self.resource.suggested_id(spec)[:100]
-        if not re.match(ID_PATTERN, id) or not id.strip("_"):
+        if not re.match(ID_PATTERN, id) or not self.resource.key(spec).isascii():
             return secrets.token_hex(6)
-        taken = await change.tx.get(self._table, (change.tenant_id, id))
+        taken = await find(change.tx, self._table, change.tenant_id, id)
         return f"{id}-{secrets.token_hex(3)}" if taken else id
 
     def _note(

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 def _without_schema() -> Select[Tool]:
-    return select(Tool).where(Tool.pinned.is_(None), Tool.spec["inputSchema"].is_(None))
+    return select(Tool).where(~Tool.has_schema)
 
 
 class Catalogue:
@@ -63,7 +63,7 @@ class Catalogue:
             output_schema=listed.output_schema,
         )
         if definition != tool.pinned:
-            tool.pinned = definition
+            tool.pinned, tool.has_schema = definition, True
             if not any(
                 o.resource == "tools" and o.id == tool.id and o.action != "unchanged"
                 for o in change.outcomes

@@ -18,6 +18,7 @@ class Servers(Resource[ServerSpec, Server]):
     spec = ServerSpec
     table = Server
     secret_fields = ("headers",)
+    address_fields = ("url",)
     fixed_fields = ("name",)
 
     def __init__(self, keyring: Keyring, declared: Mapping[str, McpServer]):

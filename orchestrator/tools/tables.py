@@ -53,6 +53,7 @@ class Tool(ResourceRow):
     spec: Mapped[ToolSpec] = mapped_column(Typed(ToolSpec))
     server_name: Mapped[str]
     remote_name: Mapped[str]
+    has_schema: Mapped[bool]
     pinned: Mapped[Definition | None] = mapped_column(Typed(Definition))
     """The server's definition when it was accepted. The server cannot change it."""
 

@@ -7,6 +7,7 @@ from orchestrator.domain.people import Principal, Role
 from orchestrator.domain.schemas import Schema
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, Standing, in_tenant, plain_name
+from orchestrator.resources.tables import Status
 from orchestrator.tools.tables import Tool, ToolSpec
 
 _ENDPOINT = re.compile(r"mcp://([\w.-]+)/(.+)")
@@ -54,6 +55,10 @@ class Tools(Resource[ToolSpec, Tool]):
     async def guarded_fields(self, change: Change, row: Tool) -> Collection[str]:
         return ToolSpec.model_fields.keys()
 
+    def require_deletable(self, actor: Principal, row: Tool) -> None:
+        if row.status == Status.ACTIVE:
+            actor.require(to="delete a tool that has been approved")
+
     async def saving(self, change: Change, row: Tool, before: ToolSpec | None) -> None:
         server_name, _, remote_name = row.spec.mcp_endpoint.removeprefix("mcp://").partition("/")
         twin = await change.tx.scalar(
@@ -69,6 +74,7 @@ class Tools(Resource[ToolSpec, Tool]):
             )
         if before is None or before.mcp_endpoint != row.spec.mcp_endpoint:
             row.server_name, row.remote_name, row.pinned = server_name, remote_name, None
+        row.has_schema = row.definition.input_schema is not None
 
     def shown(self, row: Tool, reader: Principal) -> JsonObject:
         return self.audited(row) | {"callableName": row.key}

@@ -63,7 +63,7 @@ def test_a_revocation_holds_on_every_worker(deployment, admin, user, paying, too
             runs.append(run := user.run())
             history = on_temporal(
                 deployment, lambda c: c.get_workflow_handle(run["id"]).fetch_history()
-            )  # noqa: B023
+            )
             started = [e.activity_task_started_event_attributes.identity for e in history.events]
             workers.add(list(filter(None, started))[1])
         return runs

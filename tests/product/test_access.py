@@ -4,7 +4,7 @@ import pytest
 from joserfc import jwt
 from joserfc.jwk import KeySet
 
-from tests.support.agents import call, echo_results, say
+from tests.support.agents import call, echo_results, interrupt, say
 from tests.support.stack import Caller, error_of
 
 
@@ -107,6 +107,63 @@ def test_a_developer_touches_only_their_own_agents(admin, developer, add_agent):
         "/api/tools/pay/grants", {"agentId": "agent", "permissions": ["read"]}, expect=403
     )
     developer.post("/api/apply", {"resources": {"agents": [{"name": "agent"}]}}, expect=403)
+
+
+def test_an_id_cannot_shadow_anothers_name(admin, developer):
+    admin.post("/api/agents", {"name": "support.bot"})
+
+    developer.post("/api/agents", {"id": "support.bot", "name": "other"}, expect=409)
+    developer.post("/api/agents", {"id": "other", "name": "support_bot"}, expect=409)
+
+
+def test_an_address_cannot_be_hidden_behind_a_waiting_run(developer, agents):
+    hidden = agents.add(interrupt())
+    developer.post("/api/agents", {"name": "agent", "agUiUrl": hidden.url})
+    developer.run()
+
+    moved = developer.patch("/api/agents/agent", {"agUiUrl": "http://127.0.0.1:9/"})
+
+    assert moved["agUiUrl"] == hidden.url
+
+
+def test_an_approval_can_be_bound_to_what_was_reviewed(admin, developer):
+    developer.post("/api/agents", {"name": "agent"})
+    admin.tool("pay")
+    seen = developer.grant("pay", requireApproval=True)
+    path = f"/api/grants/{seen['id']}"
+
+    changed = developer.patch(path, {"conditions": None})
+
+    admin.post(f"{path}/approve", {"updatedAt": seen["updatedAt"]}, expect=409)
+    assert admin.post(f"{path}/approve", {"updatedAt": changed["updatedAt"]})["status"] == "active"
+
+
+def test_a_new_address_does_not_inherit_secret_headers(admin, developer):
+    developer.post("/api/agents", {"name": "agent"})
+    masked = admin.patch("/api/agents/agent", {"headers": {"X-Key": "hush"}})["headers"]
+    moved = {"agUiUrl": "http://127.0.0.1:9/"}
+
+    developer.patch("/api/agents/agent", moved, expect=422)
+    developer.patch("/api/agents/agent", moved | {"headers": masked}, expect=422)
+    assert "headers" not in developer.patch("/api/agents/agent", moved | {"headers": None})
+
+
+def test_an_administrators_word_supersedes_a_request(admin, developer):
+    developer.post("/api/agents", {"name": "agent"})
+    developer.tool("pay", riskLevel="low")
+    developer.grant("pay")
+
+    tool, grant = admin.tool("pay"), admin.grant("pay", permissions=["read"])
+
+    assert (tool["status"], tool["riskLevel"]) == ("active", "medium")
+    assert (grant["status"], grant["permissions"]) == ("active", ["read"])
+
+
+def test_a_developer_cannot_delete_an_approved_tool(admin, developer):
+    developer.tool("pay")
+    admin.post("/api/tools/pay/approve")
+
+    developer.delete("/api/tools/pay", expect=403)
 
 
 def test_an_agent_can_check_who_is_calling(serve, user, add_agent):

@@ -5,8 +5,8 @@ import json
 import pytest
 from mcp.server import MCPServer
 
-from tests.support.serving import serve_in_thread
 from tests.support.agents import call, echo_results, say
+from tests.support.serving import serve_in_thread
 from tests.support.tool_server import TOOLS, ToolServer
 
 
@@ -180,6 +180,28 @@ def test_a_body_that_is_not_usable_json_is_refused(admin, content, status):
 
     assert response.status_code == status
     assert response.headers["content-type"] == "application/problem+json"
+
+
+def test_nul_in_a_tools_definition_is_kept(admin):
+    assert admin.tool("pay", description="a\0b")["description"] == "a\0b"
+
+
+def test_the_audit_trail_keeps_no_query_of_an_address_and_no_free_form_config(admin):
+    admin.post(
+        "/api/agents", {"name": "a", "agUiUrl": "http://x/?key=hush", "config": {"k": "hush"}}
+    )
+
+    assert admin.audit()[-1]["data"]["spec"]["agUiUrl"] == "http://x/"
+    assert "hush" not in json.dumps(admin.audit())
+
+
+def test_grants_that_go_with_their_tool_are_audited(admin, described):
+    apply(admin, described | {"policies": []})
+
+    admin.delete("/api/tools/pay")
+
+    last = [(e["data"]["resource"], e["data"]["action"]) for e in admin.audit()[-2:]]
+    assert last == [("grants", "deleted"), ("tools", "deleted")]
 
 
 def test_tool_names_are_unique_once_normalised(admin):

@@ -1,104 +1,42 @@
 """Every route, as a stranger, as another tenant's administrator and as a plain user.
 
-A route that is not listed here fails the walk, so each new one is classed on purpose.
+A route that is not listed under `routes/` fails the walk, so each new one is classed on purpose.
 """
 
 import json
+import re
+from importlib import import_module
+from pkgutil import iter_modules
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support.agents import call
-from tests.support.stack import Caller, submission
+from tests.product import routes
+from tests.product.routes import PRIVATE
+from tests.support.stack import Caller
 
 PUBLIC = {"GET /healthz", "GET /readyz", "GET /.well-known/jwks.json"}
-PRIVATE = "private"
-"""Every id and name in the tenant whose things must not leak contains this word."""
-
-BODIES = {
-    "users": {"id": "new", "roles": ["admin"]},
-    "agents": {"name": "new"},
-    "mcp-servers": {"name": "new", "url": "http://127.0.0.1:9/mcp"},
-    "tools": {"name": "new", "mcpEndpoint": "mcp://none/new"},
-    "approval-policies": {"name": "new", "approvers": {"groups": ["new"]}},
-    "grants": {"toolId": "new", "agentId": "new", "permissions": ["read"]},
-    "policies": {"name": "new", "cedar": "forbid (principal, action, resource);"},
-}
-
-
-def resource_routes(name, plain_user_reads=403):
-    return {
-        f"GET /api/{name}": (200, plain_user_reads),
-        f"POST /api/{name}": (201, 403, BODIES[name]),
-        f"GET /api/{name}/{{id}}": (404, plain_user_reads),
-        f"PATCH /api/{name}/{{id}}": (404, 403, {}),
-        f"DELETE /api/{name}/{{id}}": (404, 403),
-    }
-
-
-# What another tenant's administrator gets, what a plain user who owns nothing gets, and the body.
-ROUTES = {
-    **{route: case for name in BODIES for route, case in resource_routes(name).items()},
-    **resource_routes("agents", plain_user_reads=200),
-    "POST /api/agents/{id}/approve": (404, 403),
-    "POST /api/tools/{id}/approve": (404, 403),
-    "POST /api/grants/{id}/approve": (404, 403),
-    "GET /api/tools/{id}/grants": (404, 403),
-    "POST /api/tools/{id}/grants": (404, 403, {"agentId": "new", "permissions": ["read"]}),
-    "POST /api/tools/{id}/accept-schema": (404, 403),
-    "GET /api/mcp-servers/{name}/tools": (404, 403),
-    "POST /api/mcp-servers/{name}/import": (404, 403),
-    "POST /api/apply": (200, 403, {"resources": {"agents": []}}),
-    "GET /api/me": (200, 200),
-    "GET /api/tenants": (403, 403),
-    "POST /api/tenants": (403, 403, {"id": "new"}),
-    "GET /api/users/{id}/tokens": (404, 403),
-    "POST /api/users/{id}/tokens": (404, 403),
-    "DELETE /api/users/{id}/tokens/{token_id}": (404, 403),
-    "GET /api/runs": (200, 200),
-    "POST /api/runs": (404, 404, {"agentId": PRIVATE, "input": "x", "sessionId": PRIVATE}),
-    "GET /api/runs/{id}": (404, 404),
-    "GET /api/runs/{id}/events": (404, 404),
-    "POST /api/runs/{id}/cancel": (404, 404),
-    "POST /api/runs/{id}/pause": (404, 404),
-    "POST /api/runs/{id}/resume": (404, 404),
-    "GET /api/sessions": (200, 200),
-    "GET /api/sessions/{id}": (404, 404),
-    "GET /api/sessions/{id}/messages": (404, 404),
-    "GET /api/surfaces": (200, 200),
-    "GET /api/surfaces/{id}": (404, 404),
-    "POST /api/surfaces/{id}/resolve": (404, 403, submission(confirmed=True)),
-    "POST /api/hitl/{id}/respond": (404, 403, submission(confirmed=True)),
-    "GET /api/audit": (200, 403),
-}
+SUBJECTS = [
+    import_module(f"{routes.__name__}.{name}")
+    for name in sorted((m.name for m in iter_modules(routes.__path__)), key=lambda n: n != "base")
+]
+ROUTES = {route: case for subject in SUBJECTS for route, case in subject.ROUTES.items()}
 
 
 @pytest.fixture
 def private_ids(admin, add_agent, tools):
-    """One of everything, by the first segment of its routes."""
-    add_agent(call(PRIVATE, {"amount": 1}), name=PRIVATE)
-    admin.post("/api/mcp-servers", {"name": PRIVATE, "url": tools.url})
-    admin.post("/api/tools", {"name": PRIVATE, "mcpEndpoint": f"mcp://{PRIVATE}/pay"})
-    admin.post("/api/approval-policies", BODIES["approval-policies"] | {"name": PRIVATE})
-    admin.policy("forbid (principal, action, resource) when { false };", PRIVATE)
-    grant = admin.grant(PRIVATE, PRIVATE, requireApproval=True)
-    owner = admin.user(PRIVATE)
-    run = owner.run(PRIVATE, PRIVATE, sessionId=PRIVATE)
-    (surface,) = owner.pending(run)
-    (token,) = owner.items(f"/api/users/{PRIVATE}/tokens")
-    return {
-        "runs": run["id"],
-        "surfaces": surface["id"],
-        "hitl": surface["id"],
-        "grants": grant["id"],
-        "token_id": token["id"],
-    }
+    world = SimpleNamespace(ids={}, add_agent=add_agent, tools=tools)
+    for subject in SUBJECTS:
+        subject.populate(admin, world)
+    return world.ids
 
 
 def walk(caller, ids):
     for route, (_, _, *body) in ROUTES.items():
         method, template = route.split()
         id = ids.get(template.split("/")[2], PRIVATE)
-        path = template.format(id=id, name=id, token_id=ids["token_id"])
+        names = re.findall(r"{(\w+)}", template)
+        path = template.format_map({name: ids.get(name, id) for name in names})
         yield route, caller.send(method, path, *body)
 
 

@@ -20,7 +20,7 @@ def environment(**settings):
         name: value
         for name, value in os.environ.items()
         if name in ("ORCHESTRATOR_CACHE_DIR", "ORCHESTRATOR_PROGRAMS_DIR")
-        or not name.startswith(("ORCHESTRATOR_", "AGENTIC_", "OTEL_"))
+        or not name.startswith(("ORCHESTRATOR_", "AGENTIC_", "OTEL_", "PYTHONDONTWRITEBYTECODE"))
     }
     return inherited | {name: str(value) for name, value in settings.items()}
 

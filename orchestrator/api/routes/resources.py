@@ -12,6 +12,7 @@ from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
 from orchestrator.db.paging import Page, Paging
+from orchestrator.domain.clock import Moment
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, parsed
 from orchestrator.domain.people import Principal
@@ -19,6 +20,11 @@ from orchestrator.resources import apply
 from orchestrator.resources.change import Change
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
+
+
+class Reviewed(Model):
+    updated_at: Moment
+    """As you saw it. If it has changed since, the answer is 409."""
 
 
 def view_model(store: Store) -> Any:
@@ -57,7 +63,7 @@ def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
     @router.get(path, name=f"list_{name}", response_model=_listing(view))
     async def list_all(use: Use, actor: Actor, paging: Annotated[Paging, Query()]) -> JSONResponse:
         async with use.database.reading() as tx:
-            return _listed(store, await store.list(tx, actor, paging), actor)
+            return _listed(store, await store.page(tx, actor, paging), actor)
 
     @router.post(path, name=f"create_{name}", response_model=view, status_code=201)
     async def create(use: Use, actor: Actor, body: spec) -> JSONResponse:
@@ -87,13 +93,18 @@ def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
     if resource.developers_write:
 
         @router.post(path + "/{id}/approve", name=f"approve_{name}", response_model=view)
-        async def approve(use: Use, actor: Actor, id: str) -> JSONResponse:
+        async def approve(
+            use: Use, actor: Actor, id: str, body: Reviewed | None = None
+        ) -> JSONResponse:
             """Gives effect to what a developer has requested."""
-            row, change = await use.configuration.change(actor, lambda c: store.approve(c, id))
+            seen = body.updated_at if body else None
+            row, change = await use.configuration.change(
+                actor, lambda c: store.approve(c, id, seen)
+            )
             return saved(store, row, change)
 
-    if resource.parent:
-        _add_nested(router, store, view, stores[resource.parent[0]], resource.parent[1])
+    if field := resource.nested_under:
+        _add_nested(router, store, view, stores[resource.references[field]], field)
     return router
 
 
@@ -113,7 +124,7 @@ def _add_nested(router: APIRouter, store: Store, view: Any, parent: Store, field
     ) -> JSONResponse:
         async with use.database.reading() as tx:
             await parent.get(tx, actor, id)
-            return _listed(store, await store.list(tx, actor, paging, **{field: id}), actor)
+            return _listed(store, await store.page(tx, actor, paging, **{field: id}), actor)
 
     @router.post(path, name=f"create_{name}", response_model=view, status_code=201)
     async def create(use: Use, actor: Actor, id: str, body: nested) -> JSONResponse:

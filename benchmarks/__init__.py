@@ -1,0 +1,1 @@
+"""`make bench`: what a governed turn costs."""
