@@ -20,7 +20,9 @@ from benchmarks import peers
 
 WARM_UP, ROUNDS = 5, 50
 AT_ONCE, TURNS_EACH = 32, 5
-POLICY = 'forbid (principal, action, resource) when { context.args.text == "never" };'
+POLICY = (
+    'forbid (principal, action in Action::"execute", resource) when { context.args.text == "" };'
+)
 
 
 @contextmanager
@@ -39,7 +41,9 @@ def serving() -> Iterator[tuple[str, str]]:
 
 
 async def post(http: httpx.AsyncClient, path: str, body: object) -> Any:
-    return (await http.post(path, json=body)).raise_for_status().json()
+    response = await http.post(path, json=body)
+    assert response.is_success, response.text
+    return response.json()
 
 
 async def configure(http: httpx.AsyncClient, peer_url: str) -> None:
