@@ -14,6 +14,7 @@ from activities.runs import RunActivities
 from orchestrator.access.users import Users
 from orchestrator.agents.agents import Agents
 from orchestrator.api.services import Services
+from orchestrator.audit.sealer import Sealer
 from orchestrator.clients.http import http_client
 from orchestrator.clients.mcp import McpClients, McpServer
 from orchestrator.clients.temporal import Workflows
@@ -29,14 +30,17 @@ from orchestrator.gateway import checks
 from orchestrator.gateway.admit import Admission
 from orchestrator.gateway.decide import Check, Decider
 from orchestrator.gateway.executors import McpExecutor
+from orchestrator.gateway.explain import Explainer
 from orchestrator.gateway.gateway import Gateway
 from orchestrator.gateway.people import People
+from orchestrator.gateway.replay import Replayer
 from orchestrator.keyring import Keyring
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.policy.approval_policies import ApprovalPolicies
 from orchestrator.policy.grants import Grants, holds_grants
 from orchestrator.policy.policies import Policies, policies_must_validate, warn_of_missing_approvers
 from orchestrator.policy.rulebook import Rulebooks
+from orchestrator.policy.stops import Stops
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
 from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
@@ -54,6 +58,7 @@ from workflows.run import RunWorkflow
 
 CHECKS: list[Check] = [
     checks.granted,
+    checks.not_stopped,
     checks.available,
     checks.valid_arguments,
     checks.cedar_policies,
@@ -109,6 +114,7 @@ async def system(
                 ApprovalPolicies(),
                 Grants(),
                 Policies(),
+                Stops(),
             ],
             rules=[
                 agents_in_use_must_stay,
@@ -118,11 +124,13 @@ async def system(
             ],
         )
         rulebooks = Rulebooks(servers)
+        sealer = Sealer(database, keyring)
 
         lifecycle = Lifecycle(outbox)
         surfaces = Surfaces(outbox)
         people = People(surfaces)
-        admission = Admission(rulebooks, Decider(CHECKS), people)
+        decider = Decider(CHECKS)
+        admission = Admission(rulebooks, decider, people)
         gateway = Gateway(database, notifications, admission, people, McpExecutor(mcp))
         stack.push_async_callback(gateway.close)
         turns = Turns(
@@ -147,11 +155,15 @@ async def system(
                 starter=Starter(database, lifecycle, steering),
                 steering=steering,
                 resolver=Resolver(database, surfaces, Editor(admission, people, surfaces)),
+                explainer=Explainer(rulebooks, decider),
+                replayer=Replayer(database, rulebooks, decider),
+                sealer=sealer,
             ),
             worker=partial(_worker, temporal, RunActivities(turns, gateway)),
             jobs=[
                 Job(0, notifications.listen, workers_only=False),
                 Job(0.5, outbox.sweep, workers_only=False),
+                Job(0.5, sealer.seal_due),
                 Job(5, Reconciler(database, outbox, workflows, turns).check_some),
                 Job(3, partial(catalogue.pin_latecomers, database, configuration)),
             ],

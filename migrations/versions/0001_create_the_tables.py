@@ -67,9 +67,19 @@ def upgrade() -> None:
     op.create_table(
         "audit_arguments",
         sa.Column("event_id", sa.Text(), nullable=False),
+        sa.Column("is_first", sa.Boolean(), nullable=False),
         sa.Column("salt", sa.Text(), nullable=False),
         sa.Column("arguments", sa.JSON(none_as_null=True), nullable=False),
         sa.PrimaryKeyConstraint("event_id", name=op.f("audit_arguments_pkey")),
+    )
+    op.create_table(
+        "audit_chain",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("event_id", sa.Text(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "position", name=op.f("audit_chain_pkey")),
+        sa.UniqueConstraint("event_id", name=op.f("audit_chain_event_id_key")),
     )
     op.create_table(
         "audit_events",
@@ -292,6 +302,27 @@ def upgrade() -> None:
         op.f("sessions_tenant_id_seq_idx"), "sessions", ["tenant_id", "seq"], unique=False
     )
     op.create_table(
+        "stops",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("stops_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("stops_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("stops_tenant_id_seq_key")),
+    )
+    op.create_table(
         "tenants",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
@@ -382,6 +413,7 @@ def upgrade() -> None:
             ),
             nullable=False,
         ),
+        sa.Column("decided_digest", sa.Text(), nullable=True),
         sa.Column("surface_id", sa.Text(), nullable=True),
         sa.Column("approval_id", sa.Text(), nullable=True),
         sa.Column("requirements", sa.JSON(), nullable=False),
@@ -537,7 +569,7 @@ def upgrade() -> None:
         sa.Column("user_id", sa.Text(), nullable=False),
         sa.Column("card", sa.JSON(), nullable=True),
         sa.Column("question", sa.JSON(), nullable=True),
-        sa.Column("binding", sa.Text(), nullable=True),
+        sa.Column("binding", sa.JSON(), nullable=True),
         sa.Column("requirements", sa.JSON(), nullable=False),
         sa.Column("escalated_seconds", sa.Double(), nullable=False),
         sa.Column("audience", sa.ARRAY(sa.Text()), nullable=False),
@@ -627,6 +659,39 @@ def upgrade() -> None:
         op.f("tokens_tenant_id_user_id_idx"), "tokens", ["tenant_id", "user_id"], unique=False
     )
     op.create_table(
+        "standing_approvals",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("conversation", sa.BigInteger(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("tool_name", sa.Text(), nullable=False),
+        sa.Column("terms", sa.Text(), nullable=False),
+        sa.Column("granted_by", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["id"],
+            ["surfaces.id"],
+            name=op.f("standing_approvals_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("standing_approvals_pkey")),
+    )
+    op.create_index(
+        op.f("standing_approvals_conversation_idx"),
+        "standing_approvals",
+        ["conversation"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("standing_approvals_tenant_id_seq_idx"),
+        "standing_approvals",
+        ["tenant_id", "seq"],
+        unique=False,
+    )
+    op.create_table(
         "votes",
         sa.Column("surface_id", sa.Text(), nullable=False),
         sa.Column("user_id", sa.Text(), nullable=False),
@@ -649,6 +714,7 @@ def upgrade() -> None:
         ),
         sa.Column("reason", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("standing", sa.Boolean(), nullable=False),
         sa.Column("void", sa.Boolean(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(

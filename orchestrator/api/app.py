@@ -7,6 +7,7 @@ from orchestrator.api.routes import (
     access,
     audit,
     catalogue,
+    decisions,
     public,
     resources,
     runs,
@@ -34,7 +35,7 @@ def health_app(services: Services) -> FastAPI:
 
 def api_app(services: Services) -> FastAPI:
     app = health_app(services)
-    for subject in (runs, sessions, surfaces, audit, access, catalogue):
+    for subject in (runs, sessions, surfaces, audit, access, catalogue, decisions):
         app.include_router(subject.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)

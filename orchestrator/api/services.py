@@ -5,12 +5,15 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from orchestrator.audit.sealer import Sealer
 from orchestrator.clients.temporal import Workflows
 from orchestrator.control.resolve import Resolver
 from orchestrator.control.start import Starter
 from orchestrator.control.steer import Steering
 from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
+from orchestrator.gateway.explain import Explainer
+from orchestrator.gateway.replay import Replayer
 from orchestrator.keyring import Keyring
 from orchestrator.resources.configuration import Configuration
 from orchestrator.tools.catalogue import Catalogue
@@ -27,6 +30,9 @@ class Services:
     starter: Starter
     steering: Steering
     resolver: Resolver
+    explainer: Explainer
+    replayer: Replayer
+    sealer: Sealer
 
 
 async def services_of(request: Request) -> Services:

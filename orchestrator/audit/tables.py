@@ -38,5 +38,18 @@ class AuditArguments(Table):
     __tablename__ = "audit_arguments"
 
     event_id: Mapped[str] = mapped_column(primary_key=True)
+    is_first: Mapped[bool]
+    """A call is decided on every attempt. This is the first time with these arguments."""
     salt: Mapped[str]
     arguments: Mapped[JsonObject] = mapped_column(JsonText)
+
+
+class AuditLink(Table):
+    """An event's place in its tenant's chain. Positions count from 1, and commit in order."""
+
+    __tablename__ = "audit_chain"
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    event_id: Mapped[str] = mapped_column(unique=True)
+    hash: Mapped[str]

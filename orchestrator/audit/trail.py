@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from orchestrator.audit.tables import AuditArguments, AuditEvent
 from orchestrator.db.database import Tx
@@ -23,6 +24,7 @@ class EventType(StrEnum):
     SURFACE_ESCALATE = "surface:escalate"
     SURFACE_EXPIRE = "surface:expire"
     SURFACE_CANCEL = "surface:cancel"
+    SURFACE_STANDING = "surface:standing"
     DELEGATION_START = "delegation:start"
     DELEGATION_FINISH = "delegation:finish"
     CONFIG_CHANGE = "config:change"
@@ -46,7 +48,7 @@ class Salted:
     salt: str
     value: Json
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return hashlib.sha256(self.salt.encode() + canonical(self.value)).hexdigest()
 
@@ -60,6 +62,7 @@ def record(
     *,
     tool: str | None = None,
     arguments: Salted | None = None,
+    is_first: bool = True,
 ) -> None:
     event_id = new_id()
     data = {key: value for key, value in data.items() if value is not None}
@@ -67,7 +70,11 @@ def record(
         data["tool"] = tool
     if arguments is not None:
         data["argumentDigest"] = arguments.digest
-        tx.add(AuditArguments(event_id=event_id, salt=arguments.salt, arguments=arguments.value))
+        tx.add(
+            AuditArguments(
+                event_id=event_id, is_first=is_first, salt=arguments.salt, arguments=arguments.value
+            )
+        )
     tx.add(
         AuditEvent(
             id=event_id,

@@ -35,6 +35,8 @@ class Call(Table):
     """The approval policies that were being asked when it was edited."""
 
     status: Mapped[CallStatus]
+    decided_digest: Mapped[str | None]
+    """Of the arguments that were last decided on."""
     surface_id: Mapped[str | None]
     """The latest surface about it."""
     approval_id: Mapped[str | None]

@@ -8,8 +8,8 @@ from orchestrator.db.database import Tx
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.people import Principal
-from orchestrator.gateway.admit import Admission, audit_decision
-from orchestrator.gateway.decide import Cleared, Deny
+from orchestrator.gateway.admit import Admission
+from orchestrator.gateway.decide import Deny
 from orchestrator.gateway.people import People, card_of
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import votes
@@ -31,7 +31,11 @@ class Editor:
         call = await tx.get_one(Call, surface.call_id)
         call.arguments, call.edited_by = reply.content, editor.id
         call.edited_under = [r.policy for r in surface.requirements if r.policy]
-        decision = await self._decide(tx, run, surface, call)
+        _require_editable(surface, call)
+        decided = await self._admission.decide(tx, run, call)
+        decision = decided.decision
+        if isinstance(decision, Deny):  # raising rolls the edit back
+            raise Invalid(f"The edit is refused. {decision.message}", code=decision.code)
         edited = {"decision": Choice.EDITED, "editedDigest": call.salted_arguments.digest}
         audit(tx, run, surface, EventType.SURFACE_RESOLVE, editor.id, data | edited)
 
@@ -48,28 +52,18 @@ class Editor:
         await self._surfaces.resolve(tx, run, surface, choice)
         if needs_others:
             # A new surface, so that a vote on the old card cannot approve the new arguments.
-            audit_decision(tx, run, call, decision, "ask")
+            decided.audit(tx)
             following = await self._people.open_approval(tx, run, call, decision)
             if following.ballot.admits(person):
                 await votes.cast(tx, following, editor.id, reply)
                 await publish(tx, run, following)
 
-    async def _decide(self, tx: Tx, run: Run, surface: Surface, call: Call) -> Cleared:
-        """A refusal rolls the edit back."""
-        for requirement in surface.requirements:
-            if not requirement.allow_edit:
-                raise Invalid(
-                    f"Edits need an approval policy with `allowEdit`, and "
-                    f"{requirement.policy or 'this call'} has none. Approve or reject it as it is.",
-                    code="edit_not_allowed",
-                )
-        if call.attempt:
-            raise Invalid(
-                "This call has been sent before under its idempotency key, so its arguments "
-                "cannot change. Approve or reject it as it is.",
-                code="edit_not_allowed",
-            )
-        _, decision = await self._admission.decide(tx, run, call)
-        if isinstance(decision, Deny):
-            raise Invalid(f"The edit is refused. {decision.message}", code=decision.code)
-        return decision
+
+def _require_editable(surface: Surface, call: Call) -> None:
+    if not surface.can_edit:
+        cause = "An edit needs `allowEdit` in every approval policy of the call."
+    elif call.attempt:
+        cause = "The call has been sent before under its idempotency key, so it cannot change."
+    else:
+        return
+    raise Invalid(f"{cause} Approve or reject it as it is.", code="edit_not_allowed")

@@ -10,6 +10,7 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Forbidden, NotFound
 from orchestrator.domain.messages import Message
 from orchestrator.domain.people import Principal
+from orchestrator.gateway import standing
 from orchestrator.runs import records, transcript
 from orchestrator.runs.tables import Part, Run
 from orchestrator.surfaces import a2ui, cards, run_status, submissions, views, votes
@@ -58,6 +59,8 @@ class Resolver:
             tx, surface, reply.choice
         ):
             await self._surfaces.resolve(tx, run, surface, reply.choice)
+            if reply.standing:
+                await standing.grant_if_agreed(tx, run, surface, actor.id)
         else:
             await publish(tx, run, surface)
 

@@ -1,6 +1,5 @@
 """Starting a run. Once this commits, the run happens, whatever stops afterwards."""
 
-import hashlib
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -14,7 +13,7 @@ from orchestrator.db.database import Database, Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
-from orchestrator.domain.json import canonical
+from orchestrator.domain.json import digest
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal, Role
 from orchestrator.resources.resource import find
@@ -60,8 +59,8 @@ class Starter:
         run.conversation = records.lock_key(run.tenant_id, run.session_id)
         async with self._database.transaction() as tx:
             if key is not None:
-                run.idempotency_key = _digest([actor.tenant_id, actor.id, user_id, key])
-                run.request_digest = _digest(request.dump())
+                run.idempotency_key = digest([actor.tenant_id, actor.id, user_id, key])
+                run.request_digest = digest(request.dump())
                 if earlier := await _started_before(tx, run):
                     return earlier
             if request.id:
@@ -107,10 +106,6 @@ class Starter:
         elif len(ahead) > MAX_QUEUED_RUNS:
             raise TooMany(f"{MAX_QUEUED_RUNS} runs are queued in this session. Wait for some.")
         return session, all(other.finished_at for other in ahead)
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(canonical(value)).hexdigest()
 
 
 async def _started_before(tx: Tx, run: Run) -> str | None:

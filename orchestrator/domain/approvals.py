@@ -72,6 +72,21 @@ class Reason(Model):
     approval_policy: str | None = None
 
 
+def may_stand(requirements: Sequence[Requirement], reasons: Sequence[Reason]) -> bool:
+    """Rules about a call's arguments or its past are asked every time, Cedar's among them."""
+    return all(requirement.allow_standing for requirement in requirements) and all(
+        reason.rule in ("grant", "risk_class") for reason in reasons
+    )
+
+
+class Binding(Model):
+    """Digests of all that an approval covers."""
+
+    terms: str
+    """The tool's target, the chain of agents and the requirements."""
+    arguments: str
+
+
 @dataclass(frozen=True)
 class Person:
     id: str

@@ -1,5 +1,6 @@
 """JSON as the rest of the system may rely on it: finite, shallow, and valid Unicode."""
 
+import hashlib
 import json
 import math
 import re
@@ -51,6 +52,10 @@ def compact(value: Json) -> str:
 def canonical(value: Json) -> bytes:
     """The bytes that digests cover. RFC 8785 would refuse integers past 2^53."""
     return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+
+
+def digest(value: Json) -> str:
+    return hashlib.sha256(canonical(value)).hexdigest()
 
 
 def ascii_only(value: Json) -> str:

@@ -11,10 +11,11 @@ from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.clock import now
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import Json
 from orchestrator.domain.people import agent_actor
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal
+from orchestrator.gateway.explain import explanation_of
 from orchestrator.gateway.people import People
 from orchestrator.policy.cedar import Caller
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
@@ -36,6 +37,35 @@ class Admitted:
     send_by: float
 
 
+@dataclass(frozen=True)
+class Decided:
+    run: Run
+    call: Call
+    rulebook: Rulebook
+    proposal: Proposal
+    decision: Deny | Cleared
+
+    def audit(self, tx: Tx, **more: Json) -> None:
+        call, caller, arguments = self.call, self.proposal.caller, self.call.salted_arguments
+        about = {
+            "callId": call.id,
+            "userId": caller.user_id,
+            "groups": caller.groups,
+            "chain": caller.chain,
+        }
+        trail.record(
+            tx,
+            self.run.scope,
+            trail.EventType.TOOL_DECISION,
+            agent_actor(self.run.agent_id),
+            about | explanation_of(self.rulebook, self.proposal, self.decision).dump() | more,
+            tool=call.tool_name,
+            arguments=arguments,
+            is_first=call.decided_digest != arguments.digest and not call.unreadable,
+        )
+        call.decided_digest = arguments.digest
+
+
 class Admission:
     def __init__(self, rulebooks: Rulebooks, decider: Decider, people: People):
         self._rulebooks = rulebooks
@@ -49,16 +79,20 @@ class Admission:
             return None
         if run.paused:
             return Wait()
-        rulebook, decision = await self.decide(tx, run, call)
+        decided = await self.decide(tx, run, call)
+        decision = decided.decision
         if isinstance(decision, Deny):
-            audit_decision(tx, run, call, decision, "deny")
+            decided.audit(tx)
             ledger.fail(tx, run, call, decision.code, decision.message)
             return None
         if call.maybe_ran and not decision.tool.is_safe_to_repeat:
             return await self._people.ask_outcome(tx, run, call, "It is no longer idempotent.")
-        if decision.requirements and not await self._people.have_approved(tx, call, decision):
-            audit_decision(tx, run, call, decision, "ask")
-            return await self._people.ask_approval(tx, run, call, decision)
+        approval_id = None
+        if decision.requirements:
+            approval_id = await self._people.approval_of(tx, run, call, decision)
+            if approval_id is None:
+                decided.audit(tx)
+                return await self._people.ask_approval(tx, run, call, decision)
 
         send_by = time.monotonic() + SEND_WITHIN_SECONDS
         ledger.move(call, CallStatus.EXECUTING)
@@ -67,53 +101,27 @@ class Admission:
         call.requirements = decision.requirements
         call.read_only = decision.tool.is_read_only
         call.safe_to_repeat = decision.tool.is_safe_to_repeat
-        audit_decision(tx, run, call, decision, "allow")
-        return Admitted(run, call, decision.tool, rulebook, send_by)
+        decided.audit(tx, verdict="allow", attempt=call.attempt, approvalId=approval_id)
+        return Admitted(run, call, decision.tool, decided.rulebook, send_by)
 
-    async def decide(self, tx: Tx, run: Run, call: Call) -> tuple[Rulebook, Deny | Cleared]:
+    async def decide(self, tx: Tx, run: Run, call: Call) -> Decided:
         """As things stand at this moment."""
         rulebook = await self._rulebooks.current(tx, run.tenant_id)
         owner = await tx.get(User, (run.tenant_id, run.owner_id))
-        if owner is None:
-            return rulebook, Deny(CallError.DENIED, f"The user {run.owner_id!r} was deleted.")
         tool = rulebook.tools.get(call.tool_name)
         proposal = Proposal(
             tool_name=call.tool_name,
             arguments=call.arguments,
-            edited_under=call.edited_under,
-            caller=Caller(run.user_id, owner.spec.groups, run.chain),
+            caller=Caller(run.user_id, owner.spec.groups if owner else [], run.chain),
             owner_id=run.owner_id,
             unreadable=call.unreadable,
             repeats_unknown_write=bool(tool and not tool.is_read_only)
             and await ledger.repeats_unknown_write(tx, call),
+            edited_under=call.edited_under,
         )
         decision = self._decider.decide(rulebook, proposal)
-        if isinstance(decision, Cleared) and decision.requirements:
-            return rulebook, await self._people.obstacle(tx, run, decision) or decision
-        return rulebook, decision
-
-
-def audit_decision(tx: Tx, run: Run, call: Call, decision: Deny | Cleared, verdict: str) -> None:
-    data: JsonObject = {
-        "callId": call.id,
-        "verdict": verdict,
-        "policies": list(decision.policies),
-        "userId": run.user_id,
-        "chain": run.chain,
-    }
-    if isinstance(decision, Deny):
-        data |= {"error": decision.code, "reason": decision.message}
-    elif decision.reasons:
-        data["reason"] = " ".join(reason.message for reason in decision.reasons)
-        data["approvalPolicies"] = [r.policy for r in decision.requirements if r.policy]
-    if verdict == "allow":
-        data |= {"attempt": call.attempt, "approvalId": call.approval_id}
-    trail.record(
-        tx,
-        run.scope,
-        trail.EventType.TOOL_DECISION,
-        agent_actor(run.agent_id),
-        data,
-        tool=call.tool_name,
-        arguments=call.salted_arguments,
-    )
+        if owner is None:
+            decision = Deny(CallError.DENIED, f"The user {run.owner_id!r} was deleted.")
+        elif isinstance(decision, Cleared) and decision.requirements:
+            decision = await self._people.obstacle(tx, run, decision) or decision
+        return Decided(run, call, rulebook, proposal, decision)

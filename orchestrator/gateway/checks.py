@@ -22,6 +22,13 @@ def granted(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
     return None
 
 
+def not_stopped(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
+    if stop := rulebook.stop_for(proposal.caller.chain, tool.id):
+        message = f"The emergency stop {stop.id!r} is in force. {stop.reason or ''}"
+        return Deny(CallError.DENIED, message.strip())
+    return None
+
+
 def available(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
     if tool.server_name not in rulebook.servers:
         message = f"The MCP server {tool.server_name!r} of {tool.key!r} is not registered."

@@ -1,13 +1,12 @@
 """Deciding about a call. It writes nothing, so edits and explanations use it too."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.clients.mcp import HttpServer
-from orchestrator.domain.approvals import Reason, Requirement, by_default
+from orchestrator.domain.approvals import Binding, Reason, Requirement, by_default
 from orchestrator.domain.calls import CallError
-from orchestrator.domain.json import JsonObject, canonical
+from orchestrator.domain.json import JsonObject, digest
 from orchestrator.policy.cedar import Caller
 from orchestrator.policy.rulebook import Rulebook
 from orchestrator.tools.tables import Tool
@@ -49,7 +48,7 @@ class Cleared:
     tool: Tool
     reasons: list[Reason] = field(default_factory=list)
     requirements: list[Requirement] = field(default_factory=list)
-    binding: str | None = None
+    binding: Binding | None = None
 
     @property
     def policies(self) -> list[str]:
@@ -100,8 +99,14 @@ def _requirements(
 
 def _binding(
     rulebook: Rulebook, tool: Tool, proposal: Proposal, requirements: Sequence[Requirement]
-) -> str:
+) -> Binding:
     server = rulebook.servers[tool.server_name]
     address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
-    covered = [proposal.arguments, tool.remote_name, address, [r.dump() for r in requirements]]
-    return hashlib.sha256(canonical(covered)).hexdigest()
+    terms = [
+        tool.id,
+        tool.remote_name,
+        address,
+        proposal.caller.chain,
+        [r.dump() for r in requirements],
+    ]
+    return Binding(terms=digest(terms), arguments=digest(proposal.arguments))

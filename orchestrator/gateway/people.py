@@ -7,12 +7,13 @@ from orchestrator.calls import ledger
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
-from orchestrator.domain.approvals import Ballot, Reason, Requirement, by_default
+from orchestrator.domain.approvals import Ballot, Binding, Reason, Requirement, by_default
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.clock import now, seconds_until
 from orchestrator.domain.messages import Message
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.temporal import Wait
+from orchestrator.gateway import standing
 from orchestrator.gateway.decide import Cleared, Deny
 from orchestrator.runs import transcript
 from orchestrator.runs.tables import Part, Run
@@ -43,14 +44,13 @@ class People:
                 )
         return None
 
-    async def have_approved(self, tx: Tx, call: Call, decision: Cleared) -> bool:
-        """These very arguments, target and requirements, by people who are still eligible."""
-        if call.approval_id is None:
-            return False
-        approval = await tx.get_one(Surface, call.approval_id)
-        return approval.binding == decision.binding and await votes.carry(
-            tx, approval, Choice.APPROVED
-        )
+    async def approval_of(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> str | None:
+        """The surface on which people who are still eligible approved exactly this."""
+        if call.approval_id:
+            own = await tx.get_one(Surface, call.approval_id)
+            if own.binding == decision.binding and await votes.carry(tx, own, Choice.APPROVED):
+                return own.id
+        return await standing.covering(tx, run, decision)
 
     async def ask_approval(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> Wait | None:
         ledger.move(call, CallStatus.WAITING)
@@ -140,7 +140,7 @@ class People:
         kind: Kind,
         requirements: list[Requirement],
         reasons: list[Reason],
-        binding: str | None = None,
+        binding: Binding | None = None,
     ) -> Surface:
         surface = await self._surfaces.open(
             tx,

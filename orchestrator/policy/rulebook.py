@@ -15,7 +15,8 @@ from orchestrator.domain.segments import OfferedTool
 from orchestrator.policy import cedar
 from orchestrator.policy.approval_policies import requirement_of
 from orchestrator.policy.policies import cedar_policy
-from orchestrator.policy.tables import ApprovalPolicy, Grant, GrantSpec, Policy
+from orchestrator.policy.stops import WHOLE_TENANT
+from orchestrator.policy.tables import ApprovalPolicy, Grant, GrantSpec, Policy, Stop, StopSpec
 from orchestrator.resources.configuration import config_version
 from orchestrator.resources.resource import in_tenant
 from orchestrator.resources.tables import ResourceRow, Status
@@ -35,11 +36,19 @@ class Rulebook:
     grants: Mapping[str, Mapping[str, GrantSpec]]
     """By agent id, then by the tool's name."""
     approval_policies: Mapping[str, Requirement]
+    stops: Mapping[str, StopSpec]
+    policies: Mapping[str, cedar.CedarPolicy]
+    """Those that are enforced."""
     engine: cedar.Engine
+    log_only: cedar.Engine | None
     _schemas: dict[tuple[str, bool], Schema] = field(default_factory=dict)
 
     def grant(self, agent_id: str, tool: Tool) -> GrantSpec | None:
         return self.grants.get(agent_id, {}).get(tool.key)
+
+    def stop_for(self, chain: Sequence[str], tool_id: str | None = None) -> StopSpec | None:
+        keys = [WHOLE_TENANT, f"tool:{tool_id or ''}", *(f"agent:{agent_id}" for agent_id in chain)]
+        return next((self.stops[key] for key in keys if key in self.stops), None)
 
     def offered_to(self, chain: Sequence[str]) -> list[OfferedTool]:
         offered = []
@@ -96,7 +105,9 @@ class Rulebooks:
         for grant in await active(Grant):
             if tool := tools.get(grant.tool_id):
                 grants[grant.agent_id][tool.key] = grant.spec
-        policies = [cedar_policy(policy) for policy in await active(Policy)]
+        policies = await active(Policy)
+        enforced = [cedar_policy(policy) for policy in policies if policy.spec.mode == "enforce"]
+        logged = [cedar_policy(policy) for policy in policies if policy.spec.mode == "log"]
         return Rulebook(
             version=version,
             agents={agent.id: agent for agent in await active(Agent)},
@@ -104,5 +115,8 @@ class Rulebooks:
             servers=await self._servers.addresses(tx, tenant_id),
             grants=dict(grants),
             approval_policies={p.key: requirement_of(p) for p in await active(ApprovalPolicy)},
-            engine=await asyncio.to_thread(cedar.Engine, policies),
+            stops={stop.key: stop.spec for stop in await active(Stop)},
+            policies={policy.name: policy for policy in enforced},
+            engine=await asyncio.to_thread(cedar.Engine, enforced),
+            log_only=await asyncio.to_thread(cedar.Engine, logged) if logged else None,
         )

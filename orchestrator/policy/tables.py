@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.db.tables import Typed
 from orchestrator.domain.approvals import ApprovalRules
-from orchestrator.domain.model import Model, Name
+from orchestrator.domain.model import Model, Name, Prose
 from orchestrator.resources.resource import Spec
 from orchestrator.resources.tables import ResourceRow
 
@@ -45,6 +45,8 @@ class Grant(ResourceRow):
 class PolicySpec(Spec):
     name: Name
     cedar: str
+    mode: Literal["enforce", "log"] = "enforce"
+    """With `log` it changes nothing, and each decision's event says what it would have done."""
 
 
 class Policy(ResourceRow):
@@ -61,3 +63,16 @@ class ApprovalPolicy(ResourceRow):
     __tablename__ = "approval_policies"
 
     spec: Mapped[ApprovalPolicySpec] = mapped_column(Typed(ApprovalPolicySpec))
+
+
+class StopSpec(Spec):
+    agent_id: Name | None = None
+    tool_id: Name | None = None
+    tenant: bool = False
+    reason: Prose | None = None
+
+
+class Stop(ResourceRow):
+    __tablename__ = "stops"
+
+    spec: Mapped[StopSpec] = mapped_column(Typed(StopSpec))

@@ -43,6 +43,8 @@ def envelopes(surface: Surface, votes: Sequence[Vote]) -> list[JsonObject]:
         else ("Settled", surface.choice or surface.status),
     ]
     choices = _CHOICES[surface.kind] if surface.is_pending else []
+    if choices and surface.can_stand:
+        choices = [*choices, ("Approve for this session", {"confirmed": True, "standing": True})]
     return a2ui.card(
         surface.id, title=title(surface), facts=facts, choices=choices, ask_reason=bool(choices)
     )

@@ -1,13 +1,12 @@
 """What people send to answer a surface."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StrictBool, StringConstraints, model_validator
 
 from orchestrator.domain.errors import Invalid
-from orchestrator.domain.json import Json, JsonObject, canonical
+from orchestrator.domain.json import Json, JsonObject, canonical, digest
 from orchestrator.domain.model import Model, parsed
 from orchestrator.surfaces import a2ui
 from orchestrator.surfaces.tables import Choice, Kind, Surface
@@ -53,6 +52,7 @@ class _Context(Model):
 class _Approval(_Context):
     confirmed: StrictBool
     edited_args: JsonObject | None = None
+    standing: StrictBool = False
 
 
 class _Outcome(_Context):
@@ -68,10 +68,11 @@ class Reply:
     content: JsonObject | None = None
     """The arguments that are approved, or the answer to a question."""
     is_edit: bool = False
+    standing: bool = False
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(canonical([self.choice, self.content])).hexdigest()
+        return digest([self.choice, self.content, self.standing])
 
 
 def read(surface: Surface, submission: Submission) -> Reply:
@@ -96,4 +97,10 @@ def read(surface: Surface, submission: Submission) -> Reply:
     shown = surface.card.arguments
     approved = shown if approval.edited_args is None else approval.edited_args
     is_edit = canonical(approved) != canonical(shown)
-    return Reply(Choice.APPROVED, approval.reason or None, approved, is_edit)
+    if approval.standing and (is_edit or not surface.can_stand):
+        raise Invalid(
+            "An approval stands only where every policy has `allowStanding`, and never for an edit "
+            "or a call that a Cedar policy stopped. Approve this call alone.",
+            code="standing_not_allowed",
+        )
+    return Reply(Choice.APPROVED, approval.reason or None, approved, is_edit, approval.standing)

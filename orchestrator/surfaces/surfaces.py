@@ -9,7 +9,7 @@ from orchestrator.audit import trail
 from orchestrator.audit.trail import EventType
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
-from orchestrator.domain.approvals import Requirement
+from orchestrator.domain.approvals import Binding, Requirement
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.people import SYSTEM, agent_actor
@@ -36,7 +36,7 @@ class Surfaces:
         call_id: str | None = None,
         card: CallCard | None = None,
         question: Question | None = None,
-        binding: str | None = None,
+        binding: Binding | None = None,
     ) -> Surface:
         opened = now()
         expires = opened + timedelta(seconds=min(r.expires_in_seconds for r in requirements))

@@ -5,7 +5,7 @@ from sqlalchemy import Identity, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
-from orchestrator.domain.approvals import Ballot, Reason, Requirement
+from orchestrator.domain.approvals import Ballot, Binding, Reason, Requirement, may_stand
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.segments import Question
@@ -69,8 +69,7 @@ class Surface(Table):
 
     card: Mapped[CallCard | None] = mapped_column(Typed(CallCard))
     question: Mapped[Question | None] = mapped_column(Typed(Question))
-    binding: Mapped[str | None]
-    """A digest of all that an approval covers."""
+    binding: Mapped[Binding | None] = mapped_column(Typed(Binding))
     requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]))
     escalated_seconds: Mapped[float]
     audience: Mapped[list[str]]
@@ -88,6 +87,15 @@ class Surface(Table):
         return self.status is SurfaceStatus.PENDING
 
     @property
+    def can_stand(self) -> bool:
+        is_approval = self.kind is Kind.TOOL_APPROVAL
+        return is_approval and may_stand(self.requirements, self.card.reasons if self.card else [])
+
+    @property
+    def can_edit(self) -> bool:
+        return self.kind is Kind.TOOL_APPROVAL and all(r.allow_edit for r in self.requirements)
+
+    @property
     def ballot(self) -> Ballot:
         requesters = (self.owner_id, self.user_id)
         return Ballot(self.requirements, requesters, self.created_at, self.escalated_seconds)
@@ -102,6 +110,7 @@ class Vote(Table):
     reason: Mapped[str | None] = mapped_column(JsonText)
     digest: Mapped[str]
     """Of what they answered, to know a repeat by."""
+    standing: Mapped[bool]
     void: Mapped[bool]
     """An edit has changed what they voted on."""
     at: Mapped[datetime]

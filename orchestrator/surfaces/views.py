@@ -43,6 +43,8 @@ class SurfaceView(Model):
     chain: list[str]
     reasons: list[Reason]
     requirements: list[Requirement]
+    can_edit: bool
+    can_stand: bool
     votes: list[VoteView]
     decision: Choice | None
     created_at: datetime
@@ -86,6 +88,8 @@ def _view(surface: Surface, its_votes: list[Vote]) -> SurfaceView:
         chain=surface.chain,
         reasons=card.reasons if card else [],
         requirements=surface.requirements,
+        can_edit=surface.can_edit,
+        can_stand=surface.can_stand,
         votes=[
             VoteView(user_id=vote.user_id, decision=vote.choice, reason=vote.reason, at=vote.at)
             for vote in its_votes

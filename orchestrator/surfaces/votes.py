@@ -26,6 +26,7 @@ async def cast(tx: Tx, surface: Surface, user_id: str, reply: Reply) -> None:
             choice=reply.choice,
             reason=reply.reason,
             digest=reply.digest,
+            standing=reply.standing,
             void=False,
             at=now(),
         )
@@ -36,9 +37,10 @@ async def for_choice(tx: Tx, surface: Surface, choice: Choice | None) -> list[Vo
     return [vote for vote in await on(tx, [surface.id]) if vote.choice is choice and not vote.void]
 
 
-async def carry(tx: Tx, surface: Surface, choice: Choice) -> bool:
+async def carry(tx: Tx, surface: Surface, choice: Choice, *, standing: bool = False) -> bool:
     """Whether every requirement has its quorum for this choice."""
-    voters = [vote.user_id for vote in await for_choice(tx, surface, choice)]
+    cast_for = await for_choice(tx, surface, choice)
+    voters = [vote.user_id for vote in cast_for if vote.standing or not standing]
     return not surface.ballot.unmet_by(await as_they_are(tx, surface.tenant_id, voters))
 
 

@@ -54,7 +54,8 @@ ROUTES = {
 
 
 def populate(admin, world):
-    world.add_agent(call(PRIVATE, {"amount": 1}), name=PRIVATE)
+    declare = call(PRIVATE, {"amount": 1})
+    world.add_agent(lambda body: declare if len(body["messages"]) == 1 else [], name=PRIVATE)
     admin.post("/api/mcp-servers", {"name": PRIVATE, "url": world.tools.url})
     admin.post("/api/tools", {"name": PRIVATE, "mcpEndpoint": f"mcp://{PRIVATE}/pay"})
     admin.post("/api/approval-policies", BODIES["approval-policies"] | {"name": PRIVATE})

@@ -1,0 +1,65 @@
+"""Reasoning about policy, and the approvals that stand."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from orchestrator.api import entry
+from orchestrator.api.entry import Actor
+from orchestrator.api.lists import Listing
+from orchestrator.api.services import Use
+from orchestrator.db.paging import Paging, page
+from orchestrator.domain.people import Role
+from orchestrator.gateway import standing
+from orchestrator.gateway.explain import Explanation, Hypothesis, PastDecision
+from orchestrator.gateway.replay import Draft, Replayed
+from orchestrator.gateway.standing import StandingView
+from orchestrator.gateway.tables import StandingApproval
+
+router = entry.router("decisions")
+
+
+class StandingQuery(Paging):
+    session_id: str | None = None
+
+
+@router.post("/decisions/explain")
+async def explain_call(use: Use, actor: Actor, body: Hypothesis) -> Explanation:
+    """What the gateway would decide now. Nothing runs, and nothing is recorded."""
+    actor.require(Role.AUDITOR, to="explain decisions")
+    async with use.database.reading() as tx:
+        return await use.explainer.hypothetical(tx, actor, body)
+
+
+@router.get("/decisions/{id}")
+async def explain_decision(use: Use, actor: Actor, id: str) -> PastDecision:
+    """A `tool:decision` audit event: why it was so then, and what it would be now."""
+    actor.require(Role.AUDITOR, to="explain decisions")
+    async with use.database.reading() as tx:
+        return await use.explainer.past(tx, actor, id)
+
+
+@router.post("/policies/replay")
+async def replay_policy(use: Use, actor: Actor, body: Draft) -> Replayed:
+    """The past calls about which a draft policy would decide otherwise."""
+    actor.require(Role.AUDITOR, to="replay policies")
+    return await use.replayer.replay(actor.tenant_id, body)
+
+
+@router.get("/standing-approvals")
+async def list_standing_approvals(
+    use: Use, actor: Actor, wanted: Annotated[StandingQuery, Query()]
+) -> Listing[StandingView]:
+    query = standing.visible_to(actor)
+    if wanted.session_id:
+        query = query.filter_by(session_id=wanted.session_id)
+    async with use.database.reading() as tx:
+        found = await page(tx, query, StandingApproval.seq, wanted, newest_first=True)
+    items = [StandingView.model_validate(row, from_attributes=True) for row in found.items]
+    return Listing(items=items, next_cursor=found.next_cursor)
+
+
+@router.delete("/standing-approvals/{id}", status_code=204)
+async def revoke_standing_approval(use: Use, actor: Actor, id: str) -> None:
+    async with use.database.transaction() as tx:
+        await standing.revoke(tx, actor, id)
