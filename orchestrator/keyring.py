@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from joserfc import jwt
+from joserfc.errors import JoseError
 from joserfc.jwk import OKPKey
 
 from orchestrator.domain.errors import Conflict
@@ -44,6 +45,14 @@ class Keyring:
         """A JWT. Its `typ` keeps one kind of statement from passing for another."""
         header = {"alg": SIGNING_ALGORITHM, "kid": self._signing_key.kid, "typ": kind}
         return jwt.encode(header, claims, self._signing_key, algorithms=[SIGNING_ALGORITHM])
+
+    def signed_claims(self, token: str, *, kind: str) -> JsonObject | None:
+        """None unless this keyring signed the token, as a statement of that kind."""
+        try:
+            decoded = jwt.decode(token, self._signing_key, algorithms=[SIGNING_ALGORITHM])
+        except (JoseError, ValueError, TypeError):
+            return None
+        return decoded.claims if decoded.header.get("typ") == kind else None
 
     def public_keys(self) -> JsonObject:
         return {"keys": [self._signing_key.as_dict(private=False)]}

@@ -78,8 +78,24 @@ def upgrade() -> None:
         sa.Column("position", sa.BigInteger(), nullable=False),
         sa.Column("event_id", sa.Text(), nullable=False),
         sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("sealed_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("tenant_id", "position", name=op.f("audit_chain_pkey")),
         sa.UniqueConstraint("event_id", name=op.f("audit_chain_event_id_key")),
+    )
+    op.create_table(
+        "audit_checkpoints",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("latest_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "position", name=op.f("audit_checkpoints_pkey")),
+    )
+    op.create_index(
+        op.f("audit_checkpoints_tenant_id_latest_at_position_idx"),
+        "audit_checkpoints",
+        ["tenant_id", "latest_at", "position"],
+        unique=False,
     )
     op.create_table(
         "audit_events",
@@ -127,6 +143,13 @@ def upgrade() -> None:
         ["tenant_id", "tool", "seq"],
         unique=False,
         postgresql_where="tool is not null",
+    )
+    op.create_table(
+        "audit_unsealed",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("event_id", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "seq", name=op.f("audit_unsealed_pkey")),
     )
     op.create_table(
         "config_versions",
@@ -386,6 +409,32 @@ def upgrade() -> None:
         op.f("users_labels_idx"), "users", ["labels"], unique=False, postgresql_using="gin"
     )
     op.create_table(
+        "webhooks",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("generated_secret", sa.LargeBinary(), nullable=True),
+        sa.Column("gone_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("after_seq", sa.BigInteger(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("webhooks_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("webhooks_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("webhooks_tenant_id_seq_key")),
+    )
+    op.create_table(
         "calls",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("run_id", sa.Text(), nullable=False),
@@ -417,6 +466,7 @@ def upgrade() -> None:
         sa.Column("surface_id", sa.Text(), nullable=True),
         sa.Column("approval_id", sa.Text(), nullable=True),
         sa.Column("requirements", sa.JSON(), nullable=False),
+        sa.Column("continuation", sa.JSON(), nullable=True),
         sa.Column("attempt", sa.BigInteger(), nullable=False),
         sa.Column("faults", sa.BigInteger(), nullable=False),
         sa.Column("read_only", sa.Boolean(), nullable=False),
@@ -558,6 +608,7 @@ def upgrade() -> None:
                 "tool_approval",
                 "outcome_unknown",
                 "agent",
+                "elicitation",
                 name="kind",
                 native_enum=False,
                 length=32,
@@ -596,6 +647,8 @@ def upgrade() -> None:
                 "failed",
                 "retry",
                 "answered",
+                "declined",
+                "dismissed",
                 "overtaken",
                 name="choice",
                 native_enum=False,
@@ -659,6 +712,65 @@ def upgrade() -> None:
         op.f("tokens_tenant_id_user_id_idx"), "tokens", ["tenant_id", "user_id"], unique=False
     )
     op.create_table(
+        "webhook_deliveries",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("webhook_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("notice", sa.JSON(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum(
+                "pending",
+                "delivered",
+                "failed",
+                name="deliverystatus",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("attempts", sa.BigInteger(), nullable=False),
+        sa.Column("last_status_code", sa.BigInteger(), nullable=True),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.Column("last_attempt_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("next_attempt_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "webhook_id"],
+            ["webhooks.tenant_id", "webhooks.id"],
+            name=op.f("webhook_deliveries_tenant_id_webhook_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("webhook_deliveries_pkey")),
+        sa.UniqueConstraint(
+            "tenant_id",
+            "webhook_id",
+            "key",
+            name=op.f("webhook_deliveries_tenant_id_webhook_id_key_key"),
+        ),
+    )
+    op.create_index(
+        op.f("webhook_deliveries_created_at_idx"),
+        "webhook_deliveries",
+        ["created_at"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("webhook_deliveries_tenant_id_webhook_id_next_attempt_at_idx"),
+        "webhook_deliveries",
+        ["tenant_id", "webhook_id", "next_attempt_at"],
+        unique=False,
+        postgresql_where="next_attempt_at is not null",
+    )
+    op.create_index(
+        op.f("webhook_deliveries_tenant_id_webhook_id_seq_idx"),
+        "webhook_deliveries",
+        ["tenant_id", "webhook_id", "seq"],
+        unique=False,
+    )
+    op.create_table(
         "standing_approvals",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
@@ -705,6 +817,8 @@ def upgrade() -> None:
                 "failed",
                 "retry",
                 "answered",
+                "declined",
+                "dismissed",
                 "overtaken",
                 name="choice",
                 native_enum=False,

@@ -53,3 +53,27 @@ class AuditLink(Table):
     position: Mapped[int] = mapped_column(primary_key=True)
     event_id: Mapped[str] = mapped_column(unique=True)
     hash: Mapped[str]
+    sealed_at: Mapped[datetime]
+
+
+class UnsealedEvent(Table):
+    """Filled by a trigger, so a row appears exactly when its event commits, in whatever order."""
+
+    __tablename__ = "audit_unsealed"
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(primary_key=True)
+    event_id: Mapped[str]
+
+
+class AuditCheckpoint(Table):
+    """Commits with each batch of links. Only the signature is trusted; the rest finds it."""
+
+    __tablename__ = "audit_checkpoints"
+    __table_args__ = (Index(None, "tenant_id", "latest_at", "position"),)
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    hash: Mapped[str]
+    latest_at: Mapped[datetime]
+    signature: Mapped[str]

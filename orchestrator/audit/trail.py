@@ -1,15 +1,15 @@
 """Writing events."""
 
-import hashlib
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
+from orchestrator.audit.links import salted_digest
 from orchestrator.audit.tables import AuditArguments, AuditEvent
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
-from orchestrator.domain.json import Json, JsonObject, canonical
+from orchestrator.domain.json import Json, JsonObject
 
 
 class EventType(StrEnum):
@@ -50,7 +50,7 @@ class Salted:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.salt.encode() + canonical(self.value)).hexdigest()
+        return salted_digest(self.salt, self.value)
 
 
 def record(
