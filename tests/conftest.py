@@ -1,6 +1,7 @@
 """One `orchestrator serve` for all the tests that do not stop it. Each gets its own tenant."""
 
 import json
+import signal
 from uuid import uuid4
 
 import pytest
@@ -10,6 +11,9 @@ from tests.support.node import NODE_MODULES, node
 from tests.support.processes import Program
 from tests.support.stack import connected
 from tests.support.tool_server import ToolServer
+
+# A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

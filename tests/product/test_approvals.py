@@ -158,7 +158,8 @@ def test_an_approval_escalates_in_stages_and_then_expires(admin, user, pay, appr
     assert [e["data"]["afterSeconds"] for e in admin.audit(run, type="surface:escalate")] == [0.5]
 
     admin.patch("/api/approval-policies/finance", {"escalation": None, "expiresInSeconds": 0.5})
-    assert error_of(result(user, run := pay())) == "expired"
+    run = pay()
+    assert error_of(result(user, run)) == "expired"
     (expired,) = user.items("/api/surfaces", runId=run["id"])
     assert approvers[0].approve(expired, expect=409)["code"] == "surface_expired"
 
