@@ -11,6 +11,7 @@ from temporalio.worker import Worker
 
 from activities.interceptor import HEARTBEAT_SECONDS, Supervision
 from activities.runs import RunActivities
+from activities.webhooks import WebhookActivities
 from orchestrator.access.users import Users
 from orchestrator.agents.agents import Agents
 from orchestrator.api.services import Services
@@ -54,7 +55,12 @@ from orchestrator.turns.commit import Commit
 from orchestrator.turns.ending import Ending
 from orchestrator.turns.requests import Requests
 from orchestrator.turns.turns import Turns
+from orchestrator.webhooks.courier import Courier
+from orchestrator.webhooks.deliveries import Deliveries
+from orchestrator.webhooks.follower import Follower
+from orchestrator.webhooks.webhooks import Webhooks
 from workflows.run import RunWorkflow
+from workflows.webhook_delivery import DeliveryWorkflow
 
 CHECKS: list[Check] = [
     checks.granted,
@@ -103,6 +109,7 @@ async def system(
 
         servers = Servers(keyring, declared_servers)
         catalogue = Catalogue(mcp, servers, Store(Tools(), keyring))
+        webhooks = Webhooks(keyring)
         configuration = Configuration(
             database,
             keyring,
@@ -115,6 +122,7 @@ async def system(
                 Grants(),
                 Policies(),
                 Stops(),
+                webhooks,
             ],
             rules=[
                 agents_in_use_must_stay,
@@ -125,6 +133,8 @@ async def system(
         )
         rulebooks = Rulebooks(servers)
         sealer = Sealer(database, keyring)
+        deliveries = Deliveries(database, outbox)
+        courier = Courier(database, webhooks, await stack.enter_async_context(http_client()))
 
         lifecycle = Lifecycle(outbox)
         surfaces = Surfaces(outbox)
@@ -158,12 +168,17 @@ async def system(
                 explainer=Explainer(rulebooks, decider),
                 replayer=Replayer(database, rulebooks, decider),
                 sealer=sealer,
+                deliveries=deliveries,
             ),
-            worker=partial(_worker, temporal, RunActivities(turns, gateway)),
+            worker=partial(
+                _worker, temporal, RunActivities(turns, gateway), WebhookActivities(courier)
+            ),
             jobs=[
                 Job(0, notifications.listen, workers_only=False),
                 Job(0.5, outbox.sweep, workers_only=False),
                 Job(0.5, sealer.seal_due),
+                Job(0.25, Follower(database, deliveries, public_url).follow),
+                Job(30, deliveries.prune),
                 Job(5, Reconciler(database, outbox, workflows, turns).check_some),
                 Job(3, partial(catalogue.pin_latecomers, database, configuration)),
             ],
@@ -181,16 +196,22 @@ def _outbox(database: Database, workflows: Workflows) -> Outbox:
                 run_id, names.SURFACE_RESOLVE, surface_id
             ),
             Topic.RUN_STEERED: lambda run_id: workflows.signal(run_id, names.RUN_CONTROL),
+            Topic.START_DELIVERY: lambda id: workflows.start(names.DELIVERY_WORKFLOW, id, id),
         },
     )
 
 
-def _worker(temporal: Client, runs: RunActivities) -> Worker:
+def _worker(temporal: Client, runs: RunActivities, webhooks: WebhookActivities) -> Worker:
     return Worker(
         temporal,
         task_queue=names.TASK_QUEUE,
-        workflows=[RunWorkflow],
-        activities=[runs.next_segment, runs.attempt_call, runs.abandon_run],
+        workflows=[RunWorkflow, DeliveryWorkflow],
+        activities=[
+            runs.next_segment,
+            runs.attempt_call,
+            runs.abandon_run,
+            webhooks.attempt_delivery,
+        ],
         interceptors=[Supervision()],
         # Activities mostly wait for agents and tools.
         max_concurrent_activities=1000,

@@ -13,6 +13,7 @@ from orchestrator.api.routes import (
     runs,
     sessions,
     surfaces,
+    webhooks,
 )
 from orchestrator.api.services import Services
 
@@ -35,7 +36,7 @@ def health_app(services: Services) -> FastAPI:
 
 def api_app(services: Services) -> FastAPI:
     app = health_app(services)
-    for subject in (runs, sessions, surfaces, audit, access, catalogue, decisions):
+    for subject in (runs, sessions, surfaces, audit, access, catalogue, decisions, webhooks):
         app.include_router(subject.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)

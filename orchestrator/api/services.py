@@ -17,6 +17,7 @@ from orchestrator.gateway.replay import Replayer
 from orchestrator.keyring import Keyring
 from orchestrator.resources.configuration import Configuration
 from orchestrator.tools.catalogue import Catalogue
+from orchestrator.webhooks.deliveries import Deliveries
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Services:
     explainer: Explainer
     replayer: Replayer
     sealer: Sealer
+    deliveries: Deliveries
 
 
 async def services_of(request: Request) -> Services:

@@ -8,12 +8,14 @@ HEARTBEAT_TIMEOUT = timedelta(seconds=8)
 """After this much silence a worker is taken for dead, and its activities go to another."""
 
 RUN_WORKFLOW = "Run"
+DELIVERY_WORKFLOW = "WebhookDelivery"
 SURFACE_RESOLVE = "surfaceResolve"
 RUN_CONTROL = "runControl"
 
 NEXT_SEGMENT = "next_segment"
 ATTEMPT_CALL = "attempt_call"
 ABANDON_RUN = "abandon_run"
+ATTEMPT_DELIVERY = "attempt_delivery"
 
 
 @dataclass(frozen=True)

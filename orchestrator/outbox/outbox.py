@@ -21,6 +21,7 @@ class Topic(StrEnum):
     START_RUN = "start_run"
     SURFACE_SETTLED = "surface_settled"
     RUN_STEERED = "run_steered"
+    START_DELIVERY = "start_delivery"
 
 
 class Outbox:

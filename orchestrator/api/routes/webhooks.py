@@ -1,0 +1,42 @@
+"""What a webhook has been sent."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from orchestrator.api import entry
+from orchestrator.api.entry import Actor
+from orchestrator.api.lists import Listing
+from orchestrator.api.services import Use
+from orchestrator.db.paging import Paging
+from orchestrator.resources.change import Change
+from orchestrator.webhooks import deliveries
+from orchestrator.webhooks.deliveries import DeliveryView
+from orchestrator.webhooks.tables import Delivery
+
+router = entry.router("webhooks")
+
+
+@router.get("/webhooks/{id}/deliveries")
+async def list_deliveries(
+    use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+) -> Listing[DeliveryView]:
+    """Newest first."""
+    async with use.database.reading() as tx:
+        webhook = await use.configuration.stores["webhooks"].get(tx, actor, id)
+        page = await deliveries.log(tx, webhook, paging)
+        return Listing(items=list(map(deliveries.view, page.items)), next_cursor=page.next_cursor)
+
+
+@router.post("/webhooks/{id}/test", status_code=202)
+async def send_test_delivery(use: Use, actor: Actor, id: str) -> DeliveryView:
+    """Sends a `webhook.test` event, once. The delivery log shows what came of it."""
+    actor.require(to="test a webhook")
+
+    # As a change, so that the webhook is not deleted meanwhile.
+    async def write(change: Change) -> Delivery:
+        webhook = await use.configuration.stores["webhooks"].get(change.tx, actor, id)
+        return await use.deliveries.add_test(change.tx, webhook)
+
+    delivery, _ = await use.configuration.change(actor, write)
+    return deliveries.view(delivery)

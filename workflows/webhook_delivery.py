@@ -1,0 +1,32 @@
+"""One workflow for each delivery to a webhook."""
+
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+
+with workflow.unsafe.imports_passed_through():
+    from orchestrator.domain import temporal as names
+    from orchestrator.domain.temporal import Step
+
+
+@workflow.defn(name=names.DELIVERY_WORKFLOW)
+class DeliveryWorkflow:
+    @workflow.run
+    async def run(self, delivery_id: str) -> None:
+        while True:
+            # A receiver's failure is a step with a wait. Temporal retries only our own outages.
+            step: Step = await workflow.execute_activity(
+                names.ATTEMPT_DELIVERY,
+                delivery_id,
+                result_type=Step,
+                start_to_close_timeout=timedelta(minutes=2),
+                heartbeat_timeout=names.HEARTBEAT_TIMEOUT,
+                retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=30)),
+            )
+            if step.wait is None:
+                return
+            if step.wait.seconds:
+                await workflow.sleep(step.wait.seconds)
+            if workflow.info().is_continue_as_new_suggested():
+                workflow.continue_as_new(delivery_id)
