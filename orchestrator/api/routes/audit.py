@@ -1,13 +1,17 @@
 from typing import Annotated
 
 from fastapi import Query
+from fastapi.responses import StreamingResponse
 
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
 from orchestrator.audit import search
+from orchestrator.audit.export import MEDIA_TYPES, ExportQuery, export
 from orchestrator.audit.search import AuditQuery, EventView
+from orchestrator.audit.state import ChainState, chain_state
+from orchestrator.audit.walk import Span
 from orchestrator.domain.people import Role
 
 router = entry.router("audit")
@@ -21,3 +25,26 @@ async def list_audit_events(
     async with use.database.reading() as tx:
         found = await search.search(tx, actor.tenant_id, wanted)
     return Listing(items=list(map(search.view, found.items)), next_cursor=found.next_cursor)
+
+
+@router.get(
+    "/audit/export",
+    response_class=StreamingResponse,
+    responses={200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}}},
+)
+async def export_audit_trail(
+    use: Use, actor: Actor, wanted: Annotated[ExportQuery, Query()]
+) -> StreamingResponse:
+    actor.require(Role.AUDITOR, to="export the audit trail")
+    return StreamingResponse(
+        await export(use.database, use.keyring, use.sealer, actor.tenant_id, wanted),
+        media_type=MEDIA_TYPES[wanted.format],
+        headers={"Content-Disposition": f'attachment; filename="audit.{wanted.format}"'},
+    )
+
+
+@router.get("/audit/chain")
+async def check_audit_chain(use: Use, actor: Actor, span: Annotated[Span, Query()]) -> ChainState:
+    """Recomputes every hash in the span, which by default is the whole trail."""
+    actor.require(Role.AUDITOR, to="check the audit trail")
+    return await chain_state(use.database, use.sealer.checkpoints, actor.tenant_id, span)

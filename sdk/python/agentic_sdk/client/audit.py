@@ -1,7 +1,13 @@
+import csv
+import json
+from collections.abc import AsyncIterator
 from datetime import datetime
 
-from agentic_sdk.client.connection import Connection
+from agentic_sdk.client.connection import Connection, given
+from agentic_sdk.errors import PlatformError
 from agentic_sdk.results import AuditEvent
+
+_LONGEST_FAILURE = 4096
 
 
 class Audit(Connection):
@@ -23,8 +29,41 @@ class Audit(Connection):
             "actor": actor,
             "tool": tool,
             "type": type,
-            "from": since.astimezone().isoformat() if since else None,
-            "to": until.astimezone().isoformat() if until else None,
+            **_span(since, until),
             "order": "desc" if newest_first else "asc",
         }
         return await self._list("/api/audit", params, limit)
+
+    async def export_audit_trail(
+        self, *, since: datetime | None = None, until: datetime | None = None, format: str = "jsonl"
+    ) -> AsyncIterator[bytes]:
+        """The file as it arrives, in `jsonl` or `csv`. Raises at the end if it is incomplete."""
+        params, tail = given({**_span(since, until), "format": format}), b""
+        with self._reaching():
+            async with self._http.stream("GET", "/api/audit/export", params=params) as response:
+                if not response.is_success:
+                    await response.aread()
+                    raise self._problem(response)
+                if "content-disposition" not in response.headers:
+                    raise self._unexpected(response)
+                async for chunk in response.aiter_bytes():
+                    tail = (tail + chunk)[-_LONGEST_FAILURE:]
+                    yield chunk
+        _raise_failure(tail)
+
+
+def _span(since: datetime | None, until: datetime | None) -> dict[str, str | None]:
+    return {
+        "from": since.astimezone().isoformat() if since else None,
+        "to": until.astimezone().isoformat() if until else None,
+    }
+
+
+def _raise_failure(tail: bytes) -> None:
+    last = tail.rstrip().rpartition(b"\n")[2]
+    if last.startswith(b'{"type":"failure"'):
+        failure = json.loads(last)
+        raise PlatformError(failure["detail"], code=failure["code"])
+    if last.startswith(b'"failure",'):
+        _, code, detail = next(csv.reader([last.decode()]))
+        raise PlatformError(detail, code=code)
