@@ -108,7 +108,7 @@ def fail(tx: Tx, run: Run, call: Call, code: CallError, message: str) -> None:
 
 def _settle(tx: Tx, run: Run, call: Call, reply: Message) -> None:
     move(call, CallStatus.SETTLED)
-    call.settled_at = now()
+    call.settled_at, call.continuation = now(), None
     transcript.add(tx, run, call.segment, Part.RESULTS, reply, call.position)
     stream.append(tx, run, events.call_result(reply))
     data = {

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from orchestrator.audit.trail import Salted
 from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
 from orchestrator.domain.approvals import Requirement
-from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.calls import CallError, CallStatus, Continuation
 from orchestrator.domain.json import JsonObject
 
 
@@ -42,6 +42,7 @@ class Call(Table):
     approval_id: Mapped[str | None]
     requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]), default=list)
     """Under which it was admitted. Their approvers also judge an unknown outcome."""
+    continuation: Mapped[Continuation | None] = mapped_column(Typed(Continuation))
     attempt: Mapped[int] = mapped_column(default=0)
     faults: Mapped[int] = mapped_column(default=0)
     read_only: Mapped[bool] = mapped_column(default=False)

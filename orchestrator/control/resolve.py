@@ -16,7 +16,7 @@ from orchestrator.runs.tables import Part, Run
 from orchestrator.surfaces import a2ui, cards, run_status, submissions, views, votes
 from orchestrator.surfaces.submissions import Reply, Submission
 from orchestrator.surfaces.surfaces import Surfaces, audit, publish
-from orchestrator.surfaces.tables import Choice, Surface, SurfaceStatus, Vote
+from orchestrator.surfaces.tables import Choice, Kind, Surface, SurfaceStatus, Vote
 from orchestrator.surfaces.views import SurfaceView
 
 
@@ -53,11 +53,12 @@ class Resolver:
             return
         decision = {} if reply.choice is Choice.ANSWERED else {"decision": reply.choice}
         audit(tx, run, surface, EventType.SURFACE_RESOLVE, actor.id, data | decision)
-        if reply.choice is Choice.ANSWERED:
+        if surface.kind is Kind.ELICITATION:
+            surface.response = reply.content  # for the tool alone, so not in the transcript
+        elif reply.choice is Choice.ANSWERED:
             _keep_answer(tx, run, surface, actor, sent)
-        if reply.choice in (Choice.REJECTED, Choice.ANSWERED) or await votes.carry(
-            tx, surface, reply.choice
-        ):
+        one_is_enough = surface.question is not None or reply.choice is Choice.REJECTED
+        if one_is_enough or await votes.carry(tx, surface, reply.choice):
             await self._surfaces.resolve(tx, run, surface, reply.choice)
             if reply.standing:
                 await standing.grant_if_agreed(tx, run, surface, actor.id)

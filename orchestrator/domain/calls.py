@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model
+
 
 class CallStatus(StrEnum):
     DECLARED = "declared"
@@ -26,6 +29,18 @@ class CallError(StrEnum):
     RESULT_TOO_LARGE = "result_too_large"
     OUTCOME_UNKNOWN = "outcome_unknown"
     CANCELLED = "cancelled"
+
+
+class Continuation(Model):
+    """What a tool that stopped to ask is sent with the next attempt."""
+
+    about: str
+    """A digest of the tool and the arguments, for which alone the rest holds."""
+    round: int
+    state: str | None = None
+    surface_ids: dict[str, str]
+    """By the tool's own key for each question, like `answers`."""
+    answers: dict[str, JsonObject] = {}
 
 
 _NEXT: dict[CallStatus, set[CallStatus]] = {

@@ -1,11 +1,16 @@
 """What can come of sending a call to a tool."""
 
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias
+
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model
 
 MAX_RESULT_BYTES = 16 * 2**20
 """Counts the whole answer as sent: JSON escapes, and both copies where a server repeats its
 structured content as text. That leaves room for a result of 5 MB."""
+MAX_QUESTIONS = 20
+"""That a tool may put in one round, or during one attempt."""
 
 
 class ToolResult(Model):
@@ -13,6 +18,22 @@ class ToolResult(Model):
     """MCP content blocks."""
     structured: Json = None
     is_error: bool = False
+
+
+class InputRequired(Model):
+    """The tool has stopped, and is to be called again with answers."""
+
+    questions: dict[str, Json]
+    """The parameters of each `elicitation/create`, by the tool's own key. Not yet checked."""
+    state: str | None
+
+
+Ask: TypeAlias = Callable[[Json], Awaitable[JsonObject]]
+"""Answers an `elicitation/create` that comes in mid-call. May raise UnusableQuestion."""
+
+
+class UnusableQuestion(Exception):
+    """Says why it cannot be put to a person."""
 
 
 class NotSent(Exception):

@@ -17,6 +17,7 @@ from orchestrator.domain.temporal import Wait
 from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal
 from orchestrator.gateway.explain import explanation_of
 from orchestrator.gateway.people import People
+from orchestrator.gateway.questions import subject_of
 from orchestrator.policy.cedar import Caller
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.runs.tables import Run
@@ -94,6 +95,8 @@ class Admission:
                 decided.audit(tx)
                 return await self._people.ask_approval(tx, run, call, decision)
 
+        if call.continuation and call.continuation.about != subject_of(call, decision.tool):
+            call.continuation = None  # the answers were about another call, so the tool asks anew
         send_by = time.monotonic() + SEND_WITHIN_SECONDS
         ledger.move(call, CallStatus.EXECUTING)
         call.attempt += 1

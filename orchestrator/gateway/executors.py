@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from orchestrator.clients.mcp import McpClients
-from orchestrator.domain.results import ToolResult
+from orchestrator.domain.results import Ask, InputRequired, ToolResult
 from orchestrator.gateway.admit import Admitted
 
 
 class Executor(Protocol):
-    async def execute(self, admitted: Admitted, trace: Mapping[str, str]) -> ToolResult:
+    async def execute(
+        self, admitted: Admitted, trace: Mapping[str, str], ask: Ask
+    ) -> ToolResult | InputRequired:
         """Sends at most once. Raises NotSent, ResultLost or ResultTooLarge."""
 
 
@@ -17,7 +19,9 @@ class McpExecutor:
     def __init__(self, clients: McpClients):
         self._clients = clients
 
-    async def execute(self, admitted: Admitted, trace: Mapping[str, str]) -> ToolResult:
+    async def execute(
+        self, admitted: Admitted, trace: Mapping[str, str], ask: Ask
+    ) -> ToolResult | InputRequired:
         run, call, tool = admitted.run, admitted.call, admitted.tool
         return await self._clients.call_tool(
             admitted.rulebook.servers[tool.server_name],
@@ -35,4 +39,7 @@ class McpExecutor:
             user=f"{run.tenant_id}/{run.owner_id}/{run.user_id}",
             timeout=tool.spec.timeout_seconds,
             send_by=admitted.send_by,
+            ask=ask,
+            answers=call.continuation.answers if call.continuation else None,
+            state=call.continuation.state if call.continuation else None,
         )

@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import Coroutine
+from typing import Any
 
 from orchestrator import tracing
 from orchestrator.calls import ledger
@@ -13,6 +15,7 @@ from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
 from orchestrator.domain.temporal import CallKey, Step, Wait
 from orchestrator.gateway.admit import Admission, Admitted
 from orchestrator.gateway.executors import Executor
+from orchestrator.gateway.held_questions import HeldQuestions
 from orchestrator.gateway.outcomes import Outcome, Outcomes
 from orchestrator.gateway.people import People
 from orchestrator.runs import cancellation, records
@@ -62,6 +65,7 @@ class Gateway:
 
     async def _advance(self, tx: Tx, run: Run, call: Call) -> Admitted | Wait | None:
         if call.status is CallStatus.EXECUTING:
+            await self._people.questions.withdraw(tx, run, call)
             loss = ResultLost("The worker that was sending it stopped.")
             return await self._outcomes.lost(tx, run, call, loss)
         if call.status in (CallStatus.WAITING, CallStatus.IN_DOUBT) and (
@@ -74,26 +78,30 @@ class Gateway:
 
     async def _execute(self, key: CallKey, admitted: Admitted, watch: CancelWatch) -> Wait | None:
         started = time.monotonic()
-        outcome = await self._send(admitted, watch)
+        held = HeldQuestions(
+            self._database, self._notifications, self._people.questions, admitted.call
+        )
+        outcome = await self._send(admitted, watch, held)
         answered = time.monotonic()
+        worked = answered - started - held.waited_seconds
         while True:
             try:
-                return await self._record(key, admitted, outcome, answered - started)
+                return await self._record(key, admitted, outcome, worked)
             except Exception as error:
                 # Only this process knows the result, so it waits for PostgreSQL to come back.
                 if not is_outage(error) or time.monotonic() > answered + _HOLD_RESULT_SECONDS:
                     raise
                 await asyncio.sleep(0.5)
 
-    async def _send(self, admitted: Admitted, watch: CancelWatch) -> Outcome:
+    async def _send(self, admitted: Admitted, watch: CancelWatch, held: HeldQuestions) -> Outcome:
         call = admitted.call
         attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.tool_name}
         name = f"execute_tool {call.tool_name}"
         with tracing.span(name, admitted.run.traceparent, attributes) as trace:
-            sending = self._executor.execute(admitted, trace)
+            sending = self._executor.execute(admitted, trace, held.ask)
             try:
                 # A write is never dropped halfway: it ends with its real result, or in doubt.
-                return await (watch.unless_cancelled(sending) if call.read_only else sending)
+                return await (_read(sending, watch, held) if call.read_only else sending)
             except (NotSent, ResultLost, ResultTooLarge, RunCancelled) as outcome:
                 return outcome
 
@@ -107,3 +115,20 @@ class Gateway:
             wait = await self._outcomes.record(tx, run, call, admitted, outcome)
             await run_status.refresh(tx, run)
         return wait
+
+
+async def _read(
+    sending: Coroutine[Any, Any, Outcome], watch: CancelWatch, held: HeldQuestions
+) -> Outcome:
+    """Cancelling the run drops a read, unless it waits for an answer: then it is told, and ends."""
+    task = asyncio.create_task(sending)
+    try:
+        await watch.unless_cancelled(asyncio.wait([task]))
+        return task.result()
+    except RunCancelled:
+        if not held.unanswered:
+            raise
+        return await task
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)

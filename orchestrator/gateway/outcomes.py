@@ -8,14 +8,22 @@ from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.people import SYSTEM
-from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge, ToolResult
+from orchestrator.domain.results import (
+    InputRequired,
+    NotSent,
+    ResultLost,
+    ResultTooLarge,
+    ToolResult,
+)
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway.admit import Admitted
 from orchestrator.gateway.people import People
 from orchestrator.runs.cancellation import RunCancelled
 from orchestrator.runs.tables import Run
 
-Outcome: TypeAlias = ToolResult | NotSent | ResultLost | ResultTooLarge | RunCancelled
+Report: TypeAlias = ToolResult | InputRequired | ResultTooLarge | NotSent
+"""An outcome that leaves no doubt."""
+Outcome: TypeAlias = Report | ResultLost | RunCancelled
 
 RETRY_AFTER_SECONDS = (0.25, 0.5, 1, 2)
 _LOOK_AGAIN = Wait(seconds=0)
@@ -35,7 +43,7 @@ class Outcomes:
             call.send_by = None
         if not is_latest or call.status is not CallStatus.EXECUTING:
             # This attempt was taken for dead.
-            if not isinstance(outcome, ToolResult | ResultTooLarge | NotSent):
+            if isinstance(outcome, ResultLost | RunCancelled):
                 return _LOOK_AGAIN
             _audit_late(tx, run, admitted, outcome)
             if not is_latest or call.status is not CallStatus.IN_DOUBT:
@@ -43,9 +51,13 @@ class Outcomes:
             await self._people.overtake(tx, run, call)
             call.maybe_ran = admitted.call.maybe_ran
 
+        await self._people.questions.withdraw(tx, run, call)
         match outcome:
             case ToolResult():
                 _settle_with(tx, run, call, admitted, outcome)
+            case InputRequired():
+                questions = self._people.questions
+                return await questions.begin_round(tx, run, call, admitted.tool, outcome)
             case ResultTooLarge():
                 call.maybe_ran = False
                 message = f"The tool ran, but its result cannot be passed on. {outcome}"
@@ -92,11 +104,10 @@ def _settle_with(tx: Tx, run: Run, call: Call, admitted: Admitted, result: ToolR
         ledger.succeed(tx, run, call, result)
 
 
-def _audit_late(
-    tx: Tx, run: Run, admitted: Admitted, outcome: ToolResult | ResultTooLarge | NotSent
-) -> None:
+def _audit_late(tx: Tx, run: Run, admitted: Admitted, outcome: Report) -> None:
     failed = isinstance(outcome, ToolResult) and outcome.is_error
     status = "not_sent" if isinstance(outcome, NotSent) else "failed" if failed else "succeeded"
+    status = "input_required" if isinstance(outcome, InputRequired) else status
     call = admitted.call
     data = {"callId": call.id, "attempt": call.attempt, "status": status}
     trail.record(tx, run.scope, trail.EventType.TOOL_LATE_RESULT, SYSTEM, data, tool=call.tool_name)

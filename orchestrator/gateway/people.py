@@ -15,6 +15,7 @@ from orchestrator.domain.results import ToolResult
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway import standing
 from orchestrator.gateway.decide import Cleared, Deny
+from orchestrator.gateway.questions import Questions
 from orchestrator.runs import transcript
 from orchestrator.runs.tables import Part, Run
 from orchestrator.surfaces import votes
@@ -25,6 +26,7 @@ from orchestrator.surfaces.tables import CallCard, Choice, Kind, Surface, Surfac
 class People:
     def __init__(self, surfaces: Surfaces):
         self._surfaces = surfaces
+        self.questions = Questions(surfaces)
 
     async def obstacle(self, tx: Tx, run: Run, decision: Cleared) -> Deny | None:
         """Why nobody could ever approve the call, if that is so."""
@@ -84,6 +86,8 @@ class People:
     async def obey(self, tx: Tx, run: Run, call: Call) -> Wait | None:
         """Once its surface has settled, the call settles too, or goes back to be admitted."""
         surface = await tx.get_one(Surface, call.surface_id)
+        if surface.kind is Kind.ELICITATION:
+            return await self.questions.obey(tx, run, call)
         if wait := await self._surfaces.keep_time(tx, run, surface):
             return wait
         # Whatever was answered, an attempt that is only stalled must first lose its right to send.
@@ -156,9 +160,4 @@ class People:
 
 
 def card_of(call: Call, reasons: list[Reason]) -> CallCard:
-    return CallCard(
-        name=call.tool_name,
-        arguments=call.arguments,
-        argument_digest=call.salted_arguments.digest,
-        reasons=reasons,
-    )
+    return CallCard.of(call.tool_name, call.salted_arguments, reasons)

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, StrictBool, StringConstraints, model_val
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject, canonical, digest
 from orchestrator.domain.model import Model, parsed
-from orchestrator.surfaces import a2ui
+from orchestrator.surfaces import a2ui, elicitations
 from orchestrator.surfaces.tables import Choice, Kind, Surface
 
 _Reason = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
@@ -77,7 +77,8 @@ class Reply:
 
 def read(surface: Surface, submission: Submission) -> Reply:
     context = submission.action.context
-    if question := surface.question:
+    question = surface.question
+    if question and surface.kind is Kind.AGENT:
         if question.response_schema:
             try:
                 a2ui.answer_value(question.response_schema, context)
@@ -87,6 +88,9 @@ def read(surface: Surface, submission: Submission) -> Reply:
         return Reply(Choice.ANSWERED, content=answer)
     if submission.action.surface_id not in (None, surface.id, f"hitl-{surface.id}"):
         raise Invalid("`action.surfaceId` names another surface. Reload it, and answer again.")
+    if question:
+        choice, result = elicitations.read_answer(question, context)
+        return Reply(choice, content=result)
     if surface.kind is Kind.OUTCOME_UNKNOWN:
         outcome = parsed(_Outcome, context)
         return Reply(Choice(outcome.selected[0]), outcome.reason or None)

@@ -33,6 +33,7 @@ class Surfaces:
         kind: Kind,
         requirements: Sequence[Requirement],
         *,
+        id: str | None = None,
         call_id: str | None = None,
         card: CallCard | None = None,
         question: Question | None = None,
@@ -41,7 +42,7 @@ class Surfaces:
         opened = now()
         expires = opened + timedelta(seconds=min(r.expires_in_seconds for r in requirements))
         surface = Surface(
-            id=new_id(),
+            id=id or new_id(),
             tenant_id=run.tenant_id,
             run_id=run.id,
             root_run_id=run.root_run_id,
@@ -97,9 +98,9 @@ class Surfaces:
         audit(tx, run, surface, EventType.SURFACE_RESOLVE, SYSTEM, data)
         await self.resolve(tx, run, surface, Choice.OVERTAKEN)
 
-    async def cancel_pending(self, tx: Tx, run: Run, actor_id: str) -> None:
+    async def cancel_pending(self, tx: Tx, run: Run, actor_id: str, **only: str) -> None:
         if run.pending_surfaces:
-            pending = select(Surface).filter_by(run_id=run.id, status=SurfaceStatus.PENDING)
+            pending = select(Surface).filter_by(run_id=run.id, status=SurfaceStatus.PENDING, **only)
             for surface in list(await tx.scalars(pending.order_by(Surface.seq))):
                 audit(tx, run, surface, EventType.SURFACE_CANCEL, actor_id, {})
                 await self._settle(tx, run, surface, SurfaceStatus.CANCELLED)
@@ -111,6 +112,13 @@ class Surfaces:
         run.pending_surfaces -= 1
         await publish(tx, run, surface)
         self._outbox.send(tx, Topic.SURFACE_SETTLED, run.id, surface.id)
+        if surface.kind is Kind.ELICITATION:
+            tx.notify(settled_topic(surface.id))
+
+
+def settled_topic(surface_id: str) -> str:
+    """Wakes an attempt that holds a connection open for the answer."""
+    return f"surface:{surface_id}"
 
 
 async def questions_of(tx: Tx, run: Run) -> list[Surface]:

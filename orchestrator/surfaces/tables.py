@@ -1,9 +1,11 @@
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 from sqlalchemy import Identity, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
+from orchestrator.audit.trail import Salted
 from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
 from orchestrator.domain.approvals import Ballot, Binding, Reason, Requirement, may_stand
 from orchestrator.domain.json import JsonObject
@@ -15,6 +17,7 @@ class Kind(StrEnum):
     TOOL_APPROVAL = "tool_approval"
     OUTCOME_UNKNOWN = "outcome_unknown"
     AGENT = "agent"
+    ELICITATION = "elicitation"
 
 
 class SurfaceStatus(StrEnum):
@@ -32,6 +35,9 @@ class Choice(StrEnum):
     FAILED = "failed"
     RETRY = "retry"
     ANSWERED = "answered"
+    DECLINED = "declined"
+    DISMISSED = "dismissed"
+    """A tool's question was closed without a yes or a no, which MCP calls `cancel`."""
     OVERTAKEN = "overtaken"
     """Nobody's choice: the tool's own report came after all."""
 
@@ -43,6 +49,12 @@ class CallCard(Model):
     arguments: JsonObject
     argument_digest: str
     reasons: list[Reason]
+
+    @classmethod
+    def of(cls, name: str, arguments: Salted, reasons: list[Reason]) -> Self:
+        return cls(
+            name=name, arguments=arguments.value, argument_digest=arguments.digest, reasons=reasons
+        )
 
 
 class Surface(Table):

@@ -65,24 +65,34 @@ def approve(
     edit: Annotated[
         str | None, typer.Option(metavar="JSON", help="Replaces all of the call's arguments.")
     ] = None,
+    standing: Annotated[
+        bool, typer.Option("--standing", help="Also allow this tool for the rest of the session.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Let a call run, or say yes to an agent."""
     edited = None if edit is None else _json_object(edit, "--edit")
 
     async def send(client: PlatformClient) -> Surface:
-        await _require_yes_or_no(client, surface_id)
-        return await client.approve(surface_id, reason=reason, edited_args=edited)
+        surface = await client.get_surface(surface_id)
+        _require_yes_or_no(surface)
+        if not standing:
+            return await client.approve(surface_id, reason=reason, edited_args=edited)
+        if surface["kind"] != "tool_approval":
+            raise output.CommandError("Only a tool's approval can stand.", "standing_not_allowed")
+        context = {"confirmed": True, "standing": True, "reason": reason, "editedArgs": edited}
+        return await client.answer(surface_id, context)
 
     _show_answered(call(send, as_json), as_json)
 
 
 @app.command()
 def reject(surface_id: SurfaceId, reason: Reason = None, as_json: AsJson = False) -> None:
-    """Refuse a call, or say no to an agent. The run goes on."""
+    """Refuse a call, say no to an agent, or decline a tool's question. The run goes on."""
 
     async def send(client: PlatformClient) -> Surface:
-        await _require_yes_or_no(client, surface_id)
+        if not cards.is_from_tool(surface := await client.get_surface(surface_id)):
+            _require_yes_or_no(surface)
         return await client.reject(surface_id, reason=reason)
 
     _show_answered(call(send, as_json), as_json)
@@ -101,13 +111,14 @@ def answer(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Answer an agent's question, or say what became of a call: succeeded, failed or retry."""
+    """Answer a question, or say what became of a call: succeeded, failed or retry."""
     whole = None if context is None else _json_object(context, "--context")
     why = {"reason": reason} if reason else {}
 
     async def send(client: PlatformClient) -> Surface:
-        form = Form((await client.get_surface(surface_id))["envelopes"])
-        if not form.buttons:
+        surface = await client.get_surface(surface_id)
+        form = Form(surface["envelopes"])
+        if not form.buttons or (whole is not None and cards.is_from_tool(surface)):
             return await client.answer(surface_id, (whole or {}) | why)
         button = form.fill(words or [], complete=whole is None)
         sent = form.context_of(button) if whole is None else whole
@@ -118,9 +129,8 @@ def answer(
     _show_answered(call(send, as_json), as_json)
 
 
-async def _require_yes_or_no(client: PlatformClient, surface_id: str) -> None:
+def _require_yes_or_no(surface: Surface) -> None:
     """An agent gets any answer verbatim, so a yes would use up a question that asks for more."""
-    surface = await client.get_surface(surface_id)
     if surface["status"] == "pending" and not cards.takes_yes_or_no(surface):
         ways = "\n  ".join(cards.commands(surface))
         raise output.CommandError(f"This takes more than a yes or no:\n  {ways}", "invalid_answer")

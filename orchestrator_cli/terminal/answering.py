@@ -73,7 +73,8 @@ async def _fill_in(client: PlatformClient, surface: Surface) -> bool:
         if not (typed := await ask(f"Choose [{'|'.join(each.word for each in form.buttons)}]:")):
             return False
         button, touched = form.button(typed), True
-    for field in form.inputs:
+    refuses = cards.is_from_tool(surface) and not button.sends_inputs
+    for field in [] if refuses else form.inputs:
         hint = "" if field.hint == "..." else f" [{field.hint}]"
         if typed := await ask(f"{field.label}{hint}:", secret=field.variant == "obscured"):
             form.set(field.path, field.read(typed))

@@ -10,14 +10,16 @@ from orchestrator_cli.terminal.forms import Form
 from orchestrator_cli.terminal.output import Part, clipped, console, facts, say, styled, text
 
 _WIDTH = 100
+_QUESTIONS = ("agent", "elicitation")
 
 
 def show_card(surface: Surface) -> None:
     form = Form(surface["envelopes"])
     body: list[RenderableType]
-    if surface["kind"] == "agent":
-        # The heading is ours, so an agent's own surface cannot pass for an approval.
-        heading = f"{surface['chain'][-1]} asks"
+    if surface["kind"] in _QUESTIONS:
+        # The heading is ours, so an agent's or a tool's own surface cannot pass for an approval.
+        call = surface["toolCall"]
+        heading = f"The tool {call['name']} asks" if call else f"{surface['chain'][-1]} asks"
         body = [text(paragraph.text) for paragraph in form.paragraphs] or [text(surface["title"])]
         body.append(facts([(field.name, f"{field.label}: {field.hint}") for field in form.inputs]))
     else:
@@ -35,6 +37,10 @@ def show_card(surface: Surface) -> None:
     )
 
 
+def is_from_tool(surface: Surface) -> bool:
+    return str(surface["kind"]) == "elicitation"
+
+
 def takes_yes_or_no(surface: Surface) -> bool:
     buttons = Form(surface["envelopes"]).buttons
     return all(isinstance(button.context.get("confirmed"), bool) for button in buttons)
@@ -48,7 +54,11 @@ def commands(surface: Surface) -> list[str]:
     if takes_yes_or_no(surface):
         return [command("approve"), command("reject")]
     form = Form(surface["envelopes"])
-    inputs = form.inputs if surface["kind"] == "agent" else []
+    inputs = form.inputs if surface["kind"] in _QUESTIONS else []
+    if is_from_tool(surface):
+        submit, *refusals = (button.word.lower() for button in form.buttons)
+        blanks = [f"{field.name}=..." for field in inputs]
+        return [command("answer", submit, *blanks), *(command("answer", r) for r in refusals)]
     presses = [[button.word] for button in form.buttons] if len(form.buttons) > 1 else [[]]
     if len(inputs) == len(presses) == 1 and 0 < len(inputs[0].options) <= 10:
         return [command("answer", option) for option in inputs[0].options]

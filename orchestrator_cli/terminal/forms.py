@@ -68,6 +68,10 @@ class Button:
     context: JsonObject
 
     @property
+    def sends_inputs(self) -> bool:
+        return any(isinstance(value, dict) for value in self.context.values())
+
+    @property
     def word(self) -> str:
         """What a person types to press it."""
         match self.context:
@@ -93,7 +97,9 @@ class Form:
     def fill(self, words: Sequence[str], *, complete: bool = True) -> Button:
         """Takes the button, where there are several, then a lone value or NAME=VALUE pairs."""
         button = self.buttons[0]
-        if len(self.buttons) > 1:
+        # Where only the first button sends the inputs, NAME=VALUE can mean no other.
+        implied = bool(words) and "=" in words[0] and self._senders() == [button]
+        if len(self.buttons) > 1 and not implied:
             button, words = self.button(words[0] if words else ""), words[1:]
         elif complete and self.inputs and not words:
             raise _invalid(
@@ -111,6 +117,9 @@ class Form:
                 raise _invalid(f"Quote an answer of several words, or write NAME=VALUE ({names}).")
             self.set(field.path, field.read(typed))
         return button
+
+    def _senders(self) -> list[Button]:
+        return [button for button in self.buttons if button.sends_inputs]
 
     def button(self, typed: str) -> Button:
         for button in self.buttons:

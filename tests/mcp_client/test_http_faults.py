@@ -113,12 +113,12 @@ async def test_an_unreachable_server_is_not_sent_to(url, header, cause):
 @pytest.mark.parametrize(
     ("status", "fields", "expected"),
     [
-        (200, {"result": {"resultType": "input_required", "requestState": "s"}}, "more input"),
+        (200, {"result": {"resultType": "input_required"}}, "more input"),
         (400, {"error": {"code": -32602, "message": "bad amount"}}, "bad amount"),
         (200, {"error": {"code": -32020, "message": "from further on"}}, "further on"),
     ],
 )
-async def test_errors_and_requests_for_input_are_error_results(status, fields, expected):
+async def test_errors_and_empty_requests_for_input_are_error_results(status, fields, expected):
     async with scripted(lambda r: answer(r, status, **fields)) as (clients, server, seen):
         result = await call(clients, server, "pay")
     assert result.is_error

@@ -47,7 +47,7 @@ async def test_arguments_and_meta_arrive_exactly(link):
     assert repr(seen["arguments"]) == repr(arguments)
     assert seen["meta"]["example/key"] == "k1"
     capabilities = seen["meta"].get("io.modelcontextprotocol/clientCapabilities")
-    assert capabilities == (None if link.handshake else {})
+    assert capabilities == (None if link.handshake else {"elicitation": {"form": {}}})
 
 
 async def test_results_keep_structure_images_and_errors(link):

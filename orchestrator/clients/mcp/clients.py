@@ -2,19 +2,28 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Self, cast
 
 from mcp import MCPError
-from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, RequestParamsMeta
+from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, ElicitResult, RequestParamsMeta
 
 from orchestrator.clients.mcp.connection import Connection, describe
+from orchestrator.clients.mcp.interview import ELICIT, Interview
 from orchestrator.clients.mcp.listing import ListedTool, list_all
 from orchestrator.clients.mcp.pool import Pool
 from orchestrator.clients.mcp.servers import McpServer
-from orchestrator.clients.mcp.wire import Delivery, current_delivery
+from orchestrator.clients.mcp.wire import ONLY_ELICITATION, Delivery, current_delivery
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge, ToolResult
+from orchestrator.domain.results import (
+    Ask,
+    InputRequired,
+    NotSent,
+    ResultLost,
+    ResultTooLarge,
+    ToolResult,
+)
 
 LIST_SECONDS = 60.0
 
@@ -56,18 +65,34 @@ class McpClients:
         user: str,
         timeout: float,  # noqa: ASYNC109 - only this side knows whether the call had left by then
         send_by: float,
-    ) -> ToolResult:
+        ask: Ask | None = None,
+        answers: Mapping[str, JsonObject] | None = None,
+        state: str | None = None,
+    ) -> ToolResult | InputRequired:
         """Sends the call at most once. Raises NotSent, ResultLost or ResultTooLarge.
 
         Nothing is sent after `send_by`, a `time.monotonic()` value. `timeout` counts from when a
         connection is ready, so a slow start takes nothing from the tool's time.
+
+        A handshake server's questions go to `ask`, and `timeout` stands still meanwhile. A
+        stateless server returns its own, and is called again with `answers` and its `state`.
         """
         delivery = Delivery(send_by)
         async with self._pool.lease(server, user, send_by) as connection:
+            if ask and connection.session.discover_result is None:
+                delivery.interview = Interview(ask)
             token = current_delivery.set(delivery)
             try:
                 await connection.session.call_tool(
-                    name, arguments, timeout, meta=cast(RequestParamsMeta, meta)
+                    name,
+                    arguments,
+                    timeout,
+                    meta=cast(RequestParamsMeta, meta),
+                    input_responses={k: ElicitResult.model_validate(v) for k, v in answers.items()}
+                    if answers
+                    else None,
+                    request_state=state,
+                    allow_input_required=True,
                 )
             except MCPError as error:
                 if delivery.sent:
@@ -100,10 +125,10 @@ async def _prepare_retry(error: MCPError, connection: Connection, seconds: float
     return NotSent("the server wants some of the tool's arguments in headers too")
 
 
-def _tool_result(result: JsonObject) -> ToolResult:
+def _tool_result(result: JsonObject) -> ToolResult | InputRequired:
     kind, content = result.get("resultType", "complete"), result.get("content") or []
     if kind == "input_required":
-        return _error("The tool asked for more input (MCP elicitation), which is not supported.")
+        return _input_required(result)
     blocks = isinstance(content, list) and all(isinstance(block, dict) for block in content)
     if kind != "complete" or not blocks:
         raise ResultLost("the server's answer is not a tool result")
@@ -112,6 +137,17 @@ def _tool_result(result: JsonObject) -> ToolResult:
         structured=result.get("structuredContent"),
         is_error=bool(result.get("isError")),
     )
+
+
+def _input_required(result: JsonObject) -> ToolResult | InputRequired:
+    requests, state = result.get("inputRequests") or {}, result.get("requestState")
+    if not isinstance(requests, dict) or not isinstance(state, str | None):
+        return _error("The tool asked for more input, in a form that does not follow MCP.")
+    if not requests and state is None:
+        return _error("The tool asked for more input, and did not say which.")
+    if not all(isinstance(r, dict) and r.get("method") == ELICIT for r in requests.values()):
+        return _error(ONLY_ELICITATION)
+    return InputRequired(questions={k: r.get("params") for k, r in requests.items()}, state=state)
 
 
 def _error(message: str) -> ToolResult:

@@ -5,9 +5,15 @@ import contextvars
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NoReturn
 
 from mcp import ClientSession, MCPError
-from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, Implementation
+from mcp_types import (
+    UNSUPPORTED_PROTOCOL_VERSION,
+    ElicitationCapability,
+    FormElicitationCapability,
+    Implementation,
+)
 from pydantic import ValidationError
 
 from orchestrator.clients.mcp.http_wire import HttpWire
@@ -46,7 +52,8 @@ class Connection:
 
     @property
     def usable(self) -> bool:
-        spent = self.ready and self._wire is not None and self._wire.spent.is_set()
+        wire = self._wire if self.ready else None
+        spent = wire is not None and (wire.spent.is_set() or wire.has_stray_calls)
         return not (self._retired or spent)
 
     def release(self) -> None:
@@ -91,7 +98,11 @@ class Connection:
         try:
             # Entering the session would only start a receive loop, and the wire has its own.
             self.session = ClientSession(
-                dispatcher=wire, client_info=_CLIENT, validate_tool_results=False
+                dispatcher=wire,
+                client_info=_CLIENT,
+                validate_tool_results=False,
+                elicitation_callback=_left_to_the_wire,
+                elicitation_capabilities=ElicitationCapability(form=FormElicitationCapability()),
             )
             seconds = HTTP_START_SECONDS if isinstance(server, HttpServer) else STDIO_START_SECONDS
             async with asyncio.timeout(seconds):
@@ -148,6 +159,11 @@ class Connection:
         except (MCPError, NotSent, ResultLost, ResultTooLarge, ValidationError):
             pass
         self._doubted = False
+
+
+async def _left_to_the_wire(context: object, params: object) -> NoReturn:
+    """The session advertises elicitation only if it has a callback."""
+    raise RuntimeError("Only the wire knows which call a question belongs to")
 
 
 class _ExitedOnProbe(Exception):

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import aclosing, suppress
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -83,7 +84,7 @@ class HttpWire(Wire):
                 if request["method"] == "initialize" and _SESSION in response.headers:
                     self._session = {_SESSION: response.headers[_SESSION]}
                 if http_answers.is_stream(response):
-                    return await self._follow(response, request["id"], headers)
+                    return await self._follow(response, request["id"], headers, delivery)
                 message = await http_answers.read_message(response)
         except httpx2.HTTPError as error:
             raise delivery.failure(http_answers.describe(error, self._url)) from None
@@ -118,7 +119,7 @@ class HttpWire(Wire):
         raise http_answers.failure(status)
 
     async def _follow(
-        self, response: httpx2.Response, request_id: int, headers: Headers
+        self, response: httpx2.Response, request_id: int, headers: Headers, delivery: Delivery
     ) -> JsonObject:
         """Reads a stream. One that the server ends early is resumed by GET, which runs nothing."""
         last_id, pause = "", _RESUME_MILLISECONDS
@@ -131,8 +132,7 @@ class HttpWire(Wire):
                     if (message := decode(event.data)) is None:
                         raise ResultLost(UNREADABLE)
                     if "method" in message:
-                        if "id" in message:
-                            await self._tell(reply_to(message), headers)
+                        await self._hear(message, headers, delivery)
                     elif _answers(message, request_id):
                         # Only a stream that was read to its end leaves a socket fit for reuse.
                         with suppress(Exception):
@@ -146,6 +146,13 @@ class HttpWire(Wire):
             response = await self._client.send(resume, stream=True)
         await response.aclose()
         raise ResultLost("the server ended its stream without an answer")
+
+    async def _hear(self, message: JsonObject, headers: Headers, delivery: Delivery) -> None:
+        """A question that comes on a call's own stream is that call's."""
+        tell = partial(self._tell, headers=headers)
+        taken = delivery.interview and delivery.interview.take(message, tell)
+        if not taken and "id" in message:
+            await tell(reply_to(message))
 
     async def _tell(self, message: JsonObject, headers: Headers) -> None:
         await self._send_and_forget(self._request("POST", headers, encode(message)))

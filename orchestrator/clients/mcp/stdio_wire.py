@@ -3,7 +3,11 @@
 import asyncio
 import re
 from dataclasses import dataclass, field
+from functools import partial
 
+from mcp_types import INVALID_REQUEST
+
+from orchestrator.clients.mcp.interview import ELICIT, refusal
 from orchestrator.clients.mcp.process import ServerProcess
 from orchestrator.clients.mcp.servers import StdioServer
 from orchestrator.clients.mcp.wire import (
@@ -28,6 +32,10 @@ _ID_LAST = re.compile(
     rb'\{(?:%b,)?"(?:result|error)".*,"id":(\d+)(?:,%b)?\}$' % (_VERSION, _VERSION)
 )
 _MAX_QUEUED_REPLIES = 1000
+_WHOSE_QUESTION = (
+    "The question was not put to anyone: over stdio it does not say which call it belongs to, "
+    "and another call to this server was unfinished. Call the tool again, on its own."
+)
 
 
 @dataclass
@@ -58,6 +66,7 @@ class StdioWire(Wire):
         self._server = server
         self._queue = asyncio.Queue[_Outgoing]()
         self._waiting: dict[str, _Outgoing] = {}
+        self._abandoned: set[str] = set()
         self._written = 0
         self._line = bytearray()
         self._overflowed = False
@@ -100,6 +109,8 @@ class StdioWire(Wire):
             outcome = await outgoing.outcome
         finally:
             del self._waiting[str(request["id"])]
+            if delivery.interview and delivery.sent and outgoing.outcome.cancelled():
+                self._abandoned.add(str(request["id"]))
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
@@ -121,8 +132,8 @@ class StdioWire(Wire):
                     count = await self._process.write(rest, outgoing.begin)
                     self._written += count
                     rest = rest[count:]
-            except NotSent as refusal:
-                outgoing.settle(refusal)
+            except NotSent as error:
+                outgoing.settle(error)
 
     def _receive(self, data: bytes) -> None:
         *ends, rest = data.split(b"\n")
@@ -148,9 +159,24 @@ class StdioWire(Wire):
                 self._settle(found[1].decode(), failure)
         elif "method" not in message:
             self._settle(str(message.get("id")), message)
-        elif "id" in message and self._queue.qsize() < _MAX_QUEUED_REPLIES:
-            self._queue.put_nowait(_Outgoing(reply_to(message)))
+        elif (reply := self._hear(message)) and self._queue.qsize() < _MAX_QUEUED_REPLIES:
+            self._queue.put_nowait(_Outgoing(reply))
+
+    def _hear(self, message: JsonObject) -> JsonObject | None:
+        """Returns a reply that is due at once. A question is taken only if one call can own it."""
+        interviews = [
+            request.delivery.interview
+            for request in self._waiting.values()
+            if request.delivery.interview and request.delivery.sent
+        ]
+        asks = message["method"] == ELICIT and "id" in message
+        if asks and (len(interviews) > 1 or self._abandoned):
+            self.has_stray_calls |= bool(self._abandoned)
+            return refusal(message, INVALID_REQUEST, _WHOSE_QUESTION)
+        taken = any(each.take(message, partial(self._tell, headers={})) for each in interviews)
+        return reply_to(message) if "id" in message and not taken else None
 
     def _settle(self, request_id: str, outcome: JsonObject | Exception) -> None:
+        self._abandoned.discard(request_id)
         if request := self._waiting.get(request_id):
             request.settle(outcome)

@@ -12,6 +12,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -22,14 +23,22 @@ from mcp import MCPError
 from mcp.shared.dispatcher import CallOptions, OnNotify, OnNotifyIntercept, OnRequest
 from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, METHOD_NOT_FOUND
 
+from orchestrator.clients.mcp.interview import ELICIT, Interview, refusal
 from orchestrator.domain.json import MAX_DEPTH, JsonObject, well_formed
-from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
+from orchestrator.domain.results import (
+    MAX_QUESTIONS,
+    MAX_RESULT_BYTES,
+    NotSent,
+    ResultLost,
+    ResultTooLarge,
+)
 
 Headers: TypeAlias = Mapping[str, str]
 
 TOO_LARGE = f"the server's answer is larger than {MAX_RESULT_BYTES // 2**20} MiB"
 UNREADABLE = "the server's answer is not a JSON-RPC response"
 CLOSED = "the connection to the server was closed"
+ONLY_ELICITATION = "A tool may ask by elicitation only: sampling and roots are not supported."
 
 
 @dataclass
@@ -40,6 +49,7 @@ class Delivery:
     sent: bool = False
     """Whether the server may have acted on it."""
     result: JsonObject | None = None
+    interview: Interview | None = None
 
     def begin(self) -> None:
         """Called just before the first byte is written."""
@@ -61,6 +71,8 @@ class Wire(ABC):
     def __init__(self) -> None:
         self.spent = asyncio.Event()
         """Set when new requests need a new connection."""
+        self.has_stray_calls = False
+        """A question was refused since a call that nobody waits for may have asked it."""
         self._ids = itertools.count(1)
 
     @property
@@ -95,8 +107,10 @@ class Wire(ABC):
         headers = opts.get("headers", {})
         delivery = current_delivery.get() or Delivery()
         request = _message(method, params) | {"id": next(self._ids)}
+        clock, interview = asyncio.timeout(opts.get("timeout")), delivery.interview
         try:
-            async with asyncio.timeout(opts.get("timeout")):
+            # The interview ends outside the clock, so that a result which has come is kept.
+            async with interview.pausing(clock) if interview else nullcontext(), clock:
                 response = await self._exchange(request, headers, delivery)
         except (TimeoutError, asyncio.CancelledError) as error:
             if delivery.sent and opts.get("cancel_on_abandon", True):
@@ -122,16 +136,17 @@ class Wire(ABC):
         *,
         task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED,
     ) -> None:
-        """The session is passed nothing unasked, since no client capability is advertised."""
+        """The session is passed nothing unasked: the wire answers the server's requests."""
         task_status.started()
 
 
 def reply_to(request: JsonObject) -> JsonObject:
     """The answer to a request from the server, which would otherwise wait for ever."""
-    reply: JsonObject = {"error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}
     if request["method"] == "ping":
-        reply = {"result": {}}
-    return {"jsonrpc": "2.0", "id": request["id"], **reply}
+        return {"jsonrpc": "2.0", "id": request["id"], "result": {}}
+    out_of_turn = f"A tool may ask only during its call, and at most {MAX_QUESTIONS} questions."
+    message = out_of_turn if request["method"] == ELICIT else ONLY_ELICITATION
+    return refusal(request, METHOD_NOT_FOUND, message)
 
 
 def encode(message: JsonObject) -> bytes:

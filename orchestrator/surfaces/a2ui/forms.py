@@ -1,10 +1,13 @@
 """Surfaces that ask for a value of a JSON Schema."""
 
+from collections.abc import Sequence
+
 from jsonpointer import escape
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.surfaces.a2ui.builders import confirmation, picker, text_input
 from orchestrator.surfaces.a2ui.components import (
+    Choice,
     choice_picker,
     component,
     surface,
@@ -32,7 +35,14 @@ def for_schema(surface_id: str, prompt: str, schema: JsonObject) -> list[JsonObj
     return form(surface_id, prompt, schema)
 
 
-def form(surface_id: str, prompt: str, schema: JsonObject) -> list[JsonObject]:
+def form(
+    surface_id: str,
+    prompt: str,
+    schema: JsonObject,
+    *,
+    heading: str | None = None,
+    other_choices: Sequence[Choice] = (),
+) -> list[JsonObject]:
     """Submits `fields`. A schema without properties gets the one field `value`."""
     whole = Field.of(schema, schema)
     fields = whole.properties
@@ -41,7 +51,8 @@ def form(surface_id: str, prompt: str, schema: JsonObject) -> list[JsonObject]:
         fields, required = {"value": whole}, {"value"}
     if len(fields) > MAX_FIELDS:
         raise ValueError(f"a form may have {MAX_FIELDS} fields, and this has {len(fields)}")
-    body = [text("prompt", prompt)]
+    body = [text("title", heading, "h3")] if heading else []
+    body.append(text("prompt", prompt))
     values = {}
     for n, (name, field) in enumerate(fields.items()):
         label = as_text(field.schema.get("title") or name)
@@ -51,7 +62,7 @@ def form(surface_id: str, prompt: str, schema: JsonObject) -> list[JsonObject]:
         if description := field.schema.get("description"):
             body.append(text(f"field-{n}-help", as_text(description), "caption"))
     submit = ("Submit", {"fields": {"path": "/fields"}})
-    return surface(surface_id, body, [submit], {"fields": values})
+    return surface(surface_id, body, [submit, *other_choices], {"fields": values})
 
 
 def _options(field: Field) -> list[tuple[str, str]]:
