@@ -5,7 +5,7 @@ import logging
 from typing import Any
 
 from temporalio import activity
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from orchestrator.db.database import is_outage
@@ -31,6 +31,12 @@ class _Supervised(ActivityInboundInterceptor):
             return await self.next.execute_activity(input)
         except Exception as error:
             coded = _coded(error, faults)
+        except asyncio.CancelledError:
+            why = activity.cancellation_details()
+            if not why or not (why.not_found or why.timed_out):
+                raise
+            logger.warning("Run %s has gone on without this worker", activity.info().workflow_id)
+            coded = _expected("taken_for_dead")
         finally:
             heartbeats.cancel()
         raise coded  # outside the handler, or Temporal would store the original as its cause
@@ -42,11 +48,16 @@ async def _heartbeat(faults: int) -> None:
         activity.heartbeat(faults)
 
 
+def _expected(code: str) -> ApplicationError:
+    """Retried like any other, but the SDK logs no traceback for it."""
+    return ApplicationError(code, type=code, category=ApplicationErrorCategory.BENIGN)
+
+
 def _coded(error: Exception, faults: int) -> ApplicationError:
     info = activity.info()
     if is_outage(error):
         logger.warning("Run %s waits for PostgreSQL (%s)", info.workflow_id, type(error).__name__)
-        return ApplicationError("store_unavailable", type="store_unavailable")
+        return _expected("store_unavailable")
     logger.error("%s failed in run %s", info.activity_type, info.workflow_id, exc_info=error)
     activity.heartbeat(faults + 1)
     final = faults + 1 >= _ATTEMPTS_AT_OWN_FAULT
