@@ -7,7 +7,7 @@ NODE_INSTALLED := tests/node/node_modules/.installed
 # Without cached bytecode every start of the server takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install demo test lint format bench lock check-wheel
+.PHONY: help install demo test chaos lint format bench lock check-wheel
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -19,6 +19,9 @@ demo: $(INSTALLED) ## Run a governed agent turn on real parts
 
 test: $(INSTALLED) $(NODE_INSTALLED) ## Run the tests; ARGS="-k name" picks some
 	$(BIN)/pytest $(ARGS)
+
+chaos: $(INSTALLED) ## Kill every part under load, and check the guarantees; ARGS="--seed 7"
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and layers
 	$(BIN)/ruff check

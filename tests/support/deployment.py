@@ -38,8 +38,8 @@ class Deployment(ExitStack):
         finished = self.command("migrate")
         assert finished.returncode == 0, finished.stderr
 
-    def start(self, part):
-        return self.enter_context(Program(part, **self.settings))
+    def start(self, part, **overrides):
+        return self.enter_context(Program(part, **self.settings | overrides))
 
     def operator(self, api):
         return self.enter_context(connected(api.url, self.settings["ORCHESTRATOR_ADMIN_TOKEN"]))

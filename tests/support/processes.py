@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -23,6 +23,18 @@ def environment(**settings):
         or not name.startswith(("ORCHESTRATOR_", "AGENTIC_", "OTEL_", "PYTHONDONTWRITEBYTECODE"))
     }
     return inherited | {name: str(value) for name, value in settings.items()}
+
+
+def family_of(pid):
+    parent = psutil.Process(pid)
+    return [parent, *parent.children(recursive=True)]
+
+
+def kill_family(pid):
+    """kill -9, of a process and all its children."""
+    for process in family_of(pid):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 class Program:
@@ -62,15 +74,19 @@ class Program:
         return self
 
     def family(self):
-        parent = psutil.Process(self.process.pid)
-        return [parent, *parent.children(recursive=True)]
+        return family_of(self.process.pid)
 
     def kill(self):
-        """kill -9, of it and all its children."""
-        for process in self.family():
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        kill_family(self.process.pid)
         self._reap()
+
+    @contextmanager
+    def stalled(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def stop(self, how=signal.SIGTERM):
         if self.process:

@@ -1,0 +1,47 @@
+"""The short form of `make chaos`, and proof that it can fail."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import orchestrator
+from tests.chaos.verdicts import VERDICTS
+
+LEDGER_CHECK = "return await self._outcomes.lost(tx, run, call, loss)"
+
+
+def chaos(*arguments):
+    command = [sys.executable, "-m", "tests.chaos", "--rounds", "1", *map(str, arguments)]
+    root = Path(__file__).parents[2]
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            printed, _ = process.communicate()
+        finally:
+            process.terminate()  # not kill: it has servers to stop
+    return process.returncode, printed
+
+
+def test_the_guarantees_hold_through_each_kind_of_fault():
+    status, printed = chaos("--runs", 15)
+
+    assert status == 0, printed
+    assert "Faults: api 1, postgres 1, stall 1, temporal 1, worker 1;" in printed
+    for verdict in VERDICTS:
+        assert f"ok     {verdict}: 0 of " in printed
+
+
+def test_it_finds_a_repeated_write_when_the_ledgers_check_is_taken_out(tmp_path):
+    shutil.copytree(Path(orchestrator.__file__).parent, tmp_path / "orchestrator")
+    gateway = tmp_path / "orchestrator/gateway/gateway.py"
+    source = gateway.read_text()
+    assert source.count(LEDGER_CHECK) == 1, "The check has changed. Update LEDGER_CHECK to match."
+    gateway.write_text(source.replace(LEDGER_CHECK, "ledger.move(call, CallStatus.DECLARED)"))
+
+    status, printed = chaos(
+        "--runs", 1, "--faults", "worker", "--workers", 1, "--worker-source", tmp_path
+    )
+
+    assert status == 1, printed
+    assert "FAILED none repeated: 1 of 2 " in printed
+    assert printed.count("FAILED") == 1

@@ -1,0 +1,114 @@
+"""The witness's record and the people's, held against what the orchestrator says happened.
+
+Each check yields one entry for each thing that it looked at: a complaint, or None.
+"""
+
+from collections import defaultdict
+
+from tests.chaos import plan
+from tests.chaos.faults import moment_of
+from tests.chaos.witness import IDEMPOTENT
+
+
+class Evidence:
+    def __init__(self, admin, stories, witness):
+        self.stories, self.witness = stories, witness
+        self.calls = {call.ref: (story, call) for story in stories for call in story.run.calls}
+        self.runs = {run["id"]: run for run in admin.items("/api/runs", limit=200)}
+        self.results = {id: admin.messages(run, "tool") for id, run in self.runs.items()}
+        self.asking = {s["runId"] for s in admin.items("/api/surfaces", status="pending")}
+        self.events = defaultdict(list)
+        for event in admin.audit(limit=200):
+            self.events[event["type"]].append(event)
+
+    def about(self, type, **data):
+        return [event for event in self.events[type] if data.items() <= event["data"].items()]
+
+
+def unauthorised(evidence):
+    for write in evidence.witness.writes:
+        story, call = evidence.calls[write.arguments["ref"]]
+        agreed = {who for who, at in story.approved_at.get(call.ref, {}).items() if at < write.at}
+        if (write.tool, write.arguments) != (call.tool, call.allowed_arguments):
+            yield f"{call.ref} was to be {call.fate}, and ran with {write.arguments}"
+        elif call.fate != "free" and agreed != set(plan.APPROVERS):
+            yield f"{call.ref} ran when only {sorted(agreed)} had approved"
+        else:
+            yield None
+
+
+def repeated(evidence):
+    for ref, (_, call) in evidence.calls.items():
+        if writes := evidence.witness.of(ref):
+            effects = len({write.key for write in writes} if IDEMPOTENT[call.tool] else writes)
+            yield f"{ref} took effect {effects} times" if effects > 1 else None
+
+
+def lost(evidence):
+    votes = {(e["data"]["surfaceId"], e["actor"]) for e in evidence.events["surface:resolve"]}
+    for story in (story for story in evidence.stories if story.id):
+        name, run = story.run.name, evidence.runs.get(story.id)
+        if run is None:
+            yield f"{name} was accepted, and is gone"
+            continue
+        due = [c.ref for c in story.run.calls if c.allowed_arguments and not story.run.cancel]
+        unmade = [ref for ref in due if not evidence.witness.of(ref)]
+        yield f"{unmade} had leave to run, and never did" if unmade else None
+        for vote in (vote for vote, status in story.answers.items() if status == 200):
+            yield None if vote in votes else f"the vote {vote} on {name} is gone"
+        if story.cancel_status == 200:
+            is_cancelled = run["status"] == "cancelled"
+            yield None if is_cancelled else f"{name} was cancelled, and is {run['status']}"
+
+
+def stuck(evidence):
+    for story in evidence.stories:
+        name, run = story.run.name, evidence.runs.get(story.id)
+        if run is None:
+            yield f"{name} never started"
+        elif run["status"] not in ("completed", "cancelled" if story.run.cancel else "completed"):
+            yield f"{name} ({story.id}) is {run['status']}: {run['error']}"
+        elif story.id in evidence.asking:
+            yield f"{name} has ended, and still asks"
+        elif (results := len(evidence.results[story.id])) != len(story.run.calls):
+            yield f"{name} has {results} results for {len(story.run.calls)} calls"
+        else:
+            yield None
+
+
+def unrecorded(evidence):
+    sent = defaultdict(int)
+    for write in evidence.witness.writes:
+        sent[write.key] += 1
+        ref = write.arguments["ref"]
+        allowed = evidence.about("tool:decision", callId=write.key, verdict="allow")
+        errors = [e["data"].get("error") for e in evidence.about("tool:result", callId=write.key)]
+        if sum(moment_of(event) < write.at for event in allowed) < sent[write.key]:
+            yield f"{ref} was sent with no decision before it"
+        elif errors not in ([None], ["outcome_unknown"]):
+            yield f"{ref} took effect, and its results have the errors {errors}"
+        else:
+            yield None
+
+
+VERDICTS = {
+    "no write unauthorised": (unauthorised, "writes"),
+    "none repeated": (repeated, "calls that reached the tool"),
+    "no 2xx lost": (lost, "accepted starts, votes and cancellations"),
+    "no run stuck": (stuck, "runs"),
+    "no effect without its event": (unrecorded, "writes"),
+}
+
+
+def pronounce(evidence):
+    """Prints the verdicts, and says whether all hold."""
+    holds = True
+    for verdict, (check, things) in VERDICTS.items():
+        looked_at = list(check(evidence))
+        complaints = list(filter(None, looked_at))
+        word = "FAILED" if complaints else "ok"
+        print(f"{word:6} {verdict}: {len(complaints)} of {len(looked_at)} {things}")
+        for complaint in complaints[:10]:
+            print(f"         {complaint}")
+        holds &= not complaints
+    return holds

@@ -1,0 +1,114 @@
+"""One fault at a time, at the worst moment. `make chaos` mixes them."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from orchestrator.domain.temporal import HEARTBEAT_TIMEOUT
+from tests.support.agents import call, calls, echo_results
+from tests.support.deployment import Deployment
+from tests.support.processes import kill_family
+from tests.support.stack import error_of
+
+
+@pytest.fixture(scope="module")
+def deployment(tmp_path_factory):
+    with Deployment(tmp_path_factory.mktemp("faults")) as deployment:
+        deployment.migrate()
+        deployment.api, deployment.worker = deployment.start("api"), deployment.start("worker")
+        yield deployment
+
+
+@pytest.fixture
+def operator(deployment):
+    """A fault that the product expects leaves no traceback in its logs."""
+    yield deployment.operator(deployment.api)
+    assert "Traceback" not in (logs := deployment.api.log() + deployment.worker.log()), logs
+
+
+@pytest.fixture
+def writing(admin, user, add_agent, tools, mark):
+    """A run whose write is with the tool."""
+    add_agent(call("hold", {"key": mark}), echo_results)
+    admin.tool("hold", category="write", timeoutSeconds=300)
+    admin.grant("hold")
+    run = user.run(wait=0)
+    tools.wait_for_call("hold", key=mark)
+    return run
+
+
+def test_expiry_and_escalation_survive_a_restart_of_the_worker_and_temporal(
+    deployment, admin, user, add_agent, mark
+):
+    admin.user("approver")
+    deputy = admin.user("deputy")
+    stage = {"afterSeconds": 5, "approvers": {"users": ["deputy"]}}
+    add_agent(calls(("pay", {"amount": 1}), ("echo", {"text": mark})), echo_results)
+    for tool, timer in {"pay": {"expiresInSeconds": 5}, "echo": {"escalation": [stage]}}.items():
+        policy = {"name": tool, "approvers": {"users": ["approver"]}, **timer}
+        admin.post("/api/approval-policies", policy)
+        admin.tool(tool)
+        admin.grant(tool, approvalPolicy=tool)
+    run = user.run()
+
+    deployment.worker.kill()
+    kill_family(deployment.servers.temporal.pid)
+    killed = datetime.now(UTC)
+    deployment.servers.temporal.start()
+    deployment.worker.start()
+
+    # Only reading, since an answer would serve a due timer by itself.
+    with user.follow(run) as events:
+        for _ in events:
+            fired = [e for t in ("expire", "escalate") for e in admin.audit(type=f"surface:{t}")]
+            if len(fired) == 2:
+                break
+    assert [datetime.fromisoformat(event["at"]) > killed for event in fired] == [True, True]
+    deputy.approve(*deputy.pending(run))
+    expired, echoed = user.messages(user.ended(run), "tool")
+    assert (error_of(expired), echoed["content"]) == ("expired", mark)
+
+
+def test_a_tool_that_outlasts_the_heartbeat_timeout_is_not_started_again(
+    admin, user, writing, tools, mark
+):
+    later = user.get(f"/api/runs/{writing['id']}", wait=HEARTBEAT_TIMEOUT.total_seconds() + 3)
+    assert later["status"] == "running"
+
+    tools.release(mark)
+
+    assert user.wait(writing)["output"] == f"released {mark}"
+    assert len(tools.calls(key=mark)) == 1
+    assert admin.audit(writing, type="surface:emit") == []
+
+
+def test_a_stalled_workers_late_result_is_audited_and_settles_the_question(
+    deployment, admin, user, writing, tools, mark
+):
+    with deployment.worker.stalled():
+        standby = deployment.start("worker")
+        (surface,) = admin.pending(user.wait(writing))
+        assert surface["kind"] == "outcome_unknown"
+        tools.release(mark)
+
+    assert user.ended(writing)["output"] == f"released {mark}"
+    standby.stop()
+    assert admin.get(f"/api/surfaces/{surface['id']}")["decision"] == "overtaken"
+    admin.answer(surface, selected=["retry"], expect=409)
+    (late,) = admin.audit(writing, type="tool:late_result")
+    assert late["data"]["status"] == "succeeded"
+    assert len(tools.calls(key=mark)) == 1
+
+
+def test_a_result_that_arrives_while_postgres_is_down_is_kept(
+    deployment, admin, user, writing, tools, mark
+):
+    kill_family(deployment.servers.postgres.pid)
+    tools.release(mark)
+    user.get(f"/api/runs/{writing['id']}", expect=503)
+
+    deployment.servers.postgres.start()
+
+    assert user.wait(writing)["output"] == f"released {mark}"
+    assert len(tools.calls(key=mark)) == 1
+    assert admin.audit(writing, type="surface:emit") == []
