@@ -1,6 +1,7 @@
 """The keys that follow from ORCHESTRATOR_SECRET_KEY. None of them is ever stored."""
 
 import base64
+import hmac
 import json
 
 from cryptography.fernet import Fernet, InvalidToken
@@ -24,6 +25,7 @@ def _derive(secret_key: str, purpose: str) -> bytes:
 class Keyring:
     def __init__(self, secret_key: str):
         self._fernet = Fernet(base64.urlsafe_b64encode(_derive(secret_key, "stored secrets")))
+        self._mac_key = _derive(secret_key, "tokens")
         private = Ed25519PrivateKey.from_private_bytes(_derive(secret_key, "signatures"))
         self._signing_key = OKPKey.import_key(private, {"use": "sig", "alg": SIGNING_ALGORITHM})
         self._signing_key.ensure_kid()
@@ -53,6 +55,9 @@ class Keyring:
         except (JoseError, ValueError, TypeError):
             return None
         return decoded.claims if decoded.header.get("typ") == kind else None
+
+    def mac(self, text: str, *, purpose: str) -> str:
+        return hmac.digest(self._mac_key, f"{purpose}:{text}".encode(), "sha256").hex()
 
     def public_keys(self) -> JsonObject:
         return {"keys": [self._signing_key.as_dict(private=False)]}

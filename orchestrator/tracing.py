@@ -19,6 +19,10 @@ def new_traceparent() -> str:
     return f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
 
 
+def beneath(traceparent: str) -> str:
+    return f"00-{trace_id(traceparent)}-{secrets.token_hex(8)}-01"
+
+
 def trace_id(traceparent: str) -> str:
     return traceparent.split("-")[1]
 

@@ -26,8 +26,11 @@ from orchestrator.control.start import Starter
 from orchestrator.control.steer import Steering
 from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
+from orchestrator.delegation.delegations import Delegations
 from orchestrator.domain import temporal as names
-from orchestrator.gateway import checks
+from orchestrator.domain.runs import Protocol
+from orchestrator.domain.segments import Driver
+from orchestrator.gateway import checks, delegation_checks
 from orchestrator.gateway.admit import Admission
 from orchestrator.gateway.decide import Check, Decider
 from orchestrator.gateway.executors import McpExecutor
@@ -38,6 +41,7 @@ from orchestrator.gateway.replay import Replayer
 from orchestrator.keyring import Keyring
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.policy.approval_policies import ApprovalPolicies
+from orchestrator.policy.delegates import Delegates, takes_part_in_delegation
 from orchestrator.policy.grants import Grants, holds_grants
 from orchestrator.policy.policies import Policies, policies_must_validate, warn_of_missing_approvers
 from orchestrator.policy.rulebook import Rulebooks
@@ -49,11 +53,12 @@ from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.surfaces.surfaces import Surfaces
 from orchestrator.tools.catalogue import Catalogue
 from orchestrator.tools.servers import Servers
+from orchestrator.tools.tables import ToolKind
 from orchestrator.tools.tools import Tools
 from orchestrator.turns.agui import AgUiDriver
-from orchestrator.turns.commit import Commit
 from orchestrator.turns.ending import Ending
 from orchestrator.turns.requests import Requests
+from orchestrator.turns.single_call import SingleCallDriver
 from orchestrator.turns.turns import Turns
 from orchestrator.webhooks.courier import Courier
 from orchestrator.webhooks.deliveries import Deliveries
@@ -62,17 +67,29 @@ from orchestrator.webhooks.webhooks import Webhooks
 from workflows.run import RunWorkflow
 from workflows.webhook_delivery import DeliveryWorkflow
 
-CHECKS: list[Check] = [
-    checks.granted,
-    checks.not_stopped,
-    checks.available,
-    checks.valid_arguments,
-    checks.cedar_policies,
-    checks.grant_conditions,
-    checks.risk_class,
-    checks.earlier_unknown_outcome,
-    checks.edited,
-]
+CHECKS: dict[ToolKind, list[Check]] = {
+    ToolKind.MCP: [
+        checks.granted,
+        delegation_checks.chain_still_stands,
+        checks.not_stopped,
+        checks.available,
+        checks.valid_arguments,
+        checks.cedar_policies,
+        checks.grant_conditions,
+        checks.risk_class,
+        checks.earlier_unknown_outcome,
+        checks.edited,
+    ],
+    ToolKind.AGENT: [
+        delegation_checks.chain_still_stands,
+        checks.not_stopped,
+        checks.valid_arguments,
+        delegation_checks.may_invoke,
+        delegation_checks.within_limits,
+        checks.cedar_policies,
+        checks.edited,
+    ],
+}
 
 DRAIN = timedelta(seconds=15)
 
@@ -115,11 +132,12 @@ async def system(
             keyring,
             resources=[
                 Users(),
-                Agents(holds_grants, has_live_runs),
+                Agents(holds_grants, takes_part_in_delegation, has_live_runs),
                 servers,
                 Tools(),
                 ApprovalPolicies(),
                 Grants(),
+                Delegates(),
                 Policies(),
                 Stops(),
                 webhooks,
@@ -141,18 +159,18 @@ async def system(
         people = People(surfaces)
         decider = Decider(CHECKS)
         admission = Admission(rulebooks, decider, people)
-        gateway = Gateway(database, notifications, admission, people, McpExecutor(mcp))
-        stack.push_async_callback(gateway.close)
-        turns = Turns(
-            database,
-            notifications,
-            Requests(rulebooks, keyring, public_url),
-            AgUiDriver(http),
-            surfaces,
-            Commit(lifecycle, surfaces),
-            Ending(lifecycle, surfaces),
+        gateway = Gateway(
+            database, notifications, admission, people, McpExecutor(mcp), Delegations(lifecycle)
         )
-        steering = Steering(database, outbox, lifecycle, surfaces)
+        stack.push_async_callback(gateway.close)
+        ending = Ending(lifecycle, surfaces, outbox)
+        drivers: dict[Protocol, Driver] = {
+            Protocol.AG_UI: AgUiDriver(http),
+            Protocol.CALL: SingleCallDriver(),
+        }
+        requests = Requests(rulebooks, keyring, public_url)
+        turns = Turns(database, notifications, requests, drivers, surfaces, ending)
+        steering = Steering(database, outbox, ending)
 
         yield System(
             services=Services(

@@ -5,10 +5,20 @@ from contextlib import suppress
 from datetime import timedelta
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
+from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
+from temporalio.exceptions import ChildWorkflowError, WorkflowAlreadyStartedError
 
 with workflow.unsafe.imports_passed_through():
-    from orchestrator.domain.temporal import HEARTBEAT_TIMEOUT, CallKey, SegmentKey, Step, Wait
+    from orchestrator.domain.temporal import (
+        ABANDON_RUN,
+        HEARTBEAT_TIMEOUT,
+        RUN_WORKFLOW,
+        WORKFLOW_TASK_TIMEOUT,
+        CallKey,
+        SegmentKey,
+        Step,
+        Wait,
+    )
 
 # Activities keep their own time. This only has to be longer than any limit that can be set.
 _LONGEST_ACTIVITY = timedelta(hours=25)
@@ -30,6 +40,19 @@ async def execute(activity: str, key: SegmentKey | CallKey) -> Step:
     return step
 
 
+async def _run_child(key: SegmentKey) -> None:
+    try:
+        await workflow.execute_child_workflow(
+            RUN_WORKFLOW,
+            key,
+            id=key.run_id,
+            id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+            task_timeout=WORKFLOW_TASK_TIMEOUT,
+        )
+    except (ChildWorkflowError, WorkflowAlreadyStartedError):
+        await execute(ABANDON_RUN, key)
+
+
 class Waiting:
     """A signal only wakes. PostgreSQL holds the answer, so early and repeated ones do no harm."""
 
@@ -43,7 +66,10 @@ class Waiting:
             step = await execute(activity, key)
             if step.wait is None:
                 return step
-            await self._wait(step.wait, times_steered)
+            if step.wait.child_run_id:
+                await _run_child(SegmentKey(step.wait.child_run_id))
+            else:
+                await self._wait(step.wait, times_steered)
 
     async def _wait(self, wait: Wait, times_steered: int) -> None:
         if wait.seconds == 0:

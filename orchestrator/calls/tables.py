@@ -40,6 +40,7 @@ class Call(Table):
     surface_id: Mapped[str | None]
     """The latest surface about it."""
     approval_id: Mapped[str | None]
+    child_run_id: Mapped[str | None]
     requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]), default=list)
     """Under which it was admitted. Their approvers also judge an unknown outcome."""
     continuation: Mapped[Continuation | None] = mapped_column(Typed(Continuation))

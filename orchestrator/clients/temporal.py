@@ -8,11 +8,9 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from orchestrator.domain.temporal import TASK_QUEUE
+from orchestrator.domain.temporal import TASK_QUEUE, WORKFLOW_TASK_TIMEOUT
 
 _RPC_TIMEOUT = timedelta(seconds=5)
-_TASK_TIMEOUT = timedelta(seconds=5)
-"""How long a dead worker can keep a workflow from the others."""
 
 
 class Workflows:
@@ -28,7 +26,7 @@ class Workflows:
                 id=workflow_id,
                 task_queue=TASK_QUEUE,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                task_timeout=_TASK_TIMEOUT,
+                task_timeout=WORKFLOW_TASK_TIMEOUT,
                 request_eager_start=True,
                 rpc_timeout=_RPC_TIMEOUT,
             )

@@ -25,6 +25,7 @@ class Reconciler:
         query = (
             select(Run.seq, Run.id)
             .where(Run.finished_at.is_(None), Run.status != RunStatus.QUEUED, Run.seq > self._after)
+            .where(Run.parent_call_id.is_(None))  # a child workflow is its parent's to watch
             .order_by(Run.seq)
             .limit(_RUNS_PER_PASS)
         )

@@ -6,19 +6,17 @@ from uuid import UUID
 from pydantic import StringConstraints
 from sqlalchemy import select
 
-from orchestrator import tracing
 from orchestrator.agents.tables import Agent
 from orchestrator.control.steer import Steering
 from orchestrator.db.database import Database, Tx
-from orchestrator.db.tables import new_id
-from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
 from orchestrator.domain.json import digest
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal, Role
+from orchestrator.domain.runs import Protocol
 from orchestrator.resources.resource import find
 from orchestrator.runs import records
-from orchestrator.runs.lifecycle import Lifecycle
+from orchestrator.runs.lifecycle import Lifecycle, new_session, root_run
 from orchestrator.runs.tables import Run, Session
 
 MAX_INPUT_CHARACTERS = 2_000_000
@@ -46,36 +44,36 @@ class Starter:
         if request.on_behalf_of:
             actor.require(Role.SERVICE, to="act on behalf of someone")
         user_id = request.on_behalf_of or actor.id
-        run = Run(
-            id=str(request.id or new_id()),
-            tenant_id=actor.tenant_id,
-            session_id=request.session_id or new_id(),
-            owner_id=actor.id,
-            user_id=user_id,
-            input=request.input,
-            traceparent=tracing.new_traceparent(),
-        )
-        run.root_run_id = run.id
-        run.conversation = records.lock_key(run.tenant_id, run.session_id)
         async with self._database.transaction() as tx:
+            repeatable = {}
             if key is not None:
-                run.idempotency_key = digest([actor.tenant_id, actor.id, user_id, key])
-                run.request_digest = digest(request.dump())
-                if earlier := await _started_before(tx, run):
+                scoped, body = (
+                    digest([actor.tenant_id, actor.id, user_id, key]),
+                    digest(request.dump()),
+                )
+                if earlier := await _started_before(tx, scoped, body):
                     return earlier
+                repeatable = {"idempotency_key": scoped, "request_digest": body}
             if request.id:
-                await _require_unused(tx, run.id)
+                await _require_unused(tx, str(request.id))
             agent = await _agent(tx, actor, request.agent_id)
-            run.agent_id, run.agent_version, run.chain = agent.id, agent.version, [agent.id]
+            run = root_run(
+                agent,
+                Protocol.AG_UI if agent.spec.ag_ui_url else Protocol.A2A,
+                actor.id,
+                user_id,
+                id=request.id and str(request.id),
+                session_id=request.session_id,
+                input=request.input,
+                **repeatable,
+            )
             if request.session_id:
                 session, is_free = await self._join_session(tx, actor, run, request)
             else:
-                session, is_free = _new_session(tx, run), True
-            session.runs += 1
-            run.number = session.runs
-            self._lifecycle.create(tx, run)
+                session, is_free = new_session(tx, run, {}), True
+            self._lifecycle.create(tx, run, session)
             if is_free:
-                self._lifecycle.begin(tx, run, session, request.input)
+                self._lifecycle.begin(tx, run, session)
         return run.id
 
     async def _join_session(
@@ -84,8 +82,8 @@ class Starter:
         await tx.lock(run.conversation)
         session = await tx.get(Session, (run.tenant_id, run.session_id))
         if session is None:
-            return _new_session(tx, run), True
-        if (session.owner_id, session.user_id) != (run.owner_id, run.user_id):
+            return new_session(tx, run, {}), True
+        if session.is_private or (session.owner_id, session.user_id) != (run.owner_id, run.user_id):
             raise NotFound(f"The session {session.id!r} is not yours. Choose another `sessionId`.")
         if session.agent_id != run.agent_id:
             raise Conflict(
@@ -108,10 +106,10 @@ class Starter:
         return session, all(other.finished_at for other in ahead)
 
 
-async def _started_before(tx: Tx, run: Run) -> str | None:
-    await tx.lock(records.lock_key(run.idempotency_key or ""))
-    earlier = await tx.scalar(select(Run).filter_by(idempotency_key=run.idempotency_key))
-    if earlier and earlier.request_digest != run.request_digest:
+async def _started_before(tx: Tx, key: str, body: str) -> str | None:
+    await tx.lock(records.lock_key(key))
+    earlier = await tx.scalar(select(Run).filter_by(idempotency_key=key))
+    if earlier and earlier.request_digest != body:
         raise Conflict(
             "That Idempotency-Key was used with another body. Use a new key for a new request.",
             code="idempotency_conflict",
@@ -129,24 +127,9 @@ async def _agent(tx: Tx, actor: Principal, reference: str) -> Agent:
     agent = await find(tx, Agent, actor.tenant_id, reference)
     if agent is None:
         raise NotFound(f"There is no agent {reference!r}. Check the name, or register it.")
-    if not agent.spec.ag_ui_url:
+    if not agent.spec.ag_ui_url and not agent.spec.a2a_url:
         raise Invalid(
-            f"The agent {agent.id!r} has no address yet. Give it an `agUiUrl`.",
+            f"The agent {agent.id!r} has no address yet. Give it an `agUiUrl` or an `a2aUrl`.",
             code="agent_has_no_address",
         )
     return agent
-
-
-def _new_session(tx: Tx, run: Run) -> Session:
-    session = Session(
-        tenant_id=run.tenant_id,
-        id=run.session_id,
-        owner_id=run.owner_id,
-        user_id=run.user_id,
-        agent_id=run.agent_id,
-        runs=0,
-        state={},
-        created_at=now(),
-    )
-    tx.add(session)
-    return session

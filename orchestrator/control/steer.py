@@ -6,25 +6,20 @@ from orchestrator.audit import trail
 from orchestrator.db.database import Database, Tx
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.people import Principal
-from orchestrator.domain.runs import RunStatus
 from orchestrator.outbox.outbox import Outbox, Topic
-from orchestrator.runs import cancellation, records
-from orchestrator.runs.lifecycle import Lifecycle
+from orchestrator.runs import records
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import run_status
-from orchestrator.surfaces.surfaces import Surfaces
+from orchestrator.turns.ending import Ending
 
 Action = Literal["cancel", "pause", "resume"]
 
 
 class Steering:
-    def __init__(
-        self, database: Database, outbox: Outbox, lifecycle: Lifecycle, surfaces: Surfaces
-    ):
+    def __init__(self, database: Database, outbox: Outbox, ending: Ending):
         self._database = database
         self._outbox = outbox
-        self._lifecycle = lifecycle
-        self._surfaces = surfaces
+        self._ending = ending
 
     async def steer(self, actor: Principal, run_id: str, action: Action) -> None:
         async with self._database.transaction() as tx:
@@ -42,19 +37,9 @@ class Steering:
                 await self._set_paused(tx, run, actor.id, action)
 
     async def cancel_tree(self, tx: Tx, member: Run, actor_id: str) -> None:
-        """Each run ends once its calls have settled, so a write keeps its real result."""
-        if member.cancelled_by:
-            return
-        _audit(tx, member, actor_id, "cancel")
-        for run in await records.live_tree(tx, member):
-            cancellation.request(tx, run, actor_id)
-            if run.status is RunStatus.QUEUED:
-                await self._lifecycle.finish_cancelled(tx, run)
-            else:
-                await self._surfaces.cancel_pending(tx, run, actor_id)
-                run.asking = False
-                self._outbox.send(tx, Topic.RUN_STEERED, run.id)
-        await run_status.refresh_tree(tx, member)
+        if not member.cancelled_by:
+            _audit(tx, member, actor_id, "cancel")
+            await self._ending.request_cancel(tx, await records.live_tree(tx, member), actor_id)
 
     async def _set_paused(self, tx: Tx, member: Run, actor_id: str, action: Action) -> None:
         _audit(tx, member, actor_id, action)

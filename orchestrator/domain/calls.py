@@ -11,6 +11,8 @@ class CallStatus(StrEnum):
     WAITING = "waiting"
     """For an approval, or for the answer to the tool's own question."""
     EXECUTING = "executing"
+    DELEGATED = "delegated"
+    """It is a child run."""
     IN_DOUBT = "in_doubt"
     """It may have run, and a person has been asked whether it did."""
     SETTLED = "settled"
@@ -29,6 +31,8 @@ class CallError(StrEnum):
     RESULT_TOO_LARGE = "result_too_large"
     OUTCOME_UNKNOWN = "outcome_unknown"
     CANCELLED = "cancelled"
+    DELEGATION_INCOMPLETE = "delegation_incomplete"
+    DELEGATION_FAILED = "delegation_failed"
 
 
 class Continuation(Model):
@@ -52,12 +56,14 @@ _NEXT: dict[CallStatus, set[CallStatus]] = {
     },
     CallStatus.WAITING: {CallStatus.DECLARED, CallStatus.SETTLED},
     CallStatus.EXECUTING: {
+        CallStatus.DELEGATED,
         CallStatus.DECLARED,
         CallStatus.WAITING,
         CallStatus.IN_DOUBT,
         CallStatus.SETTLED,
     },
     CallStatus.IN_DOUBT: {CallStatus.DECLARED, CallStatus.IN_DOUBT, CallStatus.SETTLED},
+    CallStatus.DELEGATED: {CallStatus.SETTLED},
     CallStatus.SETTLED: set(),
 }
 

@@ -21,11 +21,28 @@ class RunStatus(StrEnum):
         return self in (RunStatus.COMPLETED, RunStatus.FAILED, RunStatus.CANCELLED)
 
 
+class Protocol(StrEnum):
+    """How a run gets its segments."""
+
+    AG_UI = "ag-ui"
+    A2A = "a2a"
+    CALL = "call"
+    """It is one tool call, made through `/mcp`."""
+
+
 class Failure(Model):
     """Why a run or a call failed."""
 
     code: str
     message: str
+
+
+class Verdict(Model):
+    """How a run ends."""
+
+    status: RunStatus
+    output: str | None = None
+    error: Failure | None = None
 
 
 class Limits(Model):
@@ -35,3 +52,15 @@ class Limits(Model):
     """The time that the agent and its tools work. Waiting does not count."""
     max_tokens: int | None = Field(None, ge=1, le=10**12)
     max_delegation_depth: int = Field(5, ge=0, le=10)
+
+    def below(self, parent: "Limits", parent_worked_seconds: float) -> "Limits":
+        """A child has no more time or depth than its parent has left. Tokens are counted live."""
+        seconds_left = max(parent.timeout_seconds - parent_worked_seconds, 0.001)
+        return self.model_copy(
+            update={
+                "timeout_seconds": min(self.timeout_seconds, seconds_left),
+                "max_delegation_depth": min(
+                    self.max_delegation_depth, parent.max_delegation_depth - 1
+                ),
+            }
+        )

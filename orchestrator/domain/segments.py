@@ -66,7 +66,7 @@ class SegmentRequest:
 
 @dataclass(frozen=True)
 class Segment:
-    """A segment with no calls and no questions ends the run."""
+    """A segment that waits for nothing ends the run."""
 
     messages: list[Message]
     """Additions only, with ids that the transcript does not hold yet."""
@@ -75,13 +75,21 @@ class Segment:
     """Those of the messages' calls that the gateway is to run, in order."""
     questions: list[Question] = field(default_factory=list)
     usage: list[Usage] = field(default_factory=list)
+    awaits_own_calls: bool = False
+    """The agent is to be continued once the calls that it made through `/mcp` have settled."""
 
 
-AgentFaultCode: TypeAlias = Literal["agent_unreachable", "agent_error", "agent_protocol_error"]
+AgentFaultCode: TypeAlias = Literal[
+    "agent_unreachable",
+    "agent_error",
+    "agent_protocol_error",
+    "delegation_incomplete",
+    "delegation_failed",
+]
 
 
 class AgentFault(Exception):
-    """No segment came. `agent_error` is the agent's own word, so only the others are retried."""
+    """No segment came. Only an agent that is unreachable or breaks its protocol is tried again."""
 
     def __init__(self, code: AgentFaultCode, message: str, usage: list[Usage] | None = None):
         super().__init__(message)

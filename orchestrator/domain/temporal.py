@@ -6,6 +6,8 @@ from datetime import timedelta
 TASK_QUEUE = "orchestrator"
 HEARTBEAT_TIMEOUT = timedelta(seconds=8)
 """After this much silence a worker is taken for dead, and its activities go to another."""
+WORKFLOW_TASK_TIMEOUT = timedelta(seconds=5)
+"""How long a dead worker can keep a workflow from the others."""
 
 RUN_WORKFLOW = "Run"
 DELIVERY_WORKFLOW = "WebhookDelivery"
@@ -37,6 +39,8 @@ class Wait:
 
     surface_id: str | None = None
     seconds: float | None = None
+    child_run_id: str | None = None
+    """Ask again once this run, which the workflow starts as its child, has ended."""
 
 
 @dataclass(frozen=True)

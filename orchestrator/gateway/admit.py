@@ -14,14 +14,15 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json
 from orchestrator.domain.people import agent_actor
 from orchestrator.domain.temporal import Wait
-from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal
+from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal, TreeSize
 from orchestrator.gateway.explain import explanation_of
 from orchestrator.gateway.people import People
 from orchestrator.gateway.questions import subject_of
 from orchestrator.policy.cedar import Caller
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
+from orchestrator.runs import records
 from orchestrator.runs.tables import Run
-from orchestrator.tools.tables import Tool
+from orchestrator.tools.tables import INVOKE_AGENT, Tool
 
 # Shorter than the heartbeat timeout: an attempt that is taken for dead can no longer send.
 SEND_WITHIN_SECONDS = 5
@@ -121,6 +122,7 @@ class Admission:
             repeats_unknown_write=bool(tool and not tool.is_read_only)
             and await ledger.repeats_unknown_write(tx, call),
             edited_under=call.edited_under,
+            tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
         )
         decision = self._decider.decide(rulebook, proposal)
         if owner is None:
@@ -128,3 +130,10 @@ class Admission:
         elif isinstance(decision, Cleared) and decision.requirements:
             decision = await self._people.obstacle(tx, run, decision) or decision
         return Decided(run, call, rulebook, proposal, decision)
+
+
+async def _tree_size(tx: Tx, run: Run) -> TreeSize:
+    tree = await records.live_tree(tx, run)
+    # By chain, because a remote agent delegates through a new run for each call.
+    siblings = [r for r in tree if r.parent_call_id and r.chain[:-1] == run.chain]
+    return TreeSize(run.limits.max_delegation_depth, len(siblings), tree[0].delegations)

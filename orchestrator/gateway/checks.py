@@ -4,7 +4,6 @@ from orchestrator.domain.approvals import Reason
 from orchestrator.domain.calls import CallError
 from orchestrator.gateway.decide import Ask, Deny, Proposal
 from orchestrator.policy.grants import needed_to_call
-from orchestrator.policy.policies import cedar_tool
 from orchestrator.policy.rulebook import Rulebook
 from orchestrator.tools.tables import Tool
 
@@ -49,10 +48,7 @@ def valid_arguments(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny 
 
 
 def cedar_policies(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | Ask:
-    holders = [agent_id for agent_id in proposal.caller.chain if rulebook.grant(agent_id, tool)]
-    ruling = rulebook.engine.rule_on_call(
-        cedar_tool(tool), proposal.arguments, proposal.caller, holders
-    )
+    ruling = proposal.ruling_of(rulebook.engine, tool)
     if not ruling.allowed:
         return Deny(CallError.DENIED, ruling.reason or "A policy forbids it.", ruling.policies)
     return Ask(

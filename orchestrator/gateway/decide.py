@@ -1,15 +1,23 @@
 """Deciding about a call. It writes nothing, so edits and explanations use it too."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.clients.mcp import HttpServer
 from orchestrator.domain.approvals import Binding, Reason, Requirement, by_default
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.json import JsonObject, digest
-from orchestrator.policy.cedar import Caller
+from orchestrator.policy.cedar import Caller, Engine, Ruling
+from orchestrator.policy.policies import cedar_tool
 from orchestrator.policy.rulebook import Rulebook
-from orchestrator.tools.tables import Tool
+from orchestrator.tools.tables import Tool, ToolKind
+
+
+@dataclass(frozen=True)
+class TreeSize:
+    depth_left: int = 1
+    live_delegations: int = 0
+    delegations: int = 0
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,15 @@ class Proposal:
     unreadable: str | None = None
     repeats_unknown_write: bool = False
     edited_under: Sequence[str] = ()
+    tree: TreeSize = TreeSize()
+
+    def ruling_of(self, engine: Engine, tool: Tool) -> Ruling:
+        """For a call that has passed the check of its grants, so every agent holds one."""
+        if tool.kind is ToolKind.AGENT:
+            return engine.rule_on_delegation(
+                self.arguments["agentId"], self.caller, self.caller.chain
+            )
+        return engine.rule_on_call(cedar_tool(tool), self.arguments, self.caller, self.caller.chain)
 
 
 @dataclass(frozen=True)
@@ -56,16 +73,16 @@ class Cleared:
 
 
 class Decider:
-    def __init__(self, checks: Sequence[Check]):
+    def __init__(self, checks: Mapping[ToolKind, Sequence[Check]]):
         self._checks = checks
 
     def decide(self, rulebook: Rulebook, proposal: Proposal) -> Deny | Cleared:
-        tool = rulebook.tools.get(proposal.tool_name)
+        tool = rulebook.tool(proposal.tool_name)
         if tool is None:
             message = f"There is no tool named {proposal.tool_name!r}. Call one that is offered."
             return Deny(CallError.UNKNOWN_TOOL, message)
         reasons: list[Reason] = []
-        for check in self._checks:
+        for check in self._checks[tool.kind]:
             match check(rulebook, tool, proposal):
                 case Deny() as denial:
                     return denial
@@ -100,8 +117,9 @@ def _requirements(
 def _binding(
     rulebook: Rulebook, tool: Tool, proposal: Proposal, requirements: Sequence[Requirement]
 ) -> Binding:
-    server = rulebook.servers[tool.server_name]
-    address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
+    address = []
+    if server := rulebook.servers.get(tool.server_name):
+        address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
     terms = [
         tool.id,
         tool.remote_name,

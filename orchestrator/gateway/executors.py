@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 from typing import Protocol
 
+from orchestrator.calls.tables import Call
 from orchestrator.clients.mcp import McpClients
+from orchestrator.db.database import Tx
 from orchestrator.domain.results import Ask, InputRequired, ToolResult
+from orchestrator.domain.temporal import Wait
 from orchestrator.gateway.admit import Admitted
+from orchestrator.runs.tables import Run
 
 
 class Executor(Protocol):
@@ -13,6 +17,14 @@ class Executor(Protocol):
         self, admitted: Admitted, trace: Mapping[str, str], ask: Ask
     ) -> ToolResult | InputRequired:
         """Sends at most once. Raises NotSent, ResultLost or ResultTooLarge."""
+
+
+class Delegator(Protocol):
+    """Runs a call as a child run. Both methods work in the gateway's transaction."""
+
+    async def begin(self, tx: Tx, admitted: Admitted) -> Wait: ...
+
+    async def collect(self, tx: Tx, run: Run, call: Call) -> Wait | None: ...
 
 
 class McpExecutor:

@@ -17,7 +17,6 @@ from orchestrator.domain.model import Model, Name
 from orchestrator.domain.people import Principal
 from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal
 from orchestrator.policy.cedar import Caller
-from orchestrator.policy.policies import cedar_tool
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.resources.resource import find, plain_name
 
@@ -145,10 +144,7 @@ def explanation_of(rulebook: Rulebook, proposal: Proposal, decision: Deny | Clea
 def _log_only(rulebook: Rulebook, proposal: Proposal, decision: Cleared) -> Verdict | None:
     if rulebook.log_only is None:
         return None
-    caller = proposal.caller
-    ruling = rulebook.log_only.rule_on_call(
-        cedar_tool(decision.tool), proposal.arguments, caller, caller.chain
-    )
+    ruling = proposal.ruling_of(rulebook.log_only, decision.tool)
     if not ruling.allowed:
         return Verdict(verdict="deny", reason=ruling.reason, policies=ruling.policies)
     asked = sorted({approval.approval_policy for approval in ruling.approvals})

@@ -14,7 +14,7 @@ from orchestrator.domain.calls import CallStatus
 from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
 from orchestrator.domain.temporal import CallKey, Step, Wait
 from orchestrator.gateway.admit import Admission, Admitted
-from orchestrator.gateway.executors import Executor
+from orchestrator.gateway.executors import Delegator, Executor
 from orchestrator.gateway.held_questions import HeldQuestions
 from orchestrator.gateway.outcomes import Outcome, Outcomes
 from orchestrator.gateway.people import People
@@ -22,6 +22,7 @@ from orchestrator.runs import cancellation, records
 from orchestrator.runs.cancellation import CancelWatch, RunCancelled
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import run_status
+from orchestrator.tools.tables import ToolKind
 
 _HOLD_RESULT_SECONDS = 600
 
@@ -34,6 +35,7 @@ class Gateway:
         admission: Admission,
         people: People,
         executor: Executor,
+        delegator: Delegator,
     ):
         self._database = database
         self._notifications = notifications
@@ -41,6 +43,7 @@ class Gateway:
         self._people = people
         self._outcomes = Outcomes(people)
         self._executor = executor
+        self._delegator = delegator
         self._executing: set[asyncio.Task[Wait | None]] = set()
 
     async def attempt(self, key: CallKey) -> Step:
@@ -73,7 +76,12 @@ class Gateway:
         ):
             return wait
         if call.status is CallStatus.DECLARED:
-            return await self._admission.admit(tx, run, call)
+            admitted = await self._admission.admit(tx, run, call)
+            if isinstance(admitted, Admitted) and admitted.tool.kind is ToolKind.AGENT:
+                return await self._delegator.begin(tx, admitted)
+            return admitted
+        if call.status is CallStatus.DELEGATED:
+            return await self._delegator.collect(tx, run, call)
         return None
 
     async def _execute(self, key: CallKey, admitted: Admitted, watch: CancelWatch) -> Wait | None:

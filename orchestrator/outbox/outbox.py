@@ -22,6 +22,7 @@ class Topic(StrEnum):
     SURFACE_SETTLED = "surface_settled"
     RUN_STEERED = "run_steered"
     START_DELIVERY = "start_delivery"
+    CANCEL_REMOTE_TASK = "cancel_remote_task"
 
 
 class Outbox:

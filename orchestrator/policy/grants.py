@@ -1,6 +1,7 @@
 from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, exists, select, true
+from sqlalchemy.orm import InstrumentedAttribute
 
 from orchestrator.agents.tables import Agent
 from orchestrator.db.database import Tx
@@ -14,6 +15,18 @@ from orchestrator.tools.tables import Tool
 
 def needed_to_call(tool: Tool) -> list[Permission]:
     return ["execute", "write"] if tool.spec.category == "write" else ["execute"]
+
+
+def of_own_agents(reader: Principal, agent_id: InstrumentedAttribute[str]) -> ColumnElement[bool]:
+    own = select(Agent.id).filter_by(tenant_id=reader.tenant_id, owner_id=reader.id)
+    return true() if reader.sees_everything else agent_id.in_(own)
+
+
+async def own_agent(change: Change, reference: str) -> Agent:
+    agent = await referenced(change, Agent, "agent", reference)
+    if not change.actor.is_admin and agent.owner_id != change.actor.id:
+        raise Forbidden(f"Only its owner can request rights for the agent {agent.id!r}.")
+    return agent
 
 
 class Grants(Resource[GrantSpec, Grant]):
@@ -34,16 +47,11 @@ class Grants(Resource[GrantSpec, Grant]):
         return f"{spec.agent_id}.{spec.tool_id}"
 
     def visible_to(self, reader: Principal) -> ColumnElement[bool]:
-        if reader.sees_everything:
-            return true()
-        own = select(Agent.id).filter_by(tenant_id=reader.tenant_id, owner_id=reader.id)
-        return Grant.agent_id.in_(own)
+        return of_own_agents(reader, Grant.agent_id)
 
     async def resolve(self, change: Change, spec: GrantSpec) -> GrantSpec:
         tool = await referenced(change, Tool, "tool", spec.tool_id)
-        agent = await referenced(change, Agent, "agent", spec.agent_id)
-        if not change.actor.is_admin and agent.owner_id != change.actor.id:
-            raise Forbidden(f"Only its owner can request a grant for the agent {agent.id!r}.")
+        agent = await own_agent(change, spec.agent_id)
         permissions = sorted(set(spec.permissions))
         return spec.model_copy(
             update={"tool_id": tool.id, "agent_id": agent.id, "permissions": permissions}

@@ -16,10 +16,19 @@ from orchestrator.policy import cedar
 from orchestrator.policy.approval_policies import requirement_of
 from orchestrator.policy.policies import cedar_policy
 from orchestrator.policy.stops import WHOLE_TENANT
-from orchestrator.policy.tables import ApprovalPolicy, Grant, GrantSpec, Policy, Stop, StopSpec
+from orchestrator.policy.tables import (
+    ApprovalPolicy,
+    Delegate,
+    Grant,
+    GrantSpec,
+    Policy,
+    Stop,
+    StopSpec,
+)
 from orchestrator.resources.configuration import config_version
 from orchestrator.resources.resource import in_tenant
 from orchestrator.resources.tables import ResourceRow, Status
+from orchestrator.tools.built_in import BUILT_IN, invocation_of
 from orchestrator.tools.servers import Servers
 from orchestrator.tools.tables import Tool
 
@@ -35,6 +44,8 @@ class Rulebook:
     servers: Mapping[str, McpServer]
     grants: Mapping[str, Mapping[str, GrantSpec]]
     """By agent id, then by the tool's name."""
+    delegates: Mapping[str, Sequence[str]]
+    """For each agent, those that it may invoke."""
     approval_policies: Mapping[str, Requirement]
     stops: Mapping[str, StopSpec]
     policies: Mapping[str, cedar.CedarPolicy]
@@ -42,6 +53,9 @@ class Rulebook:
     engine: cedar.Engine
     log_only: cedar.Engine | None
     _schemas: dict[tuple[str, bool], Schema] = field(default_factory=dict)
+
+    def tool(self, name: str) -> Tool | None:
+        return self.tools.get(name) or BUILT_IN.get(name)
 
     def grant(self, agent_id: str, tool: Tool) -> GrantSpec | None:
         return self.grants.get(agent_id, {}).get(tool.key)
@@ -62,14 +76,18 @@ class Rulebook:
                 offered.append(
                     OfferedTool(name, definition.description or "", definition.input_schema)
                 )
+        if invocable := [id for id in self.delegates.get(chain[-1], ()) if id not in chain]:
+            offered.append(
+                invocation_of([(id, self.agents[id].spec.description) for id in invocable])
+            )
         return offered
 
     def schema(self, tool: Tool, *, output: bool = False) -> Schema:
-        if (tool.id, output) not in self._schemas:
+        if (tool.key, output) not in self._schemas:
             definition = tool.definition
             source = definition.output_schema if output else definition.input_schema
-            self._schemas[tool.id, output] = Schema(source or {})
-        return self._schemas[tool.id, output]
+            self._schemas[tool.key, output] = Schema(source or {})
+        return self._schemas[tool.key, output]
 
 
 class Rulebooks:
@@ -105,6 +123,9 @@ class Rulebooks:
         for grant in await active(Grant):
             if tool := tools.get(grant.tool_id):
                 grants[grant.agent_id][tool.key] = grant.spec
+        delegates: defaultdict[str, list[str]] = defaultdict(list)
+        for edge in await active(Delegate):
+            delegates[edge.caller_id].append(edge.agent_id)
         policies = await active(Policy)
         enforced = [cedar_policy(policy) for policy in policies if policy.spec.mode == "enforce"]
         logged = [cedar_policy(policy) for policy in policies if policy.spec.mode == "log"]
@@ -114,6 +135,7 @@ class Rulebooks:
             tools={tool.key: tool for tool in tools.values()},
             servers=await self._servers.addresses(tx, tenant_id),
             grants=dict(grants),
+            delegates=dict(delegates),
             approval_policies={p.key: requirement_of(p) for p in await active(ApprovalPolicy)},
             stops={stop.key: stop.spec for stop in await active(Stop)},
             policies={policy.name: policy for policy in enforced},

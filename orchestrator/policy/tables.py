@@ -42,6 +42,23 @@ class Grant(ResourceRow):
         return refers_to("tools", "tool_id"), refers_to("agents", "agent_id")
 
 
+class DelegateSpec(Spec):
+    caller_id: Name
+    agent_id: Name
+
+
+class Delegate(ResourceRow):
+    __tablename__ = "delegates"
+
+    spec: Mapped[DelegateSpec] = mapped_column(Typed(DelegateSpec))
+    caller_id: Mapped[str]
+    agent_id: Mapped[str]
+
+    @classmethod
+    def constraints(cls) -> tuple[ForeignKeyConstraint, ...]:
+        return refers_to("agents", "caller_id"), refers_to("agents", "agent_id")
+
+
 class PolicySpec(Spec):
     name: Name
     cedar: str

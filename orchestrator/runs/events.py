@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
-from orchestrator.domain.runs import RunStatus
+from orchestrator.domain.runs import Failure, RunStatus, Verdict
 from orchestrator.runs.tables import Run
 
 TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
@@ -35,6 +35,24 @@ def run_ended(run: Run, output: str | None) -> JsonObject:
         "usage": [usage],
         **({} if output is None else {"result": output}),
     }
+
+
+def subagent_started(child: Run, delegator: list[str], call_id: str | None) -> JsonObject:
+    """`delegator` holds the id of the sub-agent's run that started it, unless the root did."""
+    return {
+        "type": "SUBAGENT_STARTED",
+        "subagentRunId": child.id,
+        "name": child.agent_id,
+        **({"parentSubagentRunId": delegator[0]} if delegator else {}),
+        **({"parentToolCallId": call_id} if call_id else {}),
+    }
+
+
+def subagent_ended(child: Run, verdict: Verdict) -> JsonObject:
+    if verdict.status is RunStatus.COMPLETED:
+        return {"type": "SUBAGENT_FINISHED", "subagentRunId": child.id, "result": verdict.output}
+    error = verdict.error or Failure(code="cancelled", message="The run was cancelled.")
+    return {"type": "SUBAGENT_ERROR", "subagentRunId": child.id, **error.dump()}
 
 
 def calls_declared(message: Message) -> Iterable[JsonObject]:

@@ -1,23 +1,73 @@
 """A run's first and last moments."""
 
+from orchestrator import tracing
+from orchestrator.agents.tables import Agent
 from orchestrator.audit import trail
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
+from orchestrator.domain.json import Json
 from orchestrator.domain.messages import Message
 from orchestrator.domain.people import SYSTEM, agent_actor
-from orchestrator.domain.runs import Failure, RunStatus
+from orchestrator.domain.runs import Protocol, RunStatus, Verdict
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.runs import events, records, stream, transcript
 from orchestrator.runs.tables import Part, Run, Session
+
+
+def root_run(agent: Agent, protocol: Protocol, owner_id: str, user_id: str, **fields: Json) -> Run:
+    """Not stored yet. `fields` gives its input, and whatever else is not to be the default."""
+    id, session_id = fields.pop("id", None) or new_id(), fields.pop("session_id", None) or new_id()
+    defaults = {
+        "conversation": records.lock_key(agent.tenant_id, session_id),
+        "traceparent": tracing.new_traceparent(),
+    }
+    return Run(
+        id=id,
+        tenant_id=agent.tenant_id,
+        agent_id=agent.id,
+        agent_version=agent.version,
+        protocol=protocol,
+        limits=agent.spec.limits,
+        session_id=session_id,
+        owner_id=owner_id,
+        user_id=user_id,
+        root_run_id=id,
+        lineage=[],
+        chain=[agent.id],
+        **defaults | fields,
+    )
+
+
+def new_session(tx: Tx, run: Run, state: Json) -> Session:
+    session = Session(
+        tenant_id=run.tenant_id,
+        id=run.session_id,
+        owner_id=run.owner_id,
+        user_id=run.user_id,
+        agent_id=run.agent_id,
+        is_private=run.parent_run_id is not None or run.protocol is Protocol.CALL,
+        runs=0,
+        state=state,
+        created_at=now(),
+    )
+    tx.add(session)
+    return session
 
 
 class Lifecycle:
     def __init__(self, outbox: Outbox):
         self._outbox = outbox
 
-    def create(self, tx: Tx, run: Run) -> None:
-        run.status, run.last_event, run.created_at = RunStatus.QUEUED, 0, now()
+    def create(self, tx: Tx, run: Run, session: Session) -> None:
+        """It is queued until `begin`."""
+        session.runs += 1
+        run.number, run.status, run.last_event, run.created_at = (
+            session.runs,
+            RunStatus.QUEUED,
+            0,
+            now(),
+        )
         tx.add(run)
         stream.append(tx, run, events.run_started(run))
         data = {
@@ -26,40 +76,119 @@ class Lifecycle:
             "sessionId": run.session_id,
             "userId": run.user_id,
             "chain": run.chain,
+            "parentRunId": run.parent_run_id,
         }
-        trail.record(tx, run.scope, trail.EventType.RUN_START, run.owner_id, data)
+        actor = (
+            agent_actor(run.chain[-2 if run.parent_call_id else -1])
+            if run.lineage
+            else run.owner_id
+        )
+        trail.record(tx, run.scope, trail.EventType.RUN_START, actor, data)
 
-    def begin(self, tx: Tx, run: Run, session: Session, input: str) -> None:
+    def begin(self, tx: Tx, run: Run, session: Session) -> None:
         """Its turn in the session has come."""
         run.state = session.state
         records.set_status(tx, run, RunStatus.PAUSED if run.paused else RunStatus.RUNNING)
-        transcript.add(tx, run, 0, Part.MESSAGES, Message(id=new_id(), role="user", content=input))
-        self._outbox.send(tx, Topic.START_RUN, run.id)
+        transcript.add(
+            tx, run, 0, Part.MESSAGES, Message(id=new_id(), role="user", content=run.input)
+        )
+        if not run.parent_call_id:  # otherwise its parent's workflow starts it, as a child
+            self._outbox.send(tx, Topic.START_RUN, run.id)
 
-    async def complete(self, tx: Tx, run: Run, output: str) -> None:
-        session = await tx.get_one(Session, (run.tenant_id, run.session_id))
-        session.state, run.output = run.state, output
-        await self._finish(tx, run, RunStatus.COMPLETED, agent_actor(run.agent_id), output)
+    async def delegate(
+        self,
+        tx: Tx,
+        parent: Run,
+        agent: Agent,
+        protocol: Protocol,
+        input: str,
+        state: Json,
+        call_ids: tuple[str, str],
+    ) -> Run:
+        """`call_ids` are the ledger's and the agent's own, of the `invoke_agent` call."""
+        call_id, declared_id = call_ids
+        child = _child_of(parent, protocol, input)
+        child.agent_id, child.agent_version = agent.id, agent.version
+        child.chain, child.parent_call_id = [*parent.chain, agent.id], call_id
+        child.limits = agent.spec.limits.below(parent.limits, parent.worked_seconds)
+        self._begin_alone(tx, child, state)
+        root = await tx.get_one(Run, parent.root_run_id)
+        root.delegations += 1
+        delegators = [a.id for a in await records.ancestors(tx, child) if a.parent_call_id]
+        in_root = declared_id if parent is root else None
+        stream.append(tx, root, events.subagent_started(child, delegators[-1:], in_root))
+        return child
 
-    async def fail(self, tx: Tx, run: Run, failure: Failure) -> None:
-        run.error = failure
-        await self._finish(tx, run, RunStatus.FAILED, SYSTEM)
+    def call_for(self, tx: Tx, parent: Run, input: str) -> Run:
+        """A run of one call, which the parent's agent makes from outside, with its chain."""
+        child = _child_of(parent, Protocol.CALL, input)
+        self._begin_alone(tx, child, {})
+        return child
 
-    async def finish_cancelled(self, tx: Tx, run: Run) -> None:
-        await self._finish(tx, run, RunStatus.CANCELLED, run.cancelled_by or SYSTEM)
+    def _begin_alone(self, tx: Tx, run: Run, state: Json) -> None:
+        session = new_session(tx, run, state)
+        self.create(tx, run, session)
+        self.begin(tx, run, session)
 
-    async def _finish(
-        self, tx: Tx, run: Run, status: RunStatus, actor: str, output: str | None = None
-    ) -> None:
+    async def finish(self, tx: Tx, run: Run, verdict: Verdict) -> None:
+        """Its calls and children have settled."""
+        actor = run.cancelled_by or SYSTEM
+        if verdict.status is RunStatus.COMPLETED:
+            actor = agent_actor(run.agent_id)
+            session = await tx.get_one(Session, (run.tenant_id, run.session_id))
+            session.state = run.state
         others = [r for r in await records.live(tx, run.conversation) if r is not run]
-        run.finished_at = now()
-        records.set_status(tx, run, status)
-        stream.append(tx, run, events.run_ended(run, output))
-        data = {"status": status, "error": run.error and run.error.code, "tokens": run.total_tokens}
+        run.finished_at, run.output, run.error, run.verdict = (
+            now(),
+            verdict.output,
+            verdict.error,
+            None,
+        )
+        records.set_status(tx, run, verdict.status)
+        stream.append(tx, run, events.run_ended(run, verdict.output))
+        data = {
+            "status": run.status,
+            "error": run.error and run.error.code,
+            "tokens": run.total_tokens,
+        }
         trail.record(tx, run.scope, trail.EventType.RUN_FINISH, actor, data)
-        waiting = [other for other in others if not other.cancelled_by]
-        if waiting and all(other.status is RunStatus.QUEUED for other in others):
-            following = waiting[0]
+        if run.protocol is Protocol.A2A and verdict.status is not RunStatus.COMPLETED:
+            self._outbox.send(tx, Topic.CANCEL_REMOTE_TASK, run.id)
+        if run.parent_run_id:
+            await self._tell_parent(tx, run, verdict)
+        elif others and all(other.status is RunStatus.QUEUED for other in others):
+            following = others[0]
             await tx.refresh(following, ["input"])
-            session = await tx.get_one(Session, (following.tenant_id, following.session_id))
-            self.begin(tx, following, session, following.input)
+            self.begin(tx, following, await tx.get_one(Session, (run.tenant_id, run.session_id)))
+
+    async def _tell_parent(self, tx: Tx, run: Run, verdict: Verdict) -> None:
+        parent = await tx.get_one(Run, run.parent_run_id)
+        parent.live_children -= 1
+        if run.parent_call_id:
+            root = await tx.get_one(Run, run.root_run_id)
+            stream.append(tx, root, events.subagent_ended(run, verdict))
+        elif not parent.live_children:
+            self._outbox.send(tx, Topic.RUN_STEERED, parent.id)
+
+
+def _child_of(parent: Run, protocol: Protocol, input: str) -> Run:
+    parent.live_children += 1
+    return Run(
+        id=new_id(),
+        tenant_id=parent.tenant_id,
+        agent_id=parent.agent_id,
+        agent_version=parent.agent_version,
+        protocol=protocol,
+        limits=parent.limits,
+        session_id=new_id(),
+        owner_id=parent.owner_id,
+        user_id=parent.user_id,
+        parent_run_id=parent.id,
+        root_run_id=parent.root_run_id,
+        lineage=[*parent.lineage, parent.id],
+        chain=parent.chain,
+        conversation=parent.conversation,
+        traceparent=tracing.beneath(parent.traceparent),
+        paused=parent.paused,
+        input=input,
+    )

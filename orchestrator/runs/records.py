@@ -6,10 +6,11 @@ are short, and with no second lock there is no order to get wrong.
 
 import hashlib
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import ColumnElement, Select, and_, any_, func, or_, select
 from sqlalchemy.orm import undefer_group
 
 from orchestrator.db.database import Tx
+from orchestrator.domain.clock import now
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.json import canonical
 from orchestrator.domain.people import Principal
@@ -35,6 +36,24 @@ async def live(tx: Tx, conversation: int) -> list[Run]:
 
 async def live_tree(tx: Tx, run: Run) -> list[Run]:
     return [r for r in await live(tx, run.conversation) if r.root_run_id == run.root_run_id]
+
+
+async def live_descendants(tx: Tx, run: Run) -> list[Run]:
+    return [r for r in await live(tx, run.conversation) if run.id in r.lineage]
+
+
+async def ancestors(tx: Tx, run: Run) -> list[Run]:
+    return [await tx.get_one(Run, run_id) for run_id in run.lineage]
+
+
+def within(run: Run) -> ColumnElement[bool]:
+    """The run and all beneath it."""
+    beneath = and_(
+        Run.root_run_id == run.root_run_id,
+        Run.parent_run_id.is_not(None),
+        any_(Run.lineage) == run.id,
+    )
+    return or_(Run.id == run.id, beneath)
 
 
 def visible_runs(reader: Principal) -> Select[Run]:
@@ -64,6 +83,12 @@ async def get_session(tx: Tx, reader: Principal, session_id: str) -> Session:
 def set_status(tx: Tx, run: Run, status: RunStatus) -> None:
     if run.status != status:
         run.status = status
+        rests = status in (RunStatus.PAUSED, RunStatus.AWAITING_INPUT)
+        if rests != bool(run.resting_since):
+            run.rested_before = (
+                run.rested_seconds() if run.resting_since else run.rested_before or 0
+            )
+            run.resting_since = now() if rests else None
         tx.notify(status_topic(run.id))
 
 

@@ -6,9 +6,10 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.audit.trail import Scope
 from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
+from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
-from orchestrator.domain.runs import Failure, RunStatus
+from orchestrator.domain.runs import Failure, Limits, Protocol, RunStatus, Verdict
 
 
 class Session(Table):
@@ -21,6 +22,8 @@ class Session(Table):
     owner_id: Mapped[str]
     user_id: Mapped[str]
     agent_id: Mapped[str]
+    is_private: Mapped[bool]
+    """That of a delegation or a single call. It is not listed, and no other run joins it."""
     runs: Mapped[int]
     state: Mapped[Json] = mapped_column(JsonText, nullable=True)
     """The agent's, as its last completed run left it."""
@@ -36,6 +39,7 @@ class Run(Table):
         Index(None, "tenant_id", "status", "seq"),
         Index(None, "seq", postgresql_where="finished_at is null"),
         Index(None, "conversation", postgresql_where="finished_at is null"),
+        Index(None, "root_run_id", postgresql_where="parent_run_id is not null"),
         UniqueConstraint("tenant_id", "session_id", "number"),
         Index(None, "idempotency_key", unique=True, postgresql_where="idempotency_key is not null"),
     )
@@ -45,6 +49,8 @@ class Run(Table):
     tenant_id: Mapped[str]
     agent_id: Mapped[str]
     agent_version: Mapped[int]
+    protocol: Mapped[Protocol]
+    limits: Mapped[Limits] = mapped_column(Typed(Limits))
     session_id: Mapped[str]
     number: Mapped[int]
     """Its place in the session."""
@@ -53,7 +59,11 @@ class Run(Table):
     user_id: Mapped[str]
     """The owner, or the application's user for whom a service acts."""
     parent_run_id: Mapped[str | None]
+    parent_call_id: Mapped[str | None]
+    """The `invoke_agent` call whose delegation it is."""
     root_run_id: Mapped[str]
+    lineage: Mapped[list[str]]
+    """The ids of its ancestors, from the root down."""
     chain: Mapped[list[str]]
     """Agent ids, from the root's to this run's own."""
     conversation: Mapped[int]
@@ -65,6 +75,11 @@ class Run(Table):
     status: Mapped[RunStatus]
     paused: Mapped[bool] = mapped_column(default=False)
     cancelled_by: Mapped[str | None]
+    verdict: Mapped[Verdict | None] = mapped_column(Typed(Verdict))
+    """How it will end, once its children have."""
+    live_children: Mapped[int] = mapped_column(default=0)
+    delegations: Mapped[int] = mapped_column(default=0)
+    """On the root: how many its tree has made."""
     pending_surfaces: Mapped[int] = mapped_column(default=0)
     asking: Mapped[bool] = mapped_column(default=False)
     """It has put all that it will ask for now."""
@@ -74,9 +89,10 @@ class Run(Table):
     state: Mapped[Json] = mapped_column(JsonText, nullable=True)
 
     segment: Mapped[int] = mapped_column(default=0)
-    """The last one committed. The next three columns describe it."""
+    """The last one committed. The next four columns describe it."""
     declared_calls: Mapped[int] = mapped_column(default=0)
     asked_questions: Mapped[int] = mapped_column(default=0)
+    awaits_children: Mapped[bool] = mapped_column(default=False)
     open_own_calls: Mapped[dict[str, int]] = mapped_column(JsonText, default=dict)
     """Calls that the agent will answer itself, and the segment that declared each."""
     attempt: Mapped[int] = mapped_column(default=0)
@@ -87,11 +103,17 @@ class Run(Table):
     """Text events after this number belong to a segment that has not committed."""
 
     worked_seconds: Mapped[float] = mapped_column(default=0.0)
+    rested_before: Mapped[float] = mapped_column(default=0.0)
+    resting_since: Mapped[datetime | None]
     input_tokens: Mapped[int] = mapped_column(default=0)
     output_tokens: Mapped[int] = mapped_column(default=0)
     total_tokens: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime]
     finished_at: Mapped[datetime | None]
+
+    def rested_seconds(self) -> float:
+        """How long it has been paused or waited for people, in all."""
+        return self.rested_before - (seconds_until(self.resting_since) if self.resting_since else 0)
 
     @property
     def scope(self) -> Scope:

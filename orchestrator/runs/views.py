@@ -9,7 +9,7 @@ from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
-from orchestrator.domain.runs import Failure, RunStatus
+from orchestrator.domain.runs import Failure, Protocol, RunStatus
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run, Session
 
@@ -28,6 +28,9 @@ class RunView(Model):
     agent_version: int
     session_id: str
     parent_run_id: str | None
+    root_run_id: str
+    chain: list[str]
+    protocol: Protocol
     user_id: str
     status: RunStatus
     cancel_requested: bool
@@ -55,6 +58,9 @@ def run_view(run: Run) -> RunView:
         agent_version=run.agent_version,
         session_id=run.session_id,
         parent_run_id=run.parent_run_id,
+        root_run_id=run.root_run_id,
+        chain=run.chain,
+        protocol=run.protocol,
         user_id=run.user_id,
         status=run.status,
         cancel_requested=run.cancelled_by is not None,

@@ -1,3 +1,4 @@
+from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
@@ -12,7 +13,14 @@ from orchestrator.resources.resource import Spec
 from orchestrator.resources.tables import ResourceRow
 
 ServerName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][\w.-]*$", max_length=64)]
+INVOKE_AGENT = "invoke_agent"
+
 RiskLevel = Literal["low", "medium", "high", "critical"]
+
+
+class ToolKind(StrEnum):
+    MCP = "mcp"
+    AGENT = "agent"
 
 
 class ServerSpec(Spec):
@@ -69,6 +77,10 @@ class Tool(ResourceRow):
             input_schema=pinned.input_schema if spec.input_schema is None else spec.input_schema,
             output_schema=spec.output_schema or pinned.output_schema,
         )
+
+    @property
+    def kind(self) -> ToolKind:
+        return ToolKind.AGENT if self.key == INVOKE_AGENT else ToolKind.MCP
 
     @property
     def is_read_only(self) -> bool:

@@ -8,10 +8,11 @@ from orchestrator.domain.schemas import Schema
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, Standing, in_tenant, plain_name
 from orchestrator.resources.tables import Status
+from orchestrator.tools.built_in import BUILT_IN
 from orchestrator.tools.tables import Tool, ToolSpec
 
 _ENDPOINT = re.compile(r"mcp://([\w.-]+)/(.+)")
-_RESERVED = ("execute", "delegate", "invoke_agent")
+_RESERVED = ("execute", "delegate", *BUILT_IN)
 
 
 class ToolStanding(Standing):

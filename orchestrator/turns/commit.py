@@ -1,29 +1,29 @@
 """Storing a segment: its messages, state, calls and questions, in one transaction."""
 
-from collections.abc import Sequence
-
 from orchestrator.calls import ledger
 from orchestrator.db.database import Tx
 from orchestrator.domain.approvals import by_default
-from orchestrator.domain.segments import Segment, Usage
+from orchestrator.domain.runs import RunStatus, Verdict
+from orchestrator.domain.segments import Segment
+from orchestrator.domain.temporal import Step
 from orchestrator.runs import events, stream, transcript
-from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.runs.tables import Part, Run
 from orchestrator.surfaces import run_status
 from orchestrator.surfaces.surfaces import Surfaces
 from orchestrator.surfaces.tables import Kind
 from orchestrator.turns import own_calls
+from orchestrator.turns.ending import Ending
 
 
 class Commit:
-    def __init__(self, lifecycle: Lifecycle, surfaces: Surfaces):
-        self._lifecycle = lifecycle
+    def __init__(self, ending: Ending, surfaces: Surfaces):
+        self._ending = ending
         self._surfaces = surfaces
 
-    async def segment(self, tx: Tx, run: Run, segment: Segment) -> None:
+    async def segment(self, tx: Tx, run: Run, segment: Segment) -> Step:
         run.segment += 1
         run.declared_calls, run.asked_questions = len(segment.calls), len(segment.questions)
-        run.faults, run.draft_after = 0, None
+        run.faults, run.draft_after, run.awaits_children = 0, None, segment.awaits_own_calls
         _add_messages(tx, run, segment)
         if segment.state != run.state:
             run.state = segment.state
@@ -35,9 +35,11 @@ class Commit:
                 tx, run, Kind.AGENT, [by_default(run.owner_id)], question=question
             )
         await run_status.refresh(tx, run)
-        if not segment.calls and not segment.questions:
-            replies = [m.text for m in segment.messages if m.role == "assistant" and m.text]
-            await self._lifecycle.complete(tx, run, replies[-1] if replies else "")
+        if segment.calls or segment.questions or segment.awaits_own_calls:
+            return Step(calls=len(segment.calls))
+        replies = [m.text for m in segment.messages if m.role == "assistant" and m.text]
+        verdict = Verdict(status=RunStatus.COMPLETED, output=replies[-1] if replies else "")
+        return await self._ending.conclude(tx, run, verdict)
 
 
 def _add_messages(tx: Tx, run: Run, segment: Segment) -> None:
@@ -57,10 +59,3 @@ def _add_messages(tx: Tx, run: Run, segment: Segment) -> None:
     answered = {m.tool_call_id for m in segment.messages} | {call.id for call in segment.calls}
     run.open_own_calls = run.open_own_calls | dict.fromkeys(declared - answered, run.segment)
     own_calls.close(tx, run, keeping=asked_about)
-
-
-def charge(run: Run, usage: Sequence[Usage]) -> None:
-    for used in usage:
-        run.input_tokens += used.input_tokens
-        run.output_tokens += used.output_tokens
-        run.total_tokens += used.total_tokens

@@ -1,31 +1,66 @@
-"""Ending a run early, with nothing left open."""
+"""Ending a run, with nothing left open."""
+
+from collections.abc import Iterable
 
 from orchestrator.calls import ledger
 from orchestrator.db.database import Tx
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.people import SYSTEM
-from orchestrator.domain.runs import Failure
+from orchestrator.domain.runs import Failure, RunStatus, Verdict
+from orchestrator.domain.temporal import Step, Wait
+from orchestrator.outbox.outbox import Outbox, Topic
+from orchestrator.runs import cancellation, records
 from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import run_status
 from orchestrator.surfaces.surfaces import Surfaces
 from orchestrator.turns import draft, own_calls
 
+ENDED = Step(run_ended=True)
+CANCELLED = Verdict(status=RunStatus.CANCELLED)
+
+
+def failure(code: str, message: str) -> Verdict:
+    return Verdict(status=RunStatus.FAILED, error=Failure(code=code, message=message))
+
 
 class Ending:
-    def __init__(self, lifecycle: Lifecycle, surfaces: Surfaces):
+    def __init__(self, lifecycle: Lifecycle, surfaces: Surfaces, outbox: Outbox):
         self._lifecycle = lifecycle
         self._surfaces = surfaces
+        self._outbox = outbox
 
-    async def cancelled(self, tx: Tx, run: Run) -> None:
-        await draft.keep(tx, run)
-        await self._settle_everything(tx, run)
-        await self._lifecycle.finish_cancelled(tx, run)
+    async def conclude(self, tx: Tx, run: Run, verdict: Verdict) -> Step:
+        """Ends the run now, or once the children that it leaves behind have settled."""
+        await (draft.keep if verdict is CANCELLED else draft.discard)(tx, run)
+        if run.live_children:
+            run.verdict = verdict
+            await self.request_cancel(tx, await records.live_descendants(tx, run), SYSTEM)
+            return Step(wait=Wait())
+        if verdict.status is not RunStatus.COMPLETED:
+            await self._settle_everything(tx, run)
+        await self._lifecycle.finish(tx, run, verdict)
+        return ENDED
 
-    async def failed(self, tx: Tx, run: Run, code: str, message: str) -> None:
-        await draft.discard(tx, run)
-        await self._settle_everything(tx, run)
-        await self._lifecycle.fail(tx, run, Failure(code=code, message=message))
+    async def abandon(self, tx: Tx, run: Run, verdict: Verdict) -> None:
+        """For a run that no workflow will take further, and all beneath it."""
+        for each in [*reversed(await records.live_descendants(tx, run)), run]:
+            await self.conclude(tx, each, verdict)
+            self._outbox.send(tx, Topic.RUN_STEERED, each.id)
+
+    async def request_cancel(self, tx: Tx, runs: Iterable[Run], actor_id: str) -> None:
+        """Each run ends once its calls have settled, so a write keeps its real result."""
+        cancelled = [run for run in runs if not run.cancelled_by]
+        for run in cancelled:
+            cancellation.request(tx, run, actor_id)
+            if run.status is RunStatus.QUEUED:
+                await self._lifecycle.finish(tx, run, CANCELLED)
+            else:
+                await self._surfaces.cancel_pending(tx, run, actor_id)
+                run.asking = False
+                self._outbox.send(tx, Topic.RUN_STEERED, run.id)
+        if cancelled:
+            await run_status.refresh_tree(tx, cancelled[0])
 
     async def _settle_everything(self, tx: Tx, run: Run) -> None:
         await self._surfaces.cancel_pending(tx, run, run.cancelled_by or SYSTEM)

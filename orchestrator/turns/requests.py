@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from orchestrator.agents.tables import AgentVersion
 from orchestrator.db.database import Tx
+from orchestrator.delegation.tokens import DelegationTokens
+from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import Answer, SegmentRequest
 from orchestrator.keyring import Keyring
 from orchestrator.policy.rulebook import Rulebooks
@@ -20,13 +22,17 @@ class Requests:
     def __init__(self, rulebooks: Rulebooks, keyring: Keyring, public_url: str):
         self._rulebooks = rulebooks
         self._keyring = keyring
+        self._tokens = DelegationTokens(keyring)
         self._public_url = public_url
 
     async def for_next_segment(
-        self, tx: Tx, run: Run, agent: AgentVersion, answered: Sequence[Surface]
+        self, tx: Tx, run: Run, answered: Sequence[Surface]
     ) -> SegmentRequest:
         rulebook = await self._rulebooks.current(tx, run.tenant_id)
-        url = agent.spec.ag_ui_url or ""
+        agent = await tx.get_one(AgentVersion, (run.tenant_id, run.agent_id, run.agent_version))
+        tools = rulebook.offered_to(run.chain)
+        is_remote = run.protocol is Protocol.A2A
+        url = (agent.spec.a2a_url if is_remote else agent.spec.ag_ui_url) or ""
         return SegmentRequest(
             run_id=run.id,
             session_id=run.session_id,
@@ -34,11 +40,12 @@ class Requests:
             url=url,
             headers={
                 **self._keyring.unseal(agent.secrets).get("headers", {}),
+                **(self._tokens.headers(run, tools) if is_remote else {}),
                 PLATFORM_TOKEN_HEADER: self._platform_token(run, url),
             },
             messages=await transcript.for_agent(tx, run),
             state=run.state,
-            tools=rulebook.offered_to(run.chain),
+            tools=tools,
             answers=[Answer(s.question, s.response) for s in answered if s.question and s.response],
         )
 

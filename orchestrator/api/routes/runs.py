@@ -2,6 +2,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Header, Query
+from sqlalchemy import or_, select
 from sqlalchemy.orm import undefer_group
 from sse_starlette import EventSourceResponse
 
@@ -31,6 +32,7 @@ class RunQuery(Paging):
     agent_id: str | None = None
     session_id: str | None = None
     parent_run_id: str | None = None
+    root_run_id: str | None = None
 
 
 @router.post("/runs", status_code=201)
@@ -52,6 +54,11 @@ async def list_runs(
     """Newest first."""
     equal = wanted.model_dump(exclude_none=True, exclude=set(Paging.model_fields))
     query = records.visible_runs(actor).filter_by(**equal).options(undefer_group("content"))
+    if wanted.parent_run_id:
+        root = select(Run.root_run_id).filter_by(id=wanted.parent_run_id).correlate(None)
+        query = query.where(Run.root_run_id == root.scalar_subquery())
+    if wanted.root_run_id:
+        query = query.where(or_(Run.id == wanted.root_run_id, Run.parent_run_id.is_not(None)))
     async with use.database.reading() as tx:
         found = await page(tx, query, Run.seq, wanted, newest_first=True)
     return Listing(items=list(map(views.run_view, found.items)), next_cursor=found.next_cursor)

@@ -25,7 +25,7 @@ async def list_sessions(
     use: Use, actor: Actor, wanted: Annotated[SessionQuery, Query()]
 ) -> Listing[SessionView]:
     """Newest first."""
-    query = records.visible_sessions(actor)
+    query = records.visible_sessions(actor).filter_by(is_private=False)
     if wanted.agent_id:
         query = query.filter_by(agent_id=wanted.agent_id)
     async with use.database.reading() as tx:

@@ -1,13 +1,15 @@
 from typing import Annotated
 
 from fastapi import Query
-from sqlalchemy import or_
+from sqlalchemy import false, select
 
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
 from orchestrator.db.paging import Paging, page
+from orchestrator.runs import records
+from orchestrator.runs.tables import Run
 from orchestrator.surfaces import views
 from orchestrator.surfaces.submissions import Submission
 from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
@@ -26,14 +28,14 @@ class SurfaceQuery(Paging):
 async def list_surfaces(
     use: Use, actor: Actor, wanted: Annotated[SurfaceQuery, Query()]
 ) -> Listing[SurfaceView]:
-    """Oldest first. A root run's include those of its children."""
+    """Oldest first. A run's include those of its children."""
     equal = wanted.model_dump(exclude_none=True, include={"status", "kind"})
     query = views.visible_surfaces(actor).filter_by(**equal)
-    if wanted.run_id:
-        query = query.where(
-            or_(Surface.run_id == wanted.run_id, Surface.root_run_id == wanted.run_id)
-        )
     async with use.database.reading() as tx:
+        if wanted.run_id:
+            run = await tx.get(Run, wanted.run_id)
+            tree = select(Run.id).where(records.within(run) if run else false())
+            query = query.where(Surface.run_id.in_(tree))
         found = await page(tx, query, Surface.seq, wanted)
         return Listing(items=await views.views(tx, found.items), next_cursor=found.next_cursor)
 

@@ -1,0 +1,90 @@
+"""`invoke_agent`: an admitted call becomes a child run, and that run's end settles the call."""
+
+from sqlalchemy import select
+
+from orchestrator.audit import trail
+from orchestrator.audit.trail import EventType
+from orchestrator.calls import ledger
+from orchestrator.calls.tables import Call
+from orchestrator.db.database import Tx
+from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.people import agent_actor
+from orchestrator.domain.results import ToolResult
+from orchestrator.domain.runs import Protocol, RunStatus
+from orchestrator.domain.temporal import Wait
+from orchestrator.gateway.admit import Admitted
+from orchestrator.runs import records
+from orchestrator.runs.lifecycle import Lifecycle
+from orchestrator.runs.tables import Run
+
+_MOST_LISTED = 50
+
+
+class Delegations:
+    def __init__(self, lifecycle: Lifecycle):
+        self._lifecycle = lifecycle
+
+    async def begin(self, tx: Tx, admitted: Admitted) -> Wait:
+        """In the transaction that admits the call, so it is recorded before it is sent."""
+        run, call = admitted.run, admitted.call
+        agent = admitted.rulebook.agents[call.arguments["agentId"]]
+        child = await self._lifecycle.delegate(
+            tx,
+            run,
+            agent,
+            Protocol.A2A if agent.spec.a2a_url else Protocol.AG_UI,
+            call.arguments["message"],
+            call.arguments.get("state", {}),
+            (call.id, call.declared_id),
+        )
+        ledger.move(call, CallStatus.DELEGATED)
+        call.child_run_id, call.send_by = child.id, None
+        _audit(tx, run, child, EventType.DELEGATION_START)
+        return Wait(child_run_id=child.id)
+
+    async def collect(self, tx: Tx, run: Run, call: Call) -> Wait | None:
+        child = await tx.get_one(Run, call.child_run_id)
+        if not child.finished_at:
+            return Wait(child_run_id=child.id)
+        _audit(tx, run, child, EventType.DELEGATION_FINISH)
+        call.worked_seconds += child.worked_seconds
+        if child.status is RunStatus.COMPLETED:
+            await tx.refresh(child, ["output"])
+            reply = [{"type": "text", "text": child.output}]
+            about = {"runId": child.id, "state": child.state}
+            ledger.succeed(tx, run, call, ToolResult(content=reply, structured=about))
+            return None
+        code, cause = CallError.CANCELLED, "The run was cancelled."
+        if error := child.error:
+            incomplete = error.code == CallError.DELEGATION_INCOMPLETE
+            code = CallError.DELEGATION_INCOMPLETE if incomplete else CallError.DELEGATION_FAILED
+            cause = f"The agent {child.agent_id!r} failed with {error.code}: {error.message}"
+        ledger.fail(tx, run, call, code, f"{cause} {await _what_ran(tx, child)}")
+        return None
+
+
+async def _what_ran(tx: Tx, child: Run) -> str:
+    """So that the caller does not have the same writes made again."""
+    sent = (
+        select(Call.tool_name, Call.error)
+        .join(Run, Run.id == Call.run_id)
+        .where(records.within(child), Call.attempt > 0, Call.child_run_id.is_(None))
+        .order_by(Call.read_only, Call.created_at)
+    )
+    ran = [f"{name} ({error or 'succeeded'})" for name, error in await tx.execute(sent)]
+    if not ran:
+        return "No tool ran."
+    more = f" and {len(ran) - _MOST_LISTED} more" if len(ran) > _MOST_LISTED else ""
+    return f"These calls were sent: {', '.join(ran[:_MOST_LISTED])}{more}."
+
+
+def _audit(tx: Tx, run: Run, child: Run, type: EventType) -> None:
+    data = {
+        "callId": child.parent_call_id,
+        "childRunId": child.id,
+        "agentId": child.agent_id,
+        "chain": child.chain,
+        "protocol": child.protocol,
+        "status": child.status if child.finished_at else None,
+    }
+    trail.record(tx, run.scope, type, agent_actor(run.agent_id), data)

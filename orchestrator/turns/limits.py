@@ -1,0 +1,84 @@
+"""What a run may spend. Its ancestors' limits bind it too."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from orchestrator.db.database import Database, Tx, is_outage
+from orchestrator.domain.runs import Protocol, Verdict
+from orchestrator.domain.segments import Usage
+from orchestrator.runs import records
+from orchestrator.runs.tables import Run
+from orchestrator.turns.ending import failure
+
+
+def exceeded(limit: str) -> Verdict:
+    message = f"The run reached {limit}. Raise it in the agent's `limits` if that is too low."
+    return failure("budget_exceeded", message)
+
+
+def out_of_time(run: Run) -> Verdict:
+    return exceeded(f"timeoutSeconds ({run.limits.timeout_seconds:g})")
+
+
+async def reached(tx: Tx, run: Run, calls_seconds: float) -> Verdict | None:
+    if run.protocol is Protocol.CALL and run.segment:
+        return None  # its call has settled, and that result is the caller's whatever it cost
+    if run.segment >= run.limits.max_steps:
+        return exceeded(f"maxSteps ({run.limits.max_steps})")
+    if run.worked_seconds + calls_seconds >= run.limits.timeout_seconds:
+        return out_of_time(run)
+    for payer in [*await records.ancestors(tx, run), run]:
+        if (most := payer.limits.max_tokens) and payer.total_tokens >= most:
+            return exceeded(f"maxTokens ({most}) of {payer.agent_id}")
+    return None
+
+
+async def charge(tx: Tx, run: Run, usage: Sequence[Usage]) -> None:
+    for payer in [*await records.ancestors(tx, run), run] if usage else ():
+        for used in usage:
+            payer.input_tokens += used.input_tokens
+            payer.output_tokens += used.output_tokens
+            payer.total_tokens += used.total_tokens
+
+
+class Stopwatch:
+    """Times one attempt. It stands still while a call of the agent's waits for a person."""
+
+    def __init__(self, run: Run):
+        self._run_id = run.id
+        self._started = time.monotonic() - run.rested_seconds()
+
+    def worked(self, run: Run) -> float:
+        return max(0, time.monotonic() - run.rested_seconds() - self._started)
+
+    @asynccontextmanager
+    async def limit(self, database: Database, seconds: float) -> AsyncIterator[None]:
+        """Raises TimeoutError once that much has been worked."""
+
+        async def expire(scope: asyncio.Timeout) -> None:
+            try:
+                await asyncio.sleep(seconds)
+                while (left := seconds - await self._worked_so_far(database)) > 0:  # noqa: ASYNC110
+                    await asyncio.sleep(max(left, 0.1))
+            finally:
+                if not done:
+                    scope.reschedule(0)
+
+        async with asyncio.timeout(None) as timeout:
+            done, timer = False, asyncio.create_task(expire(timeout))
+            try:
+                yield
+            finally:
+                done = True
+                timer.cancel()
+
+    async def _worked_so_far(self, database: Database) -> float:
+        try:
+            async with database.reading() as tx:
+                return self.worked(await tx.get_one(Run, self._run_id))
+        except Exception as error:
+            if is_outage(error):
+                return 0
+            raise
