@@ -18,7 +18,7 @@ demo: $(INSTALLED) ## Run a governed agent turn on real parts
 	$(BIN)/orchestrator demo $(ARGS)
 
 test: $(INSTALLED) $(NODE_INSTALLED) ## Run the tests; ARGS="-k name" picks some
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 chaos: $(INSTALLED) ## Kill every part under load, and check the guarantees; ARGS="--seed 7"
 	$(BIN)/python -m tests.chaos $(ARGS)

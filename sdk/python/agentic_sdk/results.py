@@ -96,7 +96,7 @@ class Surface(TypedDict):
     id: str
     runId: str
     rootRunId: str
-    kind: Literal["tool_approval", "outcome_unknown", "agent"]
+    kind: Literal["tool_approval", "outcome_unknown", "elicitation", "agent"]
     status: SurfaceStatus
     title: str
     envelopes: list[JsonObject]
