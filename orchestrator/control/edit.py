@@ -5,6 +5,7 @@ from dataclasses import replace
 from orchestrator.audit.trail import EventType
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
+from orchestrator.domain.approvals import Ballot, Requirement
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.people import Principal
@@ -40,8 +41,10 @@ class Editor:
         audit(tx, run, surface, EventType.SURFACE_RESOLVE, editor.id, data | edited)
 
         (person,) = await votes.as_they_are(tx, editor.tenant_id, [editor.id])
-        ballot = replace(surface.ballot, requirements=decision.requirements)
-        needs_others = bool(ballot.unmet_by([person]))
+        needs_others = any(
+            _ballot_after_edit(surface, requirement).unmet_by([person])
+            for requirement in decision.requirements
+        )
         choice = Choice.EDITED if needs_others else Choice.APPROVED
         for vote in await votes.on(tx, [surface.id]):
             vote.void = vote.user_id != editor.id
@@ -57,6 +60,13 @@ class Editor:
             if following.ballot.admits(person):
                 await votes.cast(tx, following, editor.id, reply)
                 await publish(tx, run, following)
+
+
+def _ballot_after_edit(surface: Surface, requirement: Requirement) -> Ballot:
+    """A policy that the edit brings in has asked nobody yet, so it has not escalated."""
+    was_asked = requirement.policy in [asked.policy for asked in surface.requirements]
+    escalated = surface.escalated_seconds if was_asked else 0
+    return replace(surface.ballot, requirements=[requirement], escalated_seconds=escalated)
 
 
 def _require_editable(surface: Surface, call: Call) -> None:

@@ -40,6 +40,9 @@ class Resolver:
                     outcome = surface.choice or surface.status
                     raise Conflict(f"Too late: it was {outcome}.", code=f"surface_{surface.status}")
                 await self._count(tx, run, surface, actor, reply, sent)
+            elif surface.is_pending:
+                # Another voter may have become eligible again since.
+                await self._settle_if_carried(tx, run, surface, actor, reply)
             await run_status.refresh(tx, run)
             return (await views.views(tx, [surface]))[0]
 
@@ -57,13 +60,18 @@ class Resolver:
             surface.response = reply.content  # for the tool alone, so not in the transcript
         elif reply.choice is Choice.ANSWERED:
             _keep_answer(tx, run, surface, actor, sent)
+        await self._settle_if_carried(tx, run, surface, actor, reply)
+        if surface.is_pending:
+            await publish(tx, run, surface)
+
+    async def _settle_if_carried(
+        self, tx: Tx, run: Run, surface: Surface, actor: Principal, reply: Reply
+    ) -> None:
         one_is_enough = surface.question is not None or reply.choice is Choice.REJECTED
         if one_is_enough or await votes.carry(tx, surface, reply.choice):
             await self._surfaces.resolve(tx, run, surface, reply.choice)
             if reply.standing:
                 await standing.grant_if_agreed(tx, run, surface, actor.id)
-        else:
-            await publish(tx, run, surface)
 
 
 async def _lock(tx: Tx, actor: Principal, surface_id: str) -> tuple[Run, Surface]:

@@ -4,10 +4,12 @@ import json
 from datetime import datetime, timedelta
 
 import pytest
+from ruamel.yaml import YAML
 
 from orchestrator.surfaces import a2ui
 from tests.support.agents import call, echo_results
 from tests.support.stack import error_of
+from tests.test_docs import examples
 
 
 def over(limit, annotation=""):
@@ -314,3 +316,47 @@ def test_an_unknown_outcome_goes_to_the_policys_approvers_and_expires_to_its_err
     assert error_of(result(user, run)) == "outcome_unknown"
     assert len(tools.calls(key=mark)) == 1
     tools.release(mark)
+
+
+def test_voting_again_settles_it_once_the_other_voter_is_eligible_again(
+    admin, user, pay, approvers, rules
+):
+    rules(quorum=2)
+    (surface,) = user.pending(run := pay())
+    approvers[0].approve(surface)
+    admin.patch("/api/users/finance-1", {"groups": []})
+    assert approvers[1].approve(surface)["status"] == "pending"
+    admin.patch("/api/users/finance-1", {"groups": ["finance"]})
+
+    assert approvers[0].approve(surface)["status"] == "resolved"
+    assert user.wait(run)["output"] == "paid 50"
+
+
+def test_a_policy_that_an_edit_brings_in_starts_at_its_first_stage(
+    admin, user, pay, approvers, rules, tools, mark
+):
+    lawyer, manager = admin.user("lawyer", groups=["legal"]), admin.user("manager")
+    stages = [{"afterSeconds": 0.2, "approvers": {"users": ["manager"]}}]
+    rules(allowEdit=True, escalation=stages)
+    rules("legal", escalation=stages)
+    admin.policy(over(100, '@approval("legal")'))
+    with user.follow(run := pay()) as events:
+        cards = (event for event in events if event["type"] == "ACTIVITY_SNAPSHOT")
+        _opened, _escalated = next(cards), next(cards)
+
+    edited = manager.approve(*manager.pending(run), editedArgs={"amount": 500, "to": mark})
+
+    assert edited["decision"] == "edited"
+    assert len(lawyer.pending(run)) == 1
+    assert tools.calls(to=mark) == []
+
+
+def test_the_manuals_policy_applies(admin, user, pay, approvers):
+    (text,) = examples("docs/approvals.md", "yaml")
+    admin.post("/api/apply", {"resources": YAML().load(text)})
+    (surface,) = user.pending(run := pay())
+
+    assert approvers[0].approve(surface)["status"] == "pending"
+    approvers[1].approve(surface)
+
+    assert user.wait(run)["output"] == "paid 50"
