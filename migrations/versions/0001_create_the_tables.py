@@ -497,6 +497,7 @@ def upgrade() -> None:
         sa.Column("safe_to_repeat", sa.Boolean(), nullable=False),
         sa.Column("send_by", sa.DateTime(timezone=True), nullable=True),
         sa.Column("maybe_ran", sa.Boolean(), nullable=False),
+        sa.Column("resend_allowed", sa.Boolean(), nullable=False),
         sa.Column(
             "error",
             sa.Enum(

@@ -52,6 +52,8 @@ class Call(Table):
     """After this the latest attempt may not send. Null once it has reported."""
     maybe_ran: Mapped[bool] = mapped_column(default=False)
     """A write left, and nobody knows what came of it."""
+    resend_allowed: Mapped[bool] = mapped_column(default=False)
+    """A person chose to try it again, and no attempt has been lost since."""
 
     error: Mapped[CallError | None]
     worked_seconds: Mapped[float] = mapped_column(default=0.0)

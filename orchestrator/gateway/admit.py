@@ -87,7 +87,7 @@ class Admission:
             decided.audit(tx)
             ledger.fail(tx, run, call, decision.code, decision.message)
             return None
-        if call.maybe_ran and not decision.tool.is_safe_to_repeat:
+        if call.maybe_ran and not (decision.tool.is_safe_to_repeat or call.resend_allowed):
             return await self._people.ask_outcome(tx, run, call, "It is no longer idempotent.")
         approval_id = None
         if decision.requirements:

@@ -50,6 +50,7 @@ class Outcomes:
                 return _LOOK_AGAIN
             await self._people.overtake(tx, run, call)
             call.maybe_ran = admitted.call.maybe_ran
+            call.resend_allowed = admitted.call.resend_allowed
 
         await self._people.questions.withdraw(tx, run, call)
         match outcome:
@@ -77,7 +78,7 @@ class Outcomes:
         if call.read_only and loss.timed_out:
             ledger.fail(tx, run, call, CallError.TIMEOUT, str(loss))
             return None
-        call.maybe_ran = not call.read_only
+        call.maybe_ran, call.resend_allowed = not call.read_only, False
         return await self._again(tx, run, call, str(loss))
 
     async def _again(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:

@@ -72,7 +72,7 @@ class People:
         )
 
     async def ask_outcome(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
-        call.maybe_ran = True
+        call.maybe_ran, call.resend_allowed = True, False
         if run.cancelled_by:
             ledger.fail(tx, run, call, CallError.OUTCOME_UNKNOWN, cause)
             return None
@@ -129,7 +129,7 @@ class People:
                 ledger.fail(tx, run, call, CallError.TOOL_ERROR, line)
             case Choice.RETRY:
                 line = f"The result was lost. {who} chose to try {call.tool_name} again.{why}"
-                call.maybe_ran, call.faults = False, 0
+                call.resend_allowed, call.faults = True, 0  # it may still have run
                 ledger.move(call, CallStatus.DECLARED)
             case _:
                 raise RuntimeError(f"A call cannot follow the choice {surface.choice}")

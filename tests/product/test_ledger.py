@@ -143,3 +143,32 @@ def test_a_write_of_unknown_outcome_needs_approval_to_be_made_again_in_its_sessi
     assert [reason["rule"] for reason in surface["reasons"]] == ["unknown_outcome"]
     assert len(tools.calls(key=mark)) == 1
     assert user.run(sessionId="another")["status"] == "completed"
+
+
+def test_a_retry_that_is_denied_leaves_the_outcome_unknown(admin, user, tools, holding, mark):
+    holding(category="write", timeoutSeconds=0.5)
+    (surface,) = admin.pending(run := user.run(sessionId="s"))
+    tools.release(mark)
+    stop = admin.post("/api/stops", {"toolId": "hold"})
+
+    admin.answer(surface, selected=["retry"])
+
+    assert error_of(*user.messages(user.ended(run), "tool")) == "outcome_unknown"
+    admin.delete(f"/api/stops/{stop['id']}")
+    (repeat,) = user.pending(user.run(sessionId="s"))
+    assert [reason["rule"] for reason in repeat["reasons"]] == ["unknown_outcome"]
+    assert len(tools.calls(key=mark)) == 1
+
+
+def test_a_retry_that_cannot_reach_the_tool_is_put_to_people_again(admin, user, fragile, holding):
+    holding(category="write")
+    run = user.run(wait=0)
+    fragile.wait_for_call("hold")
+    fragile.kill()
+    (first,) = user.pending(user.wait(run))
+
+    admin.answer(first, selected=["retry"])
+
+    (second,) = user.pending(user.wait(run))
+    assert second["kind"] == "outcome_unknown"
+    assert second["id"] != first["id"]

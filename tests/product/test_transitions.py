@@ -64,10 +64,14 @@ class Model:
             return "cancelled" if self.cancelled else "paused"
         return "completed" if self.result else "awaiting_input"
 
+    def failure(self, error):
+        """Choosing to try again does not say that the earlier attempt failed."""
+        return "outcome_unknown" if self.sent else error
+
     def ask(self, **votes):
         status = "expired" if self.brief else "pending"
         self.surfaces.append(Surface("tool_approval", status, votes=votes))
-        self.result = "expired" if self.brief else None
+        self.result = self.failure("expired") if self.brief else None
 
     def vote(self, surface, who, choice):
         """Returns the HTTP status."""
@@ -96,7 +100,7 @@ class Model:
             return
         self.cleared = False
         if not self.granted:
-            self.result = "denied"
+            self.result = self.failure("denied")
         elif self.brief:  # the terms are no longer those that were approved
             self.ask()
         else:
@@ -107,10 +111,9 @@ class Model:
                 self.result = "ok"
 
     def cancel(self):
-        in_doubt = self.pending and self.pending.kind == "outcome_unknown"
         if self.pending:
             self.pending.status = "cancelled"
-        self.result = self.result or ("outcome_unknown" if in_doubt else "cancelled")
+        self.result = self.result or self.failure("cancelled")
         self.cancelled = True
 
 
