@@ -19,6 +19,15 @@ def new_traceparent() -> str:
     return f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
 
 
+def continuing(traceparent: str | None) -> str:
+    """For a new root run: in the caller's trace if its header is valid, else in a new one."""
+    caller = trace.get_current_span(_w3c.extract({"traceparent": traceparent or ""}))
+    context = caller.get_span_context()
+    if not context.is_valid:
+        return new_traceparent()
+    return f"00-{context.trace_id:032x}-{secrets.token_hex(8)}-01"
+
+
 def beneath(traceparent: str) -> str:
     return f"00-{trace_id(traceparent)}-{secrets.token_hex(8)}-01"
 
