@@ -258,6 +258,7 @@ def upgrade() -> None:
         sa.Column("pending_surfaces", sa.BigInteger(), nullable=False),
         sa.Column("asking", sa.Boolean(), nullable=False),
         sa.Column("input", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("input_id", sa.Text(), nullable=True),
         sa.Column("output", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("error", sa.JSON(), nullable=True),
         sa.Column("state", sa.JSON(none_as_null=True), nullable=True),

@@ -1,14 +1,15 @@
 """Starting a run. Once this commits, the run happens, whatever stops afterwards."""
 
-from typing import Annotated, Literal
+from typing import Literal
 from uuid import UUID
 
-from pydantic import StringConstraints
 from sqlalchemy import select
 
+from orchestrator import tracing
 from orchestrator.agents.tables import Agent
 from orchestrator.control.steer import Steering
 from orchestrator.db.database import Database, Tx
+from orchestrator.domain.content import UserInput, as_stored
 from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
 from orchestrator.domain.json import digest
 from orchestrator.domain.model import Id, Model, Name
@@ -19,14 +20,14 @@ from orchestrator.runs import records
 from orchestrator.runs.lifecycle import Lifecycle, new_session, root_run
 from orchestrator.runs.tables import Run, Session
 
-MAX_INPUT_CHARACTERS = 2_000_000
+MAX_MESSAGE_ID = 255
 MAX_QUEUED_RUNS = 100
 
 
 class RunRequest(Model):
     id: UUID | None = None
     agent_id: Name
-    input: Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS)]
+    input: UserInput
     session_id: Id | None = None
     on_behalf_of: Name | None = None
     if_busy: Literal["reject", "enqueue", "interrupt"] = "reject"
@@ -38,8 +39,19 @@ class Starter:
         self._lifecycle = lifecycle
         self._steering = steering
 
-    async def start(self, actor: Principal, request: RunRequest, key: str | None = None) -> str:
-        """Returns the run's id. `key` makes it safe to repeat."""
+    async def start(
+        self,
+        actor: Principal,
+        request: RunRequest,
+        key: str | None = None,
+        *,
+        traceparent: str | None = None,
+        message_id: str | None = None,
+    ) -> str:
+        """Returns the run's id. `key` makes it safe to repeat.
+
+        `traceparent` is the caller's header, and `message_id` its own id for the input.
+        """
         actor.require(Role.USER, Role.SERVICE, Role.DEVELOPER, to="run agents")
         if request.on_behalf_of:
             actor.require(Role.SERVICE, to="act on behalf of someone")
@@ -56,6 +68,8 @@ class Starter:
                 repeatable = {"idempotency_key": scoped, "request_digest": body}
             if request.id:
                 await _require_unused(tx, str(request.id))
+            if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
+                raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
             agent = await _agent(tx, actor, request.agent_id)
             run = root_run(
                 agent,
@@ -64,7 +78,9 @@ class Starter:
                 user_id,
                 id=request.id and str(request.id),
                 session_id=request.session_id,
-                input=request.input,
+                input=as_stored(request.input),
+                input_id=message_id,
+                traceparent=tracing.continuing(traceparent),
                 **repeatable,
             )
             if request.session_id:

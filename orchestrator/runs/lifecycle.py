@@ -89,9 +89,8 @@ class Lifecycle:
         """Its turn in the session has come."""
         run.state = session.state
         records.set_status(tx, run, RunStatus.PAUSED if run.paused else RunStatus.RUNNING)
-        transcript.add(
-            tx, run, 0, Part.MESSAGES, Message(id=new_id(), role="user", content=run.input)
-        )
+        said = Message(id=run.input_id or new_id(), role="user", content=run.input)
+        transcript.add(tx, run, 0, Part.MESSAGES, said)
         if not run.parent_call_id:  # otherwise its parent's workflow starts it, as a child
             self._outbox.send(tx, Topic.START_RUN, run.id)
 

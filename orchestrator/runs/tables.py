@@ -83,7 +83,11 @@ class Run(Table):
     pending_surfaces: Mapped[int] = mapped_column(default=0)
     asking: Mapped[bool] = mapped_column(default=False)
     """It has put all that it will ask for now."""
-    input: Mapped[str] = mapped_column(JsonText, deferred=True, deferred_group="content")
+    input: Mapped[str | list[JsonObject]] = mapped_column(
+        JsonText, deferred=True, deferred_group="content"
+    )
+    input_id: Mapped[str | None]
+    """The client's own id for the user's message."""
     output: Mapped[str | None] = mapped_column(JsonText, deferred=True, deferred_group="content")
     error: Mapped[Failure | None] = mapped_column(Typed(Failure))
     state: Mapped[Json] = mapped_column(JsonText, nullable=True)

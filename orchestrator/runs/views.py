@@ -7,6 +7,7 @@ from datetime import datetime
 from orchestrator import tracing
 from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
+from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
 from orchestrator.domain.runs import Failure, Protocol, RunStatus
@@ -34,7 +35,7 @@ class RunView(Model):
     user_id: str
     status: RunStatus
     cancel_requested: bool
-    input: str
+    input: str | list[JsonObject]
     output: str | None
     error: Failure | None
     usage: UsageView

@@ -1,0 +1,75 @@
+"""What a user says: text, or AG-UI content parts."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import ConfigDict, Discriminator, Field, StringConstraints, Tag, model_validator
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.model import Model
+
+MAX_INPUT_CHARACTERS = 2_000_000
+MAX_PARTS = 100
+
+_Filled = Annotated[str, StringConstraints(min_length=1)]
+
+
+class _Part(Model):
+    model_config = ConfigDict(extra="ignore")
+
+
+class TextPart(_Part):
+    type: Literal["text"]
+    text: str = Field(max_length=MAX_INPUT_CHARACTERS)
+
+
+class DataSource(_Part):
+    type: Literal["data"]
+    value: _Filled
+    """Base64."""
+    mime_type: _Filled
+
+
+class UrlSource(_Part):
+    """Passed to the agent. The orchestrator does not fetch it."""
+
+    type: Literal["url"]
+    value: _Filled
+    mime_type: str | None = None
+
+
+class MediaPart(_Part):
+    type: Literal["image", "audio", "video", "document"]
+    source: DataSource | UrlSource = Field(discriminator="type")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_0_1(cls, part: Json) -> Json:
+        if not isinstance(part, dict) or part.get("type") != "binary":
+            return part
+        media_type = part.get("mimeType")
+        family, way = str(media_type).partition("/")[0], "data" if part.get("data") else "url"
+        return {
+            "type": family if family in ("image", "audio", "video") else "document",
+            "source": {"type": way, "value": part.get(way), "mimeType": media_type},
+        }
+
+
+def _kind_of_part(part: Json) -> str:
+    kind = part.get("type") if isinstance(part, dict) else getattr(part, "type", None)
+    return "text" if kind == "text" else "media"
+
+
+_AnyPart = Annotated[
+    Annotated[TextPart, Tag("text")] | Annotated[MediaPart, Tag("media")],
+    Discriminator(_kind_of_part),
+]
+
+UserInput: TypeAlias = Annotated[
+    Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS), Tag("text")]
+    | Annotated[list[_AnyPart], Field(min_length=1, max_length=MAX_PARTS), Tag("parts")],
+    Discriminator(lambda said: "parts" if isinstance(said, list) else "text"),
+]
+
+
+def as_stored(said: UserInput) -> str | list[JsonObject]:
+    return said if isinstance(said, str) else [part.dump() for part in said]
