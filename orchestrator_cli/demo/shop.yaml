@@ -4,7 +4,19 @@ users:
 
 agents:
   - name: support
-    agUiUrl: ${AGENT_URL}
+    description: Helps customers with their orders.
+    agUiUrl: ${AGENTS_URL}/support
+    config:
+      suggestedPrompts:
+        - Order A-1042 arrived broken. Please refund it to my other card, 9931.
+  - name: billing
+    description: Pays refunds.
+    agUiUrl: ${AGENTS_URL}/billing
+    config:
+      suggestedPrompts: [Refund $20 on A-1042., Refund $150 on A-1042.]
+
+delegates:
+  - {callerId: support, agentId: billing}
 
 mcpServers:
   - name: shop
@@ -19,6 +31,7 @@ grants:
   - {agentId: support, toolId: lookup_order, permissions: [read, execute]}
   - {agentId: support, toolId: change_card, permissions: [read, execute, write]}
   - {agentId: support, toolId: refund, permissions: [read, execute, write]}
+  - {agentId: billing, toolId: refund, permissions: [read, execute, write]}
 
 approvalPolicies:
   - name: finance

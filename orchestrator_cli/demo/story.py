@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentic_sdk import PlatformClient, Surface
 from orchestrator_cli.configuration_file import apply_file
-from orchestrator_cli.demo import agent
+from orchestrator_cli.demo import agents
 from orchestrator_cli.demo.shop import Shop
 from orchestrator_cli.demo.stage import on_loopback, own_orchestrator
 from orchestrator_cli.terminal.keyboard import ask_yes_or_no
@@ -45,13 +45,13 @@ async def _until_interrupted(ask: bool) -> int:
 
 
 async def _story(ask: bool) -> bool:
-    narrate(("Agentic Orchestrator", "bold"), ": a support agent, a shop, and what stands between.")
+    narrate(("Agentic Orchestrator", "bold"), ": two agents, a shop, and what stands between.")
     narrate(("Starting PostgreSQL, Temporal and the orchestrator in a temporary folder…", "dim"))
     shop = Shop()
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         addresses = {
-            "AGENT_URL": await enter(on_loopback(agent.app)),
+            "AGENTS_URL": await enter(on_loopback(agents.app)),
             "SHOP_URL": await enter(on_loopback(shop.app)) + "/mcp",
         }
         url, token = await enter(own_orchestrator())
@@ -86,11 +86,13 @@ def _chapter(title: str) -> None:
 async def _show_rules(admin: PlatformClient, shop: Shop) -> None:
     cast = [
         ("support", "An AG-UI agent. It follows fixed rules here: no model is called."),
+        ("billing", "Another such agent, to which support may delegate."),
         ("shop", f"An MCP server with {', '.join(shop.calls)}."),
         ("approver", "A user in the group finance."),
     ]
     console.print(facts(cast))
-    narrate("\nThe agent is granted all three tools. Two Cedar policies narrow that:")
+    narrate("\nSupport is granted all three tools, and billing only refund.")
+    narrate("A delegated call needs the rights of both. Two Cedar policies narrow that:")
     async for policy in admin.paginate("/api/policies"):
         narrate(("\n  // " + policy["name"], "dim"))
         for line in policy["cedar"].splitlines():

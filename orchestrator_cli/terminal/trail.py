@@ -7,8 +7,9 @@ from orchestrator_cli.terminal.output import Part, clipped, local_time, styled, 
 
 
 def show_trail(events: Sequence[AuditEvent], *, dated: bool = True) -> None:
-    """Names each event's run only where there are several."""
-    several = len({event["runId"] for event in events}) > 1
+    """Names each event's run only where there are several, not counting their sub-agents'."""
+    children = {event["data"].get("childRunId") for event in events} - {None}
+    several = len({event["runId"] for event in events} - children) > 1
     pattern = "%Y-%m-%d %H:%M:%S" if dated else "%H:%M:%S"
     rows: list[Sequence[Part]] = [
         (

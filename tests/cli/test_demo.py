@@ -32,6 +32,8 @@ def test_with_no_terminal_the_demo_approves_and_refunds_once(start_demo):
     assert "lookup_order 1, change_card 0, refund 1" in shown
     trail = " ".join(shown.partition("The audit trail")[2].split())
     assert "tool:decision agent:support change_card deny (cards)" in trail
+    assert "delegation:start agent:support billing" in trail
+    assert "tool:decision agent:billing refund allow" in trail
     assert "surface:resolve approver refund approved (finance)" in trail
 
 
