@@ -187,6 +187,7 @@ async def system(
                 replayer=Replayer(database, rulebooks, decider),
                 sealer=sealer,
                 deliveries=deliveries,
+                public_url=public_url,
             ),
             worker=partial(
                 _worker, temporal, RunActivities(turns, gateway), WebhookActivities(courier)

@@ -3,6 +3,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from orchestrator.api import problems
+from orchestrator.api.a2a import routes as a2a
 from orchestrator.api.routes import (
     access,
     audit,
@@ -38,6 +39,7 @@ def api_app(services: Services) -> FastAPI:
     app = health_app(services)
     for subject in (runs, sessions, surfaces, audit, access, catalogue, decisions, webhooks):
         app.include_router(subject.router)
+    app.include_router(a2a.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)
     return app

@@ -48,10 +48,14 @@ async def _authenticate(request: Request) -> Principal:
 
 
 class GuardedRoute(APIRoute):
+    def refusal(self, request: Request, error: Exception) -> Response:
+        return problems.response_to(error)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def guard(request: Request) -> Response:
+            request.state.sent_as = request.headers.get("content-type", "")
             # `curl -d` labels JSON as a form, and we take nothing but JSON.
             MutableHeaders(scope=request.scope)["content-type"] = "application/json"
             request = _JsonRequest(request.scope, request.receive)
@@ -65,7 +69,7 @@ class GuardedRoute(APIRoute):
             except ClientDisconnect:
                 return Response(status_code=400)
             except Exception as error:
-                return problems.response_to(error)
+                return self.refusal(request, error)
 
         return guard
 

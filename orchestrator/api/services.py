@@ -35,6 +35,7 @@ class Services:
     replayer: Replayer
     sealer: Sealer
     deliveries: Deliveries
+    public_url: str
 
 
 async def services_of(request: Request) -> Services:

@@ -36,15 +36,17 @@ class Notifications:
         """The process is stopping: readers should let go, and their clients reconnect."""
 
     @contextmanager
-    def subscribe(self, topic: str) -> Iterator[Subscription]:
+    def subscribe(self, *topics: str) -> Iterator[Subscription]:
         subscription = Subscription()
-        self._subscriptions[topic].add(subscription)
+        for topic in topics:
+            self._subscriptions[topic].add(subscription)
         try:
             yield subscription
         finally:
-            self._subscriptions[topic].discard(subscription)
-            if not self._subscriptions[topic]:
-                del self._subscriptions[topic]
+            for topic in topics:
+                self._subscriptions[topic].discard(subscription)
+                if not self._subscriptions[topic]:
+                    del self._subscriptions[topic]
 
     def release_readers(self) -> None:
         self.closing = True

@@ -18,7 +18,7 @@ def append(tx: Tx, run: Run, *events: JsonObject) -> None:
     for event in events:
         run.last_event += 1
         tx.add(RunEvent(run_id=run.id, number=run.last_event, event=event))
-        tx.notify(_topic(run.id))
+        tx.notify(topic(run.id))
 
 
 async def read(
@@ -35,7 +35,7 @@ async def follow(
     database: Database, notifications: Notifications, run_id: str, after: int
 ) -> AsyncIterator[tuple[int, JsonObject]]:
     """Until the run ends, or this process stops."""
-    with notifications.subscribe(_topic(run_id)) as subscription:
+    with notifications.subscribe(topic(run_id)) as subscription:
         while not notifications.closing:
             async with database.reading() as tx:
                 batch = await read(tx, run_id, after, _BATCH)
@@ -48,5 +48,5 @@ async def follow(
                 await subscription.wait()
 
 
-def _topic(run_id: str) -> str:
+def topic(run_id: str) -> str:
     return f"events:{run_id}"

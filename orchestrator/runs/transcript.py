@@ -41,6 +41,11 @@ async def of_session(tx: Tx, tenant_id: str, session_id: str) -> list[Message]:
     return [entry.message for entry in await tx.scalars(_in_order(tenant_id, session_id))]
 
 
+async def of_run(tx: Tx, run: Run) -> list[Message]:
+    query = _in_order(run.tenant_id, run.session_id).filter_by(run_number=run.number)
+    return [entry.message for entry in await tx.scalars(query)]
+
+
 async def for_agent(tx: Tx, run: Run) -> list[Message]:
     query = _in_order(run.tenant_id, run.session_id).where(TranscriptEntry.part != Part.NOTES)
     return [entry.message for entry in await tx.scalars(query)]

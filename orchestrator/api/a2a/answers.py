@@ -1,0 +1,73 @@
+"""Which of a task's surfaces a message answers. The resolver decides whether it counts."""
+
+from collections.abc import Sequence
+
+from a2a.utils.errors import InvalidParamsError, UnsupportedOperationError
+
+from orchestrator.api.a2a.incoming import Incoming
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import parsed
+from orchestrator.surfaces import a2ui
+from orchestrator.surfaces.submissions import Submission
+from orchestrator.surfaces.tables import Kind, Surface
+
+_MESSAGE_ID = "messageId"
+
+
+def submissions(said: Incoming, surfaces: Sequence[Surface]) -> list[tuple[str, Submission]]:
+    """`surfaces` are all that the tree has had, so that a repeat finds the one it answered."""
+    answered = [s for s in surfaces if (s.response or {}).get(_MESSAGE_ID) == said.id]
+    pending = [s for s in surfaces if s.is_pending]
+    found = []
+    for action in said.actions or (None,):
+        if action is None:
+            fitting = _asking_text(answered or pending) if said.text is not None else []
+        else:
+            named = action.get("surfaceId")
+            fitting = [s for s in surfaces if named in (s.id, f"hitl-{s.id}")]
+            fitting = fitting or _drawn_as(named, answered) or _drawn_as(named, pending)
+        surface = _only(fitting, pending)
+        body = {
+            "action": action or {"name": a2ui.SUBMIT, "context": {"value": said.text}},
+            "dataModel": said.data_models.get(_drawn_id(surface) or surface.id),
+            _MESSAGE_ID: said.id,
+        }
+        found.append((surface.id, parsed(Submission, body)))
+    return found
+
+
+def _only(fitting: list[Surface], pending: list[Surface]) -> Surface:
+    if len(fitting) == 1:
+        return fitting[0]
+    if not pending:
+        raise UnsupportedOperationError(
+            "The task is not waiting for an answer. Leave out `taskId` to start another."
+        )
+    raise InvalidParamsError(
+        "Answer with an A2UI action whose `surfaceId` is "
+        f"{' or '.join(surface.id for surface in pending)}. "
+        "Plain text answers only an agent's question for text, and only if there is one."
+    )
+
+
+def _envelopes(surface: Surface) -> list[JsonObject]:
+    return surface.question.envelopes if surface.kind is Kind.AGENT and surface.question else []
+
+
+def _drawn_id(surface: Surface) -> str | None:
+    """An agent gives its own surface any id, and may use it again for its next question."""
+    return next(map(a2ui.surface_id_of, _envelopes(surface)), None)
+
+
+def _drawn_as(id: object, surfaces: list[Surface]) -> list[Surface]:
+    return [s for s in surfaces if id is not None and _drawn_id(s) == id]
+
+
+def _asking_text(surfaces: list[Surface]) -> list[Surface]:
+    return [
+        surface
+        for surface in surfaces
+        if (question := surface.question)
+        and question.tool_call_id is None
+        and _envelopes(surface) == a2ui.text_input(_drawn_id(surface) or "", question.prompt)
+    ]

@@ -1,0 +1,47 @@
+"""What an A2A client learns of an agent. Its own address and settings stay hidden."""
+
+from datetime import UTC
+from email.utils import format_datetime
+from urllib.parse import quote
+
+from a2a.server.routes import create_agent_card_routes
+from a2a.types import AgentCard
+from fastapi import Request, Response
+from google.protobuf.json_format import ParseDict
+
+from orchestrator.agents.tables import Agent
+from orchestrator.api.a2a.tasks import A2UI_EXTENSION, A2UI_TYPE
+from orchestrator.surfaces.a2ui.components import CATALOG
+
+
+async def respond(agent: Agent, public_url: str, request: Request) -> Response:
+    card = _card(agent, f"{public_url}/a2a/{quote(agent.id)}")
+    (route,) = create_agent_card_routes(card, cache_control="private, max-age=60")
+    response: Response = await route.endpoint(request)
+    response.headers["Vary"] = "Authorization"
+    response.headers["Last-Modified"] = format_datetime(agent.updated_at.astimezone(UTC), True)
+    return response
+
+
+def _card(agent: Agent, url: str) -> AgentCard:
+    about = {"name": agent.spec.name, "description": agent.spec.description or agent.spec.name}
+    a2ui = {
+        "uri": A2UI_EXTENSION,
+        "description": "Approvals and questions come as A2UI surfaces.",
+        "params": {"supportedCatalogIds": [CATALOG]},
+    }
+    card = {
+        **about,
+        "version": str(agent.version),
+        "supportedInterfaces": [
+            {"url": url, "protocolBinding": "JSONRPC", "protocolVersion": version}
+            for version in ("1.0", "0.3")
+        ],
+        "capabilities": {"streaming": True, "pushNotifications": False, "extensions": [a2ui]},
+        "securitySchemes": {"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}},
+        "securityRequirements": [{"schemes": {"bearer": {}}}],
+        "defaultInputModes": ["text/plain", "application/json", A2UI_TYPE],
+        "defaultOutputModes": ["text/plain", A2UI_TYPE],
+        "skills": [{"id": agent.id, "tags": ["governed"], **about}],
+    }
+    return ParseDict(card, AgentCard())

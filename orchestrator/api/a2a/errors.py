@@ -1,0 +1,33 @@
+"""Our errors, as A2A's."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from a2a.utils.errors import A2AError, InternalError, InvalidParamsError, UnsupportedOperationError
+
+from orchestrator.api import problems
+from orchestrator.domain.errors import Invalid, NotFound, Problem, TooLarge
+
+# The SDK logs a caller's every mistake, with a traceback and with what they sent.
+for _name in ("a2a.server.routes.jsonrpc_dispatcher", "a2a.compat.v0_3.jsonrpc_adapter"):
+    logging.getLogger(_name).addFilter(
+        lambda record: not str(record.msg).startswith(("Failed to", "Request Error"))
+    )
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    """Left to itself, the SDK would send the text of any exception to the caller."""
+    try:
+        yield
+    except A2AError:
+        raise
+    except (Invalid, NotFound, TooLarge) as problem:
+        raise InvalidParamsError(problem.detail, {"code": problem.code}) from None
+    except Problem as problem:
+        raise UnsupportedOperationError(problem.detail, {"code": problem.code}) from None
+    except Exception as error:
+        document = json.loads(bytes(problems.response_to(error).body))
+        raise InternalError(document["detail"], {"code": document["code"]}) from None

@@ -1,0 +1,201 @@
+"""A2A's operations, over the control layer. Nothing is kept between requests."""
+
+import time
+from collections.abc import AsyncGenerator, Collection
+from dataclasses import dataclass
+from typing import NoReturn
+
+from a2a.server.context import ServerCallContext
+from a2a.server.events import Event
+from a2a.server.request_handlers import RequestHandler
+from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
+from a2a.types import (
+    CancelTaskRequest,
+    GetTaskRequest,
+    ListTasksRequest,
+    ListTasksResponse,
+    SendMessageRequest,
+    SubscribeToTaskRequest,
+    Task,
+)
+from a2a.utils.errors import (
+    InvalidParamsError,
+    PushNotificationNotSupportedError,
+    TaskNotCancelableError,
+    TaskNotFoundError,
+    UnsupportedOperationError,
+)
+from fastapi import Request, Response
+from sqlalchemy import Select, select
+from sqlalchemy.orm import undefer
+
+from orchestrator.api.a2a import answers, errors, listing, tasks, updates
+from orchestrator.api.a2a.incoming import Incoming
+from orchestrator.api.services import Services
+from orchestrator.control.start import RunRequest
+from orchestrator.db.database import Tx
+from orchestrator.domain.errors import Conflict
+from orchestrator.domain.model import parsed
+from orchestrator.domain.people import Principal
+from orchestrator.domain.runs import Protocol
+from orchestrator.runs import records
+from orchestrator.runs.tables import Run
+from orchestrator.surfaces.tables import Surface
+
+SEND_WAIT_SECONDS = 3600
+CANCEL_WAIT_SECONDS = 10
+
+_NO_PUSH = "Subscribe to the task, or register a webhook at /api/webhooks."
+_IN_A2A_TERMS = {
+    "idempotency_conflict": "That `messageId` was used for another message. Use a new one.",
+    "session_busy": "A task is under way in this context. Answer it with its `taskId`, "
+    "wait for it, or cancel it.",
+}
+
+
+async def respond(use: Services, actor: Principal, agent_id: str, request: Request) -> Response:
+    handler = _Handler(use, actor, agent_id, request)
+    return await JsonRpcDispatcher(handler, enable_v0_3_compat=True).handle_requests(request)
+
+
+@dataclass
+class _Handler(RequestHandler):
+    use: Services
+    actor: Principal
+    agent_id: str
+    request: Request
+
+    async def on_message_send(self, params: SendMessageRequest, context: ServerCallContext) -> Task:
+        with errors.translated():
+            history = _history(params)
+            id = await self._accept(params)
+            seconds = 0 if params.configuration.return_immediately else SEND_WAIT_SECONDS
+            return await self._wait(id, history, tasks.AT_REST, seconds)
+
+    async def on_message_send_stream(
+        self, params: SendMessageRequest, context: ServerCallContext
+    ) -> AsyncGenerator[Event]:
+        with errors.translated():
+            history = _history(params)
+            run, task = await self._read(await self._accept(params), history)
+            yield task
+            async for update in updates.follow(self.use, run, task.status, tasks.AT_REST):
+                yield update
+
+    async def on_subscribe_to_task(
+        self, params: SubscribeToTaskRequest, context: ServerCallContext
+    ) -> AsyncGenerator[Event]:
+        with errors.translated():
+            run, task = await self._read(params.id, None)
+            if run.finished_at:
+                raise UnsupportedOperationError(f"The task is already {run.status}. Get it.")
+            yield task
+            async for update in updates.follow(self.use, run, task.status, tasks.ENDED):
+                yield update
+
+    async def on_get_task(self, params: GetTaskRequest, context: ServerCallContext) -> Task:
+        with errors.translated():
+            history = tasks.history_length(params.history_length, params.HasField("history_length"))
+            return (await self._read(params.id, history))[1]
+
+    async def on_list_tasks(
+        self, params: ListTasksRequest, context: ServerCallContext
+    ) -> ListTasksResponse:
+        with errors.translated():
+            if "\0" in params.context_id:
+                raise InvalidParamsError("`contextId` holds a NUL character. Remove it.")
+            async with self.use.database.reading() as tx:
+                return await listing.page(tx, self._runs(), params)
+
+    async def on_cancel_task(self, params: CancelTaskRequest, context: ServerCallContext) -> Task:
+        with errors.translated():
+            async with self.use.database.reading() as tx:
+                run = await self._run(tx, params.id)
+            try:
+                await self.use.steering.steer(self.actor, run.id, "cancel")
+            except Conflict as ended:
+                raise TaskNotCancelableError(ended.detail) from None
+            return await self._wait(run.id, None, tasks.ENDED, CANCEL_WAIT_SECONDS)
+
+    async def _refuse_push(self, params: object, context: ServerCallContext) -> NoReturn:
+        raise PushNotificationNotSupportedError(_NO_PUSH)
+
+    on_create_task_push_notification_config = on_get_task_push_notification_config = _refuse_push
+    on_list_task_push_notification_configs = on_delete_task_push_notification_config = _refuse_push
+
+    async def on_get_extended_agent_card(
+        self, params: object, context: ServerCallContext
+    ) -> NoReturn:
+        raise UnsupportedOperationError("There is no extended card. The ordinary one says it all.")
+
+    async def _accept(self, params: SendMessageRequest) -> str:
+        """Starts or answers a task, and returns its id."""
+        if params.configuration.HasField("task_push_notification_config"):
+            raise PushNotificationNotSupportedError(_NO_PUSH)
+        if not params.HasField("message"):
+            raise InvalidParamsError("Send a `message`.")
+        message = params.message
+        said = Incoming.read(message, (await self.request.json())["params"]["message"])
+        if not message.task_id:
+            return await self._start(said, message.context_id)
+        async with self.use.database.reading() as tx:
+            run = await self._run(tx, message.task_id)
+            surfaces = list(await tx.scalars(select(Surface).filter_by(root_run_id=run.id)))
+        if message.context_id not in ("", run.session_id):
+            raise InvalidParamsError(f"The task's `contextId` is {run.session_id}. Correct it.")
+        for surface_id, submission in answers.submissions(said, surfaces):
+            await self.use.resolver.resolve(self.actor, surface_id, submission)
+        return run.id
+
+    async def _start(self, said: Incoming, context_id: str) -> str:
+        if said.actions:
+            raise InvalidParamsError("An A2UI action answers a task. Send it with the `taskId`.")
+        input = said.parts if said.text is None else said.text
+        body = {"agentId": self.agent_id, "input": input, "sessionId": context_id or None}
+        try:
+            return await self.use.starter.start(
+                self.actor,
+                parsed(RunRequest, body),
+                f"a2a {self.agent_id} {said.id}",
+                traceparent=self.request.headers.get("traceparent"),
+                message_id=said.id,
+            )
+        except Conflict as conflict:
+            detail = _IN_A2A_TERMS.get(conflict.code, conflict.detail)
+            raise Conflict(detail, code=conflict.code) from None
+
+    async def _wait(
+        self, id: str, history: int | None, until: Collection[int], seconds: float
+    ) -> Task:
+        deadline = time.monotonic() + seconds
+        with self.use.notifications.subscribe(records.status_topic(id)) as news:
+            while True:
+                _, task = await self._read(id, history)
+                left = deadline - time.monotonic()
+                if task.status.state in until or left <= 0 or self.use.notifications.closing:
+                    return task
+                await news.wait(left)
+
+    async def _read(self, id: str, history: int | None) -> tuple[Run, Task]:
+        async with self.use.database.reading() as tx:
+            run = await self._run(tx, id)
+            return run, await tasks.task_of(tx, run, history)
+
+    async def _run(self, tx: Tx, id: str) -> Run:
+        run = None if "\0" in id else await tx.scalar(self._runs().where(Run.id == id))
+        if run is None:
+            raise TaskNotFoundError(f"You have no task {id[:128]!r} with this agent.")
+        return run
+
+    def _runs(self) -> Select[Run]:
+        return (
+            records.visible_runs(self.actor)
+            .filter_by(agent_id=self.agent_id, parent_run_id=None)
+            .where(Run.protocol != Protocol.CALL)
+            .options(undefer(Run.output))
+        )
+
+
+def _history(params: SendMessageRequest) -> int | None:
+    wanted = params.configuration
+    return tasks.history_length(wanted.history_length, wanted.HasField("history_length"))

@@ -1,0 +1,70 @@
+"""A client's message, read as the input of a run or as an answer."""
+
+from base64 import b64encode
+from dataclasses import dataclass
+from typing import Self
+
+from a2a.types import Message, Role
+from a2a.utils.errors import InvalidParamsError
+
+from orchestrator.control.start import MAX_MESSAGE_ID
+from orchestrator.domain.json import Json, JsonObject, compact
+
+
+@dataclass(frozen=True)
+class Incoming:
+    id: str
+    parts: list[JsonObject]
+    """AG-UI content parts."""
+    actions: list[JsonObject]
+    """A2UI actions."""
+    data_models: JsonObject
+    """By surface."""
+
+    @classmethod
+    def read(cls, message: Message, sent: JsonObject) -> Self:
+        """Data comes from `sent`, the message's JSON, as protobuf turns integers into doubles."""
+        if not 0 < len(message.message_id) <= MAX_MESSAGE_ID:
+            raise InvalidParamsError(f"Give the message an id of 1 to {MAX_MESSAGE_ID} characters.")
+        if message.role != Role.ROLE_USER or not message.parts:
+            raise InvalidParamsError("A message needs the user's role and at least one part.")
+        parts: list[JsonObject] = []
+        actions: list[JsonObject] = []
+        for part, as_sent in zip(message.parts, sent["parts"], strict=True):
+            file = {"type": "binary", "mimeType": part.media_type or "application/octet-stream"}
+            match part.WhichOneof("content"):
+                case "text":
+                    parts.append({"type": "text", "text": part.text})
+                case "raw":
+                    parts.append(file | {"data": b64encode(part.raw).decode()})
+                case "url":
+                    parts.append(file | {"url": part.url})
+                case "data" if found := _actions(as_sent["data"]):
+                    actions += found
+                case "data":
+                    parts.append({"type": "text", "text": compact(as_sent["data"])})
+                case _:
+                    raise InvalidParamsError("Each part needs `text`, `data`, `raw` or `url`.")
+        models = _within(_within(_within(sent, "metadata"), "a2uiClientDataModel"), "surfaces")
+        return cls(message.message_id, parts, actions, models)
+
+    @property
+    def text(self) -> str | None:
+        """None if it holds a file."""
+        is_text = all(part["type"] == "text" for part in self.parts)
+        return "\n".join(part["text"] for part in self.parts) if is_text else None
+
+
+def _actions(data: Json) -> list[JsonObject]:
+    """A part holds one A2UI message or a list, which 0.3 wraps in `value`."""
+    listed = data.get("value", data) if isinstance(data, dict) else data
+    found = (
+        _within(each, "action") or _within(each, "userAction")
+        for each in (listed if isinstance(listed, list) else [data])
+    )
+    return [action for action in found if "name" in action]
+
+
+def _within(value: Json, key: str) -> JsonObject:
+    inner = value.get(key) if isinstance(value, dict) else None
+    return inner if isinstance(inner, dict) else {}

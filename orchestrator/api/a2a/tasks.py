@@ -1,0 +1,97 @@
+"""A run, read as a task."""
+
+from a2a.types import Artifact, Message, Part, Role, Task, TaskState, TaskStatus
+from a2a.utils.errors import InvalidParamsError
+from google.protobuf.json_format import ParseDict
+from sqlalchemy import func, select
+
+from orchestrator.db.database import Tx
+from orchestrator.domain.json import digest
+from orchestrator.domain.runs import RunStatus
+from orchestrator.runs import transcript
+from orchestrator.runs.tables import Run
+from orchestrator.surfaces import views
+from orchestrator.surfaces.tables import Surface, SurfaceStatus
+from orchestrator.surfaces.views import SurfaceView
+
+A2UI_EXTENSION = "https://a2ui.org/a2a-extension/a2ui/v0.9"
+A2UI_TYPE = "application/json+a2ui"
+
+STATES = {
+    RunStatus.QUEUED: TaskState.TASK_STATE_SUBMITTED,
+    RunStatus.RUNNING: TaskState.TASK_STATE_WORKING,
+    RunStatus.PAUSED: TaskState.TASK_STATE_WORKING,
+    RunStatus.AWAITING_INPUT: TaskState.TASK_STATE_INPUT_REQUIRED,
+    RunStatus.COMPLETED: TaskState.TASK_STATE_COMPLETED,
+    RunStatus.FAILED: TaskState.TASK_STATE_FAILED,
+    RunStatus.CANCELLED: TaskState.TASK_STATE_CANCELED,
+}
+ENDED = {state for status, state in STATES.items() if status.has_ended}
+AT_REST = ENDED | {TaskState.TASK_STATE_INPUT_REQUIRED}
+STATUS_TIME = func.coalesce(Run.finished_at, Run.resting_since, Run.created_at)
+
+_ROLES = {"user": Role.ROLE_USER, "assistant": Role.ROLE_AGENT}
+
+
+def history_length(wanted: int, is_set: bool) -> int | None:
+    if wanted < 0:
+        raise InvalidParamsError("`historyLength` cannot be negative.")
+    return wanted if is_set else None
+
+
+async def task_of(tx: Tx, run: Run, history: int | None) -> Task:
+    task = Task(id=run.id, context_id=run.session_id, status=await status_of(tx, run))
+    if run.output:
+        task.artifacts.append(reply(run.output))
+    if history != 0:
+        said = [m for m in await transcript.of_run(tx, run) if m.role in _ROLES and m.text]
+        task.history.extend(
+            _message(run, m.id, _ROLES[m.role], [Part(text=m.text)])
+            for m in said[-(history or len(said)) :]
+        )
+    return task
+
+
+def reply(text: str) -> Artifact:
+    """A task's one artifact."""
+    return Artifact(artifact_id="reply", name="reply", parts=[Part(text=text)])
+
+
+async def status_of(tx: Tx, run: Run) -> TaskStatus:
+    status = TaskStatus(state=STATES[run.status])
+    status.timestamp.FromDatetime(run.finished_at or run.resting_since or run.created_at)
+    if run.error:
+        parts = [Part(text=run.error.message)]
+        status.message.CopyFrom(_message(run, f"{run.id}-error", Role.ROLE_AGENT, parts))
+        status.message.metadata.update({"code": run.error.code})
+    elif run.status is RunStatus.AWAITING_INPUT:
+        pending = select(Surface).filter_by(root_run_id=run.id, status=SurfaceStatus.PENDING)
+        if asked := await views.views(tx, list(await tx.scalars(pending.order_by(Surface.seq)))):
+            status.message.CopyFrom(_questions(run, asked))
+        else:  # answered since the run was read
+            status.state = TaskState.TASK_STATE_WORKING
+    return status
+
+
+def _questions(run: Run, asked: list[SurfaceView]) -> Message:
+    parts = [part for surface in asked for part in _parts(surface)]
+    id = digest([surface.dump() for surface in asked])
+    message = _message(run, id, Role.ROLE_AGENT, parts)
+    message.extensions.append(A2UI_EXTENSION)
+    return message
+
+
+def _parts(surface: SurfaceView) -> list[Part]:
+    about = {"surfaceId": surface.id, "kind": surface.kind.value, "chain": surface.chain}
+    marked = {"mimeType": A2UI_TYPE, "surfaceId": surface.id}
+    return [
+        ParseDict({"text": surface.title, "metadata": about}, Part()),
+        *(
+            ParseDict({"data": envelope, "mediaType": A2UI_TYPE, "metadata": marked}, Part())
+            for envelope in surface.envelopes
+        ),
+    ]
+
+
+def _message(run: Run, id: str, role: Role, parts: list[Part]) -> Message:
+    return Message(message_id=id, task_id=run.id, context_id=run.session_id, role=role, parts=parts)

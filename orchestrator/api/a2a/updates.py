@@ -1,0 +1,80 @@
+"""A run's events, read as the updates of a task."""
+
+from collections.abc import AsyncIterator, Collection
+
+from a2a.types import TaskArtifactUpdateEvent, TaskStatus, TaskStatusUpdateEvent
+from sqlalchemy.orm import undefer
+
+from orchestrator.api.a2a import tasks
+from orchestrator.api.services import Services
+from orchestrator.domain.json import JsonObject
+from orchestrator.runs import records, stream
+from orchestrator.runs.tables import Run
+
+_BATCH = 200
+
+
+class _Reply:
+    """The artifact is the agent's latest message. Each new one replaces what stood there."""
+
+    def __init__(self, run: Run):
+        self._run = run
+        self._message_id: str | None = None
+        self._shown: list[str] = []
+
+    def after(self, event: JsonObject) -> TaskArtifactUpdateEvent | None:
+        if event["type"] == "MESSAGES_SNAPSHOT" and self._shown:  # an attempt has failed
+            self._message_id, self._shown = None, []
+            return self._update("")
+        if event["type"] != "TEXT_MESSAGE_CONTENT":
+            return None
+        if event["messageId"] != self._message_id:
+            self._message_id, self._shown = event["messageId"], []
+        self._shown.append(event["delta"])
+        return self._update(event["delta"], append=len(self._shown) > 1)
+
+    def close(self, output: str) -> TaskArtifactUpdateEvent | None:
+        if "".join(self._shown) != output:
+            return self._update(output, last=True)
+        return self._update("", append=True, last=True) if output else None
+
+    def _update(
+        self, text: str, append: bool = False, last: bool = False
+    ) -> TaskArtifactUpdateEvent:
+        return TaskArtifactUpdateEvent(
+            task_id=self._run.id,
+            context_id=self._run.session_id,
+            artifact=tasks.reply(text),
+            append=append,
+            last_chunk=last,
+        )
+
+
+async def follow(
+    use: Services, run: Run, status: TaskStatus, until: Collection[int]
+) -> AsyncIterator[TaskArtifactUpdateEvent | TaskStatusUpdateEvent]:
+    """What happens after `run` was read with `status`, ending with a status in `until`."""
+    reply, had_ended = _Reply(run), run.finished_at is not None
+    after = run.last_event if run.draft_after is None else run.draft_after
+    with use.notifications.subscribe(stream.topic(run.id), records.status_topic(run.id)) as news:
+        while not use.notifications.closing:
+            async with use.database.reading() as tx:
+                run = await tx.get_one(Run, run.id, options=[undefer(Run.output)])
+                latest = await tasks.status_of(tx, run)
+                batch = await stream.read(tx, run.id, after, min(run.last_event - after, _BATCH))
+            for number, event in batch:
+                after = number
+                if chunk := reply.after(event):
+                    yield chunk
+            if after < run.last_event:
+                continue
+            if run.finished_at and not had_ended and (chunk := reply.close(run.output or "")):
+                yield chunk
+            if latest != status or latest.state in until:
+                status = latest
+                yield TaskStatusUpdateEvent(
+                    task_id=run.id, context_id=run.session_id, status=status
+                )
+            if status.state in until:
+                return
+            await news.wait()
