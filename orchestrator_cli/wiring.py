@@ -19,6 +19,7 @@ from orchestrator.audit.sealer import Sealer
 from orchestrator.clients.http import http_client
 from orchestrator.clients.mcp import McpClients, McpServer
 from orchestrator.clients.temporal import Workflows
+from orchestrator.control.calls import OutsideCalls
 from orchestrator.control.edit import Editor
 from orchestrator.control.reconcile import Reconciler
 from orchestrator.control.resolve import Resolver
@@ -27,6 +28,7 @@ from orchestrator.control.steer import Steering
 from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
 from orchestrator.delegation.delegations import Delegations
+from orchestrator.delegation.tokens import DelegationTokens
 from orchestrator.domain import temporal as names
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import Driver
@@ -182,6 +184,9 @@ async def system(
                 catalogue=catalogue,
                 starter=Starter(database, lifecycle, steering),
                 steering=steering,
+                calls=OutsideCalls(
+                    database, rulebooks, DelegationTokens(keyring), lifecycle, steering
+                ),
                 resolver=Resolver(database, surfaces, Editor(admission, people, surfaces)),
                 explainer=Explainer(rulebooks, decider),
                 replayer=Replayer(database, rulebooks, decider),

@@ -458,6 +458,48 @@ def upgrade() -> None:
         sa.UniqueConstraint("tenant_id", "seq", name=op.f("webhooks_tenant_id_seq_key")),
     )
     op.create_table(
+        "agent_keys",
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "agent_id"],
+            ["agents.tenant_id", "agents.id"],
+            name=op.f("agent_keys_tenant_id_agent_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "user_id"],
+            ["users.tenant_id", "users.id"],
+            name=op.f("agent_keys_tenant_id_user_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("agent_keys_pkey")),
+        sa.UniqueConstraint("digest", name=op.f("agent_keys_digest_key")),
+    )
+    op.create_index(
+        op.f("agent_keys_tenant_id_agent_id_idx"),
+        "agent_keys",
+        ["tenant_id", "agent_id"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("agent_keys_tenant_id_user_id_idx"),
+        "agent_keys",
+        ["tenant_id", "user_id"],
+        unique=False,
+    )
+    op.create_table(
         "calls",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("run_id", sa.Text(), nullable=False),
@@ -522,6 +564,7 @@ def upgrade() -> None:
             ),
             nullable=True,
         ),
+        sa.Column("result", sa.JSON(), nullable=True),
         sa.Column("worked_seconds", sa.Double(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("settled_at", sa.DateTime(timezone=True), nullable=True),
@@ -638,6 +681,34 @@ def upgrade() -> None:
         "messages",
         ["tenant_id", "session_id", "run_number"],
         unique=False,
+    )
+    op.create_table(
+        "outside_calls",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("caller_id", sa.Text(), nullable=False),
+        sa.Column("request_digest", sa.Text(), nullable=False),
+        sa.Column("idempotency_key", sa.Text(), nullable=True),
+        sa.Column("offered_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("delivered", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("outside_calls_run_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("outside_calls_pkey")),
+        sa.UniqueConstraint(
+            "caller_id", "idempotency_key", name=op.f("outside_calls_caller_id_idempotency_key_key")
+        ),
+    )
+    op.create_index(
+        op.f("outside_calls_request_digest_idx"),
+        "outside_calls",
+        ["request_digest"],
+        unique=False,
+        postgresql_where="not delivered",
     )
     op.create_table(
         "run_events",
@@ -842,6 +913,7 @@ def upgrade() -> None:
         sa.Column("terms", sa.Text(), nullable=False),
         sa.Column("granted_by", sa.ARRAY(sa.Text()), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(
             ["id"],
             ["surfaces.id"],

@@ -38,18 +38,21 @@ class User(ResourceRow):
         return (Index(None, "labels", postgresql_using="gin"),)
 
 
-class Token(Table):
-    __tablename__ = "tokens"
-    __table_args__ = (
+def _dies_with(table: str, column: str) -> tuple[Any, ...]:
+    return (
         ForeignKeyConstraint(
-            ["tenant_id", "user_id"],
-            ["users.tenant_id", "users.id"],
+            ["tenant_id", column],
+            [f"{table}.tenant_id", f"{table}.id"],
             ondelete="CASCADE",
             deferrable=True,
             initially="DEFERRED",
         ),
-        Index(None, "tenant_id", "user_id"),
+        Index(None, "tenant_id", column),
     )
+
+
+class _Bearer(Table):
+    __abstract__ = True
 
     id: Mapped[str] = mapped_column(primary_key=True)
     seq: Mapped[int] = mapped_column(Identity())
@@ -58,3 +61,16 @@ class Token(Table):
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime | None]
+
+
+class Token(_Bearer):
+    __tablename__ = "tokens"
+    __table_args__ = _dies_with("users", "user_id")
+
+
+class AgentKey(_Bearer):
+    __tablename__ = "agent_keys"
+    __table_args__ = (*_dies_with("users", "user_id"), *_dies_with("agents", "agent_id"))
+
+    agent_id: Mapped[str]
+    created_by: Mapped[str]

@@ -15,6 +15,7 @@ from orchestrator.domain.errors import Conflict, NotFound, Unauthenticated
 from orchestrator.domain.people import Principal
 
 CONFIGURED_TOKEN_ID = "configured"
+KEY_PREFIX = "aok_"
 
 
 def new_secret() -> str:
@@ -37,6 +38,8 @@ async def authenticate(tx: Tx, secret: str) -> Principal:
         .where(Token.digest == digest_of(secret))
     )
     found = (await tx.execute(query)).first()
+    if found is None and secret.startswith(KEY_PREFIX):
+        raise Unauthenticated("That is an agent key, which only /mcp takes. Use your own token.")
     if found is None:
         raise Unauthenticated("That token is unknown or revoked. Ask an administrator for one.")
     user, expires_at = found

@@ -2,13 +2,14 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from orchestrator.api import problems
+from orchestrator.api import mcp, problems
 from orchestrator.api.a2a import routes as a2a
 from orchestrator.api.routes import (
     access,
     audit,
     catalogue,
     decisions,
+    keys,
     public,
     resources,
     runs,
@@ -37,9 +38,10 @@ def health_app(services: Services) -> FastAPI:
 
 def api_app(services: Services) -> FastAPI:
     app = health_app(services)
-    for subject in (runs, sessions, surfaces, audit, access, catalogue, decisions, webhooks):
+    for subject in (runs, sessions, surfaces, audit, access, keys, catalogue, decisions, webhooks):
         app.include_router(subject.router)
     app.include_router(a2a.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)
+    app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]
     return app

@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 
 from orchestrator.audit.sealer import Sealer
 from orchestrator.clients.temporal import Workflows
+from orchestrator.control.calls import OutsideCalls
 from orchestrator.control.resolve import Resolver
 from orchestrator.control.start import Starter
 from orchestrator.control.steer import Steering
@@ -30,6 +31,7 @@ class Services:
     catalogue: Catalogue
     starter: Starter
     steering: Steering
+    calls: OutsideCalls
     resolver: Resolver
     explainer: Explainer
     replayer: Replayer

@@ -16,7 +16,7 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message, ToolCall
 from orchestrator.domain.people import agent_actor
 from orchestrator.domain.results import ToolResult
-from orchestrator.domain.runs import Failure
+from orchestrator.domain.runs import Failure, Protocol
 from orchestrator.domain.temporal import CallKey
 from orchestrator.runs import events, stream, transcript
 from orchestrator.runs.tables import Part, Run
@@ -93,6 +93,8 @@ def move(call: Call, status: CallStatus) -> None:
 
 def succeed(tx: Tx, run: Run, call: Call, result: ToolResult) -> None:
     call.maybe_ran = False
+    if run.protocol is Protocol.CALL:
+        call.result = replies.with_edit_notice(call, result)
     _settle(tx, run, call, replies.of_result(call, result))
 
 
@@ -103,6 +105,8 @@ def fail(tx: Tx, run: Run, call: Call, code: CallError, message: str) -> None:
         message = f"The call may or may not have taken effect; do not repeat it. {message}"
     call.error = code
     failure = Failure(code=code, message=f"{replies.edit_notice(call)}{message}")
+    if run.protocol is Protocol.CALL:
+        call.result = ToolResult.failure(code, failure.message)
     _settle(tx, run, call, transcript.failed_call(call.declared_id, failure))
 
 

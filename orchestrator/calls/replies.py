@@ -17,6 +17,11 @@ def edit_notice(call: Call) -> str:
     )
 
 
+def with_edit_notice(call: Call, result: ToolResult) -> ToolResult:
+    notice = [_text(edit_notice(call).rstrip())] if call.edited_by else []
+    return result.model_copy(update={"content": [*notice, *result.content]})
+
+
 def of_result(call: Call, result: ToolResult) -> Message:
     parts = [_part(block) for block in result.content]
     metadata: JsonObject = {}

@@ -8,6 +8,7 @@ from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
 from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.calls import CallError, CallStatus, Continuation
 from orchestrator.domain.json import JsonObject
+from orchestrator.domain.results import ToolResult
 
 
 class Call(Table):
@@ -56,6 +57,8 @@ class Call(Table):
     """A person chose to try it again, and no attempt has been lost since."""
 
     error: Mapped[CallError | None]
+    result: Mapped[ToolResult | None] = mapped_column(Typed(ToolResult), deferred=True)
+    """As MCP has it. Kept only for a call through `/mcp`; agents read the transcript."""
     worked_seconds: Mapped[float] = mapped_column(default=0.0)
     created_at: Mapped[datetime]
     settled_at: Mapped[datetime | None]
@@ -63,3 +66,22 @@ class Call(Table):
     @property
     def salted_arguments(self) -> Salted:
         return Salted(self.salt, self.arguments)
+
+
+class OutsideCall(Table):
+    """A call through `/mcp`, as its repeats find it."""
+
+    __tablename__ = "outside_calls"
+    __table_args__ = (
+        UniqueConstraint("caller_id", "idempotency_key"),
+        Index(None, "request_digest", postgresql_where="not delivered"),
+    )
+
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
+    caller_id: Mapped[str]
+    """The agent key, or the delegation's run."""
+    request_digest: Mapped[str]
+    idempotency_key: Mapped[str | None]
+    offered_at: Mapped[datetime | None]
+    """Set while a process is sending the result."""
+    delivered: Mapped[bool] = mapped_column(default=False)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
-from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.model import Model
 
 MAX_RESULT_BYTES = 16 * 2**20
@@ -18,6 +18,11 @@ class ToolResult(Model):
     """MCP content blocks."""
     structured: Json = None
     is_error: bool = False
+
+    @classmethod
+    def failure(cls, code: str, message: str, **more: Json) -> "ToolResult":
+        text = compact({"error": {"code": code, "message": message, **more}})
+        return cls(content=[{"type": "text", "text": text}], is_error=True)
 
 
 class InputRequired(Model):

@@ -1,8 +1,8 @@
 """Standing approvals: the same tool, for the rest of a session, whatever its arguments."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, or_, select
 
 from orchestrator.access.users import labels_of
 from orchestrator.audit.trail import EventType
@@ -12,6 +12,7 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
+from orchestrator.domain.runs import Protocol
 from orchestrator.gateway.decide import Cleared
 from orchestrator.gateway.tables import StandingApproval
 from orchestrator.runs import records
@@ -21,6 +22,9 @@ from orchestrator.surfaces.surfaces import audit
 from orchestrator.surfaces.tables import Choice, Surface
 from orchestrator.surfaces.views import visible_surfaces
 
+# A key's calls count as one session, which would otherwise never end.
+_FOR_A_KEY = timedelta(hours=24)
+
 
 class StandingView(Model):
     id: str
@@ -28,6 +32,7 @@ class StandingView(Model):
     tool_name: str
     granted_by: list[str]
     created_at: datetime
+    expires_at: datetime | None
 
 
 async def grant_if_agreed(tx: Tx, run: Run, surface: Surface, actor_id: str) -> None:
@@ -39,16 +44,18 @@ async def grant_if_agreed(tx: Tx, run: Run, surface: Surface, actor_id: str) -> 
     approvers = [
         v.user_id for v in await votes.for_choice(tx, surface, Choice.APPROVED) if v.standing
     ]
+    root = await tx.get_one(Run, run.root_run_id)
     tx.add(
         StandingApproval(
             id=surface.id,
             tenant_id=run.tenant_id,
             conversation=run.conversation,
-            session_id=(await tx.get_one(Run, run.root_run_id)).session_id,
+            session_id=root.session_id,
             tool_name=surface.card.name,
             terms=surface.binding.terms,
             granted_by=approvers,
             created_at=now(),
+            expires_at=now() + _FOR_A_KEY if root.protocol is Protocol.CALL else None,
         )
     )
     data = {"action": "granted", "approvers": approvers}
@@ -59,8 +66,10 @@ async def covering(tx: Tx, run: Run, decision: Cleared) -> str | None:
     """The surface whose standing approval covers the call, if its approvers are still eligible."""
     if not decision.binding or not may_stand(decision.requirements, decision.reasons):
         return None
-    given = select(StandingApproval.id).filter_by(
-        conversation=run.conversation, terms=decision.binding.terms
+    given = (
+        _in_force()
+        .with_only_columns(StandingApproval.id)
+        .filter_by(conversation=run.conversation, terms=decision.binding.terms)
     )
     for surface in list(await tx.scalars(select(Surface).where(Surface.id.in_(given)))):
         if await votes.carry(tx, surface, Choice.APPROVED, standing=True):
@@ -70,7 +79,7 @@ async def covering(tx: Tx, run: Run, decision: Cleared) -> str | None:
 
 def visible_to(reader: Principal) -> Select[StandingApproval]:
     seen = visible_surfaces(reader).where(Surface.id == StandingApproval.id).exists()
-    return select(StandingApproval).filter_by(tenant_id=reader.tenant_id).where(seen)
+    return _in_force().filter_by(tenant_id=reader.tenant_id).where(seen)
 
 
 async def revoke(tx: Tx, actor: Principal, id: str) -> None:
@@ -84,3 +93,8 @@ async def revoke(tx: Tx, actor: Principal, id: str) -> None:
     if standing := await tx.get(StandingApproval, id, populate_existing=True):
         await tx.delete(standing)
         audit(tx, run, surface, EventType.SURFACE_STANDING, actor.id, {"action": "revoked"})
+
+
+def _in_force() -> Select[StandingApproval]:
+    expiry = StandingApproval.expires_at
+    return select(StandingApproval).where(or_(expiry.is_(None), expiry > now()))

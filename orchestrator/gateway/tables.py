@@ -22,3 +22,4 @@ class StandingApproval(Table):
     terms: Mapped[str]
     granted_by: Mapped[list[str]]
     created_at: Mapped[datetime]
+    expires_at: Mapped[datetime | None]

@@ -110,7 +110,7 @@ class Lifecycle:
         child.agent_id, child.agent_version = agent.id, agent.version
         child.chain, child.parent_call_id = [*parent.chain, agent.id], call_id
         child.limits = agent.spec.limits.below(parent.limits, parent.worked_seconds)
-        self._begin_alone(tx, child, state)
+        self.begin_alone(tx, child, state)
         root = await tx.get_one(Run, parent.root_run_id)
         root.delegations += 1
         delegators = [a.id for a in await records.ancestors(tx, child) if a.parent_call_id]
@@ -121,10 +121,10 @@ class Lifecycle:
     def call_for(self, tx: Tx, parent: Run, input: str) -> Run:
         """A run of one call, which the parent's agent makes from outside, with its chain."""
         child = _child_of(parent, Protocol.CALL, input)
-        self._begin_alone(tx, child, {})
+        self.begin_alone(tx, child, {})
         return child
 
-    def _begin_alone(self, tx: Tx, run: Run, state: Json) -> None:
+    def begin_alone(self, tx: Tx, run: Run, state: Json) -> None:
         session = new_session(tx, run, state)
         self.create(tx, run, session)
         self.begin(tx, run, session)

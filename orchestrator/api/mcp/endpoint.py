@@ -1,0 +1,39 @@
+"""What a request to `/mcp` passes before the protocol reads it."""
+
+from starlette.requests import Request
+from starlette.types import Receive, Scope, Send
+
+from orchestrator.api import problems
+from orchestrator.api.mcp.origins import require_own_site
+from orchestrator.api.services import Services
+from orchestrator.control.calls import Caller
+from orchestrator.delegation.tokens import TOKEN_HEADER
+from orchestrator.domain.errors import Unauthenticated
+
+
+class Endpoint:
+    def __init__(self, services: Services):
+        self._services = services
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        try:
+            require_own_site(request.headers, self._services.public_url)
+            caller = await self._authenticate(request)
+        except Exception as error:
+            await problems.response_to(error)(scope, receive, send)
+            return
+        # The library is slow to import, and start-up does not need it.
+        from orchestrator.api.mcp.exchange import Exchange
+
+        await Exchange(self._services, caller, request, receive, send).serve()
+
+    async def _authenticate(self, request: Request) -> Caller:
+        if token := request.headers.get(TOKEN_HEADER):
+            return await self._services.calls.holder_of_token(token)
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise Unauthenticated(
+                f"Send an agent key as `Authorization: Bearer KEY`, or the header {TOKEN_HEADER}."
+            )
+        return await self._services.calls.holder_of_key(secret.strip())

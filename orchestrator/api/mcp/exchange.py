@@ -1,0 +1,120 @@
+"""One HTTP request, served by an MCP server of its own, so any process can take the next."""
+
+import time
+from collections.abc import Awaitable
+from typing import Any, TypeVar
+
+import anyio
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import Request
+from starlette.types import Message, Receive, Send
+
+from orchestrator.api.mcp import wire
+from orchestrator.api.services import Services
+from orchestrator.control.calls import Caller, Held
+from orchestrator.db.database import is_outage
+from orchestrator.domain.errors import Problem
+from orchestrator.domain.results import ToolResult
+from orchestrator.runs import records
+
+T = TypeVar("T")
+
+MAX_BODY_BYTES = 4 * 2**20
+_PROGRESS_SECONDS = 5
+_TRY_AGAIN = "Send the call again: it joins the first, and the tool runs once."
+
+
+class Exchange:
+    def __init__(
+        self, services: Services, caller: Caller, request: Request, receive: Receive, send: Send
+    ):
+        self._services = services
+        self._calls = services.calls
+        self._caller = caller
+        self._request = request
+        self._receive = receive
+        self._send = send
+        self._offered_run_id: str | None = None
+        self._disconnected = False
+        self._delivered = False
+
+    async def serve(self) -> None:
+        server: Server[Any] = Server(
+            "agentic-orchestrator",
+            version=self._request.app.version,
+            instructions=wire.INSTRUCTIONS,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+        )
+        server.middleware.clear()  # its spans would stand apart from the run's, and quote errors
+        manager = StreamableHTTPSessionManager(
+            server, stateless=True, max_request_body_size=MAX_BODY_BYTES
+        )
+        async with manager.run():
+            await manager.handle_request(self._request.scope, self._listen, self._write)
+        if self._offered_run_id:
+            await self._calls.sent(self._offered_run_id, delivered=self._delivered)
+
+    async def _listen(self) -> Message:
+        message = await self._receive()
+        self._disconnected |= message["type"] == "http.disconnect"
+        return message
+
+    async def _write(self, message: Message) -> None:
+        # Not the end of the response: a client may hang up as soon as it has read the result.
+        if self._offered_run_id and not self._disconnected:
+            self._delivered |= b'"result":' in message.get("body", b"")
+        await self._send(message)
+
+    async def _list_tools(
+        self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
+    ) -> types.ListToolsResult:
+        return wire.listing(await _whole(self._calls.tools(self._caller)))
+
+    async def _call_tool(
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        request, patience = wire.read_call(params, self._request.headers)
+        try:
+            run_id = await _whole(self._calls.submit(self._caller, request))
+        except Problem as refusal:
+            result = ToolResult.failure(refusal.code, refusal.detail)
+            return wire.answer(result, context.protocol_version)
+        result = await self._follow(context, run_id, patience)
+        return wire.answer(result, context.protocol_version, run_id)
+
+    async def _follow(
+        self, context: ServerRequestContext[Any], run_id: str, patience: float
+    ) -> ToolResult:
+        """Only waiting for a person is cut short. A tool that works has its own timeout."""
+        notifications, public_url = self._services.notifications, self._services.public_url
+        started = time.monotonic()
+        with notifications.subscribe(records.status_topic(run_id)) as subscription:
+            while not notifications.closing:
+                found = await _whole(self._calls.look(run_id))
+                if isinstance(found, ToolResult):
+                    self._offered_run_id = run_id
+                    return found
+                waited, pause = time.monotonic() - started, float(_PROGRESS_SECONDS)
+                if isinstance(found, Held):
+                    if waited >= patience:
+                        return wire.pending(found, public_url)
+                    pause = min(pause, patience - waited)
+                await context.session.report_progress(waited, None, wire.news(found, public_url))
+                await subscription.wait(pause)
+        raise MCPError(types.INTERNAL_ERROR, f"This server is stopping. {_TRY_AGAIN}")
+
+
+async def _whole(work: Awaitable[T]) -> T:
+    """A disconnect cancels the handler, but must not cut a transaction short."""
+    with anyio.CancelScope(shield=True):
+        try:
+            done = await work
+        except Exception as error:
+            if not is_outage(error):
+                raise
+            message = f"The database is not answering. {_TRY_AGAIN}"
+            raise MCPError(types.INTERNAL_ERROR, message) from None
+    return done

@@ -1,0 +1,104 @@
+"""Between MCP's messages and ours."""
+
+from collections.abc import Mapping, Sequence
+
+from mcp import MCPError, types
+from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from pydantic import TypeAdapter, ValidationError
+
+from orchestrator.control.calls import CallRequest, Held
+from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.domain.results import ToolResult
+from orchestrator.domain.segments import OfferedTool
+
+PATIENCE_SECONDS = 45
+"""Most clients give a call up after a minute."""
+INSTRUCTIONS = (
+    "Some calls need a person's approval. If one returns `approval_pending`, show its `url` to "
+    "the user, and later repeat the call with the same arguments to get the result."
+)
+
+_KEY = "orchestrator/idempotencyKey"
+_WAIT = "orchestrator/wait"
+_LONGEST_NAME = 128
+_BLOCK: TypeAdapter[types.ContentBlock] = TypeAdapter(types.ContentBlock)
+
+
+def listing(tools: Sequence[OfferedTool]) -> types.ListToolsResult:
+    """With no output schemas: clients would refuse a result that a person vouched for."""
+    listed = [
+        types.Tool(
+            name=tool.name,
+            description=tool.description,
+            input_schema={**tool.parameters, "type": "object"},
+        )
+        for tool in sorted(tools, key=lambda tool: tool.name)
+    ]
+    return types.ListToolsResult(tools=listed, cache_scope="private", ttl_ms=0)
+
+
+def read_call(
+    params: types.CallToolRequestParams, headers: Mapping[str, str]
+) -> tuple[CallRequest, float]:
+    """The call, and how long it may wait for a person."""
+    meta: JsonObject = dict(params.meta or {})
+    if not (0 < len(params.name) <= _LONGEST_NAME and params.name.isprintable()):
+        raise MCPError(
+            types.INVALID_PARAMS, "That cannot be a tool's name. Call one that is listed."
+        )
+    key = meta.get(_KEY)
+    if key is not None and not (isinstance(key, str) and key):
+        raise MCPError(types.INVALID_PARAMS, f"`{_KEY}` must be a string that is not empty.")
+    traceparent = meta.get("traceparent")
+    if not isinstance(traceparent, str):
+        traceparent = headers.get("traceparent")
+    request = CallRequest(params.name, params.arguments or {}, key, traceparent)
+    return request, _patience(meta.get(_WAIT))
+
+
+def _patience(wait: Json) -> float:
+    if wait is None or wait is True:
+        return PATIENCE_SECONDS
+    if isinstance(wait, int | float) and 0 <= wait <= PATIENCE_SECONDS:
+        return float(wait)
+    message = f"`{_WAIT}` must be true, false, or from 0 to {PATIENCE_SECONDS} seconds."
+    raise MCPError(types.INVALID_PARAMS, message)
+
+
+def news(held: Held | None, public_url: str) -> str:
+    if held is None:
+        return "Working."
+    if held.surface_id is None:
+        return "Waiting for a person to resume the run."
+    return f"Waiting for a person to answer at {_link(held, public_url)}"
+
+
+def pending(held: Held, public_url: str) -> ToolResult:
+    message = f"{news(held, public_url)}\nThe call stays open. Repeat it unchanged for its result."
+    where = {"surfaceId": held.surface_id, "url": _link(held, public_url)}
+    return ToolResult.failure("approval_pending", message, **where if held.surface_id else {})
+
+
+def _link(held: Held, public_url: str) -> str:
+    return f"{public_url}/surfaces/{held.surface_id}"
+
+
+def answer(result: ToolResult, version: str, run_id: str | None = None) -> types.CallToolResult:
+    content, structured = [_block(block) for block in result.content], result.structured
+    if version in HANDSHAKE_PROTOCOL_VERSIONS and not isinstance(structured, dict | None):
+        # Before 2026, structured content had to be an object.
+        content, structured = content or [types.TextContent(text=compact(structured))], None
+    return types.CallToolResult(
+        content=content,
+        structured_content=structured,
+        is_error=result.is_error,
+        _meta={"orchestrator/runId": run_id} if run_id else None,
+    )
+
+
+def _block(block: JsonObject) -> types.ContentBlock:
+    """The tool has run, so a block that clients would refuse is still passed on, as text."""
+    try:
+        return _BLOCK.validate_python(block)
+    except ValidationError:
+        return types.TextContent(text=compact(block))
