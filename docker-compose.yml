@@ -21,6 +21,7 @@ x-orchestrator: &orchestrator
     ORCHESTRATOR_TEMPORAL_NAMESPACE: *namespace
     ORCHESTRATOR_SECRET_KEY: ${ORCHESTRATOR_SECRET_KEY:?set it in .env to at least 32 characters, such as the output of openssl rand -hex 32}
     ORCHESTRATOR_ADMIN_TOKEN: ${ORCHESTRATOR_ADMIN_TOKEN:?set it in .env to at least 16 characters, such as the output of openssl rand -hex 32}
+    ORCHESTRATOR_METRICS_TOKEN: ${ORCHESTRATOR_METRICS_TOKEN:-}
     ORCHESTRATOR_PUBLIC_URL: ${ORCHESTRATOR_PUBLIC_URL:-http://localhost:4000}
   depends_on:
     migrate: { condition: service_completed_successfully }

@@ -9,6 +9,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from orchestrator.db.database import is_outage
+from orchestrator.telemetry import metrics
 
 logger = logging.getLogger(__name__)
 
@@ -24,8 +25,11 @@ class Supervision(Interceptor):
 
 class _Supervised(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        info = activity.info()
+        delay = info.started_time - info.current_attempt_scheduled_time
+        metrics.QUEUE_DELAY.labels(info.activity_type).observe(max(0, delay.total_seconds()))
         # Temporal's own count of attempts includes outages, so heartbeats carry ours.
-        (faults,) = activity.info().heartbeat_details or [0]
+        (faults,) = info.heartbeat_details or [0]
         heartbeats = asyncio.create_task(_heartbeat(faults))
         try:
             return await self.next.execute_activity(input)
@@ -35,7 +39,7 @@ class _Supervised(ActivityInboundInterceptor):
             why = activity.cancellation_details()
             if not why or not (why.not_found or why.timed_out):
                 raise
-            logger.warning("Run %s has gone on without this worker", activity.info().workflow_id)
+            _log().warning("Run %s has gone on without this worker", info.workflow_id)
             coded = _expected("taken_for_dead")
         finally:
             heartbeats.cancel()
@@ -48,6 +52,10 @@ async def _heartbeat(faults: int) -> None:
         activity.heartbeat(faults)
 
 
+def _log() -> logging.LoggerAdapter[logging.Logger]:
+    return logging.LoggerAdapter(logger, {"runId": activity.info().workflow_id})
+
+
 def _expected(code: str) -> ApplicationError:
     """Retried like any other, but the SDK logs no traceback for it."""
     return ApplicationError(code, type=code, category=ApplicationErrorCategory.BENIGN)
@@ -56,9 +64,9 @@ def _expected(code: str) -> ApplicationError:
 def _coded(error: Exception, faults: int) -> ApplicationError:
     info = activity.info()
     if is_outage(error):
-        logger.warning("Run %s waits for PostgreSQL (%s)", info.workflow_id, type(error).__name__)
+        _log().warning("Run %s waits for PostgreSQL (%s)", info.workflow_id, type(error).__name__)
         return _expected("store_unavailable")
-    logger.error("%s failed in run %s", info.activity_type, info.workflow_id, exc_info=error)
+    _log().error("%s failed in run %s", info.activity_type, info.workflow_id, exc_info=error)
     activity.heartbeat(faults + 1)
     final = faults + 1 >= _ATTEMPTS_AT_OWN_FAULT
     return ApplicationError("internal_error", type="internal_error", non_retryable=final)

@@ -1,66 +1,67 @@
-"""Spans hang from ids stored with the run, so one trace outlives every process that adds to it."""
+"""W3C trace context. It is stored with the run, so one trace outlives every process in it."""
 
-import os
+import hashlib
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from typing import NamedTuple
 
 from opentelemetry import trace
-from opentelemetry.sdk.resources import OTELResourceDetector, Resource
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-_tracer = trace.get_tracer("orchestrator")
 _w3c = TraceContextTextMapPropagator()
+_LONGEST_STATE = 512  # what W3C asks everyone to pass on
+
+
+class Context(NamedTuple):
+    """A run's place in its trace. Its row holds this as text, which only `headers` may send."""
+
+    trace_id: str
+    span_id: str
+    caller_span_id: str = ""
+    state: str = ""
+
+    def stored(self) -> str:
+        return ";".join(self)
+
+
+def context(stored: str) -> Context:
+    return Context(*stored.split(";", 3))
 
 
 def new_traceparent() -> str:
-    return f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
+    return Context(secrets.token_hex(16), secrets.token_hex(8)).stored()
 
 
-def continuing(traceparent: str | None) -> str:
-    """For a new root run: in the caller's trace if its header is valid, else in a new one."""
-    caller = trace.get_current_span(_w3c.extract({"traceparent": traceparent or ""}))
-    context = caller.get_span_context()
-    if not context.is_valid:
+def continuing(traceparent: str | None, tracestate: str | None = None) -> str:
+    """For a new root run: beneath the caller's span if its header is valid, else a new trace."""
+    carrier = {"traceparent": traceparent or ""}
+    if tracestate and len(tracestate) <= _LONGEST_STATE:
+        carrier["tracestate"] = tracestate
+    caller = trace.get_current_span(_w3c.extract(carrier)).get_span_context()
+    if not caller.is_valid:
         return new_traceparent()
-    return f"00-{context.trace_id:032x}-{secrets.token_hex(8)}-01"
+    return Context(
+        trace.format_trace_id(caller.trace_id),
+        secrets.token_hex(8),
+        trace.format_span_id(caller.span_id),
+        caller.trace_state.to_header(),
+    ).stored()
 
 
-def beneath(traceparent: str) -> str:
-    return f"00-{trace_id(traceparent)}-{secrets.token_hex(8)}-01"
+def beneath(stored: str) -> str:
+    return context(stored)._replace(span_id=secrets.token_hex(8), caller_span_id="").stored()
 
 
-def trace_id(traceparent: str) -> str:
-    return traceparent.split("-")[1]
+def trace_id(stored: str) -> str:
+    return context(stored).trace_id
 
 
-@contextmanager
-def span(name: str, traceparent: str, attributes: Mapping[str, str]) -> Iterator[dict[str, str]]:
-    """Gives the W3C headers that continue the trace."""
-    parent = _w3c.extract({"traceparent": traceparent})
-    # An exception's text may quote content, so only its occurrence is recorded.
-    with _tracer.start_as_current_span(
-        name, parent, attributes=attributes, record_exception=False, set_status_on_exception=False
-    ):
-        headers: dict[str, str] = {}
-        _w3c.inject(headers)
-        yield headers
+def span_id(*key: object) -> str:
+    """Follows from a row's key, so it can be sent before the span ends, and by any process."""
+    return hashlib.sha256("/".join(map(str, key)).encode()).hexdigest()[:16]
 
 
-@contextmanager
-def exporting() -> Iterator[None]:
-    """Sends spans over OTLP while the standard OTEL_* variables name a collector."""
-    provider = TracerProvider(
-        resource=Resource({"service.name": "orchestrator"}).merge(OTELResourceDetector().detect())
-    )
-    if any(os.environ.get(f"OTEL_EXPORTER_OTLP{kind}_ENDPOINT") for kind in ("", "_TRACES")):
-        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-
-        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-    trace.set_tracer_provider(provider)
-    try:
-        yield
-    finally:
-        provider.shutdown()
+def headers(stored: str, *key: object) -> dict[str, str]:
+    """Continue the trace beneath the span of the row with this key, or else the run's own."""
+    run = context(stored)
+    parent = {"traceparent": f"00-{run.trace_id}-{span_id(*key) if key else run.span_id}-01"}
+    return parent | ({"tracestate": run.state} if run.state else {})

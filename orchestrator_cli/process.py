@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import uvicorn
 from fastapi import FastAPI
 
-from orchestrator import tracing
 from orchestrator.access.tenants import ensure_first_admin
 from orchestrator.api.app import api_app, health_app
 from orchestrator.clients.mcp import McpServer, load_mcp_config
 from orchestrator.db import schema
 from orchestrator.db.database import is_outage
 from orchestrator.keyring import Keyring
+from orchestrator.telemetry.observer import observing
 from orchestrator_cli import connections, wiring
 from orchestrator_cli.settings import Settings, StartupError
 
@@ -51,7 +51,7 @@ async def run(
     keyring = Keyring(settings.required("secret_key", "the output of `openssl rand -hex 32`"))
     servers = declared_servers(settings)
     async with AsyncExitStack() as stack:
-        stack.enter_context(tracing.exporting())
+        stack.enter_context(observing())
         database = await stack.enter_async_context(connections.postgres(settings))
         await (schema.migrate if parts.migrates else schema.require_current)(database)
         temporal = await connections.temporal(settings)
@@ -69,7 +69,8 @@ async def run(
         if parts.worker:
             await stack.enter_async_context(system.worker())
         if listener:
-            app = (api_app if parts.api else health_app)(services)
+            scraper = settings.metrics_token and settings.metrics_token.get_secret_value()
+            app = (api_app if parts.api else health_app)(services, scraper or None)
             await stack.enter_async_context(_serving(app, listener))
             stack.callback(services.notifications.release_readers)
 

@@ -1,7 +1,7 @@
 """What the environment configures. An empty variable counts as unset."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -28,6 +28,14 @@ class Settings(BaseSettings):
     temporal_tls_cert: FilePath | None = None
     temporal_tls_key: FilePath | None = None
     mcp_config: Path | None = None
+    metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = None
+    log_level: Literal["debug", "info", "warning", "error"] | None = None
+    log_format: Literal["json", "text"] | None = None
+
+    @field_validator("log_level", "log_format", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: str | None) -> str | None:
+        return word and word.strip().lower()
 
     @field_validator("database_url")
     @classmethod
@@ -39,7 +47,7 @@ class Settings(BaseSettings):
             raise ValueError("it must look like postgresql://USER:PASSWORD@HOST:5432/DATABASE")
         return SecretStr(f"postgresql://{rest}")
 
-    @field_validator("admin_token")
+    @field_validator("admin_token", "metrics_token")
     @classmethod
     def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
         text = token.get_secret_value() if token else ""

@@ -1,6 +1,5 @@
 """What the server commands share before anything runs."""
 
-import logging
 import signal
 import socket
 import sys
@@ -10,18 +9,19 @@ from contextlib import contextmanager
 import typer
 
 from orchestrator.db.schema import SchemaMismatch
+from orchestrator_cli import logs
 from orchestrator_cli.embedded import EmbeddedError
-from orchestrator_cli.settings import StartupError
+from orchestrator_cli.settings import StartupError, from_environment
 
 
 @contextmanager
-def starting() -> Iterator[None]:
+def starting(log_level: str = "warning") -> Iterator[None]:
     """Sets up logging, and turns what an operator can mend into a message and exit code 1."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     # Until the process takes these over, they unwind like Ctrl-C, so children are stopped.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
+        logs.configure(from_environment(), log_level)
         yield
     except (StartupError, EmbeddedError, SchemaMismatch) as error:
         print(f"Error: {error}", file=sys.stderr)

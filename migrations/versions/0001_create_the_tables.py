@@ -268,6 +268,7 @@ def upgrade() -> None:
         sa.Column("awaits_children", sa.Boolean(), nullable=False),
         sa.Column("open_own_calls", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("attempt", sa.BigInteger(), nullable=False),
+        sa.Column("attempt_began_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("faults", sa.BigInteger(), nullable=False),
         sa.Column("last_event", sa.BigInteger(), nullable=False),
         sa.Column("draft_after", sa.BigInteger(), nullable=True),
@@ -529,6 +530,7 @@ def upgrade() -> None:
             nullable=False,
         ),
         sa.Column("decided_digest", sa.Text(), nullable=True),
+        sa.Column("verdict", sa.Text(), nullable=True),
         sa.Column("surface_id", sa.Text(), nullable=True),
         sa.Column("approval_id", sa.Text(), nullable=True),
         sa.Column("child_run_id", sa.Text(), nullable=True),
@@ -724,6 +726,25 @@ def upgrade() -> None:
             deferrable=True,
         ),
         sa.PrimaryKeyConstraint("run_id", "number", name=op.f("run_events_pkey")),
+    )
+    op.create_table(
+        "segment_attempts",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("attempt", sa.BigInteger(), nullable=False),
+        sa.Column("segment", sa.BigInteger(), nullable=False),
+        sa.Column("began_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("usage", sa.JSON(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("segment_attempts_run_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("run_id", "attempt", name=op.f("segment_attempts_pkey")),
     )
     op.create_table(
         "surfaces",

@@ -4,6 +4,7 @@ from fastapi import FastAPI
 
 from orchestrator.api import mcp, problems
 from orchestrator.api.a2a import routes as a2a
+from orchestrator.api.measured import Measured
 from orchestrator.api.routes import (
     access,
     audit,
@@ -15,12 +16,13 @@ from orchestrator.api.routes import (
     runs,
     sessions,
     surfaces,
+    telemetry,
     webhooks,
 )
 from orchestrator.api.services import Services
 
 
-def health_app(services: Services) -> FastAPI:
+def health_app(services: Services, metrics_token: str | None) -> FastAPI:
     """All that a worker serves."""
     app = FastAPI(
         title="Agentic Orchestrator",
@@ -32,12 +34,15 @@ def health_app(services: Services) -> FastAPI:
     )
     app.state.services = services
     problems.install(app)
+    app.add_middleware(Measured)
     app.include_router(public.router)
+    app.include_router(telemetry.metrics_router(metrics_token))
     return app
 
 
-def api_app(services: Services) -> FastAPI:
-    app = health_app(services)
+def api_app(services: Services, metrics_token: str | None) -> FastAPI:
+    app = health_app(services, metrics_token)
+    app.include_router(telemetry.router)
     for subject in (runs, sessions, surfaces, audit, access, keys, catalogue, decisions, webhooks):
         app.include_router(subject.router)
     app.include_router(a2a.router)

@@ -38,6 +38,8 @@ class Call(Table):
     status: Mapped[CallStatus]
     decided_digest: Mapped[str | None]
     """Of the arguments that were last decided on."""
+    verdict: Mapped[str | None]
+    """The latest decision. It stays `ask` once people have approved."""
     surface_id: Mapped[str | None]
     """The latest surface about it."""
     approval_id: Mapped[str | None]

@@ -48,6 +48,7 @@ class CallRequest:
     arguments: JsonObject
     idempotency_key: str | None
     traceparent: str | None
+    tracestate: str | None
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ class OutsideCalls:
             key.user_id,
             input=input,
             conversation=caller.conversation,
-            traceparent=tracing.continuing(request.traceparent),
+            traceparent=tracing.continuing(request.traceparent, request.tracestate),
         )
         self._lifecycle.begin_alone(tx, run, {})
         return run.id

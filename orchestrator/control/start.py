@@ -46,6 +46,7 @@ class Starter:
         key: str | None = None,
         *,
         traceparent: str | None = None,
+        tracestate: str | None = None,
         message_id: str | None = None,
     ) -> str:
         """Returns the run's id. `key` makes it safe to repeat.
@@ -80,7 +81,7 @@ class Starter:
                 session_id=request.session_id,
                 input=as_stored(request.input),
                 input_id=message_id,
-                traceparent=tracing.continuing(traceparent),
+                traceparent=tracing.continuing(traceparent, tracestate),
                 **repeatable,
             )
             if request.session_id:

@@ -55,17 +55,18 @@ class Decided:
             "groups": caller.groups,
             "chain": caller.chain,
         }
+        explanation = explanation_of(self.rulebook, self.proposal, self.decision)
         trail.record(
             tx,
             self.run.scope,
             trail.EventType.TOOL_DECISION,
             agent_actor(self.run.agent_id),
-            about | explanation_of(self.rulebook, self.proposal, self.decision).dump() | more,
+            about | explanation.dump() | more,
             tool=call.tool_name,
             arguments=arguments,
             is_first=call.decided_digest != arguments.digest and not call.unreadable,
         )
-        call.decided_digest = arguments.digest
+        call.decided_digest, call.verdict = arguments.digest, explanation.verdict
 
 
 class Admission:

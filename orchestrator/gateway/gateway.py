@@ -103,15 +103,13 @@ class Gateway:
 
     async def _send(self, admitted: Admitted, watch: CancelWatch, held: HeldQuestions) -> Outcome:
         call = admitted.call
-        attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.tool_name}
-        name = f"execute_tool {call.tool_name}"
-        with tracing.span(name, admitted.run.traceparent, attributes) as trace:
-            sending = self._executor.execute(admitted, trace, held.ask)
-            try:
-                # A write is never dropped halfway: it ends with its real result, or in doubt.
-                return await (_read(sending, watch, held) if call.read_only else sending)
-            except (NotSent, ResultLost, ResultTooLarge, RunCancelled) as outcome:
-                return outcome
+        trace = tracing.headers(admitted.run.traceparent, call.id)
+        sending = self._executor.execute(admitted, trace, held.ask)
+        try:
+            # A write is never dropped halfway: it ends with its real result, or in doubt.
+            return await (_read(sending, watch, held) if call.read_only else sending)
+        except (NotSent, ResultLost, ResultTooLarge, RunCancelled) as outcome:
+            return outcome
 
     async def _record(
         self, key: CallKey, admitted: Admitted, outcome: Outcome, seconds: float

@@ -11,7 +11,7 @@ from orchestrator.domain.messages import Message
 from orchestrator.domain.people import SYSTEM, agent_actor
 from orchestrator.domain.runs import Protocol, RunStatus, Verdict
 from orchestrator.outbox.outbox import Outbox, Topic
-from orchestrator.runs import events, records, stream, transcript
+from orchestrator.runs import attempts, events, records, stream, transcript
 from orchestrator.runs.tables import Part, Run, Session
 
 
@@ -131,6 +131,7 @@ class Lifecycle:
 
     async def finish(self, tx: Tx, run: Run, verdict: Verdict) -> None:
         """Its calls and children have settled."""
+        attempts.end(tx, run, error=attempts.INTERRUPTED)
         actor = run.cancelled_by or SYSTEM
         if verdict.status is RunStatus.COMPLETED:
             actor = agent_actor(run.agent_id)

@@ -10,6 +10,7 @@ from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Failure, Limits, Protocol, RunStatus, Verdict
+from orchestrator.domain.segments import Usage
 
 
 class Session(Table):
@@ -71,6 +72,7 @@ class Run(Table):
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str | None]
     traceparent: Mapped[str]
+    """A `tracing.Context`."""
 
     status: Mapped[RunStatus]
     paused: Mapped[bool] = mapped_column(default=False)
@@ -101,6 +103,8 @@ class Run(Table):
     """Calls that the agent will answer itself, and the segment that declared each."""
     attempt: Mapped[int] = mapped_column(default=0)
     """Only the latest attempt at a segment may stream or commit."""
+    attempt_began_at: Mapped[datetime | None]
+    """Null unless the agent is being asked."""
     faults: Mapped[int] = mapped_column(default=0)
     last_event: Mapped[int] = mapped_column(default=0)
     draft_after: Mapped[int | None]
@@ -122,6 +126,20 @@ class Run(Table):
     @property
     def scope(self) -> Scope:
         return Scope(self.tenant_id, self.id, self.root_run_id)
+
+
+class SegmentAttempt(Table):
+    """One request to the agent, once it has ended."""
+
+    __tablename__ = "segment_attempts"
+
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
+    attempt: Mapped[int] = mapped_column(primary_key=True)
+    segment: Mapped[int]
+    began_at: Mapped[datetime]
+    ended_at: Mapped[datetime]
+    usage: Mapped[list[Usage]] = mapped_column(Typed(list[Usage]))
+    error: Mapped[str | None]
 
 
 class Part(IntEnum):

@@ -10,7 +10,7 @@ from orchestrator.db.notifications import Notifications
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import AgentFault, Driver, Segment, SegmentRequest
 from orchestrator.domain.temporal import SegmentKey, Step, Wait
-from orchestrator.runs import cancellation, records
+from orchestrator.runs import attempts, cancellation, records
 from orchestrator.runs.cancellation import CancelWatch, RunCancelled
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces.surfaces import Surfaces, questions_of
@@ -95,7 +95,7 @@ class Turns:
         if verdict := await limits.reached(tx, run, calls_seconds):
             return await self._ending.conclude(tx, run, verdict)
         await draft.discard(tx, run)
-        run.attempt += 1
+        attempts.begin(tx, run)
         run.awaits_children = False
         request = await self._requests.for_next_segment(tx, run, questions)
         return _Attempt(run, request, Stopwatch(run), calls_seconds)
@@ -107,7 +107,9 @@ class Turns:
             run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.attempt)
             run.worked_seconds += attempt.stopwatch.worked(run)
             shown.write(tx, run)
-            await limits.charge(tx, run, outcome.usage if outcome else ())
+            usage = outcome.usage if outcome else ()
+            await limits.charge(tx, run, usage)
+            attempts.end(tx, run, usage, _error_of(run, outcome))
             if run.cancelled_by:
                 return await self._ending.conclude(tx, run, CANCELLED)
             if isinstance(outcome, AgentFault):
@@ -123,17 +125,16 @@ class Turns:
         """None if the run was cancelled or ran out of time."""
         run, request = attempt.run, attempt.request
         left = run.limits.timeout_seconds - run.worked_seconds - attempt.calls_seconds
-        attributes = {"gen_ai.operation.name": "invoke_agent", "gen_ai.agent.id": run.agent_id}
-        with tracing.span(f"invoke_agent {run.agent_id}", run.traceparent, attributes) as trace:
-            traced = replace(request, headers=request.headers | trace)
-            asking = self._drivers[run.protocol].next_segment(traced, shown.show)
-            try:
-                async with attempt.stopwatch.limit(self._database, max(left, 0.1)):
-                    return await watch.unless_cancelled(asking)
-            except AgentFault as fault:
-                return fault
-            except (RunCancelled, TimeoutError):
-                return None
+        trace = tracing.headers(run.traceparent, run.id, run.attempt)
+        traced = replace(request, headers=request.headers | trace)
+        asking = self._drivers[run.protocol].next_segment(traced, shown.show)
+        try:
+            async with attempt.stopwatch.limit(self._database, max(left, 0.1)):
+                return await watch.unless_cancelled(asking)
+        except AgentFault as fault:
+            return fault
+        except (RunCancelled, TimeoutError):
+            return None
 
     async def _retry_or_fail(self, tx: Tx, run: Run, fault: AgentFault) -> Step:
         delays = RETRY_AFTER_SECONDS.get(fault.code, ())
@@ -142,3 +143,9 @@ class Turns:
         await draft.discard(tx, run)
         run.faults += 1
         return Step(wait=Wait(seconds=delays[run.faults - 1]))
+
+
+def _error_of(run: Run, outcome: Segment | AgentFault | None) -> str | None:
+    if outcome is None:
+        return "cancelled" if run.cancelled_by else "timeout"
+    return outcome.code if isinstance(outcome, AgentFault) else None

@@ -15,7 +15,7 @@ def api(host: Host = "127.0.0.1", port: Port = 4000, as_json: AsJson = False) ->
     from orchestrator_cli import process, startup
     from orchestrator_cli.settings import from_environment
 
-    with startup.starting(), startup.listen(host, port) as listener:
+    with startup.starting("info"), startup.listen(host, port) as listener:
         url = startup.url_of(listener)
         settings = from_environment()
         settings.public_url = settings.public_url or url
@@ -31,7 +31,8 @@ def api(host: Host = "127.0.0.1", port: Port = 4000, as_json: AsJson = False) ->
 def worker(
     host: Host = "127.0.0.1",
     health_port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Serve /healthz and /readyz here.")
+        int | None,
+        typer.Option(min=0, max=65535, help="Serve /healthz, /readyz and /metrics here."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -41,7 +42,7 @@ def worker(
     from orchestrator_cli import process, startup
     from orchestrator_cli.settings import from_environment
 
-    with startup.starting():
+    with startup.starting("info"):
         listener = None if health_port is None else startup.listen(host, health_port)
         url = listener and startup.url_of(listener)
 

@@ -6,7 +6,7 @@ import typer
 
 from agentic_sdk import PlatformClient, Run, Surface
 from orchestrator_cli.commands.client import AsJson, Limit, call
-from orchestrator_cli.terminal import output
+from orchestrator_cli.terminal import output, timeline
 from orchestrator_cli.terminal.answering import attend
 from orchestrator_cli.terminal.output import local_time, print_json, say
 from orchestrator_cli.terminal.watching import watch_run
@@ -124,6 +124,12 @@ def show(run_id: RunId, as_json: AsJson = False) -> None:
     ]
     output.console.print(output.facts([(label, value) for label, value in facts if value]))
     return None
+
+
+@app.command()
+def trace(run_id: RunId, as_json: AsJson = False) -> None:
+    """Show where a run's time went: segments, calls, waits and delegations."""
+    (print_json if as_json else timeline.show)(call(lambda c: c.get_trace(run_id), as_json))
 
 
 @app.command()

@@ -158,6 +158,7 @@ class _Handler(RequestHandler):
                 parsed(RunRequest, body),
                 f"a2a {self.agent_id} {said.id}",
                 traceparent=self.request.headers.get("traceparent"),
+                tracestate=self.request.headers.get("tracestate"),
                 message_id=said.id,
             )
         except Conflict as conflict:

@@ -49,10 +49,10 @@ def read_call(
     key = meta.get(_KEY)
     if key is not None and not (isinstance(key, str) and key):
         raise MCPError(types.INVALID_PARAMS, f"`{_KEY}` must be a string that is not empty.")
-    traceparent = meta.get("traceparent")
-    if not isinstance(traceparent, str):
-        traceparent = headers.get("traceparent")
-    request = CallRequest(params.name, params.arguments or {}, key, traceparent)
+    carrier = meta if isinstance(meta.get("traceparent"), str) else headers
+    state = carrier.get("tracestate")
+    trace = carrier.get("traceparent"), state if isinstance(state, str) else None
+    request = CallRequest(params.name, params.arguments or {}, key, *trace)
     return request, _patience(meta.get(_WAIT))
 
 

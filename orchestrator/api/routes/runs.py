@@ -43,8 +43,11 @@ async def start_run(
     wait: WaitSeconds = 0,
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
     traceparent: Annotated[str | None, Header()] = None,
+    tracestate: Annotated[str | None, Header()] = None,
 ) -> RunView:
-    run_id = await use.starter.start(actor, body, idempotency_key, traceparent=traceparent)
+    run_id = await use.starter.start(
+        actor, body, idempotency_key, traceparent=traceparent, tracestate=tracestate
+    )
     return await views.wait_for(use.database, use.notifications, actor, run_id, wait)
 
 

@@ -11,7 +11,7 @@ from agentic_sdk.errors import (
     PlatformError,
     UnreachableError,
 )
-from agentic_sdk.results import Applied, AuditEvent, Event, Message, Run, Session, Surface
+from agentic_sdk.results import Applied, AuditEvent, Event, Message, Run, Session, Surface, Trace
 
 __all__ = [
     "ApiError",
@@ -29,5 +29,6 @@ __all__ = [
     "Run",
     "Session",
     "Surface",
+    "Trace",
     "UnreachableError",
 ]

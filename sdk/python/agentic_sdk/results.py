@@ -119,3 +119,31 @@ class AuditEvent(TypedDict):
     actor: str
     at: str
     data: JsonObject
+
+
+class Tokens(TypedDict):
+    inputTokens: int
+    outputTokens: int
+    totalTokens: int
+
+
+class Span(TypedDict):
+    spanId: str
+    parentSpanId: str | None
+    kind: Literal["run", "segment", "tool", "wait"]
+    name: str
+    runId: str
+    startedAt: str
+    endedAt: str | None
+    status: str
+    error: str | None
+    decision: str | None
+    usage: Tokens | None
+    attributes: dict[str, str | int]
+
+
+class Trace(TypedDict):
+    traceId: str
+    spans: list[Span]
+    """Depth first, from the run's own."""
+    truncated: bool

@@ -8,7 +8,7 @@ from httpx_sse import ServerSentEvent, aconnect_sse
 
 from agentic_sdk.client.connection import Connection, given, segment
 from agentic_sdk.errors import ApiError, UnreachableError
-from agentic_sdk.results import Event, Message, Run, Session
+from agentic_sdk.results import Event, Message, Run, Session, Trace
 
 LONGEST_WAIT_SECONDS = 300
 _FIRST_PAUSE_SECONDS = 0.1
@@ -38,6 +38,10 @@ class Runs(Connection):
 
     async def get_run(self, run_id: str) -> Run:
         return cast(Run, await self.get(_path(run_id)))
+
+    async def get_trace(self, run_id: str) -> Trace:
+        """The spans of the run and of all beneath it, as far as they have come."""
+        return cast(Trace, await self.get(f"{_path(run_id)}/trace"))
 
     async def wait_for_run(self, run_id: str) -> Run:
         """Returns once it has ended or needs a person. Bound it with `asyncio.timeout`."""

@@ -1,0 +1,34 @@
+"""The record of each time that a run's agent was asked. It joins the turn's own transactions."""
+
+from collections.abc import Sequence
+
+from orchestrator.db.database import Tx
+from orchestrator.domain.clock import now
+from orchestrator.domain.runs import Protocol
+from orchestrator.domain.segments import Usage
+from orchestrator.runs.tables import Run, SegmentAttempt
+
+INTERRUPTED = "interrupted"
+
+
+def begin(tx: Tx, run: Run) -> None:
+    end(tx, run, error=INTERRUPTED)  # one that is still open has lost its worker
+    run.attempt += 1
+    if run.protocol is not Protocol.CALL:
+        run.attempt_began_at = now()
+
+
+def underway(run: Run) -> SegmentAttempt | None:
+    """Not stored until it ends."""
+    if run.attempt_began_at is None:
+        return None
+    return SegmentAttempt(
+        run_id=run.id, attempt=run.attempt, segment=run.segment + 1, began_at=run.attempt_began_at
+    )
+
+
+def end(tx: Tx, run: Run, usage: Sequence[Usage] = (), error: str | None = None) -> None:
+    if attempt := underway(run):
+        attempt.ended_at, attempt.usage, attempt.error = now(), list(usage), error
+        run.attempt_began_at = None
+        tx.add(attempt)

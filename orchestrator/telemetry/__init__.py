@@ -1,0 +1,1 @@
+"""Traces, metrics and logs. All three follow from rows that are committed anyway."""

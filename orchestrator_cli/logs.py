@@ -1,0 +1,27 @@
+"""Logs go to standard error: text at a terminal, and otherwise a JSON object a line."""
+
+import logging
+import sys
+
+from pythonjsonlogger.json import JsonFormatter
+
+from orchestrator_cli.settings import Settings
+
+_OURS = ("orchestrator", "orchestrator_cli", "activities")
+
+
+def configure(settings: Settings, default_level: str) -> None:
+    handler = logging.StreamHandler()
+    if (settings.log_format or ("text" if sys.stderr.isatty() else "json")) == "text":
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    else:
+        names = {"levelname": "level", "name": "logger", "exc_info": "exception"}
+        fields = ["levelname", "name", "message"]
+        handler.setFormatter(JsonFormatter(fields, rename_fields=names, timestamp="time"))
+    level = logging.getLevelNamesMapping()[(settings.log_level or default_level).upper()]
+    # Below warnings, libraries log addresses, headers and bodies. A webhook's address is a secret.
+    logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING))
+    for name in _OURS:
+        logging.getLogger(name).setLevel(level)
+    # It would quote each caller's malformed `tracestate`.
+    logging.getLogger("opentelemetry.trace.span").setLevel(logging.ERROR)

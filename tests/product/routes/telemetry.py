@@ -1,0 +1,5 @@
+ROUTES = {"GET /api/runs/{id}/trace": (404, 404)}
+
+
+def populate(admin, world):
+    """The run that `base` makes has a trace."""
