@@ -2,14 +2,14 @@
 
 from importlib import import_module
 from importlib.util import find_spec
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 from alembic import context
 
 import orchestrator
 from orchestrator.db.tables import Table, Typed
 
-for package in iter_modules(orchestrator.__path__, "orchestrator."):
+for package in walk_packages(orchestrator.__path__, "orchestrator."):
     if package.ispkg and find_spec(f"{package.name}.tables"):
         import_module(f"{package.name}.tables")
 

@@ -82,6 +82,7 @@ CHECKS: dict[ToolKind, list[Check]] = {
         checks.earlier_unknown_outcome,
         checks.edited,
     ],
+    ToolKind.CLIENT: [checks.not_stopped, checks.valid_arguments],
     ToolKind.AGENT: [
         delegation_checks.chain_still_stands,
         checks.not_stopped,

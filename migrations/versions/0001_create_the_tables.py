@@ -44,6 +44,23 @@ def upgrade() -> None:
         sa.UniqueConstraint("tenant_id", "seq", name=op.f("agents_tenant_id_seq_key")),
     )
     op.create_table(
+        "agui_exchanges",
+        sa.Column("thread_key", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("answers_digest", sa.Text(), nullable=False),
+        sa.Column("since", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("thread_key", "key", name=op.f("agui_exchanges_pkey")),
+    )
+    op.create_table(
+        "agui_threads",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.JSON(), nullable=False),
+        sa.Column("is_streaming", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("agui_threads_pkey")),
+    )
+    op.create_table(
         "approval_policies",
         sa.Column("tenant_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -259,6 +276,7 @@ def upgrade() -> None:
         sa.Column("asking", sa.Boolean(), nullable=False),
         sa.Column("input", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("input_id", sa.Text(), nullable=True),
+        sa.Column("client_tools", sa.JSON(), nullable=False),
         sa.Column("output", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("error", sa.JSON(), nullable=True),
         sa.Column("state", sa.JSON(none_as_null=True), nullable=True),
@@ -762,6 +780,7 @@ def upgrade() -> None:
                 "outcome_unknown",
                 "agent",
                 "elicitation",
+                "client_tool",
                 name="kind",
                 native_enum=False,
                 length=32,

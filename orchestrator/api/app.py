@@ -4,6 +4,7 @@ from fastapi import FastAPI
 
 from orchestrator.api import mcp, problems
 from orchestrator.api.a2a import routes as a2a
+from orchestrator.api.agui import route as agui
 from orchestrator.api.measured import Measured
 from orchestrator.api.routes import (
     access,
@@ -46,6 +47,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     for subject in (runs, sessions, surfaces, audit, access, keys, catalogue, decisions, webhooks):
         app.include_router(subject.router)
     app.include_router(a2a.router)
+    app.include_router(agui.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)
     app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]

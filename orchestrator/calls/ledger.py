@@ -91,14 +91,18 @@ def move(call: Call, status: CallStatus) -> None:
     call.status = moved(call.status, status)
 
 
-def succeed(tx: Tx, run: Run, call: Call, result: ToolResult) -> None:
+def succeed(
+    tx: Tx, run: Run, call: Call, result: ToolResult, *, message_id: str | None = None
+) -> None:
     call.maybe_ran = False
     if run.protocol is Protocol.CALL:
         call.result = replies.with_edit_notice(call, result)
-    _settle(tx, run, call, replies.of_result(call, result))
+    _settle(tx, run, call, replies.of_result(call, result), message_id)
 
 
-def fail(tx: Tx, run: Run, call: Call, code: CallError, message: str) -> None:
+def fail(
+    tx: Tx, run: Run, call: Call, code: CallError, message: str, *, message_id: str | None = None
+) -> None:
     """A write that may have run is never reported as anything but that."""
     if call.maybe_ran:
         code = CallError.OUTCOME_UNKNOWN
@@ -107,10 +111,12 @@ def fail(tx: Tx, run: Run, call: Call, code: CallError, message: str) -> None:
     failure = Failure(code=code, message=f"{replies.edit_notice(call)}{message}")
     if run.protocol is Protocol.CALL:
         call.result = ToolResult.failure(code, failure.message)
-    _settle(tx, run, call, transcript.failed_call(call.declared_id, failure))
+    _settle(tx, run, call, transcript.failed_call(call.declared_id, failure), message_id)
 
 
-def _settle(tx: Tx, run: Run, call: Call, reply: Message) -> None:
+def _settle(tx: Tx, run: Run, call: Call, reply: Message, message_id: str | None) -> None:
+    if message_id:
+        reply = reply.model_copy(update={"id": message_id})
     move(call, CallStatus.SETTLED)
     call.settled_at, call.continuation = now(), None
     transcript.add(tx, run, call.segment, Part.RESULTS, reply, call.position)

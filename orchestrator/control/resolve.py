@@ -56,8 +56,8 @@ class Resolver:
             return
         decision = {} if reply.choice is Choice.ANSWERED else {"decision": reply.choice}
         audit(tx, run, surface, EventType.SURFACE_RESOLVE, actor.id, data | decision)
-        if surface.kind is Kind.ELICITATION:
-            surface.response = reply.content  # for the tool alone, so not in the transcript
+        if surface.kind in (Kind.ELICITATION, Kind.CLIENT_TOOL):
+            surface.response = reply.content  # for its call alone, so not in the transcript
         elif reply.choice is Choice.ANSWERED:
             _keep_answer(tx, run, surface, actor, sent)
         await self._settle_if_carried(tx, run, surface, actor, reply)

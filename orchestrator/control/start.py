@@ -9,7 +9,8 @@ from orchestrator import tracing
 from orchestrator.agents.tables import Agent
 from orchestrator.control.steer import Steering
 from orchestrator.db.database import Database, Tx
-from orchestrator.domain.content import UserInput, as_stored
+from orchestrator.domain.client_tools import ClientTools
+from orchestrator.domain.content import MAX_MESSAGE_ID, UserInput, as_stored
 from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
 from orchestrator.domain.json import digest
 from orchestrator.domain.model import Id, Model, Name
@@ -20,7 +21,6 @@ from orchestrator.runs import records
 from orchestrator.runs.lifecycle import Lifecycle, new_session, root_run
 from orchestrator.runs.tables import Run, Session
 
-MAX_MESSAGE_ID = 255
 MAX_QUEUED_RUNS = 100
 
 
@@ -31,6 +31,7 @@ class RunRequest(Model):
     session_id: Id | None = None
     on_behalf_of: Name | None = None
     if_busy: Literal["reject", "enqueue", "interrupt"] = "reject"
+    client_tools: ClientTools = []
 
 
 class Starter:
@@ -53,7 +54,7 @@ class Starter:
 
         `traceparent` is the caller's header, and `message_id` its own id for the input.
         """
-        actor.require(Role.USER, Role.SERVICE, Role.DEVELOPER, to="run agents")
+        _require_runner(actor)
         if request.on_behalf_of:
             actor.require(Role.SERVICE, to="act on behalf of someone")
         user_id = request.on_behalf_of or actor.id
@@ -71,7 +72,7 @@ class Starter:
                 await _require_unused(tx, str(request.id))
             if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
                 raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
-            agent = await _agent(tx, actor, request.agent_id)
+            agent = await runnable_agent(tx, actor, request.agent_id)
             run = root_run(
                 agent,
                 Protocol.AG_UI if agent.spec.ag_ui_url else Protocol.A2A,
@@ -82,6 +83,7 @@ class Starter:
                 input=as_stored(request.input),
                 input_id=message_id,
                 traceparent=tracing.continuing(traceparent, tracestate),
+                client_tools=request.client_tools,
                 **repeatable,
             )
             if request.session_id:
@@ -140,7 +142,12 @@ async def _require_unused(tx: Tx, run_id: str) -> None:
         raise Conflict("A run has that id already. Choose another.", code="already_exists")
 
 
-async def _agent(tx: Tx, actor: Principal, reference: str) -> Agent:
+def _require_runner(actor: Principal) -> None:
+    actor.require(Role.USER, Role.SERVICE, Role.DEVELOPER, to="run agents")
+
+
+async def runnable_agent(tx: Tx, actor: Principal, reference: str) -> Agent:
+    _require_runner(actor)
     agent = await find(tx, Agent, actor.tenant_id, reference)
     if agent is None:
         raise NotFound(f"There is no agent {reference!r}. Check the name, or register it.")

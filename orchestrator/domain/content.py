@@ -9,7 +9,9 @@ from orchestrator.domain.model import Model
 
 MAX_INPUT_CHARACTERS = 2_000_000
 MAX_PARTS = 100
+MAX_MESSAGE_ID = 255
 
+MessageId = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=MAX_MESSAGE_ID)]
 _Filled = Annotated[str, StringConstraints(min_length=1)]
 
 

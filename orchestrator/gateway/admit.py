@@ -22,6 +22,7 @@ from orchestrator.policy.cedar import Caller
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run
+from orchestrator.tools.of_client import client_tool
 from orchestrator.tools.tables import INVOKE_AGENT, Tool
 
 # Shorter than the heartbeat timeout: an attempt that is taken for dead can no longer send.
@@ -56,6 +57,8 @@ class Decided:
             "chain": caller.chain,
         }
         explanation = explanation_of(self.rulebook, self.proposal, self.decision)
+        if self.proposal.client_tool and self.rulebook.tool(call.tool_name) is None:
+            more["clientTool"] = True
         trail.record(
             tx,
             self.run.scope,
@@ -124,6 +127,7 @@ class Admission:
             and await ledger.repeats_unknown_write(tx, call),
             edited_under=call.edited_under,
             tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
+            client_tool=client_tool(run.client_tools, call.tool_name),
         )
         decision = self._decider.decide(rulebook, proposal)
         if owner is None:

@@ -30,6 +30,8 @@ class Proposal:
     repeats_unknown_write: bool = False
     edited_under: Sequence[str] = ()
     tree: TreeSize = TreeSize()
+    client_tool: Tool | None = None
+    """What the run's client offers under that name."""
 
     def ruling_of(self, engine: Engine, tool: Tool) -> Ruling:
         """For a call that has passed the check of its grants, so every agent holds one."""
@@ -77,7 +79,7 @@ class Decider:
         self._checks = checks
 
     def decide(self, rulebook: Rulebook, proposal: Proposal) -> Deny | Cleared:
-        tool = rulebook.tool(proposal.tool_name)
+        tool = rulebook.tool(proposal.tool_name) or proposal.client_tool
         if tool is None:
             message = f"There is no tool named {proposal.tool_name!r}. Call one that is offered."
             return Deny(CallError.UNKNOWN_TOOL, message)

@@ -19,6 +19,7 @@ from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal
 from orchestrator.policy.cedar import Caller
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.resources.resource import find, plain_name
+from orchestrator.tools.tables import ToolKind
 
 
 class Hypothesis(Model):
@@ -109,6 +110,8 @@ class Explainer:
         kept = await tx.get(AuditArguments, event_id)
         rulebook = await self._rulebooks.current(tx, actor.tenant_id)
         fields = {info.alias for info in Explanation.model_fields.values()}
+        # A client's tool is known only to its own run, so it cannot be decided again.
+        again = None if event.data.get("clientTool") else kept
         return PastDecision(
             event_id=event.id,
             run_id=event.run_id,
@@ -117,7 +120,7 @@ class Explainer:
             user_id=event.data["userId"],
             arguments=kept.arguments if kept else None,
             then=Explanation.model_validate({k: v for k, v in event.data.items() if k in fields}),
-            now=self._explain(rulebook, proposal_of(event, kept.arguments)) if kept else None,
+            now=self._explain(rulebook, proposal_of(event, again.arguments)) if again else None,
         )
 
     def _explain(self, rulebook: Rulebook, proposal: Proposal) -> Explanation:
@@ -142,7 +145,7 @@ def explanation_of(rulebook: Rulebook, proposal: Proposal, decision: Deny | Clea
 
 
 def _log_only(rulebook: Rulebook, proposal: Proposal, decision: Cleared) -> Verdict | None:
-    if rulebook.log_only is None:
+    if rulebook.log_only is None or decision.tool.kind is ToolKind.CLIENT:
         return None
     ruling = proposal.ruling_of(rulebook.log_only, decision.tool)
     if not ruling.allowed:

@@ -79,6 +79,8 @@ class Gateway:
             admitted = await self._admission.admit(tx, run, call)
             if isinstance(admitted, Admitted) and admitted.tool.kind is ToolKind.AGENT:
                 return await self._delegator.begin(tx, admitted)
+            if isinstance(admitted, Admitted) and admitted.tool.kind is ToolKind.CLIENT:
+                return await self._people.client_calls.begin(tx, run, call)
             return admitted
         if call.status is CallStatus.DELEGATED:
             return await self._delegator.collect(tx, run, call)

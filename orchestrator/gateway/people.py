@@ -14,6 +14,7 @@ from orchestrator.domain.messages import Message
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway import standing
+from orchestrator.gateway.client_calls import ClientCalls
 from orchestrator.gateway.decide import Cleared, Deny
 from orchestrator.gateway.questions import Questions
 from orchestrator.runs import transcript
@@ -27,6 +28,7 @@ class People:
     def __init__(self, surfaces: Surfaces):
         self._surfaces = surfaces
         self.questions = Questions(surfaces)
+        self.client_calls = ClientCalls(surfaces)
 
     async def obstacle(self, tx: Tx, run: Run, decision: Cleared) -> Deny | None:
         """Why nobody could ever approve the call, if that is so."""
@@ -88,6 +90,8 @@ class People:
         surface = await tx.get_one(Surface, call.surface_id)
         if surface.kind is Kind.ELICITATION:
             return await self.questions.obey(tx, run, call)
+        if surface.kind is Kind.CLIENT_TOOL:
+            return await self.client_calls.obey(tx, run, call, surface)
         if wait := await self._surfaces.keep_time(tx, run, surface):
             return wait
         # Whatever was answered, an attempt that is only stalled must first lose its right to send.

@@ -10,6 +10,7 @@ from orchestrator.agents.tables import Agent
 from orchestrator.clients.mcp import McpServer
 from orchestrator.db.database import Tx
 from orchestrator.domain.approvals import Requirement
+from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.schemas import Schema
 from orchestrator.domain.segments import OfferedTool
 from orchestrator.policy import cedar
@@ -30,7 +31,7 @@ from orchestrator.resources.resource import in_tenant
 from orchestrator.resources.tables import ResourceRow, Status
 from orchestrator.tools.built_in import BUILT_IN, invocation_of
 from orchestrator.tools.servers import Servers
-from orchestrator.tools.tables import Tool
+from orchestrator.tools.tables import Tool, ToolKind
 
 R = TypeVar("R", bound=ResourceRow)
 
@@ -82,7 +83,14 @@ class Rulebook:
             )
         return offered
 
+    def unshadowed(self, declared: Sequence[ClientTool]) -> list[OfferedTool]:
+        """A name that is registered or built in never means a client's tool."""
+        free = (tool for tool in declared if self.tool(tool.name) is None)
+        return [OfferedTool(tool.name, tool.description, tool.input_schema) for tool in free]
+
     def schema(self, tool: Tool, *, output: bool = False) -> Schema:
+        if tool.kind is ToolKind.CLIENT:  # another run may mean another tool by the same name
+            return Schema(tool.spec.input_schema or {})
         if (tool.key, output) not in self._schemas:
             definition = tool.definition
             source = definition.output_schema if output else definition.input_schema

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.audit.trail import Scope
 from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
+from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
@@ -90,6 +91,8 @@ class Run(Table):
     )
     input_id: Mapped[str | None]
     """The client's own id for the user's message."""
+    client_tools: Mapped[list[ClientTool]] = mapped_column(Typed(list[ClientTool]), default=list)
+    """Only a root has any."""
     output: Mapped[str | None] = mapped_column(JsonText, deferred=True, deferred_group="content")
     error: Mapped[Failure | None] = mapped_column(Typed(Failure))
     state: Mapped[Json] = mapped_column(JsonText, nullable=True)

@@ -9,6 +9,7 @@ from orchestrator.surfaces.tables import Kind, Surface, Vote
 
 _CHOICES: dict[Kind, list[tuple[str, JsonObject]]] = {
     Kind.TOOL_APPROVAL: [("Approve", {"confirmed": True}), ("Reject", {"confirmed": False})],
+    Kind.CLIENT_TOOL: [],
     Kind.OUTCOME_UNKNOWN: [
         ("It succeeded", {"selected": ["succeeded"]}),
         ("It failed", {"selected": ["failed"]}),
@@ -23,6 +24,8 @@ def title(surface: Surface) -> str:
     assert surface.card
     if surface.kind is Kind.OUTCOME_UNKNOWN:
         return f"Did {surface.card.name} take effect?"
+    if surface.kind is Kind.CLIENT_TOOL:
+        return f"Waiting for the client to run {surface.card.name}"
     return f"Allow {surface.chain[-1]} to call {surface.card.name}?"
 
 
@@ -52,6 +55,7 @@ def envelopes(surface: Surface, votes: Sequence[Vote]) -> list[JsonObject]:
 
 def describe(requirement: Requirement) -> str:
     if requirement.policy is None:
-        return " or ".join([*requirement.approvers.users, "an administrator"])
+        admins = ["an administrator"] if requirement.admins else []
+        return " or ".join([*requirement.approvers.users, *admins])
     people = "1 approver" if requirement.quorum == 1 else f"{requirement.quorum} approvers"
     return f"{people} under the policy {requirement.policy}"

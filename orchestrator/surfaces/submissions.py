@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StrictBool, StringConstraints, model_validator
 
+from orchestrator.domain.client_tools import MAX_RESULT_CHARACTERS, ClientResult
+from orchestrator.domain.content import MessageId
 from orchestrator.domain.errors import Invalid
-from orchestrator.domain.json import Json, JsonObject, canonical, digest
+from orchestrator.domain.json import Json, JsonObject, canonical, compact, digest
 from orchestrator.domain.model import Model, parsed
 from orchestrator.surfaces import a2ui, elicitations
 from orchestrator.surfaces.tables import Choice, Kind, Surface
@@ -59,6 +61,12 @@ class _Outcome(_Context):
     selected: list[Literal["succeeded", "failed", "retry"]] = Field(min_length=1, max_length=1)
 
 
+class _ClientAnswer(_Context):
+    result: Json = None
+    error: str | None = None
+    message_id: MessageId | None = None
+
+
 @dataclass(frozen=True)
 class Reply:
     """A submission, read for the kind of surface that it answers."""
@@ -91,6 +99,8 @@ def read(surface: Surface, submission: Submission) -> Reply:
     if question:
         choice, result = elicitations.read_answer(question, context)
         return Reply(choice, content=result)
+    if surface.kind is Kind.CLIENT_TOOL:
+        return Reply(Choice.ANSWERED, content=_client_result(context).dump())
     if surface.kind is Kind.OUTCOME_UNKNOWN:
         outcome = parsed(_Outcome, context)
         return Reply(Choice(outcome.selected[0]), outcome.reason or None)
@@ -108,3 +118,13 @@ def read(surface: Surface, submission: Submission) -> Reply:
             code="standing_not_allowed",
         )
     return Reply(Choice.APPROVED, approval.reason or None, approved, is_edit, approval.standing)
+
+
+def _client_result(context: JsonObject) -> ClientResult:
+    sent = parsed(_ClientAnswer, context)
+    if "result" not in context and not sent.error:
+        raise Invalid("Answer a call to your own tool with `result`, or with `error`.")
+    text = sent.error or (sent.result if isinstance(sent.result, str) else compact(sent.result))
+    if len(text) > MAX_RESULT_CHARACTERS:
+        return ClientResult(too_large=True, message_id=sent.message_id)
+    return ClientResult(text=text, failed=bool(sent.error), message_id=sent.message_id)

@@ -130,9 +130,15 @@ async def questions_of(tx: Tx, run: Run) -> list[Surface]:
 async def publish(tx: Tx, run: Run, surface: Surface) -> None:
     """Shows it, as it stands now, to those who follow its run or the root."""
     (view,) = await views.views(tx, [surface])
-    event = {
+    event = activity_of(view)
+    for run_id in {run.id, run.root_run_id}:
+        stream.append(tx, await tx.get_one(Run, run_id), event)
+
+
+def activity_of(view: views.SurfaceView) -> JsonObject:
+    return {
         "type": "ACTIVITY_SNAPSHOT",
-        "messageId": surface.id,
+        "messageId": view.id,
         "activityType": "a2ui-surface",
         "replace": True,
         "content": {
@@ -140,8 +146,6 @@ async def publish(tx: Tx, run: Run, surface: Surface) -> None:
             "surface": view.model_dump(mode="json", by_alias=True, exclude={"envelopes"}),
         },
     }
-    for run_id in {run.id, run.root_run_id}:
-        stream.append(tx, await tx.get_one(Run, run_id), event)
 
 
 def audit(

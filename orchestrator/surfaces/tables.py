@@ -18,6 +18,8 @@ class Kind(StrEnum):
     OUTCOME_UNKNOWN = "outcome_unknown"
     AGENT = "agent"
     ELICITATION = "elicitation"
+    CLIENT_TOOL = "client_tool"
+    """Not for a person: the run's own client is to execute a tool."""
 
 
 class SurfaceStatus(StrEnum):

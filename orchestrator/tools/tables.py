@@ -21,6 +21,7 @@ RiskLevel = Literal["low", "medium", "high", "critical"]
 class ToolKind(StrEnum):
     MCP = "mcp"
     AGENT = "agent"
+    CLIENT = "client"
 
 
 class ServerSpec(Spec):
@@ -80,7 +81,9 @@ class Tool(ResourceRow):
 
     @property
     def kind(self) -> ToolKind:
-        return ToolKind.AGENT if self.key == INVOKE_AGENT else ToolKind.MCP
+        if self.key == INVOKE_AGENT:
+            return ToolKind.AGENT
+        return ToolKind.MCP if self.server_name else ToolKind.CLIENT
 
     @property
     def is_read_only(self) -> bool:

@@ -9,7 +9,7 @@ from orchestrator.db.database import Tx
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.runs.tables import Run
-from orchestrator.surfaces.tables import Surface, SurfaceStatus
+from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
 
 TEST = "webhook.test"
 
@@ -47,7 +47,8 @@ async def notice_of(tx: Tx, event: AuditEvent, public_url: str) -> tuple[str, No
             return None
         return event.id, Notice(type=occasion, timestamp=event.at, data=_of_run(run, public_url))
 
-    if (surface := await tx.get(Surface, event.data.get("surfaceId"))) is None:
+    surface = await tx.get(Surface, event.data.get("surfaceId"))
+    if surface is None or surface.kind is Kind.CLIENT_TOOL:
         return None
     data = _of_surface(surface, public_url)
     if occasion is not Occasion.SURFACE_SETTLED:

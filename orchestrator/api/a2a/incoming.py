@@ -7,7 +7,7 @@ from typing import Self
 from a2a.types import Message, Role
 from a2a.utils.errors import InvalidParamsError
 
-from orchestrator.control.start import MAX_MESSAGE_ID
+from orchestrator.domain.content import MAX_MESSAGE_ID
 from orchestrator.domain.json import Json, JsonObject, compact
 
 

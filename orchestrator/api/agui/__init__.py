@@ -1,0 +1,1 @@
+"""Any agent as a standard AG-UI endpoint."""

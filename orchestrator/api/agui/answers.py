@@ -1,0 +1,143 @@
+"""A request's answers. Each goes through the resolver, so the approval policy is the same."""
+
+from collections.abc import Collection, Sequence
+
+from orchestrator.api.agui import interrupts, threads
+from orchestrator.api.agui.tables import Thread
+from orchestrator.api.agui.wire import ClientMessage, Resume, RunAgentInput
+from orchestrator.api.services import Services
+from orchestrator.domain.errors import Conflict, Forbidden, NotFound, Problem
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import parsed
+from orchestrator.domain.people import Principal
+from orchestrator.surfaces import a2ui
+from orchestrator.surfaces.submissions import Submission
+from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
+
+_ABANDONED = {"error": "The client went on to a new message, and sent no result."}
+
+
+def tool_results(
+    messages: Sequence[ClientMessage], pending: Sequence[threads.Pending], known: Collection[str]
+) -> dict[str, JsonObject]:
+    """By surface id. Agents reuse call ids, so a message that is known answers nothing."""
+    fresh = {m.tool_call_id: m for m in messages if m.role == "tool" and m.id not in known}
+    return {
+        each.surface.id: {"result": _text(sent), "error": sent.error or None, "messageId": sent.id}
+        for each in pending
+        if each.surface.kind is Kind.CLIENT_TOOL and (sent := fresh.get(each.tool_call_id))
+    }
+
+
+def abandoned(pending: Sequence[threads.Pending]) -> dict[str, JsonObject]:
+    return {p.surface.id: _ABANDONED for p in pending if p.surface.kind is Kind.CLIENT_TOOL}
+
+
+class Answers:
+    def __init__(self, use: Services, actor: Principal, thread: Thread):
+        self._use = use
+        self._actor = actor
+        self._thread = thread
+        self.notices: list[JsonObject] = []
+        """Events about answers that came too late to count."""
+
+    async def give(self, body: RunAgentInput, results: dict[str, JsonObject]) -> None:
+        """One that is refused does not hold up the others. The first refusal is raised."""
+        named = await self._named(body.resume or [])
+        refusals = []
+        for surface_id, context in results.items():
+            await self._submit(surface_id, _action(context))
+        for entry, surface in named:
+            try:
+                await self._resume(entry, surface)
+            except Problem as problem:
+                refusals.append(problem)
+        if action := body.a2ui_action:
+            await self._press(action)
+        if refusals:
+            raise refusals[0]
+
+    async def _named(self, resume: Sequence[Resume]) -> list[tuple[Resume, Surface]]:
+        if not resume:
+            return []
+        query = threads.surfaces_of(self._thread).where(
+            Surface.id.in_([entry.interrupt_id for entry in resume]),
+            Surface.kind != Kind.CLIENT_TOOL,
+        )
+        async with self._use.database.reading() as tx:
+            found = {surface.id: surface for surface in await tx.scalars(query)}
+        for entry in resume:
+            if entry.interrupt_id not in found:
+                message = f"This thread has no interrupt {entry.interrupt_id!r}."
+                raise NotFound(message, code="unknown_interrupt")
+        return [(entry, found[entry.interrupt_id]) for entry in resume]
+
+    async def _resume(self, entry: Resume, surface: Surface) -> None:
+        if entry.status == "cancelled":
+            if surface.is_pending:
+                await self._cancel(surface)
+        elif surface.status is SurfaceStatus.EXPIRED:
+            raise _expired(surface.id)
+        elif entry.payload is not None:  # with none, the client only asks how things stand
+            action = _action(interrupts.context_of(surface, entry.payload))
+            if await self._submit(surface.id, action) is SurfaceStatus.EXPIRED:
+                raise _expired(surface.id)
+
+    async def _cancel(self, surface: Surface) -> None:
+        """Whoever may not refuse the one question may still give up their own run."""
+        if refusal := interrupts.REFUSALS.get(surface.kind):
+            try:
+                await self._submit(surface.id, _action(refusal))
+            except Forbidden:
+                pass
+            else:
+                return
+        try:
+            await self._use.steering.steer(self._actor, surface.root_run_id, "cancel")
+        except Conflict as ended:
+            self._notice(surface.id, ended.detail)
+
+    async def _press(self, action: JsonObject) -> None:
+        async with self._use.database.reading() as tx:
+            pending = await threads.pending(tx, self._thread)
+        for surface in (each.surface for each in pending):
+            own = surface.question.envelopes if surface.question else []
+            names = [surface.id, f"hitl-{surface.id}", *filter(None, map(a2ui.surface_id_of, own))]
+            if action.get("surfaceId") in names:
+                await self._submit(surface.id, action)
+                return
+
+    async def _submit(self, surface_id: str, action: JsonObject) -> SurfaceStatus:
+        """An answer to what others have settled is dropped, so that the thread can go on."""
+        sent = parsed(Submission, {"action": action})
+        try:
+            return (await self._use.resolver.resolve(self._actor, surface_id, sent)).status
+        except (Conflict, Forbidden) as problem:
+            async with self._use.database.reading() as tx:
+                surface = await tx.get_one(Surface, surface_id)
+            if problem.code == "surface_expired":
+                return SurfaceStatus.EXPIRED
+            if surface.is_pending:
+                raise
+            self._notice(surface_id, f"Too late: it was {surface.choice or surface.status}.")
+            return surface.status
+
+    def _notice(self, surface_id: str, message: str) -> None:
+        value = {"interruptId": surface_id, "message": message}
+        self.notices.append({"type": "CUSTOM", "name": "answer_not_counted", "value": value})
+
+
+def _action(context: JsonObject) -> JsonObject:
+    return {"name": "urn:a2ui:submit", "context": context}
+
+
+def _expired(surface_id: str) -> Conflict:
+    message = f"The interrupt {surface_id} has expired. Resume it as `cancelled` to go on."
+    return Conflict(message, code="interrupt_expired")
+
+
+def _text(message: ClientMessage) -> object:
+    match message.content:
+        case list(parts) if all(isinstance(p, dict) and p.get("type") == "text" for p in parts):
+            return "\n".join(str(part.get("text", "")) for part in parts)
+    return message.content

@@ -1,0 +1,145 @@
+"""One AG-UI run: a thread's events from a position, until the session ends or needs its client."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from sqlalchemy import select, update
+
+from orchestrator.api.agui import interrupts, threads
+from orchestrator.api.agui.spans import Spans
+from orchestrator.api.agui.tables import Position, Thread
+from orchestrator.api.agui.threads import Pending
+from orchestrator.api.services import Services
+from orchestrator.db.database import Tx
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.runs import RunStatus
+from orchestrator.runs import events, records, stream, transcript
+from orchestrator.runs.tables import Run
+from orchestrator.surfaces import views
+from orchestrator.surfaces.surfaces import activity_of
+from orchestrator.surfaces.tables import Kind
+
+_BATCH = 200
+_STOPPING = {
+    "type": "RUN_ERROR",
+    "code": "server_stopping",
+    "message": "This server is stopping. The run goes on: send the same request again.",
+}
+
+
+class Response:
+    def __init__(self, use: Services, thread: Thread, since: Position, *, resync: bool):
+        """`resync` where the client may have missed events, or hold some of them already."""
+        self._use = use
+        self._thread = thread
+        self._number, self._after, self._told_end = since.run_number, since.after, since.told_end
+        self._spans = Spans(since.open)
+        self._resync = resync or any("messageId" in event for event in since.open)
+        self._shown: set[str] = set()
+        self._ending: list[JsonObject] = []
+
+    async def events(self) -> AsyncIterator[JsonObject]:
+        for event in self._spans.open:
+            yield event
+        run_id = await self._run_id(self._number)
+        assert run_id
+        while True:
+            async for event in self._follow(run_id):
+                yield event
+            if not self._ending:
+                yield _STOPPING
+                return
+            if not self._told_end or not (run_id := await self._run_id(self._number + 1)):
+                break
+            self._number, self._after, self._told_end = self._number + 1, 0, False
+            self._ending = []
+        for event in await self._close():
+            yield event
+
+    async def _run_id(self, number: int) -> str | None:
+        query = threads.runs_of(self._thread).filter_by(number=number).with_only_columns(Run.id)
+        async with self._use.database.reading() as tx:
+            return await tx.scalar(query)
+
+    async def _follow(self, run_id: str) -> AsyncIterator[JsonObject]:
+        """Until the run ends or needs its client, which sets `_ending`, or this process stops."""
+        notifications = self._use.notifications
+        with notifications.subscribe(stream.topic(run_id), records.status_topic(run_id)) as changes:
+            while not notifications.closing:
+                async with self._use.database.reading() as tx:
+                    batch = await stream.read(tx, run_id, self._after, _BATCH)
+                    if not batch and await self._is_paused(tx, run_id):
+                        return
+                for number, event in batch:
+                    if event["type"] in events.TERMINAL:
+                        if await self._is_untold_failure(event):
+                            value = {"code": event["code"], "message": event["message"]}
+                            yield {"type": "CUSTOM", "name": "earlier_run_failed", "value": value}
+                        self._ending, self._told_end = [event], True
+                        return
+                    self._after = number
+                    if self._passes(event):
+                        yield event
+                if not batch:
+                    await changes.wait()
+
+    async def _is_untold_failure(self, event: JsonObject) -> bool:
+        """A response has one ending, and that belongs to the last of its runs."""
+        is_news = event["type"] == "RUN_ERROR" and not self._told_end
+        return is_news and await self._run_id(self._number + 1) is not None
+
+    def _passes(self, event: JsonObject) -> bool:
+        self._spans.see(event)
+        match event:
+            case {"type": "RUN_STARTED"}:
+                return False
+            case {"type": "ACTIVITY_SNAPSHOT", "content": {"surface": {"kind": kind}}}:
+                self._shown.add(event["messageId"])
+                return bool(kind != Kind.CLIENT_TOOL)
+        return True
+
+    async def _is_paused(self, tx: Tx, run_id: str) -> bool:
+        awaiting = select(Run.id).filter_by(
+            id=run_id, status=RunStatus.AWAITING_INPUT, last_event=self._after
+        )
+        if not await tx.scalar(awaiting):
+            return False
+        pending = await threads.pending(tx, self._thread)
+        ending = await self._pause(tx, pending)
+        # Every change to a surface adds an event, so with none since, these are what was shown.
+        if pending and await tx.scalar(awaiting):
+            self._ending = ending
+        return bool(self._ending)
+
+    async def _pause(self, tx: Tx, pending: Sequence[Pending]) -> list[JsonObject]:
+        """There is one outcome, so the client's own tools go first, and people come next."""
+        if own := [p.tool_call_id for p in pending if p.surface.kind is Kind.CLIENT_TOOL]:
+            outcome: JsonObject = {"type": "success", "pendingToolCallIds": own}
+            return [*self._spans.suspend([]), {"type": "RUN_FINISHED", "outcome": outcome}]
+        seen = await views.views(tx, [each.surface for each in pending])
+        asked = [
+            interrupts.interrupt(each, view, self._spans.subagent_of(each))
+            for each, view in zip(pending, seen, strict=True)
+        ]
+        return [
+            *(activity_of(view) for view in seen if view.id not in self._shown),
+            *self._spans.suspend(pending),
+            {"type": "RUN_FINISHED", "outcome": {"type": "interrupt", "interrupts": asked}},
+        ]
+
+    async def _close(self) -> list[JsonObject]:
+        """Stores the position first, since a client may come straight back on the last event."""
+        *closing, last = self._ending
+        thread = self._thread
+        position = Position(
+            run_number=self._number,
+            after=self._after,
+            open=self._spans.open,
+            told_end=self._told_end,
+        )
+        async with self._use.database.transaction() as tx:
+            moved = update(Thread).filter_by(key=thread.key)
+            await tx.execute(moved.values(position=position, is_streaming=False))
+            if self._resync:
+                said = await transcript.of_session(tx, thread.tenant_id, thread.session_id)
+                closing.append(events.messages_snapshot(said))
+        return [*closing, last]

@@ -1,0 +1,158 @@
+"""A request answers what the thread waits for, adds its new message, and follows the session."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Header
+from sqlalchemy import update
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.orm import undefer_group
+from sse_starlette import EventSourceResponse
+
+from orchestrator.api import entry
+from orchestrator.api.agui import answers, legacy, threads
+from orchestrator.api.agui.response import Response
+from orchestrator.api.agui.tables import Exchange, Thread
+from orchestrator.api.agui.wire import RunAgentInput
+from orchestrator.api.entry import Actor
+from orchestrator.api.services import Services, Use
+from orchestrator.api.sse import event_stream
+from orchestrator.control.start import RunRequest, runnable_agent
+from orchestrator.db.database import Tx
+from orchestrator.domain.content import as_stored
+from orchestrator.domain.errors import Conflict, Invalid, Problem
+from orchestrator.domain.json import Json, JsonObject, digest
+from orchestrator.domain.model import parsed
+from orchestrator.domain.runs import RunStatus
+from orchestrator.runs import events
+from orchestrator.runs.tables import Run, Session
+
+router = entry.router("ag-ui")
+
+
+@dataclass(frozen=True)
+class _News:
+    """What a request holds that the thread does not."""
+
+    run: RunRequest | None
+    message_id: str | None
+    results: dict[str, JsonObject]
+
+
+@router.post("/agents/{id}/ag-ui", response_class=EventSourceResponse)
+async def run_over_ag_ui(
+    use: Use,
+    actor: Actor,
+    id: str,
+    body: RunAgentInput,
+    traceparent: Annotated[str | None, Header()] = None,
+    tracestate: Annotated[str | None, Header()] = None,
+) -> EventSourceResponse:
+    """The agent, governed, as a standard AG-UI endpoint. Pauses are interrupts."""
+    answers_digest = digest([[each.dump() for each in body.resume or ()], body.a2ui_action])
+    async with use.database.transaction() as tx:
+        agent = await runnable_agent(tx, actor, id)
+        thread = await threads.find_or_add(tx, actor, agent.id, body.thread_id)
+        news = await _news(tx, agent.id, thread, body)
+        earlier = await tx.get(Exchange, (thread.key, digest(body.run_id)))
+        if earlier and (news.run or news.results or earlier.answers_digest != answers_digest):
+            message = "That `runId` was used for another request. Give each request its own."
+            raise Conflict(message, code="idempotency_conflict")
+        has_run = await tx.scalar(
+            threads.runs_of(thread).filter_by(number=thread.position.run_number)
+        )
+        if not (has_run or news.run or body.resume):
+            raise Invalid("There is nothing to run. End `messages` with a new user message.")
+        state = await _state(tx, thread)
+
+    opening = [] if state is None or state == body.state else [events.state_snapshot(state)]
+    if earlier:
+        return _stream(body, thread, opening, Response(use, thread, earlier.since, resync=True))
+    given = answers.Answers(use, actor, thread)
+    try:
+        await given.give(body, news.results)
+    except Problem as problem:
+        refusal = {"type": "RUN_ERROR", "code": problem.code, "message": problem.detail}
+        return _stream(body, thread, [refusal])
+    if news.run:
+        key = f"ag-ui:{thread.key}:{news.message_id}"
+        await use.starter.start(
+            actor,
+            news.run,
+            key,
+            traceparent=traceparent,
+            tracestate=tracestate,
+            message_id=news.message_id,
+        )
+    await _record(use, thread, digest(body.run_id), answers_digest)
+    only_looks = not (news.run or news.results or body.resume)
+    response = Response(use, thread, thread.position, resync=thread.is_streaming or only_looks)
+    return _stream(body, thread, opening + given.notices, response)
+
+
+async def _news(tx: Tx, agent_id: str, thread: Thread, body: RunAgentInput) -> _News:
+    known = await threads.message_ids(tx, thread)
+    pending = await threads.pending(tx, thread)
+    results = answers.tool_results(body.messages, pending, known)
+    if (said := body.trailing_user_message) is None:
+        return _News(None, None, results)
+    fields = {
+        "agentId": agent_id,
+        "sessionId": thread.session_id,
+        "input": said.content,
+        "clientTools": [tool.declared() for tool in body.tools or ()],
+        "ifBusy": "enqueue",
+    }
+    request = parsed(RunRequest, fields)
+    same_id = threads.runs_of(thread).filter_by(input_id=said.id).options(undefer_group("content"))
+    started = await tx.scalar(same_id)
+    if started and started.input != as_stored(request.input):
+        message = (
+            "An earlier message has that id. History cannot be edited: give this one a new id."
+        )
+        raise Conflict(message, code="message_id_reused")
+    if started or said.id in known:
+        return _News(None, None, results)
+    return _News(request, said.id, answers.abandoned(pending) | results)
+
+
+async def _state(tx: Tx, thread: Thread) -> Json:
+    """The agent's own, which replaces whatever the client holds."""
+    begun = (
+        threads.runs_of(thread).filter_by(finished_at=None).where(Run.status != RunStatus.QUEUED)
+    )
+    if run := await tx.scalar(begun):
+        return run.state
+    session = await tx.get(Session, (thread.tenant_id, thread.session_id))
+    return session.state if session else None
+
+
+async def _record(use: Services, thread: Thread, key: str, answers_digest: str) -> None:
+    """Only after the request's effects, each of which is safe to repeat."""
+    exchange = insert(Exchange).values(
+        thread_key=thread.key, key=key, answers_digest=answers_digest, since=thread.position
+    )
+    async with use.database.transaction() as tx:
+        await tx.execute(exchange.on_conflict_do_nothing())
+        await tx.execute(update(Thread).filter_by(key=thread.key).values(is_streaming=True))
+
+
+def _stream(
+    body: RunAgentInput, thread: Thread, opening: list[JsonObject], rest: Response | None = None
+) -> EventSourceResponse:
+    ids = {"threadId": body.thread_id, "runId": body.run_id}
+
+    def framed(event: JsonObject) -> tuple[None, JsonObject]:
+        event = event | ids if event["type"] in ("RUN_STARTED", "RUN_FINISHED") else event
+        return None, legacy.downgraded(event) if body.is_legacy else event
+
+    async def frames() -> AsyncIterator[tuple[None, JsonObject]]:
+        about = {"protocolVersion": "1.0", "metadata": {"sessionId": thread.session_id}}
+        for event in [{"type": "RUN_STARTED", **about}, *opening]:
+            yield framed(event)
+        if rest:
+            async for event in rest.events():
+                yield framed(event)
+
+    return event_stream(frames())

@@ -1,0 +1,85 @@
+"""A thread's session, and what that session holds."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Select, func, select
+
+from orchestrator.api.agui.tables import Position, Thread
+from orchestrator.calls.tables import Call
+from orchestrator.db.database import Tx
+from orchestrator.db.tables import new_id
+from orchestrator.domain.json import digest
+from orchestrator.domain.people import Principal
+from orchestrator.runs import records
+from orchestrator.runs.tables import Run, Session, TranscriptEntry
+from orchestrator.surfaces.tables import Surface, SurfaceStatus
+
+
+@dataclass(frozen=True)
+class Pending:
+    surface: Surface
+    path: list[str]
+    """Run ids, from the root down to the run that asks."""
+    tool_call_id: str | None
+    """Only of a call that the client has seen, which is one of the root's."""
+
+
+async def find_or_add(tx: Tx, actor: Principal, agent_id: str, thread_id: str) -> Thread:
+    key = digest([actor.tenant_id, actor.id, agent_id, thread_id])
+    await tx.lock(records.lock_key(key))
+    if thread := await tx.get(Thread, key):
+        return thread
+    thread = Thread(
+        key=key,
+        tenant_id=actor.tenant_id,
+        session_id=new_id(),
+        position=Position(run_number=1),
+        is_streaming=False,
+    )
+    own = select(Session).filter_by(
+        tenant_id=actor.tenant_id,
+        id=thread_id,
+        owner_id=actor.id,
+        user_id=actor.id,
+        agent_id=agent_id,
+        is_private=False,
+    )
+    if session := await tx.scalar(own):
+        thread.session_id = session.id
+        live = runs_of(thread).filter_by(finished_at=None).with_only_columns(func.min(Run.number))
+        number = await tx.scalar(live) or session.runs + 1
+        thread.position = Position(run_number=number)
+    tx.add(thread)
+    return thread
+
+
+def runs_of(thread: Thread) -> Select[Run]:
+    return select(Run).filter_by(tenant_id=thread.tenant_id, session_id=thread.session_id)
+
+
+def surfaces_of(thread: Thread) -> Select[Surface]:
+    roots = runs_of(thread).with_only_columns(Run.id).correlate(None)
+    return select(Surface).where(Surface.root_run_id.in_(roots))
+
+
+async def pending(tx: Tx, thread: Thread) -> list[Pending]:
+    query = (
+        surfaces_of(thread)
+        .add_columns(Run.lineage, Call.declared_id)
+        .join(Run, Run.id == Surface.run_id)
+        .outerjoin(Call, Call.id == Surface.call_id)
+        .where(Surface.status == SurfaceStatus.PENDING)
+        .order_by(Surface.seq)
+    )
+    found = []
+    for surface, lineage, declared_id in await tx.execute(query):
+        call_id = declared_id or (surface.question and surface.question.tool_call_id)
+        found.append(Pending(surface, [*lineage, surface.run_id], None if lineage else call_id))
+    return found
+
+
+async def message_ids(tx: Tx, thread: Thread) -> set[str]:
+    query = select(TranscriptEntry.id).filter_by(
+        tenant_id=thread.tenant_id, session_id=thread.session_id
+    )
+    return set(await tx.scalars(query))

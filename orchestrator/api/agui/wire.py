@@ -1,0 +1,68 @@
+"""The parts of a RunAgentInput that have any effect here."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, StringConstraints
+
+from orchestrator.domain.content import MessageId
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.model import Model
+
+_ClientId = Annotated[str, StringConstraints(min_length=1, max_length=255)]
+
+
+class _Open(Model):
+    model_config = ConfigDict(extra="ignore")
+
+
+class ClientMessage(_Open):
+    id: MessageId
+    role: str
+    content: Json = None
+    tool_call_id: str | None = None
+    error: str | None = None
+
+
+class FrontEndTool(_Open):
+    name: str
+    description: str | None = None
+    parameters: JsonObject | None = None
+
+    def declared(self) -> JsonObject:
+        schema = {"inputSchema": self.parameters} if self.parameters else {}
+        return {"name": self.name, "description": self.description or "", **schema}
+
+
+class Resume(_Open):
+    interrupt_id: MessageId
+    status: Literal["resolved", "cancelled"]
+    payload: Json = None
+
+
+class RunAgentInput(_Open):
+    thread_id: _ClientId
+    run_id: _ClientId
+    protocol_version: str | None = None
+    messages: list[ClientMessage] = []
+    state: Json = None
+    tools: list[FrontEndTool] | None = None
+    resume: list[Resume] | None = Field(None, max_length=1000)
+    forwarded_props: Json = None
+
+    @property
+    def is_legacy(self) -> bool:
+        """Clients name their version from 1.0 on."""
+        return (self.protocol_version or "0").startswith("0")
+
+    @property
+    def trailing_user_message(self) -> ClientMessage | None:
+        spoken = (m for m in reversed(self.messages) if m.role in ("user", "assistant"))
+        last = next(spoken, None)
+        return last if last and last.role == "user" else None
+
+    @property
+    def a2ui_action(self) -> JsonObject | None:
+        match self.forwarded_props:
+            case {"a2uiAction": {"userAction": dict(action)}}:
+                return action
+        return None

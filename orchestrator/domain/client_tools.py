@@ -1,0 +1,49 @@
+"""Tools that a run's own client executes, such as an action in its page."""
+
+from typing import Annotated, TypeAlias
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+from orchestrator.domain.approvals import DAY
+from orchestrator.domain.json import JsonObject, compact
+from orchestrator.domain.model import Model, Name, Prose
+from orchestrator.domain.schemas import Schema
+
+MAX_TOOLS = 128
+MAX_DEFINITION_CHARACTERS = 256_000
+MAX_RESULT_CHARACTERS = 40_000
+
+
+class ClientTool(Model):
+    name: Annotated[Name, StringConstraints(max_length=64)]
+    description: Prose = ""
+    input_schema: JsonObject = {"type": "object"}
+    timeout_ms: int = Field(DAY * 1000, gt=0, le=7 * DAY * 1000)
+
+
+def _usable(tools: list[ClientTool]) -> list[ClientTool]:
+    if len({tool.name for tool in tools}) < len(tools):
+        raise ValueError("two tools have the same name")
+    if len(compact([tool.dump() for tool in tools])) > MAX_DEFINITION_CHARACTERS:
+        raise ValueError(f"together they may have {MAX_DEFINITION_CHARACTERS:,} characters")
+    for tool in tools:
+        try:
+            Schema(tool.input_schema)
+        except ValueError as error:
+            raise ValueError(f"the schema of {tool.name!r} is not usable: {error}") from None
+    return tools
+
+
+ClientTools: TypeAlias = Annotated[
+    list[ClientTool], Field(max_length=MAX_TOOLS), AfterValidator(_usable)
+]
+
+
+class ClientResult(Model):
+    """What the client says came of a call."""
+
+    text: str = ""
+    failed: bool = False
+    too_large: bool = False
+    message_id: str | None = None
+    """The client's own id for its tool message."""
