@@ -57,6 +57,7 @@ from orchestrator.tools.catalogue import Catalogue
 from orchestrator.tools.servers import Servers
 from orchestrator.tools.tables import ToolKind
 from orchestrator.tools.tools import Tools
+from orchestrator.turns.a2a import A2aDriver, Cards, RemoteCanceller
 from orchestrator.turns.agui import AgUiDriver
 from orchestrator.turns.ending import Ending
 from orchestrator.turns.requests import Requests
@@ -124,8 +125,6 @@ async def system(
         mcp = await stack.enter_async_context(McpClients())
         notifications = Notifications(database)
         workflows = Workflows(temporal)
-        outbox = _outbox(database, workflows)
-        stack.push_async_callback(outbox.close)
 
         servers = Servers(keyring, declared_servers)
         catalogue = Catalogue(mcp, servers, Store(Tools(), keyring))
@@ -153,6 +152,10 @@ async def system(
             ],
         )
         rulebooks = Rulebooks(servers)
+        requests = Requests(rulebooks, keyring, public_url)
+        cards = Cards(http)
+        outbox = _outbox(database, workflows, RemoteCanceller(database, requests, cards))
+        stack.push_async_callback(outbox.close)
         sealer = Sealer(database, keyring)
         deliveries = Deliveries(database, outbox)
         courier = Courier(database, webhooks, await stack.enter_async_context(http_client()))
@@ -169,9 +172,9 @@ async def system(
         ending = Ending(lifecycle, surfaces, outbox)
         drivers: dict[Protocol, Driver] = {
             Protocol.AG_UI: AgUiDriver(http),
+            Protocol.A2A: A2aDriver(database, cards, public_url),
             Protocol.CALL: SingleCallDriver(),
         }
-        requests = Requests(rulebooks, keyring, public_url)
         turns = Turns(database, notifications, requests, drivers, surfaces, ending)
         steering = Steering(database, outbox, ending)
 
@@ -210,7 +213,7 @@ async def system(
         )
 
 
-def _outbox(database: Database, workflows: Workflows) -> Outbox:
+def _outbox(database: Database, workflows: Workflows, remote: RemoteCanceller) -> Outbox:
     return Outbox(
         database,
         {
@@ -221,6 +224,7 @@ def _outbox(database: Database, workflows: Workflows) -> Outbox:
                 run_id, names.SURFACE_RESOLVE, surface_id
             ),
             Topic.RUN_STEERED: lambda run_id: workflows.signal(run_id, names.RUN_CONTROL),
+            Topic.CANCEL_REMOTE_TASK: remote.cancel,
             Topic.START_DELIVERY: lambda id: workflows.start(names.DELIVERY_WORKFLOW, id, id),
         },
     )

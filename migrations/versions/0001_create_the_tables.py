@@ -731,6 +731,23 @@ def upgrade() -> None:
         postgresql_where="not delivered",
     )
     op.create_table(
+        "remote_sends",
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("segment", sa.BigInteger(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=True),
+        sa.Column("context_id", sa.Text(), nullable=True),
+        sa.Column("pause", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("remote_sends_run_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("run_id", "segment", name=op.f("remote_sends_pkey")),
+    )
+    op.create_table(
         "run_events",
         sa.Column("run_id", sa.Text(), nullable=False),
         sa.Column("number", sa.BigInteger(), nullable=False),

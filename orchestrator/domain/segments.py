@@ -83,6 +83,9 @@ AgentFaultCode: TypeAlias = Literal[
     "agent_unreachable",
     "agent_error",
     "agent_protocol_error",
+    "agent_rejected",
+    "agent_cancelled",
+    "agent_auth_required",
     "delegation_incomplete",
     "delegation_failed",
 ]

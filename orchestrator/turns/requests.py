@@ -7,7 +7,7 @@ from orchestrator.agents.tables import AgentVersion
 from orchestrator.db.database import Tx
 from orchestrator.delegation.tokens import DelegationTokens
 from orchestrator.domain.runs import Protocol
-from orchestrator.domain.segments import Answer, SegmentRequest
+from orchestrator.domain.segments import Answer, OfferedTool, SegmentRequest
 from orchestrator.keyring import Keyring
 from orchestrator.policy.rulebook import Rulebooks
 from orchestrator.runs import transcript
@@ -29,25 +29,32 @@ class Requests:
         self, tx: Tx, run: Run, answered: Sequence[Surface]
     ) -> SegmentRequest:
         rulebook = await self._rulebooks.current(tx, run.tenant_id)
-        agent = await tx.get_one(AgentVersion, (run.tenant_id, run.agent_id, run.agent_version))
         tools = rulebook.offered_to(run.chain)
-        is_remote = run.protocol is Protocol.A2A
-        url = (agent.spec.a2a_url if is_remote else agent.spec.ag_ui_url) or ""
+        url, headers = await self.address(tx, run, tools)
         return SegmentRequest(
             run_id=run.id,
             session_id=run.session_id,
             number=run.segment + 1,
             url=url,
-            headers={
-                **self._keyring.unseal(agent.secrets).get("headers", {}),
-                **(self._tokens.headers(run, tools) if is_remote else {}),
-                PLATFORM_TOKEN_HEADER: self._platform_token(run, url),
-            },
+            headers=headers,
             messages=await transcript.for_agent(tx, run),
             state=run.state,
             tools=tools,
             answers=[Answer(s.question, s.response) for s in answered if s.question and s.response],
         )
+
+    async def address(
+        self, tx: Tx, run: Run, tools: Sequence[OfferedTool]
+    ) -> tuple[str, dict[str, str]]:
+        """Where the run's agent is called, and with which headers."""
+        agent = await tx.get_one(AgentVersion, (run.tenant_id, run.agent_id, run.agent_version))
+        is_remote = run.protocol is Protocol.A2A
+        url = (agent.spec.a2a_url if is_remote else agent.spec.ag_ui_url) or ""
+        return url, {
+            **self._keyring.unseal(agent.secrets).get("headers", {}),
+            **(self._tokens.headers(run, tools) if is_remote else {}),
+            PLATFORM_TOKEN_HEADER: self._platform_token(run, url),
+        }
 
     def _platform_token(self, run: Run, url: str) -> str:
         """Proves to an agent who is calling. It gives no rights here."""

@@ -20,12 +20,13 @@ class _Server(uvicorn.Server):
 
 
 @contextmanager
-def serve_in_thread(app):
-    """Serves an ASGI app on a free loopback port, and yields its base URL."""
+def serve_in_thread(app, port=0):
+    """Serves an ASGI app on a loopback port, by default a free one, and yields its base URL."""
     server = _Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1))
     with socket.socket() as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        listener.bind(("127.0.0.1", 0))
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(("127.0.0.1", port))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

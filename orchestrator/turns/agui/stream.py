@@ -2,11 +2,11 @@
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, suppress
 
 import httpx
-from httpx_sse import EventSource
+from httpx_sse import EventSource, ServerSentEvent
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.segments import AgentFault
@@ -23,30 +23,39 @@ async def read_run(
 ) -> JsonObject:
     """Passes on each event, and returns the one that ends the run."""
     _check_format(response)
+    chunks = response.aiter_bytes()
+    async with aclosing(frames_of(chunks, limits)) as frames:
+        async for frame in frames:
+            event = _event(frame.data, frame.event, at_end=response.is_closed)
+            if event["type"] in ("RUN_FINISHED", "RUN_ERROR"):
+                await _drain(chunks)
+                return event
+            take(event)
+    raise cut_short()
+
+
+async def frames_of(
+    chunks: AsyncIterator[bytes], limits: Limits
+) -> AsyncGenerator[ServerSentEvent]:
+    """The server-sent events that hold data."""
     whole = Allowance(limits.stream_bytes, "bytes in one response")
     current = Allowance(limits.event_bytes, "bytes in one event")
 
     async def metered() -> AsyncGenerator[bytes]:
-        async for chunk in response.aiter_bytes():
+        async for chunk in chunks:
             whole.spend(len(chunk))
             current.spend(len(chunk))
             yield chunk
         yield b"\n\n"  # Some agents leave out the blank line after their last event.
 
-    async with aclosing(metered()) as chunks:
-        source = httpx.Response(200, headers={"content-type": EVENT_STREAM}, content=chunks)
+    async with aclosing(metered()) as content:
+        source = httpx.Response(200, headers={"content-type": EVENT_STREAM}, content=content)
         source.encoding = "utf-8-sig"
         async with aclosing(EventSource(source).aiter_sse()) as frames:
             async for frame in frames:
                 current.spent = 0
-                if frame.data.strip() in ("", "[DONE]"):
-                    continue
-                event = _event(frame.data, frame.event, at_end=response.is_closed)
-                if event["type"] in ("RUN_FINISHED", "RUN_ERROR"):
-                    await _drain(chunks)
-                    return event
-                take(event)
-    raise cut_short()
+                if frame.data.strip() not in ("", "[DONE]"):
+                    yield frame
 
 
 def _check_format(response: httpx.Response) -> None:
@@ -74,7 +83,7 @@ def _event(data: str, frame_name: str, *, at_end: bool) -> JsonObject:
     return event
 
 
-async def _drain(chunks: AsyncGenerator[bytes]) -> None:
+async def _drain(chunks: AsyncIterator[bytes]) -> None:
     with suppress(TimeoutError, httpx.HTTPError, AgentFault):
         async with asyncio.timeout(_GOODBYE_SECONDS):
             async for _ in chunks:

@@ -1,0 +1,40 @@
+"""Telling an agent that its task is no longer wanted."""
+
+import asyncio
+import logging
+
+from orchestrator.db.database import Database
+from orchestrator.delegation import sends
+from orchestrator.domain.segments import AgentFault
+from orchestrator.runs.tables import Run
+from orchestrator.turns.a2a.cards import Cards
+from orchestrator.turns.requests import Requests
+
+logger = logging.getLogger(__name__)
+
+_TRY_AFTER_SECONDS = (0, 1, 4)
+
+
+class RemoteCanceller:
+    def __init__(self, database: Database, requests: Requests, cards: Cards):
+        self._database = database
+        self._requests = requests
+        self._cards = cards
+
+    async def cancel(self, run_id: str) -> None:
+        """Gives up soon. An agent that misses it can do nothing here, as its token is dead."""
+        async with self._database.reading() as tx:
+            if (task_id := await sends.task_of(tx, run_id)) is None:
+                return
+            run = await tx.get_one(Run, run_id)
+            url, headers = await self._requests.address(tx, run, tools=())
+        for delay in _TRY_AFTER_SECONDS:
+            await asyncio.sleep(delay)
+            try:
+                remote = await self._cards.remote(url, headers | {"traceparent": run.traceparent})
+                await remote.cancel(task_id)
+                return
+            except AgentFault as fault:
+                if fault.code != "agent_unreachable":
+                    return  # Most often the task has ended already.
+        logger.warning("The agent of the run %s could not be reached to cancel its task", run_id)

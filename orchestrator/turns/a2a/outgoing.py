@@ -1,0 +1,63 @@
+"""The message that starts a task, or takes it past a pause."""
+
+from orchestrator.delegation.sends import Standing
+from orchestrator.domain.json import JsonObject, compact
+from orchestrator.domain.segments import Answer, SegmentRequest
+from orchestrator.surfaces import a2ui
+from orchestrator.turns.a2a import wire
+
+
+def message_id(request: SegmentRequest) -> str:
+    return f"{request.run_id}-{request.number}"
+
+
+def message(request: SegmentRequest, standing: Standing, mcp_url: str) -> JsonObject:
+    governance = {
+        "mcpUrl": mcp_url,
+        "runId": request.run_id,
+        "sessionId": request.session_id,
+        "state": compact(request.state),
+    }
+    if standing.pause is None:
+        parts = [{"text": next(m.text for m in reversed(request.messages) if m.role == "user")}]
+    elif request.answers:
+        (answer,) = request.answers
+        parts = [{"text": _in_words(answer)}, _as_action(answer)]
+        governance["hitlResponse"] = compact(answer.response)
+    else:
+        parts = [{"text": "Your tool calls have settled."}]
+    if standing.pause and standing.pause.continuation is not None:
+        governance["continuation"] = standing.pause.continuation
+    ids = {"taskId": standing.task_id, "contextId": standing.context_id}
+    return {
+        "messageId": message_id(request),
+        "role": "ROLE_USER",
+        "parts": parts,
+        "metadata": {wire.GOVERNANCE: governance},
+        "extensions": [wire.GOVERNANCE],
+        **{name: id for name, id in ids.items() if id},
+    }
+
+
+def _in_words(answer: Answer) -> str:
+    context = answer.response["action"].get("context") or {}
+    match list(context.values()):
+        case [str(typed)] if typed and answer.question.reply_to.get("askedInText"):
+            return typed
+    return a2ui.describe_answer(answer.question.envelopes, context)
+
+
+def _as_action(answer: Answer) -> JsonObject:
+    """A2UI requires fields that our own API lets a client leave out."""
+    given = answer.response["action"]
+    action = {
+        "name": given["name"],
+        "surfaceId": a2ui.surface_id_of(answer.question.envelopes[0]),
+        "sourceComponentId": given.get("sourceComponentId") or "root",
+        "timestamp": answer.response["respondedAt"],
+        "context": given.get("context") or {},
+    }
+    return {
+        "data": {"version": "v0.9", "action": action},
+        "metadata": {"mimeType": wire.A2UI_TYPES[0]},
+    }
