@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator_cli.commands import apply, audit, demo, deployed, runs, serve, surfaces
+from orchestrator_cli.commands import apply, audit, demo, deployed, keys, runs, serve, surfaces
 
 app = typer.Typer(
     help="The backend between AI agents and everything they can affect.",
@@ -19,6 +19,7 @@ app.command(rich_help_panel="Start here")(serve.serve)
 app.command(rich_help_panel="Client")(apply.apply)
 app.add_typer(runs.app, name="runs", rich_help_panel="Client")
 app.add_typer(surfaces.app, name="surfaces", rich_help_panel="Client")
+app.add_typer(keys.app, name="keys", rich_help_panel="Client")
 app.add_typer(audit.app, name="audit", rich_help_panel="Client")
 app.command(rich_help_panel="Deployment")(deployed.api)
 app.command(rich_help_panel="Deployment")(deployed.worker)

@@ -97,7 +97,8 @@ class Exchange:
                 if isinstance(found, ToolResult):
                     self._offered_run_id = run_id
                     return found
-                waited, pause = time.monotonic() - started, float(_PROGRESS_SECONDS)
+                waited = time.monotonic() - started
+                pause = min(max(waited, 1), _PROGRESS_SECONDS)  # more often at first
                 if isinstance(found, Held):
                     if waited >= patience:
                         return wire.pending(found, public_url)
