@@ -1,5 +1,6 @@
 """/a2a/{agentId}, through the official client in both of its versions."""
 
+import json
 from uuid import uuid4
 
 import httpx
@@ -20,6 +21,7 @@ from a2a.utils.errors import (
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from tests.support.agents import Gate, call, echo_results, fail, interrupt, say, truncated
+from tests.test_docs import examples
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 ASK = interrupt("Which order?", reason="input_required", responseSchema={"type": "string"})
@@ -36,6 +38,7 @@ async def connect(request, user):
     async with httpx.AsyncClient(headers=headers, timeout=60) as http:
 
         async def client(**config):
+            http.headers["A2A-Version"] = request.param
             card = await A2ACardResolver(http, f"{user.url}/a2a/agent").get_agent_card()
             (offered,) = [
                 i for i in card.supported_interfaces if i.protocol_version == request.param
@@ -113,6 +116,8 @@ def test_the_card_serves_both_versions_and_hides_the_agents_address(user, add_ag
     assert "bearer" in card["securitySchemes"]
     assert "a2ui" in card["capabilities"]["extensions"][0]["uri"]
     assert agent.url not in str(card)
+    strict = user.get("/a2a/agent/.well-known/agent-card.json", headers={"A2A-Version": "1.0"})
+    assert card.keys() - strict.keys() >= {"url", "protocolVersion", "security"}
 
 
 async def test_a_task_is_a_run_in_the_callers_trace_and_a_repeat_finds_it(connect, add_agent, user):
@@ -182,6 +187,7 @@ async def test_a_repeated_answer_does_not_answer_the_next_question(connect, add_
 
     assert state(task) == "INPUT_REQUIRED"
     assert await send(client, answer) == task
+    assert (answer["messageId"], "A-1") in [(m.message_id, m.parts[0].text) for m in task.history]
     assert output(await send(client, message("A-2", task=task.id))) == ["Done"]
     assert [r["resume"][0]["payload"] for r in agent.requests[1:]] == ["A-1", "A-2"]
 
@@ -286,3 +292,15 @@ def test_bad_requests_get_the_protocols_errors(user, add_agent):
     for bad in ({"pageSize": 101}, {"pageToken": "x"}, {"historyLength": -1}):
         assert rpc(user, "ListTasks", **bad)["error"]["code"] == -32602, bad
     assert user.items("/api/runs") == []
+
+
+async def test_the_manuals_examples_ask_and_approve(user, payer):
+    manual = {}
+    exec(*examples("docs/a2a.md", "python"), manual)
+    task = await manual["ask"](f"{user.url}/a2a/agent", user.token, "Pay", "m-1")
+    surface_id = task.status.message.parts[0].metadata["surfaceId"]
+    part = json.loads(examples("docs/a2a.md", "json")[0].replace("SURFACE_ID", surface_id))
+
+    done = rpc(user, "SendMessage", message=message(part, task=task.id))["result"]["task"]
+
+    assert done["artifacts"][0]["parts"] == [{"text": "paid 3"}]

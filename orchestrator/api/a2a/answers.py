@@ -6,12 +6,14 @@ from a2a.utils.errors import InvalidParamsError, UnsupportedOperationError
 
 from orchestrator.api.a2a.incoming import Incoming
 from orchestrator.domain.json import JsonObject
+from orchestrator.domain.messages import Message
 from orchestrator.domain.model import parsed
 from orchestrator.surfaces import a2ui
 from orchestrator.surfaces.submissions import Submission
 from orchestrator.surfaces.tables import Kind, Surface
 
-_MESSAGE_ID = "messageId"
+_MESSAGE_ID, _TEXT = "messageId", "text"
+"""Kept with the answer to an agent's question."""
 
 
 def submissions(said: Incoming, surfaces: Sequence[Surface]) -> list[tuple[str, Submission]]:
@@ -31,9 +33,17 @@ def submissions(said: Incoming, surfaces: Sequence[Surface]) -> list[tuple[str, 
             "action": action or {"name": a2ui.SUBMIT, "context": {"value": said.text}},
             "dataModel": said.data_models.get(_drawn_id(surface) or surface.id),
             _MESSAGE_ID: said.id,
+            **({} if action else {_TEXT: said.text}),
         }
         found.append((surface.id, parsed(Submission, body)))
     return found
+
+
+def as_sent(surface: Surface, message: Message) -> Message:
+    """The transcript describes an answer. A client expects the id and text that it gave."""
+    kept = surface.response or {}
+    given = {"id": kept.get(_MESSAGE_ID), "content": kept.get(_TEXT)}
+    return message.model_copy(update={k: v for k, v in given.items() if isinstance(v, str)})
 
 
 def _only(fitting: list[Surface], pending: list[Surface]) -> Surface:

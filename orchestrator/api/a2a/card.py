@@ -15,15 +15,17 @@ from orchestrator.surfaces.a2ui.components import CATALOG
 
 
 async def respond(agent: Agent, public_url: str, request: Request) -> Response:
-    card = _card(agent, f"{public_url}/a2a/{quote(agent.id)}")
+    # Offering 0.3 adds fields that 1.0's schema lacks. Naming no version means 0.3.
+    versions = ["1.0"] if request.headers.get("a2a-version") == "1.0" else ["1.0", "0.3"]
+    card = _card(agent, f"{public_url}/a2a/{quote(agent.id)}", versions)
     (route,) = create_agent_card_routes(card, cache_control="private, max-age=60")
     response: Response = await route.endpoint(request)
-    response.headers["Vary"] = "Authorization"
+    response.headers["Vary"] = "Authorization, A2A-Version"
     response.headers["Last-Modified"] = format_datetime(agent.updated_at.astimezone(UTC), True)
     return response
 
 
-def _card(agent: Agent, url: str) -> AgentCard:
+def _card(agent: Agent, url: str, versions: list[str]) -> AgentCard:
     about = {"name": agent.spec.name, "description": agent.spec.description or agent.spec.name}
     a2ui = {
         "uri": A2UI_EXTENSION,
@@ -35,7 +37,7 @@ def _card(agent: Agent, url: str) -> AgentCard:
         "version": str(agent.version),
         "supportedInterfaces": [
             {"url": url, "protocolBinding": "JSONRPC", "protocolVersion": version}
-            for version in ("1.0", "0.3")
+            for version in versions
         ],
         "capabilities": {"streaming": True, "pushNotifications": False, "extensions": [a2ui]},
         "securitySchemes": {"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}},

@@ -5,13 +5,14 @@ from a2a.utils.errors import InvalidParamsError
 from google.protobuf.json_format import ParseDict
 from sqlalchemy import func, select
 
+from orchestrator.api.a2a import answers
 from orchestrator.db.database import Tx
-from orchestrator.domain.json import digest
+from orchestrator.domain.json import JsonObject, digest
 from orchestrator.domain.runs import RunStatus
 from orchestrator.runs import transcript
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import views
-from orchestrator.surfaces.tables import Surface, SurfaceStatus
+from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
 from orchestrator.surfaces.views import SurfaceView
 
 A2UI_EXTENSION = "https://a2ui.org/a2a-extension/a2ui/v0.9"
@@ -45,11 +46,18 @@ async def task_of(tx: Tx, run: Run, history: int | None) -> Task:
         task.artifacts.append(reply(run.output))
     if history != 0:
         said = [m for m in await transcript.of_run(tx, run) if m.role in _ROLES and m.text]
-        task.history.extend(
-            _message(run, m.id, _ROLES[m.role], [Part(text=m.text)])
-            for m in said[-(history or len(said)) :]
-        )
+        for message in said[-(history or len(said)) :]:
+            if surface := await _answered_by(tx, run, message.metadata or {}):
+                message = answers.as_sent(surface, message)
+            parts = [Part(text=message.text)]
+            task.history.append(_message(run, message.id, _ROLES[message.role], parts))
     return task
+
+
+async def _answered_by(tx: Tx, run: Run, metadata: JsonObject) -> Surface | None:
+    if not isinstance(id := metadata.get("surfaceId"), str) or "\0" in id:
+        return None
+    return await tx.scalar(select(Surface).filter_by(run_id=run.id, id=id, kind=Kind.AGENT))
 
 
 def reply(text: str) -> Artifact:

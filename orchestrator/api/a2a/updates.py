@@ -23,6 +23,8 @@ class _Reply:
         self._shown: list[str] = []
 
     def after(self, event: JsonObject) -> TaskArtifactUpdateEvent | None:
+        if "subagentRunId" in event:
+            return None
         if event["type"] == "MESSAGES_SNAPSHOT" and self._shown:  # an attempt has failed
             self._message_id, self._shown = None, []
             return self._update("")
