@@ -19,8 +19,9 @@ class Measured:
             method = (
                 scope.get("method") if scope.get("method") in HTTPMethod.__members__ else "other"
             )
-            route = getattr(scope.get("route"), "path", "other")
-            metrics.HTTP.labels(method, route, status).observe(time.monotonic() - started)
+            metrics.HTTP.labels(method, _template(scope), status).observe(
+                time.monotonic() - started
+            )
 
         async def sending(message: Message) -> None:
             nonlocal answered
@@ -35,3 +36,11 @@ class Measured:
             if not answered:
                 observe(500)
             raise
+
+
+def _template(scope: Scope) -> str:
+    if route := scope.get("route"):
+        return str(route.path)
+    # FastAPI names only its own kind of route, and `/mcp` is a plain one.
+    is_served = any(getattr(each, "path", None) == scope["path"] for each in scope["app"].routes)
+    return scope["path"] if is_served else "other"

@@ -10,21 +10,14 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.cli.shell import Shell
 from tests.support.agents import Gate, call, calls, echo_results, finish, say, status
+from tests.support.mcp_callers import GENERATIONS, bearer, mcp_client, run_of
 from tests.support.processes import Program
-from tests.support.serving import serve_in_thread
 from tests.support.stack import Caller
-from tests.telemetry.collector import Collector, attributes
+from tests.telemetry.collector import attributes
 from tests.test_docs import ROOT
 
 SCRAPER = "a-token-for-scraping"
 USAGE = [{"inputTokens": 7, "outputTokens": 2, "totalTokens": 9, "provider": "p", "model": "m"}]
-
-
-@pytest.fixture(scope="module")
-def collector():
-    collector = Collector()
-    with serve_in_thread(collector) as collector.url:
-        yield collector
 
 
 @pytest.fixture(scope="module")
@@ -147,6 +140,46 @@ def test_the_collector_gets_the_same_spans_beneath_the_callers(user, payer, coll
         assert carrier["traceparent"] == f"00-{trace_id}-{span.span_id.hex()}-01"
         assert carrier["tracestate"] == context["tracestate"]
     assert mark.encode() not in collector.received
+
+
+async def test_a_call_through_mcp_continues_the_callers_trace(admin, user, tools, mark):
+    admin.post("/api/agents", {"name": "agent"})
+    key = admin.post("/api/agents/agent/keys", {"userId": "requester"})
+    admin.tool("lookup")
+    admin.grant("lookup")
+    context = {"traceparent": f"00-{mark}-{'a' * 16}-01", "tracestate": "a=1"}
+
+    async with mcp_client(admin.url, bearer(key), GENERATIONS[1]) as client:
+        result = await client.call_tool("lookup", {"id": mark}, meta=context)
+
+    run, sent = spans_of(user, user.wait(run_of(result)))
+    assert (run["name"], run["parentSpanId"]) == ("call_as agent", "a" * 16)
+    meta = tools.calls(id=mark)[0]["meta"]
+    assert (meta["traceparent"], meta["tracestate"]) == (f"00-{mark}-{sent['spanId']}-01", "a=1")
+    assert ("http_request_duration_seconds_count", "POST", "/mcp", "200") in scrape(user)
+
+
+@pytest.mark.parametrize("entrance", ["/a2a/agent", "/api/agents/agent/ag-ui"])
+def test_the_other_entrances_continue_the_callers_trace(user, add_agent, mark, entrance):
+    agent = add_agent(say("Hello"))
+    context = {"traceparent": f"00-{mark}-{'a' * 16}-01", "tracestate": "a=1"}
+    said = {"messageId": "m", "role": "ROLE_USER", "parts": [{"text": "Hi"}]}
+    a2a = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": {"message": said}}
+    ag_ui = {
+        "threadId": "t",
+        "runId": "r",
+        "messages": [{"id": "m", "role": "user", "content": "Hi"}],
+    }
+
+    user.send(
+        "POST", entrance, a2a if "a2a" in entrance else ag_ui, context | {"A2A-Version": "1.0"}
+    )
+
+    (run,) = user.items("/api/runs")
+    root, segment = spans_of(user, run)
+    assert root["parentSpanId"] == "a" * 16
+    assert agent.headers[0]["traceparent"] == f"00-{mark}-{segment['spanId']}-01"
+    assert agent.headers[0]["tracestate"] == "a=1"
 
 
 @pytest.mark.parametrize("header", ["nonsense", f"00-{'0' * 32}-{'1' * 16}-01"])
