@@ -172,7 +172,10 @@ def test_the_other_entrances_continue_the_callers_trace(user, add_agent, mark, e
     }
 
     user.send(
-        "POST", entrance, a2a if "a2a" in entrance else ag_ui, context | {"A2A-Version": "1.0"}
+        "POST",
+        entrance,
+        a2a if "a2a" in entrance else ag_ui,
+        context | {"A2A-Version": "1.0", "Content-Type": "application/json"},
     )
 
     (run,) = user.items("/api/runs")

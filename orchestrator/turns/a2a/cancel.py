@@ -3,6 +3,7 @@
 import asyncio
 import logging
 
+from orchestrator import tracing
 from orchestrator.db.database import Database
 from orchestrator.delegation import sends
 from orchestrator.domain.segments import AgentFault
@@ -31,7 +32,7 @@ class RemoteCanceller:
         for delay in _TRY_AFTER_SECONDS:
             await asyncio.sleep(delay)
             try:
-                remote = await self._cards.remote(url, headers | {"traceparent": run.traceparent})
+                remote = await self._cards.remote(url, headers | tracing.headers(run.traceparent))
                 await remote.cancel(task_id)
                 return
             except AgentFault as fault:
