@@ -39,7 +39,7 @@ class Requests:
             headers=headers,
             messages=await transcript.for_agent(tx, run),
             state=run.state,
-            tools=tools,
+            tools=[*tools, *rulebook.unshadowed(run.client_tools)],
             answers=[Answer(s.question, s.response) for s in answered if s.question and s.response],
         )
 

@@ -168,6 +168,16 @@ def test_escalation_expiry_and_cancellation_are_told(admin, user, receiver, hook
     ]
 
 
+def test_a_call_to_a_clients_own_tool_is_not_told(admin, user, add_agent, hook):
+    add_agent(call("paint"), echo_results)
+    hook(events=["surface.opened", "surface.settled", "run.finished"])
+
+    user.answer(*user.pending(run := user.run(clientTools=[{"name": "paint"}])), result="done")
+    user.ended(run)
+
+    assert [e["event"]["type"] for e in logged(admin, status="delivered")] == ["run.finished"]
+
+
 def test_nothing_earlier_and_nothing_of_another_tenant_is_told(
     operator, admin, user, agents, add_agent, hook
 ):

@@ -11,6 +11,7 @@ from orchestrator.api.agui.threads import Pending
 from orchestrator.api.services import Services
 from orchestrator.db.database import Tx
 from orchestrator.domain.json import JsonObject
+from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import RunStatus
 from orchestrator.runs import events, records, stream, transcript
 from orchestrator.runs.tables import Run
@@ -77,10 +78,25 @@ class Response:
                         self._ending, self._told_end = [event], True
                         return
                     self._after = number
-                    if self._passes(event):
+                    if event["type"] == "MESSAGES_SNAPSHOT":
+                        yield await self._with_queued(event)
+                    elif self._passes(event):
                         yield event
                 if not batch:
                     await changes.wait()
+
+    async def _with_queued(self, snapshot: JsonObject) -> JsonObject:
+        """A client drops what a snapshot lacks, and the transcript lacks the runs to come."""
+        later = threads.runs_of(self._thread).where(Run.number > self._number).order_by(Run.number)
+        async with self._use.database.reading() as tx:
+            inputs = await tx.execute(later.with_only_columns(Run.input_id, Run.input))
+        held = {message["id"] for message in snapshot["messages"]}
+        queued = [
+            Message(id=id, role="user", content=said).dump()
+            for id, said in inputs
+            if id and id not in held
+        ]
+        return snapshot | {"messages": snapshot["messages"] + queued}
 
     async def _is_untold_failure(self, event: JsonObject) -> bool:
         """A response has one ending, and that belongs to the last of its runs."""
@@ -139,7 +155,8 @@ class Response:
         async with self._use.database.transaction() as tx:
             moved = update(Thread).filter_by(key=thread.key)
             await tx.execute(moved.values(position=position, is_streaming=False))
-            if self._resync:
+        if self._resync:
+            async with self._use.database.reading() as tx:
                 said = await transcript.of_session(tx, thread.tenant_id, thread.session_id)
-                closing.append(events.messages_snapshot(said))
+            closing.append(await self._with_queued(events.messages_snapshot(said)))
         return [*closing, last]

@@ -142,6 +142,8 @@ def _stream(
     body: RunAgentInput, thread: Thread, opening: list[JsonObject], rest: Response | None = None
 ) -> EventSourceResponse:
     ids = {"threadId": body.thread_id, "runId": body.run_id}
+    # Before 1.0, a client adds a result that it already holds a second time.
+    no_echo = {message.id for message in body.messages} if body.is_legacy else set()
 
     def framed(event: JsonObject) -> tuple[None, JsonObject]:
         event = event | ids if event["type"] in ("RUN_STARTED", "RUN_FINISHED") else event
@@ -153,6 +155,7 @@ def _stream(
             yield framed(event)
         if rest:
             async for event in rest.events():
-                yield framed(event)
+                if not (event["type"] == "TOOL_CALL_RESULT" and event["messageId"] in no_echo):
+                    yield framed(event)
 
     return event_stream(frames())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, select
 
 from orchestrator.api.agui.tables import Position, Thread
 from orchestrator.calls.tables import Call
@@ -46,11 +46,17 @@ async def find_or_add(tx: Tx, actor: Principal, agent_id: str, thread_id: str) -
     )
     if session := await tx.scalar(own):
         thread.session_id = session.id
-        live = runs_of(thread).filter_by(finished_at=None).with_only_columns(func.min(Run.number))
-        number = await tx.scalar(live) or session.runs + 1
-        thread.position = Position(run_number=number)
+        thread.position = await _present(tx, thread, session)
     tx.add(thread)
     return thread
+
+
+async def _present(tx: Tx, thread: Thread, session: Session) -> Position:
+    """The start of the run that is live, or else the end of the last."""
+    if live := await tx.scalar(runs_of(thread).filter_by(finished_at=None).order_by(Run.number)):
+        return Position(run_number=live.number)
+    last = (await tx.scalars(runs_of(thread).filter_by(number=session.runs))).one()
+    return Position(run_number=last.number, after=last.last_event - 1, told_end=True)
 
 
 def runs_of(thread: Thread) -> Select[Run]:
