@@ -14,7 +14,7 @@ from tests.support.a2a_agents import (
     reply_directly,
     status,
 )
-from tests.support.agents import Gate
+from tests.support.agents import Gate, interrupt, say
 
 SURFACE = a2ui.confirmation("sure", "Really?")
 BIG = 2**53 + 1
@@ -119,3 +119,13 @@ def test_cancelling_the_root_reaches_the_remote_task(user, remote_leaf, version)
     assert user.post(f"/api/runs/{run['id']}/cancel", wait=60)["status"] == "cancelled"
 
     leaf.cancelled.wait_reached()
+
+
+def test_an_agent_behind_our_own_a2a_entrance_can_be_called(admin, user, add_agent):
+    add_agent(interrupt("Sure?"), say("Thanks"), name="inner")
+    address = {"a2aUrl": f"{user.url}/a2a/inner", "headers": admin.user("gateway").headers}
+    admin.post("/api/agents", {"name": "agent", **address})
+
+    user.approve(*user.pending(run := user.run()))
+
+    assert user.wait(run)["output"] == "Thanks"

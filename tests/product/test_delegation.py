@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.agents import Gate, call, calls, echo_results, fail, finish, interrupt, say
 from tests.support.stack import error_of
+from tests.test_docs import examples
 
 
 def invocation(agent, message="Do it", **more):
@@ -162,8 +163,7 @@ def test_cedar_rules_on_delegation(admin, user, chain):
     chain(say("Done"))
     approver = admin.user("approver")
     admin.post("/api/approval-policies", {"name": "ops", "approvers": {"users": ["approver"]}})
-    rule = 'forbid (principal, action == Action::"delegate", resource == Agent::"leaf");'
-    admin.policy(f'@approval("ops") {rule}')
+    admin.policy(examples("docs/delegation.md", "cedar")[0])
 
     approver.approve(*approver.pending(run := user.run()))
 
