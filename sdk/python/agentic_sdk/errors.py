@@ -1,6 +1,10 @@
-"""What a call to the platform can raise."""
+"""What a call to the platform can raise, and what an agent can."""
 
 from collections.abc import Sequence
+
+
+class AgentError(Exception):
+    """Raise it in `on_turn` to fail the run with a message that its user may read."""
 
 
 class PlatformError(Exception):

@@ -1,8 +1,10 @@
 """Requests, errors and paging, for any route."""
 
 import json as jsonlib
+import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any, Self, TypeAlias
 from urllib.parse import quote
 
@@ -21,20 +23,9 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 class Connection:
     def __init__(self, url: str, token: str | None = None, *, timeout: float = 60):
         """`timeout` is how many seconds of silence a request bears, beyond any `wait`."""
-        address = _address(url)
-        if token and not (token.isascii() and token.isprintable() and " " not in token):
-            raise PlatformError(
-                "The token holds a space or an unusual character. Copy it again.", code="bad_token"
-            )
-        self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
+        self._http = http_client(url, token, timeout)
+        self.url = str(self._http.base_url).rstrip("/")
         self._timeout = timeout
-        self._http = httpx.AsyncClient(
-            base_url=self.url,
-            headers={"Authorization": f"Bearer {token}"} if token else {},
-            timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
-            # A proxy from the environment would be handed the token, and cannot reach this machine.
-            trust_env=address.host not in _LOOPBACK,
-        )
 
     async def __aenter__(self) -> Self:
         return self
@@ -138,6 +129,28 @@ class Connection:
             code="unexpected_answer",
             status=response.status_code,
         )
+
+
+def http_client(url: str, token: str | None, timeout: float | None) -> httpx.AsyncClient:
+    address = _address(url)
+    if token and not (token.isascii() and token.isprintable() and " " not in token):
+        raise PlatformError(
+            "The token holds a space or an unusual character. Copy it again.", code="bad_token"
+        )
+    return httpx.AsyncClient(
+        base_url=address.copy_with(userinfo=b""),
+        headers={"Authorization": f"Bearer {token}"} if token else {},
+        timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
+        # A proxy from the environment would be handed the token, and cannot reach this machine.
+        trust_env=address.host not in _LOOPBACK,
+        verify=_trusted_roots(),
+    )
+
+
+@cache
+def _trusted_roots() -> ssl.SSLContext:
+    """Loading them takes longer than a request, and each delegation has a client of its own."""
+    return httpx.create_ssl_context()
 
 
 def given(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Agents written in other frameworks. Each adapter needs its own extra."""

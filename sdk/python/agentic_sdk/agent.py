@@ -1,0 +1,47 @@
+"""The class that an agent's author extends."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from agentic_sdk import tool_loop
+from agentic_sdk.declarations import (
+    SkillDefinition,
+    SkillRequirement,
+    ToolDefinition,
+    ToolRequirement,
+)
+from agentic_sdk.exchange import Returned
+from agentic_sdk.turns import AG_UI_INVOCATION, AgentTurnRequest
+
+
+class AgenticAgent(ABC):
+    """One instance serves all sessions at once, so keep their state in `state_patch`."""
+
+    name: str = "agent"
+    description: str = ""
+    version: str = "0.1.0"
+    capabilities: Sequence[str] = ()
+    risk_classification: Literal["supervised", "semi-autonomous", "autonomous"] = "semi-autonomous"
+    config: Mapping[str, Any] = {}
+
+    required_tools: Sequence[ToolRequirement] = ()
+    new_tools: Sequence[ToolDefinition] = ()
+    skills: Sequence[SkillRequirement] = ()
+    new_skills: Sequence[SkillDefinition] = ()
+    delegates: Sequence[str] = ()
+    """The agents that it asks to reach through `invoke_agent`."""
+
+    supports_a2a: bool = True
+    max_turns: int = 50
+    """Of its own loop, over A2A. Over AG-UI the platform's `maxSteps` holds."""
+
+    @abstractmethod
+    async def on_turn(self, request: AgentTurnRequest) -> Returned:
+        """Returns one step: a reply, some tool calls, or a question for a person."""
+
+    async def on_a2a_message(self, request: AgentTurnRequest) -> Returned:
+        """Both endpoints call this. Over AG-UI the platform runs the loop; over A2A, this does."""
+        if request.context.get(AG_UI_INVOCATION):
+            return await self.on_turn(request)
+        return await tool_loop.until_it_stops(request._exchange, self.on_turn, self.max_turns)

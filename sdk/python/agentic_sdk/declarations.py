@@ -1,0 +1,48 @@
+"""What an agent needs. `agentic register` reads these from its card."""
+
+from typing import Literal
+
+from agentic_sdk.wire import JsonObject, Model
+
+Permission = Literal["read", "write", "execute"]
+
+
+class ToolRequirement(Model):
+    """A tool that the platform has already."""
+
+    tool_id: str
+    name: str | None = None
+    """Finds the tool where none has that id."""
+    permissions: list[Permission] = ["read", "execute"]
+    conditions: JsonObject | None = None
+
+
+class ToolDefinition(Model):
+    """A tool to create, and to grant to the agent."""
+
+    name: str
+    mcp_endpoint: str
+    description: str | None = None
+    risk_level: Literal["low", "medium", "high", "critical"] = "medium"
+    category: str | None = None
+    input_schema: JsonObject | None = None
+    output_schema: JsonObject | None = None
+    conditions: JsonObject | None = None
+    """Of its grant."""
+
+
+class SkillRequirement(Model):
+    """A skill that the platform has already."""
+
+    skill_id: str
+
+
+class SkillDefinition(Model):
+    """A skill to create, and to assign to the agent."""
+
+    name: str
+    instructions: str
+    description: str | None = None
+    category: str | None = None
+    tags: list[str] = []
+    visibility: Literal["private", "tenant"] = "private"

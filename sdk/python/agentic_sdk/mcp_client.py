@@ -1,0 +1,114 @@
+"""The platform's tools, for an agent that runs its own loop."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Self
+
+import httpx
+from httpx_sse import EventSource
+
+from agentic_sdk.client.connection import http_client
+from agentic_sdk.errors import PlatformError, UnreachableError
+from agentic_sdk.turns import Tool, ToolResult, new_id
+from agentic_sdk.wire import FORWARDED_HEADERS, JsonObject
+
+APPROVAL_PENDING = "approval_pending"
+
+# The platform serves this version with no session, so each request stands alone.
+_PROTOCOL = {"mcp-protocol-version": "2025-11-25", "accept": "application/json, text/event-stream"}
+_RETRY_AFTER_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
+
+
+class PlatformMCPClient:
+    def __init__(
+        self, url: str, *, token: str | None = None, headers: Mapping[str, str] | None = None
+    ):
+        """`url` ends in `/mcp`. Give an agent key as `token`, or the `headers` of an A2A request,
+        of which the delegation and trace headers are passed on."""
+        given = httpx.Headers(headers)
+        forwarded = {name: given[name] for name in FORWARDED_HEADERS if name in given}
+        self._url = url
+        self._trace = {k: v for k, v in forwarded.items() if k.startswith("trace")}
+        self._http = http_client(url, token, timeout=None)
+        self._http.headers.update(_PROTOCOL | forwarded)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def list_tools(self) -> list[Tool]:
+        tools: list[JsonObject] = []
+        page: JsonObject = {}
+        while not page or page.get("nextCursor"):
+            page = await self._request("tools/list", {"cursor": page["nextCursor"]} if page else {})
+            tools += page["tools"]
+        return [
+            Tool(name=t["name"], description=t.get("description", ""), parameters=t["inputSchema"])
+            for t in tools
+        ]
+
+    async def call_tool(
+        self,
+        name: str,
+        arguments: JsonObject | None = None,
+        *,
+        idempotency_key: str | None = None,
+        wait: bool = True,
+    ) -> ToolResult:
+        """A call that still needs a person has the error `approval_pending`: at once without
+        `wait`. Repeat it with the same `idempotency_key` to get its result."""
+        key = idempotency_key or new_id()
+        meta: JsonObject = {"orchestrator/idempotencyKey": key, **self._trace}
+        if not wait:
+            meta["orchestrator/wait"] = False
+        params = {"name": name, "arguments": arguments or {}, "_meta": meta}
+        result = await self._request("tools/call", params)
+        texts = [block["text"] for block in result["content"] if block["type"] == "text"]
+        structured = result.get("structuredContent")
+        output = "\n".join(texts) if texts or structured is None else json.dumps(structured)
+        error = error_code(output) if result.get("isError") else None
+        return ToolResult(
+            tool_call_id=key, name=name, output=output, structured=structured, error=error
+        )
+
+    async def _request(self, method: str, params: JsonObject) -> JsonObject:
+        """Every call has a key, so it is safe to repeat while the platform restarts."""
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        for delay in _RETRY_AFTER_SECONDS:
+            with suppress(httpx.TransportError):
+                if reply := await self._send(body):
+                    if "error" in reply:
+                        raise PlatformError(reply["error"]["message"], code="mcp_error")
+                    return dict(reply["result"])
+            await asyncio.sleep(delay)
+        raise UnreachableError(f"No answer from {self._url}.", code="unreachable")
+
+    async def _send(self, body: str) -> JsonObject | None:
+        """None if it is worth another try."""
+        headers = {"content-type": "application/json"}
+        async with self._http.stream("POST", self._url, content=body, headers=headers) as response:
+            if response.is_server_error or response.status_code == 429:
+                return None
+            if not response.is_success:
+                said = (await response.aread())[:500].decode(errors="replace")
+                raise PlatformError(f"/mcp answered {response.status_code}: {said}", code="refused")
+            if "event-stream" not in response.headers.get("content-type", ""):
+                return dict(json.loads(await response.aread()))
+            async for event in EventSource(response).aiter_sse():
+                if event.data and "id" in (reply := event.json()):
+                    return dict(reply)
+        return None
+
+
+def error_code(output: Any) -> str:
+    """Of a failed call, whose output is `{"error": {"code", "message"}}`."""
+    with suppress(ValueError, TypeError, KeyError):
+        return str(json.loads(output)["error"]["code"])
+    return "tool_error"

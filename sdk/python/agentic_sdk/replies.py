@@ -1,0 +1,58 @@
+"""Short ways to write an `AgentTurnResponse`."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from agentic_sdk.turns import AgentMessage, AgentTurnResponse, Role, TokenUsage, ToolCall, new_id
+from agentic_sdk.wire import JsonObject
+
+Said: TypeAlias = AgentMessage | str
+
+
+def message(role: Role, content: str) -> AgentMessage:
+    return AgentMessage(role=role, content=content)
+
+
+def tool_call(name: str, arguments: JsonObject | None = None, id: str | None = None) -> ToolCall:
+    return ToolCall(id=id or new_id(), name=name, arguments=arguments or {})
+
+
+def done(
+    *messages: Said, state_patch: JsonObject | None = None, token_usage: TokenUsage | None = None
+) -> AgentTurnResponse:
+    """Ends the run. The session's next run gets this `state_patch`, and no earlier one."""
+    return AgentTurnResponse(
+        messages=as_messages(*messages), state_patch=state_patch or {}, token_usage=token_usage
+    )
+
+
+def request_tools(
+    *messages: Said,
+    tool_calls: Sequence[ToolCall],
+    state_patch: JsonObject | None = None,
+    token_usage: TokenUsage | None = None,
+) -> AgentTurnResponse:
+    """The platform runs the calls side by side. The next turn has their `tool_results`."""
+    return AgentTurnResponse(
+        messages=as_messages(*messages),
+        tool_calls=list(tool_calls),
+        next_action="await_tool_results",
+        state_patch=state_patch or {},
+        token_usage=token_usage,
+    )
+
+
+def await_approval(
+    *messages: Said, state_patch: JsonObject | None = None, token_usage: TokenUsage | None = None
+) -> AgentTurnResponse:
+    """Asks a person what the `hitl_*` keys describe. The next turn has `hitl_response`."""
+    return AgentTurnResponse(
+        messages=as_messages(*messages),
+        next_action="await_approval",
+        state_patch=state_patch or {},
+        token_usage=token_usage,
+    )
+
+
+def as_messages(*said: Said | None) -> list[AgentMessage]:
+    return [message("assistant", each) if isinstance(each, str) else each for each in said if each]

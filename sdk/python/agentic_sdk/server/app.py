@@ -1,0 +1,79 @@
+"""The routes of an agent."""
+
+import json
+from collections.abc import AsyncIterator
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import ValidationError
+from sse_starlette import EventSourceResponse
+
+from agentic_sdk.agent import AgenticAgent
+from agentic_sdk.errors import ApiError, PlatformError
+from agentic_sdk.server import agui
+from agentic_sdk.server.agui_input import RunInput
+from agentic_sdk.server.callers import TrustedPlatform
+from agentic_sdk.server.card import card
+from agentic_sdk.wire import JsonObject
+
+MAX_BODY_BYTES = 64 * 2**20
+
+
+def build(agent: AgenticAgent, only_from: TrustedPlatform | None) -> FastAPI:
+    app = FastAPI(title=agent.name, version=agent.version, docs_url=None, redoc_url=None)
+    app.state.only_from = only_from
+
+    @app.get("/health")
+    async def health() -> JsonObject:
+        return {"status": "healthy", "name": agent.name, "version": agent.version}
+
+    @app.get("/.well-known/agent.json")
+    @app.get("/.well-known/agent-card.json")
+    async def agent_card(request: Request) -> JsonObject:
+        return card(agent, str(request.url).partition("/.well-known/")[0])
+
+    add_ag_ui(app, agent, "/ag-ui")
+    return app
+
+
+def add_ag_ui(app: FastAPI, agent: AgenticAgent, path: str) -> None:
+    @app.post(path)
+    async def run_turn(request: Request) -> Response:
+        try:
+            user_id = await caller_of(request, agent)
+            events = agui.turn(agent, RunInput.model_validate_json(await body_of(request)), user_id)
+        except PlatformError as error:
+            return refusal(error)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"])) or "The body"
+            detail = f"That is no AG-UI RunAgentInput. {place}: {fault['msg']}."
+            return refusal(ApiError(detail, code="invalid_request", status=422))
+
+        async def frames() -> AsyncIterator[str]:
+            async for event in events:
+                yield json.dumps(event)
+
+        # The official client cannot read frames that end in CRLF.
+        return EventSourceResponse(frames(), sep="\n")
+
+
+async def caller_of(request: Request, agent: AgenticAgent) -> str | None:
+    platform: TrustedPlatform | None = getattr(request.app.state, "only_from", None)
+    return await platform.verify(request.headers, agent.name) if platform else None
+
+
+async def body_of(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            detail = f"A request may have {MAX_BODY_BYTES // 2**20} MiB."
+            raise ApiError(detail, code="too_large", status=413)
+    return bytes(body)
+
+
+def refusal(error: PlatformError) -> Response:
+    """Any error but our own refusal means that the platform's keys could not be fetched."""
+    status = error.status if isinstance(error, ApiError) else 503
+    return JSONResponse({"code": error.code, "detail": error.detail}, status)

@@ -1,0 +1,1 @@
+"""Asking a person, with A2UI v0.9."""

@@ -1,0 +1,50 @@
+"""Over A2A an agent runs its own loop, and makes its calls through the platform's `/mcp`."""
+
+import asyncio
+import json
+
+from agentic_sdk.errors import AgentError, PlatformError
+from agentic_sdk.exchange import Exchange, Handler, response_of
+from agentic_sdk.mcp_client import APPROVAL_PENDING
+from agentic_sdk.turns import AgentTurnResponse, ToolCall, ToolResult
+
+
+class CallsPending(AgentError):
+    """A call waits for a person. The platform continues the task once all have settled."""
+
+
+async def until_it_stops(exchange: Exchange, on_turn: Handler, max_turns: int) -> AgentTurnResponse:
+    """Returns the response that ends or pauses the task."""
+    while True:
+        await _run_calls(exchange)
+        if exchange.conversation.turn_number >= max_turns:
+            raise AgentError(f"The agent took {max_turns} turns. Raise its `max_turns` if need be.")
+        response = response_of(await on_turn(exchange.request()))
+        if response.next_action != "await_tool_results":
+            return response
+        exchange.add(response)
+
+
+async def _run_calls(exchange: Exchange) -> None:
+    """After a wait it makes them all again: their keys join each to its first time."""
+    if calls := exchange.conversation.calls:
+        results = await asyncio.gather(*(_run(exchange, n, call) for n, call in enumerate(calls)))
+        if any(result.error == APPROVAL_PENDING for result in results):
+            raise CallsPending("A call waits for a person.")
+        exchange.conversation.settle(results)
+
+
+async def _run(exchange: Exchange, position: int, call: ToolCall) -> ToolResult:
+    if exchange.mcp is None:
+        error = {"code": "tool_unavailable", "message": "Only the platform can offer tools."}
+        output = json.dumps({"error": error})
+        return ToolResult(tool_call_id=call.id, name=call.name, output=output, error=error["code"])
+    # Not the call's own id, since agents reuse theirs.
+    key = f"turn-{exchange.conversation.turn_number}-call-{position}"
+    try:
+        result = await exchange.mcp.call_tool(
+            call.name, call.arguments, idempotency_key=key, wait=False
+        )
+    except PlatformError as failure:
+        raise AgentError(f"The call of {call.name} got no result. {failure}") from failure
+    return result.model_copy(update={"tool_call_id": call.id})

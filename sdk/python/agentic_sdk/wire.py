@@ -1,0 +1,28 @@
+"""The names that the SDK and the platform share, and the base of what they exchange."""
+
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+JsonObject: TypeAlias = dict[str, Any]
+
+GOVERNANCE = "urn:agentic-platform:governance:v1"
+PLATFORM_TOKEN_HEADER = "x-platform-token"
+DELEGATION_TOKEN_HEADER = "x-delegation-token"
+FORWARDED_HEADERS = (
+    DELEGATION_TOKEN_HEADER,
+    "x-effective-tool-grants",
+    "x-delegation-chain",
+    "traceparent",
+    "tracestate",
+)
+
+
+class Model(BaseModel):
+    """Snake case in Python, and camel case on the wire."""
+
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, extra="forbid")
+
+    def dump(self) -> JsonObject:
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
