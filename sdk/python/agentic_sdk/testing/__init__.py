@@ -1,0 +1,14 @@
+"""Testing an agent: in process with `MockPlatform`, and over HTTP with `ContractTestSuite`."""
+
+from agentic_sdk.testing.contract import ContractResult, ContractTestSuite
+from agentic_sdk.testing.mock_platform import MockPlatform, PendingSurface, RunFailedError
+from agentic_sdk.testing.mock_tools import RecordedCall
+
+__all__ = [
+    "ContractResult",
+    "ContractTestSuite",
+    "MockPlatform",
+    "PendingSurface",
+    "RecordedCall",
+    "RunFailedError",
+]

@@ -1,0 +1,90 @@
+"""A test's tools, and their results in the platform's words."""
+
+import inspect
+import json
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, Literal, TypeAlias
+
+from agentic_sdk.turns import Tool, new_id
+from agentic_sdk.wire import JsonObject
+
+ToolHandler: TypeAlias = Callable[[JsonObject], Any]
+
+_MOST_COMPLAINTS = 5
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def failed_call(call_id: str, code: str, message: str) -> JsonObject:
+    content = compact({"error": {"code": code, "message": message}})
+    return _reply(call_id, content) | {"error": f"{code}: {message}"}
+
+
+def _reply(call_id: str, content: str) -> JsonObject:
+    return {"id": new_id(), "role": "tool", "toolCallId": call_id, "content": content}
+
+
+@dataclass
+class RecordedCall:
+    id: str
+    name: str
+    arguments: JsonObject
+    """An approver's, after an edit."""
+    session_id: str
+    status: Literal["waiting", "succeeded", "failed"] = "waiting"
+    output: str | None = None
+    """The text that the agent gets."""
+    error: str | None = None
+    """The code of a failed call."""
+    edited: bool = False
+    _message: JsonObject = field(default_factory=dict, repr=False, compare=False)
+
+    def _fail(self, code: str, message: str) -> None:
+        self._message = failed_call(self.id, code, message)
+        self.status, self.error, self.output = "failed", code, self._message["content"]
+
+    def _succeed(self, result: Any) -> None:
+        text = result if isinstance(result, str) else "" if result is None else compact(result)
+        metadata = {"structuredContent": json.loads(text)} if isinstance(result, dict) else {}
+        if self.edited:
+            text = (
+                f"An approver replaced your arguments with {compact(self.arguments)}. "
+                f"Do not try the original ones again.\n{text}"
+            )
+        self._message = _reply(self.id, text) | {"metadata": metadata}
+        self.status, self.output = "succeeded", text
+
+
+class MockTool:
+    def __init__(self, offered: Tool, handler: ToolHandler, require_approval: bool):
+        import jsonschema_rs
+
+        self.offered, self.require_approval, self._handler = offered, require_approval, handler
+        self._schema = jsonschema_rs.validator_for(
+            offered.parameters, offline=True, mask="the value"
+        )
+
+    def complaint_about(self, arguments: JsonObject) -> str | None:
+        faults = "; ".join(
+            f"/{'/'.join(map(str, fault.instance_path))}: {fault.message}"[:300]
+            for fault in islice(self._schema.iter_errors(arguments), _MOST_COMPLAINTS)
+        )
+        name = self.offered.name
+        return f"The arguments do not fit the schema of {name!r}. {faults}" if faults else None
+
+    async def run(self, call: RecordedCall) -> None:
+        try:
+            result = self._handler(deepcopy(call.arguments))
+            if inspect.isawaitable(result):
+                result = await result
+        except AssertionError:
+            raise  # the test's own, which the agent must not swallow
+        except Exception as error:
+            call._fail("tool_error", str(error) or "The tool failed, and gave no reason.")
+        else:
+            call._succeed(result)
