@@ -1,0 +1,106 @@
+"""What the adapters of frameworks that can stop and go on have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from agentic_sdk.errors import AgentError
+from agentic_sdk.replies import await_approval, request_tools
+from agentic_sdk.turns import (
+    HITL_RESPONSE,
+    AgentTurnRequest,
+    AgentTurnResponse,
+    TokenUsage,
+    ToolCall,
+)
+from agentic_sdk.wire import JsonObject, Model
+
+PAUSE = "_pause"
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            f"This adapter needs {error.name}: pip install 'agentic-hub-sdk[{extra}]'"
+        ) from error
+
+
+def skills_text(request: AgentTurnRequest) -> str:
+    return "\n\n".join(f"Skill: {skill.name}\n{skill.instructions}" for skill in request.skills)
+
+
+def submitted(answer: JsonObject) -> JsonObject:
+    return answer["action"].get("context") or {}
+
+
+def confirmed(answer: JsonObject) -> bool:
+    return submitted(answer).get("confirmed") is True
+
+
+def refusal(answer: JsonObject) -> str:
+    return f"A person refused this call. {submitted(answer).get('reason') or ''}".strip()
+
+
+class Reply:
+    """Streams all that is said in one turn as one message, with a paragraph for each piece."""
+
+    def __init__(self, request: AgentTurnRequest):
+        self._request = request
+        self.pieces: dict[object, str] = {}
+
+    def stream(self, piece: object, delta: str) -> None:
+        if delta:
+            gap = "\n\n" if self.pieces and piece not in self.pieces else ""
+            self.pieces[piece] = self.pieces.get(piece, "") + delta
+            self._request.stream(gap + delta)
+
+    def with_rest(self, *texts: str) -> list[str]:
+        streamed = list(self.pieces.values())
+        return ["\n\n".join(streamed), *(text for text in texts if text not in streamed)]
+
+
+class Pause(Model):
+    """A stopped framework, as it travels in the run's state.
+
+    Its questions are asked one by one, and then its calls are made, so the turn that goes on has
+    their results.
+    """
+
+    start: int
+    """How many messages of the transcript the framework was given when it began."""
+    saved: Any = None
+    questions: list[tuple[str, JsonObject]] = []
+    """Each one's id, and the `hitl_*` keys that ask it."""
+    answers: dict[str, JsonObject] = {}
+    calls: list[ToolCall] = []
+
+    @classmethod
+    def of(cls, request: AgentTurnRequest) -> Self | None:
+        """Whoever starts a run chooses its state, so a first turn never goes on from a pause."""
+        if request.turn_number == 0 or not request.context.get(PAUSE):
+            return None
+        try:
+            pause = cls.model_validate(request.context[PAUSE])
+        except ValidationError:
+            raise AgentError(f"`{PAUSE}` in the run's state is not the adapter's.") from None
+        if pause.questions and (answer := request.context.get(HITL_RESPONSE)):
+            pause.answers[pause.questions.pop(0)[0]] = answer
+        elif request.tool_results:
+            pause.calls = []
+        return pause
+
+    @property
+    def waiting(self) -> bool:
+        return bool(self.questions or self.calls)
+
+    def response(self, *said: str, usage: TokenUsage | None = None) -> AgentTurnResponse:
+        patch = {PAUSE: self.model_dump(mode="json")}
+        if self.questions:
+            asking = self.questions[0][1]
+            return await_approval(*said, state_patch=asking | patch, token_usage=usage)
+        return request_tools(*said, tool_calls=self.calls, state_patch=patch, token_usage=usage)

@@ -1,0 +1,54 @@
+"""An `interrupt()` as a surface, and its answer as what `interrupt()` returns."""
+
+from typing import Any
+
+from langgraph.types import Interrupt
+from pydantic_core import to_jsonable_python
+
+from agentic_sdk.adapters._bridge import confirmed, refusal, submitted
+from agentic_sdk.surfaces.asking import PROMPT, confirmation_surface, form_surface, text_surface
+from agentic_sdk.turns import AgentTurnResponse
+from agentic_sdk.wire import JsonObject
+
+Expects = str | int | None
+"""The type of a `response_schema`, or how many calls LangChain's middleware wants decided."""
+
+
+def question_of(interrupt: Interrupt) -> tuple[JsonObject, Expects]:
+    value = interrupt.value
+    if isinstance(value, AgentTurnResponse):
+        said = {PROMPT: value.messages[-1].content} if value.messages else {}
+        return said | value.state_patch, None
+
+    value = to_jsonable_python(value, fallback=str)
+    facts = dict(value) if isinstance(value, dict) else {"message": value}
+    if any(key.startswith("hitl_") for key in facts):
+        return facts, None
+    if actions := facts.get("action_requests"):
+        calls = {f"{n}. {action['name']}": action["args"] for n, action in enumerate(actions, 1)}
+        return confirmation_surface("Allow these calls?", facts=calls).state_patch, len(actions)
+
+    prompt = str(facts.pop("message", None) or facts.pop("question", None) or "Go on?")
+    schema = interrupt.response_schema if isinstance(interrupt.response_schema, dict) else {}
+    expects = schema.get("type")
+    if expects == "object":
+        fields = [
+            {"name": name, "type": field.get("type", "string"), "value": field.get("default")}
+            for name, field in schema.get("properties", {}).items()
+        ]
+        return form_surface(prompt, fields).state_patch, expects
+    if expects == "boolean" or (not schema and isinstance(value, dict)):
+        return confirmation_surface(prompt, facts=facts).state_patch, expects
+    return text_surface(prompt).state_patch, "string" if schema else None
+
+
+def resume_value(answer: JsonObject, expects: Expects) -> Any:
+    match expects:
+        case None:
+            return answer
+        case int():
+            rejection = {"type": "reject", "message": refusal(answer)}
+            return {"decisions": [{"type": "approve"} if confirmed(answer) else rejection] * expects}
+        case "boolean":
+            return confirmed(answer)
+    return submitted(answer).get("fields" if expects == "object" else "value")

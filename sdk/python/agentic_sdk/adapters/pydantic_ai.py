@@ -1,0 +1,148 @@
+"""A Pydantic AI agent, whose deferred tools are the platform's."""
+
+from collections.abc import AsyncIterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import to_json
+
+from agentic_sdk.adapters._bridge import Pause, Reply, confirmed, needing, refusal, skills_text
+from agentic_sdk.replies import done, tool_call
+from agentic_sdk.surfaces.asking import confirmation_surface
+from agentic_sdk.turns import AgentMessage, AgentTurnRequest, AgentTurnResponse, TokenUsage
+from agentic_sdk.wire import JsonObject
+
+with needing("pydantic-ai"):
+    import pydantic_ai as ai
+    from pydantic_ai.capabilities import ReinjectSystemPrompt
+    from pydantic_ai.models.function import FunctionModel
+
+__all__ = ["PydanticAIAdapter"]
+
+
+class PydanticAIAdapter:
+    """Holds nothing between turns, so it may be made anew in each."""
+
+    def __init__(self, agent: ai.Agent[Any, Any], *, deps: Any = None):
+        self._agent = agent
+        self._deps = deps
+
+    async def handle_turn(self, request: AgentTurnRequest) -> AgentTurnResponse:
+        pause = Pause.of(request)
+        if pause and pause.waiting:
+            return pause.response()
+        start = pause.start if pause else len(request.messages)
+        # The transcript lacks the agent's own tool calls and its model's signed reasoning.
+        so_far = ai.ModelMessagesTypeAdapter.validate_python(pause.saved if pause else [])
+        reply = Reply(request)
+        result = await self._agent.run(
+            message_history=[*_history(request.messages[:start]), *so_far],
+            deferred_tool_results=_outcomes(pause, request) if pause else None,
+            output_type=self._output_type(),
+            instructions=_instructions(request) or None,
+            toolsets=[_toolset(request)],
+            capabilities=[ReinjectSystemPrompt()],
+            deps=self._deps,
+            event_stream_handler=_streaming_to(reply) if self._can_stream() else None,
+        )
+
+        new, output = result.new_messages(), result.output
+        said = [part.content for m in new for part in m.parts if isinstance(part, ai.TextPart)]
+        usage = TokenUsage(
+            input_tokens=result.usage.input_tokens,
+            output_tokens=result.usage.output_tokens,
+            provider=result.response.provider_name,
+            model=result.response.model_name,
+        )
+        if not isinstance(output, ai.DeferredToolRequests):
+            final = output if isinstance(output, str) else to_json(output).decode()
+            texts = said if final == "".join(said) else dict.fromkeys([*said, final])
+            return done(*reply.with_rest(*texts), token_usage=usage)
+        return Pause(
+            start=start,
+            saved=_saved([*so_far, *new]),
+            questions=[(call.tool_call_id, _question(call)) for call in output.approvals],
+            calls=[tool_call(c.tool_name, c.args_as_dict(), c.tool_call_id) for c in output.calls],
+        ).response(*reply.with_rest(*said), usage=usage)
+
+    def _output_type(self) -> Any:
+        """None keeps the agent's own, which one with output validators insists on."""
+        own = self._agent.output_type
+        if isinstance(own, Sequence) and ai.DeferredToolRequests in own:
+            return None
+        return [own, ai.DeferredToolRequests]
+
+    def _can_stream(self) -> bool:
+        model = self._agent.model
+        return not isinstance(model, FunctionModel) or model.stream_function is not None
+
+
+def _toolset(request: AgentTurnRequest) -> ai.ExternalToolset[Any]:
+    return ai.ExternalToolset(
+        [
+            ai.ToolDefinition(
+                name=tool.name, description=tool.description, parameters_json_schema=tool.parameters
+            )
+            for tool in request.tools
+        ]
+    )
+
+
+def _instructions(request: AgentTurnRequest) -> str:
+    """A system message in the history would displace the agent's own system prompt."""
+    told = [m.content for m in request.messages if m.role in ("system", "developer")]
+    return "\n\n".join(filter(None, [*told, skills_text(request)]))
+
+
+def _history(messages: list[AgentMessage]) -> Iterator[ai.ModelMessage]:
+    names: dict[str, str] = {}
+    for message in messages:
+        if message.role == "user":
+            yield ai.ModelRequest([ai.UserPromptPart(message.content)])
+        elif message.role == "assistant":
+            names |= {call.id: call.name for call in message.tool_calls}
+            text = [ai.TextPart(message.content)] if message.content else []
+            calls = [ai.ToolCallPart(c.name, c.arguments, c.id) for c in message.tool_calls]
+            yield ai.ModelResponse([*text, *calls])
+        elif (id := message.tool_call_id) and id in names:
+            yield ai.ModelRequest([ai.ToolReturnPart(names[id], message.content, id)])
+
+
+def _saved(messages: list[ai.ModelMessage]) -> Any:
+    """Without instructions, since the run's user can read its state."""
+    first = next(n for n, m in enumerate(messages) if isinstance(m, ai.ModelResponse))
+    bare = [
+        replace(m, instructions=None) if isinstance(m, ai.ModelRequest) else m
+        for m in messages[first:]
+    ]
+    return ai.ModelMessagesTypeAdapter.dump_python(bare, mode="json")
+
+
+def _question(call: ai.ToolCallPart) -> JsonObject:
+    return confirmation_surface(f"Allow {call.tool_name}?", facts=call.args_as_dict()).state_patch
+
+
+def _outcomes(pause: Pause, request: AgentTurnRequest) -> ai.DeferredToolResults:
+    return ai.DeferredToolResults(
+        calls={
+            result.tool_call_id: ai.ToolFailed(result.output) if result.error else result.output
+            for result in request.tool_results
+        },
+        approvals={
+            id: confirmed(answer) or ai.ToolDenied(refusal(answer))
+            for id, answer in pause.answers.items()
+        },
+    )
+
+
+def _streaming_to(reply: Reply) -> Any:
+    async def handle(_: object, events: AsyncIterable[ai.AgentStreamEvent]) -> None:
+        response = object()
+        async for event in events:
+            match event:
+                case ai.PartStartEvent(part=ai.TextPart(content=text)):
+                    reply.stream((response, event.index), text)
+                case ai.PartDeltaEvent(delta=ai.TextPartDelta(content_delta=text)):
+                    reply.stream((response, event.index), text)
+
+    return handle
