@@ -4,7 +4,7 @@ LangGraph's own serialiser imports the classes that its data names, and whoever 
 that data. This one builds only messages, and the classes that the graph's state declares.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import is_dataclass
 from datetime import date, datetime, timedelta
@@ -26,7 +26,7 @@ from agentic_sdk.errors import AgentError
 _KIND = "$kind"
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset}
 _COMMON = (date, datetime, timedelta, Decimal, UUID, Document, Overwrite)
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Codec:

@@ -81,7 +81,7 @@ def call_of(call: Any) -> ToolCall:
 
 
 def _identity(message: Any) -> object:
-    return isinstance(message, BaseMessage) and message.id or id(message)
+    return (isinstance(message, BaseMessage) and message.id) or id(message)
 
 
 def _plain(message: AgentMessage) -> JsonObject:

@@ -48,7 +48,9 @@ def resume_value(answer: JsonObject, expects: Expects) -> Any:
             return answer
         case int():
             rejection = {"type": "reject", "message": refusal(answer)}
-            return {"decisions": [{"type": "approve"} if confirmed(answer) else rejection] * expects}
+            return {
+                "decisions": [{"type": "approve"} if confirmed(answer) else rejection] * expects
+            }
         case "boolean":
             return confirmed(answer)
     return submitted(answer).get("fields" if expects == "object" else "value")

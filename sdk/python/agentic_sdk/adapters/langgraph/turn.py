@@ -82,7 +82,9 @@ class Turn:
         if not interrupts and not snapshot.next:
             return self._ended(values, added, said, usage)
         pause = self._paused(interrupts, snapshot.next)
-        return pause.response(*self._reply.with_rest(*([] if self._output_key else said)), usage=usage)
+        return pause.response(
+            *self._reply.with_rest(*([] if self._output_key else said)), usage=usage
+        )
 
     async def _run(self, config: RunnableConfig, stream: bool) -> list[Interrupt]:
         interrupts: dict[str, Interrupt] = {}
@@ -116,7 +118,9 @@ class Turn:
         if not isinstance(message, AIMessage) or self._history.holds(message):
             return
         whole = not isinstance(message, AIMessageChunk)
-        if message.id in self._saved.shown or (whole and message.text in self._reply.pieces.values()):
+        if message.id in self._saved.shown or (
+            whole and message.text in self._reply.pieces.values()
+        ):
             return
         self._reply.stream(message.id, message.text)
 
