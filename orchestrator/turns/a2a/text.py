@@ -43,6 +43,7 @@ class TaskText:
         self._earlier = earlier_artifacts
         self._artifacts = {id: [text] for id, text in earlier_artifacts.items()}
         self._progress, self._reply = _Growing(show), _Growing(show)
+        self._withdrawn: list[Message] = []
         self._last_progress: wire.Message | None = None
         self._last_artifact: str | None = None
         self._in_order = True
@@ -63,6 +64,11 @@ class TaskText:
         id, text = artifact.artifact_id, artifact.text
         is_new = id not in self._artifacts
         pieces = self._artifacts.setdefault(id, [])
+        if not (append or text) and id == self._last_artifact and self._shows_only(pieces):
+            # An emptied artifact was a remark on the way, and the reply begins afresh.
+            self._withdrawn += self._reply.close()
+            self._reply, self._last_artifact = _Growing(self._show), None
+            pieces.clear()
         if not append:
             if text.startswith(before := "".join(pieces)):
                 text = text[len(before) :]
@@ -79,12 +85,15 @@ class TaskText:
             if self._in_order:
                 self._reply.add(text, after="" if goes_on else _BETWEEN)
 
+    def _shows_only(self, pieces: list[str]) -> bool:
+        return self._reply.text == "".join(pieces)
+
     def close(self, last_words: str, *, whole_task: bool) -> list[Message]:
         """The last message of a finished task is its result, with what it made before a pause."""
         self._allowance.spend_on(last_words)
         made = [t for id, t in self.artifacts.items() if whole_task or t != self._earlier.get(id)]
         reply = _BETWEEN.join(filter(None, made if last_words in made else [*made, last_words]))
-        messages = self._progress.close()
+        messages = self._progress.close() + self._withdrawn
         if not reply.startswith(self._reply.text):
             messages += self._reply.close()
             self._reply = _Growing(self._show)

@@ -108,8 +108,9 @@ class Exchange:
 
 def response_of(returned: object) -> AgentTurnResponse:
     try:
-        response = AgentTurnResponse.model_validate(returned)
-        response.model_dump_json()
+        # Through JSON, so that the next turn gets the same values on either path.
+        as_json = AgentTurnResponse.model_validate(returned).model_dump_json()
+        response = AgentTurnResponse.model_validate_json(as_json)
     except ValidationError as error:
         faults = (": ".join([*map(str, each["loc"]), each["msg"]]) for each in error.errors())
         raise AgentError(

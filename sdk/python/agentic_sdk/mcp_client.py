@@ -19,6 +19,8 @@ APPROVAL_PENDING = "approval_pending"
 # The platform serves this version with no session, so each request stands alone.
 _PROTOCOL = {"mcp-protocol-version": "2025-11-25", "accept": "application/json, text/event-stream"}
 _RETRY_AFTER_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
+# JSON-RPC's internal error: the platform is stopping, or its database is down.
+_TRY_AGAIN = -32603
 
 
 class PlatformMCPClient:
@@ -84,9 +86,10 @@ class PlatformMCPClient:
         for delay in _RETRY_AFTER_SECONDS:
             with suppress(httpx.TransportError):
                 if reply := await self._send(body):
-                    if "error" in reply:
+                    if "error" not in reply:
+                        return dict(reply["result"])
+                    if reply["error"]["code"] != _TRY_AGAIN:
                         raise PlatformError(reply["error"]["message"], code="mcp_error")
-                    return dict(reply["result"])
             await asyncio.sleep(delay)
         raise UnreachableError(f"No answer from {self._url}.", code="unreachable")
 

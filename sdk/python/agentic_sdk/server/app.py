@@ -33,7 +33,23 @@ def build(agent: AgenticAgent, only_from: TrustedPlatform | None) -> FastAPI:
         return card(agent, str(request.url).partition("/.well-known/")[0])
 
     add_ag_ui(app, agent, "/ag-ui")
+    if agent.supports_a2a:
+        _add_a2a(app, agent, only_from)
     return app
+
+
+def _add_a2a(app: FastAPI, agent: AgenticAgent, only_from: TrustedPlatform | None) -> None:
+    from agentic_sdk.server import a2a  # protobuf is slow to load
+
+    endpoint = a2a.Endpoint(agent, f"{only_from.url}/mcp" if only_from else None)
+
+    @app.post("/")
+    async def call(request: Request) -> Response:
+        try:
+            user_id = await caller_of(request, agent)
+            return await endpoint.respond(request, await body_of(request), user_id)
+        except PlatformError as error:
+            return refusal(error)
 
 
 def add_ag_ui(app: FastAPI, agent: AgenticAgent, path: str) -> None:

@@ -1,0 +1,93 @@
+"""An A2A message, as the start or the next step of a conversation."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from a2a.types import Message
+from a2a.utils.errors import InvalidParamsError
+from google.protobuf.json_format import MessageToDict
+from pydantic import ConfigDict, Json, ValidationError
+
+from agentic_sdk.conversation import Conversation
+from agentic_sdk.server.agui_input import as_answer
+from agentic_sdk.turns import AgentMessage, Skill
+from agentic_sdk.wire import GOVERNANCE, JsonObject, Model
+
+
+class _Governance(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    mcp_url: str | None = None
+    session_id: str | None = None
+    skills: list[Skill] = []
+    state: Json[object] = None
+    hitl_response: Json[JsonObject] | None = None
+    continuation: str | None = None
+
+
+class Incoming:
+    def __init__(self, message: Message):
+        if not message.parts:
+            raise InvalidParamsError("Send a `message` with at least one part.")
+        self.message = message
+        with _reading():
+            fields = MessageToDict(message)
+            given = fields.get("metadata", {}).get(GOVERNANCE) or {}
+            self.governance = _Governance.model_validate(given)
+        self._parts: list[JsonObject] = fields["parts"]
+        self._action = next(filter(None, map(_action_in, self._parts)), None)
+
+    def continuation(self) -> Conversation | None:
+        given = self.governance.continuation
+        with _reading():
+            return Conversation.model_validate_json(given) if given else None
+
+    def opening(self, before: Conversation) -> Conversation:
+        state = self.governance.state
+        if "state" not in self.governance.model_fields_set:
+            state = before.state
+        return Conversation(
+            messages=[*before.messages, self._said()],
+            state=state if isinstance(state, dict) else {},
+        )
+
+    def resuming(self, paused: Conversation) -> Conversation:
+        answer = self.governance.hitl_response
+        if paused.calls and not answer:
+            return paused.model_copy(deep=True)  # its calls have settled, and nobody has spoken
+        said = self._said()
+        answer = answer or as_answer(self._action or said.content)
+        return paused.model_copy(update={"messages": [*paused.messages, said], "answer": answer})
+
+    def _said(self) -> AgentMessage:
+        lines = [_in_words(part) for part in self._parts if not _action_in(part)]
+        return AgentMessage(role="user", content="\n".join(lines))
+
+
+def _action_in(part: JsonObject) -> JsonObject | None:
+    data = part.get("data")
+    for each in data if isinstance(data, list) else [data]:
+        if isinstance(each, dict) and "version" in each and isinstance(each.get("action"), dict):
+            return {"action": {"kind": "event"} | each["action"]}
+    return None
+
+
+def _in_words(part: JsonObject) -> str:
+    if "text" in part:
+        return str(part["text"])
+    if "data" in part:
+        return json.dumps(part["data"], ensure_ascii=False)
+    raise InvalidParamsError("This agent reads text and data parts, and no files.")
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, [GOVERNANCE, *fault["loc"]]))
+        raise InvalidParamsError(f"The metadata is wrong at {place}: {fault['msg']}.") from None
+    except ValueError as error:
+        raise InvalidParamsError(f"The message is not JSON: {error}") from None
