@@ -3,21 +3,28 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALLED := .venv/.installed
-NODE_INSTALLED := tests/node/node_modules/.installed
+NPM := $(BIN)/python portal/toolchain.py
+PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install demo test chaos lint format bench lock check-wheel
+.PHONY: help install portal openapi demo test chaos lint format bench lock check-wheel
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
 
-install: $(INSTALLED) ## Create .venv from the lock file
+install: $(INSTALLED) $(PORTAL) ## Create .venv from the lock file, and build the Portal
 
-demo: $(INSTALLED) ## Run a governed agent turn on real parts
+portal: $(PORTAL) ## Build the Portal
+
+openapi: $(INSTALLED) ## Update openapi.json from the routes
+	$(BIN)/python -m tests.support.openapi
+
+demo: install ## Run a governed agent turn on real parts
 	$(BIN)/orchestrator demo $(ARGS)
 
-test: $(INSTALLED) $(NODE_INSTALLED) ## Run the tests; ARGS="-k name" picks some
+test: install ## Run the tests; ARGS="-k name" picks some
+	$(NPM) tests/node
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 chaos: $(INSTALLED) ## Kill every part under load, and check the guarantees; ARGS="--seed 7"
@@ -28,6 +35,8 @@ lint: $(INSTALLED) ## Check style, types and layers
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/mypy portal/*.py
+	$(NPM) portal run --silent lint
 
 format: $(INSTALLED) ## Fix what ruff can
 	$(BIN)/ruff check --fix-only
@@ -60,6 +69,5 @@ $(INSTALLED): pyproject.toml requirements.lock | $(UV)
 	$(UV) pip install --quiet --python $(BIN)/python -c requirements.lock --group dev -e .
 	@touch $@
 
-$(NODE_INSTALLED): tests/node/package.json tests/node/package-lock.json | $(INSTALLED)
-	$(BIN)/python -m tests.support.node
-	@touch $@
+$(PORTAL): portal/package-lock.json portal/index.html $(shell find portal/src -type f) | $(INSTALLED)
+	$(BIN)/python portal/toolchain.py

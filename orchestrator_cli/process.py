@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import uvicorn
 from fastapi import FastAPI
 
+from orchestrator.access import sign_ins
 from orchestrator.access.tenants import ensure_first_admin
 from orchestrator.api.app import api_app, health_app
 from orchestrator.clients.mcp import McpServer, load_mcp_config
@@ -31,6 +32,7 @@ class Parts:
     api: bool = False
     worker: bool = False
     migrates: bool = False
+    greets: bool = False
 
 
 def declared_servers(settings: Settings) -> dict[str, McpServer]:
@@ -44,10 +46,11 @@ async def run(
     settings: Settings,
     parts: Parts,
     listener: socket.socket | None,
-    on_ready: Callable[[str | None], None],
+    on_ready: Callable[[str | None, str | None], None],
     failure: Callable[[], str | None] = lambda: None,
 ) -> None:
-    """`on_ready` gets the administrator's token if one was just generated."""
+    """`on_ready` gets the administrator's token if one was just generated, and with
+    `parts.greets` a link that signs them in."""
     keyring = Keyring(settings.required("secret_key", "the output of `openssl rand -hex 32`"))
     servers = declared_servers(settings)
     async with AsyncExitStack() as stack:
@@ -59,10 +62,13 @@ async def run(
         system = await stack.enter_async_context(
             wiring.system(database, temporal, keyring, servers, public_url)
         )
-        services, generated = system.services, None
+        services, generated, link = system.services, None, None
         if parts.api:
             token = settings.admin_token and settings.admin_token.get_secret_value()
             generated = await ensure_first_admin(services.configuration, token or None)
+            if parts.greets and token:
+                async with database.transaction() as tx:
+                    link = await sign_ins.link(tx, token, public_url)
         for job in system.jobs:
             if parts.worker or not job.workers_only:
                 await stack.enter_async_context(_repeating(job))
@@ -77,7 +83,7 @@ async def run(
         stop = asyncio.Event()
         for number in STOP_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        on_ready(generated)
+        on_ready(generated, link)
         stopped = asyncio.create_task(stop.wait())
         while not (await asyncio.wait([stopped], timeout=1))[0]:
             if cause := failure():

@@ -782,6 +782,31 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", "attempt", name=op.f("segment_attempts_pkey")),
     )
     op.create_table(
+        "sign_ins",
+        sa.Column("is_link", sa.Boolean(), nullable=False),
+        sa.Column("token_digest", sa.Text(), nullable=True),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "user_id"],
+            ["users.tenant_id", "users.id"],
+            name=op.f("sign_ins_tenant_id_user_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("sign_ins_pkey")),
+        sa.UniqueConstraint("digest", name=op.f("sign_ins_digest_key")),
+    )
+    op.create_index(
+        op.f("sign_ins_tenant_id_user_id_idx"), "sign_ins", ["tenant_id", "user_id"], unique=False
+    )
+    op.create_table(
         "surfaces",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),

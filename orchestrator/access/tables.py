@@ -74,3 +74,14 @@ class AgentKey(_Bearer):
 
     agent_id: Mapped[str]
     created_by: Mapped[str]
+
+
+class SignIn(_Bearer):
+    """A browser's cookie, or the code in a link that is exchanged for one."""
+
+    __tablename__ = "sign_ins"
+    __table_args__ = _dies_with("users", "user_id")
+
+    is_link: Mapped[bool]
+    token_digest: Mapped[str | None]
+    """It ends when this token is revoked."""

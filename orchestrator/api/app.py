@@ -2,7 +2,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from orchestrator.api import mcp, problems
+from orchestrator.api import mcp, portal, problems
 from orchestrator.api.a2a import routes as a2a
 from orchestrator.api.agui import route as agui
 from orchestrator.api.measured import Measured
@@ -16,6 +16,7 @@ from orchestrator.api.routes import (
     resources,
     runs,
     sessions,
+    sign_in,
     surfaces,
     telemetry,
     webhooks,
@@ -46,9 +47,11 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app.include_router(telemetry.router)
     for subject in (runs, sessions, surfaces, audit, access, keys, catalogue, decisions, webhooks):
         app.include_router(subject.router)
-    app.include_router(a2a.router)
+    for router in (sign_in.open_router, sign_in.router, a2a.router):
+        app.include_router(router)
     app.include_router(agui.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)
     app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]
+    portal.install(app)
     return app

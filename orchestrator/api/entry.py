@@ -8,8 +8,8 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
-from orchestrator.access import tokens
-from orchestrator.api import problems
+from orchestrator.access import sign_ins, tokens
+from orchestrator.api import cookies, problems
 from orchestrator.api.services import services_of
 from orchestrator.domain import json
 from orchestrator.domain.errors import Invalid, TooLarge, Unauthenticated
@@ -39,15 +39,22 @@ class _JsonRequest(Request):
         return self._parsed
 
 
-async def _authenticate(request: Request) -> Principal:
+def bearer_token(request: Request) -> str:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not secret.strip():
-        raise Unauthenticated("Send your token as `Authorization: Bearer TOKEN`.")
-    async with (await services_of(request)).database.reading() as tx:
-        return await tokens.authenticate(tx, secret.strip())
+    return secret.strip() if scheme.lower() == "bearer" else ""
 
 
 class GuardedRoute(APIRoute):
+    async def authenticate(self, request: Request) -> Principal | None:
+        services = await services_of(request)
+        if token := bearer_token(request):
+            async with services.database.reading() as tx:
+                return await tokens.authenticate(tx, token)
+        if cookie := cookies.secret_in(request, services):
+            async with services.database.reading() as tx:
+                return await sign_ins.authenticate(tx, cookie)
+        raise Unauthenticated("Send your token as `Authorization: Bearer TOKEN`.")
+
     def refusal(self, request: Request, error: Exception) -> Response:
         return problems.response_to(error)
 
@@ -60,7 +67,7 @@ class GuardedRoute(APIRoute):
             MutableHeaders(scope=request.scope)["content-type"] = "application/json"
             request = _JsonRequest(request.scope, request.receive)
             try:
-                request.state.principal = await _authenticate(request)
+                request.state.principal = await self.authenticate(request)
                 named = (*request.path_params.values(), *request.query_params.values())
                 if any("\0" in text for text in named):
                     raise Invalid("The address holds a NUL character. Remove it.")
@@ -74,11 +81,16 @@ class GuardedRoute(APIRoute):
         return guard
 
 
-def router(tag: str) -> APIRouter:
+class OpenRoute(GuardedRoute):
+    async def authenticate(self, request: Request) -> None:
+        """It is how one signs in."""
+
+
+def router(tag: str, route_class: type[GuardedRoute] = GuardedRoute) -> APIRouter:
     return APIRouter(
         prefix="/api",
         tags=[tag],
-        route_class=GuardedRoute,
+        route_class=route_class,
         responses={"4XX": {"model": problems.ProblemDocument}},
     )
 

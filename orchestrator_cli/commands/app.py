@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from orchestrator_cli.commands import apply, audit, demo, deployed, keys, runs, serve, surfaces
+from orchestrator_cli.commands import (
+    apply,
+    audit,
+    demo,
+    deployed,
+    keys,
+    portal,
+    runs,
+    serve,
+    surfaces,
+)
 
 app = typer.Typer(
     help="The backend between AI agents and everything they can affect.",
@@ -17,6 +27,7 @@ app = typer.Typer(
 app.command(rich_help_panel="Start here")(demo.demo)
 app.command(rich_help_panel="Start here")(serve.serve)
 app.command(rich_help_panel="Client")(apply.apply)
+app.command(rich_help_panel="Client")(portal.portal)
 app.add_typer(runs.app, name="runs", rich_help_panel="Client")
 app.add_typer(surfaces.app, name="surfaces", rich_help_panel="Client")
 app.add_typer(keys.app, name="keys", rich_help_panel="Client")

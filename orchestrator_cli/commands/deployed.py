@@ -20,7 +20,7 @@ def api(host: Host = "127.0.0.1", port: Port = 4000, as_json: AsJson = False) ->
         settings = from_environment()
         settings.public_url = settings.public_url or url
 
-        def on_ready(token: str | None) -> None:
+        def on_ready(token: str | None, _: str | None) -> None:
             once = f"\nAdmin token, shown only this once: {token}" if token else ""
             text = f"The API is ready at {url}{once}"
             print(json.dumps({"url": url, "token": token}) if as_json else text, flush=True)
@@ -46,7 +46,7 @@ def worker(
         listener = None if health_port is None else startup.listen(host, health_port)
         url = listener and startup.url_of(listener)
 
-        def on_ready(_: str | None) -> None:
+        def on_ready(*_: str | None) -> None:
             print(json.dumps({"url": url}) if as_json else "The worker is ready", flush=True)
 
         uvloop.run(process.run(from_environment(), process.Parts(worker=True), listener, on_ready))

@@ -18,7 +18,7 @@ def serve(
     data_dir: Annotated[Path | None, typer.Option(help="Where embedded servers keep data.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run the API and a worker, with PostgreSQL and Temporal unless others are configured."""
+    """Run the API, the Portal and a worker. Embeds PostgreSQL and Temporal unless configured."""
     import uvloop
     from pydantic import SecretStr
 
@@ -47,16 +47,17 @@ def serve(
             )
             settings.admin_token = settings.admin_token or SecretStr(shown or "")
 
-            def on_ready(_: str | None) -> None:
-                ready = {"url": url, "token": shown, "dataDir": str(directory)}
-                print(json.dumps(ready) if as_json else _welcome(url, shown, directory), flush=True)
+            def on_ready(_: str | None, link: str | None) -> None:
+                ready = {"url": url, "token": shown, "portal": link, "dataDir": str(directory)}
+                welcome = _welcome(url, link, shown, directory)
+                print(json.dumps(ready) if as_json else welcome, flush=True)
 
-            parts = process.Parts(api=True, worker=True, migrates=True)
+            parts = process.Parts(api=True, worker=True, migrates=True, greets=True)
             with local.announced(directory, url, settings.admin_token.get_secret_value()):
                 uvloop.run(process.run(settings, parts, listener, on_ready, servers.exited))
 
 
-def _welcome(url: str, token: str | None, directory: Path) -> str:
+def _welcome(url: str, link: str | None, token: str | None, directory: Path) -> str:
     elsewhere = directory != local.chosen_data_dir()
     export = (
         f"  export {local.DATA_DIR_VARIABLE}={shlex.quote(str(directory))}\n" if elsewhere else ""
@@ -64,6 +65,8 @@ def _welcome(url: str, token: str | None, directory: Path) -> str:
     return f"""
 Agentic Orchestrator is ready at {url}
 
+  Portal       {link}
+               (signs you in once; `orchestrator portal` prints another)
   Admin token  {token or "as in ORCHESTRATOR_ADMIN_TOKEN"}
   Data         {directory}
   API          {url}/openapi.json

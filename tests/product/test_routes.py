@@ -13,6 +13,7 @@ import pytest
 
 from tests.product import routes
 from tests.product.routes import PRIVATE
+from tests.support.openapi import COMMITTED
 from tests.support.stack import Caller
 
 PUBLIC = {"GET /healthz", "GET /readyz", "GET /.well-known/jwks.json"}
@@ -45,7 +46,11 @@ def test_the_walk_knows_every_route(operator):
 
     served = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
 
-    assert served == PUBLIC | set(ROUTES)
+    assert served == PUBLIC | set(ROUTES) | {"POST /api/sign-in"}
+
+
+def test_the_committed_document_is_the_one_that_is_served(operator):
+    assert operator.get("/openapi.json") == json.loads(COMMITTED.read_text()), "Run make openapi"
 
 
 @pytest.mark.parametrize("token", [None, "ao_unknown"])

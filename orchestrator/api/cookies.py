@@ -1,0 +1,42 @@
+"""The Portal's cookie."""
+
+from fastapi import Request, Response
+
+from orchestrator.access import sign_ins
+from orchestrator.api.services import Services
+from orchestrator.domain.errors import Forbidden
+
+
+def secret_in(request: Request, services: Services) -> str | None:
+    secret = request.cookies.get(_name(services))
+    if secret and request.method != "GET":
+        require_own_page(request)
+    return secret
+
+
+def require_own_page(request: Request) -> None:
+    """A page of another origin cannot set a header, since we allow no cross-origin requests."""
+    if request.headers.get("x-requested-with") != "portal":
+        raise Forbidden("Send `X-Requested-With: portal`, or use a bearer token.", code="csrf")
+
+
+def keep(response: Response, services: Services, secret: str | None) -> None:
+    """None removes it."""
+    response.set_cookie(
+        _name(services),
+        secret or "",
+        max_age=int(sign_ins.LASTS.total_seconds()) if secret else 0,
+        httponly=True,
+        secure=_is_https(services),
+        samesite="lax",  # a link in a notification must open signed in
+    )
+
+
+def _name(services: Services) -> str:
+    """Browsers share cookies between ports, and several servers may run on one machine."""
+    prefix = "__Host-" if _is_https(services) else ""
+    return f"{prefix}orchestrator-{services.keyring.mac('', purpose='cookie name')[:8]}"
+
+
+def _is_https(services: Services) -> bool:
+    return services.public_url.startswith("https:")

@@ -1,0 +1,34 @@
+"""Serving the Portal's bundle, which `portal/toolchain.py` builds into `static/`."""
+
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import FileResponse, PlainTextResponse
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.staticfiles import StaticFiles
+
+_BUNDLE = Path(__file__).with_name("static")
+_SECTIONS = ("inbox", "surfaces", "chat", "runs", "admin")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; "
+        "connect-src 'self'; img-src 'self' data:; media-src data:; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-cache",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+async def _page(request: Request) -> Response:
+    if not (index := _BUNDLE / "index.html").exists():
+        return PlainTextResponse("This checkout's Portal is not built. Run `make portal`.", 404)
+    return FileResponse(index, headers=_HEADERS)
+
+
+def install(app: FastAPI) -> None:
+    for path in ("/", *(f"/{name}{rest}" for name in _SECTIONS for rest in ("", "/{rest:path}"))):
+        app.add_route(path, _page, include_in_schema=False)
+    if (assets := _BUNDLE / "assets").exists():
+        app.mount("/assets", GZipMiddleware(StaticFiles(directory=assets), compresslevel=5))

@@ -1,0 +1,58 @@
+import { useQuery } from "@tanstack/react-query";
+import { Compass } from "lucide-react";
+import { useState } from "react";
+import { Link, Navigate, Route, Routes } from "react-router";
+import { client } from "./api/client";
+import { ME } from "./api/queries";
+import { SECTIONS } from "./sections";
+import { MeContext, useMe } from "./shell/me";
+import { Shell } from "./shell/Shell";
+import { SignIn } from "./shell/SignIn";
+import { Page } from "./ui/Page";
+import { Empty, Loaded } from "./ui/states";
+
+// It is in the fragment, which no server or proxy logs, and leaves the history at once.
+const codeInLink = new URLSearchParams(location.hash.slice(1)).get("code");
+if (codeInLink) history.replaceState(null, "", location.pathname);
+
+export function App() {
+  const [linkCode, setLinkCode] = useState(codeInLink);
+  const me = useQuery({ queryKey: ME, queryFn: async () => (await client.GET("/api/me")).data });
+  if (linkCode || me.data === null) {
+    return <SignIn linkCode={linkCode} onDone={() => setLinkCode(null)} />;
+  }
+  if (!me.data) return <Loaded query={me}>{() => null}</Loaded>;
+  return (
+    <MeContext value={me.data}>
+      <Pages />
+    </MeContext>
+  );
+}
+
+function Pages() {
+  const me = useMe();
+  const sections = SECTIONS.filter(({ roles }) => !roles || me.has(...roles));
+  return (
+    <Shell sections={sections}>
+      <Routes>
+        <Route index element={<Navigate to="/inbox" replace />} />
+        {sections
+          .flatMap(({ pages }) => Object.entries(pages))
+          .map(([path, Content]) => (
+            <Route key={path} path={path} element={<Content />} />
+          ))}
+        <Route path="*" element={<Nowhere />} />
+      </Routes>
+    </Shell>
+  );
+}
+
+function Nowhere() {
+  return (
+    <Page title="Not found">
+      <Empty icon={Compass} title="There is no such page for your role">
+        Check the address, or go to <Link to="/inbox">your inbox</Link>.
+      </Empty>
+    </Page>
+  );
+}

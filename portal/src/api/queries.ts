@@ -1,0 +1,47 @@
+import { MutationCache, QueryCache, QueryClient, useInfiniteQuery } from "@tanstack/react-query";
+import { Problem, send } from "./client";
+
+export const ME = ["me"];
+
+function noticeSignOut(error: unknown) {
+  if (error instanceof Problem && error.status === 401) queries.setQueryData(ME, null);
+}
+
+export const queries: QueryClient = new QueryClient({
+  queryCache: new QueryCache({ onError: noticeSignOut }),
+  // Any change may show anywhere, and only what is on the screen is fetched again.
+  mutationCache: new MutationCache({
+    onError: noticeSignOut,
+    onSettled: () => void queries.invalidateQueries(),
+  }),
+  defaultOptions: {
+    queries: {
+      retry: (failures, error) => error instanceof Problem && error.isPassing && failures < 2,
+      // An open page comes back by itself after the server has.
+      refetchInterval: ({ state }) =>
+        state.error instanceof Problem && state.error.isPassing ? 2000 : false,
+    },
+  },
+});
+
+export type Filters = Record<string, string | number | boolean | null | undefined>;
+
+export function withQuery(path: string, filters: Filters): string {
+  const given = Object.entries(filters).filter(([, value]) => value != null && value !== "");
+  return `${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+}
+
+/** Any list of the API, a page at a time. */
+export function useList<Item>(path: string, filters: Filters = {}, refetchInterval?: number) {
+  const query = useInfiniteQuery({
+    queryKey: ["list", path, filters],
+    initialPageParam: null as string | null,
+    queryFn: async ({ pageParam: cursor, signal }) => {
+      const response = await send(withQuery(path, { limit: 50, ...filters, cursor }), { signal });
+      return (await response.json()) as { items: Item[]; nextCursor: string | null };
+    },
+    getNextPageParam: (page) => page.nextCursor,
+    ...(refetchInterval && { refetchInterval }),
+  });
+  return { query, items: query.data?.pages.flatMap((page) => page.items) ?? [] };
+}

@@ -1,0 +1,57 @@
+import { useMutation } from "@tanstack/react-query";
+import { useEffect, useState } from "react";
+import { client, type Schemas } from "../api/client";
+import { ME, queries } from "../api/queries";
+import { Button } from "../ui/Button";
+import { Field } from "../ui/Field";
+import { Failure } from "../ui/states";
+import logo from "./logo.svg";
+
+/** Stands in for whichever page was asked for, which then opens. */
+export function SignIn({ linkCode, onDone }: { linkCode: string | null; onDone: () => void }) {
+  const [token, setToken] = useState("");
+  const { mutate, error, isPending } = useMutation({
+    mutationFn: (body: Schemas["SignInRequest"]) => client.POST("/api/sign-in", { body }),
+    onSuccess: ({ data }) => {
+      queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== ME[0] });
+      queries.setQueryData(ME, data);
+      onDone();
+    },
+  });
+  useEffect(() => {
+    if (linkCode) mutate({ code: linkCode });
+  }, [linkCode, mutate]);
+
+  return (
+    <main className="sign-in">
+      <title>Sign in · Agentic Orchestrator</title>
+      <form
+        className="card stack"
+        onSubmit={(event) => {
+          event.preventDefault();
+          mutate({ token: token.trim() });
+        }}
+      >
+        <img src={logo} alt="" width="40" height="40" />
+        <div>
+          <h1>Sign in</h1>
+          <p className="muted">to Agentic Orchestrator</p>
+        </div>
+        <Failure error={error} />
+        <Field label="Token" hint="Your administrator can give you one.">
+          <input
+            type="password"
+            autoComplete="current-password"
+            required
+            autoFocus
+            value={token}
+            onChange={(event) => setToken(event.target.value)}
+          />
+        </Field>
+        <Button kind="primary" type="submit" disabled={isPending}>
+          Sign in
+        </Button>
+      </form>
+    </main>
+  );
+}

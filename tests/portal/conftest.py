@@ -1,0 +1,70 @@
+"""Real Chromium on the shared `serve`. SCREENSHOTS=FOLDER keeps a picture of each page checked."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+AXE = Path(__file__).parents[2] / "portal/node_modules/axe-core/axe.min.js"
+WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
+
+expect.set_options(timeout=30_000)
+
+
+# Not for the session: while Playwright runs, it holds this thread's event loop.
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page, signed in as a Caller. Errors, and requests to other hosts, fail the test."""
+    contexts, faults = [], []
+
+    def open_page(person, path="/"):
+        contexts.append(browser.new_context(viewport=WIDE, base_url=person.url))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(30_000)
+        page.on("pageerror", lambda error: faults.append(error.message))
+        page.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))
+        own = (person.url, "data:", "blob:")
+        page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
+        link = person.token and person.post("/api/sign-in-links", {"path": path})["url"]
+        page.goto(link or path)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def inspect():
+    """Checks the page as it stands: wide in the light theme, and at 390 px in the dark."""
+
+    def check(page, name):
+        page.evaluate(AXE.read_text())
+        for label, size, scheme in (("narrow", NARROW, "dark"), ("wide", WIDE, "light")):
+            page.set_viewport_size(size)
+            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+            if folder := os.environ.get("SCREENSHOTS"):
+                page.screenshot(
+                    path=f"{folder}/{name}-{label}.png", full_page=True, caret="initial"
+                )
+            found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")
+            assert [
+                (violation["id"], [node["html"] for node in violation["nodes"][:3]])
+                for violation in found["violations"]
+                if re.match("serious|critical", violation["impact"])
+            ] == [], label
+            assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
+
+    return check
