@@ -871,6 +871,7 @@ def upgrade() -> None:
             nullable=True,
         ),
         sa.Column("response", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("requested_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("settled_at", sa.DateTime(timezone=True), nullable=True),

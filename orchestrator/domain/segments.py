@@ -9,6 +9,9 @@ from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message, ToolCall
 from orchestrator.domain.model import Model
 
+PAUSE_PREFIX = "hitl_"
+"""Of the keys in an agent's state that hold its question, and a person's answer."""
+
 
 class Usage(Model):
     input_tokens: int = 0
@@ -31,6 +34,8 @@ class Question(Model):
     answer_joins_history: bool = False
     """Whether the agent too gets the answer's line. A framework that keeps its own history would
     put it in the wrong place, such as between a call and its result."""
+    needs_surface_id: bool = False
+    """It draws several surfaces with buttons, and an answer must say which it is for."""
     reply_to: JsonObject = {}
     """Whatever the asker's driver needs to route the answer back."""
 

@@ -133,7 +133,7 @@ class Admission:
         if owner is None:
             decision = Deny(CallError.DENIED, f"The user {run.owner_id!r} was deleted.")
         elif isinstance(decision, Cleared) and decision.requirements:
-            decision = await self._people.obstacle(tx, run, decision) or decision
+            decision = await self._people.obstacle(tx, run, decision, call.created_at) or decision
         return Decided(run, call, rulebook, proposal, decision)
 
 

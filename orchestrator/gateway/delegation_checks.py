@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 from orchestrator.domain.calls import CallError
+from orchestrator.domain.segments import PAUSE_PREFIX
 from orchestrator.gateway.decide import Deny, Proposal
 from orchestrator.policy.rulebook import Rulebook
 from orchestrator.tools.tables import Tool
@@ -26,6 +27,9 @@ def may_invoke(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | Non
         return Deny(CallError.DENIED, f"{message} An administrator can add it as a delegate.")
     if target in chain:
         return Deny(CallError.DENIED, f"That would be a cycle: {' → '.join([*chain, target])}.")
+    if any(key.startswith(PAUSE_PREFIX) for key in proposal.arguments.get("state", {})):
+        message = f"Keys of `state` that begin with `{PAUSE_PREFIX}` are for people's answers."
+        return Deny(CallError.INVALID_ARGUMENTS, f"{message} Leave them out.")
     if stop := rulebook.stop_for([target]):
         return Deny(CallError.DENIED, f"The emergency stop {stop.id!r} is in force.")
     spec = rulebook.agents[target].spec

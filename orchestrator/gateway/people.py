@@ -1,6 +1,7 @@
 """Asking people about a call, and doing as they say."""
 
 import math
+from datetime import datetime
 
 from orchestrator.access import users
 from orchestrator.calls import ledger
@@ -9,7 +10,7 @@ from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.approvals import Ballot, Binding, Reason, Requirement, by_default
 from orchestrator.domain.calls import CallError, CallStatus
-from orchestrator.domain.clock import now, seconds_until
+from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.messages import Message
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.temporal import Wait
@@ -30,12 +31,14 @@ class People:
         self.questions = Questions(surfaces)
         self.client_calls = ClientCalls(surfaces)
 
-    async def obstacle(self, tx: Tx, run: Run, decision: Cleared) -> Deny | None:
+    async def obstacle(
+        self, tx: Tx, run: Run, decision: Cleared, requested_at: datetime
+    ) -> Deny | None:
         """Why nobody could ever approve the call, if that is so."""
         for requirement in decision.requirements:
             if requirement.policy is None:
                 continue
-            ballot = Ballot([requirement], (run.owner_id, run.user_id), now(), math.inf)
+            ballot = Ballot([requirement], (run.owner_id, run.user_id), requested_at, math.inf)
             asked = await users.people(tx, run.tenant_id, requirement.audience(math.inf))
             if (eligible := ballot.count(requirement, asked)) < requirement.quorum:
                 besides = " besides the requester" if requirement.exclude_requester else ""
@@ -158,6 +161,7 @@ class People:
             call_id=call.id,
             card=card_of(call, reasons),
             binding=binding,
+            requested_at=call.created_at,
         )
         call.surface_id = surface.id
         return surface

@@ -13,6 +13,8 @@ from orchestrator.domain.model import Model, parsed
 from orchestrator.surfaces import a2ui, elicitations
 from orchestrator.surfaces.tables import Choice, Kind, Surface
 
+ALIAS_PREFIX = "hitl-"
+
 _Reason = Annotated[str, StringConstraints(strip_whitespace=True, max_length=2000)]
 
 
@@ -83,10 +85,23 @@ class Reply:
         return digest([self.choice, self.content, self.standing])
 
 
+def own_ids(surface: Surface) -> tuple[str, str]:
+    """What an action may call a surface."""
+    return surface.id, f"{ALIAS_PREFIX}{surface.id}"
+
+
+def drawn_ids(surface: Surface) -> list[str]:
+    """An agent gives what it draws any ids, which other questions may have too."""
+    return a2ui.surface_ids(surface.question.envelopes) if surface.question else []
+
+
 def read(surface: Surface, submission: Submission) -> Reply:
     context = submission.action.context
     question = surface.question
     if question and surface.kind is Kind.AGENT:
+        if question.needs_surface_id and submission.action.surface_id not in drawn_ids(surface):
+            names = " or ".join(drawn_ids(surface))
+            raise Invalid(f"This asks several things. Give `action.surfaceId` as {names}.")
         if question.response_schema:
             try:
                 a2ui.answer_value(question.response_schema, context)
@@ -94,7 +109,7 @@ def read(surface: Surface, submission: Submission) -> Reply:
                 raise Invalid(f"That does not answer the question: {error}") from None
         answer = {"name": submission.action.name, "context": context, "data": submission.data_model}
         return Reply(Choice.ANSWERED, content=answer)
-    if submission.action.surface_id not in (None, surface.id, f"hitl-{surface.id}"):
+    if submission.action.surface_id not in (None, *own_ids(surface)):
         raise Invalid("`action.surfaceId` names another surface. Reload it, and answer again.")
     if question:
         choice, result = elicitations.read_answer(question, context)

@@ -1,7 +1,7 @@
 """Opening and settling surfaces. The caller holds the run's lock, so only one ending wins."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
@@ -38,6 +38,7 @@ class Surfaces:
         card: CallCard | None = None,
         question: Question | None = None,
         binding: Binding | None = None,
+        requested_at: datetime | None = None,
     ) -> Surface:
         opened = now()
         expires = opened + timedelta(seconds=min(r.expires_in_seconds for r in requirements))
@@ -58,6 +59,7 @@ class Surfaces:
             requirements=list(requirements),
             escalated_seconds=0,
             status=SurfaceStatus.PENDING,
+            requested_at=requested_at or opened,
             created_at=opened,
             expires_at=min(expires, (question and question.expires_at) or expires),
         )

@@ -92,6 +92,8 @@ class Surface(Table):
     status: Mapped[SurfaceStatus]
     choice: Mapped[Choice | None]
     response: Mapped[JsonObject | None] = mapped_column(JsonText)
+    requested_at: Mapped[datetime]
+    """When its call was declared. Asking again, as after an edit, does not move it."""
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime]
     settled_at: Mapped[datetime | None]
@@ -112,7 +114,7 @@ class Surface(Table):
     @property
     def ballot(self) -> Ballot:
         requesters = (self.owner_id, self.user_id)
-        return Ballot(self.requirements, requesters, self.created_at, self.escalated_seconds)
+        return Ballot(self.requirements, requesters, self.requested_at, self.escalated_seconds)
 
 
 class Vote(Table):

@@ -1,5 +1,7 @@
 """Storing a segment: its messages, state, calls and questions, in one transaction."""
 
+from sqlalchemy import select
+
 from orchestrator.calls import ledger
 from orchestrator.db.database import Tx
 from orchestrator.domain.approvals import by_default
@@ -8,11 +10,12 @@ from orchestrator.domain.segments import Segment
 from orchestrator.domain.temporal import Step
 from orchestrator.runs import events, stream, transcript
 from orchestrator.runs.tables import Part, Run
-from orchestrator.surfaces import run_status
+from orchestrator.surfaces import a2ui, run_status
+from orchestrator.surfaces.submissions import ALIAS_PREFIX
 from orchestrator.surfaces.surfaces import Surfaces
-from orchestrator.surfaces.tables import Kind
+from orchestrator.surfaces.tables import Kind, Surface
 from orchestrator.turns import own_calls
-from orchestrator.turns.ending import Ending
+from orchestrator.turns.ending import Ending, failure
 
 
 class Commit:
@@ -21,6 +24,9 @@ class Commit:
         self._surfaces = surfaces
 
     async def segment(self, tx: Tx, run: Run, segment: Segment) -> Step:
+        if taken := await _borrowed_id(tx, run, segment):
+            cause = f"The agent drew its question under the id of the surface {taken}. Use another."
+            return await self._ending.conclude(tx, run, failure("agent_error", cause))
         run.segment += 1
         run.declared_calls, run.asked_questions = len(segment.calls), len(segment.questions)
         run.faults, run.draft_after, run.awaits_children = 0, None, segment.awaits_own_calls
@@ -40,6 +46,15 @@ class Commit:
         replies = [m.text for m in segment.messages if m.role == "assistant" and m.text]
         verdict = Verdict(status=RunStatus.COMPLETED, output=replies[-1] if replies else "")
         return await self._ending.conclude(tx, run, verdict)
+
+
+async def _borrowed_id(tx: Tx, run: Run, segment: Segment) -> str | None:
+    """Drawn under an approval's id, a harmless-looking button would answer that approval."""
+    drawn = {id for question in segment.questions for id in a2ui.surface_ids(question.envelopes)}
+    if not drawn:
+        return None
+    ids = await tx.scalars(select(Surface.id).filter_by(root_run_id=run.root_run_id))
+    return next((id for id in ids if drawn & {id, ALIAS_PREFIX + id}), None)
 
 
 def _add_messages(tx: Tx, run: Run, segment: Segment) -> None:

@@ -360,3 +360,16 @@ def test_the_manuals_policy_applies(admin, user, pay, approvers):
     approvers[1].approve(surface)
 
     assert user.wait(run)["output"] == "paid 50"
+
+
+def test_an_edit_does_not_let_a_newer_account_vote(admin, user, pay, approvers, rules, mark):
+    rules(quorum=2, allowEdit=True)
+    (surface,) = user.pending(run := pay())
+    newcomer = admin.user("newcomer", groups=["finance"])
+
+    approvers[0].approve(surface, editedArgs={"amount": 60, "to": mark})
+
+    (edited,) = user.pending(run)
+    assert newcomer.approve(edited, expect=403)["code"] == "not_an_approver"
+    approvers[1].approve(edited)
+    assert user.ended(run)["output"].endswith("\npaid 60")

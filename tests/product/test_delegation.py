@@ -218,3 +218,13 @@ def test_a_failed_delegation_says_what_ran(admin, user, chain, mark):
     assert error["code"] == "delegation_failed"
     assert "Broken" in error["message"]
     assert "echo (succeeded)" in error["message"]
+
+
+@pytest.mark.parametrize("key", ["hitl_response", "hitl_tool_args"])
+def test_a_caller_cannot_put_a_persons_answer_in_the_state(admin, user, add_agent, key):
+    add_agent(invoke("leaf", state={key: {"confirmed": True}}), echo_results)
+    leaf = add_agent(say("Done"), name="leaf")
+    admin.post("/api/agents/agent/delegates", {"agentId": "leaf"})
+
+    assert json.loads(user.run()["output"])["error"]["code"] == "invalid_arguments"
+    assert leaf.requests == []

@@ -9,7 +9,7 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import parsed
 from orchestrator.surfaces import a2ui
-from orchestrator.surfaces.submissions import Submission
+from orchestrator.surfaces.submissions import Submission, drawn_ids, own_ids
 from orchestrator.surfaces.tables import Kind, Surface
 
 _MESSAGE_ID, _TEXT = "messageId", "text"
@@ -26,12 +26,14 @@ def submissions(said: Incoming, surfaces: Sequence[Surface]) -> list[tuple[str, 
             fitting = _asking_text(answered or pending) if said.text is not None else []
         else:
             named = action.get("surfaceId")
-            fitting = [s for s in surfaces if named in (s.id, f"hitl-{s.id}")]
+            fitting = [s for s in surfaces if named in own_ids(s)]
             fitting = fitting or _drawn_as(named, answered) or _drawn_as(named, pending)
         surface = _only(fitting, pending)
+        pressed = (action or {}).get("surfaceId")
+        shown = pressed if pressed in drawn_ids(surface) else _drawn_id(surface)
         body = {
             "action": action or {"name": a2ui.SUBMIT, "context": {"value": said.text}},
-            "dataModel": said.data_models.get(_drawn_id(surface) or surface.id),
+            "dataModel": said.data_models.get(shown or surface.id),
             _MESSAGE_ID: said.id,
             **({} if action else {_TEXT: said.text}),
         }
@@ -70,7 +72,7 @@ def _drawn_id(surface: Surface) -> str | None:
 
 
 def _drawn_as(id: object, surfaces: list[Surface]) -> list[Surface]:
-    return [s for s in surfaces if id is not None and _drawn_id(s) == id]
+    return [s for s in surfaces if id in drawn_ids(s)]
 
 
 def _asking_text(surfaces: list[Surface]) -> list[Surface]:

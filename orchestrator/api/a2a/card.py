@@ -10,8 +10,7 @@ from fastapi import Request, Response
 from google.protobuf.json_format import ParseDict
 
 from orchestrator.agents.tables import Agent
-from orchestrator.api.a2a.tasks import A2UI_EXTENSION, A2UI_TYPE
-from orchestrator.surfaces.a2ui.components import CATALOG
+from orchestrator.surfaces.a2ui.components import A2A_EXTENSION, CATALOG, MEDIA_TYPE
 
 
 async def respond(agent: Agent, public_url: str, request: Request) -> Response:
@@ -28,7 +27,7 @@ async def respond(agent: Agent, public_url: str, request: Request) -> Response:
 def _card(agent: Agent, url: str, versions: list[str]) -> AgentCard:
     about = {"name": agent.spec.name, "description": agent.spec.description or agent.spec.name}
     a2ui = {
-        "uri": A2UI_EXTENSION,
+        "uri": A2A_EXTENSION,
         "description": "Approvals and questions come as A2UI surfaces.",
         "params": {"supportedCatalogIds": [CATALOG]},
     }
@@ -42,8 +41,8 @@ def _card(agent: Agent, url: str, versions: list[str]) -> AgentCard:
         "capabilities": {"streaming": True, "pushNotifications": False, "extensions": [a2ui]},
         "securitySchemes": {"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}},
         "securityRequirements": [{"schemes": {"bearer": {}}}],
-        "defaultInputModes": ["text/plain", "application/json", A2UI_TYPE],
-        "defaultOutputModes": ["text/plain", A2UI_TYPE],
+        "defaultInputModes": ["text/plain", "application/json", MEDIA_TYPE],
+        "defaultOutputModes": ["text/plain", MEDIA_TYPE],
         "skills": [{"id": agent.id, "tags": ["governed"], **about}],
     }
     return ParseDict(card, AgentCard())

@@ -11,12 +11,9 @@ from orchestrator.domain.json import JsonObject, digest
 from orchestrator.domain.runs import RunStatus
 from orchestrator.runs import transcript
 from orchestrator.runs.tables import Run
-from orchestrator.surfaces import views
+from orchestrator.surfaces import a2ui, views
 from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
 from orchestrator.surfaces.views import SurfaceView
-
-A2UI_EXTENSION = "https://a2ui.org/a2a-extension/a2ui/v0.9"
-A2UI_TYPE = "application/json+a2ui"
 
 STATES = {
     RunStatus.QUEUED: TaskState.TASK_STATE_SUBMITTED,
@@ -85,17 +82,17 @@ def _questions(run: Run, asked: list[SurfaceView]) -> Message:
     parts = [part for surface in asked for part in _parts(surface)]
     id = digest([surface.dump() for surface in asked])
     message = _message(run, id, Role.ROLE_AGENT, parts)
-    message.extensions.append(A2UI_EXTENSION)
+    message.extensions.append(a2ui.A2A_EXTENSION)
     return message
 
 
 def _parts(surface: SurfaceView) -> list[Part]:
     about = {"surfaceId": surface.id, "kind": surface.kind.value, "chain": surface.chain}
-    marked = {"mimeType": A2UI_TYPE, "surfaceId": surface.id}
+    marked = {"mimeType": a2ui.MEDIA_TYPE, "surfaceId": surface.id}
     return [
         ParseDict({"text": surface.title, "metadata": about}, Part()),
         *(
-            ParseDict({"data": envelope, "mediaType": A2UI_TYPE, "metadata": marked}, Part())
+            ParseDict({"data": envelope, "mediaType": a2ui.MEDIA_TYPE, "metadata": marked}, Part())
             for envelope in surface.envelopes
         ),
     ]

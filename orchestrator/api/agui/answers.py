@@ -6,12 +6,12 @@ from orchestrator.api.agui import interrupts, threads
 from orchestrator.api.agui.tables import Thread
 from orchestrator.api.agui.wire import ClientMessage, Resume, RunAgentInput
 from orchestrator.api.services import Services
-from orchestrator.domain.errors import Conflict, Forbidden, NotFound, Problem
+from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import parsed
 from orchestrator.domain.people import Principal
 from orchestrator.surfaces import a2ui
-from orchestrator.surfaces.submissions import Submission
+from orchestrator.surfaces.submissions import Submission, drawn_ids, own_ids
 from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
 
 _ABANDONED = {"error": "The client went on to a new message, and sent no result."}
@@ -100,12 +100,16 @@ class Answers:
     async def _press(self, action: JsonObject) -> None:
         async with self._use.database.reading() as tx:
             pending = await threads.pending(tx, self._thread)
-        for surface in (each.surface for each in pending):
-            own = surface.question.envelopes if surface.question else []
-            names = [surface.id, f"hitl-{surface.id}", *filter(None, map(a2ui.surface_id_of, own))]
-            if action.get("surfaceId") in names:
-                await self._submit(surface.id, action)
-                return
+        named = action.get("surfaceId")
+        ids = [
+            p.surface.id for p in pending if named in (*own_ids(p.surface), *drawn_ids(p.surface))
+        ]
+        if len(ids) > 1:
+            raise Invalid(
+                f"Several questions have that `surfaceId`. Give it as {' or '.join(ids)}."
+            )
+        if ids:
+            await self._submit(ids[0], action)
 
     async def _submit(self, surface_id: str, action: JsonObject) -> SurfaceStatus:
         """An answer to what others have settled is dropped, so that the thread can go on."""
@@ -128,7 +132,7 @@ class Answers:
 
 
 def _action(context: JsonObject) -> JsonObject:
-    return {"name": "urn:a2ui:submit", "context": context}
+    return {"name": a2ui.SUBMIT, "context": context}
 
 
 def _expired(surface_id: str) -> Conflict:

@@ -2,13 +2,15 @@
 
 from orchestrator.surfaces.a2ui.answers import answer_value
 from orchestrator.surfaces.a2ui.builders import card, confirmation, picker, text_input
-from orchestrator.surfaces.a2ui.components import SUBMIT
+from orchestrator.surfaces.a2ui.components import A2A_EXTENSION, MEDIA_TYPE, SUBMIT
 from orchestrator.surfaces.a2ui.description import describe_answer
 from orchestrator.surfaces.a2ui.forms import for_schema, form
 from orchestrator.surfaces.a2ui.text import visible
-from orchestrator.surfaces.a2ui.validation import normalise, surface_id_of
+from orchestrator.surfaces.a2ui.validation import normalise, surface_id_of, surface_ids
 
 __all__ = [
+    "A2A_EXTENSION",
+    "MEDIA_TYPE",
     "SUBMIT",
     "answer_value",
     "card",
@@ -19,6 +21,7 @@ __all__ = [
     "normalise",
     "picker",
     "surface_id_of",
+    "surface_ids",
     "text_input",
     "visible",
 ]

@@ -8,6 +8,8 @@ from orchestrator.surfaces.a2ui.text import literal
 VERSION = "v0.9"
 CATALOG = "https://a2ui.org/specification/v0_9/catalogs/basic/catalog.json"
 SUBMIT = "urn:a2ui:submit"
+A2A_EXTENSION = "https://a2ui.org/a2a-extension/a2ui/v0.9"
+MEDIA_TYPE = "application/json+a2ui"
 MAX_OPTIONS = 1000
 
 Choice = tuple[str, JsonObject]

@@ -46,6 +46,10 @@ def surface_id_of(candidate: Json) -> str | None:
     return None
 
 
+def surface_ids(envelopes: list[JsonObject]) -> list[str]:
+    return [id for id in dict.fromkeys(map(surface_id_of, envelopes)) if id is not None]
+
+
 def normalise(envelopes: list[Json]) -> list[JsonObject]:
     """Each surface that is left standing: its creation, all its components, then its data.
 

@@ -10,6 +10,7 @@ from orchestrator.surfaces import a2ui
 from orchestrator.turns.a2a import faults, wire
 from orchestrator.turns.a2a.text import TaskText
 from orchestrator.turns.a2a.transport import LIMITS
+from orchestrator.turns.agui.guide import GOVERNANCE
 from orchestrator.turns.agui.limits import Allowance
 from orchestrator.turns.agui.wire import usage
 
@@ -27,8 +28,8 @@ def digest_of(status: wire.Status) -> str:
 
 def outcome(status: wire.Status, text: TaskText, state: Json) -> tuple[Segment, Pause | None]:
     message = status.message or wire.Message()
-    given = (message.metadata or {}).get(wire.GOVERNANCE) or {}
-    governance = wire.read(_Governance, given, f"its {wire.GOVERNANCE}")
+    given = (message.metadata or {}).get(GOVERNANCE) or {}
+    governance = wire.read(_Governance, given, f"its {GOVERNANCE}")
     used = _usage(governance.usage)
     if status.state in faults.ENDINGS:
         code, cause = faults.ENDINGS[status.state]
@@ -59,13 +60,19 @@ def _question(message: wire.Message, used: list[Usage]) -> Question:
     prompt = message.text or "The agent needs your answer to go on."
     own = [envelope for part in message.parts if part.is_a2ui for envelope in part.envelopes]
     try:
-        if '"action":' in compact(own):
-            return Question(prompt=prompt, envelopes=a2ui.normalise(own))
+        if _pressable(own):
+            drawn = a2ui.normalise(own)
+            several = len(a2ui.surface_ids(_pressable(drawn))) > 1
+            return Question(prompt=prompt, envelopes=drawn, needs_surface_id=several)
         envelopes = a2ui.text_input(new_id(), prompt)
     except ValueError as error:
         cause = f"The agent's question cannot be shown: {error}"
         raise AgentFault("agent_error", cause, used) from None
     return Question(prompt=prompt, envelopes=envelopes, reply_to={"askedInText": True})
+
+
+def _pressable(envelopes: list[Json]) -> list[Json]:
+    return [envelope for envelope in envelopes if '"action":' in compact(envelope)]
 
 
 def _usage(entries: Json) -> list[Usage]:

@@ -4,7 +4,7 @@ from orchestrator.delegation.sends import Standing
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.segments import Answer, SegmentRequest
 from orchestrator.surfaces import a2ui
-from orchestrator.turns.a2a import wire
+from orchestrator.turns.agui.guide import GOVERNANCE
 
 
 def message_id(request: SegmentRequest) -> str:
@@ -33,8 +33,8 @@ def message(request: SegmentRequest, standing: Standing, mcp_url: str) -> JsonOb
         "messageId": message_id(request),
         "role": "ROLE_USER",
         "parts": parts,
-        "metadata": {wire.GOVERNANCE: governance},
-        "extensions": [wire.GOVERNANCE],
+        "metadata": {GOVERNANCE: governance},
+        "extensions": [GOVERNANCE],
         **{name: id for name, id in ids.items() if id},
     }
 
@@ -50,14 +50,15 @@ def _in_words(answer: Answer) -> str:
 def _as_action(answer: Answer) -> JsonObject:
     """A2UI requires fields that our own API lets a client leave out."""
     given = answer.response["action"]
+    drawn = a2ui.surface_ids(answer.question.envelopes)
     action = {
         "name": given["name"],
-        "surfaceId": a2ui.surface_id_of(answer.question.envelopes[0]),
+        "surfaceId": given["surfaceId"] if given.get("surfaceId") in drawn else drawn[0],
         "sourceComponentId": given.get("sourceComponentId") or "root",
         "timestamp": answer.response["respondedAt"],
         "context": given.get("context") or {},
     }
     return {
         "data": {"version": "v0.9", "action": action},
-        "metadata": {"mimeType": wire.A2UI_TYPES[0]},
+        "metadata": {"mimeType": a2ui.MEDIA_TYPE},
     }

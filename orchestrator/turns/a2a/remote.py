@@ -9,7 +9,9 @@ import httpx
 
 from orchestrator.db.tables import new_id
 from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.surfaces import a2ui
 from orchestrator.turns.a2a import faults, transport, wire
+from orchestrator.turns.agui.guide import GOVERNANCE
 
 _LEGACY_METHODS = {
     "SendMessage": "message/send",
@@ -17,7 +19,7 @@ _LEGACY_METHODS = {
     "GetTask": "tasks/get",
     "CancelTask": "tasks/cancel",
 }
-_EXTENSIONS = f"{wire.GOVERNANCE}, https://a2ui.org/a2a-extension/a2ui/v0.9"
+_EXTENSIONS = f"{GOVERNANCE}, {a2ui.A2A_EXTENSION}"
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, 
 from pydantic.alias_generators import to_camel
 
 from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.surfaces import a2ui
 from orchestrator.turns.a2a import faults
 
-GOVERNANCE = "urn:agentic-platform:governance:v1"
-A2UI_TYPES = ("application/json+a2ui", "application/a2ui+json")
+A2UI_TYPES = (a2ui.MEDIA_TYPE, "application/a2ui+json")
 
 _Id = Annotated[str, StringConstraints(max_length=1024, pattern=r"^[^\x00]*$")]
 

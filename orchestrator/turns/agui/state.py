@@ -6,12 +6,12 @@ import jsonpatch
 from jsonpointer import JsonPointerException, resolve_pointer
 
 from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.domain.segments import PAUSE_PREFIX
 from orchestrator.turns.agui import wire
 from orchestrator.turns.agui.faults import malformed
 from orchestrator.turns.agui.limits import Allowance, Limits
 from orchestrator.turns.agui.resume import RESPONSE
 
-PAUSE_PREFIX = "hitl_"
 _OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
 _LANGGRAPH_INPUTS = ("messages", "tools", "ag-ui", "copilotkit")
 
