@@ -61,12 +61,13 @@ class MockPlatform:
         description: str = "",
         input_schema: JsonObject | None = None,
         require_approval: bool = False,
+        allow_edit: bool = False,
     ) -> None:
         """`handler` takes the arguments and returns text or JSON. It may be async, or raise."""
         name = re.sub(r"[^A-Za-z0-9_-]", "_", name)
         schema = input_schema or {"type": "object"}
         offered = Tool(name=name, description=description, parameters=schema)
-        self._tools[name] = MockTool(offered, handler, require_approval)
+        self._tools[name] = MockTool(offered, handler, require_approval, allow_edit)
 
     def add_skill(self, name: str, instructions: str, *, version: int = 1) -> None:
         self._skills[name] = Skill(name=name, version=version, instructions=instructions)
@@ -142,12 +143,16 @@ class MockPlatform:
         confirmed, edited = context.get("confirmed"), context.get("editedArgs")
         if not isinstance(confirmed, bool):
             detail = "An approval needs `confirmed`, as true or false."
-            raise InvalidRequestError(detail, code="invalid_request", status=422)
+            raise InvalidRequestError(detail, code="invalid", status=422)
         if not confirmed:
             why = f" Reason: {context['reason']}" if context.get("reason") else ""
             call._fail("rejected", f"{USER} rejected {call.name}.{why}")
         elif edited not in (None, call.arguments):
-            if complaint := self._tools[call.name].complaint_about(edited):
+            tool = self._tools[call.name]
+            if not tool.allow_edit:
+                detail = "An edit needs `allow_edit=True`, as it needs `allowEdit` on the platform."
+                raise InvalidRequestError(detail, code="edit_not_allowed", status=422)
+            if complaint := tool.complaint_about(edited):
                 detail = f"The edit is refused. {complaint}"
                 raise InvalidRequestError(detail, code="invalid_arguments", status=422)
             call.arguments, call.edited = edited, True

@@ -61,10 +61,13 @@ class RecordedCall:
 
 
 class MockTool:
-    def __init__(self, offered: Tool, handler: ToolHandler, require_approval: bool):
+    def __init__(
+        self, offered: Tool, handler: ToolHandler, require_approval: bool, allow_edit: bool
+    ):
         import jsonschema_rs
 
-        self.offered, self.require_approval, self._handler = offered, require_approval, handler
+        self.offered, self._handler = offered, handler
+        self.require_approval, self.allow_edit = require_approval, allow_edit
         self._schema = jsonschema_rs.validator_for(
             offered.parameters, offline=True, mask="the value"
         )
