@@ -14,7 +14,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import interrupt
-from pydantic_ai import Agent
+from pydantic import BaseModel
+from pydantic_ai import Agent, DeferredToolRequests
+from pydantic_ai.models import test as scripted
 
 from agentic_sdk import AgentError, AgenticAgent, AgentTurnRequest, Skill, message, picker_surface
 from agentic_sdk.adapters.langgraph import LangGraphAdapter, platform_tools
@@ -22,7 +24,7 @@ from agentic_sdk.adapters.pydantic_ai import PydanticAIAdapter
 from tests.adapters.models import ChatModel, ask_for, pydantic_model
 from tests.test_docs import examples
 
-PATHS = ["ag-ui"]
+PATHS = ["ag-ui", "a2a"]
 
 
 def documented(index, model):
@@ -150,7 +152,7 @@ def langgraph_with(own):
     )
 
 
-@pytest.mark.parametrize(("over", "allowed"), [("ag-ui", True), ("ag-ui", False)])
+@pytest.mark.parametrize(("over", "allowed"), [("ag-ui", True), ("a2a", False)])
 @pytest.mark.parametrize("build", [pydantic_with, langgraph_with])
 def test_the_frameworks_own_approval_beside_a_governed_call(build, over, allowed, host, user, mark):
     wiped = []
@@ -243,6 +245,50 @@ def test_interrupts_resume_where_they_stopped_and_the_output_key_replies(over, h
     assert run["output"] == "Q3 ['red'] False"
     assert "thinking" not in replies(user, run)
     assert drafted == [True]
+
+
+class Order(BaseModel):
+    count: int
+    discount: float | None = None
+
+
+def test_an_answer_that_does_not_fit_is_asked_again_and_no_call_repeats(host, user, tools, mark):
+    def ask(_):
+        return {"report": repr(interrupt("How many?", response_schema=Order))}
+
+    def spend(_):
+        return {"messages": [("ai", platform_tools()[0].invoke({"amount": 2, "to": mark}))]}
+
+    def build():
+        graph = StateGraph(Report).add_node(ask).add_node(spend)
+        graph.add_edge(START, "ask").add_edge(START, "spend")
+        return LangGraphAdapter(graph.compile(), output_key="report")
+
+    host(build)
+    run = user.run()
+    for answer in {"fields": {"count": 1.5, "discount": ""}}, {"confirmed": True}:
+        user.answer(*user.pending(run), **answer)
+        run = user.wait(run)
+
+    [again] = user.pending(run)
+    assert "did not fit. count: Input should be a valid integer" in again["title"]
+    user.answer(again, fields={"count": 3, "discount": ""})
+    assert user.ended(run)["output"] == "Order(count=3, discount=None)"
+    assert len(tools.calls(to=mark)) == 1
+
+
+@pytest.mark.anyio
+async def test_a_validated_output_is_json_or_the_error_says_what_to_declare():
+    async def take(output_type):
+        inner = Agent(scripted.TestModel(custom_output_args={"count": 2}), output_type=output_type)
+        inner.output_validator(lambda order: Order(count=order.count + 1))
+        request = AgentTurnRequest(messages=[message("user", "Order")])
+        return await PydanticAIAdapter(inner).handle_turn(request)
+
+    [reply] = (await take([Order, DeferredToolRequests])).messages
+    assert reply.content == '{"count":3,"discount":null}'
+    with pytest.raises(AgentError, match="must list DeferredToolRequests"):
+        await take(Order)
 
 
 def test_a_node_that_changes_its_call_is_not_paid_twice(host, user, tools, mark):

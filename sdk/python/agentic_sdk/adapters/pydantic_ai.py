@@ -7,6 +7,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from agentic_sdk.adapters._bridge import Pause, Reply, confirmed, needing, refusal, skills_text
+from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import done, tool_call
 from agentic_sdk.surfaces.asking import confirmation_surface
 from agentic_sdk.turns import AgentMessage, AgentTurnRequest, AgentTurnResponse, TokenUsage
@@ -70,6 +71,10 @@ class PydanticAIAdapter:
         own = self._agent.output_type
         if isinstance(own, Sequence) and ai.DeferredToolRequests in own:
             return None
+        if self._agent._output_validators:
+            raise AgentError(
+                "An agent with output validators must list DeferredToolRequests in its output_type."
+            )
         return [own, ai.DeferredToolRequests]
 
     def _can_stream(self) -> bool:

@@ -5,7 +5,9 @@ from typing import Any, TypeAlias
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
+from langgraph.errors import is_invalid_resume
 from langgraph.pregel import Pregel
+from pydantic import ValidationError
 
 from agentic_sdk.adapters._bridge import Pause
 from agentic_sdk.adapters.langgraph.tools import Calls, platform_tools
@@ -49,6 +51,16 @@ class LangGraphAdapter(AgenticAgent):
         pause = Pause.of(request)
         if pause and pause.waiting:
             return pause.response()
+        try:
+            return await self._take(request, pause)
+        except ValidationError as error:
+            if not is_invalid_resume(error):
+                raise
+            return await self._take(request, pause, misfit=error)
+
+    async def _take(
+        self, request: AgentTurnRequest, pause: Pause | None, misfit: ValidationError | None = None
+    ) -> AgentTurnResponse:
         saved = Saved.model_validate(pause.saved) if pause else Saved()
         results = dict(zip(saved.call_keys, request.tool_results, strict=bool(saved.call_keys)))
         calls = Calls(request.tools, saved.results | results)
@@ -56,7 +68,7 @@ class LangGraphAdapter(AgenticAgent):
             graph = self._graph
             if not isinstance(graph, Pregel):
                 graph = self._checked(graph(platform_tools()))
-            turn = Turn(graph, request, pause, saved, calls, self._output_key)
+            turn = Turn(graph, request, pause, saved, calls, self._output_key, misfit)
             return await turn.take(self._config, self._stream)
 
     def _checked(self, graph: Graph) -> Graph:

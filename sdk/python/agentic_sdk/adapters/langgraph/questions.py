@@ -3,6 +3,7 @@
 from typing import Any
 
 from langgraph.types import Interrupt
+from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from agentic_sdk.adapters._bridge import confirmed, refusal, submitted
@@ -10,11 +11,12 @@ from agentic_sdk.surfaces.asking import PROMPT, confirmation_surface, form_surfa
 from agentic_sdk.turns import AgentTurnResponse
 from agentic_sdk.wire import JsonObject
 
-Expects = str | int | None
-"""The type of a `response_schema`, or how many calls LangChain's middleware wants decided."""
+Expects = str | list[str] | int | None
+"""The type of a `response_schema`, or its fields for which a blank means no value, or how many
+calls LangChain's middleware wants decided."""
 
 
-def question_of(interrupt: Interrupt) -> tuple[JsonObject, Expects]:
+def question_of(interrupt: Interrupt, misfit: ValidationError | None) -> tuple[JsonObject, Expects]:
     value = interrupt.value
     if isinstance(value, AgentTurnResponse):
         said = {PROMPT: value.messages[-1].content} if value.messages else {}
@@ -30,13 +32,18 @@ def question_of(interrupt: Interrupt) -> tuple[JsonObject, Expects]:
 
     prompt = str(facts.pop("message", None) or facts.pop("question", None) or "Go on?")
     schema = interrupt.response_schema if isinstance(interrupt.response_schema, dict) else {}
+    if schema and misfit:
+        faults = (": ".join([*map(str, each["loc"]), each["msg"]]) for each in misfit.errors())
+        prompt += f"\n\nAn answer did not fit. {'; '.join(faults)}."
     expects = schema.get("type")
     if expects == "object":
+        properties = schema.get("properties", {})
         fields = [
             {"name": name, "type": field.get("type", "string"), "value": field.get("default")}
-            for name, field in schema.get("properties", {}).items()
+            for name, field in properties.items()
         ]
-        return form_surface(prompt, fields).state_patch, expects
+        not_text = [name for name, field in properties.items() if field.get("type") != "string"]
+        return form_surface(prompt, fields).state_patch, not_text
     if expects == "boolean" or (not schema and isinstance(value, dict)):
         return confirmation_surface(prompt, facts=facts).state_patch, expects
     return text_surface(prompt).state_patch, "string" if schema else None
@@ -53,4 +60,6 @@ def resume_value(answer: JsonObject, expects: Expects) -> Any:
             }
         case "boolean":
             return confirmed(answer)
-    return submitted(answer).get("fields" if expects == "object" else "value")
+        case list() if isinstance(fields := submitted(answer).get("fields"), dict):
+            return {k: v for k, v in fields.items() if k not in expects or v not in ("", None)}
+    return submitted(answer).get("value", "")

@@ -8,6 +8,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
 from langgraph.pregel import Pregel
 from langgraph.types import Command, Interrupt
+from pydantic import ValidationError
 from pydantic_core import to_json
 
 from agentic_sdk.adapters._bridge import PAUSE, Pause, Reply, confirmed
@@ -51,9 +52,11 @@ class Turn:
         saved: Saved,
         calls: Calls,
         output_key: str | None,
+        misfit: ValidationError | None,
     ):
+        """With a `misfit` among the pause's answers, the graph gets none, and so asks again."""
         self._request, self._pause, self._saved, self._calls = request, pause, saved, calls
-        self._output_key = output_key
+        self._output_key, self._misfit = output_key, misfit
         self._start = pause.start if pause else len(request.messages)
         self._as_objects = messages.takes_objects(graph.channels.get("messages"))
         self._history = messages.History(request, self._start, as_objects=self._as_objects)
@@ -112,7 +115,7 @@ class Turn:
             id: resume_value(self._pause.answers[id], expects)
             for id, expects in self._saved.expects.items()
         }
-        return Command(resume=answers) if answers else None
+        return Command(resume=answers) if answers and not self._misfit else None
 
     def _show(self, message: Any) -> None:
         if not isinstance(message, AIMessage) or self._history.holds(message):
@@ -160,7 +163,7 @@ class Turn:
 
     def _paused(self, interrupts: list[Interrupt], next_nodes: tuple[str, ...]) -> Pause:
         self._calls.check_repeated()
-        asked = {each.id: question_of(each) for each in interrupts if each.id != CALL}
+        asked = {each.id: question_of(each, self._misfit) for each in interrupts if each.id != CALL}
         questions = [(id, asking) for id, (asking, _) in asked.items()]
         if not interrupts:
             asking = confirmation_surface(f"Go on with {', '.join(next_nodes)}?").state_patch
