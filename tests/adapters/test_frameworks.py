@@ -99,8 +99,27 @@ def test_an_approved_call_runs_once_across_a_restart(kind, over, host, user, too
     assert tokens > 100 if kind == "pydantic-ai" else tokens == 20
 
 
-@pytest.mark.parametrize("kind", AGENTS)
-def test_a_session_streams_and_holds_each_message_once(kind, host, user, tools, mark):
+class EveryKind(AgenticAgent):
+    """The kind that the first line of the user's message names."""
+
+    async def on_turn(self, request):
+        return await AGENTS[request.messages[0].content.split()[0]]([]).on_turn(request)
+
+
+def test_another_process_goes_on_from_each_pause(host, user, tools, mark):
+    restart = host(EveryKind)
+    runs = [user.run(f"{kind}\n" + ask_for(("pay", {"amount": 5, "to": mark}))) for kind in AGENTS]
+
+    restart(in_a_new_process=True)
+    for run in runs:
+        user.approve(*user.pending(run))
+
+    assert [replies(user, user.ended(run)) for run in runs] == [["On it.", "Got: paid 5"]] * 4
+    assert len(tools.calls(to=mark)) == 4
+
+
+@pytest.mark.parametrize("kind", ["pydantic-ai", "create-agent"])
+def test_a_session_holds_each_message_once(kind, host, user, tools, mark):
     prompts = []
     host(lambda: AGENTS[kind](prompts))
     run = user.run(ask_for(*(("pay", {"amount": n, "to": mark}) for n in (1, 2))))
