@@ -1,0 +1,208 @@
+"""An AutoGen AssistantAgent as an agent."""
+
+import json
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager
+from copy import copy
+from typing import Any, cast
+
+from pydantic import TypeAdapter
+
+from agentic_sdk.adapters.transcript import before_this_run, outputs_of, skills_text
+from agentic_sdk.errors import AgentError
+from agentic_sdk.replies import done, request_tools
+from agentic_sdk.turns import (
+    AgentMessage,
+    AgentTurnRequest,
+    AgentTurnResponse,
+    TokenUsage,
+    Tool,
+    ToolCall,
+)
+from agentic_sdk.wire import JsonObject
+
+try:
+    from autogen_agentchat import messages as events
+    from autogen_agentchat.agents import AssistantAgent
+    from autogen_agentchat.base import Response
+    from autogen_core import CancellationToken, FunctionCall, models, tools
+    from autogen_core.model_context import UnboundedChatCompletionContext
+except ModuleNotFoundError as error:
+    raise ImportError(
+        "AutoGenAdapter needs AutoGen: pip install 'agentic-hub-sdk[autogen]'"
+    ) from error
+
+__all__ = ["AutoGenAdapter"]
+
+_STATE_KEY = "_autogen"
+_STEPS = TypeAdapter(list[models.LLMMessage])
+_DEFAULTS: JsonObject = {"name": "assistant", "max_tool_iterations": 10}
+
+
+class AutoGenAdapter:
+    """`agent_config` holds AssistantAgent's arguments. Each turn makes a new agent from them."""
+
+    def __init__(self, agent_config: Mapping[str, Any]):
+        if "model_client" not in agent_config:
+            raise AgentError("`agent_config` needs a `model_client`, or its component config.")
+        self._config = _DEFAULTS | dict(agent_config)
+
+    async def handle_turn(self, request: AgentTurnRequest) -> AgentTurnResponse:
+        platform, steps = _PlatformTools(request.tools), _steps_so_far(request)
+        spent: list[models.RequestUsage | None] = []
+        thought, streamed, reply = None, False, ""
+        async with (
+            self._agent(request, platform, steps) as agent,
+            aclosing(agent.on_messages_stream([], CancellationToken())) as stream,
+        ):
+            async for event in stream:
+                match event:
+                    case events.ModelClientStreamingChunkEvent():
+                        request.stream(event.content)
+                        streamed = True
+                    case events.ThoughtEvent():
+                        thought = event.content
+                    case events.ToolCallRequestEvent() if event.source == agent.name:
+                        spent.append(event.models_usage)
+                        steps.append(
+                            models.AssistantMessage(
+                                content=event.content, thought=thought, source=agent.name
+                            )
+                        )
+                        thought, streamed = None, False
+                    case events.ToolCallExecutionEvent() if event.source == agent.name:
+                        steps.append(models.FunctionExecutionResultMessage(content=event.content))
+                        if platform.declared:
+                            break
+                    case Response():
+                        spent.append(event.chat_message.models_usage)
+                        reply = "" if streamed else event.chat_message.to_text()
+                    case _:
+                        spent.append(event.models_usage)
+
+        usage = TokenUsage(
+            input_tokens=sum(each.prompt_tokens for each in spent if each),
+            output_tokens=sum(each.completion_tokens for each in spent if each),
+        )
+        if not platform.declared:
+            return done(reply, token_usage=usage)
+        state = {
+            "steps": _STEPS.dump_python(steps, mode="json"),
+            "awaited": [call.id for call in platform.declared],
+        }
+        return request_tools(
+            tool_calls=platform.declared, state_patch={_STATE_KEY: state}, token_usage=usage
+        )
+
+    @asynccontextmanager
+    async def _agent(
+        self, request: AgentTurnRequest, platform: tools.Workbench, steps: list[models.LLMMessage]
+    ) -> AsyncIterator[AssistantAgent]:
+        config = dict(self._config)
+        own = _own_workbenches(config.pop("tools", None) or (), config.get("workbench") or ())
+        names = {tool["name"] for bench in own for tool in await bench.list_tools()}
+        if both := names & {tool.name for tool in request.tools}:
+            raise AgentError(f"The agent and the platform both have {min(both)}. Remove one.")
+        config["workbench"] = [platform, *own]
+
+        instructions = filter(None, [config.get("system_message"), skills_text(request)])
+        config["system_message"] = "\n\n".join(instructions) or None
+
+        # The author's own context is shared by all sessions, so only its kind is taken.
+        context = copy(config.get("model_context") or UnboundedChatCompletionContext())
+        await context.clear()
+        for message in [*_history(before_this_run(request), config["name"]), *steps]:
+            await context.add_message(message)
+        config["model_context"] = context
+
+        if loaded := isinstance(config["model_client"], dict):
+            client = models.ChatCompletionClient.load_component(config["model_client"])
+            config["model_client"] = client
+        try:
+            yield AssistantAgent(**config)
+        finally:
+            if loaded:
+                await client.close()
+
+
+class _PlatformTools(tools.StaticWorkbench):
+    """Only declares a call. Its id stands in for the result until the next turn."""
+
+    def __init__(self, offered: Sequence[Tool]):
+        super().__init__([])
+        self._offered = offered
+        self.declared: list[ToolCall] = []
+
+    async def list_tools(self) -> list[tools.ToolSchema]:
+        return [
+            tools.ToolSchema(
+                name=tool.name,
+                description=tool.description,
+                parameters=cast(tools.ParametersSchema, {"properties": {}} | tool.parameters),
+            )
+            for tool in self._offered
+        ]
+
+    async def call_tool(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | None = None,
+        cancellation_token: CancellationToken | None = None,
+        call_id: str | None = None,
+    ) -> tools.ToolResult:
+        # Raising here would leave AutoGen waiting for ever.
+        text = "The arguments must be a JSON object."
+        if usable := isinstance(arguments, dict | None):
+            self.declared.append(call := ToolCall(name=name, arguments=dict(arguments or {})))
+            text = call.id
+        content = tools.TextResultContent(content=text)
+        return tools.ToolResult(name=name, result=[content], is_error=not usable)
+
+
+def _own_workbenches(
+    functions: Sequence[Any], benches: tools.Workbench | Sequence[tools.Workbench]
+) -> list[tools.Workbench]:
+    """AssistantAgent takes tools or workbenches, but not both."""
+    own = [
+        each if isinstance(each, tools.BaseTool) else tools.FunctionTool(each, each.__doc__ or "")
+        for each in functions
+    ]
+    others = benches if isinstance(benches, Sequence) else [benches]
+    return [tools.StaticStreamWorkbench(own), *others]
+
+
+def _steps_so_far(request: AgentTurnRequest) -> list[models.LLMMessage]:
+    """This run's calls and results. The transcript lacks those of the agent's own tools."""
+    stored = request.context.get(_STATE_KEY, {}) if request.turn_number else {}
+    if not (outputs := outputs_of(stored.get("awaited", ()), request)):
+        return []
+    failed = {result.tool_call_id for result in request.tool_results if result.error}
+    steps = _STEPS.validate_python(stored["steps"])
+    for result in cast(models.FunctionExecutionResultMessage, steps[-1]).content:
+        if (id := result.content) in outputs:
+            result.content, result.is_error = outputs[id], id in failed
+    return steps
+
+
+def _history(messages: list[AgentMessage], name: str) -> Iterator[models.LLMMessage]:
+    """Model providers refuse a call that has no result, so it is left out."""
+    outputs = {message.tool_call_id: message.content for message in messages}
+    for message in messages:
+        if calls := [call for call in message.tool_calls if call.id in outputs]:
+            yield models.AssistantMessage(
+                content=[FunctionCall(c.id, json.dumps(c.arguments), c.name) for c in calls],
+                thought=message.content or None,
+                source=name,
+            )
+            yield models.FunctionExecutionResultMessage(
+                content=[
+                    models.FunctionExecutionResult(call_id=c.id, name=c.name, content=outputs[c.id])
+                    for c in calls
+                ]
+            )
+        elif message.role == "user":
+            yield models.UserMessage(content=message.content, source="user")
+        elif message.role == "assistant" and message.content:
+            yield models.AssistantMessage(content=message.content, source=name)
+        elif message.role in ("system", "developer"):
+            yield models.SystemMessage(content=message.content)

@@ -1,0 +1,81 @@
+"""The models of one turn's crew: briefed on the conversation, journalled and metered."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from crewai import BaseLLM, Task
+from crewai.utilities.agent_utils import extract_tool_call_info
+from pydantic import BaseModel
+
+from agentic_sdk.adapters.crewai.journal import Journal
+from agentic_sdk.adapters.transcript import before_this_run, skills_text
+from agentic_sdk.turns import AgentTurnRequest, TokenUsage, new_id
+from agentic_sdk.wire import JsonObject
+
+
+class Models:
+    def __init__(self, request: AgentTurnRequest, journal: Journal, tasks: Sequence[Task]):
+        self._request, self._journal = request, journal
+        self._positions = {task.id: n for n, task in enumerate(tasks)}
+        self._models: list[BaseLLM] = []
+
+    def adopt(self, model: BaseLLM) -> None:
+        """Changes a copy in place, since CrewAI goes by a model's class and its identity."""
+        position, ask = len(self._models), model.call
+        self._models.append(model)
+        # A copy shares the original's counters, and so would count other sessions' tokens.
+        model._token_usage = dict.fromkeys(model._token_usage, 0)
+
+        def call(messages: Any, *arguments: Any, **options: Any) -> Any:
+            # A task's prompts may hold the time of day, so its steps are known by their order.
+            about = messages
+            if task := options.get("from_task"):
+                about = self._positions.get(task.id, task.description)
+                messages = self._briefed(messages)
+            step = self._journal.once(
+                ["model", position, about], lambda: _stored(ask(messages, *arguments, **options))
+            )
+            if "object" in step and (shape := options.get("response_model")):
+                return shape.model_validate_json(step["object"], by_name=True)
+            return step.get("object") or step["answer"]
+
+        object.__setattr__(model, "call", call)
+
+    def usage(self) -> TokenUsage:
+        """Of this turn alone: an answer from the journal costs nothing."""
+        spent = [model.get_token_usage_summary() for model in self._models]
+        names = {model.model for model in self._models}
+        return TokenUsage(
+            input_tokens=sum(each.prompt_tokens for each in spent),
+            output_tokens=sum(each.completion_tokens for each in spent),
+            model=names.pop() if len(names) == 1 else None,
+        )
+
+    def _briefed(self, messages: str | list[JsonObject]) -> list[JsonObject]:
+        """Not through the task's text, where CrewAI fills templates and looks for file names."""
+        if isinstance(messages, str):
+            messages = [{"role": "user", "content": messages}]
+        system = [message for message in messages if message["role"] == "system"]
+        if skills := skills_text(self._request):
+            system.append({"role": "system", "content": skills})
+        said = [
+            {"role": "system" if each.role == "developer" else each.role, "content": each.content}
+            for each in before_this_run(self._request)
+            if each.role != "tool" and each.content
+        ]
+        return [*system, *said, *(message for message in messages if message["role"] != "system")]
+
+
+def _stored(answer: Any) -> JsonObject:
+    if isinstance(answer, BaseModel):
+        return {"object": answer.model_dump_json()}
+    if isinstance(answer, list):  # each provider has its own class for tool calls
+        calls = filter(None, map(extract_tool_call_info, answer))
+        return {"answer": [_as_openai(*call) for call in calls]}
+    return {"answer": answer}
+
+
+def _as_openai(id: str, name: str, arguments: JsonObject | str) -> JsonObject:
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return {"id": id or new_id(), "type": "function", "function": {"name": name, "arguments": text}}

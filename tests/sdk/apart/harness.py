@@ -1,0 +1,104 @@
+"""An agent's process in the frameworks' own environment, and a scripted model for it."""
+
+import asyncio
+import json
+import subprocess
+import threading
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+
+from tests.support.processes import environment
+
+ROOT = Path(__file__).parents[3]
+PYTHON = ROOT / ".venv-frameworks/bin/python"
+USAGE = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 13}
+
+
+class ScriptedModel:
+    """OpenAI's chat API. An answer is a text, a list of (tool, arguments), or an error status."""
+
+    def __init__(self):
+        self.answers, self.requests = [], []
+        self.asked, self.may_answer = threading.Event(), threading.Event()
+        self.app = FastAPI()
+        self.app.post("/chat/completions")(self._complete)
+
+    def will(self, *answers):
+        self.answers, self.requests = list(answers), []
+        self.asked.clear()
+        self.may_answer.set()
+
+    def read(self, position, role=None):
+        messages = self.requests[position]["messages"]
+        return [each.get("content") or "" for each in messages if role in (None, each["role"])]
+
+    async def _complete(self, request: Request):
+        self.requests.append(body := await request.json())
+        self.asked.set()
+        await asyncio.to_thread(self.may_answer.wait, 60)
+        answer = self.answers.pop(0) if self.answers else 400
+        if isinstance(answer, int):
+            return Response(status_code=answer)
+        message = {"role": "assistant", "content": answer}
+        if isinstance(answer, list):
+            message = {"role": "assistant", "tool_calls": [_call(*c) for c in enumerate(answer)]}
+        choice = {"index": 0, "finish_reason": "stop"}
+        reply = {"id": "reply", "created": 0, "model": body["model"], "usage": USAGE}
+        if not body.get("stream"):
+            return reply | {"choices": [choice | {"message": message}]}
+        chunk = json.dumps(reply | {"choices": [choice | {"delta": message}]})
+        return Response(f"data: {chunk}\n\ndata: [DONE]\n\n", media_type="text/event-stream")
+
+
+def _call(position, call):
+    function = {"name": call[0], "arguments": json.dumps(call[1])}
+    return {"index": position, "id": f"call_{position}", "type": "function", "function": function}
+
+
+def settings(folder, model_url):
+    """No telemetry, no tracing, and no files outside the folder."""
+    return environment(
+        PYTHONPATH=ROOT / "sdk/python",
+        HOME=folder,
+        XDG_DATA_HOME=folder,
+        OPENAI_BASE_URL=model_url,
+        OPENAI_API_KEY="unused",
+        OTEL_SDK_DISABLED="true",
+        CREWAI_DISABLE_TELEMETRY="true",
+        CREWAI_DISABLE_VERSION_CHECK="true",
+        CREWAI_TRACING_ENABLED="false",
+        AUTOGEN_DISABLE_RUNTIME_TRACING="true",
+    )
+
+
+class AgentProcess:
+    def __init__(self, framework, folder, model_url):
+        self.framework, self.folder, self.port = framework, folder, 0
+        self._settings = settings(folder, model_url)
+
+    def __enter__(self):
+        assert PYTHON.exists(), "`make test` creates .venv-frameworks"
+        self._process = subprocess.Popen(
+            [PYTHON, Path(__file__).with_name("agents.py"), self.framework, str(self.port)],
+            env=self._settings,
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+        )
+        self.port = int(self._process.stdout.readline())
+        return self
+
+    def __exit__(self, *_):
+        with self._process:
+            self._process.kill()
+
+    def restart(self):
+        self.__exit__()
+        self.__enter__()
+
+    def url(self, variant="plain"):
+        return f"http://127.0.0.1:{self.port}/{variant}"
+
+    def notes(self):
+        return (self.folder / "notes").read_text().split()
