@@ -78,13 +78,22 @@ class Adapted(AgenticAgent):
         return await self._adapter().handle_turn(request)
 
 
+def stay_on_this_machine(event, arguments):
+    """A new release may phone home in a new way. That is stopped, and fails the tests."""
+    if event in ("socket.getaddrinfo", "socket.connect"):
+        host = arguments[1][0] if event == "socket.connect" else arguments[0]
+        if host not in ("127.0.0.1", b"127.0.0.1"):
+            Path("outside-host").write_text(str(host))
+            raise PermissionError(f"Tests do not contact {host}.")
+
+
 if __name__ == "__main__":
+    sys.addaudithook(stay_on_this_machine)
     app = FastAPI()
-    for name, adapter in {"crewai": crewai_adapters, "autogen": autogen_adapters}[
-        sys.argv[1]
-    ]().items():
+    adapters = {"crewai": crewai_adapters, "autogen": autogen_adapters}[sys.argv[1]]()
+    for name, adapter in adapters.items():
         app.mount(f"/{name}", create_server(Adapted(adapter)))
     listener = socket.create_server(("127.0.0.1", int(sys.argv[2])))
     print(listener.getsockname()[1], flush=True)
     os.dup2(2, 1)  # nobody reads the pipe from here on
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    uvicorn.Server(uvicorn.Config(app, loop="asyncio", log_level="warning")).run([listener])

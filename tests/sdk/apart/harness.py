@@ -2,13 +2,12 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import threading
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
-
-from tests.support.processes import environment
 
 ROOT = Path(__file__).parents[3]
 PYTHON = ROOT / ".venv-frameworks/bin/python"
@@ -57,8 +56,9 @@ def _call(position, call):
 
 
 def settings(folder, model_url):
-    """No telemetry, no tracing, and no files outside the folder."""
-    return environment(
+    """No telemetry, no tracing, no files outside the folder, and none of the developer's keys."""
+    return dict(  # noqa: C408
+        PATH=os.defpath,
         PYTHONPATH=ROOT / "sdk/python",
         HOME=folder,
         XDG_DATA_HOME=folder,
@@ -92,6 +92,8 @@ class AgentProcess:
     def __exit__(self, *_):
         with self._process:
             self._process.kill()
+        outside = self.folder / "outside-host"
+        assert not outside.exists(), f"{self.framework} tried to reach {outside.read_text()}"
 
     def restart(self):
         self.__exit__()
