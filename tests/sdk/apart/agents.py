@@ -4,6 +4,7 @@ Their model is the test's own server, reached through each framework's real Open
 """
 
 import os
+import runpy
 import socket
 import sys
 from pathlib import Path
@@ -35,8 +36,9 @@ def crewai_adapters():
     model, without_calls = LLM(model="gpt-4o"), LLM(model="gpt-4o")
     without_calls.supports_function_calling = lambda: False
 
-    def crew(llm=model, task=None, tasks=1, **options):
-        clerk = Agent(role="Clerk", goal="Pay", backstory="Be exact.", llm=llm, tools=[tool(note)])
+    def crew(llm=model, member=None, task=None, tasks=1, **options):
+        persona = {"role": "Clerk", "goal": "Pay", "backstory": "Be exact."} | (member or {})
+        clerk = Agent(llm=llm, tools=[tool(note)], **persona)
         fields = {"expected_output": "A line", "agent": clerk} | (task or {})
         steps = [Task(description=f"Do step {n}.", **fields) for n in range(tasks)]
         return Crew(agents=[clerk], tasks=steps, **options)
@@ -46,6 +48,8 @@ def crewai_adapters():
         "text": crew(without_calls),
         "two-tasks": crew(tasks=2),
         "background": crew(task={"async_execution": True}),
+        "timed": crew(member={"max_execution_time": 60, "inject_date": True}),
+        "guarded": crew(task={"guardrail": lambda out: (out.raw != "Soon.", out.raw)}),
         "managed": crew(task={"agent": None}, process="hierarchical", manager_llm=model),
         "typed": crew(task={"output_pydantic": Receipt}),
         "terminal": crew(task={"human_input": True}),
@@ -93,6 +97,7 @@ if __name__ == "__main__":
     adapters = {"crewai": crewai_adapters, "autogen": autogen_adapters}[sys.argv[1]]()
     for name, adapter in adapters.items():
         app.mount(f"/{name}", create_server(Adapted(adapter)))
+    app.mount("/documented", create_server(runpy.run_path("documented.py")["agent"]))
     listener = socket.create_server(("127.0.0.1", int(sys.argv[2])))
     print(listener.getsockname()[1], flush=True)
     os.dup2(2, 1)  # nobody reads the pipe from here on

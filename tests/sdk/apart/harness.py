@@ -9,7 +9,8 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 
-ROOT = Path(__file__).parents[3]
+from tests.test_docs import ROOT, examples
+
 PYTHON = ROOT / ".venv-frameworks/bin/python"
 USAGE = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 13}
 
@@ -76,6 +77,9 @@ class AgentProcess:
     def __init__(self, framework, folder, model_url):
         self.framework, self.folder, self.port = framework, folder, 0
         self._settings = settings(folder, model_url)
+        shown = examples("docs/frameworks.md", "python")
+        (example,) = (code for code in shown if f"adapters.{framework} " in code)
+        (folder / "documented.py").write_text(example)
 
     def __enter__(self):
         assert PYTHON.exists(), "`make test` creates .venv-frameworks"

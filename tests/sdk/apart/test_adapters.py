@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 from tests.sdk.apart.harness import AgentProcess, ScriptedModel
+from tests.support.agents import call, echo_results
 from tests.support.serving import serve_in_thread
 
 both = pytest.mark.parametrize("framework", ["crewai", "autogen"])
@@ -69,6 +70,43 @@ def test_an_approved_call_outlives_the_process_and_the_session_goes_on(
 
     assert user.run("Good day")["output"] == "Hello."
     assert model.read(4) == [text.replace(said[0], "Good day") for text in model.read(0)]
+
+
+@both
+def test_the_manuals_agent_pauses_when_delegated_to(
+    framework, process_of, admin, add_agent, model, user, tools, mark
+):
+    admin.post("/api/agents", {"name": "worker", "a2aUrl": process_of(framework).url("documented")})
+    add_agent(call("invoke_agent", {"agentId": "worker", "message": "Settle it"}), echo_results)
+    admin.post("/api/agents/agent/delegates", {"agentId": "worker"})
+    admin.tool("pay")
+    admin.grant("pay")
+    admin.grant("pay", "worker", requireApproval=True)
+    model.will([("pay", {"amount": 5, "to": mark})], "Paid five.")
+    run = user.run()
+    (surface,) = user.items("/api/surfaces", status="pending")
+    assert not tools.calls(to=mark)
+    user.approve(surface)
+
+    assert "Paid five." in user.ended(run)["output"]
+    assert (model.read(1, "tool"), len(tools.calls(to=mark))) == (["paid 5"], 1)
+    assert ("in euros" in json.dumps(model.requests)) == (framework == "crewai")
+
+
+@both
+def test_two_sessions_at_once_share_no_words_and_no_tokens(framework, register, model, user):
+    register(framework)
+    model.will("Yes.", "Yes.")
+    model.may_answer.clear()
+    runs = []
+    for secret in ("apple", "pear"):
+        model.asked.clear()
+        runs.append(user.run(secret, wait=0))
+        assert model.asked.wait(60)
+    model.may_answer.set()
+
+    assert [user.ended(run)["usage"]["totalTokens"] for run in runs] == [13, 13]
+    assert model.read(1) == [text.replace("apple", "pear") for text in model.read(0)]
 
 
 @both
@@ -165,6 +203,8 @@ IN_WORDS = 'Thought: pay\nAction: pay\nAction Input: {"amount": 7}'
         ("crewai", "text", [IN_WORDS, "Thought: done\nFinal Answer: Done."], "Done."),
         ("crewai", "two-tasks", ["Checked.", PAY, "Done."], "Done."),
         ("crewai", "background", [PAY, "Done."], "Done."),
+        ("crewai", "timed", [PAY, "Done."], "Done."),
+        ("crewai", "guarded", ["Soon.", PAY, "Done."], "Done."),
         ("crewai", "managed", [DELEGATE, PAY, "Paid.", "Done."], "Done."),
         ("crewai", "typed", [PAY, '{"total":7}'], '{"total":7}'),
         ("autogen", "streamed", [[("pay", [7])], [("pay", {"amount": 7})], "Done."], "Done."),

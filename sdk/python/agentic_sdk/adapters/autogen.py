@@ -8,7 +8,8 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter
 
-from agentic_sdk.adapters.transcript import before_this_run, outputs_of, skills_text
+from agentic_sdk.adapters._bridge import needing, skills_text
+from agentic_sdk.adapters._transcript import before_this_run, outputs_of
 from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import done, request_tools
 from agentic_sdk.turns import (
@@ -21,16 +22,12 @@ from agentic_sdk.turns import (
 )
 from agentic_sdk.wire import JsonObject
 
-try:
+with needing("autogen"):
     from autogen_agentchat import messages as events
     from autogen_agentchat.agents import AssistantAgent
     from autogen_agentchat.base import Response
     from autogen_core import CancellationToken, FunctionCall, models, tools
     from autogen_core.model_context import UnboundedChatCompletionContext
-except ModuleNotFoundError as error:
-    raise ImportError(
-        "AutoGenAdapter needs AutoGen: pip install 'agentic-hub-sdk[autogen]'"
-    ) from error
 
 __all__ = ["AutoGenAdapter"]
 

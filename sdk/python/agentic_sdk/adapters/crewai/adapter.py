@@ -88,6 +88,8 @@ def _connect_tools(crew: Crew, request: AgentTurnRequest, journal: Journal) -> N
 
 def _unsupported(crew: Crew) -> Iterator[str]:
     agents = list(filter(None, [*crew.agents, crew.manager_agent]))
+    if not all(isinstance(agent, Agent) for agent in agents):
+        yield "a member that is not a `crewai.Agent`. Register it as an agent, and delegate to it"
     if crew.memory or any(agent.memory for agent in agents):
         yield "`memory`, which all sessions would share. The platform keeps each conversation"
     if any(agent.mcps or agent.apps for agent in agents):

@@ -8,8 +8,9 @@ from crewai import BaseLLM, Task
 from crewai.utilities.agent_utils import extract_tool_call_info
 from pydantic import BaseModel
 
+from agentic_sdk.adapters._bridge import skills_text
+from agentic_sdk.adapters._transcript import before_this_run
 from agentic_sdk.adapters.crewai.journal import Journal
-from agentic_sdk.adapters.transcript import before_this_run, skills_text
 from agentic_sdk.turns import AgentTurnRequest, TokenUsage, new_id
 from agentic_sdk.wire import JsonObject
 

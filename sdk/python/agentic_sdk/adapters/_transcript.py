@@ -24,7 +24,3 @@ def outputs_of(call_ids: Collection[str], request: AgentTurnRequest) -> dict[str
     if not request.turn_number or not outputs.keys() >= set(call_ids):
         return {}
     return {id: outputs[id] for id in call_ids}
-
-
-def skills_text(request: AgentTurnRequest) -> str:
-    return "\n\n".join(f"# Skill: {skill.name}\n{skill.instructions}" for skill in request.skills)
