@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALLED := .venv/.installed
+FRAMEWORKS := .venv-frameworks/.installed
+FRAMEWORKS_LOCK := tests/sdk/apart/requirements.lock
 NPM := $(BIN)/python portal/toolchain.py
 PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
@@ -23,17 +25,18 @@ openapi: $(INSTALLED) ## Update openapi.json from the routes
 demo: install ## Run a governed agent turn on real parts
 	$(BIN)/orchestrator demo $(ARGS)
 
-test: install ## Run the tests; ARGS="-k name" picks some
+test: install $(FRAMEWORKS) ## Run the tests; ARGS="-k name" picks some
 	$(NPM) tests/node
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 chaos: $(INSTALLED) ## Kill every part under load, and check the guarantees; ARGS="--seed 7"
 	$(BIN)/python -m tests.chaos $(ARGS)
 
-lint: $(INSTALLED) ## Check style, types and layers
+lint: $(INSTALLED) $(FRAMEWORKS) ## Check style, types and layers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file tests/sdk/apart/mypy.ini
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy portal/*.py
 	$(NPM) portal run --silent lint
@@ -45,9 +48,12 @@ format: $(INSTALLED) ## Fix what ruff can
 bench: $(INSTALLED) ## Measure turn latency
 	$(BIN)/python -m benchmarks $(ARGS)
 
-lock: | $(UV) ## Update requirements.lock from pyproject.toml; ARGS=--upgrade moves the pins
+lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 	$(UV) pip compile pyproject.toml --group dev --universal --python-version 3.11 --quiet \
 		--no-annotate --custom-compile-command "make lock" -o requirements.lock $(ARGS)
+	$(UV) pip compile sdk/python/pyproject.toml --extra crewai --extra autogen --universal \
+		--python-version 3.11 --quiet --no-annotate --custom-compile-command "make lock" \
+		-o $(FRAMEWORKS_LOCK) $(ARGS)
 
 check-wheel: | $(UV) ## Run the demo from a built wheel, outside the checkout
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
@@ -67,6 +73,12 @@ $(UV):
 
 $(INSTALLED): pyproject.toml requirements.lock | $(UV)
 	$(UV) pip install --quiet --python $(BIN)/python -c requirements.lock --group dev -e .
+	@touch $@
+
+# CrewAI and AutoGen need older libraries than the server.
+$(FRAMEWORKS): $(FRAMEWORKS_LOCK) | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(UV) pip sync --quiet --python $(@D)/bin/python $<
 	@touch $@
 
 $(PORTAL): portal/package-lock.json portal/index.html $(shell find portal/src -type f) | $(INSTALLED)
