@@ -99,8 +99,9 @@ def read(surface: Surface, submission: Submission) -> Reply:
     context = submission.action.context
     question = surface.question
     if question and surface.kind is Kind.AGENT:
-        if question.needs_surface_id and submission.action.surface_id not in drawn_ids(surface):
-            names = " or ".join(drawn_ids(surface))
+        choices = a2ui.ids_with_buttons(question.envelopes) if question.needs_surface_id else []
+        if choices and submission.action.surface_id not in choices:
+            names = " or ".join(choices)
             raise Invalid(f"This asks several things. Give `action.surfaceId` as {names}.")
         if question.response_schema:
             try:

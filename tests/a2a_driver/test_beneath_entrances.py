@@ -38,6 +38,7 @@ def test_a_remote_agents_call_is_approved_through_an_entrance(
         output = ended["artifacts"][0]["parts"][0]["text"]
     else:
         (asked,) = by_hand(user, said("Pay")).interrupts
+        assert '{"approved": true}' in by_hand(user, resume=[resolved(asked, True)]).last["message"]
         output = by_hand(user, resume=[resolved(asked, {"approved": True})]).text
 
     assert (output, len(tools.calls(to=mark))) == ("paid 3", 1)
@@ -111,3 +112,19 @@ def test_each_approval_behind_our_own_entrance_gets_its_own_answer(
     assert user.ended(run)["status"] == "completed"
     (paid,) = tools.calls(to=mark)
     assert ids[paid["arguments"]["amount"]] == a2ui.surface_ids(both["envelopes"])[1]
+
+
+def test_a_press_that_is_sent_again_does_not_answer_the_next_question(user, remote_leaf):
+    leaf = remote_leaf(ask(drawn("form")), ask(drawn("form")), done("Done"))
+    by_hand(user, said("Go"))
+
+    def press(at):
+        pressed = action("form", confirmed=True)["data"]["action"] | {"timestamp": at}
+        return by_hand(user, forwardedProps={"a2uiAction": {"userAction": pressed}})
+
+    (second,) = press("2026-01-01T10:00:00.000Z").interrupts
+    again = press("2026-01-01T10:00:00.000Z")
+
+    assert len(leaf.turns) == 2
+    assert [interrupt["id"] for interrupt in again.interrupts] == [second["id"]]
+    assert press("2026-01-01T10:00:05.000Z").text == "Done"

@@ -3,8 +3,11 @@
 import json
 
 import pytest
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 
 from orchestrator.surfaces import a2ui
+from orchestrator.surfaces.a2ui.components import envelope, text
 from tests.support.a2a_agents import (
     AnyTaskStore,
     artifact,
@@ -17,6 +20,11 @@ from tests.support.a2a_agents import (
 from tests.support.agents import Gate, interrupt, say
 
 SURFACE = a2ui.confirmation("sure", "Really?")
+NO_BUTTONS = [
+    envelope("createSurface", "summary"),
+    envelope("updateComponents", "summary", components=[text("root", "Order 7")]),
+    envelope("updateDataModel", "summary", value={"action": "refund"}),
+]
 BIG = 2**53 + 1
 
 
@@ -108,6 +116,35 @@ def test_an_agent_that_keeps_nothing_gets_its_surface_answered(user, add_remote,
     assert (action["surfaceId"], action["context"]) == ("sure", {"confirmed": True})
     assert answer.governance["continuation"] == "step-2"
     assert json.loads(answer.governance["hitlResponse"])["respondedBy"] == "requester"
+
+
+def test_only_a_surface_with_a_button_is_taken_for_the_question(user, add_remote):
+    shown = [{"data": each, "mediaType": a2ui.MEDIA_TYPE} for each in (NO_BUTTONS, SURFACE)]
+    remote = add_remote(ask("Why?", shown[0]), ask(*shown), done())
+
+    (why,) = user.pending(run := user.run())
+    assert "TextField" in json.dumps(why["envelopes"])
+    user.answer(why, value="Broken")
+    user.approve(*user.pending(user.wait(run)))
+
+    assert user.ended(run)["status"] == "completed"
+    assert remote.turns[2].message["parts"][1]["data"]["action"]["surfaceId"] == "sure"
+
+
+def test_agents_at_one_address_each_get_the_card_that_their_headers_earn(admin, user, add_remote):
+    remote = add_remote(echo)
+    admin.post("/api/agents", {"name": "other", "a2aUrl": remote.url, "headers": {"X-Key": "b"}})
+
+    def card(request):
+        rpc = {"url": "/rpc", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}
+        streams = request.headers["x-key"] != "b"
+        return JSONResponse({"supportedInterfaces": [rpc], "capabilities": {"streaming": streams}})
+
+    remote.routes.insert(0, Route("/.well-known/agent-card.json", card))
+    user.run()
+    user.run(agent="other")
+
+    assert remote.methods == ["SendStreamingMessage", "SendMessage"]
 
 
 @pytest.mark.parametrize("version", ["1.0", "0.3"])

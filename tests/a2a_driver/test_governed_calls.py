@@ -62,6 +62,25 @@ def test_a_tool_that_only_the_sub_agent_holds_is_denied_whatever_its_headers_cla
     assert tools.calls(to=mark) == []
 
 
+def test_pausing_the_root_holds_a_remote_agents_call(admin, user, remote_leaf, tools, mark):
+    before, after = Gate(), Gate()
+    remote_leaf([before, paying(mark), after], paying(mark))
+    admin.tool("pay")
+    for agent in CHAIN:
+        admin.grant("pay", agent)
+    run = user.run(wait=0)
+    before.wait_reached()
+
+    user.post(f"/api/runs/{run['id']}/pause")
+    before.open()
+    after.wait_reached()
+    assert tools.calls(to=mark) == []
+    after.open()
+    user.post(f"/api/runs/{run['id']}/resume")
+
+    assert (user.ended(run)["output"], len(tools.calls(to=mark))) == ("paid 3", 1)
+
+
 def test_the_token_dies_with_its_delegation(user, remote_leaf):
     leaf = remote_leaf(ask("Sure?"), done("Done"))
     run = user.run()

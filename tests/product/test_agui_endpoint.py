@@ -337,6 +337,7 @@ def test_a_client_from_before_1_0_is_not_sent_its_own_result(user, add_agent):
         ([said("")], {}),
         ([said(7)], {}),
         ([said("Hi", id="a\0")], {}),
+        ([said("Hi")], {"threadId": "a\0"}),
         ([said("Hi")], {"tools": [PAINT, PAINT]}),
         ([said("Hi")], {"tools": [PAINT | {"parameters": {"type": "colour"}}]}),
     ],

@@ -129,6 +129,10 @@ class RemoteAgent(AgentExecutor):
         self._app.routes.extend(create_jsonrpc_routes(self._handler, "/rpc", None, is_old))
         return self
 
+    @property
+    def routes(self):
+        return self._app.routes
+
     def stop(self):
         self._running.close()
 

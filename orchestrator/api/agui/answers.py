@@ -6,6 +6,7 @@ from orchestrator.api.agui import interrupts, threads
 from orchestrator.api.agui.tables import Thread
 from orchestrator.api.agui.wire import ClientMessage, Resume, RunAgentInput
 from orchestrator.api.services import Services
+from orchestrator.db.database import Tx
 from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import parsed
@@ -99,7 +100,10 @@ class Answers:
 
     async def _press(self, action: JsonObject) -> None:
         async with self._use.database.reading() as tx:
+            # In this order, so that a twin of this request cannot slip in between.
             pending = await threads.pending(tx, self._thread)
+            if await self._was_counted(tx, action):
+                return
         named = action.get("surfaceId")
         ids = [
             p.surface.id for p in pending if named in (*own_ids(p.surface), *drawn_ids(p.surface))
@@ -110,6 +114,14 @@ class Answers:
             )
         if ids:
             await self._submit(ids[0], action)
+
+    async def _was_counted(self, tx: Tx, action: JsonObject) -> bool:
+        """An agent may draw its next question under the same id. A press's time tells a repeat."""
+        if not action.get("timestamp"):
+            return False
+        answered = threads.surfaces_of(self._thread).filter_by(kind=Kind.AGENT)
+        responses = await tx.scalars(answered.with_only_columns(Surface.response))
+        return any(response and response["action"] == action for response in responses)
 
     async def _submit(self, surface_id: str, action: JsonObject) -> SurfaceStatus:
         """An answer to what others have settled is dropped, so that the thread can go on."""

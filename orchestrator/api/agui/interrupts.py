@@ -46,6 +46,8 @@ def interrupt(pending: Pending, view: SurfaceView, subagent_run_id: str | None) 
 
 def context_of(surface: Surface, payload: Json) -> JsonObject:
     if surface.kind is Kind.TOOL_APPROVAL:
+        if not isinstance(payload, dict):
+            raise Invalid('Answer with an object, such as {"approved": true}.')
         approval = parsed(_Approval, payload).dump()
         return {"confirmed": approval.pop("approved"), **approval}
     if surface.kind is Kind.OUTCOME_UNKNOWN:

@@ -8,7 +8,7 @@ from orchestrator.domain.content import MessageId
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model
 
-_ClientId = Annotated[str, StringConstraints(min_length=1, max_length=255)]
+_ClientId = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=255)]
 
 
 class _Open(Model):

@@ -6,7 +6,12 @@ from orchestrator.surfaces.a2ui.components import A2A_EXTENSION, MEDIA_TYPE, SUB
 from orchestrator.surfaces.a2ui.description import describe_answer
 from orchestrator.surfaces.a2ui.forms import for_schema, form
 from orchestrator.surfaces.a2ui.text import visible
-from orchestrator.surfaces.a2ui.validation import normalise, surface_id_of, surface_ids
+from orchestrator.surfaces.a2ui.validation import (
+    ids_with_buttons,
+    normalise,
+    surface_id_of,
+    surface_ids,
+)
 
 __all__ = [
     "A2A_EXTENSION",
@@ -18,6 +23,7 @@ __all__ = [
     "describe_answer",
     "for_schema",
     "form",
+    "ids_with_buttons",
     "normalise",
     "picker",
     "surface_id_of",

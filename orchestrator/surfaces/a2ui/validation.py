@@ -50,6 +50,11 @@ def surface_ids(envelopes: list[JsonObject]) -> list[str]:
     return [id for id in dict.fromkeys(map(surface_id_of, envelopes)) if id is not None]
 
 
+def ids_with_buttons(normalised: list[JsonObject]) -> list[str]:
+    updates = (each["updateComponents"] for each in normalised if "updateComponents" in each)
+    return [u["surfaceId"] for u in updates if any("action" in c for c in u["components"])]
+
+
 def normalise(envelopes: list[Json]) -> list[JsonObject]:
     """Each surface that is left standing: its creation, all its components, then its data.
 

@@ -32,7 +32,9 @@ class RemoteCanceller:
         for delay in _TRY_AFTER_SECONDS:
             await asyncio.sleep(delay)
             try:
-                remote = await self._cards.remote(url, headers | tracing.headers(run.traceparent))
+                remote = await self._cards.remote(
+                    run, url, headers | tracing.headers(run.traceparent)
+                )
                 await remote.cancel(task_id)
                 return
             except AgentFault as fault:

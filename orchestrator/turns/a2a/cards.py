@@ -8,6 +8,7 @@ import httpx
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.segments import AgentFault
+from orchestrator.runs.tables import Run
 from orchestrator.turns.a2a import faults, transport, wire
 from orchestrator.turns.a2a.remote import Endpoint, Remote
 
@@ -36,19 +37,20 @@ class _Card(wire.Shape):
 class Cards:
     def __init__(self, http: httpx.AsyncClient):
         self._http = http
-        self._known: dict[str, tuple[float, Endpoint]] = {}
+        self._known: dict[tuple[str, str, str], tuple[float, Endpoint]] = {}
 
-    async def remote(self, a2a_url: str, headers: Mapping[str, str]) -> Remote:
-        now = time.monotonic()
-        self._known = {url: kept for url, kept in self._known.items() if kept[0] > now}
-        if (kept := self._known.get(a2a_url)) is None:
+    async def remote(self, run: Run, a2a_url: str, headers: Mapping[str, str]) -> Remote:
+        """One address may give each caller its own card, which names that caller's `tenant`."""
+        now, key = time.monotonic(), (run.tenant_id, run.agent_id, a2a_url)
+        self._known = {each: kept for each, kept in self._known.items() if kept[0] > now}
+        if (kept := self._known.get(key)) is None:
             base = httpx.URL(a2a_url)
             try:
                 async with asyncio.timeout(transport.LOOKUP_SECONDS):
                     card = wire.read(_Card, await self._fetch(base, headers), "its card")
             except TimeoutError:
                 raise faults.Lost("did not send its card in time") from None
-            kept = self._known[a2a_url] = now + _KEEP_SECONDS, _endpoint(base, card)
+            kept = self._known[key] = now + _KEEP_SECONDS, _endpoint(base, card)
         return Remote(self._http, kept[1], headers)
 
     async def _fetch(self, base: httpx.URL, headers: Mapping[str, str]) -> Json:

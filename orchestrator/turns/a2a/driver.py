@@ -10,6 +10,7 @@ from contextlib import aclosing
 from orchestrator.db.database import Database
 from orchestrator.delegation.sends import Sends, Standing
 from orchestrator.domain.segments import AgentFault, Segment, SegmentRequest, Show
+from orchestrator.runs.tables import Run
 from orchestrator.turns.a2a import faults, outgoing, wire
 from orchestrator.turns.a2a.cards import Cards
 from orchestrator.turns.a2a.outcome import digest_of, outcome
@@ -33,10 +34,12 @@ class A2aDriver:
     async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
         sends = Sends(self._database, request.run_id, request.number)
         standing = await sends.standing()
+        async with self._database.reading() as tx:
+            run = await tx.get_one(Run, request.run_id)
         try:
             if standing.sent and not standing.task_id:
                 raise faults.in_doubt("The call broke off before the agent had named its task.")
-            remote = await self._cards.remote(request.url, request.headers)
+            remote = await self._cards.remote(run, request.url, request.headers)
             return await _Exchange(remote, sends, standing, request, show).segment(self._mcp_url)
         except AgentFault as fault:
             cause = without_secrets(fault.message, request)

@@ -60,19 +60,15 @@ def _question(message: wire.Message, used: list[Usage]) -> Question:
     prompt = message.text or "The agent needs your answer to go on."
     own = [envelope for part in message.parts if part.is_a2ui for envelope in part.envelopes]
     try:
-        if _pressable(own):
-            drawn = a2ui.normalise(own)
-            several = len(a2ui.surface_ids(_pressable(drawn))) > 1
-            return Question(prompt=prompt, envelopes=drawn, needs_surface_id=several)
+        # What cannot hold a button is never shown, and so need not be valid.
+        drawn = a2ui.normalise(own) if '"action":' in compact(own) else []
+        if pressable := a2ui.ids_with_buttons(drawn):
+            return Question(prompt=prompt, envelopes=drawn, needs_surface_id=len(pressable) > 1)
         envelopes = a2ui.text_input(new_id(), prompt)
     except ValueError as error:
         cause = f"The agent's question cannot be shown: {error}"
         raise AgentFault("agent_error", cause, used) from None
     return Question(prompt=prompt, envelopes=envelopes, reply_to={"askedInText": True})
-
-
-def _pressable(envelopes: list[Json]) -> list[Json]:
-    return [envelope for envelope in envelopes if '"action":' in compact(envelope)]
 
 
 def _usage(entries: Json) -> list[Usage]:

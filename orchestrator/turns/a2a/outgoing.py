@@ -50,7 +50,7 @@ def _in_words(answer: Answer) -> str:
 def _as_action(answer: Answer) -> JsonObject:
     """A2UI requires fields that our own API lets a client leave out."""
     given = answer.response["action"]
-    drawn = a2ui.surface_ids(answer.question.envelopes)
+    drawn = a2ui.ids_with_buttons(answer.question.envelopes)
     action = {
         "name": given["name"],
         "surfaceId": given["surfaceId"] if given.get("surfaceId") in drawn else drawn[0],
