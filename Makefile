@@ -10,7 +10,7 @@ PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install portal openapi demo test chaos lint format bench lock check-wheel
+.PHONY: help install portal openapi demo demo-node test chaos lint format bench lock check-npm check-wheel
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -25,8 +25,12 @@ openapi: $(INSTALLED) ## Update openapi.json from the routes
 demo: install ## Run a governed agent turn on real parts
 	$(BIN)/orchestrator demo $(ARGS)
 
+demo-node: install ## Run the TypeScript example on real parts
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(NPM) sdk/typescript run --silent example
+
 test: install $(FRAMEWORKS) ## Run the tests; ARGS="-k name" picks some
 	$(NPM) tests/node
+	$(NPM) sdk/typescript
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 chaos: $(INSTALLED) ## Kill every part under load, and check the guarantees; ARGS="--seed 7"
@@ -40,6 +44,7 @@ lint: $(INSTALLED) $(FRAMEWORKS) ## Check style, types and layers
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy portal/*.py
 	$(NPM) portal run --silent lint
+	$(NPM) sdk/typescript run --silent lint
 
 format: $(INSTALLED) ## Fix what ruff can
 	$(BIN)/ruff check --fix-only
@@ -54,6 +59,9 @@ lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 	$(UV) pip compile sdk/python/pyproject.toml --extra crewai --extra autogen --universal \
 		--python-version 3.11 --quiet --no-annotate --custom-compile-command "make lock" \
 		-o $(FRAMEWORKS_LOCK) $(ARGS)
+
+check-npm: $(INSTALLED) ## Run the manual's TypeScript from the packed SDK, outside the checkout
+	$(NPM) sdk/typescript run --silent test:installed
 
 check-wheel: | $(UV) ## Run the demo from a built wheel, outside the checkout
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \

@@ -1,0 +1,13 @@
+import ts from 'typescript-eslint';
+
+export default ts.config({ ignores: ['dist', '*.js'] }, ts.configs.strictTypeChecked, {
+  languageOptions: { parserOptions: { projectService: true } },
+  rules: {
+    '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+    '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+    '@typescript-eslint/no-floating-promises': [
+      'error',
+      { allowForKnownSafeCalls: [{ from: 'package', package: 'node:test', name: 'test' }] },
+    ],
+  },
+});

@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { ApiError, PlatformError } from '../errors.js';
+import { Connection } from './connection.js';
+import { segment } from './http.js';
+import type { Message, Run, RunEvent, RunStatus, Session, Trace } from './results.js';
+
+// Node's fetch gives up on an answer after 300 s.
+const LONGEST_WAIT_SECONDS = 240;
+const FIRST_PAUSE_MILLISECONDS = 100;
+const LONGEST_PAUSE_MILLISECONDS = 2000;
+
+export interface RunOptions {
+  sessionId?: string;
+  onBehalfOf?: string;
+  ifBusy?: 'reject' | 'enqueue' | 'interrupt';
+  idempotencyKey?: string;
+}
+
+export class Runs extends Connection {
+  startRun(agentId: string, input: string, options: RunOptions = {}): Promise<Run> {
+    const { idempotencyKey, ...fields } = options;
+    const headers = idempotencyKey ? { 'idempotency-key': idempotencyKey } : undefined;
+    return this.post('/api/runs', { agentId, input, ...fields }, { headers });
+  }
+
+  async getRun(runId: string): Promise<Run> {
+    return this.get(pathOf(runId));
+  }
+
+  /** The spans of the run and of all beneath it, as far as they have come. */
+  async getTrace(runId: string): Promise<Trace> {
+    return this.get(`${pathOf(runId)}/trace`);
+  }
+
+  /** Returns once it has ended or needs a person. Bound it with `AbortSignal.timeout`. */
+  async waitForRun(runId: string, { signal }: { signal?: AbortSignal } = {}): Promise<Run> {
+    for (;;) {
+      const params = { wait: LONGEST_WAIT_SECONDS };
+      const run = await this.get<Run>(pathOf(runId), { params, signal });
+      if (run.status !== 'queued' && run.status !== 'running') return run;
+    }
+  }
+
+  /** Newest first. */
+  listRuns(
+    filters: { status?: RunStatus; agentId?: string; sessionId?: string; limit?: number } = {},
+  ): Promise<Run[]> {
+    return this.list('/api/runs', filters);
+  }
+
+  async cancelRun(runId: string): Promise<Run> {
+    return this.post(`${pathOf(runId)}/cancel`);
+  }
+
+  async pauseRun(runId: string): Promise<Run> {
+    return this.post(`${pathOf(runId)}/pause`);
+  }
+
+  async resumeRun(runId: string): Promise<Run> {
+    return this.post(`${pathOf(runId)}/resume`);
+  }
+
+  listSessions(filters: { limit?: number } = {}): Promise<Session[]> {
+    return this.list('/api/sessions', filters);
+  }
+
+  async listMessages(sessionId: string): Promise<Message[]> {
+    return this.list(`/api/sessions/${segment(sessionId)}/messages`);
+  }
+
+  /**
+   * Each of the run's AG-UI events once, from its start to RUN_FINISHED or RUN_ERROR. A stream that
+   * breaks is taken up where it left off, unless the server stays away for `patienceSeconds`.
+   */
+  async *streamRun(
+    runId: string,
+    { patienceSeconds = 60, signal }: { patienceSeconds?: number; signal?: AbortSignal } = {},
+  ): AsyncGenerator<RunEvent> {
+    let lastId: string | undefined;
+    let pause = FIRST_PAUSE_MILLISECONDS;
+    let deadline: number | undefined = 0; // A server that was never there is not waited for.
+    for (;;) {
+      try {
+        const headers = lastId ? { 'last-event-id': lastId } : undefined;
+        for await (const sent of this.events(`${pathOf(runId)}/events`, { headers, signal })) {
+          [deadline, pause] = [undefined, FIRST_PAUSE_MILLISECONDS];
+          if (!sent) continue;
+          lastId = sent.id ?? lastId;
+          const event = JSON.parse(sent.data) as RunEvent;
+          yield event;
+          if (event.type === 'RUN_FINISHED' || event.type === 'RUN_ERROR') return;
+        }
+      } catch (error) {
+        deadline ??= performance.now() + patienceSeconds * 1000;
+        const isRefused = error instanceof ApiError && error.status < 500;
+        if (!(error instanceof PlatformError) || isRefused) throw error;
+        if (performance.now() >= deadline) throw error;
+      }
+      await sleep(pause, undefined, { signal });
+      pause = Math.min(pause * 2, LONGEST_PAUSE_MILLISECONDS);
+    }
+  }
+}
+
+function pathOf(runId: string): string {
+  return `/api/runs/${segment(runId)}`;
+}

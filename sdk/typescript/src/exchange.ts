@@ -1,0 +1,110 @@
+/** One request to an agent. Everything that belongs to a caller is here, never on the agent. */
+
+import type { Conversation } from './conversation.js';
+import { AgentError, publicError } from './errors.js';
+import type { PlatformMCPClient } from './mcp-client.js';
+import { msg } from './replies.js';
+import { type Checked, checked } from './responses.js';
+import {
+  AG_UI_INVOCATION,
+  type AgentTurnRequest,
+  type AgentTurnResponse,
+  type Skill,
+  type TokenUsage,
+  type Tool,
+} from './turns.js';
+import { newId } from './wire.js';
+
+export type Handler = (request: AgentTurnRequest) => AgentTurnResponse | Promise<AgentTurnResponse>;
+
+/** Gets the agent's messages, in pieces, as they come. */
+export interface Audience {
+  text(messageId: string, delta: string): void;
+  end(messageId: string): void;
+}
+
+export interface Setting {
+  sessionId: string;
+  signal: AbortSignal;
+  tools: Tool[];
+  skills: Skill[];
+  userId?: string;
+  overAgUi?: boolean;
+  mcp?: PlatformMCPClient;
+}
+
+// A symbol survives `{ ...request }`, and stays out of JSON.
+const EXCHANGE = Symbol('exchange');
+
+export function exchangeOf(request: AgentTurnRequest): Exchange {
+  const exchange = (request as { [EXCHANGE]?: Exchange })[EXCHANGE];
+  if (!exchange) throw new AgentError('Give onA2aMessage the request that the server made.');
+  return exchange;
+}
+
+export class Exchange {
+  readonly usage: TokenUsage[] = [];
+  lastMessageId?: string;
+  #streamed = '';
+
+  constructor(
+    readonly conversation: Conversation,
+    private readonly audience: Audience,
+    readonly setting: Setting,
+  ) {}
+
+  request(): AgentTurnRequest {
+    const { conversation } = this;
+    const { tools, skills, sessionId, userId, signal, overAgUi } = this.setting;
+    const request: AgentTurnRequest = {
+      messages: conversation.messages.map((message) => ({ ...message })),
+      turnNumber: conversation.turnNumber,
+      toolResults: conversation.results,
+      context: { ...conversation.context(), ...(overAgUi && { [AG_UI_INVOCATION]: true }) },
+      tools,
+      skills,
+      sessionId,
+      userId,
+      signal,
+      stream: (text) => this.#stream(text),
+    };
+    return Object.assign(request, { [EXCHANGE]: this });
+  }
+
+  /** Adds the response to the conversation. Throws only AgentError. */
+  async ask(handler: Handler): Promise<Checked> {
+    try {
+      return this.add(checked(await handler(this.request())));
+    } catch (error) {
+      throw this.setting.signal.aborted ? new AgentError('It was cancelled.') : publicError(error);
+    }
+  }
+
+  add(response: Checked): Checked {
+    const streamed = this.#streamed;
+    this.#endMessage();
+    const unseen = response.messages.filter(
+      ({ content }) => content && !(streamed && content.trim() === streamed.trim()),
+    );
+    for (const { content } of unseen) {
+      this.#stream(content);
+      this.#endMessage();
+    }
+    const messages = streamed ? [msg('assistant', streamed), ...unseen] : unseen;
+    if (response.tokenUsage) this.usage.push(response.tokenUsage);
+    this.conversation.add({ ...response, messages });
+    return { ...response, messages };
+  }
+
+  #stream(delta: string): void {
+    if (!delta) return;
+    if (!this.#streamed || !this.lastMessageId) this.lastMessageId = newId();
+    this.#streamed += delta;
+    this.audience.text(this.lastMessageId, delta);
+  }
+
+  #endMessage(): void {
+    if (this.#streamed && this.lastMessageId) this.audience.end(this.lastMessageId);
+    this.#streamed = '';
+  }
+}

@@ -1,0 +1,47 @@
+/** The TypeScript SDK of Agentic Orchestrator. */
+
+export { AgenticAgent } from './agent.js';
+export type { ClientOptions, Params, RequestOptions } from './client/connection.js';
+export { type Grant, PlatformClient } from './client/platform-client.js';
+export type * from './client/results.js';
+export type { RunOptions } from './client/runs.js';
+export type * from './declarations.js';
+export {
+  AgentError,
+  ApiError,
+  AuthenticationError,
+  ConflictError,
+  ForbiddenError,
+  InvalidRequestError,
+  NotFoundError,
+  PlatformError,
+  UnreachableError,
+} from './errors.js';
+export { type MCPClientOptions, PlatformMCPClient } from './mcp-client.js';
+export * from './replies.js';
+export { createServer, serve, type ServerOptions } from './server/app.js';
+export { TrustedPlatform } from './server/callers.js';
+export type { Envelope, Field, Fields, Option } from './surfaces/a2ui.js';
+export * from './surfaces/asking.js';
+export {
+  buildA2UIFromHITL,
+  buildApprovalSurface,
+  buildDeleteSurface,
+  buildParameterEditorSurface,
+  buildPlanSelectorSurface,
+  buildUserInputSurface,
+} from './surfaces/builders.js';
+export type {
+  AgentMessage,
+  AgentTurnRequest,
+  AgentTurnResponse,
+  HitlResponse,
+  NextAction,
+  Role,
+  Skill,
+  TokenUsage,
+  Tool,
+  ToolCall,
+  ToolResult,
+} from './turns.js';
+export type { JsonObject } from './wire.js';

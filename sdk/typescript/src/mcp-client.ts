@@ -1,0 +1,148 @@
+/** The platform's tools, for an agent that runs its own loop. */
+
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import {
+  addressOf,
+  asUnreachable,
+  authorization,
+  isEventStream,
+  serverEvents,
+} from './client/http.js';
+import { PlatformError, UnreachableError } from './errors.js';
+import type { Tool, ToolCall, ToolResult } from './turns.js';
+import { FORWARDED_HEADERS, isObject, type JsonObject, newId, parsed } from './wire.js';
+
+export const APPROVAL_PENDING = 'approval_pending';
+
+// The platform serves this version with no session, so each request stands alone.
+const PROTOCOL = {
+  'mcp-protocol-version': '2025-11-25',
+  accept: 'application/json, text/event-stream',
+  'content-type': 'application/json',
+};
+const RETRY_AFTER_SECONDS = [0.25, 0.5, 1, 2, 4, 8, 15, 30];
+// JSON-RPC's internal error: the platform is stopping, or its database is down.
+const TRY_AGAIN = -32603;
+
+export interface MCPClientOptions {
+  /** An agent key. */
+  token?: string;
+  /** Those of an A2A request. Only the delegation and trace headers are passed on. */
+  headers?: Headers | Record<string, string>;
+  signal?: AbortSignal;
+}
+
+interface ToolPage {
+  tools: { name: string; description?: string; inputSchema: JsonObject }[];
+  nextCursor?: string;
+}
+
+interface CallResult {
+  content: { type: string; text?: string }[];
+  structuredContent?: unknown;
+  isError?: boolean;
+}
+
+export class PlatformMCPClient {
+  readonly #url: string;
+  readonly #headers: Record<string, string>;
+  readonly #signal?: AbortSignal;
+
+  /** `url` ends in `/mcp`. */
+  constructor(url: string, { token, headers, signal }: MCPClientOptions = {}) {
+    const forwarded = [...new Headers(headers)].filter(([key]) => FORWARDED_HEADERS.includes(key));
+    this.#url = addressOf(url);
+    this.#headers = { ...PROTOCOL, ...authorization(token), ...Object.fromEntries(forwarded) };
+    this.#signal = signal;
+  }
+
+  async listTools(): Promise<Tool[]> {
+    const tools: Tool[] = [];
+    let cursor: string | undefined;
+    do {
+      const page = (await this.#request('tools/list', { cursor })) as ToolPage;
+      for (const { name, description = '', inputSchema } of page.tools) {
+        tools.push({ name, description, parameters: inputSchema });
+      }
+      cursor = page.nextCursor;
+    } while (cursor);
+    return tools;
+  }
+
+  /**
+   * A call that still needs a person has the error `approval_pending`: at once without `wait`.
+   * Repeat it with the same `idempotencyKey` to get its result.
+   */
+  async callTool(
+    name: string,
+    args: JsonObject = {},
+    { idempotencyKey = newId(), wait = true }: { idempotencyKey?: string; wait?: boolean } = {},
+  ): Promise<ToolResult> {
+    const _meta = {
+      'orchestrator/idempotencyKey': idempotencyKey,
+      'orchestrator/wait': wait ? undefined : false,
+      traceparent: this.#headers.traceparent,
+      tracestate: this.#headers.tracestate,
+    };
+    const result = await this.#request('tools/call', { name, arguments: args, _meta });
+    const { content, structuredContent: structured, isError } = result as CallResult;
+    const texts = content.filter(({ type }) => type === 'text').map(({ text }) => text);
+    const output = texts.length || !structured ? texts.join('\n') : JSON.stringify(structured);
+    const error = isError ? errorCode(output) : undefined;
+    return { toolCallId: idempotencyKey, name, output, structured, error };
+  }
+
+  /** Every call has a key, so it is safe to repeat while the platform restarts. */
+  async #request(method: string, params: JsonObject): Promise<unknown> {
+    const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
+    for (const seconds of RETRY_AFTER_SECONDS) {
+      try {
+        const reply = await this.#send(body);
+        if (isObject(reply)) {
+          if (!isObject(reply.error)) return reply.result;
+          const { code, message } = reply.error;
+          if (code !== TRY_AGAIN) throw new PlatformError(String(message), 'mcp_error');
+        }
+      } catch (error) {
+        if (!(asUnreachable(this.#url, error) instanceof UnreachableError)) throw error;
+      }
+      await sleep(seconds * 1000, undefined, { signal: this.#signal });
+    }
+    throw new UnreachableError(`No answer from ${this.#url}.`, 'unreachable');
+  }
+
+  /** Nothing if it is worth another try. */
+  async #send(body: string): Promise<unknown> {
+    const response = await fetch(this.#url, {
+      method: 'POST',
+      body,
+      headers: this.#headers,
+      signal: this.#signal,
+      redirect: 'manual',
+    });
+    if (response.status >= 500 || response.status === 429) return response.body?.cancel();
+    if (!response.ok) {
+      const said = (await response.text()).slice(0, 500);
+      throw new PlatformError(`/mcp answered ${response.status}: ${said}`, 'refused');
+    }
+    if (!isEventStream(response)) return response.json();
+    for await (const { data } of serverEvents(response)) {
+      const reply = parsed(data);
+      if (isObject(reply) && 'id' in reply) return reply;
+    }
+    return undefined;
+  }
+}
+
+/** Of a failed call, whose output is `{"error": {"code", "message"}}`. */
+export function errorCode(output: string): string {
+  const said = parsed(output);
+  const code = isObject(said) && isObject(said.error) && said.error.code;
+  return typeof code === 'string' ? code : 'tool_error';
+}
+
+export function failedCall({ id, name }: ToolCall, code: string, message: string): ToolResult {
+  const output = JSON.stringify({ error: { code, message } });
+  return { toolCallId: id, name, output, error: code };
+}

@@ -1,0 +1,168 @@
+/** A2A 1.0 and 0.3 over JSON-RPC. */
+
+import { z, ZodError } from 'zod';
+
+import type { AgenticAgent } from '../../agent.js';
+import { faultsOf, type JsonObject, newId } from '../../wire.js';
+import { eventStream, type Producer } from '../events.js';
+import { type Incoming, message, opening, resuming } from './input.js';
+import { Dialect, RpcError } from './protocol.js';
+import { TaskStore } from './store.js';
+import { LiveTask } from './task.js';
+import { type Caller, Work } from './work.js';
+
+const LEGACY_METHODS = new Map([
+  ['message/send', 'SendMessage'],
+  ['message/stream', 'SendStreamingMessage'],
+  ['tasks/get', 'GetTask'],
+  ['tasks/cancel', 'CancelTask'],
+  ['tasks/resubscribe', 'SubscribeToTask'],
+]);
+
+const call = z.object({
+  jsonrpc: z.literal('2.0'),
+  id: z.union([z.string(), z.number()]).nullable().default(null),
+  method: z.string(),
+  params: z.unknown().optional(),
+});
+
+const historyLength = z.int().min(0).optional();
+const naming = z.object({ id: z.string(), historyLength });
+const sending = z.object({
+  message,
+  configuration: z
+    .object({
+      returnImmediately: z.boolean().optional(),
+      blocking: z.boolean().optional(),
+      historyLength,
+    })
+    .nullish(),
+});
+
+export class A2aEndpoint {
+  readonly #tasks = new TaskStore();
+
+  /** With `mcpUrl`, no message can name another place for the agent's calls. */
+  constructor(
+    private readonly agent: AgenticAgent,
+    private readonly mcpUrl?: string,
+  ) {}
+
+  readonly answer = async (body: unknown, headers: Headers, userId?: string): Promise<Response> => {
+    const { data: request } = call.safeParse(body);
+    const reply = (fields: JsonObject) => ({ jsonrpc: '2.0', id: request?.id ?? null, ...fields });
+    try {
+      if (body === undefined) throw new RpcError('notJson', 'The body is not JSON.');
+      if (!request) throw new RpcError('invalidRequest', 'Send one JSON-RPC 2.0 request.');
+      const result = await this.#call(request.method, request.params, { headers, userId });
+      if (typeof result !== 'function') return Response.json(reply({ result }));
+      return eventStream((send, gone) => result((event) => send(reply({ result: event })), gone));
+    } catch (thrown) {
+      const error =
+        thrown instanceof ZodError ? new RpcError('invalidParams', faultsOf(thrown)) : thrown;
+      if (!(error instanceof RpcError)) throw error;
+      return Response.json(reply({ error: { code: error.code, message: error.message } }));
+    }
+  };
+
+  async #call(method: string, params: unknown, caller: Caller): Promise<JsonObject | Producer> {
+    const version = caller.headers.get('a2a-version') || '0.3';
+    if (!/^(1\.|0\.3)/.test(version)) throw new RpcError('wrongVersion', 'Use A2A 1.0 or 0.3.');
+    const dialect = new Dialect(LEGACY_METHODS.has(method));
+    const named = () => this.#tasks.get(ownerOf(caller), naming.parse(params).id);
+    switch (LEGACY_METHODS.get(method) ?? method) {
+      case 'SendMessage': {
+        const { message: said, configuration: wanted } = sending.parse(params);
+        const task = this.#start(said, caller);
+        if (!wanted?.returnImmediately && wanted?.blocking !== false) await task.follow();
+        return dialect.sent(task, task.snapshot(wanted?.historyLength));
+      }
+      case 'SendStreamingMessage':
+        return following(this.#start(sending.parse(params).message, caller), dialect);
+      case 'SubscribeToTask': {
+        const task = named();
+        if (task.hasEnded) throw new RpcError('unsupported', 'The task has ended. Get it.');
+        return following(task, dialect);
+      }
+      case 'GetTask': {
+        const task = named();
+        return dialect.task(task, task.snapshot(naming.parse(params).historyLength));
+      }
+      case 'CancelTask': {
+        const task = named();
+        if (task.hasEnded) throw new RpcError('notCancelable', 'The task has ended.');
+        task.rest('canceled');
+        task.cancellation.abort();
+        return dialect.task(task, task.snapshot());
+      }
+      default:
+        throw refusalOf(method);
+    }
+  }
+
+  #start(said: Incoming, caller: Caller): LiveTask {
+    const owner = ownerOf(caller);
+    const task = said.taskId ? this.#resumed(said.taskId, said, owner) : this.#new(said, owner);
+    // By its id, a caller who lost the connection learns that the message arrived.
+    task.history = [
+      ...task.history,
+      { messageId: said.messageId, role: 'user', parts: said.parts },
+    ];
+    this.#tasks.admit(owner, task);
+    const work = new Work(this.agent, task, said, caller);
+    // Later, so that the caller follows the task from before its first word.
+    setImmediate(() => void work.run(this.mcpUrl ?? said.governance.mcpUrl));
+    return task;
+  }
+
+  #new(said: Incoming, owner: string): LiveTask {
+    const before = this.#tasks.lastReplyIn(owner, said.contextId ?? '');
+    const conversation = opening(said, before?.conversation);
+    const task = new LiveTask(newId(), said.contextId || newId(), conversation);
+    // Two strangers may make up the same context id, so only one of ours has a memory.
+    task.isRemembered = !!before || !said.contextId;
+    return task;
+  }
+
+  #resumed(id: string, said: Incoming, owner: string): LiveTask {
+    const carried = said.governance.continuation;
+    if (carried && !this.#tasks.has(owner, id)) {
+      const task = new LiveTask(id, said.contextId || newId(), resuming(said, carried));
+      return Object.assign(task, { isResumed: true });
+    }
+    const { status, contextId, conversation, history, isRemembered } = this.#tasks.get(owner, id);
+    if (status.state !== 'input-required') {
+      throw new RpcError('unsupported', 'The task asks for no input. Send no `taskId`.');
+    }
+    if (said.contextId && said.contextId !== contextId) {
+      throw new RpcError('invalidParams', `That task belongs to the context ${contextId}.`);
+    }
+    const task = new LiveTask(id, contextId, resuming(said, carried ?? conversation));
+    return Object.assign(task, { history, isRemembered, isResumed: true });
+  }
+}
+
+/** The user whom the platform vouches for, and the Authorization header. */
+function ownerOf({ userId, headers }: Caller): string {
+  return JSON.stringify([userId, headers.get('authorization')]);
+}
+
+function following(task: LiveTask, dialect: Dialect): Producer {
+  return (send, gone) => {
+    send(dialect.sent(task, task.snapshot()));
+    return task.follow((update) => send(dialect.update(task, update)), gone);
+  };
+}
+
+function refusalOf(method: string): RpcError {
+  if (/pushNotificationConfig/i.test(method)) {
+    return new RpcError('noPush', 'Subscribe to the task instead.');
+  }
+  if (method === 'ListTasks') {
+    return new RpcError('unsupported', 'A task is shown only to a caller who has its id.');
+  }
+  if (method === 'GetExtendedAgentCard' || method === 'agent/getAuthenticatedExtendedCard') {
+    return new RpcError('unsupported', 'This agent has only its ordinary card.');
+  }
+  return new RpcError('noSuchMethod', 'A2A has no such method.');
+}

@@ -1,0 +1,93 @@
+/** The routes of an agent, and listening on a port. */
+
+import { serve as listen, type ServerType } from '@hono/node-server';
+import { type Context, Hono } from 'hono';
+import { ZodError } from 'zod';
+
+import { AgenticAgent } from '../agent.js';
+import { ApiError, PlatformError } from '../errors.js';
+import { faultsOf, parsed } from '../wire.js';
+import { A2aEndpoint } from './a2a/endpoint.js';
+import { turn } from './agui.js';
+import { runInput } from './agui-input.js';
+import type { TrustedPlatform } from './callers.js';
+import { card } from './card.js';
+import { eventStream } from './events.js';
+
+const MAX_BODY_BYTES = 64 * 2 ** 20;
+
+export interface ServerOptions {
+  /** Refuses every turn that this platform has not signed. */
+  onlyFrom?: TrustedPlatform;
+}
+
+/** AG-UI at `/ag-ui`, A2A at `/`, the card under `/.well-known/`, and `/health`. */
+export function createServer(agent: AgenticAgent, { onlyFrom }: ServerOptions = {}): Hono {
+  if (!(agent instanceof AgenticAgent)) {
+    throw new TypeError('Give an instance of an AgenticAgent, as in createServer(new MyAgent()).');
+  }
+  const app = new Hono();
+  app.get('/health', (c) =>
+    c.json({ status: 'healthy', name: agent.name, version: agent.version }),
+  );
+  app.on('GET', ['/.well-known/agent.json', '/.well-known/agent-card.json'], (c) =>
+    c.json(card(agent, c.req.url.slice(0, c.req.url.indexOf('/.well-known/')))),
+  );
+
+  const checking = (answer: Answer) => async (c: Context) => {
+    try {
+      const { headers } = c.req.raw;
+      const userId = await onlyFrom?.verify(headers, agent.name);
+      return await answer(parsed(await bodyOf(c.req.raw)), headers, userId);
+    } catch (error) {
+      if (!(error instanceof PlatformError)) throw error;
+      // Any error but our own refusal means that the platform's keys could not be fetched.
+      const status = error instanceof ApiError ? error.status : 503;
+      return Response.json({ code: error.code, detail: error.detail }, { status });
+    }
+  };
+  app.post('/ag-ui', checking(agUi(agent)));
+  const mcpUrl = onlyFrom && `${onlyFrom.url}/mcp`;
+  if (agent.supportsA2a) app.post('/', checking(new A2aEndpoint(agent, mcpUrl).answer));
+  return app;
+}
+
+/** Listens on loopback, unless `host` or AGENTIC_HOST says otherwise. AGENTIC_PORT wins. */
+export function serve(
+  agent: AgenticAgent,
+  options: ServerOptions & { port?: number; host?: string } = {},
+): ServerType {
+  const hostname = options.host || process.env.AGENTIC_HOST || '127.0.0.1';
+  const port = Number(process.env.AGENTIC_PORT || (options.port ?? 8000));
+  const { fetch } = createServer(agent, options);
+  // The author's own code shares this process, and its Request and Response.
+  return listen({ fetch, hostname, port, overrideGlobalObjects: false }, (address) =>
+    console.log(`${agent.name} listens on http://${hostname}:${address.port}`),
+  );
+}
+
+type Answer = (body: unknown, headers: Headers, userId?: string) => Response | Promise<Response>;
+
+function agUi(agent: AgenticAgent): Answer {
+  return (body, _, userId) => {
+    try {
+      return eventStream(turn(agent, runInput.parse(body), userId));
+    } catch (error) {
+      if (!(error instanceof ZodError)) throw error;
+      const fault = body === undefined ? 'The body is not JSON' : faultsOf(error);
+      throw new ApiError(`That is no AG-UI RunAgentInput. ${fault}.`, 'invalid_request', 422);
+    }
+  };
+}
+
+async function bodyOf(request: Request): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (request.body ?? []) as AsyncIterable<Uint8Array>) {
+    chunks.push(chunk);
+    if ((size += chunk.length) > MAX_BODY_BYTES) {
+      throw new ApiError(`A request may have ${MAX_BODY_BYTES / 2 ** 20} MiB.`, 'too_large', 413);
+    }
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}

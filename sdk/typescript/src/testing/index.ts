@@ -1,0 +1,5 @@
+/** Testing an agent with no platform: in the test's own process, or over HTTP. */
+
+export { type ContractOptions, type ContractResult, ContractTestSuite } from './contract.js';
+export { MockPlatform, type PendingSurface, RunFailedError } from './mock-platform.js';
+export type { RecordedCall, ToolHandler, ToolOptions } from './mock-tools.js';

@@ -1,0 +1,92 @@
+/** What `onTurn` is given, and what it returns. */
+
+import type { JsonObject } from './wire.js';
+
+export const ROLES = ['system', 'developer', 'user', 'assistant', 'tool'] as const;
+export const HITL_RESPONSE = 'hitl_response';
+export const AG_UI_INVOCATION = '_ag_ui_invocation';
+
+export type Role = (typeof ROLES)[number];
+export type NextAction = 'done' | 'await_tool_results' | 'await_approval';
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  arguments: JsonObject;
+}
+
+export interface ToolResult {
+  toolCallId: string;
+  name: string;
+  output: string;
+  structured?: unknown;
+  /** The code of a failed call, such as `denied` or `rejected`. `output` then says why. */
+  error?: string;
+}
+
+export interface AgentMessage {
+  role: Role;
+  content: string;
+  /** The AG-UI content parts, where the message holds more than text. */
+  parts?: JsonObject[];
+  toolCalls?: ToolCall[];
+  toolCallId?: string;
+}
+
+/** One that the agent may call. */
+export interface Tool {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+}
+
+export interface Skill {
+  name: string;
+  version: number;
+  instructions: string;
+}
+
+export interface TokenUsage {
+  inputTokens?: number;
+  outputTokens?: number;
+  totalTokens?: number;
+  provider?: string;
+  model?: string;
+}
+
+/** A person's answer. `action.context` holds what the surface's button submits. */
+export interface HitlResponse {
+  action: { kind?: string; name: string; surfaceId?: string; context: JsonObject };
+  dataModel?: JsonObject | null;
+  respondedBy?: string;
+  respondedAt?: string;
+}
+
+export interface AgentTurnRequest {
+  /** The whole conversation so far. The platform keeps it. */
+  messages: AgentMessage[];
+  /** Counts from 0 in each run. */
+  turnNumber: number;
+  /** One for each call of the turn before, in their order. */
+  toolResults: ToolResult[];
+  /** The state patches so far, and `hitl_response` after a pause. */
+  context: JsonObject & { hitl_response?: HitlResponse };
+  tools: Tool[];
+  skills: Skill[];
+  sessionId: string;
+  /** Known only to a server that checks its callers, with `onlyFrom`. */
+  userId?: string;
+  /** Aborted once nobody waits for this turn. Hand it to your model's client. */
+  signal: AbortSignal;
+  /** Shows the next piece of the reply at once. Returning the whole does not repeat it. */
+  stream: (text: string) => void;
+}
+
+export interface AgentTurnResponse {
+  /** Only what this turn adds. */
+  messages?: AgentMessage[];
+  toolCalls?: ToolCall[];
+  nextAction?: NextAction;
+  statePatch?: JsonObject;
+  tokenUsage?: TokenUsage;
+}

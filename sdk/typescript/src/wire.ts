@@ -1,0 +1,46 @@
+/** The names that the SDK and the platform share, and the base of what they exchange. */
+
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+
+export type JsonObject = Record<string, unknown>;
+
+export const GOVERNANCE = 'urn:agentic-platform:governance:v1';
+export const SUBMIT = 'urn:a2ui:submit';
+export const PLATFORM_TOKEN_HEADER = 'x-platform-token';
+export const DELEGATION_TOKEN_HEADER = 'x-delegation-token';
+export const FORWARDED_HEADERS = [
+  DELEGATION_TOKEN_HEADER,
+  'x-effective-tool-grants',
+  'x-delegation-chain',
+  'traceparent',
+  'tracestate',
+];
+
+export function newId(): string {
+  return randomUUID().replaceAll('-', '');
+}
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export const jsonObject = z.custom<JsonObject>(isObject, 'expected an object');
+
+/** Undefined where the text is not JSON. */
+export function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function asText(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value ?? null);
+}
+
+export function faultsOf(error: z.ZodError): string {
+  const faults = error.issues.slice(0, 5);
+  return faults.map(({ path, message }) => [...path.map(String), message].join(': ')).join('; ');
+}
