@@ -25,6 +25,9 @@ openapi: $(INSTALLED) ## Update openapi.json from the routes
 demo: install ## Run a governed agent turn on real parts
 	$(BIN)/orchestrator demo $(ARGS)
 
+demo-sre: $(INSTALLED) ## Run the incident example on real parts
+	$(BIN)/python examples/sre-incident-agent/demo.py
+
 demo-node: install ## Run the TypeScript example on real parts
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(NPM) sdk/typescript run --silent example
 

@@ -1,0 +1,2 @@
+entry: agent.py
+port: 8400
