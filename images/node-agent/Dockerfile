@@ -1,0 +1,20 @@
+# From the repository's root:
+#   docker build -f images/node-agent/Dockerfile -t agentic-platform/node-agent:0.1.0 .
+FROM node:22-slim AS build
+WORKDIR /sdk
+COPY sdk/typescript .
+RUN npm install && npm pack
+WORKDIR /installed
+RUN npm init -y && npm install --omit=dev /sdk/agentic-platform-sdk-*.tgz
+
+FROM node:22-slim
+# Node looks here from /app, and an `npm install` there leaves it alone.
+COPY --from=build /installed/node_modules /node_modules
+RUN install -d -o node -g node /app
+USER 1000
+WORKDIR /app
+ENV AGENTIC_HOST=0.0.0.0 AGENTIC_PORT=8000
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
+  CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.AGENTIC_PORT}/health`).then((r) => process.exit(r.ok ? 0 : 1), () => process.exit(1))"]
+CMD ["node", "dist/agent.js"]
