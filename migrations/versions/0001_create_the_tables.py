@@ -838,6 +838,7 @@ def upgrade() -> None:
         sa.Column("requirements", sa.JSON(), nullable=False),
         sa.Column("escalated_seconds", sa.Double(), nullable=False),
         sa.Column("audience", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("asked", sa.ARRAY(sa.Text()), nullable=False),
         sa.Column(
             "status",
             sa.Enum(
@@ -896,6 +897,12 @@ def upgrade() -> None:
     op.create_index(op.f("surfaces_run_id_idx"), "surfaces", ["run_id"], unique=False)
     op.create_index(
         op.f("surfaces_tenant_id_seq_idx"), "surfaces", ["tenant_id", "seq"], unique=False
+    )
+    op.create_index(
+        op.f("surfaces_tenant_id_status_expires_at_seq_idx"),
+        "surfaces",
+        ["tenant_id", "status", "expires_at", "seq"],
+        unique=False,
     )
     op.create_index(
         op.f("surfaces_tenant_id_status_seq_idx"),

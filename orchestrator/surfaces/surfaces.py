@@ -18,7 +18,7 @@ from orchestrator.domain.temporal import Wait
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.runs import stream
 from orchestrator.runs.tables import Run
-from orchestrator.surfaces import views
+from orchestrator.surfaces import inbox, views
 from orchestrator.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
 
 
@@ -63,7 +63,7 @@ class Surfaces:
             created_at=opened,
             expires_at=min(expires, (question and question.expires_at) or expires),
         )
-        surface.audience = _audience(surface)
+        _address(surface)
         tx.add(surface)
         run.pending_surfaces += 1
         data = {"expiresAt": surface.expires_at.isoformat(), "chain": run.chain}
@@ -85,7 +85,7 @@ class Surfaces:
         for stage in stages:
             if surface.escalated_seconds < stage <= age:
                 surface.escalated_seconds = stage
-                surface.audience = _audience(surface)
+                _address(surface)
                 audit(tx, run, surface, EventType.SURFACE_ESCALATE, SYSTEM, {"afterSeconds": stage})
                 await publish(tx, run, surface)
         left = (surface.expires_at - moment).total_seconds()
@@ -162,6 +162,7 @@ def audit(
     )
 
 
-def _audience(surface: Surface) -> list[str]:
+def _address(surface: Surface) -> None:
     asked = (r.audience(surface.escalated_seconds) for r in surface.requirements)
-    return sorted({f"user:{surface.owner_id}"}.union(*asked))
+    surface.audience = sorted({f"user:{surface.owner_id}"}.union(*asked))
+    surface.asked = inbox.asked(surface)

@@ -64,6 +64,7 @@ class Surface(Table):
     __table_args__ = (
         Index(None, "tenant_id", "seq"),
         Index(None, "tenant_id", "status", "seq"),
+        Index(None, "tenant_id", "status", "expires_at", "seq"),
         Index(None, "run_id"),
         Index(None, "root_run_id"),
         Index(None, "audience", postgresql_using="gin"),
@@ -88,6 +89,8 @@ class Surface(Table):
     escalated_seconds: Mapped[float]
     audience: Mapped[list[str]]
     """The labels of those who see it: the run's owner, and whoever has been asked so far."""
+    asked: Mapped[list[str]]
+    """The labels of those who may answer, each with the conditions on it. See `inbox`."""
 
     status: Mapped[SurfaceStatus]
     choice: Mapped[Choice | None]

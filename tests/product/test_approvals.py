@@ -155,6 +155,7 @@ def test_an_approval_escalates_in_stages_and_then_expires(admin, user, pay, appr
 
     assert director.pending(run) == []
     (surface,) = manager.pending(run)
+    assert [entry["id"] for entry in manager.items("/api/inbox")] == [surface["id"]]
     director.approve(surface, expect=403)
     manager.approve(surface)
     assert [e["data"]["afterSeconds"] for e in admin.audit(run, type="surface:escalate")] == [0.5]

@@ -27,6 +27,7 @@ def test_only_the_runs_owner_answers_and_the_call_is_audited(admin, user):
 
     (surface,) = user.pending(run)
     assert surface["kind"] == "client_tool"
+    assert user.items("/api/inbox") == admin.items("/api/inbox", everyones=True) == []
     assert surface["toolCall"] == {"name": "paint", "arguments": {"colour": "red"}}
     assert admin.answer(surface, result="forged", expect=403)["code"] == "not_an_approver"
     user.answer(surface, confirmed=True, expect=422)

@@ -1,16 +1,17 @@
 from typing import Annotated
 
 from fastapi import Query
-from sqlalchemy import false, select
+from sqlalchemy import false, func, select
 
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
 from orchestrator.db.paging import Paging, page
+from orchestrator.domain.model import Model
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run
-from orchestrator.surfaces import views
+from orchestrator.surfaces import briefing, inbox, views
 from orchestrator.surfaces.submissions import Submission
 from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
 from orchestrator.surfaces.views import SurfaceView
@@ -22,6 +23,14 @@ class SurfaceQuery(Paging):
     status: SurfaceStatus | None = None
     kind: Kind | None = None
     run_id: str | None = None
+
+
+class InboxQuery(Paging):
+    everyones: bool = False
+
+
+class InboxCount(Model):
+    count: int
 
 
 @router.get("/surfaces")
@@ -51,3 +60,30 @@ async def get_surface(use: Use, actor: Actor, id: str) -> SurfaceView:
 async def resolve_surface(use: Use, actor: Actor, id: str, body: Submission) -> SurfaceView:
     """The surface stays pending until it has its quorum. Safe to repeat."""
     return await use.resolver.resolve(actor, id, body)
+
+
+@router.get("/inbox")
+async def list_inbox(
+    use: Use, actor: Actor, wanted: Annotated[InboxQuery, Query()]
+) -> Listing[inbox.InboxEntry]:
+    """What waits for your answer, soonest expiry first. `everyones`: all that you may see."""
+    async with use.database.reading() as tx:
+        query = (
+            inbox.open_to_people(actor) if wanted.everyones else await inbox.waiting_for(tx, actor)
+        )
+        found = await inbox.most_urgent(tx, actor, query, wanted)
+    return Listing(items=found.items, next_cursor=found.next_cursor)
+
+
+@router.get("/inbox/count")
+async def count_inbox(use: Use, actor: Actor) -> InboxCount:
+    async with use.database.reading() as tx:
+        waiting = await inbox.waiting_for(tx, actor)
+        counted = await tx.execute(waiting.with_only_columns(func.count()))
+        return InboxCount(count=counted.scalar_one())
+
+
+@router.get("/surfaces/{id}/briefing")
+async def get_briefing(use: Use, actor: Actor, id: str) -> briefing.Briefing:
+    async with use.database.reading() as tx:
+        return await briefing.brief(tx, actor, id)

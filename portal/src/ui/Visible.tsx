@@ -10,10 +10,19 @@ export function Visible({ text }: { text: string }) {
           piece
         ) : (
           <span key={n} className="hidden-character" title="An invisible character">
-            U+{piece.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}
+            {nameOf(piece)}
           </span>
         ),
       )}
     </bdi>
   );
+}
+
+/** The same, for a place that takes only a string. */
+export function spelledOut(text: string): string {
+  return text.replace(new RegExp(HIDDEN, "gu"), (character) => `⟨${nameOf(character)}⟩`);
+}
+
+function nameOf(character: string): string {
+  return `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
 }

@@ -1,0 +1,115 @@
+import { useState, type ComponentProps } from "react";
+import { Button } from "../../ui/Button";
+import { Dialog } from "../../ui/Dialog";
+import { Field } from "../../ui/Field";
+import { Failure } from "../../ui/states";
+import { spelledOut, Visible } from "../../ui/Visible";
+import { objectOf, type Argument } from "./answering";
+import { Arguments } from "./Arguments";
+
+interface Props {
+  given: Argument[];
+  error: unknown;
+  onApprove: (editedArgs: string) => void;
+  onClose: () => void;
+}
+
+export function EditDialog({ given, error, onApprove, onClose }: Props) {
+  const [typed, setTyped] = useState(new Map<string, string>());
+  const fields = given.map((argument) => {
+    const text = typed.get(argument.name) ?? textOf(argument);
+    // What was not touched is sent as it came, to the last digit and line ending.
+    const value = text === textOf(argument) ? argument.value : jsonOf(argument, text);
+    return { argument, text, value };
+  });
+  const changes = fields.flatMap(({ argument: { name, value: beforeEdit }, value }) =>
+    value === undefined || value === beforeEdit ? [] : [{ name, value, beforeEdit }],
+  );
+  const isReady = changes.length > 0 && fields.every(({ value }) => value !== undefined);
+  const members = fields.flatMap(({ argument, value }): [string, string][] =>
+    value ? [[argument.name, value]] : [],
+  );
+  return (
+    <Dialog title="Edit the arguments" onClose={onClose}>
+      {fields.map(({ argument, text, value }) => (
+        <Field
+          key={argument.name}
+          label={<Visible text={argument.name + (argument.required ? "" : " (optional)")} />}
+          hint={value === undefined ? <span className="fault">{remedy(argument)}</span> : argument.description}
+        >
+          <Input
+            argument={argument}
+            value={text}
+            aria-invalid={value === undefined}
+            onChange={({ target }) => setTyped(new Map(typed).set(argument.name, target.value))}
+          />
+        </Field>
+      ))}
+      {changes.length > 0 && (
+        <section className="stack tight" aria-label="Your changes">
+          <h3>Your changes</h3>
+          <Arguments shown={changes} />
+        </section>
+      )}
+      <Failure error={error} />
+      <p className="muted">The changed call is checked afresh, and earlier votes no longer count.</p>
+      <div className="row choices">
+        <Button kind="primary" disabled={!isReady} onClick={() => onApprove(objectOf(members))}>
+          Approve with changes
+        </Button>
+        <Button onClick={onClose}>Cancel</Button>
+      </div>
+    </Dialog>
+  );
+}
+
+type Control = ComponentProps<"input"> & ComponentProps<"select"> & ComponentProps<"textarea">;
+
+function Input({ argument, ...control }: { argument: Argument } & Control) {
+  const { type, value, required } = argument;
+  const options = optionsOf(argument);
+  if (options.length) {
+    return (
+      <select {...control}>
+        {(!required || value === null) && <option value="">Left out</option>}
+        {[...new Set(value === null ? options : [...options, value])].map((json) => (
+          <option key={json} value={json}>
+            {spelledOut(json.startsWith('"') ? (JSON.parse(json) as string) : json)}
+          </option>
+        ))}
+      </select>
+    );
+  }
+  if (isNumber(argument)) return <input inputMode="decimal" {...control} />;
+  const text = String(control.value);
+  const rows = Math.min(10, text.split("\n").length + Math.floor(text.length / 60));
+  return <textarea rows={rows} className={type === "string" ? "" : "mono"} {...control} />;
+}
+
+const isNumber = ({ type }: Argument) => type === "number" || type === "integer";
+const isText = (argument: Argument) => argument.type === "string" && !argument.options.length;
+const optionsOf = ({ type, options }: Argument) =>
+  !options.length && type === "boolean" ? ["true", "false"] : options;
+
+function remedy(argument: Argument): string {
+  if (isNumber(argument)) return "Enter a number, with a point for decimals and no separators.";
+  return 'Enter JSON, such as "text", ["a", "b"] or {"key": 1}.';
+}
+
+function textOf(argument: Argument): string {
+  const { value } = argument;
+  if (value === null) return "";
+  return isText(argument) ? ((JSON.parse(value) as string | null) ?? "") : value;
+}
+
+/** Null leaves the argument out. Undefined: the text is no value for it. */
+function jsonOf(argument: Argument, text: string): string | null | undefined {
+  if (!text && !argument.required) return null;
+  if (isText(argument)) return JSON.stringify(text);
+  try {
+    const parsed: unknown = JSON.parse(text);
+    return isNumber(argument) && typeof parsed !== "number" ? undefined : text.trim();
+  } catch {
+    return undefined;
+  }
+}

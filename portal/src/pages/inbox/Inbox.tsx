@@ -1,0 +1,112 @@
+import { ArrowLeft, ArrowRight, CheckCheck, MessageCircleQuestion, ShieldAlert, ShieldCheck } from "lucide-react";
+import { Link, NavLink, useLocation, useParams, useSearchParams } from "react-router";
+import { api, type Schemas } from "../../api/client";
+import { useList } from "../../api/queries";
+import { Badge } from "../../ui/Badge";
+import { Page } from "../../ui/Page";
+import { Empty } from "../../ui/states";
+import { Paged } from "../../ui/Table";
+import { When } from "../../ui/time";
+import { Visible } from "../../ui/Visible";
+import { REFRESH_MS } from "./answering";
+import { StandingApprovals } from "./StandingApprovals";
+import { SurfaceCard } from "./SurfaceCard";
+
+type Entry = Schemas["InboxEntry"];
+
+const VIEWS = { "": "For me", all: "All waiting", standing: "Standing" };
+
+export function Waiting() {
+  const { data } = api.useQuery("get", "/api/inbox/count", {}, { refetchInterval: REFRESH_MS });
+  return data?.count ? <Badge tone="accent">{data.count.toLocaleString("en")}</Badge> : null;
+}
+
+export function Inbox() {
+  const { id } = useParams();
+  const view = useSearchParams()[0].get("view") ?? "";
+  const views = (
+    <nav className="views" aria-label="Views">
+      {Object.entries(VIEWS).map(([name, label]) => (
+        <Link key={name} to={`/inbox${name && `?view=${name}`}`} aria-current={name === view}>
+          {label}
+        </Link>
+      ))}
+    </nav>
+  );
+  return (
+    <div className={`inbox ${id ? "with-card" : ""}`}>
+      <Page title="Inbox" about="Approvals and questions, the most urgent first." actions={views}>
+        {view === "standing" ? <StandingApprovals /> : <Requests id={id} everyones={view === "all"} />}
+      </Page>
+    </div>
+  );
+}
+
+/** The list moves as requests come and go, so its rows only open a card, which stays put. */
+function Requests({ id, everyones }: { id: string | undefined; everyones: boolean }) {
+  const list = useList<Entry>("/api/inbox", { everyones }, REFRESH_MS);
+  const { search } = useLocation();
+  const next = list.items.find((_, n) => list.items[n - 1]?.id === id) ?? list.items[0];
+  const empty = (
+    <Empty icon={CheckCheck} title={everyones ? "Nothing is waiting" : "Nothing waits for you"}>
+      When an agent needs an approval or an answer, it appears here.
+    </Empty>
+  );
+  return (
+    <div className="requests">
+      {id && (
+        <section className="stack opened" aria-label="Request">
+          <SurfaceCard id={id} />
+          <div className="row spread">
+            <Link className="button quiet" to={`/inbox${search}`}>
+              <ArrowLeft aria-hidden /> Back to the list
+            </Link>
+            {next && next.id !== id && (
+              <Link className="button quiet" to={`/surfaces/${next.id}${search}`}>
+                Next request <ArrowRight aria-hidden />
+              </Link>
+            )}
+          </div>
+        </section>
+      )}
+      <div className="stack listed">
+        <Paged list={list} empty={empty}>
+          {(entries) => (
+            <ul className="card flush" aria-label="Waiting">
+              {entries.map((entry) => (
+                <Row key={entry.id} entry={entry} search={search} />
+              ))}
+            </ul>
+          )}
+        </Paged>
+      </div>
+    </div>
+  );
+}
+
+function Row({ entry, search }: { entry: Entry; search: string }) {
+  const [Icon, title] = heading(entry);
+  return (
+    <li>
+      <NavLink to={`/surfaces/${entry.id}${search}`} className={`entry ${entry.kind}`}>
+        <Icon aria-hidden />
+        <strong>
+          <Visible text={title} />
+        </strong>
+        <When at={entry.expiresAt} ahead="left" />
+        <span>
+          <Visible text={entry.preview} />
+        </span>
+        <small>
+          <Visible text={`${entry.agentId}, for ${entry.requestedBy}`} />
+        </small>
+      </NavLink>
+    </li>
+  );
+}
+
+function heading({ kind, toolName }: Entry) {
+  if (kind === "tool_approval") return [ShieldCheck, `Approve ${toolName}`] as const;
+  if (kind === "outcome_unknown") return [ShieldAlert, `Did ${toolName} take effect?`] as const;
+  return [MessageCircleQuestion, kind === "agent" ? "An agent asks" : "A tool asks"] as const;
+}

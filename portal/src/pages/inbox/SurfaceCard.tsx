@@ -1,0 +1,99 @@
+import "./inbox.css";
+import { MessageCircleQuestion, ShieldAlert, ShieldCheck } from "lucide-react";
+import { lazy, Suspense, useRef } from "react";
+import { api, Problem } from "../../api/client";
+import { useMe } from "../../shell/me";
+import { Status } from "../../ui/Badge";
+import { Failure, Loaded, Loading } from "../../ui/states";
+import { When } from "../../ui/time";
+import { Visible } from "../../ui/Visible";
+import { BRIEFING, REFRESH_MS, useAnswering, type Answering, type Briefing } from "./answering";
+import { CallFacts } from "./CallFacts";
+import { Decision } from "./Decision";
+import { Outcome } from "./Outcome";
+
+const Drawing = lazy(() => import("./drawing/Drawing"));
+
+/** One surface, kept current until it has settled. A `client_tool` one is not for people. */
+export function SurfaceCard({ id }: { id: string }) {
+  const query = api.useQuery(
+    "get",
+    BRIEFING,
+    { params: { path: { id } } },
+    {
+      refetchInterval: ({ state: { data, error } }) =>
+        (error instanceof Problem ? error.isPassing : data?.surface.status === "pending") &&
+        REFRESH_MS,
+    },
+  );
+  return (
+    <Loaded query={query}>
+      {(briefing) => briefing.surface.kind !== "client_tool" && <Card key={id} briefing={briefing} />}
+    </Loaded>
+  );
+}
+
+function Card({ briefing }: { briefing: Briefing }) {
+  const { surface } = briefing;
+  const me = useMe();
+  const card = useRef<HTMLElement>(null);
+  // The button that had the focus is gone by then.
+  const answering = useAnswering(surface.id, () => card.current?.focus({ preventScroll: true }));
+  const isOurs = surface.kind === "tool_approval" || surface.kind === "outcome_unknown";
+  const isPending = surface.status === "pending";
+  const vote = surface.votes.find(({ userId }) => userId === me.id);
+  const [Icon, label] = heading(surface);
+  return (
+    <article ref={card} tabIndex={-1} className={`surface ${isOurs ? "ours" : "theirs"} ${surface.kind}`}>
+      <header>
+        <Icon aria-hidden />
+        <strong>{label}</strong>
+        {isPending ? (
+          <When at={surface.expiresAt} ahead="left" />
+        ) : (
+          <Status of={surface.decision ?? surface.status} />
+        )}
+      </header>
+      <div className="stack">
+        {isOurs ? <CallFacts briefing={briefing} /> : <Question briefing={briefing} answering={answering} />}
+        <Outcome briefing={briefing} />
+        {isOurs && briefing.canAnswer ? (
+          <Decision key={vote?.at} briefing={briefing} answering={answering} hasVoted={!!vote} />
+        ) : (
+          <Failure error={answering.error} />
+        )}
+      </div>
+    </article>
+  );
+}
+
+function heading({ kind, chain }: Briefing["surface"]) {
+  if (kind === "tool_approval") return [ShieldCheck, "Approval request"] as const;
+  if (kind === "outcome_unknown") return [ShieldAlert, "Unknown outcome"] as const;
+  const asker = kind === "agent" ? `the agent ${chain.at(-1)}` : "a tool";
+  return [MessageCircleQuestion, `Question from ${asker}`] as const;
+}
+
+function Question({ briefing, answering }: { briefing: Briefing; answering: Answering }) {
+  const { surface, canAnswer } = briefing;
+  if (surface.status !== "pending") {
+    return (
+      <p className="text">
+        <Visible text={surface.title} />
+      </p>
+    );
+  }
+  return (
+    <>
+      <p className="muted">
+        The {surface.kind === "agent" ? "agent" : "tool"} wrote what is in the frame, while working
+        for <Visible text={surface.requestedBy} />. The orchestrator has not checked what it says.
+      </p>
+      <fieldset className="drawing" disabled={!canAnswer || answering.isPending}>
+        <Suspense fallback={<Loading />}>
+          <Drawing envelopes={surface.envelopes} onAnswer={answering.mutate} />
+        </Suspense>
+      </fieldset>
+    </>
+  );
+}

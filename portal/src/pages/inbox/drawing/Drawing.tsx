@@ -1,0 +1,55 @@
+import "./drawing.css";
+import { A2uiSurface } from "@a2ui/react/v0_9";
+import { MessageProcessor, type A2uiMessage } from "@a2ui/web_core/v0_9";
+import { Component, useState, type ReactNode } from "react";
+import { Notice } from "../../../ui/states";
+import { spelledOut } from "../../../ui/Visible";
+import { catalogFor, Elsewhere } from "./catalog";
+
+interface Props {
+  /** Read once: a question never changes, and what was typed must outlast a refresh. */
+  envelopes: unknown[];
+  onAnswer: (submission: string) => void;
+}
+
+function withVisibleLabels(envelopes: unknown[]): A2uiMessage[] {
+  const messages = structuredClone(envelopes) as A2uiMessage[];
+  const labelled = messages
+    .flatMap((message) => ("updateComponents" in message ? message.updateComponents.components : []))
+    .flatMap((component) => [component, ...(component.options ?? [])]);
+  for (const part of labelled) if (typeof part.label === "string") part.label = spelledOut(part.label);
+  return messages;
+}
+
+function Surfaces({ envelopes, onAnswer }: Props) {
+  const [offered, offer] = useState<string>();
+  const [surfaces] = useState(() => {
+    const processor = new MessageProcessor([catalogFor(offer)], (action): void =>
+      onAnswer(JSON.stringify({ action, dataModel: processor.getClientDataModel() })),
+    );
+    processor.processMessages(withVisibleLabels(envelopes));
+    return [...processor.model.surfacesMap.values()];
+  });
+  return (
+    <div className="stack">
+      {surfaces.map((surface) => (
+        <A2uiSurface key={surface.id} surface={surface} />
+      ))}
+      {offered && <Elsewhere what="page" url={offered} />}
+    </div>
+  );
+}
+
+/** A surface that breaks the renderer must not take the page with it. */
+export default class Drawing extends Component<Props> {
+  override state = { isBroken: false };
+
+  static getDerivedStateFromError() {
+    return { isBroken: true };
+  }
+
+  override render(): ReactNode {
+    if (!this.state.isBroken) return <Surfaces {...this.props} />;
+    return <Notice tone="bad">This question cannot be drawn. Tell its author, or cancel the run.</Notice>;
+  }
+}

@@ -1,0 +1,74 @@
+/** The basic catalog, but for the parts that would reach another host or write HTML. */
+import { basicCatalog, createComponentImplementation as implement } from "@a2ui/react/v0_9";
+import {
+  AudioPlayerApi,
+  Catalog,
+  createFunctionImplementation,
+  IconApi,
+  ImageApi,
+  OpenUrlApi,
+  TextApi,
+  VideoApi,
+} from "@a2ui/web_core/v0_9";
+import { ExternalLink } from "lucide-react";
+import { spelledOut } from "../../../ui/Visible";
+import { ICONS } from "./icons";
+import { Prose } from "./Prose";
+
+export function Elsewhere({ what, url, about }: { what: string; url: string; about?: string }) {
+  const address = URL.canParse(url) ? new URL(url) : null;
+  if (!address?.protocol.match(/^https?:$/)) return <p className="muted">The {what} has no web address.</p>;
+  return (
+    <a className="elsewhere" href={address.href} target="_blank" rel="noreferrer">
+      <ExternalLink aria-hidden />
+      <span>
+        Open the {what} at {address.host}
+        {about && `: ${spelledOut(about)}`}
+      </span>
+    </a>
+  );
+}
+
+const isInline = (url: unknown) => String(url).startsWith("data:");
+
+const REPLACED = [
+  implement(TextApi, ({ props: { text, variant = "body", weight } }) => (
+    <div className={`drawn-text ${variant}`} style={{ flex: weight }}>
+      <Prose text={String(text ?? "")} />
+    </div>
+  )),
+  implement(ImageApi, ({ props: { url, description, variant } }) =>
+    isInline(url) ? (
+      <img src={url} alt={description ?? ""} className={variant} />
+    ) : (
+      <Elsewhere what="image" url={url} about={description} />
+    ),
+  ),
+  implement(VideoApi, ({ props: { url } }) =>
+    isInline(url) ? <video src={url} controls /> : <Elsewhere what="video" url={url} />,
+  ),
+  implement(AudioPlayerApi, ({ props: { url, description } }) =>
+    isInline(url) ? <audio src={url} controls /> : <Elsewhere what="audio" url={url} about={description} />,
+  ),
+  implement(IconApi, ({ props: { name } }) => {
+    if (typeof name === "object" && name && "svgPath" in name) {
+      return (
+        <svg className="lucide" viewBox="0 0 24 24" fill="currentColor" aria-hidden>
+          <path d={String(name.svgPath)} />
+        </svg>
+      );
+    }
+    const Icon = ICONS.get(String(name));
+    return Icon && <Icon role="img" aria-label={String(name)} />;
+  }),
+];
+
+/** A surface can call `openUrl` without a click, so that only offers the link. */
+export function catalogFor(offer: (url: string) => void) {
+  const openUrl = createFunctionImplementation(OpenUrlApi, ({ url }) => offer(url));
+  return new Catalog(
+    basicCatalog.id,
+    [...basicCatalog.components.values(), ...REPLACED],
+    [...basicCatalog.functions.values(), openUrl],
+  );
+}
