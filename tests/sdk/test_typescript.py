@@ -144,6 +144,21 @@ def test_a_streamed_reply_is_the_output_once(user, install, mark):
     assert user.ended(user.run(mark))["output"] == f"Found {mark} in 3"
 
 
+def test_the_platform_shows_each_built_surface(user, install):
+    install("Builders")
+
+    run = user.run()
+    for component in ("Button", "ChoicePicker", "TextField", "TextField"):
+        user.wait(run)
+        (surface,) = user.pending(run)
+        parts = surface["envelopes"][1]["updateComponents"]["components"]
+        assert component in [part["component"] for part in parts]
+        assert surface["envelopes"][0]["createSurface"]["surfaceId"].startswith("hitl-")
+        user.answer(surface)
+
+    assert user.ended(run)["output"] == "Thanks."
+
+
 def test_an_exception_fails_the_run_and_keeps_its_text_at_home(user, install):
     install("Broken")
 

@@ -7,6 +7,11 @@ import {
   AgenticAgent,
   type AgentTurnRequest,
   type AgentTurnResponse,
+  awaitApproval,
+  buildApprovalSurface,
+  buildParameterEditorSurface,
+  buildPlanSelectorSurface,
+  buildUserInputSurface,
   createServer,
   done,
   requestTools,
@@ -70,6 +75,20 @@ class Paired extends AgenticAgent {
   }
 }
 
+class Builders extends AgenticAgent {
+  onTurn({ turnNumber }: AgentTurnRequest) {
+    const surface = [
+      buildApprovalSurface('0', 'restart', { service: 'cart' }, 0.2, 'It hangs'),
+      buildPlanSelectorSurface('1', 'Which?', [{ id: 'a', title: 'Wait', description: 'Free' }]),
+      buildParameterEditorSurface('2', 'Check', 'scale', [
+        { name: 'to', type: 'number', value: 2 },
+      ]),
+      buildUserInputSurface('3', 'Anything else?', 'textarea', 'Notes'),
+    ][turnNumber];
+    return surface ? awaitApproval([], { statePatch: { hitl_surface: surface } }) : done('Thanks.');
+  }
+}
+
 class Broken extends AgenticAgent {
   onTurn({ stream }: AgentTurnRequest): AgentTurnResponse {
     stream('Half a');
@@ -85,7 +104,7 @@ class Guarded extends AgenticAgent {
 
 const [port, platformUrl] = process.argv.slice(2);
 const app = new Hono({ strict: false });
-for (const Agent of [Refunds, Phased, Paired, Broken]) {
+for (const Agent of [Refunds, Phased, Paired, Builders, Broken]) {
   app.route(`/${Agent.name}`, createServer(new Agent()));
 }
 app.all('/Guarded/:tenant/:agentId/*', ({ req }) => {

@@ -3,3 +3,4 @@
 import './a2a.js';
 import './fixtures.js';
 import './testing.js';
+import './tool-loop.js';

@@ -62,6 +62,12 @@ test('it configures an agent, approves its call, and follows the run', async (t)
   assert.deepEqual(roles, ['user', 'assistant', 'tool', 'system', 'assistant']);
   assert.equal((await client.listAuditEvents({ runId: id, type: 'tool:result' })).length, 1);
 
+  assert.deepEqual(
+    (await client.listSessions()).map((it) => it.id),
+    [sessionId],
+  );
+  assert.ok((await client.getTrace(id)).spans.some(({ kind }) => kind === 'wait'));
+
   const proxy = await listening(flakyProxy);
   t.after(() => proxy.server.close());
   const flaky = new PlatformClient(proxy.url, { token });

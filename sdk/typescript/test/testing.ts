@@ -48,6 +48,23 @@ test('failed calls reach the agent with their codes', async () => {
   assert.equal(await platform.sendMessage('Go'), 'unknown_tool,invalid_arguments,tool_error');
 });
 
+test('an edit must be allowed, and fit the schema', async () => {
+  const platform = new MockPlatform(
+    scripted(({ toolResults: [paid] }) =>
+      paid ? done(paid.output) : requestTools([], [toolCall('pay', { amount: 9 })]),
+    ),
+  );
+  const options = { requireApproval: true, inputSchema: { required: ['amount'] } };
+  const editedArgs = { amount: 5 };
+  platform.registerTool('pay', ({ amount }) => amount, options);
+  await platform.sendMessage('Go');
+  await assert.rejects(platform.approve({ editedArgs }), { code: 'edit_not_allowed' });
+
+  platform.registerTool('pay', ({ amount }) => amount, { ...options, allowEdit: true });
+  await assert.rejects(platform.approve({ editedArgs: {} }), { code: 'invalid_arguments' });
+  assert.match(await platform.approve({ editedArgs }), /^An approver replaced .*\n5$/);
+});
+
 test('an agent’s faults reach the test', async () => {
   const sendTo = (...script: Parameters<typeof scripted>) =>
     new MockPlatform(scripted(...script)).sendMessage('Go');

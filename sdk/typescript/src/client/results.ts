@@ -41,6 +41,8 @@ export interface Run {
   agentVersion: number;
   sessionId: string;
   parentRunId: string | null;
+  rootRunId: string;
+  chain: string[];
   userId: string;
   status: RunStatus;
   cancelRequested: boolean;
@@ -80,6 +82,8 @@ export interface Surface {
   title: string;
   envelopes: JsonObject[];
   toolCall: { name: string; arguments: JsonObject } | null;
+  canEdit: boolean;
+  canStand: boolean;
   requestedBy: string;
   chain: string[];
   reasons: JsonObject[];

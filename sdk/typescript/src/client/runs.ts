@@ -44,7 +44,13 @@ export class Runs extends Connection {
 
   /** Newest first. */
   listRuns(
-    filters: { status?: RunStatus; agentId?: string; sessionId?: string; limit?: number } = {},
+    filters: {
+      status?: RunStatus;
+      agentId?: string;
+      sessionId?: string;
+      rootRunId?: string;
+      limit?: number;
+    } = {},
   ): Promise<Run[]> {
     return this.list('/api/runs', filters);
   }

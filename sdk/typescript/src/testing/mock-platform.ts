@@ -135,13 +135,18 @@ export class MockPlatform {
   #decide(call: RecordedCall, { confirmed, editedArgs, reason }: JsonObject): void {
     if (typeof confirmed !== 'boolean') {
       const detail = 'An approval needs `confirmed`, as true or false.';
-      throw new InvalidRequestError(detail, 'invalid_request', 422);
+      throw new InvalidRequestError(detail, 'invalid', 422);
     }
     if (!confirmed) {
       const why = reason ? ` Reason: ${asText(reason)}` : '';
       fail(call, 'rejected', `${USER} rejected ${call.name}.${why}`);
     } else if (editedArgs && !isDeepStrictEqual(editedArgs, call.arguments)) {
-      const complaint = this.#tools.get(call.name)?.complaintAbout(editedArgs);
+      const tool = this.#tools.get(call.name);
+      if (!tool?.allowEdit) {
+        const detail = 'An edit needs `allowEdit`, as it does on the platform.';
+        throw new InvalidRequestError(detail, 'edit_not_allowed', 422);
+      }
+      const complaint = tool.complaintAbout(editedArgs);
       if (complaint) {
         throw new InvalidRequestError(
           `The edit is refused. ${complaint}`,

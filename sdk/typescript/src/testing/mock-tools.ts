@@ -15,6 +15,8 @@ export interface ToolOptions {
   description?: string;
   inputSchema?: JsonObject;
   requireApproval?: boolean;
+  /** Whether an approver may replace the arguments. */
+  allowEdit?: boolean;
 }
 
 export interface RecordedCall {
@@ -55,6 +57,7 @@ function succeed(call: RecordedCall, result: unknown): void {
 export class MockTool {
   readonly offered: Tool;
   readonly requireApproval: boolean;
+  readonly allowEdit: boolean;
   readonly #schema: Validator;
 
   constructor(
@@ -65,6 +68,7 @@ export class MockTool {
     const { description = '', inputSchema: parameters = { type: 'object' } } = options;
     this.offered = { name: name.replace(/[^\w-]/gu, '_'), description, parameters };
     this.requireApproval = options.requireApproval ?? false;
+    this.allowEdit = options.allowEdit ?? false;
     this.#schema = new Validator(structuredClone(parameters), '2020-12');
   }
 
