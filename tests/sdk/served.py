@@ -14,6 +14,7 @@ class Served:
     """An agent whose `on_turn` is the given function. `requests` has what that was given."""
 
     def __init__(self, on_turn, only_from=None, **attributes):
+        self.name = attributes.get("name", AgenticAgent.name)
         self.requests = requests = []
 
         async def recording(_, request):
@@ -48,18 +49,25 @@ def path(request):
     return request.param
 
 
+def _delegating(body):
+    if body["messages"][-1]["role"] == "tool":
+        return echo_results(body)
+    return call("invoke_agent", {"agentId": "worker", "message": "Go"})
+
+
 @pytest.fixture
 def install(admin, add_agent, served, path):
-    """A run of `agent` reaches the SDK agent: at once over AG-UI, or by delegation over A2A."""
+    """A run of `agent` reaches the SDK agent: over AG-UI, by delegation, or at once over A2A."""
 
     def set_up(on_turn, *, tools=None, **options):
-        name = "agent" if path == "called" else "worker"
+        name = "worker" if path == "delegated" else "agent"
         agent = served(on_turn, name=name, **options)
         if path == "called":
             admin.post("/api/agents", {"name": name, "agUiUrl": f"{agent.url}/ag-ui"})
         else:
             admin.post("/api/agents", {"name": name, "a2aUrl": agent.url})
-            add_agent(call("invoke_agent", {"agentId": name, "message": "Go"}), echo_results)
+        if path == "delegated":
+            add_agent(_delegating)
             admin.post("/api/agents/agent/delegates", {"agentId": name})
         for tool, conditions in (tools or {}).items():
             admin.tool(tool)

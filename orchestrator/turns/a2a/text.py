@@ -48,6 +48,7 @@ class TaskText:
         self._last_artifact: str | None = None
         self._in_order = True
         self._allowance = Allowance(LIMITS.output_bytes, "bytes of output")
+        self._remarks = Allowance(LIMITS.messages, "messages")
 
     @property
     def artifacts(self) -> dict[str, str]:
@@ -66,6 +67,7 @@ class TaskText:
         pieces = self._artifacts.setdefault(id, [])
         if not (append or text) and id == self._last_artifact and self._shows_only(pieces):
             # An emptied artifact was a remark on the way, and the reply begins afresh.
+            self._remarks.spend()
             self._withdrawn += self._reply.close()
             self._reply, self._last_artifact = _Growing(self._show), None
             pieces.clear()
@@ -86,7 +88,7 @@ class TaskText:
                 self._reply.add(text, after="" if goes_on else _BETWEEN)
 
     def _shows_only(self, pieces: list[str]) -> bool:
-        return self._reply.text == "".join(pieces)
+        return self._in_order and self._reply.text == "".join(pieces)
 
     def close(self, last_words: str, *, whole_task: bool) -> list[Message]:
         """The last message of a finished task is its result, with what it made before a pause."""

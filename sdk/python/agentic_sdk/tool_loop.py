@@ -8,6 +8,9 @@ from agentic_sdk.exchange import Exchange, Handler, response_of
 from agentic_sdk.mcp_client import APPROVAL_PENDING
 from agentic_sdk.turns import AgentTurnResponse, ToolCall, ToolResult
 
+# `/mcp` refuses a caller's 65th open call, and a turn may declare more.
+_CALLS_AT_ONCE = 32
+
 
 class CallsPending(AgentError):
     """A call waits for a person. The platform continues the task once all have settled."""
@@ -28,7 +31,13 @@ async def until_it_stops(exchange: Exchange, on_turn: Handler, max_turns: int) -
 async def _run_calls(exchange: Exchange) -> None:
     """After a wait it makes them all again: their keys join each to its first time."""
     if calls := exchange.conversation.calls:
-        results = await asyncio.gather(*(_run(exchange, n, call) for n, call in enumerate(calls)))
+        turns = asyncio.Semaphore(_CALLS_AT_ONCE)
+
+        async def in_turn(position: int, call: ToolCall) -> ToolResult:
+            async with turns:
+                return await _run(exchange, position, call)
+
+        results = await asyncio.gather(*(in_turn(n, call) for n, call in enumerate(calls)))
         if any(result.error == APPROVAL_PENDING for result in results):
             raise CallsPending("A call waits for a person.")
         exchange.conversation.settle(results)

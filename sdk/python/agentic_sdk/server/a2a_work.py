@@ -52,6 +52,9 @@ class Work:
             self._pause("", awaiting="tool_calls")
         except AgentError as error:
             self._fail(str(error))
+        except asyncio.CancelledError:
+            self._fail("The agent's turn was cancelled from within, or its server is stopping.")
+            raise
         except Exception:
             logger.exception("The task failed")
         finally:
