@@ -83,7 +83,8 @@ class People:
             return None
         ledger.move(call, CallStatus.IN_DOUBT)
         judges = [r for r in call.requirements if r.policy] or [by_default(None)]
-        message = f"The call was sent, and no result came back. {cause} Its key is {call.id}."
+        why = cause.removesuffix(".")
+        message = f"The call was sent, and no result came back ({why}). Its key is {call.id}."
         reasons = [Reason(rule="unknown_outcome", message=message)]
         surface = await self._open(tx, run, call, Kind.OUTCOME_UNKNOWN, judges, reasons)
         return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)

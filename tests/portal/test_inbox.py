@@ -79,6 +79,7 @@ def test_two_people_make_a_quorum_on_an_edited_call(
     first.get_by_label("note").fill("")
     first.get_by_label("notify").select_option("true")
     expect(first.get_by_label("Your changes")).to_contain_text("was 480.5 now 200")
+    expect(first.get_by_role("alert")).to_have_count(0)
     inspect(first, "edit")
     press(first, "Approve with changes")
 
@@ -255,7 +256,7 @@ def test_a_tools_question_is_marked_as_the_tools(visit, admin, user, add_agent, 
         admin.grant("book")
         page = visit(user, link(*user.pending(run := user.run())))
 
-        expect(page.get_by_text("Question from a tool")).to_be_visible()
+        expect(page.get_by_text("Question from the tool book")).to_be_visible()
         page.get_by_label("seats").fill("2")
         press(page, "Submit")
 

@@ -68,6 +68,7 @@ export function Decision({ briefing, answering, hasVoted }: Props) {
         <EditDialog
           given={briefing.arguments}
           error={answering.error}
+          onChange={answering.reset}
           onApprove={(editedArgs) => answer({ confirmed: true }, editedArgs)}
           onClose={() => edit(false)}
         />

@@ -10,11 +10,12 @@ import { Arguments } from "./Arguments";
 interface Props {
   given: Argument[];
   error: unknown;
+  onChange: () => void;
   onApprove: (editedArgs: string) => void;
   onClose: () => void;
 }
 
-export function EditDialog({ given, error, onApprove, onClose }: Props) {
+export function EditDialog({ given, error, onChange, onApprove, onClose }: Props) {
   const [typed, setTyped] = useState(new Map<string, string>());
   const fields = given.map((argument) => {
     const text = typed.get(argument.name) ?? textOf(argument);
@@ -41,7 +42,10 @@ export function EditDialog({ given, error, onApprove, onClose }: Props) {
             argument={argument}
             value={text}
             aria-invalid={value === undefined}
-            onChange={({ target }) => setTyped(new Map(typed).set(argument.name, target.value))}
+            onChange={({ target }) => {
+              setTyped(new Map(typed).set(argument.name, target.value));
+              onChange();
+            }}
           />
         </Field>
       ))}

@@ -1,4 +1,5 @@
 import { ArrowLeft, ArrowRight, CheckCheck, MessageCircleQuestion, ShieldAlert, ShieldCheck } from "lucide-react";
+import { useEffect, useRef } from "react";
 import { Link, NavLink, useLocation, useParams, useSearchParams } from "react-router";
 import { api, type Schemas } from "../../api/client";
 import { useList } from "../../api/queries";
@@ -47,6 +48,11 @@ function Requests({ id, everyones }: { id: string | undefined; everyones: boolea
   const list = useList<Entry>("/api/inbox", { everyones }, REFRESH_MS);
   const { search } = useLocation();
   const next = list.items.find((_, n) => list.items[n - 1]?.id === id) ?? list.items[0];
+  const opened = useRef<HTMLElement>(null);
+  useEffect(() => {
+    scrollTo(0, 0);
+    opened.current?.focus({ preventScroll: true });
+  }, [id]);
   const empty = (
     <Empty icon={CheckCheck} title={everyones ? "Nothing is waiting" : "Nothing waits for you"}>
       When an agent needs an approval or an answer, it appears here.
@@ -55,7 +61,7 @@ function Requests({ id, everyones }: { id: string | undefined; everyones: boolea
   return (
     <div className="requests">
       {id && (
-        <section className="stack opened" aria-label="Request">
+        <section ref={opened} tabIndex={-1} className="stack opened" aria-label="Request">
           <SurfaceCard id={id} />
           <div className="row spread">
             <Link className="button quiet" to={`/inbox${search}`}>

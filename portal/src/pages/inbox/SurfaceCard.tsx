@@ -47,7 +47,9 @@ function Card({ briefing }: { briefing: Briefing }) {
     <article ref={card} tabIndex={-1} className={`surface ${isOurs ? "ours" : "theirs"} ${surface.kind}`}>
       <header>
         <Icon aria-hidden />
-        <strong>{label}</strong>
+        <strong>
+          <Visible text={label} />
+        </strong>
         {isPending ? (
           <When at={surface.expiresAt} ahead="left" />
         ) : (
@@ -67,10 +69,10 @@ function Card({ briefing }: { briefing: Briefing }) {
   );
 }
 
-function heading({ kind, chain }: Briefing["surface"]) {
+function heading({ kind, chain, toolCall }: Briefing["surface"]) {
   if (kind === "tool_approval") return [ShieldCheck, "Approval request"] as const;
   if (kind === "outcome_unknown") return [ShieldAlert, "Unknown outcome"] as const;
-  const asker = kind === "agent" ? `the agent ${chain.at(-1)}` : "a tool";
+  const asker = kind === "agent" ? `the agent ${chain.at(-1)}` : `the tool ${toolCall?.name}`;
   return [MessageCircleQuestion, `Question from ${asker}`] as const;
 }
 
