@@ -52,6 +52,8 @@ from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
 from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
 from orchestrator.runs.lifecycle import Lifecycle
+from orchestrator.skills.assignments import SkillAssignments
+from orchestrator.skills.skills import Skills
 from orchestrator.surfaces.surfaces import Surfaces
 from orchestrator.tools.catalogue import Catalogue
 from orchestrator.tools.servers import Servers
@@ -140,6 +142,8 @@ async def system(
                 ApprovalPolicies(),
                 Grants(),
                 Delegates(),
+                Skills(),
+                SkillAssignments(),
                 Policies(),
                 Stops(),
                 webhooks,

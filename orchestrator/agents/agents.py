@@ -1,13 +1,15 @@
 from collections.abc import Awaitable, Callable, Collection
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select, true
+from sqlalchemy.orm import InstrumentedAttribute
 
 from orchestrator.agents.tables import Agent, AgentSpec, AgentVersion
 from orchestrator.db.database import Tx
+from orchestrator.domain.errors import Forbidden
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.people import Principal, Role
 from orchestrator.resources.change import Change
-from orchestrator.resources.resource import Resource, Standing
+from orchestrator.resources.resource import Resource, Standing, referenced
 
 _SHOWN_TO_ALL = ("name", "description", "riskClassification")
 
@@ -68,3 +70,15 @@ class Agents(Resource[AgentSpec, Agent]):
             prompts = {k: v for k, v in row.spec.config.items() if k == "suggestedPrompts"}
             body = {k: v for k, v in body.items() if k in _SHOWN_TO_ALL} | {"config": prompts}
         return body | {"version": row.version}
+
+
+def of_own_agents(reader: Principal, agent_id: InstrumentedAttribute[str]) -> ColumnElement[bool]:
+    own = select(Agent.id).filter_by(tenant_id=reader.tenant_id, owner_id=reader.id)
+    return true() if reader.sees_everything else agent_id.in_(own)
+
+
+async def own_agent(change: Change, reference: str) -> Agent:
+    agent = await referenced(change, Agent, "agent", reference)
+    if not change.actor.is_admin and agent.owner_id != change.actor.id:
+        raise Forbidden(f"Only its owner can change what the agent {agent.id!r} is given.")
+    return agent

@@ -16,6 +16,7 @@ from orchestrator.api.routes import (
     resources,
     runs,
     sessions,
+    skills,
     sign_in,
     surfaces,
     telemetry,

@@ -1,6 +1,6 @@
 """A segment is one stretch of an agent's work: from being called to needing something."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Protocol, TypeAlias
@@ -54,6 +54,12 @@ class OfferedTool:
     parameters: JsonObject
 
 
+class GivenSkill(Model):
+    name: str
+    version: int
+    instructions: str
+
+
 @dataclass(frozen=True)
 class SegmentRequest:
     run_id: str
@@ -67,6 +73,7 @@ class SegmentRequest:
     tools: list[OfferedTool]
     answers: list[Answer]
     """One for each question of the segment before."""
+    skills: Sequence[GivenSkill] = ()
 
 
 @dataclass(frozen=True)

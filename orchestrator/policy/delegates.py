@@ -2,11 +2,11 @@
 
 from sqlalchemy import ColumnElement, exists, or_, select
 
+from orchestrator.agents.agents import of_own_agents, own_agent
 from orchestrator.agents.tables import Agent
 from orchestrator.db.database import Tx
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.people import Principal, Role
-from orchestrator.policy.grants import of_own_agents, own_agent
 from orchestrator.policy.tables import Delegate, DelegateSpec
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, referenced

@@ -1,11 +1,10 @@
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, exists, select, true
-from sqlalchemy.orm import InstrumentedAttribute
+from sqlalchemy import ColumnElement, exists, select
 
+from orchestrator.agents.agents import of_own_agents, own_agent
 from orchestrator.agents.tables import Agent
 from orchestrator.db.database import Tx
-from orchestrator.domain.errors import Forbidden
 from orchestrator.domain.people import Principal, Role
 from orchestrator.policy.tables import Grant, GrantSpec, Permission
 from orchestrator.resources.change import Change
@@ -15,18 +14,6 @@ from orchestrator.tools.tables import Tool
 
 def needed_to_call(tool: Tool) -> list[Permission]:
     return ["execute", "write"] if tool.spec.category == "write" else ["execute"]
-
-
-def of_own_agents(reader: Principal, agent_id: InstrumentedAttribute[str]) -> ColumnElement[bool]:
-    own = select(Agent.id).filter_by(tenant_id=reader.tenant_id, owner_id=reader.id)
-    return true() if reader.sees_everything else agent_id.in_(own)
-
-
-async def own_agent(change: Change, reference: str) -> Agent:
-    agent = await referenced(change, Agent, "agent", reference)
-    if not change.actor.is_admin and agent.owner_id != change.actor.id:
-        raise Forbidden(f"Only its owner can request rights for the agent {agent.id!r}.")
-    return agent
 
 
 class Grants(Resource[GrantSpec, Grant]):

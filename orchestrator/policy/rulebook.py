@@ -12,7 +12,7 @@ from orchestrator.db.database import Tx
 from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.schemas import Schema
-from orchestrator.domain.segments import OfferedTool
+from orchestrator.domain.segments import GivenSkill, OfferedTool
 from orchestrator.policy import cedar
 from orchestrator.policy.approval_policies import requirement_of
 from orchestrator.policy.policies import cedar_policy
@@ -29,6 +29,7 @@ from orchestrator.policy.tables import (
 from orchestrator.resources.configuration import config_version
 from orchestrator.resources.resource import in_tenant
 from orchestrator.resources.tables import ResourceRow, Status
+from orchestrator.skills.assignments import skills_by_agent
 from orchestrator.tools.built_in import BUILT_IN, invocation_of
 from orchestrator.tools.servers import Servers
 from orchestrator.tools.tables import Tool, ToolKind
@@ -47,6 +48,8 @@ class Rulebook:
     """By agent id, then by the tool's name."""
     delegates: Mapping[str, Sequence[str]]
     """For each agent, those that it may invoke."""
+    skills: Mapping[str, Sequence[GivenSkill]]
+    """By agent id."""
     approval_policies: Mapping[str, Requirement]
     stops: Mapping[str, StopSpec]
     policies: Mapping[str, cedar.CedarPolicy]
@@ -144,6 +147,7 @@ class Rulebooks:
             servers=await self._servers.addresses(tx, tenant_id),
             grants=dict(grants),
             delegates=dict(delegates),
+            skills=await skills_by_agent(tx, tenant_id),
             approval_policies={p.key: requirement_of(p) for p in await active(ApprovalPolicy)},
             stops={stop.key: stop.spec for stop in await active(Stop)},
             policies={policy.name: policy for policy in enforced},

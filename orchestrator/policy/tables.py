@@ -8,13 +8,9 @@ from orchestrator.db.tables import Typed
 from orchestrator.domain.approvals import ApprovalRules
 from orchestrator.domain.model import Model, Name, Prose
 from orchestrator.resources.resource import Spec
-from orchestrator.resources.tables import ResourceRow
+from orchestrator.resources.tables import ResourceRow, refers_to
 
 Permission = Literal["read", "execute", "write"]
-
-
-def refers_to(table: str, column: str) -> ForeignKeyConstraint:
-    return ForeignKeyConstraint(["tenant_id", column], [f"{table}.tenant_id", f"{table}.id"])
 
 
 class Conditions(Model):

@@ -14,6 +14,7 @@ from orchestrator.resources.change import Change, Outcome
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.resource import in_tenant
 from orchestrator.resources.store import Store
+from orchestrator.resources.tables import Status
 
 
 class Application(Model):
@@ -21,6 +22,8 @@ class Application(Model):
     dry_run: bool = False
     prune: bool = False
     """Deletes what is not listed, of the resources that are."""
+    merge: bool = False
+    """A field that is left out keeps its value, as in a PATCH, instead of taking its default."""
 
 
 class Applied(Model):
@@ -40,7 +43,9 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
 
     async def write(change: Change) -> None:
         kept = {
-            store: await _reconcile(change, store, wanted.resources[store.resource.name])
+            store: await _reconcile(
+                change, store, wanted.resources[store.resource.name], wanted.merge
+            )
             for store in stores
         }
         if wanted.prune:
@@ -54,7 +59,9 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
     return Applied(changes=outcomes, warnings=change.warnings)
 
 
-async def _reconcile(change: Change, store: Store, bodies: list[JsonObject]) -> set[str]:
+async def _reconcile(
+    change: Change, store: Store, bodies: list[JsonObject], merge: bool
+) -> set[str]:
     resource = store.resource
     kept: set[str] = set()
     for index, body in enumerate(bodies):
@@ -68,6 +75,9 @@ async def _reconcile(change: Change, store: Store, bodies: list[JsonObject]) -> 
                 row = await store.create(change, spec)
             elif row.id in kept:
                 raise Invalid(f"The {resource.noun} {row.id!r} is listed twice. Keep one.")
+            elif merge and row.status == Status.ACTIVE:
+                store.require_writer(change.actor, row)
+                await store.patch(change, row.id, body)
             else:
                 await store.take_over(change, row, spec)
             kept.add(row.id)

@@ -66,6 +66,8 @@ class Resource(Generic[S, R]):
     """Its fields that name other resources. It is deleted with those."""
     nested_under: ClassVar[str | None] = None
     """The reference under whose route it can also be created and listed."""
+    nested_as: ClassVar[str | None] = None
+    """The last step of that route, where it is not its own."""
     affects_decisions: ClassVar[bool] = True
 
     def key(self, spec: S) -> str:
@@ -93,7 +95,7 @@ class Resource(Generic[S, R]):
         """Fills the table's own columns. Returns a secret to show once, if it made one."""
         return None
 
-    def require_deletable(self, actor: Principal, row: R) -> None:
+    async def require_deletable(self, change: Change, row: R) -> None:
         """Beyond being allowed to write it."""
 
     def is_permanent(self, row: R) -> bool:
@@ -117,14 +119,18 @@ def in_tenant(table: type[R], tenant_id: str) -> Select[R]:
     return select(table).where(table.tenant_id == tenant_id)
 
 
-async def find(tx: Tx, table: type[R], tenant_id: str, reference: str) -> R | None:
+async def find(
+    tx: Tx, table: type[R], tenant_id: str, reference: str, *only: ColumnElement[bool]
+) -> R | None:
     """By id, or else by name."""
     query = in_tenant(table, tenant_id).where(or_(table.id == reference, table.key == reference))
-    return await tx.scalar(query.order_by(table.id != reference).limit(1))
+    return await tx.scalar(query.where(*only).order_by(table.id != reference).limit(1))
 
 
-async def referenced(change: Change, table: type[R], noun: str, reference: str) -> R:
-    row = await find(change.tx, table, change.tenant_id, reference)
+async def referenced(
+    change: Change, table: type[R], noun: str, reference: str, *only: ColumnElement[bool]
+) -> R:
+    row = await find(change.tx, table, change.tenant_id, reference, *only)
     if row is None:
         raise Invalid(
             f"There is no {noun} {reference!r}. Create it first, or correct the name.",

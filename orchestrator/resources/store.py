@@ -155,7 +155,7 @@ class Store:
         self.require_writer(change.actor, row)
         if self.resource.is_permanent(row):
             raise Conflict(f"You cannot delete {self._name(row)}: nobody could undo that.")
-        self.resource.require_deletable(change.actor, row)
+        await self.resource.require_deletable(change, row)
         await self._remove(change, row)
 
     async def _remove(self, change: Change, row: ResourceRow) -> None:

@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Identity, UniqueConstraint
+from sqlalchemy import ForeignKeyConstraint, Identity, UniqueConstraint
 from sqlalchemy.orm import Mapped, declared_attr, mapped_column
 
 from orchestrator.db.tables import JsonText, Table
@@ -55,3 +55,7 @@ class ConfigVersion(Table):
 
     tenant_id: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int]
+
+
+def refers_to(table: str, column: str) -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(["tenant_id", column], [f"{table}.tenant_id", f"{table}.id"])

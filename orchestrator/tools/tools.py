@@ -56,9 +56,9 @@ class Tools(Resource[ToolSpec, Tool]):
     async def guarded_fields(self, change: Change, row: Tool) -> Collection[str]:
         return ToolSpec.model_fields.keys()
 
-    def require_deletable(self, actor: Principal, row: Tool) -> None:
+    async def require_deletable(self, change: Change, row: Tool) -> None:
         if row.status == Status.ACTIVE:
-            actor.require(to="delete a tool that has been approved")
+            change.actor.require(to="delete a tool that has been approved")
 
     async def saving(self, change: Change, row: Tool, before: ToolSpec | None) -> None:
         server_name, _, remote_name = row.spec.mcp_endpoint.removeprefix("mcp://").partition("/")

@@ -41,6 +41,7 @@ class Requests:
             state=run.state,
             tools=[*tools, *rulebook.unshadowed(run.client_tools)],
             answers=[Answer(s.question, s.response) for s in answered if s.question and s.response],
+            skills=rulebook.skills.get(run.agent_id, ()),
         )
 
     async def address(

@@ -109,7 +109,8 @@ def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
 
 
 def _add_nested(router: APIRouter, store: Store, view: Any, parent: Store, field: str) -> None:
-    resource, path = store.resource, f"{_path(parent)}/{{id}}{_path(store)}"
+    resource = store.resource
+    path = f"{_path(parent)}/{{id}}{resource.nested_as or _path(store)}"
     name = f"{to_snake(resource.name)}_of_{parent.resource.noun}"
     fields: dict[str, Any] = {
         key: (info.annotation, info)

@@ -12,12 +12,14 @@ def message_id(request: SegmentRequest) -> str:
 
 
 def message(request: SegmentRequest, standing: Standing, mcp_url: str) -> JsonObject:
-    governance = {
+    governance: JsonObject = {
         "mcpUrl": mcp_url,
         "runId": request.run_id,
         "sessionId": request.session_id,
         "state": compact(request.state),
     }
+    if request.skills:
+        governance["skills"] = [skill.dump() for skill in request.skills]
     if standing.pause is None:
         parts = [{"text": next(m.text for m in reversed(request.messages) if m.role == "user")}]
     elif request.answers:

@@ -13,6 +13,7 @@ _FIELDS_OF_0_1 = ("id", "role", "content", "name", "toolCallId", "error")
 
 
 def run_input(request: SegmentRequest) -> JsonObject:
+    skills = [skill.dump() for skill in request.skills]
     body = {
         "protocolVersion": "1.0",
         "threadId": request.session_id,
@@ -24,8 +25,12 @@ def run_input(request: SegmentRequest) -> JsonObject:
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in request.tools
         ],
-        "context": [],
-        "forwardedProps": {},
+        # An agent that knows nothing of this platform still reads its context.
+        "context": [
+            {"description": f"Skill: {skill.name}", "value": skill.instructions}
+            for skill in request.skills
+        ],
+        "forwardedProps": {"skills": skills} if skills else {},
     }
     return with_answers(body, request.answers)
 

@@ -32,7 +32,7 @@ def with_answers(body: JsonObject, answers: list[Answer]) -> JsonObject:
     routed = [(Route.model_validate(answer.question.reply_to), answer) for answer in answers]
     body = body | {
         "context": [{"description": RESPONSE, "value": compact(each.response)} for each in answers],
-        "forwardedProps": {RESPONSE: answers[0].response},
+        "forwardedProps": body["forwardedProps"] | {RESPONSE: answers[0].response},
     }
     if routed[0][0].in_state and isinstance(body["state"], dict):
         body["state"] = body["state"] | {RESPONSE: answers[0].response}

@@ -19,6 +19,71 @@ class Caller(TypedDict):
     groups: list[str]
 
 
+class Configured(TypedDict):
+    """What every configuration resource has."""
+
+    id: str
+    status: Literal["active", "requested"]
+    ownerId: str
+    createdAt: str
+    updatedAt: str
+    requestedChange: NotRequired[JsonObject | None]
+    """What a developer has asked for, until an administrator approves it."""
+    warnings: NotRequired[list[str]]
+
+
+class Agent(Configured):
+    name: str
+    version: int
+    riskClassification: str
+    config: JsonObject
+    description: NotRequired[str]
+    agUiUrl: NotRequired[str]
+    a2aUrl: NotRequired[str]
+    runtime: NotRequired[str]
+    executionMode: NotRequired[str]
+    limits: NotRequired[JsonObject]
+
+
+class RegisteredTool(Configured):
+    name: str
+    callableName: str
+    mcpEndpoint: str
+    riskLevel: str
+    description: NotRequired[str]
+    category: NotRequired[str]
+    inputSchema: NotRequired[JsonObject]
+    outputSchema: NotRequired[JsonObject]
+
+
+class Grant(Configured):
+    toolId: str
+    agentId: str
+    permissions: list[str]
+    conditions: JsonObject
+
+
+class Delegate(Configured):
+    callerId: str
+    agentId: str
+
+
+class StoredSkill(Configured):
+    name: str
+    version: int
+    instructions: str
+    visibility: Literal["private", "tenant"]
+    tags: list[str]
+    description: NotRequired[str]
+    category: NotRequired[str]
+
+
+class SkillAssignment(Configured):
+    agentId: str
+    skillId: str
+    version: NotRequired[int]
+
+
 class Change(TypedDict):
     resource: str
     id: str

@@ -1,8 +1,18 @@
 from collections.abc import Mapping, Sequence
 from typing import cast
 
-from agentic_sdk.client.connection import Connection
-from agentic_sdk.results import Applied, Caller, JsonObject
+from agentic_sdk.client.connection import Connection, given, segment
+from agentic_sdk.results import (
+    Agent,
+    Applied,
+    Caller,
+    Delegate,
+    Grant,
+    JsonObject,
+    RegisteredTool,
+    SkillAssignment,
+    StoredSkill,
+)
 
 
 class Configuration(Connection):
@@ -15,10 +25,61 @@ class Configuration(Connection):
         *,
         dry_run: bool = False,
         prune: bool = False,
+        merge: bool = False,
     ) -> Applied:
         """Makes the configuration match, wholly or not at all.
 
-        `prune` deletes what is not listed, of the kinds of resource that are.
+        `prune` deletes what is not listed, of the kinds of resource that are. With `merge`, a
+        field that is left out keeps its value.
         """
-        body = {"resources": dict(resources), "dryRun": dry_run, "prune": prune}
+        body = {"resources": dict(resources), "dryRun": dry_run, "prune": prune, "merge": merge}
         return cast(Applied, await self.post("/api/apply", body))
+
+    async def register_agent(self, agent: JsonObject) -> Agent:
+        return cast(Agent, await self.post("/api/agents", agent))
+
+    async def list_agents(self, *, limit: int | None = None) -> list[Agent]:
+        return await self._list("/api/agents", {}, limit)
+
+    async def create_tool(self, tool: JsonObject) -> RegisteredTool:
+        return cast(RegisteredTool, await self.post("/api/tools", tool))
+
+    async def list_tools(self, *, limit: int | None = None) -> list[RegisteredTool]:
+        return await self._list("/api/tools", {}, limit)
+
+    async def grant_tool(
+        self,
+        tool_id: str,
+        agent_id: str,
+        permissions: Sequence[str] = ("read", "execute"),
+        conditions: JsonObject | None = None,
+    ) -> Grant:
+        """A developer's grant is `requested` until an administrator approves it."""
+        body = {"agentId": agent_id, "permissions": list(permissions), "conditions": conditions}
+        return cast(Grant, await self.post(f"/api/tools/{segment(tool_id)}/grants", given(body)))
+
+    async def list_grants(self, agent_id: str) -> list[Grant]:
+        return [g async for g in self.paginate("/api/grants") if g["agentId"] == agent_id]
+
+    async def list_delegates(self, agent_id: str) -> list[Delegate]:
+        return await self._list(f"/api/agents/{segment(agent_id)}/delegates", {}, None)
+
+    async def create_skill(self, skill: JsonObject) -> StoredSkill:
+        return cast(StoredSkill, await self.post("/api/skills", skill))
+
+    async def list_skills(self, *, limit: int | None = None) -> list[StoredSkill]:
+        return await self._list("/api/skills", {}, limit)
+
+    async def assign_skill(
+        self, agent_id: str, skill_id: str, version: int | None = None
+    ) -> SkillAssignment:
+        """Without a `version`, the agent always gets the latest."""
+        path, body = _skills_of(agent_id), given({"skillId": skill_id, "version": version})
+        return cast(SkillAssignment, await self.post(path, body))
+
+    async def list_skill_assignments(self, agent_id: str) -> list[SkillAssignment]:
+        return await self._list(_skills_of(agent_id), {}, None)
+
+
+def _skills_of(agent_id: str) -> str:
+    return f"/api/agents/{segment(agent_id)}/skills"

@@ -1,0 +1,41 @@
+from typing import Annotated
+
+from fastapi import Query
+from sqlalchemy import select
+
+from orchestrator.api import entry
+from orchestrator.api.entry import Actor
+from orchestrator.api.lists import Listing
+from orchestrator.api.services import Use
+from orchestrator.db.paging import Paging, page
+from orchestrator.domain.clock import Moment
+from orchestrator.skills.tables import SkillSpec, SkillVersion
+
+router = entry.router("skills")
+
+
+class PastSkill(SkillSpec):
+    version: int
+    created_by: str
+    created_at: Moment
+
+
+@router.get("/skills/{id}/versions")
+async def list_skill_versions(
+    use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+) -> Listing[PastSkill]:
+    """Oldest first."""
+    async with use.database.reading() as tx:
+        await use.configuration.stores["skills"].get(tx, actor, id)
+        query = select(SkillVersion).filter_by(tenant_id=actor.tenant_id, skill_id=id)
+        found = await page(tx, query, SkillVersion.version, paging)
+    items = [
+        PastSkill(
+            **dict(row.spec),
+            version=row.version,
+            created_by=row.created_by,
+            created_at=row.created_at,
+        )
+        for row in found.items
+    ]
+    return Listing(items=items, next_cursor=found.next_cursor)

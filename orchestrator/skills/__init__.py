@@ -1,0 +1,1 @@
+"""Versioned instructions, and the agents that they are assigned to."""
