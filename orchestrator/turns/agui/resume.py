@@ -30,8 +30,9 @@ def with_answers(body: JsonObject, answers: list[Answer]) -> JsonObject:
     if not answers:
         return body
     routed = [(Route.model_validate(answer.question.reply_to), answer) for answer in answers]
+    entries = [{"description": RESPONSE, "value": compact(each.response)} for each in answers]
     body = body | {
-        "context": [{"description": RESPONSE, "value": compact(each.response)} for each in answers],
+        "context": [*entries, *body["context"]],
         "forwardedProps": body["forwardedProps"] | {RESPONSE: answers[0].response},
     }
     if routed[0][0].in_state and isinstance(body["state"], dict):
