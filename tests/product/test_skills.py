@@ -1,7 +1,10 @@
 import pytest
 
 from agentic_sdk import PlatformClient
-from tests.support.agents import say
+from tests.cli.shell import Shell
+from tests.support.a2a_agents import RemoteAgent, done
+from tests.support.agents import interrupt, say
+from tests.test_docs import examples
 
 
 def skill(author, name="tone", instructions="Be brief.", **fields):
@@ -10,7 +13,7 @@ def skill(author, name="tone", instructions="Be brief.", **fields):
 
 def given(user, agent):
     user.run()
-    return agent.requests[-1].body["forwardedProps"].get("skills", [])
+    return agent.requests[-1]["forwardedProps"].get("skills", [])
 
 
 def test_an_agent_gets_the_latest_version_unless_one_is_pinned(admin, user, add_agent):
@@ -24,7 +27,7 @@ def test_an_agent_gets_the_latest_version_unless_one_is_pinned(admin, user, add_
         {"name": "tone", "version": 2, "instructions": "Second."},
         {"name": "steps", "version": 1, "instructions": "First."},
     ]
-    assert agent.requests[-1].body["context"][0] == {
+    assert agent.requests[-1]["context"][0] == {
         "description": "Skill: tone",
         "value": "Second.",
     }
@@ -36,6 +39,35 @@ def test_an_agent_gets_the_latest_version_unless_one_is_pinned(admin, user, add_
     admin.delete("/api/skill-assignments/agent.steps")
     assert given(user, agent) == []
     assert skill(admin)["version"] == 1
+
+
+def test_skills_come_again_after_a_pause(admin, user, add_agent):
+    agent = add_agent(interrupt(), say("Done"))
+    admin.post("/api/agents/agent/skills", {"skillId": skill(admin)["id"]})
+    run = user.run()
+
+    user.approve(user.pending(run)[0])
+
+    assert user.ended(run)["status"] == "completed"
+    first, resumed = agent.requests
+    assert resumed["context"][1:] == first["context"] != []
+    assert resumed["forwardedProps"]["skills"] == first["forwardedProps"]["skills"]
+
+
+def test_skills_travel_over_a2a(admin, user):
+    seen = []
+
+    async def note(turn):
+        seen.append(turn.governance["skills"])
+
+    remote = RemoteAgent([note, done("Hello")]).start()
+    try:
+        admin.post("/api/agents", {"name": "agent", "a2aUrl": remote.url})
+        admin.post("/api/agents/agent/skills", {"skillId": skill(admin)["id"]})
+        assert user.run()["output"] == "Hello"
+    finally:
+        remote.stop()
+    assert seen == [[{"name": "tone", "version": 1, "instructions": "Be brief."}]]
 
 
 def test_a_private_skill_is_hidden_from_other_developers(admin):
@@ -83,3 +115,13 @@ async def test_the_client_configures_an_agent(admin):
         assert [each["name"] for each in await client.list_agents()] == ["clerk"]
         assert (grant["status"], grant["toolId"]) == ("active", "Log_Reader")
         assert [a["skillId"] for a in await client.list_skill_assignments("clerk")] == ["tone"]
+
+
+def test_the_manuals_example(admin, user, add_agent, tmp_path):
+    agent = add_agent(say("Hello"), name="assistant")
+    (tmp_path / "skills.yaml").write_text(examples("docs/skills.md", "yaml")[0])
+
+    Shell.of(admin)("apply", tmp_path / "skills.yaml")
+
+    user.run(agent="assistant")
+    assert agent.requests[0]["context"][0]["description"] == "Skill: refunds"

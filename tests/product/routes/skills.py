@@ -1,7 +1,7 @@
 from tests.product.routes import PRIVATE, resource_routes
 
 ROUTES = {
-    **resource_routes("skills", {"name": "new", "instructions": "Be brief."}),
+    **resource_routes("skills", {"name": "new", "instructions": "Hi", "visibility": "tenant"}),
     "POST /api/skills/{id}/approve": (404, 403),
     "GET /api/skills/{id}/versions": (404, 403),
     **resource_routes("skill-assignments", {"agentId": "new", "skillId": "new"}),
