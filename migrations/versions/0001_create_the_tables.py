@@ -367,6 +367,29 @@ def upgrade() -> None:
         op.f("sessions_tenant_id_seq_idx"), "sessions", ["tenant_id", "seq"], unique=False
     )
     op.create_table(
+        "skills",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("is_shared", sa.Boolean(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("skills_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("skills_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("skills_tenant_id_seq_key")),
+    )
+    op.create_table(
         "stops",
         sa.Column("tenant_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -805,6 +828,60 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("sign_ins_tenant_id_user_id_idx"), "sign_ins", ["tenant_id", "user_id"], unique=False
+    )
+    op.create_table(
+        "skill_assignments",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("skill_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=True),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "agent_id"],
+            ["agents.tenant_id", "agents.id"],
+            name=op.f("skill_assignments_tenant_id_agent_id_fkey"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "skill_id"],
+            ["skills.tenant_id", "skills.id"],
+            name=op.f("skill_assignments_tenant_id_skill_id_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("skill_assignments_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("skill_assignments_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("skill_assignments_tenant_id_seq_key")),
+    )
+    op.create_table(
+        "skill_versions",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("skill_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "skill_id"],
+            ["skills.tenant_id", "skills.id"],
+            name=op.f("skill_versions_tenant_id_skill_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint(
+            "tenant_id", "skill_id", "version", name=op.f("skill_versions_pkey")
+        ),
     )
     op.create_table(
         "surfaces",
