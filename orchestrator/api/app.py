@@ -51,6 +51,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     for router in (sign_in.open_router, sign_in.router, a2a.router):
         app.include_router(router)
     app.include_router(agui.router)
+    app.include_router(skills.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)
     app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]
