@@ -10,7 +10,7 @@ PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install portal openapi demo demo-node demo-sre test chaos lint format bench lock check-npm check-wheel
+.PHONY: help install portal openapi demo demo-node demo-sre test chaos lint format bench lock check-npm check-sdk check-wheel
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -65,6 +65,16 @@ lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 
 check-npm: $(INSTALLED) ## Run the manual's TypeScript from the packed SDK, outside the checkout
 	$(NPM) sdk/typescript run --silent test:installed
+
+check-sdk: | $(UV) ## Use the light SDK's wheel alone, outside the checkout
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(UV) build --quiet --wheel --python $(BIN)/python --out-dir "$$scratch" sdk/python; \
+	$(UV) venv --quiet --python $(BIN)/python "$$scratch/venv"; \
+	$(UV) pip install --quiet --python "$$scratch/venv" "$$scratch"/*.whl pytest; \
+	$(UV) pip freeze --quiet --python "$$scratch/venv" > "$$scratch/installed"; \
+	if grep -iE '^(temporalio|asyncpg|sqlalchemy|mcp)==' "$$scratch/installed"; then exit 1; fi; \
+	cd "$$scratch"; venv/bin/agentic init helper; venv/bin/pytest --quiet helper; \
+	cd helper; ../venv/bin/python -c 'import agent, agentic_sdk as s; s.create_server(agent.Agent())'
 
 check-wheel: | $(UV) ## Run the demo from a built wheel, outside the checkout
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \

@@ -1,4 +1,4 @@
-"""What `orchestrator serve` keeps in its data directory, and how other commands find it."""
+"""What `orchestrator serve` keeps in its data directory."""
 
 import json
 import os
@@ -7,33 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from orchestrator_cli.embedded import default_data_dir
-
-DATA_DIR_VARIABLE = "ORCHESTRATOR_DATA_DIR"
-_ADDRESS_FILE = "serve.json"
-
-
-def chosen_data_dir(given: Path | None = None) -> Path:
-    return (
-        Path(given or os.environ.get(DATA_DIR_VARIABLE) or default_data_dir())
-        .expanduser()
-        .absolute()
-    )
-
-
-def local_server(data_dir: Path | None = None) -> tuple[str, str] | None:
-    """The address and the administrator's token of the `serve` that is running there."""
-    try:
-        found = json.loads((chosen_data_dir(data_dir) / _ADDRESS_FILE).read_bytes())
-        os.kill(found["pid"], 0)  # a killed server leaves its file behind
-    except OSError:
-        return None
-    return found["url"], found["token"]
+from agentic_sdk.cli.local import ADDRESS_FILE
 
 
 @contextmanager
 def announced(data_dir: Path, url: str, token: str) -> Iterator[None]:
-    path = data_dir / _ADDRESS_FILE
+    path = data_dir / ADDRESS_FILE
     _write_privately(path, json.dumps({"url": url, "token": token, "pid": os.getpid()}))
     try:
         yield

@@ -1,22 +1,17 @@
 import os
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from agentic_sdk import Applied
-from orchestrator_cli.commands.client import AsJson, call
-from orchestrator_cli.terminal.output import print_json, say
-
-_STYLES = {"created": "green", "deleted": "red", "unchanged": "dim"}
+from agentic_sdk.cli.changes import DryRun, show_changes
+from agentic_sdk.cli.client import AsJson, call
+from agentic_sdk.cli.output import print_json
 
 
 def apply(
     file: Annotated[Path, typer.Argument(help="YAML whose keys are agents, tools, grants, ...")],
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only show what would change.")
-    ] = False,
+    dry_run: DryRun = False,
     prune: Annotated[
         bool, typer.Option("--prune", help="Delete what the file leaves out, of the kinds it has.")
     ] = False,
@@ -31,20 +26,4 @@ def apply(
     if as_json:
         print_json(applied)
     else:
-        _show(applied, dry_run)
-
-
-def _show(applied: Applied, dry_run: bool) -> None:
-    changes = applied["changes"]
-    for change in changes:
-        action = change["action"]
-        say(
-            (f"{action:<10}", _STYLES.get(action, "yellow")), f"{change['resource']}/{change['id']}"
-        )
-        if token := change.get("token"):
-            say((f"{'':<10}token, shown only now: ", "dim"), token)
-    for warning in applied["warnings"]:
-        say(("warning: ", "yellow"), warning)
-    counts = Counter(change["action"] for change in changes)
-    summary = ", ".join(f"{count} {action}" for action, count in counts.items()) or "Nothing listed"
-    say((f"{summary}." + (" That was a dry run: nothing was saved." if dry_run else ""), "bold"))
+        show_changes(applied, dry_run)

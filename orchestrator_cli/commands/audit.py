@@ -11,10 +11,10 @@ from typing import Annotated, BinaryIO, Literal
 import typer
 
 from agentic_sdk import PlatformClient
+from agentic_sdk.cli.client import AsJson, Limit, call, reporting
+from agentic_sdk.cli.output import CommandError, note, print_json, say, say_if_cut
 from orchestrator.audit.reading import Damage
 from orchestrator.domain.json import JsonObject, parse
-from orchestrator_cli.commands.client import AsJson, Limit, call, reporting
-from orchestrator_cli.terminal.output import CommandError, note, print_json, say, say_if_cut
 from orchestrator_cli.terminal.trail import show_trail
 
 app = typer.Typer(help="Read, export and verify the audit trail.", no_args_is_help=True)

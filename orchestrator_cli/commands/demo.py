@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator_cli.commands.client import reporting
+from agentic_sdk.cli.client import reporting
 from orchestrator_cli.terminal.keyboard import is_attended
 
 

@@ -2,9 +2,9 @@ from typing import Annotated
 
 import typer
 
+from agentic_sdk.cli import output
+from agentic_sdk.cli.client import AsJson, call
 from agentic_sdk.client.connection import given, segment
-from orchestrator_cli.commands.client import AsJson, call
-from orchestrator_cli.terminal import output
 
 app = typer.Typer(help="Let an MCP client use an agent's tools.", no_args_is_help=True)
 

@@ -1,6 +1,6 @@
 import json
 
-from orchestrator_cli.commands.client import AsJson, call
+from agentic_sdk.cli.client import AsJson, call
 
 
 def portal(as_json: AsJson = False) -> None:

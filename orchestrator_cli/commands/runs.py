@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 import typer
 
 from agentic_sdk import PlatformClient, Run, Surface
-from orchestrator_cli.commands.client import AsJson, Limit, call
-from orchestrator_cli.terminal import output, timeline
+from agentic_sdk.cli import output
+from agentic_sdk.cli.client import AsJson, Limit, call
+from agentic_sdk.cli.output import local_time, print_json, say
+from orchestrator_cli.terminal import timeline
 from orchestrator_cli.terminal.answering import attend
-from orchestrator_cli.terminal.output import local_time, print_json, say
 from orchestrator_cli.terminal.watching import watch_run
 
 app = typer.Typer(help="Start, watch and steer runs.", no_args_is_help=True)

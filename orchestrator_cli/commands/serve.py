@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from agentic_sdk.cli.local import DATA_DIR_VARIABLE, chosen_data_dir
 from orchestrator_cli import local
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
@@ -26,7 +27,7 @@ def serve(
     from orchestrator_cli.embedded import embedded_servers
     from orchestrator_cli.settings import from_environment
 
-    directory = local.chosen_data_dir(data_dir)
+    directory = chosen_data_dir(data_dir)
     with startup.starting(), startup.listen(host, port) as listener:
         settings = from_environment()
         process.declared_servers(settings)  # a mistake in that file should not wait for the servers
@@ -58,10 +59,8 @@ def serve(
 
 
 def _welcome(url: str, link: str | None, token: str | None, directory: Path) -> str:
-    elsewhere = directory != local.chosen_data_dir()
-    export = (
-        f"  export {local.DATA_DIR_VARIABLE}={shlex.quote(str(directory))}\n" if elsewhere else ""
-    )
+    elsewhere = directory != chosen_data_dir()
+    export = f"  export {DATA_DIR_VARIABLE}={shlex.quote(str(directory))}\n" if elsewhere else ""
     return f"""
 Agentic Orchestrator is ready at {url}
 

@@ -3,11 +3,12 @@ from typing import Annotated, Literal
 import typer
 
 from agentic_sdk import PlatformClient, Surface
+from agentic_sdk.cli import output
+from agentic_sdk.cli.client import AsJson, Limit, call
+from agentic_sdk.cli.output import print_json
 from orchestrator.domain.json import JsonObject, parse
-from orchestrator_cli.commands.client import AsJson, Limit, call
-from orchestrator_cli.terminal import cards, output
+from orchestrator_cli.terminal import cards
 from orchestrator_cli.terminal.forms import Form
-from orchestrator_cli.terminal.output import print_json
 
 app = typer.Typer(help="See and answer what waits for a person.", no_args_is_help=True)
 

@@ -13,7 +13,7 @@ import psutil
 import uvicorn
 from starlette.types import ASGIApp
 
-from orchestrator_cli.terminal.output import CommandError
+from agentic_sdk.cli.output import CommandError
 
 _STOP_SECONDS = 40
 # They say where programs are installed. Any other setting could lead to a real deployment.

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from agentic_sdk import PlatformClient, Surface
+from agentic_sdk.cli.output import console, facts, narrate, note, text
 from orchestrator_cli.configuration_file import apply_file
 from orchestrator_cli.demo import agents
 from orchestrator_cli.demo.shop import Shop
 from orchestrator_cli.demo.stage import on_loopback, own_orchestrator
 from orchestrator_cli.terminal.keyboard import ask_yes_or_no
-from orchestrator_cli.terminal.output import console, facts, narrate, note, text
 from orchestrator_cli.terminal.trail import show_trail
 from orchestrator_cli.terminal.watching import watch_run
 

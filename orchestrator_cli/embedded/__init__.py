@@ -1,6 +1,5 @@
 """Real PostgreSQL and Temporal, installed on first use and run under a data directory."""
 
-from orchestrator_cli.embedded.directories import default_data_dir
 from orchestrator_cli.embedded.errors import EmbeddedError
 from orchestrator_cli.embedded.postgres import Postgres
 from orchestrator_cli.embedded.programs import Program, locate
@@ -13,7 +12,6 @@ __all__ = [
     "Program",
     "Servers",
     "Temporal",
-    "default_data_dir",
     "embedded_servers",
     "locate",
 ]

@@ -1,21 +1,11 @@
-"""Where data and downloaded programs live. Root uses system directories: its home is closed."""
+"""Where downloaded programs live. Root uses system directories: its home is closed."""
 
 import os
 from pathlib import Path
 
 import platformdirs
 
-APPLICATION = "agentic-orchestrator"
-
-
-def is_root() -> bool:
-    return hasattr(os, "geteuid") and os.geteuid() == 0
-
-
-def default_data_dir() -> Path:
-    if is_root():
-        return Path("/var/lib", APPLICATION)
-    return platformdirs.user_data_path(APPLICATION)
+from agentic_sdk.cli.local import APPLICATION, is_root
 
 
 def cache_dir() -> Path:

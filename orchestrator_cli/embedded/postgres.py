@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from orchestrator_cli.embedded.directories import is_root
+from agentic_sdk.cli.local import is_root
 from orchestrator_cli.embedded.errors import EmbeddedError
 from orchestrator_cli.embedded.process import HOST, ServerProcess
 from orchestrator_cli.embedded.programs import POSTGRES, PROGRAMS_SETTING

@@ -4,10 +4,10 @@ import asyncio
 from contextlib import suppress
 
 from agentic_sdk import ApiError, PlatformClient, Surface, UnreachableError
+from agentic_sdk.cli.output import CommandError, complain, say
 from orchestrator_cli.terminal import cards
 from orchestrator_cli.terminal.forms import Form
 from orchestrator_cli.terminal.keyboard import ask, ask_yes_or_no, is_attended
-from orchestrator_cli.terminal.output import CommandError, complain, say
 
 _CHECK_SECONDS = 1
 

@@ -6,8 +6,8 @@ from rich.console import Group, RenderableType
 from rich.panel import Panel
 
 from agentic_sdk import Surface
+from agentic_sdk.cli.output import Part, clipped, console, facts, say, styled, text
 from orchestrator_cli.terminal.forms import Form
-from orchestrator_cli.terminal.output import Part, clipped, console, facts, say, styled, text
 
 _WIDTH = 100
 _QUESTIONS = ("agent", "elicitation")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from jsonpointer import JsonPointer, JsonPointerException
 
+from agentic_sdk.cli.output import CommandError
 from orchestrator.domain.json import Json, JsonObject, compact, parse
-from orchestrator_cli.terminal.output import CommandError
 
 _MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|(&#\d{1,3};)|  (?=\n)")
 _TRUTH = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}

@@ -5,7 +5,7 @@ import os
 import sys
 import termios
 
-from orchestrator_cli.terminal.output import say
+from agentic_sdk.cli.output import say
 
 
 def is_attended() -> bool:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from agentic_sdk import Trace
-from orchestrator_cli.terminal import output
+from agentic_sdk.cli import output
 
 
 def show(trace: Trace) -> None:

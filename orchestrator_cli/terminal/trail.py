@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agentic_sdk import AuditEvent
-from orchestrator_cli.terminal.output import Part, clipped, local_time, styled, table
+from agentic_sdk.cli.output import Part, clipped, local_time, styled, table
 
 
 def show_trail(events: Sequence[AuditEvent], *, dated: bool = True) -> None:

@@ -7,9 +7,9 @@ from contextlib import aclosing, suppress
 from rich.padding import Padding
 
 from agentic_sdk import Event, PlatformClient, Run, Surface
+from agentic_sdk.cli.output import Part, clipped, console, say, styled, text
 from orchestrator.domain.json import Json, parse
 from orchestrator_cli.terminal import cards
-from orchestrator_cli.terminal.output import Part, clipped, console, say, styled, text
 
 _INDENT = "  "
 _LONGEST_DETAIL = 300

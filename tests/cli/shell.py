@@ -15,6 +15,8 @@ from tests.support.processes import ORCHESTRATOR, environment
 
 
 class Shell:
+    app, program = app, (ORCHESTRATOR,)
+
     def __init__(self, **variables):
         unset = dict.fromkeys(["AGENTIC_PLATFORM_URL", "AGENTIC_TOKEN"], "")
         self.variables = unset | {"COLUMNS": "100"} | {k: str(v) for k, v in variables.items()}
@@ -25,7 +27,7 @@ class Shell:
 
     def __call__(self, *arguments, expect=0):
         arguments = [str(argument) for argument in arguments]
-        result = CliRunner().invoke(app, arguments, env=self.variables, catch_exceptions=False)
+        result = CliRunner().invoke(self.app, arguments, env=self.variables, catch_exceptions=False)
         assert result.exit_code == expect, result.output
         return result.output if expect else result.stdout
 
@@ -39,7 +41,7 @@ class Shell:
     def start(self, *arguments, terminal=True, cwd=None):
         near, far = pty.openpty() if terminal else os.pipe()
         process = subprocess.Popen(
-            [ORCHESTRATOR, *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             env=environment(**self.variables, TERM="xterm", NO_COLOR="1"),
             stdin=far if terminal else subprocess.DEVNULL,
             stdout=far,

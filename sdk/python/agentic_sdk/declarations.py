@@ -1,10 +1,16 @@
 """What an agent needs. `agentic register` reads these from its card."""
 
+import re
 from typing import Literal
 
 from agentic_sdk.wire import JsonObject, Model
 
 Permission = Literal["read", "write", "execute"]
+
+
+def callable_name(name: str) -> str:
+    """What an agent calls the tool of that name."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
 class ToolRequirement(Model):

@@ -1,13 +1,13 @@
 """The platform's loop, in the test's own process."""
 
 import asyncio
-import re
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
 from agentic_sdk.agent import AgenticAgent
+from agentic_sdk.declarations import callable_name
 from agentic_sdk.errors import ConflictError, InvalidRequestError, NotFoundError, PlatformError
 from agentic_sdk.server.agui_input import RunInput
 from agentic_sdk.surfaces.a2ui import SUBMIT
@@ -64,7 +64,7 @@ class MockPlatform:
         allow_edit: bool = False,
     ) -> None:
         """`handler` takes the arguments and returns text or JSON. It may be async, or raise."""
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+        name = callable_name(name)
         schema = input_schema or {"type": "object"}
         offered = Tool(name=name, description=description, parameters=schema)
         self._tools[name] = MockTool(offered, handler, require_approval, allow_edit)

@@ -11,8 +11,8 @@ from typing import Annotated, TypeVar
 import typer
 
 from agentic_sdk import PlatformClient, PlatformError
-from orchestrator_cli.local import local_server
-from orchestrator_cli.terminal.output import CommandError, complain
+from agentic_sdk.cli.local import local_server
+from agentic_sdk.cli.output import CommandError, complain
 
 T = TypeVar("T")
 

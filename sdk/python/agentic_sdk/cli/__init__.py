@@ -1,0 +1,1 @@
+"""The `agentic` command, and what `orchestrator` shares with it."""

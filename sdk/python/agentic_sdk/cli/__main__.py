@@ -1,0 +1,3 @@
+from agentic_sdk.cli.main import main
+
+main()

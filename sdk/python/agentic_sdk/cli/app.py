@@ -1,0 +1,32 @@
+"""The list of commands."""
+
+from importlib.metadata import distributions
+
+import typer
+
+from agentic_sdk.cli import contract, dev, init, logs, register, status
+from agentic_sdk.cli.output import note
+
+app = typer.Typer(
+    help="Build an agent, and register it with an orchestrator.",
+    epilog="The platform is AGENTIC_PLATFORM_URL with AGENTIC_TOKEN, or else the local serve.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(init.init)
+app.command()(dev.dev)
+app.command("test")(contract.check)
+app.command()(register.register)
+app.command()(status.status)
+app.command()(logs.logs)
+
+
+@app.callback()
+def _warn_of_two_copies() -> None:
+    if all(list(distributions(name=n)) for n in ("agentic-orchestrator", "agentic-hub-sdk")):
+        note(
+            "warning: agentic-orchestrator and agentic-hub-sdk are both installed here, and both "
+            "own the files of agentic_sdk. Uninstall both, then install only one."
+        )

@@ -1,0 +1,41 @@
+"""What the platform holds for one agent."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from agentic_sdk.client import PlatformClient
+from agentic_sdk.results import Agent
+
+Row = Mapping[str, Any]
+
+TARGETS = {"grants": "toolId", "delegates": "agentId", "skillAssignments": "skillId"}
+"""Each kind of thing that an agent is given, and the field that names the thing."""
+
+
+@dataclass(frozen=True)
+class Holdings:
+    agent: Agent
+    given: Mapping[str, Sequence[Row]]
+
+
+def named(rows: Sequence[Row], reference: str | None) -> Row | None:
+    """An id goes before a name, as on the platform."""
+    keys = ("id", "name", "callableName")
+    return next((row for key in keys for row in rows if row.get(key, "") == reference), None)
+
+
+async def holdings(client: PlatformClient, name: str) -> Holdings | None:
+    agent = next((a for a in await client.list_agents() if name in (a["id"], a["name"])), None)
+    if agent is None:
+        return None
+    given: dict[str, Sequence[Row]] = {
+        "grants": await client.list_grants(agent["id"]),
+        "delegates": await client.list_delegates(agent["id"]),
+        "skillAssignments": await client.list_skill_assignments(agent["id"]),
+    }
+    return Holdings(agent, given)
+
+
+def waits(row: Row) -> bool:
+    return row["status"] == "requested" or bool(row.get("requestedChange"))

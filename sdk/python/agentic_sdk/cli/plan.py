@@ -1,0 +1,113 @@
+"""From what an agent declares to the configuration that gives it that."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from agentic_sdk.cli.card import Declared
+from agentic_sdk.cli.holdings import TARGETS, Holdings, Row, named
+from agentic_sdk.cli.output import CommandError
+from agentic_sdk.cli.project import ToolServer
+from agentic_sdk.client.connection import given
+from agentic_sdk.declarations import ToolDefinition, callable_name
+from agentic_sdk.results import Caller
+from agentic_sdk.wire import JsonObject
+
+
+class Plan:
+    """A card never rewrites a tool or a skill that is someone else's: other agents rely on it."""
+
+    def __init__(self, me: Caller, declared: Declared, held: Holdings | None):
+        self.resources: dict[str, list[JsonObject]] = defaultdict(list)
+        self.warnings: list[str] = []
+        self._me, self._is_admin = me["id"], "admin" in me["roles"]
+        self._declared = declared
+        self._unlisted = {
+            (kind, row[TARGETS[kind]]): row
+            for kind, rows in (held.given.items() if held else ())
+            for row in rows
+        }
+
+    def add_agent(self, url: str) -> None:
+        fields = {"name", "description", "risk_classification", "config"}
+        self.resources["agents"].append(
+            self._declared.model_dump(by_alias=True, include=fields)
+            | {"agUiUrl": f"{url}/ag-ui", "a2aUrl": url if self._declared.supports_a2a else None}
+        )
+
+    def add_servers(self, servers: Sequence[ToolServer]) -> None:
+        for server in servers:
+            if self._is_admin:
+                self.resources["mcpServers"].append({"name": server.name, "url": str(server.url)})
+            else:
+                self.warnings.append(f"Only an administrator adds the MCP server {server.name!r}.")
+
+    def add_tools(self, known: Sequence[Row]) -> None:
+        grants: dict[str, JsonObject] = {}
+        for new in self._declared.new_tools:
+            writes = ["write"] if (new.category or "").lower() == "write" else []
+            terms: JsonObject = {
+                "permissions": ["read", "execute", *writes],
+                "conditions": new.conditions,
+            }
+            grants[self._define_tool(new, known)] = given(terms)
+        for needed in self._declared.required_tools:
+            found = named(known, needed.tool_id) or named(known, needed.name)
+            id = found["id"] if found else callable_name(needed.tool_id)
+            terms = {"permissions": needed.permissions, "conditions": needed.conditions}
+            grants[id] = grants.get(id, {}) | given(terms)
+        for id, terms in grants.items():
+            self._give("grants", id, {"agentId": self._declared.name, **terms})
+
+    def add_skills(self, known: Sequence[Row]) -> None:
+        for new in self._declared.new_skills:
+            found = named(known, new.name)
+            if found is None or found["ownerId"] == self._me:
+                self.resources["skills"].append(new.dump())
+            elif found["instructions"] != new.instructions:
+                self.warnings.append(f"The skill {new.name!r} is someone else's, and is unchanged.")
+        names = [new.name for new in self._declared.new_skills]
+        names += [needed.skill_id for needed in self._declared.skills]
+        for id in dict.fromkeys(_id_of(known, name) for name in names):
+            self._give("skillAssignments", id, {"agentId": self._declared.name})
+
+    def add_delegates(self, known: Sequence[Row]) -> None:
+        for id in dict.fromkeys(_id_of(known, name) for name in self._declared.delegates):
+            self._give("delegates", id, {"callerId": self._declared.name})
+
+    def leftovers(self) -> list[str]:
+        return [
+            f"The card does not list {kind}/{row['id']}, which stays until it is deleted."
+            for (kind, _), row in self._unlisted.items()
+        ]
+
+    def _define_tool(self, new: ToolDefinition, known: Sequence[Row]) -> str:
+        found = named(known, callable_name(new.name))
+        if found and found["mcpEndpoint"] != new.mcp_endpoint:
+            raise CommandError(
+                f"The tool {new.name!r} already stands for {found['mcpEndpoint']}. Choose another "
+                "name, or change that tool through the API.",
+                "already_exists",
+            )
+        approves = found and self._is_admin and found["status"] == "requested"
+        if found is None or found["ownerId"] == self._me or approves:
+            self.resources["tools"].append(
+                {key: value for key, value in new.dump().items() if key != "conditions"}
+            )
+        return found["id"] if found else callable_name(new.name)
+
+    def _give(self, kind: str, target: str, body: JsonObject) -> None:
+        row = self._unlisted.pop((kind, target), None)
+        if row is None or self._is_admin or row["ownerId"] == self._me:
+            self.resources[kind].append(body | {TARGETS[kind]: target})
+        elif _asks_for_other_terms(body, row):
+            self.warnings.append(f"An administrator set {kind}/{row['id']}, and it is unchanged.")
+
+
+def _id_of(known: Sequence[Row], reference: str) -> str:
+    return found["id"] if (found := named(known, reference)) else reference
+
+
+def _asks_for_other_terms(body: JsonObject, row: Row) -> bool:
+    return set(body.get("permissions", ())) != set(row.get("permissions", ())) or any(
+        row["conditions"].get(key) != value for key, value in body.get("conditions", {}).items()
+    )
