@@ -50,6 +50,8 @@ async def register(client: PlatformClient, agent_url: str) -> None:
             "agents": [{"name": agent.name, "agUiUrl": f"{agent_url}/ag-ui"}],
             "tools": tools,
             "grants": grants,
+            "skills": [skill.dump() for skill in agent.new_skills],
+            "skillAssignments": [its | {"skillId": skill.name} for skill in agent.new_skills],
         }
     )
 

@@ -63,6 +63,9 @@ class Mock:
                 allow_edit=name == EDITABLE,
             )
 
+    async def add_skill(self, name, instructions):
+        self.platform.add_skill(name, instructions)
+
     async def say(self, text, session="one"):
         return await self.platform.send_message(text, session_id=session)
 
@@ -88,6 +91,10 @@ class Real:
             self.admin.tool(name, server="till", inputSchema=SCHEMA)
             edits = {"approvalPolicy": "editors"} if name == EDITABLE else {}
             self.admin.grant(name, requireApproval=needs_approval, **edits)
+
+    async def add_skill(self, name, instructions):
+        skill = await self.client.create_skill({"name": name, "instructions": instructions})
+        await self.client.assign_skill(agent_id="agent", skill_id=skill["id"])
 
     async def say(self, text, session="one"):
         body = {"agentId": "agent", "input": text, "sessionId": session}
@@ -336,3 +343,12 @@ async def test_a_turn_that_raises_leaves_none_of_its_text_behind(platform, start
     agent.steps = [done()]
     assert await platform.say("Again") == ""
     assert said(agent.requests[-1]) == [("user", "Go"), ("user", "Again")]
+
+
+async def test_a_skill_reaches_the_agent(platform, start):
+    agent = start(done("Hi"))
+    await platform.add_skill("manners", "Say please.")
+    await platform.say("Go")
+    assert [skill.dump() for skill in agent.requests[0].skills] == [
+        {"name": "manners", "version": 1, "instructions": "Say please."}
+    ]
