@@ -1,2 +1,3 @@
+name: sre-incident-agent
 entry: agent.py
 port: 8400
