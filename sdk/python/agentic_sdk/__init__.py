@@ -1,13 +1,9 @@
 """The Python SDK of Agentic Orchestrator."""
 
-from agentic_sdk.agent import AgenticAgent
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.declarations import (
-    SkillDefinition,
-    SkillRequirement,
-    ToolDefinition,
-    ToolRequirement,
-)
 from agentic_sdk.errors import (
     AgentError,
     ApiError,
@@ -19,29 +15,57 @@ from agentic_sdk.errors import (
     PlatformError,
     UnreachableError,
 )
-from agentic_sdk.mcp_client import PlatformMCPClient
-from agentic_sdk.replies import await_approval, done, message, request_tools, tool_call
 from agentic_sdk.results import Applied, AuditEvent, Event, Message, Run, Session, Surface, Trace
-from agentic_sdk.server.callers import TrustedPlatform
-from agentic_sdk.serving import create_server, run
-from agentic_sdk.surfaces.asking import (
-    confirmation_surface,
-    form_surface,
-    picker_surface,
-    request_approval,
-    surface_request,
-    text_surface,
-)
-from agentic_sdk.turns import (
-    AgentMessage,
-    AgentTurnRequest,
-    AgentTurnResponse,
-    Skill,
-    TokenUsage,
-    Tool,
-    ToolCall,
-    ToolResult,
-)
+
+if TYPE_CHECKING:
+    from agentic_sdk.agent import AgenticAgent
+    from agentic_sdk.declarations import (
+        SkillDefinition,
+        SkillRequirement,
+        ToolDefinition,
+        ToolRequirement,
+    )
+    from agentic_sdk.mcp_client import PlatformMCPClient
+    from agentic_sdk.replies import await_approval, done, message, request_tools, tool_call
+    from agentic_sdk.server.callers import TrustedPlatform
+    from agentic_sdk.serving import create_server, run
+    from agentic_sdk.surfaces.asking import (
+        confirmation_surface,
+        form_surface,
+        picker_surface,
+        request_approval,
+        surface_request,
+        text_surface,
+    )
+    from agentic_sdk.turns import (
+        AgentMessage,
+        AgentTurnRequest,
+        AgentTurnResponse,
+        Skill,
+        TokenUsage,
+        Tool,
+        ToolCall,
+        ToolResult,
+    )
+else:
+    # Loaded on first use, so that a mere client starts without Pydantic.
+    _FOR_AGENTS = (
+        "agent",
+        "declarations",
+        "mcp_client",
+        "replies",
+        "server.callers",
+        "serving",
+        "surfaces.asking",
+        "turns",
+    )
+
+    def __getattr__(name):
+        for place in _FOR_AGENTS if name in __all__ else ():
+            if name in vars(module := import_module(f"agentic_sdk.{place}")):
+                return vars(module)[name]
+        raise AttributeError(f"module 'agentic_sdk' has no attribute {name!r}")
+
 
 __all__ = [
     "AgentError",
