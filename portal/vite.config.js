@@ -5,5 +5,5 @@ export default defineConfig({
   plugins: [react()],
   // The content security policy allows no fonts in data: URLs.
   build: { outDir: "../orchestrator/api/static", emptyOutDir: true, assetsInlineLimit: 0 },
-  server: { proxy: { "/api": "http://127.0.0.1:4000" } },
+  server: { proxy: { "^/(api/|openapi.json)": "http://127.0.0.1:4000" } },
 });

@@ -1,3 +1,23 @@
+import "./configure.css";
+import { GitPullRequestArrow, Grid3x3 } from "lucide-react";
 import type { Section } from "../../shell/section";
+import { Access } from "./Access";
+import { agents } from "./agents";
+import { approvalPolicies, users } from "./people";
+import { Requests } from "./Requests";
+import { servers } from "./servers";
+import { tools } from "./tools";
+import { webhooks } from "./webhooks";
 
-export const sections: Section[] = [];
+const group = "Configure";
+
+export const sections: Section[] = [
+  agents,
+  servers,
+  tools,
+  { label: "Access", icon: Grid3x3, group, roles: ["developer", "auditor"], pages: { "/admin/access": Access } },
+  { label: "Requests", icon: GitPullRequestArrow, group, roles: ["admin"], pages: { "/admin/requests": Requests } },
+  approvalPolicies,
+  users,
+  webhooks,
+];

@@ -1,0 +1,59 @@
+import { UserCheck, Users } from "lucide-react";
+import type { Schemas } from "../../api/client";
+import { useMe } from "../../shell/me";
+import { duration } from "../../ui/time";
+import { LIFETIME } from "./agents";
+import { Delete, Edit } from "./resource/actions";
+import { within } from "./resource/data";
+import { Tags } from "./resource/Facts";
+import { resource } from "./resource/pages";
+import { Part, Rows } from "./resource/Part";
+
+function Tokens({ item }: { item: Schemas["User"] }) {
+  const path = `${within("/api/users", item.id)}/tokens`;
+  if (!useMe().has("admin")) return null;
+  return (
+    <Part title="Tokens" about="For signing in, and for the API." action={<Edit title="New token" path={path} />}>
+      <Rows<Schemas["TokenView"]>
+        path={path}
+        columns={{ Token: ({ id }) => <code>{id}</code>, ...LIFETIME }}
+        action={({ id }) => <Delete verb="Revoke" what="this token" path={within(path, id)} />}
+      />
+    </Part>
+  );
+}
+
+export const users = resource<Schemas["User"]>({
+  path: "/api/users",
+  label: "Users",
+  noun: "user",
+  icon: Users,
+  about: "People and applications, with their roles and groups.",
+  roles: ["auditor"],
+  columns: { Roles: ({ roles }) => <Tags of={roles} />, Groups: ({ groups }) => <Tags of={groups} /> },
+  notes: { groups: { hint: "Approval policies and Cedar policies can name these." } },
+  parts: [Tokens],
+  deleting: "Their tokens stop working at once.",
+});
+
+export const approvalPolicies = resource<Schemas["ApprovalPolicy"]>({
+  path: "/api/approval-policies",
+  label: "Approval policies",
+  noun: "approval policy",
+  icon: UserCheck,
+  about: "Who answers when a grant or a policy asks for approval.",
+  roles: ["developer", "auditor"],
+  columns: {
+    Approvers: ({ approvers: { users = [], groups = [] } }) => <Tags of={[...users, ...groups.map((group) => `group ${group}`)]} />,
+    Quorum: ({ quorum }) => quorum,
+    "Expires after": ({ expiresInSeconds }) => expiresInSeconds && duration(expiresInSeconds),
+  },
+  notes: {
+    name: { fixed: true },
+    quorum: { hint: "How many must approve. One rejection settles it." },
+    allowEdit: { hint: "An approver may change the arguments." },
+    allowStanding: { hint: "An approval may cover later calls in the session." },
+    escalation: { hint: "Further approvers, who are asked if nobody has answered." },
+  },
+  deleting: "Calls that need it are denied until there is another of this name.",
+});

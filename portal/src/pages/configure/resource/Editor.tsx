@@ -1,0 +1,129 @@
+import { useMutation } from "@tanstack/react-query";
+import { Copy } from "lucide-react";
+import { useState, type ReactNode } from "react";
+import { Button } from "../../../ui/Button";
+import { Dialog } from "../../../ui/Dialog";
+import { Failure, Loaded, Notice } from "../../../ui/states";
+import { ask, within, type Body } from "./data";
+import { Fields } from "./Fields";
+import { useOpenApi, type Schema } from "./openapi";
+import { notesOn, type Notes } from "./words";
+
+interface Saved {
+  token?: string | null;
+  mcpUrl?: string;
+  status?: string;
+  warnings?: string[] | null;
+}
+
+interface Props {
+  title: string;
+  /** Where one is created. */
+  path: string;
+  notes?: Notes;
+  /** The one to change. Without it, one is created. */
+  item?: { id: string };
+  /** Sent without being asked for. */
+  given?: Body;
+  suggested?: Body;
+  /** Further buttons. */
+  children?: ReactNode;
+  onClose: () => void;
+}
+
+/** A dialog with the form for whatever the path takes. */
+export function Editor({ title, path, notes, item, given = {}, suggested, children, onClose }: Props) {
+  const [before] = useState<Body>(item ?? {});
+  const [value, setValue] = useState<Body | undefined>(item ?? suggested);
+  const save = useMutation({
+    mutationFn: (body: Body) =>
+      item
+        ? ask<Saved>("PATCH", within(path, item.id), changes(before, body))
+        : ask<Saved>("POST", path, { ...body, ...given }),
+    onSuccess: (saved) => void (saved.token || remarks(saved).length || onClose()),
+    gcTime: 0,
+  });
+
+  function asked(schema: Schema): Schema {
+    const isAsked = (name: string) =>
+      !(name in given) && !(item && notesOn(name, notes).fixed) && (name !== "id" || schema.required?.includes(name));
+    return { ...schema, properties: Object.fromEntries(Object.entries(schema.properties ?? {}).filter(([name]) => isAsked(name))) };
+  }
+
+  return (
+    <Dialog title={title} onClose={onClose}>
+      <Loaded query={useOpenApi()}>
+        {({ bodyOf }) =>
+          save.data ? (
+            <Aftermath saved={save.data} onClose={onClose} />
+          ) : (
+            <form
+              className="stack"
+              onSubmit={(event) => {
+                event.preventDefault();
+                save.mutate(value ?? {});
+              }}
+            >
+              <Fields schema={asked(bodyOf(path))} notes={notes} value={value} onChange={setValue} />
+              <div className="stack form-end">
+                <Failure error={save.error} />
+                <div className="row">
+                  <Button kind="primary" type="submit" disabled={save.isPending}>
+                    Save
+                  </Button>
+                  <Button onClick={onClose}>Cancel</Button>
+                  {children}
+                </div>
+              </div>
+            </form>
+          )
+        }
+      </Loaded>
+    </Dialog>
+  );
+}
+
+/** Only what was touched, so that another person's change to the rest stays. */
+function changes(before: Body, after: Body): Body {
+  const touched = Object.keys(after).filter((name) => JSON.stringify(after[name]) !== JSON.stringify(before[name]));
+  return Object.fromEntries(touched.map((name) => [name, after[name] ?? null]));
+}
+
+function remarks({ status, warnings }: Saved): string[] {
+  return [...(status === "requested" ? ["It takes effect once an administrator approves it."] : []), ...(warnings ?? [])];
+}
+
+function Aftermath({ saved, onClose }: { saved: Saved; onClose: () => void }) {
+  const copy = useMutation({ mutationFn: (text: string) => navigator.clipboard.writeText(text) });
+  return (
+    <>
+      <Notice tone="good">Saved.{saved.token && " Copy this secret now: it is not shown again."}</Notice>
+      {saved.token && <pre className="secret">{saved.token}</pre>}
+      {saved.mcpUrl && (
+        <p>
+          It is the bearer token for <code>{saved.mcpUrl}</code>.
+        </p>
+      )}
+      <Warnings of={remarks(saved)} />
+      {copy.isError && <Notice tone="warn">The browser did not allow copying. Select the text instead.</Notice>}
+      <div className="row">
+        <Button kind="primary" autoFocus onClick={onClose}>
+          Done
+        </Button>
+        {saved.token && (
+          <Button onClick={() => copy.mutate(saved.token ?? "")}>
+            <Copy aria-hidden /> {copy.isSuccess ? "Copied" : "Copy"}
+          </Button>
+        )}
+      </div>
+    </>
+  );
+}
+
+export function Warnings({ of }: { of: string[] | null | undefined }) {
+  return of?.map((warning) => (
+    <Notice key={warning} tone="warn">
+      {warning}
+    </Notice>
+  ));
+}

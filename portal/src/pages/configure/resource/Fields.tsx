@@ -1,0 +1,117 @@
+import { Plus } from "lucide-react";
+import { useState, type ReactNode } from "react";
+import { Button } from "../../../ui/Button";
+import { Field } from "../../../ui/Field";
+import type { Body } from "./data";
+import { Input } from "./inputs";
+import type { Schema } from "./openapi";
+import { notesOn, type Notes } from "./words";
+
+interface Props<Value> {
+  schema: Schema;
+  notes?: Notes;
+  value: Value | undefined;
+  onChange: (value: Value | undefined) => void;
+}
+
+/** The controls for an object's properties. */
+export function Fields({ schema, notes, value = {}, onChange }: Props<Body>) {
+  return (
+    <div className="fields">
+      {Object.entries(schema.properties ?? {}).map(([name, of]) => (
+        <Property
+          key={name}
+          name={name}
+          schema={of}
+          notes={notes}
+          required={schema.required?.includes(name) ?? false}
+          value={value[name] ?? undefined}
+          onChange={(next) => onChange({ ...value, [name]: next })}
+        />
+      ))}
+    </div>
+  );
+}
+
+function Property({ name, required, ...props }: Props<unknown> & { name: string; required: boolean }) {
+  const { schema, value, onChange } = props;
+  const notes = notesOn(name, props.notes);
+  const { label, hint = schema.description } = notes;
+  const group = (children: ReactNode) => (
+    <fieldset>
+      <legend>{label}</legend>
+      {children}
+      {hint && <small className="muted">{hint}</small>}
+    </fieldset>
+  );
+  if (schema.type === "boolean") {
+    return <Check label={label} hint={hint} checked={Boolean(value ?? schema.default)} onChange={onChange} />;
+  }
+  if (schema.items?.enum) {
+    const chosen = (value ?? schema.default ?? []) as string[];
+    return group(
+      <div className="row choices">
+        {schema.items.enum.map((choice) => (
+          <Check
+            key={choice}
+            label={choice}
+            checked={chosen.includes(choice)}
+            onChange={(on) => onChange(on ? [...chosen, choice] : chosen.filter((each) => each !== choice))}
+          />
+        ))}
+      </div>,
+    );
+  }
+  if (schema.items?.properties) return group(<Repeated {...props} schema={schema.items} value={value as Body[]} />);
+  if (schema.properties) {
+    const fields = <Fields {...props} value={value as Body} />;
+    if (required || schema.default) return group(fields);
+    return group(
+      <>
+        <Check label={`Set ${label}`} checked={Boolean(value)} onChange={(on) => onChange(on ? {} : undefined)} />
+        {Boolean(value) && fields}
+      </>,
+    );
+  }
+  return (
+    <Field label={label} hint={hint}>
+      <Input schema={schema} notes={notes} required={required} value={value} onChange={onChange} />
+    </Field>
+  );
+}
+
+function Repeated({ value = [], onChange, ...props }: Props<Body[]>) {
+  // Controls keep the text that was typed, so they start afresh when the entries shift.
+  const [removals, setRemovals] = useState(0);
+  function remove(n: number) {
+    setRemovals(removals + 1);
+    onChange(value.toSpliced(n, 1));
+  }
+  return (
+    <>
+      {value.map((entry, n) => (
+        <div key={`${removals}.${n}`} className="entry">
+          <Fields {...props} value={entry} onChange={(next = {}) => onChange(value.with(n, next))} />
+          <Button kind="danger" onClick={() => remove(n)}>
+            Remove
+          </Button>
+        </div>
+      ))}
+      <Button onClick={() => onChange([...value, {}])}>
+        <Plus aria-hidden /> Add
+      </Button>
+    </>
+  );
+}
+
+export function Check(props: { label: string; hint?: string; checked: boolean; onChange: (on: boolean) => void }) {
+  return (
+    <label className="check">
+      <input type="checkbox" checked={props.checked} onChange={(event) => props.onChange(event.target.checked)} />
+      <span>
+        {props.label}
+        {props.hint && <small className="muted">{props.hint}</small>}
+      </span>
+    </label>
+  );
+}

@@ -1,0 +1,51 @@
+import { useQuery } from "@tanstack/react-query";
+import { send } from "../../../api/client";
+import { withQuery, type Filters } from "../../../api/queries";
+import { useMe } from "../../../shell/me";
+import { useOpenApi } from "./openapi";
+
+export type Body = Record<string, unknown>;
+
+/** What every kind of configuration has. */
+export interface Stored {
+  id: string;
+  name?: string;
+  status: string;
+  ownerId: string;
+  updatedAt: string;
+  requestedChange?: Body | null;
+}
+
+export const within = (path: string, id: string) => `${path}/${encodeURIComponent(id)}`;
+
+export const pageOf = (path: string) => path.replace("/api/", "/admin/");
+
+export async function ask<Answer>(method: string, path: string, body?: Body): Promise<Answer> {
+  const headers = { "Content-Type": "application/json" };
+  const response = await send(path, { method, headers, body: body && JSON.stringify(body) });
+  return (response.status === 204 ? null : await response.json()) as Answer;
+}
+
+export async function everyPage<Item>(path: string, filters: Filters = {}): Promise<Item[]> {
+  const items: Item[] = [];
+  let cursor: string | null = null;
+  do {
+    const next: string = withQuery(path, { ...filters, limit: 1000, cursor });
+    const page = await ask<{ items: Item[]; nextCursor: string | null }>("GET", next);
+    items.push(...page.items);
+    cursor = page.nextCursor;
+  } while (cursor);
+  return items;
+}
+
+/** A whole list. Only for configuration, which does not grow with use. */
+export function useAll<Item>(path: string) {
+  return useQuery({ queryKey: ["all", path], queryFn: () => everyPage<Item>(path) });
+}
+
+/** The server decides. This only keeps buttons from those whom it would refuse. */
+export function useMayWrite(path: string, ownerId?: string): boolean {
+  const me = useMe();
+  const developersWrite = useOpenApi().data?.requestable.includes(path) ?? false;
+  return me.has("admin") || (developersWrite && me.has("developer") && (ownerId ?? me.id) === me.id);
+}

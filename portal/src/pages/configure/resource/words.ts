@@ -1,0 +1,43 @@
+/** What a schema does not say about a field. */
+export interface FieldNotes {
+  label?: string;
+  hint?: string;
+  /** Cannot change once it is made. */
+  fixed?: boolean;
+  secret?: boolean;
+  /** The list whose members it names. */
+  oneOf?: string;
+}
+
+export type Notes = Record<string, FieldNotes>;
+
+/** For fields that mean the same wherever they stand. */
+const COMMON: Notes = {
+  agentId: { label: "Agent", oneOf: "/api/agents", fixed: true },
+  callerId: { label: "Calling agent", oneOf: "/api/agents", fixed: true },
+  toolId: { label: "Tool", oneOf: "/api/tools", fixed: true },
+  skillId: { label: "Skill", oneOf: "/api/skills", fixed: true },
+  userId: { label: "User" },
+  id: { fixed: true },
+  agUiUrl: { label: "AG-UI address" },
+  a2aUrl: { label: "A2A address", hint: "The base under which its card lies." },
+  url: { label: "Address" },
+  headers: { hint: "One “Name: value” on each line. The values are never shown again." },
+  approvalPolicy: { oneOf: "/api/approval-policies", hint: "Choosing one requires approval." },
+  permissions: { hint: "Read shows the tool, execute calls it, and a tool of the category write needs write too." },
+};
+
+export function inWords(name: string): string {
+  const words = name
+    .replace(/(?<=[a-z])(?=[A-Z])|-/g, " ")
+    .toLowerCase()
+    .replace(/ seconds$/, " (seconds)")
+    .replace(/\b(mcp|id|usd|http|url)\b/g, (letters) => letters.toUpperCase());
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+export function notesOn(name: string, notes: Notes = {}): FieldNotes & { label: string } {
+  return { label: inWords(name), ...COMMON[name], ...notes[name] };
+}
+
+export const counted = (n: number, noun: string) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;

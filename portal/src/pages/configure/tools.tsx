@@ -1,0 +1,81 @@
+import { useMutation } from "@tanstack/react-query";
+import { Wrench } from "lucide-react";
+import type { Schemas } from "../../api/client";
+import { useMe } from "../../shell/me";
+import { Status } from "../../ui/Badge";
+import { Button } from "../../ui/Button";
+import { Failure, Notice } from "../../ui/states";
+import { Visible } from "../../ui/Visible";
+import { Delete, Edit } from "./resource/actions";
+import { ask, useMayWrite, within } from "./resource/data";
+import { Tags } from "./resource/Facts";
+import { resource } from "./resource/pages";
+import { Part, Rows } from "./resource/Part";
+
+type Tool = Schemas["Tool"];
+const PATH = "/api/tools";
+
+export const usualPermissions = (tool: Tool) => ["read", "execute", ...(tool.category === "write" ? ["write"] : [])];
+
+function Grants({ item }: { item: Tool }) {
+  const path = `${within(PATH, item.id)}/grants`;
+  const mayWrite = useMayWrite("/api/grants");
+  const add = <Edit title="Grant to an agent" path={path} suggested={{ permissions: usualPermissions(item) }} />;
+  return (
+    <Part title="Grants" about="The agents that may use it." action={mayWrite && add}>
+      <Rows<Schemas["Grant"]>
+        path={path}
+        columns={{
+          Agent: ({ agentId }) => agentId,
+          Permissions: ({ permissions }) => <Tags of={permissions} />,
+          Approval: ({ conditions }) => conditions?.approvalPolicy ?? (conditions?.requireApproval ? "Always" : "By risk and policy"),
+          Status: ({ status }) => <Status of={status} />,
+        }}
+        action={mayWrite && (({ id, agentId }) => <Delete verb="Revoke" what={`the grant of ${agentId}`} path={within("/api/grants", id)} />)}
+      />
+    </Part>
+  );
+}
+
+function Definition({ item }: { item: Tool }) {
+  const accept = useMutation({ mutationFn: () => ask("POST", `${within(PATH, item.id)}/accept-schema`) });
+  if (!useMe().has("admin") || !item.mcpEndpoint) return null;
+  const action = (
+    <Button disabled={accept.isPending} onClick={() => accept.mutate()}>
+      Accept the server’s definition
+    </Button>
+  );
+  return (
+    <Part title="Definition" about="A server cannot change a tool’s description or schema until you accept it." action={action}>
+      <Failure error={accept.error} />
+      {accept.isSuccess && <Notice tone="good">Accepted. What you have set yourself still comes first.</Notice>}
+    </Part>
+  );
+}
+
+export const tools = resource<Tool>({
+  path: PATH,
+  label: "Tools",
+  noun: "tool",
+  icon: Wrench,
+  about: "What agents can be granted, and how risky each is.",
+  roles: ["developer", "auditor"],
+  columns: {
+    Risk: (tool) => <Status of={tool.riskLevel ?? "medium"} />,
+    Category: (tool) => tool.category,
+    Endpoint: (tool) => (
+      <code className="breaks">
+        <Visible text={tool.mcpEndpoint ?? ""} />
+      </code>
+    ),
+  },
+  notes: {
+    name: { fixed: true },
+    mcpEndpoint: { hint: "mcp://SERVER/TOOL" },
+    inputSchema: { hint: "Left empty, the server’s is taken." },
+    category: { hint: "read-only makes it safe to repeat; write needs the write permission." },
+    idempotent: { hint: "Calling it twice does no more than calling it once." },
+  },
+  parts: [Grants, Definition],
+  deleting: "Its grants go with it.",
+});
