@@ -89,6 +89,12 @@ class Builders extends AgenticAgent {
   }
 }
 
+class Skilled extends AgenticAgent {
+  onTurn({ skills }: AgentTurnRequest) {
+    return done(JSON.stringify(skills));
+  }
+}
+
 class Broken extends AgenticAgent {
   onTurn({ stream }: AgentTurnRequest): AgentTurnResponse {
     stream('Half a');
@@ -104,7 +110,7 @@ class Guarded extends AgenticAgent {
 
 const [port, platformUrl] = process.argv.slice(2);
 const app = new Hono({ strict: false });
-for (const Agent of [Refunds, Phased, Paired, Builders, Broken]) {
+for (const Agent of [Refunds, Phased, Paired, Builders, Skilled, Broken]) {
   app.route(`/${Agent.name}`, createServer(new Agent()));
 }
 app.all('/Guarded/:tenant/:agentId/*', ({ req }) => {

@@ -74,6 +74,20 @@ test('it configures an agent, approves its call, and follows the run', async (t)
   assert.deepEqual(await all(flaky.streamRun(id)), await all(client.streamRun(id)));
 });
 
+test('a skill reaches its agent on both paths', async () => {
+  const skill = { name: 'tone', instructions: 'Be brief.' };
+  const { id: skillId } = await client.createSkill(skill);
+  const base = `${AGENTS_URL}/Skilled`;
+
+  for (const [name, address] of Object.entries({ agUiUrl: `${base}/ag-ui`, a2aUrl: base })) {
+    const { id: agentId } = await client.registerAgent({ name, [name]: address });
+    await client.assignSkill({ agentId, skillId });
+    const { output } = await client.waitForRun((await client.startRun(agentId, 'Go')).id);
+
+    assert.deepEqual(JSON.parse(output ?? ''), [{ ...skill, version: 1 }]);
+  }
+});
+
 test('its errors are typed', async () => {
   const closed = await listening(flakyProxy);
   await once(closed.server.close(), 'close');
