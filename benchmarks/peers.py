@@ -1,14 +1,15 @@
 """An AG-UI agent and an MCP tool that answer at once, in a process of their own.
 
 The agent reads its script from the user's message, `TOOL COUNT`: it calls that tool so many times,
-one after the other, and then answers.
+one after the other, and then answers with the last message that it got.
 """
 
+import asyncio
 import json
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
@@ -16,47 +17,52 @@ from uuid import uuid4
 import uvicorn
 from mcp.server import MCPServer
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
+
+TOOLS = ("write", "read", "guarded")
+FIRST_TOKEN = "Firstly"
 
 server = MCPServer("instant", log_level="ERROR")
 
 
-@server.tool()
-async def plain(text: str) -> str:
+async def echo(text: str) -> str:
     return text
 
 
-@server.tool()
-async def guarded(text: str) -> str:
-    return text
+for name in TOOLS:
+    server.add_tool(echo, name)
+
+
+def _frames(*events: dict[str, Any]) -> str:
+    return "".join(f"data: {json.dumps(event)}\n\n" for event in events)
 
 
 async def agent(request: Request) -> Response:
     body = await request.json()
-    tool, count = body["messages"][0]["content"].split()
-    id = uuid4().hex
-    events: list[dict[str, Any]]
+    tool, count, *_ = body["messages"][0]["content"].split(maxsplit=2)
+    id, run = uuid4().hex, {"threadId": body["threadId"], "runId": body["runId"]}
     if sum(message["role"] == "tool" for message in body["messages"]) < int(count):
-        events = [
-            {
-                "type": "TOOL_CALL_CHUNK",
-                "toolCallId": id,
-                "toolCallName": tool,
-                "delta": '{"text": "x"}',
-            }
-        ]
+        call = {"toolCallId": id, "toolCallName": tool, "delta": '{"text": "x"}'}
+        step = {"type": "TOOL_CALL_CHUNK", **call}
     else:
-        events = [
-            {
-                "type": "TEXT_MESSAGE_CHUNK",
-                "messageId": id,
-                "delta": body["messages"][-1]["content"],
-            }
-        ]
-    run = {"threadId": body["threadId"], "runId": body["runId"]}
-    events = [{"type": "RUN_STARTED", **run}, *events, {"type": "RUN_FINISHED", **run}]
-    stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+        said = body["messages"][-1]["content"]
+        step = {"type": "TEXT_MESSAGE_CHUNK", "messageId": id, "delta": said}
+    stream = _frames({"type": "RUN_STARTED", **run}, step, {"type": "RUN_FINISHED", **run})
     return Response(stream, media_type="text/event-stream")
+
+
+async def talker(request: Request) -> Response:
+    """Gives its first token at once, and goes on for a while, as a model does."""
+    body = await request.json()
+    run = {"threadId": body["threadId"], "runId": body["runId"]}
+    token = {"type": "TEXT_MESSAGE_CHUNK", "messageId": uuid4().hex, "delta": FIRST_TOKEN}
+
+    async def stream() -> AsyncIterator[str]:
+        yield _frames({"type": "RUN_STARTED", **run}, token)
+        await asyncio.sleep(0.3)
+        yield _frames({"type": "RUN_FINISHED", **run})
+
+    return StreamingResponse(stream(), media_type="text/event-stream")
 
 
 @contextmanager
@@ -73,6 +79,7 @@ def running() -> Iterator[str]:
 if __name__ == "__main__":
     app = server.streamable_http_app(stateless_http=True, json_response=True)
     app.add_route("/ag-ui", agent, methods=["POST"])
+    app.add_route("/talker", talker, methods=["POST"])
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)
-    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
+    uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_keep_alive=3600)).run([listener])

@@ -19,6 +19,7 @@ TUNING = (
 class Temporal(ServerProcess):
     name = "Temporal"
     program = TEMPORAL
+    tuning: tuple[str, ...] = TUNING
 
     @property
     def address(self) -> str:
@@ -38,7 +39,7 @@ class Temporal(ServerProcess):
         options = [f"--ip={HOST}", f"--port={self.port}", "--headless", "--log-level=warn"]
         # A relative name, since it is spliced into a URL. The env file only carries the tag.
         options += [f"--db-filename={DATABASE}", f"--env-file={self._tag}.yaml"]
-        self._spawn([executable, "server", "start-dev", *options, *TUNING], cwd=self.directory)
+        self._spawn([executable, "server", "start-dev", *options, *self.tuning], cwd=self.directory)
 
     def _is_ready(self) -> bool:
         # The port opens before the services behind it have started; the banner comes after.
