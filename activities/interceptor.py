@@ -16,15 +16,32 @@ logger = logging.getLogger(__name__)
 HEARTBEAT_SECONDS = 1
 # A fault of our own gets a few tries. After that the run should fail, rather than look alive.
 _ATTEMPTS_AT_OWN_FAULT = 5
+# Each holds a workflow task, so an agent that hangs unexpectedly must not get them all.
+_LOCAL_AT_ONCE = 50
 
 
 class Supervision(Interceptor):
+    def __init__(self) -> None:
+        self._local_places = asyncio.Semaphore(_LOCAL_AT_ONCE)
+
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
-        return _Supervised(next)
+        return _Supervised(next, self._local_places)
 
 
 class _Supervised(ActivityInboundInterceptor):
+    def __init__(self, next: ActivityInboundInterceptor, local_places: asyncio.Semaphore):
+        super().__init__(next)
+        self._local_places = local_places
+
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        if not activity.info().is_local:
+            return await self._execute(input)
+        if self._local_places.locked():
+            raise _expected("busy")  # the workflow goes on with an ordinary activity
+        async with self._local_places:
+            return await self._execute(input)
+
+    async def _execute(self, input: ExecuteActivityInput) -> Any:
         info = activity.info()
         delay = info.started_time - info.current_attempt_scheduled_time
         metrics.QUEUE_DELAY.labels(info.activity_type).observe(max(0, delay.total_seconds()))

@@ -1,6 +1,7 @@
 """Running the API, a worker or both, until told to stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -83,6 +84,7 @@ async def run(
         stop = asyncio.Event()
         for number in STOP_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        gc.freeze()  # or every full collection walks all that was imported
         on_ready(generated, link)
         stopped = asyncio.create_task(stop.wait())
         while not (await asyncio.wait([stopped], timeout=1))[0]:

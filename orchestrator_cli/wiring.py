@@ -52,6 +52,7 @@ from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
 from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
 from orchestrator.runs.lifecycle import Lifecycle
+from orchestrator.runs.pace import Pace
 from orchestrator.skills.assignments import SkillAssignments
 from orchestrator.skills.skills import Skills
 from orchestrator.surfaces.surfaces import Surfaces
@@ -158,7 +159,8 @@ async def system(
         rulebooks = Rulebooks(servers)
         requests = Requests(rulebooks, keyring, public_url)
         cards = Cards(http)
-        outbox = _outbox(database, workflows, RemoteCanceller(database, requests, cards))
+        pace = Pace()
+        outbox = _outbox(database, workflows, RemoteCanceller(database, requests, cards), pace)
         stack.push_async_callback(outbox.close)
         sealer = Sealer(database, keyring)
         deliveries = Deliveries(database, outbox)
@@ -170,7 +172,13 @@ async def system(
         decider = Decider(CHECKS)
         admission = Admission(rulebooks, decider, people)
         gateway = Gateway(
-            database, notifications, admission, people, McpExecutor(mcp), Delegations(lifecycle)
+            database,
+            notifications,
+            admission,
+            people,
+            McpExecutor(mcp),
+            Delegations(lifecycle),
+            pace,
         )
         stack.push_async_callback(gateway.close)
         ending = Ending(lifecycle, surfaces, outbox)
@@ -179,7 +187,7 @@ async def system(
             Protocol.A2A: A2aDriver(database, cards, public_url),
             Protocol.CALL: SingleCallDriver(),
         }
-        turns = Turns(database, notifications, requests, drivers, surfaces, ending)
+        turns = Turns(database, notifications, requests, drivers, surfaces, ending, pace)
         steering = Steering(database, outbox, ending)
 
         yield System(
@@ -217,12 +225,14 @@ async def system(
         )
 
 
-def _outbox(database: Database, workflows: Workflows, remote: RemoteCanceller) -> Outbox:
+def _outbox(
+    database: Database, workflows: Workflows, remote: RemoteCanceller, pace: Pace
+) -> Outbox:
     return Outbox(
         database,
         {
-            Topic.START_RUN: lambda run_id: workflows.start(
-                names.RUN_WORKFLOW, run_id, names.SegmentKey(run_id)
+            Topic.START_RUN: lambda run_id, agent: workflows.start(
+                names.RUN_WORKFLOW, run_id, names.SegmentKey(run_id, brief=pace.is_brief(agent))
             ),
             Topic.SURFACE_SETTLED: lambda run_id, surface_id: workflows.signal(
                 run_id, names.SURFACE_RESOLVE, surface_id

@@ -33,12 +33,13 @@ class RunWorkflow:
             await asyncio.gather(
                 *(
                     self._waiting.until_done(
-                        names.ATTEMPT_CALL, CallKey(key.run_id, key.segment, position)
+                        names.ATTEMPT_CALL,
+                        CallKey(key.run_id, key.segment, position, segment.brief_calls),
                     )
                     for position in range(segment.calls)
                 )
             )
-            key = SegmentKey(key.run_id, key.segment + 1)
+            key = SegmentKey(key.run_id, key.segment + 1, segment.brief_agent)
             if workflow.info().is_continue_as_new_suggested():
                 workflow.continue_as_new(key)
 

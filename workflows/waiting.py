@@ -6,7 +6,12 @@ from datetime import timedelta
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
-from temporalio.exceptions import ChildWorkflowError, WorkflowAlreadyStartedError
+from temporalio.exceptions import (
+    ActivityError,
+    ApplicationError,
+    ChildWorkflowError,
+    WorkflowAlreadyStartedError,
+)
 
 with workflow.unsafe.imports_passed_through():
     from orchestrator.domain.temporal import (
@@ -40,6 +45,21 @@ async def execute(activity: str, key: SegmentKey | CallKey) -> Step:
     return step
 
 
+async def _execute_here(activity: str, key: SegmentKey | CallKey) -> Step:
+    """As a local activity, which saves the round trips. If that fails, as an ordinary one."""
+    try:
+        step: Step = await workflow.execute_local_activity(
+            activity,
+            key,
+            result_type=Step,
+            start_to_close_timeout=_LONGEST_ACTIVITY,
+            retry_policy=RetryPolicy(maximum_attempts=1),
+        )
+    except (ActivityError, ApplicationError):
+        return await execute(activity, key)
+    return step
+
+
 async def _run_child(key: SegmentKey) -> None:
     try:
         await workflow.execute_child_workflow(
@@ -63,7 +83,7 @@ class Waiting:
     async def until_done(self, activity: str, key: SegmentKey | CallKey) -> Step:
         while True:
             times_steered = self.times_steered
-            step = await execute(activity, key)
+            step = await (_execute_here if key.brief else execute)(activity, key)
             if step.wait is None:
                 return step
             if step.wait.child_run_id:

@@ -9,13 +9,13 @@ import asyncpg
 from sqlalchemy import exc, text
 from sqlalchemy.ext.asyncio import AsyncSession, async_sessionmaker, create_async_engine
 
-CHANNEL = "orchestrator"
+from orchestrator.db import last_write
+
 POOL_SIZE = 20
 CONNECT_SECONDS = 5
 # A stalled process must not hold a conversation's lock for longer than it would take to replace it.
 STALLED_TRANSACTION = "10s"
 
-_NOTIFY = text(f"select pg_notify('{CHANNEL}', topic) from unnest(cast(:topics as text[])) topic")
 _LOCK = text("select pg_advisory_xact_lock(:key)")
 
 
@@ -61,8 +61,8 @@ class Database:
     async def transaction(self) -> AsyncIterator[Tx]:
         async with self._writers() as tx:
             yield tx
-            if tx.topics:
-                await tx.execute(_NOTIFY, {"topics": list(tx.topics)})
+            if write := await tx.run_sync(last_write.take, tx.topics):
+                await tx.execute(*write)
             await tx.commit()
         for callback in tx.after_commit:
             callback()

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from orchestrator.db.database import CHANNEL, Database, is_outage
+from orchestrator.db.database import Database, is_outage
+from orchestrator.db.last_write import CHANNEL
 
 logger = logging.getLogger(__name__)
 

@@ -24,6 +24,8 @@ ATTEMPT_DELIVERY = "attempt_delivery"
 class SegmentKey:
     run_id: str
     segment: int = 1
+    brief: bool = False
+    """The agent is expected to answer at once."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class CallKey:
     run_id: str
     segment: int
     position: int
+    brief: bool = False
+    """The tool only reads, and is expected to answer at once."""
 
 
 @dataclass(frozen=True)
@@ -50,3 +54,5 @@ class Step:
     wait: Wait | None = None
     calls: int = 0
     run_ended: bool = False
+    brief_calls: bool = False
+    brief_agent: bool = False

@@ -20,6 +20,7 @@ from orchestrator.gateway.outcomes import Outcome, Outcomes
 from orchestrator.gateway.people import People
 from orchestrator.runs import cancellation, records
 from orchestrator.runs.cancellation import CancelWatch, RunCancelled
+from orchestrator.runs.pace import Pace
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import run_status
 from orchestrator.tools.tables import ToolKind
@@ -36,6 +37,7 @@ class Gateway:
         people: People,
         executor: Executor,
         delegator: Delegator,
+        pace: Pace,
     ):
         self._database = database
         self._notifications = notifications
@@ -44,6 +46,7 @@ class Gateway:
         self._outcomes = Outcomes(people)
         self._executor = executor
         self._delegator = delegator
+        self._pace = pace
         self._executing: set[asyncio.Task[Wait | None]] = set()
 
     async def attempt(self, key: CallKey) -> Step:
@@ -94,6 +97,10 @@ class Gateway:
         outcome = await self._send(admitted, watch, held)
         answered = time.monotonic()
         worked = answered - started - held.waited_seconds
+        call = admitted.call
+        self._pace.note_call(
+            admitted.run, call.tool_name, answered - started, read_only=call.read_only
+        )
         while True:
             try:
                 return await self._record(key, admitted, outcome, worked)

@@ -41,8 +41,8 @@ class Outbox:
         tx.add(row)
         tx.after_commit.append(lambda: self._begin_delivery(row))
 
-    async def holds(self, tx: Tx, topic: Topic, *ids: str) -> bool:
-        found = exists().where(OutboxRow.topic == topic, OutboxRow.ids == list(ids))
+    async def holds(self, tx: Tx, topic: Topic, first_id: str) -> bool:
+        found = exists().where(OutboxRow.topic == topic, OutboxRow.ids[1] == first_id)
         return bool(await tx.scalar(select(found)))
 
     async def sweep(self) -> None:

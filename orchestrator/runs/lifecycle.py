@@ -11,7 +11,7 @@ from orchestrator.domain.messages import Message
 from orchestrator.domain.people import SYSTEM, agent_actor
 from orchestrator.domain.runs import Protocol, RunStatus, Verdict
 from orchestrator.outbox.outbox import Outbox, Topic
-from orchestrator.runs import attempts, events, records, stream, transcript
+from orchestrator.runs import attempts, events, pace, records, stream, transcript
 from orchestrator.runs.tables import Part, Run, Session
 
 
@@ -92,7 +92,7 @@ class Lifecycle:
         said = Message(id=run.input_id or new_id(), role="user", content=run.input)
         transcript.add(tx, run, 0, Part.MESSAGES, said)
         if not run.parent_call_id:  # otherwise its parent's workflow starts it, as a child
-            self._outbox.send(tx, Topic.START_RUN, run.id)
+            self._outbox.send(tx, Topic.START_RUN, run.id, pace.of_agent(run))
 
     async def delegate(
         self,
@@ -133,11 +133,14 @@ class Lifecycle:
         """Its calls and children have settled."""
         attempts.end(tx, run, error=attempts.INTERRUPTED)
         actor = run.cancelled_by or SYSTEM
-        if verdict.status is RunStatus.COMPLETED:
-            actor = agent_actor(run.agent_id)
+        with tx.no_autoflush:  # so that all of the ending goes in one statement
             session = await tx.get_one(Session, (run.tenant_id, run.session_id))
-            session.state = run.state
-        others = [r for r in await records.live(tx, run.conversation) if r is not run]
+        if verdict.status is RunStatus.COMPLETED:
+            actor, session.state = agent_actor(run.agent_id), run.state
+        is_last = run.number == session.runs
+        others = (
+            [] if is_last else [r for r in await records.live(tx, run.conversation) if r is not run]
+        )
         run.finished_at, run.output, run.error, run.verdict = (
             now(),
             verdict.output,
@@ -159,7 +162,7 @@ class Lifecycle:
         elif others and all(other.status is RunStatus.QUEUED for other in others):
             following = others[0]
             await tx.refresh(following, ["input"])
-            self.begin(tx, following, await tx.get_one(Session, (run.tenant_id, run.session_id)))
+            self.begin(tx, following, session)
 
     async def _tell_parent(self, tx: Tx, run: Run, verdict: Verdict) -> None:
         parent = await tx.get_one(Run, run.parent_run_id)

@@ -6,7 +6,7 @@ are short, and with no second lock there is no order to get wrong.
 
 import hashlib
 
-from sqlalchemy import ColumnElement, Select, and_, any_, func, or_, select
+from sqlalchemy import ColumnElement, Select, and_, any_, bindparam, func, or_, select
 from sqlalchemy.orm import undefer_group
 
 from orchestrator.db.database import Tx
@@ -17,15 +17,22 @@ from orchestrator.domain.people import Principal
 from orchestrator.domain.runs import RunStatus
 from orchestrator.runs.tables import Run, Session
 
+_TAKE_LOCK = select(func.pg_advisory_xact_lock(Run.conversation)).where(Run.id == bindparam("id"))
+# Without the row lock it would read the run as it was before the conversation's was granted.
+_LOCKED_RUN = (
+    select(Run)
+    .where(Run.id == bindparam("id"), _TAKE_LOCK.correlate(None).scalar_subquery().is_not(None))
+    .with_for_update(key_share=True)
+    .execution_options(populate_existing=True)
+)
+
 
 def lock_key(*names: str) -> int:
     return int.from_bytes(hashlib.sha256(canonical(names)).digest()[:8], signed=True)
 
 
 async def lock(tx: Tx, run_id: str) -> Run:
-    # Two statements, because one would read the row as it was before the lock was granted.
-    await tx.execute(select(func.pg_advisory_xact_lock(Run.conversation)).where(Run.id == run_id))
-    return await tx.get_one(Run, run_id, populate_existing=True)
+    return (await tx.scalars(_LOCKED_RUN, {"id": run_id})).one()
 
 
 async def live(tx: Tx, conversation: int) -> list[Run]:

@@ -10,8 +10,9 @@ from orchestrator.db.notifications import Notifications
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import AgentFault, Driver, Segment, SegmentRequest
 from orchestrator.domain.temporal import SegmentKey, Step, Wait
-from orchestrator.runs import attempts, cancellation, records
+from orchestrator.runs import attempts, cancellation, pace, records
 from orchestrator.runs.cancellation import CancelWatch, RunCancelled
+from orchestrator.runs.pace import Pace
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces.surfaces import Surfaces, questions_of
 from orchestrator.surfaces.tables import SurfaceStatus
@@ -47,6 +48,7 @@ class Turns:
         drivers: Mapping[Protocol, Driver],
         surfaces: Surfaces,
         ending: Ending,
+        pace: Pace,
     ):
         self._database = database
         self._notifications = notifications
@@ -55,6 +57,7 @@ class Turns:
         self._surfaces = surfaces
         self._commit = Commit(ending, surfaces)
         self._ending = ending
+        self._pace = pace
 
     async def next_segment(self, key: SegmentKey) -> Step:
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
@@ -79,7 +82,8 @@ class Turns:
         if run.verdict:
             return await self._ending.conclude(tx, run, run.verdict)
         if run.segment >= number:
-            return Step(calls=run.declared_calls)
+            # Local activities run again after a crash, so the run may be several segments on.
+            return Step(calls=run.declared_calls if run.segment == number else 0)
         if run.cancelled_by:
             return await self._ending.conclude(tx, run, CANCELLED)
 
@@ -95,9 +99,9 @@ class Turns:
         if verdict := await limits.reached(tx, run, calls_seconds):
             return await self._ending.conclude(tx, run, verdict)
         await draft.discard(tx, run)
+        request = await self._requests.for_next_segment(tx, run, questions)
         attempts.begin(tx, run)
         run.awaits_children = False
-        request = await self._requests.for_next_segment(tx, run, questions)
         return _Attempt(run, request, Stopwatch(run), calls_seconds)
 
     async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> Step:
@@ -105,7 +109,9 @@ class Turns:
         outcome = await shown.during(self._ask_agent(attempt, shown, watch))
         async with self._database.transaction() as tx:
             run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.attempt)
-            run.worked_seconds += attempt.stopwatch.worked(run)
+            worked = attempt.stopwatch.worked(run)
+            run.worked_seconds += worked
+            self._pace.note_segment(run, worked)
             shown.write(tx, run)
             usage = outcome.usage if outcome else ()
             await limits.charge(tx, run, usage)
@@ -117,7 +123,13 @@ class Turns:
             if outcome is None:
                 return await self._ending.conclude(tx, run, limits.out_of_time(run))
             run.worked_seconds += attempt.calls_seconds
-            return await self._commit.segment(tx, run, outcome)
+            step = await self._commit.segment(tx, run, outcome)
+        tools = (pace.of_tool(run, call.function.name) for call in outcome.calls)
+        return replace(
+            step,
+            brief_calls=all(map(self._pace.is_brief, tools)),
+            brief_agent=self._pace.is_brief(pace.of_agent(run)),
+        )
 
     async def _ask_agent(
         self, attempt: _Attempt, shown: Draft, watch: CancelWatch
