@@ -1,0 +1,124 @@
+"""`{{a.b}}` and `{{#if a}}…{{else}}…{{/if}}`. What is filled in is data, and never read again."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from orchestrator.domain.json import Json, compact
+
+MAX_NESTING = 16
+
+Path: TypeAlias = tuple[str, ...]
+Values: TypeAlias = Mapping[str, Json]
+
+_TAG = re.compile(r"\{\{([^{}]*)\}\}")
+_PATH = re.compile(r"[\w-]+(\.[\w-]+)*")
+
+
+@dataclass
+class _If:
+    path: Path
+    then: "list[_Part]" = field(default_factory=list)
+    otherwise: "list[_Part]" = field(default_factory=list)
+
+
+_Part: TypeAlias = str | Path | _If
+
+
+class Template:
+    def __init__(self, source: str):
+        """Raises ValueError with the cause. It never quotes the source, which may be secret."""
+        self.paths: set[Path] = set()
+        """All that it may read."""
+        self._parts: list[_Part] = []
+        parts = self._parts
+        open_blocks: list[tuple[_If, list[_Part]]] = []
+        for index, piece in enumerate(_TAG.split(source)):
+            if index % 2 == 0:
+                if "{{" in piece:
+                    raise ValueError("a `{{` is never closed by `}}`")
+                parts.extend([piece] if piece else [])
+                continue
+            match piece.split():
+                case ["#if", name]:
+                    if len(open_blocks) == MAX_NESTING:
+                        raise ValueError(f"`#if` nests deeper than {MAX_NESTING} levels")
+                    block = _If(self._path(name))
+                    parts.append(block)
+                    open_blocks.append((block, parts))
+                    parts = block.then
+                case ["else"] if open_blocks and parts is open_blocks[-1][0].then:
+                    parts = open_blocks[-1][0].otherwise
+                case ["/if"] if open_blocks:
+                    parts = open_blocks.pop()[1]
+                case ["else" | "/if" as word]:
+                    raise ValueError(f"an `{word}` has no `#if` of its own")
+                case _:
+                    parts.append(self._path(piece.strip()))
+        if open_blocks:
+            raise ValueError("an `#if` is never closed by `{{/if}}`")
+
+    def text(self, values: Values, escape: Callable[[str], str] = str) -> str:
+        """`escape` is applied to what is filled in, not to the template's own text."""
+        return "".join(_pieces(self._parts, values, escape))
+
+    def value(self, values: Values) -> Json:
+        """As `text`, but a lone placeholder keeps its value's type, and is null if missing."""
+        match self._parts:
+            case [tuple() as path]:
+                return _at(path, values)
+        return self.text(values)
+
+    def _path(self, name: str) -> Path:
+        if not _PATH.fullmatch(name):
+            raise ValueError("a placeholder must look like {{name}}, {{a.b}} or {{#if name}}")
+        path = tuple(name.split("."))
+        self.paths.add(path)
+        return path
+
+
+def filled(mapping: Json, values: Values) -> Json:
+    """Treats each string in a JSON value as a template. Keys stay as they are."""
+    match mapping:
+        case str():
+            return Template(mapping).value(values)
+        case list():
+            return [filled(item, values) for item in mapping]
+        case dict():
+            return {key: filled(item, values) for key, item in mapping.items()}
+    return mapping
+
+
+def paths_in(mapping: Json) -> set[Path]:
+    """All that `filled` may read. Raises ValueError if a string is no template."""
+    match mapping:
+        case str():
+            return Template(mapping).paths
+        case list():
+            return {path for item in mapping for path in paths_in(item)}
+        case dict():
+            return paths_in(list(mapping.values()))
+    return set()
+
+
+def _pieces(parts: list[_Part], values: Values, escape: Callable[[str], str]) -> Iterator[str]:
+    for part in parts:
+        if isinstance(part, str):
+            yield part
+        elif isinstance(part, _If):
+            chosen = part.then if _at(part.path, values) else part.otherwise
+            yield from _pieces(chosen, values, escape)
+        elif (value := _at(part, values)) is not None:
+            yield escape(value if isinstance(value, str) else compact(value))
+
+
+def _at(path: Path, value: Json) -> Json:
+    for step in path:
+        if isinstance(value, Mapping):
+            value = value.get(step)
+        elif isinstance(value, list) and step.isdecimal() and len(step) < 10:
+            value = value[int(step)] if int(step) < len(value) else None
+        else:
+            return None
+    return value
