@@ -17,6 +17,9 @@ class Usage(Model):
     input_tokens: int = 0
     output_tokens: int = 0
     total_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+    """Both are part of the input tokens, and have prices of their own."""
     provider: str | None = None
     model: str | None = None
 

@@ -1,0 +1,61 @@
+"""One request to a model. It is never retried here."""
+
+import asyncio
+import importlib
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+import httpx2
+
+from orchestrator.clients.models.spec import (
+    ANTHROPIC,
+    Completion,
+    Embeddings,
+    ModelFault,
+    ModelSpec,
+)
+
+if TYPE_CHECKING:
+    from orchestrator.clients.models.providers import Connection
+
+TIMEOUT_SECONDS = 120
+
+
+class Models:
+    """`key` is the value of the credential `spec.key_name`. A server of one's own may need none."""
+
+    def __init__(self, http: httpx2.AsyncClient):
+        self._http = http
+
+    async def complete(
+        self,
+        spec: ModelSpec,
+        key: str | None,
+        prompt: str,
+        *,
+        instructions: str | None = None,
+        max_tokens: int = 4096,
+    ) -> Completion:
+        async with self._connection(spec, key) as connection:
+            return await connection.complete(prompt, instructions, max_tokens)
+
+    async def embed(self, spec: ModelSpec, key: str | None, texts: Sequence[str]) -> Embeddings:
+        if spec.provider == ANTHROPIC:
+            raise ModelFault(spec, "makes no embeddings. Choose another provider.")
+        async with self._connection(spec, key) as connection:
+            return await connection.embed(texts)
+
+    @asynccontextmanager
+    async def _connection(self, spec: ModelSpec, key: str | None) -> AsyncIterator["Connection"]:
+        if not key and not spec.base_url:
+            raise ModelFault(spec, f"needs a key. Add the credential {spec.key_name}.")
+        # The providers' libraries take seconds to load, which other runs must not wait for.
+        providers = await asyncio.to_thread(importlib.import_module, f"{__package__}.providers")
+        try:
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                yield providers.Connection(spec, key, self._http)
+        except ModelFault:
+            raise
+        except Exception as error:
+            raise providers.fault_of(spec, error) from None
