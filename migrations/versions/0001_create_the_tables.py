@@ -352,6 +352,7 @@ def upgrade() -> None:
         sa.Column("user_id", sa.Text(), nullable=False),
         sa.Column("agent_id", sa.Text(), nullable=False),
         sa.Column("is_private", sa.Boolean(), nullable=False),
+        sa.Column("title", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("runs", sa.BigInteger(), nullable=False),
         sa.Column("state", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),

@@ -12,6 +12,7 @@ from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, Standing, referenced
 
 _SHOWN_TO_ALL = ("name", "description", "riskClassification")
+_CONFIG_SHOWN_TO_ALL = ("suggestedPrompts", "capabilities")
 
 
 class AgentStanding(Standing):
@@ -67,8 +68,8 @@ class Agents(Resource[AgentSpec, Agent]):
     def shown(self, row: Agent, reader: Principal) -> JsonObject:
         body = row.spec.dump()
         if not reader.sees_everything and row.owner_id != reader.id:
-            prompts = {k: v for k, v in row.spec.config.items() if k == "suggestedPrompts"}
-            body = {k: v for k, v in body.items() if k in _SHOWN_TO_ALL} | {"config": prompts}
+            config = {k: v for k, v in row.spec.config.items() if k in _CONFIG_SHOWN_TO_ALL}
+            body = {k: v for k, v in body.items() if k in _SHOWN_TO_ALL} | {"config": config}
         return body | {"version": row.version}
 
 

@@ -40,13 +40,16 @@ def root_run(agent: Agent, protocol: Protocol, owner_id: str, user_id: str, **fi
 
 
 def new_session(tx: Tx, run: Run, state: Json) -> Session:
+    is_private = run.parent_run_id is not None or run.protocol is Protocol.CALL
+    said = "" if is_private else Message(id=run.id, role="user", content=run.input).text
     session = Session(
         tenant_id=run.tenant_id,
         id=run.session_id,
         owner_id=run.owner_id,
         user_id=run.user_id,
         agent_id=run.agent_id,
-        is_private=run.parent_run_id is not None or run.protocol is Protocol.CALL,
+        is_private=is_private,
+        title=said.strip()[:100],
         runs=0,
         state=state,
         created_at=now(),

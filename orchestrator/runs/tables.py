@@ -26,6 +26,8 @@ class Session(Table):
     agent_id: Mapped[str]
     is_private: Mapped[bool]
     """That of a delegation or a single call. It is not listed, and no other run joins it."""
+    title: Mapped[str] = mapped_column(JsonText)
+    """How its first message begins. Empty if it is private."""
     runs: Mapped[int]
     state: Mapped[Json] = mapped_column(JsonText, nullable=True)
     """The agent's, as its last completed run left it."""

@@ -47,7 +47,10 @@ class RunView(Model):
 class SessionView(Model):
     id: str
     agent_id: str
+    owner_id: str
     user_id: str
+    title: str
+    """How its first message begins."""
     runs: int
     created_at: datetime
 

@@ -26,6 +26,7 @@ class Agentic(Shell):
 
 class Clerk(AgenticAgent):
     name = "clerk"
+    capabilities = ["filing"]
     required_tools = [ToolRequirement(tool_id="pay", conditions={"requireApproval": True})]
     new_tools = [ToolDefinition(name="Log Reader", mcp_endpoint="mcp://later/read")]
     new_skills = [SkillDefinition(name="tone", instructions="Be brief.")]
@@ -86,6 +87,7 @@ def test_a_developer_gains_nothing_by_editing_the_card(admin, clerk):
         admin.post(route)
     assert "6 unchanged." in agentic("register")
     assert developer.run(agent="clerk")["output"] == "Be brief."
+    assert admin.user("anyone").get("/api/agents/clerk")["config"] == {"capabilities": ["filing"]}
 
     clerk.required_tools = [ToolRequirement(tool_id="pay", conditions={})]
     assert "grants/clerk.pay waits for an administrator" in agentic("register")

@@ -18,6 +18,7 @@ router = entry.router("sessions")
 
 class SessionQuery(Paging):
     agent_id: str | None = None
+    owner_id: str | None = None
 
 
 @router.get("/sessions")
@@ -25,9 +26,8 @@ async def list_sessions(
     use: Use, actor: Actor, wanted: Annotated[SessionQuery, Query()]
 ) -> Listing[SessionView]:
     """Newest first."""
-    query = records.visible_sessions(actor).filter_by(is_private=False)
-    if wanted.agent_id:
-        query = query.filter_by(agent_id=wanted.agent_id)
+    equal = wanted.model_dump(exclude_none=True, exclude=set(Paging.model_fields))
+    query = records.visible_sessions(actor).filter_by(is_private=False, **equal)
     async with use.database.reading() as tx:
         found = await page(tx, query, Session.seq, wanted, newest_first=True)
     return Listing(items=list(map(session_view, found.items)), next_cursor=found.next_cursor)

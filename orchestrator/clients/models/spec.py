@@ -28,7 +28,9 @@ Provider = Annotated[
 class ModelSpec(Model):
     provider: Provider
     name: Name
-    base_url: str | None = Field(None, pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$", max_length=2048)
+    base_url: str | None = Field(
+        None, pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$", max_length=2048
+    )
     """The key is sent there, so guard it as you would any address of a secret."""
 
     @model_validator(mode="after")

@@ -22,6 +22,7 @@ class Declared(Model):
     description: str | None = None
     supports_a2a: bool = Field(True, alias="supportsA2a")
     risk_classification: str = "semi-autonomous"
+    capabilities: list[str] = []
     config: JsonObject = {}
     required_tools: list[ToolRequirement] = []
     new_tools: list[ToolDefinition] = []

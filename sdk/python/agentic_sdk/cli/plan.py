@@ -28,9 +28,11 @@ class Plan:
         }
 
     def add_agent(self, url: str) -> None:
-        fields = {"name", "description", "risk_classification", "config"}
+        fields = {"name", "description", "risk_classification"}
+        abilities = self._declared.model_dump(include={"capabilities"}, exclude_defaults=True)
         self.resources["agents"].append(
             self._declared.model_dump(by_alias=True, include=fields)
+            | {"config": abilities | self._declared.config}
             | {"agUiUrl": f"{url}/ag-ui", "a2aUrl": url if self._declared.supports_a2a else None}
         )
 

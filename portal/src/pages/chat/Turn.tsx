@@ -1,0 +1,102 @@
+import { Brain, ChevronRight, Network, Wrench } from "lucide-react";
+import { memo } from "react";
+import { Link } from "react-router";
+import type { Schemas } from "../../api/client";
+import { Status } from "../../ui/Badge";
+import { Markdown } from "../../ui/Markdown";
+import { Failure, Notice } from "../../ui/states";
+import { When } from "../../ui/time";
+import { Visible } from "../../ui/Visible";
+import { SurfaceCard } from "../inbox/SurfaceCard";
+import { useParts } from "./following";
+import { textOf, type Call, type Part } from "./parts";
+
+type Run = Schemas["RunView"];
+
+const STANDINGS: Partial<Record<Run["status"], string>> = {
+  queued: "Queued behind your last message",
+  running: "Working…",
+  awaiting_input: "Waiting for an answer",
+  paused: "Paused",
+  cancelled: "Stopped",
+};
+
+/** One run: what the person said, and all that came of it. */
+export function Turn({ run }: { run: Run }) {
+  const { parts, isWhole, error } = useParts(run);
+  const isLive = !run.finishedAt;
+  const standing = isLive && run.cancelRequested ? "Stopping once its calls have settled…" : STANDINGS[run.status];
+  const isSilent = isWhole && run.status === "completed" && !parts.length;
+  return (
+    <div className="turn" aria-busy={run.status === "running"}>
+      <p className="said">
+        <span className="unseen">{run.userId}: </span>
+        {textOf(run.input)}
+      </p>
+      {parts.map((part, n) => (
+        <Shown key={part.kind === "surface" ? part.id : n} part={part} isLive={isLive} />
+      ))}
+      {isSilent && <p className="muted">The agent finished without a reply.</p>}
+      {run.error && <Notice tone="bad">{run.error.message}</Notice>}
+      <Failure error={error} />
+      <footer className="row muted">
+        {standing && <span className={`standing ${run.status}`}>{standing}</span>}
+        {run.finishedAt && <When at={run.finishedAt} />}
+        <Link to={`/runs/${run.id}`}>View run</Link>
+      </footer>
+    </div>
+  );
+}
+
+const Shown = memo(function Shown({ part, isLive }: { part: Part; isLive: boolean }) {
+  if (part.kind === "surface") return <SurfaceCard id={part.id} />;
+  if (part.kind === "call") return <CallStep call={part} isLive={isLive} />;
+  if (part.kind === "text") return <Markdown text={part.text} />;
+  return (
+    <details className="step">
+      <summary>
+        <Brain aria-hidden />
+        <span>Reasoning</span>
+        <ChevronRight aria-hidden />
+      </summary>
+      <Markdown text={part.text} />
+    </details>
+  );
+});
+
+function outcomeOf({ result, error }: Call, isLive: boolean): string {
+  if (error) return /^(denied|rejected|expired|blocked|cancelled|outcome_unknown):/.exec(error)?.[1] ?? "failed";
+  if (result !== undefined) return "succeeded";
+  return isLive ? "pending" : "no_result";
+}
+
+function CallStep({ call, isLive }: { call: Call; isLive: boolean }) {
+  return (
+    <details className="step">
+      <summary>
+        {call.delegate ? <Network aria-hidden /> : <Wrench aria-hidden />}
+        <span>
+          <Visible text={call.delegate ? `Asked ${call.delegate}` : call.name} />
+        </span>
+        <Status of={outcomeOf(call, isLive)} />
+        <ChevronRight aria-hidden />
+      </summary>
+      <dl className="stack tight">
+        <dt>The agent asked with</dt>
+        <dd>
+          <pre tabIndex={0}>
+            <Visible text={call.arguments} />
+          </pre>
+        </dd>
+        {call.result !== undefined && (
+          <>
+            <dt>{call.error ? "Error" : "Result"}</dt>
+            <dd>
+              <pre tabIndex={0}>{call.error ?? call.result}</pre>
+            </dd>
+          </>
+        )}
+      </dl>
+    </details>
+  );
+}

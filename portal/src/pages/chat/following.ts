@@ -1,0 +1,43 @@
+import { useEffect, useRef, useState, useSyncExternalStore } from "react";
+import type { Schemas } from "../../api/client";
+import { follow } from "../../api/events";
+import { queries } from "../../api/queries";
+import { BRIEFING } from "../inbox/answering";
+import { withEvent, type Part, type RunEvent } from "./parts";
+
+function onVisibility(changed: () => void) {
+  document.addEventListener("visibilitychange", changed);
+  return () => document.removeEventListener("visibilitychange", changed);
+}
+
+/** Live or long ended, a run is read from its events, so a reload shows just what was there. */
+export function useParts({ id, status, finishedAt }: Schemas["RunView"]) {
+  const [parts, setParts] = useState<Part[]>([]);
+  const [isWhole, setWhole] = useState(false);
+  const [error, setError] = useState<unknown>();
+  const seen = useRef(0);
+  const hadEnded = useRef(finishedAt !== null);
+  // A browser has six connections to a host, for all its tabs. A stream holds one.
+  const isVisible = useSyncExternalStore(onVisibility, () => !document.hidden);
+  const isWanted = isVisible && status !== "queued" && !isWhole;
+  useEffect(() => {
+    if (!isWanted) return;
+    const reading = new AbortController();
+    let count = 0;
+    function onEvent(event: RunEvent) {
+      if (++count <= seen.current) return false;
+      seen.current = count;
+      setParts((before) => withEvent(before, event));
+      const isLast = event.type === "RUN_FINISHED" || event.type === "RUN_ERROR";
+      if (isLast) setWhole(true);
+      if (!hadEnded.current && (isLast || event.type === "ACTIVITY_SNAPSHOT")) {
+        void queries.invalidateQueries({ queryKey: ["list", "/api/runs"] });
+        void queries.invalidateQueries({ queryKey: ["get", BRIEFING] });
+      }
+      return isLast;
+    }
+    follow(`/api/runs/${id}/events`, { onEvent, signal: reading.signal }).catch(setError);
+    return () => reading.abort();
+  }, [id, isWanted]);
+  return { parts, isWhole, error };
+}

@@ -1,0 +1,70 @@
+/** A run's AG-UI events, folded into what the chat shows. */
+import type { Schemas } from "../../api/client";
+
+type Content = Schemas["RunView"]["input"];
+
+export interface Call {
+  kind: "call";
+  id: string;
+  name: string;
+  arguments: string;
+  /** The agent to which it hands work. */
+  delegate?: string;
+  result?: string;
+  /** "code: message". */
+  error?: string;
+}
+
+export type Part = Call | { kind: "text" | "reasoning"; id: string; text: string } | { kind: "surface"; id: string };
+
+export type RunEvent =
+  | { type: "TEXT_MESSAGE_CONTENT" | "REASONING_MESSAGE_CONTENT"; messageId: string; delta: string }
+  | { type: "TOOL_CALL_START"; toolCallId: string; toolCallName: string }
+  | { type: "TOOL_CALL_ARGS"; toolCallId: string; delta: string }
+  | { type: "TOOL_CALL_RESULT"; toolCallId: string; content: Content; metadata?: { error?: string } }
+  | { type: "SUBAGENT_STARTED"; name: string; parentToolCallId?: string }
+  | { type: "ACTIVITY_SNAPSHOT"; messageId: string }
+  | { type: "MESSAGES_SNAPSHOT"; messages: { id: string }[] }
+  | { type: "RUN_FINISHED" | "RUN_ERROR" };
+
+export function textOf(content: Content | null): string {
+  if (!Array.isArray(content)) return content ?? "";
+  return content.map((part) => String(part.text ?? `[${String(part.type)}]`)).join("\n");
+}
+
+export function withEvent(parts: Part[], event: RunEvent): Part[] {
+  switch (event.type) {
+    case "TEXT_MESSAGE_CONTENT":
+    case "REASONING_MESSAGE_CONTENT": {
+      const kind = event.type === "TEXT_MESSAGE_CONTENT" ? "text" : "reasoning";
+      const { messageId: id, delta } = event;
+      const begun = parts.find((part) => part.kind === kind && part.id === id);
+      if (begun?.kind !== kind) return [...parts, { kind, id, text: delta }];
+      return parts.map((part) => (part === begun ? { ...begun, text: begun.text + delta } : part));
+    }
+    case "TOOL_CALL_START":
+      return [...parts, { kind: "call", id: event.toolCallId, name: event.toolCallName, arguments: "" }];
+    case "TOOL_CALL_ARGS":
+      return withCall(parts, event.toolCallId, { arguments: event.delta });
+    case "TOOL_CALL_RESULT":
+      return withCall(parts, event.toolCallId, { result: textOf(event.content), error: event.metadata?.error });
+    case "SUBAGENT_STARTED":
+      return withCall(parts, event.parentToolCallId, { delegate: event.name });
+    case "ACTIVITY_SNAPSHOT":
+      if (parts.some(({ kind, id }) => kind === "surface" && id === event.messageId)) return parts;
+      return [...parts, { kind: "surface", id: event.messageId }];
+    case "MESSAGES_SNAPSHOT": {
+      // It takes back the words of an attempt that failed.
+      const kept = new Set(event.messages.map(({ id }) => id));
+      return parts.filter((part) => !("text" in part) || kept.has(part.id));
+    }
+    default:
+      return parts;
+  }
+}
+
+/** An agent may use a call's id again, so the latest is meant. */
+function withCall(parts: Part[], id: string | undefined, news: Partial<Call>): Part[] {
+  const call = parts.filter((part): part is Call => part.kind === "call" && part.id === id).at(-1);
+  return parts.map((part) => (call && part === call ? { ...call, ...news } : part));
+}
