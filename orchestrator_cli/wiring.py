@@ -42,6 +42,7 @@ from orchestrator.gateway.people import People
 from orchestrator.gateway.replay import Replayer
 from orchestrator.keyring import Keyring
 from orchestrator.outbox.outbox import Outbox, Topic
+from orchestrator.overview.counting import count_due
 from orchestrator.policy.approval_policies import ApprovalPolicies
 from orchestrator.policy.delegates import Delegates, takes_part_in_delegation
 from orchestrator.policy.grants import Grants, holds_grants
@@ -219,6 +220,7 @@ async def system(
                 Job(0.5, sealer.seal_due),
                 Job(0.25, Follower(database, deliveries, public_url).follow),
                 Job(30, deliveries.prune),
+                Job(5, partial(count_due, database)),
                 Job(5, Reconciler(database, outbox, workflows, turns).check_some),
                 Job(3, partial(catalogue.pin_latecomers, database, configuration)),
             ],

@@ -205,6 +205,27 @@ def upgrade() -> None:
     )
     op.create_index(op.f("outbox_due_at_idx"), "outbox", ["due_at"], unique=False)
     op.create_table(
+        "overview_hours",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("hour", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("runs", sa.BigInteger(), nullable=False),
+        sa.Column("failed_runs", sa.BigInteger(), nullable=False),
+        sa.Column("calls", sa.BigInteger(), nullable=False),
+        sa.Column("denied_calls", sa.BigInteger(), nullable=False),
+        sa.Column("rejected_calls", sa.BigInteger(), nullable=False),
+        sa.Column("approved_calls", sa.BigInteger(), nullable=False),
+        sa.Column("approval_seconds", sa.Double(), nullable=False),
+        sa.Column("tokens", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "hour", "agent_id", name=op.f("overview_hours_pkey")),
+    )
+    op.create_table(
+        "overview_positions",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", name=op.f("overview_positions_pkey")),
+    )
+    op.create_table(
         "policies",
         sa.Column("tenant_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),

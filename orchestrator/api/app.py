@@ -12,6 +12,7 @@ from orchestrator.api.routes import (
     catalogue,
     decisions,
     keys,
+    overview,
     public,
     resources,
     runs,
@@ -46,6 +47,7 @@ def health_app(services: Services, metrics_token: str | None) -> FastAPI:
 def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app = health_app(services, metrics_token)
     app.include_router(telemetry.router)
+    app.include_router(overview.router)
     for subject in (runs, sessions, surfaces, audit, access, keys, catalogue, decisions, webhooks):
         app.include_router(subject.router)
     for router in (sign_in.open_router, sign_in.router, a2a.router):

@@ -2,6 +2,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Header, Query
+from pydantic import Field
 from sqlalchemy import or_, select
 from sqlalchemy.orm import undefer_group
 from sse_starlette import EventSourceResponse
@@ -33,6 +34,8 @@ class RunQuery(Paging):
     session_id: str | None = None
     parent_run_id: str | None = None
     root_run_id: str | None = None
+    owner_id: str | None = Field(None, description="The account that started it")
+    top_level: bool = Field(False, description="Leaves out the runs beneath another")
 
 
 @router.post("/runs", status_code=201)
@@ -56,8 +59,10 @@ async def list_runs(
     use: Use, actor: Actor, wanted: Annotated[RunQuery, Query()]
 ) -> Listing[RunView]:
     """Newest first."""
-    equal = wanted.model_dump(exclude_none=True, exclude=set(Paging.model_fields))
+    equal = wanted.model_dump(exclude_none=True, exclude={*Paging.model_fields, "top_level"})
     query = records.visible_runs(actor).filter_by(**equal).options(undefer_group("content"))
+    if wanted.top_level:
+        query = query.where(Run.parent_run_id.is_(None))
     if wanted.parent_run_id:
         root = select(Run.root_run_id).filter_by(id=wanted.parent_run_id).correlate(None)
         query = query.where(Run.root_run_id == root.scalar_subquery())

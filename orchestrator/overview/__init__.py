@@ -1,0 +1,1 @@
+"""Hourly totals of what agents did, kept up from the audit chain."""

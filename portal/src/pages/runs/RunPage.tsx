@@ -1,0 +1,97 @@
+import { Link, useParams } from "react-router";
+import { api, Problem } from "../../api/client";
+import { Status } from "../../ui/Badge";
+import { Page } from "../../ui/Page";
+import { Loaded, Notice } from "../../ui/states";
+import { When } from "../../ui/time";
+import { Visible } from "../../ui/Visible";
+import { Controls } from "./Controls";
+import { dollars, Figure, lasted, requestOf, whole, type Run } from "./figures";
+import { Timeline } from "./Timeline";
+import { Tree } from "./Tree";
+
+const REFRESH_MS = 2000;
+
+export function RunPage() {
+  const { id = "" } = useParams();
+  const path = { params: { path: { id } } };
+  const goesOn = (error: unknown, isLive: boolean) => (error instanceof Problem ? error.isPassing : isLive) && REFRESH_MS;
+  const query = api.useQuery("get", "/api/runs/{id}", path, {
+    refetchInterval: ({ state }) => goesOn(state.error, !state.data?.finishedAt),
+  });
+  const trace = api.useQuery("get", "/api/runs/{id}/trace", path, {
+    refetchInterval: ({ state }) => goesOn(state.error, !state.data?.spans[0]?.endedAt),
+  });
+  const run = query.data;
+  const about = run && (
+    <>
+      <Status of={run.status} /> Started <When at={run.createdAt} /> for <Visible text={run.userId} />
+      {run.parentRunId && (
+        <>
+          , by <Link to={`/runs/${run.parentRunId}`}>a run of {run.chain.at(-2) ?? run.agentId}</Link>
+        </>
+      )}
+    </>
+  );
+  return (
+    <Page title={run ? `Run of ${run.agentId}` : "Run"} about={about} actions={run && <Controls key={id} run={run} />}>
+      <Loaded query={query}>
+        {(run) => (
+          <>
+            {run.error && (
+              <Notice tone={run.status === "failed" ? "bad" : "plain"}>
+                {run.error.message} <code>{run.error.code}</code>
+              </Notice>
+            )}
+            {run.cancelRequested && !run.finishedAt && <Notice>It is being cancelled, and ends once its calls have settled.</Notice>}
+            <Totals run={run} now={query.dataUpdatedAt} />
+            <div className="run-panels">
+              <Exchange run={run} />
+              {trace.data && <Tree spans={trace.data.spans} />}
+            </div>
+            <Loaded query={trace}>{(found) => <Timeline key={id} runId={id} trace={found} now={trace.dataUpdatedAt} />}</Loaded>
+            <p className="muted run-ids">
+              Run <code>{run.id}</code> · trace <code>{run.traceId}</code> · version {run.agentVersion} of the agent
+            </p>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Totals({ run: { usage, createdAt, finishedAt }, now }: { run: Run; now: number }) {
+  return (
+    <dl className="card figures">
+      <Figure label={finishedAt ? "Took" : "So far"} note="Waits included">
+        {lasted(createdAt, finishedAt, now)}
+      </Figure>
+      <Figure label="Tokens" note={`${whole(usage.inputTokens)} in, ${whole(usage.outputTokens)} out`}>
+        {whole(usage.totalTokens)}
+      </Figure>
+      <Figure label="Cost" note={usage.costUsd == null && "No price is known"}>
+        {dollars(usage.costUsd)}
+      </Figure>
+    </dl>
+  );
+}
+
+function Exchange({ run }: { run: Run }) {
+  const said = { Request: requestOf(run), Reply: run.output };
+  return (
+    <section className="card stack">
+      {Object.entries(said).map(([title, text]) => (
+        <div key={title} className="stack tight">
+          <h2>{title}</h2>
+          {text ? (
+            <p className="run-text" tabIndex={0}>
+              <bdi>{text}</bdi>
+            </p>
+          ) : (
+            <p className="muted">{run.finishedAt || title === "Request" ? "None." : "None yet."}</p>
+          )}
+        </div>
+      ))}
+    </section>
+  );
+}

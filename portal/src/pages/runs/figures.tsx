@@ -1,0 +1,35 @@
+import type { ReactNode } from "react";
+import type { Schemas } from "../../api/client";
+import { duration } from "../../ui/time";
+
+export type Run = Schemas["RunView"];
+
+export const whole = (count: number) => count.toLocaleString("en");
+export const compact = (count: number) => count.toLocaleString("en", { notation: "compact" });
+
+export function dollars(cost: number | null | undefined): string {
+  if (cost == null) return "unknown";
+  return cost.toLocaleString("en", { style: "currency", currency: "USD", maximumFractionDigits: cost < 1 ? 4 : 2 });
+}
+
+/** Without an end, until `now`. The browser's clock may be behind the server's. */
+export function lasted(from: string, to: string | null, now: number): string {
+  return duration(Math.max(0, (to ? Date.parse(to) : now) - Date.parse(from)) / 1000);
+}
+
+export function requestOf({ input }: Run): string {
+  if (typeof input === "string") return input;
+  return input.map(({ text, type }) => (typeof text === "string" ? text : `[${String(type)}]`)).join("\n");
+}
+
+export function Figure({ label, note, children }: { label: string; note?: ReactNode; children: ReactNode }) {
+  return (
+    <div className="figure">
+      <dt>{label}</dt>
+      <dd>
+        <strong>{children}</strong>
+        {note && <small>{note}</small>}
+      </dd>
+    </div>
+  );
+}

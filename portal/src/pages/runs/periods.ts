@@ -1,0 +1,25 @@
+import type { Schemas } from "../../api/client";
+
+export type Hour = Schemas["HourFigures"];
+
+const HOUR_MS = 3_600_000;
+
+/** The hours since the midnight, in the browser's time zone, at which the last `days` days began. */
+export function hoursIn(days: number): number {
+  if (days === 1) return 24;
+  const now = new Date();
+  const first = new Date(now.getFullYear(), now.getMonth(), now.getDate() - days + 1);
+  return Math.floor(now.getTime() / HOUR_MS) - Math.ceil(first.getTime() / HOUR_MS) + 1;
+}
+
+/** One group for each hour or day of the period, the quiet ones too. */
+export function grouped({ since, hours }: Schemas["Overview"], count: number, byDay: boolean) {
+  const style: Intl.DateTimeFormatOptions = byDay
+    ? { month: "short", day: "numeric" }
+    : { weekday: "short", hour: "numeric", minute: "2-digit" };
+  const labels = new Intl.DateTimeFormat(undefined, style);
+  const groups = new Map<string, Hour[]>();
+  for (let n = 0; n < count; n++) groups.set(labels.format(Date.parse(since) + n * HOUR_MS), []);
+  for (const hour of hours) groups.get(labels.format(Date.parse(hour.hour)))?.push(hour);
+  return [...groups];
+}

@@ -1,0 +1,5 @@
+ROUTES = {"GET /api/overview": (200, 403)}
+
+
+def populate(admin, world):
+    """The run that `base` makes is counted."""
