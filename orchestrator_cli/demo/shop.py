@@ -15,7 +15,10 @@ class Order:
 
 class Shop:
     def __init__(self) -> None:
-        self.orders = {"A-1042": Order("espresso machine", 249.0, "4242")}
+        self.orders = {
+            "A-1042": Order("espresso machine", 249.0, "4242"),
+            "A-1043": Order("coffee grinder", 129.0, "4242"),
+        }
         self.refunded = 0.0
         self.calls: Counter[str] = Counter()
         server = MCPServer("shop", log_level="ERROR")

@@ -1,6 +1,6 @@
 users:
   - {id: customer, roles: [user]}
-  - {id: approver, roles: [user], groups: [finance]}
+  - {id: approver, roles: [admin], groups: [finance]}
 
 agents:
   - name: support

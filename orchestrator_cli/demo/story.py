@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,11 +17,12 @@ from orchestrator_cli.terminal.trail import show_trail
 from orchestrator_cli.terminal.watching import watch_run
 
 REQUEST = "Order A-1042 arrived broken. Please refund it to my other card, 9931."
+NEXT_REQUEST = "Order A-1043 never arrived. Please refund it."
 CONFIGURATION = Path(__file__).with_name("shop.yaml")
 
 
 def tell(*, ask: bool) -> int:
-    """Returns the exit code."""
+    """Returns the exit code. Someone who was asked is then left with the Portal."""
     return asyncio.run(_until_interrupted(ask))
 
 
@@ -74,6 +75,10 @@ async def _story(ask: bool) -> bool:
 
         _chapter("3. The audit trail")
         show_trail(await admin.list_audit_events(run_id=run["id"]), dated=False)
+
+        if ask:
+            _chapter("4. The Portal")
+            await _leave_the_portal_open(customer, approver)
     narrate("\nNow with your own agent: ", ("orchestrator serve", "cyan"))
     return run["status"] == "completed"
 
@@ -88,7 +93,7 @@ async def _show_rules(admin: PlatformClient, shop: Shop) -> None:
         ("support", "An AG-UI agent. It follows fixed rules here: no model is called."),
         ("billing", "Another such agent, to which support may delegate."),
         ("shop", f"An MCP server with {', '.join(shop.calls)}."),
-        ("approver", "A user in the group finance."),
+        ("approver", "An administrator, in the group finance."),
     ]
     console.print(facts(cast))
     narrate("\nSupport is granted all three tools, and billing only refund.")
@@ -113,3 +118,18 @@ async def _decide(approver: PlatformClient, ask: bool, surface: Surface) -> None
         await approver.approve(surface["id"])
     else:
         await approver.reject(surface["id"], reason="We need the machine back first.")
+
+
+async def _leave_the_portal_open(customer: PlatformClient, approver: PlatformClient) -> None:
+    await customer.start_run("support", NEXT_REQUEST)
+    invitations = [
+        ("As the approver, for whom a second refund now waits:", approver, "/inbox"),
+        ("As the customer, in a private window:", customer, "/chat"),
+    ]
+    for words, person, path in invitations:
+        link = await person.post("/api/sign-in-links", {"path": path})
+        narrate(words)
+        console.print(text("  ", (link["url"], "cyan")), soft_wrap=True)
+    narrate(("Each link signs in once. Ctrl-C stops the demo, and leaves nothing behind.", "dim"))
+    with suppress(asyncio.CancelledError):  # From here on, that is how the demo is meant to end.
+        await asyncio.Event().wait()

@@ -1,6 +1,8 @@
+import re
 import signal
 import socket
 
+import httpx
 import psutil
 import pytest
 
@@ -37,10 +39,19 @@ def test_with_no_terminal_the_demo_approves_and_refunds_once(start_demo):
     assert "surface:resolve approver refund approved (finance)" in trail
 
 
-def test_rejecting_tells_the_other_ending(start_demo):
+def test_rejecting_tells_the_other_ending_and_the_portal_stays_open(start_demo):
     with start_demo() as screen:
         screen.until(r"Approve the refund\?")
         screen.type("n")
+        screen.until("Ctrl-C stops the demo")
+        url, code = re.search(r"(http://\S+)/inbox#code=(\S+)", screen.text).groups()
+        with httpx.Client(base_url=url, headers={"X-Requested-With": "portal"}) as browser:
+            assert browser.post("/api/sign-in", json={"code": code}).json()["id"] == "approver"
+            second = browser.get("/api/runs?topLevel=true").json()["items"][0]
+            browser.get(f"/api/runs/{second['id']}?wait=60", timeout=90)
+            (waiting,) = browser.get("/api/inbox").json()["items"]
+            assert "A-1043" in waiting["preview"]
+        screen.process.send_signal(signal.SIGINT)
         shown = screen.ends()
     assert "no money has moved" in shown
     assert "lookup_order 1, change_card 0, refund 0" in shown
