@@ -27,7 +27,7 @@ _COUNTED = (EventType.RUN_START, EventType.RUN_FINISH, EventType.TOOL_RESULT)
 
 
 class _Amount(NamedTuple):
-    run_id: str
+    run_id: str | None
     at: datetime
     figure: str
     size: float = 1
@@ -130,5 +130,6 @@ async def _approvals(tx: Tx, events: list[AuditEvent]) -> AsyncIterator[_Amount]
         .group_by(Surface.run_id, Surface.call_id)
     )
     for run_id, asked, approved in await tx.execute(query):
+        assert approved
         yield _Amount(run_id, approved, "approved_calls")
         yield _Amount(run_id, approved, "approval_seconds", (approved - asked).total_seconds())

@@ -48,7 +48,9 @@ def test_a_delegating_run_from_the_list_to_the_overview(
 
     requests.click()
     steps = page.get_by_role("list", name="Timeline").get_by_role("listitem")
-    expect(steps.filter(has_text="change_card")).to_contain_text(re.compile("Denied · .*grant"))
+    expect(steps.filter(has_text="change_card")).to_contain_text(
+        re.compile("Refused.*has no grant")
+    )
     expect(steps.filter(has_text=MARKUP)).to_contain_text("unknown tool")
     expect(steps.filter(has_text="Step 2")).to_contain_text("1,500 tokens")
     tree = page.get_by_role("list", name="Delegation").get_by_role("listitem")

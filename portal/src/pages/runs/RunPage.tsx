@@ -49,7 +49,7 @@ export function RunPage() {
               <Exchange run={run} />
               {trace.data && <Tree spans={trace.data.spans} />}
             </div>
-            <Loaded query={trace}>{(found) => <Timeline key={id} runId={id} trace={found} now={trace.dataUpdatedAt} />}</Loaded>
+            <Loaded query={trace}>{(found) => <Timeline key={id} rootId={run.rootRunId} trace={found} now={trace.dataUpdatedAt} />}</Loaded>
             <p className="muted run-ids">
               Run <code>{run.id}</code> · trace <code>{run.traceId}</code> · version {run.agentVersion} of the agent
             </p>

@@ -4,7 +4,7 @@ import { useState, type ReactNode } from "react";
 import { Link } from "react-router";
 import { client, type Schemas } from "../../api/client";
 import { useMe } from "../../shell/me";
-import { Status } from "../../ui/Badge";
+import { Badge, Status } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
 import { Notice } from "../../ui/states";
 import { Visible } from "../../ui/Visible";
@@ -13,7 +13,7 @@ import { agentOf, attribute, withDepths, type Span } from "./spans";
 
 const ROWS_AT_ONCE = 200;
 const ICONS = { run: Bot, segment: MessageSquareText, tool: Wrench, wait: Hourglass };
-const VERDICTS: Record<string, string> = { allow: "Allowed", ask: "Needs approval", deny: "Denied" };
+const VERDICTS: Record<string, string> = { allow: "Allowed", ask: "Sent for approval", deny: "Refused" };
 const WAITS: Record<string, string> = {
   tool_approval: "Approval",
   outcome_unknown: "Did it take effect?",
@@ -22,9 +22,9 @@ const WAITS: Record<string, string> = {
   client_tool: "The client's tool",
 };
 
-export function Timeline({ runId, trace, now }: { runId: string; trace: Schemas["Trace"]; now: number }) {
+export function Timeline({ rootId, trace, now }: { rootId: string; trace: Schemas["Trace"]; now: number }) {
   const [most, setMost] = useState(ROWS_AT_ONCE);
-  const reasons = useReasons(runId, trace.spans);
+  const reasons = useReasons(rootId, trace.spans);
   const [top] = trace.spans;
   if (!top) return null;
   const start = Date.parse(top.startedAt);
@@ -37,17 +37,23 @@ export function Timeline({ runId, trace, now }: { runId: string; trace: Schemas[
       <ol className="timeline" aria-label="Timeline">
         {rows.slice(0, most).map(({ span, depth }) => {
           const Icon = ICONS[span.kind];
-          const [title, note] = wordsFor(span, reasons.get(attribute(span, "orchestrator.call.id")));
+          const [title, note] = wordsFor(span);
+          const reason = reasons.get(attribute(span, "orchestrator.call.id"));
           const [from, to] = [percent(span.startedAt), percent(span.endedAt)];
           return (
-            <li key={span.spanId} className={`${span.kind} ${span.error ? "failed" : ""}`}>
+            <li key={span.spanId} className={`${span.kind} ${span.error ? "failed" : span.endedAt ? "" : "open"}`}>
               <div className="what" style={{ paddingLeft: `${Math.min(depth, 8) * 0.75}rem` }}>
                 <Icon aria-hidden />
                 <div>
                   {title} {note && <small>{note}</small>}
+                  {reason && (
+                    <p>
+                      <Visible text={reason} />
+                    </p>
+                  )}
                 </div>
               </div>
-              <Status of={span.error ?? (span.kind === "wait" ? span.decision : null) ?? span.status} />
+              <Outcome span={span} />
               <div className="track" title={`Began ${new Date(span.startedAt).toLocaleString()}`}>
                 <span style={{ left: `${from}%`, width: `${to - from}%` }} />
               </div>
@@ -65,6 +71,12 @@ export function Timeline({ runId, trace, now }: { runId: string; trace: Schemas[
       )}
     </section>
   );
+}
+
+function Outcome({ span: { kind, status, error, decision } }: { span: Span }) {
+  if (error && error !== "cancelled") return <Badge tone="bad">{error.replaceAll("_", " ")}</Badge>;
+  if (status === "waiting" || status === "in_doubt") return <Badge tone="warn">{status.replace("_", " ")}</Badge>;
+  return <Status of={error ?? (kind === "wait" ? decision : null) ?? status} />;
 }
 
 /** Why calls were stopped, by their ids. That is in the audit trail, so only its readers are told. */
@@ -92,7 +104,7 @@ function useReasons(runId: string, spans: Span[]): Map<string, string> {
   return query.data ?? new Map<string, string>();
 }
 
-function wordsFor(span: Span, reason: string | undefined): [ReactNode, ReactNode] {
+function wordsFor(span: Span): [ReactNode, ReactNode] {
   switch (span.kind) {
     case "run":
       return [<strong>{agentOf(span)}</strong>, null];
@@ -102,7 +114,7 @@ function wordsFor(span: Span, reason: string | undefined): [ReactNode, ReactNode
     }
     case "tool": {
       const attempts = Number(attribute(span, "orchestrator.attempts"));
-      const facts = [VERDICTS[span.decision ?? ""], attempts > 1 && `${attempts} attempts`, reason];
+      const facts = [VERDICTS[span.decision ?? ""], attempts > 1 && `${attempts} attempts`];
       const name = <Visible text={attribute(span, "gen_ai.tool.name")} />;
       return [<code>{name}</code>, facts.filter(Boolean).join(" · ")];
     }
