@@ -16,6 +16,8 @@ from orchestrator.access import sign_ins
 from orchestrator.access.tenants import ensure_first_admin
 from orchestrator.api.app import api_app, health_app
 from orchestrator.clients.mcp import McpServer, load_mcp_config
+from orchestrator.credentials.tiers import Outside
+from orchestrator.credentials.vault import Vault
 from orchestrator.db import schema
 from orchestrator.db.database import is_outage
 from orchestrator.keyring import Keyring
@@ -43,6 +45,14 @@ def declared_servers(settings: Settings) -> dict[str, McpServer]:
         raise StartupError(f"ORCHESTRATOR_MCP_CONFIG: {error}") from None
 
 
+def _outside_credentials(settings: Settings) -> Outside:
+    variables = settings.credential_env.replace(",", " ").split()
+    if settings.vault_url is None:
+        return Outside(variables=variables)
+    token = settings.required("vault_token", "the output of `vault token create -field=token`")
+    return Outside(Vault(settings.vault_url, token, settings.vault_mount.strip("/")), variables)
+
+
 async def run(
     settings: Settings,
     parts: Parts,
@@ -54,6 +64,7 @@ async def run(
     `parts.greets` a link that signs them in."""
     keyring = Keyring(settings.required("secret_key", "the output of `openssl rand -hex 32`"))
     servers = declared_servers(settings)
+    outside = _outside_credentials(settings)
     async with AsyncExitStack() as stack:
         stack.enter_context(observing())
         database = await stack.enter_async_context(connections.postgres(settings))
@@ -61,7 +72,7 @@ async def run(
         temporal = await connections.temporal(settings)
         public_url = (settings.public_url or "http://127.0.0.1:4000").rstrip("/")
         system = await stack.enter_async_context(
-            wiring.system(database, temporal, keyring, servers, public_url)
+            wiring.system(database, temporal, keyring, outside, servers, public_url)
         )
         services, generated, link = system.services, None, None
         if parts.api:

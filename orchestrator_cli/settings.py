@@ -27,6 +27,10 @@ class Settings(BaseSettings):
     temporal_tls_ca: FilePath | None = None
     temporal_tls_cert: FilePath | None = None
     temporal_tls_key: FilePath | None = None
+    vault_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    vault_token: SecretStr | None = None
+    vault_mount: str = "secret"
+    credential_env: str = ""
     mcp_config: Path | None = None
     metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = None
     log_level: Literal["debug", "info", "warning", "error"] | None = None
@@ -47,7 +51,7 @@ class Settings(BaseSettings):
             raise ValueError("it must look like postgresql://USER:PASSWORD@HOST:5432/DATABASE")
         return SecretStr(f"postgresql://{rest}")
 
-    @field_validator("admin_token", "metrics_token")
+    @field_validator("admin_token", "vault_token", "metrics_token")
     @classmethod
     def _fits_a_header(cls, token: SecretStr | None) -> SecretStr | None:
         text = token.get_secret_value() if token else ""

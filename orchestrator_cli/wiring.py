@@ -14,6 +14,7 @@ from activities.runs import RunActivities
 from activities.webhooks import WebhookActivities
 from orchestrator.access.users import Users
 from orchestrator.agents.agents import Agents
+from orchestrator.agents.tables import Agent
 from orchestrator.api.services import Services
 from orchestrator.audit.sealer import Sealer
 from orchestrator.clients.http import http_client
@@ -25,6 +26,8 @@ from orchestrator.control.reconcile import Reconciler
 from orchestrator.control.resolve import Resolver
 from orchestrator.control.start import Starter
 from orchestrator.control.steer import Steering
+from orchestrator.credentials.stored import StoredCredentials
+from orchestrator.credentials.tiers import Outside, Tiers
 from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
 from orchestrator.delegation.delegations import Delegations
@@ -121,6 +124,7 @@ async def system(
     database: Database,
     temporal: Client,
     keyring: Keyring,
+    outside: Outside,
     declared_servers: Mapping[str, McpServer],
     public_url: str,
 ) -> AsyncIterator[System]:
@@ -130,8 +134,9 @@ async def system(
         notifications = Notifications(database)
         workflows = Workflows(temporal)
 
+        tiers = Tiers(database, keyring, http, outside)
         servers = Servers(keyring, declared_servers)
-        catalogue = Catalogue(mcp, servers, Store(Tools(), keyring))
+        catalogue = Catalogue(mcp, servers, Store(Tools(), keyring), tiers)
         webhooks = Webhooks(keyring)
         configuration = Configuration(
             database,
@@ -139,6 +144,7 @@ async def system(
             resources=[
                 Users(),
                 Agents(holds_grants, takes_part_in_delegation, has_live_runs),
+                StoredCredentials(Agent),
                 servers,
                 Tools(),
                 ApprovalPolicies(),
@@ -180,6 +186,7 @@ async def system(
             McpExecutor(mcp),
             Delegations(lifecycle),
             pace,
+            tiers,
         )
         stack.push_async_callback(gateway.close)
         ending = Ending(lifecycle, surfaces, outbox)
@@ -197,6 +204,7 @@ async def system(
                 notifications=notifications,
                 workflows=workflows,
                 keyring=keyring,
+                tiers=tiers,
                 configuration=configuration,
                 catalogue=catalogue,
                 starter=Starter(database, lifecycle, steering),

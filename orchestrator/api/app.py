@@ -10,6 +10,7 @@ from orchestrator.api.routes import (
     access,
     audit,
     catalogue,
+    credentials,
     decisions,
     keys,
     overview,
@@ -54,6 +55,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
         app.include_router(router)
     app.include_router(agui.router)
     app.include_router(skills.router)
+    app.include_router(credentials.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)
     app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]

@@ -11,6 +11,7 @@ from orchestrator.control.calls import OutsideCalls
 from orchestrator.control.resolve import Resolver
 from orchestrator.control.start import Starter
 from orchestrator.control.steer import Steering
+from orchestrator.credentials.tiers import Tiers
 from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
 from orchestrator.gateway.explain import Explainer
@@ -27,6 +28,7 @@ class Services:
     notifications: Notifications
     workflows: Workflows
     keyring: Keyring
+    tiers: Tiers
     configuration: Configuration
     catalogue: Catalogue
     starter: Starter

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from orchestrator.calls.tables import Call
 from orchestrator.clients.mcp import McpClients
+from orchestrator.credentials.secrets import Secrets
 from orchestrator.db.database import Tx
 from orchestrator.domain.results import Ask, InputRequired, ToolResult
 from orchestrator.domain.temporal import Wait
@@ -14,9 +15,12 @@ from orchestrator.runs.tables import Run
 
 class Executor(Protocol):
     async def execute(
-        self, admitted: Admitted, trace: Mapping[str, str], ask: Ask
+        self, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
     ) -> ToolResult | InputRequired:
-        """Sends at most once. Raises NotSent, ResultLost or ResultTooLarge."""
+        """Sends at most once. Raises NotSent, NoCredential, ResultLost or ResultTooLarge.
+
+        The gateway scrubs what comes back of all that `secrets` has given or been told.
+        """
 
 
 class Delegator(Protocol):
@@ -32,11 +36,11 @@ class McpExecutor:
         self._clients = clients
 
     async def execute(
-        self, admitted: Admitted, trace: Mapping[str, str], ask: Ask
+        self, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
     ) -> ToolResult | InputRequired:
         run, call, tool = admitted.run, admitted.call, admitted.tool
         return await self._clients.call_tool(
-            admitted.rulebook.servers[tool.server_name],
+            await secrets.server(admitted.rulebook.servers[tool.server_name]),
             tool.remote_name,
             call.arguments,
             meta={

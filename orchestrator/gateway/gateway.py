@@ -8,11 +8,14 @@ from typing import Any
 from orchestrator import tracing
 from orchestrator.calls import ledger
 from orchestrator.calls.tables import Call
+from orchestrator.credentials.secrets import Secrets
+from orchestrator.credentials.tiers import Tiers
 from orchestrator.db.database import Database, Tx, is_outage
 from orchestrator.db.notifications import Notifications
 from orchestrator.domain.calls import CallStatus
 from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
 from orchestrator.domain.temporal import CallKey, Step, Wait
+from orchestrator.gateway import secrecy
 from orchestrator.gateway.admit import Admission, Admitted
 from orchestrator.gateway.executors import Delegator, Executor
 from orchestrator.gateway.held_questions import HeldQuestions
@@ -38,6 +41,7 @@ class Gateway:
         executor: Executor,
         delegator: Delegator,
         pace: Pace,
+        tiers: Tiers,
     ):
         self._database = database
         self._notifications = notifications
@@ -47,6 +51,7 @@ class Gateway:
         self._executor = executor
         self._delegator = delegator
         self._pace = pace
+        self._tiers = tiers
         self._executing: set[asyncio.Task[Wait | None]] = set()
 
     async def attempt(self, key: CallKey) -> Step:
@@ -113,7 +118,8 @@ class Gateway:
     async def _send(self, admitted: Admitted, watch: CancelWatch, held: HeldQuestions) -> Outcome:
         call = admitted.call
         trace = tracing.headers(admitted.run.traceparent, call.id)
-        sending = self._executor.execute(admitted, trace, held.ask)
+        secrets = Secrets(self._tiers, admitted.run)
+        sending = secrecy.execute(self._executor, admitted, secrets, trace, held.ask)
         try:
             # A write is never dropped halfway: it ends with its real result, or in doubt.
             return await (_read(sending, watch, held) if call.read_only else sending)

@@ -58,6 +58,8 @@ class Resource(Generic[S, R]):
     readers: ClassVar[tuple[Role, ...]] = (Role.AUDITOR,)
     developers_write: ClassVar[bool] = False
     """Their own only. Administrators write everything."""
+    also_write: ClassVar[tuple[Role, ...]] = ()
+    """Roles that write their own, and need nobody's approval."""
     secret_fields: ClassVar[tuple[str, ...]] = ()
     fixed_fields: ClassVar[tuple[str, ...]] = ()
     address_fields: ClassVar[tuple[str, ...]] = ()

@@ -7,6 +7,9 @@ from sqlalchemy import Select, select
 
 from orchestrator.access.tenants import system_in
 from orchestrator.clients.mcp import ListedTool, McpClients, McpServer
+from orchestrator.credentials.errors import NoCredential
+from orchestrator.credentials.secrets import Secrets
+from orchestrator.credentials.tiers import Holder, Tiers
 from orchestrator.db.database import Database
 from orchestrator.domain.errors import Invalid, NotFound, Problem, Unreachable
 from orchestrator.domain.results import NotSent
@@ -25,10 +28,11 @@ def _without_schema() -> Select[Tool]:
 
 
 class Catalogue:
-    def __init__(self, clients: McpClients, servers: Servers, tools: Store):
+    def __init__(self, clients: McpClients, servers: Servers, tools: Store, tiers: Tiers):
         self._clients = clients
         self._servers = servers
         self._tools = tools
+        self._tiers = tiers
 
     async def offered_by(self, change: Change, server_name: str) -> Sequence[ListedTool]:
         server = (await self._servers.addresses(change.tx, change.tenant_id)).get(server_name)
@@ -37,7 +41,8 @@ class Catalogue:
                 f"There is no MCP server {server_name!r}. Register it under `mcpServers`, "
                 "or declare it in ORCHESTRATOR_MCP_CONFIG."
             )
-        listing = change.look_up(f"tools of {server_name}", lambda: self._list(server))
+        secrets = Secrets(self._tiers, Holder(change.tenant_id))
+        listing = change.look_up(f"tools of {server_name}", lambda: self._list(server, secrets))
         if isinstance(listing, NotSent):
             raise Unreachable(f"The MCP server {server_name!r} did not list its tools: {listing}")
         return listing
@@ -94,8 +99,8 @@ class Catalogue:
             except Problem as problem:
                 logger.warning("Tenant %s keeps tools with no schema: %s", tenant_id, problem)
 
-    async def _list(self, server: McpServer) -> Sequence[ListedTool] | NotSent:
+    async def _list(self, server: McpServer, secrets: Secrets) -> Sequence[ListedTool] | NotSent:
         try:
-            return await self._clients.list_tools(server)
-        except NotSent as error:
-            return error
+            return await self._clients.list_tools(await secrets.server(server))
+        except (NotSent, NoCredential) as error:
+            return NotSent(secrets.scrubber.text(str(error)))

@@ -1,0 +1,63 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from orchestrator.agents.tables import Agent
+from orchestrator.api import entry
+from orchestrator.api.entry import Actor
+from orchestrator.api.services import Use
+from orchestrator.credentials.errors import NoCredential
+from orchestrator.credentials.tables import Key
+from orchestrator.credentials.tiers import Holder, Tier
+from orchestrator.domain.errors import NotFound
+from orchestrator.domain.model import Id, Model, Name
+from orchestrator.domain.people import Role
+from orchestrator.resources.resource import find
+from orchestrator.resources.store import MASK
+
+router = entry.router("credentials")
+
+_LONG_ENOUGH_TO_HINT_AT = 20
+
+
+class PreviewQuery(Model):
+    credential_key: Key
+    agent_id: Name | None = None
+    user_id: Name | None = None
+    account_id: Id | None = None
+    """The service that acts for that user, if one does."""
+
+
+class CredentialPreview(Model):
+    tier: Tier
+    source: str
+    masked: str
+
+
+@router.get("/credentials/resolve-preview")
+async def preview_credential(
+    use: Use, actor: Actor, asked: Annotated[PreviewQuery, Query()]
+) -> CredentialPreview:
+    """Which tier a call would take the credential from. Only administrators see its ends."""
+    actor.require(Role.DEVELOPER, Role.AUDITOR, to="preview a credential")
+    if not {asked.user_id, asked.account_id} <= {None, actor.id}:
+        actor.require(Role.AUDITOR, to="preview someone else's credential")
+    agent = None
+    if asked.agent_id:
+        async with use.database.reading() as tx:
+            agent = await find(tx, Agent, actor.tenant_id, asked.agent_id)
+        if agent is None:
+            raise NotFound(f"There is no agent {asked.agent_id!r}.")
+    account_id = asked.account_id or asked.user_id
+    holder = Holder(actor.tenant_id, agent.id if agent else None, asked.user_id, account_id)
+    found = await use.tiers.find(holder, asked.credential_key)
+    if found is None:
+        raise NoCredential(
+            f"No tier has a credential {asked.credential_key!r}. Store one under `credentials`."
+        )
+    hints = actor.is_admin and len(found.value) >= _LONG_ENOUGH_TO_HINT_AT
+    return CredentialPreview(
+        tier=found.tier,
+        source=found.tier.name.lower().replace("_", "-"),
+        masked=f"{found.value[:3]}...{found.value[-4:]}" if hints else MASK,
+    )

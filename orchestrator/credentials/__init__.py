@@ -1,0 +1,1 @@
+"""Secrets that tools, agents and models are called with, and that nobody reads back."""

@@ -1,0 +1,75 @@
+"""Taking known secrets out of what a server sends back, in the spellings that echoes take."""
+
+import base64
+import html
+import json
+import re
+from collections.abc import Iterator
+from urllib.parse import quote, quote_plus
+
+from orchestrator.domain.json import Json
+
+REDACTED = "[redacted]"
+MIN_LENGTH = 6
+
+_ESCAPE = re.compile("%[0-9A-F]{2}")
+_URL_SAFE = str.maketrans("+/", "-_")
+# As Go and PHP write JSON.
+_CAUTIOUS_JSON = (
+    str.maketrans({"<": r"\u003c", ">": r"\u003e", "&": r"\u0026"}),
+    str.maketrans({"/": r"\/"}),
+)
+
+
+class Scrubber:
+    def __init__(self) -> None:
+        self._spellings: list[str] = []
+
+    def remember(self, secret: str) -> None:
+        if len(secret) >= MIN_LENGTH and secret not in self._spellings:
+            # Longest first, so that a secret which holds another goes whole.
+            self._spellings = sorted({*self._spellings, *_spellings(secret)}, key=len, reverse=True)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._spellings
+
+    def text(self, text: str) -> str:
+        for spelling in self._spellings:
+            text = text.replace(spelling, REDACTED)
+        return text
+
+    def json(self, value: Json) -> Json:
+        match value:
+            case str():
+                return self.text(value)
+            case int() if self.text(str(value)) != str(value):
+                return REDACTED
+            case list():
+                return [self.json(item) for item in value]
+            case dict():
+                return {self.text(key): self.json(item) for key, item in value.items()}
+        return value
+
+
+def _spellings(secret: str) -> Iterator[str]:
+    raw = secret.encode()
+    yield from (secret, repr(secret)[1:-1], raw.hex(), raw.hex().upper())
+    for entity in ("&#x27;", "&#39;", "'"):
+        yield html.escape(secret).replace("&#x27;", entity)
+    yield html.escape(secret, quote=False)
+    for ascii_only in (True, False):
+        quoted = json.dumps(secret, ensure_ascii=ascii_only)[1:-1]
+        yield from (quoted, json.dumps(quoted, ensure_ascii=ascii_only)[1:-1])
+        yield from (quoted.translate(table) for table in _CAUTIOUS_JSON)
+    for encoded in (quote_plus(secret), *(quote(secret, safe) for safe in ("", "/", "!*'()"))):
+        yield from (encoded, quote(encoded), _ESCAPE.sub(lambda m: m[0].lower(), encoded))
+    for encoded in _in_base64(raw):
+        yield from (encoded, encoded.translate(_URL_SAFE), quote(encoded, ""))
+
+
+def _in_base64(raw: bytes) -> Iterator[str]:
+    """Inside a longer text it starts at one of three offsets. Its ends mix with its neighbours."""
+    yield base64.b64encode(raw).decode()
+    for offset, mixed in enumerate((0, 2, 3)):
+        yield base64.b64encode(bytes(offset) + raw).decode()[mixed : (offset + len(raw)) * 4 // 3]

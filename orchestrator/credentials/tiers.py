@@ -1,0 +1,112 @@
+"""Where a credential comes from. The first tier that has it wins."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Protocol
+
+import httpx
+from sqlalchemy import select
+
+from orchestrator.credentials.tables import Credential, slot
+from orchestrator.credentials.vault import Vault
+from orchestrator.db.database import Database
+from orchestrator.domain.people import DEFAULT_TENANT
+from orchestrator.keyring import Keyring
+
+
+class Tier(IntEnum):
+    VAULT = 0
+    USER_BYOK = 1
+    AGENT_OVERRIDE = 2
+    TENANT_DEFAULT = 3
+    ENVIRONMENT = 4
+
+
+class Acting(Protocol):
+    """For whom a call is made. A run is one."""
+
+    @property
+    def tenant_id(self) -> str: ...
+    @property
+    def agent_id(self) -> str | None: ...
+    @property
+    def user_id(self) -> str | None: ...
+    @property
+    def owner_id(self) -> str | None: ...
+
+
+@dataclass(frozen=True)
+class Holder:
+    """Stands in where there is no run."""
+
+    tenant_id: str
+    agent_id: str | None = None
+    user_id: str | None = None
+    owner_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    tier: Tier
+    value: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Outside:
+    """The two tiers that the operator sets up."""
+
+    vault: Vault | None = None
+    variables: Collection[str] = ()
+    """Each is NAME for the default tenant, TENANT:NAME, or *:NAME for all."""
+
+    def variable(self, tenant_id: str, name: str) -> str | None:
+        entries = [f"*:{name}", f"{tenant_id}:{name}", *[name] * (tenant_id == DEFAULT_TENANT)]
+        allowed = any(entry in self.variables for entry in entries)
+        return (os.environ.get(name, "").strip() or None) if allowed else None
+
+
+class Tiers:
+    def __init__(
+        self, database: Database, keyring: Keyring, http: httpx.AsyncClient, outside: Outside
+    ):
+        self._database = database
+        self._keyring = keyring
+        self._http = http
+        self.outside = outside
+
+    async def find(self, who: Acting, key: str) -> Found | None:
+        """Nothing is cached, so a change holds for the next call on every worker."""
+        vault = self.outside.vault
+        if vault and (value := await vault.read(self._http, who.tenant_id, key)):
+            return Found(Tier.VAULT, value)
+        if stored := await self._stored(who, key):
+            return stored
+        value = self.outside.variable(who.tenant_id, key)
+        return Found(Tier.ENVIRONMENT, value) if value else None
+
+    async def _stored(self, who: Acting, key: str) -> Found | None:
+        slots = _slots(who, key)
+        query = select(Credential.key, Credential.secrets).where(
+            Credential.tenant_id == who.tenant_id, Credential.key.in_(slots)
+        )
+        async with self._database.reading() as tx:
+            sealed = {row.key: row.secrets for row in await tx.execute(query)}
+        for name, tier in slots.items():
+            if name in sealed:
+                return Found(tier, self._keyring.unseal(sealed[name])["value"])
+        return None
+
+
+def _slots(who: Acting, key: str) -> dict[str, Tier]:
+    """In the order in which they count."""
+    slots = {
+        slot(key, agent_id, who.user_id, account_id): Tier.USER_BYOK
+        for agent_id in (who.agent_id, None)
+        for account_id in (who.owner_id, None)
+        if who.user_id
+    }
+    if who.agent_id:
+        slots[slot(key, who.agent_id, None, None)] = Tier.AGENT_OVERRIDE
+    return slots | {slot(key, None, None, None): Tier.TENANT_DEFAULT}

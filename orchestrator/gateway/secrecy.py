@@ -1,0 +1,34 @@
+"""Whatever a tool sends back passes here before anything stores, shows or logs it."""
+
+from collections.abc import Mapping
+
+from orchestrator.credentials.errors import NoCredential
+from orchestrator.credentials.secrets import Secrets
+from orchestrator.domain.results import (
+    Ask,
+    InputRequired,
+    NotSent,
+    ResultLost,
+    ResultTooLarge,
+    ToolResult,
+)
+from orchestrator.gateway.admit import Admitted
+from orchestrator.gateway.executors import Executor
+
+
+async def execute(
+    executor: Executor, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
+) -> ToolResult | InputRequired:
+    scrubber = secrets.scrubber
+    try:
+        result = await executor.execute(
+            admitted, secrets, trace, lambda question: ask(scrubber.json(question))
+        )
+    except NoCredential as missing:
+        raise NotSent(missing.detail) from None
+    except (NotSent, ResultLost, ResultTooLarge) as fault:
+        fault.args = (scrubber.text(str(fault)),)
+        raise fault from None
+    if scrubber.is_idle:
+        return result
+    return result.model_copy(update={field: scrubber.json(value) for field, value in result})
