@@ -129,6 +129,7 @@ configs:
     content: |
       system.enableActivityEagerExecution: [{ value: true }]
       history.transferProcessorMaxPollRPS: [{ value: 1000 }]
+      matching.enableFairness: [{ value: true }]
 
 volumes:
   postgres:

@@ -10,14 +10,13 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from orchestrator.db.database import is_outage
-from orchestrator.domain.errors import Problem, invalid_fields
+from orchestrator.domain.errors import Problem, TooMany, invalid_fields
 from orchestrator.domain.model import Model
 
 logger = logging.getLogger(__name__)
 
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
-    429: {"Retry-After": "1"},
     503: {"Retry-After": "1"},
 }
 
@@ -51,6 +50,9 @@ def response_to(error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         # The first step of each location says only "body" or "query".
         error = invalid_fields([each | {"loc": each["loc"][1:]} for each in error.errors()])
+    if isinstance(error, TooMany):
+        headers = {"Retry-After": str(error.retry_after)}
+        return problem(error.status, error.code, error.detail, headers=headers)
     if isinstance(error, Problem):
         return problem(error.status, error.code, error.detail, error.place)
     if isinstance(error, HTTPException):

@@ -9,11 +9,22 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx
 import httpx2
 
+from orchestrator.clients.addresses import AddressRules
+from orchestrator.clients.guard import guard
+
 CONNECT_SECONDS = 5.0
 # httpx scans its whole idle pool on every request, so a large one is slower than reconnecting.
 IDLE_CONNECTIONS = 16
 # Below the 5 s after which uvicorn and Node close an idle connection, so none is reused as it dies.
 IDLE_SECONDS = 3.0
+
+_rules = AddressRules()
+
+
+def restrict(rules: AddressRules) -> None:
+    """For every client that this process makes from now on, so that none can be forgotten."""
+    global _rules
+    _rules = rules
 
 
 @cache
@@ -28,7 +39,7 @@ def _no_cookies() -> CookieJar:
 
 def http_client() -> httpx.AsyncClient:
     """Callers bound their own reads."""
-    return httpx.AsyncClient(
+    client = httpx.AsyncClient(
         verify=_tls(),
         cookies=_no_cookies(),
         timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
@@ -36,6 +47,8 @@ def http_client() -> httpx.AsyncClient:
             max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
         ),
     )
+    guard(client, httpx, _rules)
+    return client
 
 
 def _log_origin_only(record: logging.LogRecord) -> bool:
@@ -51,12 +64,9 @@ def _log_origin_only(record: logging.LogRecord) -> bool:
 logging.getLogger("httpx2").addFilter(_log_origin_only)
 
 
-def http2_client(
-    headers: Mapping[str, str], transport: httpx2.AsyncBaseTransport | None = None
-) -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(
+def http2_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
+    client = httpx2.AsyncClient(
         headers=headers,
-        transport=transport,
         verify=_tls(),
         cookies=_no_cookies(),
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
@@ -64,3 +74,5 @@ def http2_client(
             max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
         ),
     )
+    guard(client, httpx2, _rules)
+    return client

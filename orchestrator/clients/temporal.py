@@ -1,10 +1,11 @@
 """Starting and waking workflows, by name."""
 
+import hashlib
 from contextlib import suppress
 from datetime import timedelta
 
 from temporalio.client import Client, WorkflowExecutionStatus
-from temporalio.common import WorkflowIDReusePolicy
+from temporalio.common import Priority, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -17,8 +18,12 @@ class Workflows:
     def __init__(self, client: Client):
         self.client = client
 
-    async def start(self, workflow: str, workflow_id: str, argument: object) -> None:
-        """Safe to repeat."""
+    async def start(
+        self, workflow: str, workflow_id: str, argument: object, tenant_id: str = ""
+    ) -> None:
+        """Safe to repeat. Tenants take turns at a backlog; activities and children inherit that."""
+        # A fairness key may have 64 bytes, and a tenant's id is longer.
+        turns = Priority(fairness_key=hashlib.sha256(tenant_id.encode()).hexdigest()[:16])
         with suppress(WorkflowAlreadyStartedError):
             await self.client.start_workflow(
                 workflow,
@@ -27,6 +32,7 @@ class Workflows:
                 task_queue=TASK_QUEUE,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 task_timeout=WORKFLOW_TASK_TIMEOUT,
+                priority=turns,
                 request_eager_start=True,
                 rpc_timeout=_RPC_TIMEOUT,
             )

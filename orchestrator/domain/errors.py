@@ -50,6 +50,16 @@ class TooMany(Problem):
     status = 429
     default_code = "too_many"
 
+    def __init__(self, detail: str, *, code: str | None = None, retry_after: int = 1):
+        super().__init__(detail, code=code)
+        self.retry_after = retry_after
+
+
+class OverCapacity(TooMany):
+    """Every entrance answers it in HTTP's terms, which gateways and clients know to retry."""
+
+    default_code = "over_capacity"
+
 
 class Unreachable(Problem):
     """A server that the caller named did not answer."""

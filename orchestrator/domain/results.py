@@ -45,6 +45,10 @@ class NotSent(Exception):
     """The request provably never left, or was never processed, so it may be sent again."""
 
 
+class ServerDown(NotSent):
+    """The server is at fault, and not this call or its credentials. Circuits count these."""
+
+
 class ResultLost(Exception):
     """The request may have been processed, and no result came back."""
 

@@ -15,6 +15,10 @@ def of_agent(run: Run) -> str:
     return f"{run.tenant_id}/{run.protocol}/{run.agent_id}"
 
 
+def tenant_of(subject: str) -> str:
+    return subject.partition("/")[0]
+
+
 def of_tool(run: Run, name: str) -> str:
     return f"{run.tenant_id}/tool/{name}"
 

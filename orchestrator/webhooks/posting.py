@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 import httpx
 from standardwebhooks.webhooks import Webhook as Signer
 
+from orchestrator.clients.guard import refusal_behind
 from orchestrator.domain.clock import now, seconds_until
 from orchestrator.webhooks import slack
 from orchestrator.webhooks.tables import Delivery, WebhookSpec
@@ -49,8 +50,8 @@ async def post(http: httpx.AsyncClient, to: WebhookSpec, delivery: Delivery) -> 
             return Answer(response.status_code, retry_after=wait)
     except (TimeoutError, httpx.TimeoutException):
         return Answer(error="timeout")
-    except httpx.ConnectError:
-        return Answer(error="unreachable")
+    except httpx.ConnectError as error:
+        return Answer(error="address_refused" if refusal_behind(error) else "unreachable")
     except (httpx.HTTPError, httpx.InvalidURL):
         return Answer(error="no_valid_answer")
 

@@ -13,6 +13,7 @@ TUNING = (
     "--dynamic-config-value=system.enableActivityEagerExecution=true",
     # The default rate stalls each step of a workflow by up to 50 ms.
     "--dynamic-config-value=history.transferProcessorMaxPollRPS=1000",
+    "--dynamic-config-value=matching.enableFairness=true",
 )
 
 

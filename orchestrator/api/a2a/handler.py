@@ -1,9 +1,9 @@
 """A2A's operations, over the control layer. Nothing is kept between requests."""
 
 import time
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from a2a.server.context import ServerCallContext
 from a2a.server.events import Event
@@ -28,13 +28,14 @@ from a2a.utils.errors import (
 from fastapi import Request, Response
 from sqlalchemy import Select, select
 from sqlalchemy.orm import undefer
+from sse_starlette import EventSourceResponse
 
 from orchestrator.api.a2a import answers, errors, listing, tasks, updates
 from orchestrator.api.a2a.incoming import Incoming
 from orchestrator.api.services import Services
 from orchestrator.control.start import RunRequest
 from orchestrator.db.database import Tx
-from orchestrator.domain.errors import Conflict
+from orchestrator.domain.errors import Conflict, OverCapacity
 from orchestrator.domain.model import parsed
 from orchestrator.domain.people import Principal
 from orchestrator.domain.runs import Protocol
@@ -55,7 +56,20 @@ _IN_A2A_TERMS = {
 
 async def respond(use: Services, actor: Principal, agent_id: str, request: Request) -> Response:
     handler = _Handler(use, actor, agent_id, request)
-    return await JsonRpcDispatcher(handler, enable_v0_3_compat=True).handle_requests(request)
+    response = await JsonRpcDispatcher(handler, enable_v0_3_compat=True).handle_requests(request)
+    if isinstance(response, EventSourceResponse):
+        # Over 0.3 the SDK would say 200 before it is known whether there is room for the run.
+        events = aiter(response.body_iterator)
+        response.body_iterator = _chained(await anext(events), events)
+    if handler.refusal:
+        raise handler.refusal
+    return response
+
+
+async def _chained(first: Any, rest: AsyncIterator[Any]) -> AsyncIterator[Any]:
+    yield first
+    async for event in rest:
+        yield event
 
 
 @dataclass
@@ -64,6 +78,7 @@ class _Handler(RequestHandler):
     actor: Principal
     agent_id: str
     request: Request
+    refusal: OverCapacity | None = None
 
     async def on_message_send(self, params: SendMessageRequest, context: ServerCallContext) -> Task:
         with errors.translated():
@@ -161,6 +176,9 @@ class _Handler(RequestHandler):
                 tracestate=self.request.headers.get("tracestate"),
                 message_id=said.id,
             )
+        except OverCapacity as refusal:
+            self.refusal = refusal
+            raise
         except Conflict as conflict:
             detail = _IN_A2A_TERMS.get(conflict.code, conflict.detail)
             raise Conflict(detail, code=conflict.code) from None

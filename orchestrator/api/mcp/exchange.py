@@ -11,11 +11,12 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.types import Message, Receive, Send
 
+from orchestrator.api import problems
 from orchestrator.api.mcp import wire
 from orchestrator.api.services import Services
 from orchestrator.control.calls import Caller, Held
 from orchestrator.db.database import is_outage
-from orchestrator.domain.errors import Problem
+from orchestrator.domain.errors import OverCapacity, Problem
 from orchestrator.domain.results import ToolResult
 from orchestrator.runs import records
 
@@ -39,6 +40,9 @@ class Exchange:
         self._offered_run_id: str | None = None
         self._disconnected = False
         self._delivered = False
+        self._may_refuse = request.method == "POST"
+        self._head: Message | None = None
+        self._refusal: OverCapacity | None = None
 
     async def serve(self) -> None:
         server: Server[Any] = Server(
@@ -54,6 +58,10 @@ class Exchange:
         )
         async with manager.run():
             await manager.handle_request(self._request.scope, self._listen, self._write)
+        if self._refusal:
+            await problems.response_to(self._refusal)(
+                self._request.scope, self._receive, self._send
+            )
         if self._offered_run_id:
             await self._calls.sent(self._offered_run_id, delivered=self._delivered)
 
@@ -63,10 +71,22 @@ class Exchange:
         return message
 
     async def _write(self, message: Message) -> None:
+        if self._refusal:
+            return
+        # The library would say 200 before it is known whether there is room for the call.
+        if message["type"] == "http.response.start" and self._may_refuse:
+            self._head = message
+            return
+        await self._release_head()
         # Not the end of the response: a client may hang up as soon as it has read the result.
         if self._offered_run_id and not self._disconnected:
             self._delivered |= b'"result":' in message.get("body", b"")
         await self._send(message)
+
+    async def _release_head(self) -> None:
+        head, self._head, self._may_refuse = self._head, None, False
+        if head:
+            await self._send(head)
 
     async def _list_tools(
         self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
@@ -80,8 +100,11 @@ class Exchange:
         try:
             run_id = await _whole(self._calls.submit(self._caller, request))
         except Problem as refusal:
+            if isinstance(refusal, OverCapacity) and self._may_refuse:
+                self._refusal = refusal
             result = ToolResult.failure(refusal.code, refusal.detail)
             return wire.answer(result, context.protocol_version)
+        await self._release_head()
         result = await self._follow(context, run_id, patience)
         return wire.answer(result, context.protocol_version, run_id)
 

@@ -39,6 +39,8 @@ class Connection:
         self.ready = False
         self.shared = False
         self.failure = CLOSED
+        self.refused = False
+        """It failed because the server said no, as to a wrong credential."""
         self.leases = 0
         self.last_used = time.monotonic()
         self._idle_seconds = idle_seconds
@@ -86,6 +88,7 @@ class Connection:
                 await self._serve(probe=False)
         except Exception as error:
             self.failure = describe(error)
+            self.refused = type(error) is NotSent
         finally:
             self._retired = True
 

@@ -8,6 +8,7 @@ from typing import cast
 
 import httpx2
 
+from orchestrator.clients.guard import AddressRefused
 from orchestrator.clients.mcp.wire import TOO_LARGE, decode
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
@@ -41,7 +42,9 @@ def describe(error: httpx2.HTTPError, url: httpx2.URL) -> str:
     reason = type(error).__name__
     cause: BaseException | None = error
     while cause := cause and (cause.__cause__ or cause.__context__):
-        if isinstance(cause, ssl.SSLError | socket.gaierror):
+        if isinstance(cause, AddressRefused):
+            reason = str(cause)
+        elif isinstance(cause, ssl.SSLError | socket.gaierror):
             reason = cause.strerror or reason
         elif isinstance(cause, OSError) and cause.errno:
             reason = os.strerror(cause.errno)

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager
 
 from orchestrator.clients.mcp.connection import Connection
 from orchestrator.clients.mcp.servers import McpServer, StdioServer
-from orchestrator.domain.results import NotSent
+from orchestrator.domain.results import NotSent, ServerDown
 
 
 class Pool:
@@ -39,8 +39,9 @@ class Pool:
                         await self._wait_for_start(connection)
             except TimeoutError:
                 starting = any(not c.ready for c in self._connections.get(server, ()))
-                cause = "the server is still starting" if starting else "all connections are busy"
-                raise NotSent(cause) from None
+                if starting:
+                    raise ServerDown("the server is still starting") from None
+                raise NotSent("all connections are busy") from None
             yield connection
         finally:
             if connection:
@@ -84,7 +85,7 @@ class Pool:
         if not connection.task.done():
             await self._changed.wait()
         if connection.task.done() and not connection.ready:
-            raise NotSent(connection.failure)
+            raise (NotSent if connection.refused else ServerDown)(connection.failure)
 
     def _make_room(self, server: McpServer) -> bool:
         """At a limit, starts to close the connection that has been idle longest."""

@@ -31,6 +31,7 @@ from orchestrator.domain.results import (
     NotSent,
     ResultLost,
     ResultTooLarge,
+    ServerDown,
 )
 
 Headers: TypeAlias = Mapping[str, str]
@@ -58,7 +59,7 @@ class Delivery:
         self.sent = True
 
     def failure(self, cause: str, *, timed_out: bool = False) -> Exception:
-        return ResultLost(cause, timed_out=timed_out) if self.sent else NotSent(cause)
+        return ResultLost(cause, timed_out=timed_out) if self.sent else ServerDown(cause)
 
 
 current_delivery: ContextVar[Delivery | None] = ContextVar("current_delivery", default=None)

@@ -9,9 +9,11 @@ from contextlib import aclosing, asynccontextmanager
 
 import httpx
 
+from orchestrator.clients.guard import refusal_behind
 from orchestrator.domain.json import Json, parse
 from orchestrator.domain.segments import AgentFault
 from orchestrator.turns.a2a import faults
+from orchestrator.turns.agui.faults import out_of_bounds
 from orchestrator.turns.agui.limits import Allowance, Limits
 from orchestrator.turns.agui.stream import EVENT_STREAM, frames_of
 
@@ -36,6 +38,8 @@ async def exchange(
         message = "One of the agent's headers is not valid in HTTP. Correct it."
         raise AgentFault("agent_error", message) from None
     except httpx.HTTPError as error:
+        if refusal := refusal_behind(error):
+            raise out_of_bounds(refusal) from None
         cause = str(error).rstrip(".") or type(error).__name__
         raise faults.Lost(f"could not be reached, or hung up: {cause}") from None
 

@@ -5,6 +5,7 @@ from contextlib import aclosing
 
 import httpx
 
+from orchestrator.clients.guard import refusal_behind
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.segments import AgentFault, Segment, SegmentRequest, Show
 from orchestrator.turns.agui import faults, wire
@@ -73,6 +74,8 @@ class AgUiDriver:
         except httpx.ReadTimeout:
             raise self._silence() from None
         except httpx.HTTPError as error:
+            if refusal := refusal_behind(error):
+                raise faults.out_of_bounds(refusal) from None
             cause = str(error) or type(error).__name__
             raise faults.unreachable(f"could not be reached: {cause.rstrip('.')}") from None
 

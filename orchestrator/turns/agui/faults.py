@@ -30,6 +30,10 @@ def unreachable(cause: str) -> AgentFault:
     )
 
 
+def out_of_bounds(refusal: Exception) -> AgentFault:
+    return AgentFault("agent_error", f"The agent was not called: {refusal}. Ask the operator.")
+
+
 def refused(status: int) -> AgentFault:
     if status in (408, 429) or status >= 500:
         return AgentFault(

@@ -1,0 +1,14 @@
+from typing import Annotated
+
+from pydantic import Field
+
+from orchestrator.domain.model import Model
+
+MAX_CALLS = 1_000_000
+
+
+class RateLimit(Model):
+    """At most so many calls in any span of that length."""
+
+    calls: Annotated[int, Field(ge=1, le=MAX_CALLS)]
+    per_seconds: Annotated[float, Field(ge=0.001, le=31 * 86_400)]
