@@ -585,6 +585,7 @@ def upgrade() -> None:
                 "executing",
                 "delegated",
                 "in_doubt",
+                "screening",
                 "settled",
                 name="callstatus",
                 native_enum=False,
@@ -606,6 +607,9 @@ def upgrade() -> None:
         sa.Column("send_by", sa.DateTime(timezone=True), nullable=True),
         sa.Column("maybe_ran", sa.Boolean(), nullable=False),
         sa.Column("resend_allowed", sa.Boolean(), nullable=False),
+        sa.Column("clearance", sa.JSON(), nullable=True),
+        sa.Column("screens_result", sa.Boolean(), nullable=False),
+        sa.Column("held", sa.JSON(), nullable=True),
         sa.Column(
             "error",
             sa.Enum(
@@ -948,6 +952,7 @@ def upgrade() -> None:
                 "outcome_unknown",
                 "agent",
                 "elicitation",
+                "review",
                 "client_tool",
                 name="kind",
                 native_enum=False,
@@ -998,6 +1003,7 @@ def upgrade() -> None:
             nullable=True,
         ),
         sa.Column("response", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("held", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("requested_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),

@@ -15,8 +15,10 @@ from orchestrator.domain.json import Json, JsonObject
 class EventType(StrEnum):
     RUN_START = "run:start"
     RUN_CONTROL = "run:control"
+    RUN_GUARDRAIL = "run:guardrail"
     RUN_FINISH = "run:finish"
     TOOL_DECISION = "tool:decision"
+    TOOL_GUARDRAIL = "tool:guardrail"
     TOOL_RESULT = "tool:result"
     TOOL_LATE_RESULT = "tool:late_result"
     SURFACE_EMIT = "surface:emit"

@@ -10,7 +10,7 @@ from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain import json
-from orchestrator.domain.calls import CallError, CallStatus, moved
+from orchestrator.domain.calls import CallError, CallStatus, HeldReply, moved
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message, ToolCall
@@ -22,6 +22,7 @@ from orchestrator.runs import events, stream, transcript
 from orchestrator.runs.tables import Part, Run
 
 _LONGEST_NAME = 128
+_QUOTES_THE_TOOL = (CallError.TOOL_ERROR, CallError.DELEGATION_FAILED)
 
 
 def declare(tx: Tx, run: Run, position: int, declared: ToolCall) -> None:
@@ -95,6 +96,9 @@ def succeed(
     tx: Tx, run: Run, call: Call, result: ToolResult, *, message_id: str | None = None
 ) -> None:
     call.maybe_ran = False
+    if call.screens_result:
+        _hold(call, HeldReply(result=result, message_id=message_id))
+        return
     if run.protocol is Protocol.CALL:
         call.result = replies.with_edit_notice(call, result)
     _settle(tx, run, call, replies.of_result(call, result), message_id)
@@ -107,6 +111,10 @@ def fail(
     if call.maybe_ran:
         code = CallError.OUTCOME_UNKNOWN
         message = f"The call may or may not have taken effect; do not repeat it. {message}"
+    if call.screens_result and code in _QUOTES_THE_TOOL:
+        said = ToolResult(content=[{"type": "text", "text": message}])
+        _hold(call, HeldReply(result=said, error=code, message_id=message_id))
+        return
     call.error = code
     failure = Failure(code=code, message=f"{replies.edit_notice(call)}{message}")
     if run.protocol is Protocol.CALL:
@@ -114,11 +122,16 @@ def fail(
     _settle(tx, run, call, transcript.failed_call(call.declared_id, failure), message_id)
 
 
+def _hold(call: Call, reply: HeldReply) -> None:
+    move(call, CallStatus.SCREENING)
+    call.held, call.screens_result = reply, False
+
+
 def _settle(tx: Tx, run: Run, call: Call, reply: Message, message_id: str | None) -> None:
     if message_id:
         reply = reply.model_copy(update={"id": message_id})
     move(call, CallStatus.SETTLED)
-    call.settled_at, call.continuation = now(), None
+    call.settled_at, call.continuation, call.held = now(), None, None
     transcript.add(tx, run, call.segment, Part.RESULTS, reply, call.position)
     stream.append(tx, run, events.call_result(reply))
     data = {

@@ -6,9 +6,10 @@ from sqlalchemy.orm import Mapped, mapped_column
 from orchestrator.audit.trail import Salted
 from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
 from orchestrator.domain.approvals import Requirement
-from orchestrator.domain.calls import CallError, CallStatus, Continuation
+from orchestrator.domain.calls import CallError, CallStatus, Continuation, HeldReply
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.results import ToolResult
+from orchestrator.domain.screening import Clearance
 
 
 class Call(Table):
@@ -57,6 +58,11 @@ class Call(Table):
     """A write left, and nobody knows what came of it."""
     resend_allowed: Mapped[bool] = mapped_column(default=False)
     """A person chose to try it again, and no attempt has been lost since."""
+
+    clearance: Mapped[Clearance | None] = mapped_column(Typed(Clearance))
+    screens_result: Mapped[bool] = mapped_column(default=False)
+    """A guardrail applies to its result, which is therefore held before it settles."""
+    held: Mapped[HeldReply | None] = mapped_column(Typed(HeldReply))
 
     error: Mapped[CallError | None]
     result: Mapped[ToolResult | None] = mapped_column(Typed(ToolResult), deferred=True)

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
+from orchestrator.domain.results import ToolResult
 
 
 class CallStatus(StrEnum):
@@ -15,6 +16,8 @@ class CallStatus(StrEnum):
     """It is a child run."""
     IN_DOUBT = "in_doubt"
     """It may have run, and a person has been asked whether it did."""
+    SCREENING = "screening"
+    """It ran, and its result waits for guardrails or a review."""
     SETTLED = "settled"
 
 
@@ -47,6 +50,14 @@ class Continuation(Model):
     answers: dict[str, JsonObject] = {}
 
 
+class HeldReply(Model):
+    """What a call will settle with, once guardrails have seen it."""
+
+    result: ToolResult
+    error: CallError | None = None
+    message_id: str | None = None
+
+
 _NEXT: dict[CallStatus, set[CallStatus]] = {
     CallStatus.DECLARED: {
         CallStatus.WAITING,
@@ -54,16 +65,23 @@ _NEXT: dict[CallStatus, set[CallStatus]] = {
         CallStatus.IN_DOUBT,
         CallStatus.SETTLED,
     },
-    CallStatus.WAITING: {CallStatus.DECLARED, CallStatus.SETTLED},
+    CallStatus.WAITING: {CallStatus.DECLARED, CallStatus.SCREENING, CallStatus.SETTLED},
     CallStatus.EXECUTING: {
         CallStatus.DELEGATED,
+        CallStatus.SCREENING,
         CallStatus.DECLARED,
         CallStatus.WAITING,
         CallStatus.IN_DOUBT,
         CallStatus.SETTLED,
     },
-    CallStatus.IN_DOUBT: {CallStatus.DECLARED, CallStatus.IN_DOUBT, CallStatus.SETTLED},
-    CallStatus.DELEGATED: {CallStatus.SETTLED},
+    CallStatus.IN_DOUBT: {
+        CallStatus.DECLARED,
+        CallStatus.IN_DOUBT,
+        CallStatus.SCREENING,
+        CallStatus.SETTLED,
+    },
+    CallStatus.DELEGATED: {CallStatus.SCREENING, CallStatus.SETTLED},
+    CallStatus.SCREENING: {CallStatus.SETTLED},
     CallStatus.SETTLED: set(),
 }
 

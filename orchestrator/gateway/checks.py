@@ -2,6 +2,7 @@
 
 from orchestrator.domain.approvals import Reason
 from orchestrator.domain.calls import CallError
+from orchestrator.domain.screening import blocking, reasons_to_ask
 from orchestrator.gateway.decide import Ask, Deny, Proposal
 from orchestrator.policy.grants import needed_to_call
 from orchestrator.policy.rulebook import Rulebook
@@ -26,6 +27,12 @@ def not_stopped(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | No
         message = f"The emergency stop {stop.id!r} is in force. {stop.reason or ''}"
         return Deny(CallError.DENIED, message.strip())
     return None
+
+
+def guardrails(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | Ask:
+    if hit := blocking(proposal.hits):
+        return Deny(CallError.BLOCKED, hit.message)
+    return Ask(reasons_to_ask(proposal.hits))
 
 
 def available(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:

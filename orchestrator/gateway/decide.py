@@ -7,6 +7,7 @@ from orchestrator.clients.mcp import HttpServer
 from orchestrator.domain.approvals import Binding, Reason, Requirement, by_default
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.json import JsonObject, digest
+from orchestrator.domain.screening import Hit
 from orchestrator.policy.cedar import Caller, Engine, Ruling
 from orchestrator.policy.policies import cedar_tool
 from orchestrator.policy.rulebook import Rulebook
@@ -30,6 +31,8 @@ class Proposal:
     repeats_unknown_write: bool = False
     edited_under: Sequence[str] = ()
     tree: TreeSize = TreeSize()
+    hits: Sequence[Hit] = ()
+    """What guardrails found in the arguments."""
     client_tool: Tool | None = None
     """What the run's client offers under that name."""
 

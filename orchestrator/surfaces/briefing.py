@@ -10,7 +10,7 @@ from orchestrator.resources.resource import in_tenant
 from orchestrator.surfaces import cards, views, votes
 from orchestrator.surfaces.a2ui.fields import Field
 from orchestrator.surfaces.a2ui.text import as_text
-from orchestrator.surfaces.tables import Choice, Surface
+from orchestrator.surfaces.tables import Choice, Kind, Surface
 from orchestrator.tools.built_in import BUILT_IN
 from orchestrator.tools.tables import Definition, RiskLevel, Tool
 
@@ -43,6 +43,8 @@ class Briefing(Model):
     tool_description: str | None
     risk_level: RiskLevel | None
     arguments: list[Argument]
+    held: str | None
+    """The content under review, for those who may answer."""
     next_id: str | None
     """The surface that has since asked about the same call."""
 
@@ -57,9 +59,11 @@ async def brief(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
     approving = [vote.user_id for vote in view.votes if vote.decision is Choice.APPROVED]
     approvers = await votes.as_they_are(tx, reader.tenant_id, approving)
     themselves = await votes.as_they_are(tx, reader.tenant_id, [reader.id])
+    can_answer = surface.is_pending and any(map(surface.ballot.admits, themselves))
     return Briefing(
         surface=view,
-        can_answer=surface.is_pending and any(map(surface.ballot.admits, themselves)),
+        can_answer=can_answer,
+        held=surface.held if can_answer else None,
         through=None if surface.owner_id == surface.user_id else surface.owner_id,
         needs=[
             Need(
@@ -71,7 +75,9 @@ async def brief(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
         ],
         tool_description=definition.description,
         risk_level=tool.spec.risk_level if tool else None,
-        arguments=_arguments(_given(surface), _given(unedited), definition.input_schema or {}),
+        arguments=[]
+        if surface.kind is Kind.REVIEW
+        else _arguments(_given(surface), _given(unedited), definition.input_schema or {}),
         next_id=later.id if later else None,
     )
 
@@ -87,7 +93,7 @@ async def _neighbours(
     tx: Tx, reader: Principal, surface: Surface
 ) -> tuple[Surface | None, Surface | None]:
     """Those just before and after it, about the same call."""
-    if surface.card is None:
+    if surface.call_id is None:
         return None, None
     same = views.visible_surfaces(reader).filter_by(run_id=surface.run_id, call_id=surface.call_id)
     before = same.where(Surface.seq < surface.seq).order_by(Surface.seq.desc())

@@ -9,6 +9,7 @@ from orchestrator.surfaces.tables import Kind, Surface, Vote
 
 _CHOICES: dict[Kind, list[tuple[str, JsonObject]]] = {
     Kind.TOOL_APPROVAL: [("Approve", {"confirmed": True}), ("Reject", {"confirmed": False})],
+    Kind.REVIEW: [("Approve", {"confirmed": True}), ("Reject", {"confirmed": False})],
     Kind.CLIENT_TOOL: [],
     Kind.OUTCOME_UNKNOWN: [
         ("It succeeded", {"selected": ["succeeded"]}),
@@ -24,6 +25,8 @@ def title(surface: Surface) -> str:
     assert surface.card
     if surface.kind is Kind.OUTCOME_UNKNOWN:
         return f"Did {surface.card.name} take effect?"
+    if surface.kind is Kind.REVIEW:
+        return "May this pass the guardrail?"
     if surface.kind is Kind.CLIENT_TOOL:
         return f"Waiting for the client to run {surface.card.name}"
     return f"Allow {surface.chain[-1]} to call {surface.card.name}?"
@@ -37,7 +40,9 @@ def envelopes(surface: Surface, votes: Sequence[Vote]) -> list[JsonObject]:
     facts = [
         ("Asked by", surface.user_id + through),
         ("Agents", " → ".join(surface.chain)),
-        ("Arguments", compact(surface.card.arguments)),
+        ("Content", "Reviewers can read it in the Portal's inbox.")
+        if surface.kind is Kind.REVIEW
+        else ("Arguments", compact(surface.card.arguments)),
         *(("Why", reason.message) for reason in surface.card.reasons),
         *(("Needs", describe(requirement)) for requirement in surface.requirements),
         *((f"Vote of {v.user_id}", ": ".join(filter(None, [v.choice, v.reason]))) for v in votes),

@@ -110,7 +110,7 @@ class Surfaces:
     async def _settle(self, tx: Tx, run: Run, surface: Surface, status: SurfaceStatus) -> None:
         if not surface.is_pending:
             raise RuntimeError(f"A surface cannot go from {surface.status} to {status}")
-        surface.status, surface.settled_at = status, now()
+        surface.status, surface.settled_at, surface.held = status, now(), None
         run.pending_surfaces -= 1
         await publish(tx, run, surface)
         self._outbox.send(tx, Topic.SURFACE_SETTLED, run.id, surface.id)
@@ -125,7 +125,7 @@ def settled_topic(surface_id: str) -> str:
 
 async def questions_of(tx: Tx, run: Run) -> list[Surface]:
     """What the agent itself asked in its last segment."""
-    query = select(Surface).filter_by(run_id=run.id, segment=run.segment, call_id=None)
+    query = select(Surface).filter_by(run_id=run.id, segment=run.segment, kind=Kind.AGENT)
     return list(await tx.scalars(query.order_by(Surface.seq)))
 
 
@@ -155,11 +155,10 @@ def audit(
 ) -> None:
     about: JsonObject = {"surfaceId": surface.id, "kind": surface.kind, "callId": surface.call_id}
     if surface.card:
-        about["argumentDigest"] = surface.card.argument_digest
+        about["argumentDigest"] = surface.card.argument_digest or None
         about["policies"] = [r.policy for r in surface.requirements if r.policy]
-    trail.record(
-        tx, run.scope, type, actor, about | data, tool=surface.card.name if surface.card else None
-    )
+    tool = surface.card.name if surface.card and surface.call_id else None
+    trail.record(tx, run.scope, type, actor, about | data, tool=tool)
 
 
 def _address(surface: Surface) -> None:

@@ -18,6 +18,8 @@ class Kind(StrEnum):
     OUTCOME_UNKNOWN = "outcome_unknown"
     AGENT = "agent"
     ELICITATION = "elicitation"
+    REVIEW = "review"
+    """Of content that a guardrail holds."""
     CLIENT_TOOL = "client_tool"
     """Not for a person: the run's own client is to execute a tool."""
 
@@ -95,6 +97,8 @@ class Surface(Table):
     status: Mapped[SurfaceStatus]
     choice: Mapped[Choice | None]
     response: Mapped[JsonObject | None] = mapped_column(JsonText)
+    held: Mapped[str | None] = mapped_column(JsonText)
+    """What a pending review is about. Only those who may answer read it."""
     requested_at: Mapped[datetime]
     """When its call was declared. Asking again, as after an edit, does not move it."""
     created_at: Mapped[datetime]

@@ -83,7 +83,9 @@ def _view(surface: Surface, its_votes: list[Vote]) -> SurfaceView:
         status=surface.status,
         title=cards.title(surface),
         envelopes=cards.envelopes(surface, its_votes),
-        tool_call=ToolCallView(name=card.name, arguments=card.arguments) if card else None,
+        tool_call=ToolCallView(name=card.name, arguments=card.arguments)
+        if card and card.name
+        else None,
         requested_by=surface.user_id,
         chain=surface.chain,
         reasons=card.reasons if card else [],

@@ -12,6 +12,7 @@ from orchestrator.webhooks.notices import TEST, Notice, Occasion
 
 _SUBJECTS = {
     Kind.TOOL_APPROVAL: "A tool call's approval",
+    Kind.REVIEW: "A guardrail's review",
     Kind.OUTCOME_UNKNOWN: "A write of unknown outcome",
 }
 _LABELS = {

@@ -23,7 +23,7 @@ def show_card(surface: Surface) -> None:
         body = [text(paragraph.text) for paragraph in form.paragraphs] or [text(surface["title"])]
         body.append(facts([(field.name, f"{field.label}: {field.hint}") for field in form.inputs]))
     else:
-        heading = "Approval" if surface["kind"] == "tool_approval" else "Unknown outcome"
+        heading = "Unknown outcome" if surface["kind"] == "outcome_unknown" else "Approval"
         title, *rest = (paragraph.text for paragraph in form.paragraphs)
         body = [text((title, "bold")), facts(list(zip(rest[::2], rest[1::2], strict=False)))]
     console.print(

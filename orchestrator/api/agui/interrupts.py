@@ -12,6 +12,7 @@ from orchestrator.surfaces.views import SurfaceView
 
 REFUSALS: dict[Kind, JsonObject] = {
     Kind.TOOL_APPROVAL: {"confirmed": False},
+    Kind.REVIEW: {"confirmed": False},
     Kind.ELICITATION: {"action": "cancel"},
 }
 """What `cancelled` answers, for the kinds that can be refused one by one."""
@@ -45,7 +46,7 @@ def interrupt(pending: Pending, view: SurfaceView, subagent_run_id: str | None) 
 
 
 def context_of(surface: Surface, payload: Json) -> JsonObject:
-    if surface.kind is Kind.TOOL_APPROVAL:
+    if surface.kind in (Kind.TOOL_APPROVAL, Kind.REVIEW):
         if not isinstance(payload, dict):
             raise Invalid('Answer with an object, such as {"approved": true}.')
         approval = parsed(_Approval, payload).dump()

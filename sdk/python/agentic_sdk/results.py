@@ -161,7 +161,7 @@ class Surface(TypedDict):
     id: str
     runId: str
     rootRunId: str
-    kind: Literal["tool_approval", "outcome_unknown", "elicitation", "agent"]
+    kind: Literal["tool_approval", "outcome_unknown", "elicitation", "review", "agent"]
     status: SurfaceStatus
     title: str
     envelopes: list[JsonObject]

@@ -77,7 +77,7 @@ export interface Surface {
   id: string;
   runId: string;
   rootRunId: string;
-  kind: 'tool_approval' | 'outcome_unknown' | 'elicitation' | 'agent';
+  kind: 'tool_approval' | 'outcome_unknown' | 'elicitation' | 'review' | 'agent';
   status: SurfaceStatus;
   title: string;
   envelopes: JsonObject[];
