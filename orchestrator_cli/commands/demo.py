@@ -7,7 +7,7 @@ from orchestrator_cli.terminal.keyboard import is_attended
 
 
 def demo(
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve without asking.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve, and then end.")] = False,
 ) -> None:
     """Watch a governed agent turn on real parts. It keeps nothing, and needs no model key."""
     from orchestrator_cli.demo.story import tell  # It loads an MCP server.
