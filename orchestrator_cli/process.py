@@ -16,6 +16,7 @@ from orchestrator.access import sign_ins
 from orchestrator.access.tenants import ensure_first_admin
 from orchestrator.api.app import api_app, health_app
 from orchestrator.clients.mcp import McpServer, load_mcp_config
+from orchestrator.credentials.rotation import reseal_all
 from orchestrator.credentials.tiers import Outside
 from orchestrator.credentials.vault import Vault
 from orchestrator.db import schema
@@ -23,7 +24,7 @@ from orchestrator.db.database import is_outage
 from orchestrator.keyring import Keyring
 from orchestrator.telemetry.observer import observing
 from orchestrator_cli import connections, wiring
-from orchestrator_cli.settings import Settings, StartupError
+from orchestrator_cli.settings import Settings, StartupError, listed
 
 logger = logging.getLogger("orchestrator")
 
@@ -62,13 +63,16 @@ async def run(
 ) -> None:
     """`on_ready` gets the administrator's token if one was just generated, and with
     `parts.greets` a link that signs them in."""
-    keyring = Keyring(settings.required("secret_key", "the output of `openssl rand -hex 32`"))
+    secret_key = settings.required("secret_key", "the output of `openssl rand -hex 32`")
+    keyring = Keyring(secret_key, listed(settings.old_secret_keys))
     servers = declared_servers(settings)
     outside = _outside_credentials(settings)
     async with AsyncExitStack() as stack:
         stack.enter_context(observing())
         database = await stack.enter_async_context(connections.postgres(settings))
         await (schema.migrate if parts.migrates else schema.require_current)(database)
+        if keyring.is_rotating:
+            await reseal_all(database, keyring)
         temporal = await connections.temporal(settings)
         public_url = (settings.public_url or "http://127.0.0.1:4000").rstrip("/")
         system = await stack.enter_async_context(

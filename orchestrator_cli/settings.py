@@ -1,5 +1,6 @@
 """What the environment configures. An empty variable counts as unset."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,6 +19,7 @@ class Settings(BaseSettings):
 
     public_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
     secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+    old_secret_keys: SecretStr | None = None
     admin_token: SecretStr | None = None
     database_url: SecretStr | None = None
     temporal_address: str | None = None
@@ -59,11 +61,27 @@ class Settings(BaseSettings):
             raise ValueError("it may hold only ASCII letters, digits and punctuation")
         return token
 
+    @field_validator("old_secret_keys")
+    @classmethod
+    def _whole_keys(cls, keys: SecretStr | None) -> SecretStr | None:
+        for key in listed(keys):
+            if not re.fullmatch(r"retired:[0-9a-f]{64}|(?!retired:).{32,}", key):
+                raise ValueError(
+                    "each entry between commas must be a key of at least 32 characters, "
+                    "or a whole `retired:…` entry as the log gave it"
+                )
+        return keys
+
     def required(self, name: str, example: str) -> str:
         value = getattr(self, name)
         if value is None:
             raise StartupError(f"Set {PREFIX}{name.upper()}, for example to {example}.")
         return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+
+
+def listed(entries: SecretStr | None) -> list[str]:
+    text = entries.get_secret_value() if entries else ""
+    return [entry.strip() for entry in text.split(",") if entry.strip()]
 
 
 def from_environment() -> Settings:

@@ -28,6 +28,7 @@ class Agents(Resource[AgentSpec, Agent]):
     readers = tuple(Role)
     developers_write = True
     secret_fields = ("headers",)
+    credential_fields = ("headers",)
     address_fields = ("ag_ui_url", "a2a_url")
 
     def __init__(self, *is_relied_on: Callable[[Tx, Agent], Awaitable[bool]]):

@@ -8,7 +8,7 @@ from orchestrator.db.tables import Table, Typed
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Name, Prose
 from orchestrator.domain.runs import Limits
-from orchestrator.resources.fields import Headers, Url
+from orchestrator.resources.fields import CredentialHeaders, Url
 from orchestrator.resources.resource import Spec
 from orchestrator.resources.tables import ResourceRow
 
@@ -20,7 +20,7 @@ class AgentSpec(Spec):
     description: Prose | None = None
     ag_ui_url: Url | None = None
     a2a_url: Url | None = Field(None, alias="a2aUrl")
-    headers: Headers | None = None
+    headers: CredentialHeaders | None = None
     risk_classification: RiskClass = "semi-autonomous"
     runtime: Name | None = None
     execution_mode: Name | None = None

@@ -109,11 +109,11 @@ class Checkpoints:
     def _opened(self, tenant_id: str, signature: str | None) -> Checkpoint:
         if signature is None:
             return Checkpoint(tenant_id=tenant_id)
-        claims = self._keyring.signed_claims(signature, kind=_KIND)
+        claims = self._keyring.signed_claims(signature, kind=_KIND, lasting=True)
         if claims is None or claims["tenantId"] != tenant_id:
             raise ChainBroken(
                 "a checkpoint is forged, or was signed under another ORCHESTRATOR_SECRET_KEY "
-                "(if so, restoring that key is enough)"
+                "(if so, add that key to ORCHESTRATOR_OLD_SECRET_KEYS)"
             )
         return Checkpoint.model_validate(claims)
 

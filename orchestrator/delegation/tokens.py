@@ -4,7 +4,6 @@ It only names its run. What it allows is read from that run and the current gran
 so it needs no expiry, and it dies with the run.
 """
 
-import hmac
 import json
 from collections.abc import Sequence
 
@@ -39,8 +38,9 @@ class DelegationTokens:
 
     async def run_of(self, tx: Tx, token: str) -> Run:
         """Whoever then acts for the run locks it, and calls `require_live` again."""
-        run_id = token.removeprefix("aod_").partition(".")[0]
-        if not hmac.compare_digest(token.encode(), self._token(run_id).encode()):
+        run_id, _, mac = token.removeprefix("aod_").partition(".")
+        is_ours = self._keyring.is_mac(mac, run_id, purpose="delegation")
+        if not (is_ours and token.startswith("aod_")):
             raise Unauthenticated("That delegation token is not ours. Pass it on as you got it.")
         return require_live(await tx.get(Run, run_id))
 

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, HttpUrl, StringConstraints
 
+from orchestrator.templates import Template
+
 
 def _http_url(text: str) -> str:
     try:
@@ -24,3 +26,13 @@ _HeaderValue = Annotated[
     str, StringConstraints(strip_whitespace=True, pattern=r"^[\x20-\x7e]*$", max_length=8192)
 ]
 Headers = Annotated[dict[_HeaderName, _HeaderValue], Field(max_length=32)]
+
+
+def _names_only_credentials(headers: dict[str, str]) -> dict[str, str]:
+    for text in headers.values():
+        if any(len(p) != 2 or p[0] not in ("secrets", "env") for p in Template(text).paths):
+            raise ValueError("a placeholder here must be {{secrets.NAME}} or {{env.NAME}}")
+    return headers
+
+
+CredentialHeaders = Annotated[Headers, AfterValidator(_names_only_credentials)]

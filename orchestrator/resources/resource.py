@@ -15,6 +15,7 @@ from orchestrator.domain.model import Id, Model
 from orchestrator.domain.people import Principal, Role
 from orchestrator.resources.change import Change
 from orchestrator.resources.tables import ResourceRow, Status
+from orchestrator.templates import paths_in
 
 
 class Spec(Model):
@@ -64,6 +65,8 @@ class Resource(Generic[S, R]):
     fixed_fields: ClassVar[tuple[str, ...]] = ()
     address_fields: ClassVar[tuple[str, ...]] = ()
     """Where its secrets are sent."""
+    credential_fields: ClassVar[tuple[str, ...]] = ()
+    """Templates that may name credentials, which only an administrator may point anywhere."""
     references: ClassVar[Mapping[str, str]] = {}
     """Its fields that name other resources. It is deleted with those."""
     nested_under: ClassVar[str | None] = None
@@ -84,6 +87,13 @@ class Resource(Generic[S, R]):
     async def resolve(self, change: Change, spec: S) -> S:
         """Turns references into ids, and refuses what the schema alone cannot."""
         return spec
+
+    def require_right_to_credentials(
+        self, actor: Principal, spec: S, changed: Collection[str]
+    ) -> None:
+        points = any(field in changed for field in (*self.credential_fields, *self.address_fields))
+        if points and paths_in([getattr(spec, field) for field in self.credential_fields]):
+            actor.require(to=f"choose where a credential is sent, as this {self.noun} would,")
 
     def is_request(self, actor: Principal) -> bool:
         """Whether what this person saves waits for an administrator."""

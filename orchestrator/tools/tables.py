@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from orchestrator.db.tables import Typed
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name, Prose
-from orchestrator.resources.fields import Headers, Url
+from orchestrator.resources.fields import CredentialHeaders, Url
 from orchestrator.resources.resource import Spec
 from orchestrator.resources.tables import ResourceRow
 
@@ -27,7 +27,7 @@ class ToolKind(StrEnum):
 class ServerSpec(Spec):
     name: ServerName
     url: Url
-    headers: Headers | None = None
+    headers: CredentialHeaders | None = None
 
 
 class Server(ResourceRow):
