@@ -6,6 +6,7 @@ import { Delete, Edit } from "./resource/actions";
 import { useMayWrite, within } from "./resource/data";
 import { resource } from "./resource/pages";
 import { Part, Rows } from "./resource/Part";
+import { SkillsOfAgent } from "./skills";
 
 type Agent = Schemas["Agent"];
 const PATH = "/api/agents";
@@ -62,6 +63,6 @@ export const agents = resource<Agent>({
       hint: "A supervised agent needs approval for all but read-only tools, a semi-autonomous one for high and critical, an autonomous one for critical.",
     },
   },
-  parts: [Delegates, Keys],
+  parts: [SkillsOfAgent, Delegates, Keys],
   deleting: "Its grants, delegates and keys go with it. Its runs stay.",
 });

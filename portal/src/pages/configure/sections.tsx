@@ -6,6 +6,7 @@ import { agents } from "./agents";
 import { approvalPolicies, users } from "./people";
 import { Requests } from "./Requests";
 import { servers } from "./servers";
+import { skills } from "./skills";
 import { tools } from "./tools";
 import { webhooks } from "./webhooks";
 
@@ -13,6 +14,7 @@ const group = "Configure";
 
 export const sections: Section[] = [
   agents,
+  skills,
   servers,
   tools,
   { label: "Access", icon: Grid3x3, group, roles: ["developer", "auditor"], pages: { "/admin/access": Access } },

@@ -18,6 +18,7 @@ interface Saved {
 
 interface Props {
   title: string;
+  verb?: string;
   /** Where one is created. */
   path: string;
   notes?: Notes;
@@ -32,7 +33,7 @@ interface Props {
 }
 
 /** A dialog with the form for whatever the path takes. */
-export function Editor({ title, path, notes, item, given = {}, suggested, children, onClose }: Props) {
+export function Editor({ title, verb = "Save", path, notes, item, given = {}, suggested, children, onClose }: Props) {
   const [before] = useState<Body>(item ?? {});
   const [value, setValue] = useState<Body | undefined>(item ?? suggested);
   const save = useMutation({
@@ -69,7 +70,7 @@ export function Editor({ title, path, notes, item, given = {}, suggested, childr
                 <Failure error={save.error} />
                 <div className="row">
                   <Button kind="primary" type="submit" disabled={save.isPending}>
-                    Save
+                    {verb}
                   </Button>
                   <Button onClick={onClose}>Cancel</Button>
                   {children}
@@ -84,7 +85,7 @@ export function Editor({ title, path, notes, item, given = {}, suggested, childr
 }
 
 /** Only what was touched, so that another person's change to the rest stays. */
-function changes(before: Body, after: Body): Body {
+export function changes(before: Body, after: Body): Body {
   const touched = Object.keys(after).filter((name) => JSON.stringify(after[name]) !== JSON.stringify(before[name]));
   return Object.fromEntries(touched.map((name) => [name, after[name] ?? null]));
 }

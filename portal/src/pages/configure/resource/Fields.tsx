@@ -75,7 +75,7 @@ function Property({ name, required, ...props }: Props<unknown> & { name: string;
   }
   return (
     <Field label={label} hint={hint}>
-      <Input schema={schema} notes={notes} required={required} value={value} onChange={onChange} />
+      <Input schema={schema} notes={notes} required={notes.required ?? required} value={value} onChange={onChange} />
     </Field>
   );
 }

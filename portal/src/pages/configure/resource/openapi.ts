@@ -44,6 +44,7 @@ function plain(document: Document, { $ref, anyOf, ...own }: Schema): Schema {
 function describe(document: Document) {
   const paths = Object.keys(document.paths);
   return {
+    named: (name: string) => plain(document, { $ref: name }),
     /** The body that creates one at this path. */
     bodyOf(path: string): Schema {
       const template = paths.find((each) => new RegExp(`^${each.replace(/{\w+}/g, "[^/]+")}$`).test(path));

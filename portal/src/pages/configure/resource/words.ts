@@ -5,6 +5,7 @@ export interface FieldNotes {
   /** Cannot change once it is made. */
   fixed?: boolean;
   secret?: boolean;
+  required?: boolean;
   /** The list whose members it names. */
   oneOf?: string;
 }
