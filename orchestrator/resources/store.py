@@ -88,6 +88,11 @@ class Store:
         self.require_writer(change.actor)
         row = await self.get(change.tx, change.actor, id)
         self.require_writer(change.actor, row)
+        if fields.get("requestedChange", MASK) is None:
+            fields = {name: value for name, value in fields.items() if name != "requestedChange"}
+            if row.requested_change:
+                row.requested_change, row.updated_at = None, now()
+                self.announce(change, row, "updated")
         current = self._spec_of(row).dump()
         kept = {f: current[f] for f in self.resource.secret_fields if f in current}
         unmasked = {f: _unmasked(fields.get(f, MASK), secret) for f, secret in kept.items()}

@@ -12,7 +12,7 @@ def press(page, name):
 
 
 def go(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
+    page.get_by_role("navigation").get_by_role("link", name=name, exact=True).click()
 
 
 def save(page):
@@ -151,7 +151,9 @@ def test_people_their_approval_policies_and_webhooks(visit, inspect, admin, agen
     expect(reading.get_by_role("main").get_by_role("button")).to_have_count(0)
 
 
-def test_a_developer_asks_and_an_administrator_decides_on_what_was_shown(visit, inspect, admin):
+def test_a_developer_asks_and_an_administrator_decides_on_what_was_shown(
+    visit, inspect, admin, agents
+):
     developer = admin.user("dev", "developer")
     developer.post("/api/agents", {"name": "agent"})
     developer.tool("echo", description=MARKUP)
@@ -185,3 +187,15 @@ def test_a_developer_asks_and_an_administrator_decides_on_what_was_shown(visit, 
     assert admin.get("/api/grants/agent.pay")["status"] == "active"
     assert admin.get("/api/agents/agent")["riskClassification"] == "autonomous"
     assert [tool["name"] for tool in admin.items("/api/tools")] == ["pay"]
+
+    developer.patch("/api/agents/agent", {"agUiUrl": agents.add().url})
+    admin.user("other", "developer").patch(
+        "/api/agents/agent", {"requestedChange": None}, expect=403
+    )
+    page.goto("/admin/agents/agent")
+    press(page, "Decline")
+    expect(page.get_by_text("waits for an administrator")).to_have_count(0)
+    agent = admin.post("/api/agents/agent/approve")
+    assert (agent.get("agUiUrl"), agent["requestedChange"]) == (None, None)
+    declined = admin.audit(type="config:change")[-1]
+    assert (declined["actor"], declined["data"]["id"]) == ("admin", "agent")

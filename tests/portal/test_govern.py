@@ -23,6 +23,7 @@ def test_a_policy_is_tried_and_saved_calls_are_stopped_and_the_trail_shows_it(
     admin.tool("pay")
     admin.grant("pay")
     admin.post("/api/approval-policies", {"name": "finance", "approvers": {"groups": ["finance"]}})
+    admin.user("approver", groups=["finance"])
     large = user.run("500")
     user.run("5")
 
@@ -48,6 +49,9 @@ def test_a_policy_is_tried_and_saved_calls_are_stopped_and_the_trail_shows_it(
     go(page, "Policies")
     expect(page.get_by_role("table")).to_contain_text("enforced")
     inspect(page, "policies")
+    admin.patch("/api/policies/large_payments", {"cedar": POLICY})
+    page.get_by_role("link", name="large payments").click()
+    expect(page.get_by_label("Cedar")).to_have_value(POLICY)
 
     go(page, "Emergency stop")
     press(page, "Stop a tool")

@@ -22,7 +22,9 @@ forbid (principal, action in Action::"execute", resource)
 when { context.user.groups.contains("contractors") };`;
 
 export function SavedPolicy() {
-  return <Loaded query={useOne<Policy>(POLICIES)}>{(policy) => <PolicyEditor key={policy.id} opened={policy} />}</Loaded>;
+  const { data, error, isFetchedAfterMount } = useOne<Policy>(POLICIES);
+  // The editor keeps the text that it opens with, so that must not come from the cache.
+  return <Loaded query={{ data: isFetchedAfterMount ? data : undefined, error }}>{(policy) => <PolicyEditor key={policy.id} opened={policy} />}</Loaded>;
 }
 
 /** The server validates a draft before it replays it, so the shortest replay is a validation. */
@@ -52,7 +54,7 @@ export function PolicyEditor({ opened }: { opened?: Policy }) {
     mutationFn: () => (saved ? ask<Policy>("PATCH", within(POLICIES, saved.id), touched) : ask<Policy>("POST", POLICIES, form)),
     onSuccess: (policy) => {
       setSaved(policy);
-      setForm({ name: policy.name, mode: String(policy.mode), cedar: policy.cedar });
+      setForm((typed) => ({ ...typed, name: typed.name.trim() }));
       // Not `navigate`, which would start the page afresh and lose the warnings.
       history.replaceState(history.state, "", within(pageOf(POLICIES), policy.id));
     },

@@ -28,7 +28,7 @@ export function Replay({ draft, isValid }: { draft: Draft; isValid: boolean }) {
     </Button>
   );
   return (
-    <Part title="What would change" about="Past calls, decided under today’s rules with and without this text. Nothing runs." action={action}>
+    <Part title="What would change" about="Past calls, decided under today’s rules and with this text enforced. Nothing runs." action={action}>
       {isCurrent && <Changes draft={tried} />}
     </Part>
   );

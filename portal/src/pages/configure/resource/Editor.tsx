@@ -3,11 +3,11 @@ import { Copy } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { Button } from "../../../ui/Button";
 import { Dialog } from "../../../ui/Dialog";
-import { Failure, Loaded, Notice } from "../../../ui/states";
+import { Loaded, Notice } from "../../../ui/states";
 import { ask, within, type Body } from "./data";
 import { Fields } from "./Fields";
 import { useOpenApi, type Schema } from "./openapi";
-import { notesOn, type Notes } from "./words";
+import { notesOn, withLabels, type Notes } from "./words";
 
 interface Saved {
   token?: string | null;
@@ -48,7 +48,9 @@ export function Editor({ title, verb = "Save", path, notes, item, given = {}, su
   function asked(schema: Schema): Schema {
     const isAsked = (name: string) =>
       !(name in given) && !(item && notesOn(name, notes).fixed) && (name !== "id" || schema.required?.includes(name));
-    return { ...schema, properties: Object.fromEntries(Object.entries(schema.properties ?? {}).filter(([name]) => isAsked(name))) };
+    const fields = Object.entries(schema.properties ?? {}).filter(([name]) => isAsked(name));
+    const nameFirst = fields.toSorted(([a], [b]) => Number(b === "name") - Number(a === "name"));
+    return { ...schema, properties: Object.fromEntries(nameFirst) };
   }
 
   return (
@@ -67,7 +69,7 @@ export function Editor({ title, verb = "Save", path, notes, item, given = {}, su
             >
               <Fields schema={asked(bodyOf(path))} notes={notes} value={value} onChange={setValue} />
               <div className="stack form-end">
-                <Failure error={save.error} />
+                {save.error && <Notice tone="bad">{withLabels(save.error.message, notes)}</Notice>}
                 <div className="row">
                   <Button kind="primary" type="submit" disabled={save.isPending}>
                     {verb}

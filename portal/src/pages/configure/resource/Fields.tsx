@@ -50,7 +50,7 @@ function Property({ name, required, ...props }: Props<unknown> & { name: string;
   if (schema.items?.enum) {
     const chosen = (value ?? schema.default ?? []) as string[];
     return group(
-      <div className="row choices">
+      <div className="row ticks">
         {schema.items.enum.map((choice) => (
           <Check
             key={choice}
@@ -90,7 +90,7 @@ function Repeated({ value = [], onChange, ...props }: Props<Body[]>) {
   return (
     <>
       {value.map((entry, n) => (
-        <div key={`${removals}.${n}`} className="entry">
+        <div key={`${removals}.${n}`} className="repeated">
           <Fields {...props} value={entry} onChange={(next = {}) => onChange(value.with(n, next))} />
           <Button kind="danger" onClick={() => remove(n)}>
             Remove

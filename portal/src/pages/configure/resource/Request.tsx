@@ -34,24 +34,26 @@ export function RequestedChange({ item, schema }: { item: Stored; schema: Schema
 }
 
 /** Approves the request as it is shown: the server refuses one that has changed since. */
-export function Decision({ path, item, onDone }: { path: string; item: Stored; onDone?: () => void }) {
+export function Decision({ path, item, onDeleted }: { path: string; item: Stored; onDeleted?: () => void }) {
   const own = within(path, item.id);
-  const approve = useMutation({
-    mutationFn: () => ask("POST", `${own}/approve`, { updatedAt: item.updatedAt }),
-    onSuccess: onDone,
-  });
+  const approve = useMutation({ mutationFn: () => ask("POST", `${own}/approve`, { updatedAt: item.updatedAt }) });
+  const decline = useMutation({ mutationFn: () => ask("PATCH", own, { requestedChange: null }) });
   if (!useMe().has("admin")) return null;
   return (
     <>
-      <Failure error={approve.error} />
+      <Failure error={approve.error ?? decline.error} />
       <div className="row">
         <Button kind="primary" disabled={approve.isPending} onClick={() => approve.mutate()}>
           Approve
         </Button>
-        {item.status === "requested" && (
-          <Delete verb="Decline" what={item.name ?? item.id} path={own} onDone={onDone}>
+        {item.status === "requested" ? (
+          <Delete verb="Decline" what={item.name ?? item.id} path={own} onDone={onDeleted}>
             The request is deleted. Its author can make another.
           </Delete>
+        ) : (
+          <Button kind="danger" disabled={decline.isPending} onClick={() => decline.mutate()}>
+            Decline
+          </Button>
         )}
       </div>
     </>

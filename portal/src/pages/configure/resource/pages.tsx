@@ -98,12 +98,13 @@ function One<Item extends Stored>({ path, label, noun, notes, parts = [], deleti
   const query = useOne<Item>(path);
   const openApi = useOpenApi();
   const navigate = useNavigate();
+  const leave = () => void navigate(pageOf(path));
   const item = query.data;
   const title = item?.name ?? item?.id ?? label;
   const actions = useMayWrite(path, item?.ownerId) && item && (
     <>
       <Edit title={`Edit ${title}`} path={path} notes={notes} item={item} />
-      <Delete verb="Delete" what={`this ${noun}`} path={within(path, item.id)} onDone={() => void navigate(pageOf(path))}>
+      <Delete verb="Delete" what={`this ${noun}`} path={within(path, item.id)} onDone={leave}>
         {deleting}
       </Delete>
     </>
@@ -125,14 +126,14 @@ function One<Item extends Stored>({ path, label, noun, notes, parts = [], deleti
                   <section className="card stack waiting">
                     <h2>{item.requestedChange ? "A change" : `This ${noun}`} waits for an administrator</h2>
                     {item.requestedChange && <RequestedChange item={item} schema={bodyOf(path)} />}
-                    <Decision path={path} item={item} />
+                    <Decision path={path} item={item} onDeleted={leave} />
                   </section>
                 )}
                 <div className="card">
-                  <Facts schema={bodyOf(path)} notes={notes} of={item} />
+                  <Facts schema={bodyOf(path)} notes={notes} of={{ ...item, name: null }} />
                 </div>
                 {parts.map((Content, n) => (
-                  <Content key={n} item={item} />
+                  <Content key={`${item.id}/${n}`} item={item} />
                 ))}
               </>
             )}

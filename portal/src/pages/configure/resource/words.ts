@@ -41,4 +41,10 @@ export function notesOn(name: string, notes: Notes = {}): FieldNotes & { label: 
   return { label: inWords(name), ...COMMON[name], ...notes[name] };
 }
 
+/** The server's messages name a field as the API does, between backticks. */
+export function withLabels(message: string, notes?: Notes): string {
+  const labels = (path: string) => path.split(".").map((name) => notesOn(name, notes).label);
+  return message.replace(/`([\w.]+)`(?=:| must| is )/g, (_, path: string) => labels(path).join(" › "));
+}
+
 export const counted = (n: number, noun: string) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
