@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.support.agents import status
 from tests.support.stack import Caller
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -136,14 +137,14 @@ def test_people_their_approval_policies_and_webhooks(visit, inspect, admin, agen
     go(page, "Webhooks")
     press(page, "New webhook")
     page.get_by_label("Name").fill("alerts")
-    page.get_by_label("Address").fill(agents.add().url)
+    page.get_by_label("Address").fill(agents.add(status(204)).url)
     page.get_by_label("run.finished").uncheck()
     press(page, "Save")
     expect(page.get_by_role("dialog")).to_contain_text("whsec_")
     press(page, "Done")
     page.get_by_role("link", name="alerts").click()
     press(page, "Send a test")
-    expect(page.get_by_role("region", name="Deliveries")).to_contain_text("webhook.test")
+    expect(page.get_by_role("region", name="Deliveries")).to_contain_text("webhook.testdelivered")
     assert "run.finished" not in admin.get("/api/webhooks/alerts")["events"]
 
     reading = visit(auditor, "/admin/approval-policies/finance")

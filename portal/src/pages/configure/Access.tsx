@@ -11,6 +11,7 @@ import { Delete } from "./resource/actions";
 import { useAll, within } from "./resource/data";
 import { Editor } from "./resource/Editor";
 import { matching, Named } from "./resource/pages";
+import { counted } from "./resource/words";
 import { usualPermissions } from "./tools";
 
 type Agent = Schemas["Agent"];
@@ -86,7 +87,10 @@ function Grid(all: { agents: Agent[]; tools: Tool[]; grants: Grant[] }) {
         {(["tools", "agents"] as const).map((kind) => (
           <input key={kind} type="search" className="finder" aria-label={`Find ${kind}`} placeholder={`Find ${kind}`} value={search[kind]} onChange={({ target }) => setSearch({ ...search, [kind]: target.value })} />
         ))}
-        {agents.length > COLUMNS && <span className="muted">The first {COLUMNS} of {agents.length} agents. Search for the others.</span>}
+        <span className="muted">
+          {counted(tools.length, "tool")}, {counted(agents.length, "agent")}
+          {agents.length > COLUMNS && `. Search for those after the first ${COLUMNS}.`}
+        </span>
       </div>
       <div className="card flush">
         <div className="scrolls">

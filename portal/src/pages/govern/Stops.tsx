@@ -44,11 +44,11 @@ export function Stops() {
       {mayWrite && (
         <div className="scopes">
           {SCOPES.map((each) => (
-            <div key={each.title} className="card stack">
-              <p>{each.about}</p>
+            <div key={each.title} className="card stack tight">
               <Button kind="danger" onClick={() => setScope(each)}>
                 <OctagonX aria-hidden /> {each.title}
               </Button>
+              <p className="muted">{each.about}</p>
             </div>
           ))}
         </div>
