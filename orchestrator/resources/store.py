@@ -59,7 +59,7 @@ class Store:
         }
 
     def require_writer(self, actor: Principal, row: ResourceRow | None = None) -> None:
-        writers = (Role.DEVELOPER,) if self.resource.developers_write else ()
+        writers = (Role.DEVELOPER,) if self.resource.developers_write else self.resource.also_write
         actor.require(*writers, to=f"change {self.resource.name}")
         if row and not actor.is_admin and row.owner_id != actor.id:
             raise Forbidden(f"Only its owner or an administrator can change {self._name(row)}.")
@@ -67,6 +67,7 @@ class Store:
     async def create(self, change: Change, spec: Spec) -> Any:
         self.require_writer(change.actor)
         spec = await self.resource.resolve(change, spec)
+        self.resource.require_right_to_credentials(change.actor, spec, type(spec).model_fields)
         twin = await self.with_key(change, self.resource.key(spec))
         if twin and twin.status == Status.REQUESTED and change.actor.is_admin:
             await self.take_over(change, twin, spec)
@@ -127,6 +128,7 @@ class Store:
                 "Delete it and create another.",
                 code="immutable_field",
             )
+        self.resource.require_right_to_credentials(change.actor, spec, changed)
         request = row.requested_change
         if row.status == Status.ACTIVE and not change.actor.is_admin:
             guarded = await self.resource.guarded_fields(change, row)
