@@ -1,22 +1,23 @@
 """Triages one incident on a temporary orchestrator, and keeps nothing."""
 
 import asyncio
+import json
+import os
 import signal
 import sys
+import tempfile
 from functools import partial
-from pathlib import Path
 
+import anyio
 import tools_server
 from agent import IncidentAgent
 
 from agentic_sdk import PlatformClient, Surface, create_server
-from orchestrator_cli.configuration_file import apply_file
 from orchestrator_cli.demo.stage import on_loopback, own_orchestrator
 from orchestrator_cli.terminal.keyboard import ask_yes_or_no, is_attended
 from orchestrator_cli.terminal.watching import watch_run
 
 REPORT = "Checkout is timing out"
-CONFIGURATION = Path(__file__).with_name("orchestrator.yaml")
 
 
 async def triage() -> bool:
@@ -29,31 +30,24 @@ async def triage() -> bool:
         own_orchestrator() as (url, token),
         PlatformClient(url, token) as client,
     ):
-        await apply_file(client, CONFIGURATION, {"SRE_TOOLS_URL": f"{tools_url}/mcp"})
-        await register(client, agent_url)
+        await register(url, token, agent_url, tools_url)
         run = await client.start_run(IncidentAgent.name, REPORT)
         await watch_run(client, run, partial(decide, client))
         return (await client.get_run(run["id"]))["status"] == "completed"
 
 
-async def register(client: PlatformClient, agent_url: str) -> None:
-    agent = IncidentAgent
-    its = {"agentId": agent.name}
-    tools = [tool.dump() for tool in agent.new_tools]
-    rights = {"permissions": ["read", "execute", "write"]}
-    grants = [
-        its | rights | {"toolId": tool["name"], "conditions": tool.pop("conditions", {})}
-        for tool in tools
-    ]
-    await client.apply(
-        {
-            "agents": [{"name": agent.name, "agUiUrl": f"{agent_url}/ag-ui"}],
-            "tools": tools,
-            "grants": grants,
-            "skills": [skill.dump() for skill in agent.new_skills],
-            "skillAssignments": [its | {"skillId": skill.name} for skill in agent.new_skills],
-        }
-    )
+async def register(url: str, token: str, agent_url: str, tools_url: str) -> None:
+    """Runs `agentic register`, with an agentic.yaml that has this demo's free ports."""
+    project = {"url": agent_url, "mcpServers": [{"name": "sre-tools", "url": f"{tools_url}/mcp"}]}
+    with tempfile.TemporaryDirectory() as folder:
+        await anyio.Path(folder, "agentic.yaml").write_text(json.dumps(project))
+        command = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "agentic_sdk.cli", "register"),
+            cwd=folder,
+            env=os.environ | {"AGENTIC_PLATFORM_URL": url, "AGENTIC_TOKEN": token},
+        )
+        if await command.wait():
+            raise ChildProcessError("The agent was not registered; see above.")
 
 
 async def decide(client: PlatformClient, surface: Surface) -> None:
@@ -73,3 +67,5 @@ if __name__ == "__main__":
         sys.exit(0 if asyncio.run(triage()) else 1)
     except asyncio.CancelledError:
         sys.exit("The demo was stopped.")
+    except ChildProcessError as error:
+        sys.exit(str(error))

@@ -3,8 +3,8 @@
 python tools_server.py [PORT]
 """
 
+import os
 import re
-import sys
 from itertools import count
 from typing import Any, Literal
 
@@ -87,5 +87,5 @@ def post_to_slack(channel: str, text: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    port = int(sys.argv[1]) if len(sys.argv) > 1 else 8401
+    port = int(os.environ.get("AGENTIC_PORT", 8401))
     uvicorn.run(server.streamable_http_app(), port=port, log_level="warning")

@@ -29,6 +29,7 @@ def test_its_own_tests_pass():
 def test_one_command_opens_one_ticket_after_approval_and_keeps_nothing(tmp_path):
     before, after = python("demo.py", TMPDIR=tmp_path).split("the demo approves")
 
+    assert "16 created." in before  # by `agentic register`, from the card
     assert "[stand-in tracker]" not in before
     (ticket,) = [line for line in after.splitlines() if "[stand-in tracker]" in line]
     assert "INC-1 SEV1 '32% of requests to checkout fail'" in ticket
