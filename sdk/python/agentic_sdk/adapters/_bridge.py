@@ -1,7 +1,8 @@
-"""What the adapters of frameworks that can stop and go on have in common."""
+"""What the adapters have in common."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any, Self
 
 from pydantic import ValidationError
@@ -13,6 +14,7 @@ from agentic_sdk.turns import (
     AgentTurnRequest,
     AgentTurnResponse,
     TokenUsage,
+    Tool,
     ToolCall,
 )
 from agentic_sdk.wire import JsonObject, Model
@@ -32,6 +34,15 @@ def needing(extra: str) -> Iterator[None]:
 
 def skills_text(request: AgentTurnRequest) -> str:
     return "\n\n".join(f"Skill: {skill.name}\n{skill.instructions}" for skill in request.skills)
+
+
+def instructions(request: AgentTurnRequest, *own: str | None) -> str:
+    return "\n\n".join(filter(None, [*own, skills_text(request)]))
+
+
+def schema_of(tool: Tool) -> JsonObject:
+    """A copy that has `properties`, which frameworks count on."""
+    return {"properties": {}} | deepcopy(tool.parameters)
 
 
 def submitted(answer: JsonObject) -> JsonObject:

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter
 
-from agentic_sdk.adapters._bridge import needing, skills_text
+from agentic_sdk.adapters._bridge import instructions, needing, schema_of
 from agentic_sdk.adapters._transcript import before_this_run, outputs_of
 from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import done, request_tools
@@ -102,8 +102,7 @@ class AutoGenAdapter:
             raise AgentError(f"The agent and the platform both have {min(both)}. Remove one.")
         config["workbench"] = [platform, *own]
 
-        instructions = filter(None, [config.get("system_message"), skills_text(request)])
-        config["system_message"] = "\n\n".join(instructions) or None
+        config["system_message"] = instructions(request, config.get("system_message")) or None
 
         # The author's own context is shared by all sessions, so only its kind is taken.
         context = copy(config.get("model_context") or UnboundedChatCompletionContext())
@@ -135,7 +134,7 @@ class _PlatformTools(tools.StaticWorkbench):
             tools.ToolSchema(
                 name=tool.name,
                 description=tool.description,
-                parameters=cast(tools.ParametersSchema, {"properties": {}} | tool.parameters),
+                parameters=cast(tools.ParametersSchema, schema_of(tool)),
             )
             for tool in self._offered
         ]

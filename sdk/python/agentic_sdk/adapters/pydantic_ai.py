@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from agentic_sdk.adapters._bridge import Pause, Reply, confirmed, needing, refusal, skills_text
+from agentic_sdk.adapters._bridge import Pause, Reply, confirmed, instructions, needing, refusal
 from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import done, tool_call
 from agentic_sdk.surfaces.asking import confirmation_surface
@@ -96,7 +96,7 @@ def _toolset(request: AgentTurnRequest) -> ai.ExternalToolset[Any]:
 def _instructions(request: AgentTurnRequest) -> str:
     """A system message in the history would displace the agent's own system prompt."""
     told = [m.content for m in request.messages if m.role in ("system", "developer")]
-    return "\n\n".join(filter(None, [*told, skills_text(request)]))
+    return instructions(request, *told)
 
 
 def _history(messages: list[AgentMessage]) -> Iterator[ai.ModelMessage]:

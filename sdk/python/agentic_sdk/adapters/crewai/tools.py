@@ -7,6 +7,7 @@ from typing import Any
 from crewai.tools import BaseTool
 from pydantic import BaseModel, Field
 
+from agentic_sdk.adapters._bridge import schema_of
 from agentic_sdk.adapters.crewai.journal import Journal
 from agentic_sdk.turns import Tool
 from agentic_sdk.wire import JsonObject
@@ -26,8 +27,8 @@ def _never_cached(*_: object) -> bool:
 
 def platform_tool(tool: Tool, journal: Journal) -> BaseTool:
     # CrewAI tells the model that every argument is required, so null stands for one left out.
-    schema = deepcopy(tool.parameters)
-    properties = schema.setdefault("properties", {})
+    schema = schema_of(tool)
+    properties = schema["properties"]
     optional = properties.keys() - set(schema.get("required", ()))
     for name in optional:
         properties[name] = {"anyOf": [properties[name], {"type": "null"}]}

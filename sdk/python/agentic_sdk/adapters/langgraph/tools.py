@@ -18,6 +18,7 @@ from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt
 
+from agentic_sdk.adapters._bridge import schema_of
 from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import tool_call
 from agentic_sdk.turns import Tool, ToolCall, ToolResult
@@ -104,7 +105,7 @@ def platform_tools() -> list[BaseTool]:
         _PlatformTool(
             name=tool.name,
             description=tool.description,
-            args_schema={"properties": {}} | tool.parameters,
+            args_schema=schema_of(tool),
         )
         for tool in calls.offered
     ]
