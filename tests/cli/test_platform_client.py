@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from agentic_sdk import ConflictError, NotFoundError, PlatformClient, UnreachableError
+from agentic_sdk.results import Session, Span
 from tests.support.agents import Gate, say
 
 
@@ -80,6 +81,27 @@ async def test_a_run_is_started_once_and_waited_for(client, add_agent):
     for id in ("", "..", f"{run['id']}?", f"{run['id']}#", f"{run['id']}/events", "../me"):
         with pytest.raises(NotFoundError):
             await client.get_run(id)
+
+
+async def test_a_session_and_a_trace_are_read_back(client, add_agent):
+    add_agent(say("Hi"))
+    first = await client.wait_for_run((await client.start_run("agent", "One"))["id"])
+    second = await client.start_run("agent", "Two", session_id=first["sessionId"])
+    await client.wait_for_run(second["id"])
+
+    (session,) = await client.list_sessions()
+    assert (session["agentId"], session["runs"]) == ("agent", 2)
+    said = await client.list_messages(session["id"])
+    assert [m["content"] for m in said if m["role"] == "user"] == ["One", "Two"]
+    trace = await client.get_trace(first["id"])
+    run, segment = trace["spans"]
+    assert (trace["traceId"], run["runId"]) == (first["traceId"], first["id"])
+    assert (segment["kind"], segment["parentSpanId"]) == ("segment", run["spanId"])
+    assert (session.keys(), run.keys()) == (Session.__required_keys__, Span.__required_keys__)
+
+    for read in (client.get_trace, client.list_messages):
+        with pytest.raises(NotFoundError):
+            await read("unknown")
 
 
 async def test_a_list_goes_on_past_its_first_page(client):
