@@ -70,7 +70,7 @@ check-sdk: | $(UV) ## Use the light SDK's wheel alone, outside the checkout
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(UV) build --quiet --wheel --python $(BIN)/python --out-dir "$$scratch" sdk/python; \
 	$(UV) venv --quiet --python $(BIN)/python "$$scratch/venv"; \
-	$(UV) pip install --quiet --python "$$scratch/venv" "$$scratch"/*.whl pytest; \
+	$(UV) pip install --quiet --python "$$scratch/venv" "$$scratch"/*.whl pytest pytest-asyncio; \
 	$(UV) pip freeze --quiet --python "$$scratch/venv" > "$$scratch/installed"; \
 	if grep -iE '^(temporalio|asyncpg|sqlalchemy|mcp)==' "$$scratch/installed"; then exit 1; fi; \
 	cd "$$scratch"; venv/bin/agentic init helper; venv/bin/pytest --quiet helper; \

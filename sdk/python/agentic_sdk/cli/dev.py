@@ -12,7 +12,13 @@ from agentic_sdk.cli import project
 from agentic_sdk.cli.client import reporting
 from agentic_sdk.cli.output import CommandError, complain, note
 
-_RUNNERS = {".py": sys.executable, ".js": "node", ".mjs": "node", ".ts": "node"}
+_RUNNERS = {
+    ".py": (sys.executable,),
+    ".js": ("node",),
+    ".mjs": ("node",),
+    # Node 20 reads no TypeScript, and later ones fail on a type that is imported like a value.
+    ".ts": ("node", "--import", "tsx"),
+}
 _SECONDS_TO_STOP = 5
 
 
@@ -61,4 +67,7 @@ def _command(entry: Path) -> Sequence[str]:
             f"{', '.join(_RUNNERS)}. {entry} does not.",
             "invalid_file",
         )
-    return _RUNNERS[entry.suffix], str(entry.absolute())
+    folders = (Path.cwd(), *Path.cwd().parents)
+    if entry.suffix == ".ts" and not any((each / "node_modules/tsx").is_dir() for each in folders):
+        raise CommandError(f"{entry} needs tsx: npm install --save-dev tsx", "no_runner")
+    return *_RUNNERS[entry.suffix], str(entry.absolute())
