@@ -76,7 +76,7 @@ check-sdk: | $(UV) ## Use the light SDK's wheel alone, outside the checkout
 	cd "$$scratch"; venv/bin/agentic init helper; venv/bin/pytest --quiet helper; \
 	cd helper; ../venv/bin/python -c 'import agent, agentic_sdk as s; s.create_server(agent.Agent())'
 
-check-wheel: | $(UV) ## Run the demo from a built wheel, outside the checkout
+check-wheel: check-sdk ## That, and run the demo from the whole wheel
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(UV) build --quiet --wheel --python $(BIN)/python --out-dir "$$scratch"; \
 	$(UV) venv --quiet --python $(BIN)/python "$$scratch/venv"; \
