@@ -76,12 +76,13 @@ check-sdk: | $(UV) ## Use the light SDK's wheel alone, outside the checkout
 	cd "$$scratch"; venv/bin/agentic init helper; venv/bin/pytest --quiet helper; \
 	cd helper; ../venv/bin/python -c 'import agent, agentic_sdk as s; s.create_server(agent.Agent())'
 
-check-wheel: check-sdk ## That, and run the demo from the whole wheel
+check-wheel: check-sdk ## That, and the demo and the Portal from the whole wheel
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	$(UV) build --quiet --wheel --python $(BIN)/python --out-dir "$$scratch"; \
 	$(UV) venv --quiet --python $(BIN)/python "$$scratch/venv"; \
 	$(UV) pip install --quiet --python "$$scratch/venv" "$$scratch"/*.whl; \
-	(cd "$$scratch" && venv/bin/orchestrator demo --yes)
+	(cd "$$scratch" && venv/bin/orchestrator demo --yes && \
+		venv/bin/python -P "$(CURDIR)/tests/portal/installed.py")
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
