@@ -1,0 +1,43 @@
+from datetime import date
+from typing import Annotated
+
+from fastapi import Query
+
+from orchestrator.api import entry
+from orchestrator.api.entry import Actor
+from orchestrator.api.services import Use
+from orchestrator.budgets import payers
+from orchestrator.budgets.report import Grouping, UsageReport, report
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.model import Name
+from orchestrator.domain.people import Role
+
+MAX_DAYS = 366
+
+router = entry.router("usage")
+
+
+@router.get("/usage")
+async def get_usage(
+    use: Use,
+    actor: Actor,
+    by: Grouping = "day",
+    first: Annotated[date | None, Query(alias="from")] = None,
+    last: Annotated[date | None, Query(alias="to")] = None,
+    agent_id: Annotated[Name | None, Query(alias="agentId")] = None,
+    user_id: Annotated[Name | None, Query(alias="userId")] = None,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = MAX_DAYS,
+) -> UsageReport:
+    """Tokens and dollars, by default of this month. Days are in UTC, and both ends count."""
+    if user_id != actor.id:
+        actor.require(Role.AUDITOR, to="see usage other than that of your own `userId`")
+    if sum(map(bool, (agent_id, user_id, by in ("agent", "user")))) > 1:
+        raise Invalid("Give one of `agentId` and `userId`, and then group `by` day or model.")
+    last = last or now().date()
+    first = first or last.replace(day=1)
+    if not 0 <= (last - first).days < MAX_DAYS:
+        raise Invalid(f"`from` and `to` must be in order, and span {MAX_DAYS} days at most.")
+    payer = payers.named(agent_id, user_id)
+    async with use.database.reading() as tx:
+        return await report(tx, actor.tenant_id, payer, by, first, last, limit)

@@ -1,0 +1,1 @@
+"""What tokens cost, who spent them, and how much each may spend."""

@@ -1,0 +1,39 @@
+"""Limits for a day or a month, which administrators set."""
+
+from datetime import date
+
+from orchestrator.agents.tables import Agent
+from orchestrator.budgets import payers
+from orchestrator.budgets.tables import Budget, BudgetSpec
+from orchestrator.domain.errors import Invalid
+from orchestrator.resources.change import Change
+from orchestrator.resources.resource import Resource, referenced
+from orchestrator.runs.tables import Run
+
+
+class Budgets(Resource[BudgetSpec, Budget]):
+    name = "budgets"
+    noun = "budget"
+    spec = BudgetSpec
+    table = Budget
+
+    async def resolve(self, change: Change, spec: BudgetSpec) -> BudgetSpec:
+        if not spec.max_cost_usd and not spec.max_tokens:
+            raise Invalid("A budget needs `maxCostUsd`, `maxTokens` or both.")
+        if sum(map(bool, (spec.agent_id, spec.user_id, spec.each_user))) > 1:
+            raise Invalid(
+                "Give one of `agentId`, `userId` and `eachUser`, or none for the whole tenant."
+            )
+        if spec.agent_id:
+            agent = await referenced(change, Agent, "agent", spec.agent_id)
+            return spec.model_copy(update={"agent_id": agent.id})
+        return spec
+
+
+def payer_of(budget: BudgetSpec, run: Run) -> str:
+    """The budget covers the run if this is among the run's payers."""
+    return payers.named(budget.agent_id, run.user_id if budget.each_user else budget.user_id)
+
+
+def first_day(budget: BudgetSpec, today: date) -> date:
+    return today if budget.period == "day" else today.replace(day=1)

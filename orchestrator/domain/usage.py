@@ -1,0 +1,61 @@
+"""Tokens, and what they cost."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from orchestrator.domain.model import Model
+
+MAX_MODELS = 50
+_COUNTS = (
+    "input_tokens",
+    "output_tokens",
+    "total_tokens",
+    "cached_input_tokens",
+    "cache_write_input_tokens",
+)
+
+
+class Usage(Model):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    total_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_input_tokens: int = 0
+    """Both are part of the input tokens, and have prices of their own."""
+    provider: str | None = None
+    model: str | None = None
+    cost_usd: float | None = None
+    """Ours, never the agent's. Null where the price is unknown."""
+
+
+def dollars(amounts: Iterable[float]) -> float:
+    """Rounded, so that three times 0.7 reaches a limit of 2.1."""
+    return round(math.fsum(amounts), 10)
+
+
+def known_cost(usage: Iterable[Usage]) -> float:
+    return dollars(used.cost_usd or 0 for used in usage)
+
+
+def cost(usage: Sequence[Usage]) -> float | None:
+    """Unknown if any price is, or if nothing was reported."""
+    return known_cost(usage) if usage and all(u.cost_usd is not None for u in usage) else None
+
+
+def by_model(usage: Iterable[Usage]) -> list[Usage]:
+    """One entry for each model, priced tokens apart from unpriced. Too many lose their names."""
+    groups: dict[tuple[str | None, str | None, bool], list[Usage]] = {}
+    for used in usage:
+        key = used.provider, used.model, used.cost_usd is None
+        if key not in groups and len(groups) >= MAX_MODELS:
+            key = None, None, used.cost_usd is None
+        groups.setdefault(key, []).append(used)
+    return [
+        Usage(
+            provider=provider,
+            model=model,
+            cost_usd=cost(group),
+            **{name: sum(getattr(used, name) for used in group) for name in _COUNTS},
+        )
+        for (provider, model, _), group in groups.items()
+    ]
