@@ -70,6 +70,7 @@ async def test_no_key_comes_from_the_servers_environment(models, provider, kind,
         (JSONResponse({"error": {"message": "the-key"}}, 401), "Check the credential", False),
         (JSONResponse({"error": {"message": "the-key"}}, 429), "HTTP 429", True),
         (Response("<html>the-key</html>"), "no usable answer", False),
+        (Response(b"", headers={"Content-Encoding": "gzip"}), "compressed", False),
     ],
 )
 async def test_a_fault_is_named_and_not_quoted(models, provider, kind, reply, cause, may_pass):
@@ -80,3 +81,10 @@ async def test_a_fault_is_named_and_not_quoted(models, provider, kind, reply, ca
 
     assert "the-key" not in raised.value.message
     assert (raised.value.may_pass, len(provider.requests)) == (may_pass, 1)
+
+
+async def test_an_answer_has_a_largest_size(models, provider):
+    provider.reply = Response(b" " * (65 * 2**20))
+
+    with pytest.raises(ModelFault, match="more than 64 MiB"):
+        await models.embed(ModelSpec(**provider.spec()), None, ["a"])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import httpx2
 
+from orchestrator.clients.models.bounds import bound_answers
 from orchestrator.clients.models.spec import (
     ANTHROPIC,
     Completion,
@@ -26,6 +27,8 @@ class Models:
     """`key` is the value of the credential `spec.key_name`. A server of one's own may need none."""
 
     def __init__(self, http: httpx2.AsyncClient):
+        """`http` must be for models alone."""
+        bound_answers(http)
         self._http = http
 
     async def complete(

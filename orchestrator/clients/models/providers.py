@@ -17,6 +17,7 @@ from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.usage import RequestUsage
 
+from orchestrator.clients.models.bounds import Unbounded
 from orchestrator.clients.models.spec import (
     ANTHROPIC,
     Completion,
@@ -81,6 +82,11 @@ class Connection:
 
 
 def fault_of(spec: ModelSpec, error: Exception) -> ModelFault:
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, Unbounded):
+            return ModelFault(spec, str(cause))
+        cause = cause.__cause__
     if isinstance(error, ModelHTTPError):
         status = error.status_code
         if status in (401, 403):

@@ -19,9 +19,15 @@ class Meter(AsyncCallbackHandler):
         counted = [m for m in self._messages if getattr(m, "usage_metadata", None)]
         if not counted:
             return None
+        sources = {
+            (m.response_metadata.get("model_provider"), m.response_metadata.get("model_name"))
+            for m in counted
+        }
+        # Naming one of several models would charge all the tokens at its price.
+        provider, model = sources.pop() if len(sources) == 1 else (None, None)
         return TokenUsage(
             input_tokens=sum(m.usage_metadata["input_tokens"] for m in counted),
             output_tokens=sum(m.usage_metadata["output_tokens"] for m in counted),
-            provider=counted[-1].response_metadata.get("model_provider"),
-            model=counted[-1].response_metadata.get("model_name"),
+            provider=provider,
+            model=model,
         )
