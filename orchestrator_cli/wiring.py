@@ -17,6 +17,9 @@ from orchestrator.agents.agents import Agents
 from orchestrator.agents.tables import Agent
 from orchestrator.api.services import Services
 from orchestrator.audit.sealer import Sealer
+from orchestrator.budgets import totals
+from orchestrator.budgets.budgets import Budgets
+from orchestrator.budgets.prices import Prices
 from orchestrator.clients.http import http_client
 from orchestrator.clients.mcp import McpClients, McpServer
 from orchestrator.clients.temporal import Workflows
@@ -154,6 +157,8 @@ async def system(
                 SkillAssignments(),
                 Policies(),
                 Stops(),
+                Prices(),
+                Budgets(),
                 webhooks,
             ],
             rules=[
@@ -164,7 +169,7 @@ async def system(
             ],
         )
         rulebooks = Rulebooks(servers)
-        requests = Requests(rulebooks, keyring, public_url)
+        requests = Requests(keyring, public_url)
         cards = Cards(http)
         pace = Pace()
         outbox = _outbox(database, workflows, RemoteCanceller(database, requests, cards), pace)
@@ -195,7 +200,7 @@ async def system(
             Protocol.A2A: A2aDriver(database, cards, public_url),
             Protocol.CALL: SingleCallDriver(),
         }
-        turns = Turns(database, notifications, requests, drivers, surfaces, ending, pace)
+        turns = Turns(database, notifications, rulebooks, requests, drivers, surfaces, ending, pace)
         steering = Steering(database, outbox, ending)
 
         yield System(
@@ -228,6 +233,7 @@ async def system(
                 Job(0.5, sealer.seal_due),
                 Job(0.25, Follower(database, deliveries, public_url).follow),
                 Job(30, deliveries.prune),
+                Job(5, partial(totals.fold, database)),
                 Job(5, partial(count_due, database)),
                 Job(5, Reconciler(database, outbox, workflows, turns).check_some),
                 Job(3, partial(catalogue.pin_latecomers, database, configuration)),

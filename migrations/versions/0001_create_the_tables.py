@@ -169,10 +169,70 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant_id", "seq", name=op.f("audit_unsealed_pkey")),
     )
     op.create_table(
+        "budgets",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("budgets_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("budgets_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("budgets_tenant_id_seq_key")),
+    )
+    op.create_table(
+        "charges",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("payers", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("input_tokens", sa.Numeric(precision=38, scale=0), nullable=False),
+        sa.Column("output_tokens", sa.Numeric(precision=38, scale=0), nullable=False),
+        sa.Column("total_tokens", sa.Numeric(precision=38, scale=0), nullable=False),
+        sa.Column("unpriced_tokens", sa.Numeric(precision=38, scale=0), nullable=False),
+        sa.Column(
+            "known_cost_usd", sa.Numeric(precision=38, scale=10, asdecimal=False), nullable=False
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("charges_pkey")),
+    )
+    op.create_index(op.f("charges_tenant_id_idx"), "charges", ["tenant_id"], unique=False)
+    op.create_table(
         "config_versions",
         sa.Column("tenant_id", sa.Text(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("tenant_id", name=op.f("config_versions_pkey")),
+    )
+    op.create_table(
+        "daily_totals",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("payer", sa.Text(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("input_tokens", sa.Numeric(precision=38, scale=0), nullable=False),
+        sa.Column("output_tokens", sa.Numeric(precision=38, scale=0), nullable=False),
+        sa.Column("total_tokens", sa.Numeric(precision=38, scale=0), nullable=False),
+        sa.Column("unpriced_tokens", sa.Numeric(precision=38, scale=0), nullable=False),
+        sa.Column(
+            "known_cost_usd", sa.Numeric(precision=38, scale=10, asdecimal=False), nullable=False
+        ),
+        sa.PrimaryKeyConstraint(
+            "tenant_id", "payer", "day", "provider", "model", name=op.f("daily_totals_pkey")
+        ),
+    )
+    op.create_index(
+        op.f("daily_totals_tenant_id_day_idx"), "daily_totals", ["tenant_id", "day"], unique=False
     )
     op.create_table(
         "mcp_servers",
@@ -217,6 +277,8 @@ def upgrade() -> None:
         sa.Column("approved_calls", sa.BigInteger(), nullable=False),
         sa.Column("approval_seconds", sa.Double(), nullable=False),
         sa.Column("tokens", sa.Double(), nullable=False),
+        sa.Column("unpriced_tokens", sa.Double(), nullable=False),
+        sa.Column("known_cost_usd", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("tenant_id", "hour", "agent_id", name=op.f("overview_hours_pkey")),
     )
     op.create_table(
@@ -245,6 +307,27 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("policies_pkey")),
         sa.UniqueConstraint("tenant_id", "key", name=op.f("policies_tenant_id_key_key")),
         sa.UniqueConstraint("tenant_id", "seq", name=op.f("policies_tenant_id_seq_key")),
+    )
+    op.create_table(
+        "prices",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("prices_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("prices_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("prices_tenant_id_seq_key")),
     )
     op.create_table(
         "runs",
@@ -317,6 +400,7 @@ def upgrade() -> None:
         sa.Column("input_tokens", sa.BigInteger(), nullable=False),
         sa.Column("output_tokens", sa.BigInteger(), nullable=False),
         sa.Column("total_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("usage_by_model", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),

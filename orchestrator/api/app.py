@@ -22,6 +22,7 @@ from orchestrator.api.routes import (
     skills,
     surfaces,
     telemetry,
+    usage,
     webhooks,
 )
 from orchestrator.api.services import Services
@@ -48,6 +49,7 @@ def health_app(services: Services, metrics_token: str | None) -> FastAPI:
 def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app = health_app(services, metrics_token)
     app.include_router(telemetry.router)
+    app.include_router(usage.router)
     app.include_router(overview.router)
     for subject in (runs, sessions, surfaces, audit, access, keys, catalogue, decisions, webhooks):
         app.include_router(subject.router)

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from orchestrator.budgets.tables import Price, PriceSpec
-from orchestrator.domain.usage import Usage, dollars
+from orchestrator.domain.segments import Usage
+from orchestrator.domain.usage import dollars
 from orchestrator.resources.resource import Resource, plain_name
 
 ANY_MODEL = "*"

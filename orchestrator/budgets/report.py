@@ -52,7 +52,9 @@ async def report(
         key, among = cast(rows.day, Text) if by == "day" else model, rows.payer == payer
     query = select(key.label("key"), *sums).where(among).group_by("key")
     if by != "day":
-        query = query.order_by(*(func.sum(n).desc() for n in (rows.known_cost_usd, rows.total_tokens)))
+        query = query.order_by(
+            *(func.sum(n).desc() for n in (rows.known_cost_usd, rows.total_tokens))
+        )
     found = (await tx.execute(query.order_by("key").limit(limit + 1))).all()
     return UsageReport(
         first_day=first,

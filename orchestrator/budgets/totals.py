@@ -11,7 +11,8 @@ from orchestrator.budgets.tables import Charge, DailyTotal
 from orchestrator.db.database import Database, Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
-from orchestrator.domain.usage import Usage, by_model
+from orchestrator.domain.segments import Usage
+from orchestrator.domain.usage import by_model
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run
 

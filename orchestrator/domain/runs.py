@@ -1,10 +1,14 @@
 """What a run can be, and how far it may go."""
 
 from enum import StrEnum
+from typing import Annotated
 
 from pydantic import Field
 
 from orchestrator.domain.model import Model
+
+TokenLimit = Annotated[int, Field(ge=1, le=10**12)]
+CostLimit = Annotated[float, Field(gt=0, le=10**9)]
 
 
 class RunStatus(StrEnum):
@@ -50,11 +54,12 @@ class Limits(Model):
     """How often the agent is asked for a segment in one run."""
     timeout_seconds: float = Field(1800, gt=0, le=86_400)
     """The time that the agent and its tools work. Waiting does not count."""
-    max_tokens: int | None = Field(None, ge=1, le=10**12)
+    max_tokens: TokenLimit | None = None
+    max_cost_usd: CostLimit | None = None
     max_delegation_depth: int = Field(5, ge=0, le=10)
 
     def below(self, parent: "Limits", parent_worked_seconds: float) -> "Limits":
-        """A child has no more time or depth than its parent has left. Tokens are counted live."""
+        """A child has no more time or depth than its parent has left. Spend is counted live."""
         seconds_left = max(parent.timeout_seconds - parent_worked_seconds, 0.001)
         return self.model_copy(
             update={

@@ -22,6 +22,8 @@ class Usage(Model):
     """Both are part of the input tokens, and have prices of their own."""
     provider: str | None = None
     model: str | None = None
+    cost_usd: float | None = None
+    """Never taken from the agent. Null where the price is unknown."""
 
 
 class Question(Model):
@@ -92,6 +94,10 @@ class Segment:
     usage: list[Usage] = field(default_factory=list)
     awaits_own_calls: bool = False
     """The agent is to be continued once the calls that it made through `/mcp` have settled."""
+
+    @property
+    def is_last(self) -> bool:
+        return not (self.calls or self.questions or self.awaits_own_calls)
 
 
 AgentFaultCode: TypeAlias = Literal[

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from orchestrator.domain.model import Model
+from orchestrator.domain.segments import Usage
 
 MAX_MODELS = 50
 _COUNTS = (
@@ -13,19 +13,6 @@ _COUNTS = (
     "cached_input_tokens",
     "cache_write_input_tokens",
 )
-
-
-class Usage(Model):
-    input_tokens: int = 0
-    output_tokens: int = 0
-    total_tokens: int = 0
-    cached_input_tokens: int = 0
-    cache_write_input_tokens: int = 0
-    """Both are part of the input tokens, and have prices of their own."""
-    provider: str | None = None
-    model: str | None = None
-    cost_usd: float | None = None
-    """Ours, never the agent's. Null where the price is unknown."""
 
 
 def dollars(amounts: Iterable[float]) -> float:

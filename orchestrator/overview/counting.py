@@ -116,7 +116,13 @@ async def _tokens(tx: Tx, events: list[AuditEvent]) -> AsyncIterator[_Amount]:
     ended = [event.run_id for event in events if event.type == EventType.RUN_FINISH]
     for attempt in await tx.scalars(select(SegmentAttempt).where(SegmentAttempt.run_id.in_(ended))):
         for used in attempt.usage:
-            yield _Amount(attempt.run_id, attempt.ended_at, "tokens", used.total_tokens)
+            sizes = {
+                "tokens": used.total_tokens,
+                "unpriced_tokens": used.total_tokens if used.cost_usd is None else 0,
+                "known_cost_usd": used.cost_usd or 0,
+            }
+            for figure, size in sizes.items():
+                yield _Amount(attempt.run_id, attempt.ended_at, figure, size)
 
 
 async def _approvals(tx: Tx, events: list[AuditEvent]) -> AsyncIterator[_Amount]:

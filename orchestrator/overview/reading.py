@@ -25,8 +25,6 @@ class AgentFigures(Figures):
 class Overview(Model):
     since: datetime
     total: Figures
-    cost_usd: float | None = None
-    """Null where the price is unknown."""
     hours: list[HourFigures]
     """Oldest first. Hours in which nothing happened are left out."""
     agents: list[AgentFigures]

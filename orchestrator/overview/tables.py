@@ -18,6 +18,8 @@ class Figures(Model):
     """The sum over the approved calls, from being declared until the deciding vote."""
     tokens: float
     """Each is counted once, for the agent that reported it."""
+    unpriced_tokens: float
+    known_cost_usd: float
 
 
 class AgentHour(Table):
@@ -37,6 +39,8 @@ class AgentHour(Table):
     approval_seconds: Mapped[float]
     tokens: Mapped[float]
     """A float, so that no number that an agent reports can overflow it and stop the counting."""
+    unpriced_tokens: Mapped[float]
+    known_cost_usd: Mapped[float]
 
 
 class Counted(Table):

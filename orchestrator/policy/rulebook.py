@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from orchestrator.agents.tables import Agent
+from orchestrator.budgets.tables import Budget, BudgetSpec, Price, PriceSpec
 from orchestrator.clients.mcp import McpServer
 from orchestrator.db.database import Tx
 from orchestrator.domain.approvals import Requirement
@@ -52,6 +53,8 @@ class Rulebook:
     """By agent id."""
     approval_policies: Mapping[str, Requirement]
     stops: Mapping[str, StopSpec]
+    budgets: Sequence[BudgetSpec]
+    prices: Mapping[str, PriceSpec]
     policies: Mapping[str, cedar.CedarPolicy]
     """Those that are enforced."""
     engine: cedar.Engine
@@ -150,6 +153,8 @@ class Rulebooks:
             skills=await skills_by_agent(tx, tenant_id),
             approval_policies={p.key: requirement_of(p) for p in await active(ApprovalPolicy)},
             stops={stop.key: stop.spec for stop in await active(Stop)},
+            budgets=[budget.spec for budget in await active(Budget)],
+            prices={price.key: price.spec for price in await active(Price)},
             policies={policy.name: policy for policy in enforced},
             engine=await asyncio.to_thread(cedar.Engine, enforced),
             log_only=await asyncio.to_thread(cedar.Engine, logged) if logged else None,

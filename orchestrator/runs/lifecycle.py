@@ -10,6 +10,7 @@ from orchestrator.domain.json import Json
 from orchestrator.domain.messages import Message
 from orchestrator.domain.people import SYSTEM, agent_actor
 from orchestrator.domain.runs import Protocol, RunStatus, Verdict
+from orchestrator.domain.usage import cost
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.runs import attempts, events, pace, records, stream, transcript
 from orchestrator.runs.tables import Part, Run, Session
@@ -156,6 +157,7 @@ class Lifecycle:
             "status": run.status,
             "error": run.error and run.error.code,
             "tokens": run.total_tokens,
+            "costUsd": cost(run.usage_by_model),
         }
         trail.record(tx, run.scope, trail.EventType.RUN_FINISH, actor, data)
         if run.protocol is Protocol.A2A and verdict.status is not RunStatus.COMPLETED:

@@ -121,6 +121,8 @@ class Run(Table):
     input_tokens: Mapped[int] = mapped_column(default=0)
     output_tokens: Mapped[int] = mapped_column(default=0)
     total_tokens: Mapped[int] = mapped_column(default=0)
+    usage_by_model: Mapped[list[Usage]] = mapped_column(Typed(list[Usage]), default=list)
+    """Like the counts, it includes all runs beneath."""
     created_at: Mapped[datetime]
     finished_at: Mapped[datetime | None]
 

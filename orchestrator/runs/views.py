@@ -11,6 +11,8 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
 from orchestrator.domain.runs import Failure, Protocol, RunStatus
+from orchestrator.domain.segments import Usage
+from orchestrator.domain.usage import cost
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run, Session
 
@@ -20,7 +22,7 @@ class UsageView(Model):
     output_tokens: int
     total_tokens: int
     cost_usd: float | None = None
-    """Null where the price is unknown."""
+    """Null where a price is unknown, or no tokens were reported."""
 
 
 class RunView(Model):
@@ -39,6 +41,7 @@ class RunView(Model):
     output: str | None
     error: Failure | None
     usage: UsageView
+    usage_by_model: list[Usage]
     trace_id: str
     created_at: datetime
     finished_at: datetime | None
@@ -75,7 +78,9 @@ def run_view(run: Run) -> RunView:
             input_tokens=run.input_tokens,
             output_tokens=run.output_tokens,
             total_tokens=run.total_tokens,
+            cost_usd=cost(run.usage_by_model or ()),
         ),
+        usage_by_model=run.usage_by_model or [],
         trace_id=tracing.trace_id(run.traceparent),
         created_at=run.created_at,
         finished_at=run.finished_at,

@@ -41,7 +41,7 @@ class Commit:
                 tx, run, Kind.AGENT, [by_default(run.owner_id)], question=question
             )
         await run_status.refresh(tx, run)
-        if segment.calls or segment.questions or segment.awaits_own_calls:
+        if not segment.is_last:
             return Step(calls=len(segment.calls))
         replies = [m.text for m in segment.messages if m.role == "assistant" and m.text]
         verdict = Verdict(status=RunStatus.COMPLETED, output=replies[-1] if replies else "")

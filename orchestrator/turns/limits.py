@@ -5,10 +5,10 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
+from orchestrator.budgets import allowance
+from orchestrator.budgets.tables import BudgetSpec
 from orchestrator.db.database import Database, Tx, is_outage
 from orchestrator.domain.runs import Protocol, Verdict
-from orchestrator.domain.segments import Usage
-from orchestrator.runs import records
 from orchestrator.runs.tables import Run
 from orchestrator.turns.ending import failure
 
@@ -22,25 +22,26 @@ def out_of_time(run: Run) -> Verdict:
     return exceeded(f"timeoutSeconds ({run.limits.timeout_seconds:g})")
 
 
-async def reached(tx: Tx, run: Run, calls_seconds: float) -> Verdict | None:
+async def reached(
+    tx: Tx, run: Run, budgets: Sequence[BudgetSpec], calls_seconds: float
+) -> Verdict | None:
     if run.protocol is Protocol.CALL and run.segment:
         return None  # its call has settled, and that result is the caller's whatever it cost
     if run.segment >= run.limits.max_steps:
         return exceeded(f"maxSteps ({run.limits.max_steps})")
     if run.worked_seconds + calls_seconds >= run.limits.timeout_seconds:
         return out_of_time(run)
-    for payer in [*await records.ancestors(tx, run), run]:
-        if (most := payer.limits.max_tokens) and payer.total_tokens >= most:
-            return exceeded(f"maxTokens ({most}) of {payer.agent_id}")
-    return None
+    return await overspent(tx, run, budgets)
 
 
-async def charge(tx: Tx, run: Run, usage: Sequence[Usage]) -> None:
-    for payer in [*await records.ancestors(tx, run), run] if usage else ():
-        for used in usage:
-            payer.input_tokens += used.input_tokens
-            payer.output_tokens += used.output_tokens
-            payer.total_tokens += used.total_tokens
+async def overspent(
+    tx: Tx, run: Run, budgets: Sequence[BudgetSpec], *, is_done: bool = False
+) -> Verdict | None:
+    """An answer that has been paid for is kept, unless nobody can tell what it cost."""
+    cause = await allowance.unpriced(tx, run, budgets)
+    if not cause and not is_done:
+        cause = await allowance.exhausted(tx, run, budgets)
+    return failure("budget_exceeded", cause) if cause else None
 
 
 class Stopwatch:

@@ -9,7 +9,7 @@ from orchestrator.delegation.tokens import DelegationTokens
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import Answer, OfferedTool, SegmentRequest
 from orchestrator.keyring import Keyring
-from orchestrator.policy.rulebook import Rulebooks
+from orchestrator.policy.rulebook import Rulebook
 from orchestrator.runs import transcript
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces.tables import Surface
@@ -19,16 +19,14 @@ _PLATFORM_TOKEN_SECONDS = 300
 
 
 class Requests:
-    def __init__(self, rulebooks: Rulebooks, keyring: Keyring, public_url: str):
-        self._rulebooks = rulebooks
+    def __init__(self, keyring: Keyring, public_url: str):
         self._keyring = keyring
         self._tokens = DelegationTokens(keyring)
         self._public_url = public_url
 
     async def for_next_segment(
-        self, tx: Tx, run: Run, answered: Sequence[Surface]
+        self, tx: Tx, run: Run, rulebook: Rulebook, answered: Sequence[Surface]
     ) -> SegmentRequest:
-        rulebook = await self._rulebooks.current(tx, run.tenant_id)
         tools = rulebook.offered_to(run.chain)
         url, headers = await self.address(tx, run, tools)
         return SegmentRequest(

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from orchestrator import tracing
+from orchestrator.budgets import prices, totals
 from orchestrator.calls import ledger
 from orchestrator.db.database import Database, Tx
 from orchestrator.db.notifications import Notifications
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import AgentFault, Driver, Segment, SegmentRequest
 from orchestrator.domain.temporal import SegmentKey, Step, Wait
+from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.runs import attempts, cancellation, pace, records
 from orchestrator.runs.cancellation import CancelWatch, RunCancelled
 from orchestrator.runs.pace import Pace
@@ -33,6 +35,7 @@ RETRY_AFTER_SECONDS: dict[str, tuple[float, ...]] = {
 @dataclass(frozen=True)
 class _Attempt:
     run: Run
+    rulebook: Rulebook
     request: SegmentRequest
     stopwatch: Stopwatch
     calls_seconds: float
@@ -44,6 +47,7 @@ class Turns:
         self,
         database: Database,
         notifications: Notifications,
+        rulebooks: Rulebooks,
         requests: Requests,
         drivers: Mapping[Protocol, Driver],
         surfaces: Surfaces,
@@ -52,6 +56,7 @@ class Turns:
     ):
         self._database = database
         self._notifications = notifications
+        self._rulebooks = rulebooks
         self._requests = requests
         self._drivers = drivers
         self._surfaces = surfaces
@@ -96,25 +101,26 @@ class Turns:
             return Step(wait=min(waits, key=lambda wait: wait.seconds or 0, default=Wait()))
 
         calls_seconds = await ledger.worked_seconds(tx, run) if run.declared_calls else 0
-        if verdict := await limits.reached(tx, run, calls_seconds):
+        rulebook = await self._rulebooks.current(tx, run.tenant_id)
+        if verdict := await limits.reached(tx, run, rulebook.budgets, calls_seconds):
             return await self._ending.conclude(tx, run, verdict)
         await draft.discard(tx, run)
-        request = await self._requests.for_next_segment(tx, run, questions)
+        request = await self._requests.for_next_segment(tx, run, rulebook, questions)
         attempts.begin(tx, run)
         run.awaits_children = False
-        return _Attempt(run, request, Stopwatch(run), calls_seconds)
+        return _Attempt(run, rulebook, request, Stopwatch(run), calls_seconds)
 
     async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> Step:
         shown = Draft(self._database, attempt.run)
         outcome = await shown.during(self._ask_agent(attempt, shown, watch))
+        usage = await prices.priced(attempt.rulebook.prices, outcome.usage if outcome else ())
         async with self._database.transaction() as tx:
             run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.attempt)
             worked = attempt.stopwatch.worked(run)
             run.worked_seconds += worked
             self._pace.note_segment(run, worked)
             shown.write(tx, run)
-            usage = outcome.usage if outcome else ()
-            await limits.charge(tx, run, usage)
+            await totals.charge(tx, run, usage)
             attempts.end(tx, run, usage, _error_of(run, outcome))
             if run.cancelled_by:
                 return await self._ending.conclude(tx, run, CANCELLED)
@@ -122,6 +128,9 @@ class Turns:
                 return await self._retry_or_fail(tx, run, outcome)
             if outcome is None:
                 return await self._ending.conclude(tx, run, limits.out_of_time(run))
+            budgets, is_done = attempt.rulebook.budgets, outcome.is_last
+            if usage and (verdict := await limits.overspent(tx, run, budgets, is_done=is_done)):
+                return await self._ending.conclude(tx, run, verdict)
             run.worked_seconds += attempt.calls_seconds
             step = await self._commit.segment(tx, run, outcome)
         tools = (pace.of_tool(run, call.function.name) for call in outcome.calls)

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.portal.test_inbox import MARKUP, OVER_100, REFUND, press
 from tests.product.test_delegation import invoke
 from tests.product.test_overview import spending
-from tests.support.agents import call, calls, echo_results, fail, say
+from tests.support.agents import call, calls, echo_results, fail, finish, say
 
 REQUEST = "Order A-1042 arrived broken. Please refund it."
 
@@ -79,6 +79,25 @@ def test_a_delegating_run_from_the_list_to_the_overview(
     days = page.get_by_role("list", name="Spend").get_by_role("listitem")
     expect(days).to_have_count(7)
     assert sum(int(day.split(": ")[1].replace(",", "")) for day in days.all_text_contents()) == 3100
+
+    admin.post("/api/prices", {"model": "own", "inputUsd": 2.5, "outputUsd": 10})
+    add_agent([say("Done"), finish(usage=[{"model": "own", "inputTokens": 10**6}])], name="priced")
+    page.get_by_role("link", name="Budgets").click()
+    press(page, "New budget")
+    page.get_by_label("Name").fill("company")
+    page.get_by_label("Period").select_option("month")
+    page.get_by_label("Max cost USD").fill("2.25")
+    press(page, "Save")
+    expect(page.get_by_role("table")).to_contain_text("$2.25 a month")
+    paid = user.run(agent="priced")
+    assert user.run(agent="priced")["error"]["code"] == "budget_exceeded"
+    page.get_by_role("link", name="company").click()
+    expect(page.get_by_role("region", name="Spent this month")).to_contain_text("at least $2.50")
+    inspect(page, "budget")
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_role("list", name="Spend")).to_contain_text("$2.50")
+    page.goto(f"/runs/{paid['id']}")
+    expect(page.get_by_text("own: $2.50")).to_be_visible()
 
 
 def test_a_user_cancels_their_run_and_an_auditor_only_watches(visit, admin, user, add_agent):

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 from sqlalchemy import func, select, update
 
 from orchestrator.budgets import totals
 from orchestrator.budgets.tables import Charge, DailyTotal
 from orchestrator.db.database import Database
-from ruamel.yaml import YAML
 from orchestrator_cli.embedded.postgres import ROLE
 from tests.product.test_delegation import invocation
 from tests.support.agents import call, fail, finish, say

@@ -43,12 +43,12 @@ def test_everything_is_counted_once_for_the_agent_that_did_it(admin, user, add_a
         row.pop("agentId"): {name: n for name, n in row.items() if n and name != "approvalSeconds"}
         for row in found["agents"]
     } == {
-        "leaf": {"runs": 1, "calls": 3, "tokens": 7}
+        "leaf": {"runs": 1, "calls": 3, "tokens": 7, "unpricedTokens": 7}
         | {"deniedCalls": 1, "rejectedCalls": 1, "approvedCalls": 1},
-        "agent": {"runs": 1, "calls": 1, "tokens": 120},
+        "agent": {"runs": 1, "calls": 1, "tokens": 120, "unpricedTokens": 120},
         "broken": {"runs": 1, "failedRuns": 1, "calls": 1, "deniedCalls": 1},
     }
-    assert (found["total"]["tokens"], found["costUsd"]) == (127, None)
+    assert (found["total"]["tokens"], found["total"]["knownCostUsd"]) == (127, 0)
     spans = user.get(f"/api/runs/{run['id']}/trace")["spans"]
     wait = next(span for span in spans if span["decision"] == "approved")
     declared = next(span for span in spans if span["spanId"] == wait["parentSpanId"])

@@ -177,15 +177,16 @@ def test_an_idempotency_key_starts_one_run_for_each_user(admin, user, add_agent)
 
 
 @pytest.mark.parametrize(
-    ("limits", "steps"), [({}, 50), ({"maxSteps": 3}, 3), ({"maxTokens": 15}, 2)]
+    ("limits", "steps", "results"),
+    [({}, 50, 50), ({"maxSteps": 3}, 3, 3), ({"maxTokens": 15}, 2, 1)],
 )
-def test_a_looping_agent_is_stopped(user, add_agent, limits, steps):
+def test_a_looping_agent_is_stopped(user, add_agent, limits, steps, results):
     agent = add_agent([call("nothing"), finish(usage=[{"inputTokens": 10}])], limits=limits)
 
     run = user.run()
 
     assert (run["error"]["code"], len(agent.requests)) == ("budget_exceeded", steps)
-    assert len(user.messages(run, "tool")) == steps
+    assert len(user.messages(run, "tool")) == results
 
 
 def test_an_agent_that_never_finishes_runs_out_of_time(user, add_agent):

@@ -2,6 +2,7 @@
 
 from orchestrator.domain.json import Json, JsonObject, compact, well_formed, well_formed_text
 from orchestrator.domain.segments import Usage
+from orchestrator.domain.usage import by_model
 from orchestrator.turns.agui.faults import malformed
 
 MAX_NAME_LENGTH = 256
@@ -62,24 +63,21 @@ def result_content(source: JsonObject) -> str | list[JsonObject]:
 def usage(event: JsonObject) -> list[Usage]:
     """One entry for each model. A count that makes no sense is zero: it should not fail a run."""
     entries = event.get("usage")
-    totals: dict[tuple[str, str], tuple[int, int, int]] = {}
-    for entry in entries if isinstance(entries, list) else [entries]:
-        if isinstance(entry, dict):
-            key = _label(entry.get("provider")), _label(entry.get("model"))
-            read, written = _count(entry.get("inputTokens")), _count(entry.get("outputTokens"))
-            total = max(_count(entry.get("totalTokens")), read + written)
-            before = totals.get(key, (0, 0, 0))
-            totals[key] = (before[0] + read, before[1] + written, before[2] + total)
-    return [
-        Usage(
-            provider=provider or None,
-            model=model or None,
-            input_tokens=read,
-            output_tokens=written,
-            total_tokens=total,
-        )
-        for (provider, model), (read, written, total) in totals.items()
-    ]
+    listed = entries if isinstance(entries, list) else [entries]
+    return by_model(_used(entry) for entry in listed if isinstance(entry, dict))
+
+
+def _used(entry: JsonObject) -> Usage:
+    read, written = _count(entry.get("inputTokens")), _count(entry.get("outputTokens"))
+    return Usage(
+        provider=_label(entry.get("provider")) or None,
+        model=_label(entry.get("model")) or None,
+        input_tokens=read,
+        output_tokens=written,
+        total_tokens=max(_count(entry.get("totalTokens")), read + written),
+        cached_input_tokens=_count(entry.get("cachedInputTokens")),
+        cache_write_input_tokens=_count(entry.get("cacheWriteInputTokens")),
+    )
 
 
 def _count(value: Json) -> int:

@@ -3,6 +3,7 @@ import { GitPullRequestArrow, Grid3x3 } from "lucide-react";
 import type { Section } from "../../shell/section";
 import { Access } from "./Access";
 import { agents } from "./agents";
+import { budgets, prices } from "./budgets";
 import { approvalPolicies, users } from "./people";
 import { Requests } from "./Requests";
 import { servers } from "./servers";
@@ -20,6 +21,8 @@ export const sections: Section[] = [
   { label: "Access", icon: Grid3x3, group, roles: ["developer", "auditor"], pages: { "/admin/access": Access } },
   { label: "Requests", icon: GitPullRequestArrow, group, roles: ["admin"], pages: { "/admin/requests": Requests } },
   approvalPolicies,
+  budgets,
+  prices,
   users,
   webhooks,
 ];

@@ -7,7 +7,7 @@ import { Empty, Loaded } from "../../ui/states";
 import { Table, type Columns } from "../../ui/Table";
 import { duration } from "../../ui/time";
 import { Chart } from "./Chart";
-import { compact, dollars, Figure, whole } from "./figures";
+import { compact, dollars, Figure, spent, whole } from "./figures";
 import { grouped, hoursIn, type Hour } from "./periods";
 
 type Figures = Schemas["Figures"];
@@ -25,6 +25,7 @@ const AGENTS: Columns<Figures & { id: string }> = {
   Denied: ({ deniedCalls }) => whole(deniedCalls),
   "Time to approve": timeToApprove,
   Tokens: ({ tokens }) => whole(tokens),
+  Cost: (of) => (of.tokens ? spent(of) : "–"),
 };
 
 export function Overview() {
@@ -65,7 +66,7 @@ export function Overview() {
   );
 }
 
-function Totals({ overview: { total, costUsd } }: { overview: Schemas["Overview"] }) {
+function Totals({ overview: { total } }: { overview: Schemas["Overview"] }) {
   return (
     <dl className="card figures">
       <Figure label="Runs" note={`${whole(total.failedRuns)} failed`}>
@@ -77,7 +78,7 @@ function Totals({ overview: { total, costUsd } }: { overview: Schemas["Overview"
       <Figure label="Mean time to approve" note={`${whole(total.approvedCalls)} approved, ${whole(total.rejectedCalls)} rejected`}>
         {timeToApprove(total)}
       </Figure>
-      <Figure label="Tokens" note={`Cost: ${dollars(costUsd)}`}>
+      <Figure label="Tokens" note={total.tokens > 0 && `Cost: ${spent(total)}`}>
         {compact(total.tokens)}
       </Figure>
     </dl>
@@ -95,7 +96,11 @@ function Charts({ groups, each }: { groups: [string, Hour[]][]; each: string }) 
       <Chart title="Volume" about={`Tool calls each ${each}`} bars={bars("calls")} format={whole} />
       <Chart title="Denials" about={`Calls that a rule refused, each ${each}`} bars={bars("deniedCalls")} format={whole} tone="bad" />
       <Chart title="Time to approve" about={`The mean of each ${each}`} bars={waits} format={duration} tone="warn" />
-      <Chart title="Spend" about={`Tokens each ${each}`} bars={bars("tokens")} format={whole} tone="good" />
+      {bars("knownCostUsd").some(({ value }) => value) ? (
+        <Chart title="Spend" about={`Dollars each ${each}, where the price is known`} bars={bars("knownCostUsd")} format={dollars} tone="good" />
+      ) : (
+        <Chart title="Spend" about={`Tokens each ${each}`} bars={bars("tokens")} format={whole} tone="good" />
+      )}
     </div>
   );
 }

@@ -60,7 +60,8 @@ export function RunPage() {
   );
 }
 
-function Totals({ run: { usage, createdAt, finishedAt }, now }: { run: Run; now: number }) {
+function Totals({ run: { usage, usageByModel, createdAt, finishedAt }, now }: { run: Run; now: number }) {
+  const costs = usageByModel.map(({ model, costUsd }) => `${model ?? "No model named"}: ${costUsd == null ? "no price" : dollars(costUsd)}`);
   return (
     <dl className="card figures">
       <Figure label={finishedAt ? "Took" : "So far"} note="Waits included">
@@ -69,7 +70,7 @@ function Totals({ run: { usage, createdAt, finishedAt }, now }: { run: Run; now:
       <Figure label="Tokens" note={`${whole(usage.inputTokens)} in, ${whole(usage.outputTokens)} out`}>
         {whole(usage.totalTokens)}
       </Figure>
-      <Figure label="Cost" note={usage.costUsd == null && "No price is known"}>
+      <Figure label="Cost" note={<Visible text={costs.join(", ") || "No tokens were reported"} />}>
         {dollars(usage.costUsd)}
       </Figure>
     </dl>
