@@ -26,7 +26,12 @@ export function CallFacts({ briefing }: { briefing: Briefing }) {
           </p>
         )}
       </div>
-      <Arguments shown={briefing.arguments} />
+      {surface.kind !== "review" && <Arguments shown={briefing.arguments} />}
+      {briefing.held && (
+        <p className="text">
+          <Visible text={briefing.held} />
+        </p>
+      )}
       <dl className="facts">
         <dt>Asked by</dt>
         <dd>
@@ -64,7 +69,7 @@ export function CallFacts({ briefing }: { briefing: Briefing }) {
 }
 
 function Votes({ briefing: { surface, needs } }: { briefing: Briefing }) {
-  const isCounting = surface.kind === "tool_approval" && surface.status === "pending";
+  const isCounting = surface.kind !== "outcome_unknown" && surface.status === "pending";
   return (
     <>
       <dt>Needs</dt>

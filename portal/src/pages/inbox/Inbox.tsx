@@ -113,6 +113,7 @@ function Row({ entry, search }: { entry: Entry; search: string }) {
 
 function heading({ kind, toolName }: Entry) {
   if (kind === "tool_approval") return [ShieldCheck, `Approve ${toolName}`] as const;
+  if (kind === "review") return [ShieldAlert, "Held by a guardrail"] as const;
   if (kind === "outcome_unknown") return [ShieldAlert, `Did ${toolName} take effect?`] as const;
   return [MessageCircleQuestion, kind === "agent" ? "An agent asks" : "A tool asks"] as const;
 }

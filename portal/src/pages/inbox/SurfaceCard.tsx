@@ -39,7 +39,7 @@ function Card({ briefing }: { briefing: Briefing }) {
   const card = useRef<HTMLElement>(null);
   // The button that had the focus is gone by then.
   const answering = useAnswering(surface.id, () => card.current?.focus({ preventScroll: true }));
-  const isOurs = surface.kind === "tool_approval" || surface.kind === "outcome_unknown";
+  const isOurs = ["tool_approval", "review", "outcome_unknown"].includes(surface.kind);
   const isPending = surface.status === "pending";
   const vote = surface.votes.find(({ userId }) => userId === me.id);
   const [Icon, label] = heading(surface);
@@ -71,6 +71,7 @@ function Card({ briefing }: { briefing: Briefing }) {
 
 function heading({ kind, chain, toolCall }: Briefing["surface"]) {
   if (kind === "tool_approval") return [ShieldCheck, "Approval request"] as const;
+  if (kind === "review") return [ShieldAlert, "Held by a guardrail"] as const;
   if (kind === "outcome_unknown") return [ShieldAlert, "Unknown outcome"] as const;
   const asker = kind === "agent" ? `the agent ${chain.at(-1)}` : `the tool ${toolCall?.name}`;
   return [MessageCircleQuestion, `Question from ${asker}`] as const;

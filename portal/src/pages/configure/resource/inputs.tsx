@@ -25,6 +25,12 @@ const LIST: Notation = {
   write: (words: string[]) => words.join(", "),
   read: (text) => text.split(",").flatMap((word) => word.trim() || []),
 };
+/** For long items, which may hold commas. */
+const LINES: Notation = {
+  rows: 2,
+  write: (lines: string[]) => lines.join("\n"),
+  read: (text) => text.split("\n").filter((line) => line.trim()),
+};
 const PAIRS: Notation = {
   rows: 2,
   write: (pairs: object) => Object.entries(pairs).map((pair) => pair.join(": ")).join("\n"),
@@ -73,7 +79,8 @@ export function Input({ schema, notes, value, onChange, ...control }: Props) {
     return <textarea {...shared} rows={length > 50_000 ? 10 : 2} onChange={setText} />;
   }
   const isPairs = Object.values(schema.patternProperties ?? {})[0]?.type === "string";
-  const notation = isList(schema) ? LIST : isPairs ? PAIRS : ANY;
+  const list = (schema.items?.maxLength ?? 0) > 1000 ? LINES : LIST;
+  const notation = isList(schema) ? list : isPairs ? PAIRS : ANY;
   return <Written {...control} notation={notation} value={value} onChange={onChange} />;
 }
 
