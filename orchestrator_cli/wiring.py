@@ -69,6 +69,7 @@ from orchestrator.tools.tables import ToolKind
 from orchestrator.tools.tools import Tools
 from orchestrator.turns.a2a import A2aDriver, Cards, RemoteCanceller
 from orchestrator.turns.agui import AgUiDriver
+from orchestrator.turns.credentials import AgentHeaders, WithCredentials
 from orchestrator.turns.ending import Ending
 from orchestrator.turns.requests import Requests
 from orchestrator.turns.single_call import SingleCallDriver
@@ -171,8 +172,10 @@ async def system(
         rulebooks = Rulebooks(servers)
         requests = Requests(keyring, public_url)
         cards = Cards(http)
+        agent_headers = AgentHeaders(database, tiers)
+        canceller = RemoteCanceller(database, requests, cards, agent_headers)
         pace = Pace()
-        outbox = _outbox(database, workflows, RemoteCanceller(database, requests, cards), pace)
+        outbox = _outbox(database, workflows, canceller, pace)
         stack.push_async_callback(outbox.close)
         sealer = Sealer(database, keyring)
         deliveries = Deliveries(database, outbox)
@@ -196,8 +199,8 @@ async def system(
         stack.push_async_callback(gateway.close)
         ending = Ending(lifecycle, surfaces, outbox)
         drivers: dict[Protocol, Driver] = {
-            Protocol.AG_UI: AgUiDriver(http),
-            Protocol.A2A: A2aDriver(database, cards, public_url),
+            Protocol.AG_UI: WithCredentials(agent_headers, AgUiDriver(http)),
+            Protocol.A2A: WithCredentials(agent_headers, A2aDriver(database, cards, public_url)),
             Protocol.CALL: SingleCallDriver(),
         }
         turns = Turns(database, notifications, rulebooks, requests, drivers, surfaces, ending, pace)

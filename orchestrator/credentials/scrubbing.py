@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from urllib.parse import quote, quote_plus
 
 from orchestrator.domain.json import Json
+from orchestrator.domain.model import M
 
 REDACTED = "[redacted]"
 MIN_LENGTH = 6
@@ -30,10 +31,6 @@ class Scrubber:
             # Longest first, so that a secret which holds another goes whole.
             self._spellings = sorted({*self._spellings, *_spellings(secret)}, key=len, reverse=True)
 
-    @property
-    def is_idle(self) -> bool:
-        return not self._spellings
-
     def text(self, text: str) -> str:
         for spelling in self._spellings:
             text = text.replace(spelling, REDACTED)
@@ -50,6 +47,11 @@ class Scrubber:
             case dict():
                 return {self.text(key): self.json(item) for key, item in value.items()}
         return value
+
+    def fields(self, model: M) -> M:
+        if not self._spellings:
+            return model
+        return model.model_copy(update={name: self.json(value) for name, value in model})
 
 
 def _spellings(secret: str) -> Iterator[str]:

@@ -29,6 +29,4 @@ async def execute(
     except (NotSent, ResultLost, ResultTooLarge) as fault:
         fault.args = (scrubber.text(str(fault)),)
         raise fault from None
-    if scrubber.is_idle:
-        return result
-    return result.model_copy(update={field: scrubber.json(value) for field, value in result})
+    return scrubber.fields(result)

@@ -101,6 +101,7 @@ class Catalogue:
 
     async def _list(self, server: McpServer, secrets: Secrets) -> Sequence[ListedTool] | NotSent:
         try:
-            return await self._clients.list_tools(await secrets.server(server))
+            listed = await self._clients.list_tools(await secrets.server(server))
         except (NotSent, NoCredential) as error:
             return NotSent(secrets.scrubber.text(str(error)))
+        return [secrets.scrubber.fields(tool) for tool in listed]

@@ -147,6 +147,17 @@ def test_people_their_approval_policies_and_webhooks(visit, inspect, admin, agen
     expect(page.get_by_role("region", name="Deliveries")).to_contain_text("webhook.testdelivered")
     assert "run.finished" not in admin.get("/api/webhooks/alerts")["events"]
 
+    go(page, "Credentials")
+    press(page, "New credential")
+    page.get_by_label("Key").fill("BILLING_KEY")
+    page.get_by_label("Value").fill("sk-typed-in-the-portal-1234")
+    page.get_by_label("Only for the user").fill("ana@example.com")
+    save(page)
+    expect(page.get_by_role("row", name="BILLING_KEY")).to_contain_text("ana@example.com")
+    inspect(page, "credentials")
+    asked = {"credentialKey": "BILLING_KEY", "userId": "ana@example.com"}
+    assert admin.get("/api/credentials/resolve-preview", **asked)["masked"] == "sk-...1234"
+
     reading = visit(auditor, "/admin/approval-policies/finance")
     expect(reading.get_by_text("Escalation")).to_be_visible()
     expect(reading.get_by_role("main").get_by_role("button")).to_have_count(0)

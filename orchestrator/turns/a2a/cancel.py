@@ -9,6 +9,7 @@ from orchestrator.delegation import sends
 from orchestrator.domain.segments import AgentFault
 from orchestrator.runs.tables import Run
 from orchestrator.turns.a2a.cards import Cards
+from orchestrator.turns.credentials import AgentHeaders
 from orchestrator.turns.requests import Requests
 
 logger = logging.getLogger(__name__)
@@ -17,10 +18,11 @@ _TRY_AFTER_SECONDS = (0, 1, 4)
 
 
 class RemoteCanceller:
-    def __init__(self, database: Database, requests: Requests, cards: Cards):
+    def __init__(self, database: Database, requests: Requests, cards: Cards, headers: AgentHeaders):
         self._database = database
         self._requests = requests
         self._cards = cards
+        self._headers = headers
 
     async def cancel(self, run_id: str) -> None:
         """Gives up soon. An agent that misses it can do nothing here, as its token is dead."""
@@ -28,14 +30,14 @@ class RemoteCanceller:
             if (task_id := await sends.task_of(tx, run_id)) is None:
                 return
             run = await tx.get_one(Run, run_id)
-            url, headers = await self._requests.address(tx, run, tools=())
+            url, templates = await self._requests.address(tx, run, tools=())
         for delay in _TRY_AFTER_SECONDS:
             await asyncio.sleep(delay)
             try:
-                remote = await self._cards.remote(
-                    run, url, headers | tracing.headers(run.traceparent)
-                )
-                await remote.cancel(task_id)
+                async with self._headers.filled(run_id, templates) as headers:
+                    traced = headers | tracing.headers(run.traceparent)
+                    remote = await self._cards.remote(run, url, traced)
+                    await remote.cancel(task_id)
                 return
             except AgentFault as fault:
                 if fault.code != "agent_unreachable":

@@ -4,6 +4,7 @@ import type { Section } from "../../shell/section";
 import { Access } from "./Access";
 import { agents } from "./agents";
 import { budgets, prices } from "./budgets";
+import { credentials } from "./credentials";
 import { approvalPolicies, users } from "./people";
 import { Requests } from "./Requests";
 import { servers } from "./servers";
@@ -24,5 +25,6 @@ export const sections: Section[] = [
   budgets,
   prices,
   users,
+  credentials,
   webhooks,
 ];

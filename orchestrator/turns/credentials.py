@@ -1,0 +1,47 @@
+"""Filling in the credentials that an agent's headers name, as the request leaves."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+
+from orchestrator.credentials.errors import NoCredential, VaultUnavailable
+from orchestrator.credentials.secrets import Secrets
+from orchestrator.credentials.tiers import Tiers
+from orchestrator.db.database import Database
+from orchestrator.domain.segments import AgentFault, Driver, Segment, SegmentRequest, Show
+from orchestrator.runs.tables import Run
+
+
+@dataclass(frozen=True)
+class AgentHeaders:
+    database: Database
+    tiers: Tiers
+
+    @asynccontextmanager
+    async def filled(self, run_id: str, headers: dict[str, str]) -> AsyncIterator[dict[str, str]]:
+        """A fault in the block comes out scrubbed."""
+        templates = {name: text for name, text in headers.items() if "{{" in text}
+        if not templates:
+            yield headers
+            return
+        async with self.database.reading() as tx:
+            secrets = Secrets(self.tiers, await tx.get_one(Run, run_id))
+        try:
+            yield headers | await secrets.headers(templates)
+        except VaultUnavailable as away:
+            raise AgentFault("agent_unreachable", away.detail) from None
+        except NoCredential as missing:
+            raise AgentFault("agent_auth_required", missing.detail) from None
+        except AgentFault as fault:
+            message = secrets.scrubber.text(fault.message)
+            raise AgentFault(fault.code, message, fault.usage) from None
+
+
+@dataclass(frozen=True)
+class WithCredentials:
+    headers: AgentHeaders
+    driver: Driver
+
+    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+        async with self.headers.filled(request.run_id, request.headers) as headers:
+            return await self.driver.next_segment(replace(request, headers=headers), show)
