@@ -53,7 +53,7 @@ format: $(INSTALLED) ## Fix what ruff can
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-bench: $(INSTALLED) ## Measure turn latency
+bench: $(INSTALLED) ## Compare turns with the alternatives, and at size; ARGS="--only turns"
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins

@@ -1,18 +1,40 @@
-"""`make bench`: what a turn costs beside its alternatives, and how that changes with size."""
+"""What a turn costs beside its alternatives, and how that changes with size."""
 
 import argparse
+import resource
+import signal
+import sys
 from pathlib import Path
 
 import uvloop
 
 from benchmarks import chart, stack, turns
+from benchmarks.scale import decisions, footprint, history, listing, waiting
 
 CHART = Path(__file__).parents[1] / "docs" / "performance.svg"
 
+
+async def _turns(servers: stack.Stack, rounds: int) -> None:
+    CHART.write_text(chart.draw(await turns.compare(servers, rounds), highlighted=turns.SERVE))
+
+
+PARTS = {
+    "turns": _turns,
+    "footprint": footprint.measure,
+    "decisions": decisions.measure,
+    "listing": listing.measure,
+    "history": history.measure,
+    "waiting": waiting.measure,
+}
+
 parser = argparse.ArgumentParser("make bench", description=__doc__)
 parser.add_argument("--rounds", type=int, default=50, help="of each timing (default: 50)")
+parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
 options = parser.parse_args()
 
-with stack.running() as servers:
-    medians = uvloop.run(turns.compare(servers, options.rounds))
-    CHART.write_text(chart.draw(medians, highlighted=turns.SERVE))
+_, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8192), most_files))  # for the streams
+signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped"))  # unwinds, ending every process
+for part in options.only:
+    with stack.running() as servers:
+        uvloop.run(PARTS[part](servers, options.rounds))

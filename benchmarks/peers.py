@@ -51,6 +51,19 @@ async def agent(request: Request) -> Response:
     return Response(stream, media_type="text/event-stream")
 
 
+async def counter(request: Request) -> Response:
+    """Counts down through the tool from the number in the last message."""
+    body = await request.json()
+    left = int(body["messages"][-1]["content"])
+    id, run = uuid4().hex, {"threadId": body["threadId"], "runId": body["runId"]}
+    step = {"type": "TEXT_MESSAGE_CHUNK", "messageId": id, "delta": "x"}
+    if left:
+        call = {"toolCallId": id, "toolCallName": "read", "delta": f'{{"text": "{left - 1}"}}'}
+        step = {"type": "TOOL_CALL_CHUNK", **call}
+    stream = _frames({"type": "RUN_STARTED", **run}, step, {"type": "RUN_FINISHED", **run})
+    return Response(stream, media_type="text/event-stream")
+
+
 async def talker(request: Request) -> Response:
     """Gives its first token at once, and goes on for a while, as a model does."""
     body = await request.json()
@@ -79,6 +92,7 @@ def running() -> Iterator[str]:
 if __name__ == "__main__":
     app = server.streamable_http_app(stateless_http=True, json_response=True)
     app.add_route("/ag-ui", agent, methods=["POST"])
+    app.add_route("/counter", counter, methods=["POST"])
     app.add_route("/talker", talker, methods=["POST"])
     listener = socket.create_server(("127.0.0.1", 0))
     print(listener.getsockname()[1], flush=True)

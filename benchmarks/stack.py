@@ -31,6 +31,14 @@ class Installation:
     database_url: str
     namespace: str
 
+    @asynccontextmanager
+    async def database(self) -> AsyncIterator[asyncpg.Connection]:
+        connection = await asyncpg.connect(self.database_url)
+        try:
+            yield connection
+        finally:
+            await connection.close()
+
 
 @dataclass(frozen=True)
 class Stack:
@@ -63,6 +71,7 @@ class Stack:
             "ORCHESTRATOR_TEMPORAL_NAMESPACE": name,
             "ORCHESTRATOR_SECRET_KEY": secrets.token_hex(32),
             "ORCHESTRATOR_ADMIN_TOKEN": token,
+            "ORCHESTRATOR_LOG_LEVEL": "warning",
         }
         commands = [["serve", "--port", "0", "--data-dir", str(self.folder / name)]]
         if split:

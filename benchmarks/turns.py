@@ -54,16 +54,16 @@ async def compare(stack: Stack, rounds: int) -> dict[str, Medians]:
             ("Five read-only tools in sequence, ms", partial(time_turn, "read 5"), GRAPH, 4),
         ]
         for title, once, rival, most in timings:
-            results[title] = it = await _alternate(title, contenders, once, rounds, WARM_UP)
+            results[title] = it = await alternate(title, contenders, once, rounds, WARM_UP)
             figures.verdict(f"times {rival}'s", it[SERVE] / it[rival], at_most=most)
         title = f"Turns a second, {AT_ONCE} at once"
-        results[title] = it = await _alternate(title, contenders, turns_a_second, BURSTS, 0)
+        results[title] = it = await alternate(title, contenders, turns_a_second, BURSTS, 0)
         figures.verdict(f"times {PLAIN}'s", it[SERVE] / it[PLAIN], at_least=1.5)
         await _first_tokens(serve, stack.peer_url, rounds)
     return results
 
 
-async def _alternate(
+async def alternate(
     title: str,
     contenders: Mapping[str, T],
     once: Callable[[T], Awaitable[float]],
@@ -111,7 +111,7 @@ async def turns_a_second(contender: Contender) -> float:
 async def _first_tokens(serve: Ours, peer_url: str, rounds: int) -> None:
     async with httpx.AsyncClient(base_url=peer_url, trust_env=False) as direct:
         ways = {SERVE: (serve.http, "/api/agents/talker/ag-ui"), "The agent": (direct, "/talker")}
-        it = await _alternate("First token, ms", ways, _first_token, rounds, WARM_UP)
+        it = await alternate("First token, ms", ways, _first_token, rounds, WARM_UP)
     figures.verdict("ms later than from the agent", it[SERVE] - it["The agent"], at_most=50)
 
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
+import asyncpg
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, TLSConfig
 from temporalio.service import RPCError, RPCStatusCode
@@ -21,18 +22,26 @@ _PATIENCE_SECONDS = 10
 
 @asynccontextmanager
 async def postgres(settings: Settings) -> AsyncIterator[Database]:
-    database = Database(settings.required("database_url", "postgresql://USER:PASSWORD@HOST/NAME"))
-    try:
-        await (await _patiently(database.connect, is_outage)).close()
-    except Exception as error:
-        raise StartupError(
-            f"PostgreSQL cannot be used: {error or 'it did not answer'}. "
-            "Check that it runs, and check ORCHESTRATOR_DATABASE_URL."
-        ) from None
+    direct_url = settings.database_direct_url and settings.database_direct_url.get_secret_value()
+    url = settings.required("database_url", "postgresql://USER:PASSWORD@HOST/NAME")
+    database = Database(url, direct_url or None)
+    await _reach(database.connect, "ORCHESTRATOR_DATABASE_URL")
+    if direct_url:
+        await _reach(database.connect_directly, "ORCHESTRATOR_DATABASE_DIRECT_URL")
     try:
         yield database
     finally:
         await database.engine.dispose()
+
+
+async def _reach(connect: Callable[[], Awaitable[asyncpg.Connection]], setting: str) -> None:
+    try:
+        await (await _patiently(connect, is_outage)).close()
+    except Exception as error:
+        raise StartupError(
+            f"PostgreSQL cannot be used: {error or 'it did not answer'}. "
+            f"Check that it runs, and check {setting}."
+        ) from None
 
 
 async def temporal(settings: Settings) -> Client:

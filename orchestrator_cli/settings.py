@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     old_secret_keys: SecretStr | None = None
     admin_token: SecretStr | None = None
     database_url: SecretStr | None = None
+    database_direct_url: SecretStr | None = None
     temporal_address: str | None = None
     temporal_namespace: str = "default"
     temporal_api_key: SecretStr | None = None
@@ -43,7 +44,7 @@ class Settings(BaseSettings):
     def _in_any_case(cls, word: str | None) -> str | None:
         return word and word.strip().lower()
 
-    @field_validator("database_url")
+    @field_validator("database_url", "database_direct_url")
     @classmethod
     def _plain_postgres_url(cls, url: SecretStr | None) -> SecretStr | None:
         if url is None:

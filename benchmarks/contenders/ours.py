@@ -17,6 +17,7 @@ _TOOLS = {
 _POLICY = (
     'forbid (principal, action in Action::"execute", resource) when { context.args.text == "" };'
 )
+_ANY_NUMBER = httpx.Limits(max_connections=None, max_keepalive_connections=32)
 _APPROVAL = {"action": {"name": "urn:a2ui:submit", "context": {"confirmed": True}}}
 
 
@@ -51,7 +52,7 @@ async def ours(installation: Installation, peer_url: str) -> AsyncIterator[Ours]
     everything = ["read", "write", "execute"]
     resources = {
         "agents": [
-            {"name": "agent", "agUiUrl": f"{peer_url}/ag-ui", "limits": {"maxSteps": 5000}},
+            {"name": "agent", "agUiUrl": f"{peer_url}/ag-ui"},
             {"name": "talker", "agUiUrl": f"{peer_url}/talker"},
         ],
         "mcpServers": [{"name": "instant", "url": f"{peer_url}/mcp"}],
@@ -63,7 +64,7 @@ async def ours(installation: Installation, peer_url: str) -> AsyncIterator[Ours]
     }
     headers = {"Authorization": f"Bearer {installation.token}"}
     async with httpx.AsyncClient(
-        base_url=installation.url, headers=headers, timeout=180, trust_env=False
+        base_url=installation.url, headers=headers, timeout=180, limits=_ANY_NUMBER, trust_env=False
     ) as http:
         contender = Ours(http)
         await contender.request("/api/apply", {"resources": resources})

@@ -34,8 +34,9 @@ class Tx(AsyncSession):
 
 
 class Database:
-    def __init__(self, url: str):
-        self._url = url
+    def __init__(self, url: str, direct_url: str | None = None):
+        """`direct_url` goes around a pooler, for the one connection that listens."""
+        self._url, self._direct_url = url, direct_url or url
         self.engine = create_async_engine(
             "postgresql+asyncpg://",
             async_creator=self.connect,
@@ -50,12 +51,10 @@ class Database:
         )
 
     async def connect(self) -> asyncpg.Connection:
-        """asyncpg reads the URL itself, so `sslmode` and the like mean what they do in psql."""
-        return await asyncpg.connect(
-            self._url,
-            timeout=CONNECT_SECONDS,
-            server_settings={"idle_in_transaction_session_timeout": STALLED_TRANSACTION},
-        )
+        return await _connect(self._url)
+
+    async def connect_directly(self) -> asyncpg.Connection:
+        return await _connect(self._direct_url)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Tx]:
@@ -70,6 +69,12 @@ class Database:
     def reading(self) -> Tx:
         """For `async with`. Saves the round trips of a transaction."""
         return self._readers()
+
+
+async def _connect(url: str) -> asyncpg.Connection:
+    """asyncpg reads the URL itself, so `sslmode` and the like mean what they do in psql."""
+    settings = {"idle_in_transaction_session_timeout": STALLED_TRANSACTION}
+    return await asyncpg.connect(url, timeout=CONNECT_SECONDS, server_settings=settings)
 
 
 def is_outage(error: BaseException) -> bool:

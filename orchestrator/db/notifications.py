@@ -65,7 +65,7 @@ class Notifications:
             await asyncio.sleep(_RECONNECT_SECONDS)
 
     async def _listen_until_lost(self) -> None:
-        connection = await self._database.connect()
+        connection = await self._database.connect_directly()
         try:
             lost = Subscription()
             connection.add_termination_listener(lambda _: lost.changed.set())

@@ -31,7 +31,7 @@ def conduct(options, folder):
         serve_in_thread(witness.app) as witness_url,
         AgentServer() as agents,
         Deployment(folder) as deployment,
-        ThreadPoolExecutor(options.runs + options.apis + options.workers) as pool,
+        ThreadPoolExecutor(2 * options.runs + options.apis + options.workers) as pool,
     ):
         deployment.migrate()
         paths = filter(None, [options.worker_source, os.environ.get("PYTHONPATH")])
@@ -55,7 +55,9 @@ def conduct(options, folder):
                     print(f"Wave {number} of {len(waves)}: {wave.fault}", flush=True)
                     trap = witness.trap(wave.bait)
                     underway += [
-                        pool.submit(people.see_through, stories[r.name]) for r in wave.runs
+                        pool.submit(part, stories[r.name])
+                        for r in wave.runs
+                        for part in (people.see_through, people.follow)
                     ]
                     faults.strike(wave, trap)
                 wait(underway, PATIENCE_SECONDS)
@@ -66,7 +68,7 @@ def conduct(options, folder):
             with suppress(OutOfTime):
                 each.result()
 
-        evidence = verdicts.Evidence(admin, list(stories.values()), witness)
+        evidence = verdicts.Evidence(admin, list(stories.values()), witness, faults.drained)
         print(f"\nSeed {options.seed}: {options.runs} runs in {time.monotonic() - began:.0f} s")
         _describe(evidence, faults, people)
         _show_tracebacks([*apis, *workers])

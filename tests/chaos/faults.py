@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from datetime import datetime
+from threading import Timer
 
 import psutil
 
@@ -23,6 +24,7 @@ class Faults:
         self.struck = Counter()
         self.writes_hit = 0
         self.takeover_seconds = []
+        self.drained = []
 
     def strike(self, wave, trap):
         try:
@@ -36,6 +38,8 @@ class Faults:
             self._kill_worker(self._sender_of(bait), trap)
         elif wave.fault == "stall":
             self._stall(self._sender_of(bait), trap, bait, wave.down_for)
+        elif wave.fault == "rolling":
+            self._restart_in_turn(self._sender_of(bait), trap)
         else:
             if wave.fault == "api":
                 (part := self._apis[wave.api]).kill()
@@ -55,6 +59,14 @@ class Faults:
             for write in {w.key: w for w in [trap.caught.result(), *cut_short]}.values():
                 self.takeover_seconds.append(self._taken_over(write, killed) - killed)
         worker.start()
+
+    def _restart_in_turn(self, sender, trap):
+        """SIGTERM to each process, first to the one whose write is still with the tool."""
+        Timer(1, trap.released.set_result, [None]).start()
+        for part in dict.fromkeys([sender, *self._apis, *self._workers]):
+            assert part.stop() == 0, part.log()
+            part.start()
+        self.drained.append(trap.caught.result())
 
     def _stall(self, worker, trap, bait, longer):
         with worker.stalled():

@@ -3,15 +3,18 @@
 import json
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
 import httpx
+from httpx_sse import EventSource
 
 from tests.chaos import plan
 from tests.support.stack import submission
 
 ENDED = ("completed", "failed", "cancelled")
+LAST_EVENTS = ("RUN_FINISHED", "RUN_ERROR")
 
 
 class OutOfTime(Exception):
@@ -29,6 +32,8 @@ class Story:
     answers: dict = field(default_factory=dict)
     """The status that each vote got, by surface and voter."""
     cancel_status: int | None = None
+    streamed: list = field(default_factory=list)
+    """The id and type of each event that its reader got."""
 
 
 class People:
@@ -66,6 +71,29 @@ class People:
             self._cancel(story)
         while self._attend(story, wait=5):
             self._over.wait(0.2)
+
+    def follow(self, story):
+        """Reads the run's stream to its end, going on at another API whenever it breaks."""
+        while not story.streamed or story.streamed[-1][1] not in LAST_EVENTS:
+            if self._over.wait(0.3):
+                raise OutOfTime
+            if story.id:
+                with suppress(httpx.TransportError):
+                    self._read_on(story)
+
+    def _read_on(self, story):
+        last = story.streamed[-1][0] if story.streamed else 0
+        headers = {
+            "Authorization": f"Bearer {self._tokens['requester']}",
+            "Last-Event-ID": str(last),
+        }
+        api = self._apis[next(self._turn) % len(self._apis)]
+        with api.stream("GET", f"/api/runs/{story.id}/events", headers=headers) as response:
+            for event in EventSource(response).iter_sse() if response.is_success else ():
+                if event.data:
+                    story.streamed.append((int(event.id), event.json()["type"]))
+                if self._over.is_set():
+                    return
 
     def _attend(self, story, wait):
         """Answers what is pending. False once the run has ended, or is gone."""

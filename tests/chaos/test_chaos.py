@@ -26,7 +26,7 @@ def test_the_guarantees_hold_through_each_kind_of_fault():
     status, printed = chaos("--runs", 15)
 
     assert status == 0, printed
-    assert "Faults: api 1, postgres 1, stall 1, temporal 1, worker 1;" in printed
+    assert "Faults: api 1, postgres 1, rolling 1, stall 1, temporal 1, worker 1;" in printed
     for verdict in VERDICTS:
         assert f"ok     {verdict}: 0 of " in printed
 

@@ -7,11 +7,13 @@ from collections import defaultdict
 
 from tests.chaos import plan
 from tests.chaos.faults import moment_of
+from tests.chaos.people import LAST_EVENTS
 from tests.chaos.witness import IDEMPOTENT
 
 
 class Evidence:
-    def __init__(self, admin, stories, witness):
+    def __init__(self, admin, stories, witness, drained):
+        self.drained = drained
         self.stories, self.witness = stories, witness
         self.calls = {call.ref: (story, call) for story in stories for call in story.run.calls}
         self.runs = {run["id"]: run for run in admin.items("/api/runs", limit=200)}
@@ -91,12 +93,29 @@ def unrecorded(evidence):
             yield None
 
 
+def broken(evidence):
+    for story in evidence.stories:
+        ids = [id for id, _ in story.streamed]
+        is_whole = (
+            ids == list(range(1, len(ids) + 1)) and ids and story.streamed[-1][1] in LAST_EVENTS
+        )
+        yield None if is_whole else f"the reader of {story.run.name} got {story.streamed}"
+
+
+def cut_short(evidence):
+    for write in evidence.drained:
+        doubted = evidence.about("surface:emit", callId=write.key, kind="outcome_unknown")
+        yield f"{write.arguments['ref']} was left in doubt by SIGTERM" if doubted else None
+
+
 VERDICTS = {
     "no write unauthorised": (unauthorised, "writes"),
     "none repeated": (repeated, "calls that reached the tool"),
     "no 2xx lost": (lost, "accepted starts, votes and cancellations"),
     "no run stuck": (stuck, "runs"),
     "no effect without its event": (unrecorded, "writes"),
+    "no stream with a gap or a repeat": (broken, "streams"),
+    "no write cut short by a restart": (cut_short, "writes that a worker held at SIGTERM"),
 }
 
 

@@ -1,0 +1,1 @@
+"""How the cost of our own work changes with size."""
