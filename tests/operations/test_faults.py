@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from orchestrator.domain.temporal import HEARTBEAT_TIMEOUT
-from tests.support.agents import call, calls, echo_results
+from tests.support.agents import Gate, call, calls, echo_results
 from tests.support.deployment import Deployment
 from tests.support.processes import kill_family
 from tests.support.stack import error_of
@@ -112,3 +112,27 @@ def test_a_result_that_arrives_while_postgres_is_down_is_kept(
     assert user.wait(writing)["output"] == f"released {mark}"
     assert len(tools.calls(key=mark)) == 1
     assert admin.audit(writing, type="surface:emit") == []
+
+
+def test_quick_steps_that_temporal_has_not_recorded_are_not_repeated_after_a_crash(
+    deployment, admin, user, add_agent, tools, mark
+):
+    def read(step):
+        return "echo", {"text": f"{mark} {step}"}
+
+    gate = Gate()
+    steps = [calls(read(1)), calls(read(2)), calls(read(3), read(4))]
+    agent = add_agent(*steps, gate, call("pay", {"amount": 5, "to": mark}), echo_results)
+    for name, category in (("echo", "read-only"), ("pay", "write")):
+        admin.tool(name, category=category)
+        admin.grant(name)
+    run = user.run(wait=0)
+    gate.wait_reached()
+
+    deployment.worker.kill()
+    deployment.worker.start()
+
+    assert user.ended(run)["output"] == "paid 5"
+    assert len(agent.requests) == 6
+    assert [len(tools.calls(text=f"{mark} {step}")) for step in (1, 2, 3, 4)] == [1, 1, 1, 1]
+    assert len(tools.calls(to=mark)) == 1
