@@ -46,6 +46,8 @@ from orchestrator.gateway.explain import Explainer
 from orchestrator.gateway.gateway import Gateway
 from orchestrator.gateway.people import People
 from orchestrator.gateway.replay import Replayer
+from orchestrator.guardrails.guardrails import Guardrails
+from orchestrator.guardrails.screener import Screener
 from orchestrator.keyring import Keyring
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.overview.counting import count_due
@@ -55,6 +57,7 @@ from orchestrator.policy.grants import Grants, holds_grants
 from orchestrator.policy.policies import Policies, policies_must_validate, warn_of_missing_approvers
 from orchestrator.policy.rulebook import Rulebooks
 from orchestrator.policy.stops import Stops
+from orchestrator.policy.tables import ApprovalPolicy
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
 from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
@@ -72,6 +75,7 @@ from orchestrator.turns.agui import AgUiDriver
 from orchestrator.turns.credentials import AgentHeaders, WithCredentials
 from orchestrator.turns.ending import Ending
 from orchestrator.turns.requests import Requests
+from orchestrator.turns.screening import TurnScreening
 from orchestrator.turns.single_call import SingleCallDriver
 from orchestrator.turns.turns import Turns
 from orchestrator.webhooks.courier import Courier
@@ -158,6 +162,7 @@ async def system(
                 SkillAssignments(),
                 Policies(),
                 Stops(),
+                Guardrails(ApprovalPolicy),
                 Prices(),
                 Budgets(),
                 webhooks,
@@ -184,7 +189,8 @@ async def system(
         lifecycle = Lifecycle(outbox)
         surfaces = Surfaces(outbox)
         people = People(surfaces)
-        decider = Decider(CHECKS)
+        decider = Decider({kind: [checks.guardrails, *own] for kind, own in CHECKS.items()})
+        screener = Screener(http, keyring)
         admission = Admission(rulebooks, decider, people)
         gateway = Gateway(
             database,
@@ -203,7 +209,10 @@ async def system(
             Protocol.A2A: WithCredentials(agent_headers, A2aDriver(database, cards, public_url)),
             Protocol.CALL: SingleCallDriver(),
         }
-        turns = Turns(database, notifications, rulebooks, requests, drivers, surfaces, ending, pace)
+        screening = TurnScreening(database, screener, surfaces, ending)
+        turns = Turns(
+            database, notifications, rulebooks, requests, drivers, surfaces, screening, ending, pace
+        )
         steering = Steering(database, outbox, ending)
 
         yield System(

@@ -235,6 +235,27 @@ def upgrade() -> None:
         op.f("daily_totals_tenant_id_day_idx"), "daily_totals", ["tenant_id", "day"], unique=False
     )
     op.create_table(
+        "guardrails",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("guardrails_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("guardrails_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("guardrails_tenant_id_seq_key")),
+    )
+    op.create_table(
         "mcp_servers",
         sa.Column("tenant_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -379,6 +400,7 @@ def upgrade() -> None:
         sa.Column("pending_surfaces", sa.BigInteger(), nullable=False),
         sa.Column("asking", sa.Boolean(), nullable=False),
         sa.Column("input", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("input_changed", sa.Boolean(), nullable=False),
         sa.Column("input_id", sa.Text(), nullable=True),
         sa.Column("client_tools", sa.JSON(), nullable=False),
         sa.Column("output", sa.JSON(none_as_null=True), nullable=True),
@@ -394,6 +416,9 @@ def upgrade() -> None:
         sa.Column("faults", sa.BigInteger(), nullable=False),
         sa.Column("last_event", sa.BigInteger(), nullable=False),
         sa.Column("draft_after", sa.BigInteger(), nullable=True),
+        sa.Column("screened_before", sa.BigInteger(), nullable=False),
+        sa.Column("review_id", sa.Text(), nullable=True),
+        sa.Column("held", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("worked_seconds", sa.Double(), nullable=False),
         sa.Column("rested_before", sa.Double(), nullable=False),
         sa.Column("resting_since", sa.DateTime(timezone=True), nullable=True),

@@ -14,6 +14,7 @@ from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.schemas import Schema
 from orchestrator.domain.segments import GivenSkill, OfferedTool
+from orchestrator.guardrails.tables import Guardrail
 from orchestrator.policy import cedar
 from orchestrator.policy.approval_policies import requirement_of
 from orchestrator.policy.policies import cedar_policy
@@ -52,6 +53,7 @@ class Rulebook:
     skills: Mapping[str, Sequence[GivenSkill]]
     """By agent id."""
     approval_policies: Mapping[str, Requirement]
+    guardrails: Sequence[Guardrail]
     stops: Mapping[str, StopSpec]
     budgets: Sequence[BudgetSpec]
     prices: Mapping[str, PriceSpec]
@@ -152,6 +154,7 @@ class Rulebooks:
             delegates=dict(delegates),
             skills=await skills_by_agent(tx, tenant_id),
             approval_policies={p.key: requirement_of(p) for p in await active(ApprovalPolicy)},
+            guardrails=await active(Guardrail),
             stops={stop.key: stop.spec for stop in await active(Stop)},
             budgets=[budget.spec for budget in await active(Budget)],
             prices={price.key: price.spec for price in await active(Price)},

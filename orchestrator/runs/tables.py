@@ -91,6 +91,8 @@ class Run(Table):
     input: Mapped[str | list[JsonObject]] = mapped_column(
         JsonText, deferred=True, deferred_group="content"
     )
+    input_changed: Mapped[bool] = mapped_column(default=False)
+    """By a guardrail."""
     input_id: Mapped[str | None]
     """The client's own id for the user's message."""
     client_tools: Mapped[list[ClientTool]] = mapped_column(Typed(list[ClientTool]), default=list)
@@ -114,6 +116,12 @@ class Run(Table):
     last_event: Mapped[int] = mapped_column(default=0)
     draft_after: Mapped[int | None]
     """Text events after this number belong to a segment that has not committed."""
+
+    screened_before: Mapped[int] = mapped_column(default=0)
+    """What people said before this segment has been through the guardrails."""
+    review_id: Mapped[str | None]
+    """The surface on which its input, or the segment that is held, waits for people."""
+    held: Mapped[Json] = mapped_column(JsonText, nullable=True, deferred=True)
 
     worked_seconds: Mapped[float] = mapped_column(default=0.0)
     rested_before: Mapped[float] = mapped_column(default=0.0)

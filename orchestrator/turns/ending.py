@@ -33,6 +33,8 @@ class Ending:
     async def conclude(self, tx: Tx, run: Run, verdict: Verdict) -> Step:
         """Ends the run now, or once the children that it leaves behind have settled."""
         await (draft.keep if verdict is CANCELLED else draft.discard)(tx, run)
+        if run.review_id:
+            run.held = None
         if run.live_children:
             run.verdict = verdict
             await self.request_cancel(tx, await records.live_descendants(tx, run), SYSTEM)
@@ -65,7 +67,8 @@ class Ending:
     async def _settle_everything(self, tx: Tx, run: Run) -> None:
         await self._surfaces.cancel_pending(tx, run, run.cancelled_by or SYSTEM)
         for call in await ledger.unsettled(tx, run):
-            call.maybe_ran |= call.status is CallStatus.EXECUTING and not call.read_only
+            was_sent = call.status in (CallStatus.EXECUTING, CallStatus.SCREENING)
+            call.maybe_ran |= was_sent and not call.read_only
             ledger.fail(tx, run, call, CallError.CANCELLED, "The run ended first.")
         own_calls.close(tx, run, keeping=())
         await run_status.refresh(tx, run)

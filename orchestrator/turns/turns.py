@@ -9,8 +9,9 @@ from orchestrator.calls import ledger
 from orchestrator.db.database import Database, Tx
 from orchestrator.db.notifications import Notifications
 from orchestrator.domain.runs import Protocol
-from orchestrator.domain.segments import AgentFault, Driver, Segment, SegmentRequest
+from orchestrator.domain.segments import AgentFault, Driver, Segment, SegmentRequest, Show
 from orchestrator.domain.temporal import SegmentKey, Step, Wait
+from orchestrator.guardrails import screener
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.runs import attempts, cancellation, pace, records
 from orchestrator.runs.cancellation import CancelWatch, RunCancelled
@@ -19,11 +20,11 @@ from orchestrator.runs.tables import Run
 from orchestrator.surfaces.surfaces import Surfaces, questions_of
 from orchestrator.surfaces.tables import SurfaceStatus
 from orchestrator.turns import draft, limits
-from orchestrator.turns.commit import Commit
 from orchestrator.turns.draft import Draft, Superseded
 from orchestrator.turns.ending import CANCELLED, ENDED, Ending, failure
 from orchestrator.turns.limits import Stopwatch
 from orchestrator.turns.requests import Requests
+from orchestrator.turns.screening import TurnScreening, Unscreened, sieve_before
 
 # An agent that is away gets long enough to restart. One that answers badly will hardly improve.
 RETRY_AFTER_SECONDS: dict[str, tuple[float, ...]] = {
@@ -51,6 +52,7 @@ class Turns:
         requests: Requests,
         drivers: Mapping[Protocol, Driver],
         surfaces: Surfaces,
+        screening: TurnScreening,
         ending: Ending,
         pace: Pace,
     ):
@@ -60,7 +62,7 @@ class Turns:
         self._requests = requests
         self._drivers = drivers
         self._surfaces = surfaces
-        self._commit = Commit(ending, surfaces)
+        self._screening = screening
         self._ending = ending
         self._pace = pace
 
@@ -70,6 +72,8 @@ class Turns:
                 attempt = await self._begin(tx, await records.lock(tx, key.run_id), key.segment)
             if isinstance(attempt, Step):
                 return attempt
+            if isinstance(attempt, Unscreened):
+                return await self._screening.input(attempt)
             try:
                 return await self._drive(attempt, watch)
             except Superseded:
@@ -81,7 +85,7 @@ class Turns:
             if not run.finished_at:
                 await self._ending.abandon(tx, run, failure(code, message))
 
-    async def _begin(self, tx: Tx, run: Run, number: int) -> _Attempt | Step:
+    async def _begin(self, tx: Tx, run: Run, number: int) -> _Attempt | Unscreened | Step:
         if run.finished_at:
             return ENDED
         if run.verdict:
@@ -99,11 +103,15 @@ class Turns:
             return await self._ending.conclude(tx, run, expired)
         if waits or run.paused or (run.awaits_children and run.live_children):
             return Step(wait=min(waits, key=lambda wait: wait.seconds or 0, default=Wait()))
+        if step := await self._screening.follow_review(tx, run):
+            return step
 
         calls_seconds = await ledger.worked_seconds(tx, run) if run.declared_calls else 0
         rulebook = await self._rulebooks.current(tx, run.tenant_id)
         if verdict := await limits.reached(tx, run, rulebook.budgets, calls_seconds):
             return await self._ending.conclude(tx, run, verdict)
+        if unscreened := await self._screening.due(tx, run, rulebook):
+            return unscreened
         await draft.discard(tx, run)
         request = await self._requests.for_next_segment(tx, run, rulebook, questions)
         attempts.begin(tx, run)
@@ -112,7 +120,15 @@ class Turns:
 
     async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> Step:
         shown = Draft(self._database, attempt.run)
-        outcome = await shown.during(self._ask_agent(attempt, shown, watch))
+        rulebook = attempt.rulebook
+        sieve = sieve_before(shown.show, attempt.run, rulebook)
+        show = sieve.show if sieve else shown.show
+        outcome = await shown.during(self._ask_agent(attempt, show, watch))
+        said, hits = None, []
+        if isinstance(outcome, Segment):
+            said = await self._screening.output(attempt.run, rulebook, outcome, sieve)
+        elif outcome:
+            hits = await self._screening.fault(attempt.run, rulebook, outcome)
         usage = await prices.priced(attempt.rulebook.prices, outcome.usage if outcome else ())
         async with self._database.transaction() as tx:
             run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.attempt)
@@ -125,14 +141,15 @@ class Turns:
             if run.cancelled_by:
                 return await self._ending.conclude(tx, run, CANCELLED)
             if isinstance(outcome, AgentFault):
+                screener.audit(tx, run, hits)
                 return await self._retry_or_fail(tx, run, outcome)
-            if outcome is None:
+            if outcome is None or said is None:
                 return await self._ending.conclude(tx, run, limits.out_of_time(run))
             budgets, is_done = attempt.rulebook.budgets, outcome.is_last
             if usage and (verdict := await limits.overspent(tx, run, budgets, is_done=is_done)):
                 return await self._ending.conclude(tx, run, verdict)
             run.worked_seconds += attempt.calls_seconds
-            step = await self._commit.segment(tx, run, outcome)
+            step = await self._screening.commit(tx, run, rulebook, said)
         tools = (pace.of_tool(run, call.function.name) for call in outcome.calls)
         return replace(
             step,
@@ -141,14 +158,14 @@ class Turns:
         )
 
     async def _ask_agent(
-        self, attempt: _Attempt, shown: Draft, watch: CancelWatch
+        self, attempt: _Attempt, show: Show, watch: CancelWatch
     ) -> Segment | AgentFault | None:
         """None if the run was cancelled or ran out of time."""
         run, request = attempt.run, attempt.request
         left = run.limits.timeout_seconds - run.worked_seconds - attempt.calls_seconds
         trace = tracing.headers(run.traceparent, run.id, run.attempt)
         traced = replace(request, headers=request.headers | trace)
-        asking = self._drivers[run.protocol].next_segment(traced, shown.show)
+        asking = self._drivers[run.protocol].next_segment(traced, show)
         try:
             async with attempt.stopwatch.limit(self._database, max(left, 0.1)):
                 return await watch.unless_cancelled(asking)

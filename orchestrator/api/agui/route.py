@@ -107,7 +107,7 @@ async def _news(tx: Tx, agent_id: str, thread: Thread, body: RunAgentInput) -> _
     request = parsed(RunRequest, fields)
     same_id = threads.runs_of(thread).filter_by(input_id=said.id).options(undefer_group("content"))
     started = await tx.scalar(same_id)
-    if started and started.input != as_stored(request.input):
+    if started and not started.input_changed and started.input != as_stored(request.input):
         message = (
             "An earlier message has that id. History cannot be edited: give this one a new id."
         )

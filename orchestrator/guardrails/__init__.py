@@ -1,0 +1,1 @@
+"""Screening what passes between users, agents and tools."""

@@ -1,0 +1,58 @@
+"""The texts within content, taken out to be screened and put back redacted."""
+
+from collections.abc import Iterator, Mapping
+
+from orchestrator.domain.json import Json, JsonObject
+
+_NOT_TEXT = ("type", "mimeType", "data", "blob", "source", "annotations")
+
+
+def within(value: Json) -> Iterator[str]:
+    """Keys and whole numbers too: an address may be a key, and a card a number."""
+    match value:
+        case bool():
+            pass
+        case str() | int():
+            yield str(value)
+        case list():
+            for item in value:
+                yield from within(item)
+        case dict():
+            for key, item in value.items():
+                yield key
+                yield from within(item)
+
+
+def replaced(value: Json, by: Mapping[str, str]) -> Json:
+    match value:
+        case bool():
+            return value
+        case str() | int():
+            return by.get(str(value), value)
+        case list():
+            return [replaced(item, by) for item in value]
+        case dict():
+            changed: JsonObject = {}
+            for key, item in value.items():
+                new = by.get(key, key)
+                changed[f"{new} {len(changed)}" if new in changed else new] = replaced(item, by)
+            return changed
+    return value
+
+
+def said_in(content: Json) -> list[Json]:
+    """Of a text, AG-UI content parts or MCP content blocks: neither their frame nor media."""
+    if isinstance(content, list):
+        return [said for part in content for said in said_in(part)]
+    if isinstance(content, dict):
+        return said_in([value for key, value in content.items() if key not in _NOT_TEXT])
+    return [content] if isinstance(content, str) else []
+
+
+def reworded(content: Json, by: Mapping[str, str]) -> Json:
+    """Replaces what `said_in` finds."""
+    if isinstance(content, list):
+        return [reworded(part, by) for part in content]
+    if isinstance(content, dict):
+        return {k: v if k in _NOT_TEXT else reworded(v, by) for k, v in content.items()}
+    return by.get(content, content) if isinstance(content, str) else content

@@ -1,0 +1,77 @@
+"""Guardrails on what people say to an agent: a run's input, and answers to its questions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from orchestrator.db.database import Tx
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.guardrails import texts
+from orchestrator.runs.tables import Part, Run, TranscriptEntry
+from orchestrator.surfaces.tables import Kind, Surface
+
+WITHHELD = "[withheld by a guardrail]"
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What was said to one run, and has not reached its agent yet."""
+
+    run: Run
+    entries: Sequence[TranscriptEntry]
+    answers: Sequence[Surface]
+
+    @property
+    def content(self) -> list[Json]:
+        said = texts.said_in([entry.message.content for entry in self.entries])
+        return [*said, *(_given(answer.response or {}) for answer in self.answers)]
+
+    def redact(self, changes: Mapping[str, str]) -> None:
+        for entry in self.entries if changes else ():
+            reword(self.run, entry, texts.reworded(entry.message.content, changes))
+        for answer in self.answers if changes else ():
+            answer.response = texts.replaced(answer.response, changes)
+
+    def withhold(self) -> None:
+        for entry in self.entries:
+            reword(self.run, entry, WITHHELD)
+        for answer in self.answers:
+            answer.response = None
+
+
+async def unscreened(tx: Tx, run: Run) -> list[Heard]:
+    """An earlier run that was cancelled in time has left its words in the history too."""
+    entry = TranscriptEntry
+    query = (
+        select(Run, entry)
+        .join(entry, entry.run_id == Run.id)
+        .where(entry.tenant_id == run.tenant_id, entry.session_id == run.session_id)
+        .where(entry.segment >= Run.screened_before)
+        .order_by(entry.run_number, entry.seq)
+    )
+    said: dict[Run, list[TranscriptEntry]] = {}
+    for its_run, each in await tx.execute(query):
+        if each.message.role == "user" and (not each.segment or each.part != Part.MESSAGES):
+            said.setdefault(its_run, []).append(each)
+    heard = []
+    for its_run, entries in said.items():
+        asked = select(Surface).filter_by(
+            run_id=its_run.id, segment=its_run.segment, kind=Kind.AGENT
+        )
+        answers = list(await tx.scalars(asked)) if its_run.asked_questions else []
+        heard.append(Heard(its_run, entries, answers))
+    return heard
+
+
+def reword(run: Run, entry: TranscriptEntry, content: Json) -> None:
+    if content != entry.message.content:
+        entry.message = entry.message.model_copy(update={"content": content})
+        if entry.segment == 0:
+            run.input, run.input_changed = content, True
+
+
+def _given(response: JsonObject) -> list[Json]:
+    """The agent gets the envelope verbatim, so all of it counts but what we added."""
+    ours = ("respondedBy", "respondedAt")
+    return [value for key, value in response.items() if value and key not in ours]

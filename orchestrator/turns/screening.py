@@ -1,0 +1,185 @@
+"""Where guardrails join a turn: before the agent is asked, and before its segment commits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from orchestrator.calls import ledger
+from orchestrator.db.database import Database, Tx
+from orchestrator.domain.calls import CallError
+from orchestrator.domain.runs import Protocol
+from orchestrator.domain.screening import Hit, Stage, blocking, reasons_to_ask
+from orchestrator.domain.segments import AgentFault, Segment, Show
+from orchestrator.domain.temporal import Step, Wait
+from orchestrator.guardrails import screener, texts
+from orchestrator.guardrails.guardrails import applying
+from orchestrator.guardrails.screener import Screener
+from orchestrator.guardrails.sieve import Sieve
+from orchestrator.guardrails.tables import Guardrail
+from orchestrator.policy.rulebook import Rulebook
+from orchestrator.runs import records, stream
+from orchestrator.runs.tables import Run, TranscriptEntry
+from orchestrator.surfaces import reviews, run_status
+from orchestrator.surfaces.surfaces import Surfaces
+from orchestrator.surfaces.tables import Surface
+from orchestrator.turns import heard
+from orchestrator.turns.commit import Commit
+from orchestrator.turns.ending import Ending, failure
+from orchestrator.turns.heard import WITHHELD, Heard
+from orchestrator.turns.said import Said, screen_arguments, screen_output
+
+_LOOK_AGAIN = Step(wait=Wait(seconds=0))
+
+
+@dataclass(frozen=True)
+class Unscreened:
+    """The agent is not asked until this has been screened, outside the transaction."""
+
+    run: Run
+    rulebook: Rulebook
+    heard: Sequence[Heard]
+
+
+def guardrails_on(stage: Stage, run: Run, rulebook: Rulebook) -> list[Guardrail]:
+    """A run of one call has arguments and a result, and nobody speaks in it."""
+    return [] if run.protocol is Protocol.CALL else applying(rulebook.guardrails, stage, run.chain)
+
+
+def sieve_before(show: Show, run: Run, rulebook: Rulebook) -> Sieve | None:
+    guardrails = guardrails_on(Stage.OUTPUT, run, rulebook)
+    return Sieve(guardrails, show) if guardrails else None
+
+
+class TurnScreening:
+    def __init__(self, database: Database, screener: Screener, surfaces: Surfaces, ending: Ending):
+        self._database = database
+        self._screener = screener
+        self._surfaces = surfaces
+        self._ending = ending
+        self._commit = Commit(ending, surfaces)
+
+    async def follow_review(self, tx: Tx, run: Run) -> Step | None:
+        """None if the agent may be asked."""
+        if run.review_id is None:
+            return None
+        review = await tx.get_one(Surface, run.review_id)
+        if wait := await self._surfaces.keep_time(tx, run, review):
+            return Step(wait=wait)
+        await tx.refresh(run, ["held"])
+        held, run.held, run.review_id = run.held, None, None
+        if refusal := reviews.refusal(review):
+            for each in await heard.unscreened(tx, run):
+                each.withhold()
+            return await self._block(tx, run, refusal)
+        if held:
+            return await self._store(tx, run, Said.model_validate(held))
+        run.screened_before = run.segment + 1
+        return None
+
+    async def due(self, tx: Tx, run: Run, rulebook: Rulebook) -> Unscreened | None:
+        is_news = run.screened_before <= run.segment and (run.asked_questions or not run.segment)
+        if is_news and guardrails_on(Stage.INPUT, run, rulebook):
+            return Unscreened(run, rulebook, await heard.unscreened(tx, run))
+        run.screened_before = run.segment + 1
+        return None
+
+    async def input(self, due: Unscreened) -> Step:
+        guardrails = guardrails_on(Stage.INPUT, due.run, due.rulebook)
+        found = {
+            each.run.id: await self._screener.screen(
+                guardrails, Stage.INPUT, each.run, each.content
+            )
+            for each in due.heard
+        }
+        async with self._database.transaction() as tx:
+            run = await records.lock(tx, due.run.id)
+            if run.finished_at or run.review_id or run.screened_before > due.run.segment:
+                return _LOOK_AGAIN
+            step = None
+            for each in await heard.unscreened(tx, run):
+                screened = found[each.run.id]
+                hits = reviews.answerable(screened.hits, due.rulebook.approval_policies)
+                step = await self._obey(tx, run, due.rulebook, each, hits, screened.redactions)
+            if not run.review_id:
+                run.screened_before = run.segment + 1
+            return step or _LOOK_AGAIN
+
+    async def _obey(
+        self,
+        tx: Tx,
+        run: Run,
+        rulebook: Rulebook,
+        words: Heard,
+        hits: Sequence[Hit],
+        redactions: Mapping[str, str],
+    ) -> Step | None:
+        screener.audit(tx, words.run, hits)
+        words.redact(redactions)
+        stop, is_ended = blocking(hits), words.run is not run or run.cancelled_by
+        if stop or (is_ended and reasons_to_ask(hits)):
+            words.withhold()
+        if is_ended:
+            words.run.screened_before = words.run.segment + 1
+            return None
+        if stop:
+            return await self._block(tx, run, stop.message)
+        return await self._ask(tx, run, rulebook, hits, words.content)
+
+    async def output(
+        self, run: Run, rulebook: Rulebook, segment: Segment, sieve: Sieve | None
+    ) -> Said:
+        said = Said(segment=segment)
+        if sieve:
+            said = await screen_output(self._screener, run, segment, sieve)
+        return await screen_arguments(self._screener, rulebook.guardrails, run, said)
+
+    async def fault(self, run: Run, rulebook: Rulebook, fault: AgentFault) -> list[Hit]:
+        """An agent's last words are output too. The run fails anyway, so nobody is asked."""
+        guardrails = guardrails_on(Stage.OUTPUT, run, rulebook)
+        screened = await self._screener.screen(guardrails, Stage.OUTPUT, run, fault.message)
+        is_stopped = blocking(screened.hits) or reasons_to_ask(screened.hits)
+        fault.message = (
+            WITHHELD if is_stopped else texts.replaced(fault.message, screened.redactions)
+        )
+        return screened.hits
+
+    async def commit(self, tx: Tx, run: Run, rulebook: Rulebook, said: Said) -> Step:
+        hits = reviews.answerable(said.hits, rulebook.approval_policies)
+        screener.audit(tx, run, hits)
+        if stop := blocking(hits):
+            return await self._block(tx, run, stop.message)
+        if hits and (step := await self._ask(tx, run, rulebook, hits, said.content)):
+            run.held = said.model_dump(mode="json")
+            return step
+        return await self._store(tx, run, said)
+
+    async def _store(self, tx: Tx, run: Run, said: Said) -> Step:
+        stream.append(tx, run, *said.events)
+        step = await self._commit.segment(tx, run, said.segment)
+        for call in await ledger.unsettled(tx, run) if said.clearances and step.calls else ():
+            if clearance := said.clearances.get(call.declared_id):
+                call.clearance = clearance
+                screener.audit(tx, run, clearance.hits, call.tool_name, call.id)
+                if run.protocol is Protocol.CALL and clearance.hits:
+                    # Such a run's input is its call.
+                    query = select(TranscriptEntry).filter_by(run_id=run.id, segment=0)
+                    entry = (await tx.scalars(query)).one()
+                    heard.reword(run, entry, said.segment.calls[0].function.model_dump_json())
+        return step
+
+    async def _ask(
+        self, tx: Tx, run: Run, rulebook: Rulebook, hits: Sequence[Hit], content: Sequence[object]
+    ) -> Step | None:
+        review = await reviews.open_if_asked(
+            tx, self._surfaces, run, hits, rulebook.approval_policies, content
+        )
+        if review is None:
+            return None
+        run.review_id = review.id
+        await run_status.refresh(tx, run)
+        return _LOOK_AGAIN
+
+    async def _block(self, tx: Tx, run: Run, cause: str) -> Step:
+        run.screened_before = run.segment + 1
+        return await self._ending.conclude(tx, run, failure(CallError.BLOCKED, cause))
