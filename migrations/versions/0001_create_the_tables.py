@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 from alembic import op
+from sqlalchemy.dialects import postgresql
 
 revision = "0001"
 down_revision = None
@@ -275,6 +276,95 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("mcp_servers_pkey")),
         sa.UniqueConstraint("tenant_id", "key", name=op.f("mcp_servers_tenant_id_key_key")),
         sa.UniqueConstraint("tenant_id", "seq", name=op.f("mcp_servers_tenant_id_seq_key")),
+    )
+    op.create_table(
+        "memory_entries",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("space", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=True),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.Column("entity", sa.Text(), nullable=True),
+        sa.Column("relation", sa.Text(), nullable=True),
+        sa.Column("target", sa.Text(), nullable=True),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column(
+            "words",
+            postgresql.TSVECTOR(),
+            sa.Computed("to_tsvector('english'::regconfig, content)", persisted=True),
+            nullable=False,
+        ),
+        sa.Column("embedding", sa.ARRAY(sa.REAL()), nullable=True),
+        sa.Column("embedded_by", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("memory_entries_pkey")),
+        sa.UniqueConstraint(
+            "tenant_id", "space", "digest", name=op.f("memory_entries_tenant_id_space_digest_key")
+        ),
+    )
+    op.create_index(
+        op.f("memory_entries_tenant_id_owner_id_seq_idx"),
+        "memory_entries",
+        ["tenant_id", "owner_id", "seq"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("memory_entries_tenant_id_seq_idx"),
+        "memory_entries",
+        ["tenant_id", "seq"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("memory_entries_tenant_id_space_entity_idx"),
+        "memory_entries",
+        ["tenant_id", "space", "entity"],
+        unique=False,
+        postgresql_where="entity is not null",
+    )
+    op.create_index(
+        op.f("memory_entries_tenant_id_space_target_idx"),
+        "memory_entries",
+        ["tenant_id", "space", "target"],
+        unique=False,
+        postgresql_where="target is not null",
+    )
+    op.create_index(
+        op.f("memory_entries_tenant_id_user_id_idx"),
+        "memory_entries",
+        ["tenant_id", "user_id"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("memory_entries_words_idx"),
+        "memory_entries",
+        ["words"],
+        unique=False,
+        postgresql_using="gin",
+    )
+    op.create_table(
+        "memory_settings",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=True),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("memory_settings_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("memory_settings_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("memory_settings_tenant_id_seq_key")),
     )
     op.create_table(
         "outbox",
@@ -860,6 +950,27 @@ def upgrade() -> None:
         sa.UniqueConstraint("tenant_id", "seq", name=op.f("grants_tenant_id_seq_key")),
     )
     op.create_table(
+        "memory_summaries",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("session_id", sa.Text(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("before_run", sa.BigInteger(), nullable=False),
+        sa.Column("before_segment", sa.BigInteger(), nullable=False),
+        sa.Column("content", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["run_id"],
+            ["runs.id"],
+            name=op.f("memory_summaries_run_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", "session_id", name=op.f("memory_summaries_pkey")),
+    )
+    op.create_index(
+        op.f("memory_summaries_run_id_idx"), "memory_summaries", ["run_id"], unique=False
+    )
+    op.create_table(
         "messages",
         sa.Column("run_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -882,9 +993,9 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run_id", "id", name=op.f("messages_pkey")),
     )
     op.create_index(
-        op.f("messages_tenant_id_session_id_run_number_idx"),
+        "messages_in_order_idx",
         "messages",
-        ["tenant_id", "session_id", "run_number"],
+        ["tenant_id", "session_id", "run_number", "segment", "part", "position", "seq"],
         unique=False,
     )
     op.create_table(

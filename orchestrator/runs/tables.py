@@ -169,7 +169,12 @@ class Part(IntEnum):
 
 class TranscriptEntry(Table):
     __tablename__ = "messages"
-    __table_args__ = (Index(None, "tenant_id", "session_id", "run_number"),)
+    __table_args__ = (
+        Index(
+            "messages_in_order_idx",
+            *("tenant_id", "session_id", "run_number", "segment", "part", "position", "seq"),
+        ),
+    )
 
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)

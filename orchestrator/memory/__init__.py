@@ -1,0 +1,1 @@
+"""What agents remember: a window on each session, and entries that outlast it."""
