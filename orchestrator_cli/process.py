@@ -15,6 +15,7 @@ from fastapi import FastAPI
 from orchestrator.access import sign_ins
 from orchestrator.access.tenants import ensure_first_admin
 from orchestrator.api.app import api_app, health_app
+from orchestrator.clients import http
 from orchestrator.clients.mcp import McpServer, load_mcp_config
 from orchestrator.credentials.rotation import reseal_all
 from orchestrator.credentials.tiers import Outside
@@ -66,6 +67,7 @@ async def run(
     secret_key = settings.required("secret_key", "the output of `openssl rand -hex 32`")
     keyring = Keyring(secret_key, listed(settings.old_secret_keys))
     servers = declared_servers(settings)
+    http.restrict(settings.address_rules)
     outside = _outside_credentials(settings)
     async with AsyncExitStack() as stack:
         stack.enter_context(observing())
@@ -76,7 +78,7 @@ async def run(
         temporal = await connections.temporal(settings)
         public_url = (settings.public_url or "http://127.0.0.1:4000").rstrip("/")
         system = await stack.enter_async_context(
-            wiring.system(database, temporal, keyring, outside, servers, public_url)
+            wiring.system(database, temporal, keyring, outside, servers, public_url, settings)
         )
         services, generated, link = system.services, None, None
         if parts.api:

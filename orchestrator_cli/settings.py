@@ -7,6 +7,9 @@ from typing import Annotated, Literal
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from orchestrator.clients import addresses
+from orchestrator.domain.rates import MAX_CALLS
+
 PREFIX = "ORCHESTRATOR_"
 
 
@@ -36,6 +39,10 @@ class Settings(BaseSettings):
     credential_env: str = ""
     mcp_config: Path | None = None
     metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = None
+    outbound_allow: str = ""
+    outbound_deny: str = ""
+    requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] | None = None
+    max_running: Annotated[int, Field(ge=1)] = 1000
     log_level: Literal["debug", "info", "warning", "error"] | None = None
     log_format: Literal["json", "text"] | None = None
 
@@ -72,6 +79,17 @@ class Settings(BaseSettings):
                     "or a whole `retired:…` entry as the log gave it"
                 )
         return keys
+
+    @field_validator("outbound_allow", "outbound_deny")
+    @classmethod
+    def _lists_addresses(cls, text: str) -> str:
+        addresses.entries(text)
+        return text
+
+    @property
+    def address_rules(self) -> addresses.AddressRules:
+        allow, deny = map(addresses.entries, (self.outbound_allow, self.outbound_deny))
+        return addresses.AddressRules(allow, deny)
 
     def required(self, name: str, example: str) -> str:
         value = getattr(self, name)

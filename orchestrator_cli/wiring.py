@@ -54,6 +54,10 @@ from orchestrator.overview.counting import count_due
 from orchestrator.policy.approval_policies import ApprovalPolicies
 from orchestrator.policy.delegates import Delegates, takes_part_in_delegation
 from orchestrator.policy.grants import Grants, holds_grants
+from orchestrator.policy.limits import rates
+from orchestrator.policy.limits.capacity import Capacity
+from orchestrator.policy.limits.circuits import Circuits
+from orchestrator.policy.limits.requests import RequestRate
 from orchestrator.policy.policies import Policies, policies_must_validate, warn_of_missing_approvers
 from orchestrator.policy.rulebook import Rulebooks
 from orchestrator.policy.stops import Stops
@@ -62,7 +66,7 @@ from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
 from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
 from orchestrator.runs.lifecycle import Lifecycle
-from orchestrator.runs.pace import Pace
+from orchestrator.runs.pace import Pace, tenant_of
 from orchestrator.skills.assignments import SkillAssignments
 from orchestrator.skills.skills import Skills
 from orchestrator.surfaces.surfaces import Surfaces
@@ -82,6 +86,7 @@ from orchestrator.webhooks.courier import Courier
 from orchestrator.webhooks.deliveries import Deliveries
 from orchestrator.webhooks.follower import Follower
 from orchestrator.webhooks.webhooks import Webhooks
+from orchestrator_cli.settings import Settings
 from workflows.run import RunWorkflow
 from workflows.webhook_delivery import DeliveryWorkflow
 
@@ -135,6 +140,7 @@ async def system(
     outside: Outside,
     declared_servers: Mapping[str, McpServer],
     public_url: str,
+    settings: Settings,
 ) -> AsyncIterator[System]:
     async with AsyncExitStack() as stack:
         http = await stack.enter_async_context(http_client())
@@ -191,7 +197,9 @@ async def system(
         people = People(surfaces)
         decider = Decider({kind: [checks.guardrails, *own] for kind, own in CHECKS.items()})
         screener = Screener(http, keyring)
-        admission = Admission(rulebooks, decider, people)
+        circuits = Circuits(database)
+        capacity = Capacity(database, settings.max_running)
+        admission = Admission(rulebooks, decider, people, circuits)
         gateway = Gateway(
             database,
             notifications,
@@ -224,16 +232,17 @@ async def system(
                 tiers=tiers,
                 configuration=configuration,
                 catalogue=catalogue,
-                starter=Starter(database, lifecycle, steering),
+                starter=Starter(database, lifecycle, steering, capacity),
                 steering=steering,
                 calls=OutsideCalls(
-                    database, rulebooks, DelegationTokens(keyring), lifecycle, steering
+                    database, rulebooks, DelegationTokens(keyring), lifecycle, steering, capacity
                 ),
                 resolver=Resolver(database, surfaces, Editor(admission, people, surfaces)),
                 explainer=Explainer(rulebooks, decider),
                 replayer=Replayer(database, rulebooks, decider),
                 sealer=sealer,
                 deliveries=deliveries,
+                request_rate=RequestRate(database, settings.requests_per_minute),
                 public_url=public_url,
             ),
             worker=partial(
@@ -245,6 +254,10 @@ async def system(
                 Job(0.5, sealer.seal_due),
                 Job(0.25, Follower(database, deliveries, public_url).follow),
                 Job(30, deliveries.prune),
+                Job(1, capacity.recount, workers_only=False),
+                Job(1, circuits.refresh),
+                Job(60, circuits.prune),
+                Job(60, partial(rates.prune, database)),
                 Job(5, partial(totals.fold, database)),
                 Job(5, partial(count_due, database)),
                 Job(5, Reconciler(database, outbox, workflows, turns).check_some),
@@ -260,7 +273,10 @@ def _outbox(
         database,
         {
             Topic.START_RUN: lambda run_id, agent: workflows.start(
-                names.RUN_WORKFLOW, run_id, names.SegmentKey(run_id, brief=pace.is_brief(agent))
+                names.RUN_WORKFLOW,
+                run_id,
+                names.SegmentKey(run_id, brief=pace.is_brief(agent)),
+                tenant_of(agent),
             ),
             Topic.SURFACE_SETTLED: lambda run_id, surface_id: workflows.signal(
                 run_id, names.SURFACE_RESOLVE, surface_id
@@ -284,8 +300,8 @@ def _worker(temporal: Client, runs: RunActivities, webhooks: WebhookActivities) 
             webhooks.attempt_delivery,
         ],
         interceptors=[Supervision()],
-        # Activities mostly wait for agents and tools.
-        max_concurrent_activities=1000,
+        # Activities mostly wait for agents and tools. One tenant's full capacity takes half.
+        max_concurrent_activities=2000,
         max_cached_workflows=200,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
         max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),

@@ -209,6 +209,14 @@ def upgrade() -> None:
     )
     op.create_index(op.f("charges_tenant_id_idx"), "charges", ["tenant_id"], unique=False)
     op.create_table(
+        "circuits",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("server", sa.Text(), nullable=False),
+        sa.Column("failures", sa.BigInteger(), nullable=False),
+        sa.Column("tried_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "server", name=op.f("circuits_pkey")),
+    )
+    op.create_table(
         "config_versions",
         sa.Column("tenant_id", sa.Text(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
@@ -441,6 +449,17 @@ def upgrade() -> None:
         sa.UniqueConstraint("tenant_id", "seq", name=op.f("prices_tenant_id_seq_key")),
     )
     op.create_table(
+        "rate_charges",
+        sa.Column("meter", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("meter", "number", name=op.f("rate_charges_pkey")),
+    )
+    op.create_index(
+        op.f("rate_charges_expires_at_idx"), "rate_charges", ["expires_at"], unique=False
+    )
+    op.create_table(
         "runs",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
@@ -552,6 +571,13 @@ def upgrade() -> None:
         "runs",
         ["tenant_id", "agent_id", "seq"],
         unique=False,
+    )
+    op.create_index(
+        op.f("runs_tenant_id_idx"),
+        "runs",
+        ["tenant_id"],
+        unique=False,
+        postgresql_where="status = 'running'",
     )
     op.create_index(
         op.f("runs_tenant_id_owner_id_seq_idx"),
@@ -818,6 +844,7 @@ def upgrade() -> None:
                 "rejected",
                 "expired",
                 "blocked",
+                "rate_limited",
                 "tool_error",
                 "tool_unavailable",
                 "timeout",

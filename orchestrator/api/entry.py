@@ -1,5 +1,6 @@
-"""What every request under /api passes first: a token, a size limit, and sound JSON."""
+"""What every request under /api passes first: a token, limits of rate and size, and sound JSON."""
 
+import re
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
@@ -16,6 +17,8 @@ from orchestrator.domain.errors import Invalid, TooLarge, Unauthenticated
 from orchestrator.domain.people import Principal
 
 MAX_BODY_BYTES = 16 * 2**20
+# Whoever has used up their requests can still answer, and still stop what is running.
+_NEVER_LIMITED = re.compile(r"/api/((surfaces|hitl|inbox|stops)(/.*)?|runs/[^/]+/(cancel|pause))")
 
 
 class _JsonRequest(Request):
@@ -67,7 +70,10 @@ class GuardedRoute(APIRoute):
             MutableHeaders(scope=request.scope)["content-type"] = "application/json"
             request = _JsonRequest(request.scope, request.receive)
             try:
-                request.state.principal = await self.authenticate(request)
+                request.state.principal = actor = await self.authenticate(request)
+                if actor and not _NEVER_LIMITED.fullmatch(request.scope["path"]):
+                    rate = (await services_of(request)).request_rate
+                    await rate.charge(actor.tenant_id, "user", actor.id)
                 named = (*request.path_params.values(), *request.query_params.values())
                 if any("\0" in text for text in named):
                     raise Invalid("The address holds a NUL character. Remove it.")

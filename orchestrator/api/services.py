@@ -17,6 +17,7 @@ from orchestrator.db.notifications import Notifications
 from orchestrator.gateway.explain import Explainer
 from orchestrator.gateway.replay import Replayer
 from orchestrator.keyring import Keyring
+from orchestrator.policy.limits.requests import RequestRate
 from orchestrator.resources.configuration import Configuration
 from orchestrator.tools.catalogue import Catalogue
 from orchestrator.webhooks.deliveries import Deliveries
@@ -39,6 +40,7 @@ class Services:
     replayer: Replayer
     sealer: Sealer
     deliveries: Deliveries
+    request_rate: RequestRate
     public_url: str
 
 

@@ -21,6 +21,7 @@ class EventType(StrEnum):
     TOOL_GUARDRAIL = "tool:guardrail"
     TOOL_RESULT = "tool:result"
     TOOL_LATE_RESULT = "tool:late_result"
+    TOOL_CIRCUIT = "tool:circuit"
     SURFACE_EMIT = "surface:emit"
     SURFACE_RESOLVE = "surface:resolve"
     SURFACE_ESCALATE = "surface:escalate"

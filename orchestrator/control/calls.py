@@ -21,6 +21,7 @@ from orchestrator.domain.people import Principal
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.domain.segments import OfferedTool
+from orchestrator.policy.limits.capacity import Capacity
 from orchestrator.policy.rulebook import Rulebooks
 from orchestrator.runs import records
 from orchestrator.runs.lifecycle import Lifecycle, root_run
@@ -66,12 +67,14 @@ class OutsideCalls:
         tokens: DelegationTokens,
         lifecycle: Lifecycle,
         steering: Steering,
+        capacity: Capacity,
     ):
         self._database = database
         self._rulebooks = rulebooks
         self._tokens = tokens
         self._lifecycle = lifecycle
         self._steering = steering
+        self._capacity = capacity
 
     async def holder_of_key(self, secret: str) -> Caller:
         async with self._database.reading() as tx:
@@ -147,6 +150,7 @@ class OutsideCalls:
             parent = require_live(await tx.get(Run, caller.id))
             return self._lifecycle.call_for(tx, parent, input).id
         key = await keys.require_valid(tx, caller.key_digest)
+        await self._capacity.take(tx, key.tenant_id)
         run = root_run(
             await tx.get_one(Agent, (key.tenant_id, key.agent_id)),
             Protocol.CALL,

@@ -16,6 +16,7 @@ from orchestrator.domain.json import digest
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal, Role
 from orchestrator.domain.runs import Protocol
+from orchestrator.policy.limits.capacity import Capacity
 from orchestrator.resources.resource import find
 from orchestrator.runs import records
 from orchestrator.runs.lifecycle import Lifecycle, new_session, root_run
@@ -35,10 +36,13 @@ class RunRequest(Model):
 
 
 class Starter:
-    def __init__(self, database: Database, lifecycle: Lifecycle, steering: Steering):
+    def __init__(
+        self, database: Database, lifecycle: Lifecycle, steering: Steering, capacity: Capacity
+    ):
         self._database = database
         self._lifecycle = lifecycle
         self._steering = steering
+        self._capacity = capacity
 
     async def start(
         self,
@@ -73,6 +77,7 @@ class Starter:
             if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
                 raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
             agent = await runnable_agent(tx, actor, request.agent_id)
+            await self._capacity.take(tx, actor.tenant_id)
             run = root_run(
                 agent,
                 Protocol.AG_UI if agent.spec.ag_ui_url else Protocol.A2A,

@@ -28,6 +28,7 @@ class CallError(StrEnum):
     REJECTED = "rejected"
     EXPIRED = "expired"
     BLOCKED = "blocked"
+    RATE_LIMITED = "rate_limited"
     TOOL_ERROR = "tool_error"
     TOOL_UNAVAILABLE = "tool_unavailable"
     TIMEOUT = "timeout"

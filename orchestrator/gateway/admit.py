@@ -1,7 +1,7 @@
 """From a declared call to an executing one, in the transaction that holds the run's lock."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from orchestrator.access.tables import User
@@ -14,11 +14,13 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json
 from orchestrator.domain.people import agent_actor
 from orchestrator.domain.temporal import Wait
+from orchestrator.gateway import throttle
 from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal, TreeSize
 from orchestrator.gateway.explain import explanation_of
 from orchestrator.gateway.people import People
 from orchestrator.gateway.questions import subject_of
 from orchestrator.policy.cedar import Caller
+from orchestrator.policy.limits.circuits import Circuits
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run
@@ -73,10 +75,11 @@ class Decided:
 
 
 class Admission:
-    def __init__(self, rulebooks: Rulebooks, decider: Decider, people: People):
+    def __init__(self, rulebooks: Rulebooks, decider: Decider, people: People, circuits: Circuits):
         self._rulebooks = rulebooks
         self._decider = decider
         self._people = people
+        self.circuits = circuits
 
     async def admit(self, tx: Tx, run: Run, call: Call) -> Admitted | Wait | None:
         """None means that the call has settled."""
@@ -99,6 +102,14 @@ class Admission:
             if approval_id is None:
                 decided.audit(tx)
                 return await self._people.ask_approval(tx, run, call, decision)
+        if call.attempt == 0 and (
+            refusal := await throttle.refusal(
+                tx, self.circuits, decided.rulebook, run, decision.tool, approved=bool(approval_id)
+            )
+        ):
+            replace(decided, decision=refusal).audit(tx)
+            ledger.fail(tx, run, call, refusal.code, refusal.message)
+            return None
 
         if call.continuation and call.continuation.about != subject_of(call, decision.tool):
             call.continuation = None  # the answers were about another call, so the tool asks anew

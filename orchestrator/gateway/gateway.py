@@ -47,7 +47,7 @@ class Gateway:
         self._notifications = notifications
         self._admission = admission
         self._people = people
-        self._outcomes = Outcomes(people)
+        self._outcomes = Outcomes(people, admission.circuits)
         self._executor = executor
         self._delegator = delegator
         self._pace = pace

@@ -13,11 +13,13 @@ from orchestrator.domain.results import (
     NotSent,
     ResultLost,
     ResultTooLarge,
+    ServerDown,
     ToolResult,
 )
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway.admit import Admitted
 from orchestrator.gateway.people import People
+from orchestrator.policy.limits.circuits import Circuits
 from orchestrator.runs.cancellation import RunCancelled
 from orchestrator.runs.tables import Run
 
@@ -30,8 +32,9 @@ _LOOK_AGAIN = Wait(seconds=0)
 
 
 class Outcomes:
-    def __init__(self, people: People):
+    def __init__(self, people: People, circuits: Circuits):
         self._people = people
+        self._circuits = circuits
 
     async def record(
         self, tx: Tx, run: Run, call: Call, admitted: Admitted, outcome: Outcome
@@ -53,6 +56,18 @@ class Outcomes:
             call.resend_allowed = admitted.call.resend_allowed
 
         await self._people.questions.withdraw(tx, run, call)
+        faults = call.faults
+        wait = await self._follow(tx, run, call, admitted, outcome)
+        if isinstance(outcome, ToolResult | InputRequired | ResultTooLarge):
+            await self._circuits.answered(tx, run, admitted.tool)
+        elif isinstance(outcome, ServerDown | ResultLost) and call.faults == faults:
+            # Not while it has tries left, so that a server's restart opens no circuit.
+            await self._circuits.failed(tx, run, admitted.tool)
+        return wait
+
+    async def _follow(
+        self, tx: Tx, run: Run, call: Call, admitted: Admitted, outcome: Outcome
+    ) -> Wait | None:
         match outcome:
             case ToolResult():
                 _settle_with(tx, run, call, admitted, outcome)

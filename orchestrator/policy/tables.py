@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from orchestrator.db.tables import Typed
 from orchestrator.domain.approvals import ApprovalRules
 from orchestrator.domain.model import Model, Name, Prose
+from orchestrator.domain.rates import RateLimit
 from orchestrator.resources.resource import Spec
 from orchestrator.resources.tables import ResourceRow, refers_to
 
@@ -17,6 +18,7 @@ class Conditions(Model):
     require_approval: bool = False
     approval_policy: Name | None = None
     """Naming one requires approval."""
+    rate_limit: RateLimit | None = None
 
 
 class GrantSpec(Spec):

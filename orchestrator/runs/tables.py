@@ -42,6 +42,7 @@ class Run(Table):
         Index(None, "tenant_id", "agent_id", "seq"),
         Index(None, "tenant_id", "status", "seq"),
         Index(None, "seq", postgresql_where="finished_at is null"),
+        Index(None, "tenant_id", postgresql_where="status = 'running'"),
         Index(None, "conversation", postgresql_where="finished_at is null"),
         Index(None, "root_run_id", postgresql_where="parent_run_id is not null"),
         UniqueConstraint("tenant_id", "session_id", "number"),

@@ -11,6 +11,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse
 from orchestrator.clients import http
 from orchestrator.clients.addresses import AddressRules, entries
 from orchestrator.clients.guard import refusal_behind
+from orchestrator_cli.settings import StartupError, from_environment
 from tests.support.serving import serve_in_thread
 
 
@@ -52,6 +53,17 @@ def test_the_rules(allow, deny, host, address, objection):
     found = rules(allow, deny).objection(host, 443, address)
 
     assert objection in found if objection else found is None
+
+
+@pytest.mark.parametrize(
+    "entry", ["https://a.test", "a.test/path", "10.0.0", "10.0.0.0/33", "a.test:70000", "a*.test"]
+)
+def test_an_entry_that_would_match_nothing_stops_the_start(monkeypatch, entry):
+    monkeypatch.setenv("ORCHESTRATOR_OUTBOUND_DENY", f"b.test, {entry}")
+
+    with pytest.raises(StartupError, match=r"DENY is not usable: .* is not like") as error:
+        from_environment()
+    assert entry in str(error.value)
 
 
 class Site:

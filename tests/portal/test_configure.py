@@ -82,6 +82,9 @@ def test_an_administrator_goes_from_nothing_to_an_agent_with_tools(visit, inspec
     go(page, "Access")
     press(page, "billing, pay: not granted")
     page.get_by_label("Require approval").check()
+    page.get_by_label("Set Rate limit").check()
+    page.get_by_label("Calls", exact=True).fill("10")
+    page.get_by_label("Per seconds").fill("60")
     save(page)
     expect(page.get_by_label("billing, pay: with approval")).to_be_visible()
     inspect(page, "access")
@@ -96,6 +99,7 @@ def test_an_administrator_goes_from_nothing_to_an_agent_with_tools(visit, inspec
 
     page.get_by_role("link", name="pay").click()
     expect(page.get_by_role("region", name="Grants")).to_contain_text("billing")
+    expect(page.get_by_role("region", name="Grants")).to_contain_text("10 in 60 s")
     inspect(page, "tool")
     press(page, "Delete this tool")
     press(page, "Delete")

@@ -20,6 +20,7 @@ class Endpoint:
         try:
             require_own_site(request.headers, self._services.public_url)
             caller = await self._authenticate(request)
+            await self._services.request_rate.charge(caller.tenant_id, "mcp", caller.id)
         except Exception as error:
             await problems.response_to(error)(scope, receive, send)
             return

@@ -29,6 +29,7 @@ function Grants({ item }: { item: Tool }) {
           Agent: ({ agentId }) => agentId,
           Permissions: ({ permissions }) => <Tags of={permissions} />,
           Approval: ({ conditions }) => conditions?.approvalPolicy ?? (conditions?.requireApproval ? "Always" : "By risk and policy"),
+          "Rate limit": ({ conditions }) => (conditions?.rateLimit ? `${conditions.rateLimit.calls} in ${conditions.rateLimit.perSeconds} s` : "None"),
           Status: ({ status }) => <Status of={status} />,
         }}
         action={mayWrite && (({ id, agentId }) => <Delete verb="Revoke" what={`the grant of ${agentId}`} path={within("/api/grants", id)} />)}

@@ -1,0 +1,48 @@
+"""How many runs may work at once, and whose are refused when that many do."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from sqlalchemy import func, select, text
+
+from orchestrator.db.database import Database, Tx
+from orchestrator.domain.errors import OverCapacity
+from orchestrator.runs.tables import Run
+
+# Spelled out, so that a prepared statement's plan can use the partial index.
+_RUNNING = (
+    select(Run.tenant_id, func.count()).where(text("status = 'running'")).group_by(Run.tenant_id)
+)
+
+
+def has_room(capacity: int, running: Mapping[str, int], tenant_id: str) -> bool:
+    """A tenant may use all that is idle, but cannot keep another from its equal share."""
+    share = capacity / len({*running, tenant_id})
+    return sum(running.values()) < capacity or running.get(tenant_id, 0) < share
+
+
+class Capacity:
+    """Works from the last count and its own starts since, so that a start costs no query."""
+
+    def __init__(self, database: Database, most_running: int):
+        self._database = database
+        self._most_running = most_running
+        self._running: Counter[str] = Counter()
+
+    async def take(self, tx: Tx, tenant_id: str) -> None:
+        """For a new root run. What a run goes on to do is never refused."""
+        if not has_room(self._most_running, self._running, tenant_id):
+            await self._count(tx)  # some may have ended
+        if not has_room(self._most_running, self._running, tenant_id):
+            raise OverCapacity(
+                "The orchestrator is at capacity, so the run was not started. Try again shortly, "
+                "or have the operator add workers and raise ORCHESTRATOR_MAX_RUNNING."
+            )
+        self._running[tenant_id] += 1
+
+    async def recount(self) -> None:
+        async with self._database.reading() as tx:
+            await self._count(tx)
+
+    async def _count(self, tx: Tx) -> None:
+        self._running = Counter({row[0]: row[1] for row in await tx.execute(_RUNNING)})
