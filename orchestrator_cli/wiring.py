@@ -20,8 +20,9 @@ from orchestrator.audit.sealer import Sealer
 from orchestrator.budgets import totals
 from orchestrator.budgets.budgets import Budgets
 from orchestrator.budgets.prices import Prices
-from orchestrator.clients.http import http_client
+from orchestrator.clients.http import http2_client, http_client
 from orchestrator.clients.mcp import McpClients, McpServer
+from orchestrator.clients.models import Models
 from orchestrator.clients.temporal import Workflows
 from orchestrator.control.calls import OutsideCalls
 from orchestrator.control.edit import Editor
@@ -38,7 +39,7 @@ from orchestrator.delegation.tokens import DelegationTokens
 from orchestrator.domain import temporal as names
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import Driver
-from orchestrator.gateway import checks, delegation_checks
+from orchestrator.gateway import checks, delegation_checks, memory_executor
 from orchestrator.gateway.admit import Admission
 from orchestrator.gateway.decide import Check, Decider
 from orchestrator.gateway.executors import McpExecutor
@@ -49,6 +50,7 @@ from orchestrator.gateway.replay import Replayer
 from orchestrator.guardrails.guardrails import Guardrails
 from orchestrator.guardrails.screener import Screener
 from orchestrator.keyring import Keyring
+from orchestrator.memory.settings import MemorySettings
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.overview.counting import count_due
 from orchestrator.policy.approval_policies import ApprovalPolicies
@@ -71,6 +73,7 @@ from orchestrator.skills.assignments import SkillAssignments
 from orchestrator.skills.skills import Skills
 from orchestrator.surfaces.surfaces import Surfaces
 from orchestrator.tools.catalogue import Catalogue
+from orchestrator.tools.of_memory import ToolsWithMemory
 from orchestrator.tools.servers import Servers
 from orchestrator.tools.tables import ToolKind
 from orchestrator.tools.tools import Tools
@@ -81,6 +84,7 @@ from orchestrator.turns.ending import Ending
 from orchestrator.turns.requests import Requests
 from orchestrator.turns.screening import TurnScreening
 from orchestrator.turns.single_call import SingleCallDriver
+from orchestrator.turns.summarising import WithSummary
 from orchestrator.turns.turns import Turns
 from orchestrator.webhooks.courier import Courier
 from orchestrator.webhooks.deliveries import Deliveries
@@ -95,7 +99,7 @@ CHECKS: dict[ToolKind, list[Check]] = {
         checks.granted,
         delegation_checks.chain_still_stands,
         checks.not_stopped,
-        checks.available,
+        memory_executor.available,
         checks.valid_arguments,
         checks.cedar_policies,
         checks.grant_conditions,
@@ -145,6 +149,7 @@ async def system(
     async with AsyncExitStack() as stack:
         http = await stack.enter_async_context(http_client())
         mcp = await stack.enter_async_context(McpClients())
+        models = Models(await stack.enter_async_context(http2_client({})))
         notifications = Notifications(database)
         workflows = Workflows(temporal)
 
@@ -160,7 +165,7 @@ async def system(
                 Agents(holds_grants, takes_part_in_delegation, has_live_runs),
                 StoredCredentials(Agent),
                 servers,
-                Tools(),
+                ToolsWithMemory(),
                 ApprovalPolicies(),
                 Grants(),
                 Delegates(),
@@ -171,6 +176,7 @@ async def system(
                 Guardrails(ApprovalPolicy),
                 Prices(),
                 Budgets(),
+                MemorySettings(),
                 webhooks,
             ],
             rules=[
@@ -205,15 +211,16 @@ async def system(
             notifications,
             admission,
             people,
-            McpExecutor(mcp),
+            memory_executor.WithMemory(database, models, McpExecutor(mcp)),
             Delegations(lifecycle),
             pace,
             tiers,
         )
         stack.push_async_callback(gateway.close)
         ending = Ending(lifecycle, surfaces, outbox)
+        ag_ui = WithCredentials(agent_headers, AgUiDriver(http))
         drivers: dict[Protocol, Driver] = {
-            Protocol.AG_UI: WithCredentials(agent_headers, AgUiDriver(http)),
+            Protocol.AG_UI: WithSummary(database, rulebooks, models, tiers, ag_ui),
             Protocol.A2A: WithCredentials(agent_headers, A2aDriver(database, cards, public_url)),
             Protocol.CALL: SingleCallDriver(),
         }

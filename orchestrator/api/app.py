@@ -13,6 +13,7 @@ from orchestrator.api.routes import (
     credentials,
     decisions,
     keys,
+    memory,
     overview,
     public,
     resources,
@@ -57,6 +58,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
         app.include_router(router)
     app.include_router(agui.router)
     app.include_router(skills.router)
+    app.include_router(memory.router)
     app.include_router(credentials.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message, ToolCall
@@ -65,6 +65,13 @@ class GivenSkill(Model):
     instructions: str
 
 
+class Place(NamedTuple):
+    """In a session's transcript."""
+
+    run: int
+    segment: int
+
+
 @dataclass(frozen=True)
 class SegmentRequest:
     run_id: str
@@ -79,6 +86,8 @@ class SegmentRequest:
     answers: list[Answer]
     """One for each question of the segment before."""
     skills: Sequence[GivenSkill] = ()
+    cut: Place | None = None
+    """Where a window has left out the earlier messages."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.schemas import Schema
 from orchestrator.domain.segments import GivenSkill, OfferedTool
 from orchestrator.guardrails.tables import Guardrail
+from orchestrator.memory.settings import InForce
+from orchestrator.memory.tables import MemorySetting
 from orchestrator.policy import cedar
 from orchestrator.policy.approval_policies import requirement_of
 from orchestrator.policy.policies import cedar_policy
@@ -57,6 +59,7 @@ class Rulebook:
     stops: Mapping[str, StopSpec]
     budgets: Sequence[BudgetSpec]
     prices: Mapping[str, PriceSpec]
+    memory: InForce
     policies: Mapping[str, cedar.CedarPolicy]
     """Those that are enforced."""
     engine: cedar.Engine
@@ -158,6 +161,7 @@ class Rulebooks:
             stops={stop.key: stop.spec for stop in await active(Stop)},
             budgets=[budget.spec for budget in await active(Budget)],
             prices={price.key: price.spec for price in await active(Price)},
+            memory=InForce(setting.spec for setting in await active(MemorySetting)),
             policies={policy.name: policy for policy in enforced},
             engine=await asyncio.to_thread(cedar.Engine, enforced),
             log_only=await asyncio.to_thread(cedar.Engine, logged) if logged else None,

@@ -10,6 +10,14 @@ from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Failure
 from orchestrator.runs.tables import Part, Run, Session, TranscriptEntry
 
+_ORDER = (
+    TranscriptEntry.run_number,
+    TranscriptEntry.segment,
+    TranscriptEntry.part,
+    TranscriptEntry.position,
+    TranscriptEntry.seq,
+)
+
 
 def add(tx: Tx, run: Run, segment: int, part: Part, message: Message, position: int = 0) -> None:
     tx.add(
@@ -47,8 +55,15 @@ async def of_run(tx: Tx, run: Run) -> list[Message]:
 
 
 async def for_agent(tx: Tx, run: Run) -> list[Message]:
-    query = _in_order(run.tenant_id, run.session_id).where(TranscriptEntry.part != Part.NOTES)
-    return [entry.message for entry in await tx.scalars(query)]
+    return [entry.message for entry in await tx.scalars(meant_for_agent(run))]
+
+
+def meant_for_agent(run: Run) -> Select[TranscriptEntry]:
+    return _in_order(run.tenant_id, run.session_id).where(TranscriptEntry.part != Part.NOTES)
+
+
+def newest_first(query: Select[TranscriptEntry]) -> Select[TranscriptEntry]:
+    return query.order_by(None).order_by(*(column.desc() for column in _ORDER))
 
 
 async def page(tx: Tx, session: Session, paging: Paging) -> Page[Message]:
@@ -60,9 +75,5 @@ async def page(tx: Tx, session: Session, paging: Paging) -> Page[Message]:
 
 
 def _in_order(tenant_id: str, session_id: str) -> Select[TranscriptEntry]:
-    entry = TranscriptEntry
-    return (
-        select(entry)
-        .where(entry.tenant_id == tenant_id, entry.session_id == session_id)
-        .order_by(entry.run_number, entry.segment, entry.part, entry.position, entry.seq)
-    )
+    query = select(TranscriptEntry).filter_by(tenant_id=tenant_id, session_id=session_id)
+    return query.order_by(*_ORDER)

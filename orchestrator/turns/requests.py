@@ -9,8 +9,8 @@ from orchestrator.delegation.tokens import DelegationTokens
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import Answer, OfferedTool, SegmentRequest
 from orchestrator.keyring import Keyring
+from orchestrator.memory import window
 from orchestrator.policy.rulebook import Rulebook
-from orchestrator.runs import transcript
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces.tables import Surface
 
@@ -29,13 +29,16 @@ class Requests:
     ) -> SegmentRequest:
         tools = rulebook.offered_to(run.chain)
         url, headers = await self.address(tx, run, tools)
+        size = rulebook.memory.of(run.agent_id).window_messages
+        messages, cut = await window.read(tx, run, size)
         return SegmentRequest(
             run_id=run.id,
             session_id=run.session_id,
             number=run.segment + 1,
             url=url,
             headers=headers,
-            messages=await transcript.for_agent(tx, run),
+            messages=messages,
+            cut=cut,
             state=run.state,
             tools=[*tools, *rulebook.unshadowed(run.client_tools)],
             answers=[Answer(s.question, s.response) for s in answered if s.question and s.response],

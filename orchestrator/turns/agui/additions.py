@@ -4,7 +4,7 @@ from uuid import uuid4
 
 from orchestrator.domain.json import JsonObject, compact, well_formed_text
 from orchestrator.domain.messages import Message, ToolCall
-from orchestrator.domain.segments import Show
+from orchestrator.domain.segments import SegmentRequest, Show
 from orchestrator.turns.agui import wire
 from orchestrator.turns.agui.drafts import FAMILIES, Draft, DraftCall
 from orchestrator.turns.agui.faults import malformed
@@ -14,8 +14,9 @@ from orchestrator.turns.agui.request import AGENTS_ID, SUBAGENT, agents_id
 
 class Additions:
     def __init__(
-        self, history: list[Message], show: Show, limits: Limits, output: Allowance
+        self, request: SegmentRequest, show: Show, limits: Limits, output: Allowance
     ) -> None:
+        history = request.messages
         self.drafts: list[Draft] = []
         self.named: dict[tuple[str, str], Draft] = {}
         """The latest draft of each role and id, as the agent named it."""
@@ -24,6 +25,9 @@ class Additions:
         """The agent's own calls from before a pause."""
         self.late_results: dict[str, Draft] = {}
         self._taken = {id for message in history for id in (message.id, agents_id(message))}
+        # Any id may belong to a message outside the window, so under one all ids are ours.
+        self._is_windowed = request.cut is not None
+        self._renamed: dict[Draft, str] = {}
         self._show = show
         self._output = output
         self._message_count = Allowance(limits.messages, "messages in one step")
@@ -51,9 +55,11 @@ class Additions:
 
     def begin(self, role: str, named: str, source: JsonObject) -> Draft:
         self._message_count.spend()
-        id = named if self._is_free(named) else str(uuid4())
+        id = named if self._is_free(named) and not self._is_windowed else str(uuid4())
         self._taken.add(id)
         draft = self.named[role, named or id] = Draft(id, role, rank=len(self.drafts))
+        if self._is_windowed:
+            self._renamed[draft] = named
         if role == "assistant":
             draft.name = wire.identifier(source, "name", wire.MAX_NAME_LENGTH) or None
             if source.get("role") in ("user", "system", "developer"):
@@ -115,6 +121,8 @@ class Additions:
 
     def messages(self, left_out: set[str]) -> list[Message]:
         """Each result stands right after its call, as model providers require."""
+        for draft, named in self._renamed.items():
+            self.also_known_as(draft, named)
         messages = [result.message([]) for result in self.late_results.values()]
         for draft in sorted(self.drafts, key=lambda draft: draft.rank):
             calls = [call for call in draft.calls if call.id not in left_out]

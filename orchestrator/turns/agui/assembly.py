@@ -23,7 +23,7 @@ class Assembly:
         self._output = Allowance(limits.output_bytes, "bytes of output in one step")
         self._question_count = Allowance(limits.questions, "questions in one step")
         self._expander = Expander()
-        self._additions = Additions(request.messages, show, limits, self._output)
+        self._additions = Additions(request, show, limits, self._output)
         self._state = State(state, patcher, limits)
         self._carried = Carried(show, patcher, self._output)
         self._snapshot: list[JsonObject] = []

@@ -1,0 +1,47 @@
+"""Running an admitted call of a `memory_*` tool."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from orchestrator.clients.models import Models
+from orchestrator.credentials.secrets import Secrets
+from orchestrator.db.database import Database
+from orchestrator.domain.errors import Problem
+from orchestrator.domain.json import compact
+from orchestrator.domain.results import Ask, InputRequired, ToolResult
+from orchestrator.gateway import checks
+from orchestrator.gateway.admit import Admitted
+from orchestrator.gateway.decide import Deny, Proposal
+from orchestrator.gateway.executors import Executor
+from orchestrator.memory.model_use import ModelUse
+from orchestrator.memory.operations import Operations
+from orchestrator.memory.spaces import Reach
+from orchestrator.policy.rulebook import Rulebook
+from orchestrator.tools.of_memory import is_memory
+from orchestrator.tools.tables import Tool
+
+
+def available(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
+    """A memory tool needs no server."""
+    return None if is_memory(tool.spec) else checks.available(rulebook, tool, proposal)
+
+
+@dataclass(frozen=True)
+class WithMemory:
+    database: Database
+    models: Models
+    others: Executor
+
+    async def execute(
+        self, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
+    ) -> ToolResult | InputRequired:
+        if not is_memory(admitted.tool.spec):
+            return await self.others.execute(admitted, secrets, trace, ask)
+        run, rulebook = admitted.run, admitted.rulebook
+        use = ModelUse(self.database, self.models, run.id, secrets, rulebook.prices)
+        operations = Operations(self.database, Reach(run, rulebook.memory), use)
+        try:
+            found = await operations.run(admitted.tool.remote_name, admitted.call.arguments)
+        except Problem as problem:
+            return ToolResult(content=[{"type": "text", "text": problem.detail}], is_error=True)
+        return ToolResult(content=[{"type": "text", "text": compact(found)}], structured=found)

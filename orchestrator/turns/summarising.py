@@ -1,0 +1,40 @@
+"""Puts a summary in the place of the messages that have left the window."""
+
+from dataclasses import dataclass, replace
+
+from orchestrator.clients.models import Models
+from orchestrator.credentials.secrets import Secrets
+from orchestrator.credentials.tiers import Tiers
+from orchestrator.db.database import Database
+from orchestrator.domain.segments import Driver, Place, Segment, SegmentRequest, Show
+from orchestrator.memory import summaries
+from orchestrator.memory.model_use import ModelUse
+from orchestrator.policy.rulebook import Rulebooks
+from orchestrator.runs.tables import Run
+
+
+@dataclass(frozen=True)
+class WithSummary:
+    database: Database
+    rulebooks: Rulebooks
+    models: Models
+    tiers: Tiers
+    driver: Driver
+
+    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+        if request.cut and (summary := await self._summary(request, request.cut)):
+            request = replace(request, messages=[summaries.as_message(summary), *request.messages])
+        return await self.driver.next_segment(request, show)
+
+    async def _summary(self, request: SegmentRequest, cut: Place) -> str | None:
+        async with self.database.reading() as tx:
+            run = await tx.get_one(Run, request.run_id)
+            rulebook = await self.rulebooks.current(tx, run.tenant_id)
+            if (model := rulebook.memory.of(run.agent_id).summary_model) is None:
+                return None
+            known = await summaries.stored(tx, run)
+        if request.number > 1 or run.faults:  # the window moves only between runs
+            return known.content if known else None
+        secrets = Secrets(self.tiers, run)
+        use = ModelUse(self.database, self.models, run.id, secrets, rulebook.prices)
+        return await summaries.extended(run, known, cut, model, use)
