@@ -5,6 +5,8 @@ UV := $(BIN)/uv
 INSTALLED := .venv/.installed
 FRAMEWORKS := .venv-frameworks/.installed
 FRAMEWORKS_LOCK := tests/sdk/apart/requirements.lock
+SCHEMATHESIS := .venv-schemathesis/.installed
+SCHEMATHESIS_LOCK := tests/generated/requirements.lock
 NPM := $(BIN)/python portal/toolchain.py
 PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
@@ -31,7 +33,7 @@ demo-sre: $(INSTALLED) ## Run the incident example on real parts
 demo-node: install ## Run the TypeScript example on real parts
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(NPM) sdk/typescript run --silent example
 
-test: install $(FRAMEWORKS) ## Run the tests; ARGS="-k name" picks some
+test: install $(FRAMEWORKS) $(SCHEMATHESIS) ## Run the tests; ARGS="-k name" picks some
 	$(NPM) tests/node
 	$(NPM) sdk/typescript
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
@@ -62,6 +64,8 @@ lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 	$(UV) pip compile sdk/python/pyproject.toml --extra crewai --extra autogen --universal \
 		--python-version 3.11 --quiet --no-annotate --custom-compile-command "make lock" \
 		-o $(FRAMEWORKS_LOCK) $(ARGS)
+	$(UV) pip compile tests/generated/requirements.in --universal --python-version 3.11 --quiet \
+		--no-annotate --custom-compile-command "make lock" -o $(SCHEMATHESIS_LOCK) $(ARGS)
 
 check-npm: $(INSTALLED) ## Run the manual's TypeScript from the packed SDK, outside the checkout
 	$(NPM) sdk/typescript run --silent test:installed
@@ -97,8 +101,10 @@ $(INSTALLED): pyproject.toml requirements.lock | $(UV)
 	$(UV) pip install --quiet --python $(BIN)/python -c requirements.lock --group dev -e .
 	@touch $@
 
-# CrewAI and AutoGen need older libraries than the server.
-$(FRAMEWORKS): $(FRAMEWORKS_LOCK) | $(UV)
+# CrewAI, AutoGen and Schemathesis need older libraries than the server.
+$(FRAMEWORKS): $(FRAMEWORKS_LOCK)
+$(SCHEMATHESIS): $(SCHEMATHESIS_LOCK)
+$(FRAMEWORKS) $(SCHEMATHESIS): | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(UV) pip sync --quiet --python $(@D)/bin/python $<
 	@touch $@
