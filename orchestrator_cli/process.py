@@ -80,6 +80,7 @@ async def run(
         system = await stack.enter_async_context(
             wiring.system(database, temporal, keyring, outside, servers, public_url, settings)
         )
+        await system.prepare()
         services, generated, link = system.services, None, None
         if parts.api:
             token = settings.admin_token and settings.admin_token.get_secret_value()

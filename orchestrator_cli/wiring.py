@@ -15,6 +15,7 @@ from activities.webhooks import WebhookActivities
 from orchestrator.access.users import Users
 from orchestrator.agents.agents import Agents
 from orchestrator.agents.tables import Agent
+from orchestrator.api.agui import pruning
 from orchestrator.api.services import Services
 from orchestrator.audit.sealer import Sealer
 from orchestrator.budgets import totals
@@ -66,6 +67,8 @@ from orchestrator.policy.stops import Stops
 from orchestrator.policy.tables import ApprovalPolicy
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
+from orchestrator.retention.expiry import Expiry
+from orchestrator.retention.restoring import end_runs_if_restored
 from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
 from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.runs.pace import Pace, tenant_of
@@ -134,6 +137,8 @@ class System:
     services: Services
     worker: Callable[[], Worker]
     jobs: list[Job]
+    prepare: Callable[[], Awaitable[None]]
+    """Before anything is served or run."""
 
 
 @asynccontextmanager
@@ -255,12 +260,15 @@ async def system(
             worker=partial(
                 _worker, temporal, RunActivities(turns, gateway), WebhookActivities(courier)
             ),
+            prepare=partial(end_runs_if_restored, database, ending),
             jobs=[
                 Job(0, notifications.listen, workers_only=False),
                 Job(0.5, outbox.sweep, workers_only=False),
                 Job(0.5, sealer.seal_due),
                 Job(0.25, Follower(database, deliveries, public_url).follow),
                 Job(30, deliveries.prune),
+                Job(600, partial(pruning.prune, database)),
+                Job(1, Expiry(database, pruning.forget_session).erase_due),
                 Job(1, capacity.recount, workers_only=False),
                 Job(1, circuits.refresh),
                 Job(60, circuits.prune),

@@ -50,7 +50,11 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("answers_digest", sa.Text(), nullable=False),
         sa.Column("since", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("thread_key", "key", name=op.f("agui_exchanges_pkey")),
+    )
+    op.create_index(
+        op.f("agui_exchanges_created_at_idx"), "agui_exchanges", ["created_at"], unique=False
     )
     op.create_table(
         "agui_threads",
@@ -59,7 +63,17 @@ def upgrade() -> None:
         sa.Column("session_id", sa.Text(), nullable=False),
         sa.Column("position", sa.JSON(), nullable=False),
         sa.Column("is_streaming", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("key", name=op.f("agui_threads_pkey")),
+    )
+    op.create_index(
+        op.f("agui_threads_created_at_idx"), "agui_threads", ["created_at"], unique=False
+    )
+    op.create_index(
+        op.f("agui_threads_tenant_id_session_id_idx"),
+        "agui_threads",
+        ["tenant_id", "session_id"],
+        unique=False,
     )
     op.create_table(
         "approval_policies",
@@ -221,6 +235,11 @@ def upgrade() -> None:
         sa.Column("tenant_id", sa.Text(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("tenant_id", name=op.f("config_versions_pkey")),
+    )
+    op.create_table(
+        "continuity",
+        sa.Column("since", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("since", name=op.f("continuity_pkey")),
     )
     op.create_table(
         "daily_totals",
@@ -537,6 +556,13 @@ def upgrade() -> None:
         sa.Column("usage_by_model", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("retention", sa.JSON(), nullable=True),
+        sa.Column("erase_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column(
+            "erased",
+            sa.Enum("all_but_result", "all", name="erased", native_enum=False, length=32),
+            nullable=True,
+        ),
         sa.PrimaryKeyConstraint("id", name=op.f("runs_pkey")),
         sa.UniqueConstraint(
             "tenant_id", "session_id", "number", name=op.f("runs_tenant_id_session_id_number_key")
@@ -548,6 +574,13 @@ def upgrade() -> None:
         ["conversation"],
         unique=False,
         postgresql_where="finished_at is null",
+    )
+    op.create_index(
+        op.f("runs_erase_at_idx"),
+        "runs",
+        ["erase_at"],
+        unique=False,
+        postgresql_where="erase_at is not null",
     )
     op.create_index(
         op.f("runs_idempotency_key_idx"),

@@ -32,7 +32,7 @@ class Agents(Resource[AgentSpec, Agent]):
     address_fields = ("ag_ui_url", "a2a_url")
 
     def __init__(self, *is_relied_on: Callable[[Tx, Agent], Awaitable[bool]]):
-        """While any of these holds, a developer can only ask to change its address or risk."""
+        """While any of these holds, a developer can only ask to change its guarded fields."""
         self._is_relied_on = is_relied_on
 
     async def resolve(self, change: Change, spec: AgentSpec) -> AgentSpec:
@@ -41,7 +41,7 @@ class Agents(Resource[AgentSpec, Agent]):
     async def guarded_fields(self, change: Change, row: Agent) -> Collection[str]:
         for holds in self._is_relied_on:
             if await holds(change.tx, row):
-                return (*self.address_fields, "risk_classification")
+                return (*self.address_fields, "risk_classification", "retention")
         return ()
 
     async def saving(self, change: Change, row: Agent, before: AgentSpec | None) -> None:

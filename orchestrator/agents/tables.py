@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from orchestrator.db.tables import Table, Typed
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Name, Prose
+from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import Limits
 from orchestrator.resources.fields import CredentialHeaders, Url
 from orchestrator.resources.resource import Spec
@@ -26,6 +27,7 @@ class AgentSpec(Spec):
     execution_mode: Name | None = None
     config: JsonObject = {}
     limits: Limits = Limits()
+    retention: Retention | None = None
 
 
 class Agent(ResourceRow):

@@ -12,6 +12,7 @@ from orchestrator.api.routes import (
     catalogue,
     credentials,
     decisions,
+    erasure,
     keys,
     memory,
     overview,
@@ -57,6 +58,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     for router in (sign_in.open_router, sign_in.router, a2a.router):
         app.include_router(router)
     app.include_router(agui.router)
+    app.include_router(erasure.router)
     app.include_router(skills.router)
     app.include_router(memory.router)
     app.include_router(credentials.router)

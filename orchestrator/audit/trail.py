@@ -17,6 +17,7 @@ class EventType(StrEnum):
     RUN_CONTROL = "run:control"
     RUN_GUARDRAIL = "run:guardrail"
     RUN_FINISH = "run:finish"
+    RUN_ERASE = "run:erase"
     TOOL_DECISION = "tool:decision"
     TOOL_GUARDRAIL = "tool:guardrail"
     TOOL_RESULT = "tool:result"
@@ -31,6 +32,7 @@ class EventType(StrEnum):
     DELEGATION_START = "delegation:start"
     DELEGATION_FINISH = "delegation:finish"
     CONFIG_CHANGE = "config:change"
+    CONFIG_ERASE = "config:erase"
 
     @property
     def dimension(self) -> int:

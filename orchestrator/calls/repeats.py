@@ -11,6 +11,8 @@ from orchestrator.domain.errors import Conflict
 from orchestrator.runs.tables import Run
 
 KEPT_UNDELIVERED = timedelta(hours=24)
+ERASED = ""
+"""In place of a request's digest, by which a guessable request could be found."""
 _HANDOVER = timedelta(seconds=5)
 
 
@@ -18,7 +20,7 @@ async def first_of(tx: Tx, repeat: OutsideCall) -> OutsideCall | None:
     query = select(OutsideCall).filter_by(caller_id=repeat.caller_id)
     if repeat.idempotency_key:
         first = await tx.scalar(query.filter_by(idempotency_key=repeat.idempotency_key))
-        if first and first.request_digest != repeat.request_digest:
+        if first and first.request_digest not in (ERASED, repeat.request_digest):
             raise Conflict(
                 "That idempotency key was used with another tool or other arguments. "
                 "Use a new key for a new call.",

@@ -117,6 +117,8 @@ class OutsideCalls:
                 return await _hold_on(tx, run)
             result = await tx.scalar(select(Call.result).filter_by(run_id=run_id))
             await repeats.offer(tx, run_id)
+        if run.erased:
+            return ToolResult.failure("erased", "This call has ended, and its result was erased.")
         if run.error:
             return result or ToolResult.failure(run.error.code, run.error.message)
         return result or ToolResult.failure(CallError.CANCELLED, "The run was cancelled.")

@@ -133,7 +133,7 @@ class Starter:
 async def _started_before(tx: Tx, key: str, body: str) -> str | None:
     await tx.lock(records.lock_key(key))
     earlier = await tx.scalar(select(Run).filter_by(idempotency_key=key))
-    if earlier and earlier.request_digest != body:
+    if earlier and not earlier.erased and earlier.request_digest != body:
         raise Conflict(
             "That Idempotency-Key was used with another body. Use a new key for a new request.",
             code="idempotency_conflict",

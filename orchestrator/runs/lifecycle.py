@@ -30,6 +30,7 @@ def root_run(agent: Agent, protocol: Protocol, owner_id: str, user_id: str, **fi
         agent_version=agent.version,
         protocol=protocol,
         limits=agent.spec.limits,
+        retention=agent.spec.retention,
         session_id=session_id,
         owner_id=owner_id,
         user_id=user_id,
@@ -114,6 +115,7 @@ class Lifecycle:
         child.agent_id, child.agent_version = agent.id, agent.version
         child.chain, child.parent_call_id = [*parent.chain, agent.id], call_id
         child.limits = agent.spec.limits.below(parent.limits, parent.worked_seconds)
+        child.retention = agent.spec.retention
         self.begin_alone(tx, child, state)
         root = await tx.get_one(Run, parent.root_run_id)
         root.delegations += 1
@@ -151,6 +153,8 @@ class Lifecycle:
             verdict.error,
             None,
         )
+        if run.retention:
+            run.erase_at = run.finished_at
         records.set_status(tx, run, verdict.status)
         stream.append(tx, run, events.run_ended(run, verdict.output))
         data = {

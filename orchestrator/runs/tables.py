@@ -10,6 +10,7 @@ from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
+from orchestrator.domain.retention import Erased, Retention
 from orchestrator.domain.runs import Failure, Limits, Protocol, RunStatus, Verdict
 from orchestrator.domain.segments import Usage
 
@@ -45,6 +46,7 @@ class Run(Table):
         Index(None, "tenant_id", postgresql_where="status = 'running'"),
         Index(None, "conversation", postgresql_where="finished_at is null"),
         Index(None, "root_run_id", postgresql_where="parent_run_id is not null"),
+        Index(None, "erase_at", postgresql_where="erase_at is not null"),
         UniqueConstraint("tenant_id", "session_id", "number"),
         Index(None, "idempotency_key", unique=True, postgresql_where="idempotency_key is not null"),
     )
@@ -134,6 +136,11 @@ class Run(Table):
     """Like the counts, it includes all runs beneath."""
     created_at: Mapped[datetime]
     finished_at: Mapped[datetime | None]
+
+    retention: Mapped[Retention | None] = mapped_column(Typed(Retention))
+    erase_at: Mapped[datetime | None]
+    """When to look at what its session still holds."""
+    erased: Mapped[Erased | None]
 
     def rested_seconds(self) -> float:
         """How long it has been paused or waited for people, in all."""

@@ -10,6 +10,7 @@ from orchestrator.db.notifications import Notifications
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
+from orchestrator.domain.retention import Erased
 from orchestrator.domain.runs import Failure, Protocol, RunStatus
 from orchestrator.domain.segments import Usage
 from orchestrator.domain.usage import cost
@@ -45,6 +46,7 @@ class RunView(Model):
     trace_id: str
     created_at: datetime
     finished_at: datetime | None
+    erased: Erased | None
 
 
 class SessionView(Model):
@@ -84,6 +86,7 @@ def run_view(run: Run) -> RunView:
         trace_id=tracing.trace_id(run.traceparent),
         created_at=run.created_at,
         finished_at=run.finished_at,
+        erased=run.erased,
     )
 
 

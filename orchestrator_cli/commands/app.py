@@ -7,6 +7,7 @@ import typer
 from orchestrator_cli.commands import (
     apply,
     audit,
+    backup,
     demo,
     deployed,
     keys,
@@ -35,6 +36,8 @@ app.add_typer(audit.app, name="audit", rich_help_panel="Client")
 app.command(rich_help_panel="Deployment")(deployed.api)
 app.command(rich_help_panel="Deployment")(deployed.worker)
 app.command(rich_help_panel="Deployment")(deployed.migrate)
+app.command(rich_help_panel="Deployment")(backup.backup)
+app.command(rich_help_panel="Deployment")(backup.restore)
 
 
 def _show_version(asked: bool) -> None:

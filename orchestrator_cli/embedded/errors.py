@@ -6,6 +6,10 @@ class EmbeddedError(Exception):
     """An embedded server could not be installed or started. The message gives the remedy."""
 
 
+class DirectoryInUse(EmbeddedError):
+    pass
+
+
 @contextmanager
 def explaining_os_errors(action: str, remedy: str) -> Iterator[None]:
     try:

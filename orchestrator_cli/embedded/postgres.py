@@ -41,6 +41,17 @@ class Postgres(ServerProcess):
         """Known once the server has started."""
         return f"postgresql://{ROLE}:{self._password}@{HOST}:{self.port}/postgres"
 
+    @property
+    def has_data(self) -> bool:
+        return self._cluster.exists()
+
+    def url_while_another_runs_it(self) -> str:
+        if not self._is_ready():
+            raise EmbeddedError(f"PostgreSQL in {self.directory} is not ready. Try again.")
+        self.port = int(self._lock_file.read_text().splitlines()[3])
+        self._password = self._password_file.read_text().strip()
+        return self.database_url
+
     def _launch(self, executable: Path) -> None:
         if not self._cluster.exists():
             self._create_cluster(executable.with_name("initdb"))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator_cli.embedded.errors import EmbeddedError, explaining_os_errors
+from orchestrator_cli.embedded.errors import DirectoryInUse, explaining_os_errors
 from orchestrator_cli.embedded.postgres import Postgres
 from orchestrator_cli.embedded.process import ServerProcess, start_together, stop_together
 from orchestrator_cli.embedded.temporal import Temporal
@@ -61,7 +61,7 @@ def _holding(data_dir: Path) -> Iterator[None]:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            raise EmbeddedError(
+            raise DirectoryInUse(
                 f"Another orchestrator is using {data_dir}. "
                 "Stop it, or choose another directory with --data-dir."
             ) from None

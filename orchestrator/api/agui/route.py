@@ -20,6 +20,7 @@ from orchestrator.api.services import Services, Use
 from orchestrator.api.sse import event_stream
 from orchestrator.control.start import RunRequest, runnable_agent
 from orchestrator.db.database import Tx
+from orchestrator.domain.clock import now
 from orchestrator.domain.content import as_stored
 from orchestrator.domain.errors import Conflict, Invalid, Problem
 from orchestrator.domain.json import Json, JsonObject, digest
@@ -107,7 +108,8 @@ async def _news(tx: Tx, agent_id: str, thread: Thread, body: RunAgentInput) -> _
     request = parsed(RunRequest, fields)
     same_id = threads.runs_of(thread).filter_by(input_id=said.id).options(undefer_group("content"))
     started = await tx.scalar(same_id)
-    if started and not started.input_changed and started.input != as_stored(request.input):
+    as_given = started and not (started.input_changed or started.erased)
+    if started and as_given and started.input != as_stored(request.input):
         message = (
             "An earlier message has that id. History cannot be edited: give this one a new id."
         )
@@ -131,7 +133,11 @@ async def _state(tx: Tx, thread: Thread) -> Json:
 async def _record(use: Services, thread: Thread, key: str, answers_digest: str) -> None:
     """Only after the request's effects, each of which is safe to repeat."""
     exchange = insert(Exchange).values(
-        thread_key=thread.key, key=key, answers_digest=answers_digest, since=thread.position
+        thread_key=thread.key,
+        key=key,
+        answers_digest=answers_digest,
+        since=thread.position,
+        created_at=now(),
     )
     async with use.database.transaction() as tx:
         await tx.execute(exchange.on_conflict_do_nothing())

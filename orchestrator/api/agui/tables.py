@@ -1,3 +1,6 @@
+from datetime import datetime
+
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.db.tables import Table, Typed
@@ -20,6 +23,7 @@ class Thread(Table):
     """Clients choose thread ids, so each account has its own, and none can meet another's."""
 
     __tablename__ = "agui_threads"
+    __table_args__ = (Index(None, "tenant_id", "session_id"),)
 
     key: Mapped[str] = mapped_column(primary_key=True)
     """A digest of the tenant, the account, the agent and the `threadId`."""
@@ -29,6 +33,7 @@ class Thread(Table):
     """Where the last complete response ended."""
     is_streaming: Mapped[bool] = mapped_column(default=False)
     """A response has begun since, so the client may hold more than `position` says."""
+    created_at: Mapped[datetime] = mapped_column(index=True)
 
 
 class Exchange(Table):
@@ -41,3 +46,4 @@ class Exchange(Table):
     """A digest of the `runId`."""
     answers_digest: Mapped[str]
     since: Mapped[Position] = mapped_column(Typed(Position))
+    created_at: Mapped[datetime] = mapped_column(index=True)

@@ -8,6 +8,7 @@ from orchestrator.api.agui.tables import Position, Thread
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
+from orchestrator.domain.clock import now
 from orchestrator.domain.json import digest
 from orchestrator.domain.people import Principal
 from orchestrator.runs import records
@@ -35,6 +36,7 @@ async def find_or_add(tx: Tx, actor: Principal, agent_id: str, thread_id: str) -
         session_id=new_id(),
         position=Position(run_number=1),
         is_streaming=False,
+        created_at=now(),
     )
     own = select(Session).filter_by(
         tenant_id=actor.tenant_id,

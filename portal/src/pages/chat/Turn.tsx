@@ -26,12 +26,12 @@ export function Turn({ run }: { run: Run }) {
   const { parts, isWhole, error } = useParts(run);
   const isLive = !run.finishedAt;
   const standing = isLive && run.cancelRequested ? "Stopping once its calls have settled…" : STANDINGS[run.status];
-  const isSilent = isWhole && run.status === "completed" && !parts.length;
+  const isSilent = isWhole && run.status === "completed" && !parts.length && !run.erased;
   return (
     <div className="turn" aria-busy={run.status === "running"}>
       <p className="said">
         <span className="unseen">{run.userId}: </span>
-        {textOf(run.input)}
+        {run.erased ? <em>Erased</em> : textOf(run.input)}
       </p>
       {parts.map((part, n) => (
         <Shown key={part.kind === "surface" ? part.id : n} part={part} isLive={isLive} />

@@ -89,7 +89,7 @@ function Exchange({ run }: { run: Run }) {
               <bdi>{text}</bdi>
             </p>
           ) : (
-            <p className="muted">{run.finishedAt || title === "Request" ? "None." : "None yet."}</p>
+            <p className="muted">{run.erased ? "Erased." : run.finishedAt || title === "Request" ? "None." : "None yet."}</p>
           )}
         </div>
       ))}

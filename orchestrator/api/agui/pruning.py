@@ -1,0 +1,29 @@
+"""Deleting what no request needs any more."""
+
+from datetime import timedelta
+
+from sqlalchemy import delete, exists
+
+from orchestrator.api.agui.tables import Exchange, Thread
+from orchestrator.db.database import Database, Tx
+from orchestrator.domain.clock import now
+from orchestrator.runs.tables import Session
+
+KEPT = timedelta(days=1)
+# Older threads have been looked at, and from then on go with their sessions.
+_LOOKS_BACK = timedelta(days=30)
+
+
+async def prune(database: Database) -> None:
+    """Old exchanges, and threads whose first request was refused."""
+    old = now() - KEPT
+    began = exists().where(Session.tenant_id == Thread.tenant_id, Session.id == Thread.session_id)
+    async with database.transaction() as tx:
+        await tx.execute(delete(Exchange).where(Exchange.created_at < old))
+        await tx.execute(
+            delete(Thread).where(Thread.created_at.between(old - _LOOKS_BACK, old), ~began)
+        )
+
+
+async def forget_session(tx: Tx, tenant_id: str, session_id: str) -> None:
+    await tx.execute(delete(Thread).filter_by(tenant_id=tenant_id, session_id=session_id))

@@ -1,0 +1,22 @@
+from typing import Annotated
+
+from fastapi import Query
+
+from orchestrator.api import entry
+from orchestrator.api.entry import Actor
+from orchestrator.api.services import Use
+from orchestrator.domain.model import Name
+from orchestrator.retention.erasure import Erasure, erase_user
+
+router = entry.router("users")
+
+
+@router.delete("/users/{id:path}/content")
+async def erase_content(
+    use: Use,
+    actor: Actor,
+    id: Name,
+    owner_id: Annotated[Name | None, Query(alias="ownerId")] = None,
+) -> Erasure:
+    """Of an account, or of a name that a service gave as `onBehalfOf`. It cannot be undone."""
+    return await erase_user(use.database, use.configuration, actor, id, owner_id)
