@@ -2,6 +2,7 @@ import { sections as chat } from "./pages/chat/sections";
 import { sections as configure } from "./pages/configure/sections";
 import { sections as govern } from "./pages/govern/sections";
 import { sections as inbox } from "./pages/inbox/sections";
+import { memory, memorySettings } from "./pages/memory/sections";
 import { sections as runs } from "./pages/runs/sections";
 
-export const SECTIONS = [...inbox, ...chat, ...runs, ...govern, ...configure];
+export const SECTIONS = [...inbox, ...chat, ...runs, memory, ...govern, ...configure, memorySettings];

@@ -1,10 +1,18 @@
+import asyncio
 import json
+from types import SimpleNamespace
 
 import pytest
 from ruamel.yaml import YAML
+from sqlalchemy import text
 from starlette.responses import Response
 
+from orchestrator.db.database import Database
+from orchestrator.domain.errors import Invalid
+from orchestrator.memory.settings import MemorySettings
+from orchestrator.memory.tables import MemorySettingSpec
 from orchestrator.tools.of_memory import MEMORY_TOOLS
+from tests.product.test_budgets import database_url
 from tests.product.test_delegation import invoke
 from tests.support.agents import call, echo_results
 from tests.test_docs import examples
@@ -130,12 +138,12 @@ def test_search_by_meaning_follows_the_model_and_outlives_its_failure(
     bring_in(admin, {"content": "Oolong for the administrator"})
     assert recall(user) == []
     setting = configure(embeddingModel=model.spec())
-    model.embed = lambda text: [1, 1e-60] if text in ("tea", "Drinks oolong") else [0, 1]
+    model.embed = lambda said: [1, 1e-60] if said in ("tea", "Drinks oolong") else [0, 1]
 
     assert "older entries" in use(user, "search", query="tea")["note"]
     found = use(user, "search", query="tea", limit=1)
     assert (contents(found.pop("entries")), found) == (["Drinks oolong"], {})
-    embedded = [text for _, body in model.requests for text in body["input"] if text != "tea"]
+    embedded = [said for _, body in model.requests for said in body["input"] if said != "tea"]
     assert len(embedded) == len(set(embedded)) == 501
     assert admin.get("/api/usage")["total"]["totalTokens"] == 501 + len(model.requests)
 
@@ -143,13 +151,29 @@ def test_search_by_meaning_follows_the_model_and_outlives_its_failure(
     bring_in(user, {"content": "Drinks oolong"}, {"content": "Drives a van"})
     assert recall(user, limit=1) == ["Drinks oolong"]
     admin.patch(f"/api/memory-settings/{setting['id']}", {"embeddingModel": model.spec("wider")})
-    model.embed = lambda text: [0, 0, 1] if text in ("tea", "Drives a van") else [0, 1, 0]
+    model.embed = lambda said: [0, 0, 1] if said in ("tea", "Drives a van") else [0, 1, 0]
     assert recall(user, limit=1) == ["Drives a van"]
 
     model.reply = Response(status_code=500)
     found = use(user, "search", query="oolong")
     assert contents(found["entries"]) == ["Drinks oolong"]
     assert "by words alone" in found["note"]
+
+
+def test_an_embedding_model_is_refused_where_pgvector_cannot_be_had(serve):
+    spec = MemorySettingSpec(embedding_model={"provider": "openai", "name": "any"})
+
+    async def save_without_the_right():
+        database = Database(database_url(serve).removesuffix("postgres") + "template1")
+        try:
+            async with database.transaction() as tx:
+                await tx.execute(text("set local role pg_read_all_data"))
+                await MemorySettings().resolve(SimpleNamespace(tx=tx), spec)
+        finally:
+            await database.engine.dispose()
+
+    with pytest.raises(Invalid, match="needs pgvector"):
+        asyncio.run(save_without_the_right())
 
 
 def test_neighbours_follow_relations_both_ways_and_stop_at_the_depth(admin, user, remembering):

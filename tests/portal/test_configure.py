@@ -162,6 +162,25 @@ def test_people_their_approval_policies_and_webhooks(visit, inspect, admin, agen
     asked = {"credentialKey": "BILLING_KEY", "userId": "ana@example.com"}
     assert admin.get("/api/credentials/resolve-preview", **asked)["masked"] == "sk-...1234"
 
+    go(page, "Memory settings")
+    press(page, "New memory setting")
+    page.get_by_label("Window messages").fill("40")
+    save(page)
+    expect(page.get_by_role("row", name="tenant")).to_contain_text("40")
+    shared = {"content": "Refunds over 100 go to finance", "scope": "group", "group": "care"}
+    admin.post("/api/memory/import", {"entries": [shared]})
+    go(page, "Memory")
+    press(page, "Add entries")
+    page.get_by_label("Content").fill(f"Prefers e-mail {MARKUP}")
+    save(page)
+    expect(page.get_by_role("row", name="Prefers")).to_contain_text(MARKUP)
+    inspect(page, "memory")
+    page.get_by_label("Find by words").fill("refund")
+    expect(page.get_by_role("row", name="Prefers")).to_have_count(0)
+    press(page, "Erase this entry")
+    press(page, "Erase")
+    expect(page.get_by_text("No entry has these words")).to_be_visible()
+
     reading = visit(auditor, "/admin/approval-policies/finance")
     expect(reading.get_by_text("Escalation")).to_be_visible()
     expect(reading.get_by_role("main").get_by_role("button")).to_have_count(0)

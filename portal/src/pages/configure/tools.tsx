@@ -40,7 +40,7 @@ function Grants({ item }: { item: Tool }) {
 
 function Definition({ item }: { item: Tool }) {
   const accept = useMutation({ mutationFn: () => ask("POST", `${within(PATH, item.id)}/accept-schema`) });
-  if (!useMe().has("admin") || !item.mcpEndpoint) return null;
+  if (!useMe().has("admin") || !item.mcpEndpoint || item.mcpEndpoint.startsWith("mcp://orchestrator/memory_")) return null;
   const action = (
     <Button disabled={accept.isPending} onClick={() => accept.mutate()}>
       Accept the server’s definition
