@@ -47,7 +47,8 @@ def of_run(run: Run, parent: Run | None) -> Span:
     context = tracing.context(run.traceparent)
     above = context.caller_span_id or None
     if parent:
-        above = tracing.span_id(run.parent_call_id) if run.parent_call_id else _span_of(parent)
+        call_id = None if parent.erased else run.parent_call_id
+        above = tracing.span_id(call_id) if call_id else _span_of(parent)
     invokes = run.protocol is not Protocol.CALL
     attributes = {
         "gen_ai.operation.name": "invoke_agent" if invokes else None,

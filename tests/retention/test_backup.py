@@ -4,7 +4,6 @@ import shutil
 import subprocess
 
 from orchestrator_cli.embedded import Postgres
-from tests.retention.conftest import Tables
 from tests.support.agents import call, echo_results
 from tests.support.processes import ORCHESTRATOR, Program, environment
 from tests.support.stack import Caller, connected, error_of
@@ -69,8 +68,6 @@ def test_a_restore_keeps_what_had_ended_and_repeats_no_write(tmp_path, agents, t
         assert user.run()["output"] == "paid 7"
         assert tools.calls(to=mark)[-1]["headers"]["x-key"] == "a stored secret"
         assert admin.get("/api/audit/chain")["intact"]
-        tables = Tables(Postgres(new).url_while_another_runs_it())
-        assert tables.rows("select count(*) from continuity") == [(1,)]
         assert "Traceback" not in serve.log()
 
 

@@ -25,13 +25,10 @@ CONFIGURATION = {
 }
 
 
-def remember(tables, run, text):
-    entry = """insert into memory_entries (id, tenant_id, space, owner_id, user_id, content, digest,
-        created_at) select id, tenant_id, 'tenant', owner_id, user_id, $2, id, now()"""
+def summarise(tables, run, text):
     summary = """insert into memory_summaries (tenant_id, session_id, run_id, before_run,
         before_segment, content) select tenant_id, session_id, id, 1, 1, to_json($2::text)"""
-    for insertion in (entry, summary):
-        tables.rows(f"{insertion} from runs where id = $1", run["id"], text)
+    tables.rows(f"{summary} from runs where id = $1", run["id"], text)
 
 
 def test_every_table_is_accounted_for(tables):
@@ -58,7 +55,9 @@ def test_a_users_content_leaves_every_table_and_the_chain_still_verifies(
     assert run["id"] in admin.delete("/api/users/requester/content", expect=409)["detail"]
     admin.approve(*user.pending(run), reason=mark)
     user.ended(run)
-    remember(tables, run, mark)
+    summarise(tables, run, mark)
+    for person, content in ((user, mark), (admin, "Someone else's")):
+        person.post("/api/memory/import", {"entries": [{"content": content}]})
     other = admin.run("Someone else's")
     assert tables.holding(mark) == SHOWN_TO_BE_ERASED
 
@@ -69,10 +68,12 @@ def test_a_users_content_leaves_every_table_and_the_chain_still_verifies(
     assert tables.holding(mark) == set()
     assert not any(admin.delete("/api/users/requester/content").values())
     assert len(admin.messages(other)) == 2
-    assert len(admin.items("/api/credentials")) == 1
+    assert len(admin.items("/api/credentials")) == len(admin.items("/api/memory")) == 1
     repeated = user.run(mark, **once)
     assert (repeated["id"], repeated["erased"], repeated["output"]) == (run["id"], "all", None)
     assert [event["type"] for event in user.events(run)] == ["RUN_STARTED", "RUN_FINISHED"]
+    spans = user.get(f"/api/runs/{run['id']}/trace")["spans"]
+    assert {span["runId"] for span in spans} == {event["runId"] for event in admin.audit(run)}
     assert user.run(sessionId=run["sessionId"])["output"] == "Hello"
     assert [event["actor"] for event in admin.audit(run, type="run:erase")] == ["admin"] * 2
     assert admin.get("/api/audit/chain")["intact"]
