@@ -2,7 +2,7 @@
 
 import secrets
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import bindparam, exists, select
 
 from orchestrator.audit import trail
 from orchestrator.calls import replies
@@ -18,10 +18,15 @@ from orchestrator.domain.people import agent_actor
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.runs import Failure, Protocol
 from orchestrator.domain.temporal import CallKey
-from orchestrator.runs import events, stream, transcript
+from orchestrator.runs import events, records, stream, transcript
 from orchestrator.runs.tables import Part, Run
 
 _LONGEST_NAME = 128
+_LOCKED_CALL = records.locking(
+    select(Run, Call)
+    .join(Call, Call.run_id == Run.id)
+    .where(Call.segment == bindparam("segment"), Call.position == bindparam("position"))
+)
 _QUOTES_THE_TOOL = (CallError.TOOL_ERROR, CallError.DELEGATION_FAILED)
 
 
@@ -55,9 +60,10 @@ def _read(text: str) -> tuple[JsonObject, str | None]:
     return {}, "The arguments must be a JSON object."
 
 
-async def get(tx: Tx, key: CallKey) -> Call:
-    query = select(Call).filter_by(run_id=key.run_id, segment=key.segment, position=key.position)
-    return (await tx.scalars(query)).one()
+async def lock(tx: Tx, key: CallKey) -> tuple[Run, Call]:
+    place = {"id": key.run_id, "segment": key.segment, "position": key.position}
+    run, call = (await tx.execute(_LOCKED_CALL, place)).one()
+    return run, call
 
 
 async def unsettled(tx: Tx, run: Run) -> list[Call]:
@@ -72,10 +78,10 @@ async def any_undecided(tx: Tx, run: Run) -> bool:
     return bool(await tx.scalar(select(undecided)))
 
 
-async def worked_seconds(tx: Tx, run: Run) -> float:
-    """Of the last segment's calls, which ran side by side."""
-    query = select(func.max(Call.worked_seconds)).filter_by(run_id=run.id, segment=run.segment)
-    return await tx.scalar(query) or 0.0
+def add_work(run: Run, call: Call, seconds: float) -> None:
+    call.worked_seconds += seconds
+    if call.segment == run.segment:
+        run.calls_seconds = max(run.calls_seconds, call.worked_seconds)
 
 
 async def repeats_unknown_write(tx: Tx, call: Call) -> bool:

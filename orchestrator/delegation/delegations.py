@@ -47,7 +47,7 @@ class Delegations:
         if not child.finished_at:
             return Wait(child_run_id=child.id)
         _audit(tx, run, child, EventType.DELEGATION_FINISH)
-        call.worked_seconds += child.worked_seconds
+        ledger.add_work(run, call, child.worked_seconds)
         if child.status is RunStatus.COMPLETED:
             await tx.refresh(child, ["output"])
             reply = [{"type": "text", "text": child.output}]

@@ -21,7 +21,7 @@ from orchestrator.gateway.executors import Delegator, Executor
 from orchestrator.gateway.held_questions import HeldQuestions
 from orchestrator.gateway.outcomes import Outcome, Outcomes
 from orchestrator.gateway.people import People
-from orchestrator.runs import cancellation, records
+from orchestrator.runs import cancellation
 from orchestrator.runs.cancellation import CancelWatch, RunCancelled
 from orchestrator.runs.pace import Pace
 from orchestrator.runs.tables import Run
@@ -57,8 +57,8 @@ class Gateway:
     async def attempt(self, key: CallKey) -> Step:
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
             async with self._database.transaction() as tx:
-                run = await records.lock(tx, key.run_id)
-                following = await self._advance(tx, run, await ledger.get(tx, key))
+                run, call = await ledger.lock(tx, key)
+                following = await self._advance(tx, run, call)
                 await run_status.refresh(tx, run)
             if not isinstance(following, Admitted):
                 return Step(wait=following)
@@ -130,9 +130,8 @@ class Gateway:
         self, key: CallKey, admitted: Admitted, outcome: Outcome, seconds: float
     ) -> Wait | None:
         async with self._database.transaction() as tx:
-            run = await records.lock(tx, key.run_id)
-            call = await ledger.get(tx, key)
-            call.worked_seconds += seconds
+            run, call = await ledger.lock(tx, key)
+            ledger.add_work(run, call, seconds)
             wait = await self._outcomes.record(tx, run, call, admitted, outcome)
             await run_status.refresh(tx, run)
         return wait

@@ -14,7 +14,6 @@ from orchestrator.guardrails.guardrails import applying
 from orchestrator.guardrails.screener import Screener
 from orchestrator.guardrails.tables import Guardrail
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
-from orchestrator.runs import records
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import reviews, run_status
 from orchestrator.surfaces.surfaces import Surfaces
@@ -72,8 +71,7 @@ class CallScreening:
             guardrails, due.run, seen.tool_name, seen.arguments
         )
         async with self._database.transaction() as tx:
-            run = await records.lock(tx, key.run_id)
-            call = await ledger.get(tx, key)
+            run, call = await ledger.lock(tx, key)
             is_as_seen = (call.arguments, call.clearance) == (seen.arguments, seen.clearance)
             if is_as_seen and call.status is CallStatus.DECLARED and not call.attempt:
                 screener.audit(tx, run, clearance.hits, call.tool_name, call.id)
@@ -100,8 +98,7 @@ class CallScreening:
             }
         )
         async with self._database.transaction() as tx:
-            run = await records.lock(tx, key.run_id)
-            call = await ledger.get(tx, key)
+            run, call = await ledger.lock(tx, key)
             if call.status is not CallStatus.SCREENING or await _review_of(tx, call):
                 return LOOK_AGAIN
             screener.audit(tx, run, hits, tool, call.id)

@@ -5,6 +5,7 @@ are short, and with no second lock there is no order to get wrong.
 """
 
 import hashlib
+from typing import TypeVarTuple
 
 from sqlalchemy import ColumnElement, Select, and_, any_, bindparam, func, or_, select
 from sqlalchemy.orm import undefer_group
@@ -17,14 +18,23 @@ from orchestrator.domain.people import Principal
 from orchestrator.domain.runs import RunStatus
 from orchestrator.runs.tables import Run, Session
 
+Rows = TypeVarTuple("Rows")
+
 _TAKE_LOCK = select(func.pg_advisory_xact_lock(Run.conversation)).where(Run.id == bindparam("id"))
-# Without the row lock it would read the run as it was before the conversation's was granted.
-_LOCKED_RUN = (
-    select(Run)
-    .where(Run.id == bindparam("id"), _TAKE_LOCK.correlate(None).scalar_subquery().is_not(None))
-    .with_for_update(key_share=True)
-    .execution_options(populate_existing=True)
-)
+
+
+def locking(query: Select[*Rows]) -> Select[*Rows]:
+    """Reads under the lock of the run whose `id` is bound, in the statement that takes it."""
+    locked = _TAKE_LOCK.correlate(None).scalar_subquery().is_not(None)
+    return (
+        query.where(Run.id == bindparam("id"), locked)
+        # Without row locks it would read them as they were before the conversation's was granted.
+        .with_for_update(key_share=True)
+        .execution_options(populate_existing=True)
+    )
+
+
+_LOCKED_RUN = locking(select(Run))
 
 
 def lock_key(*names: str) -> int:

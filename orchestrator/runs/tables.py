@@ -127,6 +127,8 @@ class Run(Table):
     held: Mapped[Json] = mapped_column(JsonText, nullable=True, deferred=True)
 
     worked_seconds: Mapped[float] = mapped_column(default=0.0)
+    calls_seconds: Mapped[float] = mapped_column(default=0.0)
+    """The longest of the last segment's calls. It joins `worked_seconds` with the next segment."""
     rested_before: Mapped[float] = mapped_column(default=0.0)
     resting_since: Mapped[datetime | None]
     input_tokens: Mapped[int] = mapped_column(default=0)

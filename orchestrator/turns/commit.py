@@ -28,6 +28,7 @@ class Commit:
             cause = f"The agent drew its question under the id of the surface {taken}. Use another."
             return await self._ending.conclude(tx, run, failure("agent_error", cause))
         run.segment += 1
+        run.worked_seconds, run.calls_seconds = run.worked_seconds + run.calls_seconds, 0
         run.declared_calls, run.asked_questions = len(segment.calls), len(segment.questions)
         run.faults, run.draft_after, run.awaits_children = 0, None, segment.awaits_own_calls
         _add_messages(tx, run, segment)

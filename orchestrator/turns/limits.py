@@ -22,14 +22,12 @@ def out_of_time(run: Run) -> Verdict:
     return exceeded(f"timeoutSeconds ({run.limits.timeout_seconds:g})")
 
 
-async def reached(
-    tx: Tx, run: Run, budgets: Sequence[BudgetSpec], calls_seconds: float
-) -> Verdict | None:
+async def reached(tx: Tx, run: Run, budgets: Sequence[BudgetSpec]) -> Verdict | None:
     if run.protocol is Protocol.CALL and run.segment:
         return None  # its call has settled, and that result is the caller's whatever it cost
     if run.segment >= run.limits.max_steps:
         return exceeded(f"maxSteps ({run.limits.max_steps})")
-    if run.worked_seconds + calls_seconds >= run.limits.timeout_seconds:
+    if run.worked_seconds + run.calls_seconds >= run.limits.timeout_seconds:
         return out_of_time(run)
     return await overspent(tx, run, budgets)
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from orchestrator.agents.tables import AgentVersion
+from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.db.database import Tx
 from orchestrator.delegation.tokens import DelegationTokens
 from orchestrator.domain.runs import Protocol
@@ -28,7 +28,7 @@ class Requests:
         self, tx: Tx, run: Run, rulebook: Rulebook, answered: Sequence[Surface]
     ) -> SegmentRequest:
         tools = rulebook.offered_to(run.chain)
-        url, headers = await self.address(tx, run, tools)
+        url, headers = await self.address(tx, run, tools, rulebook.agents.get(run.agent_id))
         size = rulebook.memory.of(run.agent_id).window_messages
         messages, cut = await window.read(tx, run, size)
         return SegmentRequest(
@@ -46,10 +46,12 @@ class Requests:
         )
 
     async def address(
-        self, tx: Tx, run: Run, tools: Sequence[OfferedTool]
+        self, tx: Tx, run: Run, tools: Sequence[OfferedTool], current: Agent | None = None
     ) -> tuple[str, dict[str, str]]:
         """Where the run's agent is called, and with which headers."""
-        agent = await tx.get_one(AgentVersion, (run.tenant_id, run.agent_id, run.agent_version))
+        agent: Agent | AgentVersion | None = current
+        if agent is None or agent.version != run.agent_version:
+            agent = await tx.get_one(AgentVersion, (run.tenant_id, run.agent_id, run.agent_version))
         is_remote = run.protocol is Protocol.A2A
         url = (agent.spec.a2a_url if is_remote else agent.spec.ag_ui_url) or ""
         return url, {

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from orchestrator import tracing
 from orchestrator.budgets import prices, totals
-from orchestrator.calls import ledger
 from orchestrator.db.database import Database, Tx
 from orchestrator.db.notifications import Notifications
 from orchestrator.domain.runs import Protocol
@@ -39,8 +38,6 @@ class _Attempt:
     rulebook: Rulebook
     request: SegmentRequest
     stopwatch: Stopwatch
-    calls_seconds: float
-    """What the calls before it took. They are charged once it commits."""
 
 
 class Turns:
@@ -106,9 +103,8 @@ class Turns:
         if step := await self._screening.follow_review(tx, run):
             return step
 
-        calls_seconds = await ledger.worked_seconds(tx, run) if run.declared_calls else 0
         rulebook = await self._rulebooks.current(tx, run.tenant_id)
-        if verdict := await limits.reached(tx, run, rulebook.budgets, calls_seconds):
+        if verdict := await limits.reached(tx, run, rulebook.budgets):
             return await self._ending.conclude(tx, run, verdict)
         if unscreened := await self._screening.due(tx, run, rulebook):
             return unscreened
@@ -116,7 +112,7 @@ class Turns:
         request = await self._requests.for_next_segment(tx, run, rulebook, questions)
         attempts.begin(tx, run)
         run.awaits_children = False
-        return _Attempt(run, rulebook, request, Stopwatch(run), calls_seconds)
+        return _Attempt(run, rulebook, request, Stopwatch(run))
 
     async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> Step:
         shown = Draft(self._database, attempt.run)
@@ -148,7 +144,6 @@ class Turns:
             budgets, is_done = attempt.rulebook.budgets, outcome.is_last
             if usage and (verdict := await limits.overspent(tx, run, budgets, is_done=is_done)):
                 return await self._ending.conclude(tx, run, verdict)
-            run.worked_seconds += attempt.calls_seconds
             step = await self._screening.commit(tx, run, rulebook, said)
         tools = (pace.of_tool(run, call.function.name) for call in outcome.calls)
         return replace(
@@ -162,7 +157,7 @@ class Turns:
     ) -> Segment | AgentFault | None:
         """None if the run was cancelled or ran out of time."""
         run, request = attempt.run, attempt.request
-        left = run.limits.timeout_seconds - run.worked_seconds - attempt.calls_seconds
+        left = run.limits.timeout_seconds - run.worked_seconds - run.calls_seconds
         trace = tracing.headers(run.traceparent, run.id, run.attempt)
         traced = replace(request, headers=request.headers | trace)
         asking = self._drivers[run.protocol].next_segment(traced, show)
