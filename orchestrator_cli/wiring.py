@@ -48,6 +48,7 @@ from orchestrator.gateway.explain import Explainer
 from orchestrator.gateway.gateway import Gateway
 from orchestrator.gateway.people import People
 from orchestrator.gateway.replay import Replayer
+from orchestrator.gateway.screening import CallScreening
 from orchestrator.guardrails.guardrails import Guardrails
 from orchestrator.guardrails.screener import Screener
 from orchestrator.keyring import Keyring
@@ -218,6 +219,7 @@ async def system(
             people,
             memory_executor.WithMemory(database, models, McpExecutor(mcp)),
             Delegations(lifecycle),
+            CallScreening(database, rulebooks, screener, surfaces),
             pace,
             tiers,
         )

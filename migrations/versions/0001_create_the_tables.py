@@ -548,6 +548,7 @@ def upgrade() -> None:
         sa.Column("review_id", sa.Text(), nullable=True),
         sa.Column("held", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("worked_seconds", sa.Double(), nullable=False),
+        sa.Column("calls_seconds", sa.Double(), nullable=False),
         sa.Column("rested_before", sa.Double(), nullable=False),
         sa.Column("resting_since", sa.DateTime(timezone=True), nullable=True),
         sa.Column("input_tokens", sa.BigInteger(), nullable=False),

@@ -13,12 +13,14 @@ from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json
 from orchestrator.domain.people import agent_actor
+from orchestrator.domain.screening import Stage
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway import throttle
 from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal, TreeSize
 from orchestrator.gateway.explain import explanation_of
 from orchestrator.gateway.people import People
 from orchestrator.gateway.questions import subject_of
+from orchestrator.gateway.screening import Unscreened
 from orchestrator.policy.cedar import Caller
 from orchestrator.policy.limits.circuits import Circuits
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
@@ -81,7 +83,7 @@ class Admission:
         self._people = people
         self.circuits = circuits
 
-    async def admit(self, tx: Tx, run: Run, call: Call) -> Admitted | Wait | None:
+    async def admit(self, tx: Tx, run: Run, call: Call) -> Admitted | Unscreened | Wait | None:
         """None means that the call has settled."""
         if run.cancelled_by:
             ledger.fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
@@ -89,6 +91,8 @@ class Admission:
         if run.paused:
             return Wait()
         decided = await self.decide(tx, run, call)
+        if (subject := Unscreened(run, call, decided.rulebook)).has_new_arguments:
+            return subject
         decision = decided.decision
         if isinstance(decision, Deny):
             decided.audit(tx)
@@ -118,6 +122,7 @@ class Admission:
         call.attempt += 1
         call.send_by = now() + timedelta(seconds=SEND_WITHIN_SECONDS)
         call.requirements = decision.requirements
+        call.screens_result = bool(subject.guardrails(Stage.RESULTS))
         call.read_only = decision.tool.is_read_only
         call.safe_to_repeat = decision.tool.is_safe_to_repeat
         decided.audit(tx, verdict="allow", attempt=call.attempt, approvalId=approval_id)
@@ -137,6 +142,7 @@ class Admission:
             repeats_unknown_write=bool(tool and not tool.is_read_only)
             and await ledger.repeats_unknown_write(tx, call),
             edited_under=call.edited_under,
+            hits=call.clearance.hits if call.clearance else (),
             tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
             client_tool=client_tool(run.client_tools, call.tool_name),
         )

@@ -21,6 +21,7 @@ from orchestrator.gateway.executors import Delegator, Executor
 from orchestrator.gateway.held_questions import HeldQuestions
 from orchestrator.gateway.outcomes import Outcome, Outcomes
 from orchestrator.gateway.people import People
+from orchestrator.gateway.screening import LOOK_AGAIN, CallScreening, Unscreened
 from orchestrator.runs import cancellation
 from orchestrator.runs.cancellation import CancelWatch, RunCancelled
 from orchestrator.runs.pace import Pace
@@ -40,6 +41,7 @@ class Gateway:
         people: People,
         executor: Executor,
         delegator: Delegator,
+        screening: CallScreening,
         pace: Pace,
         tiers: Tiers,
     ):
@@ -50,6 +52,7 @@ class Gateway:
         self._outcomes = Outcomes(people, admission.circuits)
         self._executor = executor
         self._delegator = delegator
+        self._screening = screening
         self._pace = pace
         self._tiers = tiers
         self._executing: set[asyncio.Task[Wait | None]] = set()
@@ -58,8 +61,10 @@ class Gateway:
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
             async with self._database.transaction() as tx:
                 run, call = await ledger.lock(tx, key)
-                following = await self._advance(tx, run, call)
+                following = await self._advance(tx, run, call) or _unless_settled(call)
                 await run_status.refresh(tx, run)
+            if isinstance(following, Unscreened):
+                return Step(wait=await self._screening.screen(key, following))
             if not isinstance(following, Admitted):
                 return Step(wait=following)
             # If Temporal gives this activity up, the tool's answer is still worth having.
@@ -74,7 +79,9 @@ class Gateway:
             task.cancel()
         await asyncio.gather(*self._executing, return_exceptions=True)
 
-    async def _advance(self, tx: Tx, run: Run, call: Call) -> Admitted | Wait | None:
+    async def _advance(self, tx: Tx, run: Run, call: Call) -> Admitted | Unscreened | Wait | None:
+        if call.status is CallStatus.SCREENING:
+            return await self._screening.follow(tx, run, call)
         if call.status is CallStatus.EXECUTING:
             await self._people.questions.withdraw(tx, run, call)
             loss = ResultLost("The worker that was sending it stopped.")
@@ -134,7 +141,11 @@ class Gateway:
             ledger.add_work(run, call, seconds)
             wait = await self._outcomes.record(tx, run, call, admitted, outcome)
             await run_status.refresh(tx, run)
-        return wait
+        return wait or _unless_settled(call)
+
+
+def _unless_settled(call: Call) -> Wait | None:
+    return LOOK_AGAIN if call.status is CallStatus.SCREENING else None
 
 
 async def _read(

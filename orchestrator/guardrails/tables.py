@@ -25,7 +25,7 @@ class GuardrailSpec(Spec):
     tools: list[Name] = Field([], max_length=1000, description="By default, all.")
     approval_policy: Name | None = Field(None, description="Who is asked, for the action `ask`.")
 
-    kinds: list[PersonalData] | None = Field(None, min_length=1, max_length=8)
+    kinds: list[PersonalData] | None = Field(None, max_length=8)
     phone_regions: list[_Region] | None = Field(None, max_length=20)
     patterns: list[_Pattern] | None = Field(None, min_length=1, max_length=100)
     max_characters: int | None = Field(None, ge=1)

@@ -138,6 +138,25 @@ def test_people_their_approval_policies_and_webhooks(visit, inspect, admin, agen
         {"afterSeconds": 600, "approvers": {"users": ["admin"], "groups": []}}
     ]
 
+    go(page, "Guardrails")
+    press(page, "New guardrail")
+    page.get_by_label("Name").fill("tickets")
+    page.get_by_label("Detector").select_option("patterns")
+    page.get_by_label("Action").select_option("ask")
+    page.get_by_label("Approval policy").select_option("finance")
+    page.get_by_label("Patterns").fill("T-\\d{3,4}\nfalcon\n")
+    inspect(page, "guardrail-form")
+    save(page)
+    assert admin.get("/api/guardrails/tickets")["patterns"] == [r"T-\d{3,4}", "falcon"]
+    admin.patch("/api/approval-policies/finance", {"approvers": {"users": ["admin"]}})
+    admin.post("/api/agents", {"name": "agent", "agUiUrl": agents.add([]).url})
+    (review,) = admin.pending(run := admin.run(f"T-123 {MARKUP}"))
+    reviewing = visit(admin, f"/surfaces/{review['id']}")
+    expect(reviewing.get_by_text(f"T-123 {MARKUP}")).to_be_visible()
+    inspect(reviewing, "review")
+    press(reviewing, "Reject")
+    assert admin.ended(run)["error"]["code"] == "blocked"
+
     go(page, "Webhooks")
     press(page, "New webhook")
     page.get_by_label("Name").fill("alerts")

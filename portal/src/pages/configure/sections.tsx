@@ -5,6 +5,7 @@ import { Access } from "./Access";
 import { agents } from "./agents";
 import { budgets, prices } from "./budgets";
 import { credentials } from "./credentials";
+import { guardrails } from "./guardrails";
 import { approvalPolicies, users } from "./people";
 import { Requests } from "./Requests";
 import { servers } from "./servers";
@@ -24,6 +25,7 @@ export const sections: Section[] = [
   approvalPolicies,
   budgets,
   prices,
+  guardrails,
   users,
   credentials,
   webhooks,

@@ -28,9 +28,9 @@ export function CallFacts({ briefing }: { briefing: Briefing }) {
       </div>
       {surface.kind !== "review" && <Arguments shown={briefing.arguments} />}
       {briefing.held && (
-        <p className="text">
+        <pre className="text">
           <Visible text={briefing.held} />
-        </p>
+        </pre>
       )}
       <dl className="facts">
         <dt>Asked by</dt>

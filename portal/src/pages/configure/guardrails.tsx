@@ -1,0 +1,27 @@
+import { ShieldHalf } from "lucide-react";
+import type { Schemas } from "../../api/client";
+import { Tags } from "./resource/Facts";
+import { resource } from "./resource/pages";
+
+export const guardrails = resource<Schemas["Guardrail"]>({
+  path: "/api/guardrails",
+  label: "Guardrails",
+  noun: "guardrail",
+  icon: ShieldHalf,
+  about: "Block, redact, review or log what passes between people, agents and tools.",
+  roles: ["auditor"],
+  columns: {
+    Detector: ({ detector }) => detector,
+    Action: ({ action }) => action,
+    Stages: ({ stages }) => <Tags of={stages} />,
+    Agents: ({ agents }) => (agents?.length ? <Tags of={agents} /> : "All"),
+  },
+  notes: {
+    approvalPolicy: { hint: "Who is asked, for the action ask." },
+    kinds: { hint: "For personal-data. By default, all." },
+    phoneRegions: { hint: "For personal-data. By default, US." },
+    patterns: { hint: "For patterns. One on each line, in RE2." },
+    maxCharacters: { hint: "For size." },
+    url: { hint: "For classifier, like the two that follow." },
+  },
+});
