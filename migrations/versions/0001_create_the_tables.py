@@ -176,6 +176,12 @@ def upgrade() -> None:
         unique=False,
         postgresql_where="tool is not null",
     )
+    op.create_index(
+        op.f("audit_events_tenant_id_type_seq_idx"),
+        "audit_events",
+        ["tenant_id", "type", "seq"],
+        unique=False,
+    )
     op.create_table(
         "audit_unsealed",
         sa.Column("tenant_id", sa.Text(), nullable=False),

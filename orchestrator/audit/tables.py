@@ -14,6 +14,7 @@ class AuditEvent(Table):
     __table_args__ = (
         Index(None, "tenant_id", "seq"),
         Index(None, "tenant_id", "at"),
+        Index(None, "tenant_id", "type", "seq"),
         Index(None, "tenant_id", "actor", "seq"),
         Index(None, "tenant_id", "tool", "seq", postgresql_where="tool is not null"),
         Index(None, "root_run_id", "seq", postgresql_where="root_run_id is not null"),
