@@ -12,6 +12,8 @@ from temporalio.worker import Worker
 from activities.interceptor import HEARTBEAT_SECONDS, Supervision
 from activities.runs import RunActivities
 from activities.webhooks import WebhookActivities
+from orchestrator.access.oidc.company import CompanySignIn
+from orchestrator.access.oidc.providers import IdentityProviders, users_follow_their_provider
 from orchestrator.access.users import Users
 from orchestrator.agents.agents import Agents
 from orchestrator.agents.tables import Agent
@@ -167,6 +169,7 @@ async def system(
             database,
             keyring,
             resources=[
+                IdentityProviders(),
                 Users(),
                 Agents(holds_grants, takes_part_in_delegation, has_live_runs),
                 StoredCredentials(Agent),
@@ -186,6 +189,7 @@ async def system(
                 webhooks,
             ],
             rules=[
+                partial(users_follow_their_provider, Store(Users(), keyring)),
                 agents_in_use_must_stay,
                 catalogue.pin_on_change,
                 policies_must_validate,
@@ -245,6 +249,7 @@ async def system(
                 keyring=keyring,
                 tiers=tiers,
                 configuration=configuration,
+                company=CompanySignIn(database, configuration, keyring, http, public_url),
                 catalogue=catalogue,
                 starter=Starter(database, lifecycle, steering, capacity),
                 steering=steering,

@@ -290,6 +290,27 @@ def upgrade() -> None:
         sa.UniqueConstraint("tenant_id", "seq", name=op.f("guardrails_tenant_id_seq_key")),
     )
     op.create_table(
+        "identity_providers",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("identity_providers_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("identity_providers_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("identity_providers_tenant_id_seq_key")),
+    )
+    op.create_table(
         "mcp_servers",
         sa.Column("tenant_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -741,6 +762,8 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("spec", sa.JSON(), nullable=False),
         sa.Column("labels", sa.ARRAY(sa.Text()), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=True),
+        sa.Column("vouched", sa.JSON(), nullable=True),
         sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
@@ -756,6 +779,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("users_pkey")),
         sa.UniqueConstraint("tenant_id", "key", name=op.f("users_tenant_id_key_key")),
         sa.UniqueConstraint("tenant_id", "seq", name=op.f("users_tenant_id_seq_key")),
+        sa.UniqueConstraint("tenant_id", "subject", name=op.f("users_tenant_id_subject_key")),
     )
     op.create_index(
         op.f("users_labels_idx"), "users", ["labels"], unique=False, postgresql_using="gin"

@@ -24,6 +24,10 @@ async def with_token(tx: Tx, token: str) -> str:
     return await _add(tx, person.tenant_id, person.id, tokens.digest_of(token), is_link=False)
 
 
+async def as_vouched_for(tx: Tx, person: Principal, lasts: timedelta) -> str:
+    return await _add(tx, person.tenant_id, person.id, None, is_link=False, lasts=lasts)
+
+
 async def link(tx: Tx, token: str, public_url: str, path: str = "/") -> str:
     person = await tokens.authenticate(tx, token)
     code = await _add(tx, person.tenant_id, person.id, tokens.digest_of(token), is_link=True)
@@ -44,11 +48,15 @@ async def authenticate(tx: Tx, secret: str) -> Principal:
     user = await tx.scalar(select(User).join(SignIn, theirs).where(_valid(secret), ~SignIn.is_link))
     if user is None:
         raise Unauthenticated("You have been signed out. Sign in again.")
-    return tokens.principal_of(user)
+    return tokens.with_a_role(tokens.principal_of(user))
 
 
 async def end(tx: Tx, secret: str) -> None:
     await tx.execute(delete(SignIn).filter_by(digest=tokens.digest_of(secret)))
+
+
+async def end_all(tx: Tx, user: User) -> None:
+    await tx.execute(delete(SignIn).filter_by(tenant_id=user.tenant_id, user_id=user.id))
 
 
 def _valid(secret: str) -> ColumnElement[bool]:
@@ -64,7 +72,13 @@ def _valid(secret: str) -> ColumnElement[bool]:
 
 
 async def _add(
-    tx: Tx, tenant_id: str, user_id: str, token_digest: str | None, *, is_link: bool
+    tx: Tx,
+    tenant_id: str,
+    user_id: str,
+    token_digest: str | None,
+    *,
+    is_link: bool,
+    lasts: timedelta = LASTS,
 ) -> str:
     theirs = select(SignIn.id).filter_by(tenant_id=tenant_id, user_id=user_id)
     oldest = theirs.order_by(SignIn.seq.desc()).offset(MOST_FOR_A_USER - 1)
@@ -79,7 +93,7 @@ async def _add(
             token_digest=token_digest,
             is_link=is_link,
             created_at=now(),
-            expires_at=now() + (LINK_LASTS if is_link else LASTS),
+            expires_at=now() + (LINK_LASTS if is_link else lasts),
         )
     )
     return secret

@@ -1,13 +1,13 @@
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any, Self
 
-from pydantic import Field
-from sqlalchemy import ForeignKeyConstraint, Identity, Index
+from pydantic import model_validator
+from sqlalchemy import ForeignKeyConstraint, Identity, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
+from orchestrator.access.oidc.spec import Groups, IdentityProviderSpec, Roles, Vouched
 from orchestrator.db.tables import Table, Typed
-from orchestrator.domain.model import Id, Name
-from orchestrator.domain.people import Role
+from orchestrator.domain.model import Id
 from orchestrator.resources.resource import Spec
 from orchestrator.resources.tables import ResourceRow
 
@@ -22,8 +22,22 @@ class Tenant(Table):
 
 class UserSpec(Spec):
     id: Id
-    roles: Annotated[list[Role], Field(min_length=1, max_length=len(Role))]
-    groups: Annotated[list[Name], Field(max_length=200)] = []
+    roles: Roles = []
+    groups: Groups = []
+    identity_provider: Id | None = None
+    """They sign in there, and from then on it decides their roles and groups."""
+
+    @model_validator(mode="after")
+    def _has_a_role(self) -> Self:
+        if not self.roles and not self.identity_provider:
+            raise ValueError("give at least one of `roles`, or an `identityProvider`")
+        return self
+
+
+class IdentityProvider(ResourceRow):
+    __tablename__ = "identity_providers"
+
+    spec: Mapped[IdentityProviderSpec] = mapped_column(Typed(IdentityProviderSpec))
 
 
 class User(ResourceRow):
@@ -32,10 +46,16 @@ class User(ResourceRow):
     spec: Mapped[UserSpec] = mapped_column(Typed(UserSpec))
     labels: Mapped[list[str]]
     """What an approval's audience is matched against."""
+    subject: Mapped[str | None]
+    """A digest of their account at the provider. An e-mail address can pass to someone else."""
+    vouched: Mapped[Vouched | None] = mapped_column(Typed(Vouched))
 
     @classmethod
     def constraints(cls) -> tuple[Any, ...]:
-        return (Index(None, "labels", postgresql_using="gin"),)
+        return (
+            Index(None, "labels", postgresql_using="gin"),
+            UniqueConstraint("tenant_id", "subject"),
+        )
 
 
 def _dies_with(table: str, column: str) -> tuple[Any, ...]:

@@ -1,6 +1,7 @@
 """Bearer tokens. Only their digests are stored."""
 
 import hashlib
+import re
 import secrets
 from datetime import timedelta
 
@@ -11,11 +12,13 @@ from orchestrator.audit import trail
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
-from orchestrator.domain.errors import Conflict, NotFound, Unauthenticated
+from orchestrator.domain.errors import Conflict, Forbidden, NotFound, Unauthenticated
 from orchestrator.domain.people import Principal
 
 CONFIGURED_TOKEN_ID = "configured"
 KEY_PREFIX = "aok_"
+PROVIDERS_TOKEN = re.compile(r"([\w.:@+-]+/)?eyJ[\w-]*\.[\w-]+\.[\w-]*", re.ASCII)
+"""A JWT, after the id of its tenant unless that is the default one."""
 
 
 def new_secret() -> str:
@@ -31,6 +34,16 @@ def principal_of(user: User) -> Principal:
     return Principal(user.tenant_id, user.id, frozenset(spec.roles), frozenset(spec.groups))
 
 
+def with_a_role(person: Principal) -> Principal:
+    if not person.roles:
+        raise Unauthenticated(
+            f"The groups of {person.id!r} at the identity provider give no role here. "
+            "Ask an administrator.",
+            code="no_role",
+        )
+    return person
+
+
 async def authenticate(tx: Tx, secret: str) -> Principal:
     query = (
         select(User, Token.expires_at)
@@ -40,12 +53,16 @@ async def authenticate(tx: Tx, secret: str) -> Principal:
     found = (await tx.execute(query)).first()
     if found is None and secret.startswith(KEY_PREFIX):
         raise Unauthenticated("That is an agent key, which only /mcp takes. Use your own token.")
+    if found is None and PROVIDERS_TOKEN.fullmatch(secret):
+        raise Forbidden(
+            "An identity provider's token signs no browser in. Use the Portal's button."
+        )
     if found is None:
         raise Unauthenticated("That token is unknown or revoked. Ask an administrator for one.")
     user, expires_at = found
     if expires_at and expires_at <= now():
         raise Unauthenticated("That token has expired. Ask an administrator for another.")
-    return principal_of(user)
+    return with_a_role(principal_of(user))
 
 
 def issue(tx: Tx, tenant_id: str, user_id: str, seconds: float | None = None) -> tuple[Token, str]:

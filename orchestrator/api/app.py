@@ -10,6 +10,7 @@ from orchestrator.api.routes import (
     access,
     audit,
     catalogue,
+    company_sign_in,
     credentials,
     decisions,
     erasure,
@@ -55,7 +56,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app.include_router(overview.router)
     for subject in (runs, sessions, surfaces, audit, access, keys, catalogue, decisions, webhooks):
         app.include_router(subject.router)
-    for router in (sign_in.open_router, sign_in.router, a2a.router):
+    for router in (sign_in.open_router, sign_in.router, company_sign_in.router, a2a.router):
         app.include_router(router)
     app.include_router(agui.router)
     app.include_router(erasure.router)

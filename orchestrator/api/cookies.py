@@ -1,8 +1,11 @@
-"""The Portal's cookie."""
+"""The Portal's cookie, and the one that waits out a visit to an identity provider."""
+
+from datetime import timedelta
 
 from fastapi import Request, Response
 
 from orchestrator.access import sign_ins
+from orchestrator.access.oidc.company import ATTEMPT_LASTS
 from orchestrator.api.services import Services
 from orchestrator.domain.errors import Forbidden
 
@@ -22,10 +25,24 @@ def require_own_page(request: Request) -> None:
 
 def keep(response: Response, services: Services, secret: str | None) -> None:
     """None removes it."""
+    _set(response, services, _name(services), secret, sign_ins.LASTS)
+
+
+def attempt_in(request: Request, services: Services) -> str:
+    return request.cookies.get(f"{_name(services)}-attempt", "")
+
+
+def keep_attempt(response: Response, services: Services, sealed: str | None) -> None:
+    _set(response, services, f"{_name(services)}-attempt", sealed, ATTEMPT_LASTS)
+
+
+def _set(
+    response: Response, services: Services, name: str, secret: str | None, lasts: timedelta
+) -> None:
     response.set_cookie(
-        _name(services),
+        name,
         secret or "",
-        max_age=int(sign_ins.LASTS.total_seconds()) if secret else 0,
+        max_age=int(lasts.total_seconds()) if secret else 0,
         httponly=True,
         secure=_is_https(services),
         samesite="lax",  # a link in a notification must open signed in

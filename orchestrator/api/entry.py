@@ -50,7 +50,10 @@ def bearer_token(request: Request) -> str:
 class GuardedRoute(APIRoute):
     async def authenticate(self, request: Request) -> Principal | None:
         services = await services_of(request)
-        if token := bearer_token(request):
+        token = bearer_token(request)
+        if tokens.PROVIDERS_TOKEN.fullmatch(token):
+            return await services.company.authenticate(token)
+        if token:
             async with services.database.reading() as tx:
                 return await tokens.authenticate(tx, token)
         if cookie := cookies.secret_in(request, services):

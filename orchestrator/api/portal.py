@@ -8,7 +8,7 @@ from starlette.middleware.gzip import GZipMiddleware
 from starlette.staticfiles import StaticFiles
 
 _BUNDLE = Path(__file__).with_name("static")
-_SECTIONS = ("inbox", "surfaces", "chat", "runs", "admin")
+_SECTIONS = ("inbox", "surfaces", "chat", "runs", "admin", "sign-in")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; "

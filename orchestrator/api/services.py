@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from orchestrator.access.oidc.company import CompanySignIn
 from orchestrator.audit.sealer import Sealer
 from orchestrator.clients.temporal import Workflows
 from orchestrator.control.calls import OutsideCalls
@@ -31,6 +32,7 @@ class Services:
     keyring: Keyring
     tiers: Tiers
     configuration: Configuration
+    company: CompanySignIn
     catalogue: Catalogue
     starter: Starter
     steering: Steering

@@ -9,7 +9,7 @@ from pydantic import Field
 from orchestrator.domain.errors import Invalid, Problem
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, parsed
-from orchestrator.domain.people import Principal
+from orchestrator.domain.people import SYSTEM, Principal
 from orchestrator.resources.change import Change, Outcome
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.resource import in_tenant
@@ -86,6 +86,8 @@ async def _reconcile(
 
 async def _prune(change: Change, store: Store, kept: set[str]) -> None:
     for row in list(await change.tx.scalars(in_tenant(store.resource.table, change.tenant_id))):
+        if row.owner_id == SYSTEM:  # no file lists the users that a company's sign-in creates
+            continue
         theirs = change.actor.is_admin or row.owner_id == change.actor.id
         if theirs and row.id not in kept and not store.resource.is_permanent(row):
             await store.delete(change, row)

@@ -49,7 +49,8 @@ class Store:
         if reader.sees_everything or row.owner_id == reader.id:
             body["requestedChange"] = row.requested_change
             for field, value in self._keyring.unseal(row.secrets).items():
-                body[field] = dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
+                masked = dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
+                body[to_camel(field)] = masked
         return body | {
             "id": row.id,
             "status": row.status,
@@ -95,7 +96,7 @@ class Store:
                 row.requested_change, row.updated_at = None, now()
                 self.announce(change, row, "updated")
         current = self._spec_of(row).dump()
-        kept = {f: current[f] for f in self.resource.secret_fields if f in current}
+        kept = {f: current[f] for f in map(to_camel, self.resource.secret_fields) if f in current}
         unmasked = {f: _unmasked(fields.get(f, MASK), secret) for f, secret in kept.items()}
         spec = parsed(self.resource.spec, current | fields | unmasked)
         moves = any(getattr(spec, f) != getattr(row.spec, f) for f in self.resource.address_fields)

@@ -5,6 +5,7 @@ import { Link, Navigate, Route, Routes } from "react-router";
 import { client } from "./api/client";
 import { ME } from "./api/queries";
 import { SECTIONS } from "./sections";
+import { providerAnswer } from "./shell/CompanySignIn";
 import { MeContext, useMe } from "./shell/me";
 import { Shell } from "./shell/Shell";
 import { SignIn } from "./shell/SignIn";
@@ -16,10 +17,10 @@ const codeInLink = new URLSearchParams(location.hash.slice(1)).get("code");
 if (codeInLink) history.replaceState(null, "", location.pathname);
 
 export function App() {
-  const [linkCode, setLinkCode] = useState(codeInLink);
+  const [isArriving, setIsArriving] = useState(Boolean(codeInLink ?? providerAnswer));
   const me = useQuery({ queryKey: ME, queryFn: async () => (await client.GET("/api/me")).data });
-  if (linkCode || me.data === null) {
-    return <SignIn linkCode={linkCode} onDone={() => setLinkCode(null)} />;
+  if (isArriving || me.data === null) {
+    return <SignIn isArriving={isArriving} linkCode={isArriving ? codeInLink : null} onDone={() => setIsArriving(false)} />;
   }
   if (!me.data) return <Loaded query={me}>{() => null}</Loaded>;
   return (
@@ -36,6 +37,7 @@ function Pages() {
     <Shell sections={sections}>
       <Routes>
         <Route index element={<Navigate to="/inbox" replace />} />
+        <Route path="/sign-in/*" element={<Navigate to="/inbox" replace />} />
         {sections
           .flatMap(({ pages }) => Object.entries(pages))
           .map(([path, Content]) => (

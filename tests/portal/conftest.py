@@ -28,13 +28,13 @@ def visit(browser):
     """Opens a page, signed in as a Caller. Errors, and requests to other hosts, fail the test."""
     contexts, faults = [], []
 
-    def open_page(person, path="/"):
+    def open_page(person, path="/", also=()):
         contexts.append(browser.new_context(viewport=WIDE, base_url=person.url))
         page = contexts[-1].new_page()
         page.set_default_timeout(30_000)
         page.on("pageerror", lambda error: faults.append(error.message))
         page.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))
-        own = (person.url, "data:", "blob:")
+        own = (person.url, "data:", "blob:", *also)
         page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
         link = person.token and person.post("/api/sign-in-links", {"path": path})["url"]
         page.goto(link or path)

@@ -17,6 +17,12 @@ from tests.support.openapi import COMMITTED
 from tests.support.stack import Caller
 
 PUBLIC = {"GET /healthz", "GET /readyz", "GET /.well-known/jwks.json"}
+SIGNING_IN = {
+    "POST /api/sign-in",
+    "GET /api/sign-in/providers",
+    "POST /api/sign-in/begin",
+    "POST /api/sign-in/finish",
+}
 SUBJECTS = [
     import_module(f"{routes.__name__}.{name}")
     for name in sorted((m.name for m in iter_modules(routes.__path__)), key=lambda n: n != "base")
@@ -46,7 +52,7 @@ def test_the_walk_knows_every_route(operator):
 
     served = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
 
-    assert served == PUBLIC | set(ROUTES) | {"POST /api/sign-in"}
+    assert served == PUBLIC | set(ROUTES) | SIGNING_IN
 
 
 def test_the_committed_document_is_the_one_that_is_served(operator):

@@ -5,10 +5,18 @@ import { ME, queries } from "../api/queries";
 import { Button } from "../ui/Button";
 import { Field } from "../ui/Field";
 import { Failure } from "../ui/states";
+import { CompanySignIn } from "./CompanySignIn";
 import logo from "./logo.svg";
 
+interface Props {
+  /** From a link, or back from an identity provider. */
+  isArriving: boolean;
+  linkCode: string | null;
+  onDone: () => void;
+}
+
 /** Stands in for whichever page was asked for, which then opens. */
-export function SignIn({ linkCode, onDone }: { linkCode: string | null; onDone: () => void }) {
+export function SignIn({ isArriving, linkCode, onDone }: Props) {
   const [token, setToken] = useState("");
   const { mutate, error, isPending } = useMutation({
     mutationFn: (body: Schemas["SignInRequest"]) => client.POST("/api/sign-in", { body }),
@@ -37,6 +45,7 @@ export function SignIn({ linkCode, onDone }: { linkCode: string | null; onDone: 
           <h1>Sign in</h1>
           <p className="muted">to Agentic Orchestrator</p>
         </div>
+        <CompanySignIn isArriving={isArriving} />
         <Failure error={error} />
         <Field label="Token" hint="Your administrator can give you one.">
           <input

@@ -1,7 +1,8 @@
-import { UserCheck, Users } from "lucide-react";
+import { Building2, UserCheck, Users } from "lucide-react";
 import type { Schemas } from "../../api/client";
 import { useMe } from "../../shell/me";
 import { duration } from "../../ui/time";
+import { Visible } from "../../ui/Visible";
 import { LIFETIME } from "./agents";
 import { Delete, Edit } from "./resource/actions";
 import { within } from "./resource/data";
@@ -31,9 +32,39 @@ export const users = resource<Schemas["User"]>({
   about: "People and applications, with their roles and groups.",
   roles: ["auditor"],
   columns: { Roles: ({ roles }) => <Tags of={roles} />, Groups: ({ groups }) => <Tags of={groups} /> },
-  notes: { groups: { hint: "Approval policies and Cedar policies can name these." } },
+  notes: {
+    groups: { hint: "Approval policies and Cedar policies can name these." },
+    identityProvider: { hint: "Its ID. Once they sign in there, it decides their roles and groups." },
+  },
   parts: [Tokens],
   deleting: "Their tokens stop working at once.",
+});
+
+function ReturnAddress({ item }: { item: Schemas["IdentityProvider"] }) {
+  return (
+    <Part title="Redirect URI" about="Register it with the provider, under this server's public address.">
+      <code>{`${location.origin}/sign-in/${useMe().tenantId}/${item.id}`}</code>
+    </Part>
+  );
+}
+
+export const identityProviders = resource<Schemas["IdentityProvider"]>({
+  path: "/api/identity-providers",
+  label: "Company sign-in",
+  noun: "identity provider",
+  icon: Building2,
+  about: "OpenID Connect providers, and the roles and groups that their groups give.",
+  roles: ["auditor"],
+  columns: { Issuer: ({ issuer }) => <Visible text={issuer} /> },
+  notes: {
+    issuer: { fixed: true },
+    clientSecret: { secret: true },
+    audience: { hint: "Set it to take the provider's tokens as bearer tokens." },
+    defaultRoles: { hint: "For everyone whom the provider signs in." },
+    signInSeconds: { hint: "How long someone stays signed in." },
+  },
+  parts: [ReturnAddress],
+  deleting: "Its users lose their roles and groups at once.",
 });
 
 export const approvalPolicies = resource<Schemas["ApprovalPolicy"]>({

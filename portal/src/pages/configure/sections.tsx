@@ -6,7 +6,7 @@ import { agents } from "./agents";
 import { budgets, prices } from "./budgets";
 import { credentials } from "./credentials";
 import { guardrails } from "./guardrails";
-import { approvalPolicies, users } from "./people";
+import { approvalPolicies, identityProviders, users } from "./people";
 import { Requests } from "./Requests";
 import { servers } from "./servers";
 import { skills } from "./skills";
@@ -27,6 +27,7 @@ export const sections: Section[] = [
   prices,
   guardrails,
   users,
+  identityProviders,
   credentials,
   webhooks,
 ];

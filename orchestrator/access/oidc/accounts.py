@@ -1,0 +1,113 @@
+"""From what a provider has signed to a user here, who is created on first coming."""
+
+import json
+import re
+from urllib.parse import quote
+
+from orchestrator.access import tokens
+from orchestrator.access.oidc.issuers import Claims
+from orchestrator.access.oidc.spec import IdentityProviderSpec, Vouched
+from orchestrator.access.tables import IdentityProvider, User, UserSpec
+from orchestrator.access.tenants import system_in
+from orchestrator.access.users import as_vouched
+from orchestrator.db.database import Database
+from orchestrator.domain.errors import Forbidden
+from orchestrator.domain.json import Json
+from orchestrator.domain.model import ID_PATTERN
+from orchestrator.domain.people import Principal
+from orchestrator.resources.change import Change
+from orchestrator.resources.configuration import Configuration
+from orchestrator.resources.resource import in_tenant
+
+MAX_CLAIMED_GROUPS = 2000
+
+
+class Accounts:
+    def __init__(self, database: Database, configuration: Configuration):
+        self._database = database
+        self._configuration = configuration
+        self._users = configuration.stores["users"]
+
+    async def admit(self, provider: IdentityProvider, claims: Claims) -> Principal:
+        spec = provider.spec
+        vouched = Vouched(issuer=spec.issuer, groups=_groups(spec, claims), at=claims["iat"])
+        subject = tokens.digest_of(json.dumps([provider.id, spec.issuer, claims["sub"]]))
+        same_person = in_tenant(User, provider.tenant_id).filter_by(subject=subject)
+
+        async def write(change: Change) -> Principal:
+            user = await change.tx.scalar(same_person)
+            if user is None:
+                user = await self._first_time(change, provider, _user_id(spec, claims), vouched)
+            if _is_news(vouched, user):
+                user.subject, user.vouched = subject, vouched
+                await self._users.replace(change, user, user.spec)
+            return tokens.principal_of(user)
+
+        async with self._database.reading() as tx:
+            known = await tx.scalar(same_person)
+        if known and not _is_news(vouched, known):
+            return tokens.with_a_role(tokens.principal_of(known))
+        # Refused only after the commit, so that the loss of their roles is kept.
+        person, _ = await self._configuration.change(system_in(provider.tenant_id), write)
+        return tokens.with_a_role(person)
+
+    async def _first_time(
+        self, change: Change, provider: IdentityProvider, id: str, vouched: Vouched
+    ) -> User:
+        user = await change.tx.get(User, (change.tenant_id, id))
+        if user is None:
+            spec = as_vouched(UserSpec(id=id, identity_provider=provider.id), vouched, provider)
+            tokens.with_a_role(Principal(change.tenant_id, id, frozenset(spec.roles)))
+            created: User = await self._users.create(change, spec)
+            return created
+        if user.subject or user.spec.identity_provider != provider.id:
+            raise Forbidden(
+                f"The user {id!r} exists, and is not linked to this account at "
+                f"{provider.spec.name}. An administrator can link it, by its `identityProvider`.",
+                code="user_not_linked",
+            )
+        return user
+
+
+def claim(claims: Claims, name: str) -> Json:
+    """A name may hold dots itself, as a URL does. Otherwise they lead into objects."""
+    if name in claims:
+        return claims[name]
+    found: Json = claims
+    for step in name.split("."):
+        found = found.get(step) if isinstance(found, dict) else None
+    return found
+
+
+def _is_news(vouched: Vouched, user: User) -> bool:
+    """An older token must not bring back a group that a newer one has taken away."""
+    return user.vouched is None or (vouched.at >= user.vouched.at and vouched != user.vouched)
+
+
+def _groups(spec: IdentityProviderSpec, claims: Claims) -> list[str]:
+    found = claim(claims, spec.groups_claim)
+    groups = found if isinstance(found, list) else [found]
+    is_elsewhere = claim(claims, f"_claim_names.{spec.groups_claim}") is not None
+    if is_elsewhere or len(groups) > MAX_CLAIMED_GROUPS:
+        raise Forbidden(
+            f"You are in too many groups for one token. Have {spec.name} send only those that "
+            "this application uses."
+        )
+    return sorted({group for group in groups if isinstance(group, str)})
+
+
+def _user_id(spec: IdentityProviderSpec, claims: Claims) -> str:
+    name = claim(claims, spec.user_claim)
+    if name is None and claims["sub"] == claims.get("client_id"):  # a program: RFC 9068, 2.2
+        name = claims["sub"]
+    elif spec.user_claim == "email" and isinstance(name, str):
+        if claims.get("email_verified") in (False, "false"):
+            raise Forbidden(f"Verify your e-mail address at {spec.name} first.")
+        name = name.lower() if name.isascii() else name
+    id = quote(name, safe="@+", errors="replace").replace("%", "+") if isinstance(name, str) else ""
+    if len(id) > 128 or not re.fullmatch(ID_PATTERN, id):
+        raise Forbidden(
+            f"{spec.name} sent no `{spec.user_claim}` that can be a user's id. An administrator "
+            "can change the provider's `userClaim` or `scopes`."
+        )
+    return id

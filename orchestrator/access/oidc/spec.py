@@ -1,0 +1,77 @@
+"""What an administrator says of a provider, and what the provider said of a person."""
+
+from ipaddress import ip_address
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, HttpUrl, StringConstraints, field_validator
+
+from orchestrator.domain.approvals import DAY
+from orchestrator.domain.model import Model, Name
+from orchestrator.domain.people import Role
+from orchestrator.resources.fields import Url
+from orchestrator.resources.resource import Spec
+
+MAX_GROUPS = 200
+
+
+def _private(url: str) -> str:
+    parts = HttpUrl(url)
+    host = (parts.host or "").strip("[]")
+    try:
+        is_private = parts.scheme == "https" or host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        is_private = False
+    if not is_private:
+        raise ValueError("must begin with https://, unless it is on this machine")
+    return url
+
+
+Roles = Annotated[list[Role], Field(max_length=len(Role))]
+Groups = Annotated[list[Name], Field(max_length=MAX_GROUPS)]
+PrivateUrl = Annotated[Url, AfterValidator(_private)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+
+
+class Vouched(Model):
+    issuer: str
+    groups: list[str]
+    at: float
+    """When the newest token that we have seen was issued."""
+
+
+class GroupMapping(Model):
+    provider_group: Text
+    roles: Roles = []
+    groups: Groups = []
+
+
+class IdentityProviderSpec(Spec):
+    name: Name
+    issuer: PrivateUrl
+    client_id: Text
+    client_secret: Text | None = None
+    scopes: Annotated[list[Name], Field(max_length=50)] = ["email", "profile"]
+    audience: Text | None = None
+    """Without it, the provider's tokens are not taken as bearer tokens."""
+    user_claim: Text = "email"
+    groups_claim: Text = "groups"
+    default_roles: Roles = []
+    mappings: Annotated[list[GroupMapping], Field(max_length=1000)] = []
+    sign_in_seconds: Annotated[int, Field(ge=1, le=7 * DAY)] = 8 * 3600
+
+    @field_validator("mappings")
+    @classmethod
+    def _fit_one_user(cls, mappings: list[GroupMapping]) -> list[GroupMapping]:
+        if len({group for mapping in mappings for group in mapping.groups}) > MAX_GROUPS:
+            raise ValueError(f"they may name {MAX_GROUPS} different `groups` in all")
+        return mappings
+
+    def rights(self, vouched: Vouched) -> tuple[list[Role], list[str]]:
+        """Roles and groups. Whoever has no role is in no group."""
+        if vouched.issuer != self.issuer:
+            return [], []
+        claimed = set(vouched.groups)
+        theirs = [mapping for mapping in self.mappings if mapping.provider_group in claimed]
+        roles = {*self.default_roles, *(role for mapping in theirs for role in mapping.roles)}
+        groups = {group for mapping in theirs for group in mapping.groups}
+        return sorted(roles), sorted(groups) if roles else []
