@@ -21,7 +21,7 @@ CONFIGURATION = {
     *("alembic_version", "config_versions", "tenants", "users", "tokens", "agent_keys", "sign_ins"),
     *("agents", "agent_versions", "skills", "skill_versions", "skill_assignments", "mcp_servers"),
     *("tools", "grants", "delegates", "policies", "approval_policies", "stops", "webhooks"),
-    *("prices", "budgets", "guardrails", "memory_settings"),
+    *("prices", "budgets", "guardrails", "memory_settings", "identity_providers"),
 }
 
 
