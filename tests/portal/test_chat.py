@@ -42,6 +42,7 @@ def test_a_chat_leads_through_an_approval_to_its_answer(
         config={"suggestedPrompts": ["Refund order 1042", "Where is my parcel?", 7]},
     )
     add_agent(say("Hello"), name="analyst", config={"capabilities": ["market-research"]})
+    admin.post("/api/agents", {"name": "calls-in"})
     admin.tool("pay")
     admin.tool("wipe", mcpEndpoint="mcp://tools/echo")
     admin.grant("pay", "support", requireApproval=True)
@@ -51,6 +52,7 @@ def test_a_chat_leads_through_an_approval_to_its_answer(
     expect(log).to_contain_text("Hello")
     page.get_by_role("link", name="All agents").click()
     expect(page.get_by_text("Answers questions about orders")).to_be_visible()
+    expect(page.get_by_role("link", name="calls-in")).to_have_count(0)
     inspect(page, "agents")
 
     page.get_by_role("link", name="support").click()
@@ -58,6 +60,7 @@ def test_a_chat_leads_through_an_approval_to_its_answer(
     inspect(page, "opening")
     press(page, "Refund order 1042")
     expect(log.get_by_role("article")).to_contain_text("Approval request")
+    assert "Waiting for an answer" in log.inner_text()
     expect(log.locator("summary", has_text="wipe")).to_contain_text("denied")
     inspect(page, "approval")
     assert tools.calls(to=mark) == []

@@ -76,6 +76,8 @@ def test_two_people_make_a_quorum_on_an_edited_call(
     press(first, "Approve with changes")
     expect(first.get_by_role("dialog").get_by_role("alert")).to_contain_text("The edit is refused")
     first.get_by_label("amount").fill("200")
+    first.get_by_label("note").fill("To\u200brn")
+    expect(first.get_by_label("note")).to_have_accessible_description(re.compile(r"To ?U\+200B"))
     first.get_by_label("note").fill("")
     first.get_by_label("notify").select_option("true")
     expect(first.get_by_label("Your changes")).to_contain_text("was 480.5 now 200")
@@ -246,6 +248,31 @@ def test_an_agents_drawing_stays_in_its_frame_and_reaches_no_other_host(
     press(page, "Approve")
 
     assert re.search(r"level\W+4", user.messages(user.ended(run), "user")[-1]["content"], re.I)
+
+
+def test_a_costly_drawing_leaves_the_page_usable(visit, user, add_agent):
+    def nested(depth):
+        rows = [{"componentId": f"level-{n + 1}", "path": "/rows"} for n in range(depth)]
+        levels = [component(f"level-{n}", "Column", children=each) for n, each in enumerate(rows)]
+        return [*levels, component(f"level-{depth}", "Text", text="Leaf")]
+
+    def open_drawing(name, body, parts):
+        data = {"rows": list(range(10)), "code": "a" * 60 + "!"}
+        envelopes = surface(name, [*body, parts[0]], [("Send", {})], data)
+        envelopes[1]["updateComponents"]["components"] += parts[1:]
+        add_agent(await_approval(*a2ui.normalise(envelopes)), name=name)
+        return visit(user, link(*user.pending(user.run(agent=name))))
+
+    matches = {"call": "regex", "args": {"value": {"path": "/code"}, "pattern": "^(a+)+$"}}
+    checks = [{"condition": matches, "message": "Only the letter a"}]
+    code = component("code", "TextField", label="Code", value={"path": "/code"}, checks=checks)
+    page = open_drawing("backtracking", [code], nested(2))
+    expect(page.get_by_text("Leaf")).to_have_count(100)
+    expect(page.get_by_text("Only the letter a")).to_be_visible()
+    page.get_by_label("Code").fill("aaa")
+    expect(page.get_by_text("Only the letter a")).to_have_count(0)
+
+    expect(open_drawing("vast", [], nested(9)).get_by_text("too large to draw")).to_be_visible()
 
 
 def test_a_tools_question_is_marked_as_the_tools(visit, admin, user, add_agent, tmp_path, mark):

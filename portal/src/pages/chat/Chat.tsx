@@ -38,10 +38,12 @@ function Resumed({ id }: { id: string }) {
 function Agents() {
   const list = useList<Schemas["Agent"]>("/api/agents", { limit: 1000 });
   const [wanted, setWanted] = useState("");
-  const found = list.items.filter(({ name, description }) =>
+  // One without an address only calls in, through the MCP entrance.
+  const items = list.items.filter(({ agUiUrl, a2aUrl }) => agUiUrl ?? a2aUrl);
+  const found = items.filter(({ name, description }) =>
     `${name} ${description ?? ""}`.toLowerCase().includes(wanted.trim().toLowerCase()),
   );
-  const search = list.items.length > 6 && (
+  const search = items.length > 6 && (
     <input
       type="search"
       aria-label="Find an agent"
@@ -56,7 +58,7 @@ function Agents() {
   );
   return (
     <Page title="Chat" about="Choose an agent to talk to." actions={search} narrow>
-      <Paged list={list} empty={none}>
+      <Paged list={{ ...list, items }} empty={none}>
         {() => (
           <div className="agent-choices">
             {found.map(({ id, name, description }) => (

@@ -1,12 +1,13 @@
 import { Brain, ChevronRight, Network, Wrench } from "lucide-react";
 import { memo } from "react";
 import { Link } from "react-router";
-import type { Schemas } from "../../api/client";
+import { api, type Schemas } from "../../api/client";
 import { Status } from "../../ui/Badge";
 import { Markdown } from "../../ui/Markdown";
 import { Failure, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
+import { BRIEFING } from "../inbox/answering";
 import { SurfaceCard } from "../inbox/SurfaceCard";
 import { useParts } from "./following";
 import { textOf, type Call, type Part } from "./parts";
@@ -21,14 +22,22 @@ const STANDINGS: Partial<Record<Run["status"], string>> = {
   cancelled: "Stopped",
 };
 
+/** The card knows that it waits before the list of runs is next read. */
+function useStatus({ status }: Run, parts: Part[]): Run["status"] {
+  const id = parts.filter(({ kind }) => kind === "surface").at(-1)?.id ?? "";
+  const { data } = api.useQuery("get", BRIEFING, { params: { path: { id } } }, { enabled: false });
+  return status === "running" && data?.surface.status === "pending" ? "awaiting_input" : status;
+}
+
 /** One run: what the person said, and all that came of it. */
 export function Turn({ run }: { run: Run }) {
   const { parts, isWhole, error } = useParts(run);
+  const status = useStatus(run, parts);
   const isLive = !run.finishedAt;
-  const standing = isLive && run.cancelRequested ? "Stopping once its calls have settled…" : STANDINGS[run.status];
   const isSilent = isWhole && run.status === "completed" && !parts.length && !run.erased;
+  const standing = isLive && run.cancelRequested ? "Stopping once its calls have settled…" : STANDINGS[status];
   return (
-    <div className="turn" aria-busy={run.status === "running"}>
+    <div className="turn" aria-busy={status === "running"}>
       <p className="said">
         <span className="unseen">{run.userId}: </span>
         {run.erased ? <em>Erased</em> : textOf(run.input)}
@@ -40,7 +49,7 @@ export function Turn({ run }: { run: Run }) {
       {run.error && <Notice tone="bad">{run.error.message}</Notice>}
       <Failure error={error} />
       <footer className="row muted">
-        {standing && <span className={`standing ${run.status}`}>{standing}</span>}
+        {standing && <span className={`standing ${status}`}>{standing}</span>}
         {run.finishedAt && <When at={run.finishedAt} />}
         <Link to={`/runs/${run.id}`}>View run</Link>
       </footer>

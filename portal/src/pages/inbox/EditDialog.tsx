@@ -36,7 +36,7 @@ export function EditDialog({ given, error, onChange, onApprove, onClose }: Props
         <Field
           key={argument.name}
           label={<Visible text={argument.name + (argument.required ? "" : " (optional)")} />}
-          hint={value === undefined ? <span className="fault">{remedy(argument)}</span> : argument.description}
+          hint={value === undefined ? <span className="fault">{remedy(argument)}</span> : hint(argument, text)}
         >
           <Input
             argument={argument}
@@ -94,6 +94,16 @@ const isNumber = ({ type }: Argument) => type === "number" || type === "integer"
 const isText = (argument: Argument) => argument.type === "string" && !argument.options.length;
 const optionsOf = ({ type, options }: Argument) =>
   !options.length && type === "boolean" ? ["true", "false"] : options;
+
+/** An input cannot show invisible characters, and spelling them out in it would change the value. */
+function hint({ description }: Argument, text: string) {
+  if (spelledOut(text) === text) return description && <Visible text={description} />;
+  return (
+    <span className="text">
+      With its invisible characters: <Visible text={text} />
+    </span>
+  );
+}
 
 function remedy(argument: Argument): string {
   if (isNumber(argument)) return "Enter a number, with a point for decimals and no separators.";

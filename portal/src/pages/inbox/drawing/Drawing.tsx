@@ -4,6 +4,7 @@ import { MessageProcessor, type A2uiMessage } from "@a2ui/web_core/v0_9";
 import { Component, useState, type ReactNode } from "react";
 import { Notice } from "../../../ui/states";
 import { spelledOut } from "../../../ui/Visible";
+import { isTooLarge } from "./bounds";
 import { catalogFor, Elsewhere } from "./catalog";
 
 interface Props {
@@ -28,8 +29,10 @@ function Surfaces({ envelopes, onAnswer }: Props) {
       onAnswer(JSON.stringify({ action, dataModel: processor.getClientDataModel() })),
     );
     processor.processMessages(withVisibleLabels(envelopes));
-    return [...processor.model.surfacesMap.values()];
+    const all = [...processor.model.surfacesMap.values()];
+    return isTooLarge(all) ? null : all;
   });
+  if (!surfaces) return <Notice tone="bad">This question is too large to draw. Tell its author, or cancel the run.</Notice>;
   return (
     <div className="stack">
       {surfaces.map((surface) => (

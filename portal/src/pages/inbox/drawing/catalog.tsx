@@ -12,6 +12,7 @@ import {
 } from "@a2ui/web_core/v0_9";
 import { ExternalLink } from "lucide-react";
 import { spelledOut } from "../../../ui/Visible";
+import { regex } from "./bounds";
 import { ICONS } from "./icons";
 import { Prose } from "./Prose";
 
@@ -69,6 +70,6 @@ export function catalogFor(offer: (url: string) => void) {
   return new Catalog(
     basicCatalog.id,
     [...basicCatalog.components.values(), ...REPLACED],
-    [...basicCatalog.functions.values(), openUrl],
+    [...basicCatalog.functions.values(), openUrl, regex],
   );
 }
