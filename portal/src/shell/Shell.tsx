@@ -35,6 +35,14 @@ export function Shell({ sections, children }: { sections: Section[]; children: R
   );
 }
 
+function reveal(link: HTMLElement | null) {
+  // Not scrollIntoView, which would make the first Tab pass over the skip link.
+  const list = link?.parentElement;
+  if (!link || !list) return;
+  const below = link.getBoundingClientRect().bottom - list.getBoundingClientRect().bottom;
+  if (below > 0) list.scrollBy(0, below + link.offsetHeight);
+}
+
 function Navigation({ sections, onGo }: { sections: Section[]; onGo: () => void }) {
   const { pathname } = useLocation();
   return (
@@ -45,7 +53,7 @@ function Navigation({ sections, onGo }: { sections: Section[]; onGo: () => void 
         return (
           <Fragment key={label}>
             {group !== sections[n - 1]?.group && <p className="group">{group}</p>}
-            <Link to={paths[0] ?? "/"} aria-current={isHere ? "page" : undefined} onClick={onGo}>
+            <Link to={paths[0] ?? "/"} ref={isHere ? reveal : null} aria-current={isHere ? "page" : undefined} onClick={onGo}>
               <Icon aria-hidden />
               <span>{label}</span>
               {Count && <Count />}

@@ -72,7 +72,7 @@ function Votes({ briefing: { surface, needs } }: { briefing: Briefing }) {
   const isCounting = surface.kind !== "outcome_unknown" && surface.status === "pending";
   return (
     <>
-      <dt>Needs</dt>
+      <dt>{surface.status === "pending" ? "Needs" : "Needed"}</dt>
       <dd className="stack tight">
         {needs.map(({ description, approvals, quorum }) => (
           <div key={description}>
