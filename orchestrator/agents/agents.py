@@ -17,6 +17,8 @@ _CONFIG_SHOWN_TO_ALL = ("suggestedPrompts", "capabilities")
 
 class AgentStanding(Standing):
     version: int
+    has_address: bool
+    """Whether a run can be started on it, for those who are not shown where it lives."""
 
 
 class Agents(Resource[AgentSpec, Agent]):
@@ -71,7 +73,8 @@ class Agents(Resource[AgentSpec, Agent]):
         if not reader.sees_everything and row.owner_id != reader.id:
             config = {k: v for k, v in row.spec.config.items() if k in _CONFIG_SHOWN_TO_ALL}
             body = {k: v for k, v in body.items() if k in _SHOWN_TO_ALL} | {"config": config}
-        return body | {"version": row.version}
+        has_address = bool(row.spec.ag_ui_url or row.spec.a2a_url)
+        return body | {"version": row.version, "hasAddress": has_address}
 
 
 def of_own_agents(reader: Principal, agent_id: InstrumentedAttribute[str]) -> ColumnElement[bool]:

@@ -39,7 +39,7 @@ function Agents() {
   const list = useList<Schemas["Agent"]>("/api/agents", { limit: 1000 });
   const [wanted, setWanted] = useState("");
   // One without an address only calls in, through the MCP entrance.
-  const items = list.items.filter(({ agUiUrl, a2aUrl }) => agUiUrl ?? a2aUrl);
+  const items = list.items.filter(({ hasAddress }) => hasAddress);
   const found = items.filter(({ name, description }) =>
     `${name} ${description ?? ""}`.toLowerCase().includes(wanted.trim().toLowerCase()),
   );
