@@ -117,6 +117,12 @@ def test_people_their_approval_policies_and_webhooks(visit, inspect, admin, agen
     assert auditor.get("/api/me")["groups"] == ["finance", "on-call"]
     press(page, "Done")
     inspect(page, "users")
+    page.get_by_role("link", name="ana@example.com").click()
+    press(page, "Erase the content of ana@example.com")
+    inspect(page, "erase")
+    page.get_by_role("dialog").get_by_role("button", name="Erase").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert admin.audit(type="config:erase")[0]["data"]["userId"] == "ana@example.com"
 
     go(page, "Approval policies")
     press(page, "New approval policy")

@@ -24,6 +24,16 @@ function Tokens({ item }: { item: Schemas["User"] }) {
   );
 }
 
+function Content({ item }: { item: Schemas["User"] }) {
+  if (!useMe().has("admin")) return null;
+  const erase = (
+    <Delete verb="Erase" what={`the content of ${item.id}`} path={`${within("/api/users", item.id)}/content`}>
+      This cannot be undone. The account and its audit events stay.
+    </Delete>
+  );
+  return <Part title="Content" about="Their conversations, calls, memories and own credentials." action={erase}>{null}</Part>;
+}
+
 export const users = resource<Schemas["User"]>({
   path: "/api/users",
   label: "Users",
@@ -36,7 +46,7 @@ export const users = resource<Schemas["User"]>({
     groups: { hint: "Approval policies and Cedar policies can name these." },
     identityProvider: { hint: "Its ID. Once they sign in there, it decides their roles and groups." },
   },
-  parts: [Tokens],
+  parts: [Tokens, Content],
   deleting: "Their tokens stop working at once.",
 });
 
