@@ -49,6 +49,10 @@ class ServerDown(NotSent):
     """The server is at fault, and not this call or its credentials. Circuits count these."""
 
 
+class Unsendable(NotSent):
+    """Someone must change the configuration first, so it is not tried again."""
+
+
 class ResultLost(Exception):
     """The request may have been processed, and no result came back."""
 

@@ -15,6 +15,7 @@ from orchestrator.domain.results import (
     ResultTooLarge,
     ServerDown,
     ToolResult,
+    Unsendable,
 )
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway.admit import Admitted
@@ -82,6 +83,8 @@ class Outcomes:
                 ledger.fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
             case ResultLost():
                 return await self.lost(tx, run, call, outcome)
+            case Unsendable():
+                return await self._give_up(tx, run, call, str(outcome))
             case NotSent():
                 return await self._again(tx, run, call, str(outcome))
         return None
@@ -101,6 +104,9 @@ class Outcomes:
             ledger.move(call, CallStatus.DECLARED)
             call.faults += 1
             return Wait(seconds=RETRY_AFTER_SECONDS[call.faults - 1])
+        return await self._give_up(tx, run, call, cause)
+
+    async def _give_up(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
         if call.maybe_ran:
             return await self._people.ask_outcome(tx, run, call, cause)
         ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, cause)

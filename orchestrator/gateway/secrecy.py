@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from orchestrator.credentials.errors import NoCredential
+from orchestrator.credentials.errors import NoCredential, VaultUnavailable
 from orchestrator.credentials.secrets import Secrets
 from orchestrator.domain.results import (
     Ask,
@@ -11,6 +11,7 @@ from orchestrator.domain.results import (
     ResultLost,
     ResultTooLarge,
     ToolResult,
+    Unsendable,
 )
 from orchestrator.gateway.admit import Admitted
 from orchestrator.gateway.executors import Executor
@@ -24,8 +25,10 @@ async def execute(
         result = await executor.execute(
             admitted, secrets, trace, lambda question: ask(scrubber.json(question))
         )
+    except VaultUnavailable as away:
+        raise NotSent(away.detail) from None
     except NoCredential as missing:
-        raise NotSent(missing.detail) from None
+        raise Unsendable(missing.detail) from None
     except (NotSent, ResultLost, ResultTooLarge) as fault:
         fault.args = (scrubber.text(str(fault)),)
         raise fault from None

@@ -58,8 +58,9 @@ def test_a_call_without_a_usable_credential_is_not_sent(admin, user, repeating, 
     before = len(parrot.heard)
 
     for caller, cause in [(admin, "no credential 'KEY'"), (user, "holds a line break")]:
-        (result,) = caller.messages(caller.run(), "tool")
-        assert error_of(result) == "tool_unavailable"
+        (result,) = caller.messages(run := caller.run(), "tool")
+        (settled,) = (each for each in admin.audit(run) if each["type"] == "tool:result")
+        assert (error_of(result), settled["data"]["attempts"]) == ("tool_unavailable", 1)
         assert cause in result["content"]
 
     assert len(parrot.heard) == before
