@@ -16,7 +16,7 @@ from orchestrator.runs.tables import Run
 from orchestrator.surfaces import votes
 from orchestrator.surfaces.submissions import Reply
 from orchestrator.surfaces.surfaces import Surfaces, audit, publish
-from orchestrator.surfaces.tables import Choice, Surface
+from orchestrator.surfaces.tables import Choice, Kind, Surface
 
 
 class Editor:
@@ -29,10 +29,9 @@ class Editor:
         self, tx: Tx, run: Run, surface: Surface, editor: Principal, reply: Reply, data: JsonObject
     ) -> None:
         assert reply.content is not None
-        call = await tx.get_one(Call, surface.call_id)
+        call = await _editable_call(tx, surface)
         call.arguments, call.edited_by = reply.content, editor.id
         call.edited_under = [r.policy for r in surface.requirements if r.policy]
-        _require_editable(surface, call)
         decided = await self._admission.decide(tx, run, call)
         decision = decided.decision
         if isinstance(decision, Deny):  # raising rolls the edit back
@@ -69,11 +68,13 @@ def _ballot_after_edit(surface: Surface, requirement: Requirement) -> Ballot:
     return replace(surface.ballot, requirements=[requirement], escalated_seconds=escalated)
 
 
-def _require_editable(surface: Surface, call: Call) -> None:
-    if not surface.can_edit:
+async def _editable_call(tx: Tx, surface: Surface) -> Call:
+    if surface.kind is Kind.REVIEW:
+        cause = "What a guardrail holds for review cannot be edited."
+    elif not surface.can_edit:
         cause = "An edit needs `allowEdit` in every approval policy of the call."
-    elif call.attempt:
+    elif (call := await tx.get_one(Call, surface.call_id)).attempt:
         cause = "The call has been sent before under its idempotency key, so it cannot change."
     else:
-        return
+        return call
     raise Invalid(f"{cause} Approve or reject it as it is.", code="edit_not_allowed")

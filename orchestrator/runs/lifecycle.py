@@ -41,9 +41,13 @@ def root_run(agent: Agent, protocol: Protocol, owner_id: str, user_id: str, **fi
     )
 
 
+def title_of(run: Run) -> str:
+    """For the session that it opens."""
+    return Message(id=run.id, role="user", content=run.input).text.strip()[:100]
+
+
 def new_session(tx: Tx, run: Run, state: Json) -> Session:
     is_private = run.parent_run_id is not None or run.protocol is Protocol.CALL
-    said = "" if is_private else Message(id=run.id, role="user", content=run.input).text
     session = Session(
         tenant_id=run.tenant_id,
         id=run.session_id,
@@ -51,7 +55,7 @@ def new_session(tx: Tx, run: Run, state: Json) -> Session:
         user_id=run.user_id,
         agent_id=run.agent_id,
         is_private=is_private,
-        title=said.strip()[:100],
+        title="" if is_private else title_of(run),
         runs=0,
         state=state,
         created_at=now(),

@@ -8,7 +8,8 @@ from sqlalchemy import select
 from orchestrator.db.database import Tx
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.guardrails import texts
-from orchestrator.runs.tables import Part, Run, TranscriptEntry
+from orchestrator.runs.lifecycle import title_of
+from orchestrator.runs.tables import Part, Run, Session, TranscriptEntry
 from orchestrator.surfaces.tables import Kind, Surface
 
 WITHHELD = "[withheld by a guardrail]"
@@ -21,6 +22,8 @@ class Heard:
     run: Run
     entries: Sequence[TranscriptEntry]
     answers: Sequence[Surface]
+    opened: Session | None
+    """The session whose title quotes this run's input."""
 
     @property
     def content(self) -> list[Json]:
@@ -29,15 +32,21 @@ class Heard:
 
     def redact(self, changes: Mapping[str, str]) -> None:
         for entry in self.entries if changes else ():
-            reword(self.run, entry, texts.reworded(entry.message.content, changes))
+            self._reword(entry, texts.reworded(entry.message.content, changes))
         for answer in self.answers if changes else ():
             answer.response = texts.replaced(answer.response, changes)
 
     def withhold(self) -> None:
         for entry in self.entries:
-            reword(self.run, entry, WITHHELD)
+            self._reword(entry, WITHHELD)
         for answer in self.answers:
             answer.response = None
+
+    def _reword(self, entry: TranscriptEntry, content: Json) -> None:
+        if content != entry.message.content:
+            reword(self.run, entry, content)
+            if self.opened and self.opened.title and entry.segment == 0:
+                self.opened.title = title_of(self.run)
 
 
 async def unscreened(tx: Tx, run: Run) -> list[Heard]:
@@ -60,7 +69,9 @@ async def unscreened(tx: Tx, run: Run) -> list[Heard]:
             run_id=its_run.id, segment=its_run.segment, kind=Kind.AGENT
         )
         answers = list(await tx.scalars(asked)) if its_run.asked_questions else []
-        heard.append(Heard(its_run, entries, answers))
+        is_first = its_run.number == 1
+        opened = await tx.get(Session, (run.tenant_id, run.session_id)) if is_first else None
+        heard.append(Heard(its_run, entries, answers, opened))
     return heard
 
 

@@ -86,6 +86,18 @@ def test_the_manuals_guardrails_redact_log_and_block(admin, user, add_agent):
     assert key not in everything
 
 
+@pytest.mark.parametrize("action", ["redact", "block"])
+def test_a_sessions_title_is_screened_with_its_first_message(user, add_agent, guard, action):
+    add_agent(say("Hello"))
+    guard(action, "input")
+
+    user.run(f"Pay with {CARD}", sessionId="s")
+    user.run(f"Or with {CARD}", sessionId="s")
+
+    (session,) = user.items("/api/sessions")
+    assert session["title"] == (f"Pay with {HIDDEN}" if action == "redact" else WITHHELD)
+
+
 def test_input_that_was_never_approved_reaches_no_later_run(user, add_agent, guard, reviewer):
     agent = add_agent(repeat)
     guard("ask", "input", approvalPolicy="privacy")
@@ -154,6 +166,7 @@ def test_only_a_reviewer_reads_what_is_held(user, echoing, guard, reviewer, stag
     assert (reviewer.get(briefing)["held"], user.get(briefing)["held"]) == ("top secret", None)
     assert "top secret" not in json.dumps(review)
     user.approve(review, expect=403)
+    assert reviewer.approve(review, editedArgs={"a": 1}, expect=422)["code"] == "edit_not_allowed"
     reviewer.answer(review, confirmed=confirmed)
     ended = user.ended(run)
     assert reviewer.get(briefing)["held"] is None
@@ -162,6 +175,20 @@ def test_only_a_reviewer_reads_what_is_held(user, echoing, guard, reviewer, stag
         assert ended["output"] == "top secret"
     else:
         assert "A reviewer rejected it" in (ended["output"] or ended["error"]["message"])
+
+
+def test_cancelling_withholds_a_result_under_review_and_says_that_the_tool_ran(
+    user, echoing, guard, reviewer
+):
+    echoing("top secret")
+    guard("ask", "results", detector="patterns", patterns=["top secret"], approvalPolicy="privacy")
+
+    user.post(f"/api/runs/{(run := user.run())['id']}/cancel")
+
+    assert user.ended(run)["status"] == "cancelled"
+    (reply,) = user.messages(run, "tool")
+    assert reply["error"].startswith("blocked: The tool ran, so do not repeat it.")
+    assert "top secret" not in json.dumps(reply)
 
 
 @pytest.mark.parametrize("action", ["redact", "block"])
