@@ -44,6 +44,11 @@ class UnusableQuestion(Exception):
 class NotSent(Exception):
     """The request provably never left, or was never processed, so it may be sent again."""
 
+    def __init__(self, message: str, *, status: int | None = None):
+        super().__init__(message)
+        self.status = status
+        """The HTTP status with which the server refused it."""
+
 
 class ServerDown(NotSent):
     """The server is at fault, and not this call or its credentials. Circuits count these."""

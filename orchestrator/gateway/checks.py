@@ -6,6 +6,7 @@ from orchestrator.domain.screening import blocking, reasons_to_ask
 from orchestrator.gateway.decide import Ask, Deny, Proposal
 from orchestrator.policy.grants import needed_to_call
 from orchestrator.policy.rulebook import Rulebook
+from orchestrator.tools.http import rendering
 from orchestrator.tools.tables import Tool
 
 
@@ -36,7 +37,7 @@ def guardrails(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | Ask
 
 
 def available(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
-    if tool.server_name not in rulebook.servers:
+    if not tool.spec.http and tool.server_name not in rulebook.servers:
         message = f"The MCP server {tool.server_name!r} of {tool.key!r} is not registered."
         return Deny(CallError.TOOL_UNAVAILABLE, message)
     if tool.definition.input_schema is None:
@@ -51,6 +52,8 @@ def valid_arguments(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny 
     if complaint := rulebook.schema(tool).complaint_about(proposal.arguments):
         message = f"The arguments do not fit the schema of {tool.key!r}. {complaint}"
         return Deny(CallError.INVALID_ARGUMENTS, message)
+    if tool.spec.http and (unfit := rendering.complaint_about(tool.spec.http, proposal.arguments)):
+        return Deny(CallError.INVALID_ARGUMENTS, unfit)
     return None
 
 

@@ -125,6 +125,8 @@ def _binding(
     address = []
     if server := rulebook.servers.get(tool.server_name):
         address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
+    if tool.spec.http:
+        address = [digest(tool.spec.http.dump())]
     terms = [
         tool.id,
         tool.remote_name,

@@ -1,16 +1,20 @@
 """Sending an admitted call to its tool."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Protocol
 
 from orchestrator.calls.tables import Call
-from orchestrator.clients.mcp import McpClients
+from orchestrator.clients.mcp import McpClients, McpServer
 from orchestrator.credentials.secrets import Secrets
 from orchestrator.db.database import Tx
-from orchestrator.domain.results import Ask, InputRequired, ToolResult
+from orchestrator.domain.results import Ask, InputRequired, ResultLost, ToolResult
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway.admit import Admitted
 from orchestrator.runs.tables import Run
+from orchestrator.tools.http.servers import reach
+from orchestrator.tools.http.tokens import TokenRefused, Tokens
+from orchestrator.tools.tables import ToolKind
 
 
 class Executor(Protocol):
@@ -31,16 +35,44 @@ class Delegator(Protocol):
     async def collect(self, tx: Tx, run: Run, call: Call) -> Wait | None: ...
 
 
-class McpExecutor:
-    def __init__(self, clients: McpClients):
-        self._clients = clients
+class ByKind:
+    def __init__(self, executors: Mapping[ToolKind, Executor]):
+        self._executors = executors
 
     async def execute(
         self, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
     ) -> ToolResult | InputRequired:
+        return await self._executors[admitted.tool.kind].execute(admitted, secrets, trace, ask)
+
+
+def refused(call: Call, cause: str, told: str) -> ToolResult:
+    """That a repeat was refused says nothing of the attempt whose answer was lost."""
+    if call.maybe_ran and not call.resend_allowed:
+        raise ResultLost(cause)
+    return ToolResult(content=[{"type": "text", "text": told}], is_error=True)
+
+
+class McpExecutor:
+    def __init__(self, clients: McpClients, tokens: Tokens):
+        self._clients = clients
+        self._tokens = tokens
+
+    async def execute(
+        self, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
+    ) -> ToolResult | InputRequired:
+        server = admitted.rulebook.servers[admitted.tool.server_name]
+        send = partial(self._send, admitted, trace, ask)
+        try:
+            return await reach(server, self._tokens, admitted.run, secrets, send)
+        except TokenRefused as refusal:
+            return refused(admitted.call, str(refusal), str(refusal))
+
+    async def _send(
+        self, admitted: Admitted, trace: Mapping[str, str], ask: Ask, server: McpServer
+    ) -> ToolResult | InputRequired:
         run, call, tool = admitted.run, admitted.call, admitted.tool
         return await self._clients.call_tool(
-            await secrets.server(admitted.rulebook.servers[tool.server_name]),
+            server,
             tool.remote_name,
             call.arguments,
             meta={

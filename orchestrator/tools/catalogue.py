@@ -17,6 +17,8 @@ from orchestrator.domain.schemas import Schema
 from orchestrator.resources.change import Change
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
+from orchestrator.tools.http.servers import reach
+from orchestrator.tools.http.tokens import Tokens
 from orchestrator.tools.servers import Servers
 from orchestrator.tools.tables import Definition, Tool
 
@@ -28,11 +30,14 @@ def _without_schema() -> Select[Tool]:
 
 
 class Catalogue:
-    def __init__(self, clients: McpClients, servers: Servers, tools: Store, tiers: Tiers):
+    def __init__(
+        self, clients: McpClients, servers: Servers, tools: Store, tiers: Tiers, tokens: Tokens
+    ):
         self._clients = clients
         self._servers = servers
         self._tools = tools
         self._tiers = tiers
+        self._tokens = tokens
 
     async def offered_by(self, change: Change, server_name: str) -> Sequence[ListedTool]:
         server = (await self._servers.addresses(change.tx, change.tenant_id)).get(server_name)
@@ -41,14 +46,16 @@ class Catalogue:
                 f"There is no MCP server {server_name!r}. Register it under `mcpServers`, "
                 "or declare it in ORCHESTRATOR_MCP_CONFIG."
             )
-        secrets = Secrets(self._tiers, Holder(change.tenant_id))
-        listing = change.look_up(f"tools of {server_name}", lambda: self._list(server, secrets))
+        who = Holder(change.tenant_id)
+        listing = change.look_up(f"tools of {server_name}", lambda: self._list(server, who))
         if isinstance(listing, NotSent):
             raise Unreachable(f"The MCP server {server_name!r} did not list its tools: {listing}")
         return listing
 
     async def accept(self, change: Change, tool: Tool) -> None:
         """Pins what the server says of the tool now."""
+        if tool.spec.http:
+            raise Invalid("An HTTP tool has no server's schema. Change its `inputSchema` instead.")
         offered = {t.name: t for t in await self.offered_by(change, tool.server_name)}
         if (listed := offered.get(tool.remote_name)) is None:
             raise Invalid(
@@ -99,9 +106,10 @@ class Catalogue:
             except Problem as problem:
                 logger.warning("Tenant %s keeps tools with no schema: %s", tenant_id, problem)
 
-    async def _list(self, server: McpServer, secrets: Secrets) -> Sequence[ListedTool] | NotSent:
+    async def _list(self, server: McpServer, who: Holder) -> Sequence[ListedTool] | NotSent:
+        secrets = Secrets(self._tiers, who)
         try:
-            listed = await self._clients.list_tools(await secrets.server(server))
+            listed = await reach(server, self._tokens, who, secrets, self._clients.list_tools)
         except (NotSent, NoCredential) as error:
             return NotSent(secrets.scrubber.text(str(error)))
         return [secrets.scrubber.fields(tool) for tool in listed]

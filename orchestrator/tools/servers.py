@@ -9,6 +9,7 @@ from orchestrator.domain.people import DEFAULT_TENANT
 from orchestrator.keyring import Keyring
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, in_tenant
+from orchestrator.tools.http.servers import ServerWithAuth
 from orchestrator.tools.tables import Server, ServerSpec
 
 
@@ -35,13 +36,14 @@ class Servers(Resource[ServerSpec, Server]):
         return spec.model_copy(update={"headers": spec.headers or None})
 
     async def addresses(self, tx: Tx, tenant_id: str) -> dict[str, McpServer]:
-        registered = {
-            row.key: HttpServer(
-                row.spec.url, tuple(self._keyring.unseal(row.secrets).get("headers", {}).items())
-            )
-            for row in await tx.scalars(in_tenant(Server, tenant_id))
-        }
+        rows = await tx.scalars(in_tenant(Server, tenant_id))
+        registered = {row.key: self._address(row) for row in rows}
         return {**registered, **self._declared_for(tenant_id)}
+
+    def _address(self, row: Server) -> HttpServer:
+        url, auth = row.spec.url, row.spec.auth
+        headers = tuple(self._keyring.unseal(row.secrets).get("headers", {}).items())
+        return ServerWithAuth(url, headers, auth=auth) if auth else HttpServer(url, headers)
 
     def _declared_for(self, tenant_id: str) -> Mapping[str, McpServer]:
         """They run with the operator's rights, so other tenants do not get them."""

@@ -11,6 +11,8 @@ from orchestrator.domain.model import Model, Name, Prose
 from orchestrator.resources.fields import CredentialHeaders, Url
 from orchestrator.resources.resource import Spec
 from orchestrator.resources.tables import ResourceRow
+from orchestrator.tools.http.auth import Auth
+from orchestrator.tools.http.tool import HttpRequest
 
 ServerName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][\w.-]*$", max_length=64)]
 INVOKE_AGENT = "invoke_agent"
@@ -20,6 +22,7 @@ RiskLevel = Literal["low", "medium", "high", "critical"]
 
 class ToolKind(StrEnum):
     MCP = "mcp"
+    HTTP = "http"
     AGENT = "agent"
     CLIENT = "client"
 
@@ -28,6 +31,7 @@ class ServerSpec(Spec):
     name: ServerName
     url: Url
     headers: CredentialHeaders | None = None
+    auth: Auth | None = None
 
 
 class Server(ResourceRow):
@@ -38,7 +42,8 @@ class Server(ResourceRow):
 
 class ToolSpec(Spec):
     name: Annotated[Name, StringConstraints(max_length=64)]
-    mcp_endpoint: Name
+    mcp_endpoint: Name | None = None
+    http: HttpRequest | None = None
     description: Prose | None = None
     input_schema: JsonObject | None = None
     output_schema: JsonObject | None = None
@@ -83,6 +88,8 @@ class Tool(ResourceRow):
     def kind(self) -> ToolKind:
         if self.key == INVOKE_AGENT:
             return ToolKind.AGENT
+        if self.spec.http:
+            return ToolKind.HTTP
         return ToolKind.MCP if self.server_name else ToolKind.CLIENT
 
     @property

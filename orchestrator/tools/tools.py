@@ -9,7 +9,7 @@ from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, Standing, in_tenant, plain_name
 from orchestrator.resources.tables import Status
 from orchestrator.tools.built_in import BUILT_IN
-from orchestrator.tools.tables import Tool, ToolSpec
+from orchestrator.tools.tables import Definition, Tool, ToolSpec
 
 _ENDPOINT = re.compile(r"mcp://([\w.-]+)/(.+)")
 _RESERVED = ("execute", "delegate", *BUILT_IN)
@@ -36,7 +36,9 @@ class Tools(Resource[ToolSpec, Tool]):
     async def resolve(self, change: Change, spec: ToolSpec) -> ToolSpec:
         if self.key(spec) in _RESERVED:
             raise Invalid(f"The name {spec.name!r} is built in. Choose another.", place=["name"])
-        if not _ENDPOINT.fullmatch(spec.mcp_endpoint):
+        if (spec.mcp_endpoint is None) == (spec.http is None):
+            raise Invalid("Give either `mcpEndpoint` or `http`.", place=["mcpEndpoint"])
+        if spec.mcp_endpoint and not _ENDPOINT.fullmatch(spec.mcp_endpoint):
             raise Invalid("`mcpEndpoint` must be mcp://SERVER/TOOL.", place=["mcpEndpoint"])
         for field, schema in (
             ("inputSchema", spec.input_schema),
@@ -50,6 +52,12 @@ class Tools(Resource[ToolSpec, Tool]):
         category = spec.category and re.sub(r"^read[ _]?only$", "read-only", spec.category.lower())
         return spec.model_copy(update={"category": category})
 
+    def require_right_to_credentials(
+        self, actor: Principal, spec: ToolSpec, changed: Collection[str]
+    ) -> None:
+        if "http" in changed and spec.http and spec.http.uses_credentials:
+            actor.require(to="choose where a credential is sent, as this tool would,")
+
     def is_request(self, actor: Principal) -> bool:
         return not actor.is_admin
 
@@ -61,7 +69,10 @@ class Tools(Resource[ToolSpec, Tool]):
             change.actor.require(to="delete a tool that has been approved")
 
     async def saving(self, change: Change, row: Tool, before: ToolSpec | None) -> None:
-        server_name, _, remote_name = row.spec.mcp_endpoint.removeprefix("mcp://").partition("/")
+        http, endpoint = row.spec.http, row.spec.mcp_endpoint or "that request"
+        server_name, _, remote_name = endpoint.removeprefix("mcp://").partition("/")
+        if http:
+            server_name, remote_name = http.endpoint
         twin = await change.tx.scalar(
             in_tenant(Tool, row.tenant_id)
             .filter_by(server_name=server_name, remote_name=remote_name)
@@ -69,12 +80,14 @@ class Tools(Resource[ToolSpec, Tool]):
         )
         if twin:
             raise Conflict(
-                f"The tool {twin.key!r} already stands for {row.spec.mcp_endpoint}, and a second "
+                f"The tool {twin.key!r} already stands for {endpoint}, and a second "
                 "name would escape its policies. Use that tool.",
                 code="already_exists",
             )
-        if before is None or before.mcp_endpoint != row.spec.mcp_endpoint:
+        if http or before is None or before.mcp_endpoint != row.spec.mcp_endpoint:
             row.server_name, row.remote_name, row.pinned = server_name, remote_name, None
+        if http:
+            row.pinned = Definition(input_schema=http.input_schema())
         row.has_schema = row.definition.input_schema is not None
 
     def shown(self, row: Tool, reader: Principal) -> JsonObject:

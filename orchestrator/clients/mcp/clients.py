@@ -52,6 +52,8 @@ class McpClients:
                 except TimeoutError:
                     connection.doubt()
                     raise
+        except NotSent:
+            raise
         except Exception as error:
             raise NotSent(describe(error)) from None
 

@@ -39,6 +39,7 @@ class Connection:
         self.ready = False
         self.shared = False
         self.failure = CLOSED
+        self.status: int | None = None
         self.refused = False
         """It failed because the server said no, as to a wrong credential."""
         self.leases = 0
@@ -89,6 +90,7 @@ class Connection:
         except Exception as error:
             self.failure = describe(error)
             self.refused = type(error) is NotSent
+            self.status = error.status if isinstance(error, NotSent) else None
         finally:
             self._retired = True
 

@@ -31,7 +31,8 @@ def failure(status: int) -> Exception:
     """Leaves the body out, since servers quote credentials in it."""
     answer = f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}".strip()
     if status in _REFUSED:
-        return NotSent(f"the server refused the request with {answer}{_REMEDIES.get(status, '')}")
+        remedy = _REMEDIES.get(status, "")
+        return NotSent(f"the server refused the request with {answer}{remedy}", status=status)
     return ResultLost(f"the server answered with {answer}")
 
 

@@ -85,7 +85,8 @@ class Pool:
         if not connection.task.done():
             await self._changed.wait()
         if connection.task.done() and not connection.ready:
-            raise (NotSent if connection.refused else ServerDown)(connection.failure)
+            fault = NotSent if connection.refused else ServerDown
+            raise fault(connection.failure, status=connection.status)
 
     def _make_room(self, server: McpServer) -> bool:
         """At a limit, starts to close the connection that has been idle longest."""

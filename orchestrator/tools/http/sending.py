@@ -1,0 +1,78 @@
+"""Sending a request once, and knowing of each failure whether it had left."""
+
+import asyncio
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+
+from orchestrator.clients.mcp.http_answers import describe
+from orchestrator.clients.mcp.wire import TOO_LARGE, Delivery
+from orchestrator.domain.json import well_formed_text
+from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultTooLarge
+from orchestrator.tools.http.rendering import Request
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    status: int
+    media_type: str
+    charset: str
+    body: bytes
+
+    @property
+    def status_line(self) -> str:
+        return f"HTTP {self.status} {httpx2.codes.get_reason_phrase(self.status)}".strip()
+
+    @property
+    def text(self) -> str:
+        try:
+            text = self.body.decode(self.charset, "replace")
+        except (LookupError, ValueError):
+            text = self.body.decode(errors="replace")
+        return well_formed_text(text.removeprefix("\ufeff"))
+
+
+async def send(
+    client: httpx2.AsyncClient,
+    request: Request,
+    delivery: Delivery,
+    seconds: float,
+    max_bytes: int = MAX_RESULT_BYTES,
+) -> Answer:
+    """Follows no redirect. Raises NotSent, ResultLost or ResultTooLarge."""
+
+    async def trace(event: str, info: dict[str, Any]) -> None:
+        if event.endswith("request_headers.started") and info["request"].method != b"CONNECT":
+            delivery.begin()
+
+    try:
+        outgoing = client.build_request(
+            request.method,
+            request.url,
+            headers={**request.headers, "accept-encoding": "identity"},
+            content=request.body,
+            extensions={"trace": trace},
+        )
+    except httpx2.InvalidURL:
+        raise NotSent("the URL is not valid") from None
+    body = bytearray()
+    try:
+        async with (
+            asyncio.timeout(seconds),
+            aclosing(await client.send(outgoing, stream=True)) as response,
+        ):
+            async for chunk in response.aiter_bytes():
+                body += chunk
+                if len(body) > max_bytes:
+                    raise ResultTooLarge(TOO_LARGE)
+    except TimeoutError:
+        raise delivery.failure(f"no answer came within {seconds:g} s", timed_out=True) from None
+    except httpx2.HTTPError as error:
+        raise delivery.failure(describe(error, outgoing.url)) from None
+    except httpx2.InvalidURL:
+        raise delivery.failure("the server redirected to an address that is not valid") from None
+    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    charset = response.charset_encoding or "utf-8"
+    return Answer(response.status_code, media_type, charset, bytes(body))
