@@ -47,7 +47,7 @@ class HttpExecutor:
             if 200 <= answer.status < 300:
                 return _result(answer)
             # Scrubbed first, since half a secret would not be recognised.
-            said = secrets.scrubber.text(answer.text)[:MAX_ERROR_CHARACTERS]
+            said = secrets.scrubber.text(answer.plain_text)[:MAX_ERROR_CHARACTERS]
             if 300 <= answer.status < 400:
                 said = "Redirects are not followed, so check the tool's URL."
             told = f"{answer.status_line}. {said}".strip()
@@ -77,7 +77,7 @@ def _result(answer: Answer) -> ToolResult:
         return ToolResult(content=[{"type": "text", "text": answer.status_line}])
     if not _is_text(answer):
         return ToolResult(content=[_binary(answer)])
-    text, document = answer.text, None
+    text, document = answer.plain_text, None
     with suppress(ValueError):
         document = parse(text)
     structured = document if isinstance(document, dict) else None
@@ -85,7 +85,11 @@ def _result(answer: Answer) -> ToolResult:
 
 
 def _is_text(answer: Answer) -> bool:
+    """Whatever reads as text is passed as text, so that guardrails screen it."""
     kind = answer.media_type
+    with suppress(UnicodeDecodeError):
+        if "\0" not in answer.body.decode():
+            return True
     return (
         not kind
         or kind.startswith("text/")

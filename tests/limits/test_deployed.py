@@ -181,6 +181,25 @@ def test_a_denied_address_is_refused_to_agents_tools_and_webhooks(admin, user, f
     assert target.requests == []
 
 
+def test_a_denied_address_is_refused_to_http_tools_and_token_endpoints(
+    admin, user, add_agent, agents, forbidden
+):
+    denied, allowed = forbidden.add(say("Reached")), agents.add(say("Reached"))
+    auth = {"type": "token_exchange", "request": {"url": denied.url}}
+    add_agent(each_run(calls(("direct", {}), ("signed", {}))))
+    for name, http in [
+        ("direct", {"url": denied.url}),
+        ("signed", {"url": allowed.url, "auth": auth}),
+    ]:
+        admin.post("/api/tools", {"name": name, "http": http | {"method": "POST"}})
+        admin.grant(name)
+
+    results = user.messages(user.run(), "tool")
+
+    assert ["OUTBOUND_DENY" in result["content"] for result in results] == [True, True]
+    assert denied.requests == allowed.requests == []
+
+
 def test_a_dead_server_fails_fast_and_recovers_by_itself(admin, user, add_agent):
     def circuit():
         return [event["data"]["state"] for event in admin.audit(type="tool:circuit")]

@@ -1,7 +1,9 @@
 """Sending a request once, and knowing of each failure whether it had left."""
 
 import asyncio
-from contextlib import aclosing
+import json
+import re
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +14,8 @@ from orchestrator.clients.mcp.wire import TOO_LARGE, Delivery
 from orchestrator.domain.json import well_formed_text
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultTooLarge
 from orchestrator.tools.http.rendering import Request
+
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/])++')
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,6 +36,19 @@ class Answer:
         except (LookupError, ValueError):
             text = self.body.decode(errors="replace")
         return well_formed_text(text.removeprefix("\ufeff"))
+
+    @property
+    def plain_text(self) -> str:
+        """JSON loses its needless escapes, which a model reads through but a guardrail does not."""
+        text = self.text
+        with suppress(ValueError, RecursionError):
+            json.loads(text)
+            return well_formed_text(_ESCAPES.sub(_unescaped, text))
+        return text
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    return json.dumps(json.loads(f'"{escapes[0]}"'), ensure_ascii=False)[1:-1]
 
 
 async def send(

@@ -48,8 +48,10 @@ class Agent(Configured):
 class RegisteredTool(Configured):
     name: str
     callableName: str
-    mcpEndpoint: str
     riskLevel: str
+    mcpEndpoint: NotRequired[str]
+    http: NotRequired[JsonObject]
+    """The request of a tool that has no `mcpEndpoint`."""
     description: NotRequired[str]
     category: NotRequired[str]
     inputSchema: NotRequired[JsonObject]

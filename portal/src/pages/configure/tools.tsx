@@ -66,13 +66,14 @@ export const tools = resource<Tool>({
     Category: (tool) => tool.category,
     Endpoint: (tool) => (
       <code className="breaks">
-        <Visible text={tool.mcpEndpoint ?? ""} />
+        <Visible text={tool.http ? `${tool.http.method ?? "GET"} ${tool.http.url}` : (tool.mcpEndpoint ?? "")} />
       </code>
     ),
   },
   notes: {
     name: { fixed: true },
-    mcpEndpoint: { hint: "mcp://SERVER/TOOL" },
+    mcpEndpoint: { hint: "mcp://SERVER/TOOL. Leave it empty for an HTTP tool." },
+    http: { hint: "One HTTP request, in place of an MCP endpoint." },
     inputSchema: { hint: "Left empty, the server’s is taken." },
     category: { hint: "read-only makes it safe to repeat; write needs the write permission." },
     idempotent: { hint: "Calling it twice does no more than calling it once." },

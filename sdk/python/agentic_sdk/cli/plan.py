@@ -84,9 +84,10 @@ class Plan:
 
     def _define_tool(self, new: ToolDefinition, known: Sequence[Row]) -> str:
         found = named(known, callable_name(new.name))
-        if found and found["mcpEndpoint"] != new.mcp_endpoint:
+        if found and found.get("mcpEndpoint") != new.mcp_endpoint:
+            target = found.get("mcpEndpoint") or "an HTTP request"
             raise CommandError(
-                f"The tool {new.name!r} already stands for {found['mcpEndpoint']}. Choose another "
+                f"The tool {new.name!r} already stands for {target}. Choose another "
                 "name, or change that tool through the API.",
                 "already_exists",
             )
