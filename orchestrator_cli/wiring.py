@@ -45,9 +45,10 @@ from orchestrator.domain.segments import Driver
 from orchestrator.gateway import checks, delegation_checks, memory_executor
 from orchestrator.gateway.admit import Admission
 from orchestrator.gateway.decide import Check, Decider
-from orchestrator.gateway.executors import McpExecutor
+from orchestrator.gateway.executors import ByKind, McpExecutor
 from orchestrator.gateway.explain import Explainer
 from orchestrator.gateway.gateway import Gateway
+from orchestrator.gateway.http_executor import HttpExecutor
 from orchestrator.gateway.people import People
 from orchestrator.gateway.replay import Replayer
 from orchestrator.gateway.screening import CallScreening
@@ -79,6 +80,7 @@ from orchestrator.skills.assignments import SkillAssignments
 from orchestrator.skills.skills import Skills
 from orchestrator.surfaces.surfaces import Surfaces
 from orchestrator.tools.catalogue import Catalogue
+from orchestrator.tools.http.tokens import Tokens
 from orchestrator.tools.of_memory import ToolsWithMemory
 from orchestrator.tools.servers import Servers
 from orchestrator.tools.tables import ToolKind
@@ -124,6 +126,7 @@ CHECKS: dict[ToolKind, list[Check]] = {
         checks.edited,
     ],
 }
+CHECKS[ToolKind.HTTP] = CHECKS[ToolKind.MCP]
 
 DRAIN = timedelta(seconds=15)
 
@@ -163,7 +166,12 @@ async def system(
 
         tiers = Tiers(database, keyring, http, outside)
         servers = Servers(keyring, declared_servers)
-        catalogue = Catalogue(mcp, servers, Store(Tools(), keyring), tiers)
+        tool_http = await stack.enter_async_context(http2_client({}))
+        tokens = Tokens(tool_http)
+        executor = ByKind(
+            {ToolKind.MCP: McpExecutor(mcp, tokens), ToolKind.HTTP: HttpExecutor(tool_http, tokens)}
+        )
+        catalogue = Catalogue(mcp, servers, Store(Tools(), keyring), tiers, tokens)
         webhooks = Webhooks(keyring)
         configuration = Configuration(
             database,
@@ -221,7 +229,7 @@ async def system(
             notifications,
             admission,
             people,
-            memory_executor.WithMemory(database, models, McpExecutor(mcp)),
+            memory_executor.WithMemory(database, models, executor),
             Delegations(lifecycle),
             CallScreening(database, rulebooks, screener, surfaces),
             pace,
