@@ -55,7 +55,7 @@ async def of_run(tx: Tx, run: Run) -> list[Message]:
 
 
 async def for_agent(tx: Tx, run: Run) -> list[Message]:
-    return [entry.message for entry in await tx.scalars(meant_for_agent(run))]
+    return list(await tx.scalars(meant_for_agent(run).with_only_columns(TranscriptEntry.message)))
 
 
 def meant_for_agent(run: Run) -> Select[TranscriptEntry]:
