@@ -84,7 +84,7 @@ def test_an_administrator_goes_from_nothing_to_an_agent_with_tools(visit, inspec
     page.get_by_label("Require approval").check()
     page.get_by_label("Set Rate limit").check()
     page.get_by_label("Calls", exact=True).fill("10")
-    page.get_by_label("Per seconds").fill("60")
+    page.get_by_label("Per (seconds)").fill("60")
     save(page)
     expect(page.get_by_label("billing, pay: with approval")).to_be_visible()
     inspect(page, "access")

@@ -74,6 +74,7 @@ export const tools = resource<Tool>({
     name: { fixed: true },
     mcpEndpoint: { hint: "mcp://SERVER/TOOL. Leave it empty for an HTTP tool." },
     http: { hint: "One HTTP request, in place of an MCP endpoint." },
+    headers: { hint: "One “Name: value” on each line. They stay visible, so write a key as {{secrets.NAME}}." },
     inputSchema: { hint: "Left empty, the server’s is taken." },
     category: { hint: "read-only makes it safe to repeat; write needs the write permission." },
     idempotent: { hint: "Calling it twice does no more than calling it once." },
