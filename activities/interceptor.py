@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from datetime import timedelta
 from typing import Any
 
 from temporalio import activity
@@ -14,6 +15,7 @@ from orchestrator.telemetry import metrics
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1
+DRAIN = timedelta(seconds=15)
 # A fault of our own gets a few tries. After that the run should fail, rather than look alive.
 _ATTEMPTS_AT_OWN_FAULT = 5
 # Each holds a workflow task, so an agent that hangs unexpectedly must not get them all.
@@ -36,10 +38,18 @@ class _Supervised(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         if not activity.info().is_local:
             return await self._execute(input)
-        if self._local_places.locked():
-            raise _expected("busy")  # the workflow goes on with an ordinary activity
-        async with self._local_places:
-            return await self._execute(input)
+        # After either refusal the workflow goes on with an ordinary activity.
+        if self._local_places.locked() or activity.is_worker_shutdown():
+            raise _expected("busy")
+        try:
+            async with self._local_places, asyncio.timeout(None) as limit:
+                draining = asyncio.create_task(_end_after_drain(limit))
+                try:
+                    return await self._execute(input)
+                finally:
+                    draining.cancel()
+        except TimeoutError:
+            raise _expected("drained") from None
 
     async def _execute(self, input: ExecuteActivityInput) -> Any:
         info = activity.info()
@@ -61,6 +71,12 @@ class _Supervised(ActivityInboundInterceptor):
         finally:
             heartbeats.cancel()
         raise coded  # outside the handler, or Temporal would store the original as its cause
+
+
+async def _end_after_drain(limit: asyncio.Timeout) -> None:
+    """Temporal does this for ordinary activities, but would wait for a local one without end."""
+    await activity.wait_for_worker_shutdown()
+    limit.reschedule(asyncio.get_running_loop().time() + DRAIN.total_seconds())
 
 
 async def _heartbeat(faults: int) -> None:

@@ -19,6 +19,6 @@ def row(name: str, samples: Sequence[float]) -> None:
 
 
 def verdict(what: str, figure: float, *, at_most: float | None = None, at_least: float = 0) -> None:
-    met = figure >= at_least if at_most is None else figure <= at_most
+    met = figure >= at_least and (at_most is None or figure <= at_most)
     target = f"at least {at_least:g}" if at_most is None else f"at most {at_most:g}"
     print(f"  {'met   ' if met else 'MISSED'} {what}: {figure:.2f}, {target}", flush=True)

@@ -1,12 +1,12 @@
-"""The contenders, taking turns, so that a noisy moment falls on all alike."""
+"""The contenders, taking turns in a shuffled order, so that a noisy moment falls on all alike."""
 
 import asyncio
 import statistics
 import time
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
+from random import Random
 from typing import TypeAlias, TypeVar
 from uuid import uuid4
 
@@ -26,7 +26,7 @@ Medians: TypeAlias = dict[str, float]
 SERVE, PLAIN, GRAPH = "orchestrator serve", "Plain Temporal", "LangGraph"
 WARM_UP, AT_ONCE, TURNS_EACH, BURSTS = 5, 32, 4, 3
 # A contender may go on working after it has answered, and the next should not pay for that.
-_SETTLE_SECONDS = 0.03
+_SETTLE_SECONDS, _SETTLE_AFTER_BURST = 0.03, 2
 
 
 async def compare(stack: Stack, rounds: int) -> dict[str, Medians]:
@@ -57,7 +57,9 @@ async def compare(stack: Stack, rounds: int) -> dict[str, Medians]:
             results[title] = it = await alternate(title, contenders, once, rounds, WARM_UP)
             figures.verdict(f"times {rival}'s", it[SERVE] / it[rival], at_most=most)
         title = f"Turns a second, {AT_ONCE} at once"
-        results[title] = it = await alternate(title, contenders, turns_a_second, BURSTS, 0)
+        results[title] = it = await alternate(
+            title, contenders, turns_a_second, BURSTS, 0, _SETTLE_AFTER_BURST
+        )
         figures.verdict(f"times {PLAIN}'s", it[SERVE] / it[PLAIN], at_least=1.5)
         await _first_tokens(serve, stack.peer_url, rounds)
     return results
@@ -69,12 +71,14 @@ async def alternate(
     once: Callable[[T], Awaitable[float]],
     rounds: int,
     warm_up: int,
+    settle_seconds: float = _SETTLE_SECONDS,
 ) -> Medians:
-    samples: defaultdict[str, list[float]] = defaultdict(list)
+    samples: dict[str, list[float]] = {name: [] for name in contenders}
+    order = Random(1)
     for _ in range(warm_up + rounds):
-        for name, contender in contenders.items():
-            samples[name].append(await once(contender))
-            await asyncio.sleep(_SETTLE_SECONDS)
+        for name in order.sample(list(contenders), len(contenders)):
+            samples[name].append(await once(contenders[name]))
+            await asyncio.sleep(settle_seconds)
     figures.heading(title)
     for name, taken in samples.items():
         figures.row(name, taken[warm_up:])

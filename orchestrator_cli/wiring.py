@@ -9,7 +9,7 @@ from functools import partial
 from temporalio.client import Client
 from temporalio.worker import Worker
 
-from activities.interceptor import HEARTBEAT_SECONDS, Supervision
+from activities.interceptor import DRAIN, HEARTBEAT_SECONDS, Supervision
 from activities.runs import RunActivities
 from activities.webhooks import WebhookActivities
 from orchestrator.access.oidc.company import CompanySignIn
@@ -127,8 +127,6 @@ CHECKS: dict[ToolKind, list[Check]] = {
     ],
 }
 CHECKS[ToolKind.HTTP] = CHECKS[ToolKind.MCP]
-
-DRAIN = timedelta(seconds=15)
 
 
 @dataclass(frozen=True)

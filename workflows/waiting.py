@@ -7,9 +7,8 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import (
-    ActivityError,
-    ApplicationError,
     ChildWorkflowError,
+    FailureError,
     WorkflowAlreadyStartedError,
 )
 
@@ -27,6 +26,8 @@ with workflow.unsafe.imports_passed_through():
 
 # Activities keep their own time. This only has to be longer than any limit that can be set.
 _LONGEST_ACTIVITY = timedelta(hours=25)
+# The server ends a workflow task after 30 minutes, and would have the step begin again for ever.
+_LONGEST_LOCAL_ACTIVITY = timedelta(minutes=25)
 # An outage is waited out however long it lasts. Other errors become final in the interceptor.
 _RETRIES = RetryPolicy(
     initial_interval=timedelta(seconds=0.25), maximum_interval=timedelta(seconds=5)
@@ -52,10 +53,10 @@ async def _execute_here(activity: str, key: SegmentKey | CallKey) -> Step:
             activity,
             key,
             result_type=Step,
-            start_to_close_timeout=_LONGEST_ACTIVITY,
+            start_to_close_timeout=_LONGEST_LOCAL_ACTIVITY,
             retry_policy=RetryPolicy(maximum_attempts=1),
         )
-    except (ActivityError, ApplicationError):
+    except FailureError:
         return await execute(activity, key)
     return step
 
@@ -81,9 +82,10 @@ class Waiting:
         self.times_steered = 0
 
     async def until_done(self, activity: str, key: SegmentKey | CallKey) -> Step:
+        attempt = _execute_here if key.brief else execute
         while True:
             times_steered = self.times_steered
-            step = await (_execute_here if key.brief else execute)(activity, key)
+            step, attempt = await attempt(activity, key), execute
             if step.wait is None:
                 return step
             if step.wait.child_run_id:

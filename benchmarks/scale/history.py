@@ -18,12 +18,15 @@ async def measure(stack: Stack, rounds: int) -> None:
         print("\nTemporal's history")
         light, heavy = [await _weigh(serve, temporal, size) for size in (1_000, 1_000_000)]
         # Times and ids are of varying length.
-        figures.verdict("times the bytes of the lighter", heavy / light, at_most=1.02)
+        figures.verdict(
+            "times the bytes of the lighter", heavy / light, at_least=0.98, at_most=1.02
+        )
         await _long_run(serve, stack.peer_url)
 
 
 async def _weigh(serve: Ours, temporal: Client, size: int) -> int:
     run = await serve.start(f"write 1 {'x' * size}")
+    assert run["status"] == "completed", run["error"]
     handle = temporal.get_workflow_handle(run["id"])
     await handle.result()
     events = (await handle.fetch_history()).events

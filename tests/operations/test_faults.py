@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from orchestrator.domain.temporal import HEARTBEAT_TIMEOUT
-from tests.support.agents import Gate, call, calls, echo_results
+from tests.support.agents import Gate, call, calls, echo_results, say
 from tests.support.deployment import Deployment
 from tests.support.processes import kill_family
 from tests.support.stack import error_of
@@ -136,3 +136,17 @@ def test_quick_steps_that_temporal_has_not_recorded_are_not_repeated_after_a_cra
     assert len(agent.requests) == 6
     assert [len(tools.calls(text=f"{mark} {step}")) for step in (1, 2, 3, 4)] == [1, 1, 1, 1]
     assert len(tools.calls(to=mark)) == 1
+
+
+def test_a_worker_stops_on_sigterm_though_an_agent_that_was_quick_hangs(
+    deployment, user, add_agent
+):
+    gate = Gate()
+    add_agent(call("unknown"), call("unknown"), gate, say("Done"))
+    run = user.run(wait=0)
+    gate.wait_reached()
+
+    assert deployment.worker.stop() == 0
+
+    deployment.worker.start()
+    assert user.ended(run)["output"] == "Done"
