@@ -9,7 +9,8 @@ from orchestrator.clients.temporal import Workflows
 from orchestrator.domain.temporal import TASK_QUEUE
 from orchestrator_cli.embedded import embedded_servers
 
-FLOOD = 30
+# Temporal's order is fair only roughly, so the flood must be long beside that noise.
+FLOOD = 200
 WORKFLOW = TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW
 
 

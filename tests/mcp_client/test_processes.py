@@ -9,7 +9,13 @@ import psutil
 import pytest
 
 from orchestrator.clients.mcp import McpClients, StdioServer
-from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
+from orchestrator.domain.results import (
+    MAX_RESULT_BYTES,
+    NotSent,
+    ResultLost,
+    ResultTooLarge,
+    ServerDown,
+)
 from tests.mcp_client.calling import address, call
 from tests.support.tool_server import ToolServer
 
@@ -70,7 +76,7 @@ async def test_calls_that_a_dead_server_never_read_are_not_sent(clients):
         await asyncio.create_task(call(clients, ROUGH, "queued_behind_them", timeout=0.1))
     process.kill()
     outcomes = await asyncio.gather(*unread, return_exceptions=True)
-    assert [type(outcome) for outcome in outcomes] == [NotSent] * 3
+    assert [type(outcome) for outcome in outcomes] == [ServerDown] * 3
 
 
 async def test_a_bad_line_fails_only_the_call_that_it_answers(clients):

@@ -91,7 +91,7 @@ def test_a_delegating_run_from_the_list_to_the_overview(
     expect(page.get_by_role("table")).to_contain_text("$2.25 a month")
     paid = user.run(agent="priced")
     assert user.run(agent="priced")["error"]["code"] == "budget_exceeded"
-    page.get_by_role("link", name="company").click()
+    page.get_by_role("link", name="company", exact=True).click()
     expect(page.get_by_role("region", name="Spent this month")).to_contain_text("at least $2.50")
     inspect(page, "budget")
     page.get_by_role("link", name="Overview").click()

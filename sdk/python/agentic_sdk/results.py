@@ -132,7 +132,9 @@ class Run(TypedDict):
 class Session(TypedDict):
     id: str
     agentId: str
+    ownerId: str
     userId: str
+    title: str
     runs: int
     createdAt: str
 

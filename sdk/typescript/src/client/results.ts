@@ -58,7 +58,9 @@ export interface Run {
 export interface Session {
   id: string;
   agentId: string;
+  ownerId: string;
   userId: string;
+  title: string;
   runs: number;
   createdAt: string;
 }
