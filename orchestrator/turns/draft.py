@@ -14,7 +14,7 @@ from orchestrator.runs.tables import Part, Run
 T = TypeVar("T")
 
 # An agent that answers within the first pause costs no transaction of its own.
-_FIRST_PAUSE_SECONDS = 0.005
+_FIRST_PAUSE_SECONDS = 0.002
 _PAUSE_SECONDS = 0.05
 
 _KINDS = {"TEXT_MESSAGE": "assistant", "REASONING_MESSAGE": "reasoning"}

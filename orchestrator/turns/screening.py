@@ -81,7 +81,6 @@ class TurnScreening:
         is_news = run.screened_before <= run.segment and (run.asked_questions or not run.segment)
         if is_news and guardrails_on(Stage.INPUT, run, rulebook):
             return Unscreened(run, rulebook, await heard.unscreened(tx, run))
-        run.screened_before = run.segment + 1
         return None
 
     async def input(self, due: Unscreened) -> Step:

@@ -111,7 +111,7 @@ class Turns:
         await draft.discard(tx, run)
         request = await self._requests.for_next_segment(tx, run, rulebook, questions)
         attempts.begin(tx, run)
-        run.awaits_children = False
+        run.awaits_children, run.screened_before = False, run.segment + 1
         return _Attempt(run, rulebook, request, Stopwatch(run))
 
     async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> Step:

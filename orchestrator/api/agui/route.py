@@ -54,18 +54,17 @@ async def run_over_ag_ui(
     answers_digest = digest([[each.dump() for each in body.resume or ()], body.a2ui_action])
     async with use.database.transaction() as tx:
         agent = await runnable_agent(tx, actor, id)
-        thread = await threads.find_or_add(tx, actor, agent.id, body.thread_id)
-        news = await _news(tx, agent.id, thread, body)
-        earlier = await tx.get(Exchange, (thread.key, digest(body.run_id)))
+        thread, is_blank = await threads.find_or_add(tx, actor, agent.id, body.thread_id)
+        asked = _asked(agent.id, thread, body)
+        news = asked if is_blank else await _news(tx, thread, body, asked)
+        earlier = None if is_blank else await tx.get(Exchange, (thread.key, digest(body.run_id)))
         if earlier and (news.run or news.results or earlier.answers_digest != answers_digest):
             message = "That `runId` was used for another request. Give each request its own."
             raise Conflict(message, code="idempotency_conflict")
-        has_run = await tx.scalar(
-            threads.runs_of(thread).filter_by(number=thread.position.run_number)
-        )
-        if not (has_run or news.run or body.resume):
+        current = threads.runs_of(thread).filter_by(number=thread.position.run_number)
+        if not (news.run or body.resume or await tx.scalar(current)):
             raise Invalid("There is nothing to run. End `messages` with a new user message.")
-        state = await _state(tx, thread)
+        state = None if is_blank else await _state(tx, thread)
 
     opening = [] if state is None or state == body.state else [events.state_snapshot(state)]
     if earlier:
@@ -92,12 +91,10 @@ async def run_over_ag_ui(
     return _stream(body, thread, opening + given.notices, response)
 
 
-async def _news(tx: Tx, agent_id: str, thread: Thread, body: RunAgentInput) -> _News:
-    known = await threads.message_ids(tx, thread)
-    pending = await threads.pending(tx, thread)
-    results = answers.tool_results(body.messages, pending, known)
+def _asked(agent_id: str, thread: Thread, body: RunAgentInput) -> _News:
+    """The request's last message as a run, whether or not the thread holds it already."""
     if (said := body.trailing_user_message) is None:
-        return _News(None, None, results)
+        return _News(None, None, {})
     fields = {
         "agentId": agent_id,
         "sessionId": thread.session_id,
@@ -105,18 +102,26 @@ async def _news(tx: Tx, agent_id: str, thread: Thread, body: RunAgentInput) -> _
         "clientTools": [tool.declared() for tool in body.tools or ()],
         "ifBusy": "enqueue",
     }
-    request = parsed(RunRequest, fields)
-    same_id = threads.runs_of(thread).filter_by(input_id=said.id).options(undefer_group("content"))
-    started = await tx.scalar(same_id)
+    return _News(parsed(RunRequest, fields), said.id, {})
+
+
+async def _news(tx: Tx, thread: Thread, body: RunAgentInput, asked: _News) -> _News:
+    known = await threads.message_ids(tx, thread)
+    pending = await threads.pending(tx, thread)
+    results = answers.tool_results(body.messages, pending, known)
+    if asked.run is None:
+        return _News(None, None, results)
+    same_id = threads.runs_of(thread).filter_by(input_id=asked.message_id)
+    started = await tx.scalar(same_id.options(undefer_group("content")))
     as_given = started and not (started.input_changed or started.erased)
-    if started and as_given and started.input != as_stored(request.input):
+    if started and as_given and started.input != as_stored(asked.run.input):
         message = (
             "An earlier message has that id. History cannot be edited: give this one a new id."
         )
         raise Conflict(message, code="message_id_reused")
-    if started or said.id in known:
+    if started or asked.message_id in known:
         return _News(None, None, results)
-    return _News(request, said.id, answers.abandoned(pending) | results)
+    return _News(asked.run, asked.message_id, answers.abandoned(pending) | results)
 
 
 async def _state(tx: Tx, thread: Thread) -> Json:

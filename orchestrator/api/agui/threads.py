@@ -25,11 +25,14 @@ class Pending:
     """Only of a call that the client has seen, which is one of the root's."""
 
 
-async def find_or_add(tx: Tx, actor: Principal, agent_id: str, thread_id: str) -> Thread:
+async def find_or_add(
+    tx: Tx, actor: Principal, agent_id: str, thread_id: str
+) -> tuple[Thread, bool]:
+    """Also says whether it is blank, so that there is nothing of it to look up."""
     key = digest([actor.tenant_id, actor.id, agent_id, thread_id])
     await tx.lock(records.lock_key(key))
     if thread := await tx.get(Thread, key):
-        return thread
+        return thread, False
     thread = Thread(
         key=key,
         tenant_id=actor.tenant_id,
@@ -50,7 +53,7 @@ async def find_or_add(tx: Tx, actor: Principal, agent_id: str, thread_id: str) -
         thread.session_id = session.id
         thread.position = await _present(tx, thread, session)
     tx.add(thread)
-    return thread
+    return thread, session is None
 
 
 async def _present(tx: Tx, thread: Thread, session: Session) -> Position:
