@@ -103,6 +103,7 @@ async def run(
         for number in STOP_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         gc.freeze()  # or every full collection walks all that was imported
+        gc.set_threshold(20_000)  # at the default, one turn alone sets off many collections
         on_ready(generated, link)
         stopped = asyncio.create_task(stop.wait())
         while not (await asyncio.wait([stopped], timeout=1))[0]:

@@ -5,7 +5,7 @@ import re
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import Select, and_, select
+from sqlalchemy import Select, and_, bindparam, select
 
 from orchestrator.access.tables import Token, User
 from orchestrator.audit import trail
@@ -19,6 +19,11 @@ CONFIGURED_TOKEN_ID = "configured"
 KEY_PREFIX = "aok_"
 PROVIDERS_TOKEN = re.compile(r"([\w.:@+-]+/)?eyJ[\w-]*\.[\w-]+\.[\w-]*", re.ASCII)
 """A JWT, after the id of its tenant unless that is the default one."""
+_HOLDER = (
+    select(User, Token.expires_at)
+    .join(Token, and_(Token.tenant_id == User.tenant_id, Token.user_id == User.id))
+    .where(Token.digest == bindparam("digest"))
+)
 
 
 def new_secret() -> str:
@@ -45,12 +50,7 @@ def with_a_role(person: Principal) -> Principal:
 
 
 async def authenticate(tx: Tx, secret: str) -> Principal:
-    query = (
-        select(User, Token.expires_at)
-        .join(Token, and_(Token.tenant_id == User.tenant_id, Token.user_id == User.id))
-        .where(Token.digest == digest_of(secret))
-    )
-    found = (await tx.execute(query)).first()
+    found = (await tx.execute(_HOLDER, {"digest": digest_of(secret)})).first()
     if found is None and secret.startswith(KEY_PREFIX):
         raise Unauthenticated("That is an agent key, which only /mcp takes. Use your own token.")
     if found is None and PROVIDERS_TOKEN.fullmatch(secret):

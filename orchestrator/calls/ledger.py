@@ -27,6 +27,12 @@ _LOCKED_CALL = records.locking(
     .join(Call, Call.run_id == Run.id)
     .where(Call.segment == bindparam("segment"), Call.position == bindparam("position"))
 )
+_UNKNOWN_WRITES = select(Call.arguments).where(
+    Call.conversation == bindparam("conversation"),
+    Call.maybe_ran,
+    Call.tool_name == bindparam("tool"),
+    Call.id != bindparam("id"),
+)
 _QUOTES_THE_TOOL = (CallError.TOOL_ERROR, CallError.DELEGATION_FAILED)
 
 
@@ -85,13 +91,8 @@ def add_work(run: Run, call: Call, seconds: float) -> None:
 
 
 async def repeats_unknown_write(tx: Tx, call: Call) -> bool:
-    query = select(Call.arguments).where(
-        Call.conversation == call.conversation,
-        Call.maybe_ran,
-        Call.tool_name == call.tool_name,
-        Call.id != call.id,
-    )
-    return call.arguments in (await tx.scalars(query)).all()
+    like = {"conversation": call.conversation, "tool": call.tool_name, "id": call.id}
+    return call.arguments in (await tx.scalars(_UNKNOWN_WRITES, like)).all()
 
 
 def move(call: Call, status: CallStatus) -> None:

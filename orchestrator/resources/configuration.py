@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from orchestrator.db.database import Database, Tx
@@ -72,6 +72,8 @@ class Configuration:
         return result
 
 
+_VERSION = select(ConfigVersion.version).filter_by(tenant_id=bindparam("tenant"))
+
+
 async def config_version(tx: Tx, tenant_id: str) -> int:
-    query = select(ConfigVersion.version).where(ConfigVersion.tenant_id == tenant_id)
-    return await tx.scalar(query) or 0
+    return await tx.scalar(_VERSION, {"tenant": tenant_id}) or 0

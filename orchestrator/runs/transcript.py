@@ -1,6 +1,6 @@
 """A session's messages, in the order in which a model expects them."""
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, bindparam, select
 
 from orchestrator.db.database import Tx
 from orchestrator.db.paging import Page, Paging, cursor_at, position_of
@@ -16,6 +16,13 @@ _ORDER = (
     TranscriptEntry.part,
     TranscriptEntry.position,
     TranscriptEntry.seq,
+)
+_IS_FOR_AGENT = TranscriptEntry.part != Part.NOTES
+_FOR_AGENT = (
+    select(TranscriptEntry.message)
+    .filter_by(tenant_id=bindparam("tenant"), session_id=bindparam("session"))
+    .where(_IS_FOR_AGENT)
+    .order_by(*_ORDER)
 )
 
 
@@ -55,11 +62,11 @@ async def of_run(tx: Tx, run: Run) -> list[Message]:
 
 
 async def for_agent(tx: Tx, run: Run) -> list[Message]:
-    return list(await tx.scalars(meant_for_agent(run).with_only_columns(TranscriptEntry.message)))
+    return list(await tx.scalars(_FOR_AGENT, {"tenant": run.tenant_id, "session": run.session_id}))
 
 
 def meant_for_agent(run: Run) -> Select[TranscriptEntry]:
-    return _in_order(run.tenant_id, run.session_id).where(TranscriptEntry.part != Part.NOTES)
+    return _in_order(run.tenant_id, run.session_id).where(_IS_FOR_AGENT)
 
 
 def newest_first(query: Select[TranscriptEntry]) -> Select[TranscriptEntry]:
