@@ -27,16 +27,20 @@ async def measure(stack: Stack, rounds: int) -> None:
         figures.verdict("MB of our process, idle", _megabytes(it), at_most=300)
         idle = await _timings(serve, "idle", rounds)
         run_ids = await _leave_waiting(serve, FEW)
-        few, memory = await _timings(serve, f"{FEW:,} waiting", rounds), _megabytes(it)
-        async with _following(it, run_ids[:STREAMS]):
-            print(f"  {STREAMS:,} readers, {await _connections(it)} database connections")
-            read = await _timings(serve, f"{STREAMS:,} streams", rounds)
-        figures.verdict("times slower with streams", read["A turn"] / few["A turn"], at_most=1.5)
+        await _timings(serve, f"{FEW:,} waiting", rounds)
+        memory = _megabytes(it)
         await _leave_waiting(serve, MANY - FEW)
-        for name, median in (await _timings(serve, f"{MANY:,} waiting", rounds)).items():
+        many = await _timings(serve, f"{MANY:,} waiting", rounds)
+        for name, median in many.items():
             figures.verdict(f"{name}, times the idle one", median / idle[name], at_most=1.2)
         grown = f"memory, times the {memory:.0f} MB with {FEW:,}"
         figures.verdict(grown, _megabytes(it) / memory, at_most=1.2)
+        # Last, or what the readers took would be counted as the waiting runs' memory.
+        async with _following(it, run_ids[:STREAMS]):
+            connections, megabytes = await _connections(it), _megabytes(it)
+            print(f"  {STREAMS:,} readers: {connections} database connections, {megabytes:.0f} MB")
+            read = await _timings(serve, f"{STREAMS:,} streams", rounds)
+        figures.verdict("times slower with streams", read["A turn"] / many["A turn"], at_most=1.5)
 
 
 async def _timings(serve: Ours, label: str, rounds: int) -> dict[str, float]:
