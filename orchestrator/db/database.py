@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from typing import Any
 
 import asyncpg
@@ -24,6 +24,7 @@ class Tx(AsyncSession):
         super().__init__(**options)
         self.topics: set[str] = set()
         self.after_commit: list[Callable[[], None]] = []
+        self.after_end = ExitStack()  # whether it commits or not
 
     def notify(self, topic: str) -> None:
         """Wakes the topic's subscribers, in every process, if this commits."""
@@ -59,10 +60,11 @@ class Database:
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Tx]:
         async with self._writers() as tx:
-            yield tx
-            if write := await tx.run_sync(last_write.take, tx.topics):
-                await tx.execute(*write)
-            await tx.commit()
+            with tx.after_end:
+                yield tx
+                if write := await tx.run_sync(last_write.take, tx.topics):
+                    await tx.execute(*write)
+                await tx.commit()
         for callback in tx.after_commit:
             callback()
 

@@ -7,6 +7,9 @@ from uuid import uuid4
 import pytest
 from temporalio.client import Client
 
+from orchestrator.db.database import Database
+from orchestrator.domain.errors import OverCapacity
+from orchestrator.policy.limits.capacity import Capacity
 from tests.limits.test_grants import each_run, outcomes
 from tests.product.test_webhooks import logged
 from tests.support.agents import AgentServer, Gate, call, calls, say
@@ -164,6 +167,22 @@ def test_past_capacity_new_runs_are_refused_but_not_approvals_or_other_tenants(
     ended = [*map(user.wait, flood), *map(other.wait, share)]
     assert {run["output"] for run in ended} == {"Done"}
     assert user.run(agent="slow")["output"] == "Done"
+
+
+async def test_a_start_holds_its_place_through_a_count_until_its_transaction_ends(deployment):
+    database = Database(deployment.settings["ORCHESTRATOR_DATABASE_URL"])
+    capacity = Capacity(database, 1)
+
+    async def start(meanwhile):
+        async with database.transaction() as tx:
+            await capacity.take(tx, "tenant")
+            await capacity.recount()
+            await meanwhile()
+
+    with pytest.raises(OverCapacity):
+        await start(lambda: start(capacity.recount))
+    await start(capacity.recount)  # the first was rolled back, which freed its place
+    await database.engine.dispose()
 
 
 def test_a_denied_address_is_refused_to_agents_tools_and_webhooks(admin, user, forbidden):

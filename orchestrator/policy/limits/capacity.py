@@ -28,6 +28,8 @@ class Capacity:
         self._database = database
         self._most_running = most_running
         self._running: Counter[str] = Counter()
+        self._starts_begun: Counter[str] = Counter()
+        self._starts_ended: Counter[str] = Counter()
 
     async def take(self, tx: Tx, tenant_id: str) -> None:
         """For a new root run. What a run goes on to do is never refused."""
@@ -39,10 +41,15 @@ class Capacity:
                 "or have the operator add workers and raise ORCHESTRATOR_MAX_RUNNING."
             )
         self._running[tenant_id] += 1
+        self._starts_begun[tenant_id] += 1
+        tx.after_end.callback(self._starts_ended.update, [tenant_id])
 
     async def recount(self) -> None:
         async with self._database.reading() as tx:
             await self._count(tx)
 
     async def _count(self, tx: Tx) -> None:
-        self._running = Counter({row[0]: row[1] for row in await tx.execute(_RUNNING)})
+        """The query may miss a start whose transaction had not ended when it was sent."""
+        visible = self._starts_ended.copy()
+        counted = Counter({row[0]: row[1] for row in await tx.execute(_RUNNING)})
+        self._running = counted + (self._starts_begun - visible)
