@@ -138,6 +138,8 @@ configs:
       system.enableActivityEagerExecution: [{ value: true }]
       history.transferProcessorMaxPollRPS: [{ value: 1000 }]
       matching.enableFairness: [{ value: true }]
+      matching.numTaskqueueReadPartitions: [{ value: 1 }]
+      matching.numTaskqueueWritePartitions: [{ value: 1 }]
 
 volumes:
   postgres:

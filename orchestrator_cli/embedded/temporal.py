@@ -14,6 +14,9 @@ TUNING = (
     # The default rate stalls each step of a workflow by up to 50 ms.
     "--dynamic-config-value=history.transferProcessorMaxPollRPS=1000",
     "--dynamic-config-value=matching.enableFairness=true",
+    # Tenants take turns only within a partition, and one server gains nothing from more.
+    "--dynamic-config-value=matching.numTaskqueueReadPartitions=1",
+    "--dynamic-config-value=matching.numTaskqueueWritePartitions=1",
 )
 
 

@@ -9,7 +9,6 @@ from orchestrator.clients.temporal import Workflows
 from orchestrator.domain.temporal import TASK_QUEUE
 from orchestrator_cli.embedded import embedded_servers
 
-# Temporal's order is fair only roughly, so the flood must be long beside that noise.
 FLOOD = 200
 WORKFLOW = TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW
 
@@ -34,4 +33,4 @@ async def test_a_tenant_does_not_wait_behind_anothers_backlog(tmp_path):
             task = await service.poll_workflow_task_queue(poll)
             served.append(task.workflow_execution.workflow_id)
 
-    assert len(served) < FLOOD / 2
+    assert len(served) <= 2
