@@ -21,7 +21,7 @@ install: $(INSTALLED) $(PORTAL) ## Create .venv from the lock file, and build th
 
 portal: $(PORTAL) ## Build the Portal
 
-openapi: $(INSTALLED) ## Update openapi.json from the routes
+openapi: $(INSTALLED) ## Update openapi.json and manifest.schema.json
 	$(BIN)/python -m tests.support.openapi
 
 demo: install ## Run a governed agent turn on real parts

@@ -1,6 +1,10 @@
-"""`{{a.b}}` and `{{#if a}}…{{else}}…{{/if}}`. What is filled in is data, and never read again."""
+r"""`{{a.b}}`, `{{#if a}}…{{else}}…{{/if}}`, and `\{{` for the braces themselves.
+
+What is filled in is data, and never read again.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -12,7 +16,7 @@ MAX_NESTING = 16
 Path: TypeAlias = tuple[str, ...]
 Values: TypeAlias = Mapping[str, Json]
 
-_TAG = re.compile(r"\{\{([^{}]*)\}\}")
+_TAG = re.compile(r"\\\{\{|\{\{([^{}]*)\}\}")
 _PATH = re.compile(r"[\w-]+(\.[\w-]+)*")
 
 
@@ -31,6 +35,7 @@ class Template:
         """Raises ValueError with the cause. It never quotes the source, which may be secret."""
         self.paths: set[Path] = set()
         """All that it may read."""
+        self.inserted: Counter[Path] = Counter()
         self._parts: list[_Part] = []
         parts = self._parts
         open_blocks: list[tuple[_If, list[_Part]]] = []
@@ -40,7 +45,9 @@ class Template:
                     raise ValueError("a `{{` is never closed by `}}`")
                 parts.extend([piece] if piece else [])
                 continue
-            match piece.split():
+            match piece if piece is None else piece.split():
+                case None:
+                    parts.append("{{")
                 case ["#if", name]:
                     if len(open_blocks) == MAX_NESTING:
                         raise ValueError(f"`#if` nests deeper than {MAX_NESTING} levels")
@@ -55,7 +62,8 @@ class Template:
                 case ["else" | "/if" as word]:
                     raise ValueError(f"an `{word}` has no `#if` of its own")
                 case _:
-                    parts.append(self._path(piece.strip()))
+                    parts.append(path := self._path(piece.strip()))
+                    self.inserted[path] += 1
         if open_blocks:
             raise ValueError("an `#if` is never closed by `{{/if}}`")
 
@@ -92,14 +100,23 @@ def filled(mapping: Json, values: Values) -> Json:
 
 def paths_in(mapping: Json) -> set[Path]:
     """All that `filled` may read. Raises ValueError if a string is no template."""
-    match mapping:
-        case str():
-            return Template(mapping).paths
-        case list():
-            return {path for item in mapping for path in paths_in(item)}
-        case dict():
-            return paths_in(list(mapping.values()))
-    return set()
+    return {path for template in _templates_in(mapping) for path in template.paths}
+
+
+def size_when_filled(mapping: Json, values: Values) -> int:
+    """How many characters `filled` would insert at most, found without building them."""
+    inserted: Counter[Path] = Counter()
+    for template in _templates_in(mapping):
+        inserted.update(template.inserted)
+    return sum(len(compact(_at(path, values))) * times for path, times in inserted.items())
+
+
+def _templates_in(mapping: Json) -> Iterator[Template]:
+    if isinstance(mapping, str):
+        yield Template(mapping)
+    elif isinstance(mapping, list | dict):
+        for item in mapping.values() if isinstance(mapping, dict) else mapping:
+            yield from _templates_in(item)
 
 
 def _pieces(parts: list[_Part], values: Values, escape: Callable[[str], str]) -> Iterator[str]:

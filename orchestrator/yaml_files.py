@@ -40,6 +40,8 @@ class Document:
     source: str
     value: Json
     lines: dict[Place, int]
+    spellings: dict[Place, str]
+    """How each number and boolean was written."""
 
     def line_of(self, place: Iterable[str | int]) -> int | None:
         """Where the place does not exist, the line of the nearest value that would hold it."""
@@ -70,7 +72,8 @@ def load(content: bytes | str, source: str) -> Document:
     if yaml.version not in (None, (1, 2)):
         raise YamlError(source, None, "Only YAML 1.2 is read. Remove the %YAML line.")
     builder = _Builder(yaml, source)
-    return Document(source, None if root is None else builder.value(root, (), 0), builder.lines)
+    value = None if root is None else builder.value(root, (), 0)
+    return Document(source, value, builder.lines, builder.spellings)
 
 
 class _TooManyValues(Exception):
@@ -119,6 +122,7 @@ def _compose(yaml: YAML, content: bytes | str, source: str) -> Node | None:
 class _Builder:
     def __init__(self, yaml: YAML, source: str):
         self.lines: dict[Place, int] = {}
+        self.spellings: dict[Place, str] = {}
         self._constructor = yaml.constructor
         self._source = source
         self._values = self._characters = 0
@@ -127,6 +131,7 @@ class _Builder:
         if depth > MAX_DEPTH:
             raise self._error(node, _TOO_DEEP)
         self._count(node)
+        self.spellings.pop(place, None)
         match node, str(node.tag).removeprefix(_STANDARD):
             case MappingNode(), "map":
                 return self._mapping(node, place, depth)
@@ -136,7 +141,9 @@ class _Builder:
                 return [self.value(item, (*place, n), depth + 1) for n, item in items]
             case ScalarNode(), kind if kind in _TEXT:
                 return well_formed_text(node.value)
-            case ScalarNode(), "null" | "bool" | "int" | "float":
+            case ScalarNode(), "null" | "bool" | "int" | "float" as kind:
+                if kind != "null":
+                    self.spellings[place] = node.value
                 return self._typed(node)
         raise self._error(node, "Tags are not read. If the ! is part of the text, quote the text.")
 

@@ -42,6 +42,12 @@ from orchestrator.delegation.tokens import DelegationTokens
 from orchestrator.domain import temporal as names
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import Driver
+from orchestrator.flows.driver import ManifestDriver
+from orchestrator.flows.failover import Failover
+from orchestrator.flows.importing import Importer
+from orchestrator.flows.model_turn import ModelTurns
+from orchestrator.flows.provisions import Provisions
+from orchestrator.flows.readiness import Readiness
 from orchestrator.gateway import checks, delegation_checks, memory_executor
 from orchestrator.gateway.admit import Admission
 from orchestrator.gateway.decide import Check, Decider
@@ -87,12 +93,13 @@ from orchestrator.tools.tables import ToolKind
 from orchestrator.tools.tools import Tools
 from orchestrator.turns.a2a import A2aDriver, Cards, RemoteCanceller
 from orchestrator.turns.agui import AgUiDriver
+from orchestrator.turns.commit import Commit
 from orchestrator.turns.credentials import AgentHeaders, WithCredentials
 from orchestrator.turns.ending import Ending
 from orchestrator.turns.requests import Requests
 from orchestrator.turns.screening import TurnScreening
 from orchestrator.turns.single_call import SingleCallDriver
-from orchestrator.turns.summarising import WithSummary
+from orchestrator.turns.summarising import Summariser, WithSummary
 from orchestrator.turns.turns import Turns
 from orchestrator.webhooks.courier import Courier
 from orchestrator.webhooks.deliveries import Deliveries
@@ -123,6 +130,12 @@ CHECKS: dict[ToolKind, list[Check]] = {
         delegation_checks.may_invoke,
         delegation_checks.within_limits,
         checks.cedar_policies,
+        checks.edited,
+    ],
+    ToolKind.APPROVAL: [
+        checks.not_stopped,
+        checks.valid_arguments,
+        checks.approval_step,
         checks.edited,
     ],
 }
@@ -217,7 +230,9 @@ async def system(
         lifecycle = Lifecycle(outbox)
         surfaces = Surfaces(outbox)
         people = People(surfaces)
-        decider = Decider({kind: [checks.guardrails, *own] for kind, own in CHECKS.items()})
+        decider = Decider(
+            {kind: [checks.offered, checks.guardrails, *own] for kind, own in CHECKS.items()}
+        )
         screener = Screener(http, keyring)
         circuits = Circuits(database)
         capacity = Capacity(database, settings.max_running)
@@ -236,12 +251,18 @@ async def system(
         stack.push_async_callback(gateway.close)
         ending = Ending(lifecycle, surfaces, outbox)
         ag_ui = WithCredentials(agent_headers, AgUiDriver(http))
+        provisions = partial(Provisions, configuration, catalogue, servers)
+        readiness = Readiness(database, rulebooks, configuration, catalogue, provisions, tiers)
+        summariser = Summariser(database, rulebooks, models, tiers)
+        model_turns = ModelTurns(Failover(models, tiers), summariser)
         drivers: dict[Protocol, Driver] = {
-            Protocol.AG_UI: WithSummary(database, rulebooks, models, tiers, ag_ui),
+            Protocol.AG_UI: WithSummary(summariser, ag_ui),
             Protocol.A2A: WithCredentials(agent_headers, A2aDriver(database, cards, public_url)),
             Protocol.CALL: SingleCallDriver(),
+            Protocol.MANIFEST: ManifestDriver(database, rulebooks, readiness, model_turns),
         }
-        screening = TurnScreening(database, screener, surfaces, ending)
+        commit = Commit(ending, surfaces, lifecycle)
+        screening = TurnScreening(database, screener, surfaces, ending, commit)
         turns = Turns(
             database, notifications, rulebooks, requests, drivers, surfaces, screening, ending, pace
         )
@@ -257,7 +278,8 @@ async def system(
                 configuration=configuration,
                 company=CompanySignIn(database, configuration, keyring, http, public_url),
                 catalogue=catalogue,
-                starter=Starter(database, lifecycle, steering, capacity),
+                importer=Importer(configuration, provisions, tiers),
+                starter=Starter(database, lifecycle, steering, capacity, readiness),
                 steering=steering,
                 calls=OutsideCalls(
                     database, rulebooks, DelegationTokens(keyring), lifecycle, steering, capacity

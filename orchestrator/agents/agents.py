@@ -5,9 +5,11 @@ from sqlalchemy.orm import InstrumentedAttribute
 
 from orchestrator.agents.tables import Agent, AgentSpec, AgentVersion
 from orchestrator.db.database import Tx
-from orchestrator.domain.errors import Forbidden
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.errors import Forbidden, Invalid
+from orchestrator.domain.json import JsonObject, digest
 from orchestrator.domain.people import Principal, Role
+from orchestrator.manifests.format import own_addresses
+from orchestrator.manifests.soundness import require_sound
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, Standing, referenced
 
@@ -38,13 +40,29 @@ class Agents(Resource[AgentSpec, Agent]):
         self._is_relied_on = is_relied_on
 
     async def resolve(self, change: Change, spec: AgentSpec) -> AgentSpec:
+        if spec.manifest:
+            if spec.ag_ui_url or spec.a2a_url:
+                raise Invalid("An agent has a `manifest` or an address. Remove one of them.")
+            require_sound(spec.manifest)
         return spec.model_copy(update={"headers": spec.headers or None})
+
+    def require_right_to_credentials(
+        self, actor: Principal, spec: AgentSpec, changed: Collection[str]
+    ) -> None:
+        super().require_right_to_credentials(actor, spec, changed)
+        if "key_addresses" in changed and spec.key_addresses:
+            actor.require(to="choose where a model's key is sent")
 
     async def guarded_fields(self, change: Change, row: Agent) -> Collection[str]:
         for holds in self._is_relied_on:
             if await holds(change.tx, row):
-                return (*self.address_fields, "risk_classification", "retention")
+                return (*self.address_fields, "manifest", "risk_classification", "retention")
         return ()
+
+    def is_harmless(self, field: str, before: AgentSpec, spec: AgentSpec) -> bool:
+        """A manifest is its author's, as an agent's code is, but its models are its address."""
+        stays = (before.addresses, before.protocols) == (spec.addresses, spec.protocols)
+        return field == "manifest" and stays
 
     async def saving(self, change: Change, row: Agent, before: AgentSpec | None) -> None:
         latest = select(func.max(AgentVersion.version)).where(
@@ -66,6 +84,9 @@ class Agents(Resource[AgentSpec, Agent]):
     def audited(self, row: Agent) -> JsonObject:
         free_form = ("config",)
         kept = {k: v for k, v in super().audited(row).items() if k not in free_form}
+        if manifest := kept.get("manifest"):
+            addresses = sorted(own_addresses(row.spec.manifest))
+            kept["manifest"] = {"digest": digest(manifest), "addresses": addresses}
         return kept | {"version": row.version}
 
     def shown(self, row: Agent, reader: Principal) -> JsonObject:
@@ -73,7 +94,7 @@ class Agents(Resource[AgentSpec, Agent]):
         if not reader.sees_everything and row.owner_id != reader.id:
             config = {k: v for k, v in row.spec.config.items() if k in _CONFIG_SHOWN_TO_ALL}
             body = {k: v for k, v in body.items() if k in _SHOWN_TO_ALL} | {"config": config}
-        has_address = bool(row.spec.ag_ui_url or row.spec.a2a_url)
+        has_address = bool(row.spec.protocols)
         return body | {"version": row.version, "hasAddress": has_address}
 
 

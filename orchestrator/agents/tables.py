@@ -1,14 +1,15 @@
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.db.tables import Table, Typed
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.model import Name, Prose
+from orchestrator.domain.model import Model, Name, Prose
 from orchestrator.domain.retention import Retention
-from orchestrator.domain.runs import Limits
+from orchestrator.domain.runs import Limits, Protocol
+from orchestrator.manifests.format import Manifest, own_addresses
 from orchestrator.resources.fields import CredentialHeaders, Url
 from orchestrator.resources.resource import Spec
 from orchestrator.resources.tables import ResourceRow
@@ -22,6 +23,10 @@ class AgentSpec(Spec):
     ag_ui_url: Url | None = None
     a2a_url: Url | None = Field(None, alias="a2aUrl")
     headers: CredentialHeaders | None = None
+    manifest: Annotated[Manifest, WithJsonSchema({"type": "object"})] | None = None
+    key_addresses: list[Url] = Field(
+        [], max_length=500, description="Those of its models' `baseUrl` that are sent a key."
+    )
     risk_classification: RiskClass = "semi-autonomous"
     runtime: Name | None = None
     execution_mode: Name | None = None
@@ -29,12 +34,34 @@ class AgentSpec(Spec):
     limits: Limits = Limits()
     retention: Retention | None = None
 
+    @property
+    def protocols(self) -> list[Protocol]:
+        """A person's run takes the first, and a delegation the last. Empty if it cannot run."""
+        ways = {
+            Protocol.MANIFEST: self.manifest,
+            Protocol.AG_UI: self.ag_ui_url,
+            Protocol.A2A: self.a2a_url,
+        }
+        return [protocol for protocol, way in ways.items() if way]
+
+    @property
+    def addresses(self) -> set[str]:
+        return {url for url in (self.ag_ui_url, self.a2a_url) if url} | own_addresses(self.manifest)
+
+
+class Awaited(Model):
+    """What an import asked for and could not have yet. It is asked for again before a run."""
+
+    by: str
+    wants: list[str]
+
 
 class Agent(ResourceRow):
     __tablename__ = "agents"
 
     spec: Mapped[AgentSpec] = mapped_column(Typed(AgentSpec))
     version: Mapped[int]
+    awaited: Mapped[Awaited | None] = mapped_column(Typed(Awaited))
 
 
 class AgentVersion(Table):

@@ -15,6 +15,7 @@ from orchestrator.api.routes import (
     decisions,
     erasure,
     keys,
+    manifests,
     memory,
     overview,
     public,
@@ -62,6 +63,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app.include_router(erasure.router)
     app.include_router(skills.router)
     app.include_router(memory.router)
+    app.include_router(manifests.router)
     app.include_router(credentials.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)

@@ -15,6 +15,7 @@ from orchestrator.control.steer import Steering
 from orchestrator.credentials.tiers import Tiers
 from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
+from orchestrator.flows.importing import Importer
 from orchestrator.gateway.explain import Explainer
 from orchestrator.gateway.replay import Replayer
 from orchestrator.keyring import Keyring
@@ -34,6 +35,7 @@ class Services:
     configuration: Configuration
     company: CompanySignIn
     catalogue: Catalogue
+    importer: Importer
     starter: Starter
     steering: Steering
     calls: OutsideCalls

@@ -36,7 +36,7 @@ _UNKNOWN_WRITES = select(Call.arguments).where(
 _QUOTES_THE_TOOL = (CallError.TOOL_ERROR, CallError.DELEGATION_FAILED)
 
 
-def declare(tx: Tx, run: Run, position: int, declared: ToolCall) -> None:
+def declare(tx: Tx, run: Run, position: int, declared: ToolCall, *, unoffered: bool) -> None:
     arguments, unreadable = _read(declared.function.arguments)
     tx.add(
         Call(
@@ -49,6 +49,7 @@ def declare(tx: Tx, run: Run, position: int, declared: ToolCall) -> None:
             tool_name=declared.function.name[:_LONGEST_NAME],
             arguments=arguments,
             unreadable=unreadable,
+            unoffered=unoffered,
             salt=secrets.token_hex(16),
             status=CallStatus.DECLARED,
             created_at=now(),

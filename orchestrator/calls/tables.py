@@ -31,6 +31,8 @@ class Call(Table):
     arguments: Mapped[JsonObject] = mapped_column(JsonText)
     unreadable: Mapped[str | None]
     """Why the declared arguments could not be read."""
+    unoffered: Mapped[bool] = mapped_column(default=False)
+    """Its model was not offered the tool, whatever its agent holds for other steps."""
     salt: Mapped[str]
     edited_by: Mapped[str | None]
     edited_under: Mapped[list[str]] = mapped_column(default=list)

@@ -1,21 +1,28 @@
 """Starting a run. Once this commits, the run happens, whatever stops afterwards."""
 
+from collections.abc import Sequence
 from typing import Literal
 from uuid import UUID
 
+from pydantic import Field, TypeAdapter, field_validator
 from sqlalchemy import select
 
 from orchestrator import tracing
 from orchestrator.agents.tables import Agent
+from orchestrator.control import contexts
+from orchestrator.control.contexts import MAX_PHASES, OpenPhase, Seat
 from orchestrator.control.steer import Steering
+from orchestrator.credentials.tiers import Holder
 from orchestrator.db.database import Database, Tx
-from orchestrator.domain.client_tools import ClientTools
+from orchestrator.domain.client_tools import ClientTool, ClientTools
 from orchestrator.domain.content import MAX_MESSAGE_ID, UserInput, as_stored
 from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
-from orchestrator.domain.json import digest
+from orchestrator.domain.json import Json, JsonObject, compact, digest
+from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal, Role
-from orchestrator.domain.runs import Protocol
+from orchestrator.domain.steps import Assignment, Context
+from orchestrator.flows.readiness import Readiness
 from orchestrator.policy.limits.capacity import Capacity
 from orchestrator.resources.resource import find
 from orchestrator.runs import records
@@ -23,22 +30,57 @@ from orchestrator.runs.lifecycle import Lifecycle, new_session, root_run
 from orchestrator.runs.tables import Run, Session
 
 MAX_QUEUED_RUNS = 100
+_USER_INPUT: TypeAdapter[UserInput] = TypeAdapter(UserInput)
 
 
 class RunRequest(Model):
     id: UUID | None = None
     agent_id: Name
-    input: UserInput
+    input: UserInput | JsonObject
     session_id: Id | None = None
     on_behalf_of: Name | None = None
     if_busy: Literal["reject", "enqueue", "interrupt"] = "reject"
     client_tools: ClientTools = []
+    max_steps: int | None = Field(None, ge=1, le=10_000, description="Lowers the agent's limit.")
+    context: Context | None = Field(None, description="With one, agents can share a session.")
+    phases: list[OpenPhase] = Field([], max_length=MAX_PHASES, description="The outermost first.")
+
+    @field_validator("input", mode="wrap")
+    @classmethod
+    def _is_an_object_or_said(cls, given: Json, _: object) -> Json:
+        """Apart, so that a complaint is about the one that was meant."""
+        if not isinstance(given, dict):
+            return _USER_INPUT.validate_python(given)
+        _USER_INPUT.validate_python(compact(given))
+        return given
+
+    @property
+    def said(self) -> str | list[JsonObject]:
+        return compact(self.input) if isinstance(self.input, dict) else as_stored(self.input)
+
+    @property
+    def given(self) -> Json:
+        is_object = isinstance(self.input, dict)
+        return self.input if is_object else Message(id="", role="user", content=self.said).text
+
+
+class _Unchecked(Exception):
+    """Checking a manifest may call other servers, so it is done between two transactions."""
+
+    def __init__(self, agent: Agent):
+        self.agent = agent
 
 
 class Starter:
     def __init__(
-        self, database: Database, lifecycle: Lifecycle, steering: Steering, capacity: Capacity
+        self,
+        database: Database,
+        lifecycle: Lifecycle,
+        steering: Steering,
+        capacity: Capacity,
+        readiness: Readiness,
     ):
+        self._readiness = readiness
         self._database = database
         self._lifecycle = lifecycle
         self._steering = steering
@@ -61,7 +103,26 @@ class Starter:
         _require_runner(actor)
         if request.on_behalf_of:
             actor.require(Role.SERVICE, to="act on behalf of someone")
+        trace = tracing.continuing(traceparent, tracestate)
+        try:
+            return await self._start(actor, request, key, trace, message_id)
+        except _Unchecked as unchecked:
+            agent, user_id = unchecked.agent, request.on_behalf_of or actor.id
+        who = Holder(actor.tenant_id, agent.id, user_id, actor.id)
+        tools = await self._readiness.require(who, agent, request.given, request.client_tools)
+        return await self._start(actor, request, key, trace, message_id, checked_tools=tools)
+
+    async def _start(
+        self,
+        actor: Principal,
+        request: RunRequest,
+        key: str | None,
+        trace: str,
+        message_id: str | None,
+        checked_tools: Sequence[ClientTool] | None = None,
+    ) -> str:
         user_id = request.on_behalf_of or actor.id
+        seat = contexts.seat_in(request.session_id, request.phases, request.context, actor.id)
         async with self._database.transaction() as tx:
             repeatable = {}
             if key is not None:
@@ -77,44 +138,50 @@ class Starter:
             if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
                 raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
             agent = await runnable_agent(tx, actor, request.agent_id)
+            if agent.spec.manifest and checked_tools is None:
+                tx.expunge(agent)
+                raise _Unchecked(agent)
             await self._capacity.take(tx, actor.tenant_id)
             run = root_run(
                 agent,
-                Protocol.AG_UI if agent.spec.ag_ui_url else Protocol.A2A,
+                agent.spec.protocols[0],
                 actor.id,
                 user_id,
                 id=request.id and str(request.id),
-                session_id=request.session_id,
-                input=as_stored(request.input),
+                session_id=seat.session_id,
+                input=request.said,
                 input_id=message_id,
-                traceparent=tracing.continuing(traceparent, tracestate),
-                client_tools=request.client_tools,
+                traceparent=trace,
+                client_tools=request.client_tools if checked_tools is None else checked_tools,
                 **repeatable,
             )
-            if request.session_id:
-                session, is_free = await self._join_session(tx, actor, run, request)
-            else:
-                session, is_free = new_session(tx, run, {}), True
+            if isinstance(request.input, dict):
+                run.assignment = Assignment(input_is_json=True)
+            if request.max_steps and request.max_steps < run.limits.max_steps:
+                run.limits = run.limits.model_copy(update={"max_steps": request.max_steps})
+            run.earlier = await contexts.earlier_history(tx, run, seat) or None
+            session, is_free = await self._join_session(tx, actor, run, request, seat)
             self._lifecycle.create(tx, run, session)
             if is_free:
                 self._lifecycle.begin(tx, run, session)
         return run.id
 
     async def _join_session(
-        self, tx: Tx, actor: Principal, run: Run, request: RunRequest
+        self, tx: Tx, actor: Principal, run: Run, request: RunRequest, seat: Seat
     ) -> tuple[Session, bool]:
-        await tx.lock(run.conversation)
-        session = await tx.get(Session, (run.tenant_id, run.session_id))
+        session = None
+        if seat.session_id:
+            await tx.lock(run.conversation)
+            session = await contexts.own_session(tx, run, seat.session_id)
         if session is None:
-            return new_session(tx, run, {}), True
-        if session.is_private or (session.owner_id, session.user_id) != (run.owner_id, run.user_id):
-            raise NotFound(f"The session {session.id!r} is not yours. Choose another `sessionId`.")
-        if session.agent_id != run.agent_id:
+            return new_session(tx, run, {}, is_private=seat.is_private), True
+        if session.agent_id != run.agent_id and not (request.context or request.phases):
             raise Conflict(
                 f"The session {session.id!r} is with the agent {session.agent_id!r}. "
-                "Use another session for another agent.",
+                "Use another session for another agent, or send `context` to share it.",
                 code="other_agent",
             )
+        await contexts.require_same_retention(tx, run, session)
         ahead = [r for r in await records.live(tx, run.conversation) if r.parent_run_id is None]
         if ahead and request.if_busy == "reject":
             raise Conflict(
@@ -156,9 +223,10 @@ async def runnable_agent(tx: Tx, actor: Principal, reference: str) -> Agent:
     agent = await find(tx, Agent, actor.tenant_id, reference)
     if agent is None:
         raise NotFound(f"There is no agent {reference!r}. Check the name, or register it.")
-    if not agent.spec.ag_ui_url and not agent.spec.a2a_url:
+    if not agent.spec.protocols:
         raise Invalid(
-            f"The agent {agent.id!r} has no address yet. Give it an `agUiUrl` or an `a2aUrl`.",
+            f"The agent {agent.id!r} has no address yet. Give it an `agUiUrl` or an `a2aUrl`, "
+            "or import a manifest.",
             code="agent_has_no_address",
         )
     return agent

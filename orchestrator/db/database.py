@@ -1,7 +1,7 @@
 """Transactions. One never stays open across a call to anything but PostgreSQL."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager
 from typing import Any
 
@@ -23,6 +23,7 @@ class Tx(AsyncSession):
     def __init__(self, **options: Any):
         super().__init__(**options)
         self.topics: set[str] = set()
+        self.before_commit: list[Callable[[], Awaitable[None]]] = []
         self.after_commit: list[Callable[[], None]] = []
         self.after_end = ExitStack()  # whether it commits or not
 
@@ -62,6 +63,8 @@ class Database:
         async with self._writers() as tx:
             with tx.after_end:
                 yield tx
+                for work in tx.before_commit:
+                    await work()
                 if write := await tx.run_sync(last_write.take, tx.topics):
                     await tx.execute(*write)
                 await tx.commit()

@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.audit import trail
 from orchestrator.audit.trail import EventType
 from orchestrator.calls import ledger
@@ -24,15 +25,18 @@ class Delegations:
     def __init__(self, lifecycle: Lifecycle):
         self._lifecycle = lifecycle
 
-    async def begin(self, tx: Tx, admitted: Admitted) -> Wait:
+    async def begin(self, tx: Tx, admitted: Admitted) -> Wait | None:
         """In the transaction that admits the call, so it is recorded before it is sent."""
         run, call = admitted.run, admitted.call
-        agent = admitted.rulebook.agents[call.arguments["agentId"]]
+        agent = await _as_asked(tx, run, admitted.rulebook.agents[call.arguments["agentId"]], call)
+        if agent is None:
+            message = "The agent has no such version, or has moved since. Name its latest."
+            ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, message)
+            return None
         child = await self._lifecycle.delegate(
             tx,
             run,
             agent,
-            Protocol.A2A if agent.spec.a2a_url else Protocol.AG_UI,
             call.arguments["message"],
             call.arguments.get("state", {}),
             (call.id, call.declared_id),
@@ -61,6 +65,17 @@ class Delegations:
             cause = f"The agent {child.agent_id!r} failed with {error.code}: {error.message}"
         ledger.fail(tx, run, call, code, f"{cause} {await _what_ran(tx, child)}")
         return None
+
+
+async def _as_asked(tx: Tx, run: Run, agent: Agent, call: Call) -> Agent | AgentVersion | None:
+    """A manifest may name a version. Grants were given for where the agent lives now."""
+    number = call.arguments.get("version")
+    if run.protocol is not Protocol.MANIFEST or not isinstance(number, int):
+        return agent
+    asked = await tx.get(AgentVersion, (agent.tenant_id, agent.id, min(abs(number), 2**31)))
+    # An earlier agent of the same id may have been someone else's.
+    is_its_own = asked and asked.created_at >= agent.created_at
+    return asked if asked and is_its_own and asked.spec.addresses == agent.spec.addresses else None
 
 
 async def _what_ran(tx: Tx, child: Run) -> str:

@@ -62,7 +62,7 @@ class Sends:
             select(RemoteSend.context_id)
             .join(Run, Run.id == RemoteSend.run_id)
             .where(Run.tenant_id == run.tenant_id, Run.session_id == run.session_id)
-            .where(RemoteSend.context_id.is_not(None))
+            .where(Run.agent_id == run.agent_id, RemoteSend.context_id.is_not(None))
             .order_by(Run.number.desc())
             .limit(1)
         )

@@ -65,7 +65,7 @@ def audience(*, users: Iterable[str], groups: Iterable[str], admins: bool) -> se
 class Reason(Model):
     """A rule that stopped a call."""
 
-    rule: Literal["policy", "grant", "risk_class", "unknown_outcome", "edit", "guardrail"]
+    rule: Literal["policy", "grant", "risk_class", "unknown_outcome", "edit", "guardrail", "step"]
     message: str
     policy: str | None = None
     cedar: str | None = None

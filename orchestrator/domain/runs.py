@@ -32,6 +32,9 @@ class Protocol(StrEnum):
     A2A = "a2a"
     CALL = "call"
     """It is one tool call, made through `/mcp`."""
+    MANIFEST = "manifest"
+    RECORD = "record"
+    """It never ran. It holds messages that were added to its session from elsewhere."""
 
 
 class Failure(Model):
@@ -46,6 +49,7 @@ class Verdict(Model):
 
     status: RunStatus
     output: str | None = None
+    output_is_json: bool = False
     error: Failure | None = None
 
 

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
+from pydantic import Field
+
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message, ToolCall
 from orchestrator.domain.model import Model
+from orchestrator.domain.steps import Course
 
 PAUSE_PREFIX = "hitl_"
 """Of the keys in an agent's state that hold its question, and a person's answer."""
@@ -63,6 +66,7 @@ class GivenSkill(Model):
     name: str
     version: int
     instructions: str
+    description: str | None = Field(None, exclude=True)
 
 
 class Place(NamedTuple):
@@ -103,9 +107,12 @@ class Segment:
     usage: list[Usage] = field(default_factory=list)
     awaits_own_calls: bool = False
     """The agent is to be continued once the calls that it made through `/mcp` have settled."""
+    course: Course | None = None
 
     @property
     def is_last(self) -> bool:
+        if self.course:
+            return self.course.is_done or self.course.failure is not None
         return not (self.calls or self.questions or self.awaits_own_calls)
 
 
@@ -124,11 +131,22 @@ AgentFaultCode: TypeAlias = Literal[
 class AgentFault(Exception):
     """No segment came. Only an agent that is unreachable or breaks its protocol is tried again."""
 
-    def __init__(self, code: AgentFaultCode, message: str, usage: list[Usage] | None = None):
+    def __init__(
+        self,
+        code: AgentFaultCode,
+        message: str,
+        usage: list[Usage] | None = None,
+        *,
+        retry_after: float = 0,
+        progress: JsonObject | None = None,
+    ):
         super().__init__(message)
         self.code: AgentFaultCode = code
         self.message = message
         self.usage = usage or []
+        self.retry_after = retry_after
+        self.progress = progress
+        """The driver's notes for its next attempt."""
 
 
 Show: TypeAlias = Callable[[JsonObject], None]

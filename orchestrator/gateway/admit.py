@@ -13,6 +13,7 @@ from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json
 from orchestrator.domain.people import agent_actor
+from orchestrator.domain.runs import Protocol
 from orchestrator.domain.screening import Stage
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway import throttle
@@ -27,7 +28,7 @@ from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run
 from orchestrator.tools.of_client import client_tool
-from orchestrator.tools.tables import INVOKE_AGENT, Tool
+from orchestrator.tools.tables import APPROVE_STEP, INVOKE_AGENT, Tool
 
 # Shorter than the heartbeat timeout: an attempt that is taken for dead can no longer send.
 SEND_WITHIN_SECONDS = 5
@@ -139,6 +140,8 @@ class Admission:
             caller=Caller(run.user_id, owner.spec.groups if owner else [], run.chain),
             owner_id=run.owner_id,
             unreadable=call.unreadable,
+            unoffered=call.unoffered
+            or (call.tool_name == APPROVE_STEP and run.protocol is not Protocol.MANIFEST),
             repeats_unknown_write=bool(tool and not tool.is_read_only)
             and await ledger.repeats_unknown_write(tx, call),
             edited_under=call.edited_under,

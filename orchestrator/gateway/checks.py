@@ -23,6 +23,12 @@ def granted(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
     return None
 
 
+def offered(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
+    if proposal.unoffered:
+        return Deny(CallError.DENIED, f"{tool.key!r} was not offered here. Call a tool that was.")
+    return None
+
+
 def not_stopped(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
     if stop := rulebook.stop_for(proposal.caller.chain, tool.id):
         message = f"The emergency stop {stop.id!r} is in force. {stop.reason or ''}"
@@ -109,6 +115,12 @@ def risk_class(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask:
             if needs_approval[its_class := rulebook.agents[agent_id].spec.risk_classification]
         ]
     )
+
+
+def approval_step(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask:
+    policy = proposal.arguments.get("approvalPolicy")
+    message = f"{proposal.caller.chain[-1]} waits for approval at this step."
+    return Ask([Reason(rule="step", message=message, approval_policy=policy)])
 
 
 def earlier_unknown_outcome(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask | None:

@@ -28,6 +28,7 @@ class Proposal:
     caller: Caller
     owner_id: str
     unreadable: str | None = None
+    unoffered: bool = False
     repeats_unknown_write: bool = False
     edited_under: Sequence[str] = ()
     tree: TreeSize = TreeSize()

@@ -32,8 +32,7 @@ def may_invoke(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | Non
         return Deny(CallError.INVALID_ARGUMENTS, f"{message} Leave them out.")
     if stop := rulebook.stop_for([target]):
         return Deny(CallError.DENIED, f"The emergency stop {stop.id!r} is in force.")
-    spec = rulebook.agents[target].spec
-    if not spec.a2a_url and not spec.ag_ui_url:
+    if not rulebook.agents[target].spec.protocols:
         return Deny(CallError.TOOL_UNAVAILABLE, f"The agent {target!r} has no address yet.")
     return None
 

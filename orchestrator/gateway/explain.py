@@ -145,7 +145,7 @@ def explanation_of(rulebook: Rulebook, proposal: Proposal, decision: Deny | Clea
 
 
 def _log_only(rulebook: Rulebook, proposal: Proposal, decision: Cleared) -> Verdict | None:
-    if rulebook.log_only is None or decision.tool.kind is ToolKind.CLIENT:
+    if rulebook.log_only is None or decision.tool.kind in (ToolKind.CLIENT, ToolKind.APPROVAL):
         return None
     ruling = proposal.ruling_of(rulebook.log_only, decision.tool)
     if not ruling.allowed:

@@ -13,7 +13,7 @@ from orchestrator.credentials.tiers import Tiers
 from orchestrator.db.database import Database, Tx, is_outage
 from orchestrator.db.notifications import Notifications
 from orchestrator.domain.calls import CallStatus
-from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
+from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge, ToolResult
 from orchestrator.domain.temporal import CallKey, Step, Wait
 from orchestrator.gateway import secrecy
 from orchestrator.gateway.admit import Admission, Admitted
@@ -92,14 +92,23 @@ class Gateway:
             return wait
         if call.status is CallStatus.DECLARED:
             admitted = await self._admission.admit(tx, run, call)
-            if isinstance(admitted, Admitted) and admitted.tool.kind is ToolKind.AGENT:
-                return await self._delegator.begin(tx, admitted)
-            if isinstance(admitted, Admitted) and admitted.tool.kind is ToolKind.CLIENT:
-                return await self._people.client_calls.begin(tx, run, call)
-            return admitted
+            return await self._begin(tx, admitted) if isinstance(admitted, Admitted) else admitted
         if call.status is CallStatus.DELEGATED:
             return await self._delegator.collect(tx, run, call)
         return None
+
+    async def _begin(self, tx: Tx, admitted: Admitted) -> Admitted | Wait | None:
+        """Calls that are sent nowhere begin in the transaction that admits them."""
+        run, call = admitted.run, admitted.call
+        match admitted.tool.kind:
+            case ToolKind.AGENT:
+                return await self._delegator.begin(tx, admitted)
+            case ToolKind.CLIENT:
+                return await self._people.client_calls.begin(tx, run, call)
+            case ToolKind.APPROVAL:
+                ledger.succeed(tx, run, call, ToolResult(structured=call.arguments))
+                return None
+        return admitted
 
     async def _execute(self, key: CallKey, admitted: Admitted, watch: CancelWatch) -> Wait | None:
         started = time.monotonic()

@@ -38,6 +38,11 @@ class HttpExecutor:
             request = render(tool.http, call.arguments | await secrets.values(tool.http.paths))
         except Unfit as unfit:
             raise NotSent(f"A credential does not fit the request. {unfit}") from None
+        if callback := tool.http.callback:
+            run, key = admitted.run, await secrets.get(callback.secret)
+            runtime = {"sessionId": run.session_id, "runId": run.id, "agentId": run.agent_id}
+            caller = runtime | {"userId": run.user_id}
+            request = callback.signed(request, key, call.id, call.arguments, caller)
         ours = {"idempotency-key": call.id, **trace}
         request = request.with_headers({**ours, **request.headers})
 

@@ -39,6 +39,7 @@ class NewMemory(Fact):
 
 class MemoryImport(Model):
     entries: list[NewMemory] = Field(min_length=1, max_length=1000)
+    dry_run: bool = False
 
 
 class MemoryEntry(Recalled):

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 from orchestrator.agents.tables import Agent
@@ -68,6 +69,14 @@ class Rulebook:
 
     def tool(self, name: str) -> Tool | None:
         return self.tools.get(name) or BUILT_IN.get(name)
+
+    @cached_property
+    def tools_by_server(self) -> Mapping[str, Mapping[str, Tool]]:
+        """And by the server's own name for each."""
+        servers: dict[str, dict[str, Tool]] = {}
+        for tool in self.tools.values():
+            servers.setdefault(tool.server_name, {})[tool.remote_name] = tool
+        return servers
 
     def grant(self, agent_id: str, tool: Tool) -> GrantSpec | None:
         return self.grants.get(agent_id, {}).get(tool.key)

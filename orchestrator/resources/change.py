@@ -32,6 +32,7 @@ class Change:
     looked_up: dict[str, Any]
     outcomes: list[Outcome] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    contacts_servers: bool = True
 
     @property
     def tenant_id(self) -> str:

@@ -103,6 +103,10 @@ class Resource(Generic[S, R]):
         """The fields of an active row that a developer can only ask to change."""
         return ()
 
+    def is_harmless(self, field: str, before: S, spec: S) -> bool:
+        """Whether this change to a guarded field needs nobody's approval after all."""
+        return False
+
     async def saving(self, change: Change, row: R, before: S | None) -> str | None:
         """Fills the table's own columns. Returns a secret to show once, if it made one."""
         return None

@@ -133,7 +133,8 @@ class Store:
         request = row.requested_change
         if row.status == Status.ACTIVE and not change.actor.is_admin:
             guarded = await self.resource.guarded_fields(change, row)
-            if held := {field for field in changed if field in guarded}:
+            weighty = (f for f in changed if not self.resource.is_harmless(f, before, spec))
+            if held := {field for field in weighty if field in guarded}:
                 request = spec.model_dump(mode="json", by_alias=True, include=held)
                 spec = spec.model_copy(update={field: getattr(before, field) for field in held})
                 change.warnings.append(

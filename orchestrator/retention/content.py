@@ -64,7 +64,7 @@ async def erase(tx: Tx, latest: Run, family: list[Run], extent: Erased, actor_id
 
 def _empty(run: Run, extent: Erased) -> None:
     run.erased, run.input, run.state, run.request_digest = extent, "", None, None
-    run.client_tools, run.open_own_calls = [], {}
+    run.client_tools, run.open_own_calls, run.progress = [], {}, None
     if extent is Erased.ALL:
         run.output = None
         run.error = run.error and Failure(code=run.error.code, message="The cause was erased.")

@@ -1,6 +1,7 @@
 """The AG-UI events that the orchestrator itself adds to a run's stream."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
@@ -53,6 +54,19 @@ def subagent_ended(child: Run, verdict: Verdict) -> JsonObject:
         return {"type": "SUBAGENT_FINISHED", "subagentRunId": child.id, "result": verdict.output}
     error = verdict.error or Failure(code="cancelled", message="The run was cancelled.")
     return {"type": "SUBAGENT_ERROR", "subagentRunId": child.id, **error.dump()}
+
+
+def phase(run: Run, moment: Literal["STARTED", "FINISHED"]) -> Iterable[JsonObject]:
+    if run.assignment and run.assignment.phase:
+        yield {"type": f"STEP_{moment}", "stepName": run.assignment.phase}
+
+
+def said(message: Message) -> Iterable[JsonObject]:
+    """For a text that is there all at once."""
+    if message.text:
+        yield {"type": "TEXT_MESSAGE_START", "messageId": message.id, "role": "assistant"}
+        yield {"type": "TEXT_MESSAGE_CONTENT", "messageId": message.id, "delta": message.text}
+        yield {"type": "TEXT_MESSAGE_END", "messageId": message.id}
 
 
 def calls_declared(message: Message) -> Iterable[JsonObject]:

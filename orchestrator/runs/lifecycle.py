@@ -1,15 +1,16 @@
 """A run's first and last moments."""
 
 from orchestrator import tracing
-from orchestrator.agents.tables import Agent
+from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.audit import trail
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
-from orchestrator.domain.json import Json
+from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.people import SYSTEM, agent_actor
 from orchestrator.domain.runs import Protocol, RunStatus, Verdict
+from orchestrator.domain.steps import Assignment, NewStep
 from orchestrator.domain.usage import cost
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.runs import attempts, events, pace, records, stream, transcript
@@ -46,8 +47,7 @@ def title_of(run: Run) -> str:
     return Message(id=run.id, role="user", content=run.input).text.strip()[:100]
 
 
-def new_session(tx: Tx, run: Run, state: Json) -> Session:
-    is_private = run.parent_run_id is not None or run.protocol is Protocol.CALL
+def new_session(tx: Tx, run: Run, state: Json, *, is_private: bool = False) -> Session:
     session = Session(
         tenant_id=run.tenant_id,
         id=run.session_id,
@@ -78,7 +78,7 @@ class Lifecycle:
             now(),
         )
         tx.add(run)
-        stream.append(tx, run, events.run_started(run))
+        stream.append(tx, run, events.run_started(run), *events.phase(run, "STARTED"))
         data = {
             "agentId": run.agent_id,
             "agentVersion": run.agent_version,
@@ -96,7 +96,7 @@ class Lifecycle:
 
     def begin(self, tx: Tx, run: Run, session: Session) -> None:
         """Its turn in the session has come."""
-        run.state = session.state
+        run.state = session.state if session.agent_id == run.agent_id else {}
         records.set_status(tx, run, RunStatus.PAUSED if run.paused else RunStatus.RUNNING)
         said = Message(id=run.input_id or new_id(), role="user", content=run.input)
         transcript.add(tx, run, 0, Part.MESSAGES, said)
@@ -107,22 +107,29 @@ class Lifecycle:
         self,
         tx: Tx,
         parent: Run,
-        agent: Agent,
-        protocol: Protocol,
+        agent: Agent | AgentVersion,
         input: str,
         state: Json,
         call_ids: tuple[str, str],
     ) -> Run:
         """`call_ids` are the ledger's and the agent's own, of the `invoke_agent` call."""
         call_id, declared_id = call_ids
-        child = _child_of(parent, protocol, input)
-        child.agent_id, child.agent_version = agent.id, agent.version
-        child.chain, child.parent_call_id = [*parent.chain, agent.id], call_id
+        child = _child_of(parent, agent.spec.protocols[-1], input)
+        child.agent_id, child.agent_version = agent.spec.id or "", agent.version
+        child.chain, child.parent_call_id = [*parent.chain, child.agent_id], call_id
         child.limits = agent.spec.limits.below(parent.limits, parent.worked_seconds)
         child.retention = agent.spec.retention
+        if part := parent.assignment:
+            child.assignment = Assignment(silent=part.silent)
+            if part.hands_over:
+                kept = {"audience": part.audience, "input_is_json": part.input_is_json}
+                child.assignment = child.assignment.model_copy(update=kept)
+                child.earlier = parent.earlier
         self.begin_alone(tx, child, state)
         root = await tx.get_one(Run, parent.root_run_id)
         root.delegations += 1
+        if _is_silent(child):
+            return child
         delegators = [a.id for a in await records.ancestors(tx, child) if a.parent_call_id]
         in_root = declared_id if parent is root else None
         stream.append(tx, root, events.subagent_started(child, delegators[-1:], in_root))
@@ -134,8 +141,14 @@ class Lifecycle:
         self.begin_alone(tx, child, {})
         return child
 
+    def step_of(self, tx: Tx, flow: Run, step: NewStep) -> None:
+        child = _child_of(flow, Protocol.MANIFEST, step.input)
+        child.id, child.assignment, child.earlier = step.id, step.assignment, step.earlier
+        child.limits, child.retention = step.limits, step.retention
+        self.begin_alone(tx, child, {})
+
     def begin_alone(self, tx: Tx, run: Run, state: Json) -> None:
-        session = new_session(tx, run, state)
+        session = new_session(tx, run, state, is_private=True)
         self.create(tx, run, session)
         self.begin(tx, run, session)
 
@@ -146,7 +159,9 @@ class Lifecycle:
         with tx.no_autoflush:  # so that all of the ending goes in one statement
             session = await tx.get_one(Session, (run.tenant_id, run.session_id))
         if verdict.status is RunStatus.COMPLETED:
-            actor, session.state = agent_actor(run.agent_id), run.state
+            actor = agent_actor(run.agent_id)
+            if session.agent_id == run.agent_id:
+                session.state = run.state
         is_last = run.number == session.runs
         others = (
             [] if is_last else [r for r in await records.live(tx, run.conversation) if r is not run]
@@ -157,10 +172,13 @@ class Lifecycle:
             verdict.error,
             None,
         )
+        run.output_is_json = verdict.output_is_json
         if run.retention:
             run.erase_at = run.finished_at
         records.set_status(tx, run, verdict.status)
-        stream.append(tx, run, events.run_ended(run, verdict.output))
+        stream.append(
+            tx, run, *events.phase(run, "FINISHED"), events.run_ended(run, verdict.output)
+        )
         data = {
             "status": run.status,
             "error": run.error and run.error.code,
@@ -181,14 +199,24 @@ class Lifecycle:
         parent = await tx.get_one(Run, run.parent_run_id)
         parent.live_children -= 1
         if run.parent_call_id:
-            root = await tx.get_one(Run, run.root_run_id)
-            stream.append(tx, root, events.subagent_ended(run, verdict))
-        elif not parent.live_children:
+            if not _is_silent(run):
+                root = await tx.get_one(Run, run.root_run_id)
+                stream.append(tx, root, events.subagent_ended(run, verdict))
+            return
+        if run.assignment:
+            ended_at = run.assignment.began_at + run.worked_seconds
+            parent.worked_seconds = max(parent.worked_seconds, ended_at)
+        if parent.live_children < max(parent.awaits_children, 1):
             self._outbox.send(tx, Topic.RUN_STEERED, parent.id)
 
 
-def _child_of(parent: Run, protocol: Protocol, input: str) -> Run:
+def _is_silent(run: Run) -> bool:
+    return run.assignment is not None and run.assignment.silent
+
+
+def _child_of(parent: Run, protocol: Protocol, input: str | list[JsonObject]) -> Run:
     parent.live_children += 1
+    is_declared = parent.protocol is Protocol.MANIFEST and protocol is Protocol.MANIFEST
     return Run(
         id=new_id(),
         tenant_id=parent.tenant_id,
@@ -207,4 +235,5 @@ def _child_of(parent: Run, protocol: Protocol, input: str) -> Run:
         traceparent=tracing.beneath(parent.traceparent),
         paused=parent.paused,
         input=input,
+        client_tools=parent.client_tools if is_declared else [],
     )

@@ -12,7 +12,8 @@ _MOST_REMEMBERED = 10_000
 
 
 def of_agent(run: Run) -> str:
-    return f"{run.tenant_id}/{run.protocol}/{run.agent_id}"
+    step = run.assignment.place if run.assignment else ""
+    return f"{run.tenant_id}/{run.protocol}/{run.agent_id}{step}"
 
 
 def tenant_of(subject: str) -> str:

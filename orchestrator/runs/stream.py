@@ -1,16 +1,23 @@
 """A run's numbered events. Readers follow the table, so a slow one never slows the run."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 
 from sqlalchemy import select
 
 from orchestrator.db.database import Database, Tx
 from orchestrator.db.notifications import Notifications
 from orchestrator.domain.json import JsonObject
-from orchestrator.runs.events import TERMINAL
+from orchestrator.runs import transcript
+from orchestrator.runs.events import TERMINAL, messages_snapshot
 from orchestrator.runs.tables import Run, RunEvent
 
 _BATCH = 200
+_RELAYED = {
+    "all": ("STEP_", "TOOL_CALL_", "TEXT_MESSAGE_", "REASONING_MESSAGE_", "MESSAGES_SNAPSHOT"),
+    "calls": ("TOOL_CALL_",),
+    "phases": ("STEP_",),
+}
 
 
 def append(tx: Tx, run: Run, *events: JsonObject) -> None:
@@ -19,6 +26,18 @@ def append(tx: Tx, run: Run, *events: JsonObject) -> None:
         run.last_event += 1
         tx.add(RunEvent(run_id=run.id, number=run.last_event, event=event))
         tx.notify(topic(run.id))
+        part = run.assignment
+        if part and part.audience and event["type"].startswith(_RELAYED[part.shows]):
+            tx.before_commit.append(partial(_relay, tx, part.audience, event))
+
+
+async def _relay(tx: Tx, run_id: str, event: JsonObject) -> None:
+    """Shows a step's work to those who follow its flow."""
+    flow = await tx.get_one(Run, run_id)
+    if event["type"] == "MESSAGES_SNAPSHOT":
+        event = messages_snapshot(await transcript.of_session(tx, flow.tenant_id, flow.session_id))
+    if not flow.finished_at:
+        append(tx, flow, event)
 
 
 async def read(

@@ -13,6 +13,7 @@ from orchestrator.domain.messages import Message
 from orchestrator.domain.retention import Erased, Retention
 from orchestrator.domain.runs import Failure, Limits, Protocol, RunStatus, Verdict
 from orchestrator.domain.segments import Usage
+from orchestrator.domain.steps import Assignment, Excerpt
 
 
 class Session(Table):
@@ -26,7 +27,7 @@ class Session(Table):
     user_id: Mapped[str]
     agent_id: Mapped[str]
     is_private: Mapped[bool]
-    """That of a delegation or a single call. It is not listed, and no other run joins it."""
+    """Such as a delegation's. It is not listed, and no run joins it by its id."""
     title: Mapped[str] = mapped_column(JsonText)
     """How its first message begins. Empty if it is private."""
     runs: Mapped[int]
@@ -87,7 +88,8 @@ class Run(Table):
     """How it will end, once its children have."""
     live_children: Mapped[int] = mapped_column(default=0)
     delegations: Mapped[int] = mapped_column(default=0)
-    """On the root: how many its tree has made."""
+    steps: Mapped[int] = mapped_column(default=0)
+    """These two are on the root: how many its tree has made."""
     pending_surfaces: Mapped[int] = mapped_column(default=0)
     asking: Mapped[bool] = mapped_column(default=False)
     """It has put all that it will ask for now."""
@@ -99,8 +101,13 @@ class Run(Table):
     input_id: Mapped[str | None]
     """The client's own id for the user's message."""
     client_tools: Mapped[list[ClientTool]] = mapped_column(Typed(list[ClientTool]), default=list)
-    """Only a root has any."""
+    """A root's, which the declarative agents beneath it share."""
+    assignment: Mapped[Assignment | None] = mapped_column(Typed(Assignment))
+    earlier: Mapped[list[Excerpt] | None] = mapped_column(Typed(list[Excerpt]))
+    """The history that its agent reads before its session's own."""
+    progress: Mapped[JsonObject | None] = mapped_column(JsonText, deferred=True)
     output: Mapped[str | None] = mapped_column(JsonText, deferred=True, deferred_group="content")
+    output_is_json: Mapped[bool] = mapped_column(default=False)
     error: Mapped[Failure | None] = mapped_column(Typed(Failure))
     state: Mapped[Json] = mapped_column(JsonText, nullable=True)
 
@@ -108,7 +115,8 @@ class Run(Table):
     """The last one committed. The next four columns describe it."""
     declared_calls: Mapped[int] = mapped_column(default=0)
     asked_questions: Mapped[int] = mapped_column(default=0)
-    awaits_children: Mapped[bool] = mapped_column(default=False)
+    awaits_children: Mapped[int] = mapped_column(default=0)
+    """It waits for as long as so many are live."""
     open_own_calls: Mapped[dict[str, int]] = mapped_column(JsonText, default=dict)
     """Calls that the agent will answer itself, and the segment that declared each."""
     attempt: Mapped[int] = mapped_column(default=0)
@@ -147,6 +155,10 @@ class Run(Table):
     def rested_seconds(self) -> float:
         """How long it has been paused or waited for people, in all."""
         return self.rested_before - (seconds_until(self.resting_since) if self.resting_since else 0)
+
+    @property
+    def waits_for_children(self) -> bool:
+        return 0 < self.awaits_children <= self.live_children
 
     @property
     def scope(self) -> Scope:

@@ -53,11 +53,11 @@ def failed_call(tool_call_id: str, failure: Failure) -> Message:
 
 
 async def of_session(tx: Tx, tenant_id: str, session_id: str) -> list[Message]:
-    return [entry.message for entry in await tx.scalars(_in_order(tenant_id, session_id))]
+    return [entry.message for entry in await tx.scalars(in_order(tenant_id, session_id))]
 
 
 async def of_run(tx: Tx, run: Run) -> list[Message]:
-    query = _in_order(run.tenant_id, run.session_id).filter_by(run_number=run.number)
+    query = in_order(run.tenant_id, run.session_id).filter_by(run_number=run.number)
     return [entry.message for entry in await tx.scalars(query)]
 
 
@@ -66,7 +66,7 @@ async def for_agent(tx: Tx, run: Run) -> list[Message]:
 
 
 def meant_for_agent(run: Run) -> Select[TranscriptEntry]:
-    return _in_order(run.tenant_id, run.session_id).where(_IS_FOR_AGENT)
+    return in_order(run.tenant_id, run.session_id).where(_IS_FOR_AGENT)
 
 
 def newest_first(query: Select[TranscriptEntry]) -> Select[TranscriptEntry]:
@@ -75,12 +75,12 @@ def newest_first(query: Select[TranscriptEntry]) -> Select[TranscriptEntry]:
 
 async def page(tx: Tx, session: Session, paging: Paging) -> Page[Message]:
     skipped = position_of(paging.cursor) if paging.cursor else 0
-    query = _in_order(session.tenant_id, session.id).offset(skipped).limit(paging.limit + 1)
+    query = in_order(session.tenant_id, session.id).offset(skipped).limit(paging.limit + 1)
     messages = [entry.message for entry in await tx.scalars(query)]
     more = len(messages) > paging.limit
     return Page(messages[: paging.limit], cursor_at(skipped + paging.limit) if more else None)
 
 
-def _in_order(tenant_id: str, session_id: str) -> Select[TranscriptEntry]:
+def in_order(tenant_id: str, session_id: str) -> Select[TranscriptEntry]:
     query = select(TranscriptEntry).filter_by(tenant_id=tenant_id, session_id=session_id)
     return query.order_by(*_ORDER)

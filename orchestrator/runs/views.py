@@ -7,13 +7,14 @@ from datetime import datetime
 from orchestrator import tracing
 from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
 from orchestrator.domain.retention import Erased
 from orchestrator.domain.runs import Failure, Protocol, RunStatus
 from orchestrator.domain.segments import Usage
 from orchestrator.domain.usage import cost
+from orchestrator.manifests.values import from_text
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run, Session
 
@@ -34,12 +35,16 @@ class RunView(Model):
     parent_run_id: str | None
     root_run_id: str
     chain: list[str]
+    step: str | None
+    """Its name, if it is a step of a flow."""
     protocol: Protocol
     user_id: str
     status: RunStatus
     cancel_requested: bool
     input: str | list[JsonObject]
     output: str | None
+    structured_output: Json
+    """The output as a value, where a declarative agent's is not text."""
     error: Failure | None
     usage: UsageView
     usage_by_model: list[Usage]
@@ -69,12 +74,16 @@ def run_view(run: Run) -> RunView:
         parent_run_id=run.parent_run_id,
         root_run_id=run.root_run_id,
         chain=run.chain,
+        step=run.assignment.name if run.assignment else None,
         protocol=run.protocol,
         user_id=run.user_id,
         status=run.status,
         cancel_requested=run.cancelled_by is not None,
         input=run.input,
         output=run.output,
+        structured_output=from_text(run.output, True)
+        if run.output_is_json and run.output
+        else None,
         error=run.error,
         usage=UsageView(
             input_tokens=run.input_tokens,

@@ -78,6 +78,11 @@ async def skills_by_agent(tx: Tx, tenant_id: str) -> dict[str, list[GivenSkill]]
     )
     given = defaultdict(list)
     for agent_id, version, spec in await tx.execute(query):
-        skill = GivenSkill(name=spec.name, version=version, instructions=spec.instructions)
+        skill = GivenSkill(
+            name=spec.name,
+            version=version,
+            instructions=spec.instructions,
+            description=spec.description,
+        )
         given[agent_id].append(skill)
     return dict(given)

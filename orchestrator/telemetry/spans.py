@@ -49,6 +49,7 @@ def of_run(run: Run, parent: Run | None) -> Span:
     if parent:
         call_id = None if parent.erased else run.parent_call_id
         above = tracing.span_id(call_id) if call_id else _span_of(parent)
+    step = run.assignment.name if run.assignment else None
     invokes = run.protocol is not Protocol.CALL
     attributes = {
         "gen_ai.operation.name": "invoke_agent" if invokes else None,
@@ -56,6 +57,7 @@ def of_run(run: Run, parent: Run | None) -> Span:
         "gen_ai.agent.version": str(run.agent_version),
         "gen_ai.conversation.id": run.session_id,
         "orchestrator.protocol": run.protocol,
+        "orchestrator.step": step,
         # Not under `gen_ai.usage`, which backends add up: the segments have that.
         "orchestrator.total_tokens": run.total_tokens,
     }
@@ -63,7 +65,9 @@ def of_run(run: Run, parent: Run | None) -> Span:
         span_id=context.span_id,
         parent_span_id=above,
         kind="run",
-        name=f"{'invoke_agent' if invokes else 'call_as'} {run.agent_id}",
+        name=f"step {step}"
+        if step
+        else f"{'invoke_agent' if invokes else 'call_as'} {run.agent_id}",
         run_id=run.id,
         started_at=run.created_at,
         ended_at=run.finished_at,

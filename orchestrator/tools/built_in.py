@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.segments import OfferedTool
-from orchestrator.tools.tables import INVOKE_AGENT, Tool, ToolSpec
+from orchestrator.tools.tables import APPROVE_STEP, INVOKE_AGENT, Tool, ToolSpec
 
 
 def _invocation_schema(agent_id: JsonObject) -> JsonObject:
@@ -23,16 +23,26 @@ def _invocation_schema(agent_id: JsonObject) -> JsonObject:
     }
 
 
+_APPROVAL_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "step": {"type": "string"},
+        "message": {"type": "string", "description": "What the flow's author asks."},
+        "input": {"description": "What the next step gets."},
+        "approvalPolicy": {"type": "string"},
+    },
+    "required": ["step"],
+}
+
 BUILT_IN = {
-    INVOKE_AGENT: Tool(
-        id=INVOKE_AGENT,
-        key=INVOKE_AGENT,
+    name: Tool(
+        id=name,
+        key=name,
         server_name="",
-        remote_name=INVOKE_AGENT,
-        spec=ToolSpec(
-            name=INVOKE_AGENT, mcp_endpoint="built in", input_schema=_invocation_schema({})
-        ),
+        remote_name=name,
+        spec=ToolSpec(name=name, mcp_endpoint="built in", input_schema=schema),
     )
+    for name, schema in ((INVOKE_AGENT, _invocation_schema({})), (APPROVE_STEP, _APPROVAL_SCHEMA))
 }
 
 

@@ -91,7 +91,8 @@ class Catalogue:
                 change.warnings.append(f"The tool {tool.key!r} is unavailable for now. {problem}")
 
     async def pin_on_change(self, change: Change) -> None:
-        if any(outcome.resource in ("tools", "mcpServers") for outcome in change.outcomes):
+        is_due = any(outcome.resource in ("tools", "mcpServers") for outcome in change.outcomes)
+        if is_due and change.contacts_servers:
             await self.pin_missing(change)
 
     async def pin_latecomers(self, database: Database, configuration: Configuration) -> None:

@@ -8,6 +8,7 @@ from orchestrator.tools.tables import ToolSpec
 from orchestrator.tools.tools import Tools
 
 MAX_CONTENT = 4000
+MEMORY_SERVER = "orchestrator"
 
 _TEXT = {"type": "string", "minLength": 1, "maxLength": MAX_CONTENT}
 _NAME = {"type": "string", "minLength": 1, "maxLength": 128}
@@ -62,7 +63,7 @@ MEMORY_TOOLS = {
         {"depth": {"type": "integer", "minimum": 1, "maximum": 3}},
     ),
 }
-_BY_ENDPOINT = {f"mcp://orchestrator/{name}": tool for name, tool in MEMORY_TOOLS.items()}
+_BY_ENDPOINT = {f"mcp://{MEMORY_SERVER}/{name}": tool for name, tool in MEMORY_TOOLS.items()}
 
 
 def is_memory(spec: ToolSpec) -> bool:

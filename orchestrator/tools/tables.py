@@ -15,7 +15,7 @@ from orchestrator.tools.http.auth import Auth
 from orchestrator.tools.http.tool import HttpRequest
 
 ServerName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][\w.-]*$", max_length=64)]
-INVOKE_AGENT = "invoke_agent"
+INVOKE_AGENT, APPROVE_STEP = "invoke_agent", "approve_step"
 
 RiskLevel = Literal["low", "medium", "high", "critical"]
 
@@ -25,6 +25,7 @@ class ToolKind(StrEnum):
     HTTP = "http"
     AGENT = "agent"
     CLIENT = "client"
+    APPROVAL = "approval"
 
 
 class ServerSpec(Spec):
@@ -88,6 +89,8 @@ class Tool(ResourceRow):
     def kind(self) -> ToolKind:
         if self.key == INVOKE_AGENT:
             return ToolKind.AGENT
+        if self.key == APPROVE_STEP:
+            return ToolKind.APPROVAL
         if self.spec.http:
             return ToolKind.HTTP
         return ToolKind.MCP if self.server_name else ToolKind.CLIENT

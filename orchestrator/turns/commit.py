@@ -7,8 +7,10 @@ from orchestrator.db.database import Tx
 from orchestrator.domain.approvals import by_default
 from orchestrator.domain.runs import RunStatus, Verdict
 from orchestrator.domain.segments import Segment
+from orchestrator.domain.steps import Course
 from orchestrator.domain.temporal import Step
 from orchestrator.runs import events, stream, transcript
+from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.runs.tables import Part, Run
 from orchestrator.surfaces import a2ui, run_status
 from orchestrator.surfaces.submissions import ALIAS_PREFIX
@@ -17,9 +19,12 @@ from orchestrator.surfaces.tables import Kind, Surface
 from orchestrator.turns import own_calls
 from orchestrator.turns.ending import Ending, failure
 
+MAX_STEPS_IN_A_TREE = 10_000
+
 
 class Commit:
-    def __init__(self, ending: Ending, surfaces: Surfaces):
+    def __init__(self, ending: Ending, surfaces: Surfaces, lifecycle: Lifecycle):
+        self._lifecycle = lifecycle
         self._ending = ending
         self._surfaces = surfaces
 
@@ -30,23 +35,46 @@ class Commit:
         run.segment += 1
         run.worked_seconds, run.calls_seconds = run.worked_seconds + run.calls_seconds, 0
         run.declared_calls, run.asked_questions = len(segment.calls), len(segment.questions)
-        run.faults, run.draft_after, run.awaits_children = 0, None, segment.awaits_own_calls
+        run.faults, run.draft_after, run.awaits_children = 0, None, int(segment.awaits_own_calls)
         _add_messages(tx, run, segment)
         if segment.state != run.state:
             run.state = segment.state
             stream.append(tx, run, events.state_snapshot(segment.state))
         for position, call in enumerate(segment.calls):
-            ledger.declare(tx, run, position, call)
+            unoffered = segment.course is not None and call.id in segment.course.unoffered
+            ledger.declare(tx, run, position, call, unoffered=unoffered)
         for question in segment.questions:
             await self._surfaces.open(
                 tx, run, Kind.AGENT, [by_default(run.owner_id)], question=question
             )
         await run_status.refresh(tx, run)
+        if segment.course and (verdict := await self._follow(tx, run, segment, segment.course)):
+            return await self._ending.conclude(tx, run, verdict)
         if not segment.is_last:
             return Step(calls=len(segment.calls))
         replies = [m.text for m in segment.messages if m.role == "assistant" and m.text]
         verdict = Verdict(status=RunStatus.COMPLETED, output=replies[-1] if replies else "")
         return await self._ending.conclude(tx, run, verdict)
+
+    async def _follow(self, tx: Tx, run: Run, segment: Segment, course: Course) -> Verdict | None:
+        run.progress, run.awaits_children = course.progress, course.live_steps
+        for position, message in enumerate(course.kept, -len(course.kept)):
+            transcript.add(tx, run, run.segment, Part.MESSAGES, message, position)
+        if course.failure:
+            return Verdict(status=RunStatus.FAILED, error=course.failure)
+        if course.is_done:
+            output = segment.messages[-1].text if course.output is None else course.output
+            is_json = course.output_is_json
+            return Verdict(status=RunStatus.COMPLETED, output=output, output_is_json=is_json)
+        if course.steps:
+            root = await tx.get_one(Run, run.root_run_id)
+            if root.steps + len(course.steps) > MAX_STEPS_IN_A_TREE:
+                cause = f"One request may lead to {MAX_STEPS_IN_A_TREE:,} steps. Bound its loops."
+                return failure("budget_exceeded", cause)
+            root.steps += len(course.steps)
+        for step in course.steps:
+            self._lifecycle.step_of(tx, run, step)
+        return None
 
 
 async def _borrowed_id(tx: Tx, run: Run, segment: Segment) -> str | None:

@@ -25,11 +25,19 @@ def out_of_time(run: Run) -> Verdict:
 async def reached(tx: Tx, run: Run, budgets: Sequence[BudgetSpec]) -> Verdict | None:
     if run.protocol is Protocol.CALL and run.segment:
         return None  # its call has settled, and that result is the caller's whatever it cost
-    if run.segment >= run.limits.max_steps:
-        return exceeded(f"maxSteps ({run.limits.max_steps})")
     if run.worked_seconds + run.calls_seconds >= run.limits.timeout_seconds:
         return out_of_time(run)
+    if _only_gathers(run):
+        return None
+    if run.segment >= run.limits.max_steps:
+        return exceeded(f"maxSteps ({run.limits.max_steps})")
     return await overspent(tx, run, budgets)
+
+
+def _only_gathers(run: Run) -> bool:
+    """A flow spends nothing itself, and each step checks the budgets before it begins."""
+    asks_no_model = run.awaits_children or (run.assignment and run.assignment.shows != "all")
+    return run.protocol is Protocol.MANIFEST and run.segment > 0 and bool(asks_no_model)
 
 
 async def overspent(

@@ -11,6 +11,7 @@ from orchestrator.domain.segments import Answer, OfferedTool, SegmentRequest
 from orchestrator.keyring import Keyring
 from orchestrator.memory import window
 from orchestrator.policy.rulebook import Rulebook
+from orchestrator.runs import history
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces.tables import Surface
 
@@ -31,6 +32,8 @@ class Requests:
         url, headers = await self.address(tx, run, tools, rulebook.agents.get(run.agent_id))
         size = rulebook.memory.of(run.agent_id).window_messages
         messages, cut = await window.read(tx, run, size)
+        if run.earlier:
+            messages = await history.before(tx, run, messages, size)
         return SegmentRequest(
             run_id=run.id,
             session_id=run.session_id,
@@ -49,6 +52,8 @@ class Requests:
         self, tx: Tx, run: Run, tools: Sequence[OfferedTool], current: Agent | None = None
     ) -> tuple[str, dict[str, str]]:
         """Where the run's agent is called, and with which headers."""
+        if run.protocol is Protocol.MANIFEST:
+            return "", {}
         agent: Agent | AgentVersion | None = current
         if agent is None or agent.version != run.agent_version:
             agent = await tx.get_one(AgentVersion, (run.tenant_id, run.agent_id, run.agent_version))

@@ -52,12 +52,19 @@ def sieve_before(show: Show, run: Run, rulebook: Rulebook) -> Sieve | None:
 
 
 class TurnScreening:
-    def __init__(self, database: Database, screener: Screener, surfaces: Surfaces, ending: Ending):
+    def __init__(
+        self,
+        database: Database,
+        screener: Screener,
+        surfaces: Surfaces,
+        ending: Ending,
+        commit: Commit,
+    ):
         self._database = database
         self._screener = screener
         self._surfaces = surfaces
         self._ending = ending
-        self._commit = Commit(ending, surfaces)
+        self._commit = commit
 
     async def follow_review(self, tx: Tx, run: Run) -> Step | None:
         """None if the agent may be asked."""

@@ -14,17 +14,16 @@ from orchestrator.runs.tables import Run
 
 
 @dataclass(frozen=True)
-class WithSummary:
+class Summariser:
     database: Database
     rulebooks: Rulebooks
     models: Models
     tiers: Tiers
-    driver: Driver
 
-    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+    async def summarised(self, request: SegmentRequest) -> SegmentRequest:
         if request.cut and (summary := await self._summary(request, request.cut)):
-            request = replace(request, messages=[summaries.as_message(summary), *request.messages])
-        return await self.driver.next_segment(request, show)
+            return replace(request, messages=[summaries.as_message(summary), *request.messages])
+        return request
 
     async def _summary(self, request: SegmentRequest, cut: Place) -> str | None:
         async with self.database.reading() as tx:
@@ -38,3 +37,12 @@ class WithSummary:
         secrets = Secrets(self.tiers, run)
         use = ModelUse(self.database, self.models, run.id, secrets, rulebook.prices)
         return await summaries.extended(run, known, cut, model, use)
+
+
+@dataclass(frozen=True)
+class WithSummary:
+    summariser: Summariser
+    driver: Driver
+
+    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+        return await self.driver.next_segment(await self.summariser.summarised(request), show)

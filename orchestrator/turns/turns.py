@@ -98,7 +98,7 @@ class Turns:
         if any(question.status is SurfaceStatus.EXPIRED for question in questions):
             expired = failure("expired", "Nobody answered the agent in time.")
             return await self._ending.conclude(tx, run, expired)
-        if waits or run.paused or (run.awaits_children and run.live_children):
+        if waits or run.paused or run.waits_for_children:
             return Step(wait=min(waits, key=lambda wait: wait.seconds or 0, default=Wait()))
         if step := await self._screening.follow_review(tx, run):
             return step
@@ -111,7 +111,9 @@ class Turns:
         await draft.discard(tx, run)
         request = await self._requests.for_next_segment(tx, run, rulebook, questions)
         attempts.begin(tx, run)
-        run.awaits_children, run.screened_before = False, run.segment + 1
+        run.screened_before = run.segment + 1
+        if run.protocol is Protocol.A2A:  # it may make new calls while it is asked
+            run.awaits_children = 0
         return _Attempt(run, rulebook, request, Stopwatch(run))
 
     async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> Step:
@@ -175,7 +177,9 @@ class Turns:
             return await self._ending.conclude(tx, run, failure(fault.code, fault.message))
         await draft.discard(tx, run)
         run.faults += 1
-        return Step(wait=Wait(seconds=delays[run.faults - 1]))
+        if fault.progress is not None:
+            run.progress = fault.progress
+        return Step(wait=Wait(seconds=max(delays[run.faults - 1], fault.retry_after)))
 
 
 def _error_of(run: Run, outcome: Segment | AgentFault | None) -> str | None:

@@ -52,6 +52,7 @@ class _Conversation:
         self._column = 0
         self._names: dict[str, str] = {}
         self._arguments: dict[str, list[str]] = {}
+        self._unwritten: dict[str, list[str | None]] = {}
 
     def show_input(self, user: str, words: str) -> None:
         say((user, "bold cyan"))
@@ -60,11 +61,12 @@ class _Conversation:
 
     def show(self, event: Event) -> None:
         match event:
-            case {"type": "TEXT_MESSAGE_CONTENT", "delta": str(delta)}:
+            case {"type": "TEXT_MESSAGE_CONTENT" | "TEXT_MESSAGE_END", "messageId": id}:
+                self._unwritten.setdefault(id, []).append(event.get("delta"))
+                self._write_in_turn()
+            case {"type": "STEP_STARTED", "stepName": label}:
                 self._agent_speaks()
-                self._write(delta)
-            case {"type": "TEXT_MESSAGE_END"}:
-                self.end_line()
+                self._detail((f"▸ {clipped(label, 128)}", "bold"))
             case {"type": "MESSAGES_SNAPSHOT"}:
                 self._detail(("↻ The agent failed. What it had just said is withdrawn.", "yellow"))
             case {"type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name}:
@@ -93,6 +95,18 @@ class _Conversation:
         if self._column:
             say()
             self._column = 0
+
+    def _write_in_turn(self) -> None:
+        """Branches of a flow speak at once. Each waits until the one before it has ended."""
+        for id, deltas in list(self._unwritten.items()):
+            if words := "".join(filter(None, deltas)):
+                self._agent_speaks()
+                self._write(words)
+            if None not in deltas:
+                deltas.clear()
+                return
+            self.end_line()
+            del self._unwritten[id]
 
     def _agent_speaks(self) -> None:
         if self.speaker != self._agent:

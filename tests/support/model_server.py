@@ -1,16 +1,68 @@
-"""A scripted provider of models, with OpenAI's and Anthropic's APIs."""
+"""A scripted provider of models, with OpenAI's, Anthropic's and Google's APIs."""
 
+import asyncio
+import json
 from contextlib import contextmanager
+from uuid import uuid4
 
 from starlette.applications import Starlette
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
+from tests.support import model_streams
+from tests.support.model_streams import Turn
 from tests.support.serving import serve_in_thread
 
 
+def calls(name, arguments=None, *, id="call_1", text=""):
+    """A turn in which the model calls one tool."""
+    return Turn(text, [(id, name, {} if arguments is None else arguments)])
+
+
+class ScriptedModel:
+    """Streams its turns in order, and then the last again.
+
+    A turn is a text, a Turn, a whole Response, or a function from the request's body to one of
+    those. A function runs in a thread, so it may wait.
+    """
+
+    def __init__(self, url, turns, provider, name):
+        self.spec = {"provider": provider, "name": name, "baseUrl": url}
+        self.turns = turns
+        self.requests = []
+        self.headers = []
+
+    def said(self, number=-1):
+        """The roles and contents of one request, in OpenAI's form."""
+        return [(m["role"], m.get("content")) for m in self.requests[number]["messages"]]
+
+    def offered(self, number=-1):
+        return {
+            t["function"]["name"]: t["function"] for t in self.requests[number].get("tools", [])
+        }
+
+    async def answer(self, request, body):
+        turn = self.turns[min(len(self.requests), len(self.turns) - 1)]
+        self.requests.append(body)
+        self.headers.append(request.headers)
+        if callable(turn) and not isinstance(turn, Response):
+            turn = await asyncio.to_thread(turn, body)
+        if isinstance(turn, Response):
+            return turn
+        form = getattr(model_streams, self.spec["provider"], model_streams.openai)
+        events = form(Turn(turn) if isinstance(turn, str) else turn, self.spec["name"])
+        frames = (
+            f"event: {e.get('type')}\n" * ("type" in e) + f"data: {json.dumps(e)}\n\n"
+            for e in events
+        )
+        return StreamingResponse(frames, media_type="text/event-stream")
+
+
 class ModelServer:
-    """Set `reply` (a text, or a whole Response) and `embed` (a text's vector)."""
+    """`add` scripts a model that streams.
+
+    For the others, set `reply` (a text, or a whole Response) and `embed` (a text's vector).
+    """
 
     def __init__(self):
         self.url = ""
@@ -18,12 +70,21 @@ class ModelServer:
         self.embed = lambda text: [float(len(text)), 1.0]
         self.requests = []
         """The headers and the body of each."""
+        self._scripted = {}
+
+    def add(self, *turns, provider="openai", name=None):
+        model = ScriptedModel(self.url, turns, provider, name or f"model-{uuid4().hex[:12]}")
+        self._scripted[model.spec["name"]] = model
+        return model
 
     def spec(self, name="scripted", provider="openai"):
         return {"provider": provider, "name": name, "baseUrl": self.url}
 
     async def answer(self, request):
         body = await request.json()
+        in_path = request.path_params["path"].rpartition("/")[2].partition(":")[0]
+        if model := self._scripted.get(body.get("model", in_path)):
+            return await model.answer(request, body)
         self.requests.append((request.headers, body))
         if isinstance(self.reply, Response):
             return self.reply

@@ -1,4 +1,4 @@
-"""`make openapi` writes the document that a server serves to `openapi.json`."""
+"""`make openapi` writes out the two schemas that a server serves."""
 
 import json
 import tempfile
@@ -12,5 +12,6 @@ COMMITTED = Path(__file__).parents[2] / "openapi.json"
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Program("serve", "--data-dir", folder) as serve:
-        served = httpx.get(f"{serve.url}/openapi.json", timeout=60).json()
-    COMMITTED.write_text(json.dumps(served, indent=1, sort_keys=True) + "\n")
+        for file in (COMMITTED, COMMITTED.with_name("manifest.schema.json")):
+            served = httpx.get(f"{serve.url}/{file.name}", timeout=60).json()
+            file.write_text(json.dumps(served, indent=1, sort_keys=True) + "\n")

@@ -210,7 +210,7 @@ class _Handler(RequestHandler):
         return (
             records.visible_runs(self.actor)
             .filter_by(agent_id=self.agent_id, parent_run_id=None)
-            .where(Run.protocol != Protocol.CALL)
+            .where(Run.protocol.not_in([Protocol.CALL, Protocol.RECORD]))
             .options(undefer(Run.output))
         )
 

@@ -21,7 +21,6 @@ from orchestrator.api.sse import event_stream
 from orchestrator.control.start import RunRequest, runnable_agent
 from orchestrator.db.database import Tx
 from orchestrator.domain.clock import now
-from orchestrator.domain.content import as_stored
 from orchestrator.domain.errors import Conflict, Invalid, Problem
 from orchestrator.domain.json import Json, JsonObject, digest
 from orchestrator.domain.model import parsed
@@ -114,7 +113,7 @@ async def _news(tx: Tx, thread: Thread, body: RunAgentInput, asked: _News) -> _N
     same_id = threads.runs_of(thread).filter_by(input_id=asked.message_id)
     started = await tx.scalar(same_id.options(undefer_group("content")))
     as_given = started and not (started.input_changed or started.erased)
-    if started and as_given and started.input != as_stored(asked.run.input):
+    if started and as_given and started.input != asked.run.said:
         message = (
             "An earlier message has that id. History cannot be edited: give this one a new id."
         )

@@ -6,7 +6,12 @@ from orchestrator.api.agui.threads import Pending
 from orchestrator.domain.json import JsonObject
 
 _SUBAGENT = "SUBAGENT"
-_MESSAGES = ("TEXT_MESSAGE", "REASONING_MESSAGE")
+_KEYS = {
+    _SUBAGENT: "subagentRunId",
+    "STEP": "stepName",
+    "TEXT_MESSAGE": "messageId",
+    "REASONING_MESSAGE": "messageId",
+}
 
 
 class Spans:
@@ -21,8 +26,8 @@ class Spans:
 
     def see(self, event: JsonObject) -> None:
         family, _, moment = event["type"].rpartition("_")
-        if family == _SUBAGENT or family in _MESSAGES:
-            key = family, event["subagentRunId" if family == _SUBAGENT else "messageId"]
+        if family in _KEYS:
+            key = family, event[_KEYS[family]]
             if moment in ("START", "STARTED"):
                 self._open[key] = event
             elif moment != "CONTENT":
@@ -34,7 +39,8 @@ class Spans:
     def suspend(self, asked: Sequence[Pending]) -> Iterator[JsonObject]:
         for family, id in reversed(self._open):
             if family != _SUBAGENT:
-                yield {"type": f"{family}_END", "messageId": id}
+                ending = "STEP_FINISHED" if family == "STEP" else f"{family}_END"
+                yield {"type": ending, _KEYS[family]: id}
                 continue
             own = [each.surface.id for each in asked if self.subagent_of(each) == id]
             outcome = {"type": "suspended", **({"interruptIds": own} if own else {})}

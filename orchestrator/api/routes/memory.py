@@ -37,6 +37,8 @@ async def import_memory(use: Use, actor: Actor, body: MemoryImport) -> MemoryImp
     """All of them or none. What is remembered already is not added again."""
     async with use.database.transaction() as tx:
         ids, added = await curation.bring_in(tx, actor, body.entries)
+        if body.dry_run:
+            await tx.rollback()
     return MemoryImported(ids=ids, added=added)
 
 

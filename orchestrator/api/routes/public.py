@@ -7,6 +7,7 @@ from sqlalchemy import text
 from orchestrator.api.problems import problem, response_to
 from orchestrator.api.services import Use
 from orchestrator.domain.json import JsonObject
+from orchestrator.manifests import published
 
 router = APIRouter(tags=["service"])
 
@@ -26,6 +27,12 @@ async def get_readiness(use: Use) -> JSONResponse:
     if not await use.workflows.is_reachable():
         return problem(503, "unavailable", "Temporal is not answering.")
     return JSONResponse({"status": "ready"})
+
+
+@router.get("/manifest.schema.json")
+async def get_manifest_schema() -> JsonObject:
+    """The format of a declarative agent, for editors."""
+    return published.json_schema()
 
 
 @router.get("/.well-known/jwks.json")

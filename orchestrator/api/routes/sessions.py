@@ -7,8 +7,11 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
+from orchestrator.control import past_messages
+from orchestrator.control.past_messages import ImportedSession, KeptReply, SessionImport
 from orchestrator.db.paging import Paging, page
 from orchestrator.domain.messages import Message
+from orchestrator.domain.model import Id, Model
 from orchestrator.runs import records, transcript
 from orchestrator.runs.tables import Session
 from orchestrator.runs.views import SessionView, session_view
@@ -19,6 +22,27 @@ router = entry.router("sessions")
 class SessionQuery(Paging):
     agent_id: str | None = None
     owner_id: str | None = None
+
+
+class SessionsImported(Model):
+    sessions: list[ImportedSession]
+
+
+@router.post("/sessions/import")
+async def import_sessions(use: Use, actor: Actor, body: SessionImport) -> SessionsImported:
+    """All of them or none."""
+    async with use.database.transaction() as tx:
+        imported = await past_messages.bring_in(tx, actor, body)
+        if body.dry_run:
+            await tx.rollback()
+    return SessionsImported(sessions=imported)
+
+
+@router.post("/sessions/{id}/keep", status_code=204)
+async def keep_reply(use: Use, actor: Actor, id: Id, body: KeptReply) -> None:
+    """Adds a run's reply to the session, as a phase that persists does when it ends."""
+    async with use.database.transaction() as tx:
+        await past_messages.keep(tx, actor, id, body)
 
 
 @router.get("/sessions")

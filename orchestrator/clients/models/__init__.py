@@ -1,6 +1,23 @@
 """Language and embedding models, of any provider."""
 
 from orchestrator.clients.models.client import Models
-from orchestrator.clients.models.spec import Completion, Embeddings, ModelFault, ModelSpec
+from orchestrator.clients.models.spec import (
+    Chat,
+    Completion,
+    Embeddings,
+    ModelFault,
+    ModelSpec,
+    Reply,
+    TunedModel,
+)
 
-__all__ = ["Completion", "Embeddings", "ModelFault", "ModelSpec", "Models"]
+__all__ = [
+    "Chat",
+    "Completion",
+    "Embeddings",
+    "ModelFault",
+    "ModelSpec",
+    "Models",
+    "Reply",
+    "TunedModel",
+]

@@ -11,11 +11,15 @@ import httpx2
 from orchestrator.clients.models.bounds import bound_answers
 from orchestrator.clients.models.spec import (
     ANTHROPIC,
+    Chat,
     Completion,
     Embeddings,
     ModelFault,
     ModelSpec,
+    Reply,
+    TunedModel,
 )
+from orchestrator.domain.segments import Show
 
 if TYPE_CHECKING:
     from orchestrator.clients.models.providers import Connection
@@ -43,6 +47,11 @@ class Models:
         async with self._connection(spec, key) as connection:
             return await connection.complete(prompt, instructions, max_tokens)
 
+    async def chat(self, spec: TunedModel, key: str | None, chat: Chat, show: Show) -> Reply:
+        """Streams, for as long as the model keeps sending."""
+        async with self._connection(spec, key, seconds=None) as connection:
+            return await connection.chat(spec, chat, show)
+
     async def embed(self, spec: ModelSpec, key: str | None, texts: Sequence[str]) -> Embeddings:
         if spec.provider == ANTHROPIC:
             raise ModelFault(spec, "makes no embeddings. Choose another provider.")
@@ -50,13 +59,15 @@ class Models:
             return await connection.embed(texts)
 
     @asynccontextmanager
-    async def _connection(self, spec: ModelSpec, key: str | None) -> AsyncIterator["Connection"]:
+    async def _connection(
+        self, spec: ModelSpec, key: str | None, seconds: float | None = TIMEOUT_SECONDS
+    ) -> AsyncIterator["Connection"]:
         if not key and not spec.base_url:
             raise ModelFault(spec, f"needs a key. Add the credential {spec.key_name}.")
         # The providers' libraries take seconds to load, which other runs must not wait for.
         providers = await asyncio.to_thread(importlib.import_module, f"{__package__}.providers")
         try:
-            async with asyncio.timeout(TIMEOUT_SECONDS):
+            async with asyncio.timeout(seconds):
                 yield providers.Connection(spec, key, self._http)
         except ModelFault:
             raise

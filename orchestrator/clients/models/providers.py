@@ -1,34 +1,49 @@
 """The providers' APIs, through Pydantic AI. Import it only when a model is called."""
 
+import asyncio
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import httpx2
 from anthropic import AsyncAnthropic
 from openai import AsyncOpenAI
-from pydantic_ai.direct import model_request
+from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.embeddings.openai import OpenAIEmbeddingModel
 from pydantic_ai.exceptions import ModelConnectionError, ModelHTTPError
-from pydantic_ai.messages import ModelRequest
-from pydantic_ai.models import Model
+from pydantic_ai.messages import InstructionPart, ModelRequest
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.models.google import GoogleModel
 from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
+from pydantic_ai.providers.google import GoogleProvider
 from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
+from orchestrator.clients.models import conversation
 from orchestrator.clients.models.bounds import Unbounded
 from orchestrator.clients.models.spec import (
     ANTHROPIC,
+    GOOGLE,
+    Chat,
     Completion,
     Embeddings,
     ModelFault,
     ModelSpec,
+    Reply,
+    TunedModel,
 )
-from orchestrator.domain.segments import Usage
+from orchestrator.domain.segments import Show, Usage
 
 # Given no key, the libraries would take one from the server's environment.
 _NO_KEY = "none"
+_SILENCE_SECONDS = 300
+_MOST_CALLS = 128
 
 
 class Connection:
@@ -39,15 +54,41 @@ class Connection:
 
     async def complete(self, prompt: str, instructions: str | None, max_tokens: int) -> Completion:
         response = await model_request(
-            self._language_model(),
+            await self._language_model(),
             [ModelRequest.user_text_prompt(prompt, instructions=instructions)],
             model_settings={"max_tokens": max_tokens},
             instrument=False,
         )
         return Completion(response.text or "", self._usage(response.usage))
 
+    async def chat(self, spec: TunedModel, chat: Chat, show: Show) -> Reply:
+        model = await self._language_model()
+        listener = conversation.Listener(spec, show)
+        async with (
+            asyncio.timeout(_SILENCE_SECONDS) as silence,
+            model_request_stream(
+                model,
+                conversation.history(spec, model.system, chat.messages),
+                model_settings=_settings(spec),
+                model_request_parameters=_parameters(model, chat),
+                instrument=False,
+            ) as stream,
+        ):
+            async for event in stream:
+                silence.reschedule(asyncio.get_running_loop().time() + _SILENCE_SECONDS)
+                listener.take(event)
+            response = stream.get()
+        if response.finish_reason in (None, "error"):
+            raise ModelFault(spec, "broke off its answer.", may_pass=True)
+        if response.finish_reason == "content_filter":
+            raise ModelFault(spec, "refused to answer, by its provider's content filter.")
+        if len(response.tool_calls) > _MOST_CALLS:
+            raise ModelFault(spec, f"made over {_MOST_CALLS} tool calls at once.")
+        return Reply(listener.finish(response), self._usage(response.usage))
+
     async def embed(self, texts: Sequence[str]) -> Embeddings:
-        model = OpenAIEmbeddingModel(self._spec.name, provider=self._openai())
+        path = "/v1beta/openai" if self._spec.provider == GOOGLE else ""
+        model = OpenAIEmbeddingModel(self._spec.name, provider=self._openai(path))
         result = await model.embed(texts, input_type="document")
         vectors = [[float(number) for number in vector] for vector in result.embeddings]
         is_finite = all(math.isfinite(number) for vector in vectors for number in vector)
@@ -55,17 +96,28 @@ class Connection:
             raise ModelFault(self._spec, "did not give one vector of numbers for each text.")
         return Embeddings(vectors, self._usage(result.usage))
 
-    def _language_model(self) -> Model:
+    async def _language_model(self) -> Model:
+        if self._spec.provider == GOOGLE:
+            # Its client loads the trusted certificates each time that one is made.
+            google = await asyncio.to_thread(self._google)
+            return GoogleModel(self._spec.name, provider=google)
         if self._spec.provider != ANTHROPIC:
-            return OpenAIChatModel(self._spec.name, provider=self._openai())
+            # By default, a stream that stops halfway passes for a whole answer.
+            strict = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
+            return OpenAIChatModel(self._spec.name, provider=self._openai(), profile=strict)
         client = AsyncAnthropic(
             api_key=self._key, base_url=self._spec.address, http_client=self._http, max_retries=0
         )
         return AnthropicModel(self._spec.name, provider=AnthropicProvider(anthropic_client=client))
 
-    def _openai(self) -> OpenAIProvider:
+    def _google(self) -> GoogleProvider:
+        address = self._spec.address
+        return GoogleProvider(api_key=self._key, base_url=address, http_client=self._http)
+
+    def _openai(self, path: str = "") -> OpenAIProvider:
+        address = self._spec.address + path
         client = AsyncOpenAI(
-            api_key=self._key, base_url=self._spec.address, http_client=self._http, max_retries=0
+            api_key=self._key, base_url=address, http_client=self._http, max_retries=0
         )
         return OpenAIProvider(openai_client=client)
 
@@ -81,6 +133,36 @@ class Connection:
         )
 
 
+def _settings(spec: TunedModel) -> ModelSettings:
+    ours = {*ModelSpec.model_fields, "reasoning", "max_retries"}
+    settings = spec.model_dump(exclude=ours, exclude_none=True)
+    if spec.reasoning:
+        settings["thinking"] = spec.reasoning.effort
+        if spec.reasoning.summary is not None:
+            settings["thinking_summary"] = spec.reasoning.summary
+    return cast(ModelSettings, settings)
+
+
+def _parameters(model: Model, chat: Chat) -> ModelRequestParameters:
+    """Several providers cannot hold a reply to a schema while they offer tools."""
+    parameters = ModelRequestParameters(
+        instruction_parts=[InstructionPart(chat.instructions)] if chat.instructions else None,
+        function_tools=[
+            ToolDefinition(
+                name=tool.name,
+                description=tool.description,
+                parameters_json_schema=tool.parameters,
+                strict=False,
+            )
+            for tool in chat.tools
+        ],
+    )
+    if chat.output_schema and not chat.tools and model.profile.get("supports_json_schema_output"):
+        parameters.output_mode = "native"
+        parameters.output_object = OutputObjectDefinition(chat.output_schema, name="reply")
+    return parameters
+
+
 def fault_of(spec: ModelSpec, error: Exception) -> ModelFault:
     cause: BaseException | None = error
     while cause:
@@ -92,10 +174,11 @@ def fault_of(spec: ModelSpec, error: Exception) -> ModelFault:
         if status in (401, 403):
             return ModelFault(spec, f"refused the key. Check the credential {spec.key_name}.")
         if status in (408, 429) or status >= 500:
-            return ModelFault(spec, f"is busy or failing (HTTP {status}).", may_pass=True)
+            busy = f"is busy or failing (HTTP {status})."
+            return ModelFault(spec, busy, may_pass=True, retry_after=error.retry_after or 0)
         return ModelFault(spec, f"refused the request (HTTP {status}). Check its name and address.")
     if isinstance(error, TimeoutError):
         return ModelFault(spec, "did not answer in time.", may_pass=True)
-    if isinstance(error, ModelConnectionError):
+    if isinstance(error, ModelConnectionError | httpx2.TransportError):
         return ModelFault(spec, "could not be reached. Check its address.", may_pass=True)
     return ModelFault(spec, f"gave no usable answer ({type(error).__name__}). Check its address.")

@@ -1,19 +1,22 @@
 """Which model is meant, and what it gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Model, Name
-from orchestrator.domain.segments import Usage
+from orchestrator.domain.segments import OfferedTool, Usage
 
-ANTHROPIC = "anthropic"
-# All but Anthropic speak OpenAI's chat and embeddings API.
+ANTHROPIC, GOOGLE = "anthropic", "google"
+# All but these two speak OpenAI's chat API.
 ADDRESSES = {
     ANTHROPIC: "https://api.anthropic.com",
     "deepseek": "https://api.deepseek.com",
-    "google": "https://generativelanguage.googleapis.com/v1beta/openai",
+    GOOGLE: "https://generativelanguage.googleapis.com",
     "groq": "https://api.groq.com/openai/v1",
     "mistral": "https://api.mistral.ai/v1",
     "openai": "https://api.openai.com/v1",
@@ -51,6 +54,43 @@ class ModelSpec(Model):
         """The credential that holds its key."""
         return f"{self.provider.upper().replace('-', '_')}_API_KEY"
 
+    @property
+    def label(self) -> str:
+        return f"{self.provider}/{self.name}"
+
+
+class Reasoning(Model):
+    effort: Literal["minimal", "low", "medium", "high"] = "medium"
+    summary: bool | None = Field(None, description="Whether readable reasoning is asked for.")
+
+
+class TunedModel(ModelSpec):
+    temperature: float | None = Field(None, ge=0, le=2)
+    max_tokens: int | None = Field(None, ge=1, le=10**7)
+    top_p: float | None = Field(None, ge=0, le=1)
+    top_k: int | None = Field(None, ge=1, le=10**6)
+    presence_penalty: float | None = Field(None, ge=-2, le=2)
+    frequency_penalty: float | None = Field(None, ge=-2, le=2)
+    stop_sequences: list[str] | None = Field(None, max_length=16)
+    seed: int | None = None
+    reasoning: Reasoning | None = None
+    max_retries: int | None = Field(None, ge=0, le=5)
+
+
+@dataclass(frozen=True)
+class Chat:
+    instructions: str
+    messages: Sequence[Message]
+    tools: Sequence[OfferedTool] = ()
+    output_schema: JsonObject | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    messages: list[Message]
+    """Its reasoning, and last its words and calls."""
+    usage: Usage
+
 
 @dataclass(frozen=True)
 class Completion:
@@ -68,8 +108,11 @@ class Embeddings:
 class ModelFault(Exception):
     """The message holds nothing of the provider's answer, which may quote the key or the prompt."""
 
-    def __init__(self, spec: ModelSpec, cause: str, *, may_pass: bool = False):
-        self.message = f"The model {spec.provider}/{spec.name} {cause}"
+    def __init__(
+        self, spec: ModelSpec, cause: str, *, may_pass: bool = False, retry_after: float = 0
+    ):
+        self.message = f"The model {spec.label} {cause}"
+        self.retry_after = retry_after
         self.may_pass = may_pass
         """Whether the same request may work later."""
         super().__init__(self.message)

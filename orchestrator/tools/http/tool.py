@@ -5,6 +5,7 @@ import re
 from orchestrator.domain.json import JsonObject, compact, digest
 from orchestrator.templates import Path, paths_in
 from orchestrator.tools.http.auth import Auth
+from orchestrator.tools.http.callbacks import Callback
 from orchestrator.tools.http.spec import CREDENTIAL_ROOTS, RequestSpec
 
 _ARGUMENT = re.compile(r"\{\{\s*(?!secrets\.|env\.)[\w.-]+\s*\}\}")
@@ -12,6 +13,7 @@ _ARGUMENT = re.compile(r"\{\{\s*(?!secrets\.|env\.)[\w.-]+\s*\}\}")
 
 class HttpRequest(RequestSpec):
     auth: Auth | None = None
+    callback: Callback | None = None
 
     @property
     def argument_paths(self) -> set[Path]:
@@ -19,13 +21,15 @@ class HttpRequest(RequestSpec):
 
     @property
     def uses_credentials(self) -> bool:
-        return self.auth is not None or self.paths != self.argument_paths
+        return bool(self.auth or self.callback) or self.paths != self.argument_paths
 
     @property
     def endpoint(self) -> tuple[str, str]:
         """Its server, and what is the same for requests that differ only in arguments' names."""
         origin, *url = self.url_parts
         fields = [sorted((part or {}).items()) for part in (self.params, self.body)]
+        if self.callback:
+            fields.append([("tool", self.callback.name)])
         return origin, f"{self.method} {digest(_ARGUMENT.sub('{}', compact([url, fields])))}"
 
     def input_schema(self) -> JsonObject:

@@ -1,0 +1,23 @@
+from fastapi import Response
+
+from orchestrator.api import entry
+from orchestrator.api.entry import Actor
+from orchestrator.api.services import Use
+from orchestrator.flows.importing import AgentImport, AgentsImported
+
+router = entry.router("agents")
+
+
+@router.post(
+    "/agents/import",
+    status_code=201,
+    response_model_exclude_none=True,
+    responses={200: {"model": AgentsImported, "description": "What a dry run found"}},
+)
+async def import_agents(
+    use: Use, actor: Actor, body: AgentImport, response: Response
+) -> AgentsImported:
+    """Saves manifests as agents and asks for the tools that they use: all of it, or nothing."""
+    if body.dry_run:
+        response.status_code = 200
+    return await use.importer.bring_in(actor, body)

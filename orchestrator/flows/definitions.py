@@ -1,0 +1,59 @@
+"""The tools that a manifest defines, as they are registered."""
+
+from orchestrator.agents.tables import AgentSpec
+from orchestrator.domain.json import JsonObject
+from orchestrator.manifests import uses
+from orchestrator.manifests.format import Llm, Node, nodes_in
+from orchestrator.manifests.shapes import Shape
+from orchestrator.manifests.tools import CallbackTool, HttpTool, LocalTools
+from orchestrator.manifests.values import USER_QUERY
+from orchestrator.tools.http.callbacks import Callback
+from orchestrator.tools.http.tool import HttpRequest
+from orchestrator.tools.tables import ToolSpec
+
+_REQUEST_FIELDS = HttpRequest.model_fields.keys() - {"callback"}
+
+
+def spec_of(entry: HttpTool | CallbackTool, node: Node) -> ToolSpec:
+    if isinstance(entry, CallbackTool):
+        callback = Callback(name=entry.name, secret=entry.secret)
+        http = HttpRequest(url=entry.url, method="POST", callback=callback)
+    else:
+        http = HttpRequest(**{name: getattr(entry, name) for name in _REQUEST_FIELDS})
+    return ToolSpec(
+        name=entry.name,
+        http=http,
+        description=entry.description,
+        input_schema=Shape(entry.input_schema).schema
+        if entry.input_schema
+        else _schema(http, node),
+        category=entry.category or ("read-only" if http.method == "GET" else None),
+        risk_level=entry.risk_level or "medium",
+        idempotent=entry.idempotent or (isinstance(entry, CallbackTool) and entry.max_retries > 0),
+        timeout_seconds=(entry.timeout_ms or 60_000) / 1000,
+    )
+
+
+def means_another(holder: AgentSpec, spec: ToolSpec) -> bool:
+    """Whether an agent that holds the tool of that name would get what it did not ask for."""
+    if holder.manifest is None:
+        return True
+    return any(
+        spec_of(entry, node) != spec
+        if isinstance(entry, HttpTool | CallbackTool) and entry.name == spec.name
+        else isinstance(entry, LocalTools) and spec.name in entry.tools
+        for _, node in nodes_in(holder.manifest)
+        for _, entry in uses.tools_of(node)
+    )
+
+
+def _schema(http: HttpRequest, node: Node) -> JsonObject:
+    """An argument from the input has its field's type. A model's is text."""
+    schema = http.input_schema()
+    known = Shape(node.input_schema).fields if node.input_schema else {}
+    for name in schema["properties"]:
+        if name in known or name == USER_QUERY or not isinstance(node, Llm):
+            field = known.get(name)
+            has_type = isinstance(field, dict) and "type" in field
+            schema["properties"][name] = {"type": known[name]["type"]} if has_type else {}
+    return schema

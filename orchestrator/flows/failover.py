@@ -1,0 +1,67 @@
+"""Asking an agent's models in order, until one answers."""
+
+from dataclasses import dataclass
+
+from orchestrator.agents.tables import AgentSpec
+from orchestrator.clients.models import Chat, ModelFault, Models, ModelSpec, Reply
+from orchestrator.credentials.errors import NoCredential, VaultUnavailable
+from orchestrator.credentials.secrets import Secrets
+from orchestrator.credentials.tiers import Tiers
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.segments import AgentFault, Show
+from orchestrator.flows.situation import Situation
+from orchestrator.manifests.format import Llm
+
+LONGEST_RETRY_AFTER_SECONDS = 600
+_FIRST_MODEL = "firstModel"
+
+
+async def key_for(model: ModelSpec, agent: AgentSpec, secrets: Secrets) -> str | None:
+    """A developer can name any address, so only one that an administrator named gets a key."""
+    if model.base_url and model.base_url not in agent.key_addresses:
+        return None
+    return await secrets.find(model.key_name)
+
+
+@dataclass(frozen=True)
+class Failover:
+    models: Models
+    tiers: Tiers
+
+    async def ask(self, here: Situation, node: Llm, chat: Chat, show: Show) -> Reply:
+        """Raises AgentFault. The turn then takes back what was shown, waits, and asks again."""
+        secrets, has_shown = Secrets(self.tiers, here.run), False
+
+        def showing(event: JsonObject) -> None:
+            nonlocal has_shown
+            has_shown = True
+            show(event)
+
+        faults: list[ModelFault] = []
+        first = here.progress.get(_FIRST_MODEL, 0)
+        for number, model in enumerate(node.models[first:], first):
+            try:
+                return await self.models.chat(
+                    model, await key_for(model, here.agent, secrets), chat, showing
+                )
+            except NoCredential as missing:
+                is_away = isinstance(missing, VaultUnavailable)
+                faults.append(ModelFault(model, f"has no key. {missing.detail}", may_pass=is_away))
+            except ModelFault as fault:
+                faults.append(fault)
+            if has_shown and number + 1 < len(node.models):
+                notes = here.progress | {_FIRST_MODEL: number + 1}
+                raise AgentFault("agent_unreachable", faults[-1].message, progress=notes)
+        raise _fault_of_all(here, node, faults)
+
+
+def _fault_of_all(here: Situation, node: Llm, faults: list[ModelFault]) -> AgentFault:
+    message = " ".join(fault.message for fault in faults)
+    wait = min((fault.retry_after for fault in faults if fault.may_pass), default=None)
+    retries = node.model.max_retries
+    if wait is not None and wait > LONGEST_RETRY_AFTER_SECONDS:
+        return AgentFault("agent_error", f"{message} Its provider asks to wait {wait:.0f} s.")
+    if wait is None or (retries is not None and here.run.faults >= retries):
+        return AgentFault("agent_error", message)
+    notes = here.progress | {_FIRST_MODEL: 0}
+    return AgentFault("agent_unreachable", message, retry_after=wait, progress=notes)

@@ -1,0 +1,79 @@
+"""A tool step, an approval step and a `ref` each declare one call, and end with its result."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from orchestrator.db.database import Tx
+from orchestrator.db.tables import new_id
+from orchestrator.domain.json import Json, JsonObject, compact, parse
+from orchestrator.domain.messages import FunctionCall, Message, ToolCall
+from orchestrator.domain.segments import Segment, Show
+from orchestrator.flows import bindings
+from orchestrator.flows.situation import Situation
+from orchestrator.manifests import uses, values
+from orchestrator.manifests.format import Approval, Step, ToolStep
+from orchestrator.runs.tables import Run
+from orchestrator.tools.tables import APPROVE_STEP, INVOKE_AGENT
+
+
+async def next_segment(
+    tx: Tx, here: Situation, node: ToolStep | Approval | Step, show: Show
+) -> Segment:
+    if here.request.number == 1:
+        return declaring(here, *_call_of(here, node))
+    result = next(m for m in reversed(here.request.messages) if m.role == "tool")
+    if result.error:
+        code, _, message = result.error.partition(": ")
+        return here.failed(code, message)
+    about = result.metadata or {}
+    structured = about.get("structuredContent")
+    text = result.text.partition("\n")[2] if "editedArgs" in about else result.text
+    if isinstance(node, Approval):
+        return here.done((structured or {}).get("input"), show)
+    if isinstance(node, Step):
+        invoked = await tx.get(Run, (structured or {}).get("runId", ""))
+        return here.done(values.from_text(text, bool(invoked and invoked.output_is_json)), show)
+    return here.done(_value_of(text, structured), show)
+
+
+def declaring(here: Situation, name: str, arguments: JsonObject) -> Segment:
+    written, _ = values.as_text({k: v for k, v in arguments.items() if v is not None})
+    # Some providers take only nine letters or digits for an id.
+    call = ToolCall(id=new_id()[-9:], function=FunctionCall(name=name, arguments=written))
+    declaration = Message(id=new_id(), role="assistant", tool_calls=[call])
+    return replace(here.segment(declaration), calls=[call])
+
+
+def _call_of(here: Situation, node: ToolStep | Approval | Step) -> tuple[str, JsonObject]:
+    match node:
+        case Step():
+            message, _ = values.as_text(here.given)
+            return INVOKE_AGENT, {"agentId": node.ref, "message": message, "version": node.version}
+        case Approval():
+            asked = values.fill_text(node.prompt, here.state) if node.prompt else node.description
+            return APPROVE_STEP, {
+                "step": node.name or node.id,
+                "message": asked,
+                "input": here.given,
+                "approvalPolicy": node.approval_policy,
+            }
+    (binding,) = bindings.of(node, here.state, here.rulebook, here.run.client_tools)
+    return binding.target, binding.pinned | values.fill(uses.params_of(node), here.state)
+
+
+def _value_of(text: str, structured: Json) -> Json:
+    """MCP servers wrap a result that is no object as `{"result": …}`."""
+    match structured:
+        case {"result": inner} if len(structured) == 1:
+            return structured if _parsed(text) == structured else inner
+        case None:
+            return _parsed(text)
+    return structured
+
+
+def _parsed(text: str) -> Json:
+    with suppress(ValueError):
+        value = parse(text)
+        if isinstance(value, dict | list) or (compact(value) == text and text[0] != '"'):
+            return value
+    return text

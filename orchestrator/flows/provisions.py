@@ -1,0 +1,213 @@
+"""Asking for what a manifest uses. What a developer asks for waits for an administrator."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import get_args
+
+from orchestrator.agents.tables import Agent, Awaited
+from orchestrator.domain.errors import Conflict, Problem
+from orchestrator.domain.model import parsed
+from orchestrator.flows import bindings, definitions
+from orchestrator.manifests import uses
+from orchestrator.manifests.format import Llm, Node, Place, nodes_in
+from orchestrator.manifests.tools import (
+    CallbackTool,
+    ClientTool,
+    HttpTool,
+    LocalTools,
+    McpTools,
+    ToolEntry,
+)
+from orchestrator.policy.grants import needed_to_call
+from orchestrator.policy.tables import DelegateSpec, Grant, GrantSpec
+from orchestrator.resources.change import Change
+from orchestrator.resources.configuration import Configuration
+from orchestrator.resources.resource import Spec, find, in_tenant, plain_name
+from orchestrator.resources.tables import Status
+from orchestrator.skills.skills import readable_by
+from orchestrator.skills.tables import Skill, SkillAssignmentSpec
+from orchestrator.tools.catalogue import Catalogue
+from orchestrator.tools.of_memory import MEMORY_SERVER
+from orchestrator.tools.servers import Servers
+from orchestrator.tools.tables import RiskLevel, Server, ServerSpec, Tool, ToolSpec
+
+_RISKS = get_args(RiskLevel)
+
+
+class Provisions:
+    """For one agent, in one change. Whatever it holds already stays as it is."""
+
+    def __init__(
+        self,
+        configuration: Configuration,
+        catalogue: Catalogue,
+        servers: Servers,
+        change: Change,
+        agent: Agent,
+    ):
+        self._stores, self._catalogue, self._servers = configuration.stores, catalogue, servers
+        self._change, self._agent = change, agent
+        self._awaited: list[str] = []
+        self.warnings: list[tuple[Place, str]] = []
+
+    async def provide(self, only: Collection[str] | None = None) -> None:
+        """With `only`, what an earlier import could not have, so that no revocation is undone."""
+        manifest = self._agent.spec.manifest
+        nodes = list(nodes_in(manifest)) if manifest else []
+        for place, node in nodes:
+            for within, entry in uses.tools_of(node):
+                is_whole_server = isinstance(entry, McpTools) and entry.tools is None
+                if only is None or (is_whole_server and _want_of(entry) in only):
+                    with _at(*place, *within):
+                        await self._tools(node, entry, (*place, *within))
+            for name in node.skills if isinstance(node, Llm) else ():
+                if only is None or f"skill:{name}" in only:
+                    await self._skill(name, (*place, "skills"))
+        for place, node in nodes:
+            for within, id in uses.agents_of(node, self._agent.id):
+                if only is None or f"agent:{id}" in only:
+                    with _at(*place, *within):
+                        await self._delegate(id, (*place, *within))
+        wants = sorted(set(self._awaited))
+        self._agent.awaited = Awaited(by=self._change.actor.id, wants=wants) if wants else None
+
+    async def _tools(self, node: Node, entry: ToolEntry, place: Place) -> None:
+        match entry:
+            case McpTools():
+                await self._on_server(entry, place)
+            case HttpTool() | CallbackTool():
+                await self._grant(await self._defined(definitions.spec_of(entry, node)))
+            case LocalTools() | ClientTool():
+                for name in entry.tools if isinstance(entry, LocalTools) else [entry.name]:
+                    if tool := await self._tool(key=plain_name(name)):
+                        await self._grant(tool)
+                        self.warnings.append((place, f"The registered tool {name!r} is used."))
+
+    async def _on_server(self, entry: McpTools, place: Place) -> None:
+        change = self._change
+        servers = await self._servers.addresses(change.tx, change.tenant_id)
+        server = bindings.server_name(entry, servers)
+        is_there = server in servers or server == MEMORY_SERVER
+        if entry.url and change.actor.is_admin and server == bindings.name_for_url(entry.url):
+            await self._register(ServerSpec(name=server, url=entry.url, headers=entry.headers))
+        elif not is_there:
+            warning = f"An administrator has yet to register the MCP server {server!r}."
+            self.warnings.append((place, warning))
+        elif entry.headers:
+            warning = f"`headers` is not used: the MCP server {server!r} has its own."
+            self.warnings.append((place, warning))
+
+        names = [each.tool for each in entry.tools or ()]
+        if entry.tools is None and change.contacts_servers:
+            names = [tool.name for tool in await self._catalogue.offered_by(change, server)]
+        elif entry.tools is None:
+            self._awaited.append(_want_of(entry))
+            known = in_tenant(Tool, change.tenant_id).filter_by(server_name=server)
+            names = [tool.remote_name for tool in await change.tx.scalars(known)]
+            warning = "With no `tools`, all that the server offers at the first run is asked for."
+            self.warnings.append((place, warning))
+        for name in names:
+            tool = await self._tool(server_name=server, remote_name=name)
+            if tool is None:
+                is_taken = await self._tool(key=plain_name(name))
+                own_name = f"{server}_{name}"[-64:] if is_taken else name
+                body = {"name": own_name, "mcpEndpoint": f"mcp://{server}/{name}"}
+                tool = await self._stores["tools"].create(change, parsed(ToolSpec, body))
+            await self._grant(tool)
+
+    async def _register(self, spec: ServerSpec) -> None:
+        store, change = self._stores["mcpServers"], self._change
+        if (row := await find(change.tx, Server, change.tenant_id, spec.name)) is None:
+            await store.create(change, spec)
+        elif spec.headers:
+            await store.patch(change, row.id, {"headers": spec.headers})
+
+    async def _defined(self, spec: ToolSpec) -> Tool:
+        """A manifest never rewrites a tool that other agents rely on, nor how it is rated."""
+        store, change = self._stores["tools"], self._change
+        if (tool := await self._tool(key=plain_name(spec.name))) is None:
+            created: Tool = await store.create(change, spec)
+            return created
+        request = {"http", "description", "input_schema"}
+        if spec.model_dump(include=request) == tool.spec.model_dump(include=request):
+            return tool
+        holders = in_tenant(Grant, change.tenant_id).filter_by(tool_id=tool.id)
+        others = in_tenant(Agent, change.tenant_id).where(
+            Agent.id.in_(holders.with_only_columns(Grant.agent_id)), Agent.id != self._agent.id
+        )
+        is_shared = any(
+            definitions.means_another(agent.spec, spec) for agent in await change.tx.scalars(others)
+        )
+        if is_shared and spec.http == tool.spec.http:
+            return tool
+        if is_shared or tool.spec.http is None:
+            raise Conflict(
+                f"The tool {spec.name!r} already stands for another request. Choose another "
+                "name, or change that tool through the API.",
+                code="already_exists",
+            )
+        # What was safe to repeat may not be so for another request.
+        kept: dict[str, str] = {
+            "risk_level": max(spec.risk_level, tool.spec.risk_level, key=_RISKS.index)
+        }
+        if tool.spec.category == "write":
+            kept["category"] = "write"
+        await store.replace(change, tool, spec.model_copy(update=kept))
+        return tool
+
+    async def _grant(self, tool: Tool) -> None:
+        if tool.status == Status.REQUESTED and self._change.actor.is_admin:
+            warning = f"A developer has requested the tool {tool.key!r}. Approve it, or delete it."
+            self.warnings.append(((), warning))
+        permissions = ["read", *needed_to_call(tool)]
+        spec = {"toolId": tool.id, "agentId": self._agent.id, "permissions": permissions}
+        await self._give("grants", parsed(GrantSpec, spec))
+
+    async def _skill(self, name: str, place: Place) -> None:
+        change = self._change
+        skill = await find(change.tx, Skill, change.tenant_id, name, readable_by(change.actor))
+        if skill and skill.key == name:
+            spec = SkillAssignmentSpec(agent_id=self._agent.id, skill_id=skill.id)
+            await self._give("skillAssignments", spec)
+        else:
+            self._awaited.append(f"skill:{name}")
+            self.warnings.append((place, f"There is no skill {name!r} yet."))
+
+    async def _delegate(self, id: str, place: Place) -> None:
+        """Delegation only narrows, so the caller needs the grants of the agent that it invokes."""
+        change = self._change
+        invoked = await change.tx.get(Agent, (change.tenant_id, id))
+        if invoked is None or invoked.awaited:
+            self._awaited.append(f"agent:{id}")
+        if invoked is None:
+            self.warnings.append((place, f"There is no agent with the id {id!r} yet."))
+            return
+        await self._give("delegates", DelegateSpec(caller_id=self._agent.id, agent_id=id))
+        held = in_tenant(Grant, change.tenant_id).filter_by(agent_id=id).order_by(Grant.seq)
+        for grant in list(await change.tx.scalars(held)):
+            if grant.status == Status.ACTIVE or grant.owner_id == change.actor.id:
+                mine = grant.spec.model_copy(update={"id": None, "agent_id": self._agent.id})
+                await self._give("grants", mine)
+
+    async def _give(self, resource: str, spec: Spec) -> None:
+        store = self._stores[resource]
+        if await store.with_key(self._change, store.resource.key(spec)) is None:
+            await store.create(self._change, spec)
+
+    async def _tool(self, **equal: str) -> Tool | None:
+        query = in_tenant(Tool, self._change.tenant_id).filter_by(**equal)
+        return await self._change.tx.scalar(query)
+
+
+def _want_of(entry: ToolEntry) -> str:
+    assert isinstance(entry, McpTools)
+    return f"server:{entry.server}"
+
+
+@contextmanager
+def _at(*place: str | int) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        problem.place = place
+        raise

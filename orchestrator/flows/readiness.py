@@ -1,0 +1,166 @@
+"""What a declarative agent lacks is an error before its run exists, and not halfway through."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from orchestrator.access.tables import User
+from orchestrator.access.tenants import system_in
+from orchestrator.access.tokens import principal_of
+from orchestrator.agents.tables import Agent, AgentSpec
+from orchestrator.credentials.errors import NoCredential
+from orchestrator.credentials.secrets import Secrets
+from orchestrator.credentials.tiers import Holder, Tiers
+from orchestrator.db.database import Database
+from orchestrator.domain.client_tools import ClientTool
+from orchestrator.domain.errors import Invalid, Problem
+from orchestrator.domain.json import Json
+from orchestrator.flows import bindings, family
+from orchestrator.flows.bindings import NOT_READY
+from orchestrator.flows.failover import key_for
+from orchestrator.flows.provisions import Provisions
+from orchestrator.manifests import tools as written
+from orchestrator.manifests import uses, values
+from orchestrator.manifests.format import Approval, Llm, Node, Place, nodes_in
+from orchestrator.manifests.shapes import Shape
+from orchestrator.manifests.values import Unusable
+from orchestrator.policy.rulebook import Rulebook, Rulebooks
+from orchestrator.resources.change import Change
+from orchestrator.resources.configuration import Configuration
+from orchestrator.templates import Path, paths_in
+from orchestrator.tools.catalogue import Catalogue
+
+
+@dataclass(frozen=True)
+class Readiness:
+    database: Database
+    rulebooks: Rulebooks
+    configuration: Configuration
+    catalogue: Catalogue
+    provisions: Callable[[Change, Agent], Provisions]
+    tiers: Tiers
+
+    async def require(
+        self, who: Holder, agent: Agent, given: Json, offered: Sequence[ClientTool]
+    ) -> list[ClientTool]:
+        """Returns those of the caller's tools that are used, as the manifests define them."""
+        assert agent.spec.manifest
+        try:
+            values.first_state(agent.spec.manifest, given, from_a_step=False)
+            agents = await self.catch_up(agent.tenant_id, agent.id)
+            rulebook = await self._rulebook(agent.tenant_id)
+            client_tools = _as_declared(agents.values(), offered)
+            for each in agents.values():
+                _require_parts(each, rulebook, client_tools)
+        except Unusable as lack:
+            raise Invalid(lack.message, code=lack.code) from None
+        for each in agents.values():
+            holder = Holder(who.tenant_id, each.id, who.user_id, who.owner_id)
+            if missing := await credentials(each.spec, Secrets(self.tiers, holder)):
+                raise Invalid(missing[0][1], code=NOT_READY)
+        return client_tools
+
+    async def catch_up(self, tenant_id: str, agent_id: str) -> Mapping[str, Agent]:
+        """An import contacts no server, and may come before its skills. Returns the family."""
+        async with self.database.reading() as tx:
+            agents = await family.of(tx, tenant_id, [agent_id])
+        try:
+            for agent in agents.values():
+                if agent.awaited:
+                    await self._ask_again(agent, agent.awaited.by)
+            rulebook = await self._rulebook(tenant_id)
+            granted = (name for id in agents for name in rulebook.grants.get(id, ()))
+            if not all(rulebook.tools[name].has_schema for name in granted):
+                await self.configuration.change(system_in(tenant_id), self.catalogue.pin_missing)
+        except Problem as problem:
+            raise Unusable(NOT_READY, problem.detail) from None
+        return agents
+
+    async def _ask_again(self, agent: Agent, importer_id: str) -> None:
+        async def write(change: Change) -> None:
+            row = await change.tx.get(Agent, (agent.tenant_id, agent.id))
+            if row and row.awaited and row.awaited.by == importer_id:
+                await self.provisions(change, row).provide(only=row.awaited.wants)
+
+        async with self.database.reading() as tx:
+            importer = await tx.get(User, (agent.tenant_id, importer_id))
+        if importer:
+            await self.configuration.change(principal_of(importer), write)
+
+    async def _rulebook(self, tenant_id: str) -> Rulebook:
+        async with self.database.reading() as tx:
+            return await self.rulebooks.current(tx, tenant_id)
+
+
+def _nodes(agent: AgentSpec) -> Iterator[tuple[Place, Node]]:
+    return nodes_in(agent.manifest) if agent.manifest else iter(())
+
+
+def _as_declared(agents: Iterable[Agent], offered: Sequence[ClientTool]) -> list[ClientTool]:
+    by_name = {tool.name: tool for tool in offered}
+    used: dict[str, ClientTool] = {}
+    for entry in (e for a in agents for _, n in _nodes(a.spec) for _, e in uses.tools_of(n)):
+        if isinstance(entry, written.LocalTools):
+            used |= {name: by_name[name] for name in entry.tools if name in by_name}
+        elif isinstance(entry, written.ClientTool) and entry.name in by_name:
+            used[entry.name] = ClientTool(
+                name=entry.name,
+                description=entry.description,
+                input_schema=Shape(entry.input_schema).schema,
+                timeout_ms=entry.timeout_ms,
+            )
+    return list(used.values())
+
+
+def _require_parts(agent: Agent, rulebook: Rulebook, client_tools: Sequence[ClientTool]) -> None:
+    skills = {skill.name for skill in rulebook.skills.get(agent.id, ())}
+    for _, node in _nodes(agent.spec):
+        list(bindings.of(node, {}, rulebook, client_tools))
+        for name in node.skills if isinstance(node, Llm) else ():
+            if name not in skills:
+                raise Unusable(
+                    NOT_READY, f"{agent.id} lacks the skill {name!r}. Create or assign it."
+                )
+        policy = node.approval_policy if isinstance(node, Approval) else None
+        if policy and policy not in rulebook.approval_policies:
+            message = f"There is no approval policy {policy!r}. An administrator can create it."
+            raise Unusable(NOT_READY, message)
+    for id in sorted(family.invoked_by(agent) - rulebook.agents.keys()):
+        raise Unusable(NOT_READY, f"{agent.id} invokes {id!r}, which does not exist. Import it.")
+
+
+async def credentials(agent: AgentSpec, secrets: Secrets) -> list[tuple[Place, str]]:
+    """Those that are missing. One model with a key is enough, since the others are passed over."""
+    missing = []
+    for place, node in _nodes(agent):
+        for within, entry in uses.tools_of(node):
+            try:
+                await secrets.values(_credentials_of(entry))
+            except NoCredential as lack:
+                missing.append(((*place, *within), lack.detail))
+        if isinstance(node, Llm) and (lack_of_key := await _lack_of_key(node, agent, secrets)):
+            missing.append(((*place, "model"), lack_of_key))
+    return missing
+
+
+def _credentials_of(entry: written.ToolEntry) -> set[Path]:
+    match entry:
+        case written.HttpTool():
+            return entry.paths | (entry.auth.paths if entry.auth else set())
+        case written.CallbackTool():
+            return {("secrets", entry.secret)}
+        case written.McpTools() if entry.url:
+            return paths_in(entry.headers)
+    return set()
+
+
+async def _lack_of_key(node: Llm, agent: AgentSpec, secrets: Secrets) -> str | None:
+    try:
+        for model in node.models:
+            if model.base_url or await key_for(model, agent, secrets):
+                return None
+    except NoCredential as lack:
+        return lack.detail
+    return (
+        f"The model {node.model.label} needs a key. Store the credential {node.model.key_name}, "
+        "or set that variable and allow it in ORCHESTRATOR_CREDENTIAL_ENV."
+    )

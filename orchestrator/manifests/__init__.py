@@ -1,0 +1,1 @@
+"""The format of agents that are only a YAML file. `flows` runs them."""

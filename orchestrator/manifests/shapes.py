@@ -1,0 +1,72 @@
+"""`inputSchema` and `outputSchema`: a JSON Schema, or a flat map of fields."""
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.schemas import Schema
+
+_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
+_SHORT_NAMES = {"min": "minimum", "max": "maximum"}
+
+
+class Shape:
+    def __init__(self, written: JsonObject):
+        """Raises ValueError with the cause."""
+        self.is_flat = not _is_json_schema(written)
+        self.schema = written
+        if self.is_flat:
+            fields = {name: _field(name, about) for name, about in written.items()}
+            self.schema = {
+                "type": "object",
+                "properties": fields,
+                "required": [name for name, about in fields.items() if "default" not in about],
+                "additionalProperties": False,
+            }
+        self._validator = Schema(self.schema)
+
+    @property
+    def fields(self) -> JsonObject:
+        return dict(self.schema.get("properties", {}))
+
+    @property
+    def text_field(self) -> str | None:
+        """The one that plain text can fill, if nothing else is needed."""
+        match self.schema.get("required") or list(self.fields):
+            case [str(name)] if _about(self.fields.get(name)).get("type") == "string":
+                return name
+        return None
+
+    def with_defaults(self, value: Json) -> Json:
+        if not isinstance(value, dict):
+            return value
+        defaults = {n: f["default"] for n, f in self.fields.items() if "default" in _about(f)}
+        return value | {n: default for n, default in defaults.items() if value.get(n) is None}
+
+    def complaint_about(self, value: Json, *, partial: bool = False) -> str | None:
+        """`partial` lets the fields of a flat map be missing or null."""
+        if partial and self.is_flat and isinstance(value, dict):
+            given = {name: value[name] for name in self.fields if value.get(name) is not None}
+            return Schema(self.schema | {"required": []}).complaint_about(given)
+        return self._validator.complaint_about(value)
+
+
+def _is_json_schema(written: JsonObject) -> bool:
+    """A flat map may have a field named `type` too."""
+    match written:
+        case {"$schema": str()} | {"type": "object", "properties": dict()}:
+            return True
+        case {"type": "array", "items": dict()} | {"anyOf": list()} | {"oneOf": list()}:
+            return True
+    return written.get("type") == "object" and written.keys() <= {"type", "additionalProperties"}
+
+
+def _about(field: Json) -> JsonObject:
+    return field if isinstance(field, dict) else {}
+
+
+def _field(name: str, about: Json) -> JsonObject:
+    field = {_SHORT_NAMES.get(key, key): value for key, value in _about(about).items()}
+    kind = field.get("type", about)
+    if isinstance(kind, str) and kind.lower() in _TYPES:
+        return field | {"type": kind.lower()}
+    if isinstance(kind, list) and field:
+        return field
+    raise ValueError(f"give the field {name[:64]!r} one of the types {', '.join(_TYPES)}")

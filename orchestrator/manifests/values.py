@@ -1,0 +1,71 @@
+"""What steps hand each other. It travels as text, and is never read as a template."""
+
+from contextlib import suppress
+
+from orchestrator.domain.json import Json, JsonObject, compact, parse, well_formed
+from orchestrator.manifests.format import Common
+from orchestrator.manifests.shapes import Shape
+from orchestrator.templates import Values, filled, size_when_filled
+
+USER_QUERY = "userQuery"
+MAX_CHARACTERS = 8_000_000
+
+
+class Unusable(Exception):
+    """A value that a run cannot go on with. The message does not quote it."""
+
+    def __init__(self, code: str, message: str):
+        super().__init__(message)
+        self.code, self.message = code, message
+
+
+def as_text(value: Json) -> tuple[str, bool]:
+    """The text, and whether it is JSON."""
+    try:
+        is_text = isinstance(value, str) and value != ""
+        text = value if is_text else compact(well_formed(value))
+    except ValueError as error:
+        raise Unusable("result_too_large", f"A value cannot be passed on: {error}.") from None
+    if len(text) > MAX_CHARACTERS:
+        raise Unusable("result_too_large", f"A value has over {MAX_CHARACTERS:,} characters.")
+    return text, not is_text
+
+
+def from_text(text: str, is_json: bool) -> Json:
+    """JSON that a guardrail has redacted may no longer be JSON."""
+    with suppress(ValueError):
+        return parse(text) if is_json else text
+    return text
+
+
+def fill(mapping: Json, state: Values) -> Json:
+    if size_when_filled(mapping, state) > MAX_CHARACTERS:
+        raise Unusable(
+            "result_too_large",
+            f"A template would come to over {MAX_CHARACTERS:,} characters. Pass on less.",
+        )
+    return filled(mapping, state)
+
+
+def fill_text(template: str, state: Values) -> str:
+    value = fill(template, state)
+    return value if isinstance(value, str) else "" if value is None else compact(value)
+
+
+def first_state(node: Common, given: Json, *, from_a_step: bool) -> JsonObject:
+    """A step may leave out fields of a flat map, such as a loop's feedback on its first pass."""
+    if node.input_schema is None:
+        return {USER_QUERY: given} | (given if isinstance(given, dict) else {})
+    shape = Shape(node.input_schema)
+    fields = from_text(given, True) if isinstance(given, str) else given
+    if not isinstance(fields, dict) and isinstance(given, str) and shape.text_field:
+        fields = {shape.text_field: given}
+    elif not isinstance(fields, dict) and from_a_step and shape.is_flat:
+        fields = {}
+    fields = shape.with_defaults(fields)
+    if complaint := shape.complaint_about(fields, partial=from_a_step):
+        wanted = f" Send a JSON object with: {', '.join(shape.fields)}." if shape.fields else ""
+        message = f"The input does not fit the `inputSchema` of {node.id!r}. {complaint}.{wanted}"
+        raise Unusable("invalid_input", message)
+    named = fields if isinstance(fields, dict) else {}
+    return {USER_QUERY: given} | dict.fromkeys(shape.fields) | named
