@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.support.agents import call, echo_results
-from tests.support.agui_client import official_client, resolved, said
+from tests.support.agui_client import official_client, resolved, returned, said
 from tests.support.manifests import flow, llm, load, mcp, texts, tool
 from tests.support.model_server import calls
 from tests.support.model_streams import Turn
@@ -306,3 +306,38 @@ def test_a_graph_survives_kill_9_with_no_step_repeated(tmp_path, models, tools, 
     assert sorted(steps_run) == ["gate", "last", "left", "pay", "right"]
     assert [each["arguments"]["amount"] for each in tools.calls(to=mark)] == [1, 2]
     assert [len(model.requests) for model in (left, right, last)] == [1, 2, 2]
+
+
+@pytest.mark.parametrize("silent", [False, True])
+def test_an_ag_ui_client_runs_its_own_tool_for_a_step(admin, user, models, silent):
+    model = models.add(calls("pick", '{"of":2}'), "Picked")
+    entry = {"kind": "client", "name": "pick"}
+    load(admin, flow("sequential", llm(model, "ask", tools=[entry], silent=silent)))
+    offered = [{"name": "pick", "description": "", "parameters": {}}]
+
+    with official_client(user) as turn:
+        paused = turn(said("Go"), tools=offered)
+        ended = turn(returned("second"), tools=offered)
+
+    assert [event["delta"] for event in paused.of_type("TOOL_CALL_ARGS")] == ['{"of":2}']
+    assert (ended.text, model.said()[-1]) == ("Picked", ("tool", "second"))
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("{{n}} >= 7 && {{n}} <= 7.0", True),
+        ("{{n}} < 7 || {{n}} > 7", False),
+        ("{{word}} == two words && {{word}} != 'two'", True),
+        ("{{word}} == x && {{n}} == 0 || {{yes}}", True),
+        ('{{sign}} == "a && b || c"', True),
+        ("{{yes}} == 1 || {{n}} == '7'", False),
+        ("{{missing}} == null && {{missing}} < 1", True),
+        ("{{missing}} || {{list}}", False),
+    ],
+)
+def test_a_condition(admin, user, condition, holds):
+    load(admin, flow("sequential", echo("maybe", "ran", when=condition)))
+    given = {"n": 7, "word": "two words", "yes": True, "sign": "a && b || c", "list": []}
+
+    assert user.run(given)["output"] == ("ran" if holds else "null")

@@ -1,6 +1,6 @@
 """One AG-UI run: a thread's events from a position, until the session ends or needs its client."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 
 from sqlalchemy import select, update
 
@@ -10,8 +10,8 @@ from orchestrator.api.agui.tables import Position, Thread
 from orchestrator.api.agui.threads import Pending
 from orchestrator.api.services import Services
 from orchestrator.db.database import Tx
-from orchestrator.domain.json import JsonObject
-from orchestrator.domain.messages import Message
+from orchestrator.domain.json import JsonObject, compact
+from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.runs import RunStatus
 from orchestrator.runs import events, records, stream, transcript
 from orchestrator.runs.tables import Run
@@ -128,9 +128,10 @@ class Response:
 
     async def _pause(self, tx: Tx, pending: Sequence[Pending]) -> list[JsonObject]:
         """There is one outcome, so the client's own tools go first, and people come next."""
-        if own := [p.tool_call_id for p in pending if p.surface.kind is Kind.CLIENT_TOOL]:
-            outcome: JsonObject = {"type": "success", "pendingToolCallIds": own}
-            return [*self._spans.suspend([]), {"type": "RUN_FINISHED", "outcome": outcome}]
+        if own := [each for each in pending if each.surface.kind is Kind.CLIENT_TOOL]:
+            unseen = [event for each in own if not each.is_seen for event in _declared(each)]
+            outcome = {"type": "success", "pendingToolCallIds": [p.tool_call_id for p in own]}
+            return [*unseen, *self._spans.suspend([]), {"type": "RUN_FINISHED", "outcome": outcome}]
         seen = await views.views(tx, [each.surface for each in pending])
         asked = [
             interrupts.interrupt(each, view, self._spans.subagent_of(each))
@@ -160,3 +161,12 @@ class Response:
                 said = await transcript.of_session(tx, thread.tenant_id, thread.session_id)
             closing.append(await self._with_queued(events.messages_snapshot(said)))
         return [*closing, last]
+
+
+def _declared(pending: Pending) -> Iterable[JsonObject]:
+    """A silent step's call is shown after all, if the client is to run it."""
+    card = pending.surface.card
+    assert card
+    function = FunctionCall(name=card.name, arguments=compact(card.arguments))
+    call = ToolCall(id=pending.tool_call_id or "", function=function)
+    return events.calls_declared(Message(id=call.id, role="assistant", tool_calls=[call]))

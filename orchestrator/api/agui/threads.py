@@ -13,7 +13,7 @@ from orchestrator.domain.json import digest
 from orchestrator.domain.people import Principal
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run, Session, TranscriptEntry
-from orchestrator.surfaces.tables import Surface, SurfaceStatus
+from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,8 @@ class Pending:
     path: list[str]
     """Run ids, from the root down to the run that asks."""
     tool_call_id: str | None
-    """Only of a call that the client has seen, which is one of the root's."""
+    """Only of a call that the client has seen, or is to run."""
+    is_seen: bool
 
 
 async def find_or_add(
@@ -76,16 +77,19 @@ def surfaces_of(thread: Thread) -> Select[Surface]:
 async def pending(tx: Tx, thread: Thread) -> list[Pending]:
     query = (
         surfaces_of(thread)
-        .add_columns(Run.lineage, Call.declared_id)
+        .add_columns(Run.lineage, Run.assignment, Call.declared_id)
         .join(Run, Run.id == Surface.run_id)
         .outerjoin(Call, Call.id == Surface.call_id)
         .where(Surface.status == SurfaceStatus.PENDING)
         .order_by(Surface.seq)
     )
     found = []
-    for surface, lineage, declared_id in await tx.execute(query):
+    for surface, lineage, part, declared_id in await tx.execute(query):
         call_id = declared_id or (surface.question and surface.question.tool_call_id)
-        found.append(Pending(surface, [*lineage, surface.run_id], None if lineage else call_id))
+        is_relayed = part and part.audience == surface.root_run_id and part.shows != "phases"
+        is_seen = bool(is_relayed or not lineage)
+        named = call_id if is_seen or surface.kind is Kind.CLIENT_TOOL else None
+        found.append(Pending(surface, [*lineage, surface.run_id], named, is_seen))
     return found
 
 

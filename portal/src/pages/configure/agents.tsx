@@ -54,11 +54,13 @@ export const agents = resource<Agent>({
   roles: ["developer", "auditor"],
   columns: {
     Trust: (agent) => <Badge>{agent.riskClassification}</Badge>,
-    Address: (agent) => <code className="breaks">{agent.agUiUrl ?? agent.a2aUrl}</code>,
+    Address: (agent) => (agent.manifest ? `Manifest (${String(agent.manifest.kind)})` : <code className="breaks">{agent.agUiUrl ?? agent.a2aUrl}</code>),
     Owner: (agent) => agent.ownerId,
     Changed: (agent) => <When at={agent.updatedAt} />,
   },
   notes: {
+    manifest: { hint: "In place of an address. Importing the file also asks for its tools." },
+    keyAddresses: { label: "Addresses that get a model's key" },
     riskClassification: {
       hint: "A supervised agent needs approval for all but read-only tools, a semi-autonomous one for high and critical, an autonomous one for critical.",
     },

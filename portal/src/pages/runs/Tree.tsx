@@ -16,7 +16,7 @@ export function Tree({ spans }: { spans: Span[] }) {
         {agents.map(({ span, depth }) => (
           <li key={span.spanId} aria-level={depth + 1} style={{ paddingLeft: `${Math.min(depth, 6)}rem` }}>
             {depth ? <CornerDownRight aria-hidden /> : <Bot aria-hidden />}
-            {depth ? <Link to={`/runs/${span.runId}`}>{agentOf(span)}</Link> : <strong>{agentOf(span)}</strong>}
+            {depth ? <Link to={`/runs/${span.runId}`}>{span.attributes["orchestrator.step"] ?? agentOf(span)}</Link> : <strong>{agentOf(span)}</strong>}
             <Status of={span.status} />
             <small className="muted">{whole(span.usage?.totalTokens ?? 0)} tokens</small>
           </li>
