@@ -214,7 +214,11 @@ def nodes_in(node: Node, place: Place = ()) -> Iterator[tuple[Place, Node]]:
             yield from nodes_in(step.agent, (*its_place, "agent"))
 
 
-def own_addresses(manifest: Node | None) -> set[str]:
-    """Of the models that are not at their provider's."""
+def own_models(manifest: Node | None) -> list[TunedModel]:
+    """Those that are not at their provider's address."""
     nodes = (node for _, node in nodes_in(manifest)) if manifest else ()
-    return {m.base_url for n in nodes if isinstance(n, Llm) for m in n.models if m.base_url}
+    return [m for n in nodes if isinstance(n, Llm) for m in n.models if m.base_url]
+
+
+def own_addresses(manifest: Node | None) -> set[str]:
+    return {model.address for model in own_models(manifest)}

@@ -223,3 +223,15 @@ def test_the_published_schema_is_current_and_takes_the_manuals_examples(operator
         validator.validate(yaml_files.load(text, "manual").value)
         load(operator.tenant(), text)
     assert not validator.is_valid(yaml_files.load(AGENT + "tols: []", "typo").value)
+
+
+def test_a_developer_cannot_choose_another_key_for_a_trusted_address(admin, models):
+    developer = admin.user("developer", "developer")
+    model = models.add("Hi", provider="local")
+    load(developer, llm(model))
+    admin.patch("/api/agents/agent", {"keyAddresses": [models.url]})
+    swapped = llm(model, fallbacks=[model.spec | {"provider": "openai"}])
+
+    load(developer, swapped, expect=403)
+    developer.patch("/api/agents/agent", {"manifest": swapped}, expect=403)
+    load(developer, llm(model, fallbacks=[model.spec | {"name": "larger"}]))
