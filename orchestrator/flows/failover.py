@@ -41,9 +41,9 @@ class Failover:
         first = here.progress.get(_FIRST_MODEL, 0)
         for number, model in enumerate(node.models[first:], first):
             try:
-                return await self.models.chat(
-                    model, await key_for(model, here.agent, secrets), chat, showing
-                )
+                is_trusted = not _is_withdrawn(model, here)
+                key = await key_for(model, here.agent, secrets) if is_trusted else None
+                return await self.models.chat(model, key, chat, showing)
             except NoCredential as missing:
                 is_away = isinstance(missing, VaultUnavailable)
                 faults.append(ModelFault(model, f"has no key. {missing.detail}", may_pass=is_away))
@@ -53,6 +53,12 @@ class Failover:
                 notes = here.progress | {_FIRST_MODEL: number + 1}
                 raise AgentFault("agent_unreachable", faults[-1].message, progress=notes)
         raise _fault_of_all(here, node, faults)
+
+
+def _is_withdrawn(model: ModelSpec, here: Situation) -> bool:
+    """An earlier version, which a `ref` can name, still lists the addresses of its time."""
+    now = here.rulebook.agents.get(here.run.agent_id)
+    return now is not None and model.base_url in now.spec.addresses - {*now.spec.key_addresses}
 
 
 def _fault_of_all(here: Situation, node: Llm, faults: list[ModelFault]) -> AgentFault:

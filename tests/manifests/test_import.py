@@ -235,3 +235,15 @@ def test_a_developer_cannot_choose_another_key_for_a_trusted_address(admin, mode
     load(developer, swapped, expect=403)
     developer.patch("/api/agents/agent", {"manifest": swapped}, expect=403)
     load(developer, llm(model, fallbacks=[model.spec | {"name": "larger"}]))
+
+
+def test_an_earlier_version_gets_no_key_that_has_been_withdrawn(admin, user, models):
+    admin.post("/api/credentials", {"key": "OPENAI_API_KEY", "value": "the-tenants-key"})
+    model = models.add("Hi")
+    load(admin, llm(model, "writer"), flow("sequential", {"ref": "writer@1"}))
+
+    user.run()
+    admin.patch("/api/agents/writer", {"keyAddresses": []})
+    user.run()
+
+    assert ["the-tenants-key" in str(headers) for headers in model.headers] == [True, False]
