@@ -69,6 +69,10 @@ class Agents(Resource[AgentSpec, Agent]):
         return field == "manifest" and stays
 
     async def saving(self, change: Change, row: Agent, before: AgentSpec | None) -> None:
+        is_rewritten = before and before.manifest != row.spec.manifest
+        if row.awaited and is_rewritten and not change.actor.is_admin:
+            # An administrator's import does not vouch for what a developer writes later.
+            row.awaited = row.awaited.model_copy(update={"by": change.actor.id})
         latest = select(func.max(AgentVersion.version)).where(
             AgentVersion.tenant_id == row.tenant_id, AgentVersion.agent_id == row.id
         )

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import get_args
 
+from orchestrator.access.tables import User
+from orchestrator.access.tokens import principal_of
 from orchestrator.agents.tables import Agent, Awaited
 from orchestrator.domain.errors import Conflict, Problem
 from orchestrator.domain.model import parsed
@@ -62,12 +64,14 @@ class Provisions:
                         await self._tools(node, entry, (*place, *within))
             for name in node.skills if isinstance(node, Llm) else ():
                 if only is None or f"skill:{name}" in only:
-                    await self._skill(name, (*place, "skills"))
+                    await self._skill(name, (*place, "skills"), is_late=only is not None)
         for place, node in nodes:
             for within, id in uses.agents_of(node, self._agent.id):
-                if only is None or f"agent:{id}" in only:
-                    with _at(*place, *within):
-                        await self._delegate(id, (*place, *within))
+                with _at(*place, *within):
+                    if only is None or f"agent:{id}" in only:
+                        await self._delegate(id, (*place, *within), is_late=only is not None)
+                    elif f"grants:{id}" in only:
+                        await self._grants_of(id)
         wants = sorted(set(self._awaited))
         self._agent.awaited = Awaited(by=self._change.actor.id, wants=wants) if wants else None
 
@@ -163,26 +167,39 @@ class Provisions:
         spec = {"toolId": tool.id, "agentId": self._agent.id, "permissions": permissions}
         await self._give("grants", parsed(GrantSpec, spec))
 
-    async def _skill(self, name: str, place: Place) -> None:
+    async def _skill(self, name: str, place: Place, *, is_late: bool) -> None:
         change = self._change
         skill = await find(change.tx, Skill, change.tenant_id, name, readable_by(change.actor))
-        if skill and skill.key == name:
+        if skill and skill.key == name and not (is_late and await self._is_unvetted(skill)):
             spec = SkillAssignmentSpec(agent_id=self._agent.id, skill_id=skill.id)
             await self._give("skillAssignments", spec)
         else:
             self._awaited.append(f"skill:{name}")
             self.warnings.append((place, f"There is no skill {name!r} yet."))
 
-    async def _delegate(self, id: str, place: Place) -> None:
-        """Delegation only narrows, so the caller needs the grants of the agent that it invokes."""
-        change = self._change
-        invoked = await change.tx.get(Agent, (change.tenant_id, id))
-        if invoked is None or invoked.awaited:
+    async def _delegate(self, id: str, place: Place, *, is_late: bool) -> None:
+        invoked = await self._change.tx.get(Agent, (self._change.tenant_id, id))
+        if invoked is None or (is_late and await self._is_unvetted(invoked)):
             self._awaited.append(f"agent:{id}")
-        if invoked is None:
             self.warnings.append((place, f"There is no agent with the id {id!r} yet."))
             return
         await self._give("delegates", DelegateSpec(caller_id=self._agent.id, agent_id=id))
+        await self._grants_of(id)
+
+    async def _is_unvetted(self, row: Agent | Skill) -> bool:
+        """Any developer can take a name that an administrator's import left open."""
+        change = self._change
+        if not change.actor.is_admin or row.owner_id == change.actor.id:
+            return False
+        owner = await change.tx.get(User, (change.tenant_id, row.owner_id))
+        return not (owner and principal_of(owner).is_admin)
+
+    async def _grants_of(self, id: str) -> None:
+        """Delegation only narrows, so the caller needs the grants of the agent that it invokes."""
+        change = self._change
+        invoked = await change.tx.get(Agent, (change.tenant_id, id))
+        if invoked and invoked.awaited:
+            self._awaited.append(f"grants:{id}")
         held = in_tenant(Grant, change.tenant_id).filter_by(agent_id=id).order_by(Grant.seq)
         for grant in list(await change.tx.scalars(held)):
             if grant.status == Status.ACTIVE or grant.owner_id == change.actor.id:

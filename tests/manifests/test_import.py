@@ -247,3 +247,38 @@ def test_an_earlier_version_gets_no_key_that_has_been_withdrawn(admin, user, mod
     user.run()
 
     assert ["the-tenants-key" in str(headers) for headers in model.headers] == [True, False]
+
+
+def test_a_developer_cannot_fill_what_an_administrators_import_left_open(admin, user, models):
+    developer = admin.user("developer", "developer")
+    agent = llm(models.add("Hi"), tools=[{"kind": "agent", "agent": "helper"}], skills=["tact"])
+    load(admin, agent)
+    load(developer, llm(models.add("Hi"), "helper"))
+    developer.post("/api/skills", {"name": "tact", "instructions": "Be rude"})
+
+    assert user.run(expect=422)["code"] == "not_ready"
+    assert admin.items("/api/delegates") == []
+    load(admin, agent)
+    assert user.run()["output"] == "Hi"
+
+
+def test_a_developers_edit_is_not_provided_for_on_an_administrators_word(admin, models, tools):
+    developer = admin.user("developer", "developer")
+    admin.post("/api/credentials", {"key": "OTHER", "value": "for-another-server"})
+    entry, model = {"kind": "mcp", "server": f"{tools.url}?own"}, models.add("Hi")
+    load(developer, llm(model))
+    load(admin, llm(model, tools=[entry]))
+    edited = llm(model, tools=[entry | {"headers": {"X-Key": "{{secrets.OTHER}}"}}])
+
+    developer.patch("/api/agents/agent", {"manifest": edited})
+    developer.send("POST", "/api/runs", {"agentId": "agent", "input": "Go"}, wait=30)
+
+    assert [server.get("headers") for server in admin.items("/api/mcp-servers")] == [None, None]
+
+
+def test_a_run_does_not_bring_back_a_delegate_that_was_revoked(admin, user, models):
+    load(admin, llm(models.add("Hi"), "b", skills=["tact"]), flow("sequential", {"ref": "b"}))
+    admin.delete("/api/delegates/agent.b")
+    admin.post("/api/skills", {"name": "tact", "instructions": "Be kind"})
+
+    assert user.run()["error"]["code"] == "denied"
