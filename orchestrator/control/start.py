@@ -23,6 +23,7 @@ from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal, Role
 from orchestrator.domain.steps import Assignment, Context
 from orchestrator.flows.readiness import Readiness
+from orchestrator.manifests import values
 from orchestrator.policy.limits.capacity import Capacity
 from orchestrator.resources.resource import find
 from orchestrator.runs import records
@@ -149,7 +150,7 @@ class Starter:
                 user_id,
                 id=request.id and str(request.id),
                 session_id=seat.session_id,
-                input=request.said,
+                input=values.spelt_out(agent.spec.manifest, request.said),
                 input_id=message_id,
                 traceparent=trace,
                 client_tools=request.client_tools if checked_tools is None else checked_tools,

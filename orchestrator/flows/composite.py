@@ -107,7 +107,7 @@ class Composite:
         has_media = start.is_flows_input and isinstance(run.input, list)
         return NewStep(
             id=start.run_id,
-            input=run.input if has_media else text,
+            input=values.spelt_out(step.agent, run.input if has_media else text),
             earlier=[] if self._context(step) == "isolated" else self._history(),
             limits=self._limits(step.agent),
             retention=step.agent.retention if step.agent else None,

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from orchestrator.domain.json import Json, JsonObject, compact, parse, well_formed
+from orchestrator.domain.messages import Message
 from orchestrator.manifests.format import Common
 from orchestrator.manifests.shapes import Shape
 from orchestrator.templates import Values, filled, size_when_filled
@@ -36,6 +37,20 @@ def from_text(text: str, is_json: bool) -> Json:
     with suppress(ValueError):
         return parse(text) if is_json else text
     return text
+
+
+def spelt_out(node: Common | None, said: str | list[JsonObject]) -> str | list[JsonObject]:
+    r"""Guardrails screen an input as text, where JSON's `\u0034` would hide what templates get."""
+    text = Message(id="", role="user", content=said).text
+    if node is None or node.input_schema is None or "\\" not in text:
+        return said
+    try:
+        plain = compact(parse(text))
+    except ValueError:
+        return said
+    if isinstance(said, str):
+        return plain
+    return [{"type": "text", "text": plain}, *(part for part in said if part["type"] != "text")]
 
 
 def fill(mapping: Json, state: Values) -> Json:

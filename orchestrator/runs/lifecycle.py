@@ -12,6 +12,7 @@ from orchestrator.domain.people import SYSTEM, agent_actor
 from orchestrator.domain.runs import Protocol, RunStatus, Verdict
 from orchestrator.domain.steps import Assignment, NewStep
 from orchestrator.domain.usage import cost
+from orchestrator.manifests import values
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.runs import attempts, events, pace, records, stream, transcript
 from orchestrator.runs.tables import Part, Run, Session
@@ -114,7 +115,8 @@ class Lifecycle:
     ) -> Run:
         """`call_ids` are the ledger's and the agent's own, of the `invoke_agent` call."""
         call_id, declared_id = call_ids
-        child = _child_of(parent, agent.spec.protocols[-1], input)
+        said = values.spelt_out(agent.spec.manifest, input)
+        child = _child_of(parent, agent.spec.protocols[-1], said)
         child.agent_id, child.agent_version = agent.spec.id or "", agent.version
         child.chain, child.parent_call_id = [*parent.chain, child.agent_id], call_id
         child.limits = agent.spec.limits.below(parent.limits, parent.worked_seconds)

@@ -341,3 +341,18 @@ def test_a_condition(admin, user, condition, holds):
     given = {"n": 7, "word": "two words", "yes": True, "sign": "a && b || c", "list": []}
 
     assert user.run(given)["output"] == ("ran" if holds else "null")
+
+
+@pytest.mark.parametrize("way", ["alone", "in parts", "inline", "by ref"])
+def test_json_escapes_hide_no_input_from_guardrails(admin, user, models, way):
+    guard = {"name": "g", "detector": "personal-data", "action": "redact", "stages": ["input"]}
+    admin.post("/api/guardrails", guard)
+    model = models.add("Noted")
+    typed = llm(model, "typed", inputSchema={"to": "string"}, instruction="{{to}}")
+    load(admin, typed, flow("sequential", typed if way == "inline" else {"ref": "typed"}))
+    text = r'{"to": "ada\u0040example.com"}'
+
+    said = [{"type": "text", "text": text}] if way == "in parts" else text
+    user.run(said, "agent" if way in ("inline", "by ref") else "typed")
+
+    assert model.said()[0] == ("system", "[redacted email]")
