@@ -10,6 +10,9 @@ from orchestrator.domain.runs import Failure, Limits
 
 Context: TypeAlias = Literal["session", "snapshot", "isolated"]
 
+ONLY_CALL = "onlyCall"
+"""In the progress of a run that has declared its one call, and will end with the result."""
+
 
 class Excerpt(Model):
     """A session's messages up to and including one segment of one run."""

@@ -8,6 +8,7 @@ from orchestrator.db.tables import new_id
 from orchestrator.domain.json import Json, JsonObject, compact, parse
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.segments import Segment, Show
+from orchestrator.domain.steps import ONLY_CALL
 from orchestrator.flows import bindings
 from orchestrator.flows.situation import Situation
 from orchestrator.manifests import uses, values
@@ -20,7 +21,7 @@ async def next_segment(
     tx: Tx, here: Situation, node: ToolStep | Approval | Step, show: Show
 ) -> Segment:
     if here.request.number == 1:
-        return declaring(here, *_call_of(here, node))
+        return declaring(here, *_call_of(here, node), progress={ONLY_CALL: True})
     result = next(m for m in reversed(here.request.messages) if m.role == "tool")
     if result.error:
         code, _, message = result.error.partition(": ")
@@ -36,12 +37,12 @@ async def next_segment(
     return here.done(_value_of(text, structured), show)
 
 
-def declaring(here: Situation, name: str, arguments: JsonObject) -> Segment:
+def declaring(here: Situation, name: str, arguments: JsonObject, **course: Json) -> Segment:
     written, _ = values.as_text({k: v for k, v in arguments.items() if v is not None})
     # Some providers take only nine letters or digits for an id.
     call = ToolCall(id=new_id()[-9:], function=FunctionCall(name=name, arguments=written))
     declaration = Message(id=new_id(), role="assistant", tool_calls=[call])
-    return replace(here.segment(declaration), calls=[call])
+    return replace(here.segment(declaration, **course), calls=[call])
 
 
 def _call_of(here: Situation, node: ToolStep | Approval | Step) -> tuple[str, JsonObject]:

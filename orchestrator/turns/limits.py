@@ -5,10 +5,13 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
+from sqlalchemy import select
+
 from orchestrator.budgets import allowance
 from orchestrator.budgets.tables import BudgetSpec
 from orchestrator.db.database import Database, Tx, is_outage
 from orchestrator.domain.runs import Protocol, Verdict
+from orchestrator.domain.steps import ONLY_CALL
 from orchestrator.runs.tables import Run
 from orchestrator.turns.ending import failure
 
@@ -30,8 +33,16 @@ async def reached(tx: Tx, run: Run, budgets: Sequence[BudgetSpec]) -> Verdict | 
     if _only_gathers(run):
         return None
     if run.segment >= run.limits.max_steps:
-        return exceeded(f"maxSteps ({run.limits.max_steps})")
-    return await overspent(tx, run, budgets)
+        verdict: Verdict | None = exceeded(f"maxSteps ({run.limits.max_steps})")
+    else:
+        verdict = await overspent(tx, run, budgets)
+    return None if verdict and await _has_made_its_call(tx, run) else verdict
+
+
+async def _has_made_its_call(tx: Tx, run: Run) -> bool:
+    """Failing it now would only lose the result of a tool that has run."""
+    progress = await tx.scalar(select(Run.progress).filter_by(id=run.id))
+    return run.protocol is Protocol.MANIFEST and ONLY_CALL in (progress or {})
 
 
 def _only_gathers(run: Run) -> bool:

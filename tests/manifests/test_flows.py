@@ -356,3 +356,10 @@ def test_json_escapes_hide_no_input_from_guardrails(admin, user, models, way):
     user.run(said, "agent" if way in ("inline", "by ref") else "typed")
 
     assert model.said()[0] == ("system", "[redacted email]")
+
+
+@pytest.mark.parametrize("agent", ["pay", "agent"])
+def test_a_tool_that_has_run_keeps_its_result_at_a_limit(admin, user, agent):
+    load(admin, tool("pay", amount=1) | {"maxSteps": 1}, flow("sequential", {"ref": "pay"}))
+
+    assert user.run(agent=agent)["output"] == "paid 1"
