@@ -52,8 +52,9 @@ def read(text: str, name: str, id: str | None = None) -> Source:
 
 def _validated(document: Document) -> Node:
     """`1.10` is text wherever text is wanted."""
-    unread = dict(document.spellings)
-    for place in document.spellings:
+    # A mapping may have replaced part of what it merges with `<<`.
+    unread = {at: text for at, text in document.spellings.items() if _has(document.value, at)}
+    for place in list(unread):
         if _is_text_in_a_schema(document.value, place):
             _put(document.value, place, unread.pop(place))
     while True:
@@ -135,6 +136,14 @@ def _complaint(place: Place, fault: ErrorDetails) -> str:
 
 def _error(document: Document, place: Place, problem: str) -> YamlError:
     return YamlError(document.source, document.line_of(place) or 1, problem)
+
+
+def _has(value: Json, place: Place) -> bool:
+    for step in place:
+        if not isinstance(value, dict | list) or step not in _keys_of(value):
+            return False
+        value = value[step]
+    return True
 
 
 def _at(value: Json, place: Place) -> Json:

@@ -34,6 +34,7 @@ def stored(admin, id="agent"):
         "---\n# A comment\n\n" + AGENT + "\n\n",
         AGENT.replace("llm", "LLM").replace("openai", "OpenAI"),
         "$schema: ../manifest.schema.json\n" + AGENT,
+        "<<: {model: {temperature: 0.5}, instruction: [1]}\n" + AGENT,
     ],
 )
 def test_a_file_as_people_save_it_is_the_same_agent(admin, text):
