@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from orchestrator.domain.json import Json, parse
 from orchestrator.templates import Path, Template, Values
 
-_OPERAND = r"""\s*(\{\{[^{}]*\}\}|"[^"{}]*"|'[^'{}]*'|(?:(?!!=)[^=<>&|{}()"'])++)\s*"""
+_OPERAND = r"""\s*+(\{\{[^{}]*\}\}|"[^"{}]*"|'[^'{}]*'|(?:(?!!=)[^=<>&|{}()"'])++)\s*+"""
 _TEST = re.compile(rf"{_OPERAND}(?:(==|!=|<=|>=|<|>){_OPERAND})?(&&|\|\||\Z)")
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _FORM = (

@@ -98,6 +98,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         (steps("input: x"), 4, "either `ref` or `agent`"),
         (steps("{ref: a, when: amount > 5}"), 4, "compares numbers"),
         (steps("{ref: a, when: '{{a}} = 5'}"), 4, "a condition compares"),
+        (steps("{ref: a, when: '{{a}} == '}"), 4, "a condition compares"),
         (steps("{%s, needs: [b]}" % (GATE % "a"), kind="graph"), 4, "No step is called 'b'"),
         (steps("{%s, needs: [a]}" % (GATE % "a"), kind="graph"), 4, "cycle"),
         (steps(GATE % "a", "{%s, when: '{{a}}'}" % (GATE % "b"), kind="graph"), 5, "`needs`"),
