@@ -27,6 +27,8 @@ class _Test:
     left: Json
     sign: str | None
     right: Json
+    spellings: tuple[str | None, str | None]
+    """Of each side that is a bare number or boolean."""
 
     def holds(self, values: Values) -> bool:
         left, right = _value(self.left, values), _value(self.right, values)
@@ -35,6 +37,9 @@ class _Test:
         if self.sign in _ORDERINGS:
             return bool(_ORDERINGS[self.sign](_number(left), _number(right)))
         same = left == right and isinstance(left, bool) == isinstance(right, bool)
+        # Models and people answer in text, so `true` and `1.10` match their spelling too.
+        for value, spelling in zip((right, left), self.spellings, strict=True):
+            same = same or (isinstance(value, str) and value.strip() == spelling)
         return bool(same) == (self.sign == "==")
 
 
@@ -50,7 +55,8 @@ class Condition:
             left, sign, right, joint = found.groups()
             if not sign and not left.startswith("{{") and left.strip() not in ("true", "false"):
                 raise ValueError(_FORM)
-            test = _Test(self._operand(left), sign, right and self._operand(right))
+            first, second = self._operand(left), right and self._operand(right)
+            test = _Test(first, sign, second, (_spelling(first, left), _spelling(second, right)))
             if sign in _ORDERINGS and not all(map(_may_be_a_number, (test.left, test.right))):
                 raise ValueError(f"{sign} compares numbers; write a value's name as {{{{name}}}}")
             self._alternatives[-1].append(test)
@@ -72,6 +78,10 @@ class Condition:
         with suppress(ValueError):
             return parse(written)
         return written
+
+
+def _spelling(operand: Json, written: str) -> str | None:
+    return written.strip() if isinstance(operand, int | float) else None
 
 
 def _value(operand: Json, values: Values) -> Json:

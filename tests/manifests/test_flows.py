@@ -334,11 +334,13 @@ def test_an_ag_ui_client_runs_its_own_tool_for_a_step(admin, user, models, silen
         ("{{yes}} == 1 || {{n}} == '7'", False),
         ("{{missing}} == null && {{missing}} < 1", True),
         ("{{missing}} || {{list}}", False),
+        ("{{said.0}} == true && 1.10 == {{said.1}} && {{said.1}} != 1.1", True),
     ],
 )
 def test_a_condition(admin, user, condition, holds):
     load(admin, flow("sequential", echo("maybe", "ran", when=condition)))
     given = {"n": 7, "word": "two words", "yes": True, "sign": "a && b || c", "list": []}
+    given["said"] = ["true\n", "1.10"]
 
     assert user.run(given)["output"] == ("ran" if holds else "null")
 
