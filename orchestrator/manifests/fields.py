@@ -31,7 +31,10 @@ def _condition(source: str) -> str:
 
 
 def _shape(written: JsonObject) -> JsonObject:
-    Shape(written)
+    shape = Shape(written)
+    defaults = shape.with_defaults({}) if shape.is_flat else {}
+    if defaults and (complaint := shape.complaint_about(defaults, partial=True)):
+        raise ValueError(f"a `default` does not fit its field. {complaint}")
     return written
 
 

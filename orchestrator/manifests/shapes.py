@@ -62,11 +62,19 @@ def _about(field: Json) -> JsonObject:
     return field if isinstance(field, dict) else {}
 
 
+def _with_null_default(field: JsonObject) -> JsonObject:
+    """`default: null` is how a field is made optional."""
+    if field.get("default", "") is not None or field["type"] == "null":
+        return field
+    choices = {"enum": [*field["enum"], None]} if isinstance(field.get("enum"), list) else {}
+    return field | choices | {"type": [field["type"], "null"]}
+
+
 def _field(name: str, about: Json) -> JsonObject:
     field = {_SHORT_NAMES.get(key, key): value for key, value in _about(about).items()}
     kind = field.get("type", about)
     if isinstance(kind, str) and kind.lower() in _TYPES:
-        return field | {"type": kind.lower()}
+        return _with_null_default(field | {"type": kind.lower()})
     if isinstance(kind, list) and field:
         return field
     raise ValueError(f"give the field {name[:64]!r} one of the types {', '.join(_TYPES)}")

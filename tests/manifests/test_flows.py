@@ -365,3 +365,13 @@ def test_a_tool_that_has_run_keeps_its_result_at_a_limit(admin, user, agent):
     load(admin, tool("pay", amount=1) | {"maxSteps": 1}, flow("sequential", {"ref": "pay"}))
 
     assert user.run(agent=agent)["output"] == "paid 1"
+
+
+def test_a_null_default_makes_a_field_optional(admin, user):
+    fields = {"q": "string", "tone": {"type": "string", "enum": ["dry"], "default": None}}
+    load(admin, tool("echo", "agent", text="{{q}}/{{tone}}") | {"inputSchema": fields})
+
+    assert [user.run(said)["output"] for said in ("a", {"q": "a", "tone": "dry"})] == [
+        "a/",
+        "a/dry",
+    ]

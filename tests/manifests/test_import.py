@@ -86,6 +86,7 @@ BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         (AGENT.replace("Help.", "Use {{secrets.KEY}}"), 6, "would reach a model"),
         (AGENT.replace("Help.", "Hi {{name"), 6, "never closed"),
         (AGENT.replace("Help.", "{{userQuery}}"), 6, "Quote"),
+        (AGENT + "inputSchema:\n  a: {type: number, default: many}\n", 7, "`default`"),
         (AGENT + "inputSchema:\n  a: text\n", 7, "one of the types"),
         (AGENT + "tools:\n- {kind: local, tools: [a]}\n- kind: http\n  nme: b\n", 10, "`nme`"),
         (AGENT + "tools:\n- {kind: local, tools: [a, a]}\n", 1, "Two tools"),
