@@ -134,7 +134,7 @@ async def _import(
             raise Conflict(f"The session {past.id!r} exists. Skip it.", code="already_exists")
     session = await _idle_session(tx, _record(agent, owner_id, user_id, past.id, ""))
     held = await transcript.of_session(tx, actor.tenant_id, past.id) if session else []
-    if [(m.role, m.text) for m in held] != [(m.role, m.text) for m in messages[: len(held)]]:
+    if any((a.role, a.text) != (b.role, b.text) for a, b in zip(held, messages, strict=False)):
         message = f"The session {past.id!r} holds other messages. Skip it, or choose another id."
         raise Conflict(message, code="already_exists")
     for exchange in _exchanges(messages[len(held) :]):

@@ -177,6 +177,7 @@ def test_an_imported_session_goes_on(admin, user, models):
     user.run("More", sessionId="chat")
 
     assert heard(model) == [*(message.get("content") for message in PAST), "More"]
+    assert bring(PAST) == "unchanged"
     recorded = user.items("/api/runs")[-1]
     assert texts(user.events(recorded)) == ["Shipped"]
     assert user.get(f"/api/runs/{recorded['id']}/trace")["spans"]
