@@ -5,8 +5,9 @@ import threading
 import time
 
 import pytest
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, Response
 
+from tests.support import model_streams
 from tests.support.manifests import llm, load, mcp, texts
 from tests.support.model_server import calls
 from tests.support.model_streams import SIGNATURE, Turn
@@ -198,3 +199,15 @@ def test_limits_end_a_model_that_never_stops(admin, user, models, keys, request_
 
     assert user.run(**request_keys)["error"]["code"] == "budget_exceeded"
     assert len(model.requests) == asked
+
+
+@pytest.mark.parametrize(("reported", "counted"), [(10**30, 10**9), (1.5, 1)])
+def test_an_odd_count_of_tokens_does_not_lose_the_answer(admin, user, models, reported, counted):
+    *chunks, last = model_streams.openai(Turn("Hi"), "model")
+    last["usage"]["prompt_tokens"] = reported
+    frames = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in (*chunks, last))
+    load(admin, llm(models.add(Response(frames, media_type="text/event-stream"))))
+
+    run = user.run()
+
+    assert (run["output"], run["usage"]["inputTokens"]) == ("Hi", counted)

@@ -44,6 +44,7 @@ from orchestrator.domain.segments import Show, Usage
 _NO_KEY = "none"
 _SILENCE_SECONDS = 300
 _MOST_CALLS = 128
+_MOST_TOKENS = 10**9
 
 
 class Connection:
@@ -123,14 +124,19 @@ class Connection:
 
     def _usage(self, used: RequestUsage) -> Usage:
         return Usage(
-            input_tokens=used.input_tokens,
-            output_tokens=used.output_tokens,
-            total_tokens=used.total_tokens,
-            cached_input_tokens=used.cache_read_tokens,
-            cache_write_input_tokens=used.cache_write_tokens,
+            input_tokens=_count(used.input_tokens),
+            output_tokens=_count(used.output_tokens),
+            total_tokens=_count(used.total_tokens),
+            cached_input_tokens=_count(used.cache_read_tokens),
+            cache_write_input_tokens=_count(used.cache_write_tokens),
             provider=self._spec.provider,
             model=self._spec.name,
         )
+
+
+def _count(reported: float) -> int:
+    """A count that makes no sense should not cost a run its answer."""
+    return int(min(reported, _MOST_TOKENS)) if reported > 0 else 0
 
 
 def _settings(spec: TunedModel) -> ModelSettings:
