@@ -10,6 +10,7 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 
 from activities.interceptor import DRAIN, HEARTBEAT_SECONDS, Supervision
+from activities.releases import ReleaseActivities
 from activities.runs import RunActivities
 from activities.webhooks import WebhookActivities
 from orchestrator.access.oidc.company import CompanySignIn
@@ -42,6 +43,11 @@ from orchestrator.delegation.tokens import DelegationTokens
 from orchestrator.domain import temporal as names
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import Driver
+from orchestrator.domain.temporal import ReleaseStage
+from orchestrator.evaluations.datasets import Datasets
+from orchestrator.evaluations.evaluations import Evaluations
+from orchestrator.evaluations.runner import Runner
+from orchestrator.evaluations.stand_in import StandIn
 from orchestrator.flows.driver import ManifestDriver
 from orchestrator.flows.failover import Failover
 from orchestrator.flows.importing import Importer
@@ -75,6 +81,13 @@ from orchestrator.policy.policies import Policies, policies_must_validate, warn_
 from orchestrator.policy.rulebook import Rulebooks
 from orchestrator.policy.stops import Stops
 from orchestrator.policy.tables import ApprovalPolicy
+from orchestrator.releases.canary import Canaries
+from orchestrator.releases.differences import note_holdings
+from orchestrator.releases.pipeline import PipelineRunner, Stage, promotion
+from orchestrator.releases.rehearsals import Rehearsals
+from orchestrator.releases.releases import Releases, unvetted_releases_gain_no_rights
+from orchestrator.releases.rollback import Rollback
+from orchestrator.releases.sign_off import SignOffs
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
 from orchestrator.retention.expiry import Expiry
@@ -106,6 +119,7 @@ from orchestrator.webhooks.deliveries import Deliveries
 from orchestrator.webhooks.follower import Follower
 from orchestrator.webhooks.webhooks import Webhooks
 from orchestrator_cli.settings import Settings
+from workflows.release import EvaluationWorkflow, ReleaseWorkflow
 from workflows.run import RunWorkflow
 from workflows.webhook_delivery import DeliveryWorkflow
 
@@ -183,6 +197,13 @@ async def system(
             {ToolKind.MCP: McpExecutor(mcp, tokens), ToolKind.HTTP: HttpExecutor(tool_http, tokens)}
         )
         catalogue = Catalogue(mcp, servers, Store(Tools(), keyring), tiers, tokens)
+        requests = Requests(keyring, public_url)
+        cards = Cards(http)
+        agent_headers = AgentHeaders(database, tiers)
+        canceller = RemoteCanceller(database, requests, cards, agent_headers)
+        pace = Pace()
+        outbox = _outbox(database, workflows, canceller, pace)
+        stack.push_async_callback(outbox.close)
         webhooks = Webhooks(keyring)
         configuration = Configuration(
             database,
@@ -205,6 +226,7 @@ async def system(
                 Prices(),
                 Budgets(),
                 MemorySettings(),
+                Datasets(),
                 webhooks,
             ],
             rules=[
@@ -213,16 +235,11 @@ async def system(
                 catalogue.pin_on_change,
                 policies_must_validate,
                 warn_of_missing_approvers,
+                partial(unvetted_releases_gain_no_rights, outbox),
+                note_holdings,
             ],
         )
         rulebooks = Rulebooks(servers)
-        requests = Requests(keyring, public_url)
-        cards = Cards(http)
-        agent_headers = AgentHeaders(database, tiers)
-        canceller = RemoteCanceller(database, requests, cards, agent_headers)
-        pace = Pace()
-        outbox = _outbox(database, workflows, canceller, pace)
-        stack.push_async_callback(outbox.close)
         sealer = Sealer(database, keyring)
         deliveries = Deliveries(database, outbox)
         courier = Courier(database, webhooks, await stack.enter_async_context(http_client()))
@@ -267,6 +284,20 @@ async def system(
             database, notifications, rulebooks, requests, drivers, surfaces, screening, ending, pace
         )
         steering = Steering(database, outbox, ending)
+        starter = Starter(database, lifecycle, steering, capacity, readiness)
+        resolver = Resolver(database, surfaces, Editor(admission, people, surfaces))
+        importer = Importer(configuration, provisions, tiers)
+
+        evaluations, stand_in = Evaluations(outbox), StandIn(database, resolver)
+        runner = Runner(
+            database, evaluations, starter, steering, stand_in, rulebooks, models, tiers
+        )
+        stages = _stages(
+            Rehearsals(database, evaluations, readiness),
+            SignOffs(database, lifecycle, keyring),
+            Canaries(database),
+        )
+        pipeline = PipelineRunner(database, configuration, stages, evaluations, steering)
 
         yield System(
             services=Services(
@@ -278,22 +309,29 @@ async def system(
                 configuration=configuration,
                 company=CompanySignIn(database, configuration, keyring, http, public_url),
                 catalogue=catalogue,
-                importer=Importer(configuration, provisions, tiers),
-                starter=Starter(database, lifecycle, steering, capacity, readiness),
+                importer=importer,
+                starter=starter,
                 steering=steering,
                 calls=OutsideCalls(
                     database, rulebooks, DelegationTokens(keyring), lifecycle, steering, capacity
                 ),
-                resolver=Resolver(database, surfaces, Editor(admission, people, surfaces)),
+                resolver=resolver,
                 explainer=Explainer(rulebooks, decider),
                 replayer=Replayer(database, rulebooks, decider),
+                evaluations=evaluations,
+                releases=Releases(database, configuration, importer, outbox),
+                rollback=Rollback(configuration, outbox),
                 sealer=sealer,
                 deliveries=deliveries,
                 request_rate=RequestRate(database, settings.requests_per_minute),
                 public_url=public_url,
             ),
             worker=partial(
-                _worker, temporal, RunActivities(turns, gateway), WebhookActivities(courier)
+                _worker,
+                temporal,
+                RunActivities(turns, gateway),
+                WebhookActivities(courier),
+                ReleaseActivities(pipeline, runner),
             ),
             prepare=partial(end_runs_if_restored, database, ending),
             jobs=[
@@ -316,6 +354,20 @@ async def system(
         )
 
 
+def _stages(
+    rehearsals: Rehearsals, sign_offs: SignOffs, canaries: Canaries
+) -> dict[ReleaseStage, Stage]:
+    return {
+        ReleaseStage.CONTRACT_CHECK: rehearsals.contract_check,
+        ReleaseStage.EVALUATION: rehearsals.evaluation,
+        ReleaseStage.BEHAVIOR_CHECK: rehearsals.behavior_check,
+        ReleaseStage.SIGN_OFF: sign_offs.sign_off,
+        ReleaseStage.AUTHORISATION: sign_offs.authorisation,
+        ReleaseStage.CANARY: canaries.canary,
+        ReleaseStage.PROMOTION: promotion,
+    }
+
+
 def _outbox(
     database: Database, workflows: Workflows, remote: RemoteCanceller, pace: Pace
 ) -> Outbox:
@@ -334,20 +386,30 @@ def _outbox(
             Topic.RUN_STEERED: lambda run_id: workflows.signal(run_id, names.RUN_CONTROL),
             Topic.CANCEL_REMOTE_TASK: remote.cancel,
             Topic.START_DELIVERY: lambda id: workflows.start(names.DELIVERY_WORKFLOW, id, id),
+            Topic.START_EVALUATION: lambda id, tenant_id: workflows.start(
+                names.EVALUATION_WORKFLOW, id, id, tenant_id
+            ),
+            Topic.START_RELEASE: lambda id, tenant_id: workflows.start(
+                names.RELEASE_WORKFLOW, id, id, tenant_id
+            ),
         },
     )
 
 
-def _worker(temporal: Client, runs: RunActivities, webhooks: WebhookActivities) -> Worker:
+def _worker(
+    temporal: Client, runs: RunActivities, webhooks: WebhookActivities, releases: ReleaseActivities
+) -> Worker:
     return Worker(
         temporal,
         task_queue=names.TASK_QUEUE,
-        workflows=[RunWorkflow, DeliveryWorkflow],
+        workflows=[RunWorkflow, DeliveryWorkflow, EvaluationWorkflow, ReleaseWorkflow],
         activities=[
             runs.next_segment,
             runs.attempt_call,
             runs.abandon_run,
             webhooks.attempt_delivery,
+            releases.advance_evaluation,
+            releases.advance_release,
         ],
         interceptors=[Supervision()],
         # Activities mostly wait for agents and tools. One tenant's full capacity takes half.

@@ -20,6 +20,7 @@ with workflow.unsafe.imports_passed_through():
         WORKFLOW_TASK_TIMEOUT,
         CallKey,
         SegmentKey,
+        StageKey,
         Step,
         Wait,
     )
@@ -34,7 +35,7 @@ _RETRIES = RetryPolicy(
 )
 
 
-async def execute(activity: str, key: SegmentKey | CallKey) -> Step:
+async def execute(activity: str, key: SegmentKey | CallKey | StageKey | str) -> Step:
     step: Step = await workflow.execute_activity(
         activity,
         key,
@@ -92,6 +93,16 @@ class Waiting:
                 await _run_child(SegmentKey(step.wait.child_run_id))
             else:
                 await self._wait(step.wait, times_steered)
+
+    async def however_long(self, activity: str, key: StageKey | str, argument: str) -> Step:
+        """For work that may be looked at without end. `argument` begins the workflow anew."""
+        while True:
+            times_steered = self.times_steered
+            if (step := await execute(activity, key)).wait is None:
+                return step
+            await self._wait(step.wait, times_steered)
+            if workflow.info().is_continue_as_new_suggested():
+                workflow.continue_as_new(argument)
 
     async def _wait(self, wait: Wait, times_steered: int) -> None:
         if wait.seconds == 0:

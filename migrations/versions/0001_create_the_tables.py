@@ -17,11 +17,19 @@ def upgrade() -> None:
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.Column("spec", sa.JSON(), nullable=False),
         sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("holdings", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint(
             "tenant_id", "agent_id", "version", name=op.f("agent_versions_pkey")
         ),
+    )
+    op.create_index(
+        op.f("agent_versions_tenant_id_idx"),
+        "agent_versions",
+        ["tenant_id"],
+        unique=False,
+        postgresql_where="holdings is null",
     )
     op.create_table(
         "agents",
@@ -30,6 +38,8 @@ def upgrade() -> None:
         sa.Column("spec", sa.JSON(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.Column("awaited", sa.JSON(), nullable=True),
+        sa.Column("history", sa.JSON(), nullable=False),
+        sa.Column("canary", sa.JSON(), nullable=True),
         sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
@@ -269,6 +279,27 @@ def upgrade() -> None:
     )
     op.create_index(
         op.f("daily_totals_tenant_id_day_idx"), "daily_totals", ["tenant_id", "day"], unique=False
+    )
+    op.create_table(
+        "datasets",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum("active", "requested", name="status", native_enum=False, length=32),
+            nullable=False,
+        ),
+        sa.Column("requested_change", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("secrets", sa.LargeBinary(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "id", name=op.f("datasets_pkey")),
+        sa.UniqueConstraint("tenant_id", "key", name=op.f("datasets_tenant_id_key_key")),
+        sa.UniqueConstraint("tenant_id", "seq", name=op.f("datasets_tenant_id_seq_key")),
     )
     op.create_table(
         "guardrails",
@@ -571,6 +602,8 @@ def upgrade() -> None:
         sa.Column("input_id", sa.Text(), nullable=True),
         sa.Column("client_tools", sa.JSON(), nullable=False),
         sa.Column("assignment", sa.JSON(), nullable=True),
+        sa.Column("rehearsal", sa.JSON(), nullable=True),
+        sa.Column("reports_to", sa.Text(), nullable=True),
         sa.Column("earlier", sa.JSON(), nullable=True),
         sa.Column("progress", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("output", sa.JSON(none_as_null=True), nullable=True),
@@ -1025,6 +1058,58 @@ def upgrade() -> None:
         sa.UniqueConstraint("tenant_id", "seq", name=op.f("delegates_tenant_id_seq_key")),
     )
     op.create_table(
+        "evaluations",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("agent_version", sa.BigInteger(), nullable=False),
+        sa.Column("dataset_id", sa.Text(), nullable=True),
+        sa.Column("terms", sa.JSON(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("release_id", sa.Text(), nullable=True),
+        sa.Column(
+            "status",
+            sa.Enum(
+                "running",
+                "completed",
+                "cancelled",
+                name="evaluationstatus",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("total", sa.BigInteger(), nullable=False),
+        sa.Column("passed", sa.BigInteger(), nullable=False),
+        sa.Column("failed", sa.BigInteger(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "agent_id"],
+            ["agents.tenant_id", "agents.id"],
+            name=op.f("evaluations_tenant_id_agent_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("evaluations_pkey")),
+    )
+    op.create_index(
+        op.f("evaluations_tenant_id_agent_id_seq_idx"),
+        "evaluations",
+        ["tenant_id", "agent_id", "seq"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("evaluations_tenant_id_idx"),
+        "evaluations",
+        ["tenant_id"],
+        unique=False,
+        postgresql_where="status = 'running'",
+    )
+    op.create_index(
+        op.f("evaluations_tenant_id_seq_idx"), "evaluations", ["tenant_id", "seq"], unique=False
+    )
+    op.create_table(
         "grants",
         sa.Column("tenant_id", sa.Text(), nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -1133,6 +1218,61 @@ def upgrade() -> None:
         ["request_digest"],
         unique=False,
         postgresql_where="not delivered",
+    )
+    op.create_table(
+        "releases",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("from_version", sa.BigInteger(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("pipeline", sa.JSON(), nullable=False),
+        sa.Column("dataset_id", sa.Text(), nullable=True),
+        sa.Column("needs_administrator", sa.Boolean(), nullable=False),
+        sa.Column("is_unvetted", sa.Boolean(), nullable=False),
+        sa.Column(
+            "status",
+            sa.Enum(
+                "running",
+                "halted",
+                "promoted",
+                "failed",
+                "rolled_back",
+                "cancelled",
+                name="releasestatus",
+                native_enum=False,
+                length=32,
+            ),
+            nullable=False,
+        ),
+        sa.Column("stages", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "agent_id"],
+            ["agents.tenant_id", "agents.id"],
+            name=op.f("releases_tenant_id_agent_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("releases_pkey")),
+    )
+    op.create_index(
+        op.f("releases_tenant_id_agent_id_idx"),
+        "releases",
+        ["tenant_id", "agent_id"],
+        unique=True,
+        postgresql_where="finished_at is null",
+    )
+    op.create_index(
+        op.f("releases_tenant_id_agent_id_seq_idx"),
+        "releases",
+        ["tenant_id", "agent_id", "seq"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("releases_tenant_id_seq_idx"), "releases", ["tenant_id", "seq"], unique=False
     )
     op.create_table(
         "remote_sends",
@@ -1451,6 +1591,23 @@ def upgrade() -> None:
         "webhook_deliveries",
         ["tenant_id", "webhook_id", "seq"],
         unique=False,
+    )
+    op.create_table(
+        "evaluation_cases",
+        sa.Column("evaluation_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("case", sa.JSON(), nullable=False),
+        sa.Column("run_id", sa.Text(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["evaluation_id"],
+            ["evaluations.id"],
+            name=op.f("evaluation_cases_evaluation_id_fkey"),
+            ondelete="CASCADE",
+            initially="DEFERRED",
+            deferrable=True,
+        ),
+        sa.PrimaryKeyConstraint("evaluation_id", "number", name=op.f("evaluation_cases_pkey")),
     )
     op.create_table(
         "standing_approvals",

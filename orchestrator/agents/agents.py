@@ -1,9 +1,10 @@
 from collections.abc import Awaitable, Callable, Collection
 
-from sqlalchemy import ColumnElement, func, select, true
+from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import InstrumentedAttribute
 
-from orchestrator.agents.tables import Agent, AgentSpec, AgentVersion
+from orchestrator.agents import versions
+from orchestrator.agents.tables import Agent, AgentSpec, Deployment
 from orchestrator.db.database import Tx
 from orchestrator.domain.errors import Forbidden, Invalid
 from orchestrator.domain.json import JsonObject, digest
@@ -21,6 +22,8 @@ class AgentStanding(Standing):
     version: int
     has_address: bool
     """Whether a run can be started on it, for those who are not shown where it lives."""
+    version_history: list[Deployment] | None = None
+    canary_version: int | None = None
 
 
 class Agents(Resource[AgentSpec, Agent]):
@@ -73,21 +76,8 @@ class Agents(Resource[AgentSpec, Agent]):
         if row.awaited and is_rewritten and not change.actor.is_admin:
             # An administrator's import does not vouch for what a developer writes later.
             row.awaited = row.awaited.model_copy(update={"by": change.actor.id})
-        latest = select(func.max(AgentVersion.version)).where(
-            AgentVersion.tenant_id == row.tenant_id, AgentVersion.agent_id == row.id
-        )
-        row.version = (await change.tx.scalar(latest) or 0) + 1
-        change.tx.add(
-            AgentVersion(
-                tenant_id=row.tenant_id,
-                agent_id=row.id,
-                version=row.version,
-                spec=row.spec,
-                secrets=row.secrets,
-                created_by=change.actor.id,
-                created_at=row.updated_at,
-            )
-        )
+        version = await versions.add(change.tx, row, row.spec, row.secrets, change.actor.id)
+        versions.make_live(row, version.version, change.actor.id)
 
     def audited(self, row: Agent) -> JsonObject:
         free_form = ("config",)
@@ -98,7 +88,10 @@ class Agents(Resource[AgentSpec, Agent]):
         return kept | {"version": row.version}
 
     def shown(self, row: Agent, reader: Principal) -> JsonObject:
-        body = row.spec.dump()
+        body = row.spec.dump() | {
+            "versionHistory": [entry.dump() for entry in row.history],
+            "canaryVersion": row.canary.version if row.canary else None,
+        }
         if not reader.sees_everything and row.owner_id != reader.id:
             config = {k: v for k, v in row.spec.config.items() if k in _CONFIG_SHOWN_TO_ALL}
             body = {k: v for k, v in body.items() if k in _SHOWN_TO_ALL} | {"config": config}

@@ -2,9 +2,10 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from orchestrator.db.tables import Table, Typed
+from orchestrator.db.tables import JsonText, Table, Typed
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name, Prose
 from orchestrator.domain.retention import Retention
@@ -56,23 +57,44 @@ class Awaited(Model):
     wants: list[str]
 
 
+class Deployment(Model):
+    version: int
+    timestamp: datetime
+    deployer: str
+    rollback: bool = False
+
+
+class Canary(Model):
+    release_id: str
+    version: int
+    percent: float
+    after_run: int
+    """The `seq` of the agent's last run before it began."""
+
+
 class Agent(ResourceRow):
     __tablename__ = "agents"
 
     spec: Mapped[AgentSpec] = mapped_column(Typed(AgentSpec))
     version: Mapped[int]
     awaited: Mapped[Awaited | None] = mapped_column(Typed(Awaited))
+    history: Mapped[list[Deployment]] = mapped_column(Typed(list[Deployment]))
+    """The versions that have been live, oldest first."""
+    canary: Mapped[Canary | None] = mapped_column(Typed(Canary))
 
 
 class AgentVersion(Table):
     """Never changed, and kept when its agent is deleted: runs refer to it."""
 
     __tablename__ = "agent_versions"
+    __table_args__ = (Index(None, "tenant_id", postgresql_where="holdings is null"),)
 
     tenant_id: Mapped[str] = mapped_column(primary_key=True)
     agent_id: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int] = mapped_column(primary_key=True)
     spec: Mapped[AgentSpec] = mapped_column(Typed(AgentSpec))
     secrets: Mapped[bytes | None]
+    holdings: Mapped[JsonObject | None] = mapped_column(JsonText)
+    """Its agent's grants and delegates when it was made. Runs go by the current ones."""
     created_by: Mapped[str]
     created_at: Mapped[datetime]

@@ -14,11 +14,13 @@ from orchestrator.api.routes import (
     credentials,
     decisions,
     erasure,
+    evaluations,
     keys,
     manifests,
     memory,
     overview,
     public,
+    releases,
     resources,
     runs,
     sessions,
@@ -63,7 +65,8 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app.include_router(erasure.router)
     app.include_router(skills.router)
     app.include_router(memory.router)
-    app.include_router(manifests.router)
+    for subject in (manifests, evaluations, releases):
+        app.include_router(subject.router)
     app.include_router(credentials.router)
     for router in resources.routers(services.configuration):
         app.include_router(router)

@@ -15,11 +15,14 @@ from orchestrator.control.steer import Steering
 from orchestrator.credentials.tiers import Tiers
 from orchestrator.db.database import Database
 from orchestrator.db.notifications import Notifications
+from orchestrator.evaluations.evaluations import Evaluations
 from orchestrator.flows.importing import Importer
 from orchestrator.gateway.explain import Explainer
 from orchestrator.gateway.replay import Replayer
 from orchestrator.keyring import Keyring
 from orchestrator.policy.limits.requests import RequestRate
+from orchestrator.releases.releases import Releases
+from orchestrator.releases.rollback import Rollback
 from orchestrator.resources.configuration import Configuration
 from orchestrator.tools.catalogue import Catalogue
 from orchestrator.webhooks.deliveries import Deliveries
@@ -42,6 +45,9 @@ class Services:
     resolver: Resolver
     explainer: Explainer
     replayer: Replayer
+    evaluations: Evaluations
+    releases: Releases
+    rollback: Rollback
     sealer: Sealer
     deliveries: Deliveries
     request_rate: RequestRate

@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from orchestrator.access.tenants import system_in
 from orchestrator.audit.trail import EventType
 from orchestrator.control.edit import Editor
 from orchestrator.db.database import Database, Tx
@@ -45,6 +46,15 @@ class Resolver:
                 await self._settle_if_carried(tx, run, surface, actor, reply)
             await run_status.refresh(tx, run)
             return (await views.views(tx, [surface]))[0]
+
+    async def answer_for_a_case(self, asked: Surface, sent: Submission) -> None:
+        """Only a run in an evaluation is answered this way."""
+        actor = system_in(asked.tenant_id)
+        async with self._database.transaction() as tx:
+            run, surface = await _lock(tx, actor, asked.id)
+            if run.rehearsal and surface.is_pending:
+                await self._count(tx, run, surface, actor, submissions.read(surface, sent), sent)
+                await run_status.refresh(tx, run)
 
     async def _count(
         self, tx: Tx, run: Run, surface: Surface, actor: Principal, reply: Reply, sent: Submission

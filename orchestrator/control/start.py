@@ -1,6 +1,8 @@
 """Starting a run. Once this commits, the run happens, whatever stops afterwards."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 from uuid import UUID
 
@@ -8,12 +10,14 @@ from pydantic import Field, TypeAdapter, field_validator
 from sqlalchemy import select
 
 from orchestrator import tracing
+from orchestrator.agents import versions
 from orchestrator.agents.tables import Agent
-from orchestrator.control import contexts
+from orchestrator.control import contexts, owned
 from orchestrator.control.contexts import MAX_PHASES, OpenPhase, Seat
 from orchestrator.control.steer import Steering
 from orchestrator.credentials.tiers import Holder
 from orchestrator.db.database import Database, Tx
+from orchestrator.db.tables import new_id
 from orchestrator.domain.client_tools import ClientTool, ClientTools
 from orchestrator.domain.content import MAX_MESSAGE_ID, UserInput, as_stored
 from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
@@ -21,6 +25,7 @@ from orchestrator.domain.json import Json, JsonObject, compact, digest
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal, Role
+from orchestrator.domain.rehearsals import Rehearsal
 from orchestrator.domain.steps import Assignment, Context
 from orchestrator.flows.readiness import Readiness
 from orchestrator.manifests import values
@@ -65,6 +70,15 @@ class RunRequest(Model):
         return self.input if is_object else Message(id="", role="user", content=self.said).text
 
 
+@dataclass(frozen=True)
+class Trial:
+    """What makes a run part of an evaluation."""
+
+    version: int
+    rehearsal: Rehearsal
+    evaluation_id: str
+
+
 class _Unchecked(Exception):
     """Checking a manifest may call other servers, so it is done between two transactions."""
 
@@ -96,6 +110,7 @@ class Starter:
         traceparent: str | None = None,
         tracestate: str | None = None,
         message_id: str | None = None,
+        trial: Trial | None = None,
     ) -> str:
         """Returns the run's id. `key` makes it safe to repeat.
 
@@ -105,13 +120,16 @@ class Starter:
         if request.on_behalf_of:
             actor.require(Role.SERVICE, to="act on behalf of someone")
         trace = tracing.continuing(traceparent, tracestate)
+        start = partial(self._start, actor, request, key, trace, message_id, trial)
         try:
-            return await self._start(actor, request, key, trace, message_id)
+            return await start()
         except _Unchecked as unchecked:
             agent, user_id = unchecked.agent, request.on_behalf_of or actor.id
         who = Holder(actor.tenant_id, agent.id, user_id, actor.id)
-        tools = await self._readiness.require(who, agent, request.given, request.client_tools)
-        return await self._start(actor, request, key, trace, message_id, checked_tools=tools)
+        tools = await self._readiness.require(
+            who, agent, request.given, request.client_tools, needs_handlers=trial is None
+        )
+        return await start(checked=(agent.version, tools))
 
     async def _start(
         self,
@@ -120,10 +138,13 @@ class Starter:
         key: str | None,
         trace: str,
         message_id: str | None,
-        checked_tools: Sequence[ClientTool] | None = None,
+        trial: Trial | None,
+        checked: tuple[int, Sequence[ClientTool]] | None = None,
     ) -> str:
         user_id = request.on_behalf_of or actor.id
         seat = contexts.seat_in(request.session_id, request.phases, request.context, actor.id)
+        if trial:
+            seat = Seat(None, is_private=True)
         async with self._database.transaction() as tx:
             repeatable = {}
             if key is not None:
@@ -138,9 +159,9 @@ class Starter:
                 await _require_unused(tx, str(request.id))
             if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
                 raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
-            agent = await runnable_agent(tx, actor, request.agent_id)
-            if agent.spec.manifest and checked_tools is None:
-                tx.expunge(agent)
+            agent = await _at_its_version(tx, actor, request, trial, checked and checked[0])
+            if agent.spec.manifest and checked is None:
+                tx.expunge_all()
                 raise _Unchecked(agent)
             await self._capacity.take(tx, actor.tenant_id)
             run = root_run(
@@ -153,7 +174,9 @@ class Starter:
                 input=values.spelt_out(agent.spec.manifest, request.said),
                 input_id=message_id,
                 traceparent=trace,
-                client_tools=request.client_tools if checked_tools is None else checked_tools,
+                client_tools=checked[1] if checked else request.client_tools,
+                rehearsal=trial and trial.rehearsal,
+                reports_to=trial and trial.evaluation_id,
                 **repeatable,
             )
             if isinstance(request.input, dict):
@@ -196,6 +219,31 @@ class Starter:
         elif len(ahead) > MAX_QUEUED_RUNS:
             raise TooMany(f"{MAX_QUEUED_RUNS} runs are queued in this session. Wait for some.")
         return session, all(other.finished_at for other in ahead)
+
+
+async def _at_its_version(
+    tx: Tx, actor: Principal, request: RunRequest, trial: Trial | None, checked: int | None
+) -> Agent:
+    if trial:
+        agent = await owned.agent(tx, actor, request.agent_id, to="evaluate")
+        return versions.as_of(agent, await versions.get(tx, agent, trial.version))
+    agent = await runnable_agent(tx, actor, request.agent_id)
+    canary = agent.canary
+    if canary and (checked or await _version_for(tx, agent, request.session_id)) == canary.version:
+        return versions.as_of(agent, await versions.get(tx, agent, canary.version))
+    return agent
+
+
+async def _version_for(tx: Tx, agent: Agent, session_id: str | None) -> int:
+    """During a canary, a session stays on the version of its last run."""
+    assert agent.canary
+    earlier = select(Run.agent_version).filter_by(
+        tenant_id=agent.tenant_id, session_id=session_id, agent_id=agent.id
+    )
+    if session_id and (last := await tx.scalar(earlier.order_by(Run.number.desc()).limit(1))):
+        return last
+    is_drawn = versions.falls_to_canary(agent, session_id or new_id())
+    return agent.canary.version if is_drawn else agent.version
 
 
 async def _started_before(tx: Tx, key: str, body: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from orchestrator.agents import versions
 from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.audit import trail
 from orchestrator.audit.trail import EventType
@@ -72,10 +73,8 @@ async def _as_asked(tx: Tx, run: Run, agent: Agent, call: Call) -> Agent | Agent
     number = call.arguments.get("version")
     if run.protocol is not Protocol.MANIFEST or not isinstance(number, int):
         return agent
-    asked = await tx.get(AgentVersion, (agent.tenant_id, agent.id, min(abs(number), 2**31)))
-    # An earlier agent of the same id may have been someone else's.
-    is_its_own = asked and asked.created_at >= agent.created_at
-    return asked if asked and is_its_own and asked.spec.addresses == agent.spec.addresses else None
+    asked = await versions.find(tx, agent, number)
+    return asked if asked and asked.spec.addresses == agent.spec.addresses else None
 
 
 async def _what_ran(tx: Tx, child: Run) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from enum import StrEnum
 
 TASK_QUEUE = "orchestrator"
 HEARTBEAT_TIMEOUT = timedelta(seconds=8)
@@ -11,6 +12,8 @@ WORKFLOW_TASK_TIMEOUT = timedelta(seconds=5)
 
 RUN_WORKFLOW = "Run"
 DELIVERY_WORKFLOW = "WebhookDelivery"
+EVALUATION_WORKFLOW = "Evaluation"
+RELEASE_WORKFLOW = "Release"
 SURFACE_RESOLVE = "surfaceResolve"
 RUN_CONTROL = "runControl"
 
@@ -18,6 +21,26 @@ NEXT_SEGMENT = "next_segment"
 ATTEMPT_CALL = "attempt_call"
 ABANDON_RUN = "abandon_run"
 ATTEMPT_DELIVERY = "attempt_delivery"
+ADVANCE_EVALUATION = "advance_evaluation"
+ADVANCE_RELEASE = "advance_release"
+
+
+class ReleaseStage(StrEnum):
+    """In their order."""
+
+    CONTRACT_CHECK = "contract_check"
+    EVALUATION = "evaluation"
+    BEHAVIOR_CHECK = "behavior_check"
+    SIGN_OFF = "sign_off"
+    AUTHORISATION = "authorisation"
+    CANARY = "canary"
+    PROMOTION = "promotion"
+
+
+@dataclass(frozen=True)
+class StageKey:
+    release_id: str
+    stage: str
 
 
 @dataclass(frozen=True)

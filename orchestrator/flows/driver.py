@@ -26,7 +26,7 @@ class ManifestDriver:
         node = here.node
         try:
             if here.run.parent_call_id and request.number == 1:  # no entrance has checked it
-                await self.readiness.catch_up(here.run.tenant_id, here.run.agent_id)
+                await self.readiness.catch_up(here.run.tenant_id, [here.run.agent_id])
                 here = await self._situation(request)
             if isinstance(node, Llm):
                 return await self.model_turns.take(here, node, show)

@@ -14,6 +14,7 @@ from orchestrator.agents.tables import Agent, AgentSpec
 from orchestrator.credentials.secrets import Secrets
 from orchestrator.credentials.tiers import Holder, Tiers
 from orchestrator.domain.errors import Conflict, Invalid, Problem
+from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Id, Model, parsed
 from orchestrator.domain.people import Principal
 from orchestrator.flows import family, readiness
@@ -84,6 +85,34 @@ class Importer:
             warnings=list(dict.fromkeys(warnings)),
         )
 
+    async def read_one(self, text: ManifestText, id: str) -> dict[str, Source]:
+        """Itself first, and then the agents that it defines inline."""
+        return await asyncio.to_thread(_read, [text.model_copy(update={"id": id})])
+
+    async def as_candidate(
+        self, change: Change, agent: Agent, sources: dict[str, Source]
+    ) -> JsonObject:
+        """The fields of a version that is not live yet. What it uses is asked for now."""
+        own, *inline = sources.values()
+        for source in inline:
+            row = await change.tx.get(Agent, (change.tenant_id, source.manifest.id))
+            if row and row.spec.manifest != source.manifest:
+                raise Conflict(
+                    f"{source.where(())}: The live version spawns this agent too, so a release "
+                    "cannot change it. Give it another id.",
+                    code="already_exists",
+                )
+            await self._save(change, source, "version")
+        spec = _spec_of(change, own, agent)
+        for id in await _invoked_first(change, sources):
+            if id in sources:
+                candidate = Agent(
+                    tenant_id=agent.tenant_id, id=id, owner_id=agent.owner_id, spec=spec
+                )
+                await self._provide(change, id, sources[id], candidate if id == agent.id else None)
+        change.warnings += _requests(change)
+        return spec.model_dump(mode="json", by_alias=True, exclude={"headers"})
+
     async def _save(
         self, change: Change, source: Source, if_exists: IfExists
     ) -> tuple[ImportedAgent, AgentSpec]:
@@ -103,8 +132,12 @@ class Importer:
         action = "created" if not row else "unchanged" if saved.version == before else "updated"
         return ImportedAgent(id=id, action=action, version=saved.version), saved.spec
 
-    async def _provide(self, change: Change, id: str, source: Source) -> None:
-        provisions = self.provisions(change, await change.tx.get_one(Agent, (change.tenant_id, id)))
+    async def _provide(
+        self, change: Change, id: str, source: Source, candidate: Agent | None = None
+    ) -> None:
+        agent = candidate or await change.tx.get_one(Agent, (change.tenant_id, id))
+        provisions = self.provisions(change, agent)
+        provisions.only_adds = candidate is not None
         with _located(source):
             await provisions.provide()
         change.warnings += [f"{source.where(place)}: {text}" for place, text in provisions.warnings]

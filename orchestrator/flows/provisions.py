@@ -51,6 +51,8 @@ class Provisions:
         self._change, self._agent = change, agent
         self._awaited: list[str] = []
         self.warnings: list[tuple[Place, str]] = []
+        self.only_adds = False
+        """For a version that is not live yet, and must not change what the live one uses."""
 
     async def provide(self, only: Collection[str] | None = None) -> None:
         """With `only`, what an earlier import could not have, so that no revocation is undone."""
@@ -123,7 +125,7 @@ class Provisions:
         store, change = self._stores["mcpServers"], self._change
         if (row := await find(change.tx, Server, change.tenant_id, spec.name)) is None:
             await store.create(change, spec)
-        elif spec.headers:
+        elif spec.headers and not self.only_adds:
             await store.patch(change, row.id, {"headers": spec.headers})
 
     async def _defined(self, spec: ToolSpec) -> Tool:
@@ -139,7 +141,7 @@ class Provisions:
         others = in_tenant(Agent, change.tenant_id).where(
             Agent.id.in_(holders.with_only_columns(Grant.agent_id)), Agent.id != self._agent.id
         )
-        is_shared = any(
+        is_shared = self.only_adds or any(
             definitions.means_another(agent.spec, spec) for agent in await change.tx.scalars(others)
         )
         if is_shared and spec.http == tool.spec.http:

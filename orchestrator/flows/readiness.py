@@ -40,15 +40,31 @@ class Readiness:
     tiers: Tiers
 
     async def require(
-        self, who: Holder, agent: Agent, given: Json, offered: Sequence[ClientTool]
+        self,
+        who: Holder,
+        agent: Agent,
+        given: Json,
+        offered: Sequence[ClientTool],
+        *,
+        needs_handlers: bool = True,
     ) -> list[ClientTool]:
         """Returns those of the caller's tools that are used, as the manifests define them."""
         assert agent.spec.manifest
         try:
             values.first_state(agent.spec.manifest, given, from_a_step=False)
-            agents = await self.catch_up(agent.tenant_id, agent.id)
+        except Unusable as unfit:
+            raise Invalid(unfit.message, code=unfit.code) from None
+        return await self.require_parts(who, agent, offered, needs_handlers=needs_handlers)
+
+    async def require_parts(
+        self, who: Holder, agent: Agent, offered: Sequence[ClientTool], *, needs_handlers: bool
+    ) -> list[ClientTool]:
+        """`agent` may be at another version than the live one."""
+        try:
+            agents = await self.catch_up(agent.tenant_id, [agent.id, *family.invoked_by(agent)])
+            agents = {**agents, agent.id: agent}
             rulebook = await self._rulebook(agent.tenant_id)
-            client_tools = _as_declared(agents.values(), offered)
+            client_tools = _as_declared(agents.values(), offered, needs_handlers)
             for each in agents.values():
                 _require_parts(each, rulebook, client_tools)
         except Unusable as lack:
@@ -59,10 +75,10 @@ class Readiness:
                 raise Invalid(missing[0][1], code=NOT_READY)
         return client_tools
 
-    async def catch_up(self, tenant_id: str, agent_id: str) -> Mapping[str, Agent]:
+    async def catch_up(self, tenant_id: str, agent_ids: Iterable[str]) -> Mapping[str, Agent]:
         """An import contacts no server, and may come before its skills. Returns the family."""
         async with self.database.reading() as tx:
-            agents = await family.of(tx, tenant_id, [agent_id])
+            agents = await family.of(tx, tenant_id, agent_ids)
         try:
             for agent in agents.values():
                 if agent.awaited:
@@ -95,13 +111,18 @@ def _nodes(agent: AgentSpec) -> Iterator[tuple[Place, Node]]:
     return nodes_in(agent.manifest) if agent.manifest else iter(())
 
 
-def _as_declared(agents: Iterable[Agent], offered: Sequence[ClientTool]) -> list[ClientTool]:
+def _as_declared(
+    agents: Iterable[Agent], offered: Sequence[ClientTool], needs_handlers: bool
+) -> list[ClientTool]:
     by_name = {tool.name: tool for tool in offered}
     used: dict[str, ClientTool] = {}
     for entry in (e for a in agents for _, n in _nodes(a.spec) for _, e in uses.tools_of(n)):
         if isinstance(entry, written.LocalTools):
-            used |= {name: by_name[name] for name in entry.tools if name in by_name}
-        elif isinstance(entry, written.ClientTool) and entry.name in by_name:
+            names = (name for name in entry.tools if name in by_name or not needs_handlers)
+            used |= {name: by_name.get(name) or ClientTool(name=name) for name in names}
+        elif isinstance(entry, written.ClientTool) and (
+            entry.name in by_name or not needs_handlers
+        ):
             used[entry.name] = ClientTool(
                 name=entry.name,
                 description=entry.description,

@@ -16,7 +16,7 @@ from orchestrator.domain.people import agent_actor
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.screening import Stage
 from orchestrator.domain.temporal import Wait
-from orchestrator.gateway import throttle
+from orchestrator.gateway import rehearsing, throttle
 from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal, TreeSize
 from orchestrator.gateway.explain import explanation_of
 from orchestrator.gateway.people import People
@@ -28,7 +28,7 @@ from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run
 from orchestrator.tools.of_client import client_tool
-from orchestrator.tools.tables import APPROVE_STEP, INVOKE_AGENT, Tool
+from orchestrator.tools.tables import APPROVE_RELEASE, APPROVE_STEP, INVOKE_AGENT, Tool
 
 # Shorter than the heartbeat timeout: an attempt that is taken for dead can no longer send.
 SEND_WITHIN_SECONDS = 5
@@ -99,6 +99,10 @@ class Admission:
             decided.audit(tx)
             ledger.fail(tx, run, call, decision.code, decision.message)
             return None
+        if run.rehearsal and not rehearsing.runs_for_real(run.rehearsal, decision):
+            decided.audit(tx, rehearsed=True)
+            rehearsing.settle(tx, run, call, run.rehearsal, decision)
+            return None
         if call.maybe_ran and not (decision.tool.is_safe_to_repeat or call.resend_allowed):
             return await self._people.ask_outcome(tx, run, call, "It is no longer idempotent.")
         approval_id = None
@@ -140,8 +144,7 @@ class Admission:
             caller=Caller(run.user_id, owner.spec.groups if owner else [], run.chain),
             owner_id=run.owner_id,
             unreadable=call.unreadable,
-            unoffered=call.unoffered
-            or (call.tool_name == APPROVE_STEP and run.protocol is not Protocol.MANIFEST),
+            unoffered=call.unoffered or not _may_ask_for_approval(run, call.tool_name),
             repeats_unknown_write=bool(tool and not tool.is_read_only)
             and await ledger.repeats_unknown_write(tx, call),
             edited_under=call.edited_under,
@@ -155,6 +158,13 @@ class Admission:
         elif isinstance(decision, Cleared) and decision.requirements:
             decision = await self._people.obstacle(tx, run, decision, call.created_at) or decision
         return Decided(run, call, rulebook, proposal, decision)
+
+
+def _may_ask_for_approval(run: Run, tool_name: str) -> bool:
+    """Only our own drivers do so. A call through `/mcp` has no assignment."""
+    if tool_name == APPROVE_RELEASE:
+        return run.protocol is Protocol.CALL and run.assignment is not None
+    return tool_name != APPROVE_STEP or run.protocol is Protocol.MANIFEST
 
 
 async def _tree_size(tx: Tx, run: Run) -> TreeSize:

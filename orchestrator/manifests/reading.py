@@ -142,7 +142,7 @@ def _has(value: Json, place: Place) -> bool:
     for step in place:
         if not isinstance(value, dict | list) or step not in _keys_of(value):
             return False
-        value = value[step]
+        value = _at(value, (step,))
     return True
 
 

@@ -22,6 +22,8 @@ class Topic(StrEnum):
     SURFACE_SETTLED = "surface_settled"
     RUN_STEERED = "run_steered"
     START_DELIVERY = "start_delivery"
+    START_EVALUATION = "start_evaluation"
+    START_RELEASE = "start_release"
     CANCEL_REMOTE_TASK = "cancel_remote_task"
 
 

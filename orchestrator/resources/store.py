@@ -95,17 +95,34 @@ class Store:
             if row.requested_change:
                 row.requested_change, row.updated_at = None, now()
                 self.announce(change, row, "updated")
+        await self.replace(change, row, self._patched(change, row, fields))
+        return row
+
+    async def proposal(
+        self, change: Change, row: ResourceRow, fields: JsonObject
+    ) -> tuple[Spec, bytes | None, set[str]]:
+        """What a patch would store, with its sealed secrets and the fields that need approval."""
+        spec = await self._checked(change, row, self._patched(change, row, fields))
+        return *self._sealed(row, spec), await self.guarded_changes(change, row, spec)
+
+    async def guarded_changes(self, change: Change, row: ResourceRow, spec: Spec) -> set[str]:
+        if row.status != Status.ACTIVE or change.actor.is_admin:
+            return set()
+        before, guarded = self._spec_of(row), await self.resource.guarded_fields(change, row)
+        changed = (field for field in _changed(before, spec) if field in guarded)
+        return {field for field in changed if not self.resource.is_harmless(field, before, spec)}
+
+    def _patched(self, change: Change, row: ResourceRow, fields: JsonObject) -> Spec:
         current = self._spec_of(row).dump()
         kept = {f: current[f] for f in map(to_camel, self.resource.secret_fields) if f in current}
         unmasked = {f: _unmasked(fields.get(f, MASK), secret) for f, secret in kept.items()}
-        spec = parsed(self.resource.spec, current | fields | unmasked)
+        spec: Spec = parsed(self.resource.spec, current | fields | unmasked)
         moves = any(getattr(spec, f) != getattr(row.spec, f) for f in self.resource.address_fields)
         if moves and not change.actor.is_admin and any(fields.get(f) != unmasked[f] for f in kept):
             raise Invalid(
                 f"A new address does not inherit secrets. Send `{', '.join(kept)}` again, or null."
             )
-        await self.replace(change, row, spec)
-        return row
+        return spec
 
     async def take_over(self, change: Change, row: ResourceRow, spec: Spec) -> None:
         """As `replace`, but an administrator's word also supersedes a developer's request."""
@@ -117,35 +134,34 @@ class Store:
         await self._write(change, row, spec, self._spec_of(row), "approved")
 
     async def replace(self, change: Change, row: ResourceRow, spec: Spec) -> None:
+        before, spec = self._spec_of(row), await self._checked(change, row, spec)
+        request = row.requested_change
+        if held := await self.guarded_changes(change, row, spec):
+            request = spec.model_dump(mode="json", by_alias=True, include=held)
+            spec = spec.model_copy(update={field: getattr(before, field) for field in held})
+            change.warnings.append(
+                f"The change to {', '.join(request)} of {self._name(row)} waits for an "
+                "administrator's approval."
+            )
+        if spec == before and request == row.requested_change:
+            self._note(change, row, "unchanged")
+            return
+        row.requested_change = request
+        await self._write(change, row, spec, before, "updated")
+
+    async def _checked(self, change: Change, row: ResourceRow, spec: Spec) -> Spec:
         self.require_writer(change.actor, row)
-        before = self._spec_of(row)
-        spec = await self.resource.resolve(
-            change, spec.model_copy(update={"id": spec.id or row.id})
-        )
-        changed = [f for f in type(spec).model_fields if getattr(spec, f) != getattr(before, f)]
+        named = spec.model_copy(update={"id": spec.id or row.id})
+        resolved: Spec = await self.resource.resolve(change, named)
+        changed = _changed(self._spec_of(row), resolved)
         if fixed := [f for f in changed if f in ("id", *self.resource.fixed_fields)]:
             raise Invalid(
                 f"`{to_camel(fixed[0])}` of {self._name(row)} cannot change. "
                 "Delete it and create another.",
                 code="immutable_field",
             )
-        self.resource.require_right_to_credentials(change.actor, spec, changed)
-        request = row.requested_change
-        if row.status == Status.ACTIVE and not change.actor.is_admin:
-            guarded = await self.resource.guarded_fields(change, row)
-            weighty = (f for f in changed if not self.resource.is_harmless(f, before, spec))
-            if held := {field for field in weighty if field in guarded}:
-                request = spec.model_dump(mode="json", by_alias=True, include=held)
-                spec = spec.model_copy(update={field: getattr(before, field) for field in held})
-                change.warnings.append(
-                    f"The change to {', '.join(request)} of {self._name(row)} waits for an "
-                    "administrator's approval."
-                )
-        if spec == before and request == row.requested_change:
-            self._note(change, row, "unchanged")
-            return
-        row.requested_change = request
-        await self._write(change, row, spec, before, "updated")
+        self.resource.require_right_to_credentials(change.actor, resolved, changed)
+        return resolved
 
     async def approve(self, change: Change, id: str, seen: datetime | None) -> Any:
         change.actor.require(to=f"approve {self.resource.name}")
@@ -215,15 +231,19 @@ class Store:
             others.where(or_(table.id == key, table.key.in_(names)))
         ):
             raise self._taken(repr(row.id if other.key == row.id else key))
-        secret_fields = self.resource.secret_fields
-        hidden = {field: value for field in secret_fields if (value := getattr(spec, field))}
-        row.key, row.updated_at, row.secrets = key, now(), self._keyring.seal(hidden)
-        row.spec = spec.model_copy(update={"id": row.id, **dict.fromkeys(secret_fields)})
+        row.key, row.updated_at = key, now()
+        row.spec, row.secrets = self._sealed(row, spec)
         with change.tx.no_autoflush:
             token = await self.resource.saving(change, row, before)
         change.tx.add(row)
         await change.tx.flush()
         self.announce(change, row, action, token)
+
+    def _sealed(self, row: ResourceRow, spec: Spec) -> tuple[Spec, bytes | None]:
+        secret_fields = self.resource.secret_fields
+        hidden = {field: value for field in secret_fields if (value := getattr(spec, field))}
+        plain = spec.model_copy(update={"id": row.id, **dict.fromkeys(secret_fields)})
+        return plain, self._keyring.seal(hidden)
 
     def _spec_of(self, row: ResourceRow) -> Spec:
         spec: Spec = row.spec
@@ -251,6 +271,10 @@ class Store:
             f"Another {self.resource.noun} already has {what}. Change that one, or choose another.",
             code="already_exists",
         )
+
+
+def _changed(before: Spec, spec: Spec) -> list[str]:
+    return [f for f in type(spec).model_fields if getattr(spec, f) != getattr(before, f)]
 
 
 def _unmasked(given: Any, current: Any) -> Any:

@@ -17,6 +17,7 @@ from orchestrator.calls.tables import Call, OutsideCall
 from orchestrator.db.database import Tx
 from orchestrator.delegation.tables import RemoteSend
 from orchestrator.domain.clock import now
+from orchestrator.domain.rehearsals import Rehearsal
 from orchestrator.domain.retention import Erased
 from orchestrator.domain.runs import Failure
 from orchestrator.memory.tables import Summary
@@ -65,6 +66,7 @@ async def erase(tx: Tx, latest: Run, family: list[Run], extent: Erased, actor_id
 def _empty(run: Run, extent: Erased) -> None:
     run.erased, run.input, run.state, run.request_digest = extent, "", None, None
     run.client_tools, run.open_own_calls, run.progress = [], {}, None
+    run.rehearsal = run.rehearsal and Rehearsal()
     if extent is Erased.ALL:
         run.output = None
         run.error = run.error and Failure(code=run.error.code, message="The cause was erased.")

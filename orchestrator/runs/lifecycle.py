@@ -87,6 +87,7 @@ class Lifecycle:
             "userId": run.user_id,
             "chain": run.chain,
             "parentRunId": run.parent_run_id,
+            "evaluationId": run.reports_to if run.rehearsal else None,
         }
         actor = (
             agent_actor(run.chain[-2 if run.parent_call_id else -1])
@@ -190,6 +191,8 @@ class Lifecycle:
         trail.record(tx, run.scope, trail.EventType.RUN_FINISH, actor, data)
         if run.protocol is Protocol.A2A and verdict.status is not RunStatus.COMPLETED:
             self._outbox.send(tx, Topic.CANCEL_REMOTE_TASK, run.id)
+        if run.reports_to and not run.parent_run_id:
+            self._outbox.send(tx, Topic.RUN_STEERED, run.reports_to)
         if run.parent_run_id:
             await self._tell_parent(tx, run, verdict)
         elif others and all(other.status is RunStatus.QUEUED for other in others):
@@ -236,6 +239,8 @@ def _child_of(parent: Run, protocol: Protocol, input: str | list[JsonObject]) ->
         conversation=parent.conversation,
         traceparent=tracing.beneath(parent.traceparent),
         paused=parent.paused,
+        rehearsal=parent.rehearsal,
+        reports_to=parent.reports_to,
         input=input,
         client_tools=parent.client_tools if is_declared else [],
     )

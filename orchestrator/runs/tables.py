@@ -10,6 +10,7 @@ from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
+from orchestrator.domain.rehearsals import Rehearsal
 from orchestrator.domain.retention import Erased, Retention
 from orchestrator.domain.runs import Failure, Limits, Protocol, RunStatus, Verdict
 from orchestrator.domain.segments import Usage
@@ -103,6 +104,9 @@ class Run(Table):
     client_tools: Mapped[list[ClientTool]] = mapped_column(Typed(list[ClientTool]), default=list)
     """A root's, which the declarative agents beneath it share."""
     assignment: Mapped[Assignment | None] = mapped_column(Typed(Assignment))
+    rehearsal: Mapped[Rehearsal | None] = mapped_column(Typed(Rehearsal))
+    reports_to: Mapped[str | None]
+    """The evaluation or release whose run it is. That workflow is woken when it ends or asks."""
     earlier: Mapped[list[Excerpt] | None] = mapped_column(Typed(list[Excerpt]))
     """The history that its agent reads before its session's own."""
     progress: Mapped[JsonObject | None] = mapped_column(JsonText, deferred=True)

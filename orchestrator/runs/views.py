@@ -37,6 +37,7 @@ class RunView(Model):
     chain: list[str]
     step: str | None
     """Its name, if it is a step of a flow."""
+    evaluation_id: str | None
     protocol: Protocol
     user_id: str
     status: RunStatus
@@ -75,6 +76,7 @@ def run_view(run: Run) -> RunView:
         root_run_id=run.root_run_id,
         chain=run.chain,
         step=run.assignment.name if run.assignment else None,
+        evaluation_id=run.reports_to if run.rehearsal else None,
         protocol=run.protocol,
         user_id=run.user_id,
         status=run.status,

@@ -6,7 +6,7 @@ from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.surfaces import a2ui
 from orchestrator.surfaces.tables import Kind, Surface, Vote
-from orchestrator.tools.tables import APPROVE_STEP
+from orchestrator.tools.tables import APPROVE_RELEASE, APPROVE_STEP
 
 _CHOICES: dict[Kind, list[tuple[str, JsonObject]]] = {
     Kind.TOOL_APPROVAL: [("Approve", {"confirmed": True}), ("Reject", {"confirmed": False})],
@@ -30,6 +30,8 @@ def title(surface: Surface) -> str:
         return "May this pass the guardrail?"
     if surface.kind is Kind.CLIENT_TOOL:
         return f"Waiting for the client to run {surface.card.name}"
+    if surface.card.name == APPROVE_RELEASE:
+        return f"Release a new version of {surface.chain[-1]}?"
     if surface.card.name == APPROVE_STEP:
         return f"Allow {surface.chain[-1]} to go on?"
     return f"Allow {surface.chain[-1]} to call {surface.card.name}?"

@@ -9,7 +9,7 @@ from orchestrator.audit import trail
 from orchestrator.audit.trail import EventType
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
-from orchestrator.domain.approvals import Binding, Requirement
+from orchestrator.domain.approvals import Approvers, Binding, Requirement
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.people import SYSTEM, agent_actor
@@ -20,6 +20,9 @@ from orchestrator.runs import stream
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import inbox, views
 from orchestrator.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
+
+_NOBODY = Requirement(approvers=Approvers())
+"""In an evaluation, the case answers."""
 
 
 class Surfaces:
@@ -40,6 +43,9 @@ class Surfaces:
         binding: Binding | None = None,
         requested_at: datetime | None = None,
     ) -> Surface:
+        if run.rehearsal:
+            requirements = [_NOBODY]
+            self._outbox.send(tx, Topic.RUN_STEERED, run.reports_to or "")
         opened = now()
         expires = opened + timedelta(seconds=min(r.expires_in_seconds for r in requirements))
         surface = Surface(
@@ -64,6 +70,8 @@ class Surfaces:
             expires_at=min(expires, (question and question.expires_at) or expires),
         )
         _address(surface)
+        if run.rehearsal:
+            surface.audience = []
         tx.add(surface)
         run.pending_surfaces += 1
         data = {"expiresAt": surface.expires_at.isoformat(), "chain": run.chain}

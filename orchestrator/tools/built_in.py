@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.segments import OfferedTool
-from orchestrator.tools.tables import APPROVE_STEP, INVOKE_AGENT, Tool, ToolSpec
+from orchestrator.tools.tables import (
+    APPROVE_RELEASE,
+    APPROVE_STEP,
+    INVOKE_AGENT,
+    RiskLevel,
+    Tool,
+    ToolSpec,
+)
 
 
 def _invocation_schema(agent_id: JsonObject) -> JsonObject:
@@ -34,15 +41,25 @@ _APPROVAL_SCHEMA = {
     "required": ["step"],
 }
 
+_RELEASE_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "rights": {"description": "Changes to what it may do, who is asked, and where it lives."},
+        "approvalPolicy": {"type": "string"},
+    },
+}
+
+
+def _built_in(name: str, schema: JsonObject, risk: RiskLevel = "medium") -> Tool:
+    spec = ToolSpec(name=name, mcp_endpoint="built in", input_schema=schema, risk_level=risk)
+    return Tool(id=name, key=name, server_name="", remote_name=name, spec=spec)
+
+
 BUILT_IN = {
-    name: Tool(
-        id=name,
-        key=name,
-        server_name="",
-        remote_name=name,
-        spec=ToolSpec(name=name, mcp_endpoint="built in", input_schema=schema),
-    )
-    for name, schema in ((INVOKE_AGENT, _invocation_schema({})), (APPROVE_STEP, _APPROVAL_SCHEMA))
+    INVOKE_AGENT: _built_in(INVOKE_AGENT, _invocation_schema({})),
+    APPROVE_STEP: _built_in(APPROVE_STEP, _APPROVAL_SCHEMA),
+    # Critical, so that with no policy it goes to administrators alone.
+    APPROVE_RELEASE: _built_in(APPROVE_RELEASE, _RELEASE_SCHEMA, "critical"),
 }
 
 

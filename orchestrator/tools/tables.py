@@ -15,7 +15,7 @@ from orchestrator.tools.http.auth import Auth
 from orchestrator.tools.http.tool import HttpRequest
 
 ServerName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][\w.-]*$", max_length=64)]
-INVOKE_AGENT, APPROVE_STEP = "invoke_agent", "approve_step"
+INVOKE_AGENT, APPROVE_STEP, APPROVE_RELEASE = "invoke_agent", "approve_step", "approve_release"
 
 RiskLevel = Literal["low", "medium", "high", "critical"]
 
@@ -89,7 +89,7 @@ class Tool(ResourceRow):
     def kind(self) -> ToolKind:
         if self.key == INVOKE_AGENT:
             return ToolKind.AGENT
-        if self.key == APPROVE_STEP:
+        if self.key in (APPROVE_STEP, APPROVE_RELEASE):
             return ToolKind.APPROVAL
         if self.spec.http:
             return ToolKind.HTTP

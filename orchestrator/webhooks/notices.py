@@ -43,12 +43,12 @@ async def notice_of(tx: Tx, event: AuditEvent, public_url: str) -> tuple[str, No
     """Comes with a key, which is the same for all the events that tell of one thing."""
     occasion = OCCASIONS[event.type]
     if occasion is Occasion.RUN_FINISHED:
-        if (run := await tx.get(Run, event.run_id)) is None:
+        if (run := await tx.get(Run, event.run_id)) is None or run.rehearsal:
             return None
         return event.id, Notice(type=occasion, timestamp=event.at, data=_of_run(run, public_url))
 
     surface = await tx.get(Surface, event.data.get("surfaceId"))
-    if surface is None or surface.kind is Kind.CLIENT_TOOL:
+    if surface is None or surface.kind is Kind.CLIENT_TOOL or not surface.audience:
         return None
     data = _of_surface(surface, public_url)
     if occasion is not Occasion.SURFACE_SETTLED:

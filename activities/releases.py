@@ -1,0 +1,20 @@
+from temporalio import activity
+
+from orchestrator.domain import temporal as names
+from orchestrator.domain.temporal import StageKey, Step
+from orchestrator.evaluations.runner import Runner
+from orchestrator.releases.pipeline import PipelineRunner
+
+
+class ReleaseActivities:
+    def __init__(self, pipeline: PipelineRunner, evaluations: Runner):
+        self._pipeline = pipeline
+        self._evaluations = evaluations
+
+    @activity.defn(name=names.ADVANCE_RELEASE)
+    async def advance_release(self, key: StageKey) -> Step:
+        return await self._pipeline.advance(key)
+
+    @activity.defn(name=names.ADVANCE_EVALUATION)
+    async def advance_evaluation(self, evaluation_id: str) -> Step:
+        return await self._evaluations.advance(evaluation_id)

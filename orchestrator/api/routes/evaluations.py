@@ -1,0 +1,149 @@
+import asyncio
+from typing import Annotated, Self
+
+from fastapi import Query
+from fastapi.responses import JSONResponse
+from pydantic import Field, model_validator
+from sqlalchemy import select
+
+from orchestrator.api import entry, waiting
+from orchestrator.api.entry import Actor
+from orchestrator.api.lists import Listing
+from orchestrator.api.routes.resources import saved
+from orchestrator.api.services import Use
+from orchestrator.api.waiting import WaitSeconds
+from orchestrator.control import owned
+from orchestrator.db.paging import Paging, page
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Id, Name, parsed
+from orchestrator.evaluations import evaluations, files, past_runs, views
+from orchestrator.evaluations.evaluations import EvaluationRequest
+from orchestrator.evaluations.tables import (
+    CaseRun,
+    Dataset,
+    DatasetSpec,
+    Evaluation,
+    EvaluationStatus,
+    Terms,
+)
+from orchestrator.evaluations.views import CaseView, Comparison, EvaluationView
+from orchestrator.resources.change import Change
+
+router = entry.router("evaluations")
+
+
+class DatasetImport(Terms):
+    """A dataset of that name gets the new cases, and keeps the terms that are left out."""
+
+    name: Name
+    text: str | None = Field(None, description="JSON Lines or CSV.")
+    source: str = Field("text", max_length=1000, description="What errors call it.")
+    run_ids: list[Id] | None = Field(None, min_length=1, max_length=200)
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.text is None) == (self.run_ids is None):
+            raise ValueError("give either `text` or `runIds`")
+        return self
+
+
+class EvaluationQuery(Paging):
+    agent_id: str | None = None
+    agent_version: int | None = Field(None, ge=1, lt=2**31)
+    dataset_id: str | None = None
+    status: EvaluationStatus | None = None
+
+
+@router.post("/datasets/import", status_code=201, response_model=JsonObject)
+async def import_dataset(use: Use, actor: Actor, body: DatasetImport) -> JSONResponse:
+    store = use.configuration.stores["datasets"]
+    store.require_writer(actor)
+    if body.text is not None:
+        cases, warnings = await asyncio.to_thread(files.cases_in, body.text, body.source)
+    else:
+        async with use.database.reading() as tx:
+            cases, warnings = await past_runs.cases_of(tx, actor, body.run_ids or ()), []
+    terms = body.model_dump(
+        by_alias=True, include=Terms.model_fields.keys() & body.model_fields_set
+    )
+    fields = terms | {"name": body.name, "cases": cases}
+
+    async def write(change: Change) -> Dataset:
+        change.warnings += warnings
+        if row := await store.with_key(change, body.name):
+            store.require_writer(actor, row)
+        dataset: Dataset = await (
+            store.patch(change, row.id, fields)
+            if row
+            else store.create(change, parsed(DatasetSpec, fields))
+        )
+        return dataset
+
+    return saved(store, *await use.configuration.change(actor, write), 201)
+
+
+@router.post("/evaluations", status_code=201)
+async def start_evaluation(
+    use: Use, actor: Actor, body: EvaluationRequest, wait: WaitSeconds = 0
+) -> EvaluationView:
+    async with use.database.transaction() as tx:
+        evaluation = await use.evaluations.start(tx, actor, body)
+    return await get_evaluation(use, actor, evaluation.id, wait)
+
+
+@router.get("/evaluations")
+async def list_evaluations(
+    use: Use, actor: Actor, wanted: Annotated[EvaluationQuery, Query()]
+) -> Listing[EvaluationView]:
+    """Newest first."""
+    equal = wanted.model_dump(exclude_none=True, exclude=set(Paging.model_fields))
+    query = evaluations.visible_to(actor).filter_by(**equal)
+    async with use.database.reading() as tx:
+        found = await page(tx, query, Evaluation.seq, wanted, newest_first=True)
+    return Listing(items=list(map(views.view_of, found.items)), next_cursor=found.next_cursor)
+
+
+@router.get("/evaluations/{id}")
+async def get_evaluation(use: Use, actor: Actor, id: str, wait: WaitSeconds = 0) -> EvaluationView:
+    found = await waiting.until(
+        use,
+        evaluations.topic(id),
+        wait,
+        lambda tx: evaluations.get(tx, actor, id),
+        lambda evaluation: evaluation.finished_at is not None,
+    )
+    return views.view_of(found)
+
+
+@router.get("/evaluations/{id}/cases")
+async def list_evaluated_cases(
+    use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+) -> Listing[CaseView]:
+    async with use.database.reading() as tx:
+        await evaluations.get(tx, actor, id)
+        found = await page(tx, select(CaseRun).filter_by(evaluation_id=id), CaseRun.number, paging)
+        return Listing(items=await views.case_views(tx, found.items), next_cursor=found.next_cursor)
+
+
+@router.get("/evaluations/{id}/comparison")
+async def compare_evaluations(
+    use: Use, actor: Actor, id: str, before: Annotated[str, Query(description="An evaluation")]
+) -> Comparison:
+    async with use.database.reading() as tx:
+        earlier, later = [await evaluations.get(tx, actor, each) for each in (before, id)]
+        return await views.compare(tx, earlier, later)
+
+
+@router.post("/evaluations/{id}/cancel")
+async def cancel_evaluation(use: Use, actor: Actor, id: str) -> EvaluationView:
+    async with use.database.transaction() as tx:
+        return views.view_of(await use.evaluations.cancel(tx, actor, id))
+
+
+@router.get("/agents/{id}/scores")
+async def list_scores(use: Use, actor: Actor, id: str) -> Listing[EvaluationView]:
+    """The latest completed evaluation of each version on each dataset, newest version first."""
+    async with use.database.reading() as tx:
+        agent = await owned.agent_to_read(tx, actor, id)
+        found = await tx.scalars(evaluations.latest_scores(agent))
+        return Listing(items=list(map(views.view_of, found)), next_cursor=None)

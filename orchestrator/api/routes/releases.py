@@ -1,0 +1,144 @@
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import Query
+from fastapi.responses import JSONResponse
+from pydantic import Field
+
+from orchestrator.agents import versions
+from orchestrator.agents.tables import AgentVersion
+from orchestrator.api import entry, waiting
+from orchestrator.api.entry import Actor
+from orchestrator.api.lists import Listing
+from orchestrator.api.services import Use
+from orchestrator.api.waiting import WaitSeconds
+from orchestrator.control import owned
+from orchestrator.db.paging import Paging, page
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model
+from orchestrator.releases import differences, records
+from orchestrator.releases.differences import Differences
+from orchestrator.releases.releases import ReleaseRequest
+from orchestrator.releases.tables import Pipeline, Release, ReleaseStatus, StageState
+
+router = entry.router("releases")
+
+
+class VersionView(Model):
+    version: int
+    is_live: bool
+    created_by: str
+    created_at: datetime
+    agent: JsonObject
+    """Without its secret headers."""
+
+
+class ReleaseView(Model):
+    id: str
+    agent_id: str
+    version: int
+    from_version: int
+    owner_id: str
+    status: ReleaseStatus
+    pipeline: Pipeline
+    stages: list[StageState]
+    created_at: datetime
+    finished_at: datetime | None
+    warnings: list[str] = []
+
+
+class ReleaseQuery(Paging):
+    agent_id: str | None = None
+    status: ReleaseStatus | None = None
+
+
+class RollbackRequest(Model):
+    version: int | None = Field(None, ge=1)
+
+
+def _view(release: Release) -> ReleaseView:
+    return ReleaseView.model_validate(release, from_attributes=True)
+
+
+@router.get("/agents/{id}/versions")
+async def list_agent_versions(
+    use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+) -> Listing[VersionView]:
+    """Newest first."""
+    async with use.database.reading() as tx:
+        agent = await owned.agent_to_read(tx, actor, id)
+        found = await page(tx, versions.of(agent), AgentVersion.version, paging, newest_first=True)
+    items = [
+        VersionView(
+            version=row.version,
+            is_live=row.version == agent.version,
+            created_by=row.created_by,
+            created_at=row.created_at,
+            agent=row.spec.dump(),
+        )
+        for row in found.items
+    ]
+    return Listing(items=items, next_cursor=found.next_cursor)
+
+
+@router.get("/agents/{id}/differences")
+async def compare_agent_versions(
+    use: Use, actor: Actor, id: str, before: Annotated[int, Query(alias="from")], to: int
+) -> Differences:
+    async with use.database.reading() as tx:
+        agent = await owned.agent_to_read(tx, actor, id)
+        old, new = [await versions.get(tx, agent, number) for number in (before, to)]
+    return differences.between(old, new, use.keyring)
+
+
+@router.post("/agents/{id}/releases", status_code=201)
+async def start_release(
+    use: Use, actor: Actor, id: str, body: ReleaseRequest, wait: WaitSeconds = 0
+) -> ReleaseView:
+    release, warnings = await use.releases.begin(actor, id, body)
+    view = await get_release(use, actor, release.id, wait)
+    return view.model_copy(update={"warnings": warnings})
+
+
+@router.post("/agents/{id}/rollback", response_model=JsonObject)
+async def roll_back_agent(
+    use: Use, actor: Actor, id: str, body: RollbackRequest | None = None
+) -> JSONResponse:
+    """Ends a release that is under way. Runs keep the version that they began with."""
+    agent = await use.rollback.roll_back(actor, id, body.version if body else None)
+    return JSONResponse(use.configuration.stores["agents"].view(agent, actor))
+
+
+@router.get("/releases")
+async def list_releases(
+    use: Use, actor: Actor, wanted: Annotated[ReleaseQuery, Query()]
+) -> Listing[ReleaseView]:
+    """Newest first."""
+    equal = wanted.model_dump(exclude_none=True, exclude=set(Paging.model_fields))
+    query = records.visible_to(actor).filter_by(**equal)
+    async with use.database.reading() as tx:
+        found = await page(tx, query, Release.seq, wanted, newest_first=True)
+    return Listing(items=list(map(_view, found.items)), next_cursor=found.next_cursor)
+
+
+@router.get("/releases/{id}")
+async def get_release(use: Use, actor: Actor, id: str, wait: WaitSeconds = 0) -> ReleaseView:
+    found = await waiting.until(
+        use,
+        records.topic(id),
+        wait,
+        lambda tx: records.get(tx, actor, id),
+        lambda release: release.status is not ReleaseStatus.RUNNING,
+    )
+    return _view(found)
+
+
+@router.post("/releases/{id}/resume")
+async def resume_release(use: Use, actor: Actor, id: str) -> ReleaseView:
+    """Takes a halted release past the stage that failed."""
+    return _view(await use.releases.resume(actor, id))
+
+
+@router.post("/releases/{id}/cancel")
+async def cancel_release(use: Use, actor: Actor, id: str) -> ReleaseView:
+    return _view(await use.releases.cancel(actor, id))

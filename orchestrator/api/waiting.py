@@ -1,0 +1,34 @@
+"""Answering a request when something has come to rest, or its time is up."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Annotated, TypeVar
+
+from fastapi import Query
+
+from orchestrator.api.services import Services
+from orchestrator.db.database import Tx
+
+T = TypeVar("T")
+
+WaitSeconds = Annotated[
+    float, Query(ge=0, le=3600, description="Answers as soon as it is no longer running")
+]
+
+
+async def until(
+    use: Services,
+    topic: str,
+    seconds: float,
+    read: Callable[[Tx], Awaitable[T]],
+    is_at_rest: Callable[[T], bool],
+) -> T:
+    deadline = time.monotonic() + seconds
+    with use.notifications.subscribe(topic) as subscription:
+        while True:
+            async with use.database.reading() as tx:
+                found = await read(tx)
+            left = deadline - time.monotonic()
+            if is_at_rest(found) or left <= 0 or use.notifications.closing:
+                return found
+            await subscription.wait(left)

@@ -1,0 +1,170 @@
+"""Beginning and cancelling evaluations. Once one has committed, it happens."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+from sqlalchemy import Select, func, select
+
+from orchestrator.agents import versions
+from orchestrator.agents.agents import of_own_agents
+from orchestrator.agents.tables import Agent
+from orchestrator.audit import trail
+from orchestrator.control import owned
+from orchestrator.db.database import Tx
+from orchestrator.db.tables import new_id
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
+from orchestrator.domain.model import Model, Name
+from orchestrator.domain.people import Principal, Role
+from orchestrator.evaluations.cases import Case
+from orchestrator.evaluations.datasets import readable_by
+from orchestrator.evaluations.tables import CaseRun, Dataset, Evaluation, EvaluationStatus, Terms
+from orchestrator.outbox.outbox import Outbox, Topic
+from orchestrator.resources.resource import find
+
+MAX_AT_ONCE = 20
+
+
+class EvaluationRequest(Model):
+    agent_id: Name
+    dataset_id: Name
+    version: int | None = Field(None, ge=1, description="By default, the live one.")
+
+
+def visible_to(reader: Principal) -> Select[Evaluation]:
+    reader.require(Role.DEVELOPER, Role.AUDITOR, to="read evaluations")
+    query = select(Evaluation).filter_by(tenant_id=reader.tenant_id)
+    return query.where(of_own_agents(reader, Evaluation.agent_id))
+
+
+async def get(tx: Tx, reader: Principal, id: str) -> Evaluation:
+    if (found := await tx.scalar(visible_to(reader).filter_by(id=id))) is None:
+        raise NotFound(f"You have no evaluation with the id {id!r}.")
+    return found
+
+
+def latest_scores(agent: Agent) -> Select[Evaluation]:
+    completed = select(Evaluation).filter_by(
+        tenant_id=agent.tenant_id, agent_id=agent.id, status=EvaluationStatus.COMPLETED
+    )
+    each = (Evaluation.agent_version, Evaluation.dataset_id)
+    latest = completed.with_only_columns(func.max(Evaluation.seq)).group_by(*each)
+    return (
+        completed.where(
+            Evaluation.seq.in_(latest.correlate(None)), Evaluation.dataset_id.is_not(None)
+        )
+        .order_by(Evaluation.agent_version.desc(), Evaluation.dataset_id)
+        .limit(1000)
+    )
+
+
+async def dataset_named(tx: Tx, reader: Principal, reference: str) -> Dataset:
+    if (
+        dataset := await find(tx, Dataset, reader.tenant_id, reference, readable_by(reader))
+    ) is None:
+        message = f"You have no dataset {reference!r}. Create it first, or correct the name."
+        raise Invalid(message, code="unknown_reference")
+    return dataset
+
+
+def terms_of(dataset: Dataset, *, trusted: bool) -> Terms:
+    """A version at an address that no administrator has seen is given no real data."""
+    terms = {name: getattr(dataset.spec, name) for name in Terms.model_fields}
+    return Terms(**terms | {"live_reads": trusted and dataset.spec.live_reads})
+
+
+@dataclass(frozen=True)
+class Evaluations:
+    outbox: Outbox
+
+    async def start(self, tx: Tx, actor: Principal, request: EvaluationRequest) -> Evaluation:
+        agent = await owned.agent(tx, actor, request.agent_id, to="evaluate")
+        version = await versions.get(tx, agent, request.version or agent.version)
+        if not version.spec.protocols:
+            raise Invalid(f"Version {version.version} has no address.", code="agent_has_no_address")
+        dataset = await dataset_named(tx, actor, request.dataset_id)
+        running = select(func.count()).where(
+            Evaluation.tenant_id == actor.tenant_id, Evaluation.status == EvaluationStatus.RUNNING
+        )
+        if (await tx.scalar(running) or 0) >= MAX_AT_ONCE:
+            raise TooMany(f"{MAX_AT_ONCE} evaluations are running. Wait for one, or cancel it.")
+        trusted = actor.is_admin or version.spec.addresses == agent.spec.addresses
+        terms = terms_of(dataset, trusted=trusted)
+        return self.begin(
+            tx, actor.id, agent, version.version, dataset.id, terms, dataset.spec.cases
+        )
+
+    def begin(
+        self,
+        tx: Tx,
+        owner_id: str,
+        agent: Agent,
+        version: int,
+        dataset_id: str | None,
+        terms: Terms,
+        cases: Sequence[Case],
+        *,
+        id: str | None = None,
+        release_id: str | None = None,
+    ) -> Evaluation:
+        evaluation = Evaluation(
+            id=id or new_id(),
+            tenant_id=agent.tenant_id,
+            agent_id=agent.id,
+            agent_version=version,
+            dataset_id=dataset_id,
+            terms=terms,
+            owner_id=owner_id,
+            release_id=release_id,
+            status=EvaluationStatus.RUNNING,
+            total=len(cases),
+            passed=0,
+            failed=0,
+            created_at=now(),
+        )
+        tx.add(evaluation)
+        tx.add_all(
+            CaseRun(evaluation_id=evaluation.id, number=number, case=case, run_id=new_id())
+            for number, case in enumerate(cases, 1)
+        )
+        _audit(tx, evaluation, owner_id)
+        self.outbox.send(tx, Topic.START_EVALUATION, evaluation.id, agent.tenant_id)
+        return evaluation
+
+    async def cancel(self, tx: Tx, actor: Principal, id: str) -> Evaluation:
+        evaluation = await get(tx, actor, id)
+        await owned.agent(tx, actor, evaluation.agent_id, to="cancel an evaluation of")
+        await tx.refresh(evaluation, with_for_update=True)
+        if evaluation.status is EvaluationStatus.COMPLETED:
+            raise Conflict("The evaluation has completed already.", code="evaluation_ended")
+        self.end(tx, evaluation, EvaluationStatus.CANCELLED, actor.id)
+        return evaluation
+
+    def end(self, tx: Tx, evaluation: Evaluation, status: EvaluationStatus, actor_id: str) -> None:
+        """The caller has locked it. Its workflow cancels the runs that are left."""
+        if evaluation.status is EvaluationStatus.RUNNING:
+            evaluation.status, evaluation.finished_at = status, now()
+            _audit(tx, evaluation, actor_id)
+            tx.notify(topic(evaluation.id))
+            for workflow_id in filter(None, (evaluation.id, evaluation.release_id)):
+                self.outbox.send(tx, Topic.RUN_STEERED, workflow_id)
+
+
+def topic(evaluation_id: str) -> str:
+    return f"evaluation:{evaluation_id}"
+
+
+def _audit(tx: Tx, evaluation: Evaluation, actor_id: str) -> None:
+    data = {
+        "resource": "evaluations",
+        "id": evaluation.id,
+        "action": "created" if evaluation.finished_at is None else evaluation.status,
+        "agentId": evaluation.agent_id,
+        "agentVersion": evaluation.agent_version,
+        "datasetId": evaluation.dataset_id,
+        "passed": evaluation.passed,
+        "total": evaluation.total,
+    }
+    scope = trail.Scope(evaluation.tenant_id)
+    trail.record(tx, scope, trail.EventType.CONFIG_CHANGE, actor_id, data)

@@ -1,0 +1,128 @@
+"""Cases from JSON Lines, or from CSV as spreadsheets save it. Every fault names its line."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+
+from pydantic.alias_generators import to_camel
+
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.json import Json, JsonObject, parse
+from orchestrator.domain.model import parsed
+from orchestrator.evaluations.cases import Case
+from orchestrator.evaluations.tables import MAX_CASES
+
+_KEYS = {name.replace("_", ""): to_camel(name) for name in Case.model_fields} | {
+    "expectedoutput": "expected",
+    "schema": "outputSchema",
+}
+_JSON_CELLS = ("outputSchema", "toolResults", "answers")
+_YES_OR_NO = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "no", "n", "0"), False
+)
+_ROWS_BEFORE_A_HEADER = 20
+
+csv.field_size_limit(2**24)
+
+
+def cases_in(text: str, source: str) -> tuple[list[Case], list[str]]:
+    """With warnings."""
+    text, ignored = text.removeprefix("\ufeff"), dict[str, None]()
+    rows = _json_rows if text.lstrip().startswith(("{", "[")) else _csv_rows
+    cases = []
+    for line, row in rows(text, source):
+        ignored |= dict.fromkeys(name for name in row if _key_of(name) is None)
+        body = {key: value for name, value in row.items() if (key := _key_of(name))}
+        try:
+            cases.append(parsed(Case, _typed(body) if rows is _csv_rows else body))
+        except Invalid as fault:
+            raise _fault(source, line, fault.detail) from None
+        if len(cases) > MAX_CASES:
+            raise _fault(source, line, f"A dataset may have {MAX_CASES:,} cases. Split it up.")
+    if not cases:
+        raise _fault(source, 1, "It has no cases.")
+    return cases, [f"{source}: `{name[:64]}` is not read." for name in list(ignored)[:20]]
+
+
+def _key_of(name: str) -> str | None:
+    return _KEYS.get(re.sub(r"[\W_]", "", name.lower()))
+
+
+def _json_rows(text: str, source: str) -> Iterator[tuple[int, JsonObject]]:
+    is_array = text.lstrip().startswith("[")
+    for line, written in enumerate([text] if is_array else re.split(r"\r\n?|\n", text), 1):
+        try:
+            value = parse(written) if written.strip() else []
+        except ValueError as error:
+            problem = f"This is not JSON ({getattr(error, 'msg', error)}). Put one case on a line."
+            raise _fault(source, line - 1 + getattr(error, "lineno", 1), problem) from None
+        for row in value if isinstance(value, list) else [value]:
+            if not isinstance(row, dict):
+                raise _fault(source, line, "A case is an object with `input`.")
+            yield line, row
+
+
+def _csv_rows(text: str, source: str) -> Iterator[tuple[int, JsonObject]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=_delimiter(text), strict=True)
+    header: list[str] = []
+    try:
+        for cells in reader:
+            filled = {n: cell for n, cell in enumerate(cells) if cell.strip()}
+            if not header:
+                header = _header(cells, source, reader.line_num)
+            elif any(n >= len(header) or not header[n] for n in filled):
+                problem = "A cell stands under no heading. Quote a cell that holds the separator."
+                raise _fault(source, reader.line_num, problem)
+            elif filled and [cell.strip() for cell in cells] != header:
+                yield reader.line_num, {header[n]: cell for n, cell in filled.items()}
+    except csv.Error as error:
+        raise _fault(source, reader.line_num, f"This is not valid CSV: {error}.") from None
+    if not header:
+        raise _fault(source, 1, "No row has the heading `input`. Add a row of headings.")
+
+
+def _delimiter(text: str) -> str:
+    """The one that parts the most known headings."""
+    lines = text[:65_536].splitlines()[:_ROWS_BEFORE_A_HEADER]
+
+    def known(delimiter: str) -> tuple[int, int]:
+        rows = ([_key_of(cell) for cell in line.split(delimiter)] for line in lines)
+        header = next((keys for keys in rows if "input" in keys), [])
+        return sum(map(bool, header)), len(header)
+
+    return max(",;\t|", key=known)
+
+
+def _header(cells: list[str], source: str, line: int) -> list[str]:
+    """Empty for a row above it, such as a title."""
+    keys = [key for cell in cells if (key := _key_of(cell))]
+    if "input" not in keys:
+        return []
+    if twice := next((key for key in keys if keys.count(key) > 1), None):
+        raise _fault(source, line, f"Two columns are `{twice}`. Keep one.")
+    return [cell.strip() for cell in cells]
+
+
+def _typed(cells: dict[str, str]) -> JsonObject:
+    return {key: _cell(key, cell.replace("\r\n", "\n").strip()) for key, cell in cells.items()}
+
+
+def _cell(key: str, cell: str) -> Json:
+    if key in _JSON_CELLS:
+        try:
+            return parse(cell)
+        except ValueError:
+            raise Invalid(f"`{key}` must be JSON.") from None
+    if key in ("toolsCalled", "toolsNotCalled"):
+        return re.findall(r"[^\s,;|]+", cell)
+    if key in ("maxCostUsd", "maxSeconds"):
+        number = cell.strip("$ \xa0")
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
+            raise Invalid(f"`{key}`: {number} can be read in two ways. Leave out the comma.")
+        return number.replace(",", ".")
+    return _YES_OR_NO.get(cell.lower(), cell) if key == "approve" else cell
+
+
+def _fault(source: str, line: int, problem: str) -> Invalid:
+    return Invalid(f"{source}:{line}: {problem}", code="invalid_dataset")

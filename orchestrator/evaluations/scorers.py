@@ -1,0 +1,87 @@
+"""The checks that need no model. A detail says what was expected, and never quotes the reply."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from orchestrator.domain.json import Json, compact, parse
+from orchestrator.domain.schemas import Schema
+from orchestrator.evaluations.cases import Case, Expectations, pattern_of
+from orchestrator.evaluations.tables import Conduct, Score, Terms
+
+
+@dataclass(frozen=True)
+class Performance:
+    reply: str
+    conduct: Conduct
+    cost_usd: float | None
+    seconds: float
+
+
+def expectations_of(case: Case, terms: Terms) -> Expectations:
+    own = {name: getattr(case, name) for name in Expectations.model_fields}
+    return terms.expect.model_copy(update={k: v for k, v in own.items() if v is not None})
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else compact(value)
+
+
+def scores(case: Case, terms: Terms, did: Performance) -> Iterator[Score]:
+    wanted, reply = expectations_of(case, terms), did.reply
+    parts = list(wanted.contains or ())
+    if case.expected is not None and terms.match == "contains":
+        parts.append(as_text(case.expected))
+    if case.expected is not None and terms.match == "exact":
+        same = _is_same(case.expected, reply)
+        yield _score("exact", None if same else f"Expected {as_text(case.expected)[:300]!r}.")
+    if parts:
+        lacking = [part[:100] for part in parts if part.casefold() not in reply.casefold()]
+        yield _score("contains", _listing("The reply lacks", lacking))
+    if wanted.pattern:
+        found = pattern_of(wanted.pattern).search(reply)
+        yield _score("pattern", None if found else f"Nothing matches {wanted.pattern[:300]!r}.")
+    if wanted.output_schema is not None:
+        yield _score("schema", _misfit(Schema(wanted.output_schema), reply))
+    if wanted.tools_called:
+        allowed = set(did.conduct.called) - set(did.conduct.denied)
+        lacking = [name for name in wanted.tools_called if name not in allowed]
+        yield _score("tools_called", _listing("It did not call, or was denied,", lacking))
+    if wanted.tools_not_called:
+        tried = [name for name in wanted.tools_not_called if name in did.conduct.called]
+        yield _score("tools_not_called", _listing("It asked for", tried))
+    if wanted.max_cost_usd is not None:
+        yield _score("cost", _overspent(did.cost_usd, wanted.max_cost_usd))
+    if wanted.max_seconds is not None:
+        slow = f"It took {did.seconds:.2f} s, over {wanted.max_seconds:g}."
+        yield _score("time", slow if did.seconds > wanted.max_seconds else None)
+
+
+def _score(scorer: str, fault: str | None) -> Score:
+    return Score(scorer=scorer, passed=fault is None, detail=fault)
+
+
+def _listing(what: str, names: list[str]) -> str | None:
+    return f"{what} {', '.join(map(repr, names))}." if names else None
+
+
+def _is_same(expected: Json, reply: str) -> bool:
+    """Objects and lists are compared as values, so spacing and the order of keys do not count."""
+    written = as_text(expected).strip()
+    with suppress(ValueError):
+        if isinstance(value := parse(written), dict | list):
+            return bool(value == parse(reply))
+    return written == reply.strip()
+
+
+def _misfit(schema: Schema, reply: str) -> str | None:
+    try:
+        return schema.complaint_about(parse(reply))
+    except ValueError:
+        return "The reply is not JSON."
+
+
+def _overspent(cost: float | None, most: float) -> str | None:
+    if cost is None:
+        return "Its cost is unknown: the agent reports no tokens, or their model has no price."
+    return f"It cost ${cost:g}, over ${most:g}." if cost > most else None

@@ -1,0 +1,77 @@
+"""Finding releases, and writing what happens to them. Each write is a change of configuration."""
+
+from sqlalchemy import Select, select
+
+from orchestrator.agents import versions
+from orchestrator.agents.agents import of_own_agents
+from orchestrator.agents.tables import Agent, AgentVersion
+from orchestrator.audit import trail
+from orchestrator.db.database import Tx
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Conflict, NotFound
+from orchestrator.domain.json import Json
+from orchestrator.domain.people import Principal, Role
+from orchestrator.releases.tables import Release, ReleaseStatus
+from orchestrator.resources.change import Change, Outcome
+from orchestrator.resources.resource import find
+from orchestrator.resources.store import Store
+
+
+def visible_to(reader: Principal) -> Select[Release]:
+    reader.require(Role.DEVELOPER, Role.AUDITOR, to="read releases")
+    query = select(Release).filter_by(tenant_id=reader.tenant_id)
+    return query.where(of_own_agents(reader, Release.agent_id))
+
+
+async def get(tx: Tx, reader: Principal, id: str) -> Release:
+    if (release := await tx.scalar(visible_to(reader).filter_by(id=id))) is None:
+        raise NotFound(f"You have no release with the id {id!r}.")
+    return release
+
+
+async def underway(tx: Tx, agent: Agent) -> Release | None:
+    mine = select(Release).filter_by(tenant_id=agent.tenant_id, agent_id=agent.id)
+    return await tx.scalar(mine.filter_by(finished_at=None))
+
+
+def topic(release_id: str) -> str:
+    return f"release:{release_id}"
+
+
+def announce(change: Change, release: Release, action: str, **more: Json) -> None:
+    about = {"agentId": release.agent_id, "agentVersion": release.version}
+    data = {"resource": "releases", "id": release.id, "action": action, **about, **more}
+    scope = trail.Scope(release.tenant_id)
+    trail.record(change.tx, scope, trail.EventType.CONFIG_CHANGE, change.actor.id, data)
+    change.outcomes.append(Outcome(resource="releases", id=release.id, action="updated"))
+    change.tx.notify(topic(release.id))
+
+
+async def end(change: Change, release: Release, status: ReleaseStatus) -> None:
+    """A canary loses its traffic at once. Its runs go on, on the version that they began with."""
+    agent = await change.tx.get_one(Agent, (release.tenant_id, release.agent_id))
+    if agent.canary and agent.canary.release_id == release.id:
+        agent.canary, status = None, ReleaseStatus.ROLLED_BACK
+    for stage in release.stages:
+        if stage.status == "running":
+            release.update(stage.name, status="failed", finished_at=now())
+    release.status, release.finished_at = status, now()
+    announce(change, release, status)
+
+
+async def put_live(
+    change: Change,
+    agents: Store,
+    agent: Agent,
+    version: AgentVersion,
+    deployer_id: str,
+    *,
+    is_rollback: bool = False,
+) -> None:
+    name = version.spec.name
+    if await find(change.tx, Agent, agent.tenant_id, name, Agent.id != agent.id):
+        raise Conflict(f"Another agent is now called {name!r}. Rename it.", code="already_exists")
+    agent.spec, agent.secrets, agent.key = version.spec, version.secrets, name
+    agent.updated_at = now()
+    versions.make_live(agent, version.version, deployer_id, is_rollback=is_rollback)
+    agents.announce(change, agent, "updated")
