@@ -38,6 +38,11 @@ class Settings(BaseSettings):
     vault_mount: str = "secret"
     credential_env: str = ""
     mcp_config: Path | None = None
+    docker_host: Annotated[str, Field(pattern=r"^(unix:///\S+|tcp://[^\s/]+)$")] | None = None
+    docker_registries: str | None = None
+    docker_config: FilePath | None = None
+    docker_network: str | None = None
+    docker_keep_seconds: Annotated[float, Field(gt=0, le=30 * 86_400)] = 600
     metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = None
     outbound_allow: str = ""
     outbound_deny: str = ""

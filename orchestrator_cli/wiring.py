@@ -82,6 +82,7 @@ from orchestrator.policy.rulebook import Rulebooks
 from orchestrator.policy.stops import Stops
 from orchestrator.policy.tables import ApprovalPolicy
 from orchestrator.releases.canary import Canaries
+from orchestrator.releases.containers import Containers, new_versions_can_be_hosted
 from orchestrator.releases.differences import note_holdings
 from orchestrator.releases.pipeline import PipelineRunner, Stage, promotion
 from orchestrator.releases.rehearsals import Rehearsals
@@ -118,6 +119,7 @@ from orchestrator.webhooks.courier import Courier
 from orchestrator.webhooks.deliveries import Deliveries
 from orchestrator.webhooks.follower import Follower
 from orchestrator.webhooks.webhooks import Webhooks
+from orchestrator_cli.hosting import hosting_of
 from orchestrator_cli.settings import Settings
 from workflows.release import EvaluationWorkflow, ReleaseWorkflow
 from workflows.run import RunWorkflow
@@ -205,6 +207,7 @@ async def system(
         outbox = _outbox(database, workflows, canceller, pace)
         stack.push_async_callback(outbox.close)
         webhooks = Webhooks(keyring)
+        containers = Containers(database, tiers, await hosting_of(settings, public_url, stack))
         configuration = Configuration(
             database,
             keyring,
@@ -236,6 +239,7 @@ async def system(
                 policies_must_validate,
                 warn_of_missing_approvers,
                 partial(unvetted_releases_gain_no_rights, outbox),
+                partial(new_versions_can_be_hosted, containers.hosting),
                 note_holdings,
             ],
         )
@@ -293,6 +297,7 @@ async def system(
             database, evaluations, starter, steering, stand_in, rulebooks, models, tiers
         )
         stages = _stages(
+            containers,
             Rehearsals(database, evaluations, readiness),
             SignOffs(database, lifecycle, keyring),
             Canaries(database),
@@ -320,7 +325,8 @@ async def system(
                 replayer=Replayer(database, rulebooks, decider),
                 evaluations=evaluations,
                 releases=Releases(database, configuration, importer, outbox),
-                rollback=Rollback(configuration, outbox),
+                rollback=Rollback(configuration, outbox, containers),
+                containers=containers,
                 sealer=sealer,
                 deliveries=deliveries,
                 request_rate=RequestRate(database, settings.requests_per_minute),
@@ -349,15 +355,17 @@ async def system(
                 Job(5, partial(totals.fold, database)),
                 Job(5, partial(count_due, database)),
                 Job(5, Reconciler(database, outbox, workflows, turns).check_some),
+                Job(3, containers.tend),
                 Job(3, partial(catalogue.pin_latecomers, database, configuration)),
             ],
         )
 
 
 def _stages(
-    rehearsals: Rehearsals, sign_offs: SignOffs, canaries: Canaries
+    containers: Containers, rehearsals: Rehearsals, sign_offs: SignOffs, canaries: Canaries
 ) -> dict[ReleaseStage, Stage]:
     return {
+        ReleaseStage.START: containers.start_stage,
         ReleaseStage.CONTRACT_CHECK: rehearsals.contract_check,
         ReleaseStage.EVALUATION: rehearsals.evaluation,
         ReleaseStage.BEHAVIOR_CHECK: rehearsals.behavior_check,

@@ -255,6 +255,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant_id", name=op.f("config_versions_pkey")),
     )
     op.create_table(
+        "containers",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("agent_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("is_stopped", sa.Boolean(), nullable=False),
+        sa.Column("keep_until", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("tenant_id", "agent_id", "version", name=op.f("containers_pkey")),
+        sa.UniqueConstraint("name", name=op.f("containers_name_key")),
+    )
+    op.create_table(
         "continuity",
         sa.Column("since", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("since", name=op.f("continuity_pkey")),

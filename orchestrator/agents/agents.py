@@ -13,6 +13,7 @@ from orchestrator.manifests.format import own_addresses, own_models
 from orchestrator.manifests.soundness import require_sound
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, Standing, referenced
+from orchestrator.templates import paths_in
 
 _SHOWN_TO_ALL = ("name", "description", "riskClassification")
 _CONFIG_SHOWN_TO_ALL = ("suggestedPrompts", "capabilities")
@@ -43,9 +44,9 @@ class Agents(Resource[AgentSpec, Agent]):
         self._is_relied_on = is_relied_on
 
     async def resolve(self, change: Change, spec: AgentSpec) -> AgentSpec:
+        if sum(map(bool, (spec.manifest, spec.container, spec.ag_ui_url or spec.a2a_url))) > 1:
+            raise Invalid("An agent has an address, a `manifest` or a `container`. Keep one.")
         if spec.manifest:
-            if spec.ag_ui_url or spec.a2a_url:
-                raise Invalid("An agent has a `manifest` or an address. Remove one of them.")
             require_sound(spec.manifest)
         if spec.key_addresses and not change.actor.is_admin:
             row = await change.tx.get(Agent, (change.tenant_id, spec.id or ""))
@@ -57,13 +58,25 @@ class Agents(Resource[AgentSpec, Agent]):
         self, actor: Principal, spec: AgentSpec, changed: Collection[str]
     ) -> None:
         super().require_right_to_credentials(actor, spec, changed)
+        if (
+            "container" in changed
+            and spec.container
+            and paths_in([spec.container.env, spec.headers])
+        ):
+            actor.require(to="choose where a credential is sent, as this container would,")
         if "key_addresses" in changed and spec.key_addresses:
             actor.require(to="choose where a model's key is sent")
 
     async def guarded_fields(self, change: Change, row: Agent) -> Collection[str]:
         for holds in self._is_relied_on:
             if await holds(change.tx, row):
-                return (*self.address_fields, "manifest", "risk_classification", "retention")
+                return (
+                    *self.address_fields,
+                    "manifest",
+                    "container",
+                    "risk_classification",
+                    "retention",
+                )
         return ()
 
     def is_harmless(self, field: str, before: AgentSpec, spec: AgentSpec) -> bool:

@@ -5,6 +5,7 @@ from pydantic import Field, WithJsonSchema
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
+from orchestrator.agents.container import ContainerSpec
 from orchestrator.db.tables import JsonText, Table, Typed
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name, Prose
@@ -25,6 +26,7 @@ class AgentSpec(Spec):
     a2a_url: Url | None = Field(None, alias="a2aUrl")
     headers: CredentialHeaders | None = None
     manifest: Annotated[Manifest, WithJsonSchema({"type": "object"})] | None = None
+    container: ContainerSpec | None = None
     key_addresses: list[Url] = Field(
         [], max_length=500, description="Those of its models' `baseUrl` that are sent a key."
     )
@@ -40,14 +42,15 @@ class AgentSpec(Spec):
         """A person's run takes the first, and a delegation the last. Empty if it cannot run."""
         ways = {
             Protocol.MANIFEST: self.manifest,
-            Protocol.AG_UI: self.ag_ui_url,
+            Protocol.AG_UI: self.ag_ui_url or self.container,
             Protocol.A2A: self.a2a_url,
         }
         return [protocol for protocol, way in ways.items() if way]
 
     @property
     def addresses(self) -> set[str]:
-        return {url for url in (self.ag_ui_url, self.a2a_url) if url} | own_addresses(self.manifest)
+        places = (self.ag_ui_url, self.a2a_url, self.container and self.container.image)
+        return {place for place in places if place} | own_addresses(self.manifest)
 
 
 class Awaited(Model):
@@ -98,3 +101,19 @@ class AgentVersion(Table):
     """Its agent's grants and delegates when it was made. Runs go by the current ones."""
     created_by: Mapped[str]
     created_at: Mapped[datetime]
+
+
+class Container(Table):
+    """Outlasts its agent, until the engine has removed it."""
+
+    __tablename__ = "containers"
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    agent_id: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    url: Mapped[str | None]
+    """Null unless it is running."""
+    is_stopped: Mapped[bool]
+    """By hand."""
+    keep_until: Mapped[datetime]

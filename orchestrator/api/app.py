@@ -11,6 +11,7 @@ from orchestrator.api.routes import (
     audit,
     catalogue,
     company_sign_in,
+    containers,
     credentials,
     decisions,
     erasure,
@@ -65,7 +66,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app.include_router(erasure.router)
     app.include_router(skills.router)
     app.include_router(memory.router)
-    for subject in (manifests, evaluations, releases):
+    for subject in (manifests, evaluations, releases, containers):
         app.include_router(subject.router)
     app.include_router(credentials.router)
     for router in resources.routers(services.configuration):

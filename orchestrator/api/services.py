@@ -21,6 +21,7 @@ from orchestrator.gateway.explain import Explainer
 from orchestrator.gateway.replay import Replayer
 from orchestrator.keyring import Keyring
 from orchestrator.policy.limits.requests import RequestRate
+from orchestrator.releases.containers import Containers
 from orchestrator.releases.releases import Releases
 from orchestrator.releases.rollback import Rollback
 from orchestrator.resources.configuration import Configuration
@@ -48,6 +49,7 @@ class Services:
     evaluations: Evaluations
     releases: Releases
     rollback: Rollback
+    containers: Containers
     sealer: Sealer
     deliveries: Deliveries
     request_rate: RequestRate

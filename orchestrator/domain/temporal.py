@@ -28,6 +28,7 @@ ADVANCE_RELEASE = "advance_release"
 class ReleaseStage(StrEnum):
     """In their order."""
 
+    START = "start"
     CONTRACT_CHECK = "contract_check"
     EVALUATION = "evaluation"
     BEHAVIOR_CHECK = "behavior_check"

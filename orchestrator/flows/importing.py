@@ -197,7 +197,12 @@ def _spec_of(change: Change, source: Source, row: Agent | None) -> AgentSpec:
             "the agent's `keyAddresses`."
         )
     named = {"id": manifest.id, "name": manifest.name or manifest.id}
-    replaced = {"agUiUrl": None, "a2aUrl": None, "description": manifest.description}
+    replaced = {
+        "agUiUrl": None,
+        "a2aUrl": None,
+        "container": None,
+        "description": manifest.description,
+    }
     return parsed(
         AgentSpec, body | named | replaced | {"manifest": manifest, "keyAddresses": trusted}
     )

@@ -12,6 +12,7 @@ from orchestrator.domain.people import Principal
 from orchestrator.outbox.outbox import Outbox
 from orchestrator.policy.tables import Delegate, Grant
 from orchestrator.releases import records
+from orchestrator.releases.containers import Containers
 from orchestrator.releases.releases import stop
 from orchestrator.resources.change import Change
 from orchestrator.resources.configuration import Configuration
@@ -21,12 +22,13 @@ from orchestrator.resources.configuration import Configuration
 class Rollback:
     configuration: Configuration
     outbox: Outbox
+    containers: Containers
 
     async def roll_back(self, actor: Principal, agent_id: str, number: int | None) -> Agent:
         """With no number: from a canary to the live version, or else to the one before."""
         store = self.configuration.stores["agents"]
 
-        async def write(change: Change) -> Agent:
+        async def choose(change: Change) -> tuple[Agent, AgentVersion]:
             agent = await owned.agent(change.tx, actor, agent_id, to="roll back")
             wanted = number or (agent.version if agent.canary else _previous(agent))
             version = await versions.get(change.tx, agent, wanted)
@@ -35,9 +37,19 @@ class Rollback:
                 raise Conflict(message, code="never_live")
             if await store.guarded_changes(change, agent, version.spec):
                 await _require_seen_before(change, agent, version)
+            return agent, version
+
+        _, chosen = (await self.configuration.change(actor, choose))[0]
+        if chosen.spec.container:
+            await self.containers.start(chosen, actor.id)
+
+        async def write(change: Change) -> Agent:
+            agent, version = await choose(change)
+            if version.version != chosen.version:
+                raise Conflict("The agent has changed meanwhile. Look again.", code="changed")
             if release := await records.underway(change.tx, agent):
                 await stop(change, self.outbox, release)
-            if wanted != agent.version:
+            if version.version != agent.version:
                 await records.put_live(change, store, agent, version, actor.id, is_rollback=True)
             return agent
 

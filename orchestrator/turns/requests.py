@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from orchestrator.agents.tables import Agent, AgentVersion
+from orchestrator.agents.tables import Agent, AgentVersion, Container
 from orchestrator.db.database import Tx
 from orchestrator.delegation.tokens import DelegationTokens
 from orchestrator.domain.runs import Protocol
@@ -59,6 +59,9 @@ class Requests:
             agent = await tx.get_one(AgentVersion, (run.tenant_id, run.agent_id, run.agent_version))
         is_remote = run.protocol is Protocol.A2A
         url = (agent.spec.a2a_url if is_remote else agent.spec.ag_ui_url) or ""
+        if agent.spec.container:
+            running = await tx.get(Container, (run.tenant_id, run.agent_id, run.agent_version))
+            url = (running and running.url) or ""
         return url, {
             **self._keyring.unseal(agent.secrets).get("headers", {}),
             **(self._tokens.headers(run, tools) if is_remote else {}),

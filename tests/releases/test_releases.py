@@ -324,3 +324,10 @@ def test_a_release_goes_on_after_kill_9(tmp_path, agents):
             assert settled(admin, begun)["status"] == "promoted"
             assert [e["total"] for e in admin.items("/api/evaluations")] == [2, 2, 1]
             assert len(admin.items("/api/runs")) == 5 + 2
+
+
+def test_containers_are_off_by_default(admin, live):
+    body = {"agent": {"agUiUrl": None, "container": {"image": "registry.test/us/agent:1"}}}
+
+    assert admin.post("/api/agents/agent/releases", body, expect=409)["code"] == "containers_off"
+    assert admin.items("/api/agents/agent/containers") == []

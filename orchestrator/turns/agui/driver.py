@@ -26,6 +26,8 @@ class AgUiDriver:
         self._flat_until: dict[str, float] = {}
 
     async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+        if not request.url:
+            raise faults.unreachable("has no running container")
         last: JsonObject = {}
         try:
             body = run_input(request)

@@ -16,6 +16,11 @@ ROUTES = {
     "GET /api/agents/{id}/differences": (422, 422),
     "POST /api/agents/{id}/releases": (404, 403, {}),
     "POST /api/agents/{id}/rollback": (404, 403),
+    "GET /api/agents/{id}/containers": (404, 403),
+    "GET /api/agents/{id}/containers/{version}": (404, 403),
+    "GET /api/agents/{id}/containers/{version}/logs": (404, 403),
+    "POST /api/agents/{id}/containers/{version}/start": (404, 403),
+    "POST /api/agents/{id}/containers/{version}/stop": (404, 403),
     "GET /api/releases": (200, 403),
     "GET /api/releases/{id}": (404, 403),
     "POST /api/releases/{id}/resume": (404, 403),
@@ -28,4 +33,4 @@ def populate(admin, world):
     body = {"pipelineConfig": {"evalSuiteId": PRIVATE, "skipStages": ["behavior_check"]}}
     release = admin.post(f"/api/agents/{PRIVATE}/releases", body, wait=60)
     (evaluation, *_) = admin.items("/api/evaluations")
-    world.ids |= {"releases": release["id"], "evaluations": evaluation["id"]}
+    world.ids |= {"releases": release["id"], "evaluations": evaluation["id"], "version": 1}

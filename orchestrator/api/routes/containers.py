@@ -1,0 +1,101 @@
+"""The lifecycle API."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from fastapi import Query
+from sqlalchemy import select
+
+from orchestrator.agents import versions
+from orchestrator.agents.tables import AgentVersion, Container
+from orchestrator.api import entry
+from orchestrator.api.entry import Actor
+from orchestrator.api.lists import Listing
+from orchestrator.api.services import Services, Use
+from orchestrator.clients.docker import Inspected
+from orchestrator.control import owned
+from orchestrator.domain.clock import Moment
+from orchestrator.domain.model import Model
+from orchestrator.domain.people import Principal
+
+router = entry.router("containers")
+
+
+class ContainerView(Model):
+    version: int
+    image: str
+    state: str
+    """Docker's, such as `running` or `exited`."""
+    started_at: datetime | None
+    exit_code: int | None
+
+
+class OutputLine(Model):
+    at: datetime
+    stream: Literal["stdout", "stderr"]
+    text: str
+
+
+@router.get("/agents/{id}/containers")
+async def list_containers(use: Use, actor: Actor, id: str) -> Listing[ContainerView]:
+    """Newest version first."""
+    async with use.database.reading() as tx:
+        agent = await owned.agent_to_read(tx, actor, id)
+        held = select(Container.version).filter_by(tenant_id=agent.tenant_id, agent_id=agent.id)
+        query = versions.of(agent).where(AgentVersion.version.in_(held))
+        found = list(await tx.scalars(query.order_by(AgentVersion.version.desc())))
+    items = [_view(v, await use.containers.inspect(v)) for v in found if use.containers.hosting]
+    return Listing(items=items, next_cursor=None)
+
+
+@router.get("/agents/{id}/containers/{version}")
+async def inspect_container(use: Use, actor: Actor, id: str, version: int) -> ContainerView:
+    found = await _version(use, actor, id, version)
+    return _view(found, await use.containers.inspect(found))
+
+
+@router.post("/agents/{id}/containers/{version}/start")
+async def start_container(use: Use, actor: Actor, id: str, version: int) -> ContainerView:
+    found = await _version(use, actor, id, version, to="start")
+    return _view(found, await use.containers.start(found, actor.id))
+
+
+@router.post("/agents/{id}/containers/{version}/stop")
+async def stop_container(use: Use, actor: Actor, id: str, version: int) -> ContainerView:
+    """Runs on that version fail, unless it is started again in time."""
+    found = await _version(use, actor, id, version, to="stop")
+    return _view(found, await use.containers.stop(found, actor.id))
+
+
+@router.get("/agents/{id}/containers/{version}/logs")
+async def tail_container(
+    use: Use,
+    actor: Actor,
+    id: str,
+    version: int,
+    tail: Annotated[int, Query(ge=1, le=2000)] = 100,
+    since: Annotated[Moment | None, Query(description="Only what came after")] = None,
+) -> Listing[OutputLine]:
+    lines = await use.containers.logs(await _version(use, actor, id, version), tail, since)
+    return Listing(items=[OutputLine(**vars(line)) for line in lines], next_cursor=None)
+
+
+async def _version(
+    use: Services, actor: Principal, id: str, number: int, to: str | None = None
+) -> AgentVersion:
+    async with use.database.reading() as tx:
+        agent = await (
+            owned.agent(tx, actor, id, to=to) if to else owned.agent_to_read(tx, actor, id)
+        )
+        return await versions.get(tx, agent, number)
+
+
+def _view(version: AgentVersion, found: Inspected) -> ContainerView:
+    assert version.spec.container
+    return ContainerView(
+        version=version.version,
+        image=version.spec.container.image,
+        state=found.state,
+        started_at=found.started_at,
+        exit_code=found.exit_code,
+    )
