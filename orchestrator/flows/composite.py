@@ -49,9 +49,7 @@ class Composite:
                 )
                 return here.failed(code, f"In the step {self._flow.steps[number].name!r}: {cause}")
 
-        results = {
-            id: values.from_text(r.output or "", r.output_is_json) for id, r in ended.items()
-        }
+        results = {id: values.intact(r.output or "", r.output_is_json) for id, r in ended.items()}
         schedule = Schedule(self._flow, here.state, here.given, at, results)
         steps = [self._new_step(start) for start in schedule.starts()]
         replies = {run.id: await self._replies(tx, number, run) for number, run in news.items()}

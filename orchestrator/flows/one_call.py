@@ -33,7 +33,7 @@ async def next_segment(
         return here.done((structured or {}).get("input"), show)
     if isinstance(node, Step):
         invoked = await tx.get(Run, (structured or {}).get("runId", ""))
-        return here.done(values.from_text(text, bool(invoked and invoked.output_is_json)), show)
+        return here.done(values.intact(text, bool(invoked and invoked.output_is_json)), show)
     return here.done(_value_of(text, structured), show)
 
 

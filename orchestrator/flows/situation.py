@@ -15,7 +15,7 @@ from orchestrator.domain.runs import Failure
 from orchestrator.domain.segments import GivenSkill, Segment, SegmentRequest, Show
 from orchestrator.domain.steps import Assignment, Course
 from orchestrator.manifests import values
-from orchestrator.manifests.format import Flow, Node, Sequential, Step
+from orchestrator.manifests.format import Flow, Llm, Node, Sequential, Step
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.runs import events
 from orchestrator.runs.tables import Run
@@ -53,7 +53,8 @@ class Situation:
     @cached_property
     def given(self) -> Json:
         said = Message(id="", role="user", content=self.run.input)
-        return values.from_text(said.text, self.part.input_is_json)
+        read = values.from_text if isinstance(self.node, Llm) else values.intact
+        return read(said.text, self.part.input_is_json)
 
     @cached_property
     def state(self) -> JsonObject:

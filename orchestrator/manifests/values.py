@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from orchestrator.domain.calls import CallError
 from orchestrator.domain.json import Json, JsonObject, compact, parse, well_formed
 from orchestrator.domain.messages import Message
 from orchestrator.manifests.format import Common
@@ -37,6 +38,15 @@ def from_text(text: str, is_json: bool) -> Json:
     with suppress(ValueError):
         return parse(text) if is_json else text
     return text
+
+
+def intact(text: str, is_json: bool) -> Json:
+    """Read as text, broken JSON would lose all its fields, and a `when` could skip an approval."""
+    try:
+        return parse(text) if is_json else text
+    except ValueError:
+        message = "A guardrail's redaction left a value that is not JSON. Make that field text."
+        raise Unusable(CallError.BLOCKED, message) from None
 
 
 def spelt_out(node: Common | None, said: str | list[JsonObject]) -> str | list[JsonObject]:

@@ -375,3 +375,15 @@ def test_a_null_default_makes_a_field_optional(admin, user):
         "a/",
         "a/dry",
     ]
+
+
+@pytest.mark.parametrize("stage", ["input", "output"])
+def test_a_redacted_number_does_not_skip_the_approval(admin, user, models, stage):
+    guard = {"name": "g", "detector": "personal-data", "action": "redact", "stages": [stage]}
+    admin.post("/api/guardrails", guard)
+    claim = {"amount": 500, "card": 4111111111111111}
+    read = llm(models.add(json.dumps(claim)), "read", outputSchema=dict.fromkeys(claim, "number"))
+    when = "{{amount}} > 100" if stage == "input" else "{{read.amount}} > 100"
+    load(admin, flow("sequential", read, {"agent": GATE, "when": when}))
+
+    assert "redaction" in user.run(claim)["error"]["message"]
