@@ -6,7 +6,9 @@ from uuid import uuid4
 
 import pytest
 
+from agentic_sdk import PlatformClient
 from tests.support.agents import AgentServer
+from tests.support.model_server import model_server
 from tests.support.node import NODE_MODULES, node
 from tests.support.processes import Program
 from tests.support.stack import connected
@@ -52,6 +54,12 @@ def admin(operator, tools):
 
 
 @pytest.fixture
+async def client(admin):
+    async with PlatformClient(admin.url, token=admin.token) as client:
+        yield client
+
+
+@pytest.fixture
 def user(admin):
     return admin.user("requester")
 
@@ -66,6 +74,13 @@ def agents():
 def tools():
     with ToolServer() as server:
         yield server
+
+
+@pytest.fixture
+def model(request):
+    """Says Hello, until a test gives it other `turns`."""
+    with model_server() as server:
+        yield server.add("Hello", name=getattr(request, "param", None))
 
 
 @pytest.fixture

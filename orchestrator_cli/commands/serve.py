@@ -1,5 +1,8 @@
 import json
 import shlex
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +10,7 @@ import typer
 
 from agentic_sdk.cli.local import DATA_DIR_VARIABLE, chosen_data_dir
 from orchestrator_cli import local
+from orchestrator_cli.parent import stop_with_parent
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
@@ -17,9 +21,19 @@ def serve(
     host: Host = "127.0.0.1",
     port: Port = 4000,
     data_dir: Annotated[Path | None, typer.Option(help="Where embedded servers keep data.")] = None,
+    temporary: Annotated[
+        bool, typer.Option("--temporary", help="Keep the data only until it stops.")
+    ] = False,
+    with_parent: Annotated[
+        bool,
+        typer.Option("--with-parent", help="Stop when standard input ends or has a line to read."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run the API, the Portal and a worker. Embeds PostgreSQL and Temporal unless configured."""
+    if temporary and data_dir:
+        raise typer.BadParameter("Give --data-dir or --temporary, not both.")
+
     import uvloop
     from pydantic import SecretStr
 
@@ -27,8 +41,13 @@ def serve(
     from orchestrator_cli.embedded import embedded_servers
     from orchestrator_cli.settings import from_environment
 
-    directory = chosen_data_dir(data_dir)
-    with startup.starting(), startup.listen(host, port) as listener:
+    with (
+        startup.starting(),
+        startup.listen(host, port) as listener,
+        _directory(data_dir, temporary) as directory,
+    ):
+        if with_parent:
+            stop_with_parent()
         settings = from_environment()
         process.declared_servers(settings)  # a mistake in that file should not wait for the servers
         url = startup.url_of(listener)
@@ -56,6 +75,15 @@ def serve(
             parts = process.Parts(api=True, worker=True, migrates=True, greets=True)
             with local.announced(directory, url, settings.admin_token.get_secret_value()):
                 uvloop.run(process.run(settings, parts, listener, on_ready, servers.exited))
+
+
+@contextmanager
+def _directory(given: Path | None, temporary: bool) -> Iterator[Path]:
+    if temporary:
+        with tempfile.TemporaryDirectory(prefix="orchestrator-") as name:
+            yield Path(name)
+    else:
+        yield chosen_data_dir(given)
 
 
 def _welcome(url: str, link: str | None, token: str | None, directory: Path) -> str:

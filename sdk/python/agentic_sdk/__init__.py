@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from agentic_sdk.client import PlatformClient
+from agentic_sdk.embedding import embedded
 from agentic_sdk.errors import (
     AgentError,
     ApiError,
@@ -13,6 +14,7 @@ from agentic_sdk.errors import (
     InvalidRequestError,
     NotFoundError,
     PlatformError,
+    RunFailedError,
     UnreachableError,
 )
 from agentic_sdk.results import Applied, AuditEvent, Event, Message, Run, Session, Surface, Trace
@@ -87,6 +89,7 @@ __all__ = [
     "PlatformError",
     "PlatformMCPClient",
     "Run",
+    "RunFailedError",
     "Session",
     "Skill",
     "SkillDefinition",
@@ -105,6 +108,7 @@ __all__ = [
     "confirmation_surface",
     "create_server",
     "done",
+    "embedded",
     "form_surface",
     "message",
     "picker_surface",

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from agentic_sdk.results import Run
+
 
 class AgentError(Exception):
     """Raise it in `on_turn` to fail the run with a message that its user may read."""
@@ -17,6 +19,14 @@ class PlatformError(Exception):
 
 class UnreachableError(PlatformError):
     """No answer came. A request that changes something may still have taken effect."""
+
+
+class RunFailedError(PlatformError):
+    """The run gave no result. `code` is that of its error, or `cancelled`."""
+
+    def __init__(self, detail: str, *, code: str, run: Run):
+        super().__init__(detail, code=code)
+        self.run = run
 
 
 class ApiError(PlatformError):

@@ -89,7 +89,7 @@ class SkillAssignment(Configured):
 class Change(TypedDict):
     resource: str
     id: str
-    action: Literal["created", "updated", "approved", "deleted", "unchanged"]
+    action: Literal["created", "updated", "approved", "deleted", "unchanged", "skipped"]
     token: NotRequired[str | None]
     """A new user's token, shown this once."""
 
@@ -97,6 +97,32 @@ class Change(TypedDict):
 class Applied(TypedDict):
     changes: list[Change]
     warnings: list[str]
+
+
+class ImportedAgent(TypedDict):
+    id: str
+    action: Literal["created", "updated", "unchanged", "skipped"]
+    version: int
+
+
+class ImportedAgents(Applied):
+    """Its `changes` are the tools, grants and the like that the manifests need."""
+
+    agents: list[ImportedAgent]
+
+
+class ImportedSession(TypedDict):
+    id: str
+    action: Literal["created", "updated", "unchanged", "skipped"]
+
+
+class ImportedSessions(TypedDict):
+    sessions: list[ImportedSession]
+
+
+class ImportedMemory(TypedDict):
+    ids: list[str]
+    added: int
 
 
 class RunError(TypedDict):
@@ -122,6 +148,8 @@ class Run(TypedDict):
     cancelRequested: bool
     input: str
     output: str | None
+    structuredOutput: Any
+    """The JSON value, where the agent has an `outputSchema` or a result that is not text."""
     error: RunError | None
     usage: Usage
     traceId: str
@@ -165,7 +193,9 @@ class Surface(TypedDict):
     id: str
     runId: str
     rootRunId: str
-    kind: Literal["tool_approval", "outcome_unknown", "elicitation", "review", "agent"]
+    kind: Literal[
+        "tool_approval", "outcome_unknown", "elicitation", "review", "agent", "client_tool"
+    ]
     status: SurfaceStatus
     title: str
     envelopes: list[JsonObject]

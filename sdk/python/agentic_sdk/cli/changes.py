@@ -10,7 +10,7 @@ from agentic_sdk.results import Applied
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")]
 
-_STYLES = {"created": "green", "deleted": "red", "unchanged": "dim"}
+_STYLES = {"created": "green", "deleted": "red", "unchanged": "dim", "skipped": "dim"}
 
 
 def show_changes(applied: Applied, dry_run: bool) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from agentic_sdk import PlatformClient, PlatformError
-from agentic_sdk.cli.local import local_server
+from agentic_sdk.cli.local import find_platform
 from agentic_sdk.cli.output import CommandError, complain
 
 T = TypeVar("T")
@@ -42,15 +41,8 @@ def reporting(as_json: bool = False) -> Iterator[None]:
 
 
 def _platform() -> tuple[str, str]:
-    url = os.environ.get("AGENTIC_PLATFORM_URL", "").strip().rstrip("/")
-    token = os.environ.get("AGENTIC_TOKEN", "").strip()
-    if url and token:
-        return url, token
-    local = local_server()
-    if local and url in ("", local[0]):
-        return local[0], token or local[1]
-    if url:
-        raise CommandError("AGENTIC_PLATFORM_URL is set, so set AGENTIC_TOKEN too.", "no_token")
+    if found := find_platform():
+        return found
     raise CommandError(
         "No orchestrator is running here. Start one with `orchestrator serve` (if it has a "
         "--data-dir, name that in ORCHESTRATOR_DATA_DIR), or set AGENTIC_PLATFORM_URL and "

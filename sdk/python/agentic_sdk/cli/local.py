@@ -1,10 +1,12 @@
-"""Finding the `orchestrator serve` of this machine, by the file that it leaves for that."""
+"""Finding the platform: by the environment, or by the file that `orchestrator serve` leaves."""
 
 import json
 import os
 from pathlib import Path
 
 import platformdirs
+
+from agentic_sdk.errors import PlatformError
 
 APPLICATION = "agentic-orchestrator"
 DATA_DIR_VARIABLE = "ORCHESTRATOR_DATA_DIR"
@@ -29,3 +31,22 @@ def local_server(data_dir: Path | None = None) -> tuple[str, str] | None:
     except OSError:
         return None
     return found["url"], found["token"]
+
+
+def configured_url() -> str:
+    return os.environ.get("AGENTIC_PLATFORM_URL", "").strip().rstrip("/")
+
+
+def find_platform(data_dir: Path | None = None) -> tuple[str, str] | None:
+    """The address and the token of the configured platform, or else of the local `serve`."""
+    url, token = configured_url(), os.environ.get("AGENTIC_TOKEN", "").strip()
+    if url and token:
+        return url, token
+    local = local_server(data_dir)
+    if local and url in ("", local[0]):
+        return local[0], token or local[1]
+    if url:
+        raise PlatformError(
+            "AGENTIC_PLATFORM_URL is set, so set AGENTIC_TOKEN too.", code="no_token"
+        )
+    return None

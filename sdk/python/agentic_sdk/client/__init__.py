@@ -1,10 +1,10 @@
 """The API's client. Each area of the API is one base class, in a module of its own."""
 
+from agentic_sdk.client.attached import AttachedRuns
 from agentic_sdk.client.audit import Audit
 from agentic_sdk.client.configuration import Configuration
-from agentic_sdk.client.runs import Runs
-from agentic_sdk.client.surfaces import Surfaces
+from agentic_sdk.client.imports import Imports
 
 
-class PlatformClient(Configuration, Runs, Surfaces, Audit):
+class PlatformClient(Configuration, Imports, AttachedRuns, Audit):
     """Use it as `async with PlatformClient("http://localhost:4000", token=...) as client`."""

@@ -1,5 +1,6 @@
 """Requests, errors and paging, for any route."""
 
+import copy
 import json as jsonlib
 import ssl
 from collections.abc import AsyncIterator, Iterator, Mapping
@@ -25,6 +26,7 @@ class Connection:
         """`timeout` is how many seconds of silence a request bears, beyond any `wait`."""
         self._http = http_client(url, token, timeout)
         self.url = str(self._http.base_url).rstrip("/")
+        self._token = token
         self._timeout = timeout
 
     async def __aenter__(self) -> Self:
@@ -35,6 +37,12 @@ class Connection:
 
     async def aclose(self) -> None:
         await self._http.aclose()
+
+    def _twin(self) -> Self:
+        """The same client for another event loop, to which connections are tied."""
+        twin = copy.copy(self)
+        twin._http = http_client(self.url, self._token, self._timeout)
+        return twin
 
     async def get(self, path: str, *, params: Params | None = None) -> Any:
         return await self.request("GET", path, params=params)

@@ -1,40 +1,56 @@
 import asyncio
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
-from typing import Literal, cast
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, cast
 
 from httpx_sse import ServerSentEvent, aconnect_sse
 
 from agentic_sdk.client.connection import Connection, given, segment
 from agentic_sdk.errors import ApiError, UnreachableError
-from agentic_sdk.results import Event, Message, Run, Session, Trace
+from agentic_sdk.results import Event, JsonObject, Message, Run, Session, Trace
+
+Input: TypeAlias = str | list[JsonObject] | JsonObject
+"""Text, AG-UI content parts, or the fields of a manifest's `inputSchema`."""
+Context: TypeAlias = Literal["session", "snapshot", "isolated"]
 
 LONGEST_WAIT_SECONDS = 300
 _FIRST_PAUSE_SECONDS = 0.1
 _LONGEST_PAUSE_SECONDS = 2
 
 
+class RunOptions(TypedDict, total=False):
+    session_id: str | None
+    on_behalf_of: str | None
+    if_busy: Literal["reject", "enqueue", "interrupt"] | None
+    max_steps: int | None
+    context: Context | None
+    phases: Sequence[JsonObject] | None
+
+
+_OPTION_KEYS = {
+    "session_id": "sessionId",
+    "on_behalf_of": "onBehalfOf",
+    "if_busy": "ifBusy",
+    "max_steps": "maxSteps",
+    "context": "context",
+    "phases": "phases",
+}
+
+
 class Runs(Connection):
     async def start_run(
         self,
         agent_id: str,
-        input: str,
+        input: Input,
         *,
-        session_id: str | None = None,
-        on_behalf_of: str | None = None,
-        if_busy: Literal["reject", "enqueue", "interrupt"] | None = None,
         idempotency_key: str | None = None,
+        **options: Unpack[RunOptions],
     ) -> Run:
-        body = {
-            "agentId": agent_id,
-            "input": input,
-            "sessionId": session_id,
-            "onBehalfOf": on_behalf_of,
-            "ifBusy": if_busy,
-        }
+        """Returns at once. Nobody serves this run's local tools: for those, use `run`."""
+        body = start_request(agent_id, input, options)
         headers = given({"Idempotency-Key": idempotency_key})
-        return cast(Run, await self.request("POST", "/api/runs", json=given(body), headers=headers))
+        return cast(Run, await self.request("POST", "/api/runs", json=body, headers=headers))
 
     async def get_run(self, run_id: str) -> Run:
         return cast(Run, await self.get(_path(run_id)))
@@ -76,6 +92,13 @@ class Runs(Connection):
 
     async def list_messages(self, session_id: str) -> list[Message]:
         return await self._list(f"/api/sessions/{segment(session_id)}/messages", {}, None)
+
+    async def keep_reply(
+        self, session_id: str, run_id: str, *, phases: Sequence[JsonObject] = ()
+    ) -> None:
+        """Adds a completed run's reply to the session, or to the scratch history of `phases`."""
+        body = given({"runId": run_id, "phases": list(phases) or None})
+        await self.post(f"/api/sessions/{segment(session_id)}/keep", body)
 
     async def stream_run(self, run_id: str, *, patience: float = 60) -> AsyncGenerator[Event]:
         """Each of the run's AG-UI events once, from its start to RUN_FINISHED or RUN_ERROR.
@@ -119,6 +142,13 @@ class Runs(Connection):
                     async for sent in events:
                         if sent.data:
                             yield sent
+
+
+def start_request(agent_id: str, input: Input, options: Mapping[str, Any]) -> JsonObject:
+    if unknown := sorted(options.keys() - _OPTION_KEYS.keys()):
+        raise TypeError(f"A run has no option {unknown[0]!r}. It has {', '.join(_OPTION_KEYS)}.")
+    fields = {_OPTION_KEYS[name]: value for name, value in given(options).items()}
+    return {"agentId": agent_id, "input": input, **fields}
 
 
 def _path(run_id: str) -> str:

@@ -1,0 +1,109 @@
+"""Doing what a live run asks of its caller: its tool calls, and its questions for people."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping
+from contextlib import aclosing, suppress
+from functools import partial
+from typing import TypeAlias, TypeVar
+
+from agentic_sdk.client.local_tools import LocalTool, outcome_of
+from agentic_sdk.client.surfaces import Surfaces
+from agentic_sdk.errors import ApiError, ConflictError, UnreachableError
+from agentic_sdk.results import Event, JsonObject, Surface
+
+T = TypeVar("T")
+
+OnEvent: TypeAlias = Callable[[Event], object]
+"""May be async."""
+OnSurface: TypeAlias = Callable[[Surface], object]
+"""May be async. True approves and False rejects; after anything else, the surface waits."""
+
+_PATIENCE_SECONDS = 60
+_PAUSE_SECONDS = 0.5
+_ORPHANED = "The program that serves this tool was away. The call may or may not have run."
+
+
+class Attendant:
+    def __init__(
+        self,
+        client: Surfaces,
+        tools: Mapping[str, LocalTool],
+        on_surface: OnSurface | None,
+        orphans: Collection[str] = (),
+    ):
+        """`orphans` are the surfaces of calls that an earlier process may have begun."""
+        self._client = client
+        self._tools = tools
+        self._on_surface = on_surface
+        self._orphans = orphans
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    async def follow(self, events: AsyncGenerator[Event], on_event: OnEvent | None) -> None:
+        """Returns at the end of the events. What is still at work then is cancelled."""
+        try:
+            async with aclosing(events), asyncio.TaskGroup() as group:
+                async for event in events:
+                    if event.get("activityType") == "a2ui-surface":
+                        self._notice(event["content"]["surface"], group)
+                    if on_event and inspect.isawaitable(handled := on_event(event)):
+                        await handled
+                for task in self._tasks.values():
+                    task.cancel()
+        except ExceptionGroup as failures:
+            first = failures.exceptions[0]
+            raise first from first.__cause__
+
+    def _notice(self, surface: Surface, group: asyncio.TaskGroup) -> None:
+        id, is_call = surface["id"], surface["kind"] == "client_tool"
+        if surface["status"] == "pending":
+            if id not in self._tasks:
+                self._tasks[id] = group.create_task(self._serve(id) if is_call else self._ask(id))
+        elif is_call and surface["status"] != "resolved" and id in self._tasks:
+            self._tasks[id].cancel()  # Nobody waits for its result any more.
+
+    async def _serve(self, id: str) -> None:
+        if not (surface := await self._if_pending(id)) or not (call := surface["toolCall"]):
+            return
+        answer: JsonObject
+        if id in self._orphans:
+            answer = {"error": _ORPHANED}
+        elif tool := self._tools.get(call["name"]):
+            answer = await tool.answer(call["arguments"])
+        else:
+            answer = {"error": f"The caller has no function for the tool {call['name']!r}."}
+        try:
+            await self._send(id, answer)
+        except ApiError as error:
+            if error.status not in (400, 413, 422):
+                raise
+            await self._send(id, {"error": f"The tool ran, but its result was refused: {error}"})
+
+    async def _ask(self, id: str) -> None:
+        if self._on_surface and (surface := await self._if_pending(id)):
+            verdict = await outcome_of(self._on_surface, surface)
+            if isinstance(verdict, bool):
+                await self._send(id, {"confirmed": verdict})
+
+    async def _if_pending(self, id: str) -> Surface | None:
+        """A stream that was taken up again also tells of what has been settled since."""
+        surface = await _insisting(partial(self._client.get_surface, id))
+        return surface if surface["status"] == "pending" else None
+
+    async def _send(self, id: str, context: JsonObject) -> None:
+        with suppress(ConflictError):  # It was settled otherwise, and the run goes on.
+            await _insisting(partial(self._client.answer, id, context))
+
+
+async def _insisting(request: Callable[[], Awaitable[T]]) -> T:
+    """Outlasts a restart of the server. The same answer again changes nothing there."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return await request()
+        except (UnreachableError, ApiError) as error:
+            refused = isinstance(error, ApiError) and error.status < 500 and error.status != 429
+            if refused or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(_PAUSE_SECONDS)

@@ -1,0 +1,78 @@
+"""A typed function as a tool that runs in the caller's own process."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, TypeAlias, cast
+
+from agentic_sdk.results import JsonObject
+
+Function: TypeAlias = Callable[..., Any]
+
+
+class LocalTool:
+    def __init__(self, name: str, function: Any):
+        # Imported here, so that a client with no tools starts without Pydantic.
+        import docstring_parser
+        from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter
+
+        if not callable(function):
+            raise TypeError(f"The tool {name!r} must be a function, not {type(function).__name__}.")
+        if not (inspect.isroutine(function) or isinstance(function, partial)):
+            function = function.__call__
+        self.name = name
+        self._is_async = inspect.iscoroutinefunction(function)
+        try:
+            self._adapter: TypeAdapter[Any] = TypeAdapter(cast(Any, function))
+            schema = self._adapter.json_schema()
+        except (PydanticUserError, PydanticUndefinedAnnotation, NameError) as error:
+            cause = str(error).splitlines()[0].partition(". ")[0]
+            raise TypeError(
+                f"The tool {name!r} has a parameter that JSON cannot describe ({cause}). "
+                "Use plain types, or dataclasses and models that its module defines."
+            ) from None
+        if schema.get("type") != "object":
+            raise TypeError(f"The tool {name!r} is called by keyword. Give it no `*args` or `/`.")
+        documented = function.func if isinstance(function, partial) else function
+        doc = docstring_parser.parse(inspect.getdoc(documented) or "")
+        for parameter in doc.params:
+            if parameter.description and parameter.arg_name in schema["properties"]:
+                field = schema["properties"][parameter.arg_name]
+                field.setdefault("description", parameter.description)
+        description = (doc.description or "").strip()
+        self.declaration = {"name": name, "description": description, "inputSchema": schema}
+
+    async def answer(self, arguments: JsonObject) -> JsonObject:
+        """Runs the function, and gives its `result` or its `error`."""
+        from pydantic_core import to_json
+
+        try:
+            call = self._adapter.validate_json
+            result = await outcome_of(call, json.dumps(arguments), is_async=self._is_async)
+            return {"result": json.loads(to_json(result, inf_nan_mode="strings"))}
+        except Exception as error:
+            return {"error": f"{type(error).__name__}: {error}".removesuffix(": ")}
+
+
+async def outcome_of(function: Function, argument: object, *, is_async: bool = False) -> Any:
+    """What is not async goes to a thread, where it holds up no other call."""
+    if is_async or inspect.iscoroutinefunction(function):
+        return await function(argument)
+    result = await asyncio.to_thread(function, argument)
+    return await result if inspect.isawaitable(result) else result
+
+
+def by_name(functions: Iterable[Function]) -> dict[str, Function]:
+    named: dict[str, Function] = {}
+    for function in functions:
+        name = getattr(function.func if isinstance(function, partial) else function, "__name__", "")
+        if not name.isidentifier():
+            raise TypeError(
+                f"A tool is known by its function's name, and this {type(function).__name__} has "
+                "none. Define it with `def`."
+            )
+        if named.setdefault(name, function) != function:
+            raise ValueError(f"Two tools are named {name!r}. Rename one.")
+    return named

@@ -1,0 +1,35 @@
+"""An orchestrator that lives as long as a block of the program that uses it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+
+from agentic_sdk.client import PlatformClient
+from agentic_sdk.client.local_tools import Function
+from agentic_sdk.embedding.child import running
+from agentic_sdk.embedding.environment import child_environment
+from agentic_sdk.files import Paths, StrPath, read_manifests
+
+__all__ = ["embedded"]
+
+
+@asynccontextmanager
+async def embedded(
+    agents: Paths = (),
+    *,
+    tools: Iterable[Function] = (),
+    data_dir: StrPath | None = None,
+    env: Mapping[str, str] | None = None,
+) -> AsyncIterator[PlatformClient]:
+    """Starts `orchestrator serve`, imports the manifests, and yields its administrator's client.
+
+    Without `data_dir`, nothing outlasts the block. `env` adds to the server's environment.
+    """
+    manifests = await asyncio.to_thread(read_manifests, agents)
+    async with (
+        running(data_dir, child_environment(manifests.values(), env or {})) as server,
+        PlatformClient(server.url, server.token, tools=tools) as client,
+    ):
+        if manifests:
+            await client.import_agents(texts=manifests)
+        yield client

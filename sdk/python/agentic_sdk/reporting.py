@@ -1,0 +1,26 @@
+"""Work that reports through a callback, as an iterator."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+async def reported(
+    work: Callable[[Callable[[T], None]], Coroutine[Any, Any, object]],
+) -> AsyncGenerator[T]:
+    """Yields each report, and then raises what the work raised. Closing it cancels the work.
+
+    The work has a task of its own, so a slow reader does not hold it up.
+    """
+    reports: asyncio.Queue[T | None] = asyncio.Queue()
+    task = asyncio.create_task(work(reports.put_nowait))
+    task.add_done_callback(lambda _: reports.put_nowait(None))
+    try:
+        while (report := await reports.get()) is not None:
+            yield report
+        task.result()
+    finally:
+        task.cancel()
+        await asyncio.shield(asyncio.gather(task, return_exceptions=True))
