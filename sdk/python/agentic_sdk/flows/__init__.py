@@ -1,0 +1,31 @@
+"""Flows as ordinary async functions, in which each call of an agent is one governed run."""
+
+from agentic_sdk.flows.agent import Agent
+from agentic_sdk.flows.events import (
+    AgentResult,
+    Event,
+    Handler,
+    PhaseEnded,
+    PhaseStarted,
+    TextDelta,
+)
+from agentic_sdk.flows.execution import ExecutionSpec
+from agentic_sdk.flows.models import ModelSettings, reasoning
+from agentic_sdk.flows.phases import phase
+from agentic_sdk.flows.runner import RunHandle, Runner
+
+__all__ = [
+    "Agent",
+    "AgentResult",
+    "Event",
+    "ExecutionSpec",
+    "Handler",
+    "ModelSettings",
+    "PhaseEnded",
+    "PhaseStarted",
+    "RunHandle",
+    "Runner",
+    "TextDelta",
+    "phase",
+    "reasoning",
+]

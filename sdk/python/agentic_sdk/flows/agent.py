@@ -1,0 +1,79 @@
+"""An agent that Python code describes, and calls like a function."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Generic
+
+from pydantic import TypeAdapter, create_model
+from typing_extensions import TypeVar
+
+from agentic_sdk.client.local_tools import Function, by_name
+from agentic_sdk.client.runs import Input
+from agentic_sdk.flows.definition import Definition, id_for
+from agentic_sdk.flows.execution import ExecutionSpec
+from agentic_sdk.flows.models import ModelSettings, model_of
+from agentic_sdk.results import JsonObject
+
+T = TypeVar("T", default=str)
+
+
+class Agent(Generic[T]):
+    def __init__(
+        self,
+        *,
+        name: str,
+        instructions: str,
+        model: str | Mapping[str, Any],
+        output_type: type[T] | None = None,
+        tools: Iterable[Function | JsonObject] = (),
+        model_settings: ModelSettings | None = None,
+    ):
+        """It becomes an `llm` manifest. A tool is a function, or an item of its `tools`."""
+        if not (id := id_for(name)):
+            raise ValueError(f"An agent's name needs a letter or a digit, and {name!r} has none.")
+        if not isinstance(instructions, str):
+            raise TypeError("`instructions` must be text. Put what varies in the call's input.")
+        tools = list(tools)
+        functions = by_name(tool for tool in tools if not isinstance(tool, dict))
+        declared = [tool for tool in tools if isinstance(tool, dict)]
+        if functions:
+            declared.append({"kind": "local", "tools": list(functions)})
+        output = _adapter(output_type)
+        manifest: JsonObject = {
+            "id": id,
+            "name": name,
+            "kind": "llm",
+            "model": model_of(model, model_settings or ModelSettings()),
+            "instruction": instructions.replace("{{", r"\{{"),
+        }
+        if declared:
+            manifest["tools"] = declared
+        # Providers hold a reply only to the schema of an object with fields.
+        is_wrapped = output is not None and "properties" not in output.json_schema()
+        if output_type and is_wrapped:
+            output = _adapter(create_model("Reply", value=(output_type, ...)))
+        if output:
+            manifest["outputSchema"] = output.json_schema()
+        self._definition = Definition[T](id, json.dumps(manifest), functions, output, is_wrapped)
+
+    @classmethod
+    def registered(
+        cls, agent_id: str, *, output_type: type[T] | None = None, tools: Iterable[Function] = ()
+    ) -> "Agent[T]":
+        """An agent of any kind that the platform has already. Nothing is imported."""
+        agent = cls.__new__(cls)
+        agent._definition = Definition(agent_id, None, by_name(tools), _adapter(output_type))
+        return agent
+
+    @property
+    def id(self) -> str:
+        """What grants, policies and budgets call it."""
+        return self._definition.id
+
+    def __call__(self, input: Input) -> ExecutionSpec[T]:
+        """Nothing runs until it is awaited."""
+        return ExecutionSpec(self._definition, input)
+
+
+def _adapter(output_type: type | None) -> TypeAdapter[Any] | None:
+    return None if output_type in (None, str) else TypeAdapter(output_type)

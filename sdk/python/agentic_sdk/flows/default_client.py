@@ -1,0 +1,30 @@
+"""The platform of a flow that was given no client."""
+
+import asyncio
+import atexit
+import threading
+
+from agentic_sdk.cli.local import configured_url, find_platform
+from agentic_sdk.client import PlatformClient
+from agentic_sdk.embedding.child import Child
+from agentic_sdk.embedding.environment import child_environment
+
+_child: Child | None = None
+_lock = threading.Lock()
+
+
+async def default_client() -> PlatformClient:
+    if configured_url() and (found := find_platform()):
+        return PlatformClient(*found)
+    server = await asyncio.to_thread(_shared_child().ready)
+    return PlatformClient(server.url, server.token)
+
+
+def _shared_child() -> Child:
+    """One for the whole process, so that a session outlasts a call of its runner."""
+    global _child
+    with _lock:
+        if _child is None or _child.has_exited:
+            _child = Child(None, child_environment([], {}))
+            atexit.register(_child.stop)
+        return _child

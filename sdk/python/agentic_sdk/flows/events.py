@@ -1,0 +1,48 @@
+"""What a flow tells its handler."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+
+@dataclass(frozen=True)
+class _Timed:
+    ts: float = field(default_factory=time.time, kw_only=True)
+
+
+@dataclass(frozen=True)
+class PhaseStarted(_Timed):
+    label: str
+    type: Literal["phase.started"] = "phase.started"
+
+
+@dataclass(frozen=True)
+class PhaseEnded(_Timed):
+    label: str
+    elapsed_ms: int
+    type: Literal["phase.ended"] = "phase.ended"
+
+
+@dataclass(frozen=True)
+class TextDelta(_Timed):
+    """A piece of what a `stream()` call says on its way. Only its `AgentResult` is final."""
+
+    delta: str
+    agent: str
+    run_id: str
+    message_id: str
+    type: Literal["text.delta"] = "text.delta"
+
+
+@dataclass(frozen=True)
+class AgentResult(_Timed):
+    content: Any
+    agent: str
+    run_id: str
+    type: Literal["agent.result"] = "agent.result"
+
+
+Event: TypeAlias = PhaseStarted | PhaseEnded | TextDelta | AgentResult
+Handler: TypeAlias = Callable[[Event], object]
+"""May be async."""

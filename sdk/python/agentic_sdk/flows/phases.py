@@ -1,0 +1,47 @@
+"""Phases. Their histories are the server's: here they are only named."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from types import SimpleNamespace
+
+from agentic_sdk.errors import ConflictError
+from agentic_sdk.flows.events import PhaseEnded, PhaseStarted
+from agentic_sdk.flows.scope import OpenPhase, Scope, current_scope, entered
+
+_BUSY_SECONDS = 0.5
+
+
+@asynccontextmanager
+async def phase(
+    label: str, share_context: bool = True, persist: bool = False
+) -> AsyncIterator[SimpleNamespace]:
+    """Its calls share a scratch history on top of the session's, which ends with the block.
+
+    Without `share_context`, each sees only the history from before. With `persist`, the last
+    reply is kept if the block succeeds. It yields a namespace with `label`, for your own notes.
+    """
+    async with current_scope() as outer:
+        opened, began = OpenPhase(share_context), time.monotonic()
+        await outer.emit(PhaseStarted(label))
+        try:
+            with entered(replace(outer, phases=(*outer.phases, opened))):
+                yield SimpleNamespace(label=label, data={})
+            if persist and (run_id := opened.last_run_id):
+                await _keep(outer, run_id)
+        finally:
+            await outer.emit(PhaseEnded(label, round((time.monotonic() - began) * 1000)))
+
+
+async def _keep(scope: Scope, run_id: str) -> None:
+    """Waits its turn behind a call that is writing to the same history."""
+    while True:
+        try:
+            await scope.client.keep_reply(scope.session_id, run_id, phases=scope.open_phases)
+            return scope.replied(run_id)
+        except ConflictError as error:
+            if error.code != "session_busy":
+                raise
+        await asyncio.sleep(_BUSY_SECONDS)

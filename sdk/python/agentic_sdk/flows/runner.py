@@ -1,0 +1,77 @@
+"""Giving a flow its platform, its session and its handler."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from agentic_sdk.client import PlatformClient
+from agentic_sdk.client.attendant import OnSurface
+from agentic_sdk.flows.default_client import default_client
+from agentic_sdk.flows.events import Handler
+from agentic_sdk.flows.printing import Printer
+from agentic_sdk.flows.scope import Scope, entered, fresh_id
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Runner(Generic[T]):
+    flow: Callable[[str], Awaitable[T]]
+    session: str | None = None
+    """A session's id. Without one, each message begins a new conversation."""
+    handler: Handler | None = None
+    _: KW_ONLY
+    client: PlatformClient | None = None
+    """By default AGENTIC_PLATFORM_URL's, or else that of a server which ends with this process."""
+    on_surface: OnSurface | None = None
+    on_behalf_of: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.session, str | None):
+            raise TypeError('`session` is an id, such as "chat-1". The platform keeps the history.')
+
+    async def __call__(self, user_message: str) -> T:
+        async with AsyncExitStack() as stack:
+            client = self.client or await stack.enter_async_context(await default_client())
+            session, handler = self.session or fresh_id(), self.handler or Printer()
+            with entered(Scope(client, session, handler, self.on_surface, self.on_behalf_of)):
+                return await self.flow(user_message)
+
+    def run(self, user_message: str) -> "RunHandle[T]":
+        """Nothing runs until the handle is awaited, or its `sync` is called."""
+        return RunHandle(self, user_message)
+
+    def run_sync(self, user_message: str) -> T:
+        async def on_a_new_loop() -> T:
+            if self.client is None:
+                return await self(user_message)
+            async with self.client._twin() as client:
+                return await replace(self, client=client)(user_message)
+
+        if not _is_in_a_loop():
+            return asyncio.run(on_a_new_loop())
+        with ThreadPoolExecutor(1) as thread:  # As in a notebook.
+            return thread.submit(asyncio.run, on_a_new_loop()).result()
+
+
+@dataclass(frozen=True, eq=False)
+class RunHandle(Generic[T]):
+    _runner: Runner[T]
+    _message: str
+
+    def sync(self) -> T:
+        return self._runner.run_sync(self._message)
+
+    def __await__(self) -> Generator[Any, None, T]:
+        return self._runner(self._message).__await__()
+
+
+def _is_in_a_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
