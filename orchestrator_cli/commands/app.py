@@ -10,8 +10,10 @@ from orchestrator_cli.commands import (
     backup,
     demo,
     deployed,
+    imports,
     keys,
     portal,
+    run,
     runs,
     serve,
     surfaces,
@@ -27,7 +29,9 @@ app = typer.Typer(
 )
 app.command(rich_help_panel="Start here")(demo.demo)
 app.command(rich_help_panel="Start here")(serve.serve)
+app.command(rich_help_panel="Start here", epilog=runs.ENDINGS)(run.run)
 app.command(rich_help_panel="Client")(apply.apply)
+app.command("import", rich_help_panel="Client")(imports.import_)
 app.command(rich_help_panel="Client")(portal.portal)
 app.add_typer(runs.app, name="runs", rich_help_panel="Client")
 app.add_typer(surfaces.app, name="surfaces", rich_help_panel="Client")

@@ -1,5 +1,7 @@
 import json
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -15,17 +17,18 @@ from orchestrator_cli.terminal.watching import watch_run
 app = typer.Typer(help="Start, watch and steer runs.", no_args_is_help=True)
 
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="The run's id.")]
+SessionId = Annotated[
+    str | None, typer.Option(metavar="ID", help="Continue this conversation, or begin it.")
+]
 _EXIT_CODES = {"completed": 0, "cancelled": 3}
-_ENDINGS = "Exits with 0 if the run completes, 1 if it fails and 3 if it is cancelled."
+ENDINGS = "Exits with 0 if the run completes, 1 if it fails and 3 if it is cancelled."
 
 
-@app.command(epilog=_ENDINGS)
+@app.command(epilog=ENDINGS)
 def start(
     agent: Annotated[str, typer.Argument(help="The agent's id or name.")],
     text: Annotated[str, typer.Argument(help="Your message.")],
-    session: Annotated[
-        str | None, typer.Option(metavar="ID", help="Continue this conversation, or begin it.")
-    ] = None,
+    session: SessionId = None,
     if_busy: Annotated[
         Literal["reject", "enqueue", "interrupt"],
         typer.Option(help="What to do if the session has a live run."),
@@ -43,28 +46,41 @@ def start(
         say(run["id"])
 
 
-@app.command(epilog=_ENDINGS)
+@app.command(epilog=ENDINGS)
 def watch(run_id: RunId, as_json: AsJson = False) -> None:
     """Follow a run from its start to its end. With --json, one AG-UI event a line."""
-
-    async def follow(client: PlatformClient) -> Run:
-        run = await client.get_run(run_id)
-        if as_json:
-            async with aclosing(client.stream_run(run_id)) as events:
-                async for event in events:
-                    print(json.dumps(event), flush=True)
-        else:
-            say((f"run {run['id']}\nsession {run['sessionId']}\n", "dim"))
-            await watch_run(client, run, lambda surface: attend(client, surface))
-        return await client.get_run(run_id)
-
     try:
-        ended = call(follow, as_json)
+        ended = call(lambda c: follow(c, run_id, as_json, partial(attend, c)), as_json)
     except KeyboardInterrupt:
-        output.note("\nThe run goes on without you. To come back, or to stop it:")
-        output.note(f"  orchestrator runs watch {run_id}\n  orchestrator runs cancel {run_id}")
+        say_how_to_return(run_id)
         raise
-    raise typer.Exit(_EXIT_CODES.get(ended["status"], 1))
+    raise exit_for(ended)
+
+
+async def follow(
+    client: PlatformClient,
+    run_id: str,
+    as_json: bool,
+    on_pending: Callable[[Surface], Awaitable[None]],
+) -> Run:
+    run = await client.get_run(run_id)
+    if as_json:
+        async with aclosing(client.stream_run(run_id)) as events:
+            async for event in events:
+                print(json.dumps(event), flush=True)
+    else:
+        say((f"run {run['id']}\nsession {run['sessionId']}\n", "dim"))
+        await watch_run(client, run, on_pending)
+    return await client.get_run(run_id)
+
+
+def say_how_to_return(run_id: str) -> None:
+    output.note("\nThe run goes on without you. To come back, or to stop it:")
+    output.note(f"  orchestrator runs watch {run_id}\n  orchestrator runs cancel {run_id}")
+
+
+def exit_for(ended: Run) -> typer.Exit:
+    return typer.Exit(_EXIT_CODES.get(ended["status"], 1))
 
 
 @app.command("list")

@@ -1,0 +1,103 @@
+import asyncio
+import shlex
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from agentic_sdk import ApiError, PlatformClient, Run, Surface
+from agentic_sdk.cli.client import AsJson, reporting
+from agentic_sdk.cli.local import DATA_DIR_VARIABLE, find_platform
+from agentic_sdk.cli.output import CommandError, note
+from agentic_sdk.client.runs import Input
+from agentic_sdk.embedding.child import Server, running
+from agentic_sdk.embedding.environment import child_environment
+from orchestrator.domain.json import parse
+from orchestrator_cli.commands import runs
+from orchestrator_cli.terminal.answering import attend
+
+if TYPE_CHECKING:
+    from orchestrator_cli.manifest_files import Family
+
+
+def run(
+    file: Annotated[Path, typer.Argument(help="The agent's manifest.")],
+    text: Annotated[str, typer.Argument(help="Your message, or JSON for an `inputSchema`.")],
+    session: runs.SessionId = None,
+    data_dir: Annotated[
+        Path | None, typer.Option(help="Where a server that it starts keeps sessions and runs.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a manifest: on the configured or running server, or else on one of its own."""
+    from orchestrator_cli.manifest_files import family_of  # YAML is slow to import.
+
+    async def work() -> Run:
+        family = family_of(file)
+        async with AsyncExitStack() as stack:
+            elsewhere = data_dir
+            if not (platform := find_platform(data_dir)):
+                own = await stack.enter_async_context(
+                    _own_server(family, data_dir, session, as_json)
+                )
+                elsewhere = Path(own.data_dir)
+            client = PlatformClient(*(platform or (own.url, own.token)))
+            await stack.enter_async_context(client)
+
+            async def on_pending(surface: Surface) -> None:
+                if elsewhere:
+                    export = f"export {DATA_DIR_VARIABLE}={shlex.quote(str(elsewhere.absolute()))}"
+                    note(f"To answer from another terminal, first: {export}")
+                await attend(client, surface)
+
+            agent_id = await _import(client, family)
+            started = await client.start_run(agent_id, _input(family, text), session_id=session)
+            try:
+                return await runs.follow(client, started["id"], as_json, on_pending)
+            except asyncio.CancelledError:
+                if platform:
+                    runs.say_how_to_return(started["id"])
+                else:
+                    # Or it would go on, unasked, when that directory is next used.
+                    await client.cancel_run(started["id"])
+                raise
+
+    with reporting(as_json):
+        ended = asyncio.run(work())
+    raise runs.exit_for(ended)
+
+
+def _own_server(
+    family: "Family", data_dir: Path | None, session: str | None, as_json: bool
+) -> AbstractAsyncContextManager[Server]:
+    if session and not data_dir:
+        raise CommandError(
+            "No orchestrator is running to keep that session. Add --data-dir, or start "
+            "`orchestrator serve`.",
+            "no_server",
+        )
+    if not as_json:
+        note("No orchestrator is running. Starting one for this run…")
+    return running(data_dir, child_environment(family.texts.values(), {}))
+
+
+async def _import(client: PlatformClient, family: "Family") -> str:
+    """Returns the id of the agent to run."""
+    try:
+        imported = await client.import_agents(texts=family.texts)
+    except ApiError as error:
+        if error.code != "unknown_reference" or not family.unreadable:
+            raise
+        causes = [error.detail, "It may be in a file that could not be read:", *family.unreadable]
+        raise CommandError("\n".join(causes), error.code) from None
+    return imported["agents"][0]["id"]
+
+
+def _input(family: "Family", text: str) -> Input:
+    """To an agent with no `inputSchema`, JSON is text like any other."""
+    if family.root.fields.get("inputSchema"):
+        with suppress(ValueError):
+            if isinstance(fields := parse(text), dict):
+                return fields
+    return text

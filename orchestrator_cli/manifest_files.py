@@ -1,0 +1,84 @@
+"""A manifest, and the manifests beside it that it needs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentic_sdk import PlatformError
+from agentic_sdk.files import MAX_MANIFEST_BYTES, file_error, is_manifest, read_text
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.yaml_files import YamlError, load
+
+_VERSION = re.compile(r"@(latest|\d+)$")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    path: Path
+    text: str
+    fields: JsonObject
+
+    @property
+    def id(self) -> str:
+        return str(self.fields.get("id", ""))
+
+
+@dataclass(frozen=True)
+class Family:
+    root: Manifest
+    texts: dict[str, str]
+    """By path."""
+    unreadable: list[str]
+    """What is wrong with the neighbours that may have held an agent which was not found."""
+
+
+def family_of(path: Path) -> Family:
+    """A reference that no neighbour answers is left to the server, which may have that agent."""
+    members = [root := _read(path)]
+    neighbours, unreadable = _neighbours(path) if any(_references(root.fields)) else ({}, [])
+    wanted = {root.id}
+    for member in members:
+        for id in sorted(set(_references(member.fields)) - wanted):
+            wanted.add(id)
+            if len(found := neighbours.get(id, [])) > 1:
+                raise file_error(found[1].path, f"{found[0].path} has the id {id!r} too. Keep one.")
+            members += found
+    texts = {str(member.path): member.text for member in members}
+    return Family(root, texts, unreadable if len(wanted) > len(members) else [])
+
+
+def _read(path: Path) -> Manifest:
+    text = read_text(path, MAX_MANIFEST_BYTES)
+    try:
+        fields = load(text, str(path)).value
+    except YamlError as error:
+        raise PlatformError(str(error), code="invalid_file") from None
+    if not isinstance(fields, dict):
+        raise file_error(
+            path, "A manifest holds keys such as `id:` and `kind:`, and this has none."
+        )
+    return Manifest(path, text, fields)
+
+
+def _neighbours(path: Path) -> tuple[dict[str, list[Manifest]], list[str]]:
+    by_id, unreadable = defaultdict(list), []
+    for other in sorted(filter(is_manifest, path.parent.iterdir())):
+        try:
+            manifest = _read(other)
+            by_id[manifest.id].append(manifest)
+        except PlatformError as error:
+            unreadable.append(error.detail)
+    return by_id, unreadable
+
+
+def _references(agent: JsonObject) -> Iterator[str]:
+    for key in ("steps", "branches", "tools", "tool", "spawnable"):
+        listed: Json = agent.get(key)
+        for item in listed if isinstance(listed, list) else [listed]:
+            match item:
+                case {"agent": dict(inline)} | {"definition": dict(inline)}:
+                    yield from _references(inline)
+                case {"ref": id} | {"agent": id} | {"agentId": id}:
+                    yield _VERSION.sub("", str(id))
