@@ -1,11 +1,21 @@
 import pytest
 
-from tests.cli.shell import Shell
+from tests.cli.shell import Agentic, Shell
+from tests.manifests.conftest import models
+
+__all__ = ["models"]
 
 
 @pytest.fixture
 def shell(admin):
     return Shell.of(admin)
+
+
+@pytest.fixture
+def agentic(admin, tmp_path, monkeypatch):
+    """An administrator's, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return Agentic.of(admin)
 
 
 @pytest.fixture

@@ -6,10 +6,12 @@ import pty
 import re
 import shlex
 import subprocess
+import sys
 from contextlib import contextmanager, suppress
 
 from typer.testing import CliRunner
 
+from agentic_sdk.cli.app import app as agentic
 from orchestrator_cli.commands.app import app
 from tests.support.processes import ORCHESTRATOR, environment
 
@@ -26,16 +28,24 @@ class Shell:
         return cls(AGENTIC_PLATFORM_URL=caller.url, AGENTIC_TOKEN=caller.token, **variables)
 
     def __call__(self, *arguments, expect=0):
+        result = self._invoke(arguments, expect)
+        return result.output if expect else result.stdout
+
+    def _invoke(self, arguments, expect):
         arguments = [str(argument) for argument in arguments]
         result = CliRunner().invoke(self.app, arguments, env=self.variables, catch_exceptions=False)
         assert result.exit_code == expect, result.output
-        return result.output if expect else result.stdout
+        return result
 
-    def json(self, *arguments):
-        return json.loads(self(*arguments, "--json"))
+    def shown(self, *arguments):
+        """With what went to standard error."""
+        return self._invoke(arguments, 0).output
+
+    def json(self, *arguments, expect=0):
+        return json.loads(self._invoke((*arguments, "--json"), expect).stdout)
 
     def paste(self, command):
-        return self(*shlex.split(command)[1:])
+        return self(*shlex.split(command, comments=True)[1:])
 
     @contextmanager
     def start(self, *arguments, terminal=True, cwd=None):
@@ -55,6 +65,10 @@ class Shell:
             process.terminate()
             process.wait(60)
             os.close(near)
+
+
+class Agentic(Shell):
+    app, program = agentic, (sys.executable, "-m", "agentic_sdk.cli")
 
 
 class Screen:

@@ -1,6 +1,5 @@
 import re
 import socket
-import sys
 from pathlib import Path
 
 import httpx
@@ -14,14 +13,9 @@ from agentic_sdk import (
     create_server,
     done,
 )
-from agentic_sdk.cli.app import app
-from tests.cli.shell import Shell
+from tests.cli.shell import Agentic
 from tests.support.serving import serve_in_thread
 from tests.test_docs import examples
-
-
-class Agentic(Shell):
-    app, program = app, (sys.executable, "-m", "agentic_sdk.cli")
 
 
 class Clerk(AgenticAgent):

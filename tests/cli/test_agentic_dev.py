@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from tests.cli.test_agentic import Agentic
+from tests.cli.shell import Agentic
 from tests.support.node import node
 
 NODE_MODULES = Path(__file__).parents[2] / "sdk/typescript/node_modules"

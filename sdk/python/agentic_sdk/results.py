@@ -37,6 +37,10 @@ class Agent(Configured):
     version: int
     riskClassification: str
     config: JsonObject
+    hasAddress: bool
+    canaryVersion: NotRequired[int | None]
+    container: NotRequired[JsonObject]
+    manifest: NotRequired[JsonObject]
     description: NotRequired[str]
     agUiUrl: NotRequired[str]
     a2aUrl: NotRequired[str]
@@ -208,6 +212,134 @@ class Surface(TypedDict):
     decision: str | None
     createdAt: str
     expiresAt: str
+
+
+class Version(TypedDict):
+    version: int
+    isLive: bool
+    createdBy: str
+    createdAt: str
+    agent: JsonObject
+
+
+class Difference(TypedDict):
+    path: str
+    before: Any
+    after: Any
+    lines: list[str] | None
+    """For a text of several lines, a unified diff."""
+
+
+class Differences(TypedDict):
+    fromVersion: int
+    toVersion: int
+    rights: list[Difference]
+    others: list[Difference]
+
+
+class Stage(TypedDict):
+    name: str
+    status: Literal["pending", "running", "passed", "failed", "skipped", "overridden"]
+    detail: str | None
+    evaluationIds: list[str]
+    runId: str | None
+    """Of the run whose surface asks people."""
+    startedAt: str | None
+    finishedAt: str | None
+
+
+class Release(TypedDict):
+    id: str
+    agentId: str
+    version: int
+    fromVersion: int
+    ownerId: str
+    status: Literal["running", "halted", "promoted", "failed", "rolled_back", "cancelled"]
+    pipeline: JsonObject
+    stages: list[Stage]
+    createdAt: str
+    finishedAt: str | None
+    warnings: list[str]
+
+
+class Container(TypedDict):
+    version: int
+    image: str
+    state: str
+    startedAt: str | None
+    exitCode: int | None
+
+
+class OutputLine(TypedDict):
+    at: str
+    stream: str
+    text: str
+
+
+class Dataset(Configured):
+    name: str
+    cases: list[JsonObject]
+
+
+class Evaluation(TypedDict):
+    id: str
+    agentId: str
+    agentVersion: int
+    datasetId: str | None
+    releaseId: str | None
+    ownerId: str
+    status: Literal["running", "completed", "cancelled"]
+    liveReads: bool
+    total: int
+    passed: int
+    failed: int
+    passRate: float
+    """In percent, of all its cases."""
+    createdAt: str
+    finishedAt: str | None
+
+
+class Score(TypedDict):
+    scorer: str
+    passed: bool
+    detail: str | None
+    judgedBy: str | None
+    """The model whose opinion this is."""
+
+
+class CaseResult(TypedDict):
+    scores: list[Score]
+    conduct: dict[str, list[str]]
+    errorCode: str | None
+    costUsd: float | None
+    seconds: float
+
+
+class EvaluatedCase(TypedDict):
+    id: str
+    input: Any
+    runId: str
+    output: str | None
+    passed: bool | None
+    """None until it has been scored."""
+    result: CaseResult | None
+
+
+class CaseChange(TypedDict):
+    id: str
+    change: Literal["better", "worse", "same", "added", "removed"]
+    before: EvaluatedCase | None
+    after: EvaluatedCase | None
+    newTools: list[str]
+    newDenials: list[str]
+    newApprovals: list[str]
+
+
+class Comparison(TypedDict):
+    before: Evaluation
+    after: Evaluation
+    cases: list[CaseChange]
+    """The worse ones first."""
 
 
 class AuditEvent(TypedDict):

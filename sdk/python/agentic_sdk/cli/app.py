@@ -4,11 +4,23 @@ from importlib.metadata import distributions
 
 import typer
 
-from agentic_sdk.cli import contract, dev, init, logs, register, status
+from agentic_sdk.cli import (
+    contract,
+    datasets,
+    deploy,
+    dev,
+    evaluate,
+    init,
+    logs,
+    register,
+    release,
+    status,
+    versions,
+)
 from agentic_sdk.cli.output import note
 
 app = typer.Typer(
-    help="Build an agent, and register it with an orchestrator.",
+    help="Build an agent, evaluate it, and release it on an orchestrator.",
     epilog="The platform is AGENTIC_PLATFORM_URL with AGENTIC_TOKEN, or else the local serve.",
     no_args_is_help=True,
     add_completion=False,
@@ -19,6 +31,13 @@ app.command()(init.init)
 app.command()(dev.dev)
 app.command("test")(contract.check)
 app.command()(register.register)
+app.command()(datasets.dataset)
+app.command("eval")(evaluate.evaluate)
+app.command()(deploy.deploy)
+app.add_typer(release.app, name="release")
+app.command()(versions.rollback)
+app.command()(versions.versions)
+app.command()(versions.diff)
 app.command()(status.status)
 app.command()(logs.logs)
 

@@ -1,8 +1,15 @@
 """Reading what a running agent declares."""
 
+import asyncio
+import socket
+import tempfile
+import time
+from contextlib import suppress
+
 from pydantic import ConfigDict, Field, ValidationError
 
 from agentic_sdk.cli.output import CommandError
+from agentic_sdk.cli.programs import started
 from agentic_sdk.cli.project import Project, first_fault
 from agentic_sdk.client.connection import Connection
 from agentic_sdk.declarations import (
@@ -13,6 +20,9 @@ from agentic_sdk.declarations import (
 )
 from agentic_sdk.errors import PlatformError
 from agentic_sdk.wire import GOVERNANCE, JsonObject, Model
+
+_SECONDS_TO_START = 60
+_LINES_SHOWN = 15
 
 
 class Declared(Model):
@@ -29,6 +39,14 @@ class Declared(Model):
     skills: list[SkillRequirement] = []
     new_skills: list[SkillDefinition] = []
     delegates: list[str] = []
+
+    def agent_fields(self) -> JsonObject:
+        own = self.model_dump(by_alias=True, include={"name", "description", "risk_classification"})
+        abilities = self.model_dump(include={"capabilities"}, exclude_defaults=True)
+        return own | {"config": abilities | self.config}
+
+    def addresses(self, url: str) -> JsonObject:
+        return {"agUiUrl": f"{url}/ag-ui", "a2aUrl": url if self.supports_a2a else None}
 
 
 async def read(url: str) -> Declared:
@@ -54,8 +72,31 @@ async def read(url: str) -> Declared:
     )
 
 
-async def name_of(project: Project) -> str:
-    return project.name or (await read(project.address())).name
+async def of_the_code(project: Project) -> Declared:
+    """From `agentic dev`, if that is what has the port, or else from a brief start of the entry."""
+    with suppress(CommandError):
+        running = await read(f"http://127.0.0.1:{project.port}") if project.name else None
+        if running and running.name == project.name:
+            return running
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    deadline = time.monotonic() + _SECONDS_TO_START
+    with tempfile.TemporaryFile() as output:
+        with started(project.entry, port, output) as process:
+            while process.poll() is None and time.monotonic() < deadline:
+                try:
+                    return await read(f"http://127.0.0.1:{port}")
+                except CommandError as error:
+                    if error.code != "no_agent":
+                        raise
+                await asyncio.sleep(0.1)
+        output.seek(0)
+        last = output.read().decode(errors="replace").splitlines()[-_LINES_SHOWN:]
+    problem = (
+        f"{project.entry} served no card on AGENTIC_PORT. Make it start here, or set `name` in "
+        "agentic.yaml and have the agent running on its `port`."
+    )
+    raise CommandError("\n  ".join([problem, *last]), "no_agent")
 
 
 def _checked(needs: JsonObject, description: object) -> Declared:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, TypeVar
@@ -11,9 +12,12 @@ import typer
 
 from agentic_sdk import PlatformClient, PlatformError
 from agentic_sdk.cli.local import find_platform
-from agentic_sdk.cli.output import CommandError, complain
+from agentic_sdk.cli.output import CommandError, complain, note
+from agentic_sdk.errors import ApiError, UnreachableError
 
 T = TypeVar("T")
+
+_PATIENCE_SECONDS = 300
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="Show at most this many.")]
@@ -38,6 +42,22 @@ def reporting(as_json: bool = False) -> Iterator[None]:
         else:
             complain(error.detail)
         raise typer.Exit(1) from None
+
+
+async def patiently(ask: Callable[[], Awaitable[T]]) -> T:
+    """Waits out a restart of the server. Only for what is safe to repeat."""
+    deadline = None
+    while True:
+        try:
+            return await ask()
+        except (UnreachableError, ApiError) as error:
+            is_refused = isinstance(error, ApiError) and error.status < 500 and error.status != 429
+            if is_refused or (deadline and time.monotonic() > deadline):
+                raise
+            if deadline is None:
+                deadline = time.monotonic() + _PATIENCE_SECONDS
+                note("The platform does not answer. Waiting for it.")
+        await asyncio.sleep(1)
 
 
 def _platform() -> tuple[str, str]:

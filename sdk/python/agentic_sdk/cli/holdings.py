@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.results import Agent
@@ -25,10 +25,16 @@ def named(rows: Sequence[Row], reference: str | None) -> Row | None:
     return next((row for key in keys for row in rows if row.get(key, "") == reference), None)
 
 
+async def agent_named(client: PlatformClient, name: str) -> Agent | None:
+    return cast(Agent | None, named(await client.list_agents(), name))
+
+
 async def holdings(client: PlatformClient, name: str) -> Holdings | None:
-    agent = next((a for a in await client.list_agents() if name in (a["id"], a["name"])), None)
-    if agent is None:
-        return None
+    agent = await agent_named(client, name)
+    return await holdings_of(client, agent) if agent else None
+
+
+async def holdings_of(client: PlatformClient, agent: Agent) -> Holdings:
     given: dict[str, Sequence[Row]] = {
         "grants": await client.list_grants(agent["id"]),
         "delegates": await client.list_delegates(agent["id"]),

@@ -1,73 +1,132 @@
 import asyncio
 import json
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated
 
 import typer
 
-from agentic_sdk.cli.client import AsJson, Limit, call
-from agentic_sdk.cli.output import clipped, local_time, say, styled
-from agentic_sdk.cli.status import Name, registered
+from agentic_sdk.cli.client import AsJson, Limit, call, patiently
+from agentic_sdk.cli.naming import Name, registered
+from agentic_sdk.cli.output import Part, clipped, local_time, say, styled
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.results import Span
+from agentic_sdk.errors import ForbiddenError, NotFoundError
 
 _SECONDS_BETWEEN_LOOKS = 1
+_MOST_NEW_LINES = 1000
 
 
 def logs(
     name: Name = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until Ctrl-C.")] = False,
     limit: Limit = 10,
+    tail: Annotated[
+        int, typer.Option(min=1, max=_MOST_NEW_LINES, help="Lines of each container's output.")
+    ] = 50,
     as_json: AsJson = False,
 ) -> None:
-    """Show the steps of the agent's latest runs: turns, tool calls and waits."""
-    call(lambda client: _logs(client, name, follow, limit, as_json), as_json)
+    """Show the agent's latest release, the steps of its runs, and its containers' output."""
+
+    async def show(client: PlatformClient) -> None:
+        log = _Log(client, (await registered(client, name))["id"], limit, tail)
+        await log.show_news(as_json)
+        while follow:
+            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await patiently(lambda: log.show_news(as_json))
+
+    call(show, as_json)
 
 
-async def _logs(
-    client: PlatformClient, name: str | None, follow: bool, limit: int, as_json: bool
-) -> None:
-    agent_id = (await registered(client, name)).agent["id"]
-    fresh = [run["id"] for run in await client.list_runs(agent_id=agent_id, limit=limit)]
-    shown: dict[str, set[tuple[str, str]]] = {}  # Of each live run, its steps and their statuses.
-    newest = None
-    while True:
-        newest = fresh[0] if fresh else newest
-        shown |= {id: set() for id in reversed(fresh)}
-        for id, steps in list(shown.items()):
-            spans = (await client.get_trace(id))["spans"]
-            for span in sorted(spans, key=_moment):
+@dataclass(frozen=True)
+class _Entry:
+    at: str
+    source: str
+    parts: list[Part]
+    data: Mapping[str, object]
+
+
+class _Log:
+    """Remembers what it has shown, so that each look shows only what is new."""
+
+    def __init__(self, client: PlatformClient, agent_id: str, runs: int, lines: int):
+        self._client, self._agent_id, self._runs, self._lines = client, agent_id, runs, lines
+        self._has_looked = False
+        self._newest_run: str | None = None
+        self._steps: dict[str, set[tuple[str, str]]] = {}  # Of each live run, with their statuses.
+        self._stages: set[tuple[str, str, str]] = set()
+        self._last_line: dict[int, str] = {}
+
+    async def show_news(self, as_json: bool) -> None:
+        news: list[_Entry] = []
+        try:
+            for source in (self._of_runs, self._of_release, self._of_containers):
+                # Only its owner sees an agent's containers, and one can go between two requests.
+                with suppress(ForbiddenError, NotFoundError):
+                    async for entry in source():
+                        news.append(entry)
+        finally:  # What was found counts as shown, even if the server then went away.
+            for entry in sorted(news, key=lambda entry: datetime.fromisoformat(entry.at)):
+                if as_json:
+                    print(json.dumps(entry.data), flush=True)
+                else:
+                    say((f"{local_time(entry.at)}  {entry.source}  ", "dim"), *entry.parts)
+
+    async def _of_runs(self) -> AsyncIterator[_Entry]:
+        fresh = await self._fresh_runs()
+        self._newest_run, self._has_looked = fresh[0] if fresh else self._newest_run, True
+        self._steps |= {id: set() for id in reversed(fresh)}
+        for id, steps in list(self._steps.items()):
+            spans = (await self._client.get_trace(id))["spans"]
+            for span in spans:
                 if (step := (span["spanId"], span["status"])) not in steps:
                     steps.add(step)
-                    _show(span, as_json)
+                    cause = span.get("error") or span.get("decision")
+                    parts = _outcome(clipped(span["name"], 100), span["status"], cause)
+                    yield _Entry(span["endedAt"] or span["startedAt"], span["runId"], parts, span)
             if spans[0]["endedAt"]:
-                del shown[id]
-        if not follow:
-            return
-        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-        fresh = await _runs_after(client, agent_id, newest)
+                del self._steps[id]
+
+    async def _fresh_runs(self) -> list[str]:
+        found, limit = [], None if self._has_looked else self._runs
+        params = {"agentId": self._agent_id}
+        async for run in self._client.paginate(
+            "/api/runs", params=params, limit=limit, page_size=20
+        ):
+            if run["id"] == self._newest_run:
+                break
+            found.append(run["id"])
+        return found
+
+    async def _of_release(self) -> AsyncIterator[_Entry]:
+        for release in await self._client.list_releases(self._agent_id, limit=1):
+            id, source = release["id"], f"release of version {release['version']}"
+            for stage in release["stages"]:
+                at, key = (
+                    stage["finishedAt"] or stage["startedAt"],
+                    (id, stage["name"], stage["status"]),
+                )
+                if at and stage["status"] != "skipped" and key not in self._stages:
+                    self._stages.add(key)
+                    parts = _outcome(stage["name"], stage["status"], stage["detail"])
+                    yield _Entry(at, source, parts, {"kind": "stage", "releaseId": id, **stage})
+            if (at := release["finishedAt"]) and (id, "", "") not in self._stages:
+                self._stages.add((id, "", ""))
+                yield _Entry(
+                    at, source, [styled(release["status"])], {"kind": "release", **release}
+                )
+
+    async def _of_containers(self) -> AsyncIterator[_Entry]:
+        for container in await self._client.list_containers(self._agent_id):
+            since = self._last_line.get(version := container["version"])
+            for line in await self._client.read_container_output(
+                self._agent_id, version, since=since, tail=_MOST_NEW_LINES if since else self._lines
+            ):
+                self._last_line[version] = line["at"]
+                data = {"kind": "output", "version": version, **line}
+                yield _Entry(line["at"], f"container {version}", [line["text"].rstrip()], data)
 
 
-async def _runs_after(client: PlatformClient, agent_id: str, known: str | None) -> list[str]:
-    found = []
-    async for run in client.paginate("/api/runs", params={"agentId": agent_id}, page_size=20):
-        if run["id"] == known:
-            break
-        found.append(run["id"])
-    return found
-
-
-def _moment(span: Span) -> str:
-    return span["endedAt"] or span["startedAt"]
-
-
-def _show(span: Span, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(span), flush=True)
-        return
-    cause = span.get("error") or span.get("decision")
-    say(
-        (f"{local_time(_moment(span))}  {span['runId']}  ", "dim"),
-        f"{clipped(span['name'], 100)} ",
-        styled(span["status"]),
-        f" ({cause})" if cause else "",
-    )
+def _outcome(name: str, status: str, cause: str | None) -> list[Part]:
+    return [f"{name} ", styled(status), f" ({clipped(cause, 1000)})" if cause else ""]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence, Sized
+from collections.abc import Iterable, Sequence, Sized
 from datetime import datetime
 from typing import TypeAlias
 
@@ -16,12 +16,17 @@ Part: TypeAlias = str | tuple[str, str]
 console = Console(markup=False, highlight=False, emoji=False)
 _errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
-# Control characters but tab and newline, those that reorder or break a line, and surrogates.
+# Control characters but tab and newline, those that reorder or break a line, and non-characters.
 _UNSAFE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
+    "\ud800-\udfff\ufffe\uffff]"
 )
 _STYLES = {
     **dict.fromkeys(("completed", "approved", "answered", "succeeded", "allow"), "green"),
+    **dict.fromkeys(("passed", "promoted", "better"), "green"),
+    **dict.fromkeys(("rolled_back", "worse"), "red"),
+    **dict.fromkeys(("halted", "overridden"), "yellow"),
+    "skipped": "dim",
     **dict.fromkeys(("failed", "rejected", "expired", "deny"), "red"),
     **dict.fromkeys(("awaiting_input", "paused", "pending", "cancelled", "ask"), "yellow"),
 }
@@ -39,9 +44,12 @@ def text(*parts: Part) -> Text:
     whole = Text()
     for part in parts:
         words, style = (part, "") if isinstance(part, str) else part
-        words = words.replace("\r\n", "\n")
-        whole.append(_UNSAFE.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", words), style)
+        whole.append(harmless(words), style)
     return whole
+
+
+def harmless(words: str) -> str:
+    return _UNSAFE.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", words.replace("\r\n", "\n"))
 
 
 def say(*parts: Part, end: str = "\n") -> None:
@@ -56,6 +64,16 @@ def narrate(*parts: Part) -> None:
 
 def note(message: str) -> None:
     _errors.print(text((message, "dim")), soft_wrap=True)
+
+
+def progress(*parts: Part) -> None:
+    """On standard error, which leaves standard output to the result."""
+    _errors.print(text(*parts), soft_wrap=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        progress(("warning: ", "yellow"), warning)
 
 
 def complain(message: str) -> None:

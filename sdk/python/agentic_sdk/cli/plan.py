@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from agentic_sdk.cli.card import Declared
-from agentic_sdk.cli.holdings import TARGETS, Holdings, Row, named
+from agentic_sdk.cli.holdings import TARGETS, Holdings, Row, holdings, named, waits
 from agentic_sdk.cli.output import CommandError
 from agentic_sdk.cli.project import ToolServer
+from agentic_sdk.client import PlatformClient
 from agentic_sdk.client.connection import given
 from agentic_sdk.declarations import ToolDefinition, callable_name
-from agentic_sdk.results import Caller
+from agentic_sdk.results import Applied, Caller
 from agentic_sdk.wire import JsonObject
 
 
@@ -19,7 +20,7 @@ class Plan:
     def __init__(self, me: Caller, declared: Declared, held: Holdings | None):
         self.resources: dict[str, list[JsonObject]] = defaultdict(list)
         self.warnings: list[str] = []
-        self._me, self._is_admin = me["id"], "admin" in me["roles"]
+        self._me, self.is_admin = me["id"], "admin" in me["roles"]
         self._declared = declared
         self._unlisted = {
             (kind, row[TARGETS[kind]]): row
@@ -27,18 +28,9 @@ class Plan:
             for row in rows
         }
 
-    def add_agent(self, url: str) -> None:
-        fields = {"name", "description", "risk_classification"}
-        abilities = self._declared.model_dump(include={"capabilities"}, exclude_defaults=True)
-        self.resources["agents"].append(
-            self._declared.model_dump(by_alias=True, include=fields)
-            | {"config": abilities | self._declared.config}
-            | {"agUiUrl": f"{url}/ag-ui", "a2aUrl": url if self._declared.supports_a2a else None}
-        )
-
     def add_servers(self, servers: Sequence[ToolServer]) -> None:
         for server in servers:
-            if self._is_admin:
+            if self.is_admin:
                 self.resources["mcpServers"].append({"name": server.name, "url": str(server.url)})
             else:
                 self.warnings.append(f"Only an administrator adds the MCP server {server.name!r}.")
@@ -91,7 +83,7 @@ class Plan:
                 "name, or change that tool through the API.",
                 "already_exists",
             )
-        approves = found and self._is_admin and found["status"] == "requested"
+        approves = found and self.is_admin and found["status"] == "requested"
         if found is None or found["ownerId"] == self._me or approves:
             self.resources["tools"].append(
                 {key: value for key, value in new.dump().items() if key != "conditions"}
@@ -100,10 +92,37 @@ class Plan:
 
     def _give(self, kind: str, target: str, body: JsonObject) -> None:
         row = self._unlisted.pop((kind, target), None)
-        if row is None or self._is_admin or row["ownerId"] == self._me:
+        if row is None or self.is_admin or row["ownerId"] == self._me:
             self.resources[kind].append(body | {TARGETS[kind]: target})
         elif _asks_for_other_terms(body, row):
             self.warnings.append(f"An administrator set {kind}/{row['id']}, and it is unchanged.")
+
+
+async def plan_for(
+    client: PlatformClient, declared: Declared, servers: Sequence[ToolServer]
+) -> Plan:
+    """All that the card asks for, but the agent itself."""
+    tools = await client.list_tools()  # First, since it says so if the caller is no developer.
+    plan = Plan(await client.me(), declared, await holdings(client, declared.name))
+    plan.add_servers(servers)
+    plan.add_tools(tools)
+    plan.add_skills(await client.list_skills())
+    plan.add_delegates(await client.list_agents())
+    return plan
+
+
+async def requests_of(client: PlatformClient, name: str, applied: Applied) -> list[str]:
+    """What waits for an administrator, with the route that approves it."""
+    held = await holdings(client, name)
+    ours = {change["id"] for change in applied["changes"] if change["resource"] == "tools"}
+    tools = [tool for tool in await client.list_tools() if tool["id"] in ours]
+    rows = {"tools": tools, **(held.given if held else {})}
+    return [
+        f"{kind}/{row['id']} waits for an administrator: POST /api/{kind}/{row['id']}/approve"
+        for kind in rows
+        for row in rows[kind]
+        if waits(row)
+    ]
 
 
 def _id_of(known: Sequence[Row], reference: str) -> str:

@@ -1,10 +1,10 @@
-"""`agentic.yaml`: how to start an agent, and where it is found."""
+"""`agentic.yaml`: how to start an agent, where it is found, and how it is released."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import Field, HttpUrl, ValidationError
+from pydantic import Field, HttpUrl, JsonValue, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
@@ -25,12 +25,24 @@ class ToolServer(Model):
     entry: Path | None = None
 
 
+class ContainerSettings(Model):
+    port: int | None = None
+    env: dict[str, str] | None = None
+    memory_mb: int | None = None
+    cpus: float | None = Field(None, allow_inf_nan=False)
+
+
 class Project(Model):
     name: str | None = None
     entry: Path = Path("agent.py")
     port: int = Field(8000, ge=1, le=65535)
     url: HttpUrl | None = None
     mcp_servers: list[ToolServer] = []
+    registry: str | None = None
+    dockerfile: Path = Path("Dockerfile")
+    container: ContainerSettings = ContainerSettings()
+    manifest: Path | None = None
+    pipeline_config: dict[str, JsonValue] | None = None
 
     def address(self, given: str | None = None) -> str:
         return str(given or self.url or f"http://127.0.0.1:{self.port}").rstrip("/")

@@ -1,48 +1,75 @@
-from typing import Annotated
+from contextlib import suppress
+from dataclasses import dataclass, field
 
-import typer
-
-from agentic_sdk.cli import card, project
+from agentic_sdk.cli import scores
 from agentic_sdk.cli.client import AsJson, call
-from agentic_sdk.cli.holdings import TARGETS, Holdings, Row, holdings, waits
-from agentic_sdk.cli.output import CommandError, Part, console, facts, print_json, styled
+from agentic_sdk.cli.holdings import TARGETS, Holdings, Row, holdings_of, waits
+from agentic_sdk.cli.naming import Name, registered
+from agentic_sdk.cli.output import Part, console, facts, print_json, styled
+from agentic_sdk.cli.release import progress_of
+from agentic_sdk.cli.versions import home_of
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.results import Run
-
-Name = Annotated[str | None, typer.Argument(help="The agent. By default, this folder's.")]
+from agentic_sdk.errors import ForbiddenError
+from agentic_sdk.results import Container, Evaluation, Release, Run
 
 _LABELS = {"grants": "Tool", "delegates": "May invoke", "skillAssignments": "Skill"}
 _WAITS = "waits for an administrator"
+_MOST_SHOWN = 5
+
+
+@dataclass
+class _Status:
+    held: Holdings
+    runs: list[Run]
+    release: Release | None = None
+    stages: list[tuple[Part, Part]] = field(default_factory=list)
+    scores: list[Evaluation] = field(default_factory=list)
+    containers: list[Container] = field(default_factory=list)
 
 
 def status(name: Name = None, as_json: AsJson = False) -> None:
-    """Show what the platform holds for the agent, and its latest runs."""
-
-    async def fetch(client: PlatformClient) -> tuple[Holdings, list[Run]]:
-        held = await registered(client, name)
-        return held, await client.list_runs(agent_id=held.agent["id"], limit=5)
-
-    held, runs = call(fetch, as_json)
+    """Show the live version and its rights, the latest release, scores, containers and runs."""
+    it = call(lambda client: _fetch(client, name), as_json)
+    agent, given = it.held.agent, it.held.given
     if as_json:
-        print_json({"agent": held.agent, **held.given, "runs": runs})
+        more = {"release": it.release, "scores": it.scores, "containers": it.containers}
+        print_json({"agent": agent, **given, "runs": it.runs, **more})
         return
-    agent = held.agent
+    live = f"version {agent['version']}" if agent["hasAddress"] else "no version is live"
     rows: list[tuple[Part, Part]] = [
-        ("Agent", f"{agent['name']}, version {agent['version']}, {agent['riskClassification']}"),
-        ("Address", agent.get("agUiUrl") or agent.get("a2aUrl") or "-"),
+        ("Agent", f"{agent['name']}, {live}, {agent['riskClassification']}"),
+        ("Runs as", home_of(agent)),
     ]
     if change := agent.get("requestedChange"):
         rows.append(("Change", (f"{', '.join(change)}: {_WAITS}", "yellow")))
-    rows += [(_LABELS[kind], _given(kind, row)) for kind in TARGETS for row in held.given[kind]]
-    rows += [("Run", (f"{run['id']} {run['status']}", styled(run["status"])[1])) for run in runs]
+    rows += [(_LABELS[kind], _given(kind, row)) for kind in TARGETS for row in given[kind]]
+    if it.release:
+        ending, style = styled(it.release["status"])
+        rows += [("Release", (f"version {it.release['version']}, {ending}", style)), *it.stages]
+    rows += [("Score", scores.summary(each)) for each in it.scores[:_MOST_SHOWN]]
+    rows += [("Container", _container(each)) for each in it.containers]
+    rows += [("Run", (f"{run['id']} {run['status']}", styled(run["status"])[1])) for run in it.runs]
     console.print(facts(rows))
 
 
-async def registered(client: PlatformClient, name: str | None) -> Holdings:
-    name = name or await card.name_of(project.load())
-    if held := await holdings(client, name):
-        return held
-    raise CommandError(f"No agent {name!r} is registered. Run `agentic register`.", "not_found")
+async def _fetch(client: PlatformClient, name: str | None) -> _Status:
+    held = await holdings_of(client, await registered(client, name))
+    id = held.agent["id"]
+    it = _Status(held, await client.list_runs(agent_id=id, limit=_MOST_SHOWN))
+    with suppress(ForbiddenError):  # The rest is for the agent's owner.
+        it.scores = await client.list_scores(id)
+        it.release = next(iter(await client.list_releases(id, limit=1)), None)
+        it.containers = await client.list_containers(id)
+    for stage in it.release["stages"] if it.release else ():
+        if stage["status"] not in ("pending", "skipped"):
+            words = f"{stage['status']}. {await progress_of(client, stage)}"
+            it.stages.append((f"  {stage['name']}", (words, styled(stage["status"])[1])))
+    return it
+
+
+def _container(container: Container) -> str:
+    code = "" if container["exitCode"] is None else f" with code {container['exitCode']}"
+    return f"version {container['version']}, {container['state']}{code}"
 
 
 def _given(kind: str, row: Row) -> Part:

@@ -3,8 +3,10 @@
 from agentic_sdk.client.attached import AttachedRuns
 from agentic_sdk.client.audit import Audit
 from agentic_sdk.client.configuration import Configuration
+from agentic_sdk.client.evaluations import Evaluations
 from agentic_sdk.client.imports import Imports
+from agentic_sdk.client.releases import Releases
 
 
-class PlatformClient(Configuration, Imports, AttachedRuns, Audit):
+class PlatformClient(Configuration, Imports, AttachedRuns, Audit, Releases, Evaluations):
     """Use it as `async with PlatformClient("http://localhost:4000", token=...) as client`."""

@@ -1,0 +1,59 @@
+"""An evaluation as the JUnit XML that CI systems show."""
+
+import json
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from agentic_sdk.cli import scores
+from agentic_sdk.cli.output import harmless
+from agentic_sdk.results import EvaluatedCase, Evaluation
+
+_LONGEST_TEXT = 20_000
+
+
+def report(evaluation: Evaluation, cases: Sequence[EvaluatedCase], threshold: float) -> bytes:
+    name = f"{evaluation['agentId']}.{evaluation['datasetId']}"
+    root = Element("testsuites")
+    suite = _add(root, "testsuite", name=name, tests=len(cases), skipped=0)
+    properties = _add(suite, "properties")
+    for key, value in {
+        "evaluationId": evaluation["id"],
+        "agentVersion": evaluation["agentVersion"],
+        "passRate": evaluation["passRate"],
+        "threshold": threshold,
+    }.items():
+        _add(properties, "property", name=key, value=value)
+    for case in cases:
+        _add_case(suite, name, case)
+    suite.set("failures", str(len(suite.findall("testcase/failure"))))
+    suite.set("errors", str(len(suite.findall("testcase/error"))))
+    suite.set("time", f"{sum(map(_seconds, cases)):.3f}")
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _add_case(suite: Element, name: str, case: EvaluatedCase) -> None:
+    element = _add(suite, "testcase", name=case["id"], classname=name, time=f"{_seconds(case):.3f}")
+    if faults := scores.faults(case):
+        scorer = next(score["scorer"] for score in scores.of(case) if not score["passed"])
+        tag = "error" if scorer == "completed" else "failure"
+        _add(element, tag, "\n".join(faults), message=faults[0], type=scorer)
+    said = case["input"]
+    lines = [
+        f"Run: {case['runId']}",
+        *map(scores.described, scores.of(case)),
+        f"Input: {said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)}",
+        f"Reply: {case['output'] or ''}",
+    ]
+    _add(element, "system-out", "\n".join(line[:_LONGEST_TEXT] for line in lines))
+
+
+def _seconds(case: EvaluatedCase) -> float:
+    return case["result"]["seconds"] if case["result"] else 0
+
+
+def _add(parent: Element, tag: str, text: str = "", /, **attributes: object) -> Element:
+    """XML has no way to write most control characters, and ElementTree does not refuse them."""
+    element = SubElement(parent, tag, {k: harmless(str(v)) for k, v in attributes.items()})
+    element.text = harmless(text)
+    return element

@@ -1,0 +1,43 @@
+"""Which agent a command means."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from agentic_sdk.cli import card, project, text_files
+from agentic_sdk.cli.holdings import agent_named
+from agentic_sdk.cli.output import CommandError
+from agentic_sdk.client import PlatformClient
+from agentic_sdk.results import Agent
+
+HELP = "The agent. By default, this folder's."
+Name = Annotated[str | None, typer.Argument(help=HELP)]
+
+
+async def registered(client: PlatformClient, name: str | None) -> Agent:
+    name = name or await _of_this_folder(client)
+    if agent := await agent_named(client, name):
+        return agent
+    raise CommandError(
+        f"No agent {name!r} is registered. Run `agentic register` or `agentic deploy`.", "not_found"
+    )
+
+
+async def id_in_manifest(client: PlatformClient, text: str, path: Path) -> str:
+    """The platform reads it, so that a mistake is named with its line. Nothing is saved."""
+    agents = [{"manifest": text, "source": str(path)}]
+    found = await client.post(
+        "/api/agents/import", {"agents": agents, "dryRun": True, "ifExists": "skip"}
+    )
+    return str(found["agents"][0]["id"])
+
+
+async def _of_this_folder(client: PlatformClient) -> str:
+    if not project.FILE.exists():
+        message = f"There is no {project.FILE} here. Name the agent, or go to its folder."
+        raise CommandError(message, "no_project")
+    settings = project.load()
+    if path := settings.manifest:
+        return await id_in_manifest(client, text_files.read(path), path)
+    return settings.name or (await card.read(settings.address())).name

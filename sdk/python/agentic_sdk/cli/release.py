@@ -1,0 +1,146 @@
+"""Following a release, and steering one that is under way."""
+
+import asyncio
+import shlex
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from agentic_sdk.cli import scores
+from agentic_sdk.cli.client import AsJson, call, patiently
+from agentic_sdk.cli.naming import Name, registered
+from agentic_sdk.cli.output import CommandError, Part, clipped, print_json, progress, say, styled
+from agentic_sdk.client import PlatformClient
+from agentic_sdk.errors import PlatformError
+from agentic_sdk.results import Release, Stage
+
+Detach = Annotated[bool, typer.Option("--detach", help="Return once it is under way.")]
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+_FAILED_CASES_SHOWN = 5
+
+app = typer.Typer(help="Follow, resume or cancel an agent's latest release.", no_args_is_help=True)
+
+
+@app.command()
+def follow(name: Name = None, as_json: AsJson = False) -> None:
+    """Follow it to its end. Succeeds only if it goes live."""
+
+    async def work(client: PlatformClient) -> Release:
+        return await followed(client, await _latest(client, name))
+
+    conclude(call(work, as_json), False, as_json)
+
+
+@app.command()
+def resume(name: Name = None, detach: Detach = False, as_json: AsJson = False) -> None:
+    """Take a halted release past the stage that failed."""
+
+    async def work(client: PlatformClient) -> Release:
+        release = await client.resume_release((await _latest(client, name))["id"])
+        return release if detach else await followed(client, release)
+
+    conclude(call(work, as_json), detach, as_json)
+
+
+@app.command()
+def cancel(name: Name = None, as_json: AsJson = False) -> None:
+    """End it. The live version stays, and takes back a canary's share."""
+
+    async def work(client: PlatformClient) -> Release:
+        return await client.cancel_release((await _latest(client, name))["id"])
+
+    conclude(call(work, as_json), True, as_json)
+
+
+async def require_none_underway(client: PlatformClient, agent_id: str) -> None:
+    for release in await client.list_releases(agent_id, limit=1):
+        if not release["finishedAt"]:
+            raise CommandError(_outcome(release), "release_underway")
+
+
+async def followed(client: PlatformClient, release: Release) -> Release:
+    """Shows each stage as it changes, until the release ends or halts."""
+    progress((f"Releasing version {release['version']} of {release['agentId']}", "bold"))
+    look = partial(client.get_release, release["id"], wait=_SECONDS_BETWEEN_LOOKS)
+    shown: dict[str, list[Part]] = {}
+    try:
+        while True:
+            for stage in release["stages"]:
+                if stage["status"] not in ("pending", "skipped"):
+                    line = await patiently(partial(_line, client, stage))
+                    if line != shown.get(stage["name"]):
+                        shown[stage["name"]] = line
+                        progress(*line)
+            if release["status"] != "running":
+                return release
+            release = await patiently(look)
+    except (asyncio.CancelledError, PlatformError):
+        progress(f"\n{_outcome(release)}")
+        raise
+
+
+def conclude(release: Release, any_outcome: bool, as_json: bool) -> None:
+    if as_json:
+        print_json(release)
+    else:
+        say((_outcome(release), styled(release["status"])[1]))
+    raise typer.Exit(0 if any_outcome or release["status"] == "promoted" else 1)
+
+
+async def progress_of(client: PlatformClient, stage: Stage) -> str:
+    """Its detail, with how far its evaluation is, or where people are to answer."""
+    words = [clipped(stage["detail"] or "", 1000)]
+    if stage["status"] == "running" and stage["name"] != "contract_check":
+        for id in stage["evaluationIds"]:
+            words.append(scores.so_far(await client.get_evaluation(id)))
+        if run_id := stage["runId"]:
+            asked = await client.list_surfaces(run_id=run_id, status="pending")
+            words += [f"{client.url}/surfaces/{surface['id']}" for surface in asked]
+    return " ".join(words)
+
+
+async def _line(client: PlatformClient, stage: Stage) -> list[Part]:
+    status, style = styled(stage["status"])
+    line: list[Part] = [f"  {stage['name']:<16}", (f"{status:<12}", style)]
+    line.append(await progress_of(client, stage))
+    if (stage["name"], status) == ("evaluation", "failed"):
+        for id in stage["evaluationIds"]:
+            failed = [c for c in await client.list_evaluated_cases(id) if c["passed"] is False]
+            line += [
+                f"\n    case {case['id']}: {clipped(' '.join(scores.faults(case)), 300)}"
+                for case in failed[:_FAILED_CASES_SHOWN]
+            ]
+    return line
+
+
+def _outcome(release: Release) -> str:
+    name = shlex.quote(release["agentId"])
+    subject = f"version {release['version']} of {release['agentId']}"
+    or_cancel = f"or end it with `agentic release cancel {name}`."
+    match release["status"]:
+        case "promoted":
+            return f"Promoted {subject}."
+        case "running":
+            return (
+                f"The release of {subject} goes on. "
+                f"Follow it with `agentic release follow {name}`, {or_cancel}"
+            )
+        case "halted":
+            return (
+                f"The release of {subject} is halted. "
+                f"Go on regardless with `agentic release resume {name}`, {or_cancel}"
+            )
+        case "failed":
+            return f"The release of {subject} failed."
+        case ending:
+            return f"The release of {subject} was {ending.replace('_', ' ')}."
+
+
+async def _latest(client: PlatformClient, name: str | None) -> Release:
+    agent = await registered(client, name)
+    if found := await client.list_releases(agent["id"], limit=1):
+        return found[0]
+    message = f"You have no release of {agent['id']}. Begin one with `agentic deploy`."
+    raise CommandError(message, "not_found")

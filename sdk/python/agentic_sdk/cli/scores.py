@@ -1,0 +1,29 @@
+"""Scores in words. A model's opinion never passes for a fact."""
+
+from agentic_sdk.results import EvaluatedCase, Evaluation, Score
+
+
+def so_far(evaluation: Evaluation) -> str:
+    scored = evaluation["passed"] + evaluation["failed"]
+    return f"{scored} of {evaluation['total']} cases scored, {evaluation['failed']} failed."
+
+
+def summary(evaluation: Evaluation) -> str:
+    return (
+        f"version {evaluation['agentVersion']} on {evaluation['datasetId']}: "
+        f"{evaluation['passed']} of {evaluation['total']} passed ({evaluation['passRate']:.4g}%)"
+    )
+
+
+def of(case: EvaluatedCase) -> list[Score]:
+    return case["result"]["scores"] if case["result"] else []
+
+
+def faults(case: EvaluatedCase) -> list[str]:
+    return [described(score) for score in of(case) if not score["passed"]]
+
+
+def described(score: Score) -> str:
+    whose = f" (the opinion of the model {score['judgedBy']})" if score["judgedBy"] else ""
+    verdict = f"{score['scorer']}{whose} {'passed' if score['passed'] else 'failed'}"
+    return f"{verdict}: {score['detail']}" if score["detail"] else verdict

@@ -1,0 +1,123 @@
+"""An agent's versions: listing them, comparing two, and going back to one."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+from agentic_sdk.cli.client import AsJson, Limit, call
+from agentic_sdk.cli.naming import Name, registered
+from agentic_sdk.cli.output import (
+    CommandError,
+    Part,
+    local_time,
+    print_json,
+    say,
+    say_if_cut,
+    styled,
+    table,
+)
+from agentic_sdk.client import PlatformClient
+from agentic_sdk.results import Agent, Difference, Differences, Release, Version
+
+_LINE_STYLES = {"+": "green", "-": "red", "@": "dim"}
+
+
+def versions(name: Name = None, limit: Limit = 20, as_json: AsJson = False) -> None:
+    """List the agent's versions, newest first."""
+
+    async def fetch(client: PlatformClient) -> tuple[list[Version], list[Release]]:
+        id = (await registered(client, name))["id"]
+        found = await client.list_versions(id, limit=limit + 1)
+        return found, await client.list_releases(id, limit=limit)
+
+    found, releases = call(fetch, as_json)
+    if as_json:
+        print_json(found[:limit])
+        return
+    endings = {release["version"]: release["status"] for release in releases}
+    rows: list[list[Part]] = [
+        [
+            str(each["version"]),
+            ("live", "bold green") if each["isLive"] else styled(endings.get(each["version"], "-")),
+            local_time(each["createdAt"]),
+            each["createdBy"],
+            home_of(each["agent"]),
+        ]
+        for each in found[:limit]
+    ]
+    table(["VERSION", "STATUS", "CREATED", "BY", "RUNS AS"], rows, empty="No versions.")
+    say_if_cut(found, limit)
+
+
+def diff(
+    name: Name = None,
+    before: Annotated[
+        int | None,
+        typer.Option("--from", min=1, help="By default the live one, or the one before."),
+    ] = None,
+    after: Annotated[int | None, typer.Option("--to", min=1, help="By default the newest.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what changed between two versions, rights first."""
+
+    async def fetch(client: PlatformClient) -> Differences:
+        agent = await registered(client, name)
+        id, live = agent["id"], agent["version"]
+        new = after or (await client.list_versions(id, limit=1))[0]["version"]
+        if not (old := before or (new - 1 if new == live else live)):
+            raise CommandError(f"No version of {id} is before 1. Give --from.", "nothing_earlier")
+        return await client.compare_versions(id, old, new)
+
+    found = call(fetch, as_json)
+    if as_json:
+        print_json(found)
+        return
+    say(f"From version {found['fromVersion']} to {found['toVersion']}")
+    for heading, differences in (("Rights", found["rights"]), ("Other changes", found["others"])):
+        say((f"\n{heading}", "bold"), "" if differences else ": none")
+        for difference in differences:
+            _show(difference)
+
+
+def rollback(
+    name: Name = None,
+    to: Annotated[int | None, typer.Option(min=1, help="Any version that has been live.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """End a canary, or else go back one version. Runs keep the version that they began with."""
+
+    async def work(client: PlatformClient) -> tuple[Agent, Agent]:
+        agent = await registered(client, name)
+        return agent, await client.roll_back(agent["id"], to)
+
+    before, after = call(work, as_json)
+    if as_json:
+        print_json(after)
+        return
+    if canary := before.get("canaryVersion"):
+        say(f"The canary of version {canary} has ended.")
+    say(f"Version {after['version']} of {after['id']} is live: {home_of(after)}")
+
+
+def home_of(agent: Mapping[str, Any]) -> str:
+    if container := agent.get("container"):
+        return str(container["image"])
+    if agent.get("manifest"):
+        return "a manifest"
+    return str(agent.get("agUiUrl") or agent.get("a2aUrl") or "-")
+
+
+def _show(difference: Difference) -> None:
+    if lines := difference["lines"]:
+        say(f"  {difference['path']}:")
+        for line in lines:
+            say((f"    {line}", _LINE_STYLES.get(line[:1], "")))
+    else:
+        before, after = _written(difference["before"]), _written(difference["after"])
+        say(f"  {difference['path']}: ", (before, "red"), " → ", (after, "green"))
+
+
+def _written(value: object) -> str:
+    return "(none)" if value is None else json.dumps(value, ensure_ascii=False)

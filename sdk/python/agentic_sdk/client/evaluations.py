@@ -1,0 +1,52 @@
+from collections.abc import Sequence
+from typing import cast
+
+from agentic_sdk.client.connection import Connection, given, segment
+from agentic_sdk.results import Comparison, Dataset, EvaluatedCase, Evaluation, JsonObject
+
+
+class Evaluations(Connection):
+    async def import_dataset(
+        self,
+        name: str,
+        *,
+        text: str | None = None,
+        source: str | None = None,
+        run_ids: Sequence[str] | None = None,
+        terms: JsonObject | None = None,
+    ) -> Dataset:
+        """From CSV or JSON Lines, which errors call `source`, or from completed runs.
+
+        A dataset of that name gets the new cases, and keeps the `terms` that are left out.
+        """
+        runs = None if run_ids is None else list(run_ids)
+        body = given({"name": name, "text": text, "source": source, "runIds": runs})
+        return cast(Dataset, await self.post("/api/datasets/import", (terms or {}) | body))
+
+    async def start_evaluation(
+        self, agent_id: str, dataset_id: str, *, version: int | None = None
+    ) -> Evaluation:
+        body = {"agentId": agent_id, "datasetId": dataset_id, "version": version}
+        return cast(Evaluation, await self.post("/api/evaluations", body))
+
+    async def get_evaluation(self, evaluation_id: str, *, wait: float = 0) -> Evaluation:
+        """Waits up to `wait` seconds for it to end."""
+        return cast(Evaluation, await self.get(_path(evaluation_id), params={"wait": wait}))
+
+    async def cancel_evaluation(self, evaluation_id: str) -> Evaluation:
+        return cast(Evaluation, await self.post(f"{_path(evaluation_id)}/cancel"))
+
+    async def list_evaluated_cases(self, evaluation_id: str) -> list[EvaluatedCase]:
+        return await self._list(f"{_path(evaluation_id)}/cases", {}, None)
+
+    async def compare_evaluations(self, before_id: str, after_id: str) -> Comparison:
+        path = f"{_path(after_id)}/comparison"
+        return cast(Comparison, await self.get(path, params={"before": before_id}))
+
+    async def list_scores(self, agent_id: str) -> list[Evaluation]:
+        """The latest evaluation of each version on each dataset, newest version first."""
+        return await self._list(f"/api/agents/{segment(agent_id)}/scores", {}, None)
+
+
+def _path(evaluation_id: str) -> str:
+    return f"/api/evaluations/{segment(evaluation_id)}"

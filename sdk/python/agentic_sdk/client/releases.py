@@ -1,0 +1,77 @@
+from typing import cast
+
+from agentic_sdk.client.connection import Connection, given, segment
+from agentic_sdk.results import (
+    Agent,
+    Container,
+    Differences,
+    JsonObject,
+    OutputLine,
+    Release,
+    Version,
+)
+
+
+class Releases(Connection):
+    async def start_release(
+        self,
+        agent_id: str,
+        changes: JsonObject | None = None,
+        *,
+        manifest: str | None = None,
+        source: str | None = None,
+        pipeline: JsonObject | None = None,
+    ) -> Release:
+        """`changes` are fields of the agent. `manifest` is YAML, which errors call `source`."""
+        body = {
+            "agent": changes,
+            "manifest": None if manifest is None else {"manifest": manifest, "source": source},
+            "pipelineConfig": pipeline,
+        }
+        return cast(Release, await self.post(f"{_agent(agent_id)}/releases", given(body)))
+
+    async def get_release(self, release_id: str, *, wait: float = 0) -> Release:
+        """Waits up to `wait` seconds for it to end or halt."""
+        return cast(Release, await self.get(_release(release_id), params={"wait": wait}))
+
+    async def list_releases(self, agent_id: str, *, limit: int | None = None) -> list[Release]:
+        """Newest first."""
+        return await self._list("/api/releases", {"agentId": agent_id}, limit)
+
+    async def resume_release(self, release_id: str) -> Release:
+        """Takes a halted release past the stage that failed."""
+        return cast(Release, await self.post(f"{_release(release_id)}/resume"))
+
+    async def cancel_release(self, release_id: str) -> Release:
+        return cast(Release, await self.post(f"{_release(release_id)}/cancel"))
+
+    async def roll_back(self, agent_id: str, version: int | None = None) -> Agent:
+        """With no `version`: ends a canary, or else goes back by one."""
+        return cast(Agent, await self.post(f"{_agent(agent_id)}/rollback", {"version": version}))
+
+    async def list_versions(self, agent_id: str, *, limit: int | None = None) -> list[Version]:
+        """Newest first."""
+        return await self._list(f"{_agent(agent_id)}/versions", {}, limit)
+
+    async def compare_versions(self, agent_id: str, before: int, after: int) -> Differences:
+        path = f"{_agent(agent_id)}/differences"
+        return cast(Differences, await self.get(path, params={"from": before, "to": after}))
+
+    async def list_containers(self, agent_id: str) -> list[Container]:
+        return cast(list[Container], (await self.get(f"{_agent(agent_id)}/containers"))["items"])
+
+    async def read_container_output(
+        self, agent_id: str, version: int, *, tail: int | None = None, since: str | None = None
+    ) -> list[OutputLine]:
+        """To follow it, give the `at` of the last line as `since`."""
+        path = f"{_agent(agent_id)}/containers/{version}/logs"
+        found = await self.get(path, params={"tail": tail, "since": since})
+        return cast(list[OutputLine], found["items"])
+
+
+def _agent(id: str) -> str:
+    return f"/api/agents/{segment(id)}"
+
+
+def _release(id: str) -> str:
+    return f"/api/releases/{segment(id)}"
