@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
 
@@ -29,13 +30,14 @@ csv.field_size_limit(2**24)
 def cases_in(text: str, source: str) -> tuple[list[Case], list[str]]:
     """With warnings."""
     text, ignored = text.removeprefix("\ufeff"), dict[str, None]()
-    rows = _json_rows if text.lstrip().startswith(("{", "[")) else _csv_rows
+    is_json = text.lstrip().startswith(("{", "[")) or source.lower().endswith(".jsonl")
+    rows = _json_rows if is_json else _csv_rows
     cases = []
     for line, row in rows(text, source):
         ignored |= dict.fromkeys(name for name in row if _key_of(name) is None)
         body = {key: value for name, value in row.items() if (key := _key_of(name))}
         try:
-            cases.append(parsed(Case, _typed(body) if rows is _csv_rows else body))
+            cases.append(_case(body if is_json else _typed(body)))
         except Invalid as fault:
             raise _fault(source, line, fault.detail) from None
         if len(cases) > MAX_CASES:
@@ -43,6 +45,15 @@ def cases_in(text: str, source: str) -> tuple[list[Case], list[str]]:
     if not cases:
         raise _fault(source, 1, "It has no cases.")
     return cases, [f"{source}: `{name[:64]}` is not read." for name in list(ignored)[:20]]
+
+
+def _case(body: JsonObject) -> Case:
+    if body.get("input") in (None, ""):
+        raise Invalid("`input` is missing or empty. Fill it in, or remove the case.")
+    case = parsed(Case, body)
+    if math.inf in (case.max_cost_usd, case.max_seconds):
+        raise Invalid("A limit must be a finite number. For no limit, leave it out.")
+    return case
 
 
 def _key_of(name: str) -> str | None:

@@ -54,6 +54,8 @@ def test_a_file_as_people_save_it_gives_the_same_cases(admin, text):
         ("input,expected\nHi,Ho\n,Ho\n", 3, "`input`"),
         ('input\nHi\n"Ho\n', 3, "not valid CSV"),
         ('input;maxSeconds\nHi;"1,500"\n', 2, "two ways"),
+        ("input,maxCostUsd\nHi,Infinity\n", 2, "finite"),
+        ('{"input": null}', 1, "`input` is missing or empty"),
         ("input,toolResults\nHi,paid\n", 2, "must be JSON"),
         ("input,pattern\nHi,(?<=a)b\n", 2, "RE2"),
         ('{"input": "a"}\n{"input": "b",}\n', 2, "not JSON"),
@@ -65,6 +67,12 @@ def test_a_mistake_is_named_with_its_line(admin, text, line, named):
 
     assert detail.startswith(f"cases:{line}: ")
     assert named in detail
+
+
+def test_a_file_named_as_json_lines_is_not_taken_for_csv(admin):
+    refusal = bring(admin, f"# Our cases\n{LINES}", expect=422, source="cases.jsonl")
+
+    assert refusal["detail"].startswith("cases.jsonl:1: This is not JSON")
 
 
 def test_a_new_file_replaces_the_cases_and_keeps_the_terms(admin):
