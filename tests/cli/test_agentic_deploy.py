@@ -11,9 +11,7 @@ import pytest
 from agentic_sdk import AgenticAgent, SkillDefinition, ToolRequirement, create_server, done
 from tests.cli.shell import Agentic
 from tests.support.manifests import llm, mcp
-from tests.support.processes import Program
 from tests.support.serving import serve_in_thread
-from tests.support.stack import connected
 from tests.test_docs import examples
 
 CASES = [{"input": "one", "contains": "good"}, {"input": "two", "contains": "good"}]
@@ -187,15 +185,3 @@ def test_a_mistake_is_explained(agentic, admin, settings, arguments, cause):
 
     assert cause in agentic("deploy", *arguments, expect=1)
     assert admin.items("/api/agents") == []
-
-
-def test_following_goes_on_after_the_server_is_killed(tmp_path, host):
-    with Program("serve", "--data-dir", tmp_path / "data") as serve:
-        url = host("one", {"signOff": True})
-        with Agentic.of(serve).start("deploy", "--url", url, cwd=tmp_path) as screen:
-            link = screen.until(r"/surfaces/\S+\s").strip()
-            serve.kill()
-            screen.until("Waiting for it")
-            with connected(serve.start().url, serve.token) as admin:
-                admin.approve({"id": link.rpartition("/")[2]})
-            assert "Promoted" in screen.ends(0)

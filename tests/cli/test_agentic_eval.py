@@ -87,8 +87,8 @@ def test_a_file_is_read_in_the_encodings_that_name_themselves(agentic):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CSV.encode("cp1252"), "cases.csv: This is not UTF-8 text"),
-        (b"i\0n\0p\0u\0t\0", "cases.csv: This is not UTF-8 text"),
+        (CSV.encode("cp1252"), "cases.csv: This is not plain UTF-8 text"),
+        (b"i\0n\0p\0u\0t\0", "cases.csv: This is not plain UTF-8 text"),
         (b"question\nHi\n", "cases.csv:1: No row has the heading `input`"),
         (None, "cases.csv: No such file"),
     ],

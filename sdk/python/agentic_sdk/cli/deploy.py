@@ -21,7 +21,7 @@ from agentic_sdk.errors import ForbiddenError
 from agentic_sdk.results import Agent, Applied, Release
 from agentic_sdk.wire import JsonObject
 
-_HOMES = ("agUiUrl", "a2aUrl", "container", "manifest")
+_NOWHERE = dict.fromkeys(("agUiUrl", "a2aUrl", "container", "manifest"))
 _RIGHTS = ("grants", "delegates")
 
 
@@ -67,7 +67,7 @@ class _Deployment:
         agent = await self._existing(id) or await self.client.register_agent({"id": id, "name": id})
         release = await self.client.start_release(
             agent["id"],
-            {"container": None} if "container" in agent else None,
+            {"container": None},
             manifest=text,
             source=str(path),
             pipeline=self.settings.pipeline_config,
@@ -104,9 +104,8 @@ class _Deployment:
             later = {kind: wanted.pop(kind) for kind in _RIGHTS if kind in wanted}
         warn(await requests_of(self.client, declared.name, await self._apply(wanted)))
         agent = agent or await registered(self.client, declared.name)
-        left = {key: None for key in _HOMES if key in agent}
         begun = await self.client.start_release(
-            agent["id"], fields | left | home, pipeline=pipeline or None
+            agent["id"], fields | _NOWHERE | home, pipeline=pipeline or None
         )
         try:
             release = await self._followed(begun)

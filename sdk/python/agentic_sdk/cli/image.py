@@ -53,9 +53,13 @@ def _docker(*arguments: str, remedy: str) -> str:
         encoding="utf-8",
         errors="replace",
     ) as process:
-        for line in process.stdout or ():
-            lines.append(line)
-            note(f"  {line.rstrip()}")
+        try:
+            for line in process.stdout or ():
+                lines.append(line)
+                note(f"  {line.rstrip()}")
+        except KeyboardInterrupt:
+            process.terminate()
+            raise
     if process.returncode:
         message = f"`docker {arguments[0]}` failed, so nothing was released. {remedy}"
         raise CommandError(message, "docker_failed")

@@ -1,7 +1,6 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
@@ -10,9 +9,9 @@ import typer
 
 from agentic_sdk.cli.client import AsJson, Limit, call, patiently
 from agentic_sdk.cli.naming import Name, registered
-from agentic_sdk.cli.output import Part, clipped, local_time, say, styled
+from agentic_sdk.cli.output import Part, clipped, local_time, say, styled, warn
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.errors import ForbiddenError, NotFoundError
+from agentic_sdk.errors import ApiError, ForbiddenError, NotFoundError
 
 _SECONDS_BETWEEN_LOOKS = 1
 _MOST_NEW_LINES = 1000
@@ -57,15 +56,14 @@ class _Log:
         self._steps: dict[str, set[tuple[str, str]]] = {}  # Of each live run, with their statuses.
         self._stages: set[tuple[str, str, str]] = set()
         self._last_line: dict[int, str] = {}
+        self._faults: set[str] = set()
 
     async def show_news(self, as_json: bool) -> None:
         news: list[_Entry] = []
         try:
             for source in (self._of_runs, self._of_release, self._of_containers):
-                # Only its owner sees an agent's containers, and one can go between two requests.
-                with suppress(ForbiddenError, NotFoundError):
-                    async for entry in source():
-                        news.append(entry)
+                async for entry in source():
+                    news.append(entry)
         finally:  # What was found counts as shown, even if the server then went away.
             for entry in sorted(news, key=lambda entry: datetime.fromisoformat(entry.at)):
                 if as_json:
@@ -118,6 +116,16 @@ class _Log:
                 )
 
     async def _of_containers(self) -> AsyncIterator[_Entry]:
+        try:
+            async for entry in self._output():
+                yield entry
+        except (ForbiddenError, NotFoundError):
+            pass  # Only the agent's owner sees them, and one can go between two requests.
+        except ApiError as error:  # The engine may be down.
+            warn({error.detail} - self._faults)
+            self._faults.add(error.detail)
+
+    async def _output(self) -> AsyncIterator[_Entry]:
         for container in await self._client.list_containers(self._agent_id):
             since = self._last_line.get(version := container["version"])
             for line in await self._client.read_container_output(

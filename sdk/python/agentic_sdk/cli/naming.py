@@ -26,11 +26,8 @@ async def registered(client: PlatformClient, name: str | None) -> Agent:
 
 async def id_in_manifest(client: PlatformClient, text: str, path: Path) -> str:
     """The platform reads it, so that a mistake is named with its line. Nothing is saved."""
-    agents = [{"manifest": text, "source": str(path)}]
-    found = await client.post(
-        "/api/agents/import", {"agents": agents, "dryRun": True, "ifExists": "skip"}
-    )
-    return str(found["agents"][0]["id"])
+    found = await client.import_agents(texts={str(path): text}, dry_run=True, if_exists="skip")
+    return found["agents"][0]["id"]
 
 
 async def _of_this_folder(client: PlatformClient) -> str:

@@ -132,6 +132,8 @@ def _outcome(release: Release) -> str:
                 f"The release of {subject} is halted. "
                 f"Go on regardless with `agentic release resume {name}`, {or_cancel}"
             )
+        case "failed" if release["stages"][0]["status"] == "failed":
+            return f"The release of {subject} did not start. See `agentic logs {name}`."
         case "failed":
             return f"The release of {subject} failed."
         case ending:

@@ -5,11 +5,11 @@ from agentic_sdk.cli import scores
 from agentic_sdk.cli.client import AsJson, call
 from agentic_sdk.cli.holdings import TARGETS, Holdings, Row, holdings_of, waits
 from agentic_sdk.cli.naming import Name, registered
-from agentic_sdk.cli.output import Part, console, facts, print_json, styled
+from agentic_sdk.cli.output import Part, console, facts, print_json, styled, warn
 from agentic_sdk.cli.release import progress_of
 from agentic_sdk.cli.versions import home_of
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.errors import ForbiddenError
+from agentic_sdk.errors import ApiError, ForbiddenError
 from agentic_sdk.results import Container, Evaluation, Release, Run
 
 _LABELS = {"grants": "Tool", "delegates": "May invoke", "skillAssignments": "Skill"}
@@ -59,7 +59,10 @@ async def _fetch(client: PlatformClient, name: str | None) -> _Status:
     with suppress(ForbiddenError):  # The rest is for the agent's owner.
         it.scores = await client.list_scores(id)
         it.release = next(iter(await client.list_releases(id, limit=1)), None)
-        it.containers = await client.list_containers(id)
+        try:
+            it.containers = await client.list_containers(id)
+        except ApiError as error:  # The engine may be down.
+            warn([error.detail])
     for stage in it.release["stages"] if it.release else ():
         if stage["status"] not in ("pending", "skipped"):
             words = f"{stage['status']}. {await progress_of(client, stage)}"

@@ -21,7 +21,10 @@ def read(path: Path) -> str:
         raise CommandError(f"{path}: {problem}", "invalid_file")
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     with suppress(UnicodeDecodeError):
-        if "\0" not in (text := content.decode("utf-16" if is_wide else "utf-8-sig")):
+        text = content.decode("utf-16" if is_wide else "utf-8-sig")
+        if "\0" not in text[:100]:  # UTF-16 without its mark would pass for UTF-8.
             return text
-    problem = 'This is not UTF-8 text. Save it as UTF-8; a spreadsheet calls that "CSV UTF-8".'
+    problem = (
+        'This is not plain UTF-8 text. Save it as UTF-8; a spreadsheet calls that "CSV UTF-8".'
+    )
     raise CommandError(f"{path}: {problem}", "invalid_file")
