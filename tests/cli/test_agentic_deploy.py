@@ -128,6 +128,7 @@ def test_a_developers_first_release_needs_approval_only_for_its_grant(agentic, a
     assert "Only its owner" in stranger("deploy", "--url", host("three"), expect=1)
     assert "helper, version 2" in stranger("status", "helper")
     assert "authorisation" not in stranger("logs", "helper")
+    assert Agentic.of(admin.user("anyone"))("logs", "helper") == ""
 
 
 def test_a_card_that_cannot_be_met_creates_nothing(agentic, admin, host):
@@ -154,6 +155,9 @@ def test_a_manifest_is_released_and_its_difference_shows_rights_first(agentic, a
         json.dumps(llm(model, "clerk", name="The clerk", instruction="Help.\nBe brief."))
     )
     agentic.paste(examples("docs/releases.md", "sh")[0].splitlines()[2])
+    undo = re.search("takes no runs. `(.*)`", agentic.shown("rollback", "clerk"))[1]
+    assert "No version of clerk is live" in agentic("eval", "suite", "--agent=clerk", expect=1)
+    agentic.paste(undo)
     assert admin.run(agent="clerk")["output"] == "Hi"
 
     file.write_text(json.dumps(llm(model, "clerk", instruction="Help.\nPay.", tools=[mcp("pay")])))

@@ -50,7 +50,10 @@ def evaluate(
         if report and (report.is_file() or not report.exists()):
             _write(report, b"")  # A bad place is found now, and no earlier report outlasts this.
             report.unlink()
-        agent_id = (await naming.registered(client, agent))["id"]
+        agent_id = (subject := await naming.registered(client, agent))["id"]
+        if not (version or subject["hasAddress"]):
+            message = f"No version of {agent_id} is live. Deploy one, or give --version."
+            raise CommandError(message, "agent_has_no_address")
         if compare:
             await client.compare_versions(agent_id, compare, compare)  # Refuses an unknown one.
         dataset_id = await _dataset_id(client, agent_id, dataset, judge_model)

@@ -98,7 +98,11 @@ class _Log:
         return found
 
     async def _of_release(self) -> AsyncIterator[_Entry]:
-        for release in await self._client.list_releases(self._agent_id, limit=1):
+        try:
+            latest = await self._client.list_releases(self._agent_id, limit=1)
+        except ForbiddenError:  # A mere user still sees their own runs.
+            return
+        for release in latest:
             id, source = release["id"], f"release of version {release['version']}"
             for stage in release["stages"]:
                 at, key = (

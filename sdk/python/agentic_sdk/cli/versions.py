@@ -17,10 +17,12 @@ from agentic_sdk.cli.output import (
     say_if_cut,
     styled,
     table,
+    warn,
 )
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.results import Agent, Difference, Differences, Release, Version
 
+_NOWHERE = "-"
 _LINE_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
@@ -36,11 +38,14 @@ def versions(name: Name = None, limit: Limit = 20, as_json: AsJson = False) -> N
     if as_json:
         print_json(found[:limit])
         return
-    endings = {release["version"]: release["status"] for release in releases}
+    states = {release["version"]: styled(release["status"]) for release in releases}
+    for each in found:
+        if each["isLive"] and home_of(each["agent"]) != _NOWHERE:
+            states[each["version"]] = ("live", "bold green")
     rows: list[list[Part]] = [
         [
             str(each["version"]),
-            ("live", "bold green") if each["isLive"] else styled(endings.get(each["version"], "-")),
+            states.get(each["version"], "-"),
             local_time(each["createdAt"]),
             each["createdBy"],
             home_of(each["agent"]),
@@ -99,6 +104,9 @@ def rollback(
     if canary := before.get("canaryVersion"):
         say(f"The canary of version {canary} has ended.")
     say(f"Version {after['version']} of {after['id']} is live: {home_of(after)}")
+    if before["hasAddress"] and not after["hasAddress"]:
+        undo = f"agentic rollback {after['id']} --to {before['version']}"
+        warn([f"It is from before the first release, and takes no runs. `{undo}` undoes this."])
 
 
 def home_of(agent: Mapping[str, Any]) -> str:
@@ -106,7 +114,7 @@ def home_of(agent: Mapping[str, Any]) -> str:
         return str(container["image"])
     if agent.get("manifest"):
         return "a manifest"
-    return str(agent.get("agUiUrl") or agent.get("a2aUrl") or "-")
+    return str(agent.get("agUiUrl") or agent.get("a2aUrl") or _NOWHERE)
 
 
 def _show(difference: Difference) -> None:
