@@ -24,6 +24,11 @@ export const queries: QueryClient = new QueryClient({
   },
 });
 
+/** A `refetchInterval` for what changes until it has finished. */
+export function whileLive({ state: { data, error } }: { state: { data?: { finishedAt: string | null }; error: unknown } }) {
+  return (error instanceof Problem ? error.isPassing : !data?.finishedAt) && 1000;
+}
+
 export type Filters = Record<string, string | number | boolean | null | undefined>;
 
 export function withQuery(path: string, filters: Filters): string {

@@ -6,7 +6,7 @@ import type { Role } from "./me";
 export interface Section {
   label: string;
   icon: LucideIcon;
-  group?: "Configure" | "Govern";
+  group?: "Configure" | "Govern" | "Release";
   /** Who sees it, besides administrators. Left out: everyone. */
   roles?: Role[];
   /** The first is where the entry leads. The server must know each path's first step. */

@@ -3,9 +3,9 @@ import type { ReactNode } from "react";
 export type Tone = "plain" | "accent" | "good" | "warn" | "bad";
 
 const WORDS: Record<Exclude<Tone, "plain">, string> = {
-  good: "completed succeeded allow approved active answered",
+  good: "completed succeeded allow approved active answered passed promoted",
   accent: "running queued",
-  warn: "awaiting_input paused pending ask requested high outcome_unknown",
+  warn: "awaiting_input paused pending ask requested high outcome_unknown halted rolled_back overridden",
   bad: "failed deny denied rejected expired critical blocked",
 };
 const LABELS: Record<string, string> = { awaiting_input: "waiting" };

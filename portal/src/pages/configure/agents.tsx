@@ -2,8 +2,11 @@ import { Bot } from "lucide-react";
 import type { Schemas } from "../../api/client";
 import { Badge, Status } from "../../ui/Badge";
 import { When } from "../../ui/time";
+import { LatestScores } from "../scores/LatestScores";
+import { DifferencesPage } from "../versions/Differences";
+import { Versions } from "../versions/Versions";
 import { Delete, Edit } from "./resource/actions";
-import { useMayWrite, within } from "./resource/data";
+import { useMayWrite, within, type Body } from "./resource/data";
 import { resource } from "./resource/pages";
 import { Part, Rows } from "./resource/Part";
 import { SkillsOfAgent } from "./skills";
@@ -45,6 +48,8 @@ function Delegates({ item }: { item: Agent }) {
   );
 }
 
+const HOSTED = { applies: ({ manifest }: Body) => !manifest };
+
 export const agents = resource<Agent>({
   path: PATH,
   label: "Agents",
@@ -59,12 +64,16 @@ export const agents = resource<Agent>({
     Changed: (agent) => <When at={agent.updatedAt} />,
   },
   notes: {
-    manifest: { hint: "In place of an address. Importing the file also asks for its tools." },
-    keyAddresses: { label: "Addresses that get a model's key" },
+    agUiUrl: HOSTED,
+    a2aUrl: HOSTED,
+    headers: HOSTED,
+    manifest: { hint: "In place of an address. Importing the file also asks for its tools.", folded: true, applies: ({ hasAddress }) => !hasAddress },
+    keyAddresses: { label: "Addresses that get a model's key", applies: ({ manifest }) => Boolean(manifest) },
     riskClassification: {
       hint: "A supervised agent needs approval for all but read-only tools, a semi-autonomous one for high and critical, an autonomous one for critical.",
     },
   },
-  parts: [SkillsOfAgent, Delegates, Keys],
-  deleting: "Its grants, delegates and keys go with it. Its runs stay.",
+  parts: [Versions, LatestScores, SkillsOfAgent, Delegates, Keys],
+  beneath: { differences: DifferencesPage },
+  deleting: "Its grants, delegates, keys, evaluations and releases go with it. Its runs stay.",
 });

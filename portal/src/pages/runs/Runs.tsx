@@ -3,7 +3,7 @@ import { Link, useSearchParams } from "react-router";
 import type { Schemas } from "../../api/client";
 import { useList } from "../../api/queries";
 import { useMe } from "../../shell/me";
-import { Status } from "../../ui/Badge";
+import { Badge, Status } from "../../ui/Badge";
 import { Field } from "../../ui/Field";
 import { Page } from "../../ui/Page";
 import { Empty } from "../../ui/states";
@@ -52,7 +52,12 @@ export function Runs() {
         <Visible text={requestOf(run).slice(0, 200).trim() || "No message"} />
       </Link>
     ),
-    Status: ({ status }) => <Status of={status} />,
+    Status: ({ status, evaluationId }) => (
+      <span className="row tags">
+        <Status of={status} />
+        {evaluationId && <Badge>evaluation</Badge>}
+      </span>
+    ),
     Agent: ({ chain }) => chain.join(" → "),
     For: ({ userId }) => <Visible text={userId} />,
     Started: ({ createdAt }) => <When at={createdAt} />,

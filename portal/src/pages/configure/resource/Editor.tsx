@@ -5,6 +5,7 @@ import { Button } from "../../../ui/Button";
 import { Dialog } from "../../../ui/Dialog";
 import { Loaded, Notice } from "../../../ui/states";
 import { ask, within, type Body } from "./data";
+import { isEmpty } from "./Facts";
 import { Fields } from "./Fields";
 import { useOpenApi, type Schema } from "./openapi";
 import { notesOn, withLabels, type Notes } from "./words";
@@ -48,7 +49,8 @@ export function Editor({ title, verb = "Save", path, notes, item, given = {}, su
   function asked(schema: Schema): Schema {
     const isAsked = (name: string) =>
       !(name in given) && !(item && notesOn(name, notes).fixed) && (name !== "id" || schema.required?.includes(name));
-    const fields = Object.entries(schema.properties ?? {}).filter(([name]) => isAsked(name));
+    const applies = (name: string) => !isEmpty(before[name]) || (notes?.[name]?.applies?.(before) ?? true);
+    const fields = Object.entries(schema.properties ?? {}).filter(([name]) => isAsked(name) && applies(name));
     const nameFirst = fields.toSorted(([a], [b]) => Number(b === "name") - Number(a === "name"));
     return { ...schema, properties: Object.fromEntries(nameFirst) };
   }

@@ -5,7 +5,7 @@ import type { Body } from "./data";
 import type { Schema } from "./openapi";
 import { notesOn, type Notes } from "./words";
 
-const isEmpty = (value: unknown) => value == null || (typeof value === "object" && !Object.keys(value).length);
+export const isEmpty = (value: unknown): boolean => value == null || (typeof value === "object" && !Object.keys(value).length);
 
 /** Those of an object's values that its schema names. */
 export function Facts({ schema, notes, of }: { schema: Schema; notes?: Notes; of: object }) {
@@ -18,7 +18,14 @@ export function Facts({ schema, notes, of }: { schema: Schema; notes?: Notes; of
           <Fragment key={name}>
             <dt>{notesOn(name, notes).label}</dt>
             <dd>
-              <Value schema={property} notes={notes} of={values[name]} />
+              {notes?.[name]?.folded ? (
+                <details>
+                  <summary>Show it</summary>
+                  <Value of={values[name]} />
+                </details>
+              ) : (
+                <Value schema={property} notes={notes} of={values[name]} />
+              )}
             </dd>
           </Fragment>
         ))}

@@ -34,14 +34,17 @@ export interface Resource<Item> {
   notes?: Notes;
   /** Further sections of one object's page. */
   parts?: ComponentType<{ item: Item }>[];
+  /** Further pages, by their paths beneath one object's. */
+  beneath?: Section["pages"];
   /** What goes with it when it is deleted. */
   deleting?: string;
 }
 
 export function resource<Item extends Stored>(described: Resource<Item>): Section {
-  const { path, label, icon, roles } = described;
+  const { path, label, icon, roles, beneath = {} } = described;
   const pages = { [pageOf(path)]: () => <List {...described} />, [`${pageOf(path)}/:id`]: () => <One {...described} /> };
-  return { label, icon, roles, group: "Configure", pages };
+  const further = Object.entries(beneath).map(([rest, page]) => [`${pageOf(path)}/:id/${rest}`, page] as const);
+  return { label, icon, roles, group: "Configure", pages: { ...pages, ...Object.fromEntries(further) } };
 }
 
 export function Named({ path, item }: { path: string; item: Stored }) {

@@ -8,6 +8,10 @@ export interface FieldNotes {
   required?: boolean;
   /** The list whose members it names. */
   oneOf?: string;
+  /** Too long to show until it is asked for. */
+  folded?: boolean;
+  /** Whether the form offers it, given what is saved. A field that has a value always is. */
+  applies?: (saved: Record<string, unknown>) => boolean;
 }
 
 export type Notes = Record<string, FieldNotes>;

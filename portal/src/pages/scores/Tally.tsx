@@ -1,0 +1,25 @@
+import { Link } from "react-router";
+import { whole } from "../runs/figures";
+import { evaluationPage, percent, type Evaluation } from "./words";
+
+/** Passed, failed and not yet scored, side by side. The words beside it say the same. */
+export function Bar({ of: { passed, failed, total } }: { of: Evaluation }) {
+  return (
+    <span className="tally" aria-hidden>
+      <span style={{ width: `${(100 * passed) / total}%` }} />
+      <span style={{ width: `${(100 * failed) / total}%` }} />
+    </span>
+  );
+}
+
+export function Tally({ of }: { of: Evaluation }) {
+  const { id, status, passed, failed, total, passRate } = of;
+  return (
+    <span className="score">
+      <Link to={evaluationPage(id)}>
+        {status === "completed" ? `${percent(passRate)} · ${whole(passed)} of ${whole(total)}` : `${whole(passed + failed)} of ${whole(total)} scored`}
+      </Link>
+      <Bar of={of} />
+    </span>
+  );
+}

@@ -1,0 +1,78 @@
+import { Link } from "react-router";
+import type { Schemas } from "../../api/client";
+import { useList } from "../../api/queries";
+import { Badge } from "../../ui/Badge";
+import { Notice } from "../../ui/states";
+import { Paged, Table, type Columns } from "../../ui/Table";
+import { When } from "../../ui/time";
+import { Visible } from "../../ui/Visible";
+import { useMayWrite, within } from "../configure/resource/data";
+import { Part } from "../configure/resource/Part";
+import { AGENTS, differencesPage, useMayLookInto, type Agent } from "./agent";
+import { EndCanary, Rollback } from "./Rollback";
+
+type Version = Schemas["VersionView"] & { id: number };
+
+export function Versions({ item }: { item: Agent }) {
+  return useMayLookInto(item) && <History agent={item} />;
+}
+
+function History({ agent }: { agent: Agent }) {
+  const mayWrite = useMayWrite(AGENTS, agent.ownerId);
+  const list = useList<Schemas["VersionView"]>(`${within(AGENTS, agent.id)}/versions`, { limit: 10 });
+  const [latest] = useList<Schemas["ReleaseView"]>("/api/releases", { agentId: agent.id, limit: 1 }, 5000).items;
+  const deployment = (number: number) => agent.versionHistory?.findLast(({ version }) => version === number);
+  const columns: Columns<Version> = {
+    Version: ({ version }) => (
+      <span className="row">
+        <strong>{version}</strong>
+        {version === agent.version && <Badge tone="good">live</Badge>}
+        {version === agent.canaryVersion && <Badge tone="accent">canary</Badge>}
+      </span>
+    ),
+    Made: ({ createdAt, createdBy }) => <Deed at={createdAt} by={createdBy} />,
+    "Went live": ({ version }) => {
+      const went = deployment(version);
+      if (!went) return <span className="muted">No</span>;
+      return (
+        <>
+          <Deed at={went.timestamp} by={went.deployer} /> {went.rollback && <Badge tone="warn">rollback</Badge>}
+        </>
+      );
+    },
+    Changes: ({ version }) => {
+      if (version !== agent.version) return <Link to={differencesPage(agent.id, ...inOrder(version, agent.version))}>Compare with live</Link>;
+      const replaced = agent.versionHistory?.at(-2)?.version;
+      return replaced && <Link to={differencesPage(agent.id, replaced, version)}>Since version {replaced}</Link>;
+    },
+    ...(mayWrite && {
+      Action: ({ version }: Version) => {
+        if (version === agent.canaryVersion) return <EndCanary agent={agent} />;
+        return version !== agent.version && deployment(version) && <Rollback agent={agent} to={version} />;
+      },
+    }),
+  };
+  const releases = latest && <Link to={`/admin/releases?agent=${encodeURIComponent(agent.id)}`}>Its releases</Link>;
+  return (
+    <Part title="Versions" about="Each change is a version. A run keeps the one that it began with." action={releases}>
+      {latest && !latest.finishedAt && (
+        <Notice tone={latest.status === "halted" ? "warn" : "accent"}>
+          <Link to={`/admin/releases/${latest.id}`}>The release of version {latest.version}</Link> is {latest.status}.
+        </Notice>
+      )}
+      <Paged list={list} empty={null}>
+        {(versions) => <Table items={versions.map((each) => ({ ...each, id: each.version }))} columns={columns} />}
+      </Paged>
+    </Part>
+  );
+}
+
+const inOrder = (a: number, b: number) => [Math.min(a, b), Math.max(a, b)] as const;
+
+function Deed({ at, by }: { at: string; by: string }) {
+  return (
+    <>
+      <When at={at} />, by <Visible text={by} />
+    </>
+  );
+}
