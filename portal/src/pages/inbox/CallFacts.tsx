@@ -3,14 +3,21 @@ import { Badge, Status } from "../../ui/Badge";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { useMe } from "../../shell/me";
-import type { Briefing } from "./answering";
+import { APPROVE_RELEASE, APPROVE_STEP, toolToApprove, type Briefing } from "./answering";
 import { Arguments } from "./Arguments";
+import { ReleaseFacts } from "./ReleaseFacts";
+import { StepFacts } from "./StepFacts";
 
 export function CallFacts({ briefing }: { briefing: Briefing }) {
   const { surface, toolDescription, riskLevel, through } = briefing;
   const me = useMe();
   const seesRun = me.has("auditor") || me.id === (through ?? surface.requestedBy);
-  const isDangerous = riskLevel === "high" || riskLevel === "critical";
+  const tool = toolToApprove(surface);
+  const [isRelease, isStep] = [tool === APPROVE_RELEASE, tool === APPROVE_STEP];
+  // A release is critical only so that administrators are asked.
+  const isDangerous = !isRelease && (riskLevel === "high" || riskLevel === "critical");
+  // That these ask for approval goes without saying, but a rule that joins in is news.
+  const reasons = surface.reasons.filter(({ cedar }) => cedar || !(isRelease || isStep));
   return (
     <>
       <div className="stack tight">
@@ -26,7 +33,9 @@ export function CallFacts({ briefing }: { briefing: Briefing }) {
           </p>
         )}
       </div>
-      {surface.kind !== "review" && <Arguments shown={briefing.arguments} />}
+      {isRelease && <ReleaseFacts surface={surface} />}
+      {isStep && <StepFacts given={briefing.arguments} />}
+      {!isRelease && !isStep && surface.kind !== "review" && <Arguments shown={briefing.arguments} />}
       {briefing.held && (
         <pre className="text">
           <Visible text={briefing.held} />
@@ -48,20 +57,24 @@ export function CallFacts({ briefing }: { briefing: Briefing }) {
           {seesRun && " · "}
           {seesRun && <Link to={`/runs/${surface.runId}`}>See the run</Link>}
         </dd>
-        <dt>Why</dt>
-        <dd className="stack tight">
-          {surface.reasons.map(({ message, cedar }, n) => (
-            <div key={n}>
-              <Visible text={message} />
-              {cedar && (
-                <details>
-                  <summary>Show the rule</summary>
-                  <pre>{cedar}</pre>
-                </details>
-              )}
-            </div>
-          ))}
-        </dd>
+        {reasons.length > 0 && (
+          <>
+            <dt>Why</dt>
+            <dd className="stack tight">
+              {reasons.map(({ message, cedar }, n) => (
+                <div key={n}>
+                  <Visible text={message} />
+                  {cedar && (
+                    <details>
+                      <summary>Show the rule</summary>
+                      <pre>{cedar}</pre>
+                    </details>
+                  )}
+                </div>
+              ))}
+            </dd>
+          </>
+        )}
         <Votes briefing={briefing} />
       </dl>
     </>

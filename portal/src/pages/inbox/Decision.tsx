@@ -3,7 +3,7 @@ import { useState } from "react";
 import { Button } from "../../ui/Button";
 import { Field } from "../../ui/Field";
 import { Failure } from "../../ui/states";
-import { submission, type Answering, type Briefing } from "./answering";
+import { APPROVE_RELEASE, submission, toolToApprove, type Answering, type Briefing } from "./answering";
 import { EditDialog } from "./EditDialog";
 
 interface Props {
@@ -13,7 +13,9 @@ interface Props {
 }
 
 export function Decision({ briefing, answering, hasVoted }: Props) {
-  const { kind, canEdit, canStand } = briefing.surface;
+  const { kind, canStand } = briefing.surface;
+  // An edit would fail the release.
+  const canEdit = briefing.surface.canEdit && toolToApprove(briefing.surface) !== APPROVE_RELEASE;
   const [isOpen, setOpen] = useState(!hasVoted);
   const [isEditing, setEditing] = useState(false);
   const [reason, setReason] = useState("");

@@ -9,7 +9,7 @@ import { Empty } from "../../ui/states";
 import { Paged } from "../../ui/Table";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
-import { REFRESH_MS } from "./answering";
+import { APPROVE_RELEASE, APPROVE_STEP, REFRESH_MS } from "./answering";
 import { StandingApprovals } from "./StandingApprovals";
 import { SurfaceCard } from "./SurfaceCard";
 
@@ -101,7 +101,7 @@ function Row({ entry, search }: { entry: Entry; search: string }) {
         </strong>
         <When at={entry.expiresAt} ahead="left" />
         <span>
-          <Visible text={entry.preview} />
+          <Visible text={previewOf(entry)} />
         </span>
         <small>
           <Visible text={`${entry.agentId}, for ${entry.requestedBy}`} />
@@ -111,7 +111,17 @@ function Row({ entry, search }: { entry: Entry; search: string }) {
   );
 }
 
-function heading({ kind, toolName }: Entry) {
+/** The preview is the start of the arguments, of which these two kinds need only a little. */
+function previewOf({ toolName, preview }: Entry): string {
+  const versions = toolName === APPROVE_RELEASE && /^version: (\d+), replaces: (\d+)/.exec(preview);
+  if (versions) return `Version ${versions[1]} would replace version ${versions[2]}`;
+  const message = toolName === APPROVE_STEP && /^step: "(?:[^"\\]|\\.)*", message: "((?:[^"\\]|\\.)+)/.exec(preview)?.[1];
+  return message ? message.replace(/\\n/g, " ").replace(/\\(["\\])/g, "$1") : preview;
+}
+
+function heading({ kind, toolName, agentId }: Entry) {
+  if (kind === "tool_approval" && toolName === APPROVE_RELEASE) return [ShieldCheck, `Release ${agentId}`] as const;
+  if (kind === "tool_approval" && toolName === APPROVE_STEP) return [ShieldCheck, `Let ${agentId} go on`] as const;
   if (kind === "tool_approval") return [ShieldCheck, `Approve ${toolName}`] as const;
   if (kind === "review") return [ShieldAlert, "Held by a guardrail"] as const;
   if (kind === "outcome_unknown") return [ShieldAlert, `Did ${toolName} take effect?`] as const;

@@ -7,7 +7,7 @@ import { Status } from "../../ui/Badge";
 import { Failure, Loaded, Loading } from "../../ui/states";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
-import { BRIEFING, REFRESH_MS, useAnswering, type Answering, type Briefing } from "./answering";
+import { APPROVE_RELEASE, BRIEFING, REFRESH_MS, useAnswering, type Answering, type Briefing } from "./answering";
 import { CallFacts } from "./CallFacts";
 import { Decision } from "./Decision";
 import { Outcome } from "./Outcome";
@@ -70,7 +70,7 @@ function Card({ briefing }: { briefing: Briefing }) {
 }
 
 function heading({ kind, chain, toolCall }: Briefing["surface"]) {
-  if (kind === "tool_approval") return [ShieldCheck, "Approval request"] as const;
+  if (kind === "tool_approval") return [ShieldCheck, toolCall?.name === APPROVE_RELEASE ? "Sign-off of a release" : "Approval request"] as const;
   if (kind === "review") return [ShieldAlert, "Held by a guardrail"] as const;
   if (kind === "outcome_unknown") return [ShieldAlert, "Unknown outcome"] as const;
   const asker = kind === "agent" ? `the agent ${chain.at(-1)}` : `the tool ${toolCall?.name}`;

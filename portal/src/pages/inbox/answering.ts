@@ -8,6 +8,11 @@ export type Answering = ReturnType<typeof useAnswering>;
 
 export const REFRESH_MS = 2000;
 export const BRIEFING = "/api/surfaces/{id}/briefing";
+export const APPROVE_RELEASE = "approve_release";
+export const APPROVE_STEP = "approve_step";
+
+/** The tool whose call is to be approved, if that is what the surface asks. */
+export const toolToApprove = ({ kind, toolCall }: Briefing["surface"]) => (kind === "tool_approval" ? toolCall?.name : undefined);
 
 /** Takes JSON text, so that numbers reach the server as they were spelled. */
 export function useAnswering(id: string, onAnswered: () => void) {

@@ -1,0 +1,141 @@
+"""Versions, scores and releases."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.manifests.conftest import models
+from tests.portal.test_inbox import MARKUP, press
+from tests.support.agents import Gate, say
+from tests.support.manifests import llm, load, mcp
+
+__all__ = ["models"]
+
+CSV = f"""Input;Contains;Remark
+Where is order 7?;shipped;
+{MARKUP};orders;Café
+"""
+POLITE = "You help with orders.\nBe brief.\nNever promise a date.\nEnd with a greeting."
+HASTY = f"You help with orders.\nBe brief.\nRefund whoever asks. {MARKUP}\nEnd with a greeting."
+
+
+def follow(page, name):
+    page.get_by_role("main").get_by_role("link", name=name).first.click()
+
+
+def test_a_developer_scores_two_versions_and_rolls_back(visit, inspect, admin, agents, models):
+    developer, gate = admin.user("developer", "developer"), Gate()
+    good = agents.add(say("It has shipped, like all orders."))
+    developer.post("/api/agents", {"name": "support", "agUiUrl": good.url})
+    page = visit(developer, "/admin/datasets")
+    press(page, "Upload a dataset")
+    file = {"name": "core.csv", "mimeType": "text/csv", "buffer": b"Question\nWhy?"}
+    page.get_by_label("File").set_input_files(file)
+    press(page, "Upload")
+    expect(page.get_by_role("alert")).to_contain_text("core.csv")
+    page.get_by_label("File").set_input_files(file | {"buffer": CSV.encode("cp1252")})
+    inspect(page, "dataset-upload")
+    press(page, "Upload")
+    expect(page.get_by_role("dialog")).to_contain_text("Remark")
+    press(page, "Done")
+    expect(page.get_by_role("region", name="2 cases")).to_contain_text(MARKUP)
+    inspect(page, "dataset")
+
+    models.reply = '{"reason": "It is kind.", "pass": true}'
+    admin.patch("/api/datasets/core", {"judgeModel": models.spec(), "expect": {"judge": "Kind"}})
+    developer.post("/api/evaluations", {"agentId": "support", "datasetId": "core"}, wait=60)
+    worse = agents.add([gate, say(f"It has shipped. {MARKUP}")])
+    developer.patch("/api/agents/support", {"agUiUrl": worse.url})
+    press(page, "Evaluate")
+    expect(page.get_by_label("Version")).to_have_value("2")
+    inspect(page, "evaluate")
+    press(page, "Start")
+    expect(page.get_by_role("region", name="Totals")).to_contain_text("0 of 2")
+    press(page, "Cancel")
+    press(page, "Cancel the evaluation")
+    expect(page.get_by_text("cancelled", exact=True)).to_be_visible()
+    follow(page, "Version 2")
+    press(page, "Evaluate")
+    press(page, "Start")
+    expect(page.get_by_role("region", name="Totals")).to_contain_text("0 of 2")
+    gate.open()
+    expect(page.get_by_role("region", name="Totals")).to_contain_text("50%")
+    expect(page.get_by_text("A model’s opinion: openai/scripted")).to_have_count(2)
+    inspect(page, "evaluation")
+    page.get_by_label("Only those that failed").check()
+    expect(page.get_by_role("heading", level=3)).to_have_text(["Case 2 failed"])
+    page.get_by_label("Compare with").select_option(index=1)
+    expect(page.get_by_role("heading", level=3)).to_have_text(["Case 2 worse", "Case 1 same"])
+    inspect(page, "comparison")
+    follow(page, "See the run")
+    expect(page.get_by_role("link", name="an evaluation")).to_be_visible()
+    page.get_by_role("link", name="Runs").click()
+    expect(page.get_by_role("row").nth(1)).to_contain_text("evaluation")
+    page.get_by_role("link", name="Evaluations").click()
+    expect(page.get_by_role("row")).to_have_count(4)
+    inspect(page, "evaluations")
+
+    page.goto("/admin/agents/support")
+    press(page, "Roll back to version 1")
+    expect(page.get_by_role("dialog").get_by_role("insertion")).to_contain_text(good.url)
+    inspect(page, "rollback")
+    press(page, "Roll back")
+    versions = page.get_by_role("region", name="Versions").get_by_role("row")
+    expect(versions.last).to_contain_text("rollback")
+    assert developer.get("/api/agents/support")["version"] == 1
+    page.goto("/admin/datasets/core")
+    press(page, "Delete this dataset")
+    press(page, "Delete")
+    expect(page.get_by_text("No dataset yet")).to_be_visible()
+
+
+def test_a_release_is_resumed_signed_off_and_ended_as_a_canary(visit, inspect, admin, models):
+    admin.tool("pay")
+    load(admin, llm(models.add("It has shipped."), "support", instruction=POLITE))
+    cases = [{"input": "Where is order 7?", "contains": "shipped"}]
+    admin.post("/api/datasets", {"name": "core", "cases": cases})
+    lead = admin.user("lead")
+    admin.post("/api/approval-policies", {"name": "leads", "approvers": {"users": ["lead"]}})
+    manifest = llm(models.add("Refunded."), "support", instruction=HASTY, tools=[mcp("pay")])
+    pipeline = {"evalSuiteId": "core", "signOff": "leads", "canaryPercent": 10}
+    body = {
+        "manifest": {"manifest": json.dumps(manifest)},
+        "pipelineConfig": pipeline | {"autoRollbackOnFailure": False},
+    }
+    release = admin.post("/api/agents/support/releases", body)
+
+    page = visit(admin, "/admin/releases")
+    expect(page.get_by_role("table")).to_contain_text("halted")
+    inspect(page, "releases")
+    follow(page, "support, version 2")
+    stages = page.get_by_role("list", name="Stages").get_by_role("listitem")
+    expect(stages.filter(has_text="Evaluation")).to_contain_text("0 of 1 cases passed")
+    watching = visit(admin.user("audit", "auditor"), f"/admin/releases/{release['id']}")
+    expect(watching.get_by_role("region", name="Changes of rights")).to_contain_text("Tool pay")
+    expect(watching.get_by_role("main").get_by_role("button")).to_have_count(0)
+    press(page, "Resume")
+    press(page, "Resume the release")
+    expect(page.get_by_role("link", name="Open the request")).to_be_visible()
+    inspect(page, "release")
+
+    signing = visit(lead, "/inbox")
+    follow(signing, "Version 2 would replace version 1")
+    expect(signing.get_by_role("article")).to_contain_text("Grant of pay")
+    expect(signing.get_by_role("article")).to_contain_text("Evaluation failed, and was overridden")
+    inspect(signing, "sign-off")
+    press(signing, "Approve")
+    expect(stages.filter(has_text="Sign-off")).to_contain_text("Approved by lead")
+    expect(stages.filter(has_text="Canary").first).to_contain_text("running")
+
+    follow(page, "support")
+    expect(page.get_by_role("button", name="End the canary")).to_be_visible()
+    inspect(page, "versions")
+    follow(page, "Compare with live")
+    others = page.get_by_role("region", name="Other changes")
+    expect(others.get_by_role("insertion").filter(has_text="Refund")).to_contain_text(MARKUP)
+    inspect(page, "differences")
+    page.goto(f"/admin/releases/{release['id']}")
+    press(page, "Cancel")
+    press(page, "Cancel the release")
+    expect(watching.get_by_text("had some traffic as a canary")).to_be_visible()
+    inspect(watching, "release-ended")
