@@ -31,7 +31,9 @@ function useStatus({ status }: Run, parts: Part[]): Run["status"] {
 
 /** One run: what the person said, and all that came of it. */
 export function Turn({ run }: { run: Run }) {
-  const { parts, isWhole, error } = useParts(run);
+  const { parts: all, isWhole, error } = useParts(run);
+  // Other agents name the nodes of their frameworks there, which were not written for readers.
+  const parts = all.filter(({ kind }) => kind !== "phase" || run.protocol === "manifest");
   const status = useStatus(run, parts);
   const isLive = !run.finishedAt;
   const isSilent = isWhole && run.status === "completed" && !parts.length && !run.erased;
@@ -60,7 +62,15 @@ export function Turn({ run }: { run: Run }) {
 const Shown = memo(function Shown({ part, isLive }: { part: Part; isLive: boolean }) {
   if (part.kind === "surface") return <SurfaceCard id={part.id} />;
   if (part.kind === "call") return <CallStep call={part} isLive={isLive} />;
-  if (part.kind === "text") return <Markdown text={part.text} />;
+  if (part.kind === "phase") {
+    return (
+      <p className="phase">
+        <Visible text={part.isEnd ? `End of ${part.id}` : part.id} />
+      </p>
+    );
+  }
+  // A typed result is JSON, in which Markdown would take characters for marks.
+  if (part.kind === "text") return /^\[?\s*\{\s*".*\}\s*\]?$/s.test(part.text.trim()) ? <pre>{part.text}</pre> : <Markdown text={part.text} />;
   return (
     <details className="step">
       <summary>

@@ -15,7 +15,11 @@ export interface Call {
   error?: string;
 }
 
-export type Part = Call | { kind: "text" | "reasoning"; id: string; text: string } | { kind: "surface"; id: string };
+export type Part =
+  | Call
+  | { kind: "text" | "reasoning"; id: string; text: string }
+  | { kind: "surface"; id: string }
+  | { kind: "phase"; id: string; isEnd: boolean };
 
 export type RunEvent =
   | { type: "TEXT_MESSAGE_CONTENT" | "REASONING_MESSAGE_CONTENT"; messageId: string; delta: string }
@@ -23,6 +27,7 @@ export type RunEvent =
   | { type: "TOOL_CALL_ARGS"; toolCallId: string; delta: string }
   | { type: "TOOL_CALL_RESULT"; toolCallId: string; content: Content; metadata?: { error?: string } }
   | { type: "SUBAGENT_STARTED"; name: string; parentToolCallId?: string }
+  | { type: "STEP_STARTED" | "STEP_FINISHED"; stepName: string }
   | { type: "ACTIVITY_SNAPSHOT"; messageId: string }
   | { type: "MESSAGES_SNAPSHOT"; messages: { id: string }[] }
   | { type: "RUN_FINISHED" | "RUN_ERROR" };
@@ -50,6 +55,9 @@ export function withEvent(parts: Part[], event: RunEvent): Part[] {
       return withCall(parts, event.toolCallId, { result: textOf(event.content), error: event.metadata?.error });
     case "SUBAGENT_STARTED":
       return withCall(parts, event.parentToolCallId, { delegate: event.name });
+    case "STEP_STARTED":
+    case "STEP_FINISHED":
+      return [...parts, { kind: "phase", id: event.stepName, isEnd: event.type === "STEP_FINISHED" }];
     case "ACTIVITY_SNAPSHOT":
       if (parts.some(({ kind, id }) => kind === "surface" && id === event.messageId)) return parts;
       return [...parts, { kind: "surface", id: event.messageId }];

@@ -5,6 +5,7 @@ import { Page } from "../../ui/Page";
 import { Loaded, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
+import { evaluationPage } from "../scores/words";
 import { Controls } from "./Controls";
 import { dollars, Figure, lasted, requestOf, whole, type Run } from "./figures";
 import { Timeline } from "./Timeline";
@@ -28,19 +29,24 @@ export function RunPage() {
       <Status of={run.status} /> Started <When at={run.createdAt} /> for <Visible text={run.userId} />
       {run.parentRunId && (
         <>
-          , by <Link to={`/runs/${run.parentRunId}`}>a run of {run.chain.at(-2) ?? run.agentId}</Link>
+          , by <Link to={`/runs/${run.parentRunId}`}>a run of {run.step ? run.agentId : (run.chain.at(-2) ?? run.agentId)}</Link>
         </>
       )}
     </>
   );
   return (
-    <Page title={run ? `Run of ${run.agentId}` : "Run"} about={about} actions={run && <Controls key={id} run={run} />}>
+    <Page title={run ? `${run.step ? `Step ${run.step}` : "Run"} of ${run.agentId}` : "Run"} about={about} actions={run && <Controls key={id} run={run} />}>
       <Loaded query={query}>
         {(run) => (
           <>
             {run.error && (
               <Notice tone={run.status === "failed" ? "bad" : "plain"}>
                 {run.error.message} <code>{run.error.code}</code>
+              </Notice>
+            )}
+            {run.evaluationId && (
+              <Notice>
+                This is a case of <Link to={evaluationPage(run.evaluationId)}>an evaluation</Link>. The gateway performs no write for it, and asks no person.
               </Notice>
             )}
             {run.cancelRequested && !run.finishedAt && <Notice>It is being cancelled, and ends once its calls have settled.</Notice>}

@@ -9,7 +9,7 @@ import { Button } from "../../ui/Button";
 import { Notice } from "../../ui/states";
 import { Visible } from "../../ui/Visible";
 import { lasted, whole } from "./figures";
-import { agentOf, attribute, withDepths, type Span } from "./spans";
+import { agentOf, attribute, stepOf, withDepths, withoutBookkeeping, type Span } from "./spans";
 
 const ROWS_AT_ONCE = 200;
 const ICONS = { run: Bot, segment: MessageSquareText, tool: Wrench, wait: Hourglass };
@@ -30,7 +30,7 @@ export function Timeline({ rootId, trace, now }: { rootId: string; trace: Schema
   const start = Date.parse(top.startedAt);
   const length = Math.max(1, (top.endedAt ? Date.parse(top.endedAt) : now) - start);
   const percent = (at: string | null) => (at ? Math.min(100, (100 * (Date.parse(at) - start)) / length) : 100);
-  const rows = withDepths(trace.spans, () => true);
+  const rows = withDepths(withoutBookkeeping(trace.spans), () => true);
   return (
     <section className="card flush">
       <h2 className="timeline-title">Timeline</h2>
@@ -107,7 +107,7 @@ function useReasons(runId: string, spans: Span[]): Map<string, string> {
 function wordsFor(span: Span): [ReactNode, ReactNode] {
   switch (span.kind) {
     case "run":
-      return [<strong>{agentOf(span)}</strong>, null];
+      return [<strong>{stepOf(span) || agentOf(span)}</strong>, null];
     case "segment": {
       const facts = [span.usage && `${whole(span.usage.totalTokens)} tokens`, attribute(span, "gen_ai.response.model")];
       return [`Step ${attribute(span, "orchestrator.segment")}`, facts.filter(Boolean).join(" · ")];

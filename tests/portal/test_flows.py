@@ -1,0 +1,52 @@
+from playwright.sync_api import expect
+
+from tests.manifests.conftest import models
+from tests.portal.test_chat import write
+from tests.portal.test_inbox import press
+from tests.support.manifests import flow, llm, load, tool
+
+__all__ = ["models"]
+
+
+def test_a_flow_with_branches_a_phase_and_an_approval(visit, inspect, admin, models):
+    admin.tool("echo")
+    branches = [
+        llm(models.add("The parcel arrived broken."), "carrier"),
+        llm(models.add("The customer has paid."), "billing"),
+        tool("echo", text="A-1042"),
+    ]
+    research = flow("parallel", *branches, id="both")
+    assess = llm(models.add('{"amount": 480}'), "assess", outputSchema={"amount": "number"})
+    steps = [
+        flow("sequential", research, assess, id="study", phase={"label": "Research"}),
+        {"id": "sign-off", "kind": "approval", "prompt": 'Refund {{amount}} for "A-1042"?'},
+        llm(models.add("Your refund is on its way."), "answer"),
+    ]
+    load(admin, flow("sequential", *steps, id="refund"))
+    page = visit(admin, "/chat/new/refund")
+    write(page, "Order A-1042 arrived broken.")
+    card = page.get_by_role("article")
+    expect(card).to_contain_text('Refund 480 for "A-1042"?')
+    for shown in ("The parcel arrived broken.", "The customer has paid.", "End of Research"):
+        expect(page.get_by_role("log")).to_contain_text(shown)
+    inspect(page, "flow-chat")
+    inbox = visit(admin, "/inbox")
+    inbox.get_by_role("link", name='Refund 480 for "A-1042"?').click()
+    expect(inbox.get_by_role("definition").first).to_have_text("480")
+    inspect(inbox, "flow-approval")
+    press(inbox, "Approve")
+    expect(page.get_by_role("log")).to_contain_text("Your refund is on its way.")
+    page.get_by_role("link", name="View run").click()
+    names = [
+        "refund",
+        "study",
+        "both",
+        "carrier",
+        "billing",
+        "echo",
+        "assess",
+        "sign-off",
+        "answer",
+    ]
+    expect(page.get_by_role("list", name="Timeline").get_by_role("strong")).to_have_text(names)
+    inspect(page, "flow-run")
