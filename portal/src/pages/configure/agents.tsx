@@ -3,6 +3,7 @@ import type { Schemas } from "../../api/client";
 import { Badge, Status } from "../../ui/Badge";
 import { When } from "../../ui/time";
 import { LatestScores } from "../scores/LatestScores";
+import { Containers } from "../versions/Containers";
 import { DifferencesPage } from "../versions/Differences";
 import { Versions } from "../versions/Versions";
 import { Delete, Edit } from "./resource/actions";
@@ -48,7 +49,9 @@ function Delegates({ item }: { item: Agent }) {
   );
 }
 
-const HOSTED = { applies: ({ manifest }: Body) => !manifest };
+// An agent has an address, a manifest or a container, so its form offers only what goes with that.
+const ADDRESS = { applies: ({ manifest, container }: Body) => !manifest && !container };
+const hasNone = ({ hasAddress }: Body) => !hasAddress;
 
 export const agents = resource<Agent>({
   path: PATH,
@@ -59,21 +62,25 @@ export const agents = resource<Agent>({
   roles: ["developer", "auditor"],
   columns: {
     Trust: (agent) => <Badge>{agent.riskClassification}</Badge>,
-    Address: (agent) => (agent.manifest ? `Manifest (${String(agent.manifest.kind)})` : <code className="breaks">{agent.agUiUrl ?? agent.a2aUrl}</code>),
+    Address: (agent) => (agent.manifest ? `Manifest (${String(agent.manifest.kind)})` : <code className="breaks">{agent.agUiUrl ?? agent.a2aUrl ?? agent.container?.image}</code>),
     Owner: (agent) => agent.ownerId,
     Changed: (agent) => <When at={agent.updatedAt} />,
   },
   notes: {
-    agUiUrl: HOSTED,
-    a2aUrl: HOSTED,
-    headers: HOSTED,
-    manifest: { hint: "In place of an address. Importing the file also asks for its tools.", folded: true, applies: ({ hasAddress }) => !hasAddress },
+    agUiUrl: ADDRESS,
+    a2aUrl: ADDRESS,
+    headers: { applies: ({ manifest }) => !manifest },
+    container: { hint: "In place of an address: an image that the orchestrator runs.", applies: hasNone },
+    env: { label: "Environment", hint: "One “NAME: value” on each line. Write a secret as {{secrets.NAME}}." },
+    memoryMb: { label: "Memory (MB)" },
+    cpus: { label: "CPUs" },
+    manifest: { hint: "In place of an address. Importing the file also asks for its tools.", folded: true, applies: hasNone },
     keyAddresses: { label: "Addresses that get a model's key", applies: ({ manifest }) => Boolean(manifest) },
     riskClassification: {
       hint: "A supervised agent needs approval for all but read-only tools, a semi-autonomous one for high and critical, an autonomous one for critical.",
     },
   },
-  parts: [Versions, LatestScores, SkillsOfAgent, Delegates, Keys],
+  parts: [Versions, Containers, LatestScores, SkillsOfAgent, Delegates, Keys],
   beneath: { differences: DifferencesPage },
   deleting: "Its grants, delegates, keys, evaluations and releases go with it. Its runs stay.",
 });

@@ -1,0 +1,13 @@
+import { Badge } from "../../ui/Badge";
+import type { Agent } from "./agent";
+
+/** A version's number, and whether it has traffic. */
+export function VersionOf({ agent, version }: { agent: Agent; version: number }) {
+  return (
+    <span className="row">
+      <strong>{version}</strong>
+      {version === agent.version && <Badge tone="good">live</Badge>}
+      {version === agent.canaryVersion && <Badge tone="accent">canary</Badge>}
+    </span>
+  );
+}
