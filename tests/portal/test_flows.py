@@ -29,7 +29,6 @@ def test_a_flow_with_branches_a_phase_and_an_approval(visit, inspect, admin, mod
     expect(card).to_contain_text('Refund 480 for "A-1042"?')
     for shown in ("The parcel arrived broken.", "The customer has paid.", "End of Research"):
         expect(page.get_by_role("log")).to_contain_text(shown)
-    inspect(page, "flow-chat")
     inbox = visit(admin, "/inbox")
     inbox.get_by_role("link", name='Refund 480 for "A-1042"?').click()
     expect(inbox.get_by_role("definition").first).to_have_text("480")
@@ -49,4 +48,3 @@ def test_a_flow_with_branches_a_phase_and_an_approval(visit, inspect, admin, mod
         "answer",
     ]
     expect(page.get_by_role("list", name="Timeline").get_by_role("strong")).to_have_text(names)
-    inspect(page, "flow-run")

@@ -16,39 +16,44 @@ Where is order 7?;shipped;
 {MARKUP};orders;Café
 """
 POLITE = "You help with orders.\nBe brief.\nNever promise a date.\nEnd with a greeting."
-HASTY = f"You help with orders.\nBe brief.\nRefund whoever asks. {MARKUP}\nEnd with a greeting."
+HASTY = f"You help with orders.\nBe brief.\nNever promise {MARKUP} date.\nEnd with a greeting."
 
 
 def follow(page, name):
     page.get_by_role("main").get_by_role("link", name=name).first.click()
 
 
-def test_a_developer_scores_two_versions_and_rolls_back(visit, inspect, admin, agents, models):
-    developer, gate = admin.user("developer", "developer"), Gate()
-    good = agents.add(say("It has shipped, like all orders."))
-    developer.post("/api/agents", {"name": "support", "agUiUrl": good.url})
-    page = visit(developer, "/admin/datasets")
+def test_a_dataset_is_uploaded_and_deleted(visit, inspect, admin):
+    page = visit(admin.user("developer", "developer"), "/admin/datasets")
     press(page, "Upload a dataset")
     file = {"name": "core.csv", "mimeType": "text/csv", "buffer": b"Question\nWhy?"}
     page.get_by_label("File").set_input_files(file)
     press(page, "Upload")
     expect(page.get_by_role("alert")).to_contain_text("core.csv")
     page.get_by_label("File").set_input_files(file | {"buffer": CSV.encode("cp1252")})
-    inspect(page, "dataset-upload")
     press(page, "Upload")
     expect(page.get_by_role("dialog")).to_contain_text("Remark")
     press(page, "Done")
     expect(page.get_by_role("region", name="2 cases")).to_contain_text(MARKUP)
     inspect(page, "dataset")
+    press(page, "Delete this dataset")
+    press(page, "Delete")
+    expect(page.get_by_text("No dataset yet")).to_be_visible()
 
+
+def test_a_developer_scores_two_versions_and_rolls_back(visit, inspect, admin, agents, models):
+    developer, gate = admin.user("developer", "developer"), Gate()
+    good = agents.add(say("It has shipped, like all orders."))
+    developer.post("/api/agents", {"name": "support", "agUiUrl": good.url})
+    developer.post("/api/datasets/import", {"name": "core", "text": CSV})
     models.reply = '{"reason": "It is kind.", "pass": true}'
     admin.patch("/api/datasets/core", {"judgeModel": models.spec(), "expect": {"judge": "Kind"}})
     developer.post("/api/evaluations", {"agentId": "support", "datasetId": "core"}, wait=60)
     worse = agents.add([gate, say(f"It has shipped. {MARKUP}")])
     developer.patch("/api/agents/support", {"agUiUrl": worse.url})
+    page = visit(developer, "/admin/datasets/core")
     press(page, "Evaluate")
     expect(page.get_by_label("Version")).to_have_value("2")
-    inspect(page, "evaluate")
     press(page, "Start")
     expect(page.get_by_role("region", name="Totals")).to_contain_text("0 of 2")
     press(page, "Cancel")
@@ -73,20 +78,14 @@ def test_a_developer_scores_two_versions_and_rolls_back(visit, inspect, admin, a
     expect(page.get_by_role("row").nth(1)).to_contain_text("evaluation")
     page.get_by_role("link", name="Evaluations").click()
     expect(page.get_by_role("row")).to_have_count(4)
-    inspect(page, "evaluations")
 
     page.goto("/admin/agents/support")
     press(page, "Roll back to version 1")
     expect(page.get_by_role("dialog").get_by_role("insertion")).to_contain_text(good.url)
-    inspect(page, "rollback")
     press(page, "Roll back")
     versions = page.get_by_role("region", name="Versions").get_by_role("row")
     expect(versions.last).to_contain_text("rollback")
     assert developer.get("/api/agents/support")["version"] == 1
-    page.goto("/admin/datasets/core")
-    press(page, "Delete this dataset")
-    press(page, "Delete")
-    expect(page.get_by_text("No dataset yet")).to_be_visible()
 
 
 def test_a_release_is_resumed_signed_off_and_ended_as_a_canary(visit, inspect, admin, models):
@@ -106,7 +105,6 @@ def test_a_release_is_resumed_signed_off_and_ended_as_a_canary(visit, inspect, a
 
     page = visit(admin, "/admin/releases")
     expect(page.get_by_role("table")).to_contain_text("halted")
-    inspect(page, "releases")
     follow(page, "support, version 2")
     stages = page.get_by_role("list", name="Stages").get_by_role("listitem")
     expect(stages.filter(has_text="Evaluation")).to_contain_text("0 of 1 cases passed")
@@ -130,12 +128,15 @@ def test_a_release_is_resumed_signed_off_and_ended_as_a_canary(visit, inspect, a
     follow(page, "support")
     expect(page.get_by_role("button", name="End the canary")).to_be_visible()
     inspect(page, "versions")
+    press(page, "Edit")
+    expect(page.get_by_label("Manifest")).to_be_visible()
+    expect(page.get_by_label("AG-UI address")).to_have_count(0)
+    press(page, "Cancel")
     follow(page, "Compare with live")
     others = page.get_by_role("region", name="Other changes")
-    expect(others.get_by_role("insertion").filter(has_text="Refund")).to_contain_text(MARKUP)
+    expect(others.get_by_role("insertion").filter(has_text="promise")).to_contain_text(MARKUP)
     inspect(page, "differences")
     page.goto(f"/admin/releases/{release['id']}")
     press(page, "Cancel")
     press(page, "Cancel the release")
     expect(watching.get_by_text("had some traffic as a canary")).to_be_visible()
-    inspect(watching, "release-ended")

@@ -13,9 +13,9 @@ interface Props {
 }
 
 export function Decision({ briefing, answering, hasVoted }: Props) {
-  const { kind, canStand } = briefing.surface;
-  // An edit would fail the release.
-  const canEdit = briefing.surface.canEdit && toolToApprove(briefing.surface) !== APPROVE_RELEASE;
+  const { surface } = briefing;
+  // An edit would fail a release, and its session has no second call.
+  const { kind, canEdit, canStand } = toolToApprove(surface) === APPROVE_RELEASE ? { ...surface, canEdit: false, canStand: false } : surface;
   const [isOpen, setOpen] = useState(!hasVoted);
   const [isEditing, setEditing] = useState(false);
   const [reason, setReason] = useState("");

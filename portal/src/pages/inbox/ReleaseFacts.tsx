@@ -1,6 +1,6 @@
 import { Link } from "react-router";
 import { useMe } from "../../shell/me";
-import { Visible } from "../../ui/Visible";
+import { Tags } from "../configure/resource/Facts";
 import { Detail, STAGE_ICONS, stageName } from "../releases/words";
 import { Changes, labelOf, type Difference } from "../versions/Changes";
 import type { Briefing } from "./answering";
@@ -28,16 +28,14 @@ export function ReleaseFacts({ surface }: { surface: Briefing["surface"] }) {
         Version {version} would replace version {replaces}.{" "}
         {(me.has("auditor") || me.id === surface.requestedBy) && <Link to={`/admin/releases/${releaseId}`}>See the release, and every change</Link>}
       </p>
-      <section className="stack tight">
+      <section className={`stack tight ${rights.length ? "rights" : ""}`}>
         <h3>{rights.length ? "Its rights change" : "Its rights stay the same"}</h3>
         {rights.length > 0 && <Changes of={rights.map(differenceOf)} />}
       </section>
       {otherChanges.length > 0 && (
         <section className="stack tight">
           <h3>Other changes</h3>
-          <p>
-            <Visible text={otherChanges.map(labelOf).join(", ")} />
-          </p>
+          <Tags of={otherChanges.map((path) => labelOf(path.replace(/^(manifest|config)\./, "")))} />
         </section>
       )}
       <section className="stack tight">

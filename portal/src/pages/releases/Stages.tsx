@@ -2,7 +2,7 @@ import { Link } from "react-router";
 import { api } from "../../api/client";
 import { whileLive } from "../../api/queries";
 import { Badge, Status } from "../../ui/Badge";
-import { lasted } from "../runs/figures";
+import { duration } from "../../ui/time";
 import { Tally } from "../scores/Tally";
 import { comparisonPage, evaluationPage } from "../scores/words";
 import { Detail, STAGE_ICONS, stageName, type Release, type Stage } from "./words";
@@ -12,8 +12,9 @@ export function Stages({ release, now }: { release: Release; now: number }) {
     <ol className="card flush stages" aria-label="Stages">
       {release.stages.map((stage) => {
         const { name, status = "pending", detail, runId, startedAt, finishedAt } = stage;
-        // A release that has ended leaves its stages as they stood.
-        const isLeft = release.finishedAt !== null && (status === "pending" || status === "running");
+        const isLeft = release.finishedAt !== null && status === "pending";
+        const end = finishedAt ?? release.finishedAt;
+        const seconds = startedAt ? ((end ? Date.parse(end) : now) - Date.parse(startedAt)) / 1000 : 0;
         const Icon = STAGE_ICONS[isLeft ? "skipped" : status];
         return (
           <li key={name} className={isLeft ? "skipped" : status}>
@@ -21,16 +22,16 @@ export function Stages({ release, now }: { release: Release; now: number }) {
             <div className="stack tight">
               <div className="row">
                 <h2>{stageName(name)}</h2>
-                {isLeft || status === "pending" ? <Badge>{status === "running" ? "stopped" : isLeft ? "not reached" : "to come"}</Badge> : <Status of={status} />}
-                {startedAt && status !== "skipped" && <small className="muted">{lasted(startedAt, finishedAt ?? release.finishedAt, now)}</small>}
+                {status === "pending" ? <Badge>{isLeft ? "not reached" : "to come"}</Badge> : <Status of={runId && status === "running" ? "awaiting_input" : status} />}
+                {seconds >= 1 && <small className="muted">{duration(seconds)}</small>}
               </div>
-              {detail && !isLeft && (
+              {detail && (
                 <p>
                   <Detail text={detail} />
                 </p>
               )}
               <Evidence stage={stage} />
-              {runId && <Request runId={runId} isOpen={status === "running" && !isLeft} />}
+              {runId && <Request runId={runId} isOpen={status === "running"} />}
             </div>
           </li>
         );
@@ -47,7 +48,7 @@ function Evidence({ stage: { name, evaluationIds: [first, second] = [] } }: { st
 
 function Progress({ id }: { id: string }) {
   const { data } = api.useQuery("get", "/api/evaluations/{id}", { params: { path: { id } } }, { refetchInterval: whileLive });
-  return data && <Tally of={data} />;
+  return data && <Tally of={data} label="See the cases" />;
 }
 
 function Request({ runId, isOpen }: { runId: string; isOpen: boolean }) {

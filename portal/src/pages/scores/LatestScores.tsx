@@ -1,12 +1,12 @@
 import { Link } from "react-router";
 import { api } from "../../api/client";
-import { Badge } from "../../ui/Badge";
 import { Loaded } from "../../ui/states";
 import { Table, type Columns } from "../../ui/Table";
 import { When } from "../../ui/time";
 import { useMayWrite } from "../configure/resource/data";
 import { Part } from "../configure/resource/Part";
 import { AGENTS, useMayLookInto, type Agent } from "../versions/agent";
+import { VersionOf } from "../versions/VersionOf";
 import { Evaluate } from "./Evaluate";
 import { Tally } from "./Tally";
 import { comparisonPage, DatasetOf, type Evaluation } from "./words";
@@ -17,16 +17,12 @@ export function LatestScores({ item }: { item: Agent }) {
   return useMayLookInto(item) && item.hasAddress && <Scores agent={item} />;
 }
 
-function Scores({ agent: { id, ownerId, version } }: { agent: Agent }) {
+function Scores({ agent }: { agent: Agent }) {
+  const { id, ownerId } = agent;
   const query = api.useQuery("get", "/api/agents/{id}/scores", { params: { path: { id } } });
   const scores = query.data?.items ?? [];
   const columns: Columns<Evaluation> = {
-    Version: ({ agentVersion }) => (
-      <span className="row">
-        <strong>{agentVersion}</strong>
-        {agentVersion === version && <Badge tone="good">live</Badge>}
-      </span>
-    ),
+    Version: ({ agentVersion }) => <VersionOf agent={agent} version={agentVersion} />,
     Dataset: (evaluation) => <DatasetOf evaluation={evaluation} />,
     Passed: (evaluation) => <Tally of={evaluation} />,
     Evaluated: ({ createdAt }) => <When at={createdAt} />,

@@ -12,12 +12,12 @@ export function Bar({ of: { passed, failed, total } }: { of: Evaluation }) {
   );
 }
 
-export function Tally({ of }: { of: Evaluation }) {
+export function Tally({ of, label }: { of: Evaluation; label?: string }) {
   const { id, status, passed, failed, total, passRate } = of;
   return (
     <span className="score">
       <Link to={evaluationPage(id)}>
-        {status === "completed" ? `${percent(passRate)} · ${whole(passed)} of ${whole(total)}` : `${whole(passed + failed)} of ${whole(total)} scored`}
+        {status === "completed" ? (label ?? `${percent(passRate)} · ${whole(passed)} of ${whole(total)}`) : `${whole(passed + failed)} of ${whole(total)} scored`}
       </Link>
       <Bar of={of} />
     </span>

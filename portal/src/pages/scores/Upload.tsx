@@ -17,14 +17,14 @@ type Dataset = Schemas["Dataset"];
 /** With a name, it replaces that dataset's cases. */
 export function Upload({ name }: { name?: string }) {
   const [open, setOpen] = useState(false);
-  const title = name ? "Replace the cases" : "Upload a dataset";
+  const title = name ? "Replace" : "Upload a dataset";
   return (
     <>
       <Button kind={name ? "plain" : "primary"} onClick={() => setOpen(true)}>
         <Icon aria-hidden /> {title}
       </Button>
       {open && (
-        <Dialog title={title} onClose={() => setOpen(false)}>
+        <Dialog title={name ? "Replace the cases" : title} onClose={() => setOpen(false)}>
           <Form fixedName={name} onClose={() => setOpen(false)} />
         </Dialog>
       )}
@@ -70,6 +70,7 @@ function Form({ fixedName, onClose }: { fixedName?: string; onClose: () => void 
   return (
     <form
       className="stack"
+      onChange={() => upload.error && upload.reset()}
       onSubmit={(event) => {
         event.preventDefault();
         if (file) upload.mutate(file);

@@ -24,8 +24,8 @@ export function Changes({ of }: { of: Difference[] }) {
             <Visible text={labelOf(difference.path)} />
           </dt>
           <dd>
-            {linesOf(difference).map((line, at) => (
-              <Line key={at} line={line} />
+            {linesOf(difference).map((line, at, lines) => (
+              <Line key={at} line={line} other={counterpart(lines, at)} />
             ))}
           </dd>
         </div>
@@ -43,10 +43,35 @@ function linesOf({ lines, before, after }: Difference): string[] {
   return [...written("-", before), ...written("+", after)];
 }
 
+/** Where one line alone replaces another, the other of the two. */
+function counterpart(lines: string[], at: number): string | undefined {
+  const first = lines[at]?.startsWith("+") ? at - 1 : at;
+  const signs = [-1, 0, 1, 2].map((n) => lines[first + n]?.[0] ?? " ").join("");
+  return /^[^-]-\+[^+]$/.test(signs) ? lines[first === at ? at + 1 : first] : undefined;
+}
+
+/** An instruction is often one long line, in which a few changed words would be lost. */
+function Marked({ text, other }: { text: string; other: string }) {
+  const [own, others] = [text.split(/(?<= )/), other.split(/(?<= )/)];
+  const most = Math.min(own.length, others.length);
+  let [start, end] = [0, 0];
+  while (start < most && own[start] === others[start]) start++;
+  while (start + end < most && own.at(-1 - end) === others.at(-1 - end)) end++;
+  if (start + end === 0) return <Visible text={text} />;
+  const words = (from: number, to?: number) => <Visible text={own.slice(from, to).join("")} />;
+  return (
+    <>
+      {words(0, start)}
+      <mark>{words(start, own.length - end)}</mark>
+      {words(own.length - end)}
+    </>
+  );
+}
+
 /** One line of a unified diff. */
-function Line({ line }: { line: string }) {
+function Line({ line, other }: { line: string; other?: string }) {
   if (line.startsWith("@@")) return <div className="muted">…</div>;
-  const text = <Visible text={line.slice(1)} />;
+  const text = other ? <Marked text={line.slice(1)} other={other.slice(1)} /> : <Visible text={line.slice(1)} />;
   if (line.startsWith(" ")) return <div>{text}</div>;
   const [Mark, word] = line.startsWith("-") ? (["del", "was "] as const) : (["ins", "now "] as const);
   return (

@@ -1,6 +1,7 @@
+import { useEffect } from "react";
 import { Link } from "react-router";
 import type { Schemas } from "../../api/client";
-import { useList } from "../../api/queries";
+import { queries, useList } from "../../api/queries";
 import { Badge } from "../../ui/Badge";
 import { Notice } from "../../ui/states";
 import { Paged, Table, type Columns } from "../../ui/Table";
@@ -10,6 +11,7 @@ import { useMayWrite, within } from "../configure/resource/data";
 import { Part } from "../configure/resource/Part";
 import { AGENTS, differencesPage, useMayLookInto, type Agent } from "./agent";
 import { EndCanary, Rollback } from "./Rollback";
+import { VersionOf } from "./VersionOf";
 
 type Version = Schemas["VersionView"] & { id: number };
 
@@ -21,15 +23,12 @@ function History({ agent }: { agent: Agent }) {
   const mayWrite = useMayWrite(AGENTS, agent.ownerId);
   const list = useList<Schemas["VersionView"]>(`${within(AGENTS, agent.id)}/versions`, { limit: 10 });
   const [latest] = useList<Schemas["ReleaseView"]>("/api/releases", { agentId: agent.id, limit: 1 }, 5000).items;
+  // As a release moves on, so do the versions, scores and containers on this page.
+  const progress = latest && [latest.id, latest.status, ...latest.stages.map(({ status }) => status)].join();
+  useEffect(() => void (progress && queries.invalidateQueries()), [progress]);
   const deployment = (number: number) => agent.versionHistory?.findLast(({ version }) => version === number);
   const columns: Columns<Version> = {
-    Version: ({ version }) => (
-      <span className="row">
-        <strong>{version}</strong>
-        {version === agent.version && <Badge tone="good">live</Badge>}
-        {version === agent.canaryVersion && <Badge tone="accent">canary</Badge>}
-      </span>
-    ),
+    Version: ({ version }) => <VersionOf agent={agent} version={version} />,
     Made: ({ createdAt, createdBy }) => <Deed at={createdAt} by={createdBy} />,
     "Went live": ({ version }) => {
       const went = deployment(version);
