@@ -65,7 +65,7 @@ def test_a_developer_scores_two_versions_and_rolls_back(visit, inspect, admin, a
     expect(page.get_by_role("region", name="Totals")).to_contain_text("0 of 2")
     gate.open()
     expect(page.get_by_role("region", name="Totals")).to_contain_text("50%")
-    expect(page.get_by_text("A model’s opinion: openai/scripted")).to_have_count(2)
+    expect(page.get_by_text("opinion: openai/scripted")).to_have_count(2)
     inspect(page, "evaluation")
     page.get_by_label("Only those that failed").check()
     expect(page.get_by_role("heading", level=3)).to_have_text(["Case 2 failed"])

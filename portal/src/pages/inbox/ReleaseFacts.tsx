@@ -21,7 +21,8 @@ export function ReleaseFacts({ surface }: { surface: Briefing["surface"] }) {
   const me = useMe();
   const { version, replaces, rights = [], otherChanges = [], checks = [], releaseId } = surface.toolCall?.arguments as Partial<Card>;
   const made = checks.map(checkOf).filter(({ status }) => status !== "skipped");
-  const skipped = checks.map(checkOf).filter(({ status }) => status === "skipped");
+  // Having no container to start is not a check left out.
+  const skipped = checks.map(checkOf).filter(({ name, status }) => status === "skipped" && name !== stageName("start"));
   return (
     <>
       <p>
