@@ -88,29 +88,26 @@ def test_a_developer_scores_two_versions_and_rolls_back(visit, inspect, admin, a
     assert developer.get("/api/agents/support")["version"] == 1
 
 
-def test_a_release_is_resumed_signed_off_and_ended_as_a_canary(visit, inspect, admin, models):
+def begin_release(admin, models, **pipeline):
     admin.tool("pay")
     load(admin, llm(models.add("It has shipped."), "support", instruction=POLITE))
+    manifest = llm(models.add("Refunded."), "support", instruction=HASTY, tools=[mcp("pay")])
+    body = {"manifest": {"manifest": json.dumps(manifest)}, "pipelineConfig": pipeline}
+    return admin.post("/api/agents/support/releases", body)
+
+
+def test_a_halted_release_is_resumed_and_signed_off(visit, inspect, admin, models):
     cases = [{"input": "Where is order 7?", "contains": "shipped"}]
     admin.post("/api/datasets", {"name": "core", "cases": cases})
     lead = admin.user("lead")
     admin.post("/api/approval-policies", {"name": "leads", "approvers": {"users": ["lead"]}})
-    manifest = llm(models.add("Refunded."), "support", instruction=HASTY, tools=[mcp("pay")])
-    pipeline = {"evalSuiteId": "core", "signOff": "leads", "canaryPercent": 10}
-    body = {
-        "manifest": {"manifest": json.dumps(manifest)},
-        "pipelineConfig": pipeline | {"autoRollbackOnFailure": False},
-    }
-    release = admin.post("/api/agents/support/releases", body)
+    begin_release(admin, models, evalSuiteId="core", signOff="leads", autoRollbackOnFailure=False)
 
     page = visit(admin, "/admin/releases")
     expect(page.get_by_role("table")).to_contain_text("halted")
     follow(page, "support, version 2")
     stages = page.get_by_role("list", name="Stages").get_by_role("listitem")
     expect(stages.filter(has_text="Evaluation")).to_contain_text("0 of 1 cases passed")
-    watching = visit(admin.user("audit", "auditor"), f"/admin/releases/{release['id']}")
-    expect(watching.get_by_role("region", name="Changes of rights")).to_contain_text("Tool pay")
-    expect(watching.get_by_role("main").get_by_role("button")).to_have_count(0)
     press(page, "Resume")
     press(page, "Resume the release")
     expect(page.get_by_role("link", name="Open the request")).to_be_visible()
@@ -123,9 +120,16 @@ def test_a_release_is_resumed_signed_off_and_ended_as_a_canary(visit, inspect, a
     inspect(signing, "sign-off")
     press(signing, "Approve")
     expect(stages.filter(has_text="Sign-off")).to_contain_text("Approved by lead")
-    expect(stages.filter(has_text="Canary").first).to_contain_text("running")
+    expect(stages.last).to_contain_text("Version 2 is live")
 
-    follow(page, "support")
+
+def test_a_canary_is_compared_and_cancelled_as_an_auditor_watches(visit, inspect, admin, models):
+    release = begin_release(admin, models, canaryPercent=10)
+    watching = visit(admin.user("audit", "auditor"), f"/admin/releases/{release['id']}")
+    expect(watching.get_by_role("region", name="Changes of rights")).to_contain_text("Tool pay")
+    expect(watching.get_by_role("main").get_by_role("button")).to_have_count(0)
+
+    page = visit(admin, "/admin/agents/support")
     expect(page.get_by_role("button", name="End the canary")).to_be_visible()
     inspect(page, "versions")
     press(page, "Edit")
@@ -135,7 +139,6 @@ def test_a_release_is_resumed_signed_off_and_ended_as_a_canary(visit, inspect, a
     follow(page, "Compare with live")
     others = page.get_by_role("region", name="Other changes")
     expect(others.get_by_role("insertion").filter(has_text="promise")).to_contain_text(MARKUP)
-    inspect(page, "differences")
     page.goto(f"/admin/releases/{release['id']}")
     press(page, "Cancel")
     press(page, "Cancel the release")
