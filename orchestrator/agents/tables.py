@@ -58,6 +58,7 @@ class Awaited(Model):
 
     by: str
     wants: list[str]
+    tool_ids: list[str] = Field([], description="Asked for already. A revocation of these stays.")
 
 
 class Deployment(Model):

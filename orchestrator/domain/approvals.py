@@ -18,7 +18,7 @@ class Approvers(Model):
     groups: list[Name] = Field([], max_length=100)
 
 
-class Stage(Model):
+class Escalation(Model):
     after_seconds: float = Field(gt=0, le=LONGEST_WAIT_SECONDS)
     approvers: Approvers
     """They join those of the earlier stages."""
@@ -31,7 +31,7 @@ class ApprovalRules(Model):
     allow_edit: bool = False
     allow_standing: bool = False
     expires_in_seconds: float = Field(7 * DAY, gt=0, le=LONGEST_WAIT_SECONDS)
-    escalation: list[Stage] = Field([], max_length=10)
+    escalation: list[Escalation] = Field([], max_length=10)
 
 
 class Requirement(ApprovalRules):

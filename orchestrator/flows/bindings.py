@@ -65,7 +65,7 @@ def of(
                 yield from _on_server(entry, state, rulebook)
             case written.LocalTools():
                 yield from (_of_caller(name, rulebook, client_tools) for name in entry.tools)
-            case written.ClientTool():
+            case written.HandledTool():
                 yield _of_caller(entry.name, rulebook, client_tools)
             case written.HttpTool() | written.CallbackTool():
                 yield _over_http(entry.name, state, rulebook)

@@ -14,7 +14,7 @@ from orchestrator.manifests import uses
 from orchestrator.manifests.format import Llm, Node, Place, nodes_in
 from orchestrator.manifests.tools import (
     CallbackTool,
-    ClientTool,
+    HandledTool,
     HttpTool,
     LocalTools,
     McpTools,
@@ -50,12 +50,15 @@ class Provisions:
         self._stores, self._catalogue, self._servers = configuration.stores, catalogue, servers
         self._change, self._agent = change, agent
         self._awaited: list[str] = []
+        self._tool_ids: set[str] = set()
         self.warnings: list[tuple[Place, str]] = []
         self.only_adds = False
         """For a version that is not live yet, and must not change what the live one uses."""
 
     async def provide(self, only: Collection[str] | None = None) -> None:
         """With `only`, what an earlier import could not have, so that no revocation is undone."""
+        if only is not None and self._agent.awaited:
+            self._tool_ids = set(self._agent.awaited.tool_ids)
         manifest = self._agent.spec.manifest
         nodes = list(nodes_in(manifest)) if manifest else []
         for place, node in nodes:
@@ -75,7 +78,8 @@ class Provisions:
                     elif f"grants:{id}" in only:
                         await self._grants_of(id)
         wants = sorted(set(self._awaited))
-        self._agent.awaited = Awaited(by=self._change.actor.id, wants=wants) if wants else None
+        awaited = Awaited(by=self._change.actor.id, wants=wants, tool_ids=sorted(self._tool_ids))
+        self._agent.awaited = awaited if wants else None
 
     async def _tools(self, node: Node, entry: ToolEntry, place: Place) -> None:
         match entry:
@@ -83,7 +87,7 @@ class Provisions:
                 await self._on_server(entry, place)
             case HttpTool() | CallbackTool():
                 await self._grant(await self._defined(definitions.spec_of(entry, node)))
-            case LocalTools() | ClientTool():
+            case LocalTools() | HandledTool():
                 for name in entry.tools if isinstance(entry, LocalTools) else [entry.name]:
                     if tool := await self._tool(key=plain_name(name)):
                         await self._grant(tool)
@@ -167,7 +171,7 @@ class Provisions:
             self.warnings.append(((), warning))
         permissions = ["read", *needed_to_call(tool)]
         spec = {"toolId": tool.id, "agentId": self._agent.id, "permissions": permissions}
-        await self._give("grants", parsed(GrantSpec, spec))
+        await self._give_once(parsed(GrantSpec, spec))
 
     async def _skill(self, name: str, place: Place, *, is_late: bool) -> None:
         change = self._change
@@ -206,7 +210,12 @@ class Provisions:
         for grant in list(await change.tx.scalars(held)):
             if grant.status == Status.ACTIVE or grant.owner_id == change.actor.id:
                 mine = grant.spec.model_copy(update={"id": None, "agent_id": self._agent.id})
-                await self._give("grants", mine)
+                await self._give_once(mine)
+
+    async def _give_once(self, grant: GrantSpec) -> None:
+        if grant.tool_id not in self._tool_ids:
+            self._tool_ids.add(grant.tool_id)
+            await self._give("grants", grant)
 
     async def _give(self, resource: str, spec: Spec) -> None:
         store = self._stores[resource]

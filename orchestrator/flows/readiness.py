@@ -120,7 +120,7 @@ def _as_declared(
         if isinstance(entry, written.LocalTools):
             names = (name for name in entry.tools if name in by_name or not needs_handlers)
             used |= {name: by_name.get(name) or ClientTool(name=name) for name in names}
-        elif isinstance(entry, written.ClientTool) and (
+        elif isinstance(entry, written.HandledTool) and (
             entry.name in by_name or not needs_handlers
         ):
             used[entry.name] = ClientTool(

@@ -113,7 +113,7 @@ class CallbackCall(CallbackTool):
     params: Mapping = {}
 
 
-class ClientTool(Model):
+class HandledTool(Model):
     kind: Literal["client"]
     name: ToolName
     description: Prose = ""
@@ -121,7 +121,7 @@ class ClientTool(Model):
     timeout_ms: int = Field(DAY * 1000, gt=0, le=7 * DAY * 1000)
 
 
-class ClientCall(ClientTool):
+class ClientCall(HandledTool):
     params: Mapping = {}
 
 
@@ -151,5 +151,5 @@ def with_version_apart(body: Json, key: str) -> Json:
     return plain
 
 
-ToolEntry = McpTools | LocalTools | HttpTool | CallbackTool | ClientTool | AgentTool
+ToolEntry = McpTools | LocalTools | HttpTool | CallbackTool | HandledTool | AgentTool
 CalledTool = McpCall | LocalCall | HttpTool | CallbackCall | ClientCall

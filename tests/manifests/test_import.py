@@ -285,3 +285,16 @@ def test_a_run_does_not_bring_back_a_delegate_that_was_revoked(admin, user, mode
     admin.post("/api/skills", {"name": "tact", "instructions": "Be kind"})
 
     assert user.run()["error"]["code"] == "denied"
+
+
+@pytest.mark.parametrize("holder", ["agent", "b"])
+def test_a_run_does_not_bring_back_a_grant_that_was_revoked(admin, user, models, holder):
+    admin.post("/api/tools", {"name": "lookup", "mcpEndpoint": "mcp://tools/lookup"})
+    whole_server = llm(models.add("Hi"), "b", tools=[{"kind": "mcp", "server": "tools"}])
+    load(admin, whole_server, flow("sequential", {"ref": "b"}))
+    admin.delete(f"/api/grants/{holder}.lookup")
+
+    assert user.run()["output"] == "Hi"
+
+    held = {grant["toolId"] for grant in admin.items("/api/grants") if grant["agentId"] == holder}
+    assert held == {tool["id"] for tool in admin.items("/api/tools")} - {"lookup"} != set()

@@ -21,7 +21,7 @@ _JsonPath = Annotated[str, StringConstraints(pattern=r"^\$(\.[\w-]+|\[\d+\])+$",
 _RefusingStatus = Literal[400, 401, 403, 419, 440, 498]
 
 
-class TokenRequest(RequestSpec):
+class TokenFetch(RequestSpec):
     method: Method = "POST"
 
 
@@ -39,7 +39,7 @@ class TokenPlace(Model):
 
 class TokenExchange(Model):
     type: Literal["token_exchange"]
-    request: TokenRequest
+    request: TokenFetch
     extract: TokenExtraction = TokenExtraction()
     apply: TokenPlace = TokenPlace()
     cache_ttl: int | None = Field(None, gt=0, le=86_400)
@@ -75,12 +75,12 @@ class ClientCredentials(Model):
         return self
 
     @property
-    def request(self) -> TokenRequest:
+    def request(self) -> TokenFetch:
         """RFC 6749, 4.4.2. The Basic header is no template, and is added as it is sent."""
         body = {"grant_type": "client_credentials", "scope": self.scope}
         if self.creds_location == "body":
             body |= {"client_id": self.client_id, "client_secret": self.client_secret}
-        return TokenRequest(url=self.token_url, body_type="form", body=body)
+        return TokenFetch(url=self.token_url, body_type="form", body=body)
 
     @property
     def extract(self) -> TokenExtraction:
