@@ -12,10 +12,10 @@ PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install portal openapi demo demo-node demo-sre test chaos lint format bench lock check-npm check-sdk check-wheel
+.PHONY: help install portal openapi demo demo-node demo-sre test chaos record-release lint format bench lock check-npm check-sdk check-wheel
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-12s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-14s %s\n", $$1, $$2 }'
 
 install: $(INSTALLED) $(PORTAL) ## Create .venv from the lock file, and build the Portal
 
@@ -40,6 +40,10 @@ test: install $(FRAMEWORKS) $(SCHEMATHESIS) ## Run the tests; ARGS="-k name" pic
 
 chaos: $(INSTALLED) ## Kill every part under load, and check the guarantees; ARGS="--seed 7"
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+record-release: $(INSTALLED) ## Store this version's public surface and data, for later ones to honour
+	$(NPM) sdk/typescript
+	$(BIN)/python -m tests.compatibility.record
 
 lint: $(INSTALLED) $(FRAMEWORKS) ## Check style, types and layers
 	$(BIN)/ruff check

@@ -108,7 +108,8 @@ async def _serve(log, http, handshake):
             scope["headers"] = [each for each in scope["headers"] if each[1] != b"2026-07-28"]
         await inner(scope, receive, send)
 
-    listener = socket.create_server(("127.0.0.1", 0))
+    port = next((int(flag[7:]) for flag in sys.argv if flag.startswith("--port=")), 0)
+    listener = socket.create_server(("127.0.0.1", port))
     print(listener.getsockname()[1], flush=True)
     await uvicorn.Server(uvicorn.Config(app, log_level="critical")).serve([listener])
 

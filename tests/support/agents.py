@@ -204,10 +204,14 @@ class ScriptedAgent:
 
 
 class AgentServer(ExitStack):
+    def __init__(self, port=0):
+        super().__init__()
+        self._port = port
+
     def __enter__(self):
         self._agents = []
         app = Starlette(routes=[Route("/{number:int}", self._respond, methods=["POST"])])
-        self.url = self.enter_context(serve_in_thread(app))
+        self.url = self.enter_context(serve_in_thread(app, self._port))
         return self
 
     def add(self, *steps):

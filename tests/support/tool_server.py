@@ -69,13 +69,13 @@ TOOLS = [
 
 
 class ToolServer:
-    def __init__(self, *, stdio=False, handshake_only=False):
+    def __init__(self, *, stdio=False, handshake_only=False, port=0):
         self._stdio = stdio
         self._flags = ["--handshake-only"] if handshake_only else []
         self._scratch = tempfile.TemporaryDirectory(prefix="tool-server-")
         self._folder = Path(self._scratch.name)
         self._process = None
-        self._port = 0
+        self._port = port
 
     def __enter__(self):
         self.start()

@@ -1,0 +1,121 @@
+"""What a release stored opens whole, and its waiting runs finish."""
+
+import json
+
+import pytest
+from standardwebhooks import Webhook
+from temporalio import workflow
+from temporalio.client import WorkflowHistory
+from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
+from temporalio.workflow import NondeterminismError
+
+from orchestrator.domain.temporal import RUN_WORKFLOW
+from tests.compatibility import stored
+from tests.compatibility.record import SIGNING_SECRET, readings
+from tests.compatibility.world import World
+from tests.support.stack import WAIT, Caller, connected
+from workflows.release import EvaluationWorkflow, ReleaseWorkflow
+from workflows.run import RunWorkflow
+from workflows.webhook_delivery import DeliveryWorkflow
+
+WORKFLOWS = [RunWorkflow, DeliveryWorkflow, EvaluationWorkflow, ReleaseWorkflow]
+pytestmark = pytest.mark.parametrize("release", stored.RELEASES, ids=lambda folder: folder.name)
+
+
+def histories(release):
+    recorded = json.loads(stored.read(release / "histories.json.gz"))
+    return [WorkflowHistory.from_json(id, history) for id, history in recorded.items()]
+
+
+def kind_of(history):
+    return history.events[0].workflow_execution_started_event_attributes.workflow_type.name
+
+
+async def test_its_histories_replay(release):
+    async def each():
+        for history in histories(release):
+            yield history
+
+    await Replayer(workflows=WORKFLOWS).replay_workflows(each())
+
+    assert len({kind_of(history) for history in histories(release)}) == len(WORKFLOWS)
+
+
+@workflow.defn(name=RUN_WORKFLOW)
+class Unpatched(RunWorkflow):
+    @workflow.run
+    async def run(self, key):
+        await workflow.sleep(1)
+
+
+async def test_a_change_without_a_patch_would_not_replay(release):
+    history = next(each for each in histories(release) if kind_of(each) == RUN_WORKFLOW)
+    replayer = Replayer(workflows=[Unpatched], workflow_runner=UnsandboxedWorkflowRunner())
+
+    with pytest.raises(NondeterminismError):
+        await replayer.replay_workflow(history)
+
+
+def as_far_as(now, then):
+    """`now`, without the fields that `then` did not have."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: as_far_as(now[key], then[key]) for key in now.keys() & then.keys()}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(as_far_as, now, then))
+    return now
+
+
+def test_its_database_opens_whole_and_its_runs_finish(release, tmp_path):
+    contents = json.loads(stored.read(release / "contents.json.gz"))
+    runs = {name: {"id": id} for name, id in contents["runs"].items()}
+    stored.load(release, tmp_path / "data")
+    with (
+        World(tmp_path, contents) as world,
+        stored.serving(tmp_path / "data") as serve,
+        connected(serve.url, stored.TOKEN) as admin,
+    ):
+        user, first, second = (Caller(admin.http, token) for token in contents["tokens"])
+        for path, now in readings(admin, contents["runs"]).items():
+            then = contents["readings"].get(path, now)
+            assert as_far_as(now, then) == then, path
+
+        def answer(name, who, **context):
+            who.answer(*admin.pending(runs[name]), **context or {"confirmed": True})
+
+        answer("outcome_unknown", admin, selected=["succeeded"])
+        answer("question", user)
+        answer("elicitation", user, fields={"seats": 2})
+        answer("client_tool", user, result="Painted")
+        answer("review", first)
+        answer("remote_question", user, value="Oslo")
+        answer("flow", user)
+        answer("sign_off", admin)
+        answer("half_approved", second)
+        for name in ("delegation", "paused", "notified"):
+            answer(name, first)
+            answer(name, second)
+        user.post(f"/api/runs/{runs['paused']['id']}/resume")
+
+        outputs = {name: admin.ended(run).get("output") for name, run in runs.items()}
+        assert "admin confirmed that die succeeded" in outputs.pop("outcome_unknown")
+        assert '"seats": 2' in outputs.pop("elicitation")
+        del outputs["sign_off"]
+        assert outputs == {
+            "ended": "Heard hello",
+            "question": "Answered",
+            "client_tool": "Painted",
+            "review": "Heard 4111 1111 1111 1111",
+            "remote_question": "Booked",
+            "flow": "Let in",
+            "queued": "Heard next",
+            **dict.fromkeys(("delegation", "paused", "half_approved", "notified"), "paid 1"),
+        }
+        paid = sorted(call["arguments"]["to"] for call in world.tools.calls("pay"))
+        assert (paid, world.tools.calls("die")) == (["delegated", "half", "notified", "paused"], [])
+        assert admin.get(f"/api/releases/{contents['release']}", wait=WAIT)["status"] == "promoted"
+
+        notices = iter(lambda: world.notices.get(timeout=WAIT), None)
+        body, headers = next(n for n in notices if n[1]["webhook-id"] == contents["notice"])
+        assert Webhook(SIGNING_SECRET).verify(body, headers)
+        assert admin.get("/api/audit/chain")["intact"]
+        assert "Traceback" not in serve.log()
