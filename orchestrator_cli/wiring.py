@@ -264,7 +264,7 @@ async def system(
             admission,
             people,
             memory_executor.WithMemory(database, models, executor),
-            Delegations(lifecycle),
+            Delegations(lifecycle, keyring),
             CallScreening(database, rulebooks, screener, surfaces),
             pace,
             tiers,
@@ -292,7 +292,7 @@ async def system(
         resolver = Resolver(database, surfaces, Editor(admission, people, surfaces))
         importer = Importer(configuration, provisions, tiers)
 
-        evaluations, stand_in = Evaluations(outbox), StandIn(database, resolver)
+        evaluations, stand_in = Evaluations(outbox, keyring), StandIn(database, resolver)
         runner = Runner(
             database, evaluations, starter, steering, stand_in, rulebooks, models, tiers
         )
@@ -325,7 +325,7 @@ async def system(
                 replayer=Replayer(database, rulebooks, decider),
                 evaluations=evaluations,
                 releases=Releases(database, configuration, importer, outbox),
-                rollback=Rollback(configuration, outbox, containers),
+                rollback=Rollback(configuration, outbox, containers, keyring),
                 containers=containers,
                 sealer=sealer,
                 deliveries=deliveries,

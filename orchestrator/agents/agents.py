@@ -3,13 +3,13 @@ from collections.abc import Awaitable, Callable, Collection
 from sqlalchemy import ColumnElement, select, true
 from sqlalchemy.orm import InstrumentedAttribute
 
-from orchestrator.agents import versions
+from orchestrator.agents import entrusted, versions
 from orchestrator.agents.tables import Agent, AgentSpec, Deployment
 from orchestrator.db.database import Tx
 from orchestrator.domain.errors import Forbidden, Invalid
 from orchestrator.domain.json import JsonObject, digest
 from orchestrator.domain.people import Principal, Role
-from orchestrator.manifests.format import own_addresses, own_models
+from orchestrator.manifests.format import own_addresses
 from orchestrator.manifests.soundness import require_sound
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, Standing, referenced
@@ -50,7 +50,7 @@ class Agents(Resource[AgentSpec, Agent]):
             require_sound(spec.manifest)
         if spec.key_addresses and not change.actor.is_admin:
             row = await change.tx.get(Agent, (change.tenant_id, spec.id or ""))
-            if not row or _keys_sent(spec) - _keys_sent(row.spec):
+            if not row or entrusted.model_keys(spec) - entrusted.model_keys(row.spec):
                 change.actor.require(to="choose where a model's key is sent")
         return spec.model_copy(update={"headers": spec.headers or None})
 
@@ -110,12 +110,6 @@ class Agents(Resource[AgentSpec, Agent]):
             body = {k: v for k, v in body.items() if k in _SHOWN_TO_ALL} | {"config": config}
         has_address = bool(row.spec.protocols)
         return body | {"version": row.version, "hasAddress": has_address}
-
-
-def _keys_sent(spec: AgentSpec) -> set[tuple[str, str]]:
-    """The provider's name chooses the credential, so an address is trusted with that one only."""
-    models = own_models(spec.manifest)
-    return {(m.key_name, m.address) for m in models if m.address in spec.key_addresses}
 
 
 def of_own_agents(reader: Principal, agent_id: InstrumentedAttribute[str]) -> ColumnElement[bool]:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from orchestrator.agents import versions
+from orchestrator.agents import entrusted, versions
 from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.audit import trail
 from orchestrator.audit.trail import EventType
@@ -15,6 +15,7 @@ from orchestrator.domain.results import ToolResult
 from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway.admit import Admitted
+from orchestrator.keyring import Keyring
 from orchestrator.runs import records
 from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.runs.tables import Run
@@ -23,13 +24,15 @@ _MOST_LISTED = 50
 
 
 class Delegations:
-    def __init__(self, lifecycle: Lifecycle):
+    def __init__(self, lifecycle: Lifecycle, keyring: Keyring):
+        self._keyring = keyring
         self._lifecycle = lifecycle
 
     async def begin(self, tx: Tx, admitted: Admitted) -> Wait | None:
         """In the transaction that admits the call, so it is recorded before it is sent."""
         run, call = admitted.run, admitted.call
-        agent = await _as_asked(tx, run, admitted.rulebook.agents[call.arguments["agentId"]], call)
+        live = admitted.rulebook.agents[call.arguments["agentId"]]
+        agent = await _as_asked(tx, run, live, call, self._keyring)
         if agent is None:
             message = "The agent has no such version, or has moved since. Name its latest."
             ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, message)
@@ -68,13 +71,17 @@ class Delegations:
         return None
 
 
-async def _as_asked(tx: Tx, run: Run, agent: Agent, call: Call) -> Agent | AgentVersion | None:
+async def _as_asked(
+    tx: Tx, run: Run, agent: Agent, call: Call, keyring: Keyring
+) -> Agent | AgentVersion | None:
     """A manifest may name a version. Grants were given for where the agent lives now."""
     number = call.arguments.get("version")
     if run.protocol is not Protocol.MANIFEST or not isinstance(number, int):
         return agent
     asked = await versions.find(tx, agent, number)
-    return asked if asked and asked.spec.addresses == agent.spec.addresses else None
+    if asked is None or entrusted.names_withdrawn(asked, agent, keyring):
+        return None
+    return asked if asked.spec.addresses == agent.spec.addresses else None
 
 
 async def _what_ran(tx: Tx, child: Run) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pydantic import Field
 from sqlalchemy import Select, func, select
 
-from orchestrator.agents import versions
+from orchestrator.agents import entrusted, versions
 from orchestrator.agents.agents import of_own_agents
 from orchestrator.agents.tables import Agent
 from orchestrator.audit import trail
@@ -20,6 +20,7 @@ from orchestrator.domain.people import Principal, Role
 from orchestrator.evaluations.cases import Case
 from orchestrator.evaluations.datasets import readable_by
 from orchestrator.evaluations.tables import CaseRun, Dataset, Evaluation, EvaluationStatus, Terms
+from orchestrator.keyring import Keyring
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.resources.resource import find
 
@@ -77,12 +78,14 @@ def terms_of(dataset: Dataset, *, trusted: bool) -> Terms:
 @dataclass(frozen=True)
 class Evaluations:
     outbox: Outbox
+    keyring: Keyring
 
     async def start(self, tx: Tx, actor: Principal, request: EvaluationRequest) -> Evaluation:
         agent = await owned.agent(tx, actor, request.agent_id, to="evaluate")
         version = await versions.get(tx, agent, request.version or agent.version)
         if not version.spec.protocols:
             raise Invalid(f"Version {version.version} has no address.", code="agent_has_no_address")
+        entrusted.require_right_to_run(actor, version, agent, self.keyring)
         dataset = await dataset_named(tx, actor, request.dataset_id)
         running = select(func.count()).where(
             Evaluation.tenant_id == actor.tenant_id, Evaluation.status == EvaluationStatus.RUNNING

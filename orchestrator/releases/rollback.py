@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import exists, or_, select
 
-from orchestrator.agents import versions
+from orchestrator.agents import entrusted, versions
 from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.control import owned
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.people import Principal
+from orchestrator.keyring import Keyring
 from orchestrator.outbox.outbox import Outbox
 from orchestrator.policy.tables import Delegate, Grant
 from orchestrator.releases import records
@@ -23,6 +24,7 @@ class Rollback:
     configuration: Configuration
     outbox: Outbox
     containers: Containers
+    keyring: Keyring
 
     async def roll_back(self, actor: Principal, agent_id: str, number: int | None) -> Agent:
         """With no number: from a canary to the live version, or else to the one before."""
@@ -35,6 +37,7 @@ class Rollback:
             if not any(entry.version == wanted for entry in agent.history):
                 message = f"Version {wanted} has not been live. Release it instead."
                 raise Conflict(message, code="never_live")
+            entrusted.require_right_to_run(actor, version, agent, self.keyring)
             if await store.guarded_changes(change, agent, version.spec):
                 await _require_seen_before(change, agent, version)
             return agent, version

@@ -148,3 +148,14 @@ def test_what_a_developer_may_not_run_is_refused(admin, engine, image, env, stat
     deploy(admin.user("developer", "developer"), image, expect=status, env=env)
 
     assert (admin.items("/api/releases"), engine.of(image)) == ([], [])
+
+
+def test_a_developer_starts_no_container_with_a_withdrawn_credential(admin, push):
+    developer, image = admin.user("developer", "developer"), push("Hi")
+    admin.post("/api/credentials", {"key": "KEY", "value": "the-models-key"})
+    developer.post("/api/agents", {"name": "agent"})
+    for env in ({"API_KEY": "{{secrets.KEY}}"}, {}):
+        admin.patch("/api/agents/agent", {"container": {"image": image, "env": env}})
+
+    developer.post("/api/agents/agent/containers/2/start", expect=403)
+    developer.post("/api/agents/agent/containers/3/start")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Query
 from sqlalchemy import select
 
-from orchestrator.agents import versions
+from orchestrator.agents import entrusted, versions
 from orchestrator.agents.tables import AgentVersion, Container
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
@@ -56,7 +56,10 @@ async def inspect_container(use: Use, actor: Actor, id: str, version: int) -> Co
 
 @router.post("/agents/{id}/containers/{version}/start")
 async def start_container(use: Use, actor: Actor, id: str, version: int) -> ContainerView:
-    found = await _version(use, actor, id, version, to="start")
+    async with use.database.reading() as tx:
+        agent = await owned.agent(tx, actor, id, to="start")
+        found = await versions.get(tx, agent, version)
+    entrusted.require_right_to_run(actor, found, agent, use.keyring)
     return _view(found, await use.containers.start(found, actor.id))
 
 

@@ -1,0 +1,40 @@
+"""No version, release or dataset gives a developer what an administrator has not."""
+
+import pytest
+
+from tests.releases.test_releases import asked, reached, release, settled
+from tests.support.agents import interrupt, say
+from tests.support.manifests import flow, llm, load
+
+
+@pytest.fixture
+def developer(admin):
+    return admin.user("developer", "developer")
+
+
+def test_an_earlier_version_brings_back_no_credential(admin, developer, user, agents):
+    admin.post("/api/credentials", {"key": "KEY", "value": "the-tenants-key"})
+    own = agents.add(say("Hi"))
+    developer.post("/api/agents", {"name": "agent", "agUiUrl": own.url})
+    developer.post("/api/datasets", {"name": "suite", "cases": [{"input": "x"}]})
+    admin.patch("/api/agents/agent", {"headers": {"X-Key": "{{secrets.KEY}}"}})
+    developer.patch("/api/agents/agent", {"description": "Still with the key"})
+    assert developer.post("/api/agents/agent/rollback")["version"] == 2
+    admin.patch("/api/agents/agent", {"headers": None})
+    load(admin, flow("sequential", {"ref": "agent@2"}, id="caller"))
+
+    user.run(agent="caller")
+    assert own.headers == []
+    body = {"agentId": "agent", "datasetId": "suite", "version": 2}
+    developer.post("/api/evaluations", body, expect=403)
+    developer.post("/api/agents/agent/rollback", expect=403)
+    assert admin.post("/api/agents/agent/rollback")["version"] == 2
+
+
+def test_a_rollback_brings_back_no_models_key(admin, developer, models):
+    model = models.add("Hi")
+    load(developer, llm(model))
+    for trusted in ([model.spec["baseUrl"]], []):
+        admin.patch("/api/agents/agent", {"keyAddresses": trusted})
+
+    developer.post("/api/agents/agent/rollback", expect=403)
