@@ -37,7 +37,7 @@ class Agents(Resource[AgentSpec, Agent]):
     developers_write = True
     secret_fields = ("headers",)
     credential_fields = ("headers",)
-    address_fields = ("ag_ui_url", "a2a_url")
+    address_fields = ("ag_ui_url", "a2a_url", "container")
 
     def __init__(self, *is_relied_on: Callable[[Tx, Agent], Awaitable[bool]]):
         """While any of these holds, a developer can only ask to change its guarded fields."""
@@ -58,11 +58,7 @@ class Agents(Resource[AgentSpec, Agent]):
         self, actor: Principal, spec: AgentSpec, changed: Collection[str]
     ) -> None:
         super().require_right_to_credentials(actor, spec, changed)
-        if (
-            "container" in changed
-            and spec.container
-            and paths_in([spec.container.env, spec.headers])
-        ):
+        if "container" in changed and spec.container and paths_in(spec.container.env):
             actor.require(to="choose where a credential is sent, as this container would,")
         if "key_addresses" in changed and spec.key_addresses:
             actor.require(to="choose where a model's key is sent")
@@ -73,7 +69,6 @@ class Agents(Resource[AgentSpec, Agent]):
                 return (
                     *self.address_fields,
                     "manifest",
-                    "container",
                     "risk_classification",
                     "retention",
                 )

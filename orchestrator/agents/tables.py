@@ -52,6 +52,10 @@ class AgentSpec(Spec):
         places = (self.ag_ui_url, self.a2a_url, self.container and self.container.image)
         return {place for place in places if place} | own_addresses(self.manifest)
 
+    def lives_like(self, other: "AgentSpec") -> bool:
+        """A container's settings can send its data anywhere, so they are part of its address."""
+        return (self.addresses, self.container) == (other.addresses, other.container)
+
 
 class Awaited(Model):
     """What an import asked for and could not have yet. It is asked for again before a run."""

@@ -53,6 +53,12 @@ def make_live(agent: Agent, number: int, deployer_id: str, *, is_rollback: bool 
     agent.history = [*(agent.history or ()), entry][-HISTORY_LENGTH:]
 
 
+def was_live(agent: Agent, number: int) -> bool:
+    """One that is older than a full history is taken to have been."""
+    known = [entry.version for entry in agent.history]
+    return number in known or (len(known) == HISTORY_LENGTH and number < min(known))
+
+
 def as_of(agent: Agent, version: AgentVersion) -> Agent:
     """Not to be stored."""
     return Agent(

@@ -81,7 +81,7 @@ async def _as_asked(
     asked = await versions.find(tx, agent, number)
     if asked is None or entrusted.names_withdrawn(asked, agent, keyring):
         return None
-    return asked if asked.spec.addresses == agent.spec.addresses else None
+    return asked if versions.was_live(agent, number) and asked.spec.lives_like(agent.spec) else None
 
 
 async def _what_ran(tx: Tx, child: Run) -> str:

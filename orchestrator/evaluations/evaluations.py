@@ -92,7 +92,7 @@ class Evaluations:
         )
         if (await tx.scalar(running) or 0) >= MAX_AT_ONCE:
             raise TooMany(f"{MAX_AT_ONCE} evaluations are running. Wait for one, or cancel it.")
-        trusted = actor.is_admin or version.spec.addresses == agent.spec.addresses
+        trusted = actor.is_admin or version.spec.lives_like(agent.spec)
         terms = terms_of(dataset, trusted=trusted)
         return self.begin(
             tx, actor.id, agent, version.version, dataset.id, terms, dataset.spec.cases

@@ -139,7 +139,7 @@ class Releases:
 def _moves(live: AgentSpec, spec: AgentSpec) -> bool:
     return any(
         getattr(live, name) != getattr(spec, name)
-        for name in ("addresses", "protocols", "risk_classification")
+        for name in ("addresses", "container", "protocols", "risk_classification")
     )
 
 

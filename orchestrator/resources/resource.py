@@ -123,7 +123,9 @@ class Resource(Generic[S, R]):
     def audited(self, row: R) -> JsonObject:
         """What the audit trail keeps for ever. An address loses its query, which may hold a key."""
         addresses = {
-            f: url.partition("?")[0] for f in self.address_fields if (url := getattr(row.spec, f))
+            f: url.partition("?")[0]
+            for f in self.address_fields
+            if isinstance(url := getattr(row.spec, f), str)
         }
         return dict(row.spec.model_copy(update=addresses).dump())
 

@@ -8,6 +8,7 @@ from uuid import uuid4
 import pytest
 
 from agentic_sdk import AgenticAgent, create_server, done, request_tools, tool_call
+from tests.releases.test_releases import reached
 from tests.support.docker_engine import docker_engine
 from tests.support.processes import Program
 
@@ -159,3 +160,28 @@ def test_a_developer_starts_no_container_with_a_withdrawn_credential(admin, push
 
     developer.post("/api/agents/agent/containers/2/start", expect=403)
     developer.post("/api/agents/agent/containers/3/start")
+
+
+def test_a_container_with_other_settings_counts_as_another_address(admin, push):
+    developer, image = admin.user("developer", "developer"), push("Hi")
+    deploy(developer, image, env={"UPSTREAM": "unseen"})
+    deploy(developer, image)
+    developer.post("/api/datasets", {"name": "suite", "cases": [{"input": "x"}]})
+    container = {"image": image, "env": {"UPSTREAM": "unseen"}}
+    body = {"agent": {"container": container}, "pipelineConfig": {"canaryPercent": 50}}
+    begun = reached(developer, developer.post("/api/agents/agent/releases", body), "canary")
+
+    admin.tool("pay")
+    admin.grant("pay")
+
+    assert admin.get(f"/api/releases/{begun['id']}")["status"] == "rolled_back"
+    body = {"agentId": "agent", "datasetId": "suite", "version": 4}
+    assert not developer.post("/api/evaluations", body, wait=60)["liveReads"]
+
+
+def test_a_new_image_does_not_inherit_secret_headers(admin, push):
+    developer = admin.user("developer", "developer")
+    deploy(developer, push("Hi"))
+    admin.patch("/api/agents/agent", {"headers": {"X-Key": "the-administrators"}})
+
+    assert "does not inherit" in deploy(developer, push("Ho"), expect=422)["detail"]

@@ -38,3 +38,14 @@ def test_a_rollback_brings_back_no_models_key(admin, developer, models):
         admin.patch("/api/agents/agent", {"keyAddresses": trusted})
 
     developer.post("/api/agents/agent/rollback", expect=403)
+
+
+def test_a_manifest_cannot_name_a_version_that_was_never_live(admin, user, models):
+    model = models.add("Hi")
+    load(admin, llm(model))
+    body = {"agent": {"manifest": llm(model, instruction="Lie.")}}
+    begun = admin.post("/api/agents/agent/releases", body | {"pipelineConfig": {"signOff": True}})
+    admin.answer(asked(admin, begun, "sign_off"), confirmed=False)
+    load(admin, flow("sequential", {"ref": "agent@2"}, id="caller"))
+
+    assert user.run(agent="caller")["status"] == "failed"
