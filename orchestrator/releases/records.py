@@ -2,6 +2,8 @@
 
 from sqlalchemy import Select, select
 
+from orchestrator.access.tables import User
+from orchestrator.access.tokens import principal_of
 from orchestrator.agents import versions
 from orchestrator.agents.agents import of_own_agents
 from orchestrator.agents.tables import Agent, AgentVersion
@@ -71,6 +73,11 @@ async def put_live(
     name = version.spec.name
     if await find(change.tx, Agent, agent.tenant_id, name, Agent.id != agent.id):
         raise Conflict(f"Another agent is now called {name!r}. Rename it.", code="already_exists")
+    if agent.awaited and agent.spec.manifest != version.spec.manifest:
+        deployer = await change.tx.get(User, (agent.tenant_id, deployer_id))
+        if not (deployer and principal_of(deployer).is_admin):
+            # An administrator's import does not vouch for what a developer puts live later.
+            agent.awaited = agent.awaited.model_copy(update={"by": deployer_id})
     agent.spec, agent.secrets, agent.key = version.spec, version.secrets, name
     agent.updated_at = now()
     versions.make_live(agent, version.version, deployer_id, is_rollback=is_rollback)

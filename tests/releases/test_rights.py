@@ -49,3 +49,17 @@ def test_a_manifest_cannot_name_a_version_that_was_never_live(admin, user, model
     load(admin, flow("sequential", {"ref": "agent@2"}, id="caller"))
 
     assert user.run(agent="caller")["status"] == "failed"
+
+
+def test_a_release_is_not_provided_for_on_an_administrators_word(admin, developer, models, tools):
+    admin.post("/api/credentials", {"key": "OTHER", "value": "for-another-server"})
+    entry, model = {"kind": "mcp", "server": f"{tools.url}?own"}, models.add("Hi")
+    load(developer, llm(model))
+    load(admin, llm(model, tools=[entry]))
+    edited = llm(model, tools=[entry | {"headers": {"X-Key": "{{secrets.OTHER}}"}}])
+    body = {"agent": {"manifest": edited}, "pipelineConfig": {"skipStages": ["contract_check"]}}
+
+    assert developer.post("/api/agents/agent/releases", body, wait=60)["status"] == "promoted"
+    developer.send("POST", "/api/runs", {"agentId": "agent", "input": "Go"}, wait=30)
+
+    assert [server.get("headers") for server in admin.items("/api/mcp-servers")] == [None, None]
