@@ -14,7 +14,7 @@ from orchestrator.control import owned
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
-from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
+from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound, TooMany
 from orchestrator.domain.model import Model, Name
 from orchestrator.domain.people import Principal, Role
 from orchestrator.evaluations.cases import Case
@@ -42,6 +42,21 @@ def visible_to(reader: Principal) -> Select[Evaluation]:
 async def get(tx: Tx, reader: Principal, id: str) -> Evaluation:
     if (found := await tx.scalar(visible_to(reader).filter_by(id=id))) is None:
         raise NotFound(f"You have no evaluation with the id {id!r}.")
+    return found
+
+
+async def get_with_cases(tx: Tx, reader: Principal, id: str) -> Evaluation:
+    """Its cases are a copy of a dataset, which the agent's owner may have no right to read."""
+    found = await get(tx, reader, id)
+    if reader.sees_everything or found.owner_id == reader.id:
+        return found
+    named = select(Dataset.id).filter_by(tenant_id=found.tenant_id, id=found.dataset_id)
+    if not await tx.scalar(
+        named.where(readable_by(reader), Dataset.created_at <= found.created_at)
+    ):
+        raise Forbidden(
+            f"Its cases are not from a dataset of yours. Ask {found.owner_id!r}, who began it."
+        )
     return found
 
 

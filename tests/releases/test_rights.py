@@ -63,3 +63,29 @@ def test_a_release_is_not_provided_for_on_an_administrators_word(admin, develope
     developer.send("POST", "/api/runs", {"agentId": "agent", "input": "Go"}, wait=30)
 
     assert [server.get("headers") for server in admin.items("/api/mcp-servers")] == [None, None]
+
+
+def test_other_peoples_runs_do_not_go_into_a_developers_dataset(admin, developer, user, add_agent):
+    add_agent(say("Hi"))
+    developer.post("/api/datasets", {"name": "suite", "cases": [{"input": "x"}]})
+    body = {"name": "suite", "runIds": [user.run("My diagnosis")["id"]]}
+
+    assert "another name" in admin.post("/api/datasets/import", body, expect=409)["detail"]
+    assert "diagnosis" not in str(developer.items("/api/datasets"))
+
+
+def test_an_evaluation_shows_its_cases_only_to_those_who_may_read_them(
+    admin, developer, agents, evaluate
+):
+    developer.post("/api/agents", {"name": "agent", "agUiUrl": agents.add(say("Hi")).url})
+    id = evaluate({"input": "My diagnosis"})["id"]
+    path = f"/api/evaluations/{id}"
+
+    assert developer.get(path)["passed"] == 1
+    developer.get(f"{path}/cases", expect=403)
+    developer.get(f"{path}/comparison", before=id, expect=403)
+    admin.delete("/api/datasets/suite")
+    developer.post("/api/datasets", {"name": "suite", "cases": [{"input": "x"}]})
+    developer.get(f"{path}/cases", expect=403)
+    theirs = admin.post("/api/evaluations", {"agentId": "agent", "datasetId": "suite"}, wait=60)
+    assert developer.items(f"/api/evaluations/{theirs['id']}/cases")

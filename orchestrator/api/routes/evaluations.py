@@ -14,6 +14,7 @@ from orchestrator.api.services import Use
 from orchestrator.api.waiting import WaitSeconds
 from orchestrator.control import owned
 from orchestrator.db.paging import Paging, page
+from orchestrator.domain.errors import Conflict
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Id, Name, parsed
 from orchestrator.evaluations import evaluations, files, past_runs, views
@@ -72,6 +73,12 @@ async def import_dataset(use: Use, actor: Actor, body: DatasetImport) -> JSONRes
         change.warnings += warnings
         if row := await store.with_key(change, body.name):
             store.require_writer(actor, row)
+            if body.run_ids and row.owner_id != actor.id:
+                raise Conflict(
+                    f"The dataset {body.name!r} belongs to {row.owner_id!r}, who could then read "
+                    "these runs. Choose another name.",
+                    code="already_exists",
+                )
         dataset: Dataset = await (
             store.patch(change, row.id, fields)
             if row
@@ -120,7 +127,7 @@ async def list_evaluated_cases(
     use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
 ) -> Listing[CaseView]:
     async with use.database.reading() as tx:
-        await evaluations.get(tx, actor, id)
+        await evaluations.get_with_cases(tx, actor, id)
         found = await page(tx, select(CaseRun).filter_by(evaluation_id=id), CaseRun.number, paging)
         return Listing(items=await views.case_views(tx, found.items), next_cursor=found.next_cursor)
 
@@ -130,7 +137,9 @@ async def compare_evaluations(
     use: Use, actor: Actor, id: str, before: Annotated[str, Query(description="An evaluation")]
 ) -> Comparison:
     async with use.database.reading() as tx:
-        earlier, later = [await evaluations.get(tx, actor, each) for each in (before, id)]
+        earlier, later = [
+            await evaluations.get_with_cases(tx, actor, each) for each in (before, id)
+        ]
         return await views.compare(tx, earlier, later)
 
 
