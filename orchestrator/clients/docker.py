@@ -98,6 +98,12 @@ class Engine:
                 host_port=next((each["HostPort"] for each in ports.get(f"{port}/tcp") or ()), None),
             )
 
+    async def environment(self, name: str) -> dict[str, str]:
+        response = await self._send("GET", f"/containers/{name}/json", 404)
+        with _reaching():
+            entries = [] if response.status_code == 404 else response.json()["Config"]["Env"]
+        return {key: value for key, _, value in (entry.partition("=") for entry in entries)}
+
     async def logs(self, name: str, tail: int, since: datetime | None) -> list[Output]:
         wanted = {"stdout": "true", "stderr": "true", "timestamps": "true", "tail": str(tail)}
         wanted |= {"since": str(int(since.timestamp()))} if since else {}

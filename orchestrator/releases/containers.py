@@ -1,7 +1,8 @@
 """One container for each version of an agent that needs one, for as long as anything uses it."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -12,6 +13,7 @@ from orchestrator.agents.container import ContainerSpec
 from orchestrator.agents.tables import Agent, AgentVersion, Container
 from orchestrator.audit import trail
 from orchestrator.clients.docker import Engine, Inspected, Output
+from orchestrator.credentials.scrubbing import Scrubber
 from orchestrator.credentials.secrets import Secrets
 from orchestrator.credentials.tiers import Holder, Tiers
 from orchestrator.db.database import Database, Tx
@@ -97,10 +99,10 @@ class Containers:
 
     async def logs(self, version: AgentVersion, tail: int, since: datetime | None) -> list[Output]:
         """Its owner may not know the credentials that an administrator gave it."""
-        secrets = self._secrets(version)
-        await secrets.values(paths_in(_spec_of(version).env))
-        lines = await _on(self.hosting).engine.logs(await self._name_of(version), tail, since)
-        return [replace(line, text=secrets.scrubber.text(line.text)) for line in lines]
+        engine, name = _on(self.hosting).engine, await self._name_of(version)
+        scrubber = _scrubber_for(_spec_of(version), await engine.environment(name))
+        lines = await engine.logs(name, tail, since)
+        return [replace(line, text=scrubber.text(line.text)) for line in lines]
 
     async def tend(self) -> None:
         """Follows containers to their new ports, replaces lost ones, and removes unused ones."""
@@ -218,6 +220,28 @@ def _spec_of(version: AgentVersion) -> ContainerSpec:
     if version.spec.container is None:
         raise NotFound(f"Version {version.version} has no `container`.")
     return version.spec.container
+
+
+def _scrubber_for(spec: ContainerSpec, given: Mapping[str, str]) -> Scrubber:
+    """By what the container holds, since a credential may have been replaced or deleted."""
+    scrubber = Scrubber()
+    for key, template in spec.env.items():
+        if paths_in(template):
+            value = given.get(key, "")
+            for secret in (value, *_inserted(template, value)):
+                for part in (secret, *map(str.strip, secret.splitlines())):
+                    scrubber.remember(part)
+    return scrubber
+
+
+def _inserted(template: str, value: str) -> Iterator[str]:
+    """What stands in `value` where `template` has its placeholders."""
+    first, *between, last = re.split(r"\{\{[^{}]*\}\}", template)
+    rest = value.removeprefix(first).removesuffix(last)
+    for text in filter(None, between):
+        part, _, rest = rest.partition(text)
+        yield part
+    yield rest
 
 
 def _key_of(version: AgentVersion) -> JsonObject:

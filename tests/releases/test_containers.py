@@ -185,3 +185,21 @@ def test_a_new_image_does_not_inherit_secret_headers(admin, push):
     admin.patch("/api/agents/agent", {"headers": {"X-Key": "the-administrators"}})
 
     assert "does not inherit" in deploy(developer, push("Ho"), expect=422)["detail"]
+
+
+def test_a_log_hides_the_credential_that_its_container_was_given(admin, engine, push):
+    given = admin.post("/api/credentials", {"key": "KEY", "value": "first-line\nsecond-line"})
+    deploy(admin, image := push("Hi"), env={"API_KEY": "key={{secrets.KEY}}", "MODE": "careful"})
+    (container,) = engine.of(image)
+    for text in ("first-line", "second-line", "careful"):
+        container.print(text)
+
+    def log():
+        return [line["text"] for line in admin.items("/api/agents/agent/containers/2/logs")][1:]
+
+    hidden = ["[redacted]", "[redacted]", "careful"]
+    assert log() == hidden
+    admin.patch(f"/api/credentials/{given['id']}", {"value": "its-successor"})
+    assert log() == hidden
+    admin.delete(f"/api/credentials/{given['id']}")
+    assert log() == hidden

@@ -119,6 +119,7 @@ class DockerEngine:
         state = {"Status": container.status, "StartedAt": container.started_at}
         return JSONResponse(
             {
+                "Config": {"Env": container.configuration["Env"]},
                 "State": state | {"ExitCode": container.exit_code},
                 "NetworkSettings": {"Ports": dict.fromkeys(asked, bound) if container.port else {}},
             }
