@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
-from pydantic import Field, TypeAdapter, field_validator
+from pydantic import Field, WrapValidator
 from sqlalchemy import select
 
 from orchestrator import tracing
@@ -19,7 +19,7 @@ from orchestrator.credentials.tiers import Holder
 from orchestrator.db.database import Database, Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.client_tools import ClientTool, ClientTools
-from orchestrator.domain.content import MAX_MESSAGE_ID, UserInput, as_stored
+from orchestrator.domain.content import MAX_MESSAGE_ID, UserInput, as_stored, object_or_said
 from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
 from orchestrator.domain.json import Json, JsonObject, compact, digest
 from orchestrator.domain.messages import Message
@@ -36,13 +36,12 @@ from orchestrator.runs.lifecycle import Lifecycle, new_session, root_run
 from orchestrator.runs.tables import Run, Session
 
 MAX_QUEUED_RUNS = 100
-_USER_INPUT: TypeAdapter[UserInput] = TypeAdapter(UserInput)
 
 
 class RunRequest(Model):
     id: UUID | None = None
     agent_id: Name
-    input: UserInput | JsonObject
+    input: Annotated[UserInput | JsonObject, WrapValidator(object_or_said)]
     session_id: Id | None = None
     on_behalf_of: Name | None = None
     if_busy: Literal["reject", "enqueue", "interrupt"] = "reject"
@@ -50,15 +49,6 @@ class RunRequest(Model):
     max_steps: int | None = Field(None, ge=1, le=10_000, description="Lowers the agent's limit.")
     context: Context | None = Field(None, description="With one, agents can share a session.")
     phases: list[OpenPhase] = Field([], max_length=MAX_PHASES, description="The outermost first.")
-
-    @field_validator("input", mode="wrap")
-    @classmethod
-    def _is_an_object_or_said(cls, given: Json, _: object) -> Json:
-        """Apart, so that a complaint is about the one that was meant."""
-        if not isinstance(given, dict):
-            return _USER_INPUT.validate_python(given)
-        _USER_INPUT.validate_python(compact(given))
-        return given
 
     @property
     def said(self) -> str | list[JsonObject]:

@@ -2,9 +2,17 @@
 
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import ConfigDict, Discriminator, Field, StringConstraints, Tag, model_validator
+from pydantic import (
+    ConfigDict,
+    Discriminator,
+    Field,
+    StringConstraints,
+    Tag,
+    TypeAdapter,
+    model_validator,
+)
 
-from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.model import Model
 
 MAX_INPUT_CHARACTERS = 2_000_000
@@ -71,6 +79,15 @@ UserInput: TypeAlias = Annotated[
     | Annotated[list[_AnyPart], Field(min_length=1, max_length=MAX_PARTS), Tag("parts")],
     Discriminator(lambda said: "parts" if isinstance(said, list) else "text"),
 ]
+_USER_INPUT: TypeAdapter[UserInput] = TypeAdapter(UserInput)
+
+
+def object_or_said(given: Json, _: object) -> Json:
+    """Validates a run's input: each kind apart, so that a complaint is about the one meant."""
+    if not isinstance(given, dict):
+        return _USER_INPUT.validate_python(given)
+    _USER_INPUT.validate_python(compact(given))
+    return given
 
 
 def as_stored(said: UserInput) -> str | list[JsonObject]:

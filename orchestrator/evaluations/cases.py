@@ -3,9 +3,9 @@
 from typing import Annotated
 
 import re2
-from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WrapValidator
 
-from orchestrator.domain.content import UserInput
+from orchestrator.domain.content import UserInput, object_or_said
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model, Name, Prose
 from orchestrator.domain.schemas import Schema
@@ -47,13 +47,13 @@ class Expectations(Model):
     tools_called: _Names | None = None
     tools_not_called: _Names | None = None
     judge: Prose | None = Field(None, description="What a model is to check.")
-    max_cost_usd: float | None = Field(None, ge=0)
-    max_seconds: float | None = Field(None, gt=0)
+    max_cost_usd: float | None = Field(None, ge=0, allow_inf_nan=False)
+    max_seconds: float | None = Field(None, gt=0, allow_inf_nan=False)
 
 
 class Case(Expectations):
     id: Name | None = None
-    input: UserInput | JsonObject
+    input: Annotated[UserInput | JsonObject, WrapValidator(object_or_said)]
     expected: Json = None
     tool_results: JsonObject = {}
     approve: bool = Field(True, description="What approvers say.")

@@ -4,7 +4,9 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from pydantic.alias_generators import to_camel
 
@@ -19,6 +21,7 @@ _KEYS = {name.replace("_", ""): to_camel(name) for name in Case.model_fields} | 
     "schema": "outputSchema",
 }
 _JSON_CELLS = ("outputSchema", "toolResults", "answers")
+_NAME_CELLS = ("toolsCalled", "toolsNotCalled")
 _YES_OR_NO = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
@@ -35,6 +38,8 @@ def cases_in(text: str, source: str) -> tuple[list[Case], list[str]]:
     cases = []
     for line, row in rows(text, source):
         ignored |= dict.fromkeys(name for name in row if _key_of(name) is None)
+        if twice := _repeated(row):
+            raise _fault(source, line, f"Two keys are `{twice}`. Keep one.")
         body = {key: value for name, value in row.items() if (key := _key_of(name))}
         try:
             cases.append(_case(body if is_json else _typed(body)))
@@ -58,6 +63,11 @@ def _case(body: JsonObject) -> Case:
 
 def _key_of(name: str) -> str | None:
     return _KEYS.get(re.sub(r"[\W_]", "", name.lower()))
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    counts = Counter(filter(None, map(_key_of, names)))
+    return next((key for key, count in counts.items() if count > 1), None)
 
 
 def _json_rows(text: str, source: str) -> Iterator[tuple[int, JsonObject]]:
@@ -107,10 +117,9 @@ def _delimiter(text: str) -> str:
 
 def _header(cells: list[str], source: str, line: int) -> list[str]:
     """Empty for a row above it, such as a title."""
-    keys = [key for cell in cells if (key := _key_of(cell))]
-    if "input" not in keys:
+    if "input" not in map(_key_of, cells):
         return []
-    if twice := next((key for key in keys if keys.count(key) > 1), None):
+    if twice := _repeated(cells):
         raise _fault(source, line, f"Two columns are `{twice}`. Keep one.")
     return [cell.strip() for cell in cells]
 
@@ -125,7 +134,11 @@ def _cell(key: str, cell: str) -> Json:
             return parse(cell)
         except ValueError:
             raise Invalid(f"`{key}` must be JSON.") from None
-    if key in ("toolsCalled", "toolsNotCalled"):
+    if key in ("contains", *_NAME_CELLS):
+        with suppress(ValueError):
+            if isinstance(items := parse(cell), list) and all(isinstance(i, str) for i in items):
+                return items
+    if key in _NAME_CELLS:
         return re.findall(r"[^\s,;|]+", cell)
     if key in ("maxCostUsd", "maxSeconds"):
         number = cell.strip("$ \xa0")

@@ -60,6 +60,11 @@ def test_a_file_as_people_save_it_gives_the_same_cases(admin, text):
         ("input,pattern\nHi,(?<=a)b\n", 2, "RE2"),
         ('{"input": "a"}\n{"input": "b",}\n', 2, "not JSON"),
         ('{"input": "a"}\n\n"b"\n', 3, "an object"),
+        ("input,maxSeconds\nHi,inf\n", 2, "finite"),
+        ("input,maxCostUsd\nHi,1e999\n", 2, "finite"),
+        ('{"input": "a", "Input": "b"}', 1, "Two keys"),
+        ('{"input": ""}', 1, "`input.text`: String should have at least"),
+        pytest.param('{"input": {"a": "' + "x" * 2_000_000 + '"}}', 1, "at most", id="huge"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(admin, text, line, named):
@@ -110,3 +115,12 @@ def test_the_manuals_files_load(admin):
     for language in ("csv", "jsonl"):
         dataset = bring(admin, examples("docs/evaluations.md", language)[0])
         assert (len(dataset["cases"]), dataset["warnings"]) == (2, [])
+
+
+def test_a_cell_may_hold_a_json_list(admin):
+    text = 'input,contains,toolsNotCalled\nHi,"[""a, b"", ""c""]","[""pay""]"\nHo,[1],[]\n'
+
+    cases = bring(admin, text)["cases"]
+
+    read = [(case["contains"], case["toolsNotCalled"]) for case in cases]
+    assert read == [(["a, b", "c"], ["pay"]), (["[1]"], [])]
