@@ -86,7 +86,11 @@ from orchestrator.releases.containers import Containers, new_versions_can_be_hos
 from orchestrator.releases.differences import note_holdings
 from orchestrator.releases.pipeline import PipelineRunner, Stage, promotion
 from orchestrator.releases.rehearsals import Rehearsals
-from orchestrator.releases.releases import Releases, unvetted_releases_gain_no_rights
+from orchestrator.releases.releases import (
+    Releases,
+    unvetted_releases_gain_no_rights,
+    wake_superseded_releases,
+)
 from orchestrator.releases.rollback import Rollback
 from orchestrator.releases.sign_off import SignOffs
 from orchestrator.resources.configuration import Configuration
@@ -239,6 +243,7 @@ async def system(
                 policies_must_validate,
                 warn_of_missing_approvers,
                 partial(unvetted_releases_gain_no_rights, outbox),
+                partial(wake_superseded_releases, outbox),
                 partial(new_versions_can_be_hosted, containers.hosting),
                 note_holdings,
             ],

@@ -157,6 +157,14 @@ async def unvetted_releases_gain_no_rights(outbox: Outbox, change: Change) -> No
             change.warnings.append(f"The release {release.id} now needs approval. Begin it again.")
 
 
+async def wake_superseded_releases(outbox: Outbox, change: Change) -> None:
+    """One that waits for people would otherwise go on asking them, and keep the next one out."""
+    if changed := [outcome.id for outcome in change.outcomes if outcome.resource == "agents"]:
+        underway = select(Release.id).filter_by(tenant_id=change.tenant_id, finished_at=None)
+        for id in await change.tx.scalars(underway.where(Release.agent_id.in_(changed))):
+            outbox.send(change.tx, Topic.RUN_STEERED, id)
+
+
 async def stop(change: Change, outbox: Outbox, release: Release) -> None:
     await records.end(change, release, ReleaseStatus.CANCELLED)
     outbox.send(change.tx, Topic.RUN_STEERED, release.id)

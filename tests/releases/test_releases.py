@@ -221,6 +221,16 @@ def test_a_change_made_meanwhile_is_not_undone(admin, agents, live):
     assert admin.get("/api/agents/agent")["riskClassification"] == "supervised"
 
 
+def test_a_change_made_meanwhile_ends_a_waiting_release_at_once(admin, agents, live):
+    begun = release(admin, agents.add(say("new")).url, wait=0, signOff=True)
+    surface = asked(admin, begun, "sign_off")
+
+    admin.patch("/api/agents/agent", {"description": "Changed"})
+
+    assert admin.get(f"/api/releases/{begun['id']}", wait=10)["status"] == "failed"
+    assert admin.ended({"id": surface["runId"]})["status"] == "cancelled"
+
+
 def test_cancelling_a_release_withdraws_its_question(admin, agents, live):
     begun = release(admin, agents.add(say("new")).url, wait=0, signOff=True)
     surface = asked(admin, begun, "sign_off")
