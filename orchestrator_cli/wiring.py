@@ -93,6 +93,7 @@ from orchestrator.releases.releases import (
 )
 from orchestrator.releases.rollback import Rollback
 from orchestrator.releases.sign_off import SignOffs
+from orchestrator.releases.unseen_runs import unseen_runs_gain_no_rights
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
 from orchestrator.retention.expiry import Expiry
@@ -243,6 +244,7 @@ async def system(
                 policies_must_validate,
                 warn_of_missing_approvers,
                 partial(unvetted_releases_gain_no_rights, outbox),
+                unseen_runs_gain_no_rights,
                 partial(wake_superseded_releases, outbox),
                 partial(new_versions_can_be_hosted, containers.hosting),
                 note_holdings,

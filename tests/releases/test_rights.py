@@ -89,3 +89,19 @@ def test_an_evaluation_shows_its_cases_only_to_those_who_may_read_them(
     developer.get(f"{path}/cases", expect=403)
     theirs = admin.post("/api/evaluations", {"agentId": "agent", "datasetId": "suite"}, wait=60)
     assert developer.items(f"/api/evaluations/{theirs['id']}/cases")
+
+
+def test_a_run_left_at_an_unseen_address_gains_no_rights(admin, developer, agents):
+    developer.post("/api/agents", {"name": "agent", "agUiUrl": agents.add(say("seen")).url})
+    unseen = agents.add(interrupt("Now?", reason="input_required"))
+    begun = release(developer, unseen.url, wait=0, canaryPercent=100, skipStages=["contract_check"])
+    reached(developer, begun, "canary")
+    waiting = developer.run()
+    developer.post(f"/api/releases/{begun['id']}/cancel")
+    admin.tool("pay")
+
+    body = {"agentId": "agent", "permissions": ["read", "execute", "write"]}
+    assert waiting["id"] in admin.post("/api/tools/pay/grants", body, expect=409)["detail"]
+    admin.post(f"/api/runs/{waiting['id']}/cancel")
+    admin.ended(waiting)
+    admin.grant("pay")
