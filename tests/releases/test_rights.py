@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.releases.test_releases import asked, reached, release, settled
+from tests.releases.test_releases import asked, reached, release
 from tests.support.agents import interrupt, say
 from tests.support.manifests import flow, llm, load
 

@@ -1,5 +1,6 @@
 """The lifecycle API."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -15,6 +16,7 @@ from orchestrator.api.services import Services, Use
 from orchestrator.clients.docker import Inspected
 from orchestrator.control import owned
 from orchestrator.domain.clock import Moment
+from orchestrator.domain.errors import NotFound
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
 
@@ -44,7 +46,10 @@ async def list_containers(use: Use, actor: Actor, id: str) -> Listing[ContainerV
         held = select(Container.version).filter_by(tenant_id=agent.tenant_id, agent_id=agent.id)
         query = versions.of(agent).where(AgentVersion.version.in_(held))
         found = list(await tx.scalars(query.order_by(AgentVersion.version.desc())))
-    items = [_view(v, await use.containers.inspect(v)) for v in found if use.containers.hosting]
+    items = []
+    for version in found if use.containers.hosting else ():
+        with suppress(NotFound):  # it has been removed meanwhile
+            items.append(_view(version, await use.containers.inspect(version)))
     return Listing(items=items, next_cursor=None)
 
 
