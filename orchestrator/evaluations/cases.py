@@ -47,8 +47,8 @@ class Expectations(Model):
     tools_called: _Names | None = None
     tools_not_called: _Names | None = None
     judge: Prose | None = Field(None, description="What a model is to check.")
-    max_cost_usd: float | None = Field(None, ge=0, allow_inf_nan=False)
-    max_seconds: float | None = Field(None, gt=0, allow_inf_nan=False)
+    max_cost_usd: float | None = Field(None, ge=0)
+    max_seconds: float | None = Field(None, gt=0)
 
 
 class Case(Expectations):

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -55,10 +54,7 @@ def cases_in(text: str, source: str) -> tuple[list[Case], list[str]]:
 def _case(body: JsonObject) -> Case:
     if body.get("input") in (None, ""):
         raise Invalid("`input` is missing or empty. Fill it in, or remove the case.")
-    case = parsed(Case, body)
-    if math.inf in (case.max_cost_usd, case.max_seconds):
-        raise Invalid("A limit must be a finite number. For no limit, leave it out.")
-    return case
+    return parsed(Case, body)
 
 
 def _key_of(name: str) -> str | None:

@@ -166,6 +166,10 @@ async def wake_superseded_releases(outbox: Outbox, change: Change) -> None:
 
 
 async def stop(change: Change, outbox: Outbox, release: Release) -> None:
+    for stage in release.stages:
+        if stage.status == "running":
+            detail = f"Stopped by {change.actor.id}. {stage.detail or ''}".strip()
+            release.update(stage.name, detail=detail)
     await records.end(change, release, ReleaseStatus.CANCELLED)
     outbox.send(change.tx, Topic.RUN_STEERED, release.id)
 

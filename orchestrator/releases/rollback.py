@@ -37,6 +37,9 @@ class Rollback:
             if not any(entry.version == wanted for entry in agent.history):
                 message = f"Version {wanted} has not been live. Release it instead."
                 raise Conflict(message, code="never_live")
+            if not (number or agent.canary or version.spec.protocols):
+                message = f"The version before, {wanted}, has no address. Name it to go offline."
+                raise Conflict(message, code="nothing_earlier")
             entrusted.require_right_to_run(actor, version, agent, self.keyring)
             if await store.guarded_changes(change, agent, version.spec):
                 await _require_seen_before(change, agent, version)

@@ -11,6 +11,7 @@ from orchestrator.domain.approvals import Ballot, Binding, Reason, Requirement, 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.segments import Question
+from orchestrator.tools.tables import APPROVE_RELEASE
 
 
 class Kind(StrEnum):
@@ -116,7 +117,9 @@ class Surface(Table):
 
     @property
     def can_edit(self) -> bool:
-        return self.kind is Kind.TOOL_APPROVAL and all(r.allow_edit for r in self.requirements)
+        if self.kind is not Kind.TOOL_APPROVAL or (self.card and self.card.name == APPROVE_RELEASE):
+            return False
+        return all(r.allow_edit for r in self.requirements)
 
     @property
     def ballot(self) -> Ballot:

@@ -155,7 +155,8 @@ def test_a_manifest_is_released_and_its_difference_shows_rights_first(agentic, a
         json.dumps(llm(model, "clerk", name="The clerk", instruction="Help.\nBe brief."))
     )
     agentic.paste(examples("docs/releases.md", "sh")[0].splitlines()[2])
-    undo = re.search("takes no runs. `(.*)`", agentic.shown("rollback", "clerk"))[1]
+    assert "has no address" in agentic("rollback", "clerk", expect=1)
+    undo = re.search("takes no runs. `(.*)`", agentic.shown("rollback", "clerk", "--to=1"))[1]
     assert "No version of clerk is live" in agentic("eval", "suite", "--agent=clerk", expect=1)
     agentic.paste(undo)
     assert admin.run(agent="clerk")["output"] == "Hi"

@@ -231,12 +231,25 @@ def test_a_change_made_meanwhile_ends_a_waiting_release_at_once(admin, agents, l
     assert admin.ended({"id": surface["runId"]})["status"] == "cancelled"
 
 
+def test_a_sign_off_cannot_be_edited_whatever_its_policy_allows(admin, agents, live):
+    lead = admin.user("lead")
+    policy = {"name": "leads", "approvers": {"users": ["lead"]}, "allowEdit": True}
+    admin.post("/api/approval-policies", policy)
+    begun = release(admin, agents.add(say("new")).url, wait=0, signOff="leads")
+    surface = asked(admin, begun, "sign_off")
+
+    assert surface["canEdit"] is False
+    lead.approve(surface)
+    assert settled(admin, begun)["status"] == "promoted"
+
+
 def test_cancelling_a_release_withdraws_its_question(admin, agents, live):
     begun = release(admin, agents.add(say("new")).url, wait=0, signOff=True)
     surface = asked(admin, begun, "sign_off")
 
-    admin.post(f"/api/releases/{begun['id']}/cancel")
+    cancelled = admin.post(f"/api/releases/{begun['id']}/cancel")
 
+    assert stage(cancelled, "sign_off")["detail"].startswith("Stopped by admin.")
     assert admin.ended({"id": surface["runId"]})["status"] == "cancelled"
 
 
