@@ -190,3 +190,18 @@ def test_a_mistake_is_explained(agentic, admin, settings, arguments, cause):
 
     assert cause in agentic("deploy", *arguments, expect=1)
     assert admin.items("/api/agents") == []
+
+
+def test_a_release_is_followed_by_someone_who_may_not_read_its_cases(agentic, admin, host):
+    author = Agentic.of(admin.user("author", "developer"))
+    author("register", "--url", host("good old"))
+    admin.post("/api/datasets", {"name": "suite", "cases": CASES})
+    agentic("deploy", "--url", host("bad", {"evalSuiteId": "suite"}), expect=1)
+
+    shown = author("release", "follow", "helper", expect=1)
+
+    assert "not from a dataset of yours" in shown
+    assert shown.endswith("The release of version 2 of helper failed.\n")
+    assert "error:" not in shown
+    for command in ("status", "logs"):
+        assert "0 of 2 cases passed" in author(command, "helper")

@@ -12,7 +12,7 @@ from agentic_sdk.cli.client import AsJson, call, patiently
 from agentic_sdk.cli.naming import Name, registered
 from agentic_sdk.cli.output import CommandError, Part, clipped, print_json, progress, say, styled
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.errors import PlatformError
+from agentic_sdk.errors import ForbiddenError, PlatformError
 from agentic_sdk.results import Release, Stage
 
 Detach = Annotated[bool, typer.Option("--detach", help="Return once it is under way.")]
@@ -107,12 +107,20 @@ async def _line(client: PlatformClient, stage: Stage) -> list[Part]:
     line.append(await progress_of(client, stage))
     if (stage["name"], status) == ("evaluation", "failed"):
         for id in stage["evaluationIds"]:
-            failed = [c for c in await client.list_evaluated_cases(id) if c["passed"] is False]
-            line += [
-                f"\n    case {case['id']}: {clipped(' '.join(scores.faults(case)), 300)}"
-                for case in failed[:_FAILED_CASES_SHOWN]
-            ]
+            line += [f"\n    {words}" for words in await _failed_cases(client, id)]
     return line
+
+
+async def _failed_cases(client: PlatformClient, evaluation_id: str) -> list[str]:
+    try:
+        cases = await client.list_evaluated_cases(evaluation_id)
+    except ForbiddenError as error:  # The agent's owner may have no right to the dataset.
+        return [error.detail]
+    failed = [case for case in cases if case["passed"] is False]
+    return [
+        f"case {case['id']}: {clipped(' '.join(scores.faults(case)), 300)}"
+        for case in failed[:_FAILED_CASES_SHOWN]
+    ]
 
 
 def _outcome(release: Release) -> str:
