@@ -116,3 +116,13 @@ def test_ctrl_c_cancels_the_evaluation(agentic, admin, add_agent):
         assert "The evaluation is cancelled." in screen.ends(130)
 
     assert [each["status"] for each in admin.items("/api/evaluations")] == ["cancelled"]
+
+
+def test_the_report_does_not_replace_the_dataset(agentic, add_agent):
+    add_agent(parrot)
+    (file := Path("cases.csv")).write_text(CSV, "utf-8")
+
+    shown = agentic("eval", file, "--agent=agent", "--junit", file.absolute(), expect=1)
+
+    assert "Choose another place for --junit" in shown
+    assert file.read_text("utf-8") == CSV

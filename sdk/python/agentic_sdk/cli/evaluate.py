@@ -47,9 +47,8 @@ def evaluate(
     """Evaluate a version on a dataset. Fails if too few cases pass."""
 
     async def work(client: PlatformClient) -> _Findings:
-        if report and (report.is_file() or not report.exists()):
-            _write(report, b"")  # A bad place is found now, and no earlier report outlasts this.
-            report.unlink()
+        if report:
+            _clear(report, dataset)
         agent_id = (subject := await naming.registered(client, agent))["id"]
         if not (version or subject["hasAddress"]):
             message = f"No version of {agent_id} is live. Deploy one, or give --version."
@@ -142,6 +141,15 @@ def _show_comparison(comparison: Comparison) -> None:
         else:
             alike += 1
     say(f"{alike} of {len(comparison['cases'])} cases are unchanged.\n")
+
+
+def _clear(report: Path, dataset: str) -> None:
+    """A bad place is found now, and no earlier report outlasts this."""
+    if report.is_file() and Path(dataset).is_file() and report.samefile(dataset):
+        raise CommandError(f"{report} is the dataset. Choose another place for --junit.", "usage")
+    if report.is_file() or not report.exists():
+        _write(report, b"")
+        report.unlink()
 
 
 def _write(path: Path, content: bytes) -> None:
