@@ -52,7 +52,7 @@ def run(
                 await attend(client, surface)
 
             agent_id = await _import(client, family)
-            started = await client.start_run(agent_id, _input(family, text), session_id=session)
+            started = await runs.begin(client, agent_id, _input(family, text), session_id=session)
             try:
                 return await runs.follow(client, started["id"], as_json, on_pending)
             except asyncio.CancelledError:

@@ -2,14 +2,15 @@ import json
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Unpack
 
 import typer
 
-from agentic_sdk import PlatformClient, Run, Surface
+from agentic_sdk import ApiError, PlatformClient, Run, Surface
 from agentic_sdk.cli import output
 from agentic_sdk.cli.client import AsJson, Limit, call
-from agentic_sdk.cli.output import local_time, print_json, say
+from agentic_sdk.cli.output import CommandError, local_time, print_json, say
+from agentic_sdk.client.runs import Input, RunOptions
 from orchestrator_cli.terminal import timeline
 from orchestrator_cli.terminal.answering import attend
 from orchestrator_cli.terminal.watching import watch_run
@@ -37,13 +38,29 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Send an agent a message, and watch what it does."""
-    run = call(lambda c: c.start_run(agent, text, session_id=session, if_busy=if_busy), as_json)
+    run = call(lambda c: begin(c, agent, text, session_id=session, if_busy=if_busy), as_json)
     if not detach:
         watch(run["id"], as_json)
     elif as_json:
         print_json(run)
     else:
         say(run["id"])
+
+
+async def begin(
+    client: PlatformClient, agent: str, input: Input, **options: Unpack[RunOptions]
+) -> Run:
+    try:
+        return await client.start_run(agent, input, **options)
+    except ApiError as error:
+        if error.code != "missing_handler":
+            raise
+        cause = error.detail.partition(" Pass the SDK")[0]
+        raise CommandError(
+            f"{cause} A terminal cannot serve `local` or `client` tools. Run the agent from a "
+            "program that has the function, or make it an `mcp` or `http` tool.",
+            error.code,
+        ) from None
 
 
 @app.command(epilog=ENDINGS)

@@ -79,3 +79,14 @@ def test_mistakes_name_their_files(shell, folder, model):
     (folder / "gated.yaml").write_text(GATED.replace("writer", "nobody"))
     assert "gated.yaml:5: " in (unknown := complaint("gated.yaml"))
     assert "broken.yaml:1: " in unknown
+
+
+def test_a_tool_that_only_a_program_can_serve_is_explained(shell, model, tmp_path):
+    tools = [{"kind": "local", "tools": ["add"]}]
+    (file := tmp_path / "sums.yaml").write_text(llm("sums", model, tools=tools))
+
+    for command in (("run", file), ("runs", "start", "sums")):
+        shown = shell(*command, "Go", expect=1)
+        assert "'add'" in shown
+        assert "A terminal cannot serve" in shown
+        assert "clientTools" not in shown
