@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 from sqlalchemy import select
 
+from orchestrator.agents.tables import AgentVersion
 from orchestrator.budgets import allowance
 from orchestrator.budgets.tables import BudgetSpec
 from orchestrator.db.database import Database, Tx, is_outage
@@ -33,10 +34,23 @@ async def reached(tx: Tx, run: Run, budgets: Sequence[BudgetSpec]) -> Verdict | 
     if _only_gathers(run):
         return None
     if run.segment >= run.limits.max_steps:
-        verdict: Verdict | None = exceeded(f"maxSteps ({run.limits.max_steps})")
+        verdict: Verdict | None = await _out_of_steps(tx, run)
     else:
         verdict = await overspent(tx, run, budgets)
     return None if verdict and await _has_made_its_call(tx, run) else verdict
+
+
+async def _out_of_steps(tx: Tx, run: Run) -> Verdict:
+    limit = f"maxSteps ({run.limits.max_steps})"
+    spec = await tx.scalar(
+        select(AgentVersion.spec).filter_by(
+            tenant_id=run.tenant_id, agent_id=run.agent_id, version=run.agent_version
+        )
+    )
+    if run.parent_run_id or spec is None or run.limits.max_steps >= spec.limits.max_steps:
+        return exceeded(limit)
+    remedy = "Its caller set that, as `maxSteps` or a flow's `max_turns`. Raise it there."
+    return failure("budget_exceeded", f"The run reached {limit}. {remedy}")
 
 
 async def _has_made_its_call(tx: Tx, run: Run) -> bool:

@@ -177,7 +177,7 @@ async def test_a_tool_is_served_until_the_turns_run_out(run, agent, model):
     counter = agent(tools=[count])
     model.turns = [calls("count", {"by": 1})]
 
-    with pytest.raises(RunFailedError, match=r"maxSteps \(2\)"):
+    with pytest.raises(RunFailedError, match=r"maxSteps \(2\).*`max_turns`"):
         await run(lambda text: counter(text).max_turns(2))
     assert (len(model.requests), counted[0]) == (2, 1)
 
