@@ -65,9 +65,16 @@ def nested(depth):
     return [nested(depth - 1)] if depth else []
 
 
+async def awaits_what_is_cancelled():
+    (task := asyncio.create_task(asyncio.Event().wait())).cancel()
+    await task
+
+
 @pytest.mark.parametrize(
     ("handler", "told"),
     [
+        (lambda: next(iter([])), "StopIteration"),
+        (awaits_what_is_cancelled, "CancelledError"),
         (lambda: 1 / 0, "ZeroDivisionError: division by zero"),
         (lambda: object(), "Unable to serialize"),
         (lambda: nested(100), "The tool ran, but its result was refused"),

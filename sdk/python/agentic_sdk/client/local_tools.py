@@ -52,7 +52,10 @@ class LocalTool:
             call = self._adapter.validate_json
             result = await outcome_of(call, json.dumps(arguments), is_async=self._is_async)
             return {"result": json.loads(to_json(result, inf_nan_mode="strings"))}
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            task = asyncio.current_task()
+            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+                raise  # The call itself is cancelled, and not just something that it awaited.
             return {"error": f"{type(error).__name__}: {error}".removesuffix(": ")}
 
 
@@ -60,7 +63,14 @@ async def outcome_of(function: Function, argument: object, *, is_async: bool = F
     """What is not async goes to a thread, where it holds up no other call."""
     if is_async or inspect.iscoroutinefunction(function):
         return await function(argument)
-    result = await asyncio.to_thread(function, argument)
+
+    def call() -> Any:
+        try:
+            return function(argument)
+        except StopIteration as error:  # A future cannot hold it, and would never be done.
+            raise RuntimeError("The function raised StopIteration") from error
+
+    result = await asyncio.to_thread(call)
     return await result if inspect.isawaitable(result) else result
 
 
