@@ -152,6 +152,25 @@ async def test_leaving_a_stream_cancels_its_run(admin, client, add_agent):
     assert admin.ended({"id": started["runId"]})["status"] == "cancelled"
 
 
+async def test_leaving_while_the_run_starts_cancels_it(admin, add_agent):
+    add_agent([Gate(), say("Never")])
+
+    class Impatient(PlatformClient):
+        async def request(self, method, path, **options):
+            answer = await super().request(method, path, **options)
+            if path == "/api/runs":  # The run exists, and its id is still on the way.
+                task.cancel()
+                await asyncio.sleep(0)
+            return answer
+
+    async with Impatient(admin.url, admin.token) as client:
+        task = asyncio.create_task(client.run("agent", "Go"))
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    assert admin.ended(*admin.items("/api/runs"))["status"] == "cancelled"
+
+
 @pytest.fixture
 def payer(admin, add_agent, mark):
     add_agent(call("pay", {"amount": 5, "to": mark}), echo_results)

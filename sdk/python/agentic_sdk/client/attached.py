@@ -1,7 +1,7 @@
 """Runs whose caller stays with them to the end, and serves their tools."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Iterable, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Iterable, Mapping
 from contextlib import suppress
 from typing import Unpack
 
@@ -9,7 +9,7 @@ from agentic_sdk.client.attendant import Attendant, OnEvent, OnSurface
 from agentic_sdk.client.local_tools import Function, LocalTool, by_name
 from agentic_sdk.client.runs import Input, RunOptions, Runs, start_request
 from agentic_sdk.client.surfaces import Surfaces
-from agentic_sdk.errors import PlatformError, RunFailedError
+from agentic_sdk.errors import RunFailedError
 from agentic_sdk.reporting import reported
 from agentic_sdk.results import Event, Run
 
@@ -51,11 +51,12 @@ class AttachedRuns(Runs, Surfaces):
         body = start_request(agent_id, input, options)
         if tools:
             body["clientTools"] = [tool.declaration for tool in tools.values()]
-        run_id = (await self.post("/api/runs", body))["id"]
+        starting = asyncio.create_task(self.post("/api/runs", body))
         try:
+            run_id = (await asyncio.shield(starting))["id"]
             await Attendant(self, tools, on_surface).follow(self.stream_run(run_id), on_event)
         except BaseException:
-            await asyncio.shield(self._abandon(run_id))
+            await asyncio.shield(self._abandon(starting))
             raise
         return _completed(await self.get_run(run_id))
 
@@ -97,11 +98,12 @@ class AttachedRuns(Runs, Surfaces):
         await Attendant(self, tools, on_surface, orphans).follow(self.stream_run(run_id), on_event)
         return _completed(await self.get_run(run_id))
 
-    async def _abandon(self, run_id: str) -> None:
-        with suppress(PlatformError, TimeoutError):
+    async def _abandon(self, starting: Awaitable[Run]) -> None:
+        """The run may exist before its id has arrived, so that is waited for."""
+        with suppress(Exception):  # What made the caller leave is what it is to hear of.
             # A twin, since a stream that was broken off may be finalised after its client.
             async with asyncio.timeout(_CANCEL_SECONDS), self._twin() as client:
-                await client.cancel_run(run_id)
+                await client.cancel_run((await starting)["id"])
 
 
 def _as_tools(functions: Mapping[str, Function]) -> dict[str, LocalTool]:
