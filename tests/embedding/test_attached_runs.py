@@ -11,6 +11,7 @@ from functools import partial
 import pytest
 
 from agentic_sdk import PlatformClient, RunFailedError
+from agentic_sdk.errors import UnreachableError
 from tests.support.agents import Gate, call, calls, echo_results, fail, say
 from tests.support.relay import relay, through
 
@@ -169,6 +170,23 @@ async def test_leaving_while_the_run_starts_cancels_it(admin, add_agent):
             await task
 
     assert admin.ended(*admin.items("/api/runs"))["status"] == "cancelled"
+
+
+async def test_a_run_starts_once_though_the_answer_to_its_start_is_lost(admin, add_agent):
+    add_agent(call("ping"), echo_results)
+    losses = [UnreachableError("The connection broke.", code="unreachable")]
+
+    class Unlucky(PlatformClient):
+        async def request(self, method, path, **options):
+            answer = await super().request(method, path, **options)
+            if losses:
+                raise losses.pop()
+            return answer
+
+    async with Unlucky(admin.url, admin.token) as client:
+        run = await client.run("agent", "Go", client_tools={"ping": lambda: 1})
+
+    assert [each["id"] for each in admin.items("/api/runs")] == [run["id"]]
 
 
 @pytest.fixture

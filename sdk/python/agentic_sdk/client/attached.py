@@ -3,15 +3,17 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Iterable, Mapping
 from contextlib import suppress
-from typing import Unpack
+from functools import partial
+from typing import Unpack, cast
+from uuid import uuid4
 
 from agentic_sdk.client.attendant import Attendant, OnEvent, OnSurface
 from agentic_sdk.client.local_tools import Function, LocalTool, by_name
 from agentic_sdk.client.runs import Input, RunOptions, Runs, start_request
 from agentic_sdk.client.surfaces import Surfaces
-from agentic_sdk.errors import RunFailedError
+from agentic_sdk.errors import RunFailedError, UnreachableError
 from agentic_sdk.reporting import reported
-from agentic_sdk.results import Event, Run
+from agentic_sdk.results import Event, JsonObject, Run
 
 _CANCEL_SECONDS = 5
 
@@ -51,7 +53,7 @@ class AttachedRuns(Runs, Surfaces):
         body = start_request(agent_id, input, options)
         if tools:
             body["clientTools"] = [tool.declaration for tool in tools.values()]
-        starting = asyncio.create_task(self.post("/api/runs", body))
+        starting = asyncio.create_task(self._start(body))
         try:
             run_id = (await asyncio.shield(starting))["id"]
             await Attendant(self, tools, on_surface).follow(self.stream_run(run_id), on_event)
@@ -97,6 +99,14 @@ class AttachedRuns(Runs, Surfaces):
         orphans = {each["id"] for each in await self.list_surfaces(status="pending", run_id=run_id)}
         await Attendant(self, tools, on_surface, orphans).follow(self.stream_run(run_id), on_event)
         return _completed(await self.get_run(run_id))
+
+    async def _start(self, body: JsonObject) -> Run:
+        """Asks once more if no answer comes, since the run may exist, and wait for its tools."""
+        headers = {"Idempotency-Key": str(uuid4())}
+        ask = partial(self.request, "POST", "/api/runs", json=body, headers=headers)
+        with suppress(UnreachableError):
+            return cast(Run, await ask())
+        return cast(Run, await ask())
 
     async def _abandon(self, starting: Awaitable[Run]) -> None:
         """The run may exist before its id has arrived, so that is waited for."""
