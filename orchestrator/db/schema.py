@@ -24,6 +24,8 @@ def config(connection: Connection) -> Config:
 
 
 def _is_current(connection: Connection) -> bool:
+    # Code is loaded inside this transaction, which on a busy machine looks like a stall.
+    connection.execute(text("set local idle_in_transaction_session_timeout = '10min'"))
     scripts = ScriptDirectory.from_config(config(connection))
     found = MigrationContext.configure(connection).get_current_revision()
     if found and found not in {script.revision for script in scripts.walk_revisions()}:
