@@ -63,7 +63,7 @@ def test_a_file_as_people_save_it_gives_the_same_cases(admin, text):
         ("input,maxSeconds\nHi,inf\n", 2, "finite"),
         ("input,maxCostUsd\nHi,1e999\n", 2, "finite"),
         ('{"input": "a", "Input": "b"}', 1, "Two keys"),
-        ('{"input": ""}', 1, "`input.text`: String should have at least"),
+        ('{"input": ""}', 1, "`input` is missing or empty"),
         pytest.param('{"input": {"a": "' + "x" * 2_000_000 + '"}}', 1, "at most", id="huge"),
     ],
 )
