@@ -18,6 +18,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -110,8 +111,8 @@ class ToolServer:
             self._process = None
         for pid in self.pids():
             with suppress(psutil.NoSuchProcess):
-                psutil.Process(pid).kill()
-        _wait_until(lambda: not self.pids(), "the server to exit")
+                (process := psutil.Process(pid)).kill()
+                _wait_until(partial(_has_ended, process), "the server to exit")
 
     def pids(self):
         """The server's live processes."""
@@ -141,6 +142,11 @@ class ToolServer:
     def release(self, key):
         """Lets every `hold` with this key return, now and later."""
         _release_marker(self._folder, key).touch()
+
+
+def _has_ended(process):
+    """A thread of a killed process can still read its input after the main one has gone."""
+    return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
 
 
 def _wait_until(condition, what):
