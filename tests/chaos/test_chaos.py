@@ -5,10 +5,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import orchestrator
+from tests.chaos.faults import PATIENCE_SECONDS
+from tests.chaos.plan import FAULTS
 from tests.chaos.verdicts import VERDICTS
 
 LEDGER_CHECK = "return await self._outcomes.lost(tx, run, call, loss)"
+
+# The experiment has a deadline for each wave, and says what was stuck. This one must come later.
+pytestmark = pytest.mark.timeout(PATIENCE_SECONDS * (len(FAULTS) + 3))
 
 
 def chaos(*arguments):
