@@ -1,7 +1,6 @@
 """One request to a model. It is never retried here."""
 
 import asyncio
-import importlib
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 import httpx2
 
 from orchestrator.clients.models.bounds import bound_answers
+from orchestrator.clients.models.loading import load
 from orchestrator.clients.models.spec import (
     ANTHROPIC,
     Chat,
@@ -22,7 +22,7 @@ from orchestrator.clients.models.spec import (
 from orchestrator.domain.segments import Show
 
 if TYPE_CHECKING:
-    from orchestrator.clients.models.providers import Connection
+    from orchestrator.clients.models.connection import Connection
 
 TIMEOUT_SECONDS = 120
 
@@ -64,12 +64,11 @@ class Models:
     ) -> AsyncIterator["Connection"]:
         if not key and not spec.base_url:
             raise ModelFault(spec, f"needs a key. Add the credential {spec.key_name}.")
-        # The providers' libraries take seconds to load, which other runs must not wait for.
-        providers = await asyncio.to_thread(importlib.import_module, f"{__package__}.providers")
+        connection = await load("connection")
         try:
             async with asyncio.timeout(seconds):
-                yield providers.Connection(spec, key, self._http)
+                yield connection.Connection(spec, key, self._http)
         except ModelFault:
             raise
         except Exception as error:
-            raise providers.fault_of(spec, error) from None
+            raise connection.fault_of(spec, error) from None

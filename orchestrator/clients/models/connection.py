@@ -6,27 +6,19 @@ from collections.abc import Sequence
 from typing import cast
 
 import httpx2
-from anthropic import AsyncAnthropic
-from openai import AsyncOpenAI
 from pydantic_ai.direct import model_request, model_request_stream
-from pydantic_ai.embeddings.openai import OpenAIEmbeddingModel
+from pydantic_ai.embeddings import EmbeddingModel
 from pydantic_ai.exceptions import ModelConnectionError, ModelHTTPError
 from pydantic_ai.messages import InstructionPart, ModelRequest
 from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.models.anthropic import AnthropicModel
-from pydantic_ai.models.google import GoogleModel
-from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.output import OutputObjectDefinition
-from pydantic_ai.profiles.openai import OpenAIModelProfile
-from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.providers.google import GoogleProvider
-from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
 from orchestrator.clients.models import conversation
 from orchestrator.clients.models.bounds import Unbounded
+from orchestrator.clients.models.loading import load
 from orchestrator.clients.models.spec import (
     ANTHROPIC,
     GOOGLE,
@@ -88,8 +80,8 @@ class Connection:
         return Reply(listener.finish(response), self._usage(response.usage))
 
     async def embed(self, texts: Sequence[str]) -> Embeddings:
-        path = "/v1beta/openai" if self._spec.provider == GOOGLE else ""
-        model = OpenAIEmbeddingModel(self._spec.name, provider=self._openai(path))
+        api = await load("providers.openai")
+        model: EmbeddingModel = api.embedding_model(self._spec, self._key, self._http)
         result = await model.embed(texts, input_type="document")
         vectors = [[float(number) for number in vector] for vector in result.embeddings]
         is_finite = all(math.isfinite(number) for vector in vectors for number in vector)
@@ -98,29 +90,10 @@ class Connection:
         return Embeddings(vectors, self._usage(result.usage))
 
     async def _language_model(self) -> Model:
-        if self._spec.provider == GOOGLE:
-            # Its client loads the trusted certificates each time that one is made.
-            google = await asyncio.to_thread(self._google)
-            return GoogleModel(self._spec.name, provider=google)
-        if self._spec.provider != ANTHROPIC:
-            # By default, a stream that stops halfway passes for a whole answer.
-            strict = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
-            return OpenAIChatModel(self._spec.name, provider=self._openai(), profile=strict)
-        client = AsyncAnthropic(
-            api_key=self._key, base_url=self._spec.address, http_client=self._http, max_retries=0
-        )
-        return AnthropicModel(self._spec.name, provider=AnthropicProvider(anthropic_client=client))
-
-    def _google(self) -> GoogleProvider:
-        address = self._spec.address
-        return GoogleProvider(api_key=self._key, base_url=address, http_client=self._http)
-
-    def _openai(self, path: str = "") -> OpenAIProvider:
-        address = self._spec.address + path
-        client = AsyncOpenAI(
-            api_key=self._key, base_url=address, http_client=self._http, max_retries=0
-        )
-        return OpenAIProvider(openai_client=client)
+        provider = self._spec.provider
+        api = await load(f"providers.{provider if provider in (ANTHROPIC, GOOGLE) else 'openai'}")
+        model: Model = await api.language_model(self._spec, self._key, self._http)
+        return model
 
     def _usage(self, used: RequestUsage) -> Usage:
         return Usage(
