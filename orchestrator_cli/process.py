@@ -24,8 +24,10 @@ from orchestrator.db import schema
 from orchestrator.db.database import is_outage
 from orchestrator.keyring import Keyring
 from orchestrator.telemetry.observer import observing
-from orchestrator_cli import connections, wiring
+from orchestrator_cli import connections
 from orchestrator_cli.settings import Settings, StartupError, listed
+from orchestrator_cli.wiring.jobs import Job
+from orchestrator_cli.wiring.system import open_system
 
 logger = logging.getLogger("orchestrator")
 
@@ -78,7 +80,7 @@ async def run(
         temporal = await connections.temporal(settings)
         public_url = (settings.public_url or "http://127.0.0.1:4000").rstrip("/")
         system = await stack.enter_async_context(
-            wiring.system(database, temporal, keyring, outside, servers, public_url, settings)
+            open_system(database, temporal, keyring, outside, servers, public_url, settings)
         )
         await system.prepare()
         services, generated, link = system.services, None, None
@@ -112,7 +114,7 @@ async def run(
 
 
 @asynccontextmanager
-async def _repeating(job: wiring.Job) -> AsyncIterator[None]:
+async def _repeating(job: Job) -> AsyncIterator[None]:
     async def repeat() -> None:
         while True:
             try:

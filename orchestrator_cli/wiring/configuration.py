@@ -1,0 +1,76 @@
+"""The kinds of configuration, and the rules that hold between them."""
+
+from functools import partial
+
+from orchestrator.access.oidc.providers import IdentityProviders, users_follow_their_provider
+from orchestrator.access.users import Users
+from orchestrator.agents.agents import Agents
+from orchestrator.agents.tables import Agent
+from orchestrator.budgets.budgets import Budgets
+from orchestrator.budgets.prices import Prices
+from orchestrator.credentials.stored import StoredCredentials
+from orchestrator.evaluations.datasets import Datasets
+from orchestrator.guardrails.guardrails import Guardrails
+from orchestrator.memory.settings import MemorySettings
+from orchestrator.policy.approval_policies import ApprovalPolicies
+from orchestrator.policy.delegates import Delegates, takes_part_in_delegation
+from orchestrator.policy.grants import Grants, holds_grants
+from orchestrator.policy.policies import Policies, policies_must_validate, warn_of_missing_approvers
+from orchestrator.policy.stops import Stops
+from orchestrator.policy.tables import ApprovalPolicy
+from orchestrator.releases.containers import Containers, new_versions_can_be_hosted
+from orchestrator.releases.differences import note_holdings
+from orchestrator.releases.releases import (
+    unvetted_releases_gain_no_rights,
+    wake_superseded_releases,
+)
+from orchestrator.releases.unseen_runs import unseen_runs_gain_no_rights
+from orchestrator.resources.configuration import Configuration
+from orchestrator.resources.store import Store
+from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
+from orchestrator.skills.assignments import SkillAssignments
+from orchestrator.skills.skills import Skills
+from orchestrator.tools.of_memory import ToolsWithMemory
+from orchestrator.webhooks.webhooks import Webhooks
+from orchestrator_cli.wiring.common import Common
+
+
+def configuration_for(common: Common, webhooks: Webhooks, containers: Containers) -> Configuration:
+    keyring, outbox = common.keyring, common.outbox
+    return Configuration(
+        common.database,
+        keyring,
+        resources=[
+            IdentityProviders(),
+            Users(),
+            Agents(holds_grants, takes_part_in_delegation, has_live_runs),
+            StoredCredentials(Agent),
+            common.servers,
+            ToolsWithMemory(),
+            ApprovalPolicies(),
+            Grants(),
+            Delegates(),
+            Skills(),
+            SkillAssignments(),
+            Policies(),
+            Stops(),
+            Guardrails(ApprovalPolicy),
+            Prices(),
+            Budgets(),
+            MemorySettings(),
+            Datasets(),
+            webhooks,
+        ],
+        rules=[
+            partial(users_follow_their_provider, Store(Users(), keyring)),
+            agents_in_use_must_stay,
+            common.catalogue.pin_on_change,
+            policies_must_validate,
+            warn_of_missing_approvers,
+            partial(unvetted_releases_gain_no_rights, outbox),
+            unseen_runs_gain_no_rights,
+            partial(wake_superseded_releases, outbox),
+            partial(new_versions_can_be_hosted, containers.hosting),
+            note_holdings,
+        ],
+    )

@@ -1,0 +1,49 @@
+"""What a process does in the background, and how often."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+from orchestrator.api.agui import pruning
+from orchestrator.api.services import Services
+from orchestrator.budgets import totals
+from orchestrator.control.reconcile import Reconciler
+from orchestrator.overview.counting import count_due
+from orchestrator.policy.limits import rates
+from orchestrator.policy.limits.capacity import Capacity
+from orchestrator.policy.limits.circuits import Circuits
+from orchestrator.retention.expiry import Expiry
+from orchestrator.turns.turns import Turns
+from orchestrator.webhooks.follower import Follower
+from orchestrator_cli.wiring.common import Common
+
+
+@dataclass(frozen=True)
+class Job:
+    every_seconds: float
+    work: Callable[[], Awaitable[None]]
+    workers_only: bool = True
+
+
+def jobs_for(
+    common: Common, services: Services, turns: Turns, capacity: Capacity, circuits: Circuits
+) -> list[Job]:
+    database, outbox, deliveries = common.database, common.outbox, services.deliveries
+    return [
+        Job(0, common.notifications.listen, workers_only=False),
+        Job(0.5, outbox.sweep, workers_only=False),
+        Job(0.5, services.sealer.seal_due),
+        Job(0.25, Follower(database, deliveries, common.public_url).follow),
+        Job(30, deliveries.prune),
+        Job(600, partial(pruning.prune, database)),
+        Job(1, Expiry(database, pruning.forget_session).erase_due),
+        Job(1, capacity.recount, workers_only=False),
+        Job(1, circuits.refresh),
+        Job(60, circuits.prune),
+        Job(60, partial(rates.prune, database)),
+        Job(5, partial(totals.fold, database)),
+        Job(5, partial(count_due, database)),
+        Job(5, Reconciler(database, outbox, common.workflows, turns).check_some),
+        Job(3, services.containers.tend),
+        Job(3, partial(common.catalogue.pin_latecomers, database, services.configuration)),
+    ]

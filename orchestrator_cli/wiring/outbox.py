@@ -1,0 +1,36 @@
+"""Where each topic of the outbox is delivered."""
+
+from orchestrator.clients.temporal import Workflows
+from orchestrator.db.database import Database
+from orchestrator.domain import temporal as names
+from orchestrator.outbox.outbox import Outbox, Topic
+from orchestrator.runs.pace import Pace, tenant_of
+from orchestrator.turns.a2a import RemoteCanceller
+
+
+def outbox_for(
+    database: Database, workflows: Workflows, remote: RemoteCanceller, pace: Pace
+) -> Outbox:
+    return Outbox(
+        database,
+        {
+            Topic.START_RUN: lambda run_id, agent: workflows.start(
+                names.RUN_WORKFLOW,
+                run_id,
+                names.SegmentKey(run_id, brief=pace.is_brief(agent)),
+                tenant_of(agent),
+            ),
+            Topic.SURFACE_SETTLED: lambda run_id, surface_id: workflows.signal(
+                run_id, names.SURFACE_RESOLVE, surface_id
+            ),
+            Topic.RUN_STEERED: lambda run_id: workflows.signal(run_id, names.RUN_CONTROL),
+            Topic.CANCEL_REMOTE_TASK: remote.cancel,
+            Topic.START_DELIVERY: lambda id: workflows.start(names.DELIVERY_WORKFLOW, id, id),
+            Topic.START_EVALUATION: lambda id, tenant_id: workflows.start(
+                names.EVALUATION_WORKFLOW, id, id, tenant_id
+            ),
+            Topic.START_RELEASE: lambda id, tenant_id: workflows.start(
+                names.RELEASE_WORKFLOW, id, id, tenant_id
+            ),
+        },
+    )

@@ -1,0 +1,28 @@
+"""What carries out each stage of a release."""
+
+from orchestrator.domain.temporal import ReleaseStage
+from orchestrator.evaluations.evaluations import Evaluations
+from orchestrator.flows.readiness import Readiness
+from orchestrator.releases.canary import Canaries
+from orchestrator.releases.containers import Containers
+from orchestrator.releases.pipeline import Stage, promotion
+from orchestrator.releases.rehearsals import Rehearsals
+from orchestrator.releases.sign_off import SignOffs
+from orchestrator_cli.wiring.common import Common
+
+
+def stages_for(
+    common: Common, containers: Containers, evaluations: Evaluations, readiness: Readiness
+) -> dict[ReleaseStage, Stage]:
+    rehearsals = Rehearsals(common.database, evaluations, readiness)
+    sign_offs = SignOffs(common.database, common.lifecycle, common.keyring)
+    return {
+        ReleaseStage.START: containers.start_stage,
+        ReleaseStage.CONTRACT_CHECK: rehearsals.contract_check,
+        ReleaseStage.EVALUATION: rehearsals.evaluation,
+        ReleaseStage.BEHAVIOR_CHECK: rehearsals.behavior_check,
+        ReleaseStage.SIGN_OFF: sign_offs.sign_off,
+        ReleaseStage.AUTHORISATION: sign_offs.authorisation,
+        ReleaseStage.CANARY: Canaries(common.database).canary,
+        ReleaseStage.PROMOTION: promotion,
+    }

@@ -1,0 +1,143 @@
+"""All of one process: what its routes are given, its worker and its background jobs."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+from activities.releases import ReleaseActivities
+from activities.runs import RunActivities
+from activities.webhooks import WebhookActivities
+from orchestrator.access.oidc.company import CompanySignIn
+from orchestrator.api.services import Services
+from orchestrator.audit.sealer import Sealer
+from orchestrator.clients.http import http_client
+from orchestrator.clients.mcp import McpServer
+from orchestrator.control.calls import OutsideCalls
+from orchestrator.control.start import Starter
+from orchestrator.control.steer import Steering
+from orchestrator.credentials.tiers import Outside
+from orchestrator.db.database import Database
+from orchestrator.delegation.tokens import DelegationTokens
+from orchestrator.evaluations.evaluations import Evaluations
+from orchestrator.evaluations.runner import Runner
+from orchestrator.evaluations.stand_in import StandIn
+from orchestrator.flows.importing import Importer
+from orchestrator.flows.provisions import Provisions
+from orchestrator.flows.readiness import Readiness
+from orchestrator.gateway.explain import Explainer
+from orchestrator.gateway.replay import Replayer
+from orchestrator.keyring import Keyring
+from orchestrator.policy.limits.capacity import Capacity
+from orchestrator.policy.limits.requests import RequestRate
+from orchestrator.releases.containers import Containers
+from orchestrator.releases.pipeline import PipelineRunner
+from orchestrator.releases.releases import (
+    Releases,
+)
+from orchestrator.releases.rollback import Rollback
+from orchestrator.retention.restoring import end_runs_if_restored
+from orchestrator.webhooks.courier import Courier
+from orchestrator.webhooks.deliveries import Deliveries
+from orchestrator.webhooks.webhooks import Webhooks
+from orchestrator_cli.hosting import hosting_of
+from orchestrator_cli.settings import Settings
+from orchestrator_cli.wiring.calls import calls_for
+from orchestrator_cli.wiring.common import open_common
+from orchestrator_cli.wiring.configuration import configuration_for
+from orchestrator_cli.wiring.jobs import Job, jobs_for
+from orchestrator_cli.wiring.releases import stages_for
+from orchestrator_cli.wiring.turns import turns_for
+from orchestrator_cli.wiring.worker import worker
+
+
+@dataclass(frozen=True)
+class System:
+    services: Services
+    worker: Callable[[], Worker]
+    jobs: list[Job]
+    prepare: Callable[[], Awaitable[None]]
+    """Before anything is served or run."""
+
+
+@asynccontextmanager
+async def open_system(
+    database: Database,
+    temporal: Client,
+    keyring: Keyring,
+    outside: Outside,
+    declared_servers: Mapping[str, McpServer],
+    public_url: str,
+    settings: Settings,
+) -> AsyncIterator[System]:
+    async with AsyncExitStack() as stack:
+        common = await open_common(
+            stack, database, temporal, keyring, outside, declared_servers, public_url
+        )
+        outbox, rulebooks, lifecycle = common.outbox, common.rulebooks, common.lifecycle
+        tiers, catalogue = common.tiers, common.catalogue
+
+        webhooks = Webhooks(keyring)
+        courier = Courier(database, webhooks, await stack.enter_async_context(http_client()))
+        containers = Containers(database, tiers, await hosting_of(settings, public_url, stack))
+        configuration = configuration_for(common, webhooks, containers)
+        provisions = partial(Provisions, configuration, catalogue, common.servers)
+        readiness = Readiness(database, rulebooks, configuration, catalogue, provisions, tiers)
+        importer = Importer(configuration, provisions, tiers)
+
+        calls = calls_for(common)
+        stack.push_async_callback(calls.gateway.close)
+        turns = turns_for(common, readiness)
+        capacity = Capacity(database, settings.max_running)
+        steering = Steering(database, outbox, common.ending)
+        starter = Starter(database, lifecycle, steering, capacity, readiness)
+
+        evaluations, stand_in = Evaluations(outbox, keyring), StandIn(database, calls.resolver)
+        runner = Runner(
+            database, evaluations, starter, steering, stand_in, rulebooks, common.models, tiers
+        )
+        stages = stages_for(common, containers, evaluations, readiness)
+        pipeline = PipelineRunner(database, configuration, stages, evaluations, steering)
+
+        services = Services(
+            database=database,
+            notifications=common.notifications,
+            workflows=common.workflows,
+            keyring=keyring,
+            tiers=tiers,
+            configuration=configuration,
+            company=CompanySignIn(database, configuration, keyring, common.http, public_url),
+            catalogue=catalogue,
+            importer=importer,
+            starter=starter,
+            steering=steering,
+            calls=OutsideCalls(
+                database, rulebooks, DelegationTokens(keyring), lifecycle, steering, capacity
+            ),
+            resolver=calls.resolver,
+            explainer=Explainer(rulebooks, calls.decider),
+            replayer=Replayer(database, rulebooks, calls.decider),
+            evaluations=evaluations,
+            releases=Releases(database, configuration, importer, outbox),
+            rollback=Rollback(configuration, outbox, containers, keyring),
+            containers=containers,
+            sealer=Sealer(database, keyring),
+            deliveries=Deliveries(database, outbox),
+            request_rate=RequestRate(database, settings.requests_per_minute),
+            public_url=public_url,
+        )
+        yield System(
+            services=services,
+            worker=partial(
+                worker,
+                temporal,
+                RunActivities(turns, calls.gateway),
+                WebhookActivities(courier),
+                ReleaseActivities(pipeline, runner),
+            ),
+            jobs=jobs_for(common, services, turns, capacity, calls.circuits),
+            prepare=partial(end_runs_if_restored, database, common.ending),
+        )

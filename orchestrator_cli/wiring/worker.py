@@ -1,0 +1,40 @@
+"""What a worker runs."""
+
+from datetime import timedelta
+
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+from activities.interceptor import DRAIN, HEARTBEAT_SECONDS, Supervision
+from activities.releases import ReleaseActivities
+from activities.runs import RunActivities
+from activities.webhooks import WebhookActivities
+from orchestrator.domain import temporal as names
+from workflows.release import EvaluationWorkflow, ReleaseWorkflow
+from workflows.run import RunWorkflow
+from workflows.webhook_delivery import DeliveryWorkflow
+
+
+def worker(
+    temporal: Client, runs: RunActivities, webhooks: WebhookActivities, releases: ReleaseActivities
+) -> Worker:
+    return Worker(
+        temporal,
+        task_queue=names.TASK_QUEUE,
+        workflows=[RunWorkflow, DeliveryWorkflow, EvaluationWorkflow, ReleaseWorkflow],
+        activities=[
+            runs.next_segment,
+            runs.attempt_call,
+            runs.abandon_run,
+            webhooks.attempt_delivery,
+            releases.advance_evaluation,
+            releases.advance_release,
+        ],
+        interceptors=[Supervision()],
+        # Activities mostly wait for agents and tools. One tenant's full capacity takes half.
+        max_concurrent_activities=2000,
+        max_cached_workflows=200,
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
+        max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+        graceful_shutdown_timeout=DRAIN,
+    )
