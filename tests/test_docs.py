@@ -33,7 +33,13 @@ def test_the_answer_is_the_one_that_approves():
     assert json.loads(examples("docs/api.md", "json")[0]) == submission(confirmed=True)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_index_lists_every_page_once():
+    listed = re.findall(r"\]\((.*?)\)", (ROOT / "docs/README.md").read_text())
+
+    assert sorted([*listed, "README.md"]) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page
