@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from orchestrator.domain.json import Json, compact
+from orchestrator.domain.json import Json, as_text, compact
 
 MAX_NESTING = 16
 
@@ -127,7 +127,7 @@ def _pieces(parts: list[_Part], values: Values, escape: Callable[[str], str]) ->
             chosen = part.then if _at(part.path, values) else part.otherwise
             yield from _pieces(chosen, values, escape)
         elif (value := _at(part, values)) is not None:
-            yield escape(value if isinstance(value, str) else compact(value))
+            yield escape(as_text(value))
 
 
 def _at(path: Path, value: Json) -> Json:

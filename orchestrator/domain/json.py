@@ -49,6 +49,10 @@ def compact(value: Json) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else compact(value)
+
+
 def canonical(value: Json) -> bytes:
     """The bytes that digests cover. RFC 8785 would refuse integers past 2^53."""
     return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()

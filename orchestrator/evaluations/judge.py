@@ -1,9 +1,9 @@
 """A model as judge. Its score is an opinion, and always names the model."""
 
 from orchestrator.clients.models import ModelFault
-from orchestrator.domain.json import compact, parse
+from orchestrator.domain.json import as_text, compact, parse
 from orchestrator.evaluations.cases import Case
-from orchestrator.evaluations.scorers import as_text, expectations_of
+from orchestrator.evaluations.scorers import expectations_of
 from orchestrator.evaluations.tables import Score, Terms
 from orchestrator.memory.model_use import ModelUse
 

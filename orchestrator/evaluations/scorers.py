@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from orchestrator.domain.json import Json, compact, parse
+from orchestrator.domain.json import Json, as_text, parse
 from orchestrator.domain.schemas import Schema
 from orchestrator.evaluations.cases import Case, Expectations, pattern_of
 from orchestrator.evaluations.tables import Conduct, Score, Terms
@@ -21,10 +21,6 @@ class Performance:
 def expectations_of(case: Case, terms: Terms) -> Expectations:
     own = {name: getattr(case, name) for name in Expectations.model_fields}
     return terms.expect.model_copy(update={k: v for k, v in own.items() if v is not None})
-
-
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else compact(value)
 
 
 def scores(case: Case, terms: Terms, did: Performance) -> Iterator[Score]:

@@ -1,6 +1,6 @@
 """What a model is told."""
 
-from orchestrator.domain.json import Json, compact
+from orchestrator.domain.json import as_text, compact
 from orchestrator.domain.messages import Message
 from orchestrator.flows.situation import Situation
 from orchestrator.flows.toolbox import INTERIM
@@ -20,7 +20,10 @@ def instructions(here: Situation, node: Llm) -> str:
     parts = [
         values.fill_text(node.instruction, here.state),
         *(skill.instructions for skill in here.skills if skill.name not in on_demand),
-        *(f"Example input: {_text(e.input)}\nIts reply: {_text(e.output)}" for e in node.examples),
+        *(
+            f"Example input: {as_text(e.input)}\nIts reply: {as_text(e.output)}"
+            for e in node.examples
+        ),
     ]
     if node.output_schema:
         schema = compact(Shape(node.output_schema).schema)
@@ -42,7 +45,3 @@ def conversation(here: Situation, node: Llm, messages: list[Message]) -> list[Me
     content = [*words, *media] if media else (text if words else _NOTHING)
     heard[own] = said.model_copy(update={"content": content})
     return heard[own:] if node.context == "isolated" and not here.part.place else heard
-
-
-def _text(value: Json) -> str:
-    return value if isinstance(value, str) else compact(value)

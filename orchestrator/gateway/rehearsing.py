@@ -4,7 +4,7 @@ from orchestrator.calls import ledger
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.domain.calls import CallError
-from orchestrator.domain.json import compact
+from orchestrator.domain.json import as_text
 from orchestrator.domain.rehearsals import Rehearsal
 from orchestrator.domain.results import ToolResult
 from orchestrator.gateway.decide import Cleared
@@ -34,7 +34,7 @@ def settle(tx: Tx, run: Run, call: Call, rehearsal: Rehearsal, decision: Cleared
             case {"error": str(message)} as only if len(only) == 1:
                 ledger.fail(tx, run, call, CallError.TOOL_ERROR, message)
             case result:
-                text = result if isinstance(result, str) else compact(result)
+                text = as_text(result)
                 structured = result if isinstance(result, dict) else None
                 content = [{"type": "text", "text": text}]
                 ledger.succeed(tx, run, call, ToolResult(content=content, structured=structured))

@@ -3,13 +3,12 @@
 import json
 
 from orchestrator.db.database import Tx
-from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json import Json, JsonObject, as_text
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
 from orchestrator.resources.resource import in_tenant
 from orchestrator.surfaces import cards, views, votes
 from orchestrator.surfaces.a2ui.fields import Field
-from orchestrator.surfaces.a2ui.text import as_text
 from orchestrator.surfaces.tables import Choice, Kind, Surface
 from orchestrator.tools.built_in import BUILT_IN
 from orchestrator.tools.tables import Definition, RiskLevel, Tool

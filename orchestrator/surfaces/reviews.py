@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from orchestrator.db.database import Tx
 from orchestrator.domain.approvals import Requirement
-from orchestrator.domain.json import Json, compact
+from orchestrator.domain.json import Json, as_text
 from orchestrator.domain.screening import Hit, reasons_to_ask
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces.surfaces import Surfaces
@@ -45,7 +45,7 @@ async def open_if_asked(
     surface = await surfaces.open(
         tx, run, Kind.REVIEW, [policies[name] for name in names], call_id=call_id, card=card
     )
-    surface.held = "\n\n".join(c if isinstance(c, str) else compact(c) for c in content if c)
+    surface.held = "\n\n".join(as_text(c) for c in content if c)
     return surface
 
 

@@ -3,10 +3,9 @@
 import re
 from contextlib import suppress
 
-from orchestrator.domain.json import Json, JsonObject, parse
+from orchestrator.domain.json import Json, JsonObject, as_text, parse
 from orchestrator.domain.schemas import Schema
 from orchestrator.surfaces.a2ui.fields import Field
-from orchestrator.surfaces.a2ui.text import as_text
 
 # What a number input allows and JSON does not: "+1", "007", ".5".
 _LOOSE_START = re.compile(r"^\+?(-?)0*(?=[\d.])")

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from jsonpointer import escape
 
-from orchestrator.domain.json import Json, JsonObject, compact
-from orchestrator.surfaces.a2ui.text import as_text
+from orchestrator.domain.json import Json, JsonObject, as_text, compact
 
 MAX_LENGTH = 4000
 _MASK = "••••••"

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from jsonpointer import resolve_pointer
 
-from orchestrator.domain.json import Json, JsonObject
-from orchestrator.surfaces.a2ui.text import as_text
+from orchestrator.domain.json import Json, JsonObject, as_text
 
 _MAX_HOPS = 8
 _KINDS = ("string", "integer", "number", "boolean", "array", "object")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from jsonpointer import escape
 
-from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json import Json, JsonObject, as_text
 from orchestrator.surfaces.a2ui.builders import confirmation, picker, text_input
 from orchestrator.surfaces.a2ui.components import (
     Choice,
@@ -15,7 +15,6 @@ from orchestrator.surfaces.a2ui.components import (
     text_field,
 )
 from orchestrator.surfaces.a2ui.fields import Field
-from orchestrator.surfaces.a2ui.text import as_text
 
 MAX_FIELDS = 200
 

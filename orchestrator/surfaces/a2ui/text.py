@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-from orchestrator.domain.json import Json, compact
-
 # Escapes are few, so that the text also reads well where no Markdown renderer is installed.
 _MARKUP = re.compile(r"[\\`*\[\]<&|~]|(?<![^\W_])_|_(?![^\W_])|^[#>+=:-]|(?<=\s)#+$")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
@@ -16,10 +14,6 @@ _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\U000e0100-\U000e01ef]"
 )
-
-
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else compact(value)
 
 
 def visible(text: str) -> str:

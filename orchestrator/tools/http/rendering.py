@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from urllib.parse import quote, unquote, urlencode
 
-from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.domain.json import Json, JsonObject, as_text, compact
 from orchestrator.templates import Template, Values, filled, paths_in
 from orchestrator.tools.http.spec import CREDENTIAL_ROOTS, RequestSpec
 
@@ -116,7 +116,7 @@ def _is_given(path: tuple[str, ...], value: Json) -> bool:
 
 def _form(fields: JsonObject) -> str:
     pairs = [
-        (name, item if isinstance(item, str) else compact(item))
+        (name, as_text(item))
         for name, value in fields.items()
         for item in (value if isinstance(value, list) else [value])
         if item is not None

@@ -1,6 +1,6 @@
 """The platform guide's way to pause: an extension on RUN_FINISHED, and `hitl_*` keys in state."""
 
-from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.domain.json import Json, JsonObject, as_text
 from orchestrator.surfaces import a2ui
 from orchestrator.turns.agui import wire
 
@@ -38,22 +38,19 @@ def surface(surface_id: str, prompt: str, hints: JsonObject) -> list[JsonObject]
         case "user_input":
             return a2ui.text_input(surface_id, prompt)
     labels = {"hitl_tool_name": "Tool", "hitl_tool_args": "Arguments", "hitl_reasoning": "Why"}
-    if facts := [(label, _text(hints[key])) for key, label in labels.items() if hints.get(key)]:
+    if facts := [(label, as_text(hints[key])) for key, label in labels.items() if hints.get(key)]:
         decisions = [("Approve", {"confirmed": True}), ("Reject", {"confirmed": False})]
         return a2ui.card(surface_id, title=prompt, facts=facts, choices=decisions)
     return a2ui.confirmation(surface_id, prompt)
 
 
-def _text(value: Json) -> str:
-    return value if isinstance(value, str) else compact(value)
-
-
 def _choice(position: int, option: Json) -> tuple[str, str]:
     if not isinstance(option, dict):
-        return str(position), _text(option)
-    value = _text(option.get("id", option.get("value", position)))
-    label = _text(option.get("title") or option.get("label") or value)
-    return value, f"{label}: {_text(option['description'])}" if option.get("description") else label
+        return str(position), as_text(option)
+    value = as_text(option.get("id", option.get("value", position)))
+    label = as_text(option.get("title") or option.get("label") or value)
+    description = option.get("description")
+    return value, f"{label}: {as_text(description)}" if description else label
 
 
 def _parameters(options: Json) -> JsonObject:
@@ -65,7 +62,7 @@ def _parameters(options: Json) -> JsonObject:
     ):
         raise ValueError("parameter_edit needs names and values in hitl_options")
     return {
-        _text(each["name"]): {
+        as_text(each["name"]): {
             "title": each.get("label"),
             "type": each.get("type") or _TYPES.get(type(each.get("value")), "string"),
             "default": each.get("value"),

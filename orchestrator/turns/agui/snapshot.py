@@ -6,7 +6,7 @@ piece by piece (a text, a call, a result), and each known piece accounts for one
 
 from collections import Counter, defaultdict, deque
 
-from orchestrator.domain.json import JsonObject, compact, well_formed_text
+from orchestrator.domain.json import JsonObject, as_text, well_formed_text
 from orchestrator.domain.messages import Message
 from orchestrator.turns.agui import wire
 from orchestrator.turns.agui.additions import Additions
@@ -132,5 +132,5 @@ class _Merger:
         arguments = wire.checked(function.get("arguments") or "", "a tool call")
         additions = self._additions
         additions.declare(draft, id, wire.required(function, "name", wire.MAX_NAME_LENGTH))
-        additions.add_arguments(id, arguments if isinstance(arguments, str) else compact(arguments))
+        additions.add_arguments(id, as_text(arguments))
         additions.seal(additions.calls[id], call)
