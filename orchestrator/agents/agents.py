@@ -6,13 +6,13 @@ from sqlalchemy.orm import InstrumentedAttribute
 from orchestrator.agents import entrusted, versions
 from orchestrator.agents.tables import Agent, AgentSpec, Deployment
 from orchestrator.db.database import Tx
-from orchestrator.domain.errors import Forbidden, Invalid
+from orchestrator.domain.errors import Forbidden, Invalid, NotFound
 from orchestrator.domain.json import JsonObject, digest
 from orchestrator.domain.people import Principal, Role
 from orchestrator.manifests.format import own_addresses
 from orchestrator.manifests.soundness import require_sound
 from orchestrator.resources.change import Change
-from orchestrator.resources.resource import Resource, Standing, referenced
+from orchestrator.resources.resource import Resource, Standing, find, referenced
 from orchestrator.templates import paths_in
 
 _SHOWN_TO_ALL = ("name", "description", "riskClassification")
@@ -110,6 +110,12 @@ class Agents(Resource[AgentSpec, Agent]):
 def of_own_agents(reader: Principal, agent_id: InstrumentedAttribute[str]) -> ColumnElement[bool]:
     own = select(Agent.id).filter_by(tenant_id=reader.tenant_id, owner_id=reader.id)
     return true() if reader.sees_everything else agent_id.in_(own)
+
+
+async def named_agent(tx: Tx, actor: Principal, reference: str) -> Agent:
+    if (agent := await find(tx, Agent, actor.tenant_id, reference)) is None:
+        raise NotFound(f"There is no agent {reference!r}. Check the name, or register it.")
+    return agent
 
 
 async def own_agent(change: Change, reference: str) -> Agent:

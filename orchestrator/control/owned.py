@@ -1,15 +1,15 @@
 """An agent's versions, evaluations and releases are its owner's business."""
 
+from orchestrator.agents.agents import named_agent
 from orchestrator.agents.tables import Agent
 from orchestrator.db.database import Tx
-from orchestrator.domain.errors import Forbidden, NotFound
+from orchestrator.domain.errors import Forbidden
 from orchestrator.domain.people import Principal, Role
-from orchestrator.resources.resource import find
 
 
 async def agent(tx: Tx, actor: Principal, reference: str, *, to: str) -> Agent:
     actor.require(Role.DEVELOPER, to=f"{to} an agent")
-    found = await _found(tx, actor, reference)
+    found = await named_agent(tx, actor, reference)
     if not actor.is_admin and found.owner_id != actor.id:
         raise Forbidden(f"Only its owner or an administrator can {to} {found.id!r}.")
     return found
@@ -17,11 +17,5 @@ async def agent(tx: Tx, actor: Principal, reference: str, *, to: str) -> Agent:
 
 async def agent_to_read(tx: Tx, reader: Principal, reference: str) -> Agent:
     if reader.sees_everything:
-        return await _found(tx, reader, reference)
+        return await named_agent(tx, reader, reference)
     return await agent(tx, reader, reference, to="look into")
-
-
-async def _found(tx: Tx, actor: Principal, reference: str) -> Agent:
-    if (found := await find(tx, Agent, actor.tenant_id, reference)) is None:
-        raise NotFound(f"There is no agent {reference!r}. Check the name, or register it.")
-    return found

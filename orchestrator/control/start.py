@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from orchestrator import tracing
 from orchestrator.agents import versions
+from orchestrator.agents.agents import named_agent
 from orchestrator.agents.tables import Agent
 from orchestrator.control import contexts, owned
 from orchestrator.control.contexts import MAX_PHASES, OpenPhase, Seat
@@ -20,7 +21,7 @@ from orchestrator.db.database import Database, Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.client_tools import ClientTool, ClientTools
 from orchestrator.domain.content import MAX_MESSAGE_ID, UserInput, as_stored, object_or_said
-from orchestrator.domain.errors import Conflict, Invalid, NotFound, TooMany
+from orchestrator.domain.errors import Conflict, Invalid, TooMany
 from orchestrator.domain.json import Json, JsonObject, compact, digest
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Id, Model, Name
@@ -30,7 +31,6 @@ from orchestrator.domain.steps import Assignment, Context
 from orchestrator.flows.readiness import Readiness
 from orchestrator.manifests import values
 from orchestrator.policy.limits.capacity import Capacity
-from orchestrator.resources.resource import find
 from orchestrator.runs import records
 from orchestrator.runs.lifecycle import Lifecycle, new_session, root_run
 from orchestrator.runs.tables import Run, Session
@@ -259,9 +259,7 @@ def _require_runner(actor: Principal) -> None:
 
 async def runnable_agent(tx: Tx, actor: Principal, reference: str) -> Agent:
     _require_runner(actor)
-    agent = await find(tx, Agent, actor.tenant_id, reference)
-    if agent is None:
-        raise NotFound(f"There is no agent {reference!r}. Check the name, or register it.")
+    agent = await named_agent(tx, actor, reference)
     if not agent.spec.protocols:
         raise Invalid(
             f"The agent {agent.id!r} has no address yet. Give it an `agUiUrl` or an `a2aUrl`, "

@@ -1,12 +1,12 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
+from orchestrator.agents.agents import named_agent
 from orchestrator.agents.tables import Agent
 from orchestrator.api.entry import Actor, GuardedRoute
 from orchestrator.api.services import Services, Use
-from orchestrator.domain.errors import NotFound, Problem
+from orchestrator.domain.errors import Problem
 from orchestrator.domain.people import Principal
-from orchestrator.resources.resource import find
 
 _JSON_TYPES = ("application/json", "application/a2a+json")
 
@@ -42,10 +42,7 @@ async def call_over_a2a(use: Use, actor: Actor, agent_id: str, request: Request)
 
 async def _agent(use: Services, actor: Principal, reference: str) -> Agent:
     async with use.database.reading() as tx:
-        agent = await find(tx, Agent, actor.tenant_id, reference)
-    if agent is None:
-        raise NotFound(f"There is no agent {reference!r}. Check the name, or register it.")
-    return agent
+        return await named_agent(tx, actor, reference)
 
 
 def _wrong_type(request: Request) -> Response | None:
