@@ -87,4 +87,4 @@ def _audit(tx: Tx, actor: Principal, key: AgentKey, action: str) -> None:
         "agentId": key.agent_id,
         "userId": key.user_id,
     }
-    trail.record(tx, trail.Scope(actor.tenant_id), trail.EventType.CONFIG_CHANGE, actor.id, data)
+    trail.record_change(tx, actor.tenant_id, actor.id, data)

@@ -31,8 +31,7 @@ async def create(configuration: Configuration, actor: Principal, tenant_id: str)
         if secret is None:
             raise Conflict(f"The tenant {tenant_id!r} exists already.", code="already_exists")
         data = {"resource": "tenants", "id": tenant_id, "action": "created"}
-        scope = trail.Scope(actor.tenant_id)
-        trail.record(change.tx, scope, trail.EventType.CONFIG_CHANGE, actor.id, data)
+        trail.record_change(change.tx, actor.tenant_id, actor.id, data)
         return secret
 
     secret, _ = await configuration.change(system_in(tenant_id), write)

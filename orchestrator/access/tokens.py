@@ -114,4 +114,4 @@ async def _require_keeper(tx: Tx, actor: Principal, user_id: str) -> None:
 
 def _audit(tx: Tx, actor: Principal, token: Token, action: str) -> None:
     data = {"resource": "tokens", "id": token.id, "action": action, "userId": token.user_id}
-    trail.record(tx, trail.Scope(actor.tenant_id), trail.EventType.CONFIG_CHANGE, actor.id, data)
+    trail.record_change(tx, actor.tenant_id, actor.id, data)

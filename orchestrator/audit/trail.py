@@ -93,3 +93,7 @@ def record(
             data=data,
         )
     )
+
+
+def record_change(tx: Tx, tenant_id: str, actor: str, data: JsonObject) -> None:
+    record(tx, Scope(tenant_id), EventType.CONFIG_CHANGE, actor, data)

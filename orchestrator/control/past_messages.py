@@ -197,5 +197,4 @@ def _store(tx: Tx, run: Run, session: Session, messages: Sequence[Message]) -> N
 
 
 def _audit(tx: Tx, actor: Principal, data: JsonObject) -> None:
-    scope, type = trail.Scope(actor.tenant_id), trail.EventType.CONFIG_CHANGE
-    trail.record(tx, scope, type, actor.id, {"resource": "sessions", **data})
+    trail.record_change(tx, actor.tenant_id, actor.id, {"resource": "sessions", **data})

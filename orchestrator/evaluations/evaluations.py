@@ -184,5 +184,4 @@ def _audit(tx: Tx, evaluation: Evaluation, actor_id: str) -> None:
         "passed": evaluation.passed,
         "total": evaluation.total,
     }
-    scope = trail.Scope(evaluation.tenant_id)
-    trail.record(tx, scope, trail.EventType.CONFIG_CHANGE, actor_id, data)
+    trail.record_change(tx, evaluation.tenant_id, actor_id, data)

@@ -145,5 +145,4 @@ async def _delete(tx: Tx, actor: Principal, *conditions: ColumnElement[bool]) ->
 
 def _audit(tx: Tx, actor: Principal, data: JsonObject) -> None:
     if data["count"]:
-        scope, type = trail.Scope(actor.tenant_id), trail.EventType.CONFIG_CHANGE
-        trail.record(tx, scope, type, actor.id, {"resource": "memory", **data})
+        trail.record_change(tx, actor.tenant_id, actor.id, {"resource": "memory", **data})

@@ -254,5 +254,4 @@ def _key_of(version: AgentVersion) -> JsonObject:
 
 def _audit(tx: Tx, version: AgentVersion, actor_id: str, action: str) -> None:
     data = {"resource": "containers", "id": version.agent_id, "agentVersion": version.version}
-    scope = trail.Scope(version.tenant_id)
-    trail.record(tx, scope, trail.EventType.CONFIG_CHANGE, actor_id, data | {"action": action})
+    trail.record_change(tx, version.tenant_id, actor_id, data | {"action": action})

@@ -43,8 +43,7 @@ def topic(release_id: str) -> str:
 def announce(change: Change, release: Release, action: str, **more: Json) -> None:
     about = {"agentId": release.agent_id, "agentVersion": release.version}
     data = {"resource": "releases", "id": release.id, "action": action, **about, **more}
-    scope = trail.Scope(release.tenant_id)
-    trail.record(change.tx, scope, trail.EventType.CONFIG_CHANGE, change.actor.id, data)
+    trail.record_change(change.tx, release.tenant_id, change.actor.id, data)
     change.outcomes.append(Outcome(resource="releases", id=release.id, action="updated"))
     change.tx.notify(topic(release.id))
 

@@ -211,8 +211,7 @@ class Store:
             "spec": self.resource.audited(row),
             "requestedChange": row.requested_change,
         }
-        scope = trail.Scope(change.tenant_id)
-        trail.record(change.tx, scope, trail.EventType.CONFIG_CHANGE, change.actor.id, data)
+        trail.record_change(change.tx, change.tenant_id, change.actor.id, data)
         self._note(change, row, action, token)
 
     async def _write(
