@@ -130,6 +130,10 @@ def fail(
     _settle(tx, run, call, transcript.failed_call(call.declared_id, failure), message_id)
 
 
+def cancel(tx: Tx, run: Run, call: Call) -> None:
+    fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
+
+
 def _hold(call: Call, reply: HeldReply) -> None:
     move(call, CallStatus.SCREENING)
     call.held, call.screens_result = reply, False

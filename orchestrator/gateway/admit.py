@@ -87,7 +87,7 @@ class Admission:
     async def admit(self, tx: Tx, run: Run, call: Call) -> Admitted | Unscreened | Wait | None:
         """None means that the call has settled."""
         if run.cancelled_by:
-            ledger.fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
+            ledger.cancel(tx, run, call)
             return None
         if run.paused:
             return Wait()

@@ -36,7 +36,7 @@ class ClientCalls:
         if wait := await self._surfaces.keep_time(tx, run, surface):
             return wait
         if surface.status is SurfaceStatus.CANCELLED:
-            ledger.fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
+            ledger.cancel(tx, run, call)
         elif surface.status is SurfaceStatus.EXPIRED:
             message = "The client sent no result in time. It may have run the tool all the same."
             ledger.fail(tx, run, call, CallError.TIMEOUT, message)

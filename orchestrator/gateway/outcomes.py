@@ -80,7 +80,7 @@ class Outcomes:
                 message = f"The tool ran, but its result cannot be passed on. {outcome}"
                 ledger.fail(tx, run, call, CallError.RESULT_TOO_LARGE, message)
             case RunCancelled():
-                ledger.fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
+                ledger.cancel(tx, run, call)
             case ResultLost():
                 return await self.lost(tx, run, call, outcome)
             case Unsendable():

@@ -102,7 +102,7 @@ class People:
         if call.send_by and (left := seconds_until(call.send_by)) > 0:
             return Wait(seconds=left)
         if surface.status is SurfaceStatus.CANCELLED:
-            ledger.fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
+            ledger.cancel(tx, run, call)
         elif surface.status is SurfaceStatus.EXPIRED:
             ledger.fail(tx, run, call, CallError.EXPIRED, "Nobody answered in time.")
         else:

@@ -47,7 +47,7 @@ class Questions:
         self, tx: Tx, run: Run, call: Call, tool: Tool, required: InputRequired
     ) -> Wait | None:
         if run.cancelled_by:
-            ledger.fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
+            ledger.cancel(tx, run, call)
             return None
         number = call.continuation.round + 1 if call.continuation else 1
         ids = {key: new_id() for key in required.questions}
@@ -77,7 +77,7 @@ class Questions:
         waits = [await self.keep_time(tx, run, surface) for surface in asked.values()]
         statuses = {surface.status for surface in asked.values()}
         if SurfaceStatus.CANCELLED in statuses:
-            ledger.fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
+            ledger.cancel(tx, run, call)
         elif SurfaceStatus.EXPIRED in statuses:
             await self.withdraw(tx, run, call)
             ledger.fail(tx, run, call, CallError.EXPIRED, "Nobody answered the tool in time.")
