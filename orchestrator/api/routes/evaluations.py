@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from orchestrator.api import entry, waiting
 from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing
+from orchestrator.api.lists import Listing, filters_in
 from orchestrator.api.routes.resources import saved
 from orchestrator.api.services import Use
 from orchestrator.api.waiting import WaitSeconds
@@ -103,8 +103,7 @@ async def list_evaluations(
     use: Use, actor: Actor, wanted: Annotated[EvaluationQuery, Query()]
 ) -> Listing[EvaluationView]:
     """Newest first."""
-    equal = wanted.model_dump(exclude_none=True, exclude=set(Paging.model_fields))
-    query = evaluations.visible_to(actor).filter_by(**equal)
+    query = evaluations.visible_to(actor).filter_by(**filters_in(wanted))
     async with use.database.reading() as tx:
         found = await page(tx, query, Evaluation.seq, wanted, newest_first=True)
     return Listing(items=list(map(views.view_of, found.items)), next_cursor=found.next_cursor)

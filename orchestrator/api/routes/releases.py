@@ -9,7 +9,7 @@ from orchestrator.agents import versions
 from orchestrator.agents.tables import AgentVersion
 from orchestrator.api import entry, waiting
 from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing
+from orchestrator.api.lists import Listing, filters_in
 from orchestrator.api.services import Use
 from orchestrator.api.waiting import WaitSeconds
 from orchestrator.control import owned
@@ -114,8 +114,7 @@ async def list_releases(
     use: Use, actor: Actor, wanted: Annotated[ReleaseQuery, Query()]
 ) -> Listing[ReleaseView]:
     """Newest first."""
-    equal = wanted.model_dump(exclude_none=True, exclude=set(Paging.model_fields))
-    query = records.visible_to(actor).filter_by(**equal)
+    query = records.visible_to(actor).filter_by(**filters_in(wanted))
     async with use.database.reading() as tx:
         found = await page(tx, query, Release.seq, wanted, newest_first=True)
     return Listing(items=list(map(_view, found.items)), next_cursor=found.next_cursor)

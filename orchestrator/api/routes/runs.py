@@ -9,7 +9,7 @@ from sse_starlette import EventSourceResponse
 
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing
+from orchestrator.api.lists import Listing, filters_in
 from orchestrator.api.services import Use
 from orchestrator.api.sse import event_stream
 from orchestrator.control.start import RunRequest
@@ -59,7 +59,7 @@ async def list_runs(
     use: Use, actor: Actor, wanted: Annotated[RunQuery, Query()]
 ) -> Listing[RunView]:
     """Newest first."""
-    equal = wanted.model_dump(exclude_none=True, exclude={*Paging.model_fields, "top_level"})
+    equal = filters_in(wanted, but=["top_level"])
     query = records.visible_runs(actor).filter_by(**equal).options(undefer_group("content"))
     if wanted.top_level:
         query = query.where(Run.parent_run_id.is_(None))

@@ -5,7 +5,7 @@ from fastapi.responses import JSONResponse
 
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing
+from orchestrator.api.lists import Listing, filters_in
 from orchestrator.api.services import Use
 from orchestrator.control import past_messages
 from orchestrator.control.past_messages import ImportedSession, KeptReply, SessionImport
@@ -50,8 +50,7 @@ async def list_sessions(
     use: Use, actor: Actor, wanted: Annotated[SessionQuery, Query()]
 ) -> Listing[SessionView]:
     """Newest first."""
-    equal = wanted.model_dump(exclude_none=True, exclude=set(Paging.model_fields))
-    query = records.visible_sessions(actor).filter_by(is_private=False, **equal)
+    query = records.visible_sessions(actor).filter_by(is_private=False, **filters_in(wanted))
     async with use.database.reading() as tx:
         found = await page(tx, query, Session.seq, wanted, newest_first=True)
     return Listing(items=list(map(session_view, found.items)), next_cursor=found.next_cursor)
