@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.manifests.conditions import Condition
@@ -49,4 +49,5 @@ Mapping = Annotated[JsonObject, AfterValidator(_templates)]
 ValueTemplate = Annotated[Json, AfterValidator(_templates)]
 ConditionText = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_condition)]
 WrittenShape = Annotated[JsonObject, AfterValidator(_shape)]
+Version = Annotated[int, Field(ge=1, le=10**9)]
 StateKey = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_length=128)]

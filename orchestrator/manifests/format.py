@@ -19,6 +19,7 @@ from orchestrator.manifests.fields import (
     Text,
     TextTemplate,
     ValueTemplate,
+    Version,
     WrittenShape,
 )
 from orchestrator.manifests.tools import CalledTool, ToolEntry, with_plain_kind, with_version_apart
@@ -65,7 +66,7 @@ class Resources(Model):
 class SpawnedByName(Model):
     kind: Literal["ref"]
     agent_id: Id
-    version: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    version: Version | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -114,7 +115,7 @@ class Approval(Common):
 
 class Step(Model):
     ref: Id | None = None
-    version: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    version: Version | None = None
     agent: "Manifest | None" = None
     input: ValueTemplate = None
     state_key: StateKey | None = None

@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints, TypeAdapter, field_validator, mod
 from orchestrator.domain.approvals import DAY
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Id, Model, Name, Prose
-from orchestrator.manifests.fields import Mapping, WrittenShape, lower_case
+from orchestrator.manifests.fields import Mapping, Version, WrittenShape, lower_case
 from orchestrator.resources.fields import CredentialHeaders, Url
 from orchestrator.tools.http.auth import Auth
 from orchestrator.tools.http.spec import RequestSpec, refuse_written_secrets
@@ -127,7 +127,7 @@ class ClientCall(HandledTool):
 
 class AgentReference(Model):
     agent: Id
-    version: Annotated[int, Field(ge=1, le=10**9)] | None = None
+    version: Version | None = None
 
     @model_validator(mode="before")
     @classmethod
