@@ -1,6 +1,6 @@
 import { useState } from "react";
 
-export interface Bar {
+interface Bar {
   label: string;
   /** Null where there is nothing to take a mean of. */
   value: number | null;

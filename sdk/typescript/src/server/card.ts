@@ -3,7 +3,7 @@
 import type { AgenticAgent } from '../agent.js';
 import { GOVERNANCE, type JsonObject } from '../wire.js';
 
-export const A2UI_EXTENSION = 'https://a2ui.org/a2a-extension/a2ui/v0.9';
+const A2UI_EXTENSION = 'https://a2ui.org/a2a-extension/a2ui/v0.9';
 
 export function card(agent: AgenticAgent, url: string): JsonObject {
   const needs = {

@@ -45,7 +45,7 @@ const PAIRS: Notation = {
 };
 const ANY: Notation = { rows: 3, write: (value) => JSON.stringify(value, null, 2), read: JSON.parse };
 
-export const isList = (schema: Schema) => schema.items?.type === "string";
+const isList = (schema: Schema) => schema.items?.type === "string";
 
 export function Input({ schema, notes, value, onChange, ...control }: Props) {
   const shared = { ...control, value: String(value ?? "") };

@@ -21,7 +21,7 @@ import type { Notes } from "./words";
 
 const ROWS = 50;
 
-export interface Resource<Item> {
+interface Resource<Item> {
   path: `/api/${string}`;
   label: string;
   noun: string;
