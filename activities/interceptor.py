@@ -82,6 +82,12 @@ async def _end_after_drain(limit: asyncio.Timeout) -> None:
 async def _heartbeat(faults: int) -> None:
     while True:
         await asyncio.sleep(HEARTBEAT_SECONDS)
+        _report(faults)
+
+
+def _report(faults: int) -> None:
+    """A local activity has no heartbeats, and Temporal logs a warning for each attempt at one."""
+    if not activity.info().is_local:
         activity.heartbeat(faults)
 
 
@@ -100,6 +106,6 @@ def _coded(error: Exception, faults: int) -> ApplicationError:
         _log().warning("Run %s waits for PostgreSQL (%s)", info.workflow_id, type(error).__name__)
         return _expected("store_unavailable")
     _log().error("%s failed in run %s", info.activity_type, info.workflow_id, exc_info=error)
-    activity.heartbeat(faults + 1)
+    _report(faults + 1)
     final = faults + 1 >= _ATTEMPTS_AT_OWN_FAULT
     return ApplicationError("internal_error", type="internal_error", non_retryable=final)

@@ -145,8 +145,10 @@ def test_a_worker_stops_on_sigterm_though_an_agent_that_was_quick_hangs(
     add_agent(call("unknown"), call("unknown"), gate, say("Done"))
     run = user.run(wait=0)
     gate.wait_reached()
+    logged = len(deployment.worker.log())
 
     assert deployment.worker.stop() == 0
 
+    assert "heartbeat failed" not in deployment.worker.log()[logged:]
     deployment.worker.start()
     assert user.ended(run)["output"] == "Done"
