@@ -15,21 +15,13 @@ x-orchestrator: &orchestrator
   init: true
   restart: unless-stopped
   stop_grace_period: 60s
+  env_file: [{ path: .env, required: false }]
   environment:
     ORCHESTRATOR_DATABASE_URL: postgresql://orchestrator:${POSTGRES_PASSWORD:-}@postgres:5432/orchestrator
     ORCHESTRATOR_TEMPORAL_ADDRESS: temporal:7233
     ORCHESTRATOR_TEMPORAL_NAMESPACE: *namespace
     ORCHESTRATOR_SECRET_KEY: ${ORCHESTRATOR_SECRET_KEY:?set it in .env to at least 32 characters, such as the output of openssl rand -hex 32}
-    ORCHESTRATOR_OLD_SECRET_KEYS: ${ORCHESTRATOR_OLD_SECRET_KEYS:-}
-    ORCHESTRATOR_VAULT_URL: ${ORCHESTRATOR_VAULT_URL:-}
-    ORCHESTRATOR_VAULT_TOKEN: ${ORCHESTRATOR_VAULT_TOKEN:-}
-    ORCHESTRATOR_VAULT_MOUNT: ${ORCHESTRATOR_VAULT_MOUNT:-}
     ORCHESTRATOR_ADMIN_TOKEN: ${ORCHESTRATOR_ADMIN_TOKEN:?set it in .env to at least 16 characters, such as the output of openssl rand -hex 32}
-    ORCHESTRATOR_METRICS_TOKEN: ${ORCHESTRATOR_METRICS_TOKEN:-}
-    ORCHESTRATOR_OUTBOUND_ALLOW: ${ORCHESTRATOR_OUTBOUND_ALLOW:-}
-    ORCHESTRATOR_OUTBOUND_DENY: ${ORCHESTRATOR_OUTBOUND_DENY:-}
-    ORCHESTRATOR_REQUESTS_PER_MINUTE: ${ORCHESTRATOR_REQUESTS_PER_MINUTE:-}
-    ORCHESTRATOR_MAX_RUNNING: ${ORCHESTRATOR_MAX_RUNNING:-}
     ORCHESTRATOR_PUBLIC_URL: ${ORCHESTRATOR_PUBLIC_URL:-http://localhost:4000}
   depends_on:
     migrate: { condition: service_completed_successfully }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -17,10 +18,10 @@ SECRETS = {
 }
 
 
-def compose_config(variables):
+def compose_config(variables, folder=ROOT, env_file=".env.example"):
     compose = locate(Program("docker-compose", "docker-compose", 5))
-    command = [compose, "--env-file", ".env.example", "config", "--format", "json"]
-    return subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True)
+    command = [compose, "--env-file", env_file, "config", "--format", "json"]
+    return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,17 @@ def test_every_service_is_either_health_checked_or_waited_for_to_finish(services
 
     assert checked == {"api", "worker", "postgres", "temporal"}
     assert jobs == set(services) - checked
+
+
+def test_any_setting_in_the_env_file_reaches_the_processes(tmp_path):
+    shutil.copy(ROOT / "docker-compose.yml", tmp_path)
+    written = {**SECRETS, "ORCHESTRATOR_LOG_LEVEL": "debug"}
+    (tmp_path / ".env").write_text("".join(f"{name}={value}\n" for name, value in written.items()))
+
+    services = json.loads(compose_config({}, tmp_path, ".env").stdout)["services"]
+
+    for name in ("api", "worker"):
+        assert services[name]["environment"]["ORCHESTRATOR_LOG_LEVEL"] == "debug"
 
 
 def test_every_client_of_postgres_has_its_password(services):
