@@ -20,7 +20,7 @@ class Shell:
     app, program = app, (ORCHESTRATOR,)
 
     def __init__(self, **variables):
-        unset = dict.fromkeys(["AGENTIC_PLATFORM_URL", "AGENTIC_TOKEN"], "")
+        unset = dict.fromkeys(["AGENTIC_PLATFORM_URL", "AGENTIC_TOKEN"])
         self.variables = unset | {"COLUMNS": "100"} | {k: str(v) for k, v in variables.items()}
 
     @classmethod
@@ -49,10 +49,11 @@ class Shell:
 
     @contextmanager
     def start(self, *arguments, terminal=True, cwd=None):
+        variables = {name: value for name, value in self.variables.items() if value is not None}
         near, far = pty.openpty() if terminal else os.pipe()
         process = subprocess.Popen(
             [*self.program, *map(str, arguments)],
-            env=environment(**self.variables, TERM="xterm", NO_COLOR="1"),
+            env=environment(**variables, TERM="xterm", NO_COLOR="1"),
             stdin=far if terminal else subprocess.DEVNULL,
             stdout=far,
             stderr=far,

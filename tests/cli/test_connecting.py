@@ -34,6 +34,12 @@ def test_the_local_token_goes_to_the_local_serve_alone(serve, stranger):
     assert requests == []
 
 
+def test_an_empty_token_is_not_taken_for_the_administrators(serve):
+    shell = Shell(ORCHESTRATOR_DATA_DIR=serve.data_dir, AGENTIC_TOKEN="")
+
+    assert "AGENTIC_TOKEN is empty" in shell("audit", "list", expect=1)
+
+
 def test_each_way_of_missing_the_platform_is_named(serve, stranger, tmp_path):
     def code(url="", token=""):
         shell = Shell(ORCHESTRATOR_DATA_DIR=tmp_path, AGENTIC_PLATFORM_URL=url, AGENTIC_TOKEN=token)

@@ -44,6 +44,11 @@ def find_platform(data_dir: Path | None = None) -> tuple[str, str] | None:
         return url, token
     local = local_server(data_dir)
     if local and url in ("", local[0]):
+        if not token and "AGENTIC_TOKEN" in os.environ:
+            raise PlatformError(
+                "AGENTIC_TOKEN is empty. Set it, or unset it to act as the local administrator.",
+                code="no_token",
+            )
         return local[0], token or local[1]
     if url:
         raise PlatformError(
