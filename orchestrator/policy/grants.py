@@ -40,6 +40,10 @@ class Grants(Resource[GrantSpec, Grant]):
         tool = await referenced(change, Tool, "tool", spec.tool_id)
         agent = await own_agent(change, spec.agent_id)
         permissions = sorted(set(spec.permissions))
+        if "execute" in permissions and not set(needed_to_call(tool)) <= set(permissions):
+            change.warnings.append(
+                f"{agent.id!r} cannot call {tool.key!r}, which writes. Add the permission `write`."
+            )
         return spec.model_copy(
             update={"tool_id": tool.id, "agent_id": agent.id, "permissions": permissions}
         )

@@ -115,6 +115,16 @@ def test_an_ungranted_call_that_matches_an_approval_rule_is_denied(admin, user, 
     assert admin.items("/api/surfaces") == []
 
 
+def test_a_grant_that_could_never_call_its_tool_warns(admin, add_agent):
+    add_agent()
+    admin.tool("pay", category="write")
+
+    grant = admin.grant("pay", permissions=["read", "execute"])
+
+    assert "Add the permission `write`" in grant["warnings"][0]
+    assert not admin.patch(f"/api/grants/{grant['id']}", {"permissions": ["read"]}).get("warnings")
+
+
 def test_a_missing_approval_policy_denies(admin, user, pay):
     admin.grant("pay")
     assert "no approval policy 'finance'" in admin.policy(ASK_FINANCE)["warnings"][0]
