@@ -13,6 +13,7 @@ from agentic_sdk import (
     AgenticAgent,
     ConflictError,
     NotFoundError,
+    ToolRequirement,
     done,
     request_tools,
     text_surface,
@@ -54,6 +55,26 @@ async def test_a_handlers_assertion_fails_the_test_and_not_just_the_call(platfor
     with pytest.raises(AssertionError, match="city"):
         await platform.send_message("weather")
     assert [call.error for call in platform.calls] == ["cancelled"]
+
+
+async def test_a_tool_needs_approval_if_the_agent_declares_so(platform):
+    platform.agent.required_tools = [
+        ToolRequirement(tool_id="pay", conditions={"approvalPolicy": "finance"}),
+        ToolRequirement(tool_id="look"),
+    ]
+    for name in ("pay", "look"):
+        platform.register_tool(name, lambda _: "done")
+
+    await platform.send_message("pay look")
+
+    assert [surface.call.name for surface in platform.pending] == ["pay"]
+
+
+async def test_approving_when_nothing_waits_names_the_call_that_failed(platform):
+    await platform.send_message("pay")
+
+    with pytest.raises(NotFoundError, match="pay failed with unknown_tool"):
+        await platform.approve()
 
 
 async def test_async_handlers_run_side_by_side(platform):

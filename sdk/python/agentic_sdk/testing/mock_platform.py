@@ -12,7 +12,13 @@ from agentic_sdk.errors import ConflictError, InvalidRequestError, NotFoundError
 from agentic_sdk.server.agui_input import RunInput
 from agentic_sdk.surfaces.a2ui import SUBMIT
 from agentic_sdk.testing.mock_session import Run, Session
-from agentic_sdk.testing.mock_tools import MockTool, RecordedCall, ToolHandler, compact
+from agentic_sdk.testing.mock_tools import (
+    MockTool,
+    RecordedCall,
+    ToolHandler,
+    compact,
+    needs_approval,
+)
 from agentic_sdk.testing.segments import Segment, run_input, user_message
 from agentic_sdk.turns import AgentMessage, Skill, Tool, new_id
 from agentic_sdk.wire import JsonObject
@@ -60,11 +66,13 @@ class MockPlatform:
         *,
         description: str = "",
         input_schema: JsonObject | None = None,
-        require_approval: bool = False,
+        require_approval: bool | None = None,
         allow_edit: bool = False,
     ) -> None:
         """`handler` takes the arguments and returns text or JSON. It may be async, or raise."""
         name = callable_name(name)
+        if require_approval is None:
+            require_approval = needs_approval(self.agent, name)
         schema = input_schema or {"type": "object"}
         offered = Tool(name=name, description=description, parameters=schema)
         self._tools[name] = MockTool(offered, handler, require_approval, allow_edit)
@@ -111,7 +119,7 @@ class MockPlatform:
         action: str = SUBMIT,
         data_model: JsonObject | None = None,
     ) -> str:
-        """Submits what a button would, such as `{"selected": ["0"]}`."""
+        """Submits what a button would, such as `{"selected": ["small"]}`."""
         surface = self._still_pending(surface)
         run = self._runs[surface.session_id]
         if surface.call:
@@ -132,7 +140,14 @@ class MockPlatform:
         return self._sessions.setdefault(id, Session(id))
 
     def _still_pending(self, surface: PendingSurface | None) -> PendingSurface:
-        if surface is None and len(self.pending) != 1:
+        if surface is None and not self.pending:
+            failed = [
+                f" {call.name} failed with {call.error}." for call in self.calls if call.error
+            ]
+            raise NotFoundError(
+                f"Nothing is pending.{''.join(failed[-1:])}", code="not_found", status=404
+            )
+        if surface is None and len(self.pending) > 1:
             detail = f"{len(self.pending)} surfaces are pending. Name one of `pending`."
             raise NotFoundError(detail, code="not_found", status=404)
         if surface and surface not in self.pending:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Literal, TypeAlias
 
+from agentic_sdk.agent import AgenticAgent
+from agentic_sdk.declarations import callable_name
 from agentic_sdk.turns import Tool, new_id
 from agentic_sdk.wire import JsonObject
 
@@ -91,3 +93,11 @@ class MockTool:
             call._fail("tool_error", str(error) or "The tool failed, and gave no reason.")
         else:
             call._succeed(result)
+
+
+def needs_approval(agent: AgenticAgent, name: str) -> bool:
+    """Whether the grant that the agent asks for would hold the call for a person."""
+    asked = {callable_name(tool.name): tool.conditions for tool in agent.new_tools}
+    asked |= {callable_name(tool.tool_id): tool.conditions for tool in agent.required_tools}
+    conditions = asked.get(name) or {}
+    return bool(conditions.get("requireApproval") or conditions.get("approvalPolicy"))
