@@ -92,13 +92,18 @@ async def _lock(tx: Tx, actor: Principal, surface_id: str) -> tuple[Run, Surface
 
 
 async def _require_eligible(tx: Tx, actor: Principal, surface: Surface) -> None:
-    if any(map(surface.ballot.admits, await votes.as_they_are(tx, actor.tenant_id, [actor.id]))):
+    voters = await votes.as_they_are(tx, actor.tenant_id, [actor.id])
+    if any(map(surface.ballot.admits, voters)):
         return
     needs = " and ".join(map(cards.describe, surface.requirements))
     own = actor.id in surface.ballot.requesters and any(
         requirement.exclude_requester for requirement in surface.requirements
     )
-    other = ", other than the requester" if own else ", whose account is older than the request"
+    other = ", and you are not one"
+    if own:
+        other = ", other than the requester"
+    elif any(voter.since > surface.ballot.opened_at for voter in voters):
+        other = ", whose account is older than the request"
     hint = other if any(requirement.policy for requirement in surface.requirements) else ""
     raise Forbidden(f"This is not yours to answer. It needs {needs}{hint}.", code="not_an_approver")
 

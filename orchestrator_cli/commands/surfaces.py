@@ -6,7 +6,7 @@ from agentic_sdk import PlatformClient, Surface
 from agentic_sdk.cli import output
 from agentic_sdk.cli.client import AsJson, Limit, call
 from agentic_sdk.cli.output import print_json
-from orchestrator.domain.json import JsonObject, parse
+from orchestrator.domain.json import JsonObject, compact, parse
 from orchestrator_cli.terminal import cards
 from orchestrator_cli.terminal.forms import Form
 
@@ -31,17 +31,9 @@ def list_surfaces(
     if as_json:
         print_json(found[:limit])
     else:
-        rows = [
-            (
-                surface["id"],
-                output.styled(surface["decision"] or surface["status"]),
-                surface["requestedBy"],
-                output.clipped(surface["title"], 80),
-            )
-            for surface in found[:limit]
-        ]
+        rows = [_row(surface) for surface in found[:limit]]
         empty = "Nothing is waiting." if status == "pending" else "No surfaces."
-        output.table(("SURFACE", "STATUS", "FOR", "ASKS"), rows, empty=empty)
+        output.table(("SURFACE", "STATUS", "SINCE", "FOR", "ASKS", "ARGUMENTS"), rows, empty=empty)
     output.say_if_cut(found, limit)
 
 
@@ -128,6 +120,18 @@ def answer(
         )
 
     _show_answered(call(send, as_json), as_json)
+
+
+def _row(surface: Surface) -> list[output.Part]:
+    tool_call = surface["toolCall"]
+    return [
+        surface["id"],
+        output.styled(surface["decision"] or surface["status"]),
+        output.local_time(surface["createdAt"]),
+        surface["requestedBy"],
+        output.clipped(surface["title"], 80),
+        output.clipped(compact(tool_call["arguments"]), 80) if tool_call else "",
+    ]
 
 
 def _require_yes_or_no(surface: Surface) -> None:

@@ -23,6 +23,7 @@ def test_a_rejection_reaches_the_agent_with_its_reason(shell, admin, add_agent, 
     (surface,) = shell.json("surfaces", "list")
     assert surface["id"] in shell("runs", "show", run["id"])
     assert '{"amount":5}' in shell("surfaces", "show", surface["id"])
+    assert '{"amount":5}' in shell("surfaces", "list")
     assert "pay: rejected by" in shell("surfaces", "reject", surface["id"], "--reason", "too much")
     assert "too much" in admin.ended(run)["output"]
     assert "Too late" in shell("surfaces", "approve", surface["id"], expect=1)

@@ -1,12 +1,13 @@
 """Approval policies: who must agree, edits, and approvals that stand."""
 
 import json
+import re
 from datetime import datetime, timedelta
 
 import pytest
-from ruamel.yaml import YAML
 
 from orchestrator.surfaces import a2ui
+from tests.cli.shell import Shell
 from tests.support.agents import call, echo_results
 from tests.support.stack import error_of
 from tests.test_docs import examples
@@ -352,15 +353,19 @@ def test_a_policy_that_an_edit_brings_in_starts_at_its_first_stage(
     assert tools.calls(to=mark) == []
 
 
-def test_the_manuals_policy_applies(admin, user, pay, approvers):
-    (text,) = examples("docs/approvals.md", "yaml")
-    admin.post("/api/apply", {"resources": YAML().load(text)})
-    (surface,) = user.pending(run := pay())
+def test_the_manuals_policy_applies(admin, user, add_agent, tmp_path):
+    add_agent(call("refund", {"amount": 250}), echo_results)
+    admin.post("/api/tools", {"name": "refund", "mcpEndpoint": "mcp://tools/pay"})
+    admin.grant("refund")
+    (tmp_path / "finance.yaml").write_text(*examples("docs/approvals.md", "yaml"))
+    tokens = re.findall(r"ao\w_[\w-]{43}", Shell.of(admin)("apply", tmp_path / "finance.yaml"))
+    first, second = (Shell(AGENTIC_PLATFORM_URL=admin.url, AGENTIC_TOKEN=each) for each in tokens)
+    (surface,) = user.pending(run := user.run())
 
-    assert approvers[0].approve(surface)["status"] == "pending"
-    approvers[1].approve(surface)
+    assert first.json("surfaces", "approve", surface["id"])["status"] == "pending"
+    second("surfaces", "approve", surface["id"])
 
-    assert user.wait(run)["output"] == "paid 50"
+    assert user.wait(run)["output"] == "paid 250"
 
 
 def test_an_edit_does_not_let_a_newer_account_vote(admin, user, pay, approvers, rules, mark):
@@ -371,6 +376,8 @@ def test_an_edit_does_not_let_a_newer_account_vote(admin, user, pay, approvers, 
     approvers[0].approve(surface, editedArgs={"amount": 60, "to": mark})
 
     (edited,) = user.pending(run)
-    assert newcomer.approve(edited, expect=403)["code"] == "not_an_approver"
+    refusal = newcomer.approve(edited, expect=403)
+    assert (refusal["code"], "older than" in refusal["detail"]) == ("not_an_approver", True)
+    assert admin.approve(edited, expect=403)["detail"].endswith("and you are not one.")
     approvers[1].approve(edited)
     assert user.ended(run)["output"].endswith("\npaid 60")
