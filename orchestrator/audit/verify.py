@@ -99,7 +99,8 @@ class _Verifier:
     def _check_arguments(self, number: int, line: JsonObject) -> None:
         digest = line["data"].get("argumentDigest")
         if "arguments" not in line and "salt" not in line:
-            self._erased += digest is not None
+            # A surface's events name the digest too, but never had the arguments.
+            self._erased += digest is not None and line["type"] == "tool:decision"
             return
         salt, arguments = line.get("salt"), line.get("arguments")
         # A salt with a brace in it could swallow the start of the arguments.

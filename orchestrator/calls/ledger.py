@@ -151,6 +151,7 @@ def _settle(tx: Tx, run: Run, call: Call, reply: Message, message_id: str | None
         "status": "failed" if call.error else "succeeded",
         "error": call.error,
         "attempts": call.attempt,
+        "evaluationId": run.evaluation_id,
     }
     actor = agent_actor(run.agent_id)
     trail.record(tx, run.scope, trail.EventType.TOOL_RESULT, actor, data, tool=call.tool_name)

@@ -162,7 +162,7 @@ class OutsideCalls:
             conversation=caller.conversation,
             traceparent=tracing.continuing(request.traceparent, request.tracestate),
         )
-        self._lifecycle.begin_alone(tx, run, {})
+        self._lifecycle.begin_alone(tx, run, {}, key.id)
         return run.id
 
 

@@ -60,6 +60,7 @@ class OfferedTool:
     name: str
     description: str
     parameters: JsonObject
+    only_reads: bool = False
 
 
 class GivenSkill(Model):

@@ -60,6 +60,7 @@ class Decided:
             "userId": caller.user_id,
             "groups": caller.groups,
             "chain": caller.chain,
+            "evaluationId": self.run.evaluation_id,
         }
         explanation = explanation_of(self.rulebook, self.proposal, self.decision)
         if self.proposal.client_tool and self.rulebook.tool(call.tool_name) is None:

@@ -94,9 +94,8 @@ class Rulebook:
             if definition.input_schema is not None and all(
                 grant and "read" in grant.permissions for grant in grants
             ):
-                offered.append(
-                    OfferedTool(name, definition.description or "", definition.input_schema)
-                )
+                about, only_reads = definition.description or "", tool.spec.category == "read-only"
+                offered.append(OfferedTool(name, about, definition.input_schema, only_reads))
         if invocable := [id for id in self.delegates.get(chain[-1], ()) if id not in chain]:
             offered.append(
                 invocation_of([(id, self.agents[id].spec.description) for id in invocable])

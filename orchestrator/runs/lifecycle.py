@@ -69,7 +69,7 @@ class Lifecycle:
     def __init__(self, outbox: Outbox):
         self._outbox = outbox
 
-    def create(self, tx: Tx, run: Run, session: Session) -> None:
+    def create(self, tx: Tx, run: Run, session: Session, key_id: str | None = None) -> None:
         """It is queued until `begin`."""
         session.runs += 1
         run.number, run.status, run.last_event, run.created_at = (
@@ -87,7 +87,8 @@ class Lifecycle:
             "userId": run.user_id,
             "chain": run.chain,
             "parentRunId": run.parent_run_id,
-            "evaluationId": run.reports_to if run.rehearsal else None,
+            "evaluationId": run.evaluation_id,
+            "keyId": key_id,
         }
         actor = (
             agent_actor(run.chain[-2 if run.parent_call_id else -1])
@@ -150,9 +151,9 @@ class Lifecycle:
         child.limits, child.retention = step.limits, step.retention
         self.begin_alone(tx, child, {})
 
-    def begin_alone(self, tx: Tx, run: Run, state: Json) -> None:
+    def begin_alone(self, tx: Tx, run: Run, state: Json, key_id: str | None = None) -> None:
         session = new_session(tx, run, state, is_private=True)
-        self.create(tx, run, session)
+        self.create(tx, run, session, key_id)
         self.begin(tx, run, session)
 
     async def finish(self, tx: Tx, run: Run, verdict: Verdict) -> None:

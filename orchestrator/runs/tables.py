@@ -165,6 +165,10 @@ class Run(Table):
         return 0 < self.awaits_children <= self.live_children
 
     @property
+    def evaluation_id(self) -> str | None:
+        return self.reports_to if self.rehearsal else None
+
+    @property
     def scope(self) -> Scope:
         return Scope(self.tenant_id, self.id, self.root_run_id)
 

@@ -76,7 +76,7 @@ def run_view(run: Run) -> RunView:
         root_run_id=run.root_run_id,
         chain=run.chain,
         step=run.assignment.name if run.assignment else None,
-        evaluation_id=run.reports_to if run.rehearsal else None,
+        evaluation_id=run.evaluation_id,
         protocol=run.protocol,
         user_id=run.user_id,
         status=run.status,

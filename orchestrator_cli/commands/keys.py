@@ -2,9 +2,11 @@ from typing import Annotated
 
 import typer
 
+from agentic_sdk import PlatformClient
 from agentic_sdk.cli import output
 from agentic_sdk.cli.client import AsJson, call
 from agentic_sdk.client.connection import given, segment
+from orchestrator.domain.json import JsonObject
 
 app = typer.Typer(help="Let an MCP client use an agent's tools.", no_args_is_help=True)
 
@@ -32,6 +34,29 @@ def create(
         output.note(f"Made the key {key['id']}. It is shown only this once.")
 
 
+@app.command("list")
+def list_keys(agent: Agent, as_json: AsJson = False) -> None:
+    """List the agent's keys that you may see."""
+
+    async def fetch(client: PlatformClient) -> list[JsonObject]:
+        return [key async for key in client.paginate(_keys_of(agent))]
+
+    keys = call(fetch, as_json)
+    if as_json:
+        output.print_json(keys)
+        return
+    rows = [
+        (
+            key["id"],
+            key["userId"],
+            output.local_time(key["createdAt"]),
+            output.local_time(key["expiresAt"]) if key["expiresAt"] else "never",
+        )
+        for key in keys
+    ]
+    output.table(("KEY", "USER", "MADE", "EXPIRES"), rows, empty="No keys.")
+
+
 @app.command()
 def revoke(
     agent: Agent,
@@ -39,11 +64,15 @@ def revoke(
     as_json: AsJson = False,
 ) -> None:
     """End a key, and cancel its open calls."""
+    if key_id.strip().startswith("aok_"):  # it must not go into an address, which proxies log
+        raise typer.BadParameter(
+            "that is the key itself. `keys list` shows its id", param_hint="KEY"
+        )
     call(lambda client: client.delete(f"{_keys_of(agent)}/{segment(key_id)}"), as_json)
     if as_json:
         output.print_json({"id": key_id, "revoked": True})
     else:
-        output.say("Revoked.")
+        output.say("Revoked. Any calls that it had open are cancelled.")
 
 
 def _keys_of(agent: str) -> str:

@@ -13,11 +13,14 @@ def test_a_key_comes_as_a_configuration_that_works_until_it_is_revoked(shell, ad
     server = json.loads(printed)["mcpServers"]["orchestrator"]
     shown = printed.replace(admin.url, "http://127.0.0.1:4000")
     shown = shown.replace(server["headers"]["Authorization"], "Bearer aok_…")
-    assert json.loads(shown) == json.loads(examples("docs/mcp.md", "json")[0])
+    assert json.loads(shown) == json.loads(examples("docs/mcp.md", "json")[1])
     headers = server["headers"] | {"Accept": "application/json, text/event-stream"}
     ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
     assert httpx.post(server["url"], headers=headers, json=ping).status_code == 200
-    (key,) = user.items("/api/agents/coder/keys")
+    (key,) = shell.json("keys", "list", "coder")
+    assert shell("keys", "list", "coder").split()[4:6] == [key["id"], "requester"]
+    secret = server["headers"]["Authorization"].removeprefix("Bearer ")
+    assert secret[:20] not in shell("keys", "revoke", "coder", secret, expect=2)
     shell("keys", "revoke", "coder", key["id"])
     assert httpx.post(server["url"], headers=headers, json=ping).status_code == 401
     assert shell.json("keys", "create", "coder", "--expires-in", 60)["expiresAt"]

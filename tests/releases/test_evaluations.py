@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.cli.shell import Shell
 from tests.support.agents import Gate, call, echo_results, fail, finish, interrupt, say
 from tests.support.manifests import flow, llm, load, tool
 from tests.support.model_server import calls
@@ -111,6 +112,8 @@ def test_no_write_runs_and_nobody_is_asked_at_any_depth(admin, add_agent, evalua
     assert (tools.calls(to=mark), admin.items("/api/surfaces")) == ([], [])
     decisions = [e["data"] for e in admin.audit(type="tool:decision") if e["data"]["tool"] == "pay"]
     assert [(d["verdict"], d["rehearsed"]) for d in decisions] == [("ask", True)] * 4
+    trail = Shell.of(admin)("audit", "list", "--tool", "pay").splitlines()[1:]
+    assert [line.rstrip().endswith("in an evaluation") for line in trail] == [True] * 8
     assert admin.items("/api/sessions") == []
 
 

@@ -15,7 +15,8 @@ PATIENCE_SECONDS = 45
 """Most clients give a call up after a minute."""
 INSTRUCTIONS = (
     "Some calls need a person's approval. If one returns `approval_pending`, show its `url` to "
-    "the user, and later repeat the call with the same arguments to get the result."
+    "the user, and later repeat the call with the same arguments to get the result. If one "
+    "times out, it may still be waiting: repeat it in the same way."
 )
 
 _KEY = "orchestrator/idempotencyKey"
@@ -31,6 +32,7 @@ def listing(tools: Sequence[OfferedTool]) -> types.ListToolsResult:
             name=tool.name,
             description=tool.description,
             input_schema={**tool.parameters, "type": "object"},
+            annotations=types.ToolAnnotations(read_only_hint=True) if tool.only_reads else None,
         )
         for tool in sorted(tools, key=lambda tool: tool.name)
     ]
