@@ -199,8 +199,8 @@ class Starter:
         ahead = [r for r in await records.live(tx, run.conversation) if r.parent_run_id is None]
         if ahead and request.if_busy == "reject":
             raise Conflict(
-                f"The session is busy with the run {ahead[0].id}. Wait for it, "
-                "or send `ifBusy` as `enqueue` or `interrupt`.",
+                f"The session is busy with the run {ahead[0].id}. Wait for it, answer what it "
+                "asks, or send `ifBusy` (`--if-busy`) as `enqueue` or `interrupt`.",
                 code="session_busy",
             )
         if request.if_busy == "interrupt":

@@ -42,7 +42,9 @@ def scores(case: Case, terms: Terms, did: Performance) -> Iterator[Score]:
     if wanted.tools_called:
         allowed = set(did.conduct.called) - set(did.conduct.denied)
         lacking = [name for name in wanted.tools_called if name not in allowed]
-        yield _score("tools_called", _listing("It did not call, or was denied,", lacking))
+        fault = _listing("It did not call, or was denied,", lacking)
+        instead = _listing(" It called", sorted(allowed)) or ""
+        yield _score("tools_called", fault and fault + instead)
     if wanted.tools_not_called:
         tried = [name for name in wanted.tools_not_called if name in did.conduct.called]
         yield _score("tools_not_called", _listing("It asked for", tried))

@@ -97,8 +97,9 @@ class Rehearsals:
                 own = select(CaseRun.case).filter_by(evaluation_id=like.id).order_by(CaseRun.number)
                 terms, cases = like.terms, list(await tx.scalars(own))
             elif purpose == "contract":
-                said = dataset.spec.cases[0].input if dataset else "Hello"
-                terms, cases = Terms(live_reads=False), [Case(id="contract", input=said)]
+                first = dataset.spec.cases[0] if dataset else Case(input="Hello")
+                case = Case(id="contract", input=first.input, tool_results=first.tool_results)
+                terms, cases = Terms(live_reads=False), [case]
             elif dataset and dataset.created_at <= release.created_at:
                 terms = terms_of(dataset, trusted=not release.needs_administrator)
                 cases = dataset.spec.cases

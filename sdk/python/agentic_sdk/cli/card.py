@@ -56,7 +56,8 @@ async def read(url: str) -> Declared:
     except PlatformError:
         raise CommandError(
             f"No agent card is served at {url}. Start the agent with `agentic dev`, or give its "
-            "full address with --url.",
+            "base address with --url. An agent that is not written with the SDK is registered by "
+            "`orchestrator apply`, and released by POST /api/agents/ID/releases.",
             "no_agent",
         ) from None
     match card:

@@ -80,7 +80,8 @@ class Plan:
             target = found.get("mcpEndpoint") or "an HTTP request"
             raise CommandError(
                 f"The tool {new.name!r} already stands for {target}. Choose another "
-                "name, or change that tool through the API.",
+                "name, or correct that tool's endpoint: in the Portal under Tools, or with "
+                f"PATCH /api/tools/{found['id']}.",
                 "already_exists",
             )
         approves = found and self.is_admin and found["status"] == "requested"
