@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import product
 from typing import Any, NamedTuple, get_args
 
 from orchestrator.guardrails.tables import GuardrailSpec, PersonalData
@@ -55,11 +56,13 @@ class Scan:
 
     def findings(self, text: str) -> list[Finding]:
         spec = self._spec
-        if spec.patterns:
-            spans = (span for pattern in spec.patterns for span in self._spans(pattern, text))
-            return [Finding(start, end, "pattern") for start, end in spans if end > start]
-        # Results are often JSON in a text, where `\n` would join the word that follows it.
-        text = _ESCAPE.sub("  ", text if text.isascii() else text.translate(_SPACES))
+        # Input and results are often JSON in a text, where `\n` would join the word after it.
+        plain = _ESCAPE.sub("  ", text)
+        if spec.patterns:  # one may also mean the backslash, as in a Windows path
+            searches = product(spec.patterns, {text, plain})
+            spans = {span for search in searches for span in self._spans(*search)}
+            return [Finding(start, end, "pattern") for start, end in sorted(spans) if end > start]
+        text = plain if plain.isascii() else plain.translate(_SPACES)
         if spec.detector == "secrets":
             found = [*self._spans(_SECRET, text), *self._spans(_PASSWORD_IN_URL, text, group=1)]
             return [Finding(*span, "secret") for span in found]

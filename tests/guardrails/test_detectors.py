@@ -75,3 +75,20 @@ def test_a_stream_shows_what_the_whole_would_however_it_is_cut():
         assert len(events) > 2
         events += sieve.rest([Message(id="m", role="assistant", content=screened(text))])
         assert "".join(event.get("delta", "") for event in events) == screened(text)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "left"),
+    [
+        (
+            r"\bfalcon\b",
+            r'{"a":"falcon\nfalcon"}',
+            r'{"a":"[redacted pattern]\n[redacted pattern]"}',
+        ),
+        (r"C:\\temp", r"in C:\temp", "in [redacted pattern]"),
+    ],
+)
+def test_a_pattern_is_found_after_an_escape_and_across_one(pattern, text, left):
+    found = Scan(GuardrailSpec(name="p", detector="patterns", patterns=[pattern])).findings(text)
+
+    assert (redacted(text, found), len(found)) == (left, left.count("[redacted"))
