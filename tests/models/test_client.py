@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from starlette.responses import JSONResponse, Response
 
@@ -88,3 +91,15 @@ async def test_an_answer_has_a_largest_size(models, provider):
 
     with pytest.raises(ModelFault, match="more than 64 MiB"):
         await models.embed(ModelSpec(**provider.spec()), None, ["a"])
+
+
+def test_only_the_called_providers_library_is_loaded(provider):
+    script = f"""
+import asyncio, sys
+from orchestrator.clients.http import http2_client
+from orchestrator.clients.models import Models, ModelSpec
+spec = ModelSpec(**{provider.spec("small", "anthropic")!r})
+asyncio.run(Models(http2_client({{}})).complete(spec, "the-key", "Hi"))
+print(*{{"anthropic", "openai", "google.genai"}} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "anthropic\n"

@@ -68,7 +68,7 @@ class Models:
         try:
             async with asyncio.timeout(seconds):
                 yield connection.Connection(spec, key, self._http)
-        except ModelFault:
+        except (ModelFault, ImportError):
             raise
         except Exception as error:
             raise connection.fault_of(spec, error) from None

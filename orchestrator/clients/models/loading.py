@@ -2,17 +2,17 @@
 
 import asyncio
 import importlib
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 
 # Two threads that import the same library can each be handed the other's half-run modules.
-_one_at_a_time = threading.Lock()
+_importer = ThreadPoolExecutor(max_workers=1)
+_loaded: dict[str, ModuleType] = {}
 
 
 async def load(module: str) -> ModuleType:
-    return await asyncio.to_thread(_import, f"{__package__}.{module}")
-
-
-def _import(name: str) -> ModuleType:
-    with _one_at_a_time:
-        return importlib.import_module(name)
+    if module not in _loaded:
+        _loaded[module] = await asyncio.get_running_loop().run_in_executor(
+            _importer, importlib.import_module, f"{__package__}.{module}"
+        )
+    return _loaded[module]
