@@ -86,7 +86,9 @@ class Provisions:
             case McpTools():
                 await self._on_server(entry, place)
             case HttpTool() | CallbackTool():
-                await self._grant(await self._defined(definitions.spec_of(entry, node)))
+                spec = definitions.spec_of(entry, node)
+                await self._grant(defined := await self._defined(spec))
+                self._warn_if_rated_lower(defined, spec, place)
             case LocalTools() | HandledTool():
                 for name in entry.tools if isinstance(entry, LocalTools) else [entry.name]:
                     if tool := await self._tool(key=plain_name(name)):
@@ -164,6 +166,13 @@ class Provisions:
             kept["category"] = "write"
         await store.replace(change, tool, spec.model_copy(update=kept))
         return tool
+
+    def _warn_if_rated_lower(self, tool: Tool, asked: ToolSpec, place: Place) -> None:
+        """Its author expects approvals, and would get none."""
+        risk = tool.spec.risk_level
+        if _RISKS.index(asked.risk_level) > max(_RISKS.index(risk), _RISKS.index("medium")):
+            warning = f"The tool {tool.key!r} keeps its `riskLevel`, {risk}. Raise it under Tools."
+            self.warnings.append((place, warning))
 
     async def _grant(self, tool: Tool) -> None:
         if tool.status == Status.REQUESTED and self._change.actor.is_admin:
