@@ -99,7 +99,8 @@ class Rehearsals:
             elif purpose == "contract":
                 first = dataset.spec.cases[0] if dataset else Case(input="Hello")
                 case = Case(id="contract", input=first.input, tool_results=first.tool_results)
-                terms, cases = Terms(live_reads=False), [case]
+                results = dataset.spec.tool_results if dataset else {}
+                terms, cases = Terms(live_reads=False, tool_results=results), [case]
             elif dataset and dataset.created_at <= release.created_at:
                 terms = terms_of(dataset, trusted=not release.needs_administrator)
                 cases = dataset.spec.cases

@@ -178,6 +178,22 @@ def test_new_tools_denials_and_approvals_fail_the_behaviour_check(admin, agents,
     )
 
 
+@pytest.mark.parametrize("where", ["case", "dataset"])
+def test_the_contract_check_has_the_results_that_its_input_needs(admin, agents, live, where):
+    results = {"toolResults": {"pay": "Paid"}}
+    case = {"input": "pay", "toolsCalled": ["lookup"], **(results if where == "case" else {})}
+    admin.patch("/api/datasets/suite", {"cases": [case], **(results if where == "dataset" else {})})
+
+    stopped = release(admin, agents.add(version("new")).url, evalSuiteId="suite")
+
+    checked, evaluated = (
+        admin.items(f"/api/evaluations/{stage(stopped, name)['evaluationIds'][0]}/cases")[0]
+        for name in ("contract_check", "evaluation")
+    )
+    assert checked["output"] == "new: Paid"
+    assert evaluated["result"]["scores"][-1]["detail"].endswith("'lookup'. It called 'pay'.")
+
+
 def test_an_agent_that_breaks_its_protocol_fails_the_contract_check(admin, agents, live):
     stopped = release(admin, agents.add(status(404)).url, evalSuiteId="suite")
 
