@@ -97,7 +97,11 @@ class MockTool:
 
 def needs_approval(agent: AgenticAgent, name: str) -> bool:
     """Whether the grant that the agent asks for would hold the call for a person."""
-    asked = {callable_name(tool.name): tool.conditions for tool in agent.new_tools}
-    asked |= {callable_name(tool.tool_id): tool.conditions for tool in agent.required_tools}
-    conditions = asked.get(name) or {}
-    return bool(conditions.get("requireApproval") or conditions.get("approvalPolicy"))
+    declared = [(tool.name, tool.conditions) for tool in agent.new_tools]
+    for tool in agent.required_tools:
+        declared += [(each, tool.conditions) for each in (tool.tool_id, tool.name) if each]
+    return any(
+        conditions.get("requireApproval") or conditions.get("approvalPolicy")
+        for each, conditions in declared
+        if conditions and callable_name(each) == name
+    )

@@ -12,6 +12,7 @@ import { Run, type Session } from './mock-session.js';
 import {
   fail,
   MockTool,
+  needsApproval,
   type RecordedCall,
   type ToolHandler,
   type ToolOptions,
@@ -60,7 +61,8 @@ export class MockPlatform {
   }
 
   registerTool(name: string, handler: ToolHandler, options: ToolOptions = {}): void {
-    const tool = new MockTool(name, handler, options);
+    const requireApproval = options.requireApproval ?? needsApproval(this.agent, name);
+    const tool = new MockTool(name, handler, { ...options, requireApproval });
     this.#tools.set(tool.offered.name, tool);
   }
 

@@ -4,6 +4,7 @@ import { AssertionError } from 'node:assert';
 
 import { Validator } from '@cfworker/json-schema';
 
+import type { AgenticAgent } from '../agent.js';
 import type { Tool } from '../turns.js';
 import { asText, isObject, type JsonObject, parsed } from '../wire.js';
 import { failureMessage, toolMessage } from './segments.js';
@@ -14,6 +15,7 @@ export type ToolHandler = (args: JsonObject) => unknown;
 export interface ToolOptions {
   description?: string;
   inputSchema?: JsonObject;
+  /** By default, what the agent declares for this tool. */
   requireApproval?: boolean;
   /** Whether an approver may replace the arguments. */
   allowEdit?: boolean;
@@ -54,6 +56,21 @@ function succeed(call: RecordedCall, result: unknown): void {
   Object.assign(call, { status: 'succeeded', output });
 }
 
+const callableName = (name: string): string => name.replace(/[^\w-]/gu, '_');
+
+/** Whether the grant that the agent asks for would hold the call for a person. */
+export function needsApproval(agent: AgenticAgent, name: string): boolean {
+  const declared = [
+    ...agent.newTools,
+    ...agent.requiredTools.flatMap((it) => [it, { ...it, name: it.toolId }]),
+  ];
+  return declared.some(
+    ({ name: each = '', conditions }) =>
+      callableName(each) === callableName(name) &&
+      Boolean(conditions?.requireApproval || conditions?.approvalPolicy),
+  );
+}
+
 export class MockTool {
   readonly offered: Tool;
   readonly requireApproval: boolean;
@@ -66,7 +83,7 @@ export class MockTool {
     options: ToolOptions,
   ) {
     const { description = '', inputSchema: parameters = { type: 'object' } } = options;
-    this.offered = { name: name.replace(/[^\w-]/gu, '_'), description, parameters };
+    this.offered = { name: callableName(name), description, parameters };
     this.requireApproval = options.requireApproval ?? false;
     this.allowEdit = options.allowEdit ?? false;
     this.#schema = new Validator(structuredClone(parameters), '2020-12');
