@@ -81,13 +81,15 @@ def _member(name, member):
         if initialiser := member.all_members.get("__init__"):
             yield from _parameters(name, initialiser)
         for key, inner in member.all_members.items():
-            if not key.startswith("_"):
+            if not key.startswith("_") and key != "model_config":
                 yield from _member(f"{name}.{key}", inner)
 
 
 def _parameters(name, function):
     given = [each for each in function.parameters if each.name not in ("self", "cls")]
     for position, each in enumerate(given):
+        if each.name.startswith("_"):
+            continue
         if each.kind in (_Kind.var_positional, _Kind.var_keyword):
             yield f"{name}({'*' if each.kind is _Kind.var_positional else '**'})"
             continue

@@ -50,7 +50,7 @@ def test_the_manuals_example_pays(user, payer):
     printed = subprocess.check_output(
         [node(), "--input-type=module", "-e", script.replace("/assistant/", "/agent/")],
         cwd=NODE_MODULES.parent,
-        env={"ORCHESTRATOR_URL": user.url, "ORCHESTRATOR_TOKEN": user.token},
+        env={"AGENTIC_PLATFORM_URL": user.url, "AGENTIC_TOKEN": user.token},
     )
 
     assert printed == b"paid 3\n"

@@ -4,6 +4,7 @@ from fastapi.responses import JSONResponse
 from orchestrator.agents.agents import named_agent
 from orchestrator.agents.tables import Agent
 from orchestrator.api.entry import Actor, GuardedRoute
+from orchestrator.api.problems import ProblemDocument
 from orchestrator.api.services import Services, Use
 from orchestrator.domain.errors import Problem
 from orchestrator.domain.people import Principal
@@ -18,7 +19,12 @@ class _RpcRoute(GuardedRoute):
         return _wrong_type(request) or _rpc_error(-32700, error.detail)
 
 
-router = APIRouter(prefix="/a2a/{agent_id}", tags=["a2a"], route_class=_RpcRoute)
+router = APIRouter(
+    prefix="/a2a/{agent_id}",
+    tags=["a2a"],
+    route_class=_RpcRoute,
+    responses={"4XX": {"model": ProblemDocument}},
+)
 
 
 @router.get("/.well-known/agent.json", name="get_earlier_agent_card")

@@ -17,6 +17,10 @@ from orchestrator.tools.tables import Tool
 router = entry.router("tools")
 
 
+class ImportedTools(Listing[JsonObject]):
+    """Each as `GET /api/tools/{id}` gives it."""
+
+
 @router.get("/mcp-servers/{name}/tools")
 async def list_offered_tools(use: Use, actor: Actor, name: str) -> Listing[ListedTool]:
     actor.require(Role.DEVELOPER, Role.AUDITOR, to="list a server's tools")
@@ -27,7 +31,7 @@ async def list_offered_tools(use: Use, actor: Actor, name: str) -> Listing[Liste
 @router.post("/mcp-servers/{name}/import", status_code=201)
 async def import_offered_tools(
     use: Use, actor: Actor, name: str, body: ToolImport | None = None
-) -> Listing[JsonObject]:
+) -> ImportedTools:
     """Registers the server's tools, and grants them to the agent if one is named."""
     tools = use.configuration.stores["tools"]
     tools.require_writer(actor)
@@ -35,7 +39,7 @@ async def import_offered_tools(
     imported, _ = await use.configuration.change(
         actor, lambda c: import_tools(use.configuration, use.catalogue, c, name, wanted)
     )
-    return Listing(items=[tools.view(tool, actor) for tool in imported], next_cursor=None)
+    return ImportedTools(items=[tools.view(tool, actor) for tool in imported], next_cursor=None)
 
 
 @router.post("/tools/{id}/accept-schema", response_model=JsonObject)

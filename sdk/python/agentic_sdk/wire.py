@@ -24,5 +24,6 @@ class Model(BaseModel):
 
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, extra="forbid")
 
-    def dump(self) -> JsonObject:
-        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+def on_wire(model: Model) -> JsonObject:
+    return model.model_dump(mode="json", by_alias=True, exclude_none=True)

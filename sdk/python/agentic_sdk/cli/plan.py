@@ -11,7 +11,7 @@ from agentic_sdk.client import PlatformClient
 from agentic_sdk.client.connection import given
 from agentic_sdk.declarations import ToolDefinition, callable_name
 from agentic_sdk.results import Applied, Caller
-from agentic_sdk.wire import JsonObject
+from agentic_sdk.wire import JsonObject, on_wire
 
 
 class Plan:
@@ -56,7 +56,7 @@ class Plan:
         for new in self._declared.new_skills:
             found = named(known, new.name)
             if found is None or found["ownerId"] == self._me:
-                self.resources["skills"].append(new.dump())
+                self.resources["skills"].append(on_wire(new))
             elif found["instructions"] != new.instructions:
                 self.warnings.append(f"The skill {new.name!r} is someone else's, and is unchanged.")
         names = [new.name for new in self._declared.new_skills]
@@ -87,7 +87,7 @@ class Plan:
         approves = found and self.is_admin and found["status"] == "requested"
         if found is None or found["ownerId"] == self._me or approves:
             self.resources["tools"].append(
-                {key: value for key, value in new.dump().items() if key != "conditions"}
+                {key: value for key, value in on_wire(new).items() if key != "conditions"}
             )
         return found["id"] if found else callable_name(new.name)
 
