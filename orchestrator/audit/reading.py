@@ -44,19 +44,26 @@ def numbered_lines(file: TextIO) -> Iterator[tuple[int, str]]:
 
 
 def json_object(number: int, text: str) -> JsonObject | None:
+    # Raised only for a whole line: the remains of a cut one can look like either.
+    found: list[Damage] = []
+
     def once_each(pairs: list[tuple[str, Json]]) -> JsonObject:
-        if len(members := dict(pairs)) < len(pairs):
-            raise Damage(Kind.DUPLICATE_KEY, number, "An object in it names one key twice.")
+        if len(members := dict(pairs)) < len(pairs) and not found:
+            found.append(Damage(Kind.DUPLICATE_KEY, number, "An object in it names one key twice."))
         return members
 
     def as_exported(spelling: str) -> float:
         # 0.1 and 0.10000000000000001 hash alike, and differ to a reader of decimals.
-        if repr(value := float(spelling)) != spelling:
-            raise Damage(Kind.CHANGED, number, f"The number {spelling[:40]} was rewritten.")
+        if repr(value := float(spelling)) != spelling and not found:
+            found.append(Damage(Kind.CHANGED, number, f"The number {spelling[:40]} was rewritten."))
         return value
 
     try:
         value = json.loads(text, object_pairs_hook=once_each, parse_float=as_exported)
     except (ValueError, RecursionError):
         return None
-    return value if isinstance(value, dict) else None
+    if not isinstance(value, dict):
+        return None
+    if found:
+        raise found[0]
+    return value

@@ -87,9 +87,11 @@ DAMAGE = [
     ("reordered", 4, lambda a, b, c, d, t: [a, b, c, t, d]),
     ("cut_at_start", 1, lambda a, b, c, d, t: [b, c, d, t]),
     ("cut_at_start", 1, lambda a, b, c, d, t: [a[40:], b, c, d, t]),
+    ("cut_at_start", 1, lambda a, b, c, d, t: ["7e5" + a[40:], b, c, d, t]),  # an id, not a number
     ("cut_at_start", 1, lambda a, b, c, d, t: [t]),
     ("cut_at_end", 4, lambda a, b, c, d, t: [a, b, c, d]),
     ("cut_at_end", 3, lambda a, b, c, d, t: [a, b, c[:40]]),
+    ("cut_at_end", 2, lambda a, b, c, d, t: [a, b.partition(":0.1}")[0] + ":0.10"]),  # of 0.105
     ("cut_at_end", 1, lambda a, b, c, d, t: []),
     ("added_line", 3, lambda a, b, c, d, t: [a, b, b, c, d, t]),
     ("added_line", 3, lambda a, b, c, d, t: [a, b, changed(c, id="other"), c, d, t]),
