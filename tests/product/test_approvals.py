@@ -358,7 +358,7 @@ def test_the_manuals_policy_applies(admin, user, add_agent, tmp_path):
     admin.post("/api/tools", {"name": "refund", "mcpEndpoint": "mcp://tools/pay"})
     admin.grant("refund")
     (tmp_path / "finance.yaml").write_text(*examples("docs/approvals.md", "yaml"))
-    tokens = re.findall(r"ao\w_[\w-]{43}", Shell.of(admin)("apply", tmp_path / "finance.yaml"))
+    tokens = re.findall(r"\bao_[\w-]{43}", Shell.of(admin)("apply", tmp_path / "finance.yaml"))
     first, second = (Shell(AGENTIC_PLATFORM_URL=admin.url, AGENTIC_TOKEN=each) for each in tokens)
     (surface,) = user.pending(run := user.run())
 
