@@ -188,6 +188,15 @@ def test_a_program_uses_the_providers_token(operator, admin, provider, tenant):
     program.get("/api/me", expect=401)
 
 
+def test_any_name_is_spelt_as_an_id(bearer):
+    spellings = {"-k9": "_-k9", "_k9": "_k9", ".a": "_.a", "a~b": "a+7Eb", "émile": "_+C3+A9mile"}
+
+    for name, id in spellings.items():
+        assert bearer(sub=name, client_id=name, email=None).get("/api/me")["id"] == id
+    for unusable in ("", "a" * 129, 7):
+        assert "`userClaim`" in bearer(email=unusable).get("/api/me", expect=403)["detail"]
+
+
 def test_only_a_sound_token_for_us_is_taken(admin, provider, tenant, bearer):
     now = int(time.time())
     assert rights(bearer(aud=["other", AUDIENCE], groups="staff")) == (["user"], [])

@@ -104,10 +104,15 @@ def _user_id(spec: IdentityProviderSpec, claims: Claims) -> str:
         if claims.get("email_verified") in (False, "false"):
             raise Forbidden(f"Verify your e-mail address at {spec.name} first.")
         name = name.lower() if name.isascii() else name
-    id = quote(name, safe="@+", errors="replace").replace("%", "+") if isinstance(name, str) else ""
-    if len(id) > 128 or not re.fullmatch(ID_PATTERN, id):
+    id = _spelt_as_id(name) if isinstance(name, str) and name else None
+    if id is None or len(id) > 128:
         raise Forbidden(
             f"{spec.name} sent no `{spec.user_claim}` that can be a user's id. An administrator "
             "can change the provider's `userClaim` or `scopes`."
         )
     return id
+
+
+def _spelt_as_id(name: str) -> str:
+    spelt = quote(name, safe="@+", errors="replace").replace("~", "%7E").replace("%", "+")
+    return spelt if re.match(ID_PATTERN, spelt) else f"_{spelt}"  # for how it begins
