@@ -3,7 +3,6 @@
 import hashlib
 import os
 import signal
-import socket
 import subprocess
 import time
 from abc import ABC, abstractmethod
@@ -11,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
+from agentic_sdk.cli.ports import HeldPort
 from orchestrator_cli.embedded.errors import EmbeddedError, explaining_os_errors
 from orchestrator_cli.embedded.orphans import end_tagged_processes
 from orchestrator_cli.embedded.programs import Program, locate
@@ -30,7 +30,8 @@ class ServerProcess(ABC):
     def __init__(self, data_dir: Path) -> None:
         self.directory = data_dir.resolve() / self.name.lower()
         self.log_path = self.directory / "server.log"
-        self.port = _free_port()
+        self._held = HeldPort()
+        self.port = self._held.number
         self._process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -145,8 +146,3 @@ def stop_together(servers: Sequence[ServerProcess]) -> None:
     finally:
         for server in running:
             server._clear_away()
-
-
-def _free_port() -> int:
-    with socket.create_server((HOST, 0)) as listener:
-        return int(listener.getsockname()[1])

@@ -1,5 +1,4 @@
 import re
-import socket
 from pathlib import Path
 
 import httpx
@@ -13,6 +12,7 @@ from agentic_sdk import (
     create_server,
     done,
 )
+from agentic_sdk.cli.ports import HeldPort
 from tests.cli.shell import Agentic
 from tests.support.serving import serve_in_thread
 from tests.test_docs import examples
@@ -47,9 +47,8 @@ def test_the_readme_leads_to_an_approved_call(admin, shell, monkeypatch):
     agentic.paste(re.search(r"agentic init .*", readme)[0])
     monkeypatch.chdir("helper")
     settings = Path("agentic.yaml").read_text()
-    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
-        ports = {"8000": a.getsockname()[1], "8001": b.getsockname()[1]}
-    Path("agentic.yaml").write_text(re.sub("800[01]", lambda m: str(ports[m[0]]), settings))
+    ports = {"8000": HeldPort(), "8001": HeldPort()}
+    Path("agentic.yaml").write_text(re.sub("800[01]", lambda m: str(ports[m[0]].number), settings))
 
     with agentic.start("dev", terminal=False) as dev:
         dev.until(r"(?s)(Uvicorn running.*){2}")
@@ -68,7 +67,7 @@ def test_the_readme_leads_to_an_approved_call(admin, shell, monkeypatch):
         dev.until(r"(?s)(Uvicorn running.*){4}")
         assert "1 updated" in agentic("register")
     with pytest.raises(httpx.ConnectError):
-        httpx.get(f"http://127.0.0.1:{ports['8000']}/health", trust_env=False)
+        httpx.get(f"http://127.0.0.1:{ports['8000'].number}/health", trust_env=False)
 
 
 def test_a_developer_gains_nothing_by_editing_the_card(admin, clerk):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import socket
 import subprocess
 from uuid import uuid4
 
@@ -10,6 +9,7 @@ import httpx
 import pytest
 from temporalio.client import Client
 
+from agentic_sdk.cli.ports import HeldPort
 from orchestrator_cli.embedded import programs
 from tests.credentials.conftest import preview, spellings, store
 from tests.support.a2a_agents import RemoteAgent, ask, done
@@ -24,8 +24,8 @@ VAULT_TOKEN = uuid4().hex
 
 @pytest.fixture(scope="module")
 def vault(tmp_path_factory):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    port = HeldPort()
+    address = f"127.0.0.1:{port.number}"
     command = [programs.locate(programs.Program("vault", "vault", 2)), "server", "-dev"]
     command += [f"-dev-listen-address={address}", f"-dev-root-token-id={VAULT_TOKEN}"]
     home = {"HOME": str(tmp_path_factory.mktemp("vault"))}

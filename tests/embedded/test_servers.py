@@ -225,6 +225,15 @@ def test_a_failure_halfway_through_starting_shows_the_log_and_leaves_no_process(
     assert set(psutil.Process().children()) <= set(before)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can hold a port for another.")
+@pytest.mark.parametrize("kind", [Postgres, Temporal])
+def test_a_servers_port_is_held_before_it_listens(tmp_path, kind):
+    server = kind(tmp_path)
+
+    with socket.socket() as other, pytest.raises(OSError, match="Address already in use"):
+        other.bind(("127.0.0.1", server.port))
+
+
 def test_a_port_that_something_else_took_is_not_mistaken_for_temporal(tmp_path):
     temporal = Temporal(tmp_path)
     with (

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from agentic_sdk.cli.ports import HeldPort
+
 ORCHESTRATOR = str(Path(sys.executable).with_name("orchestrator"))
 
 
@@ -45,6 +47,7 @@ class Program:
         self.environment = environment(**settings)
         self.process = None
         self.url = self.token = None
+        self._port = HeldPort()
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
 
     def __enter__(self):
@@ -55,8 +58,7 @@ class Program:
         self._log.close()
 
     def launch(self):
-        port = self.url.rpartition(":")[2] if self.url else "0"
-        listens = [] if self.arguments[0] == "worker" else ["--port", port]
+        listens = [] if self.arguments[0] == "worker" else ["--port", str(self._port.number)]
         self.process = subprocess.Popen(
             [ORCHESTRATOR, *self.arguments, *listens, "--json"],
             env=self.environment,

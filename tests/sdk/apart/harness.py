@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 
+from agentic_sdk.cli.ports import HeldPort
 from tests.test_docs import ROOT, examples
 
 PYTHON = ROOT / ".venv-frameworks/bin/python"
@@ -75,7 +76,8 @@ def settings(folder, model_url):
 
 class AgentProcess:
     def __init__(self, framework, folder, model_url):
-        self.framework, self.folder, self.port = framework, folder, 0
+        self._held = HeldPort()
+        self.framework, self.folder, self.port = framework, folder, self._held.number
         self._settings = settings(folder, model_url)
         shown = examples("docs/frameworks.md", "python")
         (example,) = (code for code in shown if f"adapters.{framework} " in code)

@@ -1,7 +1,6 @@
 """Reading what a running agent declares."""
 
 import asyncio
-import socket
 import tempfile
 import time
 from contextlib import suppress
@@ -9,6 +8,7 @@ from contextlib import suppress
 from pydantic import ConfigDict, Field, ValidationError
 
 from agentic_sdk.cli.output import CommandError
+from agentic_sdk.cli.ports import HeldPort
 from agentic_sdk.cli.programs import started
 from agentic_sdk.cli.project import Project, first_fault
 from agentic_sdk.client.connection import Connection
@@ -79,14 +79,13 @@ async def of_the_code(project: Project) -> Declared:
         running = await read(f"http://127.0.0.1:{project.port}") if project.name else None
         if running and running.name == project.name:
             return running
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = HeldPort()
     deadline = time.monotonic() + _SECONDS_TO_START
     with tempfile.TemporaryFile() as output:
-        with started(project.entry, port, output) as process:
+        with started(project.entry, port.number, output) as process:
             while process.poll() is None and time.monotonic() < deadline:
                 try:
-                    return await read(f"http://127.0.0.1:{port}")
+                    return await read(f"http://127.0.0.1:{port.number}")
                 except CommandError as error:
                     if error.code != "no_agent":
                         raise
