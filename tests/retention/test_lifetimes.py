@@ -29,6 +29,7 @@ def is_looked_at(tables, run):
 
 
 def make_due(tables, run, idle):
+    until(lambda: is_looked_at(tables, run))  # a sweep under way would write over the new time
     query = (
         "update runs set erase_at = now(), finished_at = now() - $2::text::interval where id = $1"
     )
