@@ -12,6 +12,12 @@ from orchestrator.domain.model import M
 
 REDACTED = "[redacted]"
 MIN_LENGTH = 6
+# A shorter secret can be part of an ordinary word or number by chance.
+_UNMISTAKABLE_LENGTH = 16
+_TOKEN_START = (
+    r"(?:(?<![A-Za-z0-9])(?<!\d\.(?=\d))|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\\u\w{4}))"
+)
+_TOKEN_END = r"(?![A-Za-z0-9])(?!(?<=\d)\.\d)"
 
 _ESCAPE = re.compile("%[0-9A-F]{2}")
 _URL_SAFE = str.maketrans("+/", "-_")
@@ -22,18 +28,32 @@ _CAUTIOUS_JSON = (
 )
 
 
+def replace_secret(text: str, secret: str, mark: str = REDACTED) -> str:
+    """A short secret is replaced only where it stands as a whole token."""
+    if len(secret) >= _UNMISTAKABLE_LENGTH or secret not in text:
+        return text.replace(secret, mark)
+    return re.sub(_TOKEN_START + re.escape(secret) + _TOKEN_END, mark, text)
+
+
 class Scrubber:
     def __init__(self) -> None:
         self._spellings: list[str] = []
+        self._fragments: set[str] = set()
+        """Spellings that stand inside a longer base64 text, so never as a token of their own."""
 
     def remember(self, secret: str) -> None:
         if len(secret) >= MIN_LENGTH and secret not in self._spellings:
+            self._fragments.update(_base64_spellings(secret))
             # Longest first, so that a secret which holds another goes whole.
-            self._spellings = sorted({*self._spellings, *_spellings(secret)}, key=len, reverse=True)
+            spellings = {*self._spellings, *_spellings(secret), *self._fragments}
+            self._spellings = sorted(spellings, key=len, reverse=True)
 
     def text(self, text: str) -> str:
         for spelling in self._spellings:
-            text = text.replace(spelling, REDACTED)
+            is_fragment = spelling in self._fragments
+            text = (
+                text.replace(spelling, REDACTED) if is_fragment else replace_secret(text, spelling)
+            )
         return text
 
     def json(self, value: Json) -> Json:
@@ -66,7 +86,10 @@ def _spellings(secret: str) -> Iterator[str]:
         yield from (quoted.translate(table) for table in _CAUTIOUS_JSON)
     for encoded in (quote_plus(secret), *(quote(secret, safe) for safe in ("", "/", "!*'()"))):
         yield from (encoded, quote(encoded), _ESCAPE.sub(lambda m: m[0].lower(), encoded))
-    for encoded in _in_base64(raw):
+
+
+def _base64_spellings(secret: str) -> Iterator[str]:
+    for encoded in _in_base64(secret.encode()):
         yield from (encoded, encoded.translate(_URL_SAFE), quote(encoded, ""))
 
 

@@ -93,6 +93,7 @@ class Secrets:
     def _remember_literals(self, pairs: Iterable[tuple[str, str]]) -> None:
         """A key may be written straight into a header. `X-Stage: production` is no secret."""
         for name, text in pairs:
-            if _SOUNDS_SECRET.search(name):
+            counts_tokens = "tokens" in name.lower() and text.isdecimal()
+            if _SOUNDS_SECRET.search(name) and not counts_tokens:
                 has_scheme = name.lower().endswith("authorization")
                 self.scrubber.remember(text.rpartition(" ")[2] if has_scheme else text)

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchestrator.credentials.scrubbing import Scrubber
+from tests.support.agents import call, echo_results
 
 SECRET = 'sk/é "9f+3a"&<7c1>~ d2e8?'
 
@@ -55,3 +56,39 @@ def test_keys_numbers_and_a_secret_within_a_secret_go_and_the_rest_stays():
     assert scrubber.json({"key-123456-tail": [123456, 12345, 1.5, True, None, "on"]}) == {
         "[redacted]": ["[redacted]", 12345, 1.5, True, None, "on"]
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "scrubbed"),
+    [
+        ("balance: 1000000", "balance: 1000000"),
+        ("balance: 2100000", "balance: 2100000"),
+        ("balance: 100000.50 or 0.100000", "balance: 100000.50 or 0.100000"),
+        ("order A100000", "order A100000"),
+        ("pin: 100000.", "pin: [redacted]."),
+        ("?pin=100000&x=1", "?pin=[redacted]&x=1"),
+        ("pin%3A%20100000", "pin%3A%20[redacted]"),
+        (r"pin:\n100000", r"pin:\n[redacted]"),
+        ("密码是100000", "密码是[redacted]"),
+    ],
+)
+def test_a_short_secret_goes_only_as_a_whole_token(text, scrubbed):
+    assert scrubber_of("100000").text(text) == scrubbed
+
+
+def test_a_number_that_only_holds_a_short_secret_stays():
+    assert scrubber_of("100000").json([1000000, 100000]) == [1000000, "[redacted]"]
+
+
+def test_a_long_secret_goes_wherever_it_stands():
+    assert scrubber_of("0123456789abcdef").text("x0123456789abcdefx") == "x[redacted]x"
+
+
+def test_a_header_that_counts_tokens_is_no_secret(admin, user, add_agent, tools):
+    add_agent(call("echo", {"text": "balance: 100000"}), echo_results)
+    server = {"name": "counted", "url": tools.url, "headers": {"X-Max-Tokens": "100000"}}
+    admin.post("/api/mcp-servers", server)
+    admin.tool("echo", "counted")
+    admin.grant("echo")
+
+    assert user.run()["output"] == "balance: 100000"
