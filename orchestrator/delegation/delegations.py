@@ -1,12 +1,10 @@
 """`invoke_agent`: an admitted call becomes a child run, and that run's end settles the call."""
 
-from sqlalchemy import select
-
 from orchestrator.agents import entrusted, versions
 from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.audit import trail
 from orchestrator.audit.trail import EventType
-from orchestrator.calls import ledger
+from orchestrator.calls import ledger, sent
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.domain.calls import CallError, CallStatus
@@ -16,11 +14,8 @@ from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway.admit import Admitted
 from orchestrator.keyring import Keyring
-from orchestrator.runs import records
 from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.runs.tables import Run
-
-_MOST_LISTED = 50
 
 
 class Delegations:
@@ -67,7 +62,9 @@ class Delegations:
             incomplete = error.code == CallError.DELEGATION_INCOMPLETE
             code = CallError.DELEGATION_INCOMPLETE if incomplete else CallError.DELEGATION_FAILED
             cause = f"The agent {child.agent_id!r} failed with {error.code}: {error.message}"
-        ledger.fail(tx, run, call, code, f"{cause} {await _what_ran(tx, child)}")
+        calls = await sent.calls(tx, child)
+        what_ran = f"These calls were sent: {calls}." if calls else "No tool ran."
+        ledger.fail(tx, run, call, code, f"{cause} {what_ran}")
         return None
 
 
@@ -82,21 +79,6 @@ async def _as_asked(
     if asked is None or entrusted.names_withdrawn(asked, agent, keyring):
         return None
     return asked if versions.was_live(agent, number) and asked.spec.lives_like(agent.spec) else None
-
-
-async def _what_ran(tx: Tx, child: Run) -> str:
-    """So that the caller does not have the same writes made again."""
-    sent = (
-        select(Call.tool_name, Call.error)
-        .join(Run, Run.id == Call.run_id)
-        .where(records.within(child), Call.attempt > 0, Call.child_run_id.is_(None))
-        .order_by(Call.read_only, Call.created_at)
-    )
-    ran = [f"{name} ({error or 'succeeded'})" for name, error in await tx.execute(sent)]
-    if not ran:
-        return "No tool ran."
-    more = f" and {len(ran) - _MOST_LISTED} more" if len(ran) > _MOST_LISTED else ""
-    return f"These calls were sent: {', '.join(ran[:_MOST_LISTED])}{more}."
 
 
 def _audit(tx: Tx, run: Run, child: Run, type: EventType) -> None:

@@ -1,5 +1,6 @@
 """What a run can be, and how far it may go."""
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
 
@@ -53,6 +54,17 @@ class Verdict(Model):
     error: Failure | None = None
 
 
+class AgentOutage(Model):
+    """The run's agent cannot be reached, and the run is waiting for it."""
+
+    cause: str
+    since: datetime
+    until: datetime
+    """The run fails if the agent is still down then."""
+    retry_at: datetime
+    attempts: int
+
+
 class Limits(Model):
     max_steps: int = Field(50, ge=1, le=10_000)
     """How often the agent is asked for a segment in one run."""
@@ -61,6 +73,8 @@ class Limits(Model):
     max_tokens: TokenLimit | None = None
     max_cost_usd: CostLimit | None = None
     max_delegation_depth: int = Field(5, ge=0, le=10)
+    retry_seconds: float = Field(120, ge=0, le=3600)
+    """How long a run waits for its agent or model when that cannot be reached."""
 
     def below(self, parent: "Limits", parent_worked_seconds: float) -> "Limits":
         """A child has no more time or depth than its parent has left. Spend is counted live."""

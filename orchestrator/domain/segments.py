@@ -140,14 +140,27 @@ class AgentFault(Exception):
         *,
         retry_after: float = 0,
         progress: JsonObject | None = None,
+        is_final: bool = False,
     ):
         super().__init__(message)
         self.code: AgentFaultCode = code
         self.message = message
         self.usage = usage or []
         self.retry_after = retry_after
+        self.is_final = is_final
         self.progress = progress
         """The driver's notes for its next attempt."""
+
+    def reworded(self, message: str, usage: list[Usage] | None = None) -> "AgentFault":
+        """A copy whose traceback does not hold the old message."""
+        return AgentFault(
+            self.code,
+            message,
+            usage or self.usage,
+            retry_after=self.retry_after,
+            progress=self.progress,
+            is_final=self.is_final,
+        )
 
 
 Show: TypeAlias = Callable[[JsonObject], None]

@@ -5,7 +5,7 @@ from typing import Literal
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
-from orchestrator.domain.runs import Failure, RunStatus, Verdict
+from orchestrator.domain.runs import AgentOutage, Failure, RunStatus, Verdict
 from orchestrator.runs.tables import Run
 
 TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
@@ -36,6 +36,11 @@ def run_ended(run: Run, output: str | None) -> JsonObject:
         "usage": [usage],
         **({} if output is None else {"result": output}),
     }
+
+
+def waiting_for_agent(agent_id: str, outage: AgentOutage) -> JsonObject:
+    value = {"agentId": agent_id, **outage.dump()}
+    return {"type": "CUSTOM", "name": "waiting_for_agent", "value": value}
 
 
 def subagent_started(child: Run, delegator: list[str], call_id: str | None) -> JsonObject:

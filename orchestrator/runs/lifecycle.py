@@ -148,7 +148,8 @@ class Lifecycle:
     def step_of(self, tx: Tx, flow: Run, step: NewStep) -> None:
         child = _child_of(flow, Protocol.MANIFEST, step.input)
         child.id, child.assignment, child.earlier = step.id, step.assignment, step.earlier
-        child.limits, child.retention = step.limits, step.retention
+        child.limits = step.limits.model_copy(update={"retry_seconds": flow.limits.retry_seconds})
+        child.retention = step.retention
         self.begin_alone(tx, child, {})
 
     def begin_alone(self, tx: Tx, run: Run, state: Json, key_id: str | None = None) -> None:
@@ -176,7 +177,7 @@ class Lifecycle:
             verdict.error,
             None,
         )
-        run.output_is_json = verdict.output_is_json
+        run.output_is_json, run.outage = verdict.output_is_json, None
         if run.retention:
             run.erase_at = run.finished_at
         records.set_status(tx, run, verdict.status)

@@ -12,7 +12,7 @@ from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.rehearsals import Rehearsal
 from orchestrator.domain.retention import Erased, Retention
-from orchestrator.domain.runs import Failure, Limits, Protocol, RunStatus, Verdict
+from orchestrator.domain.runs import AgentOutage, Failure, Limits, Protocol, RunStatus, Verdict
 from orchestrator.domain.segments import Usage
 from orchestrator.domain.steps import Assignment, Excerpt
 
@@ -128,6 +128,7 @@ class Run(Table):
     attempt_began_at: Mapped[datetime | None]
     """Null unless the agent is being asked."""
     faults: Mapped[int] = mapped_column(default=0)
+    outage: Mapped[AgentOutage | None] = mapped_column(Typed(AgentOutage))
     last_event: Mapped[int] = mapped_column(default=0)
     draft_after: Mapped[int | None]
     """Text events after this number belong to a segment that has not committed."""

@@ -11,7 +11,7 @@ from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
 from orchestrator.domain.retention import Erased
-from orchestrator.domain.runs import Failure, Protocol, RunStatus
+from orchestrator.domain.runs import AgentOutage, Failure, Protocol, RunStatus
 from orchestrator.domain.segments import Usage
 from orchestrator.domain.usage import cost
 from orchestrator.manifests.values import from_text
@@ -42,6 +42,7 @@ class RunView(Model):
     user_id: str
     status: RunStatus
     cancel_requested: bool
+    waiting_for_agent: AgentOutage | None
     input: str | list[JsonObject]
     output: str | None
     structured_output: Json
@@ -81,6 +82,7 @@ def run_view(run: Run) -> RunView:
         user_id=run.user_id,
         status=run.status,
         cancel_requested=run.cancelled_by is not None,
+        waiting_for_agent=run.outage,
         input=run.input,
         output=run.output,
         structured_output=from_text(run.output, True)

@@ -33,8 +33,7 @@ class AgentHeaders:
         except NoCredential as missing:
             raise AgentFault("agent_auth_required", missing.detail) from None
         except AgentFault as fault:
-            message = secrets.scrubber.text(fault.message)
-            raise AgentFault(fault.code, message, fault.usage) from None
+            raise fault.reworded(secrets.scrubber.text(fault.message)) from None
 
 
 @dataclass(frozen=True)

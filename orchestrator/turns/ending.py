@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable
 
-from orchestrator.calls import ledger
+from orchestrator.calls import ledger, sent
 from orchestrator.db.database import Tx
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.people import SYSTEM
 from orchestrator.domain.runs import Failure, RunStatus, Verdict
 from orchestrator.domain.temporal import Step, Wait
 from orchestrator.outbox.outbox import Outbox, Topic
+from orchestrator.policy.rulebook import Rulebooks
 from orchestrator.runs import cancellation, records
 from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import run_status
 from orchestrator.surfaces.surfaces import Surfaces
-from orchestrator.turns import draft, own_calls
+from orchestrator.turns import draft, heard, own_calls
 
 ENDED = Step(run_ended=True)
 CANCELLED = Verdict(status=RunStatus.CANCELLED)
@@ -25,7 +26,10 @@ def failure(code: str, message: str) -> Verdict:
 
 
 class Ending:
-    def __init__(self, lifecycle: Lifecycle, surfaces: Surfaces, outbox: Outbox):
+    def __init__(
+        self, lifecycle: Lifecycle, surfaces: Surfaces, outbox: Outbox, rulebooks: Rulebooks
+    ):
+        self._rulebooks = rulebooks
         self._lifecycle = lifecycle
         self._surfaces = surfaces
         self._outbox = outbox
@@ -40,7 +44,11 @@ class Ending:
             await self.request_cancel(tx, await records.live_descendants(tx, run), SYSTEM)
             return Step(wait=Wait())
         if verdict.status is not RunStatus.COMPLETED:
+            await self._withhold_unscreened_input(tx, run)
             await self._settle_everything(tx, run)
+        if verdict.error and not run.parent_run_id and (writes := await sent.writes(tx, run)):
+            cause = f"{verdict.error.message.rstrip('. ')}. Before it failed, these writes"
+            verdict = failure(verdict.error.code, f"{cause} were sent: {writes}.")
         await self._lifecycle.finish(tx, run, verdict)
         return ENDED
 
@@ -56,6 +64,7 @@ class Ending:
         for run in cancelled:
             cancellation.request(tx, run, actor_id)
             if run.status is RunStatus.QUEUED:
+                await self._withhold_unscreened_input(tx, run)
                 await self._lifecycle.finish(tx, run, CANCELLED)
             else:
                 await self._surfaces.cancel_pending(tx, run, actor_id)
@@ -63,6 +72,11 @@ class Ending:
                 self._outbox.send(tx, Topic.RUN_STEERED, run.id)
         if cancelled:
             await run_status.refresh_tree(tx, cancelled[0])
+
+    async def _withhold_unscreened_input(self, tx: Tx, run: Run) -> None:
+        if heard.has_new_input(run):
+            rulebook = await self._rulebooks.current(tx, run.tenant_id)
+            await heard.withhold_unscreened(tx, run, rulebook)
 
     async def _settle_everything(self, tx: Tx, run: Run) -> None:
         await self._surfaces.cancel_pending(tx, run, run.cancelled_by or SYSTEM)

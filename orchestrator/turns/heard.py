@@ -7,7 +7,12 @@ from sqlalchemy import select
 
 from orchestrator.db.database import Tx
 from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.runs import Protocol, RunStatus
+from orchestrator.domain.screening import Stage
 from orchestrator.guardrails import texts
+from orchestrator.guardrails.guardrails import applying
+from orchestrator.guardrails.tables import Guardrail
+from orchestrator.policy.rulebook import Rulebook
 from orchestrator.runs.lifecycle import title_of
 from orchestrator.runs.tables import Part, Run, Session, TranscriptEntry
 from orchestrator.surfaces.tables import Kind, Surface
@@ -47,6 +52,27 @@ class Heard:
             reword(self.run, entry, content)
             if self.opened and self.opened.title and entry.segment == 0:
                 self.opened.title = title_of(self.run)
+
+
+def guardrails_on(stage: Stage, run: Run, rulebook: Rulebook) -> list[Guardrail]:
+    """A run of one call has arguments and a result, and nobody speaks in it."""
+    return [] if run.protocol is Protocol.CALL else applying(rulebook.guardrails, stage, run.chain)
+
+
+def has_new_input(run: Run) -> bool:
+    return run.screened_before <= run.segment and bool(run.asked_questions or not run.segment)
+
+
+async def withhold_unscreened(tx: Tx, run: Run, rulebook: Rulebook) -> None:
+    """For a run that ends before the guardrails have passed its input."""
+    if all(each.spec.action == "log" for each in guardrails_on(Stage.INPUT, run, rulebook)):
+        return
+    if run.status is RunStatus.QUEUED:  # its input is not in the transcript yet
+        run.input, run.input_changed = WITHHELD, True
+    for each in await unscreened(tx, run):
+        if each.run is run:
+            each.withhold()
+    run.screened_before = run.segment + 1
 
 
 async def unscreened(tx: Tx, run: Run) -> list[Heard]:

@@ -13,10 +13,8 @@ from orchestrator.domain.screening import Hit, Stage, blocking, reasons_to_ask
 from orchestrator.domain.segments import AgentFault, Segment, Show
 from orchestrator.domain.temporal import Step, Wait
 from orchestrator.guardrails import screener, texts
-from orchestrator.guardrails.guardrails import applying
 from orchestrator.guardrails.screener import Screener
 from orchestrator.guardrails.sieve import Sieve
-from orchestrator.guardrails.tables import Guardrail
 from orchestrator.policy.rulebook import Rulebook
 from orchestrator.runs import records, stream
 from orchestrator.runs.tables import Run, TranscriptEntry
@@ -26,7 +24,7 @@ from orchestrator.surfaces.tables import Surface
 from orchestrator.turns import heard
 from orchestrator.turns.commit import Commit
 from orchestrator.turns.ending import Ending, failure
-from orchestrator.turns.heard import WITHHELD, Heard
+from orchestrator.turns.heard import WITHHELD, Heard, guardrails_on
 from orchestrator.turns.said import Said, screen_arguments, screen_output
 
 _LOOK_AGAIN = Step(wait=Wait(seconds=0))
@@ -39,11 +37,6 @@ class Unscreened:
     run: Run
     rulebook: Rulebook
     heard: Sequence[Heard]
-
-
-def guardrails_on(stage: Stage, run: Run, rulebook: Rulebook) -> list[Guardrail]:
-    """A run of one call has arguments and a result, and nobody speaks in it."""
-    return [] if run.protocol is Protocol.CALL else applying(rulebook.guardrails, stage, run.chain)
 
 
 def sieve_before(show: Show, run: Run, rulebook: Rulebook) -> Sieve | None:
@@ -85,8 +78,7 @@ class TurnScreening:
         return None
 
     async def due(self, tx: Tx, run: Run, rulebook: Rulebook) -> Unscreened | None:
-        is_news = run.screened_before <= run.segment and (run.asked_questions or not run.segment)
-        if is_news and guardrails_on(Stage.INPUT, run, rulebook):
+        if heard.has_new_input(run) and guardrails_on(Stage.INPUT, run, rulebook):
             return Unscreened(run, rulebook, await heard.unscreened(tx, run))
         return None
 

@@ -18,18 +18,12 @@ from orchestrator.runs.pace import Pace
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces.surfaces import Surfaces, questions_of
 from orchestrator.surfaces.tables import SurfaceStatus
-from orchestrator.turns import draft, limits
+from orchestrator.turns import draft, limits, retries
 from orchestrator.turns.draft import Draft, Superseded
 from orchestrator.turns.ending import CANCELLED, ENDED, Ending, failure
 from orchestrator.turns.limits import Stopwatch
 from orchestrator.turns.requests import Requests
 from orchestrator.turns.screening import TurnScreening, Unscreened, sieve_before
-
-# An agent that is away gets long enough to restart. One that answers badly will hardly improve.
-RETRY_AFTER_SECONDS: dict[str, tuple[float, ...]] = {
-    "agent_unreachable": (0.5, 1, 2, 4, 8),
-    "agent_protocol_error": (0.25, 0.5),
-}
 
 
 @dataclass(frozen=True)
@@ -91,7 +85,10 @@ class Turns:
             # Local activities run again after a crash, so the run may be several segments on.
             return Step(calls=run.declared_calls if run.segment == number else 0)
         if run.cancelled_by:
-            return await self._ending.conclude(tx, run, CANCELLED)
+            # Its input stays in the session's history, so it is screened all the same.
+            rulebook = await self._rulebooks.current(tx, run.tenant_id)
+            unscreened = None if run.review_id else await self._screening.due(tx, run, rulebook)
+            return unscreened or await self._ending.conclude(tx, run, CANCELLED)
 
         questions = await questions_of(tx, run) if run.asked_questions else []
         waits = [wait for q in questions if (wait := await self._surfaces.keep_time(tx, run, q))]
@@ -102,12 +99,14 @@ class Turns:
             return Step(wait=min(waits, key=lambda wait: wait.seconds or 0, default=Wait()))
         if step := await self._screening.follow_review(tx, run):
             return step
+        if seconds := retries.seconds_until_due(run):
+            return Step(wait=Wait(seconds=seconds))
 
         rulebook = await self._rulebooks.current(tx, run.tenant_id)
-        if verdict := await limits.reached(tx, run, rulebook.budgets):
-            return await self._ending.conclude(tx, run, verdict)
         if unscreened := await self._screening.due(tx, run, rulebook):
             return unscreened
+        if verdict := await limits.reached(tx, run, rulebook.budgets):
+            return await self._ending.conclude(tx, run, verdict)
         await draft.discard(tx, run)
         request = await self._requests.for_next_segment(tx, run, rulebook, questions)
         attempts.begin(tx, run)
@@ -141,6 +140,7 @@ class Turns:
             if isinstance(outcome, AgentFault):
                 screener.audit(tx, run, hits)
                 return await self._retry_or_fail(tx, run, outcome)
+            run.outage = None
             if outcome is None or said is None:
                 return await self._ending.conclude(tx, run, limits.out_of_time(run))
             budgets, is_done = attempt.rulebook.budgets, outcome.is_last
@@ -172,14 +172,14 @@ class Turns:
             return None
 
     async def _retry_or_fail(self, tx: Tx, run: Run, fault: AgentFault) -> Step:
-        delays = RETRY_AFTER_SECONDS.get(fault.code, ())
-        if run.faults >= len(delays):
-            return await self._ending.conclude(tx, run, failure(fault.code, fault.message))
         await draft.discard(tx, run)
-        run.faults += 1
+        try:
+            delay = await retries.schedule(tx, run, fault)
+        except retries.GiveUp as cause:
+            return await self._ending.conclude(tx, run, failure(fault.code, str(cause)))
         if fault.progress is not None:
             run.progress = fault.progress
-        return Step(wait=Wait(seconds=max(delays[run.faults - 1], fault.retry_after)))
+        return Step(wait=Wait(seconds=delay))
 
 
 def _error_of(run: Run, outcome: Segment | AgentFault | None) -> str | None:

@@ -69,6 +69,9 @@ class _Conversation:
                 self._detail((f"▸ {clipped(label, 128)}", "bold"))
             case {"type": "MESSAGES_SNAPSHOT"}:
                 self._detail(("↻ The agent failed. What it had just said is withdrawn.", "yellow"))
+            case {"name": "waiting_for_agent", "value": {"agentId": str(id), "cause": str(cause)}}:
+                notice = f"… Waiting for {clipped(id, 64)}. {clipped(cause, _LONGEST_DETAIL)}"
+                self._detail((notice, "yellow"))
             case {"type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name}:
                 self._names[id], self._arguments[id] = clipped(name, 64), []
             case {"type": "TOOL_CALL_ARGS", "toolCallId": id, "delta": delta}:

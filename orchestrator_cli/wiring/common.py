@@ -83,7 +83,7 @@ async def open_common(
     canceller = RemoteCanceller(database, requests, cards, agent_headers)
     outbox = outbox_for(database, workflows, canceller, pace)
     stack.push_async_callback(outbox.close)
-    lifecycle, surfaces = Lifecycle(outbox), Surfaces(outbox)
+    lifecycle, surfaces, rulebooks = Lifecycle(outbox), Surfaces(outbox), Rulebooks(servers)
     return Common(
         database=database,
         keyring=keyring,
@@ -103,9 +103,9 @@ async def open_common(
         requests=requests,
         cards=cards,
         agent_headers=agent_headers,
-        rulebooks=Rulebooks(servers),
+        rulebooks=rulebooks,
         screener=Screener(http, keyring),
         lifecycle=lifecycle,
         surfaces=surfaces,
-        ending=Ending(lifecycle, surfaces, outbox),
+        ending=Ending(lifecycle, surfaces, outbox, rulebooks),
     )

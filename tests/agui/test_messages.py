@@ -218,7 +218,7 @@ async def test_a_current_agent_gets_images_as_parts(talk):
     assert chat.sent["messages"][-1]["content"] == [IMAGE]
 
 
-async def test_an_agent_that_refuses_parts_gets_text_from_then_on(talk):
+async def test_an_agent_that_refuses_parts_gets_text(talk):
     def text_only(body):
         refuses = any(isinstance(each.get("content"), list) for each in body["messages"])
         return status(422) if refuses else echo_results
@@ -227,5 +227,11 @@ async def test_an_agent_that_refuses_parts_gets_text_from_then_on(talk):
     await chat.say()
     segment = await chat.give_results([{"type": "text", "text": "a chart"}, IMAGE])
     assert segment.messages[0].text == "a chart\n[image left out: this agent accepts only text]"
+
+
+async def test_one_refusal_changes_no_later_request(talk):
+    chat = talk(status(400), call("lookup"), say("Seen"))
     await chat.say()
-    assert len(chat.agent.requests) == 4
+    await chat.give_results([IMAGE])
+    assert chat.sent["protocolVersion"] == "1.0"
+    assert chat.sent["messages"][-1]["content"] == [IMAGE]

@@ -129,13 +129,13 @@ def test_text_that_was_cut_off_and_sent_again_stands_once(user, add_agent):
         ([say("Half"), b"data: {not json\n\n"], "agent_protocol_error", 3),
         ([say("Half"), fail("The model is down")], "agent_error", 1),
         (status(404), "agent_error", 1),
-        (status(503), "agent_unreachable", 6),
+        (status(503), "agent_unreachable", 2),
     ],
 )
 def test_a_broken_agent_is_a_named_error_and_leaves_no_half_message(
     user, add_agent, step, code, requests
 ):
-    agent = add_agent(step)
+    agent = add_agent(step, limits={"retrySeconds": 0.3})
 
     run = user.run()
 

@@ -42,8 +42,7 @@ class A2aDriver:
             remote = await self._cards.remote(run, request.url, request.headers)
             return await _Exchange(remote, sends, standing, request, show).segment(self._mcp_url)
         except AgentFault as fault:
-            cause = without_secrets(fault.message, request)
-            raise AgentFault(fault.code, cause, fault.usage) from None
+            raise fault.reworded(without_secrets(fault.message, request)) from None
 
 
 class _Exchange:

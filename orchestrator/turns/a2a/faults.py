@@ -1,22 +1,25 @@
 """The wording of faults."""
 
+import httpx
+
+from orchestrator.clients.retry_after import retry_after
 from orchestrator.domain.segments import AgentFault, AgentFaultCode
 
 
 class Lost(AgentFault):
     """The exchange broke off, so the agent may or may not have acted."""
 
-    def __init__(self, cause: str):
-        super().__init__(
-            "agent_unreachable", f"The agent {cause}. Check that it is running at its a2aUrl."
-        )
+    def __init__(self, cause: str, retry_after: float = 0):
+        message = f"The agent {cause}. Check that it is running at its a2aUrl."
+        super().__init__("agent_unreachable", message, retry_after=retry_after)
 
 
 class Busy(AgentFault):
     """The agent turned the request away unread."""
 
-    def __init__(self, status: int):
-        super().__init__("agent_unreachable", f"The agent answered HTTP {status}. Check its load.")
+    def __init__(self, status: int, retry_after: float):
+        message = f"The agent answered HTTP {status}. Check its load."
+        super().__init__("agent_unreachable", message, retry_after=retry_after)
 
 
 ENDINGS: dict[str, tuple[AgentFaultCode, str]] = {
@@ -36,11 +39,12 @@ def malformed(cause: str) -> AgentFault:
     )
 
 
-def refused(status: int) -> AgentFault:
+def refused(response: httpx.Response) -> AgentFault:
+    status, wait = response.status_code, retry_after(response.headers)
     if status in (408, 429):
-        return Busy(status)
+        return Busy(status, wait)
     if status >= 500:  # A proxy says 502 or 503 of an agent that died at work, too.
-        return Lost(f"answered HTTP {status}")
+        return Lost(f"answered HTTP {status}", wait)
     remedy = "`headers`" if status in (401, 403) else "a2aUrl; redirects are not followed"
     return AgentFault("agent_error", f"The agent answered HTTP {status}. Check its {remedy}.")
 

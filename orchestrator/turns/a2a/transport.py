@@ -46,7 +46,7 @@ async def exchange(
 
 async def document(response: httpx.Response, most_bytes: int = LIMITS.event_bytes) -> Json:
     if not response.is_success:
-        raise faults.refused(response.status_code)
+        raise faults.refused(response)
     allowance, chunks = Allowance(most_bytes, "bytes in one response"), []
     async for chunk in response.aiter_raw():
         allowance.spend(len(chunk))

@@ -1,6 +1,5 @@
 """One segment is one AG-UI run: a POST, answered by a stream of events."""
 
-import time
 from contextlib import aclosing
 
 import httpx
@@ -15,15 +14,12 @@ from orchestrator.turns.agui.request import flattened, run_input
 from orchestrator.turns.agui.stream import EVENT_STREAM, read_run
 
 _INPUT_REFUSED = (400, 422)
-# Not for ever, so that an agent gets images soon after it is upgraded.
-_REMEMBER_0_1_SECONDS = 600
 
 
 class AgUiDriver:
     def __init__(self, http: httpx.AsyncClient, limits: Limits | None = None) -> None:
         self._http = http
         self._limits = limits or Limits()
-        self._flat_until: dict[str, float] = {}
 
     async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
         if not request.url:
@@ -34,27 +30,23 @@ class AgUiDriver:
             assembly = Assembly(request, body["state"], show, self._limits)
             async with aclosing(await self._start(request, body)) as response:
                 if not response.is_success:
-                    raise faults.refused(response.status_code)
+                    raise faults.refused(response)
                 last = await self._read(response, assembly)
             return await assembly.finish(last)
         except AgentFault as fault:
             message = faults.without_secrets(fault.message, request)
-            raise AgentFault(fault.code, message, wire.usage(last)) from None
+            raise fault.reworded(message, wire.usage(last)) from None
 
     async def _start(self, request: SegmentRequest, body: JsonObject) -> httpx.Response:
-        """An agent does not tell its version before it is asked, so 0.1 shows by a refusal."""
-        now = time.monotonic()
-        if self._flat_until.get(request.url, now) > now:
-            return await self._post(request, flattened(body))
+        """An agent does not tell its version before it is asked, so 0.1 shows by a refusal.
+
+        The refusal is not remembered, since it may be about this one request.
+        """
         response = await self._post(request, body)
         if response.status_code not in _INPUT_REFUSED:
             return response
         await response.aclose()
-        response = await self._post(request, flattened(body))
-        if response.is_success:
-            self._flat_until = {url: end for url, end in self._flat_until.items() if end > now}
-            self._flat_until[request.url] = now + _REMEMBER_0_1_SECONDS
-        return response
+        return await self._post(request, flattened(body))
 
     async def _post(self, request: SegmentRequest, body: JsonObject) -> httpx.Response:
         content = compact(body).encode()

@@ -3,6 +3,10 @@
 import re
 from urllib.parse import parse_qsl, unquote
 
+import httpx
+
+from orchestrator.clients.retry_after import retry_after
+from orchestrator.credentials.scrubbing import replace_secret
 from orchestrator.domain.json import well_formed_text
 from orchestrator.domain.segments import AgentFault, SegmentRequest
 
@@ -34,11 +38,11 @@ def out_of_bounds(refusal: Exception) -> AgentFault:
     return AgentFault("agent_error", f"The agent was not called: {refusal}. Ask the operator.")
 
 
-def refused(status: int) -> AgentFault:
+def refused(response: httpx.Response) -> AgentFault:
+    status = response.status_code
     if status in (408, 429) or status >= 500:
-        return AgentFault(
-            "agent_unreachable", f"The agent answered HTTP {status}. Check its log and its load."
-        )
+        message = f"The agent answered HTTP {status}. Check its log and its load."
+        return AgentFault("agent_unreachable", message, retry_after=retry_after(response.headers))
     if status in (401, 403):
         remedy = "Check the headers that it is registered with"
     elif status in (404, 405) or status < 400:
@@ -58,5 +62,5 @@ def without_secrets(message: str, request: SegmentRequest) -> str:
         secrets.update([value, value.rpartition(" ")[2]])
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
-            message = message.replace(secret, "[hidden]")
+            message = replace_secret(message, secret, "[hidden]")
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", well_formed_text(message[:MAX_MESSAGE_LENGTH]))

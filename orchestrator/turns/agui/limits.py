@@ -12,6 +12,8 @@ class Limits:
     silence_seconds: float = 300
     # LangGraph repeats the whole conversation in many events, so far more is read than kept.
     stream_bytes: int = 256 * MIB
+    stream_lines: int = 600_000
+    """An event is two lines. Tiny ones cost far more work than their bytes show."""
     event_bytes: int = 64 * MIB
     output_bytes: int = 16 * MIB
     """Text, arguments, results, custom events and questions together."""
@@ -36,6 +38,7 @@ class Allowance:
                 "agent_protocol_error",
                 f"The agent went past the limit of {self._limit:,} {self._unit}. "
                 "Have it send less at a time.",
+                is_final=True,
             )
 
     def spend_on(self, text: str) -> None:

@@ -39,11 +39,13 @@ async def frames_of(
 ) -> AsyncGenerator[ServerSentEvent]:
     """The server-sent events that hold data."""
     whole = Allowance(limits.stream_bytes, "bytes in one response")
+    lines = Allowance(limits.stream_lines, "lines in one response")
     current = Allowance(limits.event_bytes, "bytes in one event")
 
     async def metered() -> AsyncGenerator[bytes]:
         async for chunk in chunks:
             whole.spend(len(chunk))
+            lines.spend(max(chunk.count(b"\n"), chunk.count(b"\r")))
             current.spend(len(chunk))
             yield chunk
         yield b"\n\n"  # Some agents leave out the blank line after their last event.

@@ -48,6 +48,7 @@ export function Turn({ run }: { run: Run }) {
         <Shown key={part.kind === "surface" ? part.id : n} part={part} isLive={isLive} />
       ))}
       {isSilent && <p className="muted">The agent finished without a reply.</p>}
+      {run.waitingForAgent && <Notice>Waiting for the agent to come back. {run.waitingForAgent.cause}</Notice>}
       {run.error && <Notice tone="bad">{run.error.message}</Notice>}
       <Failure error={error} />
       <footer className="row muted">

@@ -50,6 +50,11 @@ export function RunPage() {
               </Notice>
             )}
             {run.cancelRequested && !run.finishedAt && <Notice>It is being cancelled, and ends once its calls have settled.</Notice>}
+            {run.waitingForAgent && (
+              <Notice>
+                It has been waiting for its agent since <When at={run.waitingForAgent.since} />. {run.waitingForAgent.cause}
+              </Notice>
+            )}
             <Totals run={run} now={query.dataUpdatedAt} />
             <div className="run-panels">
               <Exchange run={run} />
