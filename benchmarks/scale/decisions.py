@@ -32,7 +32,7 @@ async def _fill(serve: Ours, count: int) -> Ours:
             {"name": n, "mcpEndpoint": f"mcp://instant/{n}", "inputSchema": _SCHEMA} for n in names
         ],
         "grants": [
-            {"toolId": n, "agentId": "agent", "permissions": ["read", "execute"]} for n in names
+            {"toolId": n, "agentId": "agent", "permissions": ["execute", "write"]} for n in names
         ],
         "policies": [{"name": n, "cedar": rule % n} for n in names],
     }

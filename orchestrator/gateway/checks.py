@@ -4,7 +4,7 @@ from orchestrator.domain.approvals import Reason
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.screening import blocking, reasons_to_ask
 from orchestrator.gateway.decide import Ask, Deny, Proposal
-from orchestrator.policy.grants import needed_to_call
+from orchestrator.policy.grants import lacking
 from orchestrator.policy.rulebook import Rulebook
 from orchestrator.tools.http import rendering
 from orchestrator.tools.tables import Tool
@@ -14,7 +14,7 @@ def granted(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
     """Comes first, so that an agent learns nothing about a tool that it may not call."""
     for agent_id in proposal.caller.chain:
         grant = rulebook.grant(agent_id, tool)
-        if missing := [p for p in needed_to_call(tool) if not grant or p not in grant.permissions]:
+        if missing := lacking(tool, grant.permissions if grant else ()):
             return Deny(
                 CallError.DENIED,
                 f"The agent {agent_id!r} has no grant to {' and '.join(missing)} {tool.key!r}. "
@@ -92,7 +92,26 @@ def grant_conditions(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask:
                 approval_policy=grant.conditions.approval_policy,
             )
             for grant in grants
-            if grant and (grant.conditions.require_approval or grant.conditions.approval_policy)
+            if grant and grant.conditions.asks
+        ]
+    )
+
+
+def write_permission(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask:
+    """A tool that nobody has called read-only may write, so without `write` a person decides."""
+    grants = (rulebook.grant(agent_id, tool) for agent_id in proposal.caller.chain)
+    return Ask(
+        [
+            Reason(
+                rule="grant",
+                message=f"{tool.key} is not marked read-only, and its grant to {grant.agent_id} "
+                "lacks the permission `write`.",
+            )
+            for grant in grants
+            if grant
+            and not tool.is_read_only
+            and "write" not in grant.permissions
+            and not grant.conditions.asks
         ]
     )
 

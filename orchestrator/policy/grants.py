@@ -4,6 +4,7 @@ from sqlalchemy import ColumnElement, exists, select
 
 from orchestrator.agents.agents import of_own_agents, own_agent
 from orchestrator.agents.tables import Agent
+from orchestrator.clients.mcp import ListedTool
 from orchestrator.db.database import Tx
 from orchestrator.domain.people import Principal, Role
 from orchestrator.policy.tables import Grant, GrantSpec, Permission
@@ -13,7 +14,23 @@ from orchestrator.tools.tables import Tool
 
 
 def needed_to_call(tool: Tool) -> list[Permission]:
-    return ["execute", "write"] if tool.spec.category == "write" else ["execute"]
+    """The permissions with which a call needs no approval on their account."""
+    return ["execute"] if tool.is_read_only else ["execute", "write"]
+
+
+def lacking(tool: Tool, held: Collection[Permission]) -> list[Permission]:
+    """The missing permissions that deny a call. Where a tool only might write, a person decides."""
+    required: list[Permission] = ["execute"]
+    if tool.spec.category == "write":
+        required.append("write")
+    return [permission for permission in required if permission not in held]
+
+
+def may_write(tool: Tool, listed: ListedTool) -> bool:
+    """For granting a whole server. An administrator's category outranks the server's hint."""
+    if tool.spec.category:
+        return not tool.is_read_only
+    return listed.annotations.get("readOnlyHint") is not True
 
 
 class Grants(Resource[GrantSpec, Grant]):
@@ -40,7 +57,7 @@ class Grants(Resource[GrantSpec, Grant]):
         tool = await referenced(change, Tool, "tool", spec.tool_id)
         agent = await own_agent(change, spec.agent_id)
         permissions = sorted(set(spec.permissions))
-        if "execute" in permissions and not set(needed_to_call(tool)) <= set(permissions):
+        if "execute" in permissions and lacking(tool, permissions):
             change.warnings.append(
                 f"{agent.id!r} cannot call {tool.key!r}, which writes. Add the permission `write`."
             )

@@ -20,6 +20,10 @@ class Conditions(Model):
     """Naming one requires approval."""
     rate_limit: RateLimit | None = None
 
+    @property
+    def asks(self) -> bool:
+        return self.require_approval or self.approval_policy is not None
+
 
 class GrantSpec(Spec):
     tool_id: Name

@@ -24,6 +24,7 @@ CHECKS: dict[ToolKind, list[Check]] = {
         checks.valid_arguments,
         checks.cedar_policies,
         checks.grant_conditions,
+        checks.write_permission,
         checks.risk_class,
         checks.earlier_unknown_outcome,
         checks.edited,

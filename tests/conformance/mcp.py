@@ -58,7 +58,9 @@ def main():
         admin = stack.enter_context(connected(serve.url, serve.token))
         admin.post("/api/agents", {"name": "suite"})
         admin.post("/api/mcp-servers", {"name": "fixtures", "url": f"{fixtures}/mcp"})
-        admin.post("/api/mcp-servers/fixtures/import", {"agentId": "suite"})
+        admin.post(
+            "/api/mcp-servers/fixtures/import", {"agentId": "suite", "requireApproval": False}
+        )
         key = admin.post("/api/agents/suite/keys")["token"]
         url = stack.enter_context(serve_in_thread(adding_token(serve.url, key)))
         return sum(report(name, run(name, f"{url}/mcp", folder / name)) for name in SUITES)

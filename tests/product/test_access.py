@@ -52,7 +52,7 @@ def test_an_auditor_reads_everything_and_does_nothing(admin, user, add_agent):
 
 def test_a_service_acts_for_users_who_have_no_account(admin, user, add_agent, tools, mark):
     add_agent(call("echo", {"text": mark}), echo_results)
-    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent"})
+    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent", "requireApproval": False})
     service = admin.user("shop", "service")
 
     assert service.run(onBehalfOf="customer 7", sessionId="s")["userId"] == "customer 7"

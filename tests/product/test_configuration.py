@@ -70,7 +70,7 @@ def test_applying_deletes_only_when_told_and_only_of_the_kinds_listed(admin, use
 def test_headers_reach_their_server_and_are_never_read_back(admin, user, add_agent, tools, mark):
     agent = add_agent(call("echo", {"text": mark}), say("."), headers={"X-Key": "hush-1"})
     admin.patch("/api/mcp-servers/tools", {"headers": {"X-Key": "hush-2"}})
-    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent"})
+    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent", "requireApproval": False})
     shown = admin.get("/api/agents/agent")
     admin.patch("/api/agents/agent", {"headers": shown["headers"] | {"X-More": "hush-3"}})
 

@@ -90,7 +90,7 @@ def test_parallel_calls_run_side_by_side_and_answer_in_their_order(
     admin, user, add_agent, tools, mark
 ):
     add_agent(calls(("hold", {"key": mark}), ("echo", {"text": "quick"})), echo_results)
-    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent"})
+    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent", "requireApproval": False})
 
     run = user.run(wait=0)
     user.events_until(run, "TOOL_CALL_RESULT", toolCallId="call_2")
@@ -102,7 +102,7 @@ def test_parallel_calls_run_side_by_side_and_answer_in_their_order(
 def test_a_reused_call_id_is_a_new_call(admin, user, add_agent, tools, mark):
     pay = call("pay", {"amount": 1, "to": mark}, id="call_1")
     add_agent(pay, pay, say("Done"))
-    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent"})
+    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent", "requireApproval": False})
 
     assert user.run()["status"] == "completed"
 
@@ -111,7 +111,7 @@ def test_a_reused_call_id_is_a_new_call(admin, user, add_agent, tools, mark):
 
 def test_results_keep_structured_content_and_images(admin, user, add_agent):
     agent = add_agent(calls(("lookup", {"id": "7"}), ("image", {})), say("Seen"))
-    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent"})
+    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent", "requireApproval": False})
 
     user.run()
 
@@ -161,7 +161,7 @@ def test_a_failed_call_reaches_the_agent_and_the_run_goes_on(
 
 def test_a_5_mb_result_works_and_one_past_the_limit_is_named(admin, user, add_agent):
     agent = add_agent(calls(("big", {"bytes": 5_000_000}), ("big", {"bytes": 9_000_000})), say("."))
-    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent"})
+    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent", "requireApproval": False})
 
     assert user.run()["status"] == "completed"
 
@@ -176,7 +176,7 @@ def test_odd_text_never_wedges_a_run(admin, user, add_agent, tools, mark):
         [say(odd), calls(("echo", {"text": odd + mark}), ("odd_text", {}), (odd, {odd: odd}))],
         [state({odd: odd}), say(odd)],
     )
-    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent"})
+    admin.post("/api/mcp-servers/tools/import", {"agentId": "agent", "requireApproval": False})
     admin.patch("/api/tools/echo", {"riskLevel": "high"})
 
     run = user.run(odd)

@@ -31,6 +31,7 @@ const STATES = {
 function stateOf({ status, permissions, conditions }: Grant, tool: Tool): keyof typeof STATES {
   if (status === "requested") return "requested";
   if (!permissions.includes("execute") || (tool.category === "write" && !permissions.includes("write"))) return "cannot call";
+  if (tool.category !== "read-only" && !permissions.includes("write")) return "with approval";
   return conditions?.requireApproval || conditions?.approvalPolicy ? "with approval" : "granted";
 }
 

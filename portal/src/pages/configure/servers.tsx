@@ -26,7 +26,8 @@ function Offered({ item }: { item: Server }) {
   const [chosen, setChosen] = useState<string[]>([]);
   const [grantee, setGrantee] = useState<Record<string, unknown>>();
   const take = useMutation({
-    mutationFn: (tools: string[]) => ask("POST", `${path}/import`, { ...grantee, tools }),
+    // Selecting everything imports the whole server, whose writes wait for approval.
+    mutationFn: (tools: string[]) => ask("POST", `${path}/import`, tools.length === offered.data?.length ? { ...grantee } : { ...grantee, tools }),
     onSuccess: () => setChosen([]),
   });
   const columns: Columns<Offer> = {
@@ -53,7 +54,7 @@ function Offered({ item }: { item: Server }) {
     <Button onClick={() => setChosen(chosen.length ? [] : all)}>{chosen.length ? "Select none" : "Select all"}</Button>
   );
   return (
-    <Part title="What it offers" about="An imported tool starts at medium risk, whatever its server says of it." action={selectAll}>
+    <Part title="What it offers" about="An imported tool starts at medium risk. If you grant them all, those that the server does not mark read-only wait for approval." action={selectAll}>
       <Loaded query={offered}>
         {(tools) =>
           tools.length ? (

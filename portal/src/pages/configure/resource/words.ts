@@ -29,7 +29,7 @@ const COMMON: Notes = {
   url: { label: "Address" },
   headers: { hint: "One “Name: value” on each line. The values are never shown again." },
   approvalPolicy: { oneOf: "/api/approval-policies", hint: "Choosing one requires approval." },
-  permissions: { hint: "Read shows the tool, execute calls it, and a tool of the category write needs write too." },
+  permissions: { hint: "Read shows the tool and execute calls it. Without write, a tool of the category write is denied, and any other that is not read-only waits for approval." },
 };
 
 export function inWords(name: string): string {
