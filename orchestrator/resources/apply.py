@@ -43,7 +43,7 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
 
     async def write(change: Change) -> None:
         kept = {
-            store: await _reconcile(
+            store: await reconcile(
                 change, store, wanted.resources[store.resource.name], wanted.merge
             )
             for store in stores
@@ -59,7 +59,7 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
     return Applied(changes=outcomes, warnings=change.warnings)
 
 
-async def _reconcile(
+async def reconcile(
     change: Change, store: Store, bodies: list[JsonObject], merge: bool
 ) -> set[str]:
     resource = store.resource

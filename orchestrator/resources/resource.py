@@ -107,6 +107,10 @@ class Resource(Generic[S, R]):
         """Whether this change to a guarded field needs nobody's approval after all."""
         return False
 
+    async def fields_to_review(self, change: Change, before: S, spec: S) -> Collection[str]:
+        """More fields that a developer can only ask to change, given their new values."""
+        return ()
+
     async def saving(self, change: Change, row: R, before: S | None) -> str | None:
         """Fills the table's own columns. Returns a secret to show once, if it made one."""
         return None

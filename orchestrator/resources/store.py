@@ -136,7 +136,10 @@ class Store:
     async def replace(self, change: Change, row: ResourceRow, spec: Spec) -> None:
         before, spec = self._spec_of(row), await self._checked(change, row, spec)
         request = row.requested_change
-        if held := await self.guarded_changes(change, row, spec):
+        held = await self.guarded_changes(change, row, spec)
+        if not change.actor.is_admin:
+            held |= set(await self.resource.fields_to_review(change, before, spec))
+        if held:
             request = spec.model_dump(mode="json", by_alias=True, include=held)
             spec = spec.model_copy(update={field: getattr(before, field) for field in held})
             change.warnings.append(
