@@ -14,9 +14,9 @@ REDACTED = "[redacted]"
 MIN_LENGTH = 6
 # A shorter secret can be part of an ordinary word or number by chance.
 _UNMISTAKABLE_LENGTH = 16
-_TOKEN_START = (
-    r"(?:(?<![A-Za-z0-9])(?<!\d\.(?=\d))|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\\u\w{4}))"
-)
+_AFTER_ESCAPE = r"(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt])|(?<=\\u\w{4})"
+# A decimal point does not end a token.
+_TOKEN_START = rf"(?:(?<![A-Za-z0-9])(?<!\d\.(?=\d))|{_AFTER_ESCAPE})"
 _TOKEN_END = r"(?![A-Za-z0-9])(?!(?<=\d)\.\d)"
 
 _ESCAPE = re.compile("%[0-9A-F]{2}")
@@ -39,11 +39,11 @@ class Scrubber:
     def __init__(self) -> None:
         self._spellings: list[str] = []
         self._fragments: set[str] = set()
-        """Spellings that stand inside a longer base64 text, so never as a token of their own."""
+        """Spellings that stand inside a longer hex or base64 text, and not as a token."""
 
     def remember(self, secret: str) -> None:
         if len(secret) >= MIN_LENGTH and secret not in self._spellings:
-            self._fragments.update(_base64_spellings(secret))
+            self._fragments.update(_encodings(secret))
             # Longest first, so that a secret which holds another goes whole.
             spellings = {*self._spellings, *_spellings(secret), *self._fragments}
             self._spellings = sorted(spellings, key=len, reverse=True)
@@ -75,8 +75,7 @@ class Scrubber:
 
 
 def _spellings(secret: str) -> Iterator[str]:
-    raw = secret.encode()
-    yield from (secret, repr(secret)[1:-1], raw.hex(), raw.hex().upper())
+    yield from (secret, repr(secret)[1:-1])
     for entity in ("&#x27;", "&#39;", "'"):
         yield html.escape(secret).replace("&#x27;", entity)
     yield html.escape(secret, quote=False)
@@ -88,8 +87,10 @@ def _spellings(secret: str) -> Iterator[str]:
         yield from (encoded, quote(encoded), _ESCAPE.sub(lambda m: m[0].lower(), encoded))
 
 
-def _base64_spellings(secret: str) -> Iterator[str]:
-    for encoded in _in_base64(secret.encode()):
+def _encodings(secret: str) -> Iterator[str]:
+    raw = secret.encode()
+    yield from (raw.hex(), raw.hex().upper())
+    for encoded in _in_base64(raw):
         yield from (encoded, encoded.translate(_URL_SAFE), quote(encoded, ""))
 
 

@@ -162,6 +162,10 @@ class Run(Table):
         return self.rested_before - (seconds_until(self.resting_since) if self.resting_since else 0)
 
     @property
+    def is_streaming(self) -> bool:
+        return self.draft_after is not None
+
+    @property
     def waits_for_children(self) -> bool:
         return 0 < self.awaits_children <= self.live_children
 

@@ -16,7 +16,7 @@ def busy(seconds):
 
 def test_a_run_shows_that_it_waits_two_minutes_for_its_agent(admin, user, add_agent):
     back = Gate()
-    add_agent(status(503), say(back, "Back"))
+    add_agent(status(503), [back, say("Back")])
 
     run = user.run(wait=0)
 
