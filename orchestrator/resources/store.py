@@ -14,14 +14,13 @@ from orchestrator.db.paging import Page, Paging, page
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound
 from orchestrator.domain.json import JsonObject
+from orchestrator.domain.masking import MASK, masked
 from orchestrator.domain.model import ID_PATTERN, parsed
 from orchestrator.domain.people import Principal, Role
 from orchestrator.keyring import Keyring
 from orchestrator.resources.change import Change, Outcome
 from orchestrator.resources.resource import AnyResource, Spec, find, in_tenant
 from orchestrator.resources.tables import ResourceRow, Status
-
-MASK = "********"
 
 
 class Store:
@@ -49,8 +48,10 @@ class Store:
         if reader.sees_everything or row.owner_id == reader.id:
             body["requestedChange"] = row.requested_change
             for field, value in self._keyring.unseal(row.secrets).items():
-                masked = dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
-                body[to_camel(field)] = masked
+                hidden = dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
+                body[to_camel(field)] = hidden
+        if not reader.is_admin and row.owner_id != reader.id:
+            body = masked(body)
         return body | {
             "id": row.id,
             "status": row.status,
