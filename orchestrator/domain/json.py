@@ -4,6 +4,9 @@ import hashlib
 import json
 import math
 import re
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from typing import Any, TypeAlias
 
 Json: TypeAlias = Any
@@ -12,6 +15,16 @@ JsonObject: TypeAlias = dict[str, Any]
 MAX_DEPTH = 64
 _TOO_DEEP = f"it nests deeper than {MAX_DEPTH} levels"
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class InexactNumber(ValueError):
+    """Its message does not quote the number, since it may reach the audit trail."""
+
+    def __str__(self) -> str:
+        return (
+            "it holds a number with too many digits to be passed on unchanged "
+            "(round it to 15 significant digits, or send it as a string)"
+        )
 
 
 def well_formed_text(text: str) -> str:
@@ -37,12 +50,28 @@ def well_formed(value: Json, depth: int = 0) -> Json:
     return value
 
 
-def parse(text: str | bytes) -> Json:
+def parse(text: str | bytes, parse_float: Callable[[str], float] = float) -> Json:
     """Parses JSON from outside. Raises ValueError with the cause."""
     try:
-        return well_formed(json.loads(text))
+        return well_formed(json.loads(text, parse_float=parse_float))
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
+
+
+def parse_exact(text: str | bytes) -> Json:
+    """As `parse`, for what may become a tool's arguments: no number is rounded."""
+    return parse(text, exact_float)
+
+
+def exact_float(literal: str) -> float:
+    """Raises InexactNumber if writing the float out again would give another number."""
+    number = float(literal)
+    if (written := repr(number)) == literal or not math.isfinite(number):
+        return number
+    with suppress(InvalidOperation):
+        if Decimal(written) == Decimal(literal):
+            return number
+    raise InexactNumber
 
 
 def compact(value: Json) -> str:

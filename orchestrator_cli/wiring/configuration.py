@@ -53,13 +53,13 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             Skills(),
             SkillAssignments(),
             Policies(),
-            Stops(),
             Guardrails(ApprovalPolicy),
             Prices(),
             Budgets(),
             MemorySettings(),
             Datasets(),
             webhooks,
+            Stops(),  # last, so that a long `apply` holds no stop's key while it works
         ],
         rules=[
             partial(users_follow_their_provider, Store(Users(), keyring)),
