@@ -41,6 +41,9 @@ MAX_QUEUED_RUNS = 100
 class RunRequest(Model):
     id: UUID | None = None
     agent_id: Name
+    if_agent_version: int | None = Field(
+        None, ge=1, description="Start only if the run gets this version of the agent; else 409."
+    )
     input: Annotated[UserInput | JsonObject, WrapValidator(object_or_said)]
     session_id: Id | None = None
     on_behalf_of: Name | None = None
@@ -150,6 +153,12 @@ class Starter:
             if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
                 raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
             agent = await _at_its_version(tx, actor, request, trial, checked and checked[0])
+            if request.if_agent_version not in (None, agent.version):
+                raise Conflict(
+                    f"The agent {agent.id!r} is at version {agent.version}, not "
+                    f"{request.if_agent_version}. Import yours again, or send no `ifAgentVersion`.",
+                    code="agent_changed",
+                )
             if agent.spec.manifest and checked is None:
                 tx.expunge_all()
                 raise _Unchecked(agent)
