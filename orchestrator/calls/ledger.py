@@ -59,7 +59,7 @@ def declare(tx: Tx, run: Run, position: int, declared: ToolCall, *, unoffered: b
 
 def _read(text: str) -> tuple[JsonObject, str | None]:
     try:
-        arguments = json.parse(text)
+        arguments = json.parse_exact(text)
     except ValueError as error:
         return {}, f"The arguments are not usable JSON: {error}."
     if isinstance(arguments, dict):
