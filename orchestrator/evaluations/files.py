@@ -1,11 +1,13 @@
 """Cases from JSON Lines, or from CSV as spreadsheets save it. Every fault names its line."""
 
 import csv
+import difflib
 import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from pydantic.alias_generators import to_camel
 
@@ -21,27 +23,39 @@ _KEYS = {name.replace("_", ""): to_camel(name) for name in Case.model_fields} | 
 }
 _JSON_CELLS = ("outputSchema", "toolResults", "answers")
 _NAME_CELLS = ("toolsCalled", "toolsNotCalled")
+_NUMBER_CELLS = ("maxCostUsd", "maxSeconds")
 _YES_OR_NO = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
 _ROWS_BEFORE_A_HEADER = 20
+_MOST_IGNORED = 1000
+_MOST_SEPARATORS = 1_000_000
 
 csv.field_size_limit(2**24)
 
 
 def cases_in(text: str, source: str) -> tuple[list[Case], list[str]]:
     """With warnings."""
+    if sum(map(text.count, "\n\r,;\t|[{")) > _MOST_SEPARATORS:
+        problem = f"It has over {_MOST_SEPARATORS:,} lines, cells and JSON values. Split it up."
+        raise _fault(source, 1, problem)
     text, ignored = text.removeprefix("\ufeff"), dict[str, None]()
     is_json = text.lstrip().startswith(("{", "[")) or source.lower().endswith(".jsonl")
-    rows = _json_rows if is_json else _csv_rows
+    rows = list(islice((_json_rows if is_json else _csv_rows)(text, source), MAX_CASES + 1))
+    dot_may_group = not is_json and (_delimiter(text) != "," or _has_decimal_commas(rows))
     cases = []
-    for line, row in rows(text, source):
-        ignored |= dict.fromkeys(name for name in row if _key_of(name) is None)
+    for line, row in rows:
+        for name in row:
+            if name not in ignored and _key_of(name) is None:
+                _require_unlike_a_key(name, source, line)
+                ignored[name] = None
+        if len(ignored) > _MOST_IGNORED:
+            raise _fault(source, line, f"Over {_MOST_IGNORED} keys are unknown. Remove them.")
         if twice := _repeated(row):
             raise _fault(source, line, f"Two keys are `{twice}`. Keep one.")
         body = {key: value for name, value in row.items() if (key := _key_of(name))}
         try:
-            cases.append(_case(body if is_json else _typed(body)))
+            cases.append(_case(body if is_json else _typed(body, dot_may_group)))
         except Invalid as fault:
             raise _fault(source, line, fault.detail) from None
         if len(cases) > MAX_CASES:
@@ -58,7 +72,20 @@ def _case(body: JsonObject) -> Case:
 
 
 def _key_of(name: str) -> str | None:
-    return _KEYS.get(re.sub(r"[\W_]", "", name.lower()))
+    return _KEYS.get(_letters(name))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _require_unlike_a_key(name: str, source: str, line: int) -> None:
+    """A column of notes can be ignored. A misspelt check cannot: its cases would pass."""
+    letters = _letters(name)[:64]
+    cutoff = 0 if letters.startswith(("expect", "tool")) else 0.8
+    if like := difflib.get_close_matches(letters, _KEYS, 1, cutoff):
+        problem = f"`{name[:64]}` is unknown. Write `{_KEYS[like[0]]}`, or name it unlike a check."
+        raise _fault(source, line, problem)
 
 
 def _repeated(names: Iterable[str]) -> str | None:
@@ -120,8 +147,36 @@ def _header(cells: list[str], source: str, line: int) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _typed(cells: dict[str, str]) -> JsonObject:
-    return {key: _cell(key, cell.replace("\r\n", "\n").strip()) for key, cell in cells.items()}
+def _has_decimal_commas(rows: Iterable[tuple[int, JsonObject]]) -> bool:
+    numbers = (c for _, row in rows for name, c in row.items() if _key_of(name) in _NUMBER_CELLS)
+    return any(number.rfind(",") > number.rfind(".") for number in numbers)
+
+
+def _typed(cells: dict[str, str], dot_may_group: bool) -> JsonObject:
+    texts = {key: cell.replace("\r\n", "\n").strip() for key, cell in cells.items()}
+    return {
+        key: _number(key, text, dot_may_group) if key in _NUMBER_CELLS else _cell(key, text)
+        for key, text in texts.items()
+    }
+
+
+def _number(key: str, cell: str, dot_may_group: bool) -> str:
+    """Without the marks between thousands, and with a decimal point."""
+    number = cell.strip("$ \xa0\u202f")
+    grouped = re.fullmatch(
+        r"([1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", number
+    )
+    if grouped is None:
+        return number.replace(",", ".")
+    whole, mark, fraction = grouped.groups("")
+    if mark in ".," and whole.count(mark) == 1 and not fraction:
+        if mark == "." and not dot_may_group:
+            return number
+        raise Invalid(
+            f"`{key}`: {number} can be read in two ways. "
+            f"Write {number.replace(mark, '')} or {number}0."
+        )
+    return whole.replace(mark, "") + fraction.replace(",", ".")
 
 
 def _cell(key: str, cell: str) -> Json:
@@ -136,11 +191,6 @@ def _cell(key: str, cell: str) -> Json:
                 return items
     if key in _NAME_CELLS:
         return re.findall(r"[^\s,;|]+", cell)
-    if key in ("maxCostUsd", "maxSeconds"):
-        number = cell.strip("$ \xa0")
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
-            raise Invalid(f"`{key}`: {number} can be read in two ways. Leave out the comma.")
-        return number.replace(",", ".")
     return _YES_OR_NO.get(cell.lower(), cell) if key == "approve" else cell
 
 
