@@ -31,7 +31,9 @@ def serve(tmp_path_factory, shared_folder):
     files = {"command": str(node()), "args": [str(script), str(shared_folder)]}
     config = folder / "mcp.json"
     config.write_text(json.dumps({"mcpServers": {"files": files}}))
-    with Program("serve", "--data-dir", folder / "data", ORCHESTRATOR_MCP_CONFIG=config) as program:
+    # The tests' servers are on 127.0.0.1. Listing it spares their developers a review of it.
+    settings = {"ORCHESTRATOR_MCP_CONFIG": config, "ORCHESTRATOR_OUTBOUND_ALLOW": "*, 127.0.0.1"}
+    with Program("serve", "--data-dir", folder / "data", **settings) as program:
         program.data_dir = folder / "data"
         yield program
 

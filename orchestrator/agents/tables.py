@@ -7,8 +7,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.agents.container import ContainerSpec
 from orchestrator.db.tables import JsonText, Table, Typed
-from orchestrator.domain.json import JsonObject
-from orchestrator.domain.model import Model, Name, Prose
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.model import Id, Model, Name, Prose
 from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import Limits, Protocol
 from orchestrator.manifests.format import Manifest, own_addresses
@@ -17,6 +17,11 @@ from orchestrator.resources.resource import Spec
 from orchestrator.resources.tables import ResourceRow
 
 RiskClass = Literal["supervised", "semi-autonomous", "autonomous"]
+
+
+class AllowedUsers(Model):
+    users: list[Id] = Field([], max_length=1000)
+    groups: list[Name] = Field([], max_length=100)
 
 
 class AgentSpec(Spec):
@@ -29,6 +34,15 @@ class AgentSpec(Spec):
     container: ContainerSpec | None = None
     key_addresses: list[Url] = Field(
         [], max_length=500, description="Those of its models' `baseUrl` that are sent a key."
+    )
+    unreviewed_addresses: list[str] = Field(
+        [],
+        max_length=10_000,
+        description="Chosen by a developer, so reached only on the public internet. "
+        "An administrator approves one by removing it.",
+    )
+    allowed_users: AllowedUsers | None = Field(
+        None, description="If set, only they and administrators may use the agent."
     )
     risk_classification: RiskClass = "semi-autonomous"
     runtime: Name | None = None
@@ -48,9 +62,20 @@ class AgentSpec(Spec):
         return [protocol for protocol, way in ways.items() if way]
 
     @property
+    def urls(self) -> set[str]:
+        return {url for url in (self.ag_ui_url, self.a2a_url) if url} | own_addresses(self.manifest)
+
+    @property
     def addresses(self) -> set[str]:
-        places = (self.ag_ui_url, self.a2a_url, self.container and self.container.image)
-        return {place for place in places if place} | own_addresses(self.manifest)
+        return self.urls | ({self.container.image} if self.container else set())
+
+    @property
+    def sign_off(self) -> Json:
+        """Who must approve the version that replaces this one, if anybody."""
+        pipeline = self.config.get("pipelineConfig")
+        if not isinstance(pipeline, dict):
+            return None
+        return pipeline.get("signOff") or pipeline.get("sign_off") or None
 
     def lives_like(self, other: "AgentSpec") -> bool:
         """A container's settings can send its data anywhere, so they are part of its address."""
@@ -89,10 +114,12 @@ class Agent(ResourceRow):
     history: Mapped[list[Deployment]] = mapped_column(Typed(list[Deployment]))
     """The versions that have been live, oldest first."""
     canary: Mapped[Canary | None] = mapped_column(Typed(Canary))
+    audience: Mapped[list[str] | None]
+    """Its `allowedUsers` as labels, for listings. Null if everyone may use it."""
 
 
 class AgentVersion(Table):
-    """Never changed, and kept when its agent is deleted: runs refer to it."""
+    """Kept when its agent is deleted: runs refer to it. Only approving an address changes it."""
 
     __tablename__ = "agent_versions"
     __table_args__ = (Index(None, "tenant_id", postgresql_where="holdings is null"),)

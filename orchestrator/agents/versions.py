@@ -4,6 +4,7 @@ import hashlib
 
 from sqlalchemy import Select, func, select
 
+from orchestrator.agents.allowed_users import audience_of
 from orchestrator.agents.tables import Agent, AgentSpec, AgentVersion, Deployment
 from orchestrator.db.database import Tx
 from orchestrator.domain.clock import now
@@ -50,6 +51,7 @@ async def add(
 def make_live(agent: Agent, number: int, deployer_id: str, *, is_rollback: bool = False) -> None:
     entry = Deployment(version=number, timestamp=now(), deployer=deployer_id, rollback=is_rollback)
     agent.version, agent.canary = number, None
+    agent.audience = audience_of(agent.spec)
     agent.history = [*(agent.history or ()), entry][-HISTORY_LENGTH:]
 
 

@@ -1,6 +1,7 @@
 """Where requests may go: the operator's allow and deny lists. Nothing here touches the network."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
@@ -13,6 +14,7 @@ _LINK_LOCAL = [
     ip_network(text) for text in ("169.254.0.0/16", "fe80::/10", "fd00:ec2::254", "100.100.100.200")
 ]
 _CARRY_IPV4 = (ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96"))
+_LOCAL_DOMAINS = (".localhost", ".localdomain", ".local", ".internal", ".home.arpa", ".lan", ".svc")
 _WITH_PORT = re.compile(r"(?:\[(?P<bracketed>.+)\]|(?P<plain>[^:]+))(?::(?P<port>[0-9]{1,5}))?")
 _NAME = re.compile(r"\*|(\*\.)?([a-z0-9_-]+\.)*(?!0x)[a-z_][a-z0-9_-]*")
 
@@ -44,7 +46,9 @@ class AddressRules:
     allow: tuple[Entry, ...] = ()
     deny: tuple[Entry, ...] = ()
 
-    def objection(self, host: str, port: int, resolved: str | None) -> str | None:
+    def objection(
+        self, host: str, port: int, resolved: str | None, *, is_reviewed: bool = True
+    ) -> str | None:
         """Why `host` may not be reached at that address, which is None if only a proxy knows it."""
         host = host.lower().rstrip(".")
         address = _as_routed(ip_address(resolved)) if resolved else None
@@ -57,7 +61,27 @@ class AddressRules:
                 return "its address is link-local, and ORCHESTRATOR_OUTBOUND_ALLOW does not list it"
         if self.allow and not allowing:
             return "ORCHESTRATOR_OUTBOUND_ALLOW does not list its address"
+        if not (is_reviewed or self._is_open_to_developers(host, port, address)):
+            return (
+                "a developer chose its address, which is not public. An administrator can approve "
+                "it by removing it from the agent's `unreviewedAddresses`"
+            )
         return None
+
+    def needs_review(self, host: str, port: int) -> bool:
+        """Whether the host is not public as far as can be told without looking it up."""
+        host, address = host.lower().rstrip("."), None
+        with suppress(ValueError):
+            address = _as_routed(ip_address("127.0.0.1" if host == "localhost" else host))
+        if address is None and "." in host and not host.endswith(_LOCAL_DOMAINS):
+            return False
+        return not self._is_open_to_developers(host, port, address)
+
+    def _is_open_to_developers(self, host: str, port: int, address: Address | None) -> bool:
+        """The operator has reviewed what the allow list names."""
+        named = (entry for entry in self.allow if entry.target != "*")
+        is_public = address is not None and address.is_global
+        return is_public or any(entry.covers(host, port, address) for entry in named)
 
 
 def entries(text: str) -> tuple[Entry, ...]:

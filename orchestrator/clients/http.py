@@ -10,7 +10,7 @@ import httpx
 import httpx2
 
 from orchestrator.clients.addresses import AddressRules
-from orchestrator.clients.guard import guard
+from orchestrator.clients.guard import endpoint_of, guard
 
 CONNECT_SECONDS = 5.0
 # httpx scans its whole idle pool on every request, so a large one is slower than reconnecting.
@@ -27,6 +27,13 @@ def restrict(rules: AddressRules) -> None:
     _rules = rules
 
 
+def needs_review(url: str) -> bool:
+    try:
+        return _rules.needs_review(*endpoint_of(httpx.URL(url)))
+    except httpx.InvalidURL:
+        return True
+
+
 @cache
 def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
@@ -39,15 +46,14 @@ def _no_cookies() -> CookieJar:
 
 def http_client() -> httpx.AsyncClient:
     """Callers bound their own reads."""
+    limits = httpx.Limits(max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS)
     client = httpx.AsyncClient(
         verify=_tls(),
         cookies=_no_cookies(),
         timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
-        limits=httpx.Limits(
-            max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
-        ),
+        limits=limits,
     )
-    guard(client, httpx, _rules)
+    guard(client, httpx.AsyncHTTPTransport(verify=_tls(), limits=limits), httpx, _rules)
     return client
 
 
@@ -65,14 +71,15 @@ logging.getLogger("httpx2").addFilter(_log_origin_only)
 
 
 def http2_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
+    limits = httpx2.Limits(
+        max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
+    )
     client = httpx2.AsyncClient(
         headers=headers,
         verify=_tls(),
         cookies=_no_cookies(),
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
-        limits=httpx2.Limits(
-            max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
-        ),
+        limits=limits,
     )
-    guard(client, httpx2, _rules)
+    guard(client, httpx2.AsyncHTTPTransport(verify=_tls(), limits=limits), httpx2, _rules)
     return client

@@ -10,7 +10,7 @@ from pydantic import Field, WrapValidator
 from sqlalchemy import select
 
 from orchestrator import tracing
-from orchestrator.agents import versions
+from orchestrator.agents import address_review, allowed_users, versions
 from orchestrator.agents.agents import named_agent
 from orchestrator.agents.tables import Agent
 from orchestrator.control import contexts, owned
@@ -225,6 +225,7 @@ async def _at_its_version(
 ) -> Agent:
     if trial:
         agent = await owned.agent(tx, actor, request.agent_id, to="evaluate")
+        allowed_users.require(actor, agent)
         return versions.as_of(agent, await versions.get(tx, agent, trial.version))
     agent = await runnable_agent(tx, actor, request.agent_id)
     canary = agent.canary
@@ -269,6 +270,8 @@ def _require_runner(actor: Principal) -> None:
 async def runnable_agent(tx: Tx, actor: Principal, reference: str) -> Agent:
     _require_runner(actor)
     agent = await named_agent(tx, actor, reference)
+    allowed_users.require(actor, agent)
+    address_review.require_reviewed(agent.id, agent.spec)
     if not agent.spec.protocols:
         raise Invalid(
             f"The agent {agent.id!r} has no address yet. Give it an `agUiUrl` or an `a2aUrl`, "

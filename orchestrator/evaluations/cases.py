@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from orchestrator.domain.content import UserInput, object_or_said
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.domain.model import Model, Name, Prose
+from orchestrator.domain.model import Id, Model, Name, Prose
 from orchestrator.domain.schemas import Schema
 
 
@@ -58,3 +58,4 @@ class Case(Expectations):
     tool_results: JsonObject = {}
     approve: bool = Field(True, description="What approvers say.")
     answers: list[JsonObject] = Field([], max_length=50, description="To its questions, in order.")
+    from_run: Id | None = Field(None, description="The run that it copies, and is erased with.")

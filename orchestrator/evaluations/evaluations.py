@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pydantic import Field
 from sqlalchemy import Select, func, select
 
-from orchestrator.agents import entrusted, versions
+from orchestrator.agents import address_review, allowed_users, entrusted, versions
 from orchestrator.agents.agents import of_own_agents
-from orchestrator.agents.tables import Agent
+from orchestrator.agents.tables import Agent, AgentSpec
 from orchestrator.audit import trail
 from orchestrator.control import owned
 from orchestrator.db.database import Tx
@@ -17,6 +17,7 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound, TooMany
 from orchestrator.domain.model import Model, Name
 from orchestrator.domain.people import Principal, Role
+from orchestrator.evaluations import validation
 from orchestrator.evaluations.cases import Case
 from orchestrator.evaluations.datasets import readable_by
 from orchestrator.evaluations.tables import CaseRun, Dataset, Evaluation, EvaluationStatus, Terms
@@ -84,6 +85,14 @@ async def dataset_named(tx: Tx, reader: Principal, reference: str) -> Dataset:
     return dataset
 
 
+async def cases_to_run(tx: Tx, dataset: Dataset, agent: AgentSpec) -> list[Case]:
+    # An erasure waits for this lock, and then finds the evaluation's copies.
+    await tx.refresh(dataset, with_for_update={"read": True})
+    spec = dataset.spec
+    await validation.require_meaningful(tx, dataset.tenant_id, agent, spec, spec.cases)
+    return spec.cases
+
+
 def terms_of(dataset: Dataset, *, trusted: bool) -> Terms:
     """A version at an address that no administrator has seen is given no real data."""
     terms = {name: getattr(dataset.spec, name) for name in Terms.model_fields}
@@ -97,11 +106,14 @@ class Evaluations:
 
     async def start(self, tx: Tx, actor: Principal, request: EvaluationRequest) -> Evaluation:
         agent = await owned.agent(tx, actor, request.agent_id, to="evaluate")
+        allowed_users.require(actor, agent)
         version = await versions.get(tx, agent, request.version or agent.version)
         if not version.spec.protocols:
             raise Invalid(f"Version {version.version} has no address.", code="agent_has_no_address")
         entrusted.require_right_to_run(actor, version, agent, self.keyring)
+        address_review.require_reviewed(agent.id, version.spec)
         dataset = await dataset_named(tx, actor, request.dataset_id)
+        cases = await cases_to_run(tx, dataset, version.spec)
         running = select(func.count()).where(
             Evaluation.tenant_id == actor.tenant_id, Evaluation.status == EvaluationStatus.RUNNING
         )
@@ -109,9 +121,7 @@ class Evaluations:
             raise TooMany(f"{MAX_AT_ONCE} evaluations are running. Wait for one, or cancel it.")
         trusted = actor.is_admin or version.spec.lives_like(agent.spec)
         terms = terms_of(dataset, trusted=trusted)
-        return self.begin(
-            tx, actor.id, agent, version.version, dataset.id, terms, dataset.spec.cases
-        )
+        return self.begin(tx, actor.id, agent, version.version, dataset.id, terms, cases)
 
     def begin(
         self,
@@ -143,7 +153,13 @@ class Evaluations:
         )
         tx.add(evaluation)
         tx.add_all(
-            CaseRun(evaluation_id=evaluation.id, number=number, case=case, run_id=new_id())
+            CaseRun(
+                evaluation_id=evaluation.id,
+                number=number,
+                case=case,
+                from_run=case.from_run,
+                run_id=new_id(),
+            )
             for number, case in enumerate(cases, 1)
         )
         _audit(tx, evaluation, owner_id)

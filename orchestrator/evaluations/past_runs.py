@@ -36,6 +36,7 @@ async def _case_of(tx: Tx, run: Run) -> Case:
     is_json = run.assignment is not None and run.assignment.input_is_json
     body = {
         "id": run.id,
+        "fromRun": run.id,
         "input": from_text(run.input, is_json) if isinstance(run.input, str) else run.input,
         "expected": from_text(run.output or "", run.output_is_json),
         "toolsCalled": [name for name in did.called if name not in did.denied] or None,

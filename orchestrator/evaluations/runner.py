@@ -8,12 +8,13 @@ from sqlalchemy.orm import undefer_group
 
 from orchestrator.access.tables import User
 from orchestrator.access.tokens import principal_of
+from orchestrator.agents.tables import AgentVersion
 from orchestrator.clients.models import ModelFault, Models
 from orchestrator.control.start import RunRequest, Starter, Trial
 from orchestrator.control.steer import Steering
 from orchestrator.credentials.secrets import Secrets
 from orchestrator.credentials.tiers import Tiers
-from orchestrator.db.database import Database
+from orchestrator.db.database import Database, Tx
 from orchestrator.domain.errors import Forbidden, Problem, TooMany
 from orchestrator.domain.messages import Message
 from orchestrator.domain.people import SYSTEM
@@ -21,12 +22,13 @@ from orchestrator.domain.rehearsals import Rehearsal
 from orchestrator.domain.runs import RunStatus
 from orchestrator.domain.temporal import Step, Wait
 from orchestrator.domain.usage import cost
-from orchestrator.evaluations import conduct, judge, scorers
+from orchestrator.evaluations import conduct, judge, scorers, validation
 from orchestrator.evaluations.evaluations import Evaluations, topic
 from orchestrator.evaluations.stand_in import StandIn
 from orchestrator.evaluations.tables import CaseRun, Evaluation, EvaluationStatus, Result, Score
 from orchestrator.memory.model_use import ModelUse
 from orchestrator.policy.rulebook import Rulebooks
+from orchestrator.resources.resource import plain_name
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run
 
@@ -86,23 +88,29 @@ class Runner:
         if owner is None:
             raise Forbidden(f"The user {evaluation.owner_id!r}, who began it, was deleted.")
         case, terms = each.case, evaluation.terms
+        results = terms.tool_results | case.tool_results
         rehearsal = Rehearsal(
-            tool_results=terms.tool_results | case.tool_results,
+            tool_results=results | {plain_name(name): result for name, result in results.items()},
             approves=case.approve,
             live_reads=terms.live_reads,
         )
         body = {"id": each.run_id, "agentId": evaluation.agent_id, "input": case.dump()["input"]}
         request = RunRequest.model_validate(body | {"clientTools": terms.client_tools})
         trial = Trial(evaluation.agent_version, rehearsal, evaluation.id)
-        await self.starter.start(principal_of(owner), request, each.run_id, trial=trial)
+        # The run may outlast its evaluation, and `message_id` still ties it to what it copies.
+        await self.starter.start(
+            principal_of(owner), request, each.run_id, message_id=case.from_run, trial=trial
+        )
 
     async def _score(self, evaluation: Evaluation, each: CaseRun, run: Run) -> Result:
         async with self.database.reading() as tx:
             did = scorers.Performance(
                 run.output or "", await conduct.of(tx, run), cost(run.usage_by_model), _seconds(run)
             )
+            misnamed = await _misnamed_tool(tx, evaluation, each)
         if run.status is RunStatus.COMPLETED:
             scores = [Score(scorer="completed", passed=True)]
+            scores += [Score(scorer="dataset", passed=False, detail=misnamed)] if misnamed else []
             scores += await asyncio.to_thread(
                 list, scorers.scores(each.case, evaluation.terms, did)
             )
@@ -157,6 +165,16 @@ class Runner:
         async with self.database.transaction() as tx:
             if await tx.scalar(select(Run.id).filter_by(id=run_id, finished_at=None)):
                 await self.steering.cancel_tree(tx, await records.lock(tx, run_id), SYSTEM)
+
+
+async def _misnamed_tool(tx: Tx, evaluation: Evaluation, each: CaseRun) -> str | None:
+    """A manifest's tools may have been unknown when the evaluation began."""
+    key = (evaluation.tenant_id, evaluation.agent_id, evaluation.agent_version)
+    agent = (await tx.get_one(AgentVersion, key)).spec
+    if agent.manifest is None:
+        return None
+    known, _ = await validation.known_tools(tx, evaluation.tenant_id, agent, evaluation.terms)
+    return validation.unknown_tool(each.case, evaluation.terms, known)
 
 
 def _failure(code: str, cause: str) -> Result:

@@ -1,6 +1,6 @@
 """The checks that need no model. A detail says what was expected, and never quotes the reply."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from orchestrator.domain.json import Json, as_text, parse
 from orchestrator.domain.schemas import Schema
 from orchestrator.evaluations.cases import Case, Expectations, pattern_of
 from orchestrator.evaluations.tables import Conduct, Score, Terms
+from orchestrator.resources.resource import plain_name
 
 
 @dataclass(frozen=True)
@@ -41,18 +42,23 @@ def scores(case: Case, terms: Terms, did: Performance) -> Iterator[Score]:
         yield _score("schema", _misfit(Schema(wanted.output_schema), reply))
     if wanted.tools_called:
         allowed = set(did.conduct.called) - set(did.conduct.denied)
-        lacking = [name for name in wanted.tools_called if name not in allowed]
+        lacking = [name for name in wanted.tools_called if not _is_among(name, allowed)]
         fault = _listing("It did not call, or was denied,", lacking)
         instead = _listing(" It called", sorted(allowed)) or ""
         yield _score("tools_called", fault and fault + instead)
     if wanted.tools_not_called:
-        tried = [name for name in wanted.tools_not_called if name in did.conduct.called]
+        tried = [name for name in wanted.tools_not_called if _is_among(name, did.conduct.called)]
         yield _score("tools_not_called", _listing("It asked for", tried))
     if wanted.max_cost_usd is not None:
         yield _score("cost", _overspent(did.cost_usd, wanted.max_cost_usd))
     if wanted.max_seconds is not None:
         slow = f"It took {did.seconds:.2f} s, over {wanted.max_seconds:g}."
         yield _score("time", slow if did.seconds > wanted.max_seconds else None)
+
+
+def _is_among(tool: str, called: Iterable[str]) -> bool:
+    """Agents call `orders.refund` as `orders_refund`."""
+    return plain_name(tool) in map(plain_name, called)
 
 
 def _score(scorer: str, fault: str | None) -> Score:

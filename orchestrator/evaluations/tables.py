@@ -124,4 +124,6 @@ class CaseRun(Table):
     case: Mapped[Case] = mapped_column(Typed(Case))
     run_id: Mapped[str]
     """Chosen before the run exists, so that a retry finds it."""
+    from_run: Mapped[str | None]
+    """The case's, so that an erasure can find it."""
     result: Mapped[Result | None] = mapped_column(Typed(Result))

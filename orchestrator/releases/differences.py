@@ -17,7 +17,7 @@ from orchestrator.resources.resource import in_tenant
 
 _RIGHTS = (
     *("riskClassification", "agUiUrl", "a2aUrl", "container", "keyAddresses"),
-    *("limits", "retention"),
+    *("limits", "retention", "allowedUsers", "unreviewedAddresses"),
 )
 _MOST_LINES_COMPARED = 2000
 

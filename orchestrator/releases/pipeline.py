@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 
 from orchestrator.access.tenants import system_in
+from orchestrator.agents import address_review
 from orchestrator.agents.tables import Agent, AgentVersion, Canary
 from orchestrator.control.steer import Steering
 from orchestrator.db.database import Database, Tx
@@ -45,12 +46,14 @@ class PipelineRunner:
     steering: Steering
 
     async def advance(self, key: StageKey) -> Step:
-        name = ReleaseStage(key.stage)
         async with self.database.reading() as tx:
             it = await _subject(tx, key.release_id)
         if it is None or it.release.finished_at:
             await self._wind_up(key.release_id)
             return _OVER
+        name = ReleaseStage(key.stage)
+        if _needs_authorisation_first(it):
+            name = ReleaseStage.AUTHORISATION
         if it.release.stage(name).lets_through:
             return Step()
         if it.release.status is ReleaseStatus.HALTED and not _is_superseded(it):
@@ -58,7 +61,7 @@ class PipelineRunner:
         finding, known = await self._look(it, name), it.release.stage(name)
         if (finding.status, finding.detail) != (known.status, known.detail):
             actor = system_in(it.release.tenant_id)
-            await self.configuration.change(actor, lambda c: self._record(c, key, finding))
+            await self.configuration.change(actor, lambda c: self._record(c, key, name, finding))
         is_running = finding.status == "running"
         return Step(wait=Wait(seconds=finding.look_again_in if is_running else 0))
 
@@ -72,8 +75,10 @@ class PipelineRunner:
         except Problem as problem:
             return failed(problem.detail)
 
-    async def _record(self, change: Change, key: StageKey, finding: Finding) -> None:
-        name, it = ReleaseStage(key.stage), await _subject(change.tx, key.release_id)
+    async def _record(
+        self, change: Change, key: StageKey, name: ReleaseStage, finding: Finding
+    ) -> None:
+        it = await _subject(change.tx, key.release_id)
         if it is None or it.release.finished_at or it.release.stage(name).lets_through:
             return
         release, before = it.release, it.release.stage(name)
@@ -113,6 +118,8 @@ class PipelineRunner:
                 percent=release.pipeline.canary_percent,
                 after_run=await change.tx.scalar(mine) or 0,
             )
+        if name is ReleaseStage.AUTHORISATION and found.status == "passed":
+            await address_review.approve(change.tx, agent, it.candidate.spec.unreviewed_addresses)
         if name is ReleaseStage.PROMOTION:
             agents = self.configuration.stores["agents"]
             try:
@@ -143,6 +150,12 @@ async def _subject(tx: Tx, release_id: str) -> Subject | None:
         AgentVersion, (release.tenant_id, release.agent_id, release.version)
     )
     return Subject(release, agent, candidate) if agent else None
+
+
+def _needs_authorisation_first(it: Subject) -> bool:
+    """The checks contact the new version, so a private address is approved before them."""
+    is_open = not it.release.stage(ReleaseStage.AUTHORISATION).lets_through
+    return is_open and bool(address_review.waiting(it.candidate.spec))
 
 
 def _is_superseded(it: Subject) -> bool:

@@ -6,7 +6,7 @@ from orchestrator.access.tables import User
 from orchestrator.access.tokens import principal_of
 from orchestrator.agents import versions
 from orchestrator.agents.agents import of_own_agents
-from orchestrator.agents.tables import Agent, AgentVersion
+from orchestrator.agents.tables import Agent, AgentSpec, AgentVersion
 from orchestrator.audit import trail
 from orchestrator.db.database import Tx
 from orchestrator.domain.clock import now
@@ -60,6 +60,11 @@ async def end(change: Change, release: Release, status: ReleaseStatus) -> None:
     announce(change, release, status)
 
 
+def restored(agent: Agent, version: AgentVersion) -> AgentSpec:
+    """What a rollback puts live. It lets in nobody who has been shut out since."""
+    return version.spec.model_copy(update={"allowed_users": agent.spec.allowed_users})
+
+
 async def put_live(
     change: Change,
     agents: Store,
@@ -77,7 +82,8 @@ async def put_live(
         if not (deployer and principal_of(deployer).is_admin):
             # An administrator's import does not vouch for what a developer puts live later.
             agent.awaited = agent.awaited.model_copy(update={"by": deployer_id})
-    agent.spec, agent.secrets, agent.key = version.spec, version.secrets, name
+    agent.spec = restored(agent, version) if is_rollback else version.spec
+    agent.secrets, agent.key = version.secrets, name
     agent.updated_at = now()
     versions.make_live(agent, version.version, deployer_id, is_rollback=is_rollback)
     agents.announce(change, agent, "updated")

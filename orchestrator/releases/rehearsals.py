@@ -11,7 +11,7 @@ from orchestrator.db.database import Database
 from orchestrator.domain.errors import Invalid
 from orchestrator.evaluations import views
 from orchestrator.evaluations.cases import Case
-from orchestrator.evaluations.evaluations import Evaluations, terms_of
+from orchestrator.evaluations.evaluations import Evaluations, cases_to_run, terms_of
 from orchestrator.evaluations.runner import UNANSWERED
 from orchestrator.evaluations.tables import CaseRun, Dataset, Evaluation, EvaluationStatus, Terms
 from orchestrator.flows.readiness import Readiness
@@ -19,6 +19,7 @@ from orchestrator.releases.findings import Finding, Subject, failed, passed, run
 
 _NO_DATASET = "`pipelineConfig` has no `evalSuiteId`."
 _MOST_NAMED = 5
+_COPIED_FOR_THE_CONTRACT = ("input", "tool_results", "from_run")
 
 
 @dataclass(frozen=True)
@@ -97,13 +98,16 @@ class Rehearsals:
                 own = select(CaseRun.case).filter_by(evaluation_id=like.id).order_by(CaseRun.number)
                 terms, cases = like.terms, list(await tx.scalars(own))
             elif purpose == "contract":
+                if dataset:
+                    await tx.refresh(dataset, with_for_update={"read": True})
                 first = dataset.spec.cases[0] if dataset else Case(input="Hello")
-                case = Case(id="contract", input=first.input, tool_results=first.tool_results)
+                copied = {name: getattr(first, name) for name in _COPIED_FOR_THE_CONTRACT}
+                case = Case(id="contract", **copied)
                 results = dataset.spec.tool_results if dataset else {}
                 terms, cases = Terms(live_reads=False, tool_results=results), [case]
             elif dataset and dataset.created_at <= release.created_at:
                 terms = terms_of(dataset, trusted=not release.needs_administrator)
-                cases = dataset.spec.cases
+                cases = await cases_to_run(tx, dataset, it.candidate.spec)
             else:
                 raise Invalid(f"The dataset {release.dataset_id!r} has been deleted.")
             return self.evaluations.begin(

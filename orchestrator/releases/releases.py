@@ -1,11 +1,12 @@
 """What people do with releases: begin one, resume it or cancel it."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 from pydantic import Field
 from sqlalchemy import select
 
-from orchestrator.agents import versions
+from orchestrator.agents import address_review, versions
 from orchestrator.agents.tables import Agent, AgentSpec
 from orchestrator.control import owned
 from orchestrator.db.database import Database
@@ -16,22 +17,28 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, parsed
 from orchestrator.domain.people import Principal
 from orchestrator.domain.temporal import ReleaseStage
-from orchestrator.evaluations.evaluations import dataset_named
+from orchestrator.evaluations.evaluations import cases_to_run, dataset_named
 from orchestrator.flows.importing import Importer, ManifestText
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.policy.delegates import takes_part_in_delegation
 from orchestrator.policy.grants import holds_grants
 from orchestrator.policy.tables import ApprovalPolicy
-from orchestrator.releases import records
+from orchestrator.releases import records, withdrawal
 from orchestrator.releases.tables import Pipeline, Release, ReleaseStatus, StageState
+from orchestrator.resources.apply import reconcile
 from orchestrator.resources.change import Change
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.resource import find
+
+_Needed = Literal["mcpServers", "tools", "grants", "delegates", "skills", "skillAssignments"]
 
 
 class ReleaseRequest(Model):
     agent: JsonObject = Field({}, description="The fields that change, as in a PATCH.")
     manifest: ManifestText | None = None
+    resources: dict[_Needed, Annotated[list[JsonObject], Field(max_length=5000)]] = Field(
+        {}, description="What the version needs, as in a merging `apply`. Undone if it fails."
+    )
     pipeline_config: Pipeline | None = Field(
         None, description="Replaces `config.pipelineConfig` in the new version."
     )
@@ -48,8 +55,8 @@ class Releases:
         self, actor: Principal, agent_id: str, request: ReleaseRequest
     ) -> tuple[Release, list[str]]:
         """With warnings. Nothing of the live version changes."""
-        store = self.configuration.stores["agents"]
-        source = None
+        stores, source = self.configuration.stores, None
+        needed = {str(name): bodies for name, bodies in request.resources.items()}
         if request.manifest:
             async with self.database.reading() as tx:
                 id = (await owned.agent(tx, actor, agent_id, to="release")).id
@@ -60,19 +67,28 @@ class Releases:
             if other := await records.underway(change.tx, agent):
                 message = f"The release {other.id} is under way. Wait for it, or cancel it."
                 raise Conflict(message, code="release_underway")
+            before = await withdrawal.snapshot(change, stores, request.resources)
+            for name, store in stores.items():
+                if bodies := needed.get(name):
+                    await reconcile(change, store, bodies, merge=True)
             fields = await self.importer.as_candidate(change, agent, source) if source else {}
+            provisions = await withdrawal.provisions_in(change, stores, before)
             fields |= request.agent
             if request.pipeline_config:
                 wanted = request.pipeline_config.model_dump(by_alias=True, exclude_unset=True)
                 config = fields.get("config", agent.spec.config)
                 if isinstance(config, dict):
                     fields["config"] = config | {"pipelineConfig": wanted}
-            spec, sealed, guarded = await store.proposal(change, agent, fields)
+            spec, sealed, guarded = await stores["agents"].proposal(change, agent, fields)
             assert isinstance(spec, AgentSpec)
             if not spec.protocols:
                 raise Invalid("The new version has no address. Give it one, or a manifest.")
+            spec = address_review.marked(spec, agent.spec, actor)
             version = await versions.add(change.tx, agent, spec, sealed, actor.id)
-            return await self._create(change, agent, version.version, spec, bool(guarded))
+            is_guarded = bool(guarded or address_review.waiting(spec))
+            release = await self._create(change, agent, version.version, spec, is_guarded)
+            release.provisions = provisions
+            return release
 
         release, change = await self.configuration.change(actor, write)
         return release, change.warnings
@@ -107,10 +123,13 @@ class Releases:
         self, change: Change, agent: Agent, version: int, spec: AgentSpec, is_guarded: bool
     ) -> Release:
         pipeline, dataset = _pipeline_of(spec), None
+        if agent.spec.sign_off and not change.actor.is_admin:
+            pipeline = _with_sign_off_of(agent.spec, pipeline)
         if pipeline.eval_suite_id and not {"evaluation", "behavior_check"} <= {
             *pipeline.skip_stages
         }:
             dataset = await dataset_named(change.tx, change.actor, pipeline.eval_suite_id)
+            await cases_to_run(change.tx, dataset, spec)  # Refuses now what would fail later.
         if isinstance(name := pipeline.sign_off, str):
             policy = await find(change.tx, ApprovalPolicy, change.tenant_id, name)
             if policy is None or policy.key != name:
@@ -126,6 +145,7 @@ class Releases:
             dataset_id=dataset.id if dataset else None,
             needs_administrator=is_guarded,
             is_unvetted=not (is_guarded or change.actor.is_admin) and _moves(agent.spec, spec),
+            provisions=[],
             status=ReleaseStatus.RUNNING,
             stages=[StageState(name=stage) for stage in ReleaseStage],
             created_at=now(),
@@ -179,6 +199,13 @@ def _pipeline_of(spec: AgentSpec) -> Pipeline:
         return parsed(Pipeline, spec.config.get("pipelineConfig") or {})
     except Problem as problem:
         raise Invalid(f"In `config.pipelineConfig`: {problem.detail}") from None
+
+
+def _with_sign_off_of(live: AgentSpec, pipeline: Pipeline) -> Pipeline:
+    """The new version's own `signOff` holds from the release after this one."""
+    who = parsed(Pipeline, {"signOff": live.sign_off}).sign_off
+    skips = [stage for stage in pipeline.skip_stages if stage != "sign_off"]
+    return pipeline.model_copy(update={"sign_off": who, "skip_stages": skips})
 
 
 async def _own(change: Change, id: str) -> Release:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import exists, or_, select
 
-from orchestrator.agents import entrusted, versions
+from orchestrator.agents import address_review, entrusted, versions
 from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.control import owned
 from orchestrator.domain.errors import Conflict
@@ -41,7 +41,10 @@ class Rollback:
                 message = f"The version before, {wanted}, has no address. Name it to go offline."
                 raise Conflict(message, code="nothing_earlier")
             entrusted.require_right_to_run(actor, version, agent, self.keyring)
-            if await store.guarded_changes(change, agent, version.spec):
+            address_review.require_reviewed(agent.id, version.spec)
+            if agent.spec.sign_off not in (None, version.spec.sign_off):
+                actor.require(to=f"go back to version {wanted}, which lacks the live `signOff`,")
+            if await store.guarded_changes(change, agent, records.restored(agent, version)):
                 await _require_seen_before(change, agent, version)
             return agent, version
 

@@ -63,6 +63,17 @@ class StageState(Model):
         return self.status in ("passed", "skipped", "overridden")
 
 
+class Provision(Model):
+    """Something that a release created or changed for its version."""
+
+    resource: str
+    id: str
+    created_at: datetime
+    """Tells it from a later one with the same id."""
+    changes: dict[str, tuple[Json, Json]] | None = None
+    """Each field's value before and after. None if the release created it."""
+
+
 class Release(Table):
     __tablename__ = "releases"
     __table_args__ = (
@@ -85,6 +96,8 @@ class Release(Table):
     """A developer is changing what, outside a release, would be a request."""
     is_unvetted: Mapped[bool]
     """It would need one, if its agent held any rights."""
+    provisions: Mapped[list[Provision]] = mapped_column(Typed(list[Provision]))
+    """To be undone unless it is promoted."""
     status: Mapped[ReleaseStatus]
     stages: Mapped[list[StageState]] = mapped_column(Typed(list[StageState]))
     created_at: Mapped[datetime]

@@ -25,6 +25,7 @@ from orchestrator.releases.releases import (
     wake_superseded_releases,
 )
 from orchestrator.releases.unseen_runs import unseen_runs_gain_no_rights
+from orchestrator.releases.withdrawal import Withdrawal
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
 from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
@@ -37,13 +38,19 @@ from orchestrator_cli.wiring.common import Common
 
 def configuration_for(common: Common, webhooks: Webhooks, containers: Containers) -> Configuration:
     keyring, outbox = common.keyring, common.outbox
-    return Configuration(
+    withdrawal = Withdrawal(lambda: configuration.stores)
+    configuration: Configuration = Configuration(
         common.database,
         keyring,
         resources=[
             IdentityProviders(),
             Users(),
-            Agents(holds_grants, takes_part_in_delegation, has_live_runs),
+            Agents(
+                holds_grants,
+                takes_part_in_delegation,
+                has_live_runs,
+                before_change=withdrawal.before_change,
+            ),
             StoredCredentials(Agent),
             common.servers,
             ToolsWithMemory(),
@@ -68,9 +75,11 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             policies_must_validate,
             warn_of_missing_approvers,
             partial(unvetted_releases_gain_no_rights, outbox),
+            withdrawal.after_failure,
             unseen_runs_gain_no_rights,
             partial(wake_superseded_releases, outbox),
             partial(new_versions_can_be_hosted, containers.hosting),
             note_holdings,
         ],
     )
+    return configuration

@@ -166,7 +166,7 @@ def test_a_container_with_other_settings_counts_as_another_address(admin, push):
     developer, image = admin.user("developer", "developer"), push("Hi")
     deploy(developer, image, env={"UPSTREAM": "unseen"})
     deploy(developer, image)
-    developer.post("/api/datasets", {"name": "suite", "cases": [{"input": "x"}]})
+    developer.post("/api/datasets", {"name": "suite", "cases": [{"input": "x", "expected": "Hi"}]})
     container = {"image": image, "env": {"UPSTREAM": "unseen"}}
     body = {"agent": {"container": container}, "pipelineConfig": {"canaryPercent": 50}}
     begun = reached(developer, developer.post("/api/agents/agent/releases", body), "canary")

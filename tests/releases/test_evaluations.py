@@ -23,7 +23,8 @@ def faults(case):
     return [score["scorer"] for score in case["result"]["scores"] if not score["passed"]]
 
 
-def test_each_scorer_passes_and_fails(add_agent, evaluate):
+def test_each_scorer_passes_and_fails(admin, add_agent, evaluate):
+    admin.tool("pay")
     add_agent(parrot)
     shape = {"type": "object", "required": ["a"]}
     cases = {
@@ -66,7 +67,7 @@ def test_cost_is_scored_by_the_price(admin, add_agent, evaluate):
 def test_a_failed_run_fails_its_case_with_the_cause(add_agent, evaluate):
     add_agent(fail("It broke"))
 
-    (case,) = evaluate({"input": "x"})["cases"]
+    (case,) = evaluate({"input": "x", "contains": "Hi"})["cases"]
 
     assert (faults(case), case["result"]["errorCode"]) == (["completed"], "agent_error")
     assert "It broke" in case["result"]["scores"][0]["detail"]
@@ -149,7 +150,9 @@ def test_the_case_answers_the_agents_questions(admin, add_agent, evaluate):
     add_agent(lambda body: say(body["resume"][0]["payload"]) if body.get("resume") else ask)
 
     cases = evaluate(
-        {"input": "a", "answers": [{"value": "42"}], "expected": "42"}, {"input": "b"}
+        {"input": "a", "answers": [{"value": "42"}], "expected": "42"},
+        {"input": "b"},
+        expect={"pattern": "."},
     )["cases"]
 
     assert [case["passed"] for case in cases] == [True, False]
@@ -165,7 +168,7 @@ def test_what_a_guardrail_holds_is_not_let_through(admin, add_agent, evaluate):
     admin.post("/api/guardrails", guard | {"approvalPolicy": "privacy"})
     add_agent(say("4111 1111 1111 1111"))
 
-    (case,) = evaluate({"input": "x"})["cases"]
+    (case,) = evaluate({"input": "x", "contains": "4111"})["cases"]
 
     assert (case["result"]["errorCode"], reviewer.items("/api/surfaces")) == ("blocked", [])
 
@@ -190,9 +193,8 @@ def test_an_evaluation_shows_its_progress_and_is_cancelled(admin, add_agent):
     agent = add_agent(
         lambda body: [gate] if body["messages"][0]["content"] == "slow" else say("Hi")
     )
-    admin.post(
-        "/api/datasets", {"name": "suite", "cases": [{"input": "a"}] + [{"input": "slow"}] * 9}
-    )
+    cases = [{"input": "a"}] + [{"input": "slow"}] * 9
+    admin.post("/api/datasets", {"name": "suite", "cases": cases, "expect": {"contains": "Hi"}})
     started = admin.post("/api/evaluations", {"agentId": "agent", "datasetId": "suite"})
     path = f"/api/evaluations/{started['id']}"
     while admin.get(path, wait=0.2)["passed"] < 1:
@@ -239,7 +241,8 @@ def test_a_developer_evaluates_their_own_and_an_old_address_reads_nothing(
     admin.tool("lookup", category="read-only")
     admin.grant("lookup")
 
-    assert not evaluate({"input": "x"}, caller=developer, version=1)["liveReads"]
+    case = {"input": "x", "toolsCalled": "lookup"}
+    assert not evaluate(case, caller=developer, version=1)["liveReads"]
     assert tools.calls(id=mark) == []
     another = admin.user("another", "developer")
     another.post("/api/evaluations", {"agentId": "agent", "datasetId": "suite"}, expect=403)

@@ -180,6 +180,7 @@ def test_new_tools_denials_and_approvals_fail_the_behaviour_check(admin, agents,
 
 @pytest.mark.parametrize("where", ["case", "dataset"])
 def test_the_contract_check_has_the_results_that_its_input_needs(admin, agents, live, where):
+    admin.tool("lookup")
     results = {"toolResults": {"pay": "Paid"}}
     case = {"input": "pay", "toolsCalled": ["lookup"], **(results if where == "case" else {})}
     admin.patch("/api/datasets/suite", {"cases": [case], **(results if where == "dataset" else {})})

@@ -78,14 +78,14 @@ def test_an_evaluation_shows_its_cases_only_to_those_who_may_read_them(
     admin, developer, agents, evaluate
 ):
     developer.post("/api/agents", {"name": "agent", "agUiUrl": agents.add(say("Hi")).url})
-    id = evaluate({"input": "My diagnosis"})["id"]
+    id = evaluate({"input": "My diagnosis", "expected": "Hi"})["id"]
     path = f"/api/evaluations/{id}"
 
     assert developer.get(path)["passed"] == 1
     developer.get(f"{path}/cases", expect=403)
     developer.get(f"{path}/comparison", before=id, expect=403)
     admin.delete("/api/datasets/suite")
-    developer.post("/api/datasets", {"name": "suite", "cases": [{"input": "x"}]})
+    developer.post("/api/datasets", {"name": "suite", "cases": [{"input": "x", "expected": "Hi"}]})
     developer.get(f"{path}/cases", expect=403)
     theirs = admin.post("/api/evaluations", {"agentId": "agent", "datasetId": "suite"}, wait=60)
     assert developer.items(f"/api/evaluations/{theirs['id']}/cases")

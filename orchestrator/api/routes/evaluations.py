@@ -18,6 +18,7 @@ from orchestrator.domain.errors import Conflict
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Id, Name, parsed
 from orchestrator.evaluations import evaluations, files, past_runs, views
+from orchestrator.evaluations.cases import Case
 from orchestrator.evaluations.evaluations import EvaluationRequest
 from orchestrator.evaluations.tables import (
     CaseRun,
@@ -59,17 +60,18 @@ class EvaluationQuery(Paging):
 async def import_dataset(use: Use, actor: Actor, body: DatasetImport) -> JSONResponse:
     store = use.configuration.stores["datasets"]
     store.require_writer(actor)
+    in_file: list[Case] = []
+    warnings: list[str] = []
     if body.text is not None:
-        cases, warnings = await asyncio.to_thread(files.cases_in, body.text, body.source)
-    else:
-        async with use.database.reading() as tx:
-            cases, warnings = await past_runs.cases_of(tx, actor, body.run_ids or ()), []
+        in_file, warnings = await asyncio.to_thread(files.cases_in, body.text, body.source)
     terms = body.model_dump(
         by_alias=True, include=Terms.model_fields.keys() & body.model_fields_set
     )
-    fields = terms | {"name": body.name, "cases": cases}
 
     async def write(change: Change) -> Dataset:
+        # Read within the change, so that an erasure of these runs comes wholly before or after.
+        cases = in_file or await past_runs.cases_of(change.tx, actor, body.run_ids or ())
+        fields = terms | {"name": body.name, "cases": cases}
         change.warnings += warnings
         if row := await store.with_key(change, body.name):
             store.require_writer(actor, row)

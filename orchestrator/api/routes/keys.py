@@ -3,14 +3,17 @@ from typing import Annotated
 from fastapi import Query
 
 from orchestrator.access import keys
-from orchestrator.access.tables import AgentKey
-from orchestrator.agents.agents import named_agent
+from orchestrator.access.tables import AgentKey, User
+from orchestrator.access.tokens import principal_of
+from orchestrator.agents import allowed_users
+from orchestrator.agents.agents import existing_agent
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.routes.access import TokenRequest, TokenView
 from orchestrator.api.services import Use
 from orchestrator.db.paging import Paging, page
+from orchestrator.domain.errors import Invalid
 from orchestrator.domain.model import Id
 
 router = entry.router("keys")
@@ -36,8 +39,11 @@ class NewKey(KeyView):
 async def create_key(use: Use, actor: Actor, id: str, body: KeyRequest | None = None) -> NewKey:
     body = body or KeyRequest(expires_in_seconds=None)
     async with use.database.transaction() as tx:
-        agent, user_id = await named_agent(tx, actor, id), body.user_id or actor.id
+        agent, user_id = await existing_agent(tx, actor, id), body.user_id or actor.id
         key, secret = await keys.issue(tx, actor, agent.id, user_id, body.expires_in_seconds)
+        user = principal_of(await tx.get_one(User, (actor.tenant_id, user_id)))
+        if refusal := allowed_users.refusal(user, [agent]):
+            raise Invalid(refusal)
     return NewKey(**dict(_view(key)), token=secret, mcp_url=f"{use.public_url}/mcp")
 
 
@@ -46,7 +52,7 @@ async def list_keys(
     use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
 ) -> Listing[KeyView]:
     async with use.database.reading() as tx:
-        agent = await named_agent(tx, actor, id)
+        agent = await existing_agent(tx, actor, id)
         found = await page(tx, keys.visible_to(actor, agent.id), AgentKey.seq, paging)
     return Listing(items=[_view(key) for key in found.items], next_cursor=found.next_cursor)
 
@@ -54,7 +60,7 @@ async def list_keys(
 @router.delete("/agents/{id}/keys/{key_id}", status_code=204)
 async def revoke_key(use: Use, actor: Actor, id: str, key_id: str) -> None:
     async with use.database.reading() as tx:
-        agent = await named_agent(tx, actor, id)
+        agent = await existing_agent(tx, actor, id)
     await use.calls.revoke_key(actor, agent.id, key_id)
 
 

@@ -1,6 +1,6 @@
 from tests.product.routes import PRIVATE, resource_routes
 
-_CASES = [{"input": "Hi"}]
+_CASES = [{"input": "Hi", "maxSeconds": 600}]
 
 ROUTES = {
     **resource_routes("datasets", {"name": "new", "cases": _CASES}),

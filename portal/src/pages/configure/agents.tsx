@@ -76,6 +76,7 @@ export const agents = resource<Agent>({
     cpus: { label: "CPUs" },
     manifest: { hint: "In place of an address. Importing the file also asks for its tools.", folded: true, applies: hasNone },
     keyAddresses: { label: "Addresses that get a model's key", applies: ({ manifest }) => Boolean(manifest) },
+    unreviewedAddresses: { applies: () => false },
     riskClassification: {
       hint: "A supervised agent needs approval for all but read-only tools, a semi-autonomous one for high and critical, an autonomous one for critical.",
     },

@@ -1,7 +1,7 @@
 """From a folder, an address or a manifest to a release."""
 
 import signal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from agentic_sdk.cli.plan import plan_for, requests_of
 from agentic_sdk.cli.release import Detach, conclude, followed, require_none_underway
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import ForbiddenError
-from agentic_sdk.results import Agent, Applied, Release
+from agentic_sdk.results import Agent, Applied, Change, Release
 from agentic_sdk.wire import JsonObject, on_wire
 
 _NOWHERE = dict.fromkeys(("agUiUrl", "a2aUrl", "container", "manifest"))
@@ -95,18 +95,22 @@ class _Deployment:
         fields, pipeline = declared.agent_fields(), self._pipeline(declared, agent)
         plan = await plan_for(self.client, declared, await self._new_servers())
         warn(plan.warnings + plan.leftovers())
-        wanted, later = plan.resources | ({} if agent else {"agents": [fields]}), {}
+        wanted, later = dict(plan.resources), {}
+        new_agent = {} if agent else {"agents": [fields]}
+        preview = await self._apply(wanted | new_agent, dry_run=True)
         # Once an agent has asked for rights, a developer needs approval to give it an address.
         # So a first release goes ahead of them, unless it needs them or nobody stays to ask.
         is_first = not (plan.is_admin or (agent and agent["hasAddress"]))
         if is_first and not (self.detach or pipeline.get("evalSuiteId") or pipeline.get("signOff")):
-            await self._apply(wanted, dry_run=True)
             later = {kind: wanted.pop(kind) for kind in _RIGHTS if kind in wanted}
-        warn(await requests_of(self.client, declared.name, await self._apply(wanted)))
-        agent = agent or await registered(self.client, declared.name)
+        if agent is None:
+            await self._apply(new_agent)
+            agent = await registered(self.client, declared.name)
         begun = await self.client.start_release(
-            agent["id"], fields | _NOWHERE | home, pipeline=pipeline or None
+            agent["id"], fields | _NOWHERE | home, pipeline=pipeline or None, resources=wanted
         )
+        _report(change for change in preview["changes"] if change["resource"] in wanted)
+        warn(await requests_of(self.client, declared.name, preview))
         try:
             release = await self._followed(begun)
             if later and release["status"] == "promoted":
@@ -144,15 +148,20 @@ class _Deployment:
         self, resources: Mapping[str, Sequence[JsonObject]], *, dry_run: bool = False
     ) -> Applied:
         applied = await self.client.apply(resources, dry_run=dry_run, merge=True)
-        for change in () if dry_run else applied["changes"]:
-            if change["action"] != "unchanged":
-                progress(f"{change['action']} {change['resource']}/{change['id']}")
-        warn(() if dry_run else applied["warnings"])
+        if not dry_run:
+            _report(applied["changes"])
+            warn(applied["warnings"])
         return applied
 
     async def _followed(self, release: Release) -> Release:
         warn(release["warnings"])
         return release if self.detach else await followed(self.client, release)
+
+
+def _report(changes: Iterable[Change]) -> None:
+    for change in changes:
+        if change["action"] != "unchanged":
+            progress(f"{change['action']} {change['resource']}/{change['id']}")
 
 
 @contextmanager

@@ -21,12 +21,17 @@ class Releases(Connection):
         manifest: str | None = None,
         source: str | None = None,
         pipeline: JsonObject | None = None,
+        resources: JsonObject | None = None,
     ) -> Release:
-        """`changes` are fields of the agent. `manifest` is YAML, which errors call `source`."""
+        """`changes` are fields of the agent. `manifest` is YAML, which errors call `source`.
+
+        `resources` are tools, grants and skills as in `apply`, undone if the release fails.
+        """
         body = {
             "agent": changes,
             "manifest": None if manifest is None else {"manifest": manifest, "source": source},
             "pipelineConfig": pipeline,
+            "resources": resources,
         }
         return cast(Release, await self.post(f"{_agent(agent_id)}/releases", given(body)))
 
