@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from orchestrator import tracing
+from orchestrator.agents import address_review
 from orchestrator.budgets import prices, totals
+from orchestrator.clients.guard import public_only
 from orchestrator.db.database import Database, Tx
 from orchestrator.db.notifications import Notifications
 from orchestrator.domain.runs import Protocol
@@ -32,6 +34,7 @@ class _Attempt:
     rulebook: Rulebook
     request: SegmentRequest
     stopwatch: Stopwatch
+    unreviewed_addresses: list[str]
 
 
 class Turns:
@@ -113,14 +116,18 @@ class Turns:
         run.screened_before = run.segment + 1
         if run.protocol is Protocol.A2A:  # it may make new calls while it is asked
             run.awaits_children = 0
-        return _Attempt(run, rulebook, request, Stopwatch(run))
+        unreviewed = await address_review.unreviewed(
+            tx, run.tenant_id, run.agent_id, run.agent_version, rulebook.agents.get(run.agent_id)
+        )
+        return _Attempt(run, rulebook, request, Stopwatch(run), unreviewed)
 
     async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> Step:
         shown = Draft(self._database, attempt.run)
         rulebook = attempt.rulebook
         sieve = sieve_before(shown.show, attempt.run, rulebook)
         show = sieve.show if sieve else shown.show
-        outcome = await shown.during(self._ask_agent(attempt, show, watch))
+        with public_only(attempt.unreviewed_addresses):
+            outcome = await shown.during(self._ask_agent(attempt, show, watch))
         said, hits = None, []
         if isinstance(outcome, Segment):
             said = await self._screening.output(attempt.run, rulebook, outcome, sieve)

@@ -4,6 +4,8 @@ import asyncio
 import logging
 
 from orchestrator import tracing
+from orchestrator.agents import address_review
+from orchestrator.clients.guard import public_only
 from orchestrator.db.database import Database
 from orchestrator.delegation import sends
 from orchestrator.domain.segments import AgentFault
@@ -31,13 +33,17 @@ class RemoteCanceller:
                 return
             run = await tx.get_one(Run, run_id)
             url, templates = await self._requests.address(tx, run, tools=())
+            unreviewed = await address_review.unreviewed(
+                tx, run.tenant_id, run.agent_id, run.agent_version
+            )
         for delay in _TRY_AFTER_SECONDS:
             await asyncio.sleep(delay)
             try:
                 async with self._headers.filled(run_id, templates) as headers:
                     traced = headers | tracing.headers(run.traceparent)
-                    remote = await self._cards.remote(run, url, traced)
-                    await remote.cancel(task_id)
+                    with public_only(unreviewed):
+                        remote = await self._cards.remote(run, url, traced)
+                        await remote.cancel(task_id)
                 return
             except AgentFault as fault:
                 if fault.code != "agent_unreachable":
