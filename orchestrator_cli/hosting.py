@@ -10,7 +10,9 @@ from orchestrator.releases.containers import Hosting
 from orchestrator_cli.settings import Settings, StartupError
 
 
-async def hosting_of(settings: Settings, public_url: str, stack: AsyncExitStack) -> Hosting | None:
+async def hosting_of(
+    settings: Settings, public_url: str, public_keys: JsonObject, stack: AsyncExitStack
+) -> Hosting | None:
     if settings.docker_host is None:
         return None
     listed = settings.required("docker_registries", "ghcr.io/my-org").split(",")
@@ -21,6 +23,7 @@ async def hosting_of(settings: Settings, public_url: str, stack: AsyncExitStack)
         network=settings.docker_network,
         keep_seconds=settings.docker_keep_seconds,
         public_url=public_url,
+        public_keys=public_keys,
     )
 
 

@@ -20,7 +20,7 @@ from orchestrator.db.database import Database, Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, NotFound, Problem, TooMany
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.people import SYSTEM
 from orchestrator.evaluations.tables import Evaluation
 from orchestrator.releases import confinement
@@ -33,6 +33,7 @@ from orchestrator.templates import Template, paths_in
 logger = logging.getLogger(__name__)
 
 MAX_IN_A_TENANT = 100
+_KEYS_VARIABLE = "AGENTIC_PLATFORM_KEYS"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Hosting:
     network: str | None
     keep_seconds: float
     public_url: str
+    public_keys: JsonObject
+    """The key set that verifies our requests, with the current key first."""
 
 
 async def new_versions_can_be_hosted(hosting: Hosting | None, change: Change) -> None:
@@ -78,7 +81,7 @@ class Containers:
             values = await self._secrets(version).values(paths_in(spec.env))
             env = {key: Template(text).text(values) for key, text in spec.env.items()}
             await engine.pull(spec.image, hosting.sign_ins.get(spec.image.partition("/")[0]))
-            about = {"AGENTIC_PLATFORM_URL": hosting.public_url}
+            about = _caller_settings(hosting, version)
             await engine.create(name, confinement.of(version, spec, about | env, hosting.network))
         await engine.start(name)
         return await self._locate(version, name) or _GONE
@@ -117,10 +120,21 @@ class Containers:
             try:
                 if not is_in_use and row.keep_until < now():
                     await self._remove(version, row.name)
-                elif not row.is_stopped and not await self._locate(version, row.name) and is_in_use:
-                    await self.start(version, SYSTEM)
+                elif not row.is_stopped:
+                    found_now = await self._locate(version, row.name)
+                    if is_in_use and (not found_now or await self._remove_if_key_changed(row.name)):
+                        await self.start(version, SYSTEM)
             except Problem as problem:
                 logger.warning("The container %s was not tended: %s", row.name, problem.detail)
+
+    async def _remove_if_key_changed(self, name: str) -> bool:
+        """A container that was given only earlier signing keys would refuse our requests."""
+        hosting = _on(self.hosting)
+        given = (await hosting.engine.environment(name)).get(_KEYS_VARIABLE)
+        if given is None or hosting.public_keys["keys"][0]["kid"] in given:
+            return False
+        await hosting.engine.remove(name)
+        return True
 
     async def _claim(self, version: AgentVersion, actor_id: str) -> str:
         """Recorded before it exists, so that none is ever forgotten."""
@@ -214,6 +228,16 @@ def _allowing(hosting: Hosting | None, spec: ContainerSpec) -> Hosting:
             code="registry_not_allowed",
         )
     return hosting
+
+
+def _caller_settings(hosting: Hosting, version: AgentVersion) -> dict[str, str]:
+    """What the SDKs check requests against. Keys too, since our URL may be out of reach there."""
+    return {
+        "AGENTIC_PLATFORM_URL": hosting.public_url,
+        "AGENTIC_TENANT": version.tenant_id,
+        "AGENTIC_AGENT_ID": version.agent_id,
+        _KEYS_VARIABLE: compact(hosting.public_keys),
+    }
 
 
 def _spec_of(version: AgentVersion) -> ContainerSpec:

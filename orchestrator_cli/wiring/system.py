@@ -82,7 +82,8 @@ async def open_system(
 
         webhooks = Webhooks(keyring)
         courier = Courier(database, webhooks, await stack.enter_async_context(http_client()))
-        containers = Containers(database, tiers, await hosting_of(settings, public_url, stack))
+        hosting = await hosting_of(settings, public_url, keyring.public_keys(), stack)
+        containers = Containers(database, tiers, hosting)
         configuration = configuration_for(common, webhooks, containers)
         provisions = partial(Provisions, configuration, catalogue, common.servers)
         readiness = Readiness(database, rulebooks, configuration, catalogue, provisions, tiers)
