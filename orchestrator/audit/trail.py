@@ -10,6 +10,7 @@ from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.masking import masked
 
 
 class EventType(StrEnum):
@@ -96,4 +97,4 @@ def record(
 
 
 def record_change(tx: Tx, tenant_id: str, actor: str, data: JsonObject) -> None:
-    record(tx, Scope(tenant_id), EventType.CONFIG_CHANGE, actor, data)
+    record(tx, Scope(tenant_id), EventType.CONFIG_CHANGE, actor, masked(data))

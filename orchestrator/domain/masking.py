@@ -29,6 +29,12 @@ def masked(configuration: JsonObject) -> JsonObject:
     return {name: _field(name, value, is_secret=False) for name, value in configuration.items()}
 
 
+def masked_at(path: str, value: Json) -> Json:
+    """One part of a configuration, such as `container.env.REGION`."""
+    *parents, name = path.split(".")
+    return _field(name, value, is_secret=any(each in _SENT_AS_WRITTEN for each in parents))
+
+
 def _field(name: str, value: Json, *, is_secret: bool) -> Json:
     if name in _PUBLIC and not is_secret:
         return value

@@ -10,10 +10,10 @@ from orchestrator.credentials.errors import NoCredential
 from orchestrator.credentials.tables import Key
 from orchestrator.credentials.tiers import Holder, Tier
 from orchestrator.domain.errors import NotFound
+from orchestrator.domain.masking import MASK
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Role
 from orchestrator.resources.resource import find
-from orchestrator.resources.store import MASK
 
 router = entry.router("credentials")
 

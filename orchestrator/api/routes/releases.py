@@ -6,7 +6,7 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from orchestrator.agents import versions
-from orchestrator.agents.tables import AgentVersion
+from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.api import entry, waiting
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing, filters_in
@@ -15,9 +15,11 @@ from orchestrator.api.waiting import WaitSeconds
 from orchestrator.control import owned
 from orchestrator.db.paging import Paging, page
 from orchestrator.domain.json import JsonObject
+from orchestrator.domain.masking import masked, masked_at
 from orchestrator.domain.model import Model
+from orchestrator.domain.people import Principal
 from orchestrator.releases import differences, records
-from orchestrator.releases.differences import Differences
+from orchestrator.releases.differences import Difference, Differences
 from orchestrator.releases.releases import ReleaseRequest
 from orchestrator.releases.tables import Pipeline, Release, ReleaseStatus, StageState
 
@@ -60,6 +62,17 @@ def _view(release: Release) -> ReleaseView:
     return ReleaseView.model_validate(release, from_attributes=True)
 
 
+def _may_see_keys(reader: Principal, agent: Agent) -> bool:
+    return reader.is_admin or reader.id == agent.owner_id
+
+
+def _masked(change: Difference) -> Difference:
+    before, after = (masked_at(change.path, value) for value in (change.before, change.after))
+    if (before, after) == (change.before, change.after):
+        return change
+    return Difference(path=change.path, before=before, after=after)
+
+
 @router.get("/agents/{id}/versions")
 async def list_agent_versions(
     use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
@@ -74,7 +87,7 @@ async def list_agent_versions(
             is_live=row.version == agent.version,
             created_by=row.created_by,
             created_at=row.created_at,
-            agent=row.spec.dump(),
+            agent=row.spec.dump() if _may_see_keys(actor, agent) else masked(row.spec.dump()),
         )
         for row in found.items
     ]
@@ -88,7 +101,15 @@ async def compare_agent_versions(
     async with use.database.reading() as tx:
         agent = await owned.agent_to_read(tx, actor, id)
         old, new = [await versions.get(tx, agent, number) for number in (before, to)]
-    return differences.between(old, new, use.keyring)
+    found = differences.between(old, new, use.keyring)
+    if _may_see_keys(actor, agent):
+        return found
+    return found.model_copy(
+        update={
+            "rights": list(map(_masked, found.rights)),
+            "others": list(map(_masked, found.others)),
+        }
+    )
 
 
 @router.post("/agents/{id}/releases", status_code=201)
