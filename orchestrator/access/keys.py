@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import Select, select
 
+from orchestrator.access.lapses import require_recent_sign_in
 from orchestrator.access.tables import AgentKey, User
 from orchestrator.access.tokens import KEY_PREFIX, digest_of, principal_of
 from orchestrator.audit import trail
@@ -58,6 +59,7 @@ async def require_valid(tx: Tx, digest: str) -> AgentKey:
     key, user = found
     if key.expires_at and key.expires_at <= now():
         raise Unauthenticated("That key has expired. Ask an administrator for another.")
+    await require_recent_sign_in(tx, user, key.created_at)
     if not _may_run_agents(user):
         raise Forbidden(f"The key's user, {user.id!r}, may no longer run agents.")
     return key

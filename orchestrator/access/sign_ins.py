@@ -6,6 +6,7 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, and_, delete, exists, or_, select
 
 from orchestrator.access import tokens
+from orchestrator.access.lapses import require_recent_sign_in
 from orchestrator.access.tables import SignIn, Token, User
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
@@ -45,9 +46,14 @@ async def with_code(tx: Tx, code: str) -> str:
 
 async def authenticate(tx: Tx, secret: str) -> Principal:
     theirs = and_(SignIn.tenant_id == User.tenant_id, SignIn.user_id == User.id)
-    user = await tx.scalar(select(User).join(SignIn, theirs).where(_valid(secret), ~SignIn.is_link))
-    if user is None:
+    holder = select(User, Token.created_at).select_from(User).join(SignIn, theirs)
+    holder = holder.outerjoin(Token, Token.digest == SignIn.token_digest)
+    found = (await tx.execute(holder.where(_valid(secret), ~SignIn.is_link))).first()
+    if found is None:
         raise Unauthenticated("You have been signed out. Sign in again.")
+    user, token_issued_at = found
+    if token_issued_at:
+        await require_recent_sign_in(tx, user, token_issued_at)
     return tokens.with_a_role(tokens.principal_of(user))
 
 
@@ -60,9 +66,13 @@ async def end_all(tx: Tx, user: User) -> None:
 
 
 def _valid(secret: str) -> ColumnElement[bool]:
-    token_stands = exists().where(
-        Token.digest == SignIn.token_digest,
-        or_(Token.expires_at.is_(None), Token.expires_at > now()),
+    token_stands = (
+        exists()
+        .where(
+            Token.digest == SignIn.token_digest,
+            or_(Token.expires_at.is_(None), Token.expires_at > now()),
+        )
+        .correlate(SignIn)
     )
     return and_(
         SignIn.digest == tokens.digest_of(secret),

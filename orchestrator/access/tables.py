@@ -58,6 +58,21 @@ class User(ResourceRow):
         )
 
 
+class DeletedId(Table):
+    """A user or agent that was deleted. What it left is kept under `alias`."""
+
+    __tablename__ = "deleted_ids"
+    __table_args__ = (Index(None, "tenant_id", "id"),)
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    alias: Mapped[str] = mapped_column(primary_key=True)
+    resource: Mapped[str]
+    id: Mapped[str]
+    deleted_at: Mapped[datetime]
+    is_detached: Mapped[bool]
+    """Whether its rows have moved to the alias."""
+
+
 def _dies_with(table: str, column: str) -> tuple[Any, ...]:
     return (
         ForeignKeyConstraint(

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from sqlalchemy import Select, and_, bindparam, select
 
+from orchestrator.access.lapses import require_recent_sign_in
 from orchestrator.access.tables import Token, User
 from orchestrator.audit import trail
 from orchestrator.db.database import Tx
@@ -20,7 +21,7 @@ KEY_PREFIX = "aok_"
 PROVIDERS_TOKEN = re.compile(r"([\w.:@+-]+/)?eyJ[\w-]*\.[\w-]+\.[\w-]*", re.ASCII)
 """A JWT, after the id of its tenant unless that is the default one."""
 _HOLDER = (
-    select(User, Token.expires_at)
+    select(User, Token.created_at, Token.expires_at)
     .join(Token, and_(Token.tenant_id == User.tenant_id, Token.user_id == User.id))
     .where(Token.digest == bindparam("digest"))
 )
@@ -59,9 +60,10 @@ async def authenticate(tx: Tx, secret: str) -> Principal:
         )
     if found is None:
         raise Unauthenticated("That token is unknown or revoked. Ask an administrator for one.")
-    user, expires_at = found
+    user, created_at, expires_at = found
     if expires_at and expires_at <= now():
         raise Unauthenticated("That token has expired. Ask an administrator for another.")
+    await require_recent_sign_in(tx, user, created_at)
     return with_a_role(principal_of(user))
 
 

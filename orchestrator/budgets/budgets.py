@@ -24,6 +24,8 @@ class Budgets(Resource[BudgetSpec, Budget]):
             raise Invalid(
                 "Give one of `agentId`, `userId` and `eachUser`, or none for the whole tenant."
             )
+        if spec.account_id and not (spec.user_id or spec.each_user):
+            raise Invalid("`accountId` needs `userId` or `eachUser`. Add one.", place=["accountId"])
         if spec.agent_id:
             agent = await referenced(change, Agent, "agent", spec.agent_id)
             return spec.model_copy(update={"agent_id": agent.id})
@@ -32,7 +34,11 @@ class Budgets(Resource[BudgetSpec, Budget]):
 
 def payer_of(budget: BudgetSpec, run: Run) -> str:
     """The budget covers the run if this is among the run's payers."""
-    return payers.named(budget.agent_id, run.user_id if budget.each_user else budget.user_id)
+    if budget.agent_id:
+        return payers.of_agent(budget.agent_id)
+    if budget.user_id or budget.each_user:
+        return payers.of_user(budget.account_id or run.owner_id, budget.user_id or run.user_id)
+    return payers.TENANT
 
 
 def first_day(budget: BudgetSpec, today: date) -> date:

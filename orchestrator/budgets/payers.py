@@ -8,10 +8,19 @@ USER = "user:"
 
 
 def of(run: Run) -> list[str]:
-    return [TENANT, USER + run.user_id, *(AGENT + agent_id for agent_id in run.chain)]
+    return [TENANT, of_user(run.owner_id, run.user_id), *map(of_agent, run.chain)]
 
 
-def named(agent_id: str | None, user_id: str | None) -> str:
-    if agent_id:
-        return AGENT + agent_id
-    return USER + user_id if user_id else TENANT
+def of_agent(agent_id: str) -> str:
+    return AGENT + agent_id
+
+
+def of_user(account_id: str, user_id: str) -> str:
+    """With the service's account, because two services may each have a user of one name."""
+    return USER + (user_id if account_id == user_id else f"{account_id}/{user_id}")
+
+
+def account_and_user(payer: str) -> tuple[str, str]:
+    """An account's id holds no slash."""
+    account_id, _, user_id = payer.removeprefix(USER).partition("/")
+    return account_id, user_id or account_id

@@ -6,7 +6,7 @@ from sqlalchemy import Index, Numeric
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.db.tables import Table, Typed
-from orchestrator.domain.model import Name
+from orchestrator.domain.model import Id, Name
 from orchestrator.domain.runs import CostLimit, TokenLimit
 from orchestrator.resources.resource import Spec
 from orchestrator.resources.tables import ResourceRow
@@ -38,6 +38,8 @@ class BudgetSpec(Spec):
     max_tokens: TokenLimit | None = None
     agent_id: Name | None = None
     user_id: Name | None = None
+    account_id: Id | None = None
+    """Whose `userId` it is: a service's, or that account's own. Without it, each has the budget."""
     each_user: bool = False
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from sqlalchemy import FromClause, Subquery, delete, func, select, union_all
+from sqlalchemy import FromClause, Subquery, delete, func, select, union_all, update
 from sqlalchemy.dialects.postgresql import insert
 
 from orchestrator.budgets import payers
@@ -75,6 +75,28 @@ async def fold(database: Database) -> None:
     added = {name: DailyTotal.__table__.c[name] + adding.excluded[name] for name in AMOUNTS}
     async with database.transaction() as tx:
         await tx.execute(adding.on_conflict_do_update(index_elements=KEYS, set_=added))
+
+
+async def move(
+    tx: Tx, tenant_id: str, last: date, old: str, new: str, *, is_prefix: bool = False
+) -> None:
+    """Gives what a payer spent up to that day to a payer that has spent nothing."""
+
+    def moved(payer: str) -> str:
+        is_theirs = payer.startswith(old) if is_prefix else payer == old
+        return new + payer.removeprefix(old) if is_theirs else payer
+
+    # Charges first: this waits for a fold that is under way, whose totals are then moved too.
+    charges = select(Charge).where(Charge.tenant_id == tenant_id, Charge.day <= last)
+    for each in await tx.scalars(charges.with_for_update()):
+        each.payers = list(map(moved, each.payers))
+    payer = DailyTotal.payer
+    theirs = update(DailyTotal).where(
+        DailyTotal.tenant_id == tenant_id,
+        DailyTotal.day <= last,
+        payer.startswith(old, autoescape=True) if is_prefix else payer == old,
+    )
+    await tx.execute(theirs.values(payer=func.concat(new, func.substr(payer, len(old) + 1))))
 
 
 def _for_each_payer(charges: FromClause) -> Subquery:

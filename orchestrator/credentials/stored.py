@@ -2,6 +2,7 @@
 
 from sqlalchemy import ColumnElement, true
 
+from orchestrator.access.namesakes import is_ambiguous
 from orchestrator.access.tables import User
 from orchestrator.credentials.scrubbing import MIN_LENGTH
 from orchestrator.credentials.tables import Credential, CredentialSpec, slot
@@ -71,4 +72,12 @@ async def _account_of(change: Change, spec: CredentialSpec) -> str | None:
             actor.require(to="store a credential for another account")
         return actor.id
     has_account = await change.tx.get(User, (change.tenant_id, spec.user_id))
-    return spec.account_id or (spec.user_id if has_account else None)
+    if spec.account_id or has_account:
+        return spec.account_id or spec.user_id
+    if await is_ambiguous(change.tx, change.tenant_id, spec.user_id):
+        raise Invalid(
+            f"Several services could have a user {spec.user_id!r}. Name one as `accountId`.",
+            code="ambiguous_user",
+            place=["userId"],
+        )
+    return None

@@ -9,6 +9,8 @@ from typing import Protocol
 import httpx
 from sqlalchemy import select
 
+from orchestrator.access.namesakes import is_ambiguous
+from orchestrator.credentials.errors import NoCredential
 from orchestrator.credentials.tables import Credential, slot
 from orchestrator.credentials.vault import Vault
 from orchestrator.db.database import Database
@@ -88,15 +90,21 @@ class Tiers:
 
     async def _stored(self, who: Acting, key: str) -> Found | None:
         slots = _slots(who, key)
-        query = select(Credential.key, Credential.secrets).where(
+        query = select(Credential).where(
             Credential.tenant_id == who.tenant_id, Credential.key.in_(slots)
         )
         async with self._database.reading() as tx:
-            sealed = {row.key: row.secrets for row in await tx.execute(query)}
-        for name, tier in slots.items():
-            if name in sealed:
-                return Found(tier, self._keyring.unseal(sealed[name])["value"])
-        return None
+            stored = {row.key: row for row in await tx.scalars(query)}
+            row = next((stored[name] for name in slots if name in stored), None)
+            if row is None:
+                return None
+            name = None if row.spec.account_id else row.spec.user_id
+            if name and await is_ambiguous(tx, who.tenant_id, name):
+                raise NoCredential(
+                    f"The credential {key!r} of {name!r} does not say which account's user that "
+                    "is, and there are several. Delete it, and store it again with `accountId`."
+                )
+            return Found(slots[row.key], self._keyring.unseal(row.secrets)["value"])
 
 
 def _slots(who: Acting, key: str) -> dict[str, Tier]:

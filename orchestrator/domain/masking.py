@@ -23,6 +23,8 @@ _SECRET_NAME = re.compile(r"(authorization|cookie|api.?key|password|secret|token
 _SENT_AS_WRITTEN = ("headers", "env", "params", "body")
 # Models and browsers are shown these anyway.
 _PUBLIC = ("inputSchema", "outputSchema", "description", "issuer", "mcpEndpoint", "cases")
+# A tool may well be called `get_token`.
+_KEYED_BY_NAME = ("grants", "delegates", "tools", "approvalSteps")
 
 
 def masked(configuration: JsonObject) -> JsonObject:
@@ -30,8 +32,10 @@ def masked(configuration: JsonObject) -> JsonObject:
 
 
 def masked_at(path: str, value: Json) -> Json:
-    """One part of a configuration, such as `container.env.REGION`."""
+    """One part of an agent's definition, such as `container.env.REGION`."""
     *parents, name = path.split(".")
+    if path.startswith(_KEYED_BY_NAME):
+        return value
     return _field(name, value, is_secret=any(each in _SENT_AS_WRITTEN for each in parents))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field
 from sqlalchemy import ColumnElement, delete, func, select
 
+from orchestrator.access.namesakes import owners_meant
 from orchestrator.agents.tables import Agent
 from orchestrator.audit import trail
 from orchestrator.db.database import Tx
@@ -21,6 +22,8 @@ from orchestrator.memory.tables import Entry, MemoryScope
 class MemoryFilter(Model):
     scope: MemoryScope | None = None
     user_id: Name | None = None
+    owner_id: Id | None = None
+    """The account that knows the user by that name: their own, or a service's."""
     agent_id: Id | None = None
     group: Id | None = None
 
@@ -90,6 +93,11 @@ async def bring_in(tx: Tx, actor: Principal, given: Sequence[NewMemory]) -> tupl
 async def erase(tx: Tx, actor: Principal, wanted: MemoryFilter) -> int:
     if not (conditions := _matching(wanted)):
         raise Invalid("Say what to erase: give `scope`, `userId`, `agentId` or `group`.")
+    if wanted.user_id and not wanted.owner_id and actor.is_admin:
+        using = select(Entry.owner_id).filter_by(tenant_id=actor.tenant_id, user_id=wanted.user_id)
+        known = set(await tx.scalars(using.distinct()))
+        meant = await owners_meant(tx, actor.tenant_id, wanted.user_id, known, parameter="ownerId")
+        conditions.append(Entry.owner_id.in_(meant))
     count = await _delete(tx, actor, *conditions)
     kinds: JsonObject = {"scope": wanted.scope, "agentId": wanted.agent_id, "group": wanted.group}
     _audit(tx, actor, {"id": "entries", "action": "erased", "count": count, **kinds})
@@ -131,6 +139,7 @@ def _matching(wanted: MemoryFilter) -> list[ColumnElement[bool]]:
     conditions = (
         (wanted.scope, Entry.space.startswith(f"{wanted.scope}:")),
         (wanted.user_id, Entry.user_id == wanted.user_id),
+        (wanted.owner_id, Entry.owner_id == wanted.owner_id),
         (wanted.agent_id, Entry.space == spaces.of_agent(wanted.agent_id or "")),
         (wanted.group, Entry.space == spaces.of_group(wanted.group or "")),
     )

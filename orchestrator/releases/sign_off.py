@@ -9,6 +9,7 @@ from orchestrator.agents import versions
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Database, Tx
 from orchestrator.domain.json import JsonObject, compact
+from orchestrator.domain.masking import masked_at
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.steps import Assignment
 from orchestrator.domain.temporal import ReleaseStage
@@ -86,7 +87,9 @@ class SignOffs:
             "version": it.candidate.version,
             "replaces": live.version,
             "rights": [
-                f"{d.path}: {compact(d.before)} → {compact(d.after)}" for d in changes.rights
+                f"{d.path}: {compact(masked_at(d.path, d.before))} → "
+                f"{compact(masked_at(d.path, d.after))}"
+                for d in changes.rights
             ],
             "otherChanges": [difference.path for difference in changes.others],
             "checks": [

@@ -39,6 +39,7 @@ from orchestrator.releases.releases import (
     Releases,
 )
 from orchestrator.releases.rollback import Rollback
+from orchestrator.retention.deleted_ids import detach_migrated
 from orchestrator.retention.restoring import end_runs_if_restored
 from orchestrator.webhooks.courier import Courier
 from orchestrator.webhooks.deliveries import Deliveries
@@ -130,6 +131,11 @@ async def open_system(
             request_rate=RequestRate(database, settings.requests_per_minute),
             public_url=public_url,
         )
+
+        async def prepare() -> None:
+            await end_runs_if_restored(database, common.ending)
+            await detach_migrated(database, configuration)
+
         yield System(
             services=services,
             worker=partial(
@@ -140,5 +146,5 @@ async def open_system(
                 ReleaseActivities(pipeline, runner),
             ),
             jobs=jobs_for(common, services, turns, capacity, calls.circuits),
-            prepare=partial(end_runs_if_restored, database, common.ending),
+            prepare=prepare,
         )

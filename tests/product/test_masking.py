@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from orchestrator.domain.masking import masked
+from orchestrator.domain.masking import masked, masked_at
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,11 @@ def test_literal_headers_are_hidden_and_placeholders_and_schemas_are_not():
     shown = masked({"headers": headers, "inputSchema": schema})
 
     assert shown == {"headers": headers | {"X-Auth": "********"}, "inputSchema": schema}
+
+
+def test_a_difference_hides_a_variable_and_shows_a_grant():
+    assert masked_at("container.env.DSN", "literal") == "********"
+    assert masked_at("grants.get_token", "read (active)") == "read (active)"
 
 
 def test_an_auditor_finds_no_key_in_configuration_or_its_history(admin, tools, mark):

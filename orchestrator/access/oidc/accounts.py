@@ -30,7 +30,13 @@ class Accounts:
 
     async def admit(self, provider: IdentityProvider, claims: Claims) -> Principal:
         spec = provider.spec
-        vouched = Vouched(issuer=spec.issuer, groups=_groups(spec, claims), at=claims["iat"])
+        vouched = Vouched(
+            issuer=spec.issuer,
+            groups=_groups(spec, claims),
+            at=claims["iat"],
+            hosted_domain=_hosted_domain(spec, claims),
+            is_id_verified=_is_id_verified(spec, claims),
+        )
         subject = tokens.digest_of(json.dumps([provider.id, spec.issuer, claims["sub"]]))
         same_person = in_tenant(User, provider.tenant_id).filter_by(subject=subject)
 
@@ -56,6 +62,10 @@ class Accounts:
     ) -> User:
         user = await change.tx.get(User, (change.tenant_id, id))
         if user is None:
+            # Entra lets people hold addresses that are not theirs. Other providers' access tokens
+            # often just leave the claim out.
+            if not vouched.is_id_verified and provider.spec.is_entra:
+                raise unverified(id)
             spec = as_vouched(UserSpec(id=id, identity_provider=provider.id), vouched, provider)
             tokens.with_a_role(Principal(change.tenant_id, id, frozenset(spec.roles)))
             created: User = await self._users.create(change, spec)
@@ -66,7 +76,18 @@ class Accounts:
                 f"{provider.spec.name}. An administrator can link it, by its `identityProvider`.",
                 code="user_not_linked",
             )
+        if not vouched.is_id_verified:
+            raise unverified(id)
         return user
+
+
+def unverified(id: str) -> Forbidden:
+    return Forbidden(
+        f"The identity provider did not confirm that the address {id} is yours. An administrator "
+        "can have it send `email_verified` (in Entra, the optional claim `xms_edov`), or choose "
+        "another `userClaim`.",
+        code="email_unverified",
+    )
 
 
 def claim(claims: Claims, name: str) -> Json:
@@ -96,13 +117,36 @@ def _groups(spec: IdentityProviderSpec, claims: Claims) -> list[str]:
     return sorted({group for group in groups if isinstance(group, str)})
 
 
+def _hosted_domain(spec: IdentityProviderSpec, claims: Claims) -> str | None:
+    domain = claims["hd"].lower() if isinstance(claims.get("hd"), str) else None
+    if not spec.admits(domain):
+        raise Forbidden(
+            f"Your account is in none of the `hostedDomains` of {spec.name}. "
+            "Sign in with your company's account.",
+            code="domain_not_allowed",
+        )
+    return domain
+
+
+def _is_id_verified(spec: IdentityProviderSpec, claims: Claims) -> bool:
+    email = claims.get("email")
+    if spec.user_claim != "email" or not isinstance(email, str):
+        return True
+    # Google checks an address outside its own domains only once, and it may change hands later.
+    if spec.is_google and not claims.get("hd") and not email.lower().endswith("@gmail.com"):
+        return False
+    return any(claims.get(name) in (True, "true", "1") for name in ("email_verified", "xms_edov"))
+
+
 def _user_id(spec: IdentityProviderSpec, claims: Claims) -> str:
     name = claim(claims, spec.user_claim)
     if name is None and claims["sub"] == claims.get("client_id"):  # a program: RFC 9068, 2.2
         name = claims["sub"]
     elif spec.user_claim == "email" and isinstance(name, str):
-        if claims.get("email_verified") in (False, "false"):
-            raise Forbidden(f"Verify your e-mail address at {spec.name} first.")
+        if any(claims.get(n) in (False, "false", "0") for n in ("email_verified", "xms_edov")):
+            raise Forbidden(
+                f"Verify your e-mail address at {spec.name} first.", code="email_unverified"
+            )
         name = name.lower() if name.isascii() else name
     id = _spelt_as_id(name) if isinstance(name, str) and name else None
     if id is None or len(id) > 128:

@@ -156,7 +156,9 @@ class CompanySignIn:
         is_ours = claims.get("azp", spec.client_id) == spec.client_id
         if not is_ours or claims.get("nonce") != attempt.nonce:
             raise Unauthenticated("That token was made for another sign-in. Begin again.")
-        is_thin = None in (claim(claims, spec.user_claim), claim(claims, spec.groups_claim))
+        needed = [spec.user_claim, spec.groups_claim]
+        needed += ["email_verified"] if spec.user_claim == "email" and not spec.is_entra else []
+        is_thin = any(claim(claims, name) is None for name in needed)
         if not (is_thin and endpoints.userinfo_endpoint):
             return claims
         headers = {"Authorization": f"Bearer {issued.get('access_token')}"}
@@ -165,6 +167,8 @@ class CompanySignIn:
         )
         if more.get("sub") != claims["sub"]:
             raise unusable("sent another person's details")
+        if "email" in claims and more.get("email") != claims["email"]:
+            more.pop("email_verified", None)  # it is about another address
         return more | claims
 
     async def _provider(self, tenant_id: str, id: str) -> IdentityProvider:

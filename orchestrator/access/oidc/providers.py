@@ -3,6 +3,7 @@
 from orchestrator.access.oidc.spec import IdentityProviderSpec
 from orchestrator.access.tables import IdentityProvider, User
 from orchestrator.access.users import as_vouched
+from orchestrator.domain.errors import Invalid
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, in_tenant
 from orchestrator.resources.store import Store
@@ -17,6 +18,15 @@ class IdentityProviders(Resource[IdentityProviderSpec, IdentityProvider]):
     fixed_fields = ("issuer",)
     address_fields = ("issuer",)
     affects_decisions = False
+
+    async def resolve(self, change: Change, spec: IdentityProviderSpec) -> IdentityProviderSpec:
+        if spec.default_roles and spec.signs_in_anyone:
+            raise Invalid(
+                "`defaultRoles` would admit every Google account in the world. "
+                "List your company's domains in `hostedDomains`.",
+                place=["defaultRoles"],
+            )
+        return spec
 
 
 async def users_follow_their_provider(users: Store, change: Change) -> None:

@@ -12,6 +12,8 @@ from orchestrator.resources.fields import Url
 from orchestrator.resources.resource import Spec
 
 MAX_GROUPS = 200
+DEFAULT_LAPSE_SECONDS = 30 * DAY
+_ENTRA_HOSTS = ("login.microsoftonline.com", "login.microsoftonline.us", "sts.windows.net")
 
 
 def _private(url: str) -> str:
@@ -30,6 +32,9 @@ Roles = Annotated[list[Role], Field(max_length=len(Role))]
 Groups = Annotated[list[Name], Field(max_length=MAX_GROUPS)]
 PrivateUrl = Annotated[Url, AfterValidator(_private)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+Domain = Annotated[
+    str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*$", max_length=253)
+]
 
 
 class Vouched(Model):
@@ -37,6 +42,9 @@ class Vouched(Model):
     groups: list[str]
     at: float
     """When the newest token that we have seen was issued."""
+    hosted_domain: str | None = None
+    is_id_verified: bool = True
+    """False if their id is an e-mail address that the provider did not say is theirs."""
 
 
 class GroupMapping(Model):
@@ -55,9 +63,13 @@ class IdentityProviderSpec(Spec):
     """Without it, the provider's tokens are not taken as bearer tokens."""
     user_claim: Text = "email"
     groups_claim: Text = "groups"
+    hosted_domains: Annotated[list[Domain], Field(max_length=100)] = []
+    """Only accounts whose `hd` claim is one of these are admitted."""
     default_roles: Roles = []
     mappings: Annotated[list[GroupMapping], Field(max_length=1000)] = []
     sign_in_seconds: Annotated[int, Field(ge=1, le=7 * DAY)] = 8 * 3600
+    lapse_seconds: Annotated[int, Field(ge=1, le=366 * DAY)] = DEFAULT_LAPSE_SECONDS
+    """How long a user's tokens and agent keys work after their last sign-in."""
 
     @field_validator("mappings")
     @classmethod
@@ -66,12 +78,29 @@ class IdentityProviderSpec(Spec):
             raise ValueError(f"they may name {MAX_GROUPS} different `groups` in all")
         return mappings
 
+    @property
+    def is_google(self) -> bool:
+        return HttpUrl(self.issuer).host == "accounts.google.com"
+
+    @property
+    def is_entra(self) -> bool:
+        return (HttpUrl(self.issuer).host or "").endswith(_ENTRA_HOSTS)
+
+    @property
+    def signs_in_anyone(self) -> bool:
+        """All of Google's accounts have one issuer."""
+        return self.is_google and not self.hosted_domains
+
+    def admits(self, hosted_domain: str | None) -> bool:
+        return not self.hosted_domains or hosted_domain in self.hosted_domains
+
     def rights(self, vouched: Vouched) -> tuple[list[Role], list[str]]:
         """Roles and groups. Whoever has no role is in no group."""
-        if vouched.issuer != self.issuer:
+        if vouched.issuer != self.issuer or not self.admits(vouched.hosted_domain):
             return [], []
         claimed = set(vouched.groups)
         theirs = [mapping for mapping in self.mappings if mapping.provider_group in claimed]
-        roles = {*self.default_roles, *(role for mapping in theirs for role in mapping.roles)}
+        default_roles = [] if self.signs_in_anyone else self.default_roles
+        roles = {*default_roles, *(role for mapping in theirs for role in mapping.roles)}
         groups = {group for mapping in theirs for group in mapping.groups}
         return sorted(roles), sorted(groups) if roles else []

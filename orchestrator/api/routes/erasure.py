@@ -6,12 +6,13 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.services import Use
 from orchestrator.domain.model import Name
+from orchestrator.evaluations.erasure import erase_copies
 from orchestrator.retention.erasure import Erasure, erase_user
 
 router = entry.router("users")
 
 
-@router.delete("/users/{id:path}/content")
+@router.delete("/users/{id:path}/content", response_model_exclude_none=True)
 async def erase_content(
     use: Use,
     actor: Actor,
@@ -19,4 +20,6 @@ async def erase_content(
     owner_id: Annotated[Name | None, Query(alias="ownerId")] = None,
 ) -> Erasure:
     """Of an account, or of a name that a service gave as `onBehalfOf`. It cannot be undone."""
-    return await erase_user(use.database, use.configuration, actor, id, owner_id)
+    erasure = await erase_user(use.database, use.configuration, actor, id, owner_id)
+    await erase_copies(use.database, use.configuration, actor)
+    return erasure

@@ -7,10 +7,10 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.services import Use
 from orchestrator.budgets import payers
-from orchestrator.budgets.report import Grouping, UsageReport, report
+from orchestrator.budgets.report import Grouping, UsageReport, payers_of_user, report
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Invalid
-from orchestrator.domain.model import Name
+from orchestrator.domain.model import Id, Name
 from orchestrator.domain.people import Role
 
 MAX_DAYS = 366
@@ -27,10 +27,13 @@ async def get_usage(
     last: Annotated[date | None, Query(alias="to")] = None,
     agent_id: Annotated[Name | None, Query(alias="agentId")] = None,
     user_id: Annotated[Name | None, Query(alias="userId")] = None,
+    account_id: Annotated[Id | None, Query(alias="accountId")] = None,
     limit: Annotated[int, Query(ge=1, le=10_000)] = MAX_DAYS,
 ) -> UsageReport:
     """Tokens and dollars, by default of this month. Days are in UTC, and both ends count."""
-    if user_id != actor.id:
+    if account_id and not user_id:
+        raise Invalid("`accountId` needs a `userId`. Add one.")
+    if (account_id or user_id) != actor.id:
         actor.require(Role.AUDITOR, to="see usage other than that of your own `userId`")
     if sum(map(bool, (agent_id, user_id, by in ("agent", "user")))) > 1:
         raise Invalid("Give one of `agentId` and `userId`, and then group `by` day or model.")
@@ -38,6 +41,11 @@ async def get_usage(
     first = first or last.replace(day=1)
     if not 0 <= (last - first).days < MAX_DAYS:
         raise Invalid(f"`from` and `to` must be in order, and span {MAX_DAYS} days at most.")
-    payer = payers.named(agent_id, user_id)
     async with use.database.reading() as tx:
-        return await report(tx, actor.tenant_id, payer, by, first, last, limit)
+        if user_id and account_id:
+            paying = [payers.of_user(account_id, user_id)]
+        elif user_id:
+            paying = await payers_of_user(tx, actor.tenant_id, user_id, first, last)
+        else:
+            paying = [payers.of_agent(agent_id) if agent_id else payers.TENANT]
+        return await report(tx, actor.tenant_id, paying, by, first, last, limit)

@@ -9,18 +9,20 @@ import { Part } from "./resource/Part";
 
 type Budget = Schemas["Budget"];
 
-function covered({ agentId, userId, eachUser }: Budget): string {
+function covered({ agentId, userId, accountId, eachUser }: Budget): string {
+  const of = accountId ? ` of ${accountId}` : "";
   if (agentId) return `The agent ${agentId}`;
-  if (userId) return `The user ${userId}`;
-  return eachUser ? "Each user" : "The whole tenant";
+  if (userId) return `The user ${userId}${of}`;
+  return eachUser ? `Each user${of}` : "The whole tenant";
 }
 
 const most = ({ maxCostUsd, maxTokens, period }: Budget) =>
   `${[maxCostUsd && dollars(maxCostUsd), maxTokens && `${whole(maxTokens)} tokens`].filter(Boolean).join(" or ")} a ${period}`;
 
-function useSpend({ period, agentId, userId, eachUser }: Budget) {
+function useSpend({ period, agentId, userId, accountId, eachUser }: Budget) {
   const from = period === "day" ? new Date().toISOString().slice(0, 10) : undefined;
-  const query = { by: eachUser ? "user" : "model", from, to: from, agentId, userId, limit: 50 } as const;
+  const whose = { agentId, userId, accountId: userId ? accountId : undefined };
+  const query = { by: eachUser ? "user" : "model", from, to: from, ...whose, limit: 50 } as const;
   return api.useQuery("get", "/api/usage", { params: { query } }, { refetchInterval: 10_000 });
 }
 
@@ -34,9 +36,11 @@ function Spent({ item }: { item: Budget }) {
         >
           {items.length > 0 && (
             <Table
-              items={items.map((each) => ({ ...each, id: each.key }))}
+              items={items.map((each) => ({ ...each, id: `${each.accountId}/${each.key}` }))}
               columns={{
-                [item.eachUser ? "User" : "Model"]: ({ key }) => <Visible text={key || "Not named"} />,
+                [item.eachUser ? "User" : "Model"]: ({ key, accountId }) => (
+                  <Visible text={accountId && accountId !== key ? `${key}, through ${accountId}` : key || "Not named"} />
+                ),
                 Tokens: ({ totalTokens }) => whole(totalTokens),
                 Cost: spent,
               }}
