@@ -75,6 +75,7 @@ class Requests:
             "iss": self._public_url,
             "aud": [run.agent_id, url],
             "sub": run.user_id,
+            "account": run.owner_id,
             "tenant": run.tenant_id,
             "run": run.id,
             "iat": issued,
