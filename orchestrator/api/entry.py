@@ -10,28 +10,21 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
 from orchestrator.access import sign_ins, tokens
-from orchestrator.api import cookies, problems
+from orchestrator.api import bodies, cookies, problems
 from orchestrator.api.services import services_of
-from orchestrator.domain import json
-from orchestrator.domain.errors import Invalid, TooLarge, Unauthenticated
+from orchestrator.domain import input_limits, json
+from orchestrator.domain.errors import Invalid, Unauthenticated
 from orchestrator.domain.people import Principal
 
-MAX_BODY_BYTES = 16 * 2**20
 # Whoever has used up their requests can still answer, and still stop what is running.
 _NEVER_LIMITED = re.compile(r"/api/((surfaces|hitl|inbox|stops)(/.*)?|runs/[^/]+/(cancel|pause))")
 
 
 class _JsonRequest(Request):
-    async def load(self) -> None:
-        chunks, size = [], 0
-        async for chunk in self.stream():
-            size += len(chunk)
-            if size > MAX_BODY_BYTES:
-                raise TooLarge(f"A request may have {MAX_BODY_BYTES // 2**20} MiB. Send less.")
-            chunks.append(chunk)
-        self._raw = b"".join(chunks)
+    async def load(self, max_bytes: int) -> None:
+        self._raw = await bodies.read(self, max_bytes)
         try:
-            self._parsed = json.parse(self._raw) if self._raw else None
+            self._parsed = json.parse_exact(self._raw) if self._raw else None
         except ValueError as error:
             raise Invalid(f"The body is not usable JSON: {error}.", code="invalid_json") from None
 
@@ -48,6 +41,8 @@ def bearer_token(request: Request) -> str:
 
 
 class GuardedRoute(APIRoute):
+    max_body_bytes = 16 * 2**20
+
     async def authenticate(self, request: Request) -> Principal | None:
         services = await services_of(request)
         token = bearer_token(request)
@@ -80,7 +75,10 @@ class GuardedRoute(APIRoute):
                 named = (*request.path_params.values(), *request.query_params.values())
                 if any("\0" in text for text in named):
                     raise Invalid("The address holds a NUL character. Remove it.")
-                await request.load()
+                await request.load(self.max_body_bytes)
+                if self.body_field:
+                    body_type = self.body_field.field_info.annotation
+                    input_limits.check_if_large(body_type, await request.json())
                 return await handle(request)
             except ClientDisconnect:
                 return Response(status_code=400)
@@ -91,6 +89,8 @@ class GuardedRoute(APIRoute):
 
 
 class OpenRoute(GuardedRoute):
+    max_body_bytes = 64 * 1024
+
     async def authenticate(self, request: Request) -> None:
         """It is how one signs in."""
 

@@ -36,7 +36,7 @@ class PastMessage(Model):
 
     role: Literal["user", "assistant", "tool", "system", "developer"]
     content: UserInput | None = None
-    tool_calls: list[ToolCall] | None = None
+    tool_calls: list[ToolCall] | None = Field(None, max_length=1000)
     tool_call_id: str | None = None
 
     @field_validator("content", mode="before")

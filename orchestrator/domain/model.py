@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 from pydantic.alias_generators import to_camel
 
 from orchestrator.domain.errors import invalid_fields
+from orchestrator.domain.input_limits import check_if_large
 from orchestrator.domain.json import Json, JsonObject
 
 ID_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_.:@+-]*$"
@@ -34,6 +35,7 @@ M = TypeVar("M", bound=Model)
 
 
 def parsed(model: type[M], body: Json) -> M:
+    check_if_large(model, body)
     try:
         return model.model_validate(body)
     except ValidationError as error:

@@ -7,7 +7,7 @@ from typing import Self
 from a2a.types import Message, Role
 from a2a.utils.errors import InvalidParamsError
 
-from orchestrator.domain.content import MAX_MESSAGE_ID
+from orchestrator.domain.content import MAX_MESSAGE_ID, MAX_PARTS
 from orchestrator.domain.json import Json, JsonObject, compact
 
 
@@ -45,6 +45,8 @@ class Incoming:
                     parts.append({"type": "text", "text": compact(as_sent["data"])})
                 case _:
                     raise InvalidParamsError("Each part needs `text`, `data`, `raw` or `url`.")
+        if len(actions) > MAX_PARTS:
+            raise InvalidParamsError(f"A message may hold {MAX_PARTS} A2UI actions. Send fewer.")
         models = _within(_within(_within(sent, "metadata"), "a2uiClientDataModel"), "surfaces")
         return cls(message.message_id, parts, actions, models)
 

@@ -3,10 +3,12 @@ from fastapi.responses import JSONResponse
 
 from orchestrator.agents.agents import named_agent
 from orchestrator.agents.tables import Agent
+from orchestrator.api import bodies
 from orchestrator.api.entry import Actor, GuardedRoute
 from orchestrator.api.problems import ProblemDocument
 from orchestrator.api.services import Services, Use
-from orchestrator.domain.errors import Problem
+from orchestrator.domain.errors import Invalid, Problem
+from orchestrator.domain.json import Json
 from orchestrator.domain.people import Principal
 
 _JSON_TYPES = ("application/json", "application/a2a+json")
@@ -43,7 +45,8 @@ async def call_over_a2a(use: Use, actor: Actor, agent_id: str, request: Request)
     from orchestrator.api.a2a import handler
 
     agent = await _agent(use, actor, agent_id)
-    return _wrong_type(request) or await handler.respond(use, actor, agent.id, request)
+    refusal = _wrong_type(request) or _too_many_values(await request.json())
+    return refusal or await handler.respond(use, actor, agent.id, request)
 
 
 async def _agent(use: Services, actor: Principal, reference: str) -> Agent:
@@ -57,5 +60,26 @@ def _wrong_type(request: Request) -> Response | None:
     return _rpc_error(-32005, "Send JSON, with `Content-Type: application/json`.")
 
 
-def _rpc_error(code: int, message: str) -> Response:
-    return JSONResponse({"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message}})
+def _too_many_values(body: Json) -> Response | None:
+    try:
+        bodies.require_small_message(_without_content(body), "`data` and `metadata`")
+    except Invalid as problem:
+        id = body.get("id") if isinstance(body, dict) else None
+        return _rpc_error(-32602, problem.detail, id if isinstance(id, str | int) else None)
+    return None
+
+
+def _without_content(body: Json) -> Json:
+    match body:
+        case {"params": {"message": {"parts": list(parts)} as message} as params}:
+            return [
+                bodies.without(body, "params"),
+                bodies.without(params, "message", "metadata"),
+                bodies.without(message, "parts", "metadata"),
+                [bodies.without(part, "data", "metadata") for part in parts],
+            ]
+    return body
+
+
+def _rpc_error(code: int, message: str, id: str | int | None = None) -> Response:
+    return JSONResponse({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})

@@ -4,9 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints
 
+from orchestrator.domain.client_tools import MAX_TOOLS
 from orchestrator.domain.content import MessageId
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model
+
+MAX_MESSAGES = 20_000
+"""Clients send their whole history with every request."""
 
 _ClientId = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=255)]
 
@@ -43,9 +47,9 @@ class RunAgentInput(_Open):
     thread_id: _ClientId
     run_id: _ClientId
     protocol_version: str | None = None
-    messages: list[ClientMessage] = []
+    messages: list[ClientMessage] = Field([], max_length=MAX_MESSAGES)
     state: Json = None
-    tools: list[FrontEndTool] | None = None
+    tools: list[FrontEndTool] | None = Field(None, max_length=MAX_TOOLS)
     resume: list[Resume] | None = Field(None, max_length=1000)
     forwarded_props: Json = None
 
