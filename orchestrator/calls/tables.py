@@ -1,4 +1,5 @@
 from datetime import datetime
+from enum import StrEnum
 
 from sqlalchemy import Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
@@ -85,6 +86,7 @@ class OutsideCall(Table):
     __table_args__ = (
         UniqueConstraint("caller_id", "idempotency_key"),
         Index(None, "request_digest", postgresql_where="not delivered"),
+        Index(None, "caller_id", "made_at"),
     )
 
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
@@ -95,3 +97,28 @@ class OutsideCall(Table):
     offered_at: Mapped[datetime | None]
     """Set while a process is sending the result."""
     delivered: Mapped[bool] = mapped_column(default=False)
+    """Its caller has the result, or has no use for it. A repeat is then a new call."""
+    read_only: Mapped[bool]
+    made_at: Mapped[datetime]
+
+
+class RequestState(StrEnum):
+    WAITING = "waiting"
+    ANSWERED = "answered"
+    DISCONNECTED = "disconnected"
+    CANCELLED = "cancelled"
+
+
+class OutsideRequest(Table):
+    """An HTTP request that made a call through `/mcp`, or repeated it."""
+
+    __tablename__ = "outside_requests"
+    __table_args__ = (Index(None, "run_id"), Index(None, "cancel_key"))
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"))
+    cancel_key: Mapped[str]
+    """A digest of the caller, its MCP session and the JSON-RPC id, which a cancellation names."""
+    state: Mapped[RequestState]
+    seen_at: Mapped[datetime]
+    """Renewed while it waits, since a process that dies cannot report the disconnect."""

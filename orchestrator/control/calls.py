@@ -3,21 +3,23 @@
 import asyncio
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from orchestrator import tracing
 from orchestrator.access import keys
 from orchestrator.access.tables import AgentKey
 from orchestrator.agents.tables import Agent
-from orchestrator.calls import repeats
-from orchestrator.calls.tables import Call, OutsideCall
+from orchestrator.calls import repeats, requests
+from orchestrator.calls.repeats import Repeat
+from orchestrator.calls.tables import Call, OutsideCall, OutsideRequest, RequestState
 from orchestrator.control.steer import Steering
 from orchestrator.db.database import Database, Tx
 from orchestrator.delegation.tokens import DelegationTokens, require_live
-from orchestrator.domain.calls import CallError
+from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.clock import now
 from orchestrator.domain.errors import NotFound, TooMany
 from orchestrator.domain.json import JsonObject, digest
-from orchestrator.domain.people import Principal
+from orchestrator.domain.people import Principal, agent_actor
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.domain.segments import OfferedTool
@@ -59,6 +61,21 @@ class Held:
     surface_id: str | None
 
 
+@dataclass(frozen=True)
+class Ticket:
+    """One request's hold on a call."""
+
+    run_id: str
+    request_id: str
+    is_ambiguous: bool = False
+    """It may be a retry, or a wish for a new call."""
+
+
+def request_topic(cancel_key: str) -> str:
+    """Wakes a cancellation that overtook its request."""
+    return f"request:{cancel_key}"
+
+
 class OutsideCalls:
     def __init__(
         self,
@@ -90,8 +107,8 @@ class OutsideCalls:
         async with self._database.reading() as tx:
             return (await self._rulebooks.current(tx, caller.tenant_id)).offered_to(caller.chain)
 
-    async def submit(self, caller: Caller, request: CallRequest) -> str:
-        """Returns the id of the call's run: a new one, or the one that it repeats."""
+    async def submit(self, caller: Caller, request: CallRequest, cancel_key: str) -> Ticket:
+        """Starts the call, or joins the one that it repeats."""
         call = OutsideCall(
             caller_id=caller.id,
             request_digest=digest([caller.id, request.tool_name, request.arguments]),
@@ -100,32 +117,82 @@ class OutsideCalls:
         while True:
             async with self._database.transaction() as tx:
                 await tx.lock(caller.conversation)
-                first = await repeats.first_of(tx, call)
+                if first := await repeats.first_of(tx, call):
+                    if request.idempotency_key:
+                        return await _join(tx, first, cancel_key, Repeat.RETRY)
+                    if not repeats.is_being_handed_over(first):
+                        repeat = await _classify_repeat_of(tx, first)
+                        if repeat is not Repeat.NEW_CALL:
+                            return await _join(tx, first, cancel_key, repeat)
+                        first.delivered, first = True, None
                 if first is None:
+                    rulebook = await self._rulebooks.current(tx, caller.tenant_id)
+                    tool = rulebook.tools.get(request.tool_name)
+                    call.read_only, call.made_at = bool(tool and tool.is_read_only), now()
                     call.run_id = await self._start(tx, caller, request)
                     tx.add(call)
-                    return call.run_id
-                if request.idempotency_key or not repeats.is_being_handed_over(first):
-                    return first.run_id
+                    tx.notify(request_topic(cancel_key))
+                    return Ticket(call.run_id, requests.add(tx, call.run_id, cancel_key))
             await asyncio.sleep(_LOOK_AGAIN_SECONDS)
 
-    async def look(self, run_id: str) -> ToolResult | Held | None:
-        """None while it works. Whoever gets the result says with `sent` what became of it."""
+    async def look(self, ticket: Ticket) -> ToolResult | Held | None:
+        """None while it works. Whoever gets the result says with `leave` what became of it."""
         async with self._database.reading() as tx:
-            run = await tx.get_one(Run, run_id)
+            run = await tx.get_one(Run, ticket.run_id)
             if not run.finished_at:
                 return await _hold_on(tx, run)
-            result = await tx.scalar(select(Call.result).filter_by(run_id=run_id))
-            await repeats.offer(tx, run_id)
+            result = await tx.scalar(select(Call.result).filter_by(run_id=run.id))
+            await repeats.offer(tx, run.id)
         if run.erased:
-            return ToolResult.failure("erased", "This call has ended, and its result was erased.")
-        if run.error:
-            return result or ToolResult.failure(run.error.code, run.error.message)
-        return result or ToolResult.failure(CallError.CANCELLED, "The run was cancelled.")
+            result = ToolResult.failure("erased", "This call has ended, and its result was erased.")
+        elif run.error:
+            result = result or ToolResult.failure(run.error.code, run.error.message)
+        result = result or ToolResult.failure(CallError.CANCELLED, "The run was cancelled.")
+        return _ambiguous_repeat(run, result) if ticket.is_ambiguous else result
 
-    async def sent(self, run_id: str, *, delivered: bool) -> None:
+    async def keep_waiting(self, ticket: Ticket) -> None:
         async with self._database.transaction() as tx:
-            await repeats.end_offer(tx, run_id, delivered=delivered)
+            await requests.report(tx, ticket.request_id, RequestState.WAITING)
+
+    async def leave(self, ticket: Ticket, *, answered: bool, had_result: bool) -> None:
+        """The request has ended, with an answer or a disconnect."""
+        state = RequestState.ANSWERED if answered else RequestState.DISCONNECTED
+        async with self._database.transaction() as tx:
+            # A client discards the answer to a request that it has cancelled.
+            was_wanted = await requests.report(tx, ticket.request_id, state)
+            if had_result:
+                await repeats.end_offer(tx, ticket.run_id, delivered=answered and was_wanted)
+
+    async def cancel(self, caller: Caller, cancel_key: str, *, is_unique: bool) -> bool:
+        """Withdraws the call behind a request. False if no such request has come.
+
+        `is_unique` says that no other client can have a request with that key."""
+        async with self._database.transaction() as tx:
+            await tx.lock(caller.conversation)
+            named = await requests.named_by(tx, cancel_key)
+            for request in named:
+                if request.state is not RequestState.CANCELLED:
+                    await self._withdraw(tx, caller, request, is_unique)
+        return bool(named)
+
+    async def _withdraw(
+        self, tx: Tx, caller: Caller, request: OutsideRequest, is_unique: bool
+    ) -> None:
+        run, outside = (
+            await tx.get_one(Run, request.run_id),
+            await tx.get_one(OutsideCall, request.run_id),
+        )
+        call = await tx.scalar(select(Call).filter_by(run_id=run.id))
+        was_sent = bool(call and call.attempt)
+        if run.finished_at:
+            if is_unique and was_sent and await requests.is_latest(tx, request):
+                outside.delivered = False  # the result and the cancellation crossed
+        elif call is None or await _can_be_stopped(tx, run, call):
+            await self._steering.cancel_tree(
+                tx, run, run.owner_id if caller.key_digest else agent_actor(run.agent_id)
+            )
+            outside.delivered = not was_sent
+        request.state = RequestState.CANCELLED
 
     async def revoke_key(self, actor: Principal, agent_id: str, key_id: str) -> None:
         """Its open calls are cancelled, so that none is approved afterwards."""
@@ -164,6 +231,54 @@ class OutsideCalls:
         )
         self._lifecycle.begin_alone(tx, run, {}, key.id)
         return run.id
+
+
+async def _join(tx: Tx, first: OutsideCall, cancel_key: str, repeat: Repeat) -> Ticket:
+    await requests.forget_old(tx, first.run_id)
+    tx.notify(request_topic(cancel_key))
+    request_id = requests.add(tx, first.run_id, cancel_key)
+    return Ticket(first.run_id, request_id, repeat is Repeat.AMBIGUOUS)
+
+
+async def _classify_repeat_of(tx: Tx, first: OutsideCall) -> Repeat:
+    run = await tx.get_one(Run, first.run_id)
+    call = await tx.scalar(select(Call).filter_by(run_id=run.id))
+    sent = bool(call and call.attempt)
+    approval = await tx.get(Surface, call.approval_id) if call and call.approval_id else None
+    released_at = (approval and approval.settled_at) or first.made_at
+    return repeats.classify(
+        read_only=first.read_only,
+        sent=sent,
+        asked=bool(await tx.scalar(select(exists().where(Surface.run_id == run.id)))),
+        ended_ago=now() - run.finished_at if run.finished_at else None,
+        written_since=sent and await repeats.has_written_since(tx, first, released_at),
+    )
+
+
+def _ambiguous_repeat(run: Run, result: ToolResult) -> ToolResult:
+    return ToolResult.failure(
+        "ambiguous_repeat",
+        f"Nothing was done now. You made this same call earlier, as the run {run.id}, and did not "
+        "get its result, which is in `result`. You have made another write since. To make the "
+        "call once more, repeat it.",
+        runId=run.id,
+        result={
+            "content": result.content,
+            "structuredContent": result.structured,
+            "isError": result.is_error,
+        },
+    )
+
+
+async def _can_be_stopped(tx: Tx, run: Run, call: Call) -> bool:
+    """A write that has reached its tool goes on to its result, unless the tool is asking."""
+    if call.status is CallStatus.SETTLED:
+        return False
+    if call.read_only:
+        return True
+    if call.status is CallStatus.EXECUTING:
+        return await _hold_on(tx, run) is not None
+    return call.status not in (CallStatus.IN_DOUBT, CallStatus.SCREENING)
 
 
 def _conversation_of(key: AgentKey) -> int:

@@ -1,6 +1,7 @@
 """What a person reads before deciding about a call."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.json import JsonObject, compact
@@ -37,12 +38,15 @@ def title(surface: Surface) -> str:
     return f"Allow {surface.chain[-1]} to call {surface.card.name}?"
 
 
-def envelopes(surface: Surface, votes: Sequence[Vote]) -> list[JsonObject]:
+def envelopes(
+    surface: Surface, votes: Sequence[Vote], client_gone_at: datetime | None
+) -> list[JsonObject]:
     if surface.question:
         return surface.question.envelopes
     assert surface.card
     through = "" if surface.user_id == surface.owner_id else f", through {surface.owner_id}"
     facts = [
+        *([("Client gone", _client_gone(client_gone_at))] if client_gone_at else []),
         ("Asked by", surface.user_id + through),
         ("Agents", " → ".join(surface.chain)),
         ("Content", "Reviewers can read it in the Portal's inbox.")
@@ -60,6 +64,13 @@ def envelopes(surface: Surface, votes: Sequence[Vote]) -> list[JsonObject]:
         choices = [*choices, ("Approve for this session", {"confirmed": True, "standing": True})]
     return a2ui.card(
         surface.id, title=title(surface), facts=facts, choices=choices, ask_reason=bool(choices)
+    )
+
+
+def _client_gone(last_seen: datetime) -> str:
+    return (
+        f"The client that made this call has gone away (last seen {last_seen:%Y-%m-%d %H:%M:%S} "
+        "UTC). It may have been cancelled there. Your answer still takes effect."
     )
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import Select, Text, cast, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from orchestrator.access.users import labels_of
+from orchestrator.calls import requests
 from orchestrator.db.database import Tx
 from orchestrator.domain.approvals import Reason, Requirement
 from orchestrator.domain.errors import NotFound
@@ -49,6 +50,8 @@ class SurfaceView(Model):
     decision: Choice | None
     created_at: datetime
     expires_at: datetime
+    client_gone_at: datetime | None
+    """While it is pending: when the MCP client that made the call was last seen, if it has gone."""
 
 
 def visible_surfaces(reader: Principal) -> Select[Surface]:
@@ -70,10 +73,13 @@ async def views(tx: Tx, surfaces: Sequence[Surface]) -> list[SurfaceView]:
     for vote in await votes.on(tx, [surface.id for surface in surfaces]):
         if not vote.void:
             cast_on[vote.surface_id].append(vote)
-    return [_view(surface, cast_on[surface.id]) for surface in surfaces]
+    gone = await requests.clients_gone(tx, {s.root_run_id for s in surfaces if s.is_pending})
+    return [
+        _view(s, cast_on[s.id], gone.get(s.root_run_id) if s.is_pending else None) for s in surfaces
+    ]
 
 
-def _view(surface: Surface, its_votes: list[Vote]) -> SurfaceView:
+def _view(surface: Surface, its_votes: list[Vote], client_gone_at: datetime | None) -> SurfaceView:
     card = surface.card
     return SurfaceView(
         id=surface.id,
@@ -82,7 +88,7 @@ def _view(surface: Surface, its_votes: list[Vote]) -> SurfaceView:
         kind=surface.kind,
         status=surface.status,
         title=cards.title(surface),
-        envelopes=cards.envelopes(surface, its_votes),
+        envelopes=cards.envelopes(surface, its_votes, client_gone_at),
         tool_call=ToolCallView(name=card.name, arguments=card.arguments)
         if card and card.name
         else None,
@@ -99,4 +105,5 @@ def _view(surface: Surface, its_votes: list[Vote]) -> SurfaceView:
         decision=surface.choice,
         created_at=surface.created_at,
         expires_at=surface.expires_at,
+        client_gone_at=client_gone_at,
     )

@@ -129,7 +129,8 @@ def _row(surface: Surface) -> list[output.Part]:
         output.styled(surface["decision"] or surface["status"]),
         output.local_time(surface["createdAt"]),
         surface["requestedBy"],
-        output.clipped(surface["title"], 80),
+        output.clipped(surface["title"], 80)
+        + (" (client gone)" if surface.get("clientGoneAt") else ""),
         output.clipped(compact(tool_call["arguments"]), 80) if tool_call else "",
     ]
 

@@ -22,6 +22,8 @@ def show_card(surface: Surface) -> None:
         heading = f"The tool {call['name']} asks" if call else f"{surface['chain'][-1]} asks"
         body = [text(paragraph.text) for paragraph in form.paragraphs] or [text(surface["title"])]
         body.append(facts([(field.name, f"{field.label}: {field.hint}") for field in form.inputs]))
+        if surface.get("clientGoneAt"):
+            body.append(text(("The client that made this call has gone away.", "yellow")))
     else:
         heading = "Unknown outcome" if surface["kind"] == "outcome_unknown" else "Approval"
         title, *rest = (paragraph.text for paragraph in form.paragraphs)

@@ -1,9 +1,11 @@
 """What a request to `/mcp` passes before the protocol reads it."""
 
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from orchestrator.api import problems
+from orchestrator.api.mcp import cancellation, message
 from orchestrator.api.mcp.origins import require_own_site
 from orchestrator.api.services import Services
 from orchestrator.control.calls import Caller
@@ -16,18 +18,26 @@ class Endpoint:
         self._services = services
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope)
+        request = Request(scope, receive)
         try:
             require_own_site(request.headers, self._services.public_url)
             caller = await self._authenticate(request)
-            await self._services.request_rate.charge(caller.tenant_id, "mcp", caller.id)
+            posted = await message.read(request)
+            if posted.cancelled_id is None:  # a caller over its rate can still withdraw a call
+                await self._services.request_rate.charge(caller.tenant_id, "mcp", caller.id)
+        except ClientDisconnect:
+            await Response(status_code=400)(scope, receive, send)
+            return
         except Exception as error:
             await problems.response_to(error)(scope, receive, send)
+            return
+        if posted.cancelled_id is not None:
+            await cancellation.serve(self._services, caller, request, posted.cancelled_id, send)
             return
         # The library is slow to import, and start-up does not need it.
         from orchestrator.api.mcp.exchange import Exchange
 
-        await Exchange(self._services, caller, request, receive, send).serve()
+        await Exchange(self._services, caller, request, posted, send).serve()
 
     async def _authenticate(self, request: Request) -> Caller:
         if token := request.headers.get(TOKEN_HEADER):

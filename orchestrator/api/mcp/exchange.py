@@ -9,37 +9,43 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
-from starlette.types import Message, Receive, Send
+from starlette.types import Message, Send
 
 from orchestrator.api import problems
-from orchestrator.api.mcp import wire
+from orchestrator.api.mcp import cancellation, wire
+from orchestrator.api.mcp.message import MAX_BODY_BYTES, Posted
 from orchestrator.api.services import Services
-from orchestrator.control.calls import Caller, Held
+from orchestrator.calls.requests import RENEW_SECONDS
+from orchestrator.control.calls import Caller, Held, Ticket
 from orchestrator.db.database import is_outage
+from orchestrator.domain.calls import CallError
 from orchestrator.domain.errors import OverCapacity, Problem
+from orchestrator.domain.json import parse_exact
 from orchestrator.domain.results import ToolResult
 from orchestrator.runs import records
 
 T = TypeVar("T")
 
-MAX_BODY_BYTES = 4 * 2**20
 _PROGRESS_SECONDS = 5
 _TRY_AGAIN = "Send the call again: it joins the first, and the tool runs once."
 
 
 class Exchange:
     def __init__(
-        self, services: Services, caller: Caller, request: Request, receive: Receive, send: Send
+        self, services: Services, caller: Caller, request: Request, posted: Posted, send: Send
     ):
         self._services = services
         self._calls = services.calls
         self._caller = caller
         self._request = request
-        self._receive = receive
+        self._receive = request.receive
+        self._posted = posted
+        self._unread: bytes | None = posted.body
         self._send = send
-        self._offered_run_id: str | None = None
+        self._ticket: Ticket | None = None
+        self._has_result = False
         self._disconnected = False
-        self._delivered = False
+        self._answered = False
         self._may_refuse = request.method == "POST"
         self._head: Message | None = None
         self._refusal: OverCapacity | None = None
@@ -62,10 +68,15 @@ class Exchange:
             await problems.response_to(self._refusal)(
                 self._request.scope, self._receive, self._send
             )
-        if self._offered_run_id:
-            await self._calls.sent(self._offered_run_id, delivered=self._delivered)
+        if self._ticket:
+            await self._calls.leave(
+                self._ticket, answered=self._answered, had_result=self._has_result
+            )
 
     async def _listen(self) -> Message:
+        if self._unread is not None:
+            body, self._unread = self._unread, None
+            return {"type": "http.request", "body": body}
         message = await self._receive()
         self._disconnected |= message["type"] == "http.disconnect"
         return message
@@ -73,14 +84,16 @@ class Exchange:
     async def _write(self, message: Message) -> None:
         if self._refusal:
             return
+        if message["type"] == "http.response.start" and self._posted.method == "initialize":
+            message["headers"] = [*message.get("headers", ()), cancellation.new_session_header()]
         # The library would say 200 before it is known whether there is room for the call.
         if message["type"] == "http.response.start" and self._may_refuse:
             self._head = message
             return
         await self._release_head()
         # Not the end of the response: a client may hang up as soon as it has read the result.
-        if self._offered_run_id and not self._disconnected:
-            self._delivered |= b'"result":' in message.get("body", b"")
+        if self._ticket and not self._disconnected:
+            self._answered |= b'"result":' in message.get("body", b"")
         await self._send(message)
 
     async def _release_head(self) -> None:
@@ -96,30 +109,42 @@ class Exchange:
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        request, patience = wire.read_call(params, self._request.headers)
         try:
-            run_id = await _whole(self._calls.submit(self._caller, request))
+            parse_exact(self._posted.body)  # the library has rounded any long number
+        except ValueError as error:
+            message = f"The arguments are not usable JSON: {error}."
+            result = ToolResult.failure(CallError.INVALID_ARGUMENTS, message)
+            return wire.answer(result, context.protocol_version)
+        request, patience = wire.read_call(params, self._request.headers)
+        cancel_key = cancellation.key_of(self._caller, self._request, context.request_id)
+        try:
+            self._ticket = ticket = await _whole(
+                self._calls.submit(self._caller, request, cancel_key)
+            )
         except Problem as refusal:
             if isinstance(refusal, OverCapacity) and self._may_refuse:
                 self._refusal = refusal
             result = ToolResult.failure(refusal.code, refusal.detail)
             return wire.answer(result, context.protocol_version)
         await self._release_head()
-        result = await self._follow(context, run_id, patience)
-        return wire.answer(result, context.protocol_version, run_id)
+        result = await self._follow(context, ticket, patience)
+        return wire.answer(result, context.protocol_version, ticket.run_id)
 
     async def _follow(
-        self, context: ServerRequestContext[Any], run_id: str, patience: float
+        self, context: ServerRequestContext[Any], ticket: Ticket, patience: float
     ) -> ToolResult:
         """Only waiting for a person is cut short. A tool that works has its own timeout."""
         notifications, public_url = self._services.notifications, self._services.public_url
-        started = time.monotonic()
-        with notifications.subscribe(records.status_topic(run_id)) as subscription:
+        started = renewed = time.monotonic()
+        with notifications.subscribe(records.status_topic(ticket.run_id)) as subscription:
             while not notifications.closing:
-                found = await _whole(self._calls.look(run_id))
+                found = await _whole(self._calls.look(ticket))
                 if isinstance(found, ToolResult):
-                    self._offered_run_id = run_id
+                    self._has_result = True
                     return found
+                if time.monotonic() - renewed >= RENEW_SECONDS:
+                    await _whole(self._calls.keep_waiting(ticket))
+                    renewed = time.monotonic()
                 waited = time.monotonic() - started
                 pause = min(max(waited, 1), _PROGRESS_SECONDS)  # more often at first
                 if isinstance(found, Held):

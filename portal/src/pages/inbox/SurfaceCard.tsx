@@ -4,7 +4,7 @@ import { lazy, Suspense, useRef } from "react";
 import { api, Problem } from "../../api/client";
 import { useMe } from "../../shell/me";
 import { Status } from "../../ui/Badge";
-import { Failure, Loaded, Loading } from "../../ui/states";
+import { Failure, Loaded, Loading, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { APPROVE_RELEASE, BRIEFING, REFRESH_MS, useAnswering, type Answering, type Briefing } from "./answering";
@@ -58,6 +58,12 @@ function Card({ briefing }: { briefing: Briefing }) {
       </header>
       <div className="stack">
         {isOurs ? <CallFacts briefing={briefing} /> : <Question briefing={briefing} answering={answering} />}
+        {surface.clientGoneAt && (
+          <Notice tone="warn">
+            The client that made this call has gone away (last seen <When at={surface.clientGoneAt} />
+            ). It may have been cancelled there. Your answer still takes effect.
+          </Notice>
+        )}
         <Outcome briefing={briefing} />
         {isOurs && briefing.canAnswer ? (
           <Decision key={vote?.at} briefing={briefing} answering={answering} hasVoted={!!vote} />

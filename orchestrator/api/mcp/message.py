@@ -1,0 +1,41 @@
+"""What was posted to `/mcp`, checked for size before the MCP library reads it."""
+
+import json
+from dataclasses import dataclass
+
+from starlette.requests import Request
+
+from orchestrator.api import bodies
+from orchestrator.domain.json import Json
+
+MAX_BODY_BYTES = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class Posted:
+    body: bytes
+    method: str | None = None
+    cancelled_id: str | int | None = None
+    """The request that a `notifications/cancelled` names."""
+
+
+async def read(request: Request) -> Posted:
+    body = await bodies.read(request, MAX_BODY_BYTES)
+    try:
+        message = json.loads(body)
+    except (ValueError, RecursionError):
+        return Posted(body)  # the library answers with JSON-RPC's parse error
+    bodies.require_small_message(_without_arguments(message), "a tool's `arguments`")
+    match message:
+        case {"method": "notifications/cancelled", "params": {"requestId": str() | int() as id}}:
+            return Posted(body, message["method"], id)
+        case {"method": str(method)}:
+            return Posted(body, method)
+    return Posted(body)
+
+
+def _without_arguments(message: Json) -> Json:
+    match message:
+        case {"method": "tools/call", "params": dict(params)}:
+            return message | {"params": bodies.without(params, "arguments")}
+    return message
