@@ -31,6 +31,8 @@ def title(surface: Surface) -> str:
         return "May this pass the guardrail?"
     if surface.kind is Kind.CLIENT_TOOL:
         return f"Waiting for the client to run {surface.card.name}"
+    if any(str(reason.rule) == "tool_change" for reason in surface.card.reasons):
+        return f"Accept the changed definition of {surface.card.arguments.get('tool')}?"
     if surface.card.name == APPROVE_RELEASE:
         return f"Release a new version of {surface.chain[-1]}?"
     if surface.card.name == APPROVE_STEP:
@@ -76,7 +78,8 @@ def _client_gone(last_seen: datetime) -> str:
 
 def describe(requirement: Requirement) -> str:
     if requirement.policy is None:
-        admins = ["an administrator"] if requirement.admins else []
+        other = " other than the requester" if requirement.exclude_requester else ""
+        admins = [f"an administrator{other}"] if requirement.admins else []
         return " or ".join([*requirement.approvers.users, *admins])
     people = "1 approver" if requirement.quorum == 1 else f"{requirement.quorum} approvers"
     return f"{people} under the policy {requirement.policy}"

@@ -6,7 +6,7 @@ from agentic_sdk import PlatformClient, Surface
 from agentic_sdk.cli import output
 from agentic_sdk.cli.client import AsJson, Limit, call
 from agentic_sdk.cli.output import print_json
-from orchestrator.domain.json import JsonObject, compact, parse
+from orchestrator.domain.json import JsonObject, compact, parse_exact
 from orchestrator_cli.terminal import cards
 from orchestrator_cli.terminal.forms import Form
 
@@ -144,7 +144,7 @@ def _require_yes_or_no(surface: Surface) -> None:
 
 def _json_object(text: str, option: str) -> JsonObject:
     try:
-        value = parse(text)
+        value = parse_exact(text)
     except ValueError as error:
         raise typer.BadParameter(f"it is not JSON: {error}", param_hint=option) from None
     if not isinstance(value, dict):
