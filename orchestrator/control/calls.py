@@ -8,6 +8,7 @@ from sqlalchemy import exists, select
 from orchestrator import tracing
 from orchestrator.access import keys
 from orchestrator.access.tables import AgentKey
+from orchestrator.agents import allowed_users
 from orchestrator.agents.tables import Agent
 from orchestrator.calls import repeats, requests
 from orchestrator.calls.repeats import Repeat
@@ -96,6 +97,7 @@ class OutsideCalls:
     async def holder_of_key(self, secret: str) -> Caller:
         async with self._database.reading() as tx:
             key = await keys.authenticate(tx, secret)
+            await allowed_users.require_for_key(tx, key)
         return Caller(key.id, key.tenant_id, [key.agent_id], _conversation_of(key), key.digest)
 
     async def holder_of_token(self, token: str) -> Caller:

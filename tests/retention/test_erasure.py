@@ -16,7 +16,7 @@ IDS_AND_COUNTS = {
     *("audit_events", "audit_chain", "audit_checkpoints", "audit_unsealed", "segment_attempts"),
     *("agui_threads", "agui_exchanges", "outbox", "webhook_deliveries", "charges", "daily_totals"),
     *("overview_hours", "overview_positions", "rate_charges", "circuits", "continuity"),
-    *("evaluations", "releases", "containers", "deleted_ids"),
+    *("evaluations", "releases", "containers", "outside_requests", "deleted_ids"),
 }
 CONFIGURATION = {
     *("alembic_version", "config_versions", "tenants", "users", "tokens", "agent_keys", "sign_ins"),
