@@ -24,24 +24,32 @@ _PATIENCE_SECONDS = 10
 async def postgres(settings: Settings) -> AsyncIterator[Database]:
     direct_url = settings.database_direct_url and settings.database_direct_url.get_secret_value()
     url = settings.required("database_url", "postgresql://USER:PASSWORD@HOST/NAME")
-    database = Database(url, direct_url or None)
+    database = Database(url, direct_url or None, settings.database_timeout_seconds)
     await _reach(database.connect, "ORCHESTRATOR_DATABASE_URL")
     if direct_url:
         await _reach(database.connect_directly, "ORCHESTRATOR_DATABASE_DIRECT_URL")
     try:
         yield database
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        raise _unusable(getattr(error, "orig", error), "ORCHESTRATOR_DATABASE_URL") from None
     finally:
-        await database.engine.dispose()
+        await database.close()
 
 
 async def _reach(connect: Callable[[], Awaitable[asyncpg.Connection]], setting: str) -> None:
     try:
-        await (await _patiently(connect, is_outage)).close()
+        (await _patiently(connect, is_outage)).terminate()
     except Exception as error:
-        raise StartupError(
-            f"PostgreSQL cannot be used: {error or 'it did not answer'}. "
-            f"Check that it runs, and check {setting}."
-        ) from None
+        raise _unusable(error, setting) from None
+
+
+def _unusable(cause: BaseException, setting: str) -> StartupError:
+    return StartupError(
+        f"PostgreSQL cannot be used: {cause}. Check that it runs and takes writes, "
+        f"and check {setting}."
+    )
 
 
 async def temporal(settings: Settings) -> Client:

@@ -6,7 +6,7 @@ import logging
 import signal
 import socket
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 
 import uvicorn
@@ -90,9 +90,10 @@ async def run(
             if parts.greets and token:
                 async with database.transaction() as tx:
                     link = await sign_ins.link(tx, token, public_url)
-        for job in system.jobs:
-            if parts.worker or not job.workers_only:
-                await stack.enter_async_context(_repeating(job))
+        jobs = [job for job in system.jobs if parts.worker or not job.workers_only]
+        await stack.enter_async_context(_repeating(jobs))
+        with suppress(TimeoutError):  # after which /readyz and the log tell of it
+            await asyncio.wait_for(services.notifications.listening.wait(), database.probe_seconds)
         if parts.worker:
             await stack.enter_async_context(system.worker())
         if listener:
@@ -114,8 +115,8 @@ async def run(
 
 
 @asynccontextmanager
-async def _repeating(job: Job) -> AsyncIterator[None]:
-    async def repeat() -> None:
+async def _repeating(jobs: list[Job]) -> AsyncIterator[None]:
+    async def repeat(job: Job) -> None:
         while True:
             try:
                 await job.work()
@@ -124,12 +125,14 @@ async def _repeating(job: Job) -> AsyncIterator[None]:
                     logger.exception("A background job failed, and will run again")
             await asyncio.sleep(job.every_seconds)
 
-    task = asyncio.create_task(repeat())
+    tasks = [asyncio.create_task(repeat(job)) for job in jobs]
     try:
         yield
     finally:
-        task.cancel()
-        await asyncio.wait([task])
+        # All at once, since each that waits on a silent connection takes seconds to let go.
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
 
 
 class _Server(uvicorn.Server):

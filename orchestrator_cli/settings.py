@@ -8,6 +8,7 @@ from pydantic import Field, FilePath, SecretStr, ValidationError, field_validato
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from orchestrator.clients import addresses
+from orchestrator.db.database import TIMEOUT_SECONDS
 from orchestrator.domain.rates import MAX_CALLS
 
 PREFIX = "ORCHESTRATOR_"
@@ -26,6 +27,7 @@ class Settings(BaseSettings):
     admin_token: SecretStr | None = None
     database_url: SecretStr | None = None
     database_direct_url: SecretStr | None = None
+    database_timeout_seconds: Annotated[float, Field(ge=1, le=3600)] = TIMEOUT_SECONDS
     temporal_address: str | None = None
     temporal_namespace: str = "default"
     temporal_api_key: SecretStr | None = None

@@ -60,7 +60,8 @@ def response_to(error: Exception) -> JSONResponse:
         detail = f"{error.detail}. /openapi.json lists the routes."
         return problem(error.status_code, code, detail, headers=error.headers)
     if is_outage(error):
-        return problem(503, "unavailable", "The database is not answering. Try again shortly.")
+        detail = "The database is not answering, or is read-only. Try again shortly."
+        return problem(503, "unavailable", detail)
     logger.error("A request failed", exc_info=error)
     return problem(500, "internal_error", "That is our fault. The server's log has the cause.")
 

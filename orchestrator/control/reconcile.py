@@ -34,7 +34,7 @@ class Reconciler:
         for seq, run_id in runs:
             self._after = seq  # a run that cannot be settled must not hold up those after it
             if await self._is_lost(run_id):
-                message = "Its Temporal workflow was terminated or lost. Start the run again."
+                message = "Its Temporal workflow was terminated or lost."
                 await self._turns.abandon(run_id, "workflow_lost", message)
         if len(runs) < _RUNS_PER_PASS:
             self._after = 0

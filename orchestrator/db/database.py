@@ -3,20 +3,25 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager
+from copy import copy
 from typing import Any
 
 import asyncpg
-from sqlalchemy import exc, text
-from sqlalchemy.ext.asyncio import AsyncSession, async_sessionmaker, create_async_engine
+from sqlalchemy import text
+from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, async_sessionmaker
 
-from orchestrator.db import last_write
+from orchestrator.db import connections, last_write
+from orchestrator.db.outages import DatabaseUnavailable
+from orchestrator.db.outages import is_outage as is_outage
 
 POOL_SIZE = 20
-CONNECT_SECONDS = 5
-# A stalled process must not hold a conversation's lock for longer than it would take to replace it.
-STALLED_TRANSACTION = "10s"
+TIMEOUT_SECONDS = 30
+# An hour, by default.
+_LONG_TIMEOUT_FACTOR = 120
+_PROBE_SECONDS = 5
 
 _LOCK = text("select pg_advisory_xact_lock(:key)")
+IS_READ_ONLY = "select current_setting('transaction_read_only')::boolean"
 
 
 class Tx(AsyncSession):
@@ -34,29 +39,50 @@ class Tx(AsyncSession):
     async def lock(self, key: int) -> None:
         await self.execute(_LOCK, {"key": key})
 
+    async def __aexit__(self, kind: object, error: object, traceback: object) -> None:
+        try:
+            await super().__aexit__(kind, error, traceback)
+        except Exception as failure:
+            # A failed rollback must not replace the error that caused it. If that is a
+            # cancellation, a loop that waits out outages would go on for ever.
+            if error is None or not is_outage(failure):
+                raise
+
 
 class Database:
-    def __init__(self, url: str, direct_url: str | None = None):
+    def __init__(
+        self, url: str, direct_url: str | None = None, timeout_seconds: float = TIMEOUT_SECONDS
+    ):
         """`direct_url` goes around a pooler, for the one connection that listens."""
         self._url, self._direct_url = url, direct_url or url
-        self.engine = create_async_engine(
-            "postgresql+asyncpg://",
-            async_creator=self.connect,
-            pool_size=POOL_SIZE,
-            max_overflow=0,
-            pool_use_lifo=True,
-            hide_parameters=True,
+        self._timeout_seconds = timeout_seconds
+        self.probe_seconds = min(_PROBE_SECONDS, timeout_seconds)
+        """How long a statement that does no work may take."""
+        self.pools = connections.Pools(url)
+        self._use(self.pools.create_engine(timeout_seconds, pool_size=POOL_SIZE, max_overflow=0))
+
+        self.long_running: Database = copy(self)
+        """For statements whose time grows with the data: migrations, exports and erasure."""
+        self.long_running.long_running = self.long_running
+        # These are seldom used, and a firewall may silently drop a connection that idles.
+        self.long_running._use(
+            self.pools.create_engine(
+                timeout_seconds * _LONG_TIMEOUT_FACTOR, pool_size=1, max_overflow=3, pool_recycle=60
+            )
         )
-        self._writers = async_sessionmaker(self.engine, class_=Tx, expire_on_commit=False)
+
+    def _use(self, engine: AsyncEngine) -> None:
+        self.engine = engine
+        self._writers = async_sessionmaker(engine, class_=Tx, expire_on_commit=False)
         self._readers = async_sessionmaker(
-            self.engine.execution_options(isolation_level="AUTOCOMMIT"), class_=Tx
+            engine.execution_options(isolation_level="AUTOCOMMIT"), class_=Tx
         )
 
     async def connect(self) -> asyncpg.Connection:
-        return await _connect(self._url)
+        return await connections.connect(self._url, self._timeout_seconds)
 
     async def connect_directly(self) -> asyncpg.Connection:
-        return await _connect(self._direct_url)
+        return await connections.connect(self._direct_url, self._timeout_seconds)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Tx]:
@@ -75,27 +101,17 @@ class Database:
         """For `async with`. Saves the round trips of a transaction."""
         return self._readers()
 
+    async def require_writable(self) -> None:
+        """Raises an outage unless a pooled connection answers promptly and could write."""
+        try:
+            async with asyncio.timeout(self.probe_seconds), self.reading() as tx:
+                is_read_only = await tx.scalar(text(IS_READ_ONLY))
+        except TimeoutError:
+            raise DatabaseUnavailable(f"it did not answer in {self.probe_seconds:g} s") from None
+        if is_read_only:
+            raise DatabaseUnavailable("it is read-only")
 
-async def _connect(url: str) -> asyncpg.Connection:
-    """asyncpg reads the URL itself, so `sslmode` and the like mean what they do in psql."""
-    settings = {"idle_in_transaction_session_timeout": STALLED_TRANSACTION}
-    return await asyncpg.connect(url, timeout=CONNECT_SECONDS, server_settings=settings)
-
-
-def is_outage(error: BaseException) -> bool:
-    """Whether PostgreSQL is away or overloaded, so that trying later can help."""
-    if isinstance(error, exc.DBAPIError):
-        cause = error.orig.__cause__ if error.orig else None
-        return error.connection_invalidated or (cause is not None and is_outage(cause))
-    if isinstance(error, asyncpg.PostgresError):
-        # Connection lost, rolled back, out of resources, shutting down; ended for stalling.
-        state = getattr(error, "sqlstate", "")
-        return state[:2] in ("08", "40", "53", "57") or state == "25P03"
-    return isinstance(
-        error,
-        OSError
-        | asyncio.TimeoutError
-        | exc.TimeoutError
-        | asyncpg.InterfaceError
-        | asyncpg.InternalClientError,
-    )
+    async def close(self) -> None:
+        self.pools.terminate()  # or each silent connection would hold up the process's end
+        await self.engine.dispose()
+        await self.long_running.engine.dispose()

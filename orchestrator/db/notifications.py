@@ -2,17 +2,23 @@
 
 import asyncio
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from orchestrator.db.database import Database, is_outage
+import asyncpg
+
+from orchestrator.db.database import IS_READ_ONLY, Database
 from orchestrator.db.last_write import CHANNEL
+from orchestrator.db.outages import DatabaseUnavailable, is_outage
 
 logger = logging.getLogger(__name__)
 
 _RECONNECT_SECONDS = 0.5
-_PROBE_SECONDS = 10
+_PROBE_INTERVAL = 0.4  # of a probe's timeout
+_PROBE_STEPS = 5
+_CONNECTION_ERRORS = (OSError, asyncpg.InterfaceError)
 
 
 class Subscription:
@@ -33,6 +39,8 @@ class Notifications:
     def __init__(self, database: Database):
         self._database = database
         self._subscriptions: defaultdict[str, set[Subscription]] = defaultdict(set)
+        self.listening = asyncio.Event()
+        self._has_listened = False
         self.closing = False
         """The process is stopping: readers should let go, and their clients reconnect."""
 
@@ -54,14 +62,23 @@ class Notifications:
         self._wake_all()
 
     async def listen(self) -> None:
+        """Also watches for outages, since this is the one connection that is never idle."""
+        is_reported = False
         while True:
             try:
                 await self._listen_until_lost()
             except Exception as error:
-                if not is_outage(error):
+                if not is_outage(error) and not isinstance(error, _CONNECTION_ERRORS):
                     logger.exception("Listening to PostgreSQL failed")
-            # The pooled connections have most likely gone the same way.
-            await self._database.engine.dispose()
+                elif self.listening.is_set() or not is_reported:
+                    cause = str(error) or type(error).__name__
+                    logger.warning("Cannot LISTEN to PostgreSQL (%s); reconnecting", cause)
+                is_reported = True
+            if self.listening.is_set():
+                self.listening.clear()
+                self._database.pools.renew()  # they have most likely gone the same way
+            else:
+                await self._poll()
             await asyncio.sleep(_RECONNECT_SECONDS)
 
     async def _listen_until_lost(self) -> None:
@@ -69,14 +86,47 @@ class Notifications:
         try:
             lost = Subscription()
             connection.add_termination_listener(lambda _: lost.changed.set())
+            await self._probe(connection)
             await connection.add_listener(CHANNEL, lambda *args: self._wake(args[-1]))
+            if self._has_listened:
+                logger.warning("Listening to PostgreSQL again")
+                self._database.pools.renew()  # those opened meanwhile may lead to a standby
+            self._has_listened = True
+            self.listening.set()
             self._wake_all()  # for what was sent while nobody listened
-            while not connection.is_closed():
-                await connection.execute("select", timeout=_PROBE_SECONDS)
-                await lost.wait(_PROBE_SECONDS)
-            logger.warning("Lost the connection to PostgreSQL; reconnecting")
+            while True:
+                await lost.wait(self._database.probe_seconds * _PROBE_INTERVAL)
+                await self._probe(connection)
         finally:
             connection.terminate()
+
+    async def _probe(self, connection: asyncpg.Connection) -> None:
+        seconds = self._database.probe_seconds
+        is_read_only = asyncio.create_task(connection.fetchval(IS_READ_ONLY, timeout=math.inf))
+        try:
+            # In steps, so that a pause of this process is not taken for the server's silence.
+            for _ in range(_PROBE_STEPS):
+                await asyncio.wait([is_read_only], timeout=seconds / _PROBE_STEPS)
+                if is_read_only.done():
+                    break
+            else:
+                # Statements on the other connections would each wait for their own timeout.
+                self._database.pools.terminate()
+                raise DatabaseUnavailable(f"it did not answer in {seconds:g} s")
+        finally:
+            is_read_only.cancel()
+        if is_read_only.result():
+            raise DatabaseUnavailable("it is read-only")
+
+    async def _poll(self) -> None:
+        """If only listening fails, subscribers still learn of changes, by reading again."""
+        try:
+            await self._database.require_writable()
+        except Exception as error:
+            if not is_outage(error):
+                raise
+        else:
+            self._wake_all()
 
     def _wake(self, topic: str) -> None:
         for subscription in self._subscriptions.get(topic, ()):

@@ -40,7 +40,7 @@ def _upgrade(connection: Connection) -> None:
 
 
 async def migrate(database: Database) -> None:
-    async with database.engine.begin() as connection:
+    async with database.long_running.engine.begin() as connection:
         await connection.run_sync(_upgrade)
 
 

@@ -13,6 +13,8 @@ from orchestrator.runs.tables import Run
 
 T = TypeVar("T")
 
+_RETRY_SECONDS = 1
+
 
 class RunCancelled(Exception):
     pass
@@ -44,15 +46,18 @@ class CancelWatch:
 
     async def _cancelled(self) -> None:
         query = select(Run.cancelled_by).where(Run.id == self._run_id)
+        retry_after = None
         while True:
-            await self._subscription.wait()
+            await self._subscription.wait(retry_after)
+            retry_after = None
             try:
                 async with self._database.reading() as tx:
                     if await tx.scalar(query):
                         return
             except Exception as error:
-                if not is_outage(error):  # the end of an outage wakes every subscriber
+                if not is_outage(error):
                     raise
+                retry_after = _RETRY_SECONDS
 
 
 @contextmanager

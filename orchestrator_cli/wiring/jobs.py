@@ -8,6 +8,7 @@ from orchestrator.api.agui import pruning
 from orchestrator.api.services import Services
 from orchestrator.budgets import totals
 from orchestrator.control.reconcile import Reconciler
+from orchestrator.db import stalled_sessions
 from orchestrator.overview.counting import count_due
 from orchestrator.policy.limits import rates
 from orchestrator.policy.limits.capacity import Capacity
@@ -29,18 +30,20 @@ def jobs_for(
     common: Common, services: Services, turns: Turns, capacity: Capacity, circuits: Circuits
 ) -> list[Job]:
     database, outbox, deliveries = common.database, common.outbox, services.deliveries
+    long_running = database.long_running
     return [
         Job(0, common.notifications.listen, workers_only=False),
         Job(0.5, outbox.sweep, workers_only=False),
+        Job(5, partial(stalled_sessions.terminate, database)),
         Job(0.5, services.sealer.seal_due),
         Job(0.25, Follower(database, deliveries, common.public_url).follow),
         Job(30, deliveries.prune),
-        Job(600, partial(pruning.prune, database)),
-        Job(1, Expiry(database, pruning.forget_session).erase_due),
+        Job(600, partial(pruning.prune, long_running)),
+        Job(1, Expiry(long_running, pruning.forget_session).erase_due),
         Job(1, capacity.recount, workers_only=False),
         Job(1, circuits.refresh),
         Job(60, circuits.prune),
-        Job(60, partial(rates.prune, database)),
+        Job(60, partial(rates.prune, long_running)),
         Job(5, partial(totals.fold, database)),
         Job(5, partial(count_due, database)),
         Job(5, Reconciler(database, outbox, common.workflows, turns).check_some),

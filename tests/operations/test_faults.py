@@ -1,5 +1,6 @@
 """One fault at a time, at the worst moment. `make chaos` mixes them."""
 
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from orchestrator.domain.temporal import HEARTBEAT_TIMEOUT
 from tests.support.agents import Gate, call, calls, echo_results, say
 from tests.support.deployment import Deployment
+from tests.support.failover import read_only
 from tests.support.processes import kill_family
 from tests.support.stack import error_of
 
@@ -15,6 +17,7 @@ from tests.support.stack import error_of
 def deployment(tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("faults")) as deployment:
         deployment.migrate()
+        deployment.relay_postgres()
         deployment.api, deployment.worker = deployment.start("api"), deployment.start("worker")
         yield deployment
 
@@ -69,6 +72,17 @@ def test_expiry_and_escalation_survive_a_restart_of_the_worker_and_temporal(
     assert (error_of(expired), echoed["content"]) == ("expired", mark)
 
 
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_ready(caller):
+    return caller.send("GET", "/readyz").is_success
+
+
 def test_a_tool_that_outlasts_the_heartbeat_timeout_is_not_started_again(
     admin, user, writing, tools, mark
 ):
@@ -112,6 +126,53 @@ def test_a_result_that_arrives_while_postgres_is_down_is_kept(
     assert user.wait(writing)["output"] == f"released {mark}"
     assert len(tools.calls(key=mark)) == 1
     assert admin.audit(writing, type="surface:emit") == []
+
+
+def test_runs_wait_while_postgres_is_read_only(
+    deployment, admin, user, writing, add_agent, tools, mark
+):
+    gate = Gate()
+    add_agent([gate, say("Done")], name="talker")
+    talking = user.run(agent="talker", wait=0)
+    gate.wait_reached()
+
+    with read_only(deployment.servers.database_url):
+        until(lambda: not is_ready(user))
+        tools.release(mark)
+        gate.open()
+        assert user.run(expect=503)["code"] == "unavailable"
+        assert user.get(f"/api/runs/{writing['id']}")["status"] == "running"
+        until(lambda: f"Run {talking['id']} waits for PostgreSQL" in deployment.worker.log())
+
+    until(lambda: is_ready(user))
+    assert user.wait(talking)["output"] == "Done"
+    assert user.wait(writing)["output"] == f"released {mark}"
+    assert len(tools.calls(key=mark)) == 1
+    assert admin.audit(writing, type="surface:emit") == []
+
+
+def test_runs_cancellation_and_sigterm_go_on_when_connections_to_postgres_go_silent(
+    deployment, admin, user, writing, add_agent, tools, mark
+):
+    gate = Gate()
+    add_agent(gate, name="talker")
+    talking = user.run(agent="talker", wait=0)
+    gate.wait_reached()
+    second_api = deployment.start("api")
+    logged = len(deployment.api.log())
+
+    deployment.relay.silence()
+    tools.release(mark)
+
+    assert second_api.stop() == 0
+    until(lambda: "Cannot LISTEN to PostgreSQL" in deployment.api.log()[logged:])
+    until(lambda: is_ready(user))
+    user.post(f"/api/runs/{talking['id']}/cancel")
+    assert user.ended(talking)["status"] == "cancelled"
+    assert user.wait(writing)["output"] == f"released {mark}"
+    assert len(tools.calls(key=mark)) == 1
+    assert admin.audit(writing, type="surface:emit") == []
+    assert "Traceback" not in second_api.log()
 
 
 def test_quick_steps_that_temporal_has_not_recorded_are_not_repeated_after_a_crash(

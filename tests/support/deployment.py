@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from orchestrator_cli.embedded import embedded_servers
 from tests.support.processes import ORCHESTRATOR, Program, environment
 from tests.support.stack import connected
+from tests.support.tcp_relay import TcpRelay
 
 
 class Deployment(ExitStack):
@@ -25,6 +26,11 @@ class Deployment(ExitStack):
             "ORCHESTRATOR_ADMIN_TOKEN": secrets.token_hex(16),
         }
         return self
+
+    def relay_postgres(self):
+        """Processes that start from here on reach PostgreSQL through `relay`."""
+        self.relay = self.enter_context(TcpRelay(self.servers.database_url))
+        self.settings["ORCHESTRATOR_DATABASE_URL"] = self.relay.url
 
     def command(self, *arguments, **overrides):
         return subprocess.run(

@@ -37,7 +37,7 @@ async def export_audit_trail(
 ) -> StreamingResponse:
     actor.require(Role.AUDITOR, to="export the audit trail")
     return StreamingResponse(
-        await export(use.database, use.keyring, use.sealer, actor.tenant_id, wanted),
+        await export(use.database.long_running, use.keyring, use.sealer, actor.tenant_id, wanted),
         media_type=MEDIA_TYPES[wanted.format],
         headers={"Content-Disposition": f'attachment; filename="audit.{wanted.format}"'},
     )
@@ -47,4 +47,5 @@ async def export_audit_trail(
 async def check_audit_chain(use: Use, actor: Actor, span: Annotated[Span, Query()]) -> ChainState:
     """Recomputes every hash in the span, which by default is the whole trail."""
     actor.require(Role.AUDITOR, to="check the audit trail")
-    return await chain_state(use.database, use.sealer.checkpoints, actor.tenant_id, span)
+    database = use.database.long_running
+    return await chain_state(database, use.sealer.checkpoints, actor.tenant_id, span)

@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse
-from sqlalchemy import text
 
 from orchestrator.api.problems import problem, response_to
 from orchestrator.api.services import Use
@@ -19,9 +18,11 @@ async def get_health() -> JsonObject:
 
 @router.get("/readyz", response_model=JsonObject)
 async def get_readiness(use: Use) -> JSONResponse:
+    if not use.notifications.listening.is_set():
+        detail = "This process cannot LISTEN to PostgreSQL, and is reconnecting. Its log says why."
+        return problem(503, "unavailable", detail)
     try:
-        async with use.database.reading() as tx:
-            await tx.execute(text("select"))
+        await use.database.require_writable()
     except Exception as error:
         return response_to(error)
     if not await use.workflows.is_reachable():
