@@ -21,10 +21,13 @@ def read_options():
     add("--workers", type=int, default=2, help="how many worker processes")
     add("--faults", nargs="+", choices=FAULTS, default=list(FAULTS), help="what goes wrong")
     add("--rounds", type=int, default=3, help="how often each fault strikes")
+    add("--outage", type=float, default=20, help="seconds that `read-only` and `agent` last")
     add("--worker-source", type=Path, help="run the workers from this copy of the source")
     options = parser.parse_args()
     if min(options.apis, options.workers, options.rounds) < 1:
         parser.error("--apis, --workers and --rounds must each be at least 1")
+    if options.outage <= 0:
+        parser.error("--outage must be above 0")
     if options.runs < (needed := len(options.faults) * options.rounds):
         parser.error(f"each fault needs a run: raise --runs to {needed}, or lower --rounds")
     if options.workers == 1 and "stall" in options.faults:

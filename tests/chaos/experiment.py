@@ -1,6 +1,5 @@
 """A split deployment, waves of runs, and a fault in each wave."""
 
-import json
 import os
 import statistics
 import threading
@@ -11,10 +10,11 @@ from contextlib import suppress
 import httpx
 
 from tests.chaos import plan, verdicts
+from tests.chaos.agent import Agent
 from tests.chaos.faults import PATIENCE_SECONDS, Faults
 from tests.chaos.people import OutOfTime, People, Story
 from tests.chaos.witness import IDEMPOTENT, Witness
-from tests.support.agents import AgentServer, calls, echo_results
+from tests.support.agents import AgentServer
 from tests.support.deployment import Deployment
 from tests.support.serving import serve_in_thread
 
@@ -26,7 +26,7 @@ def conduct(options, folder):
     began = time.monotonic()
     waves = plan.waves(options.seed, options.runs, options.faults * options.rounds, options.apis)
     stories = {run.name: Story(run) for wave in waves for run in wave.runs}
-    witness, over = Witness(), threading.Event()
+    witness, agent, over = Witness(), Agent(), threading.Event()
     with (
         serve_in_thread(witness.app) as witness_url,
         AgentServer() as agents,
@@ -34,20 +34,21 @@ def conduct(options, folder):
         ThreadPoolExecutor(2 * options.runs + options.apis + options.workers) as pool,
     ):
         deployment.migrate()
+        deployment.relay_postgres()
         paths = filter(None, [options.worker_source, os.environ.get("PYTHONPATH")])
         source = {"PYTHONPATH": os.pathsep.join(map(str, paths))}
         apis = pool.map(deployment.start, ["api"] * options.apis)
         workers = pool.map(lambda _: deployment.start("worker", **source), range(options.workers))
         apis, workers = list(apis), list(workers)
         admin = deployment.operator(apis[0])
-        tokens = _configure(admin, agents.add(_agent).url, f"{witness_url}/mcp")
+        tokens = _configure(admin, agents.add(agent.respond).url, f"{witness_url}/mcp")
         clients = [deployment.enter_context(_client(api)) for api in apis]
         people = People(clients, tokens, witness, over)
-        faults = Faults(deployment.servers, apis, workers, witness, people)
+        faults = Faults(deployment, apis, workers, witness, agent, people, options.outage)
 
         underway = []
         # A whole deployment that hangs must not hang the people's retries with it.
-        limit = threading.Timer(PATIENCE_SECONDS * (len(waves) + 1), over.set)
+        limit = threading.Timer((PATIENCE_SECONDS + options.outage) * (len(waves) + 1), over.set)
         limit.start()
         try:
             with suppress(OutOfTime):
@@ -68,23 +69,15 @@ def conduct(options, folder):
             with suppress(OutOfTime):
                 each.result()
 
-        evidence = verdicts.Evidence(admin, list(stories.values()), witness, faults.drained)
+        evidence = verdicts.Evidence(admin, list(stories.values()), witness, agent, faults, people)
         print(f"\nSeed {options.seed}: {options.runs} runs in {time.monotonic() - began:.0f} s")
         _describe(evidence, faults, people)
         _show_tracebacks([*apis, *workers])
-        return verdicts.pronounce(evidence)
+        return verdicts.pronounce(evidence, options.faults)
 
 
 def _client(api):
     return httpx.Client(base_url=api.url, timeout=30, limits=httpx.Limits(max_connections=None))
-
-
-def _agent(body):
-    """Makes the calls that the prompt lists."""
-    last = body["messages"][-1]
-    if any(message["role"] == "tool" for message in body["messages"]):
-        return echo_results
-    return calls(*json.loads(last["content"]))
 
 
 def _configure(admin, agent_url, witness_url):

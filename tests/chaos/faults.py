@@ -5,12 +5,15 @@ from collections import Counter
 from datetime import datetime
 from threading import Timer
 
+import httpx
 import psutil
 
-from tests.chaos.people import OutOfTime
+from tests.chaos.people import ENDED, OutOfTime
+from tests.support.failover import read_only
 from tests.support.processes import kill_family
 
 PATIENCE_SECONDS = 90
+NOTICE_SECONDS = 20
 
 
 def moment_of(event):
@@ -18,13 +21,19 @@ def moment_of(event):
 
 
 class Faults:
-    def __init__(self, servers, apis, workers, witness, people):
-        self._servers, self._apis, self._workers = servers, apis, workers
-        self._witness, self._people = witness, people
+    def __init__(self, deployment, apis, workers, witness, agent, people, outage_seconds):
+        self._servers, self._relay = deployment.servers, deployment.relay
+        self._apis, self._workers = apis, workers
+        self._witness, self._agent, self._people = witness, agent, people
+        self._outage_seconds = outage_seconds
         self.struck = Counter()
         self.writes_hit = 0
         self.takeover_seconds = []
         self.drained = []
+        self.readiness = []
+        """The fault, the status that /readyz was to reach, and the one that it last gave."""
+        self.kept_waiting = []
+        """Runs as the API showed them while their agent was down."""
 
     def strike(self, wave, trap):
         try:
@@ -40,6 +49,12 @@ class Faults:
             self._stall(self._sender_of(bait), trap, bait, wave.down_for)
         elif wave.fault == "rolling":
             self._restart_in_turn(self._sender_of(bait), trap)
+        elif wave.fault == "read-only":
+            self._make_read_only(trap)
+        elif wave.fault == "silence":
+            self._silence(trap, wave.down_for)
+        elif wave.fault == "agent":
+            self._take_agent_down(trap, bait)
         else:
             if wave.fault == "api":
                 (part := self._apis[wave.api]).kill()
@@ -74,6 +89,50 @@ class Faults:
             trap.released.set_result(None)
             self._taken_over(bait, stalled)
             time.sleep(longer / 10)  # its late result races with the people's answer
+
+    def _make_read_only(self, trap):
+        ends = time.monotonic() + self._outage_seconds
+        with read_only(self._servers.database_url):
+            trap.released.set_result(None)
+            self._await_readiness("read-only", 503)
+            time.sleep(max(0, ends - time.monotonic()))
+        self._await_readiness("read-only", 200)
+
+    def _silence(self, trap, longer):
+        """Open connections stay silent for good. New ones are too, until it has been noticed."""
+        self._relay.silences_new_connections = True
+        self._relay.silence()
+        trap.released.set_result(None)
+        self._await_readiness("silence", 503)
+        time.sleep(longer)
+        self._relay.silences_new_connections = False
+        self._await_readiness("silence", 200)
+
+    def _await_readiness(self, fault, wanted):
+        for api in self._apis:
+            deadline, status = time.monotonic() + NOTICE_SECONDS, None
+            while status != wanted and time.monotonic() < deadline:
+                time.sleep(0.2)
+                try:
+                    status = httpx.get(f"{api.url}/readyz", timeout=NOTICE_SECONDS).status_code
+                except httpx.TransportError:
+                    status = "no answer"
+            self.readiness.append((fault, wanted, status))
+
+    def _take_agent_down(self, trap, bait):
+        """The outage is timed from when the run, whose write has been made, first meets it."""
+
+        def look():
+            return self._people.send("requester", "GET", f"/api/runs/{bait.run_id}").json()
+
+        with self._agent.down():
+            trap.released.set_result(None)
+            while (run := look())["sessionId"] not in self._agent.told_to_wait_at:
+                if run["status"] in ENDED:
+                    break
+                time.sleep(0.2)
+            time.sleep(self._outage_seconds)
+            self.kept_waiting.append(look())
 
     def _sender_of(self, write):
         return next(worker for worker in self._workers if write.port in _ports_of(worker))

@@ -41,6 +41,7 @@ class People:
         self._apis, self._tokens, self._witness, self._over = apis, tokens, witness, over
         self._turn = count()
         self.failed_requests = Counter()
+        self.statuses = Counter()
 
     def send(self, who, method, path, body=None, headers=None, **params):
         """To each API in turn, as a load balancer would, until one answers."""
@@ -52,6 +53,7 @@ class People:
             except httpx.TransportError:
                 self.failed_requests["no answer"] += 1
             else:
+                self.statuses[response.status_code] += 1
                 if not response.is_server_error:
                     return response
                 self.failed_requests[str(response.status_code)] += 1

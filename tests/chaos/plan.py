@@ -7,7 +7,17 @@ APPROVERS = ("first", "second")
 FREE_UP_TO, DENIED_ABOVE = 100, 1000
 AMOUNTS = {"free": 50, "approved": 500, "edited": 600, "rejected": 700, "denied": 5000}
 EDITED_AMOUNT = 300
-FAULTS = ("worker", "stall", "api", "temporal", "postgres", "rolling")
+FAULTS = (
+    "worker",
+    "stall",
+    "api",
+    "temporal",
+    "postgres",
+    "rolling",
+    "read-only",
+    "silence",
+    "agent",
+)
 
 
 @dataclass(frozen=True)

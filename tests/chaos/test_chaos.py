@@ -10,7 +10,7 @@ import pytest
 import orchestrator
 from tests.chaos.faults import PATIENCE_SECONDS
 from tests.chaos.plan import FAULTS
-from tests.chaos.verdicts import VERDICTS
+from tests.chaos.verdicts import VERDICTS, judge
 
 LEDGER_CHECK = "return await self._outcomes.lost(tx, run, call, loss)"
 
@@ -30,12 +30,20 @@ def chaos(*arguments):
 
 
 def test_the_guarantees_hold_through_each_kind_of_fault():
-    status, printed = chaos("--runs", 15)
+    status, printed = chaos("--runs", 15, "--outage", 2)
 
     assert status == 0, printed
-    assert "Faults: api 1, postgres 1, rolling 1, stall 1, temporal 1, worker 1;" in printed
+    assert f"Faults: {', '.join(f'{fault} 1' for fault in sorted(FAULTS))};" in printed
     for verdict in VERDICTS:
         assert f"ok     {verdict}: 0 of " in printed
+
+
+@pytest.mark.parametrize(
+    ("cases", "holds"), [([], False), ([None], True), ([None, "a complaint"], False)]
+)
+def test_a_verdict_needs_a_case_and_no_complaint(cases, holds, capsys):
+    assert judge("none repeated", cases, "calls") is holds
+    assert capsys.readouterr().out.startswith("ok" if holds else "FAILED")
 
 
 def test_it_finds_a_repeated_write_when_the_ledgers_check_is_taken_out(tmp_path):

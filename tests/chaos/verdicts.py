@@ -6,14 +6,15 @@ Each check yields one entry for each thing that it looked at: a complaint, or No
 from collections import defaultdict
 
 from tests.chaos import plan
+from tests.chaos.agent import RETRY_AFTER_SECONDS
 from tests.chaos.faults import moment_of
 from tests.chaos.people import LAST_EVENTS
 from tests.chaos.witness import IDEMPOTENT
 
 
 class Evidence:
-    def __init__(self, admin, stories, witness, drained):
-        self.drained = drained
+    def __init__(self, admin, stories, witness, agent, faults, people):
+        self.agent, self.faults, self.statuses = agent, faults, people.statuses
         self.stories, self.witness = stories, witness
         self.calls = {call.ref: (story, call) for story in stories for call in story.run.calls}
         self.runs = {run["id"]: run for run in admin.items("/api/runs", limit=200)}
@@ -103,9 +104,32 @@ def broken(evidence):
 
 
 def cut_short(evidence):
-    for write in evidence.drained:
+    for write in evidence.faults.drained:
         doubted = evidence.about("surface:emit", callId=write.key, kind="outcome_unknown")
         yield f"{write.arguments['ref']} was left in doubt by SIGTERM" if doubted else None
+
+
+def crashed(evidence):
+    for status in evidence.statuses.elements():
+        yield f"a request got {status}" if status >= 500 and status != 503 else None
+
+
+def unnoticed(evidence):
+    for fault, wanted, status in evidence.faults.readiness:
+        yield None if status == wanted else f"at {fault}, /readyz gave {status} and not {wanted}"
+
+
+def asked_too_soon(evidence):
+    for session, told_at in evidence.agent.told_to_wait_at.items():
+        if pauses := [at - told_at for at in evidence.agent.asked_at[session] if at > told_at]:
+            is_early = pauses[0] < RETRY_AFTER_SECONDS
+            yield f"{session} was asked again after {pauses[0]:.1f} s" if is_early else None
+
+
+def not_shown_waiting(evidence):
+    for run in evidence.faults.kept_waiting:
+        is_shown = run["status"] == "running" and run.get("waitingForAgent")
+        yield None if is_shown else f"{run['id']} was {run['status']}, with no `waitingForAgent`"
 
 
 VERDICTS = {
@@ -116,18 +140,38 @@ VERDICTS = {
     "no effect without its event": (unrecorded, "writes"),
     "no stream with a gap or a repeat": (broken, "streams"),
     "no write cut short by a restart": (cut_short, "writes that a worker held at SIGTERM"),
+    "no internal error": (crashed, "answers"),
+    "no outage hidden from /readyz": (unnoticed, "beginnings and ends of outages"),
+    "no Retry-After ignored": (asked_too_soon, "runs that their agent told to wait"),
+    "no wait for an agent hidden": (not_shown_waiting, "runs whose agent was down"),
+}
+
+# These checks have cases only if one of these faults was asked for.
+NEEDED_FAULTS = {
+    cut_short: {"rolling"},
+    unnoticed: {"read-only", "silence"},
+    asked_too_soon: {"agent"},
+    not_shown_waiting: {"agent"},
 }
 
 
-def pronounce(evidence):
-    """Prints the verdicts, and says whether all hold."""
+def pronounce(evidence, faults):
+    """Prints the verdicts on these faults, and says whether all hold."""
     holds = True
     for verdict, (check, things) in VERDICTS.items():
-        looked_at = list(check(evidence))
-        complaints = list(filter(None, looked_at))
-        word = "FAILED" if complaints else "ok"
-        print(f"{word:6} {verdict}: {len(complaints)} of {len(looked_at)} {things}")
-        for complaint in complaints[:10]:
-            print(f"         {complaint}")
-        holds &= not complaints
+        if check in NEEDED_FAULTS and NEEDED_FAULTS[check].isdisjoint(faults):
+            print(f"{'-':6} {verdict}: not tested by these --faults")
+        else:
+            holds &= judge(verdict, list(check(evidence)), things)
+    return holds
+
+
+def judge(verdict, looked_at, things):
+    complaints = list(filter(None, looked_at))
+    holds = bool(looked_at) and not complaints
+    print(
+        f"{'ok' if holds else 'FAILED':6} {verdict}: {len(complaints)} of {len(looked_at)} {things}"
+    )
+    for complaint in complaints[:10] if looked_at else ["There were none, so nothing was shown."]:
+        print(f"         {complaint}")
     return holds
