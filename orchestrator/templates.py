@@ -12,6 +12,8 @@ from typing import TypeAlias
 from orchestrator.domain.json import Json, as_text, compact
 
 MAX_NESTING = 16
+ABSENT: Json = object()
+"""What a path leads to if one of its names does not exist, as opposed to a null value."""
 
 Path: TypeAlias = tuple[str, ...]
 Values: TypeAlias = Mapping[str, Json]
@@ -73,10 +75,15 @@ class Template:
 
     def value(self, values: Values) -> Json:
         """As `text`, but a lone placeholder keeps its value's type, and is null if missing."""
+        return _at(path, values) if (path := self.lone_path) else self.text(values)
+
+    @property
+    def lone_path(self) -> Path | None:
+        """Its placeholder, if it is nothing else."""
         match self._parts:
             case [tuple() as path]:
-                return _at(path, values)
-        return self.text(values)
+                return path
+        return None
 
     def _path(self, name: str) -> Path:
         if not _PATH.fullmatch(name):
@@ -103,6 +110,12 @@ def paths_in(mapping: Json) -> set[Path]:
     return {path for template in _templates_in(mapping) for path in template.paths}
 
 
+def missing_in(mapping: Json, values: Values) -> list[Path]:
+    """The placeholders that `filled` would reach, and find no value for."""
+    reached = (part for each in _templates_in(mapping) for part in _reached(each._parts, values))
+    return [part for part in reached if isinstance(part, tuple) and _at(part, values) is None]
+
+
 def size_when_filled(mapping: Json, values: Values) -> int:
     """How many characters `filled` would insert at most, found without building them."""
     inserted: Counter[Path] = Counter()
@@ -119,23 +132,42 @@ def _templates_in(mapping: Json) -> Iterator[Template]:
             yield from _templates_in(item)
 
 
-def _pieces(parts: list[_Part], values: Values, escape: Callable[[str], str]) -> Iterator[str]:
+def look_up(path: Path, value: Json) -> Json:
+    """Every field of a null is null. What does not exist is ABSENT."""
+    for step in path:
+        if isinstance(value, Mapping):
+            value = value.get(step, ABSENT)
+        elif isinstance(value, list) and step.isdecimal() and len(step) < 10:
+            value = value[int(step)] if int(step) < len(value) else ABSENT
+        elif value is not None:
+            return ABSENT
+    return value
+
+
+def as_boolean(value: Json) -> bool | None:
+    """Models and people answer in text, in any letter case."""
+    if isinstance(value, str):
+        return {"true": True, "false": False}.get(value.strip().lower())
+    return value if isinstance(value, bool) else None
+
+
+def _reached(parts: list[_Part], values: Values) -> Iterator[str | Path]:
     for part in parts:
+        if isinstance(part, _If):
+            value = _at(part.path, values)
+            holds = value and as_boolean(value) is not False
+            yield from _reached(part.then if holds else part.otherwise, values)
+        else:
+            yield part
+
+
+def _pieces(parts: list[_Part], values: Values, escape: Callable[[str], str]) -> Iterator[str]:
+    for part in _reached(parts, values):
         if isinstance(part, str):
             yield part
-        elif isinstance(part, _If):
-            chosen = part.then if _at(part.path, values) else part.otherwise
-            yield from _pieces(chosen, values, escape)
         elif (value := _at(part, values)) is not None:
             yield escape(as_text(value))
 
 
-def _at(path: Path, value: Json) -> Json:
-    for step in path:
-        if isinstance(value, Mapping):
-            value = value.get(step)
-        elif isinstance(value, list) and step.isdecimal() and len(step) < 10:
-            value = value[int(step)] if int(step) < len(value) else None
-        else:
-            return None
-    return value
+def _at(path: Path, values: Values) -> Json:
+    return None if (value := look_up(path, values)) is ABSENT else value

@@ -21,6 +21,10 @@ def test_a_template_is_filled(source, text):
     assert Template(source).text(VALUES) == text
 
 
+def test_the_text_false_does_not_hold():
+    assert Template("{{#if paid}}yes{{else}}no{{/if}}").text({"paid": "False"}) == "no"
+
+
 def test_only_values_are_escaped():
     assert Template("/a b/{{user.name}}").text(VALUES, quote) == "/a b/A%26B"
 

@@ -1,5 +1,6 @@
 """From the tools that a manifest names to those that the gateway knows."""
 
+import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,14 +8,18 @@ from urllib.parse import urlsplit
 
 from orchestrator.clients.mcp import HttpServer, McpServer
 from orchestrator.domain.client_tools import ClientTool
-from orchestrator.domain.json import JsonObject, digest
+from orchestrator.domain.json import Json, JsonObject, digest
 from orchestrator.domain.segments import OfferedTool
+from orchestrator.flows import ratings
 from orchestrator.manifests import tools as written
 from orchestrator.manifests import uses, values
-from orchestrator.manifests.format import Node
+from orchestrator.manifests.format import Node, ToolStep
 from orchestrator.manifests.values import Unusable
 from orchestrator.policy.rulebook import Rulebook
 from orchestrator.resources.resource import plain_name
+from orchestrator.templates import paths_in
+from orchestrator.tools.http.spec import CREDENTIAL_ROOTS
+from orchestrator.tools.http.tool import HttpRequest
 from orchestrator.tools.of_memory import MEMORY_SERVER
 from orchestrator.tools.tables import Tool
 
@@ -56,19 +61,37 @@ def name_for_url(url: str) -> str:
 
 
 def of(
-    node: Node, state: JsonObject, rulebook: Rulebook, client_tools: Sequence[ClientTool]
+    node: Node, state: JsonObject | None, rulebook: Rulebook, client_tools: Sequence[ClientTool]
 ) -> Iterator[Binding]:
-    """Raises Unusable for a tool that is not there. Agents are no part of this."""
+    """Raises Unusable for a tool or a fixed argument that is missing. Agents are no part of this.
+
+    With no state, it only checks that the tools are there.
+    """
     for _, entry in uses.tools_of(node):
         match entry:
             case written.McpTools():
-                yield from _on_server(entry, state, rulebook)
+                yield from _on_server(node, entry, state, rulebook)
             case written.LocalTools():
                 yield from (_of_caller(name, rulebook, client_tools) for name in entry.tools)
             case written.HandledTool():
                 yield _of_caller(entry.name, rulebook, client_tools)
             case written.HttpTool() | written.CallbackTool():
-                yield _over_http(entry.name, state, rulebook)
+                yield _over_http(node, entry, state, rulebook)
+
+
+def fixed_arguments(node: Node, params: JsonObject, state: JsonObject) -> JsonObject:
+    values.require_values(node, params, state)
+    arguments: JsonObject = values.fill(params, state)
+    return arguments
+
+
+def _require_spelt_right(params: JsonObject, tool: Tool) -> None:
+    """With `onwer` fixed, the model would be free to set `owner`."""
+    fields = (tool.definition.input_schema or {}).get("properties", {})
+    for name in params.keys() - fields.keys():
+        if close := difflib.get_close_matches(name, fields.keys() - params.keys(), 1, 0.8):
+            message = f"The tool {tool.key!r} has no argument `{name}` for `params` to fix."
+            raise Unusable(NOT_READY, f"{message} Is it `{close[0]}`?")
 
 
 def _registered(tool: Tool, name: str, pinned: JsonObject, about: str | None = None) -> Binding:
@@ -80,7 +103,9 @@ def _registered(tool: Tool, name: str, pinned: JsonObject, about: str | None = N
     return Binding(plain_name(name), tool.key, description, definition.input_schema, pinned)
 
 
-def _on_server(entry: written.McpTools, state: JsonObject, rulebook: Rulebook) -> Iterator[Binding]:
+def _on_server(
+    node: Node, entry: written.McpTools, state: JsonObject | None, rulebook: Rulebook
+) -> Iterator[Binding]:
     name = server_name(entry, rulebook.servers)
     if name not in rulebook.servers and name != MEMORY_SERVER:
         message = f"There is no MCP server {entry.server.partition('?')[0]!r}."
@@ -93,7 +118,8 @@ def _on_server(entry: written.McpTools, state: JsonObject, rulebook: Rulebook) -
     for each in entry.tools or ():
         if (tool := tools.get(each.tool)) is None:
             raise Unusable(NOT_READY, f"The tool {each.tool!r} is not registered. {_REMEDY}")
-        pinned = values.fill(each.params, state)
+        _require_spelt_right(each.params, tool)
+        pinned = {} if state is None else fixed_arguments(node, each.params, state)
         yield _registered(tool, each.name or each.tool, pinned, each.description)
 
 
@@ -110,10 +136,40 @@ def _of_caller(name: str, rulebook: Rulebook, client_tools: Sequence[ClientTool]
     )
 
 
-def _over_http(name: str, state: JsonObject, rulebook: Rulebook) -> Binding:
+def _over_http(
+    node: Node,
+    entry: written.HttpTool | written.CallbackTool,
+    state: JsonObject | None,
+    rulebook: Rulebook,
+) -> Binding:
     """A placeholder that names part of the input is filled from there, and not by the model."""
-    tool = rulebook.tools.get(plain_name(name))
-    if tool is None or tool.spec.http is None:
-        raise Unusable(NOT_READY, f"The HTTP tool {name!r} is not registered. {_REMEDY}")
-    read = {path[0] for path in tool.spec.http.argument_paths}
-    return _registered(tool, name, {field: state[field] for field in sorted(read & state.keys())})
+    tool = rulebook.tools.get(plain_name(entry.name))
+    if tool is None or (http := tool.spec.http) is None:
+        raise Unusable(NOT_READY, f"The HTTP tool {entry.name!r} is not registered. {_REMEDY}")
+    if key := next(iter(ratings.stricter(entry, tool.spec)), None):
+        raise Unusable(NOT_READY, ratings.refusal(tool.key, key))
+    pinned = {}
+    if state is not None:
+        read = {path[0] for path in http.argument_paths}
+        pinned = {field: state[field] for field in sorted(read & state.keys())}
+        from_model = set() if isinstance(node, ToolStep) else read - state.keys()
+        if not entry.input_schema:
+            # The model can then give only text, which has no fields.
+            from_model -= {path[0] for path in http.argument_paths if len(path) > 1}
+        optional = entry.optional_slots if isinstance(entry, written.HttpTool) else set()
+        supplied = {*from_model, *CREDENTIAL_ROOTS}
+        values.require_values(node, _required_parts(http, optional), state, supplied=supplied)
+    return _registered(tool, entry.name, pinned, entry.description)
+
+
+def _required_parts(http: HttpRequest, optional_slots: set[str]) -> list[Json]:
+    _, segments, query = http.url_parts
+    params = http.params or {}
+    not_from_state = {*optional_slots, *params}
+    url = [
+        part
+        for part in (*segments, *query)
+        if {path[0] for path in paths_in(part)} - not_from_state
+    ]
+    required = [value for name, value in params.items() if name not in optional_slots]
+    return [url, required, http.headers, http.body]

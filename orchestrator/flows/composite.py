@@ -1,6 +1,6 @@
 """One segment of a flow: it takes in the steps that have ended, and begins those that are due."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import select
 from sqlalchemy.orm import undefer
@@ -11,6 +11,7 @@ from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Limits, RunStatus
 from orchestrator.domain.segments import Segment, Show
 from orchestrator.domain.steps import Assignment, Context, Excerpt, NewStep
+from orchestrator.flows.edits import EDITED, Edit, EditRecord
 from orchestrator.flows.schedule import Progress, Schedule, Start
 from orchestrator.flows.situation import Situation
 from orchestrator.manifests import values
@@ -24,6 +25,8 @@ from orchestrator.manifests.format import (
     Sequential,
     Step,
     ToolStep,
+    nodes_in,
+    steps_of,
 )
 from orchestrator.runs import transcript
 from orchestrator.runs.tables import Run
@@ -50,7 +53,11 @@ class Composite:
                 return here.failed(code, f"In the step {self._flow.steps[number].name!r}: {cause}")
 
         results = {id: values.intact(r.output or "", r.output_is_json) for id, r in ended.items()}
-        schedule = Schedule(self._flow, here.state, here.given, at, results)
+        at = _with_edits(at, news)
+        edited = await _edits_of(tx, at)
+        schedule = Schedule(
+            self._flow, here.state, here.given, at, results, edited, self._asks_approval
+        )
         steps = [self._new_step(start) for start in schedule.starts()]
         replies = {run.id: await self._replies(tx, number, run) for number, run in news.items()}
         kept = [m for n, run in news.items() if self._writes(n) for m in replies[run.id]]
@@ -58,18 +65,36 @@ class Composite:
             progress = schedule.progress.dump()
             return here.segment(kept=kept, steps=steps, live_steps=live, progress=progress)
 
-        output, source = schedule.output()
+        output, source = schedule.output(is_passed_on=bool(here.run.parent_run_id))
+        notes = {EDITED: list(edited)}
         text, is_json = values.as_text(output)
         if kept and kept[-1].content == text and not (source and _has_spoken(ended[source])):
             kept.pop()
         if source is None or not _has_spoken(ended[source]):
-            return here.done(output, show, kept=kept)
+            return here.done(output, show, kept=kept, progress=notes)
         if not kept or kept[-1].content != text:
             shown = [m.id for m in replies.get(source, ()) if m.content == text] or [new_id()]
             kept.append(Message(id=shown[-1], role="assistant", content=text))
         return here.segment(
-            kept=kept, is_done=True, output=text, output_is_json=is_json, progress={_SPOKEN: True}
+            kept=kept,
+            is_done=True,
+            output=text,
+            output_is_json=is_json,
+            progress=notes | {_SPOKEN: True},
         )
+
+    def _asks_approval(self, step: Step) -> bool:
+        """Whether skipping it would skip an approval, at any depth."""
+        waiting, seen = [step], set[str]()
+        while waiting:
+            agent = self._agent_of(waiting.pop())
+            for _, node in nodes_in(agent) if agent else ():
+                if isinstance(node, Approval):
+                    return True
+                referring = {each.ref: each for _, each in steps_of(node) if each.ref}
+                waiting += [each for id, each in referring.items() if id not in seen]
+                seen |= referring.keys()
+        return False
 
     async def _replies(self, tx: Tx, number: int, run: Run) -> Sequence[Message]:
         """What a step leaves in the history, if it writes there."""
@@ -146,6 +171,32 @@ class Composite:
             max_tokens=agent.token_budget if agent else None,
             max_delegation_depth=run.limits.max_delegation_depth,
         )
+
+
+def _with_edits(at: Progress, news: Mapping[int, Run]) -> Progress:
+    records = [
+        EditRecord(approval_run_id=id, step=number, is_first_pass=not at.passes, earlier=at.stored)
+        for number, run in news.items()
+        for id in (run.progress or {}).get(EDITED, ())
+    ]
+    return at.model_copy(update={"edits": [*at.edits, *records]})
+
+
+async def _edits_of(tx: Tx, at: Progress) -> dict[str, Edit]:
+    ids = [record.approval_run_id for record in at.edits]
+    if not ids:
+        return {}
+    query = select(Run).where(Run.id.in_(ids)).options(undefer(Run.input), undefer(Run.output))
+    runs = {run.id: run for run in await tx.scalars(query)}
+    return {id: _edit_in(runs[id]) for id in ids}
+
+
+def _edit_in(approval: Run) -> Edit:
+    asked = Message(id="", role="user", content=approval.input).text
+    is_json = bool(approval.assignment and approval.assignment.input_is_json)
+    return Edit(
+        values.intact(asked, is_json), values.intact(approval.output or "", approval.output_is_json)
+    )
 
 
 def _phase_of(node: Node | None) -> Phase | None:

@@ -2,6 +2,7 @@
 
 from orchestrator.agents.tables import AgentSpec
 from orchestrator.domain.json import JsonObject
+from orchestrator.flows import ratings
 from orchestrator.manifests import uses
 from orchestrator.manifests.format import Llm, Node, nodes_in
 from orchestrator.manifests.shapes import Shape
@@ -19,7 +20,8 @@ def spec_of(entry: HttpTool | CallbackTool, node: Node) -> ToolSpec:
         callback = Callback(name=entry.name, secret=entry.secret)
         http = HttpRequest(url=entry.url, method="POST", callback=callback)
     else:
-        http = HttpRequest(**{name: getattr(entry, name) for name in _REQUEST_FIELDS})
+        fields = {name: getattr(entry, name) for name in _REQUEST_FIELDS}
+        http = HttpRequest(**fields | {"url": entry.plain_url})
     return ToolSpec(
         name=entry.name,
         http=http,
@@ -27,11 +29,17 @@ def spec_of(entry: HttpTool | CallbackTool, node: Node) -> ToolSpec:
         input_schema=Shape(entry.input_schema).schema
         if entry.input_schema
         else _schema(http, node),
-        category=entry.category or ("read-only" if http.method == "GET" else None),
+        category=ratings.category_of(entry),
         risk_level=entry.risk_level or "medium",
-        idempotent=entry.idempotent or (isinstance(entry, CallbackTool) and entry.max_retries > 0),
+        idempotent=entry.idempotent,
         timeout_seconds=(entry.timeout_ms or 60_000) / 1000,
     )
+
+
+def entries_named(name: str, manifest: Node | None) -> list[HttpTool | CallbackTool]:
+    nodes = nodes_in(manifest) if manifest else ()
+    entries = (entry for _, node in nodes for _, entry in uses.tools_of(node))
+    return [e for e in entries if isinstance(e, HttpTool | CallbackTool) and e.name == name]
 
 
 def means_another(holder: AgentSpec, spec: ToolSpec) -> bool:

@@ -8,7 +8,7 @@ from orchestrator.credentials.errors import NoCredential, VaultUnavailable
 from orchestrator.credentials.secrets import Secrets
 from orchestrator.credentials.tiers import Tiers
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.segments import AgentFault, Show
+from orchestrator.domain.segments import AgentFault, Show, Usage
 from orchestrator.flows.situation import Situation
 from orchestrator.manifests.format import Llm
 
@@ -28,8 +28,13 @@ class Failover:
     models: Models
     tiers: Tiers
 
-    async def ask(self, here: Situation, node: Llm, chat: Chat, show: Show) -> Reply:
-        """Raises AgentFault. The turn then takes back what was shown, waits, and asks again."""
+    async def ask(
+        self, here: Situation, node: Llm, chat: Chat, show: Show
+    ) -> tuple[Reply, list[Usage]]:
+        """With the usage of every model that was asked.
+
+        Raises AgentFault. The turn then takes back what was shown, waits, and asks again.
+        """
         secrets, has_shown = Secrets(self.tiers, here.run), False
 
         def showing(event: JsonObject) -> None:
@@ -43,7 +48,8 @@ class Failover:
             try:
                 is_trusted = not _is_withdrawn(model, here)
                 key = await key_for(model, here.agent, secrets) if is_trusted else None
-                return await self.models.chat(model, key, chat, showing)
+                reply = await self.models.chat(model, key, chat, showing)
+                return reply, [*_usage_of(faults), reply.usage]
             except NoCredential as missing:
                 is_away = isinstance(missing, VaultUnavailable)
                 faults.append(ModelFault(model, f"has no key. {missing.detail}", may_pass=is_away))
@@ -51,7 +57,9 @@ class Failover:
                 faults.append(fault)
             if has_shown and number + 1 < len(node.models):
                 notes = here.progress | {_FIRST_MODEL: number + 1}
-                raise AgentFault("agent_unreachable", faults[-1].message, progress=notes)
+                raise AgentFault(
+                    "agent_unreachable", faults[-1].message, _usage_of(faults), progress=notes
+                )
         raise _fault_of_all(here, node, faults)
 
 
@@ -61,13 +69,19 @@ def _is_withdrawn(model: ModelSpec, here: Situation) -> bool:
     return now is not None and model.base_url in now.spec.addresses - {*now.spec.key_addresses}
 
 
+def _usage_of(faults: list[ModelFault]) -> list[Usage]:
+    return [fault.usage for fault in faults if fault.usage]
+
+
 def _fault_of_all(here: Situation, node: Llm, faults: list[ModelFault]) -> AgentFault:
     message = " ".join(fault.message for fault in faults)
     wait = min((fault.retry_after for fault in faults if fault.may_pass), default=None)
-    retries = node.model.max_retries
+    retries, usage = node.model.max_retries, _usage_of(faults)
     if wait is not None and wait > LONGEST_RETRY_AFTER_SECONDS:
-        return AgentFault("agent_error", f"{message} Its provider asks to wait {wait:.0f} s.")
+        return AgentFault(
+            "agent_error", f"{message} Its provider asks to wait {wait:.0f} s.", usage
+        )
     if wait is None or (retries is not None and here.run.faults >= retries):
-        return AgentFault("agent_error", message)
+        return AgentFault("agent_error", message, usage)
     notes = here.progress | {_FIRST_MODEL: 0}
-    return AgentFault("agent_unreachable", message, retry_after=wait, progress=notes)
+    return AgentFault("agent_unreachable", message, usage, retry_after=wait, progress=notes)

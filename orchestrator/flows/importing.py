@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from orchestrator import yaml_files
 from orchestrator.agents.tables import Agent, AgentSpec
 from orchestrator.credentials.secrets import Secrets
 from orchestrator.credentials.tiers import Holder, Tiers
@@ -20,7 +21,7 @@ from orchestrator.domain.people import Principal
 from orchestrator.flows import family, readiness
 from orchestrator.flows.provisions import Provisions
 from orchestrator.manifests import reading, uses
-from orchestrator.manifests.format import Llm, Place, SpawnedInline, nodes_in, own_addresses
+from orchestrator.manifests.format import Llm, Node, Place, SpawnedInline, nodes_in, own_addresses
 from orchestrator.manifests.reading import Source
 from orchestrator.resources.change import Change, Outcome
 from orchestrator.resources.configuration import Configuration
@@ -65,10 +66,12 @@ class Importer:
 
         async def write(change: Change) -> list[tuple[ImportedAgent, AgentSpec]]:
             change.contacts_servers = False
+            before = await family.of(change.tx, change.tenant_id, sources)
+            earlier = {id: agent.spec.manifest for id, agent in before.items()}
             saved = {id: await self._save(change, s, wanted.if_exists) for id, s in sources.items()}
             for id in await _invoked_first(change, sources):
                 if id in saved and saved[id][0].action != "skipped":
-                    await self._provide(change, id, sources[id])
+                    await self._provide(change, id, sources[id], earlier.get(id))
             return list(saved.values())
 
         saved, change = await self.configuration.change(actor, write, dry_run=wanted.dry_run)
@@ -109,7 +112,10 @@ class Importer:
                 candidate = Agent(
                     tenant_id=agent.tenant_id, id=id, owner_id=agent.owner_id, spec=spec
                 )
-                await self._provide(change, id, sources[id], candidate if id == agent.id else None)
+                if id == agent.id:
+                    await self._provide(change, id, sources[id], agent.spec.manifest, candidate)
+                else:
+                    await self._provide(change, id, sources[id], None)
         change.warnings += _requests(change)
         return spec.model_dump(mode="json", by_alias=True, exclude={"headers"})
 
@@ -133,11 +139,16 @@ class Importer:
         return ImportedAgent(id=id, action=action, version=saved.version), saved.spec
 
     async def _provide(
-        self, change: Change, id: str, source: Source, candidate: Agent | None = None
+        self,
+        change: Change,
+        id: str,
+        source: Source,
+        earlier: Node | None,
+        candidate: Agent | None = None,
     ) -> None:
         agent = candidate or await change.tx.get_one(Agent, (change.tenant_id, id))
         provisions = self.provisions(change, agent)
-        provisions.only_adds = candidate is not None
+        provisions.only_adds, provisions.earlier = candidate is not None, earlier
         with _located(source):
             await provisions.provide()
         change.warnings += [f"{source.where(place)}: {text}" for place, text in provisions.warnings]
@@ -147,8 +158,11 @@ def _read(texts: Sequence[ManifestText]) -> dict[str, Source]:
     if sum(len(text.manifest) for text in texts) > MAX_CHARACTERS:
         raise Invalid(f"One import may have {MAX_CHARACTERS:,} characters. Split it up.")
     sources: dict[str, Source] = {}
+    values = 0
     for number, text in enumerate(texts):
         read = reading.read(text.manifest, text.source or text.id or f"agents.{number}", text.id)
+        if (values := values + len(read.document.lines)) > yaml_files.MAX_VALUES:
+            raise Invalid(f"One import may hold {yaml_files.MAX_VALUES:,} values. Split it up.")
         for source in _with_inline(_named(read, text.id or read.manifest.id)):
             if twin := sources.get(id := source.manifest.id):
                 message = f"{source.where(('id',))}: {twin.where(('id',))} has the id {id!r} too."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator.clients.models import Chat
 from orchestrator.db.tables import new_id
-from orchestrator.domain.json import compact, parse
+from orchestrator.domain.json import compact, parse_exact
 from orchestrator.domain.messages import Message
 from orchestrator.domain.segments import Segment, Show
 from orchestrator.flows import one_call, prompts
@@ -39,14 +39,14 @@ class ModelTurns:
             tools=toolbox.offered(),
             output_schema=shape.schema if shape and shape.schema.get("type") == "object" else None,
         )
-        reply = await self.failover.ask(here, node, chat, show)
+        reply, usage = await self.failover.ask(here, node, chat, show)
         if reply.messages[-1].tool_calls:
             segment = _calling(here, toolbox, reply.messages, show)
         elif shape:
             segment = _checked(here, shape, reply.messages)
         else:
             segment = _answered(here, reply.messages, reply.messages[-1].text)
-        return replace(segment, usage=[reply.usage])
+        return replace(segment, usage=usage)
 
 
 def _memory_scan(here: Situation, node: Llm) -> Segment | None:
@@ -75,10 +75,10 @@ def _checked(here: Situation, shape: Shape, said: list[Message]) -> Segment:
     if text.startswith(_FENCE) and text.endswith(_FENCE):
         text = re.sub(r"^`+(json)?", "", text.rstrip("`"))
     try:
-        value = shape.with_defaults(parse(text))
+        value = shape.with_defaults(parse_exact(text))
         complaint = shape.complaint_about(value)
     except ValueError as error:
-        complaint = f"It is not JSON: {error}"
+        complaint = f"It cannot be read as JSON: {error}"
     if complaint is None:
         return _answered(here, said, compact(value), is_json=True)
     if here.progress.get("repairs"):

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from sqlalchemy.orm import undefer
+
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.json import Json, JsonObject, compact, parse
@@ -10,6 +12,7 @@ from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.segments import Segment, Show
 from orchestrator.domain.steps import ONLY_CALL
 from orchestrator.flows import bindings
+from orchestrator.flows.edits import EDIT_NOT_APPLIED, EDITED
 from orchestrator.flows.situation import Situation
 from orchestrator.manifests import uses, values
 from orchestrator.manifests.format import Approval, Step, ToolStep
@@ -29,12 +32,30 @@ async def next_segment(
     about = result.metadata or {}
     structured = about.get("structuredContent")
     text = result.text.partition("\n")[2] if "editedArgs" in about else result.text
+    if problem := about.get("resultError"):  # the call took effect, but left the step no value
+        return here.failed(problem, text.partition("\n")[0])
     if isinstance(node, Approval):
-        return here.done((structured or {}).get("input"), show)
+        return _approved(here, node, structured or {}, "editedArgs" in about, show)
     if isinstance(node, Step):
-        invoked = await tx.get(Run, (structured or {}).get("runId", ""))
-        return here.done(values.intact(text, bool(invoked and invoked.output_is_json)), show)
+        id = (structured or {}).get("runId", "")
+        invoked = await tx.get(Run, id, options=[undefer(Run.progress)])
+        output = values.intact(text, bool(invoked and invoked.output_is_json))
+        edited = (invoked.progress or {}).get(EDITED, []) if invoked else []
+        return here.done(output, show, progress={EDITED: edited})
     return here.done(_value_of(text, structured), show)
+
+
+def _approved(
+    here: Situation, node: Approval, arguments: JsonObject, is_edited: bool, show: Show
+) -> Segment:
+    result = arguments.get("input")
+    if not is_edited:
+        return here.done(result, show)
+    _, asked = _call_of(here, node)
+    if result == asked["input"] and any(asked.get(k) != v for k, v in arguments.items()):
+        message = "The approver's edit left `input` as it was, and later steps read only that."
+        return here.failed(EDIT_NOT_APPLIED, f"{message} Start again, and edit `input`.")
+    return here.done(result, show, progress={EDITED: [here.run.id]})
 
 
 def declaring(here: Situation, name: str, arguments: JsonObject, **course: Json) -> Segment:
@@ -59,7 +80,8 @@ def _call_of(here: Situation, node: ToolStep | Approval | Step) -> tuple[str, Js
                 "approvalPolicy": node.approval_policy,
             }
     (binding,) = bindings.of(node, here.state, here.rulebook, here.run.client_tools)
-    return binding.target, binding.pinned | values.fill(uses.params_of(node), here.state)
+    fixed = bindings.fixed_arguments(node, uses.params_of(node), here.state)
+    return binding.target, binding.pinned | fixed
 
 
 def _value_of(text: str, structured: Json) -> Json:

@@ -1,15 +1,15 @@
 """Asking for what a manifest uses. What a developer asks for waits for an administrator."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import get_args
 
 from orchestrator.access.tables import User
 from orchestrator.access.tokens import principal_of
 from orchestrator.agents.tables import Agent, Awaited
+from orchestrator.clients.mcp import HttpServer, McpServer
 from orchestrator.domain.errors import Conflict, Problem
 from orchestrator.domain.model import parsed
-from orchestrator.flows import bindings, definitions
+from orchestrator.flows import bindings, definitions, ratings
 from orchestrator.manifests import uses
 from orchestrator.manifests.format import Llm, Node, Place, nodes_in
 from orchestrator.manifests.tools import (
@@ -20,7 +20,7 @@ from orchestrator.manifests.tools import (
     McpTools,
     ToolEntry,
 )
-from orchestrator.policy.grants import needed_to_call
+from orchestrator.policy.grants import may_write, needed_to_call
 from orchestrator.policy.tables import DelegateSpec, Grant, GrantSpec
 from orchestrator.resources.change import Change
 from orchestrator.resources.configuration import Configuration
@@ -31,9 +31,7 @@ from orchestrator.skills.tables import Skill, SkillAssignmentSpec
 from orchestrator.tools.catalogue import Catalogue
 from orchestrator.tools.of_memory import MEMORY_SERVER
 from orchestrator.tools.servers import Servers
-from orchestrator.tools.tables import RiskLevel, Server, ServerSpec, Tool, ToolSpec
-
-_RISKS = get_args(RiskLevel)
+from orchestrator.tools.tables import Server, ServerSpec, Tool, ToolSpec
 
 
 class Provisions:
@@ -54,6 +52,8 @@ class Provisions:
         self.warnings: list[tuple[Place, str]] = []
         self.only_adds = False
         """For a version that is not live yet, and must not change what the live one uses."""
+        self.earlier: Node | None = None
+        """The manifest that this one replaces."""
 
     async def provide(self, only: Collection[str] | None = None) -> None:
         """With `only`, what an earlier import could not have, so that no revocation is undone."""
@@ -87,8 +87,9 @@ class Provisions:
                 await self._on_server(entry, place)
             case HttpTool() | CallbackTool():
                 spec = definitions.spec_of(entry, node)
-                await self._grant(defined := await self._defined(spec))
-                self._warn_if_rated_lower(defined, spec, place)
+                defined = await self._defined(spec, has_own_schema=bool(entry.input_schema))
+                await self._rate(defined, entry, spec)
+                await self._grant(defined)
             case LocalTools() | HandledTool():
                 for name in entry.tools if isinstance(entry, LocalTools) else [entry.name]:
                     if tool := await self._tool(key=plain_name(name)):
@@ -105,13 +106,18 @@ class Provisions:
         elif not is_there:
             warning = f"An administrator has yet to register the MCP server {server!r}."
             self.warnings.append((place, warning))
-        elif entry.headers:
-            warning = f"`headers` is not used: the MCP server {server!r} has its own."
-            self.warnings.append((place, warning))
+        elif entry.headers and not _sends(servers.get(server), entry.headers):
+            raise Conflict(
+                f"`headers` would not be sent: the MCP server {server!r} is registered with "
+                "others. Remove them here, or have an administrator set them on the server.",
+                code="already_exists",
+            )
 
         names = [each.tool for each in entry.tools or ()]
+        listed = {}
         if entry.tools is None and change.contacts_servers:
-            names = [tool.name for tool in await self._catalogue.offered_by(change, server)]
+            listed = {tool.name: tool for tool in await self._catalogue.offered_by(change, server)}
+            names = list(listed)
         elif entry.tools is None:
             self._awaited.append(_want_of(entry))
             known = in_tenant(Tool, change.tenant_id).filter_by(server_name=server)
@@ -125,7 +131,20 @@ class Provisions:
                 own_name = f"{server}_{name}"[-64:] if is_taken else name
                 body = {"name": own_name, "mcpEndpoint": f"mcp://{server}/{name}"}
                 tool = await self._stores["tools"].create(change, parsed(ToolSpec, body))
-            await self._grant(tool)
+            writes = may_write(tool, listed[name]) if name in listed else not tool.is_read_only
+            is_named = entry.tools is not None or name in self._named_on(server, servers)
+            await self._grant(tool, require_approval=writes and not is_named)
+
+    def _named_on(self, server: str, servers: Mapping[str, McpServer]) -> set[str]:
+        """The tools of that server which the manifest asks for by name."""
+        assert self._agent.spec.manifest
+        return {
+            each.tool
+            for _, node in nodes_in(self._agent.spec.manifest)
+            for _, entry in uses.tools_of(node)
+            if isinstance(entry, McpTools) and bindings.server_name(entry, servers) == server
+            for each in entry.tools or ()
+        }
 
     async def _register(self, spec: ServerSpec) -> None:
         store, change = self._stores["mcpServers"], self._change
@@ -134,8 +153,8 @@ class Provisions:
         elif spec.headers and not self.only_adds:
             await store.patch(change, row.id, {"headers": spec.headers})
 
-    async def _defined(self, spec: ToolSpec) -> Tool:
-        """A manifest never rewrites a tool that other agents rely on, nor how it is rated."""
+    async def _defined(self, spec: ToolSpec, *, has_own_schema: bool) -> Tool:
+        """A manifest never rewrites a tool that other agents rely on."""
         store, change = self._stores["tools"], self._change
         if (tool := await self._tool(key=plain_name(spec.name))) is None:
             created: Tool = await store.create(change, spec)
@@ -143,14 +162,9 @@ class Provisions:
         request = {"http", "description", "input_schema"}
         if spec.model_dump(include=request) == tool.spec.model_dump(include=request):
             return tool
-        holders = in_tenant(Grant, change.tenant_id).filter_by(tool_id=tool.id)
-        others = in_tenant(Agent, change.tenant_id).where(
-            Agent.id.in_(holders.with_only_columns(Grant.agent_id)), Agent.id != self._agent.id
-        )
-        is_shared = self.only_adds or any(
-            definitions.means_another(agent.spec, spec) for agent in await change.tx.scalars(others)
-        )
-        if is_shared and spec.http == tool.spec.http:
+        is_shared = await self._is_shared(tool, spec)
+        has_other_schema = has_own_schema and spec.input_schema != tool.spec.input_schema
+        if is_shared and spec.http == tool.spec.http and not has_other_schema:
             return tool
         if is_shared or tool.spec.http is None:
             raise Conflict(
@@ -160,27 +174,51 @@ class Provisions:
             )
         # What was safe to repeat may not be so for another request.
         kept: dict[str, str] = {
-            "risk_level": max(spec.risk_level, tool.spec.risk_level, key=_RISKS.index)
+            "risk_level": max(spec.risk_level, tool.spec.risk_level, key=ratings.RISKS.index)
         }
         if tool.spec.category == "write":
             kept["category"] = "write"
         await store.replace(change, tool, spec.model_copy(update=kept))
         return tool
 
-    def _warn_if_rated_lower(self, tool: Tool, asked: ToolSpec, place: Place) -> None:
-        """Its author expects approvals, and would get none."""
-        risk = tool.spec.risk_level
-        if _RISKS.index(asked.risk_level) > max(_RISKS.index(risk), _RISKS.index("medium")):
-            warning = f"The tool {tool.key!r} keeps its `riskLevel`, {risk}. Raise it under Tools."
-            self.warnings.append((place, warning))
+    async def _is_shared(self, tool: Tool, spec: ToolSpec) -> bool:
+        """Whether the live version, or another agent, would get what it did not ask for."""
+        change = self._change
+        holders = in_tenant(Grant, change.tenant_id).filter_by(tool_id=tool.id)
+        others = in_tenant(Agent, change.tenant_id).where(
+            Agent.id.in_(holders.with_only_columns(Grant.agent_id)), Agent.id != self._agent.id
+        )
+        return self.only_adds or any(
+            definitions.means_another(agent.spec, spec) for agent in await change.tx.scalars(others)
+        )
 
-    async def _grant(self, tool: Tool) -> None:
+    async def _rate(self, tool: Tool, entry: HttpTool | CallbackTool, spec: ToolSpec) -> None:
+        """What the manifest says of an existing tool takes effect, or the import is refused."""
+        actor = self._change.actor
+        earlier = definitions.entries_named(entry.name, self.earlier)
+        stricter = ratings.stricter(entry, tool.spec, earlier)
+        others = ratings.other_changes(entry, tool.spec, earlier)
+        if not (changed := stricter | others):
+            return
+        is_own_request = tool.status == Status.REQUESTED and tool.owner_id == actor.id
+        if self.only_adds or not (actor.is_admin or is_own_request):
+            refused = list(changed)
+        elif others and await self._is_shared(tool, spec):
+            refused = list(others)
+        else:
+            refused = [key for key in others if ratings.is_kept(key, tool.spec)]
+        if refused:
+            raise Conflict(ratings.refusal(tool.key, refused[0]), code="already_exists")
+        await self._stores["tools"].patch(self._change, tool.id, changed)
+
+    async def _grant(self, tool: Tool, *, require_approval: bool = False) -> None:
         if tool.status == Status.REQUESTED and self._change.actor.is_admin:
             warning = f"A developer has requested the tool {tool.key!r}. Approve it, or delete it."
             self.warnings.append(((), warning))
         permissions = ["read", *needed_to_call(tool)]
         spec = {"toolId": tool.id, "agentId": self._agent.id, "permissions": permissions}
-        await self._give_once(parsed(GrantSpec, spec))
+        conditions = {"conditions": {"requireApproval": require_approval}}
+        await self._give_once(parsed(GrantSpec, spec | conditions))
 
     async def _skill(self, name: str, place: Place, *, is_late: bool) -> None:
         change = self._change
@@ -234,6 +272,11 @@ class Provisions:
     async def _tool(self, **equal: str) -> Tool | None:
         query = in_tenant(Tool, self._change.tenant_id).filter_by(**equal)
         return await self._change.tx.scalar(query)
+
+
+def _sends(server: McpServer | None, headers: Mapping[str, str]) -> bool:
+    sent = server.headers if isinstance(server, HttpServer) else ()
+    return {(n.lower(), v) for n, v in headers.items()} <= {(n.lower(), v) for n, v in sent}
 
 
 def _want_of(entry: ToolEntry) -> str:

@@ -22,6 +22,7 @@ from orchestrator.manifests import tools as written
 from orchestrator.manifests import uses, values
 from orchestrator.manifests.format import Approval, Llm, Node, Place, nodes_in
 from orchestrator.manifests.shapes import Shape
+from orchestrator.manifests.soundness import require_sound
 from orchestrator.manifests.values import Unusable
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.resources.change import Change
@@ -133,9 +134,15 @@ def _as_declared(
 
 
 def _require_parts(agent: Agent, rulebook: Rulebook, client_tools: Sequence[ClientTool]) -> None:
+    if agent.spec.manifest:
+        try:
+            require_sound(agent.spec.manifest)  # it may have been stored by an earlier release
+        except Invalid as fault:
+            message = f"Correct the manifest of {agent.id}, and import it again. {fault.detail}"
+            raise Unusable(NOT_READY, message) from None
     skills = {skill.name for skill in rulebook.skills.get(agent.id, ())}
     for _, node in _nodes(agent.spec):
-        list(bindings.of(node, {}, rulebook, client_tools))
+        list(bindings.of(node, None, rulebook, client_tools))
         for name in node.skills if isinstance(node, Llm) else ():
             if name not in skills:
                 raise Unusable(

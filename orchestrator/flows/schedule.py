@@ -1,15 +1,19 @@
 """Which of a flow's steps begin next, and with what. It reads and writes nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import product
 
 from orchestrator.db.tables import new_id
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model
+from orchestrator.flows import edits
+from orchestrator.flows.edits import EDIT_NOT_APPLIED, Edit, EditRecord
 from orchestrator.manifests import order, values
-from orchestrator.manifests.conditions import Condition, NotANumber
-from orchestrator.manifests.format import Flow, Parallel, Sequential
-from orchestrator.manifests.values import Unusable
+from orchestrator.manifests.conditions import Condition, Undecidable
+from orchestrator.manifests.format import Approval, Flow, Parallel, Sequential, Step, ToolStep
+from orchestrator.manifests.values import USER_QUERY, Unusable
+from orchestrator.templates import Path, Template, look_up, paths_in
 
 
 class Progress(Model):
@@ -23,6 +27,7 @@ class Progress(Model):
     """By state key."""
     carried: str | None = None
     """The last result of the pass before."""
+    edits: list[EditRecord] = []
 
     @property
     def run_ids(self) -> set[str]:
@@ -40,10 +45,18 @@ class Start:
 
 class Schedule:
     def __init__(
-        self, flow: Flow, state: JsonObject, given: Json, at: Progress, results: Mapping[str, Json]
+        self,
+        flow: Flow,
+        state: JsonObject,
+        given: Json,
+        at: Progress,
+        results: Mapping[str, Json],
+        edited: Mapping[str, Edit],
+        asks_approval: Callable[[Step], bool],
     ):
-        """`results` holds those of all the runs in `at` that have completed."""
+        """`results` and `edited` hold the values of the completed runs that `at` names."""
         self._flow, self._state, self._given, self._results = flow, state, given, results
+        self._edited, self._edits, self._asks_approval = edited, at.edits, asks_approval
         self._needs, self._before = order.needs_of(flow), order.all_before(flow)
         self._passes, self._carried = at.passes, at.carried
         self._live, self._ended, self._stored = dict(at.live), dict(at.ended), dict(at.stored)
@@ -59,6 +72,7 @@ class Schedule:
             ended=self._ended,
             stored=self._stored,
             carried=self._carried,
+            edits=self._edits,
         )
 
     def starts(self) -> Iterator[Start]:
@@ -69,27 +83,35 @@ class Schedule:
                     return
                 continue
             step, state = self._flow.steps[number], self._state_for(number)
-            if step.when and not _holds(step.when, state):
-                self._end(number, None)
-                continue
+            if step.when:
+                self._refuse_replaced(number, Condition(step.when).paths, state)
+                if not _holds(step.when, state, is_strict=self._asks_approval(step)):
+                    self._end(number, None)
+                    continue
             run_id = self._live[number] = new_id()
             if step.input is not None:
+                if isinstance(step.agent, ToolStep):
+                    values.require_values(self._flow, _beyond_fields(step.input), state)
+                self._refuse_replaced(number, paths_in(step.input), state)
                 yield Start(number, run_id, values.fill(step.input, state), False)
-            elif self._needs[number]:
-                yield Start(number, run_id, self._joined(self._needs[number]), False)
-            elif self._passes:
-                yield Start(number, run_id, self._result(self._carried), False)
+            elif keys := self._default_input(number, is_first_pass=not self._passes):
+                self._refuse_replaced(number, [(key,) for key in keys], state)
+                given = {key: state[key] for key in keys} if len(keys) > 1 else state[keys[0]]
+                yield Start(number, run_id, given, False)
             else:
                 yield Start(number, run_id, self._given, True)
 
-    def output(self) -> tuple[Json, str | None]:
+    def output(self, *, is_passed_on: bool) -> tuple[Json, str | None]:
         """With the run that gave it, if it is one step's result."""
         flow, last = self._flow, order.last_steps(self._flow)
         if flow.output is not None:
-            return values.fill(flow.output, self._state_for(None)), None
+            state = self._state_for(None)
+            if is_passed_on:
+                self._refuse_replaced(None, paths_in(flow.output), state)
+            return values.fill(flow.output, state), None
         if isinstance(flow, Parallel) or len(last) > 1:
             return self._by_key(last), None
-        return self._joined(last), self._ended[last[0]]
+        return self._result(self._ended[last[0]]), self._ended[last[0]]
 
     def _next_ready(self) -> int | None:
         begun = self._live.keys() | self._ended.keys()
@@ -100,10 +122,18 @@ class Schedule:
         flow = self._flow
         if not isinstance(flow, Sequential) or not flow.until:
             return False
-        is_idle = self._passes and not (self._carried or any(self._stored.values()))
-        is_last = self._passes + 1 >= flow.max_iterations or is_idle
-        if is_last or _holds(flow.until, self._state_for(None)):
+        if _holds(flow.until, self._state_for(None)):
             return False
+        # Once every step is skipped, all further passes would be the same.
+        is_idle = self._passes and not (self._carried or any(self._stored.values()))
+        if self._passes + 1 >= flow.max_iterations or is_idle:
+            if flow.on_max_iterations == "continue":
+                return False
+            raise Unusable(
+                "max_iterations",
+                f"The loop {flow.id!r} used up `maxIterations` ({flow.max_iterations}), and "
+                f"`{flow.until}` never held. Raise that, or set `onMaxIterations: continue`.",
+            )
         self._passes, self._carried = self._passes + 1, self._ended[len(flow.steps) - 1]
         self._ended = {}
         return True
@@ -111,14 +141,76 @@ class Schedule:
     def _end(self, number: int, run_id: str | None) -> None:
         self._ended[number] = self._stored[self._flow.steps[number].key] = run_id
 
+    def _default_input(self, number: int, *, is_first_pass: bool) -> list[str]:
+        """The keys of the results that a step gets by default. With none, it gets the flow's."""
+        steps = self._flow.steps
+        sources = self._needs[number] or ([] if is_first_pass else [len(steps) - 1])
+        return [steps[source].key for source in sources]
+
     def _state_for(self, number: int | None) -> JsonObject:
         """Steps that run side by side never see each other, whichever ends first."""
-        if number is None or isinstance(self._flow, Sequential):
-            return self._state | {key: self._result(id) for key, id in self._stored.items()}
-        return self._state | self._by_key(sorted(self._before[number]))
+        flow, state = self._flow, self._state
+        if isinstance(flow, Sequential) and flow.until:
+            state = dict.fromkeys(step.key for step in flow.steps) | state
+        if number is None or isinstance(flow, Sequential):
+            state = state | {key: self._result(id) for key, id in self._stored.items()}
+        else:
+            state = state | self._by_key(sorted(self._before[number]))
+        for record in self._edits_before(number):
+            for path, old, new in self._edited[record.approval_run_id].changes():
+                for source in self._sources(record, record.step, path):
+                    if self._predates(record, source[0]):
+                        state = edits.rewritten(state, source, old, new)
+        return state
 
-    def _joined(self, numbers: list[int]) -> Json:
-        return self._result(self._ended[numbers[0]]) if len(numbers) == 1 else self._by_key(numbers)
+    def _edits_before(self, number: int | None) -> list[EditRecord]:
+        if number is None or isinstance(self._flow, Sequential):
+            return self._edits
+        return [record for record in self._edits if record.step in self._before[number]]
+
+    def _sources(self, record: EditRecord, number: int, path: Path) -> Iterator[Path]:
+        """The places in the state from which that part of a step's input came."""
+        if (mapping := self._flow.steps[number].input) is not None:
+            source = edits.source_of(path, mapping)
+        else:
+            keys = self._default_input(number, is_first_pass=record.is_first_pass) or [USER_QUERY]
+            source = path if len(keys) > 1 else (keys[0], *path)
+        if not source:
+            return
+        yield source
+        root, rest = source[0], source[1:]
+        if root == USER_QUERY and rest:
+            yield rest
+        elif root not in record.earlier:
+            yield (USER_QUERY, *source)
+        for before in self._before[number]:
+            step = self._flow.steps[before]
+            if step.key == root and isinstance(step.agent, Approval):  # it passed its input on
+                yield from self._sources(record, before, rest)
+
+    def _predates(self, record: EditRecord, key: str) -> bool:
+        """Whether what is stored under the key was made without knowing of the edit."""
+        if isinstance(self._flow, Sequential):
+            return self._stored.get(key) == record.earlier.get(key)
+        return not any(
+            step.key == key and record.step in {number, *self._before[number]}
+            for number, step in enumerate(self._flow.steps)
+        )
+
+    def _refuse_replaced(
+        self, number: int | None, paths: Iterable[Path], state: JsonObject
+    ) -> None:
+        """An edit cannot be traced to a copy that an earlier step made, so reading one fails."""
+        for record, path in product(self._edits_before(number), sorted(paths)):
+            edit = self._edited[record.approval_run_id]
+            if self._predates(record, path[0]) and edit.replaced_in(look_up(path, state)):
+                approval = self._flow.steps[record.step]
+                raise Unusable(
+                    EDIT_NOT_APPLIED,
+                    f"An approver replaced a value in the step {approval.name!r}, and "
+                    f"{{{{{'.'.join(path)}}}}} still holds it. Read it from "
+                    f"{{{{{approval.key}}}}} instead.",
+                )
 
     def _by_key(self, numbers: list[int]) -> JsonObject:
         return {self._flow.steps[n].key: self._result(self._ended[n]) for n in numbers}
@@ -127,9 +219,15 @@ class Schedule:
         return self._results[run_id] if run_id else None
 
 
-def _holds(condition: str, state: JsonObject) -> bool:
+def _beyond_fields(mapping: Json) -> list[Json]:
+    """A tool step notices a field that is null, but not a gap inside a text or an object."""
+    fields = mapping.values() if isinstance(mapping, dict) else [mapping]
+    return [each for each in fields if not (isinstance(each, str) and Template(each).lone_path)]
+
+
+def _holds(condition: str, state: JsonObject, *, is_strict: bool = False) -> bool:
     try:
-        return Condition(condition).holds(state)
-    except NotANumber:
-        message = f"The condition `{condition}` compares a value that is not a number."
+        return Condition(condition).holds(state, is_strict=is_strict)
+    except Undecidable as cause:
+        message = f"The condition `{condition}` cannot be decided: {cause}"
         raise Unusable("invalid_input", message) from None

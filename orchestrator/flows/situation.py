@@ -15,7 +15,7 @@ from orchestrator.domain.runs import Failure
 from orchestrator.domain.segments import GivenSkill, Segment, SegmentRequest, Show
 from orchestrator.domain.steps import Assignment, Course
 from orchestrator.manifests import values
-from orchestrator.manifests.format import Flow, Llm, Node, Sequential, Step
+from orchestrator.manifests.format import Llm, Node, Step, node_at
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.runs import events
 from orchestrator.runs.tables import Run
@@ -44,11 +44,7 @@ class Situation:
     def node(self) -> Node | Step:
         """A step, where that refers to another agent."""
         assert self.agent.manifest
-        node: Node | Step = _outermost(self.agent.manifest)
-        for number in self.part.place:
-            assert isinstance(node, Flow)
-            node = node.steps[number].agent or node.steps[number]
-        return node
+        return node_at(self.agent.manifest, self.part.place)
 
     @cached_property
     def given(self) -> Json:
@@ -84,10 +80,3 @@ async def situation_of(tx: Tx, rulebooks: Rulebooks, request: SegmentRequest) ->
         return Situation(request, run, agent.spec, rulebook)
     version = await tx.get_one(AgentVersion, (run.tenant_id, run.agent_id, run.agent_version))
     return Situation(request, run, version.spec, rulebook)
-
-
-def _outermost(manifest: Node) -> Node:
-    """A phase's scratch history is its run's session, which must not be the user's."""
-    if isinstance(manifest, Sequential) and manifest.phase:
-        return Sequential(id=manifest.id, kind="sequential", steps=[Step(agent=manifest)])
-    return manifest

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.db.tables import new_id
 from orchestrator.domain.calls import CallError
-from orchestrator.domain.json import JsonObject, compact, parse
+from orchestrator.domain.json import JsonObject, compact, parse_exact
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.runs import Failure
 from orchestrator.domain.segments import OfferedTool
@@ -136,7 +136,7 @@ def _requiring(**fields: JsonObject) -> JsonObject:
 
 def _arguments_of(call: ToolCall) -> JsonObject | None:
     with suppress(ValueError):
-        arguments = parse(call.function.arguments)
+        arguments = parse_exact(call.function.arguments)
         return arguments if isinstance(arguments, dict) else None
     return None
 

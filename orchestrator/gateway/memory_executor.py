@@ -13,6 +13,7 @@ from orchestrator.gateway import checks
 from orchestrator.gateway.admit import Admitted
 from orchestrator.gateway.decide import Deny, Proposal
 from orchestrator.gateway.executors import Executor
+from orchestrator.memory import write_policies
 from orchestrator.memory.model_use import ModelUse
 from orchestrator.memory.operations import Operations
 from orchestrator.memory.spaces import Reach
@@ -39,7 +40,11 @@ class WithMemory:
             return await self.others.execute(admitted, secrets, trace, ask)
         run, rulebook = admitted.run, admitted.rulebook
         use = ModelUse(self.database, self.models, run.id, secrets, rulebook.prices)
-        operations = Operations(self.database, Reach(run, rulebook.memory), use)
+        policies = {}
+        if not admitted.tool.is_read_only:
+            async with self.database.reading() as tx:
+                policies = await write_policies.in_force(tx, run)
+        operations = Operations(self.database, Reach(run, rulebook.memory, policies), use)
         try:
             found = await operations.run(admitted.tool.remote_name, admitted.call.arguments)
         except Problem as problem:

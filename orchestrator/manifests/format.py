@@ -25,6 +25,7 @@ from orchestrator.manifests.fields import (
 from orchestrator.manifests.tools import CalledTool, ToolEntry, with_plain_kind, with_version_apart
 
 MAX_STEPS_IN_A_LIST = 100
+DEFAULT_ITERATIONS = 100
 _NOT_OFFERED = ("image", "transcription")
 _ByKind = Field(discriminator="kind")
 
@@ -52,11 +53,21 @@ class Replies(Model):
     max_per_run: int = Field(50, ge=1, le=1000)
 
 
+class WritePolicy(Model):
+    """An agent's own scope is its user's. No scope lies beneath that, for `descendants` to open."""
+
+    descendants: bool = True
+    ancestor_promotion: Annotated[Literal["none", "parent", "ancestors"], AnyCase] = "none"
+
+
 class Memory(Model):
     kind: Literal["memory"] = "memory"
     mode: Annotated[Literal["read", "read-write"], AnyCase] = "read"
     auto_scan: bool = Field(False, description="Searches for the input before the model is asked.")
-    write_policy: JsonObject | None = None
+    # Checked as a WritePolicy on saving, so that a stored agent with a faulty one still loads.
+    write_policy: JsonObject | None = Field(
+        None, description="`ancestorPromotion` (none, parent or ancestors) and `descendants`."
+    )
 
 
 class Resources(Model):
@@ -164,7 +175,8 @@ class Sequential(Common):
     kind: Literal["sequential"]
     steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS_IN_A_LIST)
     until: ConditionText | None = None
-    max_iterations: int = Field(100, ge=1, le=1000)
+    max_iterations: int = Field(DEFAULT_ITERATIONS, ge=1, le=1000)
+    on_max_iterations: Annotated[Literal["fail", "continue"], AnyCase] = "fail"
     output: ValueTemplate = None
     phase: Phase | None = None
 
@@ -213,6 +225,18 @@ def nodes_in(node: Node, place: Place = ()) -> Iterator[tuple[Place, Node]]:
     for its_place, step in steps_of(node, place):
         if step.agent:
             yield from nodes_in(step.agent, (*its_place, "agent"))
+
+
+def node_at(manifest: Node, step_numbers: Sequence[int]) -> Node | Step:
+    """The part of a manifest that a run carries out. A step, where that refers to another agent."""
+    node: Node | Step = manifest
+    if isinstance(manifest, Sequential) and manifest.phase:
+        # A phase's scratch history is its run's session, which must not be the user's.
+        node = Sequential(id=manifest.id, kind="sequential", steps=[Step(agent=manifest)])
+    for number in step_numbers:
+        assert isinstance(node, Flow)
+        node = node.steps[number].agent or node.steps[number]
+    return node
 
 
 def own_models(manifest: Node | None) -> list[TunedModel]:

@@ -4,7 +4,11 @@ from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.schemas import Schema
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
-_SHORT_NAMES = {"min": "minimum", "max": "maximum"}
+_BOUNDS = {"min": "minimum", "max": "maximum"}
+_BOUNDS_BY_TYPE = {
+    "string": {"min": "minLength", "max": "maxLength"},
+    "array": {"min": "minItems", "max": "maxItems"},
+}
 
 
 class Shape:
@@ -25,6 +29,11 @@ class Shape:
     @property
     def fields(self) -> JsonObject:
         return dict(self.schema.get("properties", {}))
+
+    @property
+    def optional_fields(self) -> set[str]:
+        """Those with `default: null`, which is how an author says that a value may be missing."""
+        return {n for n, field in self.fields.items() if _about(field).get("default", "") is None}
 
     @property
     def text_field(self) -> str | None:
@@ -70,9 +79,15 @@ def _with_null_default(field: JsonObject) -> JsonObject:
     return field | choices | {"type": [field["type"], "null"]}
 
 
+def _keyword(key: str, value: Json, kind: Json) -> str:
+    """`min` and `max` bound a number's value, and the length of a text or a list."""
+    is_length = type(value) is int and value >= 0
+    return (_BOUNDS_BY_TYPE.get(str(kind).lower(), _BOUNDS) if is_length else _BOUNDS).get(key, key)
+
+
 def _field(name: str, about: Json) -> JsonObject:
-    field = {_SHORT_NAMES.get(key, key): value for key, value in _about(about).items()}
-    kind = field.get("type", about)
+    kind = _about(about).get("type", about)
+    field = {_keyword(key, value, kind): value for key, value in _about(about).items()}
     if isinstance(kind, str) and kind.lower() in _TYPES:
         return _with_null_default(field | {"type": kind.lower()})
     if isinstance(kind, list) and field:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from graphlib import CycleError
 
 from orchestrator.domain.errors import Invalid
-from orchestrator.manifests import order, uses
+from orchestrator.manifests import order, placeholders, unused_keys, uses
 from orchestrator.manifests.conditions import Condition
 from orchestrator.manifests.format import (
     Graph,
@@ -39,6 +39,8 @@ def require_sound(manifest: Node) -> None:
             keys = ((at, step.key) for at, step in steps_of(node, place))
             _require_unique(keys, "steps store their result under", "Give one a `stateKey`.")
             _require_results_in_time(node, place)
+        placeholders.require_known(node, place)
+        unused_keys.refuse(node, place)
 
 
 def _require_unique(named: Iterable[tuple[Place, str]], what: str, remedy: str) -> None:

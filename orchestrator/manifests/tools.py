@@ -15,6 +15,7 @@ from orchestrator.tools.http.spec import RequestSpec, refuse_written_secrets
 from orchestrator.tools.tables import RiskLevel, ServerName
 
 ToolName = Annotated[Name, StringConstraints(max_length=64)]
+_OPTIONAL_SLOT = re.compile(r"(?<==)\{([\w-]+)\?\}")
 _URL, _SERVER_NAME = TypeAdapter[str](Url), TypeAdapter[str](ServerName)
 
 
@@ -94,11 +95,18 @@ class HttpTool(_Defined, RequestSpec):
     auth: Auth | None = None
     input_schema: WrittenShape | None = None
 
-    @field_validator("url")
-    @classmethod
-    def _optional_slots(cls, url: str) -> str:
-        """Every slot in the query may be left out, with or without the mark."""
-        return re.sub(r"(?<==)\{([\w-]+)\?\}", r"{\1}", url)
+    @property
+    def optional_slots(self) -> set[str]:
+        """Those of the query that are written `{name?}`."""
+        return set(_OPTIONAL_SLOT.findall(self.url))
+
+    @property
+    def plain_url(self) -> str:
+        return _OPTIONAL_SLOT.sub(r"{\1}", self.url)
+
+    @property
+    def url_parts(self) -> tuple[str, list[str], list[str]]:
+        return RequestSpec.model_construct(url=self.plain_url).url_parts
 
 
 class CallbackTool(_Defined):
@@ -106,7 +114,7 @@ class CallbackTool(_Defined):
     url: Url
     input_schema: WrittenShape
     secret: Id = Field(description="The name of the credential that signs each request.")
-    max_retries: int = Field(0, ge=0, le=5)
+    max_retries: int | None = Field(None, ge=0, le=5)
 
 
 class CallbackCall(CallbackTool):

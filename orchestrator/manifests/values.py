@@ -1,13 +1,14 @@
 """What steps hand each other. It travels as text, and is never read as a template."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from orchestrator.domain.calls import CallError
-from orchestrator.domain.json import Json, JsonObject, compact, parse, well_formed
+from orchestrator.domain.json import Json, JsonObject, compact, parse, parse_exact, well_formed
 from orchestrator.domain.messages import Message
 from orchestrator.manifests.format import Common
 from orchestrator.manifests.shapes import Shape
-from orchestrator.templates import Values, filled, size_when_filled
+from orchestrator.templates import Values, filled, missing_in, size_when_filled
 
 USER_QUERY = "userQuery"
 MAX_CHARACTERS = 8_000_000
@@ -55,7 +56,7 @@ def spelt_out(node: Common | None, said: str | list[JsonObject]) -> str | list[J
     if node is None or node.input_schema is None or "\\" not in text:
         return said
     try:
-        plain = compact(parse(text))
+        plain = compact(parse_exact(text))
     except ValueError:
         return said
     if isinstance(said, str):
@@ -72,9 +73,34 @@ def fill(mapping: Json, state: Values) -> Json:
     return filled(mapping, state)
 
 
+def require_values(
+    node: Common, mapping: Json, state: Values, *, supplied: Collection[str] = ()
+) -> None:
+    """For fixed arguments: without one, a call would not be limited to what its author meant."""
+    optional = Shape(node.input_schema).optional_fields if node.input_schema else set()
+    for path in missing_in(mapping, state):
+        if path[0] not in supplied and not (len(path) == 1 and path[0] in optional):
+            raise Unusable(
+                "invalid_input",
+                f"A fixed argument needs {{{{{'.'.join(path)}}}}}, which has no value in "
+                f"{node.id!r}. Supply it, or give its field `default: null` if it is optional.",
+            )
+
+
 def fill_text(template: str, state: Values) -> str:
     value = fill(template, state)
     return value if isinstance(value, str) else "" if value is None else compact(value)
+
+
+def _exactly(text: str) -> Json:
+    """Rounded, a number would reach a tool as one that nobody sent."""
+    value = from_text(text, True)
+    if isinstance(value, dict):
+        try:
+            parse_exact(text)
+        except ValueError as error:
+            raise Unusable("invalid_input", f"The input cannot be used: {error}.") from None
+    return value
 
 
 def first_state(node: Common, given: Json, *, from_a_step: bool) -> JsonObject:
@@ -82,7 +108,7 @@ def first_state(node: Common, given: Json, *, from_a_step: bool) -> JsonObject:
     if node.input_schema is None:
         return {USER_QUERY: given} | (given if isinstance(given, dict) else {})
     shape = Shape(node.input_schema)
-    fields = from_text(given, True) if isinstance(given, str) else given
+    fields = _exactly(given) if isinstance(given, str) else given
     if not isinstance(fields, dict) and isinstance(given, str) and shape.text_field:
         fields = {shape.text_field: given}
     elif not isinstance(fields, dict) and from_a_step and shape.is_flat:

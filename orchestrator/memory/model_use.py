@@ -30,9 +30,14 @@ class ModelUse:
 
     async def complete(self, model: ModelSpec, instructions: str, prompt: str) -> str:
         async with self._key(model) as key:
-            answer = await self.models.complete(
-                model, key, prompt, instructions=instructions, max_tokens=_MAX_SUMMARY_TOKENS
-            )
+            try:
+                answer = await self.models.complete(
+                    model, key, prompt, instructions=instructions, max_tokens=_MAX_SUMMARY_TOKENS
+                )
+            except ModelFault as fault:
+                if fault.usage:
+                    await self._charge(fault.usage)
+                raise
         await self._charge(answer.usage)
         return self.secrets.scrubber.text(answer.text)
 

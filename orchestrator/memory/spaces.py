@@ -1,5 +1,6 @@
 """Who shares an entry, and which entries a run can reach."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import cast
 
@@ -38,6 +39,8 @@ class Reach:
 
     run: Run
     settings: InForce
+    write_policies: Mapping[str, Collection[MemoryScope]]
+    """The scopes that the `writePolicy` of each manifest in the chain allows, by its id."""
 
     @property
     def groups(self) -> list[str]:
@@ -50,6 +53,12 @@ class Reach:
         return [*own, *map(of_group, self.groups)]
 
     def require_write(self, scope: MemoryScope) -> None:
+        for id, allowed in self.write_policies.items():
+            if scope not in allowed:
+                raise Forbidden(
+                    f"The `writePolicy` of {id!r} does not let it change memory in the scope "
+                    f"{scope!r}. It allows: {', '.join(sorted(allowed)) or 'none'}."
+                )
         for agent_id in self.run.chain:
             writes = self.settings.of(agent_id).writes
             if scope not in (["user"] if writes is None else writes):

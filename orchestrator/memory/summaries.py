@@ -58,7 +58,8 @@ async def extended(
     except ModelFault as fault:
         logger.warning("Run %s goes on without a new summary. %s", run.id, fault.message)
         return so_far
-    if not (content := answer.strip()[:_MAX_CHARACTERS]):
+    if not 0 < len(content := answer.strip()) <= _MAX_CHARACTERS:
+        logger.warning("Run %s goes on without a new summary, which was empty or too long.", run.id)
         return so_far
     values = {"run_id": run.id, "before_run": cut.run, "before_segment": cut.segment}
     row = insert(Summary).values(tenant_id=run.tenant_id, session_id=run.session_id)

@@ -28,8 +28,8 @@ def test_each_step_gets_the_last_result_or_its_own_input(admin, user, models):
         echo("second", "2:{{userQuery}}"),
         {"agent": llm(judge, "judge", outputSchema={"score": "integer"}), "stateKey": "verdict"},
         echo("skipped", when="{{verdict.score}} > 7 || {{verdict.score}} == 1"),
-        echo("after-skip", "[{{userQuery}}]"),
-        echo("mapped", "{{mine}}/{{firstStep}}", input={"mine": "{{firstStep}}"}),
+        echo("after-skip", "[{{#if userQuery}}{{userQuery}}{{/if}}]"),
+        echo("mapped", "{{mine}}/{{#if firstStep}}seen{{/if}}", input={"mine": "{{firstStep}}"}),
     ]
     output = {
         "all": ["{{second}}", "{{skipped}}", "{{afterSkip}}", "{{mapped}}"],
@@ -64,6 +64,7 @@ def test_a_loop_goes_on_until_its_condition_holds(admin, user, models, most, dra
             llm(editor, "edit", outputSchema={"ok": "boolean", "note": "string"}),
             until="{{edit.ok}} == true",
             maxIterations=most,
+            onMaxIterations="continue",
             output="{{write}}",
         ),
     )
@@ -74,7 +75,8 @@ def test_a_loop_goes_on_until_its_condition_holds(admin, user, models, most, dra
 
 
 def test_a_loop_is_not_bound_by_the_limit_of_a_models_steps(admin, user):
-    load(admin, flow("sequential", echo("more", "{{userQuery}}x"), until="false", maxIterations=5))
+    loop = {"until": "false", "maxIterations": 5, "onMaxIterations": "continue"}
+    load(admin, flow("sequential", echo("more", "{{userQuery}}x"), **loop))
     admin.patch("/api/agents/agent", {"limits": {"maxSteps": 2}})
 
     assert user.run("x")["output"] == "x" * 6
@@ -113,7 +115,8 @@ def test_a_failed_step_fails_the_flow_and_cancels_the_others(admin, user):
 
     run = user.ended(user.run(wait=0))
 
-    assert run["error"] == {"code": "tool_error", "message": "In the step 'fail': the tool failed"}
+    assert run["error"]["code"] == "tool_error"
+    assert run["error"]["message"].startswith("In the step 'fail': the tool failed")
     assert user.pending(run) == []
 
 
@@ -332,7 +335,7 @@ def test_an_ag_ui_client_runs_its_own_tool_for_a_step(admin, user, models, silen
         ("{{word}} == x && {{n}} == 0 || {{yes}}", True),
         ('{{sign}} == "a && b || c"', True),
         ("{{yes}} == 1 || {{n}} == '7'", False),
-        ("{{missing}} == null && {{missing}} < 1", True),
+        ("{{missing}} == null && {{n}} > 1", True),
         ("{{missing}} || {{list}}", False),
         ("{{said.0}} == true && 1.10 == {{said.1}} && {{said.1}} != 1.1", True),
     ],

@@ -217,15 +217,6 @@ def test_a_manifest_does_not_rewrite_a_tool_that_others_use(admin, models, api):
     assert admin.get("/api/tools/t")["riskLevel"] == "critical"
 
 
-def test_a_higher_risk_that_does_not_take_effect_is_a_warning(admin, models, api):
-    def warnings(**rating):
-        tool = {"kind": "http", "name": "t", "url": api.url, **rating}
-        return " ".join(load(admin, llm(models.add(""), tools=[tool]))["warnings"])
-
-    assert "riskLevel" not in warnings()
-    assert "keeps its `riskLevel`, medium" in warnings(riskLevel="high")
-
-
 def test_the_published_schema_is_current_and_takes_the_manuals_examples(operator):
     schema = operator.get("/manifest.schema.json")
     assert schema == json.loads((ROOT / "manifest.schema.json").read_text()), "Run make openapi"

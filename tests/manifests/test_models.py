@@ -93,7 +93,8 @@ def test_the_next_model_answers_when_one_fails(admin, user, models, provider, fa
 
     assert [m["content"] for m in user.messages(run, "assistant")] == ["Whole"]
     assert [len(each.requests) for each in (first, second, third)] == [1, 1, 0]
-    assert run["usageByModel"][0]["model"] == second.spec["name"]
+    used = {each["model"]: each["totalTokens"] for each in run["usageByModel"]}
+    assert used[second.spec["name"]] == 15
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)

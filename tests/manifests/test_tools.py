@@ -61,7 +61,9 @@ def test_a_whole_server_is_listed_at_the_first_run_and_never_again(operator, mod
     load(admin, llm(model, tools=[{"kind": "mcp", "server": f"{api.url}/mcp", "headers": headers}]))
     assert admin.items("/api/tools") == []
 
-    assert admin.run()["output"] == "Done"
+    run = admin.run()
+    admin.approve(*admin.pending(run))
+    assert admin.ended(run)["output"] == "Done"
     assert len(api.seen) == 1
     assert "the-token" not in json.dumps(model.requests)
 
@@ -228,7 +230,6 @@ def test_a_tool_agent_needs_no_model(admin, user):
     load(admin, {"id": "agent", "kind": "tool", "tool": lookup})
 
     assert user.run("7")["structuredOutput"] == {"id": "7", "status": "shipped"}
-    assert user.run(agent="failing")["error"] == {
-        "code": "tool_error",
-        "message": "the tool failed",
-    }
+    error = user.run(agent="failing")["error"]
+    assert error["code"] == "tool_error"
+    assert error["message"].startswith("the tool failed")

@@ -15,6 +15,7 @@ class Turn:
     """Each is an id, a name and arguments."""
     thought: str = ""
     breaks_off: bool = False
+    hits_limit: bool = False
 
     @property
     def words(self):
@@ -41,7 +42,7 @@ def openai(turn, model):
         yield chunk(tool_calls=[opening])
         yield chunk(tool_calls=[{"index": index, "function": {"arguments": _written(arguments)}}])
     if not turn.breaks_off:
-        yield chunk("tool_calls" if turn.calls else "stop")
+        yield chunk("length" if turn.hits_limit else "tool_calls" if turn.calls else "stop")
         usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
         yield about | {"choices": [], "usage": usage}
 
@@ -67,7 +68,8 @@ def anthropic(turn, model):
             yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
     if not turn.breaks_off:
-        ending = {"stop_reason": "tool_use" if turn.calls else "end_turn"}
+        reason = "tool_use" if turn.calls else "end_turn"
+        ending = {"stop_reason": "max_tokens" if turn.hits_limit else reason}
         yield {"type": "message_delta", "delta": ending, "usage": {"output_tokens": 5}}
         yield {"type": "message_stop"}
 
@@ -86,4 +88,5 @@ def google(turn, model):
         yield chunk({"functionCall": call, "thoughtSignature": SIGNATURE})
     if not turn.breaks_off:
         usage = {"promptTokenCount": 10, "candidatesTokenCount": 5, "totalTokenCount": 15}
-        yield chunk({"text": ""}, finishReason="STOP") | {"usageMetadata": usage}
+        reason = "MAX_TOKENS" if turn.hits_limit else "STOP"
+        yield chunk({"text": ""}, finishReason=reason) | {"usageMetadata": usage}

@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator
 import httpx2
 
 MAX_ANSWER_MIB = 64
+# Each event of a stream costs work, however small. This is room for 300,000 of them.
+MAX_STREAM_LINES = 900_000
 
 
 class Unbounded(Exception):
@@ -20,18 +22,23 @@ async def _bound(response: httpx2.Response) -> None:
     if response.headers.get("Content-Encoding", "identity") != "identity":
         raise Unbounded("compressed its answer, though it was asked not to.")
     assert isinstance(response.stream, httpx2.AsyncByteStream)
-    response.stream = _Bounded(response.stream)
+    response.stream = _Bounded(
+        response.stream, "event-stream" in response.headers.get("Content-Type", "")
+    )
 
 
 class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: httpx2.AsyncByteStream):
-        self._stream = stream
+    def __init__(self, stream: httpx2.AsyncByteStream, has_events: bool):
+        self._stream, self._has_events = stream, has_events
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
+        size = lines = 0
         async for chunk in self._stream:
             if (size := size + len(chunk)) > MAX_ANSWER_MIB * 2**20:
                 raise Unbounded(f"answered with more than {MAX_ANSWER_MIB} MiB.")
+            lines += max(chunk.count(b"\n"), chunk.count(b"\r")) if self._has_events else 0
+            if lines > MAX_STREAM_LINES:
+                raise Unbounded(f"streamed more than {MAX_STREAM_LINES:,} lines.")
             yield chunk
 
     async def aclose(self) -> None:

@@ -9,13 +9,14 @@ import httpx2
 from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.embeddings import EmbeddingModel
 from pydantic_ai.exceptions import ModelConnectionError, ModelHTTPError
-from pydantic_ai.messages import InstructionPart, ModelRequest
+from pydantic_ai.messages import InstructionPart, ModelRequest, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
+from orchestrator.clients.guard import refusal_behind
 from orchestrator.clients.models import conversation
 from orchestrator.clients.models.bounds import Unbounded
 from orchestrator.clients.models.loading import load
@@ -52,6 +53,7 @@ class Connection:
             model_settings={"max_tokens": max_tokens},
             instrument=False,
         )
+        self._require_whole(response, f"It may use {max_tokens:,} tokens here, reasoning included.")
         return Completion(response.text or "", self._usage(response.usage))
 
     async def chat(self, spec: TunedModel, chat: Chat, show: Show) -> Reply:
@@ -71,13 +73,25 @@ class Connection:
                 silence.reschedule(asyncio.get_running_loop().time() + _SILENCE_SECONDS)
                 listener.take(event)
             response = stream.get()
-        if response.finish_reason in (None, "error"):
-            raise ModelFault(spec, "broke off its answer.", may_pass=True)
-        if response.finish_reason == "content_filter":
-            raise ModelFault(spec, "refused to answer, by its provider's content filter.")
+        self._require_whole(response, "Raise `maxTokens`, or ask for less.")
+        usage = self._usage(response.usage)
         if len(response.tool_calls) > _MOST_CALLS:
-            raise ModelFault(spec, f"made over {_MOST_CALLS} tool calls at once.")
-        return Reply(listener.finish(response), self._usage(response.usage))
+            raise ModelFault(spec, f"made over {_MOST_CALLS} tool calls at once.", usage=usage)
+        return Reply(listener.finish(response), usage)
+
+    def _require_whole(self, response: ModelResponse, if_too_long: str) -> None:
+        """Part of an answer can pass for the whole, and half a call for one with no arguments."""
+        may_pass = False
+        match response.finish_reason:
+            case "stop" | "tool_call":
+                return
+            case "length":
+                cause = f"was cut off at its length limit. {if_too_long}"
+            case "content_filter":
+                cause = "refused to answer, by its provider's content filter."
+            case _:
+                cause, may_pass = "broke off its answer.", True
+        raise ModelFault(self._spec, cause, may_pass=may_pass, usage=self._usage(response.usage))
 
     async def embed(self, texts: Sequence[str]) -> Embeddings:
         api = await load("providers.openai")
@@ -115,6 +129,9 @@ def _count(reported: float) -> int:
 def _settings(spec: TunedModel) -> ModelSettings:
     ours = {*ModelSpec.model_fields, "reasoning", "max_retries"}
     settings = spec.model_dump(exclude=ours, exclude_none=True)
+    if spec.top_k and spec.provider not in (ANTHROPIC, GOOGLE):
+        # OpenAI's own API lacks it, so the library would drop it for compatible servers too.
+        settings["extra_body"] = {"top_k": settings.pop("top_k")}
     if spec.reasoning:
         settings["thinking"] = spec.reasoning.effort
         if spec.reasoning.summary is not None:
@@ -148,6 +165,8 @@ def fault_of(spec: ModelSpec, error: Exception) -> ModelFault:
         if isinstance(cause, Unbounded):
             return ModelFault(spec, str(cause))
         cause = cause.__cause__
+    if refusal := refusal_behind(error):
+        return ModelFault(spec, f"was not called: {refusal}.")
     if isinstance(error, ModelHTTPError):
         status = error.status_code
         if status in (401, 403):

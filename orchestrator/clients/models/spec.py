@@ -76,6 +76,16 @@ class TunedModel(ModelSpec):
     reasoning: Reasoning | None = None
     max_retries: int | None = Field(None, ge=0, le=5)
 
+    @property
+    def unsupported_settings(self) -> list[str]:
+        """Those that are set, and that its API has no place for."""
+        lacking: tuple[str, ...] = ()
+        if self.provider == ANTHROPIC:
+            lacking = ("seed", "presencePenalty", "frequencyPenalty")
+        elif not self.base_url and self.provider not in (GOOGLE, "openrouter"):
+            lacking = ("topK",)
+        return [key for key in self.dump() if key in lacking]
+
 
 @dataclass(frozen=True)
 class Chat:
@@ -109,8 +119,16 @@ class ModelFault(Exception):
     """The message holds nothing of the provider's answer, which may quote the key or the prompt."""
 
     def __init__(
-        self, spec: ModelSpec, cause: str, *, may_pass: bool = False, retry_after: float = 0
+        self,
+        spec: ModelSpec,
+        cause: str,
+        *,
+        may_pass: bool = False,
+        retry_after: float = 0,
+        usage: Usage | None = None,
     ):
+        self.usage = usage
+        """What an answer that cannot be used has cost."""
         self.message = f"The model {spec.label} {cause}"
         self.retry_after = retry_after
         self.may_pass = may_pass
