@@ -23,6 +23,7 @@ class EventType(StrEnum):
     TOOL_GUARDRAIL = "tool:guardrail"
     TOOL_RESULT = "tool:result"
     TOOL_LATE_RESULT = "tool:late_result"
+    TOOL_DELAYED = "tool:delayed"
     TOOL_CIRCUIT = "tool:circuit"
     SURFACE_EMIT = "surface:emit"
     SURFACE_RESOLVE = "surface:resolve"

@@ -1,6 +1,8 @@
 """Declaring calls and settling them. The caller holds the run's lock."""
 
 import secrets
+from collections.abc import Sequence
+from datetime import timedelta
 
 from sqlalchemy import bindparam, exists, select
 
@@ -14,10 +16,10 @@ from orchestrator.domain.calls import CallError, CallStatus, HeldReply, moved
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message, ToolCall
-from orchestrator.domain.people import agent_actor
+from orchestrator.domain.people import SYSTEM, agent_actor
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.runs import Failure, Protocol
-from orchestrator.domain.temporal import CallKey
+from orchestrator.domain.temporal import CallKey, Wait
 from orchestrator.runs import events, records, stream, transcript
 from orchestrator.runs.tables import Part, Run
 
@@ -80,7 +82,11 @@ async def unsettled(tx: Tx, run: Run) -> list[Call]:
 
 async def any_undecided(tx: Tx, run: Run) -> bool:
     undecided = exists().where(
-        Call.run_id == run.id, Call.segment == run.segment, Call.status == CallStatus.DECLARED
+        Call.run_id == run.id,
+        Call.segment == run.segment,
+        Call.status == CallStatus.DECLARED,
+        # One that waits out a rate limit is declared too, and must not hide the others' questions.
+        Call.decided_digest.is_(None),
     )
     return bool(await tx.scalar(select(undecided)))
 
@@ -112,6 +118,23 @@ def succeed(
     _settle(tx, run, call, replies.of_result(call, result), message_id)
 
 
+def settle_unusable(
+    tx: Tx,
+    run: Run,
+    call: Call,
+    code: CallError,
+    cause: str,
+    *,
+    content: Sequence[JsonObject] = (),
+    message_id: str | None = None,
+) -> None:
+    """The tool ran, and its result cannot be used. A read has failed, but a write has not."""
+    if call.read_only:
+        fail(tx, run, call, code, f"The tool ran. {cause}", message_id=message_id)
+    else:
+        succeed(tx, run, call, ToolResult.unusable(code, cause, content), message_id=message_id)
+
+
 def fail(
     tx: Tx, run: Run, call: Call, code: CallError, message: str, *, message_id: str | None = None
 ) -> None:
@@ -134,6 +157,14 @@ def cancel(tx: Tx, run: Run, call: Call) -> None:
     fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
 
 
+def delay(tx: Tx, run: Run, call: Call, seconds: float, cause: str) -> Wait:
+    """The call waits for a rate limit, ours or its server's. The audit trail says until when."""
+    until = now() + timedelta(seconds=seconds)
+    data = {"callId": call.id, "until": until.isoformat(), "cause": cause}
+    trail.record(tx, run.scope, trail.EventType.TOOL_DELAYED, SYSTEM, data, tool=call.tool_name)
+    return Wait(seconds=seconds)
+
+
 def _hold(call: Call, reply: HeldReply) -> None:
     move(call, CallStatus.SCREENING)
     call.held, call.screens_result = reply, False
@@ -150,6 +181,7 @@ def _settle(tx: Tx, run: Run, call: Call, reply: Message, message_id: str | None
         "callId": call.id,
         "status": "failed" if call.error else "succeeded",
         "error": call.error,
+        "resultError": (reply.metadata or {}).get("resultError"),
         "attempts": call.attempt,
         "evaluationId": run.evaluation_id,
     }

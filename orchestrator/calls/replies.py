@@ -29,6 +29,8 @@ def of_result(call: Call, result: ToolResult) -> Message:
         metadata["structuredContent"] = result.structured
         if not any(part["type"] == "text" for part in parts):
             parts.append(_text(compact(result.structured)))
+    if result.result_error:
+        metadata["resultError"] = result.result_error
     if call.edited_by:
         metadata["editedArgs"] = call.arguments
         parts.insert(0, _text(edit_notice(call).rstrip()))

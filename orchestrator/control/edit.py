@@ -10,8 +10,8 @@ from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.people import Principal
 from orchestrator.gateway.admit import Admission
-from orchestrator.gateway.decide import Deny
-from orchestrator.gateway.people import People, card_of
+from orchestrator.gateway.decide import Cleared, Deny
+from orchestrator.gateway.people import People, approval_card
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import votes
 from orchestrator.surfaces.submissions import Reply
@@ -29,7 +29,11 @@ class Editor:
         self, tx: Tx, run: Run, surface: Surface, editor: Principal, reply: Reply, data: JsonObject
     ) -> None:
         assert reply.content is not None
-        call = await _editable_call(tx, surface)
+        assert surface.card
+        call, listed = await _editable_call(tx, surface), surface.card.listed
+        unedited = (await self._admission.decide(tx, run, call)).decision
+        # An edit must not carry a vote over to a tool or to terms that the card did not show.
+        is_stale = isinstance(unedited, Cleared) and unedited.binding not in (None, surface.binding)
         call.arguments, call.edited_by = reply.content, editor.id
         call.edited_under = [r.policy for r in surface.requirements if r.policy]
         decided = await self._admission.decide(tx, run, call)
@@ -40,7 +44,7 @@ class Editor:
         audit(tx, run, surface, EventType.SURFACE_RESOLVE, editor.id, data | edited)
 
         (person,) = await votes.as_they_are(tx, editor.tenant_id, [editor.id])
-        needs_others = any(
+        needs_others = is_stale or any(
             _ballot_after_edit(surface, requirement).unmet_by([person])
             for requirement in decision.requirements
         )
@@ -50,13 +54,13 @@ class Editor:
             vote.choice = vote.choice if vote.void else choice
         if not needs_others:
             surface.requirements, surface.binding = decision.requirements, decision.binding
-            surface.card = card_of(call, decision.reasons)
+            surface.card = approval_card(call, decision, listed)
         await self._surfaces.resolve(tx, run, surface, choice)
         if needs_others:
             # A new surface, so that a vote on the old card cannot approve the new arguments.
             decided.audit(tx)
-            following = await self._people.open_approval(tx, run, call, decision)
-            if following.ballot.admits(person):
+            following = await self._people.open_approval(tx, run, call, decision, listed)
+            if following.ballot.admits(person) and not is_stale:
                 await votes.cast(tx, following, editor.id, reply)
                 await publish(tx, run, following)
 

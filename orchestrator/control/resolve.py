@@ -4,6 +4,7 @@ from sqlalchemy import select
 
 from orchestrator.access.tenants import system_in
 from orchestrator.audit.trail import EventType
+from orchestrator.control import tool_changes
 from orchestrator.control.edit import Editor
 from orchestrator.db.database import Database, Tx
 from orchestrator.db.tables import new_id
@@ -12,40 +13,75 @@ from orchestrator.domain.errors import Conflict, Forbidden, NotFound
 from orchestrator.domain.messages import Message
 from orchestrator.domain.people import Principal
 from orchestrator.gateway import standing
+from orchestrator.resources.change import Change
+from orchestrator.resources.configuration import Configuration
 from orchestrator.runs import records, transcript
 from orchestrator.runs.tables import Part, Run
 from orchestrator.surfaces import a2ui, cards, run_status, submissions, views, votes
 from orchestrator.surfaces.submissions import Reply, Submission
-from orchestrator.surfaces.surfaces import Surfaces, audit, publish
+from orchestrator.surfaces.surfaces import Surfaces, audit, exclude_requester_if_possible, publish
 from orchestrator.surfaces.tables import Choice, Kind, Surface, SurfaceStatus, Vote
 from orchestrator.surfaces.views import SurfaceView
+from orchestrator.tools.catalogue import Catalogue
 
 
 class Resolver:
-    def __init__(self, database: Database, surfaces: Surfaces, editor: Editor):
+    def __init__(
+        self,
+        database: Database,
+        surfaces: Surfaces,
+        editor: Editor,
+        configuration: Configuration,
+        catalogue: Catalogue,
+    ):
         self._database = database
         self._surfaces = surfaces
         self._editor = editor
+        self._configuration = configuration
+        self._catalogue = catalogue
 
     async def resolve(self, actor: Principal, surface_id: str, sent: Submission) -> SurfaceView:
         async with self._database.transaction() as tx:
             run, surface = await _lock(tx, actor, surface_id)
-            # A stage that is due counts from its time, not from when the timer is served.
-            await self._surfaces.keep_time(tx, run, surface)
-            earlier = await tx.get(Vote, (surface.id, actor.id))
-            if earlier is None or surface.is_pending:
-                await _require_eligible(tx, actor, surface)
-            reply = submissions.read(surface, sent)
-            if not _is_repeat(surface, earlier, reply):
-                if not surface.is_pending:
-                    outcome = surface.choice or surface.status
-                    raise Conflict(f"Too late: it was {outcome}.", code=f"surface_{surface.status}")
-                await self._count(tx, run, surface, actor, reply, sent)
-            elif surface.is_pending:
-                # Another voter may have become eligible again since.
-                await self._settle_if_carried(tx, run, surface, actor, reply)
-            await run_status.refresh(tx, run)
-            return (await views.views(tx, [surface]))[0]
+            if not (surface.card and surface.card.changed_tool):
+                return await self._answer(tx, run, surface, actor, sent)
+        # This answer may change the configuration, whose lock comes before a run's.
+        view, _ = await self._configuration.change(
+            actor, lambda change: self._answer_tool_change(change, surface_id, sent)
+        )
+        return view
+
+    async def _answer_tool_change(
+        self, change: Change, surface_id: str, sent: Submission
+    ) -> SurfaceView:
+        run, surface = await _lock(change.tx, change.actor, surface_id)
+        was_pending = surface.is_pending
+        view = await self._answer(change.tx, run, surface, change.actor, sent)
+        if was_pending and surface.card and surface.choice is Choice.APPROVED:
+            await tool_changes.accept(self._catalogue, change, surface.card)
+        return view
+
+    async def _answer(
+        self, tx: Tx, run: Run, surface: Surface, actor: Principal, sent: Submission
+    ) -> SurfaceView:
+        # A stage that is due counts from its time, not from when the timer is served.
+        await self._surfaces.keep_time(tx, run, surface)
+        if surface.is_pending:
+            await exclude_requester_if_possible(tx, surface)
+        earlier = await tx.get(Vote, (surface.id, actor.id))
+        if earlier is None or surface.is_pending:
+            await _require_eligible(tx, actor, surface)
+        reply = submissions.read(surface, sent)
+        if not _is_repeat(surface, earlier, reply):
+            if not surface.is_pending:
+                outcome = surface.choice or surface.status
+                raise Conflict(f"Too late: it was {outcome}.", code=f"surface_{surface.status}")
+            await self._count(tx, run, surface, actor, reply, sent)
+        elif surface.is_pending:
+            # Another voter may have become eligible again since.
+            await self._settle_if_carried(tx, run, surface, actor, reply)
+        await run_status.refresh(tx, run)
+        return (await views.views(tx, [surface]))[0]
 
     async def answer_for_a_case(self, asked: Surface, sent: Submission) -> None:
         """Only a run in an evaluation is answered this way."""

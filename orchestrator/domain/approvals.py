@@ -65,7 +65,16 @@ def audience(*, users: Iterable[str], groups: Iterable[str], admins: bool) -> se
 class Reason(Model):
     """A rule that stopped a call."""
 
-    rule: Literal["policy", "grant", "risk_class", "unknown_outcome", "edit", "guardrail", "step"]
+    rule: Literal[
+        "policy",
+        "grant",
+        "risk_class",
+        "unknown_outcome",
+        "edit",
+        "guardrail",
+        "step",
+        "tool_change",
+    ]
     message: str
     policy: str | None = None
     cedar: str | None = None
@@ -83,7 +92,7 @@ class Binding(Model):
     """Digests of all that an approval covers."""
 
     terms: str
-    """The tool's target, the chain of agents and the requirements."""
+    """The tool's target and definition, the chain of agents and the requirements."""
     arguments: str
 
 

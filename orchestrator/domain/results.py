@@ -1,6 +1,6 @@
 """What can come of sending a call to a tool."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeAlias
 
 from orchestrator.domain.json import Json, JsonObject, compact
@@ -18,6 +18,14 @@ class ToolResult(Model):
     """MCP content blocks."""
     structured: Json = None
     is_error: bool = False
+    result_error: str | None = None
+    """The code of what is wrong with the result of a write that ran."""
+
+    @classmethod
+    def unusable(cls, code: str, cause: str, content: Sequence[JsonObject] = ()) -> "ToolResult":
+        """A success, because an agent that is told of a failure would make the write again."""
+        notice = {"type": "text", "text": f"The tool ran, so do not repeat the call. {cause}"}
+        return cls(content=[notice, *content], result_error=code)
 
     @classmethod
     def failure(cls, code: str, message: str, **more: Json) -> "ToolResult":
@@ -44,8 +52,10 @@ class UnusableQuestion(Exception):
 class NotSent(Exception):
     """The request provably never left, or was never processed, so it may be sent again."""
 
-    def __init__(self, message: str, *, status: int | None = None):
+    def __init__(self, message: str, *, status: int | None = None, retry_after: float = 0):
         super().__init__(message)
+        self.retry_after = retry_after
+        """How many seconds the server asked to be left alone."""
         self.status = status
         """The HTTP status with which the server refused it."""
 
@@ -61,9 +71,19 @@ class Unsendable(NotSent):
 class ResultLost(Exception):
     """The request may have been processed, and no result came back."""
 
-    def __init__(self, message: str, *, timed_out: bool = False):
+    def __init__(self, message: str, *, timed_out: bool = False, retry_after: float = 0):
         super().__init__(message)
         self.timed_out = timed_out
+        self.retry_after = retry_after
+
+
+class InconclusiveError(ResultLost):
+    """The server answered with an error that can also come after the work was done."""
+
+    def __init__(self, message: str, result: ToolResult):
+        super().__init__(message)
+        self.result = result
+        """The error as the server worded it. It is all that the caller of a read needs."""
 
 
 class ResultTooLarge(Exception):

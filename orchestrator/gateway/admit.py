@@ -13,22 +13,24 @@ from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json
 from orchestrator.domain.people import agent_actor
+from orchestrator.domain.results import NotSent
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.screening import Stage
 from orchestrator.domain.temporal import Wait
-from orchestrator.gateway import rehearsing, throttle
+from orchestrator.gateway import rehearsing, throttle, tool_changes, user_check
 from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal, TreeSize
 from orchestrator.gateway.explain import explanation_of
 from orchestrator.gateway.people import People
 from orchestrator.gateway.questions import subject_of
 from orchestrator.gateway.screening import Unscreened
+from orchestrator.gateway.tool_changes import Listing, NeedsListing
 from orchestrator.policy.cedar import Caller
 from orchestrator.policy.limits.circuits import Circuits
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 from orchestrator.runs import records
 from orchestrator.runs.tables import Run
 from orchestrator.tools.of_client import client_tool
-from orchestrator.tools.tables import APPROVE_RELEASE, APPROVE_STEP, INVOKE_AGENT, Tool
+from orchestrator.tools.tables import APPROVE_RELEASE, APPROVE_STEP, INVOKE_AGENT, Definition, Tool
 
 # Shorter than the heartbeat timeout: an attempt that is taken for dead can no longer send.
 SEND_WITHIN_SECONDS = 5
@@ -77,6 +79,10 @@ class Decided:
         )
         call.decided_digest, call.verdict = arguments.digest, explanation.verdict
 
+    def refuse(self, tx: Tx, denial: Deny) -> None:
+        replace(self, decision=denial).audit(tx)
+        ledger.fail(tx, self.run, self.call, denial.code, denial.message)
+
 
 class Admission:
     def __init__(self, rulebooks: Rulebooks, decider: Decider, people: People, circuits: Circuits):
@@ -85,8 +91,10 @@ class Admission:
         self._people = people
         self.circuits = circuits
 
-    async def admit(self, tx: Tx, run: Run, call: Call) -> Admitted | Unscreened | Wait | None:
-        """None means that the call has settled."""
+    async def admit(
+        self, tx: Tx, run: Run, call: Call, listing: Listing | None
+    ) -> Admitted | Unscreened | NeedsListing | NotSent | Wait | None:
+        """None means that the call has settled, and NotSent that its tool could not be listed."""
         if run.cancelled_by:
             ledger.cancel(tx, run, call)
             return None
@@ -97,8 +105,7 @@ class Admission:
             return subject
         decision = decided.decision
         if isinstance(decision, Deny):
-            decided.audit(tx)
-            ledger.fail(tx, run, call, decision.code, decision.message)
+            decided.refuse(tx, decision)
             return None
         if run.rehearsal and not rehearsing.runs_for_real(run.rehearsal, decision):
             decided.audit(tx, rehearsed=True)
@@ -110,16 +117,30 @@ class Admission:
         if decision.requirements:
             approval_id = await self._people.approval_of(tx, run, call, decision)
             if approval_id is None:
-                decided.audit(tx)
-                return await self._people.ask_approval(tx, run, call, decision)
-        if call.attempt == 0 and (
-            refusal := await throttle.refusal(
-                tx, self.circuits, decided.rulebook, run, decision.tool, approved=bool(approval_id)
+                return await self._ask(tx, decided, decision, listing)
+        if approval_id or call.surface_id:  # people have had a say, and time has passed
+            known = await tool_changes.known_definition(tx, decision.tool, approval_id)
+            listed = known and _listed(decided, decision.tool, listing)
+            if isinstance(listed, NeedsListing | NotSent):
+                return listed
+            if known and listed and listed != known:
+                card = tool_changes.change_card(decision.tool, known, listed)
+                return await self._people.ask_to_accept(tx, run, call, card)
+        if call.attempt == 0:
+            held_back = await throttle.before_sending(
+                tx,
+                self.circuits,
+                decided.rulebook,
+                run,
+                call,
+                decision.tool,
+                approved=bool(approval_id),
             )
-        ):
-            replace(decided, decision=refusal).audit(tx)
-            ledger.fail(tx, run, call, refusal.code, refusal.message)
-            return None
+            if isinstance(held_back, Deny):
+                decided.refuse(tx, held_back)
+                return None
+            if held_back:
+                return held_back
 
         if call.continuation and call.continuation.about != subject_of(call, decision.tool):
             call.continuation = None  # the answers were about another call, so the tool asks anew
@@ -133,6 +154,33 @@ class Admission:
         call.safe_to_repeat = decision.tool.is_safe_to_repeat
         decided.audit(tx, verdict="allow", attempt=call.attempt, approvalId=approval_id)
         return Admitted(run, call, decision.tool, decided.rulebook, send_by)
+
+    async def _ask(
+        self, tx: Tx, decided: Decided, decision: Cleared, listing: Listing | None
+    ) -> NeedsListing | Wait | None:
+        run, call, tool = decided.run, decided.call, decision.tool
+        if call.surface_id is None and (
+            refusal := await throttle.before_asking(tx, decided.rulebook, run, tool)
+        ):
+            decided.refuse(tx, refusal)
+            return None
+        listed = None if tool.pinned else _listed(decided, tool, listing)
+        if isinstance(listed, NeedsListing):
+            return listed
+        decided.audit(tx)
+        known = listed if isinstance(listed, Definition) else None
+        return await self._people.ask_approval(tx, run, call, decision, known)
+
+    async def may_continue(self, tx: Tx, run: Run, call: Call) -> bool:
+        """Whether an executing call is still authorised. If it is not, that is audited."""
+        decided = await self.decide(tx, run, call)
+        decision = decided.decision
+        if isinstance(decision, Cleared):
+            if not decision.requirements or await self._people.approval_of(tx, run, call, decision):
+                return True
+            decision = Deny(CallError.DENIED, "The call's approval does not cover it any more.")
+        replace(decided, decision=decision).audit(tx, answerWithheld=True)
+        return False
 
     async def decide(self, tx: Tx, run: Run, call: Call) -> Decided:
         """As things stand at this moment."""
@@ -156,9 +204,19 @@ class Admission:
         decision = self._decider.decide(rulebook, proposal)
         if owner is None:
             decision = Deny(CallError.DENIED, f"The user {run.owner_id!r} was deleted.")
-        elif isinstance(decision, Cleared) and decision.requirements:
+        else:
+            decision = user_check.for_account(decision, rulebook, proposal, owner)
+        if isinstance(decision, Cleared) and decision.requirements:
             decision = await self._people.obstacle(tx, run, decision, call.created_at) or decision
         return Decided(run, call, rulebook, proposal, decision)
+
+
+def _listed(
+    decided: Decided, tool: Tool, listing: Listing | None
+) -> Definition | NotSent | NeedsListing | None:
+    """What the server said of the tool during this attempt, or else the request to ask it."""
+    request = tool_changes.listing_request(decided.rulebook, decided.run, tool)
+    return listing.found if request and listing and listing.answers(request) else request
 
 
 def _may_ask_for_approval(run: Run, tool_name: str) -> bool:

@@ -51,8 +51,8 @@ async def _settle(tx: Tx, run: Run, call: Call, result: ClientResult) -> None:
     if id and await tx.get(TranscriptEntry, (run.id, id)) is not None:
         id = None
     if result.too_large:
-        message = f"The tool ran, but its result has over {MAX_RESULT_CHARACTERS:,} characters."
-        ledger.fail(tx, run, call, CallError.RESULT_TOO_LARGE, message, message_id=id)
+        cause = f"Its result is left out, since it has over {MAX_RESULT_CHARACTERS:,} characters."
+        ledger.settle_unusable(tx, run, call, CallError.RESULT_TOO_LARGE, cause, message_id=id)
     elif result.failed:
         ledger.fail(tx, run, call, CallError.TOOL_ERROR, result.text, message_id=id)
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from orchestrator.clients.mcp import HttpServer
 from orchestrator.domain.approvals import Binding, Reason, Requirement, by_default
 from orchestrator.domain.calls import CallError
-from orchestrator.domain.json import JsonObject, digest
+from orchestrator.domain.json import Json, JsonObject, digest
 from orchestrator.domain.screening import Hit
 from orchestrator.policy.cedar import Caller, Engine, Ruling
 from orchestrator.policy.policies import cedar_tool
@@ -128,11 +128,13 @@ def _binding(
         address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
     if tool.spec.http:
         address = [digest(tool.spec.http.dump())]
-    terms = [
+    terms: list[Json] = [
         tool.id,
         tool.remote_name,
         address,
         proposal.caller.chain,
         [r.dump() for r in requirements],
     ]
+    if tool.defined_at:
+        terms.append(tool.defined_at.timestamp())
     return Binding(terms=digest(terms), arguments=digest(proposal.arguments))

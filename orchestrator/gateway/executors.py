@@ -8,7 +8,13 @@ from orchestrator.calls.tables import Call
 from orchestrator.clients.mcp import McpClients, McpServer
 from orchestrator.credentials.secrets import Secrets
 from orchestrator.db.database import Tx
-from orchestrator.domain.results import Ask, InputRequired, ResultLost, ToolResult
+from orchestrator.domain.results import (
+    Ask,
+    InconclusiveError,
+    InputRequired,
+    ResultLost,
+    ToolResult,
+)
 from orchestrator.domain.temporal import Wait
 from orchestrator.gateway.admit import Admitted
 from orchestrator.runs.tables import Run
@@ -46,10 +52,14 @@ class ByKind:
 
 
 def refused(call: Call, cause: str, told: str) -> ToolResult:
+    _raise_if_repeat(call, cause)
+    return ToolResult(content=[{"type": "text", "text": told}], is_error=True)
+
+
+def _raise_if_repeat(call: Call, cause: str) -> None:
     """That a repeat was refused says nothing of the attempt whose answer was lost."""
     if call.maybe_ran and not call.resend_allowed:
         raise ResultLost(cause)
-    return ToolResult(content=[{"type": "text", "text": told}], is_error=True)
 
 
 class McpExecutor:
@@ -63,9 +73,16 @@ class McpExecutor:
         server = admitted.rulebook.servers[admitted.tool.server_name]
         send = partial(self._send, admitted, trace, ask)
         try:
-            return await reach(server, self._tokens, admitted.run, secrets, send)
+            result = await reach(server, self._tokens, admitted.run, secrets, send)
         except TokenRefused as refusal:
             return refused(admitted.call, str(refusal), str(refusal))
+        except InconclusiveError as error:
+            if admitted.call.read_only:
+                return error.result
+            raise ResultLost(str(error)) from None
+        if isinstance(result, ToolResult) and result.is_error:
+            _raise_if_repeat(admitted.call, "its repeat was answered with an error")
+        return result
 
     async def _send(
         self, admitted: Admitted, trace: Mapping[str, str], ask: Ask, server: McpServer

@@ -22,11 +22,13 @@ from orchestrator.gateway.held_questions import HeldQuestions
 from orchestrator.gateway.outcomes import Outcome, Outcomes
 from orchestrator.gateway.people import People
 from orchestrator.gateway.screening import LOOK_AGAIN, CallScreening, Unscreened
+from orchestrator.gateway.tool_changes import Listing, NeedsListing
 from orchestrator.runs import cancellation
 from orchestrator.runs.cancellation import CancelWatch, RunCancelled
 from orchestrator.runs.pace import Pace
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import run_status
+from orchestrator.tools.catalogue import Catalogue
 from orchestrator.tools.tables import ToolKind
 
 _HOLD_RESULT_SECONDS = 600
@@ -44,6 +46,7 @@ class Gateway:
         screening: CallScreening,
         pace: Pace,
         tiers: Tiers,
+        catalogue: Catalogue,
     ):
         self._database = database
         self._notifications = notifications
@@ -55,14 +58,12 @@ class Gateway:
         self._screening = screening
         self._pace = pace
         self._tiers = tiers
+        self._catalogue = catalogue
         self._executing: set[asyncio.Task[Wait | None]] = set()
 
     async def attempt(self, key: CallKey) -> Step:
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
-            async with self._database.transaction() as tx:
-                run, call = await ledger.lock(tx, key)
-                following = await self._advance(tx, run, call) or _unless_settled(call)
-                await run_status.refresh(tx, run)
+            following = await self._prepare(key)
             if isinstance(following, Unscreened):
                 return Step(wait=await self._screening.screen(key, following))
             if not isinstance(following, Admitted):
@@ -79,7 +80,22 @@ class Gateway:
             task.cancel()
         await asyncio.gather(*self._executing, return_exceptions=True)
 
-    async def _advance(self, tx: Tx, run: Run, call: Call) -> Admitted | Unscreened | Wait | None:
+    async def _prepare(self, key: CallKey) -> Admitted | Unscreened | Wait | None:
+        """A listing counts for one attempt only, so that it is fresh when the call is admitted."""
+        listing = None
+        while True:
+            async with self._database.transaction() as tx:
+                run, call = await ledger.lock(tx, key)
+                following = await self._advance(tx, run, call, listing) or _unless_settled(call)
+                await run_status.refresh(tx, run)
+            if not isinstance(following, NeedsListing):
+                return following
+            found = await self._catalogue.current_definition(following.server, following.tool, run)
+            listing = Listing(following, found)
+
+    async def _advance(
+        self, tx: Tx, run: Run, call: Call, listing: Listing | None
+    ) -> Admitted | Unscreened | NeedsListing | Wait | None:
         if call.status is CallStatus.SCREENING:
             return await self._screening.follow(tx, run, call)
         if call.status is CallStatus.EXECUTING:
@@ -91,7 +107,9 @@ class Gateway:
         ):
             return wait
         if call.status is CallStatus.DECLARED:
-            admitted = await self._admission.admit(tx, run, call)
+            admitted = await self._admission.admit(tx, run, call, listing)
+            if isinstance(admitted, NotSent):
+                return await self._outcomes.try_again(tx, run, call, admitted)
             return await self._begin(tx, admitted) if isinstance(admitted, Admitted) else admitted
         if call.status is CallStatus.DELEGATED:
             return await self._delegator.collect(tx, run, call)
@@ -113,7 +131,11 @@ class Gateway:
     async def _execute(self, key: CallKey, admitted: Admitted, watch: CancelWatch) -> Wait | None:
         started = time.monotonic()
         held = HeldQuestions(
-            self._database, self._notifications, self._people.questions, admitted.call
+            self._database,
+            self._notifications,
+            self._people.questions,
+            self._admission,
+            admitted.call,
         )
         outcome = await self._send(admitted, watch, held)
         answered = time.monotonic()

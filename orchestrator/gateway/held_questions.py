@@ -16,6 +16,7 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.segments import Question
 from orchestrator.domain.temporal import Wait
+from orchestrator.gateway.admit import Admission
 from orchestrator.gateway.questions import Questions
 from orchestrator.runs import records
 from orchestrator.surfaces import elicitations, run_status
@@ -24,17 +25,24 @@ from orchestrator.surfaces.tables import Surface
 
 HOLD = timedelta(hours=1)
 _AFTER_OUTAGE = Wait(seconds=0.5)
+_WHILE_PAUSED = Wait(seconds=1)
 
 
 class HeldQuestions:
     """Of one attempt. They are put one at a time."""
 
     def __init__(
-        self, database: Database, notifications: Notifications, questions: Questions, call: Call
+        self,
+        database: Database,
+        notifications: Notifications,
+        questions: Questions,
+        admission: Admission,
+        call: Call,
     ):
         self._database = database
         self._notifications = notifications
         self._questions = questions
+        self._admission = admission
         self._call = call
         self._turn = asyncio.Lock()
         self.waited_seconds = 0.0
@@ -72,16 +80,23 @@ class HeldQuestions:
         """Opens the surface if it is not there yet."""
         async with self._database.transaction() as tx:
             run = await records.lock(tx, self._call.run_id)
+            call = await tx.get_one(Call, self._call.id)
+            is_live = call.status is CallStatus.EXECUTING and call.attempt == self._call.attempt
+            if run.cancelled_by or not is_live:
+                return elicitations.CANCEL
             if (surface := await tx.get(Surface, id)) is None:
-                call = await tx.get_one(Call, self._call.id)
-                is_live = call.status is CallStatus.EXECUTING and call.attempt == self._call.attempt
-                if run.cancelled_by or not is_live:
-                    return elicitations.CANCEL
                 surface = await self._questions.open(tx, run, call, id, question)
             wait = await self._questions.keep_time(tx, run, surface)
             await run_status.refresh(tx, run)
-        self.unanswered = surface.response is None
-        return wait or elicitations.result_of(surface)
+            if wait or surface.response is None:
+                return wait or elicitations.CANCEL
+            # The answer lets the tool go on, so it needs the same authority as the call.
+            if run.paused:
+                return _WHILE_PAUSED if now() < surface.expires_at else elicitations.CANCEL
+            if not await self._admission.may_continue(tx, run, call):
+                return elicitations.CANCEL
+        self.unanswered = False
+        return surface.response
 
     async def _withdraw(self, id: str) -> None:
         try:

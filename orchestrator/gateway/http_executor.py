@@ -60,9 +60,9 @@ class HttpExecutor:
             # A cause also goes to people and the audit trail, so it leaves out the body.
             cause = f"the server answered with {answer.status_line}"
             if answer.status in retried:
-                raise NotSent(cause, status=answer.status)
+                raise NotSent(cause, status=answer.status, retry_after=answer.retry_after)
             if answer.status >= 500 or answer.status in _INCONCLUSIVE:
-                raise ResultLost(cause)
+                raise ResultLost(cause, retry_after=answer.retry_after)
             if answer.status in _MAY_FOLLOW_A_WRITE and not call.read_only:
                 raise ResultLost(f"{cause}, and redirects are not followed")
             return refused(call, cause, told)

@@ -2,6 +2,8 @@
 
 from typing import TypeAlias
 
+from sqlalchemy import select
+
 from orchestrator.audit import trail
 from orchestrator.calls import ledger, replies
 from orchestrator.calls.tables import Call
@@ -23,12 +25,17 @@ from orchestrator.gateway.people import People
 from orchestrator.policy.limits.circuits import Circuits
 from orchestrator.runs.cancellation import RunCancelled
 from orchestrator.runs.tables import Run
+from orchestrator.tools.tables import Tool
 
 Report: TypeAlias = ToolResult | InputRequired | ResultTooLarge | NotSent
 """An outcome that leaves no doubt."""
 Outcome: TypeAlias = Report | ResultLost | RunCancelled
 
-RETRY_AFTER_SECONDS = (0.25, 0.5, 1, 2)
+DEFAULT_RETRIES = 4
+FIRST_BACKOFF_SECONDS = 0.25
+MAX_RETRY_AFTER_SECONDS = 120
+# People would have to be asked again, so a call that they approved is more patient.
+MAX_RETRY_AFTER_SECONDS_IF_APPROVED = 3600
 _LOOK_AGAIN = Wait(seconds=0)
 
 
@@ -76,17 +83,14 @@ class Outcomes:
                 questions = self._people.questions
                 return await questions.begin_round(tx, run, call, admitted.tool, outcome)
             case ResultTooLarge():
-                call.maybe_ran = False
-                message = f"The tool ran, but its result cannot be passed on. {outcome}"
-                ledger.fail(tx, run, call, CallError.RESULT_TOO_LARGE, message)
+                cause = f"Its result is left out, since {outcome}."
+                ledger.settle_unusable(tx, run, call, CallError.RESULT_TOO_LARGE, cause)
             case RunCancelled():
                 ledger.cancel(tx, run, call)
             case ResultLost():
                 return await self.lost(tx, run, call, outcome)
-            case Unsendable():
-                return await self._give_up(tx, run, call, str(outcome))
             case NotSent():
-                return await self._again(tx, run, call, str(outcome))
+                return await self.try_again(tx, run, call, outcome)
         return None
 
     async def lost(self, tx: Tx, run: Run, call: Call, loss: ResultLost) -> Wait | None:
@@ -97,20 +101,39 @@ class Outcomes:
             ledger.fail(tx, run, call, CallError.TIMEOUT, str(loss))
             return None
         call.maybe_ran, call.resend_allowed = not call.read_only, False
-        return await self._again(tx, run, call, str(loss))
+        return await self.try_again(tx, run, call, loss)
 
-    async def _again(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
-        if call.faults < len(RETRY_AFTER_SECONDS):
+    async def try_again(
+        self, tx: Tx, run: Run, call: Call, fault: NotSent | ResultLost
+    ) -> Wait | None:
+        """After a backoff or the server's `Retry-After`, unless the call has no tries left."""
+        cause, asked = str(fault), fault.retry_after
+        most = MAX_RETRY_AFTER_SECONDS_IF_APPROVED if call.approval_id else MAX_RETRY_AFTER_SECONDS
+        if asked:
+            cause += f", and asks for a wait of {asked:.0f} s before the next try"
+        is_spent = call.faults >= await _max_retries(tx, run, call)
+        if isinstance(fault, Unsendable) or is_spent or asked > most:
+            return await self._give_up(tx, run, call, cause)
+        if call.status is not CallStatus.DECLARED:
             ledger.move(call, CallStatus.DECLARED)
-            call.faults += 1
-            return Wait(seconds=RETRY_AFTER_SECONDS[call.faults - 1])
-        return await self._give_up(tx, run, call, cause)
+        backoff = FIRST_BACKOFF_SECONDS * 2**call.faults
+        call.faults += 1
+        if run.cancelled_by:
+            return _LOOK_AGAIN
+        return (
+            ledger.delay(tx, run, call, asked, cause) if asked > backoff else Wait(seconds=backoff)
+        )
 
     async def _give_up(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
         if call.maybe_ran:
             return await self._people.ask_outcome(tx, run, call, cause)
         ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, cause)
         return None
+
+
+async def _max_retries(tx: Tx, run: Run, call: Call) -> int:
+    spec = await tx.scalar(select(Tool.spec).filter_by(tenant_id=run.tenant_id, key=call.tool_name))
+    return DEFAULT_RETRIES if spec is None or spec.max_retries is None else spec.max_retries
 
 
 def _settle_with(tx: Tx, run: Run, call: Call, admitted: Admitted, result: ToolResult) -> None:
@@ -120,8 +143,8 @@ def _settle_with(tx: Tx, run: Run, call: Call, admitted: Admitted, result: ToolR
         message = replies.text_of(result) or "The tool failed, and gave no reason."
         ledger.fail(tx, run, call, CallError.TOOL_ERROR, message)
     elif result.structured is not None and (complaint := schema.complaint_about(result.structured)):
-        message = f"The tool ran, but its result does not fit its output schema. {complaint}"
-        ledger.fail(tx, run, call, CallError.TOOL_ERROR, message)
+        cause = f"Its result does not fit its output schema. {' '.join(complaint.split())}"
+        ledger.settle_unusable(tx, run, call, CallError.TOOL_ERROR, cause, content=result.content)
     else:
         ledger.succeed(tx, run, call, result)
 

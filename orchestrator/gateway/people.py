@@ -14,7 +14,7 @@ from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.messages import Message
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.temporal import Wait
-from orchestrator.gateway import standing
+from orchestrator.gateway import standing, tool_changes
 from orchestrator.gateway.client_calls import ClientCalls
 from orchestrator.gateway.decide import Cleared, Deny
 from orchestrator.gateway.questions import Questions
@@ -23,6 +23,7 @@ from orchestrator.runs.tables import Part, Run
 from orchestrator.surfaces import votes
 from orchestrator.surfaces.surfaces import Surfaces
 from orchestrator.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
+from orchestrator.tools.tables import Definition
 
 
 class People:
@@ -59,22 +60,28 @@ class People:
                 return own.id
         return await standing.covering(tx, run, decision)
 
-    async def ask_approval(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> Wait | None:
+    async def ask_approval(
+        self, tx: Tx, run: Run, call: Call, decision: Cleared, listed: Definition | None
+    ) -> Wait | None:
         ledger.move(call, CallStatus.WAITING)
-        surface = await self.open_approval(tx, run, call, decision)
+        surface = await self.open_approval(tx, run, call, decision, listed)
         return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
 
-    async def open_approval(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> Surface:
+    async def open_approval(
+        self, tx: Tx, run: Run, call: Call, decision: Cleared, listed: Definition | None
+    ) -> Surface:
         call.approval_id = None
+        card = approval_card(call, decision, listed)
         return await self._open(
-            tx,
-            run,
-            call,
-            Kind.TOOL_APPROVAL,
-            decision.requirements,
-            decision.reasons,
-            decision.binding,
+            tx, run, call, Kind.TOOL_APPROVAL, decision.requirements, card, decision.binding
         )
+
+    async def ask_to_accept(self, tx: Tx, run: Run, call: Call, card: CallCard) -> Wait | None:
+        """Asks administrators about a changed tool. The call's approval and answers are void."""
+        call.approval_id, call.continuation = None, None
+        ledger.move(call, CallStatus.WAITING)
+        surface = await self._open(tx, run, call, Kind.TOOL_APPROVAL, [by_default(None)], card)
+        return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
 
     async def ask_outcome(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
         call.maybe_ran, call.resend_allowed = True, False
@@ -86,7 +93,8 @@ class People:
         why = cause.removesuffix(".")
         message = f"The call was sent, and no result came back ({why}). Its key is {call.id}."
         reasons = [Reason(rule="unknown_outcome", message=message)]
-        surface = await self._open(tx, run, call, Kind.OUTCOME_UNKNOWN, judges, reasons)
+        card = CallCard.of(call.tool_name, call.salted_arguments, reasons)
+        surface = await self._open(tx, run, call, Kind.OUTCOME_UNKNOWN, judges, card)
         return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
 
     async def obey(self, tx: Tx, run: Run, call: Call) -> Wait | None:
@@ -105,6 +113,8 @@ class People:
             ledger.cancel(tx, run, call)
         elif surface.status is SurfaceStatus.EXPIRED:
             ledger.fail(tx, run, call, CallError.EXPIRED, "Nobody answered in time.")
+        elif surface.card and surface.card.changed_tool:
+            _follow_tool_change(tx, run, call, surface)
         else:
             await self._follow_choice(tx, run, call, surface)
         return None
@@ -151,7 +161,7 @@ class People:
         call: Call,
         kind: Kind,
         requirements: list[Requirement],
-        reasons: list[Reason],
+        card: CallCard,
         binding: Binding | None = None,
     ) -> Surface:
         surface = await self._surfaces.open(
@@ -160,7 +170,7 @@ class People:
             kind,
             requirements,
             call_id=call.id,
-            card=card_of(call, reasons),
+            card=card,
             binding=binding,
             requested_at=call.created_at,
         )
@@ -168,5 +178,15 @@ class People:
         return surface
 
 
-def card_of(call: Call, reasons: list[Reason]) -> CallCard:
-    return CallCard.of(call.tool_name, call.salted_arguments, reasons)
+def approval_card(call: Call, decision: Cleared, listed: Definition | None) -> CallCard:
+    reasons = [*decision.reasons, *tool_changes.redefinition_notice(call, decision.tool)]
+    card = CallCard.of(call.tool_name, call.salted_arguments, reasons)
+    return card.model_copy(update={"listed": listed})
+
+
+def _follow_tool_change(tx: Tx, run: Run, call: Call, surface: Surface) -> None:
+    if surface.choice is Choice.REJECTED:
+        message = f"The server changed {call.tool_name}, and an administrator rejected the change."
+        ledger.fail(tx, run, call, CallError.REJECTED, message)
+    else:
+        ledger.move(call, CallStatus.DECLARED)

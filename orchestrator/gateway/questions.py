@@ -89,7 +89,8 @@ class Questions:
 
 
 def subject_of(call: Call, tool: Tool) -> str:
-    return digest([tool.id, tool.server_name, tool.remote_name, call.arguments])
+    defined = [tool.defined_at.timestamp()] if tool.defined_at else []
+    return digest([tool.id, tool.server_name, tool.remote_name, call.arguments, *defined])
 
 
 def _read(

@@ -127,10 +127,12 @@ async def _review_of(tx: Tx, call: Call) -> Surface | None:
 def _settle(tx: Tx, run: Run, call: Call, refusal: str | None) -> None:
     held = call.held
     assert held
-    if refusal:
-        ran = "ran and reported an error" if held.error else "ran, so do not repeat it"
-        message = f"The tool {ran}. Its result is withheld. {refusal}"
+    if refusal and held.error:
+        message = f"The tool ran and reported an error. Its result is withheld. {refusal}"
         ledger.fail(tx, run, call, CallError.BLOCKED, message, message_id=held.message_id)
+    elif refusal:
+        cause = f"Its result is withheld. {refusal}"
+        ledger.settle_unusable(tx, run, call, CallError.BLOCKED, cause, message_id=held.message_id)
     elif held.error:
         message = held.result.content[0]["text"]
         ledger.fail(tx, run, call, held.error, message, message_id=held.message_id)

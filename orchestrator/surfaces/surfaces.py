@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
+from orchestrator.access import users
 from orchestrator.audit import trail
 from orchestrator.audit.trail import EventType
 from orchestrator.db.database import Tx
@@ -70,6 +71,7 @@ class Surfaces:
             expires_at=min(expires, (question and question.expires_at) or expires),
         )
         _address(surface)
+        await exclude_requester_if_possible(tx, surface)
         if run.rehearsal:
             surface.audience = []
         tx.add(surface)
@@ -126,6 +128,18 @@ class Surfaces:
             tx.notify(settled_topic(surface.id))
 
 
+async def exclude_requester_if_possible(tx: Tx, surface: Surface) -> None:
+    """An administrator approves their own critical call only while there is no other."""
+    if not surface.is_critical_approval:
+        return
+    (requirement,) = surface.requirements
+    admins = await users.people(tx, surface.tenant_id, requirement.audience(0))
+    has_another = any(admin.id not in surface.ballot.requesters for admin in admins)
+    if requirement.exclude_requester != has_another:
+        surface.requirements = [requirement.model_copy(update={"exclude_requester": has_another})]
+        _address(surface)
+
+
 def settled_topic(surface_id: str) -> str:
     """Wakes an attempt that holds a connection open for the answer."""
     return f"surface:{surface_id}"
@@ -165,7 +179,7 @@ def audit(
     if surface.card:
         about["argumentDigest"] = surface.card.argument_digest or None
         about["policies"] = [r.policy for r in surface.requirements if r.policy]
-    tool = surface.card.name if surface.card and surface.call_id else None
+    tool = surface.card.tool_name if surface.card and surface.call_id else None
     trail.record(tx, run.scope, type, actor, about | data, tool=tool)
 
 

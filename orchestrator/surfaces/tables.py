@@ -11,7 +11,7 @@ from orchestrator.domain.approvals import Ballot, Binding, Reason, Requirement, 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.segments import Question
-from orchestrator.tools.tables import APPROVE_RELEASE
+from orchestrator.tools.tables import APPROVE_RELEASE, Definition
 
 
 class Kind(StrEnum):
@@ -54,6 +54,14 @@ class CallCard(Model):
     arguments: JsonObject
     argument_digest: str
     reasons: list[Reason]
+    listed: Definition | None = None
+    """What the server said of the tool when the card was made, if that is not what is pinned."""
+    changed_tool: str | None = None
+    """Set if the card asks administrators to accept `listed` as this tool's definition."""
+
+    @property
+    def tool_name(self) -> str:
+        return self.changed_tool or self.name
 
     @classmethod
     def of(cls, name: str, arguments: Salted, reasons: list[Reason]) -> Self:
@@ -109,6 +117,13 @@ class Surface(Table):
     @property
     def is_pending(self) -> bool:
         return self.status is SurfaceStatus.PENDING
+
+    @property
+    def is_critical_approval(self) -> bool:
+        """With no approval policy, only a critical call is put to administrators alone."""
+        if self.kind is not Kind.TOOL_APPROVAL or not self.card or self.card.changed_tool:
+            return False
+        return [(r.admins, r.approvers.users) for r in self.requirements] == [(True, [])]
 
     @property
     def can_stand(self) -> bool:

@@ -7,12 +7,13 @@ from sqlalchemy import Select, select
 
 from orchestrator.access.tenants import system_in
 from orchestrator.clients.mcp import ListedTool, McpClients, McpServer
-from orchestrator.credentials.errors import NoCredential
+from orchestrator.credentials.errors import NoCredential, VaultUnavailable
 from orchestrator.credentials.secrets import Secrets
-from orchestrator.credentials.tiers import Holder, Tiers
+from orchestrator.credentials.tiers import Acting, Holder, Tiers
 from orchestrator.db.database import Database
+from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Invalid, NotFound, Problem, Unreachable
-from orchestrator.domain.results import NotSent
+from orchestrator.domain.results import NotSent, ServerDown, Unsendable
 from orchestrator.domain.schemas import Schema
 from orchestrator.resources.change import Change
 from orchestrator.resources.configuration import Configuration
@@ -27,6 +28,14 @@ logger = logging.getLogger(__name__)
 
 def _without_schema() -> Select[Tool]:
     return select(Tool).where(~Tool.has_schema)
+
+
+def _definition_of(listed: ListedTool) -> Definition:
+    return Definition(
+        description=listed.description,
+        input_schema=listed.input_schema,
+        output_schema=listed.output_schema,
+    )
 
 
 class Catalogue:
@@ -62,20 +71,20 @@ class Catalogue:
                 f"The MCP server {tool.server_name!r} has no tool {tool.remote_name!r}. "
                 f"It offers: {', '.join(list(offered)[:20]) or 'nothing'}."
             )
+        self.pin(change, tool, _definition_of(listed))
+
+    def pin(self, change: Change, tool: Tool, definition: Definition) -> None:
         try:
-            Schema(listed.input_schema), Schema(listed.output_schema or {})
+            if tool.spec.input_schema is None:
+                Schema(definition.input_schema or {})
+            Schema(tool.spec.output_schema or definition.output_schema or {})
         except ValueError as error:
             raise Invalid(
                 f"The server's schema for {tool.key!r} is not usable: {error}. "
-                "Give the tool an `inputSchema` of your own."
+                "Give the tool an `inputSchema` or `outputSchema` of your own."
             ) from None
-        definition = Definition(
-            description=listed.description,
-            input_schema=listed.input_schema,
-            output_schema=listed.output_schema,
-        )
         if definition != tool.pinned:
-            tool.pinned, tool.has_schema = definition, True
+            tool.pinned, tool.has_schema, tool.defined_at = definition, True, now()
             if not any(
                 o.resource == "tools" and o.id == tool.id and o.action != "unchanged"
                 for o in change.outcomes
@@ -107,10 +116,29 @@ class Catalogue:
             except Problem as problem:
                 logger.warning("Tenant %s keeps tools with no schema: %s", tenant_id, problem)
 
-    async def _list(self, server: McpServer, who: Holder) -> Sequence[ListedTool] | NotSent:
+    async def current_definition(
+        self, server: McpServer, tool: Tool, caller: Acting
+    ) -> Definition | NotSent:
+        """What the server says of the tool at this moment, or why that is not known."""
+        # As the tenant first, like the pinned one: a server may word a tool for each user.
+        listing = await self._list(server, Holder(tool.tenant_id))
+        if isinstance(listing, NotSent) and not (
+            isinstance(listing, ServerDown) or listing.retry_after
+        ):
+            listing = await self._list(server, caller)
+        if isinstance(listing, NotSent):
+            return listing
+        if listed := next((each for each in listing if each.name == tool.remote_name), None):
+            return _definition_of(listed)
+        return Unsendable(f"The MCP server {tool.server_name!r} has stopped offering this tool.")
+
+    async def _list(self, server: McpServer, who: Acting) -> Sequence[ListedTool] | NotSent:
         secrets = Secrets(self._tiers, who)
         try:
             listed = await reach(server, self._tokens, who, secrets, self._clients.list_tools)
-        except (NotSent, NoCredential) as error:
+        except (NoCredential, VaultUnavailable) as error:
             return NotSent(secrets.scrubber.text(str(error)))
+        except NotSent as fault:
+            fault.args = (secrets.scrubber.text(str(fault)),)
+            return fault
         return [secrets.scrubber.fields(tool) for tool in listed]

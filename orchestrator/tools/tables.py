@@ -1,3 +1,4 @@
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -51,6 +52,12 @@ class ToolSpec(Spec):
     risk_level: RiskLevel = "medium"
     category: Name | None = None
     idempotent: bool = False
+    max_retries: int | None = Field(
+        None,
+        ge=0,
+        le=5,
+        description="How often a call is sent again, where that is safe. By default 4.",
+    )
     timeout_seconds: float = Field(60, gt=0, le=3600)
 
 
@@ -71,6 +78,8 @@ class Tool(ResourceRow):
     has_schema: Mapped[bool]
     pinned: Mapped[Definition | None] = mapped_column(Typed(Definition))
     """The server's definition when it was accepted. The server cannot change it."""
+    defined_at: Mapped[datetime | None]
+    """When its description or a schema last changed. Approvals from before then do not cover it."""
 
     @classmethod
     def constraints(cls) -> tuple[UniqueConstraint]:

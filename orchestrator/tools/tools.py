@@ -1,6 +1,7 @@
 import re
 from collections.abc import Collection
 
+from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.people import Principal, Role
@@ -88,6 +89,8 @@ class Tools(Resource[ToolSpec, Tool]):
             row.server_name, row.remote_name, row.pinned = server_name, remote_name, None
         if http:
             row.pinned = Definition(input_schema=http.input_schema())
+        if before is None or _own_definition(before) != _own_definition(row.spec):
+            row.defined_at = now()
         row.has_schema = row.definition.input_schema is not None
 
     def shown(self, row: Tool, reader: Principal) -> JsonObject:
@@ -95,3 +98,7 @@ class Tools(Resource[ToolSpec, Tool]):
 
     def audited(self, row: Tool) -> JsonObject:
         return row.spec.dump() | row.definition.dump()
+
+
+def _own_definition(spec: ToolSpec) -> JsonObject:
+    return spec.model_dump(include=set(Definition.model_fields))

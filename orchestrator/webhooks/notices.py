@@ -82,7 +82,7 @@ def _of_surface(surface: Surface, public_url: str) -> JsonObject:
         "runId": surface.run_id,
         "rootRunId": surface.root_run_id,
         "kind": surface.kind,
-        "tool": surface.card.name if surface.card else None,
+        "tool": surface.card.tool_name if surface.card else None,
         "chain": surface.chain,
         "requestedBy": surface.user_id,
         "expiresAt": surface.expires_at.isoformat(),

@@ -3,14 +3,13 @@
 import asyncio
 import json
 from dataclasses import dataclass
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 
 import httpx
 from standardwebhooks.webhooks import Webhook as Signer
 
 from orchestrator.clients.guard import refusal_behind
-from orchestrator.domain.clock import now, seconds_until
+from orchestrator.clients.retry_after import retry_after
+from orchestrator.domain.clock import now
 from orchestrator.webhooks import slack
 from orchestrator.webhooks.tables import Delivery, WebhookSpec
 
@@ -46,21 +45,10 @@ async def post(http: httpx.AsyncClient, to: WebhookSpec, delivery: Delivery) -> 
             asyncio.timeout(ANSWER_SECONDS),
             http.stream("POST", to.url, content=body, headers=headers) as response,
         ):
-            wait = _seconds(response.headers.get("retry-after", "0"))
-            return Answer(response.status_code, retry_after=wait)
+            return Answer(response.status_code, retry_after=retry_after(response.headers))
     except (TimeoutError, httpx.TimeoutException):
         return Answer(error="timeout")
     except httpx.ConnectError as error:
         return Answer(error="address_refused" if refusal_behind(error) else "unreachable")
     except (httpx.HTTPError, httpx.InvalidURL):
         return Answer(error="no_valid_answer")
-
-
-def _seconds(retry_after: str) -> float:
-    if retry_after.isdecimal():
-        return float(retry_after)
-    try:
-        moment = parsedate_to_datetime(retry_after)
-    except (ValueError, OverflowError):
-        return 0
-    return seconds_until(moment.replace(tzinfo=moment.tzinfo or UTC))

@@ -12,6 +12,7 @@ from orchestrator.gateway.gateway import Gateway
 from orchestrator.gateway.people import People
 from orchestrator.gateway.screening import CallScreening
 from orchestrator.policy.limits.circuits import Circuits
+from orchestrator.resources.configuration import Configuration
 from orchestrator.tools.tables import ToolKind
 from orchestrator_cli.wiring.common import Common
 
@@ -57,7 +58,7 @@ class Calls:
     circuits: Circuits
 
 
-def calls_for(common: Common) -> Calls:
+def calls_for(common: Common, configuration: Configuration) -> Calls:
     database, rulebooks, surfaces = common.database, common.rulebooks, common.surfaces
     decider = Decider(
         {kind: [checks.offered, checks.guardrails, *own] for kind, own in CHECKS.items()}
@@ -74,6 +75,8 @@ def calls_for(common: Common) -> Calls:
         CallScreening(database, rulebooks, common.screener, surfaces),
         common.pace,
         common.tiers,
+        common.catalogue,
     )
-    resolver = Resolver(database, surfaces, Editor(admission, people, surfaces))
+    editor = Editor(admission, people, surfaces)
+    resolver = Resolver(database, surfaces, editor, configuration, common.catalogue)
     return Calls(gateway, decider, resolver, circuits)

@@ -8,8 +8,10 @@ from orchestrator.agents.agents import Agents
 from orchestrator.agents.tables import Agent
 from orchestrator.budgets.budgets import Budgets
 from orchestrator.budgets.prices import Prices
+from orchestrator.control.tool_changes import release_held_calls
 from orchestrator.credentials.stored import StoredCredentials
 from orchestrator.evaluations.datasets import Datasets
+from orchestrator.gateway.throttle import wake_delayed_calls
 from orchestrator.guardrails.guardrails import Guardrails
 from orchestrator.memory.settings import MemorySettings
 from orchestrator.policy.approval_policies import ApprovalPolicies
@@ -28,6 +30,8 @@ from orchestrator.releases.unseen_runs import unseen_runs_gain_no_rights
 from orchestrator.releases.withdrawal import Withdrawal
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
+from orchestrator.retention.deleted_ids import detach_deleted
+from orchestrator.retention.user_lists import new_users_take_no_seat
 from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
 from orchestrator.skills.assignments import SkillAssignments
 from orchestrator.skills.skills import Skills
@@ -71,9 +75,13 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
         rules=[
             partial(users_follow_their_provider, Store(Users(), keyring)),
             agents_in_use_must_stay,
+            lambda change: detach_deleted(configuration.stores, change),
+            lambda change: new_users_take_no_seat(configuration.stores, change),
             common.catalogue.pin_on_change,
             policies_must_validate,
             warn_of_missing_approvers,
+            partial(release_held_calls, common.surfaces),
+            partial(wake_delayed_calls, outbox),
             partial(unvetted_releases_gain_no_rights, outbox),
             withdrawal.after_failure,
             unseen_runs_gain_no_rights,

@@ -90,7 +90,7 @@ async def open_system(
         readiness = Readiness(database, rulebooks, configuration, catalogue, provisions, tiers)
         importer = Importer(configuration, provisions, tiers)
 
-        calls = calls_for(common)
+        calls = calls_for(common, configuration)
         stack.push_async_callback(calls.gateway.close)
         turns = turns_for(common, readiness)
         capacity = Capacity(database, settings.max_running)

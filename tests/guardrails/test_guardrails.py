@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from tests.support.agents import Gate, call, echo_results, event, fail, interrupt, result, say
 from tests.support.agui_client import said
-from tests.support.mcp_callers import bearer, failure_of, mcp_client, run_of
+from tests.support.mcp_callers import bearer, mcp_client, run_of
 from tests.support.serving import serve_in_thread
 from tests.support.stack import error_of
 from tests.test_docs import examples
@@ -187,7 +187,8 @@ def test_cancelling_withholds_a_result_under_review_and_says_that_the_tool_ran(
 
     assert user.ended(run)["status"] == "cancelled"
     (reply,) = user.messages(run, "tool")
-    assert reply["error"].startswith("blocked: The tool ran, so do not repeat it.")
+    assert reply["content"].startswith("The tool ran, so do not repeat the call.")
+    assert (reply.get("error"), reply["metadata"]) == (None, {"resultError": "blocked"})
     assert "top secret" not in json.dumps(reply)
 
 
@@ -252,8 +253,9 @@ async def test_calls_through_mcp_are_screened(admin, user, echoing, guard):
 
     assert echoed.content[0].text == HIDDEN
     assert CARD not in visible(user, user.ended(run_of(echoed)))
-    assert failure_of(long)["code"] == "blocked"
-    assert failure_of(long)["message"].startswith("The tool ran, so do not repeat it.")
+    (notice,) = long.content
+    assert not long.is_error
+    assert notice.text.startswith("The tool ran, so do not repeat the call. Its result is withheld")
     redacted = {"id": "7", "status": "[redacted pattern]"}
     assert order.structured_content == json.loads(order.content[0].text) == redacted
 

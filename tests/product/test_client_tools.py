@@ -44,14 +44,18 @@ def test_a_result_may_have_40_000_characters(user):
     assert user.wait(run)["output"] == "é" * 40_000
 
 
-@pytest.mark.parametrize(
-    ("context", "code"),
-    [({"result": "x" * 40_001}, "result_too_large"), ({"error": "No brush"}, "tool_error")],
-)
-def test_a_failure_reaches_the_agent(user, context, code):
-    user.answer(*user.pending(run := user.run(clientTools=[PAINT])), **context)
+@pytest.mark.parametrize("error", ["No brush", "x" * 40_001], ids=["short", "long"])
+def test_a_failure_reaches_the_agent(user, error):
+    user.answer(*user.pending(run := user.run(clientTools=[PAINT])), error=error)
 
-    assert failure_of(user, run) == code
+    assert failure_of(user, run) == "tool_error"
+
+
+def test_a_tool_whose_result_is_too_long_has_still_run(user):
+    user.answer(*user.pending(run := user.run(clientTools=[PAINT])), result="x" * 40_001)
+
+    (reply,) = user.messages(user.ended(run), "tool")
+    assert (reply.get("error"), reply["metadata"]) == (None, {"resultError": "result_too_large"})
 
 
 def test_a_silent_client_is_a_timeout(user):

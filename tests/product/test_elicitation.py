@@ -166,6 +166,37 @@ def test_a_grant_revoked_during_the_question_denies_the_rest(admin, user, bookin
     assert len(stateless.keys(mark)) == 1
 
 
+@pytest.mark.parametrize("withdrawal", ["stop", "revocation"])
+def test_a_held_answer_is_not_delivered_once_the_call_has_lost_its_authority(
+    admin, user, booking, handshake, withdrawal
+):
+    grant = booking(handshake)
+    (surface,) = asked(user, run := user.run())
+
+    if withdrawal == "stop":
+        admin.post("/api/stops", {"toolId": "book"})
+    else:
+        admin.delete(f"/api/grants/{grant['id']}")
+    user.answer(surface, fields={"seats": 2})
+
+    assert answers(user, run) == [{"a": {"action": "cancel"}}]
+    last = admin.audit(run, type="tool:decision")[-1]["data"]
+    assert (last["verdict"], last["answerWithheld"]) == ("deny", True)
+
+
+def test_a_pause_keeps_a_held_answer_until_the_run_resumes(admin, user, booking, handshake):
+    booking(handshake, grant={"requireApproval": True})
+    user.approve(*asked(user, run := user.run()))
+    (surface,) = asked(user, run)
+
+    user.post(f"/api/runs/{run['id']}/pause")
+    user.answer(surface, fields={"seats": 2})
+    assert admin.audit(run, type="tool:result") == []
+    user.post(f"/api/runs/{run['id']}/resume")
+
+    assert answers(user, run) == [{"a": TWO_SEATS}]
+
+
 def test_a_continuation_whose_result_is_lost_is_an_unknown_outcome(user, booking, tmp_path, mark):
     with AskingServer(tmp_path / "log") as fragile:
         booking(fragile, die=True)

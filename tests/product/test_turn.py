@@ -167,7 +167,7 @@ def test_a_5_mb_result_works_and_one_past_the_limit_is_named(admin, user, add_ag
 
     large, too_large = agent.requests[1]["messages"][-2:]
     assert len(large["content"]) == 5_000_000
-    assert error_of(too_large) == "result_too_large"
+    assert too_large["metadata"] == {"resultError": "result_too_large"}
 
 
 def test_odd_text_never_wedges_a_run(admin, user, add_agent, tools, mark):

@@ -10,6 +10,7 @@ from mcp import MCPError
 from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, ElicitResult, RequestParamsMeta
 
 from orchestrator.clients.mcp.connection import Connection, describe
+from orchestrator.clients.mcp.errors import checked, error_result, result_of_error
 from orchestrator.clients.mcp.interview import ELICIT, Interview
 from orchestrator.clients.mcp.listing import ListedTool, list_all
 from orchestrator.clients.mcp.pool import Pool
@@ -54,6 +55,8 @@ class McpClients:
                     raise
         except NotSent:
             raise
+        except ResultLost as lost:
+            raise NotSent(str(lost), retry_after=lost.retry_after) from None
         except Exception as error:
             raise NotSent(describe(error)) from None
 
@@ -98,7 +101,7 @@ class McpClients:
                 )
             except MCPError as error:
                 if delivery.sent:
-                    return _error(error.message)
+                    return result_of_error(error)
                 current_delivery.set(None)
                 raise await _prepare_retry(error, connection, timeout) from None
             except ResultLost as lost:
@@ -134,23 +137,16 @@ def _tool_result(result: JsonObject) -> ToolResult | InputRequired:
     blocks = isinstance(content, list) and all(isinstance(block, dict) for block in content)
     if kind != "complete" or not blocks:
         raise ResultLost("the server's answer is not a tool result")
-    return ToolResult(
-        content=content,
-        structured=result.get("structuredContent"),
-        is_error=bool(result.get("isError")),
-    )
+    structured, is_error = result.get("structuredContent"), bool(result.get("isError"))
+    return checked(ToolResult(content=content, structured=structured, is_error=is_error))
 
 
 def _input_required(result: JsonObject) -> ToolResult | InputRequired:
     requests, state = result.get("inputRequests") or {}, result.get("requestState")
     if not isinstance(requests, dict) or not isinstance(state, str | None):
-        return _error("The tool asked for more input, in a form that does not follow MCP.")
+        return error_result("The tool asked for more input, in a form that does not follow MCP.")
     if not requests and state is None:
-        return _error("The tool asked for more input, and did not say which.")
+        return error_result("The tool asked for more input, and did not say which.")
     if not all(isinstance(r, dict) and r.get("method") == ELICIT for r in requests.values()):
-        return _error(ONLY_ELICITATION)
+        return error_result(ONLY_ELICITATION)
     return InputRequired(questions={k: r.get("params") for k, r in requests.items()}, state=state)
-
-
-def _error(message: str) -> ToolResult:
-    return ToolResult(content=[{"type": "text", "text": message}], is_error=True)

@@ -40,6 +40,7 @@ class Connection:
         self.shared = False
         self.failure = CLOSED
         self.status: int | None = None
+        self.retry_after = 0.0
         self.refused = False
         """It failed because the server said no, as to a wrong credential."""
         self.leases = 0
@@ -91,6 +92,7 @@ class Connection:
             self.failure = describe(error)
             self.refused = type(error) is NotSent
             self.status = error.status if isinstance(error, NotSent) else None
+            self.retry_after = error.retry_after if isinstance(error, NotSent | ResultLost) else 0
         finally:
             self._retired = True
 
@@ -126,9 +128,14 @@ class Connection:
     async def _negotiate(self, wire: Wire, *, probe: bool) -> None:
         if probe:
             # Servers of the handshake versions reject, ignore or die of the probe.
-            with suppress(MCPError, NotSent, ResultLost, ValidationError, RuntimeError):
+            try:
                 await self.session.discover()
                 return
+            except (NotSent, ResultLost) as fault:
+                if fault.retry_after:
+                    raise
+            except (MCPError, ValidationError, RuntimeError):
+                pass
             if isinstance(self.server, StdioServer) and wire.spent.is_set():
                 raise _ExitedOnProbe
             if isinstance(self.server, HttpServer):

@@ -10,6 +10,7 @@ import httpx2
 
 from orchestrator.clients.guard import AddressRefused
 from orchestrator.clients.mcp.wire import TOO_LARGE, decode
+from orchestrator.clients.retry_after import retry_after
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
 
@@ -27,13 +28,14 @@ _REMEDIES = {
 }
 
 
-def failure(status: int) -> Exception:
+def failure(response: httpx2.Response) -> Exception:
     """Leaves the body out, since servers quote credentials in it."""
+    status, wait = response.status_code, retry_after(response.headers)
     answer = f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}".strip()
     if status in _REFUSED:
-        remedy = _REMEDIES.get(status, "")
-        return NotSent(f"the server refused the request with {answer}{remedy}", status=status)
-    return ResultLost(f"the server answered with {answer}")
+        cause = f"the server refused the request with {answer}{_REMEDIES.get(status, '')}"
+        return NotSent(cause, status=status, retry_after=wait)
+    return ResultLost(f"the server answered with {answer}", retry_after=wait)
 
 
 def describe(error: httpx2.HTTPError, url: httpx2.URL) -> str:

@@ -17,6 +17,8 @@ from orchestrator.clients.mcp import http_answers
 from orchestrator.clients.mcp.servers import HttpServer
 from orchestrator.clients.mcp.wire import (
     CLOSED,
+    MAX_MESSAGES,
+    TOO_MANY,
     UNREADABLE,
     Delivery,
     Headers,
@@ -26,7 +28,7 @@ from orchestrator.clients.mcp.wire import (
     reply_to,
 )
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.results import NotSent, ResultLost
+from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
 
 _SESSION = "mcp-session-id"
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", re.ASCII)
@@ -110,22 +112,27 @@ class HttpWire(Wire):
         status = response.status_code
         if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND) and _is_stateless(headers):
             # The stateless versions give these statuses to ordinary error answers too.
-            match message := await http_answers.read_message(response) or {}:
+            message = None
+            with suppress(ResultTooLarge):  # with such a status, it is no result of a tool's
+                message = await http_answers.read_message(response)
+            match message:
                 case {"id": answered, "error": {"code": code}} if answered == request_id:
                     delivery.sent = code not in (HEADER_MISMATCH, UNSUPPORTED_PROTOCOL_VERSION)
                     return message
         if status in http_answers.STALE:
             self.spent.set()
-        raise http_answers.failure(status)
+        raise http_answers.failure(response)
 
     async def _follow(
         self, response: httpx2.Response, request_id: int, headers: Headers, delivery: Delivery
     ) -> JsonObject:
         """Reads a stream. One that the server ends early is resumed by GET, which runs nothing."""
-        last_id, pause = "", _RESUME_MILLISECONDS
+        last_id, pause, count = "", _RESUME_MILLISECONDS, 0
         while response.is_success and http_answers.is_stream(response):
             async with aclosing(response), aclosing(http_answers.events(response)) as events:
                 async for event in events:
+                    if (count := count + 1) > MAX_MESSAGES:
+                        raise ResultLost(TOO_MANY)
                     last_id, pause = event.id or last_id, event.retry or pause
                     if event.event != "message" or not event.data:
                         continue

@@ -86,7 +86,9 @@ class Pool:
             await self._changed.wait()
         if connection.task.done() and not connection.ready:
             fault = NotSent if connection.refused else ServerDown
-            raise fault(connection.failure, status=connection.status)
+            raise fault(
+                connection.failure, status=connection.status, retry_after=connection.retry_after
+            )
 
     def _make_room(self, server: McpServer) -> bool:
         """At a limit, starts to close the connection that has been idle longest."""

@@ -12,7 +12,9 @@ from orchestrator.clients.mcp.process import ServerProcess
 from orchestrator.clients.mcp.servers import StdioServer
 from orchestrator.clients.mcp.wire import (
     CLOSED,
+    MAX_MESSAGES,
     TOO_LARGE,
+    TOO_MANY,
     UNREADABLE,
     Delivery,
     Headers,
@@ -68,6 +70,7 @@ class StdioWire(Wire):
         self._waiting: dict[str, _Outgoing] = {}
         self._abandoned: set[str] = set()
         self._written = 0
+        self._lines_since_answer = 0
         self._line = bytearray()
         self._overflowed = False
         self._ending = CLOSED
@@ -138,6 +141,11 @@ class StdioWire(Wire):
     def _receive(self, data: bytes) -> None:
         *ends, rest = data.split(b"\n")
         for end in ends:
+            self._lines_since_answer += 1
+            if self._lines_since_answer > MAX_MESSAGES:
+                self._ending = TOO_MANY
+                self.spent.set()
+                return
             self._extend(end)
             self._dispatch()
             self._line, self._overflowed = bytearray(), False
@@ -179,4 +187,5 @@ class StdioWire(Wire):
     def _settle(self, request_id: str, outcome: JsonObject | Exception) -> None:
         self._abandoned.discard(request_id)
         if request := self._waiting.get(request_id):
+            self._lines_since_answer = 0
             request.settle(outcome)

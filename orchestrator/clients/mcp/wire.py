@@ -38,6 +38,9 @@ Headers: TypeAlias = Mapping[str, str]
 
 TOO_LARGE = f"the server's answer is larger than {MAX_RESULT_BYTES // 2**20} MiB"
 UNREADABLE = "the server's answer is not a JSON-RPC response"
+MAX_MESSAGES = 100_000
+"""That a server may send before an answer. Progress ten times a second for an hour is 36,000."""
+TOO_MANY = f"the server sent more than {MAX_MESSAGES:,} messages without an answer"
 CLOSED = "the connection to the server was closed"
 ONLY_ELICITATION = "A tool may ask by elicitation only: sampling and roots are not supported."
 
@@ -177,7 +180,11 @@ def _result(response: JsonObject) -> JsonObject:
     try:
         response = well_formed(response)
     except ValueError:
-        raise ResultTooLarge(f"the server's answer nests deeper than {MAX_DEPTH} levels") from None
+        cause = f"the server's answer nests deeper than {MAX_DEPTH} levels"
+        match response:
+            case {"error": dict()} | {"result": {"isError": True}}:
+                raise ResultLost(f"{cause}, and reports an error") from None
+        raise ResultTooLarge(cause) from None
     match response:
         case {"result": dict(result)}:
             return result

@@ -32,6 +32,21 @@ class Exceeded:
 
 async def charge(tx: Tx, limits: Mapping[Meter, RateLimit]) -> Exceeded | None:
     """Charges every meter, or none. They stay locked until the transaction ends."""
+    charges, exceeded = await _next_charges(tx, limits)
+    if exceeded is None:
+        tx.add_all(charges)
+    return exceeded
+
+
+async def check(tx: Tx, limits: Mapping[Meter, RateLimit]) -> Exceeded | None:
+    """Whether a charge would be refused at this moment."""
+    _, exceeded = await _next_charges(tx, limits)
+    return exceeded
+
+
+async def _next_charges(
+    tx: Tx, limits: Mapping[Meter, RateLimit]
+) -> tuple[list[Charge], Exceeded | None]:
     charges, exceeded = [], []
     for meter in sorted(limits):  # in one order, or two transactions could wait for each other
         key, limit = lock_key("rate", *meter), limits[meter]
@@ -46,10 +61,7 @@ async def charge(tx: Tx, limits: Mapping[Meter, RateLimit]) -> Exceeded | None:
         if oldest and oldest + window > moment:
             exceeded.append(Exceeded(meter, (oldest + window - moment).total_seconds()))
         charges.append(Charge(meter=key, number=last + 1, at=moment, expires_at=moment + window))
-    if exceeded:
-        return max(exceeded, key=lambda each: each.seconds)
-    tx.add_all(charges)
-    return None
+    return charges, max(exceeded, key=lambda each: each.seconds, default=None)
 
 
 async def prune(database: Database) -> None:

@@ -11,6 +11,7 @@ import httpx2
 
 from orchestrator.clients.mcp.http_answers import describe
 from orchestrator.clients.mcp.wire import TOO_LARGE, Delivery
+from orchestrator.clients.retry_after import retry_after
 from orchestrator.domain.json import well_formed_text
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultTooLarge
 from orchestrator.tools.http.rendering import Request
@@ -24,6 +25,7 @@ class Answer:
     media_type: str
     charset: str
     body: bytes
+    retry_after: float = 0
 
     @property
     def status_line(self) -> str:
@@ -83,7 +85,9 @@ async def send(
             async for chunk in response.aiter_bytes():
                 body += chunk
                 if len(body) > max_bytes:
-                    raise ResultTooLarge(TOO_LARGE)
+                    if response.is_success:
+                        raise ResultTooLarge(TOO_LARGE)
+                    break  # the status says what became of the request
     except TimeoutError:
         raise delivery.failure(f"no answer came within {seconds:g} s", timed_out=True) from None
     except httpx2.HTTPError as error:
@@ -92,4 +96,6 @@ async def send(
         raise delivery.failure("the server redirected to an address that is not valid") from None
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     charset = response.charset_encoding or "utf-8"
-    return Answer(response.status_code, media_type, charset, bytes(body))
+    return Answer(
+        response.status_code, media_type, charset, bytes(body), retry_after(response.headers)
+    )

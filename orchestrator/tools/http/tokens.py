@@ -51,10 +51,16 @@ class Token:
         return replace(request, url=request.url + joint + urlencode(field))
 
 
+@dataclass(frozen=True)
+class _NoToken:
+    cause: str
+    retry_after: float = 0
+
+
 class Tokens:
     def __init__(self, client: httpx2.AsyncClient):
         self._client = client
-        self._fetches: dict[str, asyncio.Task[Token | str]] = {}
+        self._fetches: dict[str, asyncio.Task[Token | _NoToken]] = {}
         """Least recently used first. A fetch that failed gives its cause."""
 
     async def using(
@@ -67,8 +73,9 @@ class Tokens:
         for _ in range(2):
             fetch = self._fetch_for(key, auth, request)
             token = await asyncio.shield(fetch)
-            if isinstance(token, str):
-                raise NotSent(f"no token could be fetched: {token}")
+            if isinstance(token, _NoToken):
+                cause = f"no token could be fetched: {token.cause}"
+                raise NotSent(cause, retry_after=token.retry_after)
             secrets.scrubber.remember(token.value)
             try:
                 return await attempt(token)
@@ -81,7 +88,7 @@ class Tokens:
                 del self._fetches[key]
         raise TokenRefused(f"A new token was refused too: {cause}")
 
-    def _fetch_for(self, key: str, auth: Auth, request: Request) -> asyncio.Task[Token | str]:
+    def _fetch_for(self, key: str, auth: Auth, request: Request) -> asyncio.Task[Token | _NoToken]:
         fetch = self._fetches.pop(key, None)
         if fetch is None or _is_spent(fetch):
             fetch = asyncio.create_task(self._fetch(auth, request))
@@ -90,18 +97,19 @@ class Tokens:
             del self._fetches[next(iter(self._fetches))]
         return fetch
 
-    async def _fetch(self, auth: Auth, request: Request) -> Token | str:
+    async def _fetch(self, auth: Auth, request: Request) -> Token | _NoToken:
         started = time.monotonic()
         try:
             answer = await send(self._client, request, Delivery(), FETCH_SECONDS, _MAX_ANSWER_BYTES)
         except (NotSent, ResultLost) as fault:
-            return str(fault)
+            return _NoToken(str(fault))
         except ResultTooLarge:
-            return "the token endpoint's answer is larger than 1 MiB"
-        return _token_in(answer, auth, started)
+            return _NoToken("the token endpoint's answer is larger than 1 MiB")
+        token = _token_in(answer, auth, started)
+        return _NoToken(token, answer.retry_after) if isinstance(token, str) else token
 
 
-def _is_spent(fetch: asyncio.Task[Token | str]) -> bool:
+def _is_spent(fetch: asyncio.Task[Token | _NoToken]) -> bool:
     if not fetch.done():
         return False
     token = None if fetch.cancelled() or fetch.exception() else fetch.result()

@@ -1,0 +1,60 @@
+"""What an error in a server's answer proves about the call."""
+
+import re
+from http import HTTPStatus
+
+from mcp import MCPError
+from mcp_types import (
+    CONNECTION_CLOSED,
+    HEADER_MISMATCH,
+    INTERNAL_ERROR,
+    MISSING_REQUIRED_CLIENT_CAPABILITY,
+    REQUEST_TIMEOUT,
+    UNSUPPORTED_PROTOCOL_VERSION,
+    URL_ELICITATION_REQUIRED,
+)
+
+from orchestrator.domain.results import InconclusiveError, ResultLost, ToolResult
+
+# Earlier versions of the Python library use HTTP's status for a timeout.
+_TIMEOUTS = (REQUEST_TIMEOUT, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.GATEWAY_TIMEOUT)
+_UNHANDLED_EXCEPTION, _CANCELLED = 0, -32800
+_SERVER_ERRORS = range(-32099, -32000 + 1)
+_REFUSALS = (
+    HEADER_MISMATCH,
+    MISSING_REQUIRED_CLIENT_CAPABILITY,
+    UNSUPPORTED_PROTOCOL_VERSION,
+    URL_ELICITATION_REQUIRED,
+)
+# A proxy on the TypeScript library turns its own client's error into a result with this text.
+_RELAYED = re.compile(rf"MCP error ({REQUEST_TIMEOUT}|{CONNECTION_CLOSED}):")
+
+
+def error_result(message: str) -> ToolResult:
+    return ToolResult(content=[{"type": "text", "text": message}], is_error=True)
+
+
+def result_of_error(error: MCPError) -> ToolResult:
+    """Raises ResultLost unless the error shows that the call took no effect."""
+    return _judged(error.code, error_result(error.message))
+
+
+def checked(result: ToolResult) -> ToolResult:
+    """Raises ResultLost if the result only relays a proxy's timeout or lost connection."""
+    text = result.content[0].get("text") if result.is_error and result.content else None
+    relayed = _RELAYED.search(text) if isinstance(text, str) else None
+    return _judged(int(relayed[1]), result) if relayed else result
+
+
+def _judged(code: int, result: ToolResult) -> ToolResult:
+    # A cause goes to people and the audit trail, so it leaves out the server's words.
+    if code in _TIMEOUTS:
+        cause = f"the server or a proxy reported a timeout (JSON-RPC error {code})"
+        raise ResultLost(cause, timed_out=True)
+    if (
+        code in (INTERNAL_ERROR, _UNHANDLED_EXCEPTION, _CANCELLED)
+        or (code in _SERVER_ERRORS and code not in _REFUSALS)
+        or 499 <= code <= 599
+    ):
+        raise InconclusiveError(f"the server answered with the JSON-RPC error {code}", result)
+    return result
