@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from orchestrator.clients.mcp import HttpServer
 from orchestrator.domain.approvals import Binding, Reason, Requirement, by_default
 from orchestrator.domain.calls import CallError
+from orchestrator.domain.input_limits import MAX_FIELDS
 from orchestrator.domain.json import Json, JsonObject, digest
 from orchestrator.domain.screening import Hit
 from orchestrator.policy.cedar import Caller, Engine, Ruling
@@ -87,6 +88,9 @@ class Decider:
         if tool is None:
             message = f"There is no tool named {proposal.tool_name!r}. Call one that is offered."
             return Deny(CallError.UNKNOWN_TOOL, message)
+        if len(proposal.arguments) > MAX_FIELDS:
+            message = f"A call may have {MAX_FIELDS:,} arguments. Send fewer."
+            return Deny(CallError.INVALID_ARGUMENTS, message)
         reasons: list[Reason] = []
         for check in self._checks[tool.kind]:
             match check(rulebook, tool, proposal):
