@@ -11,6 +11,7 @@ from orchestrator.budgets.prices import Prices
 from orchestrator.control.tool_changes import release_held_calls
 from orchestrator.credentials.stored import StoredCredentials
 from orchestrator.evaluations.datasets import Datasets
+from orchestrator.flows.revocation import Revocation
 from orchestrator.gateway.throttle import wake_delayed_calls
 from orchestrator.guardrails.guardrails import Guardrails
 from orchestrator.memory.settings import MemorySettings
@@ -77,6 +78,7 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             agents_in_use_must_stay,
             lambda change: detach_deleted(configuration.stores, change),
             lambda change: new_users_take_no_seat(configuration.stores, change),
+            Revocation(lambda: configuration.stores, common.servers),
             common.catalogue.pin_on_change,
             policies_must_validate,
             warn_of_missing_approvers,
