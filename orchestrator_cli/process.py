@@ -15,6 +15,7 @@ from fastapi import FastAPI
 from orchestrator.access import sign_ins
 from orchestrator.access.tenants import ensure_first_admin
 from orchestrator.api.app import api_app, health_app
+from orchestrator.api.http_protocol import LimitedHeadProtocol
 from orchestrator.clients import http
 from orchestrator.clients.mcp import McpServer, load_mcp_config
 from orchestrator.credentials.rotation import reseal_all
@@ -147,6 +148,7 @@ async def _serving(app: FastAPI, listener: socket.socket) -> AsyncIterator[None]
     """The socket is listening already, so no early request is refused."""
     config = uvicorn.Config(
         app,
+        http=LimitedHeadProtocol,
         lifespan="off",
         log_config=None,
         access_log=False,
