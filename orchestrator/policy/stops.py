@@ -16,6 +16,7 @@ class Stops(Resource[StopSpec, Stop]):
     spec = StopSpec
     table = Stop
     fixed_fields = ("agent_id", "tool_id", "tenant")
+    is_urgent = True
 
     def key(self, spec: StopSpec) -> str:
         if spec.tenant:

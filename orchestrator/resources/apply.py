@@ -42,6 +42,8 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
         store.require_writer(actor)
 
     async def write(change: Change) -> None:
+        # Read first, so that an emergency stop that is made meanwhile is not pruned.
+        existing = {store: await _ids(change, store) for store in stores if wanted.prune}
         kept = {
             store: await reconcile(
                 change, store, wanted.resources[store.resource.name], wanted.merge
@@ -50,7 +52,7 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
         }
         if wanted.prune:
             for store in reversed(stores):
-                await _prune(change, store, kept[store])
+                await _prune(change, store, existing[store] - kept[store])
 
     _, change = await configuration.change(actor, write, dry_run=wanted.dry_run)
     outcomes = change.outcomes
@@ -84,12 +86,18 @@ async def reconcile(
     return kept
 
 
-async def _prune(change: Change, store: Store, kept: set[str]) -> None:
+async def _ids(change: Change, store: Store) -> set[str]:
+    table = store.resource.table
+    query = in_tenant(table, change.tenant_id).with_only_columns(table.id)
+    return set(await change.tx.scalars(query))
+
+
+async def _prune(change: Change, store: Store, unlisted: set[str]) -> None:
     for row in list(await change.tx.scalars(in_tenant(store.resource.table, change.tenant_id))):
         if row.owner_id == SYSTEM:  # no file lists the users that a company's sign-in creates
             continue
         theirs = change.actor.is_admin or row.owner_id == change.actor.id
-        if theirs and row.id not in kept and not store.resource.is_permanent(row):
+        if theirs and row.id in unlisted and not store.resource.is_permanent(row):
             await store.delete(change, row)
 
 

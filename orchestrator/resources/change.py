@@ -1,5 +1,6 @@
 """One transaction's worth of changes to a tenant's configuration."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, cast
@@ -7,6 +8,7 @@ from typing import Any, Literal, TypeVar, cast
 from orchestrator.db.database import Tx
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
+from orchestrator.resources.tables import ResourceRow
 
 T = TypeVar("T")
 
@@ -32,6 +34,8 @@ class Change:
     looked_up: dict[str, Any]
     outcomes: list[Outcome] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    removed: dict[str, list[ResourceRow]] = field(default_factory=lambda: defaultdict(list))
+    """By resource."""
     contacts_servers: bool = True
 
     @property

@@ -74,6 +74,8 @@ class Resource(Generic[S, R]):
     nested_as: ClassVar[str | None] = None
     """The last step of that route, where it is not its own."""
     affects_decisions: ClassVar[bool] = True
+    is_urgent: ClassVar[bool] = False
+    """Creating one does not wait for the tenant's other changes, so no rule may depend on it."""
 
     def key(self, spec: S) -> str:
         return str(getattr(spec, "name"))  # noqa: B009

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic.alias_generators import to_camel
 from sqlalchemy import or_
+from sqlalchemy.exc import IntegrityError
 
 from orchestrator.audit import trail
 from orchestrator.db.database import Tx
@@ -194,6 +195,7 @@ class Store:
                 await store._remove(change, dependent)
         await change.tx.delete(row)
         await change.tx.flush()
+        change.removed[self.resource.name].append(row)
         self.announce(change, row, "deleted")
 
     async def with_key(self, change: Change, key: str) -> ResourceRow | None:
@@ -239,7 +241,12 @@ class Store:
         with change.tx.no_autoflush:
             token = await self.resource.saving(change, row, before)
         change.tx.add(row)
-        await change.tx.flush()
+        try:
+            await change.tx.flush()
+        except IntegrityError:
+            if self.resource.is_urgent:  # an `apply` and an urgent change may create it at once
+                raise self._taken(repr(key)) from None
+            raise
         self.announce(change, row, action, token)
 
     def _sealed(self, row: ResourceRow, spec: Spec) -> tuple[Spec, bytes | None]:

@@ -67,7 +67,9 @@ def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
 
     @router.post(path, name=f"create_{name}", response_model=view, status_code=201)
     async def create(use: Use, actor: Actor, body: spec) -> JSONResponse:
-        row, change = await use.configuration.change(actor, lambda c: store.create(c, body))
+        row, change = await use.configuration.change(
+            actor, lambda c: store.create(c, body), urgent=resource.is_urgent
+        )
         return saved(store, row, change, 201)
 
     @router.get(path + "/{id}", name=f"get_{name}", response_model=view)
