@@ -16,6 +16,7 @@ FILE = {
         },
         "shop": {"type": "http", "url": "http://shop/mcp", "headers": {"Key": "k ${TOOL_KEY}"}},
         "old": {"command": "${UNSET}", "disabled": True},
+        "off": {"command": "npx", "enabled": False},
     },
 }
 
@@ -47,6 +48,15 @@ def test_a_file_from_another_client_loads(tmp_path, monkeypatch, encoding):
         ('{"command": "${ORCHESTRATOR_SECRET_KEY}"}', "not given to servers"),
         ('{"url": "x/mcp?key=SECRET"}', "a.url: start it with http"),
         ('{"url": "http://x/sse", "type": "sse"}', "Streamable HTTP"),
+        ('{"url": "http://x/sse", "transport": "sse"}', "Streamable HTTP"),
+        ('{"url": "http://x", "type": "websocket"}', "a.type: .*Streamable HTTP"),
+        ('{"command": "x", "type": "http"}', 'a.type: .*"stdio"'),
+        ('{"command": "x", "arguments": ["SECRET"]}', 'a.arguments: .*Did you mean "args"'),
+        ('{"command": "x", "disabledTools": ["rm"]}', "a.disabledTools: .*not supported"),
+        ('{"command": "x", "headers": {"K": "SECRET"}}', 'a.headers: .*"url"'),
+        ('{"url": "http://x", "env": {"K": "SECRET"}}', 'a.env: .*"command"'),
+        ('{"url": "http://x", "serverUrl": "http://y"}', "a.serverUrl: "),
+        ('{"command": "x"}}, "servers": {"b": {}', '"mcpServers" and "servers"'),
     ],
 )
 def test_a_mistake_is_named_with_its_place(tmp_path, entry, message):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections import Counter
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,19 @@ from orchestrator.domain.json import Json, JsonObject
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^}]*?)(?::-(?P<default>[^}]*))?\}")
 _EXAMPLE = '{"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}}}'
+# Other clients' labels, and their settings for what is set here on each tool and grant.
+_IGNORED = {"description", "autoApprove", "alwaysAllow", "trust", "timeout"}
+# Other clients' filters, each with the value that filters nothing.
+_FILTERS = {"tools": ["*"], "disabledTools": [], "excludeTools": [], "includeTools": None}
+_HTTP_TYPES = ("", "http", "streamablehttp")
 
 
 class _Entry(BaseModel):
-    """Other clients keep their own settings here, so unknown keys pass."""
+    model_config = ConfigDict(coerce_numbers_to_str=True, extra="allow")
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    type: str = ""
+    type: str = Field("", validation_alias=AliasChoices("type", "transport", "transportType"))
     disabled: bool = False
+    enabled: bool = True
     command: str = ""
     args: list[str] | None = None
     env: dict[str, str | bool] | None = None
@@ -61,6 +66,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:
 
 def _servers(document: Json, folder: Path) -> dict[str, McpServer]:
     match document:
+        case {"mcpServers": _, "servers": _}:
+            raise ValueError('has both "mcpServers" and "servers". Keep one')
         case {"mcpServers": dict(entries)} | {"servers": dict(entries)}:
             pass
         case _:
@@ -69,7 +76,8 @@ def _servers(document: Json, folder: Path) -> dict[str, McpServer]:
     for name, fields in entries.items():
         place = f"mcpServers.{name}"
         entry = _entry(fields, place)
-        if not entry.disabled:
+        if entry.enabled and not entry.disabled:
+            _refuse_unknown_keys(entry, place)
             servers[name] = _http(entry, place) if entry.url else _stdio(entry, place, folder)
     return servers
 
@@ -85,14 +93,31 @@ def _entry(fields: Json, place: str) -> _Entry:
         raise ValueError(f"{place}.{within}: {first['msg']}") from None
 
 
+def _refuse_unknown_keys(entry: _Entry, place: str) -> None:
+    for key, value in (entry.model_extra or {}).items():
+        if key in _FILTERS:
+            if value not in (None, _FILTERS[key]):
+                raise ValueError(
+                    f"{place}.{key}: filtering tools here is not supported. "
+                    "Remove it, and grant agents only the tools that they may call"
+                )
+        elif key not in _IGNORED:
+            near = get_close_matches(key, _Entry.model_fields, n=1)
+            remedy = f'Did you mean "{near[0]}"? Rename or remove it' if near else "Remove it"
+            raise ValueError(f"{place}.{key}: this key would have no effect. {remedy}")
+
+
 def _http(entry: _Entry, place: str) -> HttpServer:
     if entry.command:
         raise ValueError(f'{place}: has both "command" and "url". Keep one')
-    if entry.type.lower() == "sse":
+    if re.sub("[-_]", "", entry.type.lower()) not in _HTTP_TYPES:
         raise ValueError(
-            f'{place}.type: the old "sse" transport is not supported. '
+            f'{place}.type: the "{entry.type}" transport is not supported with "url". '
             'Give the server\'s Streamable HTTP address, with the type "http"'
         )
+    for key in ("args", "env", "cwd"):
+        if getattr(entry, key):
+            raise ValueError(f'{place}.{key}: only a server with "command" takes it. Remove it')
     url = _expand(entry.url, f"{place}.url").strip()
     if not url.lower().startswith(("http://", "https://")):
         raise ValueError(f"{place}.url: start it with http:// or https://")
@@ -102,6 +127,10 @@ def _http(entry: _Entry, place: str) -> HttpServer:
 def _stdio(entry: _Entry, place: str, folder: Path) -> StdioServer:
     if not entry.command:
         raise ValueError(f'{place}: add "command" to start a program, or "url" to reach a server')
+    if entry.type.lower() not in ("", "stdio", "local"):
+        raise ValueError(f'{place}.type: a server with "command" has the type "stdio". Correct it')
+    if entry.headers:
+        raise ValueError(f'{place}.headers: only a server with "url" takes it. Use "env"')
     env = {k: v if isinstance(v, str) else json.dumps(v) for k, v in (entry.env or {}).items()}
     cwd = entry.cwd and str(folder / Path(_expand(entry.cwd, f"{place}.cwd")).expanduser())
     return StdioServer(
