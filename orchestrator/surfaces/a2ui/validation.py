@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from orchestrator.domain.json import Json, JsonObject, compact, well_formed
 from orchestrator.surfaces.a2ui.components import CATALOG, envelope
 from orchestrator.surfaces.a2ui.legacy import modern_components, modern_data
+from orchestrator.surfaces.a2ui.patterns import require_usable_patterns, with_pattern_as_check
 
 if TYPE_CHECKING:
     from a2ui.core import CatalogApi
@@ -73,6 +74,7 @@ def normalise(envelopes: list[Json]) -> list[JsonObject]:
     _check_size(list(surfaces.values()))
     result = [each for name, surface in surfaces.items() for each in _envelopes(name, surface)]
     _validate(result)
+    require_usable_patterns([each for s in surfaces.values() for each in s.components.values()])
     return result
 
 
@@ -94,7 +96,8 @@ def _apply(given: Json, surfaces: dict[str, _Surface]) -> None:
             surface.settings.update({k: body[k] for k in ("theme", "sendDataModel") if k in body})
         case "updateComponents":
             for old in body["components"]:
-                surface.components.update({new["id"]: new for new in modern_components(old)})
+                for new in modern_components(old):
+                    surface.components[new["id"]] = with_pattern_as_check(new)
         case "updateDataModel":
             if "contents" in body:
                 body["value"] = modern_data(body.pop("contents"))

@@ -37,13 +37,13 @@ export function isTooLarge(surfaces: Pick<SurfaceModel, "componentsModel" | "dat
   return false;
 }
 
-/** In linear time. A check only helps the person to type, so one that RE2 cannot make passes. */
+/** In linear time. The server refuses patterns that RE2 cannot read; a check that still cannot be made fails. */
 export const regex = createFunctionImplementation(RegexApi, ({ pattern, value }) => {
-  if (pattern.length > MAX_PATTERN) return true;
+  if (pattern.length > MAX_PATTERN) return false;
   try {
     const compiled = RE2JS.compile(RE2JS.translateRegExp(pattern));
-    return compiled.programSize() * value.length > MAX_MATCHING_STEPS || compiled.matcher(value).find();
+    return compiled.programSize() * value.length <= MAX_MATCHING_STEPS && compiled.matcher(value).find();
   } catch {
-    return true;
+    return false;
   }
 });
