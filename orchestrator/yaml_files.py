@@ -13,7 +13,14 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLWarning
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from orchestrator.domain.json import MAX_DEPTH, Json, JsonObject, well_formed_text
+from orchestrator.domain.json import (
+    MAX_DEPTH,
+    InexactNumber,
+    Json,
+    JsonObject,
+    exact_float,
+    well_formed_text,
+)
 
 MAX_BYTES = 2 * 2**20
 # These two count what an alias stands for, each time that it is used.
@@ -173,7 +180,11 @@ class _Builder:
         try:
             value = self._constructor.construct_object(node)
             if value is None or math.isfinite(value):
-                return value
+                is_float = isinstance(value, float)
+                return exact_float(node.value.replace("_", "")) if is_float else value
+        except InexactNumber:
+            problem = "This number has too many digits to keep. Round it, or quote it."
+            raise self._error(node, problem) from None
         except (ValueError, LookupError, OverflowError):
             pass
         raise self._error(node, "JSON cannot hold this value. Quote it if it is text.")

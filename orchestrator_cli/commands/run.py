@@ -1,6 +1,6 @@
 import asyncio
 import shlex
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +13,7 @@ from agentic_sdk.cli.output import CommandError, note
 from agentic_sdk.client.runs import Input
 from agentic_sdk.embedding.child import Server, running
 from agentic_sdk.embedding.environment import child_environment
-from orchestrator.domain.json import parse
+from orchestrator.domain.json import InexactNumber, parse_exact
 from orchestrator_cli.commands import runs
 from orchestrator_cli.terminal.answering import attend
 
@@ -97,7 +97,12 @@ async def _import(client: PlatformClient, family: "Family") -> str:
 def _input(family: "Family", text: str) -> Input:
     """To an agent with no `inputSchema`, JSON is text like any other."""
     if family.root.fields.get("inputSchema"):
-        with suppress(ValueError):
-            if isinstance(fields := parse(text), dict):
-                return fields
+        try:
+            fields = parse_exact(text)
+        except InexactNumber as error:
+            raise typer.BadParameter(f"the input is not usable: {error}") from None
+        except ValueError:
+            return text
+        if isinstance(fields, dict):
+            return fields
     return text

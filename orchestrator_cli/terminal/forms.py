@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from jsonpointer import JsonPointer, JsonPointerException
 
 from agentic_sdk.cli.output import CommandError
-from orchestrator.domain.json import Json, JsonObject, compact, parse
+from orchestrator.domain.json import InexactNumber, Json, JsonObject, compact, parse_exact
 
 _MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|(&#\d{1,3};)|  (?=\n)")
 _TRUTH = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
@@ -48,7 +48,10 @@ class Input:
         if self.kind == "Slider":
             if not re.fullmatch(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?", typed):
                 raise _invalid(f"{self.label} takes a number.")
-            return parse(typed)
+            try:
+                return parse_exact(typed)
+            except InexactNumber:
+                raise _invalid(f"{self.label} takes at most 15 significant digits.") from None
         if self.kind != "ChoicePicker":
             return typed
         several = self.variant == "multipleSelection" and typed not in self.options

@@ -1,9 +1,8 @@
 """From what a surface submits to the value that the asker's schema describes."""
 
 import re
-from contextlib import suppress
 
-from orchestrator.domain.json import Json, JsonObject, as_text, parse
+from orchestrator.domain.json import InexactNumber, Json, JsonObject, as_text, parse_exact
 from orchestrator.domain.schemas import Schema
 from orchestrator.surfaces.a2ui.fields import Field
 
@@ -72,11 +71,14 @@ def _by_text(field: Field) -> JsonObject:
 def _parsed(field: Field, given: Json) -> Json:
     if not isinstance(given, str) or field.kind == "string":
         return given
-    with suppress(ValueError):
+    try:
         if field.kind not in ("integer", "number"):
-            return parse(given)
+            return parse_exact(given)
         digits = _LOOSE_START.sub(r"\g<1>0", given.strip())
-        number = parse(re.sub(r"^(-?)0(?=\d)", r"\1", digits))
+        number = parse_exact(re.sub(r"^(-?)0(?=\d)", r"\1", digits))
         whole = field.kind == "integer" and isinstance(number, float) and number.is_integer()
         return int(number) if whole else number
-    return given
+    except InexactNumber:
+        raise
+    except ValueError:
+        return given
