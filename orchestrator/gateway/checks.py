@@ -149,6 +149,14 @@ def earlier_unknown_outcome(rulebook: Rulebook, tool: Tool, proposal: Proposal) 
     return Ask([Reason(rule="unknown_outcome", message=message)])
 
 
+def not_edited(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Deny | None:
+    """A client may take a call's arguments from the stream, which an edit would not change."""
+    if proposal.edited_under:
+        message = f"{tool.key!r} runs in the caller's client. Approve or reject the call as it is."
+        return Deny(CallError.DENIED, message)
+    return None
+
+
 def edited(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask:
     """Otherwise one approver could edit a call out of a rule's reach, and run it alone."""
     return Ask(

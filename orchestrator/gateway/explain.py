@@ -15,6 +15,7 @@ from orchestrator.domain.errors import NotFound
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name
 from orchestrator.domain.people import Principal
+from orchestrator.gateway import user_check
 from orchestrator.gateway.decide import Cleared, Decider, Deny, Proposal
 from orchestrator.policy.cedar import Caller
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
@@ -97,7 +98,11 @@ class Explainer:
         user = await tx.get(User, (actor.tenant_id, user_id))
         caller = Caller(user_id, user.spec.groups if user else [], chain)
         proposal = Proposal(plain_name(asked.tool), asked.arguments, caller, owner_id=user_id)
-        return self._explain(await self._rulebooks.current(tx, actor.tenant_id), proposal)
+        rulebook = await self._rulebooks.current(tx, actor.tenant_id)
+        decision = self._decider.decide(rulebook, proposal)
+        if user:
+            decision = user_check.for_account(decision, rulebook, proposal, user)
+        return explanation_of(rulebook, proposal, decision)
 
     async def past(self, tx: Tx, actor: Principal, event_id: str) -> PastDecision:
         event = await tx.scalar(
@@ -145,7 +150,7 @@ def explanation_of(rulebook: Rulebook, proposal: Proposal, decision: Deny | Clea
 
 
 def _log_only(rulebook: Rulebook, proposal: Proposal, decision: Cleared) -> Verdict | None:
-    if rulebook.log_only is None or decision.tool.kind in (ToolKind.CLIENT, ToolKind.APPROVAL):
+    if rulebook.log_only is None or decision.tool.kind is ToolKind.APPROVAL:
         return None
     ruling = proposal.ruling_of(rulebook.log_only, decision.tool)
     if not ruling.allowed:

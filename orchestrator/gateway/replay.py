@@ -19,7 +19,7 @@ from orchestrator.domain.model import Model, Name
 from orchestrator.gateway.decide import Decider
 from orchestrator.gateway.explain import Verdict, proposal_of, verdict_of
 from orchestrator.policy import cedar
-from orchestrator.policy.policies import cedar_tool
+from orchestrator.policy.policies import validate_new
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
 
 _BATCH = 100
@@ -126,8 +126,8 @@ def _with_draft(rulebook: Rulebook, draft: Draft) -> tuple[Rulebook, list[str]]:
     if draft.cedar is not None:
         policies[draft.name] = cedar.CedarPolicy(draft.name, draft.cedar)
         try:
-            tools = [cedar_tool(tool) for tool in rulebook.tools.values()]
-            warnings = cedar.validate([policies[draft.name]], tools)
+            tools, agents = rulebook.tools.values(), list(rulebook.agents.values())
+            warnings = validate_new([policies[draft.name]], tools, agents)
         except cedar.PolicyError as error:
             raise Invalid(str(error), code="invalid_policy") from None
     elif draft.name not in rulebook.policies:

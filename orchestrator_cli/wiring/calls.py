@@ -30,7 +30,14 @@ CHECKS: dict[ToolKind, list[Check]] = {
         checks.earlier_unknown_outcome,
         checks.edited,
     ],
-    ToolKind.CLIENT: [checks.not_stopped, checks.valid_arguments],
+    ToolKind.CLIENT: [
+        delegation_checks.chain_still_stands,
+        checks.not_stopped,
+        checks.valid_arguments,
+        checks.not_edited,
+        checks.cedar_policies,
+        checks.risk_class,
+    ],
     ToolKind.AGENT: [
         delegation_checks.chain_still_stands,
         checks.not_stopped,

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from tests.cedar.support import INTEGER, NUMBER, OVER_100, STRING, array, record, rule
 
-UNREADABLE = ["50", 50.00001, None, 2**63, 10**400, 1e300, float("nan"), True, [50], {"a": 50}]
+UNREADABLE = ["50", None, 2**63, 10**400, 1e300, float("nan"), True, [50], {"a": 50}]
 FORBIDDEN = 'Policy "limit" forbids this.'
 
 

@@ -45,6 +45,8 @@ def nested(template, levels):
         (forbid("true").replace("refund", "execute"), 'action in Action::"execute"'),
         (f"forbid {ANY} when {{ context.args has a }};", "A delegation has no arguments"),
         ('forbid (principal == User::"a", action, resource);', "The types are Agent"),
+        (forbid('resource == Tool::"refund"'), 'no tool has the id "refund"'),
+        ('forbid (principal, action == Action::"refund", resource is Agent);', "never match"),
         (forbid("context == {}"), "as a whole"),
         ("\n\n" + forbid("true", '@aproval("finance")'), "line 3: @aproval is unknown"),
         (forbid("true", "@approval"), "names no approval policy"),
@@ -84,8 +86,7 @@ def test_a_statement_at_the_limits_is_evaluated(condition):
     [
         (forbid(f"context.args has amount && {OVER_100}"), "leaves out context.args.amount"),
         (f"permit {ANY};", "cannot widen a grant"),
-        (forbid('resource == Tool::"refund"'), 'no tool has the id "refund"'),
-        ('forbid (principal, action == Action::"refund", resource is Agent);', "matches no tool"),
+        (f'forbid (principal, action, resource == Tool::"client:a") when {{ {OVER_100} }};', "run"),
     ],
 )
 def test_a_statement_that_may_not_do_what_it_seems_to_warns(text, message):

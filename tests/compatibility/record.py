@@ -40,7 +40,7 @@ def configure(admin, world):
     admin.grant("pay", "helper")
     admin.grant("die")
     admin.grant("book")
-    admin.policy('forbid (principal == Agent::"nobody", action, resource);')
+    admin.policy('forbid (principal, action, resource) when { context.user.id == "nobody" };')
     create("approval-policies", "privacy", approvers={"users": ["first"]})
     asks = {"action": "ask", "stages": ["input"], "approvalPolicy": "privacy"}
     create("guardrails", "cards", detector="personal-data", **asks)

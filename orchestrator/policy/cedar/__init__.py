@@ -8,9 +8,10 @@ from orchestrator.policy.cedar.model import (
     CedarTool,
     PolicyError,
     Ruling,
+    client_tool,
 )
-from orchestrator.policy.cedar.statements import approval_policies_named
-from orchestrator.policy.cedar.validation import validate
+from orchestrator.policy.cedar.statements import approval_policies_named, entities_named
+from orchestrator.policy.cedar.validation import validate, validate_types
 
 __all__ = [
     "Approval",
@@ -21,5 +22,8 @@ __all__ = [
     "PolicyError",
     "Ruling",
     "approval_policies_named",
+    "client_tool",
+    "entities_named",
     "validate",
+    "validate_types",
 ]

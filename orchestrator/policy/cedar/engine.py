@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cedarpy
 
@@ -70,12 +70,13 @@ class Engine:
     def __init__(self, policies: Sequence[CedarPolicy]) -> None:
         self._statements: list[Statement] = []
         self._broken: dict[str, str] = {}
-        self._rules: dict[tuple[str, ...], _Rules] = {}
+        self._rules: dict[tuple[str | None, ...], _Rules] = {}
         for policy in policies:
             try:
-                self._statements += parse(policy)
+                self._statements += map(_as_enforced, parse(policy))
             except PolicyError as error:
                 self._broken[policy.name] = str(error)
+        self._named = {id for each in self._statements for _, id in each.usage.entities}
 
     def rule_on_call(
         self, tool: CedarTool, arguments: JsonObject, caller: Caller, granted: Collection[str]
@@ -84,8 +85,8 @@ class Engine:
             return refusal
         resource = uid("Tool", tool.id)
         rules = self._rules_for(tool.name, resource)
-        converted = convert(arguments, type_of_arguments(tool.input_schema, rules.reads))
-        return _rule(rules, tool.name, resource, caller, converted)
+        roundings = convert(arguments, type_of_arguments(tool.input_schema, rules.reads))
+        return _strictest(_rule(rules, tool.name, resource, caller, each) for each in roundings)
 
     def rule_on_delegation(
         self, target_agent_id: str, caller: Caller, granted: Collection[str]
@@ -106,11 +107,44 @@ class Engine:
         return _denied(self._broken, self._broken.values()) if self._broken else None
 
     def _rules_for(self, action: str, resource: JsonObject) -> _Rules:
-        key = (action, *resource.values())
+        # Clients choose their tools' names, so those that no statement names share one handle.
+        names = (action, resource.get("id"))
+        key = (resource["type"], *(name if name in self._named else None for name in names))
         if key not in self._rules:
             in_scope = [each for each in self._statements if each.can_match(action, resource)]
             self._rules[key] = _Rules.of(in_scope)
         return self._rules[key]
+
+
+def _as_enforced(statement: Statement) -> Statement:
+    """Saving a permit with conditions is refused. One that is stored denies what they leave out."""
+    if not statement.is_conditional_permit:
+        return statement
+    tests = [
+        clause["body"] if clause["kind"] == "when" else {"!": {"arg": clause["body"]}}
+        for clause in statement.compiled["conditions"]
+    ]
+    unless = {"kind": "unless", "body": _all_of(tests)}
+    forbid = statement.compiled | {"effect": "forbid", "conditions": [unless]}
+    return replace(statement, compiled=forbid)
+
+
+def _all_of(tests: list[JsonObject]) -> JsonObject:
+    """A balanced tree, since Cedar reads JSON of limited depth."""
+    if half := len(tests) // 2:
+        return {"&&": {"left": _all_of(tests[:half]), "right": _all_of(tests[half:])}}
+    return tests[0]
+
+
+def _strictest(rulings: Iterable[Ruling]) -> Ruling:
+    policies: list[str] = []
+    approvals: list[Approval] = []
+    for ruling in rulings:
+        if not ruling.allowed:
+            return ruling
+        policies += ruling.policies
+        approvals += ruling.approvals
+    return Ruling(True, list(dict.fromkeys(policies)), None, list(dict.fromkeys(approvals)))
 
 
 def _rule(

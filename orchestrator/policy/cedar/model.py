@@ -7,6 +7,7 @@ from orchestrator.domain.json import JsonObject, well_formed_text
 
 EXECUTE = "execute"
 DELEGATE = "delegate"
+CLIENT_PREFIX = "client:"
 
 
 class PolicyError(ValueError):
@@ -20,6 +21,16 @@ class CedarTool:
     """The normalised name that agents call, and the Cedar action."""
     input_schema: JsonObject | None
     """None until the tool has a schema."""
+
+    @property
+    def is_of_client(self) -> bool:
+        return self.id.startswith(CLIENT_PREFIX)
+
+
+def client_tool(name: str, input_schema: JsonObject | None = None) -> CedarTool:
+    """A client may call its tool anything, but must not take one of the built-in actions."""
+    id = f"{CLIENT_PREFIX}{name}"
+    return CedarTool(id, id if name in (EXECUTE, DELEGATE) else name, input_schema)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,13 @@ class Statement:
     """The one resource that its scope names. Tools and agents are members of no other."""
     resource_type: str | None
 
+    @property
+    def is_conditional_permit(self) -> bool:
+        return self.compiled["effect"] == "permit" and bool(self.compiled["conditions"])
+
+    def named(self, entity_type: str) -> list[str]:
+        return sorted(id for kind, id in self.usage.entities if kind == entity_type)
+
     def can_match(self, action: str, resource: JsonObject) -> bool:
         """False only where the scope rules the request out. A resource may lack its id."""
         if self.actions is not None and not (
@@ -66,6 +73,11 @@ def parse(policy: CedarPolicy) -> list[Statement]:
 def approval_policies_named(text: str) -> set[str]:
     """The names in the text's `@approval` annotations. Raises PolicyError if it does not parse."""
     return {each.approval for each in parse(CedarPolicy("text", text)) if each.approval}
+
+
+def entities_named(policy: CedarPolicy) -> set[tuple[str, str]]:
+    """Each as its type and id. Raises PolicyError if the policy does not parse."""
+    return {entity for statement in parse(policy) for entity in statement.usage.entities}
 
 
 def _statement(policy: str, line: int, text: str) -> Statement:

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import cedarpy
 
 from orchestrator.domain.json import JsonObject
+from orchestrator.policy.cedar import names
 from orchestrator.policy.cedar.argument_types import Reads, type_of_arguments
 from orchestrator.policy.cedar.conditions import written
 from orchestrator.policy.cedar.model import (
@@ -50,47 +51,66 @@ _REMEDIES = {
 }
 
 
-def validate(policies: Sequence[CedarPolicy], tools: Sequence[CedarTool]) -> list[str]:
-    """Returns warnings. Raises PolicyError for the first policy that cannot be used."""
+def validate(
+    policies: Sequence[CedarPolicy],
+    tools: Sequence[CedarTool],
+    agents: Mapping[str, str] | None = None,
+) -> list[str]:
+    """For policies that are being saved. `agents` gives each one's name by its id.
+
+    Returns warnings. Raises PolicyError for the first policy that cannot be used.
+    """
     by_name = {tool.name: tool for tool in tools}
-    ids = {tool.id for tool in tools}
     warnings = []
-    for policy in policies:
-        for statement in parse(policy):
-            try:
-                _check_names(statement, by_name)
-                actions = _actions_in_scope(statement, by_name)
-                _check_types(statement, actions, by_name)
-            except PolicyError as error:
-                raise PolicyError(located(policy.name, statement.line, error)) from None
-            for warning in _warnings(statement, ids, applies=bool(actions)):
-                warnings.append(located(policy.name, statement.line, warning))
+    for statement in (each for policy in policies for each in parse(policy)):
+        known = {tool.name: tool for tool in names.client_tools_in(statement)} | by_name
+        with _located(statement):
+            if statement.is_conditional_permit:
+                raise PolicyError(
+                    "a permit's conditions would limit nothing, since the grant already permits "
+                    "the call. Write `forbid … unless { … }` with the same condition."
+                )
+            names.check_tools(statement, list(known.values()))
+            _check_types(statement, _actions_in_scope(statement, known), known)
+            if agents is not None:
+                names.check_agents(statement, agents)
+            _check_scope(statement, known)
+        for warning in _warnings(statement, known):
+            warnings.append(located(statement.policy, statement.line, warning))
     return warnings
 
 
-def _named(statement: Statement, entity_type: str) -> list[str]:
-    return sorted(name for kind, name in statement.usage.entities if kind == entity_type)
+def validate_types(policies: Sequence[CedarPolicy], tools: Sequence[CedarTool]) -> None:
+    """For stored policies, after tools have changed. Raises PolicyError as `validate` does."""
+    by_name = {tool.name: tool for tool in tools}
+    for statement in (each for policy in policies for each in parse(policy)):
+        with _located(statement):
+            _check_types(statement, _actions_in_scope(statement, by_name), by_name)
 
 
-def _check_names(statement: Statement, tools: dict[str, CedarTool]) -> None:
-    if statement.compiled["action"] == {"op": "==", "entity": uid("Action", EXECUTE)}:
-        raise PolicyError('"execute" is a group of actions. Write `action in Action::"execute"`.')
-    for name in _named(statement, "Action"):
-        if name in tools or name in (EXECUTE, DELEGATE):
-            continue
-        known = [*tools, EXECUTE, DELEGATE]
-        near = [DELEGATE] if name == "invoke_agent" else get_close_matches(name, known)
-        hint = "Did you mean " + " or ".join(f'"{each}"' for each in near) + "? " if near else ""
-        raise PolicyError(
-            f'no tool is named "{name}". {hint}Use the name that agents call, '
-            "and register the tool before its policy."
-        )
+@contextmanager
+def _located(statement: Statement) -> Iterator[None]:
+    try:
+        yield
+    except PolicyError as error:
+        raise PolicyError(located(statement.policy, statement.line, error)) from None
+
+
+def _check_scope(statement: Statement, tools: dict[str, CedarTool]) -> None:
+    """A scope that names no tool may match one that comes later."""
+    is_open = statement.resource is None and statement.resource_type in (None, "Tool")
+    if is_open and (statement.actions is None or EXECUTE in statement.actions):
+        return
+    if not statement.can_match(DELEGATE, {"type": "Agent"}) and not any(
+        statement.can_match(tool.name, uid("Tool", tool.id)) for tool in tools.values()
+    ):
+        raise PolicyError("its action and its resource never match the same call. Correct one.")
 
 
 def _actions_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> JsonObject:
     """Declares the actions that the statement can meet, with only the arguments that it reads."""
-    named = {*_named(statement, "Action")}
-    named_ids = {*_named(statement, "Tool")}
+    named = {*statement.named("Action")}
+    named_ids = {*statement.named("Tool")}
     reads = Reads.of_arguments([statement.usage])
     broad = statement.actions is None or EXECUTE in statement.actions
     actions: JsonObject = {}
@@ -99,7 +119,7 @@ def _actions_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> Json
         if not statement.can_match(tool.name, uid("Tool", tool.id)):
             continue
         if tool.input_schema is None and statement.usage.paths:
-            if tool.name in named or tool.id in named_ids:
+            if not tool.is_of_client and (tool.name in named or tool.id in named_ids):
                 raise PolicyError(
                     f'it reads the arguments of "{tool.name}", which has no schema yet. '
                     "Give the tool an inputSchema, or connect its server first."
@@ -126,7 +146,7 @@ def _applies_to(resource_type: str, context: JsonObject) -> JsonObject:
 
 def _check_types(statement: Statement, in_scope: JsonObject, tools: dict[str, CedarTool]) -> None:
     actions: JsonObject = {EXECUTE: {}, DELEGATE: {}}
-    for name in (*_named(statement, "Action"), *in_scope):
+    for name in (*statement.named("Action"), *in_scope):
         actions.setdefault(name, {"memberOf": [{"id": EXECUTE}]})
     for name, applies_to in in_scope.items():
         actions[name]["appliesTo"] = applies_to
@@ -149,7 +169,7 @@ def _arguments_on_offer(cause: str, tools: dict[str, CedarTool]) -> str:
     return f" Its arguments: {', '.join(Shape(schema, [schema]).names()) or 'none'}."
 
 
-def _warnings(statement: Statement, tool_ids: set[str], applies: bool) -> Iterator[str]:
+def _warnings(statement: Statement, tools: dict[str, CedarTool]) -> Iterator[str]:
     if statement.compiled["effect"] == "permit":
         yield "a permit cannot widen a grant, nor narrow one. Add a grant, or use forbid … unless."
     else:
@@ -158,8 +178,10 @@ def _warnings(statement: Statement, tool_ids: set[str], applies: bool) -> Iterat
                 f"a call that leaves out {written(path)} passes this forbid, because of `has`. "
                 "Without the guard, such a call is denied."
             )
-    for tool_id in _named(statement, "Tool"):
-        if tool_id not in tool_ids:
-            yield f'no tool has the id "{tool_id}". To go by name, write `Action::"NAME"`.'
-    if not applies:
-        yield "its scope matches no tool at present. Check its action and its resource."
+    named = {*statement.named("Action"), *statement.named("Tool")}
+    for tool in tools.values() if statement.usage.values else ():
+        if tool.is_of_client and named & {tool.name, tool.id}:
+            yield (
+                f'the schema of "{tool.name}" comes with each run, so these arguments are checked '
+                "then. A call is denied if their names or types do not fit."
+            )
