@@ -187,6 +187,7 @@ class Admission:
         rulebook = await self._rulebooks.current(tx, run.tenant_id)
         owner = await tx.get(User, (run.tenant_id, run.owner_id))
         tool = rulebook.tools.get(call.tool_name)
+        may_write = bool(tool and not tool.is_read_only)
         proposal = Proposal(
             tool_name=call.tool_name,
             arguments=call.arguments,
@@ -194,8 +195,9 @@ class Admission:
             owner_id=run.owner_id,
             unreadable=call.unreadable,
             unoffered=call.unoffered or not _may_ask_for_approval(run, call.tool_name),
-            repeats_unknown_write=bool(tool and not tool.is_read_only)
-            and await ledger.repeats_unknown_write(tx, call),
+            repeats_unknown_write=may_write and await ledger.repeats_unknown_write(tx, call),
+            step_covers_writes=may_write
+            and (await tx.get_one(Run, run.root_run_id)).step_covers_writes,
             edited_under=call.edited_under,
             hits=call.clearance.hits if call.clearance else (),
             tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),

@@ -111,7 +111,7 @@ def write_permission(rulebook: Rulebook, tool: Tool, proposal: Proposal) -> Ask:
             if grant
             and not tool.is_read_only
             and "write" not in grant.permissions
-            and not grant.conditions.asks
+            and not (grant.conditions.asks or proposal.step_covers_writes)
         ]
     )
 

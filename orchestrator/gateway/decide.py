@@ -31,6 +31,7 @@ class Proposal:
     unreadable: str | None = None
     unoffered: bool = False
     repeats_unknown_write: bool = False
+    step_covers_writes: bool = False
     edited_under: Sequence[str] = ()
     tree: TreeSize = TreeSize()
     hits: Sequence[Hit] = ()

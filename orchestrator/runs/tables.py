@@ -103,6 +103,8 @@ class Run(Table):
     """The client's own id for the user's message."""
     client_tools: Mapped[list[ClientTool]] = mapped_column(Typed(list[ClientTool]), default=list)
     """A root's, which the declarative agents beneath it share."""
+    step_covers_writes: Mapped[bool] = mapped_column(default=False)
+    """Of a root that an upgrade found at an approval step, which is not to be asked twice."""
     assignment: Mapped[Assignment | None] = mapped_column(Typed(Assignment))
     rehearsal: Mapped[Rehearsal | None] = mapped_column(Typed(Rehearsal))
     reports_to: Mapped[str | None]
