@@ -7,11 +7,12 @@ from pydantic import AfterValidator, Field, StringConstraints
 from orchestrator.domain.approvals import DAY
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.model import Model, Name, Prose
-from orchestrator.domain.schemas import Schema
+from orchestrator.domain.schemas import Schema, bytes_per_pattern
 
 MAX_TOOLS = 128
 MAX_DEFINITION_CHARACTERS = 256_000
 MAX_RESULT_CHARACTERS = 40_000
+_BYTES_FOR_PATTERNS = 64 * 2**20
 
 
 class ClientTool(Model):
@@ -26,9 +27,10 @@ def _usable(tools: list[ClientTool]) -> list[ClientTool]:
         raise ValueError("two tools have the same name")
     if len(compact([tool.dump() for tool in tools])) > MAX_DEFINITION_CHARACTERS:
         raise ValueError(f"together they may have {MAX_DEFINITION_CHARACTERS:,} characters")
+    each = bytes_per_pattern([tool.input_schema for tool in tools], _BYTES_FOR_PATTERNS)
     for tool in tools:
         try:
-            Schema(tool.input_schema)
+            Schema(tool.input_schema, pattern_bytes=each)
         except ValueError as error:
             raise ValueError(f"the schema of {tool.name!r} is not usable: {error}") from None
     return tools

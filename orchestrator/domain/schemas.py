@@ -1,6 +1,6 @@
 """JSON Schema validation that fetches nothing and quotes no value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import jsonschema_rs
@@ -10,6 +10,9 @@ from orchestrator.domain.json import Json, JsonObject
 
 _MOST_COMPLAINTS = 5
 _MOST_VALUES = 5_000
+_LONGEST_PATTERN = 10_000
+_BYTES_FOR_PATTERNS = 256 * 2**20
+_BYTES_FOR_ONE_PATTERN = 10 * 2**20
 _SAMPLED_ITEMS = 20
 _TRUE_OF_A_SAMPLE = ("type", "required", "additionalProperties")
 _TOO_LARGE_TO_EXPLAIN = (
@@ -19,12 +22,19 @@ _TOO_LARGE_TO_EXPLAIN = (
 
 
 class Schema:
-    def __init__(self, schema: JsonObject):
+    def __init__(self, schema: JsonObject, *, pattern_bytes: int | None = None):
         """Raises ValueError if it is no JSON Schema, or refers to one elsewhere."""
+        limit = pattern_bytes or bytes_per_pattern(schema, _BYTES_FOR_PATTERNS)
         try:
-            self._validator = jsonschema_rs.validator_for(schema, offline=True, mask="the value")
+            self._validator = jsonschema_rs.validator_for(
+                schema,
+                offline=True,
+                mask="the value",
+                pattern_options=jsonschema_rs.FancyRegexOptions(size_limit=limit),
+            )
         except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
-            raise ValueError(error.message) from None
+            hint = ", or its patterns are too large" if '"regex"' in error.message else ""
+            raise ValueError(error.message[:300] + hint) from None
 
     def complaint_about(self, value: Json) -> str | None:
         if self._validator.is_valid(value):
@@ -43,6 +53,29 @@ class Schema:
             return ()
         errors = self._validator.iter_errors(sample)
         return (e for e in errors if e.schema_path and e.schema_path[-1] in _TRUE_OF_A_SAMPLE)
+
+
+def bytes_per_pattern(schemas: Json, total: int) -> int:
+    """Ten characters of a regular expression can compile to megabytes, so all share a total.
+
+    The library's limit is for each part of a pattern, and a large part needs a `{` or a `\\p`.
+    """
+    patterns = list(_patterns_in(schemas))
+    if any(len(pattern) > _LONGEST_PATTERN for pattern in patterns):
+        raise ValueError(f"a pattern may have {_LONGEST_PATTERN:,} characters")
+    parts = sum(1 + p.count("{") + p.lower().count("\\p") for p in patterns)
+    return max(1, min(_BYTES_FOR_ONE_PATTERN, total // max(1, parts)))
+
+
+def _patterns_in(value: Json) -> Iterator[str]:
+    if isinstance(value, dict):
+        if isinstance(pattern := value.get("pattern"), str):
+            yield pattern
+        if isinstance(by_pattern := value.get("patternProperties"), dict):
+            yield from by_pattern
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _patterns_in(each)
 
 
 def _with_short_lists(value: Json) -> Json:

@@ -1,6 +1,7 @@
 """No request, on any entrance, costs the server much time or memory."""
 
 import json
+import socket
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,8 +10,11 @@ import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
+from orchestrator.api.http_protocol import MAX_HEAD_BYTES
 from orchestrator.domain import input_limits
+from orchestrator.domain.client_tools import ClientTools
 from orchestrator.domain.errors import Invalid, TooLarge
 from orchestrator.domain.model import Model, parsed
 from orchestrator.domain.schemas import Schema
@@ -106,6 +110,13 @@ def test_millions_of_values_are_refused_unread_by_every_route(admin, key, capped
         assert "250,000 values" in answer.json()["detail"]
 
 
+COSTLY_PATTERNS = [
+    {"name": f"t{n}", "inputSchema": {"allOf": [{"pattern": rf"\p{{L}}{{200}}{n}"}] * 2}}
+    for n in range(100)
+]
+_LISTS = [f"l{n}: &l{n} [{', '.join([f'*l{n - 1}' if n else '0'] * 9)}]" for n in range(5)]
+_CALL = f"{{kind: mcp, server: tools, name: echo, params: {{{', '.join(_LISTS)}}}}}"
+ALIASES = [{"manifest": f"{{id: a{n}, kind: tool, tool: {_CALL}}}"} for n in range(100)]
 WRONG_ITEMS = {
     "messages": ("/api/agents/agent/ag-ui", ag_ui(messages=EMPTIES), "at most 20,000 items"),
     "each message": ("/api/agents/agent/ag-ui", ag_ui(messages=[{}] * 20_000), "`messages.0.id`"),
@@ -122,6 +133,13 @@ WRONG_ITEMS = {
     "manifests": ("/api/agents/import", {"agents": EMPTIES}, "at most 500 items"),
     "A2A 0.3": ("/a2a/agent", a2a("message/send", parts=EMPTIES), "2,000 values"),
     "A2A 1.0": ("/a2a/agent", a2a("SendMessage", parts=EMPTIES), "2,000 values"),
+    "A2A envelope": ("/a2a/agent", {"jsonrpc": "2.0", "x" * 100_000: 1}, "Invalid Request"),
+    "patterns": (
+        "/api/runs",
+        {"agentId": "agent", "input": "Go", "clientTools": COSTLY_PATTERNS},
+        "patterns are too large",
+    ),
+    "aliases": ("/api/agents/import", {"agents": ALIASES, "dryRun": True}, "100,000 values"),
     "A2A data": (
         "/a2a/agent",
         a2a("message/send", parts=[{"kind": "data", "data": {"rows": EMPTIES}}]),
@@ -161,6 +179,8 @@ def test_arguments_and_edits_with_many_wrong_items_get_a_short_answer(
     with capped():
         assert error_in(client.call("pay", {"rows": EMPTIES}))["code"] == "invalid_arguments"
     with capped():
+        assert "1,000 arguments" in error_in(client.call("pay", keys(MANY), wait=False))["message"]
+    with capped():
         boss.approve(surface, editedArgs={"rows": EMPTIES}, expect=422)
     with capped():
         boss.approve(surface, reason=EMPTIES, expect=422)
@@ -177,6 +197,21 @@ def test_a_large_request_of_real_use_is_served(admin, add_agent, capped):
 def test_without_a_token_little_is_read(admin):
     answer = admin.http.post("/api/sign-in", json={"token": "x" * 100_000})
     assert (answer.status_code, "64 KiB" in answer.text) == (413, True)
+
+
+def test_endless_headers_are_refused(admin):
+    address = admin.http.base_url
+    with socket.create_connection((address.host, address.port), timeout=30) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nX: " + b"x" * MAX_HEAD_BYTES)
+        assert connection.recv(1000).startswith(b"HTTP/1.1 400")
+
+
+def test_everyday_patterns_fit():
+    uuid = "^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$"
+    fields = {"id": {"pattern": uuid}, "note": {"pattern": "^(?!-).{1,80}$"}}
+    tools = [{"name": f"t{n}", "inputSchema": {"properties": fields}} for n in range(40)]
+    assert len(TypeAdapter(ClientTools).validate_python(tools)) == 40
+    assert Schema({"pattern": r"^\p{L}{1,100}$"}).complaint_about("Zoë") is None
 
 
 def test_a_list_that_states_no_limit_has_one():

@@ -6,15 +6,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from a2a.utils.errors import A2AError, InternalError, InvalidParamsError, UnsupportedOperationError
+from fastapi.responses import JSONResponse, Response
 
 from orchestrator.api import problems
 from orchestrator.domain.errors import Invalid, NotFound, Problem, TooLarge
+
+_LONGEST_ERROR_BYTES = 16_384
 
 # The SDK logs a caller's every mistake, with a traceback and with what they sent.
 for _name in ("a2a.server.routes.jsonrpc_dispatcher", "a2a.compat.v0_3.jsonrpc_adapter"):
     logging.getLogger(_name).addFilter(
         lambda record: not str(record.msg).startswith(("Failed to", "Request Error"))
     )
+
+
+def shortened(response: Response) -> Response:
+    """The SDK quotes a malformed request at any length, in the error's `data`."""
+    if not isinstance(response, JSONResponse) or len(response.body) <= _LONGEST_ERROR_BYTES:
+        return response
+    if "error" not in (answer := json.loads(bytes(response.body))):
+        return response
+    error = {"code": answer["error"]["code"], "message": answer["error"]["message"][:1000]}
+    return JSONResponse(answer | {"error": error}, response.status_code)
 
 
 @contextmanager

@@ -63,7 +63,7 @@ async def respond(use: Services, actor: Principal, agent_id: str, request: Reque
         response.body_iterator = _chained(await anext(events), events)
     if handler.refusal:
         raise handler.refusal
-    return response
+    return errors.shortened(response)
 
 
 async def _chained(first: Any, rest: AsyncIterator[Any]) -> AsyncIterator[Any]:
