@@ -10,7 +10,7 @@ from orchestrator.domain.json import Json, JsonObject
 
 _MOST_COMPLAINTS = 5
 _MOST_VALUES = 5_000
-_LONGEST_PATTERN = 10_000
+_PATTERN_CHARACTERS = 50_000
 _BYTES_FOR_PATTERNS = 256 * 2**20
 _BYTES_FOR_ONE_PATTERN = 10 * 2**20
 _SAMPLED_ITEMS = 20
@@ -61,8 +61,8 @@ def bytes_per_pattern(schemas: Json, total: int) -> int:
     The library's limit is for each part of a pattern, and a large part needs a `{` or a `\\p`.
     """
     patterns = list(_patterns_in(schemas))
-    if any(len(pattern) > _LONGEST_PATTERN for pattern in patterns):
-        raise ValueError(f"a pattern may have {_LONGEST_PATTERN:,} characters")
+    if sum(map(len, patterns)) > _PATTERN_CHARACTERS:
+        raise ValueError(f"patterns may have {_PATTERN_CHARACTERS:,} characters in all")
     parts = sum(1 + p.count("{") + p.lower().count("\\p") for p in patterns)
     return max(1, min(_BYTES_FOR_ONE_PATTERN, total // max(1, parts)))
 
