@@ -13,6 +13,8 @@ from fastapi import FastAPI
 from joserfc import jwt
 from joserfc.jwk import OctKey
 
+from orchestrator.access.oidc.spec import IdentityProviderSpec, Vouched
+from tests.retention.conftest import tables as tables
 from tests.support.agents import call
 from tests.support.identity_provider import PORTAL, identity_provider, new_key, signed
 from tests.support.serving import serve_in_thread
@@ -269,3 +271,64 @@ def test_keys_are_fetched_once_and_again_for_a_new_one(admin, provider, bearer):
 def test_an_issuer_elsewhere_needs_tls(admin):
     body = {"name": "plain", "issuer": "http://login.invalid", "clientId": "a"}
     assert "https://" in admin.post("/api/identity-providers", body, expect=422)["detail"]
+
+
+def test_an_unverified_address_claims_nothing_that_was_prepared_for_its_owner(admin, bearer):
+    admin.post("/api/users", {"id": "bo@example.com", "identityProvider": "company"})
+    policy = {"name": "money", "approvers": {"users": ["cfo@example.com"]}}
+    admin.post("/api/approval-policies", policy)
+
+    for email in ("bo@example.com", "cfo@example.com"):
+        for unverified in ({}, {"xms_edov": "0"}):
+            impostor = bearer(sub="impostor", email=email, **unverified)
+            assert impostor.get("/api/me", expect=403)["code"] == "email_unverified"
+
+    assert bearer(xms_edov=True).get("/api/me")["id"] == "bo@example.com"
+    assert rights(bearer(sub="cfo", email="cfo@example.com", email_verified=True))[0] == ["user"]
+
+
+def test_only_accounts_of_the_hosted_domains_are_admitted(admin, bearer):
+    google = {"name": "Google", "issuer": "https://accounts.google.com", "clientId": "a"}
+    body = {"resources": {"identityProviders": [google | {"defaultRoles": ["user"]}]}}
+    refused = admin.post("/api/apply", body | {"dryRun": True}, expect=422)
+    assert "`hostedDomains`" in refused["detail"]
+    admin.patch("/api/identity-providers/company", {"hostedDomains": ["Example.com"]})
+
+    for outside in ({}, {"hd": "example.org"}):
+        assert "hostedDomains" in bearer(**outside).get("/api/me", expect=403)["detail"]
+    assert rights(bearer(hd="example.com")) == (["user"], [])
+
+    admin.patch("/api/identity-providers/company", {"hostedDomains": ["example.org"]})
+    assert admin.get("/api/users/bo@example.com")["roles"] == []
+
+
+def test_a_stored_google_provider_without_domains_gives_no_default_role():
+    issuer = "https://accounts.google.com"
+    stored = IdentityProviderSpec(name="G", issuer=issuer, client_id="a", default_roles=["user"])
+
+    assert stored.rights(Vouched(issuer=issuer, groups=[], at=0)) == ([], [])
+
+
+def test_tokens_and_keys_lapse_when_their_user_stops_signing_in(admin, add_agent, bearer, tables):
+    add_agent([])
+    tenant, month = admin.get("/api/me")["tenantId"], 31 * 86_400
+    rights(bearer(iat=int(time.time()) - month))
+    token = Caller(admin.http, admin.post("/api/users/bo@example.com/tokens")["token"])
+    key = Caller(
+        admin.http, admin.post("/api/agents/agent/keys", {"userId": "bo@example.com"})["token"]
+    )
+    with httpx.Client(base_url=admin.url, headers=PORTAL) as http:
+        browser = Caller(http, None)
+        browser.post("/api/sign-in", {"token": token.token})
+        assert rights(token) == rights(browser)
+        for table in ("tokens", "agent_keys"):
+            aged = f"update {table} set created_at = now() - interval '31 days'"
+            tables.rows(f"{aged} where tenant_id = $1", tenant)
+
+        for caller in (token, browser):
+            assert caller.get("/api/me", expect=401)["code"] == "sign_in_lapsed"
+    assert key.send("POST", "/mcp", {}).status_code == 401
+    admin.get("/api/me")
+
+    assert rights(bearer()) == rights(token)
+    assert key.send("POST", "/mcp", {}).status_code != 401
