@@ -20,6 +20,6 @@ async def erase_content(
     owner_id: Annotated[Name | None, Query(alias="ownerId")] = None,
 ) -> Erasure:
     """Of an account, or of a name that a service gave as `onBehalfOf`. It cannot be undone."""
-    erasure = await erase_user(use.database, use.configuration, actor, id, owner_id)
-    await erase_copies(use.database, use.configuration, actor)
+    erasure = await erase_user(use.database.long_running, use.configuration, actor, id, owner_id)
+    await erase_copies(use.database.long_running, use.configuration, actor)
     return erasure
