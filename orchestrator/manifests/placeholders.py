@@ -14,6 +14,8 @@ from orchestrator.manifests.values import USER_QUERY
 from orchestrator.templates import Path, paths_in
 from orchestrator.tools.http.spec import CREDENTIAL_ROOTS
 
+_SCALARS = ("string", "number", "integer", "boolean")
+
 
 def require_known(node: Node, place: Place) -> None:
     """Raises Invalid. Prompts are left alone, since a missing value is empty there."""
@@ -22,6 +24,22 @@ def require_known(node: Node, place: Place) -> None:
             _schema_at(path, state, (*place, *within))
     for within, source, state in _conditions_of(node):
         _require_meaningful(Condition(source), state, (*place, *within))
+    for within, entry in uses.tools_of(node):
+        if isinstance(node, Llm) and node.input_schema and isinstance(entry, HttpTool):
+            _refuse_near_misses(entry, Shape(node.input_schema).fields, (*place, *within))
+
+
+def _refuse_near_misses(entry: HttpTool, input_fields: JsonObject, place: Place) -> None:
+    """The model fills a placeholder that names no input field, so a typo would let it choose."""
+    declared = Shape(entry.input_schema).fields if entry.input_schema else {}
+    names = {path[0] for path in entry.paths}
+    for name in sorted(names - {*input_fields, *declared, *CREDENTIAL_ROOTS, USER_QUERY}):
+        if close := difflib.get_close_matches(name, input_fields.keys() - names, 1, 0.85):
+            raise Invalid(
+                f"The model would choose `{name}`. Is it the input's `{close[0]}`? If not, list "
+                "it in the tool's own `inputSchema`.",
+                place=place,
+            )
 
 
 def _templates_of(node: Node) -> Iterator[tuple[Place, Iterable[Path], JsonObject]]:
@@ -73,9 +91,6 @@ def _schema_at(path: Path, schema: Json, place: Place) -> Json:
             raise Invalid(f"{message} {hint}", place=place)
         schema = fields.get(name)
     return schema
-
-
-_SCALARS = ("string", "number", "integer", "boolean")
 
 
 def _require_meaningful(condition: Condition, state: JsonObject, place: Place) -> None:

@@ -66,3 +66,11 @@ def test_a_misspelt_name_in_params_is_refused(admin, user, models):
 
     load(admin, llm(models.add("Hi"), tools=[mcp({"tool": "pay", "params": {"amuont": 1}})]))
     assert "Is it `amount`?" in user.run(expect=422)["detail"]
+
+
+def test_a_misspelt_input_field_is_not_left_to_the_model(admin, models, api):
+    entry = {"kind": "http", "name": "orders", "url": api.url + "/?owner={customerID}"}
+    agent = llm(models.add("Hi"), inputSchema={"customerId": "string"}, tools=[entry])
+
+    assert "`customerId`" in load(admin, agent, expect=422)["detail"]
+    load(admin, agent | {"tools": [entry | {"inputSchema": {"customerID": "string"}}]})
