@@ -2,7 +2,8 @@
 
 Release 0.1.0 registered a manifest's GET tool as read-only, and a callback with `maxRetries` as
 idempotent. Those marks are removed, unless a live manifest states them. The grants of such a GET
-tool gain `write`, as an import would give it, so its calls go on without approval.
+tool gain `write`, as an import would give it, so its calls go on without approval. A callback
+keeps its `maxRetries` as a limit.
 """
 
 import re
@@ -26,7 +27,7 @@ _TOOLS, _GRANTS = _table("tools", "id"), _table("grants", "id", "tool_id")
 
 def upgrade() -> None:
     database = op.get_bind()
-    guessed, stated = set(), set()
+    guessed, stated, retries = set(), set(), {}
     for tenant_id, entry in _entries(_VERSIONS):
         if entry["kind"] == "http" and entry["method"] == "GET" and not entry.get("category"):
             guessed.add((tenant_id, entry["name"], "category"))
@@ -35,6 +36,8 @@ def upgrade() -> None:
     for tenant_id, entry in _entries(_AGENTS):
         if re.fullmatch(r"read[ _-]?only", entry.get("category", ""), re.IGNORECASE):
             stated.add((tenant_id, entry["name"], "category"))
+        if entry.get("maxRetries"):
+            retries[tenant_id, entry["name"]] = entry["maxRetries"]
         if entry["idempotent"]:
             stated.add((tenant_id, entry["name"], "idempotent"))
     unfounded = guessed - stated
@@ -45,6 +48,8 @@ def upgrade() -> None:
             continue
         if (tool.tenant_id, spec["name"], "idempotent") in unfounded:
             spec["idempotent"] = False
+        if limit := retries.get((tool.tenant_id, spec["name"])):
+            spec["maxRetries"] = limit
         is_read_only = spec.get("category") == "read-only"
         if is_read_only and (tool.tenant_id, spec["name"], "category") in unfounded:
             del spec["category"]

@@ -22,6 +22,7 @@ def spec_of(entry: HttpTool | CallbackTool, node: Node) -> ToolSpec:
     else:
         fields = {name: getattr(entry, name) for name in _REQUEST_FIELDS}
         http = HttpRequest(**fields | {"url": entry.plain_url})
+    retries = ratings.retries_of(entry)
     return ToolSpec(
         name=entry.name,
         http=http,
@@ -33,6 +34,7 @@ def spec_of(entry: HttpTool | CallbackTool, node: Node) -> ToolSpec:
         risk_level=entry.risk_level or "medium",
         idempotent=entry.idempotent,
         timeout_seconds=(entry.timeout_ms or 60_000) / 1000,
+        **({} if retries is None else {"max_retries": retries}),
     )
 
 

@@ -19,6 +19,10 @@ def category_of(entry: Entry) -> str | None:
     return entry.category and re.sub(r"^read[ _]?only$", "read-only", entry.category.lower())
 
 
+def retries_of(entry: Entry) -> int | None:
+    return entry.max_retries if isinstance(entry, CallbackTool) else None
+
+
 def stricter(entry: Entry, tool: ToolSpec, earlier: Sequence[Entry] = ()) -> JsonObject:
     """The fields in which the manifest is more careful than the tool. They must take effect."""
     fields: JsonObject = {}
@@ -64,5 +68,6 @@ def _stated(entry: Entry) -> JsonObject:
         "category": category_of(entry),
         "idempotent": entry.idempotent or None,
         "timeoutSeconds": entry.timeout_ms and entry.timeout_ms / 1000,
+        "maxRetries": retries_of(entry),
     }
     return {key: value for key, value in fields.items() if value is not None}

@@ -69,3 +69,14 @@ def test_no_tool_is_taken_to_be_safe_to_repeat(admin, models, api):
     registered = admin.items("/api/tools")
 
     assert [(t.get("category"), t["idempotent"]) for t in registered] == [(None, False)] * 2
+
+
+def test_max_retries_bounds_how_often_an_idempotent_callback_is_sent(admin, user, api):
+    admin.post("/api/credentials", {"key": "K", "value": "the-signing-key"})
+    entry = {"kind": "callback", "name": "back", "url": f"{api.url}/?status=503", "secret": "K"}
+    entry |= {"inputSchema": {"type": "object"}, "idempotent": True, "maxRetries": 1}
+    load(admin, {"id": "agent", "kind": "tool", "tool": entry})
+
+    user.run()
+
+    assert len(api.seen) == 2
