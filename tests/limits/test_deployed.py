@@ -15,6 +15,7 @@ from tests.product.test_webhooks import logged
 from tests.support.agents import AgentServer, Gate, call, calls, say
 from tests.support.deployment import Deployment
 from tests.support.mcp_callers import GENERATIONS, bearer
+from tests.support.mcp_requests import RawClient, error_in, result_in, surface_in
 from tests.support.stack import Caller
 from tests.support.tool_server import ToolServer
 
@@ -102,6 +103,22 @@ def test_two_apis_take_exactly_a_callers_requests_and_then_only_answers(
         "completed",
         "cancelled",
     ]
+
+
+def test_one_api_withdraws_a_call_that_waits_at_another(deployment, admin, tools, mark):
+    admin.post("/api/agents", {"name": "agent"})
+    admin.tool("pay")
+    admin.grant("pay", requireApproval=True)
+    client = RawClient(admin.http, admin.post("/api/agents/agent/keys", {}))
+
+    with client.calling("pay", {"amount": 5, "to": mark}) as messages:
+        surface = surface_in(messages)
+        client.http = deployment.operator(deployment.apis[1]).http
+        client.cancel()
+        admin.approve(surface, expect=409)
+        assert error_in(result_in(messages))["code"] == "cancelled"
+
+    assert not tools.calls(to=mark)
 
 
 def new_runs(user, key):
