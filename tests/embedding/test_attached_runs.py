@@ -74,10 +74,10 @@ async def awaits_what_is_cancelled():
 @pytest.mark.parametrize(
     ("handler", "told"),
     [
-        (lambda: next(iter([])), "StopIteration"),
+        (lambda: next(iter([])), "RuntimeError"),
         (awaits_what_is_cancelled, "CancelledError"),
-        (lambda: 1 / 0, "ZeroDivisionError: division by zero"),
-        (lambda: object(), "Unable to serialize"),
+        (lambda: 1 / 0, "ZeroDivisionError"),
+        (lambda: object(), "The tool ran, but its result is not JSON"),
         (lambda: nested(100), "The tool ran, but its result was refused"),
     ],
 )

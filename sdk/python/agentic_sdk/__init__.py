@@ -15,6 +15,7 @@ from agentic_sdk.errors import (
     NotFoundError,
     PlatformError,
     RunFailedError,
+    ToolError,
     UnreachableError,
 )
 from agentic_sdk.results import Applied, AuditEvent, Event, Message, Run, Session, Surface, Trace
@@ -99,6 +100,7 @@ __all__ = [
     "Tool",
     "ToolCall",
     "ToolDefinition",
+    "ToolError",
     "ToolRequirement",
     "ToolResult",
     "Trace",

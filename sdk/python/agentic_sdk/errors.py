@@ -9,6 +9,10 @@ class AgentError(Exception):
     """Raise it in `on_turn` to fail the run with a message that its user may read."""
 
 
+class ToolError(Exception):
+    """Raise it in a local tool to fail the call with a message that the model may read."""
+
+
 class PlatformError(Exception):
     def __init__(self, detail: str, *, code: str):
         super().__init__(detail)
@@ -19,6 +23,11 @@ class PlatformError(Exception):
 
 class UnreachableError(PlatformError):
     """No answer came. A request that changes something may still have taken effect."""
+
+    idempotency_key: str | None = None
+    """From `start_run`: pass it to `start_run` again, to get the run without starting a second."""
+    run_id: str | None = None
+    """From `run`: the id that the run has, if it exists."""
 
 
 class RunFailedError(PlatformError):

@@ -18,6 +18,8 @@ from agentic_sdk import AgenticAgent, create_server
 
 def note(text: str) -> str:
     """Writes a note down."""
+    if text == "unwritable":
+        raise OSError("The password hunter2 was refused.")
     with Path("notes").open("a") as notes:
         print(text, file=notes)
     return f"noted {text}"

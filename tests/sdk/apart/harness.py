@@ -58,7 +58,7 @@ def _call(position, call):
 
 
 def settings(folder, model_url):
-    """No telemetry, no tracing, no files outside the folder, and none of the developer's keys."""
+    """No files outside the folder, and none of the developer's keys."""
     return dict(  # noqa: C408
         PATH=os.defpath,
         PYTHONPATH=ROOT / "sdk/python",
@@ -66,11 +66,6 @@ def settings(folder, model_url):
         XDG_DATA_HOME=folder,
         OPENAI_BASE_URL=model_url,
         OPENAI_API_KEY="unused",
-        OTEL_SDK_DISABLED="true",
-        CREWAI_DISABLE_TELEMETRY="true",
-        CREWAI_DISABLE_VERSION_CHECK="true",
-        CREWAI_TRACING_ENABLED="false",
-        AUTOGEN_DISABLE_RUNTIME_TRACING="true",
     )
 
 

@@ -2,13 +2,14 @@
 
 import importlib
 import json
+import subprocess
 from contextlib import ExitStack
 from functools import cache
 
 import httpx
 import pytest
 
-from tests.sdk.apart.harness import AgentProcess, ScriptedModel
+from tests.sdk.apart.harness import PYTHON, AgentProcess, ScriptedModel, settings
 from tests.support.agents import call, echo_results
 from tests.support.serving import serve_in_thread
 
@@ -227,6 +228,32 @@ def test_other_shapes_pause_and_pay_for_each_answer_once(
     assert [each["content"] for each in user.messages(run, "assistant") if each.get("content")] == [
         output
     ]
+
+
+@both
+def test_the_model_gets_only_the_type_of_an_own_tools_exception(framework, register, model, user):
+    register(framework)
+    model.will([("note", {"text": "unwritable"})], [("note", {"text": []})], "Sorry.")
+
+    assert user.run()["output"] == "Sorry."
+    raised, invalid = model.read(2, "tool")
+    assert "OSError" in raised
+    assert "valid string" in invalid
+    assert "hunter2" not in json.dumps(model.requests)
+
+
+def test_importing_the_adapter_turns_crewais_telemetry_off(tmp_path):
+    script = """
+from crewai_core.telemetry import Telemetry
+import agentic_sdk.adapters.crewai
+from crewai.execution import _tracing_disabled
+print(Telemetry._is_telemetry_disabled(), _tracing_disabled(None))
+"""
+    ended = subprocess.run(
+        [PYTHON, "-c", script], env=settings(tmp_path, ""), capture_output=True, text=True
+    )
+
+    assert ended.stdout == "True True\n", ended.stderr
 
 
 def test_a_crew_that_would_read_the_terminal_is_refused(register, user):

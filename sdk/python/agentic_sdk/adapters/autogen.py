@@ -6,12 +6,13 @@ from contextlib import aclosing, asynccontextmanager
 from copy import copy
 from typing import Any, cast
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from agentic_sdk.adapters._bridge import instructions, needing, schema_of
 from agentic_sdk.adapters._transcript import before_this_run, outputs_of
 from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import done, request_tools
+from agentic_sdk.tool_errors import for_model
 from agentic_sdk.turns import (
     AgentMessage,
     AgentTurnRequest,
@@ -155,6 +156,15 @@ class _PlatformTools(tools.StaticWorkbench):
         return tools.ToolResult(name=name, result=[content], is_error=not usable)
 
 
+class _OwnTools(tools.StaticStreamWorkbench):
+    def _format_errors(self, error: Exception) -> str:
+        # AutoGen validates the model's arguments against a class named after the tool.
+        titles = {tool.args_type().__name__ for tool in self._tools}
+        if isinstance(error, ValidationError) and error.title in titles:
+            return str(error)
+        return for_model(error)
+
+
 def _own_workbenches(
     functions: Sequence[Any], benches: tools.Workbench | Sequence[tools.Workbench]
 ) -> list[tools.Workbench]:
@@ -164,7 +174,7 @@ def _own_workbenches(
         for each in functions
     ]
     others = benches if isinstance(benches, Sequence) else [benches]
-    return [tools.StaticStreamWorkbench(own), *others]
+    return [_OwnTools(own), *others]
 
 
 def _steps_so_far(request: AgentTurnRequest) -> list[models.LLMMessage]:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TypeAlias, cast
 
 from agentic_sdk.results import JsonObject
+from agentic_sdk.tool_errors import for_model, logger
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -46,17 +47,25 @@ class LocalTool:
 
     async def answer(self, arguments: JsonObject) -> JsonObject:
         """Runs the function, and gives its `result` or its `error`."""
+        from pydantic import ValidationError
         from pydantic_core import to_json
 
         try:
             call = self._adapter.validate_json
             result = await outcome_of(call, json.dumps(arguments), is_async=self._is_async)
-            return {"result": json.loads(to_json(result, inf_nan_mode="strings"))}
         except (Exception, asyncio.CancelledError) as error:
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
                 raise  # The call itself is cancelled, and not just something that it awaited.
-            return {"error": f"{type(error).__name__}: {error}".removesuffix(": ")}
+            # The title tells the model's own arguments from data that the function validated.
+            if isinstance(error, ValidationError) and error.title == self._adapter.validator.title:
+                return {"error": f"ValidationError: {error}"}
+            return {"error": for_model(error)}
+        try:
+            return {"result": json.loads(to_json(result, inf_nan_mode="strings"))}
+        except ValueError:
+            logger.exception("The result of the tool %s is not JSON", self.name)
+            return {"error": "The tool ran, but its result is not JSON."}
 
 
 async def outcome_of(function: Function, argument: object, *, is_async: bool = False) -> Any:

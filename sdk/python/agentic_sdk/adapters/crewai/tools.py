@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from agentic_sdk.adapters._bridge import schema_of
 from agentic_sdk.adapters.crewai.journal import Journal
+from agentic_sdk.tool_errors import for_model
 from agentic_sdk.turns import Tool
 from agentic_sdk.wire import JsonObject
 
@@ -59,9 +60,13 @@ def own_tool(tool: BaseTool, journal: Journal) -> BaseTool:
     def run(arguments: JsonObject) -> JsonObject:
         uncounted = tool.model_copy(update={"max_usage_count": None})
         try:
+            tool._validate_kwargs(arguments)
+        except ValueError as error:  # It quotes only the model's own arguments.
+            return {"error": str(error)}
+        try:
             return {"output": tool.format_output_for_agent(uncounted.run(**arguments))}
         except Exception as error:
-            return {"error": str(error)}
+            return {"error": for_model(error)}
 
     def act(arguments: JsonObject) -> str:
         step = journal.once(["own", tool.name, arguments], lambda: run(arguments))
