@@ -18,7 +18,10 @@ export class PlatformError extends Error {
 }
 
 /** No answer came. A request that changes something may still have taken effect. */
-export class UnreachableError extends PlatformError {}
+export class UnreachableError extends PlatformError {
+  /** From `startRun`: pass it to `startRun` again, to get the run without starting a second. */
+  idempotencyKey?: string;
+}
 
 /** The server's problem document. */
 export class ApiError extends PlatformError {

@@ -1,19 +1,18 @@
 """Runs whose caller stays with them to the end, and serves their tools."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Iterable, Mapping
+from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import suppress
-from functools import partial
-from typing import Unpack, cast
+from typing import Unpack
 from uuid import uuid4
 
 from agentic_sdk.client.attendant import Attendant, OnEvent, OnSurface
 from agentic_sdk.client.local_tools import Function, LocalTool, by_name
 from agentic_sdk.client.runs import Input, RunOptions, Runs, start_request
 from agentic_sdk.client.surfaces import Surfaces
-from agentic_sdk.errors import RunFailedError, UnreachableError
+from agentic_sdk.errors import ApiError, RunFailedError
 from agentic_sdk.reporting import reported
-from agentic_sdk.results import Event, JsonObject, Run
+from agentic_sdk.results import Event, Run
 
 _CANCEL_SECONDS = 5
 
@@ -53,12 +52,14 @@ class AttachedRuns(Runs, Surfaces):
         body = start_request(agent_id, input, options)
         if tools:
             body["clientTools"] = [tool.declaration for tool in tools.values()]
-        starting = asyncio.create_task(self._start(body))
+        # Chosen here, so that the run can be cancelled even if its start is never answered.
+        run_id = body.setdefault("id", str(uuid4()))
+        starting = asyncio.create_task(self._start(body, str(uuid4())))
         try:
-            run_id = (await asyncio.shield(starting))["id"]
+            await asyncio.shield(starting)
             await Attendant(self, tools, on_surface).follow(self.stream_run(run_id), on_event)
         except BaseException:
-            await asyncio.shield(self._abandon(starting))
+            await asyncio.shield(self._abandon(run_id, starting))
             raise
         return _completed(await self.get_run(run_id))
 
@@ -100,20 +101,18 @@ class AttachedRuns(Runs, Surfaces):
         await Attendant(self, tools, on_surface, orphans).follow(self.stream_run(run_id), on_event)
         return _completed(await self.get_run(run_id))
 
-    async def _start(self, body: JsonObject) -> Run:
-        """Asks once more if no answer comes, since the run may exist, and wait for its tools."""
-        headers = {"Idempotency-Key": str(uuid4())}
-        ask = partial(self.request, "POST", "/api/runs", json=body, headers=headers)
-        with suppress(UnreachableError):
-            return cast(Run, await ask())
-        return cast(Run, await ask())
-
-    async def _abandon(self, starting: Awaitable[Run]) -> None:
-        """The run may exist before its id has arrived, so that is waited for."""
+    async def _abandon(self, run_id: str, starting: asyncio.Task[Run] | None = None) -> None:
+        """Cancels the run. A start that is under way is waited for, so that it does not follow."""
+        if starting:
+            await asyncio.wait([starting], timeout=_CANCEL_SECONDS)
+            if not starting.done():
+                starting.cancel()
+            elif not starting.cancelled() and isinstance(starting.exception(), ApiError):
+                return  # It was refused, and the id may be another run's.
         with suppress(Exception):  # What made the caller leave is what it is to hear of.
             # A twin, since a stream that was broken off may be finalised after its client.
             async with asyncio.timeout(_CANCEL_SECONDS), self._twin() as client:
-                await client.cancel_run((await starting)["id"])
+                await client.cancel_run(run_id)
 
 
 def _as_tools(functions: Mapping[str, Function]) -> dict[str, LocalTool]:

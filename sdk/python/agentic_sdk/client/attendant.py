@@ -2,15 +2,15 @@
 
 import asyncio
 import inspect
-import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping
 from contextlib import aclosing, suppress
 from functools import partial
 from typing import TypeAlias, TypeVar
 
 from agentic_sdk.client.local_tools import LocalTool, outcome_of
+from agentic_sdk.client.retries import is_outage, retrying
 from agentic_sdk.client.surfaces import Surfaces
-from agentic_sdk.errors import ApiError, ConflictError, UnreachableError
+from agentic_sdk.errors import ApiError, ConflictError
 from agentic_sdk.results import Event, JsonObject, Surface
 
 T = TypeVar("T")
@@ -20,8 +20,6 @@ OnEvent: TypeAlias = Callable[[Event], object]
 OnSurface: TypeAlias = Callable[[Surface], object]
 """May be async. True approves and False rejects; after anything else, the surface waits."""
 
-_PATIENCE_SECONDS = 60
-_PAUSE_SECONDS = 0.5
 _ORPHANED = "The program that serves this tool was away. The call may or may not have run."
 
 
@@ -97,13 +95,7 @@ class Attendant:
 
 
 async def _insisting(request: Callable[[], Awaitable[T]]) -> T:
-    """Outlasts a restart of the server. The same answer again changes nothing there."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
-        try:
-            return await request()
-        except (UnreachableError, ApiError) as error:
-            refused = isinstance(error, ApiError) and error.status < 500 and error.status != 429
-            if refused or time.monotonic() > deadline:
-                raise
-        await asyncio.sleep(_PAUSE_SECONDS)
+    """The same answer again changes nothing on the server."""
+    return await retrying(
+        request, lambda error: is_outage(error) or getattr(error, "status", None) == 429
+    )

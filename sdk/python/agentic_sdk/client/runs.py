@@ -3,11 +3,13 @@ import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack, cast
+from uuid import uuid4
 
 from httpx_sse import ServerSentEvent, aconnect_sse
 
 from agentic_sdk.client.connection import Connection, given, segment
-from agentic_sdk.errors import ApiError, UnreachableError
+from agentic_sdk.client.retries import is_outage, never_connected, retrying
+from agentic_sdk.errors import ApiError, PlatformError, UnreachableError
 from agentic_sdk.results import Event, JsonObject, Message, Run, Session, Trace
 
 Input: TypeAlias = str | list[JsonObject] | JsonObject
@@ -20,6 +22,8 @@ _LONGEST_PAUSE_SECONDS = 2
 
 
 class RunOptions(TypedDict, total=False):
+    run_id: str | None
+    if_agent_version: int | None
     session_id: str | None
     on_behalf_of: str | None
     if_busy: Literal["reject", "enqueue", "interrupt"] | None
@@ -29,6 +33,8 @@ class RunOptions(TypedDict, total=False):
 
 
 _OPTION_KEYS = {
+    "run_id": "id",
+    "if_agent_version": "ifAgentVersion",
     "session_id": "sessionId",
     "on_behalf_of": "onBehalfOf",
     "if_busy": "ifBusy",
@@ -49,8 +55,36 @@ class Runs(Connection):
     ) -> Run:
         """Returns at once. Nobody serves this run's local tools: for those, use `run`."""
         body = start_request(agent_id, input, options)
-        headers = given({"Idempotency-Key": idempotency_key})
-        return cast(Run, await self.request("POST", "/api/runs", json=body, headers=headers))
+        return await self._start(body, idempotency_key or str(uuid4()))
+
+    async def _start(self, body: JsonObject, key: str) -> Run:
+        """Repeats the request under one key until it is answered, since the run may exist."""
+        headers, may_exist = {"Idempotency-Key": key}, False
+
+        async def send() -> Run:
+            nonlocal may_exist
+            try:
+                run = await self.request("POST", "/api/runs", json=body, headers=headers)
+            except PlatformError as error:
+                may_exist = may_exist or (is_outage(error) and not never_connected(error))
+                raise
+            return cast(Run, run)
+
+        try:
+            return await retrying(send, lambda error: may_exist and is_outage(error))
+        except PlatformError as error:
+            if not (may_exist and is_outage(error)):
+                raise
+            remedy = (
+                f"If so, its id is {body['id']}."
+                if "id" in body
+                else f"To get it and start no second one, repeat with the idempotency key {key}."
+            )
+            unanswered = UnreachableError(
+                f"{error.detail} The run may have started. {remedy}", code="unreachable"
+            )
+            unanswered.idempotency_key, unanswered.run_id = key, body.get("id")
+            raise unanswered from error
 
     async def get_run(self, run_id: str) -> Run:
         return cast(Run, await self.get(_path(run_id)))

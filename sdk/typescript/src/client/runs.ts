@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { ApiError, PlatformError } from '../errors.js';
+import { ApiError, PlatformError, UnreachableError } from '../errors.js';
+import { isObject, newId } from '../wire.js';
 import { Connection } from './connection.js';
 import { segment } from './http.js';
 import type { Message, Run, RunEvent, RunStatus, Session, Trace } from './results.js';
@@ -9,19 +10,36 @@ import type { Message, Run, RunEvent, RunStatus, Session, Trace } from './result
 const LONGEST_WAIT_SECONDS = 240;
 const FIRST_PAUSE_MILLISECONDS = 100;
 const LONGEST_PAUSE_MILLISECONDS = 2000;
+const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 
 export interface RunOptions {
   sessionId?: string;
   onBehalfOf?: string;
   ifBusy?: 'reject' | 'enqueue' | 'interrupt';
   idempotencyKey?: string;
+  /** How long to repeat a start that gets no answer: 60 by default. */
+  patienceSeconds?: number;
 }
 
 export class Runs extends Connection {
-  startRun(agentId: string, input: string, options: RunOptions = {}): Promise<Run> {
-    const { idempotencyKey, ...fields } = options;
-    const headers = idempotencyKey ? { 'idempotency-key': idempotencyKey } : undefined;
-    return this.post('/api/runs', { agentId, input, ...fields }, { headers });
+  /** Repeats the request under one key until it is answered, since the run may exist. */
+  async startRun(agentId: string, input: string, options: RunOptions = {}): Promise<Run> {
+    const { idempotencyKey, patienceSeconds = 60, ...fields } = options;
+    const key = idempotencyKey || newId();
+    const headers = { 'idempotency-key': key };
+    let deadline: number | undefined;
+    for (let pause = FIRST_PAUSE_MILLISECONDS; ; pause *= 2) {
+      try {
+        return await this.post<Run>('/api/runs', { agentId, input, ...fields }, { headers });
+      } catch (error) {
+        const isRefused = error instanceof ApiError && error.status < 500;
+        if (!(error instanceof PlatformError) || isRefused) throw error;
+        if (deadline === undefined && neverConnected(error)) throw error;
+        deadline ??= performance.now() + patienceSeconds * 1000;
+        if (performance.now() >= deadline) throw unanswered(error, key);
+      }
+      await sleep(Math.min(pause, LONGEST_PAUSE_MILLISECONDS));
+    }
   }
 
   async getRun(runId: string): Promise<Run> {
@@ -107,6 +125,17 @@ export class Runs extends Connection {
       pause = Math.min(pause * 2, LONGEST_PAUSE_MILLISECONDS);
     }
   }
+}
+
+function neverConnected({ cause }: PlatformError): boolean {
+  return isObject(cause) && NEVER_CONNECTED.includes(String(cause.code));
+}
+
+function unanswered(cause: PlatformError, idempotencyKey: string): UnreachableError {
+  const detail =
+    `${cause.detail} The run may have started. To get it and start no second one, ` +
+    `repeat with the idempotency key ${idempotencyKey}.`;
+  return Object.assign(new UnreachableError(detail, 'unreachable', { cause }), { idempotencyKey });
 }
 
 function pathOf(runId: string): string {

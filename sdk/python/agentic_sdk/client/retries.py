@@ -1,0 +1,41 @@
+"""Repeating a request that is safe to repeat."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import httpx
+
+from agentic_sdk.errors import ApiError, PlatformError, UnreachableError
+
+T = TypeVar("T")
+
+PATIENCE_SECONDS = 60
+_FIRST_PAUSE_SECONDS = 0.1
+_LONGEST_PAUSE_SECONDS = 1
+
+
+def is_outage(error: PlatformError) -> bool:
+    """After such an error, the request may or may not have taken effect."""
+    return error.status >= 500 if isinstance(error, ApiError) else True
+
+
+def never_connected(error: PlatformError) -> bool:
+    return isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
+
+
+async def retrying(
+    request: Callable[[], Awaitable[T]], should_retry: Callable[[PlatformError], bool] = is_outage
+) -> T:
+    """Keeps trying for a minute from the first failure, which outlasts a server's restart."""
+    deadline, pause = None, _FIRST_PAUSE_SECONDS
+    while True:
+        try:
+            return await request()
+        except (UnreachableError, ApiError) as error:
+            deadline = deadline or time.monotonic() + PATIENCE_SECONDS
+            if not should_retry(error) or time.monotonic() >= deadline:
+                raise
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
