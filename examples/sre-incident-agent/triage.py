@@ -121,6 +121,6 @@ def _hits(result: ToolResult) -> str:
 
 
 def _finish(request: AgentTurnRequest, reply: str) -> AgentTurnResponse:
-    """The next run gets only this patch, so the open incident is passed on in it."""
+    """The run's earlier patches lapse, so an incident that it opened is passed on in this one."""
     incident = request.context.get("incident")
     return done(reply, state_patch={"incident": incident} if incident else {})

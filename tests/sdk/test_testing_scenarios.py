@@ -235,6 +235,20 @@ async def test_history_and_state_carry_within_a_session_and_no_further(platform,
     assert (agent.requests[4].session_id, said(agent.requests[4])) == ("other", [("user", "Three")])
 
 
+async def test_a_bare_done_keeps_what_the_run_began_with_and_drops_its_patches(platform, start):
+    def first(request):
+        if request.messages[-1].content == "Remember":
+            return done("Noted.", state_patch={"name": "Ada", "phase": "idle"})
+        return calling("quote", state_patch={"phase": "quoting", "draft": 1})
+
+    agent = start(first, done("bye"))
+    for text in ("Remember", "Quote", "Quote"):
+        await platform.say(text)
+
+    context = agent.requests[3].context
+    assert (context.get("name"), context.get("phase"), "draft" in context) == ("Ada", "idle", False)
+
+
 async def test_a_call_waits_for_approval_and_keeps_its_session_busy(platform, start):
     agent = start(calling("refund"), done("Refunded."))
     await platform.say("Go")
@@ -303,7 +317,7 @@ async def test_a_run_stops_at_its_step_limit_and_leaves_no_state(platform, start
     agent = start(lambda _: calling("quote", state_patch={"looping": True}))
     failure = await refusal(platform.say("Go"))
     assert (failure.code, len(agent.requests), len(ran)) == ("budget_exceeded", 4, 4)
-    assert failure.detail == (
+    assert failure.detail.partition(" Before it failed")[0] == (
         "The run reached maxSteps (4). Raise it in the agent's `limits` if that is too low."
     )
 

@@ -19,6 +19,8 @@ _NEVER_IN_STATE = (HITL_RESPONSE, AG_UI_INVOCATION)
 class Conversation(Model):
     messages: list[AgentMessage] = []
     state: JsonObject = {}
+    initial_state: JsonObject = {}
+    """What the run began with. Its first turn sets this."""
     turn_number: int = 0
     calls: list[ToolCall] = []
     """Those that have no result yet."""
@@ -30,12 +32,14 @@ class Conversation(Model):
         return deepcopy(state | ({HITL_RESPONSE: self.answer} if self.answer else {}))
 
     def add(self, response: AgentTurnResponse) -> None:
-        """Patches merge within a run, but `hitl_*` keys last one turn, and the last patch is all
-        that the next run gets."""
-        kept = {key: value for key, value in self.state.items() if not key.startswith("hitl_")}
-        state = kept | response.state_patch
+        """Patches merge within a run, and `hitl_*` keys last one turn. The next run gets what
+        this one began with and the last patch, so that a phase set on the way does not reach it."""
+        if self.turn_number == 0:
+            self.initial_state = _lasting(self.state)
         if response.next_action == "done":
-            state = {k: v for k, v in response.state_patch.items() if not k.startswith("hitl_")}
+            state = _lasting(self.initial_state | response.state_patch)
+        else:
+            state = _lasting(self.state) | response.state_patch
         self.state = {key: value for key, value in state.items() if key not in _NEVER_IN_STATE}
         added = [message.model_copy() for message in response.messages]
         if response.tool_calls:
@@ -51,3 +55,7 @@ class Conversation(Model):
             for result in results
         ]
         self.calls, self.results = [], results
+
+
+def _lasting(state: JsonObject) -> JsonObject:
+    return {key: value for key, value in state.items() if not key.startswith("hitl_")}

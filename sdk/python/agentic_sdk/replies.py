@@ -20,7 +20,7 @@ def tool_call(name: str, arguments: JsonObject | None = None, id: str | None = N
 def done(
     *messages: Said, state_patch: JsonObject | None = None, token_usage: TokenUsage | None = None
 ) -> AgentTurnResponse:
-    """Ends the run. The session's next run gets this `state_patch`, and no earlier one."""
+    """Ends the run. The next gets the state that this one began with, and this `state_patch`."""
     return AgentTurnResponse(
         messages=as_messages(*messages), state_patch=state_patch or {}, token_usage=token_usage
     )

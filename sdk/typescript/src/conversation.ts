@@ -15,6 +15,8 @@ import { isObject, type JsonObject, SUBMIT } from './wire.js';
 export class Conversation {
   messages: AgentMessage[] = [];
   state: JsonObject = {};
+  /** What the run began with. Its first turn sets this. */
+  initialState: JsonObject = {};
   turnNumber = 0;
   /** Those that have no result yet. */
   calls: ToolCall[] = [];
@@ -31,13 +33,14 @@ export class Conversation {
   }
 
   /**
-   * Patches merge within a run, but `hitl_*` keys last one turn, and the last patch is all that
-   * the next run gets.
+   * Patches merge within a run, and `hitl_*` keys last one turn. The next run gets what this one
+   * began with and the last patch, so that a phase set on the way does not reach it.
    */
   add({ messages, toolCalls, nextAction, statePatch }: Checked): void {
+    if (this.turnNumber === 0) this.initialState = without(this.state, isHint);
     const state =
       nextAction === 'done'
-        ? without(statePatch, isHint)
+        ? without({ ...this.initialState, ...statePatch }, isHint)
         : { ...without(this.state, isHint), ...statePatch };
     this.state = without(state, isReserved);
     const added = [...messages];

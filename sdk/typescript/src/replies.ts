@@ -14,7 +14,7 @@ export function toolCall(name: string, args: JsonObject = {}, id = newId()): Too
   return { id, name, arguments: args };
 }
 
-/** Ends the run. The session's next run gets this `statePatch`, and no earlier one. */
+/** Ends the run. The next gets the state that this one began with, and this `statePatch`. */
 export function done(said: Said = [], extras: Extras = {}): AgentTurnResponse {
   return { messages: asMessages(said), nextAction: 'done', ...extras };
 }

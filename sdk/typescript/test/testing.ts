@@ -31,6 +31,20 @@ test('the example asks, waits for approval, and starts afresh with the next ques
   assert.deepEqual(platform.messages('another'), []);
 });
 
+test('a bare done keeps what the run began with, and drops its patches', async () => {
+  const platform = new MockPlatform(
+    scripted(({ messages, turnNumber }) => {
+      if (turnNumber) return done('bye');
+      if (messages.length === 1) return done('Noted.', { statePatch: { name: 'Ada', n: 1 } });
+      return requestTools([], [toolCall('absent')], { statePatch: { phase: 'busy', n: 2 } });
+    }),
+  );
+  await platform.sendMessage('Remember');
+  await platform.sendMessage('Work');
+
+  assert.deepEqual(platform.state(), { name: 'Ada', n: 1 });
+});
+
 test('failed calls reach the agent with their codes', async () => {
   const calls = [
     toolCall('absent'),

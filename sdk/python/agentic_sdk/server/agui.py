@@ -86,6 +86,8 @@ def _closing(
     state = conversation.model_dump(mode="json", include={"state"})["state"]
     if response.next_action != "done":
         state[PROGRESS] = {"turnNumber": conversation.turn_number, "callIds": call_ids}
+        if conversation.initial_state:
+            state[PROGRESS]["initialState"] = conversation.initial_state
     yield {"type": "STATE_SNAPSHOT", "snapshot": state}
 
     finished: JsonObject = {"type": "RUN_FINISHED", **run, "outcome": {"type": "success"}}

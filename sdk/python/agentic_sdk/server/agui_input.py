@@ -12,7 +12,7 @@ from agentic_sdk.turns import HITL_RESPONSE, AgentMessage, Skill, Tool, ToolCall
 from agentic_sdk.wire import JsonObject, Model, on_wire
 
 PROGRESS = "_run"
-"""The key in the state of a run that is under way: `{turnNumber, callIds}`."""
+"""The key in the state of a run that is under way: `{turnNumber, callIds, initialState?}`."""
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
@@ -77,6 +77,7 @@ class _Resume(_Open):
 class _Progress(_Open):
     turn_number: int = 0
     call_ids: list[str] = []
+    initial_state: JsonObject = {}
 
 
 class _Props(_Open):
@@ -110,6 +111,7 @@ class RunInput(_Open):
         return Conversation(
             messages=[message.typed() for message in messages],
             state=state,
+            initial_state=progress.initial_state,
             turn_number=progress.turn_number,
             results=_results(messages, progress.call_ids),
             answer=answer,

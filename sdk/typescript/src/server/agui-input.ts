@@ -7,7 +7,7 @@ import { errorCode } from '../mcp-client.js';
 import { type AgentMessage, HITL_RESPONSE, type Role, ROLES, type ToolResult } from '../turns.js';
 import { asText, isObject, jsonObject, parsed } from '../wire.js';
 
-/** The key in the state of a run that is under way: `{turnNumber, callIds}`. */
+/** The key in the state of a run that is under way: `{turnNumber, callIds, initialState?}`. */
 export const PROGRESS = '_run';
 
 export const skills = z.array(
@@ -45,6 +45,7 @@ const resume = z.object({
 const progress = z.object({
   turnNumber: z.int().default(0),
   callIds: z.array(z.string()).default(() => []),
+  initialState: jsonObject.optional(),
 });
 
 export const runInput = z.object({
@@ -78,6 +79,7 @@ export function conversationOf(given: RunInput): Conversation {
   return new Conversation({
     messages: messages.map(typed),
     state,
+    initialState: at.initialState ?? {},
     turnNumber: at.turnNumber,
     results: resultsIn(messages, at.callIds),
     answer,

@@ -53,8 +53,11 @@ function* closing(exchange: Exchange, response: Checked, run: JsonObject): Gener
   }
 
   const callIds = response.toolCalls.map(({ id }) => id);
-  const { state, turnNumber } = exchange.conversation;
-  const progress = response.nextAction !== 'done' && { [PROGRESS]: { turnNumber, callIds } };
+  const { state, initialState, turnNumber } = exchange.conversation;
+  const initial = Object.keys(initialState).length && { initialState };
+  const progress = response.nextAction !== 'done' && {
+    [PROGRESS]: { turnNumber, callIds, ...initial },
+  };
   yield { type: 'STATE_SNAPSHOT', snapshot: { ...state, ...progress } };
 
   const { usage } = exchange;

@@ -26,6 +26,7 @@ const continuation = z.object({
     }),
   ),
   state: jsonObject,
+  initialState: jsonObject.default(() => ({})),
   turnNumber: z.int(),
   calls,
 });
