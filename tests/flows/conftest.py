@@ -13,3 +13,10 @@ def agent(model):
         return af.Agent(name=name, instructions=instructions, model=model.spec, **fields)
 
     return make
+
+
+@pytest.fixture(autouse=True)
+def journals(tmp_path_factory, monkeypatch):
+    """Keeps unfinished flows out of the developer's home."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
+    return folder

@@ -159,6 +159,7 @@ class Run(TypedDict):
     traceId: str
     createdAt: str
     finishedAt: str | None
+    erased: Literal["all_but_result", "all"] | None
 
 
 class Session(TypedDict):

@@ -1,22 +1,27 @@
 """What the platform must know of an agent before it can run, and telling it once."""
 
+import asyncio
 import hashlib
 import json
+import random
 import re
 import threading
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
 from agentic_sdk.client import PlatformClient
+from agentic_sdk.client.connection import segment
 from agentic_sdk.client.local_tools import Function
-from agentic_sdk.errors import RunFailedError
+from agentic_sdk.errors import ConflictError, PlatformError, RunFailedError
 from agentic_sdk.results import Run
 
 T = TypeVar("T")
+
+_MAX_IMPORTS = 10
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,11 @@ class Definition(Generic[T]):
     output: TypeAdapter[Any] | None
     is_wrapped: bool = False
     """Whether the result is the `value` of what `output` reads."""
+
+    @property
+    def has_tools(self) -> bool:
+        """A registered agent may have any."""
+        return self.manifest is None or "tools" in json.loads(self.manifest)
 
     def result_of(self, run: Run) -> T:
         text, value = run["output"] or "", run["structuredOutput"]
@@ -54,7 +64,7 @@ def id_for(name: str) -> str:
 @dataclass
 class _Imported:
     manifest: str
-    saved: bool = False
+    version: int | None = None
     calls: int = 0
 
 
@@ -62,29 +72,60 @@ _imported: dict[tuple[str, str | None, str], _Imported] = {}
 _lock = threading.Lock()
 
 
-@asynccontextmanager
-async def in_force(definition: Definition[Any], client: PlatformClient) -> AsyncIterator[None]:
-    """Imports it on first use. A run gets its agent's latest version, so while one definition is
-    in use, another of the same name is refused: its instructions would reach the wrong call."""
+async def run_as_defined(
+    definition: Definition[Any], client: PlatformClient, run: Callable[[int | None], Awaitable[Run]]
+) -> Run:
+    """Imports it on first use, and again if another program has replaced it since.
+
+    `run` is given the version on which the start must insist.
+    """
     if definition.manifest is None:
-        yield
-        return
-    key = client.url, client._token, definition.id
+        return await run(None)
+    with _in_use(definition.id, definition.manifest, client) as known:
+        tries = 0
+        while True:
+            if known.version is None:
+                known.version = await _import(definition.id, known.manifest, client)
+            try:
+                return await run(known.version)
+            except ConflictError as error:
+                tries += 1
+                if error.code != "agent_changed" or tries == _MAX_IMPORTS:
+                    raise
+            known.version = None
+            await asyncio.sleep(random.uniform(0, 0.1 * (tries - 1)))
+
+
+async def _import(id: str, manifest: str, client: PlatformClient) -> int:
+    """Returns its version. While the change waits for approval, the live one is not ours."""
+    imported = await client.import_agents(texts={f"Agent({id!r})": manifest})
+    if imported["warnings"]:
+        stored = await client.get(f"/api/agents/{segment(id)}")
+        if "manifest" in (stored.get("requestedChange") or {}):
+            raise PlatformError(
+                f"This definition of {id!r} waits for an administrator, who can approve it with "
+                f"POST /api/agents/{id}/approve. Until then a run would get the earlier one.",
+                code="change_requested",
+            )
+    return imported["agents"][0]["version"]
+
+
+@contextmanager
+def _in_use(id: str, manifest: str, client: PlatformClient) -> Iterator[_Imported]:
+    """Two definitions of one name would keep replacing each other, so the second is refused."""
+    key = client.url, client._token, id
     with _lock:
         known = _imported.get(key)
-        if known is None or known.manifest != definition.manifest:
+        if known is None or known.manifest != manifest:
             if known and known.calls:
                 raise ValueError(
-                    f"Two different agents named {definition.id!r} are running at once. Give each "
+                    f"Two different agents named {id!r} are running at once. Give each "
                     "a name of its own, or put what differs in the input."
                 )
-            known = _imported[key] = _Imported(definition.manifest)
+            known = _imported[key] = _Imported(manifest)
         known.calls += 1
     try:
-        if not known.saved:
-            await client.import_agents(texts={f"Agent({definition.id!r})": known.manifest})
-            known.saved = True
-        yield
+        yield known
     finally:
         with _lock:
             known.calls -= 1

@@ -1,14 +1,16 @@
 """One call of an agent, from its description to its result."""
 
+import asyncio
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Self, TypeVar
 
 from agentic_sdk.client.runs import Context, Input
-from agentic_sdk.flows.definition import Definition, in_force
+from agentic_sdk.errors import RunFailedError
+from agentic_sdk.flows.definition import Definition, run_as_defined
 from agentic_sdk.flows.events import AgentResult, TextDelta
-from agentic_sdk.flows.scope import current_scope
-from agentic_sdk.results import Event
+from agentic_sdk.flows.scope import Scope, current_scope
+from agentic_sdk.results import Event, Run
 
 T = TypeVar("T")
 
@@ -56,22 +58,40 @@ class ExecutionSpec(Generic[T]):
         return "isolated" if self.is_isolated else "snapshot" if self.is_snapshot else "session"
 
     async def _run(self) -> T:
-        agent, run_id = self._definition, ""
+        agent = self._definition
+        async with current_scope() as scope:
+            run = await self._run_once(scope)
+            result = agent.result_of(run)
+            if self._context == "session":
+                scope.replied(run)
+            if not self.is_silent:
+                await scope.emit(AgentResult(result, agent.id, run["id"]))
+            return result
 
-        async def show(event: Event) -> None:
-            nonlocal run_id
+    async def _run_once(self, scope: Scope) -> Run:
+        """Starts the call's run, or attaches to the one that it had before a restart."""
+        agent, client, progress = self._definition, scope.client, scope.progress
+        place = scope.session_id, scope.on_behalf_of, scope.open_phases, self._context
+        call_id = progress.next_id("call", agent.id, self.input, place)
+        run_id, exists = await progress.run_for(
+            call_id, scope.on_behalf_of, has_tools=agent.has_tools
+        )
+
+        async def on_event(event: Event) -> None:
             if event["type"] == "RUN_STARTED":
-                run_id = event["runId"]
-            elif event["type"] == "TEXT_MESSAGE_CONTENT":
+                progress.started(call_id)
+            elif event["type"] == "TEXT_MESSAGE_CONTENT" and self._shows_text:
                 await scope.emit(TextDelta(event["delta"], agent.id, run_id, event["messageId"]))
 
-        async with current_scope() as scope, in_force(agent, scope.client):
-            run = await scope.client.run(
+        async def start(version: int | None) -> Run:
+            return await client.run(
                 agent.id,
                 self.input,
                 client_tools=agent.functions,
                 on_surface=scope.on_surface,
-                on_event=show if self.is_streaming and not self.is_silent else None,
+                on_event=on_event,
+                run_id=run_id,
+                if_agent_version=version,
                 session_id=scope.session_id,
                 on_behalf_of=scope.on_behalf_of,
                 if_busy="enqueue",
@@ -79,9 +99,20 @@ class ExecutionSpec(Generic[T]):
                 context=self._context,
                 phases=scope.open_phases or None,
             )
-            result = agent.result_of(run)
-            if self._context == "session":
-                scope.replied(run["id"])
-            if not self.is_silent:
-                await scope.emit(AgentResult(result, agent.id, run["id"]))
-            return result
+
+        if not exists:
+            return await run_as_defined(agent, client, start)
+        try:
+            return await client.attach(
+                run_id, client_tools=agent.functions, on_surface=scope.on_surface, on_event=on_event
+            )
+        except RunFailedError as error:
+            error.add_note(progress.why_not_repeated)
+            raise
+        except BaseException:
+            await asyncio.shield(client._abandon(run_id))
+            raise
+
+    @property
+    def _shows_text(self) -> bool:
+        return self.is_streaming and not self.is_silent

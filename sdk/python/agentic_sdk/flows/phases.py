@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from agentic_sdk.errors import ConflictError
 from agentic_sdk.flows.events import PhaseEnded, PhaseStarted
 from agentic_sdk.flows.scope import OpenPhase, Scope, current_scope, entered
+from agentic_sdk.results import Run
 
 _BUSY_SECONDS = 0.5
 
@@ -24,23 +25,24 @@ async def phase(
     reply is kept if the block succeeds. It yields a namespace with `label`, for your own notes.
     """
     async with current_scope() as outer:
-        opened, began = OpenPhase(share_context), time.monotonic()
+        id = outer.progress.next_id("phase", label, outer.session_id, outer.open_phases)
+        opened, began = OpenPhase(share_context, id), time.monotonic()
         await outer.emit(PhaseStarted(label))
         try:
             with entered(replace(outer, phases=(*outer.phases, opened))):
                 yield SimpleNamespace(label=label, data={})
-            if persist and (run_id := opened.last_run_id):
-                await _keep(outer, run_id)
+            if persist and opened.last_run:
+                await _keep(outer, opened.last_run)
         finally:
             await outer.emit(PhaseEnded(label, round((time.monotonic() - began) * 1000)))
 
 
-async def _keep(scope: Scope, run_id: str) -> None:
+async def _keep(scope: Scope, run: Run) -> None:
     """Waits its turn behind a call that is writing to the same history."""
     while True:
         try:
-            await scope.client.keep_reply(scope.session_id, run_id, phases=scope.open_phases)
-            return scope.replied(run_id)
+            await scope.client.keep_reply(scope.session_id, run["id"], phases=scope.open_phases)
+            return scope.replied(run)
         except ConflictError as error:
             if error.code != "session_busy":
                 raise

@@ -9,10 +9,12 @@ from typing import Any, Generic, TypeVar
 
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.client.attendant import OnSurface
+from agentic_sdk.flows.agent import Agent
 from agentic_sdk.flows.default_client import default_client
 from agentic_sdk.flows.events import Handler
 from agentic_sdk.flows.printing import Printer
-from agentic_sdk.flows.scope import Scope, entered, fresh_id
+from agentic_sdk.flows.progress import tracked
+from agentic_sdk.flows.scope import Scope, enclosing_progress, entered
 
 T = TypeVar("T")
 
@@ -33,23 +35,37 @@ class Runner(Generic[T]):
         if not isinstance(self.session, str | None):
             raise TypeError('`session` is an id, such as "chat-1". The platform keeps the history.')
 
-    async def __call__(self, user_message: str) -> T:
+    async def __call__(self, user_message: str, *, key: str | None = None) -> T:
+        """A flow that did not finish is resumed. With a `key`, its calls are made once for good."""
         async with AsyncExitStack() as stack:
             client = self.client or await stack.enter_async_context(await default_client())
-            session, handler = self.session or fresh_id(), self.handler or Printer()
-            with entered(Scope(client, session, handler, self.on_surface, self.on_behalf_of)):
+            progress = enclosing_progress(client) if key is None else None
+            progress = progress or await stack.enter_async_context(
+                tracked(
+                    client,
+                    user_message,
+                    flow_name=_name_of(self.flow),
+                    session=self.session,
+                    on_behalf_of=self.on_behalf_of,
+                    key=key,
+                )
+            )
+            session = self.session or progress.next_id("session", user_message)
+            handler = self.handler or Printer()
+            scope = Scope(client, progress, session, handler, self.on_surface, self.on_behalf_of)
+            with entered(scope):
                 return await self.flow(user_message)
 
-    def run(self, user_message: str) -> "RunHandle[T]":
+    def run(self, user_message: str, *, key: str | None = None) -> "RunHandle[T]":
         """Nothing runs until the handle is awaited, or its `sync` is called."""
-        return RunHandle(self, user_message)
+        return RunHandle(self, user_message, key)
 
-    def run_sync(self, user_message: str) -> T:
+    def run_sync(self, user_message: str, *, key: str | None = None) -> T:
         async def on_a_new_loop() -> T:
             if self.client is None:
-                return await self(user_message)
+                return await self(user_message, key=key)
             async with self.client._twin() as client:
-                return await replace(self, client=client)(user_message)
+                return await replace(self, client=client)(user_message, key=key)
 
         if not _is_in_a_loop():
             return asyncio.run(on_a_new_loop())
@@ -61,12 +77,20 @@ class Runner(Generic[T]):
 class RunHandle(Generic[T]):
     _runner: Runner[T]
     _message: str
+    _key: str | None = None
 
     def sync(self) -> T:
-        return self._runner.run_sync(self._message)
+        return self._runner.run_sync(self._message, key=self._key)
 
     def __await__(self) -> Generator[Any, None, T]:
-        return self._runner(self._message).__await__()
+        return self._runner(self._message, key=self._key).__await__()
+
+
+def _name_of(flow: object) -> str:
+    if isinstance(flow, Agent):
+        return flow.id
+    named = flow if hasattr(flow, "__qualname__") else type(flow)
+    return f"{named.__module__}.{named.__qualname__}"
 
 
 def _is_in_a_loop() -> bool:

@@ -5,31 +5,29 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from uuid import uuid4
+from datetime import datetime
 
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.client.attendant import OnSurface
 from agentic_sdk.flows.default_client import default_client
 from agentic_sdk.flows.events import Event, Handler
 from agentic_sdk.flows.printing import Printer
-from agentic_sdk.results import JsonObject
-
-
-def fresh_id() -> str:
-    return str(uuid4())
+from agentic_sdk.flows.progress import Progress
+from agentic_sdk.results import JsonObject, Run
 
 
 @dataclass
 class OpenPhase:
     shares_context: bool
-    id: str = field(default_factory=fresh_id)
-    last_run_id: str | None = None
+    id: str
+    last_run: Run | None = None
 
 
 @dataclass(frozen=True)
 class Scope:
     client: PlatformClient
-    session_id: str = field(default_factory=fresh_id)
+    progress: Progress
+    session_id: str
     handler: Handler = field(default_factory=Printer)
     on_surface: OnSurface | None = None
     on_behalf_of: str | None = None
@@ -39,16 +37,31 @@ class Scope:
     def open_phases(self) -> list[JsonObject]:
         return [{"id": each.id, "shareContext": each.shares_context} for each in self.phases]
 
-    def replied(self, run_id: str) -> None:
+    def replied(self, run: Run) -> None:
+        """By the server's clock, since a resumed flow hears of gathered calls in any order."""
         if self.phases:
-            self.phases[-1].last_run_id = run_id
+            runs = filter(None, [run, self.phases[-1].last_run])
+            self.phases[-1].last_run = max(runs, key=_end_of)
 
     async def emit(self, event: Event) -> None:
         if inspect.isawaitable(handled := self.handler(event)):
             await handled
 
 
+def _end_of(run: Run) -> datetime:
+    return datetime.fromisoformat(run["finishedAt"] or run["createdAt"])
+
+
 _current: ContextVar[Scope | None] = ContextVar("flow", default=None)
+
+
+def enclosing_progress(client: PlatformClient) -> Progress | None:
+    """That of the flow which is calling, if it is still under way and has the same caller."""
+    outer = _current.get()
+    if outer is None or outer.progress.has_ended:
+        return None
+    is_same = (outer.client.url, outer.client._token) == (client.url, client._token)
+    return outer.progress if is_same else None
 
 
 @contextmanager
@@ -67,4 +80,5 @@ async def current_scope() -> AsyncIterator[Scope]:
         yield scope
     else:
         async with await default_client() as client:
-            yield Scope(client)
+            progress = Progress(client)
+            yield Scope(client, progress, progress.next_id("session"))
