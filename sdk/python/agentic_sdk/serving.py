@@ -1,36 +1,40 @@
 """Serving an agent. The web libraries load here, so that a mere client starts quickly."""
 
+import logging
 import os
 from typing import TYPE_CHECKING
 
 from agentic_sdk.agent import AgenticAgent
-from agentic_sdk.server.callers import TrustedPlatform
+from agentic_sdk.server.callers import NO_PLATFORM, CallerCheck, OnlyFrom
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
 
-def create_server(agent: AgenticAgent, *, only_from: TrustedPlatform | None = None) -> "FastAPI":
+def create_server(agent: AgenticAgent, *, only_from: OnlyFrom = None) -> "FastAPI":
     """AG-UI at `/ag-ui`, A2A at `/`, the card under `/.well-known/`, and `/health`."""
-    from agentic_sdk.server.app import build
-
-    if not isinstance(agent, AgenticAgent):
-        raise TypeError("Give an instance of an AgenticAgent, as in create_server(MyAgent()).")
-    return build(agent, only_from)
+    return _application(agent, CallerCheck(only_from))
 
 
 def run(
-    agent: AgenticAgent,
-    port: int = 8000,
-    *,
-    host: str | None = None,
-    only_from: TrustedPlatform | None = None,
+    agent: AgenticAgent, port: int = 8000, *, host: str | None = None, only_from: OnlyFrom = None
 ) -> None:
     """Listens on loopback, unless `host` or AGENTIC_HOST says otherwise. AGENTIC_PORT wins."""
     import uvicorn
 
+    host = host or os.environ.get("AGENTIC_HOST") or "127.0.0.1"
     uvicorn.run(
-        create_server(agent, only_from=only_from),
-        host=host or os.environ.get("AGENTIC_HOST") or "127.0.0.1",
+        _application(agent, CallerCheck(only_from, host)),
+        host=host,
         port=int(os.environ.get("AGENTIC_PORT") or port),
     )
+
+
+def _application(agent: AgenticAgent, callers: CallerCheck) -> "FastAPI":
+    from agentic_sdk.server.app import build
+
+    if not isinstance(agent, AgenticAgent):
+        raise TypeError("Give an instance of an AgenticAgent, as in create_server(MyAgent()).")
+    if callers.refuses_all:
+        logging.getLogger("agentic_sdk").warning(NO_PLATFORM)
+    return build(agent, callers)

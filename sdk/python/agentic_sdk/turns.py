@@ -88,7 +88,7 @@ class AgentTurnRequest(Model):
     skills: list[Skill] = []
     session_id: str = ""
     user_id: str | None = None
-    """Known only to a server that checks its callers, with `only_from`."""
+    """Known only where the server has checked its caller."""
 
     _show: Callable[[str], None] | None = PrivateAttr(None)
     _exchange: Any = PrivateAttr(None)

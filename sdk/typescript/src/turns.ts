@@ -74,7 +74,7 @@ export interface AgentTurnRequest {
   tools: Tool[];
   skills: Skill[];
   sessionId: string;
-  /** Known only to a server that checks its callers, with `onlyFrom`. */
+  /** Known only where the server has checked its caller. */
   userId?: string;
   /** Aborted once nobody waits for this turn. Hand it to your model's client. */
   signal: AbortSignal;

@@ -1,6 +1,8 @@
 /** The tests that need no platform, in one process. */
 
 import './a2a.js';
+import './callers.js';
 import './fixtures.js';
+import './starts.js';
 import './testing.js';
 import './tool-loop.js';

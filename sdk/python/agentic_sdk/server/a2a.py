@@ -35,7 +35,7 @@ from agentic_sdk.turns import new_id
 
 class Endpoint:
     def __init__(self, agent: AgenticAgent, mcp_url: str | None):
-        """With `mcp_url`, no message can name another place for the agent's calls."""
+        """A checked caller's message cannot name another place than `mcp_url` for the calls."""
         self.agent, self.mcp_url, self.tasks = agent, mcp_url, TaskStore()
 
     async def respond(self, request: Request, body: bytes, user_id: str | None) -> Response:
@@ -111,7 +111,7 @@ class _Handler(RequestHandler):
         said = Incoming(params.message)
         task = self._resumed(said) if said.message.task_id else self._new(said)
         self.endpoint.tasks.admit(self._owner, task)
-        mcp_url = self.endpoint.mcp_url or said.governance.mcp_url
+        mcp_url = said.governance.mcp_url if self.user_id is None else self.endpoint.mcp_url
         Work(self.endpoint.agent, task, said, self.headers, self.user_id, mcp_url).start()
         return task
 

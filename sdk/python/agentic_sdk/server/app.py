@@ -12,16 +12,16 @@ from agentic_sdk.agent import AgenticAgent
 from agentic_sdk.errors import ApiError, PlatformError
 from agentic_sdk.server import agui
 from agentic_sdk.server.agui_input import RunInput
-from agentic_sdk.server.callers import TrustedPlatform
+from agentic_sdk.server.callers import CallerCheck
 from agentic_sdk.server.card import card
 from agentic_sdk.wire import JsonObject
 
 MAX_BODY_BYTES = 64 * 2**20
 
 
-def build(agent: AgenticAgent, only_from: TrustedPlatform | None) -> FastAPI:
+def build(agent: AgenticAgent, callers: CallerCheck) -> FastAPI:
     app = FastAPI(title=agent.name, version=agent.version, docs_url=None, redoc_url=None)
-    app.state.only_from = only_from
+    app.state.agentic_callers = callers
 
     @app.get("/health")
     async def health() -> JsonObject:
@@ -32,31 +32,31 @@ def build(agent: AgenticAgent, only_from: TrustedPlatform | None) -> FastAPI:
     async def agent_card(request: Request) -> JsonObject:
         return card(agent, str(request.url).partition("/.well-known/")[0])
 
-    add_ag_ui(app, agent, "/ag-ui")
+    add_ag_ui(app, agent, "/ag-ui", callers)
     if agent.supports_a2a:
-        _add_a2a(app, agent, only_from)
+        _add_a2a(app, agent, callers)
     return app
 
 
-def _add_a2a(app: FastAPI, agent: AgenticAgent, only_from: TrustedPlatform | None) -> None:
+def _add_a2a(app: FastAPI, agent: AgenticAgent, callers: CallerCheck) -> None:
     from agentic_sdk.server import a2a  # protobuf is slow to load
 
-    endpoint = a2a.Endpoint(agent, f"{only_from.url}/mcp" if only_from else None)
+    endpoint = a2a.Endpoint(agent, f"{callers.platform.url}/mcp" if callers.platform else None)
 
     @app.post("/")
     async def call(request: Request) -> Response:
         try:
-            user_id = await caller_of(request, agent)
+            user_id = await caller_of(request, agent, callers)
             return await endpoint.respond(request, await body_of(request), user_id)
         except PlatformError as error:
             return refusal(error)
 
 
-def add_ag_ui(app: FastAPI, agent: AgenticAgent, path: str) -> None:
+def add_ag_ui(app: FastAPI, agent: AgenticAgent, path: str, callers: CallerCheck) -> None:
     @app.post(path)
     async def run_turn(request: Request) -> Response:
         try:
-            user_id = await caller_of(request, agent)
+            user_id = await caller_of(request, agent, callers)
             events = agui.turn(agent, RunInput.model_validate_json(await body_of(request)), user_id)
         except PlatformError as error:
             return refusal(error)
@@ -74,9 +74,9 @@ def add_ag_ui(app: FastAPI, agent: AgenticAgent, path: str) -> None:
         return EventSourceResponse(frames(), sep="\n")
 
 
-async def caller_of(request: Request, agent: AgenticAgent) -> str | None:
-    platform: TrustedPlatform | None = getattr(request.app.state, "only_from", None)
-    return await platform.verify(request.headers, agent.name) if platform else None
+async def caller_of(request: Request, agent: AgenticAgent, callers: CallerCheck) -> str | None:
+    peer = request.client.host if request.client else None
+    return await callers.user_of(peer, request.headers, agent.name)
 
 
 async def body_of(request: Request) -> bytes:

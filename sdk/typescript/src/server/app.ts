@@ -10,22 +10,27 @@ import { faultsOf, parsed } from '../wire.js';
 import { A2aEndpoint } from './a2a/endpoint.js';
 import { turn } from './agui.js';
 import { runInput } from './agui-input.js';
-import type { TrustedPlatform } from './callers.js';
+import { CallerCheck, NO_PLATFORM, type OnlyFrom } from './callers.js';
 import { card } from './card.js';
 import { eventStream } from './events.js';
 
 const MAX_BODY_BYTES = 64 * 2 ** 20;
 
 export interface ServerOptions {
-  /** Refuses every turn that this platform has not signed. */
-  onlyFrom?: TrustedPlatform;
+  /** Refuses every turn that this platform has not signed. `'anyone'` checks no caller. */
+  onlyFrom?: OnlyFrom;
 }
 
 /** AG-UI at `/ag-ui`, A2A at `/`, the card under `/.well-known/`, and `/health`. */
 export function createServer(agent: AgenticAgent, { onlyFrom }: ServerOptions = {}): Hono {
+  return application(agent, new CallerCheck(onlyFrom));
+}
+
+function application(agent: AgenticAgent, callers: CallerCheck): Hono {
   if (!(agent instanceof AgenticAgent)) {
     throw new TypeError('Give an instance of an AgenticAgent, as in createServer(new MyAgent()).');
   }
+  if (callers.refusesAll) console.warn(NO_PLATFORM);
   const app = new Hono();
   app.get('/health', (c) =>
     c.json({ status: 'healthy', name: agent.name, version: agent.version }),
@@ -37,7 +42,7 @@ export function createServer(agent: AgenticAgent, { onlyFrom }: ServerOptions = 
   const checking = (answer: Answer) => async (c: Context) => {
     try {
       const { headers } = c.req.raw;
-      const userId = await onlyFrom?.verify(headers, agent.name);
+      const userId = await callers.userOf(peerOf(c), headers, agent.name);
       return await answer(parsed(await bodyOf(c.req.raw)), headers, userId);
     } catch (error) {
       if (!(error instanceof PlatformError)) throw error;
@@ -47,7 +52,7 @@ export function createServer(agent: AgenticAgent, { onlyFrom }: ServerOptions = 
     }
   };
   app.post('/ag-ui', checking(agUi(agent)));
-  const mcpUrl = onlyFrom && `${onlyFrom.url}/mcp`;
+  const mcpUrl = callers.platform && `${callers.platform.url}/mcp`;
   if (agent.supportsA2a) app.post('/', checking(new A2aEndpoint(agent, mcpUrl).answer));
   return app;
 }
@@ -59,11 +64,26 @@ export function serve(
 ): ServerType {
   const hostname = options.host || process.env.AGENTIC_HOST || '127.0.0.1';
   const port = Number(process.env.AGENTIC_PORT || (options.port ?? 8000));
-  const { fetch } = createServer(agent, options);
+  const { fetch } = application(agent, new CallerCheck(options.onlyFrom, hostname));
   // The author's own code shares this process, and its Request and Response.
   return listen({ fetch, hostname, port, overrideGlobalObjects: false }, (address) =>
     console.log(`${agent.name} listens on http://${hostname}:${address.port}`),
   );
+}
+
+/** What Node's, Bun's and Deno's servers tell of a connection. */
+interface Bindings {
+  incoming?: { socket: { remoteAddress?: string } };
+  requestIP?: (request: Request) => { address: string } | null;
+  remoteAddr?: { hostname?: string };
+}
+
+/** Empty where it is unknown. A request without bindings was made within this process. */
+function peerOf(c: Context): string {
+  const env = c.env as Bindings | undefined;
+  if (!env) return 'localhost';
+  const address = env.incoming?.socket.remoteAddress ?? env.requestIP?.(c.req.raw)?.address;
+  return address ?? env.remoteAddr?.hostname ?? '';
 }
 
 type Answer = (body: unknown, headers: Headers, userId?: string) => Response | Promise<Response>;

@@ -1,6 +1,16 @@
 /** Checking that a request came from the agent's own platform. */
 
-import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTVerifyGetKey } from 'jose';
+import { BlockList, isIP } from 'node:net';
+
+import {
+  createLocalJWKSet,
+  createRemoteJWKSet,
+  customFetch,
+  errors,
+  type JSONWebKeySet,
+  jwtVerify,
+  type JWTVerifyGetKey,
+} from 'jose';
 
 import { Connection } from '../client/connection.js';
 import { AuthenticationError, PlatformError, UnreachableError } from '../errors.js';
@@ -14,18 +24,23 @@ export class TrustedPlatform {
   readonly #tenant: string;
   readonly #agentId?: string;
 
-  /** `agentId` is needed where it is not the agent's name. */
-  constructor(url: string, options: { tenant?: string; agentId?: string } = {}) {
+  /** `agentId` is needed where it is not the agent's name. With `keys`, none are fetched. */
+  constructor(
+    url: string,
+    options: { tenant?: string; agentId?: string; keys?: JSONWebKeySet } = {},
+  ) {
     const platform = new Connection(url, { timeoutSeconds: 10 });
     this.url = platform.url;
     this.#tenant = options.tenant ?? 'default';
     this.#agentId = options.agentId;
-    this.#keys = createRemoteJWKSet(new URL(platform.url + KEYS), {
-      cacheMaxAge: 300_000,
-      // Made-up key ids must not turn into a stream of requests to the platform.
-      cooldownDuration: 5000,
-      [customFetch]: async () => Response.json(await platform.get(KEYS)),
-    });
+    this.#keys = options.keys
+      ? createLocalJWKSet(options.keys)
+      : createRemoteJWKSet(new URL(platform.url + KEYS), {
+          cacheMaxAge: 300_000,
+          // Made-up key ids must not turn into a stream of requests to the platform.
+          cooldownDuration: 5000,
+          [customFetch]: async () => Response.json(await platform.get(KEYS)),
+        });
   }
 
   /** Returns the id of the run's user. */
@@ -43,6 +58,68 @@ export class TrustedPlatform {
     if (payload.tenant !== this.#tenant) throw refusal('it is for another tenant');
     return String(payload.sub);
   }
+}
+
+export type OnlyFrom = TrustedPlatform | 'anyone';
+
+export const NO_PLATFORM =
+  'An agent that other machines can reach answers only its platform, and this one has not been ' +
+  'told which that is. Set AGENTIC_PLATFORM_URL for it, or pass `onlyFrom`.';
+const FORWARDED_HEADERS = ['forwarded', 'x-forwarded-for', 'x-real-ip'];
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet('127.0.0.0', 8);
+LOOPBACK.addAddress('::1', 'ipv6');
+
+/** By default, only a caller on this machine of an agent on loopback goes unchecked. */
+export class CallerCheck {
+  readonly platform?: TrustedPlatform;
+  readonly #isOpen: boolean;
+  readonly #trustsLoopback: boolean;
+
+  /** `host` is where the agent listens, if that is known. */
+  constructor(onlyFrom?: OnlyFrom, host = process.env.AGENTIC_HOST || 'localhost') {
+    this.#isOpen = onlyFrom === 'anyone';
+    if (onlyFrom && !this.#isOpen && !(onlyFrom instanceof TrustedPlatform)) {
+      throw new TypeError("`onlyFrom` is a TrustedPlatform, or 'anyone'.");
+    }
+    this.#trustsLoopback = !onlyFrom && isLoopback(host);
+    this.platform = onlyFrom instanceof TrustedPlatform ? onlyFrom : fromEnvironment();
+  }
+
+  get refusesAll(): boolean {
+    return !(this.#isOpen || this.#trustsLoopback || this.platform);
+  }
+
+  /** Undefined for a caller who is not checked. */
+  async userOf(peer: string, headers: Headers, agentName: string): Promise<string | undefined> {
+    const isLocal = isLoopback(peer) && !FORWARDED_HEADERS.some((name) => headers.has(name));
+    if (this.#isOpen || (this.#trustsLoopback && isLocal)) return undefined;
+    if (!this.platform) throw new AuthenticationError(NO_PLATFORM, 'unauthenticated', 401);
+    return this.platform.verify(headers, agentName);
+  }
+}
+
+function fromEnvironment(): TrustedPlatform | undefined {
+  const { AGENTIC_TENANT, AGENTIC_AGENT_ID, AGENTIC_PLATFORM_KEYS: keys } = process.env;
+  const url = process.env.AGENTIC_PLATFORM_URL?.trim();
+  if (!url) return undefined;
+  try {
+    return new TrustedPlatform(url, {
+      tenant: AGENTIC_TENANT || undefined,
+      agentId: AGENTIC_AGENT_ID || undefined,
+      keys: keys ? (JSON.parse(keys) as JSONWebKeySet) : undefined,
+    });
+  } catch (error) {
+    if (error instanceof PlatformError) throw error;
+    throw new TypeError(
+      "AGENTIC_PLATFORM_KEYS must hold the platform's /.well-known/jwks.json, or be unset.",
+    );
+  }
+}
+
+function isLoopback(host: string): boolean {
+  const family = isIP(host);
+  return family ? LOOPBACK.check(host, family === 6 ? 'ipv6' : 'ipv4') : host === 'localhost';
 }
 
 function refusal(cause: string): AuthenticationError {

@@ -42,7 +42,7 @@ const sending = z.object({
 export class A2aEndpoint {
   readonly #tasks = new TaskStore();
 
-  /** With `mcpUrl`, no message can name another place for the agent's calls. */
+  /** A checked caller's message cannot name another place than `mcpUrl` for the calls. */
   constructor(
     private readonly agent: AgenticAgent,
     private readonly mcpUrl?: string,
@@ -110,8 +110,9 @@ export class A2aEndpoint {
     ];
     this.#tasks.admit(owner, task);
     const work = new Work(this.agent, task, said, caller);
+    const mcpUrl = caller.userId === undefined ? said.governance.mcpUrl : this.mcpUrl;
     // Later, so that the caller follows the task from before its first word.
-    setImmediate(() => void work.run(this.mcpUrl ?? said.governance.mcpUrl));
+    setImmediate(() => void work.run(mcpUrl));
     return task;
   }
 
