@@ -51,10 +51,12 @@ class Configuration:
     ) -> tuple[T, Change]:
         """A tenant's changes take turns. Urgent ones wait only for each other."""
         queue = f"{'urgent' if urgent else 'ordinary'} changes of {actor.tenant_id}"
+        # Deleting a user rewrites all their runs, and other changes wait for their turn behind it.
+        database = self._database if urgent else self._database.long_running
         looked_up: dict[str, Any] = {}
         while True:
             try:
-                async with self._turn_in(queue) as tx:
+                async with self._turn_in(queue, database) as tx:
                     change = Change(tx, actor, looked_up)
                     result = await write(change)
                     for rule in self._rules:
@@ -65,11 +67,11 @@ class Configuration:
                 looked_up[needed.key] = await needed.fetch()
 
     @asynccontextmanager
-    async def _turn_in(self, queue: str) -> AsyncIterator[Tx]:
+    async def _turn_in(self, queue: str, database: Database) -> AsyncIterator[Tx]:
         # Waiting in the process first keeps a long queue from using up the pool's connections.
         async with (
             self._queues.setdefault(queue, asyncio.Lock()),
-            self._database.transaction() as tx,
+            database.transaction() as tx,
         ):
             await tx.lock(int.from_bytes(hashlib.sha256(queue.encode()).digest()[:8], signed=True))
             yield tx
