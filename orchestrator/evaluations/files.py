@@ -12,7 +12,7 @@ from itertools import islice
 from pydantic.alias_generators import to_camel
 
 from orchestrator.domain.errors import Invalid
-from orchestrator.domain.json import Json, JsonObject, parse
+from orchestrator.domain.json import Json, JsonObject, parse, parse_exact
 from orchestrator.domain.model import parsed
 from orchestrator.evaluations.cases import Case
 from orchestrator.evaluations.tables import MAX_CASES
@@ -97,7 +97,7 @@ def _json_rows(text: str, source: str) -> Iterator[tuple[int, JsonObject]]:
     is_array = text.lstrip().startswith("[")
     for line, written in enumerate([text] if is_array else re.split(r"\r\n?|\n", text), 1):
         try:
-            value = parse(written) if written.strip() else []
+            value = parse_exact(written) if written.strip() else []
         except ValueError as error:
             problem = f"This is not JSON ({getattr(error, 'msg', error)}). Put one case on a line."
             raise _fault(source, line - 1 + getattr(error, "lineno", 1), problem) from None
@@ -182,9 +182,9 @@ def _number(key: str, cell: str, dot_may_group: bool) -> str:
 def _cell(key: str, cell: str) -> Json:
     if key in _JSON_CELLS:
         try:
-            return parse(cell)
-        except ValueError:
-            raise Invalid(f"`{key}` must be JSON.") from None
+            return parse_exact(cell)
+        except ValueError as error:
+            raise Invalid(f"`{key}` must be JSON ({getattr(error, 'msg', error)}).") from None
     if key in ("contains", *_NAME_CELLS):
         with suppress(ValueError):
             if isinstance(items := parse(cell), list) and all(isinstance(i, str) for i in items):

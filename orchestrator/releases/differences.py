@@ -17,7 +17,7 @@ from orchestrator.resources.resource import in_tenant
 
 _RIGHTS = (
     *("riskClassification", "agUiUrl", "a2aUrl", "container", "keyAddresses"),
-    *("limits", "retention", "allowedUsers", "unreviewedAddresses"),
+    *("limits", "retention", "allowedUsers"),
 )
 _MOST_LINES_COMPARED = 2000
 
@@ -73,6 +73,7 @@ def between(before: AgentVersion, after: AgentVersion, keyring: Keyring) -> Diff
 
 def _parts(version: AgentVersion) -> tuple[JsonObject, JsonObject]:
     spec, manifest = version.spec.dump(), version.spec.manifest
+    del spec["unreviewedAddresses"]  # It would repeat each change of address.
     rights = {**(version.holdings or {}), **{key: spec.pop(key, None) for key in _RIGHTS}}
     nodes = [node for _, node in nodes_in(manifest)] if manifest else []
     offered = (name for node in nodes if isinstance(node, Llm) for name in uses.offered_names(node))

@@ -10,6 +10,7 @@ import pytest
 
 from agentic_sdk import AgenticAgent, SkillDefinition, ToolRequirement, create_server, done
 from tests.cli.shell import Agentic
+from tests.releases.test_releases import asked, settled
 from tests.support.manifests import llm, mcp
 from tests.support.serving import serve_in_thread
 from tests.test_docs import examples
@@ -131,6 +132,18 @@ def test_a_developers_first_release_needs_approval_only_for_its_grant(agentic, a
     assert Agentic.of(admin.user("anyone"))("logs", "helper") == ""
 
 
+def test_a_rejected_release_of_a_card_leaves_no_grant(agentic, admin, host):
+    admin.tool("pay")
+    url = host("one", {"signOff": True}, required_tools=PAYS)
+    begun = agentic.json("deploy", "--url", url, "--detach")
+    surface = asked(admin, begun, "sign_off")
+    assert len(admin.items("/api/grants")) == 1
+
+    admin.answer(surface, confirmed=False)
+
+    assert (settled(admin, begun)["status"], admin.items("/api/grants")) == ("failed", [])
+
+
 def test_a_card_that_cannot_be_met_creates_nothing(agentic, admin, host):
     agentic = Agentic.of(admin.user("author", "developer"))
 
@@ -166,7 +179,7 @@ def test_a_manifest_is_released_and_its_difference_shows_rights_first(agentic, a
     assert "Promoted version 3 of clerk." in agentic("deploy")
 
     rights, others = agentic("diff").split("Other changes")
-    assert 'grants.pay: (none) → "execute, read (active)"' in rights
+    assert 'grants.pay: (none) → "execute, read, write (active)"' in rights
     assert "    -Be brief.\n    +Pay." in others
     assert agentic.json("diff", "--from", 3, "--to", 3)["others"] == []
 

@@ -18,7 +18,7 @@ def parrot(body):
 
 def test_one_command_gives_an_exit_code_and_a_report(agentic, admin, add_agent):
     add_agent(parrot, name="helper")
-    Path("cases.csv").write_text(f"{CSV}<third>,hostile,kind\nfourth,crash,\n", "utf-8")
+    Path("cases.csv").write_text(f"{CSV}<third>,hostile,kind\nfourth,crash,fine\n", "utf-8")
     command = examples("docs/evaluations.md", "sh")[0].split()[1:]
 
     shown = agentic(*command, expect=1)
@@ -53,7 +53,7 @@ def test_a_judges_score_is_labelled_as_a_models(agentic, admin, add_agent, model
 def test_two_versions_are_compared_case_by_case(agentic, admin, agents, add_agent):
     add_agent(parrot)
     admin.patch("/api/agents/agent", {"agUiUrl": agents.add(say("2")).url})
-    Path("cases.csv").write_text(f"{CSV}third,any,\n", "utf-8")
+    Path("cases.csv").write_text(f"{CSV}third,any2,2\n", "utf-8")
     command = ("eval", "cases.csv", "--agent", "agent")
 
     shown = agentic(*command, "--compare", 1, expect=1)
@@ -107,7 +107,7 @@ def test_a_faulty_file_is_explained_and_leaves_no_earlier_report(
 
 def test_ctrl_c_cancels_the_evaluation(agentic, admin, add_agent):
     add_agent([gate := Gate(), say("late")])
-    Path("cases.jsonl").write_text('{"input": "Hi"}')
+    Path("cases.jsonl").write_text('{"input": "Hi", "contains": "late"}')
 
     with agentic.start("eval", "cases.jsonl", "--agent", "agent") as screen:
         screen.until("0 of 1 cases scored")

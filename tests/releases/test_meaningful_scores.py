@@ -95,6 +95,7 @@ def test_a_number_is_read_as_it_is_meant(text, seconds):
         ("input\tmaxSeconds\na\t1.200", "Write 1200 or 1.2000"),
         ('input,maxSeconds\na,1.200\nb,"0,5"', "two ways"),
         ("input,contains,Tools not caled\na,b,pay", "Write `toolsNotCalled`"),
+        ('\n{"input": {"amount": 1.234567890123456789}}', "number"),
         ('\n{"input": "a", "contain": "b"}', "Write `contains`"),
     ],
 )

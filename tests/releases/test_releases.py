@@ -335,7 +335,7 @@ def test_a_manifest_is_released_and_its_difference_shows_rights_first(admin, use
     assert [list(model.offered(n)) for n in (0, 1)] == [[], ["pay"]]
     changes = admin.get("/api/agents/agent/differences", **{"from": 1, "to": 2})
     assert [(d["path"], d["before"], d["after"]) for d in changes["rights"]] == [
-        ("grants.pay", None, "execute, read (active)"),
+        ("grants.pay", None, "execute, read, write (active)"),
         ("limits.maxSteps", 50, 3),
         ("tools.pay", None, "used"),
     ]
