@@ -92,7 +92,7 @@ async def _erase_replays(database: Database, actor: Principal) -> int:
             await tx.lock(conversation)
             family = await content.runs_of(tx, actor.tenant_id, session_id)
             if not all(run.finished_at for run in family):
-                raise _in_use(evaluation_id)
+                raise _in_use(str(evaluation_id))
             await content.erase(tx, await tx.get_one(Run, run_id), family, Erased.ALL, actor.id)
     return len(found)
 
