@@ -67,7 +67,7 @@ class Database:
         # These are seldom used, and a firewall may silently drop a connection that idles.
         self.long_running._use(
             self.pools.create_engine(
-                timeout_seconds * _LONG_TIMEOUT_FACTOR, pool_size=2, max_overflow=4, pool_recycle=60
+                timeout_seconds * _LONG_TIMEOUT_FACTOR, pool_size=2, max_overflow=8, pool_recycle=60
             )
         )
 
