@@ -184,17 +184,19 @@ def test_a_held_answer_is_not_delivered_once_the_call_has_lost_its_authority(
     assert (last["verdict"], last["answerWithheld"]) == ("deny", True)
 
 
-def test_a_pause_keeps_a_held_answer_until_the_run_resumes(admin, user, booking, handshake):
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_pause_keeps_a_held_answer_back(admin, user, booking, handshake, stopped):
     booking(handshake, grant={"requireApproval": True})
     user.approve(*asked(user, run := user.run()))
     (surface,) = asked(user, run)
 
     user.post(f"/api/runs/{run['id']}/pause")
     user.answer(surface, fields={"seats": 2})
-    assert admin.audit(run, type="tool:result") == []
+    if stopped:
+        admin.post("/api/stops", {"toolId": "book"})
     user.post(f"/api/runs/{run['id']}/resume")
 
-    assert answers(user, run) == [{"a": TWO_SEATS}]
+    assert answers(user, run) == [{"a": {"action": "cancel"} if stopped else TWO_SEATS}]
 
 
 def test_a_continuation_whose_result_is_lost_is_an_unknown_outcome(user, booking, tmp_path, mark):

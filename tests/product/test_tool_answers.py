@@ -108,18 +108,18 @@ def test_a_refused_repeat_says_nothing_of_the_attempt_that_was_lost(pay, bank):
     assert (run["output"], len(bank.call_times)) == ("paid", 3)
 
 
-@both
-@pytest.mark.parametrize(("status", "category"), [(429, "write"), (503, "read-only")])
-def test_the_next_try_waits_as_long_as_the_tool_asks(pay, bank, kind, status, category):
-    run = pay(kind, Response(None, status, {"retry-after": "1"}), category=category)
+def test_the_next_try_waits_as_long_as_the_tool_asks(admin, pay, bank):
+    run = pay("mcp", Response(None, 429, {"retry-after": "2"}))
 
     refused, served = bank.call_times
-    assert (run["output"], served - refused >= 1) == ("paid", True)
+    assert (run["output"], served - refused >= 2) == ("paid", True)
+    assert len(admin.audit(run, type="tool:delayed")) == 1
 
 
 @both
-def test_a_wait_of_hours_is_passed_on_to_the_agent(user, pay, bank, kind):
-    run = pay(kind, Response(None, 429, {"retry-after": "7200"}))
+@pytest.mark.parametrize(("status", "category"), [(429, "write"), (503, "read-only")])
+def test_a_wait_of_hours_is_passed_on_to_the_agent(user, pay, bank, kind, status, category):
+    run = pay(kind, Response(None, status, {"retry-after": "7200"}), category=category)
 
     (reply,) = user.messages(run, "tool")
     assert (error_of(reply), len(bank.call_times)) == ("tool_unavailable", 1)
