@@ -22,7 +22,7 @@ async def before_asking(tx: Tx, rulebook: Rulebook, run: Run, tool: Tool) -> Den
     """Nobody is asked about a call whose limit is used up. This charges nothing."""
     limits = _limits(rulebook, run, tool)
     exceeded = await rates.check(tx, limits)
-    return exceeded and _rate_limited(limits, exceeded)
+    return _rate_limited(limits, exceeded) if exceeded else None
 
 
 async def before_sending(

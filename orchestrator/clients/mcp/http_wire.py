@@ -112,9 +112,9 @@ class HttpWire(Wire):
         status = response.status_code
         if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND) and _is_stateless(headers):
             # The stateless versions give these statuses to ordinary error answers too.
-            message = None
+            message: JsonObject = {}
             with suppress(ResultTooLarge):  # with such a status, it is no result of a tool's
-                message = await http_answers.read_message(response)
+                message = await http_answers.read_message(response) or {}
             match message:
                 case {"id": answered, "error": {"code": code}} if answered == request_id:
                     delivery.sent = code not in (HEADER_MISMATCH, UNSUPPORTED_PROTOCOL_VERSION)
