@@ -7,6 +7,7 @@ from tests.support.agents import Gate, say
 
 BROKEN = UnreachableError("The connection broke.", code="unreachable")
 BAD_GATEWAY = ApiError("A proxy gave up.", code="unexpected_answer", status=502)
+TOO_MANY = ApiError("Slow down.", code="too_many", status=429)
 
 
 class Lossy(PlatformClient):
@@ -27,7 +28,7 @@ async def test_a_start_is_repeated_until_it_is_answered(admin, add_agent, method
     add_agent(say("Hi"))
 
     async with Lossy(admin.url, admin.token) as client:
-        client.losses = [BROKEN, BAD_GATEWAY, BROKEN]
+        client.losses = [BROKEN, BAD_GATEWAY, TOO_MANY]
         run = await getattr(client, method)("agent", "Go")
 
     assert [each["id"] for each in admin.items("/api/runs")] == [run["id"]]

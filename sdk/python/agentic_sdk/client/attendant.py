@@ -2,18 +2,16 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Mapping
+from collections.abc import AsyncGenerator, Callable, Collection, Mapping
 from contextlib import aclosing, suppress
 from functools import partial
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 from agentic_sdk.client.local_tools import LocalTool, outcome_of
-from agentic_sdk.client.retries import is_outage, retrying
+from agentic_sdk.client.retries import retrying
 from agentic_sdk.client.surfaces import Surfaces
 from agentic_sdk.errors import ApiError, ConflictError
 from agentic_sdk.results import Event, JsonObject, Surface
-
-T = TypeVar("T")
 
 OnEvent: TypeAlias = Callable[[Event], object]
 """May be async."""
@@ -86,16 +84,9 @@ class Attendant:
 
     async def _if_pending(self, id: str) -> Surface | None:
         """A stream that was taken up again also tells of what has been settled since."""
-        surface = await _insisting(partial(self._client.get_surface, id))
+        surface = await retrying(partial(self._client.get_surface, id))
         return surface if surface["status"] == "pending" else None
 
     async def _send(self, id: str, context: JsonObject) -> None:
         with suppress(ConflictError):  # It was settled otherwise, and the run goes on.
-            await _insisting(partial(self._client.answer, id, context))
-
-
-async def _insisting(request: Callable[[], Awaitable[T]]) -> T:
-    """The same answer again changes nothing on the server."""
-    return await retrying(
-        request, lambda error: is_outage(error) or getattr(error, "status", None) == 429
-    )
+            await retrying(partial(self._client.answer, id, context))

@@ -21,12 +21,17 @@ def is_outage(error: PlatformError) -> bool:
     return error.status >= 500 if isinstance(error, ApiError) else True
 
 
+def is_temporary(error: PlatformError) -> bool:
+    return is_outage(error) or (isinstance(error, ApiError) and error.status == 429)
+
+
 def never_connected(error: PlatformError) -> bool:
     return isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout)
 
 
 async def retrying(
-    request: Callable[[], Awaitable[T]], should_retry: Callable[[PlatformError], bool] = is_outage
+    request: Callable[[], Awaitable[T]],
+    should_retry: Callable[[PlatformError], bool] = is_temporary,
 ) -> T:
     """Keeps trying for a minute from the first failure, which outlasts a server's restart."""
     deadline, pause = None, _FIRST_PAUSE_SECONDS

@@ -8,7 +8,7 @@ from uuid import uuid4
 from httpx_sse import ServerSentEvent, aconnect_sse
 
 from agentic_sdk.client.connection import Connection, given, segment
-from agentic_sdk.client.retries import is_outage, never_connected, retrying
+from agentic_sdk.client.retries import is_outage, is_temporary, never_connected, retrying
 from agentic_sdk.errors import ApiError, PlatformError, UnreachableError
 from agentic_sdk.results import Event, JsonObject, Message, Run, Session, Trace
 
@@ -71,9 +71,9 @@ class Runs(Connection):
             return cast(Run, run)
 
         try:
-            return await retrying(send, lambda error: may_exist and is_outage(error))
+            return await retrying(send, lambda error: may_exist and is_temporary(error))
         except PlatformError as error:
-            if not (may_exist and is_outage(error)):
+            if not (may_exist and is_temporary(error)):
                 raise
             remedy = (
                 f"If so, its id is {body['id']}."

@@ -32,8 +32,10 @@ export class Runs extends Connection {
       try {
         return await this.post<Run>('/api/runs', { agentId, input, ...fields }, { headers });
       } catch (error) {
-        const isRefused = error instanceof ApiError && error.status < 500;
-        if (!(error instanceof PlatformError) || isRefused) throw error;
+        if (!(error instanceof PlatformError)) throw error;
+        const status = error instanceof ApiError ? error.status : 503;
+        // A 429 on a repeat says nothing of the request before it.
+        if (status < 500 && (deadline === undefined || status !== 429)) throw error;
         if (deadline === undefined && neverConnected(error)) throw error;
         deadline ??= performance.now() + patienceSeconds * 1000;
         if (performance.now() >= deadline) throw unanswered(error, key);
