@@ -177,6 +177,16 @@ class OutsideCalls:
                     await self._withdraw(tx, caller, request, is_unique)
         return bool(named)
 
+    async def withdraw_if_unattended(self, caller: Caller, ticket: Ticket) -> None:
+        """For a request that has left. A repeat that has joined its call meanwhile keeps it."""
+        async with self._database.transaction() as tx:
+            await tx.lock(caller.conversation)
+            request = await tx.get(OutsideRequest, ticket.request_id)
+            if request is None or request.state is RequestState.CANCELLED:
+                return
+            if await requests.clients_gone(tx, [ticket.run_id]):
+                await self._withdraw(tx, caller, request, is_unique=False)
+
     async def _withdraw(
         self, tx: Tx, caller: Caller, request: OutsideRequest, is_unique: bool
     ) -> None:

@@ -15,7 +15,6 @@ from tests.support.mcp_callers import bearer, mcp_client
 from tests.support.mcp_requests import (
     HANDSHAKE,
     STATELESS,
-    VERSIONS,
     RawClient,
     abandoned_surface,
     error_in,
@@ -55,14 +54,15 @@ def test_a_cancellation_withdraws_a_waiting_call(user, key, tools, mark, version
     assert not tools.calls(to=mark)
 
 
-async def test_the_official_client_withdraws_a_call_by_cancelling_it(user, key):
+@pytest.mark.parametrize("mode", ["legacy", STATELESS])
+async def test_the_official_client_withdraws_a_call_by_cancelling_it(user, key, mode):
     asked = asyncio.Event()
 
     async def note(progress, total, message):
         if "/surfaces/" in message:
             asked.set()
 
-    async with mcp_client(user.url, bearer(key), "legacy") as client:
+    async with mcp_client(user.url, bearer(key), mode) as client:
         call = asyncio.create_task(client.call_tool("pay", {"amount": 5}, progress_callback=note))
         await asked.wait()
         (run,) = user.items("/api/runs")
@@ -116,9 +116,20 @@ def test_a_cancelled_write_that_ran_keeps_its_result_for_the_repeat(
     assert len(tools.calls(key=mark)) == 1
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_a_card_says_that_its_client_has_gone_until_it_is_back(user, key, tools, mark, version):
-    client, payment = RawClient(user.http, key, version), {"amount": 5, "to": mark}
+def test_closing_a_stream_leaves_the_call_to_a_repeat_that_waits(user, key):
+    client = RawClient(user.http, key, STATELESS)
+
+    with client.calling("pay", {"amount": 5}) as messages:
+        surface = surface_in(messages)
+        with client.calling("pay", {"amount": 5}, id=2) as closed:
+            assert surface_in(closed) == surface
+        assert surface_in(messages) == surface  # the next progress, after the close was seen
+        user.approve(surface)
+        assert result_in(messages)["content"][0]["text"] == "paid 5"
+
+
+def test_a_card_says_that_its_client_has_gone_until_it_is_back(user, key, tools, mark):
+    client, payment = RawClient(user.http, key), {"amount": 5, "to": mark}
 
     surface = abandoned_surface(user, client, "pay", payment)
 

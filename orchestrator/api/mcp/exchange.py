@@ -8,6 +8,7 @@ import anyio
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.requests import Request
 from starlette.types import Message, Send
 
@@ -46,6 +47,7 @@ class Exchange:
         self._has_result = False
         self._disconnected = False
         self._answered = False
+        self._cancelled = False
         self._may_refuse = request.method == "POST"
         self._head: Message | None = None
         self._refusal: OverCapacity | None = None
@@ -72,6 +74,8 @@ class Exchange:
             await self._calls.leave(
                 self._ticket, answered=self._answered, had_result=self._has_result
             )
+            if self._cancelled:
+                await self._calls.withdraw_if_unattended(self._caller, self._ticket)
 
     async def _listen(self) -> Message:
         if self._unread is not None:
@@ -126,8 +130,13 @@ class Exchange:
                 self._refusal = refusal
             result = ToolResult.failure(refusal.code, refusal.detail)
             return wire.answer(result, context.protocol_version)
-        await self._release_head()
-        result = await self._follow(context, ticket, patience)
+        try:
+            await self._release_head()
+            result = await self._follow(context, ticket, patience)
+        finally:
+            # These versions cancel a request by closing its stream, and in no other way.
+            closing_cancels = context.protocol_version in MODERN_PROTOCOL_VERSIONS
+            self._cancelled = closing_cancels and self._disconnected
         return wire.answer(result, context.protocol_version, ticket.run_id)
 
     async def _follow(
