@@ -16,6 +16,7 @@ class Budgets(Resource[BudgetSpec, Budget]):
     noun = "budget"
     spec = BudgetSpec
     table = Budget
+    restricts = True
 
     async def resolve(self, change: Change, spec: BudgetSpec) -> BudgetSpec:
         if not spec.max_cost_usd and not spec.max_tokens:

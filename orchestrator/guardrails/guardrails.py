@@ -48,6 +48,7 @@ class Guardrails(Resource[GuardrailSpec, Guardrail]):
     noun = "guardrail"
     spec = GuardrailSpec
     table = Guardrail
+    restricts = True
     readers = (Role.AUDITOR,)
     secret_fields = ("headers",)
     address_fields = ("url",)

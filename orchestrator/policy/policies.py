@@ -20,6 +20,7 @@ class Policies(Resource[PolicySpec, Policy]):
     noun = "policy"
     spec = PolicySpec
     table = Policy
+    restricts = True
 
 
 def cedar_tool(tool: Tool) -> cedar.CedarTool:

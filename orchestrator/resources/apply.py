@@ -54,7 +54,9 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
             for store in reversed(stores):
                 await _prune(change, store, existing[store] - kept[store])
 
-    _, change = await configuration.change(actor, write, dry_run=wanted.dry_run)
+    _, change = await configuration.change(
+        actor, write, dry_run=wanted.dry_run, may_revoke=True, slow=True
+    )
     outcomes = change.outcomes
     if wanted.dry_run:
         outcomes = [outcome.model_copy(update={"token": None}) for outcome in outcomes]
@@ -67,6 +69,7 @@ async def reconcile(
     resource = store.resource
     kept: set[str] = set()
     for index, body in enumerate(bodies):
+        await _give_way(change)
         with _at("resources", resource.name, index):
             spec = await resource.resolve(change, parsed(resource.spec, body))
             if spec.id:
@@ -98,7 +101,13 @@ async def _prune(change: Change, store: Store, unlisted: set[str]) -> None:
             continue
         theirs = change.actor.is_admin or row.owner_id == change.actor.id
         if theirs and row.id in unlisted and not store.resource.is_permanent(row):
+            await _give_way(change)
             await store.delete(change, row)
+
+
+async def _give_way(change: Change) -> None:
+    if change.give_way:
+        await change.give_way()
 
 
 @contextmanager

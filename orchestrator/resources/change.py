@@ -27,6 +27,10 @@ class LookupNeeded(Exception):
         self.fetch = fetch
 
 
+class Overtaken(Exception):
+    """The transaction is rolled back, and run again after the change that overtakes it."""
+
+
 @dataclass
 class Change:
     tx: Tx
@@ -37,6 +41,8 @@ class Change:
     removed: dict[str, list[ResourceRow]] = field(default_factory=lambda: defaultdict(list))
     """By resource."""
     contacts_servers: bool = True
+    give_way: Callable[[], Awaitable[None]] | None = None
+    """Set on a dry run, which calls it between its steps. It may raise Overtaken."""
 
     @property
     def tenant_id(self) -> str:

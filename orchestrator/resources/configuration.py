@@ -1,11 +1,7 @@
 """The one way that configuration changes: in order, checked as a whole, and versioned."""
 
-import asyncio
-import hashlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.postgresql import insert
@@ -13,7 +9,8 @@ from sqlalchemy.dialects.postgresql import insert
 from orchestrator.db.database import Database, Tx
 from orchestrator.domain.people import Principal
 from orchestrator.keyring import Keyring
-from orchestrator.resources.change import Change, LookupNeeded
+from orchestrator.resources.change import Change, LookupNeeded, Overtaken
+from orchestrator.resources.queues import Queues, giving_way
 from orchestrator.resources.resource import AnyResource
 from orchestrator.resources.store import Store
 from orchestrator.resources.tables import ConfigVersion
@@ -35,7 +32,7 @@ class Configuration:
         """A resource is listed after those that it refers to."""
         self._database = database
         self._rules = rules
-        self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._queues = Queues()
         self.stores = {resource.name: Store(resource, keyring) for resource in resources}
         for store in self.stores.values():
             for field, name in store.resource.references.items():
@@ -48,16 +45,26 @@ class Configuration:
         *,
         dry_run: bool = False,
         urgent: bool = False,
+        may_revoke: bool = False,
+        slow: bool = False,
     ) -> tuple[T, Change]:
-        """A tenant's changes take turns. Urgent ones wait only for each other."""
-        queue = f"{'urgent' if urgent else 'ordinary'} changes of {actor.tenant_id}"
-        # Deleting a user rewrites all their runs, and other changes wait for their turn behind it.
-        database = self._database if urgent else self._database.long_running
+        """A tenant's changes take turns. Urgent ones wait only for each other.
+
+        An administrator's change that `may_revoke` overtakes a dry run, which then starts again.
+        A real change is never restarted, as it could then restore what was revoked meanwhile.
+        Unless it is `slow`, a revocation keeps out of the pool that long work can use up.
+        """
+        overtakes, tenant_id = may_revoke and actor.is_admin and not dry_run, actor.tenant_id
+        queues = self._queues
+        turn = queues.urgent if urgent else queues.overtaking if overtakes else queues.ordinary
+        is_prompt = urgent or (overtakes and not slow)
+        database = self._database if is_prompt else self._database.long_running
         looked_up: dict[str, Any] = {}
         while True:
             try:
-                async with self._turn_in(queue, database) as tx:
-                    change = Change(tx, actor, looked_up)
+                async with turn(database, tenant_id) as tx:
+                    give_way = giving_way(tx, tenant_id) if dry_run else None
+                    change = Change(tx, actor, looked_up, give_way=give_way)
                     result = await write(change)
                     for rule in self._rules:
                         await rule(change)
@@ -65,16 +72,8 @@ class Configuration:
                 return result, change
             except LookupNeeded as needed:
                 looked_up[needed.key] = await needed.fetch()
-
-    @asynccontextmanager
-    async def _turn_in(self, queue: str, database: Database) -> AsyncIterator[Tx]:
-        # Waiting in the process first keeps a long queue from using up the pool's connections.
-        async with (
-            self._queues.setdefault(queue, asyncio.Lock()),
-            database.transaction() as tx,
-        ):
-            await tx.lock(int.from_bytes(hashlib.sha256(queue.encode()).digest()[:8], signed=True))
-            yield tx
+            except Overtaken:
+                await queues.wait_for_overtaking(database, tenant_id)
 
     async def _raise_version(self, change: Change) -> None:
         """Comes last, because an urgent change needs the version's row too."""

@@ -76,6 +76,8 @@ class Resource(Generic[S, R]):
     affects_decisions: ClassVar[bool] = True
     is_urgent: ClassVar[bool] = False
     """Creating one does not wait for the tenant's other changes, so no rule may depend on it."""
+    restricts: ClassVar[bool] = False
+    """Creating one takes rights away, as changing or deleting any resource may."""
 
     def key(self, spec: S) -> str:
         return str(getattr(spec, "name"))  # noqa: B009

@@ -21,6 +21,9 @@ from orchestrator.resources.change import Change
 from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.store import Store
 
+# Deleting one of these goes through its runs and memory.
+_SLOW_TO_DELETE = ("users", "agents")
+
 
 class Reviewed(Model):
     updated_at: Moment
@@ -68,7 +71,10 @@ def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
     @router.post(path, name=f"create_{name}", response_model=view, status_code=201)
     async def create(use: Use, actor: Actor, body: spec) -> JSONResponse:
         row, change = await use.configuration.change(
-            actor, lambda c: store.create(c, body), urgent=resource.is_urgent
+            actor,
+            lambda c: store.create(c, body),
+            urgent=resource.is_urgent,
+            may_revoke=resource.restricts,
         )
         return saved(store, row, change, 201)
 
@@ -82,7 +88,9 @@ def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
         use: Use, actor: Actor, id: str, body: Annotated[JsonObject, Body()]
     ) -> JSONResponse:
         """Each field that is given is replaced whole; null restores its default."""
-        row, change = await use.configuration.change(actor, lambda c: store.patch(c, id, body))
+        row, change = await use.configuration.change(
+            actor, lambda c: store.patch(c, id, body), may_revoke=True
+        )
         return saved(store, row, change)
 
     @router.delete(path + "/{id}", name=f"delete_{name}", status_code=204)
@@ -90,7 +98,8 @@ def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
         async def write(change: Change) -> None:
             await store.delete(change, await store.get(change.tx, actor, id))
 
-        await use.configuration.change(actor, write)
+        slow = resource.name in _SLOW_TO_DELETE
+        await use.configuration.change(actor, write, may_revoke=True, slow=slow)
 
     if resource.developers_write:
 
