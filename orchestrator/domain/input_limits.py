@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticCustomError, SchemaValidator, core_schema
 
 from orchestrator.domain.errors import TooLarge, invalid_fields
-from orchestrator.domain.json import Json
+from orchestrator.domain.json import Json, holds_more_values
 
 MAX_VALUES = 250_000
 MAX_ITEMS = 10_000
@@ -30,21 +30,10 @@ _SUBSCHEMAS = frozenset(
 
 def require_few_values(utf8: bytes) -> None:
     """Takes JSON text, and counts its values without parsing it."""
-    if _count_separators(utf8) <= MAX_VALUES:
-        return
-    unescaped = utf8.replace(b"\\\\", b"").replace(b'\\"', b"")
-    # A value and its key have at most four quotes between them.
-    if unescaped.count(b'"') <= 4 * MAX_VALUES:
-        outside_strings = b"0".join(unescaped.split(b'"')[::2]).translate(None, b" \t\r\n")
-        empty = outside_strings.count(b"[]") + outside_strings.count(b"{}")
-        if _count_separators(outside_strings) - empty <= MAX_VALUES:
-            return
-    raise TooLarge(f"That is too large: JSON may hold {MAX_VALUES:,} values. Send less at once.")
-
-
-def _count_separators(text: bytes) -> int:
-    """Each value but the outermost follows a comma or an opening bracket."""
-    return 1 + text.count(b",") + text.count(b"[") + text.count(b"{")
+    if holds_more_values(utf8, MAX_VALUES):
+        raise TooLarge(
+            f"That is too large: JSON may hold {MAX_VALUES:,} values. Send less at once."
+        )
 
 
 def has_more_values(value: Json, limit: int) -> bool:

@@ -14,6 +14,8 @@ JsonObject: TypeAlias = dict[str, Any]
 
 MAX_DEPTH = 64
 _TOO_DEEP = f"it nests deeper than {MAX_DEPTH} levels"
+MAX_PARSED_VALUES = 1_000_000
+"""In one document from an agent, a model or a tool. Three bytes of text can become 64 in memory."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -50,8 +52,33 @@ def well_formed(value: Json, depth: int = 0) -> Json:
     return value
 
 
+def holds_more_values(text: str | bytes | bytearray, limit: int = MAX_PARSED_VALUES) -> bool:
+    """Counts the values in JSON text without parsing it. Bytes are UTF-8."""
+    if len(text) < limit:
+        return False
+    utf8 = text.encode(errors="replace") if isinstance(text, str) else bytes(text)
+    if _count_separators(utf8) <= limit:
+        return False
+    unescaped = utf8.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # A value and its key have at most four quotes between them.
+    if unescaped.count(b'"') > 4 * limit:
+        return True
+    outside_strings = b"0".join(unescaped.split(b'"')[::2]).translate(None, b" \t\r\n")
+    empty = outside_strings.count(b"[]") + outside_strings.count(b"{}")
+    return _count_separators(outside_strings) - empty > limit
+
+
+def _count_separators(text: bytes) -> int:
+    """Each value but the outermost follows a comma or an opening bracket."""
+    return 1 + text.count(b",") + text.count(b"[") + text.count(b"{")
+
+
 def parse(text: str | bytes, parse_float: Callable[[str], float] = float) -> Json:
     """Parses JSON from outside. Raises ValueError with the cause."""
+    if isinstance(text, bytes):
+        text = text.decode(json.detect_encoding(text), "surrogatepass")
+    if holds_more_values(text):
+        raise ValueError(f"it holds more than {MAX_PARSED_VALUES:,} values")
     try:
         return well_formed(json.loads(text, parse_float=parse_float))
     except RecursionError:

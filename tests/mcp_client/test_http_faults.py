@@ -183,3 +183,14 @@ async def test_a_list_that_never_ends_is_refused():
     async with scripted(lambda r: answer(r, result=page)) as (clients, server, _):
         with pytest.raises(NotSent, match="1000 pages"):
             await clients.list_tools(server)
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_a_result_with_too_many_values_is_too_large(streamed):
+    def script(request):
+        whole = answer(request, result=DONE | {"structuredContent": {"rows": [{}] * 1_000_000}})
+        return (200, STREAM, f"data: {whole[2]}\n\n") if streamed else whole
+
+    async with scripted(script) as (clients, server, _):
+        with pytest.raises(ResultTooLarge, match="1,000,000 JSON values"):
+            await call(clients, server, "pay")

@@ -9,9 +9,9 @@ from typing import cast
 import httpx2
 
 from orchestrator.clients.guard import AddressRefused
-from orchestrator.clients.mcp.wire import TOO_LARGE, decode
+from orchestrator.clients.mcp.wire import TOO_LARGE, TOO_MANY_VALUES, decode
 from orchestrator.clients.retry_after import retry_after
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, holds_more_values
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
 
 MOVED = {307, 308}
@@ -65,6 +65,8 @@ async def read_message(response: httpx2.Response) -> JsonObject | None:
         body += chunk
         if len(body) > MAX_RESULT_BYTES:
             raise ResultTooLarge(TOO_LARGE)
+    if holds_more_values(body):
+        raise ResultTooLarge(TOO_MANY_VALUES)
     return decode(body)
 
 
@@ -73,6 +75,8 @@ async def events(response: httpx2.Response) -> AsyncGenerator[httpx2.ServerSentE
     iterator = cast(AsyncGenerator[httpx2.ServerSentEvent], aiter(source))
     try:
         async for event in iterator:
+            if holds_more_values(event.data):
+                raise ResultTooLarge(TOO_MANY_VALUES)
             yield event
     except httpx2.SSEError:
         raise ResultTooLarge(TOO_LARGE) from None

@@ -15,6 +15,7 @@ from orchestrator.clients.mcp.wire import (
     MAX_MESSAGES,
     TOO_LARGE,
     TOO_MANY,
+    TOO_MANY_VALUES,
     UNREADABLE,
     Delivery,
     Headers,
@@ -23,7 +24,7 @@ from orchestrator.clients.mcp.wire import (
     encode,
     reply_to,
 )
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, holds_more_values
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
 
 # A line that cannot be parsed still shows whose answer it is, at one end or the other.
@@ -159,11 +160,14 @@ class StdioWire(Wire):
 
     def _dispatch(self) -> None:
         """Lines that answer nobody are dropped: servers print banners and logs here too."""
-        message = None if self._overflowed else decode(self._line)
+        excess = TOO_LARGE if self._overflowed else None
+        if holds_more_values(self._line):
+            excess = TOO_MANY_VALUES
+        message = None if excess else decode(self._line)
         if message is None:
             edges = b"".join((self._line[:_EDGE_BYTES] + self._line[-_EDGE_BYTES:]).split())
             if found := _ID_FIRST.match(edges) or _ID_LAST.match(edges):
-                failure = ResultTooLarge(TOO_LARGE) if self._overflowed else ResultLost(UNREADABLE)
+                failure = ResultTooLarge(excess) if excess else ResultLost(UNREADABLE)
                 self._settle(found[1].decode(), failure)
         elif "method" not in message:
             self._settle(str(message.get("id")), message)

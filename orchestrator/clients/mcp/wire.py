@@ -24,7 +24,7 @@ from mcp.shared.dispatcher import CallOptions, OnNotify, OnNotifyIntercept, OnRe
 from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, METHOD_NOT_FOUND
 
 from orchestrator.clients.mcp.interview import ELICIT, Interview, refusal
-from orchestrator.domain.json import MAX_DEPTH, JsonObject, well_formed
+from orchestrator.domain.json import MAX_DEPTH, MAX_PARSED_VALUES, JsonObject, well_formed
 from orchestrator.domain.results import (
     MAX_QUESTIONS,
     MAX_RESULT_BYTES,
@@ -37,6 +37,7 @@ from orchestrator.domain.results import (
 Headers: TypeAlias = Mapping[str, str]
 
 TOO_LARGE = f"the server's answer is larger than {MAX_RESULT_BYTES // 2**20} MiB"
+TOO_MANY_VALUES = f"the server's answer holds more than {MAX_PARSED_VALUES:,} JSON values"
 UNREADABLE = "the server's answer is not a JSON-RPC response"
 MAX_MESSAGES = 100_000
 """That a server may send before an answer. Progress ten times a second for an hour is 36,000."""

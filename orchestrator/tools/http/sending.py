@@ -12,7 +12,7 @@ import httpx2
 from orchestrator.clients.mcp.http_answers import describe
 from orchestrator.clients.mcp.wire import TOO_LARGE, Delivery
 from orchestrator.clients.retry_after import retry_after
-from orchestrator.domain.json import well_formed_text
+from orchestrator.domain.json import holds_more_values, well_formed_text
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultTooLarge
 from orchestrator.tools.http.rendering import Request
 
@@ -44,7 +44,8 @@ class Answer:
         """JSON loses its needless escapes, which a model reads through but a guardrail does not."""
         text = self.text
         with suppress(ValueError, RecursionError):
-            json.loads(text)
+            if not holds_more_values(text):  # too costly to check, so it is taken for JSON
+                json.loads(text)
             return well_formed_text(_ESCAPES.sub(_unescaped, text))
         return text
 

@@ -34,12 +34,15 @@ class Allowance:
     def spend(self, amount: int = 1) -> None:
         self.spent += amount
         if self.spent > self._limit:
-            raise AgentFault(
-                "agent_protocol_error",
-                f"The agent went past the limit of {self._limit:,} {self._unit}. "
-                "Have it send less at a time.",
-                is_final=True,
-            )
+            raise exceeded(self._limit, self._unit)
 
     def spend_on(self, text: str) -> None:
         self.spend(len(text.encode(errors="replace")))
+
+
+def exceeded(limit: int, unit: str) -> AgentFault:
+    return AgentFault(
+        "agent_protocol_error",
+        f"The agent went past the limit of {limit:,} {unit}. Have it send less at a time.",
+        is_final=True,
+    )

@@ -8,10 +8,10 @@ from contextlib import aclosing, suppress
 import httpx
 from httpx_sse import EventSource, ServerSentEvent
 
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import MAX_PARSED_VALUES, JsonObject, holds_more_values
 from orchestrator.domain.segments import AgentFault
 from orchestrator.turns.agui.faults import cut_short, malformed
-from orchestrator.turns.agui.limits import Allowance, Limits
+from orchestrator.turns.agui.limits import Allowance, Limits, exceeded
 
 EVENT_STREAM = "text/event-stream"
 # Reading to the end keeps the connection for reuse, and lets the agent finish its own clean-up.
@@ -56,6 +56,8 @@ async def frames_of(
         async with aclosing(EventSource(source).aiter_sse()) as frames:
             async for frame in frames:
                 current.spent = 0
+                if holds_more_values(frame.data):
+                    raise exceeded(MAX_PARSED_VALUES, "JSON values in one event")
                 if frame.data.strip() not in ("", "[DONE]"):
                     yield frame
 
