@@ -73,7 +73,7 @@ def _count_separators(text: bytes) -> int:
     return 1 + text.count(b",") + text.count(b"[") + text.count(b"{")
 
 
-def parse(text: str | bytes, parse_float: Callable[[str], float] = float) -> Json:
+def parse(text: str | bytes, parse_float: Callable[[str], Json] = float) -> Json:
     """Parses JSON from outside. Raises ValueError with the cause."""
     if isinstance(text, bytes):
         text = text.decode(json.detect_encoding(text), "surrogatepass")
@@ -99,6 +99,14 @@ def exact_float(literal: str) -> float:
         if Decimal(written) == Decimal(literal):
             return number
     raise InexactNumber
+
+
+def float_or_text(literal: str) -> float | str:
+    """For what cannot be refused and may still be passed on: as text, it keeps its digits."""
+    try:
+        return exact_float(literal)
+    except InexactNumber:
+        return literal
 
 
 def compact(value: Json) -> str:

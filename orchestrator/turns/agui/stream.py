@@ -8,7 +8,7 @@ from contextlib import aclosing, suppress
 import httpx
 from httpx_sse import EventSource, ServerSentEvent
 
-from orchestrator.domain.json import MAX_PARSED_VALUES, JsonObject, holds_more_values
+from orchestrator.domain.json import MAX_PARSED_VALUES, JsonObject, float_or_text, holds_more_values
 from orchestrator.domain.segments import AgentFault
 from orchestrator.turns.agui.faults import cut_short, malformed
 from orchestrator.turns.agui.limits import Allowance, Limits, exceeded
@@ -84,6 +84,8 @@ def _event(data: str, frame_name: str, *, at_end: bool) -> JsonObject:
         event.setdefault("type", frame_name)
     if not isinstance(event, dict) or not isinstance(event.get("type"), str):
         raise malformed("an event is not an object with a type")
+    if event["type"] == "MESSAGES_SNAPSHOT":  # some agents give a call's arguments as an object
+        event.update(json.loads(data, parse_float=float_or_text))
     return event
 
 
