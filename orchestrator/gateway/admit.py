@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from orchestrator.access.tables import User
 from orchestrator.audit import trail
@@ -11,7 +11,7 @@ from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.clock import now
-from orchestrator.domain.json import Json
+from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.people import agent_actor
 from orchestrator.domain.results import NotSent
 from orchestrator.domain.runs import Protocol
@@ -45,6 +45,8 @@ class Admitted:
     tool: Tool
     rulebook: Rulebook
     send_by: float
+    account_created_at: datetime | None
+    """Tells the run's account from a deleted one that had its id."""
 
 
 @dataclass(frozen=True)
@@ -54,16 +56,19 @@ class Decided:
     rulebook: Rulebook
     proposal: Proposal
     decision: Deny | Cleared
+    account_created_at: datetime | None
 
     def audit(self, tx: Tx, **more: Json) -> None:
         call, caller, arguments = self.call, self.proposal.caller, self.call.salted_arguments
-        about = {
+        about: JsonObject = {
             "callId": call.id,
             "userId": caller.user_id,
             "groups": caller.groups,
             "chain": caller.chain,
             "evaluationId": self.run.evaluation_id,
         }
+        if caller.account_id != caller.user_id:
+            about |= {"accountId": caller.account_id, "hasNamesake": caller.has_namesake}
         explanation = explanation_of(self.rulebook, self.proposal, self.decision)
         if self.proposal.client_tool and self.rulebook.tool(call.tool_name) is None:
             more["clientTool"] = True
@@ -153,7 +158,9 @@ class Admission:
         call.read_only = decision.tool.is_read_only
         call.safe_to_repeat = decision.tool.is_safe_to_repeat
         decided.audit(tx, verdict="allow", attempt=call.attempt, approvalId=approval_id)
-        return Admitted(run, call, decision.tool, decided.rulebook, send_by)
+        return Admitted(
+            run, call, decision.tool, decided.rulebook, send_by, decided.account_created_at
+        )
 
     async def _ask(
         self, tx: Tx, decided: Decided, decision: Cleared, listing: Listing | None
@@ -191,7 +198,7 @@ class Admission:
         proposal = Proposal(
             tool_name=call.tool_name,
             arguments=call.arguments,
-            caller=Caller(run.user_id, owner.spec.groups if owner else [], run.chain),
+            caller=await _caller(tx, run, owner),
             owner_id=run.owner_id,
             unreadable=call.unreadable,
             unoffered=call.unoffered or not _may_ask_for_approval(run, call.tool_name),
@@ -210,7 +217,18 @@ class Admission:
             decision = user_check.for_account(decision, rulebook, proposal, owner)
         if isinstance(decision, Cleared) and decision.requirements:
             decision = await self._people.obstacle(tx, run, decision, call.created_at) or decision
-        return Decided(run, call, rulebook, proposal, decision)
+        return Decided(run, call, rulebook, proposal, decision, owner.created_at if owner else None)
+
+
+async def _caller(tx: Tx, run: Run, owner: User | None) -> Caller:
+    is_on_behalf = run.user_id != run.owner_id
+    return Caller(
+        run.user_id,
+        owner.spec.groups if owner else [],
+        run.chain,
+        account_id=run.owner_id,
+        has_namesake=is_on_behalf and await tx.get(User, (run.tenant_id, run.user_id)) is not None,
+    )
 
 
 def _listed(

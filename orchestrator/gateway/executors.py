@@ -101,7 +101,7 @@ class McpExecutor:
                 "orchestrator/runId": run.id,
                 **trace,
             },
-            user=f"{run.tenant_id}/{run.owner_id}/{run.user_id}",
+            user=f"{run.tenant_id}/{run.owner_id}/{admitted.account_created_at}/{run.user_id}",
             timeout=tool.spec.timeout_seconds,
             send_by=admitted.send_by,
             ask=ask,

@@ -79,7 +79,14 @@ def verdict_of(decision: Deny | Cleared) -> Verdict:
 
 
 def proposal_of(event: AuditEvent, arguments: JsonObject) -> Proposal:
-    caller = Caller(event.data["userId"], event.data["groups"], event.data["chain"])
+    data = event.data
+    caller = Caller(
+        data["userId"],
+        data["groups"],
+        data["chain"],
+        account_id=data.get("accountId"),
+        has_namesake=data.get("hasNamesake", False),
+    )
     return Proposal(event.tool or "", arguments, caller, owner_id=caller.user_id)
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.product.test_budgets import answering, refusal
 from tests.support.agents import call, say
+from tests.support.tool_server import ToolServer
 
 
 def remember(caller, content, **scope):
@@ -222,3 +223,19 @@ def test_a_new_user_does_not_continue_a_deleted_ones_thread(admin, add_agent):
         admin.delete("/api/users/alice")
 
     assert [m["content"] for m in agent.requests[-1]["messages"]] == ["Who was here?"]
+
+
+def test_a_new_user_does_not_get_a_deleted_ones_session_with_a_server(admin, add_agent):
+    add_agent(*[call("pay", {"amount": 1}), say("Done")] * 3)
+    with ToolServer(handshake_only=True) as server:
+        admin.post("/api/mcp-servers", {"name": "stateful", "url": server.url})
+        admin.tool("pay", server="stateful")
+        admin.grant("pay")
+        alice = admin.user("alice")
+        alice.run()
+        alice.run()
+
+        recreate(admin, "alice").run()
+
+        first, second, newcomers = (each["headers"]["mcp-session-id"] for each in server.calls())
+    assert first == second != newcomers

@@ -31,6 +31,9 @@ class Usage:
     guards: set[Path] = field(default_factory=set)
     """Arguments whose absence can keep the statement from matching."""
     entities: set[tuple[str, str]] = field(default_factory=set)
+    strings: set[str] = field(default_factory=set)
+    """The string literals."""
+    reads_account: bool = False
 
     @property
     def paths(self) -> set[Path]:
@@ -67,11 +70,14 @@ def _visit(expression: JsonObject, usage: Usage, sign: int, depth: int) -> JsonO
     if path is not None:
         if path[0] == "args":
             usage.values.add(path)
+        usage.reads_account |= path == ("user", "account")
         return expression
 
     ((operator, operands),) = expression.items()
     if operator == "Value" and isinstance(operands, dict) and "__entity" in operands:
         usage.entities.add((operands["__entity"]["type"], operands["__entity"]["id"]))
+    if operator == "Value" and isinstance(operands, str):
+        usage.strings.add(operands)
     if operator in ("Value", "Var"):
         return expression
     if operator in ("has", "isEmpty"):

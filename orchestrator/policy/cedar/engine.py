@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cedarpy
@@ -86,7 +86,11 @@ class Engine:
         resource = uid("Tool", tool.id)
         rules = self._rules_for(tool.name, resource)
         roundings = convert(arguments, type_of_arguments(tool.input_schema, rules.reads))
-        return _strictest(_rule(rules, tool.name, resource, caller, each) for each in roundings)
+        return _strictest(
+            _rule(applying, tool.name, resource, reading, each)
+            for each in roundings
+            for applying, reading in _readings(rules, caller)
+        )
 
     def rule_on_delegation(
         self, target_agent_id: str, caller: Caller, granted: Collection[str]
@@ -95,7 +99,10 @@ class Engine:
             return refusal
         # Agents choose the target, so it must not add to the handles that are kept.
         rules = self._rules_for(DELEGATE, {"type": "Agent"})
-        return _rule(rules, DELEGATE, uid("Agent", target_agent_id), caller, Converted())
+        return _strictest(
+            _rule(applying, DELEGATE, uid("Agent", target_agent_id), reading, Converted())
+            for applying, reading in _readings(rules, caller)
+        )
 
     def _refusal(self, caller: Caller, granted: Collection[str], deed: str) -> Ruling | None:
         """Grants are checked before Cedar, where an administrator's permit could stand in."""
@@ -136,6 +143,23 @@ def _all_of(tests: list[JsonObject]) -> JsonObject:
     return tests[0]
 
 
+def _readings(rules: _Rules, caller: Caller) -> Iterator[tuple[_Rules, Caller]]:
+    """A bare name in a statement may mean the account, and not a service's user of that name.
+
+    So that user must also pass it as someone else: it can restrict them, but not exempt them.
+    """
+    yield rules, caller
+    if not caller.has_namesake:
+        return
+    ambiguous = [
+        each
+        for each in rules.statements
+        if caller.user_id in each.usage.strings and not each.usage.reads_account
+    ]
+    if ambiguous:
+        yield _Rules.of(ambiguous), replace(caller, user_id=f"{caller.account_id}/{caller.user_id}")
+
+
 def _strictest(rulings: Iterable[Ruling]) -> Ruling:
     policies: list[str] = []
     approvals: list[Approval] = []
@@ -158,6 +182,7 @@ def _rule(
     context = converted.context | {
         "user": {
             "id": well_formed_text(caller.user_id),
+            "account": well_formed_text(caller.account_id or caller.user_id),
             "groups": [well_formed_text(group) for group in caller.groups],
         },
         "chain": [{"__entity": agent} for agent in agents],

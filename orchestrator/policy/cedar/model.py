@@ -45,6 +45,10 @@ class Caller:
     groups: Sequence[str]
     chain: Sequence[str]
     """Agent ids, root first."""
+    account_id: str | None = None
+    """The service that acts for the user, or the user's own account, which is the default."""
+    has_namesake: bool = False
+    """Whether this is a service's user whose name is also the id of an account."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from orchestrator.policy.cedar.shapes import Shape
 from orchestrator.policy.cedar.statements import Statement, located, parse
 
 _STRING = {"type": "String"}
-_USER = {"id": _STRING, "groups": {"type": "Set", "element": _STRING}}
+_USER = {"id": _STRING, "account": _STRING, "groups": {"type": "Set", "element": _STRING}}
 _CALLER = {
     "user": {"type": "Record", "attributes": _USER},
     "chain": {"type": "Set", "element": {"type": "Entity", "name": "Agent"}},
@@ -45,7 +45,9 @@ _REMEDIES = {
         "A policy can read only arguments to which the inputSchema of every tool in its scope "
         "gives a type. Correct the name, narrow the scope, or add the type."
     ),
-    r"attribute ": "Entities have no attributes; the context is {args, user: {id, groups}, chain}.",
+    r"attribute ": (
+        "Entities have no attributes; the context is {args, user: {id, account, groups}, chain}."
+    ),
     r"entity type": "The types are Agent, Tool and Action; groups are in `context.user.groups`.",
     r"": "Make the statement agree with the types in the tool's inputSchema.",
 }

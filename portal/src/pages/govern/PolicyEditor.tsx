@@ -85,7 +85,7 @@ export function PolicyEditor({ opened }: { opened?: Policy }) {
             </select>
           </Field>
         </div>
-        <Field label="Cedar" hint='The principal is Agent::"ID", the action Action::"TOOL", and the context has args, user.id, user.groups and chain.'>
+        <Field label="Cedar" hint='The principal is Agent::"ID", the action Action::"TOOL", and the context has args, user.id, user.account, user.groups and chain.'>
           <CedarInput value={form.cedar} faultyLine={Number(/, line (\d+):/.exec(error?.message ?? "")?.[1])} onChange={(cedar) => setForm({ ...form, cedar })} />
         </Field>
         {error ? <Failure error={error} /> : <Notice tone={warnings && "good"}>{warnings ? "Valid against your tools’ schemas." : "Checking…"}</Notice>}
