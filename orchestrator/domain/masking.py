@@ -16,7 +16,9 @@ _URL = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _SLOT = r"\{\{[\w.-]+\}\}|\{[\w-]+\}"
-_PLAIN_SEGMENT = re.compile(rf"[a-z]{{0,12}}|v\d{{1,2}}|a2a|ag-ui|oauth2|{_SLOT}")
+# A key can look like any word, so only the words that protocols use are shown.
+_PATH_WORDS = "api|mcp|sse|a2a|ag-ui|agui|agents?|tools?|hooks?|webhooks?|oauth2?|token|graphql|rpc"
+_PLAIN_SEGMENT = re.compile(rf"{_PATH_WORDS}|v\d{{1,2}}|{_SLOT}|")
 _PLAIN_VALUE = re.compile(rf"((Bearer|Basic|Token) )?({_SLOT})|{re.escape(MASK)}|")
 _SECRET_NAME = re.compile(r"(authorization|cookie|api.?key|password|secret|token)$", re.IGNORECASE)
 # All their values are sent to a server as they are written.

@@ -13,9 +13,10 @@ from orchestrator.domain.masking import masked, masked_at
         ("http://localhost:8000/api/v1/mcp", "http://localhost:8000/api/v1/mcp"),
         ("https://h/mcp?api_key=k&x=1", "https://h/mcp?api_key=********&x=********"),
         ("https://h/mcp?a2V5==", "https://h/mcp?********"),
-        ("https://h/s/Zm9vYmFy/mcp#k", "https://h/s/********/mcp#********"),
-        ("postgres://me:pw@h/shop", "postgres://********@h/shop"),
-        ("https://h/orders/{id}?k={{secrets.K}}", "https://h/orders/{id}?k={{secrets.K}}"),
+        ("https://h/s/Zm9vYmFy/mcp#k", "https://h/********/********/mcp#********"),
+        ("https://h/hooks/qzjxkvwp/", "https://h/hooks/********/"),
+        ("postgres://me:pw@h", "postgres://********@h"),
+        ("https://h/api/{id}?k={{secrets.K}}", "https://h/api/{id}?k={{secrets.K}}"),
         ("Not an address", "Not an address"),
     ],
 )
