@@ -30,13 +30,7 @@ class Accounts:
 
     async def admit(self, provider: IdentityProvider, claims: Claims) -> Principal:
         spec = provider.spec
-        vouched = Vouched(
-            issuer=spec.issuer,
-            groups=_groups(spec, claims),
-            at=claims["iat"],
-            hosted_domain=_hosted_domain(spec, claims),
-            is_id_verified=_is_id_verified(spec, claims),
-        )
+        vouched = vouched_by(spec, claims)
         subject = tokens.digest_of(json.dumps([provider.id, spec.issuer, claims["sub"]]))
         same_person = in_tenant(User, provider.tenant_id).filter_by(subject=subject)
 
@@ -62,9 +56,7 @@ class Accounts:
     ) -> User:
         user = await change.tx.get(User, (change.tenant_id, id))
         if user is None:
-            # Entra lets people hold addresses that are not theirs. Other providers' access tokens
-            # often just leave the claim out.
-            if not vouched.is_id_verified and provider.spec.is_entra:
+            if not provider.spec.may_create_user(vouched):
                 raise unverified(id)
             spec = as_vouched(UserSpec(id=id, identity_provider=provider.id), vouched, provider)
             tokens.with_a_role(Principal(change.tenant_id, id, frozenset(spec.roles)))
@@ -79,6 +71,16 @@ class Accounts:
         if not vouched.is_id_verified:
             raise unverified(id)
         return user
+
+
+def vouched_by(spec: IdentityProviderSpec, claims: Claims) -> Vouched:
+    return Vouched(
+        issuer=spec.issuer,
+        groups=_groups(spec, claims),
+        at=claims["iat"],
+        hosted_domain=_hosted_domain(spec, claims),
+        is_id_verified=_is_id_verified(spec, claims),
+    )
 
 
 def unverified(id: str) -> Forbidden:

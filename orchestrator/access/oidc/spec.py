@@ -13,7 +13,10 @@ from orchestrator.resources.resource import Spec
 
 MAX_GROUPS = 200
 DEFAULT_LAPSE_SECONDS = 30 * DAY
-_ENTRA_HOSTS = ("login.microsoftonline.com", "login.microsoftonline.us", "sts.windows.net")
+_ENTRA_HOSTS = (
+    *("login.microsoftonline.com", "login.microsoftonline.us", "sts.windows.net"),
+    *("login.partner.microsoftonline.cn", "sts.chinacloudapi.cn"),
+)
 
 
 def _private(url: str) -> str:
@@ -93,6 +96,11 @@ class IdentityProviderSpec(Spec):
 
     def admits(self, hosted_domain: str | None) -> bool:
         return not self.hosted_domains or hosted_domain in self.hosted_domains
+
+    def may_create_user(self, vouched: Vouched) -> bool:
+        # Entra lets people hold addresses that are not theirs. Other providers' access tokens
+        # often just leave the claim out.
+        return vouched.is_id_verified or not self.is_entra
 
     def rights(self, vouched: Vouched) -> tuple[list[Role], list[str]]:
         """Roles and groups. Whoever has no role is in no group."""
