@@ -20,7 +20,9 @@ _SLOT = r"\{\{[\w.-]+\}\}|\{[\w-]+\}"
 _PATH_WORDS = "api|mcp|sse|a2a|ag-ui|agui|agents?|tools?|hooks?|webhooks?|oauth2?|token|graphql|rpc"
 _PLAIN_SEGMENT = re.compile(rf"{_PATH_WORDS}|v\d{{1,2}}|{_SLOT}|")
 _PLAIN_VALUE = re.compile(rf"((Bearer|Basic|Token) )?({_SLOT})|{re.escape(MASK)}|")
-_SECRET_NAME = re.compile(r"(authorization|cookie|api.?key|password|secret|token)$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(authorization|cookie|(api|secret|access|private).?key|password|secret|token)$", re.IGNORECASE
+)
 # All their values are sent to a server as they are written.
 _SENT_AS_WRITTEN = ("headers", "env", "params", "body")
 # Models and browsers are shown these anyway.

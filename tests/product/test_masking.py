@@ -33,6 +33,13 @@ def test_literal_headers_are_hidden_and_placeholders_and_schemas_are_not():
     assert shown == {"headers": headers | {"X-Auth": "********"}, "inputSchema": schema}
 
 
+@pytest.mark.parametrize("name", ["apiKey", "secretKey", "AWS_SECRET_ACCESS_KEY", "private_key"])
+def test_a_setting_named_like_a_key_is_hidden(name):
+    shown = masked({"config": {name: "literal", "sortKey": "date"}})
+
+    assert shown == {"config": {name: "********", "sortKey": "date"}}
+
+
 def test_a_difference_hides_a_variable_and_shows_a_grant():
     assert masked_at("container.env.DSN", "literal") == "********"
     assert masked_at("grants.get_token", "read (active)") == "read (active)"
