@@ -11,7 +11,8 @@ from orchestrator.domain.json import Json, JsonObject
 MASK = "********"
 
 _URL = re.compile(
-    r"(?P<scheme>[a-z][a-z0-9+.-]*://)(?P<user>[^/?#\s]*@)?(?P<host>[^/?#\s]*)"
+    # An address with too few slashes is accepted and stored as it was written.
+    r"(?P<scheme>[a-z][a-z0-9+.-]*://|https?:/?(?=\S))(?P<user>[^/?#\s]*@)?(?P<host>[^/?#\s]*)"
     r"(?P<path>[^?#]*)(?:\?(?P<query>[^#]*))?(?P<fragment>#.*)?",
     re.IGNORECASE | re.DOTALL,
 )

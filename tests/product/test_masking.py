@@ -12,6 +12,7 @@ from orchestrator.domain.masking import masked, masked_at
     [
         ("http://localhost:8000/api/v1/mcp", "http://localhost:8000/api/v1/mcp"),
         ("https://h/mcp?api_key=k&x=1", "https://h/mcp?api_key=********&x=********"),
+        ("https:/h/mcp?key=k", "https:/h/mcp?key=********"),
         ("https://h/mcp?a2V5==", "https://h/mcp?********"),
         ("https://h/s/Zm9vYmFy/mcp#k", "https://h/********/********/mcp#********"),
         ("https://h/hooks/qzjxkvwp/", "https://h/hooks/********/"),
