@@ -103,11 +103,15 @@ def read(surface: Surface, submission: Submission) -> Reply:
         if choices and submission.action.surface_id not in choices:
             names = " or ".join(choices)
             raise Invalid(f"This asks several things. Give `action.surfaceId` as {names}.")
-        if question.response_schema:
-            try:
+        answered = submission.action.surface_id if choices else None
+        drawn = [e for e in question.envelopes if answered in (None, a2ui.surface_id_of(e))]
+        try:
+            if question.response_schema:
                 a2ui.answer_value(question.response_schema, context)
-            except ValueError as error:
-                raise Invalid(f"That does not answer the question: {error}") from None
+            if context.get("confirmed") is not False:
+                a2ui.require_matches(drawn, submission.action.name, context)
+        except ValueError as error:
+            raise Invalid(f"That does not answer the question: {error}") from None
         answer = {"name": submission.action.name, "context": context, "data": submission.data_model}
         return Reply(Choice.ANSWERED, content=answer)
     if submission.action.surface_id not in (None, *own_ids(surface)):

@@ -5,6 +5,7 @@ from orchestrator.surfaces.a2ui.builders import card, confirmation, picker, text
 from orchestrator.surfaces.a2ui.components import A2A_EXTENSION, MEDIA_TYPE, SUBMIT
 from orchestrator.surfaces.a2ui.description import describe_answer
 from orchestrator.surfaces.a2ui.forms import for_schema, form
+from orchestrator.surfaces.a2ui.patterns import require_matches
 from orchestrator.surfaces.a2ui.text import visible
 from orchestrator.surfaces.a2ui.validation import (
     ids_with_buttons,
@@ -26,6 +27,7 @@ __all__ = [
     "ids_with_buttons",
     "normalise",
     "picker",
+    "require_matches",
     "surface_id_of",
     "surface_ids",
     "text_input",
