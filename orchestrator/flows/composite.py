@@ -56,7 +56,14 @@ class Composite:
         at = _with_edits(at, news)
         edited = await _edits_of(tx, at)
         schedule = Schedule(
-            self._flow, here.state, here.given, at, results, edited, self._asks_approval
+            self._flow,
+            here.state,
+            here.given,
+            at,
+            results,
+            edited,
+            self._asks_approval,
+            is_nested=bool(here.run.parent_run_id),
         )
         steps = [self._new_step(start) for start in schedule.starts()]
         replies = {run.id: await self._replies(tx, number, run) for number, run in news.items()}
@@ -65,7 +72,7 @@ class Composite:
             progress = schedule.progress.dump()
             return here.segment(kept=kept, steps=steps, live_steps=live, progress=progress)
 
-        output, source = schedule.output(is_passed_on=bool(here.run.parent_run_id))
+        output, source = schedule.output()
         notes = {EDITED: list(edited)}
         text, is_json = values.as_text(output)
         if kept and kept[-1].content == text and not (source and _has_spoken(ended[source])):

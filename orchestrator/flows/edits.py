@@ -1,9 +1,10 @@
 """An approver's edit replaces the value for all later steps, wherever they read it from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 from orchestrator.domain.json import Json, as_text
 from orchestrator.domain.model import Model
@@ -13,6 +14,9 @@ from orchestrator.templates import ABSENT, Path, Template, look_up
 EDITED = "edited"
 """In a run's progress: the ids of the edited approval steps that it is, or that ran beneath it."""
 EDIT_NOT_APPLIED = "edit_not_applied"
+
+Sources: TypeAlias = Callable[[Path], Iterator[Path]]
+"""The places in a flow's state from which that part of an approval's input came."""
 
 _WORD = re.compile(r"[\w@+-]+(?:\.[\w@+-]+)*")
 
@@ -43,7 +47,22 @@ class Edit:
 
     @cached_property
     def _replaced(self) -> set[str]:
-        return _with_words(self.asked) - _with_words(self.approved)
+        """By change, since a field that was left alone may happen to hold the old value too."""
+        removed = (_with_words(old) - _with_words(new) for _, old, new in self.changes())
+        return set[str]().union(*removed)
+
+
+def without_approved(state: Json, approved: Json, sources: Sources, path: Path = ()) -> Json:
+    """A copy with null for each value that the approver saw, and left or wrote."""
+    places = list(sources(path))
+    for place in places:
+        state = rewritten(state, place, approved, None)
+    parts = _structured(approved)
+    # The fields of the whole input also stand in the state under their own names.
+    if isinstance(parts, dict | list) and (not places or (values.USER_QUERY,) in places):
+        for name, part in parts.items() if isinstance(parts, dict) else enumerate(parts):
+            state = without_approved(state, part, sources, (*path, str(name)))
+    return state
 
 
 def source_of(path: Path, mapping: Json) -> Path | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
 
 from orchestrator.db.tables import new_id
 from orchestrator.domain.json import Json, JsonObject
@@ -53,11 +53,14 @@ class Schedule:
         results: Mapping[str, Json],
         edited: Mapping[str, Edit],
         asks_approval: Callable[[Step], bool],
+        *,
+        is_nested: bool,
     ):
         """`results` and `edited` hold the values of the completed runs that `at` names."""
         self._flow, self._state, self._given, self._results = flow, state, given, results
         self._edited, self._edits, self._asks_approval = edited, at.edits, asks_approval
         self._needs, self._before = order.needs_of(flow), order.all_before(flow)
+        self._is_nested = is_nested
         self._passes, self._carried = at.passes, at.carried
         self._live, self._ended, self._stored = dict(at.live), dict(at.ended), dict(at.stored)
         for number, run_id in at.live.items():
@@ -101,15 +104,18 @@ class Schedule:
             else:
                 yield Start(number, run_id, self._given, True)
 
-    def output(self, *, is_passed_on: bool) -> tuple[Json, str | None]:
+    def output(self) -> tuple[Json, str | None]:
         """With the run that gave it, if it is one step's result."""
         flow, last = self._flow, order.last_steps(self._flow)
         if flow.output is not None:
             state = self._state_for(None)
-            if is_passed_on:
+            if self._is_nested:
                 self._refuse_replaced(None, paths_in(flow.output), state)
             return values.fill(flow.output, state), None
         if isinstance(flow, Parallel) or len(last) > 1:
+            if self._is_nested:
+                results = self._by_key(last)
+                self._refuse_replaced(None, [(key,) for key in results], results)
             return self._by_key(last), None
         return self._result(self._ended[last[0]]), self._ended[last[0]]
 
@@ -201,9 +207,15 @@ class Schedule:
         self, number: int | None, paths: Iterable[Path], state: JsonObject
     ) -> None:
         """An edit cannot be traced to a copy that an earlier step made, so reading one fails."""
-        for record, path in product(self._edits_before(number), sorted(paths)):
+        for record in self._edits_before(number):
             edit = self._edited[record.approval_run_id]
-            if self._predates(record, path[0]) and edit.replaced_in(look_up(path, state)):
+            sources = partial(self._sources, record, record.step)
+            unseen = edits.without_approved(state, edit.approved, sources)
+            for path in sorted(paths):
+                if not self._may_be_a_copy(record, path[0]):
+                    continue
+                if not edit.replaced_in(look_up(path, unseen)):
+                    continue
                 approval = self._flow.steps[record.step]
                 raise Unusable(
                     EDIT_NOT_APPLIED,
@@ -211,6 +223,20 @@ class Schedule:
                     f"{{{{{'.'.join(path)}}}}} still holds it. Read it from "
                     f"{{{{{approval.key}}}}} instead.",
                 )
+
+    def _may_be_a_copy(self, record: EditRecord, key: str) -> bool:
+        """If only numbers in the caller's own fields were edited, no other field is their copy."""
+        if not self._is_callers_field(key):
+            return self._predates(record, key)
+        is_direct = isinstance(self._flow.steps[record.step].agent, Approval)
+        return not is_direct or not all(
+            isinstance(old, int | float)
+            and any(self._is_callers_field(s[0]) for s in self._sources(record, record.step, path))
+            for path, old, _ in self._edited[record.approval_run_id].changes()
+        )
+
+    def _is_callers_field(self, key: str) -> bool:
+        return not self._is_nested and key != USER_QUERY and key not in self._stored
 
     def _by_key(self, numbers: list[int]) -> JsonObject:
         return {self._flow.steps[n].key: self._result(self._ended[n]) for n in numbers}

@@ -97,3 +97,37 @@ def test_an_edit_of_one_item_leaves_an_equal_one_alone(admin, user, tools, mark,
     edit(run, input={"items": [50, 500]})
 
     assert (user.ended(run)["error"], paid(tools, mark)) == (None, [50, 500])
+
+
+def test_a_copy_is_noticed_though_another_field_repeats_the_old_value(
+    admin, user, models, tools, mark, edit
+):
+    copy = llm(models.add('{"amount": 500}'), "copy", outputSchema={"amount": "number"})
+    gate = {"agent": GATE, "input": "{{userQuery}}"}
+    load(admin, flow("sequential", copy, gate, paying(mark, "{{copy.amount}}")))
+    run = user.run({"amount": 500, "reason": "It cost 500"})
+
+    edit(run, input={"amount": 50, "reason": "It cost 500"})
+
+    assert (user.ended(run)["error"]["code"], paid(tools, mark)) == ("edit_not_applied", [])
+
+
+def test_a_copy_made_beside_the_approval_is_noticed(admin, user, models, tools, mark, edit):
+    copy = llm(models.add('{"amount": 500}'), "copy", outputSchema={"amount": "number"})
+    both = flow("parallel", copy, GATE, id="both")
+    load(admin, flow("sequential", both, paying(mark, "{{both.copy.amount}}")))
+    run = user.run({"amount": 500})
+
+    edit(run, input={"amount": 50})
+
+    assert (user.ended(run)["error"]["code"], paid(tools, mark)) == ("edit_not_applied", [])
+
+
+def test_another_field_of_the_callers_input_may_equal_the_old_value(admin, user, tools, mark, edit):
+    gate = {"agent": GATE, "input": {"quantity": "{{quantity}}"}}
+    load(admin, flow("sequential", gate, paying(mark, "{{fee}}")))
+    run = user.run({"quantity": 1, "fee": 1})
+
+    edit(run, input={"quantity": 2})
+
+    assert (user.ended(run)["error"], paid(tools, mark)) == (None, [1])
