@@ -7,7 +7,7 @@ from sqlalchemy.orm import undefer
 
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
-from orchestrator.domain.json import Json, JsonObject, compact, parse
+from orchestrator.domain.json import Json, JsonObject, compact, float_or_text, parse
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.segments import Segment, Show
 from orchestrator.domain.steps import ONLY_CALL
@@ -86,6 +86,7 @@ def _call_of(here: Situation, node: ToolStep | Approval | Step) -> tuple[str, Js
 
 def _value_of(text: str, structured: Json) -> Json:
     """MCP servers wrap a result that is no object as `{"result": …}`."""
+    structured = _unrounded(structured, text)
     match structured:
         case {"result": inner} if len(structured) == 1:
             return structured if _parsed(text) == structured else inner
@@ -94,9 +95,18 @@ def _value_of(text: str, structured: Json) -> Json:
     return structured
 
 
+def _unrounded(structured: Json, text: str) -> Json:
+    """Structured content holds floats. The text that repeats it still has every digit."""
+    with suppress(ValueError):
+        rounded, whole = parse(text), parse(text, float_or_text)
+        if rounded != whole and structured in (rounded, {"result": rounded}):
+            return whole if structured == rounded else {"result": whole}
+    return structured
+
+
 def _parsed(text: str) -> Json:
     with suppress(ValueError):
-        value = parse(text)
+        value = parse(text, float_or_text)
         if isinstance(value, dict | list) or (compact(value) == text and text[0] != '"'):
             return value
     return text

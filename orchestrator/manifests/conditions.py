@@ -1,10 +1,10 @@
 """`when` and `until`. A condition is parsed before any value is known, so values stay data."""
 
-import math
 import operator
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
 
 from orchestrator.domain.json import Json, parse
 from orchestrator.templates import ABSENT, Path, Template, Values, as_boolean, look_up
@@ -45,7 +45,7 @@ class Operand:
             )
         return value
 
-    def number(self, values: Values) -> float:
+    def number(self, values: Values) -> Decimal:
         if (number := _as_number(self.present(values))) is None:
             raise Undecidable(f"{self.written} is not a number.")
         return number
@@ -167,10 +167,10 @@ def _may_be_a_number(operand: Operand) -> bool:
     return bool(operand.path) or isinstance(operand.literal, int | float)
 
 
-def _as_number(value: Json) -> float | None:
-    if isinstance(value, int):
-        return None if isinstance(value, bool) else value
-    with suppress(TypeError, ValueError):
-        if math.isfinite(number := float(value)):
-            return number
+def _as_number(value: Json) -> Decimal | None:
+    """Text may have more digits than a float keeps."""
+    if isinstance(value, int | float | str):
+        with suppress(InvalidOperation):
+            if (number := Decimal(str(value))).is_finite():
+                return number
     return None

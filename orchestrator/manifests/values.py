@@ -4,7 +4,15 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from orchestrator.domain.calls import CallError
-from orchestrator.domain.json import Json, JsonObject, compact, parse, parse_exact, well_formed
+from orchestrator.domain.json import (
+    Json,
+    JsonObject,
+    compact,
+    float_or_text,
+    parse,
+    parse_exact,
+    well_formed,
+)
 from orchestrator.domain.messages import Message
 from orchestrator.manifests.format import Common
 from orchestrator.manifests.shapes import Shape
@@ -37,7 +45,7 @@ def as_text(value: Json) -> tuple[str, bool]:
 def from_text(text: str, is_json: bool) -> Json:
     """JSON that a guardrail has redacted may no longer be JSON."""
     with suppress(ValueError):
-        return parse(text) if is_json else text
+        return parse(text, float_or_text) if is_json else text
     return text
 
 

@@ -66,7 +66,7 @@ async def screen_arguments(
         name, written = call.function.name, call.function.arguments
         if its_own := applying(guardrails, Stage.ARGUMENTS, run.chain, name):
             try:
-                given, is_json = json.parse(written), True
+                given, is_json = json.parse_exact(written), True
             except ValueError:
                 given, is_json = written, False
             arguments, clearances[call.id] = await screener.clear(its_own, run, name, given)

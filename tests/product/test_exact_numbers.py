@@ -3,11 +3,15 @@
 import json
 
 import pytest
+from starlette.responses import Response
 
 from orchestrator import yaml_files
 from orchestrator.domain.json import InexactNumber, parse_exact
+from orchestrator.manifests.conditions import Condition
 from orchestrator.surfaces import a2ui
-from tests.support.agents import call, echo_results
+from tests.support.agents import call, echo_results, event
+from tests.support.manifests import flow, load
+from tests.support.scripted_tools import serving_bank
 from tests.support.stack import error_of, submission
 
 TOO_PRECISE = "1.234567890123456789"
@@ -108,3 +112,46 @@ def test_a_call_over_mcp_is_not_rounded(admin, tools, mark):
 
     assert tools.calls(to=mark) == []
     assert "too many digits" in response.text
+
+
+def test_a_condition_compares_every_digit():
+    assert Condition("{{a}} > 100").holds({"a": "100.000000000000000001"})
+    assert Condition("{{a}} <= 0.1 && {{a}} >= 0.1").holds({"a": "0.10"})
+
+
+def test_a_guardrails_redaction_does_not_round(admin, user, mark, add_agent):
+    arguments = f'{{"to": "{mark} secret", "amount": {TOO_PRECISE}}}'
+    add_agent(call("pay", arguments), echo_results)
+    admin.tool("pay")
+    admin.grant("pay")
+    rule = {"name": "g", "detector": "patterns", "patterns": ["secret"], "action": "redact"}
+    admin.post("/api/guardrails", rule)
+
+    (result,) = user.messages(user.run(), "tool")
+
+    assert error_of(result) == "invalid_arguments"
+
+
+def test_arguments_in_a_snapshot_are_not_rounded(admin, user, tools, mark, add_agent):
+    function = {"name": "pay", "arguments": {"to": mark, "amount": "AMOUNT"}}
+    message = {"id": "m", "role": "assistant", "toolCalls": [{"id": "c", "function": function}]}
+    snapshot = json.dumps(event("MESSAGES_SNAPSHOT", messages=[message]))
+    add_agent(f"data: {snapshot}\n\n".replace('"AMOUNT"', TOO_PRECISE).encode(), echo_results)
+    admin.tool("pay")
+    admin.grant("pay")
+
+    (result,) = user.messages(user.run(), "tool")
+
+    assert (tools.calls(to=mark), error_of(result)) == ([], "invalid_arguments")
+
+
+def test_a_flow_passes_on_every_digit_of_a_tools_result(admin, user):
+    with serving_bank(admin) as bank:
+        bank.answers.append(Response(f'{{"rate": {TOO_PRECISE}, "fee": 0.5}}'))
+        request = {"kind": "http", "name": "quote", "method": "POST", "url": f"{bank.url}/pay"}
+        step = {"id": "quote", "kind": "tool", "tool": request}
+        load(admin, flow("sequential", step, output={"a": "{{quote.rate}}", "b": "{{quote.fee}}"}))
+
+        run = user.ended(user.run())
+
+    assert json.loads(run["output"]) == {"a": TOO_PRECISE, "b": 0.5}
