@@ -46,6 +46,7 @@ async def _fill(it: Installation, serve: Ours, events: int) -> str:
         async with database.transaction():
             for table, run_id in (
                 ("runs", "id"),
+                ("turns", "run_id"),
                 ("surfaces", "run_id"),
                 ("audit_events", "run_id"),
             ):

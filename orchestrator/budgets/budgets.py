@@ -6,9 +6,9 @@ from orchestrator.agents.tables import Agent
 from orchestrator.budgets import payers
 from orchestrator.budgets.tables import Budget, BudgetSpec
 from orchestrator.domain.errors import Invalid
+from orchestrator.domain.people import Origin
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, referenced
-from orchestrator.runs.tables import Run
 
 
 class Budgets(Resource[BudgetSpec, Budget]):
@@ -33,12 +33,14 @@ class Budgets(Resource[BudgetSpec, Budget]):
         return spec
 
 
-def payer_of(budget: BudgetSpec, run: Run) -> str:
+def payer_of(budget: BudgetSpec, origin: Origin) -> str:
     """The budget covers the run if this is among the run's payers."""
     if budget.agent_id:
         return payers.of_agent(budget.agent_id)
     if budget.user_id or budget.each_user:
-        return payers.of_user(budget.account_id or run.owner_id, budget.user_id or run.user_id)
+        return payers.of_user(
+            budget.account_id or origin.owner_id, budget.user_id or origin.user_id
+        )
     return payers.TENANT
 
 

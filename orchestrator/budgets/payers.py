@@ -1,14 +1,14 @@
 """Those in whose totals a run's tokens count."""
 
-from orchestrator.runs.tables import Run
+from orchestrator.domain.people import Origin
 
 TENANT = "tenant"
 AGENT = "agent:"
 USER = "user:"
 
 
-def of(run: Run) -> list[str]:
-    return [TENANT, of_user(run.owner_id, run.user_id), *map(of_agent, run.chain)]
+def of(origin: Origin) -> list[str]:
+    return [TENANT, of_user(origin.owner_id, origin.user_id), *map(of_agent, origin.chain)]
 
 
 def of_agent(agent_id: str) -> str:

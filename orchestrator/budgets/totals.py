@@ -11,10 +11,8 @@ from orchestrator.budgets.tables import Charge, DailyTotal
 from orchestrator.db.database import Database, Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
+from orchestrator.domain.people import Origin
 from orchestrator.domain.segments import Usage
-from orchestrator.domain.usage import by_model
-from orchestrator.runs import records
-from orchestrator.runs.tables import Run
 
 KEYS = ("tenant_id", "payer", "day", "provider", "model")
 AMOUNTS = ("input_tokens", "output_tokens", "total_tokens", "unpriced_tokens", "known_cost_usd")
@@ -23,20 +21,13 @@ _FOLDED_AT_ONCE = 20_000
 _LABEL_LENGTH = 128
 
 
-async def charge(tx: Tx, run: Run, usage: Sequence[Usage]) -> None:
-    """To the run, its ancestors and its payers. The usage is `priced`, and the run locked."""
-    if not usage:
-        return
-    for each in [*await records.ancestors(tx, run), run]:
-        each.input_tokens += sum(used.input_tokens for used in usage)
-        each.output_tokens += sum(used.output_tokens for used in usage)
-        each.total_tokens += sum(used.total_tokens for used in usage)
-        each.usage_by_model = by_model([*each.usage_by_model, *usage])
+def charge(tx: Tx, origin: Origin, usage: Sequence[Usage]) -> None:
+    """Charges priced usage to each of the origin's payers."""
     tx.add_all(
         Charge(
             id=new_id(),
-            tenant_id=run.tenant_id,
-            payers=payers.of(run),
+            tenant_id=origin.tenant_id,
+            payers=payers.of(origin),
             day=now().date(),
             provider=(used.provider or "")[:_LABEL_LENGTH],
             model=(used.model or "")[:_LABEL_LENGTH],

@@ -7,12 +7,12 @@ from datetime import timedelta
 from sqlalchemy import bindparam, exists, select
 
 from orchestrator.audit import trail
-from orchestrator.calls import replies
-from orchestrator.calls.tables import Call
+from orchestrator.calls import replies, transitions
+from orchestrator.calls.tables import Call, CallResult
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain import json
-from orchestrator.domain.calls import CallError, CallStatus, HeldReply, moved
+from orchestrator.domain.calls import CallError, CallStatus, HeldReply
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message, ToolCall
@@ -22,13 +22,16 @@ from orchestrator.domain.runs import Failure, Protocol
 from orchestrator.domain.temporal import CallKey, Wait
 from orchestrator.runs import events, records, stream, transcript
 from orchestrator.runs.tables import Part, Run
+from orchestrator.runs.transitions import note_call_time
 
 _LONGEST_NAME = 128
 _LOCKED_CALL = records.locking(
     select(Run, Call)
     .join(Call, Call.run_id == Run.id)
-    .where(Call.segment == bindparam("segment"), Call.position == bindparam("position"))
+    .where(Call.segment == bindparam("segment"), Call.position == bindparam("position")),
+    Call,
 )
+_CALL = select(Call).filter_by(id=bindparam("id")).execution_options(populate_existing=True)
 _UNKNOWN_WRITES = select(Call.arguments).where(
     Call.conversation == bindparam("conversation"),
     Call.maybe_ran,
@@ -44,7 +47,7 @@ def declare(tx: Tx, run: Run, position: int, declared: ToolCall, *, unoffered: b
         Call(
             id=new_id(),
             run_id=run.id,
-            segment=run.segment,
+            segment=run.turn.segment,
             position=position,
             conversation=run.conversation,
             declared_id=declared.id,
@@ -55,6 +58,9 @@ def declare(tx: Tx, run: Run, position: int, declared: ToolCall, *, unoffered: b
             salt=secrets.token_hex(16),
             status=CallStatus.DECLARED,
             created_at=now(),
+            edit=None,
+            elicitation=None,
+            guardrails=None,
         )
     )
 
@@ -72,18 +78,21 @@ def _read(text: str) -> tuple[JsonObject, str | None]:
 async def lock(tx: Tx, key: CallKey) -> tuple[Run, Call]:
     place = {"id": key.run_id, "segment": key.segment, "position": key.position}
     run, call = (await tx.execute(_LOCKED_CALL, place)).one()
+    if call.has_optional_rows:
+        # That statement may have waited for the lock, and read these as they were before.
+        call = (await tx.scalars(_CALL, {"id": call.id})).one()
     return run, call
 
 
 async def unsettled(tx: Tx, run: Run) -> list[Call]:
-    query = select(Call).filter_by(run_id=run.id, segment=run.segment, settled_at=None)
+    query = select(Call).filter_by(run_id=run.id, segment=run.turn.segment, settled_at=None)
     return list(await tx.scalars(query.order_by(Call.position)))
 
 
 async def any_undecided(tx: Tx, run: Run) -> bool:
     undecided = exists().where(
         Call.run_id == run.id,
-        Call.segment == run.segment,
+        Call.segment == run.turn.segment,
         Call.status == CallStatus.DECLARED,
         # One that waits out a rate limit is declared too, and must not hide the others' questions.
         Call.decided_digest.is_(None),
@@ -93,8 +102,8 @@ async def any_undecided(tx: Tx, run: Run) -> bool:
 
 def add_work(run: Run, call: Call, seconds: float) -> None:
     call.worked_seconds += seconds
-    if call.segment == run.segment:
-        run.calls_seconds = max(run.calls_seconds, call.worked_seconds)
+    if call.segment == run.turn.segment:
+        note_call_time(run, call.worked_seconds)
 
 
 async def repeats_unknown_write(tx: Tx, call: Call) -> bool:
@@ -102,19 +111,15 @@ async def repeats_unknown_write(tx: Tx, call: Call) -> bool:
     return call.arguments in (await tx.scalars(_UNKNOWN_WRITES, like)).all()
 
 
-def move(call: Call, status: CallStatus) -> None:
-    call.status = moved(call.status, status)
-
-
 def succeed(
     tx: Tx, run: Run, call: Call, result: ToolResult, *, message_id: str | None = None
 ) -> None:
     call.maybe_ran = False
     if call.screens_result:
-        _hold(call, HeldReply(result=result, message_id=message_id))
+        transitions.hold_result(call, HeldReply(result=result, message_id=message_id))
         return
     if run.protocol is Protocol.CALL:
-        call.result = replies.with_edit_notice(call, result)
+        tx.add(CallResult(call_id=call.id, result=replies.with_edit_notice(call, result)))
     _settle(tx, run, call, replies.of_result(call, result), message_id)
 
 
@@ -144,12 +149,12 @@ def fail(
         message = f"The call may or may not have taken effect; do not repeat it. {message}"
     if call.screens_result and code in _QUOTES_THE_TOOL:
         said = ToolResult(content=[{"type": "text", "text": message}])
-        _hold(call, HeldReply(result=said, error=code, message_id=message_id))
+        transitions.hold_result(call, HeldReply(result=said, error=code, message_id=message_id))
         return
     call.error = code
     failure = Failure(code=code, message=f"{replies.edit_notice(call)}{message}")
     if run.protocol is Protocol.CALL:
-        call.result = ToolResult.failure(code, failure.message)
+        tx.add(CallResult(call_id=call.id, result=ToolResult.failure(code, failure.message)))
     _settle(tx, run, call, transcript.failed_call(call.declared_id, failure), message_id)
 
 
@@ -165,16 +170,14 @@ def delay(tx: Tx, run: Run, call: Call, seconds: float, cause: str) -> Wait:
     return Wait(seconds=seconds)
 
 
-def _hold(call: Call, reply: HeldReply) -> None:
-    move(call, CallStatus.SCREENING)
-    call.held, call.screens_result = reply, False
-
-
 def _settle(tx: Tx, run: Run, call: Call, reply: Message, message_id: str | None) -> None:
     if message_id:
         reply = reply.model_copy(update={"id": message_id})
-    move(call, CallStatus.SETTLED)
-    call.settled_at, call.continuation, call.held = now(), None, None
+    transitions.move(call, CallStatus.SETTLED)
+    call.settled_at = now()
+    transitions.forget_answers(call)
+    if call.guardrails:
+        call.guardrails.held = None
     transcript.add(tx, run, call.segment, Part.RESULTS, reply, call.position)
     stream.append(tx, run, events.call_result(reply))
     data = {

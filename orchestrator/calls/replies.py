@@ -9,7 +9,7 @@ from orchestrator.domain.results import ToolResult
 
 def edit_notice(call: Call) -> str:
     """In the text, since that is all a model reads."""
-    if not call.edited_by:
+    if not call.edit:
         return ""
     return (
         f"An approver replaced your arguments with {compact(call.arguments)}. "
@@ -18,7 +18,7 @@ def edit_notice(call: Call) -> str:
 
 
 def with_edit_notice(call: Call, result: ToolResult) -> ToolResult:
-    notice = [_text(edit_notice(call).rstrip())] if call.edited_by else []
+    notice = [_text(edit_notice(call).rstrip())] if call.edit else []
     return result.model_copy(update={"content": [*notice, *result.content]})
 
 
@@ -31,7 +31,7 @@ def of_result(call: Call, result: ToolResult) -> Message:
             parts.append(_text(compact(result.structured)))
     if result.result_error:
         metadata["resultError"] = result.result_error
-    if call.edited_by:
+    if call.edit:
         metadata["editedArgs"] = call.arguments
         parts.insert(0, _text(edit_notice(call).rstrip()))
     all_text = all(part["type"] == "text" for part in parts)

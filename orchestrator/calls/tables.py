@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import Index, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from orchestrator.audit.trail import Salted
 from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
@@ -11,6 +11,47 @@ from orchestrator.domain.calls import CallError, CallStatus, Continuation, HeldR
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.screening import Clearance
+
+
+class CallEdit(Table):
+    """An approver changed the call's arguments."""
+
+    __tablename__ = "call_edits"
+
+    call_id: Mapped[str] = mapped_column(belongs_to("calls.id"), primary_key=True)
+    editor_id: Mapped[str]
+    approval_policies: Mapped[list[str]]
+    """The policies whose approvers were being asked at the time."""
+
+
+class CallElicitation(Table):
+    """The tool asked questions, and gets the answers when it is called again."""
+
+    __tablename__ = "call_elicitations"
+
+    call_id: Mapped[str] = mapped_column(belongs_to("calls.id"), primary_key=True)
+    continuation: Mapped[Continuation | None] = mapped_column(Typed(Continuation))
+
+
+class CallGuardrails(Table):
+    """Guardrails apply to the call's arguments or result."""
+
+    __tablename__ = "call_guardrails"
+
+    call_id: Mapped[str] = mapped_column(belongs_to("calls.id"), primary_key=True)
+    clearance: Mapped[Clearance | None] = mapped_column(Typed(Clearance))
+    screens_result: Mapped[bool] = mapped_column(default=False)
+    """The result must be held and screened before the call settles."""
+    held: Mapped[HeldReply | None] = mapped_column(Typed(HeldReply))
+
+
+class CallResult(Table):
+    """The result of a call through `/mcp`. Agents read theirs from the transcript."""
+
+    __tablename__ = "call_results"
+
+    call_id: Mapped[str] = mapped_column(belongs_to("calls.id"), primary_key=True)
+    result: Mapped[ToolResult] = mapped_column(Typed(ToolResult))
 
 
 class Call(Table):
@@ -35,9 +76,6 @@ class Call(Table):
     unoffered: Mapped[bool] = mapped_column(default=False)
     """Its model was not offered the tool, whatever its agent holds for other steps."""
     salt: Mapped[str]
-    edited_by: Mapped[str | None]
-    edited_under: Mapped[list[str]] = mapped_column(default=list)
-    """The approval policies that were being asked when it was edited."""
 
     status: Mapped[CallStatus]
     decided_digest: Mapped[str | None]
@@ -50,7 +88,6 @@ class Call(Table):
     child_run_id: Mapped[str | None]
     requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]), default=list)
     """Under which it was admitted. Their approvers also judge an unknown outcome."""
-    continuation: Mapped[Continuation | None] = mapped_column(Typed(Continuation))
     attempt: Mapped[int] = mapped_column(default=0)
     faults: Mapped[int] = mapped_column(default=0)
     read_only: Mapped[bool] = mapped_column(default=False)
@@ -62,17 +99,32 @@ class Call(Table):
     resend_allowed: Mapped[bool] = mapped_column(default=False)
     """A person chose to try it again, and no attempt has been lost since."""
 
-    clearance: Mapped[Clearance | None] = mapped_column(Typed(Clearance))
-    screens_result: Mapped[bool] = mapped_column(default=False)
-    """A guardrail applies to its result, which is therefore held before it settles."""
-    held: Mapped[HeldReply | None] = mapped_column(Typed(HeldReply))
-
     error: Mapped[CallError | None]
-    result: Mapped[ToolResult | None] = mapped_column(Typed(ToolResult), deferred=True)
-    """As MCP has it. Kept only for a call through `/mcp`; agents read the transcript."""
     worked_seconds: Mapped[float] = mapped_column(default=0.0)
     created_at: Mapped[datetime]
     settled_at: Mapped[datetime | None]
+
+    has_optional_rows: Mapped[bool] = mapped_column(default=False)
+    """Whether any of the next three exists. `ledger.lock` then reads them under the lock."""
+    edit: Mapped[CallEdit | None] = relationship(lazy="joined")
+    elicitation: Mapped[CallElicitation | None] = relationship(lazy="joined")
+    guardrails: Mapped[CallGuardrails | None] = relationship(lazy="joined")
+
+    @property
+    def continuation(self) -> Continuation | None:
+        return self.elicitation.continuation if self.elicitation else None
+
+    @property
+    def clearance(self) -> Clearance | None:
+        return self.guardrails.clearance if self.guardrails else None
+
+    @property
+    def screens_result(self) -> bool:
+        return self.guardrails is not None and self.guardrails.screens_result
+
+    @property
+    def held(self) -> HeldReply | None:
+        return self.guardrails.held if self.guardrails else None
 
     @property
     def salted_arguments(self) -> Salted:

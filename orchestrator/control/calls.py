@@ -12,9 +12,9 @@ from orchestrator.agents import allowed_users
 from orchestrator.agents.tables import Agent
 from orchestrator.calls import repeats, requests
 from orchestrator.calls.repeats import Repeat
-from orchestrator.calls.tables import Call, OutsideCall, OutsideRequest, RequestState
+from orchestrator.calls.tables import Call, CallResult, OutsideCall, OutsideRequest, RequestState
 from orchestrator.control.steer import Steering
-from orchestrator.db.database import Database, Tx
+from orchestrator.db.database import Database, Tx, lock_key
 from orchestrator.delegation.tokens import DelegationTokens, require_live
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.clock import now
@@ -111,7 +111,7 @@ class OutsideCalls:
 
     async def submit(self, caller: Caller, request: CallRequest, cancel_key: str) -> Ticket:
         """Starts the call, or joins the one that it repeats."""
-        call = OutsideCall(
+        outside = OutsideCall(
             caller_id=caller.id,
             request_digest=digest([caller.id, request.tool_name, request.arguments]),
             idempotency_key=request.idempotency_key and digest(request.idempotency_key),
@@ -119,7 +119,7 @@ class OutsideCalls:
         while True:
             async with self._database.transaction() as tx:
                 await tx.lock(caller.conversation)
-                if first := await repeats.first_of(tx, call):
+                if first := await repeats.first_of(tx, outside):
                     if request.idempotency_key:
                         return await _join(tx, first, cancel_key, Repeat.RETRY)
                     if not repeats.is_being_handed_over(first):
@@ -130,11 +130,11 @@ class OutsideCalls:
                 if first is None:
                     rulebook = await self._rulebooks.current(tx, caller.tenant_id)
                     tool = rulebook.tools.get(request.tool_name)
-                    call.read_only, call.made_at = bool(tool and tool.is_read_only), now()
-                    call.run_id = await self._start(tx, caller, request)
-                    tx.add(call)
+                    outside.read_only, outside.made_at = bool(tool and tool.is_read_only), now()
+                    outside.run_id = await self._start(tx, caller, request)
+                    tx.add(outside)
                     tx.notify(request_topic(cancel_key))
-                    return Ticket(call.run_id, requests.add(tx, call.run_id, cancel_key))
+                    return Ticket(outside.run_id, requests.add(tx, outside.run_id, cancel_key))
             await asyncio.sleep(_LOOK_AGAIN_SECONDS)
 
     async def look(self, ticket: Ticket) -> ToolResult | Held | None:
@@ -143,7 +143,9 @@ class OutsideCalls:
             run = await tx.get_one(Run, ticket.run_id)
             if not run.finished_at:
                 return await _hold_on(tx, run)
-            result = await tx.scalar(select(Call.result).filter_by(run_id=run.id))
+            result = await tx.scalar(
+                select(CallResult.result).join(Call).where(Call.run_id == run.id)
+            )
             await repeats.offer(tx, run.id)
         if run.erased:
             result = ToolResult.failure("erased", "This call has ended, and its result was erased.")
@@ -295,7 +297,7 @@ async def _can_be_stopped(tx: Tx, run: Run, call: Call) -> bool:
 
 def _conversation_of(key: AgentKey) -> int:
     """A key's calls run side by side, yet share standing approvals and unknown writes."""
-    return records.lock_key(key.tenant_id, "key", key.id)
+    return lock_key(key.tenant_id, "key", key.id)
 
 
 async def _hold_on(tx: Tx, run: Run) -> Held | None:

@@ -67,10 +67,10 @@ async def require_same_retention(tx: Tx, run: Run, session: Session) -> None:
     """A session's last run says how long all of it is kept."""
     if run.agent_id == session.agent_id:
         return
-    last = select(Run.retention).filter_by(
+    last = select(Run).filter_by(
         tenant_id=run.tenant_id, session_id=session.id, number=session.runs
     )
-    if await tx.scalar(last) != run.retention:
+    if (await tx.scalars(last)).one().retention != run.retention:
         raise Conflict(
             f"{run.agent_id} has another `retention` than the session {session.id!r}. "
             "Use another session for it.",

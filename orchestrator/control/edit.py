@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from orchestrator.audit.trail import EventType
+from orchestrator.calls import transitions
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.domain.approvals import Ballot, Requirement
@@ -34,8 +35,8 @@ class Editor:
         unedited = (await self._admission.decide(tx, run, call)).decision
         # An edit must not carry a vote over to a tool or to terms that the card did not show.
         is_stale = isinstance(unedited, Cleared) and unedited.binding not in (None, surface.binding)
-        call.arguments, call.edited_by = reply.content, editor.id
-        call.edited_under = [r.policy for r in surface.requirements if r.policy]
+        policies = [each.policy for each in surface.requirements if each.policy]
+        transitions.edit(call, reply.content, editor.id, policies)
         decided = await self._admission.decide(tx, run, call)
         decision = decided.decision
         if isinstance(decision, Deny):  # raising rolls the edit back

@@ -5,16 +5,14 @@ from itertools import pairwise
 from typing import Literal
 
 from pydantic import ConfigDict, Field, field_validator
-from sqlalchemy import select
 
 from orchestrator.access.tables import User
 from orchestrator.agents.tables import Agent
 from orchestrator.audit import trail
 from orchestrator.control import contexts
 from orchestrator.control.contexts import MAX_PHASES, OpenPhase
-from orchestrator.db.database import Tx
+from orchestrator.db.database import Tx, lock_key
 from orchestrator.db.tables import new_id
-from orchestrator.domain.clock import now
 from orchestrator.domain.content import UserInput, as_stored
 from orchestrator.domain.errors import Conflict, Invalid, NotFound, Problem
 from orchestrator.domain.json import JsonObject, digest
@@ -25,7 +23,7 @@ from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.flows.importing import IfExists
 from orchestrator.resources.resource import find
 from orchestrator.runs import events, records, stream, transcript
-from orchestrator.runs.lifecycle import new_session, root_run
+from orchestrator.runs.lifecycle import new_session, root_run, store_record
 from orchestrator.runs.tables import Part, Run, Session
 
 MAX_MESSAGES = 10_000
@@ -79,7 +77,7 @@ async def bring_in(tx: Tx, actor: Principal, wanted: SessionImport) -> list[Impo
     if sum(len(past.messages) for past in wanted.sessions) > MAX_MESSAGES:
         raise Invalid(f"One import may have {MAX_MESSAGES:,} messages. Split it up.")
     # In one order, or two imports could each hold a lock that the other needs.
-    for key in sorted({records.lock_key(actor.tenant_id, past.id) for past in wanted.sessions}):
+    for key in sorted({lock_key(actor.tenant_id, past.id) for past in wanted.sessions}):
         await tx.lock(key)
     imported = []
     for number, past in enumerate(wanted.sessions):
@@ -108,10 +106,10 @@ async def keep(tx: Tx, actor: Principal, session_id: str, kept: KeptReply) -> No
     key = digest(["keep", source.id, seat.session_id])
     run = _record(agent, source.owner_id, source.user_id, seat.session_id, "")
     await tx.lock(run.conversation)
-    if await tx.scalar(select(Run.id).filter_by(idempotency_key=key)):
+    if await records.started_with(tx, key):
         return
     session = await _idle_session(tx, run) or new_session(tx, run, {}, is_private=seat.is_private)
-    run.idempotency_key = key
+    records.remember_key(tx, run, key)
     _store(tx, run, session, [Message(id=new_id(), role="assistant", content=source.output)])
     _audit(tx, actor, {"id": session.id, "action": "extended", "runId": source.id})
 
@@ -182,14 +180,8 @@ async def _idle_session(tx: Tx, run: Run) -> Session | None:
 
 
 def _store(tx: Tx, run: Run, session: Session, messages: Sequence[Message]) -> None:
-    session.runs += 1
     replies = [message for message in messages if message.role == "assistant" and message.text]
-    run.number, run.status, run.last_event = session.runs, RunStatus.COMPLETED, 0
-    run.segment, run.screened_before, run.output = 1, 2, replies[-1].text if replies else ""
-    run.input_tokens = run.output_tokens = run.total_tokens = 0
-    run.created_at = run.finished_at = now()
-    run.erase_at = run.finished_at if run.retention else None
-    tx.add(run)
+    store_record(tx, run, session, replies[-1].text if replies else "")
     for position, message in enumerate(messages):
         transcript.add(tx, run, int(message.role != "user"), Part.MESSAGES, message, position)
     said = (event for reply in replies for event in events.said(reply))

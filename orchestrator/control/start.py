@@ -17,7 +17,7 @@ from orchestrator.control import contexts, owned
 from orchestrator.control.contexts import MAX_PHASES, OpenPhase, Seat
 from orchestrator.control.steer import Steering
 from orchestrator.credentials.tiers import Holder
-from orchestrator.db.database import Database, Tx
+from orchestrator.db.database import Database, Tx, lock_key
 from orchestrator.db.tables import new_id
 from orchestrator.domain.client_tools import ClientTool, ClientTools
 from orchestrator.domain.content import MAX_MESSAGE_ID, UserInput, as_stored, object_or_said
@@ -32,7 +32,14 @@ from orchestrator.flows.readiness import Readiness
 from orchestrator.manifests import values
 from orchestrator.policy.limits.capacity import Capacity
 from orchestrator.runs import records
-from orchestrator.runs.lifecycle import Lifecycle, new_session, root_run
+from orchestrator.runs.lifecycle import (
+    Lifecycle,
+    assign,
+    new_session,
+    offer_client_tools,
+    report_to,
+    root_run,
+)
 from orchestrator.runs.tables import Run, Session
 
 MAX_QUEUED_RUNS = 100
@@ -139,7 +146,7 @@ class Starter:
         if trial:
             seat = Seat(None, is_private=True)
         async with self._database.transaction() as tx:
-            repeatable = {}
+            repeatable = None
             if key is not None:
                 scoped, body = (
                     digest([actor.tenant_id, actor.id, user_id, key]),
@@ -147,7 +154,7 @@ class Starter:
                 )
                 if earlier := await _started_before(tx, scoped, body):
                     return earlier
-                repeatable = {"idempotency_key": scoped, "request_digest": body}
+                repeatable = scoped, body
             if request.id:
                 await _require_unused(tx, str(request.id))
             if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
@@ -168,23 +175,22 @@ class Starter:
                 agent.spec.protocols[0],
                 actor.id,
                 user_id,
-                id=request.id and str(request.id),
+                id=str(request.id) if request.id else None,
                 session_id=seat.session_id,
                 input=values.spelt_out(agent.spec.manifest, request.said),
                 input_id=message_id,
                 traceparent=trace,
-                client_tools=checked[1] if checked else request.client_tools,
-                rehearsal=trial and trial.rehearsal,
-                reports_to=trial and trial.evaluation_id,
-                **repeatable,
+                max_steps=request.max_steps,
             )
-            if isinstance(request.input, dict):
-                run.assignment = Assignment(input_is_json=True)
-            if request.max_steps and request.max_steps < run.limits.max_steps:
-                run.limits = run.limits.model_copy(update={"max_steps": request.max_steps})
-            run.earlier = await contexts.earlier_history(tx, run, seat) or None
+            offer_client_tools(run, checked[1] if checked else request.client_tools)
+            if trial:
+                report_to(run, trial.evaluation_id, trial.rehearsal)
+            assignment = Assignment(input_is_json=True) if isinstance(request.input, dict) else None
+            assign(run, assignment, await contexts.earlier_history(tx, run, seat) or None)
             session, is_free = await self._join_session(tx, actor, run, request, seat)
             self._lifecycle.create(tx, run, session)
+            if repeatable:
+                records.remember_key(tx, run, *repeatable)
             if is_free:
                 self._lifecycle.begin(tx, run, session)
         return run.id
@@ -247,18 +253,18 @@ async def _version_for(tx: Tx, agent: Agent, session_id: str | None) -> int:
 
 
 async def _started_before(tx: Tx, key: str, body: str) -> str | None:
-    await tx.lock(records.lock_key(key))
-    earlier = await tx.scalar(select(Run).filter_by(idempotency_key=key))
-    if earlier and not earlier.erased and earlier.request_digest != body:
+    await tx.lock(lock_key(key))
+    earlier = await records.started_with(tx, key)
+    if earlier and earlier.request_digest not in (None, body):
         raise Conflict(
             "That Idempotency-Key was used with another body. Use a new key for a new request.",
             code="idempotency_conflict",
         )
-    return earlier.id if earlier else None
+    return earlier.run_id if earlier else None
 
 
 async def _require_unused(tx: Tx, run_id: str) -> None:
-    await tx.lock(records.lock_key(run_id))
+    await tx.lock(lock_key(run_id))
     if await tx.scalar(select(Run.id).filter_by(id=run_id)):
         raise Conflict("A run has that id already. Choose another.", code="already_exists")
 

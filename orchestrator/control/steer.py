@@ -7,7 +7,7 @@ from orchestrator.db.database import Database, Tx
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.people import Principal
 from orchestrator.outbox.outbox import Outbox, Topic
-from orchestrator.runs import records
+from orchestrator.runs import records, transitions
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import run_status
 from orchestrator.turns.ending import Ending
@@ -44,7 +44,7 @@ class Steering:
     async def _set_paused(self, tx: Tx, member: Run, actor_id: str, action: Action) -> None:
         _audit(tx, member, actor_id, action)
         for run in await records.live_tree(tx, member):
-            run.paused = action == "pause"
+            transitions.set_paused(run, action == "pause")
             if not run.paused:
                 self._outbox.send(tx, Topic.RUN_STEERED, run.id)
         await run_status.refresh_tree(tx, member)

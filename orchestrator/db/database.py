@@ -1,6 +1,7 @@
 """Transactions. One never stays open across a call to anything but PostgreSQL."""
 
 import asyncio
+import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager
 from copy import copy
@@ -13,6 +14,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, async_sessionmaker
 from orchestrator.db import connections, last_write
 from orchestrator.db.outages import DatabaseUnavailable
 from orchestrator.db.outages import is_outage as is_outage
+from orchestrator.domain.json import canonical
 
 POOL_SIZE = 20
 TIMEOUT_SECONDS = 30
@@ -22,6 +24,11 @@ _PROBE_SECONDS = 5
 
 _LOCK = text("select pg_advisory_xact_lock(:key)")
 IS_READ_ONLY = "select current_setting('transaction_read_only')::boolean"
+
+
+def lock_key(*names: str) -> int:
+    """The advisory lock that stands for these names."""
+    return int.from_bytes(hashlib.sha256(canonical(names)).digest()[:8], signed=True)
 
 
 class Tx(AsyncSession):

@@ -78,7 +78,7 @@ def _change_of(row: InstanceState[Any]) -> tuple[_Write, list[Any]] | None:
                 held[column.key] = _default_of(column)
         columns = tuple(column.key for column in table.columns if column.key in held)
         return _Write(table, True, columns), [held[name] for name in columns]
-    touched = sorted(row.committed_state)
+    touched = sorted(name for name in row.committed_state if name in table.c)
     if not (columns := tuple(name for name in touched if row.attrs[name].history.has_changes())):
         return None
     return _Write(table, False, columns), [*(held[name] for name in columns), *row.identity]

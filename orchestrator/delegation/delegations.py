@@ -4,10 +4,10 @@ from orchestrator.agents import entrusted, versions
 from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.audit import trail
 from orchestrator.audit.trail import EventType
-from orchestrator.calls import ledger, sent
+from orchestrator.calls import ledger, sent, transitions
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
-from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.calls import CallError
 from orchestrator.domain.people import agent_actor
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.runs import Protocol, RunStatus
@@ -40,8 +40,7 @@ class Delegations:
             call.arguments.get("state", {}),
             (call.id, call.declared_id),
         )
-        ledger.move(call, CallStatus.DELEGATED)
-        call.child_run_id, call.send_by = child.id, None
+        transitions.delegate(call, child.id)
         _audit(tx, run, child, EventType.DELEGATION_START)
         return Wait(child_run_id=child.id)
 
@@ -50,11 +49,11 @@ class Delegations:
         if not child.finished_at:
             return Wait(child_run_id=child.id)
         _audit(tx, run, child, EventType.DELEGATION_FINISH)
-        ledger.add_work(run, call, child.worked_seconds)
+        ledger.add_work(run, call, child.turn.worked_seconds)
         if child.status is RunStatus.COMPLETED:
             await tx.refresh(child, ["output"])
             reply = [{"type": "text", "text": child.output}]
-            about = {"runId": child.id, "state": child.state}
+            about = {"runId": child.id, "state": child.turn.state}
             ledger.succeed(tx, run, call, ToolResult(content=reply, structured=about))
             return None
         code, cause = CallError.CANCELLED, "The run was cancelled."

@@ -1,5 +1,6 @@
 """Who is asking."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -41,6 +42,22 @@ class Principal:
         if not self.has(*roles):
             needed = " or ".join(dict.fromkeys([*roles, Role.ADMIN]))
             raise Forbidden(f"To {to} you need the role {needed}. Ask an administrator.")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Who a run acts for, and through which agents. Governance knows no more of a run."""
+
+    tenant_id: str
+    run_id: str
+    root_run_id: str
+    owner_id: str
+    user_id: str
+    chain: Sequence[str]
+
+    @property
+    def agent_id(self) -> str:
+        return self.chain[-1]
 
 
 def agent_actor(agent_id: str) -> str:

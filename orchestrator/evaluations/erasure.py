@@ -18,7 +18,7 @@ from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.resource import in_tenant
 from orchestrator.resources.store import Store
 from orchestrator.retention import content
-from orchestrator.runs.tables import Run
+from orchestrator.runs.tables import ReleaseRun, Run
 
 ERASED_INPUT = "[erased]"
 
@@ -79,11 +79,14 @@ async def _blank_results(tx: Tx, tenant_id: str) -> None:
 
 async def _erase_replays(database: Database, actor: Principal) -> int:
     """A case's run has the id of the case's source as its `input_id`."""
-    replays = select(Run.id, Run.conversation, Run.session_id, Run.reports_to).where(
-        Run.tenant_id == actor.tenant_id,
-        Run.reports_to.is_not(None),
-        Run.input_id.in_(_erased_runs(actor.tenant_id)),
-        Run.erased.is_distinct_from(Erased.ALL),
+    replays = (
+        select(Run.id, Run.conversation, Run.session_id, ReleaseRun.reports_to)
+        .join(Run.release)
+        .where(
+            Run.tenant_id == actor.tenant_id,
+            Run.input_id.in_(_erased_runs(actor.tenant_id)),
+            Run.erased.is_distinct_from(Erased.ALL),
+        )
     )
     async with database.reading() as tx:
         found = (await tx.execute(replays)).all()

@@ -15,7 +15,7 @@ from orchestrator.evaluations import conduct
 from orchestrator.evaluations.cases import Case
 from orchestrator.manifests.values import from_text
 from orchestrator.runs import records
-from orchestrator.runs.tables import Part, Run, TranscriptEntry
+from orchestrator.runs.tables import Part, Run, RunRetention, TranscriptEntry
 from orchestrator.surfaces.tables import Choice, Kind, Surface
 from orchestrator.tools.built_in import BUILT_IN
 
@@ -28,7 +28,7 @@ async def _case_of(tx: Tx, run: Run) -> Case:
     if run.status is not RunStatus.COMPLETED or run.protocol is Protocol.CALL or not run.input:
         raise Invalid(f"The run {run.id} is no completed turn, or was erased. Leave it out.")
     tree = select(Run.id).where(records.within(run))
-    if await tx.scalar(tree.where(Run.retention.is_not(None)).limit(1)):
+    if await tx.scalar(tree.where(Run.expiry.has(RunRetention.policy.is_not(None))).limit(1)):
         raise Invalid(f"A dataset would outlast the `retention` of the run {run.id}. Leave it out.")
     asked = select(Surface).where(Surface.run_id.in_(tree)).order_by(Surface.seq)
     surfaces = list(await tx.scalars(asked))

@@ -28,7 +28,7 @@ from orchestrator.manifests.format import (
     nodes_in,
     steps_of,
 )
-from orchestrator.runs import transcript
+from orchestrator.runs import records, transcript
 from orchestrator.runs.tables import Run
 
 _SPOKEN = "spoken"
@@ -42,7 +42,7 @@ class Composite:
     async def advance(self, tx: Tx, show: Show) -> Segment:
         here, at = self._here, Progress.model_validate(self._here.progress)
         query = select(Run).where(Run.id.in_(at.run_ids), Run.finished_at.is_not(None))
-        found = await tx.scalars(query.options(undefer(Run.output), undefer(Run.progress)))
+        found = await tx.scalars(query.options(undefer(Run.output), records.WITH_PROGRESS))
         ended = {run.id: run for run in found}
         news = {n: ended[id] for n, id in sorted(at.live.items()) if id in ended}
         for number, run in news.items():
@@ -152,7 +152,7 @@ class Composite:
                 if isinstance(step.agent, Llm)
                 else ("calls" if isinstance(step.agent, ToolStep) else "phases"),
                 hands_over=step.agent is None,
-                began_at=run.worked_seconds,
+                began_at=run.turn.worked_seconds,
             ),
         )
 
@@ -170,7 +170,7 @@ class Composite:
     def _limits(self, agent: Node | None) -> Limits:
         """Tokens and cost are counted on every ancestor, so a step needs only its own."""
         run = self._here.run
-        left = max(run.limits.timeout_seconds - run.worked_seconds, 0.001)
+        left = max(run.limits.timeout_seconds - run.turn.worked_seconds, 0.001)
         seconds = agent.timeout_ms / 1000 if agent and agent.timeout_ms else left
         return Limits(
             max_steps=(agent.max_steps if agent else None) or run.limits.max_steps,
@@ -184,7 +184,7 @@ def _with_edits(at: Progress, news: Mapping[int, Run]) -> Progress:
     records = [
         EditRecord(approval_run_id=id, step=number, is_first_pass=not at.passes, earlier=at.stored)
         for number, run in news.items()
-        for id in (run.progress or {}).get(EDITED, ())
+        for id in run.progress.get(EDITED, ())
     ]
     return at.model_copy(update={"edits": [*at.edits, *records]})
 
@@ -214,4 +214,4 @@ def _has_spoken(run: Run) -> bool:
     part = run.assignment
     if part is None or part.silent:
         return False
-    return part.shows == "all" or part.hands_over or _SPOKEN in (run.progress or {})
+    return part.shows == "all" or part.hands_over or _SPOKEN in run.progress

@@ -81,7 +81,7 @@ def _fault_of_all(here: Situation, node: Llm, faults: list[ModelFault]) -> Agent
         return AgentFault(
             "agent_error", f"{message} Its provider asks to wait {wait:.0f} s.", usage
         )
-    if wait is None or (retries is not None and here.run.faults >= retries):
+    if wait is None or (retries is not None and here.run.turn.faults >= retries):
         return AgentFault("agent_error", message, usage)
     notes = here.progress | {_FIRST_MODEL: 0}
     return AgentFault("agent_unreachable", message, usage, retry_after=wait, progress=notes)

@@ -3,8 +3,6 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from sqlalchemy.orm import undefer
-
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
 from orchestrator.domain.json import Json, JsonObject, compact, float_or_text, parse
@@ -16,6 +14,7 @@ from orchestrator.flows.edits import EDIT_NOT_APPLIED, EDITED
 from orchestrator.flows.situation import Situation
 from orchestrator.manifests import uses, values
 from orchestrator.manifests.format import Approval, Step, ToolStep
+from orchestrator.runs import records
 from orchestrator.runs.tables import Run
 from orchestrator.tools.tables import APPROVE_STEP, INVOKE_AGENT
 
@@ -38,9 +37,9 @@ async def next_segment(
         return _approved(here, node, structured or {}, "editedArgs" in about, show)
     if isinstance(node, Step):
         id = (structured or {}).get("runId", "")
-        invoked = await tx.get(Run, id, options=[undefer(Run.progress)])
+        invoked = await tx.get(Run, id, options=[records.WITH_PROGRESS])
         output = values.intact(text, bool(invoked and invoked.output_is_json))
-        edited = (invoked.progress or {}).get(EDITED, []) if invoked else []
+        edited = invoked.progress.get(EDITED, []) if invoked else []
         return here.done(output, show, progress={EDITED: edited})
     return here.done(_value_of(text, structured), show)
 

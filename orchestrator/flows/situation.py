@@ -17,7 +17,7 @@ from orchestrator.domain.steps import Assignment, Course
 from orchestrator.manifests import values
 from orchestrator.manifests.format import Llm, Node, Step, node_at
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
-from orchestrator.runs import events
+from orchestrator.runs import events, records
 from orchestrator.runs.tables import Run
 
 
@@ -34,7 +34,7 @@ class Situation:
 
     @property
     def progress(self) -> JsonObject:
-        return self.run.progress or {}
+        return self.run.progress
 
     @property
     def skills(self) -> Sequence[GivenSkill]:
@@ -73,7 +73,7 @@ class Situation:
 
 
 async def situation_of(tx: Tx, rulebooks: Rulebooks, request: SegmentRequest) -> Situation:
-    run = await tx.get_one(Run, request.run_id, options=[undefer(Run.input), undefer(Run.progress)])
+    run = await tx.get_one(Run, request.run_id, options=[undefer(Run.input), records.WITH_PROGRESS])
     rulebook = await rulebooks.current(tx, run.tenant_id)
     agent = rulebook.agents.get(run.agent_id)
     if agent and agent.version == run.agent_version:

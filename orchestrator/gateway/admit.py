@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 
 from orchestrator.access.tables import User
 from orchestrator.audit import trail
-from orchestrator.calls import ledger
+from orchestrator.calls import ledger, transitions
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
-from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.calls import CallError
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.people import agent_actor
@@ -82,7 +82,7 @@ class Decided:
             arguments=arguments,
             is_first=call.decided_digest != arguments.digest and not call.unreadable,
         )
-        call.decided_digest, call.verdict = arguments.digest, explanation.verdict
+        transitions.record_decision(call, arguments.digest, explanation.verdict)
 
     def refuse(self, tx: Tx, denial: Deny) -> None:
         replace(self, decision=denial).audit(tx)
@@ -148,15 +148,15 @@ class Admission:
                 return held_back
 
         if call.continuation and call.continuation.about != subject_of(call, decision.tool):
-            call.continuation = None  # the answers were about another call, so the tool asks anew
+            transitions.forget_answers(call)  # they were about another call, so the tool asks anew
         send_by = time.monotonic() + SEND_WITHIN_SECONDS
-        ledger.move(call, CallStatus.EXECUTING)
-        call.attempt += 1
-        call.send_by = now() + timedelta(seconds=SEND_WITHIN_SECONDS)
-        call.requirements = decision.requirements
-        call.screens_result = bool(subject.guardrails(Stage.RESULTS))
-        call.read_only = decision.tool.is_read_only
-        call.safe_to_repeat = decision.tool.is_safe_to_repeat
+        transitions.begin_attempt(
+            call,
+            decision.tool,
+            decision.requirements,
+            now() + timedelta(seconds=SEND_WITHIN_SECONDS),
+            screens_result=bool(subject.guardrails(Stage.RESULTS)),
+        )
         decided.audit(tx, verdict="allow", attempt=call.attempt, approvalId=approval_id)
         return Admitted(
             run, call, decision.tool, decided.rulebook, send_by, decided.account_created_at
@@ -203,9 +203,8 @@ class Admission:
             unreadable=call.unreadable,
             unoffered=call.unoffered or not _may_ask_for_approval(run, call.tool_name),
             repeats_unknown_write=may_write and await ledger.repeats_unknown_write(tx, call),
-            step_covers_writes=may_write
-            and (await tx.get_one(Run, run.root_run_id)).step_covers_writes,
-            edited_under=call.edited_under,
+            step_covers_writes=may_write and await _step_covers_writes(tx, run),
+            edited_under=call.edit.approval_policies if call.edit else (),
             hits=call.clearance.hits if call.clearance else (),
             tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
             client_tool=client_tool(run.client_tools, call.tool_name),
@@ -244,6 +243,11 @@ def _may_ask_for_approval(run: Run, tool_name: str) -> bool:
     if tool_name == APPROVE_RELEASE:
         return run.protocol is Protocol.CALL and run.assignment is not None
     return tool_name != APPROVE_STEP or run.protocol is Protocol.MANIFEST
+
+
+async def _step_covers_writes(tx: Tx, run: Run) -> bool:
+    root = await tx.get_one(Run, run.root_run_id)
+    return root.flow is not None and root.flow.step_covers_writes
 
 
 async def _tree_size(tx: Tx, run: Run) -> TreeSize:

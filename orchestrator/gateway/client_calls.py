@@ -1,10 +1,10 @@
 """An admitted call to a client's own tool waits as a surface, which only that client answers."""
 
-from orchestrator.calls import ledger
+from orchestrator.calls import ledger, transitions
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.domain.approvals import Approvers, Requirement
-from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.calls import CallError
 from orchestrator.domain.client_tools import MAX_RESULT_CHARACTERS, ClientResult
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.temporal import Wait
@@ -28,8 +28,7 @@ class ClientCalls:
         surface = await self._surfaces.open(
             tx, run, Kind.CLIENT_TOOL, [owner_alone], call_id=call.id, card=card
         )
-        ledger.move(call, CallStatus.WAITING)
-        call.surface_id, call.send_by = surface.id, None
+        transitions.hand_to_client(call, surface.id)
         return await self.obey(tx, run, call, surface)
 
     async def obey(self, tx: Tx, run: Run, call: Call, surface: Surface) -> Wait | None:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 from sqlalchemy import select
 
 from orchestrator.audit import trail
-from orchestrator.calls import ledger, replies
+from orchestrator.calls import ledger, replies, transitions
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.domain.calls import CallError, CallStatus
@@ -51,7 +51,7 @@ class Outcomes:
         if is_latest and call.send_by is None:
             return _LOOK_AGAIN  # recorded already, by a commit whose answer was lost
         if is_latest:
-            call.send_by = None
+            transitions.end_attempt(call)
         if not is_latest or call.status is not CallStatus.EXECUTING:
             # This attempt was taken for dead.
             if isinstance(outcome, ResultLost | RunCancelled):
@@ -60,17 +60,16 @@ class Outcomes:
             if not is_latest or call.status is not CallStatus.IN_DOUBT:
                 return _LOOK_AGAIN
             await self._people.overtake(tx, run, call)
-            call.maybe_ran = admitted.call.maybe_ran
-            call.resend_allowed = admitted.call.resend_allowed
+            transitions.restore_outcome(call, admitted.call)
 
         await self._people.questions.withdraw(tx, run, call)
         faults = call.faults
         wait = await self._follow(tx, run, call, admitted, outcome)
         if isinstance(outcome, ToolResult | InputRequired | ResultTooLarge):
-            await self._circuits.answered(tx, run, admitted.tool)
+            await self._circuits.answered(tx, run.scope, admitted.tool)
         elif isinstance(outcome, ServerDown | ResultLost) and call.faults == faults:
             # Not while it has tries left, so that a server's restart opens no circuit.
-            await self._circuits.failed(tx, run, admitted.tool)
+            await self._circuits.failed(tx, run.scope, admitted.tool)
         return wait
 
     async def _follow(
@@ -100,7 +99,8 @@ class Outcomes:
         if call.read_only and loss.timed_out:
             ledger.fail(tx, run, call, CallError.TIMEOUT, str(loss))
             return None
-        call.maybe_ran, call.resend_allowed = not call.read_only, False
+        if not call.read_only:
+            transitions.mark_outcome_unknown(call)
         return await self.try_again(tx, run, call, loss)
 
     async def try_again(
@@ -114,10 +114,8 @@ class Outcomes:
         is_spent = call.faults >= await _max_retries(tx, run, call)
         if isinstance(fault, Unsendable) or is_spent or asked > most:
             return await self._give_up(tx, run, call, cause)
-        if call.status is not CallStatus.DECLARED:
-            ledger.move(call, CallStatus.DECLARED)
         backoff = FIRST_BACKOFF_SECONDS * 2**call.faults
-        call.faults += 1
+        transitions.schedule_retry(call)
         if run.cancelled_by:
             return _LOOK_AGAIN
         return (
@@ -137,7 +135,7 @@ async def _max_retries(tx: Tx, run: Run, call: Call) -> int:
 
 
 def _settle_with(tx: Tx, run: Run, call: Call, admitted: Admitted, result: ToolResult) -> None:
-    call.maybe_ran = False
+    transitions.mark_outcome_known(call)
     schema = admitted.rulebook.schema(admitted.tool, output=True)
     if result.is_error:
         message = replies.text_of(result) or "The tool failed, and gave no reason."

@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 
 from orchestrator.access import users
-from orchestrator.calls import ledger
+from orchestrator.calls import ledger, transitions
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
@@ -63,14 +63,14 @@ class People:
     async def ask_approval(
         self, tx: Tx, run: Run, call: Call, decision: Cleared, listed: Definition | None
     ) -> Wait | None:
-        ledger.move(call, CallStatus.WAITING)
+        transitions.move(call, CallStatus.WAITING)
         surface = await self.open_approval(tx, run, call, decision, listed)
         return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
 
     async def open_approval(
         self, tx: Tx, run: Run, call: Call, decision: Cleared, listed: Definition | None
     ) -> Surface:
-        call.approval_id = None
+        transitions.void_approval(call)
         card = approval_card(call, decision, listed)
         return await self._open(
             tx, run, call, Kind.TOOL_APPROVAL, decision.requirements, card, decision.binding
@@ -78,17 +78,18 @@ class People:
 
     async def ask_to_accept(self, tx: Tx, run: Run, call: Call, card: CallCard) -> Wait | None:
         """Asks administrators about a changed tool. The call's approval and answers are void."""
-        call.approval_id, call.continuation = None, None
-        ledger.move(call, CallStatus.WAITING)
+        transitions.void_approval(call)
+        transitions.forget_answers(call)
+        transitions.move(call, CallStatus.WAITING)
         surface = await self._open(tx, run, call, Kind.TOOL_APPROVAL, [by_default(None)], card)
         return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
 
     async def ask_outcome(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
-        call.maybe_ran, call.resend_allowed = True, False
+        transitions.mark_outcome_unknown(call)
         if run.cancelled_by:
             ledger.fail(tx, run, call, CallError.OUTCOME_UNKNOWN, cause)
             return None
-        ledger.move(call, CallStatus.IN_DOUBT)
+        transitions.move(call, CallStatus.IN_DOUBT)
         judges = [r for r in call.requirements if r.policy] or [by_default(None)]
         why = cause.removesuffix(".")
         message = f"The call was sent, and no result came back ({why}). Its key is {call.id}."
@@ -131,10 +132,9 @@ class People:
         why = "".join(f" Reason: {vote.reason}" for vote in deciding if vote.reason)
         match surface.choice:
             case Choice.APPROVED:
-                edited = f", as edited by {call.edited_by}" if call.edited_by else ""
+                edited = f", as edited by {call.edit.editor_id}" if call.edit else ""
                 line = f"{who} approved {call.tool_name}{edited}.{why}"
-                call.approval_id = surface.id
-                ledger.move(call, CallStatus.DECLARED)
+                transitions.approve(call, surface.id)
             case Choice.REJECTED:
                 line = f"{who} rejected {call.tool_name}.{why}"
                 ledger.fail(tx, run, call, CallError.REJECTED, line)
@@ -143,12 +143,11 @@ class People:
                 ledger.succeed(tx, run, call, ToolResult(content=[{"type": "text", "text": line}]))
             case Choice.FAILED:
                 line = f"The result was lost. {who} confirmed that {call.tool_name} failed.{why}"
-                call.maybe_ran = False
+                transitions.mark_outcome_known(call)
                 ledger.fail(tx, run, call, CallError.TOOL_ERROR, line)
             case Choice.RETRY:
                 line = f"The result was lost. {who} chose to try {call.tool_name} again.{why}"
-                call.resend_allowed, call.faults = True, 0  # it may still have run
-                ledger.move(call, CallStatus.DECLARED)
+                transitions.allow_resend(call)
             case _:
                 raise RuntimeError(f"A call cannot follow the choice {surface.choice}")
         note = Message(id=new_id(), role="system", content=line, metadata={"surfaceId": surface.id})
@@ -174,7 +173,7 @@ class People:
             binding=binding,
             requested_at=call.created_at,
         )
-        call.surface_id = surface.id
+        transitions.wait_on(call, surface.id)
         return surface
 
 
@@ -189,4 +188,4 @@ def _follow_tool_change(tx: Tx, run: Run, call: Call, surface: Surface) -> None:
         message = f"The server changed {call.tool_name}, and an administrator rejected the change."
         ledger.fail(tx, run, call, CallError.REJECTED, message)
     else:
-        ledger.move(call, CallStatus.DECLARED)
+        transitions.move(call, CallStatus.DECLARED)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from orchestrator.calls import ledger
+from orchestrator.calls import ledger, transitions
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.db.tables import new_id
@@ -56,16 +56,15 @@ class Questions:
         except UnusableQuestion as error:
             ledger.fail(tx, run, call, CallError.TOOL_ERROR, str(error))
             return None
-        call.continuation = Continuation(
+        continuation = Continuation(
             about=subject_of(call, tool), round=number, state=required.state, surface_ids=ids
         )
-        call.faults = 0
-        ledger.move(call, CallStatus.DECLARED)
+        transitions.begin_questions(call, continuation)
         if not questions:
             return _COME_BACK
-        ledger.move(call, CallStatus.WAITING)
+        transitions.move(call, CallStatus.WAITING)
         for id, question in questions.items():
-            call.surface_id = (await self.open(tx, run, call, id, question)).id
+            transitions.wait_on(call, (await self.open(tx, run, call, id, question)).id)
         return await self.obey(tx, run, call)
 
     async def obey(self, tx: Tx, run: Run, call: Call) -> Wait | None:
@@ -83,8 +82,7 @@ class Questions:
             ledger.fail(tx, run, call, CallError.EXPIRED, "Nobody answered the tool in time.")
         elif SurfaceStatus.PENDING not in statuses:
             answers = {key: elicitations.result_of(surface) for key, surface in asked.items()}
-            call.continuation = call.continuation.model_copy(update={"answers": answers})
-            ledger.move(call, CallStatus.DECLARED)
+            transitions.answer_questions(call, answers)
         return None if call.settled_at else next(filter(None, waits), None)
 
 

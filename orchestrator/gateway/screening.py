@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from orchestrator.calls import ledger
+from orchestrator.calls import ledger, transitions
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Database, Tx
 from orchestrator.domain.calls import CallError, CallStatus
@@ -68,18 +68,18 @@ class CallScreening:
     async def _arguments(self, key: CallKey, due: Unscreened) -> Wait:
         seen, guardrails = due.call, due.guardrails(Stage.ARGUMENTS)
         arguments, clearance = await self._screener.clear(
-            guardrails, due.run, seen.tool_name, seen.arguments
+            guardrails, due.run.origin, seen.tool_name, seen.arguments
         )
         async with self._database.transaction() as tx:
             run, call = await ledger.lock(tx, key)
             is_as_seen = (call.arguments, call.clearance) == (seen.arguments, seen.clearance)
             if is_as_seen and call.status is CallStatus.DECLARED and not call.attempt:
-                screener.audit(tx, run, clearance.hits, call.tool_name, call.id)
+                screener.audit(tx, run.scope, clearance.hits, call.tool_name, call.id)
                 if (known := call.clearance) and known.arguments == digest(call.arguments):
                     # What blocked then was redacted too, and cannot be found again.
                     kept = [hit for hit in known.hits if hit.action == "block"]
                     clearance = clearance.model_copy(update={"hits": kept + clearance.hits})
-                call.arguments, call.clearance = arguments, clearance
+                transitions.clear_arguments(call, arguments, clearance)
         return LOOK_AGAIN
 
     async def _result(self, key: CallKey, due: Unscreened) -> Wait | None:
@@ -87,7 +87,7 @@ class CallScreening:
         assert held
         content = [*texts.said_in(held.result.content), held.result.structured]
         screened = await self._screener.screen(
-            due.guardrails(Stage.RESULTS), Stage.RESULTS, due.run, content, tool
+            due.guardrails(Stage.RESULTS), Stage.RESULTS, due.run.origin, content, tool
         )
         policies, changes = due.rulebook.approval_policies, screened.redactions
         hits = reviews.answerable(screened.hits, policies)
@@ -101,8 +101,8 @@ class CallScreening:
             run, call = await ledger.lock(tx, key)
             if call.status is not CallStatus.SCREENING or await _review_of(tx, call):
                 return LOOK_AGAIN
-            screener.audit(tx, run, hits, tool, call.id)
-            call.held = held.model_copy(update={"result": result})
+            screener.audit(tx, run.scope, hits, tool, call.id)
+            transitions.hold_result(call, held.model_copy(update={"result": result}))
             stop = blocking(hits)
             if not stop and run.cancelled_by:  # nobody is asked any more
                 stop = next((hit for hit in hits if hit.action == "ask"), None)
@@ -112,7 +112,7 @@ class CallScreening:
                     tx, self._surfaces, run, hits, policies, shown, tool=tool, call_id=call.id
                 )
             ):
-                call.surface_id = review.id
+                transitions.wait_on(call, review.id)
             else:
                 _settle(tx, run, call, stop.message if stop else None)
             await run_status.refresh(tx, run)

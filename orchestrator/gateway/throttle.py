@@ -14,7 +14,7 @@ from orchestrator.policy.limits import rates
 from orchestrator.policy.limits.circuits import OPENS_AFTER_CALLS, TRIAL_EVERY, Circuits
 from orchestrator.policy.rulebook import Rulebook
 from orchestrator.resources.change import Change
-from orchestrator.runs.tables import Run
+from orchestrator.runs.tables import Run, Turn
 from orchestrator.tools.tables import Tool
 
 
@@ -59,7 +59,8 @@ async def wake_delayed_calls(outbox: Outbox, change: Change) -> None:
     delayed = (
         select(Call.run_id)
         .filter_by(status=CallStatus.DECLARED, attempt=0, faults=0)
-        .join(Run, (Run.id == Call.run_id) & (Run.segment == Call.segment))
+        .join(Run, Run.id == Call.run_id)
+        .join(Turn, (Turn.run_id == Call.run_id) & (Turn.segment == Call.segment))
         .where(Run.tenant_id == change.tenant_id, Run.finished_at.is_(None))
         .where(Call.approval_id.is_not(None))
     )

@@ -11,14 +11,13 @@ import httpx
 from orchestrator.audit import trail
 from orchestrator.db.database import Tx
 from orchestrator.domain.json import Json, JsonObject, digest
-from orchestrator.domain.people import SYSTEM
+from orchestrator.domain.people import SYSTEM, Origin
 from orchestrator.domain.screening import Clearance, Hit, Stage
 from orchestrator.guardrails import texts
 from orchestrator.guardrails.classifier import classify
 from orchestrator.guardrails.detectors import CannotJudge, Finding, Scan, redacted
 from orchestrator.guardrails.tables import Guardrail
 from orchestrator.keyring import Keyring
-from orchestrator.runs.tables import Run
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +89,7 @@ class Screener:
         self,
         guardrails: Sequence[Guardrail],
         stage: Stage,
-        run: Run,
+        origin: Origin,
         content: Json,
         tool: str | None = None,
     ) -> Screened:
@@ -103,7 +102,7 @@ class Screener:
         if any(hit.action == "block" for hit in first.hits):
             return Screened(first.hits, changed)
         current = {text: changed.get(text, text) for text in said}
-        about = {"stage": stage, "agentId": run.agent_id, "runId": run.id, "tool": tool}
+        about = {"stage": stage, "agentId": origin.agent_id, "runId": origin.run_id, "tool": tool}
 
         async def consult(guardrail: Guardrail) -> None:
             try:
@@ -122,10 +121,10 @@ class Screener:
         return Screened(first.hits + second.hits, changed)
 
     async def clear(
-        self, guardrails: Sequence[Guardrail], run: Run, tool: str, arguments: Json
+        self, guardrails: Sequence[Guardrail], origin: Origin, tool: str, arguments: Json
     ) -> tuple[Json, Clearance]:
         """A call's arguments as redacted, and the record that they were screened."""
-        screened = await self.screen(guardrails, Stage.ARGUMENTS, run, arguments, tool)
+        screened = await self.screen(guardrails, Stage.ARGUMENTS, origin, arguments, tool)
         arguments = texts.replaced(arguments, screened.redactions)
         return arguments, Clearance(
             arguments=digest(arguments), guardrails=version_of(guardrails), hits=screened.hits
@@ -137,9 +136,13 @@ def version_of(guardrails: Iterable[Guardrail]) -> str:
 
 
 def audit(
-    tx: Tx, run: Run, hits: Iterable[Hit], tool: str | None = None, call_id: str | None = None
+    tx: Tx,
+    scope: trail.Scope,
+    hits: Iterable[Hit],
+    tool: str | None = None,
+    call_id: str | None = None,
 ) -> None:
     type = trail.EventType.TOOL_GUARDRAIL if call_id else trail.EventType.RUN_GUARDRAIL
     for hit in hits:
         data: JsonObject = hit.dump() | {"callId": call_id}
-        trail.record(tx, run.scope, type, SYSTEM, data, tool=tool)
+        trail.record(tx, scope, type, SYSTEM, data, tool=tool)

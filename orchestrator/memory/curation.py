@@ -16,7 +16,8 @@ from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal, Role
 from orchestrator.memory import entries, search, spaces
 from orchestrator.memory.entries import Content, Fact, Recalled
-from orchestrator.memory.tables import Entry, MemoryScope
+from orchestrator.memory.tables import Entry
+from orchestrator.memory_settings.tables import MemoryScope
 
 
 class MemoryFilter(Model):

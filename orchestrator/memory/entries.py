@@ -7,15 +7,15 @@ from typing import Annotated, Self
 from pydantic import StringConstraints, model_validator
 from sqlalchemy import func, select
 
-from orchestrator.db.database import Tx
+from orchestrator.db.database import Tx, lock_key
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import Moment, now
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.json import digest
 from orchestrator.domain.model import Model, Name
 from orchestrator.memory import spaces
-from orchestrator.memory.tables import Entry, MemoryScope
-from orchestrator.runs.records import lock_key
+from orchestrator.memory.tables import Entry
+from orchestrator.memory_settings.tables import MemoryScope
 from orchestrator.tools.of_memory import MAX_CONTENT
 
 MAX_IN_SPACE = 20_000

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from orchestrator.budgets import prices, totals
+from orchestrator.budgets import prices
 from orchestrator.budgets.tables import PriceSpec
 from orchestrator.clients.models import ModelFault, Models, ModelSpec
 from orchestrator.credentials.errors import NoCredential
@@ -13,6 +13,7 @@ from orchestrator.credentials.secrets import Secrets
 from orchestrator.db.database import Database
 from orchestrator.domain.segments import Usage
 from orchestrator.runs import records
+from orchestrator.runs.usage import charge
 
 _PATIENCE_SECONDS = 30
 _MAX_SUMMARY_TOKENS = 2000
@@ -63,7 +64,7 @@ class ModelUse:
     async def _charge(self, usage: Usage) -> None:
         priced = await prices.priced(self.own_prices, [usage])
         async with self.database.transaction() as tx:
-            await totals.charge(tx, await records.lock(tx, self.run_id), priced)
+            await charge(tx, await records.lock(tx, self.run_id), priced)
 
 
 def _is_usable(vector: Sequence[float]) -> bool:

@@ -10,7 +10,8 @@ from orchestrator.memory import embedding, entries, graph, search, spaces
 from orchestrator.memory.entries import Content, Fact, recalled
 from orchestrator.memory.model_use import ModelUse
 from orchestrator.memory.spaces import Reach
-from orchestrator.memory.tables import Entry, MemoryScope
+from orchestrator.memory.tables import Entry
+from orchestrator.memory_settings.tables import MemoryScope
 
 
 class _Store(Fact):

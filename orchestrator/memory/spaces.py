@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import cast
 
 from orchestrator.domain.errors import Forbidden, Invalid
-from orchestrator.memory.settings import InForce
-from orchestrator.memory.tables import MemoryScope
+from orchestrator.memory_settings.settings import InForce
+from orchestrator.memory_settings.tables import MemoryScope
 from orchestrator.runs.tables import Run
 
 TENANT = "tenant:"

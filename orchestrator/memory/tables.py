@@ -1,34 +1,10 @@
 from datetime import datetime
-from typing import Annotated, Literal
 
-from pydantic import Field
 from sqlalchemy import ARRAY, REAL, Computed, Identity, Index, UniqueConstraint
 from sqlalchemy.dialects.postgresql import TSVECTOR
 from sqlalchemy.orm import Mapped, mapped_column
 
-from orchestrator.clients.models import ModelSpec
-from orchestrator.db.tables import JsonText, Table, Typed, belongs_to
-from orchestrator.domain.model import Id, Name
-from orchestrator.resources.resource import Spec
-from orchestrator.resources.tables import ResourceRow
-
-MemoryScope = Literal["user", "agent", "group", "tenant"]
-
-
-class MemorySettingSpec(Spec):
-    agent_id: Name | None = None
-    window_messages: int | None = Field(None, ge=0, le=10_000)
-    summary_model: ModelSpec | None = None
-    embedding_model: ModelSpec | None = None
-    groups: Annotated[list[Id], Field(max_length=32)] | None = None
-    writes: Annotated[list[MemoryScope], Field(max_length=4)] | None = None
-
-
-class MemorySetting(ResourceRow):
-    __tablename__ = "memory_settings"
-
-    spec: Mapped[MemorySettingSpec] = mapped_column(Typed(MemorySettingSpec))
-    agent_id: Mapped[str | None]
+from orchestrator.db.tables import JsonText, Table, belongs_to
 
 
 class Entry(Table):

@@ -9,7 +9,7 @@ from orchestrator.db.database import Tx
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.runs import Protocol
 from orchestrator.manifests.format import Llm, WritePolicy, node_at
-from orchestrator.memory.tables import MemoryScope
+from orchestrator.memory_settings.tables import MemoryScope
 from orchestrator.runs.tables import Run
 
 _SCOPES: dict[str, tuple[MemoryScope, ...]] = {

@@ -71,7 +71,7 @@ async def _add(tx: Tx, tenant_id: str, first: int, last: int) -> None:
         .join(AuditLink, AuditLink.event_id == AuditEvent.id)
         .join(Run, Run.id == AuditEvent.run_id)
         .where(AuditLink.tenant_id == tenant_id, AuditLink.position.between(first, last))
-        .where(AuditEvent.type.in_(_COUNTED), Run.reports_to.is_(None))
+        .where(AuditEvent.type.in_(_COUNTED), ~Run.release.has())
     )
     found = list(await tx.execute(query))
     agents = {event.run_id: agent_id for event, agent_id, _ in found}

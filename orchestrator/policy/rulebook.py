@@ -16,8 +16,8 @@ from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.schemas import Schema
 from orchestrator.domain.segments import GivenSkill, OfferedTool
 from orchestrator.guardrails.tables import Guardrail
-from orchestrator.memory.settings import InForce
-from orchestrator.memory.tables import MemorySetting
+from orchestrator.memory_settings.settings import InForce
+from orchestrator.memory_settings.tables import MemorySetting
 from orchestrator.policy import cedar
 from orchestrator.policy.approval_policies import requirement_of
 from orchestrator.policy.policies import cedar_policy

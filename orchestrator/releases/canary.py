@@ -66,7 +66,7 @@ async def _tally(tx: Tx, it: Subject, version: int, since: datetime) -> _Tally:
         Run.created_at >= since,
         Run.status.in_([RunStatus.COMPLETED, RunStatus.FAILED]),
         Run.parent_run_id.is_(None),
-        Run.reports_to.is_(None),
+        ~Run.release.has(),
         Run.protocol.not_in([Protocol.CALL, Protocol.RECORD]),
     )
     return _Tally(*(await tx.execute(query)).one())

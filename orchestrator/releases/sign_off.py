@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from orchestrator.agents import versions
 from orchestrator.calls.tables import Call
-from orchestrator.db.database import Database, Tx
+from orchestrator.db.database import Database, Tx, lock_key
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.masking import masked_at
 from orchestrator.domain.runs import Protocol
@@ -16,8 +16,7 @@ from orchestrator.domain.temporal import ReleaseStage
 from orchestrator.keyring import Keyring
 from orchestrator.releases import differences
 from orchestrator.releases.findings import Finding, Subject, skipped
-from orchestrator.runs import records
-from orchestrator.runs.lifecycle import Lifecycle, root_run
+from orchestrator.runs.lifecycle import Lifecycle, assign, report_to, root_run
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import votes
 from orchestrator.surfaces.tables import Choice, Surface
@@ -55,7 +54,7 @@ class SignOffs:
     async def _ask(self, it: Subject, stage: ReleaseStage, policy: str | None) -> Finding:
         id = run_id_of(it.release.id, stage)
         async with self.database.transaction() as tx:
-            await tx.lock(records.lock_key(id))
+            await tx.lock(lock_key(id))
             if (run := await tx.get(Run, id)) is None:
                 await self._begin(tx, it, id, stage, policy)
             if run is None or not run.finished_at:
@@ -74,10 +73,10 @@ class SignOffs:
             it.release.owner_id,
             id=id,
             input=input_of(APPROVE_RELEASE, card),
-            assignment=Assignment(name=stage),
-            reports_to=it.release.id,
+            follows_retention=False,  # the release reads the answer from the run
         )
-        run.retention = None  # the release reads the answer from it
+        assign(run, Assignment(name=stage))
+        report_to(run, it.release.id)
         self.lifecycle.begin_alone(tx, run, {})
 
     async def _card(self, tx: Tx, it: Subject) -> JsonObject:
@@ -104,7 +103,7 @@ async def _answer(tx: Tx, run: Run) -> Finding:
     if call is None or call.error or call.approval_id is None:
         cause = (call and call.error) or (run.error.message if run.error else run.status)
         return Finding("failed", f"It was not approved: {cause}", run_id=run.id)
-    if call.edited_by:
+    if call.edit:
         return Finding("failed", "A release cannot be edited. Begin another.", run_id=run.id)
     approving = await votes.for_choice(
         tx, await tx.get_one(Surface, call.approval_id), Choice.APPROVED

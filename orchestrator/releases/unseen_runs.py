@@ -25,7 +25,8 @@ async def unseen_runs_gain_no_rights(change: Change) -> None:
     )
     left = (
         select(Run)
-        .filter_by(tenant_id=change.tenant_id, finished_at=None, reports_to=None)
+        .filter_by(tenant_id=change.tenant_id, finished_at=None)
+        .where(~Run.release.has())
         .join(Agent, (Agent.tenant_id == Run.tenant_id) & (Agent.id == Run.agent_id))
         .where(Agent.id.in_(agent_ids), Run.agent_version != Agent.version, moved_unvetted)
     )

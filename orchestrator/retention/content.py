@@ -17,11 +17,9 @@ from orchestrator.calls.tables import Call, OutsideCall
 from orchestrator.db.database import Tx
 from orchestrator.delegation.tables import RemoteSend
 from orchestrator.domain.clock import now
-from orchestrator.domain.rehearsals import Rehearsal
 from orchestrator.domain.retention import Erased
-from orchestrator.domain.runs import Failure
 from orchestrator.memory.tables import Summary
-from orchestrator.runs import events
+from orchestrator.runs import erasure, events
 from orchestrator.runs.tables import Run, RunEvent, Session, TranscriptEntry
 from orchestrator.surfaces.tables import Surface
 
@@ -53,23 +51,14 @@ async def erase(tx: Tx, latest: Run, family: list[Run], extent: Erased, actor_id
     for run in family:
         wanted = extent if run.session_id == latest.session_id else Erased.ALL
         if run.erased not in (wanted, Erased.ALL):
-            _empty(run, wanted)
+            erasure.empty(run, wanted)
             trail.record(tx, run.scope, trail.EventType.RUN_ERASE, actor_id, {"erased": wanted})
             changed.append(run)
     if changed:
         await _delete_rows(tx, changed)
     if extent is Erased.ALL:
-        latest.erase_at = None if latest.parent_run_id else now() + RECORD_LIFETIME
+        erasure.schedule(latest, None if latest.parent_run_id else now() + RECORD_LIFETIME)
     return len(changed)
-
-
-def _empty(run: Run, extent: Erased) -> None:
-    run.erased, run.input, run.state, run.request_digest = extent, "", None, None
-    run.client_tools, run.open_own_calls, run.progress = [], {}, None
-    run.rehearsal = run.rehearsal and Rehearsal()
-    if extent is Erased.ALL:
-        run.output = None
-        run.error = run.error and Failure(code=run.error.code, message="The cause was erased.")
 
 
 async def _delete_rows(tx: Tx, runs: list[Run]) -> None:
@@ -88,6 +77,7 @@ async def _delete_rows(tx: Tx, runs: list[Run]) -> None:
         sessions.values(title="", state={}),
     ):
         await tx.execute(statement.execution_options(synchronize_session=False))
+    await erasure.forget_requests(tx, Run.id == ids)
     for run in runs:
         ending = events.run_ended(run, run.output)
         tx.add(RunEvent(run_id=run.id, number=run.last_event, event=ending))

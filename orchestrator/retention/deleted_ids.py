@@ -27,6 +27,7 @@ from orchestrator.resources.configuration import Configuration
 from orchestrator.resources.resource import in_tenant
 from orchestrator.resources.store import Store
 from orchestrator.retention.user_lists import renamed
+from orchestrator.runs import erasure
 from orchestrator.runs.tables import Run, Session
 from orchestrator.surfaces import inbox
 from orchestrator.surfaces.tables import Surface, SurfaceStatus, Vote
@@ -96,8 +97,7 @@ async def _detach_user(tx: Tx, user: DeletedId) -> None:
         await tx.lock(conversation)
     await _rename_in_surfaces(tx, user)
     await _forget_threads(tx, user, Session.owner_id == user.id)
-    keyed = update(Run).where(*own, Run.created_at <= user.deleted_at)
-    await tx.execute(keyed.where(Run.idempotency_key.is_not(None)).values(idempotency_key=None))
+    await erasure.forget_keys(tx, *own, Run.created_at <= user.deleted_at)
     await _move_memory(tx, user, spaces.of_user(user.id, ""), spaces.of_user(user.alias, ""))
     await totals.move(
         tx,

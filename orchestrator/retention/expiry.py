@@ -13,8 +13,8 @@ from orchestrator.domain.people import SYSTEM
 from orchestrator.domain.retention import Erased
 from orchestrator.retention import content
 from orchestrator.retention.content import one_of
-from orchestrator.runs import records
-from orchestrator.runs.tables import Run, Session
+from orchestrator.runs import erasure, records
+from orchestrator.runs.tables import Run, RunRetention, Session
 
 _BATCH = 100
 _LOOK_AGAIN = timedelta(minutes=1)
@@ -31,20 +31,24 @@ class Expiry:
     async def erase_due(self) -> None:
         backlog = True
         while backlog:
-            due = select(Run.id, Run.conversation).where(Run.erase_at <= now())
+            due = (
+                select(Run.id, Run.conversation)
+                .join(Run.expiry)
+                .where(RunRetention.erase_at <= now())
+            )
             async with self._database.reading() as tx:
-                found = (await tx.execute(due.order_by(Run.erase_at).limit(_BATCH))).all()
+                found = (await tx.execute(due.order_by(RunRetention.erase_at).limit(_BATCH))).all()
             for run_id, conversation in found:
                 async with self._database.transaction() as tx:
                     await tx.lock(conversation)
-                    if run := await tx.scalar(due.with_only_columns(Run).filter_by(id=run_id)):
+                    if run := await tx.scalar(due.with_only_columns(Run).where(Run.id == run_id)):
                         await self._take_step(tx, run)
             backlog = len(found) == _BATCH
 
     async def _take_step(self, tx: Tx, run: Run) -> None:
         session = await tx.get_one(Session, (run.tenant_id, run.session_id))
         if run.number < session.runs or (run.parent_run_id and run.erased is Erased.ALL):
-            run.erase_at = None
+            erasure.schedule(run, None)
             return
         family = await content.runs_of(tx, run.tenant_id, run.session_id)
         if run.erased is Erased.ALL:
@@ -52,12 +56,12 @@ class Expiry:
             return
         ended = max(each.finished_at or now() for each in family)
         if await _is_needed(tx, run, family, ended):
-            run.erase_at = now() + _LOOK_AGAIN
+            erasure.schedule(run, now() + _LOOK_AGAIN)
             return
-        run.erase_at = None
+        erasure.schedule(run, None)
         for seconds, extent in run.retention.steps() if run.retention else ():
             if (at := ended + timedelta(seconds=seconds)) > now():
-                run.erase_at = at
+                erasure.schedule(run, at)
                 return
             await content.erase(tx, run, family, extent, SYSTEM)
             if extent is Erased.ALL:
@@ -68,8 +72,8 @@ class Expiry:
             Session.tenant_id == latest.tenant_id,
             Session.id == one_of([run.session_id for run in family]),
         )
-        for statement in (delete(Run).where(Run.id == one_of([r.id for r in family])), sessions):
-            await tx.execute(statement.execution_options(synchronize_session=False))
+        await erasure.delete_runs(tx, Run.id == one_of([run.id for run in family]))
+        await tx.execute(sessions.execution_options(synchronize_session=False))
         await self._forget(tx, latest.tenant_id, latest.session_id)
 
 

@@ -8,8 +8,8 @@ import logging
 
 from sqlalchemy import select
 
-from orchestrator.calls import ledger
-from orchestrator.db.database import Database, Tx
+from orchestrator.calls import ledger, transitions
+from orchestrator.db.database import Database, Tx, lock_key
 from orchestrator.domain.clock import now
 from orchestrator.retention.tables import Continuity
 from orchestrator.runs import records
@@ -18,7 +18,7 @@ from orchestrator.turns.ending import Ending, failure
 
 logger = logging.getLogger(__name__)
 
-_LOCK = records.lock_key("restore")
+_LOCK = lock_key("restore")
 _RESTORED = failure(
     "restored",
     "The database was restored from a backup in which this run had not ended. It may have gone "
@@ -44,5 +44,6 @@ async def end_runs_if_restored(database: Database, ending: Ending) -> None:
 async def _end(tx: Tx, ending: Ending, root: Run) -> None:
     for run in await records.live_tree(tx, root):
         for call in await ledger.unsettled(tx, run):
-            call.maybe_ran |= not call.read_only
+            if not call.read_only:
+                transitions.mark_outcome_unknown(call)
     await ending.abandon(tx, root, _RESTORED)

@@ -8,11 +8,11 @@ from orchestrator.db.database import Tx
 from orchestrator.domain.messages import Message
 from orchestrator.domain.steps import Excerpt
 from orchestrator.runs import transcript
-from orchestrator.runs.tables import Part, Run, Session, TranscriptEntry
+from orchestrator.runs.tables import Part, Run, Session, TranscriptEntry, Turn
 
 # A run that was cancelled early has left words that no guardrail has seen.
 _IS_UNSCREENED = and_(
-    TranscriptEntry.segment >= Run.screened_before,
+    TranscriptEntry.segment >= Turn.screened_before,
     or_(TranscriptEntry.segment == 0, TranscriptEntry.part == Part.ANSWERS),
 )
 
@@ -21,12 +21,15 @@ async def as_it_stands(tx: Tx, session: Session) -> list[Excerpt]:
     """Without a run that is under way, whose calls may have no result yet."""
     runs = select(Run).filter_by(tenant_id=session.tenant_id, session_id=session.id)
     last = await tx.scalar(
-        runs.where(Run.finished_at.is_not(None), Run.screened_before > 0)
+        runs.join(Run.turn)
+        .where(Run.finished_at.is_not(None), Turn.screened_before > 0)
         .order_by(Run.number.desc())
         .limit(1)
     )
     return (
-        [Excerpt(session_id=session.id, run=last.number, segment=last.segment + 1)] if last else []
+        [Excerpt(session_id=session.id, run=last.number, segment=last.turn.segment + 1)]
+        if last
+        else []
     )
 
 
@@ -36,7 +39,7 @@ async def before(tx: Tx, run: Run, own: Sequence[Message], size: int | None) -> 
     for excerpt in run.earlier or ():
         query = (
             transcript.in_order(run.tenant_id, excerpt.session_id)
-            .join(Run, Run.id == TranscriptEntry.run_id)
+            .join(Turn, Turn.run_id == TranscriptEntry.run_id)
             .where(TranscriptEntry.part != Part.NOTES, ~_IS_UNSCREENED)
             .where(
                 TranscriptEntry.run_number >= excerpt.first_run,

@@ -1,46 +1,104 @@
 """A run's first and last moments."""
 
+from collections.abc import Sequence
+
 from orchestrator import tracing
 from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.audit import trail
-from orchestrator.db.database import Tx
+from orchestrator.db.database import Tx, lock_key
 from orchestrator.db.tables import new_id
+from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.people import SYSTEM, agent_actor
+from orchestrator.domain.rehearsals import Rehearsal
+from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import Protocol, RunStatus, Verdict
-from orchestrator.domain.steps import Assignment, NewStep
+from orchestrator.domain.steps import Assignment, Excerpt, NewStep
 from orchestrator.domain.usage import cost
 from orchestrator.manifests import values
 from orchestrator.outbox.outbox import Outbox, Topic
-from orchestrator.runs import attempts, events, pace, records, stream, transcript
-from orchestrator.runs.tables import Part, Run, Session
+from orchestrator.runs import attempts, erasure, events, pace, records, stream, transcript
+from orchestrator.runs.tables import (
+    FlowRun,
+    Part,
+    ReleaseRun,
+    Run,
+    RunClientTools,
+    RunRetention,
+    Session,
+    Turn,
+)
 
 
-def root_run(agent: Agent, protocol: Protocol, owner_id: str, user_id: str, **fields: Json) -> Run:
-    """Not stored yet. `fields` gives its input, and whatever else is not to be the default."""
-    id, session_id = fields.pop("id", None) or new_id(), fields.pop("session_id", None) or new_id()
-    defaults = {
-        "conversation": records.lock_key(agent.tenant_id, session_id),
-        "traceparent": tracing.new_traceparent(),
-    }
-    return Run(
-        id=id,
+def root_run(
+    agent: Agent,
+    protocol: Protocol,
+    owner_id: str,
+    user_id: str,
+    *,
+    input: str | list[JsonObject],
+    id: str | None = None,
+    session_id: str | None = None,
+    input_id: str | None = None,
+    conversation: int | None = None,
+    traceparent: str | None = None,
+    max_steps: int | None = None,
+    follows_retention: bool = True,
+) -> Run:
+    """A new run that is not stored yet. `max_steps` can only lower the agent's limit."""
+    id, session_id, limits = id or new_id(), session_id or new_id(), agent.spec.limits
+    if max_steps and max_steps < limits.max_steps:
+        limits = limits.model_copy(update={"max_steps": max_steps})
+    run = _new_run(
+        id,
         tenant_id=agent.tenant_id,
         agent_id=agent.id,
         agent_version=agent.version,
         protocol=protocol,
-        limits=agent.spec.limits,
-        retention=agent.spec.retention,
+        limits=limits,
         session_id=session_id,
         owner_id=owner_id,
         user_id=user_id,
         root_run_id=id,
         lineage=[],
         chain=[agent.id],
-        **defaults | fields,
+        input=input,
+        input_id=input_id,
+        conversation=conversation or lock_key(agent.tenant_id, session_id),
+        traceparent=traceparent or tracing.new_traceparent(),
     )
+    _set_retention(run, agent.spec.retention if follows_retention else None)
+    return run
+
+
+def assign(run: Run, assignment: Assignment | None, earlier: list[Excerpt] | None = None) -> None:
+    """Gives a new run its part in a flow, and the history that it reads beside its session's."""
+    if assignment or earlier:
+        run.flow = FlowRun(run_id=run.id, assignment=assignment, earlier=earlier)
+
+
+def report_to(run: Run, workflow_id: str, rehearsal: Rehearsal | None = None) -> None:
+    """Makes a new run part of an evaluation or a release."""
+    run.release = ReleaseRun(run_id=run.id, reports_to=workflow_id, rehearsal=rehearsal)
+
+
+def offer_client_tools(run: Run, tools: Sequence[ClientTool]) -> None:
+    if tools:
+        run.client = RunClientTools(run_id=run.id, tools=list(tools))
+
+
+def store_record(tx: Tx, run: Run, session: Session, output: str) -> None:
+    """Stores a completed run that never ran, to hold messages that come from elsewhere."""
+    session.runs += 1
+    run.number, run.status, run.last_event = session.runs, RunStatus.COMPLETED, 0
+    run.turn.segment, run.turn.screened_before, run.output = 1, 2, output
+    run.input_tokens = run.output_tokens = run.total_tokens = 0
+    run.created_at = run.finished_at = now()
+    if run.retention:
+        erasure.schedule(run, run.finished_at)
+    tx.add(run)
 
 
 def title_of(run: Run) -> str:
@@ -99,7 +157,7 @@ class Lifecycle:
 
     def begin(self, tx: Tx, run: Run, session: Session) -> None:
         """Its turn in the session has come."""
-        run.state = session.state if session.agent_id == run.agent_id else {}
+        run.turn.state = session.state if session.agent_id == run.agent_id else {}
         records.set_status(tx, run, RunStatus.PAUSED if run.paused else RunStatus.RUNNING)
         said = Message(id=run.input_id or new_id(), role="user", content=run.input)
         transcript.add(tx, run, 0, Part.MESSAGES, said)
@@ -121,14 +179,12 @@ class Lifecycle:
         child = _child_of(parent, agent.spec.protocols[-1], said)
         child.agent_id, child.agent_version = agent.spec.id or "", agent.version
         child.chain, child.parent_call_id = [*parent.chain, child.agent_id], call_id
-        child.limits = agent.spec.limits.below(parent.limits, parent.worked_seconds)
-        child.retention = agent.spec.retention
+        child.limits = agent.spec.limits.below(parent.limits, parent.turn.worked_seconds)
+        _set_retention(child, agent.spec.retention)
         if part := parent.assignment:
-            child.assignment = Assignment(silent=part.silent)
-            if part.hands_over:
-                kept = {"audience": part.audience, "input_is_json": part.input_is_json}
-                child.assignment = child.assignment.model_copy(update=kept)
-                child.earlier = parent.earlier
+            kept = {"audience": part.audience, "input_is_json": part.input_is_json}
+            own = Assignment(silent=part.silent).model_copy(update=kept if part.hands_over else {})
+            assign(child, own, parent.earlier if part.hands_over else None)
         self.begin_alone(tx, child, state)
         root = await tx.get_one(Run, parent.root_run_id)
         root.delegations += 1
@@ -146,10 +202,10 @@ class Lifecycle:
         return child
 
     def step_of(self, tx: Tx, flow: Run, step: NewStep) -> None:
-        child = _child_of(flow, Protocol.MANIFEST, step.input)
-        child.id, child.assignment, child.earlier = step.id, step.assignment, step.earlier
+        child = _child_of(flow, Protocol.MANIFEST, step.input, step.id)
+        assign(child, step.assignment, step.earlier)
         child.limits = step.limits.model_copy(update={"retry_seconds": flow.limits.retry_seconds})
-        child.retention = step.retention
+        _set_retention(child, step.retention)
         self.begin_alone(tx, child, {})
 
     def begin_alone(self, tx: Tx, run: Run, state: Json, key_id: str | None = None) -> None:
@@ -166,7 +222,7 @@ class Lifecycle:
         if verdict.status is RunStatus.COMPLETED:
             actor = agent_actor(run.agent_id)
             if session.agent_id == run.agent_id:
-                session.state = run.state
+                session.state = run.turn.state
         is_last = run.number == session.runs
         others = (
             [] if is_last else [r for r in await records.live(tx, run.conversation) if r is not run]
@@ -177,9 +233,9 @@ class Lifecycle:
             verdict.error,
             None,
         )
-        run.output_is_json, run.outage = verdict.output_is_json, None
+        run.output_is_json, run.turn.outage = verdict.output_is_json, None
         if run.retention:
-            run.erase_at = run.finished_at
+            erasure.schedule(run, run.finished_at)
         records.set_status(tx, run, verdict.status)
         stream.append(
             tx, run, *events.phase(run, "FINISHED"), events.run_ended(run, verdict.output)
@@ -211,9 +267,9 @@ class Lifecycle:
                 stream.append(tx, root, events.subagent_ended(run, verdict))
             return
         if run.assignment:
-            ended_at = run.assignment.began_at + run.worked_seconds
-            parent.worked_seconds = max(parent.worked_seconds, ended_at)
-        if parent.live_children < max(parent.awaits_children, 1):
+            ended_at = run.assignment.began_at + run.turn.worked_seconds
+            parent.turn.worked_seconds = max(parent.turn.worked_seconds, ended_at)
+        if parent.live_children < max(parent.turn.awaits_children, 1):
             self._outbox.send(tx, Topic.RUN_STEERED, parent.id)
 
 
@@ -221,11 +277,22 @@ def _is_silent(run: Run) -> bool:
     return run.assignment is not None and run.assignment.silent
 
 
-def _child_of(parent: Run, protocol: Protocol, input: str | list[JsonObject]) -> Run:
+def _new_run(id: str, **columns: object) -> Run:
+    turn = Turn(run_id=id)
+    return Run(id=id, turn=turn, flow=None, release=None, client=None, expiry=None, **columns)
+
+
+def _set_retention(run: Run, retention: Retention | None) -> None:
+    if retention:
+        run.expiry = RunRetention(run_id=run.id, policy=retention)
+
+
+def _child_of(
+    parent: Run, protocol: Protocol, input: str | list[JsonObject], id: str | None = None
+) -> Run:
     parent.live_children += 1
-    is_declared = parent.protocol is Protocol.MANIFEST and protocol is Protocol.MANIFEST
-    return Run(
-        id=new_id(),
+    child = _new_run(
+        id or new_id(),
         tenant_id=parent.tenant_id,
         agent_id=parent.agent_id,
         agent_version=parent.agent_version,
@@ -241,8 +308,10 @@ def _child_of(parent: Run, protocol: Protocol, input: str | list[JsonObject]) ->
         conversation=parent.conversation,
         traceparent=tracing.beneath(parent.traceparent),
         paused=parent.paused,
-        rehearsal=parent.rehearsal,
-        reports_to=parent.reports_to,
         input=input,
-        client_tools=parent.client_tools if is_declared else [],
     )
+    if parent.reports_to:
+        report_to(child, parent.reports_to, parent.rehearsal)
+    if parent.protocol is Protocol.MANIFEST and protocol is Protocol.MANIFEST:
+        offer_client_tools(child, parent.client_tools)
+    return child

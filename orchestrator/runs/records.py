@@ -4,41 +4,43 @@ One lock covers a session, its runs, their children and all their calls and surf
 are short, and with no second lock there is no order to get wrong.
 """
 
-import hashlib
 from typing import TypeVarTuple
 
-from sqlalchemy import ColumnElement, Select, and_, any_, bindparam, func, or_, select
-from sqlalchemy.orm import undefer_group
+from sqlalchemy import ColumnElement, Select, and_, any_, bindparam, func, or_, select, text
+from sqlalchemy.orm import contains_eager, joinedload, undefer_group
 
 from orchestrator.db.database import Tx
+from orchestrator.db.tables import Table
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import NotFound
-from orchestrator.domain.json import canonical
 from orchestrator.domain.people import Principal
 from orchestrator.domain.runs import RunStatus
-from orchestrator.runs.tables import Run, Session
+from orchestrator.runs.tables import FlowRun, IdempotencyKey, Run, Session, Turn
 
 Rows = TypeVarTuple("Rows")
 
 _TAKE_LOCK = select(func.pg_advisory_xact_lock(Run.conversation)).where(Run.id == bindparam("id"))
 
 
-def locking(query: Select[*Rows]) -> Select[*Rows]:
+def locking(query: Select[*Rows], *also: type[Table]) -> Select[*Rows]:
     """Reads under the lock of the run whose `id` is bound, in the statement that takes it."""
     locked = _TAKE_LOCK.correlate(None).scalar_subquery().is_not(None)
     return (
-        query.where(Run.id == bindparam("id"), locked)
+        query.join(Run.turn)
+        .options(contains_eager(Run.turn))
+        .where(Run.id == bindparam("id"), locked)
         # Without row locks it would read them as they were before the conversation's was granted.
-        .with_for_update(key_share=True)
+        .with_for_update(key_share=True, of=[Run, Turn, *also])
         .execution_options(populate_existing=True)
     )
 
 
 _LOCKED_RUN = locking(select(Run))
-
-
-def lock_key(*names: str) -> int:
-    return int.from_bytes(hashlib.sha256(canonical(names)).digest()[:8], signed=True)
+# The status is spelled out, so that a prepared statement's plan can use the partial index.
+_RUNNING = (
+    select(Run.tenant_id, func.count()).where(text("status = 'running'")).group_by(Run.tenant_id)
+)
+WITH_PROGRESS = joinedload(Run.flow).undefer(FlowRun.progress)
 
 
 async def lock(tx: Tx, run_id: str) -> Run:
@@ -61,6 +63,10 @@ async def live_descendants(tx: Tx, run: Run) -> list[Run]:
 
 async def ancestors(tx: Tx, run: Run) -> list[Run]:
     return [await tx.get_one(Run, run_id) for run_id in run.lineage]
+
+
+async def count_running(tx: Tx) -> dict[str, int]:
+    return {row[0]: row[1] for row in await tx.execute(_RUNNING)}
 
 
 def within(run: Run) -> ColumnElement[bool]:
@@ -95,6 +101,14 @@ async def get_session(tx: Tx, reader: Principal, session_id: str) -> Session:
     if session is None:
         raise NotFound(f"You have no session with the id {session_id!r}.")
     return session
+
+
+async def started_with(tx: Tx, key: str) -> IdempotencyKey | None:
+    return await tx.scalar(select(IdempotencyKey).filter_by(key=key))
+
+
+def remember_key(tx: Tx, run: Run, key: str, request_digest: str | None = None) -> None:
+    tx.add(IdempotencyKey(run_id=run.id, key=key, request_digest=request_digest))
 
 
 def set_status(tx: Tx, run: Run, status: RunStatus) -> None:

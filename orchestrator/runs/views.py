@@ -82,7 +82,7 @@ def run_view(run: Run) -> RunView:
         user_id=run.user_id,
         status=run.status,
         cancel_requested=run.cancelled_by is not None,
-        waiting_for_agent=None if run.is_streaming else run.outage,
+        waiting_for_agent=None if run.turn.is_streaming else run.turn.outage,
         input=run.input,
         output=run.output,
         structured_output=from_text(run.output, True)

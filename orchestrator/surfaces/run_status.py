@@ -3,7 +3,7 @@
 from orchestrator.calls import ledger
 from orchestrator.db.database import Tx
 from orchestrator.domain.runs import RunStatus
-from orchestrator.runs import records
+from orchestrator.runs import records, transitions
 from orchestrator.runs.tables import Run
 
 
@@ -12,7 +12,7 @@ async def refresh(tx: Tx, run: Run) -> None:
     # Not before its other calls are decided: whoever is told to look should find all there is.
     asking = run.pending_surfaces > 0 and not await ledger.any_undecided(tx, run)
     if asking != run.asking:
-        run.asking = asking
+        transitions.set_asking(run, asking)
         await refresh_tree(tx, run)
 
 

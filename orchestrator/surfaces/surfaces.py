@@ -17,7 +17,7 @@ from orchestrator.domain.people import SYSTEM, agent_actor
 from orchestrator.domain.segments import Question
 from orchestrator.domain.temporal import Wait
 from orchestrator.outbox.outbox import Outbox, Topic
-from orchestrator.runs import stream
+from orchestrator.runs import stream, transitions
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import inbox, views
 from orchestrator.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
@@ -54,7 +54,7 @@ class Surfaces:
             tenant_id=run.tenant_id,
             run_id=run.id,
             root_run_id=run.root_run_id,
-            segment=run.segment,
+            segment=run.turn.segment,
             call_id=call_id,
             kind=kind,
             chain=run.chain,
@@ -75,7 +75,7 @@ class Surfaces:
         if run.rehearsal:
             surface.audience = []
         tx.add(surface)
-        run.pending_surfaces += 1
+        transitions.count_pending_surfaces(run, +1)
         data = {"expiresAt": surface.expires_at.isoformat(), "chain": run.chain}
         audit(tx, run, surface, EventType.SURFACE_EMIT, agent_actor(run.agent_id), data)
         await publish(tx, run, surface)
@@ -121,7 +121,7 @@ class Surfaces:
         if not surface.is_pending:
             raise RuntimeError(f"A surface cannot go from {surface.status} to {status}")
         surface.status, surface.settled_at, surface.held = status, now(), None
-        run.pending_surfaces -= 1
+        transitions.count_pending_surfaces(run, -1)
         await publish(tx, run, surface)
         self._outbox.send(tx, Topic.SURFACE_SETTLED, run.id, surface.id)
         if surface.kind is Kind.ELICITATION:
@@ -147,7 +147,7 @@ def settled_topic(surface_id: str) -> str:
 
 async def questions_of(tx: Tx, run: Run) -> list[Surface]:
     """What the agent itself asked in its last segment."""
-    query = select(Surface).filter_by(run_id=run.id, segment=run.segment, kind=Kind.AGENT)
+    query = select(Surface).filter_by(run_id=run.id, segment=run.turn.segment, kind=Kind.AGENT)
     return list(await tx.scalars(query.order_by(Surface.seq)))
 
 

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sqlalchemy import select
-from sqlalchemy.orm import defer
+from sqlalchemy.orm import defer, joinedload
 
 from orchestrator import tracing
 from orchestrator.calls.tables import Call
 from orchestrator.db.database import Tx
 from orchestrator.domain.model import Model
 from orchestrator.runs import attempts, records
-from orchestrator.runs.tables import Run, SegmentAttempt
+from orchestrator.runs.tables import Run, SegmentAttempt, Turn
 from orchestrator.surfaces.tables import Surface
 from orchestrator.telemetry import spans
 from orchestrator.telemetry.spans import Span
@@ -29,7 +29,7 @@ class Trace(Model):
 
 async def trace_of(tx: Tx, top: Run) -> Trace:
     most = MAX_SPANS_OF_A_KIND
-    tree = select(Run).where(records.within(top)).options(defer(Run.state))
+    tree = select(Run).where(records.within(top)).options(joinedload(Run.turn).defer(Turn.state))
     runs = {run.id: run for run in await tx.scalars(tree.order_by(Run.seq).limit(most))}
     segments = select(SegmentAttempt).where(SegmentAttempt.run_id.in_(runs))
     calls = select(Call).where(Call.run_id.in_(runs)).options(defer(Call.arguments))

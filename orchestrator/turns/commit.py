@@ -9,7 +9,7 @@ from orchestrator.domain.runs import RunStatus, Verdict
 from orchestrator.domain.segments import Segment
 from orchestrator.domain.steps import Course
 from orchestrator.domain.temporal import Step
-from orchestrator.runs import events, stream, transcript
+from orchestrator.runs import events, stream, transcript, transitions
 from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.runs.tables import Part, Run
 from orchestrator.surfaces import a2ui, run_status
@@ -32,14 +32,9 @@ class Commit:
         if taken := await _borrowed_id(tx, run, segment):
             cause = f"The agent drew its question under the id of the surface {taken}. Use another."
             return await self._ending.conclude(tx, run, failure("agent_error", cause))
-        run.segment += 1
-        run.worked_seconds, run.calls_seconds = run.worked_seconds + run.calls_seconds, 0
-        run.declared_calls, run.asked_questions = len(segment.calls), len(segment.questions)
-        run.faults, run.draft_after, run.awaits_children = 0, None, int(segment.awaits_own_calls)
+        transitions.commit_segment(run, segment)
         _add_messages(tx, run, segment)
-        if segment.state != run.state:
-            run.state = segment.state
-            stream.append(tx, run, events.state_snapshot(segment.state))
+        transitions.set_state(tx, run, segment.state)
         for position, call in enumerate(segment.calls):
             unoffered = segment.course is not None and call.id in segment.course.unoffered
             ledger.declare(tx, run, position, call, unoffered=unoffered)
@@ -57,9 +52,8 @@ class Commit:
         return await self._ending.conclude(tx, run, verdict)
 
     async def _follow(self, tx: Tx, run: Run, segment: Segment, course: Course) -> Verdict | None:
-        run.progress, run.awaits_children = course.progress, course.live_steps
         for position, message in enumerate(course.kept, -len(course.kept)):
-            transcript.add(tx, run, run.segment, Part.MESSAGES, message, position)
+            transcript.add(tx, run, run.turn.segment, Part.MESSAGES, message, position)
         if course.failure:
             return Verdict(status=RunStatus.FAILED, error=course.failure)
         if course.is_done:
@@ -71,7 +65,7 @@ class Commit:
             if root.steps + len(course.steps) > MAX_STEPS_IN_A_TREE:
                 cause = f"One request may lead to {MAX_STEPS_IN_A_TREE:,} steps. Bound its loops."
                 return failure("budget_exceeded", cause)
-            root.steps += len(course.steps)
+            transitions.count_steps(root, len(course.steps))
         for step in course.steps:
             self._lifecycle.step_of(tx, run, step)
         return None
@@ -90,16 +84,17 @@ def _add_messages(tx: Tx, run: Run, segment: Segment) -> None:
     declared: set[str] = set()
     for position, message in enumerate(segment.messages):
         if message.role == "tool" and message.tool_call_id not in declared:
-            if message.tool_call_id in run.open_own_calls:
+            if message.tool_call_id in run.turn.open_own_calls:
                 own_calls.answer(tx, run, message)
             continue
         declared.update(call.id for call in message.tool_calls or ())
-        transcript.add(tx, run, run.segment, Part.MESSAGES, message, position)
+        transcript.add(tx, run, run.turn.segment, Part.MESSAGES, message, position)
         stream.append(tx, run, *events.calls_declared(message))
         if message.role == "tool":
             stream.append(tx, run, events.call_result(message))
     asked_about = {question.tool_call_id for question in segment.questions}
     own_calls.close(tx, run, keeping=asked_about - declared)
     answered = {m.tool_call_id for m in segment.messages} | {call.id for call in segment.calls}
-    run.open_own_calls = run.open_own_calls | dict.fromkeys(declared - answered, run.segment)
+    for call_id in declared - answered:
+        transitions.open_own_call(run, call_id)
     own_calls.close(tx, run, keeping=asked_about)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from orchestrator.db.database import Database, Tx
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
-from orchestrator.runs import events, records, stream, transcript
+from orchestrator.runs import events, records, stream, transcript, transitions
 from orchestrator.runs.tables import Part, Run
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ class Superseded(Exception):
 
 async def lock_attempt(tx: Tx, run_id: str, attempt: int) -> Run:
     run = await records.lock(tx, run_id)
-    if run.attempt != attempt or run.finished_at:
+    if run.turn.attempt != attempt or run.finished_at:
         raise Superseded
     return run
 
@@ -36,7 +36,7 @@ class Draft:
 
     def __init__(self, database: Database, run: Run):
         self._database = database
-        self._run_id, self._attempt = run.id, run.attempt
+        self._run_id, self._attempt = run.id, run.turn.attempt
         self._unwritten: list[tuple[JsonObject, list[str]]] = []
         self._due = asyncio.Event()
 
@@ -71,8 +71,8 @@ class Draft:
 
     def write(self, tx: Tx, run: Run) -> None:
         batch, self._unwritten = self._unwritten, []
-        if batch and run.draft_after is None:
-            run.draft_after = run.last_event
+        if batch:
+            transitions.open_draft(run)
         for event, deltas in batch:
             stream.append(tx, run, event | {"delta": "".join(deltas)} if deltas else event)
 
@@ -88,16 +88,16 @@ async def keep(tx: Tx, run: Run) -> None:
     """What a person has read before they stopped the run stays in the transcript."""
     for position, message in enumerate(await _close(tx, run)):
         if message.role == "assistant" and message.content:
-            transcript.add(tx, run, run.segment + 1, Part.MESSAGES, message, position)
+            transcript.add(tx, run, run.turn.segment + 1, Part.MESSAGES, message, position)
 
 
 async def _close(tx: Tx, run: Run) -> list[Message]:
     """Ends the messages that are open in the stream, and returns all that the draft showed."""
-    if run.draft_after is None:
+    if run.turn.draft_after is None:
         return []
     deltas: dict[tuple[str, str], list[str]] = {}
     still_open: dict[tuple[str, str], None] = {}
-    for _, event in await stream.read(tx, run.id, run.draft_after):
+    for _, event in await stream.read(tx, run.id, run.turn.draft_after):
         kind, _, moment = event["type"].rpartition("_")
         if kind not in _KINDS:
             continue
@@ -109,7 +109,7 @@ async def _close(tx: Tx, run: Run) -> list[Message]:
             deltas[key].append(event["delta"])
         else:
             del still_open[key]
-    run.draft_after = None
+    transitions.close_draft(run)
     stream.append(tx, run, *({"type": f"{kind}_END", "messageId": id} for kind, id in still_open))
     return [
         Message.model_validate({"id": id, "role": _KINDS[kind], "content": "".join(parts)})

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from orchestrator.calls import ledger, sent
+from orchestrator.calls.transitions import mark_outcome_unknown
 from orchestrator.db.database import Tx
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.people import SYSTEM
@@ -10,7 +11,7 @@ from orchestrator.domain.runs import Failure, RunStatus, Verdict
 from orchestrator.domain.temporal import Step, Wait
 from orchestrator.outbox.outbox import Outbox, Topic
 from orchestrator.policy.rulebook import Rulebooks
-from orchestrator.runs import cancellation, records
+from orchestrator.runs import cancellation, records, transitions
 from orchestrator.runs.lifecycle import Lifecycle
 from orchestrator.runs.tables import Run
 from orchestrator.surfaces import run_status
@@ -37,10 +38,10 @@ class Ending:
     async def conclude(self, tx: Tx, run: Run, verdict: Verdict) -> Step:
         """Ends the run now, or once the children that it leaves behind have settled."""
         await (draft.keep if verdict is CANCELLED else draft.discard)(tx, run)
-        if run.review_id:
-            run.held = None
+        if run.turn.review_id:
+            await transitions.end_review(tx, run)
         if run.live_children:
-            run.verdict = verdict
+            transitions.end_after_children(run, verdict)
             await self.request_cancel(tx, await records.live_descendants(tx, run), SYSTEM)
             return Step(wait=Wait())
         if verdict.status is not RunStatus.COMPLETED:
@@ -68,7 +69,7 @@ class Ending:
                 await self._lifecycle.finish(tx, run, CANCELLED)
             else:
                 await self._surfaces.cancel_pending(tx, run, actor_id)
-                run.asking = False
+                transitions.set_asking(run, False)
                 self._outbox.send(tx, Topic.RUN_STEERED, run.id)
         if cancelled:
             await run_status.refresh_tree(tx, cancelled[0])
@@ -82,7 +83,8 @@ class Ending:
         await self._surfaces.cancel_pending(tx, run, run.cancelled_by or SYSTEM)
         for call in await ledger.unsettled(tx, run):
             was_sent = call.status in (CallStatus.EXECUTING, CallStatus.SCREENING)
-            call.maybe_ran |= was_sent and not call.read_only
+            if was_sent and not call.read_only:
+                mark_outcome_unknown(call)
             ledger.fail(tx, run, call, CallError.CANCELLED, "The run ended first.")
         own_calls.close(tx, run, keeping=())
         await run_status.refresh(tx, run)

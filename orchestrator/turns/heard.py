@@ -13,8 +13,9 @@ from orchestrator.guardrails import texts
 from orchestrator.guardrails.guardrails import applying
 from orchestrator.guardrails.tables import Guardrail
 from orchestrator.policy.rulebook import Rulebook
+from orchestrator.runs import transitions
 from orchestrator.runs.lifecycle import title_of
-from orchestrator.runs.tables import Part, Run, Session, TranscriptEntry
+from orchestrator.runs.tables import Part, Run, Session, TranscriptEntry, Turn
 from orchestrator.surfaces.tables import Kind, Surface
 
 WITHHELD = "[withheld by a guardrail]"
@@ -60,7 +61,9 @@ def guardrails_on(stage: Stage, run: Run, rulebook: Rulebook) -> list[Guardrail]
 
 
 def has_new_input(run: Run) -> bool:
-    return run.screened_before <= run.segment and bool(run.asked_questions or not run.segment)
+    return run.turn.screened_before <= run.turn.segment and bool(
+        run.turn.asked_questions or not run.turn.segment
+    )
 
 
 async def withhold_unscreened(tx: Tx, run: Run, rulebook: Rulebook) -> None:
@@ -68,11 +71,11 @@ async def withhold_unscreened(tx: Tx, run: Run, rulebook: Rulebook) -> None:
     if all(each.spec.action == "log" for each in guardrails_on(Stage.INPUT, run, rulebook)):
         return
     if run.status is RunStatus.QUEUED:  # its input is not in the transcript yet
-        run.input, run.input_changed = WITHHELD, True
+        transitions.replace_input(run, WITHHELD)
     for each in await unscreened(tx, run):
         if each.run is run:
             each.withhold()
-    run.screened_before = run.segment + 1
+    transitions.mark_screened(run)
 
 
 async def unscreened(tx: Tx, run: Run) -> list[Heard]:
@@ -82,7 +85,8 @@ async def unscreened(tx: Tx, run: Run) -> list[Heard]:
         select(Run, entry)
         .join(entry, entry.run_id == Run.id)
         .where(entry.tenant_id == run.tenant_id, entry.session_id == run.session_id)
-        .where(entry.segment >= Run.screened_before)
+        .join(Run.turn)
+        .where(entry.segment >= Turn.screened_before)
         .order_by(entry.run_number, entry.seq)
     )
     said: dict[Run, list[TranscriptEntry]] = {}
@@ -92,9 +96,9 @@ async def unscreened(tx: Tx, run: Run) -> list[Heard]:
     heard = []
     for its_run, entries in said.items():
         asked = select(Surface).filter_by(
-            run_id=its_run.id, segment=its_run.segment, kind=Kind.AGENT
+            run_id=its_run.id, segment=its_run.turn.segment, kind=Kind.AGENT
         )
-        answers = list(await tx.scalars(asked)) if its_run.asked_questions else []
+        answers = list(await tx.scalars(asked)) if its_run.turn.asked_questions else []
         is_first = its_run.number == 1
         opened = await tx.get(Session, (run.tenant_id, run.session_id)) if is_first else None
         heard.append(Heard(its_run, entries, answers, opened))
@@ -105,7 +109,7 @@ def reword(run: Run, entry: TranscriptEntry, content: Json) -> None:
     if content != entry.message.content:
         entry.message = entry.message.model_copy(update={"content": content})
         if entry.segment == 0:
-            run.input, run.input_changed = content, True
+            transitions.replace_input(run, content)
 
 
 def _given(response: JsonObject) -> list[Json]:

@@ -13,7 +13,8 @@ from orchestrator.budgets.tables import BudgetSpec
 from orchestrator.db.database import Database, Tx, is_outage
 from orchestrator.domain.runs import Protocol, Verdict
 from orchestrator.domain.steps import ONLY_CALL
-from orchestrator.runs.tables import Run
+from orchestrator.runs import usage
+from orchestrator.runs.tables import FlowRun, Run
 from orchestrator.turns.ending import failure
 
 
@@ -27,13 +28,13 @@ def out_of_time(run: Run) -> Verdict:
 
 
 async def reached(tx: Tx, run: Run, budgets: Sequence[BudgetSpec]) -> Verdict | None:
-    if run.protocol is Protocol.CALL and run.segment:
+    if run.protocol is Protocol.CALL and run.turn.segment:
         return None  # its call has settled, and that result is the caller's whatever it cost
-    if run.worked_seconds + run.calls_seconds >= run.limits.timeout_seconds:
+    if run.turn.worked_seconds + run.turn.calls_seconds >= run.limits.timeout_seconds:
         return out_of_time(run)
     if _only_gathers(run):
         return None
-    if run.segment >= run.limits.max_steps:
+    if run.turn.segment >= run.limits.max_steps:
         verdict: Verdict | None = await _out_of_steps(tx, run)
     else:
         verdict = await overspent(tx, run, budgets)
@@ -55,23 +56,24 @@ async def _out_of_steps(tx: Tx, run: Run) -> Verdict:
 
 async def _has_made_its_call(tx: Tx, run: Run) -> bool:
     """Failing it now would only lose the result of a tool that has run."""
-    progress = await tx.scalar(select(Run.progress).filter_by(id=run.id))
+    progress = await tx.scalar(select(FlowRun.progress).filter_by(run_id=run.id))
     return run.protocol is Protocol.MANIFEST and ONLY_CALL in (progress or {})
 
 
 def _only_gathers(run: Run) -> bool:
     """A flow spends nothing itself, and each step checks the budgets before it begins."""
-    asks_no_model = run.awaits_children or (run.assignment and run.assignment.shows != "all")
-    return run.protocol is Protocol.MANIFEST and run.segment > 0 and bool(asks_no_model)
+    asks_no_model = run.turn.awaits_children or (run.assignment and run.assignment.shows != "all")
+    return run.protocol is Protocol.MANIFEST and run.turn.segment > 0 and bool(asks_no_model)
 
 
 async def overspent(
     tx: Tx, run: Run, budgets: Sequence[BudgetSpec], *, is_done: bool = False
 ) -> Verdict | None:
     """An answer that has been paid for is kept, unless nobody can tell what it cost."""
-    cause = await allowance.unpriced(tx, run, budgets)
+    spending = await usage.spending(tx, run)
+    cause = allowance.unpriced(run.origin, spending, budgets)
     if not cause and not is_done:
-        cause = await allowance.exhausted(tx, run, budgets)
+        cause = await allowance.exhausted(tx, run.origin, spending, budgets)
     return failure("budget_exceeded", cause) if cause else None
 
 

@@ -6,20 +6,18 @@ from orchestrator.db.database import Tx
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Failure
-from orchestrator.runs import events, stream, transcript
+from orchestrator.runs import events, stream, transcript, transitions
 from orchestrator.runs.tables import Part, Run
 
 
 def answer(tx: Tx, run: Run, result: Message) -> None:
-    still_open = dict(run.open_own_calls)
-    segment = still_open.pop(result.tool_call_id or "")
-    run.open_own_calls = still_open
+    segment = transitions.close_own_call(run, result.tool_call_id or "")
     transcript.add(tx, run, segment, Part.RESULTS, result)
     stream.append(tx, run, events.call_result(result))
 
 
 def close(tx: Tx, run: Run, keeping: Collection[str | None]) -> None:
     failure = Failure(code=CallError.CANCELLED, message="The agent gave this call no result.")
-    for call_id in run.open_own_calls:
+    for call_id in run.turn.open_own_calls:
         if call_id not in keeping:
             answer(tx, run, transcript.failed_call(call_id, failure))

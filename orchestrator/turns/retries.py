@@ -6,7 +6,7 @@ from orchestrator.db.database import Tx
 from orchestrator.domain.clock import now, seconds_until
 from orchestrator.domain.runs import AgentOutage
 from orchestrator.domain.segments import AgentFault
-from orchestrator.runs import events, stream
+from orchestrator.runs import events, stream, transitions
 from orchestrator.runs.tables import Run
 
 # An agent that answers badly will hardly improve, so it gets only two more tries.
@@ -24,22 +24,22 @@ async def schedule(tx: Tx, run: Run, fault: AgentFault) -> float:
     if fault.code == "agent_unreachable":
         delay = await _wait_out(tx, run, fault)
     else:
-        earlier = run.faults - (run.outage.attempts if run.outage else 0)
+        earlier = run.turn.faults - (run.turn.outage.attempts if run.turn.outage else 0)
         may_pass = fault.code == "agent_protocol_error" and not fault.is_final
         if not may_pass or earlier >= len(_PROTOCOL_ERROR_DELAYS):
             raise GiveUp(fault.message)
         delay = _PROTOCOL_ERROR_DELAYS[earlier]
-    run.faults += 1
+    transitions.count_fault(run)
     return delay
 
 
 def seconds_until_due(run: Run) -> float:
     """A signal can wake the workflow before the time that the agent asked for."""
-    return max(0, seconds_until(run.outage.retry_at)) if run.outage else 0
+    return max(0, seconds_until(run.turn.outage.retry_at)) if run.turn.outage else 0
 
 
 async def _wait_out(tx: Tx, run: Run, fault: AgentFault) -> float:
-    earlier, moment = run.outage, now()
+    earlier, moment = run.turn.outage, now()
     since, attempts = (earlier.since, earlier.attempts) if earlier else (moment, 0)
     until = since + timedelta(seconds=run.limits.retry_seconds)
     left = (until - moment).total_seconds()
@@ -51,15 +51,16 @@ async def _wait_out(tx: Tx, run: Run, fault: AgentFault) -> float:
     backoff = _OUTAGE_DELAYS[min(attempts, len(_OUTAGE_DELAYS) - 1)]
     delay = max(min(backoff, left), fault.retry_after)
     retry_at = moment + timedelta(seconds=delay)
-    run.outage = AgentOutage(
+    outage = AgentOutage(
         cause=fault.message,
         since=since,
         until=max(until, retry_at),
         retry_at=retry_at,
         attempts=attempts + 1,
     )
+    transitions.set_outage(run, outage)
     if not earlier:
         # People follow the root run, so a sub-agent's outage is shown there too.
         for shown in {run, await tx.get_one(Run, run.root_run_id)}:
-            stream.append(tx, shown, events.waiting_for_agent(run.agent_id, run.outage))
+            stream.append(tx, shown, events.waiting_for_agent(run.agent_id, outage))
     return delay

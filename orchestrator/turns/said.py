@@ -34,7 +34,7 @@ class Said(Model):
 
 async def screen_output(screener: Screener, run: Run, segment: Segment, sieve: Sieve) -> Said:
     content = _content(segment, sieve.other_events)
-    screened = await screener.screen(sieve.guardrails, Stage.OUTPUT, run, content)
+    screened = await screener.screen(sieve.guardrails, Stage.OUTPUT, run.origin, content)
     changes = screened.redactions
     own = {call.id for call in _own_calls(segment)}
     messages = [_redacted(message, own, changes) for message in segment.messages]
@@ -69,7 +69,7 @@ async def screen_arguments(
                 given, is_json = json.parse_exact(written), True
             except ValueError:
                 given, is_json = written, False
-            arguments, clearances[call.id] = await screener.clear(its_own, run, name, given)
+            arguments, clearances[call.id] = await screener.clear(its_own, run.origin, name, given)
             if arguments != given:
                 written = json.compact(arguments) if is_json else arguments
                 calls[call.id] = _with_arguments(call, written)

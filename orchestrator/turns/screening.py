@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from orchestrator.calls import ledger
+from orchestrator.calls.transitions import clear_arguments
 from orchestrator.db.database import Database, Tx
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.runs import Protocol
@@ -16,7 +17,7 @@ from orchestrator.guardrails import screener, texts
 from orchestrator.guardrails.screener import Screener
 from orchestrator.guardrails.sieve import Sieve
 from orchestrator.policy.rulebook import Rulebook
-from orchestrator.runs import records, stream
+from orchestrator.runs import records, stream, transitions
 from orchestrator.runs.tables import Run, TranscriptEntry
 from orchestrator.surfaces import reviews, run_status
 from orchestrator.surfaces.surfaces import Surfaces
@@ -61,20 +62,19 @@ class TurnScreening:
 
     async def follow_review(self, tx: Tx, run: Run) -> Step | None:
         """None if the agent may be asked."""
-        if run.review_id is None:
+        if run.turn.review_id is None:
             return None
-        review = await tx.get_one(Surface, run.review_id)
+        review = await tx.get_one(Surface, run.turn.review_id)
         if wait := await self._surfaces.keep_time(tx, run, review):
             return Step(wait=wait)
-        await tx.refresh(run, ["held"])
-        held, run.held, run.review_id = run.held, None, None
+        held = await transitions.end_review(tx, run)
         if refusal := reviews.refusal(review):
             for each in await heard.unscreened(tx, run):
                 each.withhold()
             return await self._block(tx, run, refusal)
         if held:
             return await self._store(tx, run, Said.model_validate(held))
-        run.screened_before = run.segment + 1
+        transitions.mark_screened(run)
         return None
 
     async def due(self, tx: Tx, run: Run, rulebook: Rulebook) -> Unscreened | None:
@@ -86,21 +86,25 @@ class TurnScreening:
         guardrails = guardrails_on(Stage.INPUT, due.run, due.rulebook)
         found = {
             each.run.id: await self._screener.screen(
-                guardrails, Stage.INPUT, each.run, each.content
+                guardrails, Stage.INPUT, each.run.origin, each.content
             )
             for each in due.heard
         }
         async with self._database.transaction() as tx:
             run = await records.lock(tx, due.run.id)
-            if run.finished_at or run.review_id or run.screened_before > due.run.segment:
+            if (
+                run.finished_at
+                or run.turn.review_id
+                or run.turn.screened_before > due.run.turn.segment
+            ):
                 return _LOOK_AGAIN
             step = None
             for each in await heard.unscreened(tx, run):
                 screened = found[each.run.id]
                 hits = reviews.answerable(screened.hits, due.rulebook.approval_policies)
                 step = await self._obey(tx, run, due.rulebook, each, hits, screened.redactions)
-            if not run.review_id:
-                run.screened_before = run.segment + 1
+            if not run.turn.review_id:
+                transitions.mark_screened(run)
             return step or _LOOK_AGAIN
 
     async def _obey(
@@ -112,13 +116,13 @@ class TurnScreening:
         hits: Sequence[Hit],
         redactions: Mapping[str, str],
     ) -> Step | None:
-        screener.audit(tx, words.run, hits)
+        screener.audit(tx, words.run.scope, hits)
         words.redact(redactions)
         stop, is_ended = blocking(hits), words.run is not run or run.cancelled_by
         if stop or (is_ended and reasons_to_ask(hits)):
             words.withhold()
         if is_ended:
-            words.run.screened_before = words.run.segment + 1
+            transitions.mark_screened(words.run)
             return None
         if stop:
             return await self._block(tx, run, stop.message)
@@ -135,7 +139,7 @@ class TurnScreening:
     async def fault(self, run: Run, rulebook: Rulebook, fault: AgentFault) -> list[Hit]:
         """An agent's last words are output too. The run fails anyway, so nobody is asked."""
         guardrails = guardrails_on(Stage.OUTPUT, run, rulebook)
-        screened = await self._screener.screen(guardrails, Stage.OUTPUT, run, fault.message)
+        screened = await self._screener.screen(guardrails, Stage.OUTPUT, run.origin, fault.message)
         is_stopped = blocking(screened.hits) or reasons_to_ask(screened.hits)
         fault.message = (
             WITHHELD if is_stopped else texts.replaced(fault.message, screened.redactions)
@@ -144,11 +148,11 @@ class TurnScreening:
 
     async def commit(self, tx: Tx, run: Run, rulebook: Rulebook, said: Said) -> Step:
         hits = reviews.answerable(said.hits, rulebook.approval_policies)
-        screener.audit(tx, run, hits)
+        screener.audit(tx, run.scope, hits)
         if stop := blocking(hits):
             return await self._block(tx, run, stop.message)
         if hits and (step := await self._ask(tx, run, rulebook, hits, said.content)):
-            run.held = said.model_dump(mode="json")
+            transitions.hold_segment(tx, run, said.model_dump(mode="json"))
             return step
         return await self._store(tx, run, said)
 
@@ -157,8 +161,8 @@ class TurnScreening:
         step = await self._commit.segment(tx, run, said.segment)
         for call in await ledger.unsettled(tx, run) if said.clearances and step.calls else ():
             if clearance := said.clearances.get(call.declared_id):
-                call.clearance = clearance
-                screener.audit(tx, run, clearance.hits, call.tool_name, call.id)
+                clear_arguments(call, call.arguments, clearance)
+                screener.audit(tx, run.scope, clearance.hits, call.tool_name, call.id)
                 if run.protocol is Protocol.CALL and clearance.hits:
                     # Such a run's input is its call.
                     query = select(TranscriptEntry).filter_by(run_id=run.id, segment=0)
@@ -174,10 +178,10 @@ class TurnScreening:
         )
         if review is None:
             return None
-        run.review_id = review.id
+        transitions.begin_review(run, review.id)
         await run_status.refresh(tx, run)
         return _LOOK_AGAIN
 
     async def _block(self, tx: Tx, run: Run, cause: str) -> Step:
-        run.screened_before = run.segment + 1
+        transitions.mark_screened(run)
         return await self._ending.conclude(tx, run, failure(CallError.BLOCKED, cause))

@@ -32,7 +32,7 @@ class Summariser:
             if (model := rulebook.memory.of(run.agent_id).summary_model) is None:
                 return None
             known = await summaries.stored(tx, run)
-        if request.number > 1 or run.faults:  # the window moves only between runs
+        if request.number > 1 or run.turn.faults:  # the window moves only between runs
             return known.content if known else None
         secrets = Secrets(self.tiers, run)
         use = ModelUse(self.database, self.models, run.id, secrets, rulebook.prices)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from orchestrator import tracing
 from orchestrator.agents import address_review
-from orchestrator.budgets import prices, totals
+from orchestrator.budgets import prices
 from orchestrator.clients.guard import public_only
 from orchestrator.db.database import Database, Tx
 from orchestrator.db.notifications import Notifications
@@ -14,10 +14,11 @@ from orchestrator.domain.segments import AgentFault, Driver, Segment, SegmentReq
 from orchestrator.domain.temporal import SegmentKey, Step, Wait
 from orchestrator.guardrails import screener
 from orchestrator.policy.rulebook import Rulebook, Rulebooks
-from orchestrator.runs import attempts, cancellation, pace, records
+from orchestrator.runs import attempts, cancellation, pace, records, transitions
 from orchestrator.runs.cancellation import CancelWatch, RunCancelled
 from orchestrator.runs.pace import Pace
 from orchestrator.runs.tables import Run
+from orchestrator.runs.usage import charge
 from orchestrator.surfaces.surfaces import Surfaces, questions_of
 from orchestrator.surfaces.tables import SurfaceStatus
 from orchestrator.turns import draft, limits, retries
@@ -84,16 +85,18 @@ class Turns:
             return ENDED
         if run.verdict:
             return await self._ending.conclude(tx, run, run.verdict)
-        if run.segment >= number:
+        if run.turn.segment >= number:
             # Local activities run again after a crash, so the run may be several segments on.
-            return Step(calls=run.declared_calls if run.segment == number else 0)
+            return Step(calls=run.turn.declared_calls if run.turn.segment == number else 0)
         if run.cancelled_by:
             # Its input stays in the session's history, so it is screened all the same.
             rulebook = await self._rulebooks.current(tx, run.tenant_id)
-            unscreened = None if run.review_id else await self._screening.due(tx, run, rulebook)
+            unscreened = (
+                None if run.turn.review_id else await self._screening.due(tx, run, rulebook)
+            )
             return unscreened or await self._ending.conclude(tx, run, CANCELLED)
 
-        questions = await questions_of(tx, run) if run.asked_questions else []
+        questions = await questions_of(tx, run) if run.turn.asked_questions else []
         waits = [wait for q in questions if (wait := await self._surfaces.keep_time(tx, run, q))]
         if any(question.status is SurfaceStatus.EXPIRED for question in questions):
             expired = failure("expired", "Nobody answered the agent in time.")
@@ -113,9 +116,7 @@ class Turns:
         await draft.discard(tx, run)
         request = await self._requests.for_next_segment(tx, run, rulebook, questions)
         attempts.begin(tx, run)
-        run.screened_before = run.segment + 1
-        if run.protocol is Protocol.A2A:  # it may make new calls while it is asked
-            run.awaits_children = 0
+        transitions.mark_screened(run)
         unreviewed = await address_review.unreviewed(
             tx, run.tenant_id, run.agent_id, run.agent_version, rulebook.agents.get(run.agent_id)
         )
@@ -135,19 +136,19 @@ class Turns:
             hits = await self._screening.fault(attempt.run, rulebook, outcome)
         usage = await prices.priced(attempt.rulebook.prices, outcome.usage if outcome else ())
         async with self._database.transaction() as tx:
-            run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.attempt)
+            run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.turn.attempt)
             worked = attempt.stopwatch.worked(run)
-            run.worked_seconds += worked
+            transitions.add_agent_time(run, worked)
             self._pace.note_segment(run, worked)
             shown.write(tx, run)
-            await totals.charge(tx, run, usage)
+            await charge(tx, run, usage)
             attempts.end(tx, run, usage, _error_of(run, outcome))
             if run.cancelled_by:
                 return await self._ending.conclude(tx, run, CANCELLED)
             if isinstance(outcome, AgentFault):
-                screener.audit(tx, run, hits)
+                screener.audit(tx, run.scope, hits)
                 return await self._retry_or_fail(tx, run, outcome)
-            run.outage = None
+            transitions.set_outage(run, None)
             if outcome is None or said is None:
                 return await self._ending.conclude(tx, run, limits.out_of_time(run))
             budgets, is_done = attempt.rulebook.budgets, outcome.is_last
@@ -166,8 +167,8 @@ class Turns:
     ) -> Segment | AgentFault | None:
         """None if the run was cancelled or ran out of time."""
         run, request = attempt.run, attempt.request
-        left = run.limits.timeout_seconds - run.worked_seconds - run.calls_seconds
-        trace = tracing.headers(run.traceparent, run.id, run.attempt)
+        left = run.limits.timeout_seconds - run.turn.worked_seconds - run.turn.calls_seconds
+        trace = tracing.headers(run.traceparent, run.id, run.turn.attempt)
         traced = replace(request, headers=request.headers | trace)
         asking = self._drivers[run.protocol].next_segment(traced, show)
         try:
@@ -185,7 +186,7 @@ class Turns:
         except retries.GiveUp as cause:
             return await self._ending.conclude(tx, run, failure(fault.code, str(cause)))
         if fault.progress is not None:
-            run.progress = fault.progress
+            transitions.save_progress(run, fault.progress)
         return Step(wait=Wait(seconds=delay))
 
 

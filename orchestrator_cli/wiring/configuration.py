@@ -14,7 +14,7 @@ from orchestrator.evaluations.datasets import Datasets
 from orchestrator.flows.revocation import Revocation
 from orchestrator.gateway.throttle import wake_delayed_calls
 from orchestrator.guardrails.guardrails import Guardrails
-from orchestrator.memory.settings import MemorySettings
+from orchestrator.memory_settings.settings import MemorySettings
 from orchestrator.policy.approval_policies import ApprovalPolicies
 from orchestrator.policy.delegates import Delegates, takes_part_in_delegation
 from orchestrator.policy.grants import Grants, holds_grants

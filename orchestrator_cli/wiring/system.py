@@ -41,6 +41,7 @@ from orchestrator.releases.releases import (
 from orchestrator.releases.rollback import Rollback
 from orchestrator.retention.deleted_ids import detach_migrated
 from orchestrator.retention.restoring import end_runs_if_restored
+from orchestrator.runs import records
 from orchestrator.webhooks.courier import Courier
 from orchestrator.webhooks.deliveries import Deliveries
 from orchestrator.webhooks.webhooks import Webhooks
@@ -93,7 +94,7 @@ async def open_system(
         calls = calls_for(common, configuration)
         stack.push_async_callback(calls.gateway.close)
         turns = turns_for(common, readiness)
-        capacity = Capacity(database, settings.max_running)
+        capacity = Capacity(database, settings.max_running, records.count_running)
         steering = Steering(database, outbox, common.ending)
         starter = Starter(database, lifecycle, steering, capacity, readiness)
 

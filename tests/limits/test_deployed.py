@@ -10,6 +10,7 @@ from temporalio.client import Client
 from orchestrator.db.database import Database
 from orchestrator.domain.errors import OverCapacity
 from orchestrator.policy.limits.capacity import Capacity
+from orchestrator.runs import records
 from tests.limits.test_grants import each_run, outcomes
 from tests.product.test_webhooks import logged
 from tests.support.agents import AgentServer, Gate, call, calls, say
@@ -188,7 +189,7 @@ def test_past_capacity_new_runs_are_refused_but_not_approvals_or_other_tenants(
 
 async def test_a_start_holds_its_place_through_a_count_until_its_transaction_ends(deployment):
     database = Database(deployment.settings["ORCHESTRATOR_DATABASE_URL"])
-    capacity = Capacity(database, 1)
+    capacity = Capacity(database, 1, records.count_running)
 
     async def start(meanwhile):
         async with database.transaction() as tx:

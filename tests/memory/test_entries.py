@@ -9,8 +9,8 @@ from starlette.responses import Response
 
 from orchestrator.db.database import Database
 from orchestrator.domain.errors import Invalid
-from orchestrator.memory.settings import MemorySettings
-from orchestrator.memory.tables import MemorySettingSpec
+from orchestrator.memory_settings.settings import MemorySettings
+from orchestrator.memory_settings.tables import MemorySettingSpec
 from orchestrator.tools.of_memory import MEMORY_TOOLS
 from tests.product.test_budgets import database_url
 from tests.product.test_delegation import invoke

@@ -8,15 +8,22 @@ from tests.support.mcp_callers import bearer, failure_of, mcp_client
 # A new table goes in one of these. If it can hold what a user, agent or tool said, erase it in
 # orchestrator/retention, and let the first test below put its mark there.
 SHOWN_TO_BE_ERASED = {
+    *("turns", "run_client_tools"),
     *("sessions", "runs", "messages", "run_events", "calls", "surfaces", "votes"),
     *("audit_arguments", "memory_entries", "memory_summaries"),
 }
 ERASED_AND_UNREADABLE = {"credentials", "outside_calls", "remote_sends", "standing_approvals"}
+# Only some runs and calls have these. They are emptied with their run, or deleted with their call.
+ERASED_WITH_THEIR_RUN_OR_CALL = {
+    *("flow_runs", "release_runs", "run_idempotency_keys", "held_segments"),
+    *("call_results", "call_guardrails", "call_elicitations"),
+}
 IDS_AND_COUNTS = {
     *("audit_events", "audit_chain", "audit_checkpoints", "audit_unsealed", "segment_attempts"),
     *("agui_threads", "agui_exchanges", "outbox", "webhook_deliveries", "charges", "daily_totals"),
     *("overview_hours", "overview_positions", "rate_charges", "circuits", "continuity"),
     *("evaluations", "releases", "containers", "outside_requests", "deleted_ids"),
+    *("run_retention", "call_edits"),
 }
 CONFIGURATION = {
     *("alembic_version", "config_versions", "tenants", "users", "tokens", "agent_keys", "sign_ins"),
@@ -35,7 +42,11 @@ def summarise(tables, run, text):
 
 def test_every_table_is_accounted_for(tables):
     assert tables.names() == (
-        SHOWN_TO_BE_ERASED | ERASED_AND_UNREADABLE | IDS_AND_COUNTS | CONFIGURATION
+        SHOWN_TO_BE_ERASED
+        | ERASED_AND_UNREADABLE
+        | ERASED_WITH_THEIR_RUN_OR_CALL
+        | IDS_AND_COUNTS
+        | CONFIGURATION
     )
 
 

@@ -24,15 +24,14 @@ def erased(user, run, extent="all"):
 
 
 def is_looked_at(tables, run):
-    query = "select erase_at is null or erase_at > now() from runs where id = $1"
+    query = "select not exists (select from run_retention where run_id = $1 and erase_at <= now())"
     return tables.rows(query, run["id"]) == [(True,)]
 
 
 def make_due(tables, run, idle):
     until(lambda: is_looked_at(tables, run))  # a sweep under way would write over the new time
-    query = (
-        "update runs set erase_at = now(), finished_at = now() - $2::text::interval where id = $1"
-    )
+    query = """with due as (update run_retention set erase_at = now() where run_id = $1)
+        update runs set finished_at = now() - $2::text::interval where id = $1"""
     tables.rows(query, run["id"], idle)
 
 

@@ -57,7 +57,7 @@ async def follow(
 ) -> AsyncIterator[TaskArtifactUpdateEvent | TaskStatusUpdateEvent]:
     """What happens after `run` was read with `status`, ending with a status in `until`."""
     reply, had_ended = _Reply(run), run.finished_at is not None
-    after = run.last_event if run.draft_after is None else run.draft_after
+    after = run.last_event if run.turn.draft_after is None else run.turn.draft_after
     with use.notifications.subscribe(stream.topic(run.id), records.status_topic(run.id)) as news:
         while not use.notifications.closing:
             async with use.database.reading() as tx:

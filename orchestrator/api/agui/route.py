@@ -129,7 +129,7 @@ async def _state(tx: Tx, thread: Thread) -> Json:
         threads.runs_of(thread).filter_by(finished_at=None).where(Run.status != RunStatus.QUEUED)
     )
     if run := await tx.scalar(begun):
-        return run.state
+        return run.turn.state
     session = await tx.get(Session, (thread.tenant_id, thread.session_id))
     return session.state if session else None
 

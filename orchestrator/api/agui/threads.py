@@ -6,13 +6,12 @@ from sqlalchemy import Select, select
 
 from orchestrator.api.agui.tables import Position, Thread
 from orchestrator.calls.tables import Call
-from orchestrator.db.database import Tx
+from orchestrator.db.database import Tx, lock_key
 from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import digest
 from orchestrator.domain.people import Principal
-from orchestrator.runs import records
-from orchestrator.runs.tables import Run, Session, TranscriptEntry
+from orchestrator.runs.tables import FlowRun, Run, Session, TranscriptEntry
 from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
 
 
@@ -31,7 +30,7 @@ async def find_or_add(
 ) -> tuple[Thread, bool]:
     """Also says whether it is blank, so that there is nothing of it to look up."""
     key = digest([actor.tenant_id, actor.id, agent_id, thread_id])
-    await tx.lock(records.lock_key(key))
+    await tx.lock(lock_key(key))
     if thread := await tx.get(Thread, key):
         return thread, False
     thread = Thread(
@@ -77,8 +76,9 @@ def surfaces_of(thread: Thread) -> Select[Surface]:
 async def pending(tx: Tx, thread: Thread) -> list[Pending]:
     query = (
         surfaces_of(thread)
-        .add_columns(Run.lineage, Run.assignment, Call.declared_id)
+        .add_columns(Run.lineage, FlowRun.assignment, Call.declared_id)
         .join(Run, Run.id == Surface.run_id)
+        .outerjoin(Run.flow)
         .outerjoin(Call, Call.id == Surface.call_id)
         .where(Surface.status == SurfaceStatus.PENDING)
         .order_by(Surface.seq)

@@ -1,18 +1,13 @@
 """How many runs may work at once, and whose are refused when that many do."""
 
 from collections import Counter
-from collections.abc import Mapping
-
-from sqlalchemy import func, select, text
+from collections.abc import Awaitable, Callable, Mapping
 
 from orchestrator.db.database import Database, Tx
 from orchestrator.domain.errors import OverCapacity
-from orchestrator.runs.tables import Run
 
-# Spelled out, so that a prepared statement's plan can use the partial index.
-_RUNNING = (
-    select(Run.tenant_id, func.count()).where(text("status = 'running'")).group_by(Run.tenant_id)
-)
+CountRunning = Callable[[Tx], Awaitable[Mapping[str, int]]]
+"""How many runs each tenant has running."""
 
 
 def has_room(capacity: int, running: Mapping[str, int], tenant_id: str) -> bool:
@@ -24,7 +19,8 @@ def has_room(capacity: int, running: Mapping[str, int], tenant_id: str) -> bool:
 class Capacity:
     """Works from the last count and its own starts since, so that a start costs no query."""
 
-    def __init__(self, database: Database, most_running: int):
+    def __init__(self, database: Database, most_running: int, count_running: CountRunning):
+        self._count_running = count_running
         self._database = database
         self._most_running = most_running
         self._running: Counter[str] = Counter()
@@ -51,5 +47,5 @@ class Capacity:
     async def _count(self, tx: Tx) -> None:
         """The query may miss a start whose transaction had not ended when it was sent."""
         visible = self._starts_ended.copy()
-        counted = Counter({row[0]: row[1] for row in await tx.execute(_RUNNING)})
+        counted = Counter(await self._count_running(tx))
         self._running = counted + (self._starts_begun - visible)

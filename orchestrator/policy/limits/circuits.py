@@ -9,7 +9,6 @@ from orchestrator.audit import trail
 from orchestrator.db.database import Database, Tx
 from orchestrator.domain.people import SYSTEM
 from orchestrator.policy.limits.tables import Circuit
-from orchestrator.runs.tables import Run
 from orchestrator.tools.tables import Tool
 
 OPENS_AFTER_CALLS = 5
@@ -35,21 +34,21 @@ class Circuits:
         due = due.where(Circuit.tried_at <= func.now() - TRIAL_EVERY).values(tried_at=func.now())
         return await tx.scalar(due.returning(Circuit.failures)) is not None
 
-    async def failed(self, tx: Tx, run: Run, tool: Tool) -> None:
+    async def failed(self, tx: Tx, scope: trail.Scope, tool: Tool) -> None:
         counted = insert(Circuit).values(**_row(tool), failures=1, tried_at=func.now())
         counted = counted.on_conflict_do_update(
             index_elements=list(_row(tool)),
             set_={"failures": Circuit.failures + 1, "tried_at": func.now()},
         )
         if await tx.scalar(counted.returning(Circuit.failures)) == OPENS_AFTER_CALLS:
-            _audit(tx, run, tool, "open")
+            _audit(tx, scope, tool, "open")
         tx.after_commit.append(lambda: self._troubled.add(_key(tool)))
 
-    async def answered(self, tx: Tx, run: Run, tool: Tool) -> None:
+    async def answered(self, tx: Tx, scope: trail.Scope, tool: Tool) -> None:
         if _key(tool) in self._troubled:
             cleared = delete(Circuit).filter_by(**_row(tool)).returning(Circuit.failures)
             if (await tx.scalar(cleared) or 0) >= OPENS_AFTER_CALLS:
-                _audit(tx, run, tool, "closed")
+                _audit(tx, scope, tool, "closed")
 
     async def refresh(self) -> None:
         """Learns what other workers have found."""
@@ -75,6 +74,6 @@ def _row(tool: Tool) -> dict[str, str]:
     return {"tenant_id": tenant_id, "server": server}
 
 
-def _audit(tx: Tx, run: Run, tool: Tool, state: str) -> None:
+def _audit(tx: Tx, scope: trail.Scope, tool: Tool, state: str) -> None:
     data = {"server": tool.server_name or None, "state": state}
-    trail.record(tx, run.scope, trail.EventType.TOOL_CIRCUIT, SYSTEM, data, tool=tool.key)
+    trail.record(tx, scope, trail.EventType.TOOL_CIRCUIT, SYSTEM, data, tool=tool.key)

@@ -10,10 +10,9 @@ from datetime import timedelta
 
 from sqlalchemy import and_, delete, func, select
 
-from orchestrator.db.database import Database, Tx
+from orchestrator.db.database import Database, Tx, lock_key
 from orchestrator.domain.rates import RateLimit
 from orchestrator.policy.limits.tables import Charge
-from orchestrator.runs.records import lock_key
 
 Meter = tuple[str, ...]
 """Names what is counted."""

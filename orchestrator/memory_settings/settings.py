@@ -7,12 +7,11 @@ from sqlalchemy.exc import DBAPIError
 
 from orchestrator.agents.tables import Agent
 from orchestrator.clients.models.spec import ANTHROPIC
-from orchestrator.db.database import Tx, is_outage
+from orchestrator.db.database import Tx, is_outage, lock_key
 from orchestrator.domain.errors import Invalid
-from orchestrator.memory.tables import MemorySetting, MemorySettingSpec
+from orchestrator.memory_settings.tables import MemorySetting, MemorySettingSpec
 from orchestrator.resources.change import Change
 from orchestrator.resources.resource import Resource, referenced
-from orchestrator.runs.records import lock_key
 
 _NOTHING_SET = MemorySettingSpec()
 

@@ -1,0 +1,1 @@
+"""How memory works for a tenant and its agents."""
