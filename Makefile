@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 FRAMEWORKS := .venv-frameworks/.installed
 FRAMEWORKS_LOCK := tests/sdk/apart/requirements.lock
 SCHEMATHESIS := .venv-schemathesis/.installed
-SCHEMATHESIS_LOCK := tests/generated/requirements.lock
+SCHEMATHESIS_LOCK := tests/api/generated/requirements.lock
 NPM := $(BIN)/python portal/toolchain.py
 PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
@@ -68,7 +68,7 @@ lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 	$(UV) pip compile sdk/python/pyproject.toml --extra crewai --extra autogen --universal \
 		--python-version 3.11 --quiet --no-annotate --custom-compile-command "make lock" \
 		-o $(FRAMEWORKS_LOCK) $(ARGS)
-	$(UV) pip compile tests/generated/requirements.in --universal --python-version 3.11 --quiet \
+	$(UV) pip compile tests/api/generated/requirements.in --universal --python-version 3.11 --quiet \
 		--no-annotate --custom-compile-command "make lock" -o $(SCHEMATHESIS_LOCK) $(ARGS)
 
 check-npm: $(INSTALLED) ## Run the manual's TypeScript from the packed SDK, outside the checkout

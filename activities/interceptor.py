@@ -9,8 +9,8 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
-from orchestrator.db.database import is_outage
-from orchestrator.telemetry import metrics
+from orchestrator.infra.db.database import is_outage
+from orchestrator.operations.telemetry import metrics
 
 logger = logging.getLogger(__name__)
 

@@ -1,9 +1,9 @@
 from temporalio import activity
 
 from orchestrator.domain import temporal as names
-from orchestrator.domain.temporal import StageKey, Step
-from orchestrator.evaluations.runner import Runner
-from orchestrator.releases.pipeline import PipelineRunner
+from orchestrator.domain.temporal import ActivityResult, StageKey
+from orchestrator.releases.evaluations.runner import Runner
+from orchestrator.releases.pipeline.pipeline import PipelineRunner
 
 
 class ReleaseActivities:
@@ -12,9 +12,9 @@ class ReleaseActivities:
         self._evaluations = evaluations
 
     @activity.defn(name=names.ADVANCE_RELEASE)
-    async def advance_release(self, key: StageKey) -> Step:
+    async def advance_release(self, key: StageKey) -> ActivityResult:
         return await self._pipeline.advance(key)
 
     @activity.defn(name=names.ADVANCE_EVALUATION)
-    async def advance_evaluation(self, evaluation_id: str) -> Step:
+    async def advance_evaluation(self, evaluation_id: str) -> ActivityResult:
         return await self._evaluations.advance(evaluation_id)

@@ -1,14 +1,14 @@
 from temporalio import activity
 
 from orchestrator.domain import temporal as names
-from orchestrator.domain.temporal import Step
-from orchestrator.webhooks.courier import Courier
+from orchestrator.domain.temporal import ActivityResult
+from orchestrator.operations.notifications.sender import WebhookSender
 
 
 class WebhookActivities:
-    def __init__(self, courier: Courier):
+    def __init__(self, courier: WebhookSender):
         self._courier = courier
 
     @activity.defn(name=names.ATTEMPT_DELIVERY)
-    async def attempt_delivery(self, delivery_id: str) -> Step:
+    async def attempt_delivery(self, delivery_id: str) -> ActivityResult:
         return await self._courier.attempt(delivery_id)

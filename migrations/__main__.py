@@ -8,8 +8,8 @@ from pathlib import Path
 from alembic import command
 from sqlalchemy import Connection
 
-from orchestrator.db import schema
-from orchestrator.db.database import Database
+from orchestrator.infra.db import schema
+from orchestrator.infra.db.database import Database
 from orchestrator_cli.embedded import embedded_servers
 
 

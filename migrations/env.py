@@ -1,4 +1,4 @@
-"""Runs on the connection that `orchestrator.db.schema` hands over."""
+"""Runs on the connection that `orchestrator.infra.db.schema` hands over."""
 
 from importlib import import_module
 from importlib.util import find_spec
@@ -7,7 +7,7 @@ from pkgutil import walk_packages
 from alembic import context
 
 import orchestrator
-from orchestrator.db.tables import Table, Typed
+from orchestrator.infra.db.tables import Table, Typed
 
 for package in walk_packages(orchestrator.__path__, "orchestrator."):
     if package.ispkg and find_spec(f"{package.name}.tables"):

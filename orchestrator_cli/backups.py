@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from orchestrator.retention.tables import Continuity
+from orchestrator.operations.retention.tables import Continuity
 from orchestrator_cli.embedded import Postgres, embedded_servers, locate
 from orchestrator_cli.embedded.errors import DirectoryInUse, explaining_os_errors
 from orchestrator_cli.embedded.programs import POSTGRES

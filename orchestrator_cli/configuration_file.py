@@ -7,7 +7,7 @@ from pathlib import Path
 from agentic_sdk import ApiError, Applied, PlatformClient
 from agentic_sdk.cli.output import CommandError
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.yaml_files import Document, Place, YamlError, load_file
+from orchestrator.infra.yaml_files import Document, Place, YamlError, load_file
 
 _REFERENCE = re.compile(r"\$(?P<escaped>\$)?\{(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?")
 

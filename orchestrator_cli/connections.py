@@ -11,7 +11,7 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, TLSConfig
 from temporalio.service import RPCError, RPCStatusCode
 
-from orchestrator.db.database import Database, is_outage
+from orchestrator.infra.db.database import Database, is_outage
 from orchestrator_cli.settings import Settings, StartupError
 
 T = TypeVar("T")

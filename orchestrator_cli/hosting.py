@@ -4,9 +4,9 @@ import base64
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from orchestrator.clients.docker import Engine, engine_client
 from orchestrator.domain.json import JsonObject, parse
-from orchestrator.releases.containers import Hosting
+from orchestrator.infra.clients.docker import Engine, engine_client
+from orchestrator.releases.pipeline.containers import Hosting
 from orchestrator_cli.settings import Settings, StartupError
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from agentic_sdk import PlatformError
 from agentic_sdk.files import MAX_MANIFEST_BYTES, file_error, is_manifest, read_text
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.yaml_files import YamlError, load
+from orchestrator.infra.yaml_files import YamlError, load
 
 _VERSION = re.compile(r"@(latest|\d+)$")
 

@@ -12,19 +12,19 @@ from dataclasses import dataclass
 import uvicorn
 from fastapi import FastAPI
 
-from orchestrator.access import sign_ins
-from orchestrator.access.tenants import ensure_first_admin
 from orchestrator.api.app import api_app, health_app
 from orchestrator.api.http_protocol import LimitedHeadProtocol
-from orchestrator.clients import http
-from orchestrator.clients.mcp import McpServer, load_mcp_config
-from orchestrator.credentials.rotation import reseal_all
-from orchestrator.credentials.tiers import Outside
-from orchestrator.credentials.vault import Vault
-from orchestrator.db import schema
-from orchestrator.db.database import is_outage
-from orchestrator.keyring import Keyring
-from orchestrator.telemetry.observer import observing
+from orchestrator.identity import sign_ins
+from orchestrator.identity.tenants import ensure_first_admin
+from orchestrator.infra.clients import http
+from orchestrator.infra.clients.mcp import McpServer, load_mcp_config
+from orchestrator.infra.db import schema
+from orchestrator.infra.db.database import is_outage
+from orchestrator.infra.keyring import Keyring
+from orchestrator.operations.telemetry.observer import observing
+from orchestrator.registry.credentials.resolver import Outside
+from orchestrator.registry.credentials.rotation import reseal_all
+from orchestrator.registry.credentials.vault import Vault
 from orchestrator_cli import connections
 from orchestrator_cli.settings import Settings, StartupError, listed
 from orchestrator_cli.wiring.jobs import Job

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import typer
 
-from orchestrator.db.schema import SchemaMismatch
+from orchestrator.infra.db.schema import SchemaMismatch
 from orchestrator_cli import logs
 from orchestrator_cli.embedded import EmbeddedError
 from orchestrator_cli.settings import StartupError, from_environment

@@ -2,14 +2,13 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-from orchestrator.clients.mcp import load_mcp_config
+from orchestrator.infra.clients.mcp import load_mcp_config
+from tests.support.paths import ROOT
 from tests.support.stack import submission
 
-ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 

@@ -18,10 +18,10 @@ with workflow.unsafe.imports_passed_through():
         HEARTBEAT_TIMEOUT,
         RUN_WORKFLOW,
         WORKFLOW_TASK_TIMEOUT,
+        ActivityResult,
         CallKey,
         SegmentKey,
         StageKey,
-        Step,
         Wait,
     )
 
@@ -35,11 +35,11 @@ _RETRIES = RetryPolicy(
 )
 
 
-async def execute(activity: str, key: SegmentKey | CallKey | StageKey | str) -> Step:
-    step: Step = await workflow.execute_activity(
+async def execute(activity: str, key: SegmentKey | CallKey | StageKey | str) -> ActivityResult:
+    step: ActivityResult = await workflow.execute_activity(
         activity,
         key,
-        result_type=Step,
+        result_type=ActivityResult,
         start_to_close_timeout=_LONGEST_ACTIVITY,
         heartbeat_timeout=HEARTBEAT_TIMEOUT,
         retry_policy=_RETRIES,
@@ -47,13 +47,13 @@ async def execute(activity: str, key: SegmentKey | CallKey | StageKey | str) -> 
     return step
 
 
-async def _execute_here(activity: str, key: SegmentKey | CallKey) -> Step:
+async def _execute_here(activity: str, key: SegmentKey | CallKey) -> ActivityResult:
     """As a local activity, which saves the round trips. If that fails, as an ordinary one."""
     try:
-        step: Step = await workflow.execute_local_activity(
+        step: ActivityResult = await workflow.execute_local_activity(
             activity,
             key,
-            result_type=Step,
+            result_type=ActivityResult,
             start_to_close_timeout=_LONGEST_LOCAL_ACTIVITY,
             retry_policy=RetryPolicy(maximum_attempts=1),
         )
@@ -82,7 +82,7 @@ class Waiting:
         self.settled_surfaces: set[str] = set()
         self.times_steered = 0
 
-    async def until_done(self, activity: str, key: SegmentKey | CallKey) -> Step:
+    async def until_done(self, activity: str, key: SegmentKey | CallKey) -> ActivityResult:
         attempt = _execute_here if key.brief else execute
         while True:
             times_steered = self.times_steered
@@ -94,7 +94,9 @@ class Waiting:
             else:
                 await self._wait(step.wait, times_steered)
 
-    async def however_long(self, activity: str, key: StageKey | str, argument: str) -> Step:
+    async def however_long(
+        self, activity: str, key: StageKey | str, argument: str
+    ) -> ActivityResult:
         """For work that may be looked at without end. `argument` begins the workflow anew."""
         while True:
             times_steered = self.times_steered

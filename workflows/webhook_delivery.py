@@ -7,7 +7,7 @@ from temporalio.common import RetryPolicy
 
 with workflow.unsafe.imports_passed_through():
     from orchestrator.domain import temporal as names
-    from orchestrator.domain.temporal import Step
+    from orchestrator.domain.temporal import ActivityResult
 
 
 @workflow.defn(name=names.DELIVERY_WORKFLOW)
@@ -16,10 +16,10 @@ class DeliveryWorkflow:
     async def run(self, delivery_id: str) -> None:
         while True:
             # A receiver's failure is a step with a wait. Temporal retries only our own outages.
-            step: Step = await workflow.execute_activity(
+            step: ActivityResult = await workflow.execute_activity(
                 names.ATTEMPT_DELIVERY,
                 delivery_id,
-                result_type=Step,
+                result_type=ActivityResult,
                 start_to_close_timeout=timedelta(minutes=2),
                 heartbeat_timeout=names.HEARTBEAT_TIMEOUT,
                 retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=30)),

@@ -11,7 +11,7 @@ import psutil
 from benchmarks import figures, turns
 from benchmarks.contenders.ours import Ours, ours
 from benchmarks.stack import Installation, Stack
-from orchestrator.db.database import POOL_SIZE
+from orchestrator.infra.db.database import POOL_SIZE
 
 FEW, MANY, STREAMS = 1_000, 10_000, 1_000
 _TIMINGS: dict[str, Callable[[Ours], Awaitable[float]]] = {

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from fastapi import Request, Response
 
-from orchestrator.access import sign_ins
-from orchestrator.access.oidc.company import ATTEMPT_LASTS
 from orchestrator.api.services import Services
 from orchestrator.domain.errors import Forbidden
+from orchestrator.identity import sign_ins
+from orchestrator.identity.oidc.company import ATTEMPT_LASTS
 
 
 def secret_in(request: Request, services: Services) -> str | None:

@@ -9,12 +9,12 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
-from orchestrator.access import sign_ins, tokens
 from orchestrator.api import bodies, cookies, problems
 from orchestrator.api.services import services_of
 from orchestrator.domain import input_limits, json
 from orchestrator.domain.errors import Invalid, Unauthenticated
 from orchestrator.domain.people import Principal
+from orchestrator.identity import sign_ins, tokens
 
 # Whoever has used up their requests can still answer, and still stop what is running.
 _NEVER_LIMITED = re.compile(r"/api/((surfaces|hitl|inbox|stops)(/.*)?|runs/[^/]+/(cancel|pause))")

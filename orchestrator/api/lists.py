@@ -1,8 +1,8 @@
 from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
-from orchestrator.db.paging import Paging
 from orchestrator.domain.model import Model
+from orchestrator.infra.db.paging import Paging
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from http import HTTPMethod
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from orchestrator.telemetry import metrics
+from orchestrator.operations.telemetry import metrics
 
 
 class Measured:

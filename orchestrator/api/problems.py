@@ -9,9 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from orchestrator.db.database import is_outage
 from orchestrator.domain.errors import Problem, TooMany, invalid_fields
 from orchestrator.domain.model import Model
+from orchestrator.infra.db.database import is_outage
 
 logger = logging.getLogger(__name__)
 

@@ -5,28 +5,28 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from orchestrator.access.oidc.company import CompanySignIn
-from orchestrator.audit.sealer import Sealer
-from orchestrator.clients.temporal import Workflows
-from orchestrator.control.calls import OutsideCalls
-from orchestrator.control.resolve import Resolver
-from orchestrator.control.start import Starter
-from orchestrator.control.steer import Steering
-from orchestrator.credentials.tiers import Tiers
-from orchestrator.db.database import Database
-from orchestrator.db.notifications import Notifications
-from orchestrator.evaluations.evaluations import Evaluations
-from orchestrator.flows.importing import Importer
-from orchestrator.gateway.explain import Explainer
-from orchestrator.gateway.replay import Replayer
-from orchestrator.keyring import Keyring
-from orchestrator.policy.limits.requests import RequestRate
-from orchestrator.releases.containers import Containers
-from orchestrator.releases.releases import Releases
-from orchestrator.releases.rollback import Rollback
-from orchestrator.resources.configuration import Configuration
-from orchestrator.tools.catalogue import Catalogue
-from orchestrator.webhooks.deliveries import Deliveries
+from orchestrator.engine.commands.calls import OutsideCalls
+from orchestrator.engine.commands.resolve import Resolver
+from orchestrator.engine.commands.start import Starter
+from orchestrator.engine.commands.steer import Steering
+from orchestrator.engine.gateway.explain import Explainer
+from orchestrator.engine.gateway.replay import Replayer
+from orchestrator.engine.provisioning.importer import Importer
+from orchestrator.governance.limits.requests import RequestRate
+from orchestrator.identity.oidc.company import CompanySignIn
+from orchestrator.infra.audit.sealer import Sealer
+from orchestrator.infra.clients.temporal import Workflows
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.db.notifications import Notifications
+from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.operations.notifications.deliveries import Deliveries
+from orchestrator.registry.credentials.resolver import CredentialResolver
+from orchestrator.registry.tools.catalogue import Catalogue
+from orchestrator.releases.evaluations.evaluations import Evaluations
+from orchestrator.releases.pipeline.containers import Containers
+from orchestrator.releases.pipeline.releases import Releases
+from orchestrator.releases.pipeline.rollback import Rollback
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Services:
     notifications: Notifications
     workflows: Workflows
     keyring: Keyring
-    tiers: Tiers
+    tiers: CredentialResolver
     configuration: Configuration
     company: CompanySignIn
     catalogue: Catalogue

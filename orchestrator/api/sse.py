@@ -2,8 +2,8 @@ from collections.abc import AsyncIterator
 
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
-from orchestrator.db.database import is_outage
 from orchestrator.domain.json import JsonObject, ascii_only
+from orchestrator.infra.db.database import is_outage
 
 _STALLED_READER_SECONDS = 60
 

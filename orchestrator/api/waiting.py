@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 from fastapi import Query
 
 from orchestrator.api.services import Services
-from orchestrator.db.database import Tx
+from orchestrator.infra.db.database import Tx
 
 T = TypeVar("T")
 

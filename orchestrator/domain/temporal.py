@@ -72,7 +72,7 @@ class Wait:
 
 
 @dataclass(frozen=True)
-class Step:
+class ActivityResult:
     """What an activity tells the workflow. With no `wait`, its work is done."""
 
     wait: Wait | None = None

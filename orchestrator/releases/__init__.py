@@ -1,1 +1,1 @@
-"""Taking a new version of an agent through its checks to all traffic, and back."""
+"""Releasing a new version of an agent, and scoring it."""

@@ -13,8 +13,8 @@ import typer
 from agentic_sdk import PlatformClient
 from agentic_sdk.cli.client import AsJson, Limit, call, reporting
 from agentic_sdk.cli.output import CommandError, note, print_json, say, say_if_cut
-from orchestrator.audit.reading import Damage
 from orchestrator.domain.json import JsonObject, parse
+from orchestrator.infra.audit.reading import Damage
 from orchestrator_cli.terminal.trail import show_trail
 
 app = typer.Typer(help="Read, export and verify the audit trail.", no_args_is_help=True)
@@ -118,7 +118,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check an export, with no server. Exits with 0 if it is whole, and 1 if not."""
-    from orchestrator.audit import verify as verifier  # Other commands need no cryptography.
+    from orchestrator.infra.audit import verify as verifier  # Other commands need no cryptography.
 
     with reporting(as_json):
         pinned = None if key is None else _thumbprints(key)

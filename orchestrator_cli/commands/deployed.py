@@ -56,7 +56,7 @@ def migrate() -> None:
     """Bring the database to this version's schema."""
     import uvloop
 
-    from orchestrator.db import schema
+    from orchestrator.infra.db import schema
     from orchestrator_cli import connections, startup
     from orchestrator_cli.settings import from_environment
 

@@ -1,60 +1,20 @@
-"""The gateway, and the checks that it makes of each kind of call, in order."""
+"""Builds the gateway and the services around it."""
 
 from dataclasses import dataclass
 
-from orchestrator.control.edit import Editor
-from orchestrator.control.resolve import Resolver
-from orchestrator.delegation.delegations import Delegations
-from orchestrator.gateway import checks, delegation_checks, memory_executor
-from orchestrator.gateway.admit import Admission
-from orchestrator.gateway.decide import Check, Decider
-from orchestrator.gateway.gateway import Gateway
-from orchestrator.gateway.people import People
-from orchestrator.gateway.screening import CallScreening
-from orchestrator.policy.limits.circuits import Circuits
-from orchestrator.resources.configuration import Configuration
-from orchestrator.tools.tables import ToolKind
+from orchestrator.engine.commands.edit import Editor
+from orchestrator.engine.commands.resolve import Resolver
+from orchestrator.engine.delegation.delegations import Delegations
+from orchestrator.engine.gateway import memory_executor
+from orchestrator.engine.gateway.admit import Admission
+from orchestrator.engine.gateway.approvals import Approvals
+from orchestrator.engine.gateway.check_order import CHECKS
+from orchestrator.engine.gateway.decide import Decider
+from orchestrator.engine.gateway.gateway import Gateway
+from orchestrator.engine.gateway.screening import CallScreening
+from orchestrator.governance.limits.circuits import Circuits
+from orchestrator.infra.resources.configuration import Configuration
 from orchestrator_cli.wiring.common import Common
-
-CHECKS: dict[ToolKind, list[Check]] = {
-    ToolKind.MCP: [
-        checks.granted,
-        delegation_checks.chain_still_stands,
-        checks.not_stopped,
-        memory_executor.available,
-        checks.valid_arguments,
-        checks.cedar_policies,
-        checks.grant_conditions,
-        checks.write_permission,
-        checks.risk_class,
-        checks.earlier_unknown_outcome,
-        checks.edited,
-    ],
-    ToolKind.CLIENT: [
-        delegation_checks.chain_still_stands,
-        checks.not_stopped,
-        checks.valid_arguments,
-        checks.not_edited,
-        checks.cedar_policies,
-        checks.risk_class,
-    ],
-    ToolKind.AGENT: [
-        delegation_checks.chain_still_stands,
-        checks.not_stopped,
-        checks.valid_arguments,
-        delegation_checks.may_invoke,
-        delegation_checks.within_limits,
-        checks.cedar_policies,
-        checks.edited,
-    ],
-    ToolKind.APPROVAL: [
-        checks.not_stopped,
-        checks.valid_arguments,
-        checks.approval_step,
-        checks.edited,
-    ],
-}
-CHECKS[ToolKind.HTTP] = CHECKS[ToolKind.MCP]
 
 
 @dataclass(frozen=True)
@@ -67,10 +27,8 @@ class Calls:
 
 def calls_for(common: Common, configuration: Configuration) -> Calls:
     database, rulebooks, surfaces = common.database, common.rulebooks, common.surfaces
-    decider = Decider(
-        {kind: [checks.offered, checks.guardrails, *own] for kind, own in CHECKS.items()}
-    )
-    people, circuits = People(surfaces), Circuits(database)
+    decider = Decider(CHECKS)
+    people, circuits = Approvals(surfaces), Circuits(database)
     admission = Admission(rulebooks, decider, people, circuits)
     gateway = Gateway(
         database,

@@ -7,32 +7,32 @@ from dataclasses import dataclass
 import httpx
 from temporalio.client import Client
 
-from orchestrator.clients.http import http2_client, http_client
-from orchestrator.clients.mcp import McpClients, McpServer
-from orchestrator.clients.models import Models
-from orchestrator.clients.temporal import Workflows
-from orchestrator.credentials.tiers import Outside, Tiers
-from orchestrator.db.database import Database
-from orchestrator.db.notifications import Notifications
-from orchestrator.gateway.executors import ByKind, McpExecutor
-from orchestrator.gateway.http_executor import HttpExecutor
-from orchestrator.guardrails.screener import Screener
-from orchestrator.keyring import Keyring
-from orchestrator.outbox.outbox import Outbox
-from orchestrator.policy.rulebook import Rulebooks
-from orchestrator.resources.store import Store
-from orchestrator.runs.lifecycle import Lifecycle
-from orchestrator.runs.pace import Pace
-from orchestrator.surfaces.surfaces import Surfaces
-from orchestrator.tools.catalogue import Catalogue
-from orchestrator.tools.http.tokens import Tokens
-from orchestrator.tools.servers import Servers
-from orchestrator.tools.tables import ToolKind
-from orchestrator.tools.tools import Tools
-from orchestrator.turns.a2a import Cards, RemoteCanceller
-from orchestrator.turns.credentials import AgentHeaders
-from orchestrator.turns.ending import Ending
-from orchestrator.turns.requests import Requests
+from orchestrator.engine.gateway.executors import ByKind, McpExecutor
+from orchestrator.engine.gateway.http_executor import HttpExecutor
+from orchestrator.engine.runs.lifecycle import Lifecycle
+from orchestrator.engine.runs.pace import Pace
+from orchestrator.engine.surfaces.surfaces import Surfaces
+from orchestrator.engine.turns.credentials import AgentHeaders
+from orchestrator.engine.turns.drivers.a2a import Cards, RemoteCanceller
+from orchestrator.engine.turns.ending import Ending
+from orchestrator.engine.turns.requests import Requests
+from orchestrator.governance.guardrails.screener import Screener
+from orchestrator.governance.policy.snapshot import PolicyCache
+from orchestrator.infra.clients.http import http2_client, http_client
+from orchestrator.infra.clients.mcp import McpClients, McpServer
+from orchestrator.infra.clients.models import Models
+from orchestrator.infra.clients.temporal import Workflows
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.db.notifications import Notifications
+from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.outbox.outbox import Outbox
+from orchestrator.infra.resources.store import Store
+from orchestrator.registry.credentials.resolver import CredentialResolver, Outside
+from orchestrator.registry.tools.catalogue import Catalogue
+from orchestrator.registry.tools.http.tokens import Tokens
+from orchestrator.registry.tools.servers import Servers
+from orchestrator.registry.tools.tables import ToolKind
+from orchestrator.registry.tools.tools import Tools
 from orchestrator_cli.wiring.outbox import outbox_for
 
 
@@ -47,14 +47,14 @@ class Common:
     workflows: Workflows
     outbox: Outbox
     pace: Pace
-    tiers: Tiers
+    tiers: CredentialResolver
     servers: Servers
     catalogue: Catalogue
     executor: ByKind
     requests: Requests
     cards: Cards
     agent_headers: AgentHeaders
-    rulebooks: Rulebooks
+    rulebooks: PolicyCache
     screener: Screener
     lifecycle: Lifecycle
     surfaces: Surfaces
@@ -75,7 +75,7 @@ async def open_common(
     model_http = await stack.enter_async_context(http2_client({}))
     tool_http = await stack.enter_async_context(http2_client({}))
 
-    tiers = Tiers(database, keyring, http, outside)
+    tiers = CredentialResolver(database, keyring, http, outside)
     servers, tokens = Servers(keyring, declared_servers), Tokens(tool_http)
     requests, cards = Requests(keyring, public_url), Cards(http)
     agent_headers = AgentHeaders(database, tiers)
@@ -83,7 +83,7 @@ async def open_common(
     canceller = RemoteCanceller(database, requests, cards, agent_headers)
     outbox = outbox_for(database, workflows, canceller, pace)
     stack.push_async_callback(outbox.close)
-    lifecycle, surfaces, rulebooks = Lifecycle(outbox), Surfaces(outbox), Rulebooks(servers)
+    lifecycle, surfaces, rulebooks = Lifecycle(outbox), Surfaces(outbox), PolicyCache(servers)
     return Common(
         database=database,
         keyring=keyring,

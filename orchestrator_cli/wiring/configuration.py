@@ -2,42 +2,46 @@
 
 from functools import partial
 
-from orchestrator.access.oidc.providers import IdentityProviders, users_follow_their_provider
-from orchestrator.access.users import Users
-from orchestrator.agents.agents import Agents
-from orchestrator.agents.tables import Agent
-from orchestrator.budgets.budgets import Budgets
-from orchestrator.budgets.prices import Prices
-from orchestrator.control.tool_changes import release_held_calls
-from orchestrator.credentials.stored import StoredCredentials
-from orchestrator.evaluations.datasets import Datasets
-from orchestrator.flows.revocation import Revocation
-from orchestrator.gateway.throttle import wake_delayed_calls
-from orchestrator.guardrails.guardrails import Guardrails
-from orchestrator.memory_settings.settings import MemorySettings
-from orchestrator.policy.approval_policies import ApprovalPolicies
-from orchestrator.policy.delegates import Delegates, takes_part_in_delegation
-from orchestrator.policy.grants import Grants, holds_grants
-from orchestrator.policy.policies import Policies, policies_must_validate, warn_of_missing_approvers
-from orchestrator.policy.stops import Stops
-from orchestrator.policy.tables import ApprovalPolicy
-from orchestrator.releases.containers import Containers, new_versions_can_be_hosted
-from orchestrator.releases.differences import note_holdings
-from orchestrator.releases.releases import (
+from orchestrator.engine.commands.tool_changes import release_held_calls
+from orchestrator.engine.gateway.throttle import wake_delayed_calls
+from orchestrator.engine.provisioning.revocation import Revocation
+from orchestrator.engine.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
+from orchestrator.governance.budgets.budgets import Budgets
+from orchestrator.governance.budgets.prices import Prices
+from orchestrator.governance.guardrails.guardrails import Guardrails
+from orchestrator.governance.policy.approval_policies import ApprovalPolicies
+from orchestrator.governance.policy.delegates import Delegates, takes_part_in_delegation
+from orchestrator.governance.policy.grants import Grants, holds_grants
+from orchestrator.governance.policy.policies import (
+    Policies,
+    policies_must_validate,
+    warn_of_missing_approvers,
+)
+from orchestrator.governance.policy.stops import Stops
+from orchestrator.governance.policy.tables import ApprovalPolicy
+from orchestrator.identity.oidc.providers import IdentityProviders, users_follow_their_provider
+from orchestrator.identity.users import Users
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.infra.resources.store import Store
+from orchestrator.operations.notifications.webhooks import Webhooks
+from orchestrator.operations.retention.deleted_ids import detach_deleted
+from orchestrator.operations.retention.user_lists import new_users_take_no_seat
+from orchestrator.registry.agents.agents import Agents
+from orchestrator.registry.agents.tables import Agent
+from orchestrator.registry.credentials.stored import StoredCredentials
+from orchestrator.registry.memory_settings.settings import MemorySettings
+from orchestrator.registry.skills.assignments import SkillAssignments
+from orchestrator.registry.skills.skills import Skills
+from orchestrator.registry.tools.of_memory import ToolsWithMemory
+from orchestrator.releases.evaluations.datasets import Datasets
+from orchestrator.releases.pipeline.containers import Containers, new_versions_can_be_hosted
+from orchestrator.releases.pipeline.differences import note_holdings
+from orchestrator.releases.pipeline.releases import (
     unvetted_releases_gain_no_rights,
     wake_superseded_releases,
 )
-from orchestrator.releases.unseen_runs import unseen_runs_gain_no_rights
-from orchestrator.releases.withdrawal import Withdrawal
-from orchestrator.resources.configuration import Configuration
-from orchestrator.resources.store import Store
-from orchestrator.retention.deleted_ids import detach_deleted
-from orchestrator.retention.user_lists import new_users_take_no_seat
-from orchestrator.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
-from orchestrator.skills.assignments import SkillAssignments
-from orchestrator.skills.skills import Skills
-from orchestrator.tools.of_memory import ToolsWithMemory
-from orchestrator.webhooks.webhooks import Webhooks
+from orchestrator.releases.pipeline.unseen_runs import unseen_runs_gain_no_rights
+from orchestrator.releases.pipeline.withdrawal import Withdrawal
 from orchestrator_cli.wiring.common import Common
 
 

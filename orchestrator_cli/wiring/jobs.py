@@ -6,16 +6,16 @@ from functools import partial
 
 from orchestrator.api.agui import pruning
 from orchestrator.api.services import Services
-from orchestrator.budgets import totals
-from orchestrator.control.reconcile import Reconciler
-from orchestrator.db import stalled_sessions
-from orchestrator.overview.counting import count_due
-from orchestrator.policy.limits import rates
-from orchestrator.policy.limits.capacity import Capacity
-from orchestrator.policy.limits.circuits import Circuits
-from orchestrator.retention.expiry import Expiry
-from orchestrator.turns.turns import Turns
-from orchestrator.webhooks.follower import Follower
+from orchestrator.engine.commands.reconcile import Reconciler
+from orchestrator.engine.turns.runner import TurnRunner
+from orchestrator.governance.budgets import totals
+from orchestrator.governance.limits import rates
+from orchestrator.governance.limits.capacity import Capacity
+from orchestrator.governance.limits.circuits import Circuits
+from orchestrator.infra.db import stalled_sessions
+from orchestrator.operations.notifications.follower import Follower
+from orchestrator.operations.overview.counting import count_due
+from orchestrator.operations.retention.expiry import Expiry
 from orchestrator_cli.wiring.common import Common
 
 
@@ -27,7 +27,7 @@ class Job:
 
 
 def jobs_for(
-    common: Common, services: Services, turns: Turns, capacity: Capacity, circuits: Circuits
+    common: Common, services: Services, turns: TurnRunner, capacity: Capacity, circuits: Circuits
 ) -> list[Job]:
     database, outbox, deliveries = common.database, common.outbox, services.deliveries
     long_running = database.long_running

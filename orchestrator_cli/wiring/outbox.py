@@ -1,11 +1,11 @@
 """Where each topic of the outbox is delivered."""
 
-from orchestrator.clients.temporal import Workflows
-from orchestrator.db.database import Database
 from orchestrator.domain import temporal as names
-from orchestrator.outbox.outbox import Outbox, Topic
-from orchestrator.runs.pace import Pace, tenant_of
-from orchestrator.turns.a2a import RemoteCanceller
+from orchestrator.engine.runs.pace import Pace, tenant_of
+from orchestrator.engine.turns.drivers.a2a import RemoteCanceller
+from orchestrator.infra.clients.temporal import Workflows
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.outbox.outbox import Outbox, Topic
 
 
 def outbox_for(

@@ -1,13 +1,13 @@
 """What carries out each stage of a release."""
 
 from orchestrator.domain.temporal import ReleaseStage
-from orchestrator.evaluations.evaluations import Evaluations
-from orchestrator.flows.readiness import Readiness
-from orchestrator.releases.canary import Canaries
-from orchestrator.releases.containers import Containers
-from orchestrator.releases.pipeline import Stage, promotion
-from orchestrator.releases.rehearsals import Rehearsals
-from orchestrator.releases.sign_off import SignOffs
+from orchestrator.engine.provisioning.readiness import Readiness
+from orchestrator.releases.evaluations.evaluations import Evaluations
+from orchestrator.releases.pipeline.canary import Canaries
+from orchestrator.releases.pipeline.containers import Containers
+from orchestrator.releases.pipeline.pipeline import Stage, promotion
+from orchestrator.releases.pipeline.rehearsals import Rehearsals
+from orchestrator.releases.pipeline.sign_off import SignOffs
 from orchestrator_cli.wiring.common import Common
 
 

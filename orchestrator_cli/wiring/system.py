@@ -11,40 +11,40 @@ from temporalio.worker import Worker
 from activities.releases import ReleaseActivities
 from activities.runs import RunActivities
 from activities.webhooks import WebhookActivities
-from orchestrator.access.oidc.company import CompanySignIn
 from orchestrator.api.services import Services
-from orchestrator.audit.sealer import Sealer
-from orchestrator.clients.http import http_client
-from orchestrator.clients.mcp import McpServer
-from orchestrator.control.calls import OutsideCalls
-from orchestrator.control.start import Starter
-from orchestrator.control.steer import Steering
-from orchestrator.credentials.tiers import Outside
-from orchestrator.db.database import Database
-from orchestrator.delegation.tokens import DelegationTokens
-from orchestrator.evaluations.evaluations import Evaluations
-from orchestrator.evaluations.runner import Runner
-from orchestrator.evaluations.stand_in import StandIn
-from orchestrator.flows.importing import Importer
-from orchestrator.flows.provisions import Provisions
-from orchestrator.flows.readiness import Readiness
-from orchestrator.gateway.explain import Explainer
-from orchestrator.gateway.replay import Replayer
-from orchestrator.keyring import Keyring
-from orchestrator.policy.limits.capacity import Capacity
-from orchestrator.policy.limits.requests import RequestRate
-from orchestrator.releases.containers import Containers
-from orchestrator.releases.pipeline import PipelineRunner
-from orchestrator.releases.releases import (
+from orchestrator.engine.commands.calls import OutsideCalls
+from orchestrator.engine.commands.start import Starter
+from orchestrator.engine.commands.steer import Steering
+from orchestrator.engine.delegation.tokens import DelegationTokens
+from orchestrator.engine.gateway.explain import Explainer
+from orchestrator.engine.gateway.replay import Replayer
+from orchestrator.engine.provisioning.importer import Importer
+from orchestrator.engine.provisioning.provisioner import Provisions
+from orchestrator.engine.provisioning.readiness import Readiness
+from orchestrator.engine.runs import records
+from orchestrator.governance.limits.capacity import Capacity
+from orchestrator.governance.limits.requests import RequestRate
+from orchestrator.identity.oidc.company import CompanySignIn
+from orchestrator.infra.audit.sealer import Sealer
+from orchestrator.infra.clients.http import http_client
+from orchestrator.infra.clients.mcp import McpServer
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.keyring import Keyring
+from orchestrator.operations.notifications.deliveries import Deliveries
+from orchestrator.operations.notifications.sender import WebhookSender
+from orchestrator.operations.notifications.webhooks import Webhooks
+from orchestrator.operations.retention.deleted_ids import detach_migrated
+from orchestrator.operations.retention.restoring import end_runs_if_restored
+from orchestrator.registry.credentials.resolver import Outside
+from orchestrator.releases.evaluations.evaluations import Evaluations
+from orchestrator.releases.evaluations.runner import Runner
+from orchestrator.releases.evaluations.stand_in import StandIn
+from orchestrator.releases.pipeline.containers import Containers
+from orchestrator.releases.pipeline.pipeline import PipelineRunner
+from orchestrator.releases.pipeline.releases import (
     Releases,
 )
-from orchestrator.releases.rollback import Rollback
-from orchestrator.retention.deleted_ids import detach_migrated
-from orchestrator.retention.restoring import end_runs_if_restored
-from orchestrator.runs import records
-from orchestrator.webhooks.courier import Courier
-from orchestrator.webhooks.deliveries import Deliveries
-from orchestrator.webhooks.webhooks import Webhooks
+from orchestrator.releases.pipeline.rollback import Rollback
 from orchestrator_cli.hosting import hosting_of
 from orchestrator_cli.settings import Settings
 from orchestrator_cli.wiring.calls import calls_for
@@ -83,7 +83,7 @@ async def open_system(
         tiers, catalogue = common.tiers, common.catalogue
 
         webhooks = Webhooks(keyring)
-        courier = Courier(database, webhooks, await stack.enter_async_context(http_client()))
+        courier = WebhookSender(database, webhooks, await stack.enter_async_context(http_client()))
         hosting = await hosting_of(settings, public_url, keyring.public_keys(), stack)
         containers = Containers(database, tiers, hosting)
         configuration = configuration_for(common, webhooks, containers)

@@ -2,25 +2,25 @@
 
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import Driver
-from orchestrator.flows.driver import ManifestDriver
-from orchestrator.flows.failover import Failover
-from orchestrator.flows.model_turn import ModelTurns
-from orchestrator.flows.readiness import Readiness
-from orchestrator.turns.a2a import A2aDriver
-from orchestrator.turns.agui import AgUiDriver
-from orchestrator.turns.commit import Commit
-from orchestrator.turns.credentials import WithCredentials
-from orchestrator.turns.screening import TurnScreening
-from orchestrator.turns.single_call import SingleCallDriver
-from orchestrator.turns.summarising import Summariser, WithSummary
-from orchestrator.turns.turns import Turns
+from orchestrator.engine.provisioning.readiness import Readiness
+from orchestrator.engine.turns.commit import Commit
+from orchestrator.engine.turns.credentials import WithCredentials
+from orchestrator.engine.turns.drivers.a2a import A2aDriver
+from orchestrator.engine.turns.drivers.agui import AgUiDriver
+from orchestrator.engine.turns.drivers.declarative import ManifestDriver
+from orchestrator.engine.turns.drivers.model.driver import ModelDriver
+from orchestrator.engine.turns.drivers.model.failover import Failover
+from orchestrator.engine.turns.drivers.single_call import SingleCallDriver
+from orchestrator.engine.turns.runner import TurnRunner
+from orchestrator.engine.turns.screening import TurnScreening
+from orchestrator.engine.turns.summarising import Summariser, WithSummary
 from orchestrator_cli.wiring.common import Common
 
 
-def turns_for(common: Common, readiness: Readiness) -> Turns:
+def turns_for(common: Common, readiness: Readiness) -> TurnRunner:
     database, surfaces, ending = common.database, common.surfaces, common.ending
     commit = Commit(ending, surfaces, common.lifecycle)
-    return Turns(
+    return TurnRunner(
         database,
         common.notifications,
         common.rulebooks,
@@ -36,7 +36,7 @@ def turns_for(common: Common, readiness: Readiness) -> Turns:
 def _drivers(common: Common, readiness: Readiness) -> dict[Protocol, Driver]:
     database, rulebooks, headers = common.database, common.rulebooks, common.agent_headers
     summariser = Summariser(database, rulebooks, common.models, common.tiers)
-    model_turns = ModelTurns(Failover(common.models, common.tiers), summariser)
+    model_turns = ModelDriver(Failover(common.models, common.tiers), summariser)
     return {
         Protocol.AG_UI: WithSummary(summariser, WithCredentials(headers, AgUiDriver(common.http))),
         Protocol.A2A: WithCredentials(

@@ -11,6 +11,7 @@ import orchestrator
 from tests.chaos.faults import PATIENCE_SECONDS
 from tests.chaos.plan import FAULTS
 from tests.chaos.verdicts import VERDICTS, judge
+from tests.support.paths import ROOT
 
 LEDGER_CHECK = "return await self._outcomes.lost(tx, run, call, loss)"
 
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.timeout(PATIENCE_SECONDS * (len(FAULTS) + 3))
 
 def chaos(*arguments):
     command = [sys.executable, "-m", "tests.chaos", "--rounds", "1", *map(str, arguments)]
-    root = Path(__file__).parents[2]
+    root = ROOT
     with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as process:
         try:
             printed, _ = process.communicate()
@@ -48,7 +49,7 @@ def test_a_verdict_needs_a_case_and_no_complaint(cases, holds, capsys):
 
 def test_it_finds_a_repeated_write_when_the_ledgers_check_is_taken_out(tmp_path):
     shutil.copytree(Path(orchestrator.__file__).parent, tmp_path / "orchestrator")
-    gateway = tmp_path / "orchestrator/gateway/gateway.py"
+    gateway = tmp_path / "orchestrator/engine/gateway/gateway.py"
     source = gateway.read_text()
     assert source.count(LEDGER_CHECK) == 1, "The check has changed. Update LEDGER_CHECK to match."
     gateway.write_text(source.replace(LEDGER_CHECK, "transitions.move(call, CallStatus.DECLARED)"))

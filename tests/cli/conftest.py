@@ -1,7 +1,7 @@
 import pytest
 
 from tests.cli.shell import Agentic, Shell
-from tests.manifests.conftest import models
+from tests.engine.turns.drivers.declarative.conftest import models
 
 __all__ = ["models"]
 

@@ -10,7 +10,7 @@ import pytest
 
 from agentic_sdk import AgenticAgent, SkillDefinition, ToolRequirement, create_server, done
 from tests.cli.shell import Agentic
-from tests.releases.test_releases import asked, settled
+from tests.releases.pipeline.test_releases import asked, settled
 from tests.support.manifests import llm, mcp
 from tests.support.serving import serve_in_thread
 from tests.test_docs import examples

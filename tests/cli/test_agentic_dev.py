@@ -3,8 +3,9 @@ from pathlib import Path
 
 from tests.cli.shell import Agentic
 from tests.support.node import node
+from tests.support.paths import ROOT
 
-NODE_MODULES = Path(__file__).parents[2] / "sdk/typescript/node_modules"
+NODE_MODULES = ROOT / "sdk/typescript/node_modules"
 
 
 def test_a_typescript_entry_runs_once_the_project_has_tsx(tmp_path):

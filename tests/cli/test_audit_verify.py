@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.audit.links import TRAILER_KIND, link_hash
-from orchestrator.keyring import Keyring
+from orchestrator.infra.audit.links import TRAILER_KIND, link_hash
+from orchestrator.infra.keyring import Keyring
 from tests.cli.shell import Shell
 from tests.support.agents import call, echo_results
 from tests.support.stack import connected
@@ -151,7 +151,7 @@ def test_other_files_get_a_plain_message(sample, tmp_path):
 
 
 def test_verifying_loads_no_server():
-    imports = "import sys, orchestrator_cli.commands.app, orchestrator.audit.verify"
+    imports = "import sys, orchestrator_cli.commands.app, orchestrator.infra.audit.verify"
     loaded = subprocess.check_output([sys.executable, "-c", f"{imports}; print(*sys.modules)"])
 
     assert not {"sqlalchemy", "fastapi", "temporalio"} & set(loaded.decode().split())

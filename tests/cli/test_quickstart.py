@@ -1,9 +1,9 @@
 import runpy
-from pathlib import Path
 
+from tests.support.paths import ROOT
 from tests.support.serving import serve_in_thread
 
-QUICKSTART = Path(__file__).parents[2] / "examples" / "quickstart"
+QUICKSTART = ROOT / "examples" / "quickstart"
 
 
 def test_one_file_and_two_commands_reach_an_approved_call(shell, tmp_path, capsys):

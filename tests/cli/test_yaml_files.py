@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.yaml_files import MAX_BYTES, YamlError, load
+from orchestrator.infra.yaml_files import MAX_BYTES, YamlError, load
 
 TEXT = "agents:\n  - name: café\n    note: |\n      one\n      two\n"
 

@@ -11,7 +11,7 @@ from temporalio.client import Client
 from orchestrator_cli.embedded import embedded_servers
 from tests.compatibility import stored, surface
 from tests.compatibility.world import World
-from tests.releases.test_releases import asked
+from tests.releases.pipeline.test_releases import asked
 from tests.support.manifests import flow, load, tool
 from tests.support.stack import connected
 

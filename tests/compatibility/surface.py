@@ -13,8 +13,8 @@ from orchestrator_cli.settings import PREFIX, Settings
 from tests.compatibility import routes
 from tests.support.node import node
 from tests.support.openapi import COMMITTED
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 NEEDS = " needs "
 PYTHON_MODULES = (
     "agentic_sdk",

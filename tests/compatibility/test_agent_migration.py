@@ -10,7 +10,7 @@ import pytest
 from alembic import command
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from orchestrator.db import schema
+from orchestrator.infra.db import schema
 from orchestrator_cli.embedded import Postgres
 from tests.compatibility import stored
 

@@ -5,7 +5,7 @@ from datetime import date
 
 from orchestrator_cli.embedded import embedded_servers
 from tests.compatibility import stored
-from tests.retention.conftest import Tables
+from tests.operations.retention.conftest import Tables
 from tests.support.stack import connected
 
 DELETION = {"resource": "users", "id": "requester", "action": "deleted", "spec": {"note": "\0"}}

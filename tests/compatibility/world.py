@@ -8,7 +8,7 @@ from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
-from tests.mcp_client.asking_server import AskingServer, question
+from tests.infra.clients.mcp.asking_server import AskingServer, question
 from tests.support.a2a_agents import AnyTaskStore, RemoteAgent, ask, done
 from tests.support.agents import AgentServer, call, echo_results, interrupt, say
 from tests.support.serving import serve_in_thread

@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-AXE = Path(__file__).parents[2] / "portal/node_modules/axe-core/axe.min.js"
+from tests.support.paths import ROOT
+
+AXE = ROOT / "portal/node_modules/axe-core/axe.min.js"
 WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 
 expect.set_options(timeout=30_000)

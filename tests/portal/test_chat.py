@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from orchestrator.surfaces.a2ui import MEDIA_TYPE
-from orchestrator.surfaces.a2ui.components import surface, text
+from orchestrator.engine.surfaces.a2ui import MEDIA_TYPE
+from orchestrator.engine.surfaces.a2ui.components import surface, text
 from tests.support import a2a_agents as a2a
 from tests.support.agents import Gate, call, calls, echo_results, event, fail, say, truncated
 from tests.support.processes import Program

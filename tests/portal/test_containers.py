@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.portal.test_inbox import MARKUP, press
-from tests.releases.test_containers import deploy, engine, push, serve
+from tests.releases.pipeline.test_containers import deploy, engine, push, serve
 
 __all__ = ["engine", "push", "serve"]
 

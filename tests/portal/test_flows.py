@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.manifests.conftest import models
+from tests.engine.turns.drivers.declarative.conftest import models
 from tests.portal.test_chat import write
 from tests.portal.test_inbox import press
 from tests.support.manifests import flow, llm, load, tool

@@ -3,9 +3,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from orchestrator.surfaces import a2ui
-from orchestrator.surfaces.a2ui.components import component, surface
-from tests.mcp_client.asking_server import AskingServer, question
+from orchestrator.engine.surfaces import a2ui
+from orchestrator.engine.surfaces.a2ui.components import component, surface
+from tests.infra.clients.mcp.asking_server import AskingServer, question
 from tests.support.agents import await_approval, call, echo_results, interrupts, say
 from tests.support.tool_server import PNG
 

@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.manifests.conftest import models
+from tests.engine.turns.drivers.declarative.conftest import models
 from tests.portal.test_inbox import MARKUP, press
 from tests.support.agents import Gate, say
 from tests.support.manifests import llm, load, mcp

@@ -2,9 +2,9 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.engine.delegation.test_delegation import invoke
+from tests.operations.overview.test_overview import spending
 from tests.portal.test_inbox import MARKUP, OVER_100, REFUND, press
-from tests.product.test_delegation import invoke
-from tests.product.test_overview import spending
 from tests.support.agents import call, calls, echo_results, fail, finish, say
 
 REQUEST = "Order A-1042 arrived broken. Please refund it."

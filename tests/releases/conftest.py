@@ -1,6 +1,6 @@
 import pytest
 
-from tests.manifests.conftest import models
+from tests.engine.turns.drivers.declarative.conftest import models
 
 __all__ = ["models"]
 

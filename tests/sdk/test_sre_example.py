@@ -2,11 +2,11 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
+from tests.support.paths import ROOT
 from tests.support.processes import environment
 
-EXAMPLE = Path(__file__).parents[2] / "examples/sre-incident-agent"
+EXAMPLE = ROOT / "examples/sre-incident-agent"
 
 
 def python(*arguments, **settings):

@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 import traceback
-from pathlib import Path
 
 import pytest
 
@@ -20,8 +19,9 @@ from agentic_sdk import (
     tool_call,
 )
 from agentic_sdk.testing import MockPlatform
+from tests.support.paths import ROOT
 
-PAGE = Path(__file__).parents[2] / "docs/testing-agents.md"
+PAGE = ROOT / "docs/testing-agents.md"
 
 
 class CallsEachWord(AgenticAgent):

@@ -13,10 +13,11 @@ import pytest
 from tests.sdk.served import own_run
 from tests.support.agents import call, echo_results
 from tests.support.node import node
+from tests.support.paths import ROOT
 from tests.support.processes import environment
 from tests.support.stack import WAIT
 
-SDK = Path(__file__).parents[2] / "sdk" / "typescript"
+SDK = ROOT / "sdk" / "typescript"
 TAP = "--test-reporter=tap"
 
 

@@ -4,7 +4,6 @@ import asyncio
 import json
 import re
 from contextlib import suppress
-from pathlib import Path
 
 import httpx
 import pytest
@@ -17,8 +16,9 @@ from agentic_sdk import (
     create_server,
 )
 from agentic_sdk.wire import on_wire
+from tests.support.paths import ROOT
 
-CASES = json.loads((Path(__file__).parents[2] / "sdk/fixtures/wire.json").read_text("utf-8"))
+CASES = json.loads((ROOT / "sdk/fixtures/wire.json").read_text("utf-8"))
 
 
 def comparable(value):

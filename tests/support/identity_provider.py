@@ -4,7 +4,6 @@ import json
 import subprocess
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import httpx
 from joserfc import jwt
@@ -12,9 +11,10 @@ from joserfc.jwk import RSAKey
 from ruamel.yaml import YAML
 
 from tests.support.node import NODE_MODULES, node
+from tests.support.paths import ROOT
 
 PORTAL = {"X-Requested-With": "portal"}
-MANUAL = Path(__file__).parents[2] / "docs/sign-in.md"
+MANUAL = ROOT / "docs/sign-in.md"
 
 
 def signed(key, **claims):

@@ -3,7 +3,7 @@
 import json
 from contextlib import contextmanager
 
-from tests.retention.conftest import until
+from tests.operations.retention.conftest import until
 from tests.support.mcp_callers import bearer
 
 HANDSHAKE, STATELESS = VERSIONS = ["2025-11-25", "2026-07-28"]

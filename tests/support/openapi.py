@@ -2,13 +2,13 @@
 
 import json
 import tempfile
-from pathlib import Path
 
 import httpx
 
+from tests.support.paths import ROOT
 from tests.support.processes import Program
 
-COMMITTED = Path(__file__).parents[2] / "openapi.json"
+COMMITTED = ROOT / "openapi.json"
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Program("serve", "--data-dir", folder) as serve:

@@ -8,9 +8,9 @@ from orchestrator.api.a2a.incoming import Incoming
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import parsed
-from orchestrator.surfaces import a2ui
-from orchestrator.surfaces.submissions import Submission, drawn_ids, own_ids
-from orchestrator.surfaces.tables import Kind, Surface
+from orchestrator.engine.surfaces import a2ui
+from orchestrator.engine.surfaces.submissions import Submission, drawn_ids, own_ids
+from orchestrator.engine.surfaces.tables import Kind, Surface
 
 _MESSAGE_ID, _TEXT = "messageId", "text"
 """Kept with the answer to an agent's question."""

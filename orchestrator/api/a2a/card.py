@@ -9,8 +9,8 @@ from a2a.types import AgentCard
 from fastapi import Request, Response
 from google.protobuf.json_format import ParseDict
 
-from orchestrator.agents.tables import Agent
-from orchestrator.surfaces.a2ui.components import A2A_EXTENSION, CATALOG, MEDIA_TYPE
+from orchestrator.engine.surfaces.a2ui.components import A2A_EXTENSION, CATALOG, MEDIA_TYPE
+from orchestrator.registry.agents.tables import Agent
 
 
 async def respond(agent: Agent, public_url: str, request: Request) -> Response:

@@ -33,15 +33,15 @@ from sse_starlette import EventSourceResponse
 from orchestrator.api.a2a import answers, errors, listing, tasks, updates
 from orchestrator.api.a2a.incoming import Incoming
 from orchestrator.api.services import Services
-from orchestrator.control.start import RunRequest
-from orchestrator.db.database import Tx
 from orchestrator.domain.errors import Conflict, OverCapacity
 from orchestrator.domain.model import parsed
 from orchestrator.domain.people import Principal
 from orchestrator.domain.runs import Protocol
-from orchestrator.runs import records
-from orchestrator.runs.tables import Run
-from orchestrator.surfaces.tables import Surface
+from orchestrator.engine.commands.start import RunRequest
+from orchestrator.engine.runs import records
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces.tables import Surface
+from orchestrator.infra.db.database import Tx
 
 SEND_WAIT_SECONDS = 3600
 CANCEL_WAIT_SECONDS = 10

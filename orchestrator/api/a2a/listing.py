@@ -8,10 +8,10 @@ from sqlalchemy import Select, func, select, tuple_
 
 from orchestrator.api.a2a import tasks
 from orchestrator.api.a2a.tasks import STATES, STATUS_TIME
-from orchestrator.db.database import Tx
-from orchestrator.db.paging import cursor_at, position_of
 from orchestrator.domain.errors import Invalid
-from orchestrator.runs.tables import Run
+from orchestrator.engine.runs.tables import Run
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.paging import cursor_at, position_of
 
 DEFAULT_PAGE, MAX_PAGE = 50, 100
 

@@ -1,8 +1,6 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
-from orchestrator.agents.agents import named_agent
-from orchestrator.agents.tables import Agent
 from orchestrator.api import bodies
 from orchestrator.api.entry import Actor, GuardedRoute
 from orchestrator.api.problems import ProblemDocument
@@ -10,6 +8,8 @@ from orchestrator.api.services import Services, Use
 from orchestrator.domain.errors import Invalid, Problem
 from orchestrator.domain.json import Json
 from orchestrator.domain.people import Principal
+from orchestrator.registry.agents.agents import named_agent
+from orchestrator.registry.agents.tables import Agent
 
 _JSON_TYPES = ("application/json", "application/a2a+json")
 

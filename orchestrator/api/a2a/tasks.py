@@ -6,14 +6,14 @@ from google.protobuf.json_format import ParseDict
 from sqlalchemy import func, select
 
 from orchestrator.api.a2a import answers
-from orchestrator.db.database import Tx
 from orchestrator.domain.json import JsonObject, digest
 from orchestrator.domain.runs import RunStatus
-from orchestrator.runs import transcript
-from orchestrator.runs.tables import Run
-from orchestrator.surfaces import a2ui, views
-from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
-from orchestrator.surfaces.views import SurfaceView
+from orchestrator.engine.runs import transcript
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces import a2ui, views
+from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
+from orchestrator.engine.surfaces.views import SurfaceView
+from orchestrator.infra.db.database import Tx
 
 STATES = {
     RunStatus.QUEUED: TaskState.TASK_STATE_SUBMITTED,

@@ -8,8 +8,8 @@ from sqlalchemy.orm import undefer
 from orchestrator.api.a2a import tasks
 from orchestrator.api.services import Services
 from orchestrator.domain.json import JsonObject
-from orchestrator.runs import records, stream
-from orchestrator.runs.tables import Run
+from orchestrator.engine.runs import records, stream
+from orchestrator.engine.runs.tables import Run
 
 _BATCH = 200
 

@@ -6,14 +6,14 @@ from orchestrator.api.agui import interrupts, threads
 from orchestrator.api.agui.tables import Thread
 from orchestrator.api.agui.wire import ClientMessage, Resume, RunAgentInput
 from orchestrator.api.services import Services
-from orchestrator.db.database import Tx
 from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import parsed
 from orchestrator.domain.people import Principal
-from orchestrator.surfaces import a2ui
-from orchestrator.surfaces.submissions import Submission, drawn_ids, own_ids
-from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
+from orchestrator.engine.surfaces import a2ui
+from orchestrator.engine.surfaces.submissions import Submission, drawn_ids, own_ids
+from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
+from orchestrator.infra.db.database import Tx
 
 _ABANDONED = {"error": "The client went on to a new message, and sent no result."}
 

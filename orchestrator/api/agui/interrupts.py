@@ -6,9 +6,9 @@ from orchestrator.api.agui.threads import Pending
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model, parsed
-from orchestrator.surfaces import cards
-from orchestrator.surfaces.tables import Kind, Surface
-from orchestrator.surfaces.views import SurfaceView
+from orchestrator.engine.surfaces import cards
+from orchestrator.engine.surfaces.tables import Kind, Surface
+from orchestrator.engine.surfaces.views import SurfaceView
 
 REFUSALS: dict[Kind, JsonObject] = {
     Kind.TOOL_APPROVAL: {"confirmed": False},

@@ -5,9 +5,9 @@ from datetime import timedelta
 from sqlalchemy import delete, exists
 
 from orchestrator.api.agui.tables import Exchange, Thread
-from orchestrator.db.database import Database, Tx
 from orchestrator.domain.clock import now
-from orchestrator.runs.tables import Session
+from orchestrator.engine.runs.tables import Session
+from orchestrator.infra.db.database import Database, Tx
 
 KEPT = timedelta(days=1)
 # Older threads have been looked at, and from then on go with their sessions.

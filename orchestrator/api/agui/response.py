@@ -9,15 +9,15 @@ from orchestrator.api.agui.spans import Spans
 from orchestrator.api.agui.tables import Position, Thread
 from orchestrator.api.agui.threads import Pending
 from orchestrator.api.services import Services
-from orchestrator.db.database import Tx
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.runs import RunStatus
-from orchestrator.runs import events, records, stream, transcript
-from orchestrator.runs.tables import Run
-from orchestrator.surfaces import views
-from orchestrator.surfaces.surfaces import activity_of
-from orchestrator.surfaces.tables import Kind
+from orchestrator.engine.runs import events, records, stream, transcript
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces import views
+from orchestrator.engine.surfaces.surfaces import activity_of
+from orchestrator.engine.surfaces.tables import Kind
+from orchestrator.infra.db.database import Tx
 
 _BATCH = 200
 _STOPPING = {

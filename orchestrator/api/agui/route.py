@@ -18,15 +18,15 @@ from orchestrator.api.agui.wire import RunAgentInput
 from orchestrator.api.entry import Actor
 from orchestrator.api.services import Services, Use
 from orchestrator.api.sse import event_stream
-from orchestrator.control.start import RunRequest, runnable_agent
-from orchestrator.db.database import Tx
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, Problem
 from orchestrator.domain.json import Json, JsonObject, digest
 from orchestrator.domain.model import parsed
 from orchestrator.domain.runs import RunStatus
-from orchestrator.runs import events
-from orchestrator.runs.tables import Run, Session
+from orchestrator.engine.commands.start import RunRequest, runnable_agent
+from orchestrator.engine.runs import events
+from orchestrator.engine.runs.tables import Run, Session
+from orchestrator.infra.db.database import Tx
 
 router = entry.router("ag-ui")
 

@@ -3,9 +3,9 @@ from datetime import datetime
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from orchestrator.db.tables import Table, Typed
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
+from orchestrator.infra.db.tables import Table, Typed
 
 
 class Position(Model):

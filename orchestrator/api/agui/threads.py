@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from sqlalchemy import Select, select
 
 from orchestrator.api.agui.tables import Position, Thread
-from orchestrator.calls.tables import Call
-from orchestrator.db.database import Tx, lock_key
-from orchestrator.db.tables import new_id
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import digest
 from orchestrator.domain.people import Principal
-from orchestrator.runs.tables import FlowRun, Run, Session, TranscriptEntry
-from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.runs.tables import FlowRun, Run, Session, TranscriptEntry
+from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
+from orchestrator.infra.db.database import Tx, lock_key
+from orchestrator.infra.db.tables import new_id
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from starlette.types import Send
 
 from orchestrator.api import problems
 from orchestrator.api.services import Services
-from orchestrator.control.calls import Caller, request_topic
-from orchestrator.db.database import is_outage
 from orchestrator.domain.json import digest
+from orchestrator.engine.commands.calls import Caller, request_topic
+from orchestrator.infra.db.database import is_outage
 
 _SESSION_HEADER = "mcp-session-id"
 _OVERTAKING_SECONDS = 5

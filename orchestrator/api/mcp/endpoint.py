@@ -8,9 +8,9 @@ from orchestrator.api import problems
 from orchestrator.api.mcp import cancellation, message
 from orchestrator.api.mcp.origins import require_own_site
 from orchestrator.api.services import Services
-from orchestrator.control.calls import Caller
-from orchestrator.delegation.tokens import TOKEN_HEADER
 from orchestrator.domain.errors import Unauthenticated
+from orchestrator.engine.commands.calls import Caller
+from orchestrator.engine.delegation.tokens import TOKEN_HEADER
 
 
 class Endpoint:

@@ -16,14 +16,14 @@ from orchestrator.api import problems
 from orchestrator.api.mcp import cancellation, wire
 from orchestrator.api.mcp.message import MAX_BODY_BYTES, Posted
 from orchestrator.api.services import Services
-from orchestrator.calls.requests import RENEW_SECONDS
-from orchestrator.control.calls import Caller, Held, Ticket
-from orchestrator.db.database import is_outage
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.errors import OverCapacity, Problem
 from orchestrator.domain.json import parse_exact
 from orchestrator.domain.results import ToolResult
-from orchestrator.runs import records
+from orchestrator.engine.calls.requests import RENEW_SECONDS
+from orchestrator.engine.commands.calls import Caller, Held, Ticket
+from orchestrator.engine.runs import records
+from orchestrator.infra.db.database import is_outage
 
 T = TypeVar("T")
 

@@ -6,10 +6,10 @@ from mcp import MCPError, types
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import TypeAdapter, ValidationError
 
-from orchestrator.control.calls import CallRequest, Held
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.results import ToolResult
 from orchestrator.domain.segments import OfferedTool
+from orchestrator.engine.commands.calls import CallRequest, Held
 
 PATIENCE_SECONDS = 45
 """Most clients give a call up after a minute."""

@@ -5,16 +5,16 @@ from fastapi import Query
 from pydantic import Field
 from sqlalchemy import select
 
-from orchestrator.access import tenants, tokens
-from orchestrator.access.tables import Tenant, Token
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
-from orchestrator.db.paging import Paging, page
 from orchestrator.domain.approvals import DAY
 from orchestrator.domain.model import Id, Model
 from orchestrator.domain.people import Role
+from orchestrator.identity import tenants, tokens
+from orchestrator.identity.tables import Tenant, Token
+from orchestrator.infra.db.paging import Paging, page
 
 router = entry.router("access")
 

@@ -7,12 +7,12 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
-from orchestrator.audit import search
-from orchestrator.audit.export import MEDIA_TYPES, ExportQuery, export
-from orchestrator.audit.search import AuditQuery, EventView
-from orchestrator.audit.state import ChainState, chain_state
-from orchestrator.audit.walk import Span
 from orchestrator.domain.people import Role
+from orchestrator.infra.audit import search
+from orchestrator.infra.audit.export import MEDIA_TYPES, ExportQuery, export
+from orchestrator.infra.audit.search import AuditQuery, EventView
+from orchestrator.infra.audit.state import ChainState, chain_state
+from orchestrator.infra.audit.walk import Span
 
 router = entry.router("audit")
 

@@ -7,12 +7,12 @@ from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.routes.resources import saved
 from orchestrator.api.services import Use
-from orchestrator.clients.mcp import ListedTool
-from orchestrator.control.imports import ToolImport, import_tools
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.people import Role
-from orchestrator.resources.change import Change
-from orchestrator.tools.tables import Tool
+from orchestrator.engine.commands.imports import ToolImport, import_tools
+from orchestrator.infra.clients.mcp import ListedTool
+from orchestrator.infra.resources.change import Change
+from orchestrator.registry.tools.tables import Tool
 
 router = entry.router("tools")
 

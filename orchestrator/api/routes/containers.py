@@ -7,18 +7,18 @@ from typing import Annotated, Literal
 from fastapi import Query
 from sqlalchemy import select
 
-from orchestrator.agents import entrusted, versions
-from orchestrator.agents.tables import AgentVersion, Container
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Services, Use
-from orchestrator.clients.docker import Inspected
-from orchestrator.control import owned
 from orchestrator.domain.clock import Moment
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
+from orchestrator.engine.commands import owned
+from orchestrator.infra.clients.docker import Inspected
+from orchestrator.registry.agents import entrusted, versions
+from orchestrator.registry.agents.tables import AgentVersion, Container
 
 router = entry.router("containers")
 

@@ -2,18 +2,18 @@ from typing import Annotated
 
 from fastapi import Query
 
-from orchestrator.agents.tables import Agent
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.services import Use
-from orchestrator.credentials.errors import NoCredential
-from orchestrator.credentials.tables import Key
-from orchestrator.credentials.tiers import Holder, Tier
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.masking import MASK
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Role
-from orchestrator.resources.resource import find
+from orchestrator.infra.resources.resource import find
+from orchestrator.registry.agents.tables import Agent
+from orchestrator.registry.credentials.errors import NoCredential
+from orchestrator.registry.credentials.resolver import Holder, Tier
+from orchestrator.registry.credentials.tables import Key
 
 router = entry.router("credentials")
 

@@ -8,13 +8,13 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
-from orchestrator.db.paging import Paging, page
 from orchestrator.domain.people import Role
-from orchestrator.gateway import standing
-from orchestrator.gateway.explain import Explanation, Hypothesis, PastDecision
-from orchestrator.gateway.replay import Draft, Replayed
-from orchestrator.gateway.standing import StandingView
-from orchestrator.gateway.tables import StandingApproval
+from orchestrator.engine.gateway import standing_approvals
+from orchestrator.engine.gateway.explain import Explanation, Hypothesis, PastDecision
+from orchestrator.engine.gateway.replay import Draft, Replayed
+from orchestrator.engine.gateway.standing_approvals import StandingView
+from orchestrator.engine.gateway.tables import StandingApproval
+from orchestrator.infra.db.paging import Paging, page
 
 router = entry.router("decisions")
 
@@ -50,7 +50,7 @@ async def replay_policy(use: Use, actor: Actor, body: Draft) -> Replayed:
 async def list_standing_approvals(
     use: Use, actor: Actor, wanted: Annotated[StandingQuery, Query()]
 ) -> Listing[StandingView]:
-    query = standing.visible_to(actor)
+    query = standing_approvals.visible_to(actor)
     if wanted.session_id:
         query = query.filter_by(session_id=wanted.session_id)
     async with use.database.reading() as tx:
@@ -62,4 +62,4 @@ async def list_standing_approvals(
 @router.delete("/standing-approvals/{id}", status_code=204)
 async def revoke_standing_approval(use: Use, actor: Actor, id: str) -> None:
     async with use.database.transaction() as tx:
-        await standing.revoke(tx, actor, id)
+        await standing_approvals.revoke(tx, actor, id)

@@ -6,8 +6,8 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.services import Use
 from orchestrator.domain.model import Name
-from orchestrator.evaluations.erasure import erase_copies
-from orchestrator.retention.erasure import Erasure, erase_user
+from orchestrator.operations.retention.erasure import Erasure, erase_user
+from orchestrator.releases.evaluations.erasure import erase_copies
 
 router = entry.router("users")
 

@@ -12,15 +12,16 @@ from orchestrator.api.lists import Listing, filters_in
 from orchestrator.api.routes.resources import saved
 from orchestrator.api.services import Use
 from orchestrator.api.waiting import WaitSeconds
-from orchestrator.control import owned
-from orchestrator.db.paging import Paging, page
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Id, Name, parsed
-from orchestrator.evaluations import evaluations, files, past_runs, views
-from orchestrator.evaluations.cases import Case
-from orchestrator.evaluations.evaluations import EvaluationRequest
-from orchestrator.evaluations.tables import (
+from orchestrator.engine.commands import owned
+from orchestrator.infra.db.paging import Paging, page
+from orchestrator.infra.resources.change import Change
+from orchestrator.releases.evaluations import evaluations, files, past_runs, views
+from orchestrator.releases.evaluations.cases import Case
+from orchestrator.releases.evaluations.evaluations import EvaluationRequest
+from orchestrator.releases.evaluations.tables import (
     CaseRun,
     Dataset,
     DatasetSpec,
@@ -28,8 +29,7 @@ from orchestrator.evaluations.tables import (
     EvaluationStatus,
     Terms,
 )
-from orchestrator.evaluations.views import CaseView, Comparison, EvaluationView
-from orchestrator.resources.change import Change
+from orchestrator.releases.evaluations.views import CaseView, Comparison, EvaluationView
 
 router = entry.router("evaluations")
 

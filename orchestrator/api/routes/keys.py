@@ -2,19 +2,19 @@ from typing import Annotated
 
 from fastapi import Query
 
-from orchestrator.access import keys
-from orchestrator.access.tables import AgentKey, User
-from orchestrator.access.tokens import principal_of
-from orchestrator.agents import allowed_users
-from orchestrator.agents.agents import existing_agent
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.routes.access import TokenRequest, TokenView
 from orchestrator.api.services import Use
-from orchestrator.db.paging import Paging, page
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.model import Id
+from orchestrator.identity import keys
+from orchestrator.identity.tables import AgentKey, User
+from orchestrator.identity.tokens import principal_of
+from orchestrator.infra.db.paging import Paging, page
+from orchestrator.registry.agents import allowed_users
+from orchestrator.registry.agents.agents import existing_agent
 
 router = entry.router("keys")
 

@@ -3,7 +3,7 @@ from fastapi import Response
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.services import Use
-from orchestrator.flows.importing import AgentImport, AgentsImported
+from orchestrator.engine.provisioning.importer import AgentImport, AgentsImported
 
 router = entry.router("agents")
 

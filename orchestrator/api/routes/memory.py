@@ -7,8 +7,8 @@ from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
 from orchestrator.domain.model import Model
-from orchestrator.memory import curation
-from orchestrator.memory.curation import MemoryEntry, MemoryFilter, MemoryImport, MemoryQuery
+from orchestrator.engine.memory import curation
+from orchestrator.engine.memory.curation import MemoryEntry, MemoryFilter, MemoryImport, MemoryQuery
 
 router = entry.router("memory")
 

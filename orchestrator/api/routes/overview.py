@@ -6,8 +6,8 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.services import Use
 from orchestrator.domain.people import Role
-from orchestrator.overview import counting
-from orchestrator.overview.reading import MOST_HOURS, Overview, overview_of
+from orchestrator.operations.overview import counting
+from orchestrator.operations.overview.reading import MOST_HOURS, Overview, overview_of
 
 router = entry.router("audit")
 

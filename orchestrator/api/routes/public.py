@@ -6,7 +6,7 @@ from fastapi.responses import JSONResponse
 from orchestrator.api.problems import problem, response_to
 from orchestrator.api.services import Use
 from orchestrator.domain.json import JsonObject
-from orchestrator.manifests import published
+from orchestrator.registry.manifests import json_schema
 
 router = APIRouter(tags=["service"])
 
@@ -33,7 +33,7 @@ async def get_readiness(use: Use) -> JSONResponse:
 @router.get("/manifest.schema.json")
 async def get_manifest_schema() -> JsonObject:
     """The format of a declarative agent, for editors."""
-    return published.json_schema()
+    return json_schema.json_schema()
 
 
 @router.get("/.well-known/jwks.json")

@@ -5,23 +5,23 @@ from fastapi import Query
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from orchestrator.agents import versions
-from orchestrator.agents.tables import Agent, AgentVersion
 from orchestrator.api import entry, waiting
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing, filters_in
 from orchestrator.api.services import Use
 from orchestrator.api.waiting import WaitSeconds
-from orchestrator.control import owned
-from orchestrator.db.paging import Paging, page
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.masking import masked, masked_at
 from orchestrator.domain.model import Model
 from orchestrator.domain.people import Principal
-from orchestrator.releases import differences, records
-from orchestrator.releases.differences import Difference, Differences
-from orchestrator.releases.releases import ReleaseRequest
-from orchestrator.releases.tables import Pipeline, Release, ReleaseStatus, StageState
+from orchestrator.engine.commands import owned
+from orchestrator.infra.db.paging import Paging, page
+from orchestrator.registry.agents import versions
+from orchestrator.registry.agents.tables import Agent, AgentVersion
+from orchestrator.releases.pipeline import differences, records
+from orchestrator.releases.pipeline.differences import Difference, Differences
+from orchestrator.releases.pipeline.releases import ReleaseRequest
+from orchestrator.releases.pipeline.tables import Pipeline, Release, ReleaseStatus, StageState
 
 router = entry.router("releases")
 

@@ -11,15 +11,15 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
-from orchestrator.db.paging import Page, Paging
 from orchestrator.domain.clock import Moment
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, parsed
 from orchestrator.domain.people import Principal
-from orchestrator.resources import apply
-from orchestrator.resources.change import Change
-from orchestrator.resources.configuration import Configuration
-from orchestrator.resources.store import Store
+from orchestrator.infra.db.paging import Page, Paging
+from orchestrator.infra.resources import apply
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.infra.resources.store import Store
 
 # Deleting one of these goes through its runs and memory.
 _SLOW_TO_DELETE = ("users", "agents")

@@ -12,14 +12,14 @@ from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing, filters_in
 from orchestrator.api.services import Use
 from orchestrator.api.sse import event_stream
-from orchestrator.control.start import RunRequest
-from orchestrator.db.paging import Paging, page
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.runs import RunStatus
-from orchestrator.runs import records, stream, views
-from orchestrator.runs.tables import Run
-from orchestrator.runs.views import RunView
+from orchestrator.engine.commands.start import RunRequest
+from orchestrator.engine.runs import records, stream, views
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.runs.views import RunView
+from orchestrator.infra.db.paging import Paging, page
 
 router = entry.router("runs")
 

@@ -7,14 +7,14 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing, filters_in
 from orchestrator.api.services import Use
-from orchestrator.control import past_messages
-from orchestrator.control.past_messages import ImportedSession, KeptReply, SessionImport
-from orchestrator.db.paging import Paging, page
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Id, Model
-from orchestrator.runs import records, transcript
-from orchestrator.runs.tables import Session
-from orchestrator.runs.views import SessionView, session_view
+from orchestrator.engine.commands import past_messages
+from orchestrator.engine.commands.past_messages import ImportedSession, KeptReply, SessionImport
+from orchestrator.engine.runs import records, transcript
+from orchestrator.engine.runs.tables import Session
+from orchestrator.engine.runs.views import SessionView, session_view
+from orchestrator.infra.db.paging import Paging, page
 
 router = entry.router("sessions")
 

@@ -3,12 +3,12 @@ from typing import Annotated
 from fastapi import Request, Response
 from pydantic import StringConstraints
 
-from orchestrator.access import sign_ins
 from orchestrator.api import cookies, entry
 from orchestrator.api.routes.access import Me, get_me
 from orchestrator.api.services import Use
 from orchestrator.domain.errors import Forbidden
 from orchestrator.domain.model import Model
+from orchestrator.identity import sign_ins
 
 router = entry.router("access")
 open_router = entry.router("access", entry.OpenRoute)

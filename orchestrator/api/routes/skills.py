@@ -7,9 +7,9 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
-from orchestrator.db.paging import Paging, page
 from orchestrator.domain.clock import Moment
-from orchestrator.skills.tables import SkillSpec, SkillVersion
+from orchestrator.infra.db.paging import Paging, page
+from orchestrator.registry.skills.tables import SkillSpec, SkillVersion
 
 router = entry.router("skills")
 

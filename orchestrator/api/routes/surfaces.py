@@ -7,14 +7,14 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
-from orchestrator.db.paging import Paging, page
 from orchestrator.domain.model import Model
-from orchestrator.runs import records
-from orchestrator.runs.tables import Run
-from orchestrator.surfaces import briefing, inbox, views
-from orchestrator.surfaces.submissions import Submission
-from orchestrator.surfaces.tables import Kind, Surface, SurfaceStatus
-from orchestrator.surfaces.views import SurfaceView
+from orchestrator.engine.runs import records
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces import briefing, inbox, views
+from orchestrator.engine.surfaces.submissions import Submission
+from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
+from orchestrator.engine.surfaces.views import SurfaceView
+from orchestrator.infra.db.paging import Paging, page
 
 router = entry.router("surfaces")
 

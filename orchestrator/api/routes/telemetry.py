@@ -8,8 +8,8 @@ from orchestrator.api.entry import Actor
 from orchestrator.api.problems import response_to
 from orchestrator.api.services import Use
 from orchestrator.domain.errors import Unauthenticated
-from orchestrator.runs import records
-from orchestrator.telemetry import metrics, tree
+from orchestrator.engine.runs import records
+from orchestrator.operations.telemetry import metrics, tree
 
 router = entry.router("runs")
 

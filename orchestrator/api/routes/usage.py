@@ -6,12 +6,12 @@ from fastapi import Query
 from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.services import Use
-from orchestrator.budgets import payers
-from orchestrator.budgets.report import Grouping, UsageReport, payers_of_user, report
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.model import Id, Name
 from orchestrator.domain.people import Role
+from orchestrator.governance.budgets import payers
+from orchestrator.governance.budgets.report import Grouping, UsageReport, payers_of_user, report
 
 MAX_DAYS = 366
 

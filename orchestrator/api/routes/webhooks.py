@@ -8,11 +8,11 @@ from orchestrator.api import entry
 from orchestrator.api.entry import Actor
 from orchestrator.api.lists import Listing
 from orchestrator.api.services import Use
-from orchestrator.db.paging import Paging
-from orchestrator.resources.change import Change
-from orchestrator.webhooks import deliveries
-from orchestrator.webhooks.deliveries import DeliveryView
-from orchestrator.webhooks.tables import Delivery
+from orchestrator.infra.db.paging import Paging
+from orchestrator.infra.resources.change import Change
+from orchestrator.operations.notifications import deliveries
+from orchestrator.operations.notifications.deliveries import DeliveryView
+from orchestrator.operations.notifications.tables import Delivery
 
 router = entry.router("webhooks")
 

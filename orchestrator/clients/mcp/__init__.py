@@ -1,8 +1,0 @@
-"""Calls tools on MCP servers, and says of each failure whether the call may have run."""
-
-from orchestrator.clients.mcp.clients import McpClients
-from orchestrator.clients.mcp.config import load_mcp_config
-from orchestrator.clients.mcp.listing import ListedTool
-from orchestrator.clients.mcp.servers import HttpServer, McpServer, StdioServer
-
-__all__ = ["HttpServer", "ListedTool", "McpClients", "McpServer", "StdioServer", "load_mcp_config"]

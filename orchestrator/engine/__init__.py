@@ -1,0 +1,1 @@
+"""Runs, and everything that happens in them."""

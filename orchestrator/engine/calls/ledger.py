@@ -1,0 +1,192 @@
+"""Declaring calls and settling them. The caller holds the run's lock."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import bindparam, exists, select
+
+from orchestrator.domain import json
+from orchestrator.domain.calls import CallError, CallStatus, HeldReply
+from orchestrator.domain.clock import now
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.messages import Message, ToolCall
+from orchestrator.domain.people import SYSTEM, agent_actor
+from orchestrator.domain.results import ToolResult
+from orchestrator.domain.runs import Failure, Protocol
+from orchestrator.domain.temporal import CallKey, Wait
+from orchestrator.engine.calls import replies, transitions
+from orchestrator.engine.calls.tables import Call, CallResult
+from orchestrator.engine.runs import events, records, stream, transcript
+from orchestrator.engine.runs.tables import Part, Run
+from orchestrator.engine.runs.transitions import note_call_time
+from orchestrator.infra.audit import trail
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.tables import new_id
+
+_LONGEST_NAME = 128
+_LOCKED_CALL = records.locking(
+    select(Run, Call)
+    .join(Call, Call.run_id == Run.id)
+    .where(Call.segment == bindparam("segment"), Call.position == bindparam("position")),
+    Call,
+)
+_CALL = select(Call).filter_by(id=bindparam("id")).execution_options(populate_existing=True)
+_UNKNOWN_WRITES = select(Call.arguments).where(
+    Call.conversation == bindparam("conversation"),
+    Call.maybe_ran,
+    Call.tool_name == bindparam("tool"),
+    Call.id != bindparam("id"),
+)
+_QUOTES_THE_TOOL = (CallError.TOOL_ERROR, CallError.DELEGATION_FAILED)
+
+
+def declare(tx: Tx, run: Run, position: int, declared: ToolCall, *, unoffered: bool) -> None:
+    arguments, unreadable = _read(declared.function.arguments)
+    tx.add(
+        Call(
+            id=new_id(),
+            run_id=run.id,
+            segment=run.turn.segment,
+            position=position,
+            conversation=run.conversation,
+            declared_id=declared.id,
+            tool_name=declared.function.name[:_LONGEST_NAME],
+            arguments=arguments,
+            unreadable=unreadable,
+            unoffered=unoffered,
+            salt=secrets.token_hex(16),
+            status=CallStatus.DECLARED,
+            created_at=now(),
+            edit=None,
+            elicitation=None,
+            guardrails=None,
+        )
+    )
+
+
+def _read(text: str) -> tuple[JsonObject, str | None]:
+    try:
+        arguments = json.parse_exact(text)
+    except ValueError as error:
+        return {}, f"The arguments are not usable JSON: {error}."
+    if isinstance(arguments, dict):
+        return arguments, None
+    return {}, "The arguments must be a JSON object."
+
+
+async def lock(tx: Tx, key: CallKey) -> tuple[Run, Call]:
+    place = {"id": key.run_id, "segment": key.segment, "position": key.position}
+    run, call = (await tx.execute(_LOCKED_CALL, place)).one()
+    if call.has_optional_rows:
+        # That statement may have waited for the lock, and read these as they were before.
+        call = (await tx.scalars(_CALL, {"id": call.id})).one()
+    return run, call
+
+
+async def unsettled(tx: Tx, run: Run) -> list[Call]:
+    query = select(Call).filter_by(run_id=run.id, segment=run.turn.segment, settled_at=None)
+    return list(await tx.scalars(query.order_by(Call.position)))
+
+
+async def any_undecided(tx: Tx, run: Run) -> bool:
+    undecided = exists().where(
+        Call.run_id == run.id,
+        Call.segment == run.turn.segment,
+        Call.status == CallStatus.DECLARED,
+        # One that waits out a rate limit is declared too, and must not hide the others' questions.
+        Call.decided_digest.is_(None),
+    )
+    return bool(await tx.scalar(select(undecided)))
+
+
+def add_work(run: Run, call: Call, seconds: float) -> None:
+    call.worked_seconds += seconds
+    if call.segment == run.turn.segment:
+        note_call_time(run, call.worked_seconds)
+
+
+async def repeats_unknown_write(tx: Tx, call: Call) -> bool:
+    like = {"conversation": call.conversation, "tool": call.tool_name, "id": call.id}
+    return call.arguments in (await tx.scalars(_UNKNOWN_WRITES, like)).all()
+
+
+def succeed(
+    tx: Tx, run: Run, call: Call, result: ToolResult, *, message_id: str | None = None
+) -> None:
+    call.maybe_ran = False
+    if call.screens_result:
+        transitions.hold_result(call, HeldReply(result=result, message_id=message_id))
+        return
+    if run.protocol is Protocol.CALL:
+        tx.add(CallResult(call_id=call.id, result=replies.with_edit_notice(call, result)))
+    _settle(tx, run, call, replies.of_result(call, result), message_id)
+
+
+def settle_unusable(
+    tx: Tx,
+    run: Run,
+    call: Call,
+    code: CallError,
+    cause: str,
+    *,
+    content: Sequence[JsonObject] = (),
+    message_id: str | None = None,
+) -> None:
+    """The tool ran, and its result cannot be used. A read has failed, but a write has not."""
+    if call.read_only:
+        fail(tx, run, call, code, f"The tool ran. {cause}", message_id=message_id)
+    else:
+        succeed(tx, run, call, ToolResult.unusable(code, cause, content), message_id=message_id)
+
+
+def fail(
+    tx: Tx, run: Run, call: Call, code: CallError, message: str, *, message_id: str | None = None
+) -> None:
+    """A write that may have run is never reported as anything but that."""
+    if call.maybe_ran:
+        code = CallError.OUTCOME_UNKNOWN
+        message = f"The call may or may not have taken effect; do not repeat it. {message}"
+    if call.screens_result and code in _QUOTES_THE_TOOL:
+        said = ToolResult(content=[{"type": "text", "text": message}])
+        transitions.hold_result(call, HeldReply(result=said, error=code, message_id=message_id))
+        return
+    call.error = code
+    failure = Failure(code=code, message=f"{replies.edit_notice(call)}{message}")
+    if run.protocol is Protocol.CALL:
+        tx.add(CallResult(call_id=call.id, result=ToolResult.failure(code, failure.message)))
+    _settle(tx, run, call, transcript.failed_call(call.declared_id, failure), message_id)
+
+
+def cancel(tx: Tx, run: Run, call: Call) -> None:
+    fail(tx, run, call, CallError.CANCELLED, "The run was cancelled.")
+
+
+def delay(tx: Tx, run: Run, call: Call, seconds: float, cause: str) -> Wait:
+    """The call waits for a rate limit, ours or its server's. The audit trail says until when."""
+    until = now() + timedelta(seconds=seconds)
+    data = {"callId": call.id, "until": until.isoformat(), "cause": cause}
+    trail.record(tx, run.scope, trail.EventType.TOOL_DELAYED, SYSTEM, data, tool=call.tool_name)
+    return Wait(seconds=seconds)
+
+
+def _settle(tx: Tx, run: Run, call: Call, reply: Message, message_id: str | None) -> None:
+    if message_id:
+        reply = reply.model_copy(update={"id": message_id})
+    transitions.move(call, CallStatus.SETTLED)
+    call.settled_at = now()
+    transitions.forget_answers(call)
+    if call.guardrails:
+        call.guardrails.held = None
+    transcript.add(tx, run, call.segment, Part.RESULTS, reply, call.position)
+    stream.append(tx, run, events.call_result(reply))
+    data = {
+        "callId": call.id,
+        "status": "failed" if call.error else "succeeded",
+        "error": call.error,
+        "resultError": (reply.metadata or {}).get("resultError"),
+        "attempts": call.attempt,
+        "evaluationId": run.evaluation_id,
+    }
+    actor = agent_actor(run.agent_id)
+    trail.record(tx, run.scope, trail.EventType.TOOL_RESULT, actor, data, tool=call.tool_name)

@@ -1,0 +1,92 @@
+"""Telling a repeat of a call through `/mcp` from a new call."""
+
+from datetime import datetime, timedelta
+from enum import Enum, auto
+
+from sqlalchemy import and_, func, or_, select, update
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Conflict
+from orchestrator.engine.calls.tables import Call, OutsideCall
+from orchestrator.engine.runs.tables import Run
+from orchestrator.infra.db.database import Tx
+
+KEPT_UNDELIVERED = timedelta(hours=24)
+KEPT_APPROVED_READ = timedelta(minutes=10)
+ERASED = ""
+"""In place of a request's digest, by which a guessable request could be found."""
+_HANDOVER = timedelta(seconds=5)
+
+
+class Repeat(Enum):
+    """What a repeat with no idempotency key is taken for."""
+
+    RETRY = auto()
+    NEW_CALL = auto()
+    AMBIGUOUS = auto()
+
+
+def classify(
+    *, read_only: bool, sent: bool, asked: bool, ended_ago: timedelta | None, written_since: bool
+) -> Repeat:
+    """By what is known of the first call, whose result is undelivered."""
+    if not read_only:
+        return Repeat.AMBIGUOUS if sent and written_since else Repeat.RETRY
+    if sent and written_since:
+        return Repeat.NEW_CALL
+    # If a person was asked about a read, making it again would only ask again, without end.
+    is_current = ended_ago is None or (asked and ended_ago < KEPT_APPROVED_READ)
+    return Repeat.RETRY if is_current else Repeat.NEW_CALL
+
+
+async def has_written_since(tx: Tx, first: OutsideCall, released_at: datetime) -> bool:
+    """Whether its caller made a later write, unless that had ended or still waited for a person
+    when the first call was free to run."""
+    may_yet_run = and_(Run.finished_at.is_(None), OutsideCall.made_at > released_at)
+    ran_after = and_(Call.attempt > 0, func.coalesce(Call.settled_at, now()) > released_at)
+    later = (
+        select(OutsideCall.run_id)
+        .filter_by(caller_id=first.caller_id, read_only=False)
+        .join(Run, Run.id == OutsideCall.run_id)
+        .outerjoin(Call, Call.run_id == Run.id)
+        .where(OutsideCall.made_at > first.made_at, may_yet_run | ran_after)
+    )
+    return await tx.scalar(later.limit(1)) is not None
+
+
+async def first_of(tx: Tx, repeat: OutsideCall) -> OutsideCall | None:
+    query = select(OutsideCall).filter_by(caller_id=repeat.caller_id)
+    if repeat.idempotency_key:
+        first = await tx.scalar(query.filter_by(idempotency_key=repeat.idempotency_key))
+        if first and first.request_digest not in (ERASED, repeat.request_digest):
+            raise Conflict(
+                "That idempotency key was used with another tool or other arguments. "
+                "Use a new key for a new call.",
+                code="idempotency_conflict",
+            )
+        return first
+    query = query.filter_by(request_digest=repeat.request_digest, delivered=False).join(Run)
+    recent = or_(Run.finished_at.is_(None), Run.finished_at > now() - KEPT_UNDELIVERED)
+    return await tx.scalar(query.where(recent).order_by(Run.seq.desc()).limit(1))
+
+
+def is_being_handed_over(call: OutsideCall) -> bool:
+    """Its caller may have the result already, and so mean a new call. That is about to be known."""
+    return call.offered_at is not None and call.offered_at > now() - _HANDOVER
+
+
+async def open_calls(tx: Tx, conversation: int, caller_id: str) -> int:
+    live = (
+        select(func.count()).select_from(Run).filter_by(conversation=conversation, finished_at=None)
+    )
+    return await tx.scalar(live.join(OutsideCall).filter_by(caller_id=caller_id)) or 0
+
+
+async def offer(tx: Tx, run_id: str) -> None:
+    """Before the result is sent. If the process dies now, it counts as undelivered."""
+    await tx.execute(update(OutsideCall).filter_by(run_id=run_id).values(offered_at=now()))
+
+
+async def end_offer(tx: Tx, run_id: str, *, delivered: bool) -> None:
+    ended = {"offered_at": None, "delivered": delivered or OutsideCall.delivered}
+    await tx.execute(update(OutsideCall).filter_by(run_id=run_id).values(ended))

@@ -1,0 +1,176 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from orchestrator.domain.approvals import Requirement
+from orchestrator.domain.calls import CallError, CallStatus, Continuation, HeldReply
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.results import ToolResult
+from orchestrator.domain.screening import Clearance
+from orchestrator.infra.audit.trail import Salted
+from orchestrator.infra.db.tables import JsonText, Table, Typed, belongs_to
+
+
+class CallEdit(Table):
+    """An approver changed the call's arguments."""
+
+    __tablename__ = "call_edits"
+
+    call_id: Mapped[str] = mapped_column(belongs_to("calls.id"), primary_key=True)
+    editor_id: Mapped[str]
+    approval_policies: Mapped[list[str]]
+    """The policies whose approvers were being asked at the time."""
+
+
+class CallElicitation(Table):
+    """The tool asked questions, and gets the answers when it is called again."""
+
+    __tablename__ = "call_elicitations"
+
+    call_id: Mapped[str] = mapped_column(belongs_to("calls.id"), primary_key=True)
+    continuation: Mapped[Continuation | None] = mapped_column(Typed(Continuation))
+
+
+class CallGuardrails(Table):
+    """Guardrails apply to the call's arguments or result."""
+
+    __tablename__ = "call_guardrails"
+
+    call_id: Mapped[str] = mapped_column(belongs_to("calls.id"), primary_key=True)
+    clearance: Mapped[Clearance | None] = mapped_column(Typed(Clearance))
+    screens_result: Mapped[bool] = mapped_column(default=False)
+    """The result must be held and screened before the call settles."""
+    held: Mapped[HeldReply | None] = mapped_column(Typed(HeldReply))
+
+
+class CallResult(Table):
+    """The result of a call through `/mcp`. Agents read theirs from the transcript."""
+
+    __tablename__ = "call_results"
+
+    call_id: Mapped[str] = mapped_column(belongs_to("calls.id"), primary_key=True)
+    result: Mapped[ToolResult] = mapped_column(Typed(ToolResult))
+
+
+class Call(Table):
+    __tablename__ = "calls"
+    __table_args__ = (
+        UniqueConstraint("run_id", "segment", "position"),
+        Index(None, "conversation", postgresql_where="maybe_ran"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    """Also the idempotency key that its tool gets on every attempt."""
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"))
+    segment: Mapped[int]
+    position: Mapped[int]
+    conversation: Mapped[int]
+    declared_id: Mapped[str]
+    """The agent's own id for it. Agents reuse theirs."""
+    tool_name: Mapped[str]
+    arguments: Mapped[JsonObject] = mapped_column(JsonText)
+    unreadable: Mapped[str | None]
+    """Why the declared arguments could not be read."""
+    unoffered: Mapped[bool] = mapped_column(default=False)
+    """Its model was not offered the tool, whatever its agent holds for other steps."""
+    salt: Mapped[str]
+
+    status: Mapped[CallStatus]
+    decided_digest: Mapped[str | None]
+    """Of the arguments that were last decided on."""
+    verdict: Mapped[str | None]
+    """The latest decision. It stays `ask` once people have approved."""
+    surface_id: Mapped[str | None]
+    """The latest surface about it."""
+    approval_id: Mapped[str | None]
+    child_run_id: Mapped[str | None]
+    requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]), default=list)
+    """Under which it was admitted. Their approvers also judge an unknown outcome."""
+    attempt: Mapped[int] = mapped_column(default=0)
+    faults: Mapped[int] = mapped_column(default=0)
+    read_only: Mapped[bool] = mapped_column(default=False)
+    safe_to_repeat: Mapped[bool] = mapped_column(default=False)
+    send_by: Mapped[datetime | None]
+    """After this the latest attempt may not send. Null once it has reported."""
+    maybe_ran: Mapped[bool] = mapped_column(default=False)
+    """A write left, and nobody knows what came of it."""
+    resend_allowed: Mapped[bool] = mapped_column(default=False)
+    """A person chose to try it again, and no attempt has been lost since."""
+
+    error: Mapped[CallError | None]
+    worked_seconds: Mapped[float] = mapped_column(default=0.0)
+    created_at: Mapped[datetime]
+    settled_at: Mapped[datetime | None]
+
+    has_optional_rows: Mapped[bool] = mapped_column(default=False)
+    """Whether any of the next three exists. `ledger.lock` then reads them under the lock."""
+    edit: Mapped[CallEdit | None] = relationship(lazy="joined")
+    elicitation: Mapped[CallElicitation | None] = relationship(lazy="joined")
+    guardrails: Mapped[CallGuardrails | None] = relationship(lazy="joined")
+
+    @property
+    def continuation(self) -> Continuation | None:
+        return self.elicitation.continuation if self.elicitation else None
+
+    @property
+    def clearance(self) -> Clearance | None:
+        return self.guardrails.clearance if self.guardrails else None
+
+    @property
+    def screens_result(self) -> bool:
+        return self.guardrails is not None and self.guardrails.screens_result
+
+    @property
+    def held(self) -> HeldReply | None:
+        return self.guardrails.held if self.guardrails else None
+
+    @property
+    def salted_arguments(self) -> Salted:
+        return Salted(self.salt, self.arguments)
+
+
+class OutsideCall(Table):
+    """A call through `/mcp`, as its repeats find it."""
+
+    __tablename__ = "outside_calls"
+    __table_args__ = (
+        UniqueConstraint("caller_id", "idempotency_key"),
+        Index(None, "request_digest", postgresql_where="not delivered"),
+        Index(None, "caller_id", "made_at"),
+    )
+
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
+    caller_id: Mapped[str]
+    """The agent key, or the delegation's run."""
+    request_digest: Mapped[str]
+    idempotency_key: Mapped[str | None]
+    offered_at: Mapped[datetime | None]
+    """Set while a process is sending the result."""
+    delivered: Mapped[bool] = mapped_column(default=False)
+    """Its caller has the result, or has no use for it. A repeat is then a new call."""
+    read_only: Mapped[bool]
+    made_at: Mapped[datetime]
+
+
+class RequestState(StrEnum):
+    WAITING = "waiting"
+    ANSWERED = "answered"
+    DISCONNECTED = "disconnected"
+    CANCELLED = "cancelled"
+
+
+class OutsideRequest(Table):
+    """An HTTP request that made a call through `/mcp`, or repeated it."""
+
+    __tablename__ = "outside_requests"
+    __table_args__ = (Index(None, "run_id"), Index(None, "cancel_key"))
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"))
+    cancel_key: Mapped[str]
+    """A digest of the caller, its MCP session and the JSON-RPC id, which a cancellation names."""
+    state: Mapped[RequestState]
+    seen_at: Mapped[datetime]
+    """Renewed while it waits, since a process that dies cannot report the disconnect."""

@@ -1,0 +1,287 @@
+"""Starting a run. Once this commits, the run happens, whatever stops afterwards."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import Field, WrapValidator
+from sqlalchemy import select
+
+from orchestrator.domain.client_tools import ClientTool, ClientTools
+from orchestrator.domain.content import MAX_MESSAGE_ID, UserInput, as_stored, object_or_said
+from orchestrator.domain.errors import Conflict, Invalid, TooMany
+from orchestrator.domain.json import Json, JsonObject, compact, digest
+from orchestrator.domain.messages import Message
+from orchestrator.domain.model import Id, Model, Name
+from orchestrator.domain.people import Principal, Role
+from orchestrator.domain.rehearsals import Rehearsal
+from orchestrator.domain.steps import Assignment, Context
+from orchestrator.engine.commands import contexts, owned
+from orchestrator.engine.commands.contexts import MAX_PHASES, OpenPhase, Seat
+from orchestrator.engine.commands.steer import Steering
+from orchestrator.engine.provisioning.readiness import Readiness
+from orchestrator.engine.runs import records
+from orchestrator.engine.runs.lifecycle import (
+    Lifecycle,
+    assign,
+    new_session,
+    offer_client_tools,
+    report_to,
+    root_run,
+)
+from orchestrator.engine.runs.tables import Run, Session
+from orchestrator.governance.limits.capacity import Capacity
+from orchestrator.infra import tracing
+from orchestrator.infra.db.database import Database, Tx, lock_key
+from orchestrator.infra.db.tables import new_id
+from orchestrator.registry.agents import address_review, allowed_users, versions
+from orchestrator.registry.agents.agents import named_agent
+from orchestrator.registry.agents.tables import Agent
+from orchestrator.registry.credentials.resolver import Holder
+from orchestrator.registry.manifests import values
+
+MAX_QUEUED_RUNS = 100
+
+
+class RunRequest(Model):
+    id: UUID | None = None
+    agent_id: Name
+    if_agent_version: int | None = Field(
+        None, ge=1, description="Start only if the run gets this version of the agent; else 409."
+    )
+    input: Annotated[UserInput | JsonObject, WrapValidator(object_or_said)]
+    session_id: Id | None = None
+    on_behalf_of: Name | None = None
+    if_busy: Literal["reject", "enqueue", "interrupt"] = "reject"
+    client_tools: ClientTools = []
+    max_steps: int | None = Field(None, ge=1, le=10_000, description="Lowers the agent's limit.")
+    context: Context | None = Field(None, description="With one, agents can share a session.")
+    phases: list[OpenPhase] = Field([], max_length=MAX_PHASES, description="The outermost first.")
+
+    @property
+    def said(self) -> str | list[JsonObject]:
+        return compact(self.input) if isinstance(self.input, dict) else as_stored(self.input)
+
+    @property
+    def given(self) -> Json:
+        is_object = isinstance(self.input, dict)
+        return self.input if is_object else Message(id="", role="user", content=self.said).text
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What makes a run part of an evaluation."""
+
+    version: int
+    rehearsal: Rehearsal
+    evaluation_id: str
+
+
+class _Unchecked(Exception):
+    """Checking a manifest may call other servers, so it is done between two transactions."""
+
+    def __init__(self, agent: Agent):
+        self.agent = agent
+
+
+class Starter:
+    def __init__(
+        self,
+        database: Database,
+        lifecycle: Lifecycle,
+        steering: Steering,
+        capacity: Capacity,
+        readiness: Readiness,
+    ):
+        self._readiness = readiness
+        self._database = database
+        self._lifecycle = lifecycle
+        self._steering = steering
+        self._capacity = capacity
+
+    async def start(
+        self,
+        actor: Principal,
+        request: RunRequest,
+        key: str | None = None,
+        *,
+        traceparent: str | None = None,
+        tracestate: str | None = None,
+        message_id: str | None = None,
+        trial: Trial | None = None,
+    ) -> str:
+        """Returns the run's id. `key` makes it safe to repeat.
+
+        `traceparent` is the caller's header, and `message_id` its own id for the input.
+        """
+        _require_runner(actor)
+        if request.on_behalf_of:
+            actor.require(Role.SERVICE, to="act on behalf of someone")
+        trace = tracing.continuing(traceparent, tracestate)
+        start = partial(self._start, actor, request, key, trace, message_id, trial)
+        try:
+            return await start()
+        except _Unchecked as unchecked:
+            agent, user_id = unchecked.agent, request.on_behalf_of or actor.id
+        who = Holder(actor.tenant_id, agent.id, user_id, actor.id)
+        tools = await self._readiness.require(
+            who, agent, request.given, request.client_tools, needs_handlers=trial is None
+        )
+        return await start(checked=(agent.version, tools))
+
+    async def _start(
+        self,
+        actor: Principal,
+        request: RunRequest,
+        key: str | None,
+        trace: str,
+        message_id: str | None,
+        trial: Trial | None,
+        checked: tuple[int, Sequence[ClientTool]] | None = None,
+    ) -> str:
+        user_id = request.on_behalf_of or actor.id
+        seat = contexts.seat_in(request.session_id, request.phases, request.context, actor.id)
+        if trial:
+            seat = Seat(None, is_private=True)
+        async with self._database.transaction() as tx:
+            repeatable = None
+            if key is not None:
+                scoped, body = (
+                    digest([actor.tenant_id, actor.id, user_id, key]),
+                    digest(request.dump()),
+                )
+                if earlier := await _started_before(tx, scoped, body):
+                    return earlier
+                repeatable = scoped, body
+            if request.id:
+                await _require_unused(tx, str(request.id))
+            if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
+                raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
+            agent = await _at_its_version(tx, actor, request, trial, checked and checked[0])
+            if request.if_agent_version not in (None, agent.version):
+                raise Conflict(
+                    f"The agent {agent.id!r} is at version {agent.version}, not "
+                    f"{request.if_agent_version}. Import yours again, or send no `ifAgentVersion`.",
+                    code="agent_changed",
+                )
+            if agent.spec.manifest and checked is None:
+                tx.expunge_all()
+                raise _Unchecked(agent)
+            await self._capacity.take(tx, actor.tenant_id)
+            run = root_run(
+                agent,
+                agent.spec.protocols[0],
+                actor.id,
+                user_id,
+                id=str(request.id) if request.id else None,
+                session_id=seat.session_id,
+                input=values.spelt_out(agent.spec.manifest, request.said),
+                input_id=message_id,
+                traceparent=trace,
+                max_steps=request.max_steps,
+            )
+            offer_client_tools(run, checked[1] if checked else request.client_tools)
+            if trial:
+                report_to(run, trial.evaluation_id, trial.rehearsal)
+            assignment = Assignment(input_is_json=True) if isinstance(request.input, dict) else None
+            assign(run, assignment, await contexts.earlier_history(tx, run, seat) or None)
+            session, is_free = await self._join_session(tx, actor, run, request, seat)
+            self._lifecycle.create(tx, run, session)
+            if repeatable:
+                records.remember_key(tx, run, *repeatable)
+            if is_free:
+                self._lifecycle.begin(tx, run, session)
+        return run.id
+
+    async def _join_session(
+        self, tx: Tx, actor: Principal, run: Run, request: RunRequest, seat: Seat
+    ) -> tuple[Session, bool]:
+        session = None
+        if seat.session_id:
+            await tx.lock(run.conversation)
+            session = await contexts.own_session(tx, run, seat.session_id)
+        if session is None:
+            return new_session(tx, run, {}, is_private=seat.is_private), True
+        if session.agent_id != run.agent_id and not (request.context or request.phases):
+            raise Conflict(
+                f"The session {session.id!r} is with the agent {session.agent_id!r}. "
+                "Use another session for another agent, or send `context` to share it.",
+                code="other_agent",
+            )
+        await contexts.require_same_retention(tx, run, session)
+        ahead = [r for r in await records.live(tx, run.conversation) if r.parent_run_id is None]
+        if ahead and request.if_busy == "reject":
+            raise Conflict(
+                f"The session is busy with the run {ahead[0].id}. Wait for it, answer what it "
+                "asks, or send `ifBusy` (`--if-busy`) as `enqueue` or `interrupt`.",
+                code="session_busy",
+            )
+        if request.if_busy == "interrupt":
+            for other in reversed(ahead):
+                await self._steering.cancel_tree(tx, other, actor.id)
+        elif len(ahead) > MAX_QUEUED_RUNS:
+            raise TooMany(f"{MAX_QUEUED_RUNS} runs are queued in this session. Wait for some.")
+        return session, all(other.finished_at for other in ahead)
+
+
+async def _at_its_version(
+    tx: Tx, actor: Principal, request: RunRequest, trial: Trial | None, checked: int | None
+) -> Agent:
+    if trial:
+        agent = await owned.agent(tx, actor, request.agent_id, to="evaluate")
+        allowed_users.require(actor, agent)
+        return versions.as_of(agent, await versions.get(tx, agent, trial.version))
+    agent = await runnable_agent(tx, actor, request.agent_id)
+    canary = agent.canary
+    if canary and (checked or await _version_for(tx, agent, request.session_id)) == canary.version:
+        return versions.as_of(agent, await versions.get(tx, agent, canary.version))
+    return agent
+
+
+async def _version_for(tx: Tx, agent: Agent, session_id: str | None) -> int:
+    """During a canary, a session stays on the version of its last run."""
+    assert agent.canary
+    earlier = select(Run.agent_version).filter_by(
+        tenant_id=agent.tenant_id, session_id=session_id, agent_id=agent.id
+    )
+    if session_id and (last := await tx.scalar(earlier.order_by(Run.number.desc()).limit(1))):
+        return last
+    is_drawn = versions.falls_to_canary(agent, session_id or new_id())
+    return agent.canary.version if is_drawn else agent.version
+
+
+async def _started_before(tx: Tx, key: str, body: str) -> str | None:
+    await tx.lock(lock_key(key))
+    earlier = await records.started_with(tx, key)
+    if earlier and earlier.request_digest not in (None, body):
+        raise Conflict(
+            "That Idempotency-Key was used with another body. Use a new key for a new request.",
+            code="idempotency_conflict",
+        )
+    return earlier.run_id if earlier else None
+
+
+async def _require_unused(tx: Tx, run_id: str) -> None:
+    await tx.lock(lock_key(run_id))
+    if await tx.scalar(select(Run.id).filter_by(id=run_id)):
+        raise Conflict("A run has that id already. Choose another.", code="already_exists")
+
+
+def _require_runner(actor: Principal) -> None:
+    actor.require(Role.USER, Role.SERVICE, Role.DEVELOPER, to="run agents")
+
+
+async def runnable_agent(tx: Tx, actor: Principal, reference: str) -> Agent:
+    _require_runner(actor)
+    agent = await named_agent(tx, actor, reference)
+    allowed_users.require(actor, agent)
+    address_review.require_reviewed(agent.id, agent.spec)
+    if not agent.spec.protocols:
+        raise Invalid(
+            f"The agent {agent.id!r} has no address yet. Give it an `agUiUrl` or an `a2aUrl`, "
+            "or import a manifest.",
+            code="agent_has_no_address",
+        )
+    return agent

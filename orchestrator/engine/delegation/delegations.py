@@ -1,0 +1,92 @@
+"""`invoke_agent`: an admitted call becomes a child run, and that run's end settles the call."""
+
+from orchestrator.domain.calls import CallError
+from orchestrator.domain.people import agent_actor
+from orchestrator.domain.results import ToolResult
+from orchestrator.domain.runs import Protocol, RunStatus
+from orchestrator.domain.temporal import Wait
+from orchestrator.engine.calls import ledger, sent, transitions
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.gateway.admit import Admitted
+from orchestrator.engine.runs.lifecycle import Lifecycle
+from orchestrator.engine.runs.tables import Run
+from orchestrator.infra.audit import trail
+from orchestrator.infra.audit.trail import EventType
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.keyring import Keyring
+from orchestrator.registry.agents import entrusted, versions
+from orchestrator.registry.agents.tables import Agent, AgentVersion
+
+
+class Delegations:
+    def __init__(self, lifecycle: Lifecycle, keyring: Keyring):
+        self._keyring = keyring
+        self._lifecycle = lifecycle
+
+    async def begin(self, tx: Tx, admitted: Admitted) -> Wait | None:
+        """In the transaction that admits the call, so it is recorded before it is sent."""
+        run, call = admitted.run, admitted.call
+        live = admitted.rulebook.agents[call.arguments["agentId"]]
+        agent = await _as_asked(tx, run, live, call, self._keyring)
+        if agent is None:
+            message = "The agent has no such version, or has moved since. Name its latest."
+            ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, message)
+            return None
+        child = await self._lifecycle.delegate(
+            tx,
+            run,
+            agent,
+            call.arguments["message"],
+            call.arguments.get("state", {}),
+            (call.id, call.declared_id),
+        )
+        transitions.delegate(call, child.id)
+        _audit(tx, run, child, EventType.DELEGATION_START)
+        return Wait(child_run_id=child.id)
+
+    async def collect(self, tx: Tx, run: Run, call: Call) -> Wait | None:
+        child = await tx.get_one(Run, call.child_run_id)
+        if not child.finished_at:
+            return Wait(child_run_id=child.id)
+        _audit(tx, run, child, EventType.DELEGATION_FINISH)
+        ledger.add_work(run, call, child.turn.worked_seconds)
+        if child.status is RunStatus.COMPLETED:
+            await tx.refresh(child, ["output"])
+            reply = [{"type": "text", "text": child.output}]
+            about = {"runId": child.id, "state": child.turn.state}
+            ledger.succeed(tx, run, call, ToolResult(content=reply, structured=about))
+            return None
+        code, cause = CallError.CANCELLED, "The run was cancelled."
+        if error := child.error:
+            incomplete = error.code == CallError.DELEGATION_INCOMPLETE
+            code = CallError.DELEGATION_INCOMPLETE if incomplete else CallError.DELEGATION_FAILED
+            cause = f"The agent {child.agent_id!r} failed with {error.code}: {error.message}"
+        calls = await sent.calls(tx, child)
+        what_ran = f"These calls were sent: {calls}." if calls else "No tool ran."
+        ledger.fail(tx, run, call, code, f"{cause} {what_ran}")
+        return None
+
+
+async def _as_asked(
+    tx: Tx, run: Run, agent: Agent, call: Call, keyring: Keyring
+) -> Agent | AgentVersion | None:
+    """A manifest may name a version. Grants were given for where the agent lives now."""
+    number = call.arguments.get("version")
+    if run.protocol is not Protocol.MANIFEST or not isinstance(number, int):
+        return agent
+    asked = await versions.find(tx, agent, number)
+    if asked is None or entrusted.names_withdrawn(asked, agent, keyring):
+        return None
+    return asked if versions.was_live(agent, number) and asked.spec.lives_like(agent.spec) else None
+
+
+def _audit(tx: Tx, run: Run, child: Run, type: EventType) -> None:
+    data = {
+        "callId": child.parent_call_id,
+        "childRunId": child.id,
+        "agentId": child.agent_id,
+        "chain": child.chain,
+        "protocol": child.protocol,
+        "status": child.status if child.finished_at else None,
+    }
+    trail.record(tx, run.scope, type, agent_actor(run.agent_id), data)

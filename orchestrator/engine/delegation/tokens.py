@@ -1,0 +1,55 @@
+"""The token with which an agent that is called over A2A makes its calls through `/mcp`.
+
+It only names its run. What it allows is read from that run and the current grants on every call,
+so it needs no expiry, and it dies with the run.
+"""
+
+import json
+from collections.abc import Sequence
+
+from orchestrator.domain.errors import Unauthenticated
+from orchestrator.domain.segments import OfferedTool
+from orchestrator.engine.runs.tables import Run
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.keyring import Keyring
+
+TOKEN_HEADER = "X-Delegation-Token"
+GRANTS_HEADER = "X-Effective-Tool-Grants"
+CHAIN_HEADER = "X-Delegation-Chain"
+
+# Servers refuse long headers, and `/mcp` lists the tools in any case.
+_GRANTS_HEADER_BYTES = 6000
+
+
+class DelegationTokens:
+    def __init__(self, keyring: Keyring):
+        self._keyring = keyring
+
+    def headers(self, run: Run, tools: Sequence[OfferedTool]) -> dict[str, str]:
+        """Only the token carries authority. The other two inform."""
+        names = [tool.name for tool in tools]
+        while len(grants := json.dumps(names, separators=(",", ":"))) > _GRANTS_HEADER_BYTES:
+            del names[len(names) * 3 // 4 :]
+        return {
+            TOKEN_HEADER: self._token(run.id),
+            GRANTS_HEADER: grants,
+            CHAIN_HEADER: json.dumps(run.chain, separators=(",", ":")),
+        }
+
+    async def run_of(self, tx: Tx, token: str) -> Run:
+        """Whoever then acts for the run locks it, and calls `require_live` again."""
+        run_id, _, mac = token.removeprefix("aod_").partition(".")
+        is_ours = self._keyring.is_mac(mac, run_id, purpose="delegation")
+        if not (is_ours and token.startswith("aod_")):
+            raise Unauthenticated("That delegation token is not ours. Pass it on as you got it.")
+        return require_live(await tx.get(Run, run_id))
+
+    def _token(self, run_id: str) -> str:
+        return f"aod_{run_id}.{self._keyring.mac(run_id, purpose='delegation')}"
+
+
+def require_live(run: Run | None) -> Run:
+    """Ancestors need no look: none ends before its children, and cancelling marks them all."""
+    if run is None or run.finished_at or run.verdict or run.cancelled_by:
+        raise Unauthenticated("That delegation has ended.", code="delegation_ended")
+    return run

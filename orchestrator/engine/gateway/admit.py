@@ -1,0 +1,265 @@
+"""From a declared call to an executing one, in the transaction that holds the run's lock."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from orchestrator.domain.calls import CallError
+from orchestrator.domain.clock import now
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.people import agent_actor
+from orchestrator.domain.results import NotSent
+from orchestrator.domain.runs import Protocol
+from orchestrator.domain.screening import Stage
+from orchestrator.domain.temporal import Wait
+from orchestrator.engine.calls import ledger, transitions
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.gateway import dry_run, throttle, tool_changes, user_check
+from orchestrator.engine.gateway.approvals import Approvals
+from orchestrator.engine.gateway.decide import Cleared, Decider, Deny, Proposal, TreeSize
+from orchestrator.engine.gateway.explain import explanation_of
+from orchestrator.engine.gateway.questions import subject_of
+from orchestrator.engine.gateway.screening import Unscreened
+from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
+from orchestrator.engine.runs import records
+from orchestrator.engine.runs.tables import Run
+from orchestrator.governance.limits.circuits import Circuits
+from orchestrator.governance.policy.cedar import Caller
+from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
+from orchestrator.identity.tables import User
+from orchestrator.infra.audit import trail
+from orchestrator.infra.db.database import Tx
+from orchestrator.registry.tools.of_client import client_tool
+from orchestrator.registry.tools.tables import (
+    APPROVE_RELEASE,
+    APPROVE_STEP,
+    INVOKE_AGENT,
+    Definition,
+    Tool,
+)
+
+# Shorter than the heartbeat timeout: an attempt that is taken for dead can no longer send.
+SEND_WITHIN_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Admitted:
+    """Leave to send this call once, before `send_by` on the monotonic clock."""
+
+    run: Run
+    call: Call
+    tool: Tool
+    rulebook: PolicySnapshot
+    send_by: float
+    account_created_at: datetime | None
+    """Tells the run's account from a deleted one that had its id."""
+
+
+@dataclass(frozen=True)
+class Decided:
+    run: Run
+    call: Call
+    rulebook: PolicySnapshot
+    proposal: Proposal
+    decision: Deny | Cleared
+    account_created_at: datetime | None
+
+    def audit(self, tx: Tx, **more: Json) -> None:
+        call, caller, arguments = self.call, self.proposal.caller, self.call.salted_arguments
+        about: JsonObject = {
+            "callId": call.id,
+            "userId": caller.user_id,
+            "groups": caller.groups,
+            "chain": caller.chain,
+            "evaluationId": self.run.evaluation_id,
+        }
+        if caller.account_id != caller.user_id:
+            about |= {"accountId": caller.account_id, "hasNamesake": caller.has_namesake}
+        explanation = explanation_of(self.rulebook, self.proposal, self.decision)
+        if self.proposal.client_tool and self.rulebook.tool(call.tool_name) is None:
+            more["clientTool"] = True
+        trail.record(
+            tx,
+            self.run.scope,
+            trail.EventType.TOOL_DECISION,
+            agent_actor(self.run.agent_id),
+            about | explanation.dump() | more,
+            tool=call.tool_name,
+            arguments=arguments,
+            is_first=call.decided_digest != arguments.digest and not call.unreadable,
+        )
+        transitions.record_decision(call, arguments.digest, explanation.verdict)
+
+    def refuse(self, tx: Tx, denial: Deny) -> None:
+        replace(self, decision=denial).audit(tx)
+        ledger.fail(tx, self.run, self.call, denial.code, denial.message)
+
+
+class Admission:
+    def __init__(
+        self, rulebooks: PolicyCache, decider: Decider, people: Approvals, circuits: Circuits
+    ):
+        self._rulebooks = rulebooks
+        self._decider = decider
+        self._people = people
+        self.circuits = circuits
+
+    async def admit(
+        self, tx: Tx, run: Run, call: Call, listing: Listing | None
+    ) -> Admitted | Unscreened | NeedsListing | NotSent | Wait | None:
+        """None means that the call has settled, and NotSent that its tool could not be listed."""
+        if run.cancelled_by:
+            ledger.cancel(tx, run, call)
+            return None
+        if run.paused:
+            return Wait()
+        decided = await self.decide(tx, run, call)
+        if (subject := Unscreened(run, call, decided.rulebook)).has_new_arguments:
+            return subject
+        decision = decided.decision
+        if isinstance(decision, Deny):
+            decided.refuse(tx, decision)
+            return None
+        if run.rehearsal and not dry_run.runs_for_real(run.rehearsal, decision):
+            decided.audit(tx, rehearsed=True)
+            dry_run.settle(tx, run, call, run.rehearsal, decision)
+            return None
+        if call.maybe_ran and not (decision.tool.is_safe_to_repeat or call.resend_allowed):
+            return await self._people.ask_outcome(tx, run, call, "It is no longer idempotent.")
+        approval_id = None
+        if decision.requirements:
+            approval_id = await self._people.approval_of(tx, run, call, decision)
+            if approval_id is None:
+                return await self._ask(tx, decided, decision, listing)
+        if approval_id or call.surface_id:  # people have had a say, and time has passed
+            known = await tool_changes.known_definition(tx, decision.tool, approval_id)
+            listed = known and _listed(decided, decision.tool, listing)
+            if isinstance(listed, NeedsListing | NotSent):
+                return listed
+            if known and listed and listed != known:
+                card = tool_changes.change_card(decision.tool, known, listed)
+                return await self._people.ask_to_accept(tx, run, call, card)
+        if call.attempt == 0:
+            held_back = await throttle.before_sending(
+                tx,
+                self.circuits,
+                decided.rulebook,
+                run,
+                call,
+                decision.tool,
+                approved=bool(approval_id),
+            )
+            if isinstance(held_back, Deny):
+                decided.refuse(tx, held_back)
+                return None
+            if held_back:
+                return held_back
+
+        if call.continuation and call.continuation.about != subject_of(call, decision.tool):
+            transitions.forget_answers(call)  # they were about another call, so the tool asks anew
+        send_by = time.monotonic() + SEND_WITHIN_SECONDS
+        transitions.begin_attempt(
+            call,
+            decision.tool,
+            decision.requirements,
+            now() + timedelta(seconds=SEND_WITHIN_SECONDS),
+            screens_result=bool(subject.guardrails(Stage.RESULTS)),
+        )
+        decided.audit(tx, verdict="allow", attempt=call.attempt, approvalId=approval_id)
+        return Admitted(
+            run, call, decision.tool, decided.rulebook, send_by, decided.account_created_at
+        )
+
+    async def _ask(
+        self, tx: Tx, decided: Decided, decision: Cleared, listing: Listing | None
+    ) -> NeedsListing | Wait | None:
+        run, call, tool = decided.run, decided.call, decision.tool
+        if call.surface_id is None and (
+            refusal := await throttle.before_asking(tx, decided.rulebook, run, tool)
+        ):
+            decided.refuse(tx, refusal)
+            return None
+        listed = None if tool.pinned else _listed(decided, tool, listing)
+        if isinstance(listed, NeedsListing):
+            return listed
+        decided.audit(tx)
+        known = listed if isinstance(listed, Definition) else None
+        return await self._people.ask_approval(tx, run, call, decision, known)
+
+    async def may_continue(self, tx: Tx, run: Run, call: Call) -> bool:
+        """Whether an executing call is still authorised. If it is not, that is audited."""
+        decided = await self.decide(tx, run, call)
+        decision = decided.decision
+        if isinstance(decision, Cleared):
+            if not decision.requirements or await self._people.approval_of(tx, run, call, decision):
+                return True
+            decision = Deny(CallError.DENIED, "The call's approval does not cover it any more.")
+        replace(decided, decision=decision).audit(tx, answerWithheld=True)
+        return False
+
+    async def decide(self, tx: Tx, run: Run, call: Call) -> Decided:
+        """As things stand at this moment."""
+        rulebook = await self._rulebooks.current(tx, run.tenant_id)
+        owner = await tx.get(User, (run.tenant_id, run.owner_id))
+        tool = rulebook.tools.get(call.tool_name)
+        may_write = bool(tool and not tool.is_read_only)
+        proposal = Proposal(
+            tool_name=call.tool_name,
+            arguments=call.arguments,
+            caller=await _caller(tx, run, owner),
+            owner_id=run.owner_id,
+            unreadable=call.unreadable,
+            unoffered=call.unoffered or not _may_ask_for_approval(run, call.tool_name),
+            repeats_unknown_write=may_write and await ledger.repeats_unknown_write(tx, call),
+            step_covers_writes=may_write and await _step_covers_writes(tx, run),
+            edited_under=call.edit.approval_policies if call.edit else (),
+            hits=call.clearance.hits if call.clearance else (),
+            tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
+            client_tool=client_tool(run.client_tools, call.tool_name),
+        )
+        decision = self._decider.decide(rulebook, proposal)
+        if owner is None:
+            decision = Deny(CallError.DENIED, f"The user {run.owner_id!r} was deleted.")
+        else:
+            decision = user_check.for_account(decision, rulebook, proposal, owner)
+        if isinstance(decision, Cleared) and decision.requirements:
+            decision = await self._people.obstacle(tx, run, decision, call.created_at) or decision
+        return Decided(run, call, rulebook, proposal, decision, owner.created_at if owner else None)
+
+
+async def _caller(tx: Tx, run: Run, owner: User | None) -> Caller:
+    is_on_behalf = run.user_id != run.owner_id
+    return Caller(
+        run.user_id,
+        owner.spec.groups if owner else [],
+        run.chain,
+        account_id=run.owner_id,
+        has_namesake=is_on_behalf and await tx.get(User, (run.tenant_id, run.user_id)) is not None,
+    )
+
+
+def _listed(
+    decided: Decided, tool: Tool, listing: Listing | None
+) -> Definition | NotSent | NeedsListing | None:
+    """What the server said of the tool during this attempt, or else the request to ask it."""
+    request = tool_changes.listing_request(decided.rulebook, decided.run, tool)
+    return listing.found if request and listing and listing.answers(request) else request
+
+
+def _may_ask_for_approval(run: Run, tool_name: str) -> bool:
+    """Only our own drivers do so. A call through `/mcp` has no assignment."""
+    if tool_name == APPROVE_RELEASE:
+        return run.protocol is Protocol.CALL and run.assignment is not None
+    return tool_name != APPROVE_STEP or run.protocol is Protocol.MANIFEST
+
+
+async def _step_covers_writes(tx: Tx, run: Run) -> bool:
+    root = await tx.get_one(Run, run.root_run_id)
+    return root.flow is not None and root.flow.step_covers_writes
+
+
+async def _tree_size(tx: Tx, run: Run) -> TreeSize:
+    tree = await records.live_tree(tx, run)
+    # By chain, because a remote agent delegates through a new run for each call.
+    siblings = [r for r in tree if r.parent_call_id and r.chain[:-1] == run.chain]
+    return TreeSize(run.limits.max_delegation_depth, len(siblings), tree[0].delegations)

@@ -1,0 +1,171 @@
+"""The questions asked of every call. The wiring lists them in order."""
+
+from orchestrator.domain.approvals import Reason
+from orchestrator.domain.calls import CallError
+from orchestrator.domain.screening import blocking, reasons_to_ask
+from orchestrator.engine.gateway.decide import Ask, Deny, Proposal
+from orchestrator.governance.policy.grants import lacking
+from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.registry.tools.http import rendering
+from orchestrator.registry.tools.tables import Tool
+
+
+def granted(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+    """Comes first, so that an agent learns nothing about a tool that it may not call."""
+    for agent_id in proposal.caller.chain:
+        grant = rulebook.grant(agent_id, tool)
+        if missing := lacking(tool, grant.permissions if grant else ()):
+            return Deny(
+                CallError.DENIED,
+                f"The agent {agent_id!r} has no grant to {' and '.join(missing)} {tool.key!r}. "
+                "An administrator can give one.",
+            )
+    return None
+
+
+def offered(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+    if proposal.unoffered:
+        return Deny(CallError.DENIED, f"{tool.key!r} was not offered here. Call a tool that was.")
+    return None
+
+
+def not_stopped(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+    if stop := rulebook.stop_for(proposal.caller.chain, tool.id):
+        message = f"The emergency stop {stop.id!r} is in force. {stop.reason or ''}"
+        return Deny(CallError.DENIED, message.strip())
+    return None
+
+
+def guardrails(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | Ask:
+    if hit := blocking(proposal.hits):
+        return Deny(CallError.BLOCKED, hit.message)
+    return Ask(reasons_to_ask(proposal.hits))
+
+
+def available(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+    if not tool.spec.http and tool.server_name not in rulebook.servers:
+        message = f"The MCP server {tool.server_name!r} of {tool.key!r} is not registered."
+        return Deny(CallError.TOOL_UNAVAILABLE, message)
+    if tool.definition.input_schema is None:
+        message = f"{tool.key!r} has no schema yet, because its server has not listed it."
+        return Deny(CallError.TOOL_UNAVAILABLE, message)
+    return None
+
+
+def valid_arguments(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+    if proposal.unreadable:
+        return Deny(CallError.INVALID_ARGUMENTS, proposal.unreadable)
+    if complaint := rulebook.schema(tool).complaint_about(proposal.arguments):
+        message = f"The arguments do not fit the schema of {tool.key!r}. {complaint}"
+        return Deny(CallError.INVALID_ARGUMENTS, message)
+    if tool.spec.http and (unfit := rendering.complaint_about(tool.spec.http, proposal.arguments)):
+        return Deny(CallError.INVALID_ARGUMENTS, unfit)
+    return None
+
+
+def cedar_policies(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | Ask:
+    ruling = proposal.ruling_of(rulebook.engine, tool)
+    if not ruling.allowed:
+        return Deny(CallError.DENIED, ruling.reason or "A policy forbids it.", ruling.policies)
+    return Ask(
+        [
+            Reason(
+                rule="policy",
+                message=f"The policy {asked.policy} asks for approval"
+                + (f": {asked.reason}" if asked.reason else "."),
+                policy=asked.policy,
+                cedar=asked.text,
+                approval_policy=asked.approval_policy,
+            )
+            for asked in ruling.approvals
+        ]
+    )
+
+
+def grant_conditions(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
+    grants = (rulebook.grant(agent_id, tool) for agent_id in proposal.caller.chain)
+    return Ask(
+        [
+            Reason(
+                rule="grant",
+                message=f"The grant of {tool.key} to {grant.agent_id} requires approval.",
+                approval_policy=grant.conditions.approval_policy,
+            )
+            for grant in grants
+            if grant and grant.conditions.asks
+        ]
+    )
+
+
+def write_permission(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
+    """A tool that nobody has called read-only may write, so without `write` a person decides."""
+    grants = (rulebook.grant(agent_id, tool) for agent_id in proposal.caller.chain)
+    return Ask(
+        [
+            Reason(
+                rule="grant",
+                message=f"{tool.key} is not marked read-only, and its grant to {grant.agent_id} "
+                "lacks the permission `write`.",
+            )
+            for grant in grants
+            if grant
+            and not tool.is_read_only
+            and "write" not in grant.permissions
+            and not (grant.conditions.asks or proposal.step_covers_writes)
+        ]
+    )
+
+
+def risk_class(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
+    risk = tool.spec.risk_level
+    needs_approval = {
+        "autonomous": risk == "critical",
+        "semi-autonomous": risk in ("high", "critical"),
+        # Closer supervision never asks for less, even of a tool that only reads.
+        "supervised": risk in ("high", "critical") or not tool.is_read_only,
+    }
+    return Ask(
+        [
+            Reason(
+                rule="risk_class",
+                message=f"{agent_id} is {its_class}, and the risk of {tool.key} is {risk}.",
+            )
+            for agent_id in proposal.caller.chain
+            if needs_approval[its_class := rulebook.agents[agent_id].spec.risk_classification]
+        ]
+    )
+
+
+def approval_step(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
+    policy = proposal.arguments.get("approvalPolicy")
+    message = f"{proposal.caller.chain[-1]} waits for approval at this step."
+    return Ask([Reason(rule="step", message=message, approval_policy=policy)])
+
+
+def earlier_unknown_outcome(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask | None:
+    if not proposal.repeats_unknown_write:
+        return None
+    message = "The same call was sent earlier in this session, and may already have taken effect."
+    return Ask([Reason(rule="unknown_outcome", message=message)])
+
+
+def not_edited(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+    """A client may take a call's arguments from the stream, which an edit would not change."""
+    if proposal.edited_under:
+        message = f"{tool.key!r} runs in the caller's client. Approve or reject the call as it is."
+        return Deny(CallError.DENIED, message)
+    return None
+
+
+def edited(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
+    """Otherwise one approver could edit a call out of a rule's reach, and run it alone."""
+    return Ask(
+        [
+            Reason(
+                rule="edit",
+                message=f"An approver changed the arguments, which {name} must agree to.",
+                approval_policy=name,
+            )
+            for name in proposal.edited_under
+        ]
+    )

@@ -1,0 +1,40 @@
+"""A call in an evaluation is decided like any other. Its case then stands in for the world."""
+
+from orchestrator.domain.calls import CallError
+from orchestrator.domain.json import as_text
+from orchestrator.domain.rehearsals import Rehearsal
+from orchestrator.domain.results import ToolResult
+from orchestrator.engine.calls import ledger
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.gateway.decide import Cleared
+from orchestrator.engine.runs.tables import Run
+from orchestrator.infra.db.database import Tx
+from orchestrator.registry.tools.tables import ToolKind
+
+
+def runs_for_real(rehearsal: Rehearsal, decision: Cleared) -> bool:
+    """A case's approval is nobody's, so what needs one never runs, not even to read."""
+    tool = decision.tool
+    is_harmless = tool.is_read_only or tool.kind is ToolKind.AGENT
+    is_supplied = tool.key in rehearsal.tool_results
+    return rehearsal.live_reads and is_harmless and not (decision.requirements or is_supplied)
+
+
+def settle(tx: Tx, run: Run, call: Call, rehearsal: Rehearsal, decision: Cleared) -> None:
+    name = decision.tool.key
+    if decision.requirements and not rehearsal.approves:
+        ledger.fail(tx, run, call, CallError.REJECTED, f"An approver rejected {name}.")
+    elif decision.tool.kind is ToolKind.APPROVAL:
+        ledger.succeed(tx, run, call, ToolResult(structured=call.arguments))
+    elif name not in rehearsal.tool_results:
+        message = f"This is an evaluation, and its case has no `toolResults` for {name!r}."
+        ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, message)
+    else:
+        match rehearsal.tool_results[name]:
+            case {"error": str(message)} as only if len(only) == 1:
+                ledger.fail(tx, run, call, CallError.TOOL_ERROR, message)
+            case result:
+                text = as_text(result)
+                structured = result if isinstance(result, dict) else None
+                content = [{"type": "text", "text": text}]
+                ledger.succeed(tx, run, call, ToolResult(content=content, structured=structured))

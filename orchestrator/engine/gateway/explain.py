@@ -1,0 +1,170 @@
+"""Why the gateway decides as it does: about a call that is imagined, or one that was made."""
+
+from typing import Literal
+
+from pydantic import Field
+from sqlalchemy import select
+
+from orchestrator.domain.approvals import Reason
+from orchestrator.domain.errors import NotFound
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model, Name
+from orchestrator.domain.people import Principal
+from orchestrator.engine.gateway import user_check
+from orchestrator.engine.gateway.decide import Cleared, Decider, Deny, Proposal
+from orchestrator.governance.policy.cedar import Caller
+from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
+from orchestrator.identity.tables import User
+from orchestrator.infra.audit.tables import AuditArguments, AuditEvent
+from orchestrator.infra.audit.trail import EventType
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.resources.resource import find, plain_name
+from orchestrator.registry.agents.tables import Agent
+from orchestrator.registry.tools.tables import ToolKind
+
+
+class Hypothesis(Model):
+    agent_id: Name
+    tool: Name
+    arguments: JsonObject = {}
+    user_id: Name | None = None
+    """By default, the person who asks."""
+    delegated_by: list[Name] = Field([], max_length=10)
+    """The agents above it in the chain, root first."""
+
+
+class Verdict(Model):
+    verdict: Literal["allow", "ask", "deny"]
+    error: str | None = None
+    reason: str | None = None
+    policies: list[str] = []
+    approval_policies: list[str] = []
+
+    @property
+    def effect(self) -> tuple[str, list[str]]:
+        return self.verdict, self.approval_policies
+
+
+class Explanation(Verdict):
+    rules: list[Reason] = []
+    """Each rule that asked for approval, and each policy that denied, with its text."""
+    log_only: Verdict | None = None
+    """What the policies in log-only mode would have added."""
+
+
+class PastDecision(Model):
+    event_id: str
+    run_id: str | None
+    tool: str | None
+    chain: list[str]
+    user_id: str
+    arguments: JsonObject | None
+    """Null once they have been erased."""
+    then: Explanation
+    now: Explanation | None
+
+
+def verdict_of(decision: Deny | Cleared) -> Verdict:
+    policies = list(decision.policies)
+    if isinstance(decision, Deny):
+        return Verdict(
+            verdict="deny", error=decision.code, reason=decision.message, policies=policies
+        )
+    return Verdict(
+        verdict="ask" if decision.requirements else "allow",
+        reason=" ".join(reason.message for reason in decision.reasons) or None,
+        policies=policies,
+        approval_policies=[r.policy for r in decision.requirements if r.policy],
+    )
+
+
+def proposal_of(event: AuditEvent, arguments: JsonObject) -> Proposal:
+    data = event.data
+    caller = Caller(
+        data["userId"],
+        data["groups"],
+        data["chain"],
+        account_id=data.get("accountId"),
+        has_namesake=data.get("hasNamesake", False),
+    )
+    return Proposal(event.tool or "", arguments, caller, owner_id=caller.user_id)
+
+
+class Explainer:
+    def __init__(self, rulebooks: PolicyCache, decider: Decider):
+        self._rulebooks = rulebooks
+        self._decider = decider
+
+    async def hypothetical(self, tx: Tx, actor: Principal, asked: Hypothesis) -> Explanation:
+        chain = []
+        for reference in (*asked.delegated_by, asked.agent_id):
+            if (agent := await find(tx, Agent, actor.tenant_id, reference)) is None:
+                raise NotFound(f"There is no agent {reference!r}.")
+            chain.append(agent.id)
+        user_id = asked.user_id or actor.id
+        user = await tx.get(User, (actor.tenant_id, user_id))
+        caller = Caller(user_id, user.spec.groups if user else [], chain)
+        proposal = Proposal(plain_name(asked.tool), asked.arguments, caller, owner_id=user_id)
+        rulebook = await self._rulebooks.current(tx, actor.tenant_id)
+        decision = self._decider.decide(rulebook, proposal)
+        if user:
+            decision = user_check.for_account(decision, rulebook, proposal, user)
+        return explanation_of(rulebook, proposal, decision)
+
+    async def past(self, tx: Tx, actor: Principal, event_id: str) -> PastDecision:
+        event = await tx.scalar(
+            select(AuditEvent).filter_by(
+                tenant_id=actor.tenant_id, id=event_id, type=EventType.TOOL_DECISION
+            )
+        )
+        if event is None:
+            raise NotFound(f"There is no `tool:decision` event with the id {event_id!r}.")
+        kept = await tx.get(AuditArguments, event_id)
+        rulebook = await self._rulebooks.current(tx, actor.tenant_id)
+        fields = {info.alias for info in Explanation.model_fields.values()}
+        # A client's tool is known only to its own run, so it cannot be decided again.
+        again = None if event.data.get("clientTool") else kept
+        return PastDecision(
+            event_id=event.id,
+            run_id=event.run_id,
+            tool=event.tool,
+            chain=event.data["chain"],
+            user_id=event.data["userId"],
+            arguments=kept.arguments if kept else None,
+            then=Explanation.model_validate({k: v for k, v in event.data.items() if k in fields}),
+            now=self._explain(rulebook, proposal_of(event, again.arguments)) if again else None,
+        )
+
+    def _explain(self, rulebook: PolicySnapshot, proposal: Proposal) -> Explanation:
+        return explanation_of(rulebook, proposal, self._decider.decide(rulebook, proposal))
+
+
+def explanation_of(
+    rulebook: PolicySnapshot, proposal: Proposal, decision: Deny | Cleared
+) -> Explanation:
+    """Also what the audit trail keeps of a decision, so it holds no argument's value."""
+    if isinstance(decision, Deny):
+        rules = [
+            Reason(
+                rule="policy",
+                message=decision.message,
+                policy=name,
+                cedar=rulebook.policies[name].text,
+            )
+            for name in decision.policies
+        ]
+        return Explanation(**dict(verdict_of(decision)), rules=rules)
+    log_only = _log_only(rulebook, proposal, decision)
+    return Explanation(**dict(verdict_of(decision)), rules=decision.reasons, log_only=log_only)
+
+
+def _log_only(rulebook: PolicySnapshot, proposal: Proposal, decision: Cleared) -> Verdict | None:
+    if rulebook.log_only is None or decision.tool.kind is ToolKind.APPROVAL:
+        return None
+    ruling = proposal.ruling_of(rulebook.log_only, decision.tool)
+    if not ruling.allowed:
+        return Verdict(verdict="deny", reason=ruling.reason, policies=ruling.policies)
+    asked = sorted({approval.approval_policy for approval in ruling.approvals})
+    return (
+        Verdict(verdict="ask", policies=ruling.policies, approval_policies=asked) if asked else None
+    )

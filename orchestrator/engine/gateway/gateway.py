@@ -1,0 +1,196 @@
+"""One attempt at one call, from wherever the ledger says that it stands."""
+
+import asyncio
+import time
+from collections.abc import Coroutine
+from typing import Any
+
+from orchestrator.domain.calls import CallStatus
+from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge, ToolResult
+from orchestrator.domain.temporal import ActivityResult, CallKey, Wait
+from orchestrator.engine.calls import ledger
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.gateway import redaction
+from orchestrator.engine.gateway.admit import Admission, Admitted
+from orchestrator.engine.gateway.approvals import Approvals
+from orchestrator.engine.gateway.executors import Delegator, Executor
+from orchestrator.engine.gateway.held_questions import HeldQuestions
+from orchestrator.engine.gateway.outcomes import Outcome, Outcomes
+from orchestrator.engine.gateway.screening import LOOK_AGAIN, CallScreening, Unscreened
+from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
+from orchestrator.engine.runs import cancellation
+from orchestrator.engine.runs.cancellation import CancelWatch, RunCancelled
+from orchestrator.engine.runs.pace import Pace
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces import run_status
+from orchestrator.infra import tracing
+from orchestrator.infra.db.database import Database, Tx, is_outage
+from orchestrator.infra.db.notifications import Notifications
+from orchestrator.registry.credentials.resolver import CredentialResolver
+from orchestrator.registry.credentials.secrets import Secrets
+from orchestrator.registry.tools.catalogue import Catalogue
+from orchestrator.registry.tools.tables import ToolKind
+
+_HOLD_RESULT_SECONDS = 600
+
+
+class Gateway:
+    def __init__(
+        self,
+        database: Database,
+        notifications: Notifications,
+        admission: Admission,
+        people: Approvals,
+        executor: Executor,
+        delegator: Delegator,
+        screening: CallScreening,
+        pace: Pace,
+        tiers: CredentialResolver,
+        catalogue: Catalogue,
+    ):
+        self._database = database
+        self._notifications = notifications
+        self._admission = admission
+        self._people = people
+        self._outcomes = Outcomes(people, admission.circuits)
+        self._executor = executor
+        self._delegator = delegator
+        self._screening = screening
+        self._pace = pace
+        self._tiers = tiers
+        self._catalogue = catalogue
+        self._executing: set[asyncio.Task[Wait | None]] = set()
+
+    async def attempt(self, key: CallKey) -> ActivityResult:
+        with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
+            following = await self._prepare(key)
+            if isinstance(following, Unscreened):
+                return ActivityResult(wait=await self._screening.screen(key, following))
+            if not isinstance(following, Admitted):
+                return ActivityResult(wait=following)
+            # If Temporal gives this activity up, the tool's answer is still worth having.
+            task = asyncio.create_task(self._execute(key, following, watch))
+            self._executing.add(task)
+            task.add_done_callback(self._executing.discard)
+            return ActivityResult(wait=await asyncio.shield(task))
+
+    async def close(self) -> None:
+        """Calls that are cut short here are found executing by their next attempt."""
+        for task in self._executing:
+            task.cancel()
+        await asyncio.gather(*self._executing, return_exceptions=True)
+
+    async def _prepare(self, key: CallKey) -> Admitted | Unscreened | Wait | None:
+        """A listing counts for one attempt only, so that it is fresh when the call is admitted."""
+        listing = None
+        while True:
+            async with self._database.transaction() as tx:
+                run, call = await ledger.lock(tx, key)
+                following = await self._advance(tx, run, call, listing) or _unless_settled(call)
+                await run_status.refresh(tx, run)
+            if not isinstance(following, NeedsListing):
+                return following
+            found = await self._catalogue.current_definition(following.server, following.tool, run)
+            listing = Listing(following, found)
+
+    async def _advance(
+        self, tx: Tx, run: Run, call: Call, listing: Listing | None
+    ) -> Admitted | Unscreened | NeedsListing | Wait | None:
+        if call.status is CallStatus.SCREENING:
+            return await self._screening.follow(tx, run, call)
+        if call.status is CallStatus.EXECUTING:
+            await self._people.questions.withdraw(tx, run, call)
+            loss = ResultLost("The worker that was sending it stopped.")
+            return await self._outcomes.lost(tx, run, call, loss)
+        if call.status in (CallStatus.WAITING, CallStatus.IN_DOUBT) and (
+            wait := await self._people.apply_decision(tx, run, call)
+        ):
+            return wait
+        if call.status is CallStatus.DECLARED:
+            admitted = await self._admission.admit(tx, run, call, listing)
+            if isinstance(admitted, NotSent):
+                return await self._outcomes.try_again(tx, run, call, admitted)
+            return await self._begin(tx, admitted) if isinstance(admitted, Admitted) else admitted
+        if call.status is CallStatus.DELEGATED:
+            return await self._delegator.collect(tx, run, call)
+        return None
+
+    async def _begin(self, tx: Tx, admitted: Admitted) -> Admitted | Wait | None:
+        """Calls that are sent nowhere begin in the transaction that admits them."""
+        run, call = admitted.run, admitted.call
+        match admitted.tool.kind:
+            case ToolKind.AGENT:
+                return await self._delegator.begin(tx, admitted)
+            case ToolKind.CLIENT:
+                return await self._people.client_calls.begin(tx, run, call)
+            case ToolKind.APPROVAL:
+                ledger.succeed(tx, run, call, ToolResult(structured=call.arguments))
+                return None
+        return admitted
+
+    async def _execute(self, key: CallKey, admitted: Admitted, watch: CancelWatch) -> Wait | None:
+        started = time.monotonic()
+        held = HeldQuestions(
+            self._database,
+            self._notifications,
+            self._people.questions,
+            self._admission,
+            admitted.call,
+        )
+        outcome = await self._send(admitted, watch, held)
+        answered = time.monotonic()
+        worked = answered - started - held.waited_seconds
+        call = admitted.call
+        self._pace.note_call(
+            admitted.run, call.tool_name, answered - started, read_only=call.read_only
+        )
+        while True:
+            try:
+                return await self._record(key, admitted, outcome, worked)
+            except Exception as error:
+                # Only this process knows the result, so it waits for PostgreSQL to come back.
+                if not is_outage(error) or time.monotonic() > answered + _HOLD_RESULT_SECONDS:
+                    raise
+                await asyncio.sleep(0.5)
+
+    async def _send(self, admitted: Admitted, watch: CancelWatch, held: HeldQuestions) -> Outcome:
+        call = admitted.call
+        trace = tracing.headers(admitted.run.traceparent, call.id)
+        secrets = Secrets(self._tiers, admitted.run)
+        sending = redaction.execute(self._executor, admitted, secrets, trace, held.ask)
+        try:
+            # A write is never dropped halfway: it ends with its real result, or in doubt.
+            return await (_read(sending, watch, held) if call.read_only else sending)
+        except (NotSent, ResultLost, ResultTooLarge, RunCancelled) as outcome:
+            return outcome
+
+    async def _record(
+        self, key: CallKey, admitted: Admitted, outcome: Outcome, seconds: float
+    ) -> Wait | None:
+        async with self._database.transaction() as tx:
+            run, call = await ledger.lock(tx, key)
+            ledger.add_work(run, call, seconds)
+            wait = await self._outcomes.record(tx, run, call, admitted, outcome)
+            await run_status.refresh(tx, run)
+        return wait or _unless_settled(call)
+
+
+def _unless_settled(call: Call) -> Wait | None:
+    return LOOK_AGAIN if call.status is CallStatus.SCREENING else None
+
+
+async def _read(
+    sending: Coroutine[Any, Any, Outcome], watch: CancelWatch, held: HeldQuestions
+) -> Outcome:
+    """Cancelling the run drops a read, unless it waits for an answer: then it is told, and ends."""
+    task = asyncio.create_task(sending)
+    try:
+        await watch.unless_cancelled(asyncio.wait([task]))
+        return task.result()
+    except RunCancelled:
+        if not held.unanswered:
+            raise
+        return await task
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)

@@ -1,0 +1,52 @@
+"""Running an admitted call of a `memory_*` tool."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from orchestrator.domain.errors import Problem
+from orchestrator.domain.json import compact
+from orchestrator.domain.results import Ask, InputRequired, ToolResult
+from orchestrator.engine.gateway import checks
+from orchestrator.engine.gateway.admit import Admitted
+from orchestrator.engine.gateway.decide import Deny, Proposal
+from orchestrator.engine.gateway.executors import Executor
+from orchestrator.engine.memory import write_policies
+from orchestrator.engine.memory.model_use import ModelUse
+from orchestrator.engine.memory.operations import Operations
+from orchestrator.engine.memory.spaces import Reach
+from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.infra.clients.models import Models
+from orchestrator.infra.db.database import Database
+from orchestrator.registry.credentials.secrets import Secrets
+from orchestrator.registry.tools.of_memory import is_memory
+from orchestrator.registry.tools.tables import Tool
+
+
+def available(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+    """A memory tool needs no server."""
+    return None if is_memory(tool.spec) else checks.available(rulebook, tool, proposal)
+
+
+@dataclass(frozen=True)
+class WithMemory:
+    database: Database
+    models: Models
+    others: Executor
+
+    async def execute(
+        self, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
+    ) -> ToolResult | InputRequired:
+        if not is_memory(admitted.tool.spec):
+            return await self.others.execute(admitted, secrets, trace, ask)
+        run, rulebook = admitted.run, admitted.rulebook
+        use = ModelUse(self.database, self.models, run.id, secrets, rulebook.prices)
+        policies = {}
+        if not admitted.tool.is_read_only:
+            async with self.database.reading() as tx:
+                policies = await write_policies.in_force(tx, run)
+        operations = Operations(self.database, Reach(run, rulebook.memory, policies), use)
+        try:
+            found = await operations.run(admitted.tool.remote_name, admitted.call.arguments)
+        except Problem as problem:
+            return ToolResult(content=[{"type": "text", "text": problem.detail}], is_error=True)
+        return ToolResult(content=[{"type": "text", "text": compact(found)}], structured=found)

@@ -1,0 +1,156 @@
+"""What follows from an attempt: a result, another attempt, or a question to a person."""
+
+from typing import TypeAlias
+
+from sqlalchemy import select
+
+from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.people import SYSTEM
+from orchestrator.domain.results import (
+    InputRequired,
+    NotSent,
+    ResultLost,
+    ResultTooLarge,
+    ServerDown,
+    ToolResult,
+    Unsendable,
+)
+from orchestrator.domain.temporal import Wait
+from orchestrator.engine.calls import ledger, replies, transitions
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.gateway.admit import Admitted
+from orchestrator.engine.gateway.approvals import Approvals
+from orchestrator.engine.runs.cancellation import RunCancelled
+from orchestrator.engine.runs.tables import Run
+from orchestrator.governance.limits.circuits import Circuits
+from orchestrator.infra.audit import trail
+from orchestrator.infra.db.database import Tx
+from orchestrator.registry.tools.tables import Tool
+
+Report: TypeAlias = ToolResult | InputRequired | ResultTooLarge | NotSent
+"""An outcome that leaves no doubt."""
+Outcome: TypeAlias = Report | ResultLost | RunCancelled
+
+DEFAULT_RETRIES = 4
+FIRST_BACKOFF_SECONDS = 0.25
+MAX_RETRY_AFTER_SECONDS = 120
+# People would have to be asked again, so a call that they approved is more patient.
+MAX_RETRY_AFTER_SECONDS_IF_APPROVED = 3600
+_LOOK_AGAIN = Wait(seconds=0)
+
+
+class Outcomes:
+    def __init__(self, people: Approvals, circuits: Circuits):
+        self._people = people
+        self._circuits = circuits
+
+    async def record(
+        self, tx: Tx, run: Run, call: Call, admitted: Admitted, outcome: Outcome
+    ) -> Wait | None:
+        is_latest = call.attempt == admitted.call.attempt
+        if is_latest and call.send_by is None:
+            return _LOOK_AGAIN  # recorded already, by a commit whose answer was lost
+        if is_latest:
+            transitions.end_attempt(call)
+        if not is_latest or call.status is not CallStatus.EXECUTING:
+            # This attempt was taken for dead.
+            if isinstance(outcome, ResultLost | RunCancelled):
+                return _LOOK_AGAIN
+            _audit_late(tx, run, admitted, outcome)
+            if not is_latest or call.status is not CallStatus.IN_DOUBT:
+                return _LOOK_AGAIN
+            await self._people.overtake(tx, run, call)
+            transitions.restore_outcome(call, admitted.call)
+
+        await self._people.questions.withdraw(tx, run, call)
+        faults = call.faults
+        wait = await self._follow(tx, run, call, admitted, outcome)
+        if isinstance(outcome, ToolResult | InputRequired | ResultTooLarge):
+            await self._circuits.answered(tx, run.scope, admitted.tool)
+        elif isinstance(outcome, ServerDown | ResultLost) and call.faults == faults:
+            # Not while it has tries left, so that a server's restart opens no circuit.
+            await self._circuits.failed(tx, run.scope, admitted.tool)
+        return wait
+
+    async def _follow(
+        self, tx: Tx, run: Run, call: Call, admitted: Admitted, outcome: Outcome
+    ) -> Wait | None:
+        match outcome:
+            case ToolResult():
+                _settle_with(tx, run, call, admitted, outcome)
+            case InputRequired():
+                questions = self._people.questions
+                return await questions.begin_round(tx, run, call, admitted.tool, outcome)
+            case ResultTooLarge():
+                cause = f"Its result is left out, since {outcome}."
+                ledger.settle_unusable(tx, run, call, CallError.RESULT_TOO_LARGE, cause)
+            case RunCancelled():
+                ledger.cancel(tx, run, call)
+            case ResultLost():
+                return await self.lost(tx, run, call, outcome)
+            case NotSent():
+                return await self.try_again(tx, run, call, outcome)
+        return None
+
+    async def lost(self, tx: Tx, run: Run, call: Call, loss: ResultLost) -> Wait | None:
+        """The call may have run. Only one that is safe to repeat is sent again unasked."""
+        if not call.safe_to_repeat:
+            return await self._people.ask_outcome(tx, run, call, str(loss))
+        if call.read_only and loss.timed_out:
+            ledger.fail(tx, run, call, CallError.TIMEOUT, str(loss))
+            return None
+        if not call.read_only:
+            transitions.mark_outcome_unknown(call)
+        return await self.try_again(tx, run, call, loss)
+
+    async def try_again(
+        self, tx: Tx, run: Run, call: Call, fault: NotSent | ResultLost
+    ) -> Wait | None:
+        """After a backoff or the server's `Retry-After`, unless the call has no tries left."""
+        cause, asked = str(fault), fault.retry_after
+        most = MAX_RETRY_AFTER_SECONDS_IF_APPROVED if call.approval_id else MAX_RETRY_AFTER_SECONDS
+        if asked:
+            cause += f", and asks for a wait of {asked:.0f} s before the next try"
+        is_spent = call.faults >= await _max_retries(tx, run, call)
+        if isinstance(fault, Unsendable) or is_spent or asked > most:
+            return await self._give_up(tx, run, call, cause)
+        backoff = FIRST_BACKOFF_SECONDS * 2**call.faults
+        transitions.schedule_retry(call)
+        if run.cancelled_by:
+            return _LOOK_AGAIN
+        return (
+            ledger.delay(tx, run, call, asked, cause) if asked > backoff else Wait(seconds=backoff)
+        )
+
+    async def _give_up(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
+        if call.maybe_ran:
+            return await self._people.ask_outcome(tx, run, call, cause)
+        ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, cause)
+        return None
+
+
+async def _max_retries(tx: Tx, run: Run, call: Call) -> int:
+    spec = await tx.scalar(select(Tool.spec).filter_by(tenant_id=run.tenant_id, key=call.tool_name))
+    return DEFAULT_RETRIES if spec is None or spec.max_retries is None else spec.max_retries
+
+
+def _settle_with(tx: Tx, run: Run, call: Call, admitted: Admitted, result: ToolResult) -> None:
+    transitions.mark_outcome_known(call)
+    schema = admitted.rulebook.schema(admitted.tool, output=True)
+    if result.is_error:
+        message = replies.text_of(result) or "The tool failed, and gave no reason."
+        ledger.fail(tx, run, call, CallError.TOOL_ERROR, message)
+    elif result.structured is not None and (complaint := schema.complaint_about(result.structured)):
+        cause = f"Its result does not fit its output schema. {' '.join(complaint.split())}"
+        ledger.settle_unusable(tx, run, call, CallError.TOOL_ERROR, cause, content=result.content)
+    else:
+        ledger.succeed(tx, run, call, result)
+
+
+def _audit_late(tx: Tx, run: Run, admitted: Admitted, outcome: Report) -> None:
+    failed = isinstance(outcome, ToolResult) and outcome.is_error
+    status = "not_sent" if isinstance(outcome, NotSent) else "failed" if failed else "succeeded"
+    status = "input_required" if isinstance(outcome, InputRequired) else status
+    call = admitted.call
+    data = {"callId": call.id, "attempt": call.attempt, "status": status}
+    trail.record(tx, run.scope, trail.EventType.TOOL_LATE_RESULT, SYSTEM, data, tool=call.tool_name)

@@ -1,0 +1,139 @@
+"""Trying a draft policy on the calls that were really made."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from pydantic import Field
+from sqlalchemy import select
+
+from orchestrator.domain.clock import Moment
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model, Name
+from orchestrator.engine.gateway.decide import Decider
+from orchestrator.engine.gateway.explain import Verdict, proposal_of, verdict_of
+from orchestrator.governance.policy import cedar
+from orchestrator.governance.policy.policies import validate_new
+from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
+from orchestrator.infra.audit.tables import AuditArguments, AuditEvent
+from orchestrator.infra.audit.trail import EventType
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.db.paging import cursor_at, position_of
+
+_BATCH = 100
+
+
+class Draft(Model):
+    name: Name = "draft"
+    """The draft takes the place of a policy with this name."""
+    cedar: str | None
+    """Null tries removing that policy."""
+    since: Moment | None = Field(None, alias="from")
+    to: Moment | None = None
+    limit: int = Field(1000, ge=1, le=10_000)
+    """How many calls to look at, newest first."""
+    cursor: str | None = Field(None, max_length=64)
+
+
+class ChangedCall(Model):
+    event_id: str
+    run_id: str | None
+    at: datetime
+    tool: str | None
+    arguments: JsonObject
+    without_draft: Verdict
+    with_draft: Verdict
+
+
+class Replayed(Model):
+    examined: int
+    items: list[ChangedCall]
+    next_cursor: str | None
+    warnings: list[str]
+
+
+class Replayer:
+    def __init__(self, database: Database, rulebooks: PolicyCache, decider: Decider):
+        self._database = database
+        self._rulebooks = rulebooks
+        self._decider = decider
+
+    async def replay(self, tenant_id: str, draft: Draft) -> Replayed:
+        """Both sides use today's configuration, so every difference is the draft's doing."""
+        async with self._database.reading() as tx:
+            current = await self._rulebooks.current(tx, tenant_id)
+        drafted, warnings = await asyncio.to_thread(_with_draft, current, draft)
+        before = position_of(draft.cursor) if draft.cursor else None
+        examined, changed = 0, []
+        while wanted := min(_BATCH, draft.limit - examined):
+            calls = await self._calls(tenant_id, draft, before, wanted)
+            changed += await asyncio.to_thread(self._changed, current, drafted, calls)
+            examined += len(calls)
+            before = calls[-1][0].seq if len(calls) == wanted else None
+            if before is None:
+                break
+        next_cursor = cursor_at(before) if before else None
+        return Replayed(
+            examined=examined, items=changed, next_cursor=next_cursor, warnings=warnings
+        )
+
+    async def _calls(
+        self, tenant_id: str, draft: Draft, before: int | None, limit: int
+    ) -> list[tuple[AuditEvent, JsonObject]]:
+        query = (
+            select(AuditEvent, AuditArguments.arguments)
+            .join(AuditArguments, AuditArguments.event_id == AuditEvent.id)
+            .where(AuditEvent.tenant_id == tenant_id, AuditEvent.type == EventType.TOOL_DECISION)
+            .where(AuditArguments.is_first)
+        )
+        if before is not None:
+            query = query.where(AuditEvent.seq < before)
+        if draft.since:
+            query = query.where(AuditEvent.at >= draft.since)
+        if draft.to:
+            query = query.where(AuditEvent.at < draft.to)
+        async with self._database.reading() as tx:
+            rows = await tx.execute(query.order_by(AuditEvent.seq.desc()).limit(limit))
+            return [(event, arguments) for event, arguments in rows]
+
+    def _changed(
+        self,
+        current: PolicySnapshot,
+        drafted: PolicySnapshot,
+        calls: Sequence[tuple[AuditEvent, JsonObject]],
+    ) -> list[ChangedCall]:
+        changed = []
+        for event, arguments in calls:
+            proposal = proposal_of(event, arguments)
+            old, new = (verdict_of(self._decider.decide(r, proposal)) for r in (current, drafted))
+            if old.effect != new.effect:
+                changed.append(
+                    ChangedCall(
+                        event_id=event.id,
+                        run_id=event.run_id,
+                        at=event.at,
+                        tool=event.tool,
+                        arguments=arguments,
+                        without_draft=old,
+                        with_draft=new,
+                    )
+                )
+        return changed
+
+
+def _with_draft(rulebook: PolicySnapshot, draft: Draft) -> tuple[PolicySnapshot, list[str]]:
+    policies = {name: policy for name, policy in rulebook.policies.items() if name != draft.name}
+    warnings = []
+    if draft.cedar is not None:
+        policies[draft.name] = cedar.CedarPolicy(draft.name, draft.cedar)
+        try:
+            tools, agents = rulebook.tools.values(), list(rulebook.agents.values())
+            warnings = validate_new([policies[draft.name]], tools, agents)
+        except cedar.PolicyError as error:
+            raise Invalid(str(error), code="invalid_policy") from None
+    elif draft.name not in rulebook.policies:
+        raise Invalid(f"No enforced policy is named {draft.name!r}, so none can be removed.")
+    engine = cedar.Engine(list(policies.values()))
+    return replace(rulebook, policies=policies, engine=engine), warnings

@@ -1,0 +1,140 @@
+"""Guardrails on a call's arguments and on its result."""
+
+from dataclasses import dataclass
+
+from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.json import digest
+from orchestrator.domain.screening import Stage, blocking
+from orchestrator.domain.temporal import CallKey, Wait
+from orchestrator.engine.calls import ledger, transitions
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces import reviews, run_status
+from orchestrator.engine.surfaces.surfaces import Surfaces
+from orchestrator.engine.surfaces.tables import Kind, Surface
+from orchestrator.governance.guardrails import screener, texts
+from orchestrator.governance.guardrails.guardrails import applying
+from orchestrator.governance.guardrails.screener import Screener
+from orchestrator.governance.guardrails.tables import Guardrail
+from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
+from orchestrator.infra.db.database import Database, Tx
+
+LOOK_AGAIN = Wait(seconds=0)
+
+
+@dataclass(frozen=True)
+class Unscreened:
+    """The call goes no further until it has been screened, outside the transaction."""
+
+    run: Run
+    call: Call
+    rulebook: PolicySnapshot
+
+    def guardrails(self, stage: Stage) -> list[Guardrail]:
+        return applying(self.rulebook.guardrails, stage, self.run.chain, self.call.tool_name)
+
+    @property
+    def has_new_arguments(self) -> bool:
+        """Arguments are screened as they are declared. Since then they may have been edited, or
+        the guardrails changed. Once sent under their idempotency key, they stay as they are."""
+        guardrails, known = self.guardrails(Stage.ARGUMENTS), self.call.clearance
+        if self.call.attempt or not (guardrails or known):
+            return False
+        now = digest(self.call.arguments), screener.version_of(guardrails)
+        return not known or (known.arguments, known.guardrails) != now
+
+
+class CallScreening:
+    def __init__(
+        self, database: Database, rulebooks: PolicyCache, screener: Screener, surfaces: Surfaces
+    ):
+        self._database = database
+        self._rulebooks = rulebooks
+        self._screener = screener
+        self._surfaces = surfaces
+
+    async def follow(self, tx: Tx, run: Run, call: Call) -> Unscreened | Wait | None:
+        """For a call whose result is held."""
+        if (review := await _review_of(tx, call)) is None:
+            return Unscreened(run, call, await self._rulebooks.current(tx, run.tenant_id))
+        if wait := await self._surfaces.keep_time(tx, run, review):
+            return wait
+        _settle(tx, run, call, reviews.refusal(review))
+        return None
+
+    async def screen(self, key: CallKey, due: Unscreened) -> Wait | None:
+        return await (self._result if due.call.held else self._arguments)(key, due)
+
+    async def _arguments(self, key: CallKey, due: Unscreened) -> Wait:
+        seen, guardrails = due.call, due.guardrails(Stage.ARGUMENTS)
+        arguments, clearance = await self._screener.clear(
+            guardrails, due.run.origin, seen.tool_name, seen.arguments
+        )
+        async with self._database.transaction() as tx:
+            run, call = await ledger.lock(tx, key)
+            is_as_seen = (call.arguments, call.clearance) == (seen.arguments, seen.clearance)
+            if is_as_seen and call.status is CallStatus.DECLARED and not call.attempt:
+                screener.audit(tx, run.scope, clearance.hits, call.tool_name, call.id)
+                if (known := call.clearance) and known.arguments == digest(call.arguments):
+                    # What blocked then was redacted too, and cannot be found again.
+                    kept = [hit for hit in known.hits if hit.action == "block"]
+                    clearance = clearance.model_copy(update={"hits": kept + clearance.hits})
+                transitions.clear_arguments(call, arguments, clearance)
+        return LOOK_AGAIN
+
+    async def _result(self, key: CallKey, due: Unscreened) -> Wait | None:
+        held, tool = due.call.held, due.call.tool_name
+        assert held
+        content = [*texts.said_in(held.result.content), held.result.structured]
+        screened = await self._screener.screen(
+            due.guardrails(Stage.RESULTS), Stage.RESULTS, due.run.origin, content, tool
+        )
+        policies, changes = due.rulebook.approval_policies, screened.redactions
+        hits = reviews.answerable(screened.hits, policies)
+        result = held.result.model_copy(
+            update={
+                "content": texts.reworded(held.result.content, changes),
+                "structured": texts.replaced(held.result.structured, changes),
+            }
+        )
+        async with self._database.transaction() as tx:
+            run, call = await ledger.lock(tx, key)
+            if call.status is not CallStatus.SCREENING or await _review_of(tx, call):
+                return LOOK_AGAIN
+            screener.audit(tx, run.scope, hits, tool, call.id)
+            transitions.hold_result(call, held.model_copy(update={"result": result}))
+            stop = blocking(hits)
+            if not stop and run.cancelled_by:  # nobody is asked any more
+                stop = next((hit for hit in hits if hit.action == "ask"), None)
+            shown = texts.replaced(content, changes)
+            if not stop and (
+                review := await reviews.open_if_asked(
+                    tx, self._surfaces, run, hits, policies, shown, tool=tool, call_id=call.id
+                )
+            ):
+                transitions.wait_on(call, review.id)
+            else:
+                _settle(tx, run, call, stop.message if stop else None)
+            await run_status.refresh(tx, run)
+        return LOOK_AGAIN if call.held else None
+
+
+async def _review_of(tx: Tx, call: Call) -> Surface | None:
+    surface = await tx.get(Surface, call.surface_id) if call.surface_id else None
+    return surface if surface and surface.kind is Kind.REVIEW else None
+
+
+def _settle(tx: Tx, run: Run, call: Call, refusal: str | None) -> None:
+    held = call.held
+    assert held
+    if refusal and held.error:
+        message = f"The tool ran and reported an error. Its result is withheld. {refusal}"
+        ledger.fail(tx, run, call, CallError.BLOCKED, message, message_id=held.message_id)
+    elif refusal:
+        cause = f"Its result is withheld. {refusal}"
+        ledger.settle_unusable(tx, run, call, CallError.BLOCKED, cause, message_id=held.message_id)
+    elif held.error:
+        message = held.result.content[0]["text"]
+        ledger.fail(tx, run, call, held.error, message, message_id=held.message_id)
+    else:
+        ledger.succeed(tx, run, call, held.result, message_id=held.message_id)

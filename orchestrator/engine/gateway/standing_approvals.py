@@ -1,0 +1,100 @@
+"""Standing approvals: the same tool, for the rest of a session, whatever its arguments."""
+
+from datetime import datetime, timedelta
+
+from sqlalchemy import Select, or_, select
+
+from orchestrator.domain.approvals import may_stand
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import NotFound
+from orchestrator.domain.model import Model
+from orchestrator.domain.people import Principal
+from orchestrator.domain.runs import Protocol
+from orchestrator.engine.gateway.decide import Cleared
+from orchestrator.engine.gateway.tables import StandingApproval
+from orchestrator.engine.runs import records
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces import votes
+from orchestrator.engine.surfaces.surfaces import audit
+from orchestrator.engine.surfaces.tables import Choice, Surface
+from orchestrator.engine.surfaces.views import visible_surfaces
+from orchestrator.identity.users import labels_of
+from orchestrator.infra.audit.trail import EventType
+from orchestrator.infra.db.database import Tx
+
+# A key's calls count as one session, which would otherwise never end.
+_FOR_A_KEY = timedelta(hours=24)
+
+
+class StandingView(Model):
+    id: str
+    session_id: str
+    tool_name: str
+    granted_by: list[str]
+    created_at: datetime
+    expires_at: datetime | None
+
+
+async def grant_if_agreed(tx: Tx, run: Run, surface: Surface, actor_id: str) -> None:
+    """It takes the same quorum as the approval itself."""
+    assert surface.card
+    assert surface.binding
+    if not await votes.carry(tx, surface, Choice.APPROVED, standing=True):
+        return
+    approvers = [
+        v.user_id for v in await votes.for_choice(tx, surface, Choice.APPROVED) if v.standing
+    ]
+    root = await tx.get_one(Run, run.root_run_id)
+    tx.add(
+        StandingApproval(
+            id=surface.id,
+            tenant_id=run.tenant_id,
+            conversation=run.conversation,
+            session_id=root.session_id,
+            tool_name=surface.card.name,
+            terms=surface.binding.terms,
+            granted_by=approvers,
+            created_at=now(),
+            expires_at=now() + _FOR_A_KEY if root.protocol is Protocol.CALL else None,
+        )
+    )
+    data = {"action": "granted", "approvers": approvers}
+    audit(tx, run, surface, EventType.SURFACE_STANDING, actor_id, data)
+
+
+async def covering(tx: Tx, run: Run, decision: Cleared) -> str | None:
+    """The surface whose standing approval covers the call, if its approvers are still eligible."""
+    if not decision.binding or not may_stand(decision.requirements, decision.reasons):
+        return None
+    given = (
+        _in_force()
+        .with_only_columns(StandingApproval.id)
+        .filter_by(conversation=run.conversation, terms=decision.binding.terms)
+    )
+    for surface in list(await tx.scalars(select(Surface).where(Surface.id.in_(given)))):
+        if await votes.carry(tx, surface, Choice.APPROVED, standing=True):
+            return surface.id
+    return None
+
+
+def visible_to(reader: Principal) -> Select[StandingApproval]:
+    seen = visible_surfaces(reader).where(Surface.id == StandingApproval.id).exists()
+    return _in_force().filter_by(tenant_id=reader.tenant_id).where(seen)
+
+
+async def revoke(tx: Tx, actor: Principal, id: str) -> None:
+    """Open to the session's user, the policy's approvers and administrators."""
+    if await tx.scalar(visible_to(actor).where(StandingApproval.id == id)) is None:
+        raise NotFound(f"You have no standing approval with the id {id!r}.")
+    surface = await tx.get_one(Surface, id)
+    if not set(labels_of(actor)) & set(surface.audience):
+        actor.require(to="revoke others' standing approvals")
+    run = await records.lock(tx, surface.run_id)
+    if standing := await tx.get(StandingApproval, id, populate_existing=True):
+        await tx.delete(standing)
+        audit(tx, run, surface, EventType.SURFACE_STANDING, actor.id, {"action": "revoked"})
+
+
+def _in_force() -> Select[StandingApproval]:
+    expiry = StandingApproval.expires_at
+    return select(StandingApproval).where(or_(expiry.is_(None), expiry > now()))

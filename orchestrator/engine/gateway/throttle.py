@@ -1,0 +1,85 @@
+"""What may still hold back a call that is authorised: a dead server, or a rate limit."""
+
+from sqlalchemy import select
+
+from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.rates import RateLimit
+from orchestrator.domain.temporal import Wait
+from orchestrator.engine.calls import ledger
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.gateway.decide import Deny
+from orchestrator.engine.runs.tables import Run, Turn
+from orchestrator.governance.limits import rates
+from orchestrator.governance.limits.circuits import OPENS_AFTER_CALLS, TRIAL_EVERY, Circuits
+from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.outbox.outbox import Outbox, Topic
+from orchestrator.infra.resources.change import Change
+from orchestrator.registry.tools.tables import Tool
+
+
+async def before_asking(tx: Tx, rulebook: PolicySnapshot, run: Run, tool: Tool) -> Deny | None:
+    """Nobody is asked about a call whose limit is used up. This charges nothing."""
+    limits = _limits(rulebook, run, tool)
+    exceeded = await rates.check(tx, limits)
+    return _rate_limited(limits, exceeded) if exceeded else None
+
+
+async def before_sending(
+    tx: Tx,
+    circuits: Circuits,
+    rulebook: PolicySnapshot,
+    run: Run,
+    call: Call,
+    tool: Tool,
+    *,
+    approved: bool,
+) -> Deny | Wait | None:
+    """For a call's first attempt. None means that its grants have been charged."""
+    # People's approval is not thrown away on a guess about the server.
+    if not approved and not await circuits.lets_through(tx, tool):
+        return Deny(
+            CallError.TOOL_UNAVAILABLE,
+            f"The last {OPENS_AFTER_CALLS} calls to this tool's server failed, so this one was "
+            f"not sent. Try again in {TRIAL_EVERY.seconds} s.",
+        )
+    limits = _limits(rulebook, run, tool)
+    if (exceeded := await rates.charge(tx, limits)) is None:
+        return None
+    if call.approval_id:  # people approved this very call, so it waits for room
+        cause = f"the rate limit on the grant of {exceeded.meter[-1]!r} is used up"
+        return ledger.delay(tx, run, call, exceeded.seconds, cause)
+    return _rate_limited(limits, exceeded)
+
+
+async def wake_delayed_calls(outbox: Outbox, change: Change) -> None:
+    """A limit that was raised, or a grant that was revoked, takes effect on them at once."""
+    if not change.touched("grants", "stops"):
+        return
+    delayed = (
+        select(Call.run_id)
+        .filter_by(status=CallStatus.DECLARED, attempt=0, faults=0)
+        .join(Run, Run.id == Call.run_id)
+        .join(Turn, (Turn.run_id == Call.run_id) & (Turn.segment == Call.segment))
+        .where(Run.tenant_id == change.tenant_id, Run.finished_at.is_(None))
+        .where(Call.approval_id.is_not(None))
+    )
+    for run_id in set(await change.tx.scalars(delayed)):
+        outbox.send(change.tx, Topic.RUN_STEERED, run_id)
+
+
+def _limits(rulebook: PolicySnapshot, run: Run, tool: Tool) -> dict[rates.Meter, RateLimit]:
+    return {
+        ("grant", run.tenant_id, tool.id, agent_id): grant.conditions.rate_limit
+        for agent_id in run.chain
+        if (grant := rulebook.grant(agent_id, tool)) and grant.conditions.rate_limit
+    }
+
+
+def _rate_limited(limits: dict[rates.Meter, RateLimit], exceeded: rates.Exceeded) -> Deny:
+    limit = limits[exceeded.meter]
+    return Deny(
+        CallError.RATE_LIMITED,
+        f"The grant of {exceeded.meter[-1]!r} allows {limit.calls} calls of this tool in "
+        f"{limit.per_seconds:.10g} s. Try again in {exceeded.retry_after} s.",
+    )

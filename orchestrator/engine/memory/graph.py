@@ -1,0 +1,42 @@
+"""Walking the relations between entities, in both directions."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Select, or_
+
+from orchestrator.engine.memory.entries import node
+from orchestrator.engine.memory.tables import Entry
+from orchestrator.infra.db.database import Tx
+
+MAX_FOUND = 200
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    distances: dict[str, int]
+    relations: list[Entry]
+    facts: list[Entry]
+    is_cut_short: bool
+
+
+async def around(tx: Tx, entries: Select[Entry], entity: str, depth: int) -> Neighbourhood:
+    """The nearest first, and among those the newest."""
+    distances = {node(entity): 0}
+    relations: list[Entry] = []
+    entries = entries.order_by(Entry.seq.desc())
+    for distance in range(1, depth + 1):
+        frontier = [name for name, steps in distances.items() if steps == distance - 1]
+        touching = entries.where(
+            Entry.target.is_not(None),
+            or_(Entry.entity.in_(frontier), Entry.target.in_(frontier)),
+            Entry.id.not_in([edge.id for edge in relations]),
+        )
+        relations += await tx.scalars(touching.limit(MAX_FOUND + 1 - len(relations)))
+        for edge in relations[:MAX_FOUND]:
+            for end in filter(None, (edge.entity, edge.target)):
+                distances.setdefault(end, distance)
+    about = entries.where(Entry.target.is_(None), Entry.entity.in_(distances))
+    own_first = about.order_by(None).order_by(Entry.entity != node(entity), Entry.seq.desc())
+    facts = list(await tx.scalars(own_first.limit(MAX_FOUND + 1)))
+    is_cut_short = max(len(relations), len(facts)) > MAX_FOUND
+    return Neighbourhood(distances, relations[:MAX_FOUND], facts[:MAX_FOUND], is_cut_short)

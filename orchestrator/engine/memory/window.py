@@ -1,0 +1,52 @@
+"""The part of a session that its agent is sent: this run whole, and the end of those before.
+
+A call and its result share a segment, so a cut between segments never parts them.
+"""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Select
+
+from orchestrator.domain.messages import Message
+from orchestrator.domain.segments import Place
+from orchestrator.engine.runs import transcript
+from orchestrator.engine.runs.tables import Run, TranscriptEntry
+from orchestrator.infra.db.database import Tx
+
+
+async def read(tx: Tx, run: Run, size: int | None) -> tuple[list[Message], Place | None]:
+    """The messages, and if any were left out, the place before which they lie."""
+    if size is None:
+        return await transcript.for_agent(tx, run), None
+    meant = transcript.meant_for_agent(run)
+    current = list(await tx.scalars(meant.filter_by(run_number=run.number)))
+    before = transcript.newest_first(meant).where(TranscriptEntry.run_number < run.number)
+    latest = list(await tx.scalars(before.limit(size + 1)))
+    if len(latest) <= size:
+        return _messages([*reversed(latest), *current]), None
+    kept, opening = _whole_segments(latest, size), []
+    if kept and kept[0].segment:
+        # Models want a conversation to begin with a person, so that run's input takes one place.
+        kept = _whole_segments(latest, size - 1)
+        opening = await _input_before(tx, meant, kept[0]) if kept and kept[0].segment else []
+    cut = _place(kept[0]) if kept else Place(run.number, 0)
+    return _messages([*opening, *kept, *current]), cut
+
+
+def _whole_segments(latest: Sequence[TranscriptEntry], count: int) -> list[TranscriptEntry]:
+    broken = _place(latest[count])
+    return [entry for entry in reversed(latest[:count]) if _place(entry) != broken]
+
+
+async def _input_before(
+    tx: Tx, meant: Select[TranscriptEntry], entry: TranscriptEntry
+) -> list[TranscriptEntry]:
+    return list(await tx.scalars(meant.filter_by(run_number=entry.run_number, segment=0).limit(1)))
+
+
+def _place(entry: TranscriptEntry) -> Place:
+    return Place(entry.run_number, entry.segment)
+
+
+def _messages(entries: Sequence[TranscriptEntry]) -> list[Message]:
+    return [entry.message for entry in entries]

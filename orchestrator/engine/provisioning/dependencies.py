@@ -1,0 +1,28 @@
+"""An agent, and all that its manifest may lead to."""
+
+from collections.abc import Iterable
+
+from orchestrator.infra.db.database import Tx
+from orchestrator.registry.agents.tables import Agent
+from orchestrator.registry.manifests import uses
+from orchestrator.registry.manifests.format import nodes_in
+
+
+def invoked_by(agent: Agent) -> set[str]:
+    nodes = nodes_in(agent.spec.manifest) if agent.spec.manifest else ()
+    return {id for _, node in nodes for _, id in uses.agents_of(node, agent.id)}
+
+
+async def of(tx: Tx, tenant_id: str, ids: Iterable[str]) -> dict[str, Agent]:
+    """Those that exist, each after the ones that it invokes."""
+    found: dict[str, Agent] = {}
+    seen: set[str] = set()
+    waiting: list[str | Agent] = list(ids)
+    while waiting:
+        if isinstance(each := waiting.pop(), Agent):
+            found[each.id] = each
+        elif each not in seen:
+            seen.add(each)
+            if agent := await tx.get(Agent, (tenant_id, each)):
+                waiting += [agent, *sorted(invoked_by(agent))]
+    return found

@@ -1,0 +1,271 @@
+"""Saving manifests as agents: all of them, or none. No server is contacted."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+from typing import Literal
+
+from pydantic import Field
+
+from orchestrator.domain.errors import Conflict, Invalid, Problem
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Id, Model, parsed
+from orchestrator.domain.people import Principal
+from orchestrator.engine.provisioning import dependencies, readiness
+from orchestrator.engine.provisioning.provisioner import Provisions
+from orchestrator.infra import yaml_files
+from orchestrator.infra.resources.change import Change, Outcome
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.registry.agents.tables import Agent, AgentSpec
+from orchestrator.registry.credentials.resolver import CredentialResolver, Holder
+from orchestrator.registry.credentials.secrets import Secrets
+from orchestrator.registry.manifests import loader, uses
+from orchestrator.registry.manifests.format import (
+    Llm,
+    Node,
+    Place,
+    SpawnedInline,
+    nodes_in,
+    own_addresses,
+)
+from orchestrator.registry.manifests.loader import Source
+
+IfExists = Literal["version", "skip", "fail"]
+MAX_CHARACTERS = 4_000_000
+
+
+class ManifestText(Model):
+    id: Id | None = None
+    manifest: str = Field(description="YAML.")
+    source: str | None = Field(None, max_length=1000, description="What errors call it.")
+
+
+class AgentImport(Model):
+    agents: list[ManifestText] = Field(min_length=1, max_length=500)
+    dry_run: bool = False
+    if_exists: IfExists = "version"
+
+
+class ImportedAgent(Model):
+    id: str
+    action: Literal["created", "updated", "unchanged", "skipped"]
+    version: int
+
+
+class AgentsImported(Model):
+    agents: list[ImportedAgent]
+    changes: list[Outcome]
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Importer:
+    configuration: Configuration
+    provisions: Callable[[Change, Agent], Provisions]
+    tiers: CredentialResolver
+
+    async def bring_in(self, actor: Principal, wanted: AgentImport) -> AgentsImported:
+        self.configuration.stores["agents"].require_writer(actor)
+        sources = await asyncio.to_thread(_read, wanted.agents)
+
+        async def write(change: Change) -> list[tuple[ImportedAgent, AgentSpec]]:
+            change.contacts_servers = False
+            before = await dependencies.of(change.tx, change.tenant_id, sources)
+            earlier = {id: agent.spec.manifest for id, agent in before.items()}
+            saved = {id: await self._save(change, s, wanted.if_exists) for id, s in sources.items()}
+            for id in await _invoked_first(change, sources):
+                if id in saved and saved[id][0].action != "skipped":
+                    await self._provide(change, id, sources[id], earlier.get(id))
+            return list(saved.values())
+
+        saved, change = await self.configuration.change(actor, write, dry_run=wanted.dry_run)
+        warnings = [*change.warnings, *_requests(change)]
+        for agent, spec in saved:
+            secrets = Secrets(self.tiers, Holder(actor.tenant_id, agent.id, actor.id, actor.id))
+            missing = (
+                [] if agent.action == "skipped" else await readiness.credentials(spec, secrets)
+            )
+            warnings += [f"{sources[agent.id].where(at)}: {lack}" for at, lack in missing]
+        return AgentsImported(
+            agents=[agent for agent, _ in saved],
+            changes=[outcome for outcome in change.outcomes if outcome.action != "unchanged"],
+            warnings=list(dict.fromkeys(warnings)),
+        )
+
+    async def read_one(self, text: ManifestText, id: str) -> dict[str, Source]:
+        """Itself first, and then the agents that it defines inline."""
+        return await asyncio.to_thread(_read, [text.model_copy(update={"id": id})])
+
+    async def as_candidate(
+        self, change: Change, agent: Agent, sources: dict[str, Source]
+    ) -> JsonObject:
+        """The fields of a version that is not live yet. What it uses is asked for now."""
+        own, *inline = sources.values()
+        for source in inline:
+            row = await change.tx.get(Agent, (change.tenant_id, source.manifest.id))
+            if row and row.spec.manifest != source.manifest:
+                raise Conflict(
+                    f"{source.where(())}: The live version spawns this agent too, so a release "
+                    "cannot change it. Give it another id.",
+                    code="already_exists",
+                )
+            await self._save(change, source, "version")
+        spec = _spec_of(change, own, agent)
+        for id in await _invoked_first(change, sources):
+            if id in sources:
+                candidate = Agent(
+                    tenant_id=agent.tenant_id, id=id, owner_id=agent.owner_id, spec=spec
+                )
+                if id == agent.id:
+                    await self._provide(change, id, sources[id], agent.spec.manifest, candidate)
+                else:
+                    await self._provide(change, id, sources[id], None)
+        change.warnings += _requests(change)
+        return spec.model_dump(mode="json", by_alias=True, exclude={"headers"})
+
+    async def _save(
+        self, change: Change, source: Source, if_exists: IfExists
+    ) -> tuple[ImportedAgent, AgentSpec]:
+        store, id = self.configuration.stores["agents"], source.manifest.id
+        row = await change.tx.get(Agent, (change.tenant_id, id))
+        before = row.version if row else None
+        with _located(source):
+            if row and if_exists == "fail":
+                message = f"The agent {id!r} exists. Import it as a new version, or skip it."
+                raise Conflict(message, code="already_exists", place=["id"])
+            if row and if_exists == "skip":
+                return ImportedAgent(id=id, action="skipped", version=row.version), row.spec
+            spec = _spec_of(change, source, row)
+            if row:
+                await store.replace(change, row, spec)
+            saved: Agent = row or await store.create(change, spec)
+        action = "created" if not row else "unchanged" if saved.version == before else "updated"
+        return ImportedAgent(id=id, action=action, version=saved.version), saved.spec
+
+    async def _provide(
+        self,
+        change: Change,
+        id: str,
+        source: Source,
+        earlier: Node | None,
+        candidate: Agent | None = None,
+    ) -> None:
+        agent = candidate or await change.tx.get_one(Agent, (change.tenant_id, id))
+        provisions = self.provisions(change, agent)
+        provisions.only_adds, provisions.earlier = candidate is not None, earlier
+        with _located(source):
+            await provisions.provide()
+        change.warnings += [f"{source.where(place)}: {text}" for place, text in provisions.warnings]
+
+
+def _read(texts: Sequence[ManifestText]) -> dict[str, Source]:
+    if sum(len(text.manifest) for text in texts) > MAX_CHARACTERS:
+        raise Invalid(f"One import may have {MAX_CHARACTERS:,} characters. Split it up.")
+    sources: dict[str, Source] = {}
+    values = 0
+    for number, text in enumerate(texts):
+        read = loader.read(text.manifest, text.source or text.id or f"agents.{number}", text.id)
+        if (values := values + len(read.document.lines)) > yaml_files.MAX_VALUES:
+            raise Invalid(f"One import may hold {yaml_files.MAX_VALUES:,} values. Split it up.")
+        for source in _with_inline(_named(read, text.id or read.manifest.id)):
+            if twin := sources.get(id := source.manifest.id):
+                message = f"{source.where(('id',))}: {twin.where(('id',))} has the id {id!r} too."
+                raise Invalid(f"{message} Change one.", code="invalid_manifest")
+            sources[id] = source
+    return sources
+
+
+def _named(source: Source, id: str) -> Source:
+    return replace(source, manifest=source.manifest.model_copy(update={"id": id}))
+
+
+def _with_inline(source: Source) -> Iterator[Source]:
+    """An agent that can be spawned must be registered."""
+    yield source
+    for place, node in nodes_in(source.manifest):
+        for number, each in enumerate(node.spawnable if isinstance(node, Llm) else ()):
+            if isinstance(each, SpawnedInline):
+                within = (*source.within, *place, "spawnable", number, "definition")
+                inner = replace(source, manifest=each.definition, within=within)
+                yield from _with_inline(_named(inner, f"{source.manifest.id}.{each.definition.id}"))
+
+
+def _spec_of(change: Change, source: Source, row: Agent | None) -> AgentSpec:
+    """What the manifest never said, such as the risk class, stays as it was set."""
+    manifest, earlier = source.manifest, row.spec.manifest if row else None
+    body = row.spec.dump() if row else {}
+    limits = body.setdefault("limits", {})
+    for key, limit, unit in (
+        ("max_steps", "maxSteps", 1),
+        ("token_budget", "maxTokens", 1),
+        ("timeout_ms", "timeoutSeconds", 1000),
+    ):
+        if value := getattr(manifest, key):
+            limits[limit] = value if unit == 1 else value / unit
+        elif getattr(earlier, key, None):
+            limits.pop(limit, None)
+    if manifest.retention or (earlier and earlier.retention):
+        body["retention"] = manifest.retention
+    trusted = body.get("keyAddresses", [])
+    if change.actor.is_admin:
+        trusted = sorted(own_addresses(manifest))
+    for address in sorted(own_addresses(manifest) - set(trusted)):
+        change.warnings.append(
+            f"{source.where(())}: No key is sent to {address} until an administrator adds it to "
+            "the agent's `keyAddresses`."
+        )
+    named = {"id": manifest.id, "name": manifest.name or manifest.id}
+    replaced = {
+        "agUiUrl": None,
+        "a2aUrl": None,
+        "container": None,
+        "description": manifest.description,
+    }
+    return parsed(
+        AgentSpec, body | named | replaced | {"manifest": manifest, "keyAddresses": trusted}
+    )
+
+
+async def _invoked_first(change: Change, sources: dict[str, Source]) -> list[str]:
+    agents = await dependencies.of(change.tx, change.tenant_id, sources)
+    invoked = {id: dependencies.invoked_by(agent) for id, agent in agents.items()}
+    for id, source in sources.items():
+        for place, other in _references(source):
+            if place[-1] == "ref" and not await change.tx.get(Agent, (change.tenant_id, other)):
+                message = f"There is no agent with the id {other!r}. Import it too."
+                raise Invalid(f"{source.where(place)}: {message}", code="unknown_reference")
+        invoked[id] = {*invoked.get(id, ()), *(other for _, other in _references(source))}
+    try:
+        return list(TopologicalSorter(invoked).static_order())
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        caller, callee = next(pair for pair in pairwise(cycle) if pair[0] in sources)
+        place = next((at for at, other in _references(sources[caller]) if other == callee), ())
+        message = f"These agents invoke each other in a cycle: {' → '.join(cycle)}."
+        raise Invalid(
+            f"{sources[caller].where(place)}: {message}", code="invalid_manifest"
+        ) from None
+
+
+def _references(source: Source) -> Iterator[tuple[Place, str]]:
+    for place, node in nodes_in(source.manifest):
+        for within, id in uses.agents_of(node, source.manifest.id):
+            yield (*place, *within), id
+
+
+def _requests(change: Change) -> Iterator[str]:
+    for outcome in change.outcomes if not change.actor.is_admin else ():
+        if outcome.action == "created" and outcome.resource in ("tools", "grants", "delegates"):
+            yield f"{outcome.resource}/{outcome.id} waits for an administrator's approval."
+
+
+@contextmanager
+def _located(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        problem.detail, problem.place = f"{source.where(problem.place)}: {problem.detail}", ()
+        raise

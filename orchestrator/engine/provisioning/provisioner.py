@@ -1,0 +1,294 @@
+"""Asking for what a manifest uses. What a developer asks for waits for an administrator."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+
+from orchestrator.domain.errors import Conflict, Problem
+from orchestrator.domain.model import parsed
+from orchestrator.engine.provisioning import ratings, tool_bindings, tool_definitions
+from orchestrator.governance.policy.grants import may_write, needed_to_call
+from orchestrator.governance.policy.tables import DelegateSpec, Grant, GrantSpec
+from orchestrator.identity.tables import User
+from orchestrator.identity.tokens import principal_of
+from orchestrator.infra.clients.mcp import HttpServer, McpServer
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.infra.resources.resource import Spec, find, in_tenant, plain_name
+from orchestrator.infra.resources.tables import Status
+from orchestrator.registry.agents.tables import Agent, Awaited
+from orchestrator.registry.manifests import uses
+from orchestrator.registry.manifests.format import Llm, Node, Place, nodes_in
+from orchestrator.registry.manifests.tools import (
+    CallbackTool,
+    HandledTool,
+    HttpTool,
+    LocalTools,
+    McpTools,
+    ToolEntry,
+)
+from orchestrator.registry.skills.skills import readable_by
+from orchestrator.registry.skills.tables import Skill, SkillAssignmentSpec
+from orchestrator.registry.tools.catalogue import Catalogue
+from orchestrator.registry.tools.of_memory import MEMORY_SERVER
+from orchestrator.registry.tools.servers import Servers
+from orchestrator.registry.tools.tables import Server, ServerSpec, Tool, ToolSpec
+
+
+class Provisions:
+    """For one agent, in one change. Whatever it holds already stays as it is."""
+
+    def __init__(
+        self,
+        configuration: Configuration,
+        catalogue: Catalogue,
+        servers: Servers,
+        change: Change,
+        agent: Agent,
+    ):
+        self._stores, self._catalogue, self._servers = configuration.stores, catalogue, servers
+        self._change, self._agent = change, agent
+        self._awaited: list[str] = []
+        self._tool_ids: set[str] = set()
+        self.warnings: list[tuple[Place, str]] = []
+        self.only_adds = False
+        """For a version that is not live yet, and must not change what the live one uses."""
+        self.earlier: Node | None = None
+        """The manifest that this one replaces."""
+
+    async def provide(self, only: Collection[str] | None = None) -> None:
+        """With `only`, what an earlier import could not have, so that no revocation is undone."""
+        if only is not None and self._agent.awaited:
+            self._tool_ids = set(self._agent.awaited.tool_ids)
+        manifest = self._agent.spec.manifest
+        nodes = list(nodes_in(manifest)) if manifest else []
+        for place, node in nodes:
+            for within, entry in uses.tools_of(node):
+                is_whole_server = isinstance(entry, McpTools) and entry.tools is None
+                if only is None or (is_whole_server and _want_of(entry) in only):
+                    with _at(*place, *within):
+                        await self._tools(node, entry, (*place, *within))
+            for name in node.skills if isinstance(node, Llm) else ():
+                if only is None or f"skill:{name}" in only:
+                    await self._skill(name, (*place, "skills"), is_late=only is not None)
+        for place, node in nodes:
+            for within, id in uses.agents_of(node, self._agent.id):
+                with _at(*place, *within):
+                    if only is None or f"agent:{id}" in only:
+                        await self._delegate(id, (*place, *within), is_late=only is not None)
+                    elif f"grants:{id}" in only:
+                        await self._grants_of(id)
+        wants = sorted(set(self._awaited))
+        awaited = Awaited(by=self._change.actor.id, wants=wants, tool_ids=sorted(self._tool_ids))
+        self._agent.awaited = awaited if wants else None
+
+    async def _tools(self, node: Node, entry: ToolEntry, place: Place) -> None:
+        match entry:
+            case McpTools():
+                await self._on_server(entry, place)
+            case HttpTool() | CallbackTool():
+                spec = tool_definitions.spec_of(entry, node)
+                defined = await self._defined(spec, has_own_schema=bool(entry.input_schema))
+                await self._rate(defined, entry, spec)
+                await self._grant(defined)
+            case LocalTools() | HandledTool():
+                for name in entry.tools if isinstance(entry, LocalTools) else [entry.name]:
+                    if tool := await self._tool(key=plain_name(name)):
+                        await self._grant(tool)
+                        self.warnings.append((place, f"The registered tool {name!r} is used."))
+
+    async def _on_server(self, entry: McpTools, place: Place) -> None:
+        change = self._change
+        servers = await self._servers.addresses(change.tx, change.tenant_id)
+        server = tool_bindings.server_name(entry, servers)
+        is_there = server in servers or server == MEMORY_SERVER
+        if entry.url and change.actor.is_admin and server == tool_bindings.name_for_url(entry.url):
+            await self._register(ServerSpec(name=server, url=entry.url, headers=entry.headers))
+        elif not is_there:
+            warning = f"An administrator has yet to register the MCP server {server!r}."
+            self.warnings.append((place, warning))
+        elif entry.headers and not _sends(servers.get(server), entry.headers):
+            raise Conflict(
+                f"`headers` would not be sent: the MCP server {server!r} is registered with "
+                "others. Remove them here, or have an administrator set them on the server.",
+                code="already_exists",
+            )
+
+        names = [each.tool for each in entry.tools or ()]
+        listed = {}
+        if entry.tools is None and change.contacts_servers:
+            listed = {tool.name: tool for tool in await self._catalogue.offered_by(change, server)}
+            names = list(listed)
+        elif entry.tools is None:
+            self._awaited.append(_want_of(entry))
+            known = in_tenant(Tool, change.tenant_id).filter_by(server_name=server)
+            names = [tool.remote_name for tool in await change.tx.scalars(known)]
+            warning = "With no `tools`, all that the server offers at the first run is asked for."
+            self.warnings.append((place, warning))
+        for name in names:
+            tool = await self._tool(server_name=server, remote_name=name)
+            if tool is None:
+                is_taken = await self._tool(key=plain_name(name))
+                own_name = f"{server}_{name}"[-64:] if is_taken else name
+                body = {"name": own_name, "mcpEndpoint": f"mcp://{server}/{name}"}
+                tool = await self._stores["tools"].create(change, parsed(ToolSpec, body))
+            writes = may_write(tool, listed[name]) if name in listed else not tool.is_read_only
+            is_named = entry.tools is not None or name in self._named_on(server, servers)
+            await self._grant(tool, require_approval=writes and not is_named)
+
+    def _named_on(self, server: str, servers: Mapping[str, McpServer]) -> set[str]:
+        """The tools of that server which the manifest asks for by name."""
+        assert self._agent.spec.manifest
+        return {
+            each.tool
+            for _, node in nodes_in(self._agent.spec.manifest)
+            for _, entry in uses.tools_of(node)
+            if isinstance(entry, McpTools) and tool_bindings.server_name(entry, servers) == server
+            for each in entry.tools or ()
+        }
+
+    async def _register(self, spec: ServerSpec) -> None:
+        store, change = self._stores["mcpServers"], self._change
+        if (row := await find(change.tx, Server, change.tenant_id, spec.name)) is None:
+            await store.create(change, spec)
+        elif spec.headers and not self.only_adds:
+            await store.patch(change, row.id, {"headers": spec.headers})
+
+    async def _defined(self, spec: ToolSpec, *, has_own_schema: bool) -> Tool:
+        """A manifest never rewrites a tool that other agents rely on."""
+        store, change = self._stores["tools"], self._change
+        if (tool := await self._tool(key=plain_name(spec.name))) is None:
+            created: Tool = await store.create(change, spec)
+            return created
+        request = {"http", "description", "input_schema"}
+        if spec.model_dump(include=request) == tool.spec.model_dump(include=request):
+            return tool
+        is_shared = await self._is_shared(tool, spec)
+        has_other_schema = has_own_schema and spec.input_schema != tool.spec.input_schema
+        if is_shared and spec.http == tool.spec.http and not has_other_schema:
+            return tool
+        if is_shared or tool.spec.http is None:
+            raise Conflict(
+                f"The tool {spec.name!r} already stands for another request. Choose another "
+                "name, or change that tool through the API.",
+                code="already_exists",
+            )
+        # What was safe to repeat may not be so for another request.
+        kept: dict[str, str] = {
+            "risk_level": max(spec.risk_level, tool.spec.risk_level, key=ratings.RISKS.index)
+        }
+        if tool.spec.category == "write":
+            kept["category"] = "write"
+        await store.replace(change, tool, spec.model_copy(update=kept))
+        return tool
+
+    async def _is_shared(self, tool: Tool, spec: ToolSpec) -> bool:
+        """Whether the live version, or another agent, would get what it did not ask for."""
+        change = self._change
+        holders = in_tenant(Grant, change.tenant_id).filter_by(tool_id=tool.id)
+        others = in_tenant(Agent, change.tenant_id).where(
+            Agent.id.in_(holders.with_only_columns(Grant.agent_id)), Agent.id != self._agent.id
+        )
+        return self.only_adds or any(
+            tool_definitions.means_another(agent.spec, spec)
+            for agent in await change.tx.scalars(others)
+        )
+
+    async def _rate(self, tool: Tool, entry: HttpTool | CallbackTool, spec: ToolSpec) -> None:
+        """What the manifest says of an existing tool takes effect, or the import is refused."""
+        actor = self._change.actor
+        earlier = tool_definitions.entries_named(entry.name, self.earlier)
+        stricter = ratings.stricter(entry, tool.spec, earlier)
+        others = ratings.other_changes(entry, tool.spec, earlier)
+        if not (changed := stricter | others):
+            return
+        is_own_request = tool.status == Status.REQUESTED and tool.owner_id == actor.id
+        if self.only_adds or not (actor.is_admin or is_own_request):
+            refused = list(changed)
+        elif others and await self._is_shared(tool, spec):
+            refused = list(others)
+        else:
+            refused = [key for key in others if ratings.is_kept(key, tool.spec)]
+        if refused:
+            raise Conflict(ratings.refusal(tool.key, refused[0]), code="already_exists")
+        await self._stores["tools"].patch(self._change, tool.id, changed)
+
+    async def _grant(self, tool: Tool, *, require_approval: bool = False) -> None:
+        if tool.status == Status.REQUESTED and self._change.actor.is_admin:
+            warning = f"A developer has requested the tool {tool.key!r}. Approve it, or delete it."
+            self.warnings.append(((), warning))
+        permissions = ["read", *needed_to_call(tool)]
+        spec = {"toolId": tool.id, "agentId": self._agent.id, "permissions": permissions}
+        conditions = {"conditions": {"requireApproval": require_approval}}
+        await self._give_once(parsed(GrantSpec, spec | conditions))
+
+    async def _skill(self, name: str, place: Place, *, is_late: bool) -> None:
+        change = self._change
+        skill = await find(change.tx, Skill, change.tenant_id, name, readable_by(change.actor))
+        if skill and skill.key == name and not (is_late and await self._is_unvetted(skill)):
+            spec = SkillAssignmentSpec(agent_id=self._agent.id, skill_id=skill.id)
+            await self._give("skillAssignments", spec)
+        else:
+            self._awaited.append(f"skill:{name}")
+            self.warnings.append((place, f"There is no skill {name!r} yet."))
+
+    async def _delegate(self, id: str, place: Place, *, is_late: bool) -> None:
+        invoked = await self._change.tx.get(Agent, (self._change.tenant_id, id))
+        if invoked is None or (is_late and await self._is_unvetted(invoked)):
+            self._awaited.append(f"agent:{id}")
+            self.warnings.append((place, f"There is no agent with the id {id!r} yet."))
+            return
+        await self._give("delegates", DelegateSpec(caller_id=self._agent.id, agent_id=id))
+        await self._grants_of(id)
+
+    async def _is_unvetted(self, row: Agent | Skill) -> bool:
+        """Any developer can take a name that an administrator's import left open."""
+        change = self._change
+        if not change.actor.is_admin or row.owner_id == change.actor.id:
+            return False
+        owner = await change.tx.get(User, (change.tenant_id, row.owner_id))
+        return not (owner and principal_of(owner).is_admin)
+
+    async def _grants_of(self, id: str) -> None:
+        """Delegation only narrows, so the caller needs the grants of the agent that it invokes."""
+        change = self._change
+        invoked = await change.tx.get(Agent, (change.tenant_id, id))
+        if invoked and invoked.awaited:
+            self._awaited.append(f"grants:{id}")
+        held = in_tenant(Grant, change.tenant_id).filter_by(agent_id=id).order_by(Grant.seq)
+        for grant in list(await change.tx.scalars(held)):
+            if grant.status == Status.ACTIVE or grant.owner_id == change.actor.id:
+                mine = grant.spec.model_copy(update={"id": None, "agent_id": self._agent.id})
+                await self._give_once(mine)
+
+    async def _give_once(self, grant: GrantSpec) -> None:
+        if grant.tool_id not in self._tool_ids:
+            self._tool_ids.add(grant.tool_id)
+            await self._give("grants", grant)
+
+    async def _give(self, resource: str, spec: Spec) -> None:
+        store = self._stores[resource]
+        if await store.with_key(self._change, store.resource.key(spec)) is None:
+            await store.create(self._change, spec)
+
+    async def _tool(self, **equal: str) -> Tool | None:
+        query = in_tenant(Tool, self._change.tenant_id).filter_by(**equal)
+        return await self._change.tx.scalar(query)
+
+
+def _sends(server: McpServer | None, headers: Mapping[str, str]) -> bool:
+    sent = server.headers if isinstance(server, HttpServer) else ()
+    return {(n.lower(), v) for n, v in headers.items()} <= {(n.lower(), v) for n, v in sent}
+
+
+def _want_of(entry: ToolEntry) -> str:
+    assert isinstance(entry, McpTools)
+    return f"server:{entry.server}"
+
+
+@contextmanager
+def _at(*place: str | int) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        problem.place = place
+        raise

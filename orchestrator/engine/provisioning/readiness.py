@@ -1,0 +1,198 @@
+"""What a declarative agent lacks is an error before its run exists, and not halfway through."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from orchestrator.domain.client_tools import ClientTool
+from orchestrator.domain.errors import Invalid, Problem
+from orchestrator.domain.json import Json
+from orchestrator.engine.provisioning import dependencies, tool_bindings
+from orchestrator.engine.provisioning.model_keys import key_for
+from orchestrator.engine.provisioning.provisioner import Provisions
+from orchestrator.engine.provisioning.tool_bindings import NOT_READY
+from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
+from orchestrator.identity.tables import User
+from orchestrator.identity.tenants import system_in
+from orchestrator.identity.tokens import principal_of
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.infra.templates import Path, paths_in
+from orchestrator.registry.agents.tables import Agent, AgentSpec
+from orchestrator.registry.credentials.errors import NoCredential
+from orchestrator.registry.credentials.resolver import CredentialResolver, Holder
+from orchestrator.registry.credentials.secrets import Secrets
+from orchestrator.registry.manifests import tools as written
+from orchestrator.registry.manifests import uses, values
+from orchestrator.registry.manifests.format import Approval, Llm, Node, Place, nodes_in
+from orchestrator.registry.manifests.shapes import Shape
+from orchestrator.registry.manifests.validation import require_sound
+from orchestrator.registry.manifests.values import Unusable
+from orchestrator.registry.tools.catalogue import Catalogue
+
+
+@dataclass(frozen=True)
+class Readiness:
+    database: Database
+    rulebooks: PolicyCache
+    configuration: Configuration
+    catalogue: Catalogue
+    provisions: Callable[[Change, Agent], Provisions]
+    tiers: CredentialResolver
+
+    async def require(
+        self,
+        who: Holder,
+        agent: Agent,
+        given: Json,
+        offered: Sequence[ClientTool],
+        *,
+        needs_handlers: bool = True,
+    ) -> list[ClientTool]:
+        """Returns those of the caller's tools that are used, as the manifests define them."""
+        assert agent.spec.manifest
+        try:
+            values.first_state(agent.spec.manifest, given, from_a_step=False)
+        except Unusable as unfit:
+            raise Invalid(unfit.message, code=unfit.code) from None
+        return await self.require_parts(who, agent, offered, needs_handlers=needs_handlers)
+
+    async def require_parts(
+        self, who: Holder, agent: Agent, offered: Sequence[ClientTool], *, needs_handlers: bool
+    ) -> list[ClientTool]:
+        """`agent` may be at another version than the live one."""
+        try:
+            agents = await self.catch_up(
+                agent.tenant_id, [agent.id, *dependencies.invoked_by(agent)]
+            )
+            agents = {**agents, agent.id: agent}
+            rulebook = await self._rulebook(agent.tenant_id)
+            client_tools = _as_declared(agents.values(), offered, needs_handlers)
+            for each in agents.values():
+                _require_parts(each, rulebook, client_tools)
+        except Unusable as lack:
+            raise Invalid(lack.message, code=lack.code) from None
+        for each in agents.values():
+            holder = Holder(who.tenant_id, each.id, who.user_id, who.owner_id)
+            if missing := await credentials(each.spec, Secrets(self.tiers, holder)):
+                raise Invalid(missing[0][1], code=NOT_READY)
+        return client_tools
+
+    async def catch_up(self, tenant_id: str, agent_ids: Iterable[str]) -> Mapping[str, Agent]:
+        """An import contacts no server, and may come before its skills. Returns the family."""
+        async with self.database.reading() as tx:
+            agents = await dependencies.of(tx, tenant_id, agent_ids)
+        try:
+            for agent in agents.values():
+                if agent.awaited:
+                    await self._ask_again(agent, agent.awaited.by)
+            rulebook = await self._rulebook(tenant_id)
+            granted = (name for id in agents for name in rulebook.grants.get(id, ()))
+            if not all(rulebook.tools[name].has_schema for name in granted):
+                await self.configuration.change(system_in(tenant_id), self.catalogue.pin_missing)
+        except Problem as problem:
+            raise Unusable(NOT_READY, problem.detail) from None
+        return agents
+
+    async def _ask_again(self, agent: Agent, importer_id: str) -> None:
+        async def write(change: Change) -> None:
+            row = await change.tx.get(Agent, (agent.tenant_id, agent.id))
+            if row and row.awaited and row.awaited.by == importer_id:
+                await self.provisions(change, row).provide(only=row.awaited.wants)
+
+        async with self.database.reading() as tx:
+            importer = await tx.get(User, (agent.tenant_id, importer_id))
+        if importer:
+            await self.configuration.change(principal_of(importer), write)
+
+    async def _rulebook(self, tenant_id: str) -> PolicySnapshot:
+        async with self.database.reading() as tx:
+            return await self.rulebooks.current(tx, tenant_id)
+
+
+def _nodes(agent: AgentSpec) -> Iterator[tuple[Place, Node]]:
+    return nodes_in(agent.manifest) if agent.manifest else iter(())
+
+
+def _as_declared(
+    agents: Iterable[Agent], offered: Sequence[ClientTool], needs_handlers: bool
+) -> list[ClientTool]:
+    by_name = {tool.name: tool for tool in offered}
+    used: dict[str, ClientTool] = {}
+    for entry in (e for a in agents for _, n in _nodes(a.spec) for _, e in uses.tools_of(n)):
+        if isinstance(entry, written.LocalTools):
+            names = (name for name in entry.tools if name in by_name or not needs_handlers)
+            used |= {name: by_name.get(name) or ClientTool(name=name) for name in names}
+        elif isinstance(entry, written.HandledTool) and (
+            entry.name in by_name or not needs_handlers
+        ):
+            used[entry.name] = ClientTool(
+                name=entry.name,
+                description=entry.description,
+                input_schema=Shape(entry.input_schema).schema,
+                timeout_ms=entry.timeout_ms,
+            )
+    return list(used.values())
+
+
+def _require_parts(
+    agent: Agent, rulebook: PolicySnapshot, client_tools: Sequence[ClientTool]
+) -> None:
+    if agent.spec.manifest:
+        try:
+            require_sound(agent.spec.manifest)  # it may have been stored by an earlier release
+        except Invalid as fault:
+            message = f"Correct the manifest of {agent.id}, and import it again. {fault.detail}"
+            raise Unusable(NOT_READY, message) from None
+    skills = {skill.name for skill in rulebook.skills.get(agent.id, ())}
+    for _, node in _nodes(agent.spec):
+        list(tool_bindings.of(node, None, rulebook, client_tools))
+        for name in node.skills if isinstance(node, Llm) else ():
+            if name not in skills:
+                raise Unusable(
+                    NOT_READY, f"{agent.id} lacks the skill {name!r}. Create or assign it."
+                )
+        policy = node.approval_policy if isinstance(node, Approval) else None
+        if policy and policy not in rulebook.approval_policies:
+            message = f"There is no approval policy {policy!r}. An administrator can create it."
+            raise Unusable(NOT_READY, message)
+    for id in sorted(dependencies.invoked_by(agent) - rulebook.agents.keys()):
+        raise Unusable(NOT_READY, f"{agent.id} invokes {id!r}, which does not exist. Import it.")
+
+
+async def credentials(agent: AgentSpec, secrets: Secrets) -> list[tuple[Place, str]]:
+    """Those that are missing. One model with a key is enough, since the others are passed over."""
+    missing = []
+    for place, node in _nodes(agent):
+        for within, entry in uses.tools_of(node):
+            try:
+                await secrets.values(_credentials_of(entry))
+            except NoCredential as lack:
+                missing.append(((*place, *within), lack.detail))
+        if isinstance(node, Llm) and (lack_of_key := await _lack_of_key(node, agent, secrets)):
+            missing.append(((*place, "model"), lack_of_key))
+    return missing
+
+
+def _credentials_of(entry: written.ToolEntry) -> set[Path]:
+    match entry:
+        case written.HttpTool():
+            return entry.paths | (entry.auth.paths if entry.auth else set())
+        case written.CallbackTool():
+            return {("secrets", entry.secret)}
+        case written.McpTools() if entry.url:
+            return paths_in(entry.headers)
+    return set()
+
+
+async def _lack_of_key(node: Llm, agent: AgentSpec, secrets: Secrets) -> str | None:
+    try:
+        for model in node.models:
+            if model.base_url or await key_for(model, agent, secrets):
+                return None
+    except NoCredential as lack:
+        return lack.detail
+    return (
+        f"The model {node.model.label} needs a key. Store the credential {node.model.key_name}, "
+        "or set that variable and allow it in ORCHESTRATOR_CREDENTIAL_ENV."
+    )

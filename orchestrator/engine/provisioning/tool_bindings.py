@@ -1,0 +1,178 @@
+"""From the tools that a manifest names to those that the gateway knows."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from orchestrator.domain.client_tools import ClientTool
+from orchestrator.domain.json import Json, JsonObject, digest
+from orchestrator.domain.segments import OfferedTool
+from orchestrator.engine.provisioning import ratings
+from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.infra.clients.mcp import HttpServer, McpServer
+from orchestrator.infra.resources.resource import plain_name
+from orchestrator.infra.templates import paths_in
+from orchestrator.registry.manifests import tools as written
+from orchestrator.registry.manifests import uses, values
+from orchestrator.registry.manifests.format import Node, ToolStep
+from orchestrator.registry.manifests.values import Unusable
+from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS
+from orchestrator.registry.tools.http.tool import HttpRequest
+from orchestrator.registry.tools.of_memory import MEMORY_SERVER
+from orchestrator.registry.tools.tables import Tool
+
+NOT_READY, MISSING_HANDLER = "not_ready", "missing_handler"
+_REMEDY = "An administrator may have to approve it. If it was never imported, import the manifest."
+
+
+@dataclass(frozen=True)
+class Binding:
+    name: str
+    """What the model calls it."""
+    target: str
+    description: str
+    schema: JsonObject
+    pinned: JsonObject = field(default_factory=dict)
+    """Arguments that the manifest sets. A null one is left out."""
+
+    @property
+    def offer(self) -> OfferedTool:
+        schema = dict(self.schema)
+        if self.pinned:
+            fields = schema.get("properties", {})
+            schema["properties"] = {k: v for k, v in fields.items() if k not in self.pinned}
+            schema["required"] = [k for k in schema.get("required", []) if k not in self.pinned]
+        return OfferedTool(self.name, self.description, schema)
+
+
+def server_name(entry: written.McpTools, servers: Mapping[str, McpServer]) -> str:
+    """That of the server at its URL, or else the one that an import would give it."""
+    if entry.url is None:
+        return entry.server
+    known = (n for n, s in servers.items() if isinstance(s, HttpServer) and s.url == entry.url)
+    return next(known, None) or name_for_url(entry.url)
+
+
+def name_for_url(url: str) -> str:
+    host = re.sub(r"[^a-z0-9]+", "-", urlsplit(url).hostname or "").strip("-")
+    return f"{host[:40] or 'server'}-{digest(url)[:6]}"
+
+
+def of(
+    node: Node,
+    state: JsonObject | None,
+    rulebook: PolicySnapshot,
+    client_tools: Sequence[ClientTool],
+) -> Iterator[Binding]:
+    """Raises Unusable for a tool or a fixed argument that is missing. Agents are no part of this.
+
+    With no state, it only checks that the tools are there.
+    """
+    for _, entry in uses.tools_of(node):
+        match entry:
+            case written.McpTools():
+                yield from _on_server(node, entry, state, rulebook)
+            case written.LocalTools():
+                yield from (_of_caller(name, rulebook, client_tools) for name in entry.tools)
+            case written.HandledTool():
+                yield _of_caller(entry.name, rulebook, client_tools)
+            case written.HttpTool() | written.CallbackTool():
+                yield _over_http(node, entry, state, rulebook)
+
+
+def fixed_arguments(node: Node, params: JsonObject, state: JsonObject) -> JsonObject:
+    values.require_values(node, params, state)
+    arguments: JsonObject = values.fill(params, state)
+    return arguments
+
+
+def _require_spelt_right(params: JsonObject, tool: Tool) -> None:
+    """With `onwer` fixed, the model would be free to set `owner`."""
+    fields = (tool.definition.input_schema or {}).get("properties", {})
+    for name in params.keys() - fields.keys():
+        if close := difflib.get_close_matches(name, fields.keys() - params.keys(), 1, 0.8):
+            message = f"The tool {tool.key!r} has no argument `{name}` for `params` to fix."
+            raise Unusable(NOT_READY, f"{message} Is it `{close[0]}`?")
+
+
+def _registered(tool: Tool, name: str, pinned: JsonObject, about: str | None = None) -> Binding:
+    definition = tool.definition
+    if definition.input_schema is None:
+        message = f"The MCP server {tool.server_name!r} has not listed {tool.remote_name!r}."
+        raise Unusable(NOT_READY, f"{message} Check the name, and that the server is running.")
+    description = about or definition.description or ""
+    return Binding(plain_name(name), tool.key, description, definition.input_schema, pinned)
+
+
+def _on_server(
+    node: Node, entry: written.McpTools, state: JsonObject | None, rulebook: PolicySnapshot
+) -> Iterator[Binding]:
+    name = server_name(entry, rulebook.servers)
+    if name not in rulebook.servers and name != MEMORY_SERVER:
+        message = f"There is no MCP server {entry.server.partition('?')[0]!r}."
+        raise Unusable(NOT_READY, f"{message} An administrator can register it as {name!r}.")
+    tools = rulebook.tools_by_server.get(name, {})
+    if not tools and entry.tools is None:
+        raise Unusable(NOT_READY, f"No tool of the MCP server {name!r} is registered. {_REMEDY}")
+    if entry.tools is None:
+        yield from (_registered(tool, tool.key, {}) for tool in tools.values() if tool.has_schema)
+    for each in entry.tools or ():
+        if (tool := tools.get(each.tool)) is None:
+            raise Unusable(NOT_READY, f"The tool {each.tool!r} is not registered. {_REMEDY}")
+        _require_spelt_right(each.params, tool)
+        pinned = {} if state is None else fixed_arguments(node, each.params, state)
+        yield _registered(tool, each.name or each.tool, pinned, each.description)
+
+
+def _of_caller(name: str, rulebook: PolicySnapshot, client_tools: Sequence[ClientTool]) -> Binding:
+    """A registered tool of that name takes its place, under its own policies."""
+    if tool := rulebook.tools.get(plain_name(name)):
+        return _registered(tool, name, {})
+    if own := next((each for each in client_tools if each.name == name), None):
+        return Binding(plain_name(name), name, own.description, own.input_schema)
+    raise Unusable(
+        MISSING_HANDLER,
+        f"The caller runs the tool {name!r}, and has not offered it. Pass the SDK a function of "
+        "that name, or list it under `clientTools`.",
+    )
+
+
+def _over_http(
+    node: Node,
+    entry: written.HttpTool | written.CallbackTool,
+    state: JsonObject | None,
+    rulebook: PolicySnapshot,
+) -> Binding:
+    """A placeholder that names part of the input is filled from there, and not by the model."""
+    tool = rulebook.tools.get(plain_name(entry.name))
+    if tool is None or (http := tool.spec.http) is None:
+        raise Unusable(NOT_READY, f"The HTTP tool {entry.name!r} is not registered. {_REMEDY}")
+    if key := next(iter(ratings.stricter(entry, tool.spec)), None):
+        raise Unusable(NOT_READY, ratings.refusal(tool.key, key))
+    pinned = {}
+    if state is not None:
+        read = {path[0] for path in http.argument_paths}
+        pinned = {field: state[field] for field in sorted(read & state.keys())}
+        from_model = set() if isinstance(node, ToolStep) else read - state.keys()
+        if not entry.input_schema:
+            # The model can then give only text, which has no fields.
+            from_model -= {path[0] for path in http.argument_paths if len(path) > 1}
+        optional = entry.optional_slots if isinstance(entry, written.HttpTool) else set()
+        supplied = {*from_model, *CREDENTIAL_ROOTS}
+        values.require_values(node, _required_parts(http, optional), state, supplied=supplied)
+    return _registered(tool, entry.name, pinned, entry.description)
+
+
+def _required_parts(http: HttpRequest, optional_slots: set[str]) -> list[Json]:
+    _, segments, query = http.url_parts
+    params = http.params or {}
+    not_from_state = {*optional_slots, *params}
+    url = [
+        part
+        for part in (*segments, *query)
+        if {path[0] for path in paths_in(part)} - not_from_state
+    ]
+    required = [value for name, value in params.items() if name not in optional_slots]
+    return [url, required, http.headers, http.body]

@@ -1,0 +1,46 @@
+"""Removes content from the rows of runs that have ended. `retention` decides when."""
+
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, delete, select, update
+
+from orchestrator.domain.rehearsals import Rehearsal
+from orchestrator.domain.retention import Erased
+from orchestrator.domain.runs import Failure
+from orchestrator.engine.runs.tables import IdempotencyKey, Run, RunRetention
+from orchestrator.infra.db.database import Tx
+
+
+def schedule(run: Run, at: datetime | None) -> None:
+    if at and not run.expiry:
+        run.expiry = RunRetention(run_id=run.id)
+    if run.expiry:
+        run.expiry.erase_at = at
+
+
+def empty(run: Run, extent: Erased) -> None:
+    run.erased, run.input, run.turn.state, run.turn.open_own_calls = extent, "", None, {}
+    if run.client:
+        run.client.tools = []
+    if run.flow:
+        run.flow.progress = None
+    if run.release and run.release.rehearsal:
+        run.release.rehearsal = Rehearsal()
+    if extent is Erased.ALL:
+        run.output = None
+        run.error = run.error and Failure(code=run.error.code, message="The cause was erased.")
+
+
+async def forget_requests(tx: Tx, *which: ColumnElement[bool]) -> None:
+    """The keys stay, so that a repeated request still finds its run and starts nothing."""
+    keys = update(IdempotencyKey).where(IdempotencyKey.run_id.in_(select(Run.id).where(*which)))
+    await tx.execute(keys.values(request_digest=None).execution_options(synchronize_session=False))
+
+
+async def forget_keys(tx: Tx, *which: ColumnElement[bool]) -> None:
+    keys = delete(IdempotencyKey).where(IdempotencyKey.run_id.in_(select(Run.id).where(*which)))
+    await tx.execute(keys.execution_options(synchronize_session=False))
+
+
+async def delete_runs(tx: Tx, *which: ColumnElement[bool]) -> None:
+    await tx.execute(delete(Run).where(*which).execution_options(synchronize_session=False))

@@ -1,0 +1,71 @@
+"""A run's numbered events. Readers follow the table, so a slow one never slows the run."""
+
+from collections.abc import AsyncIterator
+from functools import partial
+
+from sqlalchemy import select
+
+from orchestrator.domain.json import JsonObject
+from orchestrator.engine.runs import transcript
+from orchestrator.engine.runs.events import TERMINAL, messages_snapshot
+from orchestrator.engine.runs.tables import Run, RunEvent
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.notifications import Notifications
+
+_BATCH = 200
+_RELAYED = {
+    "all": ("STEP_", "TOOL_CALL_", "TEXT_MESSAGE_", "REASONING_MESSAGE_", "MESSAGES_SNAPSHOT"),
+    "calls": ("TOOL_CALL_",),
+    "phases": ("STEP_",),
+}
+
+
+def append(tx: Tx, run: Run, *events: JsonObject) -> None:
+    """The run is locked, so numbers commit in order and with no gap."""
+    for event in events:
+        run.last_event += 1
+        tx.add(RunEvent(run_id=run.id, number=run.last_event, event=event))
+        tx.notify(topic(run.id))
+        part = run.assignment
+        if part and part.audience and event["type"].startswith(_RELAYED[part.shows]):
+            tx.before_commit.append(partial(_relay, tx, part.audience, event))
+
+
+async def _relay(tx: Tx, run_id: str, event: JsonObject) -> None:
+    """Shows a step's work to those who follow its flow."""
+    flow = await tx.get_one(Run, run_id)
+    if event["type"] == "MESSAGES_SNAPSHOT":
+        event = messages_snapshot(await transcript.of_session(tx, flow.tenant_id, flow.session_id))
+    if not flow.finished_at:
+        append(tx, flow, event)
+
+
+async def read(
+    tx: Tx, run_id: str, after: int, limit: int | None = None
+) -> list[tuple[int, JsonObject]]:
+    query = select(RunEvent.number, RunEvent.event).where(
+        RunEvent.run_id == run_id, RunEvent.number > after
+    )
+    rows = await tx.execute(query.order_by(RunEvent.number).limit(limit))
+    return [(number, event) for number, event in rows]
+
+
+async def follow(
+    database: Database, notifications: Notifications, run_id: str, after: int
+) -> AsyncIterator[tuple[int, JsonObject]]:
+    """Until the run ends, or this process stops."""
+    with notifications.subscribe(topic(run_id)) as subscription:
+        while not notifications.closing:
+            async with database.reading() as tx:
+                batch = await read(tx, run_id, after, _BATCH)
+            for number, event in batch:
+                yield number, event
+                if event["type"] in TERMINAL:
+                    return
+                after = number
+            if len(batch) < _BATCH:
+                await subscription.wait()
+
+
+def topic(run_id: str) -> str:
+    return f"events:{run_id}"

@@ -1,0 +1,128 @@
+"""The changes that other packages make to a live run. The caller holds the run's lock.
+
+See also `lifecycle.py` (creating and finishing), `attempts.py` and `erasure.py`.
+"""
+
+from sqlalchemy import delete
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.runs import AgentOutage, Verdict
+from orchestrator.domain.segments import Segment
+from orchestrator.engine.runs import events, stream
+from orchestrator.engine.runs.tables import FlowRun, HeldSegment, Run
+from orchestrator.infra.db.database import Tx
+
+# Segments
+
+
+def commit_segment(run: Run, segment: Segment) -> None:
+    turn = run.turn
+    turn.segment += 1
+    turn.worked_seconds, turn.calls_seconds = turn.worked_seconds + turn.calls_seconds, 0
+    turn.declared_calls, turn.asked_questions = len(segment.calls), len(segment.questions)
+    turn.faults, turn.draft_after = 0, None
+    turn.awaits_children = int(segment.awaits_own_calls)
+    if segment.course:
+        turn.awaits_children = segment.course.live_steps
+        save_progress(run, segment.course.progress)
+
+
+def set_state(tx: Tx, run: Run, state: Json) -> None:
+    if state != run.turn.state:
+        run.turn.state = state
+        stream.append(tx, run, events.state_snapshot(state))
+
+
+def save_progress(run: Run, progress: JsonObject) -> None:
+    run.flow = run.flow or FlowRun(run_id=run.id)
+    run.flow.progress = progress
+
+
+def count_steps(root: Run, steps: int) -> None:
+    root.steps += steps
+
+
+def open_own_call(run: Run, call_id: str) -> None:
+    run.turn.open_own_calls = run.turn.open_own_calls | {call_id: run.turn.segment}
+
+
+def close_own_call(run: Run, call_id: str) -> int:
+    """Returns the segment that declared the call."""
+    still_open = dict(run.turn.open_own_calls)
+    segment = still_open.pop(call_id)
+    run.turn.open_own_calls = still_open
+    return segment
+
+
+def open_draft(run: Run) -> None:
+    if not run.turn.is_streaming:
+        run.turn.draft_after = run.last_event
+
+
+def close_draft(run: Run) -> None:
+    run.turn.draft_after = None
+
+
+# Time and faults
+
+
+def add_agent_time(run: Run, seconds: float) -> None:
+    run.turn.worked_seconds += seconds
+
+
+def note_call_time(run: Run, seconds: float) -> None:
+    """Calls run side by side, so only the longest counts."""
+    run.turn.calls_seconds = max(run.turn.calls_seconds, seconds)
+
+
+def count_fault(run: Run) -> None:
+    run.turn.faults += 1
+
+
+def set_outage(run: Run, outage: AgentOutage | None) -> None:
+    run.turn.outage = outage
+
+
+# Guardrails
+
+
+def mark_screened(run: Run) -> None:
+    run.turn.screened_before = run.turn.segment + 1
+
+
+def replace_input(run: Run, content: Json) -> None:
+    run.input, run.input_changed = content, True
+
+
+def begin_review(run: Run, surface_id: str) -> None:
+    run.turn.review_id = surface_id
+
+
+def hold_segment(tx: Tx, run: Run, content: Json) -> None:
+    tx.add(HeldSegment(run_id=run.id, content=content))
+
+
+async def end_review(tx: Tx, run: Run) -> Json:
+    """Returns the held segment, or None if the review was of the input."""
+    run.turn.review_id = None
+    taken = delete(HeldSegment).filter_by(run_id=run.id).returning(HeldSegment.content)
+    return await tx.scalar(taken)
+
+
+# Waiting and ending
+
+
+def count_pending_surfaces(run: Run, change: int) -> None:
+    run.pending_surfaces += change
+
+
+def set_asking(run: Run, is_asking: bool) -> None:
+    run.asking = is_asking
+
+
+def set_paused(run: Run, is_paused: bool) -> None:
+    run.paused = is_paused
+
+
+def end_after_children(run: Run, verdict: Verdict) -> None:
+    run.verdict = verdict

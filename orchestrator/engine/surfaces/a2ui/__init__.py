@@ -1,0 +1,35 @@
+"""A2UI v0.9: building surfaces, checking those of agents, and reading the answers."""
+
+from orchestrator.engine.surfaces.a2ui.answers import answer_value
+from orchestrator.engine.surfaces.a2ui.builders import card, confirmation, picker, text_input
+from orchestrator.engine.surfaces.a2ui.components import A2A_EXTENSION, MEDIA_TYPE, SUBMIT
+from orchestrator.engine.surfaces.a2ui.description import describe_answer
+from orchestrator.engine.surfaces.a2ui.forms import for_schema, form
+from orchestrator.engine.surfaces.a2ui.patterns import require_matches
+from orchestrator.engine.surfaces.a2ui.text import visible
+from orchestrator.engine.surfaces.a2ui.validation import (
+    ids_with_buttons,
+    normalise,
+    surface_id_of,
+    surface_ids,
+)
+
+__all__ = [
+    "A2A_EXTENSION",
+    "MEDIA_TYPE",
+    "SUBMIT",
+    "answer_value",
+    "card",
+    "confirmation",
+    "describe_answer",
+    "for_schema",
+    "form",
+    "ids_with_buttons",
+    "normalise",
+    "picker",
+    "require_matches",
+    "surface_id_of",
+    "surface_ids",
+    "text_input",
+    "visible",
+]

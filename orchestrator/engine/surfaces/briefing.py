@@ -1,0 +1,127 @@
+"""A surface, with all else that one person needs in order to decide on it."""
+
+import json
+
+from orchestrator.domain.json import Json, JsonObject, as_text
+from orchestrator.domain.model import Model
+from orchestrator.domain.people import Principal
+from orchestrator.engine.surfaces import cards, views, votes
+from orchestrator.engine.surfaces.a2ui.fields import Field
+from orchestrator.engine.surfaces.tables import Choice, Kind, Surface
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.resources.resource import in_tenant
+from orchestrator.registry.tools.built_in import BUILT_IN
+from orchestrator.registry.tools.tables import Definition, RiskLevel, Tool
+
+
+class Argument(Model):
+    """Values are JSON text, because a browser that parses a large number rounds it."""
+
+    name: str
+    value: str | None
+    """Null where the call leaves it out."""
+    before_edit: str | None
+    description: str | None
+    type: str | None
+    required: bool
+    options: list[str]
+
+
+class Need(Model):
+    description: str
+    quorum: int
+    approvals: int
+
+
+class Briefing(Model):
+    surface: views.SurfaceView
+    can_answer: bool
+    through: str | None
+    """The service that acts for the requester."""
+    needs: list[Need]
+    tool_description: str | None
+    risk_level: RiskLevel | None
+    arguments: list[Argument]
+    held: str | None
+    """The content under review, for those who may answer."""
+    next_id: str | None
+    """The surface that has since asked about the same call."""
+
+
+async def brief(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
+    view = await views.get(tx, reader, surface_id)
+    surface = await tx.get_one(Surface, surface_id)
+    tool = await _tool_of(tx, surface)
+    definition = tool.definition if tool else Definition()
+    earlier, later = await _neighbours(tx, reader, surface)
+    unedited = earlier if earlier and earlier.choice is Choice.EDITED else surface
+    approving = [vote.user_id for vote in view.votes if vote.decision is Choice.APPROVED]
+    approvers = await votes.as_they_are(tx, reader.tenant_id, approving)
+    themselves = await votes.as_they_are(tx, reader.tenant_id, [reader.id])
+    can_answer = surface.is_pending and any(map(surface.ballot.admits, themselves))
+    return Briefing(
+        surface=view,
+        can_answer=can_answer,
+        held=surface.held if can_answer else None,
+        through=None if surface.owner_id == surface.user_id else surface.owner_id,
+        needs=[
+            Need(
+                description=cards.describe(requirement),
+                quorum=requirement.quorum,
+                approvals=surface.ballot.count(requirement, approvers),
+            )
+            for requirement in surface.requirements
+        ],
+        tool_description=definition.description,
+        risk_level=tool.spec.risk_level if tool else None,
+        arguments=[]
+        if surface.kind is Kind.REVIEW
+        else _arguments(_given(surface), _given(unedited), definition.input_schema or {}),
+        next_id=later.id if later else None,
+    )
+
+
+async def _tool_of(tx: Tx, surface: Surface) -> Tool | None:
+    if surface.card is None:
+        return None
+    named = in_tenant(Tool, surface.tenant_id).where(Tool.key == surface.card.name)
+    return BUILT_IN.get(surface.card.name) or await tx.scalar(named)
+
+
+async def _neighbours(
+    tx: Tx, reader: Principal, surface: Surface
+) -> tuple[Surface | None, Surface | None]:
+    """Those just before and after it, about the same call."""
+    if surface.call_id is None:
+        return None, None
+    same = views.visible_surfaces(reader).filter_by(run_id=surface.run_id, call_id=surface.call_id)
+    before = same.where(Surface.seq < surface.seq).order_by(Surface.seq.desc())
+    after = same.where(Surface.seq > surface.seq).order_by(Surface.seq)
+    return await tx.scalar(before.limit(1)), await tx.scalar(after.limit(1))
+
+
+def _given(surface: Surface) -> JsonObject:
+    return surface.card.arguments if surface.card else {}
+
+
+def _arguments(given: JsonObject, unedited: JsonObject, schema: JsonObject) -> list[Argument]:
+    whole = Field.of(schema, schema)
+    declared, required = whole.properties, whole.required
+
+    def described(name: str) -> Argument:
+        field = declared.get(name) or Field({}, schema)
+        return Argument(
+            name=name,
+            value=_text(given[name]) if name in given else None,
+            before_edit=_text(unedited[name]) if name in unedited else None,
+            description=as_text(field.schema.get("description") or "") or None,
+            type=field.kind,
+            required=name in required,
+            options=[_text(value) for value, _ in field.options],
+        )
+
+    return [described(name) for name in {**given, **unedited, **declared}]
+
+
+def _text(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2)

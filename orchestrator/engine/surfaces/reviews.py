@@ -1,0 +1,61 @@
+"""Asking people whether content that a guardrail stopped may pass."""
+
+from collections.abc import Mapping, Sequence
+
+from orchestrator.domain.approvals import Requirement
+from orchestrator.domain.json import Json, as_text
+from orchestrator.domain.screening import Hit, reasons_to_ask
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces.surfaces import Surfaces
+from orchestrator.engine.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
+from orchestrator.infra.db.database import Tx
+
+
+def answerable(hits: Sequence[Hit], policies: Mapping[str, Requirement]) -> list[Hit]:
+    """A guardrail that has nobody to ask has failed."""
+    return [
+        hit.model_copy(
+            update={
+                "action": "block",
+                "failure": f"its approval policy {hit.approval_policy!r} does not exist",
+            }
+        )
+        if hit.action == "ask" and hit.approval_policy not in policies
+        else hit
+        for hit in hits
+    ]
+
+
+async def open_if_asked(
+    tx: Tx,
+    surfaces: Surfaces,
+    run: Run,
+    hits: Sequence[Hit],
+    policies: Mapping[str, Requirement],
+    content: Sequence[Json],
+    *,
+    tool: str = "",
+    call_id: str | None = None,
+) -> Surface | None:
+    """The card holds no content, because the run's own user sees it too."""
+    if not (reasons := reasons_to_ask(hits)):
+        return None
+    names = sorted({reason.approval_policy for reason in reasons if reason.approval_policy})
+    card = CallCard(name=tool, arguments={}, argument_digest="", reasons=reasons)
+    surface = await surfaces.open(
+        tx, run, Kind.REVIEW, [policies[name] for name in names], call_id=call_id, card=card
+    )
+    surface.held = "\n\n".join(as_text(c) for c in content if c)
+    return surface
+
+
+def refusal(surface: Surface) -> str | None:
+    """Of a review that has settled. None if the content may pass."""
+    if surface.choice is Choice.APPROVED:
+        return None
+    assert surface.card
+    ending = {
+        SurfaceStatus.EXPIRED: "Nobody reviewed it in time.",
+        SurfaceStatus.CANCELLED: "The run was cancelled before its review.",
+    }.get(surface.status, "A reviewer rejected it.")
+    return " ".join([*(reason.message for reason in surface.card.reasons), ending])

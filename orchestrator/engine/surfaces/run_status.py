@@ -1,0 +1,32 @@
+"""Whether a live run is running, paused or awaiting input follows from its surfaces."""
+
+from orchestrator.domain.runs import RunStatus
+from orchestrator.engine.calls import ledger
+from orchestrator.engine.runs import records, transitions
+from orchestrator.engine.runs.tables import Run
+from orchestrator.infra.db.database import Tx
+
+
+async def refresh(tx: Tx, run: Run) -> None:
+    """Call it before committing whatever touched the run's surfaces or calls."""
+    # Not before its other calls are decided: whoever is told to look should find all there is.
+    asking = run.pending_surfaces > 0 and not await ledger.any_undecided(tx, run)
+    if asking != run.asking:
+        transitions.set_asking(run, asking)
+        await refresh_tree(tx, run)
+
+
+async def refresh_tree(tx: Tx, member: Run) -> None:
+    tree = await records.live_tree(tx, member)
+    awaiting: set[str | None] = set()
+    for run in reversed(tree):  # children before their parents
+        if run.asking or run.id in awaiting:
+            awaiting |= {run.id, run.parent_run_id}
+        if run.status is RunStatus.QUEUED:
+            continue
+        if run.paused and not run.cancelled_by:
+            records.set_status(tx, run, RunStatus.PAUSED)
+        elif run.id in awaiting:
+            records.set_status(tx, run, RunStatus.AWAITING_INPUT)
+        else:
+            records.set_status(tx, run, RunStatus.RUNNING)

@@ -1,0 +1,157 @@
+from datetime import datetime
+from enum import StrEnum
+from typing import Self
+
+from sqlalchemy import Identity, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.domain.approvals import Ballot, Binding, Reason, Requirement, may_stand
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model
+from orchestrator.domain.segments import Question
+from orchestrator.infra.audit.trail import Salted
+from orchestrator.infra.db.tables import JsonText, Table, Typed, belongs_to
+from orchestrator.registry.tools.tables import APPROVE_RELEASE, Definition
+
+
+class Kind(StrEnum):
+    TOOL_APPROVAL = "tool_approval"
+    OUTCOME_UNKNOWN = "outcome_unknown"
+    AGENT = "agent"
+    ELICITATION = "elicitation"
+    REVIEW = "review"
+    """Of content that a guardrail holds."""
+    CLIENT_TOOL = "client_tool"
+    """Not for a person: the run's own client is to execute a tool."""
+
+
+class SurfaceStatus(StrEnum):
+    PENDING = "pending"
+    RESOLVED = "resolved"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+
+
+class Choice(StrEnum):
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    EDITED = "edited"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    RETRY = "retry"
+    ANSWERED = "answered"
+    DECLINED = "declined"
+    DISMISSED = "dismissed"
+    """A tool's question was closed without a yes or a no, which MCP calls `cancel`."""
+    OVERTAKEN = "overtaken"
+    """Nobody's choice: the tool's own report came after all."""
+
+
+class CallCard(Model):
+    """What people are shown of a call."""
+
+    name: str
+    arguments: JsonObject
+    argument_digest: str
+    reasons: list[Reason]
+    listed: Definition | None = None
+    """What the server said of the tool when the card was made, if that is not what is pinned."""
+    changed_tool: str | None = None
+    """Set if the card asks administrators to accept `listed` as this tool's definition."""
+
+    @property
+    def tool_name(self) -> str:
+        return self.changed_tool or self.name
+
+    @classmethod
+    def of(cls, name: str, arguments: Salted, reasons: list[Reason]) -> Self:
+        return cls(
+            name=name, arguments=arguments.value, argument_digest=arguments.digest, reasons=reasons
+        )
+
+
+class Surface(Table):
+    __tablename__ = "surfaces"
+    __table_args__ = (
+        Index(None, "tenant_id", "seq"),
+        Index(None, "tenant_id", "status", "seq"),
+        Index(None, "tenant_id", "status", "expires_at", "seq"),
+        Index(None, "run_id"),
+        Index(None, "root_run_id"),
+        Index(None, "audience", postgresql_using="gin"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    tenant_id: Mapped[str]
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"))
+    root_run_id: Mapped[str]
+    segment: Mapped[int]
+    call_id: Mapped[str | None]
+    kind: Mapped[Kind]
+    chain: Mapped[list[str]]
+    owner_id: Mapped[str]
+    user_id: Mapped[str]
+
+    card: Mapped[CallCard | None] = mapped_column(Typed(CallCard))
+    question: Mapped[Question | None] = mapped_column(Typed(Question))
+    binding: Mapped[Binding | None] = mapped_column(Typed(Binding))
+    requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]))
+    escalated_seconds: Mapped[float]
+    audience: Mapped[list[str]]
+    """The labels of those who see it: the run's owner, and whoever has been asked so far."""
+    asked: Mapped[list[str]]
+    """The labels of those who may answer, each with the conditions on it. See `inbox`."""
+
+    status: Mapped[SurfaceStatus]
+    choice: Mapped[Choice | None]
+    response: Mapped[JsonObject | None] = mapped_column(JsonText)
+    held: Mapped[str | None] = mapped_column(JsonText)
+    """What a pending review is about. Only those who may answer read it."""
+    requested_at: Mapped[datetime]
+    """When its call was declared. Asking again, as after an edit, does not move it."""
+    created_at: Mapped[datetime]
+    expires_at: Mapped[datetime]
+    settled_at: Mapped[datetime | None]
+
+    @property
+    def is_pending(self) -> bool:
+        return self.status is SurfaceStatus.PENDING
+
+    @property
+    def is_critical_approval(self) -> bool:
+        """With no approval policy, only a critical call is put to administrators alone."""
+        if self.kind is not Kind.TOOL_APPROVAL or not self.card or self.card.changed_tool:
+            return False
+        return [(r.admins, r.approvers.users) for r in self.requirements] == [(True, [])]
+
+    @property
+    def can_stand(self) -> bool:
+        is_approval = self.kind is Kind.TOOL_APPROVAL
+        return is_approval and may_stand(self.requirements, self.card.reasons if self.card else [])
+
+    @property
+    def can_edit(self) -> bool:
+        if self.kind is not Kind.TOOL_APPROVAL or (self.card and self.card.name == APPROVE_RELEASE):
+            return False
+        return all(r.allow_edit for r in self.requirements)
+
+    @property
+    def ballot(self) -> Ballot:
+        requesters = (self.owner_id, self.user_id)
+        return Ballot(self.requirements, requesters, self.requested_at, self.escalated_seconds)
+
+
+class Vote(Table):
+    __tablename__ = "votes"
+
+    surface_id: Mapped[str] = mapped_column(belongs_to("surfaces.id"), primary_key=True)
+    user_id: Mapped[str] = mapped_column(primary_key=True)
+    choice: Mapped[Choice]
+    reason: Mapped[str | None] = mapped_column(JsonText)
+    digest: Mapped[str]
+    """Of what they answered, to know a repeat by."""
+    standing: Mapped[bool]
+    void: Mapped[bool]
+    """An edit has changed what they voted on."""
+    at: Mapped[datetime]

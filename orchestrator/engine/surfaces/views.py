@@ -1,0 +1,109 @@
+"""Surfaces as callers see them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import Select, Text, cast, select
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from orchestrator.domain.approvals import Reason, Requirement
+from orchestrator.domain.errors import NotFound
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model
+from orchestrator.domain.people import Principal
+from orchestrator.engine.calls import requests
+from orchestrator.engine.surfaces import cards, votes
+from orchestrator.engine.surfaces.tables import Choice, Kind, Surface, SurfaceStatus, Vote
+from orchestrator.identity.users import labels_of
+from orchestrator.infra.db.database import Tx
+
+
+class ToolCallView(Model):
+    name: str
+    arguments: JsonObject
+
+
+class VoteView(Model):
+    user_id: str
+    decision: Choice
+    reason: str | None
+    at: datetime
+
+
+class SurfaceView(Model):
+    id: str
+    run_id: str
+    root_run_id: str
+    kind: Kind
+    status: SurfaceStatus
+    title: str
+    envelopes: list[JsonObject]
+    tool_call: ToolCallView | None
+    requested_by: str
+    chain: list[str]
+    reasons: list[Reason]
+    requirements: list[Requirement]
+    can_edit: bool
+    can_stand: bool
+    votes: list[VoteView]
+    decision: Choice | None
+    created_at: datetime
+    expires_at: datetime
+    client_gone_at: datetime | None
+    """While it is pending: when the MCP client that made the call was last seen, if it has gone."""
+
+
+def visible_surfaces(reader: Principal) -> Select[Surface]:
+    query = select(Surface).where(Surface.tenant_id == reader.tenant_id)
+    if reader.sees_everything:
+        return query
+    return query.where(Surface.audience.op("&&")(cast(labels_of(reader), ARRAY(Text))))
+
+
+async def get(tx: Tx, reader: Principal, surface_id: str) -> SurfaceView:
+    surface = await tx.scalar(visible_surfaces(reader).where(Surface.id == surface_id))
+    if surface is None:
+        raise NotFound(f"You have no surface with the id {surface_id!r}.")
+    return (await views(tx, [surface]))[0]
+
+
+async def views(tx: Tx, surfaces: Sequence[Surface]) -> list[SurfaceView]:
+    cast_on: defaultdict[str, list[Vote]] = defaultdict(list)
+    for vote in await votes.on(tx, [surface.id for surface in surfaces]):
+        if not vote.void:
+            cast_on[vote.surface_id].append(vote)
+    gone = await requests.clients_gone(tx, {s.root_run_id for s in surfaces if s.is_pending})
+    return [
+        _view(s, cast_on[s.id], gone.get(s.root_run_id) if s.is_pending else None) for s in surfaces
+    ]
+
+
+def _view(surface: Surface, its_votes: list[Vote], client_gone_at: datetime | None) -> SurfaceView:
+    card = surface.card
+    return SurfaceView(
+        id=surface.id,
+        run_id=surface.run_id,
+        root_run_id=surface.root_run_id,
+        kind=surface.kind,
+        status=surface.status,
+        title=cards.title(surface),
+        envelopes=cards.envelopes(surface, its_votes, client_gone_at),
+        tool_call=ToolCallView(name=card.name, arguments=card.arguments)
+        if card and card.name
+        else None,
+        requested_by=surface.user_id,
+        chain=surface.chain,
+        reasons=card.reasons if card else [],
+        requirements=surface.requirements,
+        can_edit=surface.can_edit,
+        can_stand=surface.can_stand,
+        votes=[
+            VoteView(user_id=vote.user_id, decision=vote.choice, reason=vote.reason, at=vote.at)
+            for vote in its_votes
+        ],
+        decision=surface.choice,
+        created_at=surface.created_at,
+        expires_at=surface.expires_at,
+        client_gone_at=client_gone_at,
+    )

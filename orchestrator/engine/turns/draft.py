@@ -1,0 +1,117 @@
+"""A segment's text reaches readers before the segment commits."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.messages import Message
+from orchestrator.engine.runs import events, records, stream, transcript, transitions
+from orchestrator.engine.runs.tables import Part, Run
+from orchestrator.infra.db.database import Database, Tx
+
+T = TypeVar("T")
+
+# An agent that answers within the first pause costs no transaction of its own.
+_FIRST_PAUSE_SECONDS = 0.002
+_PAUSE_SECONDS = 0.05
+
+_KINDS = {"TEXT_MESSAGE": "assistant", "REASONING_MESSAGE": "reasoning"}
+
+
+class Superseded(Exception):
+    """Another attempt has taken the segment over, or the run has ended."""
+
+
+async def lock_attempt(tx: Tx, run_id: str, attempt: int) -> Run:
+    run = await records.lock(tx, run_id)
+    if run.turn.attempt != attempt or run.finished_at:
+        raise Superseded
+    return run
+
+
+class Draft:
+    """Writes one attempt's events in short batches."""
+
+    def __init__(self, database: Database, run: Run):
+        self._database = database
+        self._run_id, self._attempt = run.id, run.turn.attempt
+        self._unwritten: list[tuple[JsonObject, list[str]]] = []
+        self._due = asyncio.Event()
+
+    def show(self, event: JsonObject) -> None:
+        if self._unwritten and event["type"].endswith("_MESSAGE_CONTENT"):
+            last, deltas = self._unwritten[-1]
+            if (last["type"], last.get("messageId")) == (event["type"], event["messageId"]):
+                deltas.append(event["delta"])
+                return
+        self._unwritten.append((event, [event["delta"]] if "delta" in event else []))
+        self._due.set()
+
+    async def during(self, work: Coroutine[Any, Any, T]) -> T:
+        working = asyncio.create_task(work)
+        working.add_done_callback(lambda _: self._due.set())
+        pause = _FIRST_PAUSE_SECONDS
+        try:
+            while True:
+                if not working.done():
+                    await self._due.wait()
+                    await asyncio.wait([working], timeout=pause)
+                if working.done():
+                    return working.result()
+                self._due.clear()
+                async with self._database.transaction() as tx:
+                    self.write(tx, await lock_attempt(tx, self._run_id, self._attempt))
+                pause = _PAUSE_SECONDS
+        finally:
+            working.cancel()
+            with suppress(Exception, asyncio.CancelledError):
+                await working
+
+    def write(self, tx: Tx, run: Run) -> None:
+        batch, self._unwritten = self._unwritten, []
+        if batch:
+            transitions.open_draft(run)
+        for event, deltas in batch:
+            stream.append(tx, run, event | {"delta": "".join(deltas)} if deltas else event)
+
+
+async def discard(tx: Tx, run: Run) -> None:
+    """Takes back what a failed attempt showed."""
+    if await _close(tx, run):
+        committed = await transcript.of_session(tx, run.tenant_id, run.session_id)
+        stream.append(tx, run, events.messages_snapshot(committed))
+
+
+async def keep(tx: Tx, run: Run) -> None:
+    """What a person has read before they stopped the run stays in the transcript."""
+    for position, message in enumerate(await _close(tx, run)):
+        if message.role == "assistant" and message.content:
+            transcript.add(tx, run, run.turn.segment + 1, Part.MESSAGES, message, position)
+
+
+async def _close(tx: Tx, run: Run) -> list[Message]:
+    """Ends the messages that are open in the stream, and returns all that the draft showed."""
+    if run.turn.draft_after is None:
+        return []
+    deltas: dict[tuple[str, str], list[str]] = {}
+    still_open: dict[tuple[str, str], None] = {}
+    for _, event in await stream.read(tx, run.id, run.turn.draft_after):
+        kind, _, moment = event["type"].rpartition("_")
+        if kind not in _KINDS:
+            continue
+        key = kind, event["messageId"]
+        if moment == "START":
+            still_open[key] = None
+            deltas.setdefault(key, [])
+        elif moment == "CONTENT":
+            deltas[key].append(event["delta"])
+        else:
+            del still_open[key]
+    transitions.close_draft(run)
+    stream.append(tx, run, *({"type": f"{kind}_END", "messageId": id} for kind, id in still_open))
+    return [
+        Message.model_validate({"id": id, "role": _KINDS[kind], "content": "".join(parts)})
+        for (kind, id), parts in deltas.items()
+    ]

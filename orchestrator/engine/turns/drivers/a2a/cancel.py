@@ -1,0 +1,51 @@
+"""Telling an agent that its task is no longer wanted."""
+
+import asyncio
+import logging
+
+from orchestrator.domain.segments import AgentFault
+from orchestrator.engine.delegation import sends
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.turns.credentials import AgentHeaders
+from orchestrator.engine.turns.drivers.a2a.cards import Cards
+from orchestrator.engine.turns.requests import Requests
+from orchestrator.infra import tracing
+from orchestrator.infra.clients.guard import public_only
+from orchestrator.infra.db.database import Database
+from orchestrator.registry.agents import address_review
+
+logger = logging.getLogger(__name__)
+
+_TRY_AFTER_SECONDS = (0, 1, 4)
+
+
+class RemoteCanceller:
+    def __init__(self, database: Database, requests: Requests, cards: Cards, headers: AgentHeaders):
+        self._database = database
+        self._requests = requests
+        self._cards = cards
+        self._headers = headers
+
+    async def cancel(self, run_id: str) -> None:
+        """Gives up soon. An agent that misses it can do nothing here, as its token is dead."""
+        async with self._database.reading() as tx:
+            if (task_id := await sends.task_of(tx, run_id)) is None:
+                return
+            run = await tx.get_one(Run, run_id)
+            url, templates = await self._requests.address(tx, run, tools=())
+            unreviewed = await address_review.unreviewed(
+                tx, run.tenant_id, run.agent_id, run.agent_version
+            )
+        for delay in _TRY_AFTER_SECONDS:
+            await asyncio.sleep(delay)
+            try:
+                async with self._headers.filled(run_id, templates) as headers:
+                    traced = headers | tracing.headers(run.traceparent)
+                    with public_only(unreviewed):
+                        remote = await self._cards.remote(run, url, traced)
+                        await remote.cancel(task_id)
+                return
+            except AgentFault as fault:
+                if fault.code != "agent_unreachable":
+                    return  # Most often the task has ended already.
+        logger.warning("The agent of the run %s could not be reached to cancel its task", run_id)

@@ -1,0 +1,101 @@
+"""Learning from an agent's card where and how it is called."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+
+import httpx
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.segments import AgentFault
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.turns.drivers.a2a import faults, transport, wire
+from orchestrator.engine.turns.drivers.a2a.remote import Endpoint, Remote
+
+_PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
+_KEEP_SECONDS = 30
+_MOST_BYTES = 1024 * 1024
+
+
+class _Interface(wire.Shape):
+    url: str
+    protocol_binding: str | None = None
+    transport: str | None = None
+    protocol_version: str | None = None
+    tenant: str | None = None
+
+
+class _Card(wire.Shape):
+    supported_interfaces: list[_Interface] | None = None
+    capabilities: JsonObject | None = None
+    # The fields of 0.3
+    url: str | None = None
+    preferred_transport: str | None = None
+    additional_interfaces: list[_Interface] | None = None
+
+
+class Cards:
+    def __init__(self, http: httpx.AsyncClient):
+        self._http = http
+        self._known: dict[tuple[str, str, str], tuple[float, Endpoint]] = {}
+
+    async def remote(self, run: Run, a2a_url: str, headers: Mapping[str, str]) -> Remote:
+        """One address may give each caller its own card, which names that caller's `tenant`."""
+        now, key = time.monotonic(), (run.tenant_id, run.agent_id, a2a_url)
+        self._known = {each: kept for each, kept in self._known.items() if kept[0] > now}
+        if (kept := self._known.get(key)) is None:
+            base = httpx.URL(a2a_url)
+            try:
+                async with asyncio.timeout(transport.LOOKUP_SECONDS):
+                    card = wire.read(_Card, await self._fetch(base, headers), "its card")
+            except TimeoutError:
+                raise faults.Lost("did not send its card in time") from None
+            kept = self._known[key] = now + _KEEP_SECONDS, _endpoint(base, card)
+        return Remote(self._http, kept[1], headers)
+
+    async def _fetch(self, base: httpx.URL, headers: Mapping[str, str]) -> Json:
+        for path in _PATHS:
+            url = base.copy_with(path=base.path.rstrip("/").removesuffix(path) + path)
+            async with transport.exchange(self._http, url, headers) as response:
+                if response.status_code != 404:
+                    return await transport.document(response, _MOST_BYTES)
+        raise AgentFault(
+            "agent_error",
+            f"The agent has no card at {' or '.join(_PATHS)}. "
+            "Set a2aUrl to the address under which its card lies.",
+        )
+
+
+def _endpoint(base: httpx.URL, card: _Card) -> Endpoint:
+    main = [_Interface(url=card.url, transport=card.preferred_transport)] if card.url else []
+    offered = [
+        Endpoint(
+            url=_resolved(base, each.url),
+            is_legacy=not card.supported_interfaces or (each.protocol_version or "1")[0] == "0",
+            streams=(card.capabilities or {}).get("streaming") is True,
+            tenant=each.tenant,
+        )
+        for each in card.supported_interfaces or [*main, *(card.additional_interfaces or ())]
+        if (each.protocol_binding or each.transport or "JSONRPC").upper() == "JSONRPC"
+    ]
+    if not offered:
+        raise AgentFault("agent_error", "The agent's card offers no JSONRPC interface. Add one.")
+    at_home = [each for each in offered if _origin(each.url) == _origin(base)]
+    if not at_home:
+        raise AgentFault(
+            "agent_error",
+            f"The agent's card points to {_origin(offered[0].url)}, but its a2aUrl is at "
+            f"{_origin(base)}. Tokens and headers go to no other origin: correct one of the two.",
+        )
+    return min(at_home, key=lambda each: each.is_legacy)
+
+
+def _resolved(base: httpx.URL, url: str) -> httpx.URL:
+    try:
+        return base.join(url)
+    except (httpx.InvalidURL, ValueError):
+        raise faults.malformed("its card holds an address that is not valid") from None
+
+
+def _origin(url: httpx.URL) -> str:
+    return f"{url.scheme}://{url.netloc.decode()}"

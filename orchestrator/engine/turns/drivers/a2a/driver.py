@@ -1,0 +1,150 @@
+"""One segment is one message to a remote task, and lasts until the task ends or asks for input.
+
+A message that may have arrived is never sent again: A2A lets an agent take a repeat as new work.
+"""
+
+import asyncio
+import time
+from contextlib import aclosing
+
+from orchestrator.domain.segments import AgentFault, Segment, SegmentRequest, Show
+from orchestrator.engine.delegation.sends import Sends, Standing
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.turns.drivers.a2a import faults, outgoing, wire
+from orchestrator.engine.turns.drivers.a2a.cards import Cards
+from orchestrator.engine.turns.drivers.a2a.outcome import digest_of, outcome
+from orchestrator.engine.turns.drivers.a2a.remote import Remote
+from orchestrator.engine.turns.drivers.a2a.text import TaskText
+from orchestrator.engine.turns.drivers.a2a.transport import LIMITS
+from orchestrator.engine.turns.drivers.agui.faults import without_secrets
+from orchestrator.infra.db.database import Database
+
+_FIRST_POLL_SECONDS = 0.1
+_SLOWEST_POLL_SECONDS = 2
+# How long a paused task gets to show that an answer in doubt has reached it.
+_DOUBT_SECONDS = 5
+
+
+class A2aDriver:
+    def __init__(self, database: Database, cards: Cards, public_url: str):
+        self._database = database
+        self._cards = cards
+        self._mcp_url = f"{public_url.rstrip('/')}/mcp"
+
+    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+        sends = Sends(self._database, request.run_id, request.number)
+        standing = await sends.standing()
+        async with self._database.reading() as tx:
+            run = await tx.get_one(Run, request.run_id)
+        try:
+            if standing.sent and not standing.task_id:
+                raise faults.in_doubt("The call broke off before the agent had named its task.")
+            remote = await self._cards.remote(run, request.url, request.headers)
+            return await _Exchange(remote, sends, standing, request, show).segment(self._mcp_url)
+        except AgentFault as fault:
+            raise fault.reworded(without_secrets(fault.message, request)) from None
+
+
+class _Exchange:
+    def __init__(
+        self, remote: Remote, sends: Sends, standing: Standing, request: SegmentRequest, show: Show
+    ):
+        self._remote = remote
+        self._sends = sends
+        self._standing = standing
+        self._request = request
+        self._text = TaskText(show, standing.pause.artifacts if standing.pause else {})
+
+    async def segment(self, mcp_url: str) -> Segment:
+        standing = self._standing
+        try:
+            status = None if standing.sent else await self._send(mcp_url)
+            segment, pause = outcome(status or await self._find(), self._text, self._request.state)
+        except AgentFault as fault:
+            would_retry = fault.code in ("agent_unreachable", "agent_protocol_error")
+            if would_retry and standing.sent and not standing.task_id:
+                raise faults.in_doubt(fault.message) from None
+            raise
+        if pause:
+            await self._sends.note(pause=pause)
+        return segment
+
+    async def _send(self, mcp_url: str) -> wire.Status | None:
+        """None if the answer was lost, and the task has to be looked up."""
+        standing = self._standing
+        message = outgoing.message(self._request, standing, mcp_url)
+        try:
+            async with aclosing(self._remote.send(message, self._claim)) as events:
+                while True:
+                    # Until the task has a name, this connection is the only way to its result.
+                    patience = LIMITS.silence_seconds if standing.arrived else None
+                    async with asyncio.timeout(patience):
+                        event = await anext(events, None)
+                    if event is None:
+                        break
+                    if status := await self._take(event, may_be_stale=self._remote.streams):
+                        return status
+            if not standing.arrived:
+                raise faults.Lost("closed its stream without a word")
+        except faults.Busy:
+            if standing.sent:
+                await self._sends.withdraw()
+                standing.sent = False
+            raise
+        except (faults.Lost, TimeoutError):
+            if standing.sent and standing.task_id:
+                return None
+            raise
+        raise faults.incomplete()
+
+    async def _claim(self) -> None:
+        if not await self._sends.claim():
+            raise AgentFault("agent_unreachable", "An earlier attempt has sent the message.")
+        self._standing.sent = True
+
+    async def _find(self) -> wire.Status:
+        """Polls, since whatever cut the stream would cut a subscription too."""
+        standing, ours = self._standing, outgoing.message_id(self._request)
+        assert standing.task_id
+        delay, doubt_ends = _FIRST_POLL_SECONDS, time.monotonic() + _DOUBT_SECONDS
+        while True:
+            task = await self._remote.get(standing.task_id, with_history=not standing.arrived)
+            in_history = any(message.message_id == ours for message in task.history or ())
+            if standing.arrived or in_history or not self._is_old_pause(task.status):
+                if status := await self._take(task, may_be_stale=True):
+                    return status
+            elif time.monotonic() > doubt_ends:
+                raise faults.in_doubt("The call broke off, and the agent's task has not moved.")
+            await asyncio.sleep(delay)
+            delay = min(delay * 2, _SLOWEST_POLL_SECONDS)
+
+    async def _take(self, event: wire.Event, *, may_be_stale: bool) -> wire.Status | None:
+        """Returns the status in which the task has come to rest, if it has."""
+        standing = self._standing
+        if not standing.arrived:
+            standing.task_id = event.task_id or standing.task_id
+            standing.context_id = event.context_id or standing.context_id
+            await self._sends.note(task_id=standing.task_id, context_id=standing.context_id)
+            standing.arrived = True
+            if isinstance(event, wire.Message):
+                return wire.Status(state="COMPLETED", message=event)
+        if isinstance(event, wire.Message):
+            self._text.progress(event)
+            return None
+        if isinstance(event, wire.ArtifactUpdate):
+            self._text.artifact(event.artifact, append=bool(event.append))
+            return None
+        if isinstance(event, wire.Task):
+            for artifact in event.artifacts or ():
+                self._text.artifact(artifact, append=False)
+            if may_be_stale and self._is_old_pause(event.status):
+                return None
+        if event.status.is_at_rest:
+            return event.status
+        if event.status.message:
+            self._text.progress(event.status.message)
+        return None
+
+    def _is_old_pause(self, status: wire.Status) -> bool:
+        pause = self._standing.pause
+        return pause is not None and pause.status_digest == digest_of(status)

@@ -1,0 +1,73 @@
+"""The wording of faults."""
+
+import httpx
+
+from orchestrator.domain.segments import AgentFault, AgentFaultCode
+from orchestrator.infra.clients.retry_after import retry_after
+
+
+class Lost(AgentFault):
+    """The exchange broke off, so the agent may or may not have acted."""
+
+    def __init__(self, cause: str, retry_after: float = 0):
+        message = f"The agent {cause}. Check that it is running at its a2aUrl."
+        super().__init__("agent_unreachable", message, retry_after=retry_after)
+
+
+class Busy(AgentFault):
+    """The agent turned the request away unread."""
+
+    def __init__(self, status: int, retry_after: float):
+        message = f"The agent answered HTTP {status}. Check its load."
+        super().__init__("agent_unreachable", message, retry_after=retry_after)
+
+
+ENDINGS: dict[str, tuple[AgentFaultCode, str]] = {
+    "FAILED": ("agent_error", "The agent's task failed."),
+    "REJECTED": ("agent_rejected", "The agent refused the task."),
+    "CANCELED": ("agent_cancelled", "The task was cancelled at the agent's end."),
+    "AUTH_REQUIRED": (
+        "agent_auth_required",
+        "The agent asks for credentials. Register it with them in `headers`.",
+    ),
+}
+
+
+def malformed(cause: str) -> AgentFault:
+    return AgentFault(
+        "agent_protocol_error", f"The agent broke the A2A protocol: {cause}. Fix the agent."
+    )
+
+
+def refused(response: httpx.Response) -> AgentFault:
+    status, wait = response.status_code, retry_after(response.headers)
+    if status in (408, 429):
+        return Busy(status, wait)
+    if status >= 500:  # A proxy says 502 or 503 of an agent that died at work, too.
+        return Lost(f"answered HTTP {status}", wait)
+    remedy = "`headers`" if status in (401, 403) else "a2aUrl; redirects are not followed"
+    return AgentFault("agent_error", f"The agent answered HTTP {status}. Check its {remedy}.")
+
+
+def rpc_error(code: object, message: object) -> AgentFault:
+    if code == -32001:
+        return AgentFault(
+            "delegation_failed",
+            "The agent no longer knows its task. To outlive a restart, it must store its tasks "
+            "or pause with a `continuation`.",
+        )
+    return AgentFault("agent_error", f"The agent answered with the error {code}: {message}")
+
+
+def in_doubt(cause: str) -> AgentFault:
+    return AgentFault(
+        "delegation_failed", f"{cause} It may have acted on the message, so that is not sent again."
+    )
+
+
+def incomplete() -> AgentFault:
+    return AgentFault(
+        "delegation_incomplete",
+        "The agent ended its answer while its task was still working. "
+        "It must finish the task, or ask for input, before it returns.",
+    )

@@ -1,0 +1,66 @@
+"""The message that starts a task, or takes it past a pause."""
+
+from orchestrator.domain.json import JsonObject, compact
+from orchestrator.domain.segments import Answer, SegmentRequest
+from orchestrator.engine.delegation.sends import Standing
+from orchestrator.engine.surfaces import a2ui
+from orchestrator.engine.turns.drivers.agui.guide import GOVERNANCE
+
+
+def message_id(request: SegmentRequest) -> str:
+    return f"{request.run_id}-{request.number}"
+
+
+def message(request: SegmentRequest, standing: Standing, mcp_url: str) -> JsonObject:
+    governance: JsonObject = {
+        "mcpUrl": mcp_url,
+        "runId": request.run_id,
+        "sessionId": request.session_id,
+        "state": compact(request.state),
+    }
+    if request.skills:
+        governance["skills"] = [skill.dump() for skill in request.skills]
+    if standing.pause is None:
+        parts = [{"text": next(m.text for m in reversed(request.messages) if m.role == "user")}]
+    elif request.answers:
+        (answer,) = request.answers
+        parts = [{"text": _in_words(answer)}, _as_action(answer)]
+        governance["hitlResponse"] = compact(answer.response)
+    else:
+        parts = [{"text": "Your tool calls have settled."}]
+    if standing.pause and standing.pause.continuation is not None:
+        governance["continuation"] = standing.pause.continuation
+    ids = {"taskId": standing.task_id, "contextId": standing.context_id}
+    return {
+        "messageId": message_id(request),
+        "role": "ROLE_USER",
+        "parts": parts,
+        "metadata": {GOVERNANCE: governance},
+        "extensions": [GOVERNANCE],
+        **{name: id for name, id in ids.items() if id},
+    }
+
+
+def _in_words(answer: Answer) -> str:
+    context = answer.response["action"].get("context") or {}
+    match list(context.values()):
+        case [str(typed)] if typed and answer.question.reply_to.get("askedInText"):
+            return typed
+    return a2ui.describe_answer(answer.question.envelopes, context)
+
+
+def _as_action(answer: Answer) -> JsonObject:
+    """A2UI requires fields that our own API lets a client leave out."""
+    given = answer.response["action"]
+    drawn = a2ui.ids_with_buttons(answer.question.envelopes)
+    action = {
+        "name": given["name"],
+        "surfaceId": given["surfaceId"] if given.get("surfaceId") in drawn else drawn[0],
+        "sourceComponentId": given.get("sourceComponentId") or "root",
+        "timestamp": answer.response["respondedAt"],
+        "context": given.get("context") or {},
+    }
+    return {
+        "data": {"version": "v0.9", "action": action},
+        "metadata": {"mimeType": a2ui.MEDIA_TYPE},
+    }

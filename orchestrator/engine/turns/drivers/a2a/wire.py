@@ -1,0 +1,148 @@
+"""What an agent answers, in one shape for both versions.
+
+1.0 wraps each result in a key that names it, and writes `TASK_STATE_INPUT_REQUIRED`. 0.3 puts
+`kind` beside the fields, and writes `input-required`.
+"""
+
+from typing import Annotated, TypeAlias, TypeVar
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, field_validator
+from pydantic.alias_generators import to_camel
+
+from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.engine.surfaces import a2ui
+from orchestrator.engine.turns.drivers.a2a import faults
+
+A2UI_TYPES = (a2ui.MEDIA_TYPE, "application/a2ui+json")
+
+_Id = Annotated[str, StringConstraints(max_length=1024, pattern=r"^[^\x00]*$")]
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+S = TypeVar("S", bound=Shape)
+
+
+class Part(Shape):
+    text: str | None = None
+    data: Json = None
+    url: str | None = None
+    filename: str | None = None
+    file: JsonObject | None = None
+    media_type: str | None = None
+    metadata: JsonObject | None = None
+
+    @property
+    def is_a2ui(self) -> bool:
+        return self.media_type in A2UI_TYPES or (self.metadata or {}).get("mimeType") in A2UI_TYPES
+
+    @property
+    def envelopes(self) -> list[Json]:
+        """One envelope, a list of them, or a list as 0.3 has to wrap it."""
+        data = self.data
+        if isinstance(data, dict) and data.keys() == {"value"}:
+            data = data["value"]
+        return data if isinstance(data, list) else [data]
+
+    @property
+    def words(self) -> str:
+        if self.text is not None:
+            return self.text
+        if self.data is not None:
+            return "" if self.is_a2ui else compact(self.data)
+        file = self.file or {}
+        name = self.filename or file.get("name") or "a file"
+        return f"[{name}: {self.url or file.get('uri') or 'its content is not passed on'}]"
+
+
+class _Content(Shape):
+    parts: list[Part] = []
+
+    @property
+    def text(self) -> str:
+        """Text parts are pieces of one text. Anything else gets a line of its own."""
+        pieces = [
+            p.words if p.text is not None else f"\n{p.words}\n" for p in self.parts if p.words
+        ]
+        whole = "".join(pieces)
+        return whole if all(part.text is not None for part in self.parts) else whole.strip("\n")
+
+
+class Message(_Content):
+    message_id: str | None = None
+    task_id: _Id | None = None
+    context_id: _Id | None = None
+    metadata: JsonObject | None = None
+
+
+class Artifact(_Content):
+    artifact_id: _Id = ""
+
+
+class Status(Shape):
+    state: str = "UNKNOWN"
+    message: Message | None = None
+    timestamp: str | None = None
+
+    @field_validator("state")
+    @classmethod
+    def _one_spelling(cls, state: str) -> str:
+        return state.upper().replace("-", "_").removeprefix("TASK_STATE_")
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self.state in ("COMPLETED", "INPUT_REQUIRED", *faults.ENDINGS)
+
+
+class Task(Shape):
+    id: _Id
+    context_id: _Id | None = None
+    status: Status
+    artifacts: list[Artifact] | None = None
+    history: list[Message] | None = None
+
+    @property
+    def task_id(self) -> str:
+        return self.id
+
+
+class StatusUpdate(Shape):
+    task_id: _Id
+    context_id: _Id | None = None
+    status: Status
+
+
+class ArtifactUpdate(Shape):
+    task_id: _Id
+    context_id: _Id | None = None
+    artifact: Artifact
+    append: bool | None = None
+
+
+Event: TypeAlias = Message | Task | StatusUpdate | ArtifactUpdate
+
+_EVENTS: list[tuple[str, str, type[Event]]] = [
+    ("task", "task", Task),
+    ("message", "message", Message),
+    ("statusUpdate", "status-update", StatusUpdate),
+    ("artifactUpdate", "artifact-update", ArtifactUpdate),
+]
+
+
+def event(result: Json) -> Event:
+    for key, kind, shape in _EVENTS if isinstance(result, dict) else ():
+        if result.get("kind") == kind or result.get(key):
+            found: Event = read(shape, result if "kind" in result else result[key], f"its {kind}")
+            return found
+    raise faults.malformed("its result is no task, message or update")
+
+
+def read(shape: type[S], value: Json, what: str) -> S:
+    try:
+        return shape.model_validate(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the top"
+        raise faults.malformed(f"{what} is wrong at {place} ({first['msg']})") from None

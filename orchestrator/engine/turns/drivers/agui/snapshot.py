@@ -1,0 +1,136 @@
+"""Takes from a MESSAGES_SNAPSHOT what neither the transcript nor the stream holds.
+
+A snapshot repeats the conversation, under our ids or others, and may reuse ids. So it is compared
+piece by piece (a text, a call, a result), and each known piece accounts for one repetition.
+"""
+
+from collections import Counter, defaultdict, deque
+
+from orchestrator.domain.json import JsonObject, as_text, well_formed_text
+from orchestrator.domain.messages import Message
+from orchestrator.engine.turns.drivers.agui import wire
+from orchestrator.engine.turns.drivers.agui.additions import Additions
+from orchestrator.engine.turns.drivers.agui.drafts import FAMILIES, Draft
+from orchestrator.engine.turns.drivers.agui.request import agents_id
+
+Piece = tuple[str, str]
+
+
+def merge(snapshot: list[JsonObject], history: list[Message], additions: Additions) -> None:
+    start, since = _latest_shared_input(snapshot, history)
+    recent = Counter(piece for message in history[since:] for piece in _pieces(message.dump()))
+    positions = {agents_id(message): n for n, message in enumerate(history)}
+    if start and wire.identifier(snapshot[start - 1], "id") not in positions:
+        positions.clear()  # The agent names messages in its own way, so an id proves nothing.
+    for message in snapshot[:start]:
+        positions.pop(wire.identifier(message, "id"), None)
+    merger = _Merger(additions)
+    for message in snapshot[start:]:
+        if message.get("role") not in ("assistant", "reasoning", "tool"):
+            continue
+        pieces = _pieces(message)
+        position = positions.pop(wire.identifier(message, "id"), None)
+        if position is not None:
+            known = _pieces(history[position].dump())
+            is_recent = position >= since
+            if known == pieces or (start and is_recent):
+                recent.subtract(known if is_recent else [])
+                continue
+        new = {piece for piece in pieces if recent[piece] <= 0}
+        recent.subtract(set(pieces) - new)
+        merger.add(message, new)
+
+
+def _latest_shared_input(snapshot: list[JsonObject], history: list[Message]) -> tuple[int, int]:
+    """Where each list goes on after the last user message that both hold."""
+    ours = [(n, message) for n, message in enumerate(history, 1) if message.role == "user"]
+    theirs = [(n, each) for n, each in enumerate(snapshot, 1) if each.get("role") == "user"]
+    by_id = {message.id: n for n, message in ours}
+    by_text = {message.text.strip(): n for n, message in ours}
+    for n, message in reversed(theirs):
+        if since := by_id.get(wire.identifier(message, "id")):
+            return n, since
+    for n, message in reversed(theirs):
+        if since := by_text.get(_text(message).strip()):
+            return n, since
+    last_input = ours[-1][0] if ours else 0
+    # An agent may reword its input. With no user message at all, the snapshot is only its reply.
+    return (theirs[-1][0] if theirs else 0), last_input
+
+
+def _text(message: JsonObject) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        parts = (part.get("text") for part in content if isinstance(part, dict))
+        content = "\n".join(part for part in parts if isinstance(part, str))
+    return well_formed_text(content) if isinstance(content, str) else ""
+
+
+def _pieces(message: JsonObject) -> list[Piece]:
+    if message["role"] == "tool":
+        return [("result", wire.identifier(message, "toolCallId"))]
+    calls = [("call", wire.required(call, "id")) for call in wire.objects(message, "toolCalls")]
+    text = _text(message).strip()
+    return [(message["role"], text), *calls] if text else calls
+
+
+class _Merger:
+    """Joins the pieces that the transcript lacks with those that were streamed."""
+
+    def __init__(self, additions: Additions) -> None:
+        self._additions = additions
+        self._by_id = dict(additions.named)
+        self._by_text: dict[Piece, deque[Draft]] = defaultdict(deque)
+        for draft in additions.drafts:
+            if draft.role in FAMILIES and draft.deltas:
+                self._by_text[draft.role, draft.text.strip()].append(draft)
+        self._streamed = set(additions.drafts)
+        self._answerable = {*additions.awaited, *additions.late_results}
+        self._unplaced: list[Draft] = []
+
+    def add(self, message: JsonObject, new: set[Piece]) -> None:
+        id = wire.identifier(message, "id")
+        if message["role"] != "tool":
+            draft = self._add_reply(id, message, new) if new else None
+        elif new and wire.identifier(message, "toolCallId") in self._answerable:
+            draft = self._additions.add_result(id, message)
+        else:
+            draft = None
+        if draft is None:
+            return
+        self._additions.also_known_as(draft, id)
+        if draft not in self._streamed:
+            self._unplaced.append(draft)
+        elif draft.role != "tool":
+            for earlier in self._unplaced:
+                earlier.rank = draft.rank - 0.5
+            self._unplaced.clear()
+
+    def _add_reply(self, id: str, message: JsonObject, new: set[Piece]) -> Draft:
+        additions, role, text = self._additions, message["role"], _text(message)
+        listed = wire.objects(message, "toolCalls") if role == "assistant" else []
+        calls = {wire.required(call, "id"): call for call in listed}
+        calls = {id: call for id, call in calls.items() if ("call", id) in new}
+        same_text = self._by_text[role, text.strip()]
+        twin = same_text.popleft() if same_text else None
+        parents = (additions.calls[id].parent for id in calls if id in additions.calls)
+        draft = twin or self._by_id.pop((role, id), None) or next(parents, None)
+        draft = draft or additions.begin(role, id, message)
+        if (role, text.strip()) in new and not draft.deltas:
+            additions.write(draft, text)
+            additions.end(draft)
+        if not draft.encrypted_value:
+            additions.seal(draft, message)
+        for call_id, call in calls.items():
+            self._answerable.add(call_id)
+            if call_id not in additions.calls:
+                self._declare(draft, call_id, call)
+        return draft
+
+    def _declare(self, draft: Draft, id: str, call: JsonObject) -> None:
+        function = wire.mapping(call, "function")
+        arguments = wire.checked(function.get("arguments") or "", "a tool call")
+        additions = self._additions
+        additions.declare(draft, id, wire.required(function, "name", wire.MAX_NAME_LENGTH))
+        additions.add_arguments(id, as_text(arguments))
+        additions.seal(additions.calls[id], call)

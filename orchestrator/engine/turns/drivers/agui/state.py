@@ -1,0 +1,85 @@
+"""The agent's state through one segment."""
+
+from copy import deepcopy
+
+import jsonpatch
+from jsonpointer import JsonPointerException, resolve_pointer
+
+from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.domain.segments import PAUSE_PREFIX
+from orchestrator.engine.turns.drivers.agui import wire
+from orchestrator.engine.turns.drivers.agui.faults import malformed
+from orchestrator.engine.turns.drivers.agui.limits import Allowance, Limits
+from orchestrator.engine.turns.drivers.agui.resume import RESPONSE
+
+_OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
+_LANGGRAPH_INPUTS = ("messages", "tools", "ag-ui", "copilotkit")
+
+
+class Patcher:
+    """Applies JSON Patch in place. Each `copy` can double a document, so copies are counted."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._operations = Allowance(limits.patch_operations, "patch operations in one step")
+        self._copied = Allowance(limits.state_bytes, "bytes copied by patches in one step")
+
+    def apply(self, document: Json, patch: list[JsonObject]) -> Json:
+        self._operations.spend(len(patch))
+        for operation in patch:
+            try:
+                if operation.get("op") not in _OPERATIONS:
+                    raise ValueError("not an operation of JSON Patch")
+                if operation["op"] == "copy":
+                    self._copied.spend_on(compact(resolve_pointer(document, operation["from"])))
+                document = jsonpatch.apply_patch(document, [operation], in_place=True)
+            except (
+                jsonpatch.JsonPatchException,
+                JsonPointerException,
+                AttributeError,
+                LookupError,
+                RecursionError,
+                TypeError,
+                ValueError,
+            ):
+                step = f"{operation.get('op')!s:.20} at {operation.get('path')!s:.200}"
+                raise malformed(f"the patch operation {step} does not apply") from None
+        return document
+
+
+class State:
+    def __init__(self, sent: Json, patcher: Patcher, limits: Limits) -> None:
+        self._sent = sent
+        self._value = deepcopy(sent)
+        self._patcher = patcher
+        self._size = Allowance(limits.state_bytes, "bytes of state")
+        self._wrote_pause_keys = False
+
+    def take(self, event: JsonObject) -> None:
+        if event["type"] == "STATE_SNAPSHOT":
+            self._value = event.get("snapshot")
+            self._wrote_pause_keys = True
+        elif event["type"] == "STATE_DELTA":
+            patch = wire.objects(event, "delta")
+            self._value = self._patcher.apply(self._value, patch)
+            paths = (operation["path"] for operation in patch)
+            self._wrote_pause_keys |= any(path.startswith(f"/{PAUSE_PREFIX}") for path in paths)
+
+    def result(self, *, paused: bool) -> Json:
+        value = self._value
+        if isinstance(value, dict):
+            stale = self._stale_keys(value, asks_again=paused and self._wrote_pause_keys)
+            value = {key: item for key, item in value.items() if key not in stale}
+        value = wire.checked(value, "its state")
+        self._size.spend_on(compact(value))
+        return value
+
+    def _stale_keys(self, value: JsonObject, *, asks_again: bool) -> set[str]:
+        stale = {RESPONSE}
+        if isinstance(self._sent, dict) and not asks_again:
+            inherited = (key for key in self._sent if key.startswith(PAUSE_PREFIX))
+            stale.update(key for key in inherited if value.get(key) == self._sent[key])
+        match value.get("messages"):
+            case [{"type": str(), "additional_kwargs": dict()}, *_]:
+                # LangGraph mirrors our input here. Sent back, it would keep revoked tools on offer.
+                stale.update(_LANGGRAPH_INPUTS)
+        return stale

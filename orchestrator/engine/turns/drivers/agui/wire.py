@@ -1,0 +1,106 @@
+"""Checked reads of what an agent sent. Only what is kept is checked: the rest may be anything."""
+
+from orchestrator.domain.json import Json, JsonObject, compact, well_formed, well_formed_text
+from orchestrator.domain.segments import Usage
+from orchestrator.domain.usage import by_model
+from orchestrator.engine.turns.drivers.agui.faults import malformed
+
+MAX_NAME_LENGTH = 256
+MAX_ID_LENGTH = 8192
+"""Some model gateways pack a signature into a tool call's id."""
+_MAX_TOKENS = 10**12
+
+
+def text(source: JsonObject, key: str) -> str:
+    """As sent, so it may hold half a surrogate pair. Empty if absent."""
+    value = source.get(key)
+    if not isinstance(value, str | None):
+        raise malformed(f"{_subject(source, key)} is not a string")
+    return value or ""
+
+
+def identifier(source: JsonObject, key: str, limit: int = MAX_ID_LENGTH) -> str:
+    """Empty if absent."""
+    value = str(source[key]) if type(source.get(key)) is int else text(source, key)
+    if len(value) > limit:
+        raise malformed(f"{_subject(source, key)} is longer than {limit} characters")
+    return well_formed_text(value).replace("\0", "\ufffd")
+
+
+def required(source: JsonObject, key: str, limit: int = MAX_ID_LENGTH) -> str:
+    if value := identifier(source, key, limit):
+        return value
+    raise malformed(f"{_subject(source, key)} is missing")
+
+
+def mapping(source: JsonObject, key: str) -> JsonObject:
+    value = source.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def objects(source: JsonObject, key: str) -> list[JsonObject]:
+    value = source.get(key) or []
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise malformed(f"{_subject(source, key)} is not a list of objects")
+    return value
+
+
+def checked(value: Json, what: str) -> Json:
+    try:
+        return well_formed(value)
+    except ValueError as error:
+        raise malformed(f"{what} cannot be stored, as {error}") from None
+
+
+def result_content(source: JsonObject) -> str | list[JsonObject]:
+    """Text or content parts. Any other value becomes its JSON."""
+    content = checked(source.get("content"), "a tool result")
+    if isinstance(content, list) and content and all(_is_part(part) for part in content):
+        return content
+    return (content or "") if isinstance(content, str | None) else compact(content)
+
+
+def usage(event: JsonObject) -> list[Usage]:
+    """One entry for each model. A count that makes no sense is zero: it should not fail a run."""
+    entries = event.get("usage")
+    listed = entries if isinstance(entries, list) else [entries]
+    return by_model(_used(entry) for entry in listed if isinstance(entry, dict))
+
+
+def _used(entry: JsonObject) -> Usage:
+    read, written = _count(entry.get("inputTokens")), _count(entry.get("outputTokens"))
+    return Usage(
+        provider=_label(entry.get("provider")) or None,
+        model=_label(entry.get("model")) or None,
+        input_tokens=read,
+        output_tokens=written,
+        total_tokens=max(_count(entry.get("totalTokens")), read + written),
+        cached_input_tokens=_count(entry.get("cachedInputTokens")),
+        cache_write_input_tokens=_count(entry.get("cacheWriteInputTokens")),
+    )
+
+
+def _count(value: Json) -> int:
+    return int(min(value, _MAX_TOKENS)) if type(value) in (int, float) and value > 0 else 0
+
+
+def _label(value: Json) -> str:
+    return identifier({"name": value[:MAX_NAME_LENGTH]}, "name") if isinstance(value, str) else ""
+
+
+def _is_part(part: Json) -> bool:
+    match part:
+        case {"type": "text", "text": str()}:
+            return True
+        case {"type": "image" | "audio" | "video" | "document", "source": source}:
+            match source:
+                case {"type": "data", "value": str(), "mimeType": str()}:
+                    return True
+                case {"type": "url" | "file", "value": str()}:
+                    return True
+    return False
+
+
+def _subject(source: JsonObject, key: str) -> str:
+    kind = source.get("type")
+    return f"{key} of {kind}" if isinstance(kind, str) and kind.isupper() else key

@@ -1,0 +1,111 @@
+"""A tool step, an approval step and a `ref` each declare one call, and end with its result."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from orchestrator.domain.json import Json, JsonObject, compact, float_or_text, parse
+from orchestrator.domain.messages import FunctionCall, Message, ToolCall
+from orchestrator.domain.segments import Segment, Show
+from orchestrator.domain.steps import ONLY_CALL
+from orchestrator.engine.provisioning import tool_bindings
+from orchestrator.engine.runs import records
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.turns.drivers.flow.edits import EDIT_NOT_APPLIED, EDITED
+from orchestrator.engine.turns.drivers.node_context import NodeContext
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.tables import new_id
+from orchestrator.registry.manifests import uses, values
+from orchestrator.registry.manifests.format import Approval, Step, ToolStep
+from orchestrator.registry.tools.tables import APPROVE_STEP, INVOKE_AGENT
+
+
+async def next_segment(
+    tx: Tx, here: NodeContext, node: ToolStep | Approval | Step, show: Show
+) -> Segment:
+    if here.request.number == 1:
+        return declaring(here, *_call_of(here, node), progress={ONLY_CALL: True})
+    result = next(m for m in reversed(here.request.messages) if m.role == "tool")
+    if result.error:
+        code, _, message = result.error.partition(": ")
+        return here.failed(code, message)
+    about = result.metadata or {}
+    structured = about.get("structuredContent")
+    text = result.text.partition("\n")[2] if "editedArgs" in about else result.text
+    if problem := about.get("resultError"):  # the call took effect, but left the step no value
+        return here.failed(problem, text.partition("\n")[0])
+    if isinstance(node, Approval):
+        return _approved(here, node, structured or {}, "editedArgs" in about, show)
+    if isinstance(node, Step):
+        id = (structured or {}).get("runId", "")
+        invoked = await tx.get(Run, id, options=[records.WITH_PROGRESS])
+        output = values.intact(text, bool(invoked and invoked.output_is_json))
+        edited = invoked.progress.get(EDITED, []) if invoked else []
+        return here.done(output, show, progress={EDITED: edited})
+    return here.done(_value_of(text, structured), show)
+
+
+def _approved(
+    here: NodeContext, node: Approval, arguments: JsonObject, is_edited: bool, show: Show
+) -> Segment:
+    result = arguments.get("input")
+    if not is_edited:
+        return here.done(result, show)
+    _, asked = _call_of(here, node)
+    if result == asked["input"] and any(asked.get(k) != v for k, v in arguments.items()):
+        message = "The approver's edit left `input` as it was, and later steps read only that."
+        return here.failed(EDIT_NOT_APPLIED, f"{message} Start again, and edit `input`.")
+    return here.done(result, show, progress={EDITED: [here.run.id]})
+
+
+def declaring(here: NodeContext, name: str, arguments: JsonObject, **course: Json) -> Segment:
+    written, _ = values.as_text({k: v for k, v in arguments.items() if v is not None})
+    # Some providers take only nine letters or digits for an id.
+    call = ToolCall(id=new_id()[-9:], function=FunctionCall(name=name, arguments=written))
+    declaration = Message(id=new_id(), role="assistant", tool_calls=[call])
+    return replace(here.segment(declaration, **course), calls=[call])
+
+
+def _call_of(here: NodeContext, node: ToolStep | Approval | Step) -> tuple[str, JsonObject]:
+    match node:
+        case Step():
+            message, _ = values.as_text(here.given)
+            return INVOKE_AGENT, {"agentId": node.ref, "message": message, "version": node.version}
+        case Approval():
+            asked = values.fill_text(node.prompt, here.state) if node.prompt else node.description
+            return APPROVE_STEP, {
+                "step": node.name or node.id,
+                "message": asked,
+                "input": here.given,
+                "approvalPolicy": node.approval_policy,
+            }
+    (binding,) = tool_bindings.of(node, here.state, here.rulebook, here.run.client_tools)
+    fixed = tool_bindings.fixed_arguments(node, uses.params_of(node), here.state)
+    return binding.target, binding.pinned | fixed
+
+
+def _value_of(text: str, structured: Json) -> Json:
+    """MCP servers wrap a result that is no object as `{"result": …}`."""
+    structured = _unrounded(structured, text)
+    match structured:
+        case {"result": inner} if len(structured) == 1:
+            return structured if _parsed(text) == structured else inner
+        case None:
+            return _parsed(text)
+    return structured
+
+
+def _unrounded(structured: Json, text: str) -> Json:
+    """Structured content holds floats. The text that repeats it still has every digit."""
+    with suppress(ValueError):
+        rounded, whole = parse(text), parse(text, float_or_text)
+        if rounded != whole and structured in (rounded, {"result": rounded}):
+            return whole if structured == rounded else {"result": whole}
+    return structured
+
+
+def _parsed(text: str) -> Json:
+    with suppress(ValueError):
+        value = parse(text, float_or_text)
+        if isinstance(value, dict | list) or (compact(value) == text and text[0] != '"'):
+            return value
+    return text

@@ -1,0 +1,217 @@
+"""One segment of a flow: it takes in the steps that have ended, and begins those that are due."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import undefer
+
+from orchestrator.domain.messages import Message
+from orchestrator.domain.runs import Limits, RunStatus
+from orchestrator.domain.segments import Segment, Show
+from orchestrator.domain.steps import Assignment, Context, Excerpt, NewStep
+from orchestrator.engine.runs import records, transcript
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.turns.drivers.flow.edits import EDITED, Edit, EditRecord
+from orchestrator.engine.turns.drivers.flow.scheduler import Progress, Schedule, Start
+from orchestrator.engine.turns.drivers.node_context import NodeContext
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.tables import new_id
+from orchestrator.registry.manifests import values
+from orchestrator.registry.manifests.format import (
+    Approval,
+    Flow,
+    Llm,
+    Node,
+    Parallel,
+    Phase,
+    Sequential,
+    Step,
+    ToolStep,
+    nodes_in,
+    steps_of,
+)
+
+_SPOKEN = "spoken"
+"""In the progress of a flow that has ended: readers have been shown its result."""
+
+
+class Composite:
+    def __init__(self, here: NodeContext, flow: Flow):
+        self._here, self._flow = here, flow
+
+    async def advance(self, tx: Tx, show: Show) -> Segment:
+        here, at = self._here, Progress.model_validate(self._here.progress)
+        query = select(Run).where(Run.id.in_(at.run_ids), Run.finished_at.is_not(None))
+        found = await tx.scalars(query.options(undefer(Run.output), records.WITH_PROGRESS))
+        ended = {run.id: run for run in found}
+        news = {n: ended[id] for n, id in sorted(at.live.items()) if id in ended}
+        for number, run in news.items():
+            if run.status is not RunStatus.COMPLETED:
+                code, cause = (
+                    (run.error.code, run.error.message) if run.error else ("cancelled", "")
+                )
+                return here.failed(code, f"In the step {self._flow.steps[number].name!r}: {cause}")
+
+        results = {id: values.intact(r.output or "", r.output_is_json) for id, r in ended.items()}
+        at = _with_edits(at, news)
+        edited = await _edits_of(tx, at)
+        schedule = Schedule(
+            self._flow,
+            here.state,
+            here.given,
+            at,
+            results,
+            edited,
+            self._asks_approval,
+            is_nested=bool(here.run.parent_run_id),
+        )
+        steps = [self._new_step(start) for start in schedule.starts()]
+        replies = {run.id: await self._replies(tx, number, run) for number, run in news.items()}
+        kept = [m for n, run in news.items() if self._writes(n) for m in replies[run.id]]
+        if live := len(schedule.progress.live):
+            progress = schedule.progress.dump()
+            return here.segment(kept=kept, steps=steps, live_steps=live, progress=progress)
+
+        output, source = schedule.output()
+        notes = {EDITED: list(edited)}
+        text, is_json = values.as_text(output)
+        if kept and kept[-1].content == text and not (source and _has_spoken(ended[source])):
+            kept.pop()
+        if source is None or not _has_spoken(ended[source]):
+            return here.done(output, show, kept=kept, progress=notes)
+        if not kept or kept[-1].content != text:
+            shown = [m.id for m in replies.get(source, ()) if m.content == text] or [new_id()]
+            kept.append(Message(id=shown[-1], role="assistant", content=text))
+        return here.segment(
+            kept=kept,
+            is_done=True,
+            output=text,
+            output_is_json=is_json,
+            progress=notes | {_SPOKEN: True},
+        )
+
+    def _asks_approval(self, step: Step) -> bool:
+        """Whether skipping it would skip an approval, at any depth."""
+        waiting, seen = [step], set[str]()
+        while waiting:
+            agent = self._agent_of(waiting.pop())
+            for _, node in nodes_in(agent) if agent else ():
+                if isinstance(node, Approval):
+                    return True
+                referring = {each.ref: each for _, each in steps_of(node) if each.ref}
+                waiting += [each for id, each in referring.items() if id not in seen]
+                seen |= referring.keys()
+        return False
+
+    async def _replies(self, tx: Tx, number: int, run: Run) -> Sequence[Message]:
+        """What a step leaves in the history, if it writes there."""
+        step = self._flow.steps[number]
+        if isinstance(step.agent, ToolStep | Approval):
+            return []
+        said = [m for m in await transcript.of_run(tx, run) if m.role == "assistant" and m.text]
+        phase = _phase_of(step.agent)
+        if isinstance(step.agent, Flow) and not phase:
+            return [message for message in said if message.name]
+        last = said[-1:] if not phase or phase.persist else []
+        return [Message(id=m.id, role="assistant", name=step.name, content=m.text) for m in last]
+
+    def _writes(self, number: int) -> bool:
+        phase = _phase_of(self._flow)
+        is_frozen = phase is not None and not phase.share_context
+        return not is_frozen and self._context(self._flow.steps[number]) == "session"
+
+    def _context(self, step: Step) -> Context:
+        agent = self._agent_of(step)
+        default: Context = "snapshot" if isinstance(self._flow, Parallel) else "session"
+        return step.context or (agent.context if agent else None) or default
+
+    def _agent_of(self, step: Step) -> Node | None:
+        referred = self._here.rulebook.agents.get(step.ref or "")
+        return referred.spec.manifest if referred else step.agent
+
+    def _new_step(self, start: Start) -> NewStep:
+        run, part, step = self._here.run, self._here.part, self._flow.steps[start.number]
+        text, is_json = values.as_text(start.input)
+        agent, phase = self._agent_of(step), _phase_of(step.agent)
+        silent = part.silent or step.silent or bool(agent and agent.silent)
+        has_media = start.is_flows_input and isinstance(run.input, list)
+        return NewStep(
+            id=start.run_id,
+            input=values.spelt_out(step.agent, run.input if has_media else text),
+            earlier=[] if self._context(step) == "isolated" else self._history(),
+            limits=self._limits(step.agent),
+            retention=step.agent.retention if step.agent else None,
+            assignment=Assignment(
+                place=[*part.place, start.number],
+                name=step.name,
+                input_is_json=is_json and not has_media,
+                phase=phase.label if phase else None,
+                silent=silent,
+                audience=None if silent else part.audience or run.id,
+                shows="all"
+                if isinstance(step.agent, Llm)
+                else ("calls" if isinstance(step.agent, ToolStep) else "phases"),
+                hands_over=step.agent is None,
+                began_at=run.turn.worked_seconds,
+            ),
+        )
+
+    def _history(self) -> list[Excerpt]:
+        run = self._here.run
+        is_alone = self._flow.context == "isolated" and not self._here.part.place
+        own = Excerpt(
+            session_id=run.session_id,
+            first_run=run.number if is_alone else 0,
+            run=run.number,
+            segment=self._here.request.number,
+        )
+        return [own] if is_alone else [*(run.earlier or ()), own]
+
+    def _limits(self, agent: Node | None) -> Limits:
+        """Tokens and cost are counted on every ancestor, so a step needs only its own."""
+        run = self._here.run
+        left = max(run.limits.timeout_seconds - run.turn.worked_seconds, 0.001)
+        seconds = agent.timeout_ms / 1000 if agent and agent.timeout_ms else left
+        return Limits(
+            max_steps=(agent.max_steps if agent else None) or run.limits.max_steps,
+            timeout_seconds=min(seconds, left),
+            max_tokens=agent.token_budget if agent else None,
+            max_delegation_depth=run.limits.max_delegation_depth,
+        )
+
+
+def _with_edits(at: Progress, news: Mapping[int, Run]) -> Progress:
+    records = [
+        EditRecord(approval_run_id=id, step=number, is_first_pass=not at.passes, earlier=at.stored)
+        for number, run in news.items()
+        for id in run.progress.get(EDITED, ())
+    ]
+    return at.model_copy(update={"edits": [*at.edits, *records]})
+
+
+async def _edits_of(tx: Tx, at: Progress) -> dict[str, Edit]:
+    ids = [record.approval_run_id for record in at.edits]
+    if not ids:
+        return {}
+    query = select(Run).where(Run.id.in_(ids)).options(undefer(Run.input), undefer(Run.output))
+    runs = {run.id: run for run in await tx.scalars(query)}
+    return {id: _edit_in(runs[id]) for id in ids}
+
+
+def _edit_in(approval: Run) -> Edit:
+    asked = Message(id="", role="user", content=approval.input).text
+    is_json = bool(approval.assignment and approval.assignment.input_is_json)
+    return Edit(
+        values.intact(asked, is_json), values.intact(approval.output or "", approval.output_is_json)
+    )
+
+
+def _phase_of(node: Node | None) -> Phase | None:
+    return node.phase if isinstance(node, Sequential) else None
+
+
+def _has_spoken(run: Run) -> bool:
+    part = run.assignment
+    if part is None or part.silent:
+        return False
+    return part.shows == "all" or part.hands_over or _SPOKEN in run.progress

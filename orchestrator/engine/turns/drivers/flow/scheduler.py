@@ -1,0 +1,266 @@
+"""Which of a flow's steps begin next, and with what. It reads and writes nothing."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.model import Model
+from orchestrator.engine.turns.drivers.flow import edits
+from orchestrator.engine.turns.drivers.flow.edits import EDIT_NOT_APPLIED, Edit, EditRecord
+from orchestrator.infra.db.tables import new_id
+from orchestrator.infra.templates import Path, Template, look_up, paths_in
+from orchestrator.registry.manifests import order, values
+from orchestrator.registry.manifests.conditions import Condition, Undecidable
+from orchestrator.registry.manifests.format import (
+    Approval,
+    Flow,
+    Parallel,
+    Sequential,
+    Step,
+    ToolStep,
+)
+from orchestrator.registry.manifests.values import USER_QUERY, Unusable
+
+
+class Progress(Model):
+    """Results are named by their runs. A skipped step has none."""
+
+    passes: int = 0
+    live: dict[int, str] = {}
+    ended: dict[int, str | None] = {}
+    """In this pass, by the step's number."""
+    stored: dict[str, str | None] = {}
+    """By state key."""
+    carried: str | None = None
+    """The last result of the pass before."""
+    edits: list[EditRecord] = []
+
+    @property
+    def run_ids(self) -> set[str]:
+        ids = {*self.live.values(), *self.ended.values(), *self.stored.values(), self.carried}
+        return {id for id in ids if id}
+
+
+@dataclass(frozen=True)
+class Start:
+    number: int
+    run_id: str
+    input: Json
+    is_flows_input: bool
+
+
+class Schedule:
+    def __init__(
+        self,
+        flow: Flow,
+        state: JsonObject,
+        given: Json,
+        at: Progress,
+        results: Mapping[str, Json],
+        edited: Mapping[str, Edit],
+        asks_approval: Callable[[Step], bool],
+        *,
+        is_nested: bool,
+    ):
+        """`results` and `edited` hold the values of the completed runs that `at` names."""
+        self._flow, self._state, self._given, self._results = flow, state, given, results
+        self._edited, self._edits, self._asks_approval = edited, at.edits, asks_approval
+        self._needs, self._before = order.needs_of(flow), order.all_before(flow)
+        self._is_nested = is_nested
+        self._passes, self._carried = at.passes, at.carried
+        self._live, self._ended, self._stored = dict(at.live), dict(at.ended), dict(at.stored)
+        for number, run_id in at.live.items():
+            if run_id in results:
+                self._end(number, self._live.pop(number))
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(
+            passes=self._passes,
+            live=self._live,
+            ended=self._ended,
+            stored=self._stored,
+            carried=self._carried,
+            edits=self._edits,
+        )
+
+    def starts(self) -> Iterator[Start]:
+        """The flow is over if no step is live afterwards."""
+        while True:
+            if (number := self._next_ready()) is None:
+                if self._live or not self._begins_another_pass():
+                    return
+                continue
+            step, state = self._flow.steps[number], self._state_for(number)
+            if step.when:
+                self._refuse_replaced(number, Condition(step.when).paths, state)
+                if not _holds(step.when, state, is_strict=self._asks_approval(step)):
+                    self._end(number, None)
+                    continue
+            run_id = self._live[number] = new_id()
+            if step.input is not None:
+                if isinstance(step.agent, ToolStep):
+                    values.require_values(self._flow, _beyond_fields(step.input), state)
+                self._refuse_replaced(number, paths_in(step.input), state)
+                yield Start(number, run_id, values.fill(step.input, state), False)
+            elif keys := self._default_input(number, is_first_pass=not self._passes):
+                self._refuse_replaced(number, [(key,) for key in keys], state)
+                given = {key: state[key] for key in keys} if len(keys) > 1 else state[keys[0]]
+                yield Start(number, run_id, given, False)
+            else:
+                yield Start(number, run_id, self._given, True)
+
+    def output(self) -> tuple[Json, str | None]:
+        """With the run that gave it, if it is one step's result."""
+        flow, last = self._flow, order.last_steps(self._flow)
+        if flow.output is not None:
+            state = self._state_for(None)
+            if self._is_nested:
+                self._refuse_replaced(None, paths_in(flow.output), state)
+            return values.fill(flow.output, state), None
+        if isinstance(flow, Parallel) or len(last) > 1:
+            if self._is_nested:
+                results = self._by_key(last)
+                self._refuse_replaced(None, [(key,) for key in results], results)
+            return self._by_key(last), None
+        return self._result(self._ended[last[0]]), self._ended[last[0]]
+
+    def _next_ready(self) -> int | None:
+        begun = self._live.keys() | self._ended.keys()
+        waiting = ((n, needs) for n, needs in enumerate(self._needs) if n not in begun)
+        return next((n for n, needs in waiting if self._ended.keys() >= set(needs)), None)
+
+    def _begins_another_pass(self) -> bool:
+        flow = self._flow
+        if not isinstance(flow, Sequential) or not flow.until:
+            return False
+        if _holds(flow.until, self._state_for(None)):
+            return False
+        # Once every step is skipped, all further passes would be the same.
+        is_idle = self._passes and not (self._carried or any(self._stored.values()))
+        if self._passes + 1 >= flow.max_iterations or is_idle:
+            if flow.on_max_iterations == "continue":
+                return False
+            raise Unusable(
+                "max_iterations",
+                f"The loop {flow.id!r} used up `maxIterations` ({flow.max_iterations}), and "
+                f"`{flow.until}` never held. Raise that, or set `onMaxIterations: continue`.",
+            )
+        self._passes, self._carried = self._passes + 1, self._ended[len(flow.steps) - 1]
+        self._ended = {}
+        return True
+
+    def _end(self, number: int, run_id: str | None) -> None:
+        self._ended[number] = self._stored[self._flow.steps[number].key] = run_id
+
+    def _default_input(self, number: int, *, is_first_pass: bool) -> list[str]:
+        """The keys of the results that a step gets by default. With none, it gets the flow's."""
+        steps = self._flow.steps
+        sources = self._needs[number] or ([] if is_first_pass else [len(steps) - 1])
+        return [steps[source].key for source in sources]
+
+    def _state_for(self, number: int | None) -> JsonObject:
+        """Steps that run side by side never see each other, whichever ends first."""
+        flow, state = self._flow, self._state
+        if isinstance(flow, Sequential) and flow.until:
+            state = dict.fromkeys(step.key for step in flow.steps) | state
+        if number is None or isinstance(flow, Sequential):
+            state = state | {key: self._result(id) for key, id in self._stored.items()}
+        else:
+            state = state | self._by_key(sorted(self._before[number]))
+        for record in self._edits_before(number):
+            for path, old, new in self._edited[record.approval_run_id].changes():
+                for source in self._sources(record, record.step, path):
+                    if self._predates(record, source[0]):
+                        state = edits.rewritten(state, source, old, new)
+        return state
+
+    def _edits_before(self, number: int | None) -> list[EditRecord]:
+        if number is None or isinstance(self._flow, Sequential):
+            return self._edits
+        return [record for record in self._edits if record.step in self._before[number]]
+
+    def _sources(self, record: EditRecord, number: int, path: Path) -> Iterator[Path]:
+        """The places in the state from which that part of a step's input came."""
+        if (mapping := self._flow.steps[number].input) is not None:
+            source = edits.source_of(path, mapping)
+        else:
+            keys = self._default_input(number, is_first_pass=record.is_first_pass) or [USER_QUERY]
+            source = path if len(keys) > 1 else (keys[0], *path)
+        if not source:
+            return
+        yield source
+        root, rest = source[0], source[1:]
+        if root == USER_QUERY and rest:
+            yield rest
+        elif root not in record.earlier:
+            yield (USER_QUERY, *source)
+        for before in self._before[number]:
+            step = self._flow.steps[before]
+            if step.key == root and isinstance(step.agent, Approval):  # it passed its input on
+                yield from self._sources(record, before, rest)
+
+    def _predates(self, record: EditRecord, key: str) -> bool:
+        """Whether what is stored under the key was made without knowing of the edit."""
+        if isinstance(self._flow, Sequential):
+            return self._stored.get(key) == record.earlier.get(key)
+        return not any(
+            step.key == key and record.step in {number, *self._before[number]}
+            for number, step in enumerate(self._flow.steps)
+        )
+
+    def _refuse_replaced(
+        self, number: int | None, paths: Iterable[Path], state: JsonObject
+    ) -> None:
+        """An edit cannot be traced to a copy that an earlier step made, so reading one fails."""
+        for record in self._edits_before(number):
+            edit = self._edited[record.approval_run_id]
+            sources = partial(self._sources, record, record.step)
+            unseen = edits.without_approved(state, edit.approved, sources)
+            for path in sorted(paths):
+                if not self._may_be_a_copy(record, path[0]):
+                    continue
+                if not edit.replaced_in(look_up(path, unseen)):
+                    continue
+                approval = self._flow.steps[record.step]
+                raise Unusable(
+                    EDIT_NOT_APPLIED,
+                    f"An approver replaced a value in the step {approval.name!r}, and "
+                    f"{{{{{'.'.join(path)}}}}} still holds it. Read it from "
+                    f"{{{{{approval.key}}}}} instead.",
+                )
+
+    def _may_be_a_copy(self, record: EditRecord, key: str) -> bool:
+        """If only numbers in the caller's own fields were edited, no other field is their copy."""
+        if not self._is_callers_field(key):
+            return self._predates(record, key)
+        is_direct = isinstance(self._flow.steps[record.step].agent, Approval)
+        return not is_direct or not all(
+            isinstance(old, int | float)
+            and any(self._is_callers_field(s[0]) for s in self._sources(record, record.step, path))
+            for path, old, _ in self._edited[record.approval_run_id].changes()
+        )
+
+    def _is_callers_field(self, key: str) -> bool:
+        return not self._is_nested and key != USER_QUERY and key not in self._stored
+
+    def _by_key(self, numbers: list[int]) -> JsonObject:
+        return {self._flow.steps[n].key: self._result(self._ended[n]) for n in numbers}
+
+    def _result(self, run_id: str | None) -> Json:
+        return self._results[run_id] if run_id else None
+
+
+def _beyond_fields(mapping: Json) -> list[Json]:
+    """A tool step notices a field that is null, but not a gap inside a text or an object."""
+    fields = mapping.values() if isinstance(mapping, dict) else [mapping]
+    return [each for each in fields if not (isinstance(each, str) and Template(each).lone_path)]
+
+
+def _holds(condition: str, state: JsonObject, *, is_strict: bool = False) -> bool:
+    try:
+        return Condition(condition).holds(state, is_strict=is_strict)
+    except Undecidable as cause:
+        message = f"The condition `{condition}` cannot be decided: {cause}"
+        raise Unusable("invalid_input", message) from None

@@ -1,0 +1,80 @@
+"""Asking an agent's models in order, until one answers."""
+
+from dataclasses import dataclass
+
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.segments import AgentFault, Show, Usage
+from orchestrator.engine.provisioning.model_keys import key_for
+from orchestrator.engine.turns.drivers.node_context import NodeContext
+from orchestrator.infra.clients.models import Chat, ModelFault, Models, ModelSpec, Reply
+from orchestrator.registry.credentials.errors import NoCredential, VaultUnavailable
+from orchestrator.registry.credentials.resolver import CredentialResolver
+from orchestrator.registry.credentials.secrets import Secrets
+from orchestrator.registry.manifests.format import Llm
+
+LONGEST_RETRY_AFTER_SECONDS = 600
+_FIRST_MODEL = "firstModel"
+
+
+@dataclass(frozen=True)
+class Failover:
+    models: Models
+    tiers: CredentialResolver
+
+    async def ask(
+        self, here: NodeContext, node: Llm, chat: Chat, show: Show
+    ) -> tuple[Reply, list[Usage]]:
+        """With the usage of every model that was asked.
+
+        Raises AgentFault. The turn then takes back what was shown, waits, and asks again.
+        """
+        secrets, has_shown = Secrets(self.tiers, here.run), False
+
+        def showing(event: JsonObject) -> None:
+            nonlocal has_shown
+            has_shown = True
+            show(event)
+
+        faults: list[ModelFault] = []
+        first = here.progress.get(_FIRST_MODEL, 0)
+        for number, model in enumerate(node.models[first:], first):
+            try:
+                is_trusted = not _is_withdrawn(model, here)
+                key = await key_for(model, here.agent, secrets) if is_trusted else None
+                reply = await self.models.chat(model, key, chat, showing)
+                return reply, [*_usage_of(faults), reply.usage]
+            except NoCredential as missing:
+                is_away = isinstance(missing, VaultUnavailable)
+                faults.append(ModelFault(model, f"has no key. {missing.detail}", may_pass=is_away))
+            except ModelFault as fault:
+                faults.append(fault)
+            if has_shown and number + 1 < len(node.models):
+                notes = here.progress | {_FIRST_MODEL: number + 1}
+                raise AgentFault(
+                    "agent_unreachable", faults[-1].message, _usage_of(faults), progress=notes
+                )
+        raise _fault_of_all(here, node, faults)
+
+
+def _is_withdrawn(model: ModelSpec, here: NodeContext) -> bool:
+    """An earlier version, which a `ref` can name, still lists the addresses of its time."""
+    now = here.rulebook.agents.get(here.run.agent_id)
+    return now is not None and model.base_url in now.spec.addresses - {*now.spec.key_addresses}
+
+
+def _usage_of(faults: list[ModelFault]) -> list[Usage]:
+    return [fault.usage for fault in faults if fault.usage]
+
+
+def _fault_of_all(here: NodeContext, node: Llm, faults: list[ModelFault]) -> AgentFault:
+    message = " ".join(fault.message for fault in faults)
+    wait = min((fault.retry_after for fault in faults if fault.may_pass), default=None)
+    retries, usage = node.model.max_retries, _usage_of(faults)
+    if wait is not None and wait > LONGEST_RETRY_AFTER_SECONDS:
+        return AgentFault(
+            "agent_error", f"{message} Its provider asks to wait {wait:.0f} s.", usage
+        )
+    if wait is None or (retries is not None and here.run.turn.faults >= retries):
+        return AgentFault("agent_error", message, usage)
+    notes = here.progress | {_FIRST_MODEL: 0}
+    return AgentFault("agent_unreachable", message, usage, retry_after=wait, progress=notes)

@@ -1,0 +1,82 @@
+"""Where a declarative run stands: which part of its manifest it is, and what it was given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlalchemy.orm import undefer
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.messages import Message
+from orchestrator.domain.runs import Failure
+from orchestrator.domain.segments import GivenSkill, Segment, SegmentRequest, Show
+from orchestrator.domain.steps import Assignment, Course
+from orchestrator.engine.runs import events, records
+from orchestrator.engine.runs.tables import Run
+from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.tables import new_id
+from orchestrator.registry.agents.tables import AgentSpec, AgentVersion
+from orchestrator.registry.manifests import values
+from orchestrator.registry.manifests.format import Llm, Node, Step, node_at
+
+
+@dataclass(frozen=True)
+class NodeContext:
+    request: SegmentRequest
+    run: Run
+    agent: AgentSpec
+    rulebook: PolicySnapshot
+
+    @property
+    def part(self) -> Assignment:
+        return self.run.assignment or Assignment()
+
+    @property
+    def progress(self) -> JsonObject:
+        return self.run.progress
+
+    @property
+    def skills(self) -> Sequence[GivenSkill]:
+        return self.rulebook.skills.get(self.run.agent_id, ())
+
+    @cached_property
+    def node(self) -> Node | Step:
+        """A step, where that refers to another agent."""
+        assert self.agent.manifest
+        return node_at(self.agent.manifest, self.part.place)
+
+    @cached_property
+    def given(self) -> Json:
+        said = Message(id="", role="user", content=self.run.input)
+        read = values.from_text if isinstance(self.node, Llm) else values.intact
+        return read(said.text, self.part.input_is_json)
+
+    @cached_property
+    def state(self) -> JsonObject:
+        """What its templates read. Raises Unusable."""
+        assert not isinstance(self.node, Step)
+        return values.first_state(self.node, self.given, from_a_step=bool(self.run.parent_run_id))
+
+    def segment(self, *messages: Message, **course: Json) -> Segment:
+        return Segment(list(messages), self.request.state, course=Course(**course))
+
+    def failed(self, code: str, message: str) -> Segment:
+        return self.segment(failure=Failure(code=code, message=message))
+
+    def done(self, result: Json, show: Show, **course: Json) -> Segment:
+        text, is_json = values.as_text(result)
+        reply = Message(id=new_id(), role="assistant", content=text)
+        for event in events.said(reply):
+            show(event)
+        return self.segment(reply, is_done=True, output_is_json=is_json, **course)
+
+
+async def situation_of(tx: Tx, rulebooks: PolicyCache, request: SegmentRequest) -> NodeContext:
+    run = await tx.get_one(Run, request.run_id, options=[undefer(Run.input), records.WITH_PROGRESS])
+    rulebook = await rulebooks.current(tx, run.tenant_id)
+    agent = rulebook.agents.get(run.agent_id)
+    if agent and agent.version == run.agent_version:
+        return NodeContext(request, run, agent.spec, rulebook)
+    version = await tx.get_one(AgentVersion, (run.tenant_id, run.agent_id, run.agent_version))
+    return NodeContext(request, run, version.spec, rulebook)

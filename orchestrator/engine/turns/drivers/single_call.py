@@ -1,0 +1,22 @@
+"""The driver of a run that is one tool call, made from outside through `/mcp`."""
+
+from orchestrator.domain.json import JsonObject, compact
+from orchestrator.domain.messages import FunctionCall, Message, ToolCall
+from orchestrator.domain.segments import Segment, SegmentRequest, Show
+from orchestrator.infra.db.tables import new_id
+
+
+def input_of(tool_name: str, arguments: JsonObject) -> str:
+    """What such a run is started with."""
+    return FunctionCall(name=tool_name, arguments=compact(arguments)).model_dump_json()
+
+
+class SingleCallDriver:
+    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+        if request.number > 1:
+            return Segment(messages=[], state=request.state)
+        call = ToolCall(
+            id="call", function=FunctionCall.model_validate_json(request.messages[0].text)
+        )
+        declaration = Message(id=new_id(), role="assistant", tool_calls=[call])
+        return Segment(messages=[declaration], state=request.state, calls=[call])

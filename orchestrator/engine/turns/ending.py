@@ -1,0 +1,90 @@
+"""Ending a run, with nothing left open."""
+
+from collections.abc import Iterable
+
+from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.people import SYSTEM
+from orchestrator.domain.runs import Failure, RunStatus, Verdict
+from orchestrator.domain.temporal import ActivityResult, Wait
+from orchestrator.engine.calls import ledger, sent
+from orchestrator.engine.calls.transitions import mark_outcome_unknown
+from orchestrator.engine.runs import cancellation, records, transitions
+from orchestrator.engine.runs.lifecycle import Lifecycle
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces import run_status
+from orchestrator.engine.surfaces.surfaces import Surfaces
+from orchestrator.engine.turns import agent_run_calls, draft, input_guardrails
+from orchestrator.governance.policy.snapshot import PolicyCache
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.outbox.outbox import Outbox, Topic
+
+ENDED = ActivityResult(run_ended=True)
+CANCELLED = Verdict(status=RunStatus.CANCELLED)
+
+
+def failure(code: str, message: str) -> Verdict:
+    return Verdict(status=RunStatus.FAILED, error=Failure(code=code, message=message))
+
+
+class Ending:
+    def __init__(
+        self, lifecycle: Lifecycle, surfaces: Surfaces, outbox: Outbox, rulebooks: PolicyCache
+    ):
+        self._rulebooks = rulebooks
+        self._lifecycle = lifecycle
+        self._surfaces = surfaces
+        self._outbox = outbox
+
+    async def conclude(self, tx: Tx, run: Run, verdict: Verdict) -> ActivityResult:
+        """Ends the run now, or once the children that it leaves behind have settled."""
+        await (draft.keep if verdict is CANCELLED else draft.discard)(tx, run)
+        if run.turn.review_id:
+            await transitions.end_review(tx, run)
+        if run.live_children:
+            transitions.end_after_children(run, verdict)
+            await self.request_cancel(tx, await records.live_descendants(tx, run), SYSTEM)
+            return ActivityResult(wait=Wait())
+        if verdict.status is not RunStatus.COMPLETED:
+            await self._withhold_unscreened_input(tx, run)
+            await self._settle_everything(tx, run)
+        if verdict.error and not run.parent_run_id and (writes := await sent.writes(tx, run)):
+            cause = f"{verdict.error.message.rstrip('. ')}. Before it failed, these writes"
+            verdict = failure(verdict.error.code, f"{cause} were sent: {writes}.")
+        await self._lifecycle.finish(tx, run, verdict)
+        return ENDED
+
+    async def abandon(self, tx: Tx, run: Run, verdict: Verdict) -> None:
+        """For a run that no workflow will take further, and all beneath it."""
+        for each in [*reversed(await records.live_descendants(tx, run)), run]:
+            await self.conclude(tx, each, verdict)
+            self._outbox.send(tx, Topic.RUN_STEERED, each.id)
+
+    async def request_cancel(self, tx: Tx, runs: Iterable[Run], actor_id: str) -> None:
+        """Each run ends once its calls have settled, so a write keeps its real result."""
+        cancelled = [run for run in runs if not run.cancelled_by]
+        for run in cancelled:
+            cancellation.request(tx, run, actor_id)
+            if run.status is RunStatus.QUEUED:
+                await self._withhold_unscreened_input(tx, run)
+                await self._lifecycle.finish(tx, run, CANCELLED)
+            else:
+                await self._surfaces.cancel_pending(tx, run, actor_id)
+                transitions.set_asking(run, False)
+                self._outbox.send(tx, Topic.RUN_STEERED, run.id)
+        if cancelled:
+            await run_status.refresh_tree(tx, cancelled[0])
+
+    async def _withhold_unscreened_input(self, tx: Tx, run: Run) -> None:
+        if input_guardrails.has_new_input(run):
+            rulebook = await self._rulebooks.current(tx, run.tenant_id)
+            await input_guardrails.withhold_unscreened(tx, run, rulebook)
+
+    async def _settle_everything(self, tx: Tx, run: Run) -> None:
+        await self._surfaces.cancel_pending(tx, run, run.cancelled_by or SYSTEM)
+        for call in await ledger.unsettled(tx, run):
+            was_sent = call.status in (CallStatus.EXECUTING, CallStatus.SCREENING)
+            if was_sent and not call.read_only:
+                mark_outcome_unknown(call)
+            ledger.fail(tx, run, call, CallError.CANCELLED, "The run ended first.")
+        agent_run_calls.close(tx, run, keeping=())
+        await run_status.refresh(tx, run)

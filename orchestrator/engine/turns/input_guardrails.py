@@ -1,0 +1,118 @@
+"""Guardrails on what people say to an agent: a run's input, and answers to its questions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.runs import Protocol, RunStatus
+from orchestrator.domain.screening import Stage
+from orchestrator.engine.runs import transitions
+from orchestrator.engine.runs.lifecycle import title_of
+from orchestrator.engine.runs.tables import Part, Run, Session, TranscriptEntry, Turn
+from orchestrator.engine.surfaces.tables import Kind, Surface
+from orchestrator.governance.guardrails import texts
+from orchestrator.governance.guardrails.guardrails import applying
+from orchestrator.governance.guardrails.tables import Guardrail
+from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.infra.db.database import Tx
+
+WITHHELD = "[withheld by a guardrail]"
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What was said to one run, and has not reached its agent yet."""
+
+    run: Run
+    entries: Sequence[TranscriptEntry]
+    answers: Sequence[Surface]
+    opened: Session | None
+    """The session whose title quotes this run's input."""
+
+    @property
+    def content(self) -> list[Json]:
+        said = texts.said_in([entry.message.content for entry in self.entries])
+        return [*said, *(_given(answer.response or {}) for answer in self.answers)]
+
+    def redact(self, changes: Mapping[str, str]) -> None:
+        for entry in self.entries if changes else ():
+            self._reword(entry, texts.reworded(entry.message.content, changes))
+        for answer in self.answers if changes else ():
+            answer.response = texts.replaced(answer.response, changes)
+
+    def withhold(self) -> None:
+        for entry in self.entries:
+            self._reword(entry, WITHHELD)
+        for answer in self.answers:
+            answer.response = None
+
+    def _reword(self, entry: TranscriptEntry, content: Json) -> None:
+        if content != entry.message.content:
+            reword(self.run, entry, content)
+            if self.opened and self.opened.title and entry.segment == 0:
+                self.opened.title = title_of(self.run)
+
+
+def guardrails_on(stage: Stage, run: Run, rulebook: PolicySnapshot) -> list[Guardrail]:
+    """A run of one call has arguments and a result, and nobody speaks in it."""
+    return [] if run.protocol is Protocol.CALL else applying(rulebook.guardrails, stage, run.chain)
+
+
+def has_new_input(run: Run) -> bool:
+    return run.turn.screened_before <= run.turn.segment and bool(
+        run.turn.asked_questions or not run.turn.segment
+    )
+
+
+async def withhold_unscreened(tx: Tx, run: Run, rulebook: PolicySnapshot) -> None:
+    """For a run that ends before the guardrails have passed its input."""
+    if all(each.spec.action == "log" for each in guardrails_on(Stage.INPUT, run, rulebook)):
+        return
+    if run.status is RunStatus.QUEUED:  # its input is not in the transcript yet
+        transitions.replace_input(run, WITHHELD)
+    for each in await unscreened(tx, run):
+        if each.run is run:
+            each.withhold()
+    transitions.mark_screened(run)
+
+
+async def unscreened(tx: Tx, run: Run) -> list[Heard]:
+    """An earlier run that was cancelled in time has left its words in the history too."""
+    entry = TranscriptEntry
+    query = (
+        select(Run, entry)
+        .join(entry, entry.run_id == Run.id)
+        .where(entry.tenant_id == run.tenant_id, entry.session_id == run.session_id)
+        .join(Run.turn)
+        .where(entry.segment >= Turn.screened_before)
+        .order_by(entry.run_number, entry.seq)
+    )
+    said: dict[Run, list[TranscriptEntry]] = {}
+    for its_run, each in await tx.execute(query):
+        if each.message.role == "user" and (not each.segment or each.part != Part.MESSAGES):
+            said.setdefault(its_run, []).append(each)
+    heard = []
+    for its_run, entries in said.items():
+        asked = select(Surface).filter_by(
+            run_id=its_run.id, segment=its_run.turn.segment, kind=Kind.AGENT
+        )
+        answers = list(await tx.scalars(asked)) if its_run.turn.asked_questions else []
+        is_first = its_run.number == 1
+        opened = await tx.get(Session, (run.tenant_id, run.session_id)) if is_first else None
+        heard.append(Heard(its_run, entries, answers, opened))
+    return heard
+
+
+def reword(run: Run, entry: TranscriptEntry, content: Json) -> None:
+    if content != entry.message.content:
+        entry.message = entry.message.model_copy(update={"content": content})
+        if entry.segment == 0:
+            transitions.replace_input(run, content)
+
+
+def _given(response: JsonObject) -> list[Json]:
+    """The agent gets the envelope verbatim, so all of it counts but what we added."""
+    ours = ("respondedBy", "respondedAt")
+    return [value for key, value in response.items() if value and key not in ours]

@@ -1,0 +1,124 @@
+"""Guardrails on what an agent says: its messages and questions, and the arguments of its calls."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from orchestrator.domain import json
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.messages import Message, ToolCall
+from orchestrator.domain.model import Model
+from orchestrator.domain.screening import Clearance, Hit, Stage
+from orchestrator.domain.segments import Segment
+from orchestrator.engine.runs.tables import Run
+from orchestrator.governance.guardrails import texts
+from orchestrator.governance.guardrails.guardrails import applying
+from orchestrator.governance.guardrails.screener import Screener
+from orchestrator.governance.guardrails.stream_filter import StreamFilter
+from orchestrator.governance.guardrails.tables import Guardrail
+
+
+class Said(Model):
+    """A segment as screened."""
+
+    segment: Segment
+    events: list[JsonObject] = []
+    """Those that readers have not been shown yet."""
+    hits: list[Hit] = []
+    clearances: dict[str, Clearance] = {}
+    """By the agent's id for each call."""
+
+    @property
+    def content(self) -> list[Json]:
+        return _content(self.segment, self.events)
+
+
+async def screen_output(
+    screener: Screener, run: Run, segment: Segment, sieve: StreamFilter
+) -> Said:
+    content = _content(segment, sieve.other_events)
+    screened = await screener.screen(sieve.guardrails, Stage.OUTPUT, run.origin, content)
+    changes = screened.redactions
+    own = {call.id for call in _own_calls(segment)}
+    messages = [_redacted(message, own, changes) for message in segment.messages]
+    questions = [
+        question.model_copy(
+            update={
+                "prompt": texts.replaced(question.prompt, changes),
+                "envelopes": texts.replaced(question.envelopes, changes),
+                "response_schema": texts.replaced(question.response_schema, changes),
+            }
+        )
+        for question in segment.questions
+    ]
+    others = [e | {"value": texts.replaced(e.get("value"), changes)} for e in sieve.other_events]
+    return Said(
+        segment=replace(segment, messages=messages, questions=questions),
+        events=[*sieve.rest(messages), *others],
+        hits=screened.hits,
+    )
+
+
+async def screen_arguments(
+    screener: Screener, guardrails: Sequence[Guardrail], run: Run, said: Said
+) -> Said:
+    """Before they are stored, so that what is redacted reaches neither transcript nor stream."""
+    calls: dict[str, ToolCall] = {}
+    clearances = {}
+    for call in said.segment.calls:
+        name, written = call.function.name, call.function.arguments
+        if its_own := applying(guardrails, Stage.ARGUMENTS, run.chain, name):
+            try:
+                given, is_json = json.parse_exact(written), True
+            except ValueError:
+                given, is_json = written, False
+            arguments, clearances[call.id] = await screener.clear(its_own, run.origin, name, given)
+            if arguments != given:
+                written = json.compact(arguments) if is_json else arguments
+                calls[call.id] = _with_arguments(call, written)
+
+    def swapped(declared: Sequence[ToolCall]) -> list[ToolCall]:
+        return [calls.get(call.id, call) for call in declared]
+
+    messages = [
+        m.model_copy(update={"tool_calls": swapped(m.tool_calls)}) if m.tool_calls else m
+        for m in said.segment.messages
+    ]
+    segment = replace(said.segment, messages=messages, calls=swapped(said.segment.calls))
+    return said.model_copy(update={"segment": segment, "clearances": clearances})
+
+
+def _content(segment: Segment, events: Sequence[JsonObject]) -> list[Json]:
+    messages, questions = segment.messages, segment.questions
+    return [
+        *texts.said_in([[message.content, message.error] for message in messages]),
+        *(message.metadata for message in messages),
+        *(call.function.arguments for call in _own_calls(segment)),
+        *(part for q in questions for part in (q.prompt, q.envelopes, q.response_schema)),
+        *(event.get("value") for event in events),
+    ]
+
+
+def _own_calls(segment: Segment) -> list[ToolCall]:
+    """The agent runs these itself. Readers see their arguments, which are therefore output."""
+    ours = {call.id for call in segment.calls}
+    return [c for message in segment.messages for c in message.tool_calls or () if c.id not in ours]
+
+
+def _with_arguments(call: ToolCall, written: str) -> ToolCall:
+    function = call.function.model_copy(update={"arguments": written})
+    return call.model_copy(update={"function": function})
+
+
+def _redacted(message: Message, own: Collection[str], changes: Mapping[str, str]) -> Message:
+    calls = [
+        _with_arguments(c, texts.replaced(c.function.arguments, changes)) if c.id in own else c
+        for c in message.tool_calls or ()
+    ]
+    return message.model_copy(
+        update={
+            "content": texts.reworded(message.content, changes),
+            "tool_calls": calls or None,
+            "error": texts.reworded(message.error, changes),
+            "metadata": texts.replaced(message.metadata, changes),
+        }
+    )

@@ -1,0 +1,200 @@
+"""Getting a run's next segment, from wherever its record says that it stands."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from orchestrator.domain.runs import Protocol
+from orchestrator.domain.segments import AgentFault, Driver, Segment, SegmentRequest, Show
+from orchestrator.domain.temporal import ActivityResult, SegmentKey, Wait
+from orchestrator.engine.runs import attempts, cancellation, pace, records, transitions
+from orchestrator.engine.runs.cancellation import CancelWatch, RunCancelled
+from orchestrator.engine.runs.pace import Pace
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.runs.usage import charge
+from orchestrator.engine.surfaces.surfaces import Surfaces, questions_of
+from orchestrator.engine.surfaces.tables import SurfaceStatus
+from orchestrator.engine.turns import draft, limits, retries
+from orchestrator.engine.turns.draft import Draft, Superseded
+from orchestrator.engine.turns.ending import CANCELLED, ENDED, Ending, failure
+from orchestrator.engine.turns.limits import Stopwatch
+from orchestrator.engine.turns.requests import Requests
+from orchestrator.engine.turns.screening import TurnScreening, Unscreened, sieve_before
+from orchestrator.governance.budgets import prices
+from orchestrator.governance.guardrails import screener
+from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
+from orchestrator.infra import tracing
+from orchestrator.infra.clients.guard import public_only
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.notifications import Notifications
+from orchestrator.registry.agents import address_review
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    run: Run
+    rulebook: PolicySnapshot
+    request: SegmentRequest
+    stopwatch: Stopwatch
+    unreviewed_addresses: list[str]
+
+
+class TurnRunner:
+    def __init__(
+        self,
+        database: Database,
+        notifications: Notifications,
+        rulebooks: PolicyCache,
+        requests: Requests,
+        drivers: Mapping[Protocol, Driver],
+        surfaces: Surfaces,
+        screening: TurnScreening,
+        ending: Ending,
+        pace: Pace,
+    ):
+        self._database = database
+        self._notifications = notifications
+        self._rulebooks = rulebooks
+        self._requests = requests
+        self._drivers = drivers
+        self._surfaces = surfaces
+        self._screening = screening
+        self._ending = ending
+        self._pace = pace
+
+    async def next_segment(self, key: SegmentKey) -> ActivityResult:
+        with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
+            async with self._database.transaction() as tx:
+                attempt = await self._begin(tx, await records.lock(tx, key.run_id), key.segment)
+            if isinstance(attempt, ActivityResult):
+                return attempt
+            if isinstance(attempt, Unscreened):
+                return await self._screening.input(attempt)
+            try:
+                return await self._drive(attempt, watch)
+            except Superseded:
+                return ActivityResult(wait=Wait(seconds=0))
+
+    async def abandon(self, run_id: str, code: str, message: str) -> None:
+        async with self._database.transaction() as tx:
+            run = await records.lock(tx, run_id)
+            if not run.finished_at:
+                await self._ending.abandon(tx, run, failure(code, message))
+
+    async def _begin(self, tx: Tx, run: Run, number: int) -> _Attempt | Unscreened | ActivityResult:
+        if run.finished_at:
+            return ENDED
+        if run.verdict:
+            return await self._ending.conclude(tx, run, run.verdict)
+        if run.turn.segment >= number:
+            # Local activities run again after a crash, so the run may be several segments on.
+            return ActivityResult(
+                calls=run.turn.declared_calls if run.turn.segment == number else 0
+            )
+        if run.cancelled_by:
+            # Its input stays in the session's history, so it is screened all the same.
+            rulebook = await self._rulebooks.current(tx, run.tenant_id)
+            unscreened = (
+                None if run.turn.review_id else await self._screening.due(tx, run, rulebook)
+            )
+            return unscreened or await self._ending.conclude(tx, run, CANCELLED)
+
+        questions = await questions_of(tx, run) if run.turn.asked_questions else []
+        waits = [wait for q in questions if (wait := await self._surfaces.keep_time(tx, run, q))]
+        if any(question.status is SurfaceStatus.EXPIRED for question in questions):
+            expired = failure("expired", "Nobody answered the agent in time.")
+            return await self._ending.conclude(tx, run, expired)
+        if waits or run.paused or run.waits_for_children:
+            return ActivityResult(
+                wait=min(waits, key=lambda wait: wait.seconds or 0, default=Wait())
+            )
+        if step := await self._screening.follow_review(tx, run):
+            return step
+        if seconds := retries.seconds_until_due(run):
+            return ActivityResult(wait=Wait(seconds=seconds))
+
+        rulebook = await self._rulebooks.current(tx, run.tenant_id)
+        if unscreened := await self._screening.due(tx, run, rulebook):
+            return unscreened
+        if verdict := await limits.reached(tx, run, rulebook.budgets):
+            return await self._ending.conclude(tx, run, verdict)
+        await draft.discard(tx, run)
+        request = await self._requests.for_next_segment(tx, run, rulebook, questions)
+        attempts.begin(tx, run)
+        transitions.mark_screened(run)
+        unreviewed = await address_review.unreviewed(
+            tx, run.tenant_id, run.agent_id, run.agent_version, rulebook.agents.get(run.agent_id)
+        )
+        return _Attempt(run, rulebook, request, Stopwatch(run), unreviewed)
+
+    async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> ActivityResult:
+        shown = Draft(self._database, attempt.run)
+        rulebook = attempt.rulebook
+        sieve = sieve_before(shown.show, attempt.run, rulebook)
+        show = sieve.show if sieve else shown.show
+        with public_only(attempt.unreviewed_addresses):
+            outcome = await shown.during(self._ask_agent(attempt, show, watch))
+        said, hits = None, []
+        if isinstance(outcome, Segment):
+            said = await self._screening.output(attempt.run, rulebook, outcome, sieve)
+        elif outcome:
+            hits = await self._screening.fault(attempt.run, rulebook, outcome)
+        usage = await prices.priced(attempt.rulebook.prices, outcome.usage if outcome else ())
+        async with self._database.transaction() as tx:
+            run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.turn.attempt)
+            worked = attempt.stopwatch.worked(run)
+            transitions.add_agent_time(run, worked)
+            self._pace.note_segment(run, worked)
+            shown.write(tx, run)
+            await charge(tx, run, usage)
+            attempts.end(tx, run, usage, _error_of(run, outcome))
+            if run.cancelled_by:
+                return await self._ending.conclude(tx, run, CANCELLED)
+            if isinstance(outcome, AgentFault):
+                screener.audit(tx, run.scope, hits)
+                return await self._retry_or_fail(tx, run, outcome)
+            transitions.set_outage(run, None)
+            if outcome is None or said is None:
+                return await self._ending.conclude(tx, run, limits.out_of_time(run))
+            budgets, is_done = attempt.rulebook.budgets, outcome.is_last
+            if usage and (verdict := await limits.overspent(tx, run, budgets, is_done=is_done)):
+                return await self._ending.conclude(tx, run, verdict)
+            step = await self._screening.commit(tx, run, rulebook, said)
+        tools = (pace.of_tool(run, call.function.name) for call in outcome.calls)
+        return replace(
+            step,
+            brief_calls=all(map(self._pace.is_brief, tools)),
+            brief_agent=self._pace.is_brief(pace.of_agent(run)),
+        )
+
+    async def _ask_agent(
+        self, attempt: _Attempt, show: Show, watch: CancelWatch
+    ) -> Segment | AgentFault | None:
+        """None if the run was cancelled or ran out of time."""
+        run, request = attempt.run, attempt.request
+        left = run.limits.timeout_seconds - run.turn.worked_seconds - run.turn.calls_seconds
+        trace = tracing.headers(run.traceparent, run.id, run.turn.attempt)
+        traced = replace(request, headers=request.headers | trace)
+        asking = self._drivers[run.protocol].next_segment(traced, show)
+        try:
+            async with attempt.stopwatch.limit(self._database, max(left, 0.1)):
+                return await watch.unless_cancelled(asking)
+        except AgentFault as fault:
+            return fault
+        except (RunCancelled, TimeoutError):
+            return None
+
+    async def _retry_or_fail(self, tx: Tx, run: Run, fault: AgentFault) -> ActivityResult:
+        await draft.discard(tx, run)
+        try:
+            delay = await retries.schedule(tx, run, fault)
+        except retries.GiveUp as cause:
+            return await self._ending.conclude(tx, run, failure(fault.code, str(cause)))
+        if fault.progress is not None:
+            transitions.save_progress(run, fault.progress)
+        return ActivityResult(wait=Wait(seconds=delay))
+
+
+def _error_of(run: Run, outcome: Segment | AgentFault | None) -> str | None:
+    if outcome is None:
+        return "cancelled" if run.cancelled_by else "timeout"
+    return outcome.code if isinstance(outcome, AgentFault) else None

@@ -1,0 +1,196 @@
+"""Where guardrails join a turn: before the agent is asked, and before its segment commits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from orchestrator.domain.calls import CallError
+from orchestrator.domain.runs import Protocol
+from orchestrator.domain.screening import Hit, Stage, blocking, reasons_to_ask
+from orchestrator.domain.segments import AgentFault, Segment, Show
+from orchestrator.domain.temporal import ActivityResult, Wait
+from orchestrator.engine.calls import ledger
+from orchestrator.engine.calls.transitions import clear_arguments
+from orchestrator.engine.runs import records, stream, transitions
+from orchestrator.engine.runs.tables import Run, TranscriptEntry
+from orchestrator.engine.surfaces import reviews, run_status
+from orchestrator.engine.surfaces.surfaces import Surfaces
+from orchestrator.engine.surfaces.tables import Surface
+from orchestrator.engine.turns import input_guardrails
+from orchestrator.engine.turns.commit import Commit
+from orchestrator.engine.turns.ending import Ending, failure
+from orchestrator.engine.turns.input_guardrails import WITHHELD, Heard, guardrails_on
+from orchestrator.engine.turns.output_guardrails import Said, screen_arguments, screen_output
+from orchestrator.governance.guardrails import screener, texts
+from orchestrator.governance.guardrails.screener import Screener
+from orchestrator.governance.guardrails.stream_filter import StreamFilter
+from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.infra.db.database import Database, Tx
+
+_LOOK_AGAIN = ActivityResult(wait=Wait(seconds=0))
+
+
+@dataclass(frozen=True)
+class Unscreened:
+    """The agent is not asked until this has been screened, outside the transaction."""
+
+    run: Run
+    rulebook: PolicySnapshot
+    heard: Sequence[Heard]
+
+
+def sieve_before(show: Show, run: Run, rulebook: PolicySnapshot) -> StreamFilter | None:
+    guardrails = guardrails_on(Stage.OUTPUT, run, rulebook)
+    return StreamFilter(guardrails, show) if guardrails else None
+
+
+class TurnScreening:
+    def __init__(
+        self,
+        database: Database,
+        screener: Screener,
+        surfaces: Surfaces,
+        ending: Ending,
+        commit: Commit,
+    ):
+        self._database = database
+        self._screener = screener
+        self._surfaces = surfaces
+        self._ending = ending
+        self._commit = commit
+
+    async def follow_review(self, tx: Tx, run: Run) -> ActivityResult | None:
+        """None if the agent may be asked."""
+        if run.turn.review_id is None:
+            return None
+        review = await tx.get_one(Surface, run.turn.review_id)
+        if wait := await self._surfaces.keep_time(tx, run, review):
+            return ActivityResult(wait=wait)
+        held = await transitions.end_review(tx, run)
+        if refusal := reviews.refusal(review):
+            for each in await input_guardrails.unscreened(tx, run):
+                each.withhold()
+            return await self._block(tx, run, refusal)
+        if held:
+            return await self._store(tx, run, Said.model_validate(held))
+        transitions.mark_screened(run)
+        return None
+
+    async def due(self, tx: Tx, run: Run, rulebook: PolicySnapshot) -> Unscreened | None:
+        if input_guardrails.has_new_input(run) and guardrails_on(Stage.INPUT, run, rulebook):
+            return Unscreened(run, rulebook, await input_guardrails.unscreened(tx, run))
+        return None
+
+    async def input(self, due: Unscreened) -> ActivityResult:
+        guardrails = guardrails_on(Stage.INPUT, due.run, due.rulebook)
+        found = {
+            each.run.id: await self._screener.screen(
+                guardrails, Stage.INPUT, each.run.origin, each.content
+            )
+            for each in due.heard
+        }
+        async with self._database.transaction() as tx:
+            run = await records.lock(tx, due.run.id)
+            if (
+                run.finished_at
+                or run.turn.review_id
+                or run.turn.screened_before > due.run.turn.segment
+            ):
+                return _LOOK_AGAIN
+            step = None
+            for each in await input_guardrails.unscreened(tx, run):
+                screened = found[each.run.id]
+                hits = reviews.answerable(screened.hits, due.rulebook.approval_policies)
+                step = await self._obey(tx, run, due.rulebook, each, hits, screened.redactions)
+            if not run.turn.review_id:
+                transitions.mark_screened(run)
+            return step or _LOOK_AGAIN
+
+    async def _obey(
+        self,
+        tx: Tx,
+        run: Run,
+        rulebook: PolicySnapshot,
+        words: Heard,
+        hits: Sequence[Hit],
+        redactions: Mapping[str, str],
+    ) -> ActivityResult | None:
+        screener.audit(tx, words.run.scope, hits)
+        words.redact(redactions)
+        stop, is_ended = blocking(hits), words.run is not run or run.cancelled_by
+        if stop or (is_ended and reasons_to_ask(hits)):
+            words.withhold()
+        if is_ended:
+            transitions.mark_screened(words.run)
+            return None
+        if stop:
+            return await self._block(tx, run, stop.message)
+        return await self._ask(tx, run, rulebook, hits, words.content)
+
+    async def output(
+        self, run: Run, rulebook: PolicySnapshot, segment: Segment, sieve: StreamFilter | None
+    ) -> Said:
+        said = Said(segment=segment)
+        if sieve:
+            said = await screen_output(self._screener, run, segment, sieve)
+        return await screen_arguments(self._screener, rulebook.guardrails, run, said)
+
+    async def fault(self, run: Run, rulebook: PolicySnapshot, fault: AgentFault) -> list[Hit]:
+        """An agent's last words are output too. The run fails anyway, so nobody is asked."""
+        guardrails = guardrails_on(Stage.OUTPUT, run, rulebook)
+        screened = await self._screener.screen(guardrails, Stage.OUTPUT, run.origin, fault.message)
+        is_stopped = blocking(screened.hits) or reasons_to_ask(screened.hits)
+        fault.message = (
+            WITHHELD if is_stopped else texts.replaced(fault.message, screened.redactions)
+        )
+        return screened.hits
+
+    async def commit(
+        self, tx: Tx, run: Run, rulebook: PolicySnapshot, said: Said
+    ) -> ActivityResult:
+        hits = reviews.answerable(said.hits, rulebook.approval_policies)
+        screener.audit(tx, run.scope, hits)
+        if stop := blocking(hits):
+            return await self._block(tx, run, stop.message)
+        if hits and (step := await self._ask(tx, run, rulebook, hits, said.content)):
+            transitions.hold_segment(tx, run, said.model_dump(mode="json"))
+            return step
+        return await self._store(tx, run, said)
+
+    async def _store(self, tx: Tx, run: Run, said: Said) -> ActivityResult:
+        stream.append(tx, run, *said.events)
+        step = await self._commit.segment(tx, run, said.segment)
+        for call in await ledger.unsettled(tx, run) if said.clearances and step.calls else ():
+            if clearance := said.clearances.get(call.declared_id):
+                clear_arguments(call, call.arguments, clearance)
+                screener.audit(tx, run.scope, clearance.hits, call.tool_name, call.id)
+                if run.protocol is Protocol.CALL and clearance.hits:
+                    # Such a run's input is its call.
+                    query = select(TranscriptEntry).filter_by(run_id=run.id, segment=0)
+                    entry = (await tx.scalars(query)).one()
+                    input_guardrails.reword(
+                        run, entry, said.segment.calls[0].function.model_dump_json()
+                    )
+        return step
+
+    async def _ask(
+        self,
+        tx: Tx,
+        run: Run,
+        rulebook: PolicySnapshot,
+        hits: Sequence[Hit],
+        content: Sequence[object],
+    ) -> ActivityResult | None:
+        review = await reviews.open_if_asked(
+            tx, self._surfaces, run, hits, rulebook.approval_policies, content
+        )
+        if review is None:
+            return None
+        transitions.begin_review(run, review.id)
+        await run_status.refresh(tx, run)
+        return _LOOK_AGAIN
+
+    async def _block(self, tx: Tx, run: Run, cause: str) -> ActivityResult:
+        transitions.mark_screened(run)
+        return await self._ending.conclude(tx, run, failure(CallError.BLOCKED, cause))

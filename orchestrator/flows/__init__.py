@@ -1,1 +1,0 @@
-"""Importing and running agents that are a manifest. Each step of a flow is a run of its own."""

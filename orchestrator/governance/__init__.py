@@ -1,0 +1,1 @@
+"""The rules: grants and Cedar, guardrails, budgets and limits."""

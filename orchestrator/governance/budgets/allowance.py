@@ -1,0 +1,79 @@
+"""Whether a run may spend more. Its ancestors' limits bind it too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.people import Origin
+from orchestrator.domain.runs import Limits
+from orchestrator.domain.segments import Usage
+from orchestrator.domain.usage import known_cost
+from orchestrator.governance.budgets import payers, totals
+from orchestrator.governance.budgets.budgets import first_day, payer_of
+from orchestrator.governance.budgets.tables import BudgetSpec
+from orchestrator.infra.db.database import Tx
+
+
+@dataclass(frozen=True)
+class Spending:
+    """What one run and all beneath it have used, and that run's limits."""
+
+    agent_id: str
+    limits: Limits
+    total_tokens: int
+    usage_by_model: Sequence[Usage]
+
+
+def unpriced(
+    origin: Origin, spending: Sequence[Spending], budgets: Sequence[BudgetSpec]
+) -> str | None:
+    """Why a dollar limit cannot be kept. It stops this tree alone, not all who share a budget."""
+    limited = [
+        (each, f"maxCostUsd of {each.agent_id}") for each in spending if each.limits.max_cost_usd
+    ]
+    limited += [
+        (spending[-1], f"the budget {b.name!r}")
+        for b in _covering(budgets, origin)
+        if b.max_cost_usd
+    ]
+    for each, limit in limited:
+        for used in each.usage_by_model:
+            if used.cost_usd is None:
+                what = repr(used.model) if used.model else "tokens that name no model (`*`)"
+                remedy = "An administrator can add it under `prices`."
+                return f"No price is known for {what}, so {limit} cannot be kept. {remedy}"
+    return None
+
+
+async def exhausted(
+    tx: Tx, origin: Origin, spending: Sequence[Spending], budgets: Sequence[BudgetSpec]
+) -> str | None:
+    """Which limit has nothing left."""
+    for each in spending:
+        if limit := _reached(each.limits, each.total_tokens, known_cost(each.usage_by_model)):
+            remedy = "Raise it in the agent's `limits` if that is too low."
+            return f"The run reached {limit} of {each.agent_id}. {remedy}"
+    today = now().date()
+    for budget in _covering(budgets, origin):
+        rows = totals.spent(origin.tenant_id, first_day(budget, today), today).c
+        sums = select(func.sum(rows.total_tokens), func.sum(rows.known_cost_usd))
+        tokens, cost = (await tx.execute(sums.where(rows.payer == payer_of(budget, origin)))).one()
+        if limit := _reached(budget, tokens or 0, cost or 0):
+            remedy = f"Wait for the next {budget.period} (UTC), or ask an administrator for more."
+            return f"The budget {budget.name!r} has reached {limit}. {remedy}"
+    return None
+
+
+def _covering(budgets: Sequence[BudgetSpec], origin: Origin) -> list[BudgetSpec]:
+    paying = payers.of(origin)
+    return [budget for budget in budgets if payer_of(budget, origin) in paying]
+
+
+def _reached(limits: Limits | BudgetSpec, tokens: int, cost: float) -> str | None:
+    if limits.max_tokens and tokens >= limits.max_tokens:
+        return f"maxTokens ({limits.max_tokens})"
+    if limits.max_cost_usd and cost >= limits.max_cost_usd:
+        return f"maxCostUsd ({limits.max_cost_usd:.12g})"
+    return None

@@ -1,0 +1,86 @@
+"""What tokens cost: the tenant's own prices first, then those bundled with genai-prices."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from orchestrator.domain.segments import Usage
+from orchestrator.domain.usage import dollars
+from orchestrator.governance.budgets.tables import Price, PriceSpec
+from orchestrator.infra.resources.resource import Resource, plain_name
+
+ANY_MODEL = "*"
+
+
+class Prices(Resource[PriceSpec, Price]):
+    name = "prices"
+    noun = "price"
+    spec = PriceSpec
+    table = Price
+
+    def key(self, spec: PriceSpec) -> str:
+        return _key(spec.provider, spec.model)
+
+    def suggested_id(self, spec: PriceSpec) -> str:
+        model = "other-models" if spec.model == ANY_MODEL else spec.model
+        return plain_name(f"{spec.provider or ''}-{model}").strip("-")[:100] or "price"
+
+
+async def priced(own: Mapping[str, PriceSpec], usage: Sequence[Usage]) -> list[Usage]:
+    """Call it outside a transaction: the bundled list is slow to load the first time."""
+    return [
+        used.model_copy(update={"cost_usd": await _cost(own, used)})
+        for used in usage
+        if used.total_tokens
+    ]
+
+
+async def _cost(own: Mapping[str, PriceSpec], used: Usage) -> float | None:
+    def at_own_price(model: str) -> float | None:
+        price = own.get(_key(used.provider, model)) or own.get(_key(None, model))
+        return _at(price, used) if price else None
+
+    if not used.model:
+        return at_own_price(ANY_MODEL)
+    if (cost := at_own_price(used.model)) is not None:
+        return cost
+    return await asyncio.to_thread(_at_list_price, used.model, used) or at_own_price(ANY_MODEL)
+
+
+def _key(provider: str | None, model: str) -> str:
+    return (f"{model} from {provider}" if provider else model).lower()
+
+
+def _parts(used: Usage) -> tuple[int, int, int]:
+    """Read from the cache, written to it, and output. Tokens of no stated kind count as output."""
+    cached = min(used.cached_input_tokens, used.input_tokens)
+    written = min(used.cache_write_input_tokens, used.input_tokens - cached)
+    return cached, written, max(used.output_tokens, used.total_tokens - used.input_tokens)
+
+
+def _at(price: PriceSpec, used: Usage) -> float:
+    cached, written, output = _parts(used)
+    rates = [
+        (used.input_tokens - cached - written, price.input_usd),
+        (cached, price.cached_input_usd),
+        (written, price.cache_write_input_usd),
+        (output, price.output_usd),
+    ]
+    return dollars(n * (price.input_usd if rate is None else rate) / 1e6 for n, rate in rates)
+
+
+def _at_list_price(model: str, used: Usage) -> float | None:
+    """The list gives zero for a model whose tokens it has no rate for, so zero is unknown too."""
+    import genai_prices
+
+    cached, written, output = _parts(used)
+    counts = genai_prices.Usage(
+        input_tokens=used.input_tokens,
+        cache_read_tokens=cached,
+        cache_write_tokens=written,
+        output_tokens=output,
+    )
+    try:
+        price = genai_prices.calc_price(counts, model, provider_id=used.provider)
+    except (LookupError, ValueError):
+        return None
+    return dollars([float(price.total_price)]) or None

@@ -1,0 +1,84 @@
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import Field
+from sqlalchemy import Index, Numeric
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.domain.model import Id, Name
+from orchestrator.domain.runs import CostLimit, TokenLimit
+from orchestrator.infra.db.tables import Table, Typed
+from orchestrator.infra.resources.resource import Spec
+from orchestrator.infra.resources.tables import ResourceRow
+
+PerMillionTokens = Annotated[float, Field(ge=0, le=10**6)]
+# Wider than a bigint: one agent's absurd counts must not stop the adding up for everyone.
+_COUNT = Numeric(38, 0)
+
+
+class PriceSpec(Spec):
+    model: Name
+    provider: Name | None = None
+    input_usd: PerMillionTokens
+    output_usd: PerMillionTokens
+    cached_input_usd: PerMillionTokens | None = None
+    cache_write_input_usd: PerMillionTokens | None = None
+
+
+class Price(ResourceRow):
+    __tablename__ = "prices"
+
+    spec: Mapped[PriceSpec] = mapped_column(Typed(PriceSpec))
+
+
+class BudgetSpec(Spec):
+    name: Name
+    period: Literal["day", "month"]
+    max_cost_usd: CostLimit | None = None
+    max_tokens: TokenLimit | None = None
+    agent_id: Name | None = None
+    user_id: Name | None = None
+    account_id: Id | None = None
+    """Whose `userId` it is: a service's, or that account's own. Without it, each has the budget."""
+    each_user: bool = False
+
+
+class Budget(ResourceRow):
+    __tablename__ = "budgets"
+
+    spec: Mapped[BudgetSpec] = mapped_column(Typed(BudgetSpec))
+
+
+class Amounts(Table):
+    __abstract__ = True
+
+    input_tokens: Mapped[int] = mapped_column(_COUNT)
+    output_tokens: Mapped[int] = mapped_column(_COUNT)
+    total_tokens: Mapped[int] = mapped_column(_COUNT)
+    unpriced_tokens: Mapped[int] = mapped_column(_COUNT)
+    known_cost_usd: Mapped[float] = mapped_column(Numeric(38, 10, asdecimal=False))
+
+
+class Charge(Amounts):
+    """Not yet added to the totals. Turns only append, so none waits for another's row."""
+
+    __tablename__ = "charges"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    tenant_id: Mapped[str] = mapped_column(index=True)
+    payers: Mapped[list[str]]
+    day: Mapped[date]
+    provider: Mapped[str]
+    model: Mapped[str]
+
+
+class DailyTotal(Amounts):
+    __tablename__ = "daily_totals"
+    __table_args__ = (Index(None, "tenant_id", "day"),)
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    payer: Mapped[str] = mapped_column(primary_key=True)
+    day: Mapped[date] = mapped_column(primary_key=True)
+    provider: Mapped[str] = mapped_column(primary_key=True)
+    model: Mapped[str] = mapped_column(primary_key=True)
+    """Both are empty where the agent did not say."""

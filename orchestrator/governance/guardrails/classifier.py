@@ -1,0 +1,78 @@
+"""Asking the operator's own classifier."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+import httpx
+from pydantic import ConfigDict, Field, StrictBool, ValidationError
+
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model
+from orchestrator.governance.guardrails.detectors import CannotJudge, Finding
+from orchestrator.governance.guardrails.tables import GuardrailSpec
+
+DEFAULT_SECONDS = 5
+MAX_ANSWER_BYTES = 2**20
+
+
+class _Span(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    index: int = Field(ge=0)
+    start: int = Field(ge=0)
+    end: int
+
+
+class _Answer(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    flagged: StrictBool
+    spans: list[_Span] | None = None
+
+
+async def classify(
+    http: httpx.AsyncClient,
+    spec: GuardrailSpec,
+    headers: Mapping[str, str],
+    about: JsonObject,
+    texts: Sequence[str],
+) -> dict[str, list[Finding]] | None:
+    """None if it flags nothing. Otherwise the places that it names, which may be none."""
+    try:
+        answer = _Answer.model_validate_json(
+            await _post(http, spec, headers, about | {"texts": texts})
+        )
+    except ValidationError:
+        raise CannotJudge('its classifier did not answer like {"flagged": false}') from None
+    if not answer.flagged:
+        return None
+    found: dict[str, list[Finding]] = {}
+    for span in answer.spans or ():
+        if span.index >= len(texts) or not span.start < span.end <= len(texts[span.index]):
+            raise CannotJudge("its classifier named a span outside the texts")
+        found.setdefault(texts[span.index], []).append(Finding(span.start, span.end, "content"))
+    if spec.action == "redact" and not found:
+        raise CannotJudge("its classifier flagged it, and named no spans to redact")
+    return found
+
+
+async def _post(
+    http: httpx.AsyncClient, spec: GuardrailSpec, headers: Mapping[str, str], body: JsonObject
+) -> bytearray:
+    seconds, answer = spec.timeout_seconds or DEFAULT_SECONDS, bytearray()
+    try:
+        async with (
+            asyncio.timeout(seconds),
+            http.stream("POST", spec.url or "", json=body, headers=headers) as response,
+        ):
+            if not response.is_success:
+                raise CannotJudge(f"its classifier answered HTTP {response.status_code}")
+            async for chunk in response.aiter_bytes():
+                answer += chunk
+                if len(answer) > MAX_ANSWER_BYTES:
+                    raise CannotJudge("its classifier's answer is over 1 MiB")
+    except TimeoutError:
+        raise CannotJudge(f"its classifier did not answer in {seconds:g} s") from None
+    except httpx.HTTPError:
+        raise CannotJudge("its classifier cannot be reached") from None
+    return answer

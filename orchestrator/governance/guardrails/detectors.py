@@ -1,0 +1,167 @@
+"""Finding secrets, personal data and patterns in a text. Libraries load on first use."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import product
+from typing import Any, NamedTuple, get_args
+
+from orchestrator.governance.guardrails.tables import GuardrailSpec, PersonalData
+
+SCAN_SECONDS = 10
+
+_SECRET = "|".join(
+    [
+        # A key that is cut short, or still being streamed, is as secret as a whole one.
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?s:.*?)(?:-----END [A-Z ]+-----|\z)",
+        r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+        r"\b(?:gh[pousr]_|github_pat_|npm_|hf_)\w{30,}",
+        r"\b(?:glpat-|xox[abeprs]-|xapp-|hvs\.)[\w-]{20,}",
+        r"\b(?:[sr]k_(?:live|test)_|whsec_)[\w+/=]{16,}",
+        r"\bsk-[\w-]{32,}",
+        r"\bAIza[\w-]{35}",
+        r"\beyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]{8,}",
+        r"\b(?i:bearer) [\w.~+/-]{20,}=*",
+    ]
+)
+_PASSWORD_IN_URL = r"://[^\s:/@\"]*:([^\s/@\"]+)@"
+_LETTERS = r"\p{Latin}\p{Cyrillic}\p{Greek}"
+_EMAIL = rf"[{_LETTERS}\d_][{_LETTERS}\d_.%+'-]*@(?:[{_LETTERS}\d-]+\.)+[{_LETTERS}]{{2,}}"
+_CARD = r"\b[2-6]\d{3}(?:[ -]?\d){10}\d*(?:[ -]\d+)*\b"
+_CARD_GROUPS = ([4, 4, 4, 4, 3], [4, 4, 4, 4], [4, 6, 5], [4, 6, 4], *([n] for n in range(14, 20)))
+_IBAN_START = r"\b[A-Za-z]{2}\d\d"
+# With any minutes, by which the library tells a date and an hour from a number.
+_PHONE = r"[+(]?\b\d[\d ().-]{5,200}\d\b(?::\d\d)?"
+_SPACES = str.maketrans("\u00a0\u2009\u202f\u2010\u2011\u2013", "   ---")
+_ESCAPE = re.compile(r"\\[\\nrt]")
+
+
+class Finding(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+class CannotJudge(Exception):
+    """Says why, without quoting the content."""
+
+
+class Scan:
+    """One guardrail's pass over some texts, within a time limit."""
+
+    def __init__(self, spec: GuardrailSpec):
+        self._spec = spec
+        self._deadline = time.monotonic() + SCAN_SECONDS
+
+    def findings(self, text: str) -> list[Finding]:
+        spec = self._spec
+        # Input and results are often JSON in a text, where `\n` would join the word after it.
+        plain = _ESCAPE.sub("  ", text)
+        if spec.patterns:  # one may also mean the backslash, as in a Windows path
+            searches = product(spec.patterns, {text, plain})
+            spans = {span for search in searches for span in self._spans(*search)}
+            return [Finding(start, end, "pattern") for start, end in sorted(spans) if end > start]
+        text = plain if plain.isascii() else plain.translate(_SPACES)
+        if spec.detector == "secrets":
+            found = [*self._spans(_SECRET, text), *self._spans(_PASSWORD_IN_URL, text, group=1)]
+            return [Finding(*span, "secret") for span in found]
+        finders = {
+            "email": self._emails,
+            "phone": self._phones,
+            "card": self._cards,
+            "iban": self._ibans,
+        }
+        kinds = dict.fromkeys(spec.kinds or get_args(PersonalData))
+        return [Finding(*span, kind) for kind in kinds for span in finders[kind](text)]
+
+    def _spans(self, pattern: str, text: str, group: int = 0) -> Iterator[tuple[int, int]]:
+        self._keep_time()
+        for match in _compiled(pattern).finditer(text):
+            self._keep_time()
+            yield match.span(group)
+
+    def _keep_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise CannotJudge(f"it took over {SCAN_SECONDS} s")
+
+    def _emails(self, text: str) -> Iterator[tuple[int, int]]:
+        return self._spans(_EMAIL, text)
+
+    def _cards(self, text: str) -> Iterator[tuple[int, int]]:
+        """A card may stand among other digits, such as its expiry date."""
+        from stdnum import luhn
+
+        for start, end in self._spans(_CARD, text):
+            if text[max(start - 1, 0) : start] == "." and text[start - 2 : start - 1].isdigit():
+                continue  # the fraction of a number
+            groups = re.split("[ -]", text[start:end])
+            for first, group in enumerate(groups):
+                self._keep_time()
+                for shape in _CARD_GROUPS if group[0] in "23456" else ():
+                    card = groups[first : first + len(shape)]
+                    if list(map(len, card)) == shape and luhn.is_valid("".join(card)):
+                        yield start, start + len(" ".join(card))
+                        break
+                start += len(group) + 1
+
+    def _ibans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Words may follow one in the same spelling, so each place where it could end is tried."""
+        from stdnum import iban
+
+        for start, _ in self._spans(_IBAN_START, text):
+            for word in re.finditer("[A-Za-z0-9]+", text[start : start + 43]):
+                end = start + word.end()
+                if word.end() >= 15 and iban.is_valid(text[start:end], check_country=False):
+                    yield start, end
+                    break
+
+    def _phones(self, text: str) -> Iterator[tuple[int, int]]:
+        from phonenumbers import PhoneNumberMatcher
+
+        regions = self._spec.phone_regions
+        for start, end in self._spans(_PHONE, text):
+            found = {
+                (start + match.start, start + match.end)
+                for region in (["US"] if regions is None else regions or ["ZZ"])
+                for match in PhoneNumberMatcher(text[start:end], region)
+                # Bare digits are more often an id or a time.
+                if not match.raw_string.replace(".", "", 1).isdigit()
+            }
+            yield from found
+
+
+def redacted(text: str, findings: Sequence[Finding]) -> str:
+    pieces, done = [], 0
+    for start, end, kind in sorted(findings, key=lambda each: (each.start, -each.end)):
+        if start >= done:
+            pieces += [text[done:start], f"[redacted {kind}]"]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def complaint_about(pattern: str) -> str | None:
+    import re2
+
+    try:
+        if _compiled(pattern).fullmatch(""):
+            return "matches an empty text. Make it need at least one character."
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        return f"is not valid RE2 ({cause}). RE2 has no lookaround and no backreferences."
+    return None
+
+
+def is_region(code: str) -> bool:
+    from phonenumbers import SUPPORTED_REGIONS
+
+    return code in SUPPORTED_REGIONS
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors, options.max_mem = False, 2 * 2**20
+    return re2.compile(pattern, options)

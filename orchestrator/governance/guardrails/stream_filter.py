@@ -1,0 +1,119 @@
+"""Passing an agent's stream on only as far as guardrails can already vouch for it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.messages import Message
+from orchestrator.domain.segments import Show
+from orchestrator.governance.guardrails.detectors import CannotJudge, Finding, Scan, redacted
+from orchestrator.governance.guardrails.tables import Guardrail
+
+# Longer than any unfinished match of a built-in detector that has a space in it.
+_HELD_BACK = 64
+# A longer stretch is left to the segment's own screening, which does not hold up the event loop.
+_MOST_SCANNED = 4096
+_LAST_BREAK = re.compile(r".*(?:[^\W\d][.,;:!?]?\s|[\u3001\u3002\uff0c])", re.DOTALL)
+_FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
+
+
+@dataclass
+class _Text:
+    family: str
+    shown: list[str] = field(default_factory=list)
+    waiting: str = ""
+    scan_at: int = _HELD_BACK
+    has_ended: bool = False
+
+
+class StreamFilter:
+    """Built-in detectors judge word by word. Any other needs the whole, so nothing streams."""
+
+    def __init__(self, guardrails: Sequence[Guardrail], show: Show):
+        self.guardrails = guardrails
+        self.other_events: list[JsonObject] = []
+        """Those that are no text. They wait to be screened with the segment."""
+        self._show = show
+        self._specs = [each.spec for each in guardrails if each.spec.action != "log"]
+        self._flows = all(
+            spec.detector in ("secrets", "personal-data") and spec.action != "ask"
+            for spec in self._specs
+        )
+        self._texts: dict[str, _Text] = {}
+
+    def show(self, event: JsonObject) -> None:
+        family, _, moment = event["type"].rpartition("_")
+        if family not in _FAMILIES.values():
+            self.other_events.append(event)
+        elif not self._flows:
+            return
+        elif moment == "START":
+            self._texts.setdefault(event["messageId"], _Text(family)).has_ended = False
+            self._show(event)
+        elif moment == "CONTENT":
+            text = self._texts[event["messageId"]]
+            text.waiting += event["delta"]
+            if len(text.waiting) > text.scan_at or not self._specs:
+                self._release(event["messageId"], text, whole=not self._specs)
+        else:
+            text = self._texts[event["messageId"]]
+            self._release(event["messageId"], text, whole=True)
+            if self._flows:
+                text.has_ended = True
+                self._show(event)
+
+    def rest(self, messages: Sequence[Message]) -> list[JsonObject]:
+        """The events that complete the stream, given the segment's screened messages."""
+        events: list[JsonObject] = []
+        for message in messages:
+            begun, family = self._texts.get(message.id), _FAMILIES.get(message.role)
+            if not family or not message.text or (begun and begun.has_ended):
+                continue
+            shown, id = "".join(begun.shown) if begun else "", {"messageId": message.id}
+            if not begun:
+                events.append({"type": f"{family}_START", "role": message.role, **id})
+            if message.text.startswith(shown) and (delta := message.text[len(shown) :]):
+                events.append({"type": f"{family}_CONTENT", "delta": delta, **id})
+            if not begun:
+                events.append({"type": f"{family}_END", **id})
+        still_open = ((id, text) for id, text in self._texts.items() if not text.has_ended)
+        return events + [{"type": f"{t.family}_END", "messageId": id} for id, t in still_open]
+
+    def _release(self, id: str, text: _Text, *, whole: bool) -> None:
+        if (findings := self._findings(text.waiting)) is None:
+            self._flows = False
+            return
+        cut = len(text.waiting) if whole else _safe_cut(text.waiting, findings)
+        delta = redacted(text.waiting[:cut], [each for each in findings if each.end <= cut])
+        text.waiting = text.waiting[cut:]
+        text.scan_at = len(text.waiting) * 5 // 4 + 8
+        if delta:
+            text.shown.append(delta)
+            self._show({"type": f"{text.family}_CONTENT", "messageId": id, "delta": delta})
+
+    def _findings(self, waiting: str) -> list[Finding] | None:
+        """None if nothing more may pass before the whole has been screened."""
+        findings: list[Finding] = []
+        for spec in self._specs:
+            if len(waiting) > _MOST_SCANNED:
+                return None
+            try:
+                found = Scan(spec).findings(waiting)
+            except CannotJudge:
+                return None
+            if found and spec.action == "block":
+                return None
+            findings += found
+        return findings
+
+
+def _safe_cut(waiting: str, findings: Sequence[Finding]) -> int:
+    """After a word, and not within a finding or among digits."""
+    limit = len(waiting) - _HELD_BACK
+    while limit > 0 and (match := _LAST_BREAK.match(waiting, 0, limit)):
+        across = [each.start for each in findings if each.start < match.end() < each.end]
+        if not across:
+            return match.end()
+        limit = min(across)
+    return 0

@@ -1,0 +1,68 @@
+"""Rate limits over a sliding window, exact across processes, on PostgreSQL's clock.
+
+Charges are numbered, so "N in a window" asks only how old the Nth last one is, however large N is.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import and_, delete, func, select
+
+from orchestrator.domain.rates import RateLimit
+from orchestrator.governance.limits.tables import Charge
+from orchestrator.infra.db.database import Database, Tx, lock_key
+
+Meter = tuple[str, ...]
+"""Names what is counted."""
+
+
+@dataclass(frozen=True)
+class Exceeded:
+    meter: Meter
+    seconds: float
+    """Until there is room again."""
+
+    @property
+    def retry_after(self) -> int:
+        return math.ceil(self.seconds)
+
+
+async def charge(tx: Tx, limits: Mapping[Meter, RateLimit]) -> Exceeded | None:
+    """Charges every meter, or none. They stay locked until the transaction ends."""
+    charges, exceeded = await _next_charges(tx, limits)
+    if exceeded is None:
+        tx.add_all(charges)
+    return exceeded
+
+
+async def check(tx: Tx, limits: Mapping[Meter, RateLimit]) -> Exceeded | None:
+    """Whether a charge would be refused at this moment."""
+    _, exceeded = await _next_charges(tx, limits)
+    return exceeded
+
+
+async def _next_charges(
+    tx: Tx, limits: Mapping[Meter, RateLimit]
+) -> tuple[list[Charge], Exceeded | None]:
+    charges, exceeded = [], []
+    for meter in sorted(limits):  # in one order, or two transactions could wait for each other
+        key, limit = lock_key("rate", *meter), limits[meter]
+        await tx.lock(key)
+        counted = select(func.coalesce(func.max(Charge.number), 0).label("last"))
+        latest = counted.where(Charge.meter == key).subquery()
+        nth_last = and_(Charge.meter == key, Charge.number == latest.c.last - limit.calls + 1)
+        query = select(latest.c.last, Charge.at, func.clock_timestamp())
+        found = await tx.execute(query.select_from(latest).outerjoin(Charge, nth_last))
+        last, oldest, moment = found.one()
+        window = timedelta(seconds=limit.per_seconds)
+        if oldest and oldest + window > moment:
+            exceeded.append(Exceeded(meter, (oldest + window - moment).total_seconds()))
+        charges.append(Charge(meter=key, number=last + 1, at=moment, expires_at=moment + window))
+    return charges, max(exceeded, key=lambda each: each.seconds, default=None)
+
+
+async def prune(database: Database) -> None:
+    async with database.transaction() as tx:
+        await tx.execute(delete(Charge).where(Charge.expires_at < func.now()))

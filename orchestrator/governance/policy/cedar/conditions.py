@@ -1,0 +1,121 @@
+"""Finds what a statement's conditions read, working on Cedar's JSON form of a policy."""
+
+import re
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.governance.policy.cedar.model import PolicyError
+
+Path: TypeAlias = tuple[str, ...]
+"""Attribute names from `context` down."""
+
+# Each level is two in JSON, of which Cedar reads 128.
+MAX_DEPTH = 48
+TOO_DEEP = (
+    f"a condition is more than {MAX_DEPTH} operations deep. "
+    "Split it up, or test a list with `[…].contains(…)`."
+)
+WITHHELD = "withheld"
+"""The context attribute that lists arguments which were sent but are kept from Cedar."""
+
+_LITERAL_FIELDS = {"attr", "pattern", "entity_type"}
+
+
+@dataclass
+class Usage:
+    values: set[Path] = field(default_factory=set)
+    """Arguments whose value is used."""
+    probes: set[Path] = field(default_factory=set)
+    """Arguments that only `has` or `isEmpty` asks about."""
+    guards: set[Path] = field(default_factory=set)
+    """Arguments whose absence can keep the statement from matching."""
+    entities: set[tuple[str, str]] = field(default_factory=set)
+    strings: set[str] = field(default_factory=set)
+    """The string literals."""
+    reads_account: bool = False
+
+    @property
+    def paths(self) -> set[Path]:
+        return self.values | self.probes
+
+
+def written(path: Path) -> str:
+    """The path as an author writes it."""
+    return "context" + "".join(
+        f".{name}" if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) else f"[{compact(name)}]"
+        for name in path
+    )
+
+
+def analyse(conditions: list[JsonObject], usage: Usage) -> list[JsonObject]:
+    """Fills in `usage`. Returns the conditions with `has` true for withheld arguments too.
+
+    An argument that cannot be converted is left out, so that reading it is an error. Without
+    the rewrite, a `has` guard would skip that reading and the call would pass.
+    """
+    return [
+        clause | {"body": _visit(clause["body"], usage, 1 if clause["kind"] == "when" else -1, 1)}
+        for clause in conditions
+    ]
+
+
+def _visit(expression: JsonObject, usage: Usage, sign: int, depth: int) -> JsonObject:
+    """`sign` is 1 where being true helps the statement match, -1 where it hinders, else 0."""
+    path = _path(expression)
+    if depth + len(path or ()) > MAX_DEPTH:
+        raise PolicyError(TOO_DEEP)
+    if path == ():
+        raise PolicyError("it uses `context` as a whole. Name a part, such as `context.user`.")
+    if path is not None:
+        if path[0] == "args":
+            usage.values.add(path)
+        usage.reads_account |= path == ("user", "account")
+        return expression
+
+    ((operator, operands),) = expression.items()
+    if operator == "Value" and isinstance(operands, dict) and "__entity" in operands:
+        usage.entities.add((operands["__entity"]["type"], operands["__entity"]["id"]))
+    if operator == "Value" and isinstance(operands, str):
+        usage.strings.add(operands)
+    if operator in ("Value", "Var"):
+        return expression
+    if operator in ("has", "isEmpty"):
+        subject = _path(operands["left" if operator == "has" else "arg"])
+        if subject is not None and depth + len(subject) < MAX_DEPTH:
+            return _probe(expression, subject, usage, sign)
+
+    sign = {"!": -sign, "&&": sign, "||": sign}.get(operator, 0)
+    if isinstance(operands, list):
+        return {operator: [_visit(item, usage, sign, depth + 1) for item in operands]}
+    literal = set() if operator == "Record" else _LITERAL_FIELDS
+    return {
+        operator: {
+            name: item if name in literal else _visit(item, usage, sign, depth + 1)
+            for name, item in operands.items()
+        }
+    }
+
+
+def _probe(expression: JsonObject, subject: Path, usage: Usage, sign: int) -> JsonObject:
+    has = expression.get("has")
+    path = (*subject, has["attr"]) if has else subject
+    if path[:1] != ("args",):
+        return expression
+    if len(path) > 1:
+        usage.probes.add(path)
+        if has and sign >= 0:
+            usage.guards.add(path)
+    if not has:
+        return expression
+    withheld = {".": {"left": {"Var": "context"}, "attr": WITHHELD}}
+    listed = {"contains": {"left": withheld, "right": {"Value": written(path)}}}
+    return {"||": {"left": expression, "right": listed}}
+
+
+def _path(expression: Json) -> Path | None:
+    names = []
+    while "." in expression:
+        names.append(expression["."]["attr"])
+        expression = expression["."]["left"]
+    return tuple(reversed(names)) if expression == {"Var": "context"} else None

@@ -1,0 +1,244 @@
+"""Rules on tool calls and delegations."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cedarpy
+
+from orchestrator.domain.json import JsonObject, well_formed_text
+from orchestrator.governance.policy.cedar.argument_types import Reads, type_of_arguments
+from orchestrator.governance.policy.cedar.arguments import Converted, convert
+from orchestrator.governance.policy.cedar.conditions import WITHHELD, written
+from orchestrator.governance.policy.cedar.model import (
+    DELEGATE,
+    EXECUTE,
+    Approval,
+    Caller,
+    CedarPolicy,
+    CedarTool,
+    PolicyError,
+    Ruling,
+    uid,
+)
+from orchestrator.governance.policy.cedar.statements import Statement, parse
+
+# An agent that holds the grant is a member of this entity, so one permit serves every grant.
+_GRANT = uid("Grant", "held")
+_GRANT_PERMIT = {
+    "effect": "permit",
+    "principal": {"op": "in", "entity": _GRANT},
+    "action": {"op": "All"},
+    "resource": {"op": "All"},
+    "conditions": [],
+}
+_FAILED_STATEMENT = re.compile(r"error while evaluating policy `(\d+)`: (.*)", re.DOTALL)
+# Cedar's other messages may quote an argument, so only these words are passed on.
+_SAFE_CAUSE = re.compile(
+    r"integer overflow|recursion limit reached|type error: expected \w+, got \w+"
+    r"|error while evaluating `\w+` extension function|record does not have the attribute"
+)
+
+
+@dataclass(frozen=True)
+class _Rules:
+    """The statements that can apply to one action. Cedar knows each by its position."""
+
+    statements: list[Statement]
+    deciding: cedarpy.PolicySet
+    asking: cedarpy.PolicySet
+    reads: Reads
+
+    @classmethod
+    def of(cls, statements: list[Statement]) -> "_Rules":
+        deciding: JsonObject = {"grant": _GRANT_PERMIT}
+        asking: JsonObject = {}
+        for position, statement in enumerate(statements):
+            (asking if statement.approval else deciding)[str(position)] = statement.compiled
+        reads = Reads.of_arguments(statement.usage for statement in statements)
+        return cls(statements, _handle(deciding), _handle(asking), reads)
+
+    def matched(self, results: Iterable[cedarpy.AuthzResult]) -> list[Statement]:
+        ids = {each for result in results for each in result.diagnostics.reasons} - {"grant"}
+        return [self.statements[position] for position in sorted(map(int, ids))]
+
+
+class Engine:
+    """One version of the policies. While any of them does not parse, everything is denied."""
+
+    def __init__(self, policies: Sequence[CedarPolicy]) -> None:
+        self._statements: list[Statement] = []
+        self._broken: dict[str, str] = {}
+        self._rules: dict[tuple[str | None, ...], _Rules] = {}
+        for policy in policies:
+            try:
+                self._statements += map(_as_enforced, parse(policy))
+            except PolicyError as error:
+                self._broken[policy.name] = str(error)
+        self._named = {id for each in self._statements for _, id in each.usage.entities}
+
+    def rule_on_call(
+        self, tool: CedarTool, arguments: JsonObject, caller: Caller, granted: Collection[str]
+    ) -> Ruling:
+        if refusal := self._refusal(caller, granted, f'call "{tool.name}"'):
+            return refusal
+        resource = uid("Tool", tool.id)
+        rules = self._rules_for(tool.name, resource)
+        roundings = convert(arguments, type_of_arguments(tool.input_schema, rules.reads))
+        return _strictest(
+            _rule(applying, tool.name, resource, reading, each)
+            for each in roundings
+            for applying, reading in _readings(rules, caller)
+        )
+
+    def rule_on_delegation(
+        self, target_agent_id: str, caller: Caller, granted: Collection[str]
+    ) -> Ruling:
+        if refusal := self._refusal(caller, granted, "delegate to this agent"):
+            return refusal
+        # Agents choose the target, so it must not add to the handles that are kept.
+        rules = self._rules_for(DELEGATE, {"type": "Agent"})
+        return _strictest(
+            _rule(applying, DELEGATE, uid("Agent", target_agent_id), reading, Converted())
+            for applying, reading in _readings(rules, caller)
+        )
+
+    def _refusal(self, caller: Caller, granted: Collection[str], deed: str) -> Ruling | None:
+        """Grants are checked before Cedar, where an administrator's permit could stand in."""
+        if not caller.chain:
+            return _denied([], [f"No agent is asking to {deed}."])
+        for agent in caller.chain:
+            if agent not in granted:
+                return _denied([], [f'Agent "{agent}" has no grant to {deed}.'])
+        return _denied(self._broken, self._broken.values()) if self._broken else None
+
+    def _rules_for(self, action: str, resource: JsonObject) -> _Rules:
+        # Clients choose their tools' names, so those that no statement names share one handle.
+        names = (action, resource.get("id"))
+        key = (resource["type"], *(name if name in self._named else None for name in names))
+        if key not in self._rules:
+            in_scope = [each for each in self._statements if each.can_match(action, resource)]
+            self._rules[key] = _Rules.of(in_scope)
+        return self._rules[key]
+
+
+def _as_enforced(statement: Statement) -> Statement:
+    """Saving a permit with conditions is refused. One that is stored denies what they leave out."""
+    if not statement.is_conditional_permit:
+        return statement
+    tests = [
+        clause["body"] if clause["kind"] == "when" else {"!": {"arg": clause["body"]}}
+        for clause in statement.compiled["conditions"]
+    ]
+    unless = {"kind": "unless", "body": _all_of(tests)}
+    forbid = statement.compiled | {"effect": "forbid", "conditions": [unless]}
+    return replace(statement, compiled=forbid)
+
+
+def _all_of(tests: list[JsonObject]) -> JsonObject:
+    """A balanced tree, since Cedar reads JSON of limited depth."""
+    if half := len(tests) // 2:
+        return {"&&": {"left": _all_of(tests[:half]), "right": _all_of(tests[half:])}}
+    return tests[0]
+
+
+def _readings(rules: _Rules, caller: Caller) -> Iterator[tuple[_Rules, Caller]]:
+    """A bare name in a statement may mean the account, and not a service's user of that name.
+
+    So that user must also pass it as someone else: it can restrict them, but not exempt them.
+    """
+    yield rules, caller
+    if not caller.has_namesake:
+        return
+    ambiguous = [
+        each
+        for each in rules.statements
+        if caller.user_id in each.usage.strings and not each.usage.reads_account
+    ]
+    if ambiguous:
+        yield _Rules.of(ambiguous), replace(caller, user_id=f"{caller.account_id}/{caller.user_id}")
+
+
+def _strictest(rulings: Iterable[Ruling]) -> Ruling:
+    policies: list[str] = []
+    approvals: list[Approval] = []
+    for ruling in rulings:
+        if not ruling.allowed:
+            return ruling
+        policies += ruling.policies
+        approvals += ruling.approvals
+    return Ruling(True, list(dict.fromkeys(policies)), None, list(dict.fromkeys(approvals)))
+
+
+def _rule(
+    rules: _Rules, action: str, resource: JsonObject, caller: Caller, converted: Converted
+) -> Ruling:
+    agents = [uid("Agent", agent) for agent in dict.fromkeys(caller.chain)]
+    action_uid = uid("Action", action)
+    entities = [{"uid": agent, "attrs": {}, "parents": [_GRANT]} for agent in agents]
+    if action != DELEGATE:
+        entities.append({"uid": action_uid, "attrs": {}, "parents": [uid("Action", EXECUTE)]})
+    context = converted.context | {
+        "user": {
+            "id": well_formed_text(caller.user_id),
+            "account": well_formed_text(caller.account_id or caller.user_id),
+            "groups": [well_formed_text(group) for group in caller.groups],
+        },
+        "chain": [{"__entity": agent} for agent in agents],
+        WITHHELD: [written(path) for path in converted.withheld],
+    }
+    request = {"action": action_uid, "resource": resource, "context": json.dumps(context)}
+    requests = [request | {"principal": agent} for agent in agents]
+
+    decisions = cedarpy.is_authorized_batch(requests, rules.deciding, entities)
+    if failure := _failure(rules, decisions, converted):
+        return failure
+    if refusals := [decision for decision in decisions if not decision.allowed]:
+        forbids = rules.matched(refusals)
+        reasons = [each.reason or f'Policy "{each.policy}" forbids this.' for each in forbids]
+        return _denied((each.policy for each in forbids), reasons)
+
+    asked = cedarpy.is_authorized_batch(requests, rules.asking, entities) if rules.asking else []
+    if failure := _failure(rules, asked, converted):
+        return failure
+    matched = rules.matched(decisions + asked)
+    approvals = [Approval(m.approval, m.policy, m.text, m.reason) for m in matched if m.approval]
+    return Ruling(True, list(dict.fromkeys(each.policy for each in matched)), None, approvals)
+
+
+def _failure(
+    rules: _Rules, results: list[cedarpy.AuthzResult], converted: Converted
+) -> Ruling | None:
+    """Cedar skips a statement that fails, which would let a call past a forbid."""
+    policies, reasons = [], []
+    for error in sorted({error for result in results for error in result.diagnostics.errors}):
+        if failed := _FAILED_STATEMENT.match(error):
+            statement = rules.statements[int(failed[1])]
+            cause = _cause(failed[2], statement, converted)
+            policies.append(statement.policy)
+            reasons.append(f'Policy "{statement.policy}" could not be checked: {cause}.')
+        else:
+            reasons.append("Cedar could not read the request.")
+    return _denied(policies, reasons) if reasons else None
+
+
+def _cause(message: str, statement: Statement, converted: Converted) -> str:
+    gaps = [
+        f"{written(gap)} {why}"
+        for gap, why in sorted(converted.gaps.items())
+        if any(path[: len(gap)] == gap for path in statement.usage.paths)
+    ]
+    if gaps and message.startswith("record does not have"):
+        return "; ".join(gaps)
+    safe = _SAFE_CAUSE.match(message)
+    return safe[0] if safe else "its condition does not fit this request"
+
+
+def _denied(policies: Iterable[str], reasons: Iterable[str]) -> Ruling:
+    return Ruling(False, list(dict.fromkeys(policies)), " ".join(dict.fromkeys(reasons)), [])
+
+
+def _handle(policies: JsonObject) -> cedarpy.PolicySet:
+    document = {"staticPolicies": policies, "templates": {}, "templateLinks": []}
+    return cedarpy.PolicySet.from_json_str(json.dumps(document))

@@ -1,0 +1,189 @@
+"""Checks policies against the tools' schemas before they are saved."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import cedarpy
+
+from orchestrator.domain.json import JsonObject
+from orchestrator.governance.policy.cedar import names
+from orchestrator.governance.policy.cedar.argument_types import Reads, type_of_arguments
+from orchestrator.governance.policy.cedar.conditions import written
+from orchestrator.governance.policy.cedar.model import (
+    DELEGATE,
+    EXECUTE,
+    CedarPolicy,
+    CedarTool,
+    PolicyError,
+    uid,
+)
+from orchestrator.governance.policy.cedar.shapes import Shape
+from orchestrator.governance.policy.cedar.statements import Statement, located, parse
+
+_STRING = {"type": "String"}
+_USER = {"id": _STRING, "account": _STRING, "groups": {"type": "Set", "element": _STRING}}
+_CALLER = {
+    "user": {"type": "Record", "attributes": _USER},
+    "chain": {"type": "Set", "element": {"type": "Entity", "name": "Agent"}},
+}
+_NO_ACTION = "unable to find an applicable action"
+_REMEDIES = {
+    _NO_ACTION: "The principal is an Agent, and the resource a Tool or, to delegate, an Agent.",
+    r"Long but saw decimal|Long and decimal|decimal and Long": (
+        'A `number` argument is a decimal: write `.greaterThan(decimal("100.0"))`, '
+        '`.lessThan(…)` or `== decimal("100.0")`.'
+    ),
+    r"expected decimal but saw Long": (
+        'Compare an `integer` argument with `> 100`, and a `number` with `decimal("100.0")`.'
+    ),
+    r'`args` in context for Action::"delegate"': (
+        'A delegation has no arguments: limit the scope to `action in Action::"execute"`.'
+    ),
+    r"attribute `args\W": (
+        "A policy can read only arguments to which the inputSchema of every tool in its scope "
+        "gives a type. Correct the name, narrow the scope, or add the type."
+    ),
+    r"attribute ": (
+        "Entities have no attributes; the context is {args, user: {id, account, groups}, chain}."
+    ),
+    r"entity type": "The types are Agent, Tool and Action; groups are in `context.user.groups`.",
+    r"": "Make the statement agree with the types in the tool's inputSchema.",
+}
+
+
+def validate(
+    policies: Sequence[CedarPolicy],
+    tools: Sequence[CedarTool],
+    agents: Mapping[str, str] | None = None,
+) -> list[str]:
+    """For policies that are being saved. `agents` gives each one's name by its id.
+
+    Returns warnings. Raises PolicyError for the first policy that cannot be used.
+    """
+    by_name = {tool.name: tool for tool in tools}
+    warnings = []
+    for statement in (each for policy in policies for each in parse(policy)):
+        known = {tool.name: tool for tool in names.client_tools_in(statement)} | by_name
+        with _located(statement):
+            if statement.is_conditional_permit:
+                raise PolicyError(
+                    "a permit's conditions would limit nothing, since the grant already permits "
+                    "the call. Write `forbid … unless { … }` with the same condition."
+                )
+            names.check_tools(statement, list(known.values()))
+            _check_types(statement, _actions_in_scope(statement, known), known)
+            if agents is not None:
+                names.check_agents(statement, agents)
+            _check_scope(statement, known)
+        for warning in _warnings(statement, known):
+            warnings.append(located(statement.policy, statement.line, warning))
+    return warnings
+
+
+def validate_types(policies: Sequence[CedarPolicy], tools: Sequence[CedarTool]) -> None:
+    """For stored policies, after tools have changed. Raises PolicyError as `validate` does."""
+    by_name = {tool.name: tool for tool in tools}
+    for statement in (each for policy in policies for each in parse(policy)):
+        with _located(statement):
+            _check_types(statement, _actions_in_scope(statement, by_name), by_name)
+
+
+@contextmanager
+def _located(statement: Statement) -> Iterator[None]:
+    try:
+        yield
+    except PolicyError as error:
+        raise PolicyError(located(statement.policy, statement.line, error)) from None
+
+
+def _check_scope(statement: Statement, tools: dict[str, CedarTool]) -> None:
+    """A scope that names no tool may match one that comes later."""
+    is_open = statement.resource is None and statement.resource_type in (None, "Tool")
+    if is_open and (statement.actions is None or EXECUTE in statement.actions):
+        return
+    if not statement.can_match(DELEGATE, {"type": "Agent"}) and not any(
+        statement.can_match(tool.name, uid("Tool", tool.id)) for tool in tools.values()
+    ):
+        raise PolicyError("its action and its resource never match the same call. Correct one.")
+
+
+def _actions_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> JsonObject:
+    """Declares the actions that the statement can meet, with only the arguments that it reads."""
+    named = {*statement.named("Action")}
+    named_ids = {*statement.named("Tool")}
+    reads = Reads.of_arguments([statement.usage])
+    broad = statement.actions is None or EXECUTE in statement.actions
+    actions: JsonObject = {}
+    alike = set()
+    for tool in tools.values() if broad else (tools[name] for name in sorted(named & tools.keys())):
+        if not statement.can_match(tool.name, uid("Tool", tool.id)):
+            continue
+        if tool.input_schema is None and statement.usage.paths:
+            if not tool.is_of_client and (tool.name in named or tool.id in named_ids):
+                raise PolicyError(
+                    f'it reads the arguments of "{tool.name}", which has no schema yet. '
+                    "Give the tool an inputSchema, or connect its server first."
+                )
+            continue
+        args = type_of_arguments(tool.input_schema, reads)
+        context = _CALLER | ({"args": args.declaration()} if args.kind else {})
+        # Among tools that the statement cannot tell apart, one stands for all.
+        if (likeness := json.dumps([context, tool.name in named and tool.name])) not in alike:
+            alike.add(likeness)
+            actions[tool.name] = _applies_to("Tool", context)
+    if statement.can_match(DELEGATE, {"type": "Agent"}):
+        actions[DELEGATE] = _applies_to("Agent", _CALLER)
+    return actions
+
+
+def _applies_to(resource_type: str, context: JsonObject) -> JsonObject:
+    return {
+        "principalTypes": ["Agent"],
+        "resourceTypes": [resource_type],
+        "context": {"type": "Record", "attributes": context},
+    }
+
+
+def _check_types(statement: Statement, in_scope: JsonObject, tools: dict[str, CedarTool]) -> None:
+    actions: JsonObject = {EXECUTE: {}, DELEGATE: {}}
+    for name in (*statement.named("Action"), *in_scope):
+        actions.setdefault(name, {"memberOf": [{"id": EXECUTE}]})
+    for name, applies_to in in_scope.items():
+        actions[name]["appliesTo"] = applies_to
+    schema = {"": {"entityTypes": {"Agent": {}, "Tool": {}}, "actions": actions}}
+    errors = cedarpy.validate_policies(statement.text, schema).errors
+    causes = sorted(re.sub(r"^for policy `\w+`, ", "", error.error) for error in errors)
+    # That error follows from any other. With nothing in scope it only warns: a tool may come later.
+    if len(causes) > 1 or not in_scope:
+        causes = [cause for cause in causes if _NO_ACTION not in cause]
+    if causes:
+        remedy = next(text for sign, text in _REMEDIES.items() if re.search(sign, causes[0]))
+        raise PolicyError(f"{causes[0]}. {remedy}{_arguments_on_offer(causes[0], tools)}")
+
+
+def _arguments_on_offer(cause: str, tools: dict[str, CedarTool]) -> str:
+    missing = re.search(r'attribute `args.* for Action::"(.*)" not found', cause)
+    if not missing or missing[1] not in tools:
+        return ""
+    schema = tools[missing[1]].input_schema
+    return f" Its arguments: {', '.join(Shape(schema, [schema]).names()) or 'none'}."
+
+
+def _warnings(statement: Statement, tools: dict[str, CedarTool]) -> Iterator[str]:
+    if statement.compiled["effect"] == "permit":
+        yield "a permit cannot widen a grant, nor narrow one. Add a grant, or use forbid … unless."
+    else:
+        for path in sorted(statement.usage.guards):
+            yield (
+                f"a call that leaves out {written(path)} passes this forbid, because of `has`. "
+                "Without the guard, such a call is denied."
+            )
+    named = {*statement.named("Action"), *statement.named("Tool")}
+    for tool in tools.values() if statement.usage.values else ():
+        if tool.is_of_client and named & {tool.name, tool.id}:
+            yield (
+                f'the schema of "{tool.name}" comes with each run, so these arguments are checked '
+                "then. A call is denied if their names or types do not fit."
+            )

@@ -1,0 +1,92 @@
+"""Agent keys: an agent's grants, used through `/mcp` in one user's name. Stored as digests."""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import Select, select
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Forbidden, Invalid, Unauthenticated
+from orchestrator.domain.people import Principal, Role
+from orchestrator.identity.lapses import require_recent_sign_in
+from orchestrator.identity.tables import AgentKey, User
+from orchestrator.identity.tokens import KEY_PREFIX, digest_of, principal_of
+from orchestrator.infra.audit import trail
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.tables import new_id
+
+
+async def issue(
+    tx: Tx, actor: Principal, agent_id: str, user_id: str, seconds: float | None
+) -> tuple[AgentKey, str]:
+    # Its holder makes any call that the agent may, which is more than running or owning it gives.
+    actor.require(to="make agent keys")
+    user = await tx.get(User, (actor.tenant_id, user_id), with_for_update={"read": True})
+    if user is None:
+        raise Invalid(f"There is no user {user_id!r}. Create it first.", code="unknown_reference")
+    if not _may_run_agents(user):
+        raise Invalid(f"The user {user_id!r} may not run agents. Give them the role user first.")
+    secret = f"{KEY_PREFIX}{secrets.token_urlsafe(32)}"
+    key = AgentKey(
+        id=new_id(),
+        tenant_id=actor.tenant_id,
+        agent_id=agent_id,
+        user_id=user_id,
+        digest=digest_of(secret),
+        created_by=actor.id,
+        created_at=now(),
+        expires_at=now() + timedelta(seconds=seconds) if seconds else None,
+    )
+    tx.add(key)
+    _audit(tx, actor, key, "created")
+    return key, secret
+
+
+async def authenticate(tx: Tx, secret: str) -> AgentKey:
+    if not secret.startswith(KEY_PREFIX):
+        raise Unauthenticated(
+            "That is not an agent key. Make one with `orchestrator keys create AGENT`."
+        )
+    return await require_valid(tx, digest_of(secret))
+
+
+async def require_valid(tx: Tx, digest: str) -> AgentKey:
+    found = (
+        await tx.execute(select(AgentKey, User).where(AgentKey.digest == digest).join(User))
+    ).first()
+    if found is None:
+        raise Unauthenticated("That key is unknown or revoked. Ask an administrator for one.")
+    key, user = found
+    if key.expires_at and key.expires_at <= now():
+        raise Unauthenticated("That key has expired. Ask an administrator for another.")
+    await require_recent_sign_in(tx, user, key.created_at)
+    if not _may_run_agents(user):
+        raise Forbidden(f"The key's user, {user.id!r}, may no longer run agents.")
+    return key
+
+
+def visible_to(reader: Principal, agent_id: str) -> Select[AgentKey]:
+    query = select(AgentKey).filter_by(tenant_id=reader.tenant_id, agent_id=agent_id)
+    return query if reader.sees_everything else query.filter_by(user_id=reader.id)
+
+
+async def revoke(tx: Tx, actor: Principal, key: AgentKey) -> None:
+    if actor.id != key.user_id:
+        actor.require(to="revoke another user's key")
+    await tx.delete(key)
+    _audit(tx, actor, key, "deleted")
+
+
+def _may_run_agents(user: User) -> bool:
+    return principal_of(user).has(Role.USER, Role.SERVICE, Role.DEVELOPER)
+
+
+def _audit(tx: Tx, actor: Principal, key: AgentKey, action: str) -> None:
+    data = {
+        "resource": "keys",
+        "id": key.id,
+        "action": action,
+        "agentId": key.agent_id,
+        "userId": key.user_id,
+    }
+    trail.record_change(tx, actor.tenant_id, actor.id, data)

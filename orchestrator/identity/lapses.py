@@ -1,0 +1,24 @@
+"""A provider does not say when someone leaves, so tokens and keys need its word now and then."""
+
+from datetime import datetime
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Unauthenticated
+from orchestrator.identity.oidc.spec import DEFAULT_LAPSE_SECONDS
+from orchestrator.identity.tables import IdentityProvider, User
+from orchestrator.infra.db.database import Tx
+
+
+async def require_recent_sign_in(tx: Tx, user: User, issued_at: datetime) -> None:
+    """For a token or key of theirs that was issued at that time."""
+    if not user.spec.identity_provider:
+        return
+    provider = await tx.get(IdentityProvider, (user.tenant_id, user.spec.identity_provider))
+    seconds = provider.spec.lapse_seconds if provider else DEFAULT_LAPSE_SECONDS
+    seen_at = user.vouched.at if user.vouched else user.updated_at.timestamp()
+    if max(seen_at, issued_at.timestamp()) + seconds <= now().timestamp():
+        raise Unauthenticated(
+            f"The tokens and keys of {user.id!r} have lapsed, because they have not signed in at "
+            "the identity provider for too long. They work again after the next sign-in.",
+            code="sign_in_lapsed",
+        )

@@ -1,0 +1,38 @@
+"""Which user a bare name means. An account and any number of services may each have an `alice`."""
+
+from collections.abc import Collection
+
+from sqlalchemy import cast, or_, select
+from sqlalchemy.dialects.postgresql import JSONB
+
+from orchestrator.domain.errors import Conflict
+from orchestrator.domain.people import Role
+from orchestrator.identity.tables import DeletedId, User
+from orchestrator.infra.db.database import Tx
+
+_OWNERS_NAMED = 20
+
+
+async def owners_meant(
+    tx: Tx, tenant_id: str, user_id: str, owners: Collection[str], *, parameter: str
+) -> list[str]:
+    """The account of that name, even if it was deleted, or else the only owner that uses it."""
+    if await tx.get(User, (tenant_id, user_id)):
+        return [user_id]
+    deleted = select(DeletedId.alias).filter_by(tenant_id=tenant_id, resource="users", id=user_id)
+    if aliases := list(await tx.scalars(deleted)):
+        return [user_id, *aliases]
+    if len(owners) > 1:
+        raise Conflict(
+            f"Several accounts have a user {user_id!r}: "
+            f"{', '.join(sorted(owners)[:_OWNERS_NAMED])}. Name one as `{parameter}`.",
+            code="ambiguous_user",
+        )
+    return list(owners) or [user_id]
+
+
+async def is_ambiguous(tx: Tx, tenant_id: str, user_id: str) -> bool:
+    """Whether more than one account can start runs under this name."""
+    is_service = cast(User.spec, JSONB)["roles"].contains([Role.SERVICE.value])
+    able = select(User.id).where(User.tenant_id == tenant_id, or_(User.id == user_id, is_service))
+    return await tx.scalar(able.offset(1).limit(1)) is not None

@@ -1,0 +1,164 @@
+"""From what a provider has signed to a user here, who is created on first coming."""
+
+import json
+import re
+from urllib.parse import quote
+
+from orchestrator.domain.errors import Forbidden
+from orchestrator.domain.json import Json
+from orchestrator.domain.model import ID_PATTERN
+from orchestrator.domain.people import Principal
+from orchestrator.identity import tokens
+from orchestrator.identity.oidc.issuers import Claims
+from orchestrator.identity.oidc.spec import IdentityProviderSpec, Vouched
+from orchestrator.identity.tables import IdentityProvider, User, UserSpec
+from orchestrator.identity.tenants import system_in
+from orchestrator.identity.users import as_vouched
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.infra.resources.resource import in_tenant
+
+MAX_CLAIMED_GROUPS = 2000
+
+
+class Accounts:
+    def __init__(self, database: Database, configuration: Configuration):
+        self._database = database
+        self._configuration = configuration
+        self._users = configuration.stores["users"]
+
+    async def admit(self, provider: IdentityProvider, claims: Claims) -> Principal:
+        spec = provider.spec
+        vouched = vouched_by(spec, claims)
+        subject = tokens.digest_of(json.dumps([provider.id, spec.issuer, claims["sub"]]))
+        same_person = in_tenant(User, provider.tenant_id).filter_by(subject=subject)
+
+        async def write(change: Change) -> Principal:
+            user = await change.tx.scalar(same_person)
+            if user is None:
+                user = await self._first_time(change, provider, _user_id(spec, claims), vouched)
+            if _is_news(vouched, user):
+                user.subject, user.vouched = subject, vouched
+                await self._users.replace(change, user, user.spec)
+            return tokens.principal_of(user)
+
+        async with self._database.reading() as tx:
+            known = await tx.scalar(same_person)
+        if known and not _is_news(vouched, known):
+            return tokens.with_a_role(tokens.principal_of(known))
+        # Refused only after the commit, so that the loss of their roles is kept.
+        person, _ = await self._configuration.change(system_in(provider.tenant_id), write)
+        return tokens.with_a_role(person)
+
+    async def _first_time(
+        self, change: Change, provider: IdentityProvider, id: str, vouched: Vouched
+    ) -> User:
+        user = await change.tx.get(User, (change.tenant_id, id))
+        if user is None:
+            if not provider.spec.may_create_user(vouched):
+                raise unverified(id)
+            spec = as_vouched(UserSpec(id=id, identity_provider=provider.id), vouched, provider)
+            tokens.with_a_role(Principal(change.tenant_id, id, frozenset(spec.roles)))
+            created: User = await self._users.create(change, spec)
+            return created
+        if user.subject or user.spec.identity_provider != provider.id:
+            raise Forbidden(
+                f"The user {id!r} exists, and is not linked to this account at "
+                f"{provider.spec.name}. An administrator can link it, by its `identityProvider`.",
+                code="user_not_linked",
+            )
+        if not vouched.is_id_verified:
+            raise unverified(id)
+        return user
+
+
+def vouched_by(spec: IdentityProviderSpec, claims: Claims) -> Vouched:
+    return Vouched(
+        issuer=spec.issuer,
+        groups=_groups(spec, claims),
+        at=claims["iat"],
+        hosted_domain=_hosted_domain(spec, claims),
+        is_id_verified=_is_id_verified(spec, claims),
+    )
+
+
+def unverified(id: str) -> Forbidden:
+    return Forbidden(
+        f"The identity provider did not confirm that the address {id} is yours. An administrator "
+        "can have it send `email_verified` (in Entra, the optional claim `xms_edov`), or choose "
+        "another `userClaim`.",
+        code="email_unverified",
+    )
+
+
+def claim(claims: Claims, name: str) -> Json:
+    """A name may hold dots itself, as a URL does. Otherwise they lead into objects."""
+    if name in claims:
+        return claims[name]
+    found: Json = claims
+    for step in name.split("."):
+        found = found.get(step) if isinstance(found, dict) else None
+    return found
+
+
+def _is_news(vouched: Vouched, user: User) -> bool:
+    """An older token must not bring back a group that a newer one has taken away."""
+    return user.vouched is None or (vouched.at >= user.vouched.at and vouched != user.vouched)
+
+
+def _groups(spec: IdentityProviderSpec, claims: Claims) -> list[str]:
+    found = claim(claims, spec.groups_claim)
+    groups = found if isinstance(found, list) else [found]
+    is_elsewhere = claim(claims, f"_claim_names.{spec.groups_claim}") is not None
+    if is_elsewhere or len(groups) > MAX_CLAIMED_GROUPS:
+        raise Forbidden(
+            f"You are in too many groups for one token. Have {spec.name} send only those that "
+            "this application uses."
+        )
+    return sorted({group for group in groups if isinstance(group, str)})
+
+
+def _hosted_domain(spec: IdentityProviderSpec, claims: Claims) -> str | None:
+    domain = claims["hd"].lower() if isinstance(claims.get("hd"), str) else None
+    if not spec.admits(domain):
+        raise Forbidden(
+            f"Your account is in none of the `hostedDomains` of {spec.name}. "
+            "Sign in with your company's account.",
+            code="domain_not_allowed",
+        )
+    return domain
+
+
+def _is_id_verified(spec: IdentityProviderSpec, claims: Claims) -> bool:
+    email = claims.get("email")
+    if spec.user_claim != "email" or not isinstance(email, str):
+        return True
+    # Google checks an address outside its own domains only once, and it may change hands later.
+    if spec.is_google and not claims.get("hd") and not email.lower().endswith("@gmail.com"):
+        return False
+    return any(claims.get(name) in (True, "true", "1") for name in ("email_verified", "xms_edov"))
+
+
+def _user_id(spec: IdentityProviderSpec, claims: Claims) -> str:
+    name = claim(claims, spec.user_claim)
+    if name is None and claims["sub"] == claims.get("client_id"):  # a program: RFC 9068, 2.2
+        name = claims["sub"]
+    elif spec.user_claim == "email" and isinstance(name, str):
+        if any(claims.get(n) in (False, "false", "0") for n in ("email_verified", "xms_edov")):
+            raise Forbidden(
+                f"Verify your e-mail address at {spec.name} first.", code="email_unverified"
+            )
+        name = name.lower() if name.isascii() else name
+    id = _spelt_as_id(name) if isinstance(name, str) and name else None
+    if id is None or len(id) > 128:
+        raise Forbidden(
+            f"{spec.name} sent no `{spec.user_claim}` that can be a user's id. An administrator "
+            "can change the provider's `userClaim` or `scopes`."
+        )
+    return id
+
+
+def _spelt_as_id(name: str) -> str:
+    spelt = quote(name, safe="@+", errors="replace").replace("~", "%7E").replace("%", "+")
+    return spelt if re.match(ID_PATTERN, spelt) else f"_{spelt}"  # for how it begins

@@ -1,0 +1,165 @@
+"""Talking to providers: their published endpoints and keys, and checking what they signed."""
+
+import asyncio
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+from joserfc import jws, jwt
+from joserfc.errors import InvalidKeyIdError, JoseError
+from joserfc.jwk import KeySet
+from pydantic import BaseModel, ValidationError
+
+from orchestrator.domain import json
+from orchestrator.domain.errors import Unauthenticated, Unreachable
+from orchestrator.identity.oidc.spec import PrivateUrl
+from orchestrator.infra.clients.guard import refusal_behind
+
+Claims = dict[str, Any]
+
+ANSWER_SECONDS = 10
+MAX_ANSWER_BYTES = 2**20
+KEPT_SECONDS = 600
+# Anyone can send a token, so neither an unknown key nor a failure may cost a request each time.
+PAUSE_SECONDS = 5
+CLOCK_SKEW_SECONDS = 30
+
+_SIGNATURES = jws.JWSRegistry(
+    algorithms=[
+        *(f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (256, 384, 512)),
+        *("Ed25519", "EdDSA"),
+    ],
+    strict_check_header=False,
+)
+_MALFORMED = (JoseError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
+
+
+class Endpoints(BaseModel):
+    issuer: str
+    jwks_uri: PrivateUrl
+    authorization_endpoint: PrivateUrl | None = None
+    token_endpoint: PrivateUrl | None = None
+    userinfo_endpoint: PrivateUrl | None = None
+    token_endpoint_auth_methods_supported: list[str] = ["client_secret_basic"]
+
+
+@dataclass
+class _Known:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    published: tuple[Endpoints, KeySet] | None = None
+    stale_at: float = 0
+    paused_until: float = 0
+    failure: str = ""
+
+
+def unusable(why: str) -> Unreachable:
+    return Unreachable(
+        f"The identity provider {why}. Try again, or tell an administrator.",
+        code="identity_provider_failed",
+    )
+
+
+def unverified_claims(token: str) -> Claims:
+    try:
+        signed = jws.extract_compact(token.encode(), registry=_SIGNATURES)
+        claims = json.parse(signed.payload)
+    except _MALFORMED:
+        claims = None
+    if not isinstance(claims, dict):
+        raise Unauthenticated("That token is not a well-formed JWT. Send it whole.")
+    return claims
+
+
+class Issuers:
+    def __init__(self, http: httpx.AsyncClient):
+        self._http = http
+        self._known: defaultdict[str, _Known] = defaultdict(_Known)
+
+    async def endpoints(self, issuer: str) -> Endpoints:
+        return (await self._published(issuer))[0]
+
+    async def verified(self, token: str, issuer: str, audience: str) -> Claims:
+        expected = jwt.JWTClaimsRegistry(
+            leeway=CLOCK_SKEW_SECONDS,
+            iss={"essential": True, "value": issuer},
+            aud={"essential": True, "value": audience},
+            sub={"essential": True},
+            iat={"essential": True},
+            exp={"essential": True},
+        )
+        try:
+            try:
+                _, keys = await self._published(issuer)
+                claims = jwt.decode(token, keys, registry=_SIGNATURES).claims
+            except InvalidKeyIdError:
+                _, keys = await self._published(issuer, for_new_key=True)
+                claims = jwt.decode(token, keys, registry=_SIGNATURES).claims
+        except _MALFORMED:
+            raise Unauthenticated(f"That token is not signed by a key of {issuer}.") from None
+        try:
+            expected.validate(claims)
+        except JoseError as error:
+            raise Unauthenticated(
+                f"That token is not valid: {error.description}. Get another from {issuer}."
+            ) from None
+        return claims
+
+    async def ask(self, method: str, url: str, what: str, **options: Any) -> Claims:
+        body = bytearray()
+        try:
+            async with (
+                asyncio.timeout(ANSWER_SECONDS),
+                self._http.stream(method, url, **options) as response,
+            ):
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > MAX_ANSWER_BYTES:
+                        raise unusable(f"sent more than 1 MiB for {what}")
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
+            if refusal := refusal_behind(error):
+                raise unusable(f"may not be reached: {refusal}") from None
+            raise unusable(f"did not answer the request for {what}") from None
+        try:
+            answer = json.parse(bytes(body))
+        except ValueError:
+            answer = None
+        match answer:
+            case dict() if response.status_code == 200:
+                return answer
+            case {"error": str(code)}:
+                raise unusable(f"answered {code[:64]!r} to the request for {what}")
+        raise unusable(f"answered {response.status_code}, and not with {what}")
+
+    async def _published(self, issuer: str, for_new_key: bool = False) -> tuple[Endpoints, KeySet]:
+        known = self._known[issuer]
+        if known.published and time.monotonic() < known.stale_at and not for_new_key:
+            return known.published
+        async with known.lock:
+            is_wanted = for_new_key or time.monotonic() >= known.stale_at
+            if is_wanted and time.monotonic() >= known.paused_until:
+                try:
+                    known.published, known.failure = await self._fetch(issuer), ""
+                    known.stale_at = time.monotonic() + KEPT_SECONDS
+                except Unreachable as error:
+                    known.failure = error.detail
+                if for_new_key or known.failure:
+                    known.paused_until = time.monotonic() + PAUSE_SECONDS
+            if known.published is None or time.monotonic() >= known.stale_at:
+                raise Unreachable(known.failure, code="identity_provider_failed")
+            return known.published
+
+    async def _fetch(self, issuer: str) -> tuple[Endpoints, KeySet]:
+        address = f"{issuer.rstrip('/')}/.well-known/openid-configuration"
+        try:
+            endpoints = Endpoints.model_validate(await self.ask("GET", address, "its endpoints"))
+        except ValidationError as error:
+            raise unusable(f"publishes no usable `{error.errors()[0]['loc'][0]}`") from None
+        if endpoints.issuer != issuer:
+            raise unusable(f"calls itself {endpoints.issuer[:200]!r}, which `issuer` must match")
+        published: Any = await self.ask("GET", endpoints.jwks_uri, "its keys")
+        try:
+            return endpoints, KeySet.import_key_set(published)
+        except _MALFORMED:
+            raise unusable("publishes no usable key") from None

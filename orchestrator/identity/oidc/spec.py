@@ -1,0 +1,114 @@
+"""What an administrator says of a provider, and what the provider said of a person."""
+
+from ipaddress import ip_address
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, HttpUrl, StringConstraints, field_validator
+
+from orchestrator.domain.approvals import DAY
+from orchestrator.domain.model import Model, Name
+from orchestrator.domain.people import Role
+from orchestrator.infra.resources.fields import Url
+from orchestrator.infra.resources.resource import Spec
+
+MAX_GROUPS = 200
+DEFAULT_LAPSE_SECONDS = 30 * DAY
+_ENTRA_HOSTS = (
+    *("login.microsoftonline.com", "login.microsoftonline.us", "sts.windows.net"),
+    *("login.partner.microsoftonline.cn", "sts.chinacloudapi.cn"),
+)
+
+
+def _private(url: str) -> str:
+    parts = HttpUrl(url)
+    host = (parts.host or "").strip("[]")
+    try:
+        is_private = parts.scheme == "https" or host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        is_private = False
+    if not is_private:
+        raise ValueError("must begin with https://, unless it is on this machine")
+    return url
+
+
+Roles = Annotated[list[Role], Field(max_length=len(Role))]
+Groups = Annotated[list[Name], Field(max_length=MAX_GROUPS)]
+PrivateUrl = Annotated[Url, AfterValidator(_private)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+Domain = Annotated[
+    str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*$", max_length=253)
+]
+
+
+class Vouched(Model):
+    issuer: str
+    groups: list[str]
+    at: float
+    """When the newest token that we have seen was issued."""
+    hosted_domain: str | None = None
+    is_id_verified: bool = True
+    """False if their id is an e-mail address that the provider did not say is theirs."""
+
+
+class GroupMapping(Model):
+    provider_group: Text
+    roles: Roles = []
+    groups: Groups = []
+
+
+class IdentityProviderSpec(Spec):
+    name: Name
+    issuer: PrivateUrl
+    client_id: Text
+    client_secret: Text | None = None
+    scopes: Annotated[list[Name], Field(max_length=50)] = ["email", "profile"]
+    audience: Text | None = None
+    """Without it, the provider's tokens are not taken as bearer tokens."""
+    user_claim: Text = "email"
+    groups_claim: Text = "groups"
+    hosted_domains: Annotated[list[Domain], Field(max_length=100)] = []
+    """Only accounts whose `hd` claim is one of these are admitted."""
+    default_roles: Roles = []
+    mappings: Annotated[list[GroupMapping], Field(max_length=1000)] = []
+    sign_in_seconds: Annotated[int, Field(ge=1, le=7 * DAY)] = 8 * 3600
+    lapse_seconds: Annotated[int, Field(ge=1, le=366 * DAY)] = DEFAULT_LAPSE_SECONDS
+    """How long a user's tokens and agent keys work after their last sign-in."""
+
+    @field_validator("mappings")
+    @classmethod
+    def _fit_one_user(cls, mappings: list[GroupMapping]) -> list[GroupMapping]:
+        if len({group for mapping in mappings for group in mapping.groups}) > MAX_GROUPS:
+            raise ValueError(f"they may name {MAX_GROUPS} different `groups` in all")
+        return mappings
+
+    @property
+    def is_google(self) -> bool:
+        return HttpUrl(self.issuer).host == "accounts.google.com"
+
+    @property
+    def is_entra(self) -> bool:
+        return (HttpUrl(self.issuer).host or "").endswith(_ENTRA_HOSTS)
+
+    @property
+    def signs_in_anyone(self) -> bool:
+        """All of Google's accounts have one issuer."""
+        return self.is_google and not self.hosted_domains
+
+    def admits(self, hosted_domain: str | None) -> bool:
+        return not self.hosted_domains or hosted_domain in self.hosted_domains
+
+    def may_create_user(self, vouched: Vouched) -> bool:
+        # Entra lets people hold addresses that are not theirs. Other providers' access tokens
+        # often just leave the claim out.
+        return vouched.is_id_verified or not self.is_entra
+
+    def rights(self, vouched: Vouched) -> tuple[list[Role], list[str]]:
+        """Roles and groups. Whoever has no role is in no group."""
+        if vouched.issuer != self.issuer or not self.admits(vouched.hosted_domain):
+            return [], []
+        claimed = set(vouched.groups)
+        theirs = [mapping for mapping in self.mappings if mapping.provider_group in claimed]
+        default_roles = [] if self.signs_in_anyone else self.default_roles
+        roles = {*default_roles, *(role for mapping in theirs for role in mapping.roles)}
+        groups = {group for mapping in theirs for group in mapping.groups}
+        return sorted(roles), sorted(groups) if roles else []

@@ -1,0 +1,122 @@
+from datetime import datetime
+from typing import Any, Self
+
+from pydantic import model_validator
+from sqlalchemy import ForeignKeyConstraint, Identity, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.domain.model import Id
+from orchestrator.identity.oidc.spec import Groups, IdentityProviderSpec, Roles, Vouched
+from orchestrator.infra.db.tables import Table, Typed
+from orchestrator.infra.resources.resource import Spec
+from orchestrator.infra.resources.tables import ResourceRow
+
+
+class Tenant(Table):
+    __tablename__ = "tenants"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    created_at: Mapped[datetime]
+
+
+class UserSpec(Spec):
+    id: Id
+    roles: Roles = []
+    groups: Groups = []
+    identity_provider: Id | None = None
+    """They sign in there, and from then on it decides their roles and groups."""
+
+    @model_validator(mode="after")
+    def _has_a_role(self) -> Self:
+        if not self.roles and not self.identity_provider:
+            raise ValueError("give at least one of `roles`, or an `identityProvider`")
+        return self
+
+
+class IdentityProvider(ResourceRow):
+    __tablename__ = "identity_providers"
+
+    spec: Mapped[IdentityProviderSpec] = mapped_column(Typed(IdentityProviderSpec))
+
+
+class User(ResourceRow):
+    __tablename__ = "users"
+
+    spec: Mapped[UserSpec] = mapped_column(Typed(UserSpec))
+    labels: Mapped[list[str]]
+    """What an approval's audience is matched against."""
+    subject: Mapped[str | None]
+    """A digest of their account at the provider. An e-mail address can pass to someone else."""
+    vouched: Mapped[Vouched | None] = mapped_column(Typed(Vouched))
+
+    @classmethod
+    def constraints(cls) -> tuple[Any, ...]:
+        return (
+            Index(None, "labels", postgresql_using="gin"),
+            UniqueConstraint("tenant_id", "subject"),
+        )
+
+
+class DeletedId(Table):
+    """A user or agent that was deleted. What it left is kept under `alias`."""
+
+    __tablename__ = "deleted_ids"
+    __table_args__ = (Index(None, "tenant_id", "id"),)
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    alias: Mapped[str] = mapped_column(primary_key=True)
+    resource: Mapped[str]
+    id: Mapped[str]
+    deleted_at: Mapped[datetime]
+    is_detached: Mapped[bool]
+    """Whether its rows have moved to the alias."""
+
+
+def _dies_with(table: str, column: str) -> tuple[Any, ...]:
+    return (
+        ForeignKeyConstraint(
+            ["tenant_id", column],
+            [f"{table}.tenant_id", f"{table}.id"],
+            ondelete="CASCADE",
+            deferrable=True,
+            initially="DEFERRED",
+        ),
+        Index(None, "tenant_id", column),
+    )
+
+
+class _Bearer(Table):
+    __abstract__ = True
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    tenant_id: Mapped[str]
+    user_id: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[datetime]
+    expires_at: Mapped[datetime | None]
+
+
+class Token(_Bearer):
+    __tablename__ = "tokens"
+    __table_args__ = _dies_with("users", "user_id")
+
+
+class AgentKey(_Bearer):
+    __tablename__ = "agent_keys"
+    __table_args__ = (*_dies_with("users", "user_id"), *_dies_with("agents", "agent_id"))
+
+    agent_id: Mapped[str]
+    created_by: Mapped[str]
+
+
+class SignIn(_Bearer):
+    """A browser's cookie, or the code in a link that is exchanged for one."""
+
+    __tablename__ = "sign_ins"
+    __table_args__ = _dies_with("users", "user_id")
+
+    is_link: Mapped[bool]
+    token_digest: Mapped[str | None]
+    """It ends when this token is revoked."""

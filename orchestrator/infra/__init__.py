@@ -1,0 +1,1 @@
+"""The database, the audit trail, the outbox, configuration resources and outbound clients."""

@@ -1,0 +1,129 @@
+"""Chaining committed events, off the hot path."""
+
+import logging
+from datetime import UTC, datetime
+
+from sqlalchemy import delete, func, insert, select, text
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.json import JsonObject
+from orchestrator.infra.audit.checkpoints import ChainBroken, Checkpoint, Checkpoints
+from orchestrator.infra.audit.links import link_hash
+from orchestrator.infra.audit.tables import AuditEvent, AuditLink, UnsealedEvent
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.keyring import Keyring
+
+logger = logging.getLogger(__name__)
+
+BATCH = 500
+# Locks with two keys never collide with those of `Tx.lock`, which have one.
+_LOCK = text("select pg_advisory_xact_lock(1, hashtext(:tenant))")
+_TRY_LOCK = text("select pg_try_advisory_xact_lock(1, hashtext(:tenant))")
+
+
+def stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
+
+
+def line_of(event: AuditEvent, position: int, sealed_at: datetime, previous: str) -> JsonObject:
+    line = {
+        "position": position,
+        "id": event.id,
+        "type": event.type,
+        "tenantId": event.tenant_id,
+        "runId": event.run_id,
+        "rootRunId": event.root_run_id,
+        "actor": event.actor,
+        "tool": event.tool,
+        "at": stamp(event.at),
+        "sealedAt": stamp(sealed_at),
+        "data": event.data,
+        "previous": previous,
+    }
+    return line | {"hash": link_hash(line)}
+
+
+class Sealer:
+    def __init__(self, database: Database, keyring: Keyring):
+        self._database = database
+        self.checkpoints = Checkpoints(keyring)
+        self._reported: dict[str, str] = {}
+
+    async def seal_due(self) -> None:
+        """Tenants take turns, a batch each, until none has a backlog."""
+        backlog = True
+        while backlog:
+            async with self._database.reading() as tx:
+                tenants = (await tx.scalars(select(UnsealedEvent.tenant_id).distinct())).all()
+            backlog = BATCH in [await self._take_turn(tenant_id) for tenant_id in tenants]
+
+    async def catch_up(self, tenant_id: str) -> None:
+        """Returns once every event that had committed is sealed."""
+        async with self._database.reading() as tx:
+            newest = await tx.scalar(
+                select(func.max(UnsealedEvent.seq)).where(UnsealedEvent.tenant_id == tenant_id)
+            )
+        while newest is not None:
+            async with self._database.transaction() as tx:
+                await tx.execute(_LOCK, {"tenant": tenant_id})
+                taken = await self._seal_batch(tx, tenant_id)
+            if len(taken) < BATCH or taken[-1] >= newest:
+                return
+
+    async def _take_turn(self, tenant_id: str) -> int:
+        try:
+            async with self._database.transaction() as tx:
+                if not await tx.scalar(_TRY_LOCK, {"tenant": tenant_id}):
+                    return 0
+                taken = await self._seal_batch(tx, tenant_id)
+        except ChainBroken as broken:
+            if self._reported.get(tenant_id) != broken.detail:
+                logger.error("Sealing has stopped for the tenant %r. %s", tenant_id, broken.detail)
+            self._reported[tenant_id] = broken.detail
+            return 0
+        self._reported.pop(tenant_id, None)
+        return len(taken)
+
+    async def _seal_batch(self, tx: Tx, tenant_id: str) -> list[int]:
+        """Returns the sequence numbers that it took."""
+        # Only a signed head is built on, so a rewritten chain never gains a signature.
+        last = await self.checkpoints.last(tx, tenant_id)
+        mine = UnsealedEvent.tenant_id == tenant_id
+        queue = select(UnsealedEvent).where(mine).order_by(UnsealedEvent.seq).limit(BATCH)
+        waiting = (await tx.scalars(queue)).all()
+        if not waiting:
+            return []
+        ids = [each.event_id for each in waiting]
+        found = await tx.scalars(select(AuditEvent).where(AuditEvent.id.in_(ids)))
+        events = {event.id: event for event in found if event.tenant_id == tenant_id}
+        if missing := set(ids) - set(events):
+            raise ChainBroken(f"the event {min(missing)} was removed before it was sealed")
+        # Loading a dump with triggers on queues sealed events again.
+        sealed = set(
+            await tx.scalars(select(AuditLink.event_id).where(AuditLink.event_id.in_(ids)))
+        )
+        if fresh := [events[id] for id in ids if id not in sealed]:
+            await self._append(tx, last, fresh)
+        taken = [each.seq for each in waiting]
+        await tx.execute(delete(UnsealedEvent).where(mine, UnsealedEvent.seq.in_(taken)))
+        return taken
+
+    async def _append(self, tx: Tx, last: Checkpoint, events: list[AuditEvent]) -> None:
+        head, latest_at, disorder, sealed_at = last.hash, last.latest_at, last.disorder, now()
+        links = []
+        for position, event in enumerate(events, last.position + 1):
+            head = line_of(event, position, sealed_at, head)["hash"]
+            latest_at = max(latest_at, event.at)
+            disorder = max(disorder, latest_at - event.at)
+            links.append({"position": position, "event_id": event.id, "hash": head})
+        shared = {"tenant_id": last.tenant_id, "sealed_at": sealed_at}
+        await tx.execute(insert(AuditLink), [link | shared for link in links])
+        checkpoint = Checkpoint(
+            tenant_id=last.tenant_id,
+            position=last.position + len(events),
+            hash=head,
+            sealed_at=sealed_at,
+            latest_at=latest_at,
+            disorder=disorder,
+        )
+        self.checkpoints.add(tx, checkpoint)

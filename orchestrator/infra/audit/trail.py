@@ -1,0 +1,101 @@
+"""Writing events."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.masking import masked
+from orchestrator.infra.audit.links import salted_digest
+from orchestrator.infra.audit.tables import AuditArguments, AuditEvent
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.tables import new_id
+
+
+class EventType(StrEnum):
+    RUN_START = "run:start"
+    RUN_CONTROL = "run:control"
+    RUN_GUARDRAIL = "run:guardrail"
+    RUN_FINISH = "run:finish"
+    RUN_ERASE = "run:erase"
+    TOOL_DECISION = "tool:decision"
+    TOOL_GUARDRAIL = "tool:guardrail"
+    TOOL_RESULT = "tool:result"
+    TOOL_LATE_RESULT = "tool:late_result"
+    TOOL_DELAYED = "tool:delayed"
+    TOOL_CIRCUIT = "tool:circuit"
+    SURFACE_EMIT = "surface:emit"
+    SURFACE_RESOLVE = "surface:resolve"
+    SURFACE_ESCALATE = "surface:escalate"
+    SURFACE_EXPIRE = "surface:expire"
+    SURFACE_CANCEL = "surface:cancel"
+    SURFACE_STANDING = "surface:standing"
+    DELEGATION_START = "delegation:start"
+    DELEGATION_FINISH = "delegation:finish"
+    CONFIG_CHANGE = "config:change"
+    CONFIG_ERASE = "config:erase"
+
+    @property
+    def dimension(self) -> int:
+        return ("run", "tool", "surface", "delegation", "config").index(self.partition(":")[0])
+
+
+@dataclass(frozen=True)
+class Scope:
+    tenant_id: str
+    run_id: str | None = None
+    root_run_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Salted:
+    """The salt keeps a guessable value from being found by its digest, once both are erased."""
+
+    salt: str
+    value: Json
+
+    @cached_property
+    def digest(self) -> str:
+        return salted_digest(self.salt, self.value)
+
+
+def record(
+    tx: Tx,
+    scope: Scope,
+    type: EventType,
+    actor: str,
+    data: JsonObject,
+    *,
+    tool: str | None = None,
+    arguments: Salted | None = None,
+    is_first: bool = True,
+) -> None:
+    event_id = new_id()
+    data = {key: value for key, value in data.items() if value is not None}
+    if tool is not None:
+        data["tool"] = tool
+    if arguments is not None:
+        data["argumentDigest"] = arguments.digest
+        tx.add(
+            AuditArguments(
+                event_id=event_id, is_first=is_first, salt=arguments.salt, arguments=arguments.value
+            )
+        )
+    tx.add(
+        AuditEvent(
+            id=event_id,
+            tenant_id=scope.tenant_id,
+            run_id=scope.run_id,
+            root_run_id=scope.root_run_id,
+            type=type,
+            actor=actor,
+            tool=tool,
+            at=now(),
+            data=data,
+        )
+    )
+
+
+def record_change(tx: Tx, tenant_id: str, actor: str, data: JsonObject) -> None:
+    record(tx, Scope(tenant_id), EventType.CONFIG_CHANGE, actor, masked(data))

@@ -1,0 +1,196 @@
+"""Checking an export, one line at a time. It needs no server, and imports none."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TextIO
+
+from joserfc import jwt
+from joserfc.errors import JoseError
+from joserfc.jwk import OKPKey
+
+from orchestrator.domain.json import JsonObject, canonical
+from orchestrator.infra.audit.links import FORMAT, HASHED, TRAILER_KIND, link_hash, salted_digest
+from orchestrator.infra.audit.reading import Damage, Kind, json_object, numbered_lines
+
+_REQUIRED = {*HASHED, "hash"}
+_ALLOWED = _REQUIRED | {"salt", "arguments"}
+_NOT_AN_EXPORT = (
+    "This is not an audit export in JSON Lines, or its first line is damaged. CSV carries no "
+    "signature. Make a file with `orchestrator audit export -o FILE`."
+)
+
+
+@dataclass(frozen=True)
+class Whole:
+    trailer: JsonObject
+    thumbprint: str
+    erased: int
+    longest_unsealed_seconds: float
+
+
+def verify(file: TextIO, pinned: Collection[str] | None) -> Whole:
+    """`pinned` holds the thumbprints of the keys that may have signed. Raises the first Damage."""
+    return _Verifier(numbered_lines(file), pinned).run()
+
+
+class _Verifier:
+    def __init__(self, lines: Iterator[tuple[int, str]], pinned: Collection[str] | None):
+        self._lines = lines
+        self._pinned = pinned
+        self._first = self._count = self._with_arguments = self._erased = 0
+        self._first_number = self._last_number = 0
+        self._head: str | None = None
+        self._longest_unsealed = 0.0
+
+    def run(self) -> Whole:
+        for number, text in self._lines:
+            line = json_object(number, text)
+            if line is None:
+                raise self._unreadable(number, text)
+            if line.get("type") == "failure":
+                said = str(line.get("detail"))[:500]
+                raise Damage(Kind.EXPORT_FAILED, number, f"The export reports a failure: {said}")
+            if "hash" not in line and (line.get("type") == "trailer" or "signature" in line):
+                return self._finish(number, line)
+            self._take(number, line)
+        if not self._count:
+            raise Damage(Kind.CUT_AT_END, 1, "The file is empty. Every export has a trailer.")
+        raise Damage(Kind.CUT_AT_END, self._last_number, "The file ends here, with no trailer.")
+
+    def _unreadable(self, number: int, text: str) -> Damage:
+        following = self._next()
+        if following is None and text.startswith(('{"position"', '{"type"')):
+            return Damage(Kind.CUT_AT_END, number, "The file ends in the middle of this line.")
+        if self._count or text.startswith('{"position"'):
+            return self._misfit(number, "It is not a JSON object.", following)
+        if following and following.keys() & {"previous", "head"}:
+            if text.endswith("}"):
+                return Damage(Kind.CUT_AT_START, number, "The file begins in the middle of a line.")
+            return Damage(Kind.ADDED_LINE, number, "It is no part of the export that follows.")
+        return Damage(Kind.NOT_AN_EXPORT, number, _NOT_AN_EXPORT)
+
+    def _take(self, number: int, line: JsonObject) -> None:
+        if missing := _REQUIRED - line.keys():
+            if not self._count and "previous" in missing and "hash" in missing:
+                raise Damage(Kind.NOT_AN_EXPORT, number, _NOT_AN_EXPORT)
+            raise self._misfit(number, f"It lacks `{min(missing)}`.", self._next())
+        if extra := line.keys() - _ALLOWED:
+            raise Damage(Kind.ADDED_FIELD, number, f"No hash covers `{min(extra)[:64]}`.")
+        position = line["position"]
+        well_typed = type(position) is int and isinstance(line["data"], dict)
+        if not well_typed or link_hash(line) != line["hash"]:
+            raise self._misfit(number, "Its content does not match its hash.", self._next())
+        if not self._count:
+            self._first, self._first_number = position, number
+        elif position != self._first + self._count:
+            raise self._out_of_place(number, position)
+        elif line["previous"] != self._head:
+            detail = f"It does not follow from line {self._last_number}: one of them was rewritten."
+            raise self._misfit(number, detail, self._next())
+        self._check_arguments(number, line)
+        with suppress(ValueError, TypeError):
+            waited = datetime.fromisoformat(line["sealedAt"]) - datetime.fromisoformat(line["at"])
+            self._longest_unsealed = max(self._longest_unsealed, waited.total_seconds())
+        self._head, self._last_number = line["hash"], number
+        self._count += 1
+
+    def _check_arguments(self, number: int, line: JsonObject) -> None:
+        digest = line["data"].get("argumentDigest")
+        if "arguments" not in line and "salt" not in line:
+            # A surface's events name the digest too, but never had the arguments.
+            self._erased += digest is not None and line["type"] == "tool:decision"
+            return
+        salt, arguments = line.get("salt"), line.get("arguments")
+        # A salt with a brace in it could swallow the start of the arguments.
+        sound = isinstance(salt, str) and salt.isalnum() and isinstance(arguments, dict)
+        if not sound or salted_digest(line["salt"], arguments) != digest:
+            raise Damage(Kind.CHANGED_ARGUMENTS, number, "Its arguments do not match their digest.")
+        self._with_arguments += 1
+
+    def _ahead(self) -> Iterator[JsonObject]:
+        """Uses up the rest of the file, to tell what kind of damage was just found."""
+        with suppress(Damage):
+            for number, text in self._lines:
+                yield json_object(number, text) or {}
+
+    def _next(self) -> JsonObject | None:
+        return next(self._ahead(), None)
+
+    def _misfit(self, number: int, detail: str, following: JsonObject | None) -> Damage:
+        follows = following and following.get("head", following.get("previous"))
+        if self._count and follows == self._head:
+            return Damage(Kind.ADDED_LINE, number, "The chain passes over it.")
+        return Damage(Kind.CHANGED, number, detail)
+
+    def _out_of_place(self, number: int, position: int) -> Damage:
+        expected = self._first + self._count
+        if self._first <= position < expected:
+            return Damage(Kind.ADDED_LINE, number, f"Position {position} stands here again.")
+        if position < expected or any(line.get("position") == expected for line in self._ahead()):
+            detail = f"Position {position} stands where {expected} belongs."
+            return Damage(Kind.REORDERED, number, detail)
+        return _removed(number, expected, position - 1)
+
+    def _finish(self, number: int, trailer: JsonObject) -> Whole:
+        thumbprint = _signer(number, trailer)
+        if self._pinned is not None and thumbprint not in self._pinned:
+            detail = f"It was signed by the key {thumbprint}, which is not one that you pinned."
+            raise Damage(Kind.WRONG_KEY, number, detail)
+        first, count = trailer["first"] or 0, trailer["count"]
+        if more := next(self._lines, None):
+            if self._count < count:
+                raise Damage(Kind.REORDERED, number, "The trailer stands before the last event.")
+            raise Damage(Kind.ADDED_LINE, more[0], "It comes after the trailer.")
+        if self._count and (not count or self._first < first):
+            raise Damage(Kind.ADDED_LINE, self._first_number, "The trailer does not cover it.")
+        if count and (not self._count or self._first > first):
+            detail = f"The export began at position {first}, which is missing."
+            raise Damage(Kind.CUT_AT_START, self._first_number or number, detail)
+        if self._count < count:
+            raise _removed(number, first + self._count, first + count - 1)
+        if self._count > count:
+            raise Damage(Kind.ADDED_LINE, self._last_number, "The trailer does not cover it.")
+        if self._head != trailer["head"]:
+            detail = "Its hash is not the signed head: it, or a line before it, was rewritten."
+            raise Damage(Kind.CHANGED, self._last_number, detail)
+        if self._with_arguments != trailer["withArguments"]:
+            detail = f"{trailer['withArguments']} lines had arguments, not {self._with_arguments}."
+            raise Damage(Kind.CHANGED_ARGUMENTS, number, detail)
+        return Whole(trailer, thumbprint, self._erased, self._longest_unsealed)
+
+
+def _removed(number: int, first: int, last: int) -> Damage:
+    gone = f"Position {first} is" if first == last else f"Positions {first} to {last} are"
+    return Damage(Kind.REMOVED, number, f"{gone} missing before it.")
+
+
+def _signer(number: int, trailer: JsonObject) -> str:
+    """The thumbprint of the key that signed exactly this trailer."""
+    try:
+        key = OKPKey.import_key(dict(trailer["key"]))
+        token = jwt.decode(trailer["signature"], key, algorithms=["Ed25519"])
+    except (JoseError, KeyError, ValueError, TypeError, AttributeError):
+        raise Damage(Kind.BAD_SIGNATURE, number, "The trailer's signature is not valid.") from None
+    if token.header.get("typ") != TRAILER_KIND:
+        raise Damage(Kind.BAD_SIGNATURE, number, "The signature is not that of an export.")
+    stated = {name: value for name, value in trailer.items() if name != "signature"}
+    if extra := stated.keys() - token.claims.keys():
+        raise Damage(Kind.ADDED_FIELD, number, f"No signature covers `{min(extra)[:64]}`.")
+    if canonical(stated) != canonical(token.claims):
+        raise Damage(Kind.CHANGED, number, "The trailer differs from what was signed.")
+    match stated:
+        case {
+            "format": str(format),
+            "tenantId": str(),
+            "from": str() | None,
+            "to": str() | None,
+            "exportedAt": str(),
+            "first": int() | None,
+            "count": int(),
+            "head": str() | None,
+            "withArguments": int(),
+        } if format == FORMAT:
+            return key.thumbprint()
+    raise Damage(Kind.NOT_AN_EXPORT, number, f"Its format is not {FORMAT}. Upgrade this program.")

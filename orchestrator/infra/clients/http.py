@@ -1,0 +1,85 @@
+"""The one factory for outbound HTTP clients. The MCP library needs httpx2; the rest use httpx."""
+
+import logging
+import ssl
+from collections.abc import Mapping
+from functools import cache
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpx
+import httpx2
+
+from orchestrator.infra.clients.addresses import AddressRules
+from orchestrator.infra.clients.guard import endpoint_of, guard
+
+CONNECT_SECONDS = 5.0
+# httpx scans its whole idle pool on every request, so a large one is slower than reconnecting.
+IDLE_CONNECTIONS = 16
+# Below the 5 s after which uvicorn and Node close an idle connection, so none is reused as it dies.
+IDLE_SECONDS = 3.0
+
+_rules = AddressRules()
+
+
+def restrict(rules: AddressRules) -> None:
+    """For every client that this process makes from now on, so that none can be forgotten."""
+    global _rules
+    _rules = rules
+
+
+def needs_review(url: str) -> bool:
+    try:
+        return _rules.needs_review(*endpoint_of(httpx.URL(url)))
+    except httpx.InvalidURL:
+        return True
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _no_cookies() -> CookieJar:
+    """A client serves many users, so nothing that one response sets may reach the next request."""
+    return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+
+
+def http_client() -> httpx.AsyncClient:
+    """Callers bound their own reads."""
+    limits = httpx.Limits(max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS)
+    client = httpx.AsyncClient(
+        verify=_tls(),
+        cookies=_no_cookies(),
+        timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+        limits=limits,
+    )
+    guard(client, httpx.AsyncHTTPTransport(verify=_tls(), limits=limits), httpx, _rules)
+    return client
+
+
+def _log_origin_only(record: logging.LogRecord) -> bool:
+    """httpx2 logs each request's URL, and MCP servers take keys in any part of it."""
+    if isinstance(record.args, tuple):
+        record.args = tuple(
+            f"{arg.scheme}://{arg.netloc.decode()}" if isinstance(arg, httpx2.URL) else arg
+            for arg in record.args
+        )
+    return True
+
+
+logging.getLogger("httpx2").addFilter(_log_origin_only)
+
+
+def http2_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
+    limits = httpx2.Limits(
+        max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
+    )
+    client = httpx2.AsyncClient(
+        headers=headers,
+        verify=_tls(),
+        cookies=_no_cookies(),
+        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+        limits=limits,
+    )
+    guard(client, httpx2.AsyncHTTPTransport(verify=_tls(), limits=limits), httpx2, _rules)
+    return client

@@ -1,0 +1,199 @@
+"""One session with a server. Its own task opens and closes it, so it outlives any caller."""
+
+import asyncio
+import contextvars
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from mcp import ClientSession, MCPError
+from mcp_types import (
+    UNSUPPORTED_PROTOCOL_VERSION,
+    ElicitationCapability,
+    FormElicitationCapability,
+    Implementation,
+)
+from pydantic import ValidationError
+
+from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
+from orchestrator.infra.clients.mcp.http_wire import HttpWire
+from orchestrator.infra.clients.mcp.servers import HttpServer, McpServer, StdioServer
+from orchestrator.infra.clients.mcp.stdio_wire import StdioWire
+from orchestrator.infra.clients.mcp.wire import CLOSED, Wire
+
+HTTP_START_SECONDS = 30.0
+# `npx` and `uvx` may have to download the server first.
+STDIO_START_SECONDS = 180.0
+_ALIVE_SECONDS = 30.0
+_CLIENT = Implementation(name="agentic-orchestrator", version="1")
+
+
+class Connection:
+    session: ClientSession
+    """There once `ready`."""
+
+    def __init__(self, server: McpServer, idle_seconds: float, on_change: Callable[[], None]):
+        self.server = server
+        self.owner: str | None = None
+        self.ready = False
+        self.shared = False
+        self.failure = CLOSED
+        self.status: int | None = None
+        self.retry_after = 0.0
+        self.refused = False
+        """It failed because the server said no, as to a wrong credential."""
+        self.leases = 0
+        self.last_used = time.monotonic()
+        self._idle_seconds = idle_seconds
+        self._on_change = on_change
+        self._wire: Wire | None = None
+        self._retired = False
+        self._aborted = False
+        self._doubted = False
+        self._wake = asyncio.Event()
+        self.task = asyncio.create_task(self._live(), context=contextvars.Context())
+
+    @property
+    def usable(self) -> bool:
+        wire = self._wire if self.ready else None
+        spent = wire is not None and (wire.spent.is_set() or wire.has_stray_calls)
+        return not (self._retired or spent)
+
+    def release(self) -> None:
+        self.leases -= 1
+        self.last_used = time.monotonic()
+        if not self.usable:
+            self._wake.set()
+        self._on_change()
+
+    def retire(self) -> None:
+        """Takes no new calls, and closes when those in flight have ended."""
+        self._retired = True
+        self._wake.set()
+
+    def doubt(self) -> None:
+        """Has the server show that it still answers, since a hung process never exits."""
+        self._doubted = True
+        self._wake.set()
+
+    def abort(self) -> None:
+        if not self._aborted:
+            self._retired = self._aborted = True
+            self.task.cancel()
+
+    async def _live(self) -> None:
+        try:
+            try:
+                await self._serve(probe=True)
+            except _ExitedOnProbe:
+                await self._serve(probe=False)
+        except Exception as error:
+            self.failure = describe(error)
+            self.refused = type(error) is NotSent
+            self.status = error.status if isinstance(error, NotSent) else None
+            self.retry_after = error.retry_after if isinstance(error, NotSent | ResultLost) else 0
+        finally:
+            self._retired = True
+
+    async def _serve(self, *, probe: bool) -> None:
+        server = self.server
+        wire = self._wire = (
+            HttpWire(server) if isinstance(server, HttpServer) else StdioWire(server)
+        )
+        await wire.open()
+        try:
+            # Entering the session would only start a receive loop, and the wire has its own.
+            self.session = ClientSession(
+                dispatcher=wire,
+                client_info=_CLIENT,
+                validate_tool_results=False,
+                elicitation_callback=_left_to_the_wire,
+                elicitation_capabilities=ElicitationCapability(form=FormElicitationCapability()),
+            )
+            seconds = HTTP_START_SECONDS if isinstance(server, HttpServer) else STDIO_START_SECONDS
+            async with asyncio.timeout(seconds):
+                await self._negotiate(wire, probe=probe)
+            self.shared = self.session.discover_result is not None or not wire.keeps_state
+            self.ready, self.last_used = True, time.monotonic()
+            self._on_change()
+            await self._wait_until_unneeded()
+        finally:
+            closing = asyncio.create_task(wire.close())
+            try:
+                await asyncio.shield(closing)
+            finally:
+                await closing
+
+    async def _negotiate(self, wire: Wire, *, probe: bool) -> None:
+        if probe:
+            # Servers of the handshake versions reject, ignore or die of the probe.
+            try:
+                await self.session.discover()
+                return
+            except (NotSent, ResultLost) as fault:
+                if fault.retry_after:
+                    raise
+            except (MCPError, ValidationError, RuntimeError):
+                pass
+            if isinstance(self.server, StdioServer) and wire.spent.is_set():
+                raise _ExitedOnProbe
+            if isinstance(self.server, HttpServer):
+                wire.spent.clear()
+        try:
+            await self.session.initialize()
+        except MCPError as error:
+            if error.code != UNSUPPORTED_PROTOCOL_VERSION:
+                raise
+            # A slow starter took the probe after it had timed out, and is now stateless.
+            await self.session.discover()
+
+    async def _wait_until_unneeded(self) -> None:
+        while True:
+            self._wake.clear()
+            idle = 0 if self.leases else time.monotonic() - self.last_used
+            if not self.leases and (not self.usable or idle >= self._idle_seconds):
+                self._retired = True
+                return
+            if self._doubted and self.usable:
+                await self._check_alive()
+                continue
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._idle_seconds - idle):
+                    await self._wake.wait()
+
+    async def _check_alive(self) -> None:
+        try:
+            async with asyncio.timeout(_ALIVE_SECONDS):
+                await self.session.list_tools()
+        except TimeoutError:
+            self._retired = True
+        except (MCPError, NotSent, ResultLost, ResultTooLarge, ValidationError):
+            pass
+        self._doubted = False
+
+
+async def _left_to_the_wire(context: object, params: object) -> NoReturn:
+    """The session advertises elicitation only if it has a callback."""
+    raise RuntimeError("Only the wire knows which call a question belongs to")
+
+
+class _ExitedOnProbe(Exception):
+    pass
+
+
+def describe(error: Exception) -> str:
+    """Names a cause without the server's own words, which may quote a secret."""
+    match error:
+        case NotSent() | ResultLost() | ResultTooLarge():
+            return str(error)
+        case TimeoutError():
+            return "the server did not answer in time"
+        case MCPError() if error.code == UNSUPPORTED_PROTOCOL_VERSION:
+            return "the server speaks no version of MCP that the orchestrator does"
+        case MCPError():
+            return f"the server answered with the JSON-RPC error {error.code}"
+        case ValidationError():
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            return f"the server's answer does not follow MCP, at {place}"
+    return f"the exchange with the server failed ({type(error).__name__})"

@@ -1,0 +1,84 @@
+"""Reads HTTP answers within the size limit, and judges what a failure proves."""
+
+import os
+import socket
+import ssl
+from collections.abc import AsyncGenerator
+from typing import cast
+
+import httpx2
+
+from orchestrator.domain.json import JsonObject, holds_more_values
+from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
+from orchestrator.infra.clients.guard import AddressRefused
+from orchestrator.infra.clients.mcp.wire import TOO_LARGE, TOO_MANY_VALUES, decode
+from orchestrator.infra.clients.retry_after import retry_after
+
+MOVED = {307, 308}
+STALE = MOVED | {400, 404, 410}
+"""The session, version or address no longer holds. Many servers say 400 for a lost session."""
+# Not 408, 409, 424 or 499, which servers and proxies also send after the work has begun.
+_REFUSED = STALE | {401, 402, 403, 405, 406, 407, 411, 413, 414, 415, 421, 426, 429, 431}
+
+_REMEDIES = {
+    **dict.fromkeys(MOVED, ": it has moved, so check its URL"),
+    **dict.fromkeys((401, 403), ": check its credentials"),
+    **dict.fromkeys((404, 410), ": the session has expired, or the URL is wrong"),
+    405: ": check that the URL is its Streamable HTTP endpoint",
+}
+
+
+def failure(response: httpx2.Response) -> Exception:
+    """Leaves the body out, since servers quote credentials in it."""
+    status, wait = response.status_code, retry_after(response.headers)
+    answer = f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}".strip()
+    if status in _REFUSED:
+        cause = f"the server refused the request with {answer}{_REMEDIES.get(status, '')}"
+        return NotSent(cause, status=status, retry_after=wait)
+    return ResultLost(f"the server answered with {answer}", retry_after=wait)
+
+
+def describe(error: httpx2.HTTPError, url: httpx2.URL) -> str:
+    """Leaves the error's own text out, since it can quote a header."""
+    if not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+        return f"the connection to the server failed ({type(error).__name__})"
+    reason = type(error).__name__
+    cause: BaseException | None = error
+    while cause := cause and (cause.__cause__ or cause.__context__):
+        if isinstance(cause, AddressRefused):
+            reason = str(cause)
+        elif isinstance(cause, ssl.SSLError | socket.gaierror):
+            reason = cause.strerror or reason
+        elif isinstance(cause, OSError) and cause.errno:
+            reason = os.strerror(cause.errno)
+    return f"could not connect to {url.netloc.decode()} ({reason})"
+
+
+def is_stream(response: httpx2.Response) -> bool:
+    media_type, _, _ = response.headers.get("content-type", "").partition(";")
+    return bool(media_type.strip().lower() == "text/event-stream")
+
+
+async def read_message(response: httpx2.Response) -> JsonObject | None:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > MAX_RESULT_BYTES:
+            raise ResultTooLarge(TOO_LARGE)
+    if holds_more_values(body):
+        raise ResultTooLarge(TOO_MANY_VALUES)
+    return decode(body)
+
+
+async def events(response: httpx2.Response) -> AsyncGenerator[httpx2.ServerSentEvent]:
+    source = httpx2.EventSource(response, max_event_size=MAX_RESULT_BYTES)
+    iterator = cast(AsyncGenerator[httpx2.ServerSentEvent], aiter(source))
+    try:
+        async for event in iterator:
+            if holds_more_values(event.data):
+                raise ResultTooLarge(TOO_MANY_VALUES)
+            yield event
+    except httpx2.SSEError:
+        raise ResultTooLarge(TOO_LARGE) from None
+    finally:
+        await iterator.aclose()

@@ -1,0 +1,196 @@
+"""Streamable HTTP: one POST for each request, answered with JSON or an event stream."""
+
+import asyncio
+import re
+from contextlib import aclosing, suppress
+from functools import partial
+from http import HTTPStatus
+from typing import Any
+
+import httpx2
+from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
+from mcp_types import HEADER_MISMATCH, UNSUPPORTED_PROTOCOL_VERSION
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
+from orchestrator.infra.clients.http import http2_client
+from orchestrator.infra.clients.mcp import http_answers
+from orchestrator.infra.clients.mcp.servers import HttpServer
+from orchestrator.infra.clients.mcp.wire import (
+    CLOSED,
+    MAX_MESSAGES,
+    TOO_MANY,
+    UNREADABLE,
+    Delivery,
+    Headers,
+    Wire,
+    decode,
+    encode,
+    reply_to,
+)
+
+_SESSION = "mcp-session-id"
+_HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[\t -~]*", re.ASCII)
+_COURTESY_SECONDS = 2.0
+_STREAM_END_SECONDS = 0.05
+_RESUME_MILLISECONDS = 1000
+_MAX_REDIRECTS = 3
+
+
+class HttpWire(Wire):
+    def __init__(self, server: HttpServer):
+        super().__init__()
+        try:
+            self._url = httpx2.URL(server.url)
+        except httpx2.InvalidURL:
+            raise NotSent("the server's URL is not valid") from None
+        headers = {name: value.strip() for name, value in server.headers}
+        if not all(_HEADER.fullmatch(f"{name}:{value}") for name, value in headers.items()):
+            raise NotSent("one of the server's headers holds a character that HTTP forbids")
+        self._client = http2_client(headers)
+        self._session: dict[str, str] = {}
+        self._cancellations: set[asyncio.Task[None]] = set()
+
+    @property
+    def keeps_state(self) -> bool:
+        return bool(self._session)
+
+    async def open(self) -> None:
+        """Each request connects if it needs to."""
+
+    async def close(self) -> None:
+        await asyncio.gather(*self._cancellations, return_exceptions=True)
+        if self._session:
+            await self._send_and_forget(self._request("DELETE", {}))
+        await self._client.aclose()
+
+    async def _exchange(
+        self, request: JsonObject, headers: Headers, delivery: Delivery
+    ) -> JsonObject:
+        async def trace(event: str, info: dict[str, Any]) -> None:
+            # A CONNECT only opens the tunnel through a proxy.
+            if event.endswith("request_headers.started") and info["request"].method == b"POST":
+                delivery.begin()
+
+        if self._client.is_closed:
+            raise NotSent(CLOSED)
+        try:
+            post = self._request("POST", headers, encode(request))
+            post.extensions["trace"] = trace
+            negotiating = request["method"] in ("server/discover", "initialize")
+            response = await self._send(post, _MAX_REDIRECTS if negotiating else 0)
+            async with aclosing(response):
+                if not response.is_success:
+                    return await self._unsuccessful(response, request["id"], headers, delivery)
+                if request["method"] == "initialize" and _SESSION in response.headers:
+                    self._session = {_SESSION: response.headers[_SESSION]}
+                if http_answers.is_stream(response):
+                    return await self._follow(response, request["id"], headers, delivery)
+                message = await http_answers.read_message(response)
+        except httpx2.HTTPError as error:
+            raise delivery.failure(http_answers.describe(error, self._url)) from None
+        if message is None or not _answers(message, request["id"]):
+            raise ResultLost(UNREADABLE)
+        return message
+
+    async def _send(self, request: httpx2.Request, redirects: int) -> httpx2.Response:
+        """Learns where the endpoint has moved to within its origin, such as to a trailing slash."""
+        response = await self._client.send(request, stream=True)
+        moved = response.next_request
+        if not redirects or moved is None or response.status_code not in http_answers.MOVED:
+            return response
+        if (moved.url.scheme, moved.url.netloc) != (self._url.scheme, self._url.netloc):
+            return response
+        await response.aclose()
+        self._url = self._url.copy_with(raw_path=moved.url.raw_path)
+        return await self._send(moved, redirects - 1)
+
+    async def _unsuccessful(
+        self, response: httpx2.Response, request_id: int, headers: Headers, delivery: Delivery
+    ) -> JsonObject:
+        status = response.status_code
+        if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND) and _is_stateless(headers):
+            # The stateless versions give these statuses to ordinary error answers too.
+            message: JsonObject = {}
+            with suppress(ResultTooLarge):  # with such a status, it is no result of a tool's
+                message = await http_answers.read_message(response) or {}
+            match message:
+                case {"id": answered, "error": {"code": code}} if answered == request_id:
+                    delivery.sent = code not in (HEADER_MISMATCH, UNSUPPORTED_PROTOCOL_VERSION)
+                    return message
+        if status in http_answers.STALE:
+            self.spent.set()
+        raise http_answers.failure(response)
+
+    async def _follow(
+        self, response: httpx2.Response, request_id: int, headers: Headers, delivery: Delivery
+    ) -> JsonObject:
+        """Reads a stream. One that the server ends early is resumed by GET, which runs nothing."""
+        last_id, pause, count = "", _RESUME_MILLISECONDS, 0
+        while response.is_success and http_answers.is_stream(response):
+            async with aclosing(response), aclosing(http_answers.events(response)) as events:
+                async for event in events:
+                    if (count := count + 1) > MAX_MESSAGES:
+                        raise ResultLost(TOO_MANY)
+                    last_id, pause = event.id or last_id, event.retry or pause
+                    if event.event != "message" or not event.data:
+                        continue
+                    if (message := decode(event.data)) is None:
+                        raise ResultLost(UNREADABLE)
+                    if "method" in message:
+                        await self._hear(message, headers, delivery)
+                    elif _answers(message, request_id):
+                        # Only a stream that was read to its end leaves a socket fit for reuse.
+                        with suppress(Exception):
+                            async with asyncio.timeout(_STREAM_END_SECONDS):
+                                await anext(events, None)
+                        return message
+            if not last_id or _is_stateless(headers):
+                break
+            await asyncio.sleep(pause / 1000)
+            resume = self._request("GET", {**headers, "last-event-id": last_id})
+            response = await self._client.send(resume, stream=True)
+        await response.aclose()
+        raise ResultLost("the server ended its stream without an answer")
+
+    async def _hear(self, message: JsonObject, headers: Headers, delivery: Delivery) -> None:
+        """A question that comes on a call's own stream is that call's."""
+        tell = partial(self._tell, headers=headers)
+        taken = delivery.interview and delivery.interview.take(message, tell)
+        if not taken and "id" in message:
+            await tell(reply_to(message))
+
+    async def _tell(self, message: JsonObject, headers: Headers) -> None:
+        await self._send_and_forget(self._request("POST", headers, encode(message)))
+
+    def _abandon(self, cancellation: JsonObject, headers: Headers) -> None:
+        # In the stateless versions, closing the response has already said it.
+        if self._session and not self._client.is_closed:
+            task = asyncio.create_task(self._tell(cancellation, headers))
+            self._cancellations.add(task)
+            task.add_done_callback(self._cancellations.discard)
+
+    async def _send_and_forget(self, request: httpx2.Request) -> None:
+        with suppress(httpx2.HTTPError, TimeoutError):
+            async with asyncio.timeout(_COURTESY_SECONDS):
+                await (await self._client.send(request, stream=True)).aclose()
+
+    def _request(self, method: str, headers: Headers, body: bytes | None = None) -> httpx2.Request:
+        standard = {
+            "accept": "application/json, text/event-stream",
+            # A compressed answer could grow past the size limit in one step.
+            "accept-encoding": "identity",
+            "content-type": "application/json",
+        }
+        return self._client.build_request(
+            method, self._url, headers={**standard, **self._session, **headers}, content=body
+        )
+
+
+def _is_stateless(headers: Headers) -> bool:
+    return headers.get(MCP_PROTOCOL_VERSION_HEADER) in MODERN_PROTOCOL_VERSIONS
+
+
+def _answers(message: JsonObject, request_id: int) -> bool:
+    return message.get("id") in (request_id, str(request_id), None)

@@ -1,0 +1,195 @@
+"""stdio: one JSON message a line, to and from a child process."""
+
+import asyncio
+import re
+from dataclasses import dataclass, field
+from functools import partial
+
+from mcp_types import INVALID_REQUEST
+
+from orchestrator.domain.json import JsonObject, holds_more_values
+from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
+from orchestrator.infra.clients.mcp.elicitation import ELICIT, refusal
+from orchestrator.infra.clients.mcp.process import ServerProcess
+from orchestrator.infra.clients.mcp.servers import StdioServer
+from orchestrator.infra.clients.mcp.wire import (
+    CLOSED,
+    MAX_MESSAGES,
+    TOO_LARGE,
+    TOO_MANY,
+    TOO_MANY_VALUES,
+    UNREADABLE,
+    Delivery,
+    Headers,
+    Wire,
+    decode,
+    encode,
+    reply_to,
+)
+
+# A line that cannot be parsed still shows whose answer it is, at one end or the other.
+_EDGE_BYTES = 128
+_VERSION = rb'"jsonrpc":"2\.0"'
+_ID_FIRST = re.compile(rb'\{(?:%b,)?"id":(\d+),(?:%b,)?"(?:result|error)"' % (_VERSION, _VERSION))
+_ID_LAST = re.compile(
+    rb'\{(?:%b,)?"(?:result|error)".*,"id":(\d+)(?:,%b)?\}$' % (_VERSION, _VERSION)
+)
+_MAX_QUEUED_REPLIES = 1000
+_WHOSE_QUESTION = (
+    "The question was not put to anyone: over stdio it does not say which call it belongs to, "
+    "and another call to this server was unfinished. Call the tool again, on its own."
+)
+
+
+@dataclass
+class _Outgoing:
+    message: JsonObject
+    delivery: Delivery = field(default_factory=Delivery)
+    outcome: asyncio.Future[JsonObject | Exception] = field(default_factory=asyncio.Future)
+    complete_at: int = 0
+    """How much of its input the server must read to have the whole message."""
+
+    def settle(self, outcome: JsonObject | Exception) -> None:
+        if not self.outcome.done():
+            self.outcome.set_result(outcome)
+
+    def begin(self) -> None:
+        if self.delivery.sent:
+            return
+        if self.outcome.done():
+            raise NotSent("the caller gave up")
+        self.delivery.begin()
+
+
+class StdioWire(Wire):
+    keeps_state = True
+
+    def __init__(self, server: StdioServer):
+        super().__init__()
+        self._server = server
+        self._queue = asyncio.Queue[_Outgoing]()
+        self._waiting: dict[str, _Outgoing] = {}
+        self._abandoned: set[str] = set()
+        self._written = 0
+        self._lines_since_answer = 0
+        self._line = bytearray()
+        self._overflowed = False
+        self._ending = CLOSED
+
+    async def open(self) -> None:
+        self._process = await ServerProcess.start(self._server, self._receive)
+        self._lifetime = asyncio.create_task(self._live())
+
+    async def close(self) -> None:
+        self.spent.set()
+        await asyncio.shield(self._lifetime)
+
+    async def _live(self) -> None:
+        tasks = [
+            asyncio.create_task(work)
+            for work in (self._write_queue(), self._process.gone.wait(), self.spent.wait())
+        ]
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        exited = self._process.gone.is_set()
+        self.spent.set()
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        read = self._written - await self._process.stop()
+        if exited:
+            self._ending = self._process.ending
+        for request in self._waiting.values():
+            request.delivery.sent &= request.complete_at <= read
+            request.settle(request.delivery.failure(self._ending))
+
+    async def _exchange(
+        self, request: JsonObject, headers: Headers, delivery: Delivery
+    ) -> JsonObject:
+        if self.spent.is_set():
+            raise NotSent(self._ending)
+        outgoing = self._waiting[str(request["id"])] = _Outgoing(request, delivery)
+        self._queue.put_nowait(outgoing)
+        try:
+            outcome = await outgoing.outcome
+        finally:
+            del self._waiting[str(request["id"])]
+            if delivery.interview and delivery.sent and outgoing.outcome.cancelled():
+                self._abandoned.add(str(request["id"]))
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def _tell(self, message: JsonObject, headers: Headers) -> None:
+        self._queue.put_nowait(_Outgoing(message))
+
+    def _abandon(self, cancellation: JsonObject, headers: Headers) -> None:
+        self._queue.put_nowait(_Outgoing(cancellation))
+
+    async def _write_queue(self) -> None:
+        """One task writes, so that a caller who gives up never leaves half a line."""
+        while True:
+            outgoing = await self._queue.get()
+            rest = memoryview(encode(outgoing.message) + b"\n")
+            outgoing.complete_at = self._written + len(rest) - 1
+            try:
+                while rest:
+                    count = await self._process.write(rest, outgoing.begin)
+                    self._written += count
+                    rest = rest[count:]
+            except NotSent as error:
+                outgoing.settle(error)
+
+    def _receive(self, data: bytes) -> None:
+        *ends, rest = data.split(b"\n")
+        for end in ends:
+            self._lines_since_answer += 1
+            if self._lines_since_answer > MAX_MESSAGES:
+                self._ending = TOO_MANY
+                self.spent.set()
+                return
+            self._extend(end)
+            self._dispatch()
+            self._line, self._overflowed = bytearray(), False
+        self._extend(rest)
+
+    def _extend(self, data: bytes) -> None:
+        self._line += data
+        if self._overflowed or len(self._line) > MAX_RESULT_BYTES:
+            self._overflowed = True
+            del self._line[_EDGE_BYTES:-_EDGE_BYTES]
+
+    def _dispatch(self) -> None:
+        """Lines that answer nobody are dropped: servers print banners and logs here too."""
+        excess = TOO_LARGE if self._overflowed else None
+        if holds_more_values(self._line):
+            excess = TOO_MANY_VALUES
+        message = None if excess else decode(self._line)
+        if message is None:
+            edges = b"".join((self._line[:_EDGE_BYTES] + self._line[-_EDGE_BYTES:]).split())
+            if found := _ID_FIRST.match(edges) or _ID_LAST.match(edges):
+                failure = ResultTooLarge(excess) if excess else ResultLost(UNREADABLE)
+                self._settle(found[1].decode(), failure)
+        elif "method" not in message:
+            self._settle(str(message.get("id")), message)
+        elif (reply := self._hear(message)) and self._queue.qsize() < _MAX_QUEUED_REPLIES:
+            self._queue.put_nowait(_Outgoing(reply))
+
+    def _hear(self, message: JsonObject) -> JsonObject | None:
+        """Returns a reply that is due at once. A question is taken only if one call can own it."""
+        interviews = [
+            request.delivery.interview
+            for request in self._waiting.values()
+            if request.delivery.interview and request.delivery.sent
+        ]
+        asks = message["method"] == ELICIT and "id" in message
+        if asks and (len(interviews) > 1 or self._abandoned):
+            self.has_stray_calls |= bool(self._abandoned)
+            return refusal(message, INVALID_REQUEST, _WHOSE_QUESTION)
+        taken = any(each.take(message, partial(self._tell, headers={})) for each in interviews)
+        return reply_to(message) if "id" in message and not taken else None
+
+    def _settle(self, request_id: str, outcome: JsonObject | Exception) -> None:
+        self._abandoned.discard(request_id)
+        if request := self._waiting.get(request_id):
+            self._lines_since_answer = 0
+            request.settle(outcome)

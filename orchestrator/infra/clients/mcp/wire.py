@@ -1,0 +1,199 @@
+"""What the two transports share.
+
+The library's session speaks the protocol, over its `Dispatcher` interface. Its own transports are
+not used: they cannot say whether a request left, read answers of any size into memory, and reject
+the lone surrogates that Node servers send.
+"""
+
+import asyncio
+import itertools
+import json
+import math
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import anyio
+from anyio.abc import TaskStatus
+from mcp import MCPError
+from mcp.shared.dispatcher import CallOptions, OnNotify, OnNotifyIntercept, OnRequest
+from mcp_types import CONNECTION_CLOSED, INTERNAL_ERROR, METHOD_NOT_FOUND
+
+from orchestrator.domain.json import MAX_DEPTH, MAX_PARSED_VALUES, JsonObject, well_formed
+from orchestrator.domain.results import (
+    MAX_QUESTIONS,
+    MAX_RESULT_BYTES,
+    NotSent,
+    ResultLost,
+    ResultTooLarge,
+    ServerDown,
+)
+from orchestrator.infra.clients.mcp.elicitation import ELICIT, ElicitationSession, refusal
+
+Headers: TypeAlias = Mapping[str, str]
+
+TOO_LARGE = f"the server's answer is larger than {MAX_RESULT_BYTES // 2**20} MiB"
+TOO_MANY_VALUES = f"the server's answer holds more than {MAX_PARSED_VALUES:,} JSON values"
+UNREADABLE = "the server's answer is not a JSON-RPC response"
+MAX_MESSAGES = 100_000
+"""That a server may send before an answer. Progress ten times a second for an hour is 36,000."""
+TOO_MANY = f"the server sent more than {MAX_MESSAGES:,} messages without an answer"
+CLOSED = "the connection to the server was closed"
+ONLY_ELICITATION = "A tool may ask by elicitation only: sampling and roots are not supported."
+
+
+@dataclass
+class Delivery:
+    """What is known of one request."""
+
+    send_by: float = math.inf
+    sent: bool = False
+    """Whether the server may have acted on it."""
+    result: JsonObject | None = None
+    interview: ElicitationSession | None = None
+
+    def begin(self) -> None:
+        """Called just before the first byte is written."""
+        if time.monotonic() > self.send_by:
+            raise NotSent("the deadline for sending the call passed")
+        self.sent = True
+
+    def failure(self, cause: str, *, timed_out: bool = False) -> Exception:
+        return ResultLost(cause, timed_out=timed_out) if self.sent else ServerDown(cause)
+
+
+current_delivery: ContextVar[Delivery | None] = ContextVar("current_delivery", default=None)
+"""Carries a call's delivery through the session, which has no parameter for it."""
+
+
+class Wire(ABC):
+    """Sends each request once. Fails with NotSent, ResultLost, ResultTooLarge or MCPError."""
+
+    def __init__(self) -> None:
+        self.spent = asyncio.Event()
+        """Set when new requests need a new connection."""
+        self.has_stray_calls = False
+        """A question was refused since a call that nobody waits for may have asked it."""
+        self._ids = itertools.count(1)
+
+    @property
+    @abstractmethod
+    def keeps_state(self) -> bool:
+        """Whether, after a handshake, the server can tell that two requests came this way."""
+
+    @abstractmethod
+    async def open(self) -> None: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    @abstractmethod
+    async def _exchange(
+        self, request: JsonObject, headers: Headers, delivery: Delivery
+    ) -> JsonObject:
+        """Returns the response message."""
+
+    @abstractmethod
+    async def _tell(self, message: JsonObject, headers: Headers) -> None:
+        """Sends a message that has no answer, if it can."""
+
+    @abstractmethod
+    def _abandon(self, cancellation: JsonObject, headers: Headers) -> None:
+        """Tells the server that nobody waits for a request any more. Does not block."""
+
+    async def send_raw_request(
+        self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
+    ) -> JsonObject:
+        opts = opts or {}
+        headers = opts.get("headers", {})
+        delivery = current_delivery.get() or Delivery()
+        request = _message(method, params) | {"id": next(self._ids)}
+        clock, interview = asyncio.timeout(opts.get("timeout")), delivery.interview
+        try:
+            # The interview ends outside the clock, so that a result which has come is kept.
+            async with interview.pausing(clock) if interview else nullcontext(), clock:
+                response = await self._exchange(request, headers, delivery)
+        except (TimeoutError, asyncio.CancelledError) as error:
+            if delivery.sent and opts.get("cancel_on_abandon", True):
+                cancellation = _message("notifications/cancelled", {"requestId": request["id"]})
+                self._abandon(cancellation, headers)
+            if isinstance(error, asyncio.CancelledError):
+                raise
+            cause = f"the server did not answer within {opts.get('timeout', 0):g} s"
+            raise delivery.failure(cause, timed_out=True) from None
+        delivery.result = _result(response)
+        return delivery.result
+
+    async def notify(
+        self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
+    ) -> None:
+        await self._tell(_message(method, params), (opts or {}).get("headers", {}))
+
+    async def run(
+        self,
+        on_request: OnRequest,
+        on_notify: OnNotify,
+        on_notify_intercept: OnNotifyIntercept | None = None,
+        *,
+        task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED,
+    ) -> None:
+        """The session is passed nothing unasked: the wire answers the server's requests."""
+        task_status.started()
+
+
+def reply_to(request: JsonObject) -> JsonObject:
+    """The answer to a request from the server, which would otherwise wait for ever."""
+    if request["method"] == "ping":
+        return {"jsonrpc": "2.0", "id": request["id"], "result": {}}
+    out_of_turn = f"A tool may ask only during its call, and at most {MAX_QUESTIONS} questions."
+    message = out_of_turn if request["method"] == ELICIT else ONLY_ELICITATION
+    return refusal(request, METHOD_NOT_FOUND, message)
+
+
+def encode(message: JsonObject) -> bytes:
+    return json.dumps(message, separators=(",", ":")).encode()
+
+
+def decode(data: str | bytearray) -> JsonObject | None:
+    """Returns None for anything but an object. A number that is not finite becomes null."""
+    text = data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
+    try:
+        message = json.loads(text, strict=False, parse_constant=_finite, parse_float=_finite)
+    except (ValueError, RecursionError):
+        return None
+    return message if isinstance(message, dict) else None
+
+
+def _finite(literal: str) -> float | None:
+    number = float(literal)
+    return number if math.isfinite(number) else None
+
+
+def _message(method: str, params: Mapping[str, Any] | None) -> JsonObject:
+    return {"jsonrpc": "2.0", "method": method} | ({"params": params} if params else {})
+
+
+def _result(response: JsonObject) -> JsonObject:
+    try:
+        response = well_formed(response)
+    except ValueError:
+        cause = f"the server's answer nests deeper than {MAX_DEPTH} levels"
+        match response:
+            case {"error": dict()} | {"result": {"isError": True}}:
+                raise ResultLost(f"{cause}, and reports an error") from None
+        raise ResultTooLarge(cause) from None
+    match response:
+        case {"result": dict(result)}:
+            return result
+        case {"error": {"code": code, "message": "Connection closed"}} if code == CONNECTION_CLOSED:
+            # The library's servers say this of each call that their shutdown cuts short.
+            raise ResultLost("the server shut down during the call")
+        case {"error": {"code": int(code), "message": str(message)}}:
+            raise MCPError(code, message, response["error"].get("data"))
+        case {"error": {"message": str(message)}}:
+            raise MCPError(INTERNAL_ERROR, message)
+    raise ResultLost(UNREADABLE)

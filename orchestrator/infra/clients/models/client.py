@@ -1,0 +1,74 @@
+"""One request to a model. It is never retried here."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+import httpx2
+
+from orchestrator.domain.segments import Show
+from orchestrator.infra.clients.models.bounds import bound_answers
+from orchestrator.infra.clients.models.loading import load
+from orchestrator.infra.clients.models.spec import (
+    ANTHROPIC,
+    Chat,
+    Completion,
+    Embeddings,
+    ModelFault,
+    ModelSpec,
+    Reply,
+    TunedModel,
+)
+
+if TYPE_CHECKING:
+    from orchestrator.infra.clients.models.connection import Connection
+
+TIMEOUT_SECONDS = 120
+
+
+class Models:
+    """`key` is the value of the credential `spec.key_name`. A server of one's own may need none."""
+
+    def __init__(self, http: httpx2.AsyncClient):
+        """`http` must be for models alone."""
+        bound_answers(http)
+        self._http = http
+
+    async def complete(
+        self,
+        spec: ModelSpec,
+        key: str | None,
+        prompt: str,
+        *,
+        instructions: str | None = None,
+        max_tokens: int = 4096,
+    ) -> Completion:
+        async with self._connection(spec, key) as connection:
+            return await connection.complete(prompt, instructions, max_tokens)
+
+    async def chat(self, spec: TunedModel, key: str | None, chat: Chat, show: Show) -> Reply:
+        """Streams, for as long as the model keeps sending."""
+        async with self._connection(spec, key, seconds=None) as connection:
+            return await connection.chat(spec, chat, show)
+
+    async def embed(self, spec: ModelSpec, key: str | None, texts: Sequence[str]) -> Embeddings:
+        if spec.provider == ANTHROPIC:
+            raise ModelFault(spec, "makes no embeddings. Choose another provider.")
+        async with self._connection(spec, key) as connection:
+            return await connection.embed(texts)
+
+    @asynccontextmanager
+    async def _connection(
+        self, spec: ModelSpec, key: str | None, seconds: float | None = TIMEOUT_SECONDS
+    ) -> AsyncIterator["Connection"]:
+        if not key and not spec.base_url:
+            raise ModelFault(spec, f"needs a key. Add the credential {spec.key_name}.")
+        connection = await load("connection")
+        try:
+            async with asyncio.timeout(seconds):
+                yield connection.Connection(spec, key, self._http)
+        except (ModelFault, ImportError):
+            raise
+        except Exception as error:
+            raise connection.fault_of(spec, error) from None

@@ -1,0 +1,137 @@
+"""One LISTEN connection for each process wakes all that wait, so none of them holds its own."""
+
+import asyncio
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import asyncpg
+
+from orchestrator.infra.db.database import IS_READ_ONLY, Database
+from orchestrator.infra.db.last_write import CHANNEL
+from orchestrator.infra.db.outages import DatabaseUnavailable, is_outage
+
+logger = logging.getLogger(__name__)
+
+_RECONNECT_SECONDS = 0.5
+_PROBE_INTERVAL = 0.4  # of a probe's timeout
+_PROBE_STEPS = 5
+_CONNECTION_ERRORS = (OSError, asyncpg.InterfaceError)
+
+
+class Subscription:
+    """Subscribe first, then read: a change in between ends the next wait at once."""
+
+    def __init__(self) -> None:
+        self.changed = asyncio.Event()
+
+    async def wait(self, seconds: float | None = None) -> None:
+        """Also returns for no reason, so read again to learn what happened."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.changed.wait()
+        self.changed.clear()
+
+
+class Notifications:
+    def __init__(self, database: Database):
+        self._database = database
+        self._subscriptions: defaultdict[str, set[Subscription]] = defaultdict(set)
+        self.listening = asyncio.Event()
+        self._has_listened = False
+        self.closing = False
+        """The process is stopping: readers should let go, and their clients reconnect."""
+
+    @contextmanager
+    def subscribe(self, *topics: str) -> Iterator[Subscription]:
+        subscription = Subscription()
+        for topic in topics:
+            self._subscriptions[topic].add(subscription)
+        try:
+            yield subscription
+        finally:
+            for topic in topics:
+                self._subscriptions[topic].discard(subscription)
+                if not self._subscriptions[topic]:
+                    del self._subscriptions[topic]
+
+    def release_readers(self) -> None:
+        self.closing = True
+        self._wake_all()
+
+    async def listen(self) -> None:
+        """Also watches for outages, since this is the one connection that is never idle."""
+        is_reported = False
+        while True:
+            try:
+                await self._listen_until_lost()
+            except Exception as error:
+                if not is_outage(error) and not isinstance(error, _CONNECTION_ERRORS):
+                    logger.exception("Listening to PostgreSQL failed")
+                elif self.listening.is_set() or not is_reported:
+                    cause = str(error) or type(error).__name__
+                    logger.warning("Cannot LISTEN to PostgreSQL (%s); reconnecting", cause)
+                is_reported = True
+            if self.listening.is_set():
+                self.listening.clear()
+                self._database.pools.renew()  # they have most likely gone the same way
+            else:
+                await self._poll()
+            await asyncio.sleep(_RECONNECT_SECONDS)
+
+    async def _listen_until_lost(self) -> None:
+        connection = await self._database.connect_directly()
+        try:
+            lost = Subscription()
+            connection.add_termination_listener(lambda _: lost.changed.set())
+            await self._probe(connection)
+            await connection.add_listener(CHANNEL, lambda *args: self._wake(args[-1]))
+            if self._has_listened:
+                logger.warning("Listening to PostgreSQL again")
+                self._database.pools.renew()  # those opened meanwhile may lead to a standby
+            self._has_listened = True
+            self.listening.set()
+            self._wake_all()  # for what was sent while nobody listened
+            while True:
+                await lost.wait(self._database.probe_seconds * _PROBE_INTERVAL)
+                await self._probe(connection)
+        finally:
+            connection.terminate()
+
+    async def _probe(self, connection: asyncpg.Connection) -> None:
+        seconds = self._database.probe_seconds
+        is_read_only = asyncio.create_task(connection.fetchval(IS_READ_ONLY, timeout=math.inf))
+        try:
+            # In steps, so that a pause of this process is not taken for the server's silence.
+            for _ in range(_PROBE_STEPS):
+                await asyncio.wait([is_read_only], timeout=seconds / _PROBE_STEPS)
+                if is_read_only.done():
+                    break
+            else:
+                # Statements on the other connections would each wait for their own timeout.
+                self._database.pools.terminate()
+                raise DatabaseUnavailable(f"it did not answer in {seconds:g} s")
+        finally:
+            is_read_only.cancel()
+        if is_read_only.result():
+            raise DatabaseUnavailable("it is read-only")
+
+    async def _poll(self) -> None:
+        """If only listening fails, subscribers still learn of changes, by reading again."""
+        try:
+            await self._database.require_writable()
+        except Exception as error:
+            if not is_outage(error):
+                raise
+        else:
+            self._wake_all()
+
+    def _wake(self, topic: str) -> None:
+        for subscription in self._subscriptions.get(topic, ()):
+            subscription.changed.set()
+
+    def _wake_all(self) -> None:
+        for topic in self._subscriptions:
+            self._wake(topic)

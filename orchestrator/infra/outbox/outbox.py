@@ -1,0 +1,85 @@
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import timedelta
+from enum import StrEnum
+
+from sqlalchemy import delete, exists, select, update
+
+from orchestrator.domain.clock import now
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.tables import new_id
+from orchestrator.infra.outbox.tables import OutboxRow
+
+logger = logging.getLogger(__name__)
+
+_LEASE = timedelta(seconds=2)
+_BATCH = 100
+
+
+class Topic(StrEnum):
+    START_RUN = "start_run"
+    SURFACE_SETTLED = "surface_settled"
+    RUN_STEERED = "run_steered"
+    START_DELIVERY = "start_delivery"
+    START_EVALUATION = "start_evaluation"
+    START_RELEASE = "start_release"
+    CANCEL_REMOTE_TASK = "cancel_remote_task"
+
+
+class Outbox:
+    """Delivers at least once, so every handler is safe to repeat."""
+
+    def __init__(
+        self, database: Database, handlers: Mapping[Topic, Callable[..., Awaitable[None]]]
+    ):
+        self._database = database
+        self._handlers = handlers
+        self._underway: dict[str, asyncio.Task[None]] = {}
+        self._delivered: list[str] = []
+
+    def send(self, tx: Tx, topic: Topic, *ids: str) -> None:
+        row = OutboxRow(id=new_id(), topic=topic, ids=list(ids), due_at=now() + _LEASE)
+        tx.add(row)
+        tx.after_commit.append(lambda: self._begin_delivery(row))
+
+    async def holds(self, tx: Tx, topic: Topic, first_id: str) -> bool:
+        found = exists().where(OutboxRow.topic == topic, OutboxRow.ids[1] == first_id)
+        return bool(await tx.scalar(select(found)))
+
+    async def sweep(self) -> None:
+        """Clears what has arrived, and delivers what a crash or an outage left."""
+        delivered, self._delivered = self._delivered, []
+        async with self._database.transaction() as tx:
+            if delivered:
+                await tx.execute(delete(OutboxRow).where(OutboxRow.id.in_(delivered)))
+            due = (
+                select(OutboxRow.id)
+                .where(OutboxRow.due_at <= now())
+                .order_by(OutboxRow.due_at)
+                .limit(_BATCH)
+                .with_for_update(skip_locked=True)
+            )
+            leased = update(OutboxRow).where(OutboxRow.id.in_(due)).values(due_at=now() + _LEASE)
+            rows = list(await tx.scalars(leased.returning(OutboxRow)))
+        for row in rows:
+            self._begin_delivery(row)
+
+    async def close(self) -> None:
+        """What is cut short here stays in the table."""
+        for task in self._underway.values():
+            task.cancel()
+        await asyncio.gather(*self._underway.values(), return_exceptions=True)
+
+    def _begin_delivery(self, row: OutboxRow) -> None:
+        if row.id not in self._underway:
+            self._underway[row.id] = asyncio.create_task(self._deliver(row))
+
+    async def _deliver(self, row: OutboxRow) -> None:
+        try:
+            await self._handlers[Topic(row.topic)](*row.ids)
+            self._delivered.append(row.id)
+        except Exception as error:
+            logger.warning("Could not deliver %s %s yet: %s", row.topic, row.ids, error)
+        finally:
+            del self._underway[row.id]

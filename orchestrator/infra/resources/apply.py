@@ -1,0 +1,120 @@
+"""Making a tenant's configuration match a description of it, wholly or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from pydantic import Field
+
+from orchestrator.domain.errors import Invalid, Problem
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model, parsed
+from orchestrator.domain.people import SYSTEM, Principal
+from orchestrator.infra.resources.change import Change, Outcome
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.infra.resources.resource import in_tenant
+from orchestrator.infra.resources.store import Store
+from orchestrator.infra.resources.tables import Status
+
+
+class Application(Model):
+    resources: dict[str, Annotated[list[JsonObject], Field(max_length=5000)]]
+    dry_run: bool = False
+    prune: bool = False
+    """Deletes what is not listed, of the resources that are."""
+    merge: bool = False
+    """A field that is left out keeps its value, as in a PATCH, instead of taking its default."""
+
+
+class Applied(Model):
+    changes: list[Outcome]
+    warnings: list[str]
+
+
+async def apply(configuration: Configuration, actor: Principal, wanted: Application) -> Applied:
+    for name in wanted.resources:
+        if name not in configuration.stores:
+            with _at("resources", name):
+                known = ", ".join(configuration.stores)
+                raise Invalid(f"There is no resource {name!r}. There are: {known}.")
+    stores = [store for name, store in configuration.stores.items() if name in wanted.resources]
+    for store in stores:
+        store.require_writer(actor)
+
+    async def write(change: Change) -> None:
+        # Read first, so that an emergency stop that is made meanwhile is not pruned.
+        existing = {store: await _ids(change, store) for store in stores if wanted.prune}
+        kept = {
+            store: await reconcile(
+                change, store, wanted.resources[store.resource.name], wanted.merge
+            )
+            for store in stores
+        }
+        if wanted.prune:
+            for store in reversed(stores):
+                await _prune(change, store, existing[store] - kept[store])
+
+    _, change = await configuration.change(
+        actor, write, dry_run=wanted.dry_run, may_revoke=True, slow=True
+    )
+    outcomes = change.outcomes
+    if wanted.dry_run:
+        outcomes = [outcome.model_copy(update={"token": None}) for outcome in outcomes]
+    return Applied(changes=outcomes, warnings=change.warnings)
+
+
+async def reconcile(
+    change: Change, store: Store, bodies: list[JsonObject], merge: bool
+) -> set[str]:
+    resource = store.resource
+    kept: set[str] = set()
+    for index, body in enumerate(bodies):
+        await _give_way(change)
+        with _at("resources", resource.name, index):
+            spec = await resource.resolve(change, parsed(resource.spec, body))
+            if spec.id:
+                row = await change.tx.get(resource.table, (change.tenant_id, spec.id))
+            else:
+                row = await store.with_key(change, resource.key(spec))
+            if row is None:
+                row = await store.create(change, spec)
+            elif row.id in kept:
+                raise Invalid(f"The {resource.noun} {row.id!r} is listed twice. Keep one.")
+            elif merge and row.status == Status.ACTIVE:
+                store.require_writer(change.actor, row)
+                await store.patch(change, row.id, body)
+            else:
+                await store.take_over(change, row, spec)
+            kept.add(row.id)
+    return kept
+
+
+async def _ids(change: Change, store: Store) -> set[str]:
+    table = store.resource.table
+    query = in_tenant(table, change.tenant_id).with_only_columns(table.id)
+    return set(await change.tx.scalars(query))
+
+
+async def _prune(change: Change, store: Store, unlisted: set[str]) -> None:
+    for row in list(await change.tx.scalars(in_tenant(store.resource.table, change.tenant_id))):
+        if row.owner_id == SYSTEM:  # no file lists the users that a company's sign-in creates
+            continue
+        theirs = change.actor.is_admin or row.owner_id == change.actor.id
+        if theirs and row.id in unlisted and not store.resource.is_permanent(row):
+            await _give_way(change)
+            await store.delete(change, row)
+
+
+async def _give_way(change: Change) -> None:
+    if change.give_way:
+        await change.give_way()
+
+
+@contextmanager
+def _at(*place: str | int) -> Iterator[None]:
+    """Says where in the body a problem lies, so that a client can name the line."""
+    try:
+        yield
+    except Problem as problem:
+        problem.place = (*place, *problem.place)
+        raise

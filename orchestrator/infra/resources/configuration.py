@@ -1,0 +1,95 @@
+"""The one way that configuration changes: in order, checked as a whole, and versioned."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar
+
+from sqlalchemy import bindparam, select
+from sqlalchemy.dialects.postgresql import insert
+
+from orchestrator.domain.people import Principal
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.resources.change import Change, LookupNeeded, Overtaken
+from orchestrator.infra.resources.queues import Queues, giving_way
+from orchestrator.infra.resources.resource import AnyResource
+from orchestrator.infra.resources.store import Store
+from orchestrator.infra.resources.tables import ConfigVersion
+
+T = TypeVar("T")
+
+Rule = Callable[[Change], Awaitable[None]]
+"""Runs after the writes, for what spans resources. It raises a Problem to refuse them all."""
+
+
+class Configuration:
+    def __init__(
+        self,
+        database: Database,
+        keyring: Keyring,
+        resources: Sequence[AnyResource],
+        rules: Sequence[Rule],
+    ):
+        """A resource is listed after those that it refers to."""
+        self._database = database
+        self._rules = rules
+        self._queues = Queues()
+        self.stores = {resource.name: Store(resource, keyring) for resource in resources}
+        for store in self.stores.values():
+            for field, name in store.resource.references.items():
+                self.stores[name].dependents.append((store, field))
+
+    async def change(
+        self,
+        actor: Principal,
+        write: Callable[[Change], Awaitable[T]],
+        *,
+        dry_run: bool = False,
+        urgent: bool = False,
+        may_revoke: bool = False,
+        slow: bool = False,
+    ) -> tuple[T, Change]:
+        """A tenant's changes take turns. Urgent ones wait only for each other.
+
+        An administrator's change that `may_revoke` overtakes a dry run, which then starts again.
+        A real change is never restarted, as it could then restore what was revoked meanwhile.
+        Unless it is `slow`, a revocation keeps out of the pool that long work can use up.
+        """
+        overtakes, tenant_id = may_revoke and actor.is_admin and not dry_run, actor.tenant_id
+        queues = self._queues
+        turn = queues.urgent if urgent else queues.overtaking if overtakes else queues.ordinary
+        is_prompt = urgent or (overtakes and not slow)
+        database = self._database if is_prompt else self._database.long_running
+        looked_up: dict[str, Any] = {}
+        while True:
+            try:
+                async with turn(database, tenant_id) as tx:
+                    give_way = giving_way(tx, tenant_id) if dry_run else None
+                    change = Change(tx, actor, looked_up, give_way=give_way)
+                    result = await write(change)
+                    for rule in self._rules:
+                        await rule(change)
+                    await (tx.rollback() if dry_run else self._raise_version(change))
+                return result, change
+            except LookupNeeded as needed:
+                looked_up[needed.key] = await needed.fetch()
+            except Overtaken:
+                await queues.wait_for_overtaking(database, tenant_id)
+
+    async def _raise_version(self, change: Change) -> None:
+        """Comes last, because an urgent change needs the version's row too."""
+        if change.touched(*(n for n, s in self.stores.items() if s.resource.affects_decisions)):
+            await change.tx.flush()
+            await change.tx.execute(
+                insert(ConfigVersion)
+                .values(tenant_id=change.tenant_id, version=1)
+                .on_conflict_do_update(
+                    index_elements=["tenant_id"], set_={"version": ConfigVersion.version + 1}
+                )
+            )
+
+
+_VERSION = select(ConfigVersion.version).filter_by(tenant_id=bindparam("tenant"))
+
+
+async def config_version(tx: Tx, tenant_id: str) -> int:
+    return await tx.scalar(_VERSION, {"tenant": tenant_id}) or 0

@@ -1,0 +1,38 @@
+"""Field types that several resources use."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, HttpUrl, StringConstraints
+
+from orchestrator.infra.templates import Template
+
+
+def _http_url(text: str) -> str:
+    try:
+        url = HttpUrl(text)
+    except ValueError:
+        raise ValueError("must be a full address, such as http://localhost:8000/path") from None
+    if url.username or url.password:
+        raise ValueError("must not hold a password; put it in `headers`, which are kept secret")
+    return text if text.isascii() and text.isprintable() and " " not in text else str(url)
+
+
+Url = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_http_url)
+]
+
+_HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]+$", max_length=128)]
+_HeaderValue = Annotated[
+    str, StringConstraints(strip_whitespace=True, pattern=r"^[\x20-\x7e]*$", max_length=8192)
+]
+Headers = Annotated[dict[_HeaderName, _HeaderValue], Field(max_length=32)]
+
+
+def _names_only_credentials(headers: dict[str, str]) -> dict[str, str]:
+    for text in headers.values():
+        if any(len(p) != 2 or p[0] not in ("secrets", "env") for p in Template(text).paths):
+            raise ValueError("a placeholder here must be {{secrets.NAME}} or {{env.NAME}}")
+    return headers
+
+
+CredentialHeaders = Annotated[Headers, AfterValidator(_names_only_credentials)]

@@ -1,0 +1,165 @@
+"""What a kind of configuration declares about itself."""
+
+import re
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from typing import Any, ClassVar, Generic, TypeVar
+
+from pydantic import model_validator
+from sqlalchemy import ColumnElement, Select, or_, select, true
+
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.model import Id, Model
+from orchestrator.domain.people import Principal, Role
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.tables import ResourceRow, Status
+from orchestrator.infra.templates import paths_in
+
+
+class Spec(Model):
+    """The body that creates one."""
+
+    id: Id | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_default(cls, body: Json) -> Json:
+        return {k: v for k, v in body.items() if v is not None} if isinstance(body, dict) else body
+
+
+class Standing(Model):
+    """What is shown beside the spec."""
+
+    id: str
+    status: Status
+    owner_id: str
+    created_at: datetime
+    updated_at: datetime
+    requested_change: JsonObject | None = None
+    warnings: list[str] | None = None
+
+
+S = TypeVar("S", bound=Spec)
+R = TypeVar("R", bound=ResourceRow)
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
+
+
+class Resource(Generic[S, R]):
+    name: ClassVar[str]
+    """Its key in an `apply` file. Its route is the same in kebab case."""
+    noun: ClassVar[str]
+    spec: type[S]
+    table: type[R]
+    standing: ClassVar[type[Standing]] = Standing
+    readers: ClassVar[tuple[Role, ...]] = (Role.AUDITOR,)
+    developers_write: ClassVar[bool] = False
+    """Their own only. Administrators write everything."""
+    also_write: ClassVar[tuple[Role, ...]] = ()
+    """Roles that write their own, and need nobody's approval."""
+    secret_fields: ClassVar[tuple[str, ...]] = ()
+    fixed_fields: ClassVar[tuple[str, ...]] = ()
+    address_fields: ClassVar[tuple[str, ...]] = ()
+    """Where its secrets are sent."""
+    credential_fields: ClassVar[tuple[str, ...]] = ()
+    """Templates that may name credentials, which only an administrator may point anywhere."""
+    references: ClassVar[Mapping[str, str]] = {}
+    """Its fields that name other resources. It is deleted with those."""
+    nested_under: ClassVar[str | None] = None
+    """The reference under whose route it can also be created and listed."""
+    nested_as: ClassVar[str | None] = None
+    """The last step of that route, where it is not its own."""
+    affects_decisions: ClassVar[bool] = True
+    is_urgent: ClassVar[bool] = False
+    """Creating one does not wait for the tenant's other changes, so no rule may depend on it."""
+    restricts: ClassVar[bool] = False
+    """Creating one takes rights away, as changing or deleting any resource may."""
+
+    def key(self, spec: S) -> str:
+        return str(getattr(spec, "name"))  # noqa: B009
+
+    def suggested_id(self, spec: S) -> str:
+        return plain_name(self.key(spec))
+
+    def visible_to(self, reader: Principal) -> ColumnElement[bool]:
+        return true()
+
+    async def resolve(self, change: Change, spec: S) -> S:
+        """Turns references into ids, and refuses what the schema alone cannot."""
+        return spec
+
+    def require_right_to_credentials(
+        self, actor: Principal, spec: S, changed: Collection[str]
+    ) -> None:
+        points = any(field in changed for field in (*self.credential_fields, *self.address_fields))
+        if points and paths_in([getattr(spec, field) for field in self.credential_fields]):
+            actor.require(to=f"choose where a credential is sent, as this {self.noun} would,")
+
+    def is_request(self, actor: Principal) -> bool:
+        """Whether what this person saves waits for an administrator."""
+        return False
+
+    async def guarded_fields(self, change: Change, row: R) -> Collection[str]:
+        """The fields of an active row that a developer can only ask to change."""
+        return ()
+
+    def is_harmless(self, field: str, before: S, spec: S) -> bool:
+        """Whether this change to a guarded field needs nobody's approval after all."""
+        return False
+
+    async def fields_to_review(self, change: Change, before: S, spec: S) -> Collection[str]:
+        """More fields that a developer can only ask to change, given their new values."""
+        return ()
+
+    async def saving(self, change: Change, row: R, before: S | None) -> str | None:
+        """Fills the table's own columns. Returns a secret to show once, if it made one."""
+        return None
+
+    async def require_deletable(self, change: Change, row: R) -> None:
+        """Beyond being allowed to write it."""
+
+    def is_permanent(self, row: R) -> bool:
+        return False
+
+    def shown(self, row: R, reader: Principal) -> JsonObject:
+        return dict(row.spec.dump())
+
+    def audited(self, row: R) -> JsonObject:
+        """What the audit trail keeps for ever. An address loses its query, which may hold a key."""
+        addresses = {
+            f: url.partition("?")[0]
+            for f in self.address_fields
+            if isinstance(url := getattr(row.spec, f), str)
+        }
+        return dict(row.spec.model_copy(update=addresses).dump())
+
+
+AnyResource = Resource[Any, Any]
+
+
+def in_tenant(table: type[R], tenant_id: str) -> Select[R]:
+    return select(table).where(table.tenant_id == tenant_id)
+
+
+async def find(
+    tx: Tx, table: type[R], tenant_id: str, reference: str, *only: ColumnElement[bool]
+) -> R | None:
+    """By id, or else by name."""
+    query = in_tenant(table, tenant_id).where(or_(table.id == reference, table.key == reference))
+    return await tx.scalar(query.where(*only).order_by(table.id != reference).limit(1))
+
+
+async def referenced(
+    change: Change, table: type[R], noun: str, reference: str, *only: ColumnElement[bool]
+) -> R:
+    row = await find(change.tx, table, change.tenant_id, reference, *only)
+    if row is None:
+        raise Invalid(
+            f"There is no {noun} {reference!r}. Create it first, or correct the name.",
+            code="unknown_reference",
+        )
+    return row

@@ -1,0 +1,294 @@
+"""Reading and writing one object of any resource."""
+
+import re
+import secrets
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic.alias_generators import to_camel
+from sqlalchemy import or_
+from sqlalchemy.exc import IntegrityError
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.masking import MASK, masked
+from orchestrator.domain.model import ID_PATTERN, parsed
+from orchestrator.domain.people import Principal, Role
+from orchestrator.infra.audit import trail
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.paging import Page, Paging, page
+from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.resources.change import Change, Outcome
+from orchestrator.infra.resources.resource import AnyResource, Spec, find, in_tenant
+from orchestrator.infra.resources.tables import ResourceRow, Status
+
+
+class Store:
+    def __init__(self, resource: AnyResource, keyring: Keyring):
+        self.resource = resource
+        self._table: type[ResourceRow] = resource.table
+        self._keyring = keyring
+        self.dependents: list[tuple[Store, str]] = []
+
+    async def page(self, tx: Tx, reader: Principal, paging: Paging, **equal: str) -> Page[Any]:
+        reader.require(*self.resource.readers, to=f"read {self.resource.name}")
+        query = in_tenant(self._table, reader.tenant_id).where(self.resource.visible_to(reader))
+        return await page(tx, query.filter_by(**equal), self._table.seq, paging)
+
+    async def get(self, tx: Tx, reader: Principal, id: str) -> Any:
+        reader.require(*self.resource.readers, to=f"read {self.resource.name}")
+        query = in_tenant(self._table, reader.tenant_id).where(self.resource.visible_to(reader))
+        row = await tx.scalar(query.where(self._table.id == id))
+        if row is None:
+            raise NotFound(f"There is no {self.resource.noun} with the id {id!r}.")
+        return row
+
+    def view(self, row: ResourceRow, reader: Principal) -> JsonObject:
+        body = self.resource.shown(row, reader)
+        if reader.sees_everything or row.owner_id == reader.id:
+            body["requestedChange"] = row.requested_change
+            for field, value in self._keyring.unseal(row.secrets).items():
+                hidden = dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
+                body[to_camel(field)] = hidden
+        if not reader.is_admin and row.owner_id != reader.id:
+            body = masked(body)
+        return body | {
+            "id": row.id,
+            "status": row.status,
+            "ownerId": row.owner_id,
+            "createdAt": row.created_at.isoformat(),
+            "updatedAt": row.updated_at.isoformat(),
+        }
+
+    def require_writer(self, actor: Principal, row: ResourceRow | None = None) -> None:
+        writers = (Role.DEVELOPER,) if self.resource.developers_write else self.resource.also_write
+        actor.require(*writers, to=f"change {self.resource.name}")
+        if row and not actor.is_admin and row.owner_id != actor.id:
+            raise Forbidden(f"Only its owner or an administrator can change {self._name(row)}.")
+
+    async def create(self, change: Change, spec: Spec) -> Any:
+        self.require_writer(change.actor)
+        spec = await self.resource.resolve(change, spec)
+        self.resource.require_right_to_credentials(change.actor, spec, type(spec).model_fields)
+        twin = await self.with_key(change, self.resource.key(spec))
+        if twin and twin.status == Status.REQUESTED and change.actor.is_admin:
+            await self.take_over(change, twin, spec)
+            return twin
+        if spec.id and await change.tx.get(self._table, (change.tenant_id, spec.id)):
+            raise self._taken(f"the id {spec.id!r}")
+        row = self._table(
+            tenant_id=change.tenant_id,
+            id=spec.id or await self._free_id(change, spec),
+            owner_id=change.actor.id,
+            status=Status.REQUESTED if self.resource.is_request(change.actor) else Status.ACTIVE,
+            created_at=now(),
+        )
+        await self._write(change, row, spec, before=None, action="created")
+        return row
+
+    async def patch(self, change: Change, id: str, fields: JsonObject) -> Any:
+        """Each field that is given is replaced whole; null restores its default."""
+        self.require_writer(change.actor)
+        row = await self.get(change.tx, change.actor, id)
+        self.require_writer(change.actor, row)
+        if fields.get("requestedChange", MASK) is None:
+            fields = {name: value for name, value in fields.items() if name != "requestedChange"}
+            if row.requested_change:
+                row.requested_change, row.updated_at = None, now()
+                self.announce(change, row, "updated")
+        await self.replace(change, row, self._patched(change, row, fields))
+        return row
+
+    async def proposal(
+        self, change: Change, row: ResourceRow, fields: JsonObject
+    ) -> tuple[Spec, bytes | None, set[str]]:
+        """What a patch would store, with its sealed secrets and the fields that need approval."""
+        spec = await self._checked(change, row, self._patched(change, row, fields))
+        return *self._sealed(row, spec), await self.guarded_changes(change, row, spec)
+
+    async def guarded_changes(self, change: Change, row: ResourceRow, spec: Spec) -> set[str]:
+        if row.status != Status.ACTIVE or change.actor.is_admin:
+            return set()
+        before, guarded = self._spec_of(row), await self.resource.guarded_fields(change, row)
+        changed = (field for field in _changed(before, spec) if field in guarded)
+        return {field for field in changed if not self.resource.is_harmless(field, before, spec)}
+
+    def _patched(self, change: Change, row: ResourceRow, fields: JsonObject) -> Spec:
+        current = self._spec_of(row).dump()
+        kept = {f: current[f] for f in map(to_camel, self.resource.secret_fields) if f in current}
+        unmasked = {f: _unmasked(fields.get(f, MASK), secret) for f, secret in kept.items()}
+        spec: Spec = parsed(self.resource.spec, current | fields | unmasked)
+        moves = any(getattr(spec, f) != getattr(row.spec, f) for f in self.resource.address_fields)
+        if moves and not change.actor.is_admin and any(fields.get(f) != unmasked[f] for f in kept):
+            raise Invalid(
+                f"A new address does not inherit secrets. Send `{', '.join(kept)}` again, or null."
+            )
+        return spec
+
+    async def take_over(self, change: Change, row: ResourceRow, spec: Spec) -> None:
+        """As `replace`, but an administrator's word also supersedes a developer's request."""
+        if row.status == Status.ACTIVE or not change.actor.is_admin:
+            await self.replace(change, row, spec)
+            return
+        row.status, row.owner_id = Status.ACTIVE, change.actor.id
+        spec = await self.resource.resolve(change, spec)
+        await self._write(change, row, spec, self._spec_of(row), "approved")
+
+    async def replace(self, change: Change, row: ResourceRow, spec: Spec) -> None:
+        before, spec = self._spec_of(row), await self._checked(change, row, spec)
+        request = row.requested_change
+        held = await self.guarded_changes(change, row, spec)
+        if not change.actor.is_admin:
+            held |= set(await self.resource.fields_to_review(change, before, spec))
+        if held:
+            request = spec.model_dump(mode="json", by_alias=True, include=held)
+            spec = spec.model_copy(update={field: getattr(before, field) for field in held})
+            change.warnings.append(
+                f"The change to {', '.join(request)} of {self._name(row)} waits for an "
+                "administrator's approval."
+            )
+        if spec == before and request == row.requested_change:
+            self._note(change, row, "unchanged")
+            return
+        row.requested_change = request
+        await self._write(change, row, spec, before, "updated")
+
+    async def _checked(self, change: Change, row: ResourceRow, spec: Spec) -> Spec:
+        self.require_writer(change.actor, row)
+        named = spec.model_copy(update={"id": spec.id or row.id})
+        resolved: Spec = await self.resource.resolve(change, named)
+        changed = _changed(self._spec_of(row), resolved)
+        if fixed := [f for f in changed if f in ("id", *self.resource.fixed_fields)]:
+            raise Invalid(
+                f"`{to_camel(fixed[0])}` of {self._name(row)} cannot change. "
+                "Delete it and create another.",
+                code="immutable_field",
+            )
+        self.resource.require_right_to_credentials(change.actor, resolved, changed)
+        return resolved
+
+    async def approve(self, change: Change, id: str, seen: datetime | None) -> Any:
+        change.actor.require(to=f"approve {self.resource.name}")
+        row = await self.get(change.tx, change.actor, id)
+        if row.status == Status.REQUESTED or row.requested_change:
+            if seen not in (None, row.updated_at):
+                raise Conflict("It has changed since you read it. Read it again.", code="changed")
+            before = self._spec_of(row)
+            merged = before.dump() | (row.requested_change or {})
+            spec = await self.resource.resolve(change, parsed(self.resource.spec, merged))
+            row.status, row.requested_change = Status.ACTIVE, None
+            await self._write(change, row, spec, before, "approved")
+        return row
+
+    async def delete(self, change: Change, row: ResourceRow) -> None:
+        self.require_writer(change.actor, row)
+        if self.resource.is_permanent(row):
+            raise Conflict(f"You cannot delete {self._name(row)}: nobody could undo that.")
+        await self.resource.require_deletable(change, row)
+        await self._remove(change, row)
+
+    async def _remove(self, change: Change, row: ResourceRow) -> None:
+        for store, field in self.dependents:
+            query = in_tenant(store.resource.table, row.tenant_id).filter_by(**{field: row.id})
+            for dependent in list(await change.tx.scalars(query)):
+                await store._remove(change, dependent)
+        await change.tx.delete(row)
+        await change.tx.flush()
+        change.removed[self.resource.name].append(row)
+        self.announce(change, row, "deleted")
+
+    async def with_key(self, change: Change, key: str) -> ResourceRow | None:
+        query = in_tenant(self._table, change.tenant_id).where(self._table.key == key)
+        return await change.tx.scalar(query)
+
+    def announce(
+        self,
+        change: Change,
+        row: ResourceRow,
+        action: Literal["created", "updated", "approved", "deleted"],
+        token: str | None = None,
+    ) -> None:
+        data = {
+            "resource": self.resource.name,
+            "id": row.id,
+            "action": action,
+            "status": row.status,
+            "spec": self.resource.audited(row),
+            "requestedChange": row.requested_change,
+        }
+        trail.record_change(change.tx, change.tenant_id, change.actor.id, data)
+        self._note(change, row, action, token)
+
+    async def _write(
+        self,
+        change: Change,
+        row: ResourceRow,
+        spec: Spec,
+        before: Spec | None,
+        action: Literal["created", "updated", "approved"],
+    ) -> None:
+        key = self.resource.key(spec)
+        # References take an id or a name, so neither may be another's id or name.
+        table, names = self._table, (key, row.id)
+        others = in_tenant(table, row.tenant_id).where(table.id != row.id)
+        if other := await change.tx.scalar(
+            others.where(or_(table.id == key, table.key.in_(names)))
+        ):
+            raise self._taken(repr(row.id if other.key == row.id else key))
+        row.key, row.updated_at = key, now()
+        row.spec, row.secrets = self._sealed(row, spec)
+        with change.tx.no_autoflush:
+            token = await self.resource.saving(change, row, before)
+        change.tx.add(row)
+        try:
+            await change.tx.flush()
+        except IntegrityError:
+            if self.resource.is_urgent:  # an `apply` and an urgent change may create it at once
+                raise self._taken(repr(key)) from None
+            raise
+        self.announce(change, row, action, token)
+
+    def _sealed(self, row: ResourceRow, spec: Spec) -> tuple[Spec, bytes | None]:
+        secret_fields = self.resource.secret_fields
+        hidden = {field: value for field in secret_fields if (value := getattr(spec, field))}
+        plain = spec.model_copy(update={"id": row.id, **dict.fromkeys(secret_fields)})
+        return plain, self._keyring.seal(hidden)
+
+    def _spec_of(self, row: ResourceRow) -> Spec:
+        spec: Spec = row.spec
+        return spec.model_copy(update=self._keyring.unseal(row.secrets))
+
+    async def _free_id(self, change: Change, spec: Spec) -> str:
+        id = self.resource.suggested_id(spec)[:100]
+        if not re.match(ID_PATTERN, id) or not self.resource.key(spec).isascii():
+            return secrets.token_hex(6)
+        taken = await find(change.tx, self._table, change.tenant_id, id)
+        return f"{id}-{secrets.token_hex(3)}" if taken else id
+
+    def _note(
+        self, change: Change, row: ResourceRow, action: Any, token: str | None = None
+    ) -> None:
+        change.outcomes.append(
+            Outcome(resource=self.resource.name, id=row.id, action=action, token=token)
+        )
+
+    def _name(self, row: ResourceRow) -> str:
+        return f"the {self.resource.noun} {row.id!r}"
+
+    def _taken(self, what: str) -> Conflict:
+        return Conflict(
+            f"Another {self.resource.noun} already has {what}. Change that one, or choose another.",
+            code="already_exists",
+        )
+
+
+def _changed(before: Spec, spec: Spec) -> list[str]:
+    return [f for f in type(spec).model_fields if getattr(spec, f) != getattr(before, f)]
+
+
+def _unmasked(given: Any, current: Any) -> Any:
+    """A mask that comes back as it was shown keeps the secret behind it."""
+    if isinstance(given, dict) and isinstance(current, dict):
+        return {key: _unmasked(value, current.get(key)) for key, value in given.items()}
+    return current if given == MASK else given

@@ -1,0 +1,1 @@
+"""Watching and maintaining an installation: overview, telemetry, notifications and retention."""

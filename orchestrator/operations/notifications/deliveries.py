@@ -1,0 +1,93 @@
+"""The delivery log. A row and the start of its workflow commit together."""
+
+import secrets
+from datetime import datetime, timedelta
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.dialects.postgresql import insert
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import TooMany
+from orchestrator.domain.model import Model
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.paging import Page, Paging, page
+from orchestrator.infra.db.tables import new_id
+from orchestrator.infra.outbox.outbox import Outbox, Topic
+from orchestrator.operations.notifications.notices import TEST, Notice
+from orchestrator.operations.notifications.tables import Delivery, DeliveryStatus, Webhook
+
+AT_ONCE = 16
+"""Deliveries to one webhook that may be under way."""
+RETENTION = timedelta(days=7)
+_PRUNE_BATCH = 5000
+
+
+class DeliveryView(Model):
+    id: str
+    event: Notice
+    status: DeliveryStatus
+    attempts: int
+    last_status_code: int | None
+    last_error: str | None
+    last_attempt_at: datetime | None
+    next_attempt_at: datetime | None
+    created_at: datetime
+
+
+def view(delivery: Delivery) -> DeliveryView:
+    columns = {f: getattr(delivery, f) for f in DeliveryView.model_fields if f != "event"}
+    return DeliveryView(event=delivery.notice, **columns)
+
+
+async def log(tx: Tx, webhook: Webhook, paging: Paging) -> Page[Delivery]:
+    query = select(Delivery).filter_by(tenant_id=webhook.tenant_id, webhook_id=webhook.id)
+    return await page(tx, query, Delivery.seq, paging, newest_first=True)
+
+
+async def room(tx: Tx, webhook: Webhook) -> int:
+    """How many more it can take now."""
+    due = select(func.count()).where(
+        Delivery.tenant_id == webhook.tenant_id,
+        Delivery.webhook_id == webhook.id,
+        Delivery.next_attempt_at <= now(),
+    )
+    return max(AT_ONCE - (await tx.scalar(due) or 0), 0)
+
+
+class Deliveries:
+    def __init__(self, database: Database, outbox: Outbox):
+        self._database = database
+        self._outbox = outbox
+
+    async def add(self, tx: Tx, webhook: Webhook, key: str, notice: Notice) -> Delivery | None:
+        """Does nothing if the webhook has one with this key."""
+        row = insert(Delivery).values(
+            id=f"msg_{secrets.token_hex(16)}",
+            tenant_id=webhook.tenant_id,
+            webhook_id=webhook.id,
+            key=key,
+            notice=notice,
+            status=DeliveryStatus.PENDING,
+            attempts=0,
+            next_attempt_at=now(),
+            created_at=now(),
+        )
+        delivery = await tx.scalar(row.on_conflict_do_nothing().returning(Delivery))
+        if delivery:
+            self._outbox.send(tx, Topic.START_DELIVERY, delivery.id)
+        return delivery
+
+    async def add_test(self, tx: Tx, webhook: Webhook) -> Delivery:
+        if not await room(tx, webhook):
+            raise TooMany(f"{AT_ONCE} deliveries to this webhook are under way. Try again shortly.")
+        data = {"tenantId": webhook.tenant_id, "webhookId": webhook.id}
+        notice = Notice(type=TEST, timestamp=now(), data=data)
+        delivery = await self.add(tx, webhook, new_id(), notice)
+        assert delivery
+        return delivery
+
+    async def prune(self) -> None:
+        old = select(Delivery.id).where(Delivery.created_at < now() - RETENTION)
+        batch = old.limit(_PRUNE_BATCH).with_for_update(skip_locked=True)
+        async with self._database.transaction() as tx:
+            await tx.execute(delete(Delivery).where(Delivery.id.in_(batch)))

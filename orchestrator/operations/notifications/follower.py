@@ -1,0 +1,60 @@
+"""Turning sealed audit events into deliveries, off the hot path.
+
+A webhook's position moves under its row lock, in the transaction that adds the deliveries, so
+each is made once however many workers follow. A slow receiver's backlog waits in the chain.
+"""
+
+from sqlalchemy import func, select
+
+from orchestrator.infra.audit.tables import AuditEvent, AuditLink
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.operations.notifications.deliveries import Deliveries, room
+from orchestrator.operations.notifications.notices import OCCASIONS, notice_of
+from orchestrator.operations.notifications.tables import Webhook
+
+_LINKS_AT_ONCE = 2000
+_HEAD = (
+    select(func.max(AuditLink.position))
+    .where(AuditLink.tenant_id == Webhook.tenant_id)
+    .scalar_subquery()
+)
+
+
+class Follower:
+    def __init__(self, database: Database, deliveries: Deliveries, public_url: str):
+        self._database = database
+        self._deliveries = deliveries
+        self._public_url = public_url
+
+    async def follow(self) -> None:
+        query = select(Webhook.tenant_id, Webhook.id, _HEAD).where(Webhook.position < _HEAD)
+        async with self._database.reading() as tx:
+            behind = list(await tx.execute(query))
+        for tenant_id, id, head in behind:
+            async with self._database.transaction() as tx:
+                lock = {"skip_locked": True, "key_share": True}
+                webhook = await tx.get(Webhook, (tenant_id, id), with_for_update=lock)
+                if webhook and webhook.position < head:
+                    await self._advance(tx, webhook, head)
+
+    async def _advance(self, tx: Tx, webhook: Webhook, head: int) -> None:
+        if webhook.gone_at:
+            webhook.position = head
+            return
+        if not (most := await room(tx, webhook)):
+            return
+        until = min(head, webhook.position + _LINKS_AT_ONCE)
+        types = [type for type, occasion in OCCASIONS.items() if occasion in webhook.spec.events]
+        query = (
+            select(AuditLink.position, AuditEvent)
+            .join(AuditEvent, AuditEvent.id == AuditLink.event_id)
+            .where(AuditLink.tenant_id == webhook.tenant_id)
+            .where(AuditLink.position.between(webhook.position + 1, until))
+            .where(AuditEvent.type.in_(types), AuditEvent.seq > webhook.after_seq)
+            .order_by(AuditLink.position)
+        )
+        found = list(await tx.execute(query.limit(most)))
+        for _, event in found:
+            if keyed := await notice_of(tx, event, self._public_url):
+                await self._deliveries.add(tx, webhook, *keyed)
+        webhook.position = found[-1].position if len(found) == most else until

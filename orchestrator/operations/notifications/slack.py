@@ -1,0 +1,54 @@
+"""A notice as a Slack message.
+
+Names are other people's text, so they stand only in `plain_text` fields. Whatever is read as
+markup, here or by a server that imitates Slack, is made of our own words and link.
+"""
+
+from html import escape
+
+from orchestrator.domain.json import JsonObject
+from orchestrator.engine.surfaces.tables import Kind
+from orchestrator.operations.notifications.notices import TEST, Notice, Occasion
+
+_SUBJECTS = {
+    Kind.TOOL_APPROVAL: "A tool call's approval",
+    Kind.REVIEW: "A guardrail's review",
+    Kind.OUTCOME_UNKNOWN: "A write of unknown outcome",
+}
+_LABELS = {
+    "tool": "Tool",
+    "chain": "Agents",
+    "requestedBy": "Requested by",
+    "expiresAt": "Expires",
+    "errorCode": "Error",
+}
+# Slack refuses a field of over 2,000 characters, and escaping makes five of one at worst.
+_LONGEST_VALUE = 390
+
+
+def message(notice: Notice) -> JsonObject:
+    if notice.type == TEST:
+        return {"text": "This is a test from Agentic Orchestrator."}
+    data = notice.data
+    text = f"{_headline(notice)} <{escape(data['link'], quote=False)}|Open it>"
+    fields = [_field(label, data[key]) for key, label in _LABELS.items() if data.get(key)]
+    section = {"type": "section", "text": {"type": "mrkdwn", "text": text}, "fields": fields}
+    return {"text": text, "blocks": [section], "unfurl_links": False, "unfurl_media": False}
+
+
+def _headline(notice: Notice) -> str:
+    data = notice.data
+    if notice.type == Occasion.RUN_FINISHED:
+        return f"A run has ended: {data['status']}."
+    subject = _SUBJECTS.get(data["kind"], "A question")
+    if notice.type == Occasion.SURFACE_OPENED:
+        return f"{subject} waits for an answer."
+    if notice.type == Occasion.SURFACE_ESCALATED:
+        return f"{subject} still waits, and has been escalated."
+    return f"{subject} is settled: {data.get('decision') or data['status']}."
+
+
+def _field(label: str, value: str | list[str]) -> JsonObject:
+    text = value if isinstance(value, str) else " → ".join(value)
+    shown = escape(text[:_LONGEST_VALUE], quote=False)
+    return {"type": "plain_text", "text": f"{label}: {shown}", "emoji": False}

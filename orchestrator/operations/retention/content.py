@@ -1,0 +1,83 @@
+"""Erasing what a session holds. The caller has its conversation's lock, and its runs have ended.
+
+A run's bare record outlasts its content, so that a repeated request still finds it and starts
+nothing, and a reader of its stream still gets an ending.
+"""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import ARRAY, CollectionAggregate, Text, any_, delete, literal, select, update
+from sqlalchemy.orm import undefer
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.retention import Erased
+from orchestrator.engine.calls import repeats
+from orchestrator.engine.calls.tables import Call, OutsideCall
+from orchestrator.engine.delegation.tables import RemoteSend
+from orchestrator.engine.memory.tables import Summary
+from orchestrator.engine.runs import erasure, events
+from orchestrator.engine.runs.tables import Run, RunEvent, Session, TranscriptEntry
+from orchestrator.engine.surfaces.tables import Surface
+from orchestrator.infra.audit import trail
+from orchestrator.infra.audit.tables import AuditArguments, AuditEvent
+from orchestrator.infra.db.database import Tx
+
+RECORD_LIFETIME = timedelta(days=7)
+
+# Votes and standing approvals go with their surfaces.
+_ROWS_OF_CONTENT = (TranscriptEntry, Call, Surface, Summary)
+
+
+def one_of(values: Sequence[str]) -> CollectionAggregate[bool]:
+    """One parameter however many there are, where `in_` takes one for each."""
+    return any_(literal(list(values), ARRAY(Text)))
+
+
+async def runs_of(tx: Tx, tenant_id: str, session_id: str) -> list[Run]:
+    """The session's own, and all beneath them."""
+    runs = select(Run).options(undefer(Run.output)).execution_options(populate_existing=True)
+    own = list(await tx.scalars(runs.filter_by(tenant_id=tenant_id, session_id=session_id)))
+    in_trees = runs.where(
+        Run.root_run_id == one_of([run.root_run_id for run in own]), Run.parent_run_id.is_not(None)
+    )
+    ids = {run.id for run in own}
+    return own + [run for run in await tx.scalars(in_trees) if not ids.isdisjoint(run.lineage)]
+
+
+async def erase(tx: Tx, latest: Run, family: list[Run], extent: Erased, actor_id: str) -> int:
+    """`latest` is the session's last run. Returns how many runs lost something."""
+    changed = []
+    for run in family:
+        wanted = extent if run.session_id == latest.session_id else Erased.ALL
+        if run.erased not in (wanted, Erased.ALL):
+            erasure.empty(run, wanted)
+            trail.record(tx, run.scope, trail.EventType.RUN_ERASE, actor_id, {"erased": wanted})
+            changed.append(run)
+    if changed:
+        await _delete_rows(tx, changed)
+    if extent is Erased.ALL:
+        erasure.schedule(latest, None if latest.parent_run_id else now() + RECORD_LIFETIME)
+    return len(changed)
+
+
+async def _delete_rows(tx: Tx, runs: list[Run]) -> None:
+    ids, roots = one_of([run.id for run in runs]), one_of([run.root_run_id for run in runs])
+    audited = select(AuditEvent.id).where(AuditEvent.root_run_id == roots, AuditEvent.run_id == ids)
+    sessions = update(Session).where(
+        Session.tenant_id == runs[0].tenant_id,
+        Session.id == one_of([run.session_id for run in runs]),
+    )
+    for statement in (
+        *(delete(table).where(table.run_id == ids) for table in _ROWS_OF_CONTENT),
+        delete(RunEvent).where(RunEvent.run_id == ids, RunEvent.number > 1),
+        delete(AuditArguments).where(AuditArguments.event_id.in_(audited)),
+        update(OutsideCall).where(OutsideCall.run_id == ids).values(request_digest=repeats.ERASED),
+        update(RemoteSend).where(RemoteSend.run_id == ids).values(pause=None),
+        sessions.values(title="", state={}),
+    ):
+        await tx.execute(statement.execution_options(synchronize_session=False))
+    await erasure.forget_requests(tx, Run.id == ids)
+    for run in runs:
+        ending = events.run_ended(run, run.output)
+        tx.add(RunEvent(run_id=run.id, number=run.last_event, event=ending))

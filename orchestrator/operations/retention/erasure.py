@@ -1,0 +1,117 @@
+"""Erasing one user's content. It goes session by session, and is safe to repeat."""
+
+from sqlalchemy import delete, func, select, union
+
+from orchestrator.domain.errors import Conflict
+from orchestrator.domain.model import Model
+from orchestrator.domain.people import Principal
+from orchestrator.domain.retention import Erased
+from orchestrator.engine.memory.tables import Entry
+from orchestrator.engine.runs.tables import Run
+from orchestrator.identity.namesakes import owners_meant
+from orchestrator.infra.audit import trail
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.operations.retention import content
+from orchestrator.registry.credentials.tables import Credential
+
+_RUNS_NAMED = 5
+
+
+class Erasure(Model):
+    """How many of each were erased."""
+
+    runs: int
+    memories: int
+    credentials: int
+    other_owners: list[str] | None = None
+    """Accounts that have another user of this name, who was left alone."""
+
+
+async def erase_user(
+    database: Database,
+    configuration: Configuration,
+    actor: Principal,
+    user_id: str,
+    owner_id: str | None,
+) -> Erasure:
+    """`owner_id` is the account that knows them by this name."""
+    actor.require(to="erase a user's content")
+    theirs = {"tenant_id": actor.tenant_id, "user_id": user_id}
+    async with database.reading() as tx:
+        known = await _owners_using(tx, actor.tenant_id, user_id)
+        owners = (
+            [owner_id]
+            if owner_id
+            else await owners_meant(tx, actor.tenant_id, user_id, known, parameter="ownerId")
+        )
+    others = sorted(known - set(owners))
+    runs = await _erase_sessions(database, actor, theirs, owners)
+
+    async def erase_the_rest(change: Change) -> Erasure:
+        own = [
+            key
+            for key in await _credentials_of(change.tx, actor.tenant_id, user_id)
+            if key.spec.account_id in owners or not (key.spec.account_id or others)
+        ]
+        for key in own:
+            await configuration.stores["credentials"].delete(change, key)
+        entries = delete(Entry).filter_by(**theirs).where(Entry.owner_id.in_(owners))
+        gone = entries.returning(Entry.id).cte()
+        memories = await change.tx.scalar(select(func.count()).select_from(gone)) or 0
+        erasure = Erasure(runs=runs, memories=memories, credentials=len(own))
+        data = {"userId": user_id, "ownerId": owner_id, "owners": [*owners], **erasure.dump()}
+        scope = trail.Scope(actor.tenant_id)
+        trail.record(change.tx, scope, trail.EventType.CONFIG_ERASE, actor.id, data)
+        return erasure
+
+    erasure, _ = await configuration.change(actor, erase_the_rest)
+    return erasure.model_copy(update={"other_owners": others or None})
+
+
+async def _owners_using(tx: Tx, tenant_id: str, user_id: str) -> set[str]:
+    """Erased runs count, so that repeating an erasure does not move on to a namesake."""
+    named = union(
+        *(
+            select(table.owner_id).filter_by(tenant_id=tenant_id, user_id=user_id)
+            for table in (Run, Entry)
+        )
+    )
+    accounts = (key.spec.account_id for key in await _credentials_of(tx, tenant_id, user_id))
+    return {*await tx.scalars(named), *filter(None, accounts)}
+
+
+async def _credentials_of(tx: Tx, tenant_id: str, user_id: str) -> list[Credential]:
+    keys = select(Credential).filter_by(tenant_id=tenant_id)
+    keys = keys.where(Credential.key.endswith(f"/{user_id}", autoescape=True))
+    return [key for key in await tx.scalars(keys) if key.spec.user_id == user_id]
+
+
+async def _erase_sessions(
+    database: Database, actor: Principal, theirs: dict[str, str], owners: list[str]
+) -> int:
+    roots = select(Run).filter_by(**theirs, parent_run_id=None).where(Run.owner_id.in_(owners))
+    holding = roots.with_only_columns(Run.conversation, Run.session_id).distinct()
+    async with database.reading() as tx:
+        _require_ended(list(await tx.scalars(roots.filter_by(finished_at=None).limit(_RUNS_NAMED))))
+        sessions = (await tx.execute(holding.where(Run.erased.is_distinct_from(Erased.ALL)))).all()
+    erased = 0
+    for conversation, session_id in sessions:
+        async with database.transaction() as tx:
+            await tx.lock(conversation)
+            family = await content.runs_of(tx, actor.tenant_id, session_id)
+            _require_ended(family)
+            if own := [run for run in family if run.session_id == session_id]:
+                latest = max(own, key=lambda run: run.number)
+                erased += await content.erase(tx, latest, family, Erased.ALL, actor.id)
+    return erased
+
+
+def _require_ended(runs: list[Run]) -> None:
+    if live := [run.id for run in runs if not run.finished_at]:
+        raise Conflict(
+            f"This user has runs that have not ended: {', '.join(live[:_RUNS_NAMED])}. "
+            "Cancel them or wait for them, and erase again.",
+            code="runs_unfinished",
+        )

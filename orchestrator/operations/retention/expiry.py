@@ -1,0 +1,90 @@
+"""Erasing sessions whose time is up. A session's last run says when, for all of it."""
+
+from collections.abc import Awaitable, Callable
+from datetime import datetime, timedelta
+
+from sqlalchemy import delete, exists, select
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.people import SYSTEM
+from orchestrator.domain.retention import Erased
+from orchestrator.engine.calls.repeats import KEPT_UNDELIVERED
+from orchestrator.engine.calls.tables import Call, OutsideCall
+from orchestrator.engine.runs import erasure, records
+from orchestrator.engine.runs.tables import Run, RunRetention, Session
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.operations.retention import content
+from orchestrator.operations.retention.content import one_of
+
+_BATCH = 100
+_LOOK_AGAIN = timedelta(minutes=1)
+
+Forget = Callable[[Tx, str, str], Awaitable[None]]
+"""Deletes what an entrance keeps about a tenant's session, which is being deleted."""
+
+
+class Expiry:
+    def __init__(self, database: Database, forget: Forget):
+        self._database = database
+        self._forget = forget
+
+    async def erase_due(self) -> None:
+        backlog = True
+        while backlog:
+            due = (
+                select(Run.id, Run.conversation)
+                .join(Run.expiry)
+                .where(RunRetention.erase_at <= now())
+            )
+            async with self._database.reading() as tx:
+                found = (await tx.execute(due.order_by(RunRetention.erase_at).limit(_BATCH))).all()
+            for run_id, conversation in found:
+                async with self._database.transaction() as tx:
+                    await tx.lock(conversation)
+                    if run := await tx.scalar(due.with_only_columns(Run).where(Run.id == run_id)):
+                        await self._take_step(tx, run)
+            backlog = len(found) == _BATCH
+
+    async def _take_step(self, tx: Tx, run: Run) -> None:
+        session = await tx.get_one(Session, (run.tenant_id, run.session_id))
+        if run.number < session.runs or (run.parent_run_id and run.erased is Erased.ALL):
+            erasure.schedule(run, None)
+            return
+        family = await content.runs_of(tx, run.tenant_id, run.session_id)
+        if run.erased is Erased.ALL:
+            await self._delete(tx, run, family)
+            return
+        ended = max(each.finished_at or now() for each in family)
+        if await _is_needed(tx, run, family, ended):
+            erasure.schedule(run, now() + _LOOK_AGAIN)
+            return
+        erasure.schedule(run, None)
+        for seconds, extent in run.retention.steps() if run.retention else ():
+            if (at := ended + timedelta(seconds=seconds)) > now():
+                erasure.schedule(run, at)
+                return
+            await content.erase(tx, run, family, extent, SYSTEM)
+            if extent is Erased.ALL:
+                return
+
+    async def _delete(self, tx: Tx, latest: Run, family: list[Run]) -> None:
+        sessions = delete(Session).where(
+            Session.tenant_id == latest.tenant_id,
+            Session.id == one_of([run.session_id for run in family]),
+        )
+        await erasure.delete_runs(tx, Run.id == one_of([run.id for run in family]))
+        await tx.execute(sessions.execution_options(synchronize_session=False))
+        await self._forget(tx, latest.tenant_id, latest.session_id)
+
+
+async def _is_needed(tx: Tx, run: Run, family: list[Run], ended: datetime) -> bool:
+    """By a run that goes on, or to tell a repeat of a call from a new one."""
+    trees = {each.root_run_id for each in family}
+    if any(each.root_run_id in trees for each in await records.live(tx, run.conversation)):
+        return True
+    if ended < now() - KEPT_UNDELIVERED:
+        return False
+    in_doubt = exists().where(Call.run_id == one_of([each.id for each in family]), Call.maybe_ran)
+    undelivered = exists().where(OutsideCall.run_id == run.id, ~OutsideCall.delivered)
+    # A delegation's token ended with its tree, so only a key can repeat a call.
+    return bool(await tx.scalar(select(in_doubt if run.lineage else in_doubt | undelivered)))

@@ -1,0 +1,79 @@
+"""Lists that name users by id must not admit someone whom their author did not mean."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from sqlalchemy import select
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.model import Model
+from orchestrator.identity.oidc.accounts import unverified
+from orchestrator.identity.tables import DeletedId, User
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.resource import in_tenant
+from orchestrator.infra.resources.store import Store
+from orchestrator.infra.resources.tables import ResourceRow
+
+M = TypeVar("M", bound=Model)
+
+_NAMING_USERS = ("approvalPolicies", "agents")
+
+
+async def new_users_take_no_seat(stores: Mapping[str, Store], change: Change) -> None:
+    """A rule of configuration.
+
+    Lists change only once an id is reused, since a changed policy reopens its waiting approvals.
+    """
+    created = [o.id for o in change.outcomes if (o.resource, o.action) == ("users", "created")]
+    if not created:
+        return
+    deleted = select(DeletedId.id, DeletedId.alias).order_by(DeletedId.deleted_at)
+    deleted = deleted.filter_by(tenant_id=change.tenant_id, resource="users")
+    aliases = {row.id: row.alias for row in await change.tx.execute(deleted)}
+    stated = {(outcome.resource, outcome.id) for outcome in change.outcomes}
+    for id in created:
+        user = await change.tx.get_one(User, (change.tenant_id, id))
+        is_unverified = user.vouched is not None and not user.vouched.is_id_verified
+        if id not in aliases and not is_unverified:
+            continue
+        for store, row in await _naming(stores, change, id):
+            if id not in aliases:
+                raise unverified(id)
+            if (store.resource.name, row.id) not in stated:
+                before = row.spec
+                row.spec, row.updated_at = renamed(before, id, aliases[id]), now()
+                await store.resource.saving(change, row, before)
+                store.announce(change, row, "updated")
+                change.warnings.append(
+                    f"The {store.resource.noun} {row.id!r} named a deleted user {id!r}. "
+                    "Add the new one to it if they belong there."
+                )
+
+
+async def _naming(
+    stores: Mapping[str, Store], change: Change, id: str
+) -> list[tuple[Store, ResourceRow]]:
+    return [
+        (store, row)
+        for store in (stores[name] for name in _NAMING_USERS)
+        for row in await change.tx.scalars(in_tenant(store.resource.table, change.tenant_id))
+        if renamed(row.spec, id, "") != row.spec
+    ]
+
+
+def renamed(model: M, old: str, new: str) -> M:
+    """With `new` for `old` in every list `users` within it."""
+    fields = {
+        name: [new if id == old else id for id in value]
+        if name == "users" and value
+        else _within(value, old, new)
+        for name, value in model
+    }
+    changed = {name: value for name, value in fields.items() if value != getattr(model, name)}
+    return model.model_copy(update=changed)
+
+
+def _within(value: Any, old: str, new: str) -> Any:
+    if isinstance(value, list):
+        return [_within(item, old, new) for item in value]
+    return renamed(value, old, new) if isinstance(value, Model) else value

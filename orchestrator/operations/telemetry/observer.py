@@ -1,0 +1,141 @@
+"""Watches what transactions write, and reports it once they have committed.
+
+So nothing is reported that was rolled back, and no way of ending a run or a call can forget to.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import cast
+
+from sqlalchemy import event, inspect
+from sqlalchemy.ext.asyncio import async_session
+from sqlalchemy.orm import Session
+
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.runs.tables import Run, SegmentAttempt
+from orchestrator.engine.surfaces.tables import Kind, Surface
+from orchestrator.infra import tracing
+from orchestrator.infra.audit.tables import AuditEvent
+from orchestrator.infra.audit.trail import EventType
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.tables import Table
+from orchestrator.operations.telemetry import metrics, otlp, spans
+from orchestrator.operations.telemetry.spans import Span
+
+logger = logging.getLogger("orchestrator.events")
+
+
+@contextmanager
+def observing() -> Iterator[None]:
+    observer = _Observer(otlp.Exporter() if otlp.is_configured() else None)
+    event.listen(Session, "before_flush", observer.notice)
+    try:
+        yield
+    finally:
+        event.remove(Session, "before_flush", observer.notice)
+        if observer.exporter:
+            observer.exporter.close()
+
+
+class _Observer:
+    def __init__(self, exporter: otlp.Exporter | None):
+        self.exporter = exporter
+
+    def notice(self, session: Session, *_: object) -> None:
+        new = session.new
+        fresh = {row.id: row for row in new if isinstance(row, Run)}
+
+        def run(id: str) -> Run:
+            """It is loaded already, as whoever changes its rows has locked it."""
+            return fresh.get(id) or session.get_one(Run, id)
+
+        for row in (*new, *session.dirty):
+            match row:
+                case Run() if _has_got(row, "finished_at"):
+                    parent = run(row.parent_run_id) if row.parent_run_id else None
+                    report = partial(self._run_ended, row, parent)
+                case SegmentAttempt():
+                    report = partial(self._segment_ended, run(row.run_id), row)
+                case Call() if _has_got(row, "settled_at"):
+                    report = partial(self._call_settled, run(row.run_id), row)
+                case Surface() if _has_got(row, "settled_at"):
+                    report = partial(self._wait_ended, run(row.run_id), row)
+                case Surface() if row in new:
+                    report = partial(_wait_began, run(row.run_id), row)
+                case AuditEvent(type=EventType.TOOL_DECISION):
+                    report = partial(metrics.DECISIONS.labels(row.data["verdict"]).inc)
+                case _:
+                    continue
+            cast(Tx, async_session(session)).after_commit.append(partial(_harmlessly, report))
+
+    def _run_ended(self, run: Run, parent: Run | None) -> None:
+        span = spans.of_run(run, parent)
+        metrics.RUNS.labels(span.status).observe(span.seconds)
+        self._ended("run.ended", run, span, logging.INFO)
+
+    def _segment_ended(self, run: Run, attempt: SegmentAttempt) -> None:
+        span = spans.of_segment(run, attempt)
+        metrics.SEGMENTS.labels(span.status).observe(span.seconds)
+        if span.usage:
+            metrics.TOKENS.labels("input").inc(span.usage.input_tokens)
+            metrics.TOKENS.labels("output").inc(span.usage.output_tokens)
+        self._ended("segment.ended", run, span)
+
+    def _call_settled(self, run: Run, call: Call) -> None:
+        span = spans.of_call(run, call)
+        if call.attempt and not call.child_run_id:
+            metrics.TOOLS.labels(span.status).observe(call.worked_seconds)
+        if call.error:
+            metrics.TOOL_ERRORS.labels(call.error).inc()
+        self._ended("call.ended", run, span)
+
+    def _wait_ended(self, run: Run, surface: Surface) -> None:
+        span = spans.of_wait(run, surface)
+        metrics.WAITS.labels(surface.kind, span.status).observe(span.seconds)
+        self._ended("wait.ended", run, span, logging.INFO)
+
+    def _ended(self, name: str, run: Run, span: Span, level: int = logging.DEBUG) -> None:
+        _log(logging.INFO if span.error else level, name, run, span)
+        if self.exporter:
+            self.exporter.send(tracing.context(run.traceparent), span)
+
+
+def _wait_began(run: Run, surface: Surface) -> None:
+    metrics.SURFACES.labels(surface.kind).inc()
+    level = logging.WARNING if surface.kind is Kind.OUTCOME_UNKNOWN else logging.INFO
+    _log(level, "wait.began", run, spans.of_wait(run, surface))
+
+
+def _has_got(row: Table, column: str) -> bool:
+    return any(inspect(row).attrs[column].history.added)
+
+
+def _harmlessly(report: partial[None]) -> None:
+    try:
+        report()
+    except Exception:
+        logger.exception("A change was committed, but could not be reported")
+
+
+def _log(level: int, name: str, run: Run, span: Span) -> None:
+    if not logger.isEnabledFor(level):
+        return
+    facts = {
+        "event": name,
+        "tenantId": run.tenant_id,
+        "agentId": run.agent_id,
+        "runId": run.id,
+        "traceId": tracing.trace_id(run.traceparent),
+        "spanId": span.span_id,
+        "tool": span.attributes.get("gen_ai.tool.name"),
+        "surfaceId": span.attributes.get("orchestrator.surface.id"),
+        "kind": span.attributes.get("orchestrator.surface.kind"),
+        "status": span.status,
+        "decision": span.decision,
+        "error": span.error,
+        "seconds": span.seconds if span.ended_at else None,
+    }
+    given = {key: fact for key, fact in facts.items() if fact is not None}
+    logger.log(level, "Run %s: %r: %s", run.id, span.name, span.error or span.status, extra=given)

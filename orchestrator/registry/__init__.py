@@ -1,0 +1,1 @@
+"""What a tenant registers: agents, tools, skills, manifests and credentials."""

@@ -1,0 +1,36 @@
+"""The credentials that a version is sent. An administrator may have withdrawn them since."""
+
+from orchestrator.domain.json import digest
+from orchestrator.domain.people import Principal
+from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.templates import Path, paths_in
+from orchestrator.registry.agents.tables import Agent, AgentSpec, AgentVersion
+from orchestrator.registry.manifests.format import own_models
+
+
+def model_keys(spec: AgentSpec) -> set[tuple[str, str]]:
+    """The provider's name chooses the credential, so an address is trusted with that one only."""
+    models = own_models(spec.manifest)
+    return {(m.key_name, m.address) for m in models if m.address in spec.key_addresses}
+
+
+def names_withdrawn(version: AgentVersion, live: Agent, keyring: Keyring) -> bool:
+    """Whether its headers or its container would get a credential that the live one's do not."""
+    return not _named(version, keyring) <= _named(live, keyring)
+
+
+def require_right_to_run(
+    actor: Principal, version: AgentVersion, live: Agent, keyring: Keyring
+) -> None:
+    if names_withdrawn(version, live, keyring) or model_keys(version.spec) - model_keys(live.spec):
+        actor.require(
+            to=f"run version {version.version}, which sends a credential where the live one "
+            "does not,"
+        )
+
+
+def _named(agent: Agent | AgentVersion, keyring: Keyring) -> set[tuple[Path, str]]:
+    container, headers = agent.spec.container, keyring.unseal(agent.secrets).get("headers")
+    places = {digest(container.dump())} if container else agent.spec.addresses
+    paths = paths_in([headers, container and container.env])
+    return {(path, place) for path in paths for place in places}

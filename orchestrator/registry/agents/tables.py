@@ -1,0 +1,151 @@
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, WithJsonSchema
+from sqlalchemy import Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.model import Id, Model, Name, Prose
+from orchestrator.domain.retention import Retention
+from orchestrator.domain.runs import Limits, Protocol
+from orchestrator.infra.db.tables import JsonText, Table, Typed
+from orchestrator.infra.resources.fields import CredentialHeaders, Url
+from orchestrator.infra.resources.resource import Spec
+from orchestrator.infra.resources.tables import ResourceRow
+from orchestrator.registry.agents.container import ContainerSpec
+from orchestrator.registry.manifests.format import Manifest, own_addresses
+
+RiskClass = Literal["supervised", "semi-autonomous", "autonomous"]
+
+
+class AllowedUsers(Model):
+    users: list[Id] = Field([], max_length=1000)
+    groups: list[Name] = Field([], max_length=100)
+
+
+class AgentSpec(Spec):
+    name: Name
+    description: Prose | None = None
+    ag_ui_url: Url | None = None
+    a2a_url: Url | None = Field(None, alias="a2aUrl")
+    headers: CredentialHeaders | None = None
+    manifest: Annotated[Manifest, WithJsonSchema({"type": "object"})] | None = None
+    container: ContainerSpec | None = None
+    key_addresses: list[Url] = Field(
+        [], max_length=500, description="Those of its models' `baseUrl` that are sent a key."
+    )
+    unreviewed_addresses: list[str] = Field(
+        [],
+        max_length=10_000,
+        description="Chosen by a developer, so reached only on the public internet. "
+        "An administrator approves one by removing it.",
+    )
+    allowed_users: AllowedUsers | None = Field(
+        None, description="If set, only they and administrators may use the agent."
+    )
+    risk_classification: RiskClass = "semi-autonomous"
+    runtime: Name | None = None
+    execution_mode: Name | None = None
+    config: JsonObject = {}
+    limits: Limits = Limits()
+    retention: Retention | None = None
+
+    @property
+    def protocols(self) -> list[Protocol]:
+        """A person's run takes the first, and a delegation the last. Empty if it cannot run."""
+        ways = {
+            Protocol.MANIFEST: self.manifest,
+            Protocol.AG_UI: self.ag_ui_url or self.container,
+            Protocol.A2A: self.a2a_url,
+        }
+        return [protocol for protocol, way in ways.items() if way]
+
+    @property
+    def urls(self) -> set[str]:
+        return {url for url in (self.ag_ui_url, self.a2a_url) if url} | own_addresses(self.manifest)
+
+    @property
+    def addresses(self) -> set[str]:
+        return self.urls | ({self.container.image} if self.container else set())
+
+    @property
+    def sign_off(self) -> Json:
+        """Who must approve the version that replaces this one, if anybody."""
+        pipeline = self.config.get("pipelineConfig")
+        if not isinstance(pipeline, dict):
+            return None
+        return pipeline.get("signOff") or pipeline.get("sign_off") or None
+
+    def lives_like(self, other: "AgentSpec") -> bool:
+        """A container's settings can send its data anywhere, so they are part of its address."""
+        return (self.addresses, self.container) == (other.addresses, other.container)
+
+
+class Awaited(Model):
+    """What an import asked for and could not have yet. It is asked for again before a run."""
+
+    by: str
+    wants: list[str]
+    tool_ids: list[str] = Field([], description="Asked for already. A revocation of these stays.")
+
+
+class Deployment(Model):
+    version: int
+    timestamp: datetime
+    deployer: str
+    rollback: bool = False
+
+
+class Canary(Model):
+    release_id: str
+    version: int
+    percent: float
+    after_run: int
+    """The `seq` of the agent's last run before it began."""
+
+
+class Agent(ResourceRow):
+    __tablename__ = "agents"
+
+    spec: Mapped[AgentSpec] = mapped_column(Typed(AgentSpec))
+    version: Mapped[int]
+    awaited: Mapped[Awaited | None] = mapped_column(Typed(Awaited))
+    history: Mapped[list[Deployment]] = mapped_column(Typed(list[Deployment]))
+    """The versions that have been live, oldest first."""
+    canary: Mapped[Canary | None] = mapped_column(Typed(Canary))
+    audience: Mapped[list[str] | None]
+    """Its `allowedUsers` as labels, for listings. Null if everyone may use it."""
+
+
+class AgentVersion(Table):
+    """Kept when its agent is deleted: runs refer to it. Only approving an address changes it."""
+
+    __tablename__ = "agent_versions"
+    __table_args__ = (Index(None, "tenant_id", postgresql_where="holdings is null"),)
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    agent_id: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    spec: Mapped[AgentSpec] = mapped_column(Typed(AgentSpec))
+    secrets: Mapped[bytes | None]
+    holdings: Mapped[JsonObject | None] = mapped_column(JsonText)
+    """Its agent's grants and delegates when it was made. Runs go by the current ones."""
+    created_by: Mapped[str]
+    created_at: Mapped[datetime]
+
+
+class Container(Table):
+    """Outlasts its agent, until the engine has removed it."""
+
+    __tablename__ = "containers"
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    agent_id: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    url: Mapped[str | None]
+    """Null unless it is running."""
+    is_stopped: Mapped[bool]
+    """By hand."""
+    keep_until: Mapped[datetime]

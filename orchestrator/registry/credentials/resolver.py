@@ -1,0 +1,120 @@
+"""Where a credential comes from. The first tier that has it wins."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Protocol
+
+import httpx
+from sqlalchemy import select
+
+from orchestrator.domain.people import DEFAULT_TENANT
+from orchestrator.identity.namesakes import is_ambiguous
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.keyring import Keyring
+from orchestrator.registry.credentials.errors import NoCredential
+from orchestrator.registry.credentials.tables import Credential, slot
+from orchestrator.registry.credentials.vault import Vault
+
+
+class Tier(IntEnum):
+    VAULT = 0
+    USER_BYOK = 1
+    AGENT_OVERRIDE = 2
+    TENANT_DEFAULT = 3
+    ENVIRONMENT = 4
+
+
+class Acting(Protocol):
+    """For whom a call is made. A run is one."""
+
+    @property
+    def tenant_id(self) -> str: ...
+    @property
+    def agent_id(self) -> str | None: ...
+    @property
+    def user_id(self) -> str | None: ...
+    @property
+    def owner_id(self) -> str | None: ...
+
+
+@dataclass(frozen=True)
+class Holder:
+    """Stands in where there is no run."""
+
+    tenant_id: str
+    agent_id: str | None = None
+    user_id: str | None = None
+    owner_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    tier: Tier
+    value: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Outside:
+    """The two tiers that the operator sets up."""
+
+    vault: Vault | None = None
+    variables: Collection[str] = ()
+    """Each is NAME for the default tenant, TENANT:NAME, or *:NAME for all."""
+
+    def variable(self, tenant_id: str, name: str) -> str | None:
+        entries = [f"*:{name}", f"{tenant_id}:{name}", *[name] * (tenant_id == DEFAULT_TENANT)]
+        allowed = any(entry in self.variables for entry in entries)
+        return (os.environ.get(name, "").strip() or None) if allowed else None
+
+
+class CredentialResolver:
+    def __init__(
+        self, database: Database, keyring: Keyring, http: httpx.AsyncClient, outside: Outside
+    ):
+        self._database = database
+        self._keyring = keyring
+        self._http = http
+        self.outside = outside
+
+    async def find(self, who: Acting, key: str) -> Found | None:
+        """Nothing is cached, so a change holds for the next call on every worker."""
+        vault = self.outside.vault
+        if vault and (value := await vault.read(self._http, who.tenant_id, key)):
+            return Found(Tier.VAULT, value)
+        if stored := await self._stored(who, key):
+            return stored
+        value = self.outside.variable(who.tenant_id, key)
+        return Found(Tier.ENVIRONMENT, value) if value else None
+
+    async def _stored(self, who: Acting, key: str) -> Found | None:
+        slots = _slots(who, key)
+        query = select(Credential).where(
+            Credential.tenant_id == who.tenant_id, Credential.key.in_(slots)
+        )
+        async with self._database.reading() as tx:
+            stored = {row.key: row for row in await tx.scalars(query)}
+            row = next((stored[name] for name in slots if name in stored), None)
+            if row is None:
+                return None
+            name = None if row.spec.account_id else row.spec.user_id
+            if name and await is_ambiguous(tx, who.tenant_id, name):
+                raise NoCredential(
+                    f"The credential {key!r} of {name!r} does not say which account's user that "
+                    "is, and there are several. Delete it, and store it again with `accountId`."
+                )
+            return Found(slots[row.key], self._keyring.unseal(row.secrets)["value"])
+
+
+def _slots(who: Acting, key: str) -> dict[str, Tier]:
+    """In the order in which they count."""
+    slots = {
+        slot(key, agent_id, who.user_id, account_id): Tier.USER_BYOK
+        for agent_id in (who.agent_id, None)
+        for account_id in (who.owner_id, None)
+        if who.user_id
+    }
+    if who.agent_id:
+        slots[slot(key, who.agent_id, None, None)] = Tier.AGENT_OVERRIDE
+    return slots | {slot(key, None, None, None): Tier.TENANT_DEFAULT}

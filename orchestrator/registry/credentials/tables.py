@@ -1,0 +1,44 @@
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+from sqlalchemy import ForeignKeyConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.domain.model import Id, Name
+from orchestrator.infra.db.tables import Typed
+from orchestrator.infra.resources.resource import Spec
+from orchestrator.infra.resources.tables import ResourceRow, refers_to
+
+MAX_VALUE_LENGTH = 16_384
+
+Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]*$", max_length=128)]
+# A key that is pasted, or read from a file, often brings a line break along.
+_Value = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_VALUE_LENGTH)
+]
+
+
+class CredentialSpec(Spec):
+    key: Key
+    value: _Value | None = Field(None, repr=False)
+    """Required. It is never shown again."""
+    agent_id: Name | None = None
+    user_id: Name | None = None
+    account_id: Id | None = None
+    """The account through which that user must come: their own, or a service's."""
+
+
+class Credential(ResourceRow):
+    __tablename__ = "credentials"
+
+    spec: Mapped[CredentialSpec] = mapped_column(Typed(CredentialSpec))
+    agent_id: Mapped[str | None]
+
+    @classmethod
+    def constraints(cls) -> tuple[ForeignKeyConstraint]:
+        return (refers_to("agents", "agent_id"),)
+
+
+def slot(key: str, agent_id: str | None, user_id: str | None, account_id: str | None) -> str:
+    """A row's `key`. Only the last part can hold a slash, so two scopes never share one."""
+    return "/".join(part or "" for part in (key, agent_id, account_id, user_id))

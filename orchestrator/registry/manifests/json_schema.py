@@ -1,0 +1,33 @@
+"""The format as a JSON Schema, for editors."""
+
+from functools import cache
+
+from pydantic import TypeAdapter
+from pydantic.alias_generators import to_camel
+
+from orchestrator.domain.json import JsonObject
+from orchestrator.registry.manifests.format import Manifest
+from orchestrator.registry.tools.http.auth import ClientCredentials, TokenExchange, TokenExtraction
+from orchestrator.registry.tools.http.spec import RequestSpec
+
+# HTTP tools are commonly written this way.
+_SNAKE_CASE = {
+    to_camel(name): name
+    for model in (RequestSpec, ClientCredentials, TokenExchange, TokenExtraction)
+    for name in model.model_fields
+    if "_" in name
+}
+
+
+@cache
+def json_schema() -> JsonObject:
+    schema = TypeAdapter(Manifest).json_schema()
+    for definition in schema["$defs"].values():
+        properties = definition["properties"]
+        for name in [name for name in properties if name in _SNAKE_CASE]:
+            properties[_SNAKE_CASE[name]] = properties[name]
+            definition["required"] = [n for n in definition.get("required", []) if n != name]
+        if "version" in properties:
+            properties["version"]["anyOf"].append({"const": "latest"})
+    about = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "Agent manifest"}
+    return about | schema

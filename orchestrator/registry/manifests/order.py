@@ -1,0 +1,27 @@
+"""Every flow is a graph. This says which of its steps each one waits for."""
+
+from graphlib import TopologicalSorter
+
+from orchestrator.registry.manifests.format import Flow, Graph, Sequential
+
+
+def needs_of(flow: Flow) -> list[list[int]]:
+    if isinstance(flow, Graph):
+        numbers = {step.name: number for number, step in enumerate(flow.steps)}
+        return [[numbers[name] for name in dict.fromkeys(step.needs)] for step in flow.steps]
+    in_line = isinstance(flow, Sequential)
+    return [[number - 1] if in_line and number else [] for number in range(len(flow.steps))]
+
+
+def all_before(flow: Flow) -> list[set[int]]:
+    """Those that have surely ended when each step begins. Raises graphlib.CycleError."""
+    needs = needs_of(flow)
+    before: list[set[int]] = [set() for _ in needs]
+    for number in TopologicalSorter(dict(enumerate(needs))).static_order():
+        before[number] = set(needs[number]).union(*(before[need] for need in needs[number]))
+    return before
+
+
+def last_steps(flow: Flow) -> list[int]:
+    needed = {need for needs in needs_of(flow) for need in needs}
+    return [number for number in range(len(flow.steps)) if number not in needed]

@@ -1,0 +1,70 @@
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+from sqlalchemy import ForeignKeyConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.domain.model import Name, Prose
+from orchestrator.infra.db.tables import Table, Typed
+from orchestrator.infra.resources.resource import Spec
+from orchestrator.infra.resources.tables import ResourceRow, refers_to
+
+
+class SkillSpec(Spec):
+    name: Name
+    instructions: Annotated[str, StringConstraints(min_length=1, max_length=100_000)]
+    description: Prose | None = None
+    category: Name | None = None
+    tags: Annotated[list[Name], Field(max_length=32)] = []
+    visibility: Literal["private", "tenant"] = "private"
+
+
+class Skill(ResourceRow):
+    __tablename__ = "skills"
+
+    spec: Mapped[SkillSpec] = mapped_column(Typed(SkillSpec))
+    version: Mapped[int]
+    is_shared: Mapped[bool]
+
+
+class SkillVersion(Table):
+    """Never changed. It goes with its skill, so that whoever takes the id next cannot read it."""
+
+    __tablename__ = "skill_versions"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["tenant_id", "skill_id"],
+            ["skills.tenant_id", "skills.id"],
+            ondelete="CASCADE",
+            deferrable=True,
+            initially="DEFERRED",
+        ),
+    )
+
+    tenant_id: Mapped[str] = mapped_column(primary_key=True)
+    skill_id: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    spec: Mapped[SkillSpec] = mapped_column(Typed(SkillSpec))
+    created_by: Mapped[str]
+    created_at: Mapped[datetime]
+
+
+class SkillAssignmentSpec(Spec):
+    agent_id: Name
+    skill_id: Name
+    version: Annotated[int, Field(ge=1)] | None = None
+    """Without one, the agent gets the latest."""
+
+
+class SkillAssignment(ResourceRow):
+    __tablename__ = "skill_assignments"
+
+    spec: Mapped[SkillAssignmentSpec] = mapped_column(Typed(SkillAssignmentSpec))
+    agent_id: Mapped[str]
+    skill_id: Mapped[str]
+    version: Mapped[int | None]
+
+    @classmethod
+    def constraints(cls) -> tuple[ForeignKeyConstraint, ...]:
+        return refers_to("agents", "agent_id"), refers_to("skills", "skill_id")

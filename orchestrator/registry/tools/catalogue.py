@@ -1,0 +1,149 @@
+"""What servers offer, and accepting it. A tool's schema changes only when it is accepted."""
+
+import logging
+from collections.abc import Sequence
+
+from sqlalchemy import Select, select
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Invalid, NotFound, Problem, Unreachable
+from orchestrator.domain.results import NotSent, ServerDown, Unsendable
+from orchestrator.domain.schemas import Schema
+from orchestrator.identity.tenants import system_in
+from orchestrator.infra.clients.mcp import ListedTool, McpClients, McpServer
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.infra.resources.store import Store
+from orchestrator.registry.credentials.errors import NoCredential, VaultUnavailable
+from orchestrator.registry.credentials.resolver import Acting, CredentialResolver, Holder
+from orchestrator.registry.credentials.secrets import Secrets
+from orchestrator.registry.tools.http.servers import reach
+from orchestrator.registry.tools.http.tokens import Tokens
+from orchestrator.registry.tools.servers import Servers
+from orchestrator.registry.tools.tables import Definition, Tool
+
+logger = logging.getLogger(__name__)
+
+
+def _without_schema() -> Select[Tool]:
+    return select(Tool).where(~Tool.has_schema)
+
+
+def _definition_of(listed: ListedTool) -> Definition:
+    return Definition(
+        description=listed.description,
+        input_schema=listed.input_schema,
+        output_schema=listed.output_schema,
+    )
+
+
+class Catalogue:
+    def __init__(
+        self,
+        clients: McpClients,
+        servers: Servers,
+        tools: Store,
+        tiers: CredentialResolver,
+        tokens: Tokens,
+    ):
+        self._clients = clients
+        self._servers = servers
+        self._tools = tools
+        self._tiers = tiers
+        self._tokens = tokens
+
+    async def offered_by(self, change: Change, server_name: str) -> Sequence[ListedTool]:
+        server = (await self._servers.addresses(change.tx, change.tenant_id)).get(server_name)
+        if server is None:
+            raise NotFound(
+                f"There is no MCP server {server_name!r}. Register it under `mcpServers`, "
+                "or declare it in ORCHESTRATOR_MCP_CONFIG."
+            )
+        who = Holder(change.tenant_id)
+        listing = change.look_up(f"tools of {server_name}", lambda: self._list(server, who))
+        if isinstance(listing, NotSent):
+            raise Unreachable(f"The MCP server {server_name!r} did not list its tools: {listing}")
+        return listing
+
+    async def accept(self, change: Change, tool: Tool) -> None:
+        """Pins what the server says of the tool now."""
+        if tool.spec.http:
+            raise Invalid("An HTTP tool has no server's schema. Change its `inputSchema` instead.")
+        offered = {t.name: t for t in await self.offered_by(change, tool.server_name)}
+        if (listed := offered.get(tool.remote_name)) is None:
+            raise Invalid(
+                f"The MCP server {tool.server_name!r} has no tool {tool.remote_name!r}. "
+                f"It offers: {', '.join(list(offered)[:20]) or 'nothing'}."
+            )
+        self.pin(change, tool, _definition_of(listed))
+
+    def pin(self, change: Change, tool: Tool, definition: Definition) -> None:
+        try:
+            if tool.spec.input_schema is None:
+                Schema(definition.input_schema or {})
+            Schema(tool.spec.output_schema or definition.output_schema or {})
+        except ValueError as error:
+            raise Invalid(
+                f"The server's schema for {tool.key!r} is not usable: {error}. "
+                "Give the tool an `inputSchema` or `outputSchema` of your own."
+            ) from None
+        if definition != tool.pinned:
+            tool.pinned, tool.has_schema, tool.defined_at = definition, True, now()
+            if not any(
+                o.resource == "tools" and o.id == tool.id and o.action != "unchanged"
+                for o in change.outcomes
+            ):
+                self._tools.announce(change, tool, "updated")
+
+    async def pin_missing(self, change: Change) -> None:
+        query = _without_schema().where(Tool.tenant_id == change.tenant_id)
+        for tool in list(await change.tx.scalars(query)):
+            try:
+                await self.accept(change, tool)
+            except Problem as problem:
+                change.warnings.append(f"The tool {tool.key!r} is unavailable for now. {problem}")
+
+    async def pin_on_change(self, change: Change) -> None:
+        is_due = any(outcome.resource in ("tools", "mcpServers") for outcome in change.outcomes)
+        if is_due and change.contacts_servers:
+            await self.pin_missing(change)
+
+    async def pin_latecomers(self, database: Database, configuration: Configuration) -> None:
+        """For servers that were away when their tools were registered."""
+        async with database.reading() as tx:
+            tenants = list(
+                await tx.scalars(_without_schema().with_only_columns(Tool.tenant_id).distinct())
+            )
+        for tenant_id in tenants:
+            try:
+                await configuration.change(system_in(tenant_id), self.pin_missing)
+            except Problem as problem:
+                logger.warning("Tenant %s keeps tools with no schema: %s", tenant_id, problem)
+
+    async def current_definition(
+        self, server: McpServer, tool: Tool, caller: Acting
+    ) -> Definition | NotSent:
+        """What the server says of the tool at this moment, or why that is not known."""
+        # As the tenant first, like the pinned one: a server may word a tool for each user.
+        listing = await self._list(server, Holder(tool.tenant_id))
+        if isinstance(listing, NotSent) and not (
+            isinstance(listing, ServerDown) or listing.retry_after
+        ):
+            listing = await self._list(server, caller)
+        if isinstance(listing, NotSent):
+            return listing
+        if listed := next((each for each in listing if each.name == tool.remote_name), None):
+            return _definition_of(listed)
+        return Unsendable(f"The MCP server {tool.server_name!r} has stopped offering this tool.")
+
+    async def _list(self, server: McpServer, who: Acting) -> Sequence[ListedTool] | NotSent:
+        secrets = Secrets(self._tiers, who)
+        try:
+            listed = await reach(server, self._tokens, who, secrets, self._clients.list_tools)
+        except (NoCredential, VaultUnavailable) as error:
+            return NotSent(secrets.scrubber.text(str(error)))
+        except NotSent as fault:
+            fault.args = (secrets.scrubber.text(str(fault)),)
+            return fault
+        return [secrets.scrubber.fields(tool) for tool in listed]

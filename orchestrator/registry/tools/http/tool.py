@@ -1,0 +1,44 @@
+"""The `http` field of a tool."""
+
+import re
+
+from orchestrator.domain.json import JsonObject, compact, digest
+from orchestrator.infra.templates import Path, paths_in
+from orchestrator.registry.tools.http.auth import Auth
+from orchestrator.registry.tools.http.callbacks import Callback
+from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS, RequestSpec
+
+_ARGUMENT = re.compile(r"\{\{\s*(?!secrets\.|env\.)[\w.-]+\s*\}\}")
+
+
+class HttpRequest(RequestSpec):
+    auth: Auth | None = None
+    callback: Callback | None = None
+
+    @property
+    def argument_paths(self) -> set[Path]:
+        return {path for path in self.paths if path[0] not in CREDENTIAL_ROOTS}
+
+    @property
+    def uses_credentials(self) -> bool:
+        return bool(self.auth or self.callback) or self.paths != self.argument_paths
+
+    @property
+    def endpoint(self) -> tuple[str, str]:
+        """Its server, and what is the same for requests that differ only in arguments' names."""
+        origin, *url = self.url_parts
+        fields = [sorted((part or {}).items()) for part in (self.params, self.body)]
+        if self.callback:
+            fields.append([("tool", self.callback.name)])
+        return origin, f"{self.method} {digest(_ARGUMENT.sub('{}', compact([url, fields])))}"
+
+    def input_schema(self) -> JsonObject:
+        """For a tool that gives none: each argument is a text, and those in the path are needed."""
+        names = sorted({path[0] for path in self.argument_paths})
+        in_path = {path[0] for path in paths_in(self.url_parts[1])}
+        return {
+            "type": "object",
+            "properties": {name: {"type": "string"} for name in names},
+            "required": [name for name in names if name in in_path],
+            "additionalProperties": False,
+        }

@@ -1,0 +1,18 @@
+"""A client's own tools, in the form that the gateway decides on."""
+
+from collections.abc import Sequence
+
+from orchestrator.domain.client_tools import ClientTool
+from orchestrator.registry.tools.tables import Tool, ToolSpec
+
+
+def client_tool(declared: Sequence[ClientTool], name: str) -> Tool | None:
+    if (found := next((tool for tool in declared if tool.name == name), None)) is None:
+        return None
+    return Tool(
+        id=f"client:{name}",
+        key=name,
+        server_name="",
+        remote_name=name,
+        spec=ToolSpec(name=name, mcp_endpoint="client", input_schema=found.input_schema),
+    )

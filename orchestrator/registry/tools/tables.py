@@ -1,0 +1,113 @@
+from datetime import datetime
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+from sqlalchemy import UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
+
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import Model, Name, Prose
+from orchestrator.infra.db.tables import Typed
+from orchestrator.infra.resources.fields import CredentialHeaders, Url
+from orchestrator.infra.resources.resource import Spec
+from orchestrator.infra.resources.tables import ResourceRow
+from orchestrator.registry.tools.http.auth import Auth
+from orchestrator.registry.tools.http.tool import HttpRequest
+
+ServerName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][\w.-]*$", max_length=64)]
+INVOKE_AGENT, APPROVE_STEP, APPROVE_RELEASE = "invoke_agent", "approve_step", "approve_release"
+
+RiskLevel = Literal["low", "medium", "high", "critical"]
+
+
+class ToolKind(StrEnum):
+    MCP = "mcp"
+    HTTP = "http"
+    AGENT = "agent"
+    CLIENT = "client"
+    APPROVAL = "approval"
+
+
+class ServerSpec(Spec):
+    name: ServerName
+    url: Url
+    headers: CredentialHeaders | None = None
+    auth: Auth | None = None
+
+
+class Server(ResourceRow):
+    __tablename__ = "mcp_servers"
+
+    spec: Mapped[ServerSpec] = mapped_column(Typed(ServerSpec))
+
+
+class ToolSpec(Spec):
+    name: Annotated[Name, StringConstraints(max_length=64)]
+    mcp_endpoint: Name | None = None
+    http: HttpRequest | None = None
+    description: Prose | None = None
+    input_schema: JsonObject | None = None
+    output_schema: JsonObject | None = None
+    risk_level: RiskLevel = "medium"
+    category: Name | None = None
+    idempotent: bool = False
+    max_retries: int | None = Field(
+        None,
+        ge=0,
+        le=5,
+        description="How often a call is sent again, where that is safe. By default 4.",
+    )
+    timeout_seconds: float = Field(60, gt=0, le=3600)
+
+
+class Definition(Model):
+    """What an agent is told about a tool."""
+
+    description: str | None = None
+    input_schema: JsonObject | None = None
+    output_schema: JsonObject | None = None
+
+
+class Tool(ResourceRow):
+    __tablename__ = "tools"
+
+    spec: Mapped[ToolSpec] = mapped_column(Typed(ToolSpec))
+    server_name: Mapped[str]
+    remote_name: Mapped[str]
+    has_schema: Mapped[bool]
+    pinned: Mapped[Definition | None] = mapped_column(Typed(Definition))
+    """The server's definition when it was accepted. The server cannot change it."""
+    defined_at: Mapped[datetime | None]
+    """When its description or a schema last changed. Approvals from before then do not cover it."""
+
+    @classmethod
+    def constraints(cls) -> tuple[UniqueConstraint]:
+        return (UniqueConstraint("tenant_id", "server_name", "remote_name"),)
+
+    @property
+    def definition(self) -> Definition:
+        spec, pinned = self.spec, self.pinned or Definition()
+        return Definition(
+            description=spec.description or pinned.description,
+            input_schema=pinned.input_schema if spec.input_schema is None else spec.input_schema,
+            output_schema=spec.output_schema or pinned.output_schema,
+        )
+
+    @property
+    def kind(self) -> ToolKind:
+        if self.key == INVOKE_AGENT:
+            return ToolKind.AGENT
+        if self.key in (APPROVE_STEP, APPROVE_RELEASE):
+            return ToolKind.APPROVAL
+        if self.spec.http:
+            return ToolKind.HTTP
+        return ToolKind.MCP if self.server_name else ToolKind.CLIENT
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.spec.category == "read-only"
+
+    @property
+    def is_safe_to_repeat(self) -> bool:
+        return self.is_read_only or self.spec.idempotent

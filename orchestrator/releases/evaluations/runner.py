@@ -1,0 +1,191 @@
+"""One step of an evaluation: it scores the runs that have ended, and begins the next."""
+
+import asyncio
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import undefer_group
+
+from orchestrator.domain.errors import Forbidden, Problem, TooMany
+from orchestrator.domain.messages import Message
+from orchestrator.domain.people import SYSTEM
+from orchestrator.domain.rehearsals import Rehearsal
+from orchestrator.domain.runs import RunStatus
+from orchestrator.domain.temporal import ActivityResult, Wait
+from orchestrator.domain.usage import cost
+from orchestrator.engine.commands.start import RunRequest, Starter, Trial
+from orchestrator.engine.commands.steer import Steering
+from orchestrator.engine.memory.model_use import ModelUse
+from orchestrator.engine.runs import records
+from orchestrator.engine.runs.tables import Run
+from orchestrator.governance.policy.snapshot import PolicyCache
+from orchestrator.identity.tables import User
+from orchestrator.identity.tokens import principal_of
+from orchestrator.infra.clients.models import ModelFault, Models
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.resources.resource import plain_name
+from orchestrator.registry.agents.tables import AgentVersion
+from orchestrator.registry.credentials.resolver import CredentialResolver
+from orchestrator.registry.credentials.secrets import Secrets
+from orchestrator.releases.evaluations import conduct, judge, scorers, validation
+from orchestrator.releases.evaluations.evaluations import Evaluations, topic
+from orchestrator.releases.evaluations.stand_in import StandIn
+from orchestrator.releases.evaluations.tables import (
+    CaseRun,
+    Evaluation,
+    EvaluationStatus,
+    Result,
+    Score,
+)
+
+CASES_AT_ONCE = 4
+UNANSWERED = "unanswered"
+_JUDGE_RETRY_SECONDS = (1, 4, 15)
+
+
+@dataclass(frozen=True)
+class Runner:
+    database: Database
+    evaluations: Evaluations
+    starter: Starter
+    steering: Steering
+    stand_in: StandIn
+    rulebooks: PolicyCache
+    models: Models
+    tiers: CredentialResolver
+
+    async def advance(self, evaluation_id: str) -> ActivityResult:
+        """Each run wakes the workflow when it ends or asks."""
+        unscored = select(CaseRun).filter_by(evaluation_id=evaluation_id, result=None)
+        async with self.database.reading() as tx:
+            evaluation = await tx.get(Evaluation, evaluation_id)
+            due = list(await tx.scalars(unscored.order_by(CaseRun.number).limit(CASES_AT_ONCE)))
+        if evaluation is None or evaluation.status is not EvaluationStatus.RUNNING:
+            for each in due:
+                await self._cancel(each.run_id)
+            return ActivityResult()
+        waits = await asyncio.gather(*(self._take_further(evaluation, each) for each in due))
+        seconds = min((wait for wait in waits if wait is not None), default=None)
+        return ActivityResult(wait=Wait(seconds=seconds))
+
+    async def _take_further(self, evaluation: Evaluation, each: CaseRun) -> float | None:
+        """Returns in how many seconds to look again, if no run will say so."""
+        async with self.database.reading() as tx:
+            run = await tx.get(Run, each.run_id, options=[undefer_group("content")])
+        if run is None:
+            try:
+                await self._start(evaluation, each)
+                return None
+            except TooMany as refusal:
+                return refusal.retry_after
+            except Problem as problem:
+                await self._record(each, _failure(problem.code, problem.detail))
+        elif run.finished_at:
+            await self._record(each, await self._score(evaluation, each, run))
+        elif obstacle := await self.stand_in.answer(run.id, each.case):
+            await self._record(each, _failure(UNANSWERED, obstacle), cancelling=True)
+        else:
+            return None
+        return 0
+
+    async def _start(self, evaluation: Evaluation, each: CaseRun) -> None:
+        async with self.database.reading() as tx:
+            owner = await tx.get(User, (evaluation.tenant_id, evaluation.owner_id))
+        if owner is None:
+            raise Forbidden(f"The user {evaluation.owner_id!r}, who began it, was deleted.")
+        case, terms = each.case, evaluation.terms
+        results = terms.tool_results | case.tool_results
+        rehearsal = Rehearsal(
+            tool_results=results | {plain_name(name): result for name, result in results.items()},
+            approves=case.approve,
+            live_reads=terms.live_reads,
+        )
+        body = {"id": each.run_id, "agentId": evaluation.agent_id, "input": case.dump()["input"]}
+        request = RunRequest.model_validate(body | {"clientTools": terms.client_tools})
+        trial = Trial(evaluation.agent_version, rehearsal, evaluation.id)
+        # The run may outlast its evaluation, and `message_id` still ties it to what it copies.
+        await self.starter.start(
+            principal_of(owner), request, each.run_id, message_id=case.from_run, trial=trial
+        )
+
+    async def _score(self, evaluation: Evaluation, each: CaseRun, run: Run) -> Result:
+        async with self.database.reading() as tx:
+            did = scorers.Performance(
+                run.output or "", await conduct.of(tx, run), cost(run.usage_by_model), _seconds(run)
+            )
+            misnamed = await _misnamed_tool(tx, evaluation, each)
+        if run.status is RunStatus.COMPLETED:
+            scores = [Score(scorer="completed", passed=True)]
+            scores += [Score(scorer="dataset", passed=False, detail=misnamed)] if misnamed else []
+            scores += await asyncio.to_thread(
+                list, scorers.scores(each.case, evaluation.terms, did)
+            )
+            scores += await self._judged(evaluation, each, run)
+        else:
+            cause = f"{run.error.code}: {run.error.message}" if run.error else "It was cancelled."
+            scores = [Score(scorer="completed", passed=False, detail=cause[:1000])]
+        code = run.error.code if run.error else None
+        return Result(
+            scores=scores,
+            conduct=did.conduct,
+            error_code=code,
+            cost_usd=did.cost_usd,
+            seconds=did.seconds,
+        )
+
+    async def _judged(self, evaluation: Evaluation, each: CaseRun, run: Run) -> list[Score]:
+        async with self.database.reading() as tx:
+            prices = (await self.rulebooks.current(tx, run.tenant_id)).prices
+        use = ModelUse(self.database, self.models, run.id, Secrets(self.tiers, run), prices)
+        said = Message(id=run.id, role="user", content=run.input).text
+        pauses = iter(_JUDGE_RETRY_SECONDS)
+        while True:
+            try:
+                score = await judge.opinion(
+                    use, each.case, evaluation.terms, said, run.output or ""
+                )
+                return [score] if score else []
+            except ModelFault as fault:
+                if not fault.may_pass or (pause := next(pauses, None)) is None:
+                    return [Score(scorer="judge", passed=False, detail=fault.message)]
+                await asyncio.sleep(min(max(pause, fault.retry_after), 60))
+
+    async def _record(self, each: CaseRun, result: Result, *, cancelling: bool = False) -> None:
+        async with self.database.transaction() as tx:
+            evaluation = await tx.get(Evaluation, each.evaluation_id, with_for_update=True)
+            stored = await tx.get(CaseRun, (each.evaluation_id, each.number))
+            if not (evaluation and stored) or stored.result or evaluation.finished_at:
+                return
+            if cancelling:
+                run = await records.lock(tx, each.run_id)
+                result = result.model_copy(update={"conduct": await conduct.of(tx, run)})
+                await self.steering.cancel_tree(tx, run, SYSTEM)
+            stored.result = result
+            evaluation.passed += result.passed
+            evaluation.failed += not result.passed
+            tx.notify(topic(evaluation.id))
+            if evaluation.passed + evaluation.failed == evaluation.total:
+                self.evaluations.end(tx, evaluation, EvaluationStatus.COMPLETED, SYSTEM)
+
+    async def _cancel(self, run_id: str) -> None:
+        async with self.database.transaction() as tx:
+            if await tx.scalar(select(Run.id).filter_by(id=run_id, finished_at=None)):
+                await self.steering.cancel_tree(tx, await records.lock(tx, run_id), SYSTEM)
+
+
+async def _misnamed_tool(tx: Tx, evaluation: Evaluation, each: CaseRun) -> str | None:
+    """A manifest's tools may have been unknown when the evaluation began."""
+    key = (evaluation.tenant_id, evaluation.agent_id, evaluation.agent_version)
+    agent = (await tx.get_one(AgentVersion, key)).spec
+    if agent.manifest is None:
+        return None
+    known, _ = await validation.known_tools(tx, evaluation.tenant_id, agent, evaluation.terms)
+    return validation.unknown_tool(each.case, evaluation.terms, known)
+
+
+def _failure(code: str, cause: str) -> Result:
+    return Result(scores=[Score(scorer="completed", passed=False, detail=cause)], error_code=code)
+
+
+def _seconds(run: Run) -> float:
+    return (run.finished_at - run.created_at).total_seconds() if run.finished_at else 0

@@ -1,0 +1,47 @@
+"""Answering for people, from the case, when a run in an evaluation asks them something."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.json import JsonObject
+from orchestrator.engine.commands.resolve import Resolver
+from orchestrator.engine.surfaces import a2ui
+from orchestrator.engine.surfaces.submissions import Action, Submission
+from orchestrator.engine.surfaces.tables import Kind, Surface
+from orchestrator.infra.db.database import Database
+from orchestrator.releases.evaluations.cases import Case
+
+
+@dataclass(frozen=True)
+class StandIn:
+    database: Database
+    resolver: Resolver
+
+    async def answer(self, run_id: str, case: Case) -> str | None:
+        """Returns why the case cannot go on, if it cannot."""
+        query = select(Surface).filter_by(root_run_id=run_id).order_by(Surface.seq)
+        async with self.database.reading() as tx:
+            surfaces = list(await tx.scalars(query))
+        answers = iter(case.answers)
+        for surface in surfaces:
+            # Only a real reviewer can let through what a guardrail holds.
+            context = {"confirmed": False} if surface.kind is Kind.REVIEW else next(answers, None)
+            if not surface.is_pending:
+                continue
+            if context is None:
+                return "It asked a question for which the case has no entry in `answers`."
+            try:
+                await self.resolver.answer_for_a_case(surface, _submission(surface, context))
+            except Invalid as unfit:
+                return f"The case's answer does not fit the question. {unfit.detail}"
+        return None
+
+
+def _submission(surface: Surface, context: JsonObject) -> Submission:
+    question = surface.question
+    is_drawn = question is not None and surface.kind is Kind.AGENT
+    drawn = a2ui.ids_with_buttons(question.envelopes) if question and is_drawn else []
+    action = Action(name=a2ui.SUBMIT, surface_id=next(iter(drawn), None), context=context)
+    return Submission(action=action)

@@ -1,0 +1,72 @@
+"""Giving the new version some sessions, and judging it by how often their runs fail."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, select
+
+from orchestrator.domain.clock import seconds_until
+from orchestrator.domain.runs import Protocol, RunStatus
+from orchestrator.domain.temporal import ReleaseStage
+from orchestrator.engine.runs.tables import Run
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.releases.pipeline.findings import Finding, Subject, failed, passed, skipped
+
+_SLOWEST_LOOK_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class _Tally:
+    runs: int
+    failures: int
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.failures / self.runs if self.runs else 0
+
+
+@dataclass(frozen=True)
+class Canaries:
+    database: Database
+
+    async def canary(self, it: Subject) -> Finding:
+        """The pipeline gives it its traffic when this first says that it is running."""
+        pipeline, began = it.release.pipeline, it.release.stage(ReleaseStage.CANARY).started_at
+        if not pipeline.canary_percent:
+            return skipped("`pipelineConfig` has no `canaryPercent`.")
+        if not it.agent.spec.protocols:
+            return skipped("No version is live.")
+        needed = pipeline.canary_min_runs
+        if began is None:
+            return Finding("running", f"0 of {needed} runs have ended.", look_again_in=1)
+        async with self.database.reading() as tx:
+            new = await _tally(tx, it, it.candidate.version, began)
+            old = await _tally(tx, it, it.release.from_version, began)
+        if new.runs >= needed:
+            # A few runs of the live version would excuse any rate.
+            allowed = pipeline.canary_tolerance + (old.percent if old.runs >= needed else 0)
+            figures = f"{new.failures} of {new.runs} runs failed ({new.percent:.4g}%)"
+            verdict = passed if new.percent <= allowed else failed
+            return verdict(f"{figures}, and {allowed:.4g}% may.")
+        age, progress = -seconds_until(began), f"{new.runs} of {needed} runs have ended"
+        if (left := pipeline.canary_timeout_seconds - age) <= 0:
+            return failed(f"Its time is up, and only {progress}.")
+        pause = min(max(1, age / 20), _SLOWEST_LOOK_SECONDS, left)
+        return Finding("running", f"{progress}; {new.failures} failed.", look_again_in=pause)
+
+
+async def _tally(tx: Tx, it: Subject, version: int, since: datetime) -> _Tally:
+    """Of people's runs. One that was cancelled says nothing of its agent."""
+    agent = it.agent
+    query = select(func.count(), func.count().filter(Run.status == RunStatus.FAILED)).where(
+        Run.tenant_id == agent.tenant_id,
+        Run.agent_id == agent.id,
+        Run.seq > (agent.canary.after_run if agent.canary else 0),
+        Run.agent_version == version,
+        Run.created_at >= since,
+        Run.status.in_([RunStatus.COMPLETED, RunStatus.FAILED]),
+        Run.parent_run_id.is_(None),
+        ~Run.release.has(),
+        Run.protocol.not_in([Protocol.CALL, Protocol.RECORD]),
+    )
+    return _Tally(*(await tx.execute(query)).one())

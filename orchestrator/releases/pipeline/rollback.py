@@ -1,0 +1,98 @@
+"""Going back by hand. Runs that are under way keep their version."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import exists, or_, select
+
+from orchestrator.domain.errors import Conflict
+from orchestrator.domain.people import Principal
+from orchestrator.engine.commands import owned
+from orchestrator.governance.policy.tables import Delegate, Grant
+from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.outbox.outbox import Outbox
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.registry.agents import address_review, entrusted, versions
+from orchestrator.registry.agents.tables import Agent, AgentVersion
+from orchestrator.releases.pipeline import records
+from orchestrator.releases.pipeline.containers import Containers
+from orchestrator.releases.pipeline.releases import stop
+
+
+@dataclass(frozen=True)
+class Rollback:
+    configuration: Configuration
+    outbox: Outbox
+    containers: Containers
+    keyring: Keyring
+
+    async def roll_back(self, actor: Principal, agent_id: str, number: int | None) -> Agent:
+        """With no number: from a canary to the live version, or else to the one before."""
+        store = self.configuration.stores["agents"]
+
+        async def choose(change: Change) -> tuple[Agent, AgentVersion]:
+            agent = await owned.agent(change.tx, actor, agent_id, to="roll back")
+            wanted = number or (agent.version if agent.canary else _previous(agent))
+            version = await versions.get(change.tx, agent, wanted)
+            if not any(entry.version == wanted for entry in agent.history):
+                message = f"Version {wanted} has not been live. Release it instead."
+                raise Conflict(message, code="never_live")
+            if not (number or agent.canary or version.spec.protocols):
+                message = f"The version before, {wanted}, has no address. Name it to go offline."
+                raise Conflict(message, code="nothing_earlier")
+            entrusted.require_right_to_run(actor, version, agent, self.keyring)
+            address_review.require_reviewed(agent.id, version.spec)
+            if agent.spec.sign_off not in (None, version.spec.sign_off):
+                actor.require(to=f"go back to version {wanted}, which lacks the live `signOff`,")
+            if await store.guarded_changes(change, agent, records.restored(agent, version)):
+                await _require_seen_before(change, agent, version)
+            return agent, version
+
+        _, chosen = (await self.configuration.change(actor, choose))[0]
+        if chosen.spec.container:
+            await self.containers.start(chosen, actor.id)
+
+        async def write(change: Change) -> Agent:
+            agent, version = await choose(change)
+            if version.version != chosen.version:
+                raise Conflict("The agent has changed meanwhile. Look again.", code="changed")
+            if release := await records.underway(change.tx, agent):
+                await stop(change, self.outbox, release)
+            if version.version != agent.version:
+                await records.put_live(change, store, agent, version, actor.id, is_rollback=True)
+            return agent
+
+        return (await self.configuration.change(actor, write))[0]
+
+
+def _previous(agent: Agent) -> int:
+    """A second rollback goes further back, and not forth again."""
+    line: list[int] = []
+    for entry in agent.history:
+        if entry.rollback and entry.version in line:
+            del line[line.index(entry.version) :]
+        line.append(entry.version)
+    if len(line) < 2:
+        raise Conflict(f"{agent.id} has no earlier version to go back to.", code="nothing_earlier")
+    return line[-2]
+
+
+async def _require_seen_before(change: Change, agent: Agent, version: AgentVersion) -> None:
+    """A developer may undo their own releases, if the agent has gained no rights since."""
+    last = max(n for n, entry in enumerate(agent.history) if entry.version == version.version)
+    replaced_at = agent.history[last + 1].timestamp
+    newer_grant = exists().where(
+        Grant.tenant_id == agent.tenant_id,
+        Grant.agent_id == agent.id,
+        Grant.updated_at > replaced_at,
+    )
+    newer_edge = exists().where(
+        Delegate.tenant_id == agent.tenant_id,
+        or_(Delegate.caller_id == agent.id, Delegate.agent_id == agent.id),
+        Delegate.updated_at > replaced_at,
+    )
+    is_own_doing = all(entry.deployer == change.actor.id for entry in agent.history[last + 1 :])
+    if not is_own_doing or await change.tx.scalar(select(or_(newer_grant, newer_edge))):
+        change.actor.require(
+            to=f"go back to the address or risk class of version {version.version}"
+        )

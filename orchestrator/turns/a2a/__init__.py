@@ -1,7 +1,0 @@
-"""Drives any A2A 1.0 or 0.3 agent, over JSON-RPC."""
-
-from orchestrator.turns.a2a.cancel import RemoteCanceller
-from orchestrator.turns.a2a.cards import Cards
-from orchestrator.turns.a2a.driver import A2aDriver
-
-__all__ = ["A2aDriver", "Cards", "RemoteCanceller"]
