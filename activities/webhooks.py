@@ -6,9 +6,9 @@ from orchestrator.operations.notifications.sender import WebhookSender
 
 
 class WebhookActivities:
-    def __init__(self, courier: WebhookSender):
-        self._courier = courier
+    def __init__(self, sender: WebhookSender):
+        self._sender = sender
 
     @activity.defn(name=names.ATTEMPT_DELIVERY)
     async def attempt_delivery(self, delivery_id: str) -> ActivityResult:
-        return await self._courier.attempt(delivery_id)
+        return await self._sender.attempt(delivery_id)

@@ -35,7 +35,7 @@ class Services:
     notifications: Notifications
     workflows: Workflows
     keyring: Keyring
-    tiers: CredentialResolver
+    credential_resolver: CredentialResolver
     configuration: Configuration
     company: CompanySignIn
     catalogue: Catalogue

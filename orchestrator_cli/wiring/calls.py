@@ -26,22 +26,22 @@ class Calls:
 
 
 def calls_for(common: Common, configuration: Configuration) -> Calls:
-    database, rulebooks, surfaces = common.database, common.rulebooks, common.surfaces
+    database, policy_cache, surfaces = common.database, common.policy_cache, common.surfaces
     decider = Decider(CHECKS)
-    people, circuits = Approvals(surfaces), Circuits(database)
-    admission = Admission(rulebooks, decider, people, circuits)
+    approvals, circuits = Approvals(surfaces), Circuits(database)
+    admission = Admission(policy_cache, decider, approvals, circuits)
     gateway = Gateway(
         database,
         common.notifications,
         admission,
-        people,
+        approvals,
         memory_executor.WithMemory(database, common.models, common.executor),
         Delegations(common.lifecycle, common.keyring),
-        CallScreening(database, rulebooks, common.screener, surfaces),
+        CallScreening(database, policy_cache, common.screener, surfaces),
         common.pace,
-        common.tiers,
+        common.credential_resolver,
         common.catalogue,
     )
-    editor = Editor(admission, people, surfaces)
+    editor = Editor(admission, approvals, surfaces)
     resolver = Resolver(database, surfaces, editor, configuration, common.catalogue)
     return Calls(gateway, decider, resolver, circuits)

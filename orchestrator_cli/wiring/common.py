@@ -47,14 +47,14 @@ class Common:
     workflows: Workflows
     outbox: Outbox
     pace: Pace
-    tiers: CredentialResolver
+    credential_resolver: CredentialResolver
     servers: Servers
     catalogue: Catalogue
     executor: ByKind
     requests: Requests
     cards: Cards
     agent_headers: AgentHeaders
-    rulebooks: PolicyCache
+    policy_cache: PolicyCache
     screener: Screener
     lifecycle: Lifecycle
     surfaces: Surfaces
@@ -75,15 +75,15 @@ async def open_common(
     model_http = await stack.enter_async_context(http2_client({}))
     tool_http = await stack.enter_async_context(http2_client({}))
 
-    tiers = CredentialResolver(database, keyring, http, outside)
+    credential_resolver = CredentialResolver(database, keyring, http, outside)
     servers, tokens = Servers(keyring, declared_servers), Tokens(tool_http)
     requests, cards = Requests(keyring, public_url), Cards(http)
-    agent_headers = AgentHeaders(database, tiers)
+    agent_headers = AgentHeaders(database, credential_resolver)
     workflows, pace = Workflows(temporal), Pace()
     canceller = RemoteCanceller(database, requests, cards, agent_headers)
     outbox = outbox_for(database, workflows, canceller, pace)
     stack.push_async_callback(outbox.close)
-    lifecycle, surfaces, rulebooks = Lifecycle(outbox), Surfaces(outbox), PolicyCache(servers)
+    lifecycle, surfaces, policy_cache = Lifecycle(outbox), Surfaces(outbox), PolicyCache(servers)
     return Common(
         database=database,
         keyring=keyring,
@@ -94,18 +94,18 @@ async def open_common(
         workflows=workflows,
         outbox=outbox,
         pace=pace,
-        tiers=tiers,
+        credential_resolver=credential_resolver,
         servers=servers,
-        catalogue=Catalogue(mcp, servers, Store(Tools(), keyring), tiers, tokens),
+        catalogue=Catalogue(mcp, servers, Store(Tools(), keyring), credential_resolver, tokens),
         executor=ByKind(
             {ToolKind.MCP: McpExecutor(mcp, tokens), ToolKind.HTTP: HttpExecutor(tool_http, tokens)}
         ),
         requests=requests,
         cards=cards,
         agent_headers=agent_headers,
-        rulebooks=rulebooks,
+        policy_cache=policy_cache,
         screener=Screener(http, keyring),
         lifecycle=lifecycle,
         surfaces=surfaces,
-        ending=Ending(lifecycle, surfaces, outbox, rulebooks),
+        ending=Ending(lifecycle, surfaces, outbox, policy_cache),
     )

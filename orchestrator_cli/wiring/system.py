@@ -79,17 +79,19 @@ async def open_system(
         common = await open_common(
             stack, database, temporal, keyring, outside, declared_servers, public_url
         )
-        outbox, rulebooks, lifecycle = common.outbox, common.rulebooks, common.lifecycle
-        tiers, catalogue = common.tiers, common.catalogue
+        outbox, policy_cache, lifecycle = common.outbox, common.policy_cache, common.lifecycle
+        credential_resolver, catalogue = common.credential_resolver, common.catalogue
 
         webhooks = Webhooks(keyring)
-        courier = WebhookSender(database, webhooks, await stack.enter_async_context(http_client()))
+        sender = WebhookSender(database, webhooks, await stack.enter_async_context(http_client()))
         hosting = await hosting_of(settings, public_url, keyring.public_keys(), stack)
-        containers = Containers(database, tiers, hosting)
+        containers = Containers(database, credential_resolver, hosting)
         configuration = configuration_for(common, webhooks, containers)
         provisions = partial(Provisions, configuration, catalogue, common.servers)
-        readiness = Readiness(database, rulebooks, configuration, catalogue, provisions, tiers)
-        importer = Importer(configuration, provisions, tiers)
+        readiness = Readiness(
+            database, policy_cache, configuration, catalogue, provisions, credential_resolver
+        )
+        importer = Importer(configuration, provisions, credential_resolver)
 
         calls = calls_for(common, configuration)
         stack.push_async_callback(calls.gateway.close)
@@ -100,7 +102,14 @@ async def open_system(
 
         evaluations, stand_in = Evaluations(outbox, keyring), StandIn(database, calls.resolver)
         runner = Runner(
-            database, evaluations, starter, steering, stand_in, rulebooks, common.models, tiers
+            database,
+            evaluations,
+            starter,
+            steering,
+            stand_in,
+            policy_cache,
+            common.models,
+            credential_resolver,
         )
         stages = stages_for(common, containers, evaluations, readiness)
         pipeline = PipelineRunner(database, configuration, stages, evaluations, steering)
@@ -110,7 +119,7 @@ async def open_system(
             notifications=common.notifications,
             workflows=common.workflows,
             keyring=keyring,
-            tiers=tiers,
+            credential_resolver=credential_resolver,
             configuration=configuration,
             company=CompanySignIn(database, configuration, keyring, common.http, public_url),
             catalogue=catalogue,
@@ -118,11 +127,11 @@ async def open_system(
             starter=starter,
             steering=steering,
             calls=OutsideCalls(
-                database, rulebooks, DelegationTokens(keyring), lifecycle, steering, capacity
+                database, policy_cache, DelegationTokens(keyring), lifecycle, steering, capacity
             ),
             resolver=calls.resolver,
-            explainer=Explainer(rulebooks, calls.decider),
-            replayer=Replayer(database, rulebooks, calls.decider),
+            explainer=Explainer(policy_cache, calls.decider),
+            replayer=Replayer(database, policy_cache, calls.decider),
             evaluations=evaluations,
             releases=Releases(database, configuration, importer, outbox),
             rollback=Rollback(configuration, outbox, containers, keyring),
@@ -143,7 +152,7 @@ async def open_system(
                 worker,
                 temporal,
                 RunActivities(turns, calls.gateway),
-                WebhookActivities(courier),
+                WebhookActivities(sender),
                 ReleaseActivities(pipeline, runner),
             ),
             jobs=jobs_for(common, services, turns, capacity, calls.circuits),

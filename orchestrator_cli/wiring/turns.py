@@ -23,7 +23,7 @@ def turns_for(common: Common, readiness: Readiness) -> TurnRunner:
     return TurnRunner(
         database,
         common.notifications,
-        common.rulebooks,
+        common.policy_cache,
         common.requests,
         _drivers(common, readiness),
         surfaces,
@@ -34,14 +34,14 @@ def turns_for(common: Common, readiness: Readiness) -> TurnRunner:
 
 
 def _drivers(common: Common, readiness: Readiness) -> dict[Protocol, Driver]:
-    database, rulebooks, headers = common.database, common.rulebooks, common.agent_headers
-    summariser = Summariser(database, rulebooks, common.models, common.tiers)
-    model_turns = ModelDriver(Failover(common.models, common.tiers), summariser)
+    database, policy_cache, headers = common.database, common.policy_cache, common.agent_headers
+    summariser = Summariser(database, policy_cache, common.models, common.credential_resolver)
+    model_turns = ModelDriver(Failover(common.models, common.credential_resolver), summariser)
     return {
         Protocol.AG_UI: WithSummary(summariser, WithCredentials(headers, AgUiDriver(common.http))),
         Protocol.A2A: WithCredentials(
             headers, A2aDriver(database, common.cards, common.public_url)
         ),
         Protocol.CALL: SingleCallDriver(),
-        Protocol.MANIFEST: ManifestDriver(database, rulebooks, readiness, model_turns),
+        Protocol.MANIFEST: ManifestDriver(database, policy_cache, readiness, model_turns),
     }

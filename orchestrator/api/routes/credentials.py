@@ -50,7 +50,7 @@ async def preview_credential(
             raise NotFound(f"There is no agent {asked.agent_id!r}.")
     account_id = asked.account_id or asked.user_id
     holder = Holder(actor.tenant_id, agent.id if agent else None, asked.user_id, account_id)
-    found = await use.tiers.find(holder, asked.credential_key)
+    found = await use.credential_resolver.find(holder, asked.credential_key)
     if found is None:
         raise NoCredential(
             f"No tier has a credential {asked.credential_key!r}. Store one under `credentials`."

@@ -87,14 +87,14 @@ class OutsideCalls:
     def __init__(
         self,
         database: Database,
-        rulebooks: PolicyCache,
+        policy_cache: PolicyCache,
         tokens: DelegationTokens,
         lifecycle: Lifecycle,
         steering: Steering,
         capacity: Capacity,
     ):
         self._database = database
-        self._rulebooks = rulebooks
+        self._policy_cache = policy_cache
         self._tokens = tokens
         self._lifecycle = lifecycle
         self._steering = steering
@@ -113,7 +113,7 @@ class OutsideCalls:
 
     async def tools(self, caller: Caller) -> list[OfferedTool]:
         async with self._database.reading() as tx:
-            return (await self._rulebooks.current(tx, caller.tenant_id)).offered_to(caller.chain)
+            return (await self._policy_cache.current(tx, caller.tenant_id)).offered_to(caller.chain)
 
     async def submit(self, caller: Caller, request: CallRequest, cancel_key: str) -> Ticket:
         """Starts the call, or joins the one that it repeats."""
@@ -134,8 +134,8 @@ class OutsideCalls:
                             return await _join(tx, first, cancel_key, repeat)
                         first.delivered, first = True, None
                 if first is None:
-                    rulebook = await self._rulebooks.current(tx, caller.tenant_id)
-                    tool = rulebook.tools.get(request.tool_name)
+                    snapshot = await self._policy_cache.current(tx, caller.tenant_id)
+                    tool = snapshot.tools.get(request.tool_name)
                     outside.read_only, outside.made_at = bool(tool and tool.is_read_only), now()
                     outside.run_id = await self._start(tx, caller, request)
                     tx.add(outside)

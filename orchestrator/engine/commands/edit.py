@@ -21,9 +21,9 @@ from orchestrator.infra.db.database import Tx
 
 
 class Editor:
-    def __init__(self, admission: Admission, people: Approvals, surfaces: Surfaces):
+    def __init__(self, admission: Admission, approvals: Approvals, surfaces: Surfaces):
         self._admission = admission
-        self._people = people
+        self._approvals = approvals
         self._surfaces = surfaces
 
     async def edit(
@@ -60,7 +60,7 @@ class Editor:
         if needs_others:
             # A new surface, so that a vote on the old card cannot approve the new arguments.
             decided.audit(tx)
-            following = await self._people.open_approval(tx, run, call, decision, listed)
+            following = await self._approvals.open_approval(tx, run, call, decision, listed)
             if following.ballot.admits(person) and not is_stale:
                 await votes.cast(tx, following, editor.id, reply)
                 await publish(tx, run, following)

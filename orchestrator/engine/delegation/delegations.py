@@ -26,7 +26,7 @@ class Delegations:
     async def begin(self, tx: Tx, admitted: Admitted) -> Wait | None:
         """In the transaction that admits the call, so it is recorded before it is sent."""
         run, call = admitted.run, admitted.call
-        live = admitted.rulebook.agents[call.arguments["agentId"]]
+        live = admitted.snapshot.agents[call.arguments["agentId"]]
         agent = await _as_asked(tx, run, live, call, self._keyring)
         if agent is None:
             message = "The agent has no such version, or has moved since. Name its latest."

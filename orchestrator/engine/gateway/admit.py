@@ -49,7 +49,7 @@ class Admitted:
     run: Run
     call: Call
     tool: Tool
-    rulebook: PolicySnapshot
+    snapshot: PolicySnapshot
     send_by: float
     account_created_at: datetime | None
     """Tells the run's account from a deleted one that had its id."""
@@ -59,7 +59,7 @@ class Admitted:
 class Decided:
     run: Run
     call: Call
-    rulebook: PolicySnapshot
+    snapshot: PolicySnapshot
     proposal: Proposal
     decision: Deny | Cleared
     account_created_at: datetime | None
@@ -75,8 +75,8 @@ class Decided:
         }
         if caller.account_id != caller.user_id:
             about |= {"accountId": caller.account_id, "hasNamesake": caller.has_namesake}
-        explanation = explanation_of(self.rulebook, self.proposal, self.decision)
-        if self.proposal.client_tool and self.rulebook.tool(call.tool_name) is None:
+        explanation = explanation_of(self.snapshot, self.proposal, self.decision)
+        if self.proposal.client_tool and self.snapshot.tool(call.tool_name) is None:
             more["clientTool"] = True
         trail.record(
             tx,
@@ -97,11 +97,11 @@ class Decided:
 
 class Admission:
     def __init__(
-        self, rulebooks: PolicyCache, decider: Decider, people: Approvals, circuits: Circuits
+        self, policy_cache: PolicyCache, decider: Decider, approvals: Approvals, circuits: Circuits
     ):
-        self._rulebooks = rulebooks
+        self._policy_cache = policy_cache
         self._decider = decider
-        self._people = people
+        self._approvals = approvals
         self.circuits = circuits
 
     async def admit(
@@ -114,7 +114,7 @@ class Admission:
         if run.paused:
             return Wait()
         decided = await self.decide(tx, run, call)
-        if (subject := Unscreened(run, call, decided.rulebook)).has_new_arguments:
+        if (subject := Unscreened(run, call, decided.snapshot)).has_new_arguments:
             return subject
         decision = decided.decision
         if isinstance(decision, Deny):
@@ -125,10 +125,10 @@ class Admission:
             dry_run.settle(tx, run, call, run.rehearsal, decision)
             return None
         if call.maybe_ran and not (decision.tool.is_safe_to_repeat or call.resend_allowed):
-            return await self._people.ask_outcome(tx, run, call, "It is no longer idempotent.")
+            return await self._approvals.ask_outcome(tx, run, call, "It is no longer idempotent.")
         approval_id = None
         if decision.requirements:
-            approval_id = await self._people.approval_of(tx, run, call, decision)
+            approval_id = await self._approvals.approval_of(tx, run, call, decision)
             if approval_id is None:
                 return await self._ask(tx, decided, decision, listing)
         if approval_id or call.surface_id:  # people have had a say, and time has passed
@@ -138,12 +138,12 @@ class Admission:
                 return listed
             if known and listed and listed != known:
                 card = tool_changes.change_card(decision.tool, known, listed)
-                return await self._people.ask_to_accept(tx, run, call, card)
+                return await self._approvals.ask_to_accept(tx, run, call, card)
         if call.attempt == 0:
             held_back = await throttle.before_sending(
                 tx,
                 self.circuits,
-                decided.rulebook,
+                decided.snapshot,
                 run,
                 call,
                 decision.tool,
@@ -167,7 +167,7 @@ class Admission:
         )
         decided.audit(tx, verdict="allow", attempt=call.attempt, approvalId=approval_id)
         return Admitted(
-            run, call, decision.tool, decided.rulebook, send_by, decided.account_created_at
+            run, call, decision.tool, decided.snapshot, send_by, decided.account_created_at
         )
 
     async def _ask(
@@ -175,7 +175,7 @@ class Admission:
     ) -> NeedsListing | Wait | None:
         run, call, tool = decided.run, decided.call, decision.tool
         if call.surface_id is None and (
-            refusal := await throttle.before_asking(tx, decided.rulebook, run, tool)
+            refusal := await throttle.before_asking(tx, decided.snapshot, run, tool)
         ):
             decided.refuse(tx, refusal)
             return None
@@ -184,14 +184,16 @@ class Admission:
             return listed
         decided.audit(tx)
         known = listed if isinstance(listed, Definition) else None
-        return await self._people.ask_approval(tx, run, call, decision, known)
+        return await self._approvals.ask_approval(tx, run, call, decision, known)
 
     async def may_continue(self, tx: Tx, run: Run, call: Call) -> bool:
         """Whether an executing call is still authorised. If it is not, that is audited."""
         decided = await self.decide(tx, run, call)
         decision = decided.decision
         if isinstance(decision, Cleared):
-            if not decision.requirements or await self._people.approval_of(tx, run, call, decision):
+            if not decision.requirements or await self._approvals.approval_of(
+                tx, run, call, decision
+            ):
                 return True
             decision = Deny(CallError.DENIED, "The call's approval does not cover it any more.")
         replace(decided, decision=decision).audit(tx, answerWithheld=True)
@@ -199,9 +201,9 @@ class Admission:
 
     async def decide(self, tx: Tx, run: Run, call: Call) -> Decided:
         """As things stand at this moment."""
-        rulebook = await self._rulebooks.current(tx, run.tenant_id)
+        snapshot = await self._policy_cache.current(tx, run.tenant_id)
         owner = await tx.get(User, (run.tenant_id, run.owner_id))
-        tool = rulebook.tools.get(call.tool_name)
+        tool = snapshot.tools.get(call.tool_name)
         may_write = bool(tool and not tool.is_read_only)
         proposal = Proposal(
             tool_name=call.tool_name,
@@ -217,14 +219,16 @@ class Admission:
             tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
             client_tool=client_tool(run.client_tools, call.tool_name),
         )
-        decision = self._decider.decide(rulebook, proposal)
+        decision = self._decider.decide(snapshot, proposal)
         if owner is None:
             decision = Deny(CallError.DENIED, f"The user {run.owner_id!r} was deleted.")
         else:
-            decision = user_check.for_account(decision, rulebook, proposal, owner)
+            decision = user_check.for_account(decision, snapshot, proposal, owner)
         if isinstance(decision, Cleared) and decision.requirements:
-            decision = await self._people.obstacle(tx, run, decision, call.created_at) or decision
-        return Decided(run, call, rulebook, proposal, decision, owner.created_at if owner else None)
+            decision = (
+                await self._approvals.obstacle(tx, run, decision, call.created_at) or decision
+            )
+        return Decided(run, call, snapshot, proposal, decision, owner.created_at if owner else None)
 
 
 async def _caller(tx: Tx, run: Run, owner: User | None) -> Caller:
@@ -242,7 +246,7 @@ def _listed(
     decided: Decided, tool: Tool, listing: Listing | None
 ) -> Definition | NotSent | NeedsListing | None:
     """What the server said of the tool during this attempt, or else the request to ask it."""
-    request = tool_changes.listing_request(decided.rulebook, decided.run, tool)
+    request = tool_changes.listing_request(decided.snapshot, decided.run, tool)
     return listing.found if request and listing and listing.answers(request) else request
 
 

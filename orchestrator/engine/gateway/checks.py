@@ -10,10 +10,10 @@ from orchestrator.registry.tools.http import rendering
 from orchestrator.registry.tools.tables import Tool
 
 
-def granted(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+def granted(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
     """Comes first, so that an agent learns nothing about a tool that it may not call."""
     for agent_id in proposal.caller.chain:
-        grant = rulebook.grant(agent_id, tool)
+        grant = snapshot.grant(agent_id, tool)
         if missing := lacking(tool, grant.permissions if grant else ()):
             return Deny(
                 CallError.DENIED,
@@ -23,27 +23,27 @@ def granted(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | 
     return None
 
 
-def offered(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+def offered(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
     if proposal.unoffered:
         return Deny(CallError.DENIED, f"{tool.key!r} was not offered here. Call a tool that was.")
     return None
 
 
-def not_stopped(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
-    if stop := rulebook.stop_for(proposal.caller.chain, tool.id):
+def not_stopped(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+    if stop := snapshot.stop_for(proposal.caller.chain, tool.id):
         message = f"The emergency stop {stop.id!r} is in force. {stop.reason or ''}"
         return Deny(CallError.DENIED, message.strip())
     return None
 
 
-def guardrails(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | Ask:
+def guardrails(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | Ask:
     if hit := blocking(proposal.hits):
         return Deny(CallError.BLOCKED, hit.message)
     return Ask(reasons_to_ask(proposal.hits))
 
 
-def available(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
-    if not tool.spec.http and tool.server_name not in rulebook.servers:
+def available(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+    if not tool.spec.http and tool.server_name not in snapshot.servers:
         message = f"The MCP server {tool.server_name!r} of {tool.key!r} is not registered."
         return Deny(CallError.TOOL_UNAVAILABLE, message)
     if tool.definition.input_schema is None:
@@ -52,10 +52,10 @@ def available(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny 
     return None
 
 
-def valid_arguments(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+def valid_arguments(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
     if proposal.unreadable:
         return Deny(CallError.INVALID_ARGUMENTS, proposal.unreadable)
-    if complaint := rulebook.schema(tool).complaint_about(proposal.arguments):
+    if complaint := snapshot.schema(tool).complaint_about(proposal.arguments):
         message = f"The arguments do not fit the schema of {tool.key!r}. {complaint}"
         return Deny(CallError.INVALID_ARGUMENTS, message)
     if tool.spec.http and (unfit := rendering.complaint_about(tool.spec.http, proposal.arguments)):
@@ -63,8 +63,8 @@ def valid_arguments(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) ->
     return None
 
 
-def cedar_policies(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | Ask:
-    ruling = proposal.ruling_of(rulebook.engine, tool)
+def cedar_policies(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | Ask:
+    ruling = proposal.ruling_of(snapshot.engine, tool)
     if not ruling.allowed:
         return Deny(CallError.DENIED, ruling.reason or "A policy forbids it.", ruling.policies)
     return Ask(
@@ -82,8 +82,8 @@ def cedar_policies(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> 
     )
 
 
-def grant_conditions(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
-    grants = (rulebook.grant(agent_id, tool) for agent_id in proposal.caller.chain)
+def grant_conditions(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
+    grants = (snapshot.grant(agent_id, tool) for agent_id in proposal.caller.chain)
     return Ask(
         [
             Reason(
@@ -97,9 +97,9 @@ def grant_conditions(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -
     )
 
 
-def write_permission(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
+def write_permission(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
     """A tool that nobody has called read-only may write, so without `write` a person decides."""
-    grants = (rulebook.grant(agent_id, tool) for agent_id in proposal.caller.chain)
+    grants = (snapshot.grant(agent_id, tool) for agent_id in proposal.caller.chain)
     return Ask(
         [
             Reason(
@@ -116,7 +116,7 @@ def write_permission(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -
     )
 
 
-def risk_class(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
+def risk_class(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
     risk = tool.spec.risk_level
     needs_approval = {
         "autonomous": risk == "critical",
@@ -131,25 +131,25 @@ def risk_class(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
                 message=f"{agent_id} is {its_class}, and the risk of {tool.key} is {risk}.",
             )
             for agent_id in proposal.caller.chain
-            if needs_approval[its_class := rulebook.agents[agent_id].spec.risk_classification]
+            if needs_approval[its_class := snapshot.agents[agent_id].spec.risk_classification]
         ]
     )
 
 
-def approval_step(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
+def approval_step(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
     policy = proposal.arguments.get("approvalPolicy")
     message = f"{proposal.caller.chain[-1]} waits for approval at this step."
     return Ask([Reason(rule="step", message=message, approval_policy=policy)])
 
 
-def earlier_unknown_outcome(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask | None:
+def earlier_unknown_outcome(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask | None:
     if not proposal.repeats_unknown_write:
         return None
     message = "The same call was sent earlier in this session, and may already have taken effect."
     return Ask([Reason(rule="unknown_outcome", message=message)])
 
 
-def not_edited(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+def not_edited(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
     """A client may take a call's arguments from the stream, which an edit would not change."""
     if proposal.edited_under:
         message = f"{tool.key!r} runs in the caller's client. Approve or reject the call as it is."
@@ -157,7 +157,7 @@ def not_edited(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny
     return None
 
 
-def edited(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
+def edited(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
     """Otherwise one approver could edit a call out of a rule's reach, and run it alone."""
     return Ask(
         [

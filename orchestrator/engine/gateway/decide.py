@@ -84,8 +84,8 @@ class Decider:
     def __init__(self, checks: Mapping[ToolKind, Sequence[Check]]):
         self._checks = checks
 
-    def decide(self, rulebook: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
-        tool = rulebook.tool(proposal.tool_name) or proposal.client_tool
+    def decide(self, snapshot: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
+        tool = snapshot.tool(proposal.tool_name) or proposal.client_tool
         if tool is None:
             message = f"There is no tool named {proposal.tool_name!r}. Call one that is offered."
             return Deny(CallError.UNKNOWN_TOOL, message)
@@ -94,27 +94,27 @@ class Decider:
             return Deny(CallError.INVALID_ARGUMENTS, message)
         reasons: list[Reason] = []
         for check in self._checks[tool.kind]:
-            match check(rulebook, tool, proposal):
+            match check(snapshot, tool, proposal):
                 case Deny() as denial:
                     return denial
                 case Ask(reasons=more):
                     reasons.extend(more)
         if not reasons:
             return Cleared(tool)
-        requirements = _requirements(rulebook, tool, proposal, reasons)
+        requirements = _requirements(snapshot, tool, proposal, reasons)
         if isinstance(requirements, Deny):
             return requirements
         return Cleared(
-            tool, reasons, requirements, _binding(rulebook, tool, proposal, requirements)
+            tool, reasons, requirements, _binding(snapshot, tool, proposal, requirements)
         )
 
 
 def _requirements(
-    rulebook: PolicySnapshot, tool: Tool, proposal: Proposal, reasons: Sequence[Reason]
+    snapshot: PolicySnapshot, tool: Tool, proposal: Proposal, reasons: Sequence[Reason]
 ) -> Deny | list[Requirement]:
     names = sorted({reason.approval_policy for reason in reasons if reason.approval_policy})
     for name in names:
-        if name not in rulebook.approval_policies:
+        if name not in snapshot.approval_policies:
             return Deny(
                 CallError.DENIED,
                 f"The call needs the approval policy {name!r}, which does not exist. "
@@ -122,14 +122,14 @@ def _requirements(
                 [r.policy for r in reasons if r.policy and r.approval_policy == name],
             )
     default = by_default(None if tool.spec.risk_level == "critical" else proposal.owner_id)
-    return [rulebook.approval_policies[name] for name in names] or [default]
+    return [snapshot.approval_policies[name] for name in names] or [default]
 
 
 def _binding(
-    rulebook: PolicySnapshot, tool: Tool, proposal: Proposal, requirements: Sequence[Requirement]
+    snapshot: PolicySnapshot, tool: Tool, proposal: Proposal, requirements: Sequence[Requirement]
 ) -> Binding:
     address = []
-    if server := rulebook.servers.get(tool.server_name):
+    if server := snapshot.servers.get(tool.server_name):
         address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
     if tool.spec.http:
         address = [digest(tool.spec.http.dump())]

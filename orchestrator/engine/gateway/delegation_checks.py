@@ -12,17 +12,17 @@ MAX_AT_ONCE = 32
 MAX_IN_A_TREE = 500
 
 
-def chain_still_stands(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+def chain_still_stands(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
     for caller, callee in pairwise(proposal.caller.chain):
-        if callee not in rulebook.delegates.get(caller, ()):
+        if callee not in snapshot.delegates.get(caller, ()):
             return Deny(CallError.DENIED, f"The agent {caller!r} may no longer invoke {callee!r}.")
     return None
 
 
-def may_invoke(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+def may_invoke(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
     """Says the same of an agent that does not exist, so a caller learns only of its delegates."""
     chain, target = proposal.caller.chain, proposal.arguments["agentId"]
-    if target not in rulebook.delegates.get(chain[-1], ()):
+    if target not in snapshot.delegates.get(chain[-1], ()):
         message = f"That is not among the agents that {chain[-1]!r} may invoke."
         return Deny(CallError.DENIED, f"{message} An administrator can add it as a delegate.")
     if target in chain:
@@ -30,14 +30,14 @@ def may_invoke(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny
     if any(key.startswith(PAUSE_PREFIX) for key in proposal.arguments.get("state", {})):
         message = f"Keys of `state` that begin with `{PAUSE_PREFIX}` are for people's answers."
         return Deny(CallError.INVALID_ARGUMENTS, f"{message} Leave them out.")
-    if stop := rulebook.stop_for([target]):
+    if stop := snapshot.stop_for([target]):
         return Deny(CallError.DENIED, f"The emergency stop {stop.id!r} is in force.")
-    if not rulebook.agents[target].spec.protocols:
+    if not snapshot.agents[target].spec.protocols:
         return Deny(CallError.TOOL_UNAVAILABLE, f"The agent {target!r} has no address yet.")
     return None
 
 
-def within_limits(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+def within_limits(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
     tree = proposal.tree
     if tree.depth_left < 1:
         return Deny(CallError.DENIED, "The chain has reached its `maxDelegationDepth`.")

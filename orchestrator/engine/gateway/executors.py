@@ -70,7 +70,7 @@ class McpExecutor:
     async def execute(
         self, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
     ) -> ToolResult | InputRequired:
-        server = admitted.rulebook.servers[admitted.tool.server_name]
+        server = admitted.snapshot.servers[admitted.tool.server_name]
         send = partial(self._send, admitted, trace, ask)
         try:
             result = await reach(server, self._tokens, admitted.run, secrets, send)

@@ -91,8 +91,8 @@ def proposal_of(event: AuditEvent, arguments: JsonObject) -> Proposal:
 
 
 class Explainer:
-    def __init__(self, rulebooks: PolicyCache, decider: Decider):
-        self._rulebooks = rulebooks
+    def __init__(self, policy_cache: PolicyCache, decider: Decider):
+        self._policy_cache = policy_cache
         self._decider = decider
 
     async def hypothetical(self, tx: Tx, actor: Principal, asked: Hypothesis) -> Explanation:
@@ -105,11 +105,11 @@ class Explainer:
         user = await tx.get(User, (actor.tenant_id, user_id))
         caller = Caller(user_id, user.spec.groups if user else [], chain)
         proposal = Proposal(plain_name(asked.tool), asked.arguments, caller, owner_id=user_id)
-        rulebook = await self._rulebooks.current(tx, actor.tenant_id)
-        decision = self._decider.decide(rulebook, proposal)
+        snapshot = await self._policy_cache.current(tx, actor.tenant_id)
+        decision = self._decider.decide(snapshot, proposal)
         if user:
-            decision = user_check.for_account(decision, rulebook, proposal, user)
-        return explanation_of(rulebook, proposal, decision)
+            decision = user_check.for_account(decision, snapshot, proposal, user)
+        return explanation_of(snapshot, proposal, decision)
 
     async def past(self, tx: Tx, actor: Principal, event_id: str) -> PastDecision:
         event = await tx.scalar(
@@ -120,7 +120,7 @@ class Explainer:
         if event is None:
             raise NotFound(f"There is no `tool:decision` event with the id {event_id!r}.")
         kept = await tx.get(AuditArguments, event_id)
-        rulebook = await self._rulebooks.current(tx, actor.tenant_id)
+        snapshot = await self._policy_cache.current(tx, actor.tenant_id)
         fields = {info.alias for info in Explanation.model_fields.values()}
         # A client's tool is known only to its own run, so it cannot be decided again.
         again = None if event.data.get("clientTool") else kept
@@ -132,15 +132,15 @@ class Explainer:
             user_id=event.data["userId"],
             arguments=kept.arguments if kept else None,
             then=Explanation.model_validate({k: v for k, v in event.data.items() if k in fields}),
-            now=self._explain(rulebook, proposal_of(event, again.arguments)) if again else None,
+            now=self._explain(snapshot, proposal_of(event, again.arguments)) if again else None,
         )
 
-    def _explain(self, rulebook: PolicySnapshot, proposal: Proposal) -> Explanation:
-        return explanation_of(rulebook, proposal, self._decider.decide(rulebook, proposal))
+    def _explain(self, snapshot: PolicySnapshot, proposal: Proposal) -> Explanation:
+        return explanation_of(snapshot, proposal, self._decider.decide(snapshot, proposal))
 
 
 def explanation_of(
-    rulebook: PolicySnapshot, proposal: Proposal, decision: Deny | Cleared
+    snapshot: PolicySnapshot, proposal: Proposal, decision: Deny | Cleared
 ) -> Explanation:
     """Also what the audit trail keeps of a decision, so it holds no argument's value."""
     if isinstance(decision, Deny):
@@ -149,19 +149,19 @@ def explanation_of(
                 rule="policy",
                 message=decision.message,
                 policy=name,
-                cedar=rulebook.policies[name].text,
+                cedar=snapshot.policies[name].text,
             )
             for name in decision.policies
         ]
         return Explanation(**dict(verdict_of(decision)), rules=rules)
-    log_only = _log_only(rulebook, proposal, decision)
+    log_only = _log_only(snapshot, proposal, decision)
     return Explanation(**dict(verdict_of(decision)), rules=decision.reasons, log_only=log_only)
 
 
-def _log_only(rulebook: PolicySnapshot, proposal: Proposal, decision: Cleared) -> Verdict | None:
-    if rulebook.log_only is None or decision.tool.kind is ToolKind.APPROVAL:
+def _log_only(snapshot: PolicySnapshot, proposal: Proposal, decision: Cleared) -> Verdict | None:
+    if snapshot.log_only is None or decision.tool.kind is ToolKind.APPROVAL:
         return None
-    ruling = proposal.ruling_of(rulebook.log_only, decision.tool)
+    ruling = proposal.ruling_of(snapshot.log_only, decision.tool)
     if not ruling.allowed:
         return Verdict(verdict="deny", reason=ruling.reason, policies=ruling.policies)
     asked = sorted({approval.approval_policy for approval in ruling.approvals})

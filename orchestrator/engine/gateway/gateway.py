@@ -40,24 +40,24 @@ class Gateway:
         database: Database,
         notifications: Notifications,
         admission: Admission,
-        people: Approvals,
+        approvals: Approvals,
         executor: Executor,
         delegator: Delegator,
         screening: CallScreening,
         pace: Pace,
-        tiers: CredentialResolver,
+        credential_resolver: CredentialResolver,
         catalogue: Catalogue,
     ):
         self._database = database
         self._notifications = notifications
         self._admission = admission
-        self._people = people
-        self._outcomes = Outcomes(people, admission.circuits)
+        self._approvals = approvals
+        self._outcomes = Outcomes(approvals, admission.circuits)
         self._executor = executor
         self._delegator = delegator
         self._screening = screening
         self._pace = pace
-        self._tiers = tiers
+        self._credential_resolver = credential_resolver
         self._catalogue = catalogue
         self._executing: set[asyncio.Task[Wait | None]] = set()
 
@@ -99,11 +99,11 @@ class Gateway:
         if call.status is CallStatus.SCREENING:
             return await self._screening.follow(tx, run, call)
         if call.status is CallStatus.EXECUTING:
-            await self._people.questions.withdraw(tx, run, call)
+            await self._approvals.questions.withdraw(tx, run, call)
             loss = ResultLost("The worker that was sending it stopped.")
             return await self._outcomes.lost(tx, run, call, loss)
         if call.status in (CallStatus.WAITING, CallStatus.IN_DOUBT) and (
-            wait := await self._people.apply_decision(tx, run, call)
+            wait := await self._approvals.apply_decision(tx, run, call)
         ):
             return wait
         if call.status is CallStatus.DECLARED:
@@ -122,7 +122,7 @@ class Gateway:
             case ToolKind.AGENT:
                 return await self._delegator.begin(tx, admitted)
             case ToolKind.CLIENT:
-                return await self._people.client_calls.begin(tx, run, call)
+                return await self._approvals.client_calls.begin(tx, run, call)
             case ToolKind.APPROVAL:
                 ledger.succeed(tx, run, call, ToolResult(structured=call.arguments))
                 return None
@@ -133,7 +133,7 @@ class Gateway:
         held = HeldQuestions(
             self._database,
             self._notifications,
-            self._people.questions,
+            self._approvals.questions,
             self._admission,
             admitted.call,
         )
@@ -156,7 +156,7 @@ class Gateway:
     async def _send(self, admitted: Admitted, watch: CancelWatch, held: HeldQuestions) -> Outcome:
         call = admitted.call
         trace = tracing.headers(admitted.run.traceparent, call.id)
-        secrets = Secrets(self._tiers, admitted.run)
+        secrets = Secrets(self._credential_resolver, admitted.run)
         sending = redaction.execute(self._executor, admitted, secrets, trace, held.ask)
         try:
             # A write is never dropped halfway: it ends with its real result, or in doubt.

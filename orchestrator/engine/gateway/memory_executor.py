@@ -22,9 +22,9 @@ from orchestrator.registry.tools.of_memory import is_memory
 from orchestrator.registry.tools.tables import Tool
 
 
-def available(rulebook: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+def available(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
     """A memory tool needs no server."""
-    return None if is_memory(tool.spec) else checks.available(rulebook, tool, proposal)
+    return None if is_memory(tool.spec) else checks.available(snapshot, tool, proposal)
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,13 @@ class WithMemory:
     ) -> ToolResult | InputRequired:
         if not is_memory(admitted.tool.spec):
             return await self.others.execute(admitted, secrets, trace, ask)
-        run, rulebook = admitted.run, admitted.rulebook
-        use = ModelUse(self.database, self.models, run.id, secrets, rulebook.prices)
+        run, snapshot = admitted.run, admitted.snapshot
+        use = ModelUse(self.database, self.models, run.id, secrets, snapshot.prices)
         policies = {}
         if not admitted.tool.is_read_only:
             async with self.database.reading() as tx:
                 policies = await write_policies.in_force(tx, run)
-        operations = Operations(self.database, Reach(run, rulebook.memory, policies), use)
+        operations = Operations(self.database, Reach(run, snapshot.memory, policies), use)
         try:
             found = await operations.run(admitted.tool.remote_name, admitted.call.arguments)
         except Problem as problem:

@@ -40,8 +40,8 @@ _LOOK_AGAIN = Wait(seconds=0)
 
 
 class Outcomes:
-    def __init__(self, people: Approvals, circuits: Circuits):
-        self._people = people
+    def __init__(self, approvals: Approvals, circuits: Circuits):
+        self._approvals = approvals
         self._circuits = circuits
 
     async def record(
@@ -59,10 +59,10 @@ class Outcomes:
             _audit_late(tx, run, admitted, outcome)
             if not is_latest or call.status is not CallStatus.IN_DOUBT:
                 return _LOOK_AGAIN
-            await self._people.overtake(tx, run, call)
+            await self._approvals.overtake(tx, run, call)
             transitions.restore_outcome(call, admitted.call)
 
-        await self._people.questions.withdraw(tx, run, call)
+        await self._approvals.questions.withdraw(tx, run, call)
         faults = call.faults
         wait = await self._follow(tx, run, call, admitted, outcome)
         if isinstance(outcome, ToolResult | InputRequired | ResultTooLarge):
@@ -79,7 +79,7 @@ class Outcomes:
             case ToolResult():
                 _settle_with(tx, run, call, admitted, outcome)
             case InputRequired():
-                questions = self._people.questions
+                questions = self._approvals.questions
                 return await questions.begin_round(tx, run, call, admitted.tool, outcome)
             case ResultTooLarge():
                 cause = f"Its result is left out, since {outcome}."
@@ -95,7 +95,7 @@ class Outcomes:
     async def lost(self, tx: Tx, run: Run, call: Call, loss: ResultLost) -> Wait | None:
         """The call may have run. Only one that is safe to repeat is sent again unasked."""
         if not call.safe_to_repeat:
-            return await self._people.ask_outcome(tx, run, call, str(loss))
+            return await self._approvals.ask_outcome(tx, run, call, str(loss))
         if call.read_only and loss.timed_out:
             ledger.fail(tx, run, call, CallError.TIMEOUT, str(loss))
             return None
@@ -124,7 +124,7 @@ class Outcomes:
 
     async def _give_up(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
         if call.maybe_ran:
-            return await self._people.ask_outcome(tx, run, call, cause)
+            return await self._approvals.ask_outcome(tx, run, call, cause)
         ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, cause)
         return None
 
@@ -136,7 +136,7 @@ async def _max_retries(tx: Tx, run: Run, call: Call) -> int:
 
 def _settle_with(tx: Tx, run: Run, call: Call, admitted: Admitted, result: ToolResult) -> None:
     transitions.mark_outcome_known(call)
-    schema = admitted.rulebook.schema(admitted.tool, output=True)
+    schema = admitted.snapshot.schema(admitted.tool, output=True)
     if result.is_error:
         message = replies.text_of(result) or "The tool failed, and gave no reason."
         ledger.fail(tx, run, call, CallError.TOOL_ERROR, message)

@@ -55,15 +55,15 @@ class Replayed(Model):
 
 
 class Replayer:
-    def __init__(self, database: Database, rulebooks: PolicyCache, decider: Decider):
+    def __init__(self, database: Database, policy_cache: PolicyCache, decider: Decider):
         self._database = database
-        self._rulebooks = rulebooks
+        self._policy_cache = policy_cache
         self._decider = decider
 
     async def replay(self, tenant_id: str, draft: Draft) -> Replayed:
         """Both sides use today's configuration, so every difference is the draft's doing."""
         async with self._database.reading() as tx:
-            current = await self._rulebooks.current(tx, tenant_id)
+            current = await self._policy_cache.current(tx, tenant_id)
         drafted, warnings = await asyncio.to_thread(_with_draft, current, draft)
         before = position_of(draft.cursor) if draft.cursor else None
         examined, changed = 0, []
@@ -123,17 +123,17 @@ class Replayer:
         return changed
 
 
-def _with_draft(rulebook: PolicySnapshot, draft: Draft) -> tuple[PolicySnapshot, list[str]]:
-    policies = {name: policy for name, policy in rulebook.policies.items() if name != draft.name}
+def _with_draft(snapshot: PolicySnapshot, draft: Draft) -> tuple[PolicySnapshot, list[str]]:
+    policies = {name: policy for name, policy in snapshot.policies.items() if name != draft.name}
     warnings = []
     if draft.cedar is not None:
         policies[draft.name] = cedar.CedarPolicy(draft.name, draft.cedar)
         try:
-            tools, agents = rulebook.tools.values(), list(rulebook.agents.values())
+            tools, agents = snapshot.tools.values(), list(snapshot.agents.values())
             warnings = validate_new([policies[draft.name]], tools, agents)
         except cedar.PolicyError as error:
             raise Invalid(str(error), code="invalid_policy") from None
-    elif draft.name not in rulebook.policies:
+    elif draft.name not in snapshot.policies:
         raise Invalid(f"No enforced policy is named {draft.name!r}, so none can be removed.")
     engine = cedar.Engine(list(policies.values()))
-    return replace(rulebook, policies=policies, engine=engine), warnings
+    return replace(snapshot, policies=policies, engine=engine), warnings

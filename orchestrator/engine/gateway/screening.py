@@ -28,10 +28,10 @@ class Unscreened:
 
     run: Run
     call: Call
-    rulebook: PolicySnapshot
+    snapshot: PolicySnapshot
 
     def guardrails(self, stage: Stage) -> list[Guardrail]:
-        return applying(self.rulebook.guardrails, stage, self.run.chain, self.call.tool_name)
+        return applying(self.snapshot.guardrails, stage, self.run.chain, self.call.tool_name)
 
     @property
     def has_new_arguments(self) -> bool:
@@ -46,17 +46,17 @@ class Unscreened:
 
 class CallScreening:
     def __init__(
-        self, database: Database, rulebooks: PolicyCache, screener: Screener, surfaces: Surfaces
+        self, database: Database, policy_cache: PolicyCache, screener: Screener, surfaces: Surfaces
     ):
         self._database = database
-        self._rulebooks = rulebooks
+        self._policy_cache = policy_cache
         self._screener = screener
         self._surfaces = surfaces
 
     async def follow(self, tx: Tx, run: Run, call: Call) -> Unscreened | Wait | None:
         """For a call whose result is held."""
         if (review := await _review_of(tx, call)) is None:
-            return Unscreened(run, call, await self._rulebooks.current(tx, run.tenant_id))
+            return Unscreened(run, call, await self._policy_cache.current(tx, run.tenant_id))
         if wait := await self._surfaces.keep_time(tx, run, review):
             return wait
         _settle(tx, run, call, reviews.refusal(review))
@@ -89,7 +89,7 @@ class CallScreening:
         screened = await self._screener.screen(
             due.guardrails(Stage.RESULTS), Stage.RESULTS, due.run.origin, content, tool
         )
-        policies, changes = due.rulebook.approval_policies, screened.redactions
+        policies, changes = due.snapshot.approval_policies, screened.redactions
         hits = reviews.answerable(screened.hits, policies)
         result = held.result.model_copy(
             update={

@@ -18,9 +18,9 @@ from orchestrator.infra.resources.change import Change
 from orchestrator.registry.tools.tables import Tool
 
 
-async def before_asking(tx: Tx, rulebook: PolicySnapshot, run: Run, tool: Tool) -> Deny | None:
+async def before_asking(tx: Tx, snapshot: PolicySnapshot, run: Run, tool: Tool) -> Deny | None:
     """Nobody is asked about a call whose limit is used up. This charges nothing."""
-    limits = _limits(rulebook, run, tool)
+    limits = _limits(snapshot, run, tool)
     exceeded = await rates.check(tx, limits)
     return _rate_limited(limits, exceeded) if exceeded else None
 
@@ -28,7 +28,7 @@ async def before_asking(tx: Tx, rulebook: PolicySnapshot, run: Run, tool: Tool) 
 async def before_sending(
     tx: Tx,
     circuits: Circuits,
-    rulebook: PolicySnapshot,
+    snapshot: PolicySnapshot,
     run: Run,
     call: Call,
     tool: Tool,
@@ -43,7 +43,7 @@ async def before_sending(
             f"The last {OPENS_AFTER_CALLS} calls to this tool's server failed, so this one was "
             f"not sent. Try again in {TRIAL_EVERY.seconds} s.",
         )
-    limits = _limits(rulebook, run, tool)
+    limits = _limits(snapshot, run, tool)
     if (exceeded := await rates.charge(tx, limits)) is None:
         return None
     if call.approval_id:  # people approved this very call, so it waits for room
@@ -68,11 +68,11 @@ async def wake_delayed_calls(outbox: Outbox, change: Change) -> None:
         outbox.send(change.tx, Topic.RUN_STEERED, run_id)
 
 
-def _limits(rulebook: PolicySnapshot, run: Run, tool: Tool) -> dict[rates.Meter, RateLimit]:
+def _limits(snapshot: PolicySnapshot, run: Run, tool: Tool) -> dict[rates.Meter, RateLimit]:
     return {
         ("grant", run.tenant_id, tool.id, agent_id): grant.conditions.rate_limit
         for agent_id in run.chain
-        if (grant := rulebook.grant(agent_id, tool)) and grant.conditions.rate_limit
+        if (grant := snapshot.grant(agent_id, tool)) and grant.conditions.rate_limit
     }
 
 

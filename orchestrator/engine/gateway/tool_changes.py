@@ -42,11 +42,11 @@ class Listing:
         return (asked.server, asked.tool.remote_name) == (request.server, request.tool.remote_name)
 
 
-def listing_request(rulebook: PolicySnapshot, run: Run, tool: Tool) -> NeedsListing | None:
+def listing_request(snapshot: PolicySnapshot, run: Run, tool: Tool) -> NeedsListing | None:
     """None for a tool that no server defines."""
     if tool.kind is not ToolKind.MCP or is_memory(tool.spec) or run.rehearsal:
         return None
-    return NeedsListing(run, tool, rulebook.servers[tool.server_name])
+    return NeedsListing(run, tool, snapshot.servers[tool.server_name])
 
 
 async def known_definition(tx: Tx, tool: Tool, approval_id: str | None) -> Definition | None:

@@ -10,7 +10,7 @@ from orchestrator.registry.tools.tables import APPROVE_RELEASE, INVOKE_AGENT
 
 
 def for_account(
-    decision: Deny | Cleared, rulebook: PolicySnapshot, proposal: Proposal, account: User
+    decision: Deny | Cleared, snapshot: PolicySnapshot, proposal: Proposal, account: User
 ) -> Deny | Cleared:
     """It comes after the other checks, which refuse an agent that is no delegate unnamed."""
     if isinstance(decision, Deny) or proposal.tool_name == APPROVE_RELEASE:
@@ -18,6 +18,6 @@ def for_account(
     ids = list(proposal.caller.chain)
     if proposal.tool_name == INVOKE_AGENT:
         ids.append(proposal.arguments["agentId"])
-    agents = (rulebook.agents[id] for id in ids if id in rulebook.agents)
+    agents = (snapshot.agents[id] for id in ids if id in snapshot.agents)
     refusal = allowed_users.refusal(principal_of(account), agents)
     return Deny(CallError.DENIED, refusal) if refusal else decision

@@ -65,7 +65,7 @@ class AgentsImported(Model):
 class Importer:
     configuration: Configuration
     provisions: Callable[[Change, Agent], Provisions]
-    tiers: CredentialResolver
+    credential_resolver: CredentialResolver
 
     async def bring_in(self, actor: Principal, wanted: AgentImport) -> AgentsImported:
         self.configuration.stores["agents"].require_writer(actor)
@@ -84,7 +84,9 @@ class Importer:
         saved, change = await self.configuration.change(actor, write, dry_run=wanted.dry_run)
         warnings = [*change.warnings, *_requests(change)]
         for agent, spec in saved:
-            secrets = Secrets(self.tiers, Holder(actor.tenant_id, agent.id, actor.id, actor.id))
+            secrets = Secrets(
+                self.credential_resolver, Holder(actor.tenant_id, agent.id, actor.id, actor.id)
+            )
             missing = (
                 [] if agent.action == "skipped" else await readiness.credentials(spec, secrets)
             )

@@ -34,11 +34,11 @@ from orchestrator.registry.tools.catalogue import Catalogue
 @dataclass(frozen=True)
 class Readiness:
     database: Database
-    rulebooks: PolicyCache
+    policy_cache: PolicyCache
     configuration: Configuration
     catalogue: Catalogue
     provisions: Callable[[Change, Agent], Provisions]
-    tiers: CredentialResolver
+    credential_resolver: CredentialResolver
 
     async def require(
         self,
@@ -66,15 +66,15 @@ class Readiness:
                 agent.tenant_id, [agent.id, *dependencies.invoked_by(agent)]
             )
             agents = {**agents, agent.id: agent}
-            rulebook = await self._rulebook(agent.tenant_id)
+            snapshot = await self._snapshot(agent.tenant_id)
             client_tools = _as_declared(agents.values(), offered, needs_handlers)
             for each in agents.values():
-                _require_parts(each, rulebook, client_tools)
+                _require_parts(each, snapshot, client_tools)
         except Unusable as lack:
             raise Invalid(lack.message, code=lack.code) from None
         for each in agents.values():
             holder = Holder(who.tenant_id, each.id, who.user_id, who.owner_id)
-            if missing := await credentials(each.spec, Secrets(self.tiers, holder)):
+            if missing := await credentials(each.spec, Secrets(self.credential_resolver, holder)):
                 raise Invalid(missing[0][1], code=NOT_READY)
         return client_tools
 
@@ -86,9 +86,9 @@ class Readiness:
             for agent in agents.values():
                 if agent.awaited:
                     await self._ask_again(agent, agent.awaited.by)
-            rulebook = await self._rulebook(tenant_id)
-            granted = (name for id in agents for name in rulebook.grants.get(id, ()))
-            if not all(rulebook.tools[name].has_schema for name in granted):
+            snapshot = await self._snapshot(tenant_id)
+            granted = (name for id in agents for name in snapshot.grants.get(id, ()))
+            if not all(snapshot.tools[name].has_schema for name in granted):
                 await self.configuration.change(system_in(tenant_id), self.catalogue.pin_missing)
         except Problem as problem:
             raise Unusable(NOT_READY, problem.detail) from None
@@ -105,9 +105,9 @@ class Readiness:
         if importer:
             await self.configuration.change(principal_of(importer), write)
 
-    async def _rulebook(self, tenant_id: str) -> PolicySnapshot:
+    async def _snapshot(self, tenant_id: str) -> PolicySnapshot:
         async with self.database.reading() as tx:
-            return await self.rulebooks.current(tx, tenant_id)
+            return await self.policy_cache.current(tx, tenant_id)
 
 
 def _nodes(agent: AgentSpec) -> Iterator[tuple[Place, Node]]:
@@ -136,7 +136,7 @@ def _as_declared(
 
 
 def _require_parts(
-    agent: Agent, rulebook: PolicySnapshot, client_tools: Sequence[ClientTool]
+    agent: Agent, snapshot: PolicySnapshot, client_tools: Sequence[ClientTool]
 ) -> None:
     if agent.spec.manifest:
         try:
@@ -144,19 +144,19 @@ def _require_parts(
         except Invalid as fault:
             message = f"Correct the manifest of {agent.id}, and import it again. {fault.detail}"
             raise Unusable(NOT_READY, message) from None
-    skills = {skill.name for skill in rulebook.skills.get(agent.id, ())}
+    skills = {skill.name for skill in snapshot.skills.get(agent.id, ())}
     for _, node in _nodes(agent.spec):
-        list(tool_bindings.of(node, None, rulebook, client_tools))
+        list(tool_bindings.of(node, None, snapshot, client_tools))
         for name in node.skills if isinstance(node, Llm) else ():
             if name not in skills:
                 raise Unusable(
                     NOT_READY, f"{agent.id} lacks the skill {name!r}. Create or assign it."
                 )
         policy = node.approval_policy if isinstance(node, Approval) else None
-        if policy and policy not in rulebook.approval_policies:
+        if policy and policy not in snapshot.approval_policies:
             message = f"There is no approval policy {policy!r}. An administrator can create it."
             raise Unusable(NOT_READY, message)
-    for id in sorted(dependencies.invoked_by(agent) - rulebook.agents.keys()):
+    for id in sorted(dependencies.invoked_by(agent) - snapshot.agents.keys()):
         raise Unusable(NOT_READY, f"{agent.id} invokes {id!r}, which does not exist. Import it.")
 
 

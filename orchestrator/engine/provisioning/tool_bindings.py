@@ -63,7 +63,7 @@ def name_for_url(url: str) -> str:
 def of(
     node: Node,
     state: JsonObject | None,
-    rulebook: PolicySnapshot,
+    snapshot: PolicySnapshot,
     client_tools: Sequence[ClientTool],
 ) -> Iterator[Binding]:
     """Raises Unusable for a tool or a fixed argument that is missing. Agents are no part of this.
@@ -73,13 +73,13 @@ def of(
     for _, entry in uses.tools_of(node):
         match entry:
             case written.McpTools():
-                yield from _on_server(node, entry, state, rulebook)
+                yield from _on_server(node, entry, state, snapshot)
             case written.LocalTools():
-                yield from (_of_caller(name, rulebook, client_tools) for name in entry.tools)
+                yield from (_of_caller(name, snapshot, client_tools) for name in entry.tools)
             case written.HandledTool():
-                yield _of_caller(entry.name, rulebook, client_tools)
+                yield _of_caller(entry.name, snapshot, client_tools)
             case written.HttpTool() | written.CallbackTool():
-                yield _over_http(node, entry, state, rulebook)
+                yield _over_http(node, entry, state, snapshot)
 
 
 def fixed_arguments(node: Node, params: JsonObject, state: JsonObject) -> JsonObject:
@@ -107,13 +107,13 @@ def _registered(tool: Tool, name: str, pinned: JsonObject, about: str | None = N
 
 
 def _on_server(
-    node: Node, entry: written.McpTools, state: JsonObject | None, rulebook: PolicySnapshot
+    node: Node, entry: written.McpTools, state: JsonObject | None, snapshot: PolicySnapshot
 ) -> Iterator[Binding]:
-    name = server_name(entry, rulebook.servers)
-    if name not in rulebook.servers and name != MEMORY_SERVER:
+    name = server_name(entry, snapshot.servers)
+    if name not in snapshot.servers and name != MEMORY_SERVER:
         message = f"There is no MCP server {entry.server.partition('?')[0]!r}."
         raise Unusable(NOT_READY, f"{message} An administrator can register it as {name!r}.")
-    tools = rulebook.tools_by_server.get(name, {})
+    tools = snapshot.tools_by_server.get(name, {})
     if not tools and entry.tools is None:
         raise Unusable(NOT_READY, f"No tool of the MCP server {name!r} is registered. {_REMEDY}")
     if entry.tools is None:
@@ -126,9 +126,9 @@ def _on_server(
         yield _registered(tool, each.name or each.tool, pinned, each.description)
 
 
-def _of_caller(name: str, rulebook: PolicySnapshot, client_tools: Sequence[ClientTool]) -> Binding:
+def _of_caller(name: str, snapshot: PolicySnapshot, client_tools: Sequence[ClientTool]) -> Binding:
     """A registered tool of that name takes its place, under its own policies."""
-    if tool := rulebook.tools.get(plain_name(name)):
+    if tool := snapshot.tools.get(plain_name(name)):
         return _registered(tool, name, {})
     if own := next((each for each in client_tools if each.name == name), None):
         return Binding(plain_name(name), name, own.description, own.input_schema)
@@ -143,10 +143,10 @@ def _over_http(
     node: Node,
     entry: written.HttpTool | written.CallbackTool,
     state: JsonObject | None,
-    rulebook: PolicySnapshot,
+    snapshot: PolicySnapshot,
 ) -> Binding:
     """A placeholder that names part of the input is filled from there, and not by the model."""
-    tool = rulebook.tools.get(plain_name(entry.name))
+    tool = snapshot.tools.get(plain_name(entry.name))
     if tool is None or (http := tool.spec.http) is None:
         raise Unusable(NOT_READY, f"The HTTP tool {entry.name!r} is not registered. {_REMEDY}")
     if key := next(iter(ratings.stricter(entry, tool.spec)), None):

@@ -15,7 +15,7 @@ from orchestrator.registry.credentials.secrets import Secrets
 @dataclass(frozen=True)
 class AgentHeaders:
     database: Database
-    tiers: CredentialResolver
+    credential_resolver: CredentialResolver
 
     @asynccontextmanager
     async def filled(self, run_id: str, headers: dict[str, str]) -> AsyncIterator[dict[str, str]]:
@@ -25,7 +25,7 @@ class AgentHeaders:
             yield headers
             return
         async with self.database.reading() as tx:
-            secrets = Secrets(self.tiers, await tx.get_one(Run, run_id))
+            secrets = Secrets(self.credential_resolver, await tx.get_one(Run, run_id))
         try:
             yield headers | await secrets.headers(templates)
         except VaultUnavailable as away:

@@ -28,9 +28,9 @@ def failure(code: str, message: str) -> Verdict:
 
 class Ending:
     def __init__(
-        self, lifecycle: Lifecycle, surfaces: Surfaces, outbox: Outbox, rulebooks: PolicyCache
+        self, lifecycle: Lifecycle, surfaces: Surfaces, outbox: Outbox, policy_cache: PolicyCache
     ):
-        self._rulebooks = rulebooks
+        self._policy_cache = policy_cache
         self._lifecycle = lifecycle
         self._surfaces = surfaces
         self._outbox = outbox
@@ -76,8 +76,8 @@ class Ending:
 
     async def _withhold_unscreened_input(self, tx: Tx, run: Run) -> None:
         if input_guardrails.has_new_input(run):
-            rulebook = await self._rulebooks.current(tx, run.tenant_id)
-            await input_guardrails.withhold_unscreened(tx, run, rulebook)
+            snapshot = await self._policy_cache.current(tx, run.tenant_id)
+            await input_guardrails.withhold_unscreened(tx, run, snapshot)
 
     async def _settle_everything(self, tx: Tx, run: Run) -> None:
         await self._surfaces.cancel_pending(tx, run, run.cancelled_by or SYSTEM)

@@ -55,9 +55,9 @@ class Heard:
                 self.opened.title = title_of(self.run)
 
 
-def guardrails_on(stage: Stage, run: Run, rulebook: PolicySnapshot) -> list[Guardrail]:
+def guardrails_on(stage: Stage, run: Run, snapshot: PolicySnapshot) -> list[Guardrail]:
     """A run of one call has arguments and a result, and nobody speaks in it."""
-    return [] if run.protocol is Protocol.CALL else applying(rulebook.guardrails, stage, run.chain)
+    return [] if run.protocol is Protocol.CALL else applying(snapshot.guardrails, stage, run.chain)
 
 
 def has_new_input(run: Run) -> bool:
@@ -66,9 +66,9 @@ def has_new_input(run: Run) -> bool:
     )
 
 
-async def withhold_unscreened(tx: Tx, run: Run, rulebook: PolicySnapshot) -> None:
+async def withhold_unscreened(tx: Tx, run: Run, snapshot: PolicySnapshot) -> None:
     """For a run that ends before the guardrails have passed its input."""
-    if all(each.spec.action == "log" for each in guardrails_on(Stage.INPUT, run, rulebook)):
+    if all(each.spec.action == "log" for each in guardrails_on(Stage.INPUT, run, snapshot)):
         return
     if run.status is RunStatus.QUEUED:  # its input is not in the transcript yet
         transitions.replace_input(run, WITHHELD)

@@ -33,10 +33,10 @@ class Said(Model):
 
 
 async def screen_output(
-    screener: Screener, run: Run, segment: Segment, sieve: StreamFilter
+    screener: Screener, run: Run, segment: Segment, stream_filter: StreamFilter
 ) -> Said:
-    content = _content(segment, sieve.other_events)
-    screened = await screener.screen(sieve.guardrails, Stage.OUTPUT, run.origin, content)
+    content = _content(segment, stream_filter.other_events)
+    screened = await screener.screen(stream_filter.guardrails, Stage.OUTPUT, run.origin, content)
     changes = screened.redactions
     own = {call.id for call in _own_calls(segment)}
     messages = [_redacted(message, own, changes) for message in segment.messages]
@@ -50,10 +50,12 @@ async def screen_output(
         )
         for question in segment.questions
     ]
-    others = [e | {"value": texts.replaced(e.get("value"), changes)} for e in sieve.other_events]
+    others = [
+        e | {"value": texts.replaced(e.get("value"), changes)} for e in stream_filter.other_events
+    ]
     return Said(
         segment=replace(segment, messages=messages, questions=questions),
-        events=[*sieve.rest(messages), *others],
+        events=[*stream_filter.rest(messages), *others],
         hits=screened.hits,
     )
 

@@ -26,11 +26,11 @@ class Requests:
         self._public_url = public_url
 
     async def for_next_segment(
-        self, tx: Tx, run: Run, rulebook: PolicySnapshot, answered: Sequence[Surface]
+        self, tx: Tx, run: Run, snapshot: PolicySnapshot, answered: Sequence[Surface]
     ) -> SegmentRequest:
-        tools = rulebook.offered_to(run.chain)
-        url, headers = await self.address(tx, run, tools, rulebook.agents.get(run.agent_id))
-        size = rulebook.memory.of(run.agent_id).window_messages
+        tools = snapshot.offered_to(run.chain)
+        url, headers = await self.address(tx, run, tools, snapshot.agents.get(run.agent_id))
+        size = snapshot.memory.of(run.agent_id).window_messages
         messages, cut = await window.read(tx, run, size)
         if run.earlier:
             messages = await history.before(tx, run, messages, size)
@@ -43,9 +43,9 @@ class Requests:
             messages=messages,
             cut=cut,
             state=run.turn.state,
-            tools=[*tools, *rulebook.unshadowed(run.client_tools)],
+            tools=[*tools, *snapshot.unshadowed(run.client_tools)],
             answers=[Answer(s.question, s.response) for s in answered if s.question and s.response],
-            skills=rulebook.skills.get(run.agent_id, ()),
+            skills=snapshot.skills.get(run.agent_id, ()),
         )
 
     async def address(

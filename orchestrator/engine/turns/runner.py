@@ -32,7 +32,7 @@ from orchestrator.registry.agents import address_review
 @dataclass(frozen=True)
 class _Attempt:
     run: Run
-    rulebook: PolicySnapshot
+    snapshot: PolicySnapshot
     request: SegmentRequest
     stopwatch: Stopwatch
     unreviewed_addresses: list[str]
@@ -43,7 +43,7 @@ class TurnRunner:
         self,
         database: Database,
         notifications: Notifications,
-        rulebooks: PolicyCache,
+        policy_cache: PolicyCache,
         requests: Requests,
         drivers: Mapping[Protocol, Driver],
         surfaces: Surfaces,
@@ -53,7 +53,7 @@ class TurnRunner:
     ):
         self._database = database
         self._notifications = notifications
-        self._rulebooks = rulebooks
+        self._policy_cache = policy_cache
         self._requests = requests
         self._drivers = drivers
         self._surfaces = surfaces
@@ -92,9 +92,9 @@ class TurnRunner:
             )
         if run.cancelled_by:
             # Its input stays in the session's history, so it is screened all the same.
-            rulebook = await self._rulebooks.current(tx, run.tenant_id)
+            snapshot = await self._policy_cache.current(tx, run.tenant_id)
             unscreened = (
-                None if run.turn.review_id else await self._screening.due(tx, run, rulebook)
+                None if run.turn.review_id else await self._screening.due(tx, run, snapshot)
             )
             return unscreened or await self._ending.conclude(tx, run, CANCELLED)
 
@@ -112,33 +112,33 @@ class TurnRunner:
         if seconds := retries.seconds_until_due(run):
             return ActivityResult(wait=Wait(seconds=seconds))
 
-        rulebook = await self._rulebooks.current(tx, run.tenant_id)
-        if unscreened := await self._screening.due(tx, run, rulebook):
+        snapshot = await self._policy_cache.current(tx, run.tenant_id)
+        if unscreened := await self._screening.due(tx, run, snapshot):
             return unscreened
-        if verdict := await limits.reached(tx, run, rulebook.budgets):
+        if verdict := await limits.reached(tx, run, snapshot.budgets):
             return await self._ending.conclude(tx, run, verdict)
         await draft.discard(tx, run)
-        request = await self._requests.for_next_segment(tx, run, rulebook, questions)
+        request = await self._requests.for_next_segment(tx, run, snapshot, questions)
         attempts.begin(tx, run)
         transitions.mark_screened(run)
         unreviewed = await address_review.unreviewed(
-            tx, run.tenant_id, run.agent_id, run.agent_version, rulebook.agents.get(run.agent_id)
+            tx, run.tenant_id, run.agent_id, run.agent_version, snapshot.agents.get(run.agent_id)
         )
-        return _Attempt(run, rulebook, request, Stopwatch(run), unreviewed)
+        return _Attempt(run, snapshot, request, Stopwatch(run), unreviewed)
 
     async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> ActivityResult:
         shown = Draft(self._database, attempt.run)
-        rulebook = attempt.rulebook
-        sieve = sieve_before(shown.show, attempt.run, rulebook)
-        show = sieve.show if sieve else shown.show
+        snapshot = attempt.snapshot
+        stream_filter = sieve_before(shown.show, attempt.run, snapshot)
+        show = stream_filter.show if stream_filter else shown.show
         with public_only(attempt.unreviewed_addresses):
             outcome = await shown.during(self._ask_agent(attempt, show, watch))
         said, hits = None, []
         if isinstance(outcome, Segment):
-            said = await self._screening.output(attempt.run, rulebook, outcome, sieve)
+            said = await self._screening.output(attempt.run, snapshot, outcome, stream_filter)
         elif outcome:
-            hits = await self._screening.fault(attempt.run, rulebook, outcome)
-        usage = await prices.priced(attempt.rulebook.prices, outcome.usage if outcome else ())
+            hits = await self._screening.fault(attempt.run, snapshot, outcome)
+        usage = await prices.priced(attempt.snapshot.prices, outcome.usage if outcome else ())
         async with self._database.transaction() as tx:
             run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.turn.attempt)
             worked = attempt.stopwatch.worked(run)
@@ -155,10 +155,10 @@ class TurnRunner:
             transitions.set_outage(run, None)
             if outcome is None or said is None:
                 return await self._ending.conclude(tx, run, limits.out_of_time(run))
-            budgets, is_done = attempt.rulebook.budgets, outcome.is_last
+            budgets, is_done = attempt.snapshot.budgets, outcome.is_last
             if usage and (verdict := await limits.overspent(tx, run, budgets, is_done=is_done)):
                 return await self._ending.conclude(tx, run, verdict)
-            step = await self._screening.commit(tx, run, rulebook, said)
+            step = await self._screening.commit(tx, run, snapshot, said)
         tools = (pace.of_tool(run, call.function.name) for call in outcome.calls)
         return replace(
             step,

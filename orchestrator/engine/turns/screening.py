@@ -36,12 +36,12 @@ class Unscreened:
     """The agent is not asked until this has been screened, outside the transaction."""
 
     run: Run
-    rulebook: PolicySnapshot
+    snapshot: PolicySnapshot
     heard: Sequence[Heard]
 
 
-def sieve_before(show: Show, run: Run, rulebook: PolicySnapshot) -> StreamFilter | None:
-    guardrails = guardrails_on(Stage.OUTPUT, run, rulebook)
+def sieve_before(show: Show, run: Run, snapshot: PolicySnapshot) -> StreamFilter | None:
+    guardrails = guardrails_on(Stage.OUTPUT, run, snapshot)
     return StreamFilter(guardrails, show) if guardrails else None
 
 
@@ -77,13 +77,13 @@ class TurnScreening:
         transitions.mark_screened(run)
         return None
 
-    async def due(self, tx: Tx, run: Run, rulebook: PolicySnapshot) -> Unscreened | None:
-        if input_guardrails.has_new_input(run) and guardrails_on(Stage.INPUT, run, rulebook):
-            return Unscreened(run, rulebook, await input_guardrails.unscreened(tx, run))
+    async def due(self, tx: Tx, run: Run, snapshot: PolicySnapshot) -> Unscreened | None:
+        if input_guardrails.has_new_input(run) and guardrails_on(Stage.INPUT, run, snapshot):
+            return Unscreened(run, snapshot, await input_guardrails.unscreened(tx, run))
         return None
 
     async def input(self, due: Unscreened) -> ActivityResult:
-        guardrails = guardrails_on(Stage.INPUT, due.run, due.rulebook)
+        guardrails = guardrails_on(Stage.INPUT, due.run, due.snapshot)
         found = {
             each.run.id: await self._screener.screen(
                 guardrails, Stage.INPUT, each.run.origin, each.content
@@ -101,8 +101,8 @@ class TurnScreening:
             step = None
             for each in await input_guardrails.unscreened(tx, run):
                 screened = found[each.run.id]
-                hits = reviews.answerable(screened.hits, due.rulebook.approval_policies)
-                step = await self._obey(tx, run, due.rulebook, each, hits, screened.redactions)
+                hits = reviews.answerable(screened.hits, due.snapshot.approval_policies)
+                step = await self._obey(tx, run, due.snapshot, each, hits, screened.redactions)
             if not run.turn.review_id:
                 transitions.mark_screened(run)
             return step or _LOOK_AGAIN
@@ -111,7 +111,7 @@ class TurnScreening:
         self,
         tx: Tx,
         run: Run,
-        rulebook: PolicySnapshot,
+        snapshot: PolicySnapshot,
         words: Heard,
         hits: Sequence[Hit],
         redactions: Mapping[str, str],
@@ -126,19 +126,23 @@ class TurnScreening:
             return None
         if stop:
             return await self._block(tx, run, stop.message)
-        return await self._ask(tx, run, rulebook, hits, words.content)
+        return await self._ask(tx, run, snapshot, hits, words.content)
 
     async def output(
-        self, run: Run, rulebook: PolicySnapshot, segment: Segment, sieve: StreamFilter | None
+        self,
+        run: Run,
+        snapshot: PolicySnapshot,
+        segment: Segment,
+        stream_filter: StreamFilter | None,
     ) -> Said:
         said = Said(segment=segment)
-        if sieve:
-            said = await screen_output(self._screener, run, segment, sieve)
-        return await screen_arguments(self._screener, rulebook.guardrails, run, said)
+        if stream_filter:
+            said = await screen_output(self._screener, run, segment, stream_filter)
+        return await screen_arguments(self._screener, snapshot.guardrails, run, said)
 
-    async def fault(self, run: Run, rulebook: PolicySnapshot, fault: AgentFault) -> list[Hit]:
+    async def fault(self, run: Run, snapshot: PolicySnapshot, fault: AgentFault) -> list[Hit]:
         """An agent's last words are output too. The run fails anyway, so nobody is asked."""
-        guardrails = guardrails_on(Stage.OUTPUT, run, rulebook)
+        guardrails = guardrails_on(Stage.OUTPUT, run, snapshot)
         screened = await self._screener.screen(guardrails, Stage.OUTPUT, run.origin, fault.message)
         is_stopped = blocking(screened.hits) or reasons_to_ask(screened.hits)
         fault.message = (
@@ -147,13 +151,13 @@ class TurnScreening:
         return screened.hits
 
     async def commit(
-        self, tx: Tx, run: Run, rulebook: PolicySnapshot, said: Said
+        self, tx: Tx, run: Run, snapshot: PolicySnapshot, said: Said
     ) -> ActivityResult:
-        hits = reviews.answerable(said.hits, rulebook.approval_policies)
+        hits = reviews.answerable(said.hits, snapshot.approval_policies)
         screener.audit(tx, run.scope, hits)
         if stop := blocking(hits):
             return await self._block(tx, run, stop.message)
-        if hits and (step := await self._ask(tx, run, rulebook, hits, said.content)):
+        if hits and (step := await self._ask(tx, run, snapshot, hits, said.content)):
             transitions.hold_segment(tx, run, said.model_dump(mode="json"))
             return step
         return await self._store(tx, run, said)
@@ -178,12 +182,12 @@ class TurnScreening:
         self,
         tx: Tx,
         run: Run,
-        rulebook: PolicySnapshot,
+        snapshot: PolicySnapshot,
         hits: Sequence[Hit],
         content: Sequence[object],
     ) -> ActivityResult | None:
         review = await reviews.open_if_asked(
-            tx, self._surfaces, run, hits, rulebook.approval_policies, content
+            tx, self._surfaces, run, hits, snapshot.approval_policies, content
         )
         if review is None:
             return None

@@ -16,9 +16,9 @@ from orchestrator.registry.credentials.secrets import Secrets
 @dataclass(frozen=True)
 class Summariser:
     database: Database
-    rulebooks: PolicyCache
+    policy_cache: PolicyCache
     models: Models
-    tiers: CredentialResolver
+    credential_resolver: CredentialResolver
 
     async def summarised(self, request: SegmentRequest) -> SegmentRequest:
         if request.cut and (summary := await self._summary(request, request.cut)):
@@ -28,14 +28,14 @@ class Summariser:
     async def _summary(self, request: SegmentRequest, cut: Place) -> str | None:
         async with self.database.reading() as tx:
             run = await tx.get_one(Run, request.run_id)
-            rulebook = await self.rulebooks.current(tx, run.tenant_id)
-            if (model := rulebook.memory.of(run.agent_id).summary_model) is None:
+            snapshot = await self.policy_cache.current(tx, run.tenant_id)
+            if (model := snapshot.memory.of(run.agent_id).summary_model) is None:
                 return None
             known = await summaries.stored(tx, run)
         if request.number > 1 or run.turn.faults:  # the window moves only between runs
             return known.content if known else None
-        secrets = Secrets(self.tiers, run)
-        use = ModelUse(self.database, self.models, run.id, secrets, rulebook.prices)
+        secrets = Secrets(self.credential_resolver, run)
+        use = ModelUse(self.database, self.models, run.id, secrets, snapshot.prices)
         return await summaries.extended(run, known, cut, model, use)
 
 

@@ -19,8 +19,8 @@ _SOUNDS_SECRET = re.compile("authorization|cookie|key|passw|secret|token", re.IG
 
 
 class Secrets:
-    def __init__(self, tiers: CredentialResolver, who: Acting):
-        self._tiers = tiers
+    def __init__(self, credential_resolver: CredentialResolver, who: Acting):
+        self._credential_resolver = credential_resolver
         self._who = who
         self._found: dict[str, str | None] = {}
         self.scrubber = Scrubber()
@@ -28,7 +28,7 @@ class Secrets:
     async def find(self, key: str) -> str | None:
         if key not in self._found:
             try:
-                found = await self._tiers.find(self._who, key)
+                found = await self._credential_resolver.find(self._who, key)
             except Conflict as unreadable:
                 raise NoCredential(unreadable.detail, code=unreadable.code) from None
             self._found[key] = found.value if found else None
@@ -82,7 +82,7 @@ class Secrets:
         return server
 
     def _variable(self, name: str) -> str:
-        if (value := self._tiers.outside.variable(self._who.tenant_id, name)) is None:
+        if (value := self._credential_resolver.outside.variable(self._who.tenant_id, name)) is None:
             raise NoCredential(
                 f"The variable {name} is not set, or ORCHESTRATOR_CREDENTIAL_ENV does not allow "
                 "it for this tenant. Ask the operator."

@@ -44,13 +44,13 @@ class Catalogue:
         clients: McpClients,
         servers: Servers,
         tools: Store,
-        tiers: CredentialResolver,
+        credential_resolver: CredentialResolver,
         tokens: Tokens,
     ):
         self._clients = clients
         self._servers = servers
         self._tools = tools
-        self._tiers = tiers
+        self._credential_resolver = credential_resolver
         self._tokens = tokens
 
     async def offered_by(self, change: Change, server_name: str) -> Sequence[ListedTool]:
@@ -138,7 +138,7 @@ class Catalogue:
         return Unsendable(f"The MCP server {tool.server_name!r} has stopped offering this tool.")
 
     async def _list(self, server: McpServer, who: Acting) -> Sequence[ListedTool] | NotSent:
-        secrets = Secrets(self._tiers, who)
+        secrets = Secrets(self._credential_resolver, who)
         try:
             listed = await reach(server, self._tokens, who, secrets, self._clients.list_tools)
         except (NoCredential, VaultUnavailable) as error:

@@ -50,9 +50,9 @@ class Runner:
     starter: Starter
     steering: Steering
     stand_in: StandIn
-    rulebooks: PolicyCache
+    policy_cache: PolicyCache
     models: Models
-    tiers: CredentialResolver
+    credential_resolver: CredentialResolver
 
     async def advance(self, evaluation_id: str) -> ActivityResult:
         """Each run wakes the workflow when it ends or asks."""
@@ -135,8 +135,10 @@ class Runner:
 
     async def _judged(self, evaluation: Evaluation, each: CaseRun, run: Run) -> list[Score]:
         async with self.database.reading() as tx:
-            prices = (await self.rulebooks.current(tx, run.tenant_id)).prices
-        use = ModelUse(self.database, self.models, run.id, Secrets(self.tiers, run), prices)
+            prices = (await self.policy_cache.current(tx, run.tenant_id)).prices
+        use = ModelUse(
+            self.database, self.models, run.id, Secrets(self.credential_resolver, run), prices
+        )
         said = Message(id=run.id, role="user", content=run.input).text
         pauses = iter(_JUDGE_RETRY_SECONDS)
         while True:

@@ -62,7 +62,7 @@ async def new_versions_can_be_hosted(hosting: Hosting | None, change: Change) ->
 @dataclass(frozen=True)
 class Containers:
     database: Database
-    tiers: CredentialResolver
+    credential_resolver: CredentialResolver
     hosting: Hosting | None
 
     async def start_stage(self, it: Subject) -> Finding:
@@ -177,7 +177,7 @@ class Containers:
         raise NotFound(f"Version {version.version} has no container. Start it first.")
 
     def _secrets(self, version: AgentVersion) -> Secrets:
-        return Secrets(self.tiers, Holder(version.tenant_id, version.agent_id))
+        return Secrets(self.credential_resolver, Holder(version.tenant_id, version.agent_id))
 
 
 _GONE = Inspected("removed", None, None, None)

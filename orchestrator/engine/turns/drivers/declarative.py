@@ -17,7 +17,7 @@ from orchestrator.registry.manifests.values import Unusable
 @dataclass(frozen=True)
 class ManifestDriver:
     database: Database
-    rulebooks: PolicyCache
+    policy_cache: PolicyCache
     readiness: Readiness
     model_turns: ModelDriver
 
@@ -39,4 +39,4 @@ class ManifestDriver:
 
     async def _situation(self, request: SegmentRequest) -> NodeContext:
         async with self.database.reading() as tx:
-            return await situation_of(tx, self.rulebooks, request)
+            return await situation_of(tx, self.policy_cache, request)

@@ -26,7 +26,7 @@ class NodeContext:
     request: SegmentRequest
     run: Run
     agent: AgentSpec
-    rulebook: PolicySnapshot
+    snapshot: PolicySnapshot
 
     @property
     def part(self) -> Assignment:
@@ -38,7 +38,7 @@ class NodeContext:
 
     @property
     def skills(self) -> Sequence[GivenSkill]:
-        return self.rulebook.skills.get(self.run.agent_id, ())
+        return self.snapshot.skills.get(self.run.agent_id, ())
 
     @cached_property
     def node(self) -> Node | Step:
@@ -72,11 +72,11 @@ class NodeContext:
         return self.segment(reply, is_done=True, output_is_json=is_json, **course)
 
 
-async def situation_of(tx: Tx, rulebooks: PolicyCache, request: SegmentRequest) -> NodeContext:
+async def situation_of(tx: Tx, policy_cache: PolicyCache, request: SegmentRequest) -> NodeContext:
     run = await tx.get_one(Run, request.run_id, options=[undefer(Run.input), records.WITH_PROGRESS])
-    rulebook = await rulebooks.current(tx, run.tenant_id)
-    agent = rulebook.agents.get(run.agent_id)
+    snapshot = await policy_cache.current(tx, run.tenant_id)
+    agent = snapshot.agents.get(run.agent_id)
     if agent and agent.version == run.agent_version:
-        return NodeContext(request, run, agent.spec, rulebook)
+        return NodeContext(request, run, agent.spec, snapshot)
     version = await tx.get_one(AgentVersion, (run.tenant_id, run.agent_id, run.agent_version))
-    return NodeContext(request, run, version.spec, rulebook)
+    return NodeContext(request, run, version.spec, snapshot)

@@ -78,7 +78,7 @@ def _call_of(here: NodeContext, node: ToolStep | Approval | Step) -> tuple[str, 
                 "input": here.given,
                 "approvalPolicy": node.approval_policy,
             }
-    (binding,) = tool_bindings.of(node, here.state, here.rulebook, here.run.client_tools)
+    (binding,) = tool_bindings.of(node, here.state, here.snapshot, here.run.client_tools)
     fixed = tool_bindings.fixed_arguments(node, uses.params_of(node), here.state)
     return binding.target, binding.pinned | fixed
 

@@ -126,7 +126,7 @@ class Composite:
         return step.context or (agent.context if agent else None) or default
 
     def _agent_of(self, step: Step) -> Node | None:
-        referred = self._here.rulebook.agents.get(step.ref or "")
+        referred = self._here.snapshot.agents.get(step.ref or "")
         return referred.spec.manifest if referred else step.agent
 
     def _new_step(self, start: Start) -> NewStep:

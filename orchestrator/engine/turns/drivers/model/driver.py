@@ -54,7 +54,7 @@ def _memory_scan(here: NodeContext, node: Llm) -> Segment | None:
     memory = node.resources.memory
     if here.request.number > 1 or not (memory and memory.auto_scan and here.given):
         return None
-    search = here.rulebook.tools_by_server[MEMORY_SERVER]["memory_search"]
+    search = here.snapshot.tools_by_server[MEMORY_SERVER]["memory_search"]
     query, _ = values.as_text(here.given)
     return call_step.declaring(here, search.key, {"query": query[:MAX_CONTENT]})
 

@@ -19,7 +19,7 @@ _FIRST_MODEL = "firstModel"
 @dataclass(frozen=True)
 class Failover:
     models: Models
-    tiers: CredentialResolver
+    credential_resolver: CredentialResolver
 
     async def ask(
         self, here: NodeContext, node: Llm, chat: Chat, show: Show
@@ -28,7 +28,7 @@ class Failover:
 
         Raises AgentFault. The turn then takes back what was shown, waits, and asks again.
         """
-        secrets, has_shown = Secrets(self.tiers, here.run), False
+        secrets, has_shown = Secrets(self.credential_resolver, here.run), False
 
         def showing(event: JsonObject) -> None:
             nonlocal has_shown
@@ -58,7 +58,7 @@ class Failover:
 
 def _is_withdrawn(model: ModelSpec, here: NodeContext) -> bool:
     """An earlier version, which a `ref` can name, still lists the addresses of its time."""
-    now = here.rulebook.agents.get(here.run.agent_id)
+    now = here.snapshot.agents.get(here.run.agent_id)
     return now is not None and model.base_url in now.spec.addresses - {*now.spec.key_addresses}
 
 

@@ -36,7 +36,7 @@ class Sorted:
 class Toolbox:
     def __init__(self, here: NodeContext, node: Llm):
         self._here, self._node = here, node
-        bound = tool_bindings.of(node, here.state, here.rulebook, here.run.client_tools)
+        bound = tool_bindings.of(node, here.state, here.snapshot, here.run.client_tools)
         self._tools = {binding.name: binding for binding in bound}
         self._agents = {
             uses.name_for_agent(entry.agent): entry
@@ -47,7 +47,7 @@ class Toolbox:
         self._skills = {s.name: s for s in here.skills if s.name in node.skills}
 
     def offered(self) -> list[OfferedTool]:
-        readable = {tool.name for tool in self._here.rulebook.offered_to(self._here.run.chain)}
+        readable = {tool.name for tool in self._here.snapshot.offered_to(self._here.run.chain)}
         readable |= {tool.name for tool in self._here.run.client_tools}
         offers = [each.offer for each in self._tools.values() if each.target in readable]
         for name, entry in self._agents.items():
@@ -120,12 +120,12 @@ class Toolbox:
             found.results.append(_result(call, "Sent.", ""))
 
     def _about(self, entry: AgentReference, name: str | None = None) -> str:
-        agent = self._here.rulebook.agents.get(entry.agent)
+        agent = self._here.snapshot.agents.get(entry.agent)
         description = agent.spec.description if agent else None
         return (name or entry.agent) + (f": {description}" if description else "")
 
     def _input_schema(self, entry: AgentReference) -> JsonObject | None:
-        agent = self._here.rulebook.agents.get(entry.agent)
+        agent = self._here.snapshot.agents.get(entry.agent)
         written = agent.spec.manifest.input_schema if agent and agent.spec.manifest else None
         return Shape(written).schema if written else None
 
