@@ -1,4 +1,4 @@
-"""The one factory for outbound HTTP clients. The MCP library needs httpx2; the rest use httpx."""
+"""Creates all outbound HTTP clients. They use httpx, except where a library requires httpx2."""
 
 import logging
 import ssl
@@ -44,10 +44,11 @@ def _no_cookies() -> CookieJar:
     return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
 
 
-def http_client() -> httpx.AsyncClient:
-    """Callers bound their own reads."""
+def http_client(headers: Mapping[str, str] | None = None) -> httpx.AsyncClient:
+    """The client has no read timeout or size limit, so callers must apply their own."""
     limits = httpx.Limits(max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS)
     client = httpx.AsyncClient(
+        headers=headers,
         verify=_tls(),
         cookies=_no_cookies(),
         timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
@@ -58,19 +59,23 @@ def http_client() -> httpx.AsyncClient:
 
 
 def _log_origin_only(record: logging.LogRecord) -> bool:
-    """httpx2 logs each request's URL, and MCP servers take keys in any part of it."""
+    """Both libraries log each request's URL, which may hold a key in its path or query."""
     if isinstance(record.args, tuple):
         record.args = tuple(
-            f"{arg.scheme}://{arg.netloc.decode()}" if isinstance(arg, httpx2.URL) else arg
+            f"{arg.scheme}://{arg.netloc.decode()}"
+            if isinstance(arg, httpx.URL | httpx2.URL)
+            else arg
             for arg in record.args
         )
     return True
 
 
+logging.getLogger("httpx").addFilter(_log_origin_only)
 logging.getLogger("httpx2").addFilter(_log_origin_only)
 
 
-def http2_client(headers: Mapping[str, str]) -> httpx2.AsyncClient:
+def http2_client(headers: Mapping[str, str] | None = None) -> httpx2.AsyncClient:
+    """Creates the client for model providers, because Pydantic AI requires httpx2."""
     limits = httpx2.Limits(
         max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
     )

@@ -4,14 +4,17 @@ import os
 import socket
 import ssl
 from collections.abc import AsyncGenerator
-from typing import cast
+from contextlib import aclosing
 
+import httpx
 import httpx2
+from httpx_sse import EventSource, ServerSentEvent
 
 from orchestrator.domain.json import JsonObject, holds_more_values
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
 from orchestrator.infra.clients.guard import AddressRefused
 from orchestrator.infra.clients.mcp.wire import TOO_LARGE, TOO_MANY_VALUES, decode
+from orchestrator.infra.clients.responses import iter_body
 from orchestrator.infra.clients.retry_after import retry_after
 
 MOVED = {307, 308}
@@ -28,19 +31,25 @@ _REMEDIES = {
 }
 
 
-def failure(response: httpx2.Response) -> Exception:
+def failure(response: httpx.Response) -> Exception:
     """Leaves the body out, since servers quote credentials in it."""
     status, wait = response.status_code, retry_after(response.headers)
-    answer = f"HTTP {status} {httpx2.codes.get_reason_phrase(status)}".strip()
+    answer = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status in _REFUSED:
         cause = f"the server refused the request with {answer}{_REMEDIES.get(status, '')}"
         return NotSent(cause, status=status, retry_after=wait)
     return ResultLost(f"the server answered with {answer}", retry_after=wait)
 
 
-def describe(error: httpx2.HTTPError, url: httpx2.URL) -> str:
+def describe(error: httpx.HTTPError, url: httpx.URL) -> str:
     """Leaves the error's own text out, since it can quote a header."""
-    if not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
+    unconnected = (
+        httpx.ConnectError,
+        httpx.ConnectTimeout,
+        httpx2.ConnectError,
+        httpx2.ConnectTimeout,
+    )
+    if not isinstance(error, unconnected):
         return f"the connection to the server failed ({type(error).__name__})"
     reason = type(error).__name__
     cause: BaseException | None = error
@@ -54,14 +63,14 @@ def describe(error: httpx2.HTTPError, url: httpx2.URL) -> str:
     return f"could not connect to {url.netloc.decode()} ({reason})"
 
 
-def is_stream(response: httpx2.Response) -> bool:
+def is_stream(response: httpx.Response) -> bool:
     media_type, _, _ = response.headers.get("content-type", "").partition(";")
     return bool(media_type.strip().lower() == "text/event-stream")
 
 
-async def read_message(response: httpx2.Response) -> JsonObject | None:
+async def read_message(response: httpx.Response) -> JsonObject | None:
     body = bytearray()
-    async for chunk in response.aiter_bytes():
+    async for chunk in iter_body(response):
         body += chunk
         if len(body) > MAX_RESULT_BYTES:
             raise ResultTooLarge(TOO_LARGE)
@@ -70,15 +79,27 @@ async def read_message(response: httpx2.Response) -> JsonObject | None:
     return decode(body)
 
 
-async def events(response: httpx2.Response) -> AsyncGenerator[httpx2.ServerSentEvent]:
-    source = httpx2.EventSource(response, max_event_size=MAX_RESULT_BYTES)
-    iterator = cast(AsyncGenerator[httpx2.ServerSentEvent], aiter(source))
-    try:
-        async for event in iterator:
-            if holds_more_values(event.data):
-                raise ResultTooLarge(TOO_MANY_VALUES)
-            yield event
-    except httpx2.SSEError:
-        raise ResultTooLarge(TOO_LARGE) from None
-    finally:
-        await iterator.aclose()
+async def events(response: httpx.Response) -> AsyncGenerator[ServerSentEvent]:
+    """Yields server-sent events. httpx-sse has no size limit, so this applies one."""
+    pending_bytes = 0
+
+    async def limited_body() -> AsyncGenerator[bytes]:
+        nonlocal pending_bytes
+        async for chunk in iter_body(response):
+            pending_bytes += len(chunk)
+            yield chunk
+            if pending_bytes > MAX_RESULT_BYTES:
+                raise ResultTooLarge(TOO_LARGE)
+
+    async with aclosing(limited_body()) as body:
+        headers = {"content-type": "text/event-stream"}
+        source = httpx.Response(200, headers=headers, content=body)
+        source.encoding = response.encoding or "utf-8"
+        async with aclosing(EventSource(source).aiter_sse()) as parsed:
+            async for event in parsed:
+                pending_bytes = 0
+                if len(event.data.encode()) > MAX_RESULT_BYTES:
+                    raise ResultTooLarge(TOO_LARGE)
+                if holds_more_values(event.data):
+                    raise ResultTooLarge(TOO_MANY_VALUES)
+                yield event

@@ -7,14 +7,14 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any
 
-import httpx2
+import httpx
 from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
 from mcp_types import HEADER_MISMATCH, UNSUPPORTED_PROTOCOL_VERSION
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
-from orchestrator.infra.clients.http import http2_client
+from orchestrator.infra.clients.http import http_client
 from orchestrator.infra.clients.mcp import http_answers
 from orchestrator.infra.clients.mcp.servers import HttpServer
 from orchestrator.infra.clients.mcp.wire import (
@@ -42,13 +42,13 @@ class HttpWire(Wire):
     def __init__(self, server: HttpServer):
         super().__init__()
         try:
-            self._url = httpx2.URL(server.url)
-        except httpx2.InvalidURL:
+            self._url = httpx.URL(server.url)
+        except httpx.InvalidURL:
             raise NotSent("the server's URL is not valid") from None
         headers = {name: value.strip() for name, value in server.headers}
         if not all(_HEADER.fullmatch(f"{name}:{value}") for name, value in headers.items()):
             raise NotSent("one of the server's headers holds a character that HTTP forbids")
-        self._client = http2_client(headers)
+        self._client = http_client(headers)
         self._session: dict[str, str] = {}
         self._cancellations: set[asyncio.Task[None]] = set()
 
@@ -88,13 +88,13 @@ class HttpWire(Wire):
                 if http_answers.is_stream(response):
                     return await self._follow(response, request["id"], headers, delivery)
                 message = await http_answers.read_message(response)
-        except httpx2.HTTPError as error:
+        except httpx.HTTPError as error:
             raise delivery.failure(http_answers.describe(error, self._url)) from None
         if message is None or not _answers(message, request["id"]):
             raise ResultLost(UNREADABLE)
         return message
 
-    async def _send(self, request: httpx2.Request, redirects: int) -> httpx2.Response:
+    async def _send(self, request: httpx.Request, redirects: int) -> httpx.Response:
         """Learns where the endpoint has moved to within its origin, such as to a trailing slash."""
         response = await self._client.send(request, stream=True)
         moved = response.next_request
@@ -107,7 +107,7 @@ class HttpWire(Wire):
         return await self._send(moved, redirects - 1)
 
     async def _unsuccessful(
-        self, response: httpx2.Response, request_id: int, headers: Headers, delivery: Delivery
+        self, response: httpx.Response, request_id: int, headers: Headers, delivery: Delivery
     ) -> JsonObject:
         status = response.status_code
         if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND) and _is_stateless(headers):
@@ -124,7 +124,7 @@ class HttpWire(Wire):
         raise http_answers.failure(response)
 
     async def _follow(
-        self, response: httpx2.Response, request_id: int, headers: Headers, delivery: Delivery
+        self, response: httpx.Response, request_id: int, headers: Headers, delivery: Delivery
     ) -> JsonObject:
         """Reads a stream. One that the server ends early is resumed by GET, which runs nothing."""
         last_id, pause, count = "", _RESUME_MILLISECONDS, 0
@@ -171,12 +171,12 @@ class HttpWire(Wire):
             self._cancellations.add(task)
             task.add_done_callback(self._cancellations.discard)
 
-    async def _send_and_forget(self, request: httpx2.Request) -> None:
-        with suppress(httpx2.HTTPError, TimeoutError):
+    async def _send_and_forget(self, request: httpx.Request) -> None:
+        with suppress(httpx.HTTPError, TimeoutError):
             async with asyncio.timeout(_COURTESY_SECONDS):
                 await (await self._client.send(request, stream=True)).aclose()
 
-    def _request(self, method: str, headers: Headers, body: bytes | None = None) -> httpx2.Request:
+    def _request(self, method: str, headers: Headers, body: bytes | None = None) -> httpx.Request:
         standard = {
             "accept": "application/json, text/event-stream",
             # A compressed answer could grow past the size limit in one step.

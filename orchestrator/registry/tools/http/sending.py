@@ -7,12 +7,14 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from typing import Any
 
+import httpx
 import httpx2
 
 from orchestrator.domain.json import holds_more_values, well_formed_text
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultTooLarge
 from orchestrator.infra.clients.mcp.http_answers import describe
 from orchestrator.infra.clients.mcp.wire import TOO_LARGE, Delivery
+from orchestrator.infra.clients.responses import iter_body
 from orchestrator.infra.clients.retry_after import retry_after
 from orchestrator.registry.tools.http.rendering import Request
 
@@ -29,7 +31,7 @@ class Answer:
 
     @property
     def status_line(self) -> str:
-        return f"HTTP {self.status} {httpx2.codes.get_reason_phrase(self.status)}".strip()
+        return f"HTTP {self.status} {httpx.codes.get_reason_phrase(self.status)}".strip()
 
     @property
     def text(self) -> str:
@@ -55,7 +57,7 @@ def _unescaped(escapes: re.Match[str]) -> str:
 
 
 async def send(
-    client: httpx2.AsyncClient,
+    client: httpx.AsyncClient,
     request: Request,
     delivery: Delivery,
     seconds: float,
@@ -75,7 +77,7 @@ async def send(
             content=request.body,
             extensions={"trace": trace},
         )
-    except httpx2.InvalidURL:
+    except (httpx.InvalidURL, httpx2.InvalidURL):
         raise NotSent("the URL is not valid") from None
     body = bytearray()
     try:
@@ -83,7 +85,7 @@ async def send(
             asyncio.timeout(seconds),
             aclosing(await client.send(outgoing, stream=True)) as response,
         ):
-            async for chunk in response.aiter_bytes():
+            async for chunk in iter_body(response):
                 body += chunk
                 if len(body) > max_bytes:
                     if response.is_success:
@@ -91,9 +93,9 @@ async def send(
                     break  # the status says what became of the request
     except TimeoutError:
         raise delivery.failure(f"no answer came within {seconds:g} s", timed_out=True) from None
-    except httpx2.HTTPError as error:
+    except (httpx.HTTPError, httpx2.HTTPError) as error:
         raise delivery.failure(describe(error, outgoing.url)) from None
-    except httpx2.InvalidURL:
+    except (httpx.InvalidURL, httpx2.InvalidURL):
         raise delivery.failure("the server redirected to an address that is not valid") from None
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     charset = response.charset_encoding or "utf-8"

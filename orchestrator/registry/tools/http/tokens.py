@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 from urllib.parse import quote_plus, urlencode
 
-import httpx2
+import httpx
 
 from orchestrator.domain.json import Json, digest, parse
 from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
@@ -58,7 +58,7 @@ class _NoToken:
 
 
 class Tokens:
-    def __init__(self, client: httpx2.AsyncClient):
+    def __init__(self, client: httpx.AsyncClient):
         self._client = client
         self._fetches: dict[str, asyncio.Task[Token | _NoToken]] = {}
         """Least recently used first. A fetch that failed gives its cause."""
