@@ -1,7 +1,6 @@
 """The rules as a pure function, and the clients on loopback servers of the test's own."""
 
 from contextlib import asynccontextmanager
-from functools import partial
 
 import httpx
 import httpx2
@@ -89,7 +88,7 @@ def sites():
         yield first, second
 
 
-@pytest.fixture(params=[http.http_client, partial(http.http2_client, {})], ids=["httpx", "httpx2"])
+@pytest.fixture(params=[http.http_client, http.http2_client], ids=["httpx", "httpx2"])
 def client_under(request):
     @asynccontextmanager
     async def made(**lists):

@@ -57,7 +57,7 @@ def test_a_public_name_is_judged_by_where_it_leads(address, is_refused):
     assert rules.objection("example.com", 80, address) is None
 
 
-@pytest.mark.parametrize("make", [http.http_client, lambda: http.http2_client({})])
+@pytest.mark.parametrize("make", [http.http_client, http.http2_client])
 async def test_an_open_connection_is_not_lent_to_an_unreviewed_request(agents, make):
     url = agents.add(say("Hi")).url
     async with make() as client:

@@ -20,7 +20,7 @@ def provider():
 
 @pytest.fixture
 async def models():
-    async with http2_client({}) as http:
+    async with http2_client() as http:
         yield Models(http)
 
 
@@ -99,7 +99,7 @@ import asyncio, sys
 from orchestrator.infra.clients.http import http2_client
 from orchestrator.infra.clients.models import Models, ModelSpec
 spec = ModelSpec(**{provider.spec("small", "anthropic")!r})
-asyncio.run(Models(http2_client({{}})).complete(spec, "the-key", "Hi"))
+asyncio.run(Models(http2_client()).complete(spec, "the-key", "Hi"))
 print(*{{"anthropic", "openai", "google.genai"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "anthropic\n"
