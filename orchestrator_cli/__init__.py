@@ -1,1 +1,1 @@
-"""The `orchestrator` command, and the only place where services are built."""
+"""The `orchestrator` command, and the wiring that builds the services."""

@@ -1,4 +1,4 @@
-"""Backups, by PostgreSQL's own programs. Temporal holds nothing that a restore needs."""
+"""Backs up and restores with pg_dump and pg_restore. A restore needs nothing from Temporal."""
 
 import os
 import subprocess
@@ -29,7 +29,7 @@ def save(settings: Settings, data_dir: Path, file: Path) -> None:
         explaining_os_errors(f"write {file}", "Choose a folder that you can write to."),
         tempfile.TemporaryDirectory(dir=file.parent) as folder,
     ):
-        # Made aside, so that a failure leaves an earlier backup of that name whole.
+        # Write to a temporary file, so that a failure leaves an earlier backup intact.
         draft = Path(folder, "backup")
         draft.touch(0o600)
         left_out = f"--exclude-table-data={Continuity.__tablename__}"
@@ -41,7 +41,8 @@ def load(settings: Settings, data_dir: Path, file: Path) -> None:
     with file.open("rb") as opened:
         if opened.read(len(_ARCHIVE_MARK)) != _ARCHIVE_MARK:
             raise StartupError(f"{file} is not a backup. Give what `orchestrator backup` wrote.")
-    # `serve` would make another, under which no secret opens and no audit event is sealed.
+    # Without the key, `serve` would generate a new one, which could neither decrypt the stored
+    # secrets nor seal the audit trail.
     if not (settings.database_url or settings.secret_key or (data_dir / "secret-key").exists()):
         raise StartupError(
             f"The backup needs its secret key. Copy the file `secret-key` into {data_dir}, "
@@ -72,7 +73,7 @@ def _database(settings: Settings, data_dir: Path) -> Iterator[str]:
 
 
 def _run(program: str, url: str, *options: str) -> str:
-    # Every user of the machine can read a command line.
+    # Pass the password in the environment, since any local user can read a command line.
     password = urlsplit(url).password
     without = url.replace(f":{password}@", "@", 1) if password else url
     finished = subprocess.run(

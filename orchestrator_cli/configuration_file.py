@@ -1,4 +1,4 @@
-"""Reading the file that `apply` takes, and tracing the server's complaints to its lines."""
+"""Reads the file that `apply` takes, and maps the server's errors to its lines."""
 
 import re
 from collections.abc import Mapping
@@ -30,7 +30,7 @@ async def apply_file(
     except ApiError as error:
         if not error.place and error.status != 422:
             raise
-        in_file = error.place[1:]  # The first step is the body's `resources`.
+        in_file = error.place[1:]  # The first item is the body's `resources` key.
         raise CommandError(str(document.error(in_file, error.detail)), error.code) from None
 
 
@@ -48,7 +48,7 @@ def _resources(document: Document, prune: bool) -> JsonObject:
 
 
 def _expanded(document: Document, value: Json, place: Place, variables: Mapping[str, str]) -> Json:
-    """After parsing, so that no variable can change the file's structure."""
+    """Expands `${NAME}` in parsed values, so that a variable cannot change the file's structure."""
 
     def substitute(reference: re.Match[str]) -> str:
         if reference["escaped"]:

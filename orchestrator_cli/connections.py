@@ -1,4 +1,4 @@
-"""Reaching PostgreSQL and Temporal at start, or saying why not."""
+"""Connects to PostgreSQL and Temporal at start-up, and explains any failure."""
 
 import asyncio
 import time
@@ -16,7 +16,7 @@ from orchestrator_cli.settings import Settings, StartupError
 
 T = TypeVar("T")
 
-# Servers that start together with this one get a moment to come up.
+# PostgreSQL and Temporal may be starting at the same time as this process.
 _PATIENCE_SECONDS = 10
 
 

@@ -13,6 +13,7 @@ from orchestrator_cli.settings import Settings, StartupError
 async def hosting_of(
     settings: Settings, public_url: str, public_keys: JsonObject, stack: AsyncExitStack
 ) -> Hosting | None:
+    """Reads the Docker settings for agents' containers. Returns None if there is no Docker host."""
     if settings.docker_host is None:
         return None
     listed = settings.required("docker_registries", "ghcr.io/my-org").split(",")

@@ -1,4 +1,4 @@
-"""What `orchestrator serve` keeps in its data directory."""
+"""Writes the address file and the secrets that `orchestrator serve` keeps in its data directory."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from agentic_sdk.cli.local import ADDRESS_FILE
 
 @contextmanager
 def announced(data_dir: Path, url: str, token: str) -> Iterator[None]:
+    """Writes the address file that local client commands read, and removes it afterwards."""
     path = data_dir / ADDRESS_FILE
     _write_privately(path, json.dumps({"url": url, "token": token, "pid": os.getpid()}))
     try:
@@ -21,7 +22,7 @@ def announced(data_dir: Path, url: str, token: str) -> Iterator[None]:
 
 
 def kept_secret(path: Path, prefix: str = "") -> str:
-    """Made on first use."""
+    """Returns the secret stored at `path`, and generates it on first use."""
     if not path.exists():
         _write_privately(path, prefix + secrets.token_urlsafe(32))
     return path.read_text().strip()

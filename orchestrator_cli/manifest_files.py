@@ -1,4 +1,4 @@
-"""A manifest, and the manifests beside it that it needs."""
+"""Reads a manifest, and the manifests in the same folder that it refers to."""
 
 import re
 from collections import defaultdict
@@ -29,13 +29,13 @@ class Manifest:
 class Family:
     root: Manifest
     texts: dict[str, str]
-    """By path."""
+    """The text of each manifest, by path."""
     unreadable: list[str]
-    """What is wrong with the neighbours that may have held an agent which was not found."""
+    """The errors of unreadable files in the folder, if a referenced agent was not found."""
 
 
 def family_of(path: Path) -> Family:
-    """A reference that no neighbour answers is left to the server, which may have that agent."""
+    """Reads a manifest and its dependencies. The server resolves any that are not in the folder."""
     members = [root := _read(path)]
     neighbours, unreadable = _neighbours(path) if any(_references(root.fields)) else ({}, [])
     wanted = {root.id}

@@ -10,10 +10,11 @@ _CHECK_SECONDS = 1
 
 
 def stop_with_parent() -> None:
+    """Stops this server when the process that started it exits for any reason."""
     parent = os.getppid()
 
     def watch() -> None:
-        # The pipe alone would not do: the parent's forks hold it open.
+        # Check the parent's pid too, since the parent's forks keep the pipe open.
         while os.getppid() == parent and not select.select([_STDIN], [], [], _CHECK_SECONDS)[0]:
             pass
         os.kill(os.getpid(), signal.SIGTERM)

@@ -1,4 +1,4 @@
-"""Files of sessions or of memory entries, with the line on which each record begins."""
+"""Reads files of sessions or memory entries, and tracks the line on which each record begins."""
 
 import json
 import math
@@ -35,7 +35,7 @@ class Records:
             raise file_error(path, f"It holds no {key}. Check the path.")
 
     def drop(self, unwanted: Callable[[JsonObject], bool]) -> int:
-        """Returns how many it took out."""
+        """Removes the unwanted records, and returns how many there were."""
         before = len(self.items)
         kept = [n for n, item in enumerate(self.items) if not unwanted(item)]
         self.items, self._starts = [self.items[n] for n in kept], [self._starts[n] for n in kept]
@@ -43,7 +43,7 @@ class Records:
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Traces the server's complaint about a record to its line."""
+        """Adds the file name and the record's line to an error from the server."""
         try:
             yield
         except ApiError as error:

@@ -1,4 +1,4 @@
-"""What the server commands share before anything runs."""
+"""The start-up steps that the server commands share: logging, signals and the listening socket."""
 
 import signal
 import socket
@@ -16,8 +16,8 @@ from orchestrator_cli.settings import StartupError, from_environment
 
 @contextmanager
 def starting(log_level: str = "warning") -> Iterator[None]:
-    """Sets up logging, and turns what an operator can mend into a message and exit code 1."""
-    # Until the process takes these over, they unwind like Ctrl-C, so children are stopped.
+    """Sets up logging, and turns errors that an operator can fix into a message and exit code 1."""
+    # Treat these signals like Ctrl-C until the server handles them, so that children are stopped.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:

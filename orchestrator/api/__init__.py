@@ -1,1 +1,1 @@
-"""The HTTP entrances. They translate, and leave every decision to the services below."""
+"""The HTTP API. Routes translate requests and leave every decision to the services."""

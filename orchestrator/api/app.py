@@ -1,3 +1,5 @@
+"""Builds the FastAPI applications of the API and of a worker."""
+
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -36,11 +38,11 @@ from orchestrator.api.services import Services
 
 
 def health_app(services: Services, metrics_token: str | None) -> FastAPI:
-    """All that a worker serves."""
+    """Builds the app that a worker serves: the public routes and `/metrics`."""
     app = FastAPI(
         title="Agentic Orchestrator",
         version=version("agentic-orchestrator"),
-        # FastAPI's own pages load their scripts from another host.
+        # FastAPI's documentation pages would load scripts from another host.
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,

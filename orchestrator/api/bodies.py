@@ -1,4 +1,4 @@
-"""Reading a request's body. Every entrance reads it here, so that all have the same limits."""
+"""Reads request bodies for every protocol, so that they all have the same limits."""
 
 from json import detect_encoding
 
@@ -30,9 +30,9 @@ async def read(request: Request, max_bytes: int) -> bytes:
 
 
 def require_small_message(message: Json, content: str) -> None:
-    """For MCP and A2A, whose libraries report every wrong item of a list.
+    """Limits an MCP or A2A message, since those libraries report every invalid item of a list.
 
-    `message` comes without its free-form parts, which `content` names.
+    Pass `message` without its free-form parts. `content` names those parts in the error.
     """
     if input_limits.has_more_values(message, MAX_PROTOCOL_VALUES):
         raise Invalid(

@@ -1,4 +1,4 @@
-"""The Portal's cookie, and the one that waits out a visit to an identity provider."""
+"""The Portal's session cookie, and the short-lived cookie of an OIDC sign-in attempt."""
 
 from datetime import timedelta
 
@@ -18,13 +18,13 @@ def secret_in(request: Request, services: Services) -> str | None:
 
 
 def require_own_page(request: Request) -> None:
-    """A page of another origin cannot set a header, since we allow no cross-origin requests."""
+    """Prevents CSRF. Another origin cannot set the header, since CORS is not enabled."""
     if request.headers.get("x-requested-with") != "portal":
         raise Forbidden("Send `X-Requested-With: portal`, or use a bearer token.", code="csrf")
 
 
 def keep(response: Response, services: Services, secret: str | None) -> None:
-    """None removes it."""
+    """Sets the session cookie, or removes it if `secret` is None."""
     _set(response, services, _name(services), secret, sign_ins.LASTS)
 
 
@@ -45,12 +45,12 @@ def _set(
         max_age=int(lasts.total_seconds()) if secret else 0,
         httponly=True,
         secure=_is_https(services),
-        samesite="lax",  # a link in a notification must open signed in
+        samesite="lax",  # A link in a notification must open already signed in.
     )
 
 
 def _name(services: Services) -> str:
-    """Browsers share cookies between ports, and several servers may run on one machine."""
+    """Returns a name unique to this server, since browsers share cookies between ports."""
     prefix = "__Host-" if _is_https(services) else ""
     return f"{prefix}orchestrator-{services.keyring.mac('', purpose='cookie name')[:8]}"
 

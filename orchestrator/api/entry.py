@@ -1,4 +1,4 @@
-"""What every request under /api passes first: a token, limits of rate and size, and sound JSON."""
+"""The route class that authenticates, rate-limits and parses every request under /api."""
 
 import re
 from collections.abc import Callable, Coroutine
@@ -16,7 +16,7 @@ from orchestrator.domain.errors import Invalid, Unauthenticated
 from orchestrator.domain.people import Principal
 from orchestrator.identity import sign_ins, tokens
 
-# Whoever has used up their requests can still answer, and still stop what is running.
+# A caller over the rate limit can still answer surfaces and stop runs.
 _NEVER_LIMITED = re.compile(r"/api/((surfaces|hitl|inbox|stops)(/.*)?|runs/[^/]+/(cancel|pause))")
 
 
@@ -64,7 +64,7 @@ class GuardedRoute(APIRoute):
 
         async def guard(request: Request) -> Response:
             request.state.sent_as = request.headers.get("content-type", "")
-            # `curl -d` labels JSON as a form, and we take nothing but JSON.
+            # `curl -d` labels JSON as a form. The API takes only JSON, so treat every body as JSON.
             MutableHeaders(scope=request.scope)["content-type"] = "application/json"
             request = _JsonRequest(request.scope, request.receive)
             try:
@@ -92,7 +92,7 @@ class OpenRoute(GuardedRoute):
     max_body_bytes = 64 * 1024
 
     async def authenticate(self, request: Request) -> None:
-        """It is how one signs in."""
+        """Skips authentication, since these are the sign-in routes."""
 
 
 def router(tag: str, route_class: type[GuardedRoute] = GuardedRoute) -> APIRouter:

@@ -1,4 +1,4 @@
-"""Uvicorn's HTTP protocol, with a limit on a request's head, which httptools lacks."""
+"""Extends Uvicorn's HTTP protocol with a limit on header size, which httptools lacks."""
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -7,7 +7,7 @@ MAX_HEAD_BYTES = 128 * 1024
 
 class LimitedHeadProtocol(HttpToolsProtocol):
     _head_bytes = 0
-    """Received since the parser last finished a head, or passed on part of a body."""
+    """The bytes received since the parser last finished the headers or delivered body data."""
 
     def data_received(self, data: bytes) -> None:
         self._head_bytes += len(data)

@@ -1,3 +1,5 @@
+"""The response model and the filters that list routes share."""
+
 from collections.abc import Iterable
 from typing import Any, Generic, TypeVar
 
@@ -13,5 +15,5 @@ class Listing(Model, Generic[T]):
 
 
 def filters_in(query: Paging, *, but: Iterable[str] = ()) -> dict[str, Any]:
-    """The fields that were given, for `filter_by`: each is named after its column."""
+    """Returns the given query fields for `filter_by`. Each field is named after its column."""
     return query.model_dump(exclude_none=True, exclude={*Paging.model_fields, *but})

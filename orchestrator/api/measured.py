@@ -1,4 +1,4 @@
-"""Counts and times requests, by their route's template and never by the path that was asked for."""
+"""Counts and times requests. The label is the route's template, never the requested path."""
 
 import time
 from http import HTTPMethod
@@ -41,6 +41,6 @@ class Measured:
 def _template(scope: Scope) -> str:
     if route := scope.get("route"):
         return str(route.path)
-    # FastAPI names only its own kind of route, and `/mcp` is a plain one.
+    # FastAPI sets `route` only for its own routes, and `/mcp` is a plain Starlette route.
     is_served = any(getattr(each, "path", None) == scope["path"] for each in scope["app"].routes)
     return scope["path"] if is_served else "other"

@@ -1,4 +1,4 @@
-"""Serving the Portal's bundle, which `portal/toolchain.py` builds into `static/`."""
+"""Serves the Portal's bundle, which `portal/toolchain.py` builds into `static/`."""
 
 from pathlib import Path
 

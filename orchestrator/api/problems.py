@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem document."""
+"""Turns every error into an RFC 9457 problem document."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -48,7 +48,7 @@ def problem(
 
 def response_to(error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
-        # The first step of each location says only "body" or "query".
+        # The first item of each location is only "body" or "query".
         error = invalid_fields([each | {"loc": each["loc"][1:]} for each in error.errors()])
     if isinstance(error, TooMany):
         headers = {"Retry-After": str(error.retry_after)}

@@ -1,4 +1,4 @@
-"""What routes are given."""
+"""The services that routes use, and the FastAPI dependency that provides them."""
 
 from dataclasses import dataclass
 from typing import Annotated

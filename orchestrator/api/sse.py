@@ -1,3 +1,5 @@
+"""Sends events as a server-sent event stream."""
+
 from collections.abc import AsyncIterator
 
 from sse_starlette import EventSourceResponse, ServerSentEvent
@@ -17,7 +19,8 @@ def event_stream(events: AsyncIterator[tuple[int | None, JsonObject]]) -> EventS
                     ascii_only(event), id=str(number) if number else None, sep="\n"
                 )
         except Exception as error:
-            if not is_outage(error):  # otherwise the stream just ends, and its reader reconnects
+            # In an outage the stream just ends, and the client reconnects.
+            if not is_outage(error):
                 raise
 
     return EventSourceResponse(frames(), sep="\n", send_timeout=_STALLED_READER_SECONDS)

@@ -1,4 +1,4 @@
-"""Answering a request when something has come to rest, or its time is up."""
+"""Long polling: holds a request until its subject stops running or the time is up."""
 
 import time
 from collections.abc import Awaitable, Callable

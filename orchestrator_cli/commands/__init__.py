@@ -1,1 +1,1 @@
-"""One module for each group of commands. They import the server only when they run it."""
+"""One module for each group of commands. A command imports the server only if it runs it."""

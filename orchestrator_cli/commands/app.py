@@ -1,4 +1,4 @@
-"""The list of commands. Nothing imported here may import the server, which takes seconds."""
+"""Registers the commands. These imports must not load the server, which takes seconds."""
 
 from typing import Annotated
 

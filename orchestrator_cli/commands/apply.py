@@ -1,3 +1,5 @@
+"""The `orchestrator apply` command."""
+
 import os
 from pathlib import Path
 from typing import Annotated

@@ -1,3 +1,5 @@
+"""The `orchestrator audit` commands."""
+
 import os
 import re
 import sys
@@ -91,7 +93,8 @@ def export(
     if output is None:
         download(sys.stdout.buffer)
         return
-    # A failure must not replace an earlier export. A device or a pipe is written to as it is.
+    # Write to a temporary file, so that a failure leaves an earlier export intact. A device or a
+    # pipe is written to directly.
     special = output.exists() and not output.is_file()
     target = output if special else output.resolve()
     draft = target if special else target.with_name(f"{target.name}.{os.getpid()}.partial")

@@ -1,3 +1,5 @@
+"""The `orchestrator backup` and `orchestrator restore` commands."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The parts, for a deployment with its own PostgreSQL and Temporal."""
+"""The `api`, `worker` and `migrate` commands, for use with external PostgreSQL and Temporal."""
 
 import json
 from typing import Annotated

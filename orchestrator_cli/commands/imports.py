@@ -1,3 +1,5 @@
+"""The `orchestrator import` command."""
+
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -53,7 +55,7 @@ def import_(
                 with entries.blamed():
                     done["memory"] = await client.import_memory(entries.items, dry_run=dry_run)
         finally:
-            # Each kind is saved by itself, so a failure must not hide what went before it.
+            # Each kind is saved separately, so report what was saved even if a later one fails.
             if any(done.values()):
                 print_json(done) if as_json else _show(done, dry_run)
 
@@ -61,7 +63,7 @@ def import_(
 
 
 def _set_aside_unchecked(done: dict[str, Any], *files: Records | None) -> None:
-    """The server would refuse records of an agent that a dry run has not saved."""
+    """Skips the records of agents that a dry run has not saved. The server would refuse them."""
     new = [agent["id"] for agent in done["agents"] if agent["action"] == "created"]
     for records in files:
         if records and (count := records.drop(lambda record: record.get("agentId") in new)):

@@ -1,3 +1,5 @@
+"""The `orchestrator keys` commands."""
+
 from typing import Annotated
 
 import typer
@@ -64,7 +66,7 @@ def revoke(
     as_json: AsJson = False,
 ) -> None:
     """End a key, and cancel its open calls."""
-    if key_id.strip().startswith("aok_"):  # it must not go into an address, which proxies log
+    if key_id.strip().startswith("aok_"):  # Keep the secret out of the URL, which proxies log.
         raise typer.BadParameter(
             "that is the key itself. `keys list` shows its id", param_hint="KEY"
         )

@@ -1,3 +1,5 @@
+"""The `orchestrator portal` command."""
+
 import json
 
 from agentic_sdk.cli.client import AsJson, call

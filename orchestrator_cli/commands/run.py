@@ -1,3 +1,5 @@
+"""The `orchestrator run` command."""
+
 import asyncio
 import shlex
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
@@ -59,7 +61,7 @@ def run(
                 if platform:
                     runs.say_how_to_return(started["id"])
                 else:
-                    # Or it would go on, unasked, when that directory is next used.
+                    # Otherwise the run would resume when that data directory is next used.
                     await client.cancel_run(started["id"])
                 raise
 
@@ -83,7 +85,7 @@ def _own_server(
 
 
 async def _import(client: PlatformClient, family: "Family") -> str:
-    """Returns the id of the agent to run."""
+    """Imports the manifests, and returns the id of the agent to run."""
     try:
         imported = await client.import_agents(texts=family.texts)
     except ApiError as error:
@@ -95,7 +97,7 @@ async def _import(client: PlatformClient, family: "Family") -> str:
 
 
 def _input(family: "Family", text: str) -> Input:
-    """To an agent with no `inputSchema`, JSON is text like any other."""
+    """Parses the text as JSON if the agent has an `inputSchema`. Otherwise it stays text."""
     if family.root.fields.get("inputSchema"):
         try:
             fields = parse_exact(text)

@@ -1,3 +1,5 @@
+"""The `orchestrator runs` commands."""
+
 import json
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing

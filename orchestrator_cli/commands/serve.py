@@ -1,3 +1,5 @@
+"""The `orchestrator serve` command."""
+
 import json
 import shlex
 import tempfile
@@ -49,7 +51,7 @@ def serve(
         if with_parent:
             stop_with_parent()
         settings = from_environment()
-        process.declared_servers(settings)  # a mistake in that file should not wait for the servers
+        process.declared_servers(settings)  # Report a mistake in that file before the slow start.
         url = startup.url_of(listener)
         with embedded_servers(
             directory, postgres=not settings.database_url, temporal=not settings.temporal_address

@@ -1,3 +1,5 @@
+"""The `orchestrator surfaces` commands."""
+
 from typing import Annotated, Literal
 
 import typer
@@ -136,7 +138,7 @@ def _row(surface: Surface) -> list[output.Part]:
 
 
 def _require_yes_or_no(surface: Surface) -> None:
-    """An agent gets any answer verbatim, so a yes would use up a question that asks for more."""
+    """Refuses a yes or no to a question that needs more, since the agent would get it as is."""
     if surface["status"] == "pending" and not cards.takes_yes_or_no(surface):
         ways = "\n  ".join(cards.commands(surface))
         raise output.CommandError(f"This takes more than a yes or no:\n  {ways}", "invalid_answer")

@@ -1,4 +1,4 @@
-"""AG-UI agents that follow rules where a model would think. They only ever declare calls."""
+"""The demo's AG-UI agents. They follow fixed rules, and declare tool calls but never run them."""
 
 import json
 import re

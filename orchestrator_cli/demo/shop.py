@@ -1,4 +1,4 @@
-"""An ordinary MCP server. It knows nothing of the orchestrator, and does whatever it is asked."""
+"""The demo's MCP server. It knows nothing of the orchestrator and runs every call it receives."""
 
 from collections import Counter
 from dataclasses import dataclass

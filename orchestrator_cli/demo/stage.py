@@ -1,4 +1,4 @@
-"""The servers that the demo runs for as long as it lasts."""
+"""Starts and stops the servers that the demo needs."""
 
 import asyncio
 import json
@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 from agentic_sdk.cli.output import CommandError
 
 _STOP_SECONDS = 40
-# They say where programs are installed. Any other setting could lead to a real deployment.
+# These only locate installed programs. Any other setting could point at a real deployment.
 _KEPT_SETTINGS = ("ORCHESTRATOR_CACHE_DIR", "ORCHESTRATOR_PROGRAMS_DIR")
 
 
@@ -30,7 +30,7 @@ async def own_orchestrator() -> AsyncIterator[tuple[str, str]]:
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             env=_environment(),
-            start_new_session=True,  # Ctrl-C reaches the demo alone, which stops things in order.
+            start_new_session=True,  # Only the demo gets Ctrl-C, so it can stop things in order.
         )
         assert serve.stdout
         family: list[psutil.Process] = []
@@ -76,7 +76,7 @@ def _environment() -> dict[str, str]:
 
 
 async def _to_the_end(task: asyncio.Task[None]) -> None:
-    """Waits for the task even if an interruption comes meanwhile."""
+    """Waits for the task to finish, even if the caller is cancelled."""
     try:
         await asyncio.shield(task)
     finally:
@@ -93,7 +93,7 @@ async def _stop(serve: asyncio.subprocess.Process, family: list[psutil.Process])
     except TimeoutError:
         serve.kill()
         await serve.wait()
-    # Only a `serve` that crashed or hung leaves any. psutil checks that an id was not reused.
+    # Children remain only if `serve` crashed or hung. psutil checks that a pid was not reused.
     for process in family:
         with suppress(psutil.Error):
             process.kill()

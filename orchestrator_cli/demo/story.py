@@ -1,4 +1,4 @@
-"""The demo, from top to bottom. It uses the API as any other client would."""
+"""The steps of the demo, in order. It uses the API like any other client."""
 
 import asyncio
 import signal
@@ -22,7 +22,7 @@ CONFIGURATION = Path(__file__).with_name("shop.yaml")
 
 
 def tell(*, ask: bool) -> int:
-    """Returns the exit code. Someone who was asked is then left with the Portal."""
+    """Runs the demo and returns the exit code. With `ask`, it ends by leaving the Portal open."""
     return asyncio.run(_until_interrupted(ask))
 
 
@@ -31,7 +31,7 @@ async def _until_interrupted(ask: bool) -> int:
     received: list[int] = []
 
     def interrupt(number: int) -> None:
-        # Only once, so that a second Ctrl-C cannot cut the tidying short.
+        # Cancel only once, so that a second Ctrl-C cannot interrupt the cleanup.
         if not received:
             story.cancel()
         received.append(number)
@@ -131,5 +131,5 @@ async def _leave_the_portal_open(customer: PlatformClient, approver: PlatformCli
         narrate(words)
         console.print(text("  ", (link["url"], "cyan")), soft_wrap=True)
     narrate(("Each link signs in once. Ctrl-C stops the demo, and leaves nothing behind.", "dim"))
-    with suppress(asyncio.CancelledError):  # From here on, that is how the demo is meant to end.
+    with suppress(asyncio.CancelledError):  # From here on, Ctrl-C is the normal way to end.
         await asyncio.Event().wait()

@@ -1,1 +1,1 @@
-"""Showing runs, surfaces and the audit trail to a person, and taking their answers."""
+"""Shows runs, surfaces and the audit trail in a terminal, and reads a person's answers."""

@@ -1,4 +1,4 @@
-"""Putting a pending surface to the person who is watching."""
+"""Prompts the person who is watching a run to answer a pending surface."""
 
 import asyncio
 from contextlib import suppress
@@ -13,7 +13,7 @@ _CHECK_SECONDS = 1
 
 
 async def attend(client: PlatformClient, surface: Surface) -> None:
-    """Asks on a terminal. Otherwise, or if it stays unanswered, prints the commands."""
+    """Prompts for an answer. With no terminal or no answer, prints the commands that answer it."""
     if is_attended() and await _may_be_asked(client, surface):
         asking = asyncio.create_task(_ask(client, surface))
         elsewhere = asyncio.create_task(_settled(client, surface))
@@ -30,7 +30,7 @@ async def attend(client: PlatformClient, surface: Surface) -> None:
 
 
 async def _may_be_asked(client: PlatformClient, surface: Surface) -> bool:
-    """Spares a requester a question whose answer the server would refuse."""
+    """Returns False if this user is the requester and the server would refuse their answer."""
     others_only = all(each["excludeRequester"] for each in surface["requirements"])
     return not others_only or (await client.me())["id"] != surface["requestedBy"]
 
@@ -43,7 +43,7 @@ async def _settled(client: PlatformClient, surface: Surface) -> None:
 
 
 async def _ask(client: PlatformClient, surface: Surface) -> bool:
-    """Whether an answer was taken."""
+    """Prompts until the answer is valid, and returns whether one was submitted."""
     while True:
         try:
             if cards.takes_yes_or_no(surface):

@@ -1,4 +1,4 @@
-"""A surface as a card, and the commands that answer it."""
+"""Prints a surface as a card, with the commands that answer it."""
 
 import shlex
 
@@ -17,7 +17,8 @@ def show_card(surface: Surface) -> None:
     form = Form(surface["envelopes"])
     body: list[RenderableType]
     if surface["kind"] in _QUESTIONS:
-        # The heading is ours, so an agent's or a tool's own surface cannot pass for an approval.
+        # The heading is fixed here, so that an agent's or a tool's question cannot imitate an
+        # approval.
         call = surface["toolCall"]
         heading = f"The tool {call['name']} asks" if call else f"{surface['chain'][-1]} asks"
         body = [text(paragraph.text) for paragraph in form.paragraphs] or [text(surface["title"])]

@@ -1,4 +1,4 @@
-"""An A2UI surface, read as text to show, inputs to fill and buttons to press."""
+"""Reads an A2UI surface as a form of paragraphs, inputs and buttons."""
 
 import html
 import re
@@ -27,7 +27,7 @@ class Input:
     kind: str
     variant: str
     options: dict[str, str]
-    """Labels by value."""
+    """The label of each option, by value."""
 
     @property
     def name(self) -> str:
@@ -76,7 +76,7 @@ class Button:
 
     @property
     def word(self) -> str:
-        """What a person types to press it."""
+        """The word that a person types to press this button."""
         match self.context:
             case {"selected": [str(choice)]}:
                 return choice
@@ -98,9 +98,12 @@ class Form:
         self.buttons = [part for part in parts if isinstance(part, Button)]
 
     def fill(self, words: Sequence[str], *, complete: bool = True) -> Button:
-        """Takes the button, where there are several, then a lone value or NAME=VALUE pairs."""
+        """Fills in the form from command-line words, and returns the button to press.
+
+        The words are the button, if there are several, and then one value or NAME=VALUE pairs.
+        """
         button = self.buttons[0]
-        # Where only the first button sends the inputs, NAME=VALUE can mean no other.
+        # If only the first button sends the inputs, NAME=VALUE implies that button.
         implied = bool(words) and "=" in words[0] and self._senders() == [button]
         if len(self.buttons) > 1 and not implied:
             button, words = self.button(words[0] if words else ""), words[1:]
@@ -165,7 +168,7 @@ class Form:
         return _MARKDOWN_ESCAPE.sub(lambda m: m[1] or html.unescape(m[2] or ""), markdown)
 
     def _parts(self) -> Iterator[Paragraph | Input | Button]:
-        """In reading order. A component that is referred to twice counts once."""
+        """Yields the parts in reading order. A component that is referenced twice appears once."""
         unread, ahead = dict(self._components), ["root"]
         while ahead:
             component = unread.pop(ahead.pop(), {})

@@ -1,4 +1,4 @@
-"""Reading an answer without blocking the event loop, so that a question can be withdrawn."""
+"""Reads keyboard input without blocking the event loop, so that a prompt can be cancelled."""
 
 import asyncio
 import os
@@ -13,11 +13,11 @@ def is_attended() -> bool:
 
 
 async def ask(question: str, *, secret: bool = False) -> str:
-    """Raises EOFError on Ctrl-D."""
+    """Prompts for one line. Raises EOFError on Ctrl-D."""
     loop, keyboard, typed = asyncio.get_running_loop(), sys.stdin.fileno(), asyncio.Event()
     before = termios.tcgetattr(keyboard)
     during = [*before[:3], before[3] & ~termios.ECHO if secret else before[3], *before[4:]]
-    # Flushing drops what was typed earlier, which was not meant for this question.
+    # Flushing discards earlier typing, which was not meant for this prompt.
     termios.tcsetattr(keyboard, termios.TCSAFLUSH, during)
     say((question, "bold"), " ", end="")
     loop.add_reader(keyboard, typed.set)
@@ -36,7 +36,7 @@ async def ask(question: str, *, secret: bool = False) -> str:
 
 
 async def ask_yes_or_no(question: str) -> bool | None:
-    """None for an empty line: Enter alone never approves."""
+    """Returns None for an empty line, so that Enter alone never approves."""
     while reply := (await ask(question)).lower():
         if reply in ("y", "yes", "n", "no"):
             return reply.startswith("y")

@@ -1,4 +1,4 @@
-"""A trace as an indented table."""
+"""Prints a trace as an indented table."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""Audit events, one line each. `--json` has the rest."""
+"""Prints audit events, one line each. `--json` shows their full data."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from agentic_sdk.cli.output import Part, clipped, local_time, styled, table
 
 
 def show_trail(events: Sequence[AuditEvent], *, dated: bool = True) -> None:
-    """Names each event's run only where there are several, not counting their sub-agents'."""
+    """Prints the events, with a run column only if they span several top-level runs."""
     children = {event["data"].get("childRunId") for event in events} - {None}
     several = len({event["runId"] for event in events} - children) > 1
     pattern = "%Y-%m-%d %H:%M:%S" if dated else "%H:%M:%S"

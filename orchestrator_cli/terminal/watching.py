@@ -1,4 +1,4 @@
-"""A run's stream, as a conversation."""
+"""Prints a run's event stream as a conversation."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -18,7 +18,7 @@ _LONGEST_DETAIL = 300
 async def watch_run(
     client: PlatformClient, run: Run, on_pending: Callable[[Surface], Awaitable[None]]
 ) -> None:
-    """Returns when the run has ended. `on_pending` follows the card of each surface that waits."""
+    """Prints a run until it ends, and calls `on_pending` after each pending surface's card."""
     screen = _Conversation(run["agentId"])
     screen.show_input(run["userId"], run["input"])
     seen: set[str] = set()
@@ -31,7 +31,7 @@ async def watch_run(
             then: Surface = event["content"]["surface"]
             if then["id"] not in seen:
                 seen.add(then["id"])
-                # A stream starts from the beginning, so this may have been answered long ago.
+                # The stream replays from the start, so the surface may already be answered.
                 now = await client.get_surface(then["id"])
                 if now["status"] == "pending":
                     say()
@@ -44,7 +44,7 @@ async def watch_run(
 
 
 class _Conversation:
-    """What others wrote is always indented, so that it cannot pass for a card or a command."""
+    """Indents all text from users and agents, so that it cannot imitate a card or a command."""
 
     def __init__(self, agent: str):
         self.speaker: str | None = None
@@ -100,7 +100,7 @@ class _Conversation:
             self._column = 0
 
     def _write_in_turn(self) -> None:
-        """Branches of a flow speak at once. Each waits until the one before it has ended."""
+        """Prints one message at a time, since a flow's parallel branches stream at once."""
         for id, deltas in list(self._unwritten.items()):
             if words := "".join(filter(None, deltas)):
                 self._agent_speaks()
@@ -117,7 +117,7 @@ class _Conversation:
             say("\n", (self._agent, "bold magenta"))
 
     def _write(self, words: str) -> None:
-        """Wraps as the text arrives, between words unless one was split across two deltas."""
+        """Wraps text as it arrives. Lines break between words, unless a word spans two deltas."""
         pieces, width = [], max(console.width - 1, 20)
         shown = text(words).plain.replace("\t", "    ")
         for word in re.findall(rf"\n| |[^ \n]{{1,{width // 2 - len(_INDENT)}}}", shown):

@@ -1,1 +1,1 @@
-"""The only place that builds services. `system.py` puts the parts together."""
+"""Builds all services. `system.py` assembles the parts."""

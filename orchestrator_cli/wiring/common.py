@@ -1,4 +1,4 @@
-"""The clients and services that several parts use."""
+"""Builds the clients and services that the other wiring modules share."""
 
 from collections.abc import Mapping
 from contextlib import AsyncExitStack

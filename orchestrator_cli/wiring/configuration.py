@@ -1,4 +1,4 @@
-"""The kinds of configuration, and the rules that hold between them."""
+"""Lists the configuration resources, and the rules that run on every change to them."""
 
 from functools import partial
 
@@ -75,7 +75,8 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             MemorySettings(),
             Datasets(),
             webhooks,
-            Stops(),  # last, so that a long `apply` holds no stop's key while it works
+            # Stops come last, so that a long `apply` does not hold a stop's key meanwhile.
+            Stops(),
         ],
         rules=[
             partial(users_follow_their_provider, Store(Users(), keyring)),

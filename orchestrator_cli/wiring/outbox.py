@@ -1,4 +1,4 @@
-"""Where each topic of the outbox is delivered."""
+"""Maps each outbox topic to the function that delivers it."""
 
 from orchestrator.domain import temporal as names
 from orchestrator.engine.runs.pace import Pace, tenant_of

@@ -1,4 +1,4 @@
-"""What carries out each stage of a release."""
+"""Builds the stages of a release, and the hosting of agents' containers."""
 
 from orchestrator.domain.temporal import ReleaseStage
 from orchestrator.engine.provisioning.readiness import Readiness

@@ -1,4 +1,4 @@
-"""All of one process: what its routes are given, its worker and its background jobs."""
+"""Assembles one process: the routes' services, the Temporal worker and the background jobs."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -62,7 +62,7 @@ class System:
     worker: Callable[[], Worker]
     jobs: list[Job]
     prepare: Callable[[], Awaitable[None]]
-    """Before anything is served or run."""
+    """Runs once, before the process serves requests or starts its worker."""
 
 
 @asynccontextmanager

@@ -1,9 +1,9 @@
-"""Any agent as an A2A agent. A task is a run, and a context is a session.
+"""Serves any agent over A2A. An A2A task is a run, and an A2A context is a session.
 
-Only `routes` is imported at start-up: the rest needs a2a-sdk, which is slow to import.
+Only `routes` is imported at start-up. The other modules need a2a-sdk, which is slow to import.
 """
 
 import os
 
-# Read when the SDK is imported. Its deprecated spans would each start a trace beside the run's.
+# The SDK reads this on import. Each of its deprecated spans would start a separate trace.
 os.environ.setdefault("OTEL_INSTRUMENTATION_A2A_SDK_ENABLED", "false")

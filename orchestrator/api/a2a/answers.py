@@ -13,11 +13,15 @@ from orchestrator.engine.surfaces.submissions import Submission, drawn_ids, own_
 from orchestrator.engine.surfaces.tables import Kind, Surface
 
 _MESSAGE_ID, _TEXT = "messageId", "text"
-"""Kept with the answer to an agent's question."""
+"""These keys are stored with the answer to an agent's question."""
 
 
 def submissions(said: Incoming, surfaces: Sequence[Surface]) -> list[tuple[str, Submission]]:
-    """`surfaces` are all that the tree has had, so that a repeat finds the one it answered."""
+    """Matches a message to the surfaces it answers. The resolver decides whether it counts.
+
+    `surfaces` includes the run tree's answered surfaces, so that a repeated message finds the one
+    it answered before.
+    """
     answered = [s for s in surfaces if (s.response or {}).get(_MESSAGE_ID) == said.id]
     pending = [s for s in surfaces if s.is_pending]
     found = []
@@ -42,7 +46,7 @@ def submissions(said: Incoming, surfaces: Sequence[Surface]) -> list[tuple[str, 
 
 
 def as_sent(surface: Surface, message: Message) -> Message:
-    """The transcript describes an answer. A client expects the id and text that it gave."""
+    """Restores the id and text that the client sent, in place of the transcript's description."""
     kept = surface.response or {}
     given = {"id": kept.get(_MESSAGE_ID), "content": kept.get(_TEXT)}
     return message.model_copy(update={k: v for k, v in given.items() if isinstance(v, str)})
@@ -67,7 +71,7 @@ def _envelopes(surface: Surface) -> list[JsonObject]:
 
 
 def _drawn_id(surface: Surface) -> str | None:
-    """An agent gives its own surface any id, and may use it again for its next question."""
+    """Returns the id that the agent gave its A2UI surface. Later questions may reuse that id."""
     return next(map(a2ui.surface_id_of, _envelopes(surface)), None)
 
 

@@ -1,4 +1,4 @@
-"""What an A2A client learns of an agent. Its own address and settings stay hidden."""
+"""Builds an agent's A2A card. The card does not reveal the agent's own address or settings."""
 
 from datetime import UTC
 from email.utils import format_datetime
@@ -14,7 +14,7 @@ from orchestrator.registry.agents.tables import Agent
 
 
 async def respond(agent: Agent, public_url: str, request: Request) -> Response:
-    # Offering 0.3 adds fields that 1.0's schema lacks. Naming no version means 0.3.
+    # Offering 0.3 adds fields that the 1.0 schema lacks. A request with no version means 0.3.
     versions = ["1.0"] if request.headers.get("a2a-version") == "1.0" else ["1.0", "0.3"]
     card = _card(agent, f"{public_url}/a2a/{quote(agent.id)}", versions)
     (route,) = create_agent_card_routes(card, cache_control="private, max-age=60")

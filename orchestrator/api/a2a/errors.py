@@ -1,4 +1,4 @@
-"""Our errors, as A2A's."""
+"""Translates the orchestrator's errors into A2A errors."""
 
 import json
 import logging
@@ -13,7 +13,7 @@ from orchestrator.domain.errors import Invalid, NotFound, Problem, TooLarge
 
 _LONGEST_ERROR_BYTES = 16_384
 
-# The SDK logs a caller's every mistake, with a traceback and with what they sent.
+# The SDK would log every invalid request, with a traceback and the request's content.
 for _name in ("a2a.server.routes.jsonrpc_dispatcher", "a2a.compat.v0_3.jsonrpc_adapter"):
     logging.getLogger(_name).addFilter(
         lambda record: not str(record.msg).startswith(("Failed to", "Request Error"))
@@ -21,7 +21,7 @@ for _name in ("a2a.server.routes.jsonrpc_dispatcher", "a2a.compat.v0_3.jsonrpc_a
 
 
 def shortened(response: Response) -> Response:
-    """The SDK quotes a malformed request at any length, in the error's `data`."""
+    """Shortens a long error, since the SDK quotes a whole malformed request in its `data`."""
     if not isinstance(response, JSONResponse) or len(response.body) <= _LONGEST_ERROR_BYTES:
         return response
     if "error" not in (answer := json.loads(bytes(response.body))):
@@ -32,7 +32,7 @@ def shortened(response: Response) -> Response:
 
 @contextmanager
 def translated() -> Iterator[None]:
-    """Left to itself, the SDK would send the text of any exception to the caller."""
+    """Raises errors as A2A errors. Otherwise the SDK sends any exception's text to the caller."""
     try:
         yield
     except A2AError:

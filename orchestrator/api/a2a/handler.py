@@ -1,4 +1,4 @@
-"""A2A's operations, over the control layer. Nothing is kept between requests."""
+"""Implements the A2A operations with the engine's commands. It keeps no state between requests."""
 
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
@@ -58,7 +58,7 @@ async def respond(use: Services, actor: Principal, agent_id: str, request: Reque
     handler = _Handler(use, actor, agent_id, request)
     response = await JsonRpcDispatcher(handler, enable_v0_3_compat=True).handle_requests(request)
     if isinstance(response, EventSourceResponse):
-        # Over 0.3 the SDK would say 200 before it is known whether there is room for the run.
+        # Over 0.3, the SDK would send status 200 before the run has passed the capacity check.
         events = aiter(response.body_iterator)
         response.body_iterator = _chained(await anext(events), events)
     if handler.refusal:

@@ -1,4 +1,4 @@
-"""A client's message, read as the input of a run or as an answer."""
+"""Reads an A2A client's message as the input of a run or as the answer to a surface."""
 
 from base64 import b64encode
 from dataclasses import dataclass
@@ -15,15 +15,15 @@ from orchestrator.domain.json import Json, JsonObject, compact
 class Incoming:
     id: str
     parts: list[JsonObject]
-    """AG-UI content parts."""
+    """The message's content, as AG-UI content parts."""
     actions: list[JsonObject]
-    """A2UI actions."""
+    """The A2UI actions in the message's data parts."""
     data_models: JsonObject
-    """By surface."""
+    """The client's A2UI data models, by surface id."""
 
     @classmethod
     def read(cls, message: Message, sent: JsonObject) -> Self:
-        """Data comes from `sent`, the message's JSON, as protobuf turns integers into doubles."""
+        """Takes data parts from the raw JSON in `sent`, since protobuf makes integers doubles."""
         if not 0 < len(message.message_id) <= MAX_MESSAGE_ID:
             raise InvalidParamsError(f"Give the message an id of 1 to {MAX_MESSAGE_ID} characters.")
         if message.role != Role.ROLE_USER or not message.parts:
@@ -52,13 +52,13 @@ class Incoming:
 
     @property
     def text(self) -> str | None:
-        """None if it holds a file."""
+        """The message as text, or None if it contains a file."""
         is_text = all(part["type"] == "text" for part in self.parts)
         return "\n".join(part["text"] for part in self.parts) if is_text else None
 
 
 def _actions(data: Json) -> list[JsonObject]:
-    """A part holds one A2UI message or a list, which 0.3 wraps in `value`."""
+    """Finds the A2UI actions in a data part: one message or a list, which 0.3 wraps in `value`."""
     listed = data.get("value", data) if isinstance(data, dict) else data
     found = (
         _within(each, "action") or _within(each, "userAction")

@@ -20,6 +20,7 @@ _TICK = timedelta(microseconds=1)
 
 
 async def page(tx: Tx, query: Select[Run], wanted: ListTasksRequest) -> ListTasksResponse:
+    """Implements ListTasks, which A2A orders by the time of the latest status."""
     size = wanted.page_size if wanted.HasField("page_size") else DEFAULT_PAGE
     if not 1 <= size <= MAX_PAGE:
         raise InvalidParamsError(f"`pageSize` goes from 1 to {MAX_PAGE}.")

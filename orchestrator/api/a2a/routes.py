@@ -1,3 +1,5 @@
+"""The A2A routes: the agent card and the JSON-RPC endpoint."""
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 

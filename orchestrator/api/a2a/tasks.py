@@ -1,4 +1,4 @@
-"""A run, read as a task."""
+"""Presents runs as A2A tasks, singly and in pages."""
 
 from a2a.types import Artifact, Message, Part, Role, Task, TaskState, TaskStatus
 from a2a.utils.errors import InvalidParamsError
@@ -58,7 +58,7 @@ async def _answered_by(tx: Tx, run: Run, metadata: JsonObject) -> Surface | None
 
 
 def reply(text: str) -> Artifact:
-    """A task's one artifact."""
+    """Returns the agent's reply as the task's only artifact."""
     return Artifact(artifact_id="reply", name="reply", parts=[Part(text=text)])
 
 
@@ -73,7 +73,7 @@ async def status_of(tx: Tx, run: Run) -> TaskStatus:
         pending = select(Surface).filter_by(root_run_id=run.id, status=SurfaceStatus.PENDING)
         if asked := await views.views(tx, list(await tx.scalars(pending.order_by(Surface.seq)))):
             status.message.CopyFrom(_questions(run, asked))
-        else:  # answered since the run was read
+        else:  # The surface was answered after the run was read.
             status.state = TaskState.TASK_STATE_WORKING
     return status
 

@@ -1,4 +1,4 @@
-"""A run's events, read as the updates of a task."""
+"""Streams a run's events as A2A task updates."""
 
 from collections.abc import AsyncIterator, Collection
 
@@ -15,7 +15,7 @@ _BATCH = 200
 
 
 class _Reply:
-    """The artifact is the agent's latest message. Each new one replaces what stood there."""
+    """Streams the agent's latest message as the artifact. Each message replaces the previous."""
 
     def __init__(self, run: Run):
         self._run = run
@@ -25,7 +25,7 @@ class _Reply:
     def after(self, event: JsonObject) -> TaskArtifactUpdateEvent | None:
         if "subagentRunId" in event:
             return None
-        if event["type"] == "MESSAGES_SNAPSHOT" and self._shown:  # an attempt has failed
+        if event["type"] == "MESSAGES_SNAPSHOT" and self._shown:  # An attempt has failed.
             self._message_id, self._shown = None, []
             return self._update("")
         if event["type"] != "TEXT_MESSAGE_CONTENT":
@@ -55,7 +55,7 @@ class _Reply:
 async def follow(
     use: Services, run: Run, status: TaskStatus, until: Collection[int]
 ) -> AsyncIterator[TaskArtifactUpdateEvent | TaskStatusUpdateEvent]:
-    """What happens after `run` was read with `status`, ending with a status in `until`."""
+    """Yields the updates that follow `status`, until the task reaches a state in `until`."""
     reply, had_ended = _Reply(run), run.finished_at is not None
     after = run.last_event if run.turn.draft_after is None else run.turn.draft_after
     with use.notifications.subscribe(stream.topic(run.id), records.status_topic(run.id)) as news:

@@ -1,1 +1,1 @@
-"""Any agent as a standard AG-UI endpoint."""
+"""Serves any agent as a standard AG-UI endpoint."""

@@ -1,4 +1,4 @@
-"""A request's answers. Each goes through the resolver, so the approval policy is the same."""
+"""Submits an AG-UI request's answers to the resolver, which applies the usual approval policy."""
 
 from collections.abc import Collection, Sequence
 
@@ -21,7 +21,10 @@ _ABANDONED = {"error": "The client went on to a new message, and sent no result.
 def tool_results(
     messages: Sequence[ClientMessage], pending: Sequence[threads.Pending], known: Collection[str]
 ) -> dict[str, JsonObject]:
-    """By surface id. Agents reuse call ids, so a message that is known answers nothing."""
+    """Returns the request's client tool results, by surface id.
+
+    Agents reuse call ids, so a message that is already in the transcript is ignored.
+    """
     fresh = {m.tool_call_id: m for m in messages if m.role == "tool" and m.id not in known}
     return {
         each.surface.id: {"result": _text(sent), "error": sent.error or None, "messageId": sent.id}
@@ -31,6 +34,7 @@ def tool_results(
 
 
 def abandoned(pending: Sequence[threads.Pending]) -> dict[str, JsonObject]:
+    """Returns an error result for each pending client tool call, by surface id."""
     return {p.surface.id: _ABANDONED for p in pending if p.surface.kind is Kind.CLIENT_TOOL}
 
 
@@ -40,10 +44,10 @@ class Answers:
         self._actor = actor
         self._thread = thread
         self.notices: list[JsonObject] = []
-        """Events about answers that came too late to count."""
+        """Events that tell the client which of its answers came too late to count."""
 
     async def give(self, body: RunAgentInput, results: dict[str, JsonObject]) -> None:
-        """One that is refused does not hold up the others. The first refusal is raised."""
+        """Submits the answers, then raises the first refusal. One refusal blocks no other."""
         named = await self._named(body.resume or [])
         refusals = []
         for surface_id, context in results.items():
@@ -79,13 +83,13 @@ class Answers:
                 await self._cancel(surface)
         elif surface.status is SurfaceStatus.EXPIRED:
             raise _expired(surface.id)
-        elif entry.payload is not None:  # with none, the client only asks how things stand
+        elif entry.payload is not None:  # Without a payload, the client only asks for the status.
             action = _action(interrupts.context_of(surface, entry.payload))
             if await self._submit(surface.id, action) is SurfaceStatus.EXPIRED:
                 raise _expired(surface.id)
 
     async def _cancel(self, surface: Surface) -> None:
-        """Whoever may not refuse the one question may still give up their own run."""
+        """Rejects the surface. If that is not possible or not allowed, cancels the run."""
         if refusal := interrupts.REFUSALS.get(surface.kind):
             try:
                 await self._submit(surface.id, _action(refusal))
@@ -100,7 +104,7 @@ class Answers:
 
     async def _press(self, action: JsonObject) -> None:
         async with self._use.database.reading() as tx:
-            # In this order, so that a twin of this request cannot slip in between.
+            # Read in this order, so that a concurrent duplicate request cannot count twice.
             pending = await threads.pending(tx, self._thread)
             if await self._was_counted(tx, action):
                 return
@@ -116,7 +120,7 @@ class Answers:
             await self._submit(ids[0], action)
 
     async def _was_counted(self, tx: Tx, action: JsonObject) -> bool:
-        """An agent may draw its next question under the same id. A press's time tells a repeat."""
+        """Detects a repeated action by its timestamp, since an agent may reuse a surface id."""
         if not action.get("timestamp"):
             return False
         answered = threads.surfaces_of(self._thread).filter_by(kind=Kind.AGENT)
@@ -124,7 +128,7 @@ class Answers:
         return any(response and response["action"] == action for response in responses)
 
     async def _submit(self, surface_id: str, action: JsonObject) -> SurfaceStatus:
-        """An answer to what others have settled is dropped, so that the thread can go on."""
+        """Submits an answer. A late one is dropped with a notice, so that the thread goes on."""
         sent = parsed(Submission, {"action": action})
         try:
             return (await self._use.resolver.resolve(self._actor, surface_id, sent)).status

@@ -1,4 +1,4 @@
-"""Surfaces as AG-UI interrupts, and `resume` payloads as the answers of the resolve route."""
+"""Translates surfaces into AG-UI interrupts, and `resume` payloads into surface answers."""
 
 from pydantic import ConfigDict, StrictBool
 
@@ -15,7 +15,7 @@ REFUSALS: dict[Kind, JsonObject] = {
     Kind.REVIEW: {"confirmed": False},
     Kind.ELICITATION: {"action": "cancel"},
 }
-"""What `cancelled` answers, for the kinds that can be refused one by one."""
+"""The answer that a `cancelled` resume submits, for the kinds of surface that can be rejected."""
 
 
 class _Approval(Model):

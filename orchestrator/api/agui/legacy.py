@@ -1,4 +1,4 @@
-"""Events for clients from before 1.0, which refuse types and outcomes that they do not know."""
+"""Downgrades events for AG-UI clients before 1.0, which reject unknown types and outcomes."""
 
 from orchestrator.domain.json import JsonObject, compact
 

@@ -1,4 +1,4 @@
-"""Deleting what no request needs any more."""
+"""Deletes AG-UI threads and request records that are no longer needed."""
 
 from datetime import timedelta
 
@@ -10,12 +10,12 @@ from orchestrator.engine.runs.tables import Session
 from orchestrator.infra.db.database import Database, Tx
 
 KEPT = timedelta(days=1)
-# Older threads have been looked at, and from then on go with their sessions.
+# Older threads were checked by an earlier pass, and are deleted with their sessions.
 _LOOKS_BACK = timedelta(days=30)
 
 
 async def prune(database: Database) -> None:
-    """Old exchanges, and threads whose first request was refused."""
+    """Deletes old exchanges, and threads whose first request was refused."""
     old = now() - KEPT
     began = exists().where(Session.tenant_id == Thread.tenant_id, Session.id == Thread.session_id)
     async with database.transaction() as tx:

@@ -1,4 +1,4 @@
-"""One AG-UI run: a thread's events from a position, until the session ends or needs its client."""
+"""Streams a thread's events as one AG-UI run, until the session is idle or needs its client."""
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 
@@ -29,7 +29,7 @@ _STOPPING = {
 
 class Response:
     def __init__(self, use: Services, thread: Thread, since: Position, *, resync: bool):
-        """`resync` where the client may have missed events, or hold some of them already."""
+        """Set `resync` if the client may have missed events, or may already have some."""
         self._use = use
         self._thread = thread
         self._number, self._after, self._told_end = since.run_number, since.after, since.told_end
@@ -62,7 +62,10 @@ class Response:
             return await tx.scalar(query)
 
     async def _follow(self, run_id: str) -> AsyncIterator[JsonObject]:
-        """Until the run ends or needs its client, which sets `_ending`, or this process stops."""
+        """Yields a run's events until it ends or needs its client, or this process stops.
+
+        In the first two cases it sets `_ending`.
+        """
         notifications = self._use.notifications
         with notifications.subscribe(stream.topic(run_id), records.status_topic(run_id)) as changes:
             while not notifications.closing:
@@ -86,7 +89,7 @@ class Response:
                     await changes.wait()
 
     async def _with_queued(self, snapshot: JsonObject) -> JsonObject:
-        """A client drops what a snapshot lacks, and the transcript lacks the runs to come."""
+        """Adds the queued runs' messages, since a client drops whatever a snapshot lacks."""
         later = threads.runs_of(self._thread).where(Run.number > self._number).order_by(Run.number)
         async with self._use.database.reading() as tx:
             inputs = await tx.execute(later.with_only_columns(Run.input_id, Run.input))
@@ -99,7 +102,10 @@ class Response:
         return snapshot | {"messages": snapshot["messages"] + queued}
 
     async def _is_untold_failure(self, event: JsonObject) -> bool:
-        """A response has one ending, and that belongs to the last of its runs."""
+        """Whether this failure is new to the client and a later run follows.
+
+        A response has only one terminal event, which belongs to its last run.
+        """
         is_news = event["type"] == "RUN_ERROR" and not self._told_end
         return is_news and await self._run_id(self._number + 1) is not None
 
@@ -121,13 +127,16 @@ class Response:
             return False
         pending = await threads.pending(tx, self._thread)
         ending = await self._pause(tx, pending)
-        # Every change to a surface adds an event, so with none since, these are what was shown.
+        # Every surface change adds an event. If none was added, `pending` is still current.
         if pending and await tx.scalar(awaiting):
             self._ending = ending
         return bool(self._ending)
 
     async def _pause(self, tx: Tx, pending: Sequence[Pending]) -> list[JsonObject]:
-        """There is one outcome, so the client's own tools go first, and people come next."""
+        """Returns the events that end a paused response.
+
+        A response has one outcome, so client tool calls come before interrupts for people.
+        """
         if own := [each for each in pending if each.surface.kind is Kind.CLIENT_TOOL]:
             unseen = [event for each in own if not each.is_seen for event in _declared(each)]
             outcome = {"type": "success", "pendingToolCallIds": [p.tool_call_id for p in own]}
@@ -144,7 +153,7 @@ class Response:
         ]
 
     async def _close(self) -> list[JsonObject]:
-        """Stores the position first, since a client may come straight back on the last event."""
+        """Stores the position before the last event, since the client may return immediately."""
         *closing, last = self._ending
         thread = self._thread
         position = Position(
@@ -164,7 +173,7 @@ class Response:
 
 
 def _declared(pending: Pending) -> Iterable[JsonObject]:
-    """A silent step's call is shown after all, if the client is to run it."""
+    """Declares a silent step's tool call, which the client must see in order to run it."""
     card = pending.surface.card
     assert card
     function = FunctionCall(name=card.name, arguments=compact(card.arguments))

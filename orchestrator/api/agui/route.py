@@ -1,4 +1,4 @@
-"""A request answers what the thread waits for, adds its new message, and follows the session."""
+"""The AG-UI route. It submits a request's answers, runs its new message and streams the session."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ router = entry.router("ag-ui")
 
 @dataclass(frozen=True)
 class _News:
-    """What a request holds that the thread does not."""
+    """The parts of a request that the thread has not seen yet."""
 
     run: RunRequest | None
     message_id: str | None
@@ -91,7 +91,7 @@ async def run_over_ag_ui(
 
 
 def _asked(agent_id: str, thread: Thread, body: RunAgentInput) -> _News:
-    """The request's last message as a run, whether or not the thread holds it already."""
+    """Builds a run request from the last message, even if the thread already has that message."""
     if (said := body.trailing_user_message) is None:
         return _News(None, None, {})
     fields = {
@@ -124,7 +124,7 @@ async def _news(tx: Tx, thread: Thread, body: RunAgentInput, asked: _News) -> _N
 
 
 async def _state(tx: Tx, thread: Thread) -> Json:
-    """The agent's own, which replaces whatever the client holds."""
+    """Returns the agent's state, which replaces the client's copy."""
     begun = (
         threads.runs_of(thread).filter_by(finished_at=None).where(Run.status != RunStatus.QUEUED)
     )
@@ -135,7 +135,7 @@ async def _state(tx: Tx, thread: Thread) -> Json:
 
 
 async def _record(use: Services, thread: Thread, key: str, answers_digest: str) -> None:
-    """Only after the request's effects, each of which is safe to repeat."""
+    """Records the request. This comes after its effects, each of which is safe to repeat."""
     exchange = insert(Exchange).values(
         thread_key=thread.key,
         key=key,
@@ -152,7 +152,7 @@ def _stream(
     body: RunAgentInput, thread: Thread, opening: list[JsonObject], rest: Response | None = None
 ) -> EventSourceResponse:
     ids = {"threadId": body.thread_id, "runId": body.run_id}
-    # Before 1.0, a client adds a result that it already holds a second time.
+    # A client before 1.0 would add a second copy of a tool result that it already has.
     no_echo = {message.id for message in body.messages} if body.is_legacy else set()
 
     def framed(event: JsonObject) -> tuple[None, JsonObject]:

@@ -15,6 +15,11 @@ _KEYS = {
 
 
 class Spans:
+    """Tracks the messages, steps and sub-agents that have started but not finished.
+
+    A response must close them all before it ends, and the next response reopens them.
+    """
+
     def __init__(self, open: Iterable[JsonObject]):
         self._open: dict[tuple[str, str], JsonObject] = {}
         for event in open:

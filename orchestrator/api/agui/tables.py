@@ -1,3 +1,5 @@
+"""The tables that map AG-UI threads to sessions and make requests safe to repeat."""
+
 from datetime import datetime
 
 from sqlalchemy import Index
@@ -9,18 +11,18 @@ from orchestrator.infra.db.tables import Table, Typed
 
 
 class Position(Model):
-    """A place among the events of a session's runs."""
+    """A position in the events of a session's runs."""
 
     run_number: int
     after: int = 0
     open: list[JsonObject] = []
-    """The events that began the sub-agents and messages that are unfinished there."""
+    """The start events of the sub-agents and messages that are unfinished at this position."""
     told_end: bool = False
-    """The next event ends the run, and the client has had it."""
+    """Whether the next event ends the run and the client has already received it."""
 
 
 class Thread(Table):
-    """Clients choose thread ids, so each account has its own, and none can meet another's."""
+    """Maps an AG-UI thread to a session. Clients choose thread ids, so they are per account."""
 
     __tablename__ = "agui_threads"
     __table_args__ = (Index(None, "tenant_id", "session_id"),)
@@ -30,14 +32,14 @@ class Thread(Table):
     tenant_id: Mapped[str]
     session_id: Mapped[str]
     position: Mapped[Position] = mapped_column(Typed(Position))
-    """Where the last complete response ended."""
+    """The position at which the last complete response ended."""
     is_streaming: Mapped[bool] = mapped_column(default=False)
-    """A response has begun since, so the client may hold more than `position` says."""
+    """Whether another response has started since, so the client may be ahead of `position`."""
     created_at: Mapped[datetime] = mapped_column(index=True)
 
 
 class Exchange(Table):
-    """A request that has had its effect. A repeat is answered from the same place."""
+    """A request that has taken effect. A repeat of it is streamed from the same position."""
 
     __tablename__ = "agui_exchanges"
 

@@ -1,4 +1,4 @@
-"""A thread's session, and what that session holds."""
+"""Finds an AG-UI thread's session, and that session's runs, surfaces and messages."""
 
 from dataclasses import dataclass
 
@@ -17,18 +17,20 @@ from orchestrator.infra.db.tables import new_id
 
 @dataclass(frozen=True)
 class Pending:
+    """A surface that waits for an answer, and how it appears to the client."""
+
     surface: Surface
     path: list[str]
-    """Run ids, from the root down to the run that asks."""
+    """The run ids from the root run down to the run that asks."""
     tool_call_id: str | None
-    """Only of a call that the client has seen, or is to run."""
+    """Set only if the client has seen the call or has to run it."""
     is_seen: bool
 
 
 async def find_or_add(
     tx: Tx, actor: Principal, agent_id: str, thread_id: str
 ) -> tuple[Thread, bool]:
-    """Also says whether it is blank, so that there is nothing of it to look up."""
+    """Returns the thread, and whether it is new and has no session to look up yet."""
     key = digest([actor.tenant_id, actor.id, agent_id, thread_id])
     await tx.lock(lock_key(key))
     if thread := await tx.get(Thread, key):
@@ -57,7 +59,7 @@ async def find_or_add(
 
 
 async def _present(tx: Tx, thread: Thread, session: Session) -> Position:
-    """The start of the run that is live, or else the end of the last."""
+    """Returns the start of the live run, or else the end of the last run."""
     if live := await tx.scalar(runs_of(thread).filter_by(finished_at=None).order_by(Run.number)):
         return Position(run_number=live.number)
     last = (await tx.scalars(runs_of(thread).filter_by(number=session.runs))).one()

@@ -1,4 +1,4 @@
-"""The parts of a RunAgentInput that have any effect here."""
+"""The AG-UI request models, limited to the fields that the orchestrator uses."""
 
 from typing import Annotated, Literal
 
@@ -55,7 +55,7 @@ class RunAgentInput(_Open):
 
     @property
     def is_legacy(self) -> bool:
-        """Clients name their version from 1.0 on."""
+        """Whether the client is older than 1.0, the first version that sends this field."""
         return (self.protocol_version or "0").startswith("0")
 
     @property

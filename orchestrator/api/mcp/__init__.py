@@ -1,4 +1,4 @@
-"""`/mcp`: the caller's granted tools, as an MCP server that keeps nothing between requests."""
+"""Serves the caller's granted tools at `/mcp`, as a stateless MCP server."""
 
 from orchestrator.api.mcp.endpoint import Endpoint
 

@@ -1,4 +1,4 @@
-"""`notifications/cancelled`, which may reach another process than the request that it names."""
+"""Handles `notifications/cancelled`, which may reach a different process than its request did."""
 
 import secrets
 import time
@@ -18,8 +18,10 @@ _OVERTAKING_SECONDS = 5
 
 
 def new_session_header() -> tuple[bytes, bytes]:
-    """Clients that share a key number their requests alike. A session only tells them apart, so
-    it is not stored and never expires."""
+    """Returns a new session id header. The id is not stored and never expires.
+
+    It only tells apart clients that share a key, since they use the same request ids.
+    """
     return _SESSION_HEADER.encode(), secrets.token_hex(16).encode()
 
 
@@ -39,7 +41,8 @@ async def serve(
             await problems.response_to(error)(request.scope, request.receive, send)
             return
         await Response(status_code=202)(request.scope, request.receive, send)
-        # The request may still be on its way. With no session, a later one could be another's.
+        # The cancellation may have overtaken its request, so wait for it. Do so only with a session
+        # id: otherwise a later request with that id could be another client's.
         while has_session and not found and not services.notifications.closing:
             await subscription.wait(deadline - time.monotonic())
             if time.monotonic() >= deadline:

@@ -1,4 +1,4 @@
-"""What a request to `/mcp` passes before the protocol reads it."""
+"""The ASGI endpoint of `/mcp`. It checks the origin, the caller and the rate limit."""
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
@@ -23,7 +23,7 @@ class Endpoint:
             require_own_site(request.headers, self._services.public_url)
             caller = await self._authenticate(request)
             posted = await message.read(request)
-            if posted.cancelled_id is None:  # a caller over its rate can still withdraw a call
+            if posted.cancelled_id is None:  # A caller over the rate limit can still cancel.
                 await self._services.request_rate.charge(caller.tenant_id, "mcp", caller.id)
         except ClientDisconnect:
             await Response(status_code=400)(scope, receive, send)
@@ -34,7 +34,7 @@ class Endpoint:
         if posted.cancelled_id is not None:
             await cancellation.serve(self._services, caller, request, posted.cancelled_id, send)
             return
-        # The library is slow to import, and start-up does not need it.
+        # The MCP library is slow to import, and start-up does not need it.
         from orchestrator.api.mcp.exchange import Exchange
 
         await Exchange(self._services, caller, request, posted, send).serve()

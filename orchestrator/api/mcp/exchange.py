@@ -1,4 +1,4 @@
-"""One HTTP request, served by an MCP server of its own, so any process can take the next."""
+"""Serves each HTTP request with a new MCP server, so that any process can take the next request."""
 
 import time
 from collections.abc import Awaitable
@@ -60,7 +60,8 @@ class Exchange:
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
-        server.middleware.clear()  # its spans would stand apart from the run's, and quote errors
+        # Its tracing would start separate traces, and would quote errors.
+        server.middleware.clear()
         manager = StreamableHTTPSessionManager(
             server, stateless=True, max_request_body_size=MAX_BODY_BYTES
         )
@@ -90,12 +91,13 @@ class Exchange:
             return
         if message["type"] == "http.response.start" and self._posted.method == "initialize":
             message["headers"] = [*message.get("headers", ()), cancellation.new_session_header()]
-        # The library would say 200 before it is known whether there is room for the call.
+        # Hold back the status line: the library would send 200 before the call has passed the
+        # capacity check.
         if message["type"] == "http.response.start" and self._may_refuse:
             self._head = message
             return
         await self._release_head()
-        # Not the end of the response: a client may hang up as soon as it has read the result.
+        # Look for the result itself, since a client may disconnect before the response ends.
         if self._ticket and not self._disconnected:
             self._answered |= b'"result":' in message.get("body", b"")
         await self._send(message)
@@ -114,7 +116,7 @@ class Exchange:
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            parse_exact(self._posted.body)  # the library has rounded any long number
+            parse_exact(self._posted.body)  # The library has rounded any long number.
         except ValueError as error:
             message = f"The arguments are not usable JSON: {error}."
             result = ToolResult.failure(CallError.INVALID_ARGUMENTS, message)
@@ -134,7 +136,7 @@ class Exchange:
             await self._release_head()
             result = await self._follow(context, ticket, patience)
         finally:
-            # These versions cancel a request by closing its stream, and in no other way.
+            # In these protocol versions, closing the stream is the only way to cancel.
             closing_cancels = context.protocol_version in MODERN_PROTOCOL_VERSIONS
             self._cancelled = closing_cancels and self._disconnected
         return wire.answer(result, context.protocol_version, ticket.run_id)
@@ -142,7 +144,7 @@ class Exchange:
     async def _follow(
         self, context: ServerRequestContext[Any], ticket: Ticket, patience: float
     ) -> ToolResult:
-        """Only waiting for a person is cut short. A tool that works has its own timeout."""
+        """Waits for the result. Only a wait for a person is limited: a tool has its own timeout."""
         notifications, public_url = self._services.notifications, self._services.public_url
         started = renewed = time.monotonic()
         with notifications.subscribe(records.status_topic(ticket.run_id)) as subscription:
@@ -155,7 +157,7 @@ class Exchange:
                     await _whole(self._calls.keep_waiting(ticket))
                     renewed = time.monotonic()
                 waited = time.monotonic() - started
-                pause = min(max(waited, 1), _PROGRESS_SECONDS)  # more often at first
+                pause = min(max(waited, 1), _PROGRESS_SECONDS)  # Report more often at first.
                 if isinstance(found, Held):
                     if waited >= patience:
                         return wire.pending(found, public_url)
@@ -166,7 +168,7 @@ class Exchange:
 
 
 async def _whole(work: Awaitable[T]) -> T:
-    """A disconnect cancels the handler, but must not cut a transaction short."""
+    """Shields `work`, since a disconnect cancels the handler but must not abort a transaction."""
     with anyio.CancelScope(shield=True):
         try:
             done = await work

@@ -1,4 +1,4 @@
-"""What was posted to `/mcp`, checked for size before the MCP library reads it."""
+"""Checks the origin and the size of a request to `/mcp` before the MCP library reads it."""
 
 import json
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Posted:
     body: bytes
     method: str | None = None
     cancelled_id: str | int | None = None
-    """The request that a `notifications/cancelled` names."""
+    """The id of the request that a `notifications/cancelled` message cancels."""
 
 
 async def read(request: Request) -> Posted:
@@ -24,7 +24,7 @@ async def read(request: Request) -> Posted:
     try:
         message = json.loads(body)
     except (ValueError, RecursionError):
-        return Posted(body)  # the library answers with JSON-RPC's parse error
+        return Posted(body)  # The library answers with JSON-RPC's parse error.
     bodies.require_small_message(_without_arguments(message), "a tool's `arguments`")
     match message:
         case {"method": "notifications/cancelled", "params": {"requestId": str() | int() as id}}:

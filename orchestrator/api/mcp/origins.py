@@ -8,11 +8,12 @@ from starlette.datastructures import Headers
 from orchestrator.domain.errors import Forbidden
 
 _LOCAL_PAGE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
-# Public DNS cannot rebind an address, or a name without a dot, such as a container's.
+# DNS rebinding cannot use an IP address, or a name without a dot such as a container's.
 _UNBINDABLE = re.compile(r"[\w-]+|[\d.]+|\[[\da-f:.]+\]")
 
 
 def require_own_site(headers: Headers, public_url: str) -> None:
+    """Refuses requests from other sites' pages, including those that use DNS rebinding."""
     public = urlsplit(public_url.lower())
     host = re.sub(r":\d+$", "", headers.get("host", "").lower())
     if host != public.hostname and not _UNBINDABLE.fullmatch(host):

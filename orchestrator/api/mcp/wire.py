@@ -1,4 +1,4 @@
-"""Between MCP's messages and ours."""
+"""Translates between MCP messages and the orchestrator's tools, calls and results."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,7 +12,7 @@ from orchestrator.domain.segments import OfferedTool
 from orchestrator.engine.commands.calls import CallRequest, Held
 
 PATIENCE_SECONDS = 45
-"""Most clients give a call up after a minute."""
+"""The longest that a request waits for a person. Most clients time out after a minute."""
 INSTRUCTIONS = (
     "Some calls need a person's approval. If one returns `approval_pending`, show its `url` to "
     "the user, and later repeat the call with the same arguments to get the result. If one "
@@ -26,7 +26,10 @@ _BLOCK: TypeAdapter[types.ContentBlock] = TypeAdapter(types.ContentBlock)
 
 
 def listing(tools: Sequence[OfferedTool]) -> types.ListToolsResult:
-    """With no output schemas: clients would refuse a result that a person vouched for."""
+    """Lists the tools without output schemas.
+
+    With one, clients would reject the result of a call whose outcome a person has supplied.
+    """
     listed = [
         types.Tool(
             name=tool.name,
@@ -42,7 +45,7 @@ def listing(tools: Sequence[OfferedTool]) -> types.ListToolsResult:
 def read_call(
     params: types.CallToolRequestParams, headers: Mapping[str, str]
 ) -> tuple[CallRequest, float]:
-    """The call, and how long it may wait for a person."""
+    """Returns the call, and how many seconds it may wait for a person."""
     meta: JsonObject = dict(params.meta or {})
     if not (0 < len(params.name) <= _LONGEST_NAME and params.name.isprintable()):
         raise MCPError(
@@ -99,7 +102,7 @@ def answer(result: ToolResult, version: str, run_id: str | None = None) -> types
 
 
 def _block(block: JsonObject) -> types.ContentBlock:
-    """The tool has run, so a block that clients would refuse is still passed on, as text."""
+    """Passes an invalid block on as text: clients would reject it, but the tool has already run."""
     try:
         return _BLOCK.validate_python(block)
     except ValidationError:

@@ -1,1 +1,1 @@
-"""One router for each subject."""
+"""The REST routes, with one module for each subject."""

@@ -1,3 +1,5 @@
+"""Routes for tenants, the current user and users' tokens."""
+
 from datetime import datetime
 from typing import Annotated
 
@@ -32,7 +34,7 @@ class TenantBody(Model):
 
 class NewTenant(TenantBody):
     token: str
-    """Its administrator's."""
+    """The token of the tenant's administrator."""
 
 
 class TokenRequest(Model):

@@ -1,3 +1,5 @@
+"""Routes that search, export and check the audit trail."""
+
 from typing import Annotated
 
 from fastapi import Query

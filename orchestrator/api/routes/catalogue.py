@@ -1,4 +1,4 @@
-"""What MCP servers offer, and taking it on."""
+"""Routes that list and import an MCP server's tools, and accept a changed schema."""
 
 from fastapi.responses import JSONResponse
 

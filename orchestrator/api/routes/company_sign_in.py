@@ -1,4 +1,4 @@
-"""What the Portal calls before and after a visit to the company's identity provider."""
+"""Routes that the Portal calls before and after an OIDC sign-in at an identity provider."""
 
 from typing import Annotated
 
@@ -30,7 +30,7 @@ class SignInBeginning(Model):
 
 class ProviderAnswer(Model):
     path: str
-    """Where the provider sent the browser. The rest is from that address's query."""
+    """The path that the provider redirected to. The other fields come from that URL's query."""
     state: str
     code: Annotated[str, StringConstraints(max_length=8000)] = ""
     error: str = ""

@@ -1,4 +1,4 @@
-"""The lifecycle API."""
+"""Routes that inspect, start and stop agents' containers, and read their logs."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -27,7 +27,7 @@ class ContainerView(Model):
     version: int
     image: str
     state: str
-    """Docker's, such as `running` or `exited`."""
+    """Docker's state, such as `running` or `exited`."""
     started_at: datetime | None
     exit_code: int | None
 
@@ -48,7 +48,7 @@ async def list_containers(use: Use, actor: Actor, id: str) -> Listing[ContainerV
         found = list(await tx.scalars(query.order_by(AgentVersion.version.desc())))
     items = []
     for version in found if use.containers.hosting else ():
-        with suppress(NotFound):  # it has been removed meanwhile
+        with suppress(NotFound):  # The container was removed in the meantime.
             items.append(_view(version, await use.containers.inspect(version)))
     return Listing(items=items, next_cursor=None)
 

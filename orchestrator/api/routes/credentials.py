@@ -1,3 +1,5 @@
+"""The route that previews which credential a call would use."""
+
 from typing import Annotated
 
 from fastapi import Query
@@ -25,7 +27,7 @@ class PreviewQuery(Model):
     agent_id: Name | None = None
     user_id: Name | None = None
     account_id: Id | None = None
-    """The service that acts for that user, if one does."""
+    """The service account that acts for that user, if there is one."""
 
 
 class CredentialPreview(Model):

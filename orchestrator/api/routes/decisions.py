@@ -1,4 +1,4 @@
-"""Reasoning about policy, and the approvals that stand."""
+"""Routes that explain and replay policy decisions, and manage standing approvals."""
 
 from typing import Annotated
 

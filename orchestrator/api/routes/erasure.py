@@ -1,3 +1,5 @@
+"""The route that erases a user's content."""
+
 from typing import Annotated
 
 from fastapi import Query

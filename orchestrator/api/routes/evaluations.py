@@ -1,3 +1,5 @@
+"""Routes that import datasets, and start, read and compare evaluations."""
+
 import asyncio
 from typing import Annotated, Self
 
@@ -69,7 +71,7 @@ async def import_dataset(use: Use, actor: Actor, body: DatasetImport) -> JSONRes
     )
 
     async def write(change: Change) -> Dataset:
-        # Read within the change, so that an erasure of these runs comes wholly before or after.
+        # Read inside the change, so that an erasure of these runs cannot overlap the import.
         cases = in_file or await past_runs.cases_of(change.tx, actor, body.run_ids or ())
         fields = terms | {"name": body.name, "cases": cases}
         change.warnings += warnings

@@ -1,3 +1,5 @@
+"""Routes for agent keys, which MCP clients use at `/mcp`."""
+
 from typing import Annotated
 
 from fastapi import Query
@@ -21,7 +23,7 @@ router = entry.router("keys")
 
 class KeyRequest(TokenRequest):
     user_id: Id | None = None
-    """Whose its runs are. By default, the creator's."""
+    """The user that the key's runs belong to. The default is the key's creator."""
 
 
 class KeyView(TokenView):

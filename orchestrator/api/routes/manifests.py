@@ -1,3 +1,5 @@
+"""The route that imports manifests as agents."""
+
 from fastapi import Response
 
 from orchestrator.api import entry

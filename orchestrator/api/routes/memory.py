@@ -1,3 +1,5 @@
+"""Routes that list, import and erase memory entries."""
+
 from typing import Annotated
 
 from fastapi import Query

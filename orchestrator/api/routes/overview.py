@@ -1,3 +1,5 @@
+"""The route for the overview's hourly totals."""
+
 from typing import Annotated
 
 from fastapi import Query

@@ -1,4 +1,4 @@
-"""The routes that need no token."""
+"""Routes that need no token: health checks, the manifest schema and the public keys."""
 
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse

@@ -1,3 +1,5 @@
+"""Routes for agent versions, releases and rollback."""
+
 from datetime import datetime
 from typing import Annotated
 
@@ -32,7 +34,7 @@ class VersionView(Model):
     created_by: str
     created_at: datetime
     agent: JsonObject
-    """Without its secret headers."""
+    """The agent's definition, without its secret headers."""
 
 
 class ReleaseView(Model):

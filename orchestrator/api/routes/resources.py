@@ -1,4 +1,4 @@
-"""The routes of every configuration resource, made from its declaration."""
+"""Generates the CRUD routes of every configuration resource from its declaration."""
 
 from typing import Annotated, Any
 
@@ -21,17 +21,17 @@ from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.store import Store
 
-# Deleting one of these goes through its runs and memory.
+# Deleting a user or an agent also has to process its runs and memory.
 _SLOW_TO_DELETE = ("users", "agents")
 
 
 class Reviewed(Model):
     updated_at: Moment
-    """As you saw it. If it has changed since, the answer is 409."""
+    """The `updatedAt` that the reviewer saw. If it has changed since, the response is 409."""
 
 
 def view_model(store: Store) -> Any:
-    """Describes the answer in the OpenAPI document."""
+    """Builds the model that describes the resource's responses in the OpenAPI document."""
     resource = store.resource
     name = resource.spec.__name__.removesuffix("Spec")
     return create_model(name, __base__=(resource.standing, resource.spec))

@@ -1,3 +1,5 @@
+"""Routes that start, read, stream and control runs."""
+
 from collections.abc import AsyncIterator
 from typing import Annotated
 

@@ -1,3 +1,5 @@
+"""Routes that read and import sessions and their transcripts."""
+
 from typing import Annotated
 
 from fastapi import Query

@@ -1,3 +1,5 @@
+"""Routes that sign in to the Portal with a token or a one-time link, and sign out."""
+
 from typing import Annotated
 
 from fastapi import Request, Response

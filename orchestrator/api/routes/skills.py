@@ -1,3 +1,5 @@
+"""The route that lists a skill's versions."""
+
 from typing import Annotated
 
 from fastapi import Query

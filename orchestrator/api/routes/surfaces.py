@@ -1,3 +1,5 @@
+"""Routes that list and answer surfaces, and the inbox."""
+
 from typing import Annotated
 
 from fastapi import Query

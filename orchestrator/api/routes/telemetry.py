@@ -1,3 +1,5 @@
+"""Routes for a run's trace and for Prometheus metrics."""
+
 from hmac import compare_digest
 
 from fastapi import APIRouter, Request, Response
@@ -22,7 +24,7 @@ async def get_trace(use: Use, actor: Actor, id: str) -> tree.Trace:
 
 
 def metrics_router(token: str | None) -> APIRouter:
-    """The figures cover all tenants, so no tenant's token reads them."""
+    """Serves `/metrics` with a token of its own, since the metrics cover all tenants."""
     scraped = APIRouter(include_in_schema=False)
 
     @scraped.get("/metrics")

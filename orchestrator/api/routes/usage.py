@@ -1,3 +1,5 @@
+"""The route that reports token usage and cost."""
+
 from datetime import date
 from typing import Annotated
 

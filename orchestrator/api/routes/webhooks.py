@@ -1,4 +1,4 @@
-"""What a webhook has been sent."""
+"""Routes that list a webhook's deliveries and send a test event."""
 
 from typing import Annotated
 
@@ -33,7 +33,7 @@ async def send_test_delivery(use: Use, actor: Actor, id: str) -> DeliveryView:
     """Sends a `webhook.test` event, once. The delivery log shows what came of it."""
     actor.require(to="test a webhook")
 
-    # As a change, so that the webhook is not deleted meanwhile.
+    # Run as a configuration change, so that the webhook cannot be deleted in the meantime.
     async def write(change: Change) -> Delivery:
         webhook = await use.configuration.stores["webhooks"].get(change.tx, actor, id)
         return await use.deliveries.add_test(change.tx, webhook)
