@@ -72,8 +72,8 @@ async def open_common(
 ) -> Common:
     http = await stack.enter_async_context(http_client())
     mcp = await stack.enter_async_context(McpClients())
-    model_http = await stack.enter_async_context(http2_client({}))
-    tool_http = await stack.enter_async_context(http2_client({}))
+    model_http = await stack.enter_async_context(http2_client())
+    tool_http = await stack.enter_async_context(http_client())
 
     credential_resolver = CredentialResolver(database, keyring, http, outside)
     servers, tokens = Servers(keyring, declared_servers), Tokens(tool_http)
