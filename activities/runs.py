@@ -1,3 +1,5 @@
+"""The activities of the run workflow."""
+
 from temporalio import activity
 
 from orchestrator.domain import temporal as names

@@ -1,3 +1,5 @@
+"""The activity of the webhook delivery workflow."""
+
 from temporalio import activity
 
 from orchestrator.domain import temporal as names

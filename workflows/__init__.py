@@ -1,1 +1,1 @@
-"""Deterministic order, waits and timers. Content never passes through here."""
+"""Temporal workflows. They hold only order, waits and timers, and never see content."""

@@ -1,4 +1,4 @@
-"""One workflow for each release, and one for each evaluation."""
+"""The workflows that take a release through its stages and run an evaluation."""
 
 from temporalio import workflow
 
@@ -18,8 +18,8 @@ class ReleaseWorkflow:
     async def run(self, release_id: str) -> None:
         for stage in ReleaseStage:
             key = StageKey(release_id, stage)
-            step = await self._waiting.however_long(names.ADVANCE_RELEASE, key, release_id)
-            if step.run_ended:
+            result = await self._waiting.however_long(names.ADVANCE_RELEASE, key, release_id)
+            if result.run_ended:
                 return
 
     @workflow.signal(name=names.RUN_CONTROL)

@@ -1,4 +1,4 @@
-"""One workflow for each run."""
+"""The workflow of a run: get a segment from the agent, run its tool calls, and repeat."""
 
 import asyncio
 
@@ -7,7 +7,7 @@ from temporalio.exceptions import ActivityError
 
 with workflow.unsafe.imports_passed_through():
     from orchestrator.domain import temporal as names
-    from orchestrator.domain.temporal import CallKey, SegmentKey
+    from orchestrator.domain.temporal import ActivityResult, CallKey, SegmentKey
 
 from workflows.waiting import Waiting, execute
 
@@ -30,18 +30,20 @@ class RunWorkflow:
             segment = await self._waiting.until_done(names.NEXT_SEGMENT, key)
             if segment.run_ended:
                 return
-            await asyncio.gather(
-                *(
-                    self._waiting.until_done(
-                        names.ATTEMPT_CALL,
-                        CallKey(key.run_id, key.segment, position, segment.brief_calls),
-                    )
-                    for position in range(segment.calls)
-                )
-            )
+            await self._run_calls(key, segment)
             key = SegmentKey(key.run_id, key.segment + 1, segment.brief_agent)
             if workflow.info().is_continue_as_new_suggested():
                 workflow.continue_as_new(key)
+
+    async def _run_calls(self, key: SegmentKey, segment: ActivityResult) -> None:
+        """Runs the segment's calls concurrently. Each may wait for an approval or a child run."""
+        calls = [
+            CallKey(key.run_id, key.segment, position, segment.brief_calls)
+            for position in range(segment.calls)
+        ]
+        await asyncio.gather(
+            *(self._waiting.until_done(names.ATTEMPT_CALL, call) for call in calls)
+        )
 
     @workflow.signal(name=names.SURFACE_RESOLVE)
     def surface_resolve(self, surface_id: str) -> None:

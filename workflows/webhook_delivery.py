@@ -1,4 +1,4 @@
-"""One workflow for each delivery to a webhook."""
+"""The workflow that delivers one notification to a webhook, with retries."""
 
 from datetime import timedelta
 
@@ -15,8 +15,9 @@ class DeliveryWorkflow:
     @workflow.run
     async def run(self, delivery_id: str) -> None:
         while True:
-            # A receiver's failure is a step with a wait. Temporal retries only our own outages.
-            step: ActivityResult = await workflow.execute_activity(
+            # If the receiver fails, the activity returns a wait. Temporal retries only our own
+            # outages.
+            result: ActivityResult = await workflow.execute_activity(
                 names.ATTEMPT_DELIVERY,
                 delivery_id,
                 result_type=ActivityResult,
@@ -24,9 +25,9 @@ class DeliveryWorkflow:
                 heartbeat_timeout=names.HEARTBEAT_TIMEOUT,
                 retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=30)),
             )
-            if step.wait is None:
+            if result.wait is None:
                 return
-            if step.wait.seconds:
-                await workflow.sleep(step.wait.seconds)
+            if result.wait.seconds:
+                await workflow.sleep(result.wait.seconds)
             if workflow.info().is_continue_as_new_suggested():
                 workflow.continue_as_new(delivery_id)

@@ -1,4 +1,4 @@
-"""Who must agree, and whether they have."""
+"""Approval rules: who must approve a call, and whether enough of them have."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Approvers(Model):
 class Escalation(Model):
     after_seconds: float = Field(gt=0, le=LONGEST_WAIT_SECONDS)
     approvers: Approvers
-    """They join those of the earlier stages."""
+    """These approvers are added to those of the earlier stages."""
 
 
 class ApprovalRules(Model):
@@ -51,13 +51,13 @@ class Requirement(ApprovalRules):
 
 
 def by_default(owner_id: str | None) -> Requirement:
-    """An administrator, or the run's own user where one is given."""
+    """Requires approval by an administrator or, if `owner_id` is given, by that user."""
     users = [owner_id] if owner_id else []
     return Requirement(approvers=Approvers(users=users), admins=True, exclude_requester=False)
 
 
 def audience(*, users: Iterable[str], groups: Iterable[str], admins: bool) -> set[str]:
-    """Labels that a person and a requirement have in common if the person is asked."""
+    """Returns labels for these people. A person may approve if they share one with the rule."""
     labels = {f"user:{user}" for user in users} | {f"group:{group}" for group in groups}
     return labels | {"role:admin"} if admins else labels
 
@@ -82,17 +82,20 @@ class Reason(Model):
 
 
 def may_stand(requirements: Sequence[Requirement], reasons: Sequence[Reason]) -> bool:
-    """Rules about a call's arguments or its past are asked every time, Cedar's among them."""
+    """Returns whether a standing approval can cover the call.
+
+    Rules about a call's arguments or history, including Cedar's, need approval every time.
+    """
     return all(requirement.allow_standing for requirement in requirements) and all(
         reason.rule in ("grant", "risk_class") for reason in reasons
     )
 
 
 class Binding(Model):
-    """Digests of all that an approval covers."""
+    """Digests of everything that an approval covers. If one changes, the approval is void."""
 
     terms: str
-    """The tool's target and definition, the chain of agents and the requirements."""
+    """Covers the tool's target and definition, the chain of agents and the requirements."""
     arguments: str
 
 
@@ -105,7 +108,7 @@ class Person:
 
 @dataclass(frozen=True)
 class Ballot:
-    """The question of who may answer a surface, as it stands now."""
+    """Decides who may currently vote on a surface, and whether their votes are enough."""
 
     requirements: Sequence[Requirement]
     requesters: Collection[str]
@@ -115,7 +118,7 @@ class Ballot:
     def counts_for(self, requirement: Requirement, person: Person) -> bool:
         if requirement.exclude_requester and person.id in self.requesters:
             return False
-        # Otherwise one administrator could make up a quorum from accounts made for the purpose.
+        # Newer accounts do not count, or an administrator could create a quorum of them.
         if requirement.policy and person.since > self.opened_at:
             return False
         return not requirement.audience(self.escalated_seconds).isdisjoint(person.labels)

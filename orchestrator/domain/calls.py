@@ -1,4 +1,4 @@
-"""The life of a tool call."""
+"""A tool call's statuses and allowed transitions, and the results and errors of sending one."""
 
 from enum import StrEnum
 
@@ -10,14 +10,14 @@ from orchestrator.domain.results import ToolResult
 class CallStatus(StrEnum):
     DECLARED = "declared"
     WAITING = "waiting"
-    """For an approval, or for the answer to the tool's own question."""
+    """The call waits for an approval, or for the answer to the tool's own question."""
     EXECUTING = "executing"
     DELEGATED = "delegated"
-    """It is a child run."""
+    """The call is running as a child run."""
     IN_DOUBT = "in_doubt"
-    """It may have run, and a person has been asked whether it did."""
+    """The call may have run, and a person has been asked whether it did."""
     SCREENING = "screening"
-    """It ran, and its result waits for guardrails or a review."""
+    """The call ran, and its result waits for guardrails or a review."""
     SETTLED = "settled"
 
 
@@ -40,26 +40,26 @@ class CallError(StrEnum):
 
 
 class Continuation(Model):
-    """What a tool that stopped to ask is sent with the next attempt."""
+    """The state and answers to send with the next attempt, after a tool asked for input."""
 
     about: str
-    """A digest of the tool and the arguments, for which alone the rest holds."""
+    """A digest of the tool and its arguments. The other fields apply only while it matches."""
     round: int
     state: str | None = None
     surface_ids: dict[str, str]
-    """By the tool's own key for each question, like `answers`."""
+    """Like `answers`, this is keyed by the tool's own key for each question."""
     answers: dict[str, JsonObject] = {}
 
 
 class HeldReply(Model):
-    """What a call will settle with, once guardrails have seen it."""
+    """A call's result, held back until guardrails have checked it."""
 
     result: ToolResult
     error: CallError | None = None
     message_id: str | None = None
 
 
-_NEXT: dict[CallStatus, set[CallStatus]] = {
+_ALLOWED_TRANSITIONS: dict[CallStatus, set[CallStatus]] = {
     CallStatus.DECLARED: {
         CallStatus.WAITING,
         CallStatus.EXECUTING,
@@ -88,7 +88,10 @@ _NEXT: dict[CallStatus, set[CallStatus]] = {
 
 
 def moved(current: CallStatus, wanted: CallStatus) -> CallStatus:
-    """Only a declared call can execute, so every attempt passes the gateway's checks."""
-    if wanted not in _NEXT[current]:
+    """Returns `wanted`, or raises if the transition is not allowed.
+
+    Only a declared call can execute, so every attempt passes the gateway's checks.
+    """
+    if wanted not in _ALLOWED_TRANSITIONS[current]:
         raise RuntimeError(f"A call cannot go from {current} to {wanted}")
     return wanted

@@ -1,4 +1,4 @@
-"""Tools that a run's own client executes, such as an action in its page."""
+"""Tools that the client of a run executes itself, such as an action in a web page."""
 
 from typing import Annotated, TypeAlias
 
@@ -22,7 +22,7 @@ class ClientTool(Model):
     timeout_ms: int = Field(DAY * 1000, gt=0, le=7 * DAY * 1000)
 
 
-def _usable(tools: list[ClientTool]) -> list[ClientTool]:
+def _validate_tools(tools: list[ClientTool]) -> list[ClientTool]:
     if len({tool.name for tool in tools}) < len(tools):
         raise ValueError("two tools have the same name")
     if len(compact([tool.dump() for tool in tools])) > MAX_DEFINITION_CHARACTERS:
@@ -37,12 +37,12 @@ def _usable(tools: list[ClientTool]) -> list[ClientTool]:
 
 
 ClientTools: TypeAlias = Annotated[
-    list[ClientTool], Field(max_length=MAX_TOOLS), AfterValidator(_usable)
+    list[ClientTool], Field(max_length=MAX_TOOLS), AfterValidator(_validate_tools)
 ]
 
 
 class ClientResult(Model):
-    """What the client says came of a call."""
+    """The result of a call, as reported by the client."""
 
     text: str = ""
     failed: bool = False

@@ -1,4 +1,4 @@
-"""What a user says: text, or AG-UI content parts."""
+"""User input, as text or AG-UI content parts."""
 
 from typing import Annotated, Literal, TypeAlias
 
@@ -20,7 +20,7 @@ MAX_PARTS = 100
 MAX_MESSAGE_ID = 255
 
 MessageId = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=MAX_MESSAGE_ID)]
-_Filled = Annotated[str, StringConstraints(min_length=1)]
+_NonEmpty = Annotated[str, StringConstraints(min_length=1)]
 
 
 class _Part(Model):
@@ -34,16 +34,16 @@ class TextPart(_Part):
 
 class DataSource(_Part):
     type: Literal["data"]
-    value: _Filled
-    """Base64."""
-    mime_type: _Filled
+    value: _NonEmpty
+    """The content, encoded as Base64."""
+    mime_type: _NonEmpty
 
 
 class UrlSource(_Part):
     """Passed to the agent. The orchestrator does not fetch it."""
 
     type: Literal["url"]
-    value: _Filled
+    value: _NonEmpty
     mime_type: str | None = None
 
 
@@ -53,7 +53,8 @@ class MediaPart(_Part):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_0_1(cls, part: Json) -> Json:
+    def _from_binary_part(cls, part: Json) -> Json:
+        """Converts the `binary` part of AG-UI 0.1."""
         if not isinstance(part, dict) or part.get("type") != "binary":
             return part
         media_type = part.get("mimeType")
@@ -77,18 +78,21 @@ _AnyPart = Annotated[
 UserInput: TypeAlias = Annotated[
     Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS), Tag("text")]
     | Annotated[list[_AnyPart], Field(min_length=1, max_length=MAX_PARTS), Tag("parts")],
-    Discriminator(lambda said: "parts" if isinstance(said, list) else "text"),
+    Discriminator(lambda value: "parts" if isinstance(value, list) else "text"),
 ]
 _USER_INPUT: TypeAdapter[UserInput] = TypeAdapter(UserInput)
 
 
 def object_or_said(given: Json, _: object) -> Json:
-    """Validates a run's input: each kind apart, so that a complaint is about the one meant."""
+    """Validates a run's input as a JSON object or as user content, whichever was sent.
+
+    Validating the two separately keeps errors about the other form out of the message.
+    """
     if not isinstance(given, dict):
         return _USER_INPUT.validate_python(given)
     _USER_INPUT.validate_python(compact(given))
     return given
 
 
-def as_stored(said: UserInput) -> str | list[JsonObject]:
-    return said if isinstance(said, str) else [part.dump() for part in said]
+def as_stored(content: UserInput) -> str | list[JsonObject]:
+    return content if isinstance(content, str) else [part.dump() for part in content]

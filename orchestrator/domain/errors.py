@@ -1,4 +1,4 @@
-"""A caller's mistakes. Each names its situation; the API maps them to problem documents once."""
+"""Errors caused by the caller. The API maps them to problem documents in one place."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -12,7 +12,7 @@ class Problem(Exception):
         super().__init__(detail)
         self.detail = detail
         self.place = tuple(place)
-        """The keys and indexes that lead to the fault in the request's body."""
+        """The path of keys and indexes to the invalid value in the request body."""
         self.code = code or self.default_code
 
 
@@ -56,7 +56,7 @@ class TooMany(Problem):
 
 
 class OverCapacity(TooMany):
-    """Every entrance answers it in HTTP's terms, which gateways and clients know to retry."""
+    """Every entrance returns this as HTTP 429, which gateways and clients know to retry."""
 
     default_code = "over_capacity"
 
@@ -69,7 +69,7 @@ class Unreachable(Problem):
 
 
 def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Invalid:
-    """Pydantic's complaints, without the values, which may be secret."""
+    """Converts Pydantic's errors to Invalid, leaving out the values, which may be secret."""
 
     def complaint(error: Mapping[str, Any]) -> str:
         field = ".".join(str(step)[:64] for step in error["loc"]) or "body"

@@ -1,8 +1,8 @@
-"""Limits that keep the cost of reading any input in proportion.
+"""Limits on the time and memory that parsing and validating an input can take.
 
-A few bytes of JSON become a Python object, and each wrong value becomes several errors of a
-kilobyte each. So values are counted before they are parsed, and large input is validated only up
-to its first error.
+A few bytes of JSON become a Python object, and each invalid value becomes several errors of a
+kilobyte each. So values are counted before they are parsed, and large input is validated only up to
+its first error.
 """
 
 from functools import cache
@@ -16,9 +16,9 @@ from orchestrator.domain.json import Json, holds_more_values
 
 MAX_VALUES = 250_000
 MAX_ITEMS = 10_000
-"""In a typed list or map that states no limit of its own."""
+"""The limit for a typed list or map that does not declare its own."""
 MAX_FIELDS = 1_000
-"""In an object whose fields are known."""
+"""The limit for an object whose fields are declared."""
 
 _FEW_VALUES = 1_000
 _COLLECTIONS = ("list", "set", "frozenset", "tuple", "dict")
@@ -29,7 +29,7 @@ _SUBSCHEMAS = frozenset(
 
 
 def require_few_values(utf8: bytes) -> None:
-    """Takes JSON text, and counts its values without parsing it."""
+    """Raises TooLarge if the JSON text has too many values. The text is not parsed."""
     if holds_more_values(utf8, MAX_VALUES):
         raise TooLarge(
             f"That is too large: JSON may hold {MAX_VALUES:,} values. Send less at once."
@@ -37,7 +37,7 @@ def require_few_values(utf8: bytes) -> None:
 
 
 def has_more_values(value: Json, limit: int) -> bool:
-    """Stops counting at the limit."""
+    """Returns whether a parsed value exceeds the limit, without counting past it."""
     count, unread = 1, [value]
     while unread:
         if isinstance(held := unread.pop(), dict | list):
@@ -49,7 +49,7 @@ def has_more_values(value: Json, limit: int) -> bool:
 
 
 def check_if_large(annotation: Any, value: Json) -> None:
-    """Call before validating. Raises Invalid at the first error in a large value."""
+    """Raises Invalid at the first error in a large value. Call this before validating it."""
     if has_more_values(value, _FEW_VALUES):
         try:
             _fail_fast_validator(annotation).validate_python(value)
@@ -64,12 +64,13 @@ def _fail_fast_validator(annotation: Any) -> SchemaValidator:
 
 
 def _fail_fast(schema: Any) -> Any:
-    """A copy of a pydantic-core schema in which collections check their size before their items."""
+    """Copies a pydantic-core schema, making collections check their size before their items."""
     if isinstance(schema, list | tuple):
         return type(schema)(map(_fail_fast, schema))
     if not isinstance(schema, dict):
         return schema
-    if not isinstance(kind := schema.get("type"), str):  # fields by name, or choices by tag
+    # a map of fields by name, or choices by tag
+    if not isinstance(kind := schema.get("type"), str):
         return {name: _fail_fast(each) for name, each in schema.items()}
     copy = {key: _fail_fast(each) if key in _SUBSCHEMAS else each for key, each in schema.items()}
     if kind in _COLLECTIONS and not _holds_anything(copy):
@@ -80,7 +81,7 @@ def _fail_fast(schema: Any) -> Any:
 
 
 def _holds_anything(collection: dict[str, Any]) -> bool:
-    """Free-form JSON, such as a tool's arguments, has no wrong items."""
+    """Returns whether any item is valid, as in free-form JSON such as a tool's arguments."""
     items = collection.get("items_schema") or collection.get("values_schema")
     return isinstance(items, dict) and items["type"] == "any"
 

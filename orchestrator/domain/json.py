@@ -1,4 +1,4 @@
-"""JSON as the rest of the system may rely on it: finite, shallow, and valid Unicode."""
+"""Parses and serialises JSON, ensuring finite numbers, limited nesting and valid Unicode."""
 
 import hashlib
 import json
@@ -15,12 +15,15 @@ JsonObject: TypeAlias = dict[str, Any]
 MAX_DEPTH = 64
 _TOO_DEEP = f"it nests deeper than {MAX_DEPTH} levels"
 MAX_PARSED_VALUES = 1_000_000
-"""In one document from an agent, a model or a tool. Three bytes of text can become 64 in memory."""
+"""The limit for one document from an agent, a model or a tool.
+
+Three bytes of text can take 64 bytes of memory once parsed.
+"""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class InexactNumber(ValueError):
-    """Its message does not quote the number, since it may reach the audit trail."""
+    """A number would lose digits. The message omits it, since it may reach the audit trail."""
 
     def __str__(self) -> str:
         return (
@@ -53,7 +56,7 @@ def well_formed(value: Json, depth: int = 0) -> Json:
 
 
 def holds_more_values(text: str | bytes | bytearray, limit: int = MAX_PARSED_VALUES) -> bool:
-    """Counts the values in JSON text without parsing it. Bytes are UTF-8."""
+    """Returns whether JSON text exceeds the limit, without parsing it. Bytes must be UTF-8."""
     if len(text) < limit:
         return False
     utf8 = text.encode(errors="replace") if isinstance(text, str) else bytes(text)
@@ -69,12 +72,12 @@ def holds_more_values(text: str | bytes | bytearray, limit: int = MAX_PARSED_VAL
 
 
 def _count_separators(text: bytes) -> int:
-    """Each value but the outermost follows a comma or an opening bracket."""
+    """Estimates the values: each one but the outermost follows a comma or opening bracket."""
     return 1 + text.count(b",") + text.count(b"[") + text.count(b"{")
 
 
 def parse(text: str | bytes, parse_float: Callable[[str], Json] = float) -> Json:
-    """Parses JSON from outside. Raises ValueError with the cause."""
+    """Parses untrusted JSON. Raises ValueError with the cause."""
     if isinstance(text, bytes):
         text = text.decode(json.detect_encoding(text), "surrogatepass")
     if holds_more_values(text):
@@ -86,7 +89,7 @@ def parse(text: str | bytes, parse_float: Callable[[str], Json] = float) -> Json
 
 
 def parse_exact(text: str | bytes) -> Json:
-    """As `parse`, for what may become a tool's arguments: no number is rounded."""
+    """Like `parse`, but refuses to round a number. Use it for a tool's arguments."""
     return parse(text, exact_float)
 
 
@@ -102,7 +105,7 @@ def exact_float(literal: str) -> float:
 
 
 def float_or_text(literal: str) -> float | str:
-    """For what cannot be refused and may still be passed on: as text, it keeps its digits."""
+    """Keeps an inexact number as text, for input that cannot be refused but may be forwarded."""
     try:
         return exact_float(literal)
     except InexactNumber:
@@ -118,7 +121,7 @@ def as_text(value: Json) -> str:
 
 
 def canonical(value: Json) -> bytes:
-    """The bytes that digests cover. RFC 8785 would refuse integers past 2^53."""
+    """Returns the bytes to hash. RFC 8785 is not used, as it refuses integers past 2^53."""
     return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
 
 
@@ -127,5 +130,5 @@ def digest(value: Json) -> str:
 
 
 def ascii_only(value: Json) -> str:
-    """For formats made of lines, whose readers may split at U+2028 and the like."""
+    """Serialises for line-based formats, whose readers may split at characters like U+2028."""
     return json.dumps(value, separators=(",", ":"))

@@ -1,4 +1,4 @@
-"""The transcript. A dumped message is a valid AG-UI 1.0 message."""
+"""User input and transcript messages. A dumped message is a valid AG-UI 1.0 message."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from orchestrator.domain.model import Model
 class FunctionCall(Model):
     name: str
     arguments: str
-    """As the agent wrote them, so not always valid JSON."""
+    """The arguments as the agent wrote them, which may not be valid JSON."""
 
 
 class ToolCall(Model):

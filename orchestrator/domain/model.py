@@ -1,4 +1,4 @@
-"""The base of every typed value that is stored as JSON or crosses the API."""
+"""The Pydantic base class for values that are stored as JSON or cross the API."""
 
 from typing import Annotated, TypeVar
 

@@ -1,4 +1,4 @@
-"""Who is asking."""
+"""Principals and their roles, and the origin of a run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Principal:
 
 @dataclass(frozen=True)
 class Origin:
-    """Who a run acts for, and through which agents. Governance knows no more of a run."""
+    """Who a run acts for, and through which agents. This is all that governance sees of a run."""
 
     tenant_id: str
     run_id: str

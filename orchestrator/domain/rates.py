@@ -1,3 +1,5 @@
+"""The rate limit type, shared by every resource that can have one."""
+
 from typing import Annotated
 
 from pydantic import Field

@@ -1,14 +1,18 @@
-"""The mode of a run in an evaluation: nothing is written, and nobody is asked."""
+"""The settings of a dry run."""
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 
 
 class Rehearsal(Model):
-    """Every run beneath inherits it."""
+    """The settings of a run in an evaluation, where no tool writes and nobody is asked.
+
+    Child runs inherit them.
+    """
 
     tool_results: JsonObject = {}
-    """By the tool's name. `{"error": text}` is a failure."""
+    """Canned results by tool name. `{"error": text}` stands for a failure."""
     approves: bool = True
     live_reads: bool = False
-    """Calls that only read, and delegations, run if they need no approval and have no result."""
+    """If true, reads and delegations really run, unless they need approval or have a canned result.
+    """

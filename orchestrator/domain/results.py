@@ -1,4 +1,4 @@
-"""What can come of sending a call to a tool."""
+"""The results and errors of sending a call to a tool."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeAlias
@@ -7,10 +7,13 @@ from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.model import Model
 
 MAX_RESULT_BYTES = 16 * 2**20
-"""Counts the whole answer as sent: JSON escapes, and both copies where a server repeats its
-structured content as text. That leaves room for a result of 5 MB."""
+"""The limit applies to the whole response as sent.
+
+That includes JSON escapes, and both copies if a server repeats its structured content as text. It
+leaves room for a result of 5 MB.
+"""
 MAX_QUESTIONS = 20
-"""That a tool may put in one round, or during one attempt."""
+"""The most questions that a tool may ask in one round, or during one attempt."""
 
 
 class ToolResult(Model):
@@ -19,11 +22,11 @@ class ToolResult(Model):
     structured: Json = None
     is_error: bool = False
     result_error: str | None = None
-    """The code of what is wrong with the result of a write that ran."""
+    """An error code, set when a write ran but its result is unusable."""
 
     @classmethod
     def unusable(cls, code: str, cause: str, content: Sequence[JsonObject] = ()) -> "ToolResult":
-        """A success, because an agent that is told of a failure would make the write again."""
+        """Reports a bad result as a success, since an agent would repeat a failed write."""
         notice = {"type": "text", "text": f"The tool ran, so do not repeat the call. {cause}"}
         return cls(content=[notice, *content], result_error=code)
 
@@ -34,19 +37,19 @@ class ToolResult(Model):
 
 
 class InputRequired(Model):
-    """The tool has stopped, and is to be called again with answers."""
+    """The tool needs input, and must be called again with the answers."""
 
     questions: dict[str, Json]
-    """The parameters of each `elicitation/create`, by the tool's own key. Not yet checked."""
+    """The unvalidated parameters of each `elicitation/create`, by the tool's own key."""
     state: str | None
 
 
 Ask: TypeAlias = Callable[[Json], Awaitable[JsonObject]]
-"""Answers an `elicitation/create` that comes in mid-call. May raise UnusableQuestion."""
+"""Answers an `elicitation/create` that arrives during a call. May raise UnusableQuestion."""
 
 
 class UnusableQuestion(Exception):
-    """Says why it cannot be put to a person."""
+    """A tool's question cannot be shown to a person. The message says why."""
 
 
 class NotSent(Exception):
@@ -55,17 +58,17 @@ class NotSent(Exception):
     def __init__(self, message: str, *, status: int | None = None, retry_after: float = 0):
         super().__init__(message)
         self.retry_after = retry_after
-        """How many seconds the server asked to be left alone."""
+        """How many seconds the server asked us to wait before retrying."""
         self.status = status
-        """The HTTP status with which the server refused it."""
+        """The HTTP status with which the server refused the request."""
 
 
 class ServerDown(NotSent):
-    """The server is at fault, and not this call or its credentials. Circuits count these."""
+    """The server is at fault, not this call or its credentials. Circuit breakers count these."""
 
 
 class Unsendable(NotSent):
-    """Someone must change the configuration first, so it is not tried again."""
+    """The configuration must be fixed first, so the call is not retried."""
 
 
 class ResultLost(Exception):
@@ -83,8 +86,8 @@ class InconclusiveError(ResultLost):
     def __init__(self, message: str, result: ToolResult):
         super().__init__(message)
         self.result = result
-        """The error as the server worded it. It is all that the caller of a read needs."""
+        """The server's own error. A read-only call returns it as its result."""
 
 
 class ResultTooLarge(Exception):
-    """The tool answered, with more than MAX_RESULT_BYTES or nested deeper than MAX_DEPTH."""
+    """The tool's response exceeds MAX_RESULT_BYTES, or nests deeper than MAX_DEPTH."""

@@ -1,4 +1,4 @@
-"""How much of a conversation is kept, and for how long."""
+"""Retention policies: how much of a conversation is kept, and for how long."""
 
 from enum import StrEnum
 from typing import Literal
@@ -25,7 +25,7 @@ class Retention(Model):
     )
 
     def steps(self) -> list[tuple[float, Erased]]:
-        """What is erased after how many idle seconds, earliest first."""
+        """Returns what to erase after how many idle seconds, earliest first."""
         steps = [(self.ttl_seconds, Erased.ALL)] if self.ttl_seconds else []
         if self.mode != "session":
             erased = Erased.ALL if self.mode == "none" else Erased.ALL_BUT_RESULT

@@ -1,4 +1,4 @@
-"""What a run can be, and how far it may go."""
+"""A run's statuses, outcome, limits and dry-run settings."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -32,10 +32,10 @@ class Protocol(StrEnum):
     AG_UI = "ag-ui"
     A2A = "a2a"
     CALL = "call"
-    """It is one tool call, made through `/mcp`."""
+    """The run is a single tool call, made through `/mcp`."""
     MANIFEST = "manifest"
     RECORD = "record"
-    """It never ran. It holds messages that were added to its session from elsewhere."""
+    """The run never executed. It holds messages that were imported into its session."""
 
 
 class Failure(Model):
@@ -46,7 +46,7 @@ class Failure(Model):
 
 
 class Verdict(Model):
-    """How a run ends."""
+    """The final status of a run, with its output or error."""
 
     status: RunStatus
     output: str | None = None
@@ -67,9 +67,9 @@ class AgentOutage(Model):
 
 class Limits(Model):
     max_steps: int = Field(50, ge=1, le=10_000)
-    """How often the agent is asked for a segment in one run."""
+    """How many segments the agent may be asked for in one run."""
     timeout_seconds: float = Field(1800, gt=0, le=86_400)
-    """The time that the agent and its tools work. Waiting does not count."""
+    """Limits the working time of the agent and its tools. Waiting does not count."""
     max_tokens: TokenLimit | None = None
     max_cost_usd: CostLimit | None = None
     max_delegation_depth: int = Field(5, ge=0, le=10)
@@ -77,7 +77,11 @@ class Limits(Model):
     """How long a run waits for its agent or model when that cannot be reached."""
 
     def below(self, parent: "Limits", parent_worked_seconds: float) -> "Limits":
-        """A child has no more time or depth than its parent has left. Spend is counted live."""
+        """Caps a child's time and depth at what its parent has left.
+
+        Tokens and cost are not capped here, because they are checked against each ancestor as they
+        accrue.
+        """
         seconds_left = max(parent.timeout_seconds - parent_worked_seconds, 0.001)
         return self.model_copy(
             update={

@@ -1,4 +1,4 @@
-"""JSON Schema validation that fetches nothing and quotes no value."""
+"""JSON Schema validation that fetches no remote references and quotes no values in errors."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -8,22 +8,22 @@ import jsonschema_rs
 from orchestrator.domain.input_limits import has_more_values
 from orchestrator.domain.json import Json, JsonObject
 
-_MOST_COMPLAINTS = 5
-_MOST_VALUES = 5_000
+_MAX_ERRORS = 5
+_MAX_EXPLAINED_VALUES = 5_000
 _PATTERN_CHARACTERS = 50_000
 _BYTES_FOR_PATTERNS = 256 * 2**20
 _BYTES_FOR_ONE_PATTERN = 10 * 2**20
 _SAMPLED_ITEMS = 20
-_TRUE_OF_A_SAMPLE = ("type", "required", "additionalProperties")
+_KEYWORDS_VALID_ON_A_SAMPLE = ("type", "required", "additionalProperties")
 _TOO_LARGE_TO_EXPLAIN = (
     "/: the value does not fit the schema. "
-    f"To learn where, send it with at most {_MOST_VALUES:,} values"
+    f"To learn where, send it with at most {_MAX_EXPLAINED_VALUES:,} values"
 )
 
 
 class Schema:
     def __init__(self, schema: JsonObject, *, pattern_bytes: int | None = None):
-        """Raises ValueError if it is no JSON Schema, or refers to one elsewhere."""
+        """Raises ValueError if the schema is invalid, or has a remote reference."""
         limit = pattern_bytes or bytes_per_pattern(schema, _BYTES_FOR_PATTERNS)
         try:
             self._validator = jsonschema_rs.validator_for(
@@ -41,24 +41,27 @@ class Schema:
             return None
         complaints = [
             f"/{'/'.join(map(str, error.instance_path))}: {error.message}"[:300]
-            for error in islice(self._errors_in(value), _MOST_COMPLAINTS)
+            for error in islice(self._errors_in(value), _MAX_ERRORS)
         ]
         return "; ".join(complaints) or _TOO_LARGE_TO_EXPLAIN
 
     def _errors_in(self, value: Json) -> Iterable[jsonschema_rs.ValidationError]:
-        """The library builds every error before it yields one, so it gets only small values."""
-        if not has_more_values(value, _MOST_VALUES):
+        """Validates a sample of a large value, since the library builds all errors up front."""
+        if not has_more_values(value, _MAX_EXPLAINED_VALUES):
             return self._validator.iter_errors(value)
-        if has_more_values(sample := _with_short_lists(value), _MOST_VALUES):
+        if has_more_values(sample := _with_short_lists(value), _MAX_EXPLAINED_VALUES):
             return ()
         errors = self._validator.iter_errors(sample)
-        return (e for e in errors if e.schema_path and e.schema_path[-1] in _TRUE_OF_A_SAMPLE)
+        return (
+            e for e in errors if e.schema_path and e.schema_path[-1] in _KEYWORDS_VALID_ON_A_SAMPLE
+        )
 
 
 def bytes_per_pattern(schemas: Json, total: int) -> int:
-    """Ten characters of a regular expression can compile to megabytes, so all share a total.
+    """Divides a memory budget among the regular expressions in the schemas.
 
-    The library's limit is for each part of a pattern, and a large part needs a `{` or a `\\p`.
+    Ten characters of a pattern can compile to megabytes. The library's limit applies to each part
+    of a pattern, and a large part needs a `{` or a `\\p`.
     """
     patterns = list(_patterns_in(schemas))
     if sum(map(len, patterns)) > _PATTERN_CHARACTERS:

@@ -1,4 +1,4 @@
-"""What guardrails found. It names kinds and counts, and never quotes the content."""
+"""Guardrail findings. They hold kinds and counts, and never quote the content."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -23,7 +23,7 @@ class Hit(Model):
     action: Action
     found: dict[str, int] = {}
     failure: str | None = None
-    """Why it could not judge. The action is then `block`."""
+    """Why the guardrail could not check the content. The action is then `block`."""
     approval_policy: str | None = None
 
     @property
@@ -39,11 +39,11 @@ class Hit(Model):
 
 
 class Clearance(Model):
-    """That a call's arguments were screened."""
+    """Records that guardrails have checked a call's arguments."""
 
     arguments: str
     guardrails: str
-    """Digests. If either has changed by the time of admission, they are screened again."""
+    """This and `arguments` are digests. If either differs at admission, the check is repeated."""
     hits: list[Hit]
 
 

@@ -1,4 +1,8 @@
-"""A segment is one stretch of an agent's work: from being called to needing something."""
+"""The interface between the turn runner and its drivers.
+
+A segment is an agent's work from being called until it finishes or needs something, such as a tool
+result or a person's answer.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +17,7 @@ from orchestrator.domain.model import Model
 from orchestrator.domain.steps import Course
 
 PAUSE_PREFIX = "hitl_"
-"""Of the keys in an agent's state that hold its question, and a person's answer."""
+"""The prefix of the keys in an agent's state that hold its question and a person's answer."""
 
 
 class Usage(Model):
@@ -22,30 +26,33 @@ class Usage(Model):
     total_tokens: int = 0
     cached_input_tokens: int = 0
     cache_write_input_tokens: int = 0
-    """Both are part of the input tokens, and have prices of their own."""
+    """Both cache counts are included in the input tokens, and have their own prices."""
     provider: str | None = None
     model: str | None = None
     cost_usd: float | None = None
-    """Never taken from the agent. Null where the price is unknown."""
+    """The orchestrator computes this, never the agent. It is null if the price is unknown."""
 
 
 class Question(Model):
-    """Something that an agent or a tool asks a person. It becomes a surface."""
+    """A question from an agent or a tool to a person. It is stored as a surface."""
 
     prompt: str
     envelopes: list[JsonObject]
-    """Valid A2UI v0.9."""
+    """Valid A2UI v0.9 messages."""
     response_schema: JsonObject | None = None
     tool_call_id: str | None = None
     """A call that the agent runs itself once it has the answer."""
     expires_at: datetime | None = None
     answer_joins_history: bool = False
-    """Whether the agent too gets the answer's line. A framework that keeps its own history would
-    put it in the wrong place, such as between a call and its result."""
+    """Whether the answer is also added to the history that the agent receives.
+
+    A framework that keeps its own history would put it in the wrong place, such as between a call
+    and its result.
+    """
     needs_surface_id: bool = False
-    """It draws several surfaces with buttons, and an answer must say which it is for."""
+    """The question draws several surfaces with buttons, so an answer must name one."""
     reply_to: JsonObject = {}
-    """Whatever the asker's driver needs to route the answer back."""
+    """The data that the asking driver needs to route the answer back."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,7 @@ class GivenSkill(Model):
 
 
 class Place(NamedTuple):
-    """In a session's transcript."""
+    """A position in a session's transcript."""
 
     run: int
     segment: int
@@ -82,33 +89,34 @@ class SegmentRequest:
     run_id: str
     session_id: str
     number: int
-    """Counts from 1 in each run."""
+    """The segment's number, starting from 1 in each run."""
     url: str
     headers: dict[str, str] = field(repr=False)
     messages: list[Message]
     state: Json
     tools: list[OfferedTool]
     answers: list[Answer]
-    """One for each question of the segment before."""
+    """One answer for each question of the previous segment."""
     skills: Sequence[GivenSkill] = ()
     cut: Place | None = None
-    """Where a window has left out the earlier messages."""
+    """Where the messages begin, if the memory window left out earlier ones."""
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A segment that waits for nothing ends the run."""
+    """An agent's response. If it waits for nothing, the run ends."""
 
     messages: list[Message]
-    """Additions only, with ids that the transcript does not hold yet."""
+    """Only new messages, with ids that are not in the transcript yet."""
     state: Json
     calls: list[ToolCall] = field(default_factory=list)
-    """Those of the messages' calls that the gateway is to run, in order."""
+    """The calls in `messages` that the gateway must run, in order."""
     questions: list[Question] = field(default_factory=list)
     usage: list[Usage] = field(default_factory=list)
     awaits_own_calls: bool = False
-    """The agent is to be continued once the calls that it made through `/mcp` have settled."""
+    """The agent continues once the calls that it made through `/mcp` have settled."""
     course: Course | None = None
+    """How the flow continues. Only declarative agents set this."""
 
     @property
     def is_last(self) -> bool:
@@ -130,7 +138,7 @@ AgentFaultCode: TypeAlias = Literal[
 
 
 class AgentFault(Exception):
-    """No segment came. Only an agent that is unreachable or breaks its protocol is tried again."""
+    """The agent returned no segment. Only outages and protocol errors are retried."""
 
     def __init__(
         self,
@@ -149,10 +157,10 @@ class AgentFault(Exception):
         self.retry_after = retry_after
         self.is_final = is_final
         self.progress = progress
-        """The driver's notes for its next attempt."""
+        """State that the driver needs for its next attempt."""
 
     def reworded(self, message: str, usage: list[Usage] | None = None) -> "AgentFault":
-        """A copy whose traceback does not hold the old message."""
+        """Returns a copy with a new message, whose traceback does not hold the old one."""
         return AgentFault(
             self.code,
             message,

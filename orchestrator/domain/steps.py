@@ -1,4 +1,4 @@
-"""A flow's steps are runs of their own. This is what they are given, and how a flow goes on."""
+"""Types for flows. Each step of a flow is a child run."""
 
 from typing import Literal, TypeAlias
 
@@ -11,11 +11,11 @@ from orchestrator.domain.runs import Failure, Limits
 Context: TypeAlias = Literal["session", "snapshot", "isolated"]
 
 ONLY_CALL = "onlyCall"
-"""In the progress of a run that has declared its one call, and will end with the result."""
+"""A key in the progress of a run that has declared its only call and will end with its result."""
 
 
 class Excerpt(Model):
-    """A session's messages up to and including one segment of one run."""
+    """A range of a session's messages, up to and including one segment of one run."""
 
     session_id: str
     first_run: int = 0
@@ -24,10 +24,10 @@ class Excerpt(Model):
 
 
 class Assignment(Model):
-    """A run's part in a flow."""
+    """Describes which step of a flow a run executes, and how its work is shown."""
 
     place: list[int] = []
-    """The numbers of the steps that lead to it in its agent's manifest."""
+    """The path of step indexes to this step in the agent's manifest."""
     name: str | None = None
     input_is_json: bool = False
     phase: str | None = None
@@ -36,9 +36,9 @@ class Assignment(Model):
     """The run whose stream shows this one's work."""
     shows: Literal["all", "calls", "phases"] = "all"
     hands_over: bool = False
-    """It only invokes another agent, which takes its place in the flow."""
+    """The step only invokes another agent, which takes its place in the flow."""
     began_at: float = 0
-    """How many seconds its flow had worked by then."""
+    """How many seconds the flow had worked when this step began."""
 
 
 class NewStep(Model):
@@ -51,19 +51,19 @@ class NewStep(Model):
 
 
 class Course(Model):
-    """What a declarative agent's segment says beyond its messages and calls."""
+    """What a declarative agent's segment returns besides its messages and calls."""
 
     progress: JsonObject = {}
-    """The driver's own notes, for its next segment."""
+    """State that the driver needs for its next segment."""
     kept: list[Message] = []
-    """What steps said, which joins the transcript. It has been screened and shown already."""
+    """Messages from steps to add to the transcript. They are already screened and streamed."""
     steps: list[NewStep] = []
     live_steps: int = 0
-    """With the new ones. The next segment is due when one of them has ended."""
+    """The count includes the new steps. The next segment is due when one of them has ended."""
     unoffered: list[str] = []
-    """Calls to tools that the model was not offered."""
+    """The ids of calls to tools that the model was not offered."""
     is_done: bool = False
     output: str | None = None
-    """By default, the text of the segment's last message."""
+    """If this is None, the output is the text of the segment's last message."""
     output_is_json: bool = False
     failure: Failure | None = None

@@ -1,4 +1,4 @@
-"""Tokens, and what they cost."""
+"""Adds up token usage and its cost."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ _COUNTS = (
 
 
 def dollars(amounts: Iterable[float]) -> float:
-    """Rounded, so that three times 0.7 reaches a limit of 2.1."""
+    """Returns the rounded sum, so that three times 0.7 reaches a limit of 2.1."""
     return round(math.fsum(amounts), 10)
 
 
@@ -25,12 +25,15 @@ def known_cost(usage: Iterable[Usage]) -> float:
 
 
 def cost(usage: Sequence[Usage]) -> float | None:
-    """Unknown if any price is, or if nothing was reported."""
+    """Returns None if any price is unknown, or if no usage was reported."""
     return known_cost(usage) if usage and all(u.cost_usd is not None for u in usage) else None
 
 
 def by_model(usage: Iterable[Usage]) -> list[Usage]:
-    """One entry for each model, priced tokens apart from unpriced. Too many lose their names."""
+    """Sums usage by model, keeping priced and unpriced tokens apart.
+
+    Models beyond MAX_MODELS are summed under no name.
+    """
     groups: dict[tuple[str | None, str | None, bool], list[Usage]] = {}
     for used in usage:
         key = used.provider, used.model, used.cost_usd is None

@@ -1,1 +1,1 @@
-"""Runs, and everything that happens in them."""
+"""Executes runs: their turns, tool calls, approvals, delegations and memory."""

@@ -1,1 +1,1 @@
-"""What every entrance calls: start, steer and answer."""
+"""The operations that every entrance calls, such as starting a run or resolving a surface."""

@@ -1,4 +1,7 @@
-"""Tool calls made from outside, with an agent key or a delegation token. Each is a run."""
+"""Handles tool calls made through `/mcp` with an agent key or a delegation token.
+
+Each call is a run of its own.
+"""
 
 import asyncio
 from dataclasses import dataclass
@@ -39,13 +42,13 @@ from orchestrator.registry.agents import allowed_users
 from orchestrator.registry.agents.tables import Agent
 
 MAX_OPEN_CALLS = 64
-_LOOK_AGAIN_SECONDS = 0.02
+_POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
 class Caller:
     id: str
-    """Of the key, or of the delegation's run."""
+    """The id of the agent key, or of the delegation's run."""
     tenant_id: str
     chain: list[str]
     conversation: int
@@ -63,23 +66,23 @@ class CallRequest:
 
 @dataclass(frozen=True)
 class Held:
-    """It waits for a person: to answer the surface, or with none, to resume the run."""
+    """The call waits for a person to answer the surface or, if there is none, to resume the run."""
 
     surface_id: str | None
 
 
 @dataclass(frozen=True)
 class Ticket:
-    """One request's hold on a call."""
+    """Links one request to the call that it waits for."""
 
     run_id: str
     request_id: str
     is_ambiguous: bool = False
-    """It may be a retry, or a wish for a new call."""
+    """The request could be either a retry or a deliberate second call."""
 
 
 def request_topic(cancel_key: str) -> str:
-    """Wakes a cancellation that overtook its request."""
+    """Returns the topic that wakes a cancellation which arrived before its request."""
     return f"request:{cancel_key}"
 
 
@@ -116,7 +119,7 @@ class OutsideCalls:
             return (await self._policy_cache.current(tx, caller.tenant_id)).offered_to(caller.chain)
 
     async def submit(self, caller: Caller, request: CallRequest, cancel_key: str) -> Ticket:
-        """Starts the call, or joins the one that it repeats."""
+        """Starts the call, or joins the earlier call that it repeats."""
         outside = OutsideCall(
             caller_id=caller.id,
             request_digest=digest([caller.id, request.tool_name, request.arguments]),
@@ -141,14 +144,17 @@ class OutsideCalls:
                     tx.add(outside)
                     tx.notify(request_topic(cancel_key))
                     return Ticket(outside.run_id, requests.add(tx, outside.run_id, cancel_key))
-            await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
 
     async def look(self, ticket: Ticket) -> ToolResult | Held | None:
-        """None while it works. Whoever gets the result says with `leave` what became of it."""
+        """Returns the result, what the call waits for, or None while it is working.
+
+        A caller that gets the result must report with `end_request` whether it was delivered.
+        """
         async with self._database.reading() as tx:
             run = await tx.get_one(Run, ticket.run_id)
             if not run.finished_at:
-                return await _hold_on(tx, run)
+                return await _find_wait(tx, run)
             result = await tx.scalar(
                 select(CallResult.result).join(Call).where(Call.run_id == run.id)
             )
@@ -165,7 +171,7 @@ class OutsideCalls:
             await requests.report(tx, ticket.request_id, RequestState.WAITING)
 
     async def leave(self, ticket: Ticket, *, answered: bool, had_result: bool) -> None:
-        """The request has ended, with an answer or a disconnect."""
+        """Records that the request has ended, with a response or a disconnect."""
         state = RequestState.ANSWERED if answered else RequestState.DISCONNECTED
         async with self._database.transaction() as tx:
             # A client discards the answer to a request that it has cancelled.
@@ -174,9 +180,10 @@ class OutsideCalls:
                 await repeats.end_offer(tx, ticket.run_id, delivered=answered and was_wanted)
 
     async def cancel(self, caller: Caller, cancel_key: str, *, is_unique: bool) -> bool:
-        """Withdraws the call behind a request. False if no such request has come.
+        """Cancels the call that a request made. Returns False if no such request has arrived.
 
-        `is_unique` says that no other client can have a request with that key."""
+        `is_unique` says that no other client can have a request with that key.
+        """
         async with self._database.transaction() as tx:
             await tx.lock(caller.conversation)
             named = await requests.named_by(tx, cancel_key)
@@ -186,7 +193,7 @@ class OutsideCalls:
         return bool(named)
 
     async def withdraw_if_unattended(self, caller: Caller, ticket: Ticket) -> None:
-        """For a request that has left. A repeat that has joined its call meanwhile keeps it."""
+        """Cancels the call of a request that has ended, unless a repeat has since joined it."""
         async with self._database.transaction() as tx:
             await tx.lock(caller.conversation)
             request = await tx.get(OutsideRequest, ticket.request_id)
@@ -206,8 +213,8 @@ class OutsideCalls:
         was_sent = bool(call and call.attempt)
         if run.finished_at:
             if is_unique and was_sent and await requests.is_latest(tx, request):
-                outside.delivered = False  # the result and the cancellation crossed
-        elif call is None or await _can_be_stopped(tx, run, call):
+                outside.delivered = False  # the cancellation arrived after the result was sent
+        elif call is None or await _can_cancel(tx, run, call):
             await self._steering.cancel_tree(
                 tx, run, run.owner_id if caller.key_digest else agent_actor(run.agent_id)
             )
@@ -215,7 +222,7 @@ class OutsideCalls:
         request.state = RequestState.CANCELLED
 
     async def revoke_key(self, actor: Principal, agent_id: str, key_id: str) -> None:
-        """Its open calls are cancelled, so that none is approved afterwards."""
+        """Revokes the key and cancels its open calls, so that none is approved afterwards."""
         query = keys.visible_to(actor, agent_id).filter_by(id=key_id).with_for_update()
         async with self._database.transaction() as tx:
             if (key := await tx.scalar(query)) is None:
@@ -290,23 +297,26 @@ def _ambiguous_repeat(run: Run, result: ToolResult) -> ToolResult:
     )
 
 
-async def _can_be_stopped(tx: Tx, run: Run, call: Call) -> bool:
-    """A write that has reached its tool goes on to its result, unless the tool is asking."""
+async def _can_cancel(tx: Tx, run: Run, call: Call) -> bool:
+    """A write that has been sent cannot be cancelled, unless the tool is waiting for input."""
     if call.status is CallStatus.SETTLED:
         return False
     if call.read_only:
         return True
     if call.status is CallStatus.EXECUTING:
-        return await _hold_on(tx, run) is not None
+        return await _find_wait(tx, run) is not None
     return call.status not in (CallStatus.IN_DOUBT, CallStatus.SCREENING)
 
 
 def _conversation_of(key: AgentKey) -> int:
-    """A key's calls run side by side, yet share standing approvals and unknown writes."""
+    """Returns the lock key for an agent key's calls.
+
+    They run concurrently, but share standing approvals and writes with unknown outcomes.
+    """
     return lock_key(key.tenant_id, "key", key.id)
 
 
-async def _hold_on(tx: Tx, run: Run) -> Held | None:
+async def _find_wait(tx: Tx, run: Run) -> Held | None:
     if run.status not in (RunStatus.AWAITING_INPUT, RunStatus.PAUSED):
         return None
     pending = select(Surface.id).filter_by(status=SurfaceStatus.PENDING)

@@ -1,4 +1,4 @@
-"""An approver changes a call's arguments, and the call is decided afresh."""
+"""Applies an approver's edit to a call's arguments, and decides the call again."""
 
 from dataclasses import replace
 
@@ -21,6 +21,8 @@ from orchestrator.infra.db.database import Tx
 
 
 class Editor:
+    """Applies an approver's edit to a call's arguments, and decides the call again."""
+
     def __init__(self, admission: Admission, approvals: Approvals, surfaces: Surfaces):
         self._admission = admission
         self._approvals = approvals
@@ -33,7 +35,7 @@ class Editor:
         assert surface.card
         call, listed = await _editable_call(tx, surface), surface.card.listed
         unedited = (await self._admission.decide(tx, run, call)).decision
-        # An edit must not carry a vote over to a tool or to terms that the card did not show.
+        # An edit must not count as a vote for a tool or terms that the card did not show.
         is_stale = isinstance(unedited, Cleared) and unedited.binding not in (None, surface.binding)
         policies = [each.policy for each in surface.requirements if each.policy]
         transitions.edit(call, reply.content, editor.id, policies)
@@ -58,7 +60,7 @@ class Editor:
             surface.card = approval_card(call, decision, listed)
         await self._surfaces.resolve(tx, run, surface, choice)
         if needs_others:
-            # A new surface, so that a vote on the old card cannot approve the new arguments.
+            # Open a new surface, so that a vote on the old card cannot approve the new arguments.
             decided.audit(tx)
             following = await self._approvals.open_approval(tx, run, call, decision, listed)
             if following.ballot.admits(person) and not is_stale:
@@ -67,7 +69,7 @@ class Editor:
 
 
 def _ballot_after_edit(surface: Surface, requirement: Requirement) -> Ballot:
-    """A policy that the edit brings in has asked nobody yet, so it has not escalated."""
+    """Returns the ballot for one requirement. A policy that the edit adds has not escalated."""
     was_asked = requirement.policy in [asked.policy for asked in surface.requirements]
     escalated = surface.escalated_seconds if was_asked else 0
     return replace(surface.ballot, requirements=[requirement], escalated_seconds=escalated)

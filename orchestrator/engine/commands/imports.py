@@ -1,4 +1,4 @@
-"""Registering a server's tools, and granting them, in one step."""
+"""Registers an MCP server's tools and grants them to an agent in one step."""
 
 from pydantic import Field
 
@@ -17,11 +17,14 @@ from orchestrator.registry.tools.tables import Tool, ToolSpec
 
 class ToolImport(Model):
     tools: list[Name] | None = Field(None, max_length=5000)
-    """By default, all."""
+    """If this is omitted, all tools are imported."""
     agent_id: Name | None = None
     require_approval: bool | None = None
-    """Whether the agent's calls wait for approval. By default they do when the whole server is
-    imported, except for tools that are marked read-only."""
+    """Whether the agent's calls wait for approval.
+
+    By default they do when the whole server is imported, except for tools that are marked
+    read-only.
+    """
 
 
 async def import_tools(
@@ -31,7 +34,10 @@ async def import_tools(
     server_name: str,
     wanted: ToolImport,
 ) -> list[Tool]:
-    """Safe to repeat. A server's hints never become a tool's category, which allows retries."""
+    """Imports the tools. This is safe to repeat.
+
+    The server's hints never set a tool's category, because the category can allow retries.
+    """
     if wanted.require_approval and not wanted.agent_id:
         raise Invalid(
             "`requireApproval` is a condition of a grant. Give `agentId` too.",
@@ -68,7 +74,7 @@ async def import_tools(
 
 
 async def _grant(grants: Store, change: Change, grant: GrantSpec, *, is_explicit: bool) -> None:
-    """A grant that exists keeps its terms, but for a `requireApproval` that the caller gave."""
+    """Creates the grant. An existing one changes only if the caller gave `requireApproval`."""
     key = grants.resource.key(await grants.resource.resolve(change, grant))
     held = await grants.with_key(change, key)
     if not held or (held.status == Status.REQUESTED and change.actor.is_admin):

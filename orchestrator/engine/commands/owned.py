@@ -1,4 +1,4 @@
-"""An agent's versions, evaluations and releases are its owner's business."""
+"""Checks that the caller may manage or read an agent's versions, evaluations and releases."""
 
 from orchestrator.domain.errors import Forbidden
 from orchestrator.domain.people import Principal, Role

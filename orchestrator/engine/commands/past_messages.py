@@ -1,4 +1,4 @@
-"""Adding messages to a session without running an agent: an import, or a phase's last reply."""
+"""Adds messages to a session without running an agent: imports, and a phase's last reply."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -13,8 +13,8 @@ from orchestrator.domain.messages import Message, ToolCall
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal
 from orchestrator.domain.runs import Protocol, RunStatus
-from orchestrator.engine.commands import contexts
-from orchestrator.engine.commands.contexts import MAX_PHASES, OpenPhase
+from orchestrator.engine.commands import session_choice
+from orchestrator.engine.commands.session_choice import MAX_PHASES, OpenPhase
 from orchestrator.engine.provisioning.importer import IfExists
 from orchestrator.engine.runs import events, records, stream, transcript
 from orchestrator.engine.runs.lifecycle import new_session, root_run, store_record
@@ -72,11 +72,11 @@ class KeptReply(Model):
 
 
 async def bring_in(tx: Tx, actor: Principal, wanted: SessionImport) -> list[ImportedSession]:
-    """Guardrails do not see these messages, so only administrators import."""
+    """Imports sessions. Only administrators may, because guardrails do not check the messages."""
     actor.require(to="import sessions")
     if sum(len(past.messages) for past in wanted.sessions) > MAX_MESSAGES:
         raise Invalid(f"One import may have {MAX_MESSAGES:,} messages. Split it up.")
-    # In one order, or two imports could each hold a lock that the other needs.
+    # Lock in sorted order, or two imports could deadlock.
     for key in sorted({lock_key(actor.tenant_id, past.id) for past in wanted.sessions}):
         await tx.lock(key)
     imported = []
@@ -93,22 +93,22 @@ async def bring_in(tx: Tx, actor: Principal, wanted: SessionImport) -> list[Impo
 
 
 async def keep(tx: Tx, actor: Principal, session_id: str, kept: KeptReply) -> None:
-    """Safe to repeat."""
+    """Copies a completed run's reply into a session. This is safe to repeat."""
     source = await records.get(tx, actor, kept.run_id)
     if source.owner_id != actor.id or source.status is not RunStatus.COMPLETED or not source.output:
         raise Invalid("Only the reply of a completed run of your own can be kept.")
-    seat = contexts.seat_in(session_id, kept.phases, "session", actor.id)
-    if seat.session_id is None:
+    choice = session_choice.choose_session(session_id, kept.phases, "session", actor.id)
+    if choice.session_id is None:
         return  # the enclosing phase's history is frozen
     agent = await tx.get(Agent, (source.tenant_id, source.agent_id))
     if agent is None:
         raise NotFound(f"The agent {source.agent_id!r} of that run has been deleted.")
-    key = digest(["keep", source.id, seat.session_id])
-    run = _record(agent, source.owner_id, source.user_id, seat.session_id, "")
+    key = digest(["keep", source.id, choice.session_id])
+    run = _new_record_run(agent, source.owner_id, source.user_id, choice.session_id, "")
     await tx.lock(run.conversation)
     if await records.started_with(tx, key):
         return
-    session = await _idle_session(tx, run) or new_session(tx, run, {}, is_private=seat.is_private)
+    session = await _idle_session(tx, run) or new_session(tx, run, {}, is_private=choice.is_private)
     records.remember_key(tx, run, key)
     _store(tx, run, session, [Message(id=new_id(), role="assistant", content=source.output)])
     _audit(tx, actor, {"id": session.id, "action": "extended", "runId": source.id})
@@ -130,21 +130,21 @@ async def _import(
             return "skipped"
         if if_exists == "fail":
             raise Conflict(f"The session {past.id!r} exists. Skip it.", code="already_exists")
-    session = await _idle_session(tx, _record(agent, owner_id, user_id, past.id, ""))
+    session = await _idle_session(tx, _new_record_run(agent, owner_id, user_id, past.id, ""))
     held = await transcript.of_session(tx, actor.tenant_id, past.id) if session else []
     if any((a.role, a.text) != (b.role, b.text) for a, b in zip(held, messages, strict=False)):
         message = f"The session {past.id!r} holds other messages. Skip it, or choose another id."
         raise Conflict(message, code="already_exists")
     for exchange in _exchanges(messages[len(held) :]):
         said = exchange[0].content if exchange[0].role == "user" else None
-        run = _record(agent, owner_id, user_id, past.id, said or "")
+        run = _new_record_run(agent, owner_id, user_id, past.id, said or "")
         session = session or new_session(tx, run, {})
         _store(tx, run, session, exchange)
     return "created" if not exists else "updated" if len(messages) > len(held) else "unchanged"
 
 
 def _require_paired(id: str, messages: Sequence[Message]) -> None:
-    """Models refuse a history in which a call and its result do not stand together."""
+    """Requires each tool call to be followed by its result, as models do."""
     waiting: list[str | None] = []
     for number, message in enumerate([*messages, None], 1):
         if message and message.role == "tool" and message.tool_call_id in waiting:
@@ -163,19 +163,19 @@ def _exchanges(messages: Sequence[Message]) -> Iterator[Sequence[Message]]:
     return (messages[start:end] for start, end in pairwise([*starts, len(messages)]))
 
 
-def _record(
+def _new_record_run(
     agent: Agent, owner_id: str, user_id: str, session_id: str, input: str | list[JsonObject]
 ) -> Run:
     return root_run(agent, Protocol.RECORD, owner_id, user_id, session_id=session_id, input=input)
 
 
 async def _idle_session(tx: Tx, run: Run) -> Session | None:
-    if (session := await contexts.own_session(tx, run, run.session_id)) is None:
+    if (session := await session_choice.find_own_session(tx, run, run.session_id)) is None:
         return None
     if await records.live(tx, run.conversation):
         message = f"The session {session.id!r} is busy. Wait for its run to end."
         raise Conflict(message, code="session_busy")
-    await contexts.require_same_retention(tx, run, session)
+    await session_choice.require_same_retention(tx, run, session)
     return session
 
 

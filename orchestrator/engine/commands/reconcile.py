@@ -1,4 +1,4 @@
-"""A run whose workflow was terminated or lost would otherwise look alive for ever."""
+"""Fails runs whose workflow was terminated or lost, which would otherwise look alive for ever."""
 
 from sqlalchemy import select
 
@@ -21,18 +21,18 @@ class Reconciler:
         self._after = 0
 
     async def check_some(self) -> None:
-        """Goes round the live runs a few at a time, so its load is the same however many wait."""
+        """Checks the next few live runs, so that the load is the same however many are waiting."""
         query = (
             select(Run.seq, Run.id)
             .where(Run.finished_at.is_(None), Run.status != RunStatus.QUEUED, Run.seq > self._after)
-            .where(Run.parent_call_id.is_(None))  # a child workflow is its parent's to watch
+            .where(Run.parent_call_id.is_(None))  # a parent workflow watches its children
             .order_by(Run.seq)
             .limit(_RUNS_PER_PASS)
         )
         async with self._database.reading() as tx:
             runs = (await tx.execute(query)).all()
         for seq, run_id in runs:
-            self._after = seq  # a run that cannot be settled must not hold up those after it
+            self._after = seq  # advance first, so that a failing run does not block the rest
             if await self._is_lost(run_id):
                 message = "Its Temporal workflow was terminated or lost."
                 await self._turns.abandon(run_id, "workflow_lost", message)
@@ -40,7 +40,7 @@ class Reconciler:
             self._after = 0
 
     async def _is_lost(self, run_id: str) -> bool:
-        # In this order: the outbox lets go of a start only after the workflow exists.
+        # Check the outbox first: it drops a start message only after the workflow exists.
         async with self._database.reading() as tx:
             if await self._outbox.holds(tx, Topic.START_RUN, run_id):
                 return False

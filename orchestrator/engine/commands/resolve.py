@@ -1,4 +1,4 @@
-"""Answering a surface, from whichever entrance."""
+"""Resolves surfaces: counts votes and answers, and applies edits and accepted tool changes."""
 
 from sqlalchemy import select
 
@@ -50,7 +50,7 @@ class Resolver:
             run, surface = await _lock(tx, actor, surface_id)
             if not (surface.card and surface.card.changed_tool):
                 return await self._answer(tx, run, surface, actor, sent)
-        # This answer may change the configuration, whose lock comes before a run's.
+        # This answer may change the configuration, whose lock must be taken before a run's.
         view, _ = await self._configuration.change(
             actor, lambda change: self._answer_tool_change(change, surface_id, sent)
         )
@@ -63,13 +63,13 @@ class Resolver:
         was_pending = surface.is_pending
         view = await self._answer(change.tx, run, surface, change.actor, sent)
         if was_pending and surface.card and surface.choice is Choice.APPROVED:
-            await tool_changes.accept(self._catalogue, change, surface.card)
+            await tool_changes.accept_tool_change(self._catalogue, change, surface.card)
         return view
 
     async def _answer(
         self, tx: Tx, run: Run, surface: Surface, actor: Principal, sent: Submission
     ) -> SurfaceView:
-        # A stage that is due counts from its time, not from when the timer is served.
+        # Apply any escalation or expiry that is due, even if its timer has not fired yet.
         await self._surfaces.keep_time(tx, run, surface)
         if surface.is_pending:
             await exclude_requester_if_possible(tx, surface)
@@ -81,23 +81,25 @@ class Resolver:
             if not surface.is_pending:
                 outcome = surface.choice or surface.status
                 raise Conflict(f"Too late: it was {outcome}.", code=f"surface_{surface.status}")
-            await self._count(tx, run, surface, actor, reply, sent)
+            await self._count_vote(tx, run, surface, actor, reply, sent)
         elif surface.is_pending:
             # Another voter may have become eligible again since.
-            await self._settle_if_carried(tx, run, surface, actor, reply)
+            await self._resolve_if_decided(tx, run, surface, actor, reply)
         await run_status.refresh(tx, run)
         return (await views.views(tx, [surface]))[0]
 
     async def answer_for_a_case(self, asked: Surface, sent: Submission) -> None:
-        """Only a run in an evaluation is answered this way."""
+        """Answers a surface with an evaluation case's scripted reply. Only dry runs accept this."""
         actor = system_in(asked.tenant_id)
         async with self._database.transaction() as tx:
             run, surface = await _lock(tx, actor, asked.id)
             if run.rehearsal and surface.is_pending:
-                await self._count(tx, run, surface, actor, submissions.read(surface, sent), sent)
+                await self._count_vote(
+                    tx, run, surface, actor, submissions.read(surface, sent), sent
+                )
                 await run_status.refresh(tx, run)
 
-    async def _count(
+    async def _count_vote(
         self, tx: Tx, run: Run, surface: Surface, actor: Principal, reply: Reply, sent: Submission
     ) -> None:
         data = {"context_keys": sorted(key[:64] for key in sent.action.context)[:64]}
@@ -108,14 +110,14 @@ class Resolver:
         decision = {} if reply.choice is Choice.ANSWERED else {"decision": reply.choice}
         audit(tx, run, surface, EventType.SURFACE_RESOLVE, actor.id, data | decision)
         if surface.kind in (Kind.ELICITATION, Kind.CLIENT_TOOL):
-            surface.response = reply.content  # for its call alone, so not in the transcript
+            surface.response = reply.content  # only the call sees it, not the transcript
         elif reply.choice is Choice.ANSWERED:
-            _keep_answer(tx, run, surface, actor, sent)
-        await self._settle_if_carried(tx, run, surface, actor, reply)
+            _store_answer(tx, run, surface, actor, sent)
+        await self._resolve_if_decided(tx, run, surface, actor, reply)
         if surface.is_pending:
             await publish(tx, run, surface)
 
-    async def _settle_if_carried(
+    async def _resolve_if_decided(
         self, tx: Tx, run: Run, surface: Surface, actor: Principal, reply: Reply
     ) -> None:
         one_is_enough = surface.question is not None or reply.choice is Choice.REJECTED
@@ -156,7 +158,7 @@ def _is_repeat(surface: Surface, earlier: Vote | None, reply: Reply) -> bool:
     return surface.is_pending or stands
 
 
-def _keep_answer(tx: Tx, run: Run, surface: Surface, actor: Principal, sent: Submission) -> None:
+def _store_answer(tx: Tx, run: Run, surface: Surface, actor: Principal, sent: Submission) -> None:
     assert surface.question
     surface.response = sent.verbatim() | {"respondedBy": actor.id, "respondedAt": now().isoformat()}
     line = a2ui.describe_answer(surface.question.envelopes, sent.action.context)

@@ -1,4 +1,4 @@
-"""Starting a run. Once this commits, the run happens, whatever stops afterwards."""
+"""Starts runs. Once the transaction commits, the run executes even if this process crashes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal, Role
 from orchestrator.domain.rehearsals import Rehearsal
 from orchestrator.domain.steps import Assignment, Context
-from orchestrator.engine.commands import contexts, owned
-from orchestrator.engine.commands.contexts import MAX_PHASES, OpenPhase, Seat
+from orchestrator.engine.commands import owned, session_choice
+from orchestrator.engine.commands.session_choice import MAX_PHASES, OpenPhase, SessionChoice
 from orchestrator.engine.commands.steer import Steering
 from orchestrator.engine.provisioning.readiness import Readiness
 from orchestrator.engine.runs import records
@@ -61,26 +61,26 @@ class RunRequest(Model):
     phases: list[OpenPhase] = Field([], max_length=MAX_PHASES, description="The outermost first.")
 
     @property
-    def said(self) -> str | list[JsonObject]:
+    def content(self) -> str | list[JsonObject]:
         return compact(self.input) if isinstance(self.input, dict) else as_stored(self.input)
 
     @property
-    def given(self) -> Json:
+    def input_value(self) -> Json:
         is_object = isinstance(self.input, dict)
-        return self.input if is_object else Message(id="", role="user", content=self.said).text
+        return self.input if is_object else Message(id="", role="user", content=self.content).text
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What makes a run part of an evaluation."""
+    """The settings of a run that is part of an evaluation."""
 
     version: int
     rehearsal: Rehearsal
     evaluation_id: str
 
 
-class _Unchecked(Exception):
-    """Checking a manifest may call other servers, so it is done between two transactions."""
+class _ManifestUnchecked(Exception):
+    """Leaves the transaction so that the manifest can be checked, which may call other servers."""
 
     def __init__(self, agent: Agent):
         self.agent = agent
@@ -112,9 +112,9 @@ class Starter:
         message_id: str | None = None,
         trial: Trial | None = None,
     ) -> str:
-        """Returns the run's id. `key` makes it safe to repeat.
+        """Starts a run and returns its id. An idempotency `key` makes this safe to repeat.
 
-        `traceparent` is the caller's header, and `message_id` its own id for the input.
+        `traceparent` is the caller's header, and `message_id` is the caller's own id for the input.
         """
         _require_runner(actor)
         if request.on_behalf_of:
@@ -123,11 +123,11 @@ class Starter:
         start = partial(self._start, actor, request, key, trace, message_id, trial)
         try:
             return await start()
-        except _Unchecked as unchecked:
+        except _ManifestUnchecked as unchecked:
             agent, user_id = unchecked.agent, request.on_behalf_of or actor.id
         who = Holder(actor.tenant_id, agent.id, user_id, actor.id)
         tools = await self._readiness.require(
-            who, agent, request.given, request.client_tools, needs_handlers=trial is None
+            who, agent, request.input_value, request.client_tools, needs_handlers=trial is None
         )
         return await start(checked=(agent.version, tools))
 
@@ -142,9 +142,11 @@ class Starter:
         checked: tuple[int, Sequence[ClientTool]] | None = None,
     ) -> str:
         user_id = request.on_behalf_of or actor.id
-        seat = contexts.seat_in(request.session_id, request.phases, request.context, actor.id)
+        choice = session_choice.choose_session(
+            request.session_id, request.phases, request.context, actor.id
+        )
         if trial:
-            seat = Seat(None, is_private=True)
+            choice = SessionChoice(None, is_private=True)
         async with self._database.transaction() as tx:
             repeatable = None
             if key is not None:
@@ -152,14 +154,14 @@ class Starter:
                     digest([actor.tenant_id, actor.id, user_id, key]),
                     digest(request.dump()),
                 )
-                if earlier := await _started_before(tx, scoped, body):
+                if earlier := await _find_earlier_run(tx, scoped, body):
                     return earlier
                 repeatable = scoped, body
             if request.id:
                 await _require_unused(tx, str(request.id))
             if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
                 raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
-            agent = await _at_its_version(tx, actor, request, trial, checked and checked[0])
+            agent = await _agent_to_run(tx, actor, request, trial, checked and checked[0])
             if request.if_agent_version not in (None, agent.version):
                 raise Conflict(
                     f"The agent {agent.id!r} is at version {agent.version}, not "
@@ -168,7 +170,7 @@ class Starter:
                 )
             if agent.spec.manifest and checked is None:
                 tx.expunge_all()
-                raise _Unchecked(agent)
+                raise _ManifestUnchecked(agent)
             await self._capacity.take(tx, actor.tenant_id)
             run = root_run(
                 agent,
@@ -176,8 +178,8 @@ class Starter:
                 actor.id,
                 user_id,
                 id=str(request.id) if request.id else None,
-                session_id=seat.session_id,
-                input=values.spelt_out(agent.spec.manifest, request.said),
+                session_id=choice.session_id,
+                input=values.spelt_out(agent.spec.manifest, request.content),
                 input_id=message_id,
                 traceparent=trace,
                 max_steps=request.max_steps,
@@ -186,8 +188,8 @@ class Starter:
             if trial:
                 report_to(run, trial.evaluation_id, trial.rehearsal)
             assignment = Assignment(input_is_json=True) if isinstance(request.input, dict) else None
-            assign(run, assignment, await contexts.earlier_history(tx, run, seat) or None)
-            session, is_free = await self._join_session(tx, actor, run, request, seat)
+            assign(run, assignment, await session_choice.earlier_history(tx, run, choice) or None)
+            session, is_free = await self._join_session(tx, actor, run, request, choice)
             self._lifecycle.create(tx, run, session)
             if repeatable:
                 records.remember_key(tx, run, *repeatable)
@@ -196,21 +198,21 @@ class Starter:
         return run.id
 
     async def _join_session(
-        self, tx: Tx, actor: Principal, run: Run, request: RunRequest, seat: Seat
+        self, tx: Tx, actor: Principal, run: Run, request: RunRequest, choice: SessionChoice
     ) -> tuple[Session, bool]:
         session = None
-        if seat.session_id:
+        if choice.session_id:
             await tx.lock(run.conversation)
-            session = await contexts.own_session(tx, run, seat.session_id)
+            session = await session_choice.find_own_session(tx, run, choice.session_id)
         if session is None:
-            return new_session(tx, run, {}, is_private=seat.is_private), True
+            return new_session(tx, run, {}, is_private=choice.is_private), True
         if session.agent_id != run.agent_id and not (request.context or request.phases):
             raise Conflict(
                 f"The session {session.id!r} is with the agent {session.agent_id!r}. "
                 "Use another session for another agent, or send `context` to share it.",
                 code="other_agent",
             )
-        await contexts.require_same_retention(tx, run, session)
+        await session_choice.require_same_retention(tx, run, session)
         ahead = [r for r in await records.live(tx, run.conversation) if r.parent_run_id is None]
         if ahead and request.if_busy == "reject":
             raise Conflict(
@@ -226,7 +228,7 @@ class Starter:
         return session, all(other.finished_at for other in ahead)
 
 
-async def _at_its_version(
+async def _agent_to_run(
     tx: Tx, actor: Principal, request: RunRequest, trial: Trial | None, checked: int | None
 ) -> Agent:
     if trial:
@@ -241,7 +243,7 @@ async def _at_its_version(
 
 
 async def _version_for(tx: Tx, agent: Agent, session_id: str | None) -> int:
-    """During a canary, a session stays on the version of its last run."""
+    """Picks the version during a canary. A session stays on the version of its last run."""
     assert agent.canary
     earlier = select(Run.agent_version).filter_by(
         tenant_id=agent.tenant_id, session_id=session_id, agent_id=agent.id
@@ -252,7 +254,7 @@ async def _version_for(tx: Tx, agent: Agent, session_id: str | None) -> int:
     return agent.canary.version if is_drawn else agent.version
 
 
-async def _started_before(tx: Tx, key: str, body: str) -> str | None:
+async def _find_earlier_run(tx: Tx, key: str, body: str) -> str | None:
     await tx.lock(lock_key(key))
     earlier = await records.started_with(tx, key)
     if earlier and earlier.request_digest not in (None, body):

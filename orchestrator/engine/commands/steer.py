@@ -1,4 +1,4 @@
-"""Cancelling, pausing and resuming. Each acts on the whole tree."""
+"""Cancels, pauses and resumes runs. Each action applies to the whole tree of runs."""
 
 from typing import Literal
 

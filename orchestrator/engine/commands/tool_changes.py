@@ -1,4 +1,4 @@
-"""Accepting a tool's changed definition, and releasing the calls that it held back."""
+"""Accepts a tool's changed definition, and releases the calls that were waiting for that."""
 
 from sqlalchemy import select
 
@@ -13,8 +13,8 @@ from orchestrator.registry.tools.catalogue import Catalogue
 from orchestrator.registry.tools.tables import Tool
 
 
-async def accept(catalogue: Catalogue, change: Change, card: CallCard) -> None:
-    """Pins what the card showed, which need not be what the server says by now."""
+async def accept_tool_change(catalogue: Catalogue, change: Change, card: CallCard) -> None:
+    """Pins the definition that the card showed, even if the server's has changed since."""
     assert card.listed
     named = in_tenant(Tool, change.tenant_id).where(Tool.key == card.changed_tool)
     if (tool := await change.tx.scalar(named)) is None:
@@ -23,7 +23,7 @@ async def accept(catalogue: Catalogue, change: Change, card: CallCard) -> None:
 
 
 async def release_held_calls(surfaces: Surfaces, change: Change) -> None:
-    """Once a tool is accepted or changed in any way, the calls that it held are decided afresh."""
+    """Withdraws the change surfaces of updated tools, so that their calls are decided again."""
     ids = {o.id for o in change.outcomes if o.resource == "tools" and o.action == "updated"}
     if not ids:
         return

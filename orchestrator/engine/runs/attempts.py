@@ -1,4 +1,4 @@
-"""The record of each time that a run's agent was asked. It joins the turn's own transactions."""
+"""Records each request to a run's agent, within the turn's own transactions."""
 
 from collections.abc import Sequence
 
@@ -12,16 +12,16 @@ INTERRUPTED = "interrupted"
 
 
 def begin(tx: Tx, run: Run) -> None:
-    end(tx, run, error=INTERRUPTED)  # one that is still open has lost its worker
+    end(tx, run, error=INTERRUPTED)  # an attempt that is still open has lost its worker
     run.turn.attempt += 1
-    if run.protocol is Protocol.A2A:  # the agent may make new calls while it is asked
+    if run.protocol is Protocol.A2A:  # the agent may make new calls during the request
         run.turn.awaits_children = 0
     if run.protocol is not Protocol.CALL:
         run.turn.attempt_began_at = now()
 
 
 def underway(run: Run) -> SegmentAttempt | None:
-    """Not stored until it ends."""
+    """Returns the attempt in flight, if any. Its row is stored only when it ends."""
     if run.turn.attempt_began_at is None:
         return None
     return SegmentAttempt(

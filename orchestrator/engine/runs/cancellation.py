@@ -1,4 +1,4 @@
-"""Letting work that is safe to drop notice that its run was cancelled."""
+"""Interrupts work that is safe to abandon when its run is cancelled."""
 
 import asyncio
 from collections.abc import Coroutine, Iterator
@@ -62,6 +62,6 @@ class CancelWatch:
 
 @contextmanager
 def watch(database: Database, notifications: Notifications, run_id: str) -> Iterator[CancelWatch]:
-    """Enter before reading the run, so that no cancellation falls in between."""
+    """Watches for a cancellation. Enter this before reading the run, so that none is missed."""
     with notifications.subscribe(f"cancel:{run_id}") as subscription:
         yield CancelWatch(database, subscription, run_id)

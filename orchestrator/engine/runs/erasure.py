@@ -1,4 +1,4 @@
-"""Removes content from the rows of runs that have ended. `retention` decides when."""
+"""Erases content from the rows of ended runs. `operations/retention` decides when."""
 
 from datetime import datetime
 
@@ -32,7 +32,7 @@ def empty(run: Run, extent: Erased) -> None:
 
 
 async def forget_requests(tx: Tx, *which: ColumnElement[bool]) -> None:
-    """The keys stay, so that a repeated request still finds its run and starts nothing."""
+    """Erases request digests. The keys stay, so a repeated request still starts nothing."""
     keys = update(IdempotencyKey).where(IdempotencyKey.run_id.in_(select(Run.id).where(*which)))
     await tx.execute(keys.values(request_digest=None).execution_options(synchronize_session=False))
 

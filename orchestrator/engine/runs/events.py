@@ -1,4 +1,4 @@
-"""The AG-UI events that the orchestrator itself adds to a run's stream."""
+"""Builds the AG-UI events that the orchestrator itself adds to a run's stream."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -44,7 +44,9 @@ def waiting_for_agent(agent_id: str, outage: AgentOutage) -> JsonObject:
 
 
 def subagent_started(child: Run, delegator: list[str], call_id: str | None) -> JsonObject:
-    """`delegator` holds the id of the sub-agent's run that started it, unless the root did."""
+    """`delegator` holds the id of the sub-agent run that started the child, or is empty for the
+    root.
+    """
     return {
         "type": "SUBAGENT_STARTED",
         "subagentRunId": child.id,
@@ -67,7 +69,7 @@ def phase(run: Run, moment: Literal["STARTED", "FINISHED"]) -> Iterable[JsonObje
 
 
 def said(message: Message) -> Iterable[JsonObject]:
-    """For a text that is there all at once."""
+    """Yields the events for a complete message that was not streamed."""
     if message.text:
         yield {"type": "TEXT_MESSAGE_START", "messageId": message.id, "role": "assistant"}
         yield {"type": "TEXT_MESSAGE_CONTENT", "messageId": message.id, "delta": message.text}

@@ -1,4 +1,4 @@
-"""A run's first and last moments."""
+"""Creates, begins and finishes runs."""
 
 from collections.abc import Sequence
 
@@ -47,7 +47,7 @@ def root_run(
     max_steps: int | None = None,
     follows_retention: bool = True,
 ) -> Run:
-    """A new run that is not stored yet. `max_steps` can only lower the agent's limit."""
+    """Builds a root run without storing it. `max_steps` can only lower the agent's limit."""
     id, session_id, limits = id or new_id(), session_id or new_id(), agent.spec.limits
     if max_steps and max_steps < limits.max_steps:
         limits = limits.model_copy(update={"max_steps": max_steps})
@@ -74,7 +74,7 @@ def root_run(
 
 
 def assign(run: Run, assignment: Assignment | None, earlier: list[Excerpt] | None = None) -> None:
-    """Gives a new run its part in a flow, and the history that it reads beside its session's."""
+    """Sets a new run's step in a flow, and the history that it reads from other sessions."""
     if assignment or earlier:
         run.flow = FlowRun(run_id=run.id, assignment=assignment, earlier=earlier)
 
@@ -102,7 +102,7 @@ def store_record(tx: Tx, run: Run, session: Session, output: str) -> None:
 
 
 def title_of(run: Run) -> str:
-    """For the session that it opens."""
+    """Returns the title for a session that begins with this run."""
     return Message(id=run.id, role="user", content=run.input).text.strip()[:100]
 
 
@@ -128,7 +128,7 @@ class Lifecycle:
         self._outbox = outbox
 
     def create(self, tx: Tx, run: Run, session: Session, key_id: str | None = None) -> None:
-        """It is queued until `begin`."""
+        """Stores the run, which stays queued until `begin`."""
         session.runs += 1
         run.number, run.status, run.last_event, run.created_at = (
             session.runs,
@@ -156,12 +156,12 @@ class Lifecycle:
         trail.record(tx, run.scope, trail.EventType.RUN_START, actor, data)
 
     def begin(self, tx: Tx, run: Run, session: Session) -> None:
-        """Its turn in the session has come."""
+        """Starts a queued run once its session is free."""
         run.turn.state = session.state if session.agent_id == run.agent_id else {}
         records.set_status(tx, run, RunStatus.PAUSED if run.paused else RunStatus.RUNNING)
         said = Message(id=run.input_id or new_id(), role="user", content=run.input)
         transcript.add(tx, run, 0, Part.MESSAGES, said)
-        if not run.parent_call_id:  # otherwise its parent's workflow starts it, as a child
+        if not run.parent_call_id:  # otherwise the parent's workflow starts it as a child workflow
             self._outbox.send(tx, Topic.START_RUN, run.id, pace.of_agent(run))
 
     async def delegate(
@@ -173,7 +173,10 @@ class Lifecycle:
         state: Json,
         call_ids: tuple[str, str],
     ) -> Run:
-        """`call_ids` are the ledger's and the agent's own, of the `invoke_agent` call."""
+        """Starts a child run.
+
+        `call_ids` are the ledger's and the agent's ids for `invoke_agent`.
+        """
         call_id, declared_id = call_ids
         said = values.spelt_out(agent.spec.manifest, input)
         child = _child_of(parent, agent.spec.protocols[-1], said)
@@ -196,7 +199,7 @@ class Lifecycle:
         return child
 
     def call_for(self, tx: Tx, parent: Run, input: str) -> Run:
-        """A run of one call, which the parent's agent makes from outside, with its chain."""
+        """Starts a child run for one call that the parent's agent makes through `/mcp`."""
         child = _child_of(parent, Protocol.CALL, input)
         self.begin_alone(tx, child, {})
         return child
@@ -214,10 +217,10 @@ class Lifecycle:
         self.begin(tx, run, session)
 
     async def finish(self, tx: Tx, run: Run, verdict: Verdict) -> None:
-        """Its calls and children have settled."""
+        """Records the run's outcome. Its calls and children must have settled."""
         attempts.end(tx, run, error=attempts.INTERRUPTED)
         actor = run.cancelled_by or SYSTEM
-        with tx.no_autoflush:  # so that all of the ending goes in one statement
+        with tx.no_autoflush:  # so that all the final writes go in one statement
             session = await tx.get_one(Session, (run.tenant_id, run.session_id))
         if verdict.status is RunStatus.COMPLETED:
             actor = agent_actor(run.agent_id)
@@ -252,13 +255,13 @@ class Lifecycle:
         if run.reports_to and not run.parent_run_id:
             self._outbox.send(tx, Topic.RUN_STEERED, run.reports_to)
         if run.parent_run_id:
-            await self._tell_parent(tx, run, verdict)
+            await self._notify_parent(tx, run, verdict)
         elif others and all(other.status is RunStatus.QUEUED for other in others):
             following = others[0]
             await tx.refresh(following, ["input"])
             self.begin(tx, following, session)
 
-    async def _tell_parent(self, tx: Tx, run: Run, verdict: Verdict) -> None:
+    async def _notify_parent(self, tx: Tx, run: Run, verdict: Verdict) -> None:
         parent = await tx.get_one(Run, run.parent_run_id)
         parent.live_children -= 1
         if run.parent_call_id:

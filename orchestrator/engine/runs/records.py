@@ -1,7 +1,7 @@
-"""Finding and locking runs.
+"""Finds and locks runs and sessions.
 
-One lock covers a session, its runs, their children and all their calls and surfaces. Its holders
-are short, and with no second lock there is no order to get wrong.
+One lock covers a session, its runs, their children and all their calls and surfaces. It is held
+only briefly, and with a single lock there is no lock order to get wrong.
 """
 
 from typing import TypeVarTuple
@@ -23,13 +23,13 @@ _TAKE_LOCK = select(func.pg_advisory_xact_lock(Run.conversation)).where(Run.id =
 
 
 def locking(query: Select[*Rows], *also: type[Table]) -> Select[*Rows]:
-    """Reads under the lock of the run whose `id` is bound, in the statement that takes it."""
+    """Makes the query take the lock of the run bound as `id`, and read in the same statement."""
     locked = _TAKE_LOCK.correlate(None).scalar_subquery().is_not(None)
     return (
         query.join(Run.turn)
         .options(contains_eager(Run.turn))
         .where(Run.id == bindparam("id"), locked)
-        # Without row locks it would read them as they were before the conversation's was granted.
+        # Without row locks, it would read the rows as they were before the lock was granted.
         .with_for_update(key_share=True, of=[Run, Turn, *also])
         .execution_options(populate_existing=True)
     )
@@ -48,7 +48,7 @@ async def lock(tx: Tx, run_id: str) -> Run:
 
 
 async def live(tx: Tx, conversation: int) -> list[Run]:
-    """The tree that is running and the runs queued behind it, oldest first."""
+    """Returns the running tree and the runs queued behind it, oldest first."""
     query = select(Run).where(Run.conversation == conversation, Run.finished_at.is_(None))
     return list(await tx.scalars(query.order_by(Run.seq)))
 
@@ -70,7 +70,7 @@ async def count_running(tx: Tx) -> dict[str, int]:
 
 
 def within(run: Run) -> ColumnElement[bool]:
-    """The run and all beneath it."""
+    """Returns a filter for the run and all its descendants."""
     beneath = and_(
         Run.root_run_id == run.root_run_id,
         Run.parent_run_id.is_not(None),

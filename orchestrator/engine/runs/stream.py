@@ -1,4 +1,4 @@
-"""A run's numbered events. Readers follow the table, so a slow one never slows the run."""
+"""Appends and reads a run's numbered events. Readers use the table, so none can slow the run."""
 
 from collections.abc import AsyncIterator
 from functools import partial
@@ -21,7 +21,7 @@ _RELAYED = {
 
 
 def append(tx: Tx, run: Run, *events: JsonObject) -> None:
-    """The run is locked, so numbers commit in order and with no gap."""
+    """Appends events. The run must be locked, so that numbers commit in order with no gaps."""
     for event in events:
         run.last_event += 1
         tx.add(RunEvent(run_id=run.id, number=run.last_event, event=event))
@@ -32,7 +32,7 @@ def append(tx: Tx, run: Run, *events: JsonObject) -> None:
 
 
 async def _relay(tx: Tx, run_id: str, event: JsonObject) -> None:
-    """Shows a step's work to those who follow its flow."""
+    """Copies a step's event to the stream of its flow."""
     flow = await tx.get_one(Run, run_id)
     if event["type"] == "MESSAGES_SNAPSHOT":
         event = messages_snapshot(await transcript.of_session(tx, flow.tenant_id, flow.session_id))
@@ -53,7 +53,7 @@ async def read(
 async def follow(
     database: Database, notifications: Notifications, run_id: str, after: int
 ) -> AsyncIterator[tuple[int, JsonObject]]:
-    """Until the run ends, or this process stops."""
+    """Yields events until the run ends or this process stops."""
     with notifications.subscribe(topic(run_id)) as subscription:
         while not notifications.closing:
             async with database.reading() as tx:

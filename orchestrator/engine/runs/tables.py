@@ -1,3 +1,5 @@
+"""The tables of sessions, runs, turns, transcripts and stream events."""
+
 from datetime import datetime
 from enum import IntEnum
 
@@ -29,17 +31,17 @@ class Session(Table):
     user_id: Mapped[str]
     agent_id: Mapped[str]
     is_private: Mapped[bool]
-    """Such as a delegation's. It is not listed, and no run joins it by its id."""
+    """A private session, such as a delegation's, is not listed and cannot be joined by id."""
     title: Mapped[str] = mapped_column(JsonText)
-    """How its first message begins. Empty if it is private."""
+    """The beginning of the first message. It is empty for a private session."""
     runs: Mapped[int]
     state: Mapped[Json] = mapped_column(JsonText, nullable=True)
-    """The agent's, as its last completed run left it."""
+    """The agent's state, as its last completed run left it."""
     created_at: Mapped[datetime]
 
 
 class Turn(Table):
-    """Where a run stands in its loop of segments and calls. Every run has one."""
+    """A run's position in its loop of segments and calls. Every run has one."""
 
     __tablename__ = "turns"
 
@@ -79,18 +81,21 @@ class Turn(Table):
 
 
 class FlowRun(Table):
-    """What a declarative agent's run, or a step of a flow, has beside its run."""
+    """The extra columns of a declarative agent's run, or of a step in a flow."""
 
     __tablename__ = "flow_runs"
 
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
     assignment: Mapped[Assignment | None] = mapped_column(Typed(Assignment))
     earlier: Mapped[list[Excerpt] | None] = mapped_column(Typed(list[Excerpt]))
-    """The history that its agent reads before its session's own."""
+    """History from other sessions, which the agent reads before its own session's."""
     progress: Mapped[JsonObject | None] = mapped_column(JsonText, deferred=True)
-    """The driver's notes for its next segment."""
+    """State that the driver needs for its next segment."""
     step_covers_writes: Mapped[bool] = mapped_column(default=False)
-    """It waited at an approval step when grants began to need `write`, so it is asked only once."""
+    """The run was waiting at an approval step when grants began to require `write`.
+
+    That approval covers the write, so nobody is asked twice.
+    """
 
 
 class ReleaseRun(Table):
@@ -100,12 +105,12 @@ class ReleaseRun(Table):
 
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
     reports_to: Mapped[str]
-    """The evaluation or release. Its workflow is woken when the run ends or asks."""
+    """The id of the evaluation or release, whose workflow is woken when the run ends or asks."""
     rehearsal: Mapped[Rehearsal | None] = mapped_column(Typed(Rehearsal))
 
 
 class RunClientTools(Table):
-    """The tools that a run's client executes. Declarative agents beneath the run share them."""
+    """The tools that a run's client executes. Its declarative child runs share them."""
 
     __tablename__ = "run_client_tools"
 
@@ -120,14 +125,14 @@ class RunRetention(Table):
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
     policy: Mapped[Retention | None] = mapped_column(Typed(Retention))
     erase_at: Mapped[datetime | None]
-    """When to check what the run's session still holds."""
+    """When to next check the run's session for content to erase."""
 
 
 class Run(Table):
-    """A run's identity, place in its tree, status and outcome.
+    """A run's identity, position in its tree, status and outcome.
 
-    The optional rows are loaded with it. They are not locked with it, so while the run is live
-    nothing may change a column of theirs that is read that way.
+    The optional rows are loaded with the run but not locked with it. So while the run is live,
+    nothing may change a column of theirs that is loaded that way.
     """
 
     __tablename__ = "runs"
@@ -152,7 +157,7 @@ class Run(Table):
     limits: Mapped[Limits] = mapped_column(Typed(Limits))
     session_id: Mapped[str]
     number: Mapped[int]
-    """Its position in the session."""
+    """The run's position in its session."""
     owner_id: Mapped[str]
     """The account that started the tree."""
     user_id: Mapped[str]
@@ -164,10 +169,10 @@ class Run(Table):
 
     parent_run_id: Mapped[str | None]
     parent_call_id: Mapped[str | None]
-    """The `invoke_agent` call that started it."""
+    """The `invoke_agent` call that started the run."""
     root_run_id: Mapped[str]
     lineage: Mapped[list[str]]
-    """The ids of its ancestors, from the root down."""
+    """The ids of the run's ancestors, from the root down."""
     chain: Mapped[list[str]]
     """Agent ids, from the root's to this run's own."""
     live_children: Mapped[int] = mapped_column(default=0)
@@ -180,7 +185,7 @@ class Run(Table):
     cancelled_by: Mapped[str | None]
     pending_surfaces: Mapped[int] = mapped_column(default=0)
     asking: Mapped[bool] = mapped_column(default=False)
-    """It has pending surfaces, and no undecided call that could open another."""
+    """The run has pending surfaces, and no undecided call that could open another."""
     rested_before: Mapped[float] = mapped_column(default=0.0)
     resting_since: Mapped[datetime | None]
     last_event: Mapped[int] = mapped_column(default=0)
@@ -193,12 +198,12 @@ class Run(Table):
     input_id: Mapped[str | None]
     """The client's own id for the user's message."""
     verdict: Mapped[Verdict | None] = mapped_column(Typed(Verdict))
-    """How it will end, once its children have ended."""
+    """The outcome to record once the run's children have ended."""
     output: Mapped[str | None] = mapped_column(JsonText, deferred=True, deferred_group="content")
     output_is_json: Mapped[bool] = mapped_column(default=False)
     error: Mapped[Failure | None] = mapped_column(Typed(Failure))
     usage_by_model: Mapped[list[Usage]] = mapped_column(Typed(list[Usage]), default=list)
-    """It includes all runs beneath, and so do the three totals."""
+    """This and the three totals include all descendant runs."""
     input_tokens: Mapped[int] = mapped_column(default=0)
     output_tokens: Mapped[int] = mapped_column(default=0)
     total_tokens: Mapped[int] = mapped_column(default=0)
@@ -213,7 +218,7 @@ class Run(Table):
     expiry: Mapped[RunRetention | None] = relationship(lazy="joined")
 
     def rested_seconds(self) -> float:
-        """The total time that it has been paused or has waited for people."""
+        """Returns the total time that the run has been paused or has waited for people."""
         return self.rested_before - (seconds_until(self.resting_since) if self.resting_since else 0)
 
     @property
@@ -230,7 +235,7 @@ class Run(Table):
 
     @property
     def progress(self) -> JsonObject:
-        """Load the run with `records.WITH_PROGRESS` to read this."""
+        """The driver's saved state. Load the run with `queries.WITH_PROGRESS` to read this."""
         return (self.flow.progress if self.flow else None) or {}
 
     @property
@@ -283,7 +288,7 @@ class HeldSegment(Table):
 
 
 class SegmentAttempt(Table):
-    """One request to the agent, once it has ended."""
+    """One request to the agent. It is stored once it has ended."""
 
     __tablename__ = "segment_attempts"
 
@@ -297,12 +302,12 @@ class SegmentAttempt(Table):
 
 
 class Part(IntEnum):
-    """Within a segment, results follow their calls at once, as models insist."""
+    """Orders a segment's messages. Models require results to follow their calls directly."""
 
     MESSAGES = 0
     RESULTS = 1
     NOTES = 2
-    """For people who read the transcript. The agent does not get them."""
+    """Notes are for people who read the transcript. The agent does not receive them."""
     ANSWERS = 3
 
 

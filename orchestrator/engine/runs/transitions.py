@@ -1,15 +1,19 @@
-"""The changes that other packages make to a live run. The caller holds the run's lock.
+"""The changes that other packages make to a live run. The caller must hold the run's lock.
 
-See also `lifecycle.py` (creating and finishing), `attempts.py` and `erasure.py`.
+See also `lifecycle.py` (creating and finishing), `usage.py` and `erasure.py`.
 """
+
+from collections.abc import Collection
 
 from sqlalchemy import delete
 
+from orchestrator.domain.calls import CallError
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.domain.runs import AgentOutage, Verdict
+from orchestrator.domain.messages import Message
+from orchestrator.domain.runs import AgentOutage, Failure, Verdict
 from orchestrator.domain.segments import Segment
-from orchestrator.engine.runs import events, stream
-from orchestrator.engine.runs.tables import FlowRun, HeldSegment, Run
+from orchestrator.engine.runs import events, stream, transcript
+from orchestrator.engine.runs.tables import FlowRun, HeldSegment, Part, Run
 from orchestrator.infra.db.database import Tx
 
 # Segments
@@ -46,7 +50,22 @@ def open_own_call(run: Run, call_id: str) -> None:
     run.turn.open_own_calls = run.turn.open_own_calls | {call_id: run.turn.segment}
 
 
-def close_own_call(run: Run, call_id: str) -> int:
+def answer_own_call(tx: Tx, run: Run, result: Message) -> None:
+    """Stores the result of a call that the agent ran itself after a pause."""
+    segment = _close_own_call(run, result.tool_call_id or "")
+    transcript.add(tx, run, segment, Part.RESULTS, result)
+    stream.append(tx, run, events.call_result(result))
+
+
+def cancel_own_calls(tx: Tx, run: Run, keeping: Collection[str | None]) -> None:
+    """Fails the agent's own open calls, so that each of them gets exactly one result."""
+    failure = Failure(code=CallError.CANCELLED, message="The agent gave this call no result.")
+    for call_id in run.turn.open_own_calls:
+        if call_id not in keeping:
+            answer_own_call(tx, run, transcript.failed_call(call_id, failure))
+
+
+def _close_own_call(run: Run, call_id: str) -> int:
     """Returns the segment that declared the call."""
     still_open = dict(run.turn.open_own_calls)
     segment = still_open.pop(call_id)
@@ -71,7 +90,7 @@ def add_agent_time(run: Run, seconds: float) -> None:
 
 
 def note_call_time(run: Run, seconds: float) -> None:
-    """Calls run side by side, so only the longest counts."""
+    """Records a call's duration. Calls run concurrently, so only the longest counts."""
     run.turn.calls_seconds = max(run.turn.calls_seconds, seconds)
 
 

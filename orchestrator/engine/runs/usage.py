@@ -1,4 +1,4 @@
-"""Counts tokens against a run, its ancestors and their budgets."""
+"""Charges token usage to a run, its ancestors and their budgets."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,7 @@ async def charge(tx: Tx, run: Run, usage: Sequence[Usage]) -> None:
 
 
 async def spending(tx: Tx, run: Run) -> list[Spending]:
-    """Of each ancestor from the root down, and then of the run."""
+    """Returns what each ancestor has spent, from the root down, and then what the run has."""
     return [
         Spending(each.agent_id, each.limits, each.total_tokens, each.usage_by_model)
         for each in [*await records.ancestors(tx, run), run]

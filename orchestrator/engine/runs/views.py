@@ -1,4 +1,4 @@
-"""Runs and sessions as callers see them."""
+"""The API's views of runs and sessions, and long polling for a run's status."""
 
 import time
 from collections.abc import Callable
@@ -36,7 +36,7 @@ class RunView(Model):
     root_run_id: str
     chain: list[str]
     step: str | None
-    """Its name, if it is a step of a flow."""
+    """The step's name, if the run is a step of a flow."""
     evaluation_id: str | None
     protocol: Protocol
     user_id: str
@@ -46,7 +46,7 @@ class RunView(Model):
     input: str | list[JsonObject]
     output: str | None
     structured_output: Json
-    """The output as a value, where a declarative agent's is not text."""
+    """The parsed output, if a declarative agent's output is not text."""
     error: Failure | None
     usage: UsageView
     usage_by_model: list[Usage]
@@ -62,7 +62,7 @@ class SessionView(Model):
     owner_id: str
     user_id: str
     title: str
-    """How its first message begins."""
+    """The beginning of the session's first message."""
     runs: int
     created_at: datetime
 
@@ -108,7 +108,7 @@ def session_view(session: Session) -> SessionView:
 
 
 def is_at_rest(status: RunStatus) -> bool:
-    """It has ended, or needs a person."""
+    """Returns whether the run has ended or needs a person."""
     return status not in (RunStatus.QUEUED, RunStatus.RUNNING)
 
 

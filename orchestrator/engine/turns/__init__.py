@@ -1,1 +1,1 @@
-"""A turn is a series of segments. A driver gets each one; it commits whole or not at all."""
+"""Runs a turn as a series of segments. A driver gets each one, and it commits atomically."""

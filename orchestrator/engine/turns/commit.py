@@ -1,4 +1,4 @@
-"""Storing a segment: its messages, state, calls and questions, in one transaction."""
+"""Stores a segment's messages, state, calls and questions in one transaction."""
 
 from sqlalchemy import select
 
@@ -15,7 +15,6 @@ from orchestrator.engine.surfaces import a2ui, run_status
 from orchestrator.engine.surfaces.submissions import ALIAS_PREFIX
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.surfaces.tables import Kind, Surface
-from orchestrator.engine.turns import agent_run_calls
 from orchestrator.engine.turns.ending import Ending, failure
 from orchestrator.infra.db.database import Tx
 
@@ -28,8 +27,8 @@ class Commit:
         self._ending = ending
         self._surfaces = surfaces
 
-    async def segment(self, tx: Tx, run: Run, segment: Segment) -> ActivityResult:
-        if taken := await _borrowed_id(tx, run, segment):
+    async def commit(self, tx: Tx, run: Run, segment: Segment) -> ActivityResult:
+        if taken := await _reused_surface_id(tx, run, segment):
             cause = f"The agent drew its question under the id of the surface {taken}. Use another."
             return await self._ending.conclude(tx, run, failure("agent_error", cause))
         transitions.commit_segment(run, segment)
@@ -43,7 +42,9 @@ class Commit:
                 tx, run, Kind.AGENT, [by_default(run.owner_id)], question=question
             )
         await run_status.refresh(tx, run)
-        if segment.course and (verdict := await self._follow(tx, run, segment, segment.course)):
+        if segment.course and (
+            verdict := await self._apply_flow_update(tx, run, segment, segment.course)
+        ):
             return await self._ending.conclude(tx, run, verdict)
         if not segment.is_last:
             return ActivityResult(calls=len(segment.calls))
@@ -51,7 +52,9 @@ class Commit:
         verdict = Verdict(status=RunStatus.COMPLETED, output=replies[-1] if replies else "")
         return await self._ending.conclude(tx, run, verdict)
 
-    async def _follow(self, tx: Tx, run: Run, segment: Segment, course: Course) -> Verdict | None:
+    async def _apply_flow_update(
+        self, tx: Tx, run: Run, segment: Segment, course: Course
+    ) -> Verdict | None:
         for position, message in enumerate(course.kept, -len(course.kept)):
             transcript.add(tx, run, run.turn.segment, Part.MESSAGES, message, position)
         if course.failure:
@@ -71,8 +74,11 @@ class Commit:
         return None
 
 
-async def _borrowed_id(tx: Tx, run: Run, segment: Segment) -> str | None:
-    """Drawn under an approval's id, a harmless-looking button would answer that approval."""
+async def _reused_surface_id(tx: Tx, run: Run, segment: Segment) -> str | None:
+    """Returns the id of an existing surface that the agent's question reuses, if any.
+
+    A harmless-looking button drawn under an approval's id would answer that approval.
+    """
     drawn = {id for question in segment.questions for id in a2ui.surface_ids(question.envelopes)}
     if not drawn:
         return None
@@ -85,7 +91,7 @@ def _add_messages(tx: Tx, run: Run, segment: Segment) -> None:
     for position, message in enumerate(segment.messages):
         if message.role == "tool" and message.tool_call_id not in declared:
             if message.tool_call_id in run.turn.open_own_calls:
-                agent_run_calls.answer(tx, run, message)
+                transitions.answer_own_call(tx, run, message)
             continue
         declared.update(call.id for call in message.tool_calls or ())
         transcript.add(tx, run, run.turn.segment, Part.MESSAGES, message, position)
@@ -93,8 +99,8 @@ def _add_messages(tx: Tx, run: Run, segment: Segment) -> None:
         if message.role == "tool":
             stream.append(tx, run, events.call_result(message))
     asked_about = {question.tool_call_id for question in segment.questions}
-    agent_run_calls.close(tx, run, keeping=asked_about - declared)
+    transitions.cancel_own_calls(tx, run, keeping=asked_about - declared)
     answered = {m.tool_call_id for m in segment.messages} | {call.id for call in segment.calls}
     for call_id in declared - answered:
         transitions.open_own_call(run, call_id)
-    agent_run_calls.close(tx, run, keeping=asked_about)
+    transitions.cancel_own_calls(tx, run, keeping=asked_about)

@@ -1,4 +1,4 @@
-"""Filling in the credentials that an agent's headers name, as the request leaves."""
+"""Fills in the credentials that an agent's headers refer to, just before the request is sent."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,12 +14,14 @@ from orchestrator.registry.credentials.secrets import Secrets
 
 @dataclass(frozen=True)
 class AgentHeaders:
+    """Fills in the credentials that an agent's headers refer to, just before a request is sent."""
+
     database: Database
     credential_resolver: CredentialResolver
 
     @asynccontextmanager
     async def filled(self, run_id: str, headers: dict[str, str]) -> AsyncIterator[dict[str, str]]:
-        """A fault in the block comes out scrubbed."""
+        """Yields the headers with credentials filled in, and scrubs them from any AgentFault."""
         templates = {name: text for name, text in headers.items() if "{{" in text}
         if not templates:
             yield headers
@@ -38,6 +40,8 @@ class AgentHeaders:
 
 @dataclass(frozen=True)
 class WithCredentials:
+    """Wraps a driver, filling in the credentials of each request."""
+
     headers: AgentHeaders
     driver: Driver
 

@@ -1,4 +1,4 @@
-"""A segment's text reaches readers before the segment commits."""
+"""Streams a segment's text to readers before the segment commits."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -13,7 +13,7 @@ from orchestrator.infra.db.database import Database, Tx
 
 T = TypeVar("T")
 
-# An agent that answers within the first pause costs no transaction of its own.
+# If the agent finishes within the first pause, streaming needs no extra transaction.
 _FIRST_PAUSE_SECONDS = 0.002
 _PAUSE_SECONDS = 0.05
 
@@ -49,7 +49,7 @@ class Draft:
         self._unwritten.append((event, [event["delta"]] if "delta" in event else []))
         self._due.set()
 
-    async def during(self, work: Coroutine[Any, Any, T]) -> T:
+    async def stream_during(self, work: Coroutine[Any, Any, T]) -> T:
         working = asyncio.create_task(work)
         working.add_done_callback(lambda _: self._due.set())
         pause = _FIRST_PAUSE_SECONDS
@@ -78,21 +78,21 @@ class Draft:
 
 
 async def discard(tx: Tx, run: Run) -> None:
-    """Takes back what a failed attempt showed."""
+    """Retracts the text that a failed attempt streamed."""
     if await _close(tx, run):
         committed = await transcript.of_session(tx, run.tenant_id, run.session_id)
         stream.append(tx, run, events.messages_snapshot(committed))
 
 
 async def keep(tx: Tx, run: Run) -> None:
-    """What a person has read before they stopped the run stays in the transcript."""
+    """Adds the streamed text to the transcript, since the person who cancelled has read it."""
     for position, message in enumerate(await _close(tx, run)):
         if message.role == "assistant" and message.content:
             transcript.add(tx, run, run.turn.segment + 1, Part.MESSAGES, message, position)
 
 
 async def _close(tx: Tx, run: Run) -> list[Message]:
-    """Ends the messages that are open in the stream, and returns all that the draft showed."""
+    """Ends the messages that are open in the stream, and returns all that were streamed."""
     if run.turn.draft_after is None:
         return []
     deltas: dict[tuple[str, str], list[str]] = {}

@@ -1,4 +1,4 @@
-"""Ending a run, with nothing left open."""
+"""Ends and cancels runs, closing their open calls, surfaces and children."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ from orchestrator.engine.runs.lifecycle import Lifecycle
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import run_status
 from orchestrator.engine.surfaces.surfaces import Surfaces
-from orchestrator.engine.turns import agent_run_calls, draft, input_guardrails
+from orchestrator.engine.turns import draft, input_guardrails
 from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.outbox.outbox import Outbox, Topic
@@ -36,7 +36,7 @@ class Ending:
         self._outbox = outbox
 
     async def conclude(self, tx: Tx, run: Run, verdict: Verdict) -> ActivityResult:
-        """Ends the run now, or once the children that it leaves behind have settled."""
+        """Ends the run now or, if it has live children, cancels them and ends it after them."""
         await (draft.keep if verdict is CANCELLED else draft.discard)(tx, run)
         if run.turn.review_id:
             await transitions.end_review(tx, run)
@@ -54,13 +54,16 @@ class Ending:
         return ENDED
 
     async def abandon(self, tx: Tx, run: Run, verdict: Verdict) -> None:
-        """For a run that no workflow will take further, and all beneath it."""
+        """Ends a run that has lost its workflow, and all its descendants."""
         for each in [*reversed(await records.live_descendants(tx, run)), run]:
             await self.conclude(tx, each, verdict)
             self._outbox.send(tx, Topic.RUN_STEERED, each.id)
 
     async def request_cancel(self, tx: Tx, runs: Iterable[Run], actor_id: str) -> None:
-        """Each run ends once its calls have settled, so a write keeps its real result."""
+        """Requests cancellation.
+
+        Each run ends once its calls settle, so writes keep their results.
+        """
         cancelled = [run for run in runs if not run.cancelled_by]
         for run in cancelled:
             cancellation.request(tx, run, actor_id)
@@ -86,5 +89,5 @@ class Ending:
             if was_sent and not call.read_only:
                 mark_outcome_unknown(call)
             ledger.fail(tx, run, call, CallError.CANCELLED, "The run ended first.")
-        agent_run_calls.close(tx, run, keeping=())
+        transitions.cancel_own_calls(tx, run, keeping=())
         await run_status.refresh(tx, run)

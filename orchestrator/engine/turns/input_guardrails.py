@@ -1,4 +1,4 @@
-"""Guardrails on what people say to an agent: a run's input, and answers to its questions."""
+"""Finds, redacts and withholds user input for guardrails: a run's input, and people's answers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,41 +22,41 @@ WITHHELD = "[withheld by a guardrail]"
 
 
 @dataclass(frozen=True)
-class Heard:
-    """What was said to one run, and has not reached its agent yet."""
+class PendingInput:
+    """User input to one run that has not reached its agent yet."""
 
     run: Run
     entries: Sequence[TranscriptEntry]
     answers: Sequence[Surface]
-    opened: Session | None
+    titled_session: Session | None
     """The session whose title quotes this run's input."""
 
     @property
     def content(self) -> list[Json]:
         said = texts.said_in([entry.message.content for entry in self.entries])
-        return [*said, *(_given(answer.response or {}) for answer in self.answers)]
+        return [*said, *(_answer_values(answer.response or {}) for answer in self.answers)]
 
     def redact(self, changes: Mapping[str, str]) -> None:
         for entry in self.entries if changes else ():
-            self._reword(entry, texts.reworded(entry.message.content, changes))
+            self._replace_content(entry, texts.reworded(entry.message.content, changes))
         for answer in self.answers if changes else ():
             answer.response = texts.replaced(answer.response, changes)
 
     def withhold(self) -> None:
         for entry in self.entries:
-            self._reword(entry, WITHHELD)
+            self._replace_content(entry, WITHHELD)
         for answer in self.answers:
             answer.response = None
 
-    def _reword(self, entry: TranscriptEntry, content: Json) -> None:
+    def _replace_content(self, entry: TranscriptEntry, content: Json) -> None:
         if content != entry.message.content:
-            reword(self.run, entry, content)
-            if self.opened and self.opened.title and entry.segment == 0:
-                self.opened.title = title_of(self.run)
+            replace_content(self.run, entry, content)
+            if self.titled_session and self.titled_session.title and entry.segment == 0:
+                self.titled_session.title = title_of(self.run)
 
 
 def guardrails_on(stage: Stage, run: Run, snapshot: PolicySnapshot) -> list[Guardrail]:
-    """A run of one call has arguments and a result, and nobody speaks in it."""
+    """Returns the guardrails for a stage. A single-call run has no input or output to check."""
     return [] if run.protocol is Protocol.CALL else applying(snapshot.guardrails, stage, run.chain)
 
 
@@ -67,19 +67,19 @@ def has_new_input(run: Run) -> bool:
 
 
 async def withhold_unscreened(tx: Tx, run: Run, snapshot: PolicySnapshot) -> None:
-    """For a run that ends before the guardrails have passed its input."""
+    """Withholds the input of a run that ends before guardrails have checked it."""
     if all(each.spec.action == "log" for each in guardrails_on(Stage.INPUT, run, snapshot)):
         return
     if run.status is RunStatus.QUEUED:  # its input is not in the transcript yet
         transitions.replace_input(run, WITHHELD)
-    for each in await unscreened(tx, run):
+    for each in await find_unscreened(tx, run):
         if each.run is run:
             each.withhold()
     transitions.mark_screened(run)
 
 
-async def unscreened(tx: Tx, run: Run) -> list[Heard]:
-    """An earlier run that was cancelled in time has left its words in the history too."""
+async def find_unscreened(tx: Tx, run: Run) -> list[PendingInput]:
+    """Returns the session's unchecked input, including any left by an earlier cancelled run."""
     entry = TranscriptEntry
     query = (
         select(Run, entry)
@@ -93,26 +93,28 @@ async def unscreened(tx: Tx, run: Run) -> list[Heard]:
     for its_run, each in await tx.execute(query):
         if each.message.role == "user" and (not each.segment or each.part != Part.MESSAGES):
             said.setdefault(its_run, []).append(each)
-    heard = []
+    inputs = []
     for its_run, entries in said.items():
         asked = select(Surface).filter_by(
             run_id=its_run.id, segment=its_run.turn.segment, kind=Kind.AGENT
         )
         answers = list(await tx.scalars(asked)) if its_run.turn.asked_questions else []
         is_first = its_run.number == 1
-        opened = await tx.get(Session, (run.tenant_id, run.session_id)) if is_first else None
-        heard.append(Heard(its_run, entries, answers, opened))
-    return heard
+        titled_session = (
+            await tx.get(Session, (run.tenant_id, run.session_id)) if is_first else None
+        )
+        inputs.append(PendingInput(its_run, entries, answers, titled_session))
+    return inputs
 
 
-def reword(run: Run, entry: TranscriptEntry, content: Json) -> None:
+def replace_content(run: Run, entry: TranscriptEntry, content: Json) -> None:
     if content != entry.message.content:
         entry.message = entry.message.model_copy(update={"content": content})
         if entry.segment == 0:
             transitions.replace_input(run, content)
 
 
-def _given(response: JsonObject) -> list[Json]:
-    """The agent gets the envelope verbatim, so all of it counts but what we added."""
+def _answer_values(response: JsonObject) -> list[Json]:
+    """Returns every value but those we added, since the agent receives the answer verbatim."""
     ours = ("respondedBy", "respondedAt")
     return [value for key, value in response.items() if value and key not in ours]

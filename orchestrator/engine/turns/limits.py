@@ -1,4 +1,4 @@
-"""What a run may spend. Its ancestors' limits bind it too."""
+"""Enforces a run's limits on time, steps and spending, including its ancestors' limits."""
 
 import asyncio
 import time
@@ -27,17 +27,17 @@ def out_of_time(run: Run) -> Verdict:
     return exceeded(f"timeoutSeconds ({run.limits.timeout_seconds:g})")
 
 
-async def reached(tx: Tx, run: Run, budgets: Sequence[BudgetSpec]) -> Verdict | None:
+async def check(tx: Tx, run: Run, budgets: Sequence[BudgetSpec]) -> Verdict | None:
     if run.protocol is Protocol.CALL and run.turn.segment:
-        return None  # its call has settled, and that result is the caller's whatever it cost
+        return None  # its call has settled, so the caller gets the result whatever it cost
     if run.turn.worked_seconds + run.turn.calls_seconds >= run.limits.timeout_seconds:
         return out_of_time(run)
-    if _only_gathers(run):
+    if _only_waits_for_steps(run):
         return None
     if run.turn.segment >= run.limits.max_steps:
         verdict: Verdict | None = await _out_of_steps(tx, run)
     else:
-        verdict = await overspent(tx, run, budgets)
+        verdict = await check_spending(tx, run, budgets)
     return None if verdict and await _has_made_its_call(tx, run) else verdict
 
 
@@ -55,21 +55,27 @@ async def _out_of_steps(tx: Tx, run: Run) -> Verdict:
 
 
 async def _has_made_its_call(tx: Tx, run: Run) -> bool:
-    """Failing it now would only lose the result of a tool that has run."""
+    """Returns whether the run has made its only call.
+
+    Failing it then would just lose the result.
+    """
     progress = await tx.scalar(select(FlowRun.progress).filter_by(run_id=run.id))
     return run.protocol is Protocol.MANIFEST and ONLY_CALL in (progress or {})
 
 
-def _only_gathers(run: Run) -> bool:
-    """A flow spends nothing itself, and each step checks the budgets before it begins."""
+def _only_waits_for_steps(run: Run) -> bool:
+    """Returns whether the run only waits for steps, each of which checks the budgets itself."""
     asks_no_model = run.turn.awaits_children or (run.assignment and run.assignment.shows != "all")
     return run.protocol is Protocol.MANIFEST and run.turn.segment > 0 and bool(asks_no_model)
 
 
-async def overspent(
+async def check_spending(
     tx: Tx, run: Run, budgets: Sequence[BudgetSpec], *, is_done: bool = False
 ) -> Verdict | None:
-    """An answer that has been paid for is kept, unless nobody can tell what it cost."""
+    """Returns a failure if a budget is exhausted or the cost is unknown.
+
+    A final answer (`is_done`) is already paid for, so it fails only if its cost is unknown.
+    """
     spending = await usage.spending(tx, run)
     cause = allowance.unpriced(run.origin, spending, budgets)
     if not cause and not is_done:
@@ -78,7 +84,7 @@ async def overspent(
 
 
 class Stopwatch:
-    """Times one attempt. It stands still while a call of the agent's waits for a person."""
+    """Times one attempt, excluding the time that the agent's calls wait for a person."""
 
     def __init__(self, run: Run):
         self._run_id = run.id
@@ -89,7 +95,7 @@ class Stopwatch:
 
     @asynccontextmanager
     async def limit(self, database: Database, seconds: float) -> AsyncIterator[None]:
-        """Raises TimeoutError once that much has been worked."""
+        """Raises TimeoutError after that many seconds of working time."""
 
         async def expire(scope: asyncio.Timeout) -> None:
             try:

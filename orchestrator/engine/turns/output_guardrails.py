@@ -1,4 +1,4 @@
-"""Guardrails on what an agent says: its messages and questions, and the arguments of its calls."""
+"""Applies guardrails to an agent's messages and questions, and to the arguments of its calls."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -17,15 +17,15 @@ from orchestrator.governance.guardrails.stream_filter import StreamFilter
 from orchestrator.governance.guardrails.tables import Guardrail
 
 
-class Said(Model):
-    """A segment as screened."""
+class ScreenedSegment(Model):
+    """A segment after redaction, with what the guardrails found."""
 
     segment: Segment
     events: list[JsonObject] = []
-    """Those that readers have not been shown yet."""
+    """The events that have not been streamed yet."""
     hits: list[Hit] = []
     clearances: dict[str, Clearance] = {}
-    """By the agent's id for each call."""
+    """This is keyed by the agent's own id for each call."""
 
     @property
     def content(self) -> list[Json]:
@@ -34,7 +34,7 @@ class Said(Model):
 
 async def screen_output(
     screener: Screener, run: Run, segment: Segment, stream_filter: StreamFilter
-) -> Said:
+) -> ScreenedSegment:
     content = _content(segment, stream_filter.other_events)
     screened = await screener.screen(stream_filter.guardrails, Stage.OUTPUT, run.origin, content)
     changes = screened.redactions
@@ -53,7 +53,7 @@ async def screen_output(
     others = [
         e | {"value": texts.replaced(e.get("value"), changes)} for e in stream_filter.other_events
     ]
-    return Said(
+    return ScreenedSegment(
         segment=replace(segment, messages=messages, questions=questions),
         events=[*stream_filter.rest(messages), *others],
         hits=screened.hits,
@@ -61,12 +61,12 @@ async def screen_output(
 
 
 async def screen_arguments(
-    screener: Screener, guardrails: Sequence[Guardrail], run: Run, said: Said
-) -> Said:
-    """Before they are stored, so that what is redacted reaches neither transcript nor stream."""
+    screener: Screener, guardrails: Sequence[Guardrail], run: Run, screened: ScreenedSegment
+) -> ScreenedSegment:
+    """Checks arguments before they are stored, so redacted text reaches no transcript or stream."""
     calls: dict[str, ToolCall] = {}
     clearances = {}
-    for call in said.segment.calls:
+    for call in screened.segment.calls:
         name, written = call.function.name, call.function.arguments
         if its_own := applying(guardrails, Stage.ARGUMENTS, run.chain, name):
             try:
@@ -83,10 +83,10 @@ async def screen_arguments(
 
     messages = [
         m.model_copy(update={"tool_calls": swapped(m.tool_calls)}) if m.tool_calls else m
-        for m in said.segment.messages
+        for m in screened.segment.messages
     ]
-    segment = replace(said.segment, messages=messages, calls=swapped(said.segment.calls))
-    return said.model_copy(update={"segment": segment, "clearances": clearances})
+    segment = replace(screened.segment, messages=messages, calls=swapped(screened.segment.calls))
+    return screened.model_copy(update={"segment": segment, "clearances": clearances})
 
 
 def _content(segment: Segment, events: Sequence[JsonObject]) -> list[Json]:
@@ -101,7 +101,7 @@ def _content(segment: Segment, events: Sequence[JsonObject]) -> list[Json]:
 
 
 def _own_calls(segment: Segment) -> list[ToolCall]:
-    """The agent runs these itself. Readers see their arguments, which are therefore output."""
+    """Returns the calls that the agent runs itself. Their arguments count as visible output."""
     ours = {call.id for call in segment.calls}
     return [c for message in segment.messages for c in message.tool_calls or () if c.id not in ours]
 

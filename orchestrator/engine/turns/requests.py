@@ -1,4 +1,4 @@
-"""What an agent is told when it is asked for a segment."""
+"""Builds the request for an agent's next segment: history, tools, address and credentials."""
 
 import time
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import Answer, OfferedTool, SegmentRequest
 from orchestrator.engine.delegation.tokens import DelegationTokens
 from orchestrator.engine.memory import window
-from orchestrator.engine.runs import history
+from orchestrator.engine.runs import transcript
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.governance.policy.snapshot import PolicySnapshot
@@ -33,7 +33,7 @@ class Requests:
         size = snapshot.memory.of(run.agent_id).window_messages
         messages, cut = await window.read(tx, run, size)
         if run.earlier:
-            messages = await history.before(tx, run, messages, size)
+            messages = await transcript.with_earlier_history(tx, run, messages, size)
         return SegmentRequest(
             run_id=run.id,
             session_id=run.session_id,
@@ -51,7 +51,7 @@ class Requests:
     async def address(
         self, tx: Tx, run: Run, tools: Sequence[OfferedTool], current: Agent | None = None
     ) -> tuple[str, dict[str, str]]:
-        """Where the run's agent is called, and with which headers."""
+        """Returns the URL and the headers with which to call the run's agent."""
         if run.protocol is Protocol.MANIFEST:
             return "", {}
         agent: Agent | AgentVersion | None = current
@@ -69,7 +69,7 @@ class Requests:
         }
 
     def _platform_token(self, run: Run, url: str) -> str:
-        """Proves to an agent who is calling. It gives no rights here."""
+        """Signs a token that proves to the agent who is calling. It grants no access to our API."""
         issued = int(time.time())
         claims = {
             "iss": self._public_url,

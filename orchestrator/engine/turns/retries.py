@@ -1,4 +1,4 @@
-"""Whether and when an agent is asked again after a fault."""
+"""Decides whether and when to retry an agent after a fault."""
 
 from datetime import timedelta
 
@@ -9,20 +9,20 @@ from orchestrator.engine.runs import events, stream, transitions
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.database import Tx
 
-# An agent that answers badly will hardly improve, so it gets only two more tries.
+# An agent that breaks its protocol is unlikely to recover, so it gets only two retries.
 _PROTOCOL_ERROR_DELAYS = (0.25, 0.5)
 _OUTAGE_DELAYS = (0.5, 1, 2, 4, 5)
 LONGEST_RETRY_AFTER_SECONDS = 600
 
 
 class GiveUp(Exception):
-    """The run fails with this message."""
+    """The fault will not be retried, and the run fails with this message."""
 
 
 async def schedule(tx: Tx, run: Run, fault: AgentFault) -> float:
     """Records the fault, and returns the seconds until the next attempt. Raises GiveUp."""
     if fault.code == "agent_unreachable":
-        delay = await _wait_out(tx, run, fault)
+        delay = await _schedule_after_outage(tx, run, fault)
     else:
         earlier = run.turn.faults - (run.turn.outage.attempts if run.turn.outage else 0)
         may_pass = fault.code == "agent_protocol_error" and not fault.is_final
@@ -34,11 +34,11 @@ async def schedule(tx: Tx, run: Run, fault: AgentFault) -> float:
 
 
 def seconds_until_due(run: Run) -> float:
-    """A signal can wake the workflow before the time that the agent asked for."""
+    """Returns the rest of the retry delay, since a signal can wake the workflow early."""
     return max(0, seconds_until(run.turn.outage.retry_at)) if run.turn.outage else 0
 
 
-async def _wait_out(tx: Tx, run: Run, fault: AgentFault) -> float:
+async def _schedule_after_outage(tx: Tx, run: Run, fault: AgentFault) -> float:
     earlier, moment = run.turn.outage, now()
     since, attempts = (earlier.since, earlier.attempts) if earlier else (moment, 0)
     until = since + timedelta(seconds=run.limits.retry_seconds)

@@ -1,4 +1,4 @@
-"""Getting a run's next segment, from wherever its record says that it stands."""
+"""Gets a run's next segment from its driver and commits it, resuming from the stored state."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from orchestrator.engine.turns.draft import Draft, Superseded
 from orchestrator.engine.turns.ending import CANCELLED, ENDED, Ending, failure
 from orchestrator.engine.turns.limits import Stopwatch
 from orchestrator.engine.turns.requests import Requests
-from orchestrator.engine.turns.screening import TurnScreening, Unscreened, sieve_before
+from orchestrator.engine.turns.screening import TurnScreening, UnscreenedInput, stream_filter_for
 from orchestrator.governance.budgets import prices
 from orchestrator.governance.guardrails import screener
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
@@ -67,8 +67,8 @@ class TurnRunner:
                 attempt = await self._begin(tx, await records.lock(tx, key.run_id), key.segment)
             if isinstance(attempt, ActivityResult):
                 return attempt
-            if isinstance(attempt, Unscreened):
-                return await self._screening.input(attempt)
+            if isinstance(attempt, UnscreenedInput):
+                return await self._screening.screen_input(attempt)
             try:
                 return await self._drive(attempt, watch)
             except Superseded:
@@ -80,21 +80,25 @@ class TurnRunner:
             if not run.finished_at:
                 await self._ending.abandon(tx, run, failure(code, message))
 
-    async def _begin(self, tx: Tx, run: Run, number: int) -> _Attempt | Unscreened | ActivityResult:
+    async def _begin(
+        self, tx: Tx, run: Run, number: int
+    ) -> _Attempt | UnscreenedInput | ActivityResult:
         if run.finished_at:
             return ENDED
         if run.verdict:
             return await self._ending.conclude(tx, run, run.verdict)
         if run.turn.segment >= number:
-            # Local activities run again after a crash, so the run may be several segments on.
+            # Local activities repeat after a crash, so the run may be several segments ahead.
             return ActivityResult(
                 calls=run.turn.declared_calls if run.turn.segment == number else 0
             )
         if run.cancelled_by:
-            # Its input stays in the session's history, so it is screened all the same.
+            # A cancelled run's input stays in the session's history, so it is still screened.
             snapshot = await self._policy_cache.current(tx, run.tenant_id)
             unscreened = (
-                None if run.turn.review_id else await self._screening.due(tx, run, snapshot)
+                None
+                if run.turn.review_id
+                else await self._screening.unscreened_input(tx, run, snapshot)
             )
             return unscreened or await self._ending.conclude(tx, run, CANCELLED)
 
@@ -107,15 +111,15 @@ class TurnRunner:
             return ActivityResult(
                 wait=min(waits, key=lambda wait: wait.seconds or 0, default=Wait())
             )
-        if step := await self._screening.follow_review(tx, run):
-            return step
+        if result := await self._screening.apply_review(tx, run):
+            return result
         if seconds := retries.seconds_until_due(run):
             return ActivityResult(wait=Wait(seconds=seconds))
 
         snapshot = await self._policy_cache.current(tx, run.tenant_id)
-        if unscreened := await self._screening.due(tx, run, snapshot):
+        if unscreened := await self._screening.unscreened_input(tx, run, snapshot):
             return unscreened
-        if verdict := await limits.reached(tx, run, snapshot.budgets):
+        if verdict := await limits.check(tx, run, snapshot.budgets):
             return await self._ending.conclude(tx, run, verdict)
         await draft.discard(tx, run)
         request = await self._requests.for_next_segment(tx, run, snapshot, questions)
@@ -129,15 +133,17 @@ class TurnRunner:
     async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> ActivityResult:
         shown = Draft(self._database, attempt.run)
         snapshot = attempt.snapshot
-        stream_filter = sieve_before(shown.show, attempt.run, snapshot)
+        stream_filter = stream_filter_for(shown.show, attempt.run, snapshot)
         show = stream_filter.show if stream_filter else shown.show
         with public_only(attempt.unreviewed_addresses):
-            outcome = await shown.during(self._ask_agent(attempt, show, watch))
-        said, hits = None, []
+            outcome = await shown.stream_during(self._ask_agent(attempt, show, watch))
+        screened, hits = None, []
         if isinstance(outcome, Segment):
-            said = await self._screening.output(attempt.run, snapshot, outcome, stream_filter)
+            screened = await self._screening.screen_segment(
+                attempt.run, snapshot, outcome, stream_filter
+            )
         elif outcome:
-            hits = await self._screening.fault(attempt.run, snapshot, outcome)
+            hits = await self._screening.screen_fault(attempt.run, snapshot, outcome)
         usage = await prices.priced(attempt.snapshot.prices, outcome.usage if outcome else ())
         async with self._database.transaction() as tx:
             run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.turn.attempt)
@@ -153,15 +159,17 @@ class TurnRunner:
                 screener.audit(tx, run.scope, hits)
                 return await self._retry_or_fail(tx, run, outcome)
             transitions.set_outage(run, None)
-            if outcome is None or said is None:
+            if outcome is None or screened is None:
                 return await self._ending.conclude(tx, run, limits.out_of_time(run))
             budgets, is_done = attempt.snapshot.budgets, outcome.is_last
-            if usage and (verdict := await limits.overspent(tx, run, budgets, is_done=is_done)):
+            if usage and (
+                verdict := await limits.check_spending(tx, run, budgets, is_done=is_done)
+            ):
                 return await self._ending.conclude(tx, run, verdict)
-            step = await self._screening.commit(tx, run, snapshot, said)
+            result = await self._screening.commit(tx, run, snapshot, screened)
         tools = (pace.of_tool(run, call.function.name) for call in outcome.calls)
         return replace(
-            step,
+            result,
             brief_calls=all(map(self._pace.is_brief, tools)),
             brief_agent=self._pace.is_brief(pace.of_agent(run)),
         )
@@ -169,7 +177,7 @@ class TurnRunner:
     async def _ask_agent(
         self, attempt: _Attempt, show: Show, watch: CancelWatch
     ) -> Segment | AgentFault | None:
-        """None if the run was cancelled or ran out of time."""
+        """Calls the driver. Returns None if the run was cancelled or ran out of time."""
         run, request = attempt.run, attempt.request
         left = run.limits.timeout_seconds - run.turn.worked_seconds - run.turn.calls_seconds
         trace = tracing.headers(run.traceparent, run.id, run.turn.attempt)

@@ -1,4 +1,4 @@
-"""Where guardrails join a turn: before the agent is asked, and before its segment commits."""
+"""Runs a turn's guardrails: before the agent is called, and before its segment commits."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,27 +20,31 @@ from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.engine.turns import input_guardrails
 from orchestrator.engine.turns.commit import Commit
 from orchestrator.engine.turns.ending import Ending, failure
-from orchestrator.engine.turns.input_guardrails import WITHHELD, Heard, guardrails_on
-from orchestrator.engine.turns.output_guardrails import Said, screen_arguments, screen_output
+from orchestrator.engine.turns.input_guardrails import WITHHELD, PendingInput, guardrails_on
+from orchestrator.engine.turns.output_guardrails import (
+    ScreenedSegment,
+    screen_arguments,
+    screen_output,
+)
 from orchestrator.governance.guardrails import screener, texts
 from orchestrator.governance.guardrails.screener import Screener
 from orchestrator.governance.guardrails.stream_filter import StreamFilter
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.db.database import Database, Tx
 
-_LOOK_AGAIN = ActivityResult(wait=Wait(seconds=0))
+_CONTINUE_AT_ONCE = ActivityResult(wait=Wait(seconds=0))
 
 
 @dataclass(frozen=True)
-class Unscreened:
-    """The agent is not asked until this has been screened, outside the transaction."""
+class UnscreenedInput:
+    """Input that must be screened, outside the transaction, before the agent is called."""
 
     run: Run
     snapshot: PolicySnapshot
-    heard: Sequence[Heard]
+    inputs: Sequence[PendingInput]
 
 
-def sieve_before(show: Show, run: Run, snapshot: PolicySnapshot) -> StreamFilter | None:
+def stream_filter_for(show: Show, run: Run, snapshot: PolicySnapshot) -> StreamFilter | None:
     guardrails = guardrails_on(Stage.OUTPUT, run, snapshot)
     return StreamFilter(guardrails, show) if guardrails else None
 
@@ -52,16 +56,16 @@ class TurnScreening:
         screener: Screener,
         surfaces: Surfaces,
         ending: Ending,
-        commit: Commit,
+        committer: Commit,
     ):
         self._database = database
         self._screener = screener
         self._surfaces = surfaces
         self._ending = ending
-        self._commit = commit
+        self._committer = committer
 
-    async def follow_review(self, tx: Tx, run: Run) -> ActivityResult | None:
-        """None if the agent may be asked."""
+    async def apply_review(self, tx: Tx, run: Run) -> ActivityResult | None:
+        """Acts on a pending review, if there is one. Returns None if the agent may be called."""
         if run.turn.review_id is None:
             return None
         review = await tx.get_one(Surface, run.turn.review_id)
@@ -69,26 +73,28 @@ class TurnScreening:
             return ActivityResult(wait=wait)
         held = await transitions.end_review(tx, run)
         if refusal := reviews.refusal(review):
-            for each in await input_guardrails.unscreened(tx, run):
+            for each in await input_guardrails.find_unscreened(tx, run):
                 each.withhold()
             return await self._block(tx, run, refusal)
         if held:
-            return await self._store(tx, run, Said.model_validate(held))
+            return await self._store(tx, run, ScreenedSegment.model_validate(held))
         transitions.mark_screened(run)
         return None
 
-    async def due(self, tx: Tx, run: Run, snapshot: PolicySnapshot) -> Unscreened | None:
+    async def unscreened_input(
+        self, tx: Tx, run: Run, snapshot: PolicySnapshot
+    ) -> UnscreenedInput | None:
         if input_guardrails.has_new_input(run) and guardrails_on(Stage.INPUT, run, snapshot):
-            return Unscreened(run, snapshot, await input_guardrails.unscreened(tx, run))
+            return UnscreenedInput(run, snapshot, await input_guardrails.find_unscreened(tx, run))
         return None
 
-    async def input(self, due: Unscreened) -> ActivityResult:
+    async def screen_input(self, due: UnscreenedInput) -> ActivityResult:
         guardrails = guardrails_on(Stage.INPUT, due.run, due.snapshot)
         found = {
             each.run.id: await self._screener.screen(
                 guardrails, Stage.INPUT, each.run.origin, each.content
             )
-            for each in due.heard
+            for each in due.inputs
         }
         async with self._database.transaction() as tx:
             run = await records.lock(tx, due.run.id)
@@ -97,51 +103,58 @@ class TurnScreening:
                 or run.turn.review_id
                 or run.turn.screened_before > due.run.turn.segment
             ):
-                return _LOOK_AGAIN
-            step = None
-            for each in await input_guardrails.unscreened(tx, run):
+                return _CONTINUE_AT_ONCE
+            result = None
+            for each in await input_guardrails.find_unscreened(tx, run):
                 screened = found[each.run.id]
                 hits = reviews.answerable(screened.hits, due.snapshot.approval_policies)
-                step = await self._obey(tx, run, due.snapshot, each, hits, screened.redactions)
+                result = await self._apply_findings(
+                    tx, run, due.snapshot, each, hits, screened.redactions
+                )
             if not run.turn.review_id:
                 transitions.mark_screened(run)
-            return step or _LOOK_AGAIN
+            return result or _CONTINUE_AT_ONCE
 
-    async def _obey(
+    async def _apply_findings(
         self,
         tx: Tx,
         run: Run,
         snapshot: PolicySnapshot,
-        words: Heard,
+        pending: PendingInput,
         hits: Sequence[Hit],
         redactions: Mapping[str, str],
     ) -> ActivityResult | None:
-        screener.audit(tx, words.run.scope, hits)
-        words.redact(redactions)
-        stop, is_ended = blocking(hits), words.run is not run or run.cancelled_by
+        screener.audit(tx, pending.run.scope, hits)
+        pending.redact(redactions)
+        stop, is_ended = blocking(hits), pending.run is not run or run.cancelled_by
         if stop or (is_ended and reasons_to_ask(hits)):
-            words.withhold()
+            pending.withhold()
         if is_ended:
-            transitions.mark_screened(words.run)
+            transitions.mark_screened(pending.run)
             return None
         if stop:
             return await self._block(tx, run, stop.message)
-        return await self._ask(tx, run, snapshot, hits, words.content)
+        return await self._open_review(tx, run, snapshot, hits, pending.content)
 
-    async def output(
+    async def screen_segment(
         self,
         run: Run,
         snapshot: PolicySnapshot,
         segment: Segment,
         stream_filter: StreamFilter | None,
-    ) -> Said:
-        said = Said(segment=segment)
+    ) -> ScreenedSegment:
+        screened = ScreenedSegment(segment=segment)
         if stream_filter:
-            said = await screen_output(self._screener, run, segment, stream_filter)
-        return await screen_arguments(self._screener, snapshot.guardrails, run, said)
+            screened = await screen_output(self._screener, run, segment, stream_filter)
+        return await screen_arguments(self._screener, snapshot.guardrails, run, screened)
 
-    async def fault(self, run: Run, snapshot: PolicySnapshot, fault: AgentFault) -> list[Hit]:
-        """An agent's last words are output too. The run fails anyway, so nobody is asked."""
+    async def screen_fault(
+        self, run: Run, snapshot: PolicySnapshot, fault: AgentFault
+    ) -> list[Hit]:
+        """Screens an agent's error message as output.
+
+        The run fails anyway, so there is no review.
+        """
         guardrails = guardrails_on(Stage.OUTPUT, run, snapshot)
         screened = await self._screener.screen(guardrails, Stage.OUTPUT, run.origin, fault.message)
         is_stopped = blocking(screened.hits) or reasons_to_ask(screened.hits)
@@ -151,34 +164,34 @@ class TurnScreening:
         return screened.hits
 
     async def commit(
-        self, tx: Tx, run: Run, snapshot: PolicySnapshot, said: Said
+        self, tx: Tx, run: Run, snapshot: PolicySnapshot, screened: ScreenedSegment
     ) -> ActivityResult:
-        hits = reviews.answerable(said.hits, snapshot.approval_policies)
+        hits = reviews.answerable(screened.hits, snapshot.approval_policies)
         screener.audit(tx, run.scope, hits)
         if stop := blocking(hits):
             return await self._block(tx, run, stop.message)
-        if hits and (step := await self._ask(tx, run, snapshot, hits, said.content)):
-            transitions.hold_segment(tx, run, said.model_dump(mode="json"))
-            return step
-        return await self._store(tx, run, said)
+        if hits and (result := await self._open_review(tx, run, snapshot, hits, screened.content)):
+            transitions.hold_segment(tx, run, screened.model_dump(mode="json"))
+            return result
+        return await self._store(tx, run, screened)
 
-    async def _store(self, tx: Tx, run: Run, said: Said) -> ActivityResult:
-        stream.append(tx, run, *said.events)
-        step = await self._commit.segment(tx, run, said.segment)
-        for call in await ledger.unsettled(tx, run) if said.clearances and step.calls else ():
-            if clearance := said.clearances.get(call.declared_id):
+    async def _store(self, tx: Tx, run: Run, screened: ScreenedSegment) -> ActivityResult:
+        stream.append(tx, run, *screened.events)
+        result = await self._committer.commit(tx, run, screened.segment)
+        for call in await ledger.unsettled(tx, run) if screened.clearances and result.calls else ():
+            if clearance := screened.clearances.get(call.declared_id):
                 clear_arguments(call, call.arguments, clearance)
                 screener.audit(tx, run.scope, clearance.hits, call.tool_name, call.id)
                 if run.protocol is Protocol.CALL and clearance.hits:
-                    # Such a run's input is its call.
+                    # This run's input is the call itself, so it needs the same redaction.
                     query = select(TranscriptEntry).filter_by(run_id=run.id, segment=0)
                     entry = (await tx.scalars(query)).one()
-                    input_guardrails.reword(
-                        run, entry, said.segment.calls[0].function.model_dump_json()
+                    input_guardrails.replace_content(
+                        run, entry, screened.segment.calls[0].function.model_dump_json()
                     )
-        return step
+        return result
 
-    async def _ask(
+    async def _open_review(
         self,
         tx: Tx,
         run: Run,
@@ -193,7 +206,7 @@ class TurnScreening:
             return None
         transitions.begin_review(run, review.id)
         await run_status.refresh(tx, run)
-        return _LOOK_AGAIN
+        return _CONTINUE_AT_ONCE
 
     async def _block(self, tx: Tx, run: Run, cause: str) -> ActivityResult:
         transitions.mark_screened(run)

@@ -1,4 +1,4 @@
-"""Puts a summary in the place of the messages that have left the window."""
+"""Replaces the messages that have left the memory window with a summary."""
 
 from dataclasses import dataclass, replace
 
@@ -15,6 +15,8 @@ from orchestrator.registry.credentials.secrets import Secrets
 
 @dataclass(frozen=True)
 class Summariser:
+    """Replaces the messages that have left the memory window with a summary."""
+
     database: Database
     policy_cache: PolicyCache
     models: Models
@@ -41,6 +43,8 @@ class Summariser:
 
 @dataclass(frozen=True)
 class WithSummary:
+    """Wraps a driver, adding the summary to each request."""
+
     summariser: Summariser
     driver: Driver
 

@@ -1,4 +1,4 @@
-"""Which session a run joins, and which history it reads beside that session's own."""
+"""Chooses the session that a run joins, and the other sessions whose history it reads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from orchestrator.domain.errors import Conflict, NotFound
 from orchestrator.domain.json import digest
 from orchestrator.domain.model import Id, Model
 from orchestrator.domain.steps import Context, Excerpt
-from orchestrator.engine.runs import history
+from orchestrator.engine.runs import transcript
 from orchestrator.engine.runs.tables import Run, Session
 from orchestrator.infra.db.database import Tx
 
@@ -22,30 +22,35 @@ class OpenPhase(Model):
 
 
 @dataclass(frozen=True)
-class Seat:
+class SessionChoice:
     session_id: str | None
-    """None for a new one."""
+    """None means a new session."""
     is_private: bool
-    beneath: Sequence[str] = ()
-    """The sessions whose history comes first."""
+    earlier_sessions: Sequence[str] = ()
+    """The sessions whose history the agent reads before this one's."""
 
 
-def seat_in(
+def choose_session(
     session_id: str | None, phases: Sequence[OpenPhase], context: Context | None, owner_id: str
-) -> Seat:
-    """A phase's scratch history is a private session, under an id that no caller can give."""
+) -> SessionChoice:
+    """Chooses the session for a run.
+
+    A phase's scratch history is a private session, with an id that no caller can send.
+    """
     if context == "isolated":
-        return Seat(None, is_private=True)
+        return SessionChoice(None, is_private=True)
     scratch = (
         f"phase~{digest([owner_id, session_id, p.id])[:32]}" for p in phases if p.share_context
     )
     layers = [*([session_id] if session_id else []), *scratch]
     if context == "snapshot" or (phases and not phases[-1].share_context):
-        return Seat(None, is_private=True, beneath=layers)
-    return Seat(layers[-1] if layers else None, is_private=bool(phases), beneath=layers[:-1])
+        return SessionChoice(None, is_private=True, earlier_sessions=layers)
+    return SessionChoice(
+        layers[-1] if layers else None, is_private=bool(phases), earlier_sessions=layers[:-1]
+    )
 
 
-async def own_session(tx: Tx, run: Run, id: str) -> Session | None:
+async def find_own_session(tx: Tx, run: Run, id: str) -> Session | None:
     session = await tx.get(Session, (run.tenant_id, id))
     if session is None:
         return None
@@ -55,16 +60,16 @@ async def own_session(tx: Tx, run: Run, id: str) -> Session | None:
     return session
 
 
-async def earlier_history(tx: Tx, run: Run, seat: Seat) -> list[Excerpt]:
+async def earlier_history(tx: Tx, run: Run, choice: SessionChoice) -> list[Excerpt]:
     excerpts = []
-    for id in seat.beneath:
-        if session := await own_session(tx, run, id):
-            excerpts += await history.as_it_stands(tx, session)
+    for id in choice.earlier_sessions:
+        if session := await find_own_session(tx, run, id):
+            excerpts += await transcript.excerpts_of(tx, session)
     return excerpts
 
 
 async def require_same_retention(tx: Tx, run: Run, session: Session) -> None:
-    """A session's last run says how long all of it is kept."""
+    """Refuses a different policy, because the last run's retention applies to the whole session."""
     if run.agent_id == session.agent_id:
         return
     last = select(Run).filter_by(
