@@ -14,9 +14,11 @@ from orchestrator.domain.screening import Stage
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
-from orchestrator.engine.gateway import dry_run, throttle, tool_changes, user_check
+from orchestrator.engine.gateway import dry_run, throttle, tool_changes
 from orchestrator.engine.gateway.approvals import Approvals
-from orchestrator.engine.gateway.decide import Cleared, Decider, Deny, Proposal, TreeSize
+from orchestrator.engine.gateway.check_order import decide
+from orchestrator.engine.gateway.checks.account import check_accounts
+from orchestrator.engine.gateway.decide import Cleared, Deny, Proposal, TreeSize
 from orchestrator.engine.gateway.explain import explanation_of
 from orchestrator.engine.gateway.questions import subject_of
 from orchestrator.engine.gateway.screening import Unscreened
@@ -96,11 +98,8 @@ class Decided:
 
 
 class Admission:
-    def __init__(
-        self, policy_cache: PolicyCache, decider: Decider, approvals: Approvals, circuits: Circuits
-    ):
+    def __init__(self, policy_cache: PolicyCache, approvals: Approvals, circuits: Circuits):
         self._policy_cache = policy_cache
-        self._decider = decider
         self._approvals = approvals
         self.circuits = circuits
 
@@ -219,15 +218,10 @@ class Admission:
             tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
             client_tool=client_tool(run.client_tools, call.tool_name),
         )
-        decision = self._decider.decide(snapshot, proposal)
-        if owner is None:
-            decision = Deny(CallError.DENIED, f"The user {run.owner_id!r} was deleted.")
-        else:
-            decision = user_check.for_account(decision, snapshot, proposal, owner)
-        if isinstance(decision, Cleared) and decision.requirements:
-            decision = (
-                await self._approvals.obstacle(tx, run, decision, call.created_at) or decision
-            )
+        decision = decide(snapshot, proposal)
+        decision = await check_accounts(
+            tx, snapshot, proposal, decision, run, owner, call.created_at
+        )
         return Decided(run, call, snapshot, proposal, decision, owner.created_at if owner else None)
 
 

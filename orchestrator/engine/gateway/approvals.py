@@ -1,9 +1,6 @@
 """Asking people about a call, and doing as they say."""
 
-import math
-from datetime import datetime
-
-from orchestrator.domain.approvals import Ballot, Binding, Reason, Requirement, by_default
+from orchestrator.domain.approvals import Binding, Reason, Requirement, by_default
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.messages import Message
@@ -12,15 +9,14 @@ from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway import standing_approvals, tool_changes
-from orchestrator.engine.gateway.client_calls import ClientCalls
-from orchestrator.engine.gateway.decide import Cleared, Deny
+from orchestrator.engine.gateway.decide import Cleared
+from orchestrator.engine.gateway.execute.client import ClientExecutor
 from orchestrator.engine.gateway.questions import Questions
 from orchestrator.engine.runs import transcript
 from orchestrator.engine.runs.tables import Part, Run
 from orchestrator.engine.surfaces import votes
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
-from orchestrator.identity import users
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.tables import new_id
 from orchestrator.registry.tools.tables import Definition
@@ -30,27 +26,7 @@ class Approvals:
     def __init__(self, surfaces: Surfaces):
         self._surfaces = surfaces
         self.questions = Questions(surfaces)
-        self.client_calls = ClientCalls(surfaces)
-
-    async def obstacle(
-        self, tx: Tx, run: Run, decision: Cleared, requested_at: datetime
-    ) -> Deny | None:
-        """Why nobody could ever approve the call, if that is so."""
-        for requirement in decision.requirements:
-            if requirement.policy is None:
-                continue
-            ballot = Ballot([requirement], (run.owner_id, run.user_id), requested_at, math.inf)
-            asked = await users.people(tx, run.tenant_id, requirement.audience(math.inf))
-            if (eligible := ballot.count(requirement, asked)) < requirement.quorum:
-                besides = " besides the requester" if requirement.exclude_requester else ""
-                return Deny(
-                    CallError.DENIED,
-                    f"The approval policy {requirement.policy!r} cannot be met: its quorum is "
-                    f"{requirement.quorum}, and it has {eligible} approvers{besides}. "
-                    "An administrator must add approvers.",
-                    decision.policies,
-                )
-        return None
+        self.client_executor = ClientExecutor(surfaces)
 
     async def approval_of(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> str | None:
         """The surface on which people who are still eligible approved exactly this."""
@@ -104,7 +80,7 @@ class Approvals:
         if surface.kind is Kind.ELICITATION:
             return await self.questions.apply_decision(tx, run, call)
         if surface.kind is Kind.CLIENT_TOOL:
-            return await self.client_calls.apply_decision(tx, run, call, surface)
+            return await self.client_executor.apply_decision(tx, run, call, surface)
         if wait := await self._surfaces.keep_time(tx, run, surface):
             return wait
         # Whatever was answered, an attempt that is only stalled must first lose its right to send.

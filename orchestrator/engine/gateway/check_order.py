@@ -1,53 +1,106 @@
-"""The checks that the gateway makes of each kind of call, in order. The first denial wins."""
+"""Decides whether a call is allowed, denied or needs approval, by running `CHECKS` in order.
 
-from orchestrator.engine.gateway import checks, delegation_checks, memory_executor
-from orchestrator.engine.gateway.decide import Check
-from orchestrator.registry.tools.tables import ToolKind
+Deciding is pure, so edits, explanations and policy replays use it too. To add a check, write a
+`Check` function in `checks/` and add it to `CHECKS`.
 
-CHECKS: dict[ToolKind, list[Check]] = {
-    ToolKind.MCP: [
-        checks.offered,
-        checks.guardrails,
-        checks.granted,
-        delegation_checks.chain_still_stands,
-        checks.not_stopped,
-        memory_executor.available,
-        checks.valid_arguments,
-        checks.cedar_policies,
-        checks.grant_conditions,
-        checks.write_permission,
-        checks.risk_class,
-        checks.earlier_unknown_outcome,
-        checks.edited,
-    ],
-    ToolKind.CLIENT: [
-        checks.offered,
-        checks.guardrails,
-        delegation_checks.chain_still_stands,
-        checks.not_stopped,
-        checks.valid_arguments,
-        checks.not_edited,
-        checks.cedar_policies,
-        checks.risk_class,
-    ],
-    ToolKind.AGENT: [
-        checks.offered,
-        checks.guardrails,
-        delegation_checks.chain_still_stands,
-        checks.not_stopped,
-        checks.valid_arguments,
-        delegation_checks.may_invoke,
-        delegation_checks.within_limits,
-        checks.cedar_policies,
-        checks.edited,
-    ],
-    ToolKind.APPROVAL: [
-        checks.offered,
-        checks.guardrails,
-        checks.not_stopped,
-        checks.valid_arguments,
-        checks.approval_step,
-        checks.edited,
-    ],
-}
-CHECKS[ToolKind.HTTP] = CHECKS[ToolKind.MCP]
+The checks in `checks/account.py` need rows from the database. `Admission.decide` runs them after
+this list.
+"""
+
+from collections.abc import Sequence
+
+from orchestrator.domain.approvals import Binding, Reason, Requirement, by_default
+from orchestrator.domain.calls import CallError
+from orchestrator.domain.input_limits import MAX_FIELDS
+from orchestrator.domain.json import Json, digest
+from orchestrator.engine.gateway.checks import delegation, standard
+from orchestrator.engine.gateway.decide import Ask, Check, Cleared, Deny, Proposal
+from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.infra.clients.mcp import HttpServer
+from orchestrator.registry.tools.tables import Tool, ToolKind
+
+ALL = set(ToolKind)
+REGISTERED = {ToolKind.MCP, ToolKind.HTTP}  # Memory tools have the kind MCP.
+CLIENT, AGENT, APPROVAL = {ToolKind.CLIENT}, {ToolKind.AGENT}, {ToolKind.APPROVAL}
+
+# Each check, with the kinds of tool that it applies to. The first denial wins.
+CHECKS: list[tuple[Check, set[ToolKind]]] = [
+    (standard.offered, ALL),
+    (standard.guardrails, ALL),
+    (standard.granted, REGISTERED),
+    (delegation.chain_still_allowed, ALL - APPROVAL),
+    (standard.not_stopped, ALL),
+    (standard.available, REGISTERED),
+    (standard.valid_arguments, ALL),
+    (standard.not_edited, CLIENT),
+    (delegation.may_invoke, AGENT),
+    (delegation.within_limits, AGENT),
+    (standard.cedar_policies, ALL - APPROVAL),
+    (standard.grant_conditions, REGISTERED),
+    (standard.write_permission, REGISTERED),
+    (standard.risk_class, REGISTERED | CLIENT),
+    (standard.earlier_unknown_outcome, REGISTERED),
+    (standard.approval_step, APPROVAL),
+    (standard.edited, ALL - CLIENT),
+]
+
+
+def decide(snapshot: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
+    tool = snapshot.tool(proposal.tool_name) or proposal.client_tool
+    if tool is None:
+        message = f"There is no tool named {proposal.tool_name!r}. Call one that is offered."
+        return Deny(CallError.UNKNOWN_TOOL, message)
+    if len(proposal.arguments) > MAX_FIELDS:
+        message = f"A call may have {MAX_FIELDS:,} arguments. Send fewer."
+        return Deny(CallError.INVALID_ARGUMENTS, message)
+    reasons: list[Reason] = []
+    for check, kinds in CHECKS:
+        if tool.kind not in kinds:
+            continue
+        match check(snapshot, tool, proposal):
+            case Deny() as denial:
+                return denial
+            case Ask(reasons=more):
+                reasons.extend(more)
+    if not reasons:
+        return Cleared(tool)
+    requirements = _requirements(snapshot, tool, proposal, reasons)
+    if isinstance(requirements, Deny):
+        return requirements
+    return Cleared(tool, reasons, requirements, _binding(snapshot, tool, proposal, requirements))
+
+
+def _requirements(
+    snapshot: PolicySnapshot, tool: Tool, proposal: Proposal, reasons: Sequence[Reason]
+) -> Deny | list[Requirement]:
+    names = sorted({reason.approval_policy for reason in reasons if reason.approval_policy})
+    for name in names:
+        if name not in snapshot.approval_policies:
+            return Deny(
+                CallError.DENIED,
+                f"The call needs the approval policy {name!r}, which does not exist. "
+                "An administrator must create it.",
+                [r.policy for r in reasons if r.policy and r.approval_policy == name],
+            )
+    default = by_default(None if tool.spec.risk_level == "critical" else proposal.owner_id)
+    return [snapshot.approval_policies[name] for name in names] or [default]
+
+
+def _binding(
+    snapshot: PolicySnapshot, tool: Tool, proposal: Proposal, requirements: Sequence[Requirement]
+) -> Binding:
+    address = []
+    if server := snapshot.servers.get(tool.server_name):
+        address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
+    if tool.spec.http:
+        address = [digest(tool.spec.http.dump())]
+    terms: list[Json] = [
+        tool.id,
+        tool.remote_name,
+        address,
+        proposal.caller.chain,
+        [r.dump() for r in requirements],
+    ]
+    if tool.defined_at:
+        terms.append(tool.defined_at.timestamp())
+    return Binding(terms=digest(terms), arguments=digest(proposal.arguments))

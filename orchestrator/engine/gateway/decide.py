@@ -1,17 +1,15 @@
 """Deciding about a call. It writes nothing, so edits and explanations use it too."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from orchestrator.domain.approvals import Binding, Reason, Requirement, by_default
+from orchestrator.domain.approvals import Binding, Reason, Requirement
 from orchestrator.domain.calls import CallError
-from orchestrator.domain.input_limits import MAX_FIELDS
-from orchestrator.domain.json import Json, JsonObject, digest
+from orchestrator.domain.json import JsonObject
 from orchestrator.domain.screening import Hit
 from orchestrator.governance.policy.cedar import Caller, Engine, Ruling
 from orchestrator.governance.policy.policies import cedar_tool
 from orchestrator.governance.policy.snapshot import PolicySnapshot
-from orchestrator.infra.clients.mcp import HttpServer
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
 
@@ -78,68 +76,3 @@ class Cleared:
     @property
     def policies(self) -> list[str]:
         return sorted({reason.policy for reason in self.reasons if reason.policy})
-
-
-class Decider:
-    def __init__(self, checks: Mapping[ToolKind, Sequence[Check]]):
-        self._checks = checks
-
-    def decide(self, snapshot: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
-        tool = snapshot.tool(proposal.tool_name) or proposal.client_tool
-        if tool is None:
-            message = f"There is no tool named {proposal.tool_name!r}. Call one that is offered."
-            return Deny(CallError.UNKNOWN_TOOL, message)
-        if len(proposal.arguments) > MAX_FIELDS:
-            message = f"A call may have {MAX_FIELDS:,} arguments. Send fewer."
-            return Deny(CallError.INVALID_ARGUMENTS, message)
-        reasons: list[Reason] = []
-        for check in self._checks[tool.kind]:
-            match check(snapshot, tool, proposal):
-                case Deny() as denial:
-                    return denial
-                case Ask(reasons=more):
-                    reasons.extend(more)
-        if not reasons:
-            return Cleared(tool)
-        requirements = _requirements(snapshot, tool, proposal, reasons)
-        if isinstance(requirements, Deny):
-            return requirements
-        return Cleared(
-            tool, reasons, requirements, _binding(snapshot, tool, proposal, requirements)
-        )
-
-
-def _requirements(
-    snapshot: PolicySnapshot, tool: Tool, proposal: Proposal, reasons: Sequence[Reason]
-) -> Deny | list[Requirement]:
-    names = sorted({reason.approval_policy for reason in reasons if reason.approval_policy})
-    for name in names:
-        if name not in snapshot.approval_policies:
-            return Deny(
-                CallError.DENIED,
-                f"The call needs the approval policy {name!r}, which does not exist. "
-                "An administrator must create it.",
-                [r.policy for r in reasons if r.policy and r.approval_policy == name],
-            )
-    default = by_default(None if tool.spec.risk_level == "critical" else proposal.owner_id)
-    return [snapshot.approval_policies[name] for name in names] or [default]
-
-
-def _binding(
-    snapshot: PolicySnapshot, tool: Tool, proposal: Proposal, requirements: Sequence[Requirement]
-) -> Binding:
-    address = []
-    if server := snapshot.servers.get(tool.server_name):
-        address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
-    if tool.spec.http:
-        address = [digest(tool.spec.http.dump())]
-    terms: list[Json] = [
-        tool.id,
-        tool.remote_name,
-        address,
-        proposal.caller.chain,
-        [r.dump() for r in requirements],
-    ]
-    if tool.defined_at:
-        terms.append(tool.defined_at.timestamp())
-    return Binding(terms=digest(terms), arguments=digest(proposal.arguments))

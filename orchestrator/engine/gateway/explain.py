@@ -10,8 +10,9 @@ from orchestrator.domain.errors import NotFound
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name
 from orchestrator.domain.people import Principal
-from orchestrator.engine.gateway import user_check
-from orchestrator.engine.gateway.decide import Cleared, Decider, Deny, Proposal
+from orchestrator.engine.gateway.check_order import decide
+from orchestrator.engine.gateway.checks.account import check_allowed_users
+from orchestrator.engine.gateway.decide import Cleared, Deny, Proposal
 from orchestrator.governance.policy.cedar import Caller
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.identity.tables import User
@@ -91,9 +92,8 @@ def proposal_of(event: AuditEvent, arguments: JsonObject) -> Proposal:
 
 
 class Explainer:
-    def __init__(self, policy_cache: PolicyCache, decider: Decider):
+    def __init__(self, policy_cache: PolicyCache, _: None = None):
         self._policy_cache = policy_cache
-        self._decider = decider
 
     async def hypothetical(self, tx: Tx, actor: Principal, asked: Hypothesis) -> Explanation:
         chain = []
@@ -106,9 +106,9 @@ class Explainer:
         caller = Caller(user_id, user.spec.groups if user else [], chain)
         proposal = Proposal(plain_name(asked.tool), asked.arguments, caller, owner_id=user_id)
         snapshot = await self._policy_cache.current(tx, actor.tenant_id)
-        decision = self._decider.decide(snapshot, proposal)
+        decision = decide(snapshot, proposal)
         if user:
-            decision = user_check.for_account(decision, snapshot, proposal, user)
+            decision = check_allowed_users(decision, snapshot, proposal, user)
         return explanation_of(snapshot, proposal, decision)
 
     async def past(self, tx: Tx, actor: Principal, event_id: str) -> PastDecision:
@@ -136,7 +136,7 @@ class Explainer:
         )
 
     def _explain(self, snapshot: PolicySnapshot, proposal: Proposal) -> Explanation:
-        return explanation_of(snapshot, proposal, self._decider.decide(snapshot, proposal))
+        return explanation_of(snapshot, proposal, decide(snapshot, proposal))
 
 
 def explanation_of(

@@ -10,10 +10,10 @@ from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge, Too
 from orchestrator.domain.temporal import ActivityResult, CallKey, Wait
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.calls.tables import Call
-from orchestrator.engine.gateway import redaction
 from orchestrator.engine.gateway.admit import Admission, Admitted
 from orchestrator.engine.gateway.approvals import Approvals
-from orchestrator.engine.gateway.executors import Delegator, Executor
+from orchestrator.engine.gateway.execute.base import Delegator
+from orchestrator.engine.gateway.execute.dispatch import Executors
 from orchestrator.engine.gateway.held_questions import HeldQuestions
 from orchestrator.engine.gateway.outcomes import Outcome, Outcomes
 from orchestrator.engine.gateway.screening import LOOK_AGAIN, CallScreening, Unscreened
@@ -41,7 +41,7 @@ class Gateway:
         notifications: Notifications,
         admission: Admission,
         approvals: Approvals,
-        executor: Executor,
+        executors: Executors,
         delegator: Delegator,
         screening: CallScreening,
         pace: Pace,
@@ -53,7 +53,7 @@ class Gateway:
         self._admission = admission
         self._approvals = approvals
         self._outcomes = Outcomes(approvals, admission.circuits)
-        self._executor = executor
+        self._executors = executors
         self._delegator = delegator
         self._screening = screening
         self._pace = pace
@@ -122,7 +122,7 @@ class Gateway:
             case ToolKind.AGENT:
                 return await self._delegator.begin(tx, admitted)
             case ToolKind.CLIENT:
-                return await self._approvals.client_calls.begin(tx, run, call)
+                return await self._approvals.client_executor.begin(tx, run, call)
             case ToolKind.APPROVAL:
                 ledger.succeed(tx, run, call, ToolResult(structured=call.arguments))
                 return None
@@ -157,7 +157,7 @@ class Gateway:
         call = admitted.call
         trace = tracing.headers(admitted.run.traceparent, call.id)
         secrets = Secrets(self._credential_resolver, admitted.run)
-        sending = redaction.execute(self._executor, admitted, secrets, trace, held.ask)
+        sending = self._executors.execute(admitted, secrets, trace, held.ask)
         try:
             # A write is never dropped halfway: it ends with its real result, or in doubt.
             return await (_read(sending, watch, held) if call.read_only else sending)

@@ -12,7 +12,7 @@ from orchestrator.domain.clock import Moment
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name
-from orchestrator.engine.gateway.decide import Decider
+from orchestrator.engine.gateway.check_order import decide
 from orchestrator.engine.gateway.explain import Verdict, proposal_of, verdict_of
 from orchestrator.governance.policy import cedar
 from orchestrator.governance.policy.policies import validate_new
@@ -55,10 +55,9 @@ class Replayed(Model):
 
 
 class Replayer:
-    def __init__(self, database: Database, policy_cache: PolicyCache, decider: Decider):
+    def __init__(self, database: Database, policy_cache: PolicyCache, _: None = None):
         self._database = database
         self._policy_cache = policy_cache
-        self._decider = decider
 
     async def replay(self, tenant_id: str, draft: Draft) -> Replayed:
         """Both sides use today's configuration, so every difference is the draft's doing."""
@@ -107,7 +106,7 @@ class Replayer:
         changed = []
         for event, arguments in calls:
             proposal = proposal_of(event, arguments)
-            old, new = (verdict_of(self._decider.decide(r, proposal)) for r in (current, drafted))
+            old, new = (verdict_of(decide(r, proposal)) for r in (current, drafted))
             if old.effect != new.effect:
                 changed.append(
                     ChangedCall(

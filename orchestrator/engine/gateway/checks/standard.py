@@ -7,6 +7,7 @@ from orchestrator.engine.gateway.decide import Ask, Deny, Proposal
 from orchestrator.governance.policy.grants import lacking
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.registry.tools.http import rendering
+from orchestrator.registry.tools.of_memory import is_memory
 from orchestrator.registry.tools.tables import Tool
 
 
@@ -43,6 +44,8 @@ def guardrails(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny
 
 
 def available(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+    if is_memory(tool.spec):
+        return None  # A memory tool needs no server.
     if not tool.spec.http and tool.server_name not in snapshot.servers:
         message = f"The MCP server {tool.server_name!r} of {tool.key!r} is not registered."
         return Deny(CallError.TOOL_UNAVAILABLE, message)

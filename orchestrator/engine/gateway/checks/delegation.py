@@ -12,7 +12,7 @@ MAX_AT_ONCE = 32
 MAX_IN_A_TREE = 500
 
 
-def chain_still_stands(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
+def chain_still_allowed(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
     for caller, callee in pairwise(proposal.caller.chain):
         if callee not in snapshot.delegates.get(caller, ()):
             return Deny(CallError.DENIED, f"The agent {caller!r} may no longer invoke {callee!r}.")

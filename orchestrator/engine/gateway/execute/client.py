@@ -13,7 +13,7 @@ from orchestrator.engine.surfaces.tables import CallCard, Kind, Surface, Surface
 from orchestrator.infra.db.database import Tx
 
 
-class ClientCalls:
+class ClientExecutor:
     def __init__(self, surfaces: Surfaces):
         self._surfaces = surfaces
 

@@ -5,39 +5,25 @@ from dataclasses import dataclass
 
 from orchestrator.domain.errors import Problem
 from orchestrator.domain.json import compact
-from orchestrator.domain.results import Ask, InputRequired, ToolResult
-from orchestrator.engine.gateway import checks
+from orchestrator.domain.results import Ask, ToolResult
 from orchestrator.engine.gateway.admit import Admitted
-from orchestrator.engine.gateway.decide import Deny, Proposal
-from orchestrator.engine.gateway.executors import Executor
 from orchestrator.engine.memory import write_policies
 from orchestrator.engine.memory.model_use import ModelUse
 from orchestrator.engine.memory.operations import Operations
 from orchestrator.engine.memory.spaces import Reach
-from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.clients.models import Models
 from orchestrator.infra.db.database import Database
 from orchestrator.registry.credentials.secrets import Secrets
-from orchestrator.registry.tools.of_memory import is_memory
-from orchestrator.registry.tools.tables import Tool
-
-
-def available(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
-    """A memory tool needs no server."""
-    return None if is_memory(tool.spec) else checks.available(snapshot, tool, proposal)
 
 
 @dataclass(frozen=True)
-class WithMemory:
+class MemoryExecutor:
     database: Database
     models: Models
-    others: Executor
 
     async def execute(
         self, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
-    ) -> ToolResult | InputRequired:
-        if not is_memory(admitted.tool.spec):
-            return await self.others.execute(admitted, secrets, trace, ask)
+    ) -> ToolResult:
         run, snapshot = admitted.run, admitted.snapshot
         use = ModelUse(self.database, self.models, run.id, secrets, snapshot.prices)
         policies = {}

@@ -1,0 +1,1 @@
+"""The checks that a call must pass. `CHECKS` in `gateway/decide.py` gives their order."""

@@ -1,0 +1,46 @@
+"""The interfaces of executors, and the handling of refusals that they share."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from orchestrator.domain.results import (
+    Ask,
+    InputRequired,
+    ResultLost,
+    ToolResult,
+)
+from orchestrator.domain.temporal import Wait
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.gateway.admit import Admitted
+from orchestrator.engine.runs.tables import Run
+from orchestrator.infra.db.database import Tx
+from orchestrator.registry.credentials.secrets import Secrets
+
+
+class Executor(Protocol):
+    async def execute(
+        self, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
+    ) -> ToolResult | InputRequired:
+        """Sends at most once. Raises NotSent, NoCredential, ResultLost or ResultTooLarge.
+
+        The gateway scrubs what comes back of all that `secrets` has given or been told.
+        """
+
+
+class Delegator(Protocol):
+    """Runs a call as a child run. Both methods work in the gateway's transaction."""
+
+    async def begin(self, tx: Tx, admitted: Admitted) -> Wait | None: ...
+
+    async def collect(self, tx: Tx, run: Run, call: Call) -> Wait | None: ...
+
+
+def refused(call: Call, cause: str, told: str) -> ToolResult:
+    raise_if_repeat(call, cause)
+    return ToolResult(content=[{"type": "text", "text": told}], is_error=True)
+
+
+def raise_if_repeat(call: Call, cause: str) -> None:
+    """That a repeat was refused says nothing of the attempt whose answer was lost."""
+    if call.maybe_ran and not call.resend_allowed:
+        raise ResultLost(cause)
