@@ -17,7 +17,7 @@ from orchestrator_cli.settings import Settings, StartupError
 T = TypeVar("T")
 
 # PostgreSQL and Temporal may be starting at the same time as this process.
-_PATIENCE_SECONDS = 10
+_RETRY_SECONDS = 10
 
 
 @asynccontextmanager
@@ -25,9 +25,9 @@ async def postgres(settings: Settings) -> AsyncIterator[Database]:
     direct_url = settings.database_direct_url and settings.database_direct_url.get_secret_value()
     url = settings.required("database_url", "postgresql://USER:PASSWORD@HOST/NAME")
     database = Database(url, direct_url or None, settings.database_timeout_seconds)
-    await _reach(database.connect, "ORCHESTRATOR_DATABASE_URL")
+    await _check_connection(database.connect, "ORCHESTRATOR_DATABASE_URL")
     if direct_url:
-        await _reach(database.connect_directly, "ORCHESTRATOR_DATABASE_DIRECT_URL")
+        await _check_connection(database.connect_directly, "ORCHESTRATOR_DATABASE_DIRECT_URL")
     try:
         yield database
     except Exception as error:
@@ -38,9 +38,11 @@ async def postgres(settings: Settings) -> AsyncIterator[Database]:
         await database.close()
 
 
-async def _reach(connect: Callable[[], Awaitable[asyncpg.Connection]], setting: str) -> None:
+async def _check_connection(
+    connect: Callable[[], Awaitable[asyncpg.Connection]], setting: str
+) -> None:
     try:
-        (await _patiently(connect, is_outage)).terminate()
+        (await _with_retries(connect, is_outage)).terminate()
     except Exception as error:
         raise _unusable(error, setting) from None
 
@@ -71,7 +73,9 @@ async def temporal(settings: Settings) -> Client:
         return client
 
     try:
-        return await _patiently(connect, lambda error: isinstance(error, RuntimeError | RPCError))
+        return await _with_retries(
+            connect, lambda error: isinstance(error, RuntimeError | RPCError)
+        )
     except (RuntimeError, RPCError, ValueError) as error:
         raise StartupError(
             f"Temporal at {address} cannot be used: {error}. Check that it runs, and check "
@@ -79,19 +83,23 @@ async def temporal(settings: Settings) -> Client:
         ) from None
 
 
-async def _patiently(
-    connect: Callable[[], Awaitable[T]], may_pass: Callable[[Exception], bool]
+async def _with_retries(
+    connect: Callable[[], Awaitable[T]], is_transient: Callable[[Exception], bool]
 ) -> T:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _RETRY_SECONDS
     while True:
         try:
             return await connect()
         except Exception as error:
-            if not may_pass(error) or time.monotonic() > deadline:
+            if not is_transient(error) or time.monotonic() > deadline:
                 raise
         await asyncio.sleep(0.25)
 
 
 def is_temporal_outage(error: Exception) -> bool:
-    passing = (RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED)
-    return isinstance(error, RPCError) and error.status in passing
+    transient = (
+        RPCStatusCode.UNAVAILABLE,
+        RPCStatusCode.DEADLINE_EXCEEDED,
+        RPCStatusCode.CANCELLED,
+    )
+    return isinstance(error, RPCError) and error.status in transient

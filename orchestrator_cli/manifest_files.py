@@ -26,7 +26,7 @@ class Manifest:
 
 
 @dataclass(frozen=True)
-class Family:
+class ManifestSet:
     root: Manifest
     texts: dict[str, str]
     """The text of each manifest, by path."""
@@ -34,7 +34,7 @@ class Family:
     """The errors of unreadable files in the folder, if a referenced agent was not found."""
 
 
-def family_of(path: Path) -> Family:
+def read_with_dependencies(path: Path) -> ManifestSet:
     """Reads a manifest and its dependencies. The server resolves any that are not in the folder."""
     members = [root := _read(path)]
     neighbours, unreadable = _neighbours(path) if any(_references(root.fields)) else ({}, [])
@@ -46,7 +46,7 @@ def family_of(path: Path) -> Family:
                 raise file_error(found[1].path, f"{found[0].path} has the id {id!r} too. Keep one.")
             members += found
     texts = {str(member.path): member.text for member in members}
-    return Family(root, texts, unreadable if len(wanted) > len(members) else [])
+    return ManifestSet(root, texts, unreadable if len(wanted) > len(members) else [])
 
 
 def _read(path: Path) -> Manifest:

@@ -17,7 +17,7 @@ _BETWEEN = re.compile(r"\s*")
 _IN_A_LIST = re.compile(r"[\s,]*")
 
 
-class Records:
+class RecordFile:
     """Reads JSON Lines, a list, or a list under `key` as the API takes it."""
 
     def __init__(self, path: Path, key: str):
@@ -42,7 +42,7 @@ class Records:
         return before - len(kept)
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def locating_errors(self) -> Iterator[None]:
         """Adds the file name and the record's line to an error from the server."""
         try:
             yield

@@ -6,13 +6,11 @@ from fastapi import FastAPI
 
 from orchestrator.api import mcp, portal, problems
 from orchestrator.api.a2a import routes as a2a
-from orchestrator.api.agui import route as agui
-from orchestrator.api.measured import Measured
+from orchestrator.api.agui import routes as agui
+from orchestrator.api.middleware import MetricsMiddleware
 from orchestrator.api.routes import (
     access,
     audit,
-    catalogue,
-    company_sign_in,
     containers,
     credentials,
     decisions,
@@ -31,6 +29,7 @@ from orchestrator.api.routes import (
     skills,
     surfaces,
     telemetry,
+    tools,
     usage,
     webhooks,
 )
@@ -49,7 +48,7 @@ def health_app(services: Services, metrics_token: str | None) -> FastAPI:
     )
     app.state.services = services
     problems.install(app)
-    app.add_middleware(Measured)
+    app.add_middleware(MetricsMiddleware)
     app.include_router(public.router)
     app.include_router(telemetry.metrics_router(metrics_token))
     return app
@@ -57,21 +56,34 @@ def health_app(services: Services, metrics_token: str | None) -> FastAPI:
 
 def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app = health_app(services, metrics_token)
-    app.include_router(telemetry.router)
-    app.include_router(usage.router)
-    app.include_router(overview.router)
-    for subject in (runs, sessions, surfaces, audit, access, keys, catalogue, decisions, webhooks):
-        app.include_router(subject.router)
-    for router in (sign_in.open_router, sign_in.router, company_sign_in.router, a2a.router):
-        app.include_router(router)
-    app.include_router(agui.router)
-    app.include_router(erasure.router)
-    app.include_router(skills.router)
-    app.include_router(memory.router)
-    for subject in (manifests, evaluations, releases, containers):
-        app.include_router(subject.router)
-    app.include_router(credentials.router)
-    for router in resources.routers(services.configuration):
+    routers = [
+        telemetry.router,
+        usage.router,
+        overview.router,
+        runs.router,
+        sessions.router,
+        surfaces.router,
+        audit.router,
+        access.router,
+        keys.router,
+        tools.router,
+        decisions.router,
+        webhooks.router,
+        sign_in.public_router,
+        sign_in.router,
+        a2a.router,
+        agui.router,
+        erasure.router,
+        skills.router,
+        memory.router,
+        manifests.router,
+        evaluations.router,
+        releases.router,
+        containers.router,
+        credentials.router,
+        *resources.routers(services.configuration),
+    ]
+    for router in routers:
         app.include_router(router)
     app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]
     portal.install(app)

@@ -10,29 +10,29 @@ from orchestrator.identity import sign_ins
 from orchestrator.identity.oidc.company import ATTEMPT_LASTS
 
 
-def secret_in(request: Request, services: Services) -> str | None:
+def get_session(request: Request, services: Services) -> str | None:
     secret = request.cookies.get(_name(services))
     if secret and request.method != "GET":
-        require_own_page(request)
+        require_csrf_header(request)
     return secret
 
 
-def require_own_page(request: Request) -> None:
+def require_csrf_header(request: Request) -> None:
     """Prevents CSRF. Another origin cannot set the header, since CORS is not enabled."""
     if request.headers.get("x-requested-with") != "portal":
         raise Forbidden("Send `X-Requested-With: portal`, or use a bearer token.", code="csrf")
 
 
-def keep(response: Response, services: Services, secret: str | None) -> None:
+def set_session(response: Response, services: Services, secret: str | None) -> None:
     """Sets the session cookie, or removes it if `secret` is None."""
     _set(response, services, _name(services), secret, sign_ins.LASTS)
 
 
-def attempt_in(request: Request, services: Services) -> str:
+def get_attempt(request: Request, services: Services) -> str:
     return request.cookies.get(f"{_name(services)}-attempt", "")
 
 
-def keep_attempt(response: Response, services: Services, sealed: str | None) -> None:
+def set_attempt(response: Response, services: Services, sealed: str | None) -> None:
     _set(response, services, f"{_name(services)}-attempt", sealed, ATTEMPT_LASTS)
 
 

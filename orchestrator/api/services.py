@@ -37,7 +37,7 @@ class Services:
     keyring: Keyring
     credential_resolver: CredentialResolver
     configuration: Configuration
-    company: CompanySignIn
+    oidc: CompanySignIn
     catalogue: Catalogue
     importer: Importer
     starter: Starter
@@ -61,4 +61,4 @@ async def services_of(request: Request) -> Services:
     return services
 
 
-Use = Annotated[Services, Depends(services_of)]
+ServicesDep = Annotated[Services, Depends(services_of)]

@@ -9,7 +9,7 @@ from orchestrator_cli.commands import (
     audit,
     backup,
     demo,
-    deployed,
+    deployment,
     imports,
     keys,
     portal,
@@ -29,7 +29,7 @@ app = typer.Typer(
 )
 app.command(rich_help_panel="Start here")(demo.demo)
 app.command(rich_help_panel="Start here")(serve.serve)
-app.command(rich_help_panel="Start here", epilog=runs.ENDINGS)(run.run)
+app.command(rich_help_panel="Start here", epilog=runs.EXIT_CODES_HELP)(run.run)
 app.command(rich_help_panel="Client")(apply.apply)
 app.command("import", rich_help_panel="Client")(imports.import_)
 app.command(rich_help_panel="Client")(portal.portal)
@@ -37,9 +37,9 @@ app.add_typer(runs.app, name="runs", rich_help_panel="Client")
 app.add_typer(surfaces.app, name="surfaces", rich_help_panel="Client")
 app.add_typer(keys.app, name="keys", rich_help_panel="Client")
 app.add_typer(audit.app, name="audit", rich_help_panel="Client")
-app.command(rich_help_panel="Deployment")(deployed.api)
-app.command(rich_help_panel="Deployment")(deployed.worker)
-app.command(rich_help_panel="Deployment")(deployed.migrate)
+app.command(rich_help_panel="Deployment")(deployment.api)
+app.command(rich_help_panel="Deployment")(deployment.worker)
+app.command(rich_help_panel="Deployment")(deployment.migrate)
 app.command(rich_help_panel="Deployment")(backup.backup)
 app.command(rich_help_panel="Deployment")(backup.restore)
 

@@ -17,12 +17,12 @@ from agentic_sdk.cli.client import AsJson, Limit, call, reporting
 from agentic_sdk.cli.output import CommandError, note, print_json, say, say_if_cut
 from orchestrator.domain.json import JsonObject, parse
 from orchestrator.infra.audit.reading import Damage
-from orchestrator_cli.terminal.trail import show_trail
+from orchestrator_cli.terminal.audit_trail import show_trail
 
 app = typer.Typer(help="Read, export and verify the audit trail.", no_args_is_help=True)
 
 
-def _moment(text: str) -> datetime:
+def _parse_time(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text).astimezone()
     except (ValueError, OverflowError):
@@ -31,10 +31,10 @@ def _moment(text: str) -> datetime:
 
 Since = Annotated[
     datetime | None,
-    typer.Option("--from", parser=_moment, metavar="TIME", help="ISO 8601; local by default."),
+    typer.Option("--from", parser=_parse_time, metavar="TIME", help="ISO 8601; local by default."),
 ]
 Until = Annotated[
-    datetime | None, typer.Option("--to", parser=_moment, metavar="TIME", help="Exclusive.")
+    datetime | None, typer.Option("--to", parser=_parse_time, metavar="TIME", help="Exclusive.")
 ]
 
 
@@ -98,7 +98,7 @@ def export(
     special = output.exists() and not output.is_file()
     target = output if special else output.resolve()
     draft = target if special else target.with_name(f"{target.name}.{os.getpid()}.partial")
-    with reporting(), _explaining(f"write {output}"), ExitStack() as cleanup:
+    with reporting(), _file_errors(f"write {output}"), ExitStack() as cleanup:
         with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:
             if not special:
                 cleanup.callback(draft.unlink, missing_ok=True)
@@ -126,7 +126,7 @@ def verify(
     with reporting(as_json):
         pinned = None if key is None else _thumbprints(key)
         try:
-            with _explaining(f"read {file}"), file.open(encoding="utf-8-sig") as lines:
+            with _file_errors(f"read {file}"), file.open(encoding="utf-8-sig") as lines:
                 whole = verifier.verify(lines, pinned)
         except Damage as damage:
             kind, line, detail = damage.kind, damage.line, damage.detail
@@ -136,7 +136,7 @@ def verify(
                 say(("Not whole. ", "bold red"), f"Line {line}: {kind.replace('_', ' ')}. {detail}")
             raise typer.Exit(1) from None
     stated = ("tenantId", "from", "to", "exportedAt", "first", "count", "head")
-    (print_json if as_json else _show_whole)(
+    (print_json if as_json else _show_verified)(
         {
             "whole": True,
             **{name: whole.trailer[name] for name in stated},
@@ -148,7 +148,7 @@ def verify(
     )
 
 
-def _show_whole(found: JsonObject) -> None:
+def _show_verified(found: JsonObject) -> None:
     count = found["count"]
     events = f"{count:,} event{'' if count == 1 else 's'} of the tenant {found['tenantId']}"
     say(("Whole. ", "bold green"), f"{events}, exported at {found['exportedAt']}.")
@@ -173,7 +173,7 @@ def _thumbprints(key: str) -> set[str]:
 
     if re.fullmatch(r"[A-Za-z0-9_-]{43}", key.strip()) and not Path(key).exists():
         return {key.strip()}
-    with _explaining(f"read the key {key!r}, which is no thumbprint of 43 characters either"):
+    with _file_errors(f"read the key {key!r}, which is no thumbprint of 43 characters either"):
         saved = Path(key).read_text(encoding="utf-8-sig")
     try:
         return {OKPKey.import_key(dict(each)).thumbprint() for each in parse(saved)["keys"]}
@@ -183,7 +183,7 @@ def _thumbprints(key: str) -> set[str]:
 
 
 @contextmanager
-def _explaining(doing: str) -> Iterator[None]:
+def _file_errors(doing: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

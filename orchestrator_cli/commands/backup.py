@@ -18,7 +18,7 @@ def backup(
     from orchestrator_cli import backups, startup
     from orchestrator_cli.settings import from_environment
 
-    with startup.starting():
+    with startup.server_command():
         backups.save(from_environment(), chosen_data_dir(data_dir), file)
     print(f"Saved {file}. Restoring it takes the secret key, which it does not hold.")
 
@@ -31,6 +31,6 @@ def restore(
     from orchestrator_cli import backups, startup
     from orchestrator_cli.settings import from_environment
 
-    with startup.starting():
+    with startup.server_command():
         backups.load(from_environment(), chosen_data_dir(data_dir), file)
     print("Restored. At the next start, runs that had not ended in the backup fail as `restored`.")

@@ -12,7 +12,9 @@ def demo(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve, and then end.")] = False,
 ) -> None:
     """Watch a governed agent turn on real parts. It keeps nothing, and needs no model key."""
-    from orchestrator_cli.demo.story import tell  # This import is slow: it loads an MCP server.
+    from orchestrator_cli.demo.walkthrough import (
+        run_demo,  # This import is slow: it loads an MCP server.
+    )
 
     with reporting():
-        raise typer.Exit(tell(ask=is_attended() and not yes))
+        raise typer.Exit(run_demo(ask=is_attended() and not yes))

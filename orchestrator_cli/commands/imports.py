@@ -11,7 +11,7 @@ from agentic_sdk.cli.client import AsJson, call
 from agentic_sdk.cli.output import print_json, say
 from agentic_sdk.files import read_manifests
 from agentic_sdk.results import Change
-from orchestrator_cli.record_files import Records
+from orchestrator_cli.record_files import RecordFile
 
 
 def import_(
@@ -36,8 +36,8 @@ def import_(
 
     async def work(client: PlatformClient) -> None:
         manifests = read_manifests(paths or [])
-        talks = Records(sessions, "sessions") if sessions else None
-        entries = Records(memory, "entries") if memory else None
+        session_file = RecordFile(sessions, "sessions") if sessions else None
+        entries = RecordFile(memory, "entries") if memory else None
         done: dict[str, Any] = {"agents": [], "changes": [], "warnings": [], "sessions": []}
         try:
             if manifests:
@@ -45,14 +45,14 @@ def import_(
                     texts=manifests, dry_run=dry_run, if_exists=if_exists
                 )
             if dry_run:
-                _set_aside_unchecked(done, talks, entries)
-            if talks:
-                with talks.blamed():
+                _skip_unsaved_agents(done, session_file, entries)
+            if session_file:
+                with session_file.locating_errors():
                     done |= await client.import_sessions(
-                        talks.items, dry_run=dry_run, if_exists=if_exists
+                        session_file.items, dry_run=dry_run, if_exists=if_exists
                     )
             if entries:
-                with entries.blamed():
+                with entries.locating_errors():
                     done["memory"] = await client.import_memory(entries.items, dry_run=dry_run)
         finally:
             # Each kind is saved separately, so report what was saved even if a later one fails.
@@ -62,7 +62,7 @@ def import_(
     call(work, as_json)
 
 
-def _set_aside_unchecked(done: dict[str, Any], *files: Records | None) -> None:
+def _skip_unsaved_agents(done: dict[str, Any], *files: RecordFile | None) -> None:
     """Skips the records of agents that a dry run has not saved. The server would refuse them."""
     new = [agent["id"] for agent in done["agents"] if agent["action"] == "created"]
     for records in files:

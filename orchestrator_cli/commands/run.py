@@ -17,10 +17,10 @@ from agentic_sdk.embedding.child import Server, running
 from agentic_sdk.embedding.environment import child_environment
 from orchestrator.domain.json import InexactNumber, parse_exact
 from orchestrator_cli.commands import runs
-from orchestrator_cli.terminal.answering import attend
+from orchestrator_cli.terminal.prompts import prompt_for_answer
 
 if TYPE_CHECKING:
-    from orchestrator_cli.manifest_files import Family
+    from orchestrator_cli.manifest_files import ManifestSet
 
 
 def run(
@@ -33,33 +33,35 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run a manifest: on the configured or running server, or else on one of its own."""
-    from orchestrator_cli.manifest_files import family_of  # YAML is slow to import.
+    from orchestrator_cli.manifest_files import read_with_dependencies  # YAML is slow to import.
 
     async def work() -> Run:
-        family = family_of(file)
+        manifests = read_with_dependencies(file)
         async with AsyncExitStack() as stack:
-            elsewhere = data_dir
+            other_dir = data_dir
             if not (platform := find_platform(data_dir)):
                 own = await stack.enter_async_context(
-                    _own_server(family, data_dir, session, as_json)
+                    _own_server(manifests, data_dir, session, as_json)
                 )
-                elsewhere = Path(own.data_dir)
+                other_dir = Path(own.data_dir)
             client = PlatformClient(*(platform or (own.url, own.token)))
             await stack.enter_async_context(client)
 
             async def on_pending(surface: Surface) -> None:
-                if elsewhere:
-                    export = f"export {DATA_DIR_VARIABLE}={shlex.quote(str(elsewhere.absolute()))}"
+                if other_dir:
+                    export = f"export {DATA_DIR_VARIABLE}={shlex.quote(str(other_dir.absolute()))}"
                     note(f"To answer from another terminal, first: {export}")
-                await attend(client, surface)
+                await prompt_for_answer(client, surface)
 
-            agent_id = await _import(client, family)
-            started = await runs.begin(client, agent_id, _input(family, text), session_id=session)
+            agent_id = await _import(client, manifests)
+            started = await runs.start_run(
+                client, agent_id, _input(manifests, text), session_id=session
+            )
             try:
                 return await runs.follow(client, started["id"], as_json, on_pending)
             except asyncio.CancelledError:
                 if platform:
-                    runs.say_how_to_return(started["id"])
+                    runs.show_reattach_hint(started["id"])
                 else:
                     # Otherwise the run would resume when that data directory is next used.
                     await client.cancel_run(started["id"])
@@ -71,7 +73,7 @@ def run(
 
 
 def _own_server(
-    family: "Family", data_dir: Path | None, session: str | None, as_json: bool
+    manifests: "ManifestSet", data_dir: Path | None, session: str | None, as_json: bool
 ) -> AbstractAsyncContextManager[Server]:
     if session and not data_dir:
         raise CommandError(
@@ -81,24 +83,28 @@ def _own_server(
         )
     if not as_json:
         note("No orchestrator is running. Starting one for this run…")
-    return running(data_dir, child_environment(family.texts.values(), {}))
+    return running(data_dir, child_environment(manifests.texts.values(), {}))
 
 
-async def _import(client: PlatformClient, family: "Family") -> str:
+async def _import(client: PlatformClient, manifests: "ManifestSet") -> str:
     """Imports the manifests, and returns the id of the agent to run."""
     try:
-        imported = await client.import_agents(texts=family.texts)
+        imported = await client.import_agents(texts=manifests.texts)
     except ApiError as error:
-        if error.code != "unknown_reference" or not family.unreadable:
+        if error.code != "unknown_reference" or not manifests.unreadable:
             raise
-        causes = [error.detail, "It may be in a file that could not be read:", *family.unreadable]
+        causes = [
+            error.detail,
+            "It may be in a file that could not be read:",
+            *manifests.unreadable,
+        ]
         raise CommandError("\n".join(causes), error.code) from None
     return imported["agents"][0]["id"]
 
 
-def _input(family: "Family", text: str) -> Input:
+def _input(manifests: "ManifestSet", text: str) -> Input:
     """Parses the text as JSON if the agent has an `inputSchema`. Otherwise it stays text."""
-    if family.root.fields.get("inputSchema"):
+    if manifests.root.fields.get("inputSchema"):
         try:
             fields = parse_exact(text)
         except InexactNumber as error:

@@ -14,7 +14,7 @@ from agentic_sdk.cli.client import AsJson, Limit, call
 from agentic_sdk.cli.output import CommandError, local_time, print_json, say
 from agentic_sdk.client.runs import Input, RunOptions
 from orchestrator_cli.terminal import timeline
-from orchestrator_cli.terminal.answering import attend
+from orchestrator_cli.terminal.prompts import prompt_for_answer
 from orchestrator_cli.terminal.watching import watch_run
 
 app = typer.Typer(help="Start, watch and steer runs.", no_args_is_help=True)
@@ -24,10 +24,10 @@ SessionId = Annotated[
     str | None, typer.Option(metavar="ID", help="Continue this conversation, or begin it.")
 ]
 _EXIT_CODES = {"completed": 0, "cancelled": 3}
-ENDINGS = "Exits with 0 if the run completes, 1 if it fails and 3 if it is cancelled."
+EXIT_CODES_HELP = "Exits with 0 if the run completes, 1 if it fails and 3 if it is cancelled."
 
 
-@app.command(epilog=ENDINGS)
+@app.command(epilog=EXIT_CODES_HELP)
 def start(
     agent: Annotated[str, typer.Argument(help="The agent's id or name.")],
     text: Annotated[str, typer.Argument(help="Your message.")],
@@ -40,7 +40,7 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Send an agent a message, and watch what it does."""
-    run = call(lambda c: begin(c, agent, text, session_id=session, if_busy=if_busy), as_json)
+    run = call(lambda c: start_run(c, agent, text, session_id=session, if_busy=if_busy), as_json)
     if not detach:
         watch(run["id"], as_json)
     elif as_json:
@@ -49,7 +49,7 @@ def start(
         say(run["id"])
 
 
-async def begin(
+async def start_run(
     client: PlatformClient, agent: str, input: Input, **options: Unpack[RunOptions]
 ) -> Run:
     try:
@@ -65,13 +65,13 @@ async def begin(
         ) from None
 
 
-@app.command(epilog=ENDINGS)
+@app.command(epilog=EXIT_CODES_HELP)
 def watch(run_id: RunId, as_json: AsJson = False) -> None:
     """Follow a run from its start to its end. With --json, one AG-UI event a line."""
     try:
-        ended = call(lambda c: follow(c, run_id, as_json, partial(attend, c)), as_json)
+        ended = call(lambda c: follow(c, run_id, as_json, partial(prompt_for_answer, c)), as_json)
     except KeyboardInterrupt:
-        say_how_to_return(run_id)
+        show_reattach_hint(run_id)
         raise
     raise exit_for(ended)
 
@@ -93,7 +93,7 @@ async def follow(
     return await client.get_run(run_id)
 
 
-def say_how_to_return(run_id: str) -> None:
+def show_reattach_hint(run_id: str) -> None:
     output.note("\nThe run goes on without you. To come back, or to stop it:")
     output.note(f"  orchestrator runs watch {run_id}\n  orchestrator runs cancel {run_id}")
 

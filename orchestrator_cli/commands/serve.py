@@ -1,8 +1,12 @@
 """The `orchestrator serve` command."""
 
 import json
+import os
+import select
 import shlex
+import signal
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +15,7 @@ from typing import Annotated
 import typer
 
 from agentic_sdk.cli.local import DATA_DIR_VARIABLE, chosen_data_dir
-from orchestrator_cli import local
-from orchestrator_cli.parent import stop_with_parent
+from orchestrator_cli import data_files
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
@@ -44,12 +47,12 @@ def serve(
     from orchestrator_cli.settings import from_environment
 
     with (
-        startup.starting(),
+        startup.server_command(),
         startup.listen(host, port) as listener,
         _directory(data_dir, temporary) as directory,
     ):
         if with_parent:
-            stop_with_parent()
+            _stop_with_parent()
         settings = from_environment()
         process.declared_servers(settings)  # Report a mistake in that file before the slow start.
         url = startup.url_of(listener)
@@ -60,12 +63,12 @@ def serve(
             settings.database_url = settings.database_url or SecretStr(servers.database_url or "")
             settings.temporal_address = settings.temporal_address or servers.temporal_address
             settings.secret_key = settings.secret_key or SecretStr(
-                local.kept_secret(directory / "secret-key")
+                data_files.load_or_create_secret(directory / "secret-key")
             )
             shown = (
                 None
                 if settings.admin_token
-                else local.kept_secret(directory / "admin-token", "ao_")
+                else data_files.load_or_create_secret(directory / "admin-token", "ao_")
             )
             settings.admin_token = settings.admin_token or SecretStr(shown or "")
 
@@ -75,7 +78,7 @@ def serve(
                 print(json.dumps(ready) if as_json else welcome, flush=True)
 
             parts = process.Parts(api=True, worker=True, migrates=True, greets=True)
-            with local.announced(directory, url, settings.admin_token.get_secret_value()):
+            with data_files.address_file(directory, url, settings.admin_token.get_secret_value()):
                 uvloop.run(process.run(settings, parts, listener, on_ready, servers.exited))
 
 
@@ -107,3 +110,22 @@ Next, in another terminal:
   orchestrator runs start AGENT "Hello"
 
 Ctrl-C stops it. Runs that are waiting go on when it starts again."""
+
+
+_STDIN = 0
+_PARENT_CHECK_SECONDS = 1
+
+
+def _stop_with_parent() -> None:
+    """Stops this server when the process that started it exits for any reason."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        # Check the parent's pid too, since the parent's forks keep the pipe open.
+        while (
+            os.getppid() == parent and not select.select([_STDIN], [], [], _PARENT_CHECK_SECONDS)[0]
+        ):
+            pass
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()

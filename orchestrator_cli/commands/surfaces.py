@@ -50,7 +50,7 @@ def show(surface_id: SurfaceId, as_json: AsJson = False) -> None:
     if surface["status"] == "pending":
         cards.show_commands(surface)
     else:
-        cards.show_standing(surface)
+        cards.show_status(surface)
 
 
 @app.command()
@@ -155,4 +155,4 @@ def _json_object(text: str, option: str) -> JsonObject:
 
 
 def _show_answered(surface: Surface, as_json: bool) -> None:
-    (print_json if as_json else cards.show_standing)(surface)
+    (print_json if as_json else cards.show_status)(surface)

@@ -33,21 +33,21 @@ async def own_orchestrator() -> AsyncIterator[tuple[str, str]]:
             start_new_session=True,  # Only the demo gets Ctrl-C, so it can stop things in order.
         )
         assert serve.stdout
-        family: list[psutil.Process] = []
+        children: list[psutil.Process] = []
         try:
             if not (line := await serve.stdout.readline()):
                 raise CommandError("The orchestrator did not start; see above.", "no_server")
-            family = _descendants(serve.pid)
+            children = _descendants(serve.pid)
             ready = json.loads(line)
             yield ready["url"], ready["token"]
         finally:
-            await _to_the_end(asyncio.create_task(_stop(serve, family)))
+            await _wait_shielded(asyncio.create_task(_stop(serve, children)))
 
 
 @asynccontextmanager
 async def on_loopback(app: ASGIApp) -> AsyncIterator[str]:
     """Serves the app from this process, on a free port, and yields its URL."""
-    server = _Guest(
+    server = _ServerWithoutSignals(
         uvicorn.Config(app, log_level="critical", ws="none", timeout_graceful_shutdown=1)
     )
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -56,10 +56,10 @@ async def on_loopback(app: ASGIApp) -> AsyncIterator[str]:
             yield f"http://127.0.0.1:{listener.getsockname()[1]}"
         finally:
             server.should_exit = True
-            await _to_the_end(serving)
+            await _wait_shielded(serving)
 
 
-class _Guest(uvicorn.Server):
+class _ServerWithoutSignals(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()
 
@@ -75,7 +75,7 @@ def _environment() -> dict[str, str]:
     return environment | {"no_proxy": ",".join(filter(None, [exempt, "127.0.0.1"]))}
 
 
-async def _to_the_end(task: asyncio.Task[None]) -> None:
+async def _wait_shielded(task: asyncio.Task[None]) -> None:
     """Waits for the task to finish, even if the caller is cancelled."""
     try:
         await asyncio.shield(task)
@@ -83,9 +83,9 @@ async def _to_the_end(task: asyncio.Task[None]) -> None:
         await task
 
 
-async def _stop(serve: asyncio.subprocess.Process, family: list[psutil.Process]) -> None:
+async def _stop(serve: asyncio.subprocess.Process, children: list[psutil.Process]) -> None:
     if serve.returncode is None:
-        family += _descendants(serve.pid)
+        children += _descendants(serve.pid)
         with suppress(ProcessLookupError):
             serve.terminate()
     try:
@@ -94,7 +94,7 @@ async def _stop(serve: asyncio.subprocess.Process, family: list[psutil.Process])
         serve.kill()
         await serve.wait()
     # Children remain only if `serve` crashed or hung. psutil checks that a pid was not reused.
-    for process in family:
+    for process in children:
         with suppress(psutil.Error):
             process.kill()
 

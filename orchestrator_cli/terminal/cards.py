@@ -21,13 +21,13 @@ def show_card(surface: Surface) -> None:
         # approval.
         call = surface["toolCall"]
         heading = f"The tool {call['name']} asks" if call else f"{surface['chain'][-1]} asks"
-        body = [text(paragraph.text) for paragraph in form.paragraphs] or [text(surface["title"])]
+        body = [text(paragraph) for paragraph in form.paragraphs] or [text(surface["title"])]
         body.append(facts([(field.name, f"{field.label}: {field.hint}") for field in form.inputs]))
         if surface.get("clientGoneAt"):
             body.append(text(("The client that made this call has gone away.", "yellow")))
     else:
         heading = "Unknown outcome" if surface["kind"] == "outcome_unknown" else "Approval"
-        title, *rest = (paragraph.text for paragraph in form.paragraphs)
+        title, *rest = form.paragraphs
         body = [text((title, "bold")), facts(list(zip(rest[::2], rest[1::2], strict=False)))]
     console.print(
         Panel(
@@ -75,7 +75,7 @@ def show_commands(surface: Surface) -> None:
         say("  ", (command, "cyan"))
 
 
-def show_standing(surface: Surface) -> None:
+def show_status(surface: Surface) -> None:
     voters = ", ".join(vote["userId"] for vote in surface["votes"])
     reasons = "; ".join(vote["reason"] for vote in surface["votes"] if vote["reason"])
     if surface["status"] == "pending":

@@ -11,13 +11,7 @@ from agentic_sdk.cli.output import CommandError
 from orchestrator.domain.json import InexactNumber, Json, JsonObject, compact, parse_exact
 
 _MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|(&#\d{1,3};)|  (?=\n)")
-_TRUTH = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
-
-
-@dataclass(frozen=True)
-class Paragraph:
-    text: str
-    variant: str
+_BOOLEANS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 
 
 @dataclass(frozen=True)
@@ -42,9 +36,9 @@ class Input:
 
     def read(self, typed: str) -> Json:
         if self.kind == "CheckBox":
-            if typed.lower() not in _TRUTH:
+            if typed.lower() not in _BOOLEANS:
                 raise _invalid(f"{self.label} takes yes or no.")
-            return _TRUTH[typed.lower()]
+            return _BOOLEANS[typed.lower()]
         if self.kind == "Slider":
             if not re.fullmatch(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?", typed):
                 raise _invalid(f"{self.label} takes a number.")
@@ -93,7 +87,7 @@ class Form:
             if update := envelope.get("updateDataModel"):
                 self.set(update.get("path", "/"), update.get("value"))
         parts = list(self._parts())
-        self.paragraphs = [part for part in parts if isinstance(part, Paragraph)]
+        self.paragraphs = [part for part in parts if isinstance(part, str)]
         self.inputs = [part for part in parts if isinstance(part, Input)]
         self.buttons = [part for part in parts if isinstance(part, Button)]
 
@@ -136,57 +130,57 @@ class Form:
     def context_of(self, button: Button) -> JsonObject:
         if any(isinstance(value, dict) and "call" in value for value in button.context.values()):
             raise _invalid("This surface computes its answer. Send one with --context JSON.")
-        return {key: self._bound(value) for key, value in button.context.items()}
+        return {key: self._resolve_binding(value) for key, value in button.context.items()}
 
     def set(self, path: str, value: Json) -> None:
         if not (steps := _steps(path)):
             self.data = value if isinstance(value, dict) else {}
             return
-        holder: Json = self.data
+        parent: Json = self.data
         for step, following in zip(steps, [*steps[1:], None], strict=True):
-            is_index = isinstance(holder, list) and step.isdecimal() and int(step) < len(holder)
-            if not is_index and not isinstance(holder, dict):
+            is_index = isinstance(parent, list) and step.isdecimal() and int(step) < len(parent)
+            if not is_index and not isinstance(parent, dict):
                 return
             key = int(step) if is_index else step
             if following is None:
-                holder[key] = value
-            elif not isinstance(holder[key] if is_index else holder.get(key), dict | list):
-                holder[key] = {}
-            holder = holder[key]
+                parent[key] = value
+            elif not isinstance(parent[key] if is_index else parent.get(key), dict | list):
+                parent[key] = {}
+            parent = parent[key]
 
-    def _bound(self, value: Json) -> Json:
+    def _resolve_binding(self, value: Json) -> Json:
         if isinstance(value, dict) and isinstance(value.get("path"), str):
             return JsonPointer.from_parts(_steps(value["path"])).resolve(self.data, None)
         return value
 
-    def _words(self, value: Json) -> str:
-        bound = self._bound(value)
+    def _as_text(self, value: Json) -> str:
+        bound = self._resolve_binding(value)
         return bound if isinstance(bound, str) else "" if bound is None else compact(bound)
 
     def _text(self, component: JsonObject) -> str:
-        markdown = self._words(component.get("text"))
+        markdown = self._as_text(component.get("text"))
         return _MARKDOWN_ESCAPE.sub(lambda m: m[1] or html.unescape(m[2] or ""), markdown)
 
-    def _parts(self) -> Iterator[Paragraph | Input | Button]:
+    def _parts(self) -> Iterator[str | Input | Button]:
         """Yields the parts in reading order. A component that is referenced twice appears once."""
         unread, ahead = dict(self._components), ["root"]
         while ahead:
             component = unread.pop(ahead.pop(), {})
             match component:
                 case {"component": "Text"}:
-                    yield Paragraph(self._text(component), component.get("variant", "body"))
+                    yield self._text(component)
                 case {"action": {"event": {"name": str(action)} as event}}:
                     label = self._text(self._components.get(component.get("child", ""), {}))
                     yield Button(label or action, action, event.get("context") or {})
                 case {"component": str(kind), "value": {"path": str(path)}}:
-                    label = self._words(component.get("label")) or "The answer"
+                    label = self._as_text(component.get("label")) or "The answer"
                     options = {
-                        option["value"]: self._words(option["label"])
+                        option["value"]: self._as_text(option["label"])
                         for option in component.get("options", [])
                     }
                     yield Input(path, label, kind, component.get("variant", ""), options)
                 case {"children": {"path": str()} as repeated}:
-                    yield Paragraph(self._words(repeated), "body")
+                    yield self._as_text(repeated)
                 case _:
                     tabs = [tab["child"] for tab in component.get("tabs", [])]
                     single = [component[key] for key in ("child", "content") if key in component]

@@ -28,18 +28,18 @@ async def watch_run(
                 screen.show(event)
                 continue
             screen.end_line()
-            then: Surface = event["content"]["surface"]
-            if then["id"] not in seen:
-                seen.add(then["id"])
+            streamed: Surface = event["content"]["surface"]
+            if streamed["id"] not in seen:
+                seen.add(streamed["id"])
                 # The stream replays from the start, so the surface may already be answered.
-                now = await client.get_surface(then["id"])
-                if now["status"] == "pending":
+                current = await client.get_surface(streamed["id"])
+                if current["status"] == "pending":
                     say()
-                    cards.show_card(now)
-                    await on_pending(now)
-            elif then["status"] != "pending" or then["votes"]:
+                    cards.show_card(current)
+                    await on_pending(current)
+            elif streamed["status"] != "pending" or streamed["votes"]:
                 say(_INDENT, end="")
-                cards.show_standing(then)
+                cards.show_status(streamed)
                 screen.speaker = None
 
 

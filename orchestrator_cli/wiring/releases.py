@@ -1,13 +1,20 @@
 """Builds the stages of a release, and the hosting of agents' containers."""
 
+import base64
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from orchestrator.domain.json import JsonObject, parse
 from orchestrator.domain.temporal import ReleaseStage
 from orchestrator.engine.provisioning.readiness import Readiness
+from orchestrator.infra.clients.docker import Engine, engine_client
 from orchestrator.releases.evaluations.evaluations import Evaluations
 from orchestrator.releases.pipeline.canary import Canaries
-from orchestrator.releases.pipeline.containers import Containers
+from orchestrator.releases.pipeline.containers import Containers, Hosting
 from orchestrator.releases.pipeline.pipeline import Stage, promotion
 from orchestrator.releases.pipeline.rehearsals import Rehearsals
 from orchestrator.releases.pipeline.sign_off import SignOffs
+from orchestrator_cli.settings import Settings, StartupError
 from orchestrator_cli.wiring.common import Common
 
 
@@ -26,3 +33,35 @@ def stages_for(
         ReleaseStage.CANARY: Canaries(common.database).canary,
         ReleaseStage.PROMOTION: promotion,
     }
+
+
+async def hosting_of(
+    settings: Settings, public_url: str, public_keys: JsonObject, stack: AsyncExitStack
+) -> Hosting | None:
+    """Reads the Docker settings for agents' containers. Returns None if there is no Docker host."""
+    if settings.docker_host is None:
+        return None
+    listed = settings.required("docker_registries", "ghcr.io/my-org").split(",")
+    return Hosting(
+        engine=Engine(await stack.enter_async_context(engine_client(settings.docker_host))),
+        registries=[entry.strip().rstrip("/").lower() for entry in listed if entry.strip()],
+        sign_ins=_registry_logins(settings.docker_config) if settings.docker_config else {},
+        network=settings.docker_network,
+        keep_seconds=settings.docker_keep_seconds,
+        public_url=public_url,
+        public_keys=public_keys,
+    )
+
+
+def _registry_logins(config: Path) -> dict[str, JsonObject]:
+    logins = {}
+    try:
+        for host, entry in parse(config.read_bytes())["auths"].items():
+            username, _, password = base64.b64decode(entry["auth"]).decode().partition(":")
+            logins[host] = {"username": username, "password": password, "serveraddress": host}
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        raise StartupError(
+            "ORCHESTRATOR_DOCKER_CONFIG is not usable: it must be a config.json with an `auth` for "
+            "each host under `auths`, as `docker login` writes it without a credential helper."
+        ) from None
+    return logins

@@ -45,13 +45,12 @@ from orchestrator.releases.pipeline.releases import (
     Releases,
 )
 from orchestrator.releases.pipeline.rollback import Rollback
-from orchestrator_cli.hosting import hosting_of
 from orchestrator_cli.settings import Settings
 from orchestrator_cli.wiring.calls import calls_for
 from orchestrator_cli.wiring.common import open_common
 from orchestrator_cli.wiring.configuration import configuration_for
 from orchestrator_cli.wiring.jobs import Job, jobs_for
-from orchestrator_cli.wiring.releases import stages_for
+from orchestrator_cli.wiring.releases import hosting_of, stages_for
 from orchestrator_cli.wiring.turns import turns_for
 from orchestrator_cli.wiring.worker import worker
 
@@ -121,7 +120,7 @@ async def open_system(
             keyring=keyring,
             credential_resolver=credential_resolver,
             configuration=configuration,
-            company=CompanySignIn(database, configuration, keyring, common.http, public_url),
+            oidc=CompanySignIn(database, configuration, keyring, common.http, public_url),
             catalogue=catalogue,
             importer=importer,
             starter=starter,

@@ -20,7 +20,7 @@ for _name in ("a2a.server.routes.jsonrpc_dispatcher", "a2a.compat.v0_3.jsonrpc_a
     )
 
 
-def shortened(response: Response) -> Response:
+def shorten_error(response: Response) -> Response:
     """Shortens a long error, since the SDK quotes a whole malformed request in its `data`."""
     if not isinstance(response, JSONResponse) or len(response.body) <= _LONGEST_ERROR_BYTES:
         return response
@@ -31,7 +31,7 @@ def shortened(response: Response) -> Response:
 
 
 @contextmanager
-def translated() -> Iterator[None]:
+def as_a2a_errors() -> Iterator[None]:
     """Raises errors as A2A errors. Otherwise the SDK sends any exception's text to the caller."""
     try:
         yield

@@ -1,6 +1,5 @@
 """Implements the A2A operations with the engine's commands. It keeps no state between requests."""
 
-import time
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -30,8 +29,9 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import undefer
 from sse_starlette import EventSourceResponse
 
-from orchestrator.api.a2a import answers, errors, listing, tasks, updates
-from orchestrator.api.a2a.incoming import Incoming
+from orchestrator.api import long_poll
+from orchestrator.api.a2a import errors, messages, streaming, tasks
+from orchestrator.api.a2a.messages import IncomingMessage
 from orchestrator.api.services import Services
 from orchestrator.domain.errors import Conflict, OverCapacity
 from orchestrator.domain.model import parsed
@@ -47,26 +47,28 @@ SEND_WAIT_SECONDS = 3600
 CANCEL_WAIT_SECONDS = 10
 
 _NO_PUSH = "Subscribe to the task, or register a webhook at /api/webhooks."
-_IN_A2A_TERMS = {
+_CONFLICT_MESSAGES = {
     "idempotency_conflict": "That `messageId` was used for another message. Use a new one.",
     "session_busy": "A task is under way in this context. Answer it with its `taskId`, "
     "wait for it, or cancel it.",
 }
 
 
-async def respond(use: Services, actor: Principal, agent_id: str, request: Request) -> Response:
-    handler = _Handler(use, actor, agent_id, request)
+async def respond(
+    services: Services, actor: Principal, agent_id: str, request: Request
+) -> Response:
+    handler = _Handler(services, actor, agent_id, request)
     response = await JsonRpcDispatcher(handler, enable_v0_3_compat=True).handle_requests(request)
     if isinstance(response, EventSourceResponse):
         # Over 0.3, the SDK would send status 200 before the run has passed the capacity check.
         events = aiter(response.body_iterator)
-        response.body_iterator = _chained(await anext(events), events)
+        response.body_iterator = _prepend(await anext(events), events)
     if handler.refusal:
         raise handler.refusal
-    return errors.shortened(response)
+    return errors.shorten_error(response)
 
 
-async def _chained(first: Any, rest: AsyncIterator[Any]) -> AsyncIterator[Any]:
+async def _prepend(first: Any, rest: AsyncIterator[Any]) -> AsyncIterator[Any]:
     yield first
     async for event in rest:
         yield event
@@ -74,60 +76,62 @@ async def _chained(first: Any, rest: AsyncIterator[Any]) -> AsyncIterator[Any]:
 
 @dataclass
 class _Handler(RequestHandler):
-    use: Services
+    services: Services
     actor: Principal
     agent_id: str
     request: Request
     refusal: OverCapacity | None = None
 
     async def on_message_send(self, params: SendMessageRequest, context: ServerCallContext) -> Task:
-        with errors.translated():
+        with errors.as_a2a_errors():
             history = _history(params)
             id = await self._accept(params)
             seconds = 0 if params.configuration.return_immediately else SEND_WAIT_SECONDS
-            return await self._wait(id, history, tasks.AT_REST, seconds)
+            return await self._wait(id, history, tasks.ENDED_OR_WAITING, seconds)
 
     async def on_message_send_stream(
         self, params: SendMessageRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
-        with errors.translated():
+        with errors.as_a2a_errors():
             history = _history(params)
             run, task = await self._read(await self._accept(params), history)
             yield task
-            async for update in updates.follow(self.use, run, task.status, tasks.AT_REST):
+            async for update in streaming.follow(
+                self.services, run, task.status, tasks.ENDED_OR_WAITING
+            ):
                 yield update
 
     async def on_subscribe_to_task(
         self, params: SubscribeToTaskRequest, context: ServerCallContext
     ) -> AsyncGenerator[Event]:
-        with errors.translated():
+        with errors.as_a2a_errors():
             run, task = await self._read(params.id, None)
             if run.finished_at:
                 raise UnsupportedOperationError(f"The task is already {run.status}. Get it.")
             yield task
-            async for update in updates.follow(self.use, run, task.status, tasks.ENDED):
+            async for update in streaming.follow(self.services, run, task.status, tasks.ENDED):
                 yield update
 
     async def on_get_task(self, params: GetTaskRequest, context: ServerCallContext) -> Task:
-        with errors.translated():
+        with errors.as_a2a_errors():
             history = tasks.history_length(params.history_length, params.HasField("history_length"))
             return (await self._read(params.id, history))[1]
 
     async def on_list_tasks(
         self, params: ListTasksRequest, context: ServerCallContext
     ) -> ListTasksResponse:
-        with errors.translated():
+        with errors.as_a2a_errors():
             if "\0" in params.context_id:
                 raise InvalidParamsError("`contextId` holds a NUL character. Remove it.")
-            async with self.use.database.reading() as tx:
-                return await listing.page(tx, self._runs(), params)
+            async with self.services.database.reading() as tx:
+                return await tasks.list_tasks(tx, self._runs(), params)
 
     async def on_cancel_task(self, params: CancelTaskRequest, context: ServerCallContext) -> Task:
-        with errors.translated():
-            async with self.use.database.reading() as tx:
+        with errors.as_a2a_errors():
+            async with self.services.database.reading() as tx:
                 run = await self._run(tx, params.id)
             try:
-                await self.use.steering.steer(self.actor, run.id, "cancel")
+                await self.services.steering.steer(self.actor, run.id, "cancel")
             except Conflict as ended:
                 raise TaskNotCancelableError(ended.detail) from None
             return await self._wait(run.id, None, tasks.ENDED, CANCEL_WAIT_SECONDS)
@@ -150,53 +154,55 @@ class _Handler(RequestHandler):
         if not params.HasField("message"):
             raise InvalidParamsError("Send a `message`.")
         message = params.message
-        said = Incoming.read(message, (await self.request.json())["params"]["message"])
+        incoming = IncomingMessage.read(message, (await self.request.json())["params"]["message"])
         if not message.task_id:
-            return await self._start(said, message.context_id)
-        async with self.use.database.reading() as tx:
+            return await self._start(incoming, message.context_id)
+        async with self.services.database.reading() as tx:
             run = await self._run(tx, message.task_id)
             surfaces = list(await tx.scalars(select(Surface).filter_by(root_run_id=run.id)))
         if message.context_id not in ("", run.session_id):
             raise InvalidParamsError(f"The task's `contextId` is {run.session_id}. Correct it.")
-        for surface_id, submission in answers.submissions(said, surfaces):
-            await self.use.resolver.resolve(self.actor, surface_id, submission)
+        for surface_id, submission in messages.submissions_of(incoming, surfaces):
+            await self.services.resolver.resolve(self.actor, surface_id, submission)
         return run.id
 
-    async def _start(self, said: Incoming, context_id: str) -> str:
-        if said.actions:
+    async def _start(self, incoming: IncomingMessage, context_id: str) -> str:
+        if incoming.actions:
             raise InvalidParamsError("An A2UI action answers a task. Send it with the `taskId`.")
-        input = said.parts if said.text is None else said.text
+        input = incoming.parts if incoming.text is None else incoming.text
         body = {"agentId": self.agent_id, "input": input, "sessionId": context_id or None}
         try:
-            return await self.use.starter.start(
+            return await self.services.starter.start(
                 self.actor,
                 parsed(RunRequest, body),
-                f"a2a {self.agent_id} {said.id}",
+                f"a2a {self.agent_id} {incoming.id}",
                 traceparent=self.request.headers.get("traceparent"),
                 tracestate=self.request.headers.get("tracestate"),
-                message_id=said.id,
+                message_id=incoming.id,
             )
         except OverCapacity as refusal:
             self.refusal = refusal
             raise
         except Conflict as conflict:
-            detail = _IN_A2A_TERMS.get(conflict.code, conflict.detail)
+            detail = _CONFLICT_MESSAGES.get(conflict.code, conflict.detail)
             raise Conflict(detail, code=conflict.code) from None
 
     async def _wait(
         self, id: str, history: int | None, until: Collection[int], seconds: float
     ) -> Task:
-        deadline = time.monotonic() + seconds
-        with self.use.notifications.subscribe(records.status_topic(id)) as news:
-            while True:
-                _, task = await self._read(id, history)
-                left = deadline - time.monotonic()
-                if task.status.state in until or left <= 0 or self.use.notifications.closing:
-                    return task
-                await news.wait(left)
+        async def read(tx: Tx) -> Task:
+            return await tasks.task_of(tx, await self._run(tx, id), history)
+
+        return await long_poll.wait_until(
+            self.services,
+            records.status_topic(id),
+            seconds,
+            read,
+            lambda t: t.status.state in until,
+        )
 
     async def _read(self, id: str, history: int | None) -> tuple[Run, Task]:
-        async with self.use.database.reading() as tx:
+        async with self.services.database.reading() as tx:
             run = await self._run(tx, id)
             return run, await tasks.task_of(tx, run, history)
 
@@ -216,5 +222,7 @@ class _Handler(RequestHandler):
 
 
 def _history(params: SendMessageRequest) -> int | None:
-    wanted = params.configuration
-    return tasks.history_length(wanted.history_length, wanted.HasField("history_length"))
+    configuration = params.configuration
+    return tasks.history_length(
+        configuration.history_length, configuration.HasField("history_length")
+    )

@@ -4,9 +4,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
 from orchestrator.api import bodies
-from orchestrator.api.entry import Actor, GuardedRoute
 from orchestrator.api.problems import ProblemDocument
-from orchestrator.api.services import Services, Use
+from orchestrator.api.routing import Actor, AuthenticatedRoute
+from orchestrator.api.services import Services, ServicesDep
 from orchestrator.domain.errors import Invalid, Problem
 from orchestrator.domain.json import Json
 from orchestrator.domain.people import Principal
@@ -16,7 +16,7 @@ from orchestrator.registry.agents.tables import Agent
 _JSON_TYPES = ("application/json", "application/a2a+json")
 
 
-class _RpcRoute(GuardedRoute):
+class _RpcRoute(AuthenticatedRoute):
     def refusal(self, request: Request, error: Exception) -> Response:
         if not (isinstance(error, Problem) and error.code == "invalid_json"):
             return super().refusal(request, error)
@@ -33,26 +33,30 @@ router = APIRouter(
 
 @router.get("/.well-known/agent.json", name="get_earlier_agent_card")
 @router.get("/.well-known/agent-card.json")
-async def get_agent_card(use: Use, actor: Actor, agent_id: str, request: Request) -> Response:
+async def get_agent_card(
+    services: ServicesDep, actor: Actor, agent_id: str, request: Request
+) -> Response:
     """For A2A 1.0 and 0.3 alike. It needs a token, which says whose agent is meant."""
     from orchestrator.api.a2a import card
 
-    return await card.respond(await _agent(use, actor, agent_id), use.public_url, request)
+    return await card.respond(await _agent(services, actor, agent_id), services.public_url, request)
 
 
 @router.post("/", include_in_schema=False)
 @router.post("")
-async def call_over_a2a(use: Use, actor: Actor, agent_id: str, request: Request) -> Response:
+async def call_over_a2a(
+    services: ServicesDep, actor: Actor, agent_id: str, request: Request
+) -> Response:
     """A2A's JSON-RPC binding, 1.0 and 0.3."""
     from orchestrator.api.a2a import handler
 
-    agent = await _agent(use, actor, agent_id)
+    agent = await _agent(services, actor, agent_id)
     refusal = _wrong_type(request) or _too_many_values(await request.json())
-    return refusal or await handler.respond(use, actor, agent.id, request)
+    return refusal or await handler.respond(services, actor, agent.id, request)
 
 
-async def _agent(use: Services, actor: Principal, reference: str) -> Agent:
-    async with use.database.reading() as tx:
+async def _agent(services: Services, actor: Principal, reference: str) -> Agent:
+    async with services.database.reading() as tx:
         return await named_agent(tx, actor, reference)
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from orchestrator.api.agui import interrupts, threads
+from orchestrator.api.agui.schemas import ClientMessage, Resume, RunAgentInput
 from orchestrator.api.agui.tables import Thread
-from orchestrator.api.agui.wire import ClientMessage, Resume, RunAgentInput
 from orchestrator.api.services import Services
 from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from orchestrator.domain.json import JsonObject
@@ -19,7 +19,9 @@ _ABANDONED = {"error": "The client went on to a new message, and sent no result.
 
 
 def tool_results(
-    messages: Sequence[ClientMessage], pending: Sequence[threads.Pending], known: Collection[str]
+    messages: Sequence[ClientMessage],
+    pending: Sequence[threads.PendingSurface],
+    known: Collection[str],
 ) -> dict[str, JsonObject]:
     """Returns the request's client tool results, by surface id.
 
@@ -33,22 +35,22 @@ def tool_results(
     }
 
 
-def abandoned(pending: Sequence[threads.Pending]) -> dict[str, JsonObject]:
+def abandoned_results(pending: Sequence[threads.PendingSurface]) -> dict[str, JsonObject]:
     """Returns an error result for each pending client tool call, by surface id."""
     return {p.surface.id: _ABANDONED for p in pending if p.surface.kind is Kind.CLIENT_TOOL}
 
 
-class Answers:
-    def __init__(self, use: Services, actor: Principal, thread: Thread):
-        self._use = use
+class AnswerSubmitter:
+    def __init__(self, services: Services, actor: Principal, thread: Thread):
+        self._services = services
         self._actor = actor
         self._thread = thread
         self.notices: list[JsonObject] = []
         """Events that tell the client which of its answers came too late to count."""
 
-    async def give(self, body: RunAgentInput, results: dict[str, JsonObject]) -> None:
+    async def submit_all(self, body: RunAgentInput, results: dict[str, JsonObject]) -> None:
         """Submits the answers, then raises the first refusal. One refusal blocks no other."""
-        named = await self._named(body.resume or [])
+        named = await self._find_interrupts(body.resume or [])
         refusals = []
         for surface_id, context in results.items():
             await self._submit(surface_id, _action(context))
@@ -58,18 +60,18 @@ class Answers:
             except Problem as problem:
                 refusals.append(problem)
         if action := body.a2ui_action:
-            await self._press(action)
+            await self._submit_action(action)
         if refusals:
             raise refusals[0]
 
-    async def _named(self, resume: Sequence[Resume]) -> list[tuple[Resume, Surface]]:
+    async def _find_interrupts(self, resume: Sequence[Resume]) -> list[tuple[Resume, Surface]]:
         if not resume:
             return []
         query = threads.surfaces_of(self._thread).where(
             Surface.id.in_([entry.interrupt_id for entry in resume]),
             Surface.kind != Kind.CLIENT_TOOL,
         )
-        async with self._use.database.reading() as tx:
+        async with self._services.database.reading() as tx:
             found = {surface.id: surface for surface in await tx.scalars(query)}
         for entry in resume:
             if entry.interrupt_id not in found:
@@ -98,15 +100,15 @@ class Answers:
             else:
                 return
         try:
-            await self._use.steering.steer(self._actor, surface.root_run_id, "cancel")
+            await self._services.steering.steer(self._actor, surface.root_run_id, "cancel")
         except Conflict as ended:
             self._notice(surface.id, ended.detail)
 
-    async def _press(self, action: JsonObject) -> None:
-        async with self._use.database.reading() as tx:
+    async def _submit_action(self, action: JsonObject) -> None:
+        async with self._services.database.reading() as tx:
             # Read in this order, so that a concurrent duplicate request cannot count twice.
             pending = await threads.pending(tx, self._thread)
-            if await self._was_counted(tx, action):
+            if await self._is_repeat(tx, action):
                 return
         named = action.get("surfaceId")
         ids = [
@@ -119,7 +121,7 @@ class Answers:
         if ids:
             await self._submit(ids[0], action)
 
-    async def _was_counted(self, tx: Tx, action: JsonObject) -> bool:
+    async def _is_repeat(self, tx: Tx, action: JsonObject) -> bool:
         """Detects a repeated action by its timestamp, since an agent may reuse a surface id."""
         if not action.get("timestamp"):
             return False
@@ -131,9 +133,9 @@ class Answers:
         """Submits an answer. A late one is dropped with a notice, so that the thread goes on."""
         sent = parsed(Submission, {"action": action})
         try:
-            return (await self._use.resolver.resolve(self._actor, surface_id, sent)).status
+            return (await self._services.resolver.resolve(self._actor, surface_id, sent)).status
         except (Conflict, Forbidden) as problem:
-            async with self._use.database.reading() as tx:
+            async with self._services.database.reading() as tx:
                 surface = await tx.get_one(Surface, surface_id)
             if problem.code == "surface_expired":
                 return SurfaceStatus.EXPIRED

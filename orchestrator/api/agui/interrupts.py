@@ -2,7 +2,7 @@
 
 from pydantic import ConfigDict, StrictBool
 
-from orchestrator.api.agui.threads import Pending
+from orchestrator.api.agui.threads import PendingSurface
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model, parsed
@@ -27,7 +27,9 @@ class _Approval(Model):
     standing: StrictBool = False
 
 
-def interrupt(pending: Pending, view: SurfaceView, subagent_run_id: str | None) -> JsonObject:
+def interrupt(
+    pending: PendingSurface, view: SurfaceView, subagent_run_id: str | None
+) -> JsonObject:
     surface = pending.surface
     reason = "input_required"
     if surface.kind is Kind.TOOL_APPROVAL:

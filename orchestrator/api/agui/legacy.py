@@ -3,7 +3,7 @@
 from orchestrator.domain.json import JsonObject, compact
 
 
-def downgraded(event: JsonObject) -> JsonObject:
+def downgrade(event: JsonObject) -> JsonObject:
     match event:
         case {"type": "SUBAGENT_STARTED" | "SUBAGENT_FINISHED" | "SUBAGENT_ERROR" as name}:
             return {"type": "CUSTOM", "name": name, "value": _without(event, "type")}
@@ -13,7 +13,7 @@ def downgraded(event: JsonObject) -> JsonObject:
         case {"type": "RUN_FINISHED"}:
             return _without(event, "outcome")
         case {"type": "MESSAGES_SNAPSHOT", "messages": messages}:
-            return event | {"messages": list(map(downgraded, messages))}
+            return event | {"messages": list(map(downgrade, messages))}
         case {"role": "tool", "content": list(parts)}:
             return event | {"content": compact(parts)}
     return event

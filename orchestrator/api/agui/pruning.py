@@ -9,19 +9,19 @@ from orchestrator.domain.clock import now
 from orchestrator.engine.runs.tables import Session
 from orchestrator.infra.db.database import Database, Tx
 
-KEPT = timedelta(days=1)
+_RETENTION = timedelta(days=1)
 # Older threads were checked by an earlier pass, and are deleted with their sessions.
-_LOOKS_BACK = timedelta(days=30)
+_LOOKBACK = timedelta(days=30)
 
 
 async def prune(database: Database) -> None:
     """Deletes old exchanges, and threads whose first request was refused."""
-    old = now() - KEPT
+    old = now() - _RETENTION
     began = exists().where(Session.tenant_id == Thread.tenant_id, Session.id == Thread.session_id)
     async with database.transaction() as tx:
         await tx.execute(delete(Exchange).where(Exchange.created_at < old))
         await tx.execute(
-            delete(Thread).where(Thread.created_at.between(old - _LOOKS_BACK, old), ~began)
+            delete(Thread).where(Thread.created_at.between(old - _LOOKBACK, old), ~began)
         )
 
 

@@ -16,7 +16,7 @@ from orchestrator.infra.db.tables import new_id
 
 
 @dataclass(frozen=True)
-class Pending:
+class PendingSurface:
     """A surface that waits for an answer, and how it appears to the client."""
 
     surface: Surface
@@ -53,12 +53,12 @@ async def find_or_add(
     )
     if session := await tx.scalar(own):
         thread.session_id = session.id
-        thread.position = await _present(tx, thread, session)
+        thread.position = await _current_position(tx, thread, session)
     tx.add(thread)
     return thread, session is None
 
 
-async def _present(tx: Tx, thread: Thread, session: Session) -> Position:
+async def _current_position(tx: Tx, thread: Thread, session: Session) -> Position:
     """Returns the start of the live run, or else the end of the last run."""
     if live := await tx.scalar(runs_of(thread).filter_by(finished_at=None).order_by(Run.number)):
         return Position(run_number=live.number)
@@ -75,7 +75,7 @@ def surfaces_of(thread: Thread) -> Select[Surface]:
     return select(Surface).where(Surface.root_run_id.in_(roots))
 
 
-async def pending(tx: Tx, thread: Thread) -> list[Pending]:
+async def pending(tx: Tx, thread: Thread) -> list[PendingSurface]:
     query = (
         surfaces_of(thread)
         .add_columns(Run.lineage, FlowRun.assignment, Call.declared_id)
@@ -91,7 +91,7 @@ async def pending(tx: Tx, thread: Thread) -> list[Pending]:
         is_relayed = part and part.audience == surface.root_run_id and part.shows != "phases"
         is_seen = bool(is_relayed or not lineage)
         named = call_id if is_seen or surface.kind is Kind.CLIENT_TOOL else None
-        found.append(Pending(surface, [*lineage, surface.run_id], named, is_seen))
+        found.append(PendingSurface(surface, [*lineage, surface.run_id], named, is_seen))
     return found
 
 

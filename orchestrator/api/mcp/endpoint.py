@@ -5,7 +5,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from orchestrator.api import problems
-from orchestrator.api.mcp import cancellation, message
+from orchestrator.api.mcp import cancellation, validation
 from orchestrator.api.mcp.origins import require_own_site
 from orchestrator.api.services import Services
 from orchestrator.domain.errors import Unauthenticated
@@ -22,7 +22,7 @@ class Endpoint:
         try:
             require_own_site(request.headers, self._services.public_url)
             caller = await self._authenticate(request)
-            posted = await message.read(request)
+            posted = await validation.read_message(request)
             if posted.cancelled_id is None:  # A caller over the rate limit can still cancel.
                 await self._services.request_rate.charge(caller.tenant_id, "mcp", caller.id)
         except ClientDisconnect:
@@ -35,9 +35,9 @@ class Endpoint:
             await cancellation.serve(self._services, caller, request, posted.cancelled_id, send)
             return
         # The MCP library is slow to import, and start-up does not need it.
-        from orchestrator.api.mcp.exchange import Exchange
+        from orchestrator.api.mcp.server import RequestServer
 
-        await Exchange(self._services, caller, request, posted, send).serve()
+        await RequestServer(self._services, caller, request, posted, send).serve()
 
     async def _authenticate(self, request: Request) -> Caller:
         if token := request.headers.get(TOKEN_HEADER):

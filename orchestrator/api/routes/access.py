@@ -7,10 +7,10 @@ from fastapi import Query
 from pydantic import Field
 from sqlalchemy import select
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing
-from orchestrator.api.services import Use
+from orchestrator.api import routing
+from orchestrator.api.pagination import Listing
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.approvals import DAY
 from orchestrator.domain.model import Id, Model
 from orchestrator.domain.people import Role
@@ -18,7 +18,7 @@ from orchestrator.identity import tenants, tokens
 from orchestrator.identity.tables import Tenant, Token
 from orchestrator.infra.db.paging import Paging, page
 
-router = entry.router("access")
+router = routing.router("access")
 
 
 class Me(Model):
@@ -62,25 +62,25 @@ async def get_me(actor: Actor) -> Me:
 
 
 @router.post("/tenants", status_code=201)
-async def create_tenant(use: Use, actor: Actor, body: TenantBody) -> NewTenant:
-    return NewTenant(id=body.id, token=await tenants.create(use.configuration, actor, body.id))
+async def create_tenant(services: ServicesDep, actor: Actor, body: TenantBody) -> NewTenant:
+    return NewTenant(id=body.id, token=await tenants.create(services.configuration, actor, body.id))
 
 
 @router.get("/tenants")
 async def list_tenants(
-    use: Use, actor: Actor, paging: Annotated[Paging, Query()]
+    services: ServicesDep, actor: Actor, paging: Annotated[Paging, Query()]
 ) -> Listing[TenantBody]:
     tenants.require_operator(actor)
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         found = await page(tx, select(Tenant), Tenant.seq, paging)
     return Listing(items=[TenantBody(id=t.id) for t in found.items], next_cursor=found.next_cursor)
 
 
 @router.post("/users/{id}/tokens", status_code=201)
 async def create_token(
-    use: Use, actor: Actor, id: str, body: TokenRequest | None = None
+    services: ServicesDep, actor: Actor, id: str, body: TokenRequest | None = None
 ) -> NewToken:
-    async with use.database.transaction() as tx:
+    async with services.database.transaction() as tx:
         seconds = body.expires_in_seconds if body else None
         token, secret = await tokens.issue_another(tx, actor, id, seconds)
     return NewToken(
@@ -90,15 +90,15 @@ async def create_token(
 
 @router.get("/users/{id}/tokens")
 async def list_tokens(
-    use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+    services: ServicesDep, actor: Actor, id: str, paging: Annotated[Paging, Query()]
 ) -> Listing[TokenView]:
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         found = await page(tx, await tokens.of_user(tx, actor, id), Token.seq, paging)
     items = [TokenView.model_validate(token, from_attributes=True) for token in found.items]
     return Listing(items=items, next_cursor=found.next_cursor)
 
 
 @router.delete("/users/{id}/tokens/{token_id}", status_code=204)
-async def revoke_token(use: Use, actor: Actor, id: str, token_id: str) -> None:
-    async with use.database.transaction() as tx:
+async def revoke_token(services: ServicesDep, actor: Actor, id: str, token_id: str) -> None:
+    async with services.database.transaction() as tx:
         await tokens.revoke(tx, actor, id, token_id)

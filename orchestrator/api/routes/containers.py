@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from fastapi import Query
 from sqlalchemy import select
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing
-from orchestrator.api.services import Services, Use
+from orchestrator.api import routing
+from orchestrator.api.pagination import Listing
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import Services, ServicesDep
 from orchestrator.domain.clock import Moment
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.model import Model
@@ -20,7 +20,7 @@ from orchestrator.infra.clients.docker import Inspected
 from orchestrator.registry.agents import entrusted, versions
 from orchestrator.registry.agents.tables import AgentVersion, Container
 
-router = entry.router("containers")
+router = routing.router("containers")
 
 
 class ContainerView(Model):
@@ -39,59 +39,67 @@ class OutputLine(Model):
 
 
 @router.get("/agents/{id}/containers")
-async def list_containers(use: Use, actor: Actor, id: str) -> Listing[ContainerView]:
+async def list_containers(services: ServicesDep, actor: Actor, id: str) -> Listing[ContainerView]:
     """Newest version first."""
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         agent = await owned.agent_to_read(tx, actor, id)
         held = select(Container.version).filter_by(tenant_id=agent.tenant_id, agent_id=agent.id)
         query = versions.of(agent).where(AgentVersion.version.in_(held))
         found = list(await tx.scalars(query.order_by(AgentVersion.version.desc())))
     items = []
-    for version in found if use.containers.hosting else ():
+    for version in found if services.containers.hosting else ():
         with suppress(NotFound):  # The container was removed in the meantime.
-            items.append(_view(version, await use.containers.inspect(version)))
+            items.append(_view(version, await services.containers.inspect(version)))
     return Listing(items=items, next_cursor=None)
 
 
 @router.get("/agents/{id}/containers/{version}")
-async def inspect_container(use: Use, actor: Actor, id: str, version: int) -> ContainerView:
-    found = await _version(use, actor, id, version)
-    return _view(found, await use.containers.inspect(found))
+async def inspect_container(
+    services: ServicesDep, actor: Actor, id: str, version: int
+) -> ContainerView:
+    found = await _version(services, actor, id, version)
+    return _view(found, await services.containers.inspect(found))
 
 
 @router.post("/agents/{id}/containers/{version}/start")
-async def start_container(use: Use, actor: Actor, id: str, version: int) -> ContainerView:
-    async with use.database.reading() as tx:
+async def start_container(
+    services: ServicesDep, actor: Actor, id: str, version: int
+) -> ContainerView:
+    async with services.database.reading() as tx:
         agent = await owned.agent(tx, actor, id, to="start")
         found = await versions.get(tx, agent, version)
-    entrusted.require_right_to_run(actor, found, agent, use.keyring)
-    return _view(found, await use.containers.start(found, actor.id))
+    entrusted.require_right_to_run(actor, found, agent, services.keyring)
+    return _view(found, await services.containers.start(found, actor.id))
 
 
 @router.post("/agents/{id}/containers/{version}/stop")
-async def stop_container(use: Use, actor: Actor, id: str, version: int) -> ContainerView:
+async def stop_container(
+    services: ServicesDep, actor: Actor, id: str, version: int
+) -> ContainerView:
     """Runs on that version fail, unless it is started again in time."""
-    found = await _version(use, actor, id, version, to="stop")
-    return _view(found, await use.containers.stop(found, actor.id))
+    found = await _version(services, actor, id, version, to="stop")
+    return _view(found, await services.containers.stop(found, actor.id))
 
 
 @router.get("/agents/{id}/containers/{version}/logs")
 async def tail_container(
-    use: Use,
+    services: ServicesDep,
     actor: Actor,
     id: str,
     version: int,
     tail: Annotated[int, Query(ge=1, le=2000)] = 100,
     since: Annotated[Moment | None, Query(description="Only what came after")] = None,
 ) -> Listing[OutputLine]:
-    lines = await use.containers.logs(await _version(use, actor, id, version), tail, since)
+    lines = await services.containers.logs(
+        await _version(services, actor, id, version), tail, since
+    )
     return Listing(items=[OutputLine(**vars(line)) for line in lines], next_cursor=None)
 
 
 async def _version(
-    use: Services, actor: Principal, id: str, number: int, to: str | None = None
+    services: Services, actor: Principal, id: str, number: int, to: str | None = None
 ) -> AgentVersion:
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         agent = await (
             owned.agent(tx, actor, id, to=to) if to else owned.agent_to_read(tx, actor, id)
         )

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import Query
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.services import Use
+from orchestrator.api import routing
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.masking import MASK
 from orchestrator.domain.model import Id, Model, Name
@@ -17,9 +17,9 @@ from orchestrator.registry.credentials.errors import NoCredential
 from orchestrator.registry.credentials.resolver import Holder, Tier
 from orchestrator.registry.credentials.tables import Key
 
-router = entry.router("credentials")
+router = routing.router("credentials")
 
-_LONG_ENOUGH_TO_HINT_AT = 20
+_MIN_LENGTH_FOR_HINT = 20
 
 
 class PreviewQuery(Model):
@@ -38,26 +38,26 @@ class CredentialPreview(Model):
 
 @router.get("/credentials/resolve-preview")
 async def preview_credential(
-    use: Use, actor: Actor, asked: Annotated[PreviewQuery, Query()]
+    services: ServicesDep, actor: Actor, params: Annotated[PreviewQuery, Query()]
 ) -> CredentialPreview:
     """Which tier a call would take the credential from. Only administrators see its ends."""
     actor.require(Role.DEVELOPER, Role.AUDITOR, to="preview a credential")
-    if not {asked.user_id, asked.account_id} <= {None, actor.id}:
+    if not {params.user_id, params.account_id} <= {None, actor.id}:
         actor.require(Role.AUDITOR, to="preview someone else's credential")
     agent = None
-    if asked.agent_id:
-        async with use.database.reading() as tx:
-            agent = await find(tx, Agent, actor.tenant_id, asked.agent_id)
+    if params.agent_id:
+        async with services.database.reading() as tx:
+            agent = await find(tx, Agent, actor.tenant_id, params.agent_id)
         if agent is None:
-            raise NotFound(f"There is no agent {asked.agent_id!r}.")
-    account_id = asked.account_id or asked.user_id
-    holder = Holder(actor.tenant_id, agent.id if agent else None, asked.user_id, account_id)
-    found = await use.credential_resolver.find(holder, asked.credential_key)
+            raise NotFound(f"There is no agent {params.agent_id!r}.")
+    account_id = params.account_id or params.user_id
+    holder = Holder(actor.tenant_id, agent.id if agent else None, params.user_id, account_id)
+    found = await services.credential_resolver.find(holder, params.credential_key)
     if found is None:
         raise NoCredential(
-            f"No tier has a credential {asked.credential_key!r}. Store one under `credentials`."
+            f"No tier has a credential {params.credential_key!r}. Store one under `credentials`."
         )
-    hints = actor.is_admin and len(found.value) >= _LONG_ENOUGH_TO_HINT_AT
+    hints = actor.is_admin and len(found.value) >= _MIN_LENGTH_FOR_HINT
     return CredentialPreview(
         tier=found.tier,
         source=found.tier.name.lower().replace("_", "-"),

@@ -8,12 +8,12 @@ from fastapi.responses import JSONResponse
 from pydantic import Field, model_validator
 from sqlalchemy import select
 
-from orchestrator.api import entry, waiting
-from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing, filters_in
-from orchestrator.api.routes.resources import saved
-from orchestrator.api.services import Use
-from orchestrator.api.waiting import WaitSeconds
+from orchestrator.api import long_poll, routing
+from orchestrator.api.long_poll import WaitSeconds
+from orchestrator.api.pagination import Listing, filters_in
+from orchestrator.api.routes.resources import saved_response
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Id, Name, parsed
@@ -33,7 +33,7 @@ from orchestrator.releases.evaluations.tables import (
 )
 from orchestrator.releases.evaluations.views import CaseView, Comparison, EvaluationView
 
-router = entry.router("evaluations")
+router = routing.router("evaluations")
 
 
 class DatasetImport(Terms):
@@ -59,8 +59,8 @@ class EvaluationQuery(Paging):
 
 
 @router.post("/datasets/import", status_code=201, response_model=JsonObject)
-async def import_dataset(use: Use, actor: Actor, body: DatasetImport) -> JSONResponse:
-    store = use.configuration.stores["datasets"]
+async def import_dataset(services: ServicesDep, actor: Actor, body: DatasetImport) -> JSONResponse:
+    store = services.configuration.stores["datasets"]
     store.require_writer(actor)
     in_file: list[Case] = []
     warnings: list[str] = []
@@ -90,33 +90,35 @@ async def import_dataset(use: Use, actor: Actor, body: DatasetImport) -> JSONRes
         )
         return dataset
 
-    return saved(store, *await use.configuration.change(actor, write), 201)
+    return saved_response(store, *await services.configuration.change(actor, write), 201)
 
 
 @router.post("/evaluations", status_code=201)
 async def start_evaluation(
-    use: Use, actor: Actor, body: EvaluationRequest, wait: WaitSeconds = 0
+    services: ServicesDep, actor: Actor, body: EvaluationRequest, wait: WaitSeconds = 0
 ) -> EvaluationView:
-    async with use.database.transaction() as tx:
-        evaluation = await use.evaluations.start(tx, actor, body)
-    return await get_evaluation(use, actor, evaluation.id, wait)
+    async with services.database.transaction() as tx:
+        evaluation = await services.evaluations.start(tx, actor, body)
+    return await get_evaluation(services, actor, evaluation.id, wait)
 
 
 @router.get("/evaluations")
 async def list_evaluations(
-    use: Use, actor: Actor, wanted: Annotated[EvaluationQuery, Query()]
+    services: ServicesDep, actor: Actor, params: Annotated[EvaluationQuery, Query()]
 ) -> Listing[EvaluationView]:
     """Newest first."""
-    query = evaluations.visible_to(actor).filter_by(**filters_in(wanted))
-    async with use.database.reading() as tx:
-        found = await page(tx, query, Evaluation.seq, wanted, newest_first=True)
+    query = evaluations.visible_to(actor).filter_by(**filters_in(params))
+    async with services.database.reading() as tx:
+        found = await page(tx, query, Evaluation.seq, params, newest_first=True)
     return Listing(items=list(map(views.view_of, found.items)), next_cursor=found.next_cursor)
 
 
 @router.get("/evaluations/{id}")
-async def get_evaluation(use: Use, actor: Actor, id: str, wait: WaitSeconds = 0) -> EvaluationView:
-    found = await waiting.until(
-        use,
+async def get_evaluation(
+    services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 0
+) -> EvaluationView:
+    found = await long_poll.wait_until(
+        services,
         evaluations.topic(id),
         wait,
         lambda tx: evaluations.get(tx, actor, id),
@@ -127,9 +129,9 @@ async def get_evaluation(use: Use, actor: Actor, id: str, wait: WaitSeconds = 0)
 
 @router.get("/evaluations/{id}/cases")
 async def list_evaluated_cases(
-    use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+    services: ServicesDep, actor: Actor, id: str, paging: Annotated[Paging, Query()]
 ) -> Listing[CaseView]:
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         await evaluations.get_with_cases(tx, actor, id)
         found = await page(tx, select(CaseRun).filter_by(evaluation_id=id), CaseRun.number, paging)
         return Listing(items=await views.case_views(tx, found.items), next_cursor=found.next_cursor)
@@ -137,9 +139,12 @@ async def list_evaluated_cases(
 
 @router.get("/evaluations/{id}/comparison")
 async def compare_evaluations(
-    use: Use, actor: Actor, id: str, before: Annotated[str, Query(description="An evaluation")]
+    services: ServicesDep,
+    actor: Actor,
+    id: str,
+    before: Annotated[str, Query(description="An evaluation")],
 ) -> Comparison:
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         earlier, later = [
             await evaluations.get_with_cases(tx, actor, each) for each in (before, id)
         ]
@@ -147,15 +152,15 @@ async def compare_evaluations(
 
 
 @router.post("/evaluations/{id}/cancel")
-async def cancel_evaluation(use: Use, actor: Actor, id: str) -> EvaluationView:
-    async with use.database.transaction() as tx:
-        return views.view_of(await use.evaluations.cancel(tx, actor, id))
+async def cancel_evaluation(services: ServicesDep, actor: Actor, id: str) -> EvaluationView:
+    async with services.database.transaction() as tx:
+        return views.view_of(await services.evaluations.cancel(tx, actor, id))
 
 
 @router.get("/agents/{id}/scores")
-async def list_scores(use: Use, actor: Actor, id: str) -> Listing[EvaluationView]:
+async def list_scores(services: ServicesDep, actor: Actor, id: str) -> Listing[EvaluationView]:
     """The latest completed evaluation of each version on each dataset, newest version first."""
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         agent = await owned.agent_to_read(tx, actor, id)
         found = await tx.scalars(evaluations.latest_scores(agent))
         return Listing(items=list(map(views.view_of, found)), next_cursor=None)

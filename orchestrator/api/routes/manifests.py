@@ -2,12 +2,12 @@
 
 from fastapi import Response
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.services import Use
+from orchestrator.api import routing
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.engine.provisioning.importer import AgentImport, AgentsImported
 
-router = entry.router("agents")
+router = routing.router("agents")
 
 
 @router.post(
@@ -17,9 +17,9 @@ router = entry.router("agents")
     responses={200: {"model": AgentsImported, "description": "What a dry run found"}},
 )
 async def import_agents(
-    use: Use, actor: Actor, body: AgentImport, response: Response
+    services: ServicesDep, actor: Actor, body: AgentImport, response: Response
 ) -> AgentsImported:
     """Saves manifests as agents and asks for the tools that they use: all of it, or nothing."""
     if body.dry_run:
         response.status_code = 200
-    return await use.importer.bring_in(actor, body)
+    return await services.importer.bring_in(actor, body)

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 
 from orchestrator.api.problems import problem, response_to
-from orchestrator.api.services import Use
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.json import JsonObject
 from orchestrator.registry.manifests import json_schema
 
@@ -17,15 +17,15 @@ async def get_health() -> JsonObject:
 
 
 @router.get("/readyz", response_model=JsonObject)
-async def get_readiness(use: Use) -> JSONResponse:
-    if not use.notifications.listening.is_set():
+async def get_readiness(services: ServicesDep) -> JSONResponse:
+    if not services.notifications.listening.is_set():
         detail = "This process cannot LISTEN to PostgreSQL, and is reconnecting. Its log says why."
         return problem(503, "unavailable", detail)
     try:
-        await use.database.require_writable()
+        await services.database.require_writable()
     except Exception as error:
         return response_to(error)
-    if not await use.workflows.is_reachable():
+    if not await services.workflows.is_reachable():
         return problem(503, "unavailable", "Temporal is not answering.")
     return JSONResponse({"status": "ready"})
 
@@ -37,5 +37,5 @@ async def get_manifest_schema() -> JsonObject:
 
 
 @router.get("/.well-known/jwks.json")
-async def get_public_keys(use: Use) -> JsonObject:
-    return use.keyring.public_keys()
+async def get_public_keys(services: ServicesDep) -> JsonObject:
+    return services.keyring.public_keys()

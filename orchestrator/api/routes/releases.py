@@ -7,11 +7,11 @@ from fastapi import Query
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from orchestrator.api import entry, waiting
-from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing, filters_in
-from orchestrator.api.services import Use
-from orchestrator.api.waiting import WaitSeconds
+from orchestrator.api import long_poll, routing
+from orchestrator.api.long_poll import WaitSeconds
+from orchestrator.api.pagination import Listing, filters_in
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.masking import masked, masked_at
 from orchestrator.domain.model import Model
@@ -25,7 +25,7 @@ from orchestrator.releases.pipeline.differences import Difference, Differences
 from orchestrator.releases.pipeline.releases import ReleaseRequest
 from orchestrator.releases.pipeline.tables import Pipeline, Release, ReleaseStatus, StageState
 
-router = entry.router("releases")
+router = routing.router("releases")
 
 
 class VersionView(Model):
@@ -77,10 +77,10 @@ def _masked(change: Difference) -> Difference:
 
 @router.get("/agents/{id}/versions")
 async def list_agent_versions(
-    use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+    services: ServicesDep, actor: Actor, id: str, paging: Annotated[Paging, Query()]
 ) -> Listing[VersionView]:
     """Newest first."""
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         agent = await owned.agent_to_read(tx, actor, id)
         found = await page(tx, versions.of(agent), AgentVersion.version, paging, newest_first=True)
     items = [
@@ -98,12 +98,16 @@ async def list_agent_versions(
 
 @router.get("/agents/{id}/differences")
 async def compare_agent_versions(
-    use: Use, actor: Actor, id: str, before: Annotated[int, Query(alias="from")], to: int
+    services: ServicesDep,
+    actor: Actor,
+    id: str,
+    before: Annotated[int, Query(alias="from")],
+    to: int,
 ) -> Differences:
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         agent = await owned.agent_to_read(tx, actor, id)
         old, new = [await versions.get(tx, agent, number) for number in (before, to)]
-    found = differences.between(old, new, use.keyring)
+    found = differences.between(old, new, services.keyring)
     if _may_see_keys(actor, agent):
         return found
     return found.model_copy(
@@ -116,37 +120,39 @@ async def compare_agent_versions(
 
 @router.post("/agents/{id}/releases", status_code=201)
 async def start_release(
-    use: Use, actor: Actor, id: str, body: ReleaseRequest, wait: WaitSeconds = 0
+    services: ServicesDep, actor: Actor, id: str, body: ReleaseRequest, wait: WaitSeconds = 0
 ) -> ReleaseView:
-    release, warnings = await use.releases.begin(actor, id, body)
-    view = await get_release(use, actor, release.id, wait)
+    release, warnings = await services.releases.begin(actor, id, body)
+    view = await get_release(services, actor, release.id, wait)
     return view.model_copy(update={"warnings": warnings})
 
 
 @router.post("/agents/{id}/rollback", response_model=JsonObject)
 async def roll_back_agent(
-    use: Use, actor: Actor, id: str, body: RollbackRequest | None = None
+    services: ServicesDep, actor: Actor, id: str, body: RollbackRequest | None = None
 ) -> JSONResponse:
     """Ends a release that is under way. Runs keep the version that they began with."""
-    agent = await use.rollback.roll_back(actor, id, body.version if body else None)
-    return JSONResponse(use.configuration.stores["agents"].view(agent, actor))
+    agent = await services.rollback.roll_back(actor, id, body.version if body else None)
+    return JSONResponse(services.configuration.stores["agents"].view(agent, actor))
 
 
 @router.get("/releases")
 async def list_releases(
-    use: Use, actor: Actor, wanted: Annotated[ReleaseQuery, Query()]
+    services: ServicesDep, actor: Actor, params: Annotated[ReleaseQuery, Query()]
 ) -> Listing[ReleaseView]:
     """Newest first."""
-    query = records.visible_to(actor).filter_by(**filters_in(wanted))
-    async with use.database.reading() as tx:
-        found = await page(tx, query, Release.seq, wanted, newest_first=True)
+    query = records.visible_to(actor).filter_by(**filters_in(params))
+    async with services.database.reading() as tx:
+        found = await page(tx, query, Release.seq, params, newest_first=True)
     return Listing(items=list(map(_view, found.items)), next_cursor=found.next_cursor)
 
 
 @router.get("/releases/{id}")
-async def get_release(use: Use, actor: Actor, id: str, wait: WaitSeconds = 0) -> ReleaseView:
-    found = await waiting.until(
-        use,
+async def get_release(
+    services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 0
+) -> ReleaseView:
+    found = await long_poll.wait_until(
+        services,
         records.topic(id),
         wait,
         lambda tx: records.get(tx, actor, id),
@@ -156,11 +162,11 @@ async def get_release(use: Use, actor: Actor, id: str, wait: WaitSeconds = 0) ->
 
 
 @router.post("/releases/{id}/resume")
-async def resume_release(use: Use, actor: Actor, id: str) -> ReleaseView:
+async def resume_release(services: ServicesDep, actor: Actor, id: str) -> ReleaseView:
     """Takes a halted release past the stage that failed."""
-    return _view(await use.releases.resume(actor, id))
+    return _view(await services.releases.resume(actor, id))
 
 
 @router.post("/releases/{id}/cancel")
-async def cancel_release(use: Use, actor: Actor, id: str) -> ReleaseView:
-    return _view(await use.releases.cancel(actor, id))
+async def cancel_release(services: ServicesDep, actor: Actor, id: str) -> ReleaseView:
+    return _view(await services.releases.cancel(actor, id))

@@ -7,10 +7,10 @@ from fastapi.responses import JSONResponse
 from pydantic import create_model
 from pydantic.alias_generators import to_snake
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing
-from orchestrator.api.services import Use
+from orchestrator.api import routing
+from orchestrator.api.pagination import Listing
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.clock import Moment
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, parsed
@@ -37,14 +37,14 @@ def view_model(store: Store) -> Any:
     return create_model(name, __base__=(resource.standing, resource.spec))
 
 
-def saved(store: Store, row: Any, change: Change, status: int = 200) -> JSONResponse:
+def saved_response(store: Store, row: Any, change: Change, status: int = 200) -> JSONResponse:
     body = store.view(row, change.actor) | {"warnings": change.warnings}
     if token := next((outcome.token for outcome in change.outcomes if outcome.token), None):
         body["token"] = token
     return JSONResponse(body, status)
 
 
-def _listed(store: Store, page: Page[Any], reader: Principal) -> JSONResponse:
+def _page_response(store: Store, page: Page[Any], reader: Principal) -> JSONResponse:
     items = [store.view(row, reader) for row in page.items]
     return JSONResponse({"items": items, "nextCursor": page.next_cursor})
 
@@ -59,60 +59,62 @@ def _path(store: Store) -> str:
 
 def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
     resource, path, view = store.resource, _path(store), view_model(store)
-    router = entry.router(resource.name)
+    router = routing.router(resource.name)
     name = to_snake(resource.name)
     spec: Any = resource.spec
 
     @router.get(path, name=f"list_{name}", response_model=_listing(view))
-    async def list_all(use: Use, actor: Actor, paging: Annotated[Paging, Query()]) -> JSONResponse:
-        async with use.database.reading() as tx:
-            return _listed(store, await store.page(tx, actor, paging), actor)
+    async def list_all(
+        services: ServicesDep, actor: Actor, paging: Annotated[Paging, Query()]
+    ) -> JSONResponse:
+        async with services.database.reading() as tx:
+            return _page_response(store, await store.page(tx, actor, paging), actor)
 
     @router.post(path, name=f"create_{name}", response_model=view, status_code=201)
-    async def create(use: Use, actor: Actor, body: spec) -> JSONResponse:
-        row, change = await use.configuration.change(
+    async def create(services: ServicesDep, actor: Actor, body: spec) -> JSONResponse:
+        row, change = await services.configuration.change(
             actor,
             lambda c: store.create(c, body),
             urgent=resource.is_urgent,
             may_revoke=resource.restricts,
         )
-        return saved(store, row, change, 201)
+        return saved_response(store, row, change, 201)
 
     @router.get(path + "/{id}", name=f"get_{name}", response_model=view)
-    async def get(use: Use, actor: Actor, id: str) -> JSONResponse:
-        async with use.database.reading() as tx:
+    async def get(services: ServicesDep, actor: Actor, id: str) -> JSONResponse:
+        async with services.database.reading() as tx:
             return JSONResponse(store.view(await store.get(tx, actor, id), actor))
 
     @router.patch(path + "/{id}", name=f"patch_{name}", response_model=view)
     async def patch(
-        use: Use, actor: Actor, id: str, body: Annotated[JsonObject, Body()]
+        services: ServicesDep, actor: Actor, id: str, body: Annotated[JsonObject, Body()]
     ) -> JSONResponse:
         """Each field that is given is replaced whole; null restores its default."""
-        row, change = await use.configuration.change(
+        row, change = await services.configuration.change(
             actor, lambda c: store.patch(c, id, body), may_revoke=True
         )
-        return saved(store, row, change)
+        return saved_response(store, row, change)
 
     @router.delete(path + "/{id}", name=f"delete_{name}", status_code=204)
-    async def delete(use: Use, actor: Actor, id: str) -> None:
+    async def delete(services: ServicesDep, actor: Actor, id: str) -> None:
         async def write(change: Change) -> None:
             await store.delete(change, await store.get(change.tx, actor, id))
 
         slow = resource.name in _SLOW_TO_DELETE
-        await use.configuration.change(actor, write, may_revoke=True, slow=slow)
+        await services.configuration.change(actor, write, may_revoke=True, slow=slow)
 
     if resource.developers_write:
 
         @router.post(path + "/{id}/approve", name=f"approve_{name}", response_model=view)
         async def approve(
-            use: Use, actor: Actor, id: str, body: Reviewed | None = None
+            services: ServicesDep, actor: Actor, id: str, body: Reviewed | None = None
         ) -> JSONResponse:
             """Gives effect to what a developer has requested."""
             seen = body.updated_at if body else None
-            row, change = await use.configuration.change(
+            row, change = await services.configuration.change(
                 actor, lambda c: store.approve(c, id, seen)
             )
-            return saved(store, row, change)
+            return saved_response(store, row, change)
 
     if field := resource.nested_under:
         _add_nested(router, store, view, stores[resource.references[field]], field)
@@ -132,30 +134,32 @@ def _add_nested(router: APIRouter, store: Store, view: Any, parent: Store, field
 
     @router.get(path, name=f"list_{name}", response_model=_listing(view))
     async def list_all(
-        use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+        services: ServicesDep, actor: Actor, id: str, paging: Annotated[Paging, Query()]
     ) -> JSONResponse:
-        async with use.database.reading() as tx:
+        async with services.database.reading() as tx:
             await parent.get(tx, actor, id)
-            return _listed(store, await store.page(tx, actor, paging, **{field: id}), actor)
+            return _page_response(store, await store.page(tx, actor, paging, **{field: id}), actor)
 
     @router.post(path, name=f"create_{name}", response_model=view, status_code=201)
-    async def create(use: Use, actor: Actor, id: str, body: nested) -> JSONResponse:
+    async def create(services: ServicesDep, actor: Actor, id: str, body: nested) -> JSONResponse:
         async def write(change: Change) -> Any:
             await parent.get(change.tx, actor, id)
             whole = dict(body) | {field: id}
             return await store.create(change, parsed(resource.spec, whole))
 
-        row, change = await use.configuration.change(actor, write)
-        return saved(store, row, change, 201)
+        row, change = await services.configuration.change(actor, write)
+        return saved_response(store, row, change, 201)
 
 
 def routers(configuration: Configuration) -> list[APIRouter]:
-    whole = entry.router("configuration")
+    whole = routing.router("configuration")
 
     @whole.post("/apply", response_model_exclude_none=True)
-    async def apply_configuration(use: Use, actor: Actor, body: apply.Application) -> apply.Applied:
+    async def apply_configuration(
+        services: ServicesDep, actor: Actor, body: apply.Application
+    ) -> apply.Applied:
         """Creates and updates all that is listed, or nothing."""
-        return await apply.apply(use.configuration, actor, body)
+        return await apply.apply(services.configuration, actor, body)
 
     stores = configuration.stores
     return [whole, *(_routes_of(store, stores) for store in stores.values())]

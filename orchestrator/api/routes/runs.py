@@ -9,10 +9,10 @@ from sqlalchemy import or_, select
 from sqlalchemy.orm import undefer_group
 from sse_starlette import EventSourceResponse
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing, filters_in
-from orchestrator.api.services import Use
+from orchestrator.api import routing
+from orchestrator.api.pagination import Listing, filters_in
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.api.sse import event_stream
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
@@ -23,7 +23,7 @@ from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.runs.views import RunView
 from orchestrator.infra.db.paging import Paging, page
 
-router = entry.router("runs")
+router = routing.router("runs")
 
 WaitSeconds = Annotated[
     float, Query(ge=0, le=3600, description="Answers once the run has ended or needs a person")
@@ -42,7 +42,7 @@ class RunQuery(Paging):
 
 @router.post("/runs", status_code=201)
 async def start_run(
-    use: Use,
+    services: ServicesDep,
     actor: Actor,
     body: RunRequest,
     wait: WaitSeconds = 0,
@@ -50,71 +50,77 @@ async def start_run(
     traceparent: Annotated[str | None, Header()] = None,
     tracestate: Annotated[str | None, Header()] = None,
 ) -> RunView:
-    run_id = await use.starter.start(
+    run_id = await services.starter.start(
         actor, body, idempotency_key, traceparent=traceparent, tracestate=tracestate
     )
-    return await views.wait_for(use.database, use.notifications, actor, run_id, wait)
+    return await views.wait_for(services.database, services.notifications, actor, run_id, wait)
 
 
 @router.get("/runs")
 async def list_runs(
-    use: Use, actor: Actor, wanted: Annotated[RunQuery, Query()]
+    services: ServicesDep, actor: Actor, params: Annotated[RunQuery, Query()]
 ) -> Listing[RunView]:
     """Newest first."""
-    equal = filters_in(wanted, but=["top_level"])
+    equal = filters_in(params, but=["top_level"])
     query = records.visible_runs(actor).filter_by(**equal).options(undefer_group("content"))
-    if wanted.top_level:
+    if params.top_level:
         query = query.where(Run.parent_run_id.is_(None))
-    if wanted.parent_run_id:
-        root = select(Run.root_run_id).filter_by(id=wanted.parent_run_id).correlate(None)
+    if params.parent_run_id:
+        root = select(Run.root_run_id).filter_by(id=params.parent_run_id).correlate(None)
         query = query.where(Run.root_run_id == root.scalar_subquery())
-    if wanted.root_run_id:
-        query = query.where(or_(Run.id == wanted.root_run_id, Run.parent_run_id.is_not(None)))
-    async with use.database.reading() as tx:
-        found = await page(tx, query, Run.seq, wanted, newest_first=True)
+    if params.root_run_id:
+        query = query.where(or_(Run.id == params.root_run_id, Run.parent_run_id.is_not(None)))
+    async with services.database.reading() as tx:
+        found = await page(tx, query, Run.seq, params, newest_first=True)
     return Listing(items=list(map(views.run_view, found.items)), next_cursor=found.next_cursor)
 
 
 @router.get("/runs/{id}")
-async def get_run(use: Use, actor: Actor, id: str, wait: WaitSeconds = 0) -> RunView:
-    return await views.wait_for(use.database, use.notifications, actor, id, wait)
+async def get_run(services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 0) -> RunView:
+    return await views.wait_for(services.database, services.notifications, actor, id, wait)
 
 
 @router.get("/runs/{id}/events", response_class=EventSourceResponse)
 async def follow_run(
-    use: Use, actor: Actor, id: str, last_event_id: Annotated[int, Header(ge=0)] = 0
+    services: ServicesDep, actor: Actor, id: str, last_event_id: Annotated[int, Header(ge=0)] = 0
 ) -> EventSourceResponse:
     """AG-UI events. The stream stays open through pauses, and closes when the run ends."""
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         run = await records.get(tx, actor, id)
     if last_event_id > run.last_event:
         raise Invalid(f"This run's events end at {run.last_event}. Correct Last-Event-ID.")
 
     async def events() -> AsyncIterator[tuple[int, JsonObject]]:
         if not run.finished_at or last_event_id < run.last_event:
-            async for event in stream.follow(use.database, use.notifications, id, last_event_id):
+            async for event in stream.follow(
+                services.database, services.notifications, id, last_event_id
+            ):
                 yield event
 
     return event_stream(events())
 
 
 @router.post("/runs/{id}/cancel")
-async def cancel_run(use: Use, actor: Actor, id: str, wait: WaitSeconds = 2) -> RunView:
+async def cancel_run(
+    services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 2
+) -> RunView:
     """The run ends once its calls have settled: a write that has begun is not cut short."""
-    await use.steering.steer(actor, id, "cancel")
+    await services.steering.steer(actor, id, "cancel")
     return await views.wait_for(
-        use.database, use.notifications, actor, id, wait, lambda status: status.has_ended
+        services.database, services.notifications, actor, id, wait, lambda status: status.has_ended
     )
 
 
 @router.post("/runs/{id}/pause")
-async def pause_run(use: Use, actor: Actor, id: str) -> RunView:
+async def pause_run(services: ServicesDep, actor: Actor, id: str) -> RunView:
     """What has begun goes on; no further segment or call starts."""
-    await use.steering.steer(actor, id, "pause")
-    return await get_run(use, actor, id)
+    await services.steering.steer(actor, id, "pause")
+    return await get_run(services, actor, id)
 
 
 @router.post("/runs/{id}/resume")
-async def resume_run(use: Use, actor: Actor, id: str, wait: WaitSeconds = 0) -> RunView:
-    await use.steering.steer(actor, id, "resume")
-    return await get_run(use, actor, id, wait)
+async def resume_run(
+    services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 0
+) -> RunView:
+    await services.steering.steer(actor, id, "resume")
+    return await get_run(services, actor, id, wait)

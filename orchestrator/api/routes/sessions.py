@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import Query
 from fastapi.responses import JSONResponse
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing, filters_in
-from orchestrator.api.services import Use
+from orchestrator.api import routing
+from orchestrator.api.pagination import Listing, filters_in
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Id, Model
 from orchestrator.engine.commands import past_messages
@@ -18,7 +18,7 @@ from orchestrator.engine.runs.tables import Session
 from orchestrator.engine.runs.views import SessionView, session_view
 from orchestrator.infra.db.paging import Paging, page
 
-router = entry.router("sessions")
+router = routing.router("sessions")
 
 
 class SessionQuery(Paging):
@@ -31,9 +31,11 @@ class SessionsImported(Model):
 
 
 @router.post("/sessions/import")
-async def import_sessions(use: Use, actor: Actor, body: SessionImport) -> SessionsImported:
+async def import_sessions(
+    services: ServicesDep, actor: Actor, body: SessionImport
+) -> SessionsImported:
     """All of them or none."""
-    async with use.database.transaction() as tx:
+    async with services.database.transaction() as tx:
         imported = await past_messages.bring_in(tx, actor, body)
         if body.dry_run:
             await tx.rollback()
@@ -41,35 +43,35 @@ async def import_sessions(use: Use, actor: Actor, body: SessionImport) -> Sessio
 
 
 @router.post("/sessions/{id}/keep", status_code=204)
-async def keep_reply(use: Use, actor: Actor, id: Id, body: KeptReply) -> None:
+async def keep_reply(services: ServicesDep, actor: Actor, id: Id, body: KeptReply) -> None:
     """Adds a run's reply to the session, as a phase that persists does when it ends."""
-    async with use.database.transaction() as tx:
+    async with services.database.transaction() as tx:
         await past_messages.keep(tx, actor, id, body)
 
 
 @router.get("/sessions")
 async def list_sessions(
-    use: Use, actor: Actor, wanted: Annotated[SessionQuery, Query()]
+    services: ServicesDep, actor: Actor, params: Annotated[SessionQuery, Query()]
 ) -> Listing[SessionView]:
     """Newest first."""
-    query = records.visible_sessions(actor).filter_by(is_private=False, **filters_in(wanted))
-    async with use.database.reading() as tx:
-        found = await page(tx, query, Session.seq, wanted, newest_first=True)
+    query = records.visible_sessions(actor).filter_by(is_private=False, **filters_in(params))
+    async with services.database.reading() as tx:
+        found = await page(tx, query, Session.seq, params, newest_first=True)
     return Listing(items=list(map(session_view, found.items)), next_cursor=found.next_cursor)
 
 
 @router.get("/sessions/{id}")
-async def get_session(use: Use, actor: Actor, id: str) -> SessionView:
-    async with use.database.reading() as tx:
+async def get_session(services: ServicesDep, actor: Actor, id: str) -> SessionView:
+    async with services.database.reading() as tx:
         return session_view(await records.get_session(tx, actor, id))
 
 
 @router.get("/sessions/{id}/messages", response_model=Listing[Message])
 async def list_messages(
-    use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+    services: ServicesDep, actor: Actor, id: str, paging: Annotated[Paging, Query()]
 ) -> JSONResponse:
     """The transcript, as AG-UI messages."""
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         found = await transcript.page(tx, await records.get_session(tx, actor, id), paging)
     items = [message.dump() for message in found.items]
     return JSONResponse({"items": items, "nextCursor": found.next_cursor})

@@ -5,15 +5,15 @@ from typing import Annotated
 from fastapi import Query
 from sqlalchemy import select
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing
-from orchestrator.api.services import Use
+from orchestrator.api import routing
+from orchestrator.api.pagination import Listing
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.clock import Moment
 from orchestrator.infra.db.paging import Paging, page
 from orchestrator.registry.skills.tables import SkillSpec, SkillVersion
 
-router = entry.router("skills")
+router = routing.router("skills")
 
 
 class PastSkill(SkillSpec):
@@ -24,11 +24,11 @@ class PastSkill(SkillSpec):
 
 @router.get("/skills/{id}/versions")
 async def list_skill_versions(
-    use: Use, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+    services: ServicesDep, actor: Actor, id: str, paging: Annotated[Paging, Query()]
 ) -> Listing[PastSkill]:
     """Oldest first."""
-    async with use.database.reading() as tx:
-        await use.configuration.stores["skills"].get(tx, actor, id)
+    async with services.database.reading() as tx:
+        await services.configuration.stores["skills"].get(tx, actor, id)
         query = select(SkillVersion).filter_by(tenant_id=actor.tenant_id, skill_id=id)
         found = await page(tx, query, SkillVersion.version, paging)
     items = [

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import Query
 from sqlalchemy import false, func, select
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing
-from orchestrator.api.services import Use
+from orchestrator.api import routing
+from orchestrator.api.pagination import Listing
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.model import Model
 from orchestrator.engine.runs import records
 from orchestrator.engine.runs.tables import Run
@@ -18,7 +18,7 @@ from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
 from orchestrator.engine.surfaces.views import SurfaceView
 from orchestrator.infra.db.paging import Paging, page
 
-router = entry.router("surfaces")
+router = routing.router("surfaces")
 
 
 class SurfaceQuery(Paging):
@@ -37,55 +37,57 @@ class InboxCount(Model):
 
 @router.get("/surfaces")
 async def list_surfaces(
-    use: Use, actor: Actor, wanted: Annotated[SurfaceQuery, Query()]
+    services: ServicesDep, actor: Actor, params: Annotated[SurfaceQuery, Query()]
 ) -> Listing[SurfaceView]:
     """Oldest first. A run's include those of its children."""
-    equal = wanted.model_dump(exclude_none=True, include={"status", "kind"})
+    equal = params.model_dump(exclude_none=True, include={"status", "kind"})
     query = views.visible_surfaces(actor).filter_by(**equal)
-    async with use.database.reading() as tx:
-        if wanted.run_id:
-            run = await tx.get(Run, wanted.run_id)
+    async with services.database.reading() as tx:
+        if params.run_id:
+            run = await tx.get(Run, params.run_id)
             tree = select(Run.id).where(records.within(run) if run else false())
             query = query.where(Surface.run_id.in_(tree))
-        found = await page(tx, query, Surface.seq, wanted)
+        found = await page(tx, query, Surface.seq, params)
         return Listing(items=await views.views(tx, found.items), next_cursor=found.next_cursor)
 
 
 @router.get("/surfaces/{id}")
-async def get_surface(use: Use, actor: Actor, id: str) -> SurfaceView:
-    async with use.database.reading() as tx:
+async def get_surface(services: ServicesDep, actor: Actor, id: str) -> SurfaceView:
+    async with services.database.reading() as tx:
         return await views.get(tx, actor, id)
 
 
 @router.post("/hitl/{id}/respond", name="respond_to_hitl", deprecated=True)
 @router.post("/surfaces/{id}/resolve")
-async def resolve_surface(use: Use, actor: Actor, id: str, body: Submission) -> SurfaceView:
+async def resolve_surface(
+    services: ServicesDep, actor: Actor, id: str, body: Submission
+) -> SurfaceView:
     """The surface stays pending until it has its quorum. Safe to repeat."""
-    return await use.resolver.resolve(actor, id, body)
+    return await services.resolver.resolve(actor, id, body)
 
 
 @router.get("/inbox")
 async def list_inbox(
-    use: Use, actor: Actor, wanted: Annotated[InboxQuery, Query()]
+    services: ServicesDep, actor: Actor, params: Annotated[InboxQuery, Query()]
 ) -> Listing[inbox.InboxEntry]:
     """What waits for your answer, soonest expiry first. `everyones`: all that you may see."""
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         query = (
-            inbox.open_to_people(actor) if wanted.everyones else await inbox.waiting_for(tx, actor)
+            inbox.open_to_people(actor) if params.everyones else await inbox.waiting_for(tx, actor)
         )
-        found = await inbox.most_urgent(tx, actor, query, wanted)
+        found = await inbox.most_urgent(tx, actor, query, params)
     return Listing(items=found.items, next_cursor=found.next_cursor)
 
 
 @router.get("/inbox/count")
-async def count_inbox(use: Use, actor: Actor) -> InboxCount:
-    async with use.database.reading() as tx:
+async def count_inbox(services: ServicesDep, actor: Actor) -> InboxCount:
+    async with services.database.reading() as tx:
         waiting = await inbox.waiting_for(tx, actor)
         counted = await tx.execute(waiting.with_only_columns(func.count()))
         return InboxCount(count=counted.scalar_one())
 
 
 @router.get("/surfaces/{id}/briefing")
-async def get_briefing(use: Use, actor: Actor, id: str) -> briefing.Briefing:
-    async with use.database.reading() as tx:
+async def get_briefing(services: ServicesDep, actor: Actor, id: str) -> briefing.Briefing:
+    async with services.database.reading() as tx:
         return await briefing.brief(tx, actor, id)

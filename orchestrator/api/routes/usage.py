@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import Query
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.services import Use
+from orchestrator.api import routing
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.model import Id, Name
@@ -17,12 +17,12 @@ from orchestrator.governance.budgets.report import Grouping, UsageReport, payers
 
 MAX_DAYS = 366
 
-router = entry.router("usage")
+router = routing.router("usage")
 
 
 @router.get("/usage")
 async def get_usage(
-    use: Use,
+    services: ServicesDep,
     actor: Actor,
     by: Grouping = "day",
     first: Annotated[date | None, Query(alias="from")] = None,
@@ -43,11 +43,11 @@ async def get_usage(
     first = first or last.replace(day=1)
     if not 0 <= (last - first).days < MAX_DAYS:
         raise Invalid(f"`from` and `to` must be in order, and span {MAX_DAYS} days at most.")
-    async with use.database.reading() as tx:
+    async with services.database.reading() as tx:
         if user_id and account_id:
-            paying = [payers.of_user(account_id, user_id)]
+            payer_ids = [payers.of_user(account_id, user_id)]
         elif user_id:
-            paying = await payers_of_user(tx, actor.tenant_id, user_id, first, last)
+            payer_ids = await payers_of_user(tx, actor.tenant_id, user_id, first, last)
         else:
-            paying = [payers.of_agent(agent_id) if agent_id else payers.TENANT]
-        return await report(tx, actor.tenant_id, paying, by, first, last, limit)
+            payer_ids = [payers.of_agent(agent_id) if agent_id else payers.TENANT]
+        return await report(tx, actor.tenant_id, payer_ids, by, first, last, limit)

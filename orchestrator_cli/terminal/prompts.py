@@ -12,11 +12,11 @@ from orchestrator_cli.terminal.keyboard import ask, ask_yes_or_no, is_attended
 _CHECK_SECONDS = 1
 
 
-async def attend(client: PlatformClient, surface: Surface) -> None:
+async def prompt_for_answer(client: PlatformClient, surface: Surface) -> None:
     """Prompts for an answer. With no terminal or no answer, prints the commands that answer it."""
-    if is_attended() and await _may_be_asked(client, surface):
+    if is_attended() and await _may_answer(client, surface):
         asking = asyncio.create_task(_ask(client, surface))
-        elsewhere = asyncio.create_task(_settled(client, surface))
+        elsewhere = asyncio.create_task(_wait_until_settled(client, surface))
         try:
             await asyncio.wait([asking, elsewhere], return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -29,13 +29,13 @@ async def attend(client: PlatformClient, surface: Surface) -> None:
     say(("Waiting for an answer…", "dim"))
 
 
-async def _may_be_asked(client: PlatformClient, surface: Surface) -> bool:
+async def _may_answer(client: PlatformClient, surface: Surface) -> bool:
     """Returns False if this user is the requester and the server would refuse their answer."""
     others_only = all(each["excludeRequester"] for each in surface["requirements"])
     return not others_only or (await client.me())["id"] != surface["requestedBy"]
 
 
-async def _settled(client: PlatformClient, surface: Surface) -> None:
+async def _wait_until_settled(client: PlatformClient, surface: Surface) -> None:
     while surface["status"] == "pending":
         await asyncio.sleep(_CHECK_SECONDS)
         with suppress(ApiError, UnreachableError):

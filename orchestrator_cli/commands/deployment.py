@@ -15,7 +15,7 @@ def api(host: Host = "127.0.0.1", port: Port = 4000, as_json: AsJson = False) ->
     from orchestrator_cli import process, startup
     from orchestrator_cli.settings import from_environment
 
-    with startup.starting("info"), startup.listen(host, port) as listener:
+    with startup.server_command("info"), startup.listen(host, port) as listener:
         url = startup.url_of(listener)
         settings = from_environment()
         settings.public_url = settings.public_url or url
@@ -42,7 +42,7 @@ def worker(
     from orchestrator_cli import process, startup
     from orchestrator_cli.settings import from_environment
 
-    with startup.starting("info"):
+    with startup.server_command("info"):
         listener = None if health_port is None else startup.listen(host, health_port)
         url = listener and startup.url_of(listener)
 
@@ -64,6 +64,6 @@ def migrate() -> None:
         async with connections.postgres(from_environment()) as database:
             await schema.migrate(database)
 
-    with startup.starting():
+    with startup.server_command():
         uvloop.run(upgrade())
     print("The database is up to date")

@@ -12,26 +12,26 @@ MAX_BODY_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
-class Posted:
+class PostedMessage:
     body: bytes
     method: str | None = None
     cancelled_id: str | int | None = None
     """The id of the request that a `notifications/cancelled` message cancels."""
 
 
-async def read(request: Request) -> Posted:
+async def read_message(request: Request) -> PostedMessage:
     body = await bodies.read(request, MAX_BODY_BYTES)
     try:
         message = json.loads(body)
     except (ValueError, RecursionError):
-        return Posted(body)  # The library answers with JSON-RPC's parse error.
+        return PostedMessage(body)  # The library answers with JSON-RPC's parse error.
     bodies.require_small_message(_without_arguments(message), "a tool's `arguments`")
     match message:
         case {"method": "notifications/cancelled", "params": {"requestId": str() | int() as id}}:
-            return Posted(body, message["method"], id)
+            return PostedMessage(body, message["method"], id)
         case {"method": str(method)}:
-            return Posted(body, method)
-    return Posted(body)
+            return PostedMessage(body, method)
+    return PostedMessage(body)
 
 
 def _without_arguments(message: Json) -> Json:

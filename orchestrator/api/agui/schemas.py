@@ -15,11 +15,11 @@ MAX_MESSAGES = 20_000
 _ClientId = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=255)]
 
 
-class _Open(Model):
+class _LenientModel(Model):
     model_config = ConfigDict(extra="ignore")
 
 
-class ClientMessage(_Open):
+class ClientMessage(_LenientModel):
     id: MessageId
     role: str
     content: Json = None
@@ -27,7 +27,7 @@ class ClientMessage(_Open):
     error: str | None = None
 
 
-class FrontEndTool(_Open):
+class FrontEndTool(_LenientModel):
     name: str
     description: str | None = None
     parameters: JsonObject | None = None
@@ -37,13 +37,13 @@ class FrontEndTool(_Open):
         return {"name": self.name, "description": self.description or "", **schema}
 
 
-class Resume(_Open):
+class Resume(_LenientModel):
     interrupt_id: MessageId
     status: Literal["resolved", "cancelled"]
     payload: Json = None
 
 
-class RunAgentInput(_Open):
+class RunAgentInput(_LenientModel):
     thread_id: _ClientId
     run_id: _ClientId
     protocol_version: str | None = None

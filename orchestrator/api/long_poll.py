@@ -16,19 +16,19 @@ WaitSeconds = Annotated[
 ]
 
 
-async def until(
-    use: Services,
+async def wait_until(
+    services: Services,
     topic: str,
     seconds: float,
     read: Callable[[Tx], Awaitable[T]],
-    is_at_rest: Callable[[T], bool],
+    is_done: Callable[[T], bool],
 ) -> T:
     deadline = time.monotonic() + seconds
-    with use.notifications.subscribe(topic) as subscription:
+    with services.notifications.subscribe(topic) as subscription:
         while True:
-            async with use.database.reading() as tx:
+            async with services.database.reading() as tx:
                 found = await read(tx)
             left = deadline - time.monotonic()
-            if is_at_rest(found) or left <= 0 or use.notifications.closing:
+            if is_done(found) or left <= 0 or services.notifications.closing:
                 return found
             await subscription.wait(left)

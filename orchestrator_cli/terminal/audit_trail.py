@@ -32,6 +32,6 @@ def _summary(event: AuditEvent) -> tuple[str, str]:
         return f"{data['resource']}/{data['id']} {data['action']}", ""
     subject = data.get("tool") or data.get("agentId") or data.get("kind")
     cause = ", ".join(data.get("policies") or []) or data.get("error")
-    rehearsed = "in an evaluation" if data.get("evaluationId") else None
-    words = " ".join(filter(None, [subject, outcome, cause and f"({cause})", rehearsed]))
+    dry_run = "in an evaluation" if data.get("evaluationId") else None
+    words = " ".join(filter(None, [subject, outcome, cause and f"({cause})", dry_run]))
     return clipped(words, 200), styled(outcome)[1]

@@ -12,8 +12,8 @@ from orchestrator_cli.configuration_file import apply_file
 from orchestrator_cli.demo import agents
 from orchestrator_cli.demo.shop import Shop
 from orchestrator_cli.demo.stage import on_loopback, own_orchestrator
+from orchestrator_cli.terminal.audit_trail import show_trail
 from orchestrator_cli.terminal.keyboard import ask_yes_or_no
-from orchestrator_cli.terminal.trail import show_trail
 from orchestrator_cli.terminal.watching import watch_run
 
 REQUEST = "Order A-1042 arrived broken. Please refund it to my other card, 9931."
@@ -21,13 +21,13 @@ NEXT_REQUEST = "Order A-1043 never arrived. Please refund it."
 CONFIGURATION = Path(__file__).with_name("shop.yaml")
 
 
-def tell(*, ask: bool) -> int:
+def run_demo(*, ask: bool) -> int:
     """Runs the demo and returns the exit code. With `ask`, it ends by leaving the Portal open."""
     return asyncio.run(_until_interrupted(ask))
 
 
 async def _until_interrupted(ask: bool) -> int:
-    story = asyncio.create_task(_story(ask))
+    story = asyncio.create_task(_run_steps(ask))
     received: list[int] = []
 
     def interrupt(number: int) -> None:
@@ -45,7 +45,7 @@ async def _until_interrupted(ask: bool) -> int:
         return 128 + received[0]
 
 
-async def _story(ask: bool) -> bool:
+async def _run_steps(ask: bool) -> bool:
     narrate(("Agentic Orchestrator", "bold"), ": two agents, a shop, and what stands between.")
     narrate(("Starting PostgreSQL, Temporal and the orchestrator in a temporary folder…", "dim"))
     shop = Shop()
@@ -62,10 +62,10 @@ async def _story(ask: bool) -> bool:
         customer = await enter(PlatformClient(url, tokens["customer"]))
         approver = await enter(PlatformClient(url, tokens["approver"]))
 
-        _chapter("1. The rules")
+        _heading("1. The rules")
         await _show_rules(admin, shop)
 
-        _chapter("2. The run")
+        _heading("2. The run")
         run = await customer.start_run("support", REQUEST)
         await watch_run(customer, run, partial(_decide, approver, ask))
         run = await customer.get_run(run["id"])
@@ -73,17 +73,17 @@ async def _story(ask: bool) -> bool:
         narrate(f"Calls that reached the shop: {calls}.")
         narrate(f"Money that left it: ${shop.refunded:.2f}.")
 
-        _chapter("3. The audit trail")
+        _heading("3. The audit trail")
         show_trail(await admin.list_audit_events(run_id=run["id"]), dated=False)
 
         if ask:
-            _chapter("4. The Portal")
+            _heading("4. The Portal")
             await _leave_the_portal_open(customer, approver)
     narrate("\nNow with your own agent: ", ("orchestrator serve", "cyan"))
     return run["status"] == "completed"
 
 
-def _chapter(title: str) -> None:
+def _heading(title: str) -> None:
     narrate()
     console.rule(text((title, "bold")), align="left", style="dim")
 

@@ -13,8 +13,8 @@ from starlette.requests import Request
 from starlette.types import Message, Send
 
 from orchestrator.api import problems
-from orchestrator.api.mcp import cancellation, wire
-from orchestrator.api.mcp.message import MAX_BODY_BYTES, Posted
+from orchestrator.api.mcp import cancellation, translation
+from orchestrator.api.mcp.validation import MAX_BODY_BYTES, PostedMessage
 from orchestrator.api.services import Services
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.errors import OverCapacity, Problem
@@ -31,9 +31,14 @@ _PROGRESS_SECONDS = 5
 _TRY_AGAIN = "Send the call again: it joins the first, and the tool runs once."
 
 
-class Exchange:
+class RequestServer:
     def __init__(
-        self, services: Services, caller: Caller, request: Request, posted: Posted, send: Send
+        self,
+        services: Services,
+        caller: Caller,
+        request: Request,
+        posted: PostedMessage,
+        send: Send,
     ):
         self._services = services
         self._calls = services.calls
@@ -56,7 +61,7 @@ class Exchange:
         server: Server[Any] = Server(
             "agentic-orchestrator",
             version=self._request.app.version,
-            instructions=wire.INSTRUCTIONS,
+            instructions=translation.INSTRUCTIONS,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
@@ -66,7 +71,7 @@ class Exchange:
             server, stateless=True, max_request_body_size=MAX_BODY_BYTES
         )
         async with manager.run():
-            await manager.handle_request(self._request.scope, self._listen, self._write)
+            await manager.handle_request(self._request.scope, self._asgi_receive, self._asgi_send)
         if self._refusal:
             await problems.response_to(self._refusal)(
                 self._request.scope, self._receive, self._send
@@ -78,7 +83,7 @@ class Exchange:
             if self._cancelled:
                 await self._calls.withdraw_if_unattended(self._caller, self._ticket)
 
-    async def _listen(self) -> Message:
+    async def _asgi_receive(self) -> Message:
         if self._unread is not None:
             body, self._unread = self._unread, None
             return {"type": "http.request", "body": body}
@@ -86,7 +91,7 @@ class Exchange:
         self._disconnected |= message["type"] == "http.disconnect"
         return message
 
-    async def _write(self, message: Message) -> None:
+    async def _asgi_send(self, message: Message) -> None:
         if self._refusal:
             return
         if message["type"] == "http.response.start" and self._posted.method == "initialize":
@@ -110,7 +115,7 @@ class Exchange:
     async def _list_tools(
         self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        return wire.listing(await _whole(self._calls.tools(self._caller)))
+        return translation.to_tool_list(await _shielded(self._calls.tools(self._caller)))
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -120,54 +125,56 @@ class Exchange:
         except ValueError as error:
             message = f"The arguments are not usable JSON: {error}."
             result = ToolResult.failure(CallError.INVALID_ARGUMENTS, message)
-            return wire.answer(result, context.protocol_version)
-        request, patience = wire.read_call(params, self._request.headers)
+            return translation.to_call_result(result, context.protocol_version)
+        request, max_wait = translation.read_call(params, self._request.headers)
         cancel_key = cancellation.key_of(self._caller, self._request, context.request_id)
         try:
-            self._ticket = ticket = await _whole(
+            self._ticket = ticket = await _shielded(
                 self._calls.submit(self._caller, request, cancel_key)
             )
         except Problem as refusal:
             if isinstance(refusal, OverCapacity) and self._may_refuse:
                 self._refusal = refusal
             result = ToolResult.failure(refusal.code, refusal.detail)
-            return wire.answer(result, context.protocol_version)
+            return translation.to_call_result(result, context.protocol_version)
         try:
             await self._release_head()
-            result = await self._follow(context, ticket, patience)
+            result = await self._wait_for_result(context, ticket, max_wait)
         finally:
             # In these protocol versions, closing the stream is the only way to cancel.
             closing_cancels = context.protocol_version in MODERN_PROTOCOL_VERSIONS
             self._cancelled = closing_cancels and self._disconnected
-        return wire.answer(result, context.protocol_version, ticket.run_id)
+        return translation.to_call_result(result, context.protocol_version, ticket.run_id)
 
-    async def _follow(
-        self, context: ServerRequestContext[Any], ticket: Ticket, patience: float
+    async def _wait_for_result(
+        self, context: ServerRequestContext[Any], ticket: Ticket, max_wait: float
     ) -> ToolResult:
         """Waits for the result. Only a wait for a person is limited: a tool has its own timeout."""
         notifications, public_url = self._services.notifications, self._services.public_url
         started = renewed = time.monotonic()
         with notifications.subscribe(records.status_topic(ticket.run_id)) as subscription:
             while not notifications.closing:
-                found = await _whole(self._calls.look(ticket))
+                found = await _shielded(self._calls.look(ticket))
                 if isinstance(found, ToolResult):
                     self._has_result = True
                     return found
                 if time.monotonic() - renewed >= RENEW_SECONDS:
-                    await _whole(self._calls.keep_waiting(ticket))
+                    await _shielded(self._calls.keep_waiting(ticket))
                     renewed = time.monotonic()
                 waited = time.monotonic() - started
                 pause = min(max(waited, 1), _PROGRESS_SECONDS)  # Report more often at first.
                 if isinstance(found, Held):
-                    if waited >= patience:
-                        return wire.pending(found, public_url)
-                    pause = min(pause, patience - waited)
-                await context.session.report_progress(waited, None, wire.news(found, public_url))
+                    if waited >= max_wait:
+                        return translation.pending_result(found, public_url)
+                    pause = min(pause, max_wait - waited)
+                await context.session.report_progress(
+                    waited, None, translation.progress_message(found, public_url)
+                )
                 await subscription.wait(pause)
         raise MCPError(types.INTERNAL_ERROR, f"This server is stopping. {_TRY_AGAIN}")
 
 
-async def _whole(work: Awaitable[T]) -> T:
+async def _shielded(work: Awaitable[T]) -> T:
     """Shields `work`, since a disconnect cancels the handler but must not abort a transaction."""
     with anyio.CancelScope(shield=True):
         try:

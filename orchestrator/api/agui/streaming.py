@@ -1,13 +1,12 @@
 """Streams a thread's events as one AG-UI run, until the session is idle or needs its client."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 
 from sqlalchemy import select, update
 
 from orchestrator.api.agui import interrupts, threads
-from orchestrator.api.agui.spans import Spans
 from orchestrator.api.agui.tables import Position, Thread
-from orchestrator.api.agui.threads import Pending
+from orchestrator.api.agui.threads import PendingSurface
 from orchestrator.api.services import Services
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
@@ -19,6 +18,53 @@ from orchestrator.engine.surfaces.surfaces import activity_of
 from orchestrator.engine.surfaces.tables import Kind
 from orchestrator.infra.db.database import Tx
 
+_SUBAGENT = "SUBAGENT"
+_KEYS = {
+    _SUBAGENT: "subagentRunId",
+    "STEP": "stepName",
+    "TEXT_MESSAGE": "messageId",
+    "REASONING_MESSAGE": "messageId",
+}
+
+
+class OpenSpans:
+    """Tracks the messages, steps and sub-agents that have started but not finished.
+
+    A response must close them all before it ends, and the next response reopens them.
+    """
+
+    def __init__(self, open: Iterable[JsonObject]):
+        self._open: dict[tuple[str, str], JsonObject] = {}
+        for event in open:
+            self.track(event)
+
+    @property
+    def open(self) -> list[JsonObject]:
+        return list(self._open.values())
+
+    def track(self, event: JsonObject) -> None:
+        family, _, phase = event["type"].rpartition("_")
+        if family in _KEYS:
+            key = family, event[_KEYS[family]]
+            if phase in ("START", "STARTED"):
+                self._open[key] = event
+            elif phase != "CONTENT":
+                self._open.pop(key, None)
+
+    def subagent_of(self, pending: PendingSurface) -> str | None:
+        return next((id for id in reversed(pending.path) if (_SUBAGENT, id) in self._open), None)
+
+    def suspend(self, pending: Sequence[PendingSurface]) -> Iterator[JsonObject]:
+        for family, id in reversed(self._open):
+            if family != _SUBAGENT:
+                ending = "STEP_FINISHED" if family == "STEP" else f"{family}_END"
+                yield {"type": ending, _KEYS[family]: id}
+                continue
+            own = [each.surface.id for each in pending if self.subagent_of(each) == id]
+            outcome = {"type": "suspended", **({"interruptIds": own} if own else {})}
+            yield {"type": "SUBAGENT_FINISHED", "subagentRunId": id, "outcome": outcome}
+
+
 _BATCH = 200
 _STOPPING = {
     "type": "RUN_ERROR",
@@ -27,13 +73,13 @@ _STOPPING = {
 }
 
 
-class Response:
-    def __init__(self, use: Services, thread: Thread, since: Position, *, resync: bool):
+class ThreadStream:
+    def __init__(self, services: Services, thread: Thread, since: Position, *, resync: bool):
         """Set `resync` if the client may have missed events, or may already have some."""
-        self._use = use
+        self._services = services
         self._thread = thread
-        self._number, self._after, self._told_end = since.run_number, since.after, since.told_end
-        self._spans = Spans(since.open)
+        self._number, self._after, self._end_sent = since.run_number, since.after, since.told_end
+        self._spans = OpenSpans(since.open)
         self._resync = resync or any("messageId" in event for event in since.open)
         self._shown: set[str] = set()
         self._ending: list[JsonObject] = []
@@ -49,16 +95,16 @@ class Response:
             if not self._ending:
                 yield _STOPPING
                 return
-            if not self._told_end or not (run_id := await self._run_id(self._number + 1)):
+            if not self._end_sent or not (run_id := await self._run_id(self._number + 1)):
                 break
-            self._number, self._after, self._told_end = self._number + 1, 0, False
+            self._number, self._after, self._end_sent = self._number + 1, 0, False
             self._ending = []
         for event in await self._close():
             yield event
 
     async def _run_id(self, number: int) -> str | None:
         query = threads.runs_of(self._thread).filter_by(number=number).with_only_columns(Run.id)
-        async with self._use.database.reading() as tx:
+        async with self._services.database.reading() as tx:
             return await tx.scalar(query)
 
     async def _follow(self, run_id: str) -> AsyncIterator[JsonObject]:
@@ -66,24 +112,24 @@ class Response:
 
         In the first two cases it sets `_ending`.
         """
-        notifications = self._use.notifications
+        notifications = self._services.notifications
         with notifications.subscribe(stream.topic(run_id), records.status_topic(run_id)) as changes:
             while not notifications.closing:
-                async with self._use.database.reading() as tx:
+                async with self._services.database.reading() as tx:
                     batch = await stream.read(tx, run_id, self._after, _BATCH)
                     if not batch and await self._is_paused(tx, run_id):
                         return
                 for number, event in batch:
                     if event["type"] in events.TERMINAL:
-                        if await self._is_untold_failure(event):
+                        if await self._is_unreported_failure(event):
                             value = {"code": event["code"], "message": event["message"]}
                             yield {"type": "CUSTOM", "name": "earlier_run_failed", "value": value}
-                        self._ending, self._told_end = [event], True
+                        self._ending, self._end_sent = [event], True
                         return
                     self._after = number
                     if event["type"] == "MESSAGES_SNAPSHOT":
                         yield await self._with_queued(event)
-                    elif self._passes(event):
+                    elif self._should_forward(event):
                         yield event
                 if not batch:
                     await changes.wait()
@@ -91,7 +137,7 @@ class Response:
     async def _with_queued(self, snapshot: JsonObject) -> JsonObject:
         """Adds the queued runs' messages, since a client drops whatever a snapshot lacks."""
         later = threads.runs_of(self._thread).where(Run.number > self._number).order_by(Run.number)
-        async with self._use.database.reading() as tx:
+        async with self._services.database.reading() as tx:
             inputs = await tx.execute(later.with_only_columns(Run.input_id, Run.input))
         held = {message["id"] for message in snapshot["messages"]}
         queued = [
@@ -101,16 +147,16 @@ class Response:
         ]
         return snapshot | {"messages": snapshot["messages"] + queued}
 
-    async def _is_untold_failure(self, event: JsonObject) -> bool:
+    async def _is_unreported_failure(self, event: JsonObject) -> bool:
         """Whether this failure is new to the client and a later run follows.
 
         A response has only one terminal event, which belongs to its last run.
         """
-        is_news = event["type"] == "RUN_ERROR" and not self._told_end
-        return is_news and await self._run_id(self._number + 1) is not None
+        is_new = event["type"] == "RUN_ERROR" and not self._end_sent
+        return is_new and await self._run_id(self._number + 1) is not None
 
-    def _passes(self, event: JsonObject) -> bool:
-        self._spans.see(event)
+    def _should_forward(self, event: JsonObject) -> bool:
+        self._spans.track(event)
         match event:
             case {"type": "RUN_STARTED"}:
                 return False
@@ -132,13 +178,15 @@ class Response:
             self._ending = ending
         return bool(self._ending)
 
-    async def _pause(self, tx: Tx, pending: Sequence[Pending]) -> list[JsonObject]:
+    async def _pause(self, tx: Tx, pending: Sequence[PendingSurface]) -> list[JsonObject]:
         """Returns the events that end a paused response.
 
         A response has one outcome, so client tool calls come before interrupts for people.
         """
         if own := [each for each in pending if each.surface.kind is Kind.CLIENT_TOOL]:
-            unseen = [event for each in own if not each.is_seen for event in _declared(each)]
+            unseen = [
+                event for each in own if not each.is_seen for event in _tool_call_events(each)
+            ]
             outcome = {"type": "success", "pendingToolCallIds": [p.tool_call_id for p in own]}
             return [*unseen, *self._spans.suspend([]), {"type": "RUN_FINISHED", "outcome": outcome}]
         seen = await views.views(tx, [each.surface for each in pending])
@@ -160,19 +208,19 @@ class Response:
             run_number=self._number,
             after=self._after,
             open=self._spans.open,
-            told_end=self._told_end,
+            told_end=self._end_sent,
         )
-        async with self._use.database.transaction() as tx:
+        async with self._services.database.transaction() as tx:
             moved = update(Thread).filter_by(key=thread.key)
             await tx.execute(moved.values(position=position, is_streaming=False))
         if self._resync:
-            async with self._use.database.reading() as tx:
+            async with self._services.database.reading() as tx:
                 said = await transcript.of_session(tx, thread.tenant_id, thread.session_id)
             closing.append(await self._with_queued(events.messages_snapshot(said)))
         return [*closing, last]
 
 
-def _declared(pending: Pending) -> Iterable[JsonObject]:
+def _tool_call_events(pending: PendingSurface) -> Iterable[JsonObject]:
     """Declares a silent step's tool call, which the client must see in order to run it."""
     card = pending.surface.card
     assert card

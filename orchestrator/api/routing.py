@@ -40,18 +40,18 @@ def bearer_token(request: Request) -> str:
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
-class GuardedRoute(APIRoute):
+class AuthenticatedRoute(APIRoute):
     max_body_bytes = 16 * 2**20
 
     async def authenticate(self, request: Request) -> Principal | None:
         services = await services_of(request)
         token = bearer_token(request)
         if tokens.PROVIDERS_TOKEN.fullmatch(token):
-            return await services.company.authenticate(token)
+            return await services.oidc.authenticate(token)
         if token:
             async with services.database.reading() as tx:
                 return await tokens.authenticate(tx, token)
-        if cookie := cookies.secret_in(request, services):
+        if cookie := cookies.get_session(request, services):
             async with services.database.reading() as tx:
                 return await sign_ins.authenticate(tx, cookie)
         raise Unauthenticated("Send your token as `Authorization: Bearer TOKEN`.")
@@ -88,14 +88,14 @@ class GuardedRoute(APIRoute):
         return guard
 
 
-class OpenRoute(GuardedRoute):
+class PublicRoute(AuthenticatedRoute):
     max_body_bytes = 64 * 1024
 
     async def authenticate(self, request: Request) -> None:
         """Skips authentication, since these are the sign-in routes."""
 
 
-def router(tag: str, route_class: type[GuardedRoute] = GuardedRoute) -> APIRouter:
+def router(tag: str, route_class: type[AuthenticatedRoute] = AuthenticatedRoute) -> APIRouter:
     return APIRouter(
         prefix="/api",
         tags=[tag],

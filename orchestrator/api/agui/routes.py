@@ -10,13 +10,13 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import undefer_group
 from sse_starlette import EventSourceResponse
 
-from orchestrator.api import entry
+from orchestrator.api import routing
 from orchestrator.api.agui import answers, legacy, threads
-from orchestrator.api.agui.response import Response
+from orchestrator.api.agui.schemas import RunAgentInput
+from orchestrator.api.agui.streaming import ThreadStream
 from orchestrator.api.agui.tables import Exchange, Thread
-from orchestrator.api.agui.wire import RunAgentInput
-from orchestrator.api.entry import Actor
-from orchestrator.api.services import Services, Use
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import Services, ServicesDep
 from orchestrator.api.sse import event_stream
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, Problem
@@ -28,11 +28,11 @@ from orchestrator.engine.runs import events
 from orchestrator.engine.runs.tables import Run, Session
 from orchestrator.infra.db.database import Tx
 
-router = entry.router("ag-ui")
+router = routing.router("ag-ui")
 
 
 @dataclass(frozen=True)
-class _News:
+class _NewInput:
     """The parts of a request that the thread has not seen yet."""
 
     run: RunRequest | None
@@ -42,7 +42,7 @@ class _News:
 
 @router.post("/agents/{id}/ag-ui", response_class=EventSourceResponse)
 async def run_over_ag_ui(
-    use: Use,
+    services: ServicesDep,
     actor: Actor,
     id: str,
     body: RunAgentInput,
@@ -51,76 +51,84 @@ async def run_over_ag_ui(
 ) -> EventSourceResponse:
     """The agent, governed, as a standard AG-UI endpoint. Pauses are interrupts."""
     answers_digest = digest([[each.dump() for each in body.resume or ()], body.a2ui_action])
-    async with use.database.transaction() as tx:
+    async with services.database.transaction() as tx:
         agent = await runnable_agent(tx, actor, id)
         thread, is_blank = await threads.find_or_add(tx, actor, agent.id, body.thread_id)
-        asked = _asked(agent.id, thread, body)
-        news = asked if is_blank else await _news(tx, thread, body, asked)
+        requested = _requested_run(agent.id, thread, body)
+        new = requested if is_blank else await _new_input(tx, thread, body, requested)
         earlier = None if is_blank else await tx.get(Exchange, (thread.key, digest(body.run_id)))
-        if earlier and (news.run or news.results or earlier.answers_digest != answers_digest):
+        if earlier and (new.run or new.results or earlier.answers_digest != answers_digest):
             message = "That `runId` was used for another request. Give each request its own."
             raise Conflict(message, code="idempotency_conflict")
         current = threads.runs_of(thread).filter_by(number=thread.position.run_number)
-        if not (news.run or body.resume or await tx.scalar(current)):
+        if not (new.run or body.resume or await tx.scalar(current)):
             raise Invalid("There is nothing to run. End `messages` with a new user message.")
         state = None if is_blank else await _state(tx, thread)
 
     opening = [] if state is None or state == body.state else [events.state_snapshot(state)]
     if earlier:
-        return _stream(body, thread, opening, Response(use, thread, earlier.since, resync=True))
-    given = answers.Answers(use, actor, thread)
+        return _stream(
+            body, thread, opening, ThreadStream(services, thread, earlier.since, resync=True)
+        )
+    submitter = answers.AnswerSubmitter(services, actor, thread)
     try:
-        await given.give(body, news.results)
+        await submitter.submit_all(body, new.results)
     except Problem as problem:
         refusal = {"type": "RUN_ERROR", "code": problem.code, "message": problem.detail}
         return _stream(body, thread, [refusal])
-    if news.run:
-        key = f"ag-ui:{thread.key}:{news.message_id}"
-        await use.starter.start(
+    if new.run:
+        key = f"ag-ui:{thread.key}:{new.message_id}"
+        await services.starter.start(
             actor,
-            news.run,
+            new.run,
             key,
             traceparent=traceparent,
             tracestate=tracestate,
-            message_id=news.message_id,
+            message_id=new.message_id,
         )
-    await _record(use, thread, digest(body.run_id), answers_digest)
-    only_looks = not (news.run or news.results or body.resume)
-    response = Response(use, thread, thread.position, resync=thread.is_streaming or only_looks)
-    return _stream(body, thread, opening + given.notices, response)
+    await _record_exchange(services, thread, digest(body.run_id), answers_digest)
+    is_read_only = not (new.run or new.results or body.resume)
+    response = ThreadStream(
+        services, thread, thread.position, resync=thread.is_streaming or is_read_only
+    )
+    return _stream(body, thread, opening + submitter.notices, response)
 
 
-def _asked(agent_id: str, thread: Thread, body: RunAgentInput) -> _News:
+def _requested_run(agent_id: str, thread: Thread, body: RunAgentInput) -> _NewInput:
     """Builds a run request from the last message, even if the thread already has that message."""
-    if (said := body.trailing_user_message) is None:
-        return _News(None, None, {})
+    if (last_message := body.trailing_user_message) is None:
+        return _NewInput(None, None, {})
     fields = {
         "agentId": agent_id,
         "sessionId": thread.session_id,
-        "input": said.content,
+        "input": last_message.content,
         "clientTools": [tool.declared() for tool in body.tools or ()],
         "ifBusy": "enqueue",
     }
-    return _News(parsed(RunRequest, fields), said.id, {})
+    return _NewInput(parsed(RunRequest, fields), last_message.id, {})
 
 
-async def _news(tx: Tx, thread: Thread, body: RunAgentInput, asked: _News) -> _News:
+async def _new_input(
+    tx: Tx, thread: Thread, body: RunAgentInput, requested: _NewInput
+) -> _NewInput:
     known = await threads.message_ids(tx, thread)
     pending = await threads.pending(tx, thread)
     results = answers.tool_results(body.messages, pending, known)
-    if asked.run is None:
-        return _News(None, None, results)
-    same_id = threads.runs_of(thread).filter_by(input_id=asked.message_id)
+    if requested.run is None:
+        return _NewInput(None, None, results)
+    same_id = threads.runs_of(thread).filter_by(input_id=requested.message_id)
     started = await tx.scalar(same_id.options(undefer_group("content")))
     as_given = started and not (started.input_changed or started.erased)
-    if started and as_given and started.input != asked.run.said:
+    if started and as_given and started.input != requested.run.said:
         message = (
             "An earlier message has that id. History cannot be edited: give this one a new id."
         )
         raise Conflict(message, code="message_id_reused")
-    if started or asked.message_id in known:
-        return _News(None, None, results)
-    return _News(asked.run, asked.message_id, answers.abandoned(pending) | results)
+    if started or requested.message_id in known:
+        return _NewInput(None, None, results)
+    return _NewInput(
+        requested.run, requested.message_id, answers.abandoned_results(pending) | results
+    )
 
 
 async def _state(tx: Tx, thread: Thread) -> Json:
@@ -134,7 +142,9 @@ async def _state(tx: Tx, thread: Thread) -> Json:
     return session.state if session else None
 
 
-async def _record(use: Services, thread: Thread, key: str, answers_digest: str) -> None:
+async def _record_exchange(
+    services: Services, thread: Thread, key: str, answers_digest: str
+) -> None:
     """Records the request. This comes after its effects, each of which is safe to repeat."""
     exchange = insert(Exchange).values(
         thread_key=thread.key,
@@ -143,13 +153,13 @@ async def _record(use: Services, thread: Thread, key: str, answers_digest: str) 
         since=thread.position,
         created_at=now(),
     )
-    async with use.database.transaction() as tx:
+    async with services.database.transaction() as tx:
         await tx.execute(exchange.on_conflict_do_nothing())
         await tx.execute(update(Thread).filter_by(key=thread.key).values(is_streaming=True))
 
 
 def _stream(
-    body: RunAgentInput, thread: Thread, opening: list[JsonObject], rest: Response | None = None
+    body: RunAgentInput, thread: Thread, opening: list[JsonObject], rest: ThreadStream | None = None
 ) -> EventSourceResponse:
     ids = {"threadId": body.thread_id, "runId": body.run_id}
     # A client before 1.0 would add a second copy of a tool result that it already has.
@@ -157,7 +167,7 @@ def _stream(
 
     def framed(event: JsonObject) -> tuple[None, JsonObject]:
         event = event | ids if event["type"] in ("RUN_STARTED", "RUN_FINISHED") else event
-        return None, legacy.downgraded(event) if body.is_legacy else event
+        return None, legacy.downgrade(event) if body.is_legacy else event
 
     async def frames() -> AsyncIterator[tuple[None, JsonObject]]:
         about = {"protocolVersion": "1.0", "metadata": {"sessionId": thread.session_id}}

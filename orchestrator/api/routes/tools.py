@@ -2,11 +2,11 @@
 
 from fastapi.responses import JSONResponse
 
-from orchestrator.api import entry
-from orchestrator.api.entry import Actor
-from orchestrator.api.lists import Listing
-from orchestrator.api.routes.resources import saved
-from orchestrator.api.services import Use
+from orchestrator.api import routing
+from orchestrator.api.pagination import Listing
+from orchestrator.api.routes.resources import saved_response
+from orchestrator.api.routing import Actor
+from orchestrator.api.services import ServicesDep
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.people import Role
 from orchestrator.engine.commands.imports import ToolImport, import_tools
@@ -14,7 +14,7 @@ from orchestrator.infra.clients.mcp import ListedTool
 from orchestrator.infra.resources.change import Change
 from orchestrator.registry.tools.tables import Tool
 
-router = entry.router("tools")
+router = routing.router("tools")
 
 
 class ImportedTools(Listing[JsonObject]):
@@ -22,35 +22,37 @@ class ImportedTools(Listing[JsonObject]):
 
 
 @router.get("/mcp-servers/{name}/tools")
-async def list_offered_tools(use: Use, actor: Actor, name: str) -> Listing[ListedTool]:
+async def list_offered_tools(services: ServicesDep, actor: Actor, name: str) -> Listing[ListedTool]:
     actor.require(Role.DEVELOPER, Role.AUDITOR, to="list a server's tools")
-    offered, _ = await use.configuration.change(actor, lambda c: use.catalogue.offered_by(c, name))
+    offered, _ = await services.configuration.change(
+        actor, lambda c: services.catalogue.offered_by(c, name)
+    )
     return Listing(items=list(offered), next_cursor=None)
 
 
 @router.post("/mcp-servers/{name}/import", status_code=201)
 async def import_offered_tools(
-    use: Use, actor: Actor, name: str, body: ToolImport | None = None
+    services: ServicesDep, actor: Actor, name: str, body: ToolImport | None = None
 ) -> ImportedTools:
     """Registers the server's tools, and grants them to the agent if one is named."""
-    tools = use.configuration.stores["tools"]
+    tools = services.configuration.stores["tools"]
     tools.require_writer(actor)
-    wanted = body or ToolImport()
-    imported, _ = await use.configuration.change(
-        actor, lambda c: import_tools(use.configuration, use.catalogue, c, name, wanted)
+    params = body or ToolImport()
+    imported, _ = await services.configuration.change(
+        actor, lambda c: import_tools(services.configuration, services.catalogue, c, name, params)
     )
     return ImportedTools(items=[tools.view(tool, actor) for tool in imported], next_cursor=None)
 
 
 @router.post("/tools/{id}/accept-schema", response_model=JsonObject)
-async def accept_schema(use: Use, actor: Actor, id: str) -> JSONResponse:
+async def accept_schema(services: ServicesDep, actor: Actor, id: str) -> JSONResponse:
     """Pins the definition that the server gives now, if the policies still validate."""
     actor.require(to="accept a tool's schema")
-    tools = use.configuration.stores["tools"]
+    tools = services.configuration.stores["tools"]
 
     async def write(change: Change) -> Tool:
         tool: Tool = await tools.get(change.tx, actor, id)
-        await use.catalogue.accept(change, tool)
+        await services.catalogue.accept(change, tool)
         return tool
 
-    return saved(tools, *await use.configuration.change(actor, write))
+    return saved_response(tools, *await services.configuration.change(actor, write))

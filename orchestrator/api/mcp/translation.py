@@ -11,7 +11,7 @@ from orchestrator.domain.results import ToolResult
 from orchestrator.domain.segments import OfferedTool
 from orchestrator.engine.commands.calls import CallRequest, Held
 
-PATIENCE_SECONDS = 45
+MAX_WAIT_SECONDS = 45
 """The longest that a request waits for a person. Most clients time out after a minute."""
 INSTRUCTIONS = (
     "Some calls need a person's approval. If one returns `approval_pending`, show its `url` to "
@@ -19,13 +19,13 @@ INSTRUCTIONS = (
     "times out, it may still be waiting: repeat it in the same way."
 )
 
-_KEY = "orchestrator/idempotencyKey"
+_IDEMPOTENCY_KEY = "orchestrator/idempotencyKey"
 _WAIT = "orchestrator/wait"
 _LONGEST_NAME = 128
 _BLOCK: TypeAdapter[types.ContentBlock] = TypeAdapter(types.ContentBlock)
 
 
-def listing(tools: Sequence[OfferedTool]) -> types.ListToolsResult:
+def to_tool_list(tools: Sequence[OfferedTool]) -> types.ListToolsResult:
     """Lists the tools without output schemas.
 
     With one, clients would reject the result of a call whose outcome a person has supplied.
@@ -51,26 +51,28 @@ def read_call(
         raise MCPError(
             types.INVALID_PARAMS, "That cannot be a tool's name. Call one that is listed."
         )
-    key = meta.get(_KEY)
+    key = meta.get(_IDEMPOTENCY_KEY)
     if key is not None and not (isinstance(key, str) and key):
-        raise MCPError(types.INVALID_PARAMS, f"`{_KEY}` must be a string that is not empty.")
+        raise MCPError(
+            types.INVALID_PARAMS, f"`{_IDEMPOTENCY_KEY}` must be a string that is not empty."
+        )
     carrier = meta if isinstance(meta.get("traceparent"), str) else headers
     state = carrier.get("tracestate")
     trace = carrier.get("traceparent"), state if isinstance(state, str) else None
     request = CallRequest(params.name, params.arguments or {}, key, *trace)
-    return request, _patience(meta.get(_WAIT))
+    return request, _wait_seconds(meta.get(_WAIT))
 
 
-def _patience(wait: Json) -> float:
+def _wait_seconds(wait: Json) -> float:
     if wait is None or wait is True:
-        return PATIENCE_SECONDS
-    if isinstance(wait, int | float) and 0 <= wait <= PATIENCE_SECONDS:
+        return MAX_WAIT_SECONDS
+    if isinstance(wait, int | float) and 0 <= wait <= MAX_WAIT_SECONDS:
         return float(wait)
-    message = f"`{_WAIT}` must be true, false, or from 0 to {PATIENCE_SECONDS} seconds."
+    message = f"`{_WAIT}` must be true, false, or from 0 to {MAX_WAIT_SECONDS} seconds."
     raise MCPError(types.INVALID_PARAMS, message)
 
 
-def news(held: Held | None, public_url: str) -> str:
+def progress_message(held: Held | None, public_url: str) -> str:
     if held is None:
         return "Working."
     if held.surface_id is None:
@@ -78,8 +80,11 @@ def news(held: Held | None, public_url: str) -> str:
     return f"Waiting for a person to answer at {_link(held, public_url)}"
 
 
-def pending(held: Held, public_url: str) -> ToolResult:
-    message = f"{news(held, public_url)}\nThe call stays open. Repeat it unchanged for its result."
+def pending_result(held: Held, public_url: str) -> ToolResult:
+    message = (
+        f"{progress_message(held, public_url)}\n"
+        "The call stays open. Repeat it unchanged for its result."
+    )
     where = {"surfaceId": held.surface_id, "url": _link(held, public_url)}
     return ToolResult.failure("approval_pending", message, **where if held.surface_id else {})
 
@@ -88,7 +93,9 @@ def _link(held: Held, public_url: str) -> str:
     return f"{public_url}/surfaces/{held.surface_id}"
 
 
-def answer(result: ToolResult, version: str, run_id: str | None = None) -> types.CallToolResult:
+def to_call_result(
+    result: ToolResult, version: str, run_id: str | None = None
+) -> types.CallToolResult:
     content, structured = [_block(block) for block in result.content], result.structured
     if version in HANDSHAKE_PROTOCOL_VERSIONS and not isinstance(structured, dict | None):
         # Before 2026, structured content had to be an object.

@@ -14,29 +14,29 @@ from orchestrator.engine.runs.tables import Run
 _BATCH = 200
 
 
-class _Reply:
+class _ReplyStream:
     """Streams the agent's latest message as the artifact. Each message replaces the previous."""
 
     def __init__(self, run: Run):
         self._run = run
         self._message_id: str | None = None
-        self._shown: list[str] = []
+        self._deltas: list[str] = []
 
     def after(self, event: JsonObject) -> TaskArtifactUpdateEvent | None:
         if "subagentRunId" in event:
             return None
-        if event["type"] == "MESSAGES_SNAPSHOT" and self._shown:  # An attempt has failed.
-            self._message_id, self._shown = None, []
+        if event["type"] == "MESSAGES_SNAPSHOT" and self._deltas:  # An attempt has failed.
+            self._message_id, self._deltas = None, []
             return self._update("")
         if event["type"] != "TEXT_MESSAGE_CONTENT":
             return None
         if event["messageId"] != self._message_id:
-            self._message_id, self._shown = event["messageId"], []
-        self._shown.append(event["delta"])
-        return self._update(event["delta"], append=len(self._shown) > 1)
+            self._message_id, self._deltas = event["messageId"], []
+        self._deltas.append(event["delta"])
+        return self._update(event["delta"], append=len(self._deltas) > 1)
 
     def close(self, output: str) -> TaskArtifactUpdateEvent | None:
-        if "".join(self._shown) != output:
+        if "".join(self._deltas) != output:
             return self._update(output, last=True)
         return self._update("", append=True, last=True) if output else None
 
@@ -46,21 +46,23 @@ class _Reply:
         return TaskArtifactUpdateEvent(
             task_id=self._run.id,
             context_id=self._run.session_id,
-            artifact=tasks.reply(text),
+            artifact=tasks.reply_artifact(text),
             append=append,
             last_chunk=last,
         )
 
 
 async def follow(
-    use: Services, run: Run, status: TaskStatus, until: Collection[int]
+    services: Services, run: Run, status: TaskStatus, until: Collection[int]
 ) -> AsyncIterator[TaskArtifactUpdateEvent | TaskStatusUpdateEvent]:
     """Yields the updates that follow `status`, until the task reaches a state in `until`."""
-    reply, had_ended = _Reply(run), run.finished_at is not None
+    reply, had_ended = _ReplyStream(run), run.finished_at is not None
     after = run.last_event if run.turn.draft_after is None else run.turn.draft_after
-    with use.notifications.subscribe(stream.topic(run.id), records.status_topic(run.id)) as news:
-        while not use.notifications.closing:
-            async with use.database.reading() as tx:
+    with services.notifications.subscribe(
+        stream.topic(run.id), records.status_topic(run.id)
+    ) as subscription:
+        while not services.notifications.closing:
+            async with services.database.reading() as tx:
                 run = await tx.get_one(Run, run.id, options=[undefer(Run.output)])
                 latest = await tasks.status_of(tx, run)
                 batch = await stream.read(tx, run.id, after, min(run.last_event - after, _BATCH))
@@ -79,4 +81,4 @@ async def follow(
                 )
             if status.state in until:
                 return
-            await news.wait()
+            await subscription.wait()

@@ -11,7 +11,7 @@ from agentic_sdk.cli.local import ADDRESS_FILE
 
 
 @contextmanager
-def announced(data_dir: Path, url: str, token: str) -> Iterator[None]:
+def address_file(data_dir: Path, url: str, token: str) -> Iterator[None]:
     """Writes the address file that local client commands read, and removes it afterwards."""
     path = data_dir / ADDRESS_FILE
     _write_privately(path, json.dumps({"url": url, "token": token, "pid": os.getpid()}))
@@ -21,7 +21,7 @@ def announced(data_dir: Path, url: str, token: str) -> Iterator[None]:
         path.unlink(missing_ok=True)
 
 
-def kept_secret(path: Path, prefix: str = "") -> str:
+def load_or_create_secret(path: Path, prefix: str = "") -> str:
     """Returns the secret stored at `path`, and generates it on first use."""
     if not path.exists():
         _write_privately(path, prefix + secrets.token_urlsafe(32))

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from orchestrator.operations.telemetry import metrics
 
 
-class Measured:
+class MetricsMiddleware:
     def __init__(self, app: ASGIApp):
         self._app = app
 
