@@ -36,7 +36,7 @@ demo-node: install ## Run the TypeScript example on real parts
 test: install $(FRAMEWORKS) $(SCHEMATHESIS) ## Run the tests; ARGS="-k name" picks some
 	$(NPM) tests/node
 	$(NPM) sdk/typescript
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 5 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 chaos: $(INSTALLED) ## Kill every part under load, and check the guarantees; ARGS="--seed 7"
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -18,6 +18,18 @@ from tests.support.tool_server import ToolServer
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+# These wait on real timeouts, so they start first and the other tests fill the time.
+_LONGEST_FIRST = ("chaos/", "deployment/test_faults", "portal/", "deployment/", "compatibility/")
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        path = item.nodeid.removeprefix("tests/")
+        return next((n for n, start in enumerate(_LONGEST_FIRST) if path.startswith(start)), 99)
+
+    items.sort(key=rank)
+
+
 @pytest.fixture(scope="session")
 def shared_folder(tmp_path_factory):
     """What the stdio server `files` may write to."""

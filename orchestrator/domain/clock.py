@@ -1,7 +1,21 @@
+"""The current time, and the delays that tests may shorten."""
+
 from datetime import UTC, datetime
 from typing import Annotated
 
 from pydantic import AfterValidator
+
+_delay_scale = 1.0
+
+
+def delay(seconds: float) -> float:
+    """A pause before a retry or a background job. No guarantee depends on its length."""
+    return seconds * _delay_scale
+
+
+def scale_delays(factor: float) -> None:
+    global _delay_scale
+    _delay_scale = factor
 
 
 def now() -> datetime:
@@ -19,4 +33,4 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
-"""A time from outside. One with no zone is in UTC."""
+"""A time that a caller sends. Without a zone, it is taken as UTC."""

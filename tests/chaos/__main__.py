@@ -22,6 +22,7 @@ def read_options():
     add("--faults", nargs="+", choices=FAULTS, default=list(FAULTS), help="what goes wrong")
     add("--rounds", type=int, default=3, help="how often each fault strikes")
     add("--outage", type=float, default=20, help="seconds that `read-only` and `agent` last")
+    add("--warm", action="store_true", help="fork the processes, which then have shorter delays")
     add("--worker-source", type=Path, help="run the workers from this copy of the source")
     options = parser.parse_args()
     if min(options.apis, options.workers, options.rounds) < 1:

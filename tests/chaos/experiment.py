@@ -30,13 +30,15 @@ def conduct(options, folder):
     with (
         serve_in_thread(witness.app) as witness_url,
         AgentServer() as agents,
-        Deployment(folder) as deployment,
+        Deployment(folder, cold=not options.warm) as deployment,
         ThreadPoolExecutor(2 * options.runs + options.apis + options.workers) as pool,
     ):
-        deployment.migrate()
+        if not options.warm:
+            deployment.migrate()
         deployment.relay_postgres()
         paths = filter(None, [options.worker_source, os.environ.get("PYTHONPATH")])
-        source = {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+        source = {"PYTHONPATH": os.pathsep.join(map(str, paths)), "cold": True}
+        source = source if options.worker_source else {}
         apis = pool.map(deployment.start, ["api"] * options.apis)
         workers = pool.map(lambda _: deployment.start("worker", **source), range(options.workers))
         apis, workers = list(apis), list(workers)

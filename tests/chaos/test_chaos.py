@@ -20,9 +20,8 @@ pytestmark = pytest.mark.timeout(PATIENCE_SECONDS * (len(FAULTS) + 3))
 
 
 def chaos(*arguments):
-    command = [sys.executable, "-m", "tests.chaos", "--rounds", "1", *map(str, arguments)]
-    root = ROOT
-    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as process:
+    command = [sys.executable, "-m", "tests.chaos", "--warm", "--rounds", "1", *map(str, arguments)]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
             printed, _ = process.communicate()
         finally:

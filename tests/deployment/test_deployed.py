@@ -15,12 +15,12 @@ from tests.support.stack import error_of
 
 @pytest.fixture(scope="module")
 def deployment(tmp_path_factory):
-    with Deployment(tmp_path_factory.mktemp("deployed")) as deployment:
+    with Deployment(tmp_path_factory.mktemp("deployed"), cold=True) as deployment:
         refused = deployment.command("worker")
         assert "orchestrator migrate" in refused.stderr
         deployment.migrate()
-        deployment.api = deployment.start("api")
-        deployment.workers = [deployment.start("worker") for _ in range(2)]
+        deployment.api = deployment.start("api", cold=False)
+        deployment.workers = [deployment.start("worker", cold=cold) for cold in (True, False)]
         yield deployment
 
 

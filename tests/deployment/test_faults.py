@@ -16,7 +16,6 @@ from tests.support.stack import error_of
 @pytest.fixture(scope="module")
 def deployment(tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("faults")) as deployment:
-        deployment.migrate()
         deployment.relay_postgres()
         deployment.api, deployment.worker = deployment.start("api"), deployment.start("worker")
         yield deployment

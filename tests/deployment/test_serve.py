@@ -13,7 +13,7 @@ from tests.support.stack import connected
 
 def test_a_waiting_run_survives_kill_9_and_ctrl_c_leaves_nothing(tmp_path, agents, tools, mark):
     agent = agents.add(call("pay", {"amount": 7, "to": mark}), echo_results)
-    with Program("serve", "--data-dir", tmp_path) as serve:
+    with Program("serve", "--data-dir", tmp_path, cold=True) as serve:
         with connected(serve.url, serve.token) as admin:
             admin.post("/api/agents", {"name": "agent", "agUiUrl": agent.url})
             admin.post("/api/mcp-servers", {"name": "tools", "url": tools.url})

@@ -5,17 +5,21 @@ import subprocess
 from contextlib import ExitStack
 
 from orchestrator_cli.embedded import embedded_servers
+from tests.support import template_cluster
 from tests.support.processes import ORCHESTRATOR, Program, environment
 from tests.support.stack import connected
 from tests.support.tcp_relay import TcpRelay
 
 
 class Deployment(ExitStack):
-    def __init__(self, folder):
+    def __init__(self, folder, cold=False):
+        """With `cold`, the database is empty until `migrate`, and no process is a warm fork."""
         super().__init__()
-        self._folder = folder
+        self._folder, self._cold = folder, cold
 
     def __enter__(self):
+        if not self._cold:
+            template_cluster.seed(self._folder)
         self.servers = self.enter_context(
             embedded_servers(self._folder, postgres=True, temporal=True)
         )
@@ -45,7 +49,7 @@ class Deployment(ExitStack):
         assert finished.returncode == 0, finished.stderr
 
     def start(self, part, **overrides):
-        return self.enter_context(Program(part, **self.settings | overrides))
+        return self.enter_context(Program(part, **{"cold": self._cold} | self.settings | overrides))
 
     def operator(self, api):
         return self.enter_context(connected(api.url, self.settings["ORCHESTRATOR_ADMIN_TOKEN"]))

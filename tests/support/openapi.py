@@ -11,7 +11,10 @@ from tests.support.processes import Program
 COMMITTED = ROOT / "openapi.json"
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, Program("serve", "--data-dir", folder) as serve:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Program("serve", "--data-dir", folder, cold=True) as serve,
+    ):
         for file in (COMMITTED, COMMITTED.with_name("manifest.schema.json")):
             served = httpx.get(f"{serve.url}/{file.name}", timeout=60).json()
             file.write_text(json.dumps(served, indent=1, sort_keys=True) + "\n")

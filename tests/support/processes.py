@@ -12,6 +12,8 @@ from pathlib import Path
 import psutil
 
 from agentic_sdk.cli.ports import HeldPort
+from tests.support import template_cluster
+from tests.support.warm_start import WarmProcess
 
 ORCHESTRATOR = str(Path(sys.executable).with_name("orchestrator"))
 
@@ -40,15 +42,20 @@ def kill_family(pid):
 
 
 class Program:
-    """`serve`, `api` or `worker`. It can be killed, and started again on the same port."""
+    """`serve`, `api` or `worker`. It can be killed, and started again on the same port.
 
-    def __init__(self, *arguments, **settings):
+    With `cold` it starts exactly as a user's does. Otherwise it is forked from a warm process, and
+    a new data directory gets a copy of a migrated cluster.
+    """
+
+    def __init__(self, *arguments, cold=False, **settings):
+        self._cold = cold
         self.arguments = [str(argument) for argument in arguments]
         self.environment = environment(**settings)
         self.process = None
         self.url = self.token = None
         self._port = HeldPort()
-        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+        self._log = tempfile.NamedTemporaryFile("a+")  # noqa: SIM115
 
     def __enter__(self):
         return self.start()
@@ -59,8 +66,14 @@ class Program:
 
     def launch(self):
         listens = [] if self.arguments[0] == "worker" else ["--port", str(self._port.number)]
+        arguments = [*self.arguments, *listens, "--json"]
+        if not self._cold:
+            if "--data-dir" in arguments and "ORCHESTRATOR_DATABASE_URL" not in self.environment:
+                template_cluster.seed(arguments[arguments.index("--data-dir") + 1])
+            self.process = WarmProcess(arguments, self.environment, self._log.name)
+            return
         self.process = subprocess.Popen(
-            [ORCHESTRATOR, *self.arguments, *listens, "--json"],
+            [ORCHESTRATOR, *arguments],
             env=self.environment,
             stdout=subprocess.PIPE,
             stderr=self._log,

@@ -38,7 +38,6 @@ def deployment(tmp_path_factory, forbidden):
             "ORCHESTRATOR_REQUESTS_PER_MINUTE": str(REQUESTS),
             "ORCHESTRATOR_OUTBOUND_DENY": forbidden.url.removeprefix("http://"),
         }
-        deployment.migrate()
         with ThreadPoolExecutor() as pool:
             parts = list(pool.map(deployment.start, ["api", "api", "worker", "worker"]))
         deployment.apis, deployment.workers = parts[:2], parts[2:]

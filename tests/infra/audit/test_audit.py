@@ -34,7 +34,6 @@ INSERT = """
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("audit")) as deployment:
-        deployment.migrate()
         apis = [deployment.start("api"), deployment.start("api")]
         first, second = map(deployment.operator, apis)
         url = deployment.servers.database_url

@@ -348,7 +348,6 @@ def test_two_workers_make_each_delivery_once_and_it_survives_their_kill_9(
         return b"".join(event.SerializeToString() for event in events)
 
     with Deployment(tmp_path) as deployment:
-        deployment.migrate()
         admin = deployment.operator(deployment.start("api"))
         workers = [deployment.start("worker") for _ in range(2)]
         agent = agents.add(lambda body: say("Done"))

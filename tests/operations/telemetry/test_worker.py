@@ -9,7 +9,6 @@ def test_a_killed_workers_successor_completes_the_trace(tmp_path, agents, collec
     gate = Gate()
     agent = agents.add(lambda _: say("Done") if len(agent.headers) > 1 else [gate])
     with Deployment(tmp_path) as deployment:
-        deployment.migrate()
         deployment.settings |= {
             "OTEL_EXPORTER_OTLP_ENDPOINT": collector.url,
             "ORCHESTRATOR_METRICS_TOKEN": SCRAPER,

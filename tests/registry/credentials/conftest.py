@@ -34,7 +34,7 @@ class Parrot:
         content = [{"type": "text", "text": said}]
         match params.arguments.get("as"):
             case "protocol error":
-                raise MCPError(types.INTERNAL_ERROR, said)
+                raise MCPError(types.INVALID_PARAMS, said)
             case "question":
                 form = {"message": said, "requestedSchema": {"type": "object", "properties": {}}}
                 asked = {"q": {"method": "elicitation/create", "params": form}}

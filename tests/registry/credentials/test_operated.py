@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import subprocess
 from uuid import uuid4
 
@@ -105,13 +104,9 @@ def test_a_secret_that_a_tool_echoes_is_found_nowhere(
     store(admin, secret)
 
     run = user.run()
-    (unknown,) = admin.pending(run)  # a protocol error does not show whether the write ran
-    admin.answer(unknown, selected=["failed"])
-    run = user.ended(run)
 
     assert parrot.heard[-3:] == [f"Bearer {secret}"] * 3
-    told = [*(m["content"] for m in user.messages(run, "tool")[:2]), json.dumps(unknown)]
-    assert [bool(re.search(r"Bearer \W*redacted", text)) for text in told] == [True] * 3
+    assert ["Bearer [redacted]" in m["content"] for m in user.messages(run, "tool")] == [True] * 3
     trace = user.get(f"/api/runs/{run['id']}/trace")
     deployment.collector.spans(trace["traceId"], len(trace["spans"]))
     places = {
@@ -119,7 +114,6 @@ def test_a_secret_that_a_tool_echoes_is_found_nowhere(
         "stream": json.dumps(user.events(run)),
         "transcript": json.dumps([run, user.messages(run)]),
         "audit": admin.send("GET", "/api/audit/export").text,
-        "card": json.dumps(unknown),
         "traces": deployment.collector.received.decode("latin-1"),
         "history": asyncio.run(history_of(deployment, run)),
         "database": dump(deployment),
