@@ -1,1 +1,1 @@
-"""The ledger: one row for each declared call, and exactly one result."""
+"""The ledger of tool calls. Each declared call has one row and gets exactly one result."""

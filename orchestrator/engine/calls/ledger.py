@@ -1,4 +1,4 @@
-"""Declaring calls and settling them. The caller holds the run's lock."""
+"""Declares calls, and settles them with a result and an audit event. Requires the run's lock."""
 
 import secrets
 from collections.abc import Sequence
@@ -79,7 +79,7 @@ async def lock(tx: Tx, key: CallKey) -> tuple[Run, Call]:
     place = {"id": key.run_id, "segment": key.segment, "position": key.position}
     run, call = (await tx.execute(_LOCKED_CALL, place)).one()
     if call.has_optional_rows:
-        # That statement may have waited for the lock, and read these as they were before.
+        # The statement may have waited for the lock, so its joined rows may be stale.
         call = (await tx.scalars(_CALL, {"id": call.id})).one()
     return run, call
 
@@ -94,7 +94,7 @@ async def any_undecided(tx: Tx, run: Run) -> bool:
         Call.run_id == run.id,
         Call.segment == run.turn.segment,
         Call.status == CallStatus.DECLARED,
-        # One that waits out a rate limit is declared too, and must not hide the others' questions.
+        # A rate-limited call is also `declared`, and must not hide other calls' questions.
         Call.decided_digest.is_(None),
     )
     return bool(await tx.scalar(select(undecided)))
@@ -133,7 +133,7 @@ def settle_unusable(
     content: Sequence[JsonObject] = (),
     message_id: str | None = None,
 ) -> None:
-    """The tool ran, and its result cannot be used. A read has failed, but a write has not."""
+    """Settles a call that ran but returned an unusable result. A read fails; a write succeeds."""
     if call.read_only:
         fail(tx, run, call, code, f"The tool ran. {cause}", message_id=message_id)
     else:
@@ -143,7 +143,7 @@ def settle_unusable(
 def fail(
     tx: Tx, run: Run, call: Call, code: CallError, message: str, *, message_id: str | None = None
 ) -> None:
-    """A write that may have run is never reported as anything but that."""
+    """Fails the call. A write that may have run always gets the code `outcome_unknown`."""
     if call.maybe_ran:
         code = CallError.OUTCOME_UNKNOWN
         message = f"The call may or may not have taken effect; do not repeat it. {message}"
@@ -163,7 +163,7 @@ def cancel(tx: Tx, run: Run, call: Call) -> None:
 
 
 def delay(tx: Tx, run: Run, call: Call, seconds: float, cause: str) -> Wait:
-    """The call waits for a rate limit, ours or its server's. The audit trail says until when."""
+    """Makes the call wait for our rate limit or its server's, and audits the delay."""
     until = now() + timedelta(seconds=seconds)
     data = {"callId": call.id, "until": until.isoformat(), "cause": cause}
     trail.record(tx, run.scope, trail.EventType.TOOL_DELAYED, SYSTEM, data, tool=call.tool_name)

@@ -1,4 +1,4 @@
-"""Telling a repeat of a call through `/mcp` from a new call."""
+"""Decides whether a request to `/mcp` retries an earlier call or makes a new one."""
 
 from datetime import datetime, timedelta
 from enum import Enum, auto
@@ -14,12 +14,12 @@ from orchestrator.infra.db.database import Tx
 KEPT_UNDELIVERED = timedelta(hours=24)
 KEPT_APPROVED_READ = timedelta(minutes=10)
 ERASED = ""
-"""In place of a request's digest, by which a guessable request could be found."""
+"""Replaces the digest of an erased request, since a guessable request could be found by it."""
 _HANDOVER = timedelta(seconds=5)
 
 
 class Repeat(Enum):
-    """What a repeat with no idempotency key is taken for."""
+    """How to treat an identical request that has no idempotency key."""
 
     RETRY = auto()
     NEW_CALL = auto()
@@ -29,19 +29,22 @@ class Repeat(Enum):
 def classify(
     *, read_only: bool, sent: bool, asked: bool, ended_ago: timedelta | None, written_since: bool
 ) -> Repeat:
-    """By what is known of the first call, whose result is undelivered."""
+    """Classifies a repeat from the facts of the first call, whose result was not delivered."""
     if not read_only:
         return Repeat.AMBIGUOUS if sent and written_since else Repeat.RETRY
     if sent and written_since:
         return Repeat.NEW_CALL
-    # If a person was asked about a read, making it again would only ask again, without end.
+    # Running a read again after a person was asked about it would ask them again, endlessly.
     is_current = ended_ago is None or (asked and ended_ago < KEPT_APPROVED_READ)
     return Repeat.RETRY if is_current else Repeat.NEW_CALL
 
 
 async def has_written_since(tx: Tx, first: OutsideCall, released_at: datetime) -> bool:
-    """Whether its caller made a later write, unless that had ended or still waited for a person
-    when the first call was free to run."""
+    """Returns whether the caller made another write after the first call.
+
+    It ignores a write that had ended, or was still waiting for a person, when the first call became
+    free to run.
+    """
     may_yet_run = and_(Run.finished_at.is_(None), OutsideCall.made_at > released_at)
     ran_after = and_(Call.attempt > 0, func.coalesce(Call.settled_at, now()) > released_at)
     later = (
@@ -71,7 +74,10 @@ async def first_of(tx: Tx, repeat: OutsideCall) -> OutsideCall | None:
 
 
 def is_being_handed_over(call: OutsideCall) -> bool:
-    """Its caller may have the result already, and so mean a new call. That is about to be known."""
+    """Whether the result is being sent right now.
+
+    The caller may already have it and mean a new call, which will be known in a moment.
+    """
     return call.offered_at is not None and call.offered_at > now() - _HANDOVER
 
 
@@ -83,7 +89,7 @@ async def open_calls(tx: Tx, conversation: int, caller_id: str) -> int:
 
 
 async def offer(tx: Tx, run_id: str) -> None:
-    """Before the result is sent. If the process dies now, it counts as undelivered."""
+    """Marks the result as being sent. If the process dies now, it counts as undelivered."""
     await tx.execute(update(OutsideCall).filter_by(run_id=run_id).values(offered_at=now()))
 
 

@@ -1,4 +1,4 @@
-"""A tool's result, as the message that the agent gets."""
+"""Converts a tool's result into the message that the agent receives."""
 
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.messages import Message
@@ -8,7 +8,7 @@ from orchestrator.infra.db.tables import new_id
 
 
 def edit_notice(call: Call) -> str:
-    """In the text, since that is all a model reads."""
+    """Tells the agent that its arguments were edited. It is text, since a model reads only that."""
     if not call.edit:
         return ""
     return (
@@ -49,7 +49,7 @@ def text_of(result: ToolResult) -> str:
 
 
 def _part(block: JsonObject) -> JsonObject:
-    """An MCP content block as an AG-UI content part."""
+    """Converts an MCP content block into an AG-UI content part."""
     match block:
         case {"type": "text", "text": str(text)} | {"resource": {"text": str(text)}}:
             return _text(text)

@@ -1,4 +1,4 @@
-"""The requests behind a call through `/mcp`: which to cancel, and whether a client still waits."""
+"""Tracks the HTTP requests of a call through `/mcp`, to cancel them and detect lost clients."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -14,7 +14,7 @@ from orchestrator.infra.db.tables import new_id
 RENEW_SECONDS = 5
 _EXPECTED_WITHIN = {
     RequestState.WAITING: timedelta(seconds=30),
-    # It was told `approval_pending`, and should ask again.
+    # The client was told `approval_pending`, and is expected to ask again.
     RequestState.ANSWERED: timedelta(minutes=5),
 }
 _KEPT = timedelta(minutes=1)
@@ -27,13 +27,13 @@ def add(tx: Tx, run_id: str, cancel_key: str) -> str:
 
 
 async def forget_old(tx: Tx, run_id: str) -> None:
-    """A client may repeat a call for days."""
+    """Deletes old requests, because a client may keep repeating a call for days."""
     old = delete(OutsideRequest).filter_by(run_id=run_id)
     await tx.execute(old.where(OutsideRequest.seen_at < now() - _KEPT))
 
 
 async def report(tx: Tx, id: str, state: RequestState) -> bool:
-    """False if the request was cancelled."""
+    """Updates the request's state. Returns False if the request was cancelled."""
     live = update(OutsideRequest).filter_by(id=id)
     live = live.where(OutsideRequest.state != RequestState.CANCELLED)
     changed = live.values(state=state, seen_at=now()).returning(OutsideRequest.id)
@@ -41,7 +41,11 @@ async def report(tx: Tx, id: str, state: RequestState) -> bool:
 
 
 async def named_by(tx: Tx, cancel_key: str) -> list[OutsideRequest]:
-    """A client with no session may reuse an id. It then means those that wait, or the latest."""
+    """Finds the requests that a cancellation refers to.
+
+    A client without a session may reuse an id. The id then means the waiting requests, or else the
+    latest one.
+    """
     query = select(OutsideRequest).filter_by(cancel_key=cancel_key)
     is_waiting = OutsideRequest.state == RequestState.WAITING
     latest = query.order_by(OutsideRequest.seen_at.desc()).limit(1)
@@ -57,7 +61,7 @@ async def is_latest(tx: Tx, request: OutsideRequest) -> bool:
 
 
 async def clients_gone(tx: Tx, run_ids: Collection[str]) -> dict[str, datetime]:
-    """For each of these runs whose MCP client has gone, when it was last seen."""
+    """Maps each run whose MCP client has gone to the time when that client was last seen."""
     if not run_ids:
         return {}
     of_run: defaultdict[str, list[OutsideRequest]] = defaultdict(list)

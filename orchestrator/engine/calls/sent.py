@@ -13,7 +13,7 @@ _MOST_LISTED = 50
 
 
 async def calls(tx: Tx, run: Run) -> str:
-    """Such as `refund (succeeded), notify (tool_error)`, with writes first. Empty if none."""
+    """Returns text such as `refund (succeeded), notify (tool_error)`, writes first, or ""."""
     return await _listed(tx, run)
 
 

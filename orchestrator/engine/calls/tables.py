@@ -21,7 +21,7 @@ class CallEdit(Table):
     call_id: Mapped[str] = mapped_column(belongs_to("calls.id"), primary_key=True)
     editor_id: Mapped[str]
     approval_policies: Mapped[list[str]]
-    """The policies whose approvers were being asked at the time."""
+    """The approval policies that applied when the edit was made."""
 
 
 class CallElicitation(Table):
@@ -62,40 +62,40 @@ class Call(Table):
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    """Also the idempotency key that its tool gets on every attempt."""
+    """The id is also the idempotency key that the tool receives on every attempt."""
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"))
     segment: Mapped[int]
     position: Mapped[int]
     conversation: Mapped[int]
     declared_id: Mapped[str]
-    """The agent's own id for it. Agents reuse theirs."""
+    """The id that the agent gave the call. It is not unique, because agents reuse ids."""
     tool_name: Mapped[str]
     arguments: Mapped[JsonObject] = mapped_column(JsonText)
     unreadable: Mapped[str | None]
     """Why the declared arguments could not be read."""
     unoffered: Mapped[bool] = mapped_column(default=False)
-    """Its model was not offered the tool, whatever its agent holds for other steps."""
+    """The model was not offered this tool, even if the agent may use it in other steps."""
     salt: Mapped[str]
 
     status: Mapped[CallStatus]
     decided_digest: Mapped[str | None]
-    """Of the arguments that were last decided on."""
+    """The digest of the arguments at the latest decision."""
     verdict: Mapped[str | None]
     """The latest decision. It stays `ask` once people have approved."""
     surface_id: Mapped[str | None]
-    """The latest surface about it."""
+    """The latest surface that was opened for this call."""
     approval_id: Mapped[str | None]
     child_run_id: Mapped[str | None]
     requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]), default=list)
-    """Under which it was admitted. Their approvers also judge an unknown outcome."""
+    """The approval requirements at admission. Their approvers also resolve an unknown outcome."""
     attempt: Mapped[int] = mapped_column(default=0)
     faults: Mapped[int] = mapped_column(default=0)
     read_only: Mapped[bool] = mapped_column(default=False)
     safe_to_repeat: Mapped[bool] = mapped_column(default=False)
     send_by: Mapped[datetime | None]
-    """After this the latest attempt may not send. Null once it has reported."""
+    """The latest attempt's deadline for sending. Null once that attempt has reported."""
     maybe_ran: Mapped[bool] = mapped_column(default=False)
-    """A write left, and nobody knows what came of it."""
+    """A write was sent, and its outcome is unknown."""
     resend_allowed: Mapped[bool] = mapped_column(default=False)
     """A person chose to try it again, and no attempt has been lost since."""
 
@@ -105,7 +105,7 @@ class Call(Table):
     settled_at: Mapped[datetime | None]
 
     has_optional_rows: Mapped[bool] = mapped_column(default=False)
-    """Whether any of the next three exists. `ledger.lock` then reads them under the lock."""
+    """Whether any of the three rows below exists. If so, `ledger.lock` rereads them."""
     edit: Mapped[CallEdit | None] = relationship(lazy="joined")
     elicitation: Mapped[CallElicitation | None] = relationship(lazy="joined")
     guardrails: Mapped[CallGuardrails | None] = relationship(lazy="joined")
@@ -132,7 +132,7 @@ class Call(Table):
 
 
 class OutsideCall(Table):
-    """A call through `/mcp`, as its repeats find it."""
+    """A call made through `/mcp`, with the fields by which a repeated request finds it."""
 
     __tablename__ = "outside_calls"
     __table_args__ = (
@@ -143,13 +143,13 @@ class OutsideCall(Table):
 
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
     caller_id: Mapped[str]
-    """The agent key, or the delegation's run."""
+    """The id of the agent key, or of the delegated run."""
     request_digest: Mapped[str]
     idempotency_key: Mapped[str | None]
     offered_at: Mapped[datetime | None]
     """Set while a process is sending the result."""
     delivered: Mapped[bool] = mapped_column(default=False)
-    """Its caller has the result, or has no use for it. A repeat is then a new call."""
+    """The caller has the result or no longer wants it, so a repeat is a new call."""
     read_only: Mapped[bool]
     made_at: Mapped[datetime]
 
@@ -173,4 +173,4 @@ class OutsideRequest(Table):
     """A digest of the caller, its MCP session and the JSON-RPC id, which a cancellation names."""
     state: Mapped[RequestState]
     seen_at: Mapped[datetime]
-    """Renewed while it waits, since a process that dies cannot report the disconnect."""
+    """Renewed while the request waits, because a crashed process cannot report a disconnect."""

@@ -95,7 +95,7 @@ def mark_outcome_known(call: Call) -> None:
 
 
 def restore_outcome(call: Call, before: Call) -> None:
-    """An attempt that was given up as lost has reported after all."""
+    """Undoes `mark_outcome_unknown`, because the attempt that was presumed lost has reported."""
     call.maybe_ran, call.resend_allowed = before.maybe_ran, before.resend_allowed
 
 
@@ -131,7 +131,7 @@ def forget_answers(call: Call) -> None:
 
 
 def clear_arguments(call: Call, arguments: JsonObject, clearance: Clearance) -> None:
-    """`arguments` are the call's own, after any redaction."""
+    """Stores the screened arguments, which guardrails may have redacted, and their clearance."""
     call.arguments, _guardrails(call).clearance = arguments, clearance
 
 

@@ -1,1 +1,1 @@
-"""One agent hands a task to another, and never gains rights by it."""
+"""Delegation: one agent invokes another, and gains no permissions by doing so."""

@@ -1,4 +1,4 @@
-"""`invoke_agent`: an admitted call becomes a child run, and that run's end settles the call."""
+"""Executes `invoke_agent`: starts a child run, and settles the call when that run ends."""
 
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.people import agent_actor
@@ -24,7 +24,7 @@ class Delegations:
         self._lifecycle = lifecycle
 
     async def begin(self, tx: Tx, admitted: Admitted) -> Wait | None:
-        """In the transaction that admits the call, so it is recorded before it is sent."""
+        """Starts the child run in the admitting transaction, so that it is recorded first."""
         run, call = admitted.run, admitted.call
         live = admitted.snapshot.agents[call.arguments["agentId"]]
         agent = await _as_asked(tx, run, live, call, self._keyring)
@@ -70,7 +70,10 @@ class Delegations:
 async def _as_asked(
     tx: Tx, run: Run, agent: Agent, call: Call, keyring: Keyring
 ) -> Agent | AgentVersion | None:
-    """A manifest may name a version. Grants were given for where the agent lives now."""
+    """Returns the agent, or the version of it that a manifest names.
+
+    Grants were given for the agent's current address, so a version at another address is refused.
+    """
     number = call.arguments.get("version")
     if run.protocol is not Protocol.MANIFEST or not isinstance(number, int):
         return agent

@@ -1,4 +1,4 @@
-"""The record of what was sent to A2A agents, with which a retry finds its task again."""
+"""Records the messages sent to A2A agents, so that a retry can find its remote task."""
 
 from dataclasses import dataclass
 
@@ -12,14 +12,14 @@ from orchestrator.infra.db.database import Database, Tx
 
 @dataclass
 class Standing:
-    """What is known of the remote task, at one segment of a run."""
+    """The known state of the remote task at one segment of a run."""
 
     sent: bool = False
     arrived: bool = False
     task_id: str | None = None
     context_id: str | None = None
     pause: Pause | None = None
-    """The one that this segment's message answers."""
+    """The pause that this segment's message answers."""
 
 
 class Sends:
@@ -42,13 +42,13 @@ class Sends:
             )
 
     async def claim(self) -> bool:
-        """Of all attempts at a segment, only one may send."""
+        """Claims the right to send. Only one attempt at a segment gets it."""
         first = insert(RemoteSend).values(self._key).on_conflict_do_nothing()
         async with self._database.transaction() as tx:
             return await tx.scalar(first.returning(RemoteSend.run_id)) is not None
 
     async def withdraw(self) -> None:
-        """The agent has said that it did not take the message."""
+        """Releases the claim, because the agent reported that it did not accept the message."""
         async with self._database.transaction() as tx:
             await tx.execute(delete(RemoteSend).filter_by(**self._key))
 

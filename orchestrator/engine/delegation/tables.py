@@ -5,10 +5,10 @@ from orchestrator.infra.db.tables import Table, Typed, belongs_to
 
 
 class Pause(Model):
-    """Where a remote task stood when it asked for input."""
+    """The state of a remote task when it asked for input."""
 
     status_digest: str
-    """Tells this pause from the next one."""
+    """Distinguishes this pause from the next one."""
     continuation: str | None = None
     artifacts: dict[str, str] = {}
 
@@ -21,6 +21,6 @@ class RemoteSend(Table):
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
     segment: Mapped[int] = mapped_column(primary_key=True)
     task_id: Mapped[str | None]
-    """As the agent's answer named it, which proves that the message arrived."""
+    """The task id from the agent's response, which proves that the message arrived."""
     context_id: Mapped[str | None]
     pause: Mapped[Pause | None] = mapped_column(Typed(Pause))

@@ -1,7 +1,7 @@
-"""The token with which an agent that is called over A2A makes its calls through `/mcp`.
+"""Delegation tokens, with which an A2A agent calls tools through `/mcp`.
 
-It only names its run. What it allows is read from that run and the current grants on every call,
-so it needs no expiry, and it dies with the run.
+A token only identifies its run. Each call reads its permissions from that run and the current
+grants, so the token needs no expiry and stops working when the run ends.
 """
 
 import json
@@ -17,7 +17,7 @@ TOKEN_HEADER = "X-Delegation-Token"
 GRANTS_HEADER = "X-Effective-Tool-Grants"
 CHAIN_HEADER = "X-Delegation-Chain"
 
-# Servers refuse long headers, and `/mcp` lists the tools in any case.
+# Servers refuse long headers, and `/mcp` lists all the tools anyway.
 _GRANTS_HEADER_BYTES = 6000
 
 
@@ -26,7 +26,7 @@ class DelegationTokens:
         self._keyring = keyring
 
     def headers(self, run: Run, tools: Sequence[OfferedTool]) -> dict[str, str]:
-        """Only the token carries authority. The other two inform."""
+        """Only the token carries authority. The other two headers are informational."""
         names = [tool.name for tool in tools]
         while len(grants := json.dumps(names, separators=(",", ":"))) > _GRANTS_HEADER_BYTES:
             del names[len(names) * 3 // 4 :]
@@ -37,7 +37,7 @@ class DelegationTokens:
         }
 
     async def run_of(self, tx: Tx, token: str) -> Run:
-        """Whoever then acts for the run locks it, and calls `require_live` again."""
+        """Returns the token's run. To act on it, lock it and call `require_live` again."""
         run_id, _, mac = token.removeprefix("aod_").partition(".")
         is_ours = self._keyring.is_mac(mac, run_id, purpose="delegation")
         if not (is_ours and token.startswith("aod_")):
@@ -49,7 +49,7 @@ class DelegationTokens:
 
 
 def require_live(run: Run | None) -> Run:
-    """Ancestors need no look: none ends before its children, and cancelling marks them all."""
+    """Ancestors need no check: none ends before its children, and a cancel marks them all."""
     if run is None or run.finished_at or run.verdict or run.cancelled_by:
         raise Unauthenticated("That delegation has ended.", code="delegation_ended")
     return run

@@ -1,4 +1,7 @@
-"""From a declared call to an executing one, in the transaction that holds the run's lock."""
+"""Admits a declared call: decides it, asks for approvals, applies limits, and marks it executing.
+
+All of this happens in one transaction, which holds the run's lock.
+"""
 
 import time
 from dataclasses import dataclass, replace
@@ -40,13 +43,13 @@ from orchestrator.registry.tools.tables import (
     Tool,
 )
 
-# Shorter than the heartbeat timeout: an attempt that is taken for dead can no longer send.
+# This is shorter than the heartbeat timeout, so an attempt that is presumed dead cannot send.
 SEND_WITHIN_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class Admitted:
-    """Leave to send this call once, before `send_by` on the monotonic clock."""
+    """Permission to send the call once, before `send_by` on the monotonic clock."""
 
     run: Run
     call: Call
@@ -54,11 +57,13 @@ class Admitted:
     snapshot: PolicySnapshot
     send_by: float
     account_created_at: datetime | None
-    """Tells the run's account from a deleted one that had its id."""
+    """Distinguishes the run's account from a deleted account that had the same id."""
 
 
 @dataclass(frozen=True)
 class Decided:
+    """A decision about a stored call, with the context that its audit event needs."""
+
     run: Run
     call: Call
     snapshot: PolicySnapshot
@@ -106,7 +111,10 @@ class Admission:
     async def admit(
         self, tx: Tx, run: Run, call: Call, listing: Listing | None
     ) -> Admitted | Unscreened | NeedsListing | NotSent | Wait | None:
-        """None means that the call has settled, and NotSent that its tool could not be listed."""
+        """Returns `Admitted` if the call may be sent now, or else what must happen first.
+
+        None means that the call has settled. `NotSent` means that its tool could not be listed.
+        """
         if run.cancelled_by:
             ledger.cancel(tx, run, call)
             return None
@@ -130,7 +138,7 @@ class Admission:
             approval_id = await self._approvals.approval_of(tx, run, call, decision)
             if approval_id is None:
                 return await self._ask(tx, decided, decision, listing)
-        if approval_id or call.surface_id:  # people have had a say, and time has passed
+        if approval_id or call.surface_id:  # The tool may have changed while people decided.
             known = await tool_changes.known_definition(tx, decision.tool, approval_id)
             listed = known and _listed(decided, decision.tool, listing)
             if isinstance(listed, NeedsListing | NotSent):
@@ -155,7 +163,8 @@ class Admission:
                 return held_back
 
         if call.continuation and call.continuation.about != subject_of(call, decision.tool):
-            transitions.forget_answers(call)  # they were about another call, so the tool asks anew
+            # The answers were for a different call, so the tool must ask again.
+            transitions.forget_answers(call)
         send_by = time.monotonic() + SEND_WITHIN_SECONDS
         transitions.begin_attempt(
             call,
@@ -186,7 +195,7 @@ class Admission:
         return await self._approvals.ask_approval(tx, run, call, decision, known)
 
     async def may_continue(self, tx: Tx, run: Run, call: Call) -> bool:
-        """Whether an executing call is still authorised. If it is not, that is audited."""
+        """Returns whether an executing call is still authorised, and audits a denial."""
         decided = await self.decide(tx, run, call)
         decision = decided.decision
         if isinstance(decision, Cleared):
@@ -199,7 +208,7 @@ class Admission:
         return False
 
     async def decide(self, tx: Tx, run: Run, call: Call) -> Decided:
-        """As things stand at this moment."""
+        """Runs `CHECKS` and then the account checks, against the current configuration."""
         snapshot = await self._policy_cache.current(tx, run.tenant_id)
         owner = await tx.get(User, (run.tenant_id, run.owner_id))
         tool = snapshot.tools.get(call.tool_name)
@@ -239,13 +248,13 @@ async def _caller(tx: Tx, run: Run, owner: User | None) -> Caller:
 def _listed(
     decided: Decided, tool: Tool, listing: Listing | None
 ) -> Definition | NotSent | NeedsListing | None:
-    """What the server said of the tool during this attempt, or else the request to ask it."""
+    """Returns the definition listed during this attempt, or else a request to list it."""
     request = tool_changes.listing_request(decided.snapshot, decided.run, tool)
     return listing.found if request and listing and listing.answers(request) else request
 
 
 def _may_ask_for_approval(run: Run, tool_name: str) -> bool:
-    """Only our own drivers do so. A call through `/mcp` has no assignment."""
+    """Only built-in drivers may call the approval tools. An `/mcp` call has no assignment."""
     if tool_name == APPROVE_RELEASE:
         return run.protocol is Protocol.CALL and run.assignment is not None
     return tool_name != APPROVE_STEP or run.protocol is Protocol.MANIFEST
@@ -258,6 +267,7 @@ async def _step_covers_writes(tx: Tx, run: Run) -> bool:
 
 async def _tree_size(tx: Tx, run: Run) -> TreeSize:
     tree = await records.live_tree(tx, run)
-    # By chain, because a remote agent delegates through a new run for each call.
+    # Siblings are matched by chain, because a remote agent delegates through a new run for each
+    # call.
     siblings = [r for r in tree if r.parent_call_id and r.chain[:-1] == run.chain]
     return TreeSize(run.limits.max_delegation_depth, len(siblings), tree[0].delegations)

@@ -1,4 +1,4 @@
-"""Asking people about a call, and doing as they say."""
+"""Opens the surfaces that ask people about a call, and applies their decisions."""
 
 from orchestrator.domain.approvals import Binding, Reason, Requirement, by_default
 from orchestrator.domain.calls import CallError, CallStatus
@@ -29,7 +29,7 @@ class Approvals:
         self.client_executor = ClientExecutor(surfaces)
 
     async def approval_of(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> str | None:
-        """The surface on which people who are still eligible approved exactly this."""
+        """Returns the id of a surface on which still-eligible people approved this exact call."""
         if call.approval_id:
             own = await tx.get_one(Surface, call.approval_id)
             if own.binding == decision.binding and await votes.carry(tx, own, Choice.APPROVED):
@@ -53,7 +53,7 @@ class Approvals:
         )
 
     async def ask_to_accept(self, tx: Tx, run: Run, call: Call, card: CallCard) -> Wait | None:
-        """Asks administrators about a changed tool. The call's approval and answers are void."""
+        """Asks administrators to accept a changed tool. Voids the call's approval and answers."""
         transitions.void_approval(call)
         transitions.forget_answers(call)
         transitions.move(call, CallStatus.WAITING)
@@ -61,6 +61,7 @@ class Approvals:
         return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
 
     async def ask_outcome(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
+        """Asks people whether a call whose result was lost took effect."""
         transitions.mark_outcome_unknown(call)
         if run.cancelled_by:
             ledger.fail(tx, run, call, CallError.OUTCOME_UNKNOWN, cause)
@@ -75,7 +76,7 @@ class Approvals:
         return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
 
     async def apply_decision(self, tx: Tx, run: Run, call: Call) -> Wait | None:
-        """Once its surface has settled, the call settles too, or goes back to be admitted."""
+        """Once the call's surface has settled, settles the call or returns it to admission."""
         surface = await tx.get_one(Surface, call.surface_id)
         if surface.kind is Kind.ELICITATION:
             return await self.questions.apply_decision(tx, run, call)
@@ -83,7 +84,7 @@ class Approvals:
             return await self.client_executor.apply_decision(tx, run, call, surface)
         if wait := await self._surfaces.keep_time(tx, run, surface):
             return wait
-        # Whatever was answered, an attempt that is only stalled must first lose its right to send.
+        # An earlier attempt may only be stalled, so wait for its deadline whatever the answer was.
         if call.send_by and (left := seconds_until(call.send_by)) > 0:
             return Wait(seconds=left)
         if surface.status is SurfaceStatus.CANCELLED:
@@ -97,7 +98,7 @@ class Approvals:
         return None
 
     async def overtake(self, tx: Tx, run: Run, call: Call) -> None:
-        """The tool's own report has come after all, so nobody need answer."""
+        """Withdraws the unknown-outcome question, because the tool's result arrived late."""
         surface = await tx.get_one(Surface, call.surface_id)
         if surface.is_pending:
             await self._surfaces.withdraw(tx, run, surface)

@@ -1,4 +1,4 @@
-"""Deciding about a call. It writes nothing, so edits and explanations use it too."""
+"""The input and the results of the gateway's checks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ from orchestrator.registry.tools.tables import Tool, ToolKind
 
 @dataclass(frozen=True)
 class TreeSize:
+    """The delegation counts that limit `invoke_agent`."""
+
     depth_left: int = 1
     live_delegations: int = 0
     delegations: int = 0
@@ -22,6 +24,8 @@ class TreeSize:
 
 @dataclass(frozen=True)
 class Proposal:
+    """A proposed call, with everything that the checks need to know about it."""
+
     tool_name: str
     arguments: JsonObject
     caller: Caller
@@ -33,12 +37,12 @@ class Proposal:
     edited_under: Sequence[str] = ()
     tree: TreeSize = TreeSize()
     hits: Sequence[Hit] = ()
-    """What guardrails found in the arguments."""
+    """The guardrail hits in the arguments."""
     client_tool: Tool | None = None
-    """What the run's client offers under that name."""
+    """The tool that the run's client offers under this name, if any."""
 
     def ruling_of(self, engine: Engine, tool: Tool) -> Ruling:
-        """For a call that has passed the check of its grants, so every agent holds one."""
+        """Evaluates Cedar. Requires that the call has passed the check of every agent's grant."""
         if tool.kind is ToolKind.AGENT:
             return engine.rule_on_delegation(
                 self.arguments["agentId"], self.caller, self.caller.chain
@@ -48,7 +52,7 @@ class Proposal:
 
 @dataclass(frozen=True)
 class Deny:
-    """Its message goes to the agent and into the audit trail, so it quotes no argument."""
+    """A denial. Its message reaches the agent and the audit trail, so it must quote no argument."""
 
     code: CallError
     message: str
@@ -57,16 +61,18 @@ class Deny:
 
 @dataclass(frozen=True)
 class Ask:
+    """The call needs approval for these reasons. With no reasons, the check allows the call."""
+
     reasons: Sequence[Reason]
 
 
 Check = Callable[[PolicySnapshot, Tool, Proposal], Deny | Ask | None]
-"""None allows."""
+"""A check returns None to allow the call."""
 
 
 @dataclass(frozen=True)
 class Cleared:
-    """Nothing forbids the call. It may run once its requirements, if it has any, are met."""
+    """No check denied the call. It may run once its approval requirements, if any, are met."""
 
     tool: Tool
     reasons: list[Reason] = field(default_factory=list)

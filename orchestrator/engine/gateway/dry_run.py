@@ -1,4 +1,4 @@
-"""A call in an evaluation is decided like any other. Its case then stands in for the world."""
+"""Settles the calls of an evaluation with the test case's results, after the usual decision."""
 
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.json import as_text
@@ -13,7 +13,7 @@ from orchestrator.registry.tools.tables import ToolKind
 
 
 def runs_for_real(rehearsal: Rehearsal, decision: Cleared) -> bool:
-    """A case's approval is nobody's, so what needs one never runs, not even to read."""
+    """No person approves in a dry run, so a call that needs approval never runs, even to read."""
     tool = decision.tool
     is_harmless = tool.is_read_only or tool.kind is ToolKind.AGENT
     is_supplied = tool.key in rehearsal.tool_results

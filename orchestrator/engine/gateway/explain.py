@@ -1,4 +1,4 @@
-"""Why the gateway decides as it does: about a call that is imagined, or one that was made."""
+"""Explains the gateway's decision about a hypothetical call or a past one."""
 
 from typing import Literal
 
@@ -29,9 +29,9 @@ class Hypothesis(Model):
     tool: Name
     arguments: JsonObject = {}
     user_id: Name | None = None
-    """By default, the person who asks."""
+    """Defaults to the user who makes the request."""
     delegated_by: list[Name] = Field([], max_length=10)
-    """The agents above it in the chain, root first."""
+    """The agents that delegated to this one, root first."""
 
 
 class Verdict(Model):
@@ -50,7 +50,7 @@ class Explanation(Verdict):
     rules: list[Reason] = []
     """Each rule that asked for approval, and each policy that denied, with its text."""
     log_only: Verdict | None = None
-    """What the policies in log-only mode would have added."""
+    """The verdict that the log-only policies would have added."""
 
 
 class PastDecision(Model):
@@ -60,7 +60,7 @@ class PastDecision(Model):
     chain: list[str]
     user_id: str
     arguments: JsonObject | None
-    """Null once they have been erased."""
+    """Null once the arguments have been erased."""
     then: Explanation
     now: Explanation | None
 
@@ -142,7 +142,7 @@ class Explainer:
 def explanation_of(
     snapshot: PolicySnapshot, proposal: Proposal, decision: Deny | Cleared
 ) -> Explanation:
-    """Also what the audit trail keeps of a decision, so it holds no argument's value."""
+    """The audit trail stores this explanation too, so it must hold no argument values."""
     if isinstance(decision, Deny):
         rules = [
             Reason(

@@ -1,4 +1,4 @@
-"""One attempt at one call, from wherever the ledger says that it stands."""
+"""Makes one attempt at a tool call: admits it, executes it and records the outcome."""
 
 import asyncio
 import time
@@ -62,26 +62,31 @@ class Gateway:
         self._executing: set[asyncio.Task[Wait | None]] = set()
 
     async def attempt(self, key: CallKey) -> ActivityResult:
+        """Advances the call from its status in the ledger, until it settles or must wait."""
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
             following = await self._prepare(key)
             if isinstance(following, Unscreened):
                 return ActivityResult(wait=await self._screening.screen(key, following))
             if not isinstance(following, Admitted):
                 return ActivityResult(wait=following)
-            # If Temporal gives this activity up, the tool's answer is still worth having.
+            # The task is shielded so that the result is recorded even if Temporal cancels the
+            # activity.
             task = asyncio.create_task(self._execute(key, following, watch))
             self._executing.add(task)
             task.add_done_callback(self._executing.discard)
             return ActivityResult(wait=await asyncio.shield(task))
 
     async def close(self) -> None:
-        """Calls that are cut short here are found executing by their next attempt."""
+        """Cancels the calls in flight. Their next attempt finds them still `executing`."""
         for task in self._executing:
             task.cancel()
         await asyncio.gather(*self._executing, return_exceptions=True)
 
     async def _prepare(self, key: CallKey) -> Admitted | Unscreened | Wait | None:
-        """A listing counts for one attempt only, so that it is fresh when the call is admitted."""
+        """Advances the call until it can be sent, listing its tool between transactions if needed.
+
+        A listing is used for one attempt only, so it is fresh when the call is admitted.
+        """
         listing = None
         while True:
             async with self._database.transaction() as tx:
@@ -116,7 +121,7 @@ class Gateway:
         return None
 
     async def _begin(self, tx: Tx, admitted: Admitted) -> Admitted | Wait | None:
-        """Calls that are sent nowhere begin in the transaction that admits them."""
+        """Starts delegations, client tools and approval steps, which need no network request."""
         run, call = admitted.run, admitted.call
         match admitted.tool.kind:
             case ToolKind.AGENT:
@@ -148,7 +153,7 @@ class Gateway:
             try:
                 return await self._record(key, admitted, outcome, worked)
             except Exception as error:
-                # Only this process knows the result, so it waits for PostgreSQL to come back.
+                # Only this process has the result, so it waits for PostgreSQL to recover.
                 if not is_outage(error) or time.monotonic() > answered + _HOLD_RESULT_SECONDS:
                     raise
                 await asyncio.sleep(0.5)
@@ -159,7 +164,7 @@ class Gateway:
         secrets = Secrets(self._credential_resolver, admitted.run)
         sending = self._executors.execute(admitted, secrets, trace, held.ask)
         try:
-            # A write is never dropped halfway: it ends with its real result, or in doubt.
+            # A write is never cancelled midway. It ends with its result or an unknown outcome.
             return await (_read(sending, watch, held) if call.read_only else sending)
         except (NotSent, ResultLost, ResultTooLarge, RunCancelled) as outcome:
             return outcome
@@ -182,7 +187,10 @@ def _unless_settled(call: Call) -> Wait | None:
 async def _read(
     sending: Coroutine[Any, Any, Outcome], watch: CancelWatch, held: HeldQuestions
 ) -> Outcome:
-    """Cancelling the run drops a read, unless it waits for an answer: then it is told, and ends."""
+    """Awaits a read-only call, and abandons it if the run is cancelled.
+
+    A tool that is waiting for a person's answer is sent `cancel` instead, and allowed to finish.
+    """
     task = asyncio.create_task(sending)
     try:
         await watch.unless_cancelled(asyncio.wait([task]))

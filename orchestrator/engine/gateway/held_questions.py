@@ -1,6 +1,6 @@
-"""The questions that a tool puts in mid-call, while its attempt holds the connection open.
+"""Handles elicitations that a tool sends during a call, while the connection stays open.
 
-The call stays `executing` throughout, so a worker that dies leaves what it always leaves.
+The call stays `executing` throughout, so a worker crash is recovered like any other.
 """
 
 import asyncio
@@ -29,7 +29,7 @@ _WHILE_PAUSED = Wait(seconds=1)
 
 
 class HeldQuestions:
-    """Of one attempt. They are put one at a time."""
+    """Asks the questions of one attempt, one at a time."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class HeldQuestions:
         self._turn = asyncio.Lock()
         self.waited_seconds = 0.0
         self.unanswered = False
-        """Whether the latest question is open, or ended without a person's word."""
+        """Whether the latest question is still open, or ended without a person's answer."""
 
     async def ask(self, params: Json) -> JsonObject:
         id = new_id()
@@ -77,7 +77,7 @@ class HeldQuestions:
                 await settled.wait(found.seconds)
 
     async def _look(self, id: str, question: Question) -> JsonObject | Wait:
-        """Opens the surface if it is not there yet."""
+        """Returns the answer or how long to wait for it. Opens the surface on the first call."""
         async with self._database.transaction() as tx:
             run = await records.lock(tx, self._call.run_id)
             call = await tx.get_one(Call, self._call.id)
@@ -90,7 +90,7 @@ class HeldQuestions:
             await run_status.refresh(tx, run)
             if wait or surface.response is None:
                 return wait or elicitations.CANCEL
-            # The answer lets the tool go on, so it needs the same authority as the call.
+            # The answer lets the tool continue, so the call must still be authorised.
             if run.paused:
                 return _WHILE_PAUSED if now() < surface.expires_at else elicitations.CANCEL
             if not await self._admission.may_continue(tx, run, call):
@@ -105,5 +105,6 @@ class HeldQuestions:
                 await self._questions.withdraw(tx, run, self._call, id=id)
                 await run_status.refresh(tx, run)
         except Exception as error:
-            if not is_outage(error):  # after one, recording the attempt's outcome withdraws it
+            # After an outage, recording the attempt's outcome withdraws the question.
+            if not is_outage(error):
                 raise

@@ -1,4 +1,4 @@
-"""What follows from an attempt: a result, another attempt, or a question to a person."""
+"""Records the outcome of an attempt: settles the call, retries it, or asks a person."""
 
 from typing import TypeAlias
 
@@ -28,13 +28,13 @@ from orchestrator.infra.db.database import Tx
 from orchestrator.registry.tools.tables import Tool
 
 Report: TypeAlias = ToolResult | InputRequired | ResultTooLarge | NotSent
-"""An outcome that leaves no doubt."""
+"""An outcome that shows for certain whether the tool ran."""
 Outcome: TypeAlias = Report | ResultLost | RunCancelled
 
 DEFAULT_RETRIES = 4
 FIRST_BACKOFF_SECONDS = 0.25
 MAX_RETRY_AFTER_SECONDS = 120
-# People would have to be asked again, so a call that they approved is more patient.
+# Failing an approved call would mean asking people again, so it may wait longer.
 MAX_RETRY_AFTER_SECONDS_IF_APPROVED = 3600
 _LOOK_AGAIN = Wait(seconds=0)
 
@@ -49,11 +49,11 @@ class Outcomes:
     ) -> Wait | None:
         is_latest = call.attempt == admitted.call.attempt
         if is_latest and call.send_by is None:
-            return _LOOK_AGAIN  # recorded already, by a commit whose answer was lost
+            return _LOOK_AGAIN  # An earlier commit recorded it, but its acknowledgement was lost.
         if is_latest:
             transitions.end_attempt(call)
         if not is_latest or call.status is not CallStatus.EXECUTING:
-            # This attempt was taken for dead.
+            # This attempt was presumed dead, so its outcome is late.
             if isinstance(outcome, ResultLost | RunCancelled):
                 return _LOOK_AGAIN
             _audit_late(tx, run, admitted, outcome)
@@ -68,7 +68,7 @@ class Outcomes:
         if isinstance(outcome, ToolResult | InputRequired | ResultTooLarge):
             await self._circuits.answered(tx, run.scope, admitted.tool)
         elif isinstance(outcome, ServerDown | ResultLost) and call.faults == faults:
-            # Not while it has tries left, so that a server's restart opens no circuit.
+            # A failure counts only after the last retry, so that a server restart opens no circuit.
             await self._circuits.failed(tx, run.scope, admitted.tool)
         return wait
 
@@ -93,7 +93,7 @@ class Outcomes:
         return None
 
     async def lost(self, tx: Tx, run: Run, call: Call, loss: ResultLost) -> Wait | None:
-        """The call may have run. Only one that is safe to repeat is sent again unasked."""
+        """Handles a call that may have run. It is retried automatically only if that is safe."""
         if not call.safe_to_repeat:
             return await self._approvals.ask_outcome(tx, run, call, str(loss))
         if call.read_only and loss.timed_out:
@@ -106,7 +106,7 @@ class Outcomes:
     async def try_again(
         self, tx: Tx, run: Run, call: Call, fault: NotSent | ResultLost
     ) -> Wait | None:
-        """After a backoff or the server's `Retry-After`, unless the call has no tries left."""
+        """Schedules a retry after a backoff or `Retry-After`, or gives up if none are left."""
         cause, asked = str(fault), fault.retry_after
         most = MAX_RETRY_AFTER_SECONDS_IF_APPROVED if call.approval_id else MAX_RETRY_AFTER_SECONDS
         if asked:

@@ -1,4 +1,8 @@
-"""A tool's own questions. A stateless tool returns them, and its call waits in the ledger."""
+"""Handles MCP elicitations, the questions that a tool asks the user.
+
+A stateless tool returns its questions, and is called again with the answers. `live_elicitations.py`
+handles a tool that asks over an open connection.
+"""
 
 from collections.abc import Mapping
 
@@ -38,7 +42,7 @@ class Questions:
         return await self._surfaces.keep_time(tx, run, surface)
 
     async def withdraw(self, tx: Tx, run: Run, call: Call, **only: str) -> None:
-        """Nothing waits for their answers any more."""
+        """Cancels the call's pending questions, because nothing waits for the answers any more."""
         await self._surfaces.cancel_pending(
             tx, run, SYSTEM, call_id=call.id, kind=Kind.ELICITATION, **only
         )
@@ -68,7 +72,7 @@ class Questions:
         return await self.apply_decision(tx, run, call)
 
     async def apply_decision(self, tx: Tx, run: Run, call: Call) -> Wait | None:
-        """Once the whole round is answered, the call goes back to be admitted."""
+        """Returns the call to admission once every question of the round is answered."""
         assert call.continuation
         asked = {
             k: await tx.get_one(Surface, id) for k, id in call.continuation.surface_ids.items()
@@ -87,6 +91,7 @@ class Questions:
 
 
 def subject_of(call: Call, tool: Tool) -> str:
+    """Returns a digest of the tool and arguments, which ties answers to the call that asked."""
     defined = [tool.defined_at.timestamp()] if tool.defined_at else []
     return digest([tool.id, tool.server_name, tool.remote_name, call.arguments, *defined])
 

@@ -1,4 +1,4 @@
-"""Trying a draft policy on the calls that were really made."""
+"""Replays past calls against a draft policy, to show which decisions would change."""
 
 import asyncio
 from collections.abc import Sequence
@@ -27,13 +27,13 @@ _BATCH = 100
 
 class Draft(Model):
     name: Name = "draft"
-    """The draft takes the place of a policy with this name."""
+    """The draft replaces the policy with this name, if there is one."""
     cedar: str | None
-    """Null tries removing that policy."""
+    """Null tests the removal of that policy."""
     since: Moment | None = Field(None, alias="from")
     to: Moment | None = None
     limit: int = Field(1000, ge=1, le=10_000)
-    """How many calls to look at, newest first."""
+    """The number of calls to replay, newest first."""
     cursor: str | None = Field(None, max_length=64)
 
 
@@ -60,7 +60,7 @@ class Replayer:
         self._policy_cache = policy_cache
 
     async def replay(self, tenant_id: str, draft: Draft) -> Replayed:
-        """Both sides use today's configuration, so every difference is the draft's doing."""
+        """Decides each call with and without the draft. Both use the current configuration."""
         async with self._database.reading() as tx:
             current = await self._policy_cache.current(tx, tenant_id)
         drafted, warnings = await asyncio.to_thread(_with_draft, current, draft)

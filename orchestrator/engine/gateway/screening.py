@@ -1,4 +1,4 @@
-"""Guardrails on a call's arguments and on its result."""
+"""Runs guardrails on a call's arguments and on its result."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ LOOK_AGAIN = Wait(seconds=0)
 
 @dataclass(frozen=True)
 class Unscreened:
-    """The call goes no further until it has been screened, outside the transaction."""
+    """A call that must be screened, outside the transaction, before it can continue."""
 
     run: Run
     call: Call
@@ -35,8 +35,11 @@ class Unscreened:
 
     @property
     def has_new_arguments(self) -> bool:
-        """Arguments are screened as they are declared. Since then they may have been edited, or
-        the guardrails changed. Once sent under their idempotency key, they stay as they are."""
+        """Whether the arguments or the guardrails changed since the call was last screened.
+
+        Arguments are first screened when declared. Once sent under the call's idempotency key, they
+        must not change.
+        """
         guardrails, known = self.guardrails(Stage.ARGUMENTS), self.call.clearance
         if self.call.attempt or not (guardrails or known):
             return False
@@ -54,7 +57,7 @@ class CallScreening:
         self._surfaces = surfaces
 
     async def follow(self, tx: Tx, run: Run, call: Call) -> Unscreened | Wait | None:
-        """For a call whose result is held."""
+        """Advances a call whose result is held for screening or review."""
         if (review := await _review_of(tx, call)) is None:
             return Unscreened(run, call, await self._policy_cache.current(tx, run.tenant_id))
         if wait := await self._surfaces.keep_time(tx, run, review):
@@ -76,7 +79,7 @@ class CallScreening:
             if is_as_seen and call.status is CallStatus.DECLARED and not call.attempt:
                 screener.audit(tx, run.scope, clearance.hits, call.tool_name, call.id)
                 if (known := call.clearance) and known.arguments == digest(call.arguments):
-                    # What blocked then was redacted too, and cannot be found again.
+                    # Earlier blocking hits were redacted too, so screening cannot find them again.
                     kept = [hit for hit in known.hits if hit.action == "block"]
                     clearance = clearance.model_copy(update={"hits": kept + clearance.hits})
                 transitions.clear_arguments(call, arguments, clearance)
@@ -104,7 +107,7 @@ class CallScreening:
             screener.audit(tx, run.scope, hits, tool, call.id)
             transitions.hold_result(call, held.model_copy(update={"result": result}))
             stop = blocking(hits)
-            if not stop and run.cancelled_by:  # nobody is asked any more
+            if not stop and run.cancelled_by:  # A cancelled run opens no review.
                 stop = next((hit for hit in hits if hit.action == "ask"), None)
             shown = texts.replaced(content, changes)
             if not stop and (

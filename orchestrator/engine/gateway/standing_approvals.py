@@ -1,4 +1,4 @@
-"""Standing approvals: the same tool, for the rest of a session, whatever its arguments."""
+"""Standing approvals, which cover a tool for the rest of a session, with any arguments."""
 
 from datetime import datetime, timedelta
 
@@ -22,7 +22,7 @@ from orchestrator.identity.users import labels_of
 from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Tx
 
-# A key's calls count as one session, which would otherwise never end.
+# All calls made with one key count as a single session that never ends, so these expire.
 _FOR_A_KEY = timedelta(hours=24)
 
 
@@ -36,7 +36,7 @@ class StandingView(Model):
 
 
 async def grant_if_agreed(tx: Tx, run: Run, surface: Surface, actor_id: str) -> None:
-    """It takes the same quorum as the approval itself."""
+    """Grants a standing approval if the votes for it reach the approval's own quorum."""
     assert surface.card
     assert surface.binding
     if not await votes.carry(tx, surface, Choice.APPROVED, standing=True):
@@ -63,7 +63,7 @@ async def grant_if_agreed(tx: Tx, run: Run, surface: Surface, actor_id: str) -> 
 
 
 async def covering(tx: Tx, run: Run, decision: Cleared) -> str | None:
-    """The surface whose standing approval covers the call, if its approvers are still eligible."""
+    """Returns the surface id of a standing approval for the call, if its voters still qualify."""
     if not decision.binding or not may_stand(decision.requirements, decision.reasons):
         return None
     given = (
@@ -83,7 +83,7 @@ def visible_to(reader: Principal) -> Select[StandingApproval]:
 
 
 async def revoke(tx: Tx, actor: Principal, id: str) -> None:
-    """Open to the session's user, the policy's approvers and administrators."""
+    """The session's user, the policy's approvers and administrators may revoke."""
     if await tx.scalar(visible_to(actor).where(StandingApproval.id == id)) is None:
         raise NotFound(f"You have no standing approval with the id {id!r}.")
     surface = await tx.get_one(Surface, id)

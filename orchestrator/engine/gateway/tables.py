@@ -13,7 +13,7 @@ class StandingApproval(Table):
     __table_args__ = (Index(None, "conversation"), Index(None, "tenant_id", "seq"))
 
     id: Mapped[str] = mapped_column(belongs_to("surfaces.id"), primary_key=True)
-    """That of the surface on which it was given."""
+    """The id of the surface on which the approval was given."""
     seq: Mapped[int] = mapped_column(Identity())
     tenant_id: Mapped[str]
     conversation: Mapped[int]

@@ -1,4 +1,4 @@
-"""What may still hold back a call that is authorised: a dead server, or a rate limit."""
+"""Applies circuit breakers and rate limits to an authorised call."""
 
 from sqlalchemy import select
 
@@ -19,7 +19,7 @@ from orchestrator.registry.tools.tables import Tool
 
 
 async def before_asking(tx: Tx, snapshot: PolicySnapshot, run: Run, tool: Tool) -> Deny | None:
-    """Nobody is asked about a call whose limit is used up. This charges nothing."""
+    """Denies a call whose rate limit is used up, before anyone is asked. Charges nothing."""
     limits = _limits(snapshot, run, tool)
     exceeded = await rates.check(tx, limits)
     return _rate_limited(limits, exceeded) if exceeded else None
@@ -35,8 +35,8 @@ async def before_sending(
     *,
     approved: bool,
 ) -> Deny | Wait | None:
-    """For a call's first attempt. None means that its grants have been charged."""
-    # People's approval is not thrown away on a guess about the server.
+    """Runs before a call's first attempt. Returns None once the rate limits are charged."""
+    # An approved call skips the circuit breaker, so that a guess does not waste the approval.
     if not approved and not await circuits.lets_through(tx, tool):
         return Deny(
             CallError.TOOL_UNAVAILABLE,
@@ -46,14 +46,14 @@ async def before_sending(
     limits = _limits(snapshot, run, tool)
     if (exceeded := await rates.charge(tx, limits)) is None:
         return None
-    if call.approval_id:  # people approved this very call, so it waits for room
+    if call.approval_id:  # People approved this call, so it waits instead of failing.
         cause = f"the rate limit on the grant of {exceeded.meter[-1]!r} is used up"
         return ledger.delay(tx, run, call, exceeded.seconds, cause)
     return _rate_limited(limits, exceeded)
 
 
 async def wake_delayed_calls(outbox: Outbox, change: Change) -> None:
-    """A limit that was raised, or a grant that was revoked, takes effect on them at once."""
+    """Wakes rate-limited calls, so that a raised limit or a revoked grant applies at once."""
     if not change.touched("grants", "stops"):
         return
     delayed = (

@@ -24,7 +24,7 @@ _LONGEST_QUOTE = 1000
 
 @dataclass(frozen=True)
 class NeedsListing:
-    """The call goes no further until its server has been asked, outside the transaction."""
+    """The server must list the tool, outside the transaction, before the call can continue."""
 
     run: Run
     tool: Tool
@@ -37,20 +37,23 @@ class Listing:
     found: Definition | NotSent
 
     def answers(self, request: NeedsListing) -> bool:
-        """The tool or its server may have been pointed elsewhere in the meantime."""
+        """Whether this listing still applies. The tool or server may have been reconfigured."""
         asked = self.request
         return (asked.server, asked.tool.remote_name) == (request.server, request.tool.remote_name)
 
 
 def listing_request(snapshot: PolicySnapshot, run: Run, tool: Tool) -> NeedsListing | None:
-    """None for a tool that no server defines."""
+    """Returns None for a tool that no MCP server defines."""
     if tool.kind is not ToolKind.MCP or is_memory(tool.spec) or run.rehearsal:
         return None
     return NeedsListing(run, tool, snapshot.servers[tool.server_name])
 
 
 async def known_definition(tx: Tx, tool: Tool, approval_id: str | None) -> Definition | None:
-    """A tool with a schema of its own has nothing pinned, so its approval keeps a listing."""
+    """Returns the pinned definition, or else the one that was listed for the approval.
+
+    A tool that is registered with its own schema has no pinned definition.
+    """
     if tool.pinned or approval_id is None:
         return tool.pinned
     card = (await tx.get_one(Surface, approval_id)).card
@@ -58,7 +61,7 @@ async def known_definition(tx: Tx, tool: Tool, approval_id: str | None) -> Defin
 
 
 def change_card(tool: Tool, known: Definition, listed: Definition) -> CallCard:
-    """It has a name of its own, so that nobody takes it for the approval of the call."""
+    """The card has its own name, so that nobody mistakes it for the approval of the call."""
     changed = [field for field in _PARTS if getattr(known, field) != getattr(listed, field)]
     message = (
         f"The server changed the {' and the '.join(_PARTS[field] for field in changed)} of "

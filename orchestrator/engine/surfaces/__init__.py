@@ -1,1 +1,1 @@
-"""A surface is one thing that people are asked: an approval, an outcome, or a question."""
+"""Surfaces. Each is one request for input, such as an approval or an agent's question."""

@@ -1,4 +1,4 @@
-"""A surface, with all else that one person needs in order to decide on it."""
+"""Builds an approver's view of a surface, with the context that they need to decide."""
 
 import json
 
@@ -19,7 +19,7 @@ class Argument(Model):
 
     name: str
     value: str | None
-    """Null where the call leaves it out."""
+    """Null if the call omits the argument."""
     before_edit: str | None
     description: str | None
     type: str | None
@@ -43,9 +43,9 @@ class Briefing(Model):
     risk_level: RiskLevel | None
     arguments: list[Argument]
     held: str | None
-    """The content under review, for those who may answer."""
+    """The content under review. Only people who may answer receive it."""
     next_id: str | None
-    """The surface that has since asked about the same call."""
+    """The id of the next surface for the same call, if there is one."""
 
 
 async def brief(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
@@ -91,7 +91,7 @@ async def _tool_of(tx: Tx, surface: Surface) -> Tool | None:
 async def _neighbours(
     tx: Tx, reader: Principal, surface: Surface
 ) -> tuple[Surface | None, Surface | None]:
-    """Those just before and after it, about the same call."""
+    """Returns the previous and the next surface of the same call."""
     if surface.call_id is None:
         return None, None
     same = views.visible_surfaces(reader).filter_by(run_id=surface.run_id, call_id=surface.call_id)

@@ -1,4 +1,4 @@
-"""What a person reads before deciding about a call."""
+"""Renders the title and the A2UI card that a person reads before deciding about a call."""
 
 from collections.abc import Sequence
 from datetime import datetime

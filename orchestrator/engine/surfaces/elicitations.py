@@ -1,4 +1,4 @@
-"""A tool's question (MCP elicitation) as a form, and a person's answer in MCP's terms."""
+"""Converts an MCP elicitation into a form, and a person's answer into an MCP result."""
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject, compact
@@ -15,7 +15,7 @@ _REFUSALS = [("Decline", {"action": "decline"}), ("Cancel", CANCEL)]
 
 
 def question(surface_id: str, tool_name: str, params: Json) -> Question:
-    """The heading is ours and the rest is plain text, so it cannot pass for an approval."""
+    """Builds the form. A fixed heading and plain text stop a tool from imitating an approval."""
     try:
         message, schema = _read(params)
         heading = f"The tool {tool_name} asks. This is its own question, not an approval."
@@ -27,7 +27,7 @@ def question(surface_id: str, tool_name: str, params: Json) -> Question:
 
 
 def read_answer(asked: Question, context: JsonObject) -> tuple[Choice, JsonObject]:
-    """The choice, and the result that the tool is to get."""
+    """Returns the person's choice, and the result to send to the tool."""
     match context:
         case {"action": "decline"} | {"confirmed": False}:
             return Choice.DECLINED, {"action": "decline"}
@@ -78,7 +78,7 @@ def _read(params: Json) -> tuple[str, JsonObject]:
 
 
 def _is_flat(field: Field) -> bool:
-    """MCP carries no other values in an answer."""
+    """Whether the field is a scalar or a list of strings, the only values that MCP allows."""
     if field.kind == "array":
         return field.items.kind == "string" or _offers(field.items, str)
     return field.kind in ("string", "integer", "number", "boolean") or _offers(field, str, int)

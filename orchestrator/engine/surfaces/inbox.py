@@ -1,4 +1,4 @@
-"""What waits for a person. `Ballot.admits`, in a form that the database can search."""
+"""Queries the surfaces that wait for a person. The filters are `Ballot.admits` in SQL."""
 
 from datetime import datetime
 from itertools import product
@@ -47,6 +47,7 @@ class InboxEntry(Model):
 
 
 def asked(surface: Surface) -> list[str]:
+    """Returns the search terms that say who may answer, for the column `Surface.asked`."""
     return sorted(
         {
             _term(label, requirement.exclude_requester, bool(requirement.policy))
@@ -62,7 +63,7 @@ def open_to_people(reader: Principal) -> Select[Surface]:
 
 
 async def waiting_for(tx: Tx, reader: Principal) -> Select[Surface]:
-    """Those that the reader may answer, and has not."""
+    """Selects the surfaces that the reader may answer and has not yet voted on."""
     (person,) = await votes.as_they_are(tx, reader.tenant_id, [reader.id])
     voted = select(Vote).where(Vote.surface_id == Surface.id, Vote.user_id == reader.id)
     admitted = (_admits(person, *terms) for terms in product((False, True), repeat=2))

@@ -1,4 +1,4 @@
-"""Asking people whether content that a guardrail stopped may pass."""
+"""Asks people to review content that a guardrail has held back."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,7 +12,7 @@ from orchestrator.infra.db.database import Tx
 
 
 def answerable(hits: Sequence[Hit], policies: Mapping[str, Requirement]) -> list[Hit]:
-    """A guardrail that has nobody to ask has failed."""
+    """Turns a hit that asks for review into a block if its approval policy does not exist."""
     return [
         hit.model_copy(
             update={
@@ -37,7 +37,10 @@ async def open_if_asked(
     tool: str = "",
     call_id: str | None = None,
 ) -> Surface | None:
-    """The card holds no content, because the run's own user sees it too."""
+    """Opens a review if a hit asks for one.
+
+    The card omits the content, because the run's own user can see the card too.
+    """
     if not (reasons := reasons_to_ask(hits)):
         return None
     names = sorted({reason.approval_policy for reason in reasons if reason.approval_policy})
@@ -50,7 +53,7 @@ async def open_if_asked(
 
 
 def refusal(surface: Surface) -> str | None:
-    """Of a review that has settled. None if the content may pass."""
+    """Returns why a settled review refused the content, or None if it was approved."""
     if surface.choice is Choice.APPROVED:
         return None
     assert surface.card

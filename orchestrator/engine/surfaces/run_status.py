@@ -1,4 +1,4 @@
-"""Whether a live run is running, paused or awaiting input follows from its surfaces."""
+"""Derives a live run's status (running, paused or awaiting input) from its surfaces."""
 
 from orchestrator.domain.runs import RunStatus
 from orchestrator.engine.calls import ledger
@@ -8,8 +8,8 @@ from orchestrator.infra.db.database import Tx
 
 
 async def refresh(tx: Tx, run: Run) -> None:
-    """Call it before committing whatever touched the run's surfaces or calls."""
-    # Not before its other calls are decided: whoever is told to look should find all there is.
+    """Call this before committing any change to the run's surfaces or calls."""
+    # Wait until every call is decided, so that whoever is notified sees all the surfaces at once.
     asking = run.pending_surfaces > 0 and not await ledger.any_undecided(tx, run)
     if asking != run.asking:
         transitions.set_asking(run, asking)

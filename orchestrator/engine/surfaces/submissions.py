@@ -1,4 +1,4 @@
-"""What people send to answer a surface."""
+"""Parses and validates the answers that people submit to a surface."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -46,7 +46,7 @@ class Submission(Model):
 
 
 class _Context(Model):
-    """Whatever else a context holds has no effect."""
+    """Unknown keys in an action's context are ignored."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -71,7 +71,7 @@ class _ClientAnswer(_Context):
 
 @dataclass(frozen=True)
 class Reply:
-    """A submission, read for the kind of surface that it answers."""
+    """A submission, parsed according to the kind of surface that it answers."""
 
     choice: Choice
     reason: str | None = None
@@ -86,12 +86,12 @@ class Reply:
 
 
 def own_ids(surface: Surface) -> tuple[str, str]:
-    """What an action may call a surface."""
+    """Returns the ids by which an action may refer to the surface."""
     return surface.id, f"{ALIAS_PREFIX}{surface.id}"
 
 
 def drawn_ids(surface: Surface) -> list[str]:
-    """An agent gives what it draws any ids, which other questions may have too."""
+    """Returns the A2UI surface ids that the agent chose. Other questions may use the same ones."""
     return a2ui.surface_ids(surface.question.envelopes) if surface.question else []
 
 

@@ -1,4 +1,4 @@
-"""Opening and settling surfaces. The caller holds the run's lock, so only one ending wins."""
+"""Opens and settles surfaces. The caller holds the run's lock, so a surface settles only once."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -23,7 +23,7 @@ from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.outbox.outbox import Outbox, Topic
 
 _NOBODY = Requirement(approvers=Approvers())
-"""In an evaluation, the case answers."""
+"""In an evaluation no person is asked, because the test case answers."""
 
 
 class Surfaces:
@@ -82,7 +82,7 @@ class Surfaces:
         return surface
 
     async def keep_time(self, tx: Tx, run: Run, surface: Surface) -> Wait | None:
-        """Expires or escalates it if that is due. Says how long to wait if it is still pending."""
+        """Expires or escalates the surface if due. Returns the wait if it is still pending."""
         if not surface.is_pending:
             return None
         moment = now()
@@ -129,7 +129,7 @@ class Surfaces:
 
 
 async def exclude_requester_if_possible(tx: Tx, surface: Surface) -> None:
-    """An administrator approves their own critical call only while there is no other."""
+    """An administrator may approve their own critical call only if there is no other one."""
     if not surface.is_critical_approval:
         return
     (requirement,) = surface.requirements
@@ -141,18 +141,18 @@ async def exclude_requester_if_possible(tx: Tx, surface: Surface) -> None:
 
 
 def settled_topic(surface_id: str) -> str:
-    """Wakes an attempt that holds a connection open for the answer."""
+    """Returns the topic that wakes an attempt which holds a connection open for the answer."""
     return f"surface:{surface_id}"
 
 
 async def questions_of(tx: Tx, run: Run) -> list[Surface]:
-    """What the agent itself asked in its last segment."""
+    """Returns the questions that the agent asked in its last segment."""
     query = select(Surface).filter_by(run_id=run.id, segment=run.turn.segment, kind=Kind.AGENT)
     return list(await tx.scalars(query.order_by(Surface.seq)))
 
 
 async def publish(tx: Tx, run: Run, surface: Surface) -> None:
-    """Shows it, as it stands now, to those who follow its run or the root."""
+    """Appends the surface's current state to the streams of its run and of the root run."""
     (view,) = await views.views(tx, [surface])
     event = activity_of(view)
     for run_id in {run.id, run.root_run_id}:

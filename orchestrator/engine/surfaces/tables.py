@@ -20,9 +20,9 @@ class Kind(StrEnum):
     AGENT = "agent"
     ELICITATION = "elicitation"
     REVIEW = "review"
-    """Of content that a guardrail holds."""
+    """A review of content that a guardrail holds."""
     CLIENT_TOOL = "client_tool"
-    """Not for a person: the run's own client is to execute a tool."""
+    """A request for the run's own client to execute a tool. No person answers it."""
 
 
 class SurfaceStatus(StrEnum):
@@ -42,20 +42,20 @@ class Choice(StrEnum):
     ANSWERED = "answered"
     DECLINED = "declined"
     DISMISSED = "dismissed"
-    """A tool's question was closed without a yes or a no, which MCP calls `cancel`."""
+    """The person closed a tool's question without answering, which MCP calls `cancel`."""
     OVERTAKEN = "overtaken"
-    """Nobody's choice: the tool's own report came after all."""
+    """The tool's result arrived late, so nobody had to choose."""
 
 
 class CallCard(Model):
-    """What people are shown of a call."""
+    """The details of a call that are shown to people."""
 
     name: str
     arguments: JsonObject
     argument_digest: str
     reasons: list[Reason]
     listed: Definition | None = None
-    """What the server said of the tool when the card was made, if that is not what is pinned."""
+    """The definition that the server listed when the card was made, unless it is the pinned one."""
     changed_tool: str | None = None
     """Set if the card asks administrators to accept `listed` as this tool's definition."""
 
@@ -99,17 +99,17 @@ class Surface(Table):
     requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]))
     escalated_seconds: Mapped[float]
     audience: Mapped[list[str]]
-    """The labels of those who see it: the run's owner, and whoever has been asked so far."""
+    """The labels of the people who can see it: the run's owner and everyone asked so far."""
     asked: Mapped[list[str]]
-    """The labels of those who may answer, each with the conditions on it. See `inbox`."""
+    """The labels of the people who may answer, each with its conditions. See `inbox.asked`."""
 
     status: Mapped[SurfaceStatus]
     choice: Mapped[Choice | None]
     response: Mapped[JsonObject | None] = mapped_column(JsonText)
     held: Mapped[str | None] = mapped_column(JsonText)
-    """What a pending review is about. Only those who may answer read it."""
+    """The content of a pending review. Only people who may answer can read it."""
     requested_at: Mapped[datetime]
-    """When its call was declared. Asking again, as after an edit, does not move it."""
+    """When the call was declared. It stays the same if people are asked again, as after an edit."""
     created_at: Mapped[datetime]
     expires_at: Mapped[datetime]
     settled_at: Mapped[datetime | None]
@@ -120,7 +120,7 @@ class Surface(Table):
 
     @property
     def is_critical_approval(self) -> bool:
-        """With no approval policy, only a critical call is put to administrators alone."""
+        """Without an approval policy, only a critical call requires an administrator alone."""
         if self.kind is not Kind.TOOL_APPROVAL or not self.card or self.card.changed_tool:
             return False
         return [(r.admins, r.approvers.users) for r in self.requirements] == [(True, [])]
@@ -150,8 +150,8 @@ class Vote(Table):
     choice: Mapped[Choice]
     reason: Mapped[str | None] = mapped_column(JsonText)
     digest: Mapped[str]
-    """Of what they answered, to know a repeat by."""
+    """The digest of the answer, which detects a repeated submission."""
     standing: Mapped[bool]
     void: Mapped[bool]
-    """An edit has changed what they voted on."""
+    """The vote no longer counts, because the arguments were edited after it."""
     at: Mapped[datetime]

@@ -1,4 +1,4 @@
-"""Surfaces as callers see them."""
+"""The API's view of a surface, and the queries that decide who can see one."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ class SurfaceView(Model):
     created_at: datetime
     expires_at: datetime
     client_gone_at: datetime | None
-    """While it is pending: when the MCP client that made the call was last seen, if it has gone."""
+    """When the calling MCP client was last seen. Set only if it has gone while this is pending."""
 
 
 def visible_surfaces(reader: Principal) -> Select[Surface]:

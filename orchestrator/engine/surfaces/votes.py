@@ -1,4 +1,4 @@
-"""Counting votes. Each counts only while its voter is still eligible."""
+"""Stores and counts votes. A vote counts only while its voter is still eligible."""
 
 from collections.abc import Collection
 
@@ -45,4 +45,5 @@ async def carry(tx: Tx, surface: Surface, choice: Choice, *, standing: bool = Fa
 
 
 async def as_they_are(tx: Tx, tenant_id: str, user_ids: Collection[str]) -> list[Person]:
+    """Loads these users with their current roles and groups."""
     return await users.people(tx, tenant_id, [f"user:{user_id}" for user_id in user_ids])

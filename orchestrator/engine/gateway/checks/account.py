@@ -1,4 +1,4 @@
-"""Whether the account behind a call may use every agent that takes part in it."""
+"""Checks of the call's account and approvers. They need user rows, so are not in `CHECKS`."""
 
 import math
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The questions asked of `invoke_agent`, and of every call that a sub-agent makes."""
+"""Checks of `invoke_agent`, and of every call that a sub-agent makes."""
 
 from itertools import pairwise
 
@@ -20,7 +20,7 @@ def chain_still_allowed(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal
 
 
 def may_invoke(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
-    """Says the same of an agent that does not exist, so a caller learns only of its delegates."""
+    """An unknown agent is denied like any non-delegate, so callers cannot probe for agents."""
     chain, target = proposal.caller.chain, proposal.arguments["agentId"]
     if target not in snapshot.delegates.get(chain[-1], ()):
         message = f"That is not among the agents that {chain[-1]!r} may invoke."

@@ -1,4 +1,4 @@
-"""The questions asked of every call. The wiring lists them in order."""
+"""Checks of a call's grants, arguments, policies and risk."""
 
 from orchestrator.domain.approvals import Reason
 from orchestrator.domain.calls import CallError
@@ -12,7 +12,7 @@ from orchestrator.registry.tools.tables import Tool
 
 
 def granted(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
-    """Comes first, so that an agent learns nothing about a tool that it may not call."""
+    """Runs early, so that an agent learns nothing about a tool that it may not call."""
     for agent_id in proposal.caller.chain:
         grant = snapshot.grant(agent_id, tool)
         if missing := lacking(tool, grant.permissions if grant else ()):
@@ -101,7 +101,7 @@ def grant_conditions(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -
 
 
 def write_permission(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
-    """A tool that nobody has called read-only may write, so without `write` a person decides."""
+    """Asks for approval if the tool is not marked read-only and a grant lacks `write`."""
     grants = (snapshot.grant(agent_id, tool) for agent_id in proposal.caller.chain)
     return Ask(
         [
@@ -124,7 +124,7 @@ def risk_class(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
     needs_approval = {
         "autonomous": risk == "critical",
         "semi-autonomous": risk in ("high", "critical"),
-        # Closer supervision never asks for less, even of a tool that only reads.
+        # A stricter class never needs fewer approvals, even for a read-only tool.
         "supervised": risk in ("high", "critical") or not tool.is_read_only,
     }
     return Ask(
@@ -153,7 +153,7 @@ def earlier_unknown_outcome(snapshot: PolicySnapshot, tool: Tool, proposal: Prop
 
 
 def not_edited(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
-    """A client may take a call's arguments from the stream, which an edit would not change."""
+    """Denies edits, because a client may read the original arguments from the stream."""
     if proposal.edited_under:
         message = f"{tool.key!r} runs in the caller's client. Approve or reject the call as it is."
         return Deny(CallError.DENIED, message)
@@ -161,7 +161,10 @@ def not_edited(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny
 
 
 def edited(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
-    """Otherwise one approver could edit a call out of a rule's reach, and run it alone."""
+    """Keeps the approval policies that applied before an edit.
+
+    Otherwise one approver could edit the call so that no rule matches, and run it alone.
+    """
     return Ask(
         [
             Reason(

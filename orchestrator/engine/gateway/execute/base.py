@@ -21,14 +21,15 @@ class Executor(Protocol):
     async def execute(
         self, admitted: Admitted, secrets: Secrets, trace: Mapping[str, str], ask: Ask
     ) -> ToolResult | InputRequired:
-        """Sends at most once. Raises NotSent, NoCredential, ResultLost or ResultTooLarge.
+        """Sends the call at most once.
 
-        The gateway scrubs what comes back of all that `secrets` has given or been told.
+        Raises NotSent, NoCredential, ResultLost or ResultTooLarge. The gateway redacts from the
+        result every value that `secrets` has returned or been given.
         """
 
 
 class Delegator(Protocol):
-    """Runs a call as a child run. Both methods work in the gateway's transaction."""
+    """Runs a call as a child run. Both methods use the gateway's transaction."""
 
     async def begin(self, tx: Tx, admitted: Admitted) -> Wait | None: ...
 
@@ -41,6 +42,6 @@ def refused(call: Call, cause: str, told: str) -> ToolResult:
 
 
 def raise_if_repeat(call: Call, cause: str) -> None:
-    """That a repeat was refused says nothing of the attempt whose answer was lost."""
+    """A refused retry does not show whether the earlier, lost attempt took effect."""
     if call.maybe_ran and not call.resend_allowed:
         raise ResultLost(cause)

@@ -1,4 +1,4 @@
-"""An admitted call to a client's own tool waits as a surface, which only that client answers."""
+"""Executes a call to a client's own tool, by opening a surface that only the client answers."""
 
 from orchestrator.domain.approvals import Approvers, Requirement
 from orchestrator.domain.calls import CallError
@@ -45,7 +45,7 @@ class ClientExecutor:
 
 
 async def _settle(tx: Tx, run: Run, call: Call, result: ClientResult) -> None:
-    # Under the client's own id, the result replaces its copy instead of standing beside it.
+    # Reusing the client's message id makes the result replace the client's copy, not duplicate it.
     id = result.message_id
     if id and await tx.get(TranscriptEntry, (run.id, id)) is not None:
         id = None

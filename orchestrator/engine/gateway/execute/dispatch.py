@@ -1,4 +1,4 @@
-"""Whatever a tool sends back passes here before anything stores, shows or logs it."""
+"""Chooses the executor for an admitted call, and redacts secrets from what it returns."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Sending an admitted call as an HTTP request, and what each status proves about it."""
+"""Executes a call as an HTTP request, and maps the response's status to an outcome."""
 
 import base64
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from orchestrator.registry.tools.http.sending import Answer, send
 from orchestrator.registry.tools.http.tokens import TokenRefused, Tokens
 
 MAX_ERROR_CHARACTERS = 4000
-# Servers and proxies also send these after the work has begun, as they do any 5xx.
+# Like any 5xx, servers and proxies may send these after the work has begun.
 _INCONCLUSIVE = (HTTPStatus.REQUEST_TIMEOUT, 499)
 _MAY_FOLLOW_A_WRITE = (HTTPStatus.MOVED_PERMANENTLY, HTTPStatus.FOUND, HTTPStatus.SEE_OTHER)
 
@@ -51,13 +51,13 @@ class HttpExecutor:
             answer = await send(self._client, request, delivery, tool.timeout_seconds)
             if 200 <= answer.status < 300:
                 return _result(answer)
-            # Scrubbed first, since half a secret would not be recognised.
+            # Redact before truncating, because half a secret would not be recognised.
             said = secrets.scrubber.text(answer.plain_text)[:MAX_ERROR_CHARACTERS]
             if 300 <= answer.status < 400:
                 said = "Redirects are not followed, so check the tool's URL."
             told = f"{answer.status_line}. {said}".strip()
             retried = (HTTPStatus.TOO_MANY_REQUESTS, *(auth.refresh_on if auth else ()))
-            # A cause also goes to people and the audit trail, so it leaves out the body.
+            # The cause is shown to people and audited, so it leaves out the body.
             cause = f"the server answered with {answer.status_line}"
             if answer.status in retried:
                 raise NotSent(cause, status=answer.status, retry_after=answer.retry_after)
@@ -90,7 +90,7 @@ def _result(answer: Answer) -> ToolResult:
 
 
 def _is_text(answer: Answer) -> bool:
-    """Whatever reads as text is passed as text, so that guardrails screen it."""
+    """Treats any body that decodes as text as text, so that guardrails screen it."""
     kind = answer.media_type
     with suppress(UnicodeDecodeError):
         if "\0" not in answer.body.decode():

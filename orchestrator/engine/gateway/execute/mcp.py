@@ -1,4 +1,4 @@
-"""Sending an admitted call to its tool."""
+"""Executes a call on an MCP server."""
 
 from collections.abc import Mapping
 from functools import partial

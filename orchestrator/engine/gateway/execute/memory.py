@@ -1,4 +1,4 @@
-"""Running an admitted call of a `memory_*` tool."""
+"""Executes a call to a built-in `memory_*` tool."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A2UI v0.9: building surfaces, checking those of agents, and reading the answers."""
+"""Builds A2UI v0.9 surfaces, validates those that agents send, and reads the answers."""
 
 from orchestrator.engine.surfaces.a2ui.answers import answer_value
 from orchestrator.engine.surfaces.a2ui.builders import card, confirmation, picker, text_input

@@ -1,4 +1,4 @@
-"""From what a surface submits to the value that the asker's schema describes."""
+"""Converts a submitted form into a value of the question's JSON Schema."""
 
 import re
 
@@ -6,7 +6,7 @@ from orchestrator.domain.json import InexactNumber, Json, JsonObject, as_text, p
 from orchestrator.domain.schemas import Schema
 from orchestrator.engine.surfaces.a2ui.fields import Field
 
-# What a number input allows and JSON does not: "+1", "007", ".5".
+# A number input allows forms that JSON does not, such as "+1", "007" and ".5".
 _LOOSE_START = re.compile(r"^\+?(-?)0*(?=[\d.])")
 
 
@@ -52,7 +52,7 @@ def _single(whole: Field, context: JsonObject) -> Json:
 
 
 def _converted(field: Field, given: Json) -> Json:
-    """Inputs give strings and lists. What does not convert is left for validation to refuse."""
+    """Converts an input's string or list. A value that does not convert is left for validation."""
     if field.kind == "array" and isinstance(given, list):
         items = field.items
         if by_text := _by_text(items):

@@ -1,4 +1,4 @@
-"""The standard surfaces."""
+"""Builds the standard surfaces: confirmation, picker, text input and card."""
 
 from collections.abc import Sequence
 
@@ -41,7 +41,7 @@ def card(
     choices: list[tuple[str, JsonObject]],
     ask_reason: bool = True,
 ) -> list[JsonObject]:
-    """Labelled facts to decide on. Submits the chosen button's context, and `reason`."""
+    """Shows labelled facts and buttons. Submits the chosen button's context, and `reason`."""
     body = [text("title", _one_line(title), "h3")]
     for n, (label, value) in enumerate(facts):
         body.append(text(f"fact-{n}-label", _one_line(label), "caption"))

@@ -1,4 +1,4 @@
-"""The pieces of the basic catalog from which our surfaces are put together."""
+"""Builds the components of A2UI's basic catalog that our surfaces use."""
 
 from collections.abc import Sequence
 
@@ -45,7 +45,7 @@ def choice_picker(
 def surface(
     surface_id: str, body: list[JsonObject], choices: Sequence[Choice], data: JsonObject
 ) -> list[JsonObject]:
-    """A card that holds the body above a row of buttons."""
+    """Returns the envelopes of a card that shows `body` above a row of buttons."""
     buttons = [
         component(
             f"choice-{n}",

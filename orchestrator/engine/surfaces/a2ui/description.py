@@ -1,4 +1,4 @@
-"""The line that an answer leaves in the transcript."""
+"""Describes a person's answer in one line, for the transcript."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ _MASK = "••••••"
 
 
 def describe_answer(envelopes: list[JsonObject], context: JsonObject) -> str:
-    """Takes envelopes that `normalise` or a builder made, and any context."""
+    """The envelopes must come from `normalise` or a builder. The context may hold anything."""
     components = {
         component["id"]: component
         for envelope in envelopes
@@ -46,7 +46,7 @@ def _could_submit(button: JsonObject, context: JsonObject) -> bool:
 
 
 class _Inputs:
-    """A surface's inputs, by the path that they edit. Answers from the API only share names."""
+    """Finds a surface's inputs by data path, or by name for answers that come through the API."""
 
     def __init__(self, components: list[JsonObject]) -> None:
         self._by_path = {

@@ -1,4 +1,4 @@
-"""A JSON Schema, read as the inputs of a form."""
+"""Reads a JSON Schema as the fields of a form."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class Field:
 
     @classmethod
     def of(cls, schema: Json, root: JsonObject) -> "Field":
-        """Sees through local references and through `X or null`."""
+        """Resolves local `$ref`s, and unwraps a union of one type with null."""
         found: JsonObject = dict(schema) if isinstance(schema, dict) else {}
         nullable = False
         for _ in range(_MAX_HOPS):
@@ -37,7 +37,7 @@ class Field:
 
     @property
     def kind(self) -> str | None:
-        """None where the schema allows several types."""
+        """The field's JSON type, or None if the schema allows several."""
         declared = _listed(self.schema, "type") or [self.schema.get("type")]
         kinds = [kind for kind in _KINDS if kind in declared]
         if not kinds and "properties" in self.schema:

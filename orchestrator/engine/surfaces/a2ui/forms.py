@@ -1,4 +1,4 @@
-"""Surfaces that ask for a value of a JSON Schema."""
+"""Builds a form from a JSON Schema."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ MAX_FIELDS = 200
 
 
 def for_schema(surface_id: str, prompt: str, schema: JsonObject) -> list[JsonObject]:
-    """The simplest standard surface that can answer the schema."""
+    """Returns the simplest standard surface that can collect a value of the schema."""
     whole = Field.of(schema, schema)
     if whole.is_approval and whole.properties.keys() <= {"approved", "reason", "editedArgs"}:
         if "editedArgs" not in whole.required:
@@ -70,7 +70,7 @@ def _options(field: Field) -> list[tuple[str, str]]:
 
 
 def _input(id: str, label: str, path: str, field: Field) -> tuple[JsonObject, Json]:
-    """The component, and the value that it starts with."""
+    """Returns the input component and its initial value."""
     default = field.schema.get("default")
     if field.kind == "boolean":
         return component(id, "CheckBox", label=label, value={"path": path}), default is True

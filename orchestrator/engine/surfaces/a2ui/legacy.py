@@ -1,4 +1,4 @@
-"""A2UI v0.8 forms in v0.9 terms. Agents written to the guide mix the two in one envelope."""
+"""Converts A2UI v0.8 to v0.9. Agents that follow the guide mix both in one envelope."""
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.engine.surfaces.a2ui.components import component
@@ -20,7 +20,7 @@ _WRAPPERS = ("literalString", "literalNumber", "literalBoolean", "literalArray",
 
 
 def modern_components(old: JsonObject) -> list[JsonObject]:
-    """One component, and the Text that a labelled button now needs. Leaves v0.9 as it is."""
+    """Converts one component, adding a Text for a button's label. Leaves v0.9 unchanged."""
     new = dict(old)
     if isinstance(old.get("component"), dict):
         [(kind, properties)] = old["component"].items()
@@ -44,7 +44,7 @@ def modern_components(old: JsonObject) -> list[JsonObject]:
 
 
 def modern_data(contents: list[JsonObject]) -> JsonObject:
-    """v0.8 lists a data model as typed entries."""
+    """Converts a v0.8 data model, which is a list of typed entries, into an object."""
     return {entry["key"]: _entry_value(entry) for entry in contents}
 
 

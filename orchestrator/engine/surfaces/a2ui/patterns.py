@@ -1,4 +1,4 @@
-"""A form's regular expressions. The Portal evaluates them with RE2, which never backtracks."""
+"""Checks a form's regular expressions with RE2, which never backtracks, as the Portal does."""
 
 import re
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ def require_usable_patterns(components: list[JsonObject]) -> None:
 
 
 def require_matches(envelopes: list[JsonObject], action: str, context: JsonObject) -> None:
-    """For answers that no renderer has checked. Raises ValueError, which quotes no value."""
+    """Checks an answer that may have bypassed a renderer. Its ValueError quotes no value."""
     for update in (each["updateComponents"] for each in envelopes if "updateComponents" in each):
         events = (each.get("action", {}).get("event", {}) for each in update["components"])
         sent = {
@@ -87,7 +87,7 @@ def _patterns_in(value: Json) -> Iterator[str]:
 
 
 def _compiled(pattern: str) -> Any:
-    """None if RE2 cannot read it."""
+    """Returns None if RE2 cannot compile the pattern."""
     options = re2.Options()
     options.log_errors = False
     options.max_mem = 2**20  # so that nested repeats fail quickly

@@ -1,15 +1,16 @@
-"""Text from outside, shown as it is. A2UI renders a Text component as Markdown."""
+"""Escapes untrusted text, because A2UI renders a Text component as Markdown."""
 
 import re
 import unicodedata
 
-# Escapes are few, so that the text also reads well where no Markdown renderer is installed.
+# This escapes as little as it can, so that the text stays readable without a Markdown renderer.
 _MARKUP = re.compile(r"[\\`*\[\]<&|~]|(?<![^\W_])_|_(?![^\W_])|^[#>+=:-]|(?<=\s)#+$")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _UNUSUAL = re.compile(r"[^\n -~]")
 _UNSEEN_CATEGORIES = {"Cc", "Cf", "Cn", "Co", "Cs", "Zl", "Zp", "Zs"}
-# Fillers, selectors and the blank Braille cell: letters and marks by category, yet without ink.
+# Unicode classes fillers, selectors and the blank Braille cell as letters or marks, but they are
+# invisible.
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     "\U000e0100-\U000e01ef]"
@@ -17,12 +18,12 @@ _BLANK = re.compile(
 
 
 def visible(text: str) -> str:
-    """Spells out each character that has no ink or changes the direction of writing."""
+    """Replaces each invisible or direction-changing character with its code point."""
     return _UNUSUAL.sub(lambda found: _spelled(found[0]), text)
 
 
 def literal(text: str) -> str:
-    """The Markdown that renders as exactly this text."""
+    """Returns Markdown that renders as exactly this text."""
     return "  \n".join(_literal_line(line) for line in _LINE_BREAK.split(text))
 
 

@@ -1,4 +1,4 @@
-"""An agent's envelopes, made into strictly valid A2UI v0.9 or refused."""
+"""Normalises an agent's envelopes into strictly valid A2UI v0.9, or rejects them."""
 
 import re
 from dataclasses import dataclass, field
@@ -43,7 +43,7 @@ class _Surface:
 
 
 def surface_id_of(candidate: Json) -> str | None:
-    """The surface that an envelope of either version is about. None for anything else."""
+    """Returns the surface id of a v0.8 or v0.9 envelope, or None for any other value."""
     for kind in _KINDS if isinstance(candidate, dict) else ():
         if isinstance(body := candidate.get(kind), dict):
             return str(body.get("surfaceId", ""))
@@ -60,7 +60,7 @@ def ids_with_buttons(normalised: list[JsonObject]) -> list[str]:
 
 
 def normalise(envelopes: list[Json]) -> list[JsonObject]:
-    """Each surface that is left standing: its creation, all its components, then its data.
+    """Returns three parts for each undeleted surface: its creation, its components and its data.
 
     Raises ValueError with the cause. The first call takes seconds, to import the catalog.
     """
@@ -135,7 +135,7 @@ def _envelopes(name: str, surface: _Surface) -> list[JsonObject]:
 
 @cache
 def _catalog() -> "CatalogApi":
-    """Each instance generates its schemas anew, which costs far more than validating."""
+    """Cached, because each instance generates its schemas, which costs far more than validating."""
     from a2ui.core.basic_catalog.v0_9 import BasicCatalog
 
     return BasicCatalog()
@@ -146,7 +146,7 @@ def _validate(envelopes: list[JsonObject]) -> None:
 
     options = MessageProcessorOptions(validation_config=STRICT_VALIDATION)
     try:
-        # On a copy, because later writes change the values of earlier ones in place.
+        # Validate a copy, because later writes change the values of earlier ones in place.
         MessageProcessor([_catalog()], options=options).process_messages(well_formed(envelopes))
     except (ValueError, TypeError, RecursionError) as error:
         raise ValueError(str(error).partition("\n")[0][:500]) from None
