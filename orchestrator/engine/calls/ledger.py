@@ -42,7 +42,7 @@ _QUOTES_THE_TOOL = (CallError.TOOL_ERROR, CallError.DELEGATION_FAILED)
 
 
 def declare(tx: Tx, run: Run, position: int, declared: ToolCall, *, unoffered: bool) -> None:
-    arguments, unreadable = _read(declared.function.arguments)
+    arguments, unreadable = _parse_arguments(declared.function.arguments)
     tx.add(
         Call(
             id=new_id(),
@@ -65,7 +65,7 @@ def declare(tx: Tx, run: Run, position: int, declared: ToolCall, *, unoffered: b
     )
 
 
-def _read(text: str) -> tuple[JsonObject, str | None]:
+def _parse_arguments(text: str) -> tuple[JsonObject, str | None]:
     try:
         arguments = json.parse_exact(text)
     except ValueError as error:
@@ -120,7 +120,7 @@ def succeed(
         return
     if run.protocol is Protocol.CALL:
         tx.add(CallResult(call_id=call.id, result=replies.with_edit_notice(call, result)))
-    _settle(tx, run, call, replies.of_result(call, result), message_id)
+    _settle(tx, run, call, replies.to_message(call, result), message_id)
 
 
 def settle_unusable(

@@ -22,7 +22,7 @@ def with_edit_notice(call: Call, result: ToolResult) -> ToolResult:
     return result.model_copy(update={"content": [*notice, *result.content]})
 
 
-def of_result(call: Call, result: ToolResult) -> Message:
+def to_message(call: Call, result: ToolResult) -> Message:
     parts = [_part(block) for block in result.content]
     metadata: JsonObject = {}
     if result.structured is not None:

@@ -27,7 +27,7 @@ class Delegations:
         """Starts the child run in the admitting transaction, so that it is recorded first."""
         run, call = admitted.run, admitted.call
         live = admitted.snapshot.agents[call.arguments["agentId"]]
-        agent = await _as_asked(tx, run, live, call, self._keyring)
+        agent = await _requested_version(tx, run, live, call, self._keyring)
         if agent is None:
             message = "The agent has no such version, or has moved since. Name its latest."
             ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, message)
@@ -67,7 +67,7 @@ class Delegations:
         return None
 
 
-async def _as_asked(
+async def _requested_version(
     tx: Tx, run: Run, agent: Agent, call: Call, keyring: Keyring
 ) -> Agent | AgentVersion | None:
     """Returns the agent, or the version of it that a manifest names.

@@ -37,7 +37,7 @@ class Sends:
                 sent=this is not None,
                 arrived=bool(this and this.task_id),
                 task_id=answered.task_id if answered else None,
-                context_id=answered.context_id if answered else await self._sessions_context(tx),
+                context_id=answered.context_id if answered else await self._session_context_id(tx),
                 pause=before.pause if before else None,
             )
 
@@ -56,7 +56,7 @@ class Sends:
         async with self._database.transaction() as tx:
             await tx.execute(update(RemoteSend).filter_by(**self._key).values(known))
 
-    async def _sessions_context(self, tx: Tx) -> str | None:
+    async def _session_context_id(self, tx: Tx) -> str | None:
         run = await tx.get_one(Run, self._run_id)
         return await tx.scalar(
             select(RemoteSend.context_id)

@@ -22,8 +22,8 @@ from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.gateway.check_order import decide
 from orchestrator.engine.gateway.checks.account import check_accounts
 from orchestrator.engine.gateway.decide import Cleared, Deny, Proposal, TreeSize
+from orchestrator.engine.gateway.elicitations import call_digest
 from orchestrator.engine.gateway.explain import explanation_of
-from orchestrator.engine.gateway.questions import subject_of
 from orchestrator.engine.gateway.screening import Unscreened
 from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
 from orchestrator.engine.runs import records
@@ -135,17 +135,17 @@ class Admission:
             return await self._approvals.ask_outcome(tx, run, call, "It is no longer idempotent.")
         approval_id = None
         if decision.requirements:
-            approval_id = await self._approvals.approval_of(tx, run, call, decision)
+            approval_id = await self._approvals.find_approval(tx, run, call, decision)
             if approval_id is None:
                 return await self._ask(tx, decided, decision, listing)
         if approval_id or call.surface_id:  # The tool may have changed while people decided.
             known = await tool_changes.known_definition(tx, decision.tool, approval_id)
-            listed = known and _listed(decided, decision.tool, listing)
+            listed = known and _listed_definition(decided, decision.tool, listing)
             if isinstance(listed, NeedsListing | NotSent):
                 return listed
             if known and listed and listed != known:
                 card = tool_changes.change_card(decision.tool, known, listed)
-                return await self._approvals.ask_to_accept(tx, run, call, card)
+                return await self._approvals.ask_to_accept_tool_change(tx, run, call, card)
         if call.attempt == 0:
             held_back = await throttle.before_sending(
                 tx,
@@ -162,7 +162,7 @@ class Admission:
             if held_back:
                 return held_back
 
-        if call.continuation and call.continuation.about != subject_of(call, decision.tool):
+        if call.continuation and call.continuation.about != call_digest(call, decision.tool):
             # The answers were for a different call, so the tool must ask again.
             transitions.forget_answers(call)
         send_by = time.monotonic() + SEND_WITHIN_SECONDS
@@ -187,7 +187,7 @@ class Admission:
         ):
             decided.refuse(tx, refusal)
             return None
-        listed = None if tool.pinned else _listed(decided, tool, listing)
+        listed = None if tool.pinned else _listed_definition(decided, tool, listing)
         if isinstance(listed, NeedsListing):
             return listed
         decided.audit(tx)
@@ -199,7 +199,7 @@ class Admission:
         decided = await self.decide(tx, run, call)
         decision = decided.decision
         if isinstance(decision, Cleared):
-            if not decision.requirements or await self._approvals.approval_of(
+            if not decision.requirements or await self._approvals.find_approval(
                 tx, run, call, decision
             ):
                 return True
@@ -245,7 +245,7 @@ async def _caller(tx: Tx, run: Run, owner: User | None) -> Caller:
     )
 
 
-def _listed(
+def _listed_definition(
     decided: Decided, tool: Tool, listing: Listing | None
 ) -> Definition | NotSent | NeedsListing | None:
     """Returns the definition listed during this attempt, or else a request to list it."""

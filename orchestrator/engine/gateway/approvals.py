@@ -10,8 +10,8 @@ from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway import standing_approvals, tool_changes
 from orchestrator.engine.gateway.decide import Cleared
+from orchestrator.engine.gateway.elicitations import Elicitations
 from orchestrator.engine.gateway.execute.client import ClientExecutor
-from orchestrator.engine.gateway.questions import Questions
 from orchestrator.engine.runs import transcript
 from orchestrator.engine.runs.tables import Part, Run
 from orchestrator.engine.surfaces import votes
@@ -25,16 +25,16 @@ from orchestrator.registry.tools.tables import Definition
 class Approvals:
     def __init__(self, surfaces: Surfaces):
         self._surfaces = surfaces
-        self.questions = Questions(surfaces)
+        self.questions = Elicitations(surfaces)
         self.client_executor = ClientExecutor(surfaces)
 
-    async def approval_of(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> str | None:
+    async def find_approval(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> str | None:
         """Returns the id of a surface on which still-eligible people approved this exact call."""
         if call.approval_id:
             own = await tx.get_one(Surface, call.approval_id)
             if own.binding == decision.binding and await votes.carry(tx, own, Choice.APPROVED):
                 return own.id
-        return await standing_approvals.covering(tx, run, decision)
+        return await standing_approvals.find_covering(tx, run, decision)
 
     async def ask_approval(
         self, tx: Tx, run: Run, call: Call, decision: Cleared, listed: Definition | None
@@ -52,7 +52,9 @@ class Approvals:
             tx, run, call, Kind.TOOL_APPROVAL, decision.requirements, card, decision.binding
         )
 
-    async def ask_to_accept(self, tx: Tx, run: Run, call: Call, card: CallCard) -> Wait | None:
+    async def ask_to_accept_tool_change(
+        self, tx: Tx, run: Run, call: Call, card: CallCard
+    ) -> Wait | None:
         """Asks administrators to accept a changed tool. Voids the call's approval and answers."""
         transitions.void_approval(call)
         transitions.forget_answers(call)
@@ -97,7 +99,7 @@ class Approvals:
             await self._follow_choice(tx, run, call, surface)
         return None
 
-    async def overtake(self, tx: Tx, run: Run, call: Call) -> None:
+    async def withdraw_outcome_question(self, tx: Tx, run: Run, call: Call) -> None:
         """Withdraws the unknown-outcome question, because the tool's result arrived late."""
         surface = await tx.get_one(Surface, call.surface_id)
         if surface.is_pending:

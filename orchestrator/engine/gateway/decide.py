@@ -41,7 +41,7 @@ class Proposal:
     client_tool: Tool | None = None
     """The tool that the run's client offers under this name, if any."""
 
-    def ruling_of(self, engine: Engine, tool: Tool) -> Ruling:
+    def evaluate_cedar(self, engine: Engine, tool: Tool) -> Ruling:
         """Evaluates Cedar. Requires that the call has passed the check of every agent's grant."""
         if tool.kind is ToolKind.AGENT:
             return engine.rule_on_delegation(

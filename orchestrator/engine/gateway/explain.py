@@ -161,7 +161,7 @@ def explanation_of(
 def _log_only(snapshot: PolicySnapshot, proposal: Proposal, decision: Cleared) -> Verdict | None:
     if snapshot.log_only is None or decision.tool.kind is ToolKind.APPROVAL:
         return None
-    ruling = proposal.ruling_of(snapshot.log_only, decision.tool)
+    ruling = proposal.evaluate_cedar(snapshot.log_only, decision.tool)
     if not ruling.allowed:
         return Verdict(verdict="deny", reason=ruling.reason, policies=ruling.policies)
     asked = sorted({approval.approval_policy for approval in ruling.approvals})

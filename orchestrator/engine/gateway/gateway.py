@@ -14,9 +14,9 @@ from orchestrator.engine.gateway.admit import Admission, Admitted
 from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.gateway.execute.base import Delegator
 from orchestrator.engine.gateway.execute.dispatch import Executors
-from orchestrator.engine.gateway.held_questions import HeldQuestions
+from orchestrator.engine.gateway.live_elicitations import LiveElicitations
 from orchestrator.engine.gateway.outcomes import Outcome, Outcomes
-from orchestrator.engine.gateway.screening import LOOK_AGAIN, CallScreening, Unscreened
+from orchestrator.engine.gateway.screening import REPEAT_NOW, CallScreening, Unscreened
 from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
 from orchestrator.engine.runs import cancellation
 from orchestrator.engine.runs.cancellation import CancelWatch, RunCancelled
@@ -64,14 +64,14 @@ class Gateway:
     async def attempt(self, key: CallKey) -> ActivityResult:
         """Advances the call from its status in the ledger, until it settles or must wait."""
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
-            following = await self._prepare(key)
-            if isinstance(following, Unscreened):
-                return ActivityResult(wait=await self._screening.screen(key, following))
-            if not isinstance(following, Admitted):
-                return ActivityResult(wait=following)
+            next_step = await self._prepare(key)
+            if isinstance(next_step, Unscreened):
+                return ActivityResult(wait=await self._screening.screen(key, next_step))
+            if not isinstance(next_step, Admitted):
+                return ActivityResult(wait=next_step)
             # The task is shielded so that the result is recorded even if Temporal cancels the
             # activity.
-            task = asyncio.create_task(self._execute(key, following, watch))
+            task = asyncio.create_task(self._execute(key, next_step, watch))
             self._executing.add(task)
             task.add_done_callback(self._executing.discard)
             return ActivityResult(wait=await asyncio.shield(task))
@@ -91,12 +91,14 @@ class Gateway:
         while True:
             async with self._database.transaction() as tx:
                 run, call = await ledger.lock(tx, key)
-                following = await self._advance(tx, run, call, listing) or _unless_settled(call)
+                next_step = await self._advance(tx, run, call, listing) or _repeat_if_screening(
+                    call
+                )
                 await run_status.refresh(tx, run)
-            if not isinstance(following, NeedsListing):
-                return following
-            found = await self._catalogue.current_definition(following.server, following.tool, run)
-            listing = Listing(following, found)
+            if not isinstance(next_step, NeedsListing):
+                return next_step
+            found = await self._catalogue.current_definition(next_step.server, next_step.tool, run)
+            listing = Listing(next_step, found)
 
     async def _advance(
         self, tx: Tx, run: Run, call: Call, listing: Listing | None
@@ -114,7 +116,7 @@ class Gateway:
         if call.status is CallStatus.DECLARED:
             admitted = await self._admission.admit(tx, run, call, listing)
             if isinstance(admitted, NotSent):
-                return await self._outcomes.try_again(tx, run, call, admitted)
+                return await self._outcomes.retry_or_give_up(tx, run, call, admitted)
             return await self._begin(tx, admitted) if isinstance(admitted, Admitted) else admitted
         if call.status is CallStatus.DELEGATED:
             return await self._delegator.collect(tx, run, call)
@@ -135,7 +137,7 @@ class Gateway:
 
     async def _execute(self, key: CallKey, admitted: Admitted, watch: CancelWatch) -> Wait | None:
         started = time.monotonic()
-        held = HeldQuestions(
+        held = LiveElicitations(
             self._database,
             self._notifications,
             self._approvals.questions,
@@ -158,14 +160,18 @@ class Gateway:
                     raise
                 await asyncio.sleep(0.5)
 
-    async def _send(self, admitted: Admitted, watch: CancelWatch, held: HeldQuestions) -> Outcome:
+    async def _send(
+        self, admitted: Admitted, watch: CancelWatch, held: LiveElicitations
+    ) -> Outcome:
         call = admitted.call
         trace = tracing.headers(admitted.run.traceparent, call.id)
         secrets = Secrets(self._credential_resolver, admitted.run)
         sending = self._executors.execute(admitted, secrets, trace, held.ask)
         try:
             # A write is never cancelled midway. It ends with its result or an unknown outcome.
-            return await (_read(sending, watch, held) if call.read_only else sending)
+            return await (
+                _read_unless_cancelled(sending, watch, held) if call.read_only else sending
+            )
         except (NotSent, ResultLost, ResultTooLarge, RunCancelled) as outcome:
             return outcome
 
@@ -177,15 +183,15 @@ class Gateway:
             ledger.add_work(run, call, seconds)
             wait = await self._outcomes.record(tx, run, call, admitted, outcome)
             await run_status.refresh(tx, run)
-        return wait or _unless_settled(call)
+        return wait or _repeat_if_screening(call)
 
 
-def _unless_settled(call: Call) -> Wait | None:
-    return LOOK_AGAIN if call.status is CallStatus.SCREENING else None
+def _repeat_if_screening(call: Call) -> Wait | None:
+    return REPEAT_NOW if call.status is CallStatus.SCREENING else None
 
 
-async def _read(
-    sending: Coroutine[Any, Any, Outcome], watch: CancelWatch, held: HeldQuestions
+async def _read_unless_cancelled(
+    sending: Coroutine[Any, Any, Outcome], watch: CancelWatch, held: LiveElicitations
 ) -> Outcome:
     """Awaits a read-only call, and abandons it if the run is cancelled.
 

@@ -27,16 +27,16 @@ from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
 from orchestrator.registry.tools.tables import Tool
 
-Report: TypeAlias = ToolResult | InputRequired | ResultTooLarge | NotSent
+KnownOutcome: TypeAlias = ToolResult | InputRequired | ResultTooLarge | NotSent
 """An outcome that shows for certain whether the tool ran."""
-Outcome: TypeAlias = Report | ResultLost | RunCancelled
+Outcome: TypeAlias = KnownOutcome | ResultLost | RunCancelled
 
 DEFAULT_RETRIES = 4
 FIRST_BACKOFF_SECONDS = 0.25
 MAX_RETRY_AFTER_SECONDS = 120
 # Failing an approved call would mean asking people again, so it may wait longer.
 MAX_RETRY_AFTER_SECONDS_IF_APPROVED = 3600
-_LOOK_AGAIN = Wait(seconds=0)
+_REPEAT_NOW = Wait(seconds=0)
 
 
 class Outcomes:
@@ -49,17 +49,17 @@ class Outcomes:
     ) -> Wait | None:
         is_latest = call.attempt == admitted.call.attempt
         if is_latest and call.send_by is None:
-            return _LOOK_AGAIN  # An earlier commit recorded it, but its acknowledgement was lost.
+            return _REPEAT_NOW  # An earlier commit recorded it, but its acknowledgement was lost.
         if is_latest:
             transitions.end_attempt(call)
         if not is_latest or call.status is not CallStatus.EXECUTING:
             # This attempt was presumed dead, so its outcome is late.
             if isinstance(outcome, ResultLost | RunCancelled):
-                return _LOOK_AGAIN
+                return _REPEAT_NOW
             _audit_late(tx, run, admitted, outcome)
             if not is_latest or call.status is not CallStatus.IN_DOUBT:
-                return _LOOK_AGAIN
-            await self._approvals.overtake(tx, run, call)
+                return _REPEAT_NOW
+            await self._approvals.withdraw_outcome_question(tx, run, call)
             transitions.restore_outcome(call, admitted.call)
 
         await self._approvals.questions.withdraw(tx, run, call)
@@ -89,7 +89,7 @@ class Outcomes:
             case ResultLost():
                 return await self.lost(tx, run, call, outcome)
             case NotSent():
-                return await self.try_again(tx, run, call, outcome)
+                return await self.retry_or_give_up(tx, run, call, outcome)
         return None
 
     async def lost(self, tx: Tx, run: Run, call: Call, loss: ResultLost) -> Wait | None:
@@ -101,9 +101,9 @@ class Outcomes:
             return None
         if not call.read_only:
             transitions.mark_outcome_unknown(call)
-        return await self.try_again(tx, run, call, loss)
+        return await self.retry_or_give_up(tx, run, call, loss)
 
-    async def try_again(
+    async def retry_or_give_up(
         self, tx: Tx, run: Run, call: Call, fault: NotSent | ResultLost
     ) -> Wait | None:
         """Schedules a retry after a backoff or `Retry-After`, or gives up if none are left."""
@@ -117,7 +117,7 @@ class Outcomes:
         backoff = FIRST_BACKOFF_SECONDS * 2**call.faults
         transitions.schedule_retry(call)
         if run.cancelled_by:
-            return _LOOK_AGAIN
+            return _REPEAT_NOW
         return (
             ledger.delay(tx, run, call, asked, cause) if asked > backoff else Wait(seconds=backoff)
         )
@@ -147,7 +147,7 @@ def _settle_with(tx: Tx, run: Run, call: Call, admitted: Admitted, result: ToolR
         ledger.succeed(tx, run, call, result)
 
 
-def _audit_late(tx: Tx, run: Run, admitted: Admitted, outcome: Report) -> None:
+def _audit_late(tx: Tx, run: Run, admitted: Admitted, outcome: KnownOutcome) -> None:
     failed = isinstance(outcome, ToolResult) and outcome.is_error
     status = "not_sent" if isinstance(outcome, NotSent) else "failed" if failed else "succeeded"
     status = "input_required" if isinstance(outcome, InputRequired) else status

@@ -19,7 +19,7 @@ from orchestrator.governance.guardrails.tables import Guardrail
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.infra.db.database import Database, Tx
 
-LOOK_AGAIN = Wait(seconds=0)
+REPEAT_NOW = Wait(seconds=0)
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class CallScreening:
                     kept = [hit for hit in known.hits if hit.action == "block"]
                     clearance = clearance.model_copy(update={"hits": kept + clearance.hits})
                 transitions.clear_arguments(call, arguments, clearance)
-        return LOOK_AGAIN
+        return REPEAT_NOW
 
     async def _result(self, key: CallKey, due: Unscreened) -> Wait | None:
         held, tool = due.call.held, due.call.tool_name
@@ -103,7 +103,7 @@ class CallScreening:
         async with self._database.transaction() as tx:
             run, call = await ledger.lock(tx, key)
             if call.status is not CallStatus.SCREENING or await _review_of(tx, call):
-                return LOOK_AGAIN
+                return REPEAT_NOW
             screener.audit(tx, run.scope, hits, tool, call.id)
             transitions.hold_result(call, held.model_copy(update={"result": result}))
             stop = blocking(hits)
@@ -119,7 +119,7 @@ class CallScreening:
             else:
                 _settle(tx, run, call, stop.message if stop else None)
             await run_status.refresh(tx, run)
-        return LOOK_AGAIN if call.held else None
+        return REPEAT_NOW if call.held else None
 
 
 async def _review_of(tx: Tx, call: Call) -> Surface | None:

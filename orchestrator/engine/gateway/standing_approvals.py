@@ -23,7 +23,7 @@ from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Tx
 
 # All calls made with one key count as a single session that never ends, so these expire.
-_FOR_A_KEY = timedelta(hours=24)
+_KEY_SESSION_LIFETIME = timedelta(hours=24)
 
 
 class StandingView(Model):
@@ -55,14 +55,14 @@ async def grant_if_agreed(tx: Tx, run: Run, surface: Surface, actor_id: str) -> 
             terms=surface.binding.terms,
             granted_by=approvers,
             created_at=now(),
-            expires_at=now() + _FOR_A_KEY if root.protocol is Protocol.CALL else None,
+            expires_at=now() + _KEY_SESSION_LIFETIME if root.protocol is Protocol.CALL else None,
         )
     )
     data = {"action": "granted", "approvers": approvers}
     audit(tx, run, surface, EventType.SURFACE_STANDING, actor_id, data)
 
 
-async def covering(tx: Tx, run: Run, decision: Cleared) -> str | None:
+async def find_covering(tx: Tx, run: Run, decision: Cleared) -> str | None:
     """Returns the surface id of a standing approval for the call, if its voters still qualify."""
     if not decision.binding or not may_stand(decision.requirements, decision.reasons):
         return None

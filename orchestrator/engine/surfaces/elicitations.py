@@ -17,7 +17,7 @@ _REFUSALS = [("Decline", {"action": "decline"}), ("Cancel", CANCEL)]
 def question(surface_id: str, tool_name: str, params: Json) -> Question:
     """Builds the form. A fixed heading and plain text stop a tool from imitating an approval."""
     try:
-        message, schema = _read(params)
+        message, schema = _parse_request(params)
         heading = f"The tool {tool_name} asks. This is its own question, not an approval."
         envelopes = a2ui.form(surface_id, message, schema, heading=heading, other_choices=_REFUSALS)
     except ValueError as error:
@@ -53,7 +53,7 @@ def _content(schema: JsonObject, fields: JsonObject) -> Json:
         raise Invalid(f"That does not answer the question: {error}") from None
 
 
-def _read(params: Json) -> tuple[str, JsonObject]:
+def _parse_request(params: Json) -> tuple[str, JsonObject]:
     if len(compact(params).encode()) > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES // 1024} KiB")
     match params:

@@ -70,7 +70,7 @@ class Surfaces:
             created_at=opened,
             expires_at=min(expires, (question and question.expires_at) or expires),
         )
-        _address(surface)
+        _update_audience(surface)
         await exclude_requester_if_possible(tx, surface)
         if run.rehearsal:
             surface.audience = []
@@ -95,7 +95,7 @@ class Surfaces:
         for stage in stages:
             if surface.escalated_seconds < stage <= age:
                 surface.escalated_seconds = stage
-                _address(surface)
+                _update_audience(surface)
                 audit(tx, run, surface, EventType.SURFACE_ESCALATE, SYSTEM, {"afterSeconds": stage})
                 await publish(tx, run, surface)
         left = (surface.expires_at - moment).total_seconds()
@@ -137,7 +137,7 @@ async def exclude_requester_if_possible(tx: Tx, surface: Surface) -> None:
     has_another = any(admin.id not in surface.ballot.requesters for admin in admins)
     if requirement.exclude_requester != has_another:
         surface.requirements = [requirement.model_copy(update={"exclude_requester": has_another})]
-        _address(surface)
+        _update_audience(surface)
 
 
 def settled_topic(surface_id: str) -> str:
@@ -183,7 +183,7 @@ def audit(
     trail.record(tx, run.scope, type, actor, about | data, tool=tool)
 
 
-def _address(surface: Surface) -> None:
+def _update_audience(surface: Surface) -> None:
     asked = (r.audience(surface.escalated_seconds) for r in surface.requirements)
     surface.audience = sorted({f"user:{surface.owner_id}"}.union(*asked))
     surface.asked = inbox.asked(surface)

@@ -101,7 +101,7 @@ class Surface(Table):
     audience: Mapped[list[str]]
     """The labels of the people who can see it: the run's owner and everyone asked so far."""
     asked: Mapped[list[str]]
-    """The labels of the people who may answer, each with its conditions. See `inbox.asked`."""
+    """The labels of the people who may answer, each with its conditions. See `inbox.py`."""
 
     status: Mapped[SurfaceStatus]
     choice: Mapped[Choice | None]

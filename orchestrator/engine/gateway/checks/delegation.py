@@ -8,8 +8,8 @@ from orchestrator.engine.gateway.decide import Deny, Proposal
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.registry.tools.tables import Tool
 
-MAX_AT_ONCE = 32
-MAX_IN_A_TREE = 500
+MAX_CONCURRENT_DELEGATIONS = 32
+MAX_DELEGATIONS_PER_TREE = 500
 
 
 def chain_still_allowed(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
@@ -41,8 +41,12 @@ def within_limits(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> D
     tree = proposal.tree
     if tree.depth_left < 1:
         return Deny(CallError.DENIED, "The chain has reached its `maxDelegationDepth`.")
-    if tree.live_delegations >= MAX_AT_ONCE:
-        return Deny(CallError.DENIED, f"An agent may have {MAX_AT_ONCE} delegations at once.")
-    if tree.delegations >= MAX_IN_A_TREE:
-        return Deny(CallError.DENIED, f"One request may lead to {MAX_IN_A_TREE} delegations.")
+    if tree.live_delegations >= MAX_CONCURRENT_DELEGATIONS:
+        return Deny(
+            CallError.DENIED, f"An agent may have {MAX_CONCURRENT_DELEGATIONS} delegations at once."
+        )
+    if tree.delegations >= MAX_DELEGATIONS_PER_TREE:
+        return Deny(
+            CallError.DENIED, f"One request may lead to {MAX_DELEGATIONS_PER_TREE} delegations."
+        )
     return None

@@ -67,7 +67,7 @@ def valid_arguments(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) ->
 
 
 def cedar_policies(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | Ask:
-    ruling = proposal.ruling_of(snapshot.engine, tool)
+    ruling = proposal.evaluate_cedar(snapshot.engine, tool)
     if not ruling.allowed:
         return Deny(CallError.DENIED, ruling.reason or "A policy forbids it.", ruling.policies)
     return Ask(

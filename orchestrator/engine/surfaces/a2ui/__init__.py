@@ -1,12 +1,17 @@
 """Builds A2UI v0.9 surfaces, validates those that agents send, and reads the answers."""
 
-from orchestrator.engine.surfaces.a2ui.answers import answer_value
-from orchestrator.engine.surfaces.a2ui.builders import card, confirmation, picker, text_input
+from orchestrator.engine.surfaces.a2ui.answers import answer_value, describe_answer
+from orchestrator.engine.surfaces.a2ui.builders import (
+    card,
+    confirmation,
+    for_schema,
+    form,
+    picker,
+    text_input,
+)
 from orchestrator.engine.surfaces.a2ui.components import A2A_EXTENSION, MEDIA_TYPE, SUBMIT
-from orchestrator.engine.surfaces.a2ui.description import describe_answer
-from orchestrator.engine.surfaces.a2ui.forms import for_schema, form
+from orchestrator.engine.surfaces.a2ui.escaping import visible
 from orchestrator.engine.surfaces.a2ui.patterns import require_matches
-from orchestrator.engine.surfaces.a2ui.text import visible
 from orchestrator.engine.surfaces.a2ui.validation import (
     ids_with_buttons,
     normalise,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.domain.json import JsonObject
-from orchestrator.engine.surfaces.a2ui.text import literal
+from orchestrator.engine.surfaces.a2ui.escaping import literal
 
 VERSION = "v0.9"
 CATALOG = "https://a2ui.org/specification/v0_9/catalogs/basic/catalog.json"

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from orchestrator.domain.json import Json, JsonObject, compact, well_formed
 from orchestrator.engine.surfaces.a2ui.components import CATALOG, envelope
-from orchestrator.engine.surfaces.a2ui.legacy import modern_components, modern_data
 from orchestrator.engine.surfaces.a2ui.patterns import (
     require_usable_patterns,
     with_pattern_as_check,
 )
+from orchestrator.engine.surfaces.a2ui.v08 import modern_components, modern_data
 
 if TYPE_CHECKING:
     from a2ui.core import CatalogApi

@@ -24,10 +24,10 @@ from orchestrator.infra.db.tables import new_id
 from orchestrator.registry.tools.tables import Tool
 
 MAX_ROUNDS = 10
-_COME_BACK = Wait(seconds=0.5)
+_REPEAT_SOON = Wait(seconds=0.5)
 
 
-class Questions:
+class Elicitations:
     def __init__(self, surfaces: Surfaces):
         self._surfaces = surfaces
 
@@ -56,16 +56,16 @@ class Questions:
         number = call.continuation.round + 1 if call.continuation else 1
         ids = {key: new_id() for key in required.questions}
         try:
-            questions = _read(call, required, number, ids)
+            questions = _parse_questions(call, required, number, ids)
         except UnusableQuestion as error:
             ledger.fail(tx, run, call, CallError.TOOL_ERROR, str(error))
             return None
         continuation = Continuation(
-            about=subject_of(call, tool), round=number, state=required.state, surface_ids=ids
+            about=call_digest(call, tool), round=number, state=required.state, surface_ids=ids
         )
         transitions.begin_questions(call, continuation)
         if not questions:
-            return _COME_BACK
+            return _REPEAT_SOON
         transitions.move(call, CallStatus.WAITING)
         for id, question in questions.items():
             transitions.wait_on(call, (await self.open(tx, run, call, id, question)).id)
@@ -90,13 +90,13 @@ class Questions:
         return None if call.settled_at else next(filter(None, waits), None)
 
 
-def subject_of(call: Call, tool: Tool) -> str:
+def call_digest(call: Call, tool: Tool) -> str:
     """Returns a digest of the tool and arguments, which ties answers to the call that asked."""
     defined = [tool.defined_at.timestamp()] if tool.defined_at else []
     return digest([tool.id, tool.server_name, tool.remote_name, call.arguments, *defined])
 
 
-def _read(
+def _parse_questions(
     call: Call, required: InputRequired, number: int, ids: Mapping[str, str]
 ) -> dict[str, Question]:
     if number > MAX_ROUNDS:

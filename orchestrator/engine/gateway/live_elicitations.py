@@ -14,7 +14,7 @@ from orchestrator.domain.segments import Question
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.admit import Admission
-from orchestrator.engine.gateway.questions import Questions
+from orchestrator.engine.gateway.elicitations import Elicitations
 from orchestrator.engine.runs import records
 from orchestrator.engine.surfaces import elicitations, run_status
 from orchestrator.engine.surfaces.surfaces import settled_topic
@@ -23,19 +23,19 @@ from orchestrator.infra.db.database import Database, is_outage
 from orchestrator.infra.db.notifications import Notifications
 from orchestrator.infra.db.tables import new_id
 
-HOLD = timedelta(hours=1)
+MAX_WAIT = timedelta(hours=1)
 _AFTER_OUTAGE = Wait(seconds=0.5)
 _WHILE_PAUSED = Wait(seconds=1)
 
 
-class HeldQuestions:
+class LiveElicitations:
     """Asks the questions of one attempt, one at a time."""
 
     def __init__(
         self,
         database: Database,
         notifications: Notifications,
-        questions: Questions,
+        questions: Elicitations,
         admission: Admission,
         call: Call,
     ):
@@ -44,7 +44,7 @@ class HeldQuestions:
         self._questions = questions
         self._admission = admission
         self._call = call
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self.waited_seconds = 0.0
         self.unanswered = False
         """Whether the latest question is still open, or ended without a person's answer."""
@@ -52,7 +52,7 @@ class HeldQuestions:
     async def ask(self, params: Json) -> JsonObject:
         id = new_id()
         question = elicitations.question(id, self._call.tool_name, params)
-        async with self._turn:
+        async with self._lock:
             started, self.unanswered = time.monotonic(), True
             try:
                 return await self._wait(id, question)
@@ -63,11 +63,11 @@ class HeldQuestions:
                 self.waited_seconds += time.monotonic() - started
 
     async def _wait(self, id: str, question: Question) -> JsonObject:
-        question = question.model_copy(update={"expires_at": now() + HOLD})
+        question = question.model_copy(update={"expires_at": now() + MAX_WAIT})
         with self._notifications.subscribe(settled_topic(id)) as settled:
             while True:
                 try:
-                    found = await self._look(id, question)
+                    found = await self._poll(id, question)
                 except Exception as error:
                     if not is_outage(error):
                         raise
@@ -76,7 +76,7 @@ class HeldQuestions:
                     return found
                 await settled.wait(found.seconds)
 
-    async def _look(self, id: str, question: Question) -> JsonObject | Wait:
+    async def _poll(self, id: str, question: Question) -> JsonObject | Wait:
         """Returns the answer or how long to wait for it. Opens the surface on the first call."""
         async with self._database.transaction() as tx:
             run = await records.lock(tx, self._call.run_id)
