@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import httpx
 from temporalio.client import Client
 
-from orchestrator.engine.gateway.executors import ByKind, McpExecutor
-from orchestrator.engine.gateway.http_executor import HttpExecutor
+from orchestrator.engine.gateway.execute.dispatch import Executors
+from orchestrator.engine.gateway.execute.http import HttpExecutor
+from orchestrator.engine.gateway.execute.mcp import McpExecutor
+from orchestrator.engine.gateway.execute.memory import MemoryExecutor
 from orchestrator.engine.runs.lifecycle import Lifecycle
 from orchestrator.engine.runs.pace import Pace
 from orchestrator.engine.surfaces.surfaces import Surfaces
@@ -31,7 +33,6 @@ from orchestrator.registry.credentials.resolver import CredentialResolver, Outsi
 from orchestrator.registry.tools.catalogue import Catalogue
 from orchestrator.registry.tools.http.tokens import Tokens
 from orchestrator.registry.tools.servers import Servers
-from orchestrator.registry.tools.tables import ToolKind
 from orchestrator.registry.tools.tools import Tools
 from orchestrator_cli.wiring.outbox import outbox_for
 
@@ -50,7 +51,7 @@ class Common:
     credential_resolver: CredentialResolver
     servers: Servers
     catalogue: Catalogue
-    executor: ByKind
+    executor: Executors
     requests: Requests
     cards: Cards
     agent_headers: AgentHeaders
@@ -84,12 +85,13 @@ async def open_common(
     outbox = outbox_for(database, workflows, canceller, pace)
     stack.push_async_callback(outbox.close)
     lifecycle, surfaces, policy_cache = Lifecycle(outbox), Surfaces(outbox), PolicyCache(servers)
+    models = Models(model_http)
     return Common(
         database=database,
         keyring=keyring,
         public_url=public_url,
         http=http,
-        models=Models(model_http),
+        models=models,
         notifications=Notifications(database),
         workflows=workflows,
         outbox=outbox,
@@ -97,8 +99,10 @@ async def open_common(
         credential_resolver=credential_resolver,
         servers=servers,
         catalogue=Catalogue(mcp, servers, Store(Tools(), keyring), credential_resolver, tokens),
-        executor=ByKind(
-            {ToolKind.MCP: McpExecutor(mcp, tokens), ToolKind.HTTP: HttpExecutor(tool_http, tokens)}
+        executor=Executors(
+            mcp=McpExecutor(mcp, tokens),
+            http=HttpExecutor(tool_http, tokens),
+            memory=MemoryExecutor(database, models),
         ),
         requests=requests,
         cards=cards,

@@ -129,8 +129,8 @@ async def open_system(
                 database, policy_cache, DelegationTokens(keyring), lifecycle, steering, capacity
             ),
             resolver=calls.resolver,
-            explainer=Explainer(policy_cache, calls.decider),
-            replayer=Replayer(database, policy_cache, calls.decider),
+            explainer=Explainer(policy_cache),
+            replayer=Replayer(database, policy_cache),
             evaluations=evaluations,
             releases=Releases(database, configuration, importer, outbox),
             rollback=Rollback(configuration, outbox, containers, keyring),
