@@ -61,13 +61,13 @@ class RunRequest(Model):
     phases: list[OpenPhase] = Field([], max_length=MAX_PHASES, description="The outermost first.")
 
     @property
-    def content(self) -> str | list[JsonObject]:
+    def said(self) -> str | list[JsonObject]:
         return compact(self.input) if isinstance(self.input, dict) else as_stored(self.input)
 
     @property
     def input_value(self) -> Json:
         is_object = isinstance(self.input, dict)
-        return self.input if is_object else Message(id="", role="user", content=self.content).text
+        return self.input if is_object else Message(id="", role="user", content=self.said).text
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class Starter:
                 user_id,
                 id=str(request.id) if request.id else None,
                 session_id=choice.session_id,
-                input=values.spelt_out(agent.spec.manifest, request.content),
+                input=values.spelt_out(agent.spec.manifest, request.said),
                 input_id=message_id,
                 traceparent=trace,
                 max_steps=request.max_steps,

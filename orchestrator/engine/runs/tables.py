@@ -240,6 +240,7 @@ class Run(Table):
 
     @property
     def rehearsal(self) -> Rehearsal | None:
+        """The settings of the dry run, if the run is part of an evaluation."""
         return self.release.rehearsal if self.release else None
 
     @property
