@@ -12,25 +12,25 @@ from orchestrator.infra.db.database import Tx
 from orchestrator.registry.tools.tables import ToolKind
 
 
-def runs_for_real(rehearsal: Rehearsal, decision: Cleared) -> bool:
+def runs_for_real(dry_run: Rehearsal, decision: Cleared) -> bool:
     """No person approves in a dry run, so a call that needs approval never runs, even to read."""
     tool = decision.tool
     is_harmless = tool.is_read_only or tool.kind is ToolKind.AGENT
-    is_supplied = tool.key in rehearsal.tool_results
-    return rehearsal.live_reads and is_harmless and not (decision.requirements or is_supplied)
+    is_supplied = tool.key in dry_run.tool_results
+    return dry_run.live_reads and is_harmless and not (decision.requirements or is_supplied)
 
 
-def settle(tx: Tx, run: Run, call: Call, rehearsal: Rehearsal, decision: Cleared) -> None:
+def settle(tx: Tx, run: Run, call: Call, dry_run: Rehearsal, decision: Cleared) -> None:
     name = decision.tool.key
-    if decision.requirements and not rehearsal.approves:
+    if decision.requirements and not dry_run.approves:
         ledger.fail(tx, run, call, CallError.REJECTED, f"An approver rejected {name}.")
     elif decision.tool.kind is ToolKind.APPROVAL:
         ledger.succeed(tx, run, call, ToolResult(structured=call.arguments))
-    elif name not in rehearsal.tool_results:
+    elif name not in dry_run.tool_results:
         message = f"This is an evaluation, and its case has no `toolResults` for {name!r}."
         ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, message)
     else:
-        match rehearsal.tool_results[name]:
+        match dry_run.tool_results[name]:
             case {"error": str(message)} as only if len(only) == 1:
                 ledger.fail(tx, run, call, CallError.TOOL_ERROR, message)
             case result:
