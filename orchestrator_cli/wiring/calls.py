@@ -1,15 +1,12 @@
 """Builds the gateway and the services around it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from orchestrator.engine.commands.edit import Editor
 from orchestrator.engine.commands.resolve import Resolver
 from orchestrator.engine.delegation.delegations import Delegations
 from orchestrator.engine.gateway.admit import Admission
 from orchestrator.engine.gateway.approvals import Approvals
-from orchestrator.engine.gateway.execute.dispatch import Executors
-from orchestrator.engine.gateway.execute.memory import MemoryExecutor
 from orchestrator.engine.gateway.gateway import Gateway
 from orchestrator.engine.gateway.screening import CallScreening
 from orchestrator.governance.limits.circuits import Circuits
@@ -20,14 +17,12 @@ from orchestrator_cli.wiring.common import Common
 @dataclass(frozen=True)
 class Calls:
     gateway: Gateway
-    decider: None
     resolver: Resolver
     circuits: Circuits
 
 
 def calls_for(common: Common, configuration: Configuration) -> Calls:
     database, policy_cache, surfaces = common.database, common.policy_cache, common.surfaces
-    given: Any = common.executor
     approvals, circuits = Approvals(surfaces), Circuits(database)
     admission = Admission(policy_cache, approvals, circuits)
     gateway = Gateway(
@@ -35,9 +30,7 @@ def calls_for(common: Common, configuration: Configuration) -> Calls:
         common.notifications,
         admission,
         approvals,
-        given
-        if isinstance(given, Executors)
-        else Executors(given, given, MemoryExecutor(database, common.models)),
+        common.executor,
         Delegations(common.lifecycle, common.keyring),
         CallScreening(database, policy_cache, common.screener, surfaces),
         common.pace,
@@ -46,4 +39,4 @@ def calls_for(common: Common, configuration: Configuration) -> Calls:
     )
     editor = Editor(admission, approvals, surfaces)
     resolver = Resolver(database, surfaces, editor, configuration, common.catalogue)
-    return Calls(gateway, None, resolver, circuits)
+    return Calls(gateway, resolver, circuits)

@@ -92,7 +92,7 @@ def proposal_of(event: AuditEvent, arguments: JsonObject) -> Proposal:
 
 
 class Explainer:
-    def __init__(self, policy_cache: PolicyCache, _: None = None):
+    def __init__(self, policy_cache: PolicyCache):
         self._policy_cache = policy_cache
 
     async def hypothetical(self, tx: Tx, actor: Principal, asked: Hypothesis) -> Explanation:

@@ -55,7 +55,7 @@ class Replayed(Model):
 
 
 class Replayer:
-    def __init__(self, database: Database, policy_cache: PolicyCache, _: None = None):
+    def __init__(self, database: Database, policy_cache: PolicyCache):
         self._database = database
         self._policy_cache = policy_cache
 

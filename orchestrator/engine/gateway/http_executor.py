@@ -1,3 +1,0 @@
-from orchestrator.engine.gateway.execute.http import HttpExecutor
-
-__all__ = ["HttpExecutor"]
