@@ -1,1 +1,1 @@
-"""The rules: grants and Cedar, guardrails, budgets and limits."""
+"""The rules that agents run under: grants, Cedar policies, guardrails, budgets and limits."""

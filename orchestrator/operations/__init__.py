@@ -1,1 +1,1 @@
-"""Watching and maintaining an installation: overview, telemetry, notifications and retention."""
+"""Monitoring and maintenance: the overview, telemetry, notifications and retention."""

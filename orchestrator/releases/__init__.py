@@ -1,1 +1,1 @@
-"""Releasing a new version of an agent, and scoring it."""
+"""Releases and evaluations of agent versions."""

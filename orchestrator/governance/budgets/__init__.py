@@ -1,1 +1,1 @@
-"""What tokens cost, who spent them, and how much each may spend."""
+"""Token prices, spending totals and budgets."""

@@ -1,4 +1,4 @@
-"""Whether a run may spend more. Its ancestors' limits bind it too."""
+"""Checks a run's spending against its own limits, its ancestors' limits and the budgets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from orchestrator.infra.db.database import Tx
 
 @dataclass(frozen=True)
 class Spending:
-    """What one run and all beneath it have used, and that run's limits."""
+    """The usage of one run and its descendants, with that run's limits."""
 
     agent_id: str
     limits: Limits
@@ -29,7 +29,10 @@ class Spending:
 def unpriced(
     origin: Origin, spending: Sequence[Spending], budgets: Sequence[BudgetSpec]
 ) -> str | None:
-    """Why a dollar limit cannot be kept. It stops this tree alone, not all who share a budget."""
+    """Returns an error message if a dollar limit applies and a model that was used has no price.
+
+    This stops only the run's own tree, not everyone who shares the budget.
+    """
     limited = [
         (each, f"maxCostUsd of {each.agent_id}") for each in spending if each.limits.max_cost_usd
     ]
@@ -50,7 +53,7 @@ def unpriced(
 async def exhausted(
     tx: Tx, origin: Origin, spending: Sequence[Spending], budgets: Sequence[BudgetSpec]
 ) -> str | None:
-    """Which limit has nothing left."""
+    """Returns an error message if a limit or a budget is used up."""
     for each in spending:
         if limit := _reached(each.limits, each.total_tokens, known_cost(each.usage_by_model)):
             remedy = "Raise it in the agent's `limits` if that is too low."

@@ -1,4 +1,4 @@
-"""Limits for a day or a month, which administrators set."""
+"""The budget resource: a daily or monthly spending limit that an administrator sets."""
 
 from datetime import date
 
@@ -34,7 +34,7 @@ class Budgets(Resource[BudgetSpec, Budget]):
 
 
 def payer_of(budget: BudgetSpec, origin: Origin) -> str:
-    """The budget covers the run if this is among the run's payers."""
+    """Returns the payer that the budget limits. It applies to runs that have this payer."""
     if budget.agent_id:
         return payers.of_agent(budget.agent_id)
     if budget.user_id or budget.each_user:

@@ -1,4 +1,4 @@
-"""Those in whose totals a run's tokens count."""
+"""Builds payer keys. A run's tokens count towards its tenant, its user and each of its agents."""
 
 from orchestrator.domain.people import Origin
 
@@ -16,11 +16,11 @@ def of_agent(agent_id: str) -> str:
 
 
 def of_user(account_id: str, user_id: str) -> str:
-    """With the service's account, because two services may each have a user of one name."""
+    """The key includes the account, because two services may each have a user of the same name."""
     return USER + (user_id if account_id == user_id else f"{account_id}/{user_id}")
 
 
 def account_and_user(payer: str) -> tuple[str, str]:
-    """An account's id holds no slash."""
+    """Splits a user's payer key at the first slash, since an account id contains none."""
     account_id, _, user_id = payer.removeprefix(USER).partition("/")
     return account_id, user_id or account_id

@@ -1,4 +1,4 @@
-"""What tokens cost: the tenant's own prices first, then those bundled with genai-prices."""
+"""Prices token usage, from the tenant's own prices first and then from genai-prices."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,10 @@ class Prices(Resource[PriceSpec, Price]):
 
 
 async def priced(own: Mapping[str, PriceSpec], usage: Sequence[Usage]) -> list[Usage]:
-    """Call it outside a transaction: the bundled list is slow to load the first time."""
+    """Adds a cost to each usage.
+
+    Call it outside a transaction, because the bundled price list is slow to load the first time.
+    """
     return [
         used.model_copy(update={"cost_usd": await _cost(own, used)})
         for used in usage
@@ -51,7 +54,10 @@ def _key(provider: str | None, model: str) -> str:
 
 
 def _parts(used: Usage) -> tuple[int, int, int]:
-    """Read from the cache, written to it, and output. Tokens of no stated kind count as output."""
+    """Returns the cache-read, cache-write and output token counts.
+
+    Tokens of no stated kind count as output.
+    """
     cached = min(used.cached_input_tokens, used.input_tokens)
     written = min(used.cache_write_input_tokens, used.input_tokens - cached)
     return cached, written, max(used.output_tokens, used.total_tokens - used.input_tokens)
@@ -69,7 +75,10 @@ def _at(price: PriceSpec, used: Usage) -> float:
 
 
 def _at_list_price(model: str, used: Usage) -> float | None:
-    """The list gives zero for a model whose tokens it has no rate for, so zero is unknown too."""
+    """Returns None if the price is unknown.
+
+    genai-prices gives zero for a model that it has no rate for, so zero also counts as unknown.
+    """
     import genai_prices
 
     cached, written, output = _parts(used)

@@ -1,4 +1,4 @@
-"""What was spent between two days."""
+"""Builds the usage report for a range of days."""
 
 from datetime import date
 from typing import Any, Literal, TypeAlias
@@ -42,7 +42,7 @@ class UsageReport(Model):
 async def report(
     tx: Tx, tenant_id: str, paying: list[str], by: Grouping, first: date, last: date, limit: int
 ) -> UsageReport:
-    """By agent or by user, `paying` must be the tenant alone."""
+    """When grouping by agent or by user, `paying` must contain only the tenant."""
     rows = totals.spent(tenant_id, first, last).c
     sums = [func.coalesce(func.sum(rows[name]), 0).label(name) for name in totals.AMOUNTS]
     total = (await tx.execute(select(*sums).where(rows.payer.in_(paying)))).one()
@@ -71,7 +71,7 @@ async def report(
 async def payers_of_user(
     tx: Tx, tenant_id: str, user_id: str, first: date, last: date
 ) -> list[str]:
-    """For a name that comes without its account."""
+    """Finds the payer keys for a user id that was given without its account."""
     rows = totals.spent(tenant_id, first, last).c
     alike = select(rows.payer).where(
         rows.payer.startswith(payers.USER), rows.payer.endswith(user_id, autoescape=True)

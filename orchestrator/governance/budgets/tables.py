@@ -12,7 +12,7 @@ from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
 
 PerMillionTokens = Annotated[float, Field(ge=0, le=10**6)]
-# Wider than a bigint: one agent's absurd counts must not stop the adding up for everyone.
+# Wider than a bigint, so that one agent's absurd counts cannot overflow everyone's totals.
 _COUNT = Numeric(38, 0)
 
 
@@ -60,7 +60,10 @@ class Amounts(Table):
 
 
 class Charge(Amounts):
-    """Not yet added to the totals. Turns only append, so none waits for another's row."""
+    """Usage that is not yet in the daily totals.
+
+    Turns only append these rows, so they never wait for each other's locks.
+    """
 
     __tablename__ = "charges"
 
@@ -81,4 +84,4 @@ class DailyTotal(Amounts):
     day: Mapped[date] = mapped_column(primary_key=True)
     provider: Mapped[str] = mapped_column(primary_key=True)
     model: Mapped[str] = mapped_column(primary_key=True)
-    """Both are empty where the agent did not say."""
+    """`provider` and `model` are empty if the agent did not report them."""

@@ -1,4 +1,4 @@
-"""Adding up what was spent, by payer, day and model."""
+"""Records charges and rolls them up into daily totals by payer and model."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -17,7 +17,7 @@ from orchestrator.infra.db.tables import new_id
 KEYS = ("tenant_id", "payer", "day", "provider", "model")
 AMOUNTS = ("input_tokens", "output_tokens", "total_tokens", "unpriced_tokens", "known_cost_usd")
 _FOLDED_AT_ONCE = 20_000
-# Longer ones might not fit in the index.
+# A longer provider or model name might not fit in the index.
 _LABEL_LENGTH = 128
 
 
@@ -42,7 +42,7 @@ def charge(tx: Tx, origin: Origin, usage: Sequence[Usage]) -> None:
 
 
 def spent(tenant_id: str, first: date, last: date) -> Subquery:
-    """Totals and newer charges together, so that one snapshot counts each token once."""
+    """Selects totals and pending charges in one query, so that each token counts exactly once."""
     sources = (DailyTotal.__table__, _for_each_payer(Charge.__table__))
     return union_all(
         *(
@@ -55,12 +55,12 @@ def spent(tenant_id: str, first: date, last: date) -> Subquery:
 
 
 async def fold(database: Database) -> None:
-    """Moves charges into the totals."""
+    """Moves a batch of charges into the daily totals."""
     batch = select(Charge.id).limit(_FOLDED_AT_ONCE).with_for_update(skip_locked=True)
     taken = delete(Charge).where(Charge.id.in_(batch)).returning(*Charge.__table__.c).cte()
     rows = _for_each_payer(taken)
     keys = [rows.c[name] for name in KEYS]
-    # In one order, or two workers could each hold a row that the other needs.
+    # Rows are locked in a fixed order, so that two workers cannot deadlock.
     sums = select(*keys, *(func.sum(rows.c[n]) for n in AMOUNTS)).group_by(*keys).order_by(*keys)
     adding = insert(DailyTotal).from_select(KEYS + AMOUNTS, sums).add_cte(taken)
     added = {name: DailyTotal.__table__.c[name] + adding.excluded[name] for name in AMOUNTS}
@@ -71,13 +71,13 @@ async def fold(database: Database) -> None:
 async def move(
     tx: Tx, tenant_id: str, last: date, old: str, new: str, *, is_prefix: bool = False
 ) -> None:
-    """Gives what a payer spent up to that day to a payer that has spent nothing."""
+    """Reassigns a payer's spending up to the day `last` to a payer that has spent nothing."""
 
     def moved(payer: str) -> str:
         is_theirs = payer.startswith(old) if is_prefix else payer == old
         return new + payer.removeprefix(old) if is_theirs else payer
 
-    # Charges first: this waits for a fold that is under way, whose totals are then moved too.
+    # Locking the charges first waits for any roll-up in progress, so its totals move too.
     charges = select(Charge).where(Charge.tenant_id == tenant_id, Charge.day <= last)
     for each in await tx.scalars(charges.with_for_update()):
         each.payers = list(map(moved, each.payers))

@@ -1,1 +1,1 @@
-"""Screening what passes between users, agents and tools."""
+"""Guardrails screen the content that passes between users, agents and tools."""

@@ -1,4 +1,4 @@
-"""Asking the operator's own classifier."""
+"""Calls the operator's own classifier over HTTP."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -37,7 +37,7 @@ async def classify(
     about: JsonObject,
     texts: Sequence[str],
 ) -> dict[str, list[Finding]] | None:
-    """None if it flags nothing. Otherwise the places that it names, which may be none."""
+    """Returns the flagged spans of each text, which may be empty, or None if nothing is flagged."""
     try:
         answer = _Answer.model_validate_json(
             await _post(http, spec, headers, about | {"texts": texts})

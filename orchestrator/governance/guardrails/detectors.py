@@ -1,4 +1,4 @@
-"""Finding secrets, personal data and patterns in a text. Libraries load on first use."""
+"""Finds secrets, personal data and patterns in text. Libraries are imported on first use."""
 
 import re
 import time
@@ -13,7 +13,7 @@ SCAN_SECONDS = 10
 
 _SECRET = "|".join(
     [
-        # A key that is cut short, or still being streamed, is as secret as a whole one.
+        # Also matches a key that is truncated or still streaming, which is just as secret.
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?s:.*?)(?:-----END [A-Z ]+-----|\z)",
         r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
         r"\b(?:gh[pousr]_|github_pat_|npm_|hf_)\w{30,}",
@@ -31,7 +31,7 @@ _EMAIL = rf"[{_LETTERS}\d_][{_LETTERS}\d_.%+'-]*@(?:[{_LETTERS}\d-]+\.)+[{_LETTE
 _CARD = r"\b[2-6]\d{3}(?:[ -]?\d){10}\d*(?:[ -]\d+)*\b"
 _CARD_GROUPS = ([4, 4, 4, 4, 3], [4, 4, 4, 4], [4, 6, 5], [4, 6, 4], *([n] for n in range(14, 20)))
 _IBAN_START = r"\b[A-Za-z]{2}\d\d"
-# With any minutes, by which the library tells a date and an hour from a number.
+# Includes trailing minutes, so that phonenumbers can tell a date and time from a phone number.
 _PHONE = r"[+(]?\b\d[\d ().-]{5,200}\d\b(?::\d\d)?"
 _SPACES = str.maketrans("\u00a0\u2009\u202f\u2010\u2011\u2013", "   ---")
 _ESCAPE = re.compile(r"\\[\\nrt]")
@@ -44,11 +44,11 @@ class Finding(NamedTuple):
 
 
 class CannotJudge(Exception):
-    """Says why, without quoting the content."""
+    """A guardrail could not screen the content. The message says why and never quotes it."""
 
 
 class Scan:
-    """One guardrail's pass over some texts, within a time limit."""
+    """Runs one guardrail's detector over texts, within a time limit."""
 
     def __init__(self, spec: GuardrailSpec):
         self._spec = spec
@@ -56,9 +56,10 @@ class Scan:
 
     def findings(self, text: str) -> list[Finding]:
         spec = self._spec
-        # Input and results are often JSON in a text, where `\n` would join the word after it.
+        # Text often contains JSON, where an escape such as `\n` would join the next word.
         plain = _ESCAPE.sub("  ", text)
-        if spec.patterns:  # one may also mean the backslash, as in a Windows path
+        # A pattern may match the backslash itself, as in a Windows path, so search both forms.
+        if spec.patterns:
             searches = product(spec.patterns, {text, plain})
             spans = {span for search in searches for span in self._spans(*search)}
             return [Finding(start, end, "pattern") for start, end in sorted(spans) if end > start]
@@ -89,12 +90,13 @@ class Scan:
         return self._spans(_EMAIL, text)
 
     def _cards(self, text: str) -> Iterator[tuple[int, int]]:
-        """A card may stand among other digits, such as its expiry date."""
+        """Finds card numbers, including those next to other digits such as an expiry date."""
         from stdnum import luhn
 
         for start, end in self._spans(_CARD, text):
             if text[max(start - 1, 0) : start] == "." and text[start - 2 : start - 1].isdigit():
-                continue  # the fraction of a number
+                # These digits are the fractional part of a number.
+                continue
             groups = re.split("[ -]", text[start:end])
             for first, group in enumerate(groups):
                 self._keep_time()
@@ -106,7 +108,7 @@ class Scan:
                 start += len(group) + 1
 
     def _ibans(self, text: str) -> Iterator[tuple[int, int]]:
-        """Words may follow one in the same spelling, so each place where it could end is tried."""
+        """Tries every possible end, because the words after an IBAN can look like part of it."""
         from stdnum import iban
 
         for start, _ in self._spans(_IBAN_START, text):
@@ -125,7 +127,7 @@ class Scan:
                 (start + match.start, start + match.end)
                 for region in (["US"] if regions is None else regions or ["ZZ"])
                 for match in PhoneNumberMatcher(text[start:end], region)
-                # Bare digits are more often an id or a time.
+                # Bare digits are more likely to be an id or a timestamp.
                 if not match.raw_string.replace(".", "", 1).isdigit()
             }
             yield from found
@@ -141,6 +143,7 @@ def redacted(text: str, findings: Sequence[Finding]) -> str:
 
 
 def complaint_about(pattern: str) -> str | None:
+    """Returns why the pattern cannot be used, or None if it is valid."""
     import re2
 
     try:

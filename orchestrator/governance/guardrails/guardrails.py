@@ -1,4 +1,4 @@
-"""Guardrails as configuration, and which of them apply where."""
+"""The guardrail resource, and the choice of which guardrails apply to some content."""
 
 from collections.abc import Iterable, Sequence
 
@@ -33,7 +33,7 @@ _REQUIRED = ("patterns", "max_characters", "url")
 def applying(
     guardrails: Iterable[Guardrail], stage: Stage, chain: Sequence[str], tool: str | None = None
 ) -> list[Guardrail]:
-    """An agent's guardrails also hold for all to whom it delegates."""
+    """An agent's guardrails also apply to every agent that it delegates to."""
     return [
         each
         for each in guardrails

@@ -1,4 +1,4 @@
-"""Running guardrails over content. It may call a classifier, so never inside a transaction."""
+"""Runs guardrails over content. This may call a classifier, so never use it in a transaction."""
 
 import asyncio
 import logging
@@ -26,11 +26,11 @@ log = logging.getLogger(__name__)
 class Screened:
     hits: list[Hit] = field(default_factory=list)
     redactions: Mapping[str, str] = field(default_factory=dict)
-    """Each text that is to change, and what it becomes. What blocks is redacted too."""
+    """Maps each text to its redacted form. Findings that block are redacted too."""
 
 
 class _Round:
-    """Guardrails that see the same texts, so that one's redaction hides nothing from another."""
+    """Runs guardrails on the same texts, so that one's redaction hides nothing from another."""
 
     def __init__(self, stage: Stage):
         self.hits: list[Hit] = []
@@ -69,7 +69,7 @@ class _Round:
                 self._to_redact.setdefault(text, []).extend(findings)
 
     def fail(self, guardrail: Guardrail, error: Exception) -> None:
-        # Another error's own words might quote the content.
+        # The message of any other exception might quote the content.
         cause = str(error) if isinstance(error, CannotJudge) else type(error).__name__
         log.warning("The guardrail %r failed: %s", guardrail.key, cause)
         self.hits.append(
@@ -93,7 +93,7 @@ class Screener:
         content: Json,
         tool: str | None = None,
     ) -> Screened:
-        """Classifiers come second, and are not sent what the others redact."""
+        """Runs the local detectors, then sends the texts as redacted to the classifiers."""
         if not guardrails or not (said := Counter(filter(None, texts.within(content)))):
             return Screened()
         first, second = _Round(stage), _Round(stage)
@@ -123,7 +123,7 @@ class Screener:
     async def clear(
         self, guardrails: Sequence[Guardrail], origin: Origin, tool: str, arguments: Json
     ) -> tuple[Json, Clearance]:
-        """A call's arguments as redacted, and the record that they were screened."""
+        """Returns a call's redacted arguments and the record that they were screened."""
         screened = await self.screen(guardrails, Stage.ARGUMENTS, origin, arguments, tool)
         arguments = texts.replaced(arguments, screened.redactions)
         return arguments, Clearance(

@@ -1,4 +1,4 @@
-"""Passing an agent's stream on only as far as guardrails can already vouch for it."""
+"""Filters an agent's stream, releasing text only once the guardrails have checked it."""
 
 import re
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from orchestrator.domain.segments import Show
 from orchestrator.governance.guardrails.detectors import CannotJudge, Finding, Scan, redacted
 from orchestrator.governance.guardrails.tables import Guardrail
 
-# Longer than any unfinished match of a built-in detector that has a space in it.
+# This is longer than any partial match of a built-in detector that contains a space.
 _HELD_BACK = 64
-# A longer stretch is left to the segment's own screening, which does not hold up the event loop.
+# Longer text waits for the segment's own screening, which does not block the event loop.
 _MOST_SCANNED = 4096
 _LAST_BREAK = re.compile(r".*(?:[^\W\d][.,;:!?]?\s|[\u3001\u3002\uff0c])", re.DOTALL)
 _FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
@@ -28,12 +28,15 @@ class _Text:
 
 
 class StreamFilter:
-    """Built-in detectors judge word by word. Any other needs the whole, so nothing streams."""
+    """Streams word by word under the built-in detectors.
+
+    Any other detector needs the whole text, so nothing streams.
+    """
 
     def __init__(self, guardrails: Sequence[Guardrail], show: Show):
         self.guardrails = guardrails
         self.other_events: list[JsonObject] = []
-        """Those that are no text. They wait to be screened with the segment."""
+        """Events other than text. They are held back and screened with the segment."""
         self._show = show
         self._specs = [each.spec for each in guardrails if each.spec.action != "log"]
         self._flows = all(
@@ -64,7 +67,7 @@ class StreamFilter:
                 self._show(event)
 
     def rest(self, messages: Sequence[Message]) -> list[JsonObject]:
-        """The events that complete the stream, given the segment's screened messages."""
+        """Returns the events that complete the stream, given the segment's screened messages."""
         events: list[JsonObject] = []
         for message in messages:
             begun, family = self._texts.get(message.id), _FAMILIES.get(message.role)
@@ -93,7 +96,7 @@ class StreamFilter:
             self._show({"type": f"{text.family}_CONTENT", "messageId": id, "delta": delta})
 
     def _findings(self, waiting: str) -> list[Finding] | None:
-        """None if nothing more may pass before the whole has been screened."""
+        """Returns None if streaming must stop until the whole text has been screened."""
         findings: list[Finding] = []
         for spec in self._specs:
             if len(waiting) > _MOST_SCANNED:
@@ -109,7 +112,7 @@ class StreamFilter:
 
 
 def _safe_cut(waiting: str, findings: Sequence[Finding]) -> int:
-    """After a word, and not within a finding or among digits."""
+    """Returns a position to cut at: after a word, and not inside a finding or between digits."""
     limit = len(waiting) - _HELD_BACK
     while limit > 0 and (match := _LAST_BREAK.match(waiting, 0, limit)):
         across = [each.start for each in findings if each.start < match.end() < each.end]

@@ -1,4 +1,4 @@
-"""The texts within content, taken out to be screened and put back redacted."""
+"""Extracts the texts from JSON content for screening, and puts the redacted texts back."""
 
 from collections.abc import Iterator, Mapping
 
@@ -8,7 +8,7 @@ _NOT_TEXT = ("type", "mimeType", "data", "blob", "source", "annotations")
 
 
 def within(value: Json) -> Iterator[str]:
-    """Keys and whole numbers too: an address may be a key, and a card a number."""
+    """Also yields keys and integers, since a key may be an email address and an integer a card."""
     match value:
         case bool():
             pass
@@ -41,7 +41,10 @@ def replaced(value: Json, by: Mapping[str, str]) -> Json:
 
 
 def said_in(content: Json) -> list[Json]:
-    """Of a text, AG-UI content parts or MCP content blocks: neither their frame nor media."""
+    """Returns the texts of a string, AG-UI content parts or MCP content blocks.
+
+    Structural fields and media are left out.
+    """
     if isinstance(content, list):
         return [said for part in content for said in said_in(part)]
     if isinstance(content, dict):
@@ -50,7 +53,7 @@ def said_in(content: Json) -> list[Json]:
 
 
 def reworded(content: Json, by: Mapping[str, str]) -> Json:
-    """Replaces what `said_in` finds."""
+    """Replaces the texts that `content_texts` finds."""
     if isinstance(content, list):
         return [reworded(part, by) for part in content]
     if isinstance(content, dict):

@@ -1,1 +1,1 @@
-"""Limits that all processes share."""
+"""Rate limits, run capacity and circuit breakers, shared by all processes."""

@@ -1,4 +1,4 @@
-"""How many runs may work at once, and whose are refused when that many do."""
+"""Limits how many runs execute at once, and shares that capacity fairly between tenants."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
@@ -7,17 +7,17 @@ from orchestrator.domain.errors import OverCapacity
 from orchestrator.infra.db.database import Database, Tx
 
 CountRunning = Callable[[Tx], Awaitable[Mapping[str, int]]]
-"""How many runs each tenant has running."""
+"""Returns the number of running runs for each tenant."""
 
 
 def has_room(capacity: int, running: Mapping[str, int], tenant_id: str) -> bool:
-    """A tenant may use all that is idle, but cannot keep another from its equal share."""
+    """A tenant may use all idle capacity, but cannot keep another tenant from its equal share."""
     share = capacity / len({*running, tenant_id})
     return sum(running.values()) < capacity or running.get(tenant_id, 0) < share
 
 
 class Capacity:
-    """Works from the last count and its own starts since, so that a start costs no query."""
+    """Uses the last count plus this process's starts since then, so a start needs no query."""
 
     def __init__(self, database: Database, most_running: int, count_running: CountRunning):
         self._count_running = count_running
@@ -28,9 +28,10 @@ class Capacity:
         self._starts_ended: Counter[str] = Counter()
 
     async def take(self, tx: Tx, tenant_id: str) -> None:
-        """For a new root run. What a run goes on to do is never refused."""
+        """Takes a slot for a new root run. The later work of a run is never refused."""
         if not has_room(self._most_running, self._running, tenant_id):
-            await self._count(tx)  # some may have ended
+            # Some runs may have ended since the last count.
+            await self._count(tx)
         if not has_room(self._most_running, self._running, tenant_id):
             raise OverCapacity(
                 "The orchestrator is at capacity, so the run was not started. Try again shortly, "
@@ -45,7 +46,7 @@ class Capacity:
             await self._count(tx)
 
     async def _count(self, tx: Tx) -> None:
-        """The query may miss a start whose transaction had not ended when it was sent."""
+        """Adds the starts that were uncommitted when the query was sent, since it may miss them."""
         visible = self._starts_ended.copy()
         counted = Counter(await self._count_running(tx))
         self._running = counted + (self._starts_begun - visible)

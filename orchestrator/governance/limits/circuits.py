@@ -1,4 +1,4 @@
-"""A circuit breaker for each server, so that calls to a dead one fail at once."""
+"""A circuit breaker for each tool server, so that calls to a dead server fail fast."""
 
 from datetime import timedelta
 
@@ -17,14 +17,14 @@ _FORGOTTEN_AFTER = timedelta(hours=1)
 
 
 class Circuits:
-    """Remembers which servers have a row, so that a call to a sound one costs no query."""
+    """Caches which servers have recent failures, so a call to a healthy server needs no query."""
 
     def __init__(self, database: Database):
         self._database = database
         self._troubled: set[tuple[str, str]] = set()
 
     async def lets_through(self, tx: Tx, tool: Tool) -> bool:
-        """An open circuit lets one call through now and then, as a trial."""
+        """Returns whether a call may be sent. An open circuit allows an occasional trial call."""
         if _key(tool) not in self._troubled:
             return True
         failures = await tx.scalar(select(Circuit.failures).filter_by(**_row(tool)))
@@ -51,7 +51,7 @@ class Circuits:
                 _audit(tx, scope, tool, "closed")
 
     async def refresh(self) -> None:
-        """Learns what other workers have found."""
+        """Loads the failures that other workers have recorded."""
         known = set(self._troubled)
         async with self._database.reading() as tx:
             rows = await tx.execute(select(Circuit.tenant_id, Circuit.server))

@@ -1,6 +1,7 @@
-"""Rate limits over a sliding window, exact across processes, on PostgreSQL's clock.
+"""Sliding-window rate limits that use PostgreSQL's clock and are exact across processes.
 
-Charges are numbered, so "N in a window" asks only how old the Nth last one is, however large N is.
+Charges are numbered, so checking "N in a window" reads only the Nth most recent one, however large
+N is.
 """
 
 import math
@@ -15,14 +16,14 @@ from orchestrator.governance.limits.tables import Charge
 from orchestrator.infra.db.database import Database, Tx, lock_key
 
 Meter = tuple[str, ...]
-"""Names what is counted."""
+"""Identifies what a rate limit counts."""
 
 
 @dataclass(frozen=True)
 class Exceeded:
     meter: Meter
     seconds: float
-    """Until there is room again."""
+    """The time until the limit allows another charge."""
 
     @property
     def retry_after(self) -> int:
@@ -30,7 +31,7 @@ class Exceeded:
 
 
 async def charge(tx: Tx, limits: Mapping[Meter, RateLimit]) -> Exceeded | None:
-    """Charges every meter, or none. They stay locked until the transaction ends."""
+    """Charges every meter or none. The meters stay locked until the transaction ends."""
     charges, exceeded = await _next_charges(tx, limits)
     if exceeded is None:
         tx.add_all(charges)
@@ -38,7 +39,7 @@ async def charge(tx: Tx, limits: Mapping[Meter, RateLimit]) -> Exceeded | None:
 
 
 async def check(tx: Tx, limits: Mapping[Meter, RateLimit]) -> Exceeded | None:
-    """Whether a charge would be refused at this moment."""
+    """Returns the limit that would refuse a charge now, without charging."""
     _, exceeded = await _next_charges(tx, limits)
     return exceeded
 
@@ -47,7 +48,8 @@ async def _next_charges(
     tx: Tx, limits: Mapping[Meter, RateLimit]
 ) -> tuple[list[Charge], Exceeded | None]:
     charges, exceeded = [], []
-    for meter in sorted(limits):  # in one order, or two transactions could wait for each other
+    # Meters are locked in a fixed order, so that two transactions cannot deadlock.
+    for meter in sorted(limits):
         key, limit = lock_key("rate", *meter), limits[meter]
         await tx.lock(key)
         counted = select(func.coalesce(func.max(Charge.number), 0).label("last"))

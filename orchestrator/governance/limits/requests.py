@@ -1,4 +1,4 @@
-"""The API's rate limit, for each account, agent key and delegation."""
+"""The API's rate limit, which applies to each account, agent key and delegation."""
 
 import math
 import time
@@ -13,7 +13,7 @@ class RequestRate:
     def __init__(self, database: Database, per_minute: int | None):
         self._database = database
         self._limit = RateLimit(calls=per_minute, per_seconds=60) if per_minute else None
-        # No process can admit these callers sooner, so their flood need not queue for the lock.
+        # No process can admit these callers sooner, so they are refused without taking the lock.
         self._full_until: dict[rates.Meter, float] = {}
 
     async def charge(self, *caller: str) -> None:

@@ -17,7 +17,7 @@ class Charge(Table):
 
 
 class Circuit(Table):
-    """A server whose latest calls found it dead. One that answers has no row."""
+    """A server whose latest calls failed to reach it. A healthy server has no row."""
 
     __tablename__ = "circuits"
 

@@ -1,1 +1,1 @@
-"""What agents may do: grants, Cedar policies and approval policies."""
+"""Decides what agents may do, using grants, Cedar policies and approval policies."""

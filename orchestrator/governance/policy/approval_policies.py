@@ -1,3 +1,5 @@
+"""The approval policy resource, which says who approves a call and how many must agree."""
+
 from orchestrator.domain.approvals import ApprovalRules, Requirement
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.people import Role

@@ -1,4 +1,4 @@
-"""Which agent may invoke which."""
+"""The delegate resource, which allows one agent to invoke another."""
 
 from sqlalchemy import ColumnElement, exists, or_, select
 

@@ -1,3 +1,5 @@
+"""The grant resource, which gives an agent permissions on a tool."""
+
 from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, exists, select
@@ -14,12 +16,15 @@ from orchestrator.registry.tools.tables import Tool
 
 
 def needed_to_call(tool: Tool) -> list[Permission]:
-    """The permissions with which a call needs no approval on their account."""
+    """Returns the permissions that let an agent call the tool without needing approval."""
     return ["execute"] if tool.is_read_only else ["execute", "write"]
 
 
 def lacking(tool: Tool, held: Collection[Permission]) -> list[Permission]:
-    """The missing permissions that deny a call. Where a tool only might write, a person decides."""
+    """Returns the missing permissions that deny a call.
+
+    If the tool only might write, a missing `write` does not deny the call, and a person decides.
+    """
     required: list[Permission] = ["execute"]
     if tool.spec.category == "write":
         required.append("write")
@@ -27,7 +32,10 @@ def lacking(tool: Tool, held: Collection[Permission]) -> list[Permission]:
 
 
 def may_write(tool: Tool, listed: ListedTool) -> bool:
-    """For granting a whole server. An administrator's category outranks the server's hint."""
+    """Used when granting a whole server.
+
+    An administrator's category overrides the server's hint.
+    """
     if tool.spec.category:
         return not tool.is_read_only
     return listed.annotations.get("readOnlyHint") is not True
@@ -76,6 +84,6 @@ class Grants(Resource[GrantSpec, Grant]):
 
 
 async def holds_grants(tx: Tx, agent: Agent) -> bool:
-    """Requested ones too, so that the agent stays the one that an administrator looked at."""
+    """Requested grants count too, so that the agent cannot change after an administrator's review."""
     held = exists().where(Grant.tenant_id == agent.tenant_id, Grant.agent_id == agent.id)
     return bool(await tx.scalar(select(held)))

@@ -1,4 +1,4 @@
-"""Administrators' Cedar policies, which always validate against the tools' schemas."""
+"""The Cedar policy resource, and the rules that keep policies valid for the tools' schemas."""
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
@@ -96,7 +96,11 @@ def _require_unnamed(policies: Sequence[cedar.CedarPolicy], removed: set[tuple[s
 
 
 async def warn_of_missing_approvers(change: Change) -> None:
-    """Only a warning, so that they can be made in any order. Until then such calls are denied."""
+    """Warns about approval policies that are named but do not exist.
+
+    It is only a warning, so that resources can be created in any order. Calls that need a missing
+    policy are denied.
+    """
     if not (change.touched("policies", "grants") or change.deleted("approvalPolicies")):
         return
     tx, tenant_id = change.tx, change.tenant_id

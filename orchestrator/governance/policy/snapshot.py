@@ -1,4 +1,4 @@
-"""Everything that a decision depends on, held in memory for as long as its version stands."""
+"""Caches the configuration that decisions depend on, until the tenant's version changes."""
 
 import asyncio
 from collections import defaultdict
@@ -47,14 +47,14 @@ class PolicySnapshot:
     version: int
     agents: Mapping[str, Agent]
     tools: Mapping[str, Tool]
-    """By the name that agents call."""
+    """Keyed by the name that agents call."""
     servers: Mapping[str, McpServer]
     grants: Mapping[str, Mapping[str, GrantSpec]]
-    """By agent id, then by the tool's name."""
+    """Keyed by agent id, then by tool name."""
     delegates: Mapping[str, Sequence[str]]
-    """For each agent, those that it may invoke."""
+    """Maps each agent to the agents that it may invoke."""
     skills: Mapping[str, Sequence[GivenSkill]]
-    """By agent id."""
+    """Keyed by agent id."""
     approval_policies: Mapping[str, Requirement]
     guardrails: Sequence[Guardrail]
     stops: Mapping[str, StopSpec]
@@ -62,7 +62,7 @@ class PolicySnapshot:
     prices: Mapping[str, PriceSpec]
     memory: InForce
     policies: Mapping[str, cedar.CedarPolicy]
-    """Those that are enforced."""
+    """The enforced policies, without those in log mode."""
     engine: cedar.Engine
     log_only: cedar.Engine | None
     _schemas: dict[tuple[str, bool], Schema] = field(default_factory=dict)
@@ -72,7 +72,7 @@ class PolicySnapshot:
 
     @cached_property
     def tools_by_server(self) -> Mapping[str, Mapping[str, Tool]]:
-        """And by the server's own name for each."""
+        """Groups the tools by server, then by the name that the server uses."""
         servers: dict[str, dict[str, Tool]] = {}
         for tool in self.tools.values():
             servers.setdefault(tool.server_name, {})[tool.remote_name] = tool
@@ -103,12 +103,13 @@ class PolicySnapshot:
         return offered
 
     def unshadowed(self, declared: Sequence[ClientTool]) -> list[OfferedTool]:
-        """A name that is registered or built in never means a client's tool."""
+        """Returns the client's tools, except those named like a registered or built-in tool."""
         free = (tool for tool in declared if self.tool(tool.name) is None)
         return [OfferedTool(tool.name, tool.description, tool.input_schema) for tool in free]
 
     def schema(self, tool: Tool, *, output: bool = False) -> Schema:
-        if tool.kind is ToolKind.CLIENT:  # another run may mean another tool by the same name
+        # Not cached, because another run may use the same name for a different tool.
+        if tool.kind is ToolKind.CLIENT:
             return Schema(tool.spec.input_schema or {})
         if (tool.key, output) not in self._schemas:
             definition = tool.definition
@@ -124,7 +125,7 @@ class PolicyCache:
         self._loading: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def current(self, tx: Tx, tenant_id: str) -> PolicySnapshot:
-        """Reads the version in the caller's transaction, so a revocation holds on every worker."""
+        """Checks the version in the caller's transaction, so every worker sees a revocation."""
         while True:
             version = await config_version(tx, tenant_id)
             if (known := self._latest.get(tenant_id)) and known.version == version:
@@ -132,7 +133,7 @@ class PolicyCache:
             async with self._loading[tenant_id]:
                 if self._latest.get(tenant_id) is known:
                     loaded = await self._load(tx, tenant_id, version)
-                    # A change that committed between two of the reads would be half in it.
+                    # A change that committed during the load would be only partly in the snapshot.
                     if await config_version(tx, tenant_id) == version:
                         self._latest[tenant_id] = loaded
                         return loaded

@@ -1,4 +1,4 @@
-"""The emergency stop. While one exists, the calls that it covers are denied."""
+"""The emergency stop resource. While a stop exists, the calls that it covers are denied."""
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.governance.policy.tables import Stop, StopSpec

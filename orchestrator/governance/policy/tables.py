@@ -17,7 +17,7 @@ Permission = Literal["read", "execute", "write"]
 class Conditions(Model):
     require_approval: bool = False
     approval_policy: Name | None = None
-    """Naming one requires approval."""
+    """Naming an approval policy implies `require_approval`."""
     rate_limit: RateLimit | None = None
 
     @property

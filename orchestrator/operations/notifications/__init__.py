@@ -1,1 +1,1 @@
-"""Telling other systems of surfaces and finished runs, by following the sealed audit chain."""
+"""Sends webhooks about surfaces and finished runs, by following the sealed audit chain."""

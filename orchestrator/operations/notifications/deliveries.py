@@ -1,4 +1,4 @@
-"""The delivery log. A row and the start of its workflow commit together."""
+"""The webhook delivery log. Each row commits together with the start of its workflow."""
 
 import secrets
 from datetime import datetime, timedelta
@@ -17,7 +17,7 @@ from orchestrator.operations.notifications.notices import TEST, Notice
 from orchestrator.operations.notifications.tables import Delivery, DeliveryStatus, Webhook
 
 AT_ONCE = 16
-"""Deliveries to one webhook that may be under way."""
+"""The most deliveries to one webhook that may be in progress."""
 RETENTION = timedelta(days=7)
 _PRUNE_BATCH = 5000
 
@@ -45,7 +45,7 @@ async def log(tx: Tx, webhook: Webhook, paging: Paging) -> Page[Delivery]:
 
 
 async def room(tx: Tx, webhook: Webhook) -> int:
-    """How many more it can take now."""
+    """Returns how many more deliveries the webhook can take now."""
     due = select(func.count()).where(
         Delivery.tenant_id == webhook.tenant_id,
         Delivery.webhook_id == webhook.id,
@@ -60,7 +60,7 @@ class Deliveries:
         self._outbox = outbox
 
     async def add(self, tx: Tx, webhook: Webhook, key: str, notice: Notice) -> Delivery | None:
-        """Does nothing if the webhook has one with this key."""
+        """Adds a delivery, unless the webhook already has one with this key."""
         row = insert(Delivery).values(
             id=f"msg_{secrets.token_hex(16)}",
             tenant_id=webhook.tenant_id,

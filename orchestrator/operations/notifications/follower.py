@@ -1,7 +1,7 @@
-"""Turning sealed audit events into deliveries, off the hot path.
+"""Creates webhook deliveries from sealed audit events, in the background.
 
-A webhook's position moves under its row lock, in the transaction that adds the deliveries, so
-each is made once however many workers follow. A slow receiver's backlog waits in the chain.
+A webhook's position advances under its row lock, in the transaction that adds the deliveries, so
+each is created once however many workers run. A slow receiver's backlog stays in the audit chain.
 """
 
 from sqlalchemy import func, select

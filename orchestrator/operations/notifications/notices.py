@@ -1,4 +1,4 @@
-"""What receivers are told: ids and states, never arguments, prompts or results."""
+"""Builds webhook payloads. They hold ids and states, never arguments, prompts or results."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -40,7 +40,7 @@ class Notice(Model):
 
 
 async def notice_of(tx: Tx, event: AuditEvent, public_url: str) -> tuple[str, Notice] | None:
-    """Comes with a key, which is the same for all the events that tell of one thing."""
+    """Returns a deduplication key and the notice. Events about the same fact share a key."""
     occasion = OCCASIONS[event.type]
     if occasion is Occasion.RUN_FINISHED:
         if (run := await tx.get(Run, event.run_id)) is None or run.rehearsal:
@@ -53,7 +53,7 @@ async def notice_of(tx: Tx, event: AuditEvent, public_url: str) -> tuple[str, No
     data = _of_surface(surface, public_url)
     if occasion is not Occasion.SURFACE_SETTLED:
         return event.id, Notice(type=occasion, timestamp=event.at, data=data)
-    # Every vote has its event, and only the surface says whether they were enough.
+    # Every vote has an event, so only the surface shows whether the votes have settled it.
     if surface.settled_at is None:
         return None
     data |= {"status": surface.status, "decision": surface.choice}
@@ -75,7 +75,7 @@ def _of_run(run: Run, public_url: str) -> JsonObject:
 
 
 def _of_surface(surface: Surface, public_url: str) -> JsonObject:
-    """As it stood while it was open."""
+    """Describes the surface as it was while pending."""
     return {
         "tenantId": surface.tenant_id,
         "surfaceId": surface.id,

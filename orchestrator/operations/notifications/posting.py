@@ -1,4 +1,4 @@
-"""One signed request, and what came of it."""
+"""Sends one signed webhook request."""
 
 import asyncio
 import json
@@ -20,7 +20,7 @@ ANSWER_SECONDS = 10
 class Answer:
     status_code: int | None = None
     error: str | None = None
-    """A code, since an exception's text may quote the address."""
+    """An error code, because an exception's message may quote the secret URL."""
     retry_after: float = 0
 
     @property
@@ -40,7 +40,7 @@ async def post(http: httpx.AsyncClient, to: WebhookSpec, delivery: Delivery) -> 
         "webhook-signature": Signer(to.secret).sign(delivery.id, moment, body),
     }
     try:
-        # The answer's body is never read, so its size does not matter.
+        # The response body is never read, so its size does not matter.
         async with (
             asyncio.timeout(ANSWER_SECONDS),
             http.stream("POST", to.url, content=body, headers=headers) as response,

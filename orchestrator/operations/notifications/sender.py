@@ -1,4 +1,4 @@
-"""One attempt at a delivery, and when to make the next."""
+"""Makes one attempt at a webhook delivery, and schedules the next."""
 
 import random
 from collections import Counter
@@ -21,9 +21,9 @@ from orchestrator.operations.notifications.webhooks import Webhooks
 _HOUR = 3600
 _BACKOFF_SECONDS = (1, 5, 30, 120, 600, 1800, _HOUR, 2 * _HOUR, 4 * _HOUR, 8 * _HOUR, 8 * _HOUR)
 _LONGEST_LIFE = timedelta(days=3)
-"""Whatever Retry-After asks for."""
+"""A delivery is given up after this long, whatever Retry-After asks for."""
 _ALL_AT_ONCE = 500
-"""Half of a worker's activities, so that runs always have the rest."""
+"""Half of a worker's activity slots, so that runs always have the rest."""
 
 
 class WebhookSender:
@@ -45,7 +45,7 @@ class WebhookSender:
 
         receiver = (webhook.tenant_id, webhook.id)
         if self._underway[receiver] >= AT_ONCE or self._underway.total() >= _ALL_AT_ONCE:
-            # Many fall due together after an outage. They wait in Temporal, and hold no slot.
+            # Many deliveries fall due after an outage. Waiting in Temporal takes no activity slot.
             return ActivityResult(Wait(seconds=random.uniform(1, 60)))
         is_wanted = webhook.gone_at is None or delivery.notice.type == TEST
         answer = await self._post(webhook, delivery) if is_wanted else None
@@ -81,7 +81,7 @@ def _next_step(delivery: Delivery) -> ActivityResult:
 async def _note_whether_gone(tx: Tx, webhook: Webhook, answer: Answer) -> None:
     is_gone = answer.status_code == HTTPStatus.GONE
     if is_gone or (webhook.gone_at and answer.is_success):
-        # If it has been changed meanwhile, the answer may be from an address that it has left.
+        # If the webhook has changed since, the response may have come from its old URL.
         unchanged = update(Webhook).filter_by(
             tenant_id=webhook.tenant_id, id=webhook.id, updated_at=webhook.updated_at
         )

@@ -1,7 +1,7 @@
-"""A notice as a Slack message.
+"""Formats a notice as a Slack message.
 
-Names are other people's text, so they stand only in `plain_text` fields. Whatever is read as
-markup, here or by a server that imitates Slack, is made of our own words and link.
+Names are untrusted, so they appear only in `plain_text` fields. Any field that Slack or a
+compatible server reads as markup contains only our own words and link.
 """
 
 from html import escape
@@ -22,7 +22,7 @@ _LABELS = {
     "expiresAt": "Expires",
     "errorCode": "Error",
 }
-# Slack refuses a field of over 2,000 characters, and escaping makes five of one at worst.
+# Slack refuses a field of over 2,000 characters, and escaping can turn one character into five.
 _LONGEST_VALUE = 390
 
 

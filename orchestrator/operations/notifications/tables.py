@@ -45,13 +45,13 @@ class Webhook(ResourceRow):
     spec: Mapped[WebhookSpec] = mapped_column(Typed(WebhookSpec))
     origin: Mapped[str]
     generated_secret: Mapped[bytes | None]
-    """Sealed, and apart from the spec, so that a file which names no secret still matches."""
+    """Encrypted, and kept out of the spec so that a file without a secret still matches the row."""
     gone_at: Mapped[datetime | None]
     """When its receiver answered 410."""
     position: Mapped[int]
-    """How far it has followed its tenant's audit chain."""
+    """The last position in the tenant's audit chain that has been processed."""
     after_seq: Mapped[int]
-    """Events up to this one came before it, though they may be sealed later."""
+    """Events up to this `seq` predate the webhook, even if they are sealed later."""
 
 
 class DeliveryStatus(StrEnum):

@@ -1,3 +1,5 @@
+"""The webhook resource."""
+
 import base64
 import secrets
 from datetime import datetime
@@ -30,7 +32,7 @@ class Webhooks(Resource[WebhookSpec, Webhook]):
     spec = WebhookSpec
     table = Webhook
     standing = WebhookStanding
-    # Whoever knows a Slack address can post to its channel.
+    # The URL is secret because anyone who knows a Slack webhook's URL can post to its channel.
     secret_fields = ("url", "secret", "headers")
     affects_decisions = False
 
@@ -82,7 +84,7 @@ async def _begin(change: Change, row: Webhook) -> None:
 
 
 def _origin(url: str) -> str:
-    """Empty if the client that sends would find no host in it."""
+    """Returns the URL's origin, or an empty string if httpx finds no host in it."""
     try:
         address = httpx.URL(url)
         return f"{address.scheme}://{address.netloc.decode()}" if address.host else ""

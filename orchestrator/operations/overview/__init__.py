@@ -1,1 +1,1 @@
-"""Hourly totals of what agents did, kept up from the audit chain."""
+"""Hourly totals of agent activity, computed from the audit chain."""

@@ -1,7 +1,7 @@
-"""Adding sealed audit events to the totals, off the hot path.
+"""Adds sealed audit events to the hourly totals, in the background.
 
-A tenant's position moves under its row lock, in the transaction that adds, so each event counts
-once however many processes count.
+A tenant's position advances under its row lock, in the same transaction as the totals, so each
+event counts once however many processes run.
 """
 
 from collections import defaultdict
@@ -38,7 +38,7 @@ def hour_of(moment: datetime) -> datetime:
 
 
 async def count_due(database: Database) -> None:
-    """Tenants take turns, a batch each, until none has a backlog."""
+    """Counts one batch for each tenant in turn, until none has a backlog."""
     head = select(func.max(AuditLink.position)).where(AuditLink.tenant_id == Tenant.id)
     behind = (
         select(Tenant.id)
@@ -52,7 +52,7 @@ async def count_due(database: Database) -> None:
 
 
 async def count_batch(database: Database, tenant_id: str) -> bool:
-    """Returns whether more is left."""
+    """Counts one batch, and returns whether more events are left."""
     async with database.transaction() as tx:
         first = insert(Counted).values(tenant_id=tenant_id, position=0)
         await tx.execute(first.on_conflict_do_nothing())
@@ -112,7 +112,7 @@ def _figures_of(event: AuditEvent) -> Iterator[str]:
 
 
 async def _tokens(tx: Tx, events: list[AuditEvent]) -> AsyncIterator[_Amount]:
-    """From the segments, since a run's own total includes its children's."""
+    """Reads tokens from the segments, because a run's own total includes its children's."""
     ended = [event.run_id for event in events if event.type == EventType.RUN_FINISH]
     for attempt in await tx.scalars(select(SegmentAttempt).where(SegmentAttempt.run_id.in_(ended))):
         for used in attempt.usage:
@@ -126,7 +126,7 @@ async def _tokens(tx: Tx, events: list[AuditEvent]) -> AsyncIterator[_Amount]:
 
 
 async def _approvals(tx: Tx, events: list[AuditEvent]) -> AsyncIterator[_Amount]:
-    """By a call's result, of which there is exactly one, however many votes and edits it took."""
+    """Counts an approval at its call's result, which occurs once despite votes and edits."""
     results = [event for event in events if event.type == EventType.TOOL_RESULT]
     query = (
         select(Surface.run_id, func.min(Surface.requested_at), func.max(Surface.settled_at))

@@ -1,4 +1,4 @@
-"""The overview. It reads one row for each agent and hour of its period, and no more."""
+"""Builds the overview. It reads only one row for each agent and hour of the period."""
 
 from datetime import datetime, timedelta
 

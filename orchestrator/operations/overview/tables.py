@@ -23,7 +23,7 @@ class Figures(Model):
 
 
 class AgentHour(Table):
-    """Has a column for each of the `Figures`."""
+    """One agent's totals for one hour, with a column for each field of `Figures`."""
 
     __tablename__ = "overview_hours"
 
@@ -38,13 +38,13 @@ class AgentHour(Table):
     approved_calls: Mapped[int]
     approval_seconds: Mapped[float]
     tokens: Mapped[float]
-    """A float, so that no number that an agent reports can overflow it and stop the counting."""
+    """A float, so that no count that an agent reports can overflow it and stop the counting."""
     unpriced_tokens: Mapped[float]
     known_cost_usd: Mapped[float]
 
 
 class Counted(Table):
-    """How far a tenant's audit chain is counted."""
+    """The position up to which a tenant's audit chain has been counted."""
 
     __tablename__ = "overview_positions"
 

@@ -1,1 +1,1 @@
-"""Erasing content, when its time is up or on request, and going on after a restore."""
+"""Erases content when it expires or on request, and recovers after a database restore."""

@@ -1,7 +1,8 @@
-"""Erasing what a session holds. The caller has its conversation's lock, and its runs have ended.
+"""Erases a session's content.
 
-A run's bare record outlasts its content, so that a repeated request still finds it and starts
-nothing, and a reader of its stream still gets an ending.
+The caller must hold the conversation's lock, and the session's runs must have ended. An empty
+record of each run remains, so that a repeated request finds it and starts nothing, and a reader of
+its stream still gets a final event.
 """
 
 from collections.abc import Sequence
@@ -25,17 +26,17 @@ from orchestrator.infra.db.database import Tx
 
 RECORD_LIFETIME = timedelta(days=7)
 
-# Votes and standing approvals go with their surfaces.
+# Votes and standing approvals are deleted with their surfaces.
 _ROWS_OF_CONTENT = (TranscriptEntry, Call, Surface, Summary)
 
 
 def one_of(values: Sequence[str]) -> CollectionAggregate[bool]:
-    """One parameter however many there are, where `in_` takes one for each."""
+    """Builds `ANY(array)`, which takes one SQL parameter where `in_` takes one for each value."""
     return any_(literal(list(values), ARRAY(Text)))
 
 
 async def runs_of(tx: Tx, tenant_id: str, session_id: str) -> list[Run]:
-    """The session's own, and all beneath them."""
+    """Returns the session's runs and all their descendants."""
     runs = select(Run).options(undefer(Run.output)).execution_options(populate_existing=True)
     own = list(await tx.scalars(runs.filter_by(tenant_id=tenant_id, session_id=session_id)))
     in_trees = runs.where(
@@ -46,7 +47,7 @@ async def runs_of(tx: Tx, tenant_id: str, session_id: str) -> list[Run]:
 
 
 async def erase(tx: Tx, latest: Run, family: list[Run], extent: Erased, actor_id: str) -> int:
-    """`latest` is the session's last run. Returns how many runs lost something."""
+    """Returns how many runs had content erased. `latest` is the session's last run."""
     changed = []
     for run in family:
         wanted = extent if run.session_id == latest.session_id else Erased.ALL

@@ -1,7 +1,7 @@
-"""Keeping what a deleted user or agent left from whoever takes the id next.
+"""Keeps a deleted user's or agent's data away from whoever reuses the id.
 
-Runs, memory and spending outlast their account or agent, and refer to it by id. On deletion they
-move to an alias that nobody can take, where administrators can still read and erase them.
+Runs, memory and spending outlive their account or agent, and refer to it by id. On deletion they
+move to a reserved alias, where administrators can still read and erase them.
 """
 
 import secrets
@@ -36,7 +36,7 @@ _PREFIX = "deleted:"
 
 
 async def detach_deleted(stores: Mapping[str, Store], change: Change) -> None:
-    """A rule of configuration."""
+    """A configuration rule that moves the data of deleted users and agents to aliases."""
     for outcome in change.outcomes:
         if outcome.action != "created" or not outcome.id.startswith(_PREFIX):
             continue
@@ -57,7 +57,7 @@ async def detach_deleted(stores: Mapping[str, Store], change: Change) -> None:
 
 
 async def detach_migrated(database: Database, configuration: Configuration) -> None:
-    """For the deletions that a migration found in the audit trail. Run it before serving."""
+    """Handles the deletions that a migration found in the audit trail. Run it before serving."""
     due = select(DeletedId).filter_by(is_detached=False).order_by(DeletedId.deleted_at)
 
     async def detach_all(stores: Mapping[str, Store], change: Change) -> None:
@@ -71,7 +71,7 @@ async def detach_migrated(database: Database, configuration: Configuration) -> N
 
 
 async def _detach(stores: Mapping[str, Store], change: Change, deleted: DeletedId) -> None:
-    """Only what dates from before the deletion moves: the id may have been taken since."""
+    """Moves only data from before the deletion, because the id may have been reused since."""
     if deleted.resource == "users":
         await _delete_credentials(change, stores["credentials"], deleted)
         await _detach_user(change.tx, deleted)
@@ -112,7 +112,7 @@ async def _detach_user(tx: Tx, user: DeletedId) -> None:
     for agent in await tx.scalars(importers.where(Agent.created_at <= user.deleted_at)):
         if agent.awaited and agent.awaited.by == user.id:
             agent.awaited = agent.awaited.model_copy(update={"by": user.alias})
-    # By column, so that a new table with owners cannot be forgotten.
+    # Tables are found by column, so that a new table with an `owner_id` cannot be missed.
     for table in Table.metadata.tables.values():
         if "owner_id" in table.c:
             theirs = update(table).filter_by(tenant_id=user.tenant_id, owner_id=user.id)
@@ -158,7 +158,7 @@ async def _detach_agent(tx: Tx, agent: DeletedId) -> None:
 
 
 async def _move_memory(tx: Tx, deleted: DeletedId, old: str, new: str) -> None:
-    """A name that ends in a slash stands for all the spaces of an account."""
+    """A space name that ends in a slash matches all the spaces of an account."""
     await entries.lock(tx, deleted.tenant_id)
     within = Entry.space.startswith(old, autoescape=True) if old[-1] == "/" else Entry.space == old
     earlier = update(Entry).where(
@@ -168,7 +168,7 @@ async def _move_memory(tx: Tx, deleted: DeletedId, old: str, new: str) -> None:
 
 
 async def _forget_threads(tx: Tx, deleted: DeletedId, *of_sessions: ColumnElement[bool]) -> None:
-    """An AG-UI thread is found by the ids of its account and agent, and leads to a session."""
+    """Deletes AG-UI threads, which would lead a reused account or agent id to the old sessions."""
     threads, exchanges = (Table.metadata.tables[n] for n in ("agui_threads", "agui_exchanges"))
     sessions = select(Session.id).where(
         Session.tenant_id == deleted.tenant_id, Session.created_at <= deleted.deleted_at

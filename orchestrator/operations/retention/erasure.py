@@ -1,4 +1,4 @@
-"""Erasing one user's content. It goes session by session, and is safe to repeat."""
+"""Erases one user's content, one session at a time. It is safe to repeat."""
 
 from sqlalchemy import delete, func, select, union
 
@@ -36,7 +36,7 @@ async def erase_user(
     user_id: str,
     owner_id: str | None,
 ) -> Erasure:
-    """`owner_id` is the account that knows them by this name."""
+    """`owner_id` is the account that `user_id` belongs to."""
     actor.require(to="erase a user's content")
     theirs = {"tenant_id": actor.tenant_id, "user_id": user_id}
     async with database.reading() as tx:
@@ -71,7 +71,7 @@ async def erase_user(
 
 
 async def _owners_using(tx: Tx, tenant_id: str, user_id: str) -> set[str]:
-    """Erased runs count, so that repeating an erasure does not move on to a namesake."""
+    """Erased runs count too, so that a repeated erasure cannot reach another user of that name."""
     named = union(
         *(
             select(table.owner_id).filter_by(tenant_id=tenant_id, user_id=user_id)

@@ -1,4 +1,4 @@
-"""Erasing sessions whose time is up. A session's last run says when, for all of it."""
+"""Erases expired sessions. A session's last run sets the expiry for the whole session."""
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
@@ -20,7 +20,7 @@ _BATCH = 100
 _LOOK_AGAIN = timedelta(minutes=1)
 
 Forget = Callable[[Tx, str, str], Awaitable[None]]
-"""Deletes what an entrance keeps about a tenant's session, which is being deleted."""
+"""Deletes an API entrance's own data about a session, given the tenant and session ids."""
 
 
 class Expiry:
@@ -78,7 +78,7 @@ class Expiry:
 
 
 async def _is_needed(tx: Tx, run: Run, family: list[Run], ended: datetime) -> bool:
-    """By a run that goes on, or to tell a repeat of a call from a new one."""
+    """Returns whether a live run needs the content, or it is needed to detect a repeated call."""
     trees = {each.root_run_id for each in family}
     if any(each.root_run_id in trees for each in await records.live(tx, run.conversation)):
         return True
@@ -86,5 +86,5 @@ async def _is_needed(tx: Tx, run: Run, family: list[Run], ended: datetime) -> bo
         return False
     in_doubt = exists().where(Call.run_id == one_of([each.id for each in family]), Call.maybe_ran)
     undelivered = exists().where(OutsideCall.run_id == run.id, ~OutsideCall.delivered)
-    # A delegation's token ended with its tree, so only a key can repeat a call.
+    # A delegation's token expires with its run tree, so only an API key can repeat a call.
     return bool(await tx.scalar(select(in_doubt if run.lineage else in_doubt | undelivered)))

@@ -1,7 +1,7 @@
-"""The first start on a restored database, before anything is served or run.
+"""Fails the unfinished runs on the first start after a restore, before anything is served.
 
-A run that was unfinished in the backup may have gone on since: been approved, paid and ended. It
-cannot be taken further without the risk of doing that again.
+A run that was unfinished in the backup may since have been approved, made a payment and ended.
+Continuing it would risk doing that again.
 """
 
 import logging
@@ -27,7 +27,7 @@ _RESTORED = failure(
 
 
 async def end_runs_if_restored(database: Database, ending: Ending) -> None:
-    # Newest first, since the end of a run would begin the one that is queued behind it.
+    # Newest first, because ending a run would start the one that is queued behind it.
     newest = select(Run.id).filter_by(finished_at=None, parent_run_id=None).order_by(Run.seq.desc())
     while True:
         async with database.transaction() as tx:

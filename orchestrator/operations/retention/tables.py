@@ -6,7 +6,7 @@ from orchestrator.infra.db.tables import Table
 
 
 class Continuity(Table):
-    """Its one row says that the database has seen all that happened. A backup leaves it out."""
+    """Backups leave out this table's one row, so its absence shows that the data was restored."""
 
     __tablename__ = "continuity"
 

@@ -1,4 +1,4 @@
-"""Lists that name users by id must not admit someone whom their author did not mean."""
+"""Stops a new user from inheriting a place in approver or allowed-user lists through their id."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -20,9 +20,10 @@ _NAMING_USERS = ("approvalPolicies", "agents")
 
 
 async def new_users_take_no_seat(stores: Mapping[str, Store], change: Change) -> None:
-    """A rule of configuration.
+    """A configuration rule that checks the lists which already name a new user's id.
 
-    Lists change only once an id is reused, since a changed policy reopens its waiting approvals.
+    A list changes only when an id is reused, not when it is deleted, because changing a policy
+    reopens its pending approvals.
     """
     created = [o.id for o in change.outcomes if (o.resource, o.action) == ("users", "created")]
     if not created:
@@ -62,7 +63,7 @@ async def _naming(
 
 
 def renamed(model: M, old: str, new: str) -> M:
-    """With `new` for `old` in every list `users` within it."""
+    """Returns a copy with `old` replaced by `new` in every nested `users` list."""
     fields = {
         name: [new if id == old else id for id in value]
         if name == "users" and value

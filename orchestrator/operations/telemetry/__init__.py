@@ -1,1 +1,1 @@
-"""Traces, metrics and logs. All three follow from rows that are committed anyway."""
+"""Traces, metrics and logs, all derived from rows that are committed anyway."""

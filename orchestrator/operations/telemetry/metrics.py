@@ -1,4 +1,4 @@
-"""Prometheus metrics. Every label has a fixed set of values, so nobody's names appear in them."""
+"""Prometheus metrics. Every label has a fixed set of values, so no names appear in them."""
 
 from collections.abc import Iterable
 
@@ -30,7 +30,8 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 def _counter(name: str, meaning: str, label: str, values: Iterable[str]) -> Counter:
     counter = Counter(f"orchestrator_{name}", meaning, [label], registry=_PROCESS)
     for value in values:
-        counter.labels(value)  # from zero, or `increase` would miss the first
+        # Start each series at zero, or `increase` would miss its first increment.
+        counter.labels(value)
     return counter
 
 
@@ -52,7 +53,7 @@ HTTP = _seconds("http_request_duration", "Until the answer begins", "method", "r
 
 
 async def exposition(database: Database) -> bytes:
-    """An outage of PostgreSQL takes away only the gauges that are read from it."""
+    """Renders the metrics. If PostgreSQL is down, only the gauges read from it are missing."""
     stored = CollectorRegistry()
     up = Gauge("orchestrator_database_up", "Whether PostgreSQL answers", registry=stored)
     try:
@@ -69,7 +70,7 @@ async def _read_gauges(tx: Tx, registry: CollectorRegistry) -> None:
     def gauge(name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(f"orchestrator_{name}", meaning, labels, registry=registry)
 
-    # Through the live runs, which have an index, so the cost does not grow with history.
+    # The queries go through the index of live runs, so their cost does not grow with history.
     is_live = Run.finished_at.is_(None)
     waiting = await tx.execute(
         select(Surface.kind, func.count(), func.min(Surface.created_at))

@@ -1,6 +1,7 @@
-"""Watches what transactions write, and reports it once they have committed.
+"""Watches the rows that transactions write, and reports them after the commit.
 
-So nothing is reported that was rolled back, and no way of ending a run or a call can forget to.
+This way nothing that was rolled back is reported, and no code that ends a run or a call can forget
+to report it.
 """
 
 import logging
@@ -48,7 +49,7 @@ class _Observer:
         fresh = {row.id: row for row in new if isinstance(row, Run)}
 
         def run(id: str) -> Run:
-            """It is loaded already, as whoever changes its rows has locked it."""
+            """The run is already loaded, because any code that changes its rows has locked it."""
             return fresh.get(id) or session.get_one(Run, id)
 
         for row in (*new, *session.dirty):

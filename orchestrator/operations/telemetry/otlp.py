@@ -1,4 +1,4 @@
-"""Sending spans to a collector, in batches and from a thread of their own."""
+"""Exports spans to an OTLP collector, in batches from a background thread."""
 
 import os
 from datetime import datetime
@@ -20,7 +20,7 @@ def is_configured() -> bool:
 
 
 class Exporter:
-    """It is not the global tracer, as libraries would put addresses and error texts in spans."""
+    """Avoids the global tracer, through which libraries would put URLs and error texts in spans."""
 
     def __init__(self) -> None:
         from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter

@@ -1,4 +1,7 @@
-"""Rows as spans, by OpenTelemetry's GenAI conventions. They hold ids and codes, never content."""
+"""Builds spans from rows, using OpenTelemetry's GenAI conventions.
+
+Spans hold ids and codes, never content.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -58,7 +61,7 @@ def of_run(run: Run, parent: Run | None) -> Span:
         "gen_ai.conversation.id": run.session_id,
         "orchestrator.protocol": run.protocol,
         "orchestrator.step": step,
-        # Not under `gen_ai.usage`, which backends add up: the segments have that.
+        # Backends sum `gen_ai.usage`, so only the segments use it.
         "orchestrator.total_tokens": run.total_tokens,
     }
     return Span(

@@ -1,4 +1,4 @@
-"""A run's spans and those of all beneath it, read from the database."""
+"""Reads the trace of a run and its descendants from the database."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ async def trace_of(tx: Tx, top: Run) -> Trace:
             for surface in await tx.scalars(waits.order_by(Surface.seq).limit(most))
         ],
     ]
-    # By id, because a segment may end between two of those reads.
+    # Deduplicate by id, because a segment may end between two of the reads above.
     first, *others = {span.span_id: span for kind in kinds for span in kind}.values()
     children: dict[str | None, list[Span]] = defaultdict(list)
     for span in sorted(others, key=lambda span: span.started_at):

@@ -1,1 +1,1 @@
-"""Running a version of an agent on a dataset, with nothing written and nobody asked."""
+"""Evaluates an agent version on a dataset in dry runs, which write nothing and ask nobody."""

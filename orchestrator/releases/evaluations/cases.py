@@ -1,4 +1,4 @@
-"""A case: what the agent is given, what the world answers, and what is expected of it."""
+"""An evaluation case: the agent's input, the simulated responses and the expected outcome."""
 
 from typing import Annotated
 
@@ -12,7 +12,7 @@ from orchestrator.domain.schemas import Schema
 
 
 def pattern_of(source: str) -> "re2._Regexp":
-    """RE2 takes linear time, whatever the pattern."""
+    """Compiles with RE2, which matches in linear time whatever the pattern."""
     options = re2.Options()
     options.log_errors = False
     try:

@@ -1,4 +1,4 @@
-"""What a run and all beneath it asked of the gateway."""
+"""Summarises the tool calls that a run and its descendants requested."""
 
 from sqlalchemy import select
 

@@ -1,3 +1,5 @@
+"""The dataset resource, which holds evaluation cases."""
+
 from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, true
@@ -11,7 +13,7 @@ from orchestrator.releases.evaluations.tables import Dataset, DatasetSpec
 
 
 def readable_by(reader: Principal) -> ColumnElement[bool]:
-    """A dataset may hold what users said."""
+    """Access is restricted because a dataset may contain users' messages."""
     return true() if reader.sees_everything else Dataset.owner_id == reader.id
 
 
@@ -28,7 +30,7 @@ class Datasets(Resource[DatasetSpec, Dataset]):
         return readable_by(reader)
 
     async def resolve(self, change: Change, spec: DatasetSpec) -> DatasetSpec:
-        """A case with no id is called by its number."""
+        """Validates the cases. A case without an id gets its number as its id."""
         cases, ids = [], set()
         for number, case in enumerate(spec.cases):
             id = case.id or str(number + 1)

@@ -1,4 +1,4 @@
-"""Erasing what datasets and evaluations have copied from runs that were erased."""
+"""Erases the content that datasets and evaluations copied from runs that are now erased."""
 
 from collections.abc import Collection
 from functools import partial
@@ -24,22 +24,22 @@ ERASED_INPUT = "[erased]"
 
 
 async def erase_copies(database: Database, configuration: Configuration, actor: Principal) -> int:
-    """Returns how many cases left datasets. It is safe to repeat."""
+    """Returns how many cases were removed from datasets. It is safe to repeat."""
     erase_cases, removed = partial(_erase_cases, configuration.stores["datasets"]), 0
     while True:
         removed += (await configuration.change(actor, erase_cases))[0]
-        # A dataset can be made from an evaluation's runs in turn.
+        # Repeat, because a dataset can itself be made from an evaluation's runs.
         if not await _erase_replays(database, actor):
             return removed
 
 
 def _erased_runs(tenant_id: str) -> Select[str | None]:
-    """From the audit trail, because an erased run's own record is deleted after a week."""
+    """Reads the audit trail, because an erased run's own record is deleted after a week."""
     return select(AuditEvent.run_id).filter_by(tenant_id=tenant_id, type=EventType.RUN_ERASE)
 
 
 async def _erase_cases(store: Store, change: Change) -> int:
-    # The lock makes an evaluation that is copying a dataset commit first.
+    # The lock waits for any evaluation that is copying a dataset to commit.
     datasets = list(await change.tx.scalars(in_tenant(Dataset, change.tenant_id).with_for_update()))
     sources = [case.from_run for each in datasets for case in each.spec.cases if case.from_run]
     query = _erased_runs(change.tenant_id).where(AuditEvent.run_id == content.one_of(sources))
@@ -62,7 +62,7 @@ async def _remove_from(
 
 
 async def _blank_results(tx: Tx, tenant_id: str) -> None:
-    """Verdicts stay, so that an evaluation's score still adds up."""
+    """Keeps the verdicts, so that an evaluation's score still adds up."""
     copies = (
         select(CaseRun, Evaluation.status)
         .join(Evaluation)
@@ -78,7 +78,7 @@ async def _blank_results(tx: Tx, tenant_id: str) -> None:
 
 
 async def _erase_replays(database: Database, actor: Principal) -> int:
-    """A case's run has the id of the case's source as its `input_id`."""
+    """Erases the runs that replayed an erased run. They have that run's id as `input_id`."""
     replays = (
         select(Run.id, Run.conversation, Run.session_id, ReleaseRun.reports_to)
         .join(Run.release)

@@ -1,4 +1,4 @@
-"""Beginning and cancelling evaluations. Once one has committed, it happens."""
+"""Finds, starts and cancels evaluations. The outbox starts each one's workflow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ async def get(tx: Tx, reader: Principal, id: str) -> Evaluation:
 
 
 async def get_with_cases(tx: Tx, reader: Principal, id: str) -> Evaluation:
-    """Its cases are a copy of a dataset, which the agent's owner may have no right to read."""
+    """Also requires access to the dataset, which the agent's owner may not be allowed to read."""
     found = await get(tx, reader, id)
     if reader.sees_everything or found.owner_id == reader.id:
         return found
@@ -100,7 +100,7 @@ async def cases_to_run(tx: Tx, dataset: Dataset, agent: AgentSpec) -> list[Case]
 
 
 def terms_of(dataset: Dataset, *, trusted: bool) -> Terms:
-    """A version at an address that no administrator has seen is given no real data."""
+    """An untrusted version, at an address that no administrator has reviewed, gets no live reads."""
     terms = {name: getattr(dataset.spec, name) for name in Terms.model_fields}
     return Terms(**terms | {"live_reads": trusted and dataset.spec.live_reads})
 
@@ -182,7 +182,7 @@ class Evaluations:
         return evaluation
 
     def end(self, tx: Tx, evaluation: Evaluation, status: EvaluationStatus, actor_id: str) -> None:
-        """The caller has locked it. Its workflow cancels the runs that are left."""
+        """The caller must have locked the evaluation. Its workflow cancels the remaining runs."""
         if evaluation.status is EvaluationStatus.RUNNING:
             evaluation.status, evaluation.finished_at = status, now()
             _audit(tx, evaluation, actor_id)

@@ -1,4 +1,4 @@
-"""Cases from JSON Lines, or from CSV as spreadsheets save it. Every fault names its line."""
+"""Parses cases from JSON Lines, or from CSV as spreadsheets save it. Errors give the line."""
 
 import csv
 import difflib
@@ -35,7 +35,7 @@ csv.field_size_limit(2**24)
 
 
 def cases_in(text: str, source: str) -> tuple[list[Case], list[str]]:
-    """With warnings."""
+    """Returns the cases and any warnings."""
     if sum(map(text.count, "\n\r,;\t|[{")) > _MOST_SEPARATORS:
         problem = f"It has over {_MOST_SEPARATORS:,} lines, cells and JSON values. Split it up."
         raise _fault(source, 1, problem)
@@ -80,7 +80,7 @@ def _letters(name: str) -> str:
 
 
 def _require_unlike_a_key(name: str, source: str, line: int) -> None:
-    """A column of notes can be ignored. A misspelt check cannot: its cases would pass."""
+    """Rejects a name that looks like a misspelt check, since ignoring it would let cases pass."""
     letters = _letters(name)[:64]
     cutoff = 0 if letters.startswith(("expect", "tool")) else 0.8
     if like := difflib.get_close_matches(letters, _KEYS, 1, cutoff):
@@ -127,7 +127,7 @@ def _csv_rows(text: str, source: str) -> Iterator[tuple[int, JsonObject]]:
 
 
 def _delimiter(text: str) -> str:
-    """The one that parts the most known headings."""
+    """Returns the delimiter that yields the most known headings."""
     lines = text[:65_536].splitlines()[:_ROWS_BEFORE_A_HEADER]
 
     def known(delimiter: str) -> tuple[int, int]:
@@ -139,7 +139,7 @@ def _delimiter(text: str) -> str:
 
 
 def _header(cells: list[str], source: str, line: int) -> list[str]:
-    """Empty for a row above it, such as a title."""
+    """Returns an empty list for a row above the header, such as a title."""
     if "input" not in map(_key_of, cells):
         return []
     if twice := _repeated(cells):
@@ -161,7 +161,7 @@ def _typed(cells: dict[str, str], dot_may_group: bool) -> JsonObject:
 
 
 def _number(key: str, cell: str, dot_may_group: bool) -> str:
-    """Without the marks between thousands, and with a decimal point."""
+    """Normalises a number by removing thousands separators and using a decimal point."""
     number = cell.strip("$ \xa0\u202f")
     grouped = re.fullmatch(
         r"([1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?", number

@@ -1,4 +1,4 @@
-"""A model as judge. Its score is an opinion, and always names the model."""
+"""Scores a reply with a model as the judge. The score always names that model."""
 
 from orchestrator.domain.json import as_text, compact, parse
 from orchestrator.engine.memory.model_use import ModelUse
@@ -17,7 +17,7 @@ _INSTRUCTIONS = (
 
 
 async def opinion(use: ModelUse, case: Case, terms: Terms, said: str, reply: str) -> Score | None:
-    """None if the case asks for none. Raises ModelFault."""
+    """Returns None if the case needs no judge. Raises if the model fails or gives no verdict."""
     criterion = expectations_of(case, terms).judge
     is_matched = terms.match == "judge" and case.expected is not None
     if terms.judge_model is None or not (criterion or is_matched):

@@ -1,4 +1,4 @@
-"""Cases from runs that really happened: their input, their tools' results and their reply."""
+"""Builds cases from past runs, using their input, tool results and reply."""
 
 from collections.abc import Sequence
 
@@ -52,7 +52,7 @@ async def _case_of(tx: Tx, run: Run) -> Case:
 
 
 async def _results(tx: Tx, run: Run) -> JsonObject:
-    """The last of each tool."""
+    """Returns the last result of each tool."""
     entry = TranscriptEntry
     query = (
         select(Call.tool_name, entry.message)

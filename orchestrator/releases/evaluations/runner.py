@@ -1,4 +1,4 @@
-"""One step of an evaluation: it scores the runs that have ended, and begins the next."""
+"""Advances an evaluation by scoring the runs that have ended and starting the next ones."""
 
 import asyncio
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class Runner:
     credential_resolver: CredentialResolver
 
     async def advance(self, evaluation_id: str) -> ActivityResult:
-        """Each run wakes the workflow when it ends or asks."""
+        """Takes one step. Each run wakes the workflow when it ends or asks a question."""
         unscored = select(CaseRun).filter_by(evaluation_id=evaluation_id, result=None)
         async with self.database.reading() as tx:
             evaluation = await tx.get(Evaluation, evaluation_id)
@@ -69,7 +69,7 @@ class Runner:
         return ActivityResult(wait=Wait(seconds=seconds))
 
     async def _take_further(self, evaluation: Evaluation, each: CaseRun) -> float | None:
-        """Returns in how many seconds to look again, if no run will say so."""
+        """Returns the seconds until the next check, or None if the run will wake the workflow."""
         async with self.database.reading() as tx:
             run = await tx.get(Run, each.run_id, options=[undefer_group("content")])
         if run is None:
@@ -103,7 +103,7 @@ class Runner:
         body = {"id": each.run_id, "agentId": evaluation.agent_id, "input": case.dump()["input"]}
         request = RunRequest.model_validate(body | {"clientTools": terms.client_tools})
         trial = Trial(evaluation.agent_version, rehearsal, evaluation.id)
-        # The run may outlast its evaluation, and `message_id` still ties it to what it copies.
+        # The run may outlive its evaluation, so `message_id` links it to the run that it copies.
         await self.starter.start(
             principal_of(owner), request, each.run_id, message_id=case.from_run, trial=trial
         )
@@ -176,7 +176,7 @@ class Runner:
 
 
 async def _misnamed_tool(tx: Tx, evaluation: Evaluation, each: CaseRun) -> str | None:
-    """A manifest's tools may have been unknown when the evaluation began."""
+    """Checks tool names again, since a manifest's tools may have been unknown at the start."""
     key = (evaluation.tenant_id, evaluation.agent_id, evaluation.agent_version)
     agent = (await tx.get_one(AgentVersion, key)).spec
     if agent.manifest is None:

@@ -1,4 +1,7 @@
-"""The checks that need no model. A detail says what was expected, and never quotes the reply."""
+"""The scorers that need no model.
+
+A score's detail says what was expected, and never quotes the reply.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -70,7 +73,7 @@ def _listing(what: str, names: list[str]) -> str | None:
 
 
 def _is_same(expected: Json, reply: str) -> bool:
-    """Objects and lists are compared as values, so spacing and the order of keys do not count."""
+    """Compares objects and lists as JSON values, ignoring whitespace and key order."""
     written = as_text(expected).strip()
     with suppress(ValueError):
         if isinstance(value := parse(written), dict | list):

@@ -1,4 +1,4 @@
-"""Answering for people, from the case, when a run in an evaluation asks them something."""
+"""Answers an evaluation run's questions from its case, in place of a person."""
 
 from dataclasses import dataclass
 
@@ -20,13 +20,13 @@ class StandIn:
     resolver: Resolver
 
     async def answer(self, run_id: str, case: Case) -> str | None:
-        """Returns why the case cannot go on, if it cannot."""
+        """Answers the pending questions. Returns the reason if the case cannot continue."""
         query = select(Surface).filter_by(root_run_id=run_id).order_by(Surface.seq)
         async with self.database.reading() as tx:
             surfaces = list(await tx.scalars(query))
         answers = iter(case.answers)
         for surface in surfaces:
-            # Only a real reviewer can let through what a guardrail holds.
+            # Only a real reviewer may release content that a guardrail has held.
             context = {"confirmed": False} if surface.kind is Kind.REVIEW else next(answers, None)
             if not surface.is_pending:
                 continue

@@ -19,7 +19,7 @@ MAX_CASES = 2000
 
 
 class Terms(Model):
-    """What holds for all the cases of a dataset."""
+    """The settings that apply to all the cases of a dataset."""
 
     match: Literal["exact", "contains", "judge"] = Field(
         "exact", description="How a reply is compared with `expected`."
@@ -50,7 +50,7 @@ class EvaluationStatus(StrEnum):
 
 
 def goes_with_its_agent() -> ForeignKeyConstraint:
-    """So that whoever takes the id next cannot read it."""
+    """Deletes the row with its agent, so that whoever reuses the agent's id cannot read it."""
     own, agents = ["tenant_id", "agent_id"], ["agents.tenant_id", "agents.id"]
     return ForeignKeyConstraint(own, agents, ondelete="CASCADE")
 
@@ -115,7 +115,10 @@ class Result(Model):
 
 
 class CaseRun(Table):
-    """With its own copy of the case, so that a change to the dataset changes no evaluation."""
+    """One case of an evaluation.
+
+    It copies the case, so later edits to the dataset do not affect it.
+    """
 
     __tablename__ = "evaluation_cases"
 
@@ -125,5 +128,5 @@ class CaseRun(Table):
     run_id: Mapped[str]
     """Chosen before the run exists, so that a retry finds it."""
     from_run: Mapped[str | None]
-    """The case's, so that an erasure can find it."""
+    """A copy of the case's `from_run`, so that an erasure can find this row."""
     result: Mapped[Result | None] = mapped_column(Typed(Result))

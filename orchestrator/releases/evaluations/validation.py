@@ -1,4 +1,4 @@
-"""Refusing a dataset that an agent could pass without being tested."""
+"""Rejects a dataset that an agent could pass without being tested."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -48,7 +48,10 @@ def has_checks(case: Case, terms: Terms) -> bool:
 async def known_tools(
     tx: Tx, tenant_id: str, agent: AgentSpec, terms: Terms
 ) -> tuple[set[str], bool]:
-    """The names, and whether they are all: a manifest may register more at its first run."""
+    """Returns the tool names, and whether the set is complete.
+
+    It may not be, because a manifest can register more tools on its first run.
+    """
     names = {*BUILT_IN, *(tool.name for tool in terms.client_tools)}
     names.update(await tx.scalars(in_tenant(Tool, tenant_id).with_only_columns(Tool.key)))
     id = agent.id or ""

@@ -1,4 +1,4 @@
-"""Evaluations as callers see them, and two of them side by side."""
+"""The API views of evaluations, and the comparison of two evaluations."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -88,7 +88,7 @@ async def all_cases(tx: Tx, evaluation: Evaluation) -> list[CaseView]:
 
 
 async def compare(tx: Tx, before: Evaluation, after: Evaluation) -> Comparison:
-    """Cases are the same if their ids are."""
+    """Compares two evaluations, matching their cases by id."""
     if any(each.status is not EvaluationStatus.COMPLETED for each in (before, after)):
         raise Conflict("Only completed evaluations can be compared.", code="evaluation_incomplete")
     earlier = {case.id: case for case in await all_cases(tx, before)}

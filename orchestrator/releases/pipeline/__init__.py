@@ -1,1 +1,1 @@
-"""Taking a new version of an agent through its checks to all traffic, and back."""
+"""The release pipeline, which checks a new agent version, promotes it and can roll it back."""

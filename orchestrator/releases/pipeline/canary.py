@@ -1,4 +1,4 @@
-"""Giving the new version some sessions, and judging it by how often their runs fail."""
+"""The canary stage, which gives the new version some sessions and checks its failure rate."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -30,7 +30,7 @@ class Canaries:
     database: Database
 
     async def canary(self, it: Subject) -> Finding:
-        """The pipeline gives it its traffic when this first says that it is running."""
+        """The pipeline starts routing traffic when this first reports that it is running."""
         pipeline, began = it.release.pipeline, it.release.stage(ReleaseStage.CANARY).started_at
         if not pipeline.canary_percent:
             return skipped("`pipelineConfig` has no `canaryPercent`.")
@@ -43,7 +43,7 @@ class Canaries:
             new = await _tally(tx, it, it.candidate.version, began)
             old = await _tally(tx, it, it.release.from_version, began)
         if new.runs >= needed:
-            # A few runs of the live version would excuse any rate.
+            # The live version's failure rate counts only once it has enough runs to be meaningful.
             allowed = pipeline.canary_tolerance + (old.percent if old.runs >= needed else 0)
             figures = f"{new.failures} of {new.runs} runs failed ({new.percent:.4g}%)"
             verdict = passed if new.percent <= allowed else failed
@@ -56,7 +56,7 @@ class Canaries:
 
 
 async def _tally(tx: Tx, it: Subject, version: int, since: datetime) -> _Tally:
-    """Of people's runs. One that was cancelled says nothing of its agent."""
+    """Counts users' completed and failed runs. A cancelled run says nothing about the agent."""
     agent = it.agent
     query = select(func.count(), func.count().filter(Run.status == RunStatus.FAILED)).where(
         Run.tenant_id == agent.tenant_id,

@@ -1,4 +1,4 @@
-"""How an agent's container is created: with no privileges, and within limits."""
+"""Builds the Docker configuration of an agent's container: unprivileged, with resource limits."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""One container for each version of an agent that needs one, for as long as anything uses it."""
+"""Runs a container for each agent version that needs one, for as long as the version is in use."""
 
 import logging
 import re
@@ -38,12 +38,12 @@ _KEYS_VARIABLE = "AGENTIC_PLATFORM_KEYS"
 
 @dataclass(frozen=True)
 class Hosting:
-    """What the operator has set up."""
+    """The operator's container settings."""
 
     engine: Engine
     registries: Sequence[str]
     sign_ins: Mapping[str, JsonObject]
-    """By the registry's host."""
+    """Registry credentials, keyed by the registry's host."""
     network: str | None
     keep_seconds: float
     public_url: str
@@ -101,14 +101,14 @@ class Containers:
         return await engine.inspect(await self._name_of(version), port) or _GONE
 
     async def logs(self, version: AgentVersion, tail: int, since: datetime | None) -> list[Output]:
-        """Its owner may not know the credentials that an administrator gave it."""
+        """Redacts secrets, since the owner may not know the credentials an administrator supplied."""
         engine, name = _on(self.hosting).engine, await self._name_of(version)
         scrubber = _scrubber_for(_spec_of(version), await engine.environment(name))
         lines = await engine.logs(name, tail, since)
         return [replace(line, text=scrubber.text(line.text)) for line in lines]
 
     async def tend(self) -> None:
-        """Follows containers to their new ports, replaces lost ones, and removes unused ones."""
+        """Updates containers' ports, replaces lost containers and removes unused ones."""
         if self.hosting is None:
             return
         async with self.database.transaction() as tx:
@@ -128,7 +128,7 @@ class Containers:
                 logger.warning("The container %s was not tended: %s", row.name, problem.detail)
 
     async def _remove_if_key_changed(self, name: str) -> bool:
-        """A container that was given only earlier signing keys would refuse our requests."""
+        """A container that has only older signing keys would reject our requests."""
         hosting = _on(self.hosting)
         given = (await hosting.engine.environment(name)).get(_KEYS_VARIABLE)
         if given is None or hosting.public_keys["keys"][0]["kid"] in given:
@@ -137,7 +137,7 @@ class Containers:
         return True
 
     async def _claim(self, version: AgentVersion, actor_id: str) -> str:
-        """Recorded before it exists, so that none is ever forgotten."""
+        """Records the container before it is created, so that none is ever leaked."""
         seconds = _on(self.hosting).keep_seconds
         fresh = {"is_stopped": False, "keep_until": now() + timedelta(seconds=seconds)}
         claim = insert(Container).values(**_key_of(version), name=f"agent-{new_id()}", **fresh)
@@ -231,7 +231,10 @@ def _allowing(hosting: Hosting | None, spec: ContainerSpec) -> Hosting:
 
 
 def _caller_settings(hosting: Hosting, version: AgentVersion) -> dict[str, str]:
-    """What the SDKs check requests against. Keys too, since our URL may be out of reach there."""
+    """Returns the variables that the SDKs use to verify our requests.
+
+    They include the keys, because the container may be unable to reach our URL.
+    """
     return {
         "AGENTIC_PLATFORM_URL": hosting.public_url,
         "AGENTIC_TENANT": version.tenant_id,
@@ -247,7 +250,7 @@ def _spec_of(version: AgentVersion) -> ContainerSpec:
 
 
 def _scrubber_for(spec: ContainerSpec, given: Mapping[str, str]) -> Scrubber:
-    """By what the container holds, since a credential may have been replaced or deleted."""
+    """Uses the container's own environment, since a credential may have been changed or deleted."""
     scrubber = Scrubber()
     for key, template in spec.env.items():
         if paths_in(template):
@@ -259,7 +262,7 @@ def _scrubber_for(spec: ContainerSpec, given: Mapping[str, str]) -> Scrubber:
 
 
 def _inserted(template: str, value: str) -> Iterator[str]:
-    """What stands in `value` where `template` has its placeholders."""
+    """Yields the parts of `value` that fill the placeholders of `template`."""
     first, *between, last = re.split(r"\{\{[^{}]*\}\}", template)
     rest = value.removeprefix(first).removesuffix(last)
     for text in filter(None, between):

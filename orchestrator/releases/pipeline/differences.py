@@ -1,4 +1,4 @@
-"""What changed from one version to another, with its rights first."""
+"""Compares two versions of an agent, listing changes to its rights first."""
 
 import difflib
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ class Differences(Model):
 
 
 async def note_holdings(change: Change) -> None:
-    """Grants are not versioned, so each new version notes those that its agent had at the time."""
+    """Records an agent's grants and delegates on each new version, since they are not versioned."""
     if not change.touched("agents", "releases"):
         return
     new = select(AgentVersion).filter_by(tenant_id=change.tenant_id, holdings=None)
@@ -73,7 +73,8 @@ def between(before: AgentVersion, after: AgentVersion, keyring: Keyring) -> Diff
 
 def _parts(version: AgentVersion) -> tuple[JsonObject, JsonObject]:
     spec, manifest = version.spec.dump(), version.spec.manifest
-    del spec["unreviewedAddresses"]  # It would repeat each change of address.
+    # This field would report each change of address a second time.
+    del spec["unreviewedAddresses"]
     rights = {**(version.holdings or {}), **{key: spec.pop(key, None) for key in _RIGHTS}}
     nodes = [node for _, node in nodes_in(manifest)] if manifest else []
     offered = (name for node in nodes if isinstance(node, Llm) for name in uses.offered_names(node))

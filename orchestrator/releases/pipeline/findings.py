@@ -1,4 +1,4 @@
-"""What each stage is given, and what it finds."""
+"""The input and the result of a release stage."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -21,7 +21,7 @@ class Finding:
     evaluation_ids: tuple[str, ...] = ()
     run_id: str | None = None
     look_again_in: float | None = None
-    """Seconds, where nothing will wake the workflow."""
+    """The seconds until the next check, for a stage that nothing else will wake."""
 
 
 def running(detail: str, *evaluation_ids: str) -> Finding:

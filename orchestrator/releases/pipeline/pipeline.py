@@ -1,4 +1,4 @@
-"""One look at one stage of a release, from wherever its record says that it stands."""
+"""Advances one stage of a release from its stored state."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ Stage = Callable[[Subject], Awaitable[Finding]]
 _OVER = ActivityResult(run_ended=True)
 _ASKING = (ReleaseStage.SIGN_OFF, ReleaseStage.AUTHORISATION)
 _FINAL = (*_ASKING, ReleaseStage.PROMOTION)
-"""Nobody overrides a failure of these."""
+"""A failure in one of these stages cannot be overridden."""
 
 
 async def promotion(it: Subject) -> Finding:
@@ -108,7 +108,7 @@ class PipelineRunner:
     async def _act(
         self, change: Change, it: Subject, name: ReleaseStage, found: Finding
     ) -> Finding:
-        """Traffic moves in the transaction that records it."""
+        """Applies a stage's effects, so that traffic moves in the transaction that records it."""
         release, agent = it.release, it.agent
         if name is ReleaseStage.CANARY and found.status == "running" and not agent.canary:
             mine = select(func.max(Run.seq)).filter_by(tenant_id=agent.tenant_id, agent_id=agent.id)
@@ -129,7 +129,7 @@ class PipelineRunner:
         return found
 
     async def _wind_up(self, release_id: str) -> None:
-        """Nobody is left with a question, and nothing with an evaluation, about what is over."""
+        """Cancels the evaluations and approval requests that an ended release has left open."""
         unfinished = select(Evaluation).filter_by(
             status=EvaluationStatus.RUNNING, release_id=release_id
         )
@@ -153,13 +153,16 @@ async def _subject(tx: Tx, release_id: str) -> Subject | None:
 
 
 def _needs_authorisation_first(it: Subject) -> bool:
-    """The checks contact the new version, so a private address is approved before them."""
+    """The checks contact the new version, so a private address must be approved before them."""
     is_open = not it.release.stage(ReleaseStage.AUTHORISATION).lets_through
     return is_open and bool(address_review.waiting(it.candidate.spec))
 
 
 def _is_superseded(it: Subject) -> bool:
-    """Promoting it would undo that change, which may be an administrator's."""
+    """The agent changed during the release.
+
+    Promoting would undo that change, which may be an administrator's.
+    """
     return it.agent.version != it.release.from_version
 
 

@@ -1,4 +1,4 @@
-"""Finding releases, and writing what happens to them. Each write is a change of configuration."""
+"""Finds releases and records their transitions. Each write is a configuration change."""
 
 from sqlalchemy import Select, select
 
@@ -49,7 +49,7 @@ def announce(change: Change, release: Release, action: str, **more: Json) -> Non
 
 
 async def end(change: Change, release: Release, status: ReleaseStatus) -> None:
-    """A canary loses its traffic at once. Its runs go on, on the version that they began with."""
+    """Ends a release. A canary loses its traffic at once, but its runs finish on their version."""
     agent = await change.tx.get_one(Agent, (release.tenant_id, release.agent_id))
     if agent.canary and agent.canary.release_id == release.id:
         agent.canary, status = None, ReleaseStatus.ROLLED_BACK
@@ -61,7 +61,10 @@ async def end(change: Change, release: Release, status: ReleaseStatus) -> None:
 
 
 def restored(agent: Agent, version: AgentVersion) -> AgentSpec:
-    """What a rollback puts live. It lets in nobody who has been shut out since."""
+    """Returns the spec that a rollback makes live.
+
+    It keeps the current `allowed_users`, so that nobody regains access.
+    """
     return version.spec.model_copy(update={"allowed_users": agent.spec.allowed_users})
 
 
@@ -80,7 +83,7 @@ async def put_live(
     if agent.awaited and agent.spec.manifest != version.spec.manifest:
         deployer = await change.tx.get(User, (agent.tenant_id, deployer_id))
         if not (deployer and principal_of(deployer).is_admin):
-            # An administrator's import does not vouch for what a developer puts live later.
+            # An administrator's import does not authorise what a developer deploys later.
             agent.awaited = agent.awaited.model_copy(update={"by": deployer_id})
     agent.spec = restored(agent, version) if is_rollback else version.spec
     agent.secrets, agent.key = version.secrets, name

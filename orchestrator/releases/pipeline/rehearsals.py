@@ -1,4 +1,4 @@
-"""The stages that rehearse the new version: contract check, evaluation and behaviour check."""
+"""The stages that dry-run the new version: contract check, evaluation and behaviour check."""
 
 from dataclasses import dataclass
 from uuid import UUID, uuid5
@@ -42,7 +42,7 @@ class Rehearsals:
     readiness: Readiness
 
     async def contract_check(self, it: Subject) -> Finding:
-        """A manifest must have all its parts. Any other agent must answer in its protocol."""
+        """Checks that a manifest's dependencies exist, or that another agent speaks its protocol."""
         if it.candidate.spec.manifest:
             owner_id = it.release.owner_id
             who = Holder(it.agent.tenant_id, it.agent.id, owner_id, owner_id)
@@ -100,7 +100,10 @@ class Rehearsals:
     async def _evaluation(
         self, it: Subject, purpose: str, version: int, like: Evaluation | None = None
     ) -> Evaluation:
-        """Begun once, however often it is asked for. `like` lends its cases and terms."""
+        """Returns the evaluation for this purpose, starting it the first time.
+
+        If `like` is given, its cases and terms are reused.
+        """
         release, id = it.release, str(uuid5(UUID(it.release.id), purpose))
         async with self.database.transaction() as tx:
             await tx.lock(UUID(id).int % 2**63)

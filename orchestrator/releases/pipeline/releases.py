@@ -1,4 +1,4 @@
-"""What people do with releases: begin one, resume it or cancel it."""
+"""Begins, resumes and cancels releases."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -54,7 +54,7 @@ class Releases:
     async def begin(
         self, actor: Principal, agent_id: str, request: ReleaseRequest
     ) -> tuple[Release, list[str]]:
-        """With warnings. Nothing of the live version changes."""
+        """Returns the release and any warnings. The live version does not change."""
         stores, source = self.configuration.stores, None
         needed = {str(name): bodies for name, bodies in request.resources.items()}
         if request.manifest:
@@ -94,7 +94,7 @@ class Releases:
         return release, change.warnings
 
     async def resume(self, actor: Principal, id: str) -> Release:
-        """Overrides the stage that failed."""
+        """Resumes a halted release by overriding the stage that failed."""
 
         async def write(change: Change) -> Release:
             release = await _own(change, id)
@@ -129,7 +129,8 @@ class Releases:
             *pipeline.skip_stages
         }:
             dataset = await dataset_named(change.tx, change.actor, pipeline.eval_suite_id)
-            await cases_to_run(change.tx, dataset, spec)  # Refuses now what would fail later.
+            # Validates the dataset now, so that the release does not fail on it later.
+            await cases_to_run(change.tx, dataset, spec)
         if isinstance(name := pipeline.sign_off, str):
             policy = await find(change.tx, ApprovalPolicy, change.tenant_id, name)
             if policy is None or policy.key != name:
@@ -164,7 +165,10 @@ def _moves(live: AgentSpec, spec: AgentSpec) -> bool:
 
 
 async def unvetted_releases_gain_no_rights(outbox: Outbox, change: Change) -> None:
-    """Whoever gives an agent its first rights has looked at its live version."""
+    """Stops an unvetted release when its agent gets its first rights.
+
+    The administrator who gave those rights reviewed only the live version.
+    """
     if not change.touched("grants", "delegates"):
         return
     query = select(Release).filter_by(
@@ -178,7 +182,10 @@ async def unvetted_releases_gain_no_rights(outbox: Outbox, change: Change) -> No
 
 
 async def wake_superseded_releases(outbox: Outbox, change: Change) -> None:
-    """One that waits for people would otherwise go on asking them, and keep the next one out."""
+    """Wakes a release whose agent has changed.
+
+    Otherwise it would keep waiting for approval and block the next release.
+    """
     if changed := [outcome.id for outcome in change.outcomes if outcome.resource == "agents"]:
         underway = select(Release.id).filter_by(tenant_id=change.tenant_id, finished_at=None)
         for id in await change.tx.scalars(underway.where(Release.agent_id.in_(changed))):
@@ -202,7 +209,7 @@ def _pipeline_of(spec: AgentSpec) -> Pipeline:
 
 
 def _with_sign_off_of(live: AgentSpec, pipeline: Pipeline) -> Pipeline:
-    """The new version's own `signOff` holds from the release after this one."""
+    """Keeps the live `signOff`. The new version's own applies from the next release onwards."""
     who = parsed(Pipeline, {"signOff": live.sign_off}).sign_off
     skips = [stage for stage in pipeline.skip_stages if stage != "sign_off"]
     return pipeline.model_copy(update={"sign_off": who, "skip_stages": skips})

@@ -1,4 +1,4 @@
-"""Going back by hand. Runs that are under way keep their version."""
+"""Manual rollback to an earlier version. Runs in progress keep their version."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class Rollback:
     keyring: Keyring
 
     async def roll_back(self, actor: Principal, agent_id: str, number: int | None) -> Agent:
-        """With no number: from a canary to the live version, or else to the one before."""
+        """Without a number, goes from a canary to the live version, or else to the previous one."""
         store = self.configuration.stores["agents"]
 
         async def choose(change: Change) -> tuple[Agent, AgentVersion]:
@@ -66,7 +66,10 @@ class Rollback:
 
 
 def _previous(agent: Agent) -> int:
-    """A second rollback goes further back, and not forth again."""
+    """Returns the previous version.
+
+    A second rollback goes further back instead of undoing the first.
+    """
     line: list[int] = []
     for entry in agent.history:
         if entry.rollback and entry.version in line:
@@ -78,7 +81,7 @@ def _previous(agent: Agent) -> int:
 
 
 async def _require_seen_before(change: Change, agent: Agent, version: AgentVersion) -> None:
-    """A developer may undo their own releases, if the agent has gained no rights since."""
+    """A developer may undo only their own releases, and only if the agent gained no rights since."""
     last = max(n for n, entry in enumerate(agent.history) if entry.version == version.version)
     replaced_at = agent.history[last + 1].timestamp
     newer_grant = exists().where(

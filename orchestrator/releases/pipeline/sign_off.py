@@ -1,4 +1,7 @@
-"""Asking people about a release. It is one call of one run, so it is an approval like any other."""
+"""The stages that ask people to approve a release.
+
+Each request is a run with one call, so it works like any other approval.
+"""
 
 from dataclasses import dataclass
 from uuid import UUID, uuid5
@@ -40,7 +43,7 @@ class SignOffs:
         return await self._ask(it, ReleaseStage.SIGN_OFF, who if isinstance(who, str) else None)
 
     async def authorisation(self, it: Subject) -> Finding:
-        """No `pipelineConfig` skips it: its author is the one who needs the permission."""
+        """`pipelineConfig` cannot skip this stage, since its author is who needs permission."""
         if not it.release.needs_administrator:
             return skipped("Nothing changes that needs an administrator.")
         release = it.release
@@ -73,7 +76,8 @@ class SignOffs:
             it.release.owner_id,
             id=id,
             input=input_of(APPROVE_RELEASE, card),
-            follows_retention=False,  # the release reads the answer from the run
+            # The release reads the answer from this run, so it must not expire.
+            follows_retention=False,
         )
         assign(run, Assignment(name=stage))
         report_to(run, it.release.id)

@@ -54,7 +54,7 @@ class StageState(Model):
     detail: str | None = None
     evaluation_ids: list[str] = []
     run_id: str | None = None
-    """Of the run whose surface asks people."""
+    """The run whose surface asks for approval."""
     started_at: datetime | None = None
     finished_at: datetime | None = None
 
@@ -69,7 +69,7 @@ class Provision(Model):
     resource: str
     id: str
     created_at: datetime
-    """Tells it from a later one with the same id."""
+    """Distinguishes it from a later resource with the same id."""
     changes: dict[str, tuple[Json, Json]] | None = None
     """Each field's value before and after. None if the release created it."""
 
@@ -93,11 +93,11 @@ class Release(Table):
     pipeline: Mapped[Pipeline] = mapped_column(Typed(Pipeline))
     dataset_id: Mapped[str | None]
     needs_administrator: Mapped[bool]
-    """A developer is changing what, outside a release, would be a request."""
+    """True if a developer is making a change that would need approval outside a release."""
     is_unvetted: Mapped[bool]
-    """It would need one, if its agent held any rights."""
+    """True if the release would need an administrator, were its agent to hold any rights."""
     provisions: Mapped[list[Provision]] = mapped_column(Typed(list[Provision]))
-    """To be undone unless it is promoted."""
+    """These are undone unless the release is promoted."""
     status: Mapped[ReleaseStatus]
     stages: Mapped[list[StageState]] = mapped_column(Typed(list[StageState]))
     created_at: Mapped[datetime]

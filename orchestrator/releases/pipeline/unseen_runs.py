@@ -1,4 +1,7 @@
-"""A run keeps its version's address and gets the current grants, even after its release."""
+"""Stops runs on an unvetted version from gaining rights.
+
+A run keeps its version's address and uses the current grants, even after its release ends.
+"""
 
 from sqlalchemy import exists, or_, select
 
@@ -13,7 +16,10 @@ from orchestrator.releases.pipeline.tables import Release
 
 
 async def unseen_runs_gain_no_rights(change: Change) -> None:
-    """Whoever gives an agent rights has looked at its live version, and at no other."""
+    """Refuses an agent's first rights while a run of an unvetted version is in progress.
+
+    The administrator who gives the rights has reviewed only the live version.
+    """
     if not (agent_ids := await _given_rights(change)):
         return
     moved_unvetted = exists().where(
@@ -40,7 +46,10 @@ async def unseen_runs_gain_no_rights(change: Change) -> None:
 
 
 async def _given_rights(change: Change) -> set[str]:
-    """The agents that held none before. From then on, a move needs an administrator."""
+    """Returns the agents that get their first rights in this change.
+
+    From then on, changing such an agent's address needs an administrator.
+    """
     if not change.touched("grants", "delegates"):
         return set()
     given = {(o.resource, o.id) for o in change.outcomes if o.action in ("created", "approved")}

@@ -1,4 +1,7 @@
-"""A release's version needs its rights to be evaluated. It keeps them only if it is promoted."""
+"""Undoes the configuration that a release made for its version, unless it is promoted.
+
+The version needs those rights during the release in order to be evaluated.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
@@ -15,10 +18,11 @@ from orchestrator.registry.agents.tables import Agent
 from orchestrator.releases.pipeline import records
 from orchestrator.releases.pipeline.tables import Provision, Release, ReleaseStatus
 
-# A new tool or skill stays: it does nothing until an agent is given it, and another may be by then.
+# New tools and skills stay. They do nothing until an agent is given them, and another agent may be
+# using them by then.
 _DELETED = ("grants", "delegates", "skillAssignments")
 _RESTORED = ("grants", "tools", "skills")
-# Policies written since are validated against it.
+# Policies written since the release began were validated against the new schema.
 _NOT_RESTORED = "inputSchema"
 
 Snapshot = Mapping[tuple[str, str], JsonObject]
@@ -36,7 +40,7 @@ async def snapshot(change: Change, stores: Mapping[str, Store], kinds: Collectio
 async def provisions_in(
     change: Change, stores: Mapping[str, Store], before: Snapshot
 ) -> list[Provision]:
-    """What the change has done so far that is to be undone if its release fails."""
+    """Returns the changes made so far that must be undone if the release fails."""
     provisions = []
     for outcome in change.outcomes:
         kind, id = outcome.resource, outcome.id
@@ -64,7 +68,10 @@ class Withdrawal:
                     await self._withdraw(change, release)
 
     async def before_change(self, change: Change, agent: Agent) -> None:
-        """A change fails the release. Withdrawing first lets it ask for the same rights itself."""
+        """Changing the agent fails its release.
+
+        Withdrawing first lets the change request the same rights itself.
+        """
         if release := await records.underway(change.tx, agent):
             await self._withdraw(change, release)
 
@@ -83,7 +90,7 @@ class Withdrawal:
 
 
 def _restoring(row: ResourceRow, provision: Provision) -> JsonObject:
-    """A field that someone has changed again keeps their value."""
+    """Returns the patch that undoes a provision. A field that was changed again is left alone."""
     current, changes = row.spec.dump(), provision.changes or {}
     fields = {key: old for key, (old, asked) in changes.items() if current.get(key) == asked}
     is_own_request = (row.requested_change or {}).keys() <= changes.keys()

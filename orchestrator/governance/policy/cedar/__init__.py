@@ -1,4 +1,4 @@
-"""Validates Cedar policies and rules on calls with them. Pure: no database and no I/O."""
+"""Validates Cedar policies and evaluates calls against them. It uses no database and no I/O."""
 
 from orchestrator.governance.policy.cedar.engine import Engine
 from orchestrator.governance.policy.cedar.model import (

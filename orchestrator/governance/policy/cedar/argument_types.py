@@ -1,4 +1,4 @@
-"""Gives Cedar types to the arguments that statements read. Validation and conversion share them."""
+"""Derives Cedar types for the arguments that statements read, for validation and conversion."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ _SCALARS: dict[str | None, JsonObject] = {
 
 @dataclass
 class Reads:
-    """The part of a value that statements look at."""
+    """The parts of a value that statements read."""
 
     whole: bool = False
     members: dict[str, "Reads"] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class ArgumentType:
     element: "ArgumentType | None" = None
 
     def declaration(self) -> JsonObject:
-        """Every member is required, or the validator would make authors write `has` guards."""
+        """Declares every member as required, or Cedar's validator would demand `has` guards."""
         if self.kind == "array":
             element = self.element.declaration() if self.element else _SCALARS["boolean"]
             return {"type": "Set", "element": element}
@@ -74,7 +74,7 @@ def _type(shape: Shape, reads: Reads) -> ArgumentType:
 
 
 def _whole_type(shape: Shape, depth: int, budget: Iterator[int]) -> ArgumentType | None:
-    """A value that is compared as a whole has a type only if every part of it has one."""
+    """A value that is compared as a whole has a type only if all its parts have one."""
     if shape.kind is None or depth < 0 or not next(budget, 0):
         return None
     if shape.kind == "array":

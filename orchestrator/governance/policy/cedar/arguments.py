@@ -1,4 +1,4 @@
-"""Converts a call's arguments to Cedar values. What does not convert is left out."""
+"""Converts a call's arguments to Cedar values, leaving out any that cannot be converted."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from orchestrator.domain.json import Json, JsonObject, well_formed_text
 from orchestrator.governance.policy.cedar.argument_types import ArgumentType
 from orchestrator.governance.policy.cedar.conditions import Path
 
-# Cedar holds the interpreter while it reads them, and takes about 25 µs for a decimal.
+# Cedar holds the GIL while it reads values, and takes about 25 µs for a decimal.
 MAX_VALUES = 10_000
 # Each rounded argument doubles the evaluations.
 MAX_ROUNDED = 6
@@ -28,7 +28,7 @@ _EXPECTED = {
 
 
 class _Unreadable(Exception):
-    """Says what is wrong with a value, without quoting it."""
+    """A value cannot be converted. The message says why and never quotes the value."""
 
 
 class _TooLarge(Exception):
@@ -40,11 +40,11 @@ class _TooLarge(Exception):
 class Converted:
     context: JsonObject = field(default_factory=dict)
     withheld: list[Path] = field(default_factory=list)
-    """Sent, but left out."""
+    """Arguments that were sent but are left out of the context."""
     gaps: dict[Path, str] = field(default_factory=dict)
-    """Why reading a path fails."""
+    """For each path that cannot be read, the reason."""
     rounded: list[Path] = field(default_factory=list)
-    """These hold a number with more places than a Cedar decimal."""
+    """Arguments that hold a number with more decimal places than a Cedar decimal has."""
 
 
 @dataclass
@@ -57,7 +57,7 @@ class _Reading:
 
 
 def convert(arguments: JsonObject, argument_type: ArgumentType) -> Iterator[Converted]:
-    """One conversion for each way of rounding the arguments down or up. Usually there is one."""
+    """Yields one conversion for each way of rounding the arguments down or up, usually just one."""
     yield (down := _convert(arguments, argument_type, ()))
     for count in range(1, len(down.rounded) + 1):
         for up in combinations(down.rounded, count):
@@ -85,9 +85,11 @@ def _members(
         elif not expected.whole and expected.kind == "object" and isinstance(value, dict):
             members[name] = _members(value, expected.members, path, converted, up)
         elif not expected.whole and expected.kind == "array" and isinstance(value, list):
-            members[name] = [True] if value else []  # Only `isEmpty` looks at it.
+            # Only `isEmpty` reads this array, so its items do not matter.
+            members[name] = [True] if value else []
         elif not expected.whole and expected.kind not in ("object", "array", None):
-            converted.withheld.append(path)  # Only `has` looks at it.
+            # Only `has` tests this argument, so its value does not matter.
+            converted.withheld.append(path)
         else:
             try:
                 members[name] = _argument(value, expected, path, converted, rounds_up=path in up)
@@ -112,7 +114,7 @@ def _argument(
 
 
 def _value(value: Json, expected: ArgumentType, reading: _Reading) -> Json:
-    """All or nothing: a set or record that had lost a part would quietly compare as different."""
+    """Converts the whole value or raises, since a partial set or record would compare wrongly."""
     match expected.kind, value:
         case None, _:
             raise _Unreadable("has no type in the tool's schema that a policy can read")

@@ -1,4 +1,4 @@
-"""Finds what a statement's conditions read, working on Cedar's JSON form of a policy."""
+"""Finds what a statement's conditions read, using Cedar's JSON form of the policy."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.governance.policy.cedar.model import PolicyError
 
 Path: TypeAlias = tuple[str, ...]
-"""Attribute names from `context` down."""
+"""The attribute names that lead from `context` to a value."""
 
-# Each level is two in JSON, of which Cedar reads 128.
+# Each level takes two levels of JSON, and Cedar reads at most 128 of those.
 MAX_DEPTH = 48
 TOO_DEEP = (
     f"a condition is more than {MAX_DEPTH} operations deep. "
@@ -41,7 +41,7 @@ class Usage:
 
 
 def written(path: Path) -> str:
-    """The path as an author writes it."""
+    """Formats the path as a policy's author would write it."""
     return "context" + "".join(
         f".{name}" if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) else f"[{compact(name)}]"
         for name in path
@@ -49,10 +49,10 @@ def written(path: Path) -> str:
 
 
 def analyse(conditions: list[JsonObject], usage: Usage) -> list[JsonObject]:
-    """Fills in `usage`. Returns the conditions with `has` true for withheld arguments too.
+    """Fills in `usage`, and rewrites `has` to be true for withheld arguments too.
 
-    An argument that cannot be converted is left out, so that reading it is an error. Without
-    the rewrite, a `has` guard would skip that reading and the call would pass.
+    An argument that cannot be converted is left out, so that reading it is an error. Without the
+    rewrite, a `has` guard would skip the read and the call would pass.
     """
     return [
         clause | {"body": _visit(clause["body"], usage, 1 if clause["kind"] == "when" else -1, 1)}

@@ -1,4 +1,4 @@
-"""Rules on tool calls and delegations."""
+"""Evaluates tool calls and delegations against Cedar policies."""
 
 import json
 import re
@@ -43,7 +43,7 @@ _SAFE_CAUSE = re.compile(
 
 @dataclass(frozen=True)
 class _Rules:
-    """The statements that can apply to one action. Cedar knows each by its position."""
+    """The statements that can apply to one action. Each one's position is its id in Cedar."""
 
     statements: list[Statement]
     deciding: cedarpy.PolicySet
@@ -65,7 +65,10 @@ class _Rules:
 
 
 class Engine:
-    """One version of the policies. While any of them does not parse, everything is denied."""
+    """Evaluates one version of the policies.
+
+    If any of them fails to parse, it denies everything.
+    """
 
     def __init__(self, policies: Sequence[CedarPolicy]) -> None:
         self._statements: list[Statement] = []
@@ -97,7 +100,7 @@ class Engine:
     ) -> Ruling:
         if refusal := self._refusal(caller, granted, "delegate to this agent"):
             return refusal
-        # Agents choose the target, so it must not add to the handles that are kept.
+        # Agents choose the target, so it is left out of the cache key to keep the cache bounded.
         rules = self._rules_for(DELEGATE, {"type": "Agent"})
         return _strictest(
             _rule(applying, DELEGATE, uid("Agent", target_agent_id), reading, Converted())
@@ -105,7 +108,7 @@ class Engine:
         )
 
     def _refusal(self, caller: Caller, granted: Collection[str], deed: str) -> Ruling | None:
-        """Grants are checked before Cedar, where an administrator's permit could stand in."""
+        """Checks grants outside Cedar, so that an administrator's permit cannot replace a grant."""
         if not caller.chain:
             return _denied([], [f"No agent is asking to {deed}."])
         for agent in caller.chain:
@@ -114,7 +117,7 @@ class Engine:
         return _denied(self._broken, self._broken.values()) if self._broken else None
 
     def _rules_for(self, action: str, resource: JsonObject) -> _Rules:
-        # Clients choose their tools' names, so those that no statement names share one handle.
+        # Clients choose their tools' names, so names that no statement uses share one cache entry.
         names = (action, resource.get("id"))
         key = (resource["type"], *(name if name in self._named else None for name in names))
         if key not in self._rules:
@@ -124,7 +127,10 @@ class Engine:
 
 
 def _as_enforced(statement: Statement) -> Statement:
-    """Saving a permit with conditions is refused. One that is stored denies what they leave out."""
+    """Turns a conditional permit into a forbid of every call that its conditions do not match.
+
+    Such a permit cannot be saved, but one may already be stored.
+    """
     if not statement.is_conditional_permit:
         return statement
     tests = [
@@ -137,16 +143,18 @@ def _as_enforced(statement: Statement) -> Statement:
 
 
 def _all_of(tests: list[JsonObject]) -> JsonObject:
-    """A balanced tree, since Cedar reads JSON of limited depth."""
+    """Joins the tests with `&&` in a balanced tree, because Cedar limits the depth of JSON."""
     if half := len(tests) // 2:
         return {"&&": {"left": _all_of(tests[:half]), "right": _all_of(tests[half:])}}
     return tests[0]
 
 
 def _readings(rules: _Rules, caller: Caller) -> Iterator[tuple[_Rules, Caller]]:
-    """A bare name in a statement may mean the account, and not a service's user of that name.
+    """Yields each set of rules to evaluate, with the caller to evaluate it for.
 
-    So that user must also pass it as someone else: it can restrict them, but not exempt them.
+    A bare name in a statement may mean the account rather than a service's user of that name. Such
+    a user is therefore also evaluated under a qualified name, so the statement can restrict them
+    but not exempt them.
     """
     yield rules, caller
     if not caller.has_namesake:
@@ -210,7 +218,7 @@ def _rule(
 def _failure(
     rules: _Rules, results: list[cedarpy.AuthzResult], converted: Converted
 ) -> Ruling | None:
-    """Cedar skips a statement that fails, which would let a call past a forbid."""
+    """Denies if a statement failed to evaluate. Cedar would skip it, and so miss a forbid."""
     policies, reasons = [], []
     for error in sorted({error for result in results for error in result.diagnostics.errors}):
         if failed := _FAILED_STATEMENT.match(error):

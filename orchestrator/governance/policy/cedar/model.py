@@ -1,4 +1,4 @@
-"""What goes into a ruling, and what comes out."""
+"""The inputs and results of a Cedar evaluation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class CedarTool:
 
 
 def client_tool(name: str, input_schema: JsonObject | None = None) -> CedarTool:
-    """A client may call its tool anything, but must not take one of the built-in actions."""
+    """A client may give its tool any name, so the names of built-in actions get a prefix."""
     id = f"{CLIENT_PREFIX}{name}"
     return CedarTool(id, id if name in (EXECUTE, DELEGATE) else name, input_schema)
 
@@ -66,10 +66,10 @@ class Ruling:
     """True means that the call may run once its `approvals` are given."""
     policies: list[str]
     reason: str | None
-    """Why it is denied. Never holds an argument's value."""
+    """The reason for a denial. It never contains an argument's value."""
     approvals: list[Approval]
 
 
 def uid(entity_type: str, entity_id: str) -> JsonObject:
-    """Cedar's structured form, in which an id needs no escaping."""
+    """Returns an entity id in Cedar's structured form, which needs no escaping."""
     return {"type": entity_type, "id": well_formed_text(entity_id)}

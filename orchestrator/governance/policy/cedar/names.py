@@ -1,4 +1,4 @@
-"""Checks that what a statement names exists, since a misspelt name would never match."""
+"""Checks that the tools and agents in a statement exist, since a misspelt name never matches."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
@@ -16,7 +16,7 @@ from orchestrator.governance.policy.cedar.statements import Statement
 
 
 def client_tools_in(statement: Statement) -> list[CedarTool]:
-    """Only a run knows its client's tools, so an id such as `client:paint` is taken on trust."""
+    """Only a run knows its client's tools, so an id such as `client:paint` is accepted unchecked."""
     ids = (id for id in statement.named("Tool") if id.startswith(CLIENT_PREFIX))
     return [client_tool(id.removeprefix(CLIENT_PREFIX)) for id in ids]
 

@@ -1,11 +1,11 @@
-"""Reads a JSON Schema one value at a time, so that recursion costs nothing until it is followed."""
+"""Reads a JSON Schema lazily, one value at a time, so that recursive schemas are safe."""
 
 from collections.abc import Iterator
 from urllib.parse import unquote
 
 from orchestrator.domain.json import Json, JsonObject
 
-# A union takes the first of these that it allows. Its other members cannot be read, and so deny.
+# A union takes the first of these types that it allows. A value of another type is denied.
 _KINDS = ("number", "integer", "string", "boolean", "object", "array")
 _KIND_OF = {
     float: "number",
@@ -17,7 +17,7 @@ _KIND_OF = {
 
 
 class Shape:
-    """All that a schema says about one value, through references and combinators."""
+    """Everything that a schema says about one value, following references and combinators."""
 
     def __init__(self, root: Json, schemas: list[Json]) -> None:
         self._root = root

@@ -19,7 +19,10 @@ _OPERATORS = {"&&", "||", "+", "-", "*", "/", "%", "[", "if", "when", "unless"}
 
 @dataclass
 class _Group:
-    """The text between two brackets. Cedar copies the left side of `has a.b` and `is T in`."""
+    """The text between a pair of brackets.
+
+    Cedar copies the left side of `has a.b` and `is T in`.
+    """
 
     tokens: int = 0
     copies: int = 1

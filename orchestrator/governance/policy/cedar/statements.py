@@ -1,4 +1,4 @@
-"""Parses a policy into statements that know their scope, annotations and what they read."""
+"""Parses a policy into statements, each with its scope, annotations and the values it reads."""
 
 import json
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Statement:
     actions: frozenset[str] | None
     """The actions that its scope names, or None for any."""
     resource: JsonObject | None
-    """The one resource that its scope names. Tools and agents are members of no other."""
+    """The resource that its scope names. There is only one, as tools and agents have no parents."""
     resource_type: str | None
 
     @property
@@ -40,7 +40,7 @@ class Statement:
         return sorted(id for kind, id in self.usage.entities if kind == entity_type)
 
     def can_match(self, action: str, resource: JsonObject) -> bool:
-        """False only where the scope rules the request out. A resource may lack its id."""
+        """Returns False only if the scope rules the request out. `resource` may have no id."""
         if self.actions is not None and not (
             action in self.actions or (action != DELEGATE and EXECUTE in self.actions)
         ):
@@ -71,12 +71,12 @@ def parse(policy: CedarPolicy) -> list[Statement]:
 
 
 def approval_policies_named(text: str) -> set[str]:
-    """The names in the text's `@approval` annotations. Raises PolicyError if it does not parse."""
+    """Returns the names in `@approval` annotations. Raises PolicyError if parsing fails."""
     return {each.approval for each in parse(CedarPolicy("text", text)) if each.approval}
 
 
 def entities_named(policy: CedarPolicy) -> set[tuple[str, str]]:
-    """Each as its type and id. Raises PolicyError if the policy does not parse."""
+    """Returns each entity's type and id. Raises PolicyError if the policy does not parse."""
     return {entity for statement in parse(policy) for entity in statement.usage.entities}
 
 

@@ -58,9 +58,9 @@ def validate(
     tools: Sequence[CedarTool],
     agents: Mapping[str, str] | None = None,
 ) -> list[str]:
-    """For policies that are being saved. `agents` gives each one's name by its id.
+    """Validates policies that are being saved, and returns warnings.
 
-    Returns warnings. Raises PolicyError for the first policy that cannot be used.
+    `agents` maps ids to names. Raises PolicyError for the first policy that cannot be used.
     """
     by_name = {tool.name: tool for tool in tools}
     warnings = []
@@ -83,7 +83,7 @@ def validate(
 
 
 def validate_types(policies: Sequence[CedarPolicy], tools: Sequence[CedarTool]) -> None:
-    """For stored policies, after tools have changed. Raises PolicyError as `validate` does."""
+    """Rechecks stored policies after tools have changed. Raises PolicyError like `validate`."""
     by_name = {tool.name: tool for tool in tools}
     for statement in (each for policy in policies for each in parse(policy)):
         with _located(statement):
@@ -99,7 +99,7 @@ def _located(statement: Statement) -> Iterator[None]:
 
 
 def _check_scope(statement: Statement, tools: dict[str, CedarTool]) -> None:
-    """A scope that names no tool may match one that comes later."""
+    """Rejects a scope that can never match. One that names no tool may match a future tool."""
     is_open = statement.resource is None and statement.resource_type in (None, "Tool")
     if is_open and (statement.actions is None or EXECUTE in statement.actions):
         return
@@ -110,7 +110,7 @@ def _check_scope(statement: Statement, tools: dict[str, CedarTool]) -> None:
 
 
 def _actions_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> JsonObject:
-    """Declares the actions that the statement can meet, with only the arguments that it reads."""
+    """Declares the actions that the statement can match, with only the arguments it reads."""
     named = {*statement.named("Action")}
     named_ids = {*statement.named("Tool")}
     reads = Reads.of_arguments([statement.usage])
@@ -129,7 +129,7 @@ def _actions_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> Json
             continue
         args = type_of_arguments(tool.input_schema, reads)
         context = _CALLER | ({"args": args.declaration()} if args.kind else {})
-        # Among tools that the statement cannot tell apart, one stands for all.
+        # Tools that look the same to the statement are declared only once.
         if (likeness := json.dumps([context, tool.name in named and tool.name])) not in alike:
             alike.add(likeness)
             actions[tool.name] = _applies_to("Tool", context)
@@ -155,7 +155,8 @@ def _check_types(statement: Statement, in_scope: JsonObject, tools: dict[str, Ce
     schema = {"": {"entityTypes": {"Agent": {}, "Tool": {}}, "actions": actions}}
     errors = cedarpy.validate_policies(statement.text, schema).errors
     causes = sorted(re.sub(r"^for policy `\w+`, ", "", error.error) for error in errors)
-    # That error follows from any other. With nothing in scope it only warns: a tool may come later.
+    # That error is a side effect of any other. An empty scope is allowed, since a matching tool may
+    # be added later.
     if len(causes) > 1 or not in_scope:
         causes = [cause for cause in causes if _NO_ACTION not in cause]
     if causes:
