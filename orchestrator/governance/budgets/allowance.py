@@ -38,7 +38,7 @@ def unpriced(
     ]
     limited += [
         (spending[-1], f"the budget {b.name!r}")
-        for b in _covering(budgets, origin)
+        for b in _applicable_budgets(budgets, origin)
         if b.max_cost_usd
     ]
     for each, limit in limited:
@@ -55,26 +55,26 @@ async def exhausted(
 ) -> str | None:
     """Returns an error message if a limit or a budget is used up."""
     for each in spending:
-        if limit := _reached(each.limits, each.total_tokens, known_cost(each.usage_by_model)):
+        if limit := _reached_limit(each.limits, each.total_tokens, known_cost(each.usage_by_model)):
             remedy = "Raise it in the agent's `limits` if that is too low."
             return f"The run reached {limit} of {each.agent_id}. {remedy}"
     today = now().date()
-    for budget in _covering(budgets, origin):
-        rows = totals.spent(origin.tenant_id, first_day(budget, today), today).c
+    for budget in _applicable_budgets(budgets, origin):
+        rows = totals.spending_rows(origin.tenant_id, first_day(budget, today), today).c
         sums = select(func.sum(rows.total_tokens), func.sum(rows.known_cost_usd))
         tokens, cost = (await tx.execute(sums.where(rows.payer == payer_of(budget, origin)))).one()
-        if limit := _reached(budget, tokens or 0, cost or 0):
+        if limit := _reached_limit(budget, tokens or 0, cost or 0):
             remedy = f"Wait for the next {budget.period} (UTC), or ask an administrator for more."
             return f"The budget {budget.name!r} has reached {limit}. {remedy}"
     return None
 
 
-def _covering(budgets: Sequence[BudgetSpec], origin: Origin) -> list[BudgetSpec]:
+def _applicable_budgets(budgets: Sequence[BudgetSpec], origin: Origin) -> list[BudgetSpec]:
     paying = payers.of(origin)
     return [budget for budget in budgets if payer_of(budget, origin) in paying]
 
 
-def _reached(limits: Limits | BudgetSpec, tokens: int, cost: float) -> str | None:
+def _reached_limit(limits: Limits | BudgetSpec, tokens: int, cost: float) -> str | None:
     if limits.max_tokens and tokens >= limits.max_tokens:
         return f"maxTokens ({limits.max_tokens})"
     if limits.max_cost_usd and cost >= limits.max_cost_usd:

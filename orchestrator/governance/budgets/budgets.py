@@ -1,13 +1,20 @@
-"""The budget resource: a daily or monthly spending limit that an administrator sets."""
+"""The budget and price resources. A budget limits spending for a day or a month."""
 
 from datetime import date
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.people import Origin
 from orchestrator.governance.budgets import payers
-from orchestrator.governance.budgets.tables import Budget, BudgetSpec
+from orchestrator.governance.budgets.tables import (
+    ANY_MODEL,
+    Budget,
+    BudgetSpec,
+    Price,
+    PriceSpec,
+    price_key,
+)
 from orchestrator.infra.resources.change import Change
-from orchestrator.infra.resources.resource import Resource, referenced
+from orchestrator.infra.resources.resource import Resource, plain_name, referenced
 from orchestrator.registry.agents.tables import Agent
 
 
@@ -46,3 +53,17 @@ def payer_of(budget: BudgetSpec, origin: Origin) -> str:
 
 def first_day(budget: BudgetSpec, today: date) -> date:
     return today if budget.period == "day" else today.replace(day=1)
+
+
+class Prices(Resource[PriceSpec, Price]):
+    name = "prices"
+    noun = "price"
+    spec = PriceSpec
+    table = Price
+
+    def key(self, spec: PriceSpec) -> str:
+        return price_key(spec.provider, spec.model)
+
+    def suggested_id(self, spec: PriceSpec) -> str:
+        model = "other-models" if spec.model == ANY_MODEL else spec.model
+        return plain_name(f"{spec.provider or ''}-{model}").strip("-")[:100] or "price"

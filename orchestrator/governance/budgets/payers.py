@@ -20,7 +20,7 @@ def of_user(account_id: str, user_id: str) -> str:
     return USER + (user_id if account_id == user_id else f"{account_id}/{user_id}")
 
 
-def account_and_user(payer: str) -> tuple[str, str]:
+def split_user(payer: str) -> tuple[str, str]:
     """Splits a user's payer key at the first slash, since an account id contains none."""
     account_id, _, user_id = payer.removeprefix(USER).partition("/")
     return account_id, user_id or account_id

@@ -5,24 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from orchestrator.domain.segments import Usage
 from orchestrator.domain.usage import dollars
-from orchestrator.governance.budgets.tables import Price, PriceSpec
-from orchestrator.infra.resources.resource import Resource, plain_name
-
-ANY_MODEL = "*"
-
-
-class Prices(Resource[PriceSpec, Price]):
-    name = "prices"
-    noun = "price"
-    spec = PriceSpec
-    table = Price
-
-    def key(self, spec: PriceSpec) -> str:
-        return _key(spec.provider, spec.model)
-
-    def suggested_id(self, spec: PriceSpec) -> str:
-        model = "other-models" if spec.model == ANY_MODEL else spec.model
-        return plain_name(f"{spec.provider or ''}-{model}").strip("-")[:100] or "price"
+from orchestrator.governance.budgets.budgets import Prices as Prices
+from orchestrator.governance.budgets.tables import ANY_MODEL, PriceSpec, price_key
 
 
 async def priced(own: Mapping[str, PriceSpec], usage: Sequence[Usage]) -> list[Usage]:
@@ -39,21 +23,17 @@ async def priced(own: Mapping[str, PriceSpec], usage: Sequence[Usage]) -> list[U
 
 async def _cost(own: Mapping[str, PriceSpec], used: Usage) -> float | None:
     def at_own_price(model: str) -> float | None:
-        price = own.get(_key(used.provider, model)) or own.get(_key(None, model))
-        return _at(price, used) if price else None
+        price = own.get(price_key(used.provider, model)) or own.get(price_key(None, model))
+        return _cost_at(price, used) if price else None
 
     if not used.model:
         return at_own_price(ANY_MODEL)
     if (cost := at_own_price(used.model)) is not None:
         return cost
-    return await asyncio.to_thread(_at_list_price, used.model, used) or at_own_price(ANY_MODEL)
+    return await asyncio.to_thread(_cost_at_list_price, used.model, used) or at_own_price(ANY_MODEL)
 
 
-def _key(provider: str | None, model: str) -> str:
-    return (f"{model} from {provider}" if provider else model).lower()
-
-
-def _parts(used: Usage) -> tuple[int, int, int]:
+def _token_counts(used: Usage) -> tuple[int, int, int]:
     """Returns the cache-read, cache-write and output token counts.
 
     Tokens of no stated kind count as output.
@@ -63,8 +43,8 @@ def _parts(used: Usage) -> tuple[int, int, int]:
     return cached, written, max(used.output_tokens, used.total_tokens - used.input_tokens)
 
 
-def _at(price: PriceSpec, used: Usage) -> float:
-    cached, written, output = _parts(used)
+def _cost_at(price: PriceSpec, used: Usage) -> float:
+    cached, written, output = _token_counts(used)
     rates = [
         (used.input_tokens - cached - written, price.input_usd),
         (cached, price.cached_input_usd),
@@ -74,14 +54,14 @@ def _at(price: PriceSpec, used: Usage) -> float:
     return dollars(n * (price.input_usd if rate is None else rate) / 1e6 for n, rate in rates)
 
 
-def _at_list_price(model: str, used: Usage) -> float | None:
+def _cost_at_list_price(model: str, used: Usage) -> float | None:
     """Returns None if the price is unknown.
 
     genai-prices gives zero for a model that it has no rate for, so zero also counts as unknown.
     """
     import genai_prices
 
-    cached, written, output = _parts(used)
+    cached, written, output = _token_counts(used)
     counts = genai_prices.Usage(
         input_tokens=used.input_tokens,
         cache_read_tokens=cached,

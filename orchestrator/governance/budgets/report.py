@@ -43,7 +43,7 @@ async def report(
     tx: Tx, tenant_id: str, paying: list[str], by: Grouping, first: date, last: date, limit: int
 ) -> UsageReport:
     """When grouping by agent or by user, `paying` must contain only the tenant."""
-    rows = totals.spent(tenant_id, first, last).c
+    rows = totals.spending_rows(tenant_id, first, last).c
     sums = [func.coalesce(func.sum(rows[name]), 0).label(name) for name in totals.AMOUNTS]
     total = (await tx.execute(select(*sums).where(rows.payer.in_(paying)))).one()
 
@@ -72,11 +72,11 @@ async def payers_of_user(
     tx: Tx, tenant_id: str, user_id: str, first: date, last: date
 ) -> list[str]:
     """Finds the payer keys for a user id that was given without its account."""
-    rows = totals.spent(tenant_id, first, last).c
+    rows = totals.spending_rows(tenant_id, first, last).c
     alike = select(rows.payer).where(
         rows.payer.startswith(payers.USER), rows.payer.endswith(user_id, autoescape=True)
     )
-    found = map(payers.account_and_user, await tx.scalars(alike.distinct()))
+    found = map(payers.split_user, await tx.scalars(alike.distinct()))
     accounts = {account_id for account_id, name in found if name == user_id}
     meant = await owners_meant(tx, tenant_id, user_id, accounts, parameter="accountId")
     return [payers.of_user(account_id, user_id) for account_id in meant]
@@ -85,7 +85,7 @@ async def payers_of_user(
 def _item(row: Row[*tuple[Any, ...]], by: Grouping) -> SpendOf:
     fields = _fields(row)
     if by == "user":
-        fields["account_id"], fields["key"] = payers.account_and_user(payers.USER + row.key)
+        fields["account_id"], fields["key"] = payers.split_user(payers.USER + row.key)
     return SpendOf(**fields)
 
 

@@ -11,9 +11,15 @@ from orchestrator.infra.db.tables import Table, Typed
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
 
+ANY_MODEL = "*"
+
 PerMillionTokens = Annotated[float, Field(ge=0, le=10**6)]
 # Wider than a bigint, so that one agent's absurd counts cannot overflow everyone's totals.
 _COUNT = Numeric(38, 0)
+
+
+def price_key(provider: str | None, model: str) -> str:
+    return (f"{model} from {provider}" if provider else model).lower()
 
 
 class PriceSpec(Spec):

@@ -16,7 +16,7 @@ from orchestrator.infra.db.tables import new_id
 
 KEYS = ("tenant_id", "payer", "day", "provider", "model")
 AMOUNTS = ("input_tokens", "output_tokens", "total_tokens", "unpriced_tokens", "known_cost_usd")
-_FOLDED_AT_ONCE = 20_000
+_ROLL_UP_BATCH = 20_000
 # A longer provider or model name might not fit in the index.
 _LABEL_LENGTH = 128
 
@@ -41,7 +41,7 @@ def charge(tx: Tx, origin: Origin, usage: Sequence[Usage]) -> None:
     )
 
 
-def spent(tenant_id: str, first: date, last: date) -> Subquery:
+def spending_rows(tenant_id: str, first: date, last: date) -> Subquery:
     """Selects totals and pending charges in one query, so that each token counts exactly once."""
     sources = (DailyTotal.__table__, _for_each_payer(Charge.__table__))
     return union_all(
@@ -56,7 +56,7 @@ def spent(tenant_id: str, first: date, last: date) -> Subquery:
 
 async def fold(database: Database) -> None:
     """Moves a batch of charges into the daily totals."""
-    batch = select(Charge.id).limit(_FOLDED_AT_ONCE).with_for_update(skip_locked=True)
+    batch = select(Charge.id).limit(_ROLL_UP_BATCH).with_for_update(skip_locked=True)
     taken = delete(Charge).where(Charge.id.in_(batch)).returning(*Charge.__table__.c).cte()
     rows = _for_each_payer(taken)
     keys = [rows.c[name] for name in KEYS]
@@ -68,7 +68,7 @@ async def fold(database: Database) -> None:
         await tx.execute(adding.on_conflict_do_update(index_elements=KEYS, set_=added))
 
 
-async def move(
+async def reassign(
     tx: Tx, tenant_id: str, last: date, old: str, new: str, *, is_prefix: bool = False
 ) -> None:
     """Reassigns a payer's spending up to the day `last` to a payer that has spent nothing."""

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field, StrictBool, ValidationError
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
-from orchestrator.governance.guardrails.detectors import CannotJudge, Finding
+from orchestrator.governance.guardrails.detectors import Finding, ScreeningError
 from orchestrator.governance.guardrails.tables import GuardrailSpec
 
 DEFAULT_SECONDS = 5
@@ -43,16 +43,16 @@ async def classify(
             await _post(http, spec, headers, about | {"texts": texts})
         )
     except ValidationError:
-        raise CannotJudge('its classifier did not answer like {"flagged": false}') from None
+        raise ScreeningError('its classifier did not answer like {"flagged": false}') from None
     if not answer.flagged:
         return None
     found: dict[str, list[Finding]] = {}
     for span in answer.spans or ():
         if span.index >= len(texts) or not span.start < span.end <= len(texts[span.index]):
-            raise CannotJudge("its classifier named a span outside the texts")
+            raise ScreeningError("its classifier named a span outside the texts")
         found.setdefault(texts[span.index], []).append(Finding(span.start, span.end, "content"))
     if spec.action == "redact" and not found:
-        raise CannotJudge("its classifier flagged it, and named no spans to redact")
+        raise ScreeningError("its classifier flagged it, and named no spans to redact")
     return found
 
 
@@ -66,13 +66,13 @@ async def _post(
             http.stream("POST", spec.url or "", json=body, headers=headers) as response,
         ):
             if not response.is_success:
-                raise CannotJudge(f"its classifier answered HTTP {response.status_code}")
+                raise ScreeningError(f"its classifier answered HTTP {response.status_code}")
             async for chunk in response.aiter_bytes():
                 answer += chunk
                 if len(answer) > MAX_ANSWER_BYTES:
-                    raise CannotJudge("its classifier's answer is over 1 MiB")
+                    raise ScreeningError("its classifier's answer is over 1 MiB")
     except TimeoutError:
-        raise CannotJudge(f"its classifier did not answer in {seconds:g} s") from None
+        raise ScreeningError(f"its classifier did not answer in {seconds:g} s") from None
     except httpx.HTTPError:
-        raise CannotJudge("its classifier cannot be reached") from None
+        raise ScreeningError("its classifier cannot be reached") from None
     return answer

@@ -43,7 +43,7 @@ class Finding(NamedTuple):
     kind: str
 
 
-class CannotJudge(Exception):
+class ScreeningError(Exception):
     """A guardrail could not screen the content. The message says why and never quotes it."""
 
 
@@ -77,14 +77,14 @@ class Scan:
         return [Finding(*span, kind) for kind in kinds for span in finders[kind](text)]
 
     def _spans(self, pattern: str, text: str, group: int = 0) -> Iterator[tuple[int, int]]:
-        self._keep_time()
+        self._check_deadline()
         for match in _compiled(pattern).finditer(text):
-            self._keep_time()
+            self._check_deadline()
             yield match.span(group)
 
-    def _keep_time(self) -> None:
+    def _check_deadline(self) -> None:
         if time.monotonic() > self._deadline:
-            raise CannotJudge(f"it took over {SCAN_SECONDS} s")
+            raise ScreeningError(f"it took over {SCAN_SECONDS} s")
 
     def _emails(self, text: str) -> Iterator[tuple[int, int]]:
         return self._spans(_EMAIL, text)
@@ -99,7 +99,7 @@ class Scan:
                 continue
             groups = re.split("[ -]", text[start:end])
             for first, group in enumerate(groups):
-                self._keep_time()
+                self._check_deadline()
                 for shape in _CARD_GROUPS if group[0] in "23456" else ():
                     card = groups[first : first + len(shape)]
                     if list(map(len, card)) == shape and luhn.is_valid("".join(card)):
@@ -142,7 +142,7 @@ def redacted(text: str, findings: Sequence[Finding]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def complaint_about(pattern: str) -> str | None:
+def pattern_error(pattern: str) -> str | None:
     """Returns why the pattern cannot be used, or None if it is valid."""
     import re2
 

@@ -58,7 +58,7 @@ class Guardrails(Resource[GuardrailSpec, Guardrail]):
 
     async def resolve(self, change: Change, spec: GuardrailSpec) -> GuardrailSpec:
         spec = spec.model_copy(update={"headers": spec.headers or None})
-        _require_coherent(spec)
+        _validate(spec)
         agents = [(await referenced(change, Agent, "agent", each)).id for each in spec.agents]
         tools = [
             each if each in BUILT_IN else (await referenced(change, Tool, "tool", each)).key
@@ -82,7 +82,7 @@ class Guardrails(Resource[GuardrailSpec, Guardrail]):
             raise Invalid(f"A tenant may have {MAX_GUARDRAILS} guardrails. Delete one first.")
 
 
-def _require_coherent(spec: GuardrailSpec) -> None:
+def _validate(spec: GuardrailSpec) -> None:
     for field, detector in _DETECTOR_OF.items():
         name, is_given = to_camel(field), getattr(spec, field) is not None
         if is_given and detector != spec.detector:
@@ -99,7 +99,7 @@ def _require_coherent(spec: GuardrailSpec) -> None:
     if spec.tools and {Stage.INPUT, Stage.OUTPUT} & set(spec.stages):
         raise Invalid("With `tools`, set `stages` to arguments, results or both.", place=["stages"])
     for number, pattern in enumerate(spec.patterns or ()):
-        if complaint := detectors.complaint_about(pattern):
+        if complaint := detectors.pattern_error(pattern):
             raise Invalid(f"The pattern {pattern!r} {complaint}", place=["patterns", number])
     for region in spec.phone_regions or ():
         if not detectors.is_region(region):

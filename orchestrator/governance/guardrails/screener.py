@@ -13,7 +13,7 @@ from orchestrator.domain.people import SYSTEM, Origin
 from orchestrator.domain.screening import Clearance, Hit, Stage
 from orchestrator.governance.guardrails import texts
 from orchestrator.governance.guardrails.classifier import classify
-from orchestrator.governance.guardrails.detectors import CannotJudge, Finding, Scan, redacted
+from orchestrator.governance.guardrails.detectors import Finding, Scan, ScreeningError, redacted
 from orchestrator.governance.guardrails.tables import Guardrail
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
@@ -29,7 +29,7 @@ class Screened:
     """Maps each text to its redacted form. Findings that block are redacted too."""
 
 
-class _Round:
+class _Pass:
     """Runs guardrails on the same texts, so that one's redaction hides nothing from another."""
 
     def __init__(self, stage: Stage):
@@ -37,20 +37,20 @@ class _Round:
         self._stage = stage
         self._to_redact: dict[str, list[Finding]] = {}
 
-    def scan(self, guardrails: Sequence[Guardrail], said: Counter[str]) -> None:
+    def scan(self, guardrails: Sequence[Guardrail], text_counts: Counter[str]) -> None:
         for guardrail in guardrails:
             if limit := guardrail.spec.max_characters:
-                if sum(len(text) * times for text, times in said.items()) > limit:
-                    self.note(guardrail, {}, f"over {limit:,} characters")
+                if sum(len(text) * times for text, times in text_counts.items()) > limit:
+                    self.add_hit(guardrail, {}, f"over {limit:,} characters")
                 continue
             try:
                 scan = Scan(guardrail.spec)
-                if found := {text: each for text in said if (each := scan.findings(text))}:
-                    self.note(guardrail, found)
+                if found := {text: each for text in text_counts if (each := scan.findings(text))}:
+                    self.add_hit(guardrail, found)
             except Exception as error:
                 self.fail(guardrail, error)
 
-    def note(
+    def add_hit(
         self, guardrail: Guardrail, found: Mapping[str, list[Finding]], otherwise: str = "content"
     ) -> None:
         spec = guardrail.spec
@@ -70,7 +70,7 @@ class _Round:
 
     def fail(self, guardrail: Guardrail, error: Exception) -> None:
         # The message of any other exception might quote the content.
-        cause = str(error) if isinstance(error, CannotJudge) else type(error).__name__
+        cause = str(error) if isinstance(error, ScreeningError) else type(error).__name__
         log.warning("The guardrail %r failed: %s", guardrail.key, cause)
         self.hits.append(
             Hit(guardrail=guardrail.key, stage=self._stage, action="block", failure=cause)
@@ -94,14 +94,14 @@ class Screener:
         tool: str | None = None,
     ) -> Screened:
         """Runs the local detectors, then sends the texts as redacted to the classifiers."""
-        if not guardrails or not (said := Counter(filter(None, texts.within(content)))):
+        if not guardrails or not (text_counts := Counter(filter(None, texts.within(content)))):
             return Screened()
-        first, second = _Round(stage), _Round(stage)
-        await asyncio.to_thread(first.scan, [g for g in guardrails if not g.spec.url], said)
+        first, second = _Pass(stage), _Pass(stage)
+        await asyncio.to_thread(first.scan, [g for g in guardrails if not g.spec.url], text_counts)
         changed = first.redactions()
         if any(hit.action == "block" for hit in first.hits):
             return Screened(first.hits, changed)
-        current = {text: changed.get(text, text) for text in said}
+        current = {text: changed.get(text, text) for text in text_counts}
         about = {"stage": stage, "agentId": origin.agent_id, "runId": origin.run_id, "tool": tool}
 
         async def consult(guardrail: Guardrail) -> None:
@@ -113,7 +113,7 @@ class Screener:
                 second.fail(guardrail, error)
             else:
                 if found is not None:
-                    second.note(guardrail, found)
+                    second.add_hit(guardrail, found)
 
         await asyncio.gather(*(consult(g) for g in guardrails if g.spec.url))
         later = second.redactions()

@@ -7,23 +7,23 @@ from dataclasses import dataclass, field
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.segments import Show
-from orchestrator.governance.guardrails.detectors import CannotJudge, Finding, Scan, redacted
+from orchestrator.governance.guardrails.detectors import Finding, Scan, ScreeningError, redacted
 from orchestrator.governance.guardrails.tables import Guardrail
 
 # This is longer than any partial match of a built-in detector that contains a space.
-_HELD_BACK = 64
+_HELD_BACK_CHARACTERS = 64
 # Longer text waits for the segment's own screening, which does not block the event loop.
-_MOST_SCANNED = 4096
+_MAX_SCANNED = 4096
 _LAST_BREAK = re.compile(r".*(?:[^\W\d][.,;:!?]?\s|[\u3001\u3002\uff0c])", re.DOTALL)
 _FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
 
 
 @dataclass
-class _Text:
+class _StreamedText:
     family: str
     shown: list[str] = field(default_factory=list)
     waiting: str = ""
-    scan_at: int = _HELD_BACK
+    scan_at: int = _HELD_BACK_CHARACTERS
     has_ended: bool = False
 
 
@@ -39,20 +39,20 @@ class StreamFilter:
         """Events other than text. They are held back and screened with the segment."""
         self._show = show
         self._specs = [each.spec for each in guardrails if each.spec.action != "log"]
-        self._flows = all(
+        self._is_streaming = all(
             spec.detector in ("secrets", "personal-data") and spec.action != "ask"
             for spec in self._specs
         )
-        self._texts: dict[str, _Text] = {}
+        self._texts: dict[str, _StreamedText] = {}
 
     def show(self, event: JsonObject) -> None:
         family, _, moment = event["type"].rpartition("_")
         if family not in _FAMILIES.values():
             self.other_events.append(event)
-        elif not self._flows:
+        elif not self._is_streaming:
             return
         elif moment == "START":
-            self._texts.setdefault(event["messageId"], _Text(family)).has_ended = False
+            self._texts.setdefault(event["messageId"], _StreamedText(family)).has_ended = False
             self._show(event)
         elif moment == "CONTENT":
             text = self._texts[event["messageId"]]
@@ -62,7 +62,7 @@ class StreamFilter:
         else:
             text = self._texts[event["messageId"]]
             self._release(event["messageId"], text, whole=True)
-            if self._flows:
+            if self._is_streaming:
                 text.has_ended = True
                 self._show(event)
 
@@ -83,9 +83,9 @@ class StreamFilter:
         still_open = ((id, text) for id, text in self._texts.items() if not text.has_ended)
         return events + [{"type": f"{t.family}_END", "messageId": id} for id, t in still_open]
 
-    def _release(self, id: str, text: _Text, *, whole: bool) -> None:
+    def _release(self, id: str, text: _StreamedText, *, whole: bool) -> None:
         if (findings := self._findings(text.waiting)) is None:
-            self._flows = False
+            self._is_streaming = False
             return
         cut = len(text.waiting) if whole else _safe_cut(text.waiting, findings)
         delta = redacted(text.waiting[:cut], [each for each in findings if each.end <= cut])
@@ -99,11 +99,11 @@ class StreamFilter:
         """Returns None if streaming must stop until the whole text has been screened."""
         findings: list[Finding] = []
         for spec in self._specs:
-            if len(waiting) > _MOST_SCANNED:
+            if len(waiting) > _MAX_SCANNED:
                 return None
             try:
                 found = Scan(spec).findings(waiting)
-            except CannotJudge:
+            except ScreeningError:
                 return None
             if found and spec.action == "block":
                 return None
@@ -113,7 +113,7 @@ class StreamFilter:
 
 def _safe_cut(waiting: str, findings: Sequence[Finding]) -> int:
     """Returns a position to cut at: after a word, and not inside a finding or between digits."""
-    limit = len(waiting) - _HELD_BACK
+    limit = len(waiting) - _HELD_BACK_CHARACTERS
     while limit > 0 and (match := _LAST_BREAK.match(waiting, 0, limit)):
         across = [each.start for each in findings if each.start < match.end() < each.end]
         if not across:

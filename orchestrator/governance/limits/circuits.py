@@ -13,7 +13,7 @@ from orchestrator.registry.tools.tables import Tool
 
 OPENS_AFTER_CALLS = 5
 TRIAL_EVERY = timedelta(seconds=5)
-_FORGOTTEN_AFTER = timedelta(hours=1)
+_PRUNE_AFTER = timedelta(hours=1)
 
 
 class Circuits:
@@ -21,11 +21,11 @@ class Circuits:
 
     def __init__(self, database: Database):
         self._database = database
-        self._troubled: set[tuple[str, str]] = set()
+        self._failing: set[tuple[str, str]] = set()
 
     async def lets_through(self, tx: Tx, tool: Tool) -> bool:
         """Returns whether a call may be sent. An open circuit allows an occasional trial call."""
-        if _key(tool) not in self._troubled:
+        if _key(tool) not in self._failing:
             return True
         failures = await tx.scalar(select(Circuit.failures).filter_by(**_row(tool)))
         if (failures or 0) < OPENS_AFTER_CALLS:
@@ -42,26 +42,24 @@ class Circuits:
         )
         if await tx.scalar(counted.returning(Circuit.failures)) == OPENS_AFTER_CALLS:
             _audit(tx, scope, tool, "open")
-        tx.after_commit.append(lambda: self._troubled.add(_key(tool)))
+        tx.after_commit.append(lambda: self._failing.add(_key(tool)))
 
     async def answered(self, tx: Tx, scope: trail.Scope, tool: Tool) -> None:
-        if _key(tool) in self._troubled:
+        if _key(tool) in self._failing:
             cleared = delete(Circuit).filter_by(**_row(tool)).returning(Circuit.failures)
             if (await tx.scalar(cleared) or 0) >= OPENS_AFTER_CALLS:
                 _audit(tx, scope, tool, "closed")
 
     async def refresh(self) -> None:
         """Loads the failures that other workers have recorded."""
-        known = set(self._troubled)
+        known = set(self._failing)
         async with self._database.reading() as tx:
             rows = await tx.execute(select(Circuit.tenant_id, Circuit.server))
-        self._troubled = {(tenant, server) for tenant, server in rows} | (self._troubled - known)
+        self._failing = {(tenant, server) for tenant, server in rows} | (self._failing - known)
 
     async def prune(self) -> None:
         async with self._database.transaction() as tx:
-            await tx.execute(
-                delete(Circuit).where(Circuit.tried_at < func.now() - _FORGOTTEN_AFTER)
-            )
+            await tx.execute(delete(Circuit).where(Circuit.tried_at < func.now() - _PRUNE_AFTER))
 
 
 def _key(tool: Tool) -> tuple[str, str]:

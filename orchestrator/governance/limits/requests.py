@@ -10,6 +10,8 @@ from orchestrator.infra.db.database import Database
 
 
 class RequestRate:
+    """The API's rate limit, which applies to each account, agent key and delegation."""
+
     def __init__(self, database: Database, per_minute: int | None):
         self._database = database
         self._limit = RateLimit(calls=per_minute, per_seconds=60) if per_minute else None

@@ -1,14 +1,21 @@
-"""The approval policy resource, which says who approves a call and how many must agree."""
+"""The resources for policies, approval policies, grants, delegates and emergency stops."""
 
 from orchestrator.domain.approvals import ApprovalRules, Requirement
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.people import Role
-from orchestrator.governance.policy.tables import ApprovalPolicy, ApprovalPolicySpec
+from orchestrator.governance.policy.tables import (
+    ApprovalPolicy,
+    ApprovalPolicySpec,
+    Policy,
+    PolicySpec,
+)
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import Resource
 
 
 class ApprovalPolicies(Resource[ApprovalPolicySpec, ApprovalPolicy]):
+    """An approval policy says who approves a call, and how many must agree."""
+
     name = "approvalPolicies"
     noun = "approval policy"
     spec = ApprovalPolicySpec
@@ -38,3 +45,13 @@ class ApprovalPolicies(Resource[ApprovalPolicySpec, ApprovalPolicy]):
 def requirement_of(policy: ApprovalPolicy) -> Requirement:
     rules = {field: getattr(policy.spec, field) for field in ApprovalRules.model_fields}
     return Requirement(policy=policy.key, **rules)
+
+
+class Policies(Resource[PolicySpec, Policy]):
+    """Administrators' Cedar policies."""
+
+    name = "policies"
+    noun = "policy"
+    spec = PolicySpec
+    table = Policy
+    restricts = True

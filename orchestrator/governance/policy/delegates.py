@@ -13,6 +13,8 @@ from orchestrator.registry.agents.tables import Agent
 
 
 class Delegates(Resource[DelegateSpec, Delegate]):
+    """A delegate allows one agent to invoke another."""
+
     name = "delegates"
     noun = "delegate"
     spec = DelegateSpec

@@ -42,6 +42,8 @@ def may_write(tool: Tool, listed: ListedTool) -> bool:
 
 
 class Grants(Resource[GrantSpec, Grant]):
+    """A grant gives an agent permissions on a tool."""
+
     name = "grants"
     noun = "grant"
     spec = GrantSpec
@@ -84,6 +86,6 @@ class Grants(Resource[GrantSpec, Grant]):
 
 
 async def holds_grants(tx: Tx, agent: Agent) -> bool:
-    """Requested grants count too, so that the agent cannot change after an administrator's review."""
+    """Requested grants count too, so the agent cannot change after an administrator's review."""
     held = exists().where(Grant.tenant_id == agent.tenant_id, Grant.agent_id == agent.id)
     return bool(await tx.scalar(select(held)))

@@ -1,26 +1,19 @@
-"""The Cedar policy resource, and the rules that keep policies valid for the tools' schemas."""
+"""Configuration rules that keep Cedar policies valid as policies, tools and agents change."""
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.governance.policy import cedar
-from orchestrator.governance.policy.tables import ApprovalPolicy, Grant, Policy, PolicySpec
+from orchestrator.governance.policy.approval_policies import Policies as Policies
+from orchestrator.governance.policy.tables import ApprovalPolicy, Grant, Policy
 from orchestrator.infra.resources.change import Change
-from orchestrator.infra.resources.resource import Resource, in_tenant
+from orchestrator.infra.resources.resource import in_tenant
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.manifests import uses
 from orchestrator.registry.manifests.format import nodes_in
 from orchestrator.registry.manifests.tools import HandledTool, LocalTools
 from orchestrator.registry.tools.tables import Tool, ToolKind
-
-
-class Policies(Resource[PolicySpec, Policy]):
-    name = "policies"
-    noun = "policy"
-    spec = PolicySpec
-    table = Policy
-    restricts = True
 
 
 def cedar_tool(tool: Tool) -> cedar.CedarTool:
@@ -70,7 +63,7 @@ async def policies_must_validate(change: Change) -> None:
             warnings = await asyncio.to_thread(validate_new, saved, tools, agents)
             change.warnings.extend(warnings if change.touched("policies") else ())
         if removed := _removed_entities(change):
-            await asyncio.to_thread(_require_unnamed, stored, removed)
+            await asyncio.to_thread(_require_unreferenced, stored, removed)
         if change.touched("tools"):
             await asyncio.to_thread(cedar.validate_types, stored, list(map(cedar_tool, tools)))
     except cedar.PolicyError as error:
@@ -86,7 +79,9 @@ def _removed_entities(change: Change) -> set[tuple[str, str]]:
     }
 
 
-def _require_unnamed(policies: Sequence[cedar.CedarPolicy], removed: set[tuple[str, str]]) -> None:
+def _require_unreferenced(
+    policies: Sequence[cedar.CedarPolicy], removed: set[tuple[str, str]]
+) -> None:
     for policy in policies:
         if named := cedar.entities_named(policy) & removed:
             kind, id = min(named)

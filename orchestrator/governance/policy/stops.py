@@ -11,6 +11,8 @@ WHOLE_TENANT = "tenant"
 
 
 class Stops(Resource[StopSpec, Stop]):
+    """While an emergency stop exists, the calls that it covers are denied."""
+
     name = "stops"
     noun = "emergency stop"
     spec = StopSpec

@@ -16,7 +16,7 @@ from orchestrator.infra.outbox.outbox import Outbox, Topic
 from orchestrator.operations.notifications.notices import TEST, Notice
 from orchestrator.operations.notifications.tables import Delivery, DeliveryStatus, Webhook
 
-AT_ONCE = 16
+MAX_PER_WEBHOOK = 16
 """The most deliveries to one webhook that may be in progress."""
 RETENTION = timedelta(days=7)
 _PRUNE_BATCH = 5000
@@ -44,14 +44,14 @@ async def log(tx: Tx, webhook: Webhook, paging: Paging) -> Page[Delivery]:
     return await page(tx, query, Delivery.seq, paging, newest_first=True)
 
 
-async def room(tx: Tx, webhook: Webhook) -> int:
+async def free_slots(tx: Tx, webhook: Webhook) -> int:
     """Returns how many more deliveries the webhook can take now."""
     due = select(func.count()).where(
         Delivery.tenant_id == webhook.tenant_id,
         Delivery.webhook_id == webhook.id,
         Delivery.next_attempt_at <= now(),
     )
-    return max(AT_ONCE - (await tx.scalar(due) or 0), 0)
+    return max(MAX_PER_WEBHOOK - (await tx.scalar(due) or 0), 0)
 
 
 class Deliveries:
@@ -78,8 +78,10 @@ class Deliveries:
         return delivery
 
     async def add_test(self, tx: Tx, webhook: Webhook) -> Delivery:
-        if not await room(tx, webhook):
-            raise TooMany(f"{AT_ONCE} deliveries to this webhook are under way. Try again shortly.")
+        if not await free_slots(tx, webhook):
+            raise TooMany(
+                f"{MAX_PER_WEBHOOK} deliveries to this webhook are under way. Try again shortly."
+            )
         data = {"tenantId": webhook.tenant_id, "webhookId": webhook.id}
         notice = Notice(type=TEST, timestamp=now(), data=data)
         delivery = await self.add(tx, webhook, new_id(), notice)

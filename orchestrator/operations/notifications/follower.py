@@ -8,11 +8,11 @@ from sqlalchemy import func, select
 
 from orchestrator.infra.audit.tables import AuditEvent, AuditLink
 from orchestrator.infra.db.database import Database, Tx
-from orchestrator.operations.notifications.deliveries import Deliveries, room
-from orchestrator.operations.notifications.notices import OCCASIONS, notice_of
+from orchestrator.operations.notifications.deliveries import Deliveries, free_slots
+from orchestrator.operations.notifications.notices import WEBHOOK_EVENTS, notice_of
 from orchestrator.operations.notifications.tables import Webhook
 
-_LINKS_AT_ONCE = 2000
+_BATCH = 2000
 _HEAD = (
     select(func.max(AuditLink.position))
     .where(AuditLink.tenant_id == Webhook.tenant_id)
@@ -41,10 +41,12 @@ class Follower:
         if webhook.gone_at:
             webhook.position = head
             return
-        if not (most := await room(tx, webhook)):
+        if not (most := await free_slots(tx, webhook)):
             return
-        until = min(head, webhook.position + _LINKS_AT_ONCE)
-        types = [type for type, occasion in OCCASIONS.items() if occasion in webhook.spec.events]
+        until = min(head, webhook.position + _BATCH)
+        types = [
+            type for type, occasion in WEBHOOK_EVENTS.items() if occasion in webhook.spec.events
+        ]
         query = (
             select(AuditLink.position, AuditEvent)
             .join(AuditEvent, AuditEvent.id == AuditLink.event_id)

@@ -21,7 +21,7 @@ class Occasion(StrEnum):
     RUN_FINISHED = "run.finished"
 
 
-OCCASIONS: dict[str, Occasion] = {
+WEBHOOK_EVENTS: dict[str, Occasion] = {
     EventType.SURFACE_EMIT: Occasion.SURFACE_OPENED,
     EventType.SURFACE_ESCALATE: Occasion.SURFACE_ESCALATED,
     EventType.SURFACE_RESOLVE: Occasion.SURFACE_SETTLED,
@@ -41,16 +41,16 @@ class Notice(Model):
 
 async def notice_of(tx: Tx, event: AuditEvent, public_url: str) -> tuple[str, Notice] | None:
     """Returns a deduplication key and the notice. Events about the same fact share a key."""
-    occasion = OCCASIONS[event.type]
+    occasion = WEBHOOK_EVENTS[event.type]
     if occasion is Occasion.RUN_FINISHED:
         if (run := await tx.get(Run, event.run_id)) is None or run.rehearsal:
             return None
-        return event.id, Notice(type=occasion, timestamp=event.at, data=_of_run(run, public_url))
+        return event.id, Notice(type=occasion, timestamp=event.at, data=_run_data(run, public_url))
 
     surface = await tx.get(Surface, event.data.get("surfaceId"))
     if surface is None or surface.kind is Kind.CLIENT_TOOL or not surface.audience:
         return None
-    data = _of_surface(surface, public_url)
+    data = _surface_data(surface, public_url)
     if occasion is not Occasion.SURFACE_SETTLED:
         return event.id, Notice(type=occasion, timestamp=event.at, data=data)
     # Every vote has an event, so only the surface shows whether the votes have settled it.
@@ -60,7 +60,7 @@ async def notice_of(tx: Tx, event: AuditEvent, public_url: str) -> tuple[str, No
     return surface.id, Notice(type=occasion, timestamp=surface.settled_at, data=data)
 
 
-def _of_run(run: Run, public_url: str) -> JsonObject:
+def _run_data(run: Run, public_url: str) -> JsonObject:
     return {
         "tenantId": run.tenant_id,
         "runId": run.id,
@@ -74,7 +74,7 @@ def _of_run(run: Run, public_url: str) -> JsonObject:
     }
 
 
-def _of_surface(surface: Surface, public_url: str) -> JsonObject:
+def _surface_data(surface: Surface, public_url: str) -> JsonObject:
     """Describes the surface as it was while pending."""
     return {
         "tenantId": surface.tenant_id,

@@ -1,29 +1,53 @@
 """Makes one attempt at a webhook delivery, and schedules the next."""
 
+import asyncio
+import json
 import random
 from collections import Counter
+from dataclasses import dataclass
 from datetime import timedelta
 from http import HTTPStatus
 
 import httpx
 from sqlalchemy import select, update
+from standardwebhooks.webhooks import Webhook as Signer
 
 from orchestrator.domain.clock import now, seconds_until
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.temporal import ActivityResult, Wait
+from orchestrator.infra.clients.guard import refusal_behind
+from orchestrator.infra.clients.retry_after import retry_after
 from orchestrator.infra.db.database import Database, Tx
-from orchestrator.operations.notifications.deliveries import AT_ONCE
+from orchestrator.operations.notifications import slack
+from orchestrator.operations.notifications.deliveries import MAX_PER_WEBHOOK
 from orchestrator.operations.notifications.notices import TEST
-from orchestrator.operations.notifications.posting import Answer, post
-from orchestrator.operations.notifications.tables import Delivery, DeliveryStatus, Webhook
+from orchestrator.operations.notifications.tables import (
+    Delivery,
+    DeliveryStatus,
+    Webhook,
+    WebhookSpec,
+)
 from orchestrator.operations.notifications.webhooks import Webhooks
 
 _HOUR = 3600
 _BACKOFF_SECONDS = (1, 5, 30, 120, 600, 1800, _HOUR, 2 * _HOUR, 4 * _HOUR, 8 * _HOUR, 8 * _HOUR)
-_LONGEST_LIFE = timedelta(days=3)
+_GIVE_UP_AFTER = timedelta(days=3)
 """A delivery is given up after this long, whatever Retry-After asks for."""
-_ALL_AT_ONCE = 500
+_MAX_CONCURRENT = 500
 """Half of a worker's activity slots, so that runs always have the rest."""
+_TIMEOUT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    status_code: int | None = None
+    error: str | None = None
+    """An error code, because an exception's message may quote the secret URL."""
+    retry_after: float = 0
+
+    @property
+    def is_success(self) -> bool:
+        return httpx.codes.is_success(self.status_code or 0)
 
 
 class WebhookSender:
@@ -31,7 +55,7 @@ class WebhookSender:
         self._database = database
         self._webhooks = webhooks
         self._http = http
-        self._underway: Counter[tuple[str, str]] = Counter()
+        self._in_flight: Counter[tuple[str, str]] = Counter()
 
     async def attempt(self, delivery_id: str) -> ActivityResult:
         query = select(Delivery, Webhook).join(Webhook).where(Delivery.id == delivery_id)
@@ -44,33 +68,36 @@ class WebhookSender:
             return _next_step(delivery)
 
         receiver = (webhook.tenant_id, webhook.id)
-        if self._underway[receiver] >= AT_ONCE or self._underway.total() >= _ALL_AT_ONCE:
+        if (
+            self._in_flight[receiver] >= MAX_PER_WEBHOOK
+            or self._in_flight.total() >= _MAX_CONCURRENT
+        ):
             # Many deliveries fall due after an outage. Waiting in Temporal takes no activity slot.
             return ActivityResult(Wait(seconds=random.uniform(1, 60)))
         is_wanted = webhook.gone_at is None or delivery.notice.type == TEST
-        answer = await self._post(webhook, delivery) if is_wanted else None
+        outcome = await self._post(webhook, delivery) if is_wanted else None
 
         async with self._database.transaction() as tx:
-            if answer:
-                await _note_whether_gone(tx, webhook, answer)
+            if outcome:
+                await _update_gone_at(tx, webhook, outcome)
             current = await tx.get(Delivery, delivery_id, with_for_update=True)
             if current is None:
                 return ActivityResult()
             if current.status is DeliveryStatus.PENDING:
-                _record(current, answer)
+                _record(current, outcome)
             return _next_step(current)
 
-    async def _post(self, webhook: Webhook, delivery: Delivery) -> Answer:
+    async def _post(self, webhook: Webhook, delivery: Delivery) -> _Outcome:
         try:
             spec = self._webhooks.unsealed(webhook)
         except Conflict as problem:
-            return Answer(error=problem.code)
+            return _Outcome(error=problem.code)
         this = Counter([(webhook.tenant_id, webhook.id)])
-        self._underway += this
+        self._in_flight += this
         try:
-            return await post(self._http, spec, delivery)
+            return await _post_signed(self._http, spec, delivery)
         finally:
-            self._underway -= this
+            self._in_flight -= this
 
 
 def _next_step(delivery: Delivery) -> ActivityResult:
@@ -78,9 +105,9 @@ def _next_step(delivery: Delivery) -> ActivityResult:
     return ActivityResult(Wait(seconds=max(seconds_until(due), 0)) if due else None)
 
 
-async def _note_whether_gone(tx: Tx, webhook: Webhook, answer: Answer) -> None:
-    is_gone = answer.status_code == HTTPStatus.GONE
-    if is_gone or (webhook.gone_at and answer.is_success):
+async def _update_gone_at(tx: Tx, webhook: Webhook, outcome: _Outcome) -> None:
+    is_gone = outcome.status_code == HTTPStatus.GONE
+    if is_gone or (webhook.gone_at and outcome.is_success):
         # If the webhook has changed since, the response may have come from its old URL.
         unchanged = update(Webhook).filter_by(
             tenant_id=webhook.tenant_id, id=webhook.id, updated_at=webhook.updated_at
@@ -88,25 +115,51 @@ async def _note_whether_gone(tx: Tx, webhook: Webhook, answer: Answer) -> None:
         await tx.execute(unchanged.values(gone_at=now() if is_gone else None))
 
 
-def _record(delivery: Delivery, answer: Answer | None) -> None:
+def _record(delivery: Delivery, outcome: _Outcome | None) -> None:
     delivery.status, delivery.next_attempt_at = DeliveryStatus.FAILED, None
-    if answer is None:
+    if outcome is None:
         delivery.last_error = "gone"
         return
     delivery.attempts += 1
     delivery.last_attempt_at = now()
-    delivery.last_status_code, delivery.last_error = answer.status_code, answer.error
-    if answer.is_success:
+    delivery.last_status_code, delivery.last_error = outcome.status_code, outcome.error
+    if outcome.is_success:
         delivery.status = DeliveryStatus.DELIVERED
-    elif seconds := _seconds_to_retry(delivery, answer):
+    elif seconds := _seconds_to_retry(delivery, outcome):
         delivery.status = DeliveryStatus.PENDING
         delivery.next_attempt_at = now() + timedelta(seconds=seconds)
 
 
-def _seconds_to_retry(delivery: Delivery, answer: Answer) -> float | None:
-    is_final = answer.status_code == HTTPStatus.GONE or delivery.notice.type == TEST
+def _seconds_to_retry(delivery: Delivery, outcome: _Outcome) -> float | None:
+    is_final = outcome.status_code == HTTPStatus.GONE or delivery.notice.type == TEST
     if is_final or delivery.attempts > len(_BACKOFF_SECONDS):
         return None
     backoff = _BACKOFF_SECONDS[delivery.attempts - 1] * random.uniform(0.9, 1.1)
-    seconds = max(backoff, answer.retry_after)
-    return seconds if seconds < seconds_until(delivery.created_at + _LONGEST_LIFE) else None
+    seconds = max(backoff, outcome.retry_after)
+    return seconds if seconds < seconds_until(delivery.created_at + _GIVE_UP_AFTER) else None
+
+
+async def _post_signed(http: httpx.AsyncClient, to: WebhookSpec, delivery: Delivery) -> _Outcome:
+    assert to.url
+    assert to.secret
+    notice, moment = delivery.notice, now()
+    body = json.dumps(slack.message(notice) if to.format == "slack" else notice.dump())
+    headers = (to.headers or {}) | {
+        "content-type": "application/json",
+        "webhook-id": delivery.id,
+        "webhook-timestamp": str(int(moment.timestamp())),
+        "webhook-signature": Signer(to.secret).sign(delivery.id, moment, body),
+    }
+    try:
+        # The response body is never read, so its size does not matter.
+        async with (
+            asyncio.timeout(_TIMEOUT_SECONDS),
+            http.stream("POST", to.url, content=body, headers=headers) as response,
+        ):
+            return _Outcome(response.status_code, retry_after=retry_after(response.headers))
+    except (TimeoutError, httpx.TimeoutException):
+        return _Outcome(error="timeout")
+    except httpx.ConnectError as error:
+        return _Outcome(error="address_refused" if refusal_behind(error) else "unreachable")
+    except (httpx.HTTPError, httpx.InvalidURL):
+        return _Outcome(error="no_valid_answer")

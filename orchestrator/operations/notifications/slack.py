@@ -23,7 +23,7 @@ _LABELS = {
     "errorCode": "Error",
 }
 # Slack refuses a field of over 2,000 characters, and escaping can turn one character into five.
-_LONGEST_VALUE = 390
+_MAX_VALUE_LENGTH = 390
 
 
 def message(notice: Notice) -> JsonObject:
@@ -50,5 +50,5 @@ def _headline(notice: Notice) -> str:
 
 def _field(label: str, value: str | list[str]) -> JsonObject:
     text = value if isinstance(value, str) else " → ".join(value)
-    shown = escape(text[:_LONGEST_VALUE], quote=False)
+    shown = escape(text[:_MAX_VALUE_LENGTH], quote=False)
     return {"type": "plain_text", "text": f"{label}: {shown}", "emoji": False}

@@ -18,7 +18,7 @@ from orchestrator.operations.notifications.notices import Occasion
 from orchestrator.operations.notifications.tables import SECRET_PREFIX, Webhook, WebhookSpec
 
 MAX_WEBHOOKS = 100
-_OUR_HEADERS = ("webhook-", "content-", "transfer-encoding")
+_RESERVED_HEADERS = ("webhook-", "content-", "transfer-encoding")
 
 
 class WebhookStanding(Standing):
@@ -43,7 +43,7 @@ class Webhooks(Resource[WebhookSpec, Webhook]):
         if not _origin(spec.url or ""):
             raise Invalid("`url` must be given, such as https://example.com/hook.", place=["url"])
         for header in spec.headers or {}:
-            if header.lower().startswith(_OUR_HEADERS):
+            if header.lower().startswith(_RESERVED_HEADERS):
                 raise Invalid(
                     f"Each delivery sets `{header}` itself. Remove it.", place=["headers"]
                 )
@@ -52,7 +52,7 @@ class Webhooks(Resource[WebhookSpec, Webhook]):
 
     async def saving(self, change: Change, row: Webhook, before: WebhookSpec | None) -> str | None:
         if before is None:
-            await _begin(change, row)
+            await _initialise(change, row)
         given = self._keyring.unseal(row.secrets)
         row.origin, row.gone_at = _origin(given["url"]), None
         if "secret" in given:
@@ -74,7 +74,7 @@ class Webhooks(Resource[WebhookSpec, Webhook]):
         return row.spec.dump() | {"origin": row.origin}
 
 
-async def _begin(change: Change, row: Webhook) -> None:
+async def _initialise(change: Change, row: Webhook) -> None:
     tx, tenant_id = change.tx, change.tenant_id
     if await tx.scalar(in_tenant(Webhook, tenant_id).offset(MAX_WEBHOOKS - 1).limit(1)):
         raise Invalid(f"A tenant may have {MAX_WEBHOOKS} webhooks. Delete one first.")

@@ -20,9 +20,9 @@ from orchestrator.identity.tables import Tenant
 from orchestrator.infra.audit.tables import AuditEvent, AuditLink
 from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Database, Tx
-from orchestrator.operations.overview.tables import AgentHour, Counted, Figures
+from orchestrator.operations.overview.tables import AgentHour, Figures, OverviewPosition
 
-_LINKS_AT_ONCE = 1000
+_BATCH = 1000
 _COUNTED = (EventType.RUN_START, EventType.RUN_FINISH, EventType.TOOL_RESULT)
 
 
@@ -42,8 +42,8 @@ async def count_due(database: Database) -> None:
     head = select(func.max(AuditLink.position)).where(AuditLink.tenant_id == Tenant.id)
     behind = (
         select(Tenant.id)
-        .outerjoin(Counted, Counted.tenant_id == Tenant.id)
-        .where(func.coalesce(Counted.position, 0) < head.scalar_subquery())
+        .outerjoin(OverviewPosition, OverviewPosition.tenant_id == Tenant.id)
+        .where(func.coalesce(OverviewPosition.position, 0) < head.scalar_subquery())
     )
     async with database.reading() as tx:
         tenants = list(await tx.scalars(behind))
@@ -54,11 +54,11 @@ async def count_due(database: Database) -> None:
 async def count_batch(database: Database, tenant_id: str) -> bool:
     """Counts one batch, and returns whether more events are left."""
     async with database.transaction() as tx:
-        first = insert(Counted).values(tenant_id=tenant_id, position=0)
+        first = insert(OverviewPosition).values(tenant_id=tenant_id, position=0)
         await tx.execute(first.on_conflict_do_nothing())
-        counted = await tx.get_one(Counted, tenant_id, with_for_update=True)
+        counted = await tx.get_one(OverviewPosition, tenant_id, with_for_update=True)
         head = await tx.scalar(select(func.max(AuditLink.position)).filter_by(tenant_id=tenant_id))
-        until = min(head or 0, counted.position + _LINKS_AT_ONCE)
+        until = min(head or 0, counted.position + _BATCH)
         if until > counted.position:
             await _add(tx, tenant_id, counted.position + 1, until)
             counted.position = until

@@ -11,7 +11,7 @@ from orchestrator.operations.overview.counting import hour_of
 from orchestrator.operations.overview.tables import AgentHour, Figures
 
 MOST_HOURS = 92 * 24
-MOST_AGENTS = 50
+MAX_AGENTS = 50
 
 
 class HourFigures(Figures):
@@ -40,7 +40,7 @@ async def overview_of(tx: Tx, tenant_id: str, hours: int) -> Overview:
         period.add_columns(AgentHour.agent_id)
         .group_by(AgentHour.agent_id)
         .order_by(func.sum(AgentHour.runs + AgentHour.calls).desc(), AgentHour.agent_id)
-        .limit(MOST_AGENTS)
+        .limit(MAX_AGENTS)
     )
     each_hour = [HourFigures.model_validate(row._asdict()) for row in await tx.execute(hourly)]
     total = {name: sum(getattr(hour, name) for hour in each_hour) for name in sums}

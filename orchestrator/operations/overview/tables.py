@@ -43,7 +43,7 @@ class AgentHour(Table):
     known_cost_usd: Mapped[float]
 
 
-class Counted(Table):
+class OverviewPosition(Table):
     """The position up to which a tenant's audit chain has been counted."""
 
     __tablename__ = "overview_positions"

@@ -27,7 +27,7 @@ from orchestrator.infra.db.database import Tx
 RECORD_LIFETIME = timedelta(days=7)
 
 # Votes and standing approvals are deleted with their surfaces.
-_ROWS_OF_CONTENT = (TranscriptEntry, Call, Surface, Summary)
+_CONTENT_TABLES = (TranscriptEntry, Call, Surface, Summary)
 
 
 def one_of(values: Sequence[str]) -> CollectionAggregate[bool]:
@@ -70,7 +70,7 @@ async def _delete_rows(tx: Tx, runs: list[Run]) -> None:
         Session.id == one_of([run.session_id for run in runs]),
     )
     for statement in (
-        *(delete(table).where(table.run_id == ids) for table in _ROWS_OF_CONTENT),
+        *(delete(table).where(table.run_id == ids) for table in _CONTENT_TABLES),
         delete(RunEvent).where(RunEvent.run_id == ids, RunEvent.number > 1),
         delete(AuditArguments).where(AuditArguments.event_id.in_(audited)),
         update(OutsideCall).where(OutsideCall.run_id == ids).values(request_digest=repeats.ERASED),

@@ -96,10 +96,10 @@ async def _detach_user(tx: Tx, user: DeletedId) -> None:
     for conversation in sorted(await tx.scalars(live)):
         await tx.lock(conversation)
     await _rename_in_surfaces(tx, user)
-    await _forget_threads(tx, user, Session.owner_id == user.id)
+    await _delete_threads(tx, user, Session.owner_id == user.id)
     await erasure.forget_keys(tx, *own, Run.created_at <= user.deleted_at)
     await _move_memory(tx, user, spaces.of_user(user.id, ""), spaces.of_user(user.alias, ""))
-    await totals.move(
+    await totals.reassign(
         tx,
         user.tenant_id,
         user.deleted_at.date(),
@@ -107,7 +107,7 @@ async def _detach_user(tx: Tx, user: DeletedId) -> None:
         payers.of_user(user.alias, user.id),
     )
     old, new = (payers.of_user(owner_id, "") for owner_id in (user.id, user.alias))
-    await totals.move(tx, user.tenant_id, user.deleted_at.date(), old, new, is_prefix=True)
+    await totals.reassign(tx, user.tenant_id, user.deleted_at.date(), old, new, is_prefix=True)
     importers = in_tenant(Agent, user.tenant_id).where(Agent.awaited.is_not(None))
     for agent in await tx.scalars(importers.where(Agent.created_at <= user.deleted_at)):
         if agent.awaited and agent.awaited.by == user.id:
@@ -143,7 +143,7 @@ async def _detach_agent(tx: Tx, agent: DeletedId) -> None:
         Run.created_at > agent.deleted_at,
     )
     its = (Session.agent_id == agent.id, ~went_on)
-    await _forget_threads(tx, agent, *its)
+    await _delete_threads(tx, agent, *its)
     sessions = update(Session).where(Session.tenant_id == agent.tenant_id, *its)
     await tx.execute(sessions.values(agent_id=agent.alias))
     through_it = select(Surface.id).where(
@@ -154,7 +154,7 @@ async def _detach_agent(tx: Tx, agent: DeletedId) -> None:
     await tx.execute(delete(StandingApproval).where(StandingApproval.id.in_(through_it)))
     await _move_memory(tx, agent, spaces.of_agent(agent.id), spaces.of_agent(agent.alias))
     old, new = (payers.of_agent(id) for id in (agent.id, agent.alias))
-    await totals.move(tx, agent.tenant_id, agent.deleted_at.date(), old, new)
+    await totals.reassign(tx, agent.tenant_id, agent.deleted_at.date(), old, new)
 
 
 async def _move_memory(tx: Tx, deleted: DeletedId, old: str, new: str) -> None:
@@ -167,7 +167,7 @@ async def _move_memory(tx: Tx, deleted: DeletedId, old: str, new: str) -> None:
     await tx.execute(earlier.values(space=func.concat(new, func.substr(Entry.space, len(old) + 1))))
 
 
-async def _forget_threads(tx: Tx, deleted: DeletedId, *of_sessions: ColumnElement[bool]) -> None:
+async def _delete_threads(tx: Tx, deleted: DeletedId, *of_sessions: ColumnElement[bool]) -> None:
     """Deletes AG-UI threads, which would lead a reused account or agent id to the old sessions."""
     threads, exchanges = (Table.metadata.tables[n] for n in ("agui_threads", "agui_exchanges"))
     sessions = select(Session.id).where(

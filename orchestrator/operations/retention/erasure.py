@@ -16,7 +16,7 @@ from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.operations.retention import content
 from orchestrator.registry.credentials.tables import Credential
 
-_RUNS_NAMED = 5
+_MAX_RUNS_IN_ERROR = 5
 
 
 class Erasure(Model):
@@ -94,7 +94,9 @@ async def _erase_sessions(
     roots = select(Run).filter_by(**theirs, parent_run_id=None).where(Run.owner_id.in_(owners))
     holding = roots.with_only_columns(Run.conversation, Run.session_id).distinct()
     async with database.reading() as tx:
-        _require_ended(list(await tx.scalars(roots.filter_by(finished_at=None).limit(_RUNS_NAMED))))
+        _require_ended(
+            list(await tx.scalars(roots.filter_by(finished_at=None).limit(_MAX_RUNS_IN_ERROR)))
+        )
         sessions = (await tx.execute(holding.where(Run.erased.is_distinct_from(Erased.ALL)))).all()
     erased = 0
     for conversation, session_id in sessions:
@@ -111,7 +113,7 @@ async def _erase_sessions(
 def _require_ended(runs: list[Run]) -> None:
     if live := [run.id for run in runs if not run.finished_at]:
         raise Conflict(
-            f"This user has runs that have not ended: {', '.join(live[:_RUNS_NAMED])}. "
+            f"This user has runs that have not ended: {', '.join(live[:_MAX_RUNS_IN_ERROR])}. "
             "Cancel them or wait for them, and erase again.",
             code="runs_unfinished",
         )

@@ -17,7 +17,7 @@ from orchestrator.operations.retention import content
 from orchestrator.operations.retention.content import one_of
 
 _BATCH = 100
-_LOOK_AGAIN = timedelta(minutes=1)
+_RECHECK_AFTER = timedelta(minutes=1)
 
 Forget = Callable[[Tx, str, str], Awaitable[None]]
 """Deletes an API entrance's own data about a session, given the tenant and session ids."""
@@ -56,7 +56,7 @@ class Expiry:
             return
         ended = max(each.finished_at or now() for each in family)
         if await _is_needed(tx, run, family, ended):
-            erasure.schedule(run, now() + _LOOK_AGAIN)
+            erasure.schedule(run, now() + _RECHECK_AFTER)
             return
         erasure.schedule(run, None)
         for seconds, extent in run.retention.steps() if run.retention else ():

@@ -37,7 +37,7 @@ async def new_users_take_no_seat(stores: Mapping[str, Store], change: Change) ->
         is_unverified = user.vouched is not None and not user.vouched.is_id_verified
         if id not in aliases and not is_unverified:
             continue
-        for store, row in await _naming(stores, change, id):
+        for store, row in await _resources_naming(stores, change, id):
             if id not in aliases:
                 raise unverified(id)
             if (store.resource.name, row.id) not in stated:
@@ -51,7 +51,7 @@ async def new_users_take_no_seat(stores: Mapping[str, Store], change: Change) ->
                 )
 
 
-async def _naming(
+async def _resources_naming(
     stores: Mapping[str, Store], change: Change, id: str
 ) -> list[tuple[Store, ResourceRow]]:
     return [
@@ -67,14 +67,14 @@ def renamed(model: M, old: str, new: str) -> M:
     fields = {
         name: [new if id == old else id for id in value]
         if name == "users" and value
-        else _within(value, old, new)
+        else _renamed_value(value, old, new)
         for name, value in model
     }
     changed = {name: value for name, value in fields.items() if value != getattr(model, name)}
     return model.model_copy(update=changed)
 
 
-def _within(value: Any, old: str, new: str) -> Any:
+def _renamed_value(value: Any, old: str, new: str) -> Any:
     if isinstance(value, list):
-        return [_within(item, old, new) for item in value]
+        return [_renamed_value(item, old, new) for item in value]
     return renamed(value, old, new) if isinstance(value, Model) else value

@@ -31,11 +31,11 @@ logger = logging.getLogger("orchestrator.events")
 @contextmanager
 def observing() -> Iterator[None]:
     observer = _Observer(otlp.Exporter() if otlp.is_configured() else None)
-    event.listen(Session, "before_flush", observer.notice)
+    event.listen(Session, "before_flush", observer.before_flush)
     try:
         yield
     finally:
-        event.remove(Session, "before_flush", observer.notice)
+        event.remove(Session, "before_flush", observer.before_flush)
         if observer.exporter:
             observer.exporter.close()
 
@@ -44,7 +44,7 @@ class _Observer:
     def __init__(self, exporter: otlp.Exporter | None):
         self.exporter = exporter
 
-    def notice(self, session: Session, *_: object) -> None:
+    def before_flush(self, session: Session, *_: object) -> None:
         new = session.new
         fresh = {row.id: row for row in new if isinstance(row, Run)}
 
@@ -54,14 +54,14 @@ class _Observer:
 
         for row in (*new, *session.dirty):
             match row:
-                case Run() if _has_got(row, "finished_at"):
+                case Run() if _was_just_set(row, "finished_at"):
                     parent = run(row.parent_run_id) if row.parent_run_id else None
                     report = partial(self._run_ended, row, parent)
                 case SegmentAttempt():
                     report = partial(self._segment_ended, run(row.run_id), row)
-                case Call() if _has_got(row, "settled_at"):
+                case Call() if _was_just_set(row, "settled_at"):
                     report = partial(self._call_settled, run(row.run_id), row)
-                case Surface() if _has_got(row, "settled_at"):
+                case Surface() if _was_just_set(row, "settled_at"):
                     report = partial(self._wait_ended, run(row.run_id), row)
                 case Surface() if row in new:
                     report = partial(_wait_began, run(row.run_id), row)
@@ -69,7 +69,7 @@ class _Observer:
                     report = partial(metrics.DECISIONS.labels(row.data["verdict"]).inc)
                 case _:
                     continue
-            cast(Tx, async_session(session)).after_commit.append(partial(_harmlessly, report))
+            cast(Tx, async_session(session)).after_commit.append(partial(_report_safely, report))
 
     def _run_ended(self, run: Run, parent: Run | None) -> None:
         span = spans.of_run(run, parent)
@@ -109,11 +109,11 @@ def _wait_began(run: Run, surface: Surface) -> None:
     _log(level, "wait.began", run, spans.of_wait(run, surface))
 
 
-def _has_got(row: Table, column: str) -> bool:
+def _was_just_set(row: Table, column: str) -> bool:
     return any(inspect(row).attrs[column].history.added)
 
 
-def _harmlessly(report: partial[None]) -> None:
+def _report_safely(report: partial[None]) -> None:
     try:
         report()
     except Exception:

@@ -16,7 +16,7 @@ from orchestrator.engine.surfaces.tables import Surface, SurfaceStatus
 from orchestrator.infra import tracing
 
 Attributes: TypeAlias = dict[str, str | int]
-_LONGEST_TEXT = 128
+_MAX_TEXT_LENGTH = 128
 
 
 class Tokens(Model):
@@ -165,7 +165,7 @@ def _sum(spenders: Sequence[Usage | Run]) -> Tokens:
 def _attributes(run: Run, own: Mapping[str, str | int | None]) -> Attributes:
     common = {"gen_ai.agent.id": run.agent_id, "orchestrator.tenant.id": run.tenant_id}
     return {
-        name: value[:_LONGEST_TEXT] if isinstance(value, str) else value
+        name: value[:_MAX_TEXT_LENGTH] if isinstance(value, str) else value
         for name, value in {**common, **own}.items()
         if value is not None
     }

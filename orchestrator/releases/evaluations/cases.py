@@ -11,7 +11,7 @@ from orchestrator.domain.model import Id, Model, Name, Prose
 from orchestrator.domain.schemas import Schema
 
 
-def pattern_of(source: str) -> "re2._Regexp":
+def compile_pattern(source: str) -> "re2._Regexp":
     """Compiles with RE2, which matches in linear time whatever the pattern."""
     options = re2.Options()
     options.log_errors = False
@@ -22,7 +22,7 @@ def pattern_of(source: str) -> "re2._Regexp":
 
 
 def _pattern(source: str) -> str:
-    pattern_of(source)
+    compile_pattern(source)
     return source
 
 

@@ -100,7 +100,7 @@ async def cases_to_run(tx: Tx, dataset: Dataset, agent: AgentSpec) -> list[Case]
 
 
 def terms_of(dataset: Dataset, *, trusted: bool) -> Terms:
-    """An untrusted version, at an address that no administrator has reviewed, gets no live reads."""
+    """A version at an address that no administrator has reviewed gets no live reads."""
     terms = {name: getattr(dataset.spec, name) for name in Terms.model_fields}
     return Terms(**terms | {"live_reads": trusted and dataset.spec.live_reads})
 

@@ -28,17 +28,17 @@ _YES_OR_NO = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
 _ROWS_BEFORE_A_HEADER = 20
-_MOST_IGNORED = 1000
-_MOST_SEPARATORS = 1_000_000
+_MAX_IGNORED = 1000
+_MAX_SEPARATORS = 1_000_000
 
 csv.field_size_limit(2**24)
 
 
 def cases_in(text: str, source: str) -> tuple[list[Case], list[str]]:
     """Returns the cases and any warnings."""
-    if sum(map(text.count, "\n\r,;\t|[{")) > _MOST_SEPARATORS:
-        problem = f"It has over {_MOST_SEPARATORS:,} lines, cells and JSON values. Split it up."
-        raise _fault(source, 1, problem)
+    if sum(map(text.count, "\n\r,;\t|[{")) > _MAX_SEPARATORS:
+        problem = f"It has over {_MAX_SEPARATORS:,} lines, cells and JSON values. Split it up."
+        raise _error_at(source, 1, problem)
     text, ignored = text.removeprefix("\ufeff"), dict[str, None]()
     is_json = text.lstrip().startswith(("{", "[")) or source.lower().endswith(".jsonl")
     rows = list(islice((_json_rows if is_json else _csv_rows)(text, source), MAX_CASES + 1))
@@ -47,21 +47,21 @@ def cases_in(text: str, source: str) -> tuple[list[Case], list[str]]:
     for line, row in rows:
         for name in row:
             if name not in ignored and _key_of(name) is None:
-                _require_unlike_a_key(name, source, line)
+                _reject_misspelt_key(name, source, line)
                 ignored[name] = None
-        if len(ignored) > _MOST_IGNORED:
-            raise _fault(source, line, f"Over {_MOST_IGNORED} keys are unknown. Remove them.")
+        if len(ignored) > _MAX_IGNORED:
+            raise _error_at(source, line, f"Over {_MAX_IGNORED} keys are unknown. Remove them.")
         if twice := _repeated(row):
-            raise _fault(source, line, f"Two keys are `{twice}`. Keep one.")
+            raise _error_at(source, line, f"Two keys are `{twice}`. Keep one.")
         body = {key: value for name, value in row.items() if (key := _key_of(name))}
         try:
             cases.append(_case(body if is_json else _typed(body, dot_may_group)))
         except Invalid as fault:
-            raise _fault(source, line, fault.detail) from None
+            raise _error_at(source, line, fault.detail) from None
         if len(cases) > MAX_CASES:
-            raise _fault(source, line, f"A dataset may have {MAX_CASES:,} cases. Split it up.")
+            raise _error_at(source, line, f"A dataset may have {MAX_CASES:,} cases. Split it up.")
     if not cases:
-        raise _fault(source, 1, "It has no cases.")
+        raise _error_at(source, 1, "It has no cases.")
     return cases, [f"{source}: `{name[:64]}` is not read." for name in list(ignored)[:20]]
 
 
@@ -79,13 +79,13 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def _require_unlike_a_key(name: str, source: str, line: int) -> None:
+def _reject_misspelt_key(name: str, source: str, line: int) -> None:
     """Rejects a name that looks like a misspelt check, since ignoring it would let cases pass."""
     letters = _letters(name)[:64]
     cutoff = 0 if letters.startswith(("expect", "tool")) else 0.8
     if like := difflib.get_close_matches(letters, _KEYS, 1, cutoff):
         problem = f"`{name[:64]}` is unknown. Write `{_KEYS[like[0]]}`, or name it unlike a check."
-        raise _fault(source, line, problem)
+        raise _error_at(source, line, problem)
 
 
 def _repeated(names: Iterable[str]) -> str | None:
@@ -100,10 +100,10 @@ def _json_rows(text: str, source: str) -> Iterator[tuple[int, JsonObject]]:
             value = parse_exact(written) if written.strip() else []
         except ValueError as error:
             problem = f"This is not JSON ({getattr(error, 'msg', error)}). Put one case on a line."
-            raise _fault(source, line - 1 + getattr(error, "lineno", 1), problem) from None
+            raise _error_at(source, line - 1 + getattr(error, "lineno", 1), problem) from None
         for row in value if isinstance(value, list) else [value]:
             if not isinstance(row, dict):
-                raise _fault(source, line, "A case is an object with `input`.")
+                raise _error_at(source, line, "A case is an object with `input`.")
             yield line, row
 
 
@@ -117,13 +117,13 @@ def _csv_rows(text: str, source: str) -> Iterator[tuple[int, JsonObject]]:
                 header = _header(cells, source, reader.line_num)
             elif any(n >= len(header) or not header[n] for n in filled):
                 problem = "A cell stands under no heading. Quote a cell that holds the separator."
-                raise _fault(source, reader.line_num, problem)
+                raise _error_at(source, reader.line_num, problem)
             elif filled and [cell.strip() for cell in cells] != header:
                 yield reader.line_num, {header[n]: cell for n, cell in filled.items()}
     except csv.Error as error:
-        raise _fault(source, reader.line_num, f"This is not valid CSV: {error}.") from None
+        raise _error_at(source, reader.line_num, f"This is not valid CSV: {error}.") from None
     if not header:
-        raise _fault(source, 1, "No row has the heading `input`. Add a row of headings.")
+        raise _error_at(source, 1, "No row has the heading `input`. Add a row of headings.")
 
 
 def _delimiter(text: str) -> str:
@@ -143,7 +143,7 @@ def _header(cells: list[str], source: str, line: int) -> list[str]:
     if "input" not in map(_key_of, cells):
         return []
     if twice := _repeated(cells):
-        raise _fault(source, line, f"Two columns are `{twice}`. Keep one.")
+        raise _error_at(source, line, f"Two columns are `{twice}`. Keep one.")
     return [cell.strip() for cell in cells]
 
 
@@ -194,5 +194,5 @@ def _cell(key: str, cell: str) -> Json:
     return _YES_OR_NO.get(cell.lower(), cell) if key == "approve" else cell
 
 
-def _fault(source: str, line: int, problem: str) -> Invalid:
+def _error_at(source: str, line: int, problem: str) -> Invalid:
     return Invalid(f"{source}:{line}: {problem}", code="invalid_dataset")

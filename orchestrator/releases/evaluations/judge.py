@@ -16,7 +16,9 @@ _INSTRUCTIONS = (
 )
 
 
-async def opinion(use: ModelUse, case: Case, terms: Terms, said: str, reply: str) -> Score | None:
+async def score_reply(
+    use: ModelUse, case: Case, terms: Terms, said: str, reply: str
+) -> Score | None:
     """Returns None if the case needs no judge. Raises if the model fails or gives no verdict."""
     criterion = expectations_of(case, terms).judge
     is_matched = terms.match == "judge" and case.expected is not None

@@ -16,7 +16,7 @@ from orchestrator.engine.surfaces.tables import Choice, Kind, Surface
 from orchestrator.infra.db.database import Tx
 from orchestrator.registry.manifests.values import from_text
 from orchestrator.registry.tools.built_in import BUILT_IN
-from orchestrator.releases.evaluations import conduct
+from orchestrator.releases.evaluations import scorers
 from orchestrator.releases.evaluations.cases import Case
 
 
@@ -32,14 +32,14 @@ async def _case_of(tx: Tx, run: Run) -> Case:
         raise Invalid(f"A dataset would outlast the `retention` of the run {run.id}. Leave it out.")
     asked = select(Surface).where(Surface.run_id.in_(tree)).order_by(Surface.seq)
     surfaces = list(await tx.scalars(asked))
-    did = await conduct.of(tx, run)
+    conduct = await scorers.conduct_of(tx, run)
     is_json = run.assignment is not None and run.assignment.input_is_json
     body = {
         "id": run.id,
         "fromRun": run.id,
         "input": from_text(run.input, is_json) if isinstance(run.input, str) else run.input,
         "expected": from_text(run.output or "", run.output_is_json),
-        "toolsCalled": [name for name in did.called if name not in did.denied] or None,
+        "toolsCalled": [name for name in conduct.called if name not in conduct.denied] or None,
         "toolResults": await _results(tx, run),
         "approve": not any(surface.choice is Choice.REJECTED for surface in surfaces),
         "answers": [

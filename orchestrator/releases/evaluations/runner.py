@@ -27,7 +27,7 @@ from orchestrator.infra.resources.resource import plain_name
 from orchestrator.registry.agents.tables import AgentVersion
 from orchestrator.registry.credentials.resolver import CredentialResolver
 from orchestrator.registry.credentials.secrets import Secrets
-from orchestrator.releases.evaluations import conduct, judge, scorers, validation
+from orchestrator.releases.evaluations import judge, scorers, validation
 from orchestrator.releases.evaluations.evaluations import Evaluations, topic
 from orchestrator.releases.evaluations.stand_in import StandIn
 from orchestrator.releases.evaluations.tables import (
@@ -38,7 +38,7 @@ from orchestrator.releases.evaluations.tables import (
     Score,
 )
 
-CASES_AT_ONCE = 4
+MAX_CONCURRENT_CASES = 4
 UNANSWERED = "unanswered"
 _JUDGE_RETRY_SECONDS = (1, 4, 15)
 
@@ -59,81 +59,92 @@ class Runner:
         unscored = select(CaseRun).filter_by(evaluation_id=evaluation_id, result=None)
         async with self.database.reading() as tx:
             evaluation = await tx.get(Evaluation, evaluation_id)
-            due = list(await tx.scalars(unscored.order_by(CaseRun.number).limit(CASES_AT_ONCE)))
+            due = list(
+                await tx.scalars(unscored.order_by(CaseRun.number).limit(MAX_CONCURRENT_CASES))
+            )
         if evaluation is None or evaluation.status is not EvaluationStatus.RUNNING:
-            for each in due:
-                await self._cancel(each.run_id)
+            for case_run in due:
+                await self._cancel(case_run.run_id)
             return ActivityResult()
-        waits = await asyncio.gather(*(self._take_further(evaluation, each) for each in due))
+        waits = await asyncio.gather(
+            *(self._advance_case(evaluation, case_run) for case_run in due)
+        )
         seconds = min((wait for wait in waits if wait is not None), default=None)
         return ActivityResult(wait=Wait(seconds=seconds))
 
-    async def _take_further(self, evaluation: Evaluation, each: CaseRun) -> float | None:
+    async def _advance_case(self, evaluation: Evaluation, case_run: CaseRun) -> float | None:
         """Returns the seconds until the next check, or None if the run will wake the workflow."""
         async with self.database.reading() as tx:
-            run = await tx.get(Run, each.run_id, options=[undefer_group("content")])
+            run = await tx.get(Run, case_run.run_id, options=[undefer_group("content")])
         if run is None:
             try:
-                await self._start(evaluation, each)
+                await self._start(evaluation, case_run)
                 return None
             except TooMany as refusal:
                 return refusal.retry_after
             except Problem as problem:
-                await self._record(each, _failure(problem.code, problem.detail))
+                await self._record(case_run, _failure(problem.code, problem.detail))
         elif run.finished_at:
-            await self._record(each, await self._score(evaluation, each, run))
-        elif obstacle := await self.stand_in.answer(run.id, each.case):
-            await self._record(each, _failure(UNANSWERED, obstacle), cancelling=True)
+            await self._record(case_run, await self._score(evaluation, case_run, run))
+        elif obstacle := await self.stand_in.answer(run.id, case_run.case):
+            await self._record(case_run, _failure(UNANSWERED, obstacle), cancelling=True)
         else:
             return None
         return 0
 
-    async def _start(self, evaluation: Evaluation, each: CaseRun) -> None:
+    async def _start(self, evaluation: Evaluation, case_run: CaseRun) -> None:
         async with self.database.reading() as tx:
             owner = await tx.get(User, (evaluation.tenant_id, evaluation.owner_id))
         if owner is None:
             raise Forbidden(f"The user {evaluation.owner_id!r}, who began it, was deleted.")
-        case, terms = each.case, evaluation.terms
+        case, terms = case_run.case, evaluation.terms
         results = terms.tool_results | case.tool_results
         rehearsal = Rehearsal(
             tool_results=results | {plain_name(name): result for name, result in results.items()},
             approves=case.approve,
             live_reads=terms.live_reads,
         )
-        body = {"id": each.run_id, "agentId": evaluation.agent_id, "input": case.dump()["input"]}
+        body = {
+            "id": case_run.run_id,
+            "agentId": evaluation.agent_id,
+            "input": case.dump()["input"],
+        }
         request = RunRequest.model_validate(body | {"clientTools": terms.client_tools})
         trial = Trial(evaluation.agent_version, rehearsal, evaluation.id)
         # The run may outlive its evaluation, so `message_id` links it to the run that it copies.
         await self.starter.start(
-            principal_of(owner), request, each.run_id, message_id=case.from_run, trial=trial
+            principal_of(owner), request, case_run.run_id, message_id=case.from_run, trial=trial
         )
 
-    async def _score(self, evaluation: Evaluation, each: CaseRun, run: Run) -> Result:
+    async def _score(self, evaluation: Evaluation, case_run: CaseRun, run: Run) -> Result:
         async with self.database.reading() as tx:
-            did = scorers.Performance(
-                run.output or "", await conduct.of(tx, run), cost(run.usage_by_model), _seconds(run)
+            observed = scorers.Observed(
+                run.output or "",
+                await scorers.conduct_of(tx, run),
+                cost(run.usage_by_model),
+                _seconds(run),
             )
-            misnamed = await _misnamed_tool(tx, evaluation, each)
+            misnamed = await _misnamed_tool(tx, evaluation, case_run)
         if run.status is RunStatus.COMPLETED:
             scores = [Score(scorer="completed", passed=True)]
             scores += [Score(scorer="dataset", passed=False, detail=misnamed)] if misnamed else []
             scores += await asyncio.to_thread(
-                list, scorers.scores(each.case, evaluation.terms, did)
+                list, scorers.scores(case_run.case, evaluation.terms, observed)
             )
-            scores += await self._judged(evaluation, each, run)
+            scores += await self._judged(evaluation, case_run, run)
         else:
             cause = f"{run.error.code}: {run.error.message}" if run.error else "It was cancelled."
             scores = [Score(scorer="completed", passed=False, detail=cause[:1000])]
         code = run.error.code if run.error else None
         return Result(
             scores=scores,
-            conduct=did.conduct,
+            conduct=observed.conduct,
             error_code=code,
-            cost_usd=did.cost_usd,
-            seconds=did.seconds,
+            cost_usd=observed.cost_usd,
+            seconds=observed.seconds,
         )
 
-    async def _judged(self, evaluation: Evaluation, each: CaseRun, run: Run) -> list[Score]:
+    async def _judged(self, evaluation: Evaluation, case_run: CaseRun, run: Run) -> list[Score]:
         async with self.database.reading() as tx:
             prices = (await self.policy_cache.current(tx, run.tenant_id)).prices
         use = ModelUse(
@@ -143,8 +154,8 @@ class Runner:
         pauses = iter(_JUDGE_RETRY_SECONDS)
         while True:
             try:
-                score = await judge.opinion(
-                    use, each.case, evaluation.terms, said, run.output or ""
+                score = await judge.score_reply(
+                    use, case_run.case, evaluation.terms, said, run.output or ""
                 )
                 return [score] if score else []
             except ModelFault as fault:
@@ -152,15 +163,15 @@ class Runner:
                     return [Score(scorer="judge", passed=False, detail=fault.message)]
                 await asyncio.sleep(min(max(pause, fault.retry_after), 60))
 
-    async def _record(self, each: CaseRun, result: Result, *, cancelling: bool = False) -> None:
+    async def _record(self, case_run: CaseRun, result: Result, *, cancelling: bool = False) -> None:
         async with self.database.transaction() as tx:
-            evaluation = await tx.get(Evaluation, each.evaluation_id, with_for_update=True)
-            stored = await tx.get(CaseRun, (each.evaluation_id, each.number))
+            evaluation = await tx.get(Evaluation, case_run.evaluation_id, with_for_update=True)
+            stored = await tx.get(CaseRun, (case_run.evaluation_id, case_run.number))
             if not (evaluation and stored) or stored.result or evaluation.finished_at:
                 return
             if cancelling:
-                run = await records.lock(tx, each.run_id)
-                result = result.model_copy(update={"conduct": await conduct.of(tx, run)})
+                run = await records.lock(tx, case_run.run_id)
+                result = result.model_copy(update={"conduct": await scorers.conduct_of(tx, run)})
                 await self.steering.cancel_tree(tx, run, SYSTEM)
             stored.result = result
             evaluation.passed += result.passed
@@ -175,14 +186,14 @@ class Runner:
                 await self.steering.cancel_tree(tx, await records.lock(tx, run_id), SYSTEM)
 
 
-async def _misnamed_tool(tx: Tx, evaluation: Evaluation, each: CaseRun) -> str | None:
+async def _misnamed_tool(tx: Tx, evaluation: Evaluation, case_run: CaseRun) -> str | None:
     """Checks tool names again, since a manifest's tools may have been unknown at the start."""
     key = (evaluation.tenant_id, evaluation.agent_id, evaluation.agent_version)
     agent = (await tx.get_one(AgentVersion, key)).spec
     if agent.manifest is None:
         return None
     known, _ = await validation.known_tools(tx, evaluation.tenant_id, agent, evaluation.terms)
-    return validation.unknown_tool(each.case, evaluation.terms, known)
+    return validation.unknown_tool(case_run.case, evaluation.terms, known)
 
 
 def _failure(code: str, cause: str) -> Result:

@@ -49,7 +49,7 @@ class EvaluationStatus(StrEnum):
     CANCELLED = "cancelled"
 
 
-def goes_with_its_agent() -> ForeignKeyConstraint:
+def agent_foreign_key() -> ForeignKeyConstraint:
     """Deletes the row with its agent, so that whoever reuses the agent's id cannot read it."""
     own, agents = ["tenant_id", "agent_id"], ["agents.tenant_id", "agents.id"]
     return ForeignKeyConstraint(own, agents, ondelete="CASCADE")
@@ -58,7 +58,7 @@ def goes_with_its_agent() -> ForeignKeyConstraint:
 class Evaluation(Table):
     __tablename__ = "evaluations"
     __table_args__ = (
-        goes_with_its_agent(),
+        agent_foreign_key(),
         Index(None, "tenant_id", "seq"),
         Index(None, "tenant_id", "agent_id", "seq"),
         Index(None, "tenant_id", postgresql_where="status = 'running'"),

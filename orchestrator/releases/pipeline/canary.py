@@ -10,9 +10,9 @@ from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.domain.temporal import ReleaseStage
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.database import Database, Tx
-from orchestrator.releases.pipeline.findings import Finding, Subject, failed, passed, skipped
+from orchestrator.releases.pipeline.stages import StageInput, StageResult, failed, passed, skipped
 
-_SLOWEST_LOOK_SECONDS = 30
+_MAX_POLL_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -29,19 +29,22 @@ class _Tally:
 class Canaries:
     database: Database
 
-    async def canary(self, it: Subject) -> Finding:
+    async def canary(self, target: StageInput) -> StageResult:
         """The pipeline starts routing traffic when this first reports that it is running."""
-        pipeline, began = it.release.pipeline, it.release.stage(ReleaseStage.CANARY).started_at
+        pipeline, began = (
+            target.release.pipeline,
+            target.release.stage(ReleaseStage.CANARY).started_at,
+        )
         if not pipeline.canary_percent:
             return skipped("`pipelineConfig` has no `canaryPercent`.")
-        if not it.agent.spec.protocols:
+        if not target.agent.spec.protocols:
             return skipped("No version is live.")
         needed = pipeline.canary_min_runs
         if began is None:
-            return Finding("running", f"0 of {needed} runs have ended.", look_again_in=1)
+            return StageResult("running", f"0 of {needed} runs have ended.", poll_seconds=1)
         async with self.database.reading() as tx:
-            new = await _tally(tx, it, it.candidate.version, began)
-            old = await _tally(tx, it, it.release.from_version, began)
+            new = await _tally(tx, target, target.candidate.version, began)
+            old = await _tally(tx, target, target.release.from_version, began)
         if new.runs >= needed:
             # The live version's failure rate counts only once it has enough runs to be meaningful.
             allowed = pipeline.canary_tolerance + (old.percent if old.runs >= needed else 0)
@@ -51,13 +54,13 @@ class Canaries:
         age, progress = -seconds_until(began), f"{new.runs} of {needed} runs have ended"
         if (left := pipeline.canary_timeout_seconds - age) <= 0:
             return failed(f"Its time is up, and only {progress}.")
-        pause = min(max(1, age / 20), _SLOWEST_LOOK_SECONDS, left)
-        return Finding("running", f"{progress}; {new.failures} failed.", look_again_in=pause)
+        pause = min(max(1, age / 20), _MAX_POLL_SECONDS, left)
+        return StageResult("running", f"{progress}; {new.failures} failed.", poll_seconds=pause)
 
 
-async def _tally(tx: Tx, it: Subject, version: int, since: datetime) -> _Tally:
+async def _tally(tx: Tx, target: StageInput, version: int, since: datetime) -> _Tally:
     """Counts users' completed and failed runs. A cancelled run says nothing about the agent."""
-    agent = it.agent
+    agent = target.agent
     query = select(func.count(), func.count().filter(Run.status == RunStatus.FAILED)).where(
         Run.tenant_id == agent.tenant_id,
         Run.agent_id == agent.id,

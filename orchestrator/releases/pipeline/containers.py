@@ -26,8 +26,7 @@ from orchestrator.registry.credentials.resolver import CredentialResolver, Holde
 from orchestrator.registry.credentials.scrubbing import Scrubber
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.releases.evaluations.tables import Evaluation
-from orchestrator.releases.pipeline import confinement
-from orchestrator.releases.pipeline.findings import Finding, Subject, failed, passed, skipped
+from orchestrator.releases.pipeline.stages import StageInput, StageResult, failed, passed, skipped
 from orchestrator.releases.pipeline.tables import Release
 
 logger = logging.getLogger(__name__)
@@ -56,7 +55,7 @@ async def new_versions_can_be_hosted(hosting: Hosting | None, change: Change) ->
         new = select(AgentVersion.spec).filter_by(tenant_id=change.tenant_id, holdings=None)
         for spec in await change.tx.scalars(new):
             if spec.container:
-                _allowing(hosting, spec.container)
+                _require_allowed_image(hosting, spec.container)
 
 
 @dataclass(frozen=True)
@@ -65,29 +64,34 @@ class Containers:
     credential_resolver: CredentialResolver
     hosting: Hosting | None
 
-    async def start_stage(self, it: Subject) -> Finding:
-        if it.candidate.spec.container is None:
+    async def start_stage(self, target: StageInput) -> StageResult:
+        if target.candidate.spec.container is None:
             return skipped("It has no container.")
-        found = await self.start(it.candidate, it.release.owner_id)
+        found = await self.start(target.candidate, target.release.owner_id)
         if found.state == "running":
             return passed("Its container is running.")
         return failed(f"Its container ended with {found.exit_code}. Its log should say why.")
 
     async def start(self, version: AgentVersion, actor_id: str) -> Inspected:
         spec = _spec_of(version)
-        hosting, name = _allowing(self.hosting, spec), await self._claim(version, actor_id)
+        hosting, name = (
+            _require_allowed_image(self.hosting, spec),
+            await self._claim(version, actor_id),
+        )
         engine = hosting.engine
         if await engine.inspect(name, spec.port) is None:
             values = await self._secrets(version).values(paths_in(spec.env))
             env = {key: Template(text).text(values) for key, text in spec.env.items()}
             await engine.pull(spec.image, hosting.sign_ins.get(spec.image.partition("/")[0]))
             about = _caller_settings(hosting, version)
-            await engine.create(name, confinement.of(version, spec, about | env, hosting.network))
+            await engine.create(
+                name, _container_config(version, spec, about | env, hosting.network)
+            )
         await engine.start(name)
         return await self._locate(version, name) or _GONE
 
     async def stop(self, version: AgentVersion, actor_id: str) -> Inspected:
-        hosting, name = _on(self.hosting), await self._name_of(version)
+        hosting, name = _require_hosting(self.hosting), await self._name_of(version)
         async with self.database.transaction() as tx:
             await tx.execute(
                 update(Container).filter_by(name=name).values(is_stopped=True, url=None)
@@ -97,12 +101,12 @@ class Containers:
         return await self.inspect(version)
 
     async def inspect(self, version: AgentVersion) -> Inspected:
-        engine, port = _on(self.hosting).engine, _spec_of(version).port
+        engine, port = _require_hosting(self.hosting).engine, _spec_of(version).port
         return await engine.inspect(await self._name_of(version), port) or _GONE
 
     async def logs(self, version: AgentVersion, tail: int, since: datetime | None) -> list[Output]:
-        """Redacts secrets, since the owner may not know the credentials an administrator supplied."""
-        engine, name = _on(self.hosting).engine, await self._name_of(version)
+        """Redacts secrets, since the owner may not know the credentials that an admin supplied."""
+        engine, name = _require_hosting(self.hosting).engine, await self._name_of(version)
         scrubber = _scrubber_for(_spec_of(version), await engine.environment(name))
         lines = await engine.logs(name, tail, since)
         return [replace(line, text=scrubber.text(line.text)) for line in lines]
@@ -114,7 +118,9 @@ class Containers:
         async with self.database.transaction() as tx:
             until = now() + timedelta(seconds=self.hosting.keep_seconds)
             await tx.execute(update(Container).where(_IS_IN_USE).values(keep_until=until))
-            rows = await tx.execute(select(Container, AgentVersion, _IS_IN_USE).where(_ITS_VERSION))
+            rows = await tx.execute(
+                select(Container, AgentVersion, _IS_IN_USE).where(_JOIN_VERSION)
+            )
             found = list(rows)
         for row, version, is_in_use in found:
             try:
@@ -129,7 +135,7 @@ class Containers:
 
     async def _remove_if_key_changed(self, name: str) -> bool:
         """A container that has only older signing keys would reject our requests."""
-        hosting = _on(self.hosting)
+        hosting = _require_hosting(self.hosting)
         given = (await hosting.engine.environment(name)).get(_KEYS_VARIABLE)
         if given is None or hosting.public_keys["keys"][0]["kid"] in given:
             return False
@@ -138,7 +144,7 @@ class Containers:
 
     async def _claim(self, version: AgentVersion, actor_id: str) -> str:
         """Records the container before it is created, so that none is ever leaked."""
-        seconds = _on(self.hosting).keep_seconds
+        seconds = _require_hosting(self.hosting).keep_seconds
         fresh = {"is_stopped": False, "keep_until": now() + timedelta(seconds=seconds)}
         claim = insert(Container).values(**_key_of(version), name=f"agent-{new_id()}", **fresh)
         claim = claim.on_conflict_do_update(index_elements=list(_key_of(version)), set_=fresh)
@@ -153,7 +159,7 @@ class Containers:
         return name
 
     async def _locate(self, version: AgentVersion, name: str) -> Inspected | None:
-        hosting, port = _on(self.hosting), _spec_of(version).port
+        hosting, port = _require_hosting(self.hosting), _spec_of(version).port
         found, url = await hosting.engine.inspect(name, port), None
         if found and found.state == "running":
             place = f"{name}:{port}" if hosting.network else f"127.0.0.1:{found.host_port}"
@@ -164,7 +170,7 @@ class Containers:
         return found
 
     async def _remove(self, version: AgentVersion, name: str) -> None:
-        await _on(self.hosting).engine.remove(name)
+        await _require_hosting(self.hosting).engine.remove(name)
         unused = delete(Container).filter_by(name=name).where(Container.keep_until < now())
         async with self.database.transaction() as tx:
             if await tx.scalar(unused.returning(Container.name)):
@@ -181,7 +187,7 @@ class Containers:
 
 
 _GONE = Inspected("removed", None, None, None)
-_ITS_VERSION = (
+_JOIN_VERSION = (
     (AgentVersion.tenant_id == Container.tenant_id)
     & (AgentVersion.agent_id == Container.agent_id)
     & (AgentVersion.version == Container.version)
@@ -209,7 +215,7 @@ _IS_IN_USE = or_(
 )
 
 
-def _on(hosting: Hosting | None) -> Hosting:
+def _require_hosting(hosting: Hosting | None) -> Hosting:
     if hosting is None:
         raise Conflict(
             "This orchestrator runs no containers. Host the agent elsewhere and give its URL, "
@@ -219,8 +225,8 @@ def _on(hosting: Hosting | None) -> Hosting:
     return hosting
 
 
-def _allowing(hosting: Hosting | None, spec: ContainerSpec) -> Hosting:
-    hosting = _on(hosting)
+def _require_allowed_image(hosting: Hosting | None, spec: ContainerSpec) -> Hosting:
+    hosting = _require_hosting(hosting)
     if not any(spec.image.startswith(f"{registry}/") for registry in hosting.registries):
         raise Invalid(
             f"Images must come from {' or '.join(hosting.registries)}. Push it there, or have the "
@@ -282,3 +288,37 @@ def _key_of(version: AgentVersion) -> JsonObject:
 def _audit(tx: Tx, version: AgentVersion, actor_id: str, action: str) -> None:
     data = {"resource": "containers", "id": version.agent_id, "agentVersion": version.version}
     trail.record_change(tx, version.tenant_id, actor_id, data | {"action": action})
+
+
+def _container_config(
+    version: AgentVersion, spec: ContainerSpec, env: Mapping[str, str], network: str | None
+) -> JsonObject:
+    """Returns the Docker configuration of a container: unprivileged, with resource limits."""
+    port, memory = f"{spec.port}/tcp", spec.memory_mb * 2**20
+    variables = {"HOME": "/tmp", **env, "AGENTIC_HOST": "0.0.0.0", "AGENTIC_PORT": spec.port}
+    on_loopback = {"PortBindings": {port: [{"HostIp": "127.0.0.1", "HostPort": ""}]}}
+    return {
+        "Image": spec.image,
+        "User": "10001:10001",
+        "Env": [f"{name}={value}" for name, value in variables.items()],
+        "ExposedPorts": {port: {}},
+        "Labels": {
+            "orchestrator.tenant": version.tenant_id,
+            "orchestrator.agent": version.agent_id,
+            "orchestrator.version": str(version.version),
+        },
+        "HostConfig": {
+            "CapDrop": ["ALL"],
+            "SecurityOpt": ["no-new-privileges"],
+            "ReadonlyRootfs": True,
+            "Tmpfs": {"/tmp": "size=64m"},
+            "Memory": memory,
+            "MemorySwap": memory,
+            "NanoCpus": round(spec.cpus * 10**9),
+            "PidsLimit": 256,
+            "Init": True,
+            "LogConfig": {"Type": "local"},
+            "RestartPolicy": {"Name": "unless-stopped"},
+            **({"NetworkMode": network} if network else on_loopback),
+        },
+    }

@@ -19,7 +19,7 @@ _RIGHTS = (
     *("riskClassification", "agUiUrl", "a2aUrl", "container", "keyAddresses"),
     *("limits", "retention", "allowedUsers"),
 )
-_MOST_LINES_COMPARED = 2000
+_MAX_LINES_COMPARED = 2000
 
 
 class Difference(Model):
@@ -111,6 +111,6 @@ def _lines(before: Json, after: Json) -> list[str] | None:
     if not (isinstance(before, str) and isinstance(after, str)):
         return None
     old, new = before.splitlines(), after.splitlines()
-    if not 1 < max(len(old), len(new)) <= _MOST_LINES_COMPARED:
+    if not 1 < max(len(old), len(new)) <= _MAX_LINES_COMPARED:
         return None
     return list(difflib.unified_diff(old, new, lineterm=""))[2:]

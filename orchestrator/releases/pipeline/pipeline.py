@@ -20,21 +20,21 @@ from orchestrator.registry.agents import address_review
 from orchestrator.registry.agents.tables import Agent, AgentVersion, Canary
 from orchestrator.releases.evaluations.evaluations import Evaluations
 from orchestrator.releases.evaluations.tables import Evaluation, EvaluationStatus
-from orchestrator.releases.pipeline import records
-from orchestrator.releases.pipeline.findings import Finding, Subject, failed, passed, skipped
+from orchestrator.releases.pipeline import records, transitions
 from orchestrator.releases.pipeline.sign_off import run_id_of
+from orchestrator.releases.pipeline.stages import StageInput, StageResult, failed, passed, skipped
 from orchestrator.releases.pipeline.tables import Release, ReleaseStatus
 
-Stage = Callable[[Subject], Awaitable[Finding]]
+Stage = Callable[[StageInput], Awaitable[StageResult]]
 
-_OVER = ActivityResult(run_ended=True)
-_ASKING = (ReleaseStage.SIGN_OFF, ReleaseStage.AUTHORISATION)
-_FINAL = (*_ASKING, ReleaseStage.PROMOTION)
+_ENDED = ActivityResult(run_ended=True)
+_APPROVAL_STAGES = (ReleaseStage.SIGN_OFF, ReleaseStage.AUTHORISATION)
+_FINAL = (*_APPROVAL_STAGES, ReleaseStage.PROMOTION)
 """A failure in one of these stages cannot be overridden."""
 
 
-async def promotion(it: Subject) -> Finding:
-    return passed(f"Version {it.candidate.version} is live.")
+async def promotion(target: StageInput) -> StageResult:
+    return passed(f"Version {target.candidate.version} is live.")
 
 
 @dataclass(frozen=True)
@@ -47,69 +47,71 @@ class PipelineRunner:
 
     async def advance(self, key: StageKey) -> ActivityResult:
         async with self.database.reading() as tx:
-            it = await _subject(tx, key.release_id)
-        if it is None or it.release.finished_at:
-            await self._wind_up(key.release_id)
-            return _OVER
+            target = await _load_input(tx, key.release_id)
+        if target is None or target.release.finished_at:
+            await self._clean_up(key.release_id)
+            return _ENDED
         name = ReleaseStage(key.stage)
-        if _needs_authorisation_first(it):
+        if _needs_authorisation_first(target):
             name = ReleaseStage.AUTHORISATION
-        if it.release.stage(name).lets_through:
+        if target.release.stage(name).is_cleared:
             return ActivityResult()
-        if it.release.status is ReleaseStatus.HALTED and not _is_superseded(it):
+        if target.release.status is ReleaseStatus.HALTED and not _is_superseded(target):
             return ActivityResult(wait=Wait())
-        finding, known = await self._look(it, name), it.release.stage(name)
-        if (finding.status, finding.detail) != (known.status, known.detail):
-            actor = system_in(it.release.tenant_id)
-            await self.configuration.change(actor, lambda c: self._record(c, key, name, finding))
-        is_running = finding.status == "running"
-        return ActivityResult(wait=Wait(seconds=finding.look_again_in if is_running else 0))
+        result, known = await self._run_stage(target, name), target.release.stage(name)
+        if (result.status, result.detail) != (known.status, known.detail):
+            actor = system_in(target.release.tenant_id)
+            await self.configuration.change(actor, lambda c: self._record(c, key, name, result))
+        is_running = result.status == "running"
+        return ActivityResult(wait=Wait(seconds=result.poll_seconds if is_running else 0))
 
-    async def _look(self, it: Subject, name: ReleaseStage) -> Finding:
-        if _is_superseded(it):
-            return _superseded(it)
-        if name in it.release.pipeline.skip_stages:
+    async def _run_stage(self, target: StageInput, name: ReleaseStage) -> StageResult:
+        if _is_superseded(target):
+            return _superseded(target)
+        if name in target.release.pipeline.skip_stages:
             return skipped("It is among `skipStages`.")
         try:
-            return await self.stages[name](it)
+            return await self.stages[name](target)
         except Problem as problem:
             return failed(problem.detail)
 
     async def _record(
-        self, change: Change, key: StageKey, name: ReleaseStage, finding: Finding
+        self, change: Change, key: StageKey, name: ReleaseStage, result: StageResult
     ) -> None:
-        it = await _subject(change.tx, key.release_id)
-        if it is None or it.release.finished_at or it.release.stage(name).lets_through:
+        target = await _load_input(change.tx, key.release_id)
+        if target is None or target.release.finished_at or target.release.stage(name).is_cleared:
             return
-        release, before = it.release, it.release.stage(name)
-        is_final = name in _FINAL or _is_superseded(it)
-        finding = (
-            _superseded(it) if _is_superseded(it) else await self._act(change, it, name, finding)
+        release, before = target.release, target.release.stage(name)
+        is_final = name in _FINAL or _is_superseded(target)
+        result = (
+            _superseded(target)
+            if _is_superseded(target)
+            else await self._apply(change, target, name, result)
         )
         release.update(
             name,
-            status=finding.status,
-            detail=finding.detail,
-            evaluation_ids=list(finding.evaluation_ids),
-            run_id=finding.run_id,
+            status=result.status,
+            detail=result.detail,
+            evaluation_ids=list(result.evaluation_ids),
+            run_id=result.run_id,
             started_at=before.started_at or now(),
-            finished_at=None if finding.status == "running" else now(),
+            finished_at=None if result.status == "running" else now(),
         )
         change.tx.notify(records.topic(release.id))
-        if finding.status != before.status:
-            records.announce(change, release, f"stage {finding.status}", stage=name)
-        if finding.status == "passed" and name is ReleaseStage.PROMOTION:
-            await records.end(change, release, ReleaseStatus.PROMOTED)
-        elif finding.status == "failed" and (is_final or release.pipeline.auto_rollback_on_failure):
-            await records.end(change, release, ReleaseStatus.FAILED)
-        elif finding.status == "failed":
+        if result.status != before.status:
+            transitions.announce(change, release, f"stage {result.status}", stage=name)
+        if result.status == "passed" and name is ReleaseStage.PROMOTION:
+            await transitions.end(change, release, ReleaseStatus.PROMOTED)
+        elif result.status == "failed" and (is_final or release.pipeline.auto_rollback_on_failure):
+            await transitions.end(change, release, ReleaseStatus.FAILED)
+        elif result.status == "failed":
             release.status = ReleaseStatus.HALTED
 
-    async def _act(
-        self, change: Change, it: Subject, name: ReleaseStage, found: Finding
-    ) -> Finding:
+    async def _apply(
+        self, change: Change, target: StageInput, name: ReleaseStage, found: StageResult
+    ) -> StageResult:
         """Applies a stage's effects, so that traffic moves in the transaction that records it."""
-        release, agent = it.release, it.agent
+        release, agent = target.release, target.agent
         if name is ReleaseStage.CANARY and found.status == "running" and not agent.canary:
             mine = select(func.max(Run.seq)).filter_by(tenant_id=agent.tenant_id, agent_id=agent.id)
             agent.canary = Canary(
@@ -119,16 +121,20 @@ class PipelineRunner:
                 after_run=await change.tx.scalar(mine) or 0,
             )
         if name is ReleaseStage.AUTHORISATION and found.status == "passed":
-            await address_review.approve(change.tx, agent, it.candidate.spec.unreviewed_addresses)
+            await address_review.approve(
+                change.tx, agent, target.candidate.spec.unreviewed_addresses
+            )
         if name is ReleaseStage.PROMOTION:
             agents = self.configuration.stores["agents"]
             try:
-                await records.put_live(change, agents, agent, it.candidate, release.owner_id)
+                await transitions.make_live(
+                    change, agents, agent, target.candidate, release.owner_id
+                )
             except Problem as problem:
                 return failed(problem.detail)
         return found
 
-    async def _wind_up(self, release_id: str) -> None:
+    async def _clean_up(self, release_id: str) -> None:
         """Cancels the evaluations and approval requests that an ended release has left open."""
         unfinished = select(Evaluation).filter_by(
             status=EvaluationStatus.RUNNING, release_id=release_id
@@ -136,35 +142,37 @@ class PipelineRunner:
         async with self.database.transaction() as tx:
             for evaluation in await tx.scalars(unfinished.with_for_update()):
                 self.evaluations.end(tx, evaluation, EvaluationStatus.CANCELLED, SYSTEM)
-        for id in (run_id_of(release_id, stage) for stage in _ASKING):
+        for id in (run_id_of(release_id, stage) for stage in _APPROVAL_STAGES):
             async with self.database.transaction() as tx:
                 if await tx.scalar(select(Run.id).filter_by(id=id, finished_at=None)):
                     await self.steering.cancel_tree(tx, await runs.lock(tx, id), SYSTEM)
 
 
-async def _subject(tx: Tx, release_id: str) -> Subject | None:
+async def _load_input(tx: Tx, release_id: str) -> StageInput | None:
     if (release := await tx.get(Release, release_id)) is None:
         return None
     agent = await tx.get(Agent, (release.tenant_id, release.agent_id))
     candidate = await tx.get_one(
         AgentVersion, (release.tenant_id, release.agent_id, release.version)
     )
-    return Subject(release, agent, candidate) if agent else None
+    return StageInput(release, agent, candidate) if agent else None
 
 
-def _needs_authorisation_first(it: Subject) -> bool:
+def _needs_authorisation_first(target: StageInput) -> bool:
     """The checks contact the new version, so a private address must be approved before them."""
-    is_open = not it.release.stage(ReleaseStage.AUTHORISATION).lets_through
-    return is_open and bool(address_review.waiting(it.candidate.spec))
+    is_open = not target.release.stage(ReleaseStage.AUTHORISATION).is_cleared
+    return is_open and bool(address_review.waiting(target.candidate.spec))
 
 
-def _is_superseded(it: Subject) -> bool:
+def _is_superseded(target: StageInput) -> bool:
     """The agent changed during the release.
 
     Promoting would undo that change, which may be an administrator's.
     """
-    return it.agent.version != it.release.from_version
+    return target.agent.version != target.release.from_version
 
 
-def _superseded(it: Subject) -> Finding:
-    return failed(f"The agent was changed meanwhile, to version {it.agent.version}. Release again.")
+def _superseded(target: StageInput) -> StageResult:
+    return failed(
+        f"The agent was changed meanwhile, to version {target.agent.version}. Release again."
+    )

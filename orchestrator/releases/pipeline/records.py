@@ -1,22 +1,13 @@
-"""Finds releases and records their transitions. Each write is a configuration change."""
+"""Finds releases, and names the topic on which their changes are announced."""
 
 from sqlalchemy import Select, select
 
-from orchestrator.domain.clock import now
-from orchestrator.domain.errors import Conflict, NotFound
-from orchestrator.domain.json import Json
+from orchestrator.domain.errors import NotFound
 from orchestrator.domain.people import Principal, Role
-from orchestrator.identity.tables import User
-from orchestrator.identity.tokens import principal_of
-from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
-from orchestrator.infra.resources.change import Change, Outcome
-from orchestrator.infra.resources.resource import find
-from orchestrator.infra.resources.store import Store
-from orchestrator.registry.agents import versions
 from orchestrator.registry.agents.agents import of_own_agents
-from orchestrator.registry.agents.tables import Agent, AgentSpec, AgentVersion
-from orchestrator.releases.pipeline.tables import Release, ReleaseStatus
+from orchestrator.registry.agents.tables import Agent
+from orchestrator.releases.pipeline.tables import Release
 
 
 def visible_to(reader: Principal) -> Select[Release]:
@@ -31,62 +22,10 @@ async def get(tx: Tx, reader: Principal, id: str) -> Release:
     return release
 
 
-async def underway(tx: Tx, agent: Agent) -> Release | None:
+async def in_progress(tx: Tx, agent: Agent) -> Release | None:
     mine = select(Release).filter_by(tenant_id=agent.tenant_id, agent_id=agent.id)
     return await tx.scalar(mine.filter_by(finished_at=None))
 
 
 def topic(release_id: str) -> str:
     return f"release:{release_id}"
-
-
-def announce(change: Change, release: Release, action: str, **more: Json) -> None:
-    about = {"agentId": release.agent_id, "agentVersion": release.version}
-    data = {"resource": "releases", "id": release.id, "action": action, **about, **more}
-    trail.record_change(change.tx, release.tenant_id, change.actor.id, data)
-    change.outcomes.append(Outcome(resource="releases", id=release.id, action="updated"))
-    change.tx.notify(topic(release.id))
-
-
-async def end(change: Change, release: Release, status: ReleaseStatus) -> None:
-    """Ends a release. A canary loses its traffic at once, but its runs finish on their version."""
-    agent = await change.tx.get_one(Agent, (release.tenant_id, release.agent_id))
-    if agent.canary and agent.canary.release_id == release.id:
-        agent.canary, status = None, ReleaseStatus.ROLLED_BACK
-    for stage in release.stages:
-        if stage.status == "running":
-            release.update(stage.name, status="failed", finished_at=now())
-    release.status, release.finished_at = status, now()
-    announce(change, release, status)
-
-
-def restored(agent: Agent, version: AgentVersion) -> AgentSpec:
-    """Returns the spec that a rollback makes live.
-
-    It keeps the current `allowed_users`, so that nobody regains access.
-    """
-    return version.spec.model_copy(update={"allowed_users": agent.spec.allowed_users})
-
-
-async def put_live(
-    change: Change,
-    agents: Store,
-    agent: Agent,
-    version: AgentVersion,
-    deployer_id: str,
-    *,
-    is_rollback: bool = False,
-) -> None:
-    name = version.spec.name
-    if await find(change.tx, Agent, agent.tenant_id, name, Agent.id != agent.id):
-        raise Conflict(f"Another agent is now called {name!r}. Rename it.", code="already_exists")
-    if agent.awaited and agent.spec.manifest != version.spec.manifest:
-        deployer = await change.tx.get(User, (agent.tenant_id, deployer_id))
-        if not (deployer and principal_of(deployer).is_admin):
-            # An administrator's import does not authorise what a developer deploys later.
-            agent.awaited = agent.awaited.model_copy(update={"by": deployer_id})
-    agent.spec = restored(agent, version) if is_rollback else version.spec
-    agent.secrets, agent.key = version.secrets, name
-    agent.updated_at = now()
-    versions.make_live(agent, version.version, deployer_id, is_rollback=is_rollback)
-    agents.announce(change, agent, "updated")

@@ -21,9 +21,9 @@ from orchestrator.releases.evaluations.tables import (
     EvaluationStatus,
     Terms,
 )
-from orchestrator.releases.pipeline.findings import (
-    Finding,
-    Subject,
+from orchestrator.releases.pipeline.stages import (
+    StageInput,
+    StageResult,
     failed,
     passed,
     running,
@@ -31,7 +31,7 @@ from orchestrator.releases.pipeline.findings import (
 )
 
 _NO_DATASET = "`pipelineConfig` has no `evalSuiteId`."
-_MOST_NAMED = 5
+_MAX_LISTED = 5
 _COPIED_FOR_THE_CONTRACT = ("input", "tool_results", "from_run")
 
 
@@ -41,15 +41,15 @@ class Rehearsals:
     evaluations: Evaluations
     readiness: Readiness
 
-    async def contract_check(self, it: Subject) -> Finding:
-        """Checks that a manifest's dependencies exist, or that another agent speaks its protocol."""
-        if it.candidate.spec.manifest:
-            owner_id = it.release.owner_id
-            who = Holder(it.agent.tenant_id, it.agent.id, owner_id, owner_id)
-            agent = versions.as_of(it.agent, it.candidate)
+    async def contract_check(self, target: StageInput) -> StageResult:
+        """Checks that a manifest's parts exist, or that a remote agent speaks its protocol."""
+        if target.candidate.spec.manifest:
+            owner_id = target.release.owner_id
+            who = Holder(target.agent.tenant_id, target.agent.id, owner_id, owner_id)
+            agent = versions.as_of(target.agent, target.candidate)
             await self.readiness.require_parts(who, agent, (), needs_handlers=False)
             return passed("Its tools, skills and credentials are there.")
-        check = await self._evaluation(it, "contract", it.candidate.version)
+        check = await self._evaluation(target, "contract", target.candidate.version)
         if check.status is not EvaluationStatus.COMPLETED:
             return _unfinished(check)
         async with self.database.reading() as tx:
@@ -59,22 +59,22 @@ class Rehearsals:
             return passed("It answers in its protocol.", check.id)
         return failed(case.result.scores[0].detail or "", check.id)
 
-    async def evaluation(self, it: Subject) -> Finding:
-        if it.release.dataset_id is None:
+    async def evaluation(self, target: StageInput) -> StageResult:
+        if target.release.dataset_id is None:
             return skipped(_NO_DATASET)
-        new = await self._evaluation(it, "candidate", it.candidate.version)
+        new = await self._evaluation(target, "candidate", target.candidate.version)
         if new.status is not EvaluationStatus.COMPLETED:
             return _unfinished(new)
-        needed = it.release.pipeline.eval_threshold
+        needed = target.release.pipeline.eval_threshold
         figures = f"{new.passed} of {new.total} cases passed ({new.pass_rate:.4g}%)"
         verdict = passed if new.pass_rate >= needed else failed
         return verdict(f"{figures}, and {needed:g}% are needed.", new.id)
 
-    async def behavior_check(self, it: Subject) -> Finding:
-        if it.release.dataset_id is None or not it.agent.spec.protocols:
-            return skipped("No version is live." if it.release.dataset_id else _NO_DATASET)
-        new = await self._evaluation(it, "candidate", it.candidate.version)
-        old = await self._evaluation(it, "live", it.release.from_version, like=new)
+    async def behavior_check(self, target: StageInput) -> StageResult:
+        if target.release.dataset_id is None or not target.agent.spec.protocols:
+            return skipped("No version is live." if target.release.dataset_id else _NO_DATASET)
+        new = await self._evaluation(target, "candidate", target.candidate.version)
+        old = await self._evaluation(target, "live", target.release.from_version, like=new)
         for each in (old, new):
             if each.status is not EvaluationStatus.COMPLETED:
                 return _unfinished(each)
@@ -92,19 +92,19 @@ class Rehearsals:
         ]
         if not news:
             return passed("No new tool, denial or approval.", old.id, new.id)
-        more = f"; and {len(news) - _MOST_NAMED} more" if len(news) > _MOST_NAMED else ""
+        more = f"; and {len(news) - _MAX_LISTED} more" if len(news) > _MAX_LISTED else ""
         return failed(
-            f"Unlike the live version, {'; '.join(news[:_MOST_NAMED])}{more}.", old.id, new.id
+            f"Unlike the live version, {'; '.join(news[:_MAX_LISTED])}{more}.", old.id, new.id
         )
 
     async def _evaluation(
-        self, it: Subject, purpose: str, version: int, like: Evaluation | None = None
+        self, target: StageInput, purpose: str, version: int, like: Evaluation | None = None
     ) -> Evaluation:
         """Returns the evaluation for this purpose, starting it the first time.
 
         If `like` is given, its cases and terms are reused.
         """
-        release, id = it.release, str(uuid5(UUID(it.release.id), purpose))
+        release, id = target.release, str(uuid5(UUID(target.release.id), purpose))
         async with self.database.transaction() as tx:
             await tx.lock(UUID(id).int % 2**63)
             if begun := await tx.get(Evaluation, id):
@@ -123,13 +123,13 @@ class Rehearsals:
                 terms, cases = Terms(live_reads=False, tool_results=results), [case]
             elif dataset and dataset.created_at <= release.created_at:
                 terms = terms_of(dataset, trusted=not release.needs_administrator)
-                cases = await cases_to_run(tx, dataset, it.candidate.spec)
+                cases = await cases_to_run(tx, dataset, target.candidate.spec)
             else:
                 raise Invalid(f"The dataset {release.dataset_id!r} has been deleted.")
             return self.evaluations.begin(
                 tx,
                 release.owner_id,
-                it.agent,
+                target.agent,
                 version,
                 None if purpose == "contract" else release.dataset_id,
                 terms,
@@ -139,7 +139,7 @@ class Rehearsals:
             )
 
 
-def _unfinished(evaluation: Evaluation) -> Finding:
+def _unfinished(evaluation: Evaluation) -> StageResult:
     if evaluation.status is EvaluationStatus.CANCELLED:
         return failed("Its evaluation was cancelled.", evaluation.id)
     return running(f"Version {evaluation.agent_version} is being evaluated.", evaluation.id)

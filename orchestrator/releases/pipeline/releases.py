@@ -27,7 +27,7 @@ from orchestrator.infra.resources.resource import find
 from orchestrator.registry.agents import address_review, versions
 from orchestrator.registry.agents.tables import Agent, AgentSpec
 from orchestrator.releases.evaluations.evaluations import cases_to_run, dataset_named
-from orchestrator.releases.pipeline import records, withdrawal
+from orchestrator.releases.pipeline import records, transitions, withdrawal
 from orchestrator.releases.pipeline.tables import Pipeline, Release, ReleaseStatus, StageState
 
 _Needed = Literal["mcpServers", "tools", "grants", "delegates", "skills", "skillAssignments"]
@@ -64,7 +64,7 @@ class Releases:
 
         async def write(change: Change) -> Release:
             agent = await owned.agent(change.tx, actor, agent_id, to="release")
-            if other := await records.underway(change.tx, agent):
+            if other := await records.in_progress(change.tx, agent):
                 message = f"The release {other.id} is under way. Wait for it, or cancel it."
                 raise Conflict(message, code="release_underway")
             before = await withdrawal.snapshot(change, stores, request.resources)
@@ -97,13 +97,13 @@ class Releases:
         """Resumes a halted release by overriding the stage that failed."""
 
         async def write(change: Change) -> Release:
-            release = await _own(change, id)
+            release = await _get_owned(change, id)
             if release.status is not ReleaseStatus.HALTED:
                 raise Conflict(f"The release is {release.status}, not halted.", code="not_halted")
             failed = next(stage.name for stage in release.stages if stage.status == "failed")
             release.update(failed, status="overridden")
             release.status = ReleaseStatus.RUNNING
-            records.announce(change, release, "overridden", stage=failed)
+            transitions.announce(change, release, "overridden", stage=failed)
             self.outbox.send(change.tx, Topic.RUN_STEERED, release.id)
             return release
 
@@ -111,10 +111,10 @@ class Releases:
 
     async def cancel(self, actor: Principal, id: str) -> Release:
         async def write(change: Change) -> Release:
-            release = await _own(change, id)
+            release = await _get_owned(change, id)
             if release.finished_at:
                 raise Conflict(f"The release is already {release.status}.", code="release_ended")
-            await stop(change, self.outbox, release)
+            await transitions.stop(change, self.outbox, release)
             return release
 
         return (await self.configuration.change(actor, write))[0]
@@ -145,19 +145,20 @@ class Releases:
             pipeline=pipeline,
             dataset_id=dataset.id if dataset else None,
             needs_administrator=is_guarded,
-            is_unvetted=not (is_guarded or change.actor.is_admin) and _moves(agent.spec, spec),
+            is_unvetted=not (is_guarded or change.actor.is_admin)
+            and _changes_address_or_risk(agent.spec, spec),
             provisions=[],
             status=ReleaseStatus.RUNNING,
             stages=[StageState(name=stage) for stage in ReleaseStage],
             created_at=now(),
         )
         change.tx.add(release)
-        records.announce(change, release, "created", pipeline=pipeline.dump())
+        transitions.announce(change, release, "created", pipeline=pipeline.dump())
         self.outbox.send(change.tx, Topic.START_RELEASE, release.id, agent.tenant_id)
         return release
 
 
-def _moves(live: AgentSpec, spec: AgentSpec) -> bool:
+def _changes_address_or_risk(live: AgentSpec, spec: AgentSpec) -> bool:
     return any(
         getattr(live, name) != getattr(spec, name)
         for name in ("addresses", "container", "protocols", "risk_classification")
@@ -177,7 +178,7 @@ async def unvetted_releases_gain_no_rights(outbox: Outbox, change: Change) -> No
     for release in list(await change.tx.scalars(query)):
         agent = await change.tx.get_one(Agent, (release.tenant_id, release.agent_id))
         if await holds_grants(change.tx, agent) or await takes_part_in_delegation(change.tx, agent):
-            await stop(change, outbox, release)
+            await transitions.stop(change, outbox, release)
             change.warnings.append(f"The release {release.id} now needs approval. Begin it again.")
 
 
@@ -190,15 +191,6 @@ async def wake_superseded_releases(outbox: Outbox, change: Change) -> None:
         underway = select(Release.id).filter_by(tenant_id=change.tenant_id, finished_at=None)
         for id in await change.tx.scalars(underway.where(Release.agent_id.in_(changed))):
             outbox.send(change.tx, Topic.RUN_STEERED, id)
-
-
-async def stop(change: Change, outbox: Outbox, release: Release) -> None:
-    for stage in release.stages:
-        if stage.status == "running":
-            detail = f"Stopped by {change.actor.id}. {stage.detail or ''}".strip()
-            release.update(stage.name, detail=detail)
-    await records.end(change, release, ReleaseStatus.CANCELLED)
-    outbox.send(change.tx, Topic.RUN_STEERED, release.id)
 
 
 def _pipeline_of(spec: AgentSpec) -> Pipeline:
@@ -215,7 +207,7 @@ def _with_sign_off_of(live: AgentSpec, pipeline: Pipeline) -> Pipeline:
     return pipeline.model_copy(update={"sign_off": who, "skip_stages": skips})
 
 
-async def _own(change: Change, id: str) -> Release:
+async def _get_owned(change: Change, id: str) -> Release:
     release = await records.get(change.tx, change.actor, id)
     await owned.agent(change.tx, change.actor, release.agent_id, to="steer a release of")
     return release

@@ -14,9 +14,8 @@ from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.registry.agents import address_review, entrusted, versions
 from orchestrator.registry.agents.tables import Agent, AgentVersion
-from orchestrator.releases.pipeline import records
+from orchestrator.releases.pipeline import records, transitions
 from orchestrator.releases.pipeline.containers import Containers
-from orchestrator.releases.pipeline.releases import stop
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,10 @@ class Rollback:
             address_review.require_reviewed(agent.id, version.spec)
             if agent.spec.sign_off not in (None, version.spec.sign_off):
                 actor.require(to=f"go back to version {wanted}, which lacks the live `signOff`,")
-            if await store.guarded_changes(change, agent, records.restored(agent, version)):
-                await _require_seen_before(change, agent, version)
+            if await store.guarded_changes(
+                change, agent, transitions.rollback_spec(agent, version)
+            ):
+                await _require_right_to_undo(change, agent, version)
             return agent, version
 
         _, chosen = (await self.configuration.change(actor, choose))[0]
@@ -56,10 +57,12 @@ class Rollback:
             agent, version = await choose(change)
             if version.version != chosen.version:
                 raise Conflict("The agent has changed meanwhile. Look again.", code="changed")
-            if release := await records.underway(change.tx, agent):
-                await stop(change, self.outbox, release)
+            if release := await records.in_progress(change.tx, agent):
+                await transitions.stop(change, self.outbox, release)
             if version.version != agent.version:
-                await records.put_live(change, store, agent, version, actor.id, is_rollback=True)
+                await transitions.make_live(
+                    change, store, agent, version, actor.id, is_rollback=True
+                )
             return agent
 
         return (await self.configuration.change(actor, write))[0]
@@ -80,8 +83,8 @@ def _previous(agent: Agent) -> int:
     return line[-2]
 
 
-async def _require_seen_before(change: Change, agent: Agent, version: AgentVersion) -> None:
-    """A developer may undo only their own releases, and only if the agent gained no rights since."""
+async def _require_right_to_undo(change: Change, agent: Agent, version: AgentVersion) -> None:
+    """A developer may undo their own releases, if the agent has gained no rights since."""
     last = max(n for n, entry in enumerate(agent.history) if entry.version == version.version)
     replaced_at = agent.history[last + 1].timestamp
     newer_grant = exists().where(

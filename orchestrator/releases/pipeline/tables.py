@@ -11,7 +11,7 @@ from orchestrator.domain.json import Json
 from orchestrator.domain.model import Model, Name
 from orchestrator.domain.temporal import ReleaseStage
 from orchestrator.infra.db.tables import Table, Typed
-from orchestrator.releases.evaluations.tables import goes_with_its_agent
+from orchestrator.releases.evaluations.tables import agent_foreign_key
 
 _Skippable = Literal["contract_check", "evaluation", "behavior_check", "sign_off", "canary"]
 
@@ -59,7 +59,7 @@ class StageState(Model):
     finished_at: datetime | None = None
 
     @property
-    def lets_through(self) -> bool:
+    def is_cleared(self) -> bool:
         return self.status in ("passed", "skipped", "overridden")
 
 
@@ -77,7 +77,7 @@ class Provision(Model):
 class Release(Table):
     __tablename__ = "releases"
     __table_args__ = (
-        goes_with_its_agent(),
+        agent_foreign_key(),
         Index(None, "tenant_id", "seq"),
         Index(None, "tenant_id", "agent_id", "seq"),
         Index(None, "tenant_id", "agent_id", unique=True, postgresql_where="finished_at is null"),

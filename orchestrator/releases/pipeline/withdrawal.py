@@ -72,7 +72,7 @@ class Withdrawal:
 
         Withdrawing first lets the change request the same rights itself.
         """
-        if release := await records.underway(change.tx, agent):
+        if release := await records.in_progress(change.tx, agent):
             await self._withdraw(change, release)
 
     async def _withdraw(self, change: Change, release: Release) -> None:

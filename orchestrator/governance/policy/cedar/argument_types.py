@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.governance.policy.cedar.conditions import Usage
-from orchestrator.governance.policy.cedar.shapes import Shape
+from orchestrator.governance.policy.cedar.json_schema import Shape
 
 MAX_WHOLE_DEPTH = 8
 MAX_WHOLE_MEMBERS = 500

@@ -48,7 +48,7 @@ class Converted:
 
 
 @dataclass
-class _Reading:
+class _ConversionState:
     """The state of converting one argument."""
 
     rounds_up: bool
@@ -102,7 +102,7 @@ def _members(
 def _argument(
     value: Json, expected: ArgumentType, path: Path, converted: Converted, *, rounds_up: bool
 ) -> Json:
-    reading = _Reading(rounds_up)
+    reading = _ConversionState(rounds_up)
     result = _value(value, expected, reading)
     if reading.has_rounded:
         if len(converted.rounded) == MAX_ROUNDED:
@@ -113,7 +113,7 @@ def _argument(
     return result
 
 
-def _value(value: Json, expected: ArgumentType, reading: _Reading) -> Json:
+def _value(value: Json, expected: ArgumentType, reading: _ConversionState) -> Json:
     """Converts the whole value or raises, since a partial set or record would compare wrongly."""
     match expected.kind, value:
         case None, _:
@@ -145,7 +145,7 @@ def _value(value: Json, expected: ArgumentType, reading: _Reading) -> Json:
     raise _Unreadable(f"is not {_EXPECTED[str(expected.kind)]}")
 
 
-def _part(value: Json, expected: ArgumentType, reading: _Reading) -> Json:
+def _part(value: Json, expected: ArgumentType, reading: _ConversionState) -> Json:
     reading.values += 1
     if reading.values > MAX_VALUES:
         raise _TooLarge

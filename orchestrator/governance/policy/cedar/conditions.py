@@ -40,7 +40,7 @@ class Usage:
         return self.values | self.probes
 
 
-def written(path: Path) -> str:
+def format_path(path: Path) -> str:
     """Formats the path as a policy's author would write it."""
     return "context" + "".join(
         f".{name}" if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) else f"[{compact(name)}]"
@@ -109,7 +109,7 @@ def _probe(expression: JsonObject, subject: Path, usage: Usage, sign: int) -> Js
     if not has:
         return expression
     withheld = {".": {"left": {"Var": "context"}, "attr": WITHHELD}}
-    listed = {"contains": {"left": withheld, "right": {"Value": written(path)}}}
+    listed = {"contains": {"left": withheld, "right": {"Value": format_path(path)}}}
     return {"||": {"left": expression, "right": listed}}
 
 

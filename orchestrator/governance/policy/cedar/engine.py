@@ -10,7 +10,7 @@ import cedarpy
 from orchestrator.domain.json import JsonObject, well_formed_text
 from orchestrator.governance.policy.cedar.argument_types import Reads, type_of_arguments
 from orchestrator.governance.policy.cedar.arguments import Converted, convert
-from orchestrator.governance.policy.cedar.conditions import WITHHELD, written
+from orchestrator.governance.policy.cedar.conditions import WITHHELD, format_path
 from orchestrator.governance.policy.cedar.model import (
     DELEGATE,
     EXECUTE,
@@ -57,7 +57,7 @@ class _Rules:
         for position, statement in enumerate(statements):
             (asking if statement.approval else deciding)[str(position)] = statement.compiled
         reads = Reads.of_arguments(statement.usage for statement in statements)
-        return cls(statements, _handle(deciding), _handle(asking), reads)
+        return cls(statements, _policy_set(deciding), _policy_set(asking), reads)
 
     def matched(self, results: Iterable[cedarpy.AuthzResult]) -> list[Statement]:
         ids = {each for result in results for each in result.diagnostics.reasons} - {"grant"}
@@ -90,9 +90,9 @@ class Engine:
         rules = self._rules_for(tool.name, resource)
         roundings = convert(arguments, type_of_arguments(tool.input_schema, rules.reads))
         return _strictest(
-            _rule(applying, tool.name, resource, reading, each)
+            _evaluate(applying, tool.name, resource, reading, each)
             for each in roundings
-            for applying, reading in _readings(rules, caller)
+            for applying, reading in _interpretations(rules, caller)
         )
 
     def rule_on_delegation(
@@ -103,17 +103,17 @@ class Engine:
         # Agents choose the target, so it is left out of the cache key to keep the cache bounded.
         rules = self._rules_for(DELEGATE, {"type": "Agent"})
         return _strictest(
-            _rule(applying, DELEGATE, uid("Agent", target_agent_id), reading, Converted())
-            for applying, reading in _readings(rules, caller)
+            _evaluate(applying, DELEGATE, uid("Agent", target_agent_id), reading, Converted())
+            for applying, reading in _interpretations(rules, caller)
         )
 
-    def _refusal(self, caller: Caller, granted: Collection[str], deed: str) -> Ruling | None:
+    def _refusal(self, caller: Caller, granted: Collection[str], attempted: str) -> Ruling | None:
         """Checks grants outside Cedar, so that an administrator's permit cannot replace a grant."""
         if not caller.chain:
-            return _denied([], [f"No agent is asking to {deed}."])
+            return _denied([], [f"No agent is asking to {attempted}."])
         for agent in caller.chain:
             if agent not in granted:
-                return _denied([], [f'Agent "{agent}" has no grant to {deed}.'])
+                return _denied([], [f'Agent "{agent}" has no grant to {attempted}.'])
         return _denied(self._broken, self._broken.values()) if self._broken else None
 
     def _rules_for(self, action: str, resource: JsonObject) -> _Rules:
@@ -149,7 +149,7 @@ def _all_of(tests: list[JsonObject]) -> JsonObject:
     return tests[0]
 
 
-def _readings(rules: _Rules, caller: Caller) -> Iterator[tuple[_Rules, Caller]]:
+def _interpretations(rules: _Rules, caller: Caller) -> Iterator[tuple[_Rules, Caller]]:
     """Yields each set of rules to evaluate, with the caller to evaluate it for.
 
     A bare name in a statement may mean the account rather than a service's user of that name. Such
@@ -179,7 +179,7 @@ def _strictest(rulings: Iterable[Ruling]) -> Ruling:
     return Ruling(True, list(dict.fromkeys(policies)), None, list(dict.fromkeys(approvals)))
 
 
-def _rule(
+def _evaluate(
     rules: _Rules, action: str, resource: JsonObject, caller: Caller, converted: Converted
 ) -> Ruling:
     agents = [uid("Agent", agent) for agent in dict.fromkeys(caller.chain)]
@@ -194,7 +194,7 @@ def _rule(
             "groups": [well_formed_text(group) for group in caller.groups],
         },
         "chain": [{"__entity": agent} for agent in agents],
-        WITHHELD: [written(path) for path in converted.withheld],
+        WITHHELD: [format_path(path) for path in converted.withheld],
     }
     request = {"action": action_uid, "resource": resource, "context": json.dumps(context)}
     requests = [request | {"principal": agent} for agent in agents]
@@ -233,7 +233,7 @@ def _failure(
 
 def _cause(message: str, statement: Statement, converted: Converted) -> str:
     gaps = [
-        f"{written(gap)} {why}"
+        f"{format_path(gap)} {why}"
         for gap, why in sorted(converted.gaps.items())
         if any(path[: len(gap)] == gap for path in statement.usage.paths)
     ]
@@ -247,6 +247,6 @@ def _denied(policies: Iterable[str], reasons: Iterable[str]) -> Ruling:
     return Ruling(False, list(dict.fromkeys(policies)), " ".join(dict.fromkeys(reasons)), [])
 
 
-def _handle(policies: JsonObject) -> cedarpy.PolicySet:
+def _policy_set(policies: JsonObject) -> cedarpy.PolicySet:
     document = {"staticPolicies": policies, "templates": {}, "templateLinks": []}
     return cedarpy.PolicySet.from_json_str(json.dumps(document))

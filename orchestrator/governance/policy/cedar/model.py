@@ -23,7 +23,7 @@ class CedarTool:
     """None until the tool has a schema."""
 
     @property
-    def is_of_client(self) -> bool:
+    def is_client_tool(self) -> bool:
         return self.id.startswith(CLIENT_PREFIX)
 
 

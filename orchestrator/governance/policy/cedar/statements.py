@@ -50,7 +50,7 @@ class Statement:
         )
 
 
-def located(policy: str, line: int, message: object) -> str:
+def with_location(policy: str, line: int, message: object) -> str:
     return f'Policy "{policy}", line {line}: {message}'
 
 
@@ -66,7 +66,7 @@ def parse(policy: CedarPolicy) -> list[Statement]:
         try:
             statements.append(_statement(policy.name, line, text))
         except PolicyError as error:
-            raise PolicyError(located(policy.name, line, error)) from None
+            raise PolicyError(with_location(policy.name, line, error)) from None
     return statements
 
 

@@ -2,25 +2,27 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from difflib import get_close_matches
 
 import cedarpy
 
 from orchestrator.domain.json import JsonObject
-from orchestrator.governance.policy.cedar import names
 from orchestrator.governance.policy.cedar.argument_types import Reads, type_of_arguments
-from orchestrator.governance.policy.cedar.conditions import written
+from orchestrator.governance.policy.cedar.conditions import format_path
+from orchestrator.governance.policy.cedar.json_schema import Shape
 from orchestrator.governance.policy.cedar.model import (
+    CLIENT_PREFIX,
     DELEGATE,
     EXECUTE,
     CedarPolicy,
     CedarTool,
     PolicyError,
+    client_tool,
     uid,
 )
-from orchestrator.governance.policy.cedar.shapes import Shape
-from orchestrator.governance.policy.cedar.statements import Statement, located, parse
+from orchestrator.governance.policy.cedar.statements import Statement, parse, with_location
 
 _STRING = {"type": "String"}
 _USER = {"id": _STRING, "account": _STRING, "groups": {"type": "Set", "element": _STRING}}
@@ -65,20 +67,20 @@ def validate(
     by_name = {tool.name: tool for tool in tools}
     warnings = []
     for statement in (each for policy in policies for each in parse(policy)):
-        known = {tool.name: tool for tool in names.client_tools_in(statement)} | by_name
-        with _located(statement):
+        known = {tool.name: tool for tool in _client_tools_in(statement)} | by_name
+        with _errors_with_location(statement):
             if statement.is_conditional_permit:
                 raise PolicyError(
                     "a permit's conditions would limit nothing, since the grant already permits "
                     "the call. Write `forbid … unless { … }` with the same condition."
                 )
-            names.check_tools(statement, list(known.values()))
+            _check_tools(statement, list(known.values()))
             _check_types(statement, _actions_in_scope(statement, known), known)
             if agents is not None:
-                names.check_agents(statement, agents)
+                _check_agents(statement, agents)
             _check_scope(statement, known)
         for warning in _warnings(statement, known):
-            warnings.append(located(statement.policy, statement.line, warning))
+            warnings.append(with_location(statement.policy, statement.line, warning))
     return warnings
 
 
@@ -86,16 +88,16 @@ def validate_types(policies: Sequence[CedarPolicy], tools: Sequence[CedarTool]) 
     """Rechecks stored policies after tools have changed. Raises PolicyError like `validate`."""
     by_name = {tool.name: tool for tool in tools}
     for statement in (each for policy in policies for each in parse(policy)):
-        with _located(statement):
+        with _errors_with_location(statement):
             _check_types(statement, _actions_in_scope(statement, by_name), by_name)
 
 
 @contextmanager
-def _located(statement: Statement) -> Iterator[None]:
+def _errors_with_location(statement: Statement) -> Iterator[None]:
     try:
         yield
     except PolicyError as error:
-        raise PolicyError(located(statement.policy, statement.line, error)) from None
+        raise PolicyError(with_location(statement.policy, statement.line, error)) from None
 
 
 def _check_scope(statement: Statement, tools: dict[str, CedarTool]) -> None:
@@ -121,7 +123,7 @@ def _actions_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> Json
         if not statement.can_match(tool.name, uid("Tool", tool.id)):
             continue
         if tool.input_schema is None and statement.usage.paths:
-            if not tool.is_of_client and (tool.name in named or tool.id in named_ids):
+            if not tool.is_client_tool and (tool.name in named or tool.id in named_ids):
                 raise PolicyError(
                     f'it reads the arguments of "{tool.name}", which has no schema yet. '
                     "Give the tool an inputSchema, or connect its server first."
@@ -161,10 +163,10 @@ def _check_types(statement: Statement, in_scope: JsonObject, tools: dict[str, Ce
         causes = [cause for cause in causes if _NO_ACTION not in cause]
     if causes:
         remedy = next(text for sign, text in _REMEDIES.items() if re.search(sign, causes[0]))
-        raise PolicyError(f"{causes[0]}. {remedy}{_arguments_on_offer(causes[0], tools)}")
+        raise PolicyError(f"{causes[0]}. {remedy}{_available_arguments(causes[0], tools)}")
 
 
-def _arguments_on_offer(cause: str, tools: dict[str, CedarTool]) -> str:
+def _available_arguments(cause: str, tools: dict[str, CedarTool]) -> str:
     missing = re.search(r'attribute `args.* for Action::"(.*)" not found', cause)
     if not missing or missing[1] not in tools:
         return ""
@@ -178,13 +180,52 @@ def _warnings(statement: Statement, tools: dict[str, CedarTool]) -> Iterator[str
     else:
         for path in sorted(statement.usage.guards):
             yield (
-                f"a call that leaves out {written(path)} passes this forbid, because of `has`. "
+                f"a call that leaves out {format_path(path)} passes this forbid, because of `has`. "
                 "Without the guard, such a call is denied."
             )
     named = {*statement.named("Action"), *statement.named("Tool")}
     for tool in tools.values() if statement.usage.values else ():
-        if tool.is_of_client and named & {tool.name, tool.id}:
+        if tool.is_client_tool and named & {tool.name, tool.id}:
             yield (
                 f'the schema of "{tool.name}" comes with each run, so these arguments are checked '
                 "then. A call is denied if their names or types do not fit."
             )
+
+
+def _client_tools_in(statement: Statement) -> list[CedarTool]:
+    """Only a run knows its client's tools, so an id such as `client:paint` is not checked."""
+    ids = (id for id in statement.named("Tool") if id.startswith(CLIENT_PREFIX))
+    return [client_tool(id.removeprefix(CLIENT_PREFIX)) for id in ids]
+
+
+def _check_tools(statement: Statement, tools: Sequence[CedarTool]) -> None:
+    """Checks that the named tools exist, since a misspelt name would never match."""
+    if statement.compiled["action"] == {"op": "==", "entity": uid("Action", EXECUTE)}:
+        raise PolicyError('"execute" is a group of actions. Write `action in Action::"execute"`.')
+    actions = {EXECUTE, DELEGATE, *(tool.name for tool in tools)}
+    for name in statement.named("Action"):
+        if name not in actions:
+            near = [DELEGATE] if name == "invoke_agent" else get_close_matches(name, actions)
+            raise PolicyError(
+                f'no tool is named "{name}". {_hint(near)}Use the name that agents call, '
+                "and register the tool before its policy. For a tool of a run's own client, "
+                f'write `resource == Tool::"{CLIENT_PREFIX}{name}"`.'
+            )
+    for id in statement.named("Tool"):
+        if not any(tool.id == id for tool in tools):
+            raise PolicyError(f'no tool has the id "{id}". To go by name, write `Action::"NAME"`.')
+
+
+def _check_agents(statement: Statement, names_by_id: Mapping[str, str]) -> None:
+    for id in statement.named("Agent"):
+        if id not in names_by_id:
+            namesakes = [each for each, name in names_by_id.items() if name == id]
+            near = namesakes or get_close_matches(id, names_by_id)
+            raise PolicyError(
+                f'no agent has the id "{id}". {_hint(near)}Create the agent before its policy.'
+            )
+
+
+def _hint(near: Iterable[str]) -> str:
+    listed = " or ".join(f'"{each}"' for each in near)
+    return f"Did you mean {listed}? " if listed else ""

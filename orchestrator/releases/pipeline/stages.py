@@ -8,33 +8,33 @@ from orchestrator.releases.pipeline.tables import Release
 
 
 @dataclass(frozen=True)
-class Subject:
+class StageInput:
     release: Release
     agent: Agent
     candidate: AgentVersion
 
 
 @dataclass(frozen=True)
-class Finding:
+class StageResult:
     status: Literal["running", "passed", "failed", "skipped"]
     detail: str
     evaluation_ids: tuple[str, ...] = ()
     run_id: str | None = None
-    look_again_in: float | None = None
+    poll_seconds: float | None = None
     """The seconds until the next check, for a stage that nothing else will wake."""
 
 
-def running(detail: str, *evaluation_ids: str) -> Finding:
-    return Finding("running", detail, evaluation_ids)
+def running(detail: str, *evaluation_ids: str) -> StageResult:
+    return StageResult("running", detail, evaluation_ids)
 
 
-def passed(detail: str, *evaluation_ids: str) -> Finding:
-    return Finding("passed", detail, evaluation_ids)
+def passed(detail: str, *evaluation_ids: str) -> StageResult:
+    return StageResult("passed", detail, evaluation_ids)
 
 
-def failed(detail: str, *evaluation_ids: str) -> Finding:
-    return Finding("failed", detail, evaluation_ids)
+def failed(detail: str, *evaluation_ids: str) -> StageResult:
+    return StageResult("failed", detail, evaluation_ids)
 
 
-def skipped(detail: str) -> Finding:
-    return Finding("skipped", detail)
+def skipped(detail: str) -> StageResult:
+    return StageResult("skipped", detail)
