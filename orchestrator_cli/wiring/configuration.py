@@ -6,14 +6,12 @@ from orchestrator.engine.commands.tool_changes import release_held_calls
 from orchestrator.engine.gateway.throttle import wake_delayed_calls
 from orchestrator.engine.provisioning.revocation import Revocation
 from orchestrator.engine.runs.agents_in_use import agents_in_use_must_stay, has_live_runs
-from orchestrator.governance.budgets.budgets import Budgets
-from orchestrator.governance.budgets.prices import Prices
+from orchestrator.governance.budgets.budgets import Budgets, Prices
 from orchestrator.governance.guardrails.guardrails import Guardrails
-from orchestrator.governance.policy.approval_policies import ApprovalPolicies
+from orchestrator.governance.policy.approval_policies import ApprovalPolicies, Policies
 from orchestrator.governance.policy.delegates import Delegates, takes_part_in_delegation
 from orchestrator.governance.policy.grants import Grants, holds_grants
 from orchestrator.governance.policy.policies import (
-    Policies,
     policies_must_validate,
     warn_of_missing_approvers,
 )
