@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 from orchestrator.domain.segments import Usage
 from orchestrator.domain.usage import dollars
-from orchestrator.governance.budgets.budgets import Prices as Prices
 from orchestrator.governance.budgets.tables import ANY_MODEL, PriceSpec, price_key
 
 

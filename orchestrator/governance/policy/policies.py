@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.governance.policy import cedar
-from orchestrator.governance.policy.approval_policies import Policies as Policies
 from orchestrator.governance.policy.tables import ApprovalPolicy, Grant, Policy
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import in_tenant
