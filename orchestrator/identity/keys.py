@@ -1,4 +1,7 @@
-"""Agent keys: an agent's grants, used through `/mcp` in one user's name. Stored as digests."""
+"""Issues and checks agent keys, which use an agent's grants through `/mcp` on a user's behalf.
+
+Only their digests are stored.
+"""
 
 import secrets
 from datetime import timedelta
@@ -19,7 +22,7 @@ from orchestrator.infra.db.tables import new_id
 async def issue(
     tx: Tx, actor: Principal, agent_id: str, user_id: str, seconds: float | None
 ) -> tuple[AgentKey, str]:
-    # Its holder makes any call that the agent may, which is more than running or owning it gives.
+    # A key can make any call that the agent can, which is more than its users or owner can do.
     actor.require(to="make agent keys")
     user = await tx.get(User, (actor.tenant_id, user_id), with_for_update={"read": True})
     if user is None:

@@ -1,4 +1,7 @@
-"""A provider does not say when someone leaves, so tokens and keys need its word now and then."""
+"""Suspends the tokens and keys of users who have not signed in at their provider recently.
+
+Identity providers do not tell us when someone leaves the company.
+"""
 
 from datetime import datetime
 
@@ -10,7 +13,7 @@ from orchestrator.infra.db.database import Tx
 
 
 async def require_recent_sign_in(tx: Tx, user: User, issued_at: datetime) -> None:
-    """For a token or key of theirs that was issued at that time."""
+    """Raises Unauthenticated if a token or key that was issued at `issued_at` has lapsed."""
     if not user.spec.identity_provider:
         return
     provider = await tx.get(IdentityProvider, (user.tenant_id, user.spec.identity_provider))

@@ -1,4 +1,4 @@
-"""Which user a bare name means. An account and any number of services may each have an `alice`."""
+"""Resolves a bare user name, which an account and any number of services may all use."""
 
 from collections.abc import Collection
 
@@ -16,7 +16,7 @@ _OWNERS_NAMED = 20
 async def owners_meant(
     tx: Tx, tenant_id: str, user_id: str, owners: Collection[str], *, parameter: str
 ) -> list[str]:
-    """The account of that name, even if it was deleted, or else the only owner that uses it."""
+    """Returns the account of that name, even if deleted, or else the only owner that uses it."""
     if await tx.get(User, (tenant_id, user_id)):
         return [user_id]
     deleted = select(DeletedId.alias).filter_by(tenant_id=tenant_id, resource="users", id=user_id)

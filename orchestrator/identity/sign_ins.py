@@ -1,4 +1,4 @@
-"""Signing a browser in, so that no script in the page ever holds a token."""
+"""Signs browsers in with a cookie, so that scripts in the page never hold a token."""
 
 import secrets
 from datetime import timedelta

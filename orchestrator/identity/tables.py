@@ -1,3 +1,5 @@
+"""Tables for tenants, users, identity providers, tokens, agent keys and browser sign-ins."""
+
 from datetime import datetime
 from typing import Any, Self
 
@@ -25,7 +27,7 @@ class UserSpec(Spec):
     roles: Roles = []
     groups: Groups = []
     identity_provider: Id | None = None
-    """They sign in there, and from then on it decides their roles and groups."""
+    """The provider where the user signs in. It then decides their roles and groups."""
 
     @model_validator(mode="after")
     def _has_a_role(self) -> Self:
@@ -45,9 +47,9 @@ class User(ResourceRow):
 
     spec: Mapped[UserSpec] = mapped_column(Typed(UserSpec))
     labels: Mapped[list[str]]
-    """What an approval's audience is matched against."""
+    """The labels that are matched against an approval's audience."""
     subject: Mapped[str | None]
-    """A digest of their account at the provider. An e-mail address can pass to someone else."""
+    """A digest of their account at the provider, since an e-mail address can be reassigned."""
     vouched: Mapped[Vouched | None] = mapped_column(Typed(Vouched))
 
     @classmethod
@@ -59,7 +61,7 @@ class User(ResourceRow):
 
 
 class DeletedId(Table):
-    """A user or agent that was deleted. What it left is kept under `alias`."""
+    """A deleted user or agent. Its remaining data is kept under `alias`."""
 
     __tablename__ = "deleted_ids"
     __table_args__ = (Index(None, "tenant_id", "id"),)
@@ -119,4 +121,4 @@ class SignIn(_Bearer):
 
     is_link: Mapped[bool]
     token_digest: Mapped[str | None]
-    """It ends when this token is revoked."""
+    """The sign-in ends when this token is revoked."""

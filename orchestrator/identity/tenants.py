@@ -1,4 +1,4 @@
-"""Tenants, each with a first administrator."""
+"""Creates tenants and their first administrators."""
 
 from sqlalchemy import delete
 from sqlalchemy.dialects.postgresql import insert
@@ -39,7 +39,10 @@ async def create(configuration: Configuration, actor: Principal, tenant_id: str)
 
 
 async def ensure_first_admin(configuration: Configuration, configured: str | None) -> str | None:
-    """Makes `configured` their token. With none, returns a new one if there never was one."""
+    """Creates the first administrator, with `configured` as their token.
+
+    If no token is configured, the first start generates one and returns it.
+    """
 
     async def write(change: Change) -> str | None:
         tx = change.tx

@@ -1,4 +1,4 @@
-"""Bearer tokens. Only their digests are stored."""
+"""Issues, checks and revokes bearer tokens. Only their digests are stored."""
 
 import hashlib
 import re
@@ -19,7 +19,7 @@ from orchestrator.infra.db.tables import new_id
 CONFIGURED_TOKEN_ID = "configured"
 KEY_PREFIX = "aok_"
 PROVIDERS_TOKEN = re.compile(r"([\w.:@+-]+/)?eyJ[\w-]*\.[\w-]+\.[\w-]*", re.ASCII)
-"""A JWT, after the id of its tenant unless that is the default one."""
+"""Matches a JWT, prefixed with `TENANT/` outside the default tenant."""
 _HOLDER = (
     select(User, Token.created_at, Token.expires_at)
     .join(Token, and_(Token.tenant_id == User.tenant_id, Token.user_id == User.id))
@@ -84,7 +84,7 @@ def issue(tx: Tx, tenant_id: str, user_id: str, seconds: float | None = None) ->
 async def issue_another(
     tx: Tx, actor: Principal, user_id: str, seconds: float | None
 ) -> tuple[Token, str]:
-    # Not the user's own to do: a stolen token could otherwise outlive its revocation.
+    # Users cannot issue their own tokens, or a thief could replace one before it is revoked.
     actor.require(to="issue tokens")
     await _require_keeper(tx, actor, user_id)
     token, secret = issue(tx, actor.tenant_id, user_id, seconds)

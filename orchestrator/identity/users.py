@@ -1,3 +1,5 @@
+"""The user resource, and finding users by their audience labels."""
+
 from collections.abc import Collection
 
 from sqlalchemy import Text, cast
@@ -16,7 +18,7 @@ from orchestrator.infra.resources.resource import Resource, Standing, in_tenant
 
 class UserStanding(Standing):
     token: str | None = None
-    """Only in the answer that creates the user."""
+    """Set only in the response that creates the user."""
 
 
 class Users(Resource[UserSpec, User]):
@@ -84,7 +86,7 @@ def labels_of(principal: Principal) -> list[str]:
 
 
 async def people(tx: Tx, tenant_id: str, labels: Collection[str]) -> list[Person]:
-    """Everyone who has one of the labels, as they are now."""
+    """Returns the users who currently have any of the labels."""
     wanted = cast(list(labels), ARRAY(Text))
     users = await tx.scalars(in_tenant(User, tenant_id).where(User.labels.op("&&")(wanted)))
     return [Person(user.id, user.labels, user.created_at) for user in users]

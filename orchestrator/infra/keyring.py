@@ -1,4 +1,4 @@
-"""The keys that follow from ORCHESTRATOR_SECRET_KEY. None of them is ever stored."""
+"""Encrypts and signs with keys derived from ORCHESTRATOR_SECRET_KEY. The keys are never stored."""
 
 import base64
 import hmac
@@ -19,7 +19,7 @@ from orchestrator.domain.json import JsonObject
 
 SIGNING_ALGORITHM = "Ed25519"
 RETIRED = "retired:"
-"""Followed by the hex of a public key: all that is kept of an old key once nothing is under it."""
+"""The prefix of a hex public key, which replaces an old key once nothing is encrypted with it."""
 
 
 def _derive(secret_key: str, purpose: str) -> bytes:
@@ -34,7 +34,7 @@ def _jwk(key: Ed25519PrivateKey | Ed25519PublicKey) -> OKPKey:
 
 class Keyring:
     def __init__(self, secret_key: str, old_keys: Sequence[str] = ()):
-        """Old keys only open and verify. In each list here, the current key comes first."""
+        """Old keys only decrypt and verify. In each list here, the current key comes first."""
         keys = [secret_key, *(key for key in old_keys if not key.startswith(RETIRED))]
         self.is_rotating = len(keys) > 1
         fernets = [Fernet(base64.urlsafe_b64encode(_derive(k, "stored secrets"))) for k in keys]
@@ -50,7 +50,11 @@ class Keyring:
         self._all_signers = [self._signing_keys[0], *map(_jwk, self._former)]
 
     def seal(self, secrets: JsonObject) -> bytes | None:
-        """For a binary column with `secret` in its name, where a change of key will find it."""
+        """Encrypts secrets.
+
+        Store the result in a binary column with `secret` in its name, so that key rotation finds
+        it.
+        """
         return self._fernet.encrypt(json.dumps(secrets).encode()) if secrets else None
 
     def unseal(self, sealed: bytes | None) -> JsonObject:
@@ -64,7 +68,7 @@ class Keyring:
             ) from None
 
     def resealed(self, sealed: bytes) -> bytes | None:
-        """Under the current key. The same bytes, if they already are."""
+        """Re-encrypts with the current key. Returns the same bytes if they already use it."""
         try:
             self._current.decrypt(sealed)
         except InvalidToken:
@@ -72,19 +76,19 @@ class Keyring:
         return sealed
 
     def retirement(self) -> str:
-        """The old keys, reduced to what the audit trail needs of them."""
+        """Returns the old keys' public halves, which are all that the audit trail needs."""
         return ",".join(RETIRED + key.public_bytes_raw().hex() for key in self._former)
 
     def sign(self, claims: JsonObject, *, kind: str) -> str:
-        """A JWT. Its `typ` keeps one kind of statement from passing for another."""
+        """Returns a signed JWT. Its `typ` keeps one kind of token from being used as another."""
         key = self._signing_keys[0]
         header = {"alg": SIGNING_ALGORITHM, "kid": key.kid, "typ": kind}
         return jwt.encode(header, claims, key, algorithms=[SIGNING_ALGORITHM])
 
     def signed_claims(self, token: str, *, kind: str, lasting: bool = False) -> JsonObject | None:
-        """None unless this keyring signed the token, as a statement of that kind.
+        """Returns the claims, or None unless this keyring signed the token with that `kind`.
 
-        Only a lasting statement may come from a retired key.
+        Retired keys are accepted only if `lasting` is true.
         """
         for key in self._all_signers if lasting else self._signing_keys:
             with suppress(JoseError, ValueError, TypeError):

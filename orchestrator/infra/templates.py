@@ -1,6 +1,6 @@
-r"""`{{a.b}}`, `{{#if a}}…{{else}}…{{/if}}`, and `\{{` for the braces themselves.
+r"""A small template language: `{{a.b}}`, `{{#if a}}…{{else}}…{{/if}}`, and `\{{` for braces.
 
-What is filled in is data, and never read again.
+Inserted values are data, and are never parsed as templates.
 """
 
 import re
@@ -13,7 +13,7 @@ from orchestrator.domain.json import Json, as_text, compact
 
 MAX_NESTING = 16
 ABSENT: Json = object()
-"""What a path leads to if one of its names does not exist, as opposed to a null value."""
+"""The result of looking up a path that does not exist, as opposed to a null value."""
 
 Path: TypeAlias = tuple[str, ...]
 Values: TypeAlias = Mapping[str, Json]
@@ -34,9 +34,9 @@ _Part: TypeAlias = str | Path | _If
 
 class Template:
     def __init__(self, source: str):
-        """Raises ValueError with the cause. It never quotes the source, which may be secret."""
+        """Parses the source. Raises ValueError without quoting it, since it may be secret."""
         self.paths: set[Path] = set()
-        """All that it may read."""
+        """Every path that the template may read."""
         self.inserted: Counter[Path] = Counter()
         self._parts: list[_Part] = []
         parts = self._parts
@@ -70,16 +70,16 @@ class Template:
             raise ValueError("an `#if` is never closed by `{{/if}}`")
 
     def text(self, values: Values, escape: Callable[[str], str] = str) -> str:
-        """`escape` is applied to what is filled in, not to the template's own text."""
+        """Renders as text. `escape` applies to inserted values, not to the template's own text."""
         return "".join(_pieces(self._parts, values, escape))
 
     def value(self, values: Values) -> Json:
-        """As `text`, but a lone placeholder keeps its value's type, and is null if missing."""
+        """Like `text`, but a lone placeholder keeps its value's type, and is null if missing."""
         return _at(path, values) if (path := self.lone_path) else self.text(values)
 
     @property
     def lone_path(self) -> Path | None:
-        """Its placeholder, if it is nothing else."""
+        """The placeholder's path, if the template is only that placeholder."""
         match self._parts:
             case [tuple() as path]:
                 return path
@@ -94,7 +94,7 @@ class Template:
 
 
 def filled(mapping: Json, values: Values) -> Json:
-    """Treats each string in a JSON value as a template. Keys stay as they are."""
+    """Renders each string in a JSON value as a template. Keys are left unchanged."""
     match mapping:
         case str():
             return Template(mapping).value(values)
@@ -106,18 +106,18 @@ def filled(mapping: Json, values: Values) -> Json:
 
 
 def paths_in(mapping: Json) -> set[Path]:
-    """All that `filled` may read. Raises ValueError if a string is no template."""
+    """Returns every path that `render_json` may read. Raises ValueError for an invalid template."""
     return {path for template in _templates_in(mapping) for path in template.paths}
 
 
 def missing_in(mapping: Json, values: Values) -> list[Path]:
-    """The placeholders that `filled` would reach, and find no value for."""
+    """Returns the placeholders that `render_json` would reach but find no value for."""
     reached = (part for each in _templates_in(mapping) for part in _reached(each._parts, values))
     return [part for part in reached if isinstance(part, tuple) and _at(part, values) is None]
 
 
 def size_when_filled(mapping: Json, values: Values) -> int:
-    """How many characters `filled` would insert at most, found without building them."""
+    """Returns the most characters that `render_json` would insert, without rendering."""
     inserted: Counter[Path] = Counter()
     for template in _templates_in(mapping):
         inserted.update(template.inserted)
@@ -133,7 +133,7 @@ def _templates_in(mapping: Json) -> Iterator[Template]:
 
 
 def look_up(path: Path, value: Json) -> Json:
-    """Every field of a null is null. What does not exist is ABSENT."""
+    """Returns the value at the path, or ABSENT. Every field of a null is null."""
     for step in path:
         if isinstance(value, Mapping):
             value = value.get(step, ABSENT)
@@ -145,7 +145,7 @@ def look_up(path: Path, value: Json) -> Json:
 
 
 def as_boolean(value: Json) -> bool | None:
-    """Models and people answer in text, in any letter case."""
+    """Reads a boolean, also from text in any letter case, as models and people write it."""
     if isinstance(value, str):
         return {"true": True, "false": False}.get(value.strip().lower())
     return value if isinstance(value, bool) else None

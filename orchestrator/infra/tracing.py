@@ -1,4 +1,4 @@
-"""W3C trace context. It is stored with the run, so one trace outlives every process in it."""
+"""Handles W3C trace context. It is stored with the run, so a trace survives process restarts."""
 
 import hashlib
 import secrets
@@ -8,11 +8,11 @@ from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 _w3c = TraceContextTextMapPropagator()
-_LONGEST_STATE = 512  # what W3C asks everyone to pass on
+_LONGEST_STATE = 512  # the minimum that W3C asks services to propagate
 
 
 class Context(NamedTuple):
-    """A run's place in its trace. Its row holds this as text, which only `headers` may send."""
+    """A run's position in its trace. Send the stored text form only through `headers`."""
 
     trace_id: str
     span_id: str
@@ -32,7 +32,7 @@ def new_traceparent() -> str:
 
 
 def continuing(traceparent: str | None, tracestate: str | None = None) -> str:
-    """For a new root run: beneath the caller's span if its header is valid, else a new trace."""
+    """Returns a root run's context: under the caller's span if valid, or else a new trace."""
     carrier = {"traceparent": traceparent or ""}
     if tracestate and len(tracestate) <= _LONGEST_STATE:
         carrier["tracestate"] = tracestate
@@ -56,12 +56,12 @@ def trace_id(stored: str) -> str:
 
 
 def span_id(*key: object) -> str:
-    """Follows from a row's key, so it can be sent before the span ends, and by any process."""
+    """Derives a span id from a row's key, so any process can send it before the span ends."""
     return hashlib.sha256("/".join(map(str, key)).encode()).hexdigest()[:16]
 
 
 def headers(stored: str, *key: object) -> dict[str, str]:
-    """Continue the trace beneath the span of the row with this key, or else the run's own."""
+    """Returns trace headers whose parent is the span for `key`, or else the run's span."""
     run = context(stored)
     parent = {"traceparent": f"00-{run.trace_id}-{span_id(*key) if key else run.span_id}-01"}
     return parent | ({"tracestate": run.state} if run.state else {})

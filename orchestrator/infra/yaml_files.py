@@ -1,4 +1,4 @@
-"""The one YAML loader: YAML 1.2 in, JSON values out, with the line that each value stands on."""
+"""Loads YAML 1.2 as JSON values, and records the line of each value."""
 
 import math
 import warnings
@@ -23,7 +23,7 @@ from orchestrator.domain.json import (
 )
 
 MAX_BYTES = 2 * 2**20
-# These two count what an alias stands for, each time that it is used.
+# These two limits count an alias's content each time that it is used.
 MAX_VALUES = 100_000
 MAX_CHARACTERS = 4 * MAX_BYTES
 
@@ -48,10 +48,10 @@ class Document:
     value: Json
     lines: dict[Place, int]
     spellings: dict[Place, str]
-    """How each number and boolean was written."""
+    """The source text of each number and boolean."""
 
     def line_of(self, place: Iterable[str | int]) -> int | None:
-        """Where the place does not exist, the line of the nearest value that would hold it."""
+        """Returns the line of a value or, if it does not exist, of its nearest parent."""
         steps = tuple(place)
         while steps and steps not in self.lines:
             steps = steps[:-1]
@@ -70,7 +70,7 @@ def load_file(path: Path) -> Document:
 
 
 def load(content: bytes | str, source: str) -> Document:
-    """`source` names the content in errors. No error quotes a line, which may hold a secret."""
+    """Parses YAML. Errors name `source`, and never quote a line, which may hold a secret."""
     if len(content) > MAX_BYTES:
         raise YamlError(source, None, f"It is larger than {MAX_BYTES // 2**20} MiB. Split it up.")
     yaml = YAML(typ="safe", pure=True)
@@ -88,7 +88,7 @@ class _TooManyValues(Exception):
 
 
 class _CountingComposer(Composer):
-    """Stops at the limit, since parsing is the slow part."""
+    """Stops parsing at the limit on values, since parsing is the slow part."""
 
     _count = 0
 

@@ -1,4 +1,4 @@
-"""From what a provider has signed to a user here, who is created on first coming."""
+"""Maps an identity provider's verified claims to a user, who is created at first sign-in."""
 
 import json
 import re
@@ -47,7 +47,7 @@ class Accounts:
             known = await tx.scalar(same_person)
         if known and not _is_news(vouched, known):
             return tokens.with_a_role(tokens.principal_of(known))
-        # Refused only after the commit, so that the loss of their roles is kept.
+        # The role check comes after the commit, so that the loss of their roles is saved.
         person, _ = await self._configuration.change(system_in(provider.tenant_id), write)
         return tokens.with_a_role(person)
 
@@ -93,7 +93,7 @@ def unverified(id: str) -> Forbidden:
 
 
 def claim(claims: Claims, name: str) -> Json:
-    """A name may hold dots itself, as a URL does. Otherwise they lead into objects."""
+    """Looks up a claim by its exact name, which may be a URL, and then as a dotted path."""
     if name in claims:
         return claims[name]
     found: Json = claims
@@ -103,7 +103,7 @@ def claim(claims: Claims, name: str) -> Json:
 
 
 def _is_news(vouched: Vouched, user: User) -> bool:
-    """An older token must not bring back a group that a newer one has taken away."""
+    """Ignores older tokens, which could restore a group that a newer token removed."""
     return user.vouched is None or (vouched.at >= user.vouched.at and vouched != user.vouched)
 
 
@@ -134,7 +134,7 @@ def _is_id_verified(spec: IdentityProviderSpec, claims: Claims) -> bool:
     email = claims.get("email")
     if spec.user_claim != "email" or not isinstance(email, str):
         return True
-    # Google checks an address outside its own domains only once, and it may change hands later.
+    # Google verifies an outside address only once, and it may have a new owner since.
     if spec.is_google and not claims.get("hd") and not email.lower().endswith("@gmail.com"):
         return False
     return any(claims.get(name) in (True, "true", "1") for name in ("email_verified", "xms_edov"))
@@ -142,7 +142,8 @@ def _is_id_verified(spec: IdentityProviderSpec, claims: Claims) -> bool:
 
 def _user_id(spec: IdentityProviderSpec, claims: Claims) -> str:
     name = claim(claims, spec.user_claim)
-    if name is None and claims["sub"] == claims.get("client_id"):  # a program: RFC 9068, 2.2
+    # a machine client (RFC 9068, 2.2)
+    if name is None and claims["sub"] == claims.get("client_id"):
         name = claims["sub"]
     elif spec.user_claim == "email" and isinstance(name, str):
         if any(claims.get(n) in (False, "false", "0") for n in ("email_verified", "xms_edov")):
@@ -161,4 +162,5 @@ def _user_id(spec: IdentityProviderSpec, claims: Claims) -> str:
 
 def _spelt_as_id(name: str) -> str:
     spelt = quote(name, safe="@+", errors="replace").replace("~", "%7E").replace("%", "+")
-    return spelt if re.match(ID_PATTERN, spelt) else f"_{spelt}"  # for how it begins
+    # The prefix makes the first character valid.
+    return spelt if re.match(ID_PATTERN, spelt) else f"_{spelt}"

@@ -1,4 +1,4 @@
-"""The two ways in: a provider's token as a bearer token, and the code flow for a browser."""
+"""Signs users in through an identity provider, by bearer token or by the browser code flow."""
 
 import base64
 import hashlib
@@ -25,7 +25,7 @@ ATTEMPT_LASTS = timedelta(minutes=15)
 
 
 class Attempt(Model):
-    """It waits, sealed, in a cookie of the browser that began it. Any process can finish it."""
+    """A sign-in in progress. It is kept in an encrypted cookie, so any process can finish it."""
 
     tenant_id: str
     provider_id: str
@@ -37,7 +37,7 @@ class Attempt(Model):
 
     @property
     def return_path(self) -> str:
-        """One for each provider, so that no provider is handed another's code (RFC 9700, 4.4)."""
+        """Each provider has its own path, so none is sent another's code (RFC 9700, 4.4)."""
         return f"/sign-in/{self.tenant_id}/{self.provider_id}"
 
 
@@ -62,7 +62,10 @@ class CompanySignIn:
             return list(await tx.scalars(query))
 
     async def authenticate(self, bearer: str) -> Principal:
-        """The caller names the tenant. Were it found by issuer, another tenant could claim that."""
+        """Verifies a provider's bearer token.
+
+        The caller names the tenant, because another tenant could register the same issuer.
+        """
         tenant_id, _, token = bearer.rpartition("/")
         said = unverified_claims(token)
         audiences = said["aud"] if isinstance(said.get("aud"), list) else [said.get("aud")]
@@ -77,7 +80,7 @@ class CompanySignIn:
         )
 
     async def begin(self, tenant_id: str, provider_id: str, path: str) -> tuple[str, str]:
-        """Where the browser goes, and the sealed attempt that it keeps meanwhile."""
+        """Returns the URL to redirect the browser to, and the encrypted attempt for its cookie."""
         spec = (await self._provider(tenant_id, provider_id)).spec
         endpoint = (await self._issuers.endpoints(spec.issuer)).authorization_endpoint
         if endpoint is None:
@@ -168,7 +171,7 @@ class CompanySignIn:
         if more.get("sub") != claims["sub"]:
             raise unusable("sent another person's details")
         if "email" in claims and more.get("email") != claims["email"]:
-            more.pop("email_verified", None)  # it is about another address
+            more.pop("email_verified", None)  # It refers to a different address.
         return more | claims
 
     async def _provider(self, tenant_id: str, id: str) -> IdentityProvider:

@@ -1,4 +1,4 @@
-"""Talking to providers: their published endpoints and keys, and checking what they signed."""
+"""Fetches and caches identity providers' endpoints and keys, and verifies their tokens."""
 
 import asyncio
 import time
@@ -22,7 +22,7 @@ Claims = dict[str, Any]
 ANSWER_SECONDS = 10
 MAX_ANSWER_BYTES = 2**20
 KEPT_SECONDS = 600
-# Anyone can send a token, so neither an unknown key nor a failure may cost a request each time.
+# Anyone can send a token, so refetches after an unknown key or a failure are rate-limited.
 PAUSE_SECONDS = 5
 CLOCK_SKEW_SECONDS = 30
 

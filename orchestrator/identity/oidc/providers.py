@@ -1,4 +1,4 @@
-"""Identity providers, as configuration."""
+"""The identity provider resource."""
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.identity.oidc.spec import IdentityProviderSpec
@@ -30,7 +30,7 @@ class IdentityProviders(Resource[IdentityProviderSpec, IdentityProvider]):
 
 
 async def users_follow_their_provider(users: Store, change: Change) -> None:
-    """A changed mapping holds at once, also for those who are signed in."""
+    """Applies changed group mappings at once, even to users who are already signed in."""
     if not change.touched(IdentityProviders.name):
         return
     providers = await change.tx.scalars(in_tenant(IdentityProvider, change.tenant_id))

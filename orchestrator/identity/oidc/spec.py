@@ -1,4 +1,4 @@
-"""What an administrator says of a provider, and what the provider said of a person."""
+"""Models an identity provider's settings, and the claims that it made about a user."""
 
 from ipaddress import ip_address
 from typing import Annotated
@@ -44,10 +44,10 @@ class Vouched(Model):
     issuer: str
     groups: list[str]
     at: float
-    """When the newest token that we have seen was issued."""
+    """The issue time of the newest token that we have seen."""
     hosted_domain: str | None = None
     is_id_verified: bool = True
-    """False if their id is an e-mail address that the provider did not say is theirs."""
+    """False if the user's id is an e-mail address that the provider has not verified."""
 
 
 class GroupMapping(Model):
@@ -63,7 +63,7 @@ class IdentityProviderSpec(Spec):
     client_secret: Text | None = None
     scopes: Annotated[list[Name], Field(max_length=50)] = ["email", "profile"]
     audience: Text | None = None
-    """Without it, the provider's tokens are not taken as bearer tokens."""
+    """If unset, the provider's tokens are not accepted as bearer tokens."""
     user_claim: Text = "email"
     groups_claim: Text = "groups"
     hosted_domains: Annotated[list[Domain], Field(max_length=100)] = []
@@ -91,19 +91,19 @@ class IdentityProviderSpec(Spec):
 
     @property
     def signs_in_anyone(self) -> bool:
-        """All of Google's accounts have one issuer."""
+        """Whether any Google account could sign in, since they all share one issuer."""
         return self.is_google and not self.hosted_domains
 
     def admits(self, hosted_domain: str | None) -> bool:
         return not self.hosted_domains or hosted_domain in self.hosted_domains
 
     def may_create_user(self, vouched: Vouched) -> bool:
-        # Entra lets people hold addresses that are not theirs. Other providers' access tokens
-        # often just leave the claim out.
+        # Entra lets people set addresses that are not theirs. Other providers' access tokens often
+        # just omit the verification claim.
         return vouched.is_id_verified or not self.is_entra
 
     def rights(self, vouched: Vouched) -> tuple[list[Role], list[str]]:
-        """Roles and groups. Whoever has no role is in no group."""
+        """Returns the user's roles and groups. A user with no role gets no groups."""
         if vouched.issuer != self.issuer or not self.admits(vouched.hosted_domain):
             return [], []
         claimed = set(vouched.groups)

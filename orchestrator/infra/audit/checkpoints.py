@@ -1,4 +1,8 @@
-"""Signed statements of a chain's head: the one thing in the database that needs no trust."""
+"""Signs and verifies checkpoints of the audit chain.
+
+A checkpoint is a signed statement of the chain's head. It is the only thing in the database that
+can be verified without trusting the database.
+"""
 
 from datetime import UTC, datetime, timedelta
 
@@ -25,22 +29,22 @@ class ChainBroken(Conflict):
 
 
 class Checkpoint(Model):
-    """`latest_at` and `disorder` prove where a span of time begins and ends in the chain."""
+    """A chain's signed head. `latest_at` and `disorder` prove where a time range lies in it."""
 
     tenant_id: str
     position: int = 0
     hash: str = GENESIS
     sealed_at: datetime | None = None
     latest_at: datetime = datetime.min.replace(tzinfo=UTC)
-    """No event up to here happened later."""
+    """The latest time of any event up to this position."""
     disorder: timedelta = timedelta()
-    """No event up to here happened more than this before one that precedes it."""
+    """The most by which an event up to this position is older than one before it in the chain."""
 
 
 class Checkpoints:
     def __init__(self, keyring: Keyring):
         self._keyring = keyring
-        # A database put back to an earlier state agrees with itself, but not with this.
+        # A database restored to an earlier state is self-consistent, so remember the heads seen.
         self._witnessed: dict[str, Checkpoint] = {}
 
     def add(self, tx: Tx, checkpoint: Checkpoint) -> None:
@@ -56,13 +60,13 @@ class Checkpoints:
         tx.after_commit.append(lambda: self._witness(checkpoint))
 
     async def last(self, tx: Tx, tenant_id: str) -> Checkpoint:
-        """Raises ChainBroken unless the chain ends exactly there."""
+        """Returns the last checkpoint. Raises ChainBroken unless the chain ends exactly there."""
         seen = self._witnessed.get(tenant_id)
         links = select(AuditLink.hash).where(AuditLink.tenant_id == tenant_id)
         if seen and seen.hash != await tx.scalar(links.where(AuditLink.position == seen.position)):
             raise ChainBroken(f"position {seen.position} is no longer what this process saw")
         signatures = select(AuditCheckpoint.signature).where(AuditCheckpoint.tenant_id == tenant_id)
-        # One statement, so that all three come from one moment.
+        # One statement reads all three from the same snapshot.
         ends = select(
             signatures.order_by(AuditCheckpoint.position.desc()).limit(1).scalar_subquery(),
             links.order_by(AuditLink.position.desc()).limit(1).scalar_subquery(),
@@ -77,7 +81,7 @@ class Checkpoints:
         return last
 
     async def before(self, tx: Tx, last: Checkpoint, moment: datetime) -> Checkpoint:
-        """One up to which every event happened before the moment."""
+        """Returns a checkpoint up to which every event happened before `moment`."""
         signature = await tx.scalar(
             select(AuditCheckpoint.signature)
             .where(AuditCheckpoint.tenant_id == last.tenant_id, AuditCheckpoint.latest_at < moment)
@@ -91,7 +95,7 @@ class Checkpoints:
         return found
 
     async def past(self, tx: Tx, last: Checkpoint, moment: datetime) -> Checkpoint:
-        """One after which, as far as `last`, no event happened before the moment."""
+        """Returns a checkpoint after which no event up to `last` happened before `moment`."""
         if last.latest_at - moment <= last.disorder:
             return last
         safe = moment + last.disorder

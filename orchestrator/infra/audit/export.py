@@ -1,4 +1,7 @@
-"""The trail as a file. One that fails midway ends in a failure line, and has no trailer."""
+"""Exports the audit trail as JSON Lines or CSV.
+
+An export that fails midway ends with a failure line instead of a trailer.
+"""
 
 import io
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -27,7 +30,7 @@ class ExportQuery(Span):
 async def export(
     database: Database, keyring: Keyring, sealer: Sealer, tenant_id: str, wanted: ExportQuery
 ) -> AsyncIterator[str]:
-    """Raises what can be known before the first byte."""
+    """Returns the export's chunks. Errors that can be found before streaming are raised here."""
     began = now()
     await sealer.catch_up(tenant_id)
     async with database.reading() as tx:
@@ -67,7 +70,7 @@ async def _as_json_lines(
 
 
 async def _as_csv(batches: AsyncIterator[list[JsonObject]]) -> AsyncIterator[str]:
-    # Without the mark, Excel reads UTF-8 in the local code page.
+    # Without a byte order mark, Excel reads UTF-8 in the local code page.
     yield "\ufeff" + _csv_rows([_COLUMNS])
     async for lines in batches:
         yield _csv_rows([_cell(line.get(name)) for name in _COLUMNS] for line in lines)
@@ -76,7 +79,7 @@ async def _as_csv(batches: AsyncIterator[list[JsonObject]]) -> AsyncIterator[str
 def _cell(value: Json) -> Json:
     if isinstance(value, dict):
         return compact(value)
-    # Spreadsheets skip leading white space on the way to a formula, and defusedcsv does not.
+    # Spreadsheets ignore white space before a formula, which defusedcsv does not account for.
     return f"'{value}" if isinstance(value, str) and value[:1].isspace() else value
 
 
@@ -87,7 +90,7 @@ def _csv_rows(rows: Iterable[Sequence[Json]]) -> str:
 
 
 async def _ending_plainly(chunks: AsyncIterator[str], wanted: ExportQuery) -> AsyncIterator[str]:
-    """The status line has gone by now, so the file itself must say that it failed."""
+    """Writes a failure into the file itself, because the HTTP status has already been sent."""
     try:
         async for chunk in chunks:
             yield chunk

@@ -1,4 +1,4 @@
-"""What the chain's hashes cover. Auditors' own verifiers depend on it: see docs/audit.md."""
+"""Defines the audit chain's hashes. Auditors' own verifiers depend on this: see docs/audit.md."""
 
 import hashlib
 

@@ -34,7 +34,7 @@ class Damage(Exception):
 
 
 def numbered_lines(file: TextIO) -> Iterator[tuple[int, str]]:
-    """Those that are not blank."""
+    """Yields the non-blank lines with their line numbers."""
     for number, text in enumerate(iter(partial(file.readline, MAX_LINE_CHARACTERS), ""), 1):
         if len(text) == MAX_LINE_CHARACTERS:
             detail = f"It has over {MAX_LINE_CHARACTERS:,} characters, as no export's line does."
@@ -44,7 +44,7 @@ def numbered_lines(file: TextIO) -> Iterator[tuple[int, str]]:
 
 
 def json_object(number: int, text: str) -> JsonObject | None:
-    # Raised only for a whole line: the remains of a cut one can look like either.
+    # Raise these only once the whole line has parsed, since a truncated line can look like either.
     found: list[Damage] = []
 
     def once_each(pairs: list[tuple[str, Json]]) -> JsonObject:

@@ -1,4 +1,4 @@
-"""Chaining committed events, off the hot path."""
+"""Seals committed audit events into each tenant's hash chain, in the background."""
 
 import logging
 from datetime import UTC, datetime
@@ -16,7 +16,7 @@ from orchestrator.infra.keyring import Keyring
 logger = logging.getLogger(__name__)
 
 BATCH = 500
-# Locks with two keys never collide with those of `Tx.lock`, which have one.
+# Two-key advisory locks never collide with the one-key locks of `Tx.lock`.
 _LOCK = text("select pg_advisory_xact_lock(1, hashtext(:tenant))")
 _TRY_LOCK = text("select pg_try_advisory_xact_lock(1, hashtext(:tenant))")
 
@@ -50,7 +50,7 @@ class Sealer:
         self._reported: dict[str, str] = {}
 
     async def seal_due(self) -> None:
-        """Tenants take turns, a batch each, until none has a backlog."""
+        """Seals one batch for each tenant in turn, until none has a backlog."""
         backlog = True
         while backlog:
             async with self._database.reading() as tx:
@@ -85,8 +85,8 @@ class Sealer:
         return len(taken)
 
     async def _seal_batch(self, tx: Tx, tenant_id: str) -> list[int]:
-        """Returns the sequence numbers that it took."""
-        # Only a signed head is built on, so a rewritten chain never gains a signature.
+        """Seals the next batch, and returns the sequence numbers that it removed from the queue."""
+        # Extend only a signed head, so that a rewritten chain never gets a signature.
         last = await self.checkpoints.last(tx, tenant_id)
         mine = UnsealedEvent.tenant_id == tenant_id
         queue = select(UnsealedEvent).where(mine).order_by(UnsealedEvent.seq).limit(BATCH)
@@ -98,7 +98,7 @@ class Sealer:
         events = {event.id: event for event in found if event.tenant_id == tenant_id}
         if missing := set(ids) - set(events):
             raise ChainBroken(f"the event {min(missing)} was removed before it was sealed")
-        # Loading a dump with triggers on queues sealed events again.
+        # Restoring a dump with triggers enabled queues sealed events again.
         sealed = set(
             await tx.scalars(select(AuditLink.event_id).where(AuditLink.event_id.in_(ids)))
         )

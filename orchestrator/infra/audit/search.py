@@ -1,4 +1,4 @@
-"""Reading events."""
+"""Searches audit events."""
 
 from datetime import datetime
 from typing import Literal

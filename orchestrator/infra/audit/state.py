@@ -1,4 +1,4 @@
-"""How far a tenant's chain has come, and whether it holds."""
+"""Reports the length of a tenant's audit chain, and whether it is intact."""
 
 from datetime import datetime
 

@@ -1,3 +1,5 @@
+"""Tables for audit events, their arguments, the hash chain and its checkpoints."""
+
 from datetime import datetime
 
 from sqlalchemy import Identity, Index
@@ -8,7 +10,7 @@ from orchestrator.infra.db.tables import JsonText, Table
 
 
 class AuditEvent(Table):
-    """Ids, codes and salted digests only."""
+    """An audit event. It holds only ids, codes and salted digests."""
 
     __tablename__ = "audit_events"
     __table_args__ = (
@@ -34,13 +36,13 @@ class AuditEvent(Table):
 
 
 class AuditArguments(Table):
-    """A call's arguments, beside the event that holds their digest. They can be erased."""
+    """A call's arguments. The event holds only their digest, so these can be erased."""
 
     __tablename__ = "audit_arguments"
 
     event_id: Mapped[str] = mapped_column(primary_key=True)
     is_first: Mapped[bool]
-    """A call is decided on every attempt. This is the first time with these arguments."""
+    """Every attempt of a call is decided. True for the first decision on these arguments."""
     salt: Mapped[str]
     arguments: Mapped[JsonObject] = mapped_column(JsonText)
 
@@ -58,7 +60,10 @@ class AuditLink(Table):
 
 
 class UnsealedEvent(Table):
-    """Filled by a trigger, so a row appears exactly when its event commits, in whatever order."""
+    """An event waiting to be sealed.
+
+    A trigger adds the row, so it appears exactly when the event commits, whatever the commit order.
+    """
 
     __tablename__ = "audit_unsealed"
 
@@ -68,7 +73,7 @@ class UnsealedEvent(Table):
 
 
 class AuditCheckpoint(Table):
-    """Commits with each batch of links. Only the signature is trusted; the rest finds it."""
+    """Commits with each batch of links. Only the signature is trusted; the rest is for lookup."""
 
     __tablename__ = "audit_checkpoints"
     __table_args__ = (Index(None, "tenant_id", "latest_at", "position"),)

@@ -1,4 +1,4 @@
-"""Writing events."""
+"""Records audit events in the caller's transaction."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -50,7 +50,7 @@ class Scope:
 
 @dataclass(frozen=True)
 class Salted:
-    """The salt keeps a guessable value from being found by its digest, once both are erased."""
+    """A value and its salt. Once both are erased, the value cannot be guessed from its digest."""
 
     salt: str
     value: Json

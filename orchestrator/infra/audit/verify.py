@@ -1,4 +1,8 @@
-"""Checking an export, one line at a time. It needs no server, and imports none."""
+"""Verifies an audit export line by line.
+
+It needs no server, and imports no server code. Parsing is strict: it rejects anything that two JSON
+readers could read differently.
+"""
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -31,7 +35,7 @@ class Whole:
 
 
 def verify(file: TextIO, pinned: Collection[str] | None) -> Whole:
-    """`pinned` holds the thumbprints of the keys that may have signed. Raises the first Damage."""
+    """Raises InvalidExport at the first problem. `pinned` holds the trusted keys' thumbprints."""
     return _Verifier(numbered_lines(file), pinned).run()
 
 
@@ -99,18 +103,18 @@ class _Verifier:
     def _check_arguments(self, number: int, line: JsonObject) -> None:
         digest = line["data"].get("argumentDigest")
         if "arguments" not in line and "salt" not in line:
-            # A surface's events name the digest too, but never had the arguments.
+            # Surface events also carry the digest, but never had the arguments.
             self._erased += digest is not None and line["type"] == "tool:decision"
             return
         salt, arguments = line.get("salt"), line.get("arguments")
-        # A salt with a brace in it could swallow the start of the arguments.
+        # A salt that contains a brace could hide the start of the arguments.
         sound = isinstance(salt, str) and salt.isalnum() and isinstance(arguments, dict)
         if not sound or salted_digest(line["salt"], arguments) != digest:
             raise Damage(Kind.CHANGED_ARGUMENTS, number, "Its arguments do not match their digest.")
         self._with_arguments += 1
 
     def _ahead(self) -> Iterator[JsonObject]:
-        """Uses up the rest of the file, to tell what kind of damage was just found."""
+        """Consumes the rest of the file, to classify the problem that was just found."""
         with suppress(Damage):
             for number, text in self._lines:
                 yield json_object(number, text) or {}
@@ -167,7 +171,7 @@ def _removed(number: int, first: int, last: int) -> Damage:
 
 
 def _signer(number: int, trailer: JsonObject) -> str:
-    """The thumbprint of the key that signed exactly this trailer."""
+    """Verifies the trailer's signature, and returns the signing key's thumbprint."""
     try:
         key = OKPKey.import_key(dict(trailer["key"]))
         token = jwt.decode(trailer["signature"], key, algorithms=["Ed25519"])

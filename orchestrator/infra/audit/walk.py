@@ -1,4 +1,4 @@
-"""Reading a stretch of the chain, and checking it against the stored events and checkpoints."""
+"""Reads a range of the audit chain, and checks it against the stored events and checkpoints."""
 
 from collections.abc import AsyncIterator, Sequence
 from datetime import datetime
@@ -40,7 +40,7 @@ class Span(Model):
 
 
 class Walk:
-    """From one signed checkpoint to another. Nothing it yields is proven until it has ended."""
+    """Reads from one signed checkpoint to another. Its output is not verified until it ends."""
 
     def __init__(self, database: Database, checkpoints: Checkpoints, last: Checkpoint, span: Span):
         self._database = database
@@ -50,7 +50,7 @@ class Walk:
         self._tenant_id = last.tenant_id
 
     async def batches(self) -> AsyncIterator[list[JsonObject]]:
-        """The shortest unbroken stretch that holds the span's events. Raises ChainBroken."""
+        """Yields the shortest contiguous range that holds the span's events. Raises ChainBroken."""
         start, end, wanted = await self._plan()
         position, head = start.position, start.hash
         while position < end.position:

@@ -1,1 +1,1 @@
-"""Everything that opens a connection to somewhere else."""
+"""Clients for outside services: HTTP, MCP servers, models, Docker and Temporal."""

@@ -1,4 +1,4 @@
-"""Where requests may go: the operator's allow and deny lists. Nothing here touches the network."""
+"""Applies the operator's allow and deny lists for outbound addresses. It does no network I/O."""
 
 import re
 from contextlib import suppress
@@ -49,14 +49,17 @@ class AddressRules:
     def objection(
         self, host: str, port: int, resolved: str | None, *, is_reviewed: bool = True
     ) -> str | None:
-        """Why `host` may not be reached at that address, which is None if only a proxy knows it."""
+        """Returns why the connection is refused, if it is.
+
+        `resolved` is the host's IP address, or None if only a proxy can resolve it.
+        """
         host = host.lower().rstrip(".")
         address = _as_routed(ip_address(resolved)) if resolved else None
         if any(entry.covers(host, port, address) for entry in self.deny):
             return "ORCHESTRATOR_OUTBOUND_DENY forbids its address"
         allowing = [entry for entry in self.allow if entry.covers(host, port, address)]
         for network in _LINK_LOCAL:
-            # Neither a name nor a wide range opens these: whoever owns a name chooses its address.
+            # Names and wide ranges do not allow these, since a name's owner chooses its address.
             if address and address in network and not any(e.lies_within(network) for e in allowing):
                 return "its address is link-local, and ORCHESTRATOR_OUTBOUND_ALLOW does not list it"
         if self.allow and not allowing:
@@ -69,7 +72,7 @@ class AddressRules:
         return None
 
     def needs_review(self, host: str, port: int) -> bool:
-        """Whether the host is not public as far as can be told without looking it up."""
+        """Whether the host is evidently not public, judged without a DNS lookup."""
         host, address = host.lower().rstrip("."), None
         with suppress(ValueError):
             address = _as_routed(ip_address("127.0.0.1" if host == "localhost" else host))
@@ -78,14 +81,14 @@ class AddressRules:
         return not self._is_open_to_developers(host, port, address)
 
     def _is_open_to_developers(self, host: str, port: int, address: Address | None) -> bool:
-        """The operator has reviewed what the allow list names."""
+        """Public addresses need no review, nor do those that the operator's allow list names."""
         named = (entry for entry in self.allow if entry.target != "*")
         is_public = address is not None and address.is_global
         return is_public or any(entry.covers(host, port, address) for entry in named)
 
 
 def entries(text: str) -> tuple[Entry, ...]:
-    """Raises ValueError."""
+    """Parses an allow or deny list. Raises ValueError."""
     return tuple(_entry(word) for word in re.findall(r"""[^\s,;"']+""", text.lower()))
 
 
@@ -111,7 +114,7 @@ def _network(text: str) -> Network:
 
 
 def _as_routed(address: Address) -> Address:
-    """Other spellings lead to the same machine."""
+    """Normalises addresses that reach the same machine, such as IPv4-mapped IPv6."""
     if any(address in carrier for carrier in _CARRY_IPV4):
         address = IPv4Address(int(address) % 2**32)
     if address.is_unspecified:

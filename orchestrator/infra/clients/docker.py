@@ -1,4 +1,4 @@
-"""The few requests of the Docker Engine API that an agent's container needs."""
+"""A small Docker Engine API client, for running agents' containers."""
 
 import base64
 import json
@@ -14,7 +14,7 @@ import httpx
 from orchestrator.domain.errors import Unreachable
 from orchestrator.domain.json import Json, JsonObject
 
-# Engines from 25 on speak it, and those from 29 on speak none older.
+# Docker 25 and later support this version, and Docker 29 supports none older.
 _VERSION = "v1.44"
 _PULL_SILENCE_SECONDS = 300
 _FRAME_HEADER = struct.Struct(">BxxxL")
@@ -36,7 +36,7 @@ class Output:
 
 
 def engine_client(host: str) -> httpx.AsyncClient:
-    """The operator names it, so the lists of outbound addresses do not apply."""
+    """The operator chooses this host, so the outbound address rules do not apply."""
     scheme, _, place = host.partition("://")
     is_socket = scheme == "unix"
     return httpx.AsyncClient(
@@ -48,13 +48,13 @@ def engine_client(host: str) -> httpx.AsyncClient:
 
 
 class Engine:
-    """Raises Unreachable. Each request is safe to repeat."""
+    """Every method is safe to repeat, and raises Unreachable on failure."""
 
     def __init__(self, http: httpx.AsyncClient):
         self._http = http
 
     async def pull(self, image: str, sign_in: JsonObject | None) -> None:
-        """A failure comes within the stream of progress, under the status 200."""
+        """Pulls an image. Docker reports a failure in the progress stream, with status 200."""
         encoded = base64.urlsafe_b64encode(json.dumps(sign_in).encode()).decode()
         headers = {"X-Registry-Auth": encoded} if sign_in else {}
         request = {"params": {"fromImage": image}, "headers": headers}

@@ -1,4 +1,4 @@
-"""Holds HTTP clients to the address rules where they connect, so redirects are held too."""
+"""Enforces the outbound address rules at connection time, which also covers redirects."""
 
 import asyncio
 import socket
@@ -11,14 +11,14 @@ from typing import Any
 
 from orchestrator.infra.clients.addresses import AddressRules
 
-# An address that swallows packets must leave time for the host's others.
+# An unresponsive address must leave time to try the host's other addresses.
 _SECONDS_BEFORE_NEXT_ADDRESS = 2.0
 
 _unreviewed: ContextVar[Collection[str]] = ContextVar("unreviewed", default=())
 
 
 class AddressRefused(OSError):
-    """The cause of a ConnectError. Its text does not quote the address."""
+    """The cause of a ConnectError when a rule refuses. Its message omits the address."""
 
 
 def refusal_behind(error: BaseException) -> AddressRefused | None:
@@ -46,16 +46,17 @@ def endpoint_of(url: Any) -> tuple[str, int]:
 
 def _is_reviewed(request: Any, library: ModuleType) -> bool:
     for url in _unreviewed.get():
-        with suppress(library.InvalidURL):  # No request can be made to such a one.
+        with suppress(library.InvalidURL):  # An invalid URL cannot be requested anyway.
             if endpoint_of(library.URL(url)) == endpoint_of(request.url):
                 return False
     return True
 
 
 def guard(client: Any, spare: Any, library: ModuleType, rules: AddressRules) -> None:
-    """`library` is httpx or httpx2. Neither has a public way to choose how a pool connects.
+    """Makes a client obey the address rules.
 
-    `spare` is a second transport, for unreviewed addresses.
+    `library` is httpx or httpx2. Neither has a public way to choose how a pool connects. `spare` is
+    a second transport, for unreviewed addresses.
     """
     for transport, is_reviewed in ((client._transport, True), (spare, False)):
         pool = transport._pool
@@ -67,7 +68,7 @@ def guard(client: Any, spare: Any, library: ModuleType, rules: AddressRules) -> 
 
 
 class _Dialler:
-    """Connects to the very address that it judged, so a second lookup cannot change it."""
+    """Connects to the IP address that it checked, so a second DNS lookup cannot change it."""
 
     def __init__(self, backend: Any, library: ModuleType, rules: AddressRules, is_reviewed: bool):
         self._is_reviewed = is_reviewed
@@ -117,7 +118,7 @@ class _Transport:
 
 
 class _Direct(_Transport):
-    """Two pools, or an unreviewed request could reuse a connection that it may not open."""
+    """Keeps two pools, so an unreviewed request cannot reuse a connection that it may not open."""
 
     def __init__(self, reviewed: Any, unreviewed: Any, library: ModuleType):
         super().__init__(reviewed, unreviewed)
@@ -130,7 +131,7 @@ class _Direct(_Transport):
 
 
 class _Proxied(_Transport):
-    """A proxy looks the name up itself, so every address that it has here must be permitted."""
+    """A proxy resolves the name itself, so every address that we resolve must be permitted."""
 
     def __init__(self, transport: Any, library: ModuleType, rules: AddressRules):
         super().__init__(transport)

@@ -15,14 +15,14 @@ from orchestrator.infra.clients.guard import endpoint_of, guard
 CONNECT_SECONDS = 5.0
 # httpx scans its whole idle pool on every request, so a large one is slower than reconnecting.
 IDLE_CONNECTIONS = 16
-# Below the 5 s after which uvicorn and Node close an idle connection, so none is reused as it dies.
+# uvicorn and Node close idle connections after 5 s. Stay below, so as not to reuse a closing one.
 IDLE_SECONDS = 3.0
 
 _rules = AddressRules()
 
 
 def restrict(rules: AddressRules) -> None:
-    """For every client that this process makes from now on, so that none can be forgotten."""
+    """Sets the address rules for every client that this process creates from now on."""
     global _rules
     _rules = rules
 
@@ -40,7 +40,7 @@ def _tls() -> ssl.SSLContext:
 
 
 def _no_cookies() -> CookieJar:
-    """A client serves many users, so nothing that one response sets may reach the next request."""
+    """Many users share a client, so one response's cookies must not reach the next request."""
     return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
 
 

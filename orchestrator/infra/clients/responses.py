@@ -1,4 +1,4 @@
-"""Helpers for reading HTTP responses."""
+"""Reads the body and the `Retry-After` header of an HTTP response."""
 
 import zlib
 from collections.abc import AsyncIterator

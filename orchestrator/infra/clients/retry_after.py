@@ -8,7 +8,7 @@ from orchestrator.domain.clock import seconds_until
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """Seconds from now. Zero if the header is absent, unreadable or in the past."""
+    """Returns the seconds to wait, or zero if the header is absent, invalid or in the past."""
     value = headers.get("retry-after", "").strip()
     if value.isdecimal():
         return float(value)

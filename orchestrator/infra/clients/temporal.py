@@ -1,4 +1,4 @@
-"""Starting and waking workflows, by name."""
+"""Starts, signals and inspects Temporal workflows by name."""
 
 import hashlib
 from contextlib import suppress
@@ -21,8 +21,11 @@ class Workflows:
     async def start(
         self, workflow: str, workflow_id: str, argument: object, tenant_id: str = ""
     ) -> None:
-        """Safe to repeat. Tenants take turns at a backlog; activities and children inherit that."""
-        # A fairness key may have 64 bytes, and a tenant's id is longer.
+        """Starts a workflow, and is safe to repeat.
+
+        Tenants share a backlog fairly. Activities and child workflows inherit the fairness key.
+        """
+        # A fairness key is limited to 64 bytes, and a tenant's id can be longer.
         turns = Priority(fairness_key=hashlib.sha256(tenant_id.encode()).hexdigest()[:16])
         with suppress(WorkflowAlreadyStartedError):
             await self.client.start_workflow(
@@ -38,7 +41,7 @@ class Workflows:
             )
 
     async def signal(self, workflow_id: str, signal: str, *arguments: str) -> None:
-        """A workflow that has ended, or has yet to start, needs no waking."""
+        """Signals a workflow. One that has ended or has not started yet is ignored."""
         try:
             handle = self.client.get_workflow_handle(workflow_id)
             await handle.signal(signal, args=arguments, rpc_timeout=_RPC_TIMEOUT)

@@ -1,4 +1,4 @@
-"""Opening connections to PostgreSQL, pooling them, and replacing those that an outage spoiled."""
+"""Opens and pools PostgreSQL connections, and replaces them after an outage."""
 
 import logging
 import time
@@ -17,19 +17,19 @@ from orchestrator.infra.db.outages import READ_ONLY, DatabaseUnavailable
 logger = logging.getLogger(__name__)
 
 CONNECT_SECONDS = 5
-# A stalled process must not hold a conversation's lock for longer than it would take to replace it.
+# A stalled process must not hold a session's lock for longer than it takes to replace the process.
 STALLED_TRANSACTION_SECONDS = 10
-# While the server is read-only every write fails, and reconnecting after each would swamp it.
+# While the server is read-only every write fails, and reconnecting after each would overload it.
 _SECONDS_BETWEEN_RENEWALS = 1
 
 
 async def connect(url: str, timeout_seconds: float) -> asyncpg.Connection:
-    """asyncpg reads the URL itself, so `sslmode` and the like mean what they do in psql."""
+    """Opens a connection. asyncpg parses the URL, so `sslmode` and the like work as in psql."""
     settings = {"idle_in_transaction_session_timeout": f"{STALLED_TRANSACTION_SECONDS}s"}
     if "application_name=" not in url:
         settings["application_name"] = "agentic-orchestrator"
-    # The driver keeps the time, since PostgreSQL's own `statement_timeout` cannot reach us over a
-    # silent connection. It also asks the server to cancel a statement that it gives up.
+    # The driver enforces the timeout, since PostgreSQL's `statement_timeout` cannot reach us over a
+    # dead connection. The driver also asks the server to cancel a statement that times out.
     attempt = partial(
         asyncpg.connect,
         url,
@@ -41,7 +41,8 @@ async def connect(url: str, timeout_seconds: float) -> asyncpg.Connection:
         try:
             return await attempt(target_session_attrs="read-write")
         except asyncpg.TargetServerAttributeNotMatched:
-            return await attempt(target_session_attrs="any")  # reads go on during a failover
+            # Reads keep working during a failover.
+            return await attempt(target_session_attrs="any")
     except OSError as error:
         raise DatabaseUnavailable(str(error) or "it did not answer") from error
 
@@ -67,7 +68,7 @@ class Pools:
         return engine
 
     def renew(self) -> None:
-        """Has each connection replaced before its next use."""
+        """Marks every connection to be replaced before its next use."""
         self._renewed_at = time.monotonic()
 
     def terminate(self) -> None:
@@ -85,8 +86,8 @@ class Pools:
         if "first_used" not in entry.info:
             entry.info["first_used"] = time.monotonic()
         elif entry.info["first_used"] < self._renewed_at or connection.is_closed():
-            connection.terminate()  # closing it politely would wait for an answer
-            raise exc.DisconnectionError  # the pool then opens another
+            connection.terminate()  # A graceful close would wait for the server.
+            raise exc.DisconnectionError  # The pool then opens another.
 
     def _on_error(self, timeout_seconds: float, context: ExceptionContext) -> Exception | None:
         error = context.original_exception

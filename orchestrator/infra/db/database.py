@@ -1,4 +1,4 @@
-"""Transactions. One never stays open across a call to anything but PostgreSQL."""
+"""The database and its transactions. Never keep one open across a call to another service."""
 
 import asyncio
 import hashlib
@@ -18,7 +18,7 @@ from orchestrator.infra.db.outages import is_outage as is_outage
 
 POOL_SIZE = 20
 TIMEOUT_SECONDS = 30
-# An hour, by default.
+# With the default timeout, this comes to an hour.
 _LONG_TIMEOUT_FACTOR = 120
 _PROBE_SECONDS = 5
 
@@ -27,7 +27,7 @@ IS_READ_ONLY = "select current_setting('transaction_read_only')::boolean"
 
 
 def lock_key(*names: str) -> int:
-    """The advisory lock that stands for these names."""
+    """Returns the advisory lock key for these names."""
     return int.from_bytes(hashlib.sha256(canonical(names)).digest()[:8], signed=True)
 
 
@@ -37,7 +37,7 @@ class Tx(AsyncSession):
         self.topics: set[str] = set()
         self.before_commit: list[Callable[[], Awaitable[None]]] = []
         self.after_commit: list[Callable[[], None]] = []
-        self.after_end = ExitStack()  # whether it commits or not
+        self.after_end = ExitStack()  # Runs on commit and on rollback.
 
     def notify(self, topic: str) -> None:
         """Wakes the topic's subscribers, in every process, if this commits."""
@@ -50,8 +50,8 @@ class Tx(AsyncSession):
         try:
             await super().__aexit__(kind, error, traceback)
         except Exception as failure:
-            # A failed rollback must not replace the error that caused it. If that is a
-            # cancellation, a loop that waits out outages would go on for ever.
+            # A failed rollback must not replace the original error. If it hid a cancellation, a
+            # loop that retries on outages would never stop.
             if error is None or not is_outage(failure):
                 raise
 
@@ -60,18 +60,18 @@ class Database:
     def __init__(
         self, url: str, direct_url: str | None = None, timeout_seconds: float = TIMEOUT_SECONDS
     ):
-        """`direct_url` goes around a pooler, for the one connection that listens."""
+        """`direct_url` bypasses a connection pooler, for the one LISTEN connection."""
         self._url, self._direct_url = url, direct_url or url
         self._timeout_seconds = timeout_seconds
         self.probe_seconds = min(_PROBE_SECONDS, timeout_seconds)
-        """How long a statement that does no work may take."""
+        """The timeout for a trivial statement, such as a health check."""
         self.pools = connections.Pools(url)
         self._use(self.pools.create_engine(timeout_seconds, pool_size=POOL_SIZE, max_overflow=0))
 
         self.long_running: Database = copy(self)
         """For statements whose time grows with the data: migrations, exports and erasure."""
         self.long_running.long_running = self.long_running
-        # These are seldom used, and a firewall may silently drop a connection that idles.
+        # These connections are seldom used, and a firewall may silently drop an idle one.
         self.long_running._use(
             self.pools.create_engine(
                 timeout_seconds * _LONG_TIMEOUT_FACTOR, pool_size=2, max_overflow=8, pool_recycle=60
@@ -105,11 +105,11 @@ class Database:
             callback()
 
     def reading(self) -> Tx:
-        """For `async with`. Saves the round trips of a transaction."""
+        """Returns an autocommit session for `async with`, saving a transaction's round trips."""
         return self._readers()
 
     async def require_writable(self) -> None:
-        """Raises an outage unless a pooled connection answers promptly and could write."""
+        """Raises an outage error unless a pooled connection responds promptly and can write."""
         try:
             async with asyncio.timeout(self.probe_seconds), self.reading() as tx:
                 is_read_only = await tx.scalar(text(IS_READ_ONLY))
@@ -119,6 +119,6 @@ class Database:
             raise DatabaseUnavailable("it is read-only")
 
     async def close(self) -> None:
-        self.pools.terminate()  # or each silent connection would hold up the process's end
+        self.pools.terminate()  # Otherwise each dead connection would delay shutdown.
         await self.engine.dispose()
         await self.long_running.engine.dispose()

@@ -1,7 +1,7 @@
-"""What a transaction has left to write when it ends, as one statement.
+"""Combines a transaction's final writes and notifications into one statement.
 
-The ORM would send one for each table and another to notify, and round trips are most of what a
-turn costs.
+The ORM would send one statement for each table and another to notify, and round trips are most of a
+turn's cost.
 """
 
 from collections.abc import Iterable, Sequence
@@ -33,7 +33,7 @@ CHANNEL = "orchestrator"
 # Each combination of rows is compiled once, so larger ones are left to the ORM.
 _MOST_ROWS = 24
 _NAMED = PGDialect(paramstyle="named")  # type: ignore[no-untyped-call]
-_NAMED.bind_typing = BindTyping.NONE  # the driver's dialect adds the casts
+_NAMED.bind_typing = BindTyping.NONE  # The driver's dialect adds the casts.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class _Write:
 
 
 def take(session: Session, topics: Iterable[str]) -> tuple[Executable, dict[str, Any]] | None:
-    """The statement and its values. The session then has nothing left to flush."""
+    """Returns the statement and its parameters, and leaves the session with nothing to flush."""
     if not _fits_one_statement(session):
         session.flush()
     elif session.new or session.dirty:
@@ -63,7 +63,7 @@ def take(session: Session, topics: Iterable[str]) -> tuple[Executable, dict[str,
 
 
 def _fits_one_statement(session: Session) -> bool:
-    """Its parts run in no fixed order, and an update may free a key that an insert takes."""
+    """One statement runs its parts in any order, but an insert may need an update to run first."""
     new, dirty = session.new, session.dirty
     both = {type(row) for row in new} & {type(row) for row in dirty}
     return not both and not session.deleted and len(new) + len(dirty) <= _MOST_ROWS
@@ -109,6 +109,6 @@ def _statement(writes: Sequence[_Write]) -> Executable:
             parts.append(changed.where(*(c == slot(c) for c in write.table.primary_key)).cte())
     topic = func.unnest(bindparam("topics", type_=ARRAY(Text))).column_valued("topic")
     whole = select(func.pg_notify(CHANNEL, topic)).add_cte(*parts).compile(dialect=_NAMED)
-    # As text, because SQLAlchemy compiles an insert of several rows again every time.
+    # Cache it as text, because SQLAlchemy recompiles a multi-row insert every time.
     typed = (bindparam(name, it.value, it.type) for it, name in whole.bind_names.items())
     return text(str(whole)).bindparams(*typed)

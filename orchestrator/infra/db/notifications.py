@@ -1,4 +1,4 @@
-"""One LISTEN connection for each process wakes all that wait, so none of them holds its own."""
+"""Delivers PostgreSQL notifications to subscribers over one LISTEN connection per process."""
 
 import asyncio
 import logging
@@ -16,19 +16,19 @@ from orchestrator.infra.db.outages import DatabaseUnavailable, is_outage
 logger = logging.getLogger(__name__)
 
 _RECONNECT_SECONDS = 0.5
-_PROBE_INTERVAL = 0.4  # of a probe's timeout
+_PROBE_INTERVAL = 0.4  # as a fraction of the probe's timeout
 _PROBE_STEPS = 5
 _CONNECTION_ERRORS = (OSError, asyncpg.InterfaceError)
 
 
 class Subscription:
-    """Subscribe first, then read: a change in between ends the next wait at once."""
+    """Subscribe before you read, so that a change in between ends the next wait at once."""
 
     def __init__(self) -> None:
         self.changed = asyncio.Event()
 
     async def wait(self, seconds: float | None = None) -> None:
-        """Also returns for no reason, so read again to learn what happened."""
+        """Waits for a change. It may wake spuriously, so read again to see what happened."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self.changed.wait()
@@ -42,7 +42,7 @@ class Notifications:
         self.listening = asyncio.Event()
         self._has_listened = False
         self.closing = False
-        """The process is stopping: readers should let go, and their clients reconnect."""
+        """True when the process is stopping. Readers should end, so that clients reconnect."""
 
     @contextmanager
     def subscribe(self, *topics: str) -> Iterator[Subscription]:
@@ -62,7 +62,7 @@ class Notifications:
         self._wake_all()
 
     async def listen(self) -> None:
-        """Also watches for outages, since this is the one connection that is never idle."""
+        """Listens for ever. It also detects outages, as this connection is never idle."""
         is_reported = False
         while True:
             try:
@@ -76,7 +76,7 @@ class Notifications:
                 is_reported = True
             if self.listening.is_set():
                 self.listening.clear()
-                self._database.pools.renew()  # they have most likely gone the same way
+                self._database.pools.renew()  # The pooled connections are probably lost too.
             else:
                 await self._poll()
             await asyncio.sleep(_RECONNECT_SECONDS)
@@ -90,10 +90,10 @@ class Notifications:
             await connection.add_listener(CHANNEL, lambda *args: self._wake(args[-1]))
             if self._has_listened:
                 logger.warning("Listening to PostgreSQL again")
-                self._database.pools.renew()  # those opened meanwhile may lead to a standby
+                self._database.pools.renew()  # Connections opened meanwhile may point to a standby.
             self._has_listened = True
             self.listening.set()
-            self._wake_all()  # for what was sent while nobody listened
+            self._wake_all()  # Notifications may have been missed meanwhile.
             while True:
                 await lost.wait(self._database.probe_seconds * _PROBE_INTERVAL)
                 await self._probe(connection)
@@ -104,7 +104,7 @@ class Notifications:
         seconds = self._database.probe_seconds
         is_read_only = asyncio.create_task(connection.fetchval(IS_READ_ONLY, timeout=math.inf))
         try:
-            # In steps, so that a pause of this process is not taken for the server's silence.
+            # Wait in steps, so that a pause of this process is not mistaken for a dead server.
             for _ in range(_PROBE_STEPS):
                 await asyncio.wait([is_read_only], timeout=seconds / _PROBE_STEPS)
                 if is_read_only.done():
@@ -119,7 +119,7 @@ class Notifications:
             raise DatabaseUnavailable("it is read-only")
 
     async def _poll(self) -> None:
-        """If only listening fails, subscribers still learn of changes, by reading again."""
+        """Wakes subscribers if only LISTEN is failing, so that they find changes by polling."""
         try:
             await self._database.require_writable()
         except Exception as error:

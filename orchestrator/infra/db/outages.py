@@ -1,11 +1,11 @@
-"""Telling an outage of PostgreSQL, which is waited out, from a fault of our own."""
+"""Distinguishes PostgreSQL outages, which are retried, from our own errors."""
 
 import asyncpg
 from sqlalchemy import exc
 
 READ_ONLY = "25006"
 _ENDED_FOR_STALLING = "25P03"
-# Connection lost, rolled back, out of resources, shutting down or cancelled.
+# SQLSTATE classes: connection lost, rolled back, out of resources, shutting down or cancelled.
 _TEMPORARY_CLASSES = ("08", "40", "53", "57")
 
 
@@ -17,7 +17,7 @@ class DatabaseUnavailable(Exception):
 
 
 def is_outage(error: BaseException) -> bool:
-    """Whether PostgreSQL is away, read-only or overloaded, so that trying later can help."""
+    """Whether PostgreSQL is down, read-only or overloaded, so that a later retry can help."""
     if isinstance(error, exc.DBAPIError):
         cause = error.orig.__cause__ if error.orig else None
         return error.connection_invalidated or (cause is not None and is_outage(cause))

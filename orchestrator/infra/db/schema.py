@@ -1,4 +1,4 @@
-"""Bringing the database to this version's schema."""
+"""Runs migrations, and checks that the database's schema is current."""
 
 from importlib.resources import files
 
@@ -24,7 +24,8 @@ def config(connection: Connection) -> Config:
 
 
 def _is_current(connection: Connection) -> bool:
-    # Code is loaded inside this transaction, which on a busy machine looks like a stall.
+    # Migrations are imported inside this transaction, which can look like a stall on a busy
+    # machine.
     connection.execute(text("set local idle_in_transaction_session_timeout = '10min'"))
     scripts = ScriptDirectory.from_config(config(connection))
     found = MigrationContext.configure(connection).get_current_revision()

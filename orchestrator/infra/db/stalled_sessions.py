@@ -1,8 +1,8 @@
-"""Freeing the locks of a process that went silent in the middle of a statement.
+"""Terminates sessions whose client stalled in the middle of a statement, to free their locks.
 
 PostgreSQL's `idle_in_transaction_session_timeout` covers only the time between statements. A
-session that waits for the rest of one, or for its result to be read, keeps its locks until TCP
-gives up, which takes hours.
+session that waits for the rest of a statement, or for its result to be read, keeps its locks until
+TCP times out, which takes hours.
 """
 
 import logging

@@ -1,4 +1,4 @@
-"""What all tables share."""
+"""The base class and column types for all tables."""
 
 import uuid
 from datetime import datetime
@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase
 
-# `json`, not `jsonb`: it keeps NUL, the order of keys and the spelling of numbers.
+# Unlike `jsonb`, `json` preserves NUL, the order of keys and the format of numbers.
 JsonText = JSON(none_as_null=True)
 
 
@@ -66,7 +66,7 @@ class Typed(TypeDecorator[Any]):
 
 
 def belongs_to(column: str) -> ForeignKey:
-    """Checked at commit, so rows of several packages can be written in any order."""
+    """A cascading foreign key that is checked at commit, so rows can be written in any order."""
     return ForeignKey(column, ondelete="CASCADE", deferrable=True, initially="DEFERRED")
 
 

@@ -1,1 +1,1 @@
-"""What Temporal must be told commits with the change, and is delivered until it arrives."""
+"""A transactional outbox: messages for Temporal commit with a change, and are then delivered."""

@@ -1,3 +1,5 @@
+"""Queues messages in a transaction, and delivers them after it commits."""
+
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
@@ -28,7 +30,7 @@ class Topic(StrEnum):
 
 
 class Outbox:
-    """Delivers at least once, so every handler is safe to repeat."""
+    """Delivers at least once, so every handler must be safe to repeat."""
 
     def __init__(
         self, database: Database, handlers: Mapping[Topic, Callable[..., Awaitable[None]]]
@@ -48,7 +50,7 @@ class Outbox:
         return bool(await tx.scalar(select(found)))
 
     async def sweep(self) -> None:
-        """Clears what has arrived, and delivers what a crash or an outage left."""
+        """Deletes delivered rows, and retries those that a crash or an outage left behind."""
         delivered, self._delivered = self._delivered, []
         async with self._database.transaction() as tx:
             if delivered:
@@ -66,7 +68,7 @@ class Outbox:
             self._begin_delivery(row)
 
     async def close(self) -> None:
-        """What is cut short here stays in the table."""
+        """Cancels deliveries in progress. Their rows stay in the table for a later sweep."""
         for task in self._underway.values():
             task.cancel()
         await asyncio.gather(*self._underway.values(), return_exceptions=True)

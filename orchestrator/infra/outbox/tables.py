@@ -1,3 +1,5 @@
+"""The outbox table."""
+
 from datetime import datetime
 
 from sqlalchemy.orm import Mapped, mapped_column

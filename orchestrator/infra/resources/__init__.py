@@ -1,4 +1,5 @@
-"""A kind of configuration is declared once, as a `Resource`.
+"""The framework for configuration resources, such as agents, tools and users.
 
-Its routes, paging, tenant filter, secret fields, audit event and place in `apply` follow.
+Declaring a `Resource` provides its routes, paging, tenant filter, secret fields, audit event and
+support in `apply`.
 """

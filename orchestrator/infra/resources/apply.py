@@ -1,4 +1,4 @@
-"""Making a tenant's configuration match a description of it, wholly or not at all."""
+"""Applies a declarative description to a tenant's configuration, atomically."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,9 +21,9 @@ class Application(Model):
     resources: dict[str, Annotated[list[JsonObject], Field(max_length=5000)]]
     dry_run: bool = False
     prune: bool = False
-    """Deletes what is not listed, of the resources that are."""
+    """Deletes unlisted objects, but only of the resource types that are listed."""
     merge: bool = False
-    """A field that is left out keeps its value, as in a PATCH, instead of taking its default."""
+    """An omitted field keeps its value, as in a PATCH, instead of taking its default."""
 
 
 class Applied(Model):
@@ -42,7 +42,7 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
         store.require_writer(actor)
 
     async def write(change: Change) -> None:
-        # Read first, so that an emergency stop that is made meanwhile is not pruned.
+        # Read the ids first, so that an emergency stop created meanwhile is not pruned.
         existing = {store: await _ids(change, store) for store in stores if wanted.prune}
         kept = {
             store: await reconcile(
@@ -97,7 +97,7 @@ async def _ids(change: Change, store: Store) -> set[str]:
 
 async def _prune(change: Change, store: Store, unlisted: set[str]) -> None:
     for row in list(await change.tx.scalars(in_tenant(store.resource.table, change.tenant_id))):
-        if row.owner_id == SYSTEM:  # no file lists the users that a company's sign-in creates
+        if row.owner_id == SYSTEM:  # No file lists the users that company sign-in creates.
             continue
         theirs = change.actor.is_admin or row.owner_id == change.actor.id
         if theirs and row.id in unlisted and not store.resource.is_permanent(row):
@@ -112,7 +112,7 @@ async def _give_way(change: Change) -> None:
 
 @contextmanager
 def _at(*place: str | int) -> Iterator[None]:
-    """Says where in the body a problem lies, so that a client can name the line."""
+    """Adds the location in the body to any Problem, so that a client can report the line."""
     try:
         yield
     except Problem as problem:

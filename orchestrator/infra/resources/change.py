@@ -1,4 +1,4 @@
-"""One transaction's worth of changes to a tenant's configuration."""
+"""The state of one transaction that changes a tenant's configuration."""
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -18,7 +18,7 @@ class Outcome(Model):
     id: str
     action: Literal["created", "updated", "approved", "deleted", "unchanged"]
     token: str | None = None
-    """A secret that was just made, and is shown this once."""
+    """A newly created secret, which is shown only this once."""
 
 
 class LookupNeeded(Exception):
@@ -28,7 +28,7 @@ class LookupNeeded(Exception):
 
 
 class Overtaken(Exception):
-    """The transaction is rolled back, and run again after the change that overtakes it."""
+    """Rolls back a dry run, so that it can run again after a change that takes priority."""
 
 
 @dataclass
@@ -39,10 +39,10 @@ class Change:
     outcomes: list[Outcome] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     removed: dict[str, list[ResourceRow]] = field(default_factory=lambda: defaultdict(list))
-    """By resource."""
+    """The deleted rows, by resource name."""
     contacts_servers: bool = True
     give_way: Callable[[], Awaitable[None]] | None = None
-    """Set on a dry run, which calls it between its steps. It may raise Overtaken."""
+    """Set for a dry run, which calls it between steps. It may raise Preempted."""
 
     @property
     def tenant_id(self) -> str:
@@ -55,7 +55,11 @@ class Change:
         return [o.id for o in self.outcomes if o.resource == resource and o.action == "deleted"]
 
     def look_up(self, key: str, fetch: Callable[[], Awaitable[T]]) -> T:
-        """Asks another server: the transaction is rolled back, and run again with the answer."""
+        """Returns the result of a call to another server.
+
+        The first time, the transaction rolls back, `fetch` runs outside it, and the change is
+        retried.
+        """
         if key not in self.looked_up:
             raise LookupNeeded(key, fetch)
         return cast(T, self.looked_up[key])

@@ -1,4 +1,4 @@
-"""The one way that configuration changes: in order, checked as a whole, and versioned."""
+"""Runs every configuration change: serialised, validated as a whole, and versioned."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
@@ -18,7 +18,7 @@ from orchestrator.infra.resources.tables import ConfigVersion
 T = TypeVar("T")
 
 Rule = Callable[[Change], Awaitable[None]]
-"""Runs after the writes, for what spans resources. It raises a Problem to refuse them all."""
+"""A check across resources that runs after the writes. It raises a Problem to reject them all."""
 
 
 class Configuration:
@@ -29,7 +29,7 @@ class Configuration:
         resources: Sequence[AnyResource],
         rules: Sequence[Rule],
     ):
-        """A resource is listed after those that it refers to."""
+        """List each resource after those that it refers to."""
         self._database = database
         self._rules = rules
         self._queues = Queues()
@@ -48,11 +48,13 @@ class Configuration:
         may_revoke: bool = False,
         slow: bool = False,
     ) -> tuple[T, Change]:
-        """A tenant's changes take turns. Urgent ones wait only for each other.
+        """Runs `write` in a transaction, one change at a time for each tenant.
 
-        An administrator's change that `may_revoke` overtakes a dry run, which then starts again.
-        A real change is never restarted, as it could then restore what was revoked meanwhile.
-        Unless it is `slow`, a revocation keeps out of the pool that long work can use up.
+        Urgent changes wait only for each other.
+
+        An administrator's change that `may_revoke` preempts a dry run, which then starts again. A
+        real change is never restarted, because it could restore what was revoked meanwhile. Unless
+        it is `slow`, a revocation avoids the long-running pool, which may be exhausted.
         """
         overtakes, tenant_id = may_revoke and actor.is_admin and not dry_run, actor.tenant_id
         queues = self._queues
@@ -76,7 +78,7 @@ class Configuration:
                 await queues.wait_for_overtaking(database, tenant_id)
 
     async def _raise_version(self, change: Change) -> None:
-        """Comes last, because an urgent change needs the version's row too."""
+        """This runs last, because an urgent change also needs to lock the version row."""
         if change.touched(*(n for n, s in self.stores.items() if s.resource.affects_decisions)):
             await change.tx.flush()
             await change.tx.execute(

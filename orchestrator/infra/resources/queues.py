@@ -1,4 +1,4 @@
-"""The order in which a tenant's changes of configuration run, across processes."""
+"""Serialises a tenant's configuration changes across processes, with advisory locks."""
 
 import asyncio
 import hashlib
@@ -22,7 +22,7 @@ _IS_LOCKED = text(
 
 
 class Queues:
-    """Ordinary and overtaking changes exclude each other. Urgent ones exclude only their kind."""
+    """Ordinary and preempting changes share a lock. Urgent changes have a separate one."""
 
     def __init__(self) -> None:
         self._local: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
@@ -39,7 +39,7 @@ class Queues:
 
     @asynccontextmanager
     async def overtaking(self, database: Database, tenant_id: str) -> AsyncIterator[Tx]:
-        """Holding the first lock asks a dry run under way to give up the second."""
+        """Takes two locks. Holding the first tells a running dry run to release the second."""
         first, second = _key("overtaking", tenant_id), _key("ordinary", tenant_id)
         async with self._local.setdefault(first, asyncio.Lock()), database.transaction() as tx:
             await _poll_for_lock(tx, first)
@@ -52,14 +52,14 @@ class Queues:
 
     @asynccontextmanager
     async def _turn(self, database: Database, key: int) -> AsyncIterator[Tx]:
-        # Waiting in the process first keeps a long queue from using up the pool's connections.
+        # Queueing within the process first keeps waiters from using up the pool's connections.
         async with self._local.setdefault(key, asyncio.Lock()), database.transaction() as tx:
             await tx.lock(key)
             yield tx
 
 
 def giving_way(tx: Tx, tenant_id: str) -> Callable[[], Awaitable[None]]:
-    """A check that raises Overtaken if an overtaking change waits. It is cheap to call often."""
+    """Returns a cheap check that raises Preempted if a preempting change is waiting."""
     checked_at = time.monotonic()
 
     async def check() -> None:
@@ -73,7 +73,7 @@ def giving_way(tx: Tx, tenant_id: str) -> Callable[[], Awaitable[None]]:
 
 
 async def _poll_for_lock(tx: Tx, key: int) -> None:
-    """A change that cannot give way may outlast the time limit of a statement that waits."""
+    """Polls, because a change that cannot be preempted may outlast a statement's timeout."""
     while True:
         if await tx.scalar(_TRY_LOCK, {"key": key}):
             return

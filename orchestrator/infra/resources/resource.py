@@ -1,4 +1,4 @@
-"""What a kind of configuration declares about itself."""
+"""The base class that declares a configuration resource, and helpers for finding its rows."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -19,7 +19,7 @@ from orchestrator.infra.templates import paths_in
 
 
 class Spec(Model):
-    """The body that creates one."""
+    """The request body that creates an object."""
 
     id: Id | None = None
 
@@ -30,7 +30,7 @@ class Spec(Model):
 
 
 class Standing(Model):
-    """What is shown beside the spec."""
+    """The fields that responses show in addition to the spec."""
 
     id: str
     status: Status
@@ -51,33 +51,36 @@ def plain_name(name: str) -> str:
 
 class Resource(Generic[S, R]):
     name: ClassVar[str]
-    """Its key in an `apply` file. Its route is the same in kebab case."""
+    """The resource's key in an `apply` file. Its route is the same name in kebab case."""
     noun: ClassVar[str]
     spec: type[S]
     table: type[R]
     standing: ClassVar[type[Standing]] = Standing
     readers: ClassVar[tuple[Role, ...]] = (Role.AUDITOR,)
     developers_write: ClassVar[bool] = False
-    """Their own only. Administrators write everything."""
+    """Whether developers can write their own objects. Administrators can write all of them."""
     also_write: ClassVar[tuple[Role, ...]] = ()
-    """Roles that write their own, and need nobody's approval."""
+    """Other roles that can write their own objects, without approval."""
     secret_fields: ClassVar[tuple[str, ...]] = ()
     fixed_fields: ClassVar[tuple[str, ...]] = ()
     address_fields: ClassVar[tuple[str, ...]] = ()
-    """Where its secrets are sent."""
+    """The fields that say where its secrets are sent."""
     credential_fields: ClassVar[tuple[str, ...]] = ()
-    """Templates that may name credentials, which only an administrator may point anywhere."""
+    """Template fields that may name credentials.
+
+    Only administrators choose where those are sent.
+    """
     references: ClassVar[Mapping[str, str]] = {}
-    """Its fields that name other resources. It is deleted with those."""
+    """Maps its fields to the resources that they refer to. Deleting one of those deletes it too."""
     nested_under: ClassVar[str | None] = None
-    """The reference under whose route it can also be created and listed."""
+    """The reference field under whose route it can also be created and listed."""
     nested_as: ClassVar[str | None] = None
-    """The last step of that route, where it is not its own."""
+    """The last segment of that nested route, if it differs from the resource's own."""
     affects_decisions: ClassVar[bool] = True
     is_urgent: ClassVar[bool] = False
-    """Creating one does not wait for the tenant's other changes, so no rule may depend on it."""
+    """Whether creating one skips the tenant's queue of changes. If so, no rule may depend on it."""
     restricts: ClassVar[bool] = False
-    """Creating one takes rights away, as changing or deleting any resource may."""
+    """Whether creating one takes rights away, as changing or deleting any resource may."""
 
     def key(self, spec: S) -> str:
         return str(getattr(spec, "name"))  # noqa: B009
@@ -89,7 +92,7 @@ class Resource(Generic[S, R]):
         return true()
 
     async def resolve(self, change: Change, spec: S) -> S:
-        """Turns references into ids, and refuses what the schema alone cannot."""
+        """Turns references into ids, and does the validation that the schema cannot."""
         return spec
 
     def require_right_to_credentials(
@@ -100,27 +103,27 @@ class Resource(Generic[S, R]):
             actor.require(to=f"choose where a credential is sent, as this {self.noun} would,")
 
     def is_request(self, actor: Principal) -> bool:
-        """Whether what this person saves waits for an administrator."""
+        """Whether the objects that this user creates need an administrator's approval."""
         return False
 
     async def guarded_fields(self, change: Change, row: R) -> Collection[str]:
-        """The fields of an active row that a developer can only ask to change."""
+        """Returns the fields of an active row that a developer can change only with approval."""
         return ()
 
     def is_harmless(self, field: str, before: S, spec: S) -> bool:
-        """Whether this change to a guarded field needs nobody's approval after all."""
+        """Whether this particular change to a guarded field needs no approval."""
         return False
 
     async def fields_to_review(self, change: Change, before: S, spec: S) -> Collection[str]:
-        """More fields that a developer can only ask to change, given their new values."""
+        """Returns further fields that need approval because of their new values."""
         return ()
 
     async def saving(self, change: Change, row: R, before: S | None) -> str | None:
-        """Fills the table's own columns. Returns a secret to show once, if it made one."""
+        """Fills the table's own columns. Returns a secret to show once, if it created one."""
         return None
 
     async def require_deletable(self, change: Change, row: R) -> None:
-        """Beyond being allowed to write it."""
+        """Raises if the row cannot be deleted. Write permission has already been checked."""
 
     def is_permanent(self, row: R) -> bool:
         return False
@@ -129,7 +132,7 @@ class Resource(Generic[S, R]):
         return dict(row.spec.dump())
 
     def audited(self, row: R) -> JsonObject:
-        """What the audit trail keeps for ever. An address loses its query, which may hold a key."""
+        """Returns the permanent audit data. URLs lose their query, which may hold a key."""
         addresses = {
             f: url.partition("?")[0]
             for f in self.address_fields
@@ -148,7 +151,7 @@ def in_tenant(table: type[R], tenant_id: str) -> Select[R]:
 async def find(
     tx: Tx, table: type[R], tenant_id: str, reference: str, *only: ColumnElement[bool]
 ) -> R | None:
-    """By id, or else by name."""
+    """Finds a row by id, or else by name."""
     query = in_tenant(table, tenant_id).where(or_(table.id == reference, table.key == reference))
     return await tx.scalar(query.where(*only).order_by(table.id != reference).limit(1))
 

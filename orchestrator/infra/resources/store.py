@@ -1,4 +1,4 @@
-"""Reading and writing one object of any resource."""
+"""Creates, reads, updates, approves and deletes the objects of any resource."""
 
 import re
 import secrets
@@ -88,7 +88,7 @@ class Store:
         return row
 
     async def patch(self, change: Change, id: str, fields: JsonObject) -> Any:
-        """Each field that is given is replaced whole; null restores its default."""
+        """Replaces each given field whole. A null restores the field's default."""
         self.require_writer(change.actor)
         row = await self.get(change.tx, change.actor, id)
         self.require_writer(change.actor, row)
@@ -103,7 +103,7 @@ class Store:
     async def proposal(
         self, change: Change, row: ResourceRow, fields: JsonObject
     ) -> tuple[Spec, bytes | None, set[str]]:
-        """What a patch would store, with its sealed secrets and the fields that need approval."""
+        """Returns the spec, encrypted secrets and fields needing approval of an unsaved patch."""
         spec = await self._checked(change, row, self._patched(change, row, fields))
         return *self._sealed(row, spec), await self.guarded_changes(change, row, spec)
 
@@ -127,7 +127,7 @@ class Store:
         return spec
 
     async def take_over(self, change: Change, row: ResourceRow, spec: Spec) -> None:
-        """As `replace`, but an administrator's word also supersedes a developer's request."""
+        """Like `replace`, but an administrator's write also supersedes a developer's request."""
         if row.status == Status.ACTIVE or not change.actor.is_admin:
             await self.replace(change, row, spec)
             return
@@ -229,7 +229,7 @@ class Store:
         action: Literal["created", "updated", "approved"],
     ) -> None:
         key = self.resource.key(spec)
-        # References take an id or a name, so neither may be another's id or name.
+        # References accept an id or a name, so neither may match another row's id or name.
         table, names = self._table, (key, row.id)
         others = in_tenant(table, row.tenant_id).where(table.id != row.id)
         if other := await change.tx.scalar(
@@ -244,7 +244,8 @@ class Store:
         try:
             await change.tx.flush()
         except IntegrityError:
-            if self.resource.is_urgent:  # an `apply` and an urgent change may create it at once
+            # An `apply` and an urgent change may create it concurrently.
+            if self.resource.is_urgent:
                 raise self._taken(repr(key)) from None
             raise
         self.announce(change, row, action, token)
@@ -288,7 +289,7 @@ def _changed(before: Spec, spec: Spec) -> list[str]:
 
 
 def _unmasked(given: Any, current: Any) -> Any:
-    """A mask that comes back as it was shown keeps the secret behind it."""
+    """Keeps the current secret wherever the client sent back the mask."""
     if isinstance(given, dict) and isinstance(current, dict):
         return {key: _unmasked(value, current.get(key)) for key, value in given.items()}
     return current if given == MASK else given

@@ -1,3 +1,5 @@
+"""The base table for configuration resources, and each tenant's configuration version."""
+
 from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -12,11 +14,11 @@ from orchestrator.infra.db.tables import JsonText, Table
 class Status(StrEnum):
     ACTIVE = "active"
     REQUESTED = "requested"
-    """By a developer. It has no effect until an administrator approves it."""
+    """Created by a developer. It has no effect until an administrator approves it."""
 
 
 class ResourceRow(Table):
-    """Each subclass adds a `spec` column of its own type, which holds no secret field."""
+    """The base for resource tables. Each subclass adds a typed `spec` column, without secrets."""
 
     __abstract__ = True
 
@@ -24,7 +26,7 @@ class ResourceRow(Table):
     id: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
     seq: Mapped[int] = mapped_column(Identity())
     key: Mapped[str]
-    """What two of a kind may not share: usually the name."""
+    """Unique within the tenant and resource type. It is usually the name."""
     owner_id: Mapped[str]
     status: Mapped[Status]
     requested_change: Mapped[JsonObject | None] = mapped_column(JsonText)
@@ -49,7 +51,7 @@ class ResourceRow(Table):
 
 
 class ConfigVersion(Table):
-    """Rises with every change, so one read tells a worker whether its cache still holds."""
+    """Increases with every change, so one read tells a worker whether its cache is current."""
 
     __tablename__ = "config_versions"
 

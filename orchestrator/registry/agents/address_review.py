@@ -1,4 +1,4 @@
-"""An address that a developer chose may lead only to the internet, until it has been approved."""
+"""Limits the addresses that developers choose to the public internet until they are approved."""
 
 from collections.abc import Collection
 
@@ -11,7 +11,7 @@ from orchestrator.registry.agents.tables import Agent, AgentSpec, AgentVersion
 
 
 def marked(spec: AgentSpec, before: AgentSpec | None, author: Principal) -> AgentSpec:
-    """With `unreviewed_addresses` as this author leaves it. Only an administrator shortens it."""
+    """Updates `unreviewed_addresses` for this author. Only an administrator can approve one."""
     unreviewed = set(before.unreviewed_addresses if before else ())
     if author.is_admin:
         unreviewed &= set(spec.unreviewed_addresses) - set(spec.key_addresses)
@@ -21,7 +21,7 @@ def marked(spec: AgentSpec, before: AgentSpec | None, author: Principal) -> Agen
 
 
 def waiting(spec: AgentSpec) -> list[str]:
-    """Those that are plainly not public. Any other name is judged when it is connected to."""
+    """Returns the unreviewed URLs that are evidently private. Others are checked on connecting."""
     return [url for url in spec.unreviewed_addresses if http.needs_review(url)]
 
 
@@ -36,7 +36,7 @@ def require_reviewed(agent_id: str, spec: AgentSpec) -> None:
 
 
 async def approve(tx: Tx, agent: Agent, urls: Collection[str]) -> None:
-    """In every version, so that a rollback or an evaluation needs no second approval."""
+    """Approves the URLs in every version, so a rollback or evaluation needs no second approval."""
     for version in await tx.scalars(versions.of(agent)) if urls else ():
         kept = [url for url in version.spec.unreviewed_addresses if url not in urls]
         version.spec = version.spec.model_copy(update={"unreviewed_addresses": kept})
@@ -45,7 +45,10 @@ async def approve(tx: Tx, agent: Agent, urls: Collection[str]) -> None:
 async def unreviewed(
     tx: Tx, tenant_id: str, agent_id: str, number: int, live: Agent | None = None
 ) -> list[str]:
-    """Of that version. `live` saves a read if it is the same one."""
+    """Returns a version's unreviewed addresses.
+
+    Passing `live` saves a read if it is that version.
+    """
     if live and live.version == number:
         return live.spec.unreviewed_addresses
     version = await tx.get_one(AgentVersion, (tenant_id, agent_id, number))

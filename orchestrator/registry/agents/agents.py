@@ -1,3 +1,5 @@
+"""The agent resource, and finding an agent that a caller may see or change."""
+
 from collections.abc import Awaitable, Callable, Collection
 
 from sqlalchemy import ColumnElement, select, true
@@ -23,7 +25,7 @@ _CONFIG_SHOWN_TO_ALL = ("suggestedPrompts", "capabilities")
 class AgentStanding(Standing):
     version: int
     has_address: bool
-    """Whether a run can be started on it, for those who are not shown where it lives."""
+    """Whether the agent can be run. It is shown even to users who cannot see its address."""
     version_history: list[Deployment] | None = None
     canary_version: int | None = None
 
@@ -45,7 +47,7 @@ class Agents(Resource[AgentSpec, Agent]):
         *is_relied_on: Callable[[Tx, Agent], Awaitable[bool]],
         before_change: Callable[[Change, Agent], Awaitable[None]],
     ):
-        """While any `is_relied_on` holds, a developer can only ask to change its guarded fields."""
+        """While any `is_relied_on` is true, a developer needs approval to change guarded fields."""
         self._is_relied_on = is_relied_on
         self._before_change = before_change
 
@@ -63,7 +65,7 @@ class Agents(Resource[AgentSpec, Agent]):
                 not row or entrusted.model_keys(spec) - entrusted.model_keys(row.spec)
             ):
                 change.actor.require(to="choose where a model's key is sent")
-            # A developer's `apply` file leaves this out, which must not count as a change.
+            # A developer's `apply` file omits this field, which must not count as a change.
             unreviewed = row.spec.unreviewed_addresses if row else []
             spec = spec.model_copy(update={"unreviewed_addresses": unreviewed})
         return spec.model_copy(update={"headers": spec.headers or None})
@@ -90,7 +92,7 @@ class Agents(Resource[AgentSpec, Agent]):
         return ()
 
     def is_harmless(self, field: str, before: AgentSpec, spec: AgentSpec) -> bool:
-        """A manifest is its author's, as an agent's code is, but its models are its address."""
+        """Authors may narrow `allowedUsers`, and edit a manifest if its models' addresses stay."""
         if field == "allowed_users":
             return allowed_users.is_narrowed(before, spec)
         stays = (before.addresses, before.protocols) == (spec.addresses, spec.protocols)
@@ -102,13 +104,13 @@ class Agents(Resource[AgentSpec, Agent]):
         changed = [f for f in AgentSpec.model_fields if getattr(before, f) != getattr(spec, f)]
         is_private = address_review.waiting(address_review.marked(spec, before, change.actor))
         if before.sign_off:
-            if "headers" in changed:  # A request is not stored encrypted.
+            if "headers" in changed:  # A requested change is not stored encrypted.
                 raise Conflict(
                     "This agent has a `signOff`, so change its `headers` in a release.",
                     code="sign_off_required",
                 )
             return changed
-        # An agent that can run keeps its address meanwhile. Any other just cannot run yet.
+        # A runnable agent keeps its old address until approval. Any other just cannot run yet.
         if before.protocols and set(is_private) - before.urls:
             return [field for field in changed if field in (*self.address_fields, "manifest")]
         return ()
@@ -123,7 +125,7 @@ class Agents(Resource[AgentSpec, Agent]):
         await _review_addresses(change, row, before)
         is_rewritten = before and before.manifest != row.spec.manifest
         if row.awaited and is_rewritten and not change.actor.is_admin:
-            # An administrator's import does not vouch for what a developer writes later.
+            # An administrator's import does not authorise what a developer writes later.
             row.awaited = row.awaited.model_copy(update={"by": change.actor.id})
         version = await versions.add(change.tx, row, row.spec, row.secrets, change.actor.id)
         versions.make_live(row, version.version, change.actor.id)
@@ -169,7 +171,7 @@ def of_own_agents(reader: Principal, agent_id: InstrumentedAttribute[str]) -> Co
 
 
 async def named_agent(tx: Tx, actor: Principal, reference: str) -> Agent:
-    """One that the actor may use, owns or audits."""
+    """Returns an agent that the actor may use, owns or audits."""
     agent = await existing_agent(tx, actor, reference)
     if not actor.sees_everything and agent.owner_id != actor.id:
         allowed_users.require(actor, agent)

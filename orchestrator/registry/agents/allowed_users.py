@@ -1,4 +1,4 @@
-"""Who may use an agent. The live definition decides, whichever version runs."""
+"""Checks who may use an agent. The live definition decides, whichever version runs."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ from orchestrator.registry.agents.tables import Agent, AgentSpec
 
 
 def audience_of(spec: AgentSpec) -> list[str] | None:
-    """None if everyone may."""
+    """Returns the labels of those who may use the agent, or None if everyone may."""
     if (allowed := spec.allowed_users) is None:
         return None
     return sorted(audience(users=allowed.users, groups=allowed.groups, admins=True))
@@ -26,7 +26,10 @@ def is_narrowed(before: AgentSpec, after: AgentSpec) -> bool:
 
 
 def refusal(account: Principal, agents: Iterable[Agent]) -> str | None:
-    """Why the account may not use all of them. A service's own users count as the service."""
+    """Returns why the account may not use one of the agents, if so.
+
+    A service's own users count as the service.
+    """
     for agent in agents:
         if agent.audience is not None and _labels(account).isdisjoint(agent.audience):
             return (
@@ -44,7 +47,7 @@ def require(account: Principal, agent: Agent) -> None:
 async def require_for_key(tx: Tx, key: AgentKey) -> None:
     user = await tx.get(User, (key.tenant_id, key.user_id))
     agent = await tx.get(Agent, (key.tenant_id, key.agent_id))
-    if user and agent:  # The key is deleted with either.
+    if user and agent:  # Deleting either one also deletes the key.
         require(principal_of(user), agent)
 
 

@@ -1,4 +1,4 @@
-"""An agent that the orchestrator runs itself, in place of one at an address."""
+"""The settings of an agent that the orchestrator runs in a container."""
 
 from typing import Annotated, Self
 

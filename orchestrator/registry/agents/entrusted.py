@@ -1,4 +1,4 @@
-"""The credentials that a version is sent. An administrator may have withdrawn them since."""
+"""Checks that a version is not sent credentials that have been withdrawn from the live agent."""
 
 from orchestrator.domain.json import digest
 from orchestrator.domain.people import Principal
@@ -9,13 +9,13 @@ from orchestrator.registry.manifests.format import own_models
 
 
 def model_keys(spec: AgentSpec) -> set[tuple[str, str]]:
-    """The provider's name chooses the credential, so an address is trusted with that one only."""
+    """Returns (credential, address) pairs. An address is trusted only with its provider's key."""
     models = own_models(spec.manifest)
     return {(m.key_name, m.address) for m in models if m.address in spec.key_addresses}
 
 
 def names_withdrawn(version: AgentVersion, live: Agent, keyring: Keyring) -> bool:
-    """Whether its headers or its container would get a credential that the live one's do not."""
+    """Whether the version's headers or container get a credential that the live agent's do not."""
     return not _named(version, keyring) <= _named(live, keyring)
 
 

@@ -1,3 +1,5 @@
+"""The agent spec, and the tables for agents, their versions and their containers."""
+
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -53,7 +55,11 @@ class AgentSpec(Spec):
 
     @property
     def protocols(self) -> list[Protocol]:
-        """A person's run takes the first, and a delegation the last. Empty if it cannot run."""
+        """Lists its protocols.
+
+        A user's run uses the first, and a delegation the last. The list is empty if the agent
+        cannot run.
+        """
         ways = {
             Protocol.MANIFEST: self.manifest,
             Protocol.AG_UI: self.ag_ui_url or self.container,
@@ -78,12 +84,12 @@ class AgentSpec(Spec):
         return pipeline.get("signOff") or pipeline.get("sign_off") or None
 
     def lives_like(self, other: "AgentSpec") -> bool:
-        """A container's settings can send its data anywhere, so they are part of its address."""
+        """Compares addresses. A container's settings count, since they can send data anywhere."""
         return (self.addresses, self.container) == (other.addresses, other.container)
 
 
 class Awaited(Model):
-    """What an import asked for and could not have yet. It is asked for again before a run."""
+    """Access that an import requested but could not get yet. It is requested again before a run."""
 
     by: str
     wants: list[str]
@@ -102,7 +108,7 @@ class Canary(Model):
     version: int
     percent: float
     after_run: int
-    """The `seq` of the agent's last run before it began."""
+    """The `seq` of the agent's last run before the canary began."""
 
 
 class Agent(ResourceRow):
@@ -119,7 +125,11 @@ class Agent(ResourceRow):
 
 
 class AgentVersion(Table):
-    """Kept when its agent is deleted: runs refer to it. Only approving an address changes it."""
+    """An agent version.
+
+    It is kept when its agent is deleted, because runs refer to it. Only approving an address
+    changes it.
+    """
 
     __tablename__ = "agent_versions"
     __table_args__ = (Index(None, "tenant_id", postgresql_where="holdings is null"),)
@@ -130,13 +140,13 @@ class AgentVersion(Table):
     spec: Mapped[AgentSpec] = mapped_column(Typed(AgentSpec))
     secrets: Mapped[bytes | None]
     holdings: Mapped[JsonObject | None] = mapped_column(JsonText)
-    """Its agent's grants and delegates when it was made. Runs go by the current ones."""
+    """The agent's grants and delegates when the version was made. Runs use the current ones."""
     created_by: Mapped[str]
     created_at: Mapped[datetime]
 
 
 class Container(Table):
-    """Outlasts its agent, until the engine has removed it."""
+    """An agent's container. The row outlives its agent until Docker has removed the container."""
 
     __tablename__ = "containers"
 
@@ -145,7 +155,7 @@ class Container(Table):
     version: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     url: Mapped[str | None]
-    """Null unless it is running."""
+    """Null unless the container is running."""
     is_stopped: Mapped[bool]
-    """By hand."""
+    """Whether someone stopped it manually."""
     keep_until: Mapped[datetime]

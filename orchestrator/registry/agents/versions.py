@@ -1,4 +1,4 @@
-"""An agent's versions. One is live; a release may try another on some of its sessions."""
+"""Manages an agent's versions. One is live, and a release may try another as a canary."""
 
 import hashlib
 
@@ -14,7 +14,7 @@ HISTORY_LENGTH = 100
 
 
 def of(agent: Agent) -> Select[AgentVersion]:
-    """An earlier agent of the same id may have been someone else's."""
+    """Selects the agent's versions, except those of a deleted agent that had the same id."""
     query = select(AgentVersion).filter_by(tenant_id=agent.tenant_id, agent_id=agent.id)
     return query.where(AgentVersion.created_at >= agent.created_at)
 
@@ -56,13 +56,13 @@ def make_live(agent: Agent, number: int, deployer_id: str, *, is_rollback: bool 
 
 
 def was_live(agent: Agent, number: int) -> bool:
-    """One that is older than a full history is taken to have been."""
+    """Whether the version was ever live. One older than a full history is assumed to have been."""
     known = [entry.version for entry in agent.history]
     return number in known or (len(known) == HISTORY_LENGTH and number < min(known))
 
 
 def as_of(agent: Agent, version: AgentVersion) -> Agent:
-    """Not to be stored."""
+    """Returns a copy of the agent at that version. Do not add it to a session."""
     return Agent(
         tenant_id=agent.tenant_id,
         id=agent.id,

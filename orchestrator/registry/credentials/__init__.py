@@ -1,1 +1,1 @@
-"""Secrets that tools, agents and models are called with, and that nobody reads back."""
+"""Write-only secrets that are used to call tools, agents and models."""

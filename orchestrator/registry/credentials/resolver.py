@@ -1,4 +1,4 @@
-"""Where a credential comes from. The first tier that has it wins."""
+"""Finds a credential by searching the tiers in order. The first tier that has it wins."""
 
 import os
 from collections.abc import Collection
@@ -27,7 +27,7 @@ class Tier(IntEnum):
 
 
 class Acting(Protocol):
-    """For whom a call is made. A run is one."""
+    """The tenant, agent and user that a call is made for. A run satisfies this protocol."""
 
     @property
     def tenant_id(self) -> str: ...
@@ -41,7 +41,7 @@ class Acting(Protocol):
 
 @dataclass(frozen=True)
 class Holder:
-    """Stands in where there is no run."""
+    """A credential scope for calls that have no run."""
 
     tenant_id: str
     agent_id: str | None = None
@@ -57,11 +57,11 @@ class Found:
 
 @dataclass(frozen=True)
 class Outside:
-    """The two tiers that the operator sets up."""
+    """The two tiers that the operator configures: Vault and environment variables."""
 
     vault: Vault | None = None
     variables: Collection[str] = ()
-    """Each is NAME for the default tenant, TENANT:NAME, or *:NAME for all."""
+    """Each entry is NAME for the default tenant, TENANT:NAME, or *:NAME for all tenants."""
 
     def variable(self, tenant_id: str, name: str) -> str | None:
         entries = [f"*:{name}", f"{tenant_id}:{name}", *[name] * (tenant_id == DEFAULT_TENANT)]
@@ -79,7 +79,7 @@ class CredentialResolver:
         self.outside = outside
 
     async def find(self, who: Acting, key: str) -> Found | None:
-        """Nothing is cached, so a change holds for the next call on every worker."""
+        """Finds a credential. Nothing is cached, so changes apply at once on every worker."""
         vault = self.outside.vault
         if vault and (value := await vault.read(self._http, who.tenant_id, key)):
             return Found(Tier.VAULT, value)
@@ -108,7 +108,7 @@ class CredentialResolver:
 
 
 def _slots(who: Acting, key: str) -> dict[str, Tier]:
-    """In the order in which they count."""
+    """Returns the row keys to look for, in order of precedence."""
     slots = {
         slot(key, agent_id, who.user_id, account_id): Tier.USER_BYOK
         for agent_id in (who.agent_id, None)

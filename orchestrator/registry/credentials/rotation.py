@@ -1,4 +1,4 @@
-"""Moving every stored secret from an old ORCHESTRATOR_SECRET_KEY to the current one."""
+"""Re-encrypts every stored secret from an old ORCHESTRATOR_SECRET_KEY to the current one."""
 
 import logging
 from collections import Counter
@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 async def reseal_all(database: Database, keyring: Keyring) -> None:
-    """Safe beside other processes, and to interrupt."""
+    """This is safe to interrupt, and to run alongside other processes."""
     counts: Counter[str] = Counter()
     for table in Table.metadata.tables.values():
         for column in table.columns:
@@ -49,7 +49,7 @@ async def _reseal(
             counts["unreadable"] += 1
             continue
         if resealed != sealed:
-            # A value that was replaced meanwhile stays.
+            # Do not overwrite a value that was replaced meanwhile.
             same_row = (part == id for part, id in zip(primary_key, ids, strict=True))
             change = update(column.table).where(column == sealed, *same_row)
             async with database.transaction() as tx:

@@ -1,4 +1,4 @@
-"""Taking known secrets out of what a server sends back, in the spellings that echoes take."""
+"""Removes known secrets from a server's responses, including their common encodings."""
 
 import base64
 import html
@@ -21,7 +21,7 @@ _TOKEN_END = r"(?![A-Za-z0-9])(?!(?<=\d)\.\d)"
 
 _ESCAPE = re.compile("%[0-9A-F]{2}")
 _URL_SAFE = str.maketrans("+/", "-_")
-# As Go and PHP write JSON.
+# Go and PHP escape these characters in JSON.
 _CAUTIOUS_JSON = (
     str.maketrans({"<": r"\u003c", ">": r"\u003e", "&": r"\u0026"}),
     str.maketrans({"/": r"\/"}),
@@ -29,7 +29,7 @@ _CAUTIOUS_JSON = (
 
 
 def replace_secret(text: str, secret: str, mark: str = REDACTED) -> str:
-    """A short secret is replaced only where it stands as a whole token."""
+    """Replaces a secret in the text. A short one is replaced only where it is a whole token."""
     if len(secret) >= _UNMISTAKABLE_LENGTH or secret not in text:
         return text.replace(secret, mark)
     return re.sub(_TOKEN_START + re.escape(secret) + _TOKEN_END, mark, text)
@@ -39,12 +39,12 @@ class Scrubber:
     def __init__(self) -> None:
         self._spellings: list[str] = []
         self._fragments: set[str] = set()
-        """Spellings that stand inside a longer hex or base64 text, and not as a token."""
+        """Encodings that can occur inside longer hex or base64 text, rather than as a token."""
 
     def remember(self, secret: str) -> None:
         if len(secret) >= MIN_LENGTH and secret not in self._spellings:
             self._fragments.update(_encodings(secret))
-            # Longest first, so that a secret which holds another goes whole.
+            # Sort longest first, so that a secret that contains another is removed whole.
             spellings = {*self._spellings, *_spellings(secret), *self._fragments}
             self._spellings = sorted(spellings, key=len, reverse=True)
 
@@ -95,7 +95,11 @@ def _encodings(secret: str) -> Iterator[str]:
 
 
 def _in_base64(raw: bytes) -> Iterator[str]:
-    """Inside a longer text it starts at one of three offsets. Its ends mix with its neighbours."""
+    """Yields the base64 forms of a secret.
+
+    Inside longer data it can start at any of three offsets. The end characters are dropped there,
+    because they depend on the neighbouring bytes.
+    """
     yield base64.b64encode(raw).decode()
     for offset, mixed in enumerate((0, 2, 3)):
         yield base64.b64encode(bytes(offset) + raw).decode()[mixed : (offset + len(raw)) * 4 // 3]

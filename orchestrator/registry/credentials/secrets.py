@@ -1,6 +1,6 @@
-"""The secrets of one call: fetched as it is sent, and scrubbed from all that comes back.
+"""Fetches the secrets of one call, and remembers them for scrubbing its response.
 
-Never ask for one while a transaction is open: it takes a connection, and may call Vault.
+Never fetch one while a transaction is open: it takes a connection, and may call Vault.
 """
 
 import re
@@ -44,9 +44,9 @@ class Secrets:
         return value
 
     async def values(self, paths: Iterable[Path]) -> dict[str, dict[str, str]]:
-        """What templates that read these paths need as `secrets` and `env`.
+        """Returns the `secrets` and `env` values for these template paths.
 
-        Only for templates that an administrator wrote or approved. Raises NoCredential.
+        Raises NoCredential. Use it only for templates that an administrator wrote or approved.
         """
         values: dict[str, dict[str, str]] = {"secrets": {}, "env": {}}
         for path in sorted(paths):
@@ -91,7 +91,7 @@ class Secrets:
         return value
 
     def _remember_literals(self, pairs: Iterable[tuple[str, str]]) -> None:
-        """A key may be written straight into a header. `X-Stage: production` is no secret."""
+        """Remembers keys written directly into headers, but not `X-Stage: production`."""
         for name, text in pairs:
             counts_tokens = "tokens" in name.lower() and text.isdecimal()
             if _SOUNDS_SECRET.search(name) and not counts_tokens:

@@ -1,4 +1,4 @@
-"""The credentials that people store: a user's own, an agent's override, the tenant's default."""
+"""The credential resource: a user's own key, an agent's override, or the tenant's default."""
 
 from sqlalchemy import ColumnElement, true
 
@@ -23,7 +23,7 @@ class StoredCredentials(Resource[CredentialSpec, Credential]):
     secret_fields = ("value",)
     fixed_fields = ("key", "agent_id", "user_id", "account_id")
     references = {"agent_id": "agents"}
-    # They are read at each call, and only by calls that name one.
+    # Credentials are read at each call that names one, so no cached decision depends on them.
     affects_decisions = False
 
     def __init__(self, agents: type[ResourceRow]):
@@ -58,7 +58,10 @@ class StoredCredentials(Resource[CredentialSpec, Credential]):
 
 
 async def _account_of(change: Change, spec: CredentialSpec) -> str | None:
-    """A service may call its user anything, so a name alone must not unlock a person's key."""
+    """Returns the account that a user's credential is tied to.
+
+    A service can give its users any name, so a name alone must not unlock a person's key.
+    """
     actor = change.actor
     if spec.user_id is None:
         actor.require(to="store a credential without your own `userId`")

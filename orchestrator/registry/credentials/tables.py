@@ -1,3 +1,5 @@
+"""The credential spec and table."""
+
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
@@ -12,7 +14,7 @@ from orchestrator.infra.resources.tables import ResourceRow, refers_to
 MAX_VALUE_LENGTH = 16_384
 
 Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]*$", max_length=128)]
-# A key that is pasted, or read from a file, often brings a line break along.
+# A key that is pasted or read from a file often ends with a line break.
 _Value = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_VALUE_LENGTH)
 ]
@@ -21,11 +23,11 @@ _Value = Annotated[
 class CredentialSpec(Spec):
     key: Key
     value: _Value | None = Field(None, repr=False)
-    """Required. It is never shown again."""
+    """This is required, and is never shown again."""
     agent_id: Name | None = None
     user_id: Name | None = None
     account_id: Id | None = None
-    """The account through which that user must come: their own, or a service's."""
+    """The account that the user must come through: their own, or a service's."""
 
 
 class Credential(ResourceRow):
@@ -40,5 +42,5 @@ class Credential(ResourceRow):
 
 
 def slot(key: str, agent_id: str | None, user_id: str | None, account_id: str | None) -> str:
-    """A row's `key`. Only the last part can hold a slash, so two scopes never share one."""
+    """Returns a row's `key`. Only the last part can hold a slash, so scopes never collide."""
     return "/".join(part or "" for part in (key, agent_id, account_id, user_id))

@@ -1,4 +1,4 @@
-"""Reading from Vault's key-value engine, version 2."""
+"""Reads credentials from Vault's key-value engine, version 2."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import httpx
 from orchestrator.registry.credentials.errors import VaultUnavailable
 from orchestrator.registry.credentials.tables import MAX_VALUE_LENGTH
 
-# An admitted call must leave within five seconds.
+# An admitted call must be sent within five seconds.
 _SECONDS = 3
 
 
@@ -40,7 +40,8 @@ class Vault:
                 raise VaultUnavailable(
                     f"{named} in Vault needs a field `value` of 1 to {MAX_VALUE_LENGTH} characters."
                 )
-            # Never written, or deleted. A mount that is missing, or of version 1, says more.
+            # The secret was never written, or was deleted. A missing or version 1 mount gives a
+            # different body.
             case 404, {"errors": []} | {"data": {"data": None}}:
                 return None
         raise VaultUnavailable(

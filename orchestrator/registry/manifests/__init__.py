@@ -1,1 +1,1 @@
-"""The format of agents that are only a YAML file. `flows` runs them."""
+"""The manifest format, for agents that are defined only by a YAML file."""

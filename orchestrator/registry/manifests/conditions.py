@@ -1,4 +1,7 @@
-"""`when` and `until`. A condition is parsed before any value is known, so values stay data."""
+"""Parses and evaluates `when` and `until` conditions.
+
+A condition is parsed before any value is known, so a value can never change its structure.
+"""
 
 import operator
 import re
@@ -16,12 +19,15 @@ _FORM = (
     "a condition compares {{placeholders}} and plain values with == != < <= > >=, "
     "and joins such tests with && or ||"
 )
-# As text these are not empty, and yet whoever wrote them hardly meant yes.
+# These strings are not empty, but their author probably did not mean true.
 _UNCLEAR_WORDS = ("no", "off", "0", "none", "null")
 
 
 class Undecidable(Exception):
-    """A guess could skip an approval. The message names the operand, and quotes no value."""
+    """A condition cannot be evaluated, and guessing could skip an approval.
+
+    The message names the operand, and quotes no value.
+    """
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ class Comparison:
         operands = (self.left, other)
         if any(each.is_null for each in operands):
             return all(each.value(values) in (None, ABSENT) for each in operands)
-        # Under `!=`, whatever is not understood would make the condition hold.
+        # With `!=`, any value that is not understood would make the condition true.
         is_careful = is_strict or self.sign == "!="
         for each in operands:
             if is_strict or (is_careful and each.value(values) is ABSENT):
@@ -104,7 +110,7 @@ class Comparison:
 
 class Condition:
     def __init__(self, source: str):
-        """Raises ValueError with the cause."""
+        """Parses the condition. Raises ValueError if it is invalid."""
         self.paths: set[Path] = set()
         self._alternatives: list[list[Comparison]] = [[]]
         position, joint = 0, "&&"
@@ -128,7 +134,10 @@ class Condition:
         return [each for alternative in self._alternatives for each in alternative]
 
     def holds(self, values: Values, *, is_strict: bool = False) -> bool:
-        """Raises Undecidable. A strict condition does so for every missing or ill-typed value."""
+        """Evaluates the condition, or raises UndecidableCondition.
+
+        A strict condition raises for every missing or wrongly typed value.
+        """
         return any(
             all(each.holds(values, is_strict) for each in alternative)
             for alternative in self._alternatives
@@ -149,7 +158,7 @@ def _operand(written: str) -> Operand:
 
 
 def _spells(value: Json, operand: Operand) -> bool:
-    """Models and people answer in text, so a bare `1.10` matches that text too."""
+    """Lets a bare `1.10` match that text too, since models and people answer in text."""
     is_number = isinstance(operand.literal, int | float)
     return is_number and isinstance(value, str) and value.strip() == operand.written
 
@@ -168,7 +177,7 @@ def _may_be_a_number(operand: Operand) -> bool:
 
 
 def _as_number(value: Json) -> Decimal | None:
-    """Text may have more digits than a float keeps."""
+    """Converts to a Decimal, because text may have more digits than a float keeps."""
     if isinstance(value, int | float | str):
         with suppress(InvalidOperation):
             if (number := Decimal(str(value))).is_finite():

@@ -1,4 +1,4 @@
-"""The types of a manifest's values."""
+"""Validated field types for manifests, such as templates and conditions."""
 
 from collections.abc import Iterable
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The kinds of agent, and their keys."""
+"""The Pydantic models of the manifest format, one for each kind of agent."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -69,7 +69,7 @@ class Memory(Model):
     kind: Literal["memory"] = "memory"
     mode: Annotated[Literal["read", "read-write"], AnyCase] = "read"
     auto_scan: bool = Field(False, description="Searches for the input before the model is asked.")
-    # Checked as a WritePolicy on saving, so that a stored agent with a faulty one still loads.
+    # It is validated as a WritePolicy on saving, so a stored agent with an invalid one still loads.
     write_policy: JsonObject | None = Field(
         None, description="`ancestorPromotion` (none, parent or ancestors) and `descendants`."
     )
@@ -156,7 +156,7 @@ class Step(Model):
 
     @property
     def key(self) -> str:
-        """Under which its result is stored."""
+        """The state key under which the step's result is stored."""
         chosen = self.state_key or (self.agent and self.agent.state_key)
         return chosen or re.sub(r"-([a-z])", lambda found: found[1].upper(), self.name)
 
@@ -225,7 +225,7 @@ def steps_of(node: Node, place: Place = ()) -> Iterator[tuple[Place, Step]]:
 
 
 def nodes_in(node: Node, place: Place = ()) -> Iterator[tuple[Place, Node]]:
-    """Itself and its inline steps, each with the keys that lead to it."""
+    """Yields the node and its inline agents, each with its path in the manifest."""
     yield place, node
     for its_place, step in steps_of(node, place):
         if step.agent:
@@ -233,10 +233,10 @@ def nodes_in(node: Node, place: Place = ()) -> Iterator[tuple[Place, Node]]:
 
 
 def node_at(manifest: Node, step_numbers: Sequence[int]) -> Node | Step:
-    """The part of a manifest that a run carries out. A step, where that refers to another agent."""
+    """Returns the node that a run executes, or the step if that refers to another agent."""
     node: Node | Step = manifest
     if isinstance(manifest, Sequential) and manifest.phase:
-        # A phase's scratch history is its run's session, which must not be the user's.
+        # A phase keeps scratch history in its run's session, which must not be the user's session.
         node = Sequential(id=manifest.id, kind="sequential", steps=[Step(agent=manifest)])
     for number in step_numbers:
         assert isinstance(node, Flow)
@@ -245,7 +245,7 @@ def node_at(manifest: Node, step_numbers: Sequence[int]) -> Node | Step:
 
 
 def own_models(manifest: Node | None) -> list[TunedModel]:
-    """Those that are not at their provider's address."""
+    """Returns the models that have a custom `baseUrl`."""
     nodes = (node for _, node in nodes_in(manifest)) if manifest else ()
     return [m for n in nodes if isinstance(n, Llm) for m in n.models if m.base_url]
 

@@ -1,4 +1,4 @@
-"""The format as a JSON Schema, for editors."""
+"""Generates the manifest format's JSON Schema, for editors."""
 
 from functools import cache
 
@@ -10,7 +10,7 @@ from orchestrator.registry.manifests.format import Manifest
 from orchestrator.registry.tools.http.auth import ClientCredentials, TokenExchange, TokenExtraction
 from orchestrator.registry.tools.http.spec import RequestSpec
 
-# HTTP tools are commonly written this way.
+# HTTP tools are commonly written in snake case, so the schema accepts both forms.
 _SNAKE_CASE = {
     to_camel(name): name
     for model in (RequestSpec, ClientCredentials, TokenExchange, TokenExtraction)

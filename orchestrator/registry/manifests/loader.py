@@ -1,4 +1,4 @@
-"""From YAML to a manifest. Every fault names its file and line."""
+"""Parses a manifest from YAML. Every error names its file and line."""
 
 import difflib
 from collections.abc import Container
@@ -25,14 +25,14 @@ class Source:
     manifest: Node
     document: Document
     within: Place = ()
-    """Where the manifest stands in the document."""
+    """The manifest's path within the document."""
 
     def where(self, place: Place) -> str:
         return f"{self.document.source}:{self.document.line_of((*self.within, *place)) or 1}"
 
 
 def read(text: str, name: str, id: str | None = None) -> Source:
-    """`id` stands in where the text has none."""
+    """Parses and validates a manifest. `id` is used if the text has none."""
     try:
         document = yaml_files.load(text, name)
         if not isinstance(document.value, dict):
@@ -51,8 +51,8 @@ def read(text: str, name: str, id: str | None = None) -> Source:
 
 
 def _validated(document: Document) -> Node:
-    """`1.10` is text wherever text is wanted."""
-    # A mapping may have replaced part of what it merges with `<<`.
+    """Validates the document. A scalar such as `1.10` is read as text where text is expected."""
+    # A mapping may have overridden part of what it merges with `<<`.
     unread = {at: text for at, text in document.spellings.items() if _has(document.value, at)}
     for place in list(unread):
         if _is_text_in_a_schema(document.value, place):
@@ -67,7 +67,7 @@ def _validated(document: Document) -> Node:
             return manifest
         texts = {place for place, fault in faults if fault["type"] == "string_type"} & unread.keys()
         if not texts:
-            # A misspelt key is the cause of the one that is missing.
+            # Report an unknown key first, since a misspelling also causes a missing key.
             place, fault = min(faults, key=lambda each: each[1]["type"] != "extra_forbidden")
             is_of_kind = fault["type"] == "union_tag_invalid" or "not offered" in fault["msg"]
             raise _error(
@@ -96,7 +96,7 @@ def _require_plain_numbers(document: Document, spellings: dict[Place, str]) -> N
 
 
 def _place(fault: ErrorDetails, value: Json) -> Place:
-    """Pydantic's place also names the member of each union, which the file does not."""
+    """Returns the error's path in the file, without the union tags that Pydantic adds."""
     place: list[str | int] = []
     is_tagged = False
     for step in fault["loc"]:

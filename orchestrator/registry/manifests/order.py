@@ -1,4 +1,4 @@
-"""Every flow is a graph. This says which of its steps each one waits for."""
+"""Works out which steps of a flow each step waits for, treating every flow as a graph."""
 
 from graphlib import TopologicalSorter
 
@@ -14,7 +14,7 @@ def needs_of(flow: Flow) -> list[list[int]]:
 
 
 def all_before(flow: Flow) -> list[set[int]]:
-    """Those that have surely ended when each step begins. Raises graphlib.CycleError."""
+    """Returns the steps that must have ended before each step. Raises graphlib.CycleError."""
     needs = needs_of(flow)
     before: list[set[int]] = [set() for _ in needs]
     for number in TopologicalSorter(dict(enumerate(needs))).static_order():

@@ -1,4 +1,4 @@
-"""Finds the placeholders that a manifest's own schemas show to be misspelt."""
+"""Finds misspelt placeholders by checking them against the manifest's own schemas."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,7 @@ _SCALARS = ("string", "number", "integer", "boolean")
 
 
 def require_known(node: Node, place: Place) -> None:
-    """Raises Invalid. Prompts are left alone, since a missing value is empty there."""
+    """Raises Invalid for an unknown placeholder. Prompts may have them: they render as empty."""
     for within, paths, state in _templates_of(node):
         for path in sorted(paths):
             _schema_at(path, state, (*place, *within))
@@ -38,7 +38,7 @@ def require_known(node: Node, place: Place) -> None:
 
 
 def _refuse_near_misses(entry: HttpTool, input_fields: JsonObject, place: Place) -> None:
-    """The model fills a placeholder that names no input field, so a typo would let it choose."""
+    """Rejects likely typos, because the model fills any placeholder that is not an input field."""
     declared = Shape(entry.input_schema).fields if entry.input_schema else {}
     names = {path[0] for path in entry.paths}
     for name in sorted(names - {*input_fields, *declared, *CREDENTIAL_ROOTS, USER_QUERY}):
@@ -73,7 +73,7 @@ def _conditions_of(node: Node) -> Iterator[tuple[Place, str, JsonObject]]:
 
 
 def _state_schema(node: Node, step_number: int | None = None) -> JsonObject:
-    """What the node's templates can read, or those of one of its steps."""
+    """Returns the schema of the state that the node, or one of its steps, can read."""
     given = Shape(node.input_schema).schema if node.input_schema else {}
     fields = {USER_QUERY: {}, **given.get("properties", {})}
     steps = [step for _, step in steps_of(node)]

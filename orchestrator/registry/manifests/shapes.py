@@ -1,4 +1,4 @@
-"""`inputSchema` and `outputSchema`: a JSON Schema, or a flat map of fields."""
+"""Parses `inputSchema` and `outputSchema`, which are a JSON Schema or a flat map of fields."""
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.schemas import Schema
@@ -13,7 +13,7 @@ _BOUNDS_BY_TYPE = {
 
 class Shape:
     def __init__(self, written: JsonObject):
-        """Raises ValueError with the cause."""
+        """Parses the schema. Raises ValueError if it is invalid."""
         self.is_flat = not _is_json_schema(written)
         self.schema = written
         if self.is_flat:
@@ -32,12 +32,12 @@ class Shape:
 
     @property
     def optional_fields(self) -> set[str]:
-        """Those with `default: null`, which is how an author says that a value may be missing."""
+        """The fields with `default: null`, which marks a value as optional."""
         return {n for n, field in self.fields.items() if _about(field).get("default", "") is None}
 
     @property
     def text_field(self) -> str | None:
-        """The one that plain text can fill, if nothing else is needed."""
+        """The string field that plain text can fill, if no other field is required."""
         match self.schema.get("required") or list(self.fields):
             case [str(name)] if _about(self.fields.get(name)).get("type") == "string":
                 return name
@@ -50,7 +50,7 @@ class Shape:
         return value | {n: default for n, default in defaults.items() if value.get(n) is None}
 
     def complaint_about(self, value: Json, *, partial: bool = False) -> str | None:
-        """`partial` lets the fields of a flat map be missing or null."""
+        """Returns a validation error, if any. `partial` allows missing or null flat-map fields."""
         if partial and self.is_flat and isinstance(value, dict):
             given = {name: value[name] for name in self.fields if value.get(name) is not None}
             return Schema(self.schema | {"required": []}).complaint_about(given)
@@ -58,7 +58,7 @@ class Shape:
 
 
 def _is_json_schema(written: JsonObject) -> bool:
-    """A flat map may have a field named `type` too."""
+    """Tells a JSON Schema from a flat map, which may also have a field named `type`."""
     match written:
         case {"$schema": str()} | {"type": "object", "properties": dict()}:
             return True
@@ -72,7 +72,7 @@ def _about(field: Json) -> JsonObject:
 
 
 def _with_null_default(field: JsonObject) -> JsonObject:
-    """`default: null` is how a field is made optional."""
+    """Makes a field with `default: null` accept null."""
     if field.get("default", "") is not None or field["type"] == "null":
         return field
     choices = {"enum": [*field["enum"], None]} if isinstance(field.get("enum"), list) else {}
@@ -80,7 +80,7 @@ def _with_null_default(field: JsonObject) -> JsonObject:
 
 
 def _keyword(key: str, value: Json, kind: Json) -> str:
-    """`min` and `max` bound a number's value, and the length of a text or a list."""
+    """Translates `min` and `max`, which bound a number's value or a string's or list's length."""
     is_length = type(value) is int and value >= 0
     return (_BOUNDS_BY_TYPE.get(str(kind).lower(), _BOUNDS) if is_length else _BOUNDS).get(key, key)
 

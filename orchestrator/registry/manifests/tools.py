@@ -1,4 +1,4 @@
-"""How a manifest names the tools that it uses."""
+"""The Pydantic models for the tools that a manifest uses."""
 
 import re
 from typing import Annotated, Literal, Self
@@ -80,7 +80,7 @@ class LocalCall(Model):
 
 
 class _Defined(Model):
-    """What registering it says of it."""
+    """The fields shared by tools that the manifest defines and registers."""
 
     name: ToolName
     description: Prose | None = None
@@ -97,7 +97,7 @@ class HttpTool(_Defined, RequestSpec):
 
     @property
     def optional_slots(self) -> set[str]:
-        """Those of the query that are written `{name?}`."""
+        """The query slots that are written `{name?}`."""
         return set(_OPTIONAL_SLOT.findall(self.url))
 
     @property
@@ -148,7 +148,7 @@ class AgentTool(AgentReference):
 
 
 def with_version_apart(body: Json, key: str) -> Json:
-    """`reviewer@3` and `reviewer@latest`."""
+    """Splits the version from a reference such as `reviewer@3` or `reviewer@latest`."""
     if not isinstance(body, dict):
         return body
     plain: JsonObject = dict(body)

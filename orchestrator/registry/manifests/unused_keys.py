@@ -31,7 +31,7 @@ _FIELD_KEYWORDS = (
 
 
 def refuse(node: Node, place: Place) -> None:
-    """Raises Invalid."""
+    """Raises Invalid for a key that would have no effect where it is."""
     for within, message in _faults(node):
         raise Invalid(message, place=(*place, *within))
 
@@ -68,7 +68,7 @@ def _model_faults(node: Llm) -> Iterator[tuple[Place, str]]:
 
 
 def _unknown_keywords(place: Place, written: JsonObject | None) -> Iterator[tuple[Place, str]]:
-    """JSON Schema skips a keyword that it does not know, so a misspelt bound would not hold."""
+    """Finds misspelt keywords, which JSON Schema would silently ignore."""
     if not written or not (shape := Shape(written)).is_flat:
         return
     for name, field in shape.fields.items():

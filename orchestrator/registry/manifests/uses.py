@@ -1,4 +1,4 @@
-"""The tools and agents that one node uses, whichever key names them."""
+"""Lists the tools and agents that a manifest node uses, under any of its keys."""
 
 from collections.abc import Iterator
 
@@ -50,12 +50,12 @@ def tools_of(node: Node) -> Iterator[tuple[Place, ToolEntry]]:
 
 
 def params_of(node: ToolStep) -> JsonObject:
-    """An HTTP tool's `params` are part of its request."""
+    """Returns the step's arguments. An HTTP tool has none: its `params` are in its request."""
     return {} if isinstance(node.tool, HttpTool) else node.tool.params
 
 
 def spawnable_by(node: Llm, agent_id: str) -> dict[str, AgentReference]:
-    """By the name that the model is given. An inline one is registered beneath its agent."""
+    """Maps the names that the model sees to agents. An inline one is registered as PARENT.ID."""
     named = {}
     for each in node.spawnable:
         if isinstance(each, SpawnedByName):
@@ -82,7 +82,7 @@ def name_for_agent(agent_id: str) -> str:
 
 
 def offered_names(node: Llm) -> Iterator[str]:
-    """As far as the manifest alone tells."""
+    """Yields the tool names offered to the model, as far as the manifest alone shows them."""
     for _, entry in tools_of(node):
         match entry:
             case McpTools():

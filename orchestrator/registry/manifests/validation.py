@@ -1,4 +1,4 @@
-"""What no single key shows to be wrong."""
+"""Checks that span several manifest fields, such as references between steps."""
 
 from collections.abc import Iterable
 from graphlib import CycleError
@@ -23,7 +23,7 @@ MAX_AGENTS_IN_A_MANIFEST = 500
 
 
 def require_sound(manifest: Node) -> None:
-    """Raises Invalid, with the place."""
+    """Raises Invalid with the path of the first problem."""
     nodes = list(nodes_in(manifest))
     if len(nodes) > MAX_AGENTS_IN_A_MANIFEST:
         raise Invalid(f"It has over {MAX_AGENTS_IN_A_MANIFEST} inline agents. Use `ref` for some.")
@@ -72,7 +72,10 @@ def _require_order(graph: Graph, place: Place) -> None:
 
 
 def _require_results_in_time(flow: Parallel | Graph, place: Place) -> None:
-    """Such a placeholder would always be empty, and a `when` on it would skip its step."""
+    """Rejects reading a result that a step does not wait for.
+
+    The placeholder would always be empty, and a `when` on it would skip the step.
+    """
     given = Shape(flow.input_schema).fields if flow.input_schema else {}
     stored = {step.key: number for number, step in enumerate(flow.steps) if step.key not in given}
     for (at, step), before in zip(steps_of(flow, place), order.all_before(flow), strict=True):

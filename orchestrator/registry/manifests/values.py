@@ -1,4 +1,7 @@
-"""What steps hand each other. It travels as text, and is never read as a template."""
+"""Converts and validates the values that steps pass to each other.
+
+A value travels as text, and is never parsed as a template.
+"""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -23,7 +26,7 @@ MAX_CHARACTERS = 8_000_000
 
 
 class Unusable(Exception):
-    """A value that a run cannot go on with. The message does not quote it."""
+    """A value that stops the run. The message does not quote it."""
 
     def __init__(self, code: str, message: str):
         super().__init__(message)
@@ -31,7 +34,7 @@ class Unusable(Exception):
 
 
 def as_text(value: Json) -> tuple[str, bool]:
-    """The text, and whether it is JSON."""
+    """Returns the value as text, and whether that text is JSON."""
     try:
         is_text = isinstance(value, str) and value != ""
         text = value if is_text else compact(well_formed(value))
@@ -43,14 +46,17 @@ def as_text(value: Json) -> tuple[str, bool]:
 
 
 def from_text(text: str, is_json: bool) -> Json:
-    """JSON that a guardrail has redacted may no longer be JSON."""
+    """Parses a value, falling back to text because a guardrail's redaction can break JSON."""
     with suppress(ValueError):
         return parse(text, float_or_text) if is_json else text
     return text
 
 
 def intact(text: str, is_json: bool) -> Json:
-    """Read as text, broken JSON would lose all its fields, and a `when` could skip an approval."""
+    """Parses a value, and rejects broken JSON.
+
+    Read as text it would lose all its fields, and a `when` could skip an approval.
+    """
     try:
         return parse(text) if is_json else text
     except ValueError:
@@ -59,7 +65,7 @@ def intact(text: str, is_json: bool) -> Json:
 
 
 def spelt_out(node: Common | None, said: str | list[JsonObject]) -> str | list[JsonObject]:
-    r"""Guardrails screen an input as text, where JSON's `\u0034` would hide what templates get."""
+    r"""Removes JSON escapes such as `\u0034`, which would hide input from text guardrails."""
     text = Message(id="", role="user", content=said).text
     if node is None or node.input_schema is None or "\\" not in text:
         return said
@@ -84,7 +90,7 @@ def fill(mapping: Json, state: Values) -> Json:
 def require_values(
     node: Common, mapping: Json, state: Values, *, supplied: Collection[str] = ()
 ) -> None:
-    """For fixed arguments: without one, a call would not be limited to what its author meant."""
+    """Requires every value of the fixed arguments, or the call would be broader than intended."""
     optional = Shape(node.input_schema).optional_fields if node.input_schema else set()
     for path in missing_in(mapping, state):
         if path[0] not in supplied and not (len(path) == 1 and path[0] in optional):
@@ -101,7 +107,7 @@ def fill_text(template: str, state: Values) -> str:
 
 
 def _exactly(text: str) -> Json:
-    """Rounded, a number would reach a tool as one that nobody sent."""
+    """Parses an input, and rejects numbers that would be rounded before they reach a tool."""
     value = from_text(text, True)
     if isinstance(value, dict):
         try:
@@ -112,7 +118,10 @@ def _exactly(text: str) -> Json:
 
 
 def first_state(node: Common, given: Json, *, from_a_step: bool) -> JsonObject:
-    """A step may leave out fields of a flat map, such as a loop's feedback on its first pass."""
+    """Builds a node's initial state from its input.
+
+    A step may omit fields of a flat map, such as a loop's feedback on its first pass.
+    """
     if node.input_schema is None:
         return {USER_QUERY: given} | (given if isinstance(given, dict) else {})
     shape = Shape(node.input_schema)

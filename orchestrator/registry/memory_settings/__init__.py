@@ -1,1 +1,1 @@
-"""How memory works for a tenant and its agents."""
+"""Memory settings for a tenant and its agents."""

@@ -1,4 +1,4 @@
-"""How memory works for a tenant, and where an agent differs. Administrators set it."""
+"""The memory settings resource, which administrators set for a tenant or an agent."""
 
 from collections.abc import Iterable
 
@@ -69,7 +69,7 @@ async def _require_pgvector(tx: Tx) -> None:
 
 
 class InForce:
-    """Each field is the agent's own, or else the tenant's."""
+    """Resolves each setting to the agent's own value, or else the tenant's."""
 
     def __init__(self, specs: Iterable[MemorySettingSpec]):
         own = {spec.agent_id: spec for spec in specs}

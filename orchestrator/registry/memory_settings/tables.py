@@ -1,3 +1,5 @@
+"""The memory settings spec and table."""
+
 from typing import Annotated, Literal
 
 from pydantic import Field

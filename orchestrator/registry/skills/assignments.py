@@ -66,7 +66,7 @@ class SkillAssignments(Resource[SkillAssignmentSpec, SkillAssignment]):
 
 
 async def skills_by_agent(tx: Tx, tenant_id: str) -> dict[str, list[GivenSkill]]:
-    """In the order of their assignment."""
+    """Returns each agent's skills, in the order that they were assigned."""
     its_skill = and_(Skill.tenant_id == tenant_id, Skill.id == SkillAssignment.skill_id)
     its_version = and_(
         SkillVersion.tenant_id == tenant_id,

@@ -1,3 +1,5 @@
+"""The resources for skills and for their assignment to agents."""
+
 from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, and_, or_, select, true
@@ -38,7 +40,7 @@ class Skills(Resource[SkillSpec, Skill]):
             change.actor.require(to="delete a skill that someone else's agent uses")
 
     async def saving(self, change: Change, row: Skill, before: SkillSpec | None) -> None:
-        if row.spec == before:  # only a request was recorded
+        if row.spec == before:  # Only a requested change was recorded.
             return
         row.version = row.version + 1 if before else 1
         row.is_shared = row.spec.visibility == "tenant"

@@ -1,3 +1,5 @@
+"""The specs and tables for skills, their versions and their assignments."""
+
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -29,7 +31,7 @@ class Skill(ResourceRow):
 
 
 class SkillVersion(Table):
-    """Never changed. It goes with its skill, so that whoever takes the id next cannot read it."""
+    """An immutable version. It is deleted with its skill, so the id's next owner cannot read it."""
 
     __tablename__ = "skill_versions"
     __table_args__ = (
@@ -54,7 +56,7 @@ class SkillAssignmentSpec(Spec):
     agent_id: Name
     skill_id: Name
     version: Annotated[int, Field(ge=1)] | None = None
-    """Without one, the agent gets the latest."""
+    """If unset, the agent gets the latest version."""
 
 
 class SkillAssignment(ResourceRow):

@@ -58,13 +58,13 @@ def _built_in(name: str, schema: JsonObject, risk: RiskLevel = "medium") -> Tool
 BUILT_IN = {
     INVOKE_AGENT: _built_in(INVOKE_AGENT, _invocation_schema({})),
     APPROVE_STEP: _built_in(APPROVE_STEP, _APPROVAL_SCHEMA),
-    # Critical, so that with no policy it goes to administrators alone.
+    # It is critical so that, with no policy, only administrators can approve it.
     APPROVE_RELEASE: _built_in(APPROVE_RELEASE, _RELEASE_SCHEMA, "critical"),
 }
 
 
 def invocation_of(agents: Sequence[tuple[str, str | None]]) -> OfferedTool:
-    """`invoke_agent`, as one caller sees it: with the ids and descriptions of its own delegates."""
+    """Returns `invoke_agent` as one caller sees it, listing that caller's delegates."""
     listed = "".join(f"\n- {id}" + (f": {about}" if about else "") for id, about in agents)
     return OfferedTool(
         INVOKE_AGENT,

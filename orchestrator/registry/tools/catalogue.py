@@ -1,4 +1,4 @@
-"""What servers offer, and accepting it. A tool's schema changes only when it is accepted."""
+"""Lists MCP servers' tools and pins their definitions. A schema changes only when accepted."""
 
 import logging
 from collections.abc import Sequence
@@ -67,7 +67,7 @@ class Catalogue:
         return listing
 
     async def accept(self, change: Change, tool: Tool) -> None:
-        """Pins what the server says of the tool now."""
+        """Pins the server's current definition of the tool."""
         if tool.spec.http:
             raise Invalid("An HTTP tool has no server's schema. Change its `inputSchema` instead.")
         offered = {t.name: t for t in await self.offered_by(change, tool.server_name)}
@@ -110,7 +110,7 @@ class Catalogue:
             await self.pin_missing(change)
 
     async def pin_latecomers(self, database: Database, configuration: Configuration) -> None:
-        """For servers that were away when their tools were registered."""
+        """Pins the tools whose servers were down when they were registered."""
         async with database.reading() as tx:
             tenants = list(
                 await tx.scalars(_without_schema().with_only_columns(Tool.tenant_id).distinct())
@@ -124,8 +124,8 @@ class Catalogue:
     async def current_definition(
         self, server: McpServer, tool: Tool, caller: Acting
     ) -> Definition | NotSent:
-        """What the server says of the tool at this moment, or why that is not known."""
-        # As the tenant first, like the pinned one: a server may word a tool for each user.
+        """Returns the server's current definition of the tool, or the error that prevented it."""
+        # List as the tenant first, as pinning does, since a server may vary a tool for each user.
         listing = await self._list(server, Holder(tool.tenant_id))
         if isinstance(listing, NotSent) and not (
             isinstance(listing, ServerDown) or listing.retry_after

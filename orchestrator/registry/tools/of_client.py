@@ -1,4 +1,4 @@
-"""A client's own tools, in the form that the gateway decides on."""
+"""Converts a client's own tools to Tool rows, so that the gateway can decide on them."""
 
 from collections.abc import Sequence
 

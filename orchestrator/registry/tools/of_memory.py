@@ -1,4 +1,4 @@
-"""What agents are told about the `memory_*` tools. A tenant registers those that it wants."""
+"""Defines the built-in `memory_*` tools. A tenant registers those that it wants."""
 
 from dataclasses import dataclass
 
@@ -71,7 +71,7 @@ def is_memory(spec: ToolSpec) -> bool:
 
 
 class ToolsWithMemory(Tools):
-    """No server lists these, so their definitions are filled in as they are saved."""
+    """Fills in the memory tools' definitions when they are saved, since no server lists them."""
 
     async def resolve(self, change: Change, spec: ToolSpec) -> ToolSpec:
         if own := _BY_ENDPOINT.get(spec.mcp_endpoint or ""):

@@ -46,5 +46,5 @@ class Servers(Resource[ServerSpec, Server]):
         return ServerWithAuth(url, headers, auth=auth) if auth else HttpServer(url, headers)
 
     def _declared_for(self, tenant_id: str) -> Mapping[str, McpServer]:
-        """They run with the operator's rights, so other tenants do not get them."""
+        """Only the default tenant gets these, since they run with the operator's rights."""
         return self._declared if tenant_id == DEFAULT_TENANT else {}

@@ -1,3 +1,5 @@
+"""The specs and tables for tools and MCP servers."""
+
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -62,7 +64,7 @@ class ToolSpec(Spec):
 
 
 class Definition(Model):
-    """What an agent is told about a tool."""
+    """The description and schemas that an agent sees for a tool."""
 
     description: str | None = None
     input_schema: JsonObject | None = None
@@ -79,7 +81,7 @@ class Tool(ResourceRow):
     pinned: Mapped[Definition | None] = mapped_column(Typed(Definition))
     """The server's definition when it was accepted. The server cannot change it."""
     defined_at: Mapped[datetime | None]
-    """When its description or a schema last changed. Approvals from before then do not cover it."""
+    """When its description or a schema last changed. Earlier approvals no longer apply."""
 
     @classmethod
     def constraints(cls) -> tuple[UniqueConstraint]:

@@ -1,3 +1,5 @@
+"""The resources for tools and MCP servers. The operator's file can also declare servers."""
+
 import re
 from collections.abc import Collection
 
@@ -18,7 +20,7 @@ _RESERVED = ("execute", "delegate", *BUILT_IN)
 
 class ToolStanding(Standing):
     callable_name: str
-    """What agents call it, and its Cedar action."""
+    """The name that agents call it by, which is also its Cedar action."""
 
 
 class Tools(Resource[ToolSpec, Tool]):
@@ -49,7 +51,7 @@ class Tools(Resource[ToolSpec, Tool]):
                 Schema(schema or {})
             except ValueError as error:
                 raise Invalid(f"`{field}` is no JSON Schema: {error}", place=[field]) from None
-        # `Write` must not pass for a category that needs no write permission.
+        # Normalise the case, so `Write` cannot pass for a category that needs no write permission.
         category = spec.category and re.sub(r"^read[ _]?only$", "read-only", spec.category.lower())
         return spec.model_copy(update={"category": category})
 

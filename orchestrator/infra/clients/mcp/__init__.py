@@ -1,4 +1,4 @@
-"""Calls tools on MCP servers, and says of each failure whether the call may have run."""
+"""An MCP client that reports, for each failure, whether the call may have run."""
 
 from orchestrator.infra.clients.mcp.clients import McpClients
 from orchestrator.infra.clients.mcp.config import load_mcp_config

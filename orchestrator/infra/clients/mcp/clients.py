@@ -1,4 +1,4 @@
-"""The entrance: lists and calls tools on any server, from any task of one event loop."""
+"""Lists and calls tools on MCP servers. Any task of one event loop can use it."""
 
 import asyncio
 import time
@@ -33,7 +33,7 @@ class McpClients:
     def __init__(
         self, *, idle_seconds: float = 300, max_connections: int = 256, max_processes: int = 16
     ):
-        """`max_processes` is for each stdio server. At a limit, a call waits for a connection."""
+        """`max_processes` applies to each stdio server. At a limit, calls wait for a connection."""
         self._pool = Pool(idle_seconds, max_connections, max_processes)
 
     async def __aenter__(self) -> Self:
@@ -43,7 +43,7 @@ class McpClients:
         await self._pool.close()
 
     async def list_tools(self, server: McpServer) -> list[ListedTool]:
-        """Raises NotSent, whatever went wrong."""
+        """Lists the server's tools. Every failure is raised as NotSent."""
         deadline = time.monotonic() + LIST_SECONDS
         try:
             async with self._pool.lease(server, None, deadline) as connection:
@@ -74,13 +74,15 @@ class McpClients:
         answers: Mapping[str, JsonObject] | None = None,
         state: str | None = None,
     ) -> ToolResult | InputRequired:
-        """Sends the call at most once. Raises NotSent, ResultLost or ResultTooLarge.
+        """Sends the call at most once.
 
-        Nothing is sent after `send_by`, a `time.monotonic()` value. `timeout` counts from when a
-        connection is ready, so a slow start takes nothing from the tool's time.
+        Raises NotSent, ResultLost or ResultTooLarge. Nothing is sent after `send_by`, a
+        `time.monotonic()` value. `timeout` starts when a connection is ready, so a slow start does
+        not use up the tool's time.
 
-        A handshake server's questions go to `ask`, and `timeout` stands still meanwhile. A
-        stateless server returns its own, and is called again with `answers` and its `state`.
+        A server of the handshake versions sends its questions to `ask`, and `timeout` pauses
+        meanwhile. A stateless server returns its questions, and is called again with `answers` and
+        its `state`.
         """
         delivery = Delivery(send_by)
         async with self._pool.lease(server, user, send_by) as connection:
@@ -111,7 +113,7 @@ class McpClients:
             except (NotSent, ResultTooLarge):
                 raise
             except Exception as error:
-                # The session is stricter than the ledger can afford: a result that came is kept.
+                # The session validates strictly, but the ledger must keep any result that arrived.
                 if delivery.result is None:
                     raise delivery.failure(describe(error)) from None
             finally:
@@ -120,11 +122,11 @@ class McpClients:
 
 
 async def _prepare_retry(error: MCPError, connection: Connection, seconds: float) -> NotSent:
-    """For the two errors of stateless HTTP that come before any tool runs."""
+    """Handles the two errors of stateless HTTP that are sent before any tool runs."""
     if error.code == UNSUPPORTED_PROTOCOL_VERSION:
         connection.retire()
         return NotSent("the server no longer speaks the agreed version of MCP")
-    # The session learns from the list which arguments it must repeat in headers.
+    # Listing the tools tells the session which arguments it must repeat in headers.
     with suppress(Exception):
         await asyncio.wait_for(list_all(connection.session), seconds)
     return NotSent("the server wants some of the tool's arguments in headers too")

@@ -1,4 +1,7 @@
-"""Reads the `mcpServers` JSON file that MCP clients have in common."""
+"""Describes MCP servers, and loads them from the usual `mcpServers` JSON file.
+
+Equal server descriptions share connections.
+"""
 
 import json
 import os
@@ -15,9 +18,9 @@ from orchestrator.infra.clients.mcp.servers import HttpServer, McpServer, StdioS
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^}]*?)(?::-(?P<default>[^}]*))?\}")
 _EXAMPLE = '{"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}}}'
-# Other clients' labels, and their settings for what is set here on each tool and grant.
+# Other clients' keys: labels, and settings that we keep on tools and grants instead.
 _IGNORED = {"description", "autoApprove", "alwaysAllow", "trust", "timeout"}
-# Other clients' filters, each with the value that filters nothing.
+# Other clients' tool filters, each with the value that means "no filter".
 _FILTERS = {"tools": ["*"], "disabledTools": [], "excludeTools": [], "includeTools": None}
 _HTTP_TYPES = ("", "http", "streamablehttp")
 
@@ -37,7 +40,7 @@ class _Entry(BaseModel):
 
 
 def load_mcp_config(path: Path) -> dict[str, McpServer]:
-    """Raises ValueError naming the file, the place and the remedy."""
+    """Loads the servers. Raises ValueError with the file, the location and how to fix it."""
     try:
         document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
         return _servers(document, path.absolute().parent)

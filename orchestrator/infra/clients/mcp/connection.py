@@ -1,4 +1,4 @@
-"""One session with a server. Its own task opens and closes it, so it outlives any caller."""
+"""One session with an MCP server. It runs in its own task, so it outlives any caller."""
 
 import asyncio
 import contextvars
@@ -31,7 +31,7 @@ _CLIENT = Implementation(name="agentic-orchestrator", version="1")
 
 class Connection:
     session: ClientSession
-    """There once `ready`."""
+    """Set once `ready` is true."""
 
     def __init__(self, server: McpServer, idle_seconds: float, on_change: Callable[[], None]):
         self.server = server
@@ -42,7 +42,7 @@ class Connection:
         self.status: int | None = None
         self.retry_after = 0.0
         self.refused = False
-        """It failed because the server said no, as to a wrong credential."""
+        """Whether it failed because the server refused it, for example for a wrong credential."""
         self.leases = 0
         self.last_used = time.monotonic()
         self._idle_seconds = idle_seconds
@@ -68,12 +68,12 @@ class Connection:
         self._on_change()
 
     def retire(self) -> None:
-        """Takes no new calls, and closes when those in flight have ended."""
+        """Stops taking new calls, and closes when the calls in flight have ended."""
         self._retired = True
         self._wake.set()
 
     def doubt(self) -> None:
-        """Has the server show that it still answers, since a hung process never exits."""
+        """Schedules a check that the server still responds, since a hung process never exits."""
         self._doubted = True
         self._wake.set()
 
@@ -103,7 +103,8 @@ class Connection:
         )
         await wire.open()
         try:
-            # Entering the session would only start a receive loop, and the wire has its own.
+            # The session is not entered: that only starts a receive loop, and the transport has its
+            # own.
             self.session = ClientSession(
                 dispatcher=wire,
                 client_info=_CLIENT,
@@ -127,7 +128,7 @@ class Connection:
 
     async def _negotiate(self, wire: Wire, *, probe: bool) -> None:
         if probe:
-            # Servers of the handshake versions reject, ignore or die of the probe.
+            # Servers of the handshake versions reject the probe, ignore it, or exit.
             try:
                 await self.session.discover()
                 return
@@ -145,7 +146,7 @@ class Connection:
         except MCPError as error:
             if error.code != UNSUPPORTED_PROTOCOL_VERSION:
                 raise
-            # A slow starter took the probe after it had timed out, and is now stateless.
+            # A slow server read the probe after our timeout, and is now in stateless mode.
             await self.session.discover()
 
     async def _wait_until_unneeded(self) -> None:
@@ -174,7 +175,7 @@ class Connection:
 
 
 async def _left_to_the_wire(context: object, params: object) -> NoReturn:
-    """The session advertises elicitation only if it has a callback."""
+    """A placeholder, because the session advertises elicitation only if it has a callback."""
     raise RuntimeError("Only the wire knows which call a question belongs to")
 
 
@@ -183,7 +184,7 @@ class _ExitedOnProbe(Exception):
 
 
 def describe(error: Exception) -> str:
-    """Names a cause without the server's own words, which may quote a secret."""
+    """Describes an error without the server's own message, which may contain a secret."""
     match error:
         case NotSent() | ResultLost() | ResultTooLarge():
             return str(error)

@@ -1,4 +1,4 @@
-"""The questions that a server of the handshake versions puts during one call."""
+"""Handles elicitation requests that a server of the handshake versions sends during a call."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ Tell: TypeAlias = Callable[[JsonObject], Awaitable[None]]
 
 
 class ElicitationSession:
-    """Asks in the background, so that the wire reads on and notices a server that dies."""
+    """Asks in background tasks, so the transport keeps reading and notices if the server dies."""
 
     def __init__(self, ask: Ask):
         self._ask = ask
@@ -29,7 +29,7 @@ class ElicitationSession:
 
     @asynccontextmanager
     async def pausing(self, clock: asyncio.Timeout) -> AsyncIterator[None]:
-        """The clock stands while a question is open. No question outlives the block."""
+        """Pauses the timeout while a question is open, and cancels open questions on exit."""
         self._clock = clock
         try:
             yield
@@ -39,7 +39,7 @@ class ElicitationSession:
                 await asyncio.wait(tasks)
 
     def take(self, message: JsonObject, tell: Tell) -> bool:
-        """Whether the server's message asks a question, or takes one of these back."""
+        """Handles a message that asks or cancels a question. Returns whether it was handled."""
         match message:
             case {"method": "elicitation/create", "id": id}:
                 if self._clock is None or len(self._asked) >= MAX_QUESTIONS:

@@ -1,4 +1,4 @@
-"""What an error in a server's answer proves about the call."""
+"""Classifies an MCP server's errors by whether the call may have taken effect."""
 
 import re
 from http import HTTPStatus
@@ -16,7 +16,7 @@ from mcp_types import (
 
 from orchestrator.domain.results import InconclusiveError, ResultLost, ToolResult
 
-# Earlier versions of the Python library use HTTP's status for a timeout.
+# Earlier versions of the MCP Python SDK report a timeout with the HTTP status.
 _TIMEOUTS = (REQUEST_TIMEOUT, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.GATEWAY_TIMEOUT)
 _UNHANDLED_EXCEPTION, _CANCELLED = 0, -32800
 _SERVER_ERRORS = range(-32099, -32000 + 1)
@@ -26,7 +26,7 @@ _REFUSALS = (
     UNSUPPORTED_PROTOCOL_VERSION,
     URL_ELICITATION_REQUIRED,
 )
-# A proxy on the TypeScript library turns its own client's error into a result with this text.
+# A proxy built on the TypeScript SDK turns its own client's error into a result with this text.
 _RELAYED = re.compile(rf"MCP error ({REQUEST_TIMEOUT}|{CONNECTION_CLOSED}):")
 
 
@@ -47,7 +47,7 @@ def checked(result: ToolResult) -> ToolResult:
 
 
 def _judged(code: int, result: ToolResult) -> ToolResult:
-    # A cause goes to people and the audit trail, so it leaves out the server's words.
+    # People and the audit trail see the cause, so it omits the server's message.
     if code in _TIMEOUTS:
         cause = f"the server or a proxy reported a timeout (JSON-RPC error {code})"
         raise ResultLost(cause, timed_out=True)

@@ -1,4 +1,4 @@
-"""Reads HTTP answers within the size limit, and judges what a failure proves."""
+"""Reads MCP responses over HTTP within the size limit, and classifies failures."""
 
 import os
 import socket
@@ -7,7 +7,6 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 import httpx
-import httpx2
 from httpx_sse import EventSource, ServerSentEvent
 
 from orchestrator.domain.json import JsonObject, holds_more_values
@@ -19,8 +18,8 @@ from orchestrator.infra.clients.retry_after import retry_after
 
 MOVED = {307, 308}
 STALE = MOVED | {400, 404, 410}
-"""The session, version or address no longer holds. Many servers say 400 for a lost session."""
-# Not 408, 409, 424 or 499, which servers and proxies also send after the work has begun.
+"""The session, version or address is no longer valid. Many servers send 400 for a lost session."""
+# This omits 408, 409, 424 and 499, which servers and proxies also send after work has begun.
 _REFUSED = STALE | {401, 402, 403, 405, 406, 407, 411, 413, 414, 415, 421, 426, 429, 431}
 
 _REMEDIES = {
@@ -32,7 +31,7 @@ _REMEDIES = {
 
 
 def failure(response: httpx.Response) -> Exception:
-    """Leaves the body out, since servers quote credentials in it."""
+    """Returns the error for a failed response. It omits the body, which may echo credentials."""
     status, wait = response.status_code, retry_after(response.headers)
     answer = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status in _REFUSED:
@@ -42,14 +41,8 @@ def failure(response: httpx.Response) -> Exception:
 
 
 def describe(error: httpx.HTTPError, url: httpx.URL) -> str:
-    """Leaves the error's own text out, since it can quote a header."""
-    unconnected = (
-        httpx.ConnectError,
-        httpx.ConnectTimeout,
-        httpx2.ConnectError,
-        httpx2.ConnectTimeout,
-    )
-    if not isinstance(error, unconnected):
+    """Describes a transport error without its own message, which may quote a header."""
+    if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
         return f"the connection to the server failed ({type(error).__name__})"
     reason = type(error).__name__
     cause: BaseException | None = error

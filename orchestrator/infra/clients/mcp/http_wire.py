@@ -1,4 +1,4 @@
-"""Streamable HTTP: one POST for each request, answered with JSON or an event stream."""
+"""The Streamable HTTP transport: each request is a POST, answered by JSON or an event stream."""
 
 import asyncio
 import re
@@ -57,7 +57,7 @@ class HttpWire(Wire):
         return bool(self._session)
 
     async def open(self) -> None:
-        """Each request connects if it needs to."""
+        """Does nothing, because each request connects if it needs to."""
 
     async def close(self) -> None:
         await asyncio.gather(*self._cancellations, return_exceptions=True)
@@ -95,7 +95,7 @@ class HttpWire(Wire):
         return message
 
     async def _send(self, request: httpx.Request, redirects: int) -> httpx.Response:
-        """Learns where the endpoint has moved to within its origin, such as to a trailing slash."""
+        """Sends, following and remembering same-origin redirects such as to a trailing slash."""
         response = await self._client.send(request, stream=True)
         moved = response.next_request
         if not redirects or moved is None or response.status_code not in http_answers.MOVED:
@@ -111,9 +111,9 @@ class HttpWire(Wire):
     ) -> JsonObject:
         status = response.status_code
         if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND) and _is_stateless(headers):
-            # The stateless versions give these statuses to ordinary error answers too.
+            # The stateless versions also use these statuses for ordinary JSON-RPC errors.
             message: JsonObject = {}
-            with suppress(ResultTooLarge):  # with such a status, it is no result of a tool's
+            with suppress(ResultTooLarge):  # With this status, the body is not a tool's result.
                 message = await http_answers.read_message(response) or {}
             match message:
                 case {"id": answered, "error": {"code": code}} if answered == request_id:
@@ -126,7 +126,7 @@ class HttpWire(Wire):
     async def _follow(
         self, response: httpx.Response, request_id: int, headers: Headers, delivery: Delivery
     ) -> JsonObject:
-        """Reads a stream. One that the server ends early is resumed by GET, which runs nothing."""
+        """Reads an event stream. If it ends early, resumes by GET, which never reruns the call."""
         last_id, pause, count = "", _RESUME_MILLISECONDS, 0
         while response.is_success and http_answers.is_stream(response):
             async with aclosing(response), aclosing(http_answers.events(response)) as events:
@@ -141,7 +141,7 @@ class HttpWire(Wire):
                     if "method" in message:
                         await self._hear(message, headers, delivery)
                     elif _answers(message, request_id):
-                        # Only a stream that was read to its end leaves a socket fit for reuse.
+                        # The connection can be reused only if the stream is read to its end.
                         with suppress(Exception):
                             async with asyncio.timeout(_STREAM_END_SECONDS):
                                 await anext(events, None)
@@ -155,7 +155,7 @@ class HttpWire(Wire):
         raise ResultLost("the server ended its stream without an answer")
 
     async def _hear(self, message: JsonObject, headers: Headers, delivery: Delivery) -> None:
-        """A question that comes on a call's own stream is that call's."""
+        """Handles a server's message. A question on a call's own stream belongs to that call."""
         tell = partial(self._tell, headers=headers)
         taken = delivery.interview and delivery.interview.take(message, tell)
         if not taken and "id" in message:
@@ -165,7 +165,7 @@ class HttpWire(Wire):
         await self._send_and_forget(self._request("POST", headers, encode(message)))
 
     def _abandon(self, cancellation: JsonObject, headers: Headers) -> None:
-        # In the stateless versions, closing the response has already said it.
+        # In the stateless versions, closing the response has already cancelled the request.
         if self._session and not self._client.is_closed:
             task = asyncio.create_task(self._tell(cancellation, headers))
             self._cancellations.add(task)
@@ -179,7 +179,7 @@ class HttpWire(Wire):
     def _request(self, method: str, headers: Headers, body: bytes | None = None) -> httpx.Request:
         standard = {
             "accept": "application/json, text/event-stream",
-            # A compressed answer could grow past the size limit in one step.
+            # A small compressed response could expand far past the size limit.
             "accept-encoding": "identity",
             "content-type": "application/json",
         }

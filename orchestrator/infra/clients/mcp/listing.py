@@ -18,7 +18,7 @@ class ListedTool(Model):
     input_schema: JsonObject
     output_schema: JsonObject | None = None
     annotations: JsonObject = Field(default_factory=dict)
-    """Hints in their wire form, such as `readOnlyHint`. They are the server's word only."""
+    """Hints as the server sent them, such as `readOnlyHint`. They are not verified."""
 
 
 async def list_all(session: ClientSession) -> list[ListedTool]:

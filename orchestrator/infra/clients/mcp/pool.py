@@ -1,8 +1,8 @@
-"""Decides which connection serves whom.
+"""Pools MCP connections, and keeps each user's session state separate.
 
-A stateless server has one connection for everyone. A session belongs to the first user who calls
-a tool in it. That includes a stdio server of the handshake versions: its process is its session,
-and may hold a browser, a login or a working directory, so each user gets a process.
+All users share one connection to a stateless server. A session belongs to the first user who calls
+a tool in it. A stdio server of the handshake versions counts as a session, because its process may
+hold a browser, a login or a working directory, so each user gets a process.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ class Pool:
     async def lease(
         self, server: McpServer, user: str | None, deadline: float
     ) -> AsyncIterator[Connection]:
-        """Yields a ready connection. With no user, it is one in which no user has state."""
+        """Yields a ready connection. If `user` is None, it is one that holds no user's state."""
         connection = None
         try:
             try:
@@ -73,7 +73,7 @@ class Pool:
         return connection
 
     def _first_to_start(self, server: McpServer) -> Connection | None:
-        """The connection that will show whether the server can be shared, while that is unknown."""
+        """Returns the starting connection, while it is unknown whether the server can be shared."""
         usable = [c for c in self._connections.get(server, ()) if c.usable]
         return usable[0] if usable and not any(c.ready for c in usable) else None
 
@@ -91,7 +91,7 @@ class Pool:
             )
 
     def _make_room(self, server: McpServer) -> bool:
-        """At a limit, starts to close the connection that has been idle longest."""
+        """Returns whether there is room. If not, starts closing the longest-idle connection."""
         rivals = self._connections.get(server, [])
         if not (isinstance(server, StdioServer) and len(rivals) >= self._max_processes):
             rivals = self._all()

@@ -1,4 +1,4 @@
-"""A server's process: starts it, moves its bytes, and ends it with all that it started."""
+"""Runs a stdio server's process: starts it, pipes its data, and kills its process group."""
 
 import asyncio
 import logging
@@ -28,7 +28,7 @@ class ServerProcess(asyncio.SubprocessProtocol):
     def __init__(self, server: StdioServer, on_output: Callable[[bytes], None]):
         self._server = server
         self._on_output = on_output
-        # Holding the reading end too shows afterwards which bytes the server never took.
+        # Keeping the read end open lets us count afterwards the bytes the server never read.
         self._unread, self._stdin = os.pipe()
         os.set_blocking(self._stdin, False)
         self._stderr = b""
@@ -77,13 +77,13 @@ class ServerProcess(asyncio.SubprocessProtocol):
         self.gone.set()
 
     async def write(self, data: memoryview, before: Callable[[], None]) -> int:
-        """Writes as much as fits, once anything does. `before` may still prevent it."""
+        """Waits for room in the pipe and writes what fits. `before` can raise to prevent it."""
         await anyio.wait_writable(self._stdin)
         before()
         return os.write(self._stdin, data)
 
     async def stop(self) -> int:
-        """Returns how many of the last bytes written were never read."""
+        """Stops the process, and returns how many of the last bytes written it never read."""
         unexpected = self.gone.is_set()
         os.close(self._stdin)
         unread = _drain(self._unread)
@@ -109,7 +109,7 @@ class ServerProcess(asyncio.SubprocessProtocol):
     def _last_words(self) -> str:
         text = self._stderr.decode(errors="replace")
         if len(self._stderr) == _STDERR_BYTES:
-            text = text.partition("\n")[2]  # The cut may have gone through a secret.
+            text = text.partition("\n")[2]  # Truncation may have split a secret.
         given = [*dict(self._server.env).values(), *self._server.args]
         secrets = [line for value in given for line in value.splitlines()]
         for secret in sorted(secrets, key=len, reverse=True):

@@ -1,4 +1,4 @@
-"""stdio: one JSON message a line, to and from a child process."""
+"""The stdio transport: one JSON message per line, to and from a child process."""
 
 import asyncio
 import re
@@ -27,7 +27,7 @@ from orchestrator.infra.clients.mcp.wire import (
     reply_to,
 )
 
-# A line that cannot be parsed still shows whose answer it is, at one end or the other.
+# The request id of a line that cannot be parsed can still be found at its start or end.
 _EDGE_BYTES = 128
 _VERSION = rb'"jsonrpc":"2\.0"'
 _ID_FIRST = re.compile(rb'\{(?:%b,)?"id":(\d+),(?:%b,)?"(?:result|error)"' % (_VERSION, _VERSION))
@@ -47,7 +47,7 @@ class _Outgoing:
     delivery: Delivery = field(default_factory=Delivery)
     outcome: asyncio.Future[JsonObject | Exception] = field(default_factory=asyncio.Future)
     complete_at: int = 0
-    """How much of its input the server must read to have the whole message."""
+    """The number of input bytes that the server must read to have the whole message."""
 
     def settle(self, outcome: JsonObject | Exception) -> None:
         if not self.outcome.done():
@@ -126,7 +126,7 @@ class StdioWire(Wire):
         self._queue.put_nowait(_Outgoing(cancellation))
 
     async def _write_queue(self) -> None:
-        """One task writes, so that a caller who gives up never leaves half a line."""
+        """Does all the writing in one task, so a cancelled caller never leaves half a line."""
         while True:
             outgoing = await self._queue.get()
             rest = memoryview(encode(outgoing.message) + b"\n")
@@ -159,7 +159,7 @@ class StdioWire(Wire):
             del self._line[_EDGE_BYTES:-_EDGE_BYTES]
 
     def _dispatch(self) -> None:
-        """Lines that answer nobody are dropped: servers print banners and logs here too."""
+        """Handles one line. Unrecognised lines are dropped, as servers print logs here too."""
         excess = TOO_LARGE if self._overflowed else None
         if holds_more_values(self._line):
             excess = TOO_MANY_VALUES
@@ -175,7 +175,10 @@ class StdioWire(Wire):
             self._queue.put_nowait(_Outgoing(reply))
 
     def _hear(self, message: JsonObject) -> JsonObject | None:
-        """Returns a reply that is due at once. A question is taken only if one call can own it."""
+        """Handles a server's message, and returns the reply to send at once, if any.
+
+        A question is accepted only if exactly one call could have asked it.
+        """
         interviews = [
             request.delivery.interview
             for request in self._waiting.values()

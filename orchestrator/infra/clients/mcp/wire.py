@@ -1,8 +1,8 @@
-"""What the two transports share.
+"""The base class and JSON-RPC helpers of the HTTP and stdio transports.
 
-The library's session speaks the protocol, over its `Dispatcher` interface. Its own transports are
-not used: they cannot say whether a request left, read answers of any size into memory, and reject
-the lone surrogates that Node servers send.
+The MCP SDK's session speaks the protocol through its `Dispatcher` interface. We do not use the
+SDK's transports: they cannot tell whether a request was sent, they read responses of any size into
+memory, and they reject the lone surrogates that Node servers send.
 """
 
 import asyncio
@@ -40,7 +40,7 @@ TOO_LARGE = f"the server's answer is larger than {MAX_RESULT_BYTES // 2**20} MiB
 TOO_MANY_VALUES = f"the server's answer holds more than {MAX_PARSED_VALUES:,} JSON values"
 UNREADABLE = "the server's answer is not a JSON-RPC response"
 MAX_MESSAGES = 100_000
-"""That a server may send before an answer. Progress ten times a second for an hour is 36,000."""
+"""The most messages before a response. Progress ten times a second for an hour is 36,000."""
 TOO_MANY = f"the server sent more than {MAX_MESSAGES:,} messages without an answer"
 CLOSED = "the connection to the server was closed"
 ONLY_ELICITATION = "A tool may ask by elicitation only: sampling and roots are not supported."
@@ -48,7 +48,7 @@ ONLY_ELICITATION = "A tool may ask by elicitation only: sampling and roots are n
 
 @dataclass
 class Delivery:
-    """What is known of one request."""
+    """Tracks one request: its deadline, whether it was sent, and its result."""
 
     send_by: float = math.inf
     sent: bool = False
@@ -67,7 +67,7 @@ class Delivery:
 
 
 current_delivery: ContextVar[Delivery | None] = ContextVar("current_delivery", default=None)
-"""Carries a call's delivery through the session, which has no parameter for it."""
+"""Passes a call's Delivery through the SDK's session, which has no parameter for it."""
 
 
 class Wire(ABC):
@@ -77,13 +77,13 @@ class Wire(ABC):
         self.spent = asyncio.Event()
         """Set when new requests need a new connection."""
         self.has_stray_calls = False
-        """A question was refused since a call that nobody waits for may have asked it."""
+        """Whether a question was refused because an abandoned call may have asked it."""
         self._ids = itertools.count(1)
 
     @property
     @abstractmethod
     def keeps_state(self) -> bool:
-        """Whether, after a handshake, the server can tell that two requests came this way."""
+        """Whether the server can link the requests on this connection after a handshake."""
 
     @abstractmethod
     async def open(self) -> None: ...
@@ -99,11 +99,11 @@ class Wire(ABC):
 
     @abstractmethod
     async def _tell(self, message: JsonObject, headers: Headers) -> None:
-        """Sends a message that has no answer, if it can."""
+        """Sends a message that expects no response, on a best-effort basis."""
 
     @abstractmethod
     def _abandon(self, cancellation: JsonObject, headers: Headers) -> None:
-        """Tells the server that nobody waits for a request any more. Does not block."""
+        """Tells the server that a request is cancelled, without blocking."""
 
     async def send_raw_request(
         self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
@@ -114,7 +114,7 @@ class Wire(ABC):
         request = _message(method, params) | {"id": next(self._ids)}
         clock, interview = asyncio.timeout(opts.get("timeout")), delivery.interview
         try:
-            # The interview ends outside the clock, so that a result which has come is kept.
+            # Elicitation is cleaned up outside the timeout, so a result that has arrived is kept.
             async with interview.pausing(clock) if interview else nullcontext(), clock:
                 response = await self._exchange(request, headers, delivery)
         except (TimeoutError, asyncio.CancelledError) as error:
@@ -141,12 +141,12 @@ class Wire(ABC):
         *,
         task_status: TaskStatus[None] = anyio.TASK_STATUS_IGNORED,
     ) -> None:
-        """The session is passed nothing unasked: the wire answers the server's requests."""
+        """Passes nothing to the session, because the transport answers the server's requests."""
         task_status.started()
 
 
 def reply_to(request: JsonObject) -> JsonObject:
-    """The answer to a request from the server, which would otherwise wait for ever."""
+    """Returns the default reply to a server's request, which would otherwise wait for ever."""
     if request["method"] == "ping":
         return {"jsonrpc": "2.0", "id": request["id"], "result": {}}
     out_of_turn = f"A tool may ask only during its call, and at most {MAX_QUESTIONS} questions."
@@ -159,7 +159,7 @@ def encode(message: JsonObject) -> bytes:
 
 
 def decode(data: str | bytearray) -> JsonObject | None:
-    """Returns None for anything but an object. A number that is not finite becomes null."""
+    """Parses a JSON object, or returns None. Numbers that are not finite become null."""
     text = data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
     try:
         message = json.loads(text, strict=False, parse_constant=_finite, parse_float=_finite)
@@ -190,7 +190,7 @@ def _result(response: JsonObject) -> JsonObject:
         case {"result": dict(result)}:
             return result
         case {"error": {"code": code, "message": "Connection closed"}} if code == CONNECTION_CLOSED:
-            # The library's servers say this of each call that their shutdown cuts short.
+            # Servers built on the MCP SDK send this for each call that their shutdown interrupts.
             raise ResultLost("the server shut down during the call")
         case {"error": {"code": int(code), "message": str(message)}}:
             raise MCPError(code, message, response["error"].get("data"))

@@ -1,4 +1,4 @@
-"""Language and embedding models, of any provider."""
+"""Clients for language and embedding models, across providers."""
 
 from orchestrator.infra.clients.models.client import Models
 from orchestrator.infra.clients.models.spec import (

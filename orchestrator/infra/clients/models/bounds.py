@@ -1,16 +1,16 @@
-"""The providers' libraries read an answer whole, whatever its size."""
+"""Limits the size of model responses, which the providers' libraries would read whole."""
 
 from collections.abc import AsyncIterator
 
 import httpx2
 
 MAX_ANSWER_MIB = 64
-# Each event of a stream costs work, however small. This is room for 300,000 of them.
+# Every streamed event costs CPU, however small it is. This allows 300,000 events.
 MAX_STREAM_LINES = 900_000
 
 
 class Unbounded(Exception):
-    """Its message follows the model's name."""
+    """A response broke a limit. The message completes a sentence that starts with the model."""
 
 
 def bound_answers(http: httpx2.AsyncClient) -> None:

@@ -1,4 +1,4 @@
-"""One request to a model. It is never retried here."""
+"""Sends single requests to models. Retrying is the caller's job."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -28,10 +28,14 @@ TIMEOUT_SECONDS = 120
 
 
 class Models:
-    """`key` is the value of the credential `spec.key_name`. A server of one's own may need none."""
+    """Calls models.
+
+    In each method, `key` is the value of the credential `spec.key_name`. A self-hosted server may
+    need none.
+    """
 
     def __init__(self, http: httpx2.AsyncClient):
-        """`http` must be for models alone."""
+        """This modifies `http`, so use that client only for models."""
         bound_answers(http)
         self._http = http
 
@@ -48,7 +52,7 @@ class Models:
             return await connection.complete(prompt, instructions, max_tokens)
 
     async def chat(self, spec: TunedModel, key: str | None, chat: Chat, show: Show) -> Reply:
-        """Streams, for as long as the model keeps sending."""
+        """Streams a reply. There is no overall timeout while the model keeps sending."""
         async with self._connection(spec, key, seconds=None) as connection:
             return await connection.chat(spec, chat, show)
 

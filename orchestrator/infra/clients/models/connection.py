@@ -1,4 +1,4 @@
-"""The providers' APIs, through Pydantic AI. Import it only when a model is called."""
+"""Calls the providers' APIs through Pydantic AI. It is slow to import, so load it on first use."""
 
 import asyncio
 import math
@@ -33,7 +33,7 @@ from orchestrator.infra.clients.models.spec import (
     TunedModel,
 )
 
-# Given no key, the libraries would take one from the server's environment.
+# Without a key, the libraries would take one from the server's environment.
 _NO_KEY = "none"
 _SILENCE_SECONDS = 300
 _MOST_CALLS = 128
@@ -80,7 +80,7 @@ class Connection:
         return Reply(listener.finish(response), usage)
 
     def _require_whole(self, response: ModelResponse, if_too_long: str) -> None:
-        """Part of an answer can pass for the whole, and half a call for one with no arguments."""
+        """Rejects a truncated response, which could look complete or lose a call's arguments."""
         may_pass = False
         match response.finish_reason:
             case "stop" | "tool_call":
@@ -122,7 +122,7 @@ class Connection:
 
 
 def _count(reported: float) -> int:
-    """A count that makes no sense should not cost a run its answer."""
+    """Clamps a token count, so that a nonsensical one does not fail the run."""
     return int(min(reported, _MOST_TOKENS)) if reported > 0 else 0
 
 
@@ -130,7 +130,7 @@ def _settings(spec: TunedModel) -> ModelSettings:
     ours = {*ModelSpec.model_fields, "reasoning", "max_retries"}
     settings = spec.model_dump(exclude=ours, exclude_none=True)
     if spec.top_k and spec.provider not in (ANTHROPIC, GOOGLE):
-        # OpenAI's own API lacks it, so the library would drop it for compatible servers too.
+        # OpenAI's API has no top_k, so the library would drop it for compatible servers too.
         settings["extra_body"] = {"top_k": settings.pop("top_k")}
     if spec.reasoning:
         settings["thinking"] = spec.reasoning.effort
@@ -140,7 +140,7 @@ def _settings(spec: TunedModel) -> ModelSettings:
 
 
 def _parameters(model: Model, chat: Chat) -> ModelRequestParameters:
-    """Several providers cannot hold a reply to a schema while they offer tools."""
+    """Builds request parameters. Several providers cannot enforce a schema while offering tools."""
     parameters = ModelRequestParameters(
         instruction_parts=[InstructionPart(chat.instructions)] if chat.instructions else None,
         function_tools=[

@@ -1,4 +1,4 @@
-"""A transcript in Pydantic AI's terms, and its answers in ours."""
+"""Converts transcripts to Pydantic AI messages, and its responses back to our messages."""
 
 import base64
 import binascii
@@ -19,7 +19,10 @@ _SIGNATURE = "thought_signature"
 def history(
     spec: ModelSpec, provider: str, messages: Sequence[Message]
 ) -> list[parts.ModelMessage]:
-    """`provider` is the library's name for it, by which it knows whose signatures to send."""
+    """Converts a transcript.
+
+    `provider` is Pydantic AI's name, which selects the signatures sent.
+    """
     turns: list[parts.ModelMessage] = []
     names = {call.id: call.function.name for m in messages for call in m.tool_calls or ()}
     for message in messages:
@@ -60,7 +63,7 @@ def _content(spec: ModelSpec, part: JsonObject) -> parts.UserContent:
                 return parts.BinaryContent(base64.b64decode(data), media_type=media_type)
             except (binascii.Error, ValueError):
                 return f"[{part['type']} left out: its data is not base64]"
-        # The library would fetch the others itself, past the list of outbound addresses.
+        # Pydantic AI would download other URLs itself, bypassing the outbound address rules.
         case {"type": "image", "source": {"value": str(url)}} if spec.provider != GOOGLE:
             return parts.ImageUrl(url)
     return f"[{part.get('type')} left out: send this model its data, not its URL]"
@@ -91,7 +94,7 @@ def _response_parts(
 
 
 class Listener:
-    """Shows an answer as it comes. All its text is one message, and each thought another."""
+    """Streams a reply as AG-UI events: one message for all its text, and one for each thought."""
 
     def __init__(self, spec: ModelSpec, show: Show):
         self._spec = spec
@@ -114,7 +117,7 @@ class Listener:
                 self._write(self._reply_id, "assistant", text)
 
     def finish(self, response: parts.ModelResponse) -> list[Message]:
-        """The reply comes last."""
+        """Closes the open messages, and returns the reasoning messages followed by the reply."""
         for id, role in self._open.items():
             self._show({"type": f"{_FAMILIES[role]}_END", "messageId": id})
         author = {"model": self._spec.label}

@@ -1,11 +1,11 @@
-"""The models' libraries take seconds to load, which other runs must not wait for."""
+"""Imports model libraries in a thread, since they take seconds and would block other runs."""
 
 import asyncio
 import importlib
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
 
-# Two threads that import the same library can each be handed the other's half-run modules.
+# One thread only: two that import the same library can see each other's half-loaded modules.
 _importer = ThreadPoolExecutor(max_workers=1)
 _loaded: dict[str, ModuleType] = {}
 

@@ -1,4 +1,4 @@
-"""Which model is meant, and what it gives back."""
+"""Types for model settings, requests, replies and errors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from orchestrator.domain.model import Model, Name
 from orchestrator.domain.segments import OfferedTool, Usage
 
 ANTHROPIC, GOOGLE = "anthropic", "google"
-# All but these two speak OpenAI's chat API.
+# All providers except Anthropic and Google use OpenAI's chat API.
 ADDRESSES = {
     ANTHROPIC: "https://api.anthropic.com",
     "deepseek": "https://api.deepseek.com",
@@ -34,7 +34,7 @@ class ModelSpec(Model):
     base_url: str | None = Field(
         None, pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$", max_length=2048
     )
-    """The key is sent there, so guard it as you would any address of a secret."""
+    """The API key is sent to this URL, so treat it like any other destination of a secret."""
 
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:
@@ -51,7 +51,7 @@ class ModelSpec(Model):
 
     @property
     def key_name(self) -> str:
-        """The credential that holds its key."""
+        """The name of the credential that holds the API key."""
         return f"{self.provider.upper().replace('-', '_')}_API_KEY"
 
     @property
@@ -78,7 +78,7 @@ class TunedModel(ModelSpec):
 
     @property
     def unsupported_settings(self) -> list[str]:
-        """Those that are set, and that its API has no place for."""
+        """The settings that are set but that the provider's API does not support."""
         lacking: tuple[str, ...] = ()
         if self.provider == ANTHROPIC:
             lacking = ("seed", "presencePenalty", "frequencyPenalty")
@@ -98,7 +98,7 @@ class Chat:
 @dataclass(frozen=True)
 class Reply:
     messages: list[Message]
-    """Its reasoning, and last its words and calls."""
+    """The reasoning messages, followed by one message with the text and tool calls."""
     usage: Usage
 
 
@@ -116,7 +116,10 @@ class Embeddings:
 
 
 class ModelFault(Exception):
-    """The message holds nothing of the provider's answer, which may quote the key or the prompt."""
+    """A model request failed.
+
+    The message omits the provider's response, which may quote the key or the prompt.
+    """
 
     def __init__(
         self,
@@ -128,7 +131,7 @@ class ModelFault(Exception):
         usage: Usage | None = None,
     ):
         self.usage = usage
-        """What an answer that cannot be used has cost."""
+        """The tokens used by a response that had to be rejected."""
         self.message = f"The model {spec.label} {cause}"
         self.retry_after = retry_after
         self.may_pass = may_pass

@@ -1,1 +1,1 @@
-"""Tools that are plain HTTP requests, and the tokens that they and MCP servers sign in with."""
+"""HTTP tools, and the access tokens that they and MCP servers authenticate with."""

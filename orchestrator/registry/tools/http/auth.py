@@ -1,4 +1,4 @@
-"""How a token is fetched, and where it goes."""
+"""The `auth` settings: how a token is fetched, and where it goes in a request."""
 
 from typing import Annotated, Literal, Self
 
@@ -17,7 +17,7 @@ from orchestrator.registry.tools.http.spec import (
 
 _Text = Annotated[str, StringConstraints(min_length=1, max_length=2000)]
 _JsonPath = Annotated[str, StringConstraints(pattern=r"^\$(\.[\w-]+|\[\d+\])+$", max_length=200)]
-# The request is sent again after these, so each must mean that it was not processed.
+# The request is resent after these statuses, so each must mean that it was not processed.
 _RefusingStatus = Literal[400, 401, 403, 419, 440, 498]
 
 
@@ -76,7 +76,7 @@ class ClientCredentials(Model):
 
     @property
     def request(self) -> TokenFetch:
-        """RFC 6749, 4.4.2. The Basic header is no template, and is added as it is sent."""
+        """The token request (RFC 6749, 4.4.2). The Basic header is added when it is sent."""
         body = {"grant_type": "client_credentials", "scope": self.scope}
         if self.creds_location == "body":
             body |= {"client_id": self.client_id, "client_secret": self.client_secret}

@@ -1,4 +1,4 @@
-"""Filling in a request. A value stays in its place: one segment, one parameter, one header."""
+"""Renders an HTTP tool's request. No value can escape its path segment, parameter or header."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ _escape = partial(quote, safe="")
 
 
 class Unfit(Exception):
-    """Says which value cannot stand in its place, without quoting it."""
+    """A value cannot be used at its place in the request. The message does not quote it."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,7 +24,7 @@ class Request:
     method: str
     url: str
     headers: Mapping[str, str] = field(default_factory=dict)
-    """By names in lower case."""
+    """The names are in lower case."""
     body: str | None = None
 
     def with_headers(self, headers: Mapping[str, str]) -> "Request":
@@ -32,7 +32,10 @@ class Request:
 
 
 def complaint_about(spec: RequestSpec, arguments: JsonObject) -> str | None:
-    """Known before anyone is asked to approve the call, and with no credential read."""
+    """Returns why the arguments cannot be rendered, if so.
+
+    It reads no credential, so it can run before anyone is asked to approve the call.
+    """
     stand_ins = {
         root: {path[1]: "x" for path in spec.paths if path[0] == root} for root in CREDENTIAL_ROOTS
     }
@@ -69,7 +72,10 @@ def render(spec: RequestSpec, values: Values) -> Request:
 
 
 def _segment(template: Template, values: Values) -> str:
-    """Escaping is not enough: many servers decode %2F before they route, and some decode twice."""
+    """Renders a path segment, and rejects values that could change the path.
+
+    Escaping is not enough: many servers decode %2F before routing, and some decode twice.
+    """
     text = template.text(values, _escape)
     meant = unquote(unquote(text))
     is_lost = not meant.partition(";")[0].strip(". \t") or "/" in meant or "\\" in meant
@@ -95,7 +101,7 @@ def _headers(templates: Mapping[str, str], values: Values) -> Iterator[tuple[str
 
 
 def _fields(mapping: JsonObject, values: Values) -> JsonObject:
-    """An argument that was left out is not sent as null, which many APIs take for "erase"."""
+    """Renders fields, omitting missing arguments, since many APIs take null to mean "erase"."""
     return {
         key: _fields(item, values) if isinstance(item, dict) else filled(item, values)
         for key, item in mapping.items()

@@ -1,4 +1,4 @@
-"""Sending a request once, and knowing of each failure whether it had left."""
+"""Sends an HTTP request once, and reports for each failure whether it had been sent."""
 
 import asyncio
 import json
@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import httpx
-import httpx2
 
 from orchestrator.domain.json import holds_more_values, well_formed_text
 from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultTooLarge
@@ -43,10 +42,11 @@ class Answer:
 
     @property
     def plain_text(self) -> str:
-        """JSON loses its needless escapes, which a model reads through but a guardrail does not."""
+        """The text without needless JSON escapes, which a model reads but a guardrail misses."""
         text = self.text
         with suppress(ValueError, RecursionError):
-            if not holds_more_values(text):  # too costly to check, so it is taken for JSON
+            # Anything larger is too costly to check, and is assumed to be JSON.
+            if not holds_more_values(text):
                 json.loads(text)
             return well_formed_text(_ESCAPES.sub(_unescaped, text))
         return text
@@ -63,7 +63,7 @@ async def send(
     seconds: float,
     max_bytes: int = MAX_RESULT_BYTES,
 ) -> Answer:
-    """Follows no redirect. Raises NotSent, ResultLost or ResultTooLarge."""
+    """Sends without following redirects. Raises NotSent, ResultLost or ResultTooLarge."""
 
     async def trace(event: str, info: dict[str, Any]) -> None:
         if event.endswith("request_headers.started") and info["request"].method != b"CONNECT":
@@ -77,7 +77,7 @@ async def send(
             content=request.body,
             extensions={"trace": trace},
         )
-    except (httpx.InvalidURL, httpx2.InvalidURL):
+    except httpx.InvalidURL:
         raise NotSent("the URL is not valid") from None
     body = bytearray()
     try:
@@ -90,12 +90,12 @@ async def send(
                 if len(body) > max_bytes:
                     if response.is_success:
                         raise ResultTooLarge(TOO_LARGE)
-                    break  # the status says what became of the request
+                    break  # The status already tells the outcome.
     except TimeoutError:
         raise delivery.failure(f"no answer came within {seconds:g} s", timed_out=True) from None
-    except (httpx.HTTPError, httpx2.HTTPError) as error:
+    except httpx.HTTPError as error:
         raise delivery.failure(describe(error, outgoing.url)) from None
-    except (httpx.InvalidURL, httpx2.InvalidURL):
+    except httpx.InvalidURL:
         raise delivery.failure("the server redirected to an address that is not valid") from None
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     charset = response.charset_encoding or "utf-8"

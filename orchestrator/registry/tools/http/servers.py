@@ -1,4 +1,4 @@
-"""Reaching an MCP server with its credentials, and its token if it has `auth`."""
+"""Calls an MCP server with its credentials, and with an access token if it has `auth`."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field

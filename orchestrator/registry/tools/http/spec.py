@@ -1,4 +1,4 @@
-"""A request as its author describes it. Only values are left open, never where it goes."""
+"""The template of an HTTP request. Arguments can fill in values, but never the host."""
 
 import re
 from collections.abc import Iterable
@@ -83,13 +83,13 @@ class RequestSpec(Model):
 
     @property
     def paths(self) -> set[Path]:
-        """The arguments and credentials that it reads."""
+        """The paths of the arguments and credentials that the request reads."""
         open_slots = {path for path in self.slots if path[0] not in (self.params or {})}
         return open_slots | paths_in([self.params, self.headers, self.body])
 
 
 def refuse_written_secrets(fields: Iterable[tuple[str, Json]]) -> None:
-    """The spec is shown to developers, and stays in the audit trail for ever."""
+    """Rejects literal secrets, since developers see the spec and the audit trail keeps it."""
     for name, value in fields:
         if _HOLDS_A_SECRET.search(name) and value and isinstance(value, str) and "{{" not in value:
             raise ValueError(

@@ -1,4 +1,7 @@
-"""Tokens, kept in this process's memory alone: one fetch for a burst, one more when refused."""
+"""Fetches access tokens, and caches them only in this process's memory.
+
+Concurrent calls share one fetch. A token that is refused is replaced once.
+"""
 
 import asyncio
 import base64
@@ -32,7 +35,7 @@ _TOKEN = re.compile(r"[!-~]([ -~]{0,16382}[!-~])?")
 
 
 class TokenRefused(NotSent):
-    """So was a new one, and fetching more will not help."""
+    """A fresh token was refused too, so fetching another will not help."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,13 +64,13 @@ class Tokens:
     def __init__(self, client: httpx.AsyncClient):
         self._client = client
         self._fetches: dict[str, asyncio.Task[Token | _NoToken]] = {}
-        """Least recently used first. A fetch that failed gives its cause."""
+        """Ordered from least recently used. A failed fetch holds its cause."""
 
     async def using(
         self, auth: Auth, who: Acting, secrets: Secrets, attempt: Callable[[Token], Awaitable[T]]
     ) -> T:
-        """`attempt` says that its token was refused by a NotSent with the status."""
-        # Credentials are read every time, so a token does not outlive the one that it came from.
+        """Calls `attempt` with a token. It reports a refusal by raising NotSent with the status."""
+        # Credentials are read every time, so a token does not outlive the credential behind it.
         request = await _token_request(auth, secrets)
         key = digest([who.tenant_id, who.owner_id, who.user_id, auth.dump(), vars(request)])
         for _ in range(2):
@@ -83,7 +86,7 @@ class Tokens:
                 if refusal.status not in auth.refresh_on:
                     raise
                 cause = str(refusal)
-            # Another call of the same burst may have replaced it already.
+            # A concurrent call may have replaced it already.
             if self._fetches.get(key) is fetch:
                 del self._fetches[key]
         raise TokenRefused(f"A new token was refused too: {cause}")
@@ -131,7 +134,10 @@ async def _token_request(auth: Auth, secrets: Secrets) -> Request:
 
 
 def _token_in(answer: Answer, auth: Auth, started: float) -> Token | str:
-    """The answer is never quoted: it may hold tokens that nothing knows to scrub."""
+    """Returns the token or an error.
+
+    The error never quotes the response, which may hold tokens that the scrubber does not know.
+    """
     if not 200 <= answer.status < 300:
         return f"the token endpoint answered with {answer.status_line}; check `auth`"
     extract, document = auth.extract, None
@@ -144,7 +150,7 @@ def _token_in(answer: Answer, auth: Auth, started: float) -> Token | str:
         return f"the token endpoint's answer has no usable token{where}; check `auth`"
     stated = re.fullmatch(r"\d{1,12}(\.\d*)?", str(_at(extract.expires_path or "$", document)))
     lifetime = float(stated[0]) if stated else DEFAULT_LIFETIME_SECONDS
-    # Dropped a little early, so that it does not expire on its way.
+    # Expire it a little early, so that it does not expire in transit.
     seconds = auth.cache_ttl or lifetime - min(30, lifetime / 10)
     return Token(value, auth.apply, started + seconds)
 

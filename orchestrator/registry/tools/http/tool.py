@@ -1,4 +1,4 @@
-"""The `http` field of a tool."""
+"""The `http` field of a tool, including signed callbacks to the application's own endpoint."""
 
 import re
 
@@ -25,7 +25,7 @@ class HttpRequest(RequestSpec):
 
     @property
     def endpoint(self) -> tuple[str, str]:
-        """Its server, and what is the same for requests that differ only in arguments' names."""
+        """The origin, and a key that is equal for requests that differ only in argument names."""
         origin, *url = self.url_parts
         fields = [sorted((part or {}).items()) for part in (self.params, self.body)]
         if self.callback:
@@ -33,7 +33,7 @@ class HttpRequest(RequestSpec):
         return origin, f"{self.method} {digest(_ARGUMENT.sub('{}', compact([url, fields])))}"
 
     def input_schema(self) -> JsonObject:
-        """For a tool that gives none: each argument is a text, and those in the path are needed."""
+        """Returns the default schema: arguments are strings, required if in the path."""
         names = sorted({path[0] for path in self.argument_paths})
         in_path = {path[0] for path in paths_in(self.url_parts[1])}
         return {

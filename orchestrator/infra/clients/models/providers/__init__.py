@@ -1,1 +1,1 @@
-"""One module for each API, as its library takes seconds to load and most users need one."""
+"""One module for each API, because each library is slow to load and most users need only one."""

@@ -1,4 +1,4 @@
-"""Anthropic's API."""
+"""Creates Pydantic AI models for Anthropic's API."""
 
 import httpx2
 from anthropic import AsyncAnthropic

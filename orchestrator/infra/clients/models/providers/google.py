@@ -1,4 +1,4 @@
-"""Google's Gemini API."""
+"""Creates Pydantic AI models for Google's Gemini API."""
 
 import asyncio
 
@@ -11,7 +11,7 @@ from orchestrator.infra.clients.models.spec import ModelSpec
 
 
 async def language_model(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> Model:
-    # Its client loads the trusted certificates each time that one is made.
+    # This runs in a thread because each new client loads the trusted certificates.
     provider = await asyncio.to_thread(
         lambda: GoogleProvider(api_key=key, base_url=spec.address, http_client=http)
     )

@@ -1,4 +1,4 @@
-"""OpenAI's API, which Google's embeddings and most servers of one's own speak too."""
+"""Creates models for the OpenAI API. Google embeddings and most self-hosted servers use it too."""
 
 import httpx2
 from openai import AsyncOpenAI
@@ -13,7 +13,7 @@ from orchestrator.infra.clients.models.spec import GOOGLE, ModelSpec
 
 
 async def language_model(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> Model:
-    # By default, a stream that stops halfway passes for a whole answer.
+    # By default, a stream that stops halfway would be accepted as complete.
     strict = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
     return OpenAIChatModel(spec.name, provider=_provider(spec.address, key, http), profile=strict)
 
