@@ -74,13 +74,12 @@ logging.getLogger("httpx").addFilter(_log_origin_only)
 logging.getLogger("httpx2").addFilter(_log_origin_only)
 
 
-def http2_client(headers: Mapping[str, str] | None = None) -> httpx2.AsyncClient:
+def http2_client() -> httpx2.AsyncClient:
     """Creates the client for model providers, because Pydantic AI requires httpx2."""
     limits = httpx2.Limits(
         max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS
     )
     client = httpx2.AsyncClient(
-        headers=headers,
         verify=_tls(),
         cookies=_no_cookies(),
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
