@@ -1,4 +1,4 @@
-"""The turn loop, and its driver for each protocol."""
+"""Builds the turn runner and the driver for each protocol."""
 
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import Driver

@@ -1,1 +1,1 @@
-"""What agents remember: a window on each session, and entries that outlast it."""
+"""Agent memory: each session's history window and summary, and long-term entries."""

@@ -1,4 +1,4 @@
-"""What people do with memory: list, import and erase it."""
+"""Lists, imports and erases memory entries for the HTTP API."""
 
 from collections.abc import Sequence
 
@@ -71,7 +71,7 @@ async def listed(tx: Tx, reader: Principal, wanted: MemoryQuery) -> Page[Entry]:
 
 
 async def bring_in(tx: Tx, actor: Principal, given: Sequence[NewMemory]) -> tuple[list[str], int]:
-    """The ids in order, and how many are new."""
+    """Imports entries. Returns their ids in order, and the number that were new."""
     named = Agent.id.in_({new.agent_id for new in given if new.agent_id})
     agents = set(
         await tx.scalars(select(Agent.id).where(Agent.tenant_id == actor.tenant_id, named))
@@ -112,6 +112,7 @@ async def erase_one(tx: Tx, actor: Principal, id: str) -> None:
 
 
 def _placed(actor: Principal, new: NewMemory) -> Entry:
+    """Builds the row for an imported entry, after checking that the actor may write its scope."""
     if bool(new.agent_id) != (new.scope == "agent") or bool(new.group) != (new.scope == "group"):
         raise Invalid(
             "The scope `agent` needs `agentId`, and `group` needs `group`. No other does."

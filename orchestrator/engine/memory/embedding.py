@@ -1,6 +1,6 @@
-"""Entries get their vectors when a search first needs them.
+"""Computes embeddings lazily, when a search first needs them.
 
-So a write never waits for a model, and imports and a change of model need no path of their own.
+A write therefore never waits for a model, and imports or a new model need no special handling.
 """
 
 import asyncio
@@ -25,12 +25,13 @@ class Meaning:
     vector: list[float]
     embedded_by: str
     is_behind: bool
-    """Some entries have no vector yet."""
+    """Whether some entries still have no embedding."""
 
 
 async def meaning_of(
     query: str, tenant_id: str, entries: Select[Entry], model: ModelSpec, use: ModelUse
 ) -> Meaning:
+    """Embeds the query, along with a limited number of entries that lack an embedding."""
     embedded_by = digest([model.address, model.name])[:16]
     lacking = entries.where(Entry.embedded_by.is_distinct_from(embedded_by))
     async with use.database.reading() as tx:

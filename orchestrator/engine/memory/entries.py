@@ -1,4 +1,4 @@
-"""Writing entries and showing them."""
+"""Stores memory entries, and converts them to the form that an agent sees."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ Content = Annotated[
 
 
 def node(name: str) -> str:
-    """ACME and Acme are one entity."""
+    """Normalises an entity's name, so that ACME and Acme are the same entity."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())[:256]
 
 
@@ -61,12 +61,12 @@ class Fact(Model):
 
 
 async def lock(tx: Tx, tenant_id: str) -> None:
-    """Taken before changing several entries, so that no two writers wait for each other."""
+    """Takes the tenant's memory lock, so that writers of several entries cannot deadlock."""
     await tx.lock(lock_key("memory", tenant_id))
 
 
 async def add(tx: Tx, tenant_id: str, entries: Sequence[Entry]) -> list[str]:
-    """The id of each, or of its twin where its space holds that already. A repeat adds nothing."""
+    """Adds the entries and returns their ids. A duplicate gets the id of the existing entry."""
     by_space: dict[str, list[Entry]] = {}
     for entry in entries:
         by_space.setdefault(entry.space, []).append(entry)
@@ -87,12 +87,13 @@ async def add(tx: Tx, tenant_id: str, entries: Sequence[Entry]) -> list[str]:
         for entry in new:
             entry.tenant_id = tenant_id
         tx.add_all(new)
-    await tx.flush()  # the write at commit would give the generated column a value
+    # Flush now, because the batched write at commit would set the generated column.
+    await tx.flush()
     return [ids[entry.space, entry.digest] for entry in entries]
 
 
 class Recalled(Model):
-    """What an agent is shown. It does not learn whose run wrote a shared entry."""
+    """An entry as an agent sees it. It does not reveal whose run wrote a shared entry."""
 
     id: str
     scope: MemoryScope

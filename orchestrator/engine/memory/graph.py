@@ -1,4 +1,4 @@
-"""Walking the relations between entities, in both directions."""
+"""Traverses the relations between entities, in both directions."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,8 @@ class Neighbourhood:
 
 
 async def around(tx: Tx, entries: Select[Entry], entity: str, depth: int) -> Neighbourhood:
-    """The nearest first, and among those the newest."""
+    """Returns the relations and facts within `depth` of an entity, nearest and then newest first.
+    """
     distances = {node(entity): 0}
     relations: list[Entry] = []
     entries = entries.order_by(Entry.seq.desc())

@@ -1,4 +1,4 @@
-"""Asking a model for a run: with its credentials, and at its cost."""
+"""Calls a model on behalf of a run, using the run's credentials and charging the run."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -21,7 +21,7 @@ _MAX_SUMMARY_TOKENS = 2000
 
 @dataclass(frozen=True)
 class ModelUse:
-    """Every failure is a ModelFault."""
+    """Completes and embeds text for one run. Every failure is raised as a ModelFault."""
 
     database: Database
     models: Models
@@ -48,7 +48,7 @@ class ModelUse:
         await self._charge(answer.usage)
         if len(answer.vectors) != len(texts) or not all(map(_is_usable, answer.vectors)):
             raise ModelFault(model, "gave vectors that cannot be compared.")
-        # PostgreSQL refuses what is too small for a `real`.
+        # Round, because PostgreSQL rejects a number that is too small for a `real`.
         return [[round(number, 12) for number in vector] for vector in answer.vectors]
 
     @asynccontextmanager
@@ -68,5 +68,5 @@ class ModelUse:
 
 
 def _is_usable(vector: Sequence[float]) -> bool:
-    """By pgvector, which takes 16,000 dimensions and no NaN."""
+    """Whether pgvector accepts the vector: at most 16,000 dimensions, and no NaN."""
     return 0 < len(vector) <= 16_000 and all(abs(number) < 1e15 for number in vector)

@@ -1,4 +1,4 @@
-"""What each `memory_*` tool does. The gateway has checked the arguments against its schema."""
+"""Implements the `memory_*` tools. The gateway has already validated their arguments."""
 
 from dataclasses import dataclass
 
@@ -36,7 +36,7 @@ class _Forget(Model):
 
 @dataclass(frozen=True)
 class Operations:
-    """Each is safe to repeat, and raises a Problem for the agent to read."""
+    """Runs the memory tools for one run. Each is idempotent, and raises a Problem for the agent."""
 
     database: Database
     reach: Reach

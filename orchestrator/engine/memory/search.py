@@ -1,4 +1,4 @@
-"""Finding entries by their words, by their meaning, or by both."""
+"""Full-text, vector and hybrid search over memory entries."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ def has_all_words(query: str) -> ColumnElement[bool]:
 
 
 async def by_words(tx: Tx, entries: Select[Entry], query: str) -> list[Entry]:
-    """Any of the words will do, since agents search with whole questions."""
+    """Matches any of the query's words, since agents search with whole questions."""
     every = cast(func.plainto_tsquery("english", query), Text)
     some = select(cast(func.replace(every, " & ", " | "), TSQUERY)).scalar_subquery()
     best = func.ts_rank(Entry.words, some).desc(), Entry.seq.desc()
@@ -42,7 +42,7 @@ async def by_words(tx: Tx, entries: Select[Entry], query: str) -> list[Entry]:
 async def by_meaning(
     tx: Tx, entries: Select[Entry], embedded_by: str, vector: Sequence[float]
 ) -> list[Entry]:
-    """An exact scan of the run's spaces, which other tenants' vectors cannot crowd out."""
+    """Ranks by cosine distance. The scan is exact, so other tenants cannot crowd out results."""
     asked = select(cast(cast(vector, ARRAY(REAL)), _Vector())).scalar_subquery()
     distance = func.cosine_distance(cast(Entry.embedding, _Vector()), asked)
     comparable = Entry.embedded_by == embedded_by, func.cardinality(Entry.embedding) == len(vector)
@@ -51,6 +51,7 @@ async def by_meaning(
 
 
 def fused(*rankings: Sequence[Entry]) -> list[Entry]:
+    """Combines rankings by reciprocal rank fusion."""
     scores: defaultdict[str, float] = defaultdict(float)
     for ranking in rankings:
         for rank, entry in enumerate(ranking):

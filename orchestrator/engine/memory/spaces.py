@@ -1,4 +1,7 @@
-"""Who shares an entry, and which entries a run can reach."""
+"""Memory spaces, and which of them a run may read and write.
+
+A space is a scope together with the user, agent or group that shares its entries.
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -13,7 +16,7 @@ TENANT = "tenant:"
 
 
 def of_user(owner_id: str, user_id: str) -> str:
-    """With the account, so that a service cannot reach a person's memory by naming them."""
+    """Includes the owning account, so a service cannot reach a person's memory by naming them."""
     return f"user:{owner_id}/{user_id}"
 
 
@@ -35,12 +38,15 @@ def name_in(space: str, scope: MemoryScope) -> str | None:
 
 @dataclass(frozen=True)
 class Reach:
-    """Under delegation, only the groups and the writes that every agent in the chain has."""
+    """The spaces that a run may read and write.
+
+    A delegated run has only the groups and write scopes that every agent in its chain has.
+    """
 
     run: Run
     settings: InForce
     write_policies: Mapping[str, Collection[MemoryScope]]
-    """The scopes that the `writePolicy` of each manifest in the chain allows, by its id."""
+    """The scopes that each `writePolicy` in the chain allows, by agent id."""
 
     @property
     def groups(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""One rolling summary for each session, of what has left its window."""
+"""Keeps a rolling summary of the messages that have left a session's history window."""
 
 import logging
 from collections.abc import Sequence
@@ -34,7 +34,10 @@ async def stored(tx: Tx, run: Run) -> Summary | None:
 
 
 def as_message(summary: str) -> Message:
-    """Not a system message: it comes from what users and tools wrote, and has no more authority."""
+    """Wraps the summary in a user message.
+
+    It derives from what users and tools wrote, so it must not have a system message's authority.
+    """
     content = f"A summary of the earlier conversation, which is left out here:\n\n{summary}"
     return Message(id="memory-summary", role="user", content=content)
 
@@ -42,7 +45,10 @@ def as_message(summary: str) -> Message:
 async def extended(
     run: Run, known: Summary | None, cut: Place, model: ModelSpec, use: ModelUse
 ) -> str | None:
-    """Where the model fails, the older summary serves and the next run tries again."""
+    """Extends the stored summary up to `cut`, and returns it.
+
+    If the model fails, this returns the old summary, and the next run tries again.
+    """
     place = tuple_(TranscriptEntry.run_number, TranscriptEntry.segment)
     so_far = known.content if known else None
     since = (known.before_run, known.before_segment) if known else (0, 0)

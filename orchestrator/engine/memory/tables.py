@@ -1,3 +1,5 @@
+"""The tables of memory entries and session summaries."""
+
 from datetime import datetime
 
 from sqlalchemy import ARRAY, REAL, Computed, Identity, Index, UniqueConstraint
@@ -8,7 +10,10 @@ from orchestrator.infra.db.tables import JsonText, Table, belongs_to
 
 
 class Entry(Table):
-    """With an `entity` it is a fact about that node of the graph, and with a `target` an edge."""
+    """A memory entry.
+
+    With an `entity` it is a fact about a graph node; with a `target`, an edge.
+    """
 
     __tablename__ = "memory_entries"
     __table_args__ = (
@@ -25,12 +30,12 @@ class Entry(Table):
     seq: Mapped[int] = mapped_column(Identity())
     tenant_id: Mapped[str]
     space: Mapped[str]
-    """Who shares it: a scope, and the user, agent or group."""
+    """The scope, and the user, agent or group that shares the entry."""
     owner_id: Mapped[str]
     user_id: Mapped[str]
-    """Whose content it is, as on a run. In every scope, it is erased with that user."""
+    """The user whose content this is, as on a run. Erasing the user erases it in any scope."""
     run_id: Mapped[str | None]
-    """The run that wrote it, which it may outlast."""
+    """The run that wrote the entry. The entry may outlive it."""
     content: Mapped[str]
     entity: Mapped[str | None]
     relation: Mapped[str | None]
@@ -42,13 +47,13 @@ class Entry(Table):
         deferred=True,
     )
     embedding: Mapped[list[float] | None] = mapped_column(ARRAY(REAL), deferred=True)
-    """An array that queries cast, so that the table needs no pgvector."""
+    """A plain array that queries cast to a vector, so the table does not need pgvector."""
     embedded_by: Mapped[str | None]
     created_at: Mapped[datetime]
 
 
 class Summary(Table):
-    """Of what has left a session's window. It is to be erased with any of that session's runs."""
+    """The summary of what has left a session's window. Erasing any of its runs must erase it."""
 
     __tablename__ = "memory_summaries"
 

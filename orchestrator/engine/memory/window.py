@@ -1,6 +1,6 @@
-"""The part of a session that its agent is sent: this run whole, and the end of those before.
+"""Selects the history that an agent is sent: the current run, and the latest earlier messages.
 
-A call and its result share a segment, so a cut between segments never parts them.
+The window is cut between segments, so it never separates a tool call from its result.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from orchestrator.infra.db.database import Tx
 
 
 async def read(tx: Tx, run: Run, size: int | None) -> tuple[list[Message], Place | None]:
-    """The messages, and if any were left out, the place before which they lie."""
+    """Returns the messages and, if older ones were left out, the position of the cut."""
     if size is None:
         return await transcript.for_agent(tx, run), None
     meant = transcript.meant_for_agent(run)
@@ -26,7 +26,7 @@ async def read(tx: Tx, run: Run, size: int | None) -> tuple[list[Message], Place
         return _messages([*reversed(latest), *current]), None
     kept, opening = _whole_segments(latest, size), []
     if kept and kept[0].segment:
-        # Models want a conversation to begin with a person, so that run's input takes one place.
+        # Models expect a user message first, so that run's input takes one of the slots.
         kept = _whole_segments(latest, size - 1)
         opening = await _input_before(tx, meant, kept[0]) if kept and kept[0].segment else []
     cut = _place(kept[0]) if kept else Place(run.number, 0)

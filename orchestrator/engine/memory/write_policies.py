@@ -1,4 +1,4 @@
-"""A manifest's `writePolicy`, which narrows the scopes that the memory settings allow."""
+"""Reads a manifest's `writePolicy`, which narrows the scopes that the memory settings allow."""
 
 from typing import get_args
 
@@ -20,7 +20,10 @@ _SCOPES: dict[str, tuple[MemoryScope, ...]] = {
 
 
 async def in_force(tx: Tx, run: Run) -> dict[str, set[MemoryScope]]:
-    """The scopes that each one allows, for the run and those above it: delegation only narrows."""
+    """Returns the scopes allowed by the policies of the run and its ancestors, by agent id.
+
+    The ancestors' policies apply too, because delegation only narrows rights.
+    """
     policies: dict[str, set[MemoryScope]] = {}
     while True:
         if run.protocol is Protocol.MANIFEST:

@@ -1,4 +1,4 @@
-"""An agent, and all that its manifest may lead to."""
+"""Finds the agents that a manifest can invoke."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ def invoked_by(agent: Agent) -> set[str]:
 
 
 async def of(tx: Tx, tenant_id: str, ids: Iterable[str]) -> dict[str, Agent]:
-    """Those that exist, each after the ones that it invokes."""
+    """Loads the agents and all that they can invoke, callees first. Unknown ids are skipped."""
     found: dict[str, Agent] = {}
     seen: set[str] = set()
     waiting: list[str | Agent] = list(ids)

@@ -1,4 +1,4 @@
-"""Saving manifests as agents: all of them, or none. No server is contacted."""
+"""Imports manifests as agents, in one transaction and without contacting any server."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
@@ -98,13 +98,16 @@ class Importer:
         )
 
     async def read_one(self, text: ManifestText, id: str) -> dict[str, Source]:
-        """Itself first, and then the agents that it defines inline."""
+        """Parses one manifest.
+
+        The result lists it first, then the agents that it defines inline.
+        """
         return await asyncio.to_thread(_read, [text.model_copy(update={"id": id})])
 
     async def as_candidate(
         self, change: Change, agent: Agent, sources: dict[str, Source]
     ) -> JsonObject:
-        """The fields of a version that is not live yet. What it uses is asked for now."""
+        """Provisions a version that is not live yet, and returns that version's fields."""
         own, *inline = sources.values()
         for source in inline:
             row = await change.tx.get(Agent, (change.tenant_id, source.manifest.id))
@@ -185,7 +188,7 @@ def _named(source: Source, id: str) -> Source:
 
 
 def _with_inline(source: Source) -> Iterator[Source]:
-    """An agent that can be spawned must be registered."""
+    """Yields the manifest and its inline agents, which must be registered to be spawned."""
     yield source
     for place, node in nodes_in(source.manifest):
         for number, each in enumerate(node.spawnable if isinstance(node, Llm) else ()):
@@ -196,7 +199,7 @@ def _with_inline(source: Source) -> Iterator[Source]:
 
 
 def _spec_of(change: Change, source: Source, row: Agent | None) -> AgentSpec:
-    """What the manifest never said, such as the risk class, stays as it was set."""
+    """Builds the agent's spec. Fields that no manifest set, such as the risk class, are kept."""
     manifest, earlier = source.manifest, row.spec.manifest if row else None
     body = row.spec.dump() if row else {}
     limits = body.setdefault("limits", {})
@@ -232,6 +235,7 @@ def _spec_of(change: Change, source: Source, row: Agent | None) -> AgentSpec:
 
 
 async def _invoked_first(change: Change, sources: dict[str, Source]) -> list[str]:
+    """Returns the agent ids, callees first. Raises Invalid for a cycle or an unknown `ref`."""
     agents = await dependencies.of(change.tx, change.tenant_id, sources)
     invoked = {id: dependencies.invoked_by(agent) for id, agent in agents.items()}
     for id, source in sources.items():
@@ -266,6 +270,7 @@ def _requests(change: Change) -> Iterator[str]:
 
 @contextmanager
 def _located(source: Source) -> Iterator[None]:
+    """Prefixes an error with its position in the manifest."""
     try:
         yield
     except Problem as problem:

@@ -1,4 +1,7 @@
-"""Asking for what a manifest uses. What a developer asks for waits for an administrator."""
+"""Creates the tools, grants, delegates and skill assignments that a manifest needs.
+
+If a developer imports the manifest, the requests wait for an administrator's approval.
+"""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -35,7 +38,7 @@ from orchestrator.registry.tools.tables import Server, ServerSpec, Tool, ToolSpe
 
 
 class Provisions:
-    """For one agent, in one change. Whatever it holds already stays as it is."""
+    """Provisions one agent within one configuration change. Existing grants are left unchanged."""
 
     def __init__(
         self,
@@ -51,12 +54,15 @@ class Provisions:
         self._tool_ids: set[str] = set()
         self.warnings: list[tuple[Place, str]] = []
         self.only_adds = False
-        """For a version that is not live yet, and must not change what the live one uses."""
+        """Set for a version that is not live yet, which must not change what the live one uses."""
         self.earlier: Node | None = None
         """The manifest that this one replaces."""
 
     async def provide(self, only: Collection[str] | None = None) -> None:
-        """With `only`, what an earlier import could not have, so that no revocation is undone."""
+        """Provisions everything that the manifest uses.
+
+        `only` restricts this to what an earlier import could not get, so no revocation is undone.
+        """
         if only is not None and self._agent.awaited:
             self._tool_ids = set(self._agent.awaited.tool_ids)
         manifest = self._agent.spec.manifest
@@ -136,7 +142,7 @@ class Provisions:
             await self._grant(tool, require_approval=writes and not is_named)
 
     def _named_on(self, server: str, servers: Mapping[str, McpServer]) -> set[str]:
-        """The tools of that server which the manifest asks for by name."""
+        """Returns the server's tools that the manifest lists by name."""
         assert self._agent.spec.manifest
         return {
             each.tool
@@ -154,7 +160,7 @@ class Provisions:
             await store.patch(change, row.id, {"headers": spec.headers})
 
     async def _defined(self, spec: ToolSpec, *, has_own_schema: bool) -> Tool:
-        """A manifest never rewrites a tool that other agents rely on."""
+        """Creates or updates an HTTP tool. A tool that other agents rely on is never rewritten."""
         store, change = self._stores["tools"], self._change
         if (tool := await self._tool(key=plain_name(spec.name))) is None:
             created: Tool = await store.create(change, spec)
@@ -172,7 +178,7 @@ class Provisions:
                 "name, or change that tool through the API.",
                 code="already_exists",
             )
-        # What was safe to repeat may not be so for another request.
+        # A changed request may not be safe to repeat, so only the stricter ratings carry over.
         kept: dict[str, str] = {
             "risk_level": max(spec.risk_level, tool.spec.risk_level, key=ratings.RISKS.index)
         }
@@ -182,7 +188,7 @@ class Provisions:
         return tool
 
     async def _is_shared(self, tool: Tool, spec: ToolSpec) -> bool:
-        """Whether the live version, or another agent, would get what it did not ask for."""
+        """Whether changing the tool would affect the live version or another agent unexpectedly."""
         change = self._change
         holders = in_tenant(Grant, change.tenant_id).filter_by(tool_id=tool.id)
         others = in_tenant(Agent, change.tenant_id).where(
@@ -194,7 +200,7 @@ class Provisions:
         )
 
     async def _rate(self, tool: Tool, entry: HttpTool | CallbackTool, spec: ToolSpec) -> None:
-        """What the manifest says of an existing tool takes effect, or the import is refused."""
+        """Applies the manifest's risk, category and the like to the tool, or raises Conflict."""
         actor = self._change.actor
         earlier = tool_definitions.entries_named(entry.name, self.earlier)
         stricter = ratings.stricter(entry, tool.spec, earlier)
@@ -241,7 +247,10 @@ class Provisions:
         await self._grants_of(id)
 
     async def _is_unvetted(self, row: Agent | Skill) -> bool:
-        """Any developer can take a name that an administrator's import left open."""
+        """Whether an administrator's import would pick up an agent or skill that a developer owns.
+
+        Any developer could claim a name that did not exist when the administrator imported.
+        """
         change = self._change
         if not change.actor.is_admin or row.owner_id == change.actor.id:
             return False
@@ -249,7 +258,7 @@ class Provisions:
         return not (owner and principal_of(owner).is_admin)
 
     async def _grants_of(self, id: str) -> None:
-        """Delegation only narrows, so the caller needs the grants of the agent that it invokes."""
+        """Copies an invoked agent's grants to the caller, since delegation only narrows rights."""
         change = self._change
         invoked = await change.tx.get(Agent, (change.tenant_id, id))
         if invoked and invoked.awaited:

@@ -1,4 +1,4 @@
-"""Compares what a manifest says of an HTTP tool, such as its risk, with the registered tool."""
+"""Compares a manifest's settings for an HTTP tool, such as its risk, with the registered tool."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ Entry: TypeAlias = HttpTool | CallbackTool
 
 
 def category_of(entry: Entry) -> str | None:
-    """Spelt as it is registered."""
+    """Returns the category in the spelling that registered tools use."""
     return entry.category and re.sub(r"^read[ _]?only$", "read-only", entry.category.lower())
 
 
@@ -24,7 +24,10 @@ def retries_of(entry: Entry) -> int | None:
 
 
 def stricter(entry: Entry, tool: ToolSpec, earlier: Sequence[Entry] = ()) -> JsonObject:
-    """The fields in which the manifest is more careful than the tool. They must take effect."""
+    """Returns the fields in which the manifest is stricter than the tool.
+
+    These must take effect.
+    """
     fields: JsonObject = {}
     if entry.risk_level and RISKS.index(entry.risk_level) > RISKS.index(tool.risk_level):
         fields["riskLevel"] = entry.risk_level
@@ -39,7 +42,10 @@ def stricter(entry: Entry, tool: ToolSpec, earlier: Sequence[Entry] = ()) -> Jso
 
 
 def other_changes(entry: Entry, tool: ToolSpec, earlier: Sequence[Entry]) -> JsonObject:
-    """Where it only repeats its earlier self, an administrator has overruled it, and that holds."""
+    """Returns the other fields in which the manifest differs from the tool.
+
+    A value that the previous manifest had too is skipped, as an administrator has overridden it.
+    """
     registered, careful = tool.dump(), stricter(entry, tool, earlier)
     return {
         key: value
@@ -51,7 +57,7 @@ def other_changes(entry: Entry, tool: ToolSpec, earlier: Sequence[Entry]) -> Jso
 
 
 def is_kept(key: str, tool: ToolSpec) -> bool:
-    """A manifest never lowers a tool's risk, nor takes away its category `write`."""
+    """Whether a manifest may not relax the field: the risk level, or the category `write`."""
     return key == "riskLevel" or (key == "category" and tool.category == "write")
 
 

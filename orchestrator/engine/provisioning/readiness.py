@@ -1,4 +1,5 @@
-"""What a declarative agent lacks is an error before its run exists, and not halfway through."""
+"""Checks that a manifest agent has all that it needs, so a run is refused and not failed halfway.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -49,7 +50,10 @@ class Readiness:
         *,
         needs_handlers: bool = True,
     ) -> list[ClientTool]:
-        """Returns those of the caller's tools that are used, as the manifests define them."""
+        """Checks the input and the agent's dependencies.
+
+        Returns the caller's tools that the manifests use, as the manifests define them.
+        """
         assert agent.spec.manifest
         try:
             values.first_state(agent.spec.manifest, given, from_a_step=False)
@@ -60,7 +64,10 @@ class Readiness:
     async def require_parts(
         self, who: Holder, agent: Agent, offered: Sequence[ClientTool], *, needs_handlers: bool
     ) -> list[ClientTool]:
-        """`agent` may be at another version than the live one."""
+        """Checks the agent's tools, skills and credentials.
+
+        `agent` need not be the live version.
+        """
         try:
             agents = await self.catch_up(
                 agent.tenant_id, [agent.id, *dependencies.invoked_by(agent)]
@@ -79,7 +86,10 @@ class Readiness:
         return client_tools
 
     async def catch_up(self, tenant_id: str, agent_ids: Iterable[str]) -> Mapping[str, Agent]:
-        """An import contacts no server, and may come before its skills. Returns the family."""
+        """Finishes provisioning, and returns the agents with all that they can invoke.
+
+        An import can leave work pending, because it contacts no server and may precede its skills.
+        """
         async with self.database.reading() as tx:
             agents = await dependencies.of(tx, tenant_id, agent_ids)
         try:
@@ -140,7 +150,8 @@ def _require_parts(
 ) -> None:
     if agent.spec.manifest:
         try:
-            require_sound(agent.spec.manifest)  # it may have been stored by an earlier release
+            # An earlier release may have stored the manifest under looser rules.
+            require_sound(agent.spec.manifest)
         except Invalid as fault:
             message = f"Correct the manifest of {agent.id}, and import it again. {fault.detail}"
             raise Unusable(NOT_READY, message) from None
@@ -161,7 +172,7 @@ def _require_parts(
 
 
 async def credentials(agent: AgentSpec, secrets: Secrets) -> list[tuple[Place, str]]:
-    """Those that are missing. One model with a key is enough, since the others are passed over."""
+    """Lists the missing credentials. One model with a key suffices, as failover skips the rest."""
     missing = []
     for place, node in _nodes(agent):
         for within, entry in uses.tools_of(node):

@@ -1,4 +1,4 @@
-"""When a manifest stops using a tool, an agent or a skill, its agent loses the right to it."""
+"""Revokes an agent's right to a tool, agent or skill when its manifest stops using it."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -29,7 +29,7 @@ from orchestrator.registry.tools.tables import Tool
 
 @dataclass
 class _Used:
-    """Ids."""
+    """The ids of the tools, agents and skills that a manifest uses."""
 
     tools: set[str] = field(default_factory=set)
     agents: set[str] = field(default_factory=set)
@@ -38,14 +38,14 @@ class _Used:
 
 @dataclass(frozen=True)
 class Revocation:
-    """A rule of the configuration, so it covers imports, patches, releases and rollbacks alike."""
+    """Runs on every configuration change, so it covers imports, patches, releases and rollbacks."""
 
     stores: Callable[[], Mapping[str, Store]]
     servers: Servers
 
     async def __call__(self, change: Change) -> None:
         replaced = await _replaced_manifests(change)
-        # Read before anything is revoked, since an agent and its callers may change together.
+        # Read these before revoking anything, since an agent and its callers may change together.
         earlier = {a.id: await self._used(change, a.id, manifest) for a, manifest in replaced}
         suspects = {
             id: used.tools | await _granted_to(change, used.agents) for id, used in earlier.items()
@@ -86,7 +86,10 @@ class Revocation:
         return {grant.tool_id for grant in grants}
 
     async def _revoke(self, change: Change, resource: str, row: ResourceRow, agent_id: str) -> None:
-        """Whoever may change the manifest may narrow its rights, even those that others gave."""
+        """Deletes the row with no role check.
+
+        Anyone who may change a manifest may narrow its rights, even rights that others granted.
+        """
         await change.tx.delete(row)
         await change.tx.flush()
         self.stores()[resource].announce(change, row, "deleted")
@@ -94,7 +97,7 @@ class Revocation:
         change.warnings.append(note)
 
     async def _restore(self, change: Change, agent_id: str, used: _Used, before: _Used) -> None:
-        """A rollback asks again for what the version uses, with the conditions that it last had."""
+        """After a rollback, requests the version's rights again with their last conditions."""
         through_others = await _granted_to(change, used.agents - before.agents)
         wanted = {
             "grants": ("agentId", "toolId", (used.tools - before.tools) | through_others),
@@ -109,7 +112,7 @@ class Revocation:
             if event["spec"][holder] == agent_id and event["spec"][target] in ids:
                 spec = parsed(store.resource.spec, event["spec"] | {"id": None})
                 if await store.with_key(change, store.resource.key(spec)) is None:
-                    # What has been deleted since, or is not the caller's to give, stays away.
+                    # Skip a target that was deleted since, or that the caller may not grant.
                     with suppress(Invalid, NotFound, Forbidden):
                         await store.create(change, spec)
 
@@ -138,14 +141,15 @@ class Revocation:
 
 
 async def _replaced_manifests(change: Change) -> list[tuple[Agent, Node | None]]:
-    """The agents that this change gave another manifest, each with the one that was live before."""
+    """Returns the agents whose manifest this change replaced, each with its previous manifest."""
     written = (o for o in change.outcomes if o.action in ("updated", "approved"))
     replaced = []
     for id in sorted({outcome.id for outcome in written if outcome.resource == "agents"}):
         agent = await change.tx.get(Agent, (change.tenant_id, id))
         if not (agent and agent.spec.manifest and len(agent.history) > 1):
             continue
-        if agent.history[-1].timestamp < agent.updated_at:  # this change made no version live
+        # This change did not make a new version live.
+        if agent.history[-1].timestamp < agent.updated_at:
             continue
         earlier = (await versions.get(change.tx, agent, agent.history[-2].version)).spec.manifest
         if earlier != agent.spec.manifest:
@@ -159,7 +163,10 @@ async def _granted_to(change: Change, agent_ids: set[str]) -> set[str]:
 
 
 async def _deletions(change: Change, agent_id: str) -> list[JsonObject]:
-    """Newest first. They are matched as text, since PostgreSQL cannot read into JSON with a NUL."""
+    """Returns the audit data of the deletions that mention the agent, newest first.
+
+    The data is matched as text, because PostgreSQL cannot query JSON that contains a NUL.
+    """
     text = cast(AuditEvent.data, Text)
     query = (
         select(AuditEvent.data)

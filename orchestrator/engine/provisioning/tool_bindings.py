@@ -1,4 +1,4 @@
-"""From the tools that a manifest names to those that the gateway knows."""
+"""Resolves the tools that a manifest names to the tools that the gateway knows."""
 
 import difflib
 import re
@@ -30,12 +30,12 @@ _REMEDY = "An administrator may have to approve it. If it was never imported, im
 @dataclass(frozen=True)
 class Binding:
     name: str
-    """What the model calls it."""
+    """The name that the model sees. `target` is the name that the gateway knows."""
     target: str
     description: str
     schema: JsonObject
     pinned: JsonObject = field(default_factory=dict)
-    """Arguments that the manifest sets. A null one is left out."""
+    """The arguments that the manifest fixes. A null argument is omitted from the call."""
 
     @property
     def offer(self) -> OfferedTool:
@@ -48,7 +48,7 @@ class Binding:
 
 
 def server_name(entry: written.McpTools, servers: Mapping[str, McpServer]) -> str:
-    """That of the server at its URL, or else the one that an import would give it."""
+    """Returns the name of the server registered at the URL, or the name an import would give it."""
     if entry.url is None:
         return entry.server
     known = (n for n, s in servers.items() if isinstance(s, HttpServer) and s.url == entry.url)
@@ -66,9 +66,10 @@ def of(
     snapshot: PolicySnapshot,
     client_tools: Sequence[ClientTool],
 ) -> Iterator[Binding]:
-    """Raises Unusable for a tool or a fixed argument that is missing. Agents are no part of this.
+    """Yields a binding for each of the node's tools, other than agents.
 
-    With no state, it only checks that the tools are there.
+    Raises Unusable if a tool or a fixed argument is missing. Without a state, it only checks that
+    the tools exist.
     """
     for _, entry in uses.tools_of(node):
         match entry:
@@ -89,7 +90,8 @@ def fixed_arguments(node: Node, params: JsonObject, state: JsonObject) -> JsonOb
 
 
 def _require_spelt_right(params: JsonObject, tool: Tool) -> None:
-    """With `onwer` fixed, the model would be free to set `owner`."""
+    """Rejects a likely typo in `params`: fixing `onwer` would leave the model free to set `owner`.
+    """
     fields = (tool.definition.input_schema or {}).get("properties", {})
     for name in params.keys() - fields.keys():
         if close := difflib.get_close_matches(name, fields.keys() - params.keys(), 1, 0.8):
@@ -127,7 +129,10 @@ def _on_server(
 
 
 def _of_caller(name: str, snapshot: PolicySnapshot, client_tools: Sequence[ClientTool]) -> Binding:
-    """A registered tool of that name takes its place, under its own policies."""
+    """Binds a client tool.
+
+    A registered tool of the same name replaces it, with its own policies.
+    """
     if tool := snapshot.tools.get(plain_name(name)):
         return _registered(tool, name, {})
     if own := next((each for each in client_tools if each.name == name), None):
@@ -145,7 +150,10 @@ def _over_http(
     state: JsonObject | None,
     snapshot: PolicySnapshot,
 ) -> Binding:
-    """A placeholder that names part of the input is filled from there, and not by the model."""
+    """Binds an HTTP tool.
+
+    The input, not the model, fills a placeholder that names an input field.
+    """
     tool = snapshot.tools.get(plain_name(entry.name))
     if tool is None or (http := tool.spec.http) is None:
         raise Unusable(NOT_READY, f"The HTTP tool {entry.name!r} is not registered. {_REMEDY}")
@@ -157,7 +165,7 @@ def _over_http(
         pinned = {field: state[field] for field in sorted(read & state.keys())}
         from_model = set() if isinstance(node, ToolStep) else read - state.keys()
         if not entry.input_schema:
-            # The model can then give only text, which has no fields.
+            # Without a schema the model can supply only text, which has no fields.
             from_model -= {path[0] for path in http.argument_paths if len(path) > 1}
         optional = entry.optional_slots if isinstance(entry, written.HttpTool) else set()
         supplied = {*from_model, *CREDENTIAL_ROOTS}

@@ -1,4 +1,4 @@
-"""The tools that a manifest defines, as they are registered."""
+"""Converts the HTTP and callback tools that a manifest defines into tool specs."""
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.engine.provisioning import ratings
@@ -45,7 +45,7 @@ def entries_named(name: str, manifest: Node | None) -> list[HttpTool | CallbackT
 
 
 def means_another(holder: AgentSpec, spec: ToolSpec) -> bool:
-    """Whether an agent that holds the tool of that name would get what it did not ask for."""
+    """Whether an agent that is granted the tool expects a definition other than `spec`."""
     if holder.manifest is None:
         return True
     return any(
@@ -58,7 +58,7 @@ def means_another(holder: AgentSpec, spec: ToolSpec) -> bool:
 
 
 def _schema(http: HttpRequest, node: Node) -> JsonObject:
-    """An argument from the input has its field's type. A model's is text."""
+    """Infers the input schema. Input fields keep their types, and a model's arguments are text."""
     schema = http.input_schema()
     known = Shape(node.input_schema).fields if node.input_schema else {}
     for name in schema["properties"]:

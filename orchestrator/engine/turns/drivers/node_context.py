@@ -1,4 +1,7 @@
-"""Where a declarative run stands: which part of its manifest it is, and what it was given."""
+"""The context that the model, flow and call-step drivers share.
+
+A node is the part of a manifest that a run executes: the whole agent, or one step of a flow.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +26,8 @@ from orchestrator.registry.manifests.format import Llm, Node, Step, node_at
 
 @dataclass(frozen=True)
 class NodeContext:
+    """A run of a manifest node, with its input and with helpers that build its next segment."""
+
     request: SegmentRequest
     run: Run
     agent: AgentSpec
@@ -42,7 +47,10 @@ class NodeContext:
 
     @cached_property
     def node(self) -> Node | Step:
-        """A step, where that refers to another agent."""
+        """The manifest node that this run executes.
+
+        It is a `Step` if it refers to another agent.
+        """
         assert self.agent.manifest
         return node_at(self.agent.manifest, self.part.place)
 
@@ -54,7 +62,10 @@ class NodeContext:
 
     @cached_property
     def state(self) -> JsonObject:
-        """What its templates read. Raises Unusable."""
+        """The values that the node's templates can read.
+
+        Raises Unusable if the input is invalid.
+        """
         assert not isinstance(self.node, Step)
         return values.first_state(self.node, self.given, from_a_step=bool(self.run.parent_run_id))
 
@@ -65,6 +76,7 @@ class NodeContext:
         return self.segment(failure=Failure(code=code, message=message))
 
     def done(self, result: Json, show: Show, **course: Json) -> Segment:
+        """Streams the result as a reply, and returns the segment that completes the run."""
         text, is_json = values.as_text(result)
         reply = Message(id=new_id(), role="assistant", content=text)
         for event in events.said(reply):

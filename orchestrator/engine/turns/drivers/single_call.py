@@ -1,4 +1,4 @@
-"""The driver of a run that is one tool call, made from outside through `/mcp`."""
+"""Drives a run that consists of one tool call, such as a call made through `/mcp`."""
 
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
@@ -7,7 +7,7 @@ from orchestrator.infra.db.tables import new_id
 
 
 def input_of(tool_name: str, arguments: JsonObject) -> str:
-    """What such a run is started with."""
+    """Encodes a tool call as the input of a single-call run."""
     return FunctionCall(name=tool_name, arguments=compact(arguments)).model_dump_json()
 
 

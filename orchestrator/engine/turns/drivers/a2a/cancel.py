@@ -1,4 +1,4 @@
-"""Telling an agent that its task is no longer wanted."""
+"""Cancels the task of a remote A2A agent."""
 
 import asyncio
 import logging
@@ -27,7 +27,10 @@ class RemoteCanceller:
         self._headers = headers
 
     async def cancel(self, run_id: str) -> None:
-        """Gives up soon. An agent that misses it can do nothing here, as its token is dead."""
+        """Asks the agent to cancel the run's task, with a few retries.
+
+        Giving up is safe: the run's token is no longer valid, so the agent can do nothing here.
+        """
         async with self._database.reading() as tx:
             if (task_id := await sends.task_of(tx, run_id)) is None:
                 return
@@ -47,5 +50,5 @@ class RemoteCanceller:
                 return
             except AgentFault as fault:
                 if fault.code != "agent_unreachable":
-                    return  # Most often the task has ended already.
+                    return  # Usually this means that the task has already ended.
         logger.warning("The agent of the run %s could not be reached to cancel its task", run_id)

@@ -1,4 +1,4 @@
-"""Learning from an agent's card where and how it is called."""
+"""Fetches and caches agent cards, which say where and how to call an A2A agent."""
 
 import asyncio
 import time
@@ -28,7 +28,7 @@ class _Interface(wire.Shape):
 class _Card(wire.Shape):
     supported_interfaces: list[_Interface] | None = None
     capabilities: JsonObject | None = None
-    # The fields of 0.3
+    # A2A 0.3 uses these fields instead.
     url: str | None = None
     preferred_transport: str | None = None
     additional_interfaces: list[_Interface] | None = None
@@ -40,7 +40,11 @@ class Cards:
         self._known: dict[tuple[str, str, str], tuple[float, Endpoint]] = {}
 
     async def remote(self, run: Run, a2a_url: str, headers: Mapping[str, str]) -> Remote:
-        """One address may give each caller its own card, which names that caller's `tenant`."""
+        """Returns a client for the agent.
+
+        Cards are cached per agent, because one URL may give each caller a card with its own
+        `tenant`.
+        """
         now, key = time.monotonic(), (run.tenant_id, run.agent_id, a2a_url)
         self._known = {each: kept for each, kept in self._known.items() if kept[0] > now}
         if (kept := self._known.get(key)) is None:

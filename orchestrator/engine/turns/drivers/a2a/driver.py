@@ -1,6 +1,8 @@
-"""One segment is one message to a remote task, and lasts until the task ends or asks for input.
+"""Drives an A2A agent.
 
-A message that may have arrived is never sent again: A2A lets an agent take a repeat as new work.
+Each segment sends one message to a remote task, and lasts until the task ends or asks for input. A
+message that may have arrived is never sent again, because A2A lets an agent treat a duplicate as
+new work.
 """
 
 import asyncio
@@ -21,7 +23,7 @@ from orchestrator.infra.db.database import Database
 
 _FIRST_POLL_SECONDS = 0.1
 _SLOWEST_POLL_SECONDS = 2
-# How long a paused task gets to show that an answer in doubt has reached it.
+# If delivery of an answer is uncertain, the paused task has this long to show that it arrived.
 _DOUBT_SECONDS = 5
 
 
@@ -46,6 +48,8 @@ class A2aDriver:
 
 
 class _Exchange:
+    """Sends one segment's message, and follows the task until it ends or pauses."""
+
     def __init__(
         self, remote: Remote, sends: Sends, standing: Standing, request: SegmentRequest, show: Show
     ):
@@ -70,13 +74,15 @@ class _Exchange:
         return segment
 
     async def _send(self, mcp_url: str) -> wire.Status | None:
-        """None if the answer was lost, and the task has to be looked up."""
+        """Returns the task's last status, or None if the response was lost and polling is needed.
+        """
         standing = self._standing
         message = outgoing.message(self._request, standing, mcp_url)
         try:
             async with aclosing(self._remote.send(message, self._claim)) as events:
                 while True:
-                    # Until the task has a name, this connection is the only way to its result.
+                    # Until the task's id is known, only this connection can deliver its result, so
+                    # there is no timeout.
                     patience = LIMITS.silence_seconds if standing.arrived else None
                     async with asyncio.timeout(patience):
                         event = await anext(events, None)
@@ -103,7 +109,7 @@ class _Exchange:
         self._standing.sent = True
 
     async def _find(self) -> wire.Status:
-        """Polls, since whatever cut the stream would cut a subscription too."""
+        """Polls the task. Whatever broke the stream would break a new subscription too."""
         standing, ours = self._standing, outgoing.message_id(self._request)
         assert standing.task_id
         delay, doubt_ends = _FIRST_POLL_SECONDS, time.monotonic() + _DOUBT_SECONDS
@@ -119,7 +125,7 @@ class _Exchange:
             delay = min(delay * 2, _SLOWEST_POLL_SECONDS)
 
     async def _take(self, event: wire.Event, *, may_be_stale: bool) -> wire.Status | None:
-        """Returns the status in which the task has come to rest, if it has."""
+        """Handles one event. Returns the task's status if the task has ended or paused."""
         standing = self._standing
         if not standing.arrived:
             standing.task_id = event.task_id or standing.task_id

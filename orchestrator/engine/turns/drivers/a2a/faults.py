@@ -1,4 +1,4 @@
-"""The wording of faults."""
+"""The A2A driver's faults."""
 
 import httpx
 
@@ -7,7 +7,7 @@ from orchestrator.infra.clients.retry_after import retry_after
 
 
 class Lost(AgentFault):
-    """The exchange broke off, so the agent may or may not have acted."""
+    """The connection failed, so the agent may or may not have acted on the request."""
 
     def __init__(self, cause: str, retry_after: float = 0):
         message = f"The agent {cause}. Check that it is running at its a2aUrl."
@@ -15,7 +15,7 @@ class Lost(AgentFault):
 
 
 class Busy(AgentFault):
-    """The agent turned the request away unread."""
+    """The agent rejected the request without processing it."""
 
     def __init__(self, status: int, retry_after: float):
         message = f"The agent answered HTTP {status}. Check its load."
@@ -43,7 +43,8 @@ def refused(response: httpx.Response) -> AgentFault:
     status, wait = response.status_code, retry_after(response.headers)
     if status in (408, 429):
         return Busy(status, wait)
-    if status >= 500:  # A proxy says 502 or 503 of an agent that died at work, too.
+    # A proxy also answers 502 or 503 when the agent crashed in the middle of its work.
+    if status >= 500:
         return Lost(f"answered HTTP {status}", wait)
     remedy = "`headers`" if status in (401, 403) else "a2aUrl; redirects are not followed"
     return AgentFault("agent_error", f"The agent answered HTTP {status}. Check its {remedy}.")

@@ -1,4 +1,4 @@
-"""Turns a task that has come to rest into a segment, or into the fault that it stands for."""
+"""Builds a segment from the messages, artifacts and final status of an A2A task."""
 
 from typing import Literal
 
@@ -27,6 +27,7 @@ def digest_of(status: wire.Status) -> str:
 
 
 def outcome(status: wire.Status, text: TaskText, state: Json) -> tuple[Segment, Pause | None]:
+    """Returns the segment, and the pause to store if there is one. Raises AgentFault on failure."""
     message = status.message or wire.Message()
     given = (message.metadata or {}).get(GOVERNANCE) or {}
     governance = wire.read(_Governance, given, f"its {GOVERNANCE}")
@@ -60,7 +61,7 @@ def _question(message: wire.Message, used: list[Usage]) -> Question:
     prompt = message.text or "The agent needs your answer to go on."
     own = [envelope for part in message.parts if part.is_a2ui for envelope in part.envelopes]
     try:
-        # What cannot hold a button is never shown, and so need not be valid.
+        # Envelopes without a button are never shown, so they are not validated.
         drawn = a2ui.normalise(own) if '"action":' in compact(own) else []
         if pressable := a2ui.ids_with_buttons(drawn):
             return Question(prompt=prompt, envelopes=drawn, needs_surface_id=len(pressable) > 1)
@@ -72,7 +73,7 @@ def _question(message: wire.Message, used: list[Usage]) -> Question:
 
 
 def _usage(entries: Json) -> list[Usage]:
-    """Every number that passes through protobuf comes out as a double."""
+    """Reads token usage. Protobuf turns every number into a float, so counts are converted back."""
     whole = [
         {name: int(value) if isinstance(value, float) else value for name, value in entry.items()}
         for entry in (entries if isinstance(entries, list) else [entries])

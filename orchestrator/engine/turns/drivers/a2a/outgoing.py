@@ -1,4 +1,4 @@
-"""The message that starts a task, or takes it past a pause."""
+"""Builds the message that starts an A2A task or resumes it after a pause."""
 
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.segments import Answer, SegmentRequest
@@ -50,7 +50,7 @@ def _in_words(answer: Answer) -> str:
 
 
 def _as_action(answer: Answer) -> JsonObject:
-    """A2UI requires fields that our own API lets a client leave out."""
+    """Builds the A2UI action, filling in required fields that our API lets a client omit."""
     given = answer.response["action"]
     drawn = a2ui.ids_with_buttons(answer.question.envelopes)
     action = {

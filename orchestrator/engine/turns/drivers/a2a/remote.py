@@ -1,4 +1,8 @@
-"""The JSON-RPC methods of one agent, in the version that it speaks."""
+"""A JSON-RPC client for A2A 1.0 and 0.3, with limits on the size of responses.
+
+The A2A SDK's client is not used. It reads without a limit, and does not report whether a request
+was sent, which the driver must know so that it never delegates twice.
+"""
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
@@ -40,7 +44,10 @@ class Remote:
     async def send(
         self, message: JsonObject, before_leaving: Callable[[], Awaitable[None]]
     ) -> AsyncGenerator[wire.Event]:
-        """Takes a message of 1.0. `before_leaving` runs once connected, ahead of its first byte."""
+        """Sends a message given in 1.0 form, and yields the agent's events.
+
+        `before_send` runs after the connection opens and before the message's first byte is sent.
+        """
         params = {"message": message}
         if self._endpoint.is_legacy:
             parts = [{"kind": "text" if "text" in p else "data", **p} for p in message["parts"]]

@@ -11,6 +11,8 @@ _BETWEEN = "\n\n"
 
 
 class _Growing:
+    """An assistant message that is streamed to readers as it grows."""
+
     def __init__(self, show: Show):
         self._show = show
         self._id = new_id()
@@ -36,7 +38,10 @@ class _Growing:
 
 
 class TaskText:
-    """What the agent says at work is one message. Its artifacts and last words are another."""
+    """Turns a task's text into two messages: its progress updates, and its reply.
+
+    The reply consists of the task's artifacts and its final status message.
+    """
 
     def __init__(self, show: Show, earlier_artifacts: dict[str, str]):
         self._show = show
@@ -66,7 +71,7 @@ class TaskText:
         is_new = id not in self._artifacts
         pieces = self._artifacts.setdefault(id, [])
         if not (append or text) and id == self._last_artifact and self._shows_only(pieces):
-            # An emptied artifact was a remark on the way, and the reply begins afresh.
+            # An artifact that the agent empties was an interim remark, so the reply starts again.
             self._remarks.spend()
             self._withdrawn += self._reply.close()
             self._reply, self._last_artifact = _Growing(self._show), None
@@ -80,7 +85,8 @@ class TaskText:
         self._allowance.spend_on(id + text if is_new else text)
         if text:
             goes_on = id == self._last_artifact
-            # What was shown cannot be changed, so the rest then waits for the end.
+            # Streamed text cannot be changed, so after an out-of-order update the rest waits for
+            # the end.
             self._in_order &= goes_on or not pieces
             pieces.append(text)
             self._last_artifact = id
@@ -88,10 +94,14 @@ class TaskText:
                 self._reply.add(text, after="" if goes_on else _BETWEEN)
 
     def _shows_only(self, pieces: list[str]) -> bool:
+        """Whether the reply streamed so far is exactly this artifact."""
         return self._in_order and self._reply.text == "".join(pieces)
 
     def close(self, last_words: str, *, whole_task: bool) -> list[Message]:
-        """The last message of a finished task is its result, with what it made before a pause."""
+        """Ends and returns the messages.
+
+        The reply of a finished task is its result, so it includes artifacts from before a pause.
+        """
         self._allowance.spend_on(last_words)
         made = [t for id, t in self.artifacts.items() if whole_task or t != self._earlier.get(id)]
         reply = _BETWEEN.join(filter(None, made if last_words in made else [*made, last_words]))

@@ -55,7 +55,7 @@ async def document(response: httpx.Response, most_bytes: int = LIMITS.event_byte
 
 
 async def documents(response: httpx.Response) -> AsyncGenerator[Json]:
-    """Each event of a stream, or else the one document."""
+    """Yields each event of a streamed response, or the body of a plain one, as JSON."""
     if not response.is_success or EVENT_STREAM not in response.headers.get("content-type", ""):
         yield await document(response)
         return

@@ -1,7 +1,7 @@
-"""What an agent answers, in one shape for both versions.
+"""Pydantic models of A2A responses, which accept both protocol versions.
 
-1.0 wraps each result in a key that names it, and writes `TASK_STATE_INPUT_REQUIRED`. 0.3 puts
-`kind` beside the fields, and writes `input-required`.
+Version 1.0 wraps each result in a key that names its type, and writes states like
+`TASK_STATE_INPUT_REQUIRED`. Version 0.3 has a `kind` field, and writes `input-required`.
 """
 
 from typing import Annotated, TypeAlias, TypeVar
@@ -40,7 +40,7 @@ class Part(Shape):
 
     @property
     def envelopes(self) -> list[Json]:
-        """One envelope, a list of them, or a list as 0.3 has to wrap it."""
+        """The A2UI envelopes. The data is one envelope, a list, or a list wrapped for 0.3."""
         data = self.data
         if isinstance(data, dict) and data.keys() == {"value"}:
             data = data["value"]
@@ -62,7 +62,7 @@ class _Content(Shape):
 
     @property
     def text(self) -> str:
-        """Text parts are pieces of one text. Anything else gets a line of its own."""
+        """The content as text. Text parts are concatenated, and other parts get a line each."""
         pieces = [
             p.words if p.text is not None else f"\n{p.words}\n" for p in self.parts if p.words
         ]

@@ -1,4 +1,4 @@
-"""Assembles what a segment adds to the transcript, and shows its text as it comes."""
+"""Builds a segment's messages from AG-UI events, and streams their text as it arrives."""
 
 from uuid import uuid4
 
@@ -13,19 +13,22 @@ from orchestrator.engine.turns.drivers.agui.request import AGENTS_ID, SUBAGENT, 
 
 
 class Additions:
+    """Collects the messages, tool calls and tool results that one segment adds."""
+
     def __init__(
         self, request: SegmentRequest, show: Show, limits: Limits, output: Allowance
     ) -> None:
         history = request.messages
         self.drafts: list[Draft] = []
         self.named: dict[tuple[str, str], Draft] = {}
-        """The latest draft of each role and id, as the agent named it."""
+        """The latest draft for each role and message id, using the agent's ids."""
         self.calls: dict[str, DraftCall] = {}
         self.awaited = _calls_without_results(history)
-        """The agent's own calls from before a pause."""
+        """The calls that the agent began before a pause and has yet to answer itself."""
         self.late_results: dict[str, Draft] = {}
         self._taken = {id for message in history for id in (message.id, agents_id(message))}
-        # Any id may belong to a message outside the window, so under one all ids are ours.
+        # With a history window, the agent's id could clash with a message outside the window, so
+        # every message gets a generated id.
         self._is_windowed = request.cut is not None
         self._renamed: dict[Draft, str] = {}
         self._show = show
@@ -63,14 +66,18 @@ class Additions:
         if role == "assistant":
             draft.name = wire.identifier(source, "name", wire.MAX_NAME_LENGTH) or None
             if source.get("role") in ("user", "system", "developer"):
-                draft.role = source["role"]  # Not the agent's to write: never shown or kept.
+                # An agent may not write in these roles, so the message is never shown or stored.
+                draft.role = source["role"]
         if subagent := wire.identifier(source, SUBAGENT):
             draft.metadata[SUBAGENT] = subagent
         self.drafts.append(draft)
         return draft
 
     def also_known_as(self, draft: Draft, id: str) -> None:
-        """An agent with a memory of its own would take the message under our id for a new one."""
+        """Records the agent's own id for a message.
+
+        An agent that keeps its own history would treat the message as new if it saw only our id.
+        """
         if self._is_free(id) and AGENTS_ID not in draft.metadata:
             self._taken.add(id)
             draft.metadata[AGENTS_ID] = id
@@ -93,7 +100,7 @@ class Additions:
         self.calls[id].deltas.append(delta)
 
     def add_result(self, named: str, source: JsonObject) -> Draft | None:
-        """Only a call that has no result yet takes one. Returns the call's result, if any."""
+        """Attaches a result to a call that has none yet. Returns the call's result, if any."""
         id = wire.required(source, "toolCallId")
         call = self.calls.get(id)
         if call and self.repeats(call):
@@ -107,7 +114,7 @@ class Additions:
         return self.late_results.get(id)
 
     def repeats(self, call: DraftCall) -> bool:
-        """LangGraph announces a paused call again when it resumes."""
+        """Whether this is a paused call announced again, as LangGraph does when it resumes."""
         return call.id in self.awaited and self.awaited[call.id].function.name == call.name
 
     def seal(self, target: Draft | DraftCall, source: JsonObject) -> None:
@@ -120,7 +127,7 @@ class Additions:
             draft.end(self._show)
 
     def messages(self, left_out: set[str]) -> list[Message]:
-        """Each result stands right after its call, as model providers require."""
+        """Returns the messages, with each result right after its call as providers require."""
         for draft, named in self._renamed.items():
             self.also_known_as(draft, named)
         messages = [result.message([]) for result in self.late_results.values()]

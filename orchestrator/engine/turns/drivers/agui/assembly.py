@@ -1,4 +1,4 @@
-"""From the events of one AG-UI run to a segment."""
+"""Builds a segment from the events of one AG-UI run."""
 
 import asyncio
 
@@ -17,6 +17,8 @@ from orchestrator.engine.turns.drivers.agui.state import Patcher, State
 
 
 class Assembly:
+    """Routes each event to the message, state and pause handling, and combines the results."""
+
     def __init__(self, request: SegmentRequest, state: Json, show: Show, limits: Limits) -> None:
         patcher = Patcher(limits)
         self._request = request
@@ -37,6 +39,7 @@ class Assembly:
             self._additions.take(plain)
 
     async def finish(self, last: JsonObject) -> Segment:
+        """Returns the segment, given the run's last event. Raises AgentFault if the run failed."""
         _check_outcome(last)
         additions = self._additions
         additions.end(*additions.drafts)
@@ -56,7 +59,8 @@ class Assembly:
         questions = []
         if found:
             hints = (guide.governance(last) or {}) | (state if isinstance(state, dict) else {})
-            # In a thread, since checking the first surface imports the catalog, for seconds.
+            # This runs in a thread, because validating the first surface imports the A2UI catalog,
+            # which takes seconds.
             questions = await asyncio.to_thread(self._ask, found, asked_about, messages, hints)
         self._carried.release({a2ui.surface_id_of(e) for each in questions for e in each.envelopes})
         calls = [call for each in messages for call in each.tool_calls or [] if call.id in ours]
@@ -65,11 +69,12 @@ class Assembly:
     def _own_calls(
         self, found: list[Pause], open_calls: dict[str, ToolCall]
     ) -> tuple[set[str], list[ToolCall | None]]:
-        """The ids of the calls that the agent will answer itself, and each pause's call."""
+        """Returns the ids of the calls that the agent answers itself, and each pause's call."""
         own = {pause.tool_call_id for pause in found} & open_calls.keys()
         unnamed = []
         if any(pause.from_graph for pause in found):
-            # A graph that pauses in or before a tool of its own does not say which call waits.
+            # When LangGraph pauses in or before one of its own tools, it does not say which call is
+            # waiting.
             offered = {tool.name for tool in self._request.tools}
             unnamed = [
                 call
@@ -122,6 +127,7 @@ def _check_outcome(last: JsonObject) -> None:
 
 
 def _left_to_us(last: JsonObject, unanswered: set[str]) -> set[str]:
+    """Returns the ids of the unanswered calls that the agent wants the gateway to run."""
     listed = wire.mapping(last, "outcome").get("pendingToolCallIds")
     if not listed or not isinstance(listed, list):
         return unanswered

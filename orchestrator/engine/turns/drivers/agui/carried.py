@@ -13,9 +13,11 @@ _WRAPPERS = ("a2ui_operations", "envelopes", "messages", "operations", "envelope
 
 
 class Carried:
+    """Collects A2UI surfaces and LangGraph interrupts from CUSTOM and ACTIVITY events."""
+
     def __init__(self, show: Show, patcher: Patcher, output: Allowance) -> None:
         self.graph_interrupts: list[tuple[str, Json]] = []
-        """Each with its id, which is empty where the agent leaves out raw events."""
+        """Pairs of id and value. The id is empty if the agent omits raw events."""
         self._held: list[JsonObject] = []
         self._activities: dict[str, Json] = {}
         self._show = show
@@ -29,7 +31,7 @@ class Carried:
             self._take_activity(event)
 
     def surfaces(self) -> dict[str, list[Json]]:
-        """The envelopes of each surface that has something to press."""
+        """Returns the envelopes of each surface that has a button, by surface id."""
         sources = [*(event["value"] for event in self._held), *self._activities.values()]
         surfaces: dict[str, list[Json]] = {}
         for envelope in _envelopes(wire.checked(sources, "a surface")):
@@ -40,7 +42,7 @@ class Carried:
         return {id: each for id, each in surfaces.items() if '"action":' in compact(each)}
 
     def release(self, asked: set[str | None]) -> None:
-        """Shows the events whose surfaces turned out to be no question."""
+        """Streams the held events whose surfaces did not become questions."""
         for event in self._held:
             if asked.isdisjoint(map(a2ui.surface_id_of, _envelopes(event["value"]))):
                 self._show(event)
@@ -77,7 +79,10 @@ def _decoded(value: Json) -> Json:
 
 
 def _envelopes(value: Json) -> list[JsonObject]:
-    """The guide fixes neither the event's name nor the shape of its value."""
+    """Finds the A2UI envelopes in a value of any shape.
+
+    The platform guide specifies neither the event's name nor the shape of its value.
+    """
     value = _decoded(value)
     if isinstance(value, list):
         return [envelope for item in value for envelope in _envelopes(item)]

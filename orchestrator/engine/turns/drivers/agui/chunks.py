@@ -12,11 +12,14 @@ _CALL = "TOOL_CALL"
 
 
 class Expander:
-    """A chunk may follow any other event, so chunked text stays open until the run ends."""
+    """Rewrites `*_CHUNK` events and AG-UI 0.1 events as the standard events of 1.0.
+
+    A chunk may follow any other event, so chunked text stays open until the run ends.
+    """
 
     def __init__(self) -> None:
         self._latest: dict[tuple[str, str], str] = {}
-        """The id that an event without one continues, for each sub-agent and family."""
+        """The latest id for each sub-agent and event family. An event without an id uses it."""
         self._calls: set[str] = set()
         self._chunked_reasoning: dict[str, str] = {}
 

@@ -11,6 +11,8 @@ FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
 
 @dataclass(eq=False)
 class Draft:
+    """A message that the agent is still streaming."""
+
     id: str
     role: str
     rank: float
@@ -19,7 +21,7 @@ class Draft:
     metadata: JsonObject = field(default_factory=dict)
     calls: list["DraftCall"] = field(default_factory=list)
     content: str | list[JsonObject] | None = None
-    """A tool message's. The others have `deltas`."""
+    """The content of a tool message. Other roles use `deltas`."""
     tool_call_id: str | None = None
     error: str | None = None
     deltas: list[str] = field(default_factory=list)
@@ -31,7 +33,10 @@ class Draft:
         return "".join(self.deltas)
 
     def write(self, delta: str, show: Show) -> None:
-        """JavaScript agents may cut an emoji in two, so a first half waits for the next delta."""
+        """Appends text and streams it.
+
+        JavaScript agents may split a surrogate pair, so a first half waits for the next delta.
+        """
         delta, self._half_pair = self._half_pair + delta, ""
         if "\ud800" <= delta[-1:] <= "\udbff":
             delta, self._half_pair = delta[:-1], delta[-1]
@@ -74,6 +79,8 @@ class Draft:
 
 @dataclass(eq=False)
 class DraftCall:
+    """A tool call that the agent is still streaming."""
+
     id: str
     name: str
     parent: Draft

@@ -1,4 +1,4 @@
-"""One segment is one AG-UI run: a POST, answered by a stream of events."""
+"""Drives an AG-UI agent. Each segment is one AG-UI run: a POST that returns an event stream."""
 
 from contextlib import aclosing
 
@@ -38,9 +38,10 @@ class AgUiDriver:
             raise fault.reworded(message, wire.usage(last)) from None
 
     async def _start(self, request: SegmentRequest, body: JsonObject) -> httpx.Response:
-        """An agent does not tell its version before it is asked, so 0.1 shows by a refusal.
+        """Posts the input as AG-UI 1.0, and again as 0.1 if the agent rejects it.
 
-        The refusal is not remembered, since it may be about this one request.
+        Agents do not advertise their version. The fallback is not cached, because the rejection may
+        concern only this request.
         """
         response = await self._post(request, body)
         if response.status_code not in _INPUT_REFUSED:

@@ -1,4 +1,4 @@
-"""The wording of faults. Their messages are stored and shown, so they hold no secret."""
+"""The AG-UI driver's faults. Their messages are stored and shown, so they must hold no secret."""
 
 import re
 from urllib.parse import parse_qsl, unquote
@@ -35,6 +35,7 @@ def unreachable(cause: str) -> AgentFault:
 
 
 def out_of_bounds(refusal: Exception) -> AgentFault:
+    """The fault for an agent whose address the outbound guard blocks."""
     return AgentFault("agent_error", f"The agent was not called: {refusal}. Ask the operator.")
 
 
@@ -53,7 +54,7 @@ def refused(response: httpx.Response) -> AgentFault:
 
 
 def without_secrets(message: str, request: SegmentRequest) -> str:
-    """An agent may quote our request in its own words."""
+    """Redacts the request's credentials from a fault message, since an agent may quote them."""
     address, _, query = request.url.partition("?")
     userinfo = address.partition("//")[2].partition("/")[0].rpartition("@")[0]
     secrets = {query, *userinfo.split(":"), *unquote(userinfo).split(":")}

@@ -10,7 +10,10 @@ _TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: 
 
 
 def governance(finished: JsonObject) -> JsonObject | None:
-    """The extension, if it signals a pause. Its presence does, unless it says otherwise."""
+    """Returns the governance extension of RUN_FINISHED if it signals a pause.
+
+    The extension signals a pause by being present, unless its fields say otherwise.
+    """
     metadata = wire.mapping(finished, "metadata")
     for holder in (finished, metadata, wire.mapping(finished, "extensions")):
         extension = holder.get(GOVERNANCE)
@@ -26,6 +29,7 @@ def governance(finished: JsonObject) -> JsonObject | None:
 
 
 def surface(surface_id: str, prompt: str, hints: JsonObject) -> list[JsonObject]:
+    """Builds the A2UI surface that the `hitl_*` keys of the agent's state describe."""
     options = hints.get("hitl_options")
     match hints.get("hitl_type"):
         case "plan_selection":
@@ -54,7 +58,10 @@ def _choice(position: int, option: Json) -> tuple[str, str]:
 
 
 def _parameters(options: Json) -> JsonObject:
-    """The Python SDK maps names to values; the TypeScript SDK lists descriptions."""
+    """Converts the options of `parameter_edit` to JSON Schema properties.
+
+    The Python SDK sends a map of names to values, and the TypeScript SDK a list of objects.
+    """
     if isinstance(options, dict):
         options = [{"name": name, "value": value} for name, value in options.items()]
     if not isinstance(options, list) or not all(

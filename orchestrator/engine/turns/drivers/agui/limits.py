@@ -1,4 +1,4 @@
-"""How much one segment may take."""
+"""Limits on what an AG-UI or A2A agent may send in one segment."""
 
 from dataclasses import dataclass
 
@@ -10,15 +10,15 @@ MIB = 1024 * 1024
 @dataclass(frozen=True)
 class Limits:
     silence_seconds: float = 300
-    # LangGraph repeats the whole conversation in many events, so far more is read than kept.
+    # LangGraph repeats the whole conversation in many events, so far more is read than stored.
     stream_bytes: int = 256 * MIB
     stream_lines: int = 600_000
-    """An event is two lines. Tiny ones cost far more work than their bytes show."""
+    """Each event takes two lines. Many tiny events cost more work than their size suggests."""
     event_bytes: int = 64 * MIB
     output_bytes: int = 16 * MIB
-    """Text, arguments, results, custom events and questions together."""
+    """The total size of text, arguments, results, custom events and questions."""
     state_bytes: int = 16 * MIB
-    """The state at the end, and also all that patches copy on the way."""
+    """The size of the final state. It also limits the bytes that JSON patches copy."""
     patch_operations: int = 100_000
     messages: int = 1024
     calls: int = 128
@@ -26,6 +26,8 @@ class Limits:
 
 
 class Allowance:
+    """A counter that raises AgentFault when it exceeds its limit."""
+
     def __init__(self, limit: int, unit: str) -> None:
         self._limit = limit
         self._unit = unit

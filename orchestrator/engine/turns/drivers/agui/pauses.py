@@ -1,4 +1,9 @@
-"""Turns each of the three ways to pause into questions."""
+"""Detects that an agent has paused, and builds the questions that a person must answer.
+
+An agent can pause in three ways: with an AG-UI 1.0 interrupt outcome, with LangGraph's
+`on_interrupt` event, or as the platform guide describes, with the governance extension on
+RUN_FINISHED and `hitl_*` keys in its state.
+"""
 
 import json
 from contextlib import suppress
@@ -20,6 +25,8 @@ _GRAPH_KEYS = ("reason", "toolCallId", "tool_call_id", "responseSchema", "respon
 
 @dataclass(frozen=True)
 class Pause:
+    """One request for input, in the same form for all three ways to pause."""
+
     route: Route
     reason: str = ""
     message: str = ""
@@ -45,7 +52,7 @@ def find(finished: JsonObject, graph_interrupts: list[tuple[str, Json]]) -> list
 
 
 def own_surfaces(pauses: list[Pause], surfaces: dict[str, list[Json]]) -> list[list[Json]]:
-    """The envelopes that the agent sent for each pause: by name, or else in order."""
+    """Matches the agent's own surfaces to its pauses, by surface id or else by position."""
     if len(pauses) == 1:
         return [[envelope for envelopes in surfaces.values() for envelope in envelopes]]
     named = [surfaces.get(pause.surface_id, []) for pause in pauses]
@@ -61,7 +68,7 @@ def question(
     last_words: str,
     hints: JsonObject,
 ) -> Question:
-    """Raises ValueError if the question could not be shown or answered."""
+    """Builds the question for a pause. Raises ValueError if it cannot be shown or answered."""
     approves_call = pause.reason == "tool_call"
     schema = pause.schema
     if schema is not None:
@@ -119,7 +126,7 @@ def _interrupt(entry: JsonObject, by_guide: bool) -> Pause:
 
 
 def _graph_interrupt(id: str, value: Json) -> Pause:
-    """The value is whatever the graph passed to `interrupt()`."""
+    """Builds a pause from the value that a LangGraph graph passed to `interrupt()`."""
     given = value if isinstance(value, dict) else {}
     schema = wire.mapping(given, "responseSchema") or wire.mapping(given, "response_schema")
     return Pause(
@@ -134,7 +141,7 @@ def _graph_interrupt(id: str, value: Json) -> Pause:
 
 
 def _graph_prompt(value: Json) -> str:
-    """The question, then whatever else the graph wants the person to see."""
+    """Returns the interrupt's question, followed by its other fields as JSON."""
     if isinstance(value, str | None):
         return value or ""
     words = []

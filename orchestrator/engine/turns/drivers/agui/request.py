@@ -1,4 +1,4 @@
-"""The RunAgentInput for a segment."""
+"""Builds the `RunAgentInput` for a segment, including people's answers after a pause."""
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
@@ -6,7 +6,7 @@ from orchestrator.domain.segments import SegmentRequest
 from orchestrator.engine.turns.drivers.agui.resume import with_answers
 
 AGENTS_ID = "agentMessageId"
-"""In a message's metadata: the id under which the agent remembers it, where that is not ours."""
+"""The metadata key for the agent's own id of a message, if that differs from ours."""
 SUBAGENT = "subagentRunId"
 
 _FIELDS_OF_0_1 = ("id", "role", "content", "name", "toolCallId", "error")
@@ -19,13 +19,13 @@ def run_input(request: SegmentRequest) -> JsonObject:
         "threadId": request.session_id,
         "runId": f"{request.run_id}-{request.number}",
         "messages": [_on_the_wire(message) for message in request.messages],
-        # 0.1 requires these four, even when they are empty.
+        # AG-UI 0.1 requires the next four fields, even when they are empty.
         "state": {} if request.state is None else request.state,
         "tools": [
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in request.tools
         ],
-        # An agent that knows nothing of this platform still reads its context.
+        # Skills go in `context` too, because agents unaware of this platform still read that.
         "context": [
             {"description": f"Skill: {skill.name}", "value": skill.instructions}
             for skill in request.skills
@@ -36,7 +36,7 @@ def run_input(request: SegmentRequest) -> JsonObject:
 
 
 def flattened(body: JsonObject) -> JsonObject:
-    """The same input for 0.1, whose early releases refuse any field or role they do not know."""
+    """Converts the input to AG-UI 0.1, whose early releases reject unknown fields and roles."""
     messages = [_flat(message) for message in body["messages"] if message["role"] != "reasoning"]
     return {k: v for k, v in body.items() if k != "protocolVersion"} | {"messages": messages}
 

@@ -18,15 +18,16 @@ APPROVAL_SCHEMA: JsonObject = {
 
 
 class Route(Model):
-    """A question's `reply_to`."""
+    """Says where the agent expects an answer. It is stored as the question's `reply_to`."""
 
     interrupt_id: str | None = None
     in_state: bool = False
     as_command: bool = False
-    """LangGraph's own form, which takes the place of `resume`."""
+    """Whether to send LangGraph's `command` instead of `resume`."""
 
 
 def with_answers(body: JsonObject, answers: list[Answer]) -> JsonObject:
+    """Adds people's answers to the input, in every place where a framework may look for them."""
     if not answers:
         return body
     routed = [(Route.model_validate(answer.question.reply_to), answer) for answer in answers]
@@ -56,7 +57,7 @@ def _command(routed: list[tuple[Route, Answer]]) -> Json:
     if len(routed) > 1 and all(route.interrupt_id for route, _ in routed):
         return {route.interrupt_id: _payload(answer) for route, answer in routed}
     payload = _payload(routed[0][1])
-    # The adapter parses a string as JSON, which would turn the answer "42" into a number.
+    # LangGraph's adapter parses a string as JSON, which would turn the answer "42" into a number.
     return compact(payload) if isinstance(payload, str) else payload
 
 

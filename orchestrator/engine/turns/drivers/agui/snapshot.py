@@ -1,7 +1,8 @@
-"""Takes from a MESSAGES_SNAPSHOT what neither the transcript nor the stream holds.
+"""Extracts from a MESSAGES_SNAPSHOT the messages that were neither stored nor streamed.
 
-A snapshot repeats the conversation, under our ids or others, and may reuse ids. So it is compared
-piece by piece (a text, a call, a result), and each known piece accounts for one repetition.
+A snapshot repeats the conversation, with our ids or other ones, and may reuse ids. It is therefore
+compared piece by piece (a text, a call or a result), and each known piece cancels one occurrence in
+the snapshot.
 """
 
 from collections import Counter, defaultdict, deque
@@ -21,7 +22,7 @@ def merge(snapshot: list[JsonObject], history: list[Message], additions: Additio
     recent = Counter(piece for message in history[since:] for piece in _pieces(message.dump()))
     positions = {agents_id(message): n for n, message in enumerate(history)}
     if start and wire.identifier(snapshot[start - 1], "id") not in positions:
-        positions.clear()  # The agent names messages in its own way, so an id proves nothing.
+        positions.clear()  # The agent assigns its own message ids, so a matching id proves nothing.
     for message in snapshot[:start]:
         positions.pop(wire.identifier(message, "id"), None)
     merger = _Merger(additions)
@@ -42,7 +43,7 @@ def merge(snapshot: list[JsonObject], history: list[Message], additions: Additio
 
 
 def _latest_shared_input(snapshot: list[JsonObject], history: list[Message]) -> tuple[int, int]:
-    """Where each list goes on after the last user message that both hold."""
+    """Returns the index in each list just after the last user message that both contain."""
     ours = [(n, message) for n, message in enumerate(history, 1) if message.role == "user"]
     theirs = [(n, each) for n, each in enumerate(snapshot, 1) if each.get("role") == "user"]
     by_id = {message.id: n for n, message in ours}
@@ -54,7 +55,7 @@ def _latest_shared_input(snapshot: list[JsonObject], history: list[Message]) -> 
         if since := by_text.get(_text(message).strip()):
             return n, since
     last_input = ours[-1][0] if ours else 0
-    # An agent may reword its input. With no user message at all, the snapshot is only its reply.
+    # The agent may have reworded its input. A snapshot with no user message holds only the reply.
     return (theirs[-1][0] if theirs else 0), last_input
 
 
@@ -75,7 +76,7 @@ def _pieces(message: JsonObject) -> list[Piece]:
 
 
 class _Merger:
-    """Joins the pieces that the transcript lacks with those that were streamed."""
+    """Merges the snapshot's new pieces with the messages that were streamed."""
 
     def __init__(self, additions: Additions) -> None:
         self._additions = additions

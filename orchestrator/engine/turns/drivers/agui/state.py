@@ -1,4 +1,4 @@
-"""The agent's state through one segment."""
+"""Tracks the agent's state through the STATE_SNAPSHOT and STATE_DELTA events of a segment."""
 
 from copy import deepcopy
 
@@ -80,6 +80,7 @@ class State:
             stale.update(key for key in inherited if value.get(key) == self._sent[key])
         match value.get("messages"):
             case [{"type": str(), "additional_kwargs": dict()}, *_]:
-                # LangGraph mirrors our input here. Sent back, it would keep revoked tools on offer.
+                # LangGraph copies our input into its state. Sending that back would keep offering
+                # revoked tools.
                 stale.update(_LANGGRAPH_INPUTS)
         return stale

@@ -1,4 +1,4 @@
-"""Reads an HTTP response as AG-UI events."""
+"""Reads an agent's server-sent events within the size limits."""
 
 import asyncio
 import json
@@ -14,14 +14,14 @@ from orchestrator.engine.turns.drivers.agui.faults import cut_short, malformed
 from orchestrator.engine.turns.drivers.agui.limits import Allowance, Limits, exceeded
 
 EVENT_STREAM = "text/event-stream"
-# Reading to the end keeps the connection for reuse, and lets the agent finish its own clean-up.
+# Draining the stream keeps the connection reusable, and lets the agent finish its clean-up.
 _GOODBYE_SECONDS = 0.2
 
 
 async def read_run(
     response: httpx.Response, limits: Limits, take: Callable[[JsonObject], None]
 ) -> JsonObject:
-    """Passes on each event, and returns the one that ends the run."""
+    """Passes each event to `handle`, and returns the RUN_FINISHED or RUN_ERROR event."""
     _check_format(response)
     chunks = response.aiter_bytes()
     async with aclosing(frames_of(chunks, limits)) as frames:
@@ -37,7 +37,7 @@ async def read_run(
 async def frames_of(
     chunks: AsyncIterator[bytes], limits: Limits
 ) -> AsyncGenerator[ServerSentEvent]:
-    """The server-sent events that hold data."""
+    """Yields the server-sent events that carry data. Raises AgentFault if a limit is exceeded."""
     whole = Allowance(limits.stream_bytes, "bytes in one response")
     lines = Allowance(limits.stream_lines, "lines in one response")
     current = Allowance(limits.event_bytes, "bytes in one event")
@@ -70,7 +70,7 @@ def _check_format(response: httpx.Response) -> None:
             f"The agent answered with {media_type or 'no content type'}, not {EVENT_STREAM}. "
             "Set agUiUrl to its AG-UI endpoint.",
         )
-    # With other encodings one small chunk could outgrow every limit before it is counted.
+    # With other encodings, one small chunk could expand past every limit before it is counted.
     if response.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip"):
         raise malformed("its stream is compressed, though the request asked for none")
 
@@ -84,7 +84,8 @@ def _event(data: str, frame_name: str, *, at_end: bool) -> JsonObject:
         event.setdefault("type", frame_name)
     if not isinstance(event, dict) or not isinstance(event.get("type"), str):
         raise malformed("an event is not an object with a type")
-    if event["type"] == "MESSAGES_SNAPSHOT":  # some agents give a call's arguments as an object
+    # Some agents send a call's arguments as an object, whose numbers must keep every digit.
+    if event["type"] == "MESSAGES_SNAPSHOT":
         event.update(json.loads(data, parse_float=float_or_text))
     return event
 

@@ -1,4 +1,4 @@
-"""Checked reads of what an agent sent. Only what is kept is checked: the rest may be anything."""
+"""Reads and validates the fields of AG-UI events. Fields that are not stored are not validated."""
 
 from orchestrator.domain.json import Json, JsonObject, compact, well_formed, well_formed_text
 from orchestrator.domain.segments import Usage
@@ -7,12 +7,12 @@ from orchestrator.engine.turns.drivers.agui.faults import malformed
 
 MAX_NAME_LENGTH = 256
 MAX_ID_LENGTH = 8192
-"""Some model gateways pack a signature into a tool call's id."""
+"""This is large because some model gateways put a signature in a tool call's id."""
 _MAX_TOKENS = 10**12
 
 
 def text(source: JsonObject, key: str) -> str:
-    """As sent, so it may hold half a surrogate pair. Empty if absent."""
+    """Returns a string field, or "" if it is absent. It may contain half a surrogate pair."""
     value = source.get(key)
     if not isinstance(value, str | None):
         raise malformed(f"{_subject(source, key)} is not a string")
@@ -20,7 +20,7 @@ def text(source: JsonObject, key: str) -> str:
 
 
 def identifier(source: JsonObject, key: str, limit: int = MAX_ID_LENGTH) -> str:
-    """Empty if absent."""
+    """Returns an id or name in a form that can be stored, or "" if it is absent."""
     value = str(source[key]) if type(source.get(key)) is int else text(source, key)
     if len(value) > limit:
         raise malformed(f"{_subject(source, key)} is longer than {limit} characters")
@@ -53,7 +53,7 @@ def checked(value: Json, what: str) -> Json:
 
 
 def result_content(source: JsonObject) -> str | list[JsonObject]:
-    """Text or content parts. Any other value becomes its JSON."""
+    """Returns a tool result as text or content parts. Any other value is serialised as JSON."""
     content = checked(source.get("content"), "a tool result")
     if isinstance(content, list) and content and all(_is_part(part) for part in content):
         return content
@@ -61,7 +61,10 @@ def result_content(source: JsonObject) -> str | list[JsonObject]:
 
 
 def usage(event: JsonObject) -> list[Usage]:
-    """One entry for each model. A count that makes no sense is zero: it should not fail a run."""
+    """Returns the token usage for each model.
+
+    An invalid count is zero, and does not fail the run.
+    """
     entries = event.get("usage")
     listed = entries if isinstance(entries, list) else [entries]
     return by_model(_used(entry) for entry in listed if isinstance(entry, dict))

@@ -1,1 +1,1 @@
-"""The drivers of a flow and of its tool, approval and `ref` steps."""
+"""Drives a flow, whose steps are child runs."""

@@ -1,4 +1,4 @@
-"""A tool step, an approval step and a `ref` each declare one call, and end with its result."""
+"""Drives a flow's tool, approval or `ref` step, which makes one call and returns its result."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -31,7 +31,8 @@ async def next_segment(
     about = result.metadata or {}
     structured = about.get("structuredContent")
     text = result.text.partition("\n")[2] if "editedArgs" in about else result.text
-    if problem := about.get("resultError"):  # the call took effect, but left the step no value
+    # The call took effect, but it produced no value that the step can use.
+    if problem := about.get("resultError"):
         return here.failed(problem, text.partition("\n")[0])
     if isinstance(node, Approval):
         return _approved(here, node, structured or {}, "editedArgs" in about, show)
@@ -59,7 +60,7 @@ def _approved(
 
 def declaring(here: NodeContext, name: str, arguments: JsonObject, **course: Json) -> Segment:
     written, _ = values.as_text({k: v for k, v in arguments.items() if v is not None})
-    # Some providers take only nine letters or digits for an id.
+    # Some providers accept only ids of nine letters or digits.
     call = ToolCall(id=new_id()[-9:], function=FunctionCall(name=name, arguments=written))
     declaration = Message(id=new_id(), role="assistant", tool_calls=[call])
     return replace(here.segment(declaration, **course), calls=[call])
@@ -84,7 +85,7 @@ def _call_of(here: NodeContext, node: ToolStep | Approval | Step) -> tuple[str, 
 
 
 def _value_of(text: str, structured: Json) -> Json:
-    """MCP servers wrap a result that is no object as `{"result": …}`."""
+    """Returns a tool's result, without the `{"result": …}` that MCP puts around a non-object."""
     structured = _unrounded(structured, text)
     match structured:
         case {"result": inner} if len(structured) == 1:
@@ -95,7 +96,7 @@ def _value_of(text: str, structured: Json) -> Json:
 
 
 def _unrounded(structured: Json, text: str) -> Json:
-    """Structured content holds floats. The text that repeats it still has every digit."""
+    """Restores digits that structured content lost as floats, from the text that repeats it."""
     with suppress(ValueError):
         rounded, whole = parse(text), parse(text, float_or_text)
         if rounded != whole and structured in (rounded, {"result": rounded}):

@@ -1,4 +1,4 @@
-"""One segment of a flow: it takes in the steps that have ended, and begins those that are due."""
+"""Drives a flow. Each segment collects the finished steps and starts those that are ready."""
 
 from collections.abc import Mapping, Sequence
 
@@ -32,7 +32,7 @@ from orchestrator.registry.manifests.format import (
 )
 
 _SPOKEN = "spoken"
-"""In the progress of a flow that has ended: readers have been shown its result."""
+"""A key in a finished flow's progress, set if its result has already been streamed to readers."""
 
 
 class Composite:
@@ -91,7 +91,7 @@ class Composite:
         )
 
     def _asks_approval(self, step: Step) -> bool:
-        """Whether skipping it would skip an approval, at any depth."""
+        """Whether the step contains an approval at any depth, which skipping it would bypass."""
         waiting, seen = [step], set[str]()
         while waiting:
             agent = self._agent_of(waiting.pop())
@@ -104,7 +104,7 @@ class Composite:
         return False
 
     async def _replies(self, tx: Tx, number: int, run: Run) -> Sequence[Message]:
-        """What a step leaves in the history, if it writes there."""
+        """Returns the messages that a finished step would add to the session's history."""
         step = self._flow.steps[number]
         if isinstance(step.agent, ToolStep | Approval):
             return []
@@ -168,7 +168,10 @@ class Composite:
         return [own] if is_alone else [*(run.earlier or ()), own]
 
     def _limits(self, agent: Node | None) -> Limits:
-        """Tokens and cost are counted on every ancestor, so a step needs only its own."""
+        """Returns a step's own limits.
+
+        Tokens and cost also count against every ancestor's limits.
+        """
         run = self._here.run
         left = max(run.limits.timeout_seconds - run.turn.worked_seconds, 0.001)
         seconds = agent.timeout_ms / 1000 if agent and agent.timeout_ms else left

@@ -1,4 +1,4 @@
-"""An approver's edit replaces the value for all later steps, wherever they read it from."""
+"""Applies an approver's edit to a flow's state, so that all later steps read the new value."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,21 +12,24 @@ from orchestrator.infra.templates import ABSENT, Path, Template, look_up
 from orchestrator.registry.manifests import values
 
 EDITED = "edited"
-"""In a run's progress: the ids of the edited approval steps that it is, or that ran beneath it."""
+"""A key in a run's progress.
+
+It lists the edited approval runs among the run and its descendants.
+"""
 EDIT_NOT_APPLIED = "edit_not_applied"
 
 Sources: TypeAlias = Callable[[Path], Iterator[Path]]
-"""The places in a flow's state from which that part of an approval's input came."""
+"""Maps a path in an approval's input to the paths in the flow's state that it came from."""
 
 _WORD = re.compile(r"[\w@+-]+(?:\.[\w@+-]+)*")
 
 
 class EditRecord(Model):
-    """Holds only ids. The values stay in the approval's own run."""
+    """Records an edit by ids only. The values stay in the approval's own run."""
 
     approval_run_id: str
     step: int
-    """The step that is the approval, or holds it."""
+    """The number of the step that is the approval or contains it."""
     is_first_pass: bool
     earlier: dict[str, str | None]
     """The results that the flow had stored when the step ended."""
@@ -38,27 +41,27 @@ class Edit:
     approved: Json
 
     def changes(self) -> Iterator[tuple[Path, Json, Json]]:
-        """Each path, with its old and new value. Either may be ABSENT."""
+        """Yields each changed path with its old and new value. Either value may be ABSENT."""
         return _differences((), _structured(self.asked), _structured(self.approved))
 
     def replaced_in(self, value: Json) -> bool:
-        """Whether it still holds something that the approver took out."""
+        """Whether the value still contains something that the approver removed."""
         return not self._replaced.isdisjoint(_scalars(value))
 
     @cached_property
     def _replaced(self) -> set[str]:
-        """By change, since a field that was left alone may happen to hold the old value too."""
+        """The removed values, per change, since an unedited field may hold the old value too."""
         removed = (_with_words(old) - _with_words(new) for _, old, new in self.changes())
         return set[str]().union(*removed)
 
 
 def without_approved(state: Json, approved: Json, sources: Sources, path: Path = ()) -> Json:
-    """A copy with null for each value that the approver saw, and left or wrote."""
+    """Returns a copy of the state with null for each value that the approver accepted or wrote."""
     places = list(sources(path))
     for place in places:
         state = rewritten(state, place, approved, None)
     parts = _structured(approved)
-    # The fields of the whole input also stand in the state under their own names.
+    # The fields of the flow's input also appear in the state under their own names.
     if isinstance(parts, dict | list) and (not places or (values.USER_QUERY,) in places):
         for name, part in parts.items() if isinstance(parts, dict) else enumerate(parts):
             state = without_approved(state, part, sources, (*path, str(name)))
@@ -66,7 +69,7 @@ def without_approved(state: Json, approved: Json, sources: Sources, path: Path =
 
 
 def source_of(path: Path, mapping: Json) -> Path | None:
-    """Where a step's `input` took the value at that path from, if it took it whole."""
+    """Returns the state path that a step's `input` mapping copies unchanged to `path`, if any."""
     for depth in range(len(path) + 1):
         part = look_up(path[:depth], mapping)
         if isinstance(part, str):
@@ -76,7 +79,7 @@ def source_of(path: Path, mapping: Json) -> Path | None:
 
 
 def rewritten(value: Json, path: Path, old: Json, new: Json) -> Json:
-    """A copy with `new` at the path, if `old` stands there."""
+    """Returns a copy with `new` at the path, if the value there is `old`."""
     if not path:
         return new if value == old else value
     name, rest = path[0], path[1:]
@@ -103,13 +106,16 @@ def _differences(path: Path, old: Json, new: Json) -> Iterator[tuple[Path, Json,
 
 
 def _structured(value: Json) -> Json:
-    """An object may arrive as JSON text."""
+    """Parses an object or array that arrived as JSON text."""
     is_json = isinstance(value, str) and value.lstrip().startswith(("{", "["))
     return values.from_text(value, True) if is_json else value
 
 
 def _scalars(value: Json) -> Iterator[str]:
-    """Booleans are left out: with two values, being equal says nothing about their origin."""
+    """Yields the strings and numbers in a value, as text.
+
+    Booleans are skipped, because two equal booleans say nothing about a common origin.
+    """
     match value := _structured(value):
         case dict() | list():
             for item in value.values() if isinstance(value, dict) else value:
@@ -121,5 +127,5 @@ def _scalars(value: Json) -> Iterator[str]:
 
 
 def _with_words(value: Json) -> set[str]:
-    """An edit of the text "Pay 500" replaces the number too."""
+    """Returns the scalars and their words, so that editing "Pay 500" also covers the number 500."""
     return {each for text in _scalars(value) for each in (text, *_WORD.findall(text))}

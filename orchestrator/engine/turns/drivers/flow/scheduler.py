@@ -1,4 +1,4 @@
-"""Which of a flow's steps begin next, and with what. It reads and writes nothing."""
+"""Decides which steps of a flow start next, and with what input. It does no I/O."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -24,16 +24,19 @@ from orchestrator.registry.manifests.values import USER_QUERY, Unusable
 
 
 class Progress(Model):
-    """Results are named by their runs. A skipped step has none."""
+    """A flow's stored progress.
+
+    It refers to results by run id, which is None for a skipped step.
+    """
 
     passes: int = 0
     live: dict[int, str] = {}
     ended: dict[int, str | None] = {}
-    """In this pass, by the step's number."""
+    """The steps that ended in this pass of a loop, by step number."""
     stored: dict[str, str | None] = {}
-    """By state key."""
+    """The latest result of each step, by its key in the state."""
     carried: str | None = None
-    """The last result of the pass before."""
+    """The last result of the previous pass."""
     edits: list[EditRecord] = []
 
     @property
@@ -63,7 +66,7 @@ class Schedule:
         *,
         is_nested: bool,
     ):
-        """`results` and `edited` hold the values of the completed runs that `at` names."""
+        """`results` and `edited` hold the values of the completed runs that `progress` lists."""
         self._flow, self._state, self._given, self._results = flow, state, given, results
         self._edited, self._edits, self._asks_approval = edited, at.edits, asks_approval
         self._needs, self._before = order.needs_of(flow), order.all_before(flow)
@@ -86,7 +89,7 @@ class Schedule:
         )
 
     def starts(self) -> Iterator[Start]:
-        """The flow is over if no step is live afterwards."""
+        """Yields the steps to start now. The flow has finished if no step is live afterwards."""
         while True:
             if (number := self._next_ready()) is None:
                 if self._live or not self._begins_another_pass():
@@ -112,7 +115,7 @@ class Schedule:
                 yield Start(number, run_id, self._given, True)
 
     def output(self) -> tuple[Json, str | None]:
-        """With the run that gave it, if it is one step's result."""
+        """Returns the flow's output and, if that is one step's result, the id of its run."""
         flow, last = self._flow, order.last_steps(self._flow)
         if flow.output is not None:
             state = self._state_for(None)
@@ -155,13 +158,16 @@ class Schedule:
         self._ended[number] = self._stored[self._flow.steps[number].key] = run_id
 
     def _default_input(self, number: int, *, is_first_pass: bool) -> list[str]:
-        """The keys of the results that a step gets by default. With none, it gets the flow's."""
+        """Returns the state keys of a step's default input. With none, it gets the flow's input."""
         steps = self._flow.steps
         sources = self._needs[number] or ([] if is_first_pass else [len(steps) - 1])
         return [steps[source].key for source in sources]
 
     def _state_for(self, number: int | None) -> JsonObject:
-        """Steps that run side by side never see each other, whichever ends first."""
+        """Returns the state that a step sees, or with None the state of the whole flow.
+
+        Parallel steps never see each other's results, whichever finishes first.
+        """
         flow, state = self._flow, self._state
         if isinstance(flow, Sequential) and flow.until:
             state = dict.fromkeys(step.key for step in flow.steps) | state
@@ -182,7 +188,7 @@ class Schedule:
         return [record for record in self._edits if record.step in self._before[number]]
 
     def _sources(self, record: EditRecord, number: int, path: Path) -> Iterator[Path]:
-        """The places in the state from which that part of a step's input came."""
+        """Yields the paths in the state that a path in a step's input came from."""
         if (mapping := self._flow.steps[number].input) is not None:
             source = edits.source_of(path, mapping)
         else:
@@ -198,11 +204,12 @@ class Schedule:
             yield (USER_QUERY, *source)
         for before in self._before[number]:
             step = self._flow.steps[before]
-            if step.key == root and isinstance(step.agent, Approval):  # it passed its input on
+            # An approval returns its input, so the trace continues through it.
+            if step.key == root and isinstance(step.agent, Approval):
                 yield from self._sources(record, before, rest)
 
     def _predates(self, record: EditRecord, key: str) -> bool:
-        """Whether what is stored under the key was made without knowing of the edit."""
+        """Whether the value under the key was computed without the edit."""
         if isinstance(self._flow, Sequential):
             return self._stored.get(key) == record.earlier.get(key)
         return not any(
@@ -213,7 +220,10 @@ class Schedule:
     def _refuse_replaced(
         self, number: int | None, paths: Iterable[Path], state: JsonObject
     ) -> None:
-        """An edit cannot be traced to a copy that an earlier step made, so reading one fails."""
+        """Raises Unusable if one of the paths still holds a value that an approver replaced.
+
+        An edit cannot be applied to a copy that an earlier step made, so reading the copy fails.
+        """
         for record in self._edits_before(number):
             edit = self._edited[record.approval_run_id]
             sources = partial(self._sources, record, record.step)
@@ -232,7 +242,10 @@ class Schedule:
                 )
 
     def _may_be_a_copy(self, record: EditRecord, key: str) -> bool:
-        """If only numbers in the caller's own fields were edited, no other field is their copy."""
+        """Whether the value under the key could be a stale copy of an edited value.
+
+        If only numbers in the caller's own fields were edited, its other fields are not copies.
+        """
         if not self._is_callers_field(key):
             return self._predates(record, key)
         is_direct = isinstance(self._flow.steps[record.step].agent, Approval)
@@ -253,7 +266,10 @@ class Schedule:
 
 
 def _beyond_fields(mapping: Json) -> list[Json]:
-    """A tool step notices a field that is null, but not a gap inside a text or an object."""
+    """Returns the parts of a mapping that are more than a single placeholder.
+
+    A tool step detects a null field itself, but not a missing value inside a text or an object.
+    """
     fields = mapping.values() if isinstance(mapping, dict) else [mapping]
     return [each for each in fields if not (isinstance(each, str) and Template(each).lone_path)]
 

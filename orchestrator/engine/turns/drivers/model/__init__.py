@@ -1,1 +1,1 @@
-"""The driver of an `llm` agent: each segment is one request to a model."""
+"""Drives an `llm` agent, whose model the orchestrator calls itself."""

@@ -1,4 +1,4 @@
-"""One segment of an `llm` agent: the model is asked once."""
+"""Drives an `llm` agent. Each segment is one request to its model."""
 
 import re
 from dataclasses import dataclass, replace
@@ -51,6 +51,7 @@ class ModelDriver:
 
 
 def _memory_scan(here: NodeContext, node: Llm) -> Segment | None:
+    """Returns a first segment that searches memory for the input, if `autoScan` is on."""
     memory = node.resources.memory
     if here.request.number > 1 or not (memory and memory.auto_scan and here.given):
         return None
@@ -71,7 +72,7 @@ def _calling(here: NodeContext, toolbox: Toolbox, said: list[Message], show: Sho
 
 
 def _checked(here: NodeContext, shape: Shape, said: list[Message]) -> Segment:
-    """The model gets one chance to put it right."""
+    """Validates the reply against `outputSchema`. The model gets one chance to correct it."""
     text = said[-1].text.strip()
     if text.startswith(_FENCE) and text.endswith(_FENCE):
         text = re.sub(r"^`+(json)?", "", text.rstrip("`"))

@@ -1,4 +1,4 @@
-"""Asking an agent's models in order, until one answers."""
+"""Tries an agent's models in order until one answers."""
 
 from dataclasses import dataclass
 
@@ -24,9 +24,10 @@ class Failover:
     async def ask(
         self, here: NodeContext, node: Llm, chat: Chat, show: Show
     ) -> tuple[Reply, list[Usage]]:
-        """With the usage of every model that was asked.
+        """Returns the reply, and the usage of every model that was tried.
 
-        Raises AgentFault. The turn then takes back what was shown, waits, and asks again.
+        Raises AgentFault. On a retry, the turn runner discards the streamed text, waits and calls
+        this again.
         """
         secrets, has_shown = Secrets(self.credential_resolver, here.run), False
 
@@ -57,7 +58,10 @@ class Failover:
 
 
 def _is_withdrawn(model: ModelSpec, here: NodeContext) -> bool:
-    """An earlier version, which a `ref` can name, still lists the addresses of its time."""
+    """Whether the live version no longer trusts the model's address with a key.
+
+    A `ref` can name an older version, which still lists the addresses that were trusted then.
+    """
     now = here.snapshot.agents.get(here.run.agent_id)
     return now is not None and model.base_url in now.spec.addresses - {*now.spec.key_addresses}
 

@@ -1,4 +1,4 @@
-"""What a model is told."""
+"""Builds the system prompt and the messages that are sent to a model."""
 
 from orchestrator.domain.json import as_text, compact
 from orchestrator.domain.messages import Message
@@ -13,7 +13,10 @@ _NOTHING = "(no input)"
 
 
 def instructions(here: NodeContext, node: Llm) -> str:
-    """Skills that were assigned without the manifest asking are given whole, as to any agent."""
+    """Builds the system prompt.
+
+    Assigned skills that the manifest does not list are included in full, as for any other agent.
+    """
     assert here.agent.manifest
     models = (each for _, each in nodes_in(here.agent.manifest) if isinstance(each, Llm))
     on_demand = {name for each in models for name in each.skills}

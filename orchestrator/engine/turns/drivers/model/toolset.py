@@ -1,4 +1,4 @@
-"""What a model is offered, and what becomes of each call that it makes."""
+"""Builds the tools that a model is offered, and routes the calls that it makes."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from orchestrator.registry.manifests.uses import REPLY, SPAWN_AGENT, USE_SKILL
 from orchestrator.registry.tools.tables import INVOKE_AGENT
 
 INTERIM = "interim"
-"""In the metadata of a message that the `reply` tool sent."""
+"""The metadata key that marks a message sent with the `reply` tool."""
 _TASK = {"type": "string", "description": "The whole task. The agent sees nothing else."}
 
 
@@ -30,7 +30,7 @@ class Sorted:
     unoffered: list[str] = field(default_factory=list)
     interim: list[Message] = field(default_factory=list)
     results: list[Message] = field(default_factory=list)
-    """Of the tools that affect nothing outside the run."""
+    """The results of the built-in tools that have no effect outside the run."""
 
 
 class Toolbox:
@@ -68,6 +68,7 @@ class Toolbox:
         return offers
 
     def sort(self, calls: list[ToolCall], replies_sent: int) -> Sorted:
+        """Answers calls to `reply` and to the skill tool, and routes all others to the gateway."""
         found = Sorted()
         for call in calls:
             name, arguments = call.function.name, _arguments_of(call)
@@ -85,7 +86,10 @@ class Toolbox:
         return found
 
     def _target(self, call: ToolCall, arguments: JsonObject | None) -> FunctionCall | None:
-        """Arguments that cannot be read go on as they are, for the gateway to refuse."""
+        """Translates a call for the gateway, or returns None if the tool was not offered.
+
+        Unparseable arguments are passed on unchanged, so that the gateway rejects them.
+        """
         name, written = call.function.name, call.function.arguments
         if binding := self._tools.get(name):
             if arguments is not None and binding.pinned:
