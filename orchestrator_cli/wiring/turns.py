@@ -1,14 +1,13 @@
 """Builds the turn runner and the driver for each protocol."""
 
 from orchestrator.domain.runs import Protocol
-from orchestrator.domain.segments import Driver
 from orchestrator.engine.provisioning.readiness import Readiness
 from orchestrator.engine.turns.commit import Commit
 from orchestrator.engine.turns.credentials import WithCredentials
+from orchestrator.engine.turns.drivers import Driver
 from orchestrator.engine.turns.drivers.a2a import A2aDriver
 from orchestrator.engine.turns.drivers.agui import AgUiDriver
-from orchestrator.engine.turns.drivers.declarative import ManifestDriver
-from orchestrator.engine.turns.drivers.model.driver import ModelDriver
+from orchestrator.engine.turns.drivers.manifest.driver import ManifestDriver
 from orchestrator.engine.turns.drivers.model.failover import Failover
 from orchestrator.engine.turns.drivers.single_call import SingleCallDriver
 from orchestrator.engine.turns.runner import TurnRunner
@@ -36,12 +35,12 @@ def turns_for(common: Common, readiness: Readiness) -> TurnRunner:
 def _drivers(common: Common, readiness: Readiness) -> dict[Protocol, Driver]:
     database, policy_cache, headers = common.database, common.policy_cache, common.agent_headers
     summariser = Summariser(database, policy_cache, common.models, common.credential_resolver)
-    model_turns = ModelDriver(Failover(common.models, common.credential_resolver), summariser)
+    failover = Failover(common.models, common.credential_resolver)
     return {
         Protocol.AG_UI: WithSummary(summariser, WithCredentials(headers, AgUiDriver(common.http))),
         Protocol.A2A: WithCredentials(
             headers, A2aDriver(database, common.cards, common.public_url)
         ),
         Protocol.CALL: SingleCallDriver(),
-        Protocol.MANIFEST: ManifestDriver(database, policy_cache, readiness, model_turns),
+        Protocol.MANIFEST: ManifestDriver(database, policy_cache, readiness, failover, summariser),
     }

@@ -20,8 +20,7 @@ class Neighbourhood:
 
 
 async def around(tx: Tx, entries: Select[Entry], entity: str, depth: int) -> Neighbourhood:
-    """Returns the relations and facts within `depth` of an entity, nearest and then newest first.
-    """
+    """Returns the relations and facts within `depth` of an entity, nearest and then newest first."""
     distances = {node(entity): 0}
     relations: list[Entry] = []
     entries = entries.order_by(Entry.seq.desc())

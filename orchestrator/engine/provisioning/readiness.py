@@ -1,5 +1,4 @@
-"""Checks that a manifest agent has all that it needs, so a run is refused and not failed halfway.
-"""
+"""Checks that a manifest agent has all that it needs, so a run is refused and not failed halfway."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

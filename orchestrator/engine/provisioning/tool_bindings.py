@@ -90,8 +90,7 @@ def fixed_arguments(node: Node, params: JsonObject, state: JsonObject) -> JsonOb
 
 
 def _require_spelt_right(params: JsonObject, tool: Tool) -> None:
-    """Rejects a likely typo in `params`: fixing `onwer` would leave the model free to set `owner`.
-    """
+    """Rejects a likely typo in `params`: fixing `onwer` would leave the model free to set `owner`."""
     fields = (tool.definition.input_schema or {}).get("properties", {})
     for name in params.keys() - fields.keys():
         if close := difflib.get_close_matches(name, fields.keys() - params.keys(), 1, 0.8):

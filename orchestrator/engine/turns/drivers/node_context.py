@@ -4,13 +4,13 @@ A node is the part of a manifest that a run executes: the whole agent, or one st
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sqlalchemy.orm import undefer
 
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.domain.messages import Message
+from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.runs import Failure
 from orchestrator.domain.segments import GivenSkill, Segment, SegmentRequest, Show
 from orchestrator.domain.steps import Assignment, Course
@@ -71,6 +71,14 @@ class NodeContext:
 
     def segment(self, *messages: Message, **course: Json) -> Segment:
         return Segment(list(messages), self.request.state, course=Course(**course))
+
+    def declare_call(self, name: str, arguments: JsonObject, **course: Json) -> Segment:
+        """Returns a segment that makes one tool call. Null arguments are omitted."""
+        written, _ = values.as_text({k: v for k, v in arguments.items() if v is not None})
+        # Some providers accept only ids of nine letters or digits.
+        call = ToolCall(id=new_id()[-9:], function=FunctionCall(name=name, arguments=written))
+        declaration = Message(id=new_id(), role="assistant", tool_calls=[call])
+        return replace(self.segment(declaration, **course), calls=[call])
 
     def failed(self, code: str, message: str) -> Segment:
         return self.segment(failure=Failure(code=code, message=message))

@@ -18,7 +18,7 @@ from orchestrator.engine.turns.drivers.a2a.outcome import digest_of, outcome
 from orchestrator.engine.turns.drivers.a2a.remote import Remote
 from orchestrator.engine.turns.drivers.a2a.text import TaskText
 from orchestrator.engine.turns.drivers.a2a.transport import LIMITS
-from orchestrator.engine.turns.drivers.agui.faults import without_secrets
+from orchestrator.engine.turns.drivers.errors import without_secrets
 from orchestrator.infra.db.database import Database
 
 _FIRST_POLL_SECONDS = 0.1
@@ -74,8 +74,7 @@ class _Exchange:
         return segment
 
     async def _send(self, mcp_url: str) -> wire.Status | None:
-        """Returns the task's last status, or None if the response was lost and polling is needed.
-        """
+        """Returns the task's last status, or None if the response was lost and polling is needed."""
         standing = self._standing
         message = outgoing.message(self._request, standing, mcp_url)
         try:

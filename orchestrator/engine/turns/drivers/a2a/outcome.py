@@ -9,9 +9,8 @@ from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.a2a import faults, wire
 from orchestrator.engine.turns.drivers.a2a.text import TaskText
 from orchestrator.engine.turns.drivers.a2a.transport import LIMITS
-from orchestrator.engine.turns.drivers.agui.guide import GOVERNANCE
 from orchestrator.engine.turns.drivers.agui.limits import Allowance
-from orchestrator.engine.turns.drivers.agui.wire import usage
+from orchestrator.engine.turns.drivers.metadata import GOVERNANCE, parse_usage
 from orchestrator.infra.db.tables import new_id
 
 
@@ -79,4 +78,4 @@ def _usage(entries: Json) -> list[Usage]:
         for entry in (entries if isinstance(entries, list) else [entries])
         if isinstance(entry, dict)
     ]
-    return usage({"usage": whole})
+    return parse_usage(whole)

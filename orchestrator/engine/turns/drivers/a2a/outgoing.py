@@ -4,7 +4,7 @@ from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.segments import Answer, SegmentRequest
 from orchestrator.engine.delegation.sends import Standing
 from orchestrator.engine.surfaces import a2ui
-from orchestrator.engine.turns.drivers.agui.guide import GOVERNANCE
+from orchestrator.engine.turns.drivers.metadata import GOVERNANCE
 
 
 def message_id(request: SegmentRequest) -> str:

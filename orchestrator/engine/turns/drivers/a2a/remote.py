@@ -14,7 +14,7 @@ import httpx
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.a2a import faults, transport, wire
-from orchestrator.engine.turns.drivers.agui.guide import GOVERNANCE
+from orchestrator.engine.turns.drivers.metadata import GOVERNANCE
 from orchestrator.infra.db.tables import new_id
 
 _LEGACY_METHODS = {

@@ -12,9 +12,9 @@ import httpx
 from orchestrator.domain.json import Json, parse
 from orchestrator.domain.segments import AgentFault
 from orchestrator.engine.turns.drivers.a2a import faults
-from orchestrator.engine.turns.drivers.agui.faults import out_of_bounds
 from orchestrator.engine.turns.drivers.agui.limits import Allowance, Limits
 from orchestrator.engine.turns.drivers.agui.stream import EVENT_STREAM, frames_of
+from orchestrator.engine.turns.drivers.errors import out_of_bounds
 from orchestrator.infra.clients.guard import refusal_behind
 
 LIMITS = Limits()

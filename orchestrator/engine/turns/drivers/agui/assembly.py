@@ -14,6 +14,7 @@ from orchestrator.engine.turns.drivers.agui.faults import malformed
 from orchestrator.engine.turns.drivers.agui.limits import Allowance, Limits
 from orchestrator.engine.turns.drivers.agui.pauses import Pause
 from orchestrator.engine.turns.drivers.agui.state import Patcher, State
+from orchestrator.engine.turns.drivers.metadata import parse_usage
 
 
 class Assembly:
@@ -64,7 +65,7 @@ class Assembly:
             questions = await asyncio.to_thread(self._ask, found, asked_about, messages, hints)
         self._carried.release({a2ui.surface_id_of(e) for each in questions for e in each.envelopes})
         calls = [call for each in messages for call in each.tool_calls or [] if call.id in ours]
-        return Segment(messages, state, calls, questions, wire.usage(last))
+        return Segment(messages, state, calls, questions, parse_usage(last.get("usage")))
 
     def _own_calls(
         self, found: list[Pause], open_calls: dict[str, ToolCall]

@@ -1,19 +1,26 @@
 """Drives an AG-UI agent. Each segment is one AG-UI run: a POST that returns an event stream."""
 
-from contextlib import aclosing
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, suppress
 
 import httpx
 
-from orchestrator.domain.json import JsonObject, compact
+from orchestrator.domain.json import JsonObject, compact, float_or_text
 from orchestrator.domain.segments import AgentFault, Segment, SegmentRequest, Show
-from orchestrator.engine.turns.drivers.agui import faults, wire
+from orchestrator.engine.turns.drivers.agui import faults
 from orchestrator.engine.turns.drivers.agui.assembly import Assembly
 from orchestrator.engine.turns.drivers.agui.limits import Limits
 from orchestrator.engine.turns.drivers.agui.request import flattened, run_input
-from orchestrator.engine.turns.drivers.agui.stream import EVENT_STREAM, read_run
+from orchestrator.engine.turns.drivers.agui.stream import EVENT_STREAM, frames_of
+from orchestrator.engine.turns.drivers.errors import out_of_bounds, without_secrets
+from orchestrator.engine.turns.drivers.metadata import parse_usage
 from orchestrator.infra.clients.guard import refusal_behind
 
 _INPUT_REFUSED = (400, 422)
+# Draining the stream keeps the connection reusable, and lets the agent finish its clean-up.
+_GOODBYE_SECONDS = 0.2
 
 
 class AgUiDriver:
@@ -34,8 +41,8 @@ class AgUiDriver:
                 last = await self._read(response, assembly)
             return await assembly.finish(last)
         except AgentFault as fault:
-            message = faults.without_secrets(fault.message, request)
-            raise fault.reworded(message, wire.usage(last)) from None
+            message = without_secrets(fault.message, request)
+            raise fault.reworded(message, parse_usage(last.get("usage"))) from None
 
     async def _start(self, request: SegmentRequest, body: JsonObject) -> httpx.Response:
         """Posts the input as AG-UI 1.0, and again as 0.1 if the agent rejects it.
@@ -70,7 +77,7 @@ class AgUiDriver:
             raise self._silence() from None
         except httpx.HTTPError as error:
             if refusal := refusal_behind(error):
-                raise faults.out_of_bounds(refusal) from None
+                raise out_of_bounds(refusal) from None
             cause = str(error) or type(error).__name__
             raise faults.unreachable(f"could not be reached: {cause.rstrip('.')}") from None
 
@@ -84,3 +91,56 @@ class AgUiDriver:
 
     def _silence(self) -> AgentFault:
         return faults.unreachable(f"sent nothing for {self._limits.silence_seconds:g} s")
+
+
+async def read_run(
+    response: httpx.Response, limits: Limits, take: Callable[[JsonObject], None]
+) -> JsonObject:
+    """Passes each event to `handle`, and returns the RUN_FINISHED or RUN_ERROR event."""
+    _check_format(response)
+    chunks = response.aiter_bytes()
+    async with aclosing(frames_of(chunks, limits)) as frames:
+        async for frame in frames:
+            event = _event(frame.data, frame.event, at_end=response.is_closed)
+            if event["type"] in ("RUN_FINISHED", "RUN_ERROR"):
+                await _drain(chunks)
+                return event
+            take(event)
+    raise faults.cut_short()
+
+
+def _check_format(response: httpx.Response) -> None:
+    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type != EVENT_STREAM:
+        raise AgentFault(
+            "agent_protocol_error",
+            f"The agent answered with {media_type or 'no content type'}, not {EVENT_STREAM}. "
+            "Set agUiUrl to its AG-UI endpoint.",
+        )
+    # With other encodings, one small chunk could expand past every limit before it is counted.
+    if response.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip"):
+        raise faults.malformed("its stream is compressed, though the request asked for none")
+
+
+def _event(data: str, frame_name: str, *, at_end: bool) -> JsonObject:
+    try:
+        event = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise (
+            faults.cut_short() if at_end else faults.malformed(f"an event is not JSON ({error})")
+        ) from None
+    if isinstance(event, dict) and frame_name != "message":
+        event.setdefault("type", frame_name)
+    if not isinstance(event, dict) or not isinstance(event.get("type"), str):
+        raise faults.malformed("an event is not an object with a type")
+    # Some agents send a call's arguments as an object, whose numbers must keep every digit.
+    if event["type"] == "MESSAGES_SNAPSHOT":
+        event.update(json.loads(data, parse_float=float_or_text))
+    return event
+
+
+async def _drain(chunks: AsyncIterator[bytes]) -> None:
+    with suppress(TimeoutError, httpx.HTTPError, AgentFault):
+        async with asyncio.timeout(_GOODBYE_SECONDS):
+            async for _ in chunks:
+                pass

@@ -1,17 +1,9 @@
 """The AG-UI driver's faults. Their messages are stored and shown, so they must hold no secret."""
 
-import re
-from urllib.parse import parse_qsl, unquote
-
 import httpx
 
-from orchestrator.domain.json import well_formed_text
-from orchestrator.domain.segments import AgentFault, SegmentRequest
+from orchestrator.domain.segments import AgentFault
 from orchestrator.infra.clients.retry_after import retry_after
-from orchestrator.registry.credentials.scrubbing import replace_secret
-
-MAX_MESSAGE_LENGTH = 2000
-_SHORTEST_SECRET = 4
 
 
 def malformed(cause: str) -> AgentFault:
@@ -34,11 +26,6 @@ def unreachable(cause: str) -> AgentFault:
     )
 
 
-def out_of_bounds(refusal: Exception) -> AgentFault:
-    """The fault for an agent whose address the outbound guard blocks."""
-    return AgentFault("agent_error", f"The agent was not called: {refusal}. Ask the operator.")
-
-
 def refused(response: httpx.Response) -> AgentFault:
     status = response.status_code
     if status in (408, 429) or status >= 500:
@@ -51,17 +38,3 @@ def refused(response: httpx.Response) -> AgentFault:
     else:
         remedy = "Its log should say why it refused the request"
     return AgentFault("agent_error", f"The agent answered HTTP {status}. {remedy}.")
-
-
-def without_secrets(message: str, request: SegmentRequest) -> str:
-    """Redacts the request's credentials from a fault message, since an agent may quote them."""
-    address, _, query = request.url.partition("?")
-    userinfo = address.partition("//")[2].partition("/")[0].rpartition("@")[0]
-    secrets = {query, *userinfo.split(":"), *unquote(userinfo).split(":")}
-    secrets.update(value for _, value in parse_qsl(query))
-    for value in request.headers.values():
-        secrets.update([value, value.rpartition(" ")[2]])
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            message = replace_secret(message, secret, "[hidden]")
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", well_formed_text(message[:MAX_MESSAGE_LENGTH]))

@@ -3,8 +3,8 @@
 from orchestrator.domain.json import Json, JsonObject, as_text
 from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.agui import wire
+from orchestrator.engine.turns.drivers.metadata import GOVERNANCE
 
-GOVERNANCE = "urn:agentic-platform:governance:v1"
 _NOT_WAITING = ("done", "complete", "completed", "success", "continue", "await_tool_results")
 _TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 

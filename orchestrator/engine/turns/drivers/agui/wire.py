@@ -1,14 +1,11 @@
 """Reads and validates the fields of AG-UI events. Fields that are not stored are not validated."""
 
 from orchestrator.domain.json import Json, JsonObject, compact, well_formed, well_formed_text
-from orchestrator.domain.segments import Usage
-from orchestrator.domain.usage import by_model
 from orchestrator.engine.turns.drivers.agui.faults import malformed
 
 MAX_NAME_LENGTH = 256
 MAX_ID_LENGTH = 8192
 """This is large because some model gateways put a signature in a tool call's id."""
-_MAX_TOKENS = 10**12
 
 
 def text(source: JsonObject, key: str) -> str:
@@ -58,37 +55,6 @@ def result_content(source: JsonObject) -> str | list[JsonObject]:
     if isinstance(content, list) and content and all(_is_part(part) for part in content):
         return content
     return (content or "") if isinstance(content, str | None) else compact(content)
-
-
-def usage(event: JsonObject) -> list[Usage]:
-    """Returns the token usage for each model.
-
-    An invalid count is zero, and does not fail the run.
-    """
-    entries = event.get("usage")
-    listed = entries if isinstance(entries, list) else [entries]
-    return by_model(_used(entry) for entry in listed if isinstance(entry, dict))
-
-
-def _used(entry: JsonObject) -> Usage:
-    read, written = _count(entry.get("inputTokens")), _count(entry.get("outputTokens"))
-    return Usage(
-        provider=_label(entry.get("provider")) or None,
-        model=_label(entry.get("model")) or None,
-        input_tokens=read,
-        output_tokens=written,
-        total_tokens=max(_count(entry.get("totalTokens")), read + written),
-        cached_input_tokens=_count(entry.get("cachedInputTokens")),
-        cache_write_input_tokens=_count(entry.get("cacheWriteInputTokens")),
-    )
-
-
-def _count(value: Json) -> int:
-    return int(min(value, _MAX_TOKENS)) if type(value) in (int, float) and value > 0 else 0
-
-
-def _label(value: Json) -> str:
-    return identifier({"name": value[:MAX_NAME_LENGTH]}, "name") if isinstance(value, str) else ""
 
 
 def _is_part(part: Json) -> bool:

@@ -7,14 +7,14 @@ from sqlalchemy.orm import undefer
 
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Limits, RunStatus
-from orchestrator.domain.segments import Segment, Show
+from orchestrator.domain.segments import Segment, SegmentRequest, Show
 from orchestrator.domain.steps import Assignment, Context, Excerpt, NewStep
 from orchestrator.engine.runs import records, transcript
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.turns.drivers.flow.edits import EDITED, Edit, EditRecord
 from orchestrator.engine.turns.drivers.flow.scheduler import Progress, Schedule, Start
 from orchestrator.engine.turns.drivers.node_context import NodeContext
-from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.tables import new_id
 from orchestrator.registry.manifests import values
 from orchestrator.registry.manifests.format import (
@@ -35,11 +35,15 @@ _SPOKEN = "spoken"
 """A key in a finished flow's progress, set if its result has already been streamed to readers."""
 
 
-class Composite:
-    def __init__(self, here: NodeContext, flow: Flow):
-        self._here, self._flow = here, flow
+class FlowDriver:
+    def __init__(self, here: NodeContext, flow: Flow, database: Database):
+        self._here, self._flow, self._database = here, flow, database
 
-    async def advance(self, tx: Tx, show: Show) -> Segment:
+    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+        async with self._database.reading() as tx:
+            return await self._advance(tx, show)
+
+    async def _advance(self, tx: Tx, show: Show) -> Segment:
         here, at = self._here, Progress.model_validate(self._here.progress)
         query = select(Run).where(Run.id.in_(at.run_ids), Run.finished_at.is_not(None))
         found = await tx.scalars(query.options(undefer(Run.output), records.WITH_PROGRESS))

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 from orchestrator.domain.json import compact, parse_exact
 from orchestrator.domain.messages import Message
-from orchestrator.domain.segments import Segment, Show
+from orchestrator.domain.segments import Segment, SegmentRequest, Show
 from orchestrator.engine.runs import events
-from orchestrator.engine.turns.drivers.flow import call_step
 from orchestrator.engine.turns.drivers.model import prompts
 from orchestrator.engine.turns.drivers.model.failover import Failover
 from orchestrator.engine.turns.drivers.model.toolset import Toolbox
@@ -25,15 +24,18 @@ _FENCE = "```"
 
 @dataclass(frozen=True)
 class ModelDriver:
+    here: NodeContext
+    node: Llm
     failover: Failover
     summariser: Summariser
 
-    async def take(self, here: NodeContext, node: Llm, show: Show) -> Segment:
+    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+        here, node = self.here, self.node
         toolbox = Toolbox(here, node)
         if scan := _memory_scan(here, node):
             return scan
         shape = Shape(node.output_schema) if node.output_schema else None
-        messages = (await self.summariser.summarised(here.request)).messages
+        messages = (await self.summariser.summarised(request)).messages
         chat = Chat(
             instructions=prompts.instructions(here, node),
             messages=prompts.conversation(here, node, messages),
@@ -57,7 +59,7 @@ def _memory_scan(here: NodeContext, node: Llm) -> Segment | None:
         return None
     search = here.snapshot.tools_by_server[MEMORY_SERVER]["memory_search"]
     query, _ = values.as_text(here.given)
-    return call_step.declaring(here, search.key, {"query": query[:MAX_CONTENT]})
+    return here.declare_call(search.key, {"query": query[:MAX_CONTENT]})
 
 
 def _calling(here: NodeContext, toolbox: Toolbox, said: list[Message], show: Show) -> Segment:

@@ -1,48 +1,52 @@
 """Drives a flow's tool, approval or `ref` step, which makes one call and returns its result."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass
 
 from orchestrator.domain.json import Json, JsonObject, compact, float_or_text, parse
-from orchestrator.domain.messages import FunctionCall, Message, ToolCall
-from orchestrator.domain.segments import Segment, Show
+from orchestrator.domain.segments import Segment, SegmentRequest, Show
 from orchestrator.domain.steps import ONLY_CALL
 from orchestrator.engine.provisioning import tool_bindings
 from orchestrator.engine.runs import records
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.turns.drivers.flow.edits import EDIT_NOT_APPLIED, EDITED
 from orchestrator.engine.turns.drivers.node_context import NodeContext
-from orchestrator.infra.db.database import Tx
-from orchestrator.infra.db.tables import new_id
+from orchestrator.infra.db.database import Database
 from orchestrator.registry.manifests import uses, values
 from orchestrator.registry.manifests.format import Approval, Step, ToolStep
 from orchestrator.registry.tools.tables import APPROVE_STEP, INVOKE_AGENT
 
 
-async def next_segment(
-    tx: Tx, here: NodeContext, node: ToolStep | Approval | Step, show: Show
-) -> Segment:
-    if here.request.number == 1:
-        return declaring(here, *_call_of(here, node), progress={ONLY_CALL: True})
-    result = next(m for m in reversed(here.request.messages) if m.role == "tool")
-    if result.error:
-        code, _, message = result.error.partition(": ")
-        return here.failed(code, message)
-    about = result.metadata or {}
-    structured = about.get("structuredContent")
-    text = result.text.partition("\n")[2] if "editedArgs" in about else result.text
-    # The call took effect, but it produced no value that the step can use.
-    if problem := about.get("resultError"):
-        return here.failed(problem, text.partition("\n")[0])
-    if isinstance(node, Approval):
-        return _approved(here, node, structured or {}, "editedArgs" in about, show)
-    if isinstance(node, Step):
-        id = (structured or {}).get("runId", "")
-        invoked = await tx.get(Run, id, options=[records.WITH_PROGRESS])
-        output = values.intact(text, bool(invoked and invoked.output_is_json))
-        edited = invoked.progress.get(EDITED, []) if invoked else []
-        return here.done(output, show, progress={EDITED: edited})
-    return here.done(_value_of(text, structured), show)
+@dataclass(frozen=True)
+class CallStepDriver:
+    here: NodeContext
+    node: ToolStep | Approval | Step
+    database: Database
+
+    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+        here, node = self.here, self.node
+        if request.number == 1:
+            return here.declare_call(*_call_of(here, node), progress={ONLY_CALL: True})
+        result = next(m for m in reversed(request.messages) if m.role == "tool")
+        if result.error:
+            code, _, message = result.error.partition(": ")
+            return here.failed(code, message)
+        about = result.metadata or {}
+        structured = about.get("structuredContent")
+        text = result.text.partition("\n")[2] if "editedArgs" in about else result.text
+        # The call took effect, but it produced no value that the step can use.
+        if problem := about.get("resultError"):
+            return here.failed(problem, text.partition("\n")[0])
+        if isinstance(node, Approval):
+            return _approved(here, node, structured or {}, "editedArgs" in about, show)
+        if isinstance(node, Step):
+            id = (structured or {}).get("runId", "")
+            async with self.database.reading() as tx:
+                invoked = await tx.get(Run, id, options=[records.WITH_PROGRESS])
+            output = values.intact(text, bool(invoked and invoked.output_is_json))
+            edited = invoked.progress.get(EDITED, []) if invoked else []
+            return here.done(output, show, progress={EDITED: edited})
+        return here.done(_value_of(text, structured), show)
 
 
 def _approved(
@@ -56,14 +60,6 @@ def _approved(
         message = "The approver's edit left `input` as it was, and later steps read only that."
         return here.failed(EDIT_NOT_APPLIED, f"{message} Start again, and edit `input`.")
     return here.done(result, show, progress={EDITED: [here.run.id]})
-
-
-def declaring(here: NodeContext, name: str, arguments: JsonObject, **course: Json) -> Segment:
-    written, _ = values.as_text({k: v for k, v in arguments.items() if v is not None})
-    # Some providers accept only ids of nine letters or digits.
-    call = ToolCall(id=new_id()[-9:], function=FunctionCall(name=name, arguments=written))
-    declaration = Message(id=new_id(), role="assistant", tool_calls=[call])
-    return replace(here.segment(declaration, **course), calls=[call])
 
 
 def _call_of(here: NodeContext, node: ToolStep | Approval | Step) -> tuple[str, JsonObject]:

@@ -1,0 +1,1 @@
+"""Drives a flow step that makes one call."""

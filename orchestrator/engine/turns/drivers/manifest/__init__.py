@@ -1,0 +1,1 @@
+"""Drives an agent that is defined by a manifest."""

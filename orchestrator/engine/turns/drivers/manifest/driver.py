@@ -1,0 +1,48 @@
+"""Drives a manifest agent, by passing each segment to the driver for the run's node."""
+
+from dataclasses import dataclass
+
+from orchestrator.domain.segments import Driver, Segment, SegmentRequest, Show
+from orchestrator.engine.provisioning.readiness import Readiness
+from orchestrator.engine.turns.drivers.call_step.driver import CallStepDriver
+from orchestrator.engine.turns.drivers.flow.driver import FlowDriver
+from orchestrator.engine.turns.drivers.model.driver import ModelDriver
+from orchestrator.engine.turns.drivers.model.failover import Failover
+from orchestrator.engine.turns.drivers.node_context import NodeContext, situation_of
+from orchestrator.engine.turns.summarising import Summariser
+from orchestrator.governance.policy.snapshot import PolicyCache
+from orchestrator.infra.db.database import Database
+from orchestrator.registry.manifests.format import Flow, Llm
+from orchestrator.registry.manifests.values import Unusable
+
+
+@dataclass(frozen=True)
+class ManifestDriver:
+    database: Database
+    policy_cache: PolicyCache
+    readiness: Readiness
+    failover: Failover
+    summariser: Summariser
+
+    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+        here = await self._load_context(request)
+        try:
+            # A delegated run came through no entrance, so nothing has finished its provisioning.
+            if here.run.parent_call_id and request.number == 1:
+                await self.readiness.catch_up(here.run.tenant_id, [here.run.agent_id])
+                here = await self._load_context(request)
+            return await self._driver_for(here).next_segment(request, show)
+        except Unusable as unusable:
+            return here.failed(unusable.code, unusable.message)
+
+    def _driver_for(self, here: NodeContext) -> Driver:
+        node = here.node
+        if isinstance(node, Llm):
+            return ModelDriver(here, node, self.failover, self.summariser)
+        if isinstance(node, Flow):
+            return FlowDriver(here, node, self.database)
+        return CallStepDriver(here, node, self.database)
+
+    async def _load_context(self, request: SegmentRequest) -> NodeContext:
+        async with self.database.reading() as tx:
+            return await situation_of(tx, self.policy_cache, request)
