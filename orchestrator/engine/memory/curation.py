@@ -10,7 +10,7 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.people import Principal, Role
 from orchestrator.engine.memory import entries, search, spaces
-from orchestrator.engine.memory.entries import Content, Fact, Recalled
+from orchestrator.engine.memory.entries import AgentEntryView, Content, Fact
 from orchestrator.engine.memory.tables import Entry
 from orchestrator.identity.namesakes import owners_meant
 from orchestrator.infra.audit import trail
@@ -46,7 +46,7 @@ class MemoryImport(Model):
     dry_run: bool = False
 
 
-class MemoryEntry(Recalled):
+class MemoryEntry(AgentEntryView):
     agent_id: str | None
     owner_id: str
     user_id: str
@@ -55,7 +55,7 @@ class MemoryEntry(Recalled):
 
 def view(entry: Entry) -> MemoryEntry:
     return MemoryEntry(
-        **dict(entries.recalled(entry)),
+        **dict(entries.agent_view(entry)),
         agent_id=spaces.name_in(entry.space, "agent"),
         owner_id=entry.owner_id,
         user_id=entry.user_id,
@@ -64,7 +64,9 @@ def view(entry: Entry) -> MemoryEntry:
 
 
 async def listed(tx: Tx, reader: Principal, wanted: MemoryQuery) -> Page[Entry]:
-    query = select(Entry).where(*_of(reader, everyones=reader.sees_everything), *_matching(wanted))
+    query = select(Entry).where(
+        *_owned_by(reader, everyones=reader.sees_everything), *_matching(wanted)
+    )
     if wanted.q:
         query = query.where(search.has_all_words(wanted.q))
     return await page(tx, query, Entry.seq, wanted, newest_first=True)
@@ -81,7 +83,7 @@ async def bring_in(tx: Tx, actor: Principal, given: Sequence[NewMemory]) -> tupl
         try:
             if new.agent_id and new.agent_id not in agents:
                 raise Invalid(f"There is no agent with the id {new.agent_id!r}. Create it first.")
-            rows.append(_placed(actor, new))
+            rows.append(_new_entry(actor, new))
         except Problem as problem:
             detail = f"`entries.{number}`: {problem.detail}"
             raise type(problem)(detail, place=["entries", number]) from None
@@ -111,7 +113,7 @@ async def erase_one(tx: Tx, actor: Principal, id: str) -> None:
     _audit(tx, actor, {"id": id, "action": "erased", "count": 1})
 
 
-def _placed(actor: Principal, new: NewMemory) -> Entry:
+def _new_entry(actor: Principal, new: NewMemory) -> Entry:
     """Builds the row for an imported entry, after checking that the actor may write its scope."""
     if bool(new.agent_id) != (new.scope == "agent") or bool(new.group) != (new.scope == "group"):
         raise Invalid(
@@ -132,7 +134,7 @@ def _placed(actor: Principal, new: NewMemory) -> Entry:
     return new.entry(space, owner_id, user_id)
 
 
-def _of(person: Principal, *, everyones: bool) -> list[ColumnElement[bool]]:
+def _owned_by(person: Principal, *, everyones: bool) -> list[ColumnElement[bool]]:
     own = [] if everyones else [Entry.owner_id == person.id]
     return [Entry.tenant_id == person.tenant_id, *own]
 
@@ -150,7 +152,7 @@ def _matching(wanted: MemoryFilter) -> list[ColumnElement[bool]]:
 
 async def _delete(tx: Tx, actor: Principal, *conditions: ColumnElement[bool]) -> int:
     await entries.lock(tx, actor.tenant_id)
-    gone = delete(Entry).where(*_of(actor, everyones=actor.is_admin), *conditions)
+    gone = delete(Entry).where(*_owned_by(actor, everyones=actor.is_admin), *conditions)
     return await tx.scalar(select(func.count()).select_from(gone.returning(Entry.id).cte())) or 0
 
 

@@ -25,7 +25,7 @@ Content = Annotated[
 ]
 
 
-def node(name: str) -> str:
+def normalise_entity(name: str) -> str:
     """Normalises an entity's name, so that ACME and Acme are the same entity."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())[:256]
 
@@ -44,7 +44,9 @@ class Fact(Model):
         return self
 
     def entry(self, space: str, owner_id: str, user_id: str, run_id: str | None = None) -> Entry:
-        edge = [name and node(name) for name in (self.entity, self.relation, self.target)]
+        edge = [
+            name and normalise_entity(name) for name in (self.entity, self.relation, self.target)
+        ]
         return Entry(
             id=new_id(),
             space=space,
@@ -92,7 +94,7 @@ async def add(tx: Tx, tenant_id: str, entries: Sequence[Entry]) -> list[str]:
     return [ids[entry.space, entry.digest] for entry in entries]
 
 
-class Recalled(Model):
+class AgentEntryView(Model):
     """An entry as an agent sees it. It does not reveal whose run wrote a shared entry."""
 
     id: str
@@ -105,8 +107,8 @@ class Recalled(Model):
     created_at: Moment
 
 
-def recalled(entry: Entry) -> Recalled:
-    return Recalled(
+def agent_view(entry: Entry) -> AgentEntryView:
+    return AgentEntryView(
         id=entry.id,
         scope=spaces.scope_of(entry.space),
         group=spaces.name_in(entry.space, "group"),

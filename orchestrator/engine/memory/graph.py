@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Select, or_
 
-from orchestrator.engine.memory.entries import node
+from orchestrator.engine.memory.entries import normalise_entity
 from orchestrator.engine.memory.tables import Entry
 from orchestrator.infra.db.database import Tx
 
@@ -16,12 +16,12 @@ class Neighbourhood:
     distances: dict[str, int]
     relations: list[Entry]
     facts: list[Entry]
-    is_cut_short: bool
+    has_more: bool
 
 
-async def around(tx: Tx, entries: Select[Entry], entity: str, depth: int) -> Neighbourhood:
-    """Returns the relations and facts within `depth` of an entity, nearest and then newest first."""
-    distances = {node(entity): 0}
+async def neighbourhood(tx: Tx, entries: Select[Entry], entity: str, depth: int) -> Neighbourhood:
+    """Returns the relations and facts within `depth` of an entity, nearest then newest first."""
+    distances = {normalise_entity(entity): 0}
     relations: list[Entry] = []
     entries = entries.order_by(Entry.seq.desc())
     for distance in range(1, depth + 1):
@@ -36,7 +36,9 @@ async def around(tx: Tx, entries: Select[Entry], entity: str, depth: int) -> Nei
             for end in filter(None, (edge.entity, edge.target)):
                 distances.setdefault(end, distance)
     about = entries.where(Entry.target.is_(None), Entry.entity.in_(distances))
-    own_first = about.order_by(None).order_by(Entry.entity != node(entity), Entry.seq.desc())
+    own_first = about.order_by(None).order_by(
+        Entry.entity != normalise_entity(entity), Entry.seq.desc()
+    )
     facts = list(await tx.scalars(own_first.limit(MAX_FOUND + 1)))
-    is_cut_short = max(len(relations), len(facts)) > MAX_FOUND
-    return Neighbourhood(distances, relations[:MAX_FOUND], facts[:MAX_FOUND], is_cut_short)
+    has_more = max(len(relations), len(facts)) > MAX_FOUND
+    return Neighbourhood(distances, relations[:MAX_FOUND], facts[:MAX_FOUND], has_more)

@@ -15,7 +15,7 @@ from orchestrator.infra.db.database import Database
 from orchestrator.registry.credentials.errors import NoCredential
 from orchestrator.registry.credentials.secrets import Secrets
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _MAX_SUMMARY_TOKENS = 2000
 
 
@@ -54,12 +54,12 @@ class ModelUse:
     @asynccontextmanager
     async def _key(self, model: ModelSpec) -> AsyncIterator[str | None]:
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 yield await self.secrets.find(model.key_name)
         except NoCredential as missing:
             raise ModelFault(model, f"has no key. {missing.detail}") from None
         except TimeoutError:
-            raise ModelFault(model, f"did not answer in {_PATIENCE_SECONDS} s.") from None
+            raise ModelFault(model, f"did not answer in {_TIMEOUT_SECONDS} s.") from None
 
     async def _charge(self, usage: Usage) -> None:
         priced = await prices.priced(self.own_prices, [usage])

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Id, Model, Name, parsed
-from orchestrator.engine.memory import embedding, entries, graph, search, spaces
-from orchestrator.engine.memory.entries import Content, Fact, recalled
+from orchestrator.engine.memory import entries, graph, search, spaces
+from orchestrator.engine.memory.entries import Content, Fact, agent_view
 from orchestrator.engine.memory.model_use import ModelUse
 from orchestrator.engine.memory.spaces import Reach
 from orchestrator.engine.memory.tables import Entry
@@ -39,7 +39,7 @@ class Operations:
     """Runs the memory tools for one run. Each is idempotent, and raises a Problem for the agent."""
 
     database: Database
-    reach: Reach
+    access: Reach
     models: ModelUse
 
     async def run(self, tool: str, arguments: JsonObject) -> JsonObject:
@@ -54,54 +54,56 @@ class Operations:
                 return await self._forget(parsed(_Forget, arguments))
         raise LookupError(tool)
 
-    async def _store(self, asked: _Store) -> JsonObject:
-        run, space = self.reach.run, self.reach.to_write(asked.scope, asked.group)
-        entry = asked.entry(space, run.owner_id, run.user_id, run.id)
+    async def _store(self, arguments: _Store) -> JsonObject:
+        run, space = self.access.run, self.access.space_to_write(arguments.scope, arguments.group)
+        entry = arguments.entry(space, run.owner_id, run.user_id, run.id)
         async with self.database.transaction() as tx:
             (id,) = await entries.add(tx, run.tenant_id, [entry])
         return {"id": id}
 
-    async def _search(self, asked: _Search) -> JsonObject:
-        run = self.reach.run
-        wanted = [s for s in self.reach.readable if asked.scope in (None, spaces.scope_of(s))]
-        reachable = search.within(run.tenant_id, wanted)
-        meaning, note = None, {}
-        if model := self.reach.settings.of(run.agent_id).embedding_model:
+    async def _search(self, arguments: _Search) -> JsonObject:
+        run = self.access.run
+        wanted = [s for s in self.access.readable if arguments.scope in (None, spaces.scope_of(s))]
+        reachable = search.entries_in(run.tenant_id, wanted)
+        embedded, note = None, {}
+        if model := self.access.settings.of(run.agent_id).embedding_model:
             try:
-                meaning = await embedding.meaning_of(
-                    asked.query, run.tenant_id, reachable, model, self.models
+                embedded = await search.embed_query(
+                    arguments.query, run.tenant_id, reachable, model, self.models
                 )
             except ModelFault as fault:
                 note = {"note": f"Searched by words alone. {fault.message}"}
-        if meaning and meaning.is_behind:
+        if embedded and embedded.has_backlog:
             note = {"note": "Some older entries were searched by words alone, for now."}
         async with self.database.reading() as tx:
-            found = await search.by_words(tx, reachable, asked.query)
-            if meaning:
-                near = await search.by_meaning(tx, reachable, meaning.embedded_by, meaning.vector)
-                found = search.fused(found, near)
-            return {"entries": _shown(found[: asked.limit]), **note}
+            found = await search.full_text_search(tx, reachable, arguments.query)
+            if embedded:
+                near = await search.vector_search(
+                    tx, reachable, embedded.embedded_by, embedded.vector
+                )
+                found = search.fuse_rankings(found, near)
+            return {"entries": _shown(found[: arguments.limit]), **note}
 
-    async def _neighbours(self, asked: _Neighbours) -> JsonObject:
-        reachable = search.within(self.reach.run.tenant_id, self.reach.readable)
+    async def _neighbours(self, arguments: _Neighbours) -> JsonObject:
+        reachable = search.entries_in(self.access.run.tenant_id, self.access.readable)
         async with self.database.reading() as tx:
-            found = await graph.around(tx, reachable, asked.entity, asked.depth)
+            found = await graph.neighbourhood(tx, reachable, arguments.entity, arguments.depth)
         return {
             "entities": [{"name": name, "distance": n} for name, n in found.distances.items()],
             "relations": _shown(found.relations),
             "facts": _shown(found.facts),
-            "hasMore": found.is_cut_short,
+            "hasMore": found.has_more,
         }
 
-    async def _forget(self, asked: _Forget) -> JsonObject:
-        reachable = search.within(self.reach.run.tenant_id, self.reach.readable)
+    async def _forget(self, arguments: _Forget) -> JsonObject:
+        reachable = search.entries_in(self.access.run.tenant_id, self.access.readable)
         async with self.database.transaction() as tx:
-            entry = await tx.scalar(reachable.filter_by(id=asked.id).with_for_update())
+            entry = await tx.scalar(reachable.filter_by(id=arguments.id).with_for_update())
             if entry:
-                self.reach.require_write(spaces.scope_of(entry.space))
+                self.access.require_write(spaces.scope_of(entry.space))
                 await tx.delete(entry)
         return {"found": entry is not None}
 
 
 def _shown(found: list[Entry]) -> list[JsonObject]:
-    return [recalled(entry).dump() for entry in found]
+    return [agent_view(entry).dump() for entry in found]

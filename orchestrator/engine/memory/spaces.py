@@ -73,7 +73,7 @@ class Reach:
                     "An administrator can add it to `writes` in its memory settings."
                 )
 
-    def to_write(self, scope: MemoryScope, group: str | None) -> str:
+    def space_to_write(self, scope: MemoryScope, group: str | None) -> str:
         self.require_write(scope)
         if scope != "group":
             if group:

@@ -64,7 +64,7 @@ class AgentsImported(Model):
 @dataclass(frozen=True)
 class Importer:
     configuration: Configuration
-    provisions: Callable[[Change, Agent], Provisions]
+    provisioner: Callable[[Change, Agent], Provisions]
     credential_resolver: CredentialResolver
 
     async def bring_in(self, actor: Principal, wanted: AgentImport) -> AgentsImported:
@@ -76,19 +76,21 @@ class Importer:
             before = await dependencies.of(change.tx, change.tenant_id, sources)
             earlier = {id: agent.spec.manifest for id, agent in before.items()}
             saved = {id: await self._save(change, s, wanted.if_exists) for id, s in sources.items()}
-            for id in await _invoked_first(change, sources):
+            for id in await _dependency_order(change, sources):
                 if id in saved and saved[id][0].action != "skipped":
-                    await self._provide(change, id, sources[id], earlier.get(id))
+                    await self._provision(change, id, sources[id], earlier.get(id))
             return list(saved.values())
 
         saved, change = await self.configuration.change(actor, write, dry_run=wanted.dry_run)
-        warnings = [*change.warnings, *_requests(change)]
+        warnings = [*change.warnings, *_approval_warnings(change)]
         for agent, spec in saved:
             secrets = Secrets(
                 self.credential_resolver, Holder(actor.tenant_id, agent.id, actor.id, actor.id)
             )
             missing = (
-                [] if agent.action == "skipped" else await readiness.credentials(spec, secrets)
+                []
+                if agent.action == "skipped"
+                else await readiness.missing_credentials(spec, secrets)
             )
             warnings += [f"{sources[agent.id].where(at)}: {lack}" for at, lack in missing]
         return AgentsImported(
@@ -119,16 +121,16 @@ class Importer:
                 )
             await self._save(change, source, "version")
         spec = _spec_of(change, own, agent)
-        for id in await _invoked_first(change, sources):
+        for id in await _dependency_order(change, sources):
             if id in sources:
                 candidate = Agent(
                     tenant_id=agent.tenant_id, id=id, owner_id=agent.owner_id, spec=spec
                 )
                 if id == agent.id:
-                    await self._provide(change, id, sources[id], agent.spec.manifest, candidate)
+                    await self._provision(change, id, sources[id], agent.spec.manifest, candidate)
                 else:
-                    await self._provide(change, id, sources[id], None)
-        change.warnings += _requests(change)
+                    await self._provision(change, id, sources[id], None)
+        change.warnings += _approval_warnings(change)
         return spec.model_dump(mode="json", by_alias=True, exclude={"headers"})
 
     async def _save(
@@ -137,7 +139,7 @@ class Importer:
         store, id = self.configuration.stores["agents"], source.manifest.id
         row = await change.tx.get(Agent, (change.tenant_id, id))
         before = row.version if row else None
-        with _located(source):
+        with _error_location(source):
             if row and if_exists == "fail":
                 message = f"The agent {id!r} exists. Import it as a new version, or skip it."
                 raise Conflict(message, code="already_exists", place=["id"])
@@ -150,7 +152,7 @@ class Importer:
         action = "created" if not row else "unchanged" if saved.version == before else "updated"
         return ImportedAgent(id=id, action=action, version=saved.version), saved.spec
 
-    async def _provide(
+    async def _provision(
         self,
         change: Change,
         id: str,
@@ -159,11 +161,13 @@ class Importer:
         candidate: Agent | None = None,
     ) -> None:
         agent = candidate or await change.tx.get_one(Agent, (change.tenant_id, id))
-        provisions = self.provisions(change, agent)
-        provisions.only_adds, provisions.earlier = candidate is not None, earlier
-        with _located(source):
-            await provisions.provide()
-        change.warnings += [f"{source.where(place)}: {text}" for place, text in provisions.warnings]
+        provisioner = self.provisioner(change, agent)
+        provisioner.only_adds, provisioner.earlier = candidate is not None, earlier
+        with _error_location(source):
+            await provisioner.provision()
+        change.warnings += [
+            f"{source.where(place)}: {text}" for place, text in provisioner.warnings
+        ]
 
 
 def _read(texts: Sequence[ManifestText]) -> dict[str, Source]:
@@ -175,7 +179,7 @@ def _read(texts: Sequence[ManifestText]) -> dict[str, Source]:
         read = loader.read(text.manifest, text.source or text.id or f"agents.{number}", text.id)
         if (values := values + len(read.document.lines)) > yaml_files.MAX_VALUES:
             raise Invalid(f"One import may hold {yaml_files.MAX_VALUES:,} values. Split it up.")
-        for source in _with_inline(_named(read, text.id or read.manifest.id)):
+        for source in _with_inline(_with_id(read, text.id or read.manifest.id)):
             if twin := sources.get(id := source.manifest.id):
                 message = f"{source.where(('id',))}: {twin.where(('id',))} has the id {id!r} too."
                 raise Invalid(f"{message} Change one.", code="invalid_manifest")
@@ -183,7 +187,7 @@ def _read(texts: Sequence[ManifestText]) -> dict[str, Source]:
     return sources
 
 
-def _named(source: Source, id: str) -> Source:
+def _with_id(source: Source, id: str) -> Source:
     return replace(source, manifest=source.manifest.model_copy(update={"id": id}))
 
 
@@ -195,7 +199,9 @@ def _with_inline(source: Source) -> Iterator[Source]:
             if isinstance(each, SpawnedInline):
                 within = (*source.within, *place, "spawnable", number, "definition")
                 inner = replace(source, manifest=each.definition, within=within)
-                yield from _with_inline(_named(inner, f"{source.manifest.id}.{each.definition.id}"))
+                yield from _with_inline(
+                    _with_id(inner, f"{source.manifest.id}.{each.definition.id}")
+                )
 
 
 def _spec_of(change: Change, source: Source, row: Agent | None) -> AgentSpec:
@@ -234,7 +240,7 @@ def _spec_of(change: Change, source: Source, row: Agent | None) -> AgentSpec:
     )
 
 
-async def _invoked_first(change: Change, sources: dict[str, Source]) -> list[str]:
+async def _dependency_order(change: Change, sources: dict[str, Source]) -> list[str]:
     """Returns the agent ids, callees first. Raises Invalid for a cycle or an unknown `ref`."""
     agents = await dependencies.of(change.tx, change.tenant_id, sources)
     invoked = {id: dependencies.invoked_by(agent) for id, agent in agents.items()}
@@ -262,14 +268,14 @@ def _references(source: Source) -> Iterator[tuple[Place, str]]:
             yield (*place, *within), id
 
 
-def _requests(change: Change) -> Iterator[str]:
+def _approval_warnings(change: Change) -> Iterator[str]:
     for outcome in change.outcomes if not change.actor.is_admin else ():
         if outcome.action == "created" and outcome.resource in ("tools", "grants", "delegates"):
             yield f"{outcome.resource}/{outcome.id} waits for an administrator's approval."
 
 
 @contextmanager
-def _located(source: Source) -> Iterator[None]:
+def _error_location(source: Source) -> Iterator[None]:
     """Prefixes an error with its position in the manifest."""
     try:
         yield

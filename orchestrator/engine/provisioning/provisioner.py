@@ -58,7 +58,7 @@ class Provisions:
         self.earlier: Node | None = None
         """The manifest that this one replaces."""
 
-    async def provide(self, only: Collection[str] | None = None) -> None:
+    async def provision(self, only: Collection[str] | None = None) -> None:
         """Provisions everything that the manifest uses.
 
         `only` restricts this to what an earlier import could not get, so no revocation is undone.
@@ -71,48 +71,50 @@ class Provisions:
             for within, entry in uses.tools_of(node):
                 is_whole_server = isinstance(entry, McpTools) and entry.tools is None
                 if only is None or (is_whole_server and _want_of(entry) in only):
-                    with _at(*place, *within):
-                        await self._tools(node, entry, (*place, *within))
+                    with _error_location(*place, *within):
+                        await self._provision_tools(node, entry, (*place, *within))
             for name in node.skills if isinstance(node, Llm) else ():
                 if only is None or f"skill:{name}" in only:
-                    await self._skill(name, (*place, "skills"), is_late=only is not None)
+                    await self._assign_skill(name, (*place, "skills"), is_late=only is not None)
         for place, node in nodes:
             for within, id in uses.agents_of(node, self._agent.id):
-                with _at(*place, *within):
+                with _error_location(*place, *within):
                     if only is None or f"agent:{id}" in only:
-                        await self._delegate(id, (*place, *within), is_late=only is not None)
+                        await self._add_delegate(id, (*place, *within), is_late=only is not None)
                     elif f"grants:{id}" in only:
-                        await self._grants_of(id)
+                        await self._copy_grants(id)
         wants = sorted(set(self._awaited))
         awaited = Awaited(by=self._change.actor.id, wants=wants, tool_ids=sorted(self._tool_ids))
         self._agent.awaited = awaited if wants else None
 
-    async def _tools(self, node: Node, entry: ToolEntry, place: Place) -> None:
+    async def _provision_tools(self, node: Node, entry: ToolEntry, place: Place) -> None:
         match entry:
             case McpTools():
-                await self._on_server(entry, place)
+                await self._provision_mcp_tools(entry, place)
             case HttpTool() | CallbackTool():
                 spec = tool_definitions.spec_of(entry, node)
-                defined = await self._defined(spec, has_own_schema=bool(entry.input_schema))
-                await self._rate(defined, entry, spec)
+                defined = await self._save_http_tool(spec, has_own_schema=bool(entry.input_schema))
+                await self._apply_ratings(defined, entry, spec)
                 await self._grant(defined)
             case LocalTools() | HandledTool():
                 for name in entry.tools if isinstance(entry, LocalTools) else [entry.name]:
-                    if tool := await self._tool(key=plain_name(name)):
+                    if tool := await self._find_tool(key=plain_name(name)):
                         await self._grant(tool)
                         self.warnings.append((place, f"The registered tool {name!r} is used."))
 
-    async def _on_server(self, entry: McpTools, place: Place) -> None:
+    async def _provision_mcp_tools(self, entry: McpTools, place: Place) -> None:
         change = self._change
         servers = await self._servers.addresses(change.tx, change.tenant_id)
         server = tool_bindings.server_name(entry, servers)
         is_there = server in servers or server == MEMORY_SERVER
         if entry.url and change.actor.is_admin and server == tool_bindings.name_for_url(entry.url):
-            await self._register(ServerSpec(name=server, url=entry.url, headers=entry.headers))
+            await self._register_server(
+                ServerSpec(name=server, url=entry.url, headers=entry.headers)
+            )
         elif not is_there:
             warning = f"An administrator has yet to register the MCP server {server!r}."
             self.warnings.append((place, warning))
-        elif entry.headers and not _sends(servers.get(server), entry.headers):
+        elif entry.headers and not _sends_headers(servers.get(server), entry.headers):
             raise Conflict(
                 f"`headers` would not be sent: the MCP server {server!r} is registered with "
                 "others. Remove them here, or have an administrator set them on the server.",
@@ -131,9 +133,9 @@ class Provisions:
             warning = "With no `tools`, all that the server offers at the first run is asked for."
             self.warnings.append((place, warning))
         for name in names:
-            tool = await self._tool(server_name=server, remote_name=name)
+            tool = await self._find_tool(server_name=server, remote_name=name)
             if tool is None:
-                is_taken = await self._tool(key=plain_name(name))
+                is_taken = await self._find_tool(key=plain_name(name))
                 own_name = f"{server}_{name}"[-64:] if is_taken else name
                 body = {"name": own_name, "mcpEndpoint": f"mcp://{server}/{name}"}
                 tool = await self._stores["tools"].create(change, parsed(ToolSpec, body))
@@ -152,17 +154,17 @@ class Provisions:
             for each in entry.tools or ()
         }
 
-    async def _register(self, spec: ServerSpec) -> None:
+    async def _register_server(self, spec: ServerSpec) -> None:
         store, change = self._stores["mcpServers"], self._change
         if (row := await find(change.tx, Server, change.tenant_id, spec.name)) is None:
             await store.create(change, spec)
         elif spec.headers and not self.only_adds:
             await store.patch(change, row.id, {"headers": spec.headers})
 
-    async def _defined(self, spec: ToolSpec, *, has_own_schema: bool) -> Tool:
+    async def _save_http_tool(self, spec: ToolSpec, *, has_own_schema: bool) -> Tool:
         """Creates or updates an HTTP tool. A tool that other agents rely on is never rewritten."""
         store, change = self._stores["tools"], self._change
-        if (tool := await self._tool(key=plain_name(spec.name))) is None:
+        if (tool := await self._find_tool(key=plain_name(spec.name))) is None:
             created: Tool = await store.create(change, spec)
             return created
         request = {"http", "description", "input_schema"}
@@ -195,15 +197,17 @@ class Provisions:
             Agent.id.in_(holders.with_only_columns(Grant.agent_id)), Agent.id != self._agent.id
         )
         return self.only_adds or any(
-            tool_definitions.means_another(agent.spec, spec)
+            tool_definitions.expects_other_definition(agent.spec, spec)
             for agent in await change.tx.scalars(others)
         )
 
-    async def _rate(self, tool: Tool, entry: HttpTool | CallbackTool, spec: ToolSpec) -> None:
+    async def _apply_ratings(
+        self, tool: Tool, entry: HttpTool | CallbackTool, spec: ToolSpec
+    ) -> None:
         """Applies the manifest's risk, category and the like to the tool, or raises Conflict."""
         actor = self._change.actor
         earlier = tool_definitions.entries_named(entry.name, self.earlier)
-        stricter = ratings.stricter(entry, tool.spec, earlier)
+        stricter = ratings.stricter_fields(entry, tool.spec, earlier)
         others = ratings.other_changes(entry, tool.spec, earlier)
         if not (changed := stricter | others):
             return
@@ -213,9 +217,9 @@ class Provisions:
         elif others and await self._is_shared(tool, spec):
             refused = list(others)
         else:
-            refused = [key for key in others if ratings.is_kept(key, tool.spec)]
+            refused = [key for key in others if ratings.cannot_be_relaxed(key, tool.spec)]
         if refused:
-            raise Conflict(ratings.refusal(tool.key, refused[0]), code="already_exists")
+            raise Conflict(ratings.conflict_message(tool.key, refused[0]), code="already_exists")
         await self._stores["tools"].patch(self._change, tool.id, changed)
 
     async def _grant(self, tool: Tool, *, require_approval: bool = False) -> None:
@@ -225,26 +229,28 @@ class Provisions:
         permissions = ["read", *needed_to_call(tool)]
         spec = {"toolId": tool.id, "agentId": self._agent.id, "permissions": permissions}
         conditions = {"conditions": {"requireApproval": require_approval}}
-        await self._give_once(parsed(GrantSpec, spec | conditions))
+        await self._grant_once(parsed(GrantSpec, spec | conditions))
 
-    async def _skill(self, name: str, place: Place, *, is_late: bool) -> None:
+    async def _assign_skill(self, name: str, place: Place, *, is_late: bool) -> None:
         change = self._change
         skill = await find(change.tx, Skill, change.tenant_id, name, readable_by(change.actor))
         if skill and skill.key == name and not (is_late and await self._is_unvetted(skill)):
             spec = SkillAssignmentSpec(agent_id=self._agent.id, skill_id=skill.id)
-            await self._give("skillAssignments", spec)
+            await self._create_if_missing("skillAssignments", spec)
         else:
             self._awaited.append(f"skill:{name}")
             self.warnings.append((place, f"There is no skill {name!r} yet."))
 
-    async def _delegate(self, id: str, place: Place, *, is_late: bool) -> None:
+    async def _add_delegate(self, id: str, place: Place, *, is_late: bool) -> None:
         invoked = await self._change.tx.get(Agent, (self._change.tenant_id, id))
         if invoked is None or (is_late and await self._is_unvetted(invoked)):
             self._awaited.append(f"agent:{id}")
             self.warnings.append((place, f"There is no agent with the id {id!r} yet."))
             return
-        await self._give("delegates", DelegateSpec(caller_id=self._agent.id, agent_id=id))
-        await self._grants_of(id)
+        await self._create_if_missing(
+            "delegates", DelegateSpec(caller_id=self._agent.id, agent_id=id)
+        )
+        await self._copy_grants(id)
 
     async def _is_unvetted(self, row: Agent | Skill) -> bool:
         """Whether an administrator's import would pick up an agent or skill that a developer owns.
@@ -257,7 +263,7 @@ class Provisions:
         owner = await change.tx.get(User, (change.tenant_id, row.owner_id))
         return not (owner and principal_of(owner).is_admin)
 
-    async def _grants_of(self, id: str) -> None:
+    async def _copy_grants(self, id: str) -> None:
         """Copies an invoked agent's grants to the caller, since delegation only narrows rights."""
         change = self._change
         invoked = await change.tx.get(Agent, (change.tenant_id, id))
@@ -267,24 +273,24 @@ class Provisions:
         for grant in list(await change.tx.scalars(held)):
             if grant.status == Status.ACTIVE or grant.owner_id == change.actor.id:
                 mine = grant.spec.model_copy(update={"id": None, "agent_id": self._agent.id})
-                await self._give_once(mine)
+                await self._grant_once(mine)
 
-    async def _give_once(self, grant: GrantSpec) -> None:
+    async def _grant_once(self, grant: GrantSpec) -> None:
         if grant.tool_id not in self._tool_ids:
             self._tool_ids.add(grant.tool_id)
-            await self._give("grants", grant)
+            await self._create_if_missing("grants", grant)
 
-    async def _give(self, resource: str, spec: Spec) -> None:
+    async def _create_if_missing(self, resource: str, spec: Spec) -> None:
         store = self._stores[resource]
         if await store.with_key(self._change, store.resource.key(spec)) is None:
             await store.create(self._change, spec)
 
-    async def _tool(self, **equal: str) -> Tool | None:
+    async def _find_tool(self, **equal: str) -> Tool | None:
         query = in_tenant(Tool, self._change.tenant_id).filter_by(**equal)
         return await self._change.tx.scalar(query)
 
 
-def _sends(server: McpServer | None, headers: Mapping[str, str]) -> bool:
+def _sends_headers(server: McpServer | None, headers: Mapping[str, str]) -> bool:
     sent = server.headers if isinstance(server, HttpServer) else ()
     return {(n.lower(), v) for n, v in headers.items()} <= {(n.lower(), v) for n, v in sent}
 
@@ -295,7 +301,7 @@ def _want_of(entry: ToolEntry) -> str:
 
 
 @contextmanager
-def _at(*place: str | int) -> Iterator[None]:
+def _error_location(*place: str | int) -> Iterator[None]:
     try:
         yield
     except Problem as problem:

@@ -23,7 +23,7 @@ def retries_of(entry: Entry) -> int | None:
     return entry.max_retries if isinstance(entry, CallbackTool) else None
 
 
-def stricter(entry: Entry, tool: ToolSpec, earlier: Sequence[Entry] = ()) -> JsonObject:
+def stricter_fields(entry: Entry, tool: ToolSpec, earlier: Sequence[Entry] = ()) -> JsonObject:
     """Returns the fields in which the manifest is stricter than the tool.
 
     These must take effect.
@@ -46,7 +46,7 @@ def other_changes(entry: Entry, tool: ToolSpec, earlier: Sequence[Entry]) -> Jso
 
     A value that the previous manifest had too is skipped, as an administrator has overridden it.
     """
-    registered, careful = tool.dump(), stricter(entry, tool, earlier)
+    registered, careful = tool.dump(), stricter_fields(entry, tool, earlier)
     return {
         key: value
         for key, value in _stated(entry).items()
@@ -56,12 +56,12 @@ def other_changes(entry: Entry, tool: ToolSpec, earlier: Sequence[Entry]) -> Jso
     }
 
 
-def is_kept(key: str, tool: ToolSpec) -> bool:
+def cannot_be_relaxed(key: str, tool: ToolSpec) -> bool:
     """Whether a manifest may not relax the field: the risk level, or the category `write`."""
     return key == "riskLevel" or (key == "category" and tool.category == "write")
 
 
-def refusal(tool_name: str, key: str) -> str:
+def conflict_message(tool_name: str, key: str) -> str:
     return (
         f"`{_MANIFEST_KEYS.get(key, key)}` would have no effect: the tool {tool_name!r} is "
         f"registered with another. An administrator can change the tool's `{key}`."

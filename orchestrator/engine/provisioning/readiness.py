@@ -1,4 +1,4 @@
-"""Checks that a manifest agent has all that it needs, so a run is refused and not failed halfway."""
+"""Checks that a manifest agent has all that it needs, before a run starts and fails halfway."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Readiness:
     policy_cache: PolicyCache
     configuration: Configuration
     catalogue: Catalogue
-    provisions: Callable[[Change, Agent], Provisions]
+    provisioner: Callable[[Change, Agent], Provisions]
     credential_resolver: CredentialResolver
 
     async def require(
@@ -73,14 +73,16 @@ class Readiness:
             )
             agents = {**agents, agent.id: agent}
             snapshot = await self._snapshot(agent.tenant_id)
-            client_tools = _as_declared(agents.values(), offered, needs_handlers)
+            client_tools = _used_client_tools(agents.values(), offered, needs_handlers)
             for each in agents.values():
                 _require_parts(each, snapshot, client_tools)
         except Unusable as lack:
             raise Invalid(lack.message, code=lack.code) from None
         for each in agents.values():
             holder = Holder(who.tenant_id, each.id, who.user_id, who.owner_id)
-            if missing := await credentials(each.spec, Secrets(self.credential_resolver, holder)):
+            if missing := await missing_credentials(
+                each.spec, Secrets(self.credential_resolver, holder)
+            ):
                 raise Invalid(missing[0][1], code=NOT_READY)
         return client_tools
 
@@ -94,7 +96,7 @@ class Readiness:
         try:
             for agent in agents.values():
                 if agent.awaited:
-                    await self._ask_again(agent, agent.awaited.by)
+                    await self._provision_pending(agent, agent.awaited.by)
             snapshot = await self._snapshot(tenant_id)
             granted = (name for id in agents for name in snapshot.grants.get(id, ()))
             if not all(snapshot.tools[name].has_schema for name in granted):
@@ -103,11 +105,11 @@ class Readiness:
             raise Unusable(NOT_READY, problem.detail) from None
         return agents
 
-    async def _ask_again(self, agent: Agent, importer_id: str) -> None:
+    async def _provision_pending(self, agent: Agent, importer_id: str) -> None:
         async def write(change: Change) -> None:
             row = await change.tx.get(Agent, (agent.tenant_id, agent.id))
             if row and row.awaited and row.awaited.by == importer_id:
-                await self.provisions(change, row).provide(only=row.awaited.wants)
+                await self.provisioner(change, row).provision(only=row.awaited.wants)
 
         async with self.database.reading() as tx:
             importer = await tx.get(User, (agent.tenant_id, importer_id))
@@ -123,7 +125,7 @@ def _nodes(agent: AgentSpec) -> Iterator[tuple[Place, Node]]:
     return nodes_in(agent.manifest) if agent.manifest else iter(())
 
 
-def _as_declared(
+def _used_client_tools(
     agents: Iterable[Agent], offered: Sequence[ClientTool], needs_handlers: bool
 ) -> list[ClientTool]:
     by_name = {tool.name: tool for tool in offered}
@@ -156,7 +158,7 @@ def _require_parts(
             raise Unusable(NOT_READY, message) from None
     skills = {skill.name for skill in snapshot.skills.get(agent.id, ())}
     for _, node in _nodes(agent.spec):
-        list(tool_bindings.of(node, None, snapshot, client_tools))
+        list(tool_bindings.bind_tools(node, None, snapshot, client_tools))
         for name in node.skills if isinstance(node, Llm) else ():
             if name not in skills:
                 raise Unusable(
@@ -170,7 +172,7 @@ def _require_parts(
         raise Unusable(NOT_READY, f"{agent.id} invokes {id!r}, which does not exist. Import it.")
 
 
-async def credentials(agent: AgentSpec, secrets: Secrets) -> list[tuple[Place, str]]:
+async def missing_credentials(agent: AgentSpec, secrets: Secrets) -> list[tuple[Place, str]]:
     """Lists the missing credentials. One model with a key suffices, as failover skips the rest."""
     missing = []
     for place, node in _nodes(agent):
@@ -179,7 +181,9 @@ async def credentials(agent: AgentSpec, secrets: Secrets) -> list[tuple[Place, s
                 await secrets.values(_credentials_of(entry))
             except NoCredential as lack:
                 missing.append(((*place, *within), lack.detail))
-        if isinstance(node, Llm) and (lack_of_key := await _lack_of_key(node, agent, secrets)):
+        if isinstance(node, Llm) and (
+            lack_of_key := await _missing_key_message(node, agent, secrets)
+        ):
             missing.append(((*place, "model"), lack_of_key))
     return missing
 
@@ -195,7 +199,7 @@ def _credentials_of(entry: written.ToolEntry) -> set[Path]:
     return set()
 
 
-async def _lack_of_key(node: Llm, agent: AgentSpec, secrets: Secrets) -> str | None:
+async def _missing_key_message(node: Llm, agent: AgentSpec, secrets: Secrets) -> str | None:
     try:
         for model in node.models:
             if model.base_url or await key_for(model, agent, secrets):

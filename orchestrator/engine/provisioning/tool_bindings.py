@@ -60,7 +60,7 @@ def name_for_url(url: str) -> str:
     return f"{host[:40] or 'server'}-{digest(url)[:6]}"
 
 
-def of(
+def bind_tools(
     node: Node,
     state: JsonObject | None,
     snapshot: PolicySnapshot,
@@ -74,13 +74,13 @@ def of(
     for _, entry in uses.tools_of(node):
         match entry:
             case written.McpTools():
-                yield from _on_server(node, entry, state, snapshot)
+                yield from _bind_mcp_tools(node, entry, state, snapshot)
             case written.LocalTools():
-                yield from (_of_caller(name, snapshot, client_tools) for name in entry.tools)
+                yield from (_bind_client_tool(name, snapshot, client_tools) for name in entry.tools)
             case written.HandledTool():
-                yield _of_caller(entry.name, snapshot, client_tools)
+                yield _bind_client_tool(entry.name, snapshot, client_tools)
             case written.HttpTool() | written.CallbackTool():
-                yield _over_http(node, entry, state, snapshot)
+                yield _bind_http_tool(node, entry, state, snapshot)
 
 
 def fixed_arguments(node: Node, params: JsonObject, state: JsonObject) -> JsonObject:
@@ -89,8 +89,8 @@ def fixed_arguments(node: Node, params: JsonObject, state: JsonObject) -> JsonOb
     return arguments
 
 
-def _require_spelt_right(params: JsonObject, tool: Tool) -> None:
-    """Rejects a likely typo in `params`: fixing `onwer` would leave the model free to set `owner`."""
+def _reject_misspelt_params(params: JsonObject, tool: Tool) -> None:
+    """Rejects a likely typo in `params`: fixing `onwer` would let the model set `owner`."""
     fields = (tool.definition.input_schema or {}).get("properties", {})
     for name in params.keys() - fields.keys():
         if close := difflib.get_close_matches(name, fields.keys() - params.keys(), 1, 0.8):
@@ -98,7 +98,9 @@ def _require_spelt_right(params: JsonObject, tool: Tool) -> None:
             raise Unusable(NOT_READY, f"{message} Is it `{close[0]}`?")
 
 
-def _registered(tool: Tool, name: str, pinned: JsonObject, about: str | None = None) -> Binding:
+def _bind_registered(
+    tool: Tool, name: str, pinned: JsonObject, about: str | None = None
+) -> Binding:
     definition = tool.definition
     if definition.input_schema is None:
         message = f"The MCP server {tool.server_name!r} has not listed {tool.remote_name!r}."
@@ -107,7 +109,7 @@ def _registered(tool: Tool, name: str, pinned: JsonObject, about: str | None = N
     return Binding(plain_name(name), tool.key, description, definition.input_schema, pinned)
 
 
-def _on_server(
+def _bind_mcp_tools(
     node: Node, entry: written.McpTools, state: JsonObject | None, snapshot: PolicySnapshot
 ) -> Iterator[Binding]:
     name = server_name(entry, snapshot.servers)
@@ -118,22 +120,26 @@ def _on_server(
     if not tools and entry.tools is None:
         raise Unusable(NOT_READY, f"No tool of the MCP server {name!r} is registered. {_REMEDY}")
     if entry.tools is None:
-        yield from (_registered(tool, tool.key, {}) for tool in tools.values() if tool.has_schema)
+        yield from (
+            _bind_registered(tool, tool.key, {}) for tool in tools.values() if tool.has_schema
+        )
     for each in entry.tools or ():
         if (tool := tools.get(each.tool)) is None:
             raise Unusable(NOT_READY, f"The tool {each.tool!r} is not registered. {_REMEDY}")
-        _require_spelt_right(each.params, tool)
+        _reject_misspelt_params(each.params, tool)
         pinned = {} if state is None else fixed_arguments(node, each.params, state)
-        yield _registered(tool, each.name or each.tool, pinned, each.description)
+        yield _bind_registered(tool, each.name or each.tool, pinned, each.description)
 
 
-def _of_caller(name: str, snapshot: PolicySnapshot, client_tools: Sequence[ClientTool]) -> Binding:
+def _bind_client_tool(
+    name: str, snapshot: PolicySnapshot, client_tools: Sequence[ClientTool]
+) -> Binding:
     """Binds a client tool.
 
     A registered tool of the same name replaces it, with its own policies.
     """
     if tool := snapshot.tools.get(plain_name(name)):
-        return _registered(tool, name, {})
+        return _bind_registered(tool, name, {})
     if own := next((each for each in client_tools if each.name == name), None):
         return Binding(plain_name(name), name, own.description, own.input_schema)
     raise Unusable(
@@ -143,7 +149,7 @@ def _of_caller(name: str, snapshot: PolicySnapshot, client_tools: Sequence[Clien
     )
 
 
-def _over_http(
+def _bind_http_tool(
     node: Node,
     entry: written.HttpTool | written.CallbackTool,
     state: JsonObject | None,
@@ -156,8 +162,8 @@ def _over_http(
     tool = snapshot.tools.get(plain_name(entry.name))
     if tool is None or (http := tool.spec.http) is None:
         raise Unusable(NOT_READY, f"The HTTP tool {entry.name!r} is not registered. {_REMEDY}")
-    if key := next(iter(ratings.stricter(entry, tool.spec)), None):
-        raise Unusable(NOT_READY, ratings.refusal(tool.key, key))
+    if key := next(iter(ratings.stricter_fields(entry, tool.spec)), None):
+        raise Unusable(NOT_READY, ratings.conflict_message(tool.key, key))
     pinned = {}
     if state is not None:
         read = {path[0] for path in http.argument_paths}
@@ -169,7 +175,7 @@ def _over_http(
         optional = entry.optional_slots if isinstance(entry, written.HttpTool) else set()
         supplied = {*from_model, *CREDENTIAL_ROOTS}
         values.require_values(node, _required_parts(http, optional), state, supplied=supplied)
-    return _registered(tool, entry.name, pinned, entry.description)
+    return _bind_registered(tool, entry.name, pinned, entry.description)
 
 
 def _required_parts(http: HttpRequest, optional_slots: set[str]) -> list[Json]:

@@ -29,7 +29,7 @@ def spec_of(entry: HttpTool | CallbackTool, node: Node) -> ToolSpec:
         description=entry.description,
         input_schema=Shape(entry.input_schema).schema
         if entry.input_schema
-        else _schema(http, node),
+        else _infer_schema(http, node),
         category=ratings.category_of(entry),
         risk_level=entry.risk_level or "medium",
         idempotent=entry.idempotent,
@@ -44,7 +44,7 @@ def entries_named(name: str, manifest: Node | None) -> list[HttpTool | CallbackT
     return [e for e in entries if isinstance(e, HttpTool | CallbackTool) and e.name == name]
 
 
-def means_another(holder: AgentSpec, spec: ToolSpec) -> bool:
+def expects_other_definition(holder: AgentSpec, spec: ToolSpec) -> bool:
     """Whether an agent that is granted the tool expects a definition other than `spec`."""
     if holder.manifest is None:
         return True
@@ -57,7 +57,7 @@ def means_another(holder: AgentSpec, spec: ToolSpec) -> bool:
     )
 
 
-def _schema(http: HttpRequest, node: Node) -> JsonObject:
+def _infer_schema(http: HttpRequest, node: Node) -> JsonObject:
     """Infers the input schema. Input fields keep their types, and a model's arguments are text."""
     schema = http.input_schema()
     known = Shape(node.input_schema).fields if node.input_schema else {}

@@ -11,12 +11,12 @@ MAX_MESSAGE_LENGTH = 2000
 _SHORTEST_SECRET = 4
 
 
-def out_of_bounds(refusal: Exception) -> AgentFault:
+def address_blocked(refusal: Exception) -> AgentFault:
     """The fault for an agent whose address the outbound guard blocks."""
     return AgentFault("agent_error", f"The agent was not called: {refusal}. Ask the operator.")
 
 
-def without_secrets(message: str, request: SegmentRequest) -> str:
+def redact_secrets(message: str, request: SegmentRequest) -> str:
     """Redacts the request's credentials from a fault message, since an agent may quote them."""
     address, _, query = request.url.partition("?")
     userinfo = address.partition("//")[2].partition("/")[0].rpartition("@")[0]

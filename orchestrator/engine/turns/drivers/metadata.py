@@ -16,10 +16,10 @@ def parse_usage(entries: Json) -> list[Usage]:
     An invalid count is zero, and does not fail the run.
     """
     listed = entries if isinstance(entries, list) else [entries]
-    return by_model(_used(entry) for entry in listed if isinstance(entry, dict))
+    return by_model(_parse_entry(entry) for entry in listed if isinstance(entry, dict))
 
 
-def _used(entry: JsonObject) -> Usage:
+def _parse_entry(entry: JsonObject) -> Usage:
     read, written = _count(entry.get("inputTokens")), _count(entry.get("outputTokens"))
     return Usage(
         provider=_label(entry.get("provider")) or None,

@@ -34,7 +34,7 @@ class NodeContext:
     snapshot: PolicySnapshot
 
     @property
-    def part(self) -> Assignment:
+    def assignment(self) -> Assignment:
         return self.run.assignment or Assignment()
 
     @property
@@ -52,13 +52,13 @@ class NodeContext:
         It is a `Step` if it refers to another agent.
         """
         assert self.agent.manifest
-        return node_at(self.agent.manifest, self.part.place)
+        return node_at(self.agent.manifest, self.assignment.place)
 
     @cached_property
-    def given(self) -> Json:
+    def input(self) -> Json:
         said = Message(id="", role="user", content=self.run.input)
         read = values.from_text if isinstance(self.node, Llm) else values.intact
-        return read(said.text, self.part.input_is_json)
+        return read(said.text, self.assignment.input_is_json)
 
     @cached_property
     def state(self) -> JsonObject:
@@ -67,7 +67,7 @@ class NodeContext:
         Raises Unusable if the input is invalid.
         """
         assert not isinstance(self.node, Step)
-        return values.first_state(self.node, self.given, from_a_step=bool(self.run.parent_run_id))
+        return values.first_state(self.node, self.input, from_a_step=bool(self.run.parent_run_id))
 
     def segment(self, *messages: Message, **course: Json) -> Segment:
         return Segment(list(messages), self.request.state, course=Course(**course))
@@ -92,7 +92,9 @@ class NodeContext:
         return self.segment(reply, is_done=True, output_is_json=is_json, **course)
 
 
-async def situation_of(tx: Tx, policy_cache: PolicyCache, request: SegmentRequest) -> NodeContext:
+async def load_node_context(
+    tx: Tx, policy_cache: PolicyCache, request: SegmentRequest
+) -> NodeContext:
     run = await tx.get_one(Run, request.run_id, options=[undefer(Run.input), records.WITH_PROGRESS])
     snapshot = await policy_cache.current(tx, run.tenant_id)
     agent = snapshot.agents.get(run.agent_id)

@@ -16,7 +16,7 @@ from orchestrator.registry.agents import address_review
 
 logger = logging.getLogger(__name__)
 
-_TRY_AFTER_SECONDS = (0, 1, 4)
+_RETRY_DELAY_SECONDS = (0, 1, 4)
 
 
 class RemoteCanceller:
@@ -39,14 +39,14 @@ class RemoteCanceller:
             unreviewed = await address_review.unreviewed(
                 tx, run.tenant_id, run.agent_id, run.agent_version
             )
-        for delay in _TRY_AFTER_SECONDS:
+        for delay in _RETRY_DELAY_SECONDS:
             await asyncio.sleep(delay)
             try:
                 async with self._headers.filled(run_id, templates) as headers:
                     traced = headers | tracing.headers(run.traceparent)
                     with public_only(unreviewed):
-                        remote = await self._cards.remote(run, url, traced)
-                        await remote.cancel(task_id)
+                        client = await self._cards.client_for(run, url, traced)
+                        await client.cancel(task_id)
                 return
             except AgentFault as fault:
                 if fault.code != "agent_unreachable":

@@ -9,15 +9,21 @@ import httpx
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.segments import AgentFault
 from orchestrator.engine.runs.tables import Run
-from orchestrator.engine.turns.drivers.a2a import faults, transport, wire
-from orchestrator.engine.turns.drivers.a2a.remote import Endpoint, Remote
+from orchestrator.engine.turns.drivers.a2a import errors, wire
+from orchestrator.engine.turns.drivers.a2a.client import (
+    LOOKUP_SECONDS,
+    A2aClient,
+    Endpoint,
+    open_response,
+    read_json,
+)
 
 _PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
-_KEEP_SECONDS = 30
-_MOST_BYTES = 1024 * 1024
+_CACHE_SECONDS = 30
+_MAX_CARD_BYTES = 1024 * 1024
 
 
-class _Interface(wire.Shape):
+class _Interface(wire.WireModel):
     url: str
     protocol_binding: str | None = None
     transport: str | None = None
@@ -25,7 +31,7 @@ class _Interface(wire.Shape):
     tenant: str | None = None
 
 
-class _Card(wire.Shape):
+class _Card(wire.WireModel):
     supported_interfaces: list[_Interface] | None = None
     capabilities: JsonObject | None = None
     # A2A 0.3 uses these fields instead.
@@ -37,32 +43,32 @@ class _Card(wire.Shape):
 class Cards:
     def __init__(self, http: httpx.AsyncClient):
         self._http = http
-        self._known: dict[tuple[str, str, str], tuple[float, Endpoint]] = {}
+        self._cache: dict[tuple[str, str, str], tuple[float, Endpoint]] = {}
 
-    async def remote(self, run: Run, a2a_url: str, headers: Mapping[str, str]) -> Remote:
+    async def client_for(self, run: Run, a2a_url: str, headers: Mapping[str, str]) -> A2aClient:
         """Returns a client for the agent.
 
         Cards are cached per agent, because one URL may give each caller a card with its own
         `tenant`.
         """
         now, key = time.monotonic(), (run.tenant_id, run.agent_id, a2a_url)
-        self._known = {each: kept for each, kept in self._known.items() if kept[0] > now}
-        if (kept := self._known.get(key)) is None:
+        self._cache = {each: kept for each, kept in self._cache.items() if kept[0] > now}
+        if (kept := self._cache.get(key)) is None:
             base = httpx.URL(a2a_url)
             try:
-                async with asyncio.timeout(transport.LOOKUP_SECONDS):
+                async with asyncio.timeout(LOOKUP_SECONDS):
                     card = wire.read(_Card, await self._fetch(base, headers), "its card")
             except TimeoutError:
-                raise faults.Lost("did not send its card in time") from None
-            kept = self._known[key] = now + _KEEP_SECONDS, _endpoint(base, card)
-        return Remote(self._http, kept[1], headers)
+                raise errors.ConnectionLost("did not send its card in time") from None
+            kept = self._cache[key] = now + _CACHE_SECONDS, _endpoint(base, card)
+        return A2aClient(self._http, kept[1], headers)
 
     async def _fetch(self, base: httpx.URL, headers: Mapping[str, str]) -> Json:
         for path in _PATHS:
             url = base.copy_with(path=base.path.rstrip("/").removesuffix(path) + path)
-            async with transport.exchange(self._http, url, headers) as response:
+            async with open_response(self._http, url, headers) as response:
                 if response.status_code != 404:
-                    return await transport.document(response, _MOST_BYTES)
+                    return await read_json(response, _MAX_CARD_BYTES)
         raise AgentFault(
             "agent_error",
             f"The agent has no card at {' or '.join(_PATHS)}. "
@@ -84,21 +90,21 @@ def _endpoint(base: httpx.URL, card: _Card) -> Endpoint:
     ]
     if not offered:
         raise AgentFault("agent_error", "The agent's card offers no JSONRPC interface. Add one.")
-    at_home = [each for each in offered if _origin(each.url) == _origin(base)]
-    if not at_home:
+    same_origin = [each for each in offered if _origin(each.url) == _origin(base)]
+    if not same_origin:
         raise AgentFault(
             "agent_error",
             f"The agent's card points to {_origin(offered[0].url)}, but its a2aUrl is at "
             f"{_origin(base)}. Tokens and headers go to no other origin: correct one of the two.",
         )
-    return min(at_home, key=lambda each: each.is_legacy)
+    return min(same_origin, key=lambda each: each.is_legacy)
 
 
 def _resolved(base: httpx.URL, url: str) -> httpx.URL:
     try:
         return base.join(url)
     except (httpx.InvalidURL, ValueError):
-        raise faults.malformed("its card holds an address that is not valid") from None
+        raise errors.malformed("its card holds an address that is not valid") from None
 
 
 def _origin(url: httpx.URL) -> str:

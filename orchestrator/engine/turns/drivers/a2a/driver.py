@@ -12,19 +12,18 @@ from contextlib import aclosing
 from orchestrator.domain.segments import AgentFault, Segment, SegmentRequest, Show
 from orchestrator.engine.delegation.sends import Sends, Standing
 from orchestrator.engine.runs.tables import Run
-from orchestrator.engine.turns.drivers.a2a import faults, outgoing, wire
+from orchestrator.engine.turns.drivers.a2a import errors, wire
 from orchestrator.engine.turns.drivers.a2a.cards import Cards
-from orchestrator.engine.turns.drivers.a2a.outcome import digest_of, outcome
-from orchestrator.engine.turns.drivers.a2a.remote import Remote
-from orchestrator.engine.turns.drivers.a2a.text import TaskText
-from orchestrator.engine.turns.drivers.a2a.transport import LIMITS
-from orchestrator.engine.turns.drivers.errors import without_secrets
+from orchestrator.engine.turns.drivers.a2a.client import LIMITS, A2aClient
+from orchestrator.engine.turns.drivers.a2a.request import build_message, message_id
+from orchestrator.engine.turns.drivers.a2a.segment_builder import TaskText, build_segment, digest_of
+from orchestrator.engine.turns.drivers.errors import redact_secrets
 from orchestrator.infra.db.database import Database
 
 _FIRST_POLL_SECONDS = 0.1
-_SLOWEST_POLL_SECONDS = 2
+_MAX_POLL_SECONDS = 2
 # If delivery of an answer is uncertain, the paused task has this long to show that it arrived.
-_DOUBT_SECONDS = 5
+_CONFIRM_SECONDS = 5
 
 
 class A2aDriver:
@@ -40,20 +39,27 @@ class A2aDriver:
             run = await tx.get_one(Run, request.run_id)
         try:
             if standing.sent and not standing.task_id:
-                raise faults.in_doubt("The call broke off before the agent had named its task.")
-            remote = await self._cards.remote(run, request.url, request.headers)
-            return await _Exchange(remote, sends, standing, request, show).segment(self._mcp_url)
+                raise errors.delivery_unknown(
+                    "The call broke off before the agent had named its task."
+                )
+            client = await self._cards.client_for(run, request.url, request.headers)
+            return await _Exchange(client, sends, standing, request, show).segment(self._mcp_url)
         except AgentFault as fault:
-            raise fault.reworded(without_secrets(fault.message, request)) from None
+            raise fault.reworded(redact_secrets(fault.message, request)) from None
 
 
 class _Exchange:
     """Sends one segment's message, and follows the task until it ends or pauses."""
 
     def __init__(
-        self, remote: Remote, sends: Sends, standing: Standing, request: SegmentRequest, show: Show
+        self,
+        client: A2aClient,
+        sends: Sends,
+        standing: Standing,
+        request: SegmentRequest,
+        show: Show,
     ):
-        self._remote = remote
+        self._client = client
         self._sends = sends
         self._standing = standing
         self._request = request
@@ -63,67 +69,71 @@ class _Exchange:
         standing = self._standing
         try:
             status = None if standing.sent else await self._send(mcp_url)
-            segment, pause = outcome(status or await self._find(), self._text, self._request.state)
+            segment, pause = build_segment(
+                status or await self._poll(), self._text, self._request.state
+            )
         except AgentFault as fault:
             would_retry = fault.code in ("agent_unreachable", "agent_protocol_error")
             if would_retry and standing.sent and not standing.task_id:
-                raise faults.in_doubt(fault.message) from None
+                raise errors.delivery_unknown(fault.message) from None
             raise
         if pause:
             await self._sends.note(pause=pause)
         return segment
 
     async def _send(self, mcp_url: str) -> wire.Status | None:
-        """Returns the task's last status, or None if the response was lost and polling is needed."""
+        """Returns the task's last status, or None if the response was lost and it must poll."""
         standing = self._standing
-        message = outgoing.message(self._request, standing, mcp_url)
+        message = build_message(self._request, standing, mcp_url)
         try:
-            async with aclosing(self._remote.send(message, self._claim)) as events:
+            async with aclosing(self._client.send(message, self._claim)) as events:
                 while True:
                     # Until the task's id is known, only this connection can deliver its result, so
                     # there is no timeout.
-                    patience = LIMITS.silence_seconds if standing.arrived else None
-                    async with asyncio.timeout(patience):
+                    timeout = LIMITS.silence_seconds if standing.arrived else None
+                    async with asyncio.timeout(timeout):
                         event = await anext(events, None)
                     if event is None:
                         break
-                    if status := await self._take(event, may_be_stale=self._remote.streams):
+                    if status := await self._handle(event, may_be_stale=self._client.streams):
                         return status
             if not standing.arrived:
-                raise faults.Lost("closed its stream without a word")
-        except faults.Busy:
+                raise errors.ConnectionLost("closed its stream without a word")
+        except errors.AgentBusy:
             if standing.sent:
                 await self._sends.withdraw()
                 standing.sent = False
             raise
-        except (faults.Lost, TimeoutError):
+        except (errors.ConnectionLost, TimeoutError):
             if standing.sent and standing.task_id:
                 return None
             raise
-        raise faults.incomplete()
+        raise errors.incomplete()
 
     async def _claim(self) -> None:
         if not await self._sends.claim():
             raise AgentFault("agent_unreachable", "An earlier attempt has sent the message.")
         self._standing.sent = True
 
-    async def _find(self) -> wire.Status:
+    async def _poll(self) -> wire.Status:
         """Polls the task. Whatever broke the stream would break a new subscription too."""
-        standing, ours = self._standing, outgoing.message_id(self._request)
+        standing, ours = self._standing, message_id(self._request)
         assert standing.task_id
-        delay, doubt_ends = _FIRST_POLL_SECONDS, time.monotonic() + _DOUBT_SECONDS
+        delay, deadline = _FIRST_POLL_SECONDS, time.monotonic() + _CONFIRM_SECONDS
         while True:
-            task = await self._remote.get(standing.task_id, with_history=not standing.arrived)
+            task = await self._client.get(standing.task_id, with_history=not standing.arrived)
             in_history = any(message.message_id == ours for message in task.history or ())
             if standing.arrived or in_history or not self._is_old_pause(task.status):
-                if status := await self._take(task, may_be_stale=True):
+                if status := await self._handle(task, may_be_stale=True):
                     return status
-            elif time.monotonic() > doubt_ends:
-                raise faults.in_doubt("The call broke off, and the agent's task has not moved.")
+            elif time.monotonic() > deadline:
+                raise errors.delivery_unknown(
+                    "The call broke off, and the agent's task has not moved."
+                )
             await asyncio.sleep(delay)
-            delay = min(delay * 2, _SLOWEST_POLL_SECONDS)
+            delay = min(delay * 2, _MAX_POLL_SECONDS)
 
-    async def _take(self, event: wire.Event, *, may_be_stale: bool) -> wire.Status | None:
+    async def _handle(self, event: wire.Event, *, may_be_stale: bool) -> wire.Status | None:
         """Handles one event. Returns the task's status if the task has ended or paused."""
         standing = self._standing
         if not standing.arrived:
@@ -144,7 +154,7 @@ class _Exchange:
                 self._text.artifact(artifact, append=False)
             if may_be_stale and self._is_old_pause(event.status):
                 return None
-        if event.status.is_at_rest:
+        if event.status.is_ended_or_paused:
             return event.status
         if event.status.message:
             self._text.progress(event.status.message)

@@ -11,21 +11,21 @@ from pydantic.alias_generators import to_camel
 
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.engine.surfaces import a2ui
-from orchestrator.engine.turns.drivers.a2a import faults
+from orchestrator.engine.turns.drivers.a2a import errors
 
 A2UI_TYPES = (a2ui.MEDIA_TYPE, "application/a2ui+json")
 
 _Id = Annotated[str, StringConstraints(max_length=1024, pattern=r"^[^\x00]*$")]
 
 
-class Shape(BaseModel):
+class WireModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-S = TypeVar("S", bound=Shape)
+S = TypeVar("S", bound=WireModel)
 
 
-class Part(Shape):
+class Part(WireModel):
     text: str | None = None
     data: Json = None
     url: str | None = None
@@ -47,7 +47,7 @@ class Part(Shape):
         return data if isinstance(data, list) else [data]
 
     @property
-    def words(self) -> str:
+    def as_text(self) -> str:
         if self.text is not None:
             return self.text
         if self.data is not None:
@@ -57,14 +57,14 @@ class Part(Shape):
         return f"[{name}: {self.url or file.get('uri') or 'its content is not passed on'}]"
 
 
-class _Content(Shape):
+class _Content(WireModel):
     parts: list[Part] = []
 
     @property
     def text(self) -> str:
         """The content as text. Text parts are concatenated, and other parts get a line each."""
         pieces = [
-            p.words if p.text is not None else f"\n{p.words}\n" for p in self.parts if p.words
+            p.as_text if p.text is not None else f"\n{p.as_text}\n" for p in self.parts if p.as_text
         ]
         whole = "".join(pieces)
         return whole if all(part.text is not None for part in self.parts) else whole.strip("\n")
@@ -81,7 +81,7 @@ class Artifact(_Content):
     artifact_id: _Id = ""
 
 
-class Status(Shape):
+class Status(WireModel):
     state: str = "UNKNOWN"
     message: Message | None = None
     timestamp: str | None = None
@@ -92,11 +92,11 @@ class Status(Shape):
         return state.upper().replace("-", "_").removeprefix("TASK_STATE_")
 
     @property
-    def is_at_rest(self) -> bool:
-        return self.state in ("COMPLETED", "INPUT_REQUIRED", *faults.ENDINGS)
+    def is_ended_or_paused(self) -> bool:
+        return self.state in ("COMPLETED", "INPUT_REQUIRED", *errors.FAILED_STATES)
 
 
-class Task(Shape):
+class Task(WireModel):
     id: _Id
     context_id: _Id | None = None
     status: Status
@@ -108,13 +108,13 @@ class Task(Shape):
         return self.id
 
 
-class StatusUpdate(Shape):
+class StatusUpdate(WireModel):
     task_id: _Id
     context_id: _Id | None = None
     status: Status
 
 
-class ArtifactUpdate(Shape):
+class ArtifactUpdate(WireModel):
     task_id: _Id
     context_id: _Id | None = None
     artifact: Artifact
@@ -136,7 +136,7 @@ def event(result: Json) -> Event:
         if result.get("kind") == kind or result.get(key):
             found: Event = read(shape, result if "kind" in result else result[key], f"its {kind}")
             return found
-    raise faults.malformed("its result is no task, message or update")
+    raise errors.malformed("its result is no task, message or update")
 
 
 def read(shape: type[S], value: Json, what: str) -> S:
@@ -145,4 +145,4 @@ def read(shape: type[S], value: Json, what: str) -> S:
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the top"
-        raise faults.malformed(f"{what} is wrong at {place} ({first['msg']})") from None
+        raise errors.malformed(f"{what} is wrong at {place} ({first['msg']})") from None

@@ -9,18 +9,18 @@ import httpx
 
 from orchestrator.domain.json import JsonObject, compact, float_or_text
 from orchestrator.domain.segments import AgentFault, Segment, SegmentRequest, Show
-from orchestrator.engine.turns.drivers.agui import faults
-from orchestrator.engine.turns.drivers.agui.assembly import Assembly
+from orchestrator.engine.turns.drivers.agui import errors
 from orchestrator.engine.turns.drivers.agui.limits import Limits
-from orchestrator.engine.turns.drivers.agui.request import flattened, run_input
+from orchestrator.engine.turns.drivers.agui.request import build_run_input, to_legacy_input
+from orchestrator.engine.turns.drivers.agui.segment_builder import SegmentBuilder
 from orchestrator.engine.turns.drivers.agui.stream import EVENT_STREAM, frames_of
-from orchestrator.engine.turns.drivers.errors import out_of_bounds, without_secrets
+from orchestrator.engine.turns.drivers.errors import address_blocked, redact_secrets
 from orchestrator.engine.turns.drivers.metadata import parse_usage
 from orchestrator.infra.clients.guard import refusal_behind
 
 _INPUT_REFUSED = (400, 422)
 # Draining the stream keeps the connection reusable, and lets the agent finish its clean-up.
-_GOODBYE_SECONDS = 0.2
+_DRAIN_SECONDS = 0.2
 
 
 class AgUiDriver:
@@ -30,18 +30,18 @@ class AgUiDriver:
 
     async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
         if not request.url:
-            raise faults.unreachable("has no running container")
+            raise errors.unreachable("has no running container")
         last: JsonObject = {}
         try:
-            body = run_input(request)
-            assembly = Assembly(request, body["state"], show, self._limits)
+            body = build_run_input(request)
+            builder = SegmentBuilder(request, body["state"], show, self._limits)
             async with aclosing(await self._start(request, body)) as response:
                 if not response.is_success:
-                    raise faults.refused(response)
-                last = await self._read(response, assembly)
-            return await assembly.finish(last)
+                    raise errors.from_response(response)
+                last = await self._read(response, builder)
+            return await builder.finish(last)
         except AgentFault as fault:
-            message = without_secrets(fault.message, request)
+            message = redact_secrets(fault.message, request)
             raise fault.reworded(message, parse_usage(last.get("usage"))) from None
 
     async def _start(self, request: SegmentRequest, body: JsonObject) -> httpx.Response:
@@ -54,7 +54,7 @@ class AgUiDriver:
         if response.status_code not in _INPUT_REFUSED:
             return response
         await response.aclose()
-        return await self._post(request, flattened(body))
+        return await self._post(request, to_legacy_input(body))
 
     async def _post(self, request: SegmentRequest, body: JsonObject) -> httpx.Response:
         content = compact(body).encode()
@@ -77,36 +77,36 @@ class AgUiDriver:
             raise self._silence() from None
         except httpx.HTTPError as error:
             if refusal := refusal_behind(error):
-                raise out_of_bounds(refusal) from None
+                raise address_blocked(refusal) from None
             cause = str(error) or type(error).__name__
-            raise faults.unreachable(f"could not be reached: {cause.rstrip('.')}") from None
+            raise errors.unreachable(f"could not be reached: {cause.rstrip('.')}") from None
 
-    async def _read(self, response: httpx.Response, assembly: Assembly) -> JsonObject:
+    async def _read(self, response: httpx.Response, builder: SegmentBuilder) -> JsonObject:
         try:
-            return await read_run(response, self._limits, assembly.take)
+            return await _read_events(response, self._limits, builder.handle)
         except httpx.ReadTimeout:
             raise self._silence() from None
         except httpx.HTTPError:
-            raise faults.cut_short() from None
+            raise errors.stream_ended_early() from None
 
     def _silence(self) -> AgentFault:
-        return faults.unreachable(f"sent nothing for {self._limits.silence_seconds:g} s")
+        return errors.unreachable(f"sent nothing for {self._limits.silence_seconds:g} s")
 
 
-async def read_run(
-    response: httpx.Response, limits: Limits, take: Callable[[JsonObject], None]
+async def _read_events(
+    response: httpx.Response, limits: Limits, handle: Callable[[JsonObject], None]
 ) -> JsonObject:
     """Passes each event to `handle`, and returns the RUN_FINISHED or RUN_ERROR event."""
     _check_format(response)
     chunks = response.aiter_bytes()
     async with aclosing(frames_of(chunks, limits)) as frames:
         async for frame in frames:
-            event = _event(frame.data, frame.event, at_end=response.is_closed)
+            event = _parse_event(frame.data, frame.event, at_end=response.is_closed)
             if event["type"] in ("RUN_FINISHED", "RUN_ERROR"):
                 await _drain(chunks)
                 return event
-            take(event)
-    raise faults.cut_short()
+            handle(event)
+    raise errors.stream_ended_early()
 
 
 def _check_format(response: httpx.Response) -> None:
@@ -119,20 +119,22 @@ def _check_format(response: httpx.Response) -> None:
         )
     # With other encodings, one small chunk could expand past every limit before it is counted.
     if response.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip"):
-        raise faults.malformed("its stream is compressed, though the request asked for none")
+        raise errors.malformed("its stream is compressed, though the request asked for none")
 
 
-def _event(data: str, frame_name: str, *, at_end: bool) -> JsonObject:
+def _parse_event(data: str, frame_name: str, *, at_end: bool) -> JsonObject:
     try:
         event = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise (
-            faults.cut_short() if at_end else faults.malformed(f"an event is not JSON ({error})")
+            errors.stream_ended_early()
+            if at_end
+            else errors.malformed(f"an event is not JSON ({error})")
         ) from None
     if isinstance(event, dict) and frame_name != "message":
         event.setdefault("type", frame_name)
     if not isinstance(event, dict) or not isinstance(event.get("type"), str):
-        raise faults.malformed("an event is not an object with a type")
+        raise errors.malformed("an event is not an object with a type")
     # Some agents send a call's arguments as an object, whose numbers must keep every digit.
     if event["type"] == "MESSAGES_SNAPSHOT":
         event.update(json.loads(data, parse_float=float_or_text))
@@ -141,6 +143,6 @@ def _event(data: str, frame_name: str, *, at_end: bool) -> JsonObject:
 
 async def _drain(chunks: AsyncIterator[bytes]) -> None:
     with suppress(TimeoutError, httpx.HTTPError, AgentFault):
-        async with asyncio.timeout(_GOODBYE_SECONDS):
+        async with asyncio.timeout(_DRAIN_SECONDS):
             async for _ in chunks:
                 pass

@@ -25,7 +25,7 @@ class Limits:
     questions: int = 16
 
 
-class Allowance:
+class Quota:
     """A counter that raises AgentFault when it exceeds its limit."""
 
     def __init__(self, limit: int, unit: str) -> None:
@@ -36,13 +36,13 @@ class Allowance:
     def spend(self, amount: int = 1) -> None:
         self.spent += amount
         if self.spent > self._limit:
-            raise exceeded(self._limit, self._unit)
+            raise limit_exceeded(self._limit, self._unit)
 
-    def spend_on(self, text: str) -> None:
+    def spend_bytes(self, text: str) -> None:
         self.spend(len(text.encode(errors="replace")))
 
 
-def exceeded(limit: int, unit: str) -> AgentFault:
+def limit_exceeded(limit: int, unit: str) -> AgentFault:
     return AgentFault(
         "agent_protocol_error",
         f"The agent went past the limit of {limit:,} {unit}. Have it send less at a time.",

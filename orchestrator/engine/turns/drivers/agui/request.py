@@ -1,9 +1,10 @@
 """Builds the `RunAgentInput` for a segment, including people's answers after a pause."""
 
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.messages import Message
-from orchestrator.domain.segments import SegmentRequest
-from orchestrator.engine.turns.drivers.agui.resume import with_answers
+from orchestrator.domain.model import Model
+from orchestrator.domain.segments import AgentFault, Answer, SegmentRequest
+from orchestrator.engine.surfaces import a2ui
 
 AGENTS_ID = "agentMessageId"
 """The metadata key for the agent's own id of a message, if that differs from ours."""
@@ -12,13 +13,13 @@ SUBAGENT = "subagentRunId"
 _FIELDS_OF_0_1 = ("id", "role", "content", "name", "toolCallId", "error")
 
 
-def run_input(request: SegmentRequest) -> JsonObject:
+def build_run_input(request: SegmentRequest) -> JsonObject:
     skills = [skill.dump() for skill in request.skills]
     body = {
         "protocolVersion": "1.0",
         "threadId": request.session_id,
         "runId": f"{request.run_id}-{request.number}",
-        "messages": [_on_the_wire(message) for message in request.messages],
+        "messages": [_to_wire_message(message) for message in request.messages],
         # AG-UI 0.1 requires the next four fields, even when they are empty.
         "state": {} if request.state is None else request.state,
         "tools": [
@@ -35,9 +36,13 @@ def run_input(request: SegmentRequest) -> JsonObject:
     return with_answers(body, request.answers)
 
 
-def flattened(body: JsonObject) -> JsonObject:
+def to_legacy_input(body: JsonObject) -> JsonObject:
     """Converts the input to AG-UI 0.1, whose early releases reject unknown fields and roles."""
-    messages = [_flat(message) for message in body["messages"] if message["role"] != "reasoning"]
+    messages = [
+        _to_legacy_message(message)
+        for message in body["messages"]
+        if message["role"] != "reasoning"
+    ]
     return {k: v for k, v in body.items() if k != "protocolVersion"} | {"messages": messages}
 
 
@@ -45,7 +50,7 @@ def agents_id(message: Message) -> str:
     return str((message.metadata or {}).get(AGENTS_ID, message.id))
 
 
-def _on_the_wire(message: Message) -> JsonObject:
+def _to_wire_message(message: Message) -> JsonObject:
     wire: JsonObject = message.dump() | {"id": agents_id(message)}
     metadata = wire.pop("metadata", {})
     metadata.pop(AGENTS_ID, None)
@@ -54,7 +59,7 @@ def _on_the_wire(message: Message) -> JsonObject:
     return wire | {"metadata": metadata} if metadata else wire
 
 
-def _flat(message: JsonObject) -> JsonObject:
+def _to_legacy_message(message: JsonObject) -> JsonObject:
     flat = {key: message[key] for key in _FIELDS_OF_0_1 if key in message}
     if calls := message.get("toolCalls"):
         flat["toolCalls"] = [{k: call[k] for k in ("id", "type", "function")} for call in calls]
@@ -67,3 +72,71 @@ def _flat(message: JsonObject) -> JsonObject:
             for part in parts
         )
     return flat
+
+
+HITL_RESPONSE = "hitl_response"
+APPROVAL_SCHEMA: JsonObject = {
+    "type": "object",
+    "properties": {
+        "approved": {"type": "boolean"},
+        "reason": {"type": "string"},
+        "editedArgs": {"type": "object"},
+    },
+    "required": ["approved"],
+}
+
+
+class ReplyRoute(Model):
+    """Says where the agent expects an answer. It is stored as the question's `reply_to`."""
+
+    interrupt_id: str | None = None
+    in_state: bool = False
+    as_command: bool = False
+    """Whether to send LangGraph's `command` instead of `resume`."""
+
+
+def with_answers(body: JsonObject, answers: list[Answer]) -> JsonObject:
+    """Adds people's answers to the input, in every place where a framework may look for them."""
+    if not answers:
+        return body
+    routed = [(ReplyRoute.model_validate(answer.question.reply_to), answer) for answer in answers]
+    entries = [{"description": HITL_RESPONSE, "value": compact(each.response)} for each in answers]
+    body = body | {
+        "context": [*entries, *body["context"]],
+        "forwardedProps": body["forwardedProps"] | {HITL_RESPONSE: answers[0].response},
+    }
+    if routed[0][0].in_state and isinstance(body["state"], dict):
+        body["state"] = body["state"] | {HITL_RESPONSE: answers[0].response}
+    if routed[0][0].as_command:
+        body["forwardedProps"]["command"] = {"resume": _command(routed)}
+    elif routed[0][0].interrupt_id:
+        body["resume"] = [
+            {
+                "interruptId": route.interrupt_id,
+                "status": "resolved",
+                "payload": _payload(answer),
+                "metadata": {HITL_RESPONSE: answer.response},
+            }
+            for route, answer in routed
+        ]
+    return body
+
+
+def _command(routed: list[tuple[ReplyRoute, Answer]]) -> Json:
+    if len(routed) > 1 and all(route.interrupt_id for route, _ in routed):
+        return {route.interrupt_id: _payload(answer) for route, answer in routed}
+    payload = _payload(routed[0][1])
+    # LangGraph's adapter parses a string as JSON, which would turn the answer "42" into a number.
+    return compact(payload) if isinstance(payload, str) else payload
+
+
+def _payload(answer: Answer) -> Json:
+    schema = answer.question.response_schema
+    if schema is None:
+        return answer.response
+    try:
+        return a2ui.answer_value(schema, answer.response.get("action", {}).get("context") or {})
+    except ValueError as error:
+        raise AgentFault(
+            "agent_error", f"The answer does not fit the agent's question: {error}. Run it again."
+        ) from None

@@ -10,14 +10,17 @@ from collections import Counter, defaultdict, deque
 from orchestrator.domain.json import JsonObject, as_text, well_formed_text
 from orchestrator.domain.messages import Message
 from orchestrator.engine.turns.drivers.agui import wire
-from orchestrator.engine.turns.drivers.agui.additions import Additions
-from orchestrator.engine.turns.drivers.agui.drafts import FAMILIES, Draft
+from orchestrator.engine.turns.drivers.agui.message_builder import (
+    EVENT_FAMILIES,
+    DraftMessage,
+    MessageBuilder,
+)
 from orchestrator.engine.turns.drivers.agui.request import agents_id
 
 Piece = tuple[str, str]
 
 
-def merge(snapshot: list[JsonObject], history: list[Message], additions: Additions) -> None:
+def merge(snapshot: list[JsonObject], history: list[Message], builder: MessageBuilder) -> None:
     start, since = _latest_shared_input(snapshot, history)
     recent = Counter(piece for message in history[since:] for piece in _pieces(message.dump()))
     positions = {agents_id(message): n for n, message in enumerate(history)}
@@ -25,7 +28,7 @@ def merge(snapshot: list[JsonObject], history: list[Message], additions: Additio
         positions.clear()  # The agent assigns its own message ids, so a matching id proves nothing.
     for message in snapshot[:start]:
         positions.pop(wire.identifier(message, "id"), None)
-    merger = _Merger(additions)
+    merger = _Merger(builder)
     for message in snapshot[start:]:
         if message.get("role") not in ("assistant", "reasoning", "tool"):
             continue
@@ -78,28 +81,28 @@ def _pieces(message: JsonObject) -> list[Piece]:
 class _Merger:
     """Merges the snapshot's new pieces with the messages that were streamed."""
 
-    def __init__(self, additions: Additions) -> None:
-        self._additions = additions
-        self._by_id = dict(additions.named)
-        self._by_text: dict[Piece, deque[Draft]] = defaultdict(deque)
-        for draft in additions.drafts:
-            if draft.role in FAMILIES and draft.deltas:
+    def __init__(self, builder: MessageBuilder) -> None:
+        self._builder = builder
+        self._by_id = dict(builder.by_agents_id)
+        self._by_text: dict[Piece, deque[DraftMessage]] = defaultdict(deque)
+        for draft in builder.drafts:
+            if draft.role in EVENT_FAMILIES and draft.deltas:
                 self._by_text[draft.role, draft.text.strip()].append(draft)
-        self._streamed = set(additions.drafts)
-        self._answerable = {*additions.awaited, *additions.late_results}
-        self._unplaced: list[Draft] = []
+        self._streamed = set(builder.drafts)
+        self._answerable = {*builder.pending_calls, *builder.late_results}
+        self._unplaced: list[DraftMessage] = []
 
     def add(self, message: JsonObject, new: set[Piece]) -> None:
         id = wire.identifier(message, "id")
         if message["role"] != "tool":
             draft = self._add_reply(id, message, new) if new else None
         elif new and wire.identifier(message, "toolCallId") in self._answerable:
-            draft = self._additions.add_result(id, message)
+            draft = self._builder.add_result(id, message)
         else:
             draft = None
         if draft is None:
             return
-        self._additions.also_known_as(draft, id)
+        self._builder.add_alias(draft, id)
         if draft not in self._streamed:
             self._unplaced.append(draft)
         elif draft.role != "tool":
@@ -107,31 +110,31 @@ class _Merger:
                 earlier.rank = draft.rank - 0.5
             self._unplaced.clear()
 
-    def _add_reply(self, id: str, message: JsonObject, new: set[Piece]) -> Draft:
-        additions, role, text = self._additions, message["role"], _text(message)
+    def _add_reply(self, id: str, message: JsonObject, new: set[Piece]) -> DraftMessage:
+        builder, role, text = self._builder, message["role"], _text(message)
         listed = wire.objects(message, "toolCalls") if role == "assistant" else []
         calls = {wire.required(call, "id"): call for call in listed}
         calls = {id: call for id, call in calls.items() if ("call", id) in new}
         same_text = self._by_text[role, text.strip()]
         twin = same_text.popleft() if same_text else None
-        parents = (additions.calls[id].parent for id in calls if id in additions.calls)
+        parents = (builder.calls[id].parent for id in calls if id in builder.calls)
         draft = twin or self._by_id.pop((role, id), None) or next(parents, None)
-        draft = draft or additions.begin(role, id, message)
+        draft = draft or builder.start_message(role, id, message)
         if (role, text.strip()) in new and not draft.deltas:
-            additions.write(draft, text)
-            additions.end(draft)
+            builder.write(draft, text)
+            builder.end(draft)
         if not draft.encrypted_value:
-            additions.seal(draft, message)
+            builder.set_encrypted_value(draft, message)
         for call_id, call in calls.items():
             self._answerable.add(call_id)
-            if call_id not in additions.calls:
+            if call_id not in builder.calls:
                 self._declare(draft, call_id, call)
         return draft
 
-    def _declare(self, draft: Draft, id: str, call: JsonObject) -> None:
+    def _declare(self, draft: DraftMessage, id: str, call: JsonObject) -> None:
         function = wire.mapping(call, "function")
-        arguments = wire.checked(function.get("arguments") or "", "a tool call")
-        additions = self._additions
-        additions.declare(draft, id, wire.required(function, "name", wire.MAX_NAME_LENGTH))
-        additions.add_arguments(id, as_text(arguments))
-        additions.seal(additions.calls[id], call)
+        arguments = wire.storable(function.get("arguments") or "", "a tool call")
+        builder = self._builder
+        builder.start_call(draft, id, wire.required(function, "name", wire.MAX_NAME_LENGTH))
+        builder.add_arguments(id, as_text(arguments))
+        builder.set_encrypted_value(builder.calls[id], call)

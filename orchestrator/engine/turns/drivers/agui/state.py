@@ -8,9 +8,9 @@ from jsonpointer import JsonPointerException, resolve_pointer
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.segments import PAUSE_PREFIX
 from orchestrator.engine.turns.drivers.agui import wire
-from orchestrator.engine.turns.drivers.agui.faults import malformed
-from orchestrator.engine.turns.drivers.agui.limits import Allowance, Limits
-from orchestrator.engine.turns.drivers.agui.resume import RESPONSE
+from orchestrator.engine.turns.drivers.agui.errors import malformed
+from orchestrator.engine.turns.drivers.agui.limits import Limits, Quota
+from orchestrator.engine.turns.drivers.agui.request import HITL_RESPONSE
 
 _OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
 _LANGGRAPH_INPUTS = ("messages", "tools", "ag-ui", "copilotkit")
@@ -20,8 +20,8 @@ class Patcher:
     """Applies JSON Patch in place. Each `copy` can double a document, so copies are counted."""
 
     def __init__(self, limits: Limits) -> None:
-        self._operations = Allowance(limits.patch_operations, "patch operations in one step")
-        self._copied = Allowance(limits.state_bytes, "bytes copied by patches in one step")
+        self._operations = Quota(limits.patch_operations, "patch operations in one step")
+        self._copied = Quota(limits.state_bytes, "bytes copied by patches in one step")
 
     def apply(self, document: Json, patch: list[JsonObject]) -> Json:
         self._operations.spend(len(patch))
@@ -30,7 +30,7 @@ class Patcher:
                 if operation.get("op") not in _OPERATIONS:
                     raise ValueError("not an operation of JSON Patch")
                 if operation["op"] == "copy":
-                    self._copied.spend_on(compact(resolve_pointer(document, operation["from"])))
+                    self._copied.spend_bytes(compact(resolve_pointer(document, operation["from"])))
                 document = jsonpatch.apply_patch(document, [operation], in_place=True)
             except (
                 jsonpatch.JsonPatchException,
@@ -46,15 +46,15 @@ class Patcher:
         return document
 
 
-class State:
+class StateTracker:
     def __init__(self, sent: Json, patcher: Patcher, limits: Limits) -> None:
         self._sent = sent
         self._value = deepcopy(sent)
         self._patcher = patcher
-        self._size = Allowance(limits.state_bytes, "bytes of state")
+        self._size = Quota(limits.state_bytes, "bytes of state")
         self._wrote_pause_keys = False
 
-    def take(self, event: JsonObject) -> None:
+    def handle(self, event: JsonObject) -> None:
         if event["type"] == "STATE_SNAPSHOT":
             self._value = event.get("snapshot")
             self._wrote_pause_keys = True
@@ -69,12 +69,12 @@ class State:
         if isinstance(value, dict):
             stale = self._stale_keys(value, asks_again=paused and self._wrote_pause_keys)
             value = {key: item for key, item in value.items() if key not in stale}
-        value = wire.checked(value, "its state")
-        self._size.spend_on(compact(value))
+        value = wire.storable(value, "its state")
+        self._size.spend_bytes(compact(value))
         return value
 
     def _stale_keys(self, value: JsonObject, *, asks_again: bool) -> set[str]:
-        stale = {RESPONSE}
+        stale = {HITL_RESPONSE}
         if isinstance(self._sent, dict) and not asks_again:
             inherited = (key for key in self._sent if key.startswith(PAUSE_PREFIX))
             stale.update(key for key in inherited if value.get(key) == self._sent[key])

@@ -7,7 +7,7 @@ import httpx
 from httpx_sse import EventSource, ServerSentEvent
 
 from orchestrator.domain.json import MAX_PARSED_VALUES, holds_more_values
-from orchestrator.engine.turns.drivers.agui.limits import Allowance, Limits, exceeded
+from orchestrator.engine.turns.drivers.agui.limits import Limits, Quota, limit_exceeded
 
 EVENT_STREAM = "text/event-stream"
 
@@ -16,9 +16,9 @@ async def frames_of(
     chunks: AsyncIterator[bytes], limits: Limits
 ) -> AsyncGenerator[ServerSentEvent]:
     """Yields the server-sent events that carry data. Raises AgentFault if a limit is exceeded."""
-    whole = Allowance(limits.stream_bytes, "bytes in one response")
-    lines = Allowance(limits.stream_lines, "lines in one response")
-    current = Allowance(limits.event_bytes, "bytes in one event")
+    whole = Quota(limits.stream_bytes, "bytes in one response")
+    lines = Quota(limits.stream_lines, "lines in one response")
+    current = Quota(limits.event_bytes, "bytes in one event")
 
     async def metered() -> AsyncGenerator[bytes]:
         async for chunk in chunks:
@@ -35,6 +35,6 @@ async def frames_of(
             async for frame in frames:
                 current.spent = 0
                 if holds_more_values(frame.data):
-                    raise exceeded(MAX_PARSED_VALUES, "JSON values in one event")
+                    raise limit_exceeded(MAX_PARSED_VALUES, "JSON values in one event")
                 if frame.data.strip() not in ("", "[DONE]"):
                     yield frame

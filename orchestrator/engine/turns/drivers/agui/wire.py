@@ -1,7 +1,7 @@
 """Reads and validates the fields of AG-UI events. Fields that are not stored are not validated."""
 
 from orchestrator.domain.json import Json, JsonObject, compact, well_formed, well_formed_text
-from orchestrator.engine.turns.drivers.agui.faults import malformed
+from orchestrator.engine.turns.drivers.agui.errors import malformed
 
 MAX_NAME_LENGTH = 256
 MAX_ID_LENGTH = 8192
@@ -42,7 +42,7 @@ def objects(source: JsonObject, key: str) -> list[JsonObject]:
     return value
 
 
-def checked(value: Json, what: str) -> Json:
+def storable(value: Json, what: str) -> Json:
     try:
         return well_formed(value)
     except ValueError as error:
@@ -51,7 +51,7 @@ def checked(value: Json, what: str) -> Json:
 
 def result_content(source: JsonObject) -> str | list[JsonObject]:
     """Returns a tool result as text or content parts. Any other value is serialised as JSON."""
-    content = checked(source.get("content"), "a tool result")
+    content = storable(source.get("content"), "a tool result")
     if isinstance(content, list) and content and all(_is_part(part) for part in content):
         return content
     return (content or "") if isinstance(content, str | None) else compact(content)

@@ -19,64 +19,68 @@ from orchestrator.registry.tools.tables import APPROVE_STEP, INVOKE_AGENT
 
 @dataclass(frozen=True)
 class CallStepDriver:
-    here: NodeContext
+    context: NodeContext
     node: ToolStep | Approval | Step
     database: Database
 
     async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
-        here, node = self.here, self.node
+        context, node = self.context, self.node
         if request.number == 1:
-            return here.declare_call(*_call_of(here, node), progress={ONLY_CALL: True})
+            return context.declare_call(*_call_of(context, node), progress={ONLY_CALL: True})
         result = next(m for m in reversed(request.messages) if m.role == "tool")
         if result.error:
             code, _, message = result.error.partition(": ")
-            return here.failed(code, message)
+            return context.failed(code, message)
         about = result.metadata or {}
         structured = about.get("structuredContent")
         text = result.text.partition("\n")[2] if "editedArgs" in about else result.text
         # The call took effect, but it produced no value that the step can use.
         if problem := about.get("resultError"):
-            return here.failed(problem, text.partition("\n")[0])
+            return context.failed(problem, text.partition("\n")[0])
         if isinstance(node, Approval):
-            return _approved(here, node, structured or {}, "editedArgs" in about, show)
+            return _approved(context, node, structured or {}, "editedArgs" in about, show)
         if isinstance(node, Step):
             id = (structured or {}).get("runId", "")
             async with self.database.reading() as tx:
                 invoked = await tx.get(Run, id, options=[records.WITH_PROGRESS])
             output = values.intact(text, bool(invoked and invoked.output_is_json))
             edited = invoked.progress.get(EDITED, []) if invoked else []
-            return here.done(output, show, progress={EDITED: edited})
-        return here.done(_value_of(text, structured), show)
+            return context.done(output, show, progress={EDITED: edited})
+        return context.done(_value_of(text, structured), show)
 
 
 def _approved(
-    here: NodeContext, node: Approval, arguments: JsonObject, is_edited: bool, show: Show
+    context: NodeContext, node: Approval, arguments: JsonObject, is_edited: bool, show: Show
 ) -> Segment:
     result = arguments.get("input")
     if not is_edited:
-        return here.done(result, show)
-    _, asked = _call_of(here, node)
+        return context.done(result, show)
+    _, asked = _call_of(context, node)
     if result == asked["input"] and any(asked.get(k) != v for k, v in arguments.items()):
         message = "The approver's edit left `input` as it was, and later steps read only that."
-        return here.failed(EDIT_NOT_APPLIED, f"{message} Start again, and edit `input`.")
-    return here.done(result, show, progress={EDITED: [here.run.id]})
+        return context.failed(EDIT_NOT_APPLIED, f"{message} Start again, and edit `input`.")
+    return context.done(result, show, progress={EDITED: [context.run.id]})
 
 
-def _call_of(here: NodeContext, node: ToolStep | Approval | Step) -> tuple[str, JsonObject]:
+def _call_of(context: NodeContext, node: ToolStep | Approval | Step) -> tuple[str, JsonObject]:
     match node:
         case Step():
-            message, _ = values.as_text(here.given)
+            message, _ = values.as_text(context.input)
             return INVOKE_AGENT, {"agentId": node.ref, "message": message, "version": node.version}
         case Approval():
-            asked = values.fill_text(node.prompt, here.state) if node.prompt else node.description
+            asked = (
+                values.fill_text(node.prompt, context.state) if node.prompt else node.description
+            )
             return APPROVE_STEP, {
                 "step": node.name or node.id,
                 "message": asked,
-                "input": here.given,
+                "input": context.input,
                 "approvalPolicy": node.approval_policy,
             }
-    (binding,) = tool_bindings.of(node, here.state, here.snapshot, here.run.client_tools)
-    fixed = tool_bindings.fixed_arguments(node, uses.params_of(node), here.state)
+    (binding,) = tool_bindings.bind_tools(
+        node, context.state, context.snapshot, context.run.client_tools
+    )
+    fixed = tool_bindings.fixed_arguments(node, uses.params_of(node), context.state)
     return binding.target, binding.pinned | fixed
 
 

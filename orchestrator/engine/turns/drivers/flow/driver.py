@@ -12,7 +12,7 @@ from orchestrator.domain.steps import Assignment, Context, Excerpt, NewStep
 from orchestrator.engine.runs import records, transcript
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.turns.drivers.flow.edits import EDITED, Edit, EditRecord
-from orchestrator.engine.turns.drivers.flow.scheduler import Progress, Schedule, Start
+from orchestrator.engine.turns.drivers.flow.scheduler import Progress, Scheduler, StepStart
 from orchestrator.engine.turns.drivers.node_context import NodeContext
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.tables import new_id
@@ -31,67 +31,77 @@ from orchestrator.registry.manifests.format import (
     steps_of,
 )
 
-_SPOKEN = "spoken"
+_RESULT_STREAMED = "spoken"
 """A key in a finished flow's progress, set if its result has already been streamed to readers."""
 
 
 class FlowDriver:
-    def __init__(self, here: NodeContext, flow: Flow, database: Database):
-        self._here, self._flow, self._database = here, flow, database
+    def __init__(self, context: NodeContext, flow: Flow, database: Database):
+        self._context, self._flow, self._database = context, flow, database
 
     async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
         async with self._database.reading() as tx:
             return await self._advance(tx, show)
 
     async def _advance(self, tx: Tx, show: Show) -> Segment:
-        here, at = self._here, Progress.model_validate(self._here.progress)
+        context, at = self._context, Progress.model_validate(self._context.progress)
         query = select(Run).where(Run.id.in_(at.run_ids), Run.finished_at.is_not(None))
         found = await tx.scalars(query.options(undefer(Run.output), records.WITH_PROGRESS))
         ended = {run.id: run for run in found}
-        news = {n: ended[id] for n, id in sorted(at.live.items()) if id in ended}
-        for number, run in news.items():
+        newly_ended = {n: ended[id] for n, id in sorted(at.live.items()) if id in ended}
+        for number, run in newly_ended.items():
             if run.status is not RunStatus.COMPLETED:
                 code, cause = (
                     (run.error.code, run.error.message) if run.error else ("cancelled", "")
                 )
-                return here.failed(code, f"In the step {self._flow.steps[number].name!r}: {cause}")
+                return context.failed(
+                    code, f"In the step {self._flow.steps[number].name!r}: {cause}"
+                )
 
         results = {id: values.intact(r.output or "", r.output_is_json) for id, r in ended.items()}
-        at = _with_edits(at, news)
+        at = _with_edits(at, newly_ended)
         edited = await _edits_of(tx, at)
-        schedule = Schedule(
+        scheduler = Scheduler(
             self._flow,
-            here.state,
-            here.given,
+            context.state,
+            context.input,
             at,
             results,
             edited,
             self._asks_approval,
-            is_nested=bool(here.run.parent_run_id),
+            is_nested=bool(context.run.parent_run_id),
         )
-        steps = [self._new_step(start) for start in schedule.starts()]
-        replies = {run.id: await self._replies(tx, number, run) for number, run in news.items()}
-        kept = [m for n, run in news.items() if self._writes(n) for m in replies[run.id]]
-        if live := len(schedule.progress.live):
-            progress = schedule.progress.dump()
-            return here.segment(kept=kept, steps=steps, live_steps=live, progress=progress)
+        steps = [self._new_step(start) for start in scheduler.starts()]
+        replies = {
+            run.id: await self._replies(tx, number, run) for number, run in newly_ended.items()
+        }
+        kept = [
+            m for n, run in newly_ended.items() if self._writes_history(n) for m in replies[run.id]
+        ]
+        if live := len(scheduler.progress.live):
+            progress = scheduler.progress.dump()
+            return context.segment(kept=kept, steps=steps, live_steps=live, progress=progress)
 
-        output, source = schedule.output()
+        output, source = scheduler.output()
         notes = {EDITED: list(edited)}
         text, is_json = values.as_text(output)
-        if kept and kept[-1].content == text and not (source and _has_spoken(ended[source])):
+        if (
+            kept
+            and kept[-1].content == text
+            and not (source and _has_streamed_result(ended[source]))
+        ):
             kept.pop()
-        if source is None or not _has_spoken(ended[source]):
-            return here.done(output, show, kept=kept, progress=notes)
+        if source is None or not _has_streamed_result(ended[source]):
+            return context.done(output, show, kept=kept, progress=notes)
         if not kept or kept[-1].content != text:
             shown = [m.id for m in replies.get(source, ()) if m.content == text] or [new_id()]
             kept.append(Message(id=shown[-1], role="assistant", content=text))
-        return here.segment(
+        return context.segment(
             kept=kept,
             is_done=True,
             output=text,
             output_is_json=is_json,
-            progress=notes | {_SPOKEN: True},
+            progress=notes | {_RESULT_STREAMED: True},
         )
 
     def _asks_approval(self, step: Step) -> bool:
@@ -119,39 +129,43 @@ class FlowDriver:
         last = said[-1:] if not phase or phase.persist else []
         return [Message(id=m.id, role="assistant", name=step.name, content=m.text) for m in last]
 
-    def _writes(self, number: int) -> bool:
+    def _writes_history(self, number: int) -> bool:
         phase = _phase_of(self._flow)
         is_frozen = phase is not None and not phase.share_context
-        return not is_frozen and self._context(self._flow.steps[number]) == "session"
+        return not is_frozen and self._context_mode(self._flow.steps[number]) == "session"
 
-    def _context(self, step: Step) -> Context:
+    def _context_mode(self, step: Step) -> Context:
         agent = self._agent_of(step)
         default: Context = "snapshot" if isinstance(self._flow, Parallel) else "session"
         return step.context or (agent.context if agent else None) or default
 
     def _agent_of(self, step: Step) -> Node | None:
-        referred = self._here.snapshot.agents.get(step.ref or "")
+        referred = self._context.snapshot.agents.get(step.ref or "")
         return referred.spec.manifest if referred else step.agent
 
-    def _new_step(self, start: Start) -> NewStep:
-        run, part, step = self._here.run, self._here.part, self._flow.steps[start.number]
+    def _new_step(self, start: StepStart) -> NewStep:
+        run, assignment, step = (
+            self._context.run,
+            self._context.assignment,
+            self._flow.steps[start.number],
+        )
         text, is_json = values.as_text(start.input)
         agent, phase = self._agent_of(step), _phase_of(step.agent)
-        silent = part.silent or step.silent or bool(agent and agent.silent)
+        silent = assignment.silent or step.silent or bool(agent and agent.silent)
         has_media = start.is_flows_input and isinstance(run.input, list)
         return NewStep(
             id=start.run_id,
             input=values.spelt_out(step.agent, run.input if has_media else text),
-            earlier=[] if self._context(step) == "isolated" else self._history(),
+            earlier=[] if self._context_mode(step) == "isolated" else self._history(),
             limits=self._limits(step.agent),
             retention=step.agent.retention if step.agent else None,
             assignment=Assignment(
-                place=[*part.place, start.number],
+                place=[*assignment.place, start.number],
                 name=step.name,
                 input_is_json=is_json and not has_media,
                 phase=phase.label if phase else None,
                 silent=silent,
-                audience=None if silent else part.audience or run.id,
+                audience=None if silent else assignment.audience or run.id,
                 shows="all"
                 if isinstance(step.agent, Llm)
                 else ("calls" if isinstance(step.agent, ToolStep) else "phases"),
@@ -161,13 +175,13 @@ class FlowDriver:
         )
 
     def _history(self) -> list[Excerpt]:
-        run = self._here.run
-        is_alone = self._flow.context == "isolated" and not self._here.part.place
+        run = self._context.run
+        is_alone = self._flow.context == "isolated" and not self._context.assignment.place
         own = Excerpt(
             session_id=run.session_id,
             first_run=run.number if is_alone else 0,
             run=run.number,
-            segment=self._here.request.number,
+            segment=self._context.request.number,
         )
         return [own] if is_alone else [*(run.earlier or ()), own]
 
@@ -176,7 +190,7 @@ class FlowDriver:
 
         Tokens and cost also count against every ancestor's limits.
         """
-        run = self._here.run
+        run = self._context.run
         left = max(run.limits.timeout_seconds - run.turn.worked_seconds, 0.001)
         seconds = agent.timeout_ms / 1000 if agent and agent.timeout_ms else left
         return Limits(
@@ -187,10 +201,10 @@ class FlowDriver:
         )
 
 
-def _with_edits(at: Progress, news: Mapping[int, Run]) -> Progress:
+def _with_edits(at: Progress, newly_ended: Mapping[int, Run]) -> Progress:
     records = [
         EditRecord(approval_run_id=id, step=number, is_first_pass=not at.passes, earlier=at.stored)
-        for number, run in news.items()
+        for number, run in newly_ended.items()
         for id in run.progress.get(EDITED, ())
     ]
     return at.model_copy(update={"edits": [*at.edits, *records]})
@@ -217,8 +231,8 @@ def _phase_of(node: Node | None) -> Phase | None:
     return node.phase if isinstance(node, Sequential) else None
 
 
-def _has_spoken(run: Run) -> bool:
-    part = run.assignment
-    if part is None or part.silent:
+def _has_streamed_result(run: Run) -> bool:
+    assignment = run.assignment
+    if assignment is None or assignment.silent:
         return False
-    return part.shows == "all" or part.hands_over or _SPOKEN in run.progress
+    return assignment.shows == "all" or assignment.hands_over or _RESULT_STREAMED in run.progress

@@ -46,20 +46,20 @@ class Progress(Model):
 
 
 @dataclass(frozen=True)
-class Start:
+class StepStart:
     number: int
     run_id: str
     input: Json
     is_flows_input: bool
 
 
-class Schedule:
+class Scheduler:
     def __init__(
         self,
         flow: Flow,
         state: JsonObject,
         given: Json,
-        at: Progress,
+        progress: Progress,
         results: Mapping[str, Json],
         edited: Mapping[str, Edit],
         asks_approval: Callable[[Step], bool],
@@ -67,13 +67,17 @@ class Schedule:
         is_nested: bool,
     ):
         """`results` and `edited` hold the values of the completed runs that `progress` lists."""
-        self._flow, self._state, self._given, self._results = flow, state, given, results
-        self._edited, self._edits, self._asks_approval = edited, at.edits, asks_approval
+        self._flow, self._state, self._input, self._results = flow, state, given, results
+        self._edited, self._edits, self._asks_approval = edited, progress.edits, asks_approval
         self._needs, self._before = order.needs_of(flow), order.all_before(flow)
         self._is_nested = is_nested
-        self._passes, self._carried = at.passes, at.carried
-        self._live, self._ended, self._stored = dict(at.live), dict(at.ended), dict(at.stored)
-        for number, run_id in at.live.items():
+        self._passes, self._carried = progress.passes, progress.carried
+        self._live, self._ended, self._stored = (
+            dict(progress.live),
+            dict(progress.ended),
+            dict(progress.stored),
+        )
+        for number, run_id in progress.live.items():
             if run_id in results:
                 self._end(number, self._live.pop(number))
 
@@ -88,7 +92,7 @@ class Schedule:
             edits=self._edits,
         )
 
-    def starts(self) -> Iterator[Start]:
+    def starts(self) -> Iterator[StepStart]:
         """Yields the steps to start now. The flow has finished if no step is live afterwards."""
         while True:
             if (number := self._next_ready()) is None:
@@ -97,22 +101,22 @@ class Schedule:
                 continue
             step, state = self._flow.steps[number], self._state_for(number)
             if step.when:
-                self._refuse_replaced(number, Condition(step.when).paths, state)
-                if not _holds(step.when, state, is_strict=self._asks_approval(step)):
+                self._reject_stale_values(number, Condition(step.when).paths, state)
+                if not _evaluate(step.when, state, is_strict=self._asks_approval(step)):
                     self._end(number, None)
                     continue
             run_id = self._live[number] = new_id()
             if step.input is not None:
                 if isinstance(step.agent, ToolStep):
-                    values.require_values(self._flow, _beyond_fields(step.input), state)
-                self._refuse_replaced(number, paths_in(step.input), state)
-                yield Start(number, run_id, values.fill(step.input, state), False)
+                    values.require_values(self._flow, _compound_values(step.input), state)
+                self._reject_stale_values(number, paths_in(step.input), state)
+                yield StepStart(number, run_id, values.fill(step.input, state), False)
             elif keys := self._default_input(number, is_first_pass=not self._passes):
-                self._refuse_replaced(number, [(key,) for key in keys], state)
+                self._reject_stale_values(number, [(key,) for key in keys], state)
                 given = {key: state[key] for key in keys} if len(keys) > 1 else state[keys[0]]
-                yield Start(number, run_id, given, False)
+                yield StepStart(number, run_id, given, False)
             else:
-                yield Start(number, run_id, self._given, True)
+                yield StepStart(number, run_id, self._input, True)
 
     def output(self) -> tuple[Json, str | None]:
         """Returns the flow's output and, if that is one step's result, the id of its run."""
@@ -120,12 +124,12 @@ class Schedule:
         if flow.output is not None:
             state = self._state_for(None)
             if self._is_nested:
-                self._refuse_replaced(None, paths_in(flow.output), state)
+                self._reject_stale_values(None, paths_in(flow.output), state)
             return values.fill(flow.output, state), None
         if isinstance(flow, Parallel) or len(last) > 1:
             if self._is_nested:
                 results = self._by_key(last)
-                self._refuse_replaced(None, [(key,) for key in results], results)
+                self._reject_stale_values(None, [(key,) for key in results], results)
             return self._by_key(last), None
         return self._result(self._ended[last[0]]), self._ended[last[0]]
 
@@ -138,7 +142,7 @@ class Schedule:
         flow = self._flow
         if not isinstance(flow, Sequential) or not flow.until:
             return False
-        if _holds(flow.until, self._state_for(None)):
+        if _evaluate(flow.until, self._state_for(None)):
             return False
         # Once every step is skipped, all further passes would be the same.
         is_idle = self._passes and not (self._carried or any(self._stored.values()))
@@ -217,7 +221,7 @@ class Schedule:
             for number, step in enumerate(self._flow.steps)
         )
 
-    def _refuse_replaced(
+    def _reject_stale_values(
         self, number: int | None, paths: Iterable[Path], state: JsonObject
     ) -> None:
         """Raises Unusable if one of the paths still holds a value that an approver replaced.
@@ -265,7 +269,7 @@ class Schedule:
         return self._results[run_id] if run_id else None
 
 
-def _beyond_fields(mapping: Json) -> list[Json]:
+def _compound_values(mapping: Json) -> list[Json]:
     """Returns the parts of a mapping that are more than a single placeholder.
 
     A tool step detects a null field itself, but not a missing value inside a text or an object.
@@ -274,7 +278,7 @@ def _beyond_fields(mapping: Json) -> list[Json]:
     return [each for each in fields if not (isinstance(each, str) and Template(each).lone_path)]
 
 
-def _holds(condition: str, state: JsonObject, *, is_strict: bool = False) -> bool:
+def _evaluate(condition: str, state: JsonObject, *, is_strict: bool = False) -> bool:
     try:
         return Condition(condition).holds(state, is_strict=is_strict)
     except Undecidable as cause:

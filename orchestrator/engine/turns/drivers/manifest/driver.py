@@ -8,7 +8,7 @@ from orchestrator.engine.turns.drivers.call_step.driver import CallStepDriver
 from orchestrator.engine.turns.drivers.flow.driver import FlowDriver
 from orchestrator.engine.turns.drivers.model.driver import ModelDriver
 from orchestrator.engine.turns.drivers.model.failover import Failover
-from orchestrator.engine.turns.drivers.node_context import NodeContext, situation_of
+from orchestrator.engine.turns.drivers.node_context import NodeContext, load_node_context
 from orchestrator.engine.turns.summarising import Summariser
 from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.infra.db.database import Database
@@ -25,24 +25,24 @@ class ManifestDriver:
     summariser: Summariser
 
     async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
-        here = await self._load_context(request)
+        context = await self._load_context(request)
         try:
             # A delegated run came through no entrance, so nothing has finished its provisioning.
-            if here.run.parent_call_id and request.number == 1:
-                await self.readiness.catch_up(here.run.tenant_id, [here.run.agent_id])
-                here = await self._load_context(request)
-            return await self._driver_for(here).next_segment(request, show)
+            if context.run.parent_call_id and request.number == 1:
+                await self.readiness.catch_up(context.run.tenant_id, [context.run.agent_id])
+                context = await self._load_context(request)
+            return await self._driver_for(context).next_segment(request, show)
         except Unusable as unusable:
-            return here.failed(unusable.code, unusable.message)
+            return context.failed(unusable.code, unusable.message)
 
-    def _driver_for(self, here: NodeContext) -> Driver:
-        node = here.node
+    def _driver_for(self, context: NodeContext) -> Driver:
+        node = context.node
         if isinstance(node, Llm):
-            return ModelDriver(here, node, self.failover, self.summariser)
+            return ModelDriver(context, node, self.failover, self.summariser)
         if isinstance(node, Flow):
-            return FlowDriver(here, node, self.database)
-        return CallStepDriver(here, node, self.database)
+            return FlowDriver(context, node, self.database)
+        return CallStepDriver(context, node, self.database)
 
     async def _load_context(self, request: SegmentRequest) -> NodeContext:
         async with self.database.reading() as tx:
-            return await situation_of(tx, self.policy_cache, request)
+            return await load_node_context(tx, self.policy_cache, request)

@@ -22,14 +22,14 @@ class Failover:
     credential_resolver: CredentialResolver
 
     async def ask(
-        self, here: NodeContext, node: Llm, chat: Chat, show: Show
+        self, context: NodeContext, node: Llm, chat: Chat, show: Show
     ) -> tuple[Reply, list[Usage]]:
         """Returns the reply, and the usage of every model that was tried.
 
         Raises AgentFault. On a retry, the turn runner discards the streamed text, waits and calls
         this again.
         """
-        secrets, has_shown = Secrets(self.credential_resolver, here.run), False
+        secrets, has_shown = Secrets(self.credential_resolver, context.run), False
 
         def showing(event: JsonObject) -> None:
             nonlocal has_shown
@@ -37,11 +37,11 @@ class Failover:
             show(event)
 
         faults: list[ModelFault] = []
-        first = here.progress.get(_FIRST_MODEL, 0)
+        first = context.progress.get(_FIRST_MODEL, 0)
         for number, model in enumerate(node.models[first:], first):
             try:
-                is_trusted = not _is_withdrawn(model, here)
-                key = await key_for(model, here.agent, secrets) if is_trusted else None
+                is_trusted = not _is_withdrawn(model, context)
+                key = await key_for(model, context.agent, secrets) if is_trusted else None
                 reply = await self.models.chat(model, key, chat, showing)
                 return reply, [*_usage_of(faults), reply.usage]
             except NoCredential as missing:
@@ -50,19 +50,19 @@ class Failover:
             except ModelFault as fault:
                 faults.append(fault)
             if has_shown and number + 1 < len(node.models):
-                notes = here.progress | {_FIRST_MODEL: number + 1}
+                notes = context.progress | {_FIRST_MODEL: number + 1}
                 raise AgentFault(
                     "agent_unreachable", faults[-1].message, _usage_of(faults), progress=notes
                 )
-        raise _fault_of_all(here, node, faults)
+        raise _combined_fault(context, node, faults)
 
 
-def _is_withdrawn(model: ModelSpec, here: NodeContext) -> bool:
+def _is_withdrawn(model: ModelSpec, context: NodeContext) -> bool:
     """Whether the live version no longer trusts the model's address with a key.
 
     A `ref` can name an older version, which still lists the addresses that were trusted then.
     """
-    now = here.snapshot.agents.get(here.run.agent_id)
+    now = context.snapshot.agents.get(context.run.agent_id)
     return now is not None and model.base_url in now.spec.addresses - {*now.spec.key_addresses}
 
 
@@ -70,7 +70,7 @@ def _usage_of(faults: list[ModelFault]) -> list[Usage]:
     return [fault.usage for fault in faults if fault.usage]
 
 
-def _fault_of_all(here: NodeContext, node: Llm, faults: list[ModelFault]) -> AgentFault:
+def _combined_fault(context: NodeContext, node: Llm, faults: list[ModelFault]) -> AgentFault:
     message = " ".join(fault.message for fault in faults)
     wait = min((fault.retry_after for fault in faults if fault.may_pass), default=None)
     retries, usage = node.model.max_retries, _usage_of(faults)
@@ -78,7 +78,7 @@ def _fault_of_all(here: NodeContext, node: Llm, faults: list[ModelFault]) -> Age
         return AgentFault(
             "agent_error", f"{message} Its provider asks to wait {wait:.0f} s.", usage
         )
-    if wait is None or (retries is not None and here.run.turn.faults >= retries):
+    if wait is None or (retries is not None and context.run.turn.faults >= retries):
         return AgentFault("agent_error", message, usage)
-    notes = here.progress | {_FIRST_MODEL: 0}
+    notes = context.progress | {_FIRST_MODEL: 0}
     return AgentFault("agent_unreachable", message, usage, retry_after=wait, progress=notes)

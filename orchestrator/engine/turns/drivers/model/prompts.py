@@ -12,17 +12,17 @@ from orchestrator.registry.manifests.shapes import Shape
 _NOTHING = "(no input)"
 
 
-def instructions(here: NodeContext, node: Llm) -> str:
+def instructions(context: NodeContext, node: Llm) -> str:
     """Builds the system prompt.
 
     Assigned skills that the manifest does not list are included in full, as for any other agent.
     """
-    assert here.agent.manifest
-    models = (each for _, each in nodes_in(here.agent.manifest) if isinstance(each, Llm))
+    assert context.agent.manifest
+    models = (each for _, each in nodes_in(context.agent.manifest) if isinstance(each, Llm))
     on_demand = {name for each in models for name in each.skills}
     parts = [
-        values.fill_text(node.instruction, here.state),
-        *(skill.instructions for skill in here.skills if skill.name not in on_demand),
+        values.fill_text(node.instruction, context.state),
+        *(skill.instructions for skill in context.skills if skill.name not in on_demand),
         *(
             f"Example input: {as_text(e.input)}\nIts reply: {as_text(e.output)}"
             for e in node.examples
@@ -34,17 +34,19 @@ def instructions(here: NodeContext, node: Llm) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def conversation(here: NodeContext, node: Llm, messages: list[Message]) -> list[Message]:
-    heard = [message for message in messages if INTERIM not in (message.metadata or {})]
-    own = max(number for number, message in enumerate(heard) if message.role == "user")
-    said = heard[own]
-    text = "" if here.given in (None, "") else said.text
+def conversation(context: NodeContext, node: Llm, messages: list[Message]) -> list[Message]:
+    history = [message for message in messages if INTERIM not in (message.metadata or {})]
+    own = max(number for number, message in enumerate(history) if message.role == "user")
+    user_message = history[own]
+    text = "" if context.input in (None, "") else user_message.text
     if node.prompt:
-        text = values.fill_text(node.prompt, here.state)
+        text = values.fill_text(node.prompt, context.state)
     media = (
-        [p for p in said.content if p["type"] != "text"] if isinstance(said.content, list) else []
+        [p for p in user_message.content if p["type"] != "text"]
+        if isinstance(user_message.content, list)
+        else []
     )
     words = [{"type": "text", "text": text}] if text.strip() else []
     content = [*words, *media] if media else (text if words else _NOTHING)
-    heard[own] = said.model_copy(update={"content": content})
-    return heard[own:] if node.context == "isolated" and not here.part.place else heard
+    history[own] = user_message.model_copy(update={"content": content})
+    return history[own:] if node.context == "isolated" and not context.assignment.place else history

@@ -25,7 +25,7 @@ _TASK = {"type": "string", "description": "The whole task. The agent sees nothin
 
 
 @dataclass
-class Sorted:
+class RoutedCalls:
     for_gateway: list[ToolCall] = field(default_factory=list)
     unoffered: list[str] = field(default_factory=list)
     interim: list[Message] = field(default_factory=list)
@@ -33,43 +33,49 @@ class Sorted:
     """The results of the built-in tools that have no effect outside the run."""
 
 
-class Toolbox:
-    def __init__(self, here: NodeContext, node: Llm):
-        self._here, self._node = here, node
-        bound = tool_bindings.of(node, here.state, here.snapshot, here.run.client_tools)
+class Toolset:
+    def __init__(self, context: NodeContext, node: Llm):
+        self._context, self._node = context, node
+        bound = tool_bindings.bind_tools(
+            node, context.state, context.snapshot, context.run.client_tools
+        )
         self._tools = {binding.name: binding for binding in bound}
         self._agents = {
             uses.name_for_agent(entry.agent): entry
             for entry in node.tools
             if isinstance(entry, AgentTool)
         }
-        self._spawnable = uses.spawnable_by(node, here.run.agent_id)
-        self._skills = {s.name: s for s in here.skills if s.name in node.skills}
+        self._spawnable = uses.spawnable_by(node, context.run.agent_id)
+        self._skills = {s.name: s for s in context.skills if s.name in node.skills}
 
     def offered(self) -> list[OfferedTool]:
-        readable = {tool.name for tool in self._here.snapshot.offered_to(self._here.run.chain)}
-        readable |= {tool.name for tool in self._here.run.client_tools}
+        readable = {
+            tool.name for tool in self._context.snapshot.offered_to(self._context.run.chain)
+        }
+        readable |= {tool.name for tool in self._context.run.client_tools}
         offers = [each.offer for each in self._tools.values() if each.target in readable]
         for name, entry in self._agents.items():
-            schema = self._input_schema(entry) or _requiring(message=_TASK)
+            schema = self._input_schema(entry) or _object_schema(message=_TASK)
             offers.append(OfferedTool(name, f"Hands a task to {self._about(entry)}", schema))
         if self._spawnable:
             listed = "".join(f"\n- {self._about(e, n)}" for n, e in self._spawnable.items())
             about = f"Hands a task to an agent. Several calls run side by side. Agents:{listed}"
             which = {"type": "string", "enum": list(self._spawnable)}
-            offers.append(OfferedTool(SPAWN_AGENT, about, _requiring(agentId=which, message=_TASK)))
+            offers.append(
+                OfferedTool(SPAWN_AGENT, about, _object_schema(agentId=which, message=_TASK))
+            )
         if self._skills:
             listed = "".join(f"\n- {n}: {s.description or n}" for n, s in self._skills.items())
-            name_schema = _requiring(name={"type": "string", "enum": list(self._skills)})
+            name_schema = _object_schema(name={"type": "string", "enum": list(self._skills)})
             offers.append(OfferedTool(USE_SKILL, f"Loads instructions:{listed}", name_schema))
         if self._node.reply:
             about = "Sends the user a message now, before your final answer."
-            offers.append(OfferedTool(REPLY, about, _requiring(text={"type": "string"})))
+            offers.append(OfferedTool(REPLY, about, _object_schema(text={"type": "string"})))
         return offers
 
-    def sort(self, calls: list[ToolCall], replies_sent: int) -> Sorted:
+    def route(self, calls: list[ToolCall], replies_sent: int) -> RoutedCalls:
         """Answers calls to `reply` and to the skill tool, and routes all others to the gateway."""
-        found = Sorted()
+        found = RoutedCalls()
         for call in calls:
             name, arguments = call.function.name, _arguments_of(call)
             if name == USE_SKILL and self._skills:
@@ -110,7 +116,7 @@ class Toolbox:
         invocation = {"agentId": agent.agent, "message": message, **version}
         return FunctionCall(name=INVOKE_AGENT, arguments=compact(invocation))
 
-    def _reply(self, call: ToolCall, text: object, sent_before: int, found: Sorted) -> None:
+    def _reply(self, call: ToolCall, text: object, sent_before: int, found: RoutedCalls) -> None:
         rule = self._node.reply if isinstance(self._node.reply, Replies) else Replies()
         if not (isinstance(text, str) and text):
             found.results.append(_result(call, None, "Give `text`."))
@@ -124,17 +130,17 @@ class Toolbox:
             found.results.append(_result(call, "Sent.", ""))
 
     def _about(self, entry: AgentReference, name: str | None = None) -> str:
-        agent = self._here.snapshot.agents.get(entry.agent)
+        agent = self._context.snapshot.agents.get(entry.agent)
         description = agent.spec.description if agent else None
         return (name or entry.agent) + (f": {description}" if description else "")
 
     def _input_schema(self, entry: AgentReference) -> JsonObject | None:
-        agent = self._here.snapshot.agents.get(entry.agent)
+        agent = self._context.snapshot.agents.get(entry.agent)
         written = agent.spec.manifest.input_schema if agent and agent.spec.manifest else None
         return Shape(written).schema if written else None
 
 
-def _requiring(**fields: JsonObject) -> JsonObject:
+def _object_schema(**fields: JsonObject) -> JsonObject:
     return {"type": "object", "properties": fields, "required": list(fields)}
 
 

@@ -12,7 +12,7 @@ def malformed(cause: str) -> AgentFault:
     )
 
 
-def cut_short() -> AgentFault:
+def stream_ended_early() -> AgentFault:
     return AgentFault(
         "agent_protocol_error",
         "The agent's stream ended before RUN_FINISHED. "
@@ -26,7 +26,7 @@ def unreachable(cause: str) -> AgentFault:
     )
 
 
-def refused(response: httpx.Response) -> AgentFault:
+def from_response(response: httpx.Response) -> AgentFault:
     status = response.status_code
     if status in (408, 429) or status >= 500:
         message = f"The agent answered HTTP {status}. Check its log and its load."

@@ -11,7 +11,7 @@ def message_id(request: SegmentRequest) -> str:
     return f"{request.run_id}-{request.number}"
 
 
-def message(request: SegmentRequest, standing: Standing, mcp_url: str) -> JsonObject:
+def build_message(request: SegmentRequest, standing: Standing, mcp_url: str) -> JsonObject:
     governance: JsonObject = {
         "mcpUrl": mcp_url,
         "runId": request.run_id,
@@ -24,7 +24,7 @@ def message(request: SegmentRequest, standing: Standing, mcp_url: str) -> JsonOb
         parts = [{"text": next(m.text for m in reversed(request.messages) if m.role == "user")}]
     elif request.answers:
         (answer,) = request.answers
-        parts = [{"text": _in_words(answer)}, _as_action(answer)]
+        parts = [{"text": _as_text(answer)}, _as_action(answer)]
         governance["hitlResponse"] = compact(answer.response)
     else:
         parts = [{"text": "Your tool calls have settled."}]
@@ -41,7 +41,7 @@ def message(request: SegmentRequest, standing: Standing, mcp_url: str) -> JsonOb
     }
 
 
-def _in_words(answer: Answer) -> str:
+def _as_text(answer: Answer) -> str:
     context = answer.response["action"].get("context") or {}
     match list(context.values()):
         case [str(typed)] if typed and answer.question.reply_to.get("askedInText"):

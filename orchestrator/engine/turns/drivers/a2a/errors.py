@@ -6,7 +6,7 @@ from orchestrator.domain.segments import AgentFault, AgentFaultCode
 from orchestrator.infra.clients.retry_after import retry_after
 
 
-class Lost(AgentFault):
+class ConnectionLost(AgentFault):
     """The connection failed, so the agent may or may not have acted on the request."""
 
     def __init__(self, cause: str, retry_after: float = 0):
@@ -14,7 +14,7 @@ class Lost(AgentFault):
         super().__init__("agent_unreachable", message, retry_after=retry_after)
 
 
-class Busy(AgentFault):
+class AgentBusy(AgentFault):
     """The agent rejected the request without processing it."""
 
     def __init__(self, status: int, retry_after: float):
@@ -22,7 +22,7 @@ class Busy(AgentFault):
         super().__init__("agent_unreachable", message, retry_after=retry_after)
 
 
-ENDINGS: dict[str, tuple[AgentFaultCode, str]] = {
+FAILED_STATES: dict[str, tuple[AgentFaultCode, str]] = {
     "FAILED": ("agent_error", "The agent's task failed."),
     "REJECTED": ("agent_rejected", "The agent refused the task."),
     "CANCELED": ("agent_cancelled", "The task was cancelled at the agent's end."),
@@ -39,13 +39,13 @@ def malformed(cause: str) -> AgentFault:
     )
 
 
-def refused(response: httpx.Response) -> AgentFault:
+def from_response(response: httpx.Response) -> AgentFault:
     status, wait = response.status_code, retry_after(response.headers)
     if status in (408, 429):
-        return Busy(status, wait)
+        return AgentBusy(status, wait)
     # A proxy also answers 502 or 503 when the agent crashed in the middle of its work.
     if status >= 500:
-        return Lost(f"answered HTTP {status}", wait)
+        return ConnectionLost(f"answered HTTP {status}", wait)
     remedy = "`headers`" if status in (401, 403) else "a2aUrl; redirects are not followed"
     return AgentFault("agent_error", f"The agent answered HTTP {status}. Check its {remedy}.")
 
@@ -60,7 +60,7 @@ def rpc_error(code: object, message: object) -> AgentFault:
     return AgentFault("agent_error", f"The agent answered with the error {code}: {message}")
 
 
-def in_doubt(cause: str) -> AgentFault:
+def delivery_unknown(cause: str) -> AgentFault:
     return AgentFault(
         "delegation_failed", f"{cause} It may have acted on the message, so that is not sent again."
     )
