@@ -34,6 +34,10 @@ from orchestrator.infra.db.database import Tx
 _CANDIDATES = 50
 # The usual constant of reciprocal rank fusion, which needs no common scale for the two scores.
 _DAMPING = 60
+MAX_PER_SEARCH = 500
+_BATCH = 64
+_TIME_BUDGET_SECONDS = 10
+_STORE = update(Entry).where(Entry.id == bindparam("entry"))
 
 
 class _Vector(UserDefinedType[object]):
@@ -79,12 +83,6 @@ def fuse_rankings(*rankings: Sequence[Entry]) -> list[Entry]:
             scores[entry.id] += 1 / (_DAMPING + rank)
     entries = {entry.id: entry for ranking in rankings for entry in ranking}
     return sorted(entries.values(), key=lambda entry: -scores[entry.id])
-
-
-MAX_PER_SEARCH = 500
-_BATCH = 64
-_TIME_BUDGET_SECONDS = 10
-_STORE = update(Entry).where(Entry.id == bindparam("entry"))
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ _LEGACY_METHODS = {
     "CancelTask": "tasks/cancel",
 }
 _EXTENSIONS = f"{GOVERNANCE}, {a2ui.A2A_EXTENSION}"
+LIMITS = Limits()
+LOOKUP_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,6 @@ class A2aClient:
                 if isinstance(error := answer.get("error"), dict):
                     raise errors.rpc_error(error.get("code"), error.get("message"))
                 yield answer.get("result")
-
-
-LIMITS = Limits()
-LOOKUP_SECONDS = 20
 
 
 @asynccontextmanager

@@ -24,6 +24,9 @@ from orchestrator.engine.turns.drivers.metadata import GOVERNANCE
 
 _PROMPT_KEYS = ("message", "question", "prompt")
 _GRAPH_KEYS = ("reason", "toolCallId", "tool_call_id", "responseSchema", "response_schema")
+_NOT_WAITING = ("done", "complete", "completed", "success", "continue", "await_tool_results")
+_TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+_WRAPPERS = ("a2ui_operations", "envelopes", "messages", "operations", "envelope", "data")
 
 
 @dataclass(frozen=True)
@@ -162,10 +165,6 @@ def _parse_time(value: Json) -> datetime | None:
     return None
 
 
-_NOT_WAITING = ("done", "complete", "completed", "success", "continue", "await_tool_results")
-_TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
-
-
 def pause_extension(finished: JsonObject) -> JsonObject | None:
     """Returns the governance extension of RUN_FINISHED if it signals a pause.
 
@@ -233,9 +232,6 @@ def _parameters(options: Json) -> JsonObject:
         }
         for each in options
     }
-
-
-_WRAPPERS = ("a2ui_operations", "envelopes", "messages", "operations", "envelope", "data")
 
 
 class CustomEvents:

@@ -11,6 +11,16 @@ AGENTS_ID = "agentMessageId"
 SUBAGENT = "subagentRunId"
 
 _FIELDS_OF_0_1 = ("id", "role", "content", "name", "toolCallId", "error")
+HITL_RESPONSE = "hitl_response"
+APPROVAL_SCHEMA: JsonObject = {
+    "type": "object",
+    "properties": {
+        "approved": {"type": "boolean"},
+        "reason": {"type": "string"},
+        "editedArgs": {"type": "object"},
+    },
+    "required": ["approved"],
+}
 
 
 def build_run_input(request: SegmentRequest) -> JsonObject:
@@ -72,18 +82,6 @@ def _to_legacy_message(message: JsonObject) -> JsonObject:
             for part in parts
         )
     return flat
-
-
-HITL_RESPONSE = "hitl_response"
-APPROVAL_SCHEMA: JsonObject = {
-    "type": "object",
-    "properties": {
-        "approved": {"type": "boolean"},
-        "reason": {"type": "string"},
-        "editedArgs": {"type": "object"},
-    },
-    "required": ["approved"],
-}
 
 
 class ReplyRoute(Model):

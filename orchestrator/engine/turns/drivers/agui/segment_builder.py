@@ -16,6 +16,10 @@ from orchestrator.engine.turns.drivers.agui.pauses import CustomEvents, Pause
 from orchestrator.engine.turns.drivers.agui.state import Patcher, StateTracker
 from orchestrator.engine.turns.drivers.metadata import parse_usage
 
+_TEXT = "TEXT_MESSAGE"
+_REASONING = "REASONING_MESSAGE"
+_CALL = "TOOL_CALL"
+
 
 class SegmentBuilder:
     """Routes each event to the message, state and pause handling, and combines the results."""
@@ -141,11 +145,6 @@ def _calls_for_gateway(last: JsonObject, unanswered: set[str]) -> set[str]:
     if not listed or not isinstance(listed, list):
         return unanswered
     return unanswered & {wire.identifier({"toolCallId": id}, "toolCallId") for id in listed}
-
-
-_TEXT = "TEXT_MESSAGE"
-_REASONING = "REASONING_MESSAGE"
-_CALL = "TOOL_CALL"
 
 
 class EventNormaliser:

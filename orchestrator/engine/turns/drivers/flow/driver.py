@@ -202,12 +202,12 @@ class FlowDriver:
 
 
 def _with_edits(at: Progress, newly_ended: Mapping[int, Run]) -> Progress:
-    records = [
+    edits = [
         EditRecord(approval_run_id=id, step=number, is_first_pass=not at.passes, earlier=at.stored)
         for number, run in newly_ended.items()
         for id in run.progress.get(EDITED, ())
     ]
-    return at.model_copy(update={"edits": [*at.edits, *records]})
+    return at.model_copy(update={"edits": [*at.edits, *edits]})
 
 
 async def _edits_of(tx: Tx, at: Progress) -> dict[str, Edit]:

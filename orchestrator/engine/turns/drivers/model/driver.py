@@ -67,7 +67,7 @@ def _tool_call_segment(
 ) -> Segment:
     sent_before = context.progress.get("replies", 0)
     calls = toolset.route(messages[-1].tool_calls or [], sent_before)
-    for event in (event for message in calls.interim for event in events.messages(message)):
+    for event in (event for message in calls.interim for event in events.said(message)):
         show(event)
     notes = {
         "replies": sent_before + len(calls.interim),
