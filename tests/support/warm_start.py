@@ -44,7 +44,9 @@ def _main(arguments, env, stdout, log_path):
 
     os.dup2(stdout.fileno(), 1)
     os.dup2(os.open(log_path, os.O_WRONLY | os.O_APPEND), 2)
-    sys.stdout, sys.stderr = (os.fdopen(number, "w", buffering=1, closefd=False) for number in (1, 2))
+    sys.stdout, sys.stderr = (
+        os.fdopen(number, "w", buffering=1, closefd=False) for number in (1, 2)
+    )
     os.environ.clear()
     os.environ.update(env)
     sys.argv = ["orchestrator", *arguments]
