@@ -11,17 +11,28 @@ from tests.support.paths import ROOT
 
 AXE = ROOT / "portal/node_modules/axe-core/axe.min.js"
 WIDE, NARROW = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
+# Chromium draws its address bar as a hidden web page, which costs half a second in each context.
+ADDRESS_BAR = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI"
+# The flag replaces Playwright's own list, so this repeats the entries that keep the browser off the
+# network and make navigation predictable.
+AS_PLAYWRIGHT = (
+    "AimEnabled,HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch,Translate,PaintHolding,"
+    "AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,"
+    "DestroyProfileOnBrowserClose,ThirdPartyStoragePartitioning"
+)
+FLAGS = [f"--disable-features={ADDRESS_BAR},SpareRendererForSitePerProcess,{AS_PLAYWRIGHT}"]
 
 expect.set_options(timeout=30_000)
 
 
 # Not for the session: while Playwright runs, it holds this thread's event loop.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 
 
 @pytest.fixture
@@ -52,7 +63,8 @@ def inspect():
     """Checks the page as it stands: wide in the light theme, and at 390 px in the dark."""
 
     def check(page, name):
-        page.evaluate(AXE.read_text())
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(AXE.read_text())
         for label, size, scheme in (("narrow", NARROW, "dark"), ("wide", WIDE, "light")):
             page.set_viewport_size(size)
             page.emulate_media(color_scheme=scheme, reduced_motion="reduce")

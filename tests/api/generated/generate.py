@@ -4,6 +4,7 @@ Schemathesis needs an older jsonschema-rs than the server, so this runs in `.ven
 The arguments: the document, how many of each kind for an operation, and a seed.
 """
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -52,6 +53,7 @@ def print_cases(operation, mode, count, seeded_with):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # strategies are many small objects that live on
     file, count, seeded_with = sys.argv[1:]
     schema = schemathesis.openapi.from_dict(with_typed_patches(json.loads(Path(file).read_text())))
     operations = [found.ok() for found in schema.get_all_operations()]

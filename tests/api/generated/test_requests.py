@@ -3,6 +3,7 @@
 `FUZZ_EXAMPLES=50` searches for longer, and `FUZZ_SEED` elsewhere.
 """
 
+import hashlib
 import json
 import os
 import random
@@ -20,6 +21,8 @@ from tests.support.processes import Program
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 3))
 SEED = os.environ.get("FUZZ_SEED", "1")
 PYTHON = COMMITTED.with_name(".venv-schemathesis") / "bin/python"
+GENERATOR = Path(__file__).with_name("generate.py")
+KEPT = PYTHON.parents[1] / "generated-requests.txt"
 ADDRESS_FIELD = re.compile(r"ur[li]$|issuer", re.I)
 REFERENCE_FIELD = re.compile(r"(agent|caller|tool|skill|user)Id|approvalPolicy")
 
@@ -35,11 +38,15 @@ def serve(tmp_path_factory, tools, agents):
 
 @pytest.fixture
 def generated(tmp_path):
+    """The same inputs generate the same requests, so the last ones are kept and sent again."""
     assert PYTHON.exists(), "`make test` creates .venv-schemathesis"
-    command = [PYTHON, Path(__file__).with_name("generate.py"), COMMITTED, str(EXAMPLES), SEED]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=tmp_path) as process:
-        yield map(json.loads, process.stdout)
-    assert process.returncode == 0
+    inputs = (GENERATOR, GENERATOR.with_name("requirements.lock"), COMMITTED)
+    digest = hashlib.sha256(repr([EXAMPLES, SEED, *map(Path.read_bytes, inputs)]).encode())
+    header = f"{digest.hexdigest()}\n".encode()
+    if not (KEPT.exists() and KEPT.read_bytes().startswith(header)):
+        command = [PYTHON, GENERATOR, COMMITTED, str(EXAMPLES), SEED]
+        KEPT.write_bytes(header + subprocess.check_output(command, cwd=tmp_path))
+    return map(json.loads, KEPT.read_bytes().splitlines()[1:])
 
 
 def tamed(value, address, refers, field=""):

@@ -1,6 +1,7 @@
 """Surfaces and calls, driven through the API in any order and held against a small model."""
 
 import json
+import operator
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -185,11 +186,12 @@ class Transitions(RuleBasedStateMachine):
         if not (model := self.model):
             return
         surfaces = [(each.kind, each.status, each.decision) for each in model.surfaces]
-        expected = model.status, surfaces, [model.result] if model.result else [], model.sent
-        deadline = time.monotonic() + 20
-        while (seen := self._observe()) != expected and time.monotonic() < deadline:
-            time.sleep(0.01)
-        assert seen == expected
+        expected = [model.status, surfaces, [model.result] if model.result else [], model.sent]
+        deadline, pause = time.monotonic() + 20, 0.04
+        while not all(map(operator.eq, self._observe(), expected)):
+            if time.monotonic() > deadline:
+                pytest.fail(f"Expected {expected}, but saw {list(self._observe())}")
+            time.sleep(pause := min(pause * 1.5, 0.5))
 
     def teardown(self):
         """Ends the run, and checks that its trail tells each thing once."""
@@ -230,14 +232,12 @@ class Transitions(RuleBasedStateMachine):
         self.admin.patch("/api/approval-policies/two", {"expiresInSeconds": seconds})
 
     def _observe(self):
-        status = self.admin.get(f"/api/runs/{self.run['id']}")["status"]
+        """Yields one part at a time, so that a comparison stops asking at the first difference."""
+        yield self.admin.get(f"/api/runs/{self.run['id']}")["status"]
         self.surfaces = self.admin.items("/api/surfaces", runId=self.run["id"])
-        return (
-            status,
-            [(each["kind"], each["status"], each["decision"]) for each in self.surfaces],
-            list(map(result_of, self.admin.messages(self.run, "tool"))),
-            [sent["arguments"] for sent in self.tools.calls(key=self.mark)],
-        )
+        yield [(each["kind"], each["status"], each["decision"]) for each in self.surfaces]
+        yield list(map(result_of, self.admin.messages(self.run, "tool")))
+        yield [sent["arguments"] for sent in self.tools.calls(key=self.mark)]
 
 
 def result_of(message):

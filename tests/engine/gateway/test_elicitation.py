@@ -1,14 +1,14 @@
 """A tool's own questions, from servers of both generations of MCP."""
 
 import json
-import subprocess
 import time
 
 import pytest
 
+from tests.cli.shell import Shell
 from tests.infra.clients.mcp.asking_server import AskingServer, question
 from tests.support.agents import call, echo_results
-from tests.support.processes import ORCHESTRATOR, Program, environment
+from tests.support.processes import Program
 from tests.support.stack import connected, error_of
 
 ONE = [{"a": question()}]
@@ -66,12 +66,7 @@ def answers(user, run):
 
 
 def terminal(user, *words):
-    settings = environment(AGENTIC_PLATFORM_URL=user.url, AGENTIC_TOKEN=user.token)
-    done = subprocess.run(
-        [ORCHESTRATOR, "surfaces", *words], env=settings, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    return Shell.of(user)("surfaces", *words)
 
 
 @both

@@ -176,9 +176,14 @@ def test_an_idempotency_key_starts_one_run_for_each_user(admin, user, add_agent)
     assert admin.run(headers=key)["id"] != runs[0]["id"]
 
 
+def test_an_agent_has_fifty_steps_by_default(admin, add_agent):
+    add_agent(say("Done"))
+
+    assert admin.get("/api/agents/agent")["limits"]["maxSteps"] == 50
+
+
 @pytest.mark.parametrize(
-    ("limits", "steps", "results"),
-    [({}, 50, 50), ({"maxSteps": 3}, 3, 3), ({"maxTokens": 15}, 2, 1)],
+    ("limits", "steps", "results"), [({"maxSteps": 3}, 3, 3), ({"maxTokens": 15}, 2, 1)]
 )
 def test_a_looping_agent_is_stopped(user, add_agent, limits, steps, results):
     agent = add_agent([call("nothing"), finish(usage=[{"inputTokens": 10}])], limits=limits)

@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from tests.support.agents import call, calls, echo_results, event, finish, say, state
 from tests.support.frameworks import pydantic_ai_agent
 from tests.support.serving import serve_in_thread
@@ -130,9 +128,8 @@ def test_usage_adds_up_over_segments(admin, user, add_agent):
     assert usage == {"inputTokens": 20, "outputTokens": 10, "totalTokens": 30, "costUsd": None}
 
 
-@pytest.mark.parametrize(
-    ("name", "arguments", "code"),
-    [
+def test_a_failed_call_reaches_the_agent_and_the_run_goes_on(admin, user, add_agent):
+    failing = [
         ("nothing", {}, "unknown_tool"),
         ("lookup", {"id": "7"}, "denied"),
         ("pay", {}, "invalid_arguments"),
@@ -140,15 +137,11 @@ def test_usage_adds_up_over_segments(admin, user, add_agent):
         ("pay", '{"amount": NaN}', "invalid_arguments"),
         ("pay", '{"amount": 1e999}', "invalid_arguments"),
         ("pay", "[1]", "invalid_arguments"),
-        pytest.param("pay", "[" * 100_000, "invalid_arguments", id="deep"),
+        ("pay", "[" * 100_000, "invalid_arguments"),
         ("fail", {}, "tool_error"),
         ("later", {}, "tool_unavailable"),
-    ],
-)
-def test_a_failed_call_reaches_the_agent_and_the_run_goes_on(
-    admin, user, add_agent, name, arguments, code
-):
-    agent = add_agent(call(name, arguments), say("Sorry"))
+    ]
+    agent = add_agent(calls(*(each[:2] for each in failing)), say("Sorry"))
     admin.post("/api/mcp-servers/tools/import", {"agentId": "agent", "tools": ["pay", "fail"]})
     admin.tool("lookup")
     admin.tool("later", "not-there-yet")
@@ -156,7 +149,8 @@ def test_a_failed_call_reaches_the_agent_and_the_run_goes_on(
 
     assert user.run()["output"] == "Sorry"
 
-    assert error_of(agent.requests[1]["messages"][-1]) == code
+    results = [message for message in agent.requests[1]["messages"] if message["role"] == "tool"]
+    assert list(map(error_of, results)) == [code for _, _, code in failing]
 
 
 def test_a_5_mb_result_works_and_one_past_the_limit_is_named(admin, user, add_agent):

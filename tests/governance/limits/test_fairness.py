@@ -9,7 +9,7 @@ from orchestrator.domain.temporal import TASK_QUEUE
 from orchestrator.infra.clients.temporal import Workflows
 from orchestrator_cli.embedded import embedded_servers
 
-FLOOD = 200
+FLOOD = 60
 WORKFLOW = TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW
 
 

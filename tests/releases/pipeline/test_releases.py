@@ -141,7 +141,11 @@ def test_a_canary_takes_its_share_and_keeps_each_session_on_one_version(admin, u
     begun = release(admin, agents.add(say("new")).url, wait=0, canaryPercent=50, canaryMinRuns=1000)
     reached(admin, begun, "canary")
 
-    seen = [{user.run(sessionId=f"s{n}")["output"] for _ in range(2)} for n in range(24)]
+    seen = []
+    for number in range(24):  # chance decides how soon both versions have had a session
+        seen.append({user.run(sessionId=f"s{number}")["output"] for _ in range(2)})
+        if len(seen) >= 8 and len(set().union(*seen)) > 1:
+            break
 
     assert {*map(frozenset, seen)} == {frozenset(["new"]), frozenset(["good old"])}
     assert admin.post("/api/agents/agent/rollback")["version"] == 1

@@ -10,6 +10,8 @@ from tests.support.serving import serve_in_thread
 from tests.test_docs import ROOT
 
 SERVE = """
+import gc
+gc.disable()  # collecting is a third of what these imports cost
 import uvicorn
 from agentic_sdk import create_server
 from {module} import {build}

@@ -3,6 +3,7 @@
 Their model is the test's own server, reached through each framework's real OpenAI client.
 """
 
+import gc
 import os
 import runpy
 import socket
@@ -59,6 +60,13 @@ def crewai_adapters():
     return {name: lambda each=each: CrewAIAdapter(each) for name, each in crews.items()}
 
 
+def crewai_telemetry_is_off():
+    from crewai.execution import _tracing_disabled
+    from crewai_core.telemetry import Telemetry
+
+    return [Telemetry._is_telemetry_disabled(), _tracing_disabled(None)]
+
+
 def autogen_adapters():
     from autogen_core.model_context import BufferedChatCompletionContext
     from autogen_ext.models.openai import OpenAIChatCompletionClient
@@ -95,10 +103,12 @@ def stay_on_this_machine(event, arguments):
 
 if __name__ == "__main__":
     sys.addaudithook(stay_on_this_machine)
+    gc.disable()  # collecting is a third of what these imports cost, and the process is brief
     app = FastAPI()
     adapters = {"crewai": crewai_adapters, "autogen": autogen_adapters}[sys.argv[1]]()
     for name, adapter in adapters.items():
         app.mount(f"/{name}", create_server(Adapted(adapter)))
+    app.get("/crewai-telemetry-is-off")(crewai_telemetry_is_off)
     app.mount("/documented", create_server(runpy.run_path("documented.py")["agent"]))
     listener = socket.create_server(("127.0.0.1", int(sys.argv[2])))
     print(listener.getsockname()[1], flush=True)

@@ -2,14 +2,13 @@
 
 import importlib
 import json
-import subprocess
 from contextlib import ExitStack
 from functools import cache
 
 import httpx
 import pytest
 
-from tests.sdk.apart.harness import PYTHON, AgentProcess, ScriptedModel, settings
+from tests.sdk.apart.harness import AgentProcess, ScriptedModel
 from tests.support.agents import call, echo_results
 from tests.support.serving import serve_in_thread
 
@@ -242,18 +241,10 @@ def test_the_model_gets_only_the_type_of_an_own_tools_exception(framework, regis
     assert "hunter2" not in json.dumps(model.requests)
 
 
-def test_importing_the_adapter_turns_crewais_telemetry_off(tmp_path):
-    script = """
-from crewai_core.telemetry import Telemetry
-import agentic_sdk.adapters.crewai
-from crewai.execution import _tracing_disabled
-print(Telemetry._is_telemetry_disabled(), _tracing_disabled(None))
-"""
-    ended = subprocess.run(
-        [PYTHON, "-c", script], env=settings(tmp_path, ""), capture_output=True, text=True
-    )
+def test_importing_the_adapter_turns_crewais_telemetry_off(process_of):
+    answer = httpx.get(process_of("crewai").url("crewai-telemetry-is-off"), timeout=60)
 
-    assert ended.stdout == "True True\n", ended.stderr
+    assert answer.json() == [True, True]
 
 
 def test_a_crew_that_would_read_the_terminal_is_refused(register, user):

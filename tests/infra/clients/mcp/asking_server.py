@@ -1,5 +1,6 @@
 """A server on the official library whose tools ask, in the way of either generation of MCP."""
 
+import gc
 import json
 import os
 import socket
@@ -115,6 +116,7 @@ async def _serve(log, http, handshake):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # or collecting takes much of the time of these imports
     import anyio
     import mcp_types as types
     import uvicorn

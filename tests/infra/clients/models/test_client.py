@@ -95,7 +95,8 @@ async def test_an_answer_has_a_largest_size(models, provider):
 
 def test_only_the_called_providers_library_is_loaded(provider):
     script = f"""
-import asyncio, sys
+import asyncio, gc, sys
+gc.disable()  # collecting is a third of what these imports cost
 from orchestrator.infra.clients.http import http2_client
 from orchestrator.infra.clients.models import Models, ModelSpec
 spec = ModelSpec(**{provider.spec("small", "anthropic")!r})

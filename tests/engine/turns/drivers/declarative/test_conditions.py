@@ -9,6 +9,14 @@ from tests.support.manifests import flow, load, tool
 
 GATE = {"id": "gate", "kind": "approval"}
 STOPS = "stops"
+GIVEN = {
+    "n": 7,
+    "word": "two words",
+    "yes": True,
+    "sign": "a && b || c",
+    "list": [],
+    "said": ["true\n", "1.10"],
+}
 
 
 def outcome(condition, values, **options):
@@ -54,6 +62,31 @@ def outcome(condition, values, **options):
 def test_a_condition_holds_fails_or_stops(condition, value, on_any_step, on_an_approval):
     assert outcome(condition, {"x": value}) == on_any_step
     assert outcome(condition, {"x": value}, is_strict=True) == on_an_approval
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("{{n}} >= 7 && {{n}} <= 7.0", True),
+        ("{{n}} < 7 || {{n}} > 7", False),
+        ("{{word}} == two words && {{word}} != 'two'", True),
+        ("{{word}} == x && {{n}} == 0 || {{yes}}", True),
+        ('{{sign}} == "a && b || c"', True),
+        ("{{yes}} == 1 || {{n}} == '7'", False),
+        ("{{missing}} == null && {{n}} > 1", True),
+        ("{{missing}} || {{list}}", False),
+        ("{{said.0}} == true && 1.10 == {{said.1}} && {{said.1}} != 1.1", True),
+    ],
+)
+def test_comparisons_are_typed_and_joined(condition, holds):
+    assert outcome(condition, GIVEN) is holds
+
+
+def test_a_step_runs_only_if_its_condition_holds_for_the_input(admin, user):
+    when = '{{said.0}} == true && {{said.1}} == 1.10 && {{sign}} == "a && b || c" && {{n}} >= 7'
+    load(admin, flow("sequential", {"agent": tool("echo", text="ran"), "when": when}))
+
+    assert [user.run(GIVEN | {"n": n})["output"] for n in (7, 6)] == ["ran", "null"]
 
 
 @pytest.mark.parametrize(

@@ -326,28 +326,6 @@ def test_an_ag_ui_client_runs_its_own_tool_for_a_step(admin, user, models, silen
     assert (ended.text, model.said()[-1]) == ("Picked", ("tool", "second"))
 
 
-@pytest.mark.parametrize(
-    ("condition", "holds"),
-    [
-        ("{{n}} >= 7 && {{n}} <= 7.0", True),
-        ("{{n}} < 7 || {{n}} > 7", False),
-        ("{{word}} == two words && {{word}} != 'two'", True),
-        ("{{word}} == x && {{n}} == 0 || {{yes}}", True),
-        ('{{sign}} == "a && b || c"', True),
-        ("{{yes}} == 1 || {{n}} == '7'", False),
-        ("{{missing}} == null && {{n}} > 1", True),
-        ("{{missing}} || {{list}}", False),
-        ("{{said.0}} == true && 1.10 == {{said.1}} && {{said.1}} != 1.1", True),
-    ],
-)
-def test_a_condition(admin, user, condition, holds):
-    load(admin, flow("sequential", echo("maybe", "ran", when=condition)))
-    given = {"n": 7, "word": "two words", "yes": True, "sign": "a && b || c", "list": []}
-    given["said"] = ["true\n", "1.10"]
-
-    assert user.run(given)["output"] == ("ran" if holds else "null")
-
-
 @pytest.mark.parametrize("way", ["alone", "in parts", "inline", "by ref"])
 def test_json_escapes_hide_no_input_from_guardrails(admin, user, models, way):
     guard = {"name": "g", "detector": "personal-data", "action": "redact", "stages": ["input"]}
