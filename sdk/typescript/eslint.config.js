@@ -1,6 +1,8 @@
 import ts from 'typescript-eslint';
 
-export default ts.config({ ignores: ['dist', '*.js'] }, ts.configs.strictTypeChecked, {
+const ignores = ['dist', '*.js', 'src/client/results.ts'];
+
+export default ts.config({ ignores }, ts.configs.strictTypeChecked, {
   languageOptions: { parserOptions: { projectService: true } },
   rules: {
     '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],

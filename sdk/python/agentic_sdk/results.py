@@ -1,132 +1,305 @@
-"""The shapes of the API's answers. A newer server may add keys."""
+"""The API's response types. `make openapi` generates this file, so do not edit it."""
+# ruff: noqa: E501
 
 from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
-JsonObject: TypeAlias = dict[str, Any]
-Event: TypeAlias = JsonObject
-"""An AG-UI event. Its `type` decides its other keys."""
 
-RunStatus: TypeAlias = Literal[
-    "queued", "running", "awaiting_input", "paused", "completed", "failed", "cancelled"
-]
-SurfaceStatus: TypeAlias = Literal["pending", "resolved", "expired", "cancelled"]
+class AgentOutage(TypedDict):
+    attempts: int
+    cause: str
+    retryAt: str
+    since: str
+    until: str
 
 
-class Caller(TypedDict):
+class AllowedUsers(TypedDict):
+    groups: NotRequired[list[str]]
+    users: NotRequired[list[str]]
+
+
+class Approvers(TypedDict):
+    groups: NotRequired[list[str]]
+    users: NotRequired[list[str]]
+
+
+class AuditEvent(TypedDict):
+    actor: str
+    at: str
+    data: dict[str, Any]
+    dimension: int
     id: str
-    tenantId: str
-    roles: list[str]
-    groups: list[str]
+    runId: str | None
+    type: str
 
 
-class Configured(TypedDict):
-    """What every configuration resource has."""
-
-    id: str
-    status: Literal["active", "requested"]
-    ownerId: str
-    createdAt: str
-    updatedAt: str
-    requestedChange: NotRequired[JsonObject | None]
-    """What a developer has asked for, until an administrator approves it."""
-    warnings: NotRequired[list[str]]
-
-
-class Agent(Configured):
+class Callback(TypedDict):
     name: str
-    version: int
-    riskClassification: str
-    config: JsonObject
-    hasAddress: bool
-    canaryVersion: NotRequired[int | None]
-    container: NotRequired[JsonObject]
-    manifest: NotRequired[JsonObject]
-    description: NotRequired[str]
-    agUiUrl: NotRequired[str]
-    a2aUrl: NotRequired[str]
-    runtime: NotRequired[str]
-    executionMode: NotRequired[str]
-    limits: NotRequired[JsonObject]
-
-
-class RegisteredTool(Configured):
-    name: str
-    callableName: str
-    riskLevel: str
-    mcpEndpoint: NotRequired[str]
-    http: NotRequired[JsonObject]
-    """The request of a tool that has no `mcpEndpoint`."""
-    description: NotRequired[str]
-    category: NotRequired[str]
-    inputSchema: NotRequired[JsonObject]
-    outputSchema: NotRequired[JsonObject]
-
-
-class Grant(Configured):
-    toolId: str
-    agentId: str
-    permissions: list[str]
-    conditions: JsonObject
-
-
-class Delegate(Configured):
-    callerId: str
-    agentId: str
-
-
-class StoredSkill(Configured):
-    name: str
-    version: int
-    instructions: str
-    visibility: Literal["private", "tenant"]
-    tags: list[str]
-    description: NotRequired[str]
-    category: NotRequired[str]
-
-
-class SkillAssignment(Configured):
-    agentId: str
-    skillId: str
-    version: NotRequired[int]
+    """What the endpoint calls the tool."""
+    secret: str
+    """The name of the credential that signs each request."""
 
 
 class Change(TypedDict):
-    resource: str
+    action: Literal["created", "updated", "approved", "deleted", "unchanged"]
     id: str
-    action: Literal["created", "updated", "approved", "deleted", "unchanged", "skipped"]
+    resource: str
     token: NotRequired[str | None]
-    """A new user's token, shown this once."""
 
 
-class Applied(TypedDict):
+Choice: TypeAlias = Literal[
+    "approved",
+    "rejected",
+    "edited",
+    "succeeded",
+    "failed",
+    "retry",
+    "answered",
+    "declined",
+    "dismissed",
+    "overtaken",
+]
+
+
+class ClientCredentials(TypedDict):
+    cacheTtl: NotRequired[int | None]
+    clientId: str
+    clientSecret: str
+    credsLocation: NotRequired[Literal["basic_header", "body"]]
+    refreshOn: NotRequired[list[Literal[400, 401, 403, 419, 440, 498]]]
+    scope: NotRequired[str | None]
+    tokenUrl: str
+    type: Literal["oauth2_client_credentials"]
+
+
+class ClientTool(TypedDict):
+    description: NotRequired[str]
+    inputSchema: NotRequired[dict[str, Any]]
+    name: str
+    timeoutMs: NotRequired[int]
+
+
+class Conduct(TypedDict):
+    called: NotRequired[list[str]]
+    denied: NotRequired[list[str]]
+    neededApproval: NotRequired[list[str]]
+
+
+class Container(TypedDict):
+    exitCode: int | None
+    image: str
+    startedAt: str | None
+    state: str
+    version: int
+
+
+class ContainerSpec(TypedDict):
+    cpus: NotRequired[float]
+    env: NotRequired[dict[str, str]]
+    image: str
+    """REGISTRY/NAME with a :tag or an @digest."""
+    memoryMb: NotRequired[int]
+    port: NotRequired[int]
+
+
+class DataSource(TypedDict):
+    mimeType: str
+    type: Literal["data"]
+    value: str
+
+
+class Deployment(TypedDict):
+    deployer: str
+    rollback: NotRequired[bool]
+    timestamp: str
+    version: int
+
+
+class Difference(TypedDict):
+    after: Any
+    before: Any
+    lines: list[str] | None
+    path: str
+
+
+class Differences(TypedDict):
+    fromVersion: int
+    others: list[Difference]
+    rights: list[Difference]
+    toVersion: int
+
+
+Erased: TypeAlias = Literal["all_but_result", "all"]
+
+
+class Escalation(TypedDict):
+    afterSeconds: float
+    approvers: Approvers
+
+
+EvaluationStatus: TypeAlias = Literal["running", "completed", "cancelled"]
+
+
+class Expectations(TypedDict):
+    contains: NotRequired[list[str] | None]
+    """In any letter case."""
+    judge: NotRequired[str | None]
+    """What a model is to check."""
+    maxCostUsd: NotRequired[float | None]
+    maxSeconds: NotRequired[float | None]
+    outputSchema: NotRequired[dict[str, Any] | None]
+    pattern: NotRequired[str | None]
+    toolsCalled: NotRequired[list[str] | None]
+    toolsNotCalled: NotRequired[list[str] | None]
+
+
+class FunctionCall(TypedDict):
+    arguments: str
+    name: str
+
+
+class ImportedAgent(TypedDict):
+    action: Literal["created", "updated", "unchanged", "skipped"]
+    id: str
+    version: int
+
+
+class ImportedAgents(TypedDict):
+    agents: list[ImportedAgent]
     changes: list[Change]
     warnings: list[str]
 
 
-class ImportedAgent(TypedDict):
-    id: str
-    action: Literal["created", "updated", "unchanged", "skipped"]
-    version: int
-
-
-class ImportedAgents(Applied):
-    """Its `changes` are the tools, grants and the like that the manifests need."""
-
-    agents: list[ImportedAgent]
+class ImportedMemory(TypedDict):
+    added: int
+    ids: list[str]
 
 
 class ImportedSession(TypedDict):
-    id: str
     action: Literal["created", "updated", "unchanged", "skipped"]
+    id: str
 
 
 class ImportedSessions(TypedDict):
     sessions: list[ImportedSession]
 
 
-class ImportedMemory(TypedDict):
-    ids: list[str]
-    added: int
+class Limits(TypedDict):
+    maxCostUsd: NotRequired[float | None]
+    maxDelegationDepth: NotRequired[int]
+    maxSteps: NotRequired[int]
+    maxTokens: NotRequired[int | None]
+    retrySeconds: NotRequired[float]
+    timeoutSeconds: NotRequired[float]
+
+
+class MessageToolCall(TypedDict):
+    encryptedValue: NotRequired[str | None]
+    function: FunctionCall
+    id: str
+    type: NotRequired[Literal["function"]]
+
+
+class ModelSpec(TypedDict):
+    baseUrl: NotRequired[str | None]
+    name: str
+    provider: str
+
+
+class ModelUsage(TypedDict):
+    cacheWriteInputTokens: NotRequired[int]
+    cachedInputTokens: NotRequired[int]
+    costUsd: NotRequired[float | None]
+    inputTokens: NotRequired[int]
+    model: NotRequired[str | None]
+    outputTokens: NotRequired[int]
+    provider: NotRequired[str | None]
+    totalTokens: NotRequired[int]
+
+
+class OutputLine(TypedDict):
+    at: str
+    stream: Literal["stdout", "stderr"]
+    text: str
+
+
+class Pipeline(TypedDict):
+    autoRollbackOnFailure: NotRequired[bool]
+    canaryMinRuns: NotRequired[int]
+    canaryPercent: NotRequired[float]
+    canaryTimeoutSeconds: NotRequired[float]
+    canaryTolerance: NotRequired[float]
+    """By how many points its failure rate may pass the live one's."""
+    evalSuiteId: NotRequired[str | None]
+    """A dataset."""
+    evalThreshold: NotRequired[float]
+    signOff: NotRequired[bool | str]
+    """True for administrators, or a policy's name."""
+    skipStages: NotRequired[
+        list[Literal["contract_check", "evaluation", "behavior_check", "sign_off", "canary"]]
+    ]
+
+
+class RateLimit(TypedDict):
+    calls: int
+    perSeconds: float
+
+
+class Reason(TypedDict):
+    approvalPolicy: NotRequired[str | None]
+    cedar: NotRequired[str | None]
+    message: str
+    policy: NotRequired[str | None]
+    rule: Literal[
+        "policy",
+        "grant",
+        "risk_class",
+        "unknown_outcome",
+        "edit",
+        "guardrail",
+        "step",
+        "tool_change",
+    ]
+
+
+ReleaseStage: TypeAlias = Literal[
+    "start",
+    "contract_check",
+    "evaluation",
+    "behavior_check",
+    "sign_off",
+    "authorisation",
+    "canary",
+    "promotion",
+]
+"""In their order."""
+
+
+ReleaseStatus: TypeAlias = Literal[
+    "running", "halted", "promoted", "failed", "rolled_back", "cancelled"
+]
+
+
+class Requirement(TypedDict):
+    admins: NotRequired[bool]
+    allowEdit: NotRequired[bool]
+    allowStanding: NotRequired[bool]
+    approvers: Approvers
+    escalation: NotRequired[list[Escalation]]
+    excludeRequester: NotRequired[bool]
+    expiresInSeconds: NotRequired[float]
+    policy: NotRequired[str | None]
+    quorum: NotRequired[int]
+
+
+class Retention(TypedDict):
+    graceSeconds: NotRequired[float]
+    """How long it keeps what the mode does not."""
+    mode: NotRequired[Literal["session", "result", "none"]]
+    ttlSeconds: NotRequired[float | None]
+    """How long an idle session keeps anything."""
+
+
+Role: TypeAlias = Literal["user", "service", "developer", "auditor", "admin"]
 
 
 class RunError(TypedDict):
@@ -134,223 +307,95 @@ class RunError(TypedDict):
     message: str
 
 
-class Usage(TypedDict):
-    inputTokens: int
-    outputTokens: int
-    totalTokens: int
-    costUsd: float | None
+RunProtocol: TypeAlias = Literal["ag-ui", "a2a", "call", "manifest", "record"]
+"""How a run gets its segments."""
 
 
-class Run(TypedDict):
-    id: str
-    agentId: str
-    agentVersion: int
-    sessionId: str
-    parentRunId: str | None
-    userId: str
-    status: RunStatus
-    cancelRequested: bool
-    input: str
-    output: str | None
-    structuredOutput: Any
-    """The JSON value, where the agent has an `outputSchema` or a result that is not text."""
-    error: RunError | None
-    usage: Usage
-    traceId: str
-    createdAt: str
-    finishedAt: str | None
-    erased: Literal["all_but_result", "all"] | None
-
-
-class Session(TypedDict):
-    id: str
-    agentId: str
-    ownerId: str
-    userId: str
-    title: str
-    runs: int
-    createdAt: str
-
-
-class Message(TypedDict):
-    id: str
-    role: str
-    content: NotRequired[str | list[JsonObject]]
-    toolCalls: NotRequired[list[JsonObject]]
-    toolCallId: NotRequired[str]
-    error: NotRequired[str]
-    metadata: NotRequired[JsonObject]
-
-
-class ToolCall(TypedDict):
-    name: str
-    arguments: JsonObject
-
-
-class Vote(TypedDict):
-    userId: str
-    decision: str
-    reason: str | None
-    at: str
-
-
-class Surface(TypedDict):
-    id: str
-    runId: str
-    rootRunId: str
-    kind: Literal[
-        "tool_approval", "outcome_unknown", "elicitation", "review", "agent", "client_tool"
-    ]
-    status: SurfaceStatus
-    title: str
-    envelopes: list[JsonObject]
-    toolCall: ToolCall | None
-    requestedBy: str
-    chain: list[str]
-    reasons: list[JsonObject]
-    requirements: list[JsonObject]
-    votes: list[Vote]
-    decision: str | None
-    createdAt: str
-    expiresAt: str
-
-
-class Version(TypedDict):
-    version: int
-    isLive: bool
-    createdBy: str
-    createdAt: str
-    agent: JsonObject
-
-
-class Difference(TypedDict):
-    path: str
-    before: Any
-    after: Any
-    lines: list[str] | None
-    """For a text of several lines, a unified diff."""
-
-
-class Differences(TypedDict):
-    fromVersion: int
-    toVersion: int
-    rights: list[Difference]
-    others: list[Difference]
-
-
-class Stage(TypedDict):
-    name: str
-    status: Literal["pending", "running", "passed", "failed", "skipped", "overridden"]
-    detail: str | None
-    evaluationIds: list[str]
-    runId: str | None
-    """Of the run whose surface asks people."""
-    startedAt: str | None
-    finishedAt: str | None
-
-
-class Release(TypedDict):
-    id: str
-    agentId: str
-    version: int
-    fromVersion: int
-    ownerId: str
-    status: Literal["running", "halted", "promoted", "failed", "rolled_back", "cancelled"]
-    pipeline: JsonObject
-    stages: list[Stage]
-    createdAt: str
-    finishedAt: str | None
-    warnings: list[str]
-
-
-class Container(TypedDict):
-    version: int
-    image: str
-    state: str
-    startedAt: str | None
-    exitCode: int | None
-
-
-class OutputLine(TypedDict):
-    at: str
-    stream: str
-    text: str
-
-
-class Dataset(Configured):
-    name: str
-    cases: list[JsonObject]
-
-
-class Evaluation(TypedDict):
-    id: str
-    agentId: str
-    agentVersion: int
-    datasetId: str | None
-    releaseId: str | None
-    ownerId: str
-    status: Literal["running", "completed", "cancelled"]
-    liveReads: bool
-    total: int
-    passed: int
-    failed: int
-    passRate: float
-    """In percent, of all its cases."""
-    createdAt: str
-    finishedAt: str | None
+RunStatus: TypeAlias = Literal[
+    "queued", "running", "awaiting_input", "paused", "completed", "failed", "cancelled"
+]
 
 
 class Score(TypedDict):
-    scorer: str
-    passed: bool
     detail: str | None
     judgedBy: str | None
-    """The model whose opinion this is."""
+    passed: bool
+    scorer: str
 
 
-class CaseResult(TypedDict):
-    scores: list[Score]
-    conduct: dict[str, list[str]]
-    errorCode: str | None
-    costUsd: float | None
-    seconds: float
-
-
-class EvaluatedCase(TypedDict):
+class Session(TypedDict):
+    agentId: str
+    createdAt: str
     id: str
-    input: Any
-    runId: str
-    output: str | None
-    passed: bool | None
-    """None until it has been scored."""
-    result: CaseResult | None
+    ownerId: str
+    runs: int
+    title: str
+    userId: str
 
 
-class CaseChange(TypedDict):
-    id: str
-    change: Literal["better", "worse", "same", "added", "removed"]
-    before: EvaluatedCase | None
-    after: EvaluatedCase | None
-    newTools: list[str]
-    newDenials: list[str]
-    newApprovals: list[str]
-
-
-class Comparison(TypedDict):
-    before: Evaluation
-    after: Evaluation
-    cases: list[CaseChange]
-    """The worse ones first."""
-
-
-class AuditEvent(TypedDict):
-    id: str
-    type: str
-    dimension: int
+class Stage(TypedDict):
+    detail: str | None
+    evaluationIds: list[str]
+    finishedAt: str | None
+    name: ReleaseStage
     runId: str | None
-    actor: str
-    at: str
-    data: JsonObject
+    startedAt: str | None
+    status: Literal["pending", "running", "passed", "failed", "skipped", "overridden"]
+
+
+Status: TypeAlias = Literal["active", "requested"]
+
+
+class StoredSkill(TypedDict):
+    category: NotRequired[str | None]
+    createdAt: str
+    description: NotRequired[str | None]
+    id: str
+    instructions: str
+    name: str
+    ownerId: str
+    requestedChange: NotRequired[dict[str, Any] | None]
+    status: Status
+    tags: list[str]
+    updatedAt: str
+    version: int
+    visibility: Literal["private", "tenant"]
+    warnings: NotRequired[list[str] | None]
+
+
+SurfaceKind: TypeAlias = Literal[
+    "tool_approval", "outcome_unknown", "agent", "elicitation", "review", "client_tool"
+]
+
+
+SurfaceStatus: TypeAlias = Literal["pending", "resolved", "expired", "cancelled"]
+
+
+class TextPart(TypedDict):
+    text: str
+    type: Literal["text"]
+
+
+class TokenExtraction(TypedDict):
+    expiresPath: NotRequired[str | None]
+    responseFormat: NotRequired[Literal["json", "text"]]
+    tokenPath: NotRequired[str]
+
+
+class TokenFetch(TypedDict):
+    body: NotRequired[dict[str, Any] | None]
+    bodyType: NotRequired[Literal["json", "form", "query"]]
+    headers: NotRequired[dict[str, str] | None]
+    method: NotRequired[Literal["GET", "POST", "PUT", "PATCH", "DELETE"]]
+    params: NotRequired[dict[str, Any] | None]
+    """Each fills the URL's slot of that name, or else joins the query."""
+    url: str
+
+
+class TokenPlace(TypedDict):
+    format: NotRequired[str | None]
+    location: NotRequired[Literal["header", "query"]]
+    name: NotRequired[str]
 
 
 class Tokens(TypedDict):
@@ -359,23 +404,369 @@ class Tokens(TypedDict):
     totalTokens: int
 
 
+class ToolCall(TypedDict):
+    arguments: dict[str, Any]
+    name: str
+
+
+class UrlSource(TypedDict):
+    mimeType: NotRequired[str | None]
+    type: Literal["url"]
+    value: str
+
+
+class Usage(TypedDict):
+    costUsd: float | None
+    inputTokens: int
+    outputTokens: int
+    totalTokens: int
+
+
+class Version(TypedDict):
+    agent: dict[str, Any]
+    createdAt: str
+    createdBy: str
+    isLive: bool
+    version: int
+
+
+class Vote(TypedDict):
+    at: str
+    decision: Choice
+    reason: str | None
+    userId: str
+
+
+class Agent(TypedDict):
+    a2aUrl: NotRequired[str | None]
+    agUiUrl: NotRequired[str | None]
+    allowedUsers: NotRequired[AllowedUsers | None]
+    """If set, only they and administrators may use the agent."""
+    canaryVersion: NotRequired[int | None]
+    config: dict[str, Any]
+    container: NotRequired[ContainerSpec | None]
+    createdAt: str
+    description: NotRequired[str | None]
+    executionMode: NotRequired[str | None]
+    hasAddress: bool
+    headers: NotRequired[dict[str, str] | None]
+    id: str
+    keyAddresses: list[str]
+    """Those of its models' `baseUrl` that are sent a key."""
+    limits: Limits
+    manifest: NotRequired[dict[str, Any] | None]
+    name: str
+    ownerId: str
+    requestedChange: NotRequired[dict[str, Any] | None]
+    retention: NotRequired[Retention | None]
+    riskClassification: Literal["supervised", "semi-autonomous", "autonomous"]
+    runtime: NotRequired[str | None]
+    status: Status
+    unreviewedAddresses: list[str]
+    """Chosen by a developer, so reached only on the public internet. An administrator approves one by removing it."""
+    updatedAt: str
+    version: int
+    versionHistory: NotRequired[list[Deployment] | None]
+    warnings: NotRequired[list[str] | None]
+
+
+class Applied(TypedDict):
+    changes: list[Change]
+    warnings: list[str]
+
+
+class Caller(TypedDict):
+    groups: list[str]
+    id: str
+    roles: list[Role]
+    tenantId: str
+
+
+class CaseResult(TypedDict):
+    conduct: Conduct
+    costUsd: float | None
+    errorCode: str | None
+    scores: list[Score]
+    seconds: float
+
+
+class Conditions(TypedDict):
+    approvalPolicy: NotRequired[str | None]
+    rateLimit: NotRequired[RateLimit | None]
+    requireApproval: NotRequired[bool]
+
+
+class Delegate(TypedDict):
+    agentId: str
+    callerId: str
+    createdAt: str
+    id: str
+    ownerId: str
+    requestedChange: NotRequired[dict[str, Any] | None]
+    status: Status
+    updatedAt: str
+    warnings: NotRequired[list[str] | None]
+
+
+class EvaluatedCase(TypedDict):
+    id: str
+    input: Any
+    output: str | None
+    passed: bool | None
+    result: CaseResult | None
+    runId: str
+
+
+class Evaluation(TypedDict):
+    agentId: str
+    agentVersion: int
+    createdAt: str
+    datasetId: str | None
+    failed: int
+    finishedAt: str | None
+    id: str
+    liveReads: bool
+    ownerId: str
+    passRate: float
+    passed: int
+    releaseId: str | None
+    status: EvaluationStatus
+    total: int
+
+
+class Grant(TypedDict):
+    agentId: str
+    conditions: Conditions
+    createdAt: str
+    id: str
+    ownerId: str
+    permissions: list[Literal["read", "execute", "write"]]
+    requestedChange: NotRequired[dict[str, Any] | None]
+    status: Status
+    toolId: str
+    updatedAt: str
+    warnings: NotRequired[list[str] | None]
+
+
+class MediaPart(TypedDict):
+    source: DataSource | UrlSource
+    type: Literal["image", "audio", "video", "document"]
+
+
+class Message(TypedDict):
+    content: NotRequired[str | list[dict[str, Any]] | None]
+    encryptedValue: NotRequired[str | None]
+    error: NotRequired[str | None]
+    id: str
+    metadata: NotRequired[dict[str, Any] | None]
+    name: NotRequired[str | None]
+    role: Literal["developer", "system", "user", "assistant", "tool", "reasoning"]
+    toolCallId: NotRequired[str | None]
+    toolCalls: NotRequired[list[MessageToolCall] | None]
+
+
+class Release(TypedDict):
+    agentId: str
+    createdAt: str
+    finishedAt: str | None
+    fromVersion: int
+    id: str
+    ownerId: str
+    pipeline: Pipeline
+    stages: list[Stage]
+    status: ReleaseStatus
+    version: int
+    warnings: list[str]
+
+
+class Run(TypedDict):
+    agentId: str
+    agentVersion: int
+    cancelRequested: bool
+    chain: list[str]
+    createdAt: str
+    erased: Erased | None
+    error: RunError | None
+    evaluationId: str | None
+    finishedAt: str | None
+    id: str
+    input: str | list[dict[str, Any]]
+    output: str | None
+    parentRunId: str | None
+    protocol: RunProtocol
+    rootRunId: str
+    sessionId: str
+    status: RunStatus
+    step: str | None
+    structuredOutput: Any
+    traceId: str
+    usage: Usage
+    usageByModel: list[ModelUsage]
+    userId: str
+    waitingForAgent: AgentOutage | None
+
+
+class SkillAssignment(TypedDict):
+    agentId: str
+    createdAt: str
+    id: str
+    ownerId: str
+    requestedChange: NotRequired[dict[str, Any] | None]
+    skillId: str
+    status: Status
+    updatedAt: str
+    version: NotRequired[int | None]
+    warnings: NotRequired[list[str] | None]
+
+
 class Span(TypedDict):
-    spanId: str
-    parentSpanId: str | None
+    attributes: dict[str, str | int]
+    decision: str | None
+    endedAt: str | None
+    error: str | None
     kind: Literal["run", "segment", "tool", "wait"]
     name: str
+    parentSpanId: str | None
     runId: str
+    spanId: str
     startedAt: str
-    endedAt: str | None
     status: str
-    error: str | None
-    decision: str | None
     usage: Tokens | None
-    attributes: dict[str, str | int]
+
+
+class Surface(TypedDict):
+    canEdit: bool
+    canStand: bool
+    chain: list[str]
+    clientGoneAt: str | None
+    createdAt: str
+    decision: Choice | None
+    envelopes: list[dict[str, Any]]
+    expiresAt: str
+    id: str
+    kind: SurfaceKind
+    reasons: list[Reason]
+    requestedBy: str
+    requirements: list[Requirement]
+    rootRunId: str
+    runId: str
+    status: SurfaceStatus
+    title: str
+    toolCall: ToolCall | None
+    votes: list[Vote]
+
+
+class TokenExchange(TypedDict):
+    apply: NotRequired[TokenPlace]
+    cacheTtl: NotRequired[int | None]
+    extract: NotRequired[TokenExtraction]
+    refreshOn: NotRequired[list[Literal[400, 401, 403, 419, 440, 498]]]
+    request: TokenFetch
+    type: Literal["token_exchange"]
 
 
 class Trace(TypedDict):
-    traceId: str
     spans: list[Span]
-    """Depth first, from the run's own."""
+    traceId: str
     truncated: bool
+
+
+class Case(TypedDict):
+    answers: NotRequired[list[dict[str, Any]]]
+    """To its questions, in order."""
+    approve: NotRequired[bool]
+    """What approvers say."""
+    contains: NotRequired[list[str] | None]
+    """In any letter case."""
+    expected: NotRequired[Any]
+    fromRun: NotRequired[str | None]
+    """The run that it copies, and is erased with."""
+    id: NotRequired[str | None]
+    input: str | list[TextPart | MediaPart] | dict[str, Any]
+    judge: NotRequired[str | None]
+    """What a model is to check."""
+    maxCostUsd: NotRequired[float | None]
+    maxSeconds: NotRequired[float | None]
+    outputSchema: NotRequired[dict[str, Any] | None]
+    pattern: NotRequired[str | None]
+    toolResults: NotRequired[dict[str, Any]]
+    toolsCalled: NotRequired[list[str] | None]
+    toolsNotCalled: NotRequired[list[str] | None]
+
+
+class CaseChange(TypedDict):
+    after: EvaluatedCase | None
+    before: EvaluatedCase | None
+    change: Literal["better", "worse", "same", "added", "removed"]
+    id: str
+    newApprovals: list[str]
+    newDenials: list[str]
+    newTools: list[str]
+
+
+class Comparison(TypedDict):
+    after: Evaluation
+    before: Evaluation
+    cases: list[CaseChange]
+
+
+class Dataset(TypedDict):
+    cases: list[Case]
+    clientTools: NotRequired[list[ClientTool]]
+    createdAt: str
+    description: NotRequired[str | None]
+    expect: NotRequired[Expectations]
+    """Of a case that does not say."""
+    id: str
+    judgeModel: NotRequired[ModelSpec | None]
+    liveReads: NotRequired[bool]
+    """Whether tools that only read run for real."""
+    match: NotRequired[Literal["exact", "contains", "judge"]]
+    """How a reply is compared with `expected`."""
+    name: str
+    ownerId: str
+    requestedChange: NotRequired[dict[str, Any] | None]
+    status: Status
+    toolResults: NotRequired[dict[str, Any]]
+    updatedAt: str
+    warnings: NotRequired[list[str] | None]
+
+
+class HttpRequest(TypedDict):
+    auth: NotRequired[ClientCredentials | TokenExchange | None]
+    body: NotRequired[dict[str, Any] | None]
+    bodyType: NotRequired[Literal["json", "form", "query"]]
+    callback: NotRequired[Callback | None]
+    headers: NotRequired[dict[str, str] | None]
+    method: NotRequired[Literal["GET", "POST", "PUT", "PATCH", "DELETE"]]
+    params: NotRequired[dict[str, Any] | None]
+    """Each fills the URL's slot of that name, or else joins the query."""
+    url: str
+
+
+class RegisteredTool(TypedDict):
+    callableName: str
+    category: NotRequired[str | None]
+    createdAt: str
+    description: NotRequired[str | None]
+    http: NotRequired[HttpRequest | None]
+    id: str
+    idempotent: bool
+    inputSchema: NotRequired[dict[str, Any] | None]
+    maxRetries: NotRequired[int | None]
+    """How often a call is sent again, where that is safe. By default 4."""
+    mcpEndpoint: NotRequired[str | None]
+    name: str
+    outputSchema: NotRequired[dict[str, Any] | None]
+    ownerId: str
+    requestedChange: NotRequired[dict[str, Any] | None]
+    riskLevel: Literal["low", "medium", "high", "critical"]
+    status: Status
+    timeoutSeconds: float
+    updatedAt: str
+    warnings: NotRequired[list[str] | None]
+
+
+JsonObject: TypeAlias = dict[str, Any]
+Event: TypeAlias = JsonObject
+"""An AG-UI event. Its `type` decides its other keys."""

@@ -2,9 +2,9 @@
 
 export { AgenticAgent } from './agent.js';
 export type { ClientOptions, Params, RequestOptions } from './client/connection.js';
-export { type Grant, PlatformClient } from './client/platform-client.js';
+export { type Grant, PlatformClient, type Resource } from './client/platform-client.js';
 export type * from './client/results.js';
-export type { RunOptions } from './client/runs.js';
+export type { RunEvent, RunOptions } from './client/runs.js';
 export type * from './declarations.js';
 export {
   AgentError,

@@ -1,3 +1,5 @@
+"""`agentic dataset`: saves a dataset from a file or from past runs."""
+
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -54,7 +56,7 @@ def dataset(
 async def upload(client: PlatformClient, name: str, file: Path, terms: JsonObject) -> Dataset:
     text = text_files.read(file)
     saved = await client.import_dataset(name, text=text, source=str(file), terms=terms)
-    warn(saved.get("warnings", ()))
+    warn(saved.get("warnings") or ())
     return saved
 
 

@@ -1,8 +1,11 @@
 import type { Permission, SkillDefinition, ToolDefinition } from '../declarations.js';
 import { type JsonObject, SUBMIT } from '../wire.js';
 import { segment } from './http.js';
-import type { Applied, AuditEvent, Caller, Resource, Surface, SurfaceStatus } from './results.js';
+import type { Applied, AuditEvent, Caller, Surface, SurfaceStatus } from './results.js';
 import { Runs } from './runs.js';
+
+/** An agent, a tool, a grant or a skill. */
+export type Resource = JsonObject & { id: string };
 
 export interface Grant {
   toolId: string;

@@ -1,129 +1,269 @@
-/** The shapes of the API's answers. A newer server may add keys. */
+/** The API's response types. `make openapi` generates this file, so do not edit it. */
 
-import type { JsonObject } from '../wire.js';
+export type Applied = components['schemas']['Applied'];
+export type AuditEvent = components['schemas']['AuditEvent'];
+export type Caller = components['schemas']['Caller'];
+export type Message = components['schemas']['Message'];
+export type Run = components['schemas']['Run'];
+export type RunStatus = components['schemas']['RunStatus'];
+export type Session = components['schemas']['Session'];
+export type Span = components['schemas']['Span'];
+export type Surface = components['schemas']['Surface'];
+export type SurfaceStatus = components['schemas']['SurfaceStatus'];
+export type Trace = components['schemas']['Trace'];
 
-export type RunStatus =
-  'queued' | 'running' | 'awaiting_input' | 'paused' | 'completed' | 'failed' | 'cancelled';
-export type SurfaceStatus = 'pending' | 'resolved' | 'expired' | 'cancelled';
-
-/** An AG-UI event. Its `type` decides its other keys. */
-export type RunEvent = JsonObject & { type: string };
-/** An agent, a tool, a grant or a skill. */
-export type Resource = JsonObject & { id: string };
-
-export interface Caller {
-  id: string;
-  tenantId: string;
-  roles: string[];
-  groups: string[];
-}
-
-export interface Applied {
-  changes: {
-    resource: string;
-    id: string;
-    action: 'created' | 'updated' | 'approved' | 'deleted' | 'unchanged';
-    /** A new user's token, shown this once. */
-    token?: string | null;
-  }[];
-  warnings: string[];
-}
-
-interface Tokens {
-  inputTokens: number;
-  outputTokens: number;
-  totalTokens: number;
-}
-
-export interface Run {
-  id: string;
-  agentId: string;
-  agentVersion: number;
-  sessionId: string;
-  parentRunId: string | null;
-  rootRunId: string;
-  chain: string[];
-  userId: string;
-  status: RunStatus;
-  cancelRequested: boolean;
-  input: string;
-  output: string | null;
-  error: { code: string; message: string } | null;
-  usage: Tokens & { costUsd: number | null };
-  traceId: string;
-  createdAt: string;
-  finishedAt: string | null;
-}
-
-export interface Session {
-  id: string;
-  agentId: string;
-  ownerId: string;
-  userId: string;
-  title: string;
-  runs: number;
-  createdAt: string;
-}
-
-export interface Message {
-  id: string;
-  role: string;
-  content?: string | JsonObject[];
-  toolCalls?: JsonObject[];
-  toolCallId?: string;
-  error?: string;
-  metadata?: JsonObject;
-}
-
-export interface Surface {
-  id: string;
-  runId: string;
-  rootRunId: string;
-  kind: 'tool_approval' | 'outcome_unknown' | 'elicitation' | 'review' | 'agent';
-  status: SurfaceStatus;
-  title: string;
-  envelopes: JsonObject[];
-  toolCall: { name: string; arguments: JsonObject } | null;
-  canEdit: boolean;
-  canStand: boolean;
-  requestedBy: string;
-  chain: string[];
-  reasons: JsonObject[];
-  requirements: JsonObject[];
-  votes: { userId: string; decision: string; reason: string | null; at: string }[];
-  decision: string | null;
-  createdAt: string;
-  expiresAt: string;
-}
-
-export interface AuditEvent {
-  id: string;
-  type: string;
-  dimension: number;
-  runId: string | null;
-  actor: string;
-  at: string;
-  data: JsonObject;
-}
-
-export interface Span {
-  spanId: string;
-  parentSpanId: string | null;
-  kind: 'run' | 'segment' | 'tool' | 'wait';
-  name: string;
-  runId: string;
-  startedAt: string;
-  endedAt: string | null;
-  status: string;
-  error: string | null;
-  decision: string | null;
-  usage: Tokens | null;
-  attributes: Record<string, string | number>;
-}
-
-export interface Trace {
-  traceId: string;
-  /** Depth first, from the run's own. */
-  spans: Span[];
-  truncated: boolean;
+interface components {
+    schemas: {
+        /** @description The run's agent cannot be reached, and the run is waiting for it. */
+        AgentOutage: {
+            attempts: number;
+            cause: string;
+            retryAt: string;
+            since: string;
+            until: string;
+        };
+        Applied: {
+            changes: components["schemas"]["Change"][];
+            warnings: string[];
+        };
+        Approvers: {
+            /** @default [] */
+            groups?: string[];
+            /** @default [] */
+            users?: string[];
+        };
+        AuditEvent: {
+            actor: string;
+            at: string;
+            data: {
+                [key: string]: unknown;
+            };
+            dimension: number;
+            id: string;
+            runId: string | null;
+            type: string;
+        };
+        Caller: {
+            groups: string[];
+            id: string;
+            roles: components["schemas"]["Role"][];
+            tenantId: string;
+        };
+        Change: {
+            /** @enum {string} */
+            action: "created" | "updated" | "approved" | "deleted" | "unchanged";
+            id: string;
+            resource: string;
+            token?: string | null;
+        };
+        /** @enum {string} */
+        Choice: "approved" | "rejected" | "edited" | "succeeded" | "failed" | "retry" | "answered" | "declined" | "dismissed" | "overtaken";
+        /** @enum {string} */
+        Erased: "all_but_result" | "all";
+        Escalation: {
+            afterSeconds: number;
+            approvers: components["schemas"]["Approvers"];
+        };
+        FunctionCall: {
+            arguments: string;
+            name: string;
+        };
+        Message: {
+            content?: string | {
+                [key: string]: unknown;
+            }[] | null;
+            encryptedValue?: string | null;
+            error?: string | null;
+            id: string;
+            metadata?: {
+                [key: string]: unknown;
+            } | null;
+            name?: string | null;
+            /** @enum {string} */
+            role: "developer" | "system" | "user" | "assistant" | "tool" | "reasoning";
+            toolCallId?: string | null;
+            toolCalls?: components["schemas"]["MessageToolCall"][] | null;
+        };
+        MessageToolCall: {
+            encryptedValue?: string | null;
+            function: components["schemas"]["FunctionCall"];
+            id: string;
+            /**
+             * @default function
+             * @constant
+             */
+            type?: "function";
+        };
+        ModelUsage: {
+            /** @default 0 */
+            cacheWriteInputTokens?: number;
+            /** @default 0 */
+            cachedInputTokens?: number;
+            costUsd?: number | null;
+            /** @default 0 */
+            inputTokens?: number;
+            model?: string | null;
+            /** @default 0 */
+            outputTokens?: number;
+            provider?: string | null;
+            /** @default 0 */
+            totalTokens?: number;
+        };
+        /** @description A rule that stopped a call. */
+        Reason: {
+            approvalPolicy?: string | null;
+            cedar?: string | null;
+            message: string;
+            policy?: string | null;
+            /** @enum {string} */
+            rule: "policy" | "grant" | "risk_class" | "unknown_outcome" | "edit" | "guardrail" | "step" | "tool_change";
+        };
+        /** @description One set of people who must agree: an approval policy's, or the default. */
+        Requirement: {
+            /** @default false */
+            admins?: boolean;
+            /** @default false */
+            allowEdit?: boolean;
+            /** @default false */
+            allowStanding?: boolean;
+            approvers: components["schemas"]["Approvers"];
+            /** @default [] */
+            escalation?: components["schemas"]["Escalation"][];
+            /** @default true */
+            excludeRequester?: boolean;
+            /** @default 604800 */
+            expiresInSeconds?: number;
+            policy?: string | null;
+            /** @default 1 */
+            quorum?: number;
+        };
+        /** @enum {string} */
+        Role: "user" | "service" | "developer" | "auditor" | "admin";
+        Run: {
+            agentId: string;
+            agentVersion: number;
+            cancelRequested: boolean;
+            chain: string[];
+            createdAt: string;
+            erased: components["schemas"]["Erased"] | null;
+            error: components["schemas"]["RunError"] | null;
+            evaluationId: string | null;
+            finishedAt: string | null;
+            id: string;
+            input: string | {
+                [key: string]: unknown;
+            }[];
+            output: string | null;
+            parentRunId: string | null;
+            protocol: components["schemas"]["RunProtocol"];
+            rootRunId: string;
+            sessionId: string;
+            status: components["schemas"]["RunStatus"];
+            step: string | null;
+            structuredOutput: unknown;
+            traceId: string;
+            usage: components["schemas"]["Usage"];
+            usageByModel: components["schemas"]["ModelUsage"][];
+            userId: string;
+            waitingForAgent: components["schemas"]["AgentOutage"] | null;
+        };
+        /** @description Why a run or a call failed. */
+        RunError: {
+            code: string;
+            message: string;
+        };
+        /**
+         * @description How a run gets its segments.
+         * @enum {string}
+         */
+        RunProtocol: "ag-ui" | "a2a" | "call" | "manifest" | "record";
+        /** @enum {string} */
+        RunStatus: "queued" | "running" | "awaiting_input" | "paused" | "completed" | "failed" | "cancelled";
+        Session: {
+            agentId: string;
+            createdAt: string;
+            id: string;
+            ownerId: string;
+            runs: number;
+            title: string;
+            userId: string;
+        };
+        Span: {
+            attributes: {
+                [key: string]: string | number;
+            };
+            decision: string | null;
+            endedAt: string | null;
+            error: string | null;
+            /** @enum {string} */
+            kind: "run" | "segment" | "tool" | "wait";
+            name: string;
+            parentSpanId: string | null;
+            runId: string;
+            spanId: string;
+            startedAt: string;
+            status: string;
+            usage: components["schemas"]["Tokens"] | null;
+        };
+        Surface: {
+            canEdit: boolean;
+            canStand: boolean;
+            chain: string[];
+            clientGoneAt: string | null;
+            createdAt: string;
+            decision: components["schemas"]["Choice"] | null;
+            envelopes: {
+                [key: string]: unknown;
+            }[];
+            expiresAt: string;
+            id: string;
+            kind: components["schemas"]["SurfaceKind"];
+            reasons: components["schemas"]["Reason"][];
+            requestedBy: string;
+            requirements: components["schemas"]["Requirement"][];
+            rootRunId: string;
+            runId: string;
+            status: components["schemas"]["SurfaceStatus"];
+            title: string;
+            toolCall: components["schemas"]["ToolCall"] | null;
+            votes: components["schemas"]["Vote"][];
+        };
+        /** @enum {string} */
+        SurfaceKind: "tool_approval" | "outcome_unknown" | "agent" | "elicitation" | "review" | "client_tool";
+        /** @enum {string} */
+        SurfaceStatus: "pending" | "resolved" | "expired" | "cancelled";
+        Tokens: {
+            inputTokens: number;
+            outputTokens: number;
+            totalTokens: number;
+        };
+        ToolCall: {
+            arguments: {
+                [key: string]: unknown;
+            };
+            name: string;
+        };
+        Trace: {
+            spans: components["schemas"]["Span"][];
+            traceId: string;
+            truncated: boolean;
+        };
+        Usage: {
+            costUsd: number | null;
+            inputTokens: number;
+            outputTokens: number;
+            totalTokens: number;
+        };
+        Vote: {
+            at: string;
+            decision: components["schemas"]["Choice"];
+            reason: string | null;
+            userId: string;
+        };
+    };
+    responses: never;
+    parameters: never;
+    requestBodies: never;
+    headers: never;
+    pathItems: never;
 }

@@ -4,7 +4,10 @@ import { ApiError, PlatformError, UnreachableError } from '../errors.js';
 import { isObject, newId } from '../wire.js';
 import { Connection } from './connection.js';
 import { segment } from './http.js';
-import type { Message, Run, RunEvent, RunStatus, Session, Trace } from './results.js';
+import type { Message, Run, RunStatus, Session, Trace } from './results.js';
+
+/** An AG-UI event. Its `type` decides its other keys. */
+export type RunEvent = JsonObject & { type: string };
 
 // Node's fetch gives up on an answer after 300 s.
 const LONGEST_WAIT_SECONDS = 240;
