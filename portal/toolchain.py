@@ -1,6 +1,7 @@
-"""Node and the Portal's bundle. The wheel's build hook uses this, so it imports nothing of ours.
+"""Finds Node and builds the Portal's bundle.
 
-`python portal/toolchain.py` builds the bundle. With `FOLDER ARGUMENT...` it runs npm there.
+`python portal/toolchain.py` builds the bundle. With `FOLDER ARGUMENT...` it runs npm there. The
+wheel's build hook uses this module, so it must not import the rest of the project.
 """
 
 import asyncio
@@ -23,7 +24,7 @@ def node_on_path() -> Path | None:
 
 
 def node() -> Path:
-    """The Node on PATH if it is recent and has npm, and otherwise conda-forge's."""
+    """Returns the Node on PATH if it is recent and has npm, or else installs conda-forge's."""
     if found := node_on_path():
         return found
     if not (complete := _OWN_NODE / ".complete").exists():
@@ -42,7 +43,7 @@ def npm(folder: Path, *arguments: str) -> None:
 
 
 def install(folder: Path) -> None:
-    """Does nothing while the packages are newer than their lock file."""
+    """Runs `npm ci`, unless the installed packages are newer than the lock file."""
     mark, lock = folder / "node_modules" / ".installed", folder / "package-lock.json"
     if not mark.exists() or mark.stat().st_mtime < lock.stat().st_mtime:
         npm(folder, "ci", "--ignore-scripts", "--no-audit", "--no-fund")

@@ -22,7 +22,7 @@ PROCEDURE = """\
 
 
 def tool(name: str, **fields) -> ToolDefinition:
-    """Its description and schema come from tools_server.py."""
+    """Declares a tool. Its description and schema come from tools_server.py."""
     return ToolDefinition(name=name, mcp_endpoint=f"mcp://sre-tools/{name}", **fields)
 
 

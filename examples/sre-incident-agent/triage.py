@@ -1,4 +1,4 @@
-"""The steps of a triage, one for each turn. Each names the next in its state patch."""
+"""The steps of a triage, one per turn. Each step names the next one in its state patch."""
 
 import re
 
@@ -14,7 +14,7 @@ from agentic_sdk import (
 
 SKILL = "system-operations"
 SEVERITIES = {"SEV1": 25, "SEV2": 5, "SEV3": 1}
-"""The least percentage of failing requests for each."""
+"""The minimum percentage of failing requests for each severity."""
 
 
 def begin(request: AgentTurnRequest) -> AgentTurnResponse:
@@ -84,7 +84,7 @@ def announce(request: AgentTurnRequest) -> AgentTurnResponse:
     if result.error:
         finding = request.context["finding"]
         return _finish(request, f"{finding}, but I have no ticket for it ({result.error}).")
-    # From the result, since the approver may have edited what was asked for.
+    # Read this from the result, because the approver may have edited the arguments.
     incident = "{id} ({severity}): {title}.".format_map(result.structured)
     return request_tools(
         tool_calls=[tool_call("post_to_slack", {"channel": "#incidents", "text": incident})],
@@ -107,7 +107,7 @@ def _investigate(request: AgentTurnRequest, service: str) -> AgentTurnResponse:
         tool_calls=[
             tool_call("run_script", {"script": "error_rate", "service": service}),
             tool_call("search_knowledge_base", {"query": f"{service} {request.context['report']}"}),
-            # Not the report, which may hold what should stay in the company.
+            # Leave out the report, which may contain details that must stay in the company.
             tool_call("web_search", {"query": f"{service} provider outage"}),
         ],
         state_patch={"next": "assess", "service": service},
@@ -121,6 +121,6 @@ def _hits(result: ToolResult) -> str:
 
 
 def _finish(request: AgentTurnRequest, reply: str) -> AgentTurnResponse:
-    """The run's earlier patches lapse, so an incident that it opened is passed on in this one."""
+    """Ends the run. Earlier state patches are dropped, so this one passes on the open incident."""
     incident = request.context.get("incident")
     return done(reply, state_patch={"incident": incident} if incident else {})

@@ -16,7 +16,7 @@ def anyio_backend():
 
 @pytest.fixture
 def platform():
-    """With the example's own tools, which wait for approval where the agent declares that."""
+    """Mocks the platform with the example's tools, which need approval where the agent says so."""
     platform = MockPlatform(IncidentAgent())
     for tool in IncidentAgent.new_tools:
         function = getattr(tools_server, tool.name)

@@ -51,7 +51,7 @@ if TYPE_CHECKING:
         ToolResult,
     )
 else:
-    # Loaded on first use, so that a mere client starts without Pydantic.
+    # These load on first use, so that a program that only needs the client skips Pydantic.
     _FOR_AGENTS = (
         "agent",
         "declarations",

@@ -1,4 +1,4 @@
-"""The class that an agent's author extends."""
+"""The base class of an agent."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from agentic_sdk.turns import AG_UI_INVOCATION, AgentTurnRequest
 
 
 class AgenticAgent(ABC):
-    """One instance serves all sessions at once, so keep their state in `state_patch`."""
+    """One instance serves all sessions concurrently, so keep session state in `state_patch`."""
 
     name: str = "agent"
     description: str = ""
@@ -30,11 +30,11 @@ class AgenticAgent(ABC):
     skills: Sequence[SkillRequirement] = ()
     new_skills: Sequence[SkillDefinition] = ()
     delegates: Sequence[str] = ()
-    """The agents that it asks to reach through `invoke_agent`."""
+    """The agents that this one asks permission to call through `invoke_agent`."""
 
     supports_a2a: bool = True
     max_turns: int = 50
-    """Of its own loop, over A2A. Over AG-UI the platform's `maxSteps` holds."""
+    """The limit on the agent's own loop over A2A. Over AG-UI the platform's `maxSteps` applies."""
 
     @abstractmethod
     async def on_turn(self, request: AgentTurnRequest) -> Returned:

@@ -1,4 +1,4 @@
-"""Any agent or flow behind ChatKit. A thread is a session."""
+"""Serves any agent or flow through ChatKit. Each thread is a session."""
 
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
@@ -31,7 +31,7 @@ _Send = Callable[[types.ThreadStreamEvent], None]
 
 
 class FlowServer(ChatKitServer[Context]):
-    """Answers each message with the runner, whose flow may be just an `Agent`."""
+    """Answers each message with the runner, whose flow may be a single `Agent`."""
 
     def __init__(self, runner: Runner[Any], store: Store[Context]):
         super().__init__(store)
@@ -63,7 +63,10 @@ def run_with_chatkit_context(
     context: Context,
     user_message: str,
 ) -> AsyncGenerator[types.ThreadStreamEvent]:
-    """For your own server's `respond`. The thread replaces the runner's session and handler."""
+    """Runs the flow from your own `respond`.
+
+    The thread replaces the runner's session and handler.
+    """
     flow = runner.flow
 
     async def work(send: _Send) -> None:
@@ -93,7 +96,7 @@ def run_with_chatkit_context(
 
 
 class _Display:
-    """One assistant message for each run, with a part for each thing that it says on its way."""
+    """Shows one assistant message per run, with a content part for each streamed message."""
 
     def __init__(self, thread_id: str, new_id: Callable[[], str], send: _Send):
         self.has_replied = False

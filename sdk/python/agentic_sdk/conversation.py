@@ -1,4 +1,4 @@
-"""Where a run stands between two turns. It travels with the request: no server keeps one."""
+"""The state of a run between two turns. It travels with each request, so no server stores it."""
 
 from copy import deepcopy
 
@@ -12,7 +12,7 @@ from agentic_sdk.turns import (
 )
 from agentic_sdk.wire import JsonObject, Model
 
-# Whoever starts a run chooses its state, and must not be able to put an answer in it.
+# The caller chooses a run's initial state, and must not be able to forge an answer with it.
 _NEVER_IN_STATE = (HITL_RESPONSE, AG_UI_INVOCATION)
 
 
@@ -20,10 +20,10 @@ class Conversation(Model):
     messages: list[AgentMessage] = []
     state: JsonObject = {}
     initial_state: JsonObject = {}
-    """What the run began with. Its first turn sets this."""
+    """The state that the run started with. The first turn sets this."""
     turn_number: int = 0
     calls: list[ToolCall] = []
-    """Those that have no result yet."""
+    """The tool calls that have no result yet."""
     results: list[ToolResult] = []
     answer: JsonObject | None = None
 
@@ -32,8 +32,11 @@ class Conversation(Model):
         return deepcopy(state | ({HITL_RESPONSE: self.answer} if self.answer else {}))
 
     def add(self, response: AgentTurnResponse) -> None:
-        """Patches merge within a run, and `hitl_*` keys last one turn. The next run gets what
-        this one began with and the last patch, so that a phase set on the way does not reach it."""
+        """Applies a response to the conversation.
+
+        Patches merge within a run, and `hitl_*` keys last one turn. The next run gets this run's
+        initial state plus the last patch, so intermediate values such as a phase do not carry over.
+        """
         if self.turn_number == 0:
             self.initial_state = _lasting(self.state)
         if response.next_action == "done":

@@ -1,4 +1,4 @@
-"""What an agent needs. `agentic register` reads these from its card."""
+"""The tools and skills that an agent declares. `agentic register` reads them from its card."""
 
 import re
 from typing import Literal
@@ -9,16 +9,16 @@ Permission = Literal["read", "write", "execute"]
 
 
 def callable_name(name: str) -> str:
-    """What an agent calls the tool of that name."""
+    """Returns the name by which an agent calls the tool."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
 class ToolRequirement(Model):
-    """A tool that the platform has already."""
+    """A tool that is already registered on the platform."""
 
     tool_id: str
     name: str | None = None
-    """Finds the tool where none has that id."""
+    """The name to look for if no tool has that id."""
     permissions: list[Permission] = ["read", "execute"]
     conditions: JsonObject | None = None
 
@@ -34,11 +34,11 @@ class ToolDefinition(Model):
     input_schema: JsonObject | None = None
     output_schema: JsonObject | None = None
     conditions: JsonObject | None = None
-    """Of its grant."""
+    """The conditions of the tool's grant."""
 
 
 class SkillRequirement(Model):
-    """A skill that the platform has already."""
+    """A skill that is already registered on the platform."""
 
     skill_id: str
 

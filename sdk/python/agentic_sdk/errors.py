@@ -1,4 +1,4 @@
-"""What a call to the platform can raise, and what an agent can."""
+"""The SDK's exceptions, and the text that a model gets when a local tool raises."""
 
 from collections.abc import Sequence
 
@@ -18,20 +18,20 @@ class PlatformError(Exception):
         super().__init__(detail)
         self.detail = detail
         self.code = code
-        """Stable, unlike the wording of `detail`."""
+        """A stable identifier, unlike the wording of `detail`."""
 
 
 class UnreachableError(PlatformError):
-    """No answer came. A request that changes something may still have taken effect."""
+    """The server did not respond. A request that changes something may still have taken effect."""
 
     idempotency_key: str | None = None
-    """From `start_run`: pass it to `start_run` again, to get the run without starting a second."""
+    """Set by `start_run`. Pass it again to get the same run without starting a second one."""
     run_id: str | None = None
-    """From `run`: the id that the run has, if it exists."""
+    """Set by `run`. It is the run's id, if the run was created."""
 
 
 class RunFailedError(PlatformError):
-    """The run gave no result. `code` is that of its error, or `cancelled`."""
+    """The run ended without a result. `code` is its error's code, or `cancelled`."""
 
     def __init__(self, detail: str, *, code: str, run: Run):
         super().__init__(detail, code=code)
@@ -39,13 +39,13 @@ class RunFailedError(PlatformError):
 
 
 class ApiError(PlatformError):
-    """The server's problem document."""
+    """The server responded with an error."""
 
     def __init__(self, detail: str, *, code: str, status: int, place: Sequence[str | int] = ()):
         super().__init__(detail, code=code)
         self.status = status
         self.place = tuple(place)
-        """The keys and indexes that lead to the fault in the request's body."""
+        """The keys and indexes that lead to the invalid value in the request's body."""
 
 
 class AuthenticationError(ApiError):
@@ -53,19 +53,19 @@ class AuthenticationError(ApiError):
 
 
 class ForbiddenError(ApiError):
-    """403"""
+    """403: the caller is not allowed to do this."""
 
 
 class NotFoundError(ApiError):
-    """404: it does not exist, or is not the caller's to see."""
+    """404: the resource does not exist, or the caller may not see it."""
 
 
 class ConflictError(ApiError):
-    """409"""
+    """409: the request conflicts with the resource's current state."""
 
 
 class InvalidRequestError(ApiError):
-    """422"""
+    """422: the request is invalid."""
 
 
 BY_STATUS: dict[int, type[ApiError]] = {

@@ -1,4 +1,4 @@
-"""One request to an agent. Everything that belongs to a caller is here, never on the agent."""
+"""Handles one request to an agent. Per-caller data lives here and never on the shared agent."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -30,7 +30,7 @@ Handler: TypeAlias = Callable[[AgentTurnRequest], Awaitable[Returned]]
 
 
 class Audience(Protocol):
-    """Gets the agent's messages, in pieces, as they come."""
+    """Receives the agent's messages as they stream."""
 
     def text(self, message_id: str, delta: str) -> None: ...
 
@@ -67,14 +67,15 @@ class Exchange:
         return request
 
     async def ask(self, handler: Handler) -> AgentTurnResponse:
-        """Adds the response to the conversation. Raises only AgentError."""
+        """Calls the handler and adds its response to the conversation. Raises only AgentError."""
         try:
             return self.add(response_of(await handler(self.request())))
         except AgentError:
             raise
         except Exception as error:
             logger.exception("The agent failed")
-            # Its text may quote a key, and would reach people, the audit trail and other agents.
+            # The error's text may contain a secret, and would reach users, the audit trail and
+            # other agents.
             raise AgentError(
                 f"The agent raised {type(error).__name__}. Its own log has the traceback."
             ) from error
@@ -108,7 +109,7 @@ class Exchange:
 
 def response_of(returned: object) -> AgentTurnResponse:
     try:
-        # Through JSON, so that the next turn gets the same values on either path.
+        # Round-trip through JSON, so that the next turn gets the same values over AG-UI and A2A.
         as_json = AgentTurnResponse.model_validate(returned).model_dump_json()
         response = AgentTurnResponse.model_validate_json(as_json)
     except ValidationError as error:
@@ -122,7 +123,7 @@ def response_of(returned: object) -> AgentTurnResponse:
 
 
 def question_of(response: AgentTurnResponse) -> tuple[str, list[JsonObject]]:
-    """What a pausing response asks, in words and as A2UI."""
+    """Returns the prompt and the A2UI envelopes of a response that pauses the run."""
     said = response.messages[-1].content if response.messages else None
     prompt = str(response.state_patch.get(PROMPT) or said or "The agent needs your answer.")
     try:

@@ -1,4 +1,4 @@
-"""Finding and reading the files that people import."""
+"""Finds and reads the files to import."""
 
 import json
 import os
@@ -19,7 +19,7 @@ def file_error(place: object, problem: str) -> PlatformError:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """UTF-8 with or without a BOM, or UTF-16."""
+    """Reads UTF-8 (with or without a byte order mark) or UTF-16."""
     try:
         with path.open("rb") as file:
             content = file.read(max_bytes + 1)
@@ -35,12 +35,12 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def is_manifest(path: Path) -> bool:
-    """Hidden files are editors' locks, and the like."""
+    """Returns whether this is a YAML file. Hidden files, such as editors' locks, do not count."""
     return path.suffix.lower() in (".yaml", ".yml") and not path.name.startswith(".")
 
 
 def read_manifests(paths: Paths) -> dict[str, str]:
-    """The text of each file, and of each manifest beneath each folder, by its path."""
+    """Returns the text of each given file and of each manifest in a given folder, by path."""
     found: dict[str, Path] = {}
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
         if "\n" in os.fspath(given):

@@ -1,4 +1,4 @@
-"""The platform's tools, for an agent that runs its own loop."""
+"""An MCP client for the platform's tools, for an agent that runs its own loop."""
 
 import asyncio
 import json
@@ -16,10 +16,10 @@ from agentic_sdk.wire import FORWARDED_HEADERS, JsonObject
 
 APPROVAL_PENDING = "approval_pending"
 
-# The platform serves this version with no session, so each request stands alone.
+# The platform serves this protocol version without sessions, so requests are independent.
 _PROTOCOL = {"mcp-protocol-version": "2025-11-25", "accept": "application/json, text/event-stream"}
 _RETRY_AFTER_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
-# JSON-RPC's internal error: the platform is stopping, or its database is down.
+# JSON-RPC's "internal error" code means that the platform is stopping or its database is down.
 _TRY_AGAIN = -32603
 
 
@@ -27,8 +27,11 @@ class PlatformMCPClient:
     def __init__(
         self, url: str, *, token: str | None = None, headers: Mapping[str, str] | None = None
     ):
-        """`url` ends in `/mcp`. Give an agent key as `token`, or the `headers` of an A2A request,
-        of which the delegation and trace headers are passed on."""
+        """Connects to `url`, which ends in `/mcp`.
+
+        Pass an agent key as `token`, or the `headers` of an A2A request, whose delegation and trace
+        headers are forwarded.
+        """
         given = httpx.Headers(headers)
         forwarded = {name: given[name] for name in FORWARDED_HEADERS if name in given}
         self._url = url
@@ -64,8 +67,11 @@ class PlatformMCPClient:
         idempotency_key: str | None = None,
         wait: bool = True,
     ) -> ToolResult:
-        """A call that still needs a person has the error `approval_pending`: at once without
-        `wait`. Repeat it with the same `idempotency_key` to get its result."""
+        """Calls a tool and returns its result.
+
+        A call that still needs a person returns the error `approval_pending`, immediately if `wait`
+        is false. Repeat it with the same `idempotency_key` to get its result.
+        """
         key = idempotency_key or new_id()
         meta: JsonObject = {"orchestrator/idempotencyKey": key, **self._trace}
         if not wait:
@@ -81,7 +87,7 @@ class PlatformMCPClient:
         )
 
     async def _request(self, method: str, params: JsonObject) -> JsonObject:
-        """Every call has a key, so it is safe to repeat while the platform restarts."""
+        """Retries while the platform restarts. Idempotency keys make that safe."""
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
         for delay in _RETRY_AFTER_SECONDS:
             with suppress(httpx.TransportError):
@@ -94,7 +100,7 @@ class PlatformMCPClient:
         raise UnreachableError(f"No answer from {self._url}.", code="unreachable")
 
     async def _send(self, body: str) -> JsonObject | None:
-        """None if it is worth another try."""
+        """Returns the JSON-RPC response, or None if the request should be retried."""
         headers = {"content-type": "application/json"}
         async with self._http.stream("POST", self._url, content=body, headers=headers) as response:
             if response.is_server_error or response.status_code == 429:
@@ -111,7 +117,7 @@ class PlatformMCPClient:
 
 
 def error_code(output: Any) -> str:
-    """Of a failed call, whose output is `{"error": {"code", "message"}}`."""
+    """Returns the code in a failed call's output, which is `{"error": {"code", "message"}}`."""
     with suppress(ValueError, TypeError, KeyError):
         return str(json.loads(output)["error"]["code"])
     return "tool_error"

@@ -1,3 +1,3 @@
-"""The providers of models that the platform knows without a `baseUrl`."""
+"""The model providers that the platform supports without a `baseUrl`."""
 
 PROVIDERS = ("openai", "anthropic", "google", "deepseek", "groq", "mistral", "openrouter")

@@ -1,4 +1,4 @@
-"""Short ways to write an `AgentTurnResponse`."""
+"""Helpers that build an `AgentTurnResponse`."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -20,7 +20,7 @@ def tool_call(name: str, arguments: JsonObject | None = None, id: str | None = N
 def done(
     *messages: Said, state_patch: JsonObject | None = None, token_usage: TokenUsage | None = None
 ) -> AgentTurnResponse:
-    """Ends the run. The next gets the state that this one began with, and this `state_patch`."""
+    """Ends the run. The next run gets this run's initial state plus this `state_patch`."""
     return AgentTurnResponse(
         messages=as_messages(*messages), state_patch=state_patch or {}, token_usage=token_usage
     )
@@ -32,7 +32,7 @@ def request_tools(
     state_patch: JsonObject | None = None,
     token_usage: TokenUsage | None = None,
 ) -> AgentTurnResponse:
-    """The platform runs the calls side by side. The next turn has their `tool_results`."""
+    """Asks the platform to run the calls concurrently. The next turn has their `tool_results`."""
     return AgentTurnResponse(
         messages=as_messages(*messages),
         tool_calls=list(tool_calls),
@@ -45,7 +45,7 @@ def request_tools(
 def await_approval(
     *messages: Said, state_patch: JsonObject | None = None, token_usage: TokenUsage | None = None
 ) -> AgentTurnResponse:
-    """Asks a person what the `hitl_*` keys describe. The next turn has `hitl_response`."""
+    """Asks a person the question in the `hitl_*` keys. The next turn has `hitl_response`."""
     return AgentTurnResponse(
         messages=as_messages(*messages),
         next_action="await_approval",

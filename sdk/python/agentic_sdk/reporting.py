@@ -1,4 +1,4 @@
-"""Work that reports through a callback, as an iterator."""
+"""Turns a coroutine that reports through a callback into an async iterator."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine
@@ -10,9 +10,9 @@ T = TypeVar("T")
 async def reported(
     work: Callable[[Callable[[T], None]], Coroutine[Any, Any, object]],
 ) -> AsyncGenerator[T]:
-    """Yields each report, and then raises what the work raised. Closing it cancels the work.
+    """Yields each reported value, and then raises any error of `work`. Closing it cancels `work`.
 
-    The work has a task of its own, so a slow reader does not hold it up.
+    `work` runs in its own task, so a slow reader does not block it.
     """
     reports: asyncio.Queue[T | None] = asyncio.Queue()
     task = asyncio.create_task(work(reports.put_nowait))

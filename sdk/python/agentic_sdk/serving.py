@@ -1,4 +1,4 @@
-"""Serving an agent. The web libraries load here, so that a mere client starts quickly."""
+"""Serves an agent. The web libraries are imported late, so that a client starts quickly."""
 
 import logging
 import os
@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 
 def create_server(agent: AgenticAgent, *, only_from: OnlyFrom = None) -> "FastAPI":
-    """AG-UI at `/ag-ui`, A2A at `/`, the card under `/.well-known/`, and `/health`."""
+    """Returns an app with AG-UI at `/ag-ui`, A2A at `/`, `/.well-known/` cards and `/health`."""
     return _application(agent, CallerCheck(only_from))
 
 
 def run(
     agent: AgenticAgent, port: int = 8000, *, host: str | None = None, only_from: OnlyFrom = None
 ) -> None:
-    """Listens on loopback, unless `host` or AGENTIC_HOST says otherwise. AGENTIC_PORT wins."""
+    """Serves on loopback unless `host` or AGENTIC_HOST is set. AGENTIC_PORT overrides `port`."""
     import uvicorn
 
     host = host or os.environ.get("AGENTIC_HOST") or "127.0.0.1"

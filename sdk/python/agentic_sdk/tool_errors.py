@@ -8,7 +8,7 @@ logger = logging.getLogger("agentic_sdk")
 
 
 def for_model(error: BaseException) -> str:
-    """Logs the exception and gives only its type, since its text may quote a secret."""
+    """Logs the exception and returns only its type, because its text may contain a secret."""
     if isinstance(error, ToolError | AgentError):
         return str(error) or "The tool failed, and gave no reason."
     logger.error("A tool failed", exc_info=error)

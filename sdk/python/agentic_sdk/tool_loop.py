@@ -1,4 +1,4 @@
-"""Over A2A an agent runs its own loop, and makes its calls through the platform's `/mcp`."""
+"""The loop that an agent runs over A2A, where it calls tools through the platform's `/mcp`."""
 
 import asyncio
 import json
@@ -8,16 +8,16 @@ from agentic_sdk.exchange import Exchange, Handler, response_of
 from agentic_sdk.mcp_client import APPROVAL_PENDING
 from agentic_sdk.turns import AgentTurnResponse, ToolCall, ToolResult
 
-# `/mcp` refuses a caller's 65th open call, and a turn may declare more.
+# `/mcp` allows a caller 64 open calls, and a turn may request more.
 _CALLS_AT_ONCE = 32
 
 
 class CallsPending(AgentError):
-    """A call waits for a person. The platform continues the task once all have settled."""
+    """A call is waiting for a person. The platform resumes the task once all calls have settled."""
 
 
 async def until_it_stops(exchange: Exchange, on_turn: Handler, max_turns: int) -> AgentTurnResponse:
-    """Returns the response that ends or pauses the task."""
+    """Runs turns and their tool calls until a response ends or pauses the task."""
     while True:
         await _run_calls(exchange)
         if exchange.conversation.turn_number >= max_turns:
@@ -29,7 +29,10 @@ async def until_it_stops(exchange: Exchange, on_turn: Handler, max_turns: int) -
 
 
 async def _run_calls(exchange: Exchange) -> None:
-    """After a wait it makes them all again: their keys join each to its first time."""
+    """Runs the pending calls.
+
+    After a pause it resends all, and idempotency keys prevent repeats.
+    """
     if calls := exchange.conversation.calls:
         turns = asyncio.Semaphore(_CALLS_AT_ONCE)
 
@@ -48,7 +51,7 @@ async def _run(exchange: Exchange, position: int, call: ToolCall) -> ToolResult:
         error = {"code": "tool_unavailable", "message": "Only the platform can offer tools."}
         output = json.dumps({"error": error})
         return ToolResult(tool_call_id=call.id, name=call.name, output=output, error=error["code"])
-    # Not the call's own id, since agents reuse theirs.
+    # The key is not the call's own id, because agents reuse ids.
     key = f"turn-{exchange.conversation.turn_number}-call-{position}"
     try:
         result = await exchange.mcp.call_tool(

@@ -1,4 +1,4 @@
-"""What `on_turn` is given, and what it returns."""
+"""The request and response types of `on_turn`."""
 
 from collections.abc import Callable
 from typing import Any, Literal, Self, TypeAlias
@@ -39,13 +39,13 @@ class AgentMessage(Model):
     role: Role
     content: str = ""
     parts: list[JsonObject] | None = None
-    """The AG-UI content parts, where the message holds more than text."""
+    """The AG-UI content parts, if the message holds more than text."""
     tool_calls: list[ToolCall] = []
     tool_call_id: str | None = None
 
 
 class Tool(Model):
-    """One that the agent may call."""
+    """A tool that the agent may call."""
 
     name: str
     description: str = ""
@@ -79,29 +79,32 @@ class AgentTurnRequest(Model):
     messages: list[AgentMessage] = []
     """The whole conversation so far. The platform keeps it."""
     turn_number: int = 0
-    """Counts from 0 in each run."""
+    """The turn's number, which counts from 0 in each run."""
     tool_results: list[ToolResult] = []
-    """One for each call of the turn before, in their order."""
+    """One result for each call of the previous turn, in the same order."""
     context: JsonObject = {}
-    """The state patches so far, and `hitl_response` after a pause."""
+    """The merged state patches so far, and `hitl_response` after a pause."""
     tools: list[Tool] = []
     skills: list[Skill] = []
     session_id: str = ""
     user_id: str | None = None
-    """Known only where the server has checked its caller."""
+    """The user's id, which is known only if the server verified its caller."""
 
     _show: Callable[[str], None] | None = PrivateAttr(None)
     _exchange: Any = PrivateAttr(None)
 
     def stream(self, text: str) -> None:
-        """Shows the next piece of the reply at once. Returning the whole does not repeat it."""
+        """Streams the next piece of the reply.
+
+        Returning the whole reply later does not repeat it.
+        """
         if self._show and text:
             self._show(text)
 
 
 class AgentTurnResponse(Model):
     messages: list[AgentMessage] = []
-    """Only what this turn adds."""
+    """Only the messages that this turn adds."""
     tool_calls: list[ToolCall] = []
     next_action: NextAction = "done"
     state_patch: JsonObject = {}

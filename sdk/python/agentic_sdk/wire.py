@@ -1,4 +1,4 @@
-"""The names that the SDK and the platform share, and the base of what they exchange."""
+"""The header names and the base model that the SDK uses to talk to the platform."""
 
 from typing import Any, TypeAlias
 
@@ -20,7 +20,7 @@ FORWARDED_HEADERS = (
 
 
 class Model(BaseModel):
-    """Snake case in Python, and camel case on the wire."""
+    """A model with snake_case fields in Python and camelCase fields in JSON."""
 
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, extra="forbid")
 

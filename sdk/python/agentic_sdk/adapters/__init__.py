@@ -1,1 +1,1 @@
-"""Agents written in other frameworks. Each adapter needs its own extra."""
+"""Adapters for agents written in other frameworks. Each adapter needs its own extra."""

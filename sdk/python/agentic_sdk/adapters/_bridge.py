@@ -1,4 +1,4 @@
-"""What the adapters have in common."""
+"""Helpers that the framework adapters share: instructions, streaming, pauses and history."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,7 +41,7 @@ def instructions(request: AgentTurnRequest, *own: str | None) -> str:
 
 
 def schema_of(tool: Tool) -> JsonObject:
-    """A copy that has `properties`, which frameworks count on."""
+    """Returns a copy of the tool's schema that has `properties`, which frameworks require."""
     return {"properties": {}} | deepcopy(tool.parameters)
 
 
@@ -58,7 +58,7 @@ def refusal(answer: JsonObject) -> str:
 
 
 class Reply:
-    """Streams all that is said in one turn as one message, with a paragraph for each piece."""
+    """Streams a turn's text as one message, with a paragraph for each piece."""
 
     def __init__(self, request: AgentTurnRequest):
         self._request = request
@@ -76,23 +76,26 @@ class Reply:
 
 
 class Pause(Model):
-    """A stopped framework, as it travels in the run's state.
+    """A paused framework run, which is stored in the run's state between turns.
 
-    Its questions are asked one by one, and then its calls are made, so the turn that goes on has
-    their results.
+    Its questions are asked one at a time, and then its tool calls are made, so the turn that
+    resumes it has the calls' results.
     """
 
     start: int
-    """How many messages of the transcript the framework was given when it began."""
+    """The number of transcript messages that the framework was given when it started."""
     saved: Any = None
     questions: list[tuple[str, JsonObject]] = []
-    """Each one's id, and the `hitl_*` keys that ask it."""
+    """The id of each question, and the `hitl_*` state keys that ask it."""
     answers: dict[str, JsonObject] = {}
     calls: list[ToolCall] = []
 
     @classmethod
     def of(cls, request: AgentTurnRequest) -> Self | None:
-        """Whoever starts a run chooses its state, so a first turn never goes on from a pause."""
+        """Returns the stored pause, updated with the latest answer or tool results.
+
+        The caller chooses a run's initial state, so a pause is ignored on the first turn.
+        """
         if request.turn_number == 0 or not request.context.get(PAUSE):
             return None
         try:

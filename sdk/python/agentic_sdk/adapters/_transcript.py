@@ -6,15 +6,16 @@ from agentic_sdk.turns import AgentMessage, AgentTurnRequest
 
 
 def before_this_run(request: AgentTurnRequest) -> list[AgentMessage]:
-    """Up to and with the user's latest message."""
+    """Returns the messages up to and including the user's latest one."""
     asked = (n + 1 for n, message in enumerate(request.messages) if message.role == "user")
     return request.messages[: max(asked, default=0)]
 
 
 def outputs_of(call_ids: Collection[str], request: AgentTurnRequest) -> dict[str, str]:
-    """Empty unless this run made all those calls.
+    """Returns the calls' outputs by id, or nothing unless this run made all of those calls.
 
-    That tells the run's own state from what a failed run left, or whoever started it chose.
+    This distinguishes the run's own state from state left by a failed run or supplied by the
+    caller.
     """
     outputs = {
         message.tool_call_id: message.content

@@ -1,4 +1,4 @@
-"""A further AG-UI endpoint, on any FastAPI application."""
+"""Adds an AG-UI endpoint for an agent to any FastAPI application."""
 
 from fastapi import FastAPI
 
@@ -12,6 +12,6 @@ __all__ = ["mount_agui_endpoint"]
 def mount_agui_endpoint(
     app: FastAPI, agent: AgenticAgent, path: str = "/agui/events", *, only_from: OnlyFrom = None
 ) -> None:
-    """On an application from `create_server`, it checks callers as that does."""
+    """Adds the endpoint. An application from `create_server` keeps its own caller check."""
     inherited = None if only_from else getattr(app.state, "agentic_callers", None)
     add_ag_ui(app, agent, path, inherited or CallerCheck(only_from))

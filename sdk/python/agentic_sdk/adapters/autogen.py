@@ -1,4 +1,4 @@
-"""An AutoGen AssistantAgent as an agent."""
+"""Runs an AutoGen AssistantAgent as an agent."""
 
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
@@ -38,7 +38,7 @@ _DEFAULTS: JsonObject = {"name": "assistant", "max_tool_iterations": 10}
 
 
 class AutoGenAdapter:
-    """`agent_config` holds AssistantAgent's arguments. Each turn makes a new agent from them."""
+    """Builds a new AssistantAgent in each turn, from the arguments in `agent_config`."""
 
     def __init__(self, agent_config: Mapping[str, Any]):
         if "model_client" not in agent_config:
@@ -105,7 +105,7 @@ class AutoGenAdapter:
 
         config["system_message"] = instructions(request, config.get("system_message")) or None
 
-        # The author's own context is shared by all sessions, so only its kind is taken.
+        # All sessions share the configured context, so use an emptied copy of it.
         context = copy(config.get("model_context") or UnboundedChatCompletionContext())
         await context.clear()
         for message in [*_history(before_this_run(request), config["name"]), *steps]:
@@ -123,7 +123,10 @@ class AutoGenAdapter:
 
 
 class _PlatformTools(tools.StaticWorkbench):
-    """Only declares a call. Its id stands in for the result until the next turn."""
+    """Records each call instead of running it.
+
+    Its id is a placeholder result until the next turn.
+    """
 
     def __init__(self, offered: Sequence[Tool]):
         super().__init__([])
@@ -147,7 +150,7 @@ class _PlatformTools(tools.StaticWorkbench):
         cancellation_token: CancellationToken | None = None,
         call_id: str | None = None,
     ) -> tools.ToolResult:
-        # Raising here would leave AutoGen waiting for ever.
+        # If this raised, AutoGen would wait forever.
         text = "The arguments must be a JSON object."
         if usable := isinstance(arguments, dict | None):
             self.declared.append(call := ToolCall(name=name, arguments=dict(arguments or {})))
@@ -168,7 +171,7 @@ class _OwnTools(tools.StaticStreamWorkbench):
 def _own_workbenches(
     functions: Sequence[Any], benches: tools.Workbench | Sequence[tools.Workbench]
 ) -> list[tools.Workbench]:
-    """AssistantAgent takes tools or workbenches, but not both."""
+    """Wraps the agent's own tools in a workbench, because AssistantAgent cannot take both."""
     own = [
         each if isinstance(each, tools.BaseTool) else tools.FunctionTool(each, each.__doc__ or "")
         for each in functions
@@ -178,7 +181,7 @@ def _own_workbenches(
 
 
 def _steps_so_far(request: AgentTurnRequest) -> list[models.LLMMessage]:
-    """This run's calls and results. The transcript lacks those of the agent's own tools."""
+    """Returns this run's calls and results, including the local ones that the transcript lacks."""
     stored = request.context.get(_STATE_KEY, {}) if request.turn_number else {}
     if not (outputs := outputs_of(stored.get("awaited", ()), request)):
         return []
@@ -191,7 +194,7 @@ def _steps_so_far(request: AgentTurnRequest) -> list[models.LLMMessage]:
 
 
 def _history(messages: list[AgentMessage], name: str) -> Iterator[models.LLMMessage]:
-    """Model providers refuse a call that has no result, so it is left out."""
+    """Converts the transcript, leaving out calls with no result because providers reject them."""
     outputs = {message.tool_call_id: message.content for message in messages}
     for message in messages:
         if calls := [call for call in message.tool_calls if call.id in outputs]:

@@ -1,4 +1,4 @@
-"""A Pydantic AI agent, whose deferred tools are the platform's."""
+"""Runs a Pydantic AI agent, with the platform's tools as its deferred tools."""
 
 from collections.abc import AsyncIterable, Iterator, Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ __all__ = ["PydanticAIAdapter"]
 
 
 class PydanticAIAdapter:
-    """Holds nothing between turns, so it may be made anew in each."""
+    """Keeps nothing between turns, so you may create a new adapter in each turn."""
 
     def __init__(self, agent: ai.Agent[Any, Any], *, deps: Any = None):
         self._agent = agent
@@ -67,7 +67,10 @@ class PydanticAIAdapter:
         ).response(*reply.with_rest(*said), usage=usage)
 
     def _output_type(self) -> Any:
-        """None keeps the agent's own, which one with output validators insists on."""
+        """Adds deferred requests to the output type, or returns None to keep the agent's own.
+
+        An agent with output validators does not allow its output type to be overridden.
+        """
         own = self._agent.output_type
         if isinstance(own, Sequence) and ai.DeferredToolRequests in own:
             return None
@@ -94,7 +97,7 @@ def _toolset(request: AgentTurnRequest) -> ai.ExternalToolset[Any]:
 
 
 def _instructions(request: AgentTurnRequest) -> str:
-    """A system message in the history would displace the agent's own system prompt."""
+    """Moves system messages to the instructions, where they do not replace the system prompt."""
     told = [m.content for m in request.messages if m.role in ("system", "developer")]
     return instructions(request, *told)
 
@@ -114,7 +117,7 @@ def _history(messages: list[AgentMessage]) -> Iterator[ai.ModelMessage]:
 
 
 def _saved(messages: list[ai.ModelMessage]) -> Any:
-    """Without instructions, since the run's user can read its state."""
+    """Serialises the messages without their instructions, because the run's user can read state."""
     first = next(n for n, m in enumerate(messages) if isinstance(m, ai.ModelResponse))
     bare = [
         replace(m, instructions=None) if isinstance(m, ai.ModelRequest) else m

@@ -1,1 +1,1 @@
-"""The `agentic` command, and what `orchestrator` shares with it."""
+"""The `agentic` command, and the code that the `orchestrator` command shares with it."""

@@ -1,4 +1,4 @@
-"""The list of commands."""
+"""Registers the `agentic` subcommands."""
 
 from importlib.metadata import distributions
 

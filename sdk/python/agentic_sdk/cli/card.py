@@ -1,4 +1,4 @@
-"""Reading what a running agent declares."""
+"""Reads the agent card, where a running agent declares what it needs."""
 
 import asyncio
 import tempfile
@@ -74,7 +74,7 @@ async def read(url: str) -> Declared:
 
 
 async def of_the_code(project: Project) -> Declared:
-    """From `agentic dev`, if that is what has the port, or else from a brief start of the entry."""
+    """Reads the card from `agentic dev` if that is running, or else briefly starts the agent."""
     with suppress(CommandError):
         running = await read(f"http://127.0.0.1:{project.port}") if project.name else None
         if running and running.name == project.name:

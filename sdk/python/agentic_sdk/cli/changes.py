@@ -1,4 +1,4 @@
-"""What applying a configuration did."""
+"""Prints the changes made by applying a configuration."""
 
 from collections import Counter
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""What the client commands share: finding the platform, and ending well when something fails."""
+"""Connects commands to the platform, and reports their errors."""
 
 import asyncio
 import json
@@ -45,7 +45,7 @@ def reporting(as_json: bool = False) -> Iterator[None]:
 
 
 async def patiently(ask: Callable[[], Awaitable[T]]) -> T:
-    """Waits out a restart of the server. Only for what is safe to repeat."""
+    """Retries while the server restarts. Use it only for requests that are safe to repeat."""
     deadline = None
     while True:
         try:

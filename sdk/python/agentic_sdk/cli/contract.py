@@ -1,3 +1,5 @@
+"""`agentic test`: runs the contract tests against a running agent."""
+
 import asyncio
 from dataclasses import asdict
 from typing import Annotated

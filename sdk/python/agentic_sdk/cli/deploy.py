@@ -1,4 +1,4 @@
-"""From a folder, an address or a manifest to a release."""
+"""`agentic deploy`: releases an agent from a folder, a URL or a manifest."""
 
 import signal
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -98,8 +98,9 @@ class _Deployment:
         wanted, later = dict(plan.resources), {}
         new_agent = {} if agent else {"agents": [fields]}
         preview = await self._apply(wanted | new_agent, dry_run=True)
-        # Once an agent has asked for rights, a developer needs approval to give it an address.
-        # So a first release goes ahead of them, unless it needs them or nobody stays to ask.
+        # Once an agent has requested rights, a developer needs approval to give it an address. So a
+        # first release comes before that request, unless its pipeline needs the rights or the
+        # command is detached and could not request them later.
         is_first = not (plan.is_admin or (agent and agent["hasAddress"]))
         if is_first and not (self.detach or pipeline.get("evalSuiteId") or pipeline.get("signOff")):
             later = {kind: wanted.pop(kind) for kind in _RIGHTS if kind in wanted}
@@ -122,7 +123,7 @@ class _Deployment:
         return release
 
     def _pipeline(self, declared: card.Declared, agent: Agent | None) -> JsonObject:
-        """Where neither the card nor the project has one, the live version's checks go on."""
+        """Merges the card's and the project's pipeline. With neither, keeps the live version's."""
         on_card, in_file = declared.config.get("pipelineConfig"), self.settings.pipeline_config
         if on_card is None and in_file is None and agent:
             on_card = agent["config"].get("pipelineConfig")
@@ -131,16 +132,21 @@ class _Deployment:
         return (on_card or {}) | (in_file or {})
 
     async def _new_servers(self) -> list[project.ToolServer]:
-        """The live version uses those that exist, and the project's addresses are often local."""
+        """Returns the MCP servers that are not registered yet.
+
+        The others are left alone: the live version uses them, and the project's URLs are often
+        local.
+        """
         known = []
         with suppress(ForbiddenError):
             known = [server["name"] async for server in self.client.paginate("/api/mcp-servers")]
         return [server for server in self.settings.mcp_servers if server.name not in known]
 
     async def _existing(self, name: str) -> Agent | None:
-        """Refuses before anything is built or asked for."""
+        """Returns the agent if it exists, and fails early if it cannot be released now."""
         if agent := await agent_named(self.client, name):
-            await self.client.list_versions(agent["id"], limit=1)  # Only its owner may.
+            # This fails unless the caller owns the agent.
+            await self.client.list_versions(agent["id"], limit=1)
             await require_none_underway(self.client, agent["id"])
         return agent
 
@@ -166,7 +172,7 @@ def _report(changes: Iterable[Change]) -> None:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """asyncio puts off a Ctrl-C until the next await, which would be after the push."""
+    """Makes Ctrl-C act at once. asyncio would delay it to the next await, after the push."""
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         yield

@@ -1,3 +1,5 @@
+"""`agentic dev`: runs a project's programs, and restarts them when the code changes."""
+
 import os
 import signal
 import subprocess
@@ -22,7 +24,7 @@ def dev() -> None:
         code = watchfiles.PythonFilter(extra_extensions=tuple(RUNNERS))
         watching = watchfiles.watch(".", watch_filter=code, rust_timeout=200, yield_on_timeout=True)
         alive: dict[subprocess.Popen[bytes], Path] = {}
-        # Nothing starts until the watcher's first turn, so that no edit goes unseen.
+        # Start only once the watcher is running, so that no edit is missed.
         for turn, changes in enumerate(watching):
             if changes:
                 note(f"{os.path.relpath(min(changes)[1])} changed. Restarting.")

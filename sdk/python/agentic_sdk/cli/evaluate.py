@@ -1,4 +1,4 @@
-"""`agentic eval`: an evaluation as one step of a CI job."""
+"""`agentic eval`: runs an evaluation as one step of a CI job."""
 
 import asyncio
 from contextlib import suppress
@@ -54,7 +54,8 @@ def evaluate(
             message = f"No version of {agent_id} is live. Deploy one, or give --version."
             raise CommandError(message, "agent_has_no_address")
         if compare:
-            await client.compare_versions(agent_id, compare, compare)  # Refuses an unknown one.
+            # Fails if the version is unknown.
+            await client.compare_versions(agent_id, compare, compare)
         dataset_id = await _dataset_id(client, agent_id, dataset, judge_model)
         evaluation = await _evaluated(client, agent_id, dataset_id, version)
         cases = await patiently(partial(client.list_evaluated_cases, evaluation["id"]))
@@ -81,7 +82,7 @@ def evaluate(
 
 async def _dataset_id(client: PlatformClient, agent_id: str, given: str, judge: str | None) -> str:
     if (file := Path(given)).suffix.lower() in _SUFFIXES or file.name != given:
-        # Many projects have a cases.csv, and none is to replace another's.
+        # Many projects have a cases.csv, so the agent's id keeps their datasets apart.
         name = f"{agent_id}-{file.stem}"[:128]
         return (await datasets.upload(client, name, file, datasets.judged_by(judge)))["id"]
     if judge:
@@ -144,7 +145,7 @@ def _show_comparison(comparison: Comparison) -> None:
 
 
 def _clear(report: Path, dataset: str) -> None:
-    """A bad place is found now, and no earlier report outlasts this."""
+    """Removes any earlier report, and checks before the evaluation that the path is writable."""
     if report.is_file() and Path(dataset).is_file() and report.samefile(dataset):
         raise CommandError(f"{report} is the dataset. Choose another place for --junit.", "usage")
     if report.is_file() or not report.exists():

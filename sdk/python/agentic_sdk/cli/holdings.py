@@ -1,4 +1,4 @@
-"""What the platform holds for one agent."""
+"""Fetches an agent with its grants, delegates and skills."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from agentic_sdk.results import Agent
 Row = Mapping[str, Any]
 
 TARGETS = {"grants": "toolId", "delegates": "agentId", "skillAssignments": "skillId"}
-"""Each kind of thing that an agent is given, and the field that names the thing."""
+"""For each kind of resource that an agent is given, the field that names its target."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Holdings:
 
 
 def named(rows: Sequence[Row], reference: str | None) -> Row | None:
-    """An id goes before a name, as on the platform."""
+    """Finds a row by id first and then by name, as the platform does."""
     keys = ("id", "name", "callableName")
     return next((row for key in keys for row in rows if row.get(key, "") == reference), None)
 

@@ -1,4 +1,4 @@
-"""Building and pushing an agent's image with the `docker` program."""
+"""Builds and pushes an agent's image with the `docker` program."""
 
 import re
 import secrets
@@ -30,7 +30,10 @@ def require_means(registry: str, dockerfile: Path) -> None:
 
 
 def publish(registry: str, agent_name: str, dockerfile: Path) -> str:
-    """Returns the image's name: by its digest if there is one, since a tag can be moved."""
+    """Builds and pushes the image.
+
+    Returns its name, by digest if possible because tags can move.
+    """
     own = "-".join(re.findall("[a-z0-9]+", agent_name.lower())) or "agent"
     repository = f"{registry.rstrip('/')}/{own}"
     tagged = f"{repository}:{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
@@ -43,7 +46,7 @@ def publish(registry: str, agent_name: str, dockerfile: Path) -> str:
 
 
 def _docker(*arguments: str, remedy: str) -> str:
-    """Shows what it prints, and returns that."""
+    """Runs `docker`, and both prints and returns its output."""
     lines = []
     with subprocess.Popen(
         ["docker", *arguments],

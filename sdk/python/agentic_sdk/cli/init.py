@@ -1,3 +1,5 @@
+"""`agentic init`: creates a project from the template."""
+
 import re
 import shlex
 from importlib.resources import files

@@ -1,4 +1,4 @@
-"""An evaluation as the JUnit XML that CI systems show."""
+"""Writes an evaluation as a JUnit XML report for CI systems."""
 
 import json
 from collections.abc import Sequence
@@ -53,7 +53,7 @@ def _seconds(case: EvaluatedCase) -> float:
 
 
 def _add(parent: Element, tag: str, text: str = "", /, **attributes: object) -> Element:
-    """XML has no way to write most control characters, and ElementTree does not refuse them."""
+    """Adds an element, escaping control characters that XML forbids but ElementTree accepts."""
     element = SubElement(parent, tag, {k: harmless(str(v)) for k, v in attributes.items()})
     element.text = harmless(text)
     return element

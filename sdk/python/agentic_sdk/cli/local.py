@@ -1,4 +1,4 @@
-"""Finding the platform: by the environment, or by the file that `orchestrator serve` leaves."""
+"""Finds the platform from the environment, or from the file that `orchestrator serve` writes."""
 
 import json
 import os
@@ -18,16 +18,20 @@ def is_root() -> bool:
 
 
 def chosen_data_dir(given: Path | None = None) -> Path:
-    """Root's is a system directory: PostgreSQL runs as another user, to whom its home is closed."""
+    """Returns the data directory.
+
+    Root gets a system directory, because PostgreSQL runs as another user who cannot enter root's
+    home.
+    """
     usual = Path("/var/lib", APPLICATION) if is_root() else platformdirs.user_data_path(APPLICATION)
     return Path(given or os.environ.get(DATA_DIR_VARIABLE) or usual).expanduser().absolute()
 
 
 def local_server(data_dir: Path | None = None) -> tuple[str, str] | None:
-    """The address and the administrator's token of the `serve` that is running there."""
+    """Returns the URL and administrator's token of the `serve` that uses this data directory."""
     try:
         found = json.loads((chosen_data_dir(data_dir) / ADDRESS_FILE).read_bytes())
-        os.kill(found["pid"], 0)  # a killed server leaves its file behind
+        os.kill(found["pid"], 0)  # A killed server leaves its file behind.
     except OSError:
         return None
     return found["url"], found["token"]
@@ -38,7 +42,7 @@ def configured_url() -> str:
 
 
 def find_platform(data_dir: Path | None = None) -> tuple[str, str] | None:
-    """The address and the token of the configured platform, or else of the local `serve`."""
+    """Returns the URL and token of the configured platform, or else of the local `serve`."""
     url, token = configured_url(), os.environ.get("AGENTIC_TOKEN", "").strip()
     if url and token:
         return url, token

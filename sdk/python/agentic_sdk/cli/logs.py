@@ -1,3 +1,5 @@
+"""`agentic logs`: shows an agent's release stages, run steps and container output."""
+
 import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
@@ -47,13 +49,14 @@ class _Entry:
 
 
 class _Log:
-    """Remembers what it has shown, so that each look shows only what is new."""
+    """Remembers what it has shown, so that each poll prints only new entries."""
 
     def __init__(self, client: PlatformClient, agent_id: str, runs: int, lines: int):
         self._client, self._agent_id, self._runs, self._lines = client, agent_id, runs, lines
         self._has_looked = False
         self._newest_run: str | None = None
-        self._steps: dict[str, set[tuple[str, str]]] = {}  # Of each live run, with their statuses.
+        # The span ids and statuses already shown, for each live run.
+        self._steps: dict[str, set[tuple[str, str]]] = {}
         self._stages: set[tuple[str, str, str]] = set()
         self._last_line: dict[int, str] = {}
         self._faults: set[str] = set()
@@ -64,7 +67,7 @@ class _Log:
             for source in (self._of_runs, self._of_release, self._of_containers):
                 async for entry in source():
                     news.append(entry)
-        finally:  # What was found counts as shown, even if the server then went away.
+        finally:  # These entries are marked as shown, so print them even after a failure.
             for entry in sorted(news, key=lambda entry: datetime.fromisoformat(entry.at)):
                 if as_json:
                     print(json.dumps(entry.data), flush=True)
@@ -100,7 +103,7 @@ class _Log:
     async def _of_release(self) -> AsyncIterator[_Entry]:
         try:
             latest = await self._client.list_releases(self._agent_id, limit=1)
-        except ForbiddenError:  # A mere user still sees their own runs.
+        except ForbiddenError:  # An ordinary user can still see their own runs.
             return
         for release in latest:
             id, source = release["id"], f"release of version {release['version']}"
@@ -124,8 +127,8 @@ class _Log:
             async for entry in self._output():
                 yield entry
         except (ForbiddenError, NotFoundError):
-            pass  # Only the agent's owner sees them, and one can go between two requests.
-        except ApiError as error:  # The engine may be down.
+            pass  # Only the owner sees containers, and one can vanish between two requests.
+        except ApiError as error:  # The container engine may be down.
             warn({error.detail} - self._faults)
             self._faults.add(error.detail)
 

@@ -1,4 +1,4 @@
-"""How a program starts. However it ends, it shows no traceback."""
+"""The entry point of a command-line program. It turns errors into messages without a traceback."""
 
 import io
 import os
@@ -21,7 +21,7 @@ def launch(name: str, module: str) -> None:
 
 
 def _run(name: str, module: str) -> None:
-    # Imported here, so that a Ctrl-C while they load is caught too.
+    # Imported here so that a Ctrl-C during the import is caught too.
     from agentic_sdk.cli.output import complain
 
     app, debug = import_module(module).app, f"{name.upper()}_DEBUG"

@@ -1,4 +1,4 @@
-"""Which agent a command means."""
+"""Finds the agent that a command refers to, by name or from the current folder."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,7 +25,7 @@ async def registered(client: PlatformClient, name: str | None) -> Agent:
 
 
 async def id_in_manifest(client: PlatformClient, text: str, path: Path) -> str:
-    """The platform reads it, so that a mistake is named with its line. Nothing is saved."""
+    """Returns the manifest's agent id, using a dry-run import so that errors have line numbers."""
     found = await client.import_agents(texts={str(path): text}, dry_run=True, if_exists="skip")
     return found["agents"][0]["id"]
 

@@ -1,4 +1,4 @@
-"""All printing. Text goes through `text`, so it can hold neither markup nor a terminal escape."""
+"""Prints command output. All text passes through `text`, which disarms markup and escapes."""
 
 import json
 import re
@@ -11,12 +11,13 @@ from rich.table import Table
 from rich.text import Text
 
 Part: TypeAlias = str | tuple[str, str]
-"""Text, or text and its style."""
+"""Plain text, or a pair of text and its style."""
 
 console = Console(markup=False, highlight=False, emoji=False)
 _errors = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
-# Control characters but tab and newline, those that reorder or break a line, and non-characters.
+# Matches control characters (except tab and newline), bidirectional controls, line separators and
+# non-characters.
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
     "\ud800-\udfff\ufffe\uffff]"
@@ -53,12 +54,12 @@ def harmless(words: str) -> str:
 
 
 def say(*parts: Part, end: str = "\n") -> None:
-    """Leaves wrapping to the terminal, so that an id or a command can be copied whole."""
+    """Prints without wrapping, so that an id or a command can be copied in one piece."""
     console.print(text(*parts), end=end, soft_wrap=True)
 
 
 def narrate(*parts: Part) -> None:
-    """Prose, wrapped between words."""
+    """Prints prose, wrapped between words."""
     console.print(text(*parts))
 
 
@@ -67,7 +68,7 @@ def note(message: str) -> None:
 
 
 def progress(*parts: Part) -> None:
-    """On standard error, which leaves standard output to the result."""
+    """Prints to standard error, so that standard output holds only the result."""
     _errors.print(text(*parts), soft_wrap=True)
 
 
@@ -94,7 +95,7 @@ def styled(status: str) -> tuple[str, str]:
 
 
 def clipped(words: str, length: int) -> str:
-    """On one line."""
+    """Returns the text on one line, cut to `length` characters."""
     line = " ".join(words[: length * 8].split())
     return line if len(line) <= length and len(words) <= length * 8 else f"{line[: length - 1]}…"
 
@@ -104,7 +105,7 @@ def local_time(moment: str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
 
 
 def facts(rows: Sequence[tuple[Part, Part]]) -> Table:
-    """Labels beside values, which wrap and are never cut."""
+    """Returns a table of labels and values. Values wrap and are never cut."""
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="dim", overflow="fold", max_width=24)
     grid.add_column(overflow="fold")
@@ -114,7 +115,7 @@ def facts(rows: Sequence[tuple[Part, Part]]) -> Table:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[Part]], *, empty: str) -> None:
-    """One line a row however narrow the terminal, so that `grep` and `awk` work."""
+    """Prints one line per row, even on a narrow terminal, so that `grep` and `awk` work."""
     if not rows:
         say(empty)
         return

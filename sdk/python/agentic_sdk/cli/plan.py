@@ -1,4 +1,4 @@
-"""From what an agent declares to the configuration that gives it that."""
+"""Builds the configuration that gives an agent what its card declares."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from agentic_sdk.wire import JsonObject, on_wire
 
 
 class Plan:
-    """A card never rewrites a tool or a skill that is someone else's: other agents rely on it."""
+    """The resources to apply. Someone else's tool or skill is kept, as other agents rely on it."""
 
     def __init__(self, me: Caller, declared: Declared, held: Holdings | None):
         self.resources: dict[str, list[JsonObject]] = defaultdict(list)
@@ -102,8 +102,9 @@ class Plan:
 async def plan_for(
     client: PlatformClient, declared: Declared, servers: Sequence[ToolServer]
 ) -> Plan:
-    """All that the card asks for, but the agent itself."""
-    tools = await client.list_tools()  # First, since it says so if the caller is no developer.
+    """Plans everything that the card asks for, except the agent itself."""
+    # This goes first because its error tells a caller who is not a developer so.
+    tools = await client.list_tools()
     plan = Plan(await client.me(), declared, await holdings(client, declared.name))
     plan.add_servers(servers)
     plan.add_tools(tools)
@@ -113,7 +114,7 @@ async def plan_for(
 
 
 async def requests_of(client: PlatformClient, name: str, applied: Applied) -> list[str]:
-    """What waits for an administrator, with the route that approves it."""
+    """Lists the resources that await an administrator's approval, each with its approval route."""
     held = await holdings(client, name)
     ours = {change["id"] for change in applied["changes"] if change["resource"] == "tools"}
     tools = [tool for tool in await client.list_tools() if tool["id"] in ours]

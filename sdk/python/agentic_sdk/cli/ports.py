@@ -1,4 +1,4 @@
-"""A loopback port for a program that will listen on it later."""
+"""Reserves a loopback port for a program that will listen on it later."""
 
 import socket
 import sys
@@ -6,9 +6,9 @@ import weakref
 
 
 class HeldPort:
-    """While this lives, the system lends its port to nobody who asks for any free one.
+    """Keeps the system from assigning this port as a free one for as long as the object lives.
 
-    It never listens, so a server that names the port can bind it, with the usual SO_REUSEADDR.
+    The socket never listens, so a server can still bind the port by number with SO_REUSEADDR.
     """
 
     def __init__(self) -> None:
@@ -17,5 +17,5 @@ class HeldPort:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
         self.number: int = holder.getsockname()[1]
-        if sys.platform != "linux":  # Elsewhere the server could not bind beside it.
+        if sys.platform != "linux":  # On other systems the server could not bind it as well.
             holder.close()

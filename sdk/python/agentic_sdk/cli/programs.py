@@ -1,4 +1,4 @@
-"""Running a project's programs."""
+"""Starts and stops a project's programs."""
 
 import os
 import subprocess
@@ -15,7 +15,7 @@ RUNNERS = {
     ".py": (sys.executable,),
     ".js": ("node",),
     ".mjs": ("node",),
-    # Node 20 reads no TypeScript, and later ones fail on a type that is imported like a value.
+    # Node 20 cannot run TypeScript, and later versions fail on a type imported as a value.
     ".ts": ("node", "--import", "tsx"),
 }
 _SECONDS_TO_STOP = 5

@@ -1,4 +1,4 @@
-"""`agentic.yaml`: how to start an agent, where it is found, and how it is released."""
+"""Loads `agentic.yaml`, which says how to start, reach and release an agent."""
 
 from pathlib import Path
 from typing import Annotated

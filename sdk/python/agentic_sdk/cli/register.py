@@ -1,3 +1,5 @@
+"""`agentic register`: registers a running agent from its card."""
+
 from agentic_sdk.cli import card, project
 from agentic_sdk.cli.changes import DryRun, show_changes
 from agentic_sdk.cli.client import AsJson, call

@@ -1,4 +1,4 @@
-"""Following a release, and steering one that is under way."""
+"""`agentic release`: follows, resumes or cancels a release."""
 
 import asyncio
 import shlex
@@ -90,7 +90,7 @@ def conclude(release: Release, any_outcome: bool, as_json: bool) -> None:
 
 
 async def progress_of(client: PlatformClient, stage: Stage) -> str:
-    """Its detail, with how far its evaluation is, or where people are to answer."""
+    """Returns the stage's detail, with evaluation progress or links to pending surfaces."""
     words = [clipped(stage["detail"] or "", 1000)]
     if stage["status"] == "running" and stage["name"] != "contract_check":
         for id in stage["evaluationIds"]:
@@ -114,7 +114,7 @@ async def _line(client: PlatformClient, stage: Stage) -> list[Part]:
 async def _failed_cases(client: PlatformClient, evaluation_id: str) -> list[str]:
     try:
         cases = await client.list_evaluated_cases(evaluation_id)
-    except ForbiddenError as error:  # The agent's owner may have no right to the dataset.
+    except ForbiddenError as error:  # The agent's owner may not be allowed to read the dataset.
         return [error.detail]
     failed = [case for case in cases if case["passed"] is False]
     return [

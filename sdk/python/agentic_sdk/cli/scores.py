@@ -1,4 +1,4 @@
-"""Scores in words. A model's opinion never passes for a fact."""
+"""Formats evaluation scores. A score from a judge model is always labelled as an opinion."""
 
 from agentic_sdk.results import EvaluatedCase, Evaluation, Score
 

@@ -1,3 +1,5 @@
+"""`agentic status`: summarises an agent's version, rights, release, scores and runs."""
+
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -56,12 +58,12 @@ async def _fetch(client: PlatformClient, name: str | None) -> _Status:
     held = await holdings_of(client, await registered(client, name))
     id = held.agent["id"]
     it = _Status(held, await client.list_runs(agent_id=id, limit=_MOST_SHOWN))
-    with suppress(ForbiddenError):  # The rest is for the agent's owner.
+    with suppress(ForbiddenError):  # Only the agent's owner may see the rest.
         it.scores = await client.list_scores(id)
         it.release = next(iter(await client.list_releases(id, limit=1)), None)
         try:
             it.containers = await client.list_containers(id)
-        except ApiError as error:  # The engine may be down.
+        except ApiError as error:  # The container engine may be down.
             warn([error.detail])
     for stage in it.release["stages"] if it.release else ():
         if stage["status"] not in ("pending", "skipped"):

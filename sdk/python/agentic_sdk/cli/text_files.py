@@ -1,4 +1,4 @@
-"""Reading a file that a person names."""
+"""Reads a text file that is named on the command line."""
 
 import codecs
 from contextlib import suppress
@@ -10,7 +10,7 @@ _MAX_BYTES = 2**24
 
 
 def read(path: Path) -> str:
-    """UTF-8, or UTF-16 with its byte order mark. Any other encoding could only be guessed."""
+    """Reads UTF-8, or UTF-16 with a byte order mark. Other encodings could only be guessed."""
     try:
         with path.open("rb") as file:
             content = file.read(_MAX_BYTES + 1)
@@ -22,7 +22,7 @@ def read(path: Path) -> str:
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     with suppress(UnicodeDecodeError):
         text = content.decode("utf-16" if is_wide else "utf-8-sig")
-        if "\0" not in text[:100]:  # UTF-16 without its mark would pass for UTF-8.
+        if "\0" not in text[:100]:  # UTF-16 without a byte order mark can decode as UTF-8.
             return text
     problem = (
         'This is not plain UTF-8 text. Save it as UTF-8; a spreadsheet calls that "CSV UTF-8".'

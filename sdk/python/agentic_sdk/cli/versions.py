@@ -1,4 +1,4 @@
-"""An agent's versions: listing them, comparing two, and going back to one."""
+"""`agentic versions`, `diff` and `rollback`: list, compare and restore an agent's versions."""
 
 import json
 from collections.abc import Mapping

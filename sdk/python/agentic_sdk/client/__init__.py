@@ -1,4 +1,4 @@
-"""The API's client. Each area of the API is one base class, in a module of its own."""
+"""The API client. Each area of the API is a base class in its own module."""
 
 from agentic_sdk.client.attached import AttachedRuns
 from agentic_sdk.client.audit import Audit

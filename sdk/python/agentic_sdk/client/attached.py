@@ -1,4 +1,4 @@
-"""Runs whose caller stays with them to the end, and serves their tools."""
+"""Client methods that follow a run to its end and serve its local tools."""
 
 import asyncio
 from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -26,9 +26,9 @@ class AttachedRuns(Runs, Surfaces):
         tools: Iterable[Function] = (),
         timeout: float = 60,
     ):
-        """`tools` are the functions behind the manifests' `local` tools.
+        """`tools` are the functions that implement the manifests' `local` tools.
 
-        `timeout` is how many seconds of silence a request bears, beyond any `wait`.
+        `timeout` is how many seconds a request may be silent, in addition to any `wait`.
         """
         self._tools = _as_tools(by_name(tools))
         super().__init__(url, token, timeout=timeout)
@@ -45,14 +45,14 @@ class AttachedRuns(Runs, Surfaces):
     ) -> Run:
         """Returns the run once it has completed, or raises `RunFailedError`.
 
-        Leaving early, as on a timeout or Ctrl-C, cancels the run: it would wait for its tools
-        in vain, and hold up its session.
+        Leaving early, as on a timeout or Ctrl-C, cancels the run. Otherwise it would keep waiting
+        for its local tools and block its session.
         """
         tools = self._tools | _as_tools(client_tools or {})
         body = start_request(agent_id, input, options)
         if tools:
             body["clientTools"] = [tool.declaration for tool in tools.values()]
-        # Chosen here, so that the run can be cancelled even if its start is never answered.
+        # Choose the id here, so that the run can be cancelled even if the start gets no response.
         run_id = body.setdefault("id", str(uuid4()))
         starting = asyncio.create_task(self._start(body, str(uuid4())))
         try:
@@ -72,7 +72,10 @@ class AttachedRuns(Runs, Surfaces):
         on_surface: OnSurface | None = None,
         **options: Unpack[RunOptions],
     ) -> AsyncGenerator[Event]:
-        """As `run`, yielding its AG-UI events. A failure is raised after the last of them."""
+        """Works like `run`, but yields the AG-UI events.
+
+        A failure is raised after the last event.
+        """
         return reported(
             lambda report: self.run(
                 agent_id,
@@ -92,9 +95,10 @@ class AttachedRuns(Runs, Surfaces):
         on_surface: OnSurface | None = None,
         on_event: OnEvent | None = None,
     ) -> Run:
-        """As `run`, for a run whose process has gone. Leaving early does not cancel it.
+        """Works like `run` for an existing run whose client process has exited.
 
-        The calls that are open fail, since that process may have begun them.
+        Leaving early does not cancel the run. Its open tool calls fail, because the earlier process
+        may have started them.
         """
         tools = self._tools | _as_tools(client_tools or {})
         orphans = {each["id"] for each in await self.list_surfaces(status="pending", run_id=run_id)}
@@ -102,15 +106,15 @@ class AttachedRuns(Runs, Surfaces):
         return _completed(await self.get_run(run_id))
 
     async def _abandon(self, run_id: str, starting: asyncio.Task[Run] | None = None) -> None:
-        """Cancels the run. A start that is under way is waited for, so that it does not follow."""
+        """Cancels the run, after waiting for a pending start that could arrive later."""
         if starting:
             await asyncio.wait([starting], timeout=_CANCEL_SECONDS)
             if not starting.done():
                 starting.cancel()
             elif not starting.cancelled() and isinstance(starting.exception(), ApiError):
-                return  # It was refused, and the id may be another run's.
-        with suppress(Exception):  # What made the caller leave is what it is to hear of.
-            # A twin, since a stream that was broken off may be finalised after its client.
+                return  # The start was refused, and the id may belong to another run.
+        with suppress(Exception):  # The caller should see the original error, not this one.
+            # Use a clone, because an abandoned stream may be finalised after its client closes.
             async with asyncio.timeout(_CANCEL_SECONDS), self._twin() as client:
                 await client.cancel_run(run_id)
 

@@ -1,4 +1,4 @@
-"""Doing what a live run asks of its caller: its tool calls, and its questions for people."""
+"""Follows a live run, executing its local tool calls and passing on its questions."""
 
 import asyncio
 import inspect
@@ -14,9 +14,9 @@ from agentic_sdk.errors import ApiError, ConflictError
 from agentic_sdk.results import Event, JsonObject, Surface
 
 OnEvent: TypeAlias = Callable[[Event], object]
-"""May be async."""
+"""An event handler, which may be async."""
 OnSurface: TypeAlias = Callable[[Surface], object]
-"""May be async. True approves and False rejects; after anything else, the surface waits."""
+"""A surface handler, which may be async. True approves, False rejects, anything else waits."""
 
 _ORPHANED = "The program that serves this tool was away. The call may or may not have run."
 
@@ -29,7 +29,7 @@ class Attendant:
         on_surface: OnSurface | None,
         orphans: Collection[str] = (),
     ):
-        """`orphans` are the surfaces of calls that an earlier process may have begun."""
+        """`orphans` are the surface ids of calls that an earlier process may have started."""
         self._client = client
         self._tools = tools
         self._on_surface = on_surface
@@ -37,7 +37,7 @@ class Attendant:
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
     async def follow(self, events: AsyncGenerator[Event], on_event: OnEvent | None) -> None:
-        """Returns at the end of the events. What is still at work then is cancelled."""
+        """Handles the events until they end, and then cancels any task that is still running."""
         try:
             async with aclosing(events), asyncio.TaskGroup() as group:
                 async for event in events:
@@ -57,7 +57,7 @@ class Attendant:
             if id not in self._tasks:
                 self._tasks[id] = group.create_task(self._serve(id) if is_call else self._ask(id))
         elif is_call and surface["status"] != "resolved" and id in self._tasks:
-            self._tasks[id].cancel()  # Nobody waits for its result any more.
+            self._tasks[id].cancel()  # The run no longer waits for this result.
 
     async def _serve(self, id: str) -> None:
         if not (surface := await self._if_pending(id)) or not (call := surface["toolCall"]):
@@ -83,10 +83,11 @@ class Attendant:
                 await self._send(id, {"confirmed": verdict})
 
     async def _if_pending(self, id: str) -> Surface | None:
-        """A stream that was taken up again also tells of what has been settled since."""
+        """Returns the surface if it is still pending. A resumed stream replays old events."""
         surface = await retrying(partial(self._client.get_surface, id))
         return surface if surface["status"] == "pending" else None
 
     async def _send(self, id: str, context: JsonObject) -> None:
-        with suppress(ConflictError):  # It was settled otherwise, and the run goes on.
+        # The surface was resolved some other way, and the run continues.
+        with suppress(ConflictError):
             await retrying(partial(self._client.answer, id, context))

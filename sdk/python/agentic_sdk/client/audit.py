@@ -1,3 +1,5 @@
+"""Client methods for the audit trail."""
+
 import csv
 import json
 from collections.abc import AsyncIterator
@@ -23,7 +25,7 @@ class Audit(Connection):
         newest_first: bool = False,
         limit: int | None = None,
     ) -> list[AuditEvent]:
-        """A time without a zone is local time."""
+        """Lists the matching events. A time without a zone is taken as local time."""
         params = {
             "runId": run_id,
             "actor": actor,
@@ -37,7 +39,7 @@ class Audit(Connection):
     async def export_audit_trail(
         self, *, since: datetime | None = None, until: datetime | None = None, format: str = "jsonl"
     ) -> AsyncIterator[bytes]:
-        """The file as it arrives, in `jsonl` or `csv`. Raises at the end if it is incomplete."""
+        """Streams the export as `jsonl` or `csv`, and raises at the end if it is incomplete."""
         params, tail = given({**_span(since, until), "format": format}), b""
         with self._reaching():
             async with self._http.stream("GET", "/api/audit/export", params=params) as response:

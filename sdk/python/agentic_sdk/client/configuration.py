@@ -1,3 +1,5 @@
+"""Client methods for agents, tools, grants and skills."""
+
 from collections.abc import Mapping, Sequence
 from typing import cast
 
@@ -27,10 +29,10 @@ class Configuration(Connection):
         prune: bool = False,
         merge: bool = False,
     ) -> Applied:
-        """Makes the configuration match, wholly or not at all.
+        """Makes the configuration match `resources`, in one transaction.
 
-        `prune` deletes what is not listed, of the kinds of resource that are. With `merge`, a
-        field that is left out keeps its value.
+        `prune` deletes unlisted resources of the kinds that are listed. With `merge`, an omitted
+        field keeps its value.
         """
         body = {"resources": dict(resources), "dryRun": dry_run, "prune": prune, "merge": merge}
         return cast(Applied, await self.post("/api/apply", body))
@@ -54,7 +56,10 @@ class Configuration(Connection):
         permissions: Sequence[str] = ("read", "execute"),
         conditions: JsonObject | None = None,
     ) -> Grant:
-        """A developer's grant is `requested` until an administrator approves it."""
+        """Grants the tool.
+
+        A developer's grant is `requested` until an administrator approves it.
+        """
         body = {"agentId": agent_id, "permissions": list(permissions), "conditions": conditions}
         return cast(Grant, await self.post(f"/api/tools/{segment(tool_id)}/grants", given(body)))
 
@@ -73,7 +78,7 @@ class Configuration(Connection):
     async def assign_skill(
         self, agent_id: str, skill_id: str, version: int | None = None
     ) -> SkillAssignment:
-        """Without a `version`, the agent always gets the latest."""
+        """Assigns the skill. Without a `version`, the agent always gets the latest one."""
         path, body = _skills_of(agent_id), given({"skillId": skill_id, "version": version})
         return cast(SkillAssignment, await self.post(path, body))
 

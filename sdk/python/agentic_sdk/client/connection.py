@@ -1,4 +1,4 @@
-"""Requests, errors and paging, for any route."""
+"""The client's base class, which sends requests, raises errors and pages through lists."""
 
 import copy
 import json as jsonlib
@@ -14,7 +14,7 @@ import httpx
 from agentic_sdk.errors import BY_STATUS, ApiError, NotFoundError, PlatformError, UnreachableError
 
 Params: TypeAlias = Mapping[str, str | float | None]
-"""Those that are None are left out."""
+"""Query parameters. A value of None is left out."""
 
 CONNECT_SECONDS = 5
 LARGEST_PAGE = 1000
@@ -23,7 +23,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 class Connection:
     def __init__(self, url: str, token: str | None = None, *, timeout: float = 60):
-        """`timeout` is how many seconds of silence a request bears, beyond any `wait`."""
+        """`timeout` is how many seconds a request may be silent, in addition to any `wait`."""
         self._http = http_client(url, token, timeout)
         self.url = str(self._http.base_url).rstrip("/")
         self._token = token
@@ -39,7 +39,7 @@ class Connection:
         await self._http.aclose()
 
     def _twin(self) -> Self:
-        """The same client for another event loop, to which connections are tied."""
+        """Returns a copy with its own connections, because connections belong to one event loop."""
         twin = copy.copy(self)
         twin._http = http_client(self.url, self._token, self._timeout)
         return twin
@@ -65,7 +65,7 @@ class Connection:
         params: Params | None = None,
         headers: Mapping[str, str] | None = None,
     ) -> Any:
-        """Returns the answer's JSON, or None where it has no body."""
+        """Returns the response's JSON, or None if it has no body."""
         if not path.startswith("/"):
             raise ValueError(f"A path starts with a slash, as in /api/runs; {path!r} does not.")
         query = given(params or {})
@@ -96,7 +96,7 @@ class Connection:
         limit: int | None = None,
         page_size: int = LARGEST_PAGE,
     ) -> AsyncIterator[Any]:
-        """Each item of a list, up to `limit`, fetching pages as they are needed."""
+        """Yields up to `limit` items of a list, fetching pages as they are needed."""
         cursor, left = None, limit
         while left is None or left > 0:
             size = min(left or page_size, page_size)
@@ -149,7 +149,7 @@ def http_client(url: str, token: str | None, timeout: float | None) -> httpx.Asy
         base_url=address.copy_with(userinfo=b""),
         headers={"Authorization": f"Bearer {token}"} if token else {},
         timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
-        # A proxy from the environment would be handed the token, and cannot reach this machine.
+        # A proxy from the environment would see the token, and could not reach loopback anyway.
         trust_env=address.host not in _LOOPBACK,
         verify=_trusted_roots(),
     )
@@ -157,7 +157,7 @@ def http_client(url: str, token: str | None, timeout: float | None) -> httpx.Asy
 
 @cache
 def _trusted_roots() -> ssl.SSLContext:
-    """Loading them takes longer than a request, and each delegation has a client of its own."""
+    """Caches the root certificates, which load slowly. Each delegation has its own client."""
     return httpx.create_ssl_context()
 
 
@@ -166,7 +166,7 @@ def given(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def segment(id: str) -> str:
-    """An id as one step of a path. Servers decode %2F before routing, so quoting is not enough."""
+    """Quotes an id for use in a path. Slashes are refused, as servers decode %2F before routing."""
     if "/" in id or not id.strip("."):
         raise NotFoundError(f"Nothing has the id {id!r}.", code="not_found", status=404)
     return quote(id, safe="", errors="replace")

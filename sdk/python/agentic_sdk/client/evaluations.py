@@ -1,3 +1,5 @@
+"""Client methods for datasets and evaluations."""
+
 from collections.abc import Sequence
 from typing import cast
 
@@ -15,9 +17,10 @@ class Evaluations(Connection):
         run_ids: Sequence[str] | None = None,
         terms: JsonObject | None = None,
     ) -> Dataset:
-        """From CSV or JSON Lines, which errors call `source`, or from completed runs.
+        """Imports a dataset from CSV or JSON Lines `text`, or from completed runs.
 
-        A dataset of that name gets the new cases, and keeps the `terms` that are left out.
+        Errors refer to the text as `source`. An existing dataset of that name gets the new cases,
+        and keeps any `terms` that are omitted.
         """
         runs = None if run_ids is None else list(run_ids)
         body = given({"name": name, "text": text, "source": source, "runIds": runs})
@@ -30,7 +33,7 @@ class Evaluations(Connection):
         return cast(Evaluation, await self.post("/api/evaluations", body))
 
     async def get_evaluation(self, evaluation_id: str, *, wait: float = 0) -> Evaluation:
-        """Waits up to `wait` seconds for it to end."""
+        """Returns the evaluation, after waiting up to `wait` seconds for it to end."""
         return cast(Evaluation, await self.get(_path(evaluation_id), params={"wait": wait}))
 
     async def cancel_evaluation(self, evaluation_id: str) -> Evaluation:
@@ -44,7 +47,7 @@ class Evaluations(Connection):
         return cast(Comparison, await self.get(path, params={"before": before_id}))
 
     async def list_scores(self, agent_id: str) -> list[Evaluation]:
-        """The latest evaluation of each version on each dataset, newest version first."""
+        """Returns the latest evaluation of each version on each dataset, newest version first."""
         return await self._list(f"/api/agents/{segment(agent_id)}/scores", {}, None)
 
 

@@ -1,3 +1,5 @@
+"""Client methods that import agents, sessions and memory."""
+
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, TypeAlias, cast
@@ -23,9 +25,9 @@ class Imports(Connection):
         dry_run: bool = False,
         if_exists: IfExists = "version",
     ) -> ImportedAgents:
-        """Imports manifests, all or none: files, those beneath folders, and YAML `texts`.
+        """Imports manifests from files, folders and YAML `texts`, in one transaction.
 
-        Where `texts` is a mapping, its keys name them in errors.
+        If `texts` is a mapping, errors refer to each text by its key.
         """
         if not isinstance(texts, Mapping):
             listed = [texts] if isinstance(texts, str) else texts
@@ -42,7 +44,7 @@ class Imports(Connection):
         dry_run: bool = False,
         if_exists: IfExists = "version",
     ) -> ImportedSessions:
-        """Each is `{id, agentId, userId?, ownerId?, messages}`, with AG-UI messages."""
+        """Each session is `{id, agentId, userId?, ownerId?, messages}`, with AG-UI messages."""
         answers = await self._import(
             "/api/sessions/import", "sessions", sessions, dry_run, ifExists=if_exists
         )
@@ -51,7 +53,7 @@ class Imports(Connection):
     async def import_memory(
         self, entries: Iterable[JsonObject], *, dry_run: bool = False
     ) -> ImportedMemory:
-        """What is remembered already is not added again."""
+        """Imports memory entries, skipping those that are already stored."""
         answers = await self._import("/api/memory/import", "entries", entries, dry_run)
         ids = [id for answer in answers for id in answer["ids"]]
         return {"ids": ids, "added": sum(answer["added"] for answer in answers)}
@@ -59,7 +61,7 @@ class Imports(Connection):
     async def _import(
         self, path: str, key: str, items: Iterable[JsonObject], dry_run: bool, **fields: str
     ) -> list[Any]:
-        """What needs several requests is checked whole before any of it is saved."""
+        """Sends the items in batches. If there are several, a dry run validates them all first."""
         batches = list(_batches(items))
 
         async def send(dry: bool) -> list[Any]:

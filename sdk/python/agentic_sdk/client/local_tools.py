@@ -1,4 +1,4 @@
-"""A typed function as a tool that runs in the caller's own process."""
+"""Turns a typed function into a tool that runs in the caller's own process."""
 
 import asyncio
 import inspect
@@ -46,7 +46,7 @@ class LocalTool:
         self.declaration = {"name": name, "description": description, "inputSchema": schema}
 
     async def answer(self, arguments: JsonObject) -> JsonObject:
-        """Runs the function, and gives its `result` or its `error`."""
+        """Runs the function, and returns its `result` or its `error`."""
         from pydantic import ValidationError
         from pydantic_core import to_json
 
@@ -56,8 +56,8 @@ class LocalTool:
         except (Exception, asyncio.CancelledError) as error:
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
-                raise  # The call itself is cancelled, and not just something that it awaited.
-            # The title tells the model's own arguments from data that the function validated.
+                raise  # This call was cancelled, not just something that it awaited.
+            # The title distinguishes invalid arguments from a validation error inside the function.
             if isinstance(error, ValidationError) and error.title == self._adapter.validator.title:
                 return {"error": f"ValidationError: {error}"}
             return {"error": for_model(error)}
@@ -69,14 +69,14 @@ class LocalTool:
 
 
 async def outcome_of(function: Function, argument: object, *, is_async: bool = False) -> Any:
-    """What is not async goes to a thread, where it holds up no other call."""
+    """Calls the function. A synchronous one runs in a thread, so that it blocks no other call."""
     if is_async or inspect.iscoroutinefunction(function):
         return await function(argument)
 
     def call() -> Any:
         try:
             return function(argument)
-        except StopIteration as error:  # A future cannot hold it, and would never be done.
+        except StopIteration as error:  # A future cannot hold this and would never finish.
             raise RuntimeError("The function raised StopIteration") from error
 
     result = await asyncio.to_thread(call)

@@ -1,3 +1,5 @@
+"""Client methods for releases, versions and containers."""
+
 from typing import cast
 
 from agentic_sdk.client.connection import Connection, given, segment
@@ -23,9 +25,10 @@ class Releases(Connection):
         pipeline: JsonObject | None = None,
         resources: JsonObject | None = None,
     ) -> Release:
-        """`changes` are fields of the agent. `manifest` is YAML, which errors call `source`.
+        """Starts a release that applies `changes` to the agent's fields.
 
-        `resources` are tools, grants and skills as in `apply`, undone if the release fails.
+        `manifest` is YAML, which errors refer to as `source`. `resources` are tools, grants and
+        skills as in `apply`, and are undone if the release fails.
         """
         body = {
             "agent": changes,
@@ -36,26 +39,26 @@ class Releases(Connection):
         return cast(Release, await self.post(f"{_agent(agent_id)}/releases", given(body)))
 
     async def get_release(self, release_id: str, *, wait: float = 0) -> Release:
-        """Waits up to `wait` seconds for it to end or halt."""
+        """Returns the release, after waiting up to `wait` seconds for it to end or halt."""
         return cast(Release, await self.get(_release(release_id), params={"wait": wait}))
 
     async def list_releases(self, agent_id: str, *, limit: int | None = None) -> list[Release]:
-        """Newest first."""
+        """Lists the agent's releases, newest first."""
         return await self._list("/api/releases", {"agentId": agent_id}, limit)
 
     async def resume_release(self, release_id: str) -> Release:
-        """Takes a halted release past the stage that failed."""
+        """Continues a halted release past the stage that failed."""
         return cast(Release, await self.post(f"{_release(release_id)}/resume"))
 
     async def cancel_release(self, release_id: str) -> Release:
         return cast(Release, await self.post(f"{_release(release_id)}/cancel"))
 
     async def roll_back(self, agent_id: str, version: int | None = None) -> Agent:
-        """With no `version`: ends a canary, or else goes back by one."""
+        """Rolls back to `version`. By default it ends a canary, or else goes back one version."""
         return cast(Agent, await self.post(f"{_agent(agent_id)}/rollback", {"version": version}))
 
     async def list_versions(self, agent_id: str, *, limit: int | None = None) -> list[Version]:
-        """Newest first."""
+        """Lists the agent's versions, newest first."""
         return await self._list(f"{_agent(agent_id)}/versions", {}, limit)
 
     async def compare_versions(self, agent_id: str, before: int, after: int) -> Differences:
@@ -68,7 +71,7 @@ class Releases(Connection):
     async def read_container_output(
         self, agent_id: str, version: int, *, tail: int | None = None, since: str | None = None
     ) -> list[OutputLine]:
-        """To follow it, give the `at` of the last line as `since`."""
+        """Returns the container's output. To follow it, pass the last line's `at` as `since`."""
         path = f"{_agent(agent_id)}/containers/{version}/logs"
         found = await self.get(path, params={"tail": tail, "since": since})
         return cast(list[OutputLine], found["items"])

@@ -1,4 +1,4 @@
-"""Repeating a request that is safe to repeat."""
+"""Retries requests that are safe to repeat."""
 
 import asyncio
 import time
@@ -17,7 +17,7 @@ _LONGEST_PAUSE_SECONDS = 1
 
 
 def is_outage(error: PlatformError) -> bool:
-    """After such an error, the request may or may not have taken effect."""
+    """Returns whether the error leaves it unknown if the request took effect."""
     return error.status >= 500 if isinstance(error, ApiError) else True
 
 
@@ -33,7 +33,7 @@ async def retrying(
     request: Callable[[], Awaitable[T]],
     should_retry: Callable[[PlatformError], bool] = is_temporary,
 ) -> T:
-    """Keeps trying for a minute from the first failure, which outlasts a server's restart."""
+    """Retries for a minute after the first failure, which is longer than a server's restart."""
     deadline, pause = None, _FIRST_PAUSE_SECONDS
     while True:
         try:

@@ -1,3 +1,5 @@
+"""Client methods for runs and sessions."""
+
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
@@ -53,12 +55,12 @@ class Runs(Connection):
         idempotency_key: str | None = None,
         **options: Unpack[RunOptions],
     ) -> Run:
-        """Returns at once. Nobody serves this run's local tools: for those, use `run`."""
+        """Starts a run and returns at once. If the agent has local tools, use `run` instead."""
         body = start_request(agent_id, input, options)
         return await self._start(body, idempotency_key or str(uuid4()))
 
     async def _start(self, body: JsonObject, key: str) -> Run:
-        """Repeats the request under one key until it is answered, since the run may exist."""
+        """Retries under one idempotency key until there is a response, as the run may exist."""
         headers, may_exist = {"Idempotency-Key": key}, False
 
         async def send() -> Run:
@@ -90,11 +92,14 @@ class Runs(Connection):
         return cast(Run, await self.get(_path(run_id)))
 
     async def get_trace(self, run_id: str) -> Trace:
-        """The spans of the run and of all beneath it, as far as they have come."""
+        """Returns the spans so far of the run and of its descendants."""
         return cast(Trace, await self.get(f"{_path(run_id)}/trace"))
 
     async def wait_for_run(self, run_id: str) -> Run:
-        """Returns once it has ended or needs a person. Bound it with `asyncio.timeout`."""
+        """Returns once the run has ended or needs a person.
+
+        Limit the wait with `asyncio.timeout`.
+        """
         while True:
             run: Run = await self.get(_path(run_id), params={"wait": LONGEST_WAIT_SECONDS})
             if run["status"] not in ("queued", "running"):
@@ -108,7 +113,7 @@ class Runs(Connection):
         session_id: str | None = None,
         limit: int | None = None,
     ) -> list[Run]:
-        """Newest first."""
+        """Lists the matching runs, newest first."""
         params = {"status": status, "agentId": agent_id, "sessionId": session_id}
         return await self._list("/api/runs", params, limit)
 
@@ -135,13 +140,13 @@ class Runs(Connection):
         await self.post(f"/api/sessions/{segment(session_id)}/keep", body)
 
     async def stream_run(self, run_id: str, *, patience: float = 60) -> AsyncGenerator[Event]:
-        """Each of the run's AG-UI events once, from its start to RUN_FINISHED or RUN_ERROR.
+        """Yields each of the run's AG-UI events once, up to RUN_FINISHED or RUN_ERROR.
 
-        A stream that breaks is taken up where it left off, unless the server stays away for
-        `patience` seconds.
+        A broken stream resumes where it left off, unless the server is unreachable for `patience`
+        seconds.
         """
         last_id, pause = "", _FIRST_PAUSE_SECONDS
-        deadline: float | None = 0  # A server that was never there is not waited for.
+        deadline: float | None = 0  # Do not wait for a server that has never responded.
         while True:
             try:
                 async with aclosing(self._events(run_id, last_id)) as events:
@@ -163,7 +168,7 @@ class Runs(Connection):
             pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
     async def _events(self, run_id: str, last_id: str) -> AsyncGenerator[ServerSentEvent | None]:
-        """One connection's events, after a None that says that it is open."""
+        """Yields None once the connection is open, and then that connection's events."""
         path, headers = f"{_path(run_id)}/events", {"Last-Event-ID": last_id} if last_id else {}
         with self._reaching():
             async with aconnect_sse(self._http, "GET", path, headers=headers) as source:

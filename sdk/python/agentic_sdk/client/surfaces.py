@@ -1,3 +1,5 @@
+"""Client methods for surfaces, which are the approvals and questions that wait for a person."""
+
 from typing import cast
 
 from agentic_sdk.client.connection import Connection, given, segment
@@ -18,7 +20,10 @@ class Surfaces(Connection):
     async def approve(
         self, surface_id: str, *, reason: str | None = None, edited_args: JsonObject | None = None
     ) -> Surface:
-        """The surface stays pending short of its quorum. `edited_args` replaces all arguments."""
+        """Votes to approve. The surface stays pending until it reaches its quorum.
+
+        `edited_args` replaces all of the call's arguments.
+        """
         context = {"confirmed": True, "reason": reason, "editedArgs": edited_args}
         return await self.answer(surface_id, given(context))
 

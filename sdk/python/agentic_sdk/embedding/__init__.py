@@ -1,4 +1,4 @@
-"""An orchestrator that lives as long as a block of the program that uses it."""
+"""Runs an orchestrator for the duration of an `async with` block."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping
@@ -21,9 +21,10 @@ async def embedded(
     data_dir: StrPath | None = None,
     env: Mapping[str, str] | None = None,
 ) -> AsyncIterator[PlatformClient]:
-    """Starts `orchestrator serve`, imports the manifests, and yields its administrator's client.
+    """Starts `orchestrator serve`, imports the manifests, and yields an administrator's client.
 
-    Without `data_dir`, nothing outlasts the block. `env` adds to the server's environment.
+    Without `data_dir`, all data is deleted when the block ends. `env` adds to the server's
+    environment.
     """
     manifests = await asyncio.to_thread(read_manifests, agents)
     async with (

@@ -1,4 +1,4 @@
-"""`orchestrator serve` as a child process. With threads, so that it outlasts any event loop."""
+"""Runs `orchestrator serve` as a child process. It uses threads to outlive any event loop."""
 
 import asyncio
 import json
@@ -39,7 +39,8 @@ class Child:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             bufsize=0,
-            start_new_session=True,  # A Ctrl-C is the parent's, which may still need its server.
+            # Ctrl-C goes only to the parent, which may still need the server.
+            start_new_session=True,
         )
         self._token = environment.get("ORCHESTRATOR_ADMIN_TOKEN", "")
         self._server: Server | None = None
@@ -54,7 +55,7 @@ class Child:
         return self._process.poll() is not None
 
     def ready(self) -> Server:
-        """Blocks until it takes requests."""
+        """Blocks until the server accepts requests."""
         self._settled.wait()
         if self._server:
             return self._server
@@ -63,9 +64,9 @@ class Child:
         raise PlatformError(f"The embedded orchestrator did not start. {cause}", code="not_started")
 
     def stop(self) -> None:
-        """Blocks until it has gone. It may be called again."""
+        """Blocks until the server has exited. It is safe to call twice."""
         assert self._process.stdin
-        # Closing is not enough where a forked process holds the pipe too.
+        # Closing the pipe is not enough if a forked process also holds it.
         with suppress(BrokenPipeError, ValueError), self._process.stdin as pipe:
             pipe.write(b"\n")
         try:
@@ -88,7 +89,7 @@ class Child:
         with log:
             for raw in log:
                 self._last_lines.append(line := raw.decode(errors="replace").rstrip())
-                # What it says while it starts is progress, or ends up in the error.
+                # Lines logged during startup are progress, or are included in the error.
                 logger.log(logging.WARNING if self._server else logging.INFO, "%s", line)
 
 
@@ -104,7 +105,7 @@ async def running(
 
 
 def _program() -> str:
-    """This environment's own comes first, also where the environment is not activated."""
+    """Finds `orchestrator`, preferring this environment's own even if it is not activated."""
     folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     if program := shutil.which("orchestrator", path=folders):
         return program

@@ -1,4 +1,4 @@
-"""What an embedded server gets of its parent's environment."""
+"""Builds the environment variables of an embedded server."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from agentic_sdk.providers import PROVIDERS
 
 _PREFIX = "ORCHESTRATOR_"
-# The other settings describe some deployment, whose database a script must never join by accident.
+# Other settings may describe a real deployment, whose database a script must not use by accident.
 _INHERITED = (
     "CACHE_DIR",
     "CREDENTIAL_ENV",
@@ -38,5 +38,5 @@ def child_environment(manifests: Iterable[str], extra: Mapping[str, str]) -> dic
 
 
 def _is_inherited(name: str) -> bool:
-    name = name.upper()  # The server reads its settings in any letter case.
+    name = name.upper()  # The server's settings are case-insensitive.
     return not name.startswith(_PREFIX) or name.removeprefix(_PREFIX) in _INHERITED

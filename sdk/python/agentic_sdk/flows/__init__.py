@@ -1,4 +1,4 @@
-"""Flows as ordinary async functions, in which each call of an agent is one governed run."""
+"""Flows are ordinary async functions in which each agent call is one governed run."""
 
 from agentic_sdk.flows.agent import Agent
 from agentic_sdk.flows.events import (

@@ -1,4 +1,4 @@
-"""An agent that Python code describes, and calls like a function."""
+"""An agent that is defined in Python and called like a function."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -28,7 +28,7 @@ class Agent(Generic[T]):
         tools: Iterable[Function | JsonObject] = (),
         model_settings: ModelSettings | None = None,
     ):
-        """It becomes an `llm` manifest. A tool is a function, or an item of its `tools`."""
+        """Defines an `llm` manifest. Each tool is a function or an item of a manifest's `tools`."""
         if not (id := id_for(name)):
             raise ValueError(f"An agent's name needs a letter or a digit, and {name!r} has none.")
         if not isinstance(instructions, str):
@@ -48,7 +48,7 @@ class Agent(Generic[T]):
         }
         if declared:
             manifest["tools"] = declared
-        # Providers hold a reply only to the schema of an object with fields.
+        # Providers enforce an output schema only if it is an object with properties.
         is_wrapped = output is not None and "properties" not in output.json_schema()
         if output_type and is_wrapped:
             output = _adapter(create_model("Reply", value=(output_type, ...)))
@@ -60,18 +60,18 @@ class Agent(Generic[T]):
     def registered(
         cls, agent_id: str, *, output_type: type[T] | None = None, tools: Iterable[Function] = ()
     ) -> "Agent[T]":
-        """An agent of any kind that the platform has already. Nothing is imported."""
+        """Refers to an agent of any kind that is already registered. Nothing is imported."""
         agent = cls.__new__(cls)
         agent._definition = Definition(agent_id, None, by_name(tools), _adapter(output_type))
         return agent
 
     @property
     def id(self) -> str:
-        """What grants, policies and budgets call it."""
+        """The id that grants, policies and budgets use for this agent."""
         return self._definition.id
 
     def __call__(self, input: Input) -> ExecutionSpec[T]:
-        """Nothing runs until it is awaited."""
+        """Describes a call. Nothing runs until the result is awaited."""
         return ExecutionSpec(self._definition, input)
 
 

@@ -1,4 +1,4 @@
-"""The platform of a flow that was given no client."""
+"""Provides the client for a flow that was not given one."""
 
 import asyncio
 import atexit
@@ -21,7 +21,7 @@ async def default_client() -> PlatformClient:
 
 
 def _shared_child() -> Child:
-    """One for the whole process, so that a session outlasts a call of its runner."""
+    """Returns one server for the whole process, so that sessions last across runner calls."""
     global _child
     with _lock:
         if _child is None or _child.has_exited:

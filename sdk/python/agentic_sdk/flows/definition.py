@@ -1,4 +1,4 @@
-"""What the platform must know of an agent before it can run, and telling it once."""
+"""An agent's definition, which is imported to the platform before its first run."""
 
 import asyncio
 import hashlib
@@ -28,15 +28,15 @@ _MAX_IMPORTS = 10
 class Definition(Generic[T]):
     id: str
     manifest: str | None
-    """None for an agent that is registered already."""
+    """This is None for an agent that is already registered."""
     functions: Mapping[str, Function]
     output: TypeAdapter[Any] | None
     is_wrapped: bool = False
-    """Whether the result is the `value` of what `output` reads."""
+    """Whether `output` parses a wrapper object whose `value` is the result."""
 
     @property
     def has_tools(self) -> bool:
-        """A registered agent may have any."""
+        """Whether the agent may have tools. A registered agent is assumed to have them."""
         return self.manifest is None or "tools" in json.loads(self.manifest)
 
     def result_of(self, run: Run) -> T:
@@ -57,7 +57,7 @@ def id_for(name: str) -> str:
     id = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip(".-")
     if name.isascii():
         return id
-    # Two names in another script would otherwise share an id.
+    # Without the hash, two non-ASCII names could share an id.
     return f"{id or 'agent'}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
@@ -75,9 +75,9 @@ _lock = threading.Lock()
 async def run_as_defined(
     definition: Definition[Any], client: PlatformClient, run: Callable[[int | None], Awaitable[Run]]
 ) -> Run:
-    """Imports it on first use, and again if another program has replaced it since.
+    """Runs the agent, importing it on first use and again if another program has replaced it.
 
-    `run` is given the version on which the start must insist.
+    `run` receives the agent version that the start request must require.
     """
     if definition.manifest is None:
         return await run(None)
@@ -97,7 +97,7 @@ async def run_as_defined(
 
 
 async def _import(id: str, manifest: str, client: PlatformClient) -> int:
-    """Returns its version. While the change waits for approval, the live one is not ours."""
+    """Imports the manifest and returns its version. Fails if the change awaits approval."""
     imported = await client.import_agents(texts={f"Agent({id!r})": manifest})
     if imported["warnings"]:
         stored = await client.get(f"/api/agents/{segment(id)}")
@@ -112,7 +112,7 @@ async def _import(id: str, manifest: str, client: PlatformClient) -> int:
 
 @contextmanager
 def _in_use(id: str, manifest: str, client: PlatformClient) -> Iterator[_Imported]:
-    """Two definitions of one name would keep replacing each other, so the second is refused."""
+    """Refuses a second definition of one name, as the two would keep replacing each other."""
     key = client.url, client._token, id
     with _lock:
         known = _imported.get(key)

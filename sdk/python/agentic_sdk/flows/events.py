@@ -1,4 +1,4 @@
-"""What a flow tells its handler."""
+"""The events that a flow sends to its handler, and the default handler."""
 
 import time
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class PhaseEnded(_Timed):
 
 @dataclass(frozen=True)
 class TextDelta(_Timed):
-    """A piece of what a `stream()` call says on its way. Only its `AgentResult` is final."""
+    """A piece of text from a `stream()` call. Only the call's `AgentResult` is final."""
 
     delta: str
     agent: str
@@ -45,4 +45,4 @@ class AgentResult(_Timed):
 
 Event: TypeAlias = PhaseStarted | PhaseEnded | TextDelta | AgentResult
 Handler: TypeAlias = Callable[[Event], object]
-"""May be async."""
+"""An event handler, which may be async."""

@@ -1,4 +1,4 @@
-"""One call of an agent, from its description to its result."""
+"""Describes and runs one call of an agent."""
 
 import asyncio
 from collections.abc import Generator
@@ -15,7 +15,7 @@ from agentic_sdk.results import Event, Run
 T = TypeVar("T")
 
 
-# By identity, since `asyncio.gather` runs equal awaitables only once.
+# Compare by identity, because `asyncio.gather` runs equal awaitables only once.
 @dataclass(frozen=True, eq=False)
 class ExecutionSpec(Generic[T]):
     """Each method returns a changed copy, and each `await` is one run."""
@@ -37,15 +37,15 @@ class ExecutionSpec(Generic[T]):
         return replace(self, is_silent=True)
 
     def isolated(self) -> Self:
-        """Sees only its input, and adds nothing to the history. It outranks `snapshot`."""
+        """Gives the agent only its input, and adds nothing to the history. Overrides `snapshot`."""
         return replace(self, is_isolated=True)
 
     def snapshot(self) -> Self:
-        """Sees the history as of its start, and adds nothing to it."""
+        """Gives the agent the history as of the call's start, and adds nothing to it."""
         return replace(self, is_snapshot=True)
 
     def max_turns(self, max_turns: int) -> Self:
-        """Lowers the agent's own limit on calls of its model."""
+        """Lowers the agent's own limit on model calls."""
         if max_turns < 1:
             raise ValueError(f"max_turns must be at least 1, not {max_turns}.")
         return replace(self, max_turns_limit=max_turns)

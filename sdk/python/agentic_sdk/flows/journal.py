@@ -1,4 +1,4 @@
-"""A file for each unfinished flow, which lets a later process resume it. It holds only ids."""
+"""Keeps a file of ids for each unfinished flow, so that a later process can resume it."""
 
 import os
 import sqlite3
@@ -22,12 +22,12 @@ class Call(NamedTuple):
     id: str
     run_id: str
     is_sequential: bool
-    """Whether the flow's own task made it, so that its place in the order is certain."""
+    """Whether the flow's main task made the call, which makes its order deterministic."""
     has_started: bool = False
 
 
 class Journal:
-    """SQLite's lock ends with its process, which tells a crashed flow from one still running."""
+    """A SQLite file. Its lock ends with the process, which distinguishes crashed from running."""
 
     def __init__(self, path: Path):
         self.path = path
@@ -37,14 +37,14 @@ class Journal:
 
     @classmethod
     def open(cls, conversation: str, message: str) -> Self:
-        """Takes over the journal that a flow left for this message, or else begins a new one.
+        """Takes over an earlier flow's journal for this message, or else starts a new one.
 
-        One left for another message is dropped: the conversation has moved on.
+        A journal for a different message is deleted, because the conversation has moved on.
         """
         folder = platformdirs.user_state_path(APPLICATION) / "flows"
         for path in sorted(folder.glob("*.db")):
             left = cls(path)
-            with suppress(FileNotFoundError):  # Its flow has just finished.
+            with suppress(FileNotFoundError):  # The journal's flow may have just finished.
                 is_expired = time.time() - path.stat().st_mtime > KEEP_SECONDS
                 if not (is_expired or path.name.startswith(conversation)) or not left._take_over():
                     continue
@@ -55,7 +55,7 @@ class Journal:
         return cls(folder / f"{conversation}-{message}-{uuid4().hex}.db")
 
     def record(self, call: Call) -> None:
-        """The first call creates the file."""
+        """Records a call. The first one creates the file."""
         if self.is_closed:
             return
         with self._reporting():
@@ -70,7 +70,7 @@ class Journal:
         if database is None:
             return
         with self._reporting():
-            if remove:  # Emptied under the lock, so that nobody resumes it before it has gone.
+            if remove:  # Empty it under the lock, so that nobody resumes it before it is deleted.
                 database.execute("DELETE FROM calls")
             database.close()
             if remove:

@@ -1,4 +1,4 @@
-"""A model and its settings, as the `model` of a manifest."""
+"""Converts a model name and its settings to the `model` field of a manifest."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ def reasoning(
     summary: bool | Literal["auto", "concise", "detailed"] | None = "auto",
     **settings: Any,
 ) -> ModelSettings:
-    """Turns reasoning on. Each word for `summary` means yes: providers choose its length."""
+    """Turns reasoning on. Any word for `summary` enables it, as providers choose its length."""
     return ModelSettings(reasoning_effort=effort, reasoning_summary=bool(summary), **settings)
 
 

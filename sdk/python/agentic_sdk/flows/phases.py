@@ -1,4 +1,4 @@
-"""Phases. Their histories are the server's: here they are only named."""
+"""Groups a flow's calls into phases. The server stores each phase's history."""
 
 import asyncio
 import time
@@ -19,10 +19,11 @@ _BUSY_SECONDS = 0.5
 async def phase(
     label: str, share_context: bool = True, persist: bool = False
 ) -> AsyncIterator[SimpleNamespace]:
-    """Its calls share a scratch history on top of the session's, which ends with the block.
+    """Gives the block's calls a shared scratch history on top of the session's history.
 
-    Without `share_context`, each sees only the history from before. With `persist`, the last
-    reply is kept if the block succeeds. It yields a namespace with `label`, for your own notes.
+    Without `share_context`, each call sees only the history from before the block. With `persist`,
+    the last reply is kept if the block succeeds. The yielded namespace has `label`, and can hold
+    your own notes.
     """
     async with current_scope() as outer:
         id = outer.progress.next_id("phase", label, outer.session_id, outer.open_phases)
@@ -38,7 +39,7 @@ async def phase(
 
 
 async def _keep(scope: Scope, run: Run) -> None:
-    """Waits its turn behind a call that is writing to the same history."""
+    """Adds the reply to the history, waiting while another call is writing to it."""
     while True:
         try:
             await scope.client.keep_reply(scope.session_id, run["id"], phases=scope.open_phases)

@@ -5,7 +5,7 @@ from agentic_sdk.flows.events import AgentResult, Event, TextDelta
 
 
 class Printer:
-    """Prints what `stream()` calls say, each message on a line of its own."""
+    """Prints the text of `stream()` calls, with each message on its own line."""
 
     def __init__(self) -> None:
         self._last: TextDelta | None = None

@@ -1,4 +1,4 @@
-"""Resuming a flow. A call's run id follows from the call, so a restart finds the earlier run."""
+"""Resumes flows. A run's id is derived from its call, so a restart finds the earlier run."""
 
 import asyncio
 import hashlib
@@ -24,7 +24,7 @@ _NOT_RUN = ("unknown_tool", "invalid_arguments", "denied", "rejected", "expired"
 
 
 class Progress:
-    """One flow's calls for one message. Without `id` or `journal`, it cannot be resumed."""
+    """Tracks a flow's calls for one message. Without `id` or `journal` it cannot be resumed."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Progress:
         self.has_ended = False
 
     def next_id(self, *about: object) -> str:
-        """The same after a restart, and another for each repeat within the flow."""
+        """Returns an id that is stable across restarts and differs for each repeat in the flow."""
         step = _digest(self._is_sequential, about)
         self._seen[step] += 1
         return _uuid(self._id, step, self._seen[step])
@@ -50,14 +50,14 @@ class Progress:
     async def run_for(
         self, call_id: str, on_behalf_of: str | None, *, has_tools: bool
     ) -> tuple[str, bool]:
-        """The id of the call's run, and whether that run exists already."""
+        """Returns the id of the call's run, and whether that run already exists."""
         recorded = self._not_repeated.pop(call_id, None)
         latest: Run | None = None
         for attempt in count():
             run_id = _uuid(call_id, attempt)
             if not self._may_have_run or not (found := await self._find(run_id)):
                 break
-            # Someone who guesses a key can take the id, and an administrator sees their run.
+            # Someone who guesses the key can take this id, and an administrator can see that run.
             if found["userId"] == (on_behalf_of or self._caller_id):
                 latest = found
         if latest and latest["erased"] == "all" and has_tools:
@@ -92,13 +92,18 @@ class Progress:
         return asyncio.current_task() is self._task
 
     async def _may_try_again(self, run: Run) -> bool:
-        """A failure stands if it had effects, or if the flow went on from it to a call that had."""
+        """Returns whether a failed run may be repeated.
+
+        It may not if it used tools, or if the flow continued from it to a call that did.
+        """
         if run["status"] not in _FAILED:
             return False
         return not (await self._used_tools(run) or await self._skipped_call())
 
     async def _skipped_call(self) -> Call | None:
-        """One that used tools before the restart, and that the flow has not come to again."""
+        """Returns a call that used tools before the restart and that the flow has not reached
+        again.
+        """
         for call in list(self._not_repeated.values()) if self._is_sequential else ():
             if call.is_sequential and await self.used_tools(call):
                 return call
@@ -111,7 +116,7 @@ class Progress:
             return None
 
     async def _used_tools(self, root: Run) -> bool:
-        """True where it cannot be ruled out."""
+        """Returns whether the run or a descendant called a tool. Returns True when unsure."""
         if not root["finishedAt"] or root["erased"]:
             return True
         calls = 0
@@ -153,7 +158,7 @@ async def tracked(
     on_behalf_of: str | None,
     key: str | None,
 ) -> AsyncIterator[Progress]:
-    """Resumes the flow of that `key`, or else one that this machine left unfinished."""
+    """Resumes the flow with that `key`, or else one that this machine left unfinished."""
     me = await client.me()
     user = me["tenantId"], me["id"], on_behalf_of
     if key is not None:

@@ -1,4 +1,4 @@
-"""Giving a flow its platform, its session and its handler."""
+"""Runs a flow with its client, session and event handler."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Generator
@@ -23,11 +23,12 @@ T = TypeVar("T")
 class Runner(Generic[T]):
     flow: Callable[[str], Awaitable[T]]
     session: str | None = None
-    """A session's id. Without one, each message begins a new conversation."""
+    """The session's id. Without one, each message starts a new conversation."""
     handler: Handler | None = None
     _: KW_ONLY
     client: PlatformClient | None = None
-    """By default AGENTIC_PLATFORM_URL's, or else that of a server which ends with this process."""
+    """The default connects to AGENTIC_PLATFORM_URL, or else to a server that this process starts.
+    """
     on_surface: OnSurface | None = None
     on_behalf_of: str | None = None
 
@@ -36,7 +37,7 @@ class Runner(Generic[T]):
             raise TypeError('`session` is an id, such as "chat-1". The platform keeps the history.')
 
     async def __call__(self, user_message: str, *, key: str | None = None) -> T:
-        """A flow that did not finish is resumed. With a `key`, its calls are made once for good."""
+        """Runs the flow, resuming it if it is unfinished. With a `key`, its calls never repeat."""
         async with AsyncExitStack() as stack:
             client = self.client or await stack.enter_async_context(await default_client())
             progress = enclosing_progress(client) if key is None else None
@@ -69,7 +70,7 @@ class Runner(Generic[T]):
 
         if not _is_in_a_loop():
             return asyncio.run(on_a_new_loop())
-        with ThreadPoolExecutor(1) as thread:  # As in a notebook.
+        with ThreadPoolExecutor(1) as thread:  # A notebook already has a running loop.
             return thread.submit(asyncio.run, on_a_new_loop()).result()
 
 

@@ -1,4 +1,4 @@
-"""Where a flow stands: its client, session and open phases. Tasks that it starts inherit it."""
+"""The current flow's client, session and open phases. Tasks that the flow starts inherit them."""
 
 import inspect
 from collections.abc import AsyncIterator, Iterator
@@ -38,7 +38,9 @@ class Scope:
         return [{"id": each.id, "shareContext": each.shares_context} for each in self.phases]
 
     def replied(self, run: Run) -> None:
-        """By the server's clock, since a resumed flow hears of gathered calls in any order."""
+        """Records the phase's last reply by server time, as a resumed flow gets replies in any
+        order.
+        """
         if self.phases:
             runs = filter(None, [run, self.phases[-1].last_run])
             self.phases[-1].last_run = max(runs, key=_end_of)
@@ -56,7 +58,7 @@ _current: ContextVar[Scope | None] = ContextVar("flow", default=None)
 
 
 def enclosing_progress(client: PlatformClient) -> Progress | None:
-    """That of the flow which is calling, if it is still under way and has the same caller."""
+    """Returns the calling flow's progress, if it is still running and uses the same credentials."""
     outer = _current.get()
     if outer is None or outer.progress.has_ended:
         return None
@@ -75,7 +77,7 @@ def entered(scope: Scope) -> Iterator[None]:
 
 @asynccontextmanager
 async def current_scope() -> AsyncIterator[Scope]:
-    """Outside any runner, that of a runner with no arguments."""
+    """Yields the current scope. Outside a runner, it yields a default one."""
     if scope := _current.get():
         yield scope
     else:

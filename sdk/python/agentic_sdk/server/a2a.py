@@ -1,4 +1,4 @@
-"""A2A 1.0 and 0.3 over JSON-RPC: the operations, as one caller sees them."""
+"""Serves A2A 1.0 and 0.3 over JSON-RPC. Each caller sees only its own tasks."""
 
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ from agentic_sdk.turns import new_id
 
 class Endpoint:
     def __init__(self, agent: AgenticAgent, mcp_url: str | None):
-        """A checked caller's message cannot name another place than `mcp_url` for the calls."""
+        """A verified caller's tool calls always go to `mcp_url`, whatever its message says."""
         self.agent, self.mcp_url, self.tasks = agent, mcp_url, TaskStore()
 
     async def respond(self, request: Request, body: bytes, user_id: str | None) -> Response:
@@ -119,7 +119,7 @@ class _Handler(RequestHandler):
         context_id = said.message.context_id
         before = self.endpoint.tasks.last_reply_in(self._owner, context_id)
         conversation = said.opening(before.conversation if before else Conversation())
-        # Two strangers may make up the same context id, so only one of ours has a memory.
+        # Two callers may invent the same context id, so only ids that we issued keep a history.
         remembered = before is not None or not context_id
         return LiveTask(new_id(), context_id or new_id(), conversation, remembered=remembered)
 

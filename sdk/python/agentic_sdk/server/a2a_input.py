@@ -1,4 +1,4 @@
-"""An A2A message, as the start or the next step of a conversation."""
+"""Parses an A2A message into the start or the next step of a conversation."""
 
 import json
 from collections.abc import Iterator
@@ -55,7 +55,8 @@ class Incoming:
     def resuming(self, paused: Conversation) -> Conversation:
         answer = self.governance.hitl_response
         if paused.calls and not answer:
-            return paused.model_copy(deep=True)  # its calls have settled, and nobody has spoken
+            # The calls have settled, and there is no new message.
+            return paused.model_copy(deep=True)
         said = self._said()
         answer = answer or as_answer(self._action or said.content)
         return paused.model_copy(update={"messages": [*paused.messages, said], "answer": answer})

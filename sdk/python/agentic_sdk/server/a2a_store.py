@@ -1,4 +1,4 @@
-"""The tasks that this process remembers. A pause outlives it through its `continuation`."""
+"""Stores this process's A2A tasks. A paused task survives a restart through its `continuation`."""
 
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ MAX_TASKS = 1000
 MAX_BYTES = 128 * 2**20
 
 Owner: TypeAlias = tuple[str | None, str | None]
-"""The user whom the platform vouches for, and the Authorization header."""
+"""The user that the platform's token names, and the Authorization header."""
 
 
 class TaskStore:
@@ -35,7 +35,7 @@ class TaskStore:
         return None
 
     def admit(self, owner: Owner, task: LiveTask) -> None:
-        """Makes room by forgetting the oldest: ended tasks first, and never one at work."""
+        """Adds a task, evicting the oldest: ended tasks first, and never one that is working."""
         tasks = self._tasks
         tasks.pop((owner, task.id), None)
         size = sum(each.size for each in tasks.values())

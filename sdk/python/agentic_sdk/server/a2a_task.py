@@ -1,7 +1,7 @@
-"""An A2A task, from one message until it comes to rest.
+"""The state of an A2A task, from one message until it ends or pauses.
 
-Its one artifact is the agent's latest message. That is emptied before the next one begins, so
-text shows as it comes, and a finished task holds only the reply.
+Its only artifact is the agent's latest message. The artifact is emptied before the next message
+starts, so text streams live and a finished task holds only the reply.
 """
 
 import asyncio
@@ -40,12 +40,12 @@ class LiveTask:
     conversation: Conversation
     history: Sequence[Message] = ()
     remembered: bool = False
-    """Whether the next task in its context goes on from this conversation."""
+    """Whether the next task in this context continues this conversation."""
     resumed: bool = False
     status: TaskStatus = field(default_factory=lambda: _status(TaskState.TASK_STATE_WORKING))
     working: asyncio.Task[None] | None = None
     size: int = 0
-    """Roughly the bytes that it holds, once at rest."""
+    """The approximate size in bytes, set when the task ends or pauses."""
     _pieces: list[str] = field(default_factory=list)
     _message_id: str | None = None
     _followers: set[asyncio.Queue[Event]] = field(default_factory=set)
@@ -60,7 +60,7 @@ class LiveTask:
 
     def snapshot(self, history_length: int | None = None) -> Task:
         skipped = 0 if history_length is None else max(len(self.history) - history_length, 0)
-        # After a pause, even an empty artifact says something: the earlier words are no reply.
+        # After a pause, an empty artifact tells the caller that the earlier text is not the reply.
         has_artifact = self._pieces or self.resumed
         return Task(
             id=self.id,
@@ -71,7 +71,7 @@ class LiveTask:
         )
 
     async def follow(self) -> AsyncIterator[Event]:
-        """The task as it stands, and then its updates until it rests."""
+        """Yields the task's current state, and then its updates until it ends or pauses."""
         updates: asyncio.Queue[Event] = asyncio.Queue()
         self._followers.add(updates)
         try:
@@ -93,7 +93,7 @@ class LiveTask:
         self._pieces.append(delta)
 
     def end(self, message_id: str) -> None:
-        """It stays until the next message begins."""
+        """Does nothing, because the artifact stays until the next message starts."""
 
     def withdraw(self) -> None:
         if self._pieces:

@@ -1,4 +1,4 @@
-"""The work that one A2A message sets off. It goes on whether or not its caller listens."""
+"""Runs the agent for one A2A message, in the background, even if the caller disconnects."""
 
 import asyncio
 import json
@@ -40,7 +40,7 @@ class Work:
 
     def start(self) -> None:
         task, message = self._task, self._said.message
-        # By its id, a caller who lost the connection learns that the message arrived.
+        # A caller that lost its connection looks for this id to learn that the message arrived.
         heard = Message(message_id=message.message_id, role=Role.ROLE_USER, parts=message.parts)
         task.history = [*task.history, heard]
         task.working = asyncio.create_task(self._run())

@@ -1,4 +1,4 @@
-"""One turn of an agent, as AG-UI events."""
+"""Runs one turn of an agent and streams it as AG-UI events."""
 
 import asyncio
 import json
@@ -33,7 +33,7 @@ class _Texts:
 def turn(
     agent: AgenticAgent, given: RunInput, user_id: str | None = None
 ) -> AsyncIterator[JsonObject]:
-    """Raises ValueError at once if the input is not usable."""
+    """Returns the turn's events. Raises ValueError immediately if the input is invalid."""
     texts = _Texts()
     exchange = Exchange(
         given.conversation(),
@@ -64,7 +64,7 @@ async def _events(
     except AgentError as error:
         yield {"type": "RUN_ERROR", "message": str(error), "code": "agent_error"}
     finally:
-        working.cancel()  # the caller has gone, so nobody would get its answer
+        working.cancel()  # If the caller disconnected, nobody would get the answer.
 
 
 def _closing(

@@ -1,4 +1,4 @@
-"""An AG-UI RunAgentInput, as a conversation."""
+"""Parses an AG-UI RunAgentInput into a conversation."""
 
 import json
 from contextlib import suppress
@@ -12,7 +12,7 @@ from agentic_sdk.turns import HITL_RESPONSE, AgentMessage, Skill, Tool, ToolCall
 from agentic_sdk.wire import JsonObject, Model, on_wire
 
 PROGRESS = "_run"
-"""The key in the state of a run that is under way: `{turnNumber, callIds, initialState?}`."""
+"""The state key that holds an unfinished run's `{turnNumber, callIds, initialState?}`."""
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
@@ -127,7 +127,7 @@ class RunInput(_Open):
 
 
 def as_answer(given: Any) -> JsonObject:
-    """A client other than the platform may send just what the button submits."""
+    """Wraps a bare payload as an action, as other clients may send only the submitted values."""
     if isinstance(given, dict) and isinstance(given.get("action"), dict):
         return given
     context = given if isinstance(given, dict) else {"value": given}
@@ -135,7 +135,7 @@ def as_answer(given: Any) -> JsonObject:
 
 
 def _progress_in(messages: list[_Message]) -> _Progress:
-    """For a client that does not send the state back."""
+    """Infers the progress from the messages, for a client that does not send the state back."""
     asked = max((n for n, message in enumerate(messages) if message.role == "user"), default=0)
     steps = [message.tool_calls for message in messages[asked:] if message.tool_calls]
     ids = [call.id for call in steps[-1]] if steps else []
@@ -143,7 +143,7 @@ def _progress_in(messages: list[_Message]) -> _Progress:
 
 
 def _results(messages: list[_Message], call_ids: list[str]) -> list[ToolResult]:
-    """Where an id was used before, the latest call and result count."""
+    """Returns the calls' results. If an id was reused, its latest call and result count."""
     names = {call.id: call.function.name for m in messages for call in m.tool_calls or ()}
     replies = {message.tool_call_id: message for message in messages if message.role == "tool"}
     return [

@@ -1,4 +1,4 @@
-"""The routes of an agent."""
+"""The HTTP routes of an agent."""
 
 import json
 from collections.abc import AsyncIterator
@@ -39,7 +39,7 @@ def build(agent: AgenticAgent, callers: CallerCheck) -> FastAPI:
 
 
 def _add_a2a(app: FastAPI, agent: AgenticAgent, callers: CallerCheck) -> None:
-    from agentic_sdk.server import a2a  # protobuf is slow to load
+    from agentic_sdk.server import a2a  # Imported late because protobuf is slow to load.
 
     endpoint = a2a.Endpoint(agent, f"{callers.platform.url}/mcp" if callers.platform else None)
 
@@ -90,6 +90,9 @@ async def body_of(request: Request) -> bytes:
 
 
 def refusal(error: PlatformError) -> Response:
-    """Any error but our own refusal means that the platform's keys could not be fetched."""
+    """Returns the error as a response.
+
+    A non-API error means the platform's keys were unavailable.
+    """
     status = error.status if isinstance(error, ApiError) else 503
     return JSONResponse({"code": error.code, "detail": error.detail}, status)

@@ -1,4 +1,4 @@
-"""Checking that a request came from the agent's own platform."""
+"""Verifies that a request came from the agent's own platform."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from agentic_sdk.errors import AuthenticationError
 from agentic_sdk.wire import PLATFORM_TOKEN_HEADER
 
 _KEYS_LAST_SECONDS = 300
-# Made-up key ids must not turn into a stream of requests to the platform.
+# This keeps invented key ids from causing a flood of requests to the platform.
 _LEAST_SECONDS_BETWEEN_FETCHES = 5
 
 
@@ -30,7 +30,10 @@ class TrustedPlatform:
         agent_id: str | None = None,
         keys: KeySetSerialization | None = None,
     ):
-        """`agent_id` is needed where it is not the agent's name. With `keys`, none are fetched."""
+        """Pass `agent_id` if it differs from the agent's name.
+
+        Pass `keys` to avoid fetching them.
+        """
         self.url, self.tenant, self.agent_id = url.rstrip("/"), tenant, agent_id
         self._keys = KeySet.import_key_set(keys) if keys else KeySet([])
         self._has_fixed_keys = bool(keys)
@@ -82,7 +85,7 @@ _FORWARDED_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
 
 class CallerCheck:
-    """By default, only a caller on this machine of an agent on loopback goes unchecked."""
+    """Verifies callers. By default it skips only local callers of an agent on loopback."""
 
     def __init__(self, only_from: OnlyFrom, host: str | None = None):
         """`host` is where the agent listens, if that is known."""
@@ -100,9 +103,12 @@ class CallerCheck:
     async def user_of(
         self, peer: str | None, headers: Mapping[str, str], agent_name: str
     ) -> str | None:
-        """None for a caller who is not checked. `peer` is None on a Unix socket."""
+        """Returns the user's id, or None for an unchecked caller.
+
+        `peer` is None on a Unix socket.
+        """
         is_forwarded = any(name in headers for name in _FORWARDED_HEADERS)
-        # Starlette's TestClient names itself in place of an address.
+        # Starlette's TestClient gives "testclient" as its address.
         is_local = not is_forwarded and (peer in (None, "testclient") or _is_loopback(peer or ""))
         if self._is_open or (self._trusts_loopback and is_local):
             return None

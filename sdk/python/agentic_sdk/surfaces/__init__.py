@@ -1,1 +1,1 @@
-"""Asking a person, with A2UI v0.9."""
+"""Asks a person for input, with A2UI v0.9."""

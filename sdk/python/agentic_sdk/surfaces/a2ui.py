@@ -1,4 +1,4 @@
-"""The standard surfaces, as A2UI v0.9 envelopes."""
+"""Builds the standard surfaces as A2UI v0.9 envelopes."""
 
 import json
 import re
@@ -51,7 +51,9 @@ def text_input(request_id: str, prompt: str, label: str, multiline: bool) -> lis
 def form(
     request_id: str, prompt: str, fields: JsonObject | Sequence[JsonObject]
 ) -> list[JsonObject]:
-    """`fields` maps names to values, or lists `{name, value?, type?, label?}`."""
+    """Builds a form from a mapping of names to values, or a list of `{name, value?, type?,
+    label?}`.
+    """
     if isinstance(fields, dict):
         fields = [{"name": name, "value": value} for name, value in fields.items()]
     inputs = {field["name"]: _input(field) for field in fields}
@@ -92,7 +94,7 @@ def _card(
 
 
 def _text(text: str, variant: str = "body") -> JsonObject:
-    """Renderers read Markdown, and this is to stay text."""
+    """Builds a Text component, escaping the text because renderers read it as Markdown."""
     return {"component": "Text", "text": _MARKDOWN.sub(r"\\\g<0>", text), "variant": variant}
 
 
@@ -110,7 +112,7 @@ def _option(position: int, option: Any) -> JsonObject:
 
 
 def _input(field: JsonObject) -> tuple[JsonObject, Any]:
-    """The component, and the value that it starts with."""
+    """Returns the field's component and its initial value."""
     label, value, kind = field.get("label") or field["name"], field.get("value"), field.get("type")
     path = "/fields/" + field["name"].replace("~", "~0").replace("/", "~1")
     if kind == "boolean" or isinstance(value, bool):

@@ -1,4 +1,7 @@
-"""Responses that pause the run. The answer is `context["hitl_response"]["action"]["context"]`."""
+"""Builds responses that pause the run to ask a person.
+
+The next turn finds the answer in `context["hitl_response"]["action"]["context"]`.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -22,7 +25,11 @@ def request_approval(
     *,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
-    """Submits `confirmed`, `selected`, `fields` or `value`, in the order of the types."""
+    """Asks one of the standard questions.
+
+    The answer has `confirmed` (approval), `selected` (plan_selection), `fields` (parameter_edit) or
+    `value` (user_input).
+    """
     hints = {"hitl_type": hitl_type} | ({} if options is None else {"hitl_options": options})
     return await_approval(*as_messages(message), state_patch=(state_patch or {}) | hints)
 
@@ -35,7 +42,7 @@ def surface_request(
     message: Said | None = None,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
-    """Components of the basic catalog, with one whose id is `root`, and a button to submit."""
+    """Shows basic-catalog components, which need one with the id `root` and a submit button."""
     id = f"hitl-{new_id()}"
     surface = a2ui.envelopes(id, components, data_model, send_data_model=send_data_model)
     return await_approval(
@@ -51,7 +58,10 @@ def picker_surface(
     message: Said | None = None,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
-    """Submits `selected`, a list. An option is a text, or `{id, title, description?}`."""
+    """Asks for a choice, and gets the list `selected`.
+
+    An option is a string or `{id, title, description?}`.
+    """
     return _asking(prompt, a2ui.picker(new_id(), prompt, options, multiple), message, state_patch)
 
 
@@ -63,7 +73,7 @@ def text_surface(
     message: Said | None = None,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
-    """Submits `value`."""
+    """Asks for text, and gets `value`."""
     surface = a2ui.text_input(new_id(), prompt, label, multiline)
     return _asking(prompt, surface, message, state_patch)
 
@@ -75,7 +85,10 @@ def form_surface(
     message: Said | None = None,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
-    """Submits `fields`. Give names and values, or a list of `{name, value?, type?, label?}`."""
+    """Shows a form, and gets `fields`.
+
+    Pass a mapping of names to values, or a list of `{name, value?, type?, label?}`.
+    """
     return _asking(prompt, a2ui.form(new_id(), prompt, fields), message, state_patch)
 
 
@@ -86,7 +99,7 @@ def confirmation_surface(
     message: Said | None = None,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
-    """Submits `confirmed`. `facts` are shown beneath the prompt, each under its label."""
+    """Asks yes or no, and gets `confirmed`. `facts` appear with their labels under the prompt."""
     return _asking(prompt, a2ui.confirmation(new_id(), prompt, facts or {}), message, state_patch)
 
 
@@ -98,7 +111,7 @@ def _asking(
 
 
 def surface_of(patch: JsonObject, prompt: str) -> list[JsonObject]:
-    """The envelopes that a pausing response's `hitl_*` keys describe."""
+    """Returns the envelopes that a pausing response's `hitl_*` keys describe."""
     if SURFACE in patch:
         return list(patch[SURFACE])
     id, options = str(patch.get("request_id") or new_id()), patch.get("hitl_options")

@@ -1,4 +1,4 @@
-"""Testing an agent: in process with `MockPlatform`, and over HTTP with `ContractTestSuite`."""
+"""Tests an agent in process with `MockPlatform`, or over HTTP with `ContractTestSuite`."""
 
 from agentic_sdk.testing.contract import ContractResult, ContractTestSuite
 from agentic_sdk.testing.mock_platform import MockPlatform, PendingSurface, RunFailedError

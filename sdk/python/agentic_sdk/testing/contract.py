@@ -1,4 +1,4 @@
-"""Checks over HTTP that a running agent, in any language, is one that the platform can drive."""
+"""Checks over HTTP that the platform can drive a running agent, whatever its language."""
 
 import asyncio
 import json
@@ -94,7 +94,7 @@ class ContractTestSuite:
         require(acted, "The agent finished with no text, tool call or question.")
 
     async def _two_turns(self, http: httpx.AsyncClient) -> None:
-        """Its calls fail, since a made-up result would not have the shape that it expects."""
+        """Fails the agent's tool calls, because an invented result could have the wrong shape."""
         thread, history = new_id(), [user_message(self._message)]
         first = await self._segment(http, run_input(thread, history))
         history += first.messages.values()

@@ -1,4 +1,4 @@
-"""The order that AG-UI requires of one response's events."""
+"""Checks that one response's events come in the order that AG-UI requires."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,7 +23,7 @@ _TEXT_FIELDS = {
 
 
 class Breach(Exception):
-    """Says how an agent broke the contract."""
+    """The agent broke the contract. The message says how."""
 
 
 def require(holds: object, otherwise: str) -> None:

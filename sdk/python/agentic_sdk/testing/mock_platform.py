@@ -1,4 +1,4 @@
-"""The platform's loop, in the test's own process."""
+"""Imitates the platform's agent loop inside the test's process."""
 
 import asyncio
 from copy import deepcopy
@@ -28,7 +28,7 @@ USER = "tester"
 
 
 class RunFailedError(PlatformError):
-    """The run ended as `failed`, with this `code`."""
+    """The run ended with the status `failed` and this `code`."""
 
 
 @dataclass
@@ -37,9 +37,9 @@ class PendingSurface:
     session_id: str
     prompt: str
     call: RecordedCall | None = None
-    """The one that waits for approval."""
+    """The tool call that is waiting for approval."""
     envelopes: list[JsonObject] = field(default_factory=list, repr=False)
-    """The A2UI of an agent's question."""
+    """The A2UI envelopes of an agent's question."""
     id: str = field(default_factory=new_id)
 
 
@@ -49,9 +49,9 @@ class MockPlatform:
     def __init__(self, agent: AgenticAgent, *, max_steps: int = 50):
         self.agent, self.max_steps = agent, max_steps
         self.calls: list[RecordedCall] = []
-        """Every call that the agent has asked for, in order."""
+        """Every call that the agent has requested, in order."""
         self.pending: list[PendingSurface] = []
-        """What waits for a person."""
+        """The surfaces that are waiting for a person."""
         self._tools: dict[str, MockTool] = {}
         self._skills: dict[str, Skill] = {}
         self._sessions: dict[str, Session] = {}
@@ -81,12 +81,12 @@ class MockPlatform:
         self._skills[name] = Skill(name=name, version=version, instructions=instructions)
 
     def messages(self, session_id: str = DEFAULT_SESSION) -> list[AgentMessage]:
-        """The session's history, as the agent gets it."""
+        """Returns the session's history, as the agent receives it."""
         sent = run_input(session_id, self._session(session_id).messages)
         return RunInput.model_validate(sent).conversation().messages
 
     def state(self, session_id: str = DEFAULT_SESSION) -> JsonObject:
-        """What the session's next run starts with."""
+        """Returns the state that the session's next run starts with."""
         return deepcopy(self._session(session_id).state)
 
     async def send_message(self, text: str, *, session_id: str = DEFAULT_SESSION) -> str:
@@ -101,7 +101,7 @@ class MockPlatform:
     async def approve(
         self, surface: PendingSurface | None = None, *, edited_args: JsonObject | None = None
     ) -> str:
-        """Without `surface`, these three take the only one that is pending."""
+        """Approves `surface`. Like `reject` and `answer`, it defaults to the only pending one."""
         edit = {} if edited_args is None else {"editedArgs": edited_args}
         return await self.answer({"confirmed": True} | edit, surface)
 

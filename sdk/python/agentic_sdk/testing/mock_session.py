@@ -1,4 +1,4 @@
-"""What the mock keeps of a session, and how it asks the agent for the next turn."""
+"""The mock platform's sessions and runs."""
 
 import json
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ class Session:
     id: str
     messages: list[JsonObject] = field(default_factory=list)
     state: JsonObject = field(default_factory=dict)
-    """As the last completed run left it."""
+    """The state left by the last completed run."""
 
 
 @dataclass
@@ -29,13 +29,13 @@ class Run:
     steps: int = 0
     said: str = ""
     calls: list[RecordedCall] = field(default_factory=list)
-    """Those of the latest turn."""
+    """The calls of the latest turn."""
     answer: JsonObject | None = None
 
     async def turn(
         self, agent: AgenticAgent, tools: Sequence[Tool], skills: Sequence[Skill]
     ) -> Segment:
-        """Raises whatever the agent raised."""
+        """Runs one turn, and re-raises any exception from the agent."""
         props = {"skills": [on_wire(skill) for skill in skills], HITL_RESPONSE: self.answer}
         sent = run_input(
             self.session.id,
@@ -67,7 +67,7 @@ class Run:
 
 
 class _Watched(AgenticAgent):
-    """The server turns an exception into RUN_ERROR, and a test wants the exception."""
+    """Captures the agent's exception, which the server would otherwise turn into RUN_ERROR."""
 
     def __init__(self, agent: AgenticAgent):
         self._agent = agent

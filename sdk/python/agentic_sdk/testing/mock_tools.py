@@ -1,4 +1,4 @@
-"""A test's tools, and their results in the platform's words."""
+"""The mock platform's tools, whose results are worded like the real platform's."""
 
 import inspect
 import json
@@ -36,7 +36,7 @@ class RecordedCall:
     id: str
     name: str
     arguments: JsonObject
-    """An approver's, after an edit."""
+    """After an edit, these are the approver's arguments."""
     session_id: str
     status: Literal["waiting", "succeeded", "failed"] = "waiting"
     output: str | None = None
@@ -88,7 +88,7 @@ class MockTool:
             if inspect.isawaitable(result):
                 result = await result
         except AssertionError:
-            raise  # the test's own, which the agent must not swallow
+            raise  # This is the test's own failure, so the agent must not swallow it.
         except Exception as error:
             call._fail("tool_error", str(error) or "The tool failed, and gave no reason.")
         else:
@@ -96,7 +96,7 @@ class MockTool:
 
 
 def needs_approval(agent: AgenticAgent, name: str) -> bool:
-    """Whether the grant that the agent asks for would hold the call for a person."""
+    """Returns whether the grant that the agent declares for this tool requires approval."""
     declared = [(tool.name, tool.conditions) for tool in agent.new_tools]
     for tool in agent.required_tools:
         declared += [(each, tool.conditions) for each in (tool.tool_id, tool.name) if each]

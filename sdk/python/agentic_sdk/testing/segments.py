@@ -1,4 +1,4 @@
-"""The platform's side of one AG-UI request: what it sends, and what the events add up to."""
+"""Builds one AG-UI request as the platform would, and collects the response's events."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ def user_message(text: str) -> JsonObject:
 
 @dataclass
 class Segment:
-    """Takes events that are in order."""
+    """Accumulates a response's events, which must be in a valid order."""
 
     state: Any = None
     messages: dict[str, JsonObject] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Segment:
             case "TOOL_CALL_START" | "TOOL_CALL_ARGS" | "TOOL_CALL_CHUNK":
                 self._call(event)["function"]["arguments"] += event.get("delta") or ""
             case "TOOL_CALL_RESULT":
-                self.calls.pop(event["toolCallId"], None)  # the agent has run it itself
+                self.calls.pop(event["toolCallId"], None)  # The agent has run this call itself.
             case "STATE_SNAPSHOT":
                 self.state = event["snapshot"]
             case "CUSTOM" if event["name"] == "a2ui":

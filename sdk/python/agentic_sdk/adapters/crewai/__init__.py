@@ -1,10 +1,10 @@
-"""A CrewAI crew as an agent."""
+"""Runs a CrewAI crew as an agent."""
 
 import os
 
 from agentic_sdk.adapters._bridge import needing
 
-# CrewAI reads these at each use, so they hold even where it was imported first.
+# CrewAI reads these on every use, so they apply even if it was imported first.
 os.environ.setdefault("CREWAI_DISABLE_TELEMETRY", "true")
 os.environ.setdefault("CREWAI_DISABLE_VERSION_CHECK", "true")
 os.environ.setdefault("CREWAI_TRACING_ENABLED", "false")

@@ -1,4 +1,4 @@
-"""One turn of a crew."""
+"""Runs one turn of a crew."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -34,7 +34,7 @@ class CrewAIAdapter:
                 self._turn, request, journal, abandon_on_cancel=True
             )
         finally:
-            journal.abandoned = True  # a thread cannot be cancelled, but stops at its next step
+            journal.abandoned = True  # A thread cannot be cancelled, so it stops at its next step.
 
     def _turn(self, request: AgentTurnRequest, journal: Journal) -> AgentTurnResponse:
         crew = self._crew.copy()
@@ -43,7 +43,8 @@ class CrewAIAdapter:
         _connect_models(crew, models)
         _connect_tools(crew, request, journal)
         for task in crew.tasks:
-            task.async_execution = False  # its thread would not pass a pause on
+            # `Paused` would not propagate from an async task's thread.
+            task.async_execution = False
         with suppress(Paused):
             output = crew.kickoff(dict(self._inputs) or None)
             if not journal.declared:
@@ -61,9 +62,9 @@ def _connect_models(crew: Crew, models: Models) -> None:
 
     for agent in filter(None, [*crew.agents, crew.manager_agent]):
         if isinstance(agent, Agent) and isinstance(agent.llm, BaseLLM):
-            models.adopt(agent.llm)  # a copy already, which the tasks' guardrails hold too
+            models.adopt(agent.llm)  # This is already a copy, which the tasks' guardrails share.
             agent.function_calling_llm = adopted(agent.function_calling_llm)
-            agent.max_retry_limit = 0  # a retry starts the task anew, and would repeat its calls
+            agent.max_retry_limit = 0  # A retry restarts the task and would repeat its calls.
     crew.manager_llm = adopted(crew.manager_llm)
     crew.planning_llm = adopted(crew.planning_llm)
     crew.function_calling_llm = adopted(crew.function_calling_llm)
@@ -82,7 +83,7 @@ def _connect_tools(crew: Crew, request: AgentTurnRequest, journal: Journal) -> N
     for agent in crew.agents:
         agent.tools = with_offered(agent.tools)
     for task in crew.tasks:
-        if task.tools:  # they take the place of its agent's
+        if task.tools:  # A task's tools replace those of its agent.
             task.tools = with_offered(task.tools)
 
 

@@ -1,7 +1,7 @@
-"""What a crew has done in this run.
+"""Records what a crew has done in this run, so that later turns can replay it.
 
-A crew cannot be saved in the middle of a task. So each turn starts it afresh, and whatever it asks
-of a model or a tool for the second time is answered from here.
+A crew cannot be saved in the middle of a task. Each turn therefore starts it again, and the journal
+answers every model or tool request that was made before.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ STATE_KEY = "_crewai"
 
 
 class Paused(BaseException):
-    """Unwinds the crew. CrewAI would show an Exception to the model, and carry on."""
+    """Stops the crew. CrewAI would catch an `Exception`, show it to the model and continue."""
 
 
 class Journal:
@@ -29,12 +29,12 @@ class Journal:
         self._steps: JsonObject = stored["steps"] if self._outputs else {}
         self._call_ids: dict[str, str] = stored["calls"] if self._outputs else {}
         self._seen = Counter[str]()
-        self._lock = threading.Lock()  # CrewAI runs the calls of one answer in threads
+        self._lock = threading.Lock()  # CrewAI runs the calls of one model reply in threads.
         self.declared: list[ToolCall] = []
         self.abandoned = False
 
     def once(self, what: object, do: Callable[[], JsonObject]) -> JsonObject:
-        """What `do` returned at this point of an earlier turn, or else what it returns now."""
+        """Returns the recorded result of this step, or runs `do` and records its result."""
         key = self._key(what)
         if key not in self._steps:
             if self.abandoned:
@@ -44,7 +44,10 @@ class Journal:
         return step
 
     def call(self, name: str, arguments: JsonObject) -> str:
-        """The output of a platform tool. The first time, it declares the call and pauses."""
+        """Returns a platform tool's output.
+
+        The first time, it requests the call and pauses instead.
+        """
         key = self._key(["platform", name, arguments])
         if key in self._call_ids:
             return self._outputs[self._call_ids[key]]

@@ -1,4 +1,4 @@
-"""The models of one turn's crew: briefed on the conversation, journalled and metered."""
+"""Wraps a crew's models to add the conversation, replay from the journal and count tokens."""
 
 import json
 from collections.abc import Sequence
@@ -22,14 +22,14 @@ class Models:
         self._models: list[BaseLLM] = []
 
     def adopt(self, model: BaseLLM) -> None:
-        """Changes a copy in place, since CrewAI goes by a model's class and its identity."""
+        """Patches a copied model in place, because CrewAI relies on its class and identity."""
         position, ask = len(self._models), model.call
         self._models.append(model)
-        # A copy shares the original's counters, and so would count other sessions' tokens.
+        # A copy shares the original's counters, which include other sessions' tokens.
         model._token_usage = dict.fromkeys(model._token_usage, 0)
 
         def call(messages: Any, *arguments: Any, **options: Any) -> Any:
-            # A task's prompts may hold the time of day, so its steps are known by their order.
+            # A task's prompts may contain the current time, so its steps are keyed by order.
             about = messages
             if task := options.get("from_task"):
                 about = self._positions.get(task.id, task.description)
@@ -44,7 +44,7 @@ class Models:
         object.__setattr__(model, "call", call)
 
     def usage(self) -> TokenUsage:
-        """Of this turn alone: an answer from the journal costs nothing."""
+        """Returns this turn's usage. A reply replayed from the journal costs nothing."""
         spent = [model.get_token_usage_summary() for model in self._models]
         names = {model.model for model in self._models}
         return TokenUsage(
@@ -54,7 +54,10 @@ class Models:
         )
 
     def _briefed(self, messages: str | list[JsonObject]) -> list[JsonObject]:
-        """Not through the task's text, where CrewAI fills templates and looks for file names."""
+        """Adds the skills and the conversation to the model's messages.
+
+        They are kept out of the task's text, where CrewAI fills templates and looks for file names.
+        """
         if isinstance(messages, str):
             messages = [{"role": "user", "content": messages}]
         system = [message for message in messages if message["role"] == "system"]
@@ -71,7 +74,7 @@ class Models:
 def _stored(answer: Any) -> JsonObject:
     if isinstance(answer, BaseModel):
         return {"object": answer.model_dump_json()}
-    if isinstance(answer, list):  # each provider has its own class for tool calls
+    if isinstance(answer, list):  # Each provider has its own class for tool calls.
         calls = filter(None, map(extract_tool_call_info, answer))
         return {"answer": [_as_openai(*call) for call in calls]}
     return {"answer": answer}

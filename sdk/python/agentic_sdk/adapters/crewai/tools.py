@@ -1,4 +1,4 @@
-"""The tools of one turn's crew: the platform's, and its own."""
+"""Wraps the platform's tools and the crew's own tools for one turn."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -22,12 +22,12 @@ class _Journalled(BaseTool):
 
 
 def _never_cached(*_: object) -> bool:
-    """Each call that the model makes must reach the gateway."""
+    """Disables CrewAI's cache, because every call must reach the gateway."""
     return False
 
 
 def platform_tool(tool: Tool, journal: Journal) -> BaseTool:
-    # CrewAI tells the model that every argument is required, so null stands for one left out.
+    # CrewAI tells the model that every argument is required, so null means "omitted".
     schema = schema_of(tool)
     properties = schema["properties"]
     optional = properties.keys() - set(schema.get("required", ()))
@@ -35,7 +35,7 @@ def platform_tool(tool: Tool, journal: Journal) -> BaseTool:
         properties[name] = {"anyOf": [properties[name], {"type": "null"}]}
 
     class Arguments(BaseModel, extra="allow"):
-        """Takes anything: the gateway checks the arguments."""
+        """Accepts any arguments, because the gateway validates them."""
 
         @classmethod
         def model_json_schema(cls, *_: Any, **__: Any) -> JsonObject:
@@ -55,13 +55,13 @@ def platform_tool(tool: Tool, journal: Journal) -> BaseTool:
 
 
 def own_tool(tool: BaseTool, journal: Journal) -> BaseTool:
-    """It runs in this process, outside governance, and a later turn does not run it again."""
+    """Wraps a local tool, which runs ungoverned in this process, so that a replay skips it."""
 
     def run(arguments: JsonObject) -> JsonObject:
         uncounted = tool.model_copy(update={"max_usage_count": None})
         try:
             tool._validate_kwargs(arguments)
-        except ValueError as error:  # It quotes only the model's own arguments.
+        except ValueError as error:  # This message quotes only the model's own arguments.
             return {"error": str(error)}
         try:
             return {"output": tool.format_output_for_agent(uncounted.run(**arguments))}

@@ -1,4 +1,4 @@
-"""A LangGraph graph as an agent."""
+"""Runs a LangGraph graph as an agent."""
 
 from agentic_sdk.adapters._bridge import needing
 

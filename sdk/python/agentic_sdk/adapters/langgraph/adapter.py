@@ -1,4 +1,4 @@
-"""The agent that a graph becomes."""
+"""The agent class that wraps a graph."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -18,12 +18,12 @@ from agentic_sdk.turns import AgentTurnRequest, AgentTurnResponse
 
 Graph: TypeAlias = Pregel[Any, Any, Any, Any]
 
-# These rebuild their value from older checkpoints, and a pause carries only the latest.
+# These channels rebuild their value from older checkpoints, but a pause stores only the latest.
 _NEEDS_OLD_CHECKPOINTS = ("langgraph.channels.delta", "langgraph.channels.transcript")
 
 
 class LangGraphAdapter(AgenticAgent):
-    """Holds nothing between turns. The run's state stands in for the graph's checkpointer."""
+    """Keeps nothing between turns. The run's state replaces the graph's checkpointer."""
 
     def __init__(
         self,

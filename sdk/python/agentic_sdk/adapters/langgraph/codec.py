@@ -1,7 +1,7 @@
-"""A graph's values as JSON.
+"""Encodes a graph's values as JSON, and decodes them.
 
-LangGraph's own serialiser imports the classes that its data names, and whoever starts a run chooses
-that data. This one builds only messages, and the classes that the graph's state declares.
+LangGraph's own serialiser imports any class that its data names, and the caller who starts a run
+chooses that data. This codec builds only messages and the classes that the graph's state declares.
 """
 
 from collections.abc import Callable, Iterable
@@ -31,7 +31,7 @@ _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 class Codec:
     def __init__(self, graph: Pregel[Any], history: History | None = None):
-        """A message of `history` is stored as its place there."""
+        """A message that is in `history` is stored as its index there."""
         self._graph = graph
         self._history = history
 
@@ -108,6 +108,6 @@ def _named_by(annotations: Iterable[Any], found: set[type]) -> set[type]:
         _named_by(get_args(annotation), found)
         if isinstance(annotation, type) and annotation not in found:
             found.add(annotation)
-            with suppress(NameError, TypeError):  # names that only a type checker can resolve
+            with suppress(NameError, TypeError):  # Only a type checker can resolve some names.
                 _named_by(get_type_hints(annotation).values(), found)
     return found

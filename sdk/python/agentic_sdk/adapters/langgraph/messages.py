@@ -1,4 +1,4 @@
-"""The transcript as a graph's `messages`, and which of its messages are new."""
+"""Converts the transcript to a graph's `messages`, and finds the messages that the graph added."""
 
 from copy import deepcopy
 from typing import Any
@@ -13,7 +13,7 @@ from agentic_sdk.wire import JsonObject
 
 
 def takes_objects(channel: Any) -> bool:
-    """Whether the state declares LangChain's messages, rather than dictionaries."""
+    """Returns whether the state declares LangChain messages rather than dictionaries."""
     reducer = getattr(channel, "operator", None)
     module = getattr(getattr(reducer, "func", reducer), "__module__", None)
     declared = repr(getattr(channel, "ValueType", None))
@@ -29,7 +29,7 @@ class History:
             self._all = [_object(message, f"history-{n}") for n, message in enumerate(plain)]
         self._untouched = deepcopy(self._all)
         self._places = {_identity(message): n for n, message in enumerate(self._all)}
-        # The skills keep their place even when there are none, as they may change during a pause.
+        # Index 0 is always reserved for the skills, because they may change during a pause.
         self._first = 0 if skills.content else 1
 
     def messages(self) -> list[Any]:
@@ -46,7 +46,7 @@ class History:
         return _identity(message) in self._places
 
     def added_in(self, messages: list[Any]) -> list[Any]:
-        """A node may append to the history, copy it, trim it or replace it."""
+        """Returns the new messages, even if a node has copied, trimmed or replaced the history."""
         given = self._untouched[self._first :]
         while given and messages[: len(given)] == given:
             messages = messages[len(given) :]
@@ -65,7 +65,7 @@ def replies_in(messages: list[Any]) -> list[AIMessage]:
 
 
 def calls_left_by(messages: list[Any]) -> list[ToolCall]:
-    """Those of the model's last message that no node has answered."""
+    """Returns the calls in the model's last message that no node has answered."""
     answered = set()
     for message in reversed(messages):
         if isinstance(message, AIMessage):

@@ -1,4 +1,4 @@
-"""An `interrupt()` as a surface, and its answer as what `interrupt()` returns."""
+"""Turns an `interrupt()` into a surface, and the answer into its return value."""
 
 from typing import Any
 
@@ -12,8 +12,11 @@ from agentic_sdk.turns import AgentTurnResponse
 from agentic_sdk.wire import JsonObject
 
 Expects = str | list[str] | int | None
-"""The type of a `response_schema`, or its fields for which a blank means no value, or how many
-calls LangChain's middleware wants decided."""
+"""Describes how to convert an answer.
+
+It is the type of a `response_schema`, the fields where a blank means no value, or the number of
+calls that LangChain's middleware wants decided.
+"""
 
 
 def question_of(interrupt: Interrupt, misfit: ValidationError | None) -> tuple[JsonObject, Expects]:

@@ -1,4 +1,4 @@
-"""A checkpointer that lasts one turn. What it holds at a pause goes into the run's state."""
+"""A checkpointer that lasts one turn. At a pause, its contents go into the run's state."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -45,7 +45,10 @@ class TurnSaver(BaseCheckpointSaver[int]):
         }
 
     def is_unfinished(self, namespace: str) -> bool:
-        """A namespace starts with `node:task`, of the root graph's task that it lies in."""
+        """Returns whether the root graph's task that contains this namespace was interrupted.
+
+        A namespace starts with the `node:task` of that task.
+        """
         task = namespace.partition("|")[0].partition(":")[2]
         return not task or (task, WRITES_IDX_MAP[INTERRUPT]) in self._writes_of("")
 

@@ -1,4 +1,4 @@
-"""A turn as a graph's input, and the graph's output as the turn's response."""
+"""Converts a turn to a graph's input, and the graph's output to a state patch."""
 
 from typing import Any
 
@@ -37,7 +37,7 @@ def input_for(graph: Pregel[Any], request: AgentTurnRequest, messages: list[Any]
 
 
 def patch_of(graph: Pregel[Any], values: JsonObject) -> JsonObject:
-    """The graph's own keys, and over them its `state_patch`."""
+    """Returns the graph's own state keys, overridden by its `state_patch`."""
     captured = {
         key: value
         for key, value in values.items()

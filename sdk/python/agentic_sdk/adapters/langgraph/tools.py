@@ -1,6 +1,6 @@
-"""The platform's tools, as LangChain's.
+"""Exposes the platform's tools as LangChain tools.
 
-Calling one stops its node. LangGraph later runs that node again from its start, and the same call
+Calling one interrupts its node. LangGraph later reruns that node from the start, and the same call
 then returns the result.
 """
 
@@ -31,7 +31,7 @@ _current: ContextVar["Calls"] = ContextVar("calls")
 
 @dataclass
 class Calls:
-    """Of one turn. A key names a call by its task, its content and how often it came before."""
+    """The tool calls of one turn, keyed by their task, content and repeat count."""
 
     offered: list[Tool]
     results: dict[str, ToolResult]
@@ -59,7 +59,7 @@ class Calls:
         raise GraphInterrupt([Interrupt(None, CALL)])
 
     def check_repeated(self) -> None:
-        """A node that made a different call each time would have them all run."""
+        """Fails if a rerun node changed its call, because every variant would then be executed."""
         unread = {task_of(key) for key in self.results.keys() - self._read}
         for key, call in self.wanted.items():
             if task_of(key) in unread:
@@ -74,7 +74,7 @@ def task_of(key: str) -> str:
 
 
 class _PlatformTool(BaseTool):
-    # Only `run` is told the call's id.
+    # LangChain passes the call's id only to `run`.
     def run(self, tool_input: Any, *_: Any, tool_call_id: str | None = None, **__: Any) -> Any:
         result = _current.get().result_of(tool_call(self.name, tool_input, tool_call_id))
         if tool_call_id is None:
@@ -95,7 +95,7 @@ class _PlatformTool(BaseTool):
 
 
 def platform_tools() -> list[BaseTool]:
-    """Those that the agent may call in this turn. Call it inside a node."""
+    """Returns the tools that the agent may call in this turn. Call it inside a node."""
     if (calls := _current.get(None)) is None:
         raise RuntimeError(
             "The platform's tools are known only during a turn. Call platform_tools() in a node, "

@@ -1,4 +1,4 @@
-"""One turn of a graph: start it or go on from its pause, and report where it stopped."""
+"""Runs one turn of a graph: starts or resumes it, and reports where it stopped."""
 
 from collections import Counter
 from typing import Any
@@ -33,11 +33,11 @@ _BREAKPOINT = "breakpoint"
 
 
 class Saved(Model):
-    """The graph's part of a pause."""
+    """The graph's data in a `Pause`."""
 
     checkpoints: JsonObject = {}
     shown: list[str] = []
-    """The id, or else the text, of each message that an earlier turn returned."""
+    """The id (or the text, if it has no id) of each message that an earlier turn returned."""
     expects: dict[str, Expects] = {}
     call_keys: list[str] = []
     results: dict[str, ToolResult] = {}
@@ -54,7 +54,7 @@ class Turn:
         output_key: str | None,
         misfit: ValidationError | None,
     ):
-        """With a `misfit` among the pause's answers, the graph gets none, and so asks again."""
+        """If an answer failed validation (`invalid_answer`), the graph gets none and asks again."""
         self._request, self._pause, self._saved, self._calls = request, pause, saved, calls
         self._output_key, self._misfit = output_key, misfit
         self._start = pause.start if pause else len(request.messages)
@@ -62,7 +62,7 @@ class Turn:
         self._history = messages.History(request, self._start, as_objects=self._as_objects)
         self._codec = Codec(graph, self._history)
         self._saver = TurnSaver(self._codec.decode(saved.checkpoints))
-        self._saver.reset(TOKEN_USAGE, {})  # an earlier turn reported it
+        self._saver.reset(TOKEN_USAGE, {})  # An earlier turn already reported this usage.
         self._graph = graph.copy({"checkpointer": self._saver})
         self._reply = Reply(request)
 
@@ -147,7 +147,8 @@ class Turn:
         action = values.get("next_action") or "done"
         patch = state.patch_of(self._graph, values)
         if action != "done" or calls:
-            patch[PAUSE] = None  # patches merge, and the next turn starts the graph anew
+            # Patches merge, so clear the pause for the next turn to start afresh.
+            patch[PAUSE] = None
         elif self._output_key:
             output = values.get(self._output_key)
             patch.pop(self._output_key, None)

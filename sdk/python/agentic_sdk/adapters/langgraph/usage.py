@@ -1,4 +1,4 @@
-"""The tokens of every model that a graph calls, whether or not it keeps the message."""
+"""Counts the tokens of every model that a graph calls, even if it discards the reply."""
 
 from typing import Any
 
