@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from agentic_sdk.replies import await_approval, done, message, request_tools, tool_call
     from agentic_sdk.server.callers import TrustedPlatform
     from agentic_sdk.serving import create_server, run
-    from agentic_sdk.surfaces.asking import (
+    from agentic_sdk.surfaces.questions import (
         confirmation_surface,
         form_surface,
         picker_surface,
@@ -59,7 +59,7 @@ else:
         "replies",
         "server.callers",
         "serving",
-        "surfaces.asking",
+        "surfaces.questions",
         "turns",
     )
 

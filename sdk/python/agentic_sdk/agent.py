@@ -11,7 +11,7 @@ from agentic_sdk.declarations import (
     ToolDefinition,
     ToolRequirement,
 )
-from agentic_sdk.exchange import Returned
+from agentic_sdk.exchange import TurnResult
 from agentic_sdk.turns import AG_UI_INVOCATION, AgentTurnRequest
 
 
@@ -37,11 +37,11 @@ class AgenticAgent(ABC):
     """The limit on the agent's own loop over A2A. Over AG-UI the platform's `maxSteps` applies."""
 
     @abstractmethod
-    async def on_turn(self, request: AgentTurnRequest) -> Returned:
+    async def on_turn(self, request: AgentTurnRequest) -> TurnResult:
         """Returns one step: a reply, some tool calls, or a question for a person."""
 
-    async def on_a2a_message(self, request: AgentTurnRequest) -> Returned:
+    async def on_a2a_message(self, request: AgentTurnRequest) -> TurnResult:
         """Both endpoints call this. Over AG-UI the platform runs the loop; over A2A, this does."""
         if request.context.get(AG_UI_INVOCATION):
             return await self.on_turn(request)
-        return await tool_loop.until_it_stops(request._exchange, self.on_turn, self.max_turns)
+        return await tool_loop.run_loop(request._exchange, self.on_turn, self.max_turns)

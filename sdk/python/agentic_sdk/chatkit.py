@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
-from agentic_sdk.client.local_tools import outcome_of
+from agentic_sdk.callback_iterator import iterate_callbacks
+from agentic_sdk.client.local_tools import call_function
 from agentic_sdk.errors import RunFailedError
 from agentic_sdk.flows import Agent, AgentResult, Event, PhaseStarted, Runner, TextDelta
-from agentic_sdk.reporting import reported
 from agentic_sdk.results import Surface
 
 try:
@@ -76,7 +76,7 @@ def run_with_chatkit_context(
 
         async def on_surface(surface: Surface) -> object:
             send(types.ProgressUpdateEvent(text=f"Waiting for an answer: {surface['title']}"))
-            return await outcome_of(runner.on_surface, surface) if runner.on_surface else None
+            return await call_function(runner.on_surface, surface) if runner.on_surface else None
 
         streamed = (lambda text: flow(text).stream()) if isinstance(flow, Agent) else flow
         in_thread = replace(
@@ -92,7 +92,7 @@ def run_with_chatkit_context(
         if result is not None and not display.has_replied:
             display.reply(result)
 
-    return reported(work)
+    return iterate_callbacks(work)
 
 
 class _Display:

@@ -1,8 +1,11 @@
 """The SDK's exceptions, and the text that a model gets when a local tool raises."""
 
+import logging
 from collections.abc import Sequence
 
 from agentic_sdk.results import Run
+
+logger = logging.getLogger("agentic_sdk")
 
 
 class AgentError(Exception):
@@ -75,3 +78,11 @@ BY_STATUS: dict[int, type[ApiError]] = {
     409: ConflictError,
     422: InvalidRequestError,
 }
+
+
+def message_for_model(error: BaseException) -> str:
+    """Logs the exception and returns only its type, because its text may contain a secret."""
+    if isinstance(error, ToolError | AgentError):
+        return str(error) or "The tool failed, and gave no reason."
+    logger.error("A tool failed", exc_info=error)
+    return f"The tool raised {type(error).__name__}. Its program's log has the traceback."

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from agentic_sdk.conversation import Conversation
 from agentic_sdk.errors import AgentError
 from agentic_sdk.mcp_client import PlatformMCPClient
-from agentic_sdk.surfaces.asking import PROMPT, surface_of
+from agentic_sdk.surfaces.questions import PROMPT, surface_of
 from agentic_sdk.turns import (
     AG_UI_INVOCATION,
     AgentMessage,
@@ -25,11 +25,11 @@ from agentic_sdk.wire import JsonObject
 
 logger = logging.getLogger("agentic_sdk")
 
-Returned: TypeAlias = AgentTurnResponse | JsonObject
-Handler: TypeAlias = Callable[[AgentTurnRequest], Awaitable[Returned]]
+TurnResult: TypeAlias = AgentTurnResponse | JsonObject
+Handler: TypeAlias = Callable[[AgentTurnRequest], Awaitable[TurnResult]]
 
 
-class Audience(Protocol):
+class MessageSink(Protocol):
     """Receives the agent's messages as they stream."""
 
     def text(self, message_id: str, delta: str) -> None: ...
@@ -40,7 +40,7 @@ class Audience(Protocol):
 @dataclass
 class Exchange:
     conversation: Conversation
-    audience: Audience
+    sink: MessageSink
     session_id: str
     tools: list[Tool] = field(default_factory=list)
     skills: list[Skill] = field(default_factory=list)
@@ -99,12 +99,12 @@ class Exchange:
         if not self._streamed or self.last_message_id is None:
             self.last_message_id = new_id()
         self._streamed.append(delta)
-        self.audience.text(self.last_message_id, delta)
+        self.sink.text(self.last_message_id, delta)
 
     def _end_message(self) -> None:
         assert self.last_message_id
         self._streamed.clear()
-        self.audience.end(self.last_message_id)
+        self.sink.end(self.last_message_id)
 
 
 def response_of(returned: object) -> AgentTurnResponse:

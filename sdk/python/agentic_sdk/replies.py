@@ -6,7 +6,7 @@ from typing import TypeAlias
 from agentic_sdk.turns import AgentMessage, AgentTurnResponse, Role, TokenUsage, ToolCall, new_id
 from agentic_sdk.wire import JsonObject
 
-Said: TypeAlias = AgentMessage | str
+MessageOrText: TypeAlias = AgentMessage | str
 
 
 def message(role: Role, content: str) -> AgentMessage:
@@ -18,7 +18,9 @@ def tool_call(name: str, arguments: JsonObject | None = None, id: str | None = N
 
 
 def done(
-    *messages: Said, state_patch: JsonObject | None = None, token_usage: TokenUsage | None = None
+    *messages: MessageOrText,
+    state_patch: JsonObject | None = None,
+    token_usage: TokenUsage | None = None,
 ) -> AgentTurnResponse:
     """Ends the run. The next run gets this run's initial state plus this `state_patch`."""
     return AgentTurnResponse(
@@ -27,7 +29,7 @@ def done(
 
 
 def request_tools(
-    *messages: Said,
+    *messages: MessageOrText,
     tool_calls: Sequence[ToolCall],
     state_patch: JsonObject | None = None,
     token_usage: TokenUsage | None = None,
@@ -43,7 +45,9 @@ def request_tools(
 
 
 def await_approval(
-    *messages: Said, state_patch: JsonObject | None = None, token_usage: TokenUsage | None = None
+    *messages: MessageOrText,
+    state_patch: JsonObject | None = None,
+    token_usage: TokenUsage | None = None,
 ) -> AgentTurnResponse:
     """Asks a person the question in the `hitl_*` keys. The next turn has `hitl_response`."""
     return AgentTurnResponse(
@@ -54,5 +58,5 @@ def await_approval(
     )
 
 
-def as_messages(*said: Said | None) -> list[AgentMessage]:
+def as_messages(*said: MessageOrText | None) -> list[AgentMessage]:
     return [message("assistant", each) if isinstance(each, str) else each for each in said if each]

@@ -16,7 +16,7 @@ class CallsPending(AgentError):
     """A call is waiting for a person. The platform resumes the task once all calls have settled."""
 
 
-async def until_it_stops(exchange: Exchange, on_turn: Handler, max_turns: int) -> AgentTurnResponse:
+async def run_loop(exchange: Exchange, on_turn: Handler, max_turns: int) -> AgentTurnResponse:
     """Runs turns and their tool calls until a response ends or pauses the task."""
     while True:
         await _run_calls(exchange)

@@ -8,11 +8,15 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 
-from agentic_sdk.adapters._bridge import instructions, needing, schema_of
-from agentic_sdk.adapters._transcript import before_this_run, outputs_of
-from agentic_sdk.errors import AgentError
+from agentic_sdk.adapters._common import (
+    instructions,
+    messages_before_run,
+    outputs_of,
+    requires_extra,
+    schema_of,
+)
+from agentic_sdk.errors import AgentError, message_for_model
 from agentic_sdk.replies import done, request_tools
-from agentic_sdk.tool_errors import for_model
 from agentic_sdk.turns import (
     AgentMessage,
     AgentTurnRequest,
@@ -23,7 +27,7 @@ from agentic_sdk.turns import (
 )
 from agentic_sdk.wire import JsonObject
 
-with needing("autogen"):
+with requires_extra("autogen"):
     from autogen_agentchat import messages as events
     from autogen_agentchat.agents import AssistantAgent
     from autogen_agentchat.base import Response
@@ -108,7 +112,7 @@ class AutoGenAdapter:
         # All sessions share the configured context, so use an emptied copy of it.
         context = copy(config.get("model_context") or UnboundedChatCompletionContext())
         await context.clear()
-        for message in [*_history(before_this_run(request), config["name"]), *steps]:
+        for message in [*_history(messages_before_run(request), config["name"]), *steps]:
             await context.add_message(message)
         config["model_context"] = context
 
@@ -165,7 +169,7 @@ class _OwnTools(tools.StaticStreamWorkbench):
         titles = {tool.args_type().__name__ for tool in self._tools}
         if isinstance(error, ValidationError) and error.title in titles:
             return str(error)
-        return for_model(error)
+        return message_for_model(error)
 
 
 def _own_workbenches(

@@ -6,14 +6,21 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from agentic_sdk.adapters._bridge import Pause, Reply, confirmed, instructions, needing, refusal
+from agentic_sdk.adapters._common import (
+    Pause,
+    ReplyStream,
+    instructions,
+    is_confirmed,
+    rejection_message,
+    requires_extra,
+)
 from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import done, tool_call
-from agentic_sdk.surfaces.asking import confirmation_surface
+from agentic_sdk.surfaces.questions import confirmation_surface
 from agentic_sdk.turns import AgentMessage, AgentTurnRequest, AgentTurnResponse, TokenUsage
 from agentic_sdk.wire import JsonObject
 
-with needing("pydantic-ai"):
+with requires_extra("pydantic-ai"):
     import pydantic_ai as ai
     from pydantic_ai.capabilities import ReinjectSystemPrompt
     from pydantic_ai.models.function import FunctionModel
@@ -35,7 +42,7 @@ class PydanticAIAdapter:
         start = pause.start if pause else len(request.messages)
         # The transcript lacks the agent's own tool calls and its model's signed reasoning.
         so_far = ai.ModelMessagesTypeAdapter.validate_python(pause.saved if pause else [])
-        reply = Reply(request)
+        reply = ReplyStream(request)
         result = await self._agent.run(
             message_history=[*_history(request.messages[:start]), *so_far],
             deferred_tool_results=_outcomes(pause, request) if pause else None,
@@ -137,13 +144,13 @@ def _outcomes(pause: Pause, request: AgentTurnRequest) -> ai.DeferredToolResults
             for result in request.tool_results
         },
         approvals={
-            id: confirmed(answer) or ai.ToolDenied(refusal(answer))
+            id: is_confirmed(answer) or ai.ToolDenied(rejection_message(answer))
             for id, answer in pause.answers.items()
         },
     )
 
 
-def _streaming_to(reply: Reply) -> Any:
+def _streaming_to(reply: ReplyStream) -> Any:
     async def handle(_: object, events: AsyncIterable[ai.AgentStreamEvent]) -> None:
         response = object()
         async for event in events:

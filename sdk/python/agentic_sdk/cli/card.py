@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, ValidationError
 from agentic_sdk.cli.output import CommandError
 from agentic_sdk.cli.ports import HeldPort
 from agentic_sdk.cli.programs import started
-from agentic_sdk.cli.project import Project, first_fault
+from agentic_sdk.cli.project import Project, describe_first_error
 from agentic_sdk.client.connection import Connection
 from agentic_sdk.declarations import (
     SkillDefinition,
@@ -25,7 +25,7 @@ _SECONDS_TO_START = 60
 _LINES_SHOWN = 15
 
 
-class Declared(Model):
+class AgentDeclaration(Model):
     model_config = ConfigDict(extra="ignore")
 
     name: str
@@ -49,7 +49,7 @@ class Declared(Model):
         return {"agUiUrl": f"{url}/ag-ui", "a2aUrl": url if self.supports_a2a else None}
 
 
-async def read(url: str) -> Declared:
+async def read(url: str) -> AgentDeclaration:
     try:
         async with Connection(url, timeout=10) as agent:
             card = await agent.get("/.well-known/agent-card.json")
@@ -73,7 +73,7 @@ async def read(url: str) -> Declared:
     )
 
 
-async def of_the_code(project: Project) -> Declared:
+async def read_from_project(project: Project) -> AgentDeclaration:
     """Reads the card from `agentic dev` if that is running, or else briefly starts the agent."""
     with suppress(CommandError):
         running = await read(f"http://127.0.0.1:{project.port}") if project.name else None
@@ -99,8 +99,10 @@ async def of_the_code(project: Project) -> Declared:
     raise CommandError("\n  ".join([problem, *last]), "no_agent")
 
 
-def _checked(needs: JsonObject, description: object) -> Declared:
+def _checked(needs: JsonObject, description: object) -> AgentDeclaration:
     try:
-        return Declared.model_validate(needs | {"description": description})
+        return AgentDeclaration.model_validate(needs | {"description": description})
     except ValidationError as error:
-        raise CommandError(f"The agent's card: {first_fault(error)}", "invalid_card") from None
+        raise CommandError(
+            f"The agent's card: {describe_first_error(error)}", "invalid_card"
+        ) from None

@@ -44,7 +44,7 @@ def reporting(as_json: bool = False) -> Iterator[None]:
         raise typer.Exit(1) from None
 
 
-async def patiently(ask: Callable[[], Awaitable[T]]) -> T:
+async def retry_on_outage(ask: Callable[[], Awaitable[T]]) -> T:
     """Retries while the server restarts. Use it only for requests that are safe to repeat."""
     deadline = None
     while True:

@@ -10,12 +10,12 @@ from typing import Annotated
 import typer
 
 from agentic_sdk.cli import card, image, project, text_files
+from agentic_sdk.cli.agent_lookup import id_in_manifest, require_agent
+from agentic_sdk.cli.agent_resources import agent_named
 from agentic_sdk.cli.client import AsJson, call
-from agentic_sdk.cli.holdings import agent_named
-from agentic_sdk.cli.naming import id_in_manifest, registered
 from agentic_sdk.cli.output import CommandError, progress, warn
-from agentic_sdk.cli.plan import plan_for, requests_of
-from agentic_sdk.cli.release import Detach, conclude, followed, require_none_underway
+from agentic_sdk.cli.plan import pending_approvals, plan_for
+from agentic_sdk.cli.release import Detach, follow_release, print_and_exit, require_none_underway
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import ForbiddenError
 from agentic_sdk.results import Agent, Applied, Change, Release
@@ -53,7 +53,7 @@ def deploy(
             "usage",
         )
 
-    conclude(call(release, as_json), detach, as_json)
+    print_and_exit(call(release, as_json), detach, as_json)
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ class _Deployment:
         )
 
     async def of_image(self, registry: str) -> Release:
-        image.require_means(registry, self.settings.dockerfile)
-        declared = await card.of_the_code(self.settings)
+        image.check_prerequisites(registry, self.settings.dockerfile)
+        declared = await card.read_from_project(self.settings)
         agent = await self._existing(declared.name)
         with _interruptible():
             name = image.publish(registry, declared.name, self.settings.dockerfile)
@@ -90,7 +90,7 @@ class _Deployment:
         return await self._of_card(declared, agent, {"container": container})
 
     async def _of_card(
-        self, declared: card.Declared, agent: Agent | None, home: JsonObject
+        self, declared: card.AgentDeclaration, agent: Agent | None, home: JsonObject
     ) -> Release:
         fields, pipeline = declared.agent_fields(), self._pipeline(declared, agent)
         plan = await plan_for(self.client, declared, await self._new_servers())
@@ -106,23 +106,23 @@ class _Deployment:
             later = {kind: wanted.pop(kind) for kind in _RIGHTS if kind in wanted}
         if agent is None:
             await self._apply(new_agent)
-            agent = await registered(self.client, declared.name)
+            agent = await require_agent(self.client, declared.name)
         begun = await self.client.start_release(
             agent["id"], fields | _NOWHERE | home, pipeline=pipeline or None, resources=wanted
         )
         _report(change for change in preview["changes"] if change["resource"] in wanted)
-        warn(await requests_of(self.client, declared.name, preview))
+        warn(await pending_approvals(self.client, declared.name, preview))
         try:
             release = await self._followed(begun)
             if later and release["status"] == "promoted":
-                warn(await requests_of(self.client, declared.name, await self._apply(later)))
+                warn(await pending_approvals(self.client, declared.name, await self._apply(later)))
                 later = {}
         finally:
             if later:
                 warn(["Its grants are not asked for yet. The next `agentic deploy` does that."])
         return release
 
-    def _pipeline(self, declared: card.Declared, agent: Agent | None) -> JsonObject:
+    def _pipeline(self, declared: card.AgentDeclaration, agent: Agent | None) -> JsonObject:
         """Merges the card's and the project's pipeline. With neither, keeps the live version's."""
         on_card, in_file = declared.config.get("pipelineConfig"), self.settings.pipeline_config
         if on_card is None and in_file is None and agent:
@@ -161,7 +161,7 @@ class _Deployment:
 
     async def _followed(self, release: Release) -> Release:
         warn(release["warnings"])
-        return release if self.detach else await followed(self.client, release)
+        return release if self.detach else await follow_release(self.client, release)
 
 
 def _report(changes: Iterable[Change]) -> None:

@@ -9,15 +9,15 @@ from typing import Annotated
 
 import typer
 
-from agentic_sdk.cli import datasets, junit, naming, scores
-from agentic_sdk.cli.client import AsJson, call, patiently
+from agentic_sdk.cli import agent_lookup, datasets, junit, scores
+from agentic_sdk.cli.client import AsJson, call, retry_on_outage
 from agentic_sdk.cli.output import CommandError, clipped, print_json, progress, say, styled
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import PlatformError
 from agentic_sdk.results import Comparison, EvaluatedCase, Evaluation
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx")
-_SECONDS_BETWEEN_LOOKS = 1
+_POLL_SECONDS = 1
 _SECONDS_TO_CANCEL = 10
 
 
@@ -30,7 +30,7 @@ class _Findings:
 
 def evaluate(
     dataset: Annotated[str, typer.Argument(help="A dataset's name, or a .csv or .jsonl file.")],
-    agent: Annotated[str | None, typer.Option(help=naming.HELP)] = None,
+    agent: Annotated[str | None, typer.Option(help=agent_lookup.HELP)] = None,
     version: Annotated[int | None, typer.Option(min=1, help="By default, the live one.")] = None,
     threshold: Annotated[
         float, typer.Option(min=0, max=100, help="The percentage of cases that must pass.")
@@ -49,7 +49,7 @@ def evaluate(
     async def work(client: PlatformClient) -> _Findings:
         if report:
             _clear(report, dataset)
-        agent_id = (subject := await naming.registered(client, agent))["id"]
+        agent_id = (subject := await agent_lookup.require_agent(client, agent))["id"]
         if not (version or subject["hasAddress"]):
             message = f"No version of {agent_id} is live. Deploy one, or give --version."
             raise CommandError(message, "agent_has_no_address")
@@ -58,7 +58,7 @@ def evaluate(
             await client.compare_versions(agent_id, compare, compare)
         dataset_id = await _dataset_id(client, agent_id, dataset, judge_model)
         evaluation = await _evaluated(client, agent_id, dataset_id, version)
-        cases = await patiently(partial(client.list_evaluated_cases, evaluation["id"]))
+        cases = await retry_on_outage(partial(client.list_evaluated_cases, evaluation["id"]))
         if report:
             _write(report, junit.report(evaluation, cases, threshold))
         if compare is None:
@@ -94,12 +94,12 @@ async def _evaluated(
     client: PlatformClient, agent_id: str, dataset_id: str, version: int | None
 ) -> Evaluation:
     evaluation, shown = await client.start_evaluation(agent_id, dataset_id, version=version), ""
-    look = partial(client.get_evaluation, evaluation["id"], wait=_SECONDS_BETWEEN_LOOKS)
+    poll = partial(client.get_evaluation, evaluation["id"], wait=_POLL_SECONDS)
     try:
         while evaluation["status"] == "running":
-            if (line := scores.so_far(evaluation)) != shown:
+            if (line := scores.progress_line(evaluation)) != shown:
                 progress((f"Version {evaluation['agentVersion']}: {(shown := line)}", "dim"))
-            evaluation = await patiently(look)
+            evaluation = await retry_on_outage(poll)
     except asyncio.CancelledError:
         outcome = f"The evaluation {evaluation['id']} could not be cancelled."
         with suppress(PlatformError, TimeoutError):
@@ -116,9 +116,9 @@ async def _evaluated(
 def _show_cases(cases: list[EvaluatedCase]) -> None:
     for case in cases:
         say(styled("passed" if case["passed"] else "failed"), f"  {case['id']}")
-        for score in scores.of(case):
+        for score in scores.scores_of(case):
             if score["judgedBy"] or not score["passed"]:
-                say(f"        {clipped(scores.described(score), 500)}")
+                say(f"        {clipped(scores.describe(score), 500)}")
         if case["output"] and not case["passed"]:
             say(("        reply: ", "dim"), clipped(case["output"], 300))
 

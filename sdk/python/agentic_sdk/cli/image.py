@@ -12,7 +12,7 @@ from agentic_sdk.cli.output import CommandError, note, progress
 _REGISTRY = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]*(:\d+)?(/[a-z0-9][a-z0-9._-]*)*")
 
 
-def require_means(registry: str, dockerfile: Path) -> None:
+def check_prerequisites(registry: str, dockerfile: Path) -> None:
     if not _REGISTRY.fullmatch(registry.rstrip("/")):
         raise CommandError(
             f"{registry!r} is no registry. Give a host and a path in lower case, with no scheme "

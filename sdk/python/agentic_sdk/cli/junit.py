@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from agentic_sdk.cli import scores
-from agentic_sdk.cli.output import harmless
+from agentic_sdk.cli.output import escape_unsafe
 from agentic_sdk.results import EvaluatedCase, Evaluation
 
 _LONGEST_TEXT = 20_000
@@ -34,14 +34,14 @@ def report(evaluation: Evaluation, cases: Sequence[EvaluatedCase], threshold: fl
 
 def _add_case(suite: Element, name: str, case: EvaluatedCase) -> None:
     element = _add(suite, "testcase", name=case["id"], classname=name, time=f"{_seconds(case):.3f}")
-    if faults := scores.faults(case):
-        scorer = next(score["scorer"] for score in scores.of(case) if not score["passed"])
+    if faults := scores.failures(case):
+        scorer = next(score["scorer"] for score in scores.scores_of(case) if not score["passed"])
         tag = "error" if scorer == "completed" else "failure"
         _add(element, tag, "\n".join(faults), message=faults[0], type=scorer)
     said = case["input"]
     lines = [
         f"Run: {case['runId']}",
-        *map(scores.described, scores.of(case)),
+        *map(scores.describe, scores.scores_of(case)),
         f"Input: {said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)}",
         f"Reply: {case['output'] or ''}",
     ]
@@ -54,6 +54,6 @@ def _seconds(case: EvaluatedCase) -> float:
 
 def _add(parent: Element, tag: str, text: str = "", /, **attributes: object) -> Element:
     """Adds an element, escaping control characters that XML forbids but ElementTree accepts."""
-    element = SubElement(parent, tag, {k: harmless(str(v)) for k, v in attributes.items()})
-    element.text = harmless(text)
+    element = SubElement(parent, tag, {k: escape_unsafe(str(v)) for k, v in attributes.items()})
+    element.text = escape_unsafe(text)
     return element

@@ -9,14 +9,14 @@ from typing import Annotated
 
 import typer
 
-from agentic_sdk.cli.client import AsJson, Limit, call, patiently
-from agentic_sdk.cli.naming import Name, registered
+from agentic_sdk.cli.agent_lookup import Name, require_agent
+from agentic_sdk.cli.client import AsJson, Limit, call, retry_on_outage
 from agentic_sdk.cli.output import Part, clipped, local_time, say, styled, warn
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import ApiError, ForbiddenError, NotFoundError
 
-_SECONDS_BETWEEN_LOOKS = 1
-_MOST_NEW_LINES = 1000
+_POLL_SECONDS = 1
+_MAX_NEW_LINES = 1000
 
 
 def logs(
@@ -24,18 +24,18 @@ def logs(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until Ctrl-C.")] = False,
     limit: Limit = 10,
     tail: Annotated[
-        int, typer.Option(min=1, max=_MOST_NEW_LINES, help="Lines of each container's output.")
+        int, typer.Option(min=1, max=_MAX_NEW_LINES, help="Lines of each container's output.")
     ] = 50,
     as_json: AsJson = False,
 ) -> None:
     """Show the agent's latest release, the steps of its runs, and its containers' output."""
 
     async def show(client: PlatformClient) -> None:
-        log = _Log(client, (await registered(client, name))["id"], limit, tail)
+        log = _Log(client, (await require_agent(client, name))["id"], limit, tail)
         await log.show_news(as_json)
         while follow:
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-            await patiently(lambda: log.show_news(as_json))
+            await asyncio.sleep(_POLL_SECONDS)
+            await retry_on_outage(lambda: log.show_news(as_json))
 
     call(show, as_json)
 
@@ -136,7 +136,7 @@ class _Log:
         for container in await self._client.list_containers(self._agent_id):
             since = self._last_line.get(version := container["version"])
             for line in await self._client.read_container_output(
-                self._agent_id, version, since=since, tail=_MOST_NEW_LINES if since else self._lines
+                self._agent_id, version, since=since, tail=_MAX_NEW_LINES if since else self._lines
             ):
                 self._last_line[version] = line["at"]
                 data = {"kind": "output", "version": version, **line}

@@ -45,11 +45,11 @@ def text(*parts: Part) -> Text:
     whole = Text()
     for part in parts:
         words, style = (part, "") if isinstance(part, str) else part
-        whole.append(harmless(words), style)
+        whole.append(escape_unsafe(words), style)
     return whole
 
 
-def harmless(words: str) -> str:
+def escape_unsafe(words: str) -> str:
     return _UNSAFE.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", words.replace("\r\n", "\n"))
 
 

@@ -3,8 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from agentic_sdk.cli.card import Declared
-from agentic_sdk.cli.holdings import TARGETS, Holdings, Row, holdings, named, waits
+from agentic_sdk.cli.agent_resources import (
+    TARGETS,
+    AgentResources,
+    Row,
+    awaits_approval,
+    find_agent_resources,
+    find_by_reference,
+)
+from agentic_sdk.cli.card import AgentDeclaration
 from agentic_sdk.cli.output import CommandError
 from agentic_sdk.cli.project import ToolServer
 from agentic_sdk.client import PlatformClient
@@ -17,7 +24,7 @@ from agentic_sdk.wire import JsonObject, on_wire
 class Plan:
     """The resources to apply. Someone else's tool or skill is kept, as other agents rely on it."""
 
-    def __init__(self, me: Caller, declared: Declared, held: Holdings | None):
+    def __init__(self, me: Caller, declared: AgentDeclaration, held: AgentResources | None):
         self.resources: dict[str, list[JsonObject]] = defaultdict(list)
         self.warnings: list[str] = []
         self._me, self.is_admin = me["id"], "admin" in me["roles"]
@@ -45,7 +52,9 @@ class Plan:
             }
             grants[self._define_tool(new, known)] = given(terms)
         for needed in self._declared.required_tools:
-            found = named(known, needed.tool_id) or named(known, needed.name)
+            found = find_by_reference(known, needed.tool_id) or find_by_reference(
+                known, needed.name
+            )
             id = found["id"] if found else callable_name(needed.tool_id)
             terms = {"permissions": needed.permissions, "conditions": needed.conditions}
             grants[id] = grants.get(id, {}) | given(terms)
@@ -54,7 +63,7 @@ class Plan:
 
     def add_skills(self, known: Sequence[Row]) -> None:
         for new in self._declared.new_skills:
-            found = named(known, new.name)
+            found = find_by_reference(known, new.name)
             if found is None or found["ownerId"] == self._me:
                 self.resources["skills"].append(on_wire(new))
             elif found["instructions"] != new.instructions:
@@ -75,7 +84,7 @@ class Plan:
         ]
 
     def _define_tool(self, new: ToolDefinition, known: Sequence[Row]) -> str:
-        found = named(known, callable_name(new.name))
+        found = find_by_reference(known, callable_name(new.name))
         if found and found.get("mcpEndpoint") != new.mcp_endpoint:
             target = found.get("mcpEndpoint") or "an HTTP request"
             raise CommandError(
@@ -100,12 +109,12 @@ class Plan:
 
 
 async def plan_for(
-    client: PlatformClient, declared: Declared, servers: Sequence[ToolServer]
+    client: PlatformClient, declared: AgentDeclaration, servers: Sequence[ToolServer]
 ) -> Plan:
     """Plans everything that the card asks for, except the agent itself."""
     # This goes first because its error tells a caller who is not a developer so.
     tools = await client.list_tools()
-    plan = Plan(await client.me(), declared, await holdings(client, declared.name))
+    plan = Plan(await client.me(), declared, await find_agent_resources(client, declared.name))
     plan.add_servers(servers)
     plan.add_tools(tools)
     plan.add_skills(await client.list_skills())
@@ -113,9 +122,9 @@ async def plan_for(
     return plan
 
 
-async def requests_of(client: PlatformClient, name: str, applied: Applied) -> list[str]:
+async def pending_approvals(client: PlatformClient, name: str, applied: Applied) -> list[str]:
     """Lists the resources that await an administrator's approval, each with its approval route."""
-    held = await holdings(client, name)
+    held = await find_agent_resources(client, name)
     ours = {change["id"] for change in applied["changes"] if change["resource"] == "tools"}
     tools = [tool for tool in await client.list_tools() if tool["id"] in ours]
     rows = {"tools": tools, **(held.given if held else {})}
@@ -123,12 +132,12 @@ async def requests_of(client: PlatformClient, name: str, applied: Applied) -> li
         f"{kind}/{row['id']} waits for an administrator: POST /api/{kind}/{row['id']}/approve"
         for kind in rows
         for row in rows[kind]
-        if waits(row)
+        if awaits_approval(row)
     ]
 
 
 def _id_of(known: Sequence[Row], reference: str) -> str:
-    return found["id"] if (found := named(known, reference)) else reference
+    return found["id"] if (found := find_by_reference(known, reference)) else reference
 
 
 def _asks_for_other_terms(body: JsonObject, row: Row) -> bool:

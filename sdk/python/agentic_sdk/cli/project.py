@@ -60,10 +60,10 @@ def load(*, required: bool = True) -> Project:
     try:
         return Project.model_validate(_settings())
     except ValidationError as error:
-        raise CommandError(f"{FILE}: {first_fault(error)}", "invalid_file") from None
+        raise CommandError(f"{FILE}: {describe_first_error(error)}", "invalid_file") from None
 
 
-def first_fault(error: ValidationError) -> str:
+def describe_first_error(error: ValidationError) -> str:
     fault = error.errors()[0]
     place = ".".join(map(str, fault["loc"]))
     if fault["type"] == "extra_forbidden":

@@ -4,7 +4,7 @@ from agentic_sdk.cli import card, project
 from agentic_sdk.cli.changes import DryRun, show_changes
 from agentic_sdk.cli.client import AsJson, call
 from agentic_sdk.cli.output import CommandError, print_json
-from agentic_sdk.cli.plan import plan_for, requests_of
+from agentic_sdk.cli.plan import pending_approvals, plan_for
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import ApiError
 from agentic_sdk.results import Applied
@@ -30,5 +30,5 @@ async def _register(client: PlatformClient, url: str | None, dry_run: bool) -> A
         raise CommandError(f"{error.detail} Nothing was registered.", error.code) from None
     applied["warnings"] += plan.warnings + plan.leftovers()
     if not dry_run:
-        applied["warnings"] += await requests_of(client, declared.name, applied)
+        applied["warnings"] += await pending_approvals(client, declared.name, applied)
     return applied

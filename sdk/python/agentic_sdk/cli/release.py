@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from agentic_sdk.cli import scores
-from agentic_sdk.cli.client import AsJson, call, patiently
-from agentic_sdk.cli.naming import Name, registered
+from agentic_sdk.cli.agent_lookup import Name, require_agent
+from agentic_sdk.cli.client import AsJson, call, retry_on_outage
 from agentic_sdk.cli.output import CommandError, Part, clipped, print_json, progress, say, styled
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import ForbiddenError, PlatformError
@@ -17,7 +17,7 @@ from agentic_sdk.results import Release, Stage
 
 Detach = Annotated[bool, typer.Option("--detach", help="Return once it is under way.")]
 
-_SECONDS_BETWEEN_LOOKS = 0.5
+_POLL_SECONDS = 0.5
 _FAILED_CASES_SHOWN = 5
 
 app = typer.Typer(help="Follow, resume or cancel an agent's latest release.", no_args_is_help=True)
@@ -28,9 +28,9 @@ def follow(name: Name = None, as_json: AsJson = False) -> None:
     """Follow it to its end. Succeeds only if it goes live."""
 
     async def work(client: PlatformClient) -> Release:
-        return await followed(client, await _latest(client, name))
+        return await follow_release(client, await _latest(client, name))
 
-    conclude(call(work, as_json), False, as_json)
+    print_and_exit(call(work, as_json), False, as_json)
 
 
 @app.command()
@@ -39,9 +39,9 @@ def resume(name: Name = None, detach: Detach = False, as_json: AsJson = False) -
 
     async def work(client: PlatformClient) -> Release:
         release = await client.resume_release((await _latest(client, name))["id"])
-        return release if detach else await followed(client, release)
+        return release if detach else await follow_release(client, release)
 
-    conclude(call(work, as_json), detach, as_json)
+    print_and_exit(call(work, as_json), detach, as_json)
 
 
 @app.command()
@@ -51,7 +51,7 @@ def cancel(name: Name = None, as_json: AsJson = False) -> None:
     async def work(client: PlatformClient) -> Release:
         return await client.cancel_release((await _latest(client, name))["id"])
 
-    conclude(call(work, as_json), True, as_json)
+    print_and_exit(call(work, as_json), True, as_json)
 
 
 async def require_none_underway(client: PlatformClient, agent_id: str) -> None:
@@ -60,28 +60,28 @@ async def require_none_underway(client: PlatformClient, agent_id: str) -> None:
             raise CommandError(_outcome(release), "release_underway")
 
 
-async def followed(client: PlatformClient, release: Release) -> Release:
+async def follow_release(client: PlatformClient, release: Release) -> Release:
     """Shows each stage as it changes, until the release ends or halts."""
     progress((f"Releasing version {release['version']} of {release['agentId']}", "bold"))
-    look = partial(client.get_release, release["id"], wait=_SECONDS_BETWEEN_LOOKS)
+    poll = partial(client.get_release, release["id"], wait=_POLL_SECONDS)
     shown: dict[str, list[Part]] = {}
     try:
         while True:
             for stage in release["stages"]:
                 if stage["status"] not in ("pending", "skipped"):
-                    line = await patiently(partial(_line, client, stage))
+                    line = await retry_on_outage(partial(_line, client, stage))
                     if line != shown.get(stage["name"]):
                         shown[stage["name"]] = line
                         progress(*line)
             if release["status"] != "running":
                 return release
-            release = await patiently(look)
+            release = await retry_on_outage(poll)
     except (asyncio.CancelledError, PlatformError):
         progress(f"\n{_outcome(release)}")
         raise
 
 
-def conclude(release: Release, any_outcome: bool, as_json: bool) -> None:
+def print_and_exit(release: Release, any_outcome: bool, as_json: bool) -> None:
     if as_json:
         print_json(release)
     else:
@@ -94,7 +94,7 @@ async def progress_of(client: PlatformClient, stage: Stage) -> str:
     words = [clipped(stage["detail"] or "", 1000)]
     if stage["status"] == "running" and stage["name"] != "contract_check":
         for id in stage["evaluationIds"]:
-            words.append(scores.so_far(await client.get_evaluation(id)))
+            words.append(scores.progress_line(await client.get_evaluation(id)))
         if run_id := stage["runId"]:
             asked = await client.list_surfaces(run_id=run_id, status="pending")
             words += [f"{client.url}/surfaces/{surface['id']}" for surface in asked]
@@ -118,7 +118,7 @@ async def _failed_cases(client: PlatformClient, evaluation_id: str) -> list[str]
         return [error.detail]
     failed = [case for case in cases if case["passed"] is False]
     return [
-        f"case {case['id']}: {clipped(' '.join(scores.faults(case)), 300)}"
+        f"case {case['id']}: {clipped(' '.join(scores.failures(case)), 300)}"
         for case in failed[:_FAILED_CASES_SHOWN]
     ]
 
@@ -149,7 +149,7 @@ def _outcome(release: Release) -> str:
 
 
 async def _latest(client: PlatformClient, name: str | None) -> Release:
-    agent = await registered(client, name)
+    agent = await require_agent(client, name)
     if found := await client.list_releases(agent["id"], limit=1):
         return found[0]
     message = f"You have no release of {agent['id']}. Begin one with `agentic deploy`."

@@ -3,7 +3,7 @@
 from agentic_sdk.results import EvaluatedCase, Evaluation, Score
 
 
-def so_far(evaluation: Evaluation) -> str:
+def progress_line(evaluation: Evaluation) -> str:
     scored = evaluation["passed"] + evaluation["failed"]
     return f"{scored} of {evaluation['total']} cases scored, {evaluation['failed']} failed."
 
@@ -15,15 +15,15 @@ def summary(evaluation: Evaluation) -> str:
     )
 
 
-def of(case: EvaluatedCase) -> list[Score]:
+def scores_of(case: EvaluatedCase) -> list[Score]:
     return case["result"]["scores"] if case["result"] else []
 
 
-def faults(case: EvaluatedCase) -> list[str]:
-    return [described(score) for score in of(case) if not score["passed"]]
+def failures(case: EvaluatedCase) -> list[str]:
+    return [describe(score) for score in scores_of(case) if not score["passed"]]
 
 
-def described(score: Score) -> str:
+def describe(score: Score) -> str:
     whose = f" (the opinion of the model {score['judgedBy']})" if score["judgedBy"] else ""
     verdict = f"{score['scorer']}{whose} {'passed' if score['passed'] else 'failed'}"
     return f"{verdict}: {score['detail']}" if score["detail"] else verdict

@@ -4,24 +4,30 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from agentic_sdk.cli import scores
+from agentic_sdk.cli.agent_lookup import Name, require_agent
+from agentic_sdk.cli.agent_resources import (
+    TARGETS,
+    AgentResources,
+    Row,
+    awaits_approval,
+    fetch_agent_resources,
+)
 from agentic_sdk.cli.client import AsJson, call
-from agentic_sdk.cli.holdings import TARGETS, Holdings, Row, holdings_of, waits
-from agentic_sdk.cli.naming import Name, registered
 from agentic_sdk.cli.output import Part, console, facts, print_json, styled, warn
 from agentic_sdk.cli.release import progress_of
-from agentic_sdk.cli.versions import home_of
+from agentic_sdk.cli.versions import runs_as
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import ApiError, ForbiddenError
 from agentic_sdk.results import Container, Evaluation, Release, Run
 
 _LABELS = {"grants": "Tool", "delegates": "May invoke", "skillAssignments": "Skill"}
 _WAITS = "waits for an administrator"
-_MOST_SHOWN = 5
+_MAX_SHOWN = 5
 
 
 @dataclass
 class _Status:
-    held: Holdings
+    held: AgentResources
     runs: list[Run]
     release: Release | None = None
     stages: list[tuple[Part, Part]] = field(default_factory=list)
@@ -40,7 +46,7 @@ def status(name: Name = None, as_json: AsJson = False) -> None:
     live = f"version {agent['version']}" if agent["hasAddress"] else "no version is live"
     rows: list[tuple[Part, Part]] = [
         ("Agent", f"{agent['name']}, {live}, {agent['riskClassification']}"),
-        ("Runs as", home_of(agent)),
+        ("Runs as", runs_as(agent)),
     ]
     if change := agent.get("requestedChange"):
         rows.append(("Change", (f"{', '.join(change)}: {_WAITS}", "yellow")))
@@ -48,16 +54,16 @@ def status(name: Name = None, as_json: AsJson = False) -> None:
     if it.release:
         ending, style = styled(it.release["status"])
         rows += [("Release", (f"version {it.release['version']}, {ending}", style)), *it.stages]
-    rows += [("Score", scores.summary(each)) for each in it.scores[:_MOST_SHOWN]]
+    rows += [("Score", scores.summary(each)) for each in it.scores[:_MAX_SHOWN]]
     rows += [("Container", _container(each)) for each in it.containers]
     rows += [("Run", (f"{run['id']} {run['status']}", styled(run["status"])[1])) for run in it.runs]
     console.print(facts(rows))
 
 
 async def _fetch(client: PlatformClient, name: str | None) -> _Status:
-    held = await holdings_of(client, await registered(client, name))
+    held = await fetch_agent_resources(client, await require_agent(client, name))
     id = held.agent["id"]
-    it = _Status(held, await client.list_runs(agent_id=id, limit=_MOST_SHOWN))
+    it = _Status(held, await client.list_runs(agent_id=id, limit=_MAX_SHOWN))
     with suppress(ForbiddenError):  # Only the agent's owner may see the rest.
         it.scores = await client.list_scores(id)
         it.release = next(iter(await client.list_releases(id, limit=1)), None)
@@ -81,6 +87,6 @@ def _given(kind: str, row: Row) -> Part:
     notes = [
         row[TARGETS[kind]],
         "needs approval" if any(row.get("conditions", {}).values()) else "",
-        _WAITS if waits(row) else "",
+        _WAITS if awaits_approval(row) else "",
     ]
-    return ", ".join(filter(None, notes)), "yellow" if waits(row) else ""
+    return ", ".join(filter(None, notes)), "yellow" if awaits_approval(row) else ""

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from agentic_sdk.cli.agent_lookup import Name, require_agent
 from agentic_sdk.cli.client import AsJson, Limit, call
-from agentic_sdk.cli.naming import Name, registered
 from agentic_sdk.cli.output import (
     CommandError,
     Part,
@@ -30,7 +30,7 @@ def versions(name: Name = None, limit: Limit = 20, as_json: AsJson = False) -> N
     """List the agent's versions, newest first."""
 
     async def fetch(client: PlatformClient) -> tuple[list[Version], list[Release]]:
-        id = (await registered(client, name))["id"]
+        id = (await require_agent(client, name))["id"]
         found = await client.list_versions(id, limit=limit + 1)
         return found, await client.list_releases(id, limit=limit)
 
@@ -40,7 +40,7 @@ def versions(name: Name = None, limit: Limit = 20, as_json: AsJson = False) -> N
         return
     states = {release["version"]: styled(release["status"]) for release in releases}
     for each in found:
-        if each["isLive"] and home_of(each["agent"]) != _NOWHERE:
+        if each["isLive"] and runs_as(each["agent"]) != _NOWHERE:
             states[each["version"]] = ("live", "bold green")
     rows: list[list[Part]] = [
         [
@@ -48,7 +48,7 @@ def versions(name: Name = None, limit: Limit = 20, as_json: AsJson = False) -> N
             states.get(each["version"], "-"),
             local_time(each["createdAt"]),
             each["createdBy"],
-            home_of(each["agent"]),
+            runs_as(each["agent"]),
         ]
         for each in found[:limit]
     ]
@@ -68,7 +68,7 @@ def diff(
     """Show what changed between two versions, rights first."""
 
     async def fetch(client: PlatformClient) -> Differences:
-        agent = await registered(client, name)
+        agent = await require_agent(client, name)
         id, live = agent["id"], agent["version"]
         new = after or (await client.list_versions(id, limit=1))[0]["version"]
         if not (old := before or (new - 1 if new == live else live)):
@@ -94,7 +94,7 @@ def rollback(
     """End a canary, or else go back one version. Runs keep the version that they began with."""
 
     async def work(client: PlatformClient) -> tuple[Agent, Agent]:
-        agent = await registered(client, name)
+        agent = await require_agent(client, name)
         return agent, await client.roll_back(agent["id"], to)
 
     before, after = call(work, as_json)
@@ -103,13 +103,13 @@ def rollback(
         return
     if canary := before.get("canaryVersion"):
         say(f"The canary of version {canary} has ended.")
-    say(f"Version {after['version']} of {after['id']} is live: {home_of(after)}")
+    say(f"Version {after['version']} of {after['id']} is live: {runs_as(after)}")
     if before["hasAddress"] and not after["hasAddress"]:
         undo = f"agentic rollback {after['id']} --to {before['version']}"
         warn([f"It is from before the first release, and takes no runs. `{undo}` undoes this."])
 
 
-def home_of(agent: Mapping[str, Any]) -> str:
+def runs_as(agent: Mapping[str, Any]) -> str:
     if container := agent.get("container"):
         return str(container["image"])
     if agent.get("manifest"):

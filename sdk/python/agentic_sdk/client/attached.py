@@ -6,12 +6,12 @@ from contextlib import suppress
 from typing import Unpack
 from uuid import uuid4
 
-from agentic_sdk.client.attendant import Attendant, OnEvent, OnSurface
+from agentic_sdk.callback_iterator import iterate_callbacks
 from agentic_sdk.client.local_tools import Function, LocalTool, by_name
+from agentic_sdk.client.run_follower import OnEvent, OnSurface, RunFollower
 from agentic_sdk.client.runs import Input, RunOptions, Runs, start_request
 from agentic_sdk.client.surfaces import Surfaces
 from agentic_sdk.errors import ApiError, RunFailedError
-from agentic_sdk.reporting import reported
 from agentic_sdk.results import Event, Run
 
 _CANCEL_SECONDS = 5
@@ -57,7 +57,7 @@ class AttachedRuns(Runs, Surfaces):
         starting = asyncio.create_task(self._start(body, str(uuid4())))
         try:
             await asyncio.shield(starting)
-            await Attendant(self, tools, on_surface).follow(self.stream_run(run_id), on_event)
+            await RunFollower(self, tools, on_surface).follow(self.stream_run(run_id), on_event)
         except BaseException:
             await asyncio.shield(self._abandon(run_id, starting))
             raise
@@ -76,7 +76,7 @@ class AttachedRuns(Runs, Surfaces):
 
         A failure is raised after the last event.
         """
-        return reported(
+        return iterate_callbacks(
             lambda report: self.run(
                 agent_id,
                 input,
@@ -102,7 +102,9 @@ class AttachedRuns(Runs, Surfaces):
         """
         tools = self._tools | _as_tools(client_tools or {})
         orphans = {each["id"] for each in await self.list_surfaces(status="pending", run_id=run_id)}
-        await Attendant(self, tools, on_surface, orphans).follow(self.stream_run(run_id), on_event)
+        await RunFollower(self, tools, on_surface, orphans).follow(
+            self.stream_run(run_id), on_event
+        )
         return _completed(await self.get_run(run_id))
 
     async def _abandon(self, run_id: str, starting: asyncio.Task[Run] | None = None) -> None:
@@ -115,7 +117,7 @@ class AttachedRuns(Runs, Surfaces):
                 return  # The start was refused, and the id may belong to another run.
         with suppress(Exception):  # The caller should see the original error, not this one.
             # Use a clone, because an abandoned stream may be finalised after its client closes.
-            async with asyncio.timeout(_CANCEL_SECONDS), self._twin() as client:
+            async with asyncio.timeout(_CANCEL_SECONDS), self._clone() as client:
                 await client.cancel_run(run_id)
 
 

@@ -41,11 +41,11 @@ class Audit(Connection):
     ) -> AsyncIterator[bytes]:
         """Streams the export as `jsonl` or `csv`, and raises at the end if it is incomplete."""
         params, tail = given({**_span(since, until), "format": format}), b""
-        with self._reaching():
+        with self._translate_network_errors():
             async with self._http.stream("GET", "/api/audit/export", params=params) as response:
                 if not response.is_success:
                     await response.aread()
-                    raise self._problem(response)
+                    raise self._api_error(response)
                 if "content-disposition" not in response.headers:
                     raise self._unexpected(response)
                 async for chunk in response.aiter_bytes():

@@ -38,11 +38,11 @@ class Connection:
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    def _twin(self) -> Self:
+    def _clone(self) -> Self:
         """Returns a copy with its own connections, because connections belong to one event loop."""
-        twin = copy.copy(self)
-        twin._http = http_client(self.url, self._token, self._timeout)
-        return twin
+        clone = copy.copy(self)
+        clone._http = http_client(self.url, self._token, self._timeout)
+        return clone
 
     async def get(self, path: str, *, params: Params | None = None) -> Any:
         return await self.request("GET", path, params=params)
@@ -69,7 +69,7 @@ class Connection:
         if not path.startswith("/"):
             raise ValueError(f"A path starts with a slash, as in /api/runs; {path!r} does not.")
         query = given(params or {})
-        with self._reaching():
+        with self._translate_network_errors():
             response = await self._http.request(
                 method,
                 path,
@@ -82,7 +82,7 @@ class Connection:
                 ),
             )
         if not response.is_success:
-            raise self._problem(response)
+            raise self._api_error(response)
         try:
             return response.json() if response.content else None
         except ValueError:
@@ -111,7 +111,7 @@ class Connection:
         return [item async for item in self.paginate(path, params=params, limit=limit)]
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _translate_network_errors(self) -> Iterator[None]:
         try:
             yield
         except httpx.RequestError as error:
@@ -121,7 +121,7 @@ class Connection:
                 code="unreachable",
             ) from error
 
-    def _problem(self, response: httpx.Response) -> ApiError:
+    def _api_error(self, response: httpx.Response) -> ApiError:
         status = response.status_code
         with suppress(ValueError):
             match response.json():

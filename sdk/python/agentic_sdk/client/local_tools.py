@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeAlias, cast
 
+from agentic_sdk.errors import logger, message_for_model
 from agentic_sdk.results import JsonObject
-from agentic_sdk.tool_errors import for_model, logger
 
 Function: TypeAlias = Callable[..., Any]
 
@@ -52,7 +52,7 @@ class LocalTool:
 
         try:
             call = self._adapter.validate_json
-            result = await outcome_of(call, json.dumps(arguments), is_async=self._is_async)
+            result = await call_function(call, json.dumps(arguments), is_async=self._is_async)
         except (Exception, asyncio.CancelledError) as error:
             task = asyncio.current_task()
             if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
@@ -60,7 +60,7 @@ class LocalTool:
             # The title distinguishes invalid arguments from a validation error inside the function.
             if isinstance(error, ValidationError) and error.title == self._adapter.validator.title:
                 return {"error": f"ValidationError: {error}"}
-            return {"error": for_model(error)}
+            return {"error": message_for_model(error)}
         try:
             return {"result": json.loads(to_json(result, inf_nan_mode="strings"))}
         except ValueError:
@@ -68,7 +68,7 @@ class LocalTool:
             return {"error": "The tool ran, but its result is not JSON."}
 
 
-async def outcome_of(function: Function, argument: object, *, is_async: bool = False) -> Any:
+async def call_function(function: Function, argument: object, *, is_async: bool = False) -> Any:
     """Calls the function. A synchronous one runs in a thread, so that it blocks no other call."""
     if is_async or inspect.iscoroutinefunction(function):
         return await function(argument)

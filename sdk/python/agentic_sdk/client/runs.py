@@ -170,12 +170,12 @@ class Runs(Connection):
     async def _events(self, run_id: str, last_id: str) -> AsyncGenerator[ServerSentEvent | None]:
         """Yields None once the connection is open, and then that connection's events."""
         path, headers = f"{_path(run_id)}/events", {"Last-Event-ID": last_id} if last_id else {}
-        with self._reaching():
+        with self._translate_network_errors():
             async with aconnect_sse(self._http, "GET", path, headers=headers) as source:
                 response = source.response
                 if "text/event-stream" not in response.headers.get("content-type", ""):
                     await response.aread()
-                    raise self._problem(response)
+                    raise self._api_error(response)
                 yield None
                 async with aclosing(source.aiter_sse()) as events:
                     async for sent in events:

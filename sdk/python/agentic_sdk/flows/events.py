@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from agentic_sdk.cli.output import say
+
 
 @dataclass(frozen=True)
 class _Timed:
@@ -46,3 +48,21 @@ class AgentResult(_Timed):
 Event: TypeAlias = PhaseStarted | PhaseEnded | TextDelta | AgentResult
 Handler: TypeAlias = Callable[[Event], object]
 """An event handler, which may be async."""
+
+
+class Printer:
+    """Prints the text of `stream()` calls, with each message on its own line."""
+
+    def __init__(self) -> None:
+        self._last: TextDelta | None = None
+
+    def __call__(self, event: Event) -> None:
+        last = self._last
+        if isinstance(event, TextDelta):
+            if last and last.message_id != event.message_id:
+                say()
+            say(event.delta, end="")
+            self._last = event
+        elif isinstance(event, AgentResult) and last and last.run_id == event.run_id:
+            say()
+            self._last = None

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 from agentic_sdk.errors import ConflictError
 from agentic_sdk.flows.events import PhaseEnded, PhaseStarted
-from agentic_sdk.flows.scope import OpenPhase, Scope, current_scope, entered
+from agentic_sdk.flows.scope import OpenPhase, Scope, current_scope, enter_scope
 from agentic_sdk.results import Run
 
 _BUSY_SECONDS = 0.5
@@ -30,7 +30,7 @@ async def phase(
         opened, began = OpenPhase(share_context, id), time.monotonic()
         await outer.emit(PhaseStarted(label))
         try:
-            with entered(replace(outer, phases=(*outer.phases, opened))):
+            with enter_scope(replace(outer, phases=(*outer.phases, opened))):
                 yield SimpleNamespace(label=label, data={})
             if persist and opened.last_run:
                 await _keep(outer, opened.last_run)

@@ -149,7 +149,7 @@ class Progress:
 
 
 @asynccontextmanager
-async def tracked(
+async def track_progress(
     client: PlatformClient,
     message: str,
     *,

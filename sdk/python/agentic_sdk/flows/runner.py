@@ -8,13 +8,12 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.client.attendant import OnSurface
+from agentic_sdk.client.run_follower import OnSurface
 from agentic_sdk.flows.agent import Agent
 from agentic_sdk.flows.default_client import default_client
-from agentic_sdk.flows.events import Handler
-from agentic_sdk.flows.printing import Printer
-from agentic_sdk.flows.progress import tracked
-from agentic_sdk.flows.scope import Scope, enclosing_progress, entered
+from agentic_sdk.flows.events import Handler, Printer
+from agentic_sdk.flows.progress import track_progress
+from agentic_sdk.flows.scope import Scope, enclosing_progress, enter_scope
 
 T = TypeVar("T")
 
@@ -42,7 +41,7 @@ class Runner(Generic[T]):
             client = self.client or await stack.enter_async_context(await default_client())
             progress = enclosing_progress(client) if key is None else None
             progress = progress or await stack.enter_async_context(
-                tracked(
+                track_progress(
                     client,
                     user_message,
                     flow_name=_name_of(self.flow),
@@ -54,7 +53,7 @@ class Runner(Generic[T]):
             session = self.session or progress.next_id("session", user_message)
             handler = self.handler or Printer()
             scope = Scope(client, progress, session, handler, self.on_surface, self.on_behalf_of)
-            with entered(scope):
+            with enter_scope(scope):
                 return await self.flow(user_message)
 
     def run(self, user_message: str, *, key: str | None = None) -> "RunHandle[T]":
@@ -65,7 +64,7 @@ class Runner(Generic[T]):
         async def on_a_new_loop() -> T:
             if self.client is None:
                 return await self(user_message, key=key)
-            async with self.client._twin() as client:
+            async with self.client._clone() as client:
                 return await replace(self, client=client)(user_message, key=key)
 
         if not _is_in_a_loop():

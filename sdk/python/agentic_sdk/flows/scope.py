@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.client.attendant import OnSurface
+from agentic_sdk.client.run_follower import OnSurface
 from agentic_sdk.flows.default_client import default_client
-from agentic_sdk.flows.events import Event, Handler
-from agentic_sdk.flows.printing import Printer
+from agentic_sdk.flows.events import Event, Handler, Printer
 from agentic_sdk.flows.progress import Progress
 from agentic_sdk.results import JsonObject, Run
 
@@ -67,7 +66,7 @@ def enclosing_progress(client: PlatformClient) -> Progress | None:
 
 
 @contextmanager
-def entered(scope: Scope) -> Iterator[None]:
+def enter_scope(scope: Scope) -> Iterator[None]:
     token = _current.set(scope)
     try:
         yield

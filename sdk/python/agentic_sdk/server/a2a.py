@@ -26,10 +26,10 @@ from fastapi import Request, Response
 
 from agentic_sdk.agent import AgenticAgent
 from agentic_sdk.conversation import Conversation
-from agentic_sdk.server.a2a_input import Incoming
+from agentic_sdk.server.a2a_input import IncomingMessage
 from agentic_sdk.server.a2a_store import Owner, TaskStore
 from agentic_sdk.server.a2a_task import LiveTask
-from agentic_sdk.server.a2a_work import Work
+from agentic_sdk.server.a2a_worker import TaskWorker
 from agentic_sdk.turns import new_id
 
 
@@ -84,7 +84,7 @@ class _Handler(RequestHandler):
         task = self.endpoint.tasks.get(self._owner, params.id)
         if task.has_ended:
             raise TaskNotCancelableError("The task has ended.")
-        task.rest(TaskState.TASK_STATE_CANCELED)
+        task.set_status(TaskState.TASK_STATE_CANCELED)
         if task.working:
             task.working.cancel()
         return task.snapshot()
@@ -108,32 +108,36 @@ class _Handler(RequestHandler):
         return self.user_id, self.headers.get("authorization")
 
     def _start(self, params: SendMessageRequest) -> LiveTask:
-        said = Incoming(params.message)
-        task = self._resumed(said) if said.message.task_id else self._new(said)
+        incoming = IncomingMessage(params.message)
+        task = self._resumed(incoming) if incoming.message.task_id else self._new(incoming)
         self.endpoint.tasks.admit(self._owner, task)
-        mcp_url = said.governance.mcp_url if self.user_id is None else self.endpoint.mcp_url
-        Work(self.endpoint.agent, task, said, self.headers, self.user_id, mcp_url).start()
+        mcp_url = incoming.governance.mcp_url if self.user_id is None else self.endpoint.mcp_url
+        TaskWorker(self.endpoint.agent, task, incoming, self.headers, self.user_id, mcp_url).start()
         return task
 
-    def _new(self, said: Incoming) -> LiveTask:
-        context_id = said.message.context_id
+    def _new(self, incoming: IncomingMessage) -> LiveTask:
+        context_id = incoming.message.context_id
         before = self.endpoint.tasks.last_reply_in(self._owner, context_id)
-        conversation = said.opening(before.conversation if before else Conversation())
+        conversation = incoming.opening(before.conversation if before else Conversation())
         # Two callers may invent the same context id, so only ids that we issued keep a history.
         remembered = before is not None or not context_id
         return LiveTask(new_id(), context_id or new_id(), conversation, remembered=remembered)
 
-    def _resumed(self, said: Incoming) -> LiveTask:
-        tasks, id, context_id = self.endpoint.tasks, said.message.task_id, said.message.context_id
-        carried = said.continuation()
+    def _resumed(self, incoming: IncomingMessage) -> LiveTask:
+        tasks, id, context_id = (
+            self.endpoint.tasks,
+            incoming.message.task_id,
+            incoming.message.context_id,
+        )
+        carried = incoming.continuation()
         if carried and not tasks.has(self._owner, id):
-            return LiveTask(id, context_id or new_id(), said.resuming(carried), resumed=True)
+            return LiveTask(id, context_id or new_id(), incoming.resuming(carried), resumed=True)
         paused = tasks.get(self._owner, id)
         if paused.status.state != TaskState.TASK_STATE_INPUT_REQUIRED:
             raise UnsupportedOperationError("The task asks for no input. Send no `taskId`.")
         if context_id not in ("", paused.context_id):
             raise InvalidParamsError(f"That task belongs to the context {paused.context_id}.")
-        conversation = said.resuming(carried or paused.conversation)
+        conversation = incoming.resuming(carried or paused.conversation)
         return LiveTask(
             id, paused.context_id, conversation, paused.history, paused.remembered, resumed=True
         )

@@ -26,7 +26,7 @@ class _Governance(Model):
     continuation: str | None = None
 
 
-class Incoming:
+class IncomingMessage:
     def __init__(self, message: Message):
         if not message.parts:
             raise InvalidParamsError("Send a `message` with at least one part.")
@@ -62,7 +62,7 @@ class Incoming:
         return paused.model_copy(update={"messages": [*paused.messages, said], "answer": answer})
 
     def _said(self) -> AgentMessage:
-        lines = [_in_words(part) for part in self._parts if not _action_in(part)]
+        lines = [_as_text(part) for part in self._parts if not _action_in(part)]
         return AgentMessage(role="user", content="\n".join(lines))
 
 
@@ -74,7 +74,7 @@ def _action_in(part: JsonObject) -> JsonObject | None:
     return None
 
 
-def _in_words(part: JsonObject) -> str:
+def _as_text(part: JsonObject) -> str:
     if "text" in part:
         return str(part["text"])
     if "data" in part:

@@ -88,34 +88,34 @@ class LiveTask:
             return
         if message_id != self._message_id:
             self._message_id = message_id
-            self.withdraw()
-        self._tell_artifact(delta, append=bool(self._pieces))
+            self.clear_artifact()
+        self._publish_artifact(delta, append=bool(self._pieces))
         self._pieces.append(delta)
 
     def end(self, message_id: str) -> None:
         """Does nothing, because the artifact stays until the next message starts."""
 
-    def withdraw(self) -> None:
+    def clear_artifact(self) -> None:
         if self._pieces:
             self._pieces.clear()
-            self._tell_artifact("", append=False)
+            self._publish_artifact("", append=False)
 
-    def rest(self, state: TaskState, message: Message | None = None) -> None:
+    def set_status(self, state: TaskState, message: Message | None = None) -> None:
         if self.has_ended:
             return
         self.status = _status(state, message)
         self.size = self.snapshot().ByteSize() + len(repr(self.conversation))
-        self._tell(
+        self._publish(
             TaskStatusUpdateEvent(task_id=self.id, context_id=self.context_id, status=self.status)
         )
 
-    def _tell_artifact(self, text: str, *, append: bool) -> None:
-        self._tell(
+    def _publish_artifact(self, text: str, *, append: bool) -> None:
+        self._publish(
             TaskArtifactUpdateEvent(
                 task_id=self.id, context_id=self.context_id, artifact=_reply(text), append=append
             )
         )
 
-    def _tell(self, update: Event) -> None:
+    def _publish(self, update: Event) -> None:
         for follower in self._followers:
             follower.put_nowait(update)

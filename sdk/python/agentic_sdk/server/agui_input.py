@@ -16,16 +16,16 @@ PROGRESS = "_run"
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
-class _Open(Model):
+class _LenientModel(Model):
     model_config = ConfigDict(extra="ignore")
 
 
-class _Function(_Open):
+class _Function(_LenientModel):
     name: str
     arguments: str = ""
 
 
-class _Call(_Open):
+class _Call(_LenientModel):
     id: str
     function: _Function
 
@@ -36,7 +36,7 @@ class _Call(_Open):
         return ToolCall(id=self.id, name=self.function.name)
 
 
-class _Message(_Open):
+class _Message(_LenientModel):
     role: str
     content: str | list[JsonObject] | JsonObject | None = None
     tool_calls: list[_Call] | None = None
@@ -62,30 +62,30 @@ class _Message(_Open):
         )
 
 
-class _Tool(_Open):
+class _Tool(_LenientModel):
     name: str
     description: str = ""
     parameters: JsonObject | None = None
 
 
-class _Resume(_Open):
+class _Resume(_LenientModel):
     status: str = "resolved"
     payload: Any = None
     metadata: JsonObject | None = None
 
 
-class _Progress(_Open):
+class _Progress(_LenientModel):
     turn_number: int = 0
     call_ids: list[str] = []
     initial_state: JsonObject = {}
 
 
-class _Props(_Open):
+class _Props(_LenientModel):
     hitl_response: JsonObject | None = None
     skills: list[Skill] = []
 
 
-class RunInput(_Open):
+class RunInput(_LenientModel):
     thread_id: str
     run_id: str
     messages: list[_Message]

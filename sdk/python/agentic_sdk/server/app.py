@@ -49,7 +49,7 @@ def _add_a2a(app: FastAPI, agent: AgenticAgent, callers: CallerCheck) -> None:
             user_id = await caller_of(request, agent, callers)
             return await endpoint.respond(request, await body_of(request), user_id)
         except PlatformError as error:
-            return refusal(error)
+            return error_response(error)
 
 
 def add_ag_ui(app: FastAPI, agent: AgenticAgent, path: str, callers: CallerCheck) -> None:
@@ -59,12 +59,12 @@ def add_ag_ui(app: FastAPI, agent: AgenticAgent, path: str, callers: CallerCheck
             user_id = await caller_of(request, agent, callers)
             events = agui.turn(agent, RunInput.model_validate_json(await body_of(request)), user_id)
         except PlatformError as error:
-            return refusal(error)
+            return error_response(error)
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "The body"
             detail = f"That is no AG-UI RunAgentInput. {place}: {fault['msg']}."
-            return refusal(ApiError(detail, code="invalid_request", status=422))
+            return error_response(ApiError(detail, code="invalid_request", status=422))
 
         async def frames() -> AsyncIterator[str]:
             async for event in events:
@@ -89,7 +89,7 @@ async def body_of(request: Request) -> bytes:
     return bytes(body)
 
 
-def refusal(error: PlatformError) -> Response:
+def error_response(error: PlatformError) -> Response:
     """Returns the error as a response.
 
     A non-API error means the platform's keys were unavailable.

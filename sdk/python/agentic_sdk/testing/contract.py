@@ -11,7 +11,7 @@ import httpx
 from httpx_sse import EventSource
 
 from agentic_sdk.client.connection import http_client
-from agentic_sdk.testing.event_order import Breach, check_order, require
+from agentic_sdk.testing.event_order import ContractViolation, check_order, require
 from agentic_sdk.testing.mock_tools import failed_call
 from agentic_sdk.testing.segments import Segment, run_input, user_message
 from agentic_sdk.turns import new_id
@@ -69,8 +69,8 @@ class ContractTestSuite:
         try:
             async with asyncio.timeout(self._timeout):
                 await check(http)
-        except Breach as breach:
-            error = str(breach)
+        except ContractViolation as violation:
+            error = str(violation)
         except TimeoutError:
             error = f"The agent did not finish within {self._timeout:g} s."
         except httpx.HTTPError as fault:
@@ -138,7 +138,7 @@ class ContractTestSuite:
             try:
                 segment.take(event)
             except (KeyError, TypeError, StopIteration):
-                raise Breach(
+                raise ContractViolation(
                     f"{event['type']} lacks a field, or has one of another type."
                 ) from None
         require(not segment.error, segment.error or "")
@@ -154,4 +154,4 @@ def _parsed(text: str, what: str) -> Any:
     try:
         return json.loads(text)
     except ValueError:
-        raise Breach(f"{what} is not JSON: {text[:80]!r}") from None
+        raise ContractViolation(f"{what} is not JSON: {text[:80]!r}") from None

@@ -22,13 +22,13 @@ _TEXT_FIELDS = {
 }
 
 
-class Breach(Exception):
+class ContractViolation(Exception):
     """The agent broke the contract. The message says how."""
 
 
 def require(holds: object, otherwise: str) -> None:
     if not holds:
-        raise Breach(otherwise)
+        raise ContractViolation(otherwise)
 
 
 def check_order(events: Sequence[Any], sent: JsonObject) -> None:

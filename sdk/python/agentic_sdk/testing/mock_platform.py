@@ -167,8 +167,8 @@ class MockPlatform:
             if not tool.allow_edit:
                 detail = "An edit needs `allow_edit=True`, as it needs `allowEdit` on the platform."
                 raise InvalidRequestError(detail, code="edit_not_allowed", status=422)
-            if complaint := tool.complaint_about(edited):
-                detail = f"The edit is refused. {complaint}"
+            if error := tool.validation_error(edited):
+                detail = f"The edit is refused. {error}"
                 raise InvalidRequestError(detail, code="invalid_arguments", status=422)
             call.arguments, call.edited = edited, True
 
@@ -224,8 +224,8 @@ class MockPlatform:
             if not (tool := self._tools.get(call.name)):
                 unknown = f"There is no tool named {call.name!r}. Call one that is offered."
                 call._fail("unknown_tool", unknown)
-            elif complaint := tool.complaint_about(call.arguments):
-                call._fail("invalid_arguments", complaint)
+            elif error := tool.validation_error(call.arguments):
+                call._fail("invalid_arguments", error)
             elif tool.require_approval:
                 prompt = f"Approve {call.name}?"
                 self.pending.append(PendingSurface("tool_approval", session_id, prompt, call))

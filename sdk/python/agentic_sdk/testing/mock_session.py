@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agentic_sdk.agent import AgenticAgent
-from agentic_sdk.exchange import Returned
+from agentic_sdk.exchange import TurnResult
 from agentic_sdk.server import agui
 from agentic_sdk.server.agui_input import RunInput
 from agentic_sdk.testing.mock_tools import RecordedCall, compact
@@ -73,7 +73,7 @@ class _Watched(AgenticAgent):
         self._agent = agent
         self.raised: Exception | None = None
 
-    async def on_turn(self, request: AgentTurnRequest) -> Returned:
+    async def on_turn(self, request: AgentTurnRequest) -> TurnResult:
         try:
             return await self._agent.on_a2a_message(request)
         except Exception as error:

@@ -15,7 +15,7 @@ from agentic_sdk.wire import JsonObject
 
 ToolHandler: TypeAlias = Callable[[JsonObject], Any]
 
-_MOST_COMPLAINTS = 5
+_MAX_ERRORS = 5
 
 
 def compact(value: Any) -> str:
@@ -74,10 +74,10 @@ class MockTool:
             offered.parameters, offline=True, mask="the value"
         )
 
-    def complaint_about(self, arguments: JsonObject) -> str | None:
+    def validation_error(self, arguments: JsonObject) -> str | None:
         faults = "; ".join(
             f"/{'/'.join(map(str, fault.instance_path))}: {fault.message}"[:300]
-            for fault in islice(self._schema.iter_errors(arguments), _MOST_COMPLAINTS)
+            for fault in islice(self._schema.iter_errors(arguments), _MAX_ERRORS)
         )
         name = self.offered.name
         return f"The arguments do not fit the schema of {name!r}. {faults}" if faults else None

@@ -12,8 +12,8 @@ from crewai.utilities.llm_utils import create_llm
 from crewai.utilities.string_utils import sanitize_tool_name
 
 from agentic_sdk.adapters.crewai.journal import Journal, Paused
-from agentic_sdk.adapters.crewai.models import Models
-from agentic_sdk.adapters.crewai.tools import own_tool, platform_tool
+from agentic_sdk.adapters.crewai.models import CrewModels
+from agentic_sdk.adapters.crewai.tools import local_tool, platform_tool
 from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import done, request_tools
 from agentic_sdk.turns import AgentTurnRequest, AgentTurnResponse
@@ -39,7 +39,7 @@ class CrewAIAdapter:
     def _turn(self, request: AgentTurnRequest, journal: Journal) -> AgentTurnResponse:
         crew = self._crew.copy()
         crew.stream = False
-        models = Models(request, journal, crew.tasks)
+        models = CrewModels(request, journal, crew.tasks)
         _connect_models(crew, models)
         _connect_tools(crew, request, journal)
         for task in crew.tasks:
@@ -54,7 +54,7 @@ class CrewAIAdapter:
         )
 
 
-def _connect_models(crew: Crew, models: Models) -> None:
+def _connect_models(crew: Crew, models: CrewModels) -> None:
     def adopted(given: Any) -> Any:
         if model := copy(create_llm(given)) if given else None:
             models.adopt(model)
@@ -78,7 +78,7 @@ def _connect_tools(crew: Crew, request: AgentTurnRequest, journal: Journal) -> N
         for tool in own or ():
             if sanitize_tool_name(tool.name) in names:
                 raise AgentError(f"The crew and the platform both have {tool.name}. Remove one.")
-        return [*offered, *(own_tool(tool, journal) for tool in own or ())]
+        return [*offered, *(local_tool(tool, journal) for tool in own or ())]
 
     for agent in crew.agents:
         agent.tools = with_offered(agent.tools)

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from agentic_sdk.adapters._transcript import outputs_of
+from agentic_sdk.adapters._common import outputs_of
 from agentic_sdk.turns import AgentTurnRequest, ToolCall
 from agentic_sdk.wire import JsonObject
 

@@ -8,14 +8,13 @@ from crewai import BaseLLM, Task
 from crewai.utilities.agent_utils import extract_tool_call_info
 from pydantic import BaseModel
 
-from agentic_sdk.adapters._bridge import skills_text
-from agentic_sdk.adapters._transcript import before_this_run
+from agentic_sdk.adapters._common import messages_before_run, skills_text
 from agentic_sdk.adapters.crewai.journal import Journal
 from agentic_sdk.turns import AgentTurnRequest, TokenUsage, new_id
 from agentic_sdk.wire import JsonObject
 
 
-class Models:
+class CrewModels:
     def __init__(self, request: AgentTurnRequest, journal: Journal, tasks: Sequence[Task]):
         self._request, self._journal = request, journal
         self._positions = {task.id: n for n, task in enumerate(tasks)}
@@ -33,7 +32,7 @@ class Models:
             about = messages
             if task := options.get("from_task"):
                 about = self._positions.get(task.id, task.description)
-                messages = self._briefed(messages)
+                messages = self._with_conversation(messages)
             step = self._journal.once(
                 ["model", position, about], lambda: _stored(ask(messages, *arguments, **options))
             )
@@ -53,7 +52,7 @@ class Models:
             model=names.pop() if len(names) == 1 else None,
         )
 
-    def _briefed(self, messages: str | list[JsonObject]) -> list[JsonObject]:
+    def _with_conversation(self, messages: str | list[JsonObject]) -> list[JsonObject]:
         """Adds the skills and the conversation to the model's messages.
 
         They are kept out of the task's text, where CrewAI fills templates and looks for file names.
@@ -65,7 +64,7 @@ class Models:
             system.append({"role": "system", "content": skills})
         said = [
             {"role": "system" if each.role == "developer" else each.role, "content": each.content}
-            for each in before_this_run(self._request)
+            for each in messages_before_run(self._request)
             if each.role != "tool" and each.content
         ]
         return [*system, *said, *(message for message in messages if message["role"] != "system")]

@@ -7,9 +7,9 @@ from typing import Any
 from crewai.tools import BaseTool
 from pydantic import BaseModel, Field
 
-from agentic_sdk.adapters._bridge import schema_of
+from agentic_sdk.adapters._common import schema_of
 from agentic_sdk.adapters.crewai.journal import Journal
-from agentic_sdk.tool_errors import for_model
+from agentic_sdk.errors import message_for_model
 from agentic_sdk.turns import Tool
 from agentic_sdk.wire import JsonObject
 
@@ -54,7 +54,7 @@ def platform_tool(tool: Tool, journal: Journal) -> BaseTool:
     )
 
 
-def own_tool(tool: BaseTool, journal: Journal) -> BaseTool:
+def local_tool(tool: BaseTool, journal: Journal) -> BaseTool:
     """Wraps a local tool, which runs ungoverned in this process, so that a replay skips it."""
 
     def run(arguments: JsonObject) -> JsonObject:
@@ -66,7 +66,7 @@ def own_tool(tool: BaseTool, journal: Journal) -> BaseTool:
         try:
             return {"output": tool.format_output_for_agent(uncounted.run(**arguments))}
         except Exception as error:
-            return {"error": for_model(error)}
+            return {"error": message_for_model(error)}
 
     def act(arguments: JsonObject) -> str:
         step = journal.once(["own", tool.name, arguments], lambda: run(arguments))

@@ -1,8 +1,8 @@
 """Runs a LangGraph graph as an agent."""
 
-from agentic_sdk.adapters._bridge import needing
+from agentic_sdk.adapters._common import requires_extra
 
-with needing("langgraph"):
+with requires_extra("langgraph"):
     from agentic_sdk.adapters.langgraph.adapter import LangGraphAdapter
     from agentic_sdk.adapters.langgraph.tools import platform_tools
 

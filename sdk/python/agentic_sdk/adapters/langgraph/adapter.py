@@ -9,9 +9,9 @@ from langgraph.errors import is_invalid_resume
 from langgraph.pregel import Pregel
 from pydantic import ValidationError
 
-from agentic_sdk.adapters._bridge import Pause
-from agentic_sdk.adapters.langgraph.tools import Calls, platform_tools
-from agentic_sdk.adapters.langgraph.turn import Saved, Turn
+from agentic_sdk.adapters._common import Pause
+from agentic_sdk.adapters.langgraph.tools import TurnCalls, platform_tools
+from agentic_sdk.adapters.langgraph.turn import GraphTurn, SavedGraph
 from agentic_sdk.agent import AgenticAgent
 from agentic_sdk.errors import AgentError
 from agentic_sdk.turns import AgentTurnRequest, AgentTurnResponse
@@ -56,19 +56,22 @@ class LangGraphAdapter(AgenticAgent):
         except ValidationError as error:
             if not is_invalid_resume(error):
                 raise
-            return await self._take(request, pause, misfit=error)
+            return await self._take(request, pause, invalid_answer=error)
 
     async def _take(
-        self, request: AgentTurnRequest, pause: Pause | None, misfit: ValidationError | None = None
+        self,
+        request: AgentTurnRequest,
+        pause: Pause | None,
+        invalid_answer: ValidationError | None = None,
     ) -> AgentTurnResponse:
-        saved = Saved.model_validate(pause.saved) if pause else Saved()
+        saved = SavedGraph.model_validate(pause.saved) if pause else SavedGraph()
         results = dict(zip(saved.call_keys, request.tool_results, strict=bool(saved.call_keys)))
-        calls = Calls(request.tools, saved.results | results)
+        calls = TurnCalls(request.tools, saved.results | results)
         with calls.current():
             graph = self._graph
             if not isinstance(graph, Pregel):
                 graph = self._checked(graph(platform_tools()))
-            turn = Turn(graph, request, pause, saved, calls, self._output_key, misfit)
+            turn = GraphTurn(graph, request, pause, saved, calls, self._output_key, invalid_answer)
             return await turn.take(self._config, self._stream)
 
     def _checked(self, graph: Graph) -> Graph:

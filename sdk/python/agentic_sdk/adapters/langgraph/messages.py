@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langgraph.graph import add_messages
 
-from agentic_sdk.adapters._bridge import skills_text
+from agentic_sdk.adapters._common import skills_text
 from agentic_sdk.replies import tool_call
 from agentic_sdk.turns import AgentMessage, AgentTurnRequest, ToolCall
 from agentic_sdk.wire import JsonObject
@@ -64,7 +64,7 @@ def replies_in(messages: list[Any]) -> list[AIMessage]:
     return [message for message in convert_to_messages(spoken) if isinstance(message, AIMessage)]
 
 
-def calls_left_by(messages: list[Any]) -> list[ToolCall]:
+def unanswered_calls(messages: list[Any]) -> list[ToolCall]:
     """Returns the calls in the model's last message that no node has answered."""
     answered = set()
     for message in reversed(messages):

@@ -6,8 +6,8 @@ from langgraph.types import Interrupt
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from agentic_sdk.adapters._bridge import confirmed, refusal, submitted
-from agentic_sdk.surfaces.asking import PROMPT, confirmation_surface, form_surface, text_surface
+from agentic_sdk.adapters._common import is_confirmed, rejection_message, submitted_values
+from agentic_sdk.surfaces.questions import PROMPT, confirmation_surface, form_surface, text_surface
 from agentic_sdk.turns import AgentTurnResponse
 from agentic_sdk.wire import JsonObject
 
@@ -19,7 +19,9 @@ calls that LangChain's middleware wants decided.
 """
 
 
-def question_of(interrupt: Interrupt, misfit: ValidationError | None) -> tuple[JsonObject, Expects]:
+def question_of(
+    interrupt: Interrupt, invalid_answer: ValidationError | None
+) -> tuple[JsonObject, Expects]:
     value = interrupt.value
     if isinstance(value, AgentTurnResponse):
         said = {PROMPT: value.messages[-1].content} if value.messages else {}
@@ -35,8 +37,10 @@ def question_of(interrupt: Interrupt, misfit: ValidationError | None) -> tuple[J
 
     prompt = str(facts.pop("message", None) or facts.pop("question", None) or "Go on?")
     schema = interrupt.response_schema if isinstance(interrupt.response_schema, dict) else {}
-    if schema and misfit:
-        faults = (": ".join([*map(str, each["loc"]), each["msg"]]) for each in misfit.errors())
+    if schema and invalid_answer:
+        faults = (
+            ": ".join([*map(str, each["loc"]), each["msg"]]) for each in invalid_answer.errors()
+        )
         prompt += f"\n\nAn answer did not fit. {'; '.join(faults)}."
     expects = schema.get("type")
     if expects == "object":
@@ -57,12 +61,12 @@ def resume_value(answer: JsonObject, expects: Expects) -> Any:
         case None:
             return answer
         case int():
-            rejection = {"type": "reject", "message": refusal(answer)}
+            rejection = {"type": "reject", "message": rejection_message(answer)}
             return {
-                "decisions": [{"type": "approve"} if confirmed(answer) else rejection] * expects
+                "decisions": [{"type": "approve"} if is_confirmed(answer) else rejection] * expects
             }
         case "boolean":
-            return confirmed(answer)
-        case list() if isinstance(fields := submitted(answer).get("fields"), dict):
+            return is_confirmed(answer)
+        case list() if isinstance(fields := submitted_values(answer).get("fields"), dict):
             return {k: v for k, v in fields.items() if k not in expects or v not in ("", None)}
-    return submitted(answer).get("value", "")
+    return submitted_values(answer).get("value", "")

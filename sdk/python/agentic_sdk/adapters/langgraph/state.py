@@ -5,7 +5,7 @@ from typing import Any
 from langgraph.channels import EphemeralValue, UntrackedValue
 from langgraph.pregel import Pregel
 
-from agentic_sdk.adapters._bridge import PAUSE
+from agentic_sdk.adapters._common import PAUSE
 from agentic_sdk.adapters.langgraph.codec import Codec
 from agentic_sdk.turns import AG_UI_INVOCATION, HITL_RESPONSE, TOKEN_USAGE, AgentTurnRequest
 from agentic_sdk.wire import JsonObject

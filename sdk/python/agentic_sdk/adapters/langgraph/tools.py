@@ -18,7 +18,7 @@ from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt
 
-from agentic_sdk.adapters._bridge import schema_of
+from agentic_sdk.adapters._common import schema_of
 from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import tool_call
 from agentic_sdk.turns import Tool, ToolCall, ToolResult
@@ -26,11 +26,11 @@ from agentic_sdk.turns import Tool, ToolCall, ToolResult
 CALL = "platform-call"
 """The id of the interrupt that a call raises."""
 
-_current: ContextVar["Calls"] = ContextVar("calls")
+_current: ContextVar["TurnCalls"] = ContextVar("calls")
 
 
 @dataclass
-class Calls:
+class TurnCalls:
     """The tool calls of one turn, keyed by their task, content and repeat count."""
 
     offered: list[Tool]

@@ -11,15 +11,15 @@ from langgraph.types import Command, Interrupt
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from agentic_sdk.adapters._bridge import PAUSE, Pause, Reply, confirmed
+from agentic_sdk.adapters._common import PAUSE, Pause, ReplyStream, is_confirmed
 from agentic_sdk.adapters.langgraph import messages, state
 from agentic_sdk.adapters.langgraph.codec import Codec
 from agentic_sdk.adapters.langgraph.questions import Expects, question_of, resume_value
 from agentic_sdk.adapters.langgraph.saver import TurnSaver
-from agentic_sdk.adapters.langgraph.tools import CALL, Calls, task_of
+from agentic_sdk.adapters.langgraph.tools import CALL, TurnCalls, task_of
 from agentic_sdk.adapters.langgraph.usage import Meter
 from agentic_sdk.replies import as_messages, done
-from agentic_sdk.surfaces.asking import confirmation_surface
+from agentic_sdk.surfaces.questions import confirmation_surface
 from agentic_sdk.turns import (
     TOKEN_USAGE,
     AgentTurnRequest,
@@ -32,7 +32,7 @@ from agentic_sdk.wire import JsonObject, Model
 _BREAKPOINT = "breakpoint"
 
 
-class Saved(Model):
+class SavedGraph(Model):
     """The graph's data in a `Pause`."""
 
     checkpoints: JsonObject = {}
@@ -43,20 +43,20 @@ class Saved(Model):
     results: dict[str, ToolResult] = {}
 
 
-class Turn:
+class GraphTurn:
     def __init__(
         self,
         graph: Pregel[Any],
         request: AgentTurnRequest,
         pause: Pause | None,
-        saved: Saved,
-        calls: Calls,
+        saved: SavedGraph,
+        calls: TurnCalls,
         output_key: str | None,
-        misfit: ValidationError | None,
+        invalid_answer: ValidationError | None,
     ):
         """If an answer failed validation (`invalid_answer`), the graph gets none and asks again."""
         self._request, self._pause, self._saved, self._calls = request, pause, saved, calls
-        self._output_key, self._misfit = output_key, misfit
+        self._output_key, self._invalid_answer = output_key, invalid_answer
         self._start = pause.start if pause else len(request.messages)
         self._as_objects = messages.takes_objects(graph.channels.get("messages"))
         self._history = messages.History(request, self._start, as_objects=self._as_objects)
@@ -64,11 +64,11 @@ class Turn:
         self._saver = TurnSaver(self._codec.decode(saved.checkpoints))
         self._saver.reset(TOKEN_USAGE, {})  # An earlier turn already reported this usage.
         self._graph = graph.copy({"checkpointer": self._saver})
-        self._reply = Reply(request)
+        self._reply = ReplyStream(request)
 
     async def take(self, config: RunnableConfig, stream: bool | None) -> AgentTurnResponse:
         answer = self._pause and self._pause.answers.get(_BREAKPOINT)
-        if answer and not confirmed(answer):
+        if answer and not is_confirmed(answer):
             return done("Stopped, as a person did not let the graph go on.")
         if stream is None:
             stream = self._as_objects and not self._output_key
@@ -81,7 +81,7 @@ class Turn:
         own_count = values.get(TOKEN_USAGE)
         usage = TokenUsage.model_validate(own_count) if own_count else meter.total()
         added = self._history.added_in(list(values.get("messages") or ()))
-        said = self._unsaid(added)
+        said = self._new_texts(added)
         if not interrupts and not snapshot.next:
             return self._ended(values, added, said, usage)
         pause = self._paused(interrupts, snapshot.next)
@@ -115,7 +115,7 @@ class Turn:
             id: resume_value(self._pause.answers[id], expects)
             for id, expects in self._saved.expects.items()
         }
-        return Command(resume=answers) if answers and not self._misfit else None
+        return Command(resume=answers) if answers and not self._invalid_answer else None
 
     def _show(self, message: Any) -> None:
         if not isinstance(message, AIMessage) or self._history.holds(message):
@@ -127,7 +127,7 @@ class Turn:
             return
         self._reply.stream(message.id, message.text)
 
-    def _unsaid(self, added: list[Any]) -> list[str]:
+    def _new_texts(self, added: list[Any]) -> list[str]:
         self._saved.shown += map(str, self._reply.pieces)
         shown, texts = Counter(self._saved.shown), []
         for reply in messages.replies_in(added):
@@ -143,7 +143,7 @@ class Turn:
         self, values: JsonObject, added: list[Any], said: list[str], usage: TokenUsage | None
     ) -> AgentTurnResponse:
         declared = [messages.call_of(call) for call in values.get("tool_calls") or ()]
-        calls = declared or messages.calls_left_by(added)
+        calls = declared or messages.unanswered_calls(added)
         action = values.get("next_action") or "done"
         patch = state.patch_of(self._graph, values)
         if action != "done" or calls:
@@ -164,12 +164,16 @@ class Turn:
 
     def _paused(self, interrupts: list[Interrupt], next_nodes: tuple[str, ...]) -> Pause:
         self._calls.check_repeated()
-        asked = {each.id: question_of(each, self._misfit) for each in interrupts if each.id != CALL}
+        asked = {
+            each.id: question_of(each, self._invalid_answer)
+            for each in interrupts
+            if each.id != CALL
+        }
         questions = [(id, asking) for id, (asking, _) in asked.items()]
         if not interrupts:
             asking = confirmation_surface(f"Go on with {', '.join(next_nodes)}?").state_patch
             questions = [(_BREAKPOINT, asking)]
-        saved = Saved(
+        saved = SavedGraph(
             checkpoints=self._codec.encode(self._saver.saved()),
             shown=self._saved.shown,
             expects={id: expects for id, (_, expects) in asked.items()},

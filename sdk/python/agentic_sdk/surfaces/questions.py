@@ -6,7 +6,7 @@ The next turn finds the answer in `context["hitl_response"]["action"]["context"]
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from agentic_sdk.replies import Said, as_messages, await_approval
+from agentic_sdk.replies import MessageOrText, as_messages, await_approval
 from agentic_sdk.surfaces import a2ui
 from agentic_sdk.turns import AgentTurnResponse, new_id
 from agentic_sdk.wire import JsonObject
@@ -21,7 +21,7 @@ _FACTS = {"hitl_tool_name": "Tool", "hitl_tool_args": "Arguments", "hitl_reasoni
 def request_approval(
     hitl_type: HitlType = "approval",
     options: Sequence[Any] | JsonObject | None = None,
-    message: Said | None = None,
+    message: MessageOrText | None = None,
     *,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
@@ -39,7 +39,7 @@ def surface_request(
     *,
     data_model: JsonObject | None = None,
     send_data_model: bool = False,
-    message: Said | None = None,
+    message: MessageOrText | None = None,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
     """Shows basic-catalog components, which need one with the id `root` and a submit button."""
@@ -55,7 +55,7 @@ def picker_surface(
     options: Sequence[str | JsonObject],
     *,
     multiple: bool = True,
-    message: Said | None = None,
+    message: MessageOrText | None = None,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
     """Asks for a choice, and gets the list `selected`.
@@ -70,7 +70,7 @@ def text_surface(
     *,
     label: str = "Answer",
     multiline: bool = True,
-    message: Said | None = None,
+    message: MessageOrText | None = None,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
     """Asks for text, and gets `value`."""
@@ -82,7 +82,7 @@ def form_surface(
     prompt: str,
     fields: JsonObject | Sequence[JsonObject],
     *,
-    message: Said | None = None,
+    message: MessageOrText | None = None,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
     """Shows a form, and gets `fields`.
@@ -96,7 +96,7 @@ def confirmation_surface(
     prompt: str,
     *,
     facts: JsonObject | None = None,
-    message: Said | None = None,
+    message: MessageOrText | None = None,
     state_patch: JsonObject | None = None,
 ) -> AgentTurnResponse:
     """Asks yes or no, and gets `confirmed`. `facts` appear with their labels under the prompt."""
@@ -104,7 +104,10 @@ def confirmation_surface(
 
 
 def _asking(
-    prompt: str, surface: list[JsonObject], message: Said | None, state_patch: JsonObject | None
+    prompt: str,
+    surface: list[JsonObject],
+    message: MessageOrText | None,
+    state_patch: JsonObject | None,
 ) -> AgentTurnResponse:
     patch = (state_patch or {}) | {PROMPT: prompt, SURFACE: surface}
     return await_approval(*as_messages(message), state_patch=patch)

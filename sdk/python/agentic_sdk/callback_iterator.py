@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-async def reported(
+async def iterate_callbacks(
     work: Callable[[Callable[[T], None]], Coroutine[Any, Any, object]],
 ) -> AsyncGenerator[T]:
     """Yields each reported value, and then raises any error of `work`. Closing it cancels `work`.

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from agentic_sdk.cli import card, project, text_files
-from agentic_sdk.cli.holdings import agent_named
+from agentic_sdk.cli.agent_resources import agent_named
 from agentic_sdk.cli.output import CommandError
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.results import Agent
@@ -15,7 +15,7 @@ HELP = "The agent. By default, this folder's."
 Name = Annotated[str | None, typer.Argument(help=HELP)]
 
 
-async def registered(client: PlatformClient, name: str | None) -> Agent:
+async def require_agent(client: PlatformClient, name: str | None) -> Agent:
     name = name or await _of_this_folder(client)
     if agent := await agent_named(client, name):
         return agent

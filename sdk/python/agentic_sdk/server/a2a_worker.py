@@ -12,7 +12,7 @@ from agentic_sdk.agent import AgenticAgent
 from agentic_sdk.errors import AgentError, PlatformError
 from agentic_sdk.exchange import Exchange, logger, question_of
 from agentic_sdk.mcp_client import PlatformMCPClient
-from agentic_sdk.server.a2a_input import Incoming
+from agentic_sdk.server.a2a_input import IncomingMessage
 from agentic_sdk.server.a2a_task import LiveTask
 from agentic_sdk.tool_loop import CallsPending
 from agentic_sdk.turns import AgentTurnResponse, new_id
@@ -21,28 +21,28 @@ from agentic_sdk.wire import DELEGATION_TOKEN_HEADER, GOVERNANCE, JsonObject, on
 _A2UI = {"mimeType": "application/json+a2ui"}
 
 
-class Work:
+class TaskWorker:
     def __init__(
         self,
         agent: AgenticAgent,
         task: LiveTask,
-        said: Incoming,
+        incoming: IncomingMessage,
         headers: Mapping[str, str],
         user_id: str | None,
         mcp_url: str | None,
     ):
-        self._agent, self._task, self._said, self._headers = agent, task, said, headers
+        self._agent, self._task, self._incoming, self._headers = agent, task, incoming, headers
         self._mcp_url = mcp_url if DELEGATION_TOKEN_HEADER in headers else None
-        session_id = said.governance.session_id or task.context_id
+        session_id = incoming.governance.session_id or task.context_id
         self._exchange = Exchange(
-            task.conversation, task, session_id, skills=said.governance.skills, user_id=user_id
+            task.conversation, task, session_id, skills=incoming.governance.skills, user_id=user_id
         )
 
     def start(self) -> None:
-        task, message = self._task, self._said.message
+        task, message = self._task, self._incoming.message
         # A caller that lost its connection looks for this id to learn that the message arrived.
-        heard = Message(message_id=message.message_id, role=Role.ROLE_USER, parts=message.parts)
-        task.history = [*task.history, heard]
+        received = Message(message_id=message.message_id, role=Role.ROLE_USER, parts=message.parts)
+        task.history = [*task.history, received]
         task.working = asyncio.create_task(self._run())
 
     async def _run(self) -> None:
@@ -76,9 +76,9 @@ class Work:
 
     def _close(self, response: AgentTurnResponse) -> None:
         if not response.messages:
-            self._task.withdraw()
+            self._task.clear_artifact()
         if response.next_action == "done":
-            self._rest(TaskState.TASK_STATE_COMPLETED, "", state=self._state())
+            self._set_status(TaskState.TASK_STATE_COMPLETED, "", state=self._state())
         elif response.next_action == "await_approval":
             self._pause(*question_of(response))
         else:
@@ -88,15 +88,15 @@ class Work:
         more["continuation"] = self._exchange.conversation.model_dump_json(
             by_alias=True, exclude_none=True
         )
-        self._rest(TaskState.TASK_STATE_INPUT_REQUIRED, text, envelopes, **more)
+        self._set_status(TaskState.TASK_STATE_INPUT_REQUIRED, text, envelopes, **more)
 
     def _fail(self, cause: str) -> None:
-        self._rest(TaskState.TASK_STATE_FAILED, cause.encode(errors="replace").decode())
+        self._set_status(TaskState.TASK_STATE_FAILED, cause.encode(errors="replace").decode())
 
     def _state(self) -> str:
         return json.dumps(self._exchange.conversation.state)
 
-    def _rest(
+    def _set_status(
         self, status: TaskState, text: str, envelopes: Sequence[JsonObject] = (), **governance: str
     ) -> None:
         usage = [on_wire(each) for each in self._exchange.usage]
@@ -109,4 +109,4 @@ class Work:
             "metadata": {GOVERNANCE: {"usage": usage, **governance}},
             "extensions": [GOVERNANCE],
         }
-        self._task.rest(status, ParseDict(message, Message()))
+        self._task.set_status(status, ParseDict(message, Message()))

@@ -7,7 +7,7 @@ from contextlib import aclosing, suppress
 from functools import partial
 from typing import TypeAlias
 
-from agentic_sdk.client.local_tools import LocalTool, outcome_of
+from agentic_sdk.client.local_tools import LocalTool, call_function
 from agentic_sdk.client.retries import retrying
 from agentic_sdk.client.surfaces import Surfaces
 from agentic_sdk.errors import ApiError, ConflictError
@@ -21,7 +21,7 @@ OnSurface: TypeAlias = Callable[[Surface], object]
 _ORPHANED = "The program that serves this tool was away. The call may or may not have run."
 
 
-class Attendant:
+class RunFollower:
     def __init__(
         self,
         client: Surfaces,
@@ -42,7 +42,7 @@ class Attendant:
             async with aclosing(events), asyncio.TaskGroup() as group:
                 async for event in events:
                     if event.get("activityType") == "a2ui-surface":
-                        self._notice(event["content"]["surface"], group)
+                        self._on_surface_event(event["content"]["surface"], group)
                     if on_event and inspect.isawaitable(handled := on_event(event)):
                         await handled
                 for task in self._tasks.values():
@@ -51,7 +51,7 @@ class Attendant:
             first = failures.exceptions[0]
             raise first from first.__cause__
 
-    def _notice(self, surface: Surface, group: asyncio.TaskGroup) -> None:
+    def _on_surface_event(self, surface: Surface, group: asyncio.TaskGroup) -> None:
         id, is_call = surface["id"], surface["kind"] == "client_tool"
         if surface["status"] == "pending":
             if id not in self._tasks:
@@ -78,7 +78,7 @@ class Attendant:
 
     async def _ask(self, id: str) -> None:
         if self._on_surface and (surface := await self._if_pending(id)):
-            verdict = await outcome_of(self._on_surface, surface)
+            verdict = await call_function(self._on_surface, surface)
             if isinstance(verdict, bool):
                 await self._send(id, {"confirmed": verdict})
 

@@ -14,34 +14,34 @@ TARGETS = {"grants": "toolId", "delegates": "agentId", "skillAssignments": "skil
 
 
 @dataclass(frozen=True)
-class Holdings:
+class AgentResources:
     agent: Agent
     given: Mapping[str, Sequence[Row]]
 
 
-def named(rows: Sequence[Row], reference: str | None) -> Row | None:
+def find_by_reference(rows: Sequence[Row], reference: str | None) -> Row | None:
     """Finds a row by id first and then by name, as the platform does."""
     keys = ("id", "name", "callableName")
     return next((row for key in keys for row in rows if row.get(key, "") == reference), None)
 
 
 async def agent_named(client: PlatformClient, name: str) -> Agent | None:
-    return cast(Agent | None, named(await client.list_agents(), name))
+    return cast(Agent | None, find_by_reference(await client.list_agents(), name))
 
 
-async def holdings(client: PlatformClient, name: str) -> Holdings | None:
+async def find_agent_resources(client: PlatformClient, name: str) -> AgentResources | None:
     agent = await agent_named(client, name)
-    return await holdings_of(client, agent) if agent else None
+    return await fetch_agent_resources(client, agent) if agent else None
 
 
-async def holdings_of(client: PlatformClient, agent: Agent) -> Holdings:
+async def fetch_agent_resources(client: PlatformClient, agent: Agent) -> AgentResources:
     given: dict[str, Sequence[Row]] = {
         "grants": await client.list_grants(agent["id"]),
         "delegates": await client.list_delegates(agent["id"]),
         "skillAssignments": await client.list_skill_assignments(agent["id"]),
     }
-    return Holdings(agent, given)
+    return AgentResources(agent, given)
 
 
-def waits(row: Row) -> bool:
+def awaits_approval(row: Row) -> bool:
     return row["status"] == "requested" or bool(row.get("requestedChange"))

@@ -1,6 +1,6 @@
 """Helpers that the framework adapters share: instructions, streaming, pauses and history."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any, Self
@@ -11,6 +11,7 @@ from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import await_approval, request_tools
 from agentic_sdk.turns import (
     HITL_RESPONSE,
+    AgentMessage,
     AgentTurnRequest,
     AgentTurnResponse,
     TokenUsage,
@@ -23,7 +24,7 @@ PAUSE = "_pause"
 
 
 @contextmanager
-def needing(extra: str) -> Iterator[None]:
+def requires_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
@@ -45,19 +46,19 @@ def schema_of(tool: Tool) -> JsonObject:
     return {"properties": {}} | deepcopy(tool.parameters)
 
 
-def submitted(answer: JsonObject) -> JsonObject:
+def submitted_values(answer: JsonObject) -> JsonObject:
     return answer["action"].get("context") or {}
 
 
-def confirmed(answer: JsonObject) -> bool:
-    return submitted(answer).get("confirmed") is True
+def is_confirmed(answer: JsonObject) -> bool:
+    return submitted_values(answer).get("confirmed") is True
 
 
-def refusal(answer: JsonObject) -> str:
-    return f"A person refused this call. {submitted(answer).get('reason') or ''}".strip()
+def rejection_message(answer: JsonObject) -> str:
+    return f"A person refused this call. {submitted_values(answer).get('reason') or ''}".strip()
 
 
-class Reply:
+class ReplyStream:
     """Streams a turn's text as one message, with a paragraph for each piece."""
 
     def __init__(self, request: AgentTurnRequest):
@@ -118,3 +119,25 @@ class Pause(Model):
             asking = self.questions[0][1]
             return await_approval(*said, state_patch=asking | patch, token_usage=usage)
         return request_tools(*said, tool_calls=self.calls, state_patch=patch, token_usage=usage)
+
+
+def messages_before_run(request: AgentTurnRequest) -> list[AgentMessage]:
+    """Returns the messages up to and including the user's latest one."""
+    asked = (n + 1 for n, message in enumerate(request.messages) if message.role == "user")
+    return request.messages[: max(asked, default=0)]
+
+
+def outputs_of(call_ids: Collection[str], request: AgentTurnRequest) -> dict[str, str]:
+    """Returns the calls' outputs by id, or nothing unless this run made all of those calls.
+
+    This distinguishes the run's own state from state left by a failed run or supplied by the
+    caller.
+    """
+    outputs = {
+        message.tool_call_id: message.content
+        for message in request.messages[len(messages_before_run(request)) :]
+        if message.tool_call_id
+    }
+    if not request.turn_number or not outputs.keys() >= set(call_ids):
+        return {}
+    return {id: outputs[id] for id in call_ids}
