@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 import { ApiError, PlatformError, UnreachableError } from '../errors.js';
 import { isObject, newId } from '../wire.js';
+import type { JsonObject } from '../wire.js';
 import { Connection } from './connection.js';
 import { segment } from './http.js';
 import type { Message, Run, RunStatus, Session, Trace } from './results.js';
