@@ -12,7 +12,7 @@ PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install portal openapi demo demo-node demo-sre test chaos record-release lint format bench lock check-npm check-sdk check-wheel
+.PHONY: help install portal openapi demo demo-node demo-sre test test-quick chaos record-release lint format bench lock check-npm check-sdk check-wheel
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-14s %s\n", $$1, $$2 }'
@@ -37,6 +37,10 @@ test: install $(FRAMEWORKS) $(SCHEMATHESIS) ## Run the tests; ARGS="-k name" pic
 	$(NPM) tests/node
 	$(NPM) sdk/typescript
 	$(BIN)/pytest --numprocesses 5 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-quick: $(INSTALLED) ## Within a minute: the pure tests, and a few turns end to end
+	$(NPM) tests/node
+	$(BIN)/pytest --quick --numprocesses 2 --dist loadfile $(ARGS)
 
 chaos: $(INSTALLED) ## Kill every part under load, and check the guarantees; ARGS="--seed 7"
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -1,4 +1,4 @@
-"""Every activity heartbeats while it works, and tells Temporal no more of an error than a code."""
+"""Sends heartbeats for every activity, and reduces its errors to codes for Temporal's history."""
 
 import asyncio
 import logging
@@ -16,9 +16,9 @@ logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1
 DRAIN = timedelta(seconds=15)
-# A fault of our own gets a few tries. After that the run should fail, rather than look alive.
+# An internal error is retried a few times. Then the run fails, instead of looking alive.
 _ATTEMPTS_AT_OWN_FAULT = 5
-# Each holds a workflow task, so an agent that hangs unexpectedly must not get them all.
+# A local activity holds a workflow task slot, so one hanging agent must not take them all.
 _LOCAL_AT_ONCE = 50
 
 
@@ -96,7 +96,7 @@ def _log() -> logging.LoggerAdapter[logging.Logger]:
 
 
 def _expected(code: str) -> ApplicationError:
-    """Retried like any other, but the SDK logs no traceback for it."""
+    """An error that is retried as usual, but for which the SDK logs no traceback."""
     return ApplicationError(code, type=code, category=ApplicationErrorCategory.BENIGN)
 
 

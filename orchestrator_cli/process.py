@@ -1,4 +1,4 @@
-"""Running the API, a worker or both, until told to stop."""
+"""Runs the API, a worker or both, until a stop signal arrives."""
 
 import asyncio
 import gc
@@ -94,7 +94,7 @@ async def run(
                     link = await sign_ins.link(tx, token, public_url)
         jobs = [job for job in system.jobs if parts.worker or not job.workers_only]
         await stack.enter_async_context(_repeating(jobs))
-        with suppress(TimeoutError):  # after which /readyz and the log tell of it
+        with suppress(TimeoutError):  # after that, /readyz and the log report the problem
             await asyncio.wait_for(services.notifications.listening.wait(), database.probe_seconds)
         if parts.worker:
             await stack.enter_async_context(system.worker())
@@ -107,8 +107,7 @@ async def run(
         stop = asyncio.Event()
         for number in STOP_SIGNALS:
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        gc.freeze()  # or every full collection walks all that was imported
-        gc.set_threshold(20_000)  # at the default, one turn alone sets off many collections
+        gc.freeze()  # otherwise every full collection scans all imported objects
         on_ready(generated, link)
         stopped = asyncio.create_task(stop.wait())
         while not (await asyncio.wait([stopped], timeout=1))[0]:
@@ -131,7 +130,7 @@ async def _repeating(jobs: list[Job]) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        # All at once, since each that waits on a silent connection takes seconds to let go.
+        # Cancel them together: each one that waits on a silent connection takes seconds.
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
@@ -140,7 +139,7 @@ async def _repeating(jobs: list[Job]) -> AsyncIterator[None]:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The order of stopping is ours to decide."""
+        """`run` handles the signals, so that it controls the order of shutdown."""
         yield
 
 

@@ -1,4 +1,4 @@
-"""What the environment configures. An empty variable counts as unset."""
+"""Settings from environment variables. An empty variable counts as unset."""
 
 import re
 from pathlib import Path

@@ -18,16 +18,7 @@ from tests.support.tool_server import ToolServer
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-# These wait on real timeouts, so they start first and the other tests fill the time.
-_LONGEST_FIRST = ("chaos/", "deployment/test_faults", "portal/", "deployment/", "compatibility/")
-
-
-def pytest_collection_modifyitems(items):
-    def rank(item):
-        path = item.nodeid.removeprefix("tests/")
-        return next((n for n, start in enumerate(_LONGEST_FIRST) if path.startswith(start)), 99)
-
-    items.sort(key=rank)
+pytest_plugins = ["tests.support.scheduling"]
 
 
 @pytest.fixture(scope="session")

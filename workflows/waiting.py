@@ -1,4 +1,4 @@
-"""Running an activity until its work is done, waiting in between for people and timers."""
+"""Repeats an activity until its work is done, and waits for signals and timers in between."""
 
 import asyncio
 from contextlib import suppress
@@ -25,9 +25,9 @@ with workflow.unsafe.imports_passed_through():
         Wait,
     )
 
-# Activities keep their own time. This only has to be longer than any limit that can be set.
+# Activities enforce their own timeouts, so this only has to exceed the longest of them.
 _LONGEST_ACTIVITY = timedelta(hours=25)
-# The server ends a workflow task after 30 minutes, and would have the step begin again for ever.
+# The server ends a workflow task after 30 minutes, and the activity would restart for ever.
 _LONGEST_LOCAL_ACTIVITY = timedelta(minutes=25)
 # An outage is waited out however long it lasts. Other errors become final in the interceptor.
 _RETRIES = RetryPolicy(
@@ -48,7 +48,7 @@ async def execute(activity: str, key: SegmentKey | CallKey | StageKey | str) -> 
 
 
 async def _execute_here(activity: str, key: SegmentKey | CallKey) -> ActivityResult:
-    """As a local activity, which saves the round trips. If that fails, as an ordinary one."""
+    """Tries a local activity, which saves round trips, and falls back to an ordinary one."""
     try:
         step: ActivityResult = await workflow.execute_local_activity(
             activity,
@@ -76,7 +76,7 @@ async def _run_child(key: SegmentKey) -> None:
 
 
 class Waiting:
-    """A signal only wakes. PostgreSQL holds the answer, so early and repeated ones do no harm."""
+    """Signals only wake the workflow. Answers are in PostgreSQL, so repeats are harmless."""
 
     def __init__(self) -> None:
         self.settled_surfaces: set[str] = set()
@@ -97,7 +97,7 @@ class Waiting:
     async def however_long(
         self, activity: str, key: StageKey | str, argument: str
     ) -> ActivityResult:
-        """For work that may be looked at without end. `argument` begins the workflow anew."""
+        """Like `until_done`, but continues as new with `argument` when the history gets long."""
         while True:
             times_steered = self.times_steered
             if (step := await execute(activity, key)).wait is None:

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 TASK_QUEUE = "orchestrator"
 HEARTBEAT_TIMEOUT = timedelta(seconds=8)
-"""After this much silence a worker is taken for dead, and its activities go to another."""
+"""A worker that is silent for this long counts as dead, and its activities are retried."""
 WORKFLOW_TASK_TIMEOUT = timedelta(seconds=5)
 """How long a dead worker can keep a workflow from the others."""
 
@@ -26,7 +26,7 @@ ADVANCE_RELEASE = "advance_release"
 
 
 class ReleaseStage(StrEnum):
-    """In their order."""
+    """The stages of a release, in order."""
 
     START = "start"
     CONTRACT_CHECK = "contract_check"
@@ -63,12 +63,12 @@ class CallKey:
 
 @dataclass(frozen=True)
 class Wait:
-    """Ask again once the surface has settled, the time has passed, or the run is steered."""
+    """Run the activity again when the surface settles, time is up, or `runControl` arrives."""
 
     surface_id: str | None = None
     seconds: float | None = None
     child_run_id: str | None = None
-    """Ask again once this run, which the workflow starts as its child, has ended."""
+    """The workflow starts this run as a child, and runs the activity again when it ends."""
 
 
 @dataclass(frozen=True)

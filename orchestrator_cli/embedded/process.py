@@ -1,4 +1,4 @@
-"""What both servers share: one child process, its directory, its port and its log."""
+"""The base class of both embedded servers: a child process with a directory, a port and a log."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""What a process does in the background, and how often."""
+"""The background jobs, and how often each runs."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

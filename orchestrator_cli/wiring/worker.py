@@ -1,4 +1,4 @@
-"""What a worker runs."""
+"""Builds the Temporal worker."""
 
 from datetime import timedelta
 

@@ -1,6 +1,7 @@
 """Talking to a running orchestrator over HTTP, as its users do."""
 
 import json
+import ssl
 from contextlib import contextmanager
 from uuid import uuid4
 
@@ -8,6 +9,8 @@ import httpx
 from httpx_sse import connect_sse
 
 WAIT = 60
+# Every peer speaks plain HTTP, and loading the default certificates takes 17 ms for each client.
+NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def submission(**context):
@@ -129,5 +132,5 @@ class Caller:
 
 @contextmanager
 def connected(url, token):
-    with httpx.Client(base_url=url, timeout=WAIT + 30) as http:
+    with httpx.Client(base_url=url, timeout=WAIT + 30, verify=NO_TLS) as http:
         yield Caller(http, token)

@@ -1,0 +1,50 @@
+"""A pytest plugin that orders the tests, and picks those of `make test-quick`."""
+
+import gc
+import re
+
+# These wait on real timeouts, so they start first and the other tests fill the time.
+_LONGEST_FIRST = ("chaos/", "deployment/test_faults", "portal/", "deployment/", "compatibility/")
+# The quick run has these end-to-end tests, beside all tests that start no process.
+_SMOKE = ("engine/turns/test_turn.py", "engine/gateway/test_approvals.py")
+_STARTS_PROCESSES = re.compile(r"subprocess|Program\(|Deployment\(|embedded_servers|ToolServer")
+_NEVER_QUICK = ("chaos/", "cli/", "compatibility/", "deployment/", "portal/", "sdk/")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run only the quick tests")
+
+
+def pytest_ignore_collect(collection_path, config):
+    folder = f"{collection_path.relative_to(config.rootpath)}/".removeprefix("tests/")
+    return (config.getoption("quick") and folder in _NEVER_QUICK) or None
+
+
+def pytest_collection(session):
+    gc.disable()  # collecting imports a great deal, and none of it is garbage
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.enable()
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        items[:] = filter(_is_quick, items)
+    items.sort(key=_rank)
+
+
+def _path(item):
+    return item.nodeid.removeprefix("tests/")
+
+
+def _rank(item):
+    ranks = (n for n, start in enumerate(_LONGEST_FIRST) if _path(item).startswith(start))
+    return next(ranks, len(_LONGEST_FIRST))
+
+
+def _is_quick(item):
+    if _path(item).startswith(_SMOKE):
+        return True
+    return "serve" not in item.fixturenames and not _STARTS_PROCESSES.search(item.path.read_text())
