@@ -15,41 +15,41 @@ from orchestrator.operations.telemetry import metrics
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 1
-DRAIN = timedelta(seconds=15)
+GRACEFUL_SHUTDOWN_TIMEOUT = timedelta(seconds=15)
 # An internal error is retried a few times. Then the run fails, instead of looking alive.
-_ATTEMPTS_AT_OWN_FAULT = 5
+_MAX_INTERNAL_ERRORS = 5
 # A local activity holds a workflow task slot, so one hanging agent must not take them all.
-_LOCAL_AT_ONCE = 50
+_MAX_LOCAL_ACTIVITIES = 50
 
 
-class Supervision(Interceptor):
+class ActivityInterceptor(Interceptor):
     def __init__(self) -> None:
-        self._local_places = asyncio.Semaphore(_LOCAL_AT_ONCE)
+        self._local_slots = asyncio.Semaphore(_MAX_LOCAL_ACTIVITIES)
 
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
-        return _Supervised(next, self._local_places)
+        return _InboundInterceptor(next, self._local_slots)
 
 
-class _Supervised(ActivityInboundInterceptor):
-    def __init__(self, next: ActivityInboundInterceptor, local_places: asyncio.Semaphore):
+class _InboundInterceptor(ActivityInboundInterceptor):
+    def __init__(self, next: ActivityInboundInterceptor, local_slots: asyncio.Semaphore):
         super().__init__(next)
-        self._local_places = local_places
+        self._local_slots = local_slots
 
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         if not activity.info().is_local:
             return await self._execute(input)
         # After either refusal the workflow goes on with an ordinary activity.
-        if self._local_places.locked() or activity.is_worker_shutdown():
-            raise _expected("busy")
+        if self._local_slots.locked() or activity.is_worker_shutdown():
+            raise _benign_error("busy")
         try:
-            async with self._local_places, asyncio.timeout(None) as limit:
+            async with self._local_slots, asyncio.timeout(None) as limit:
                 draining = asyncio.create_task(_end_after_drain(limit))
                 try:
                     return await self._execute(input)
                 finally:
                     draining.cancel()
         except TimeoutError:
-            raise _expected("drained") from None
+            raise _benign_error("drained") from None
 
     async def _execute(self, input: ExecuteActivityInput) -> Any:
         info = activity.info()
@@ -61,13 +61,13 @@ class _Supervised(ActivityInboundInterceptor):
         try:
             return await self.next.execute_activity(input)
         except Exception as error:
-            coded = _coded(error, faults)
+            coded = _to_error_code(error, faults)
         except asyncio.CancelledError:
             why = activity.cancellation_details()
             if not why or not (why.not_found or why.timed_out):
                 raise
             _log().warning("Run %s has gone on without this worker", info.workflow_id)
-            coded = _expected("taken_for_dead")
+            coded = _benign_error("taken_for_dead")
         finally:
             heartbeats.cancel()
         raise coded  # outside the handler, or Temporal would store the original as its cause
@@ -76,7 +76,7 @@ class _Supervised(ActivityInboundInterceptor):
 async def _end_after_drain(limit: asyncio.Timeout) -> None:
     """Temporal does this for ordinary activities, but would wait for a local one without end."""
     await activity.wait_for_worker_shutdown()
-    limit.reschedule(asyncio.get_running_loop().time() + DRAIN.total_seconds())
+    limit.reschedule(asyncio.get_running_loop().time() + GRACEFUL_SHUTDOWN_TIMEOUT.total_seconds())
 
 
 async def _heartbeat(faults: int) -> None:
@@ -95,17 +95,17 @@ def _log() -> logging.LoggerAdapter[logging.Logger]:
     return logging.LoggerAdapter(logger, {"runId": activity.info().workflow_id})
 
 
-def _expected(code: str) -> ApplicationError:
+def _benign_error(code: str) -> ApplicationError:
     """An error that is retried as usual, but for which the SDK logs no traceback."""
     return ApplicationError(code, type=code, category=ApplicationErrorCategory.BENIGN)
 
 
-def _coded(error: Exception, faults: int) -> ApplicationError:
+def _to_error_code(error: Exception, faults: int) -> ApplicationError:
     info = activity.info()
     if is_outage(error):
         _log().warning("Run %s waits for PostgreSQL (%s)", info.workflow_id, type(error).__name__)
-        return _expected("store_unavailable")
+        return _benign_error("store_unavailable")
     _log().error("%s failed in run %s", info.activity_type, info.workflow_id, exc_info=error)
     _report(faults + 1)
-    final = faults + 1 >= _ATTEMPTS_AT_OWN_FAULT
+    final = faults + 1 >= _MAX_INTERNAL_ERRORS
     return ApplicationError("internal_error", type="internal_error", non_retryable=final)

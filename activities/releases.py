@@ -4,12 +4,12 @@ from temporalio import activity
 
 from orchestrator.domain import temporal as names
 from orchestrator.domain.temporal import ActivityResult, StageKey
-from orchestrator.releases.evaluations.runner import Runner
-from orchestrator.releases.pipeline.pipeline import PipelineRunner
+from orchestrator.releases.evaluations.runner import EvaluationRunner
+from orchestrator.releases.pipeline.runner import PipelineRunner
 
 
 class ReleaseActivities:
-    def __init__(self, pipeline: PipelineRunner, evaluations: Runner):
+    def __init__(self, pipeline: PipelineRunner, evaluations: EvaluationRunner):
         self._pipeline = pipeline
         self._evaluations = evaluations
 

@@ -23,7 +23,7 @@ from orchestrator.infra.db import schema
 from orchestrator.infra.db.database import is_outage
 from orchestrator.infra.keyring import Keyring
 from orchestrator.operations.telemetry.observer import observing
-from orchestrator.registry.credentials.resolver import Outside
+from orchestrator.registry.credentials.resolver import ExternalSources
 from orchestrator.registry.credentials.rotation import reseal_all
 from orchestrator.registry.credentials.vault import Vault
 from orchestrator_cli import connections
@@ -51,12 +51,14 @@ def declared_servers(settings: Settings) -> dict[str, McpServer]:
         raise StartupError(f"ORCHESTRATOR_MCP_CONFIG: {error}") from None
 
 
-def _outside_credentials(settings: Settings) -> Outside:
+def _outside_credentials(settings: Settings) -> ExternalSources:
     variables = settings.credential_env.replace(",", " ").split()
     if settings.vault_url is None:
-        return Outside(variables=variables)
+        return ExternalSources(variables=variables)
     token = settings.required("vault_token", "the output of `vault token create -field=token`")
-    return Outside(Vault(settings.vault_url, token, settings.vault_mount.strip("/")), variables)
+    return ExternalSources(
+        Vault(settings.vault_url, token, settings.vault_mount.strip("/")), variables
+    )
 
 
 async def run(
@@ -71,7 +73,7 @@ async def run(
     secret_key = settings.required("secret_key", "the output of `openssl rand -hex 32`")
     keyring = Keyring(secret_key, listed(settings.old_secret_keys))
     servers = declared_servers(settings)
-    http.restrict(settings.address_rules)
+    http.set_address_rules(settings.address_rules)
     outside = _outside_credentials(settings)
     async with AsyncExitStack() as stack:
         stack.enter_context(observing())

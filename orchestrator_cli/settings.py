@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from orchestrator.domain.rates import MAX_CALLS
+from orchestrator.domain.rate_limits import MAX_CALLS
 from orchestrator.infra.clients import addresses
 from orchestrator.infra.db.database import TIMEOUT_SECONDS
 

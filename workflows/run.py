@@ -9,13 +9,13 @@ with workflow.unsafe.imports_passed_through():
     from orchestrator.domain import temporal as names
     from orchestrator.domain.temporal import ActivityResult, CallKey, SegmentKey
 
-from workflows.waiting import Waiting, execute
+from workflows.activity_loop import ActivityLoop, execute
 
 
 @workflow.defn(name=names.RUN_WORKFLOW)
 class RunWorkflow:
     def __init__(self) -> None:
-        self._waiting = Waiting()
+        self._loop = ActivityLoop()
 
     @workflow.run
     async def run(self, key: SegmentKey) -> None:
@@ -27,7 +27,7 @@ class RunWorkflow:
 
     async def _take_turn(self, key: SegmentKey) -> None:
         while True:
-            segment = await self._waiting.until_done(names.NEXT_SEGMENT, key)
+            segment = await self._loop.until_done(names.NEXT_SEGMENT, key)
             if segment.run_ended:
                 return
             await self._run_calls(key, segment)
@@ -41,14 +41,12 @@ class RunWorkflow:
             CallKey(key.run_id, key.segment, position, segment.brief_calls)
             for position in range(segment.calls)
         ]
-        await asyncio.gather(
-            *(self._waiting.until_done(names.ATTEMPT_CALL, call) for call in calls)
-        )
+        await asyncio.gather(*(self._loop.until_done(names.ATTEMPT_CALL, call) for call in calls))
 
     @workflow.signal(name=names.SURFACE_RESOLVE)
     def surface_resolve(self, surface_id: str) -> None:
-        self._waiting.settled_surfaces.add(surface_id)
+        self._loop.settled_surfaces.add(surface_id)
 
     @workflow.signal(name=names.RUN_CONTROL)
     def run_control(self) -> None:
-        self._waiting.times_steered += 1
+        self._loop.control_signals += 1

@@ -13,8 +13,8 @@ import tools_server
 from agent import IncidentAgent
 
 from agentic_sdk import PlatformClient, Surface, create_server
-from orchestrator_cli.demo.stage import on_loopback, own_orchestrator
-from orchestrator_cli.terminal.keyboard import ask_yes_or_no, is_attended
+from orchestrator_cli.demo.servers import serve_on_loopback, temporary_orchestrator
+from orchestrator_cli.terminal.keyboard import ask_yes_or_no, is_interactive
 from orchestrator_cli.terminal.watching import watch_run
 
 REPORT = "Checkout is timing out"
@@ -25,9 +25,9 @@ async def triage() -> bool:
         asyncio.get_running_loop().add_signal_handler(number, asyncio.current_task().cancel)
     print("Starting the agent, its tools and an orchestrator…", flush=True)
     async with (
-        on_loopback(tools_server.server.streamable_http_app()) as tools_url,
-        on_loopback(create_server(IncidentAgent())) as agent_url,
-        own_orchestrator() as (url, token),
+        serve_on_loopback(tools_server.server.streamable_http_app()) as tools_url,
+        serve_on_loopback(create_server(IncidentAgent())) as agent_url,
+        temporary_orchestrator() as (url, token),
         PlatformClient(url, token) as client,
     ):
         await register(url, token, agent_url, tools_url)
@@ -51,7 +51,7 @@ async def register(url: str, token: str, agent_url: str, tools_url: str) -> None
 
 
 async def decide(client: PlatformClient, surface: Surface) -> None:
-    if is_attended():
+    if is_interactive():
         try:
             approved = await ask_yes_or_no("Open the ticket? [y/N]")
         except EOFError:

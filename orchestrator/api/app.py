@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from orchestrator.api import mcp, portal, problems
+from orchestrator.api import errors, mcp, portal
 from orchestrator.api.a2a import routes as a2a
 from orchestrator.api.agui import routes as agui
 from orchestrator.api.middleware import MetricsMiddleware
@@ -47,7 +47,7 @@ def health_app(services: Services, metrics_token: str | None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services
-    problems.install(app)
+    errors.install(app)
     app.add_middleware(MetricsMiddleware)
     app.include_router(public.router)
     app.include_router(telemetry.metrics_router(metrics_token))

@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from orchestrator.api.services import Services
 from orchestrator.domain.errors import Forbidden
 from orchestrator.identity import sign_ins
-from orchestrator.identity.oidc.company import ATTEMPT_LASTS
+from orchestrator.identity.oidc.sign_in import ATTEMPT_LIFETIME
 
 
 def get_session(request: Request, services: Services) -> str | None:
@@ -25,7 +25,7 @@ def require_csrf_header(request: Request) -> None:
 
 def set_session(response: Response, services: Services, secret: str | None) -> None:
     """Sets the session cookie, or removes it if `secret` is None."""
-    _set(response, services, _name(services), secret, sign_ins.LASTS)
+    _set(response, services, _name(services), secret, sign_ins.LIFETIME)
 
 
 def get_attempt(request: Request, services: Services) -> str:
@@ -33,7 +33,7 @@ def get_attempt(request: Request, services: Services) -> str:
 
 
 def set_attempt(response: Response, services: Services, sealed: str | None) -> None:
-    _set(response, services, f"{_name(services)}-attempt", sealed, ATTEMPT_LASTS)
+    _set(response, services, f"{_name(services)}-attempt", sealed, ATTEMPT_LIFETIME)
 
 
 def _set(

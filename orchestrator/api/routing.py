@@ -9,11 +9,11 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
-from orchestrator.api import bodies, cookies, problems
+from orchestrator.api import bodies, cookies, errors
 from orchestrator.api.services import services_of
 from orchestrator.domain import input_limits, json
 from orchestrator.domain.errors import Invalid, Unauthenticated
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.identity import sign_ins, tokens
 
 # A caller over the rate limit can still answer surfaces and stop runs.
@@ -46,7 +46,7 @@ class AuthenticatedRoute(APIRoute):
     async def authenticate(self, request: Request) -> Principal | None:
         services = await services_of(request)
         token = bearer_token(request)
-        if tokens.PROVIDERS_TOKEN.fullmatch(token):
+        if tokens.PROVIDER_TOKEN.fullmatch(token):
             return await services.oidc.authenticate(token)
         if token:
             async with services.database.reading() as tx:
@@ -57,7 +57,7 @@ class AuthenticatedRoute(APIRoute):
         raise Unauthenticated("Send your token as `Authorization: Bearer TOKEN`.")
 
     def refusal(self, request: Request, error: Exception) -> Response:
-        return problems.response_to(error)
+        return errors.error_response(error)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -100,7 +100,7 @@ def router(tag: str, route_class: type[AuthenticatedRoute] = AuthenticatedRoute)
         prefix="/api",
         tags=[tag],
         route_class=route_class,
-        responses={"4XX": {"model": problems.ProblemDocument}},
+        responses={"4XX": {"model": errors.ProblemDocument}},
     )
 
 

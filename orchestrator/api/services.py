@@ -5,15 +5,15 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from orchestrator.engine.commands.calls import OutsideCalls
-from orchestrator.engine.commands.resolve import Resolver
-from orchestrator.engine.commands.start import Starter
-from orchestrator.engine.commands.steer import Steering
+from orchestrator.engine.commands.control import RunControl
+from orchestrator.engine.commands.mcp_calls import OutsideCalls
+from orchestrator.engine.commands.resolve import SurfaceResolver
+from orchestrator.engine.commands.start import RunStarter
 from orchestrator.engine.gateway.explain import Explainer
 from orchestrator.engine.gateway.replay import Replayer
 from orchestrator.engine.provisioning.importer import Importer
-from orchestrator.governance.limits.requests import RequestRate
-from orchestrator.identity.oidc.company import CompanySignIn
+from orchestrator.governance.limits.rates import RequestRateLimiter
+from orchestrator.identity.oidc.sign_in import CompanySignIn
 from orchestrator.infra.audit.sealer import Sealer
 from orchestrator.infra.clients.temporal import Workflows
 from orchestrator.infra.db.database import Database
@@ -40,10 +40,10 @@ class Services:
     oidc: CompanySignIn
     catalogue: Catalogue
     importer: Importer
-    starter: Starter
-    steering: Steering
+    starter: RunStarter
+    run_control: RunControl
     calls: OutsideCalls
-    resolver: Resolver
+    resolver: SurfaceResolver
     explainer: Explainer
     replayer: Replayer
     evaluations: Evaluations
@@ -52,7 +52,7 @@ class Services:
     containers: Containers
     sealer: Sealer
     deliveries: Deliveries
-    request_rate: RequestRate
+    request_rate: RequestRateLimiter
     public_url: str
 
 

@@ -50,7 +50,7 @@ class Requirement(ApprovalRules):
         )
 
 
-def by_default(owner_id: str | None) -> Requirement:
+def default_requirement(owner_id: str | None) -> Requirement:
     """Requires approval by an administrator or, if `owner_id` is given, by that user."""
     users = [owner_id] if owner_id else []
     return Requirement(approvers=Approvers(users=users), admins=True, exclude_requester=False)
@@ -81,7 +81,9 @@ class Reason(Model):
     approval_policy: str | None = None
 
 
-def may_stand(requirements: Sequence[Requirement], reasons: Sequence[Reason]) -> bool:
+def allows_standing_approval(
+    requirements: Sequence[Requirement], reasons: Sequence[Reason]
+) -> bool:
     """Returns whether a standing approval can cover the call.
 
     Rules about a call's arguments or history, including Cedar's, need approval every time.
@@ -123,11 +125,11 @@ class Ballot:
             return False
         return not requirement.audience(self.escalated_seconds).isdisjoint(person.labels)
 
-    def admits(self, person: Person) -> bool:
+    def is_eligible(self, person: Person) -> bool:
         return any(self.counts_for(requirement, person) for requirement in self.requirements)
 
     def count(self, requirement: Requirement, people: Iterable[Person]) -> int:
         return len({person.id for person in people if self.counts_for(requirement, person)})
 
-    def unmet_by(self, people: Collection[Person]) -> list[Requirement]:
+    def unmet_requirements(self, people: Collection[Person]) -> list[Requirement]:
         return [r for r in self.requirements if self.count(r, people) < r.quorum]

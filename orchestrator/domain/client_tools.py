@@ -6,8 +6,8 @@ from pydantic import AfterValidator, Field, StringConstraints
 
 from orchestrator.domain.approvals import DAY
 from orchestrator.domain.json import JsonObject, compact
+from orchestrator.domain.json_schema import Schema, bytes_per_pattern
 from orchestrator.domain.model import Model, Name, Prose
-from orchestrator.domain.schemas import Schema, bytes_per_pattern
 
 MAX_TOOLS = 128
 MAX_DEFINITION_CHARACTERS = 256_000

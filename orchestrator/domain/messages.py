@@ -1,9 +1,101 @@
 """User input and transcript messages. A dumped message is a valid AG-UI 1.0 message."""
 
-from typing import Literal
+from typing import Annotated, Literal, TypeAlias
 
-from orchestrator.domain.json import JsonObject
+from pydantic import (
+    ConfigDict,
+    Discriminator,
+    Field,
+    StringConstraints,
+    Tag,
+    TypeAdapter,
+    model_validator,
+)
+
+from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.model import Model
+
+MAX_INPUT_CHARACTERS = 2_000_000
+MAX_PARTS = 100
+MAX_MESSAGE_ID = 255
+
+MessageId = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=MAX_MESSAGE_ID)]
+_NonEmpty = Annotated[str, StringConstraints(min_length=1)]
+
+
+class _Part(Model):
+    model_config = ConfigDict(extra="ignore")
+
+
+class TextPart(_Part):
+    type: Literal["text"]
+    text: str = Field(max_length=MAX_INPUT_CHARACTERS)
+
+
+class DataSource(_Part):
+    type: Literal["data"]
+    value: _NonEmpty
+    """The content, encoded as Base64."""
+    mime_type: _NonEmpty
+
+
+class UrlSource(_Part):
+    """Passed to the agent. The orchestrator does not fetch it."""
+
+    type: Literal["url"]
+    value: _NonEmpty
+    mime_type: str | None = None
+
+
+class MediaPart(_Part):
+    type: Literal["image", "audio", "video", "document"]
+    source: DataSource | UrlSource = Field(discriminator="type")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_binary_part(cls, part: Json) -> Json:
+        """Converts the `binary` part of AG-UI 0.1."""
+        if not isinstance(part, dict) or part.get("type") != "binary":
+            return part
+        media_type = part.get("mimeType")
+        family, way = str(media_type).partition("/")[0], "data" if part.get("data") else "url"
+        return {
+            "type": family if family in ("image", "audio", "video") else "document",
+            "source": {"type": way, "value": part.get(way), "mimeType": media_type},
+        }
+
+
+def _kind_of_part(part: Json) -> str:
+    kind = part.get("type") if isinstance(part, dict) else getattr(part, "type", None)
+    return "text" if kind == "text" else "media"
+
+
+_AnyPart = Annotated[
+    Annotated[TextPart, Tag("text")] | Annotated[MediaPart, Tag("media")],
+    Discriminator(_kind_of_part),
+]
+
+UserInput: TypeAlias = Annotated[
+    Annotated[str, StringConstraints(min_length=1, max_length=MAX_INPUT_CHARACTERS), Tag("text")]
+    | Annotated[list[_AnyPart], Field(min_length=1, max_length=MAX_PARTS), Tag("parts")],
+    Discriminator(lambda value: "parts" if isinstance(value, list) else "text"),
+]
+_USER_INPUT: TypeAdapter[UserInput] = TypeAdapter(UserInput)
+
+
+def validate_run_input(given: Json, _: object) -> Json:
+    """Validates a run's input as a JSON object or as user content, whichever was sent.
+
+    Validating the two separately keeps errors about the other form out of the message.
+    """
+    if not isinstance(given, dict):
+        return _USER_INPUT.validate_python(given)
+    _USER_INPUT.validate_python(compact(given))
+    return given
+
+
+def dump_input(content: UserInput) -> str | list[JsonObject]:
+    return content if isinstance(content, str) else [part.dump() for part in content]
 
 
 class FunctionCall(Model):

@@ -34,7 +34,7 @@ class Model(BaseModel):
 M = TypeVar("M", bound=Model)
 
 
-def parsed(model: type[M], body: Json) -> M:
+def parse_model(model: type[M], body: Json) -> M:
     check_if_large(model, body)
     try:
         return model.model_validate(body)

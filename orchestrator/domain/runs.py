@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 
 TokenLimit = Annotated[int, Field(ge=1, le=10**12)]
@@ -45,7 +46,7 @@ class Failure(Model):
     message: str
 
 
-class Verdict(Model):
+class RunOutcome(Model):
     """The final status of a run, with its output or error."""
 
     status: RunStatus
@@ -76,7 +77,7 @@ class Limits(Model):
     retry_seconds: float = Field(120, ge=0, le=3600)
     """How long a run waits for its agent or model when that cannot be reached."""
 
-    def below(self, parent: "Limits", parent_worked_seconds: float) -> "Limits":
+    def capped_by(self, parent: "Limits", parent_worked_seconds: float) -> "Limits":
         """Caps a child's time and depth at what its parent has left.
 
         Tokens and cost are not capped here, because they are checked against each ancestor as they
@@ -91,3 +92,17 @@ class Limits(Model):
                 ),
             }
         )
+
+
+class DryRun(Model):
+    """The settings of a run in an evaluation, where no tool writes and nobody is asked.
+
+    Child runs inherit them.
+    """
+
+    tool_results: JsonObject = {}
+    """Canned results by tool name. `{"error": text}` stands for a failure."""
+    approves: bool = True
+    live_reads: bool = False
+    """If true, reads and delegations really run, unless they need approval or have a canned result.
+    """

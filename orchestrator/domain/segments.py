@@ -11,10 +11,10 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from pydantic import Field
 
+from orchestrator.domain.flows import FlowUpdate
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message, ToolCall
 from orchestrator.domain.model import Model
-from orchestrator.domain.steps import Course
 
 PAUSE_PREFIX = "hitl_"
 """The prefix of the keys in an agent's state that hold its question and a person's answer."""
@@ -70,14 +70,14 @@ class OfferedTool:
     only_reads: bool = False
 
 
-class GivenSkill(Model):
+class AgentSkill(Model):
     name: str
     version: int
     instructions: str
     description: str | None = Field(None, exclude=True)
 
 
-class Place(NamedTuple):
+class TranscriptPosition(NamedTuple):
     """A position in a session's transcript."""
 
     run: int
@@ -97,8 +97,8 @@ class SegmentRequest:
     tools: list[OfferedTool]
     answers: list[Answer]
     """One answer for each question of the previous segment."""
-    skills: Sequence[GivenSkill] = ()
-    cut: Place | None = None
+    skills: Sequence[AgentSkill] = ()
+    cut: TranscriptPosition | None = None
     """Where the messages begin, if the memory window left out earlier ones."""
 
 
@@ -115,7 +115,7 @@ class Segment:
     usage: list[Usage] = field(default_factory=list)
     awaits_own_calls: bool = False
     """The agent continues once the calls that it made through `/mcp` have settled."""
-    course: Course | None = None
+    course: FlowUpdate | None = None
     """How the flow continues. Only declarative agents set this."""
 
     @property
@@ -159,7 +159,7 @@ class AgentFault(Exception):
         self.progress = progress
         """State that the driver needs for its next attempt."""
 
-    def reworded(self, message: str, usage: list[Usage] | None = None) -> "AgentFault":
+    def with_message(self, message: str, usage: list[Usage] | None = None) -> "AgentFault":
         """Returns a copy with a new message, whose traceback does not hold the old one."""
         return AgentFault(
             self.code,
@@ -171,9 +171,9 @@ class AgentFault(Exception):
         )
 
 
-Show: TypeAlias = Callable[[JsonObject], None]
+EmitEvent: TypeAlias = Callable[[JsonObject], None]
 """Passes one AG-UI event to the run's readers, without waiting for them."""
 
 
 class Driver(Protocol):
-    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment: ...
+    async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment: ...

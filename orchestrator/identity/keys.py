@@ -10,8 +10,8 @@ from sqlalchemy import Select, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Forbidden, Invalid, Unauthenticated
-from orchestrator.domain.people import Principal, Role
-from orchestrator.identity.lapses import require_recent_sign_in
+from orchestrator.domain.principals import Principal, Role
+from orchestrator.identity.sign_in_expiry import require_recent_sign_in
 from orchestrator.identity.tables import AgentKey, User
 from orchestrator.identity.tokens import KEY_PREFIX, digest_of, principal_of
 from orchestrator.infra.audit import trail
@@ -70,7 +70,7 @@ async def require_valid(tx: Tx, digest: str) -> AgentKey:
 
 def visible_to(reader: Principal, agent_id: str) -> Select[AgentKey]:
     query = select(AgentKey).filter_by(tenant_id=reader.tenant_id, agent_id=agent_id)
-    return query if reader.sees_everything else query.filter_by(user_id=reader.id)
+    return query if reader.can_read_all else query.filter_by(user_id=reader.id)
 
 
 async def revoke(tx: Tx, actor: Principal, key: AgentKey) -> None:

@@ -7,16 +7,16 @@ from sqlalchemy import ColumnElement, and_, delete, exists, or_, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Unauthenticated
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.identity import tokens
-from orchestrator.identity.lapses import require_recent_sign_in
+from orchestrator.identity.sign_in_expiry import require_recent_sign_in
 from orchestrator.identity.tables import SignIn, Token, User
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.tables import new_id
 
-LASTS = timedelta(days=7)
-LINK_LASTS = timedelta(hours=1)
-MOST_FOR_A_USER = 100
+LIFETIME = timedelta(days=7)
+LINK_LIFETIME = timedelta(hours=1)
+MAX_PER_USER = 100
 
 
 async def with_token(tx: Tx, token: str) -> str:
@@ -25,7 +25,7 @@ async def with_token(tx: Tx, token: str) -> str:
     return await _add(tx, person.tenant_id, person.id, tokens.digest_of(token), is_link=False)
 
 
-async def as_vouched_for(tx: Tx, person: Principal, lasts: timedelta) -> str:
+async def with_provider(tx: Tx, person: Principal, lasts: timedelta) -> str:
     return await _add(tx, person.tenant_id, person.id, None, is_link=False, lasts=lasts)
 
 
@@ -54,7 +54,7 @@ async def authenticate(tx: Tx, secret: str) -> Principal:
     user, token_issued_at = found
     if token_issued_at:
         await require_recent_sign_in(tx, user, token_issued_at)
-    return tokens.with_a_role(tokens.principal_of(user))
+    return tokens.require_a_role(tokens.principal_of(user))
 
 
 async def end(tx: Tx, secret: str) -> None:
@@ -88,10 +88,10 @@ async def _add(
     token_digest: str | None,
     *,
     is_link: bool,
-    lasts: timedelta = LASTS,
+    lasts: timedelta = LIFETIME,
 ) -> str:
     theirs = select(SignIn.id).filter_by(tenant_id=tenant_id, user_id=user_id)
-    oldest = theirs.order_by(SignIn.seq.desc()).offset(MOST_FOR_A_USER - 1)
+    oldest = theirs.order_by(SignIn.seq.desc()).offset(MAX_PER_USER - 1)
     await tx.execute(delete(SignIn).where(SignIn.id.in_(oldest)))
     secret = secrets.token_urlsafe(32)
     tx.add(
@@ -103,7 +103,7 @@ async def _add(
             token_digest=token_digest,
             is_link=is_link,
             created_at=now(),
-            expires_at=now() + (LINK_LASTS if is_link else lasts),
+            expires_at=now() + (LINK_LIFETIME if is_link else lasts),
         )
     )
     return secret

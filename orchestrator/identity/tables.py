@@ -8,7 +8,7 @@ from sqlalchemy import ForeignKeyConstraint, Identity, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.model import Id
-from orchestrator.identity.oidc.spec import Groups, IdentityProviderSpec, Roles, Vouched
+from orchestrator.identity.oidc.spec import Groups, IdentityProviderSpec, ProviderClaims, Roles
 from orchestrator.infra.db.tables import Table, Typed
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
@@ -50,7 +50,7 @@ class User(ResourceRow):
     """The labels that are matched against an approval's audience."""
     subject: Mapped[str | None]
     """A digest of their account at the provider, since an e-mail address can be reassigned."""
-    vouched: Mapped[Vouched | None] = mapped_column(Typed(Vouched))
+    vouched: Mapped[ProviderClaims | None] = mapped_column(Typed(ProviderClaims))
 
     @classmethod
     def constraints(cls) -> tuple[Any, ...]:
@@ -75,7 +75,7 @@ class DeletedId(Table):
     """Whether its rows have moved to the alias."""
 
 
-def _dies_with(table: str, column: str) -> tuple[Any, ...]:
+def _cascade_from(table: str, column: str) -> tuple[Any, ...]:
     return (
         ForeignKeyConstraint(
             ["tenant_id", column],
@@ -102,12 +102,12 @@ class _Bearer(Table):
 
 class Token(_Bearer):
     __tablename__ = "tokens"
-    __table_args__ = _dies_with("users", "user_id")
+    __table_args__ = _cascade_from("users", "user_id")
 
 
 class AgentKey(_Bearer):
     __tablename__ = "agent_keys"
-    __table_args__ = (*_dies_with("users", "user_id"), *_dies_with("agents", "agent_id"))
+    __table_args__ = (*_cascade_from("users", "user_id"), *_cascade_from("agents", "agent_id"))
 
     agent_id: Mapped[str]
     created_by: Mapped[str]
@@ -117,7 +117,7 @@ class SignIn(_Bearer):
     """A browser's cookie, or the code in a link that is exchanged for one."""
 
     __tablename__ = "sign_ins"
-    __table_args__ = _dies_with("users", "user_id")
+    __table_args__ = _cascade_from("users", "user_id")
 
     is_link: Mapped[bool]
     token_digest: Mapped[str | None]

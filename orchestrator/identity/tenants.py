@@ -5,7 +5,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Forbidden
-from orchestrator.domain.people import DEFAULT_TENANT, FIRST_ADMIN, SYSTEM, Principal, Role
+from orchestrator.domain.principals import DEFAULT_TENANT, FIRST_ADMIN, SYSTEM, Principal, Role
 from orchestrator.identity import tokens
 from orchestrator.identity.tables import Tenant, Token, UserSpec
 from orchestrator.infra.audit import trail
@@ -27,7 +27,7 @@ async def create(configuration: Configuration, actor: Principal, tenant_id: str)
     require_operator(actor)
 
     async def write(change: Change) -> str:
-        secret = await _found(configuration, change)
+        secret = await _create_tenant(configuration, change)
         if secret is None:
             raise Conflict(f"The tenant {tenant_id!r} exists already.", code="already_exists")
         data = {"resource": "tenants", "id": tenant_id, "action": "created"}
@@ -46,7 +46,7 @@ async def ensure_first_admin(configuration: Configuration, configured: str | Non
 
     async def write(change: Change) -> str | None:
         tx = change.tx
-        if founding := await _found(configuration, change):
+        if founding := await _create_tenant(configuration, change):
             await tx.execute(delete(Token).where(Token.digest == tokens.digest_of(founding)))
         secret = configured or founding
         if secret:
@@ -65,7 +65,7 @@ async def ensure_first_admin(configuration: Configuration, configured: str | Non
     return generated
 
 
-async def _found(configuration: Configuration, change: Change) -> str | None:
+async def _create_tenant(configuration: Configuration, change: Change) -> str | None:
     new = insert(Tenant).values(id=change.tenant_id, created_at=now()).on_conflict_do_nothing()
     if await change.tx.scalar(new.returning(Tenant.id)) is None:
         return None

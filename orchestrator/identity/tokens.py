@@ -9,8 +9,8 @@ from sqlalchemy import Select, and_, bindparam, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Forbidden, NotFound, Unauthenticated
-from orchestrator.domain.people import Principal
-from orchestrator.identity.lapses import require_recent_sign_in
+from orchestrator.domain.principals import Principal
+from orchestrator.identity.sign_in_expiry import require_recent_sign_in
 from orchestrator.identity.tables import Token, User
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
@@ -18,7 +18,7 @@ from orchestrator.infra.db.tables import new_id
 
 CONFIGURED_TOKEN_ID = "configured"
 KEY_PREFIX = "aok_"
-PROVIDERS_TOKEN = re.compile(r"([\w.:@+-]+/)?eyJ[\w-]*\.[\w-]+\.[\w-]*", re.ASCII)
+PROVIDER_TOKEN = re.compile(r"([\w.:@+-]+/)?eyJ[\w-]*\.[\w-]+\.[\w-]*", re.ASCII)
 """Matches a JWT, prefixed with `TENANT/` outside the default tenant."""
 _HOLDER = (
     select(User, Token.created_at, Token.expires_at)
@@ -40,7 +40,7 @@ def principal_of(user: User) -> Principal:
     return Principal(user.tenant_id, user.id, frozenset(spec.roles), frozenset(spec.groups))
 
 
-def with_a_role(person: Principal) -> Principal:
+def require_a_role(person: Principal) -> Principal:
     if not person.roles:
         raise Unauthenticated(
             f"The groups of {person.id!r} at the identity provider give no role here. "
@@ -54,7 +54,7 @@ async def authenticate(tx: Tx, secret: str) -> Principal:
     found = (await tx.execute(_HOLDER, {"digest": digest_of(secret)})).first()
     if found is None and secret.startswith(KEY_PREFIX):
         raise Unauthenticated("That is an agent key, which only /mcp takes. Use your own token.")
-    if found is None and PROVIDERS_TOKEN.fullmatch(secret):
+    if found is None and PROVIDER_TOKEN.fullmatch(secret):
         raise Forbidden(
             "An identity provider's token signs no browser in. Use the Portal's button."
         )
@@ -64,7 +64,7 @@ async def authenticate(tx: Tx, secret: str) -> Principal:
     if expires_at and expires_at <= now():
         raise Unauthenticated("That token has expired. Ask an administrator for another.")
     await require_recent_sign_in(tx, user, created_at)
-    return with_a_role(principal_of(user))
+    return require_a_role(principal_of(user))
 
 
 def issue(tx: Tx, tenant_id: str, user_id: str, seconds: float | None = None) -> tuple[Token, str]:
@@ -86,14 +86,14 @@ async def issue_another(
 ) -> tuple[Token, str]:
     # Users cannot issue their own tokens, or a thief could replace one before it is revoked.
     actor.require(to="issue tokens")
-    await _require_keeper(tx, actor, user_id)
+    await _require_owner_or_admin(tx, actor, user_id)
     token, secret = issue(tx, actor.tenant_id, user_id, seconds)
     _audit(tx, actor, token, "created")
     return token, secret
 
 
 async def of_user(tx: Tx, actor: Principal, user_id: str) -> Select[Token]:
-    await _require_keeper(tx, actor, user_id)
+    await _require_owner_or_admin(tx, actor, user_id)
     return select(Token).where(Token.tenant_id == actor.tenant_id, Token.user_id == user_id)
 
 
@@ -107,7 +107,7 @@ async def revoke(tx: Tx, actor: Principal, user_id: str, token_id: str) -> None:
     _audit(tx, actor, token, "deleted")
 
 
-async def _require_keeper(tx: Tx, actor: Principal, user_id: str) -> None:
+async def _require_owner_or_admin(tx: Tx, actor: Principal, user_id: str) -> None:
     if actor.id != user_id:
         actor.require(to="manage another user's tokens")
     if await tx.get(User, (actor.tenant_id, user_id)) is None:

@@ -93,15 +93,15 @@ class Template:
         return path
 
 
-def filled(mapping: Json, values: Values) -> Json:
+def render_json(mapping: Json, values: Values) -> Json:
     """Renders each string in a JSON value as a template. Keys are left unchanged."""
     match mapping:
         case str():
             return Template(mapping).value(values)
         case list():
-            return [filled(item, values) for item in mapping]
+            return [render_json(item, values) for item in mapping]
         case dict():
-            return {key: filled(item, values) for key, item in mapping.items()}
+            return {key: render_json(item, values) for key, item in mapping.items()}
     return mapping
 
 
@@ -110,13 +110,13 @@ def paths_in(mapping: Json) -> set[Path]:
     return {path for template in _templates_in(mapping) for path in template.paths}
 
 
-def missing_in(mapping: Json, values: Values) -> list[Path]:
+def missing_paths(mapping: Json, values: Values) -> list[Path]:
     """Returns the placeholders that `render_json` would reach but find no value for."""
     reached = (part for each in _templates_in(mapping) for part in _reached(each._parts, values))
     return [part for part in reached if isinstance(part, tuple) and _at(part, values) is None]
 
 
-def size_when_filled(mapping: Json, values: Values) -> int:
+def rendered_size(mapping: Json, values: Values) -> int:
     """Returns the most characters that `render_json` would insert, without rendering."""
     inserted: Counter[Path] = Counter()
     for template in _templates_in(mapping):

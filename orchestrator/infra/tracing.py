@@ -8,7 +8,7 @@ from opentelemetry import trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 _w3c = TraceContextTextMapPropagator()
-_LONGEST_STATE = 512  # the minimum that W3C asks services to propagate
+_MAX_STATE_LENGTH = 512  # the minimum that W3C asks services to propagate
 
 
 class Context(NamedTuple):
@@ -31,10 +31,10 @@ def new_traceparent() -> str:
     return Context(secrets.token_hex(16), secrets.token_hex(8)).stored()
 
 
-def continuing(traceparent: str | None, tracestate: str | None = None) -> str:
+def root_context(traceparent: str | None, tracestate: str | None = None) -> str:
     """Returns a root run's context: under the caller's span if valid, or else a new trace."""
     carrier = {"traceparent": traceparent or ""}
-    if tracestate and len(tracestate) <= _LONGEST_STATE:
+    if tracestate and len(tracestate) <= _MAX_STATE_LENGTH:
         carrier["tracestate"] = tracestate
     caller = trace.get_current_span(_w3c.extract(carrier)).get_span_context()
     if not caller.is_valid:
@@ -47,7 +47,7 @@ def continuing(traceparent: str | None, tracestate: str | None = None) -> str:
     ).stored()
 
 
-def beneath(stored: str) -> str:
+def child_context(stored: str) -> str:
     return context(stored)._replace(span_id=secrets.token_hex(8), caller_span_id="").stored()
 
 

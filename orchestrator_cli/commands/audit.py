@@ -13,10 +13,10 @@ from typing import Annotated, BinaryIO, Literal
 import typer
 
 from agentic_sdk import PlatformClient
-from agentic_sdk.cli.client import AsJson, Limit, call, reporting
-from agentic_sdk.cli.output import CommandError, note, print_json, say, say_if_cut
+from agentic_sdk.cli.client import AsJson, Limit, call, exit_on_error
+from agentic_sdk.cli.output import CommandError, note, note_if_truncated, print_json, say
 from orchestrator.domain.json import JsonObject, parse
-from orchestrator.infra.audit.reading import Damage
+from orchestrator.infra.audit.verify import InvalidExport
 from orchestrator_cli.terminal.audit_trail import show_trail
 
 app = typer.Typer(help="Read, export and verify the audit trail.", no_args_is_help=True)
@@ -64,7 +64,7 @@ def list_events(
         as_json,
     )
     (print_json if as_json else show_trail)(newest[:limit][::-1])
-    say_if_cut(newest, limit)
+    note_if_truncated(newest, limit)
 
 
 @app.command()
@@ -98,7 +98,7 @@ def export(
     special = output.exists() and not output.is_file()
     target = output if special else output.resolve()
     draft = target if special else target.with_name(f"{target.name}.{os.getpid()}.partial")
-    with reporting(), _file_errors(f"write {output}"), ExitStack() as cleanup:
+    with exit_on_error(), _file_errors(f"write {output}"), ExitStack() as cleanup:
         with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:
             if not special:
                 cleanup.callback(draft.unlink, missing_ok=True)
@@ -123,12 +123,12 @@ def verify(
     """Check an export, with no server. Exits with 0 if it is whole, and 1 if not."""
     from orchestrator.infra.audit import verify as verifier  # Other commands need no cryptography.
 
-    with reporting(as_json):
+    with exit_on_error(as_json):
         pinned = None if key is None else _thumbprints(key)
         try:
             with _file_errors(f"read {file}"), file.open(encoding="utf-8-sig") as lines:
                 whole = verifier.verify(lines, pinned)
-        except Damage as damage:
+        except InvalidExport as damage:
             kind, line, detail = damage.kind, damage.line, damage.detail
             if as_json:
                 print_json({"whole": False, "damage": kind, "line": line, "detail": detail})

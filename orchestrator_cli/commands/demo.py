@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from agentic_sdk.cli.client import reporting
-from orchestrator_cli.terminal.keyboard import is_attended
+from agentic_sdk.cli.client import exit_on_error
+from orchestrator_cli.terminal.keyboard import is_interactive
 
 
 def demo(
@@ -16,5 +16,5 @@ def demo(
         run_demo,  # This import is slow: it loads an MCP server.
     )
 
-    with reporting():
-        raise typer.Exit(run_demo(ask=is_attended() and not yes))
+    with exit_on_error():
+        raise typer.Exit(run_demo(ask=is_interactive() and not yes))

@@ -7,7 +7,7 @@ import typer
 from agentic_sdk import PlatformClient
 from agentic_sdk.cli import output
 from agentic_sdk.cli.client import AsJson, call
-from agentic_sdk.client.connection import given, segment
+from agentic_sdk.client.connection import path_segment, without_none
 from orchestrator.domain.json import JsonObject
 
 app = typer.Typer(help="Let an MCP client use an agent's tools.", no_args_is_help=True)
@@ -23,7 +23,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and print the configuration for an MCP client."""
-    body = given({"userId": user, "expiresInSeconds": expires_in})
+    body = without_none({"userId": user, "expiresInSeconds": expires_in})
     key = call(lambda client: client.post(_keys_of(agent), body), as_json)
     server = {
         "type": "http",
@@ -70,7 +70,7 @@ def revoke(
         raise typer.BadParameter(
             "that is the key itself. `keys list` shows its id", param_hint="KEY"
         )
-    call(lambda client: client.delete(f"{_keys_of(agent)}/{segment(key_id)}"), as_json)
+    call(lambda client: client.delete(f"{_keys_of(agent)}/{path_segment(key_id)}"), as_json)
     if as_json:
         output.print_json({"id": key_id, "revoked": True})
     else:
@@ -78,4 +78,4 @@ def revoke(
 
 
 def _keys_of(agent: str) -> str:
-    return f"/api/agents/{segment(agent)}/keys"
+    return f"/api/agents/{path_segment(agent)}/keys"

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agentic_sdk import ApiError, PlatformClient, Run, Surface
-from agentic_sdk.cli.client import AsJson, reporting
+from agentic_sdk.cli.client import AsJson, exit_on_error
 from agentic_sdk.cli.local import DATA_DIR_VARIABLE, find_platform
 from agentic_sdk.cli.output import CommandError, note
 from agentic_sdk.client.runs import Input
-from agentic_sdk.embedding.child import Server, running
+from agentic_sdk.embedding.child import Server, run_server
 from agentic_sdk.embedding.environment import child_environment
 from orchestrator.domain.json import InexactNumber, parse_exact
 from orchestrator_cli.commands import runs
@@ -67,7 +67,7 @@ def run(
                     await client.cancel_run(started["id"])
                 raise
 
-    with reporting(as_json):
+    with exit_on_error(as_json):
         ended = asyncio.run(work())
     raise runs.exit_for(ended)
 
@@ -83,7 +83,7 @@ def _own_server(
         )
     if not as_json:
         note("No orchestrator is running. Starting one for this run…")
-    return running(data_dir, child_environment(manifests.texts.values(), {}))
+    return run_server(data_dir, child_environment(manifests.texts.values(), {}))
 
 
 async def _import(client: PlatformClient, manifests: "ManifestSet") -> str:

@@ -124,12 +124,12 @@ def list_runs(
                 run["agentId"],
                 output.styled(run["status"]),
                 local_time(run["createdAt"]),
-                output.clipped(run["input"], 40),
+                output.truncate(run["input"], 40),
             )
             for run in runs[:limit]
         ]
         output.table(("RUN", "AGENT", "STATUS", "STARTED", "INPUT"), rows, empty="No runs.")
-    output.say_if_cut(runs, limit)
+    output.note_if_truncated(runs, limit)
 
 
 @app.command()
@@ -158,7 +158,9 @@ def show(run_id: RunId, as_json: AsJson = False) -> None:
         ("Error", f"{error['code']}: {error['message']}" if error else None),
         *(("Waits on", f"{s['title']}\norchestrator surfaces show {s['id']}") for s in pending),
     ]
-    output.console.print(output.facts([(label, value) for label, value in facts if value]))
+    output.console.print(
+        output.key_value_table([(label, value) for label, value in facts if value])
+    )
     return None
 
 

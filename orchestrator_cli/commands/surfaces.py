@@ -36,7 +36,7 @@ def list_surfaces(
         rows = [_row(surface) for surface in found[:limit]]
         empty = "Nothing is waiting." if status == "pending" else "No surfaces."
         output.table(("SURFACE", "STATUS", "SINCE", "FOR", "ASKS", "ARGUMENTS"), rows, empty=empty)
-    output.say_if_cut(found, limit)
+    output.note_if_truncated(found, limit)
 
 
 @app.command()
@@ -131,9 +131,9 @@ def _row(surface: Surface) -> list[output.Part]:
         output.styled(surface["decision"] or surface["status"]),
         output.local_time(surface["createdAt"]),
         surface["requestedBy"],
-        output.clipped(surface["title"], 80)
+        output.truncate(surface["title"], 80)
         + (" (client gone)" if surface.get("clientGoneAt") else ""),
-        output.clipped(compact(tool_call["arguments"]), 80) if tool_call else "",
+        output.truncate(compact(tool_call["arguments"]), 80) if tool_call else "",
     ]
 
 

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from agentic_sdk import PlatformClient, Surface
-from agentic_sdk.cli.output import console, facts, narrate, note, text
+from agentic_sdk.cli.output import console, key_value_table, note, print_wrapped, text
 from orchestrator_cli.configuration_file import apply_file
 from orchestrator_cli.demo import agents
+from orchestrator_cli.demo.servers import serve_on_loopback, temporary_orchestrator
 from orchestrator_cli.demo.shop import Shop
-from orchestrator_cli.demo.stage import on_loopback, own_orchestrator
 from orchestrator_cli.terminal.audit_trail import show_trail
 from orchestrator_cli.terminal.keyboard import ask_yes_or_no
 from orchestrator_cli.terminal.watching import watch_run
@@ -46,16 +46,20 @@ async def _until_interrupted(ask: bool) -> int:
 
 
 async def _run_steps(ask: bool) -> bool:
-    narrate(("Agentic Orchestrator", "bold"), ": two agents, a shop, and what stands between.")
-    narrate(("Starting PostgreSQL, Temporal and the orchestrator in a temporary folder…", "dim"))
+    print_wrapped(
+        ("Agentic Orchestrator", "bold"), ": two agents, a shop, and what stands between."
+    )
+    print_wrapped(
+        ("Starting PostgreSQL, Temporal and the orchestrator in a temporary folder…", "dim")
+    )
     shop = Shop()
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         addresses = {
-            "AGENTS_URL": await enter(on_loopback(agents.app)),
-            "SHOP_URL": await enter(on_loopback(shop.app)) + "/mcp",
+            "AGENTS_URL": await enter(serve_on_loopback(agents.app)),
+            "SHOP_URL": await enter(serve_on_loopback(shop.app)) + "/mcp",
         }
-        url, token = await enter(own_orchestrator())
+        url, token = await enter(temporary_orchestrator())
         admin = await enter(PlatformClient(url, token))
         applied = await apply_file(admin, CONFIGURATION, addresses)
         tokens = {c["id"]: c.get("token") for c in applied["changes"] if c["resource"] == "users"}
@@ -70,8 +74,8 @@ async def _run_steps(ask: bool) -> bool:
         await watch_run(customer, run, partial(_decide, approver, ask))
         run = await customer.get_run(run["id"])
         calls = ", ".join(f"{tool} {count}" for tool, count in shop.calls.items())
-        narrate(f"Calls that reached the shop: {calls}.")
-        narrate(f"Money that left it: ${shop.refunded:.2f}.")
+        print_wrapped(f"Calls that reached the shop: {calls}.")
+        print_wrapped(f"Money that left it: ${shop.refunded:.2f}.")
 
         _heading("3. The audit trail")
         show_trail(await admin.list_audit_events(run_id=run["id"]), dated=False)
@@ -79,12 +83,12 @@ async def _run_steps(ask: bool) -> bool:
         if ask:
             _heading("4. The Portal")
             await _leave_the_portal_open(customer, approver)
-    narrate("\nNow with your own agent: ", ("orchestrator serve", "cyan"))
+    print_wrapped("\nNow with your own agent: ", ("orchestrator serve", "cyan"))
     return run["status"] == "completed"
 
 
 def _heading(title: str) -> None:
-    narrate()
+    print_wrapped()
     console.rule(text((title, "bold")), align="left", style="dim")
 
 
@@ -95,20 +99,24 @@ async def _show_rules(admin: PlatformClient, shop: Shop) -> None:
         ("shop", f"An MCP server with {', '.join(shop.calls)}."),
         ("approver", "An administrator, in the group finance."),
     ]
-    console.print(facts(cast))
-    narrate("\nSupport is granted all three tools, and billing only refund.")
-    narrate("A delegated call needs the rights of both. Two Cedar policies narrow that:")
+    console.print(key_value_table(cast))
+    print_wrapped("\nSupport is granted all three tools, and billing only refund.")
+    print_wrapped("A delegated call needs the rights of both. Two Cedar policies narrow that:")
     async for policy in admin.paginate("/api/policies"):
-        narrate(("\n  // " + policy["name"], "dim"))
+        print_wrapped(("\n  // " + policy["name"], "dim"))
         for line in policy["cedar"].splitlines():
-            narrate("  ", (line, "cyan"))
+            print_wrapped("  ", (line, "cyan"))
 
 
 async def _decide(approver: PlatformClient, ask: bool, surface: Surface) -> None:
-    narrate(("The run now waits in Temporal. The customer cannot approve their own refund.", "dim"))
+    print_wrapped(
+        ("The run now waits in Temporal. The customer cannot approve their own refund.", "dim")
+    )
     approved = None if ask else True
     if not ask:
-        narrate(("The demo answers as the approver. On a terminal without --yes, you do.", "dim"))
+        print_wrapped(
+            ("The demo answers as the approver. On a terminal without --yes, you do.", "dim")
+        )
     while approved is None:
         try:
             approved = await ask_yes_or_no("You are the approver. Approve the refund? [y/n]")
@@ -128,8 +136,10 @@ async def _leave_the_portal_open(customer: PlatformClient, approver: PlatformCli
     ]
     for words, person, path in invitations:
         link = await person.post("/api/sign-in-links", {"path": path})
-        narrate(words)
+        print_wrapped(words)
         console.print(text("  ", (link["url"], "cyan")), soft_wrap=True)
-    narrate(("Each link signs in once. Ctrl-C stops the demo, and leaves nothing behind.", "dim"))
+    print_wrapped(
+        ("Each link signs in once. Ctrl-C stops the demo, and leaves nothing behind.", "dim")
+    )
     with suppress(asyncio.CancelledError):  # From here on, Ctrl-C is the normal way to end.
         await asyncio.Event().wait()

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
-from agentic_sdk.cli.ports import HeldPort
+from agentic_sdk.cli.ports import ReservedPort
 from orchestrator_cli.embedded.errors import EmbeddedError, explaining_os_errors
 from orchestrator_cli.embedded.orphans import end_tagged_processes
 from orchestrator_cli.embedded.programs import Program, locate
@@ -30,7 +30,7 @@ class ServerProcess(ABC):
     def __init__(self, data_dir: Path) -> None:
         self.directory = data_dir.resolve() / self.name.lower()
         self.log_path = self.directory / "server.log"
-        self._held = HeldPort()
+        self._held = ReservedPort()
         self.port = self._held.number
         self._process: subprocess.Popen[bytes] | None = None
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agentic_sdk import AuditEvent
-from agentic_sdk.cli.output import Part, clipped, local_time, styled, table
+from agentic_sdk.cli.output import Part, local_time, styled, table, truncate
 
 
 def show_trail(events: Sequence[AuditEvent], *, dated: bool = True) -> None:
@@ -34,4 +34,4 @@ def _summary(event: AuditEvent) -> tuple[str, str]:
     cause = ", ".join(data.get("policies") or []) or data.get("error")
     dry_run = "in an evaluation" if data.get("evaluationId") else None
     words = " ".join(filter(None, [subject, outcome, cause and f"({cause})", dry_run]))
-    return clipped(words, 200), styled(outcome)[1]
+    return truncate(words, 200), styled(outcome)[1]

@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.panel import Panel
 
 from agentic_sdk import Surface
-from agentic_sdk.cli.output import Part, clipped, console, facts, say, styled, text
+from agentic_sdk.cli.output import Part, console, key_value_table, say, styled, text, truncate
 from orchestrator_cli.terminal.forms import Form
 
 _WIDTH = 100
@@ -22,13 +22,18 @@ def show_card(surface: Surface) -> None:
         call = surface["toolCall"]
         heading = f"The tool {call['name']} asks" if call else f"{surface['chain'][-1]} asks"
         body = [text(paragraph) for paragraph in form.paragraphs] or [text(surface["title"])]
-        body.append(facts([(field.name, f"{field.label}: {field.hint}") for field in form.inputs]))
+        body.append(
+            key_value_table([(field.name, f"{field.label}: {field.hint}") for field in form.inputs])
+        )
         if surface.get("clientGoneAt"):
             body.append(text(("The client that made this call has gone away.", "yellow")))
     else:
         heading = "Unknown outcome" if surface["kind"] == "outcome_unknown" else "Approval"
         title, *rest = form.paragraphs
-        body = [text((title, "bold")), facts(list(zip(rest[::2], rest[1::2], strict=False)))]
+        body = [
+            text((title, "bold")),
+            key_value_table(list(zip(rest[::2], rest[1::2], strict=False))),
+        ]
     console.print(
         Panel(
             Group(*body),
@@ -82,8 +87,8 @@ def show_status(surface: Surface) -> None:
         say(f"Counted: {voters}. It still needs others to agree.")
         return
     call = surface["toolCall"]
-    line: list[Part] = [call["name"] if call else clipped(surface["title"], 60), ": "]
+    line: list[Part] = [call["name"] if call else truncate(surface["title"], 60), ": "]
     line.append(styled(surface["decision"] or surface["status"]))
     if voters and surface["status"] == "resolved":
-        line += [f" by {voters}", f" ({clipped(reasons, 200)})" if reasons else ""]
+        line += [f" by {voters}", f" ({truncate(reasons, 200)})" if reasons else ""]
     say(*line)

@@ -8,7 +8,7 @@ import termios
 from agentic_sdk.cli.output import say
 
 
-def is_attended() -> bool:
+def is_interactive() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 

@@ -4,17 +4,17 @@ import asyncio
 from contextlib import suppress
 
 from agentic_sdk import ApiError, PlatformClient, Surface, UnreachableError
-from agentic_sdk.cli.output import CommandError, complain, say
+from agentic_sdk.cli.output import CommandError, print_error, say
 from orchestrator_cli.terminal import cards
 from orchestrator_cli.terminal.forms import Form
-from orchestrator_cli.terminal.keyboard import ask, ask_yes_or_no, is_attended
+from orchestrator_cli.terminal.keyboard import ask, ask_yes_or_no, is_interactive
 
 _CHECK_SECONDS = 1
 
 
 async def prompt_for_answer(client: PlatformClient, surface: Surface) -> None:
     """Prompts for an answer. With no terminal or no answer, prints the commands that answer it."""
-    if is_attended() and await _may_answer(client, surface):
+    if is_interactive() and await _may_answer(client, surface):
         asking = asyncio.create_task(_ask(client, surface))
         elsewhere = asyncio.create_task(_wait_until_settled(client, surface))
         try:
@@ -52,7 +52,7 @@ async def _ask(client: PlatformClient, surface: Surface) -> bool:
         except EOFError:
             return False
         except (ApiError, UnreachableError, CommandError) as error:
-            complain(error.detail)
+            print_error(error.detail)
             if error.code not in ("invalid", "invalid_answer"):
                 return False
 

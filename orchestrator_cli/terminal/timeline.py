@@ -16,7 +16,7 @@ def show(trace: Trace) -> None:
         tokens = f"{usage['totalTokens']:,} tokens" if usage and usage["totalTokens"] else None
         rows.append(
             [
-                "  " * depth + output.clipped(span["name"], 60),
+                "  " * depth + output.truncate(span["name"], 60),
                 _between(began, span["startedAt"]),
                 _between(span["startedAt"], ended) if ended else "",
                 output.styled(span["status"]),

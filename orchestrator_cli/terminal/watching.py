@@ -7,7 +7,7 @@ from contextlib import aclosing, suppress
 from rich.padding import Padding
 
 from agentic_sdk import Event, PlatformClient, Run, Surface
-from agentic_sdk.cli.output import Part, clipped, console, say, styled, text
+from agentic_sdk.cli.output import Part, console, say, styled, text, truncate
 from orchestrator.domain.json import Json, parse
 from orchestrator_cli.terminal import cards
 
@@ -66,24 +66,24 @@ class _Conversation:
                 self._write_in_turn()
             case {"type": "STEP_STARTED", "stepName": label}:
                 self._agent_speaks()
-                self._detail((f"▸ {clipped(label, 128)}", "bold"))
+                self._detail((f"▸ {truncate(label, 128)}", "bold"))
             case {"type": "MESSAGES_SNAPSHOT"}:
                 self._detail(("↻ The agent failed. What it had just said is withdrawn.", "yellow"))
             case {"name": "waiting_for_agent", "value": {"agentId": str(id), "cause": str(cause)}}:
-                notice = f"… Waiting for {clipped(id, 64)}. {clipped(cause, _LONGEST_DETAIL)}"
+                notice = f"… Waiting for {truncate(id, 64)}. {truncate(cause, _LONGEST_DETAIL)}"
                 self._detail((notice, "yellow"))
             case {"type": "TOOL_CALL_START", "toolCallId": id, "toolCallName": name}:
-                self._names[id], self._arguments[id] = clipped(name, 64), []
+                self._names[id], self._arguments[id] = truncate(name, 64), []
             case {"type": "TOOL_CALL_ARGS", "toolCallId": id, "delta": delta}:
                 self._arguments[id].append(delta)
             case {"type": "TOOL_CALL_END", "toolCallId": id}:
                 self._agent_speaks()
-                arguments = clipped("".join(self._arguments.pop(id)), _LONGEST_DETAIL)
+                arguments = truncate("".join(self._arguments.pop(id)), _LONGEST_DETAIL)
                 self._detail(("→ ", "blue"), (self._names[id], "blue"), " ", (arguments, "dim"))
             case {"type": "TOOL_CALL_RESULT", "toolCallId": id, "content": content}:
                 failed = "error" in (event.get("metadata") or {})
                 mark, style = ("✗", "red") if failed else ("✓", "green")
-                result = clipped(_result(content, failed), _LONGEST_DETAIL)
+                result = truncate(_result(content, failed), _LONGEST_DETAIL)
                 name = self._names.get(id, "")
                 self._detail((f"{mark} {name} ", style), (result, "" if failed else "dim"))
             case {"type": "RUN_FINISHED"}:
@@ -92,7 +92,7 @@ class _Conversation:
                 say("\nRun ", styled("cancelled" if cancelled else "completed"), ".")
             case {"type": "RUN_ERROR", "code": code, "message": message}:
                 self.end_line()
-                say("\nRun ", styled("failed"), f" ({code}): {clipped(message, 2000)}")
+                say("\nRun ", styled("failed"), f" ({code}): {truncate(message, 2000)}")
 
     def end_line(self) -> None:
         if self._column:

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from orchestrator.engine.commands.edit import Editor
-from orchestrator.engine.commands.resolve import Resolver
+from orchestrator.engine.commands.resolve import CallEditor, SurfaceResolver
 from orchestrator.engine.delegation.delegations import Delegations
 from orchestrator.engine.gateway.admit import Admission
 from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.gateway.gateway import Gateway
 from orchestrator.engine.gateway.screening import CallScreening
-from orchestrator.governance.limits.circuits import Circuits
+from orchestrator.governance.limits.circuits import CircuitBreakers
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator_cli.wiring.common import Common
 
@@ -17,13 +16,13 @@ from orchestrator_cli.wiring.common import Common
 @dataclass(frozen=True)
 class Calls:
     gateway: Gateway
-    resolver: Resolver
-    circuits: Circuits
+    resolver: SurfaceResolver
+    circuits: CircuitBreakers
 
 
 def calls_for(common: Common, configuration: Configuration) -> Calls:
     database, policy_cache, surfaces = common.database, common.policy_cache, common.surfaces
-    approvals, circuits = Approvals(surfaces), Circuits(database)
+    approvals, circuits = Approvals(surfaces), CircuitBreakers(database)
     admission = Admission(policy_cache, approvals, circuits)
     gateway = Gateway(
         database,
@@ -37,6 +36,6 @@ def calls_for(common: Common, configuration: Configuration) -> Calls:
         common.credential_resolver,
         common.catalogue,
     )
-    editor = Editor(admission, approvals, surfaces)
-    resolver = Resolver(database, surfaces, editor, configuration, common.catalogue)
+    editor = CallEditor(admission, approvals, surfaces)
+    resolver = SurfaceResolver(database, surfaces, editor, configuration, common.catalogue)
     return Calls(gateway, resolver, circuits)

@@ -7,20 +7,19 @@ from dataclasses import dataclass
 import httpx
 from temporalio.client import Client
 
-from orchestrator.engine.gateway.execute.dispatch import Executors
-from orchestrator.engine.gateway.execute.http import HttpExecutor
-from orchestrator.engine.gateway.execute.mcp import McpExecutor
-from orchestrator.engine.gateway.execute.memory import MemoryExecutor
+from orchestrator.engine.gateway.executors.dispatch import Executors
+from orchestrator.engine.gateway.executors.http import HttpExecutor
+from orchestrator.engine.gateway.executors.mcp import McpExecutor
+from orchestrator.engine.gateway.executors.memory import MemoryExecutor
 from orchestrator.engine.runs.lifecycle import Lifecycle
 from orchestrator.engine.runs.pace import Pace
 from orchestrator.engine.surfaces.surfaces import Surfaces
-from orchestrator.engine.turns.credentials import AgentHeaders
-from orchestrator.engine.turns.drivers.a2a import Cards, RemoteCanceller
-from orchestrator.engine.turns.ending import Ending
-from orchestrator.engine.turns.requests import Requests
+from orchestrator.engine.turns.drivers.a2a import AgentCards, RemoteCanceller
+from orchestrator.engine.turns.finisher import RunFinisher
+from orchestrator.engine.turns.requests import AgentHeaders, RequestBuilder
 from orchestrator.governance.guardrails.screener import Screener
 from orchestrator.governance.policy.snapshot import PolicyCache
-from orchestrator.infra.clients.http import http2_client, http_client
+from orchestrator.infra.clients.http import http_client, model_http_client
 from orchestrator.infra.clients.mcp import McpClients, McpServer
 from orchestrator.infra.clients.models import Models
 from orchestrator.infra.clients.temporal import Workflows
@@ -29,11 +28,10 @@ from orchestrator.infra.db.notifications import Notifications
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.outbox.outbox import Outbox
 from orchestrator.infra.resources.store import Store
-from orchestrator.registry.credentials.resolver import CredentialResolver, Outside
+from orchestrator.registry.credentials.resolver import CredentialResolver, ExternalSources
 from orchestrator.registry.tools.catalogue import Catalogue
 from orchestrator.registry.tools.http.tokens import Tokens
-from orchestrator.registry.tools.servers import Servers
-from orchestrator.registry.tools.tools import Tools
+from orchestrator.registry.tools.resources import Servers, Tools
 from orchestrator_cli.wiring.outbox import outbox_for
 
 
@@ -52,14 +50,14 @@ class Common:
     servers: Servers
     catalogue: Catalogue
     executor: Executors
-    requests: Requests
-    cards: Cards
+    requests: RequestBuilder
+    cards: AgentCards
     agent_headers: AgentHeaders
     policy_cache: PolicyCache
     screener: Screener
     lifecycle: Lifecycle
     surfaces: Surfaces
-    ending: Ending
+    finisher: RunFinisher
 
 
 async def open_common(
@@ -67,18 +65,18 @@ async def open_common(
     database: Database,
     temporal: Client,
     keyring: Keyring,
-    outside: Outside,
+    outside: ExternalSources,
     declared_servers: Mapping[str, McpServer],
     public_url: str,
 ) -> Common:
     http = await stack.enter_async_context(http_client())
     mcp = await stack.enter_async_context(McpClients())
-    model_http = await stack.enter_async_context(http2_client())
+    model_http = await stack.enter_async_context(model_http_client())
     tool_http = await stack.enter_async_context(http_client())
 
     credential_resolver = CredentialResolver(database, keyring, http, outside)
     servers, tokens = Servers(keyring, declared_servers), Tokens(tool_http)
-    requests, cards = Requests(keyring, public_url), Cards(http)
+    requests, cards = RequestBuilder(keyring, public_url), AgentCards(http)
     agent_headers = AgentHeaders(database, credential_resolver)
     workflows, pace = Workflows(temporal), Pace()
     canceller = RemoteCanceller(database, requests, cards, agent_headers)
@@ -111,5 +109,5 @@ async def open_common(
         screener=Screener(http, keyring),
         lifecycle=lifecycle,
         surfaces=surfaces,
-        ending=Ending(lifecycle, surfaces, outbox, policy_cache),
+        finisher=RunFinisher(lifecycle, surfaces, outbox, policy_cache),
     )

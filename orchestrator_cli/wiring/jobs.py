@@ -11,9 +11,9 @@ from orchestrator.engine.turns.runner import TurnRunner
 from orchestrator.governance.budgets import totals
 from orchestrator.governance.limits import rates
 from orchestrator.governance.limits.capacity import Capacity
-from orchestrator.governance.limits.circuits import Circuits
+from orchestrator.governance.limits.circuits import CircuitBreakers
 from orchestrator.infra.db import stalled_sessions
-from orchestrator.operations.notifications.follower import Follower
+from orchestrator.operations.notifications.follower import AuditFollower
 from orchestrator.operations.overview.counting import count_due
 from orchestrator.operations.retention.expiry import Expiry
 from orchestrator_cli.wiring.common import Common
@@ -27,7 +27,11 @@ class Job:
 
 
 def jobs_for(
-    common: Common, services: Services, turns: TurnRunner, capacity: Capacity, circuits: Circuits
+    common: Common,
+    services: Services,
+    turns: TurnRunner,
+    capacity: Capacity,
+    circuits: CircuitBreakers,
 ) -> list[Job]:
     database, outbox, deliveries = common.database, common.outbox, services.deliveries
     long_running = database.long_running
@@ -36,17 +40,20 @@ def jobs_for(
         Job(0.5, outbox.sweep, workers_only=False),
         Job(5, partial(stalled_sessions.terminate, database)),
         Job(0.5, services.sealer.seal_due),
-        Job(0.25, Follower(database, deliveries, common.public_url).follow),
+        Job(0.25, AuditFollower(database, deliveries, common.public_url).follow),
         Job(30, deliveries.prune),
         Job(600, partial(pruning.prune, long_running)),
-        Job(1, Expiry(long_running, pruning.forget_session).erase_due),
+        Job(1, Expiry(long_running, pruning.erase_session_threads).erase_due),
         Job(1, capacity.recount, workers_only=False),
         Job(1, circuits.refresh),
         Job(60, circuits.prune),
         Job(60, partial(rates.prune, long_running)),
-        Job(5, partial(totals.fold, database)),
+        Job(5, partial(totals.roll_up, database)),
         Job(5, partial(count_due, database)),
-        Job(5, Reconciler(database, outbox, common.workflows, turns).check_some),
-        Job(3, services.containers.tend),
-        Job(3, partial(common.catalogue.pin_latecomers, database, services.configuration)),
+        Job(5, Reconciler(database, outbox, common.workflows, turns).check_next_batch),
+        Job(3, services.containers.reconcile),
+        Job(
+            3,
+            partial(common.catalogue.pin_missing_in_all_tenants, database, services.configuration),
+        ),
     ]

@@ -9,11 +9,11 @@ from orchestrator.domain.temporal import ReleaseStage
 from orchestrator.engine.provisioning.readiness import Readiness
 from orchestrator.infra.clients.docker import Engine, engine_client
 from orchestrator.releases.evaluations.evaluations import Evaluations
-from orchestrator.releases.pipeline.canary import Canaries
-from orchestrator.releases.pipeline.containers import Containers, Hosting
-from orchestrator.releases.pipeline.pipeline import Stage, promotion
-from orchestrator.releases.pipeline.rehearsals import Rehearsals
-from orchestrator.releases.pipeline.sign_off import SignOffs
+from orchestrator.releases.pipeline.canary import CanaryStage
+from orchestrator.releases.pipeline.containers import Containers, HostingSettings
+from orchestrator.releases.pipeline.dry_runs import DryRunStages
+from orchestrator.releases.pipeline.runner import Stage, promotion
+from orchestrator.releases.pipeline.sign_off import SignOffStages
 from orchestrator_cli.settings import Settings, StartupError
 from orchestrator_cli.wiring.common import Common
 
@@ -21,8 +21,8 @@ from orchestrator_cli.wiring.common import Common
 def stages_for(
     common: Common, containers: Containers, evaluations: Evaluations, readiness: Readiness
 ) -> dict[ReleaseStage, Stage]:
-    rehearsals = Rehearsals(common.database, evaluations, readiness)
-    sign_offs = SignOffs(common.database, common.lifecycle, common.keyring)
+    rehearsals = DryRunStages(common.database, evaluations, readiness)
+    sign_offs = SignOffStages(common.database, common.lifecycle, common.keyring)
     return {
         ReleaseStage.START: containers.start_stage,
         ReleaseStage.CONTRACT_CHECK: rehearsals.contract_check,
@@ -30,19 +30,19 @@ def stages_for(
         ReleaseStage.BEHAVIOR_CHECK: rehearsals.behavior_check,
         ReleaseStage.SIGN_OFF: sign_offs.sign_off,
         ReleaseStage.AUTHORISATION: sign_offs.authorisation,
-        ReleaseStage.CANARY: Canaries(common.database).canary,
+        ReleaseStage.CANARY: CanaryStage(common.database).canary,
         ReleaseStage.PROMOTION: promotion,
     }
 
 
 async def hosting_of(
     settings: Settings, public_url: str, public_keys: JsonObject, stack: AsyncExitStack
-) -> Hosting | None:
+) -> HostingSettings | None:
     """Reads the Docker settings for agents' containers. Returns None if there is no Docker host."""
     if settings.docker_host is None:
         return None
     listed = settings.required("docker_registries", "ghcr.io/my-org").split(",")
-    return Hosting(
+    return HostingSettings(
         engine=Engine(await stack.enter_async_context(engine_client(settings.docker_host))),
         registries=[entry.strip().rstrip("/").lower() for entry in listed if entry.strip()],
         sign_ins=_registry_logins(settings.docker_config) if settings.docker_config else {},

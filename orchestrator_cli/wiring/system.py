@@ -12,39 +12,39 @@ from activities.releases import ReleaseActivities
 from activities.runs import RunActivities
 from activities.webhooks import WebhookActivities
 from orchestrator.api.services import Services
-from orchestrator.engine.commands.calls import OutsideCalls
-from orchestrator.engine.commands.start import Starter
-from orchestrator.engine.commands.steer import Steering
+from orchestrator.engine.commands.control import RunControl
+from orchestrator.engine.commands.mcp_calls import OutsideCalls
+from orchestrator.engine.commands.start import RunStarter
 from orchestrator.engine.delegation.tokens import DelegationTokens
 from orchestrator.engine.gateway.explain import Explainer
 from orchestrator.engine.gateway.replay import Replayer
 from orchestrator.engine.provisioning.importer import Importer
-from orchestrator.engine.provisioning.provisioner import Provisions
+from orchestrator.engine.provisioning.provisioner import Provisioner
 from orchestrator.engine.provisioning.readiness import Readiness
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.governance.limits.capacity import Capacity
-from orchestrator.governance.limits.requests import RequestRate
-from orchestrator.identity.oidc.company import CompanySignIn
+from orchestrator.governance.limits.rates import RequestRateLimiter
+from orchestrator.identity.oidc.sign_in import CompanySignIn
 from orchestrator.infra.audit.sealer import Sealer
 from orchestrator.infra.clients.http import http_client
 from orchestrator.infra.clients.mcp import McpServer
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.keyring import Keyring
 from orchestrator.operations.notifications.deliveries import Deliveries
+from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.sender import WebhookSender
-from orchestrator.operations.notifications.webhooks import Webhooks
 from orchestrator.operations.retention.deleted_ids import detach_migrated
-from orchestrator.operations.retention.restoring import end_runs_if_restored
-from orchestrator.registry.credentials.resolver import Outside
+from orchestrator.operations.retention.restore import end_runs_if_restored
+from orchestrator.registry.credentials.resolver import ExternalSources
 from orchestrator.releases.evaluations.evaluations import Evaluations
-from orchestrator.releases.evaluations.runner import Runner
-from orchestrator.releases.evaluations.stand_in import StandIn
+from orchestrator.releases.evaluations.responder import CaseResponder
+from orchestrator.releases.evaluations.runner import EvaluationRunner
 from orchestrator.releases.pipeline.containers import Containers
-from orchestrator.releases.pipeline.pipeline import PipelineRunner
 from orchestrator.releases.pipeline.releases import (
     Releases,
 )
 from orchestrator.releases.pipeline.rollback import Rollback
+from orchestrator.releases.pipeline.runner import PipelineRunner
 from orchestrator_cli.settings import Settings
 from orchestrator_cli.wiring.calls import calls_for
 from orchestrator_cli.wiring.common import open_common
@@ -69,7 +69,7 @@ async def open_system(
     database: Database,
     temporal: Client,
     keyring: Keyring,
-    outside: Outside,
+    outside: ExternalSources,
     declared_servers: Mapping[str, McpServer],
     public_url: str,
     settings: Settings,
@@ -86,7 +86,7 @@ async def open_system(
         hosting = await hosting_of(settings, public_url, keyring.public_keys(), stack)
         containers = Containers(database, credential_resolver, hosting)
         configuration = configuration_for(common, webhooks, containers)
-        provisions = partial(Provisions, configuration, catalogue, common.servers)
+        provisions = partial(Provisioner, configuration, catalogue, common.servers)
         readiness = Readiness(
             database, policy_cache, configuration, catalogue, provisions, credential_resolver
         )
@@ -95,23 +95,26 @@ async def open_system(
         calls = calls_for(common, configuration)
         stack.push_async_callback(calls.gateway.close)
         turns = turns_for(common, readiness)
-        capacity = Capacity(database, settings.max_running, records.count_running)
-        steering = Steering(database, outbox, common.ending)
-        starter = Starter(database, lifecycle, steering, capacity, readiness)
+        capacity = Capacity(database, settings.max_running, queries.count_running)
+        run_control = RunControl(database, outbox, common.finisher)
+        starter = RunStarter(database, lifecycle, run_control, capacity, readiness)
 
-        evaluations, stand_in = Evaluations(outbox, keyring), StandIn(database, calls.resolver)
-        runner = Runner(
+        evaluations, stand_in = (
+            Evaluations(outbox, keyring),
+            CaseResponder(database, calls.resolver),
+        )
+        runner = EvaluationRunner(
             database,
             evaluations,
             starter,
-            steering,
+            run_control,
             stand_in,
             policy_cache,
             common.models,
             credential_resolver,
         )
         stages = stages_for(common, containers, evaluations, readiness)
-        pipeline = PipelineRunner(database, configuration, stages, evaluations, steering)
+        pipeline = PipelineRunner(database, configuration, stages, evaluations, run_control)
 
         services = Services(
             database=database,
@@ -124,9 +127,9 @@ async def open_system(
             catalogue=catalogue,
             importer=importer,
             starter=starter,
-            steering=steering,
+            run_control=run_control,
             calls=OutsideCalls(
-                database, policy_cache, DelegationTokens(keyring), lifecycle, steering, capacity
+                database, policy_cache, DelegationTokens(keyring), lifecycle, run_control, capacity
             ),
             resolver=calls.resolver,
             explainer=Explainer(policy_cache),
@@ -137,12 +140,12 @@ async def open_system(
             containers=containers,
             sealer=Sealer(database, keyring),
             deliveries=Deliveries(database, outbox),
-            request_rate=RequestRate(database, settings.requests_per_minute),
+            request_rate=RequestRateLimiter(database, settings.requests_per_minute),
             public_url=public_url,
         )
 
         async def prepare() -> None:
-            await end_runs_if_restored(database, common.ending)
+            await end_runs_if_restored(database, common.finisher)
             await detach_migrated(database, configuration)
 
         yield System(

@@ -2,23 +2,22 @@
 
 from orchestrator.domain.runs import Protocol
 from orchestrator.engine.provisioning.readiness import Readiness
-from orchestrator.engine.turns.commit import Commit
-from orchestrator.engine.turns.credentials import WithCredentials
+from orchestrator.engine.turns.commit import SegmentCommitter
 from orchestrator.engine.turns.drivers import Driver
 from orchestrator.engine.turns.drivers.a2a import A2aDriver
 from orchestrator.engine.turns.drivers.agui import AgUiDriver
 from orchestrator.engine.turns.drivers.manifest.driver import ManifestDriver
 from orchestrator.engine.turns.drivers.model.failover import Failover
 from orchestrator.engine.turns.drivers.single_call import SingleCallDriver
+from orchestrator.engine.turns.requests import Summariser, WithCredentials, WithSummary
 from orchestrator.engine.turns.runner import TurnRunner
 from orchestrator.engine.turns.screening import TurnScreening
-from orchestrator.engine.turns.summarising import Summariser, WithSummary
 from orchestrator_cli.wiring.common import Common
 
 
 def turns_for(common: Common, readiness: Readiness) -> TurnRunner:
-    database, surfaces, ending = common.database, common.surfaces, common.ending
-    commit = Commit(ending, surfaces, common.lifecycle)
+    database, surfaces, finisher = common.database, common.surfaces, common.finisher
+    commit = SegmentCommitter(finisher, surfaces, common.lifecycle)
     return TurnRunner(
         database,
         common.notifications,
@@ -26,8 +25,8 @@ def turns_for(common: Common, readiness: Readiness) -> TurnRunner:
         common.requests,
         _drivers(common, readiness),
         surfaces,
-        TurnScreening(database, common.screener, surfaces, ending, commit),
-        ending,
+        TurnScreening(database, common.screener, surfaces, finisher, commit),
+        finisher,
         common.pace,
     )
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from temporalio.client import Client
 from temporalio.worker import Worker
 
-from activities.interceptor import DRAIN, HEARTBEAT_SECONDS, Supervision
+from activities.interceptor import GRACEFUL_SHUTDOWN_TIMEOUT, HEARTBEAT_SECONDS, ActivityInterceptor
 from activities.releases import ReleaseActivities
 from activities.runs import RunActivities
 from activities.webhooks import WebhookActivities
@@ -30,11 +30,11 @@ def worker(
             releases.advance_evaluation,
             releases.advance_release,
         ],
-        interceptors=[Supervision()],
+        interceptors=[ActivityInterceptor()],
         # Activities mostly wait for agents and tools. One tenant's full capacity takes half.
         max_concurrent_activities=2000,
         max_cached_workflows=200,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
         max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
-        graceful_shutdown_timeout=DRAIN,
+        graceful_shutdown_timeout=GRACEFUL_SHUTDOWN_TIMEOUT,
     )

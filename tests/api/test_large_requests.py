@@ -15,8 +15,8 @@ from orchestrator.api.http_protocol import MAX_HEAD_BYTES
 from orchestrator.domain import input_limits
 from orchestrator.domain.client_tools import ClientTools
 from orchestrator.domain.errors import Invalid, TooLarge
-from orchestrator.domain.model import Model, parsed
-from orchestrator.domain.schemas import Schema
+from orchestrator.domain.json_schema import Schema
+from orchestrator.domain.model import Model, parse_model
 from tests.support.agents import call, echo_results, say
 from tests.support.mcp_callers import bearer
 from tests.support.mcp_requests import RawClient, error_in
@@ -218,9 +218,9 @@ def test_a_list_that_states_no_limit_has_one():
     class Unlimited(Model):
         numbers: list[int]
 
-    assert len(parsed(Unlimited, {"numbers": [1] * 10_000}).numbers) == 10_000
+    assert len(parse_model(Unlimited, {"numbers": [1] * 10_000}).numbers) == 10_000
     with pytest.raises(Invalid, match="`numbers`: may have at most 10,000 items, not 10,001"):
-        parsed(Unlimited, {"numbers": ["wrong"] * 10_001})
+        parse_model(Unlimited, {"numbers": ["wrong"] * 10_001})
 
 
 def test_a_large_value_is_told_only_what_is_true_of_it():

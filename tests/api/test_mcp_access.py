@@ -5,7 +5,7 @@ import json
 import pytest
 from starlette.datastructures import Headers
 
-from orchestrator.api.mcp.origins import require_own_site
+from orchestrator.api.mcp.validation import require_allowed_origin
 from orchestrator.domain.errors import Forbidden
 from tests.support.stack import Caller
 
@@ -87,6 +87,8 @@ def test_other_sites_are_refused(admin, key):
 def test_behind_a_proxy_the_public_address_is_ours(host):
     public = "https://agents.example/platform"
 
-    require_own_site(Headers({"host": host, "origin": "https://agents.example"}), public)
+    require_allowed_origin(Headers({"host": host, "origin": "https://agents.example"}), public)
     with pytest.raises(Forbidden):
-        require_own_site(Headers({"host": host, "origin": "https://agents.example.test"}), public)
+        require_allowed_origin(
+            Headers({"host": host, "origin": "https://agents.example.test"}), public
+        )

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from orchestrator.domain.clock import now
-from orchestrator.engine.calls.requests import gone_since
+from orchestrator.engine.calls.mcp_requests import gone_since
 from orchestrator.engine.calls.tables import OutsideRequest
 from orchestrator.engine.calls.tables import RequestState as State
 from tests.cli.shell import Shell

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from orchestrator.engine.calls import repeats
+from orchestrator.engine.calls import mcp_repeats
 from tests.support.mcp_requests import VERSIONS, RawClient, error_in, result_in
 
 
@@ -128,4 +128,4 @@ def test_an_approved_read_is_collected_without_asking_again(admin, user, key, ma
 def test_what_a_repeat_is_taken_for(facts, ended_minutes_ago, expected):
     known = {name: name in facts for name in ("read_only", "sent", "asked", "written_since")}
     ago = None if ended_minutes_ago is None else timedelta(minutes=ended_minutes_ago)
-    assert repeats.classify(**known, ended_ago=ago).name == expected
+    assert mcp_repeats.classify(**known, ended_ago=ago).name == expected

@@ -12,7 +12,7 @@ from agentic_sdk import (
     create_server,
     done,
 )
-from agentic_sdk.cli.ports import HeldPort
+from agentic_sdk.cli.ports import ReservedPort
 from tests.cli.shell import Agentic
 from tests.support.serving import serve_in_thread
 from tests.test_docs import examples
@@ -47,7 +47,7 @@ def test_the_readme_leads_to_an_approved_call(admin, shell, monkeypatch):
     agentic.paste(re.search(r"agentic init .*", readme)[0])
     monkeypatch.chdir("helper")
     settings = Path("agentic.yaml").read_text()
-    ports = {"8000": HeldPort(), "8001": HeldPort()}
+    ports = {"8000": ReservedPort(), "8001": ReservedPort()}
     Path("agentic.yaml").write_text(re.sub("800[01]", lambda m: str(ports[m[0]].number), settings))
 
     with agentic.start("dev", terminal=False) as dev:

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.infra.audit.links import TRAILER_KIND, link_hash
+from orchestrator.infra.audit.hashing import TRAILER_KIND, link_hash
 from orchestrator.infra.keyring import Keyring
 from tests.cli.shell import Shell
 from tests.support.agents import call, echo_results

@@ -8,11 +8,11 @@ from random import getrandbits
 import pytest
 from sqlalchemy import exc, text
 
-from orchestrator.api.problems import response_to
+from orchestrator.api.errors import error_response
 from orchestrator.infra.db import stalled_sessions
 from orchestrator.infra.db.database import Database
+from orchestrator.infra.db.errors import DatabaseUnavailable, is_outage
 from orchestrator.infra.db.notifications import Notifications
-from orchestrator.infra.db.outages import DatabaseUnavailable, is_outage
 from orchestrator_cli.embedded.postgres import Postgres
 from tests.support.tcp_relay import TcpRelay
 
@@ -65,7 +65,7 @@ async def listening(database):
     "error", [OSError(errno.EMFILE, "Too many open files"), ConnectionResetError(), TimeoutError()]
 )
 def test_an_error_from_elsewhere_is_no_outage_and_is_logged_with_its_traceback(error, caplog):
-    assert response_to(error).status_code == 500
+    assert error_response(error).status_code == 500
     assert caplog.records[-1].exc_info[1] is error
 
 
@@ -88,7 +88,7 @@ async def test_one_refused_write_replaces_every_connection_to_a_demoted_server(d
     with pytest.raises(exc.DBAPIError) as raised:
         await execute(database, WRITE)
 
-    assert response_to(raised.value).status_code == 503
+    assert error_response(raised.value).status_code == 503
     await on_three_connections(database, WRITE)
 
 

@@ -13,7 +13,7 @@ from fastapi import FastAPI
 from joserfc import jwt
 from joserfc.jwk import OctKey
 
-from orchestrator.identity.oidc.spec import IdentityProviderSpec, Vouched
+from orchestrator.identity.oidc.spec import IdentityProviderSpec, ProviderClaims
 from tests.operations.retention.conftest import tables as tables
 from tests.support.agents import call
 from tests.support.identity_provider import PORTAL, identity_provider, new_key, signed
@@ -306,7 +306,7 @@ def test_a_stored_google_provider_without_domains_gives_no_default_role():
     issuer = "https://accounts.google.com"
     stored = IdentityProviderSpec(name="G", issuer=issuer, client_id="a", default_roles=["user"])
 
-    assert stored.rights(Vouched(issuer=issuer, groups=[], at=0)) == ([], [])
+    assert stored.rights(ProviderClaims(issuer=issuer, groups=[], at=0)) == ([], [])
 
 
 def test_tokens_and_keys_lapse_when_their_user_stops_signing_in(admin, add_agent, bearer, tables):

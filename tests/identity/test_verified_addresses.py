@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.identity.oidc.accounts import vouched_by
+from orchestrator.identity.oidc.accounts import read_provider_claims
 from orchestrator.identity.oidc.spec import IdentityProviderSpec
 
 ENTRA = "https://login.microsoftonline.com/tenant/v2.0"
@@ -25,6 +25,6 @@ ENTRA = "https://login.microsoftonline.com/tenant/v2.0"
 def test_entra_must_have_verified_a_new_users_address(issuer, user_claim, claims, is_created):
     spec = IdentityProviderSpec(name="Company", issuer=issuer, client_id="a", user_claim=user_claim)
 
-    vouched = vouched_by(spec, {"iat": 0, "email": "bo@example.com", **claims})
+    vouched = read_provider_claims(spec, {"iat": 0, "email": "bo@example.com", **claims})
 
     assert spec.may_create_user(vouched) is is_created

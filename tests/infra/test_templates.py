@@ -2,7 +2,7 @@ from urllib.parse import quote
 
 import pytest
 
-from orchestrator.infra.templates import Template, filled, paths_in
+from orchestrator.infra.templates import Template, paths_in, render_json
 
 VALUES = {"user": {"name": "A&B", "tags": ["x", "y"]}, "count": 0, "on": True, "none": None}
 
@@ -33,7 +33,7 @@ def test_a_lone_placeholder_keeps_its_type_and_values_are_never_read_again():
     mapping = {"n": "{{count}}", "all": ["{{said}}", "> {{said}}", 1], "gone": "{{missing}}"}
     values = {"count": 0, "said": "{{secrets.KEY}}", "secrets": {"KEY": "hidden"}}
 
-    assert filled(mapping, values) == {
+    assert render_json(mapping, values) == {
         "n": 0,
         "all": ["{{secrets.KEY}}", "> {{secrets.KEY}}", 1],
         "gone": None,

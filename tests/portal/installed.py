@@ -5,11 +5,11 @@ import re
 
 import httpx
 
-from orchestrator_cli.demo.stage import own_orchestrator
+from orchestrator_cli.demo.servers import temporary_orchestrator
 
 
 async def main():
-    async with own_orchestrator() as (url, _), httpx.AsyncClient(trust_env=False) as http:
+    async with temporary_orchestrator() as (url, _), httpx.AsyncClient(trust_env=False) as http:
         page = (await http.get(url)).raise_for_status().text
         assets = re.findall(r'"(/assets/[^"]+)"', page)
         assert {"js", "css"} <= {asset.rpartition(".")[2] for asset in assets}, page

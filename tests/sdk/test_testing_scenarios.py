@@ -19,7 +19,7 @@ from agentic_sdk import (
     tool_call,
 )
 from agentic_sdk.testing import MockPlatform, RunFailedError
-from agentic_sdk.wire import on_wire
+from agentic_sdk.wire import to_wire
 from tests.support.serving import serve_in_thread
 
 MAX_STEPS = 4
@@ -364,6 +364,6 @@ async def test_a_skill_reaches_the_agent(platform, start):
     agent = start(done("Hi"))
     await platform.add_skill("manners", "Say please.")
     await platform.say("Go")
-    assert [on_wire(skill) for skill in agent.requests[0].skills] == [
+    assert [to_wire(skill) for skill in agent.requests[0].skills] == [
         {"name": "manners", "version": 1, "instructions": "Say please."}
     ]

@@ -15,7 +15,7 @@ from agentic_sdk import (
     ToolRequirement,
     create_server,
 )
-from agentic_sdk.wire import on_wire
+from agentic_sdk.wire import to_wire
 from tests.support.paths import ROOT
 
 CASES = json.loads((ROOT / "sdk/fixtures/wire.json").read_text("utf-8"))
@@ -47,7 +47,7 @@ async def replay(case):
         async def on_turn(self, request):
             said = [[message.role, message.content] for message in request.messages]
             shown = ("turnNumber", "toolResults", "context", "tools", "skills", "sessionId")
-            seen.append({"messages": said} | {key: on_wire(request)[key] for key in shown})
+            seen.append({"messages": said} | {key: to_wire(request)[key] for key in shown})
             return next(returns)
 
     transport = httpx.ASGITransport(create_server(Scripted()))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from agentic_sdk.cli.ports import HeldPort
+from agentic_sdk.cli.ports import ReservedPort
 from tests.support import template_cluster
 from tests.support.warm_start import WarmProcess
 
@@ -54,7 +54,7 @@ class Program:
         self.environment = environment(**settings)
         self.process = None
         self.url = self.token = None
-        self._port = HeldPort()
+        self._port = ReservedPort()
         self._log = tempfile.NamedTemporaryFile("a+")  # noqa: SIM115
 
     def __enter__(self):

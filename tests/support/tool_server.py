@@ -71,14 +71,14 @@ TOOLS = [
 
 class ToolServer:
     def __init__(self, *, stdio=False, handshake_only=False, port=0):
-        from agentic_sdk.cli.ports import HeldPort  # The server's own process does not need it.
+        from agentic_sdk.cli.ports import ReservedPort  # The server's own process does not need it.
 
         self._stdio = stdio
         self._flags = ["--handshake-only"] if handshake_only else []
         self._scratch = tempfile.TemporaryDirectory(prefix="tool-server-")
         self._folder = Path(self._scratch.name)
         self._process = None
-        self._held = HeldPort()
+        self._held = ReservedPort()
         self._port = port or self._held.number
 
     def __enter__(self):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from a2a.utils.errors import A2AError, InternalError, InvalidParamsError, UnsupportedOperationError
 from fastapi.responses import JSONResponse, Response
 
-from orchestrator.api import problems
+from orchestrator.api import errors
 from orchestrator.domain.errors import Invalid, NotFound, Problem, TooLarge
 
 _LONGEST_ERROR_BYTES = 16_384
@@ -42,5 +42,5 @@ def as_a2a_errors() -> Iterator[None]:
     except Problem as problem:
         raise UnsupportedOperationError(problem.detail, {"code": problem.code}) from None
     except Exception as error:
-        document = json.loads(bytes(problems.response_to(error).body))
+        document = json.loads(bytes(errors.error_response(error).body))
         raise InternalError(document["detail"], {"code": document["code"]}) from None

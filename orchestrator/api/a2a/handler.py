@@ -34,11 +34,11 @@ from orchestrator.api.a2a import errors, messages, streaming, tasks
 from orchestrator.api.a2a.messages import IncomingMessage
 from orchestrator.api.services import Services
 from orchestrator.domain.errors import Conflict, OverCapacity
-from orchestrator.domain.model import parsed
-from orchestrator.domain.people import Principal
+from orchestrator.domain.model import parse_model
+from orchestrator.domain.principals import Principal
 from orchestrator.domain.runs import Protocol
 from orchestrator.engine.commands.start import RunRequest
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.infra.db.database import Tx
@@ -131,7 +131,7 @@ class _Handler(RequestHandler):
             async with self.services.database.reading() as tx:
                 run = await self._run(tx, params.id)
             try:
-                await self.services.steering.steer(self.actor, run.id, "cancel")
+                await self.services.run_control.apply(self.actor, run.id, "cancel")
             except Conflict as ended:
                 raise TaskNotCancelableError(ended.detail) from None
             return await self._wait(run.id, None, tasks.ENDED, CANCEL_WAIT_SECONDS)
@@ -174,7 +174,7 @@ class _Handler(RequestHandler):
         try:
             return await self.services.starter.start(
                 self.actor,
-                parsed(RunRequest, body),
+                parse_model(RunRequest, body),
                 f"a2a {self.agent_id} {incoming.id}",
                 traceparent=self.request.headers.get("traceparent"),
                 tracestate=self.request.headers.get("tracestate"),
@@ -195,7 +195,7 @@ class _Handler(RequestHandler):
 
         return await long_poll.wait_until(
             self.services,
-            records.status_topic(id),
+            queries.status_topic(id),
             seconds,
             read,
             lambda t: t.status.state in until,
@@ -214,7 +214,7 @@ class _Handler(RequestHandler):
 
     def _runs(self) -> Select[Run]:
         return (
-            records.visible_runs(self.actor)
+            queries.visible_runs(self.actor)
             .filter_by(agent_id=self.agent_id, parent_run_id=None)
             .where(Run.protocol.not_in([Protocol.CALL, Protocol.RECORD]))
             .options(undefer(Run.output))

@@ -9,12 +9,11 @@ from a2a.types import Message as A2AMessage
 from a2a.types import Role
 from a2a.utils.errors import InvalidParamsError, UnsupportedOperationError
 
-from orchestrator.domain.content import MAX_MESSAGE_ID, MAX_PARTS
 from orchestrator.domain.json import Json, JsonObject, compact
-from orchestrator.domain.messages import Message
-from orchestrator.domain.model import parsed
+from orchestrator.domain.messages import MAX_MESSAGE_ID, MAX_PARTS, Message
+from orchestrator.domain.model import parse_model
 from orchestrator.engine.surfaces import a2ui
-from orchestrator.engine.surfaces.submissions import Submission, drawn_ids, own_ids
+from orchestrator.engine.surfaces.submissions import Submission, a2ui_ids, own_ids
 from orchestrator.engine.surfaces.tables import Kind, Surface
 
 
@@ -107,14 +106,14 @@ def submissions_of(
             )
         surface = _single_match(matches, pending)
         action_id = (action or {}).get("surfaceId")
-        shown = action_id if action_id in drawn_ids(surface) else _a2ui_id(surface)
+        shown = action_id if action_id in a2ui_ids(surface) else _a2ui_id(surface)
         body = {
             "action": action or {"name": a2ui.SUBMIT, "context": {"value": incoming.text}},
             "dataModel": incoming.data_models.get(shown or surface.id),
             _MESSAGE_ID: incoming.id,
             **({} if action else {_TEXT: incoming.text}),
         }
-        found.append((surface.id, parsed(Submission, body)))
+        found.append((surface.id, parse_model(Submission, body)))
     return found
 
 
@@ -149,7 +148,7 @@ def _a2ui_id(surface: Surface) -> str | None:
 
 
 def _with_a2ui_id(id: object, surfaces: list[Surface]) -> list[Surface]:
-    return [s for s in surfaces if id in drawn_ids(s)]
+    return [s for s in surfaces if id in a2ui_ids(s)]
 
 
 def _text_questions(surfaces: list[Surface]) -> list[Surface]:

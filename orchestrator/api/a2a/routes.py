@@ -4,13 +4,13 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
 from orchestrator.api import bodies
-from orchestrator.api.problems import ProblemDocument
+from orchestrator.api.errors import ProblemDocument
 from orchestrator.api.routing import Actor, AuthenticatedRoute
 from orchestrator.api.services import Services, ServicesDep
 from orchestrator.domain.errors import Invalid, Problem
 from orchestrator.domain.json import Json
-from orchestrator.domain.people import Principal
-from orchestrator.registry.agents.agents import named_agent
+from orchestrator.domain.principals import Principal
+from orchestrator.registry.agents.resources import named_agent
 from orchestrator.registry.agents.tables import Agent
 
 _JSON_TYPES = ("application/json", "application/a2a+json")

@@ -8,7 +8,7 @@ from sqlalchemy.orm import undefer
 from orchestrator.api.a2a import tasks
 from orchestrator.api.services import Services
 from orchestrator.domain.json import JsonObject
-from orchestrator.engine.runs import records, stream
+from orchestrator.engine.runs import queries, stream
 from orchestrator.engine.runs.tables import Run
 
 _BATCH = 200
@@ -59,7 +59,7 @@ async def follow(
     reply, had_ended = _ReplyStream(run), run.finished_at is not None
     after = run.last_event if run.turn.draft_after is None else run.turn.draft_after
     with services.notifications.subscribe(
-        stream.topic(run.id), records.status_topic(run.id)
+        stream.topic(run.id), queries.status_topic(run.id)
     ) as subscription:
         while not services.notifications.closing:
             async with services.database.reading() as tx:

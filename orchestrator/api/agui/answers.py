@@ -8,10 +8,10 @@ from orchestrator.api.agui.tables import Thread
 from orchestrator.api.services import Services
 from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.model import parsed
-from orchestrator.domain.people import Principal
+from orchestrator.domain.model import parse_model
+from orchestrator.domain.principals import Principal
 from orchestrator.engine.surfaces import a2ui
-from orchestrator.engine.surfaces.submissions import Submission, drawn_ids, own_ids
+from orchestrator.engine.surfaces.submissions import Submission, a2ui_ids, own_ids
 from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
 from orchestrator.infra.db.database import Tx
 
@@ -100,7 +100,7 @@ class AnswerSubmitter:
             else:
                 return
         try:
-            await self._services.steering.steer(self._actor, surface.root_run_id, "cancel")
+            await self._services.run_control.apply(self._actor, surface.root_run_id, "cancel")
         except Conflict as ended:
             self._notice(surface.id, ended.detail)
 
@@ -112,7 +112,7 @@ class AnswerSubmitter:
                 return
         named = action.get("surfaceId")
         ids = [
-            p.surface.id for p in pending if named in (*own_ids(p.surface), *drawn_ids(p.surface))
+            p.surface.id for p in pending if named in (*own_ids(p.surface), *a2ui_ids(p.surface))
         ]
         if len(ids) > 1:
             raise Invalid(
@@ -131,7 +131,7 @@ class AnswerSubmitter:
 
     async def _submit(self, surface_id: str, action: JsonObject) -> SurfaceStatus:
         """Submits an answer. A late one is dropped with a notice, so that the thread goes on."""
-        sent = parsed(Submission, {"action": action})
+        sent = parse_model(Submission, {"action": action})
         try:
             return (await self._services.resolver.resolve(self._actor, surface_id, sent)).status
         except (Conflict, Forbidden) as problem:

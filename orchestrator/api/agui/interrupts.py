@@ -5,7 +5,7 @@ from pydantic import ConfigDict, StrictBool
 from orchestrator.api.agui.threads import PendingSurface
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.domain.model import Model, parsed
+from orchestrator.domain.model import Model, parse_model
 from orchestrator.engine.surfaces import cards
 from orchestrator.engine.surfaces.tables import Kind, Surface
 from orchestrator.engine.surfaces.views import SurfaceView
@@ -51,7 +51,7 @@ def context_of(surface: Surface, payload: Json) -> JsonObject:
     if surface.kind in (Kind.TOOL_APPROVAL, Kind.REVIEW):
         if not isinstance(payload, dict):
             raise Invalid('Answer with an object, such as {"approved": true}.')
-        approval = parsed(_Approval, payload).dump()
+        approval = parse_model(_Approval, payload).dump()
         return {"confirmed": approval.pop("approved"), **approval}
     if surface.kind is Kind.OUTCOME_UNKNOWN:
         match payload:

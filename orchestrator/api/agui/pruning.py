@@ -25,5 +25,5 @@ async def prune(database: Database) -> None:
         )
 
 
-async def forget_session(tx: Tx, tenant_id: str, session_id: str) -> None:
+async def erase_session_threads(tx: Tx, tenant_id: str, session_id: str) -> None:
     await tx.execute(delete(Thread).filter_by(tenant_id=tenant_id, session_id=session_id))

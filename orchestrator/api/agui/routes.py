@@ -21,7 +21,7 @@ from orchestrator.api.sse import event_stream
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, Problem
 from orchestrator.domain.json import Json, JsonObject, digest
-from orchestrator.domain.model import parsed
+from orchestrator.domain.model import parse_model
 from orchestrator.domain.runs import RunStatus
 from orchestrator.engine.commands.start import RunRequest, runnable_agent
 from orchestrator.engine.runs import events
@@ -105,7 +105,7 @@ def _requested_run(agent_id: str, thread: Thread, body: RunAgentInput) -> _NewIn
         "clientTools": [tool.declared() for tool in body.tools or ()],
         "ifBusy": "enqueue",
     }
-    return _NewInput(parsed(RunRequest, fields), last_message.id, {})
+    return _NewInput(parse_model(RunRequest, fields), last_message.id, {})
 
 
 async def _new_input(
@@ -119,7 +119,7 @@ async def _new_input(
     same_id = threads.runs_of(thread).filter_by(input_id=requested.message_id)
     started = await tx.scalar(same_id.options(undefer_group("content")))
     as_given = started and not (started.input_changed or started.erased)
-    if started and as_given and started.input != requested.run.said:
+    if started and as_given and started.input != requested.run.input_content:
         message = (
             "An earlier message has that id. History cannot be edited: give this one a new id."
         )

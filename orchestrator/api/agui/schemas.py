@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, StringConstraints
 
 from orchestrator.domain.client_tools import MAX_TOOLS
-from orchestrator.domain.content import MessageId
 from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.messages import MessageId
 from orchestrator.domain.model import Model
 
 MAX_MESSAGES = 20_000

@@ -11,7 +11,7 @@ from orchestrator.api.services import Services
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.runs import RunStatus
-from orchestrator.engine.runs import events, records, stream, transcript
+from orchestrator.engine.runs import events, queries, stream, transcript
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import views
 from orchestrator.engine.surfaces.surfaces import activity_of
@@ -113,7 +113,7 @@ class ThreadStream:
         In the first two cases it sets `_ending`.
         """
         notifications = self._services.notifications
-        with notifications.subscribe(stream.topic(run_id), records.status_topic(run_id)) as changes:
+        with notifications.subscribe(stream.topic(run_id), queries.status_topic(run_id)) as changes:
             while not notifications.closing:
                 async with self._services.database.reading() as tx:
                     batch = await stream.read(tx, run_id, self._after, _BATCH)

@@ -7,7 +7,7 @@ from sqlalchemy import Select, select
 from orchestrator.api.agui.tables import Position, Thread
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import digest
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.runs.tables import FlowRun, Run, Session, TranscriptEntry
 from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus

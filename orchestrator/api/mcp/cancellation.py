@@ -7,10 +7,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Send
 
-from orchestrator.api import problems
+from orchestrator.api import errors
 from orchestrator.api.services import Services
 from orchestrator.domain.json import digest
-from orchestrator.engine.commands.calls import Caller, request_topic
+from orchestrator.engine.commands.mcp_calls import Caller, request_topic
 from orchestrator.infra.db.database import is_outage
 
 _SESSION_HEADER = "mcp-session-id"
@@ -38,7 +38,7 @@ async def serve(
         try:
             found = await services.calls.cancel(caller, key, is_unique=has_session)
         except Exception as error:
-            await problems.response_to(error)(request.scope, request.receive, send)
+            await errors.error_response(error)(request.scope, request.receive, send)
             return
         await Response(status_code=202)(request.scope, request.receive, send)
         # The cancellation may have overtaken its request, so wait for it. Do so only with a session

@@ -4,12 +4,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from orchestrator.api import problems
+from orchestrator.api import errors
 from orchestrator.api.mcp import cancellation, validation
-from orchestrator.api.mcp.origins import require_own_site
+from orchestrator.api.mcp.validation import require_allowed_origin
 from orchestrator.api.services import Services
 from orchestrator.domain.errors import Unauthenticated
-from orchestrator.engine.commands.calls import Caller
+from orchestrator.engine.commands.mcp_calls import Caller
 from orchestrator.engine.delegation.tokens import TOKEN_HEADER
 
 
@@ -20,7 +20,7 @@ class Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
-            require_own_site(request.headers, self._services.public_url)
+            require_allowed_origin(request.headers, self._services.public_url)
             caller = await self._authenticate(request)
             posted = await validation.read_message(request)
             if posted.cancelled_id is None:  # A caller over the rate limit can still cancel.
@@ -29,7 +29,7 @@ class Endpoint:
             await Response(status_code=400)(scope, receive, send)
             return
         except Exception as error:
-            await problems.response_to(error)(scope, receive, send)
+            await errors.error_response(error)(scope, receive, send)
             return
         if posted.cancelled_id is not None:
             await cancellation.serve(self._services, caller, request, posted.cancelled_id, send)
@@ -41,10 +41,10 @@ class Endpoint:
 
     async def _authenticate(self, request: Request) -> Caller:
         if token := request.headers.get(TOKEN_HEADER):
-            return await self._services.calls.holder_of_token(token)
+            return await self._services.calls.authenticate_token(token)
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise Unauthenticated(
                 f"Send an agent key as `Authorization: Bearer KEY`, or the header {TOKEN_HEADER}."
             )
-        return await self._services.calls.holder_of_key(secret.strip())
+        return await self._services.calls.authenticate_key(secret.strip())

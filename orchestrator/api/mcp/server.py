@@ -12,17 +12,16 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.requests import Request
 from starlette.types import Message, Send
 
-from orchestrator.api import problems
+from orchestrator.api import errors
 from orchestrator.api.mcp import cancellation, translation
 from orchestrator.api.mcp.validation import MAX_BODY_BYTES, PostedMessage
 from orchestrator.api.services import Services
-from orchestrator.domain.calls import CallError
+from orchestrator.domain.calls import CallError, ToolResult
 from orchestrator.domain.errors import OverCapacity, Problem
 from orchestrator.domain.json import parse_exact
-from orchestrator.domain.results import ToolResult
-from orchestrator.engine.calls.requests import RENEW_SECONDS
-from orchestrator.engine.commands.calls import Caller, Held, Ticket
-from orchestrator.engine.runs import records
+from orchestrator.engine.calls.mcp_requests import RENEW_SECONDS
+from orchestrator.engine.commands.mcp_calls import Caller, Ticket, WaitingForPerson
+from orchestrator.engine.runs import queries
 from orchestrator.infra.db.database import is_outage
 
 T = TypeVar("T")
@@ -73,11 +72,11 @@ class RequestServer:
         async with manager.run():
             await manager.handle_request(self._request.scope, self._asgi_receive, self._asgi_send)
         if self._refusal:
-            await problems.response_to(self._refusal)(
+            await errors.error_response(self._refusal)(
                 self._request.scope, self._receive, self._send
             )
         if self._ticket:
-            await self._calls.leave(
+            await self._calls.end_request(
                 self._ticket, answered=self._answered, had_result=self._has_result
             )
             if self._cancelled:
@@ -152,9 +151,9 @@ class RequestServer:
         """Waits for the result. Only a wait for a person is limited: a tool has its own timeout."""
         notifications, public_url = self._services.notifications, self._services.public_url
         started = renewed = time.monotonic()
-        with notifications.subscribe(records.status_topic(ticket.run_id)) as subscription:
+        with notifications.subscribe(queries.status_topic(ticket.run_id)) as subscription:
             while not notifications.closing:
-                found = await _shielded(self._calls.look(ticket))
+                found = await _shielded(self._calls.poll(ticket))
                 if isinstance(found, ToolResult):
                     self._has_result = True
                     return found
@@ -163,7 +162,7 @@ class RequestServer:
                     renewed = time.monotonic()
                 waited = time.monotonic() - started
                 pause = min(max(waited, 1), _PROGRESS_SECONDS)  # Report more often at first.
-                if isinstance(found, Held):
+                if isinstance(found, WaitingForPerson):
                     if waited >= max_wait:
                         return translation.pending_result(found, public_url)
                     pause = min(pause, max_wait - waited)

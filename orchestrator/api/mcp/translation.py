@@ -6,10 +6,10 @@ from mcp import MCPError, types
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import TypeAdapter, ValidationError
 
+from orchestrator.domain.calls import ToolResult
 from orchestrator.domain.json import Json, JsonObject, compact
-from orchestrator.domain.results import ToolResult
 from orchestrator.domain.segments import OfferedTool
-from orchestrator.engine.commands.calls import CallRequest, Held
+from orchestrator.engine.commands.mcp_calls import CallRequest, WaitingForPerson
 
 MAX_WAIT_SECONDS = 45
 """The longest that a request waits for a person. Most clients time out after a minute."""
@@ -72,7 +72,7 @@ def _wait_seconds(wait: Json) -> float:
     raise MCPError(types.INVALID_PARAMS, message)
 
 
-def progress_message(held: Held | None, public_url: str) -> str:
+def progress_message(held: WaitingForPerson | None, public_url: str) -> str:
     if held is None:
         return "Working."
     if held.surface_id is None:
@@ -80,7 +80,7 @@ def progress_message(held: Held | None, public_url: str) -> str:
     return f"Waiting for a person to answer at {_link(held, public_url)}"
 
 
-def pending_result(held: Held, public_url: str) -> ToolResult:
+def pending_result(held: WaitingForPerson, public_url: str) -> ToolResult:
     message = (
         f"{progress_message(held, public_url)}\n"
         "The call stays open. Repeat it unchanged for its result."
@@ -89,7 +89,7 @@ def pending_result(held: Held, public_url: str) -> ToolResult:
     return ToolResult.failure("approval_pending", message, **where if held.surface_id else {})
 
 
-def _link(held: Held, public_url: str) -> str:
+def _link(held: WaitingForPerson, public_url: str) -> str:
     return f"{public_url}/surfaces/{held.surface_id}"
 
 

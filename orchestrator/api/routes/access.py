@@ -13,7 +13,7 @@ from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.approvals import DAY
 from orchestrator.domain.model import Id, Model
-from orchestrator.domain.people import Role
+from orchestrator.domain.principals import Role
 from orchestrator.identity import tenants, tokens
 from orchestrator.identity.tables import Tenant, Token
 from orchestrator.infra.db.paging import Paging, page

@@ -9,12 +9,12 @@ from orchestrator.api import routing
 from orchestrator.api.pagination import Listing
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
-from orchestrator.domain.people import Role
+from orchestrator.domain.principals import Role
 from orchestrator.infra.audit import search
+from orchestrator.infra.audit.chain_reader import Span
+from orchestrator.infra.audit.chain_status import ChainState, chain_state
 from orchestrator.infra.audit.export import MEDIA_TYPES, ExportQuery, export
 from orchestrator.infra.audit.search import AuditQuery, EventView
-from orchestrator.infra.audit.state import ChainState, chain_state
-from orchestrator.infra.audit.walk import Span
 
 router = routing.router("audit")
 

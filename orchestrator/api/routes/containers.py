@@ -14,10 +14,10 @@ from orchestrator.api.services import Services, ServicesDep
 from orchestrator.domain.clock import Moment
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.model import Model
-from orchestrator.domain.people import Principal
-from orchestrator.engine.commands import owned
-from orchestrator.infra.clients.docker import Inspected
-from orchestrator.registry.agents import entrusted, versions
+from orchestrator.domain.principals import Principal
+from orchestrator.engine.commands import ownership
+from orchestrator.infra.clients.docker import ContainerState
+from orchestrator.registry.agents import credential_checks, versions
 from orchestrator.registry.agents.tables import AgentVersion, Container
 
 router = routing.router("containers")
@@ -42,7 +42,7 @@ class OutputLine(Model):
 async def list_containers(services: ServicesDep, actor: Actor, id: str) -> Listing[ContainerView]:
     """Newest version first."""
     async with services.database.reading() as tx:
-        agent = await owned.agent_to_read(tx, actor, id)
+        agent = await ownership.agent_to_read(tx, actor, id)
         held = select(Container.version).filter_by(tenant_id=agent.tenant_id, agent_id=agent.id)
         query = versions.of(agent).where(AgentVersion.version.in_(held))
         found = list(await tx.scalars(query.order_by(AgentVersion.version.desc())))
@@ -66,9 +66,9 @@ async def start_container(
     services: ServicesDep, actor: Actor, id: str, version: int
 ) -> ContainerView:
     async with services.database.reading() as tx:
-        agent = await owned.agent(tx, actor, id, to="start")
+        agent = await ownership.agent_to_manage(tx, actor, id, to="start")
         found = await versions.get(tx, agent, version)
-    entrusted.require_right_to_run(actor, found, agent, services.keyring)
+    credential_checks.require_right_to_run(actor, found, agent, services.keyring)
     return _view(found, await services.containers.start(found, actor.id))
 
 
@@ -101,12 +101,14 @@ async def _version(
 ) -> AgentVersion:
     async with services.database.reading() as tx:
         agent = await (
-            owned.agent(tx, actor, id, to=to) if to else owned.agent_to_read(tx, actor, id)
+            ownership.agent_to_manage(tx, actor, id, to=to)
+            if to
+            else ownership.agent_to_read(tx, actor, id)
         )
         return await versions.get(tx, agent, number)
 
 
-def _view(version: AgentVersion, found: Inspected) -> ContainerView:
+def _view(version: AgentVersion, found: ContainerState) -> ContainerView:
     assert version.spec.container
     return ContainerView(
         version=version.version,

@@ -10,11 +10,11 @@ from orchestrator.api.services import ServicesDep
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.masking import MASK
 from orchestrator.domain.model import Id, Model, Name
-from orchestrator.domain.people import Role
+from orchestrator.domain.principals import Role
 from orchestrator.infra.resources.resource import find
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.credentials.errors import NoCredential
-from orchestrator.registry.credentials.resolver import Holder, Tier
+from orchestrator.registry.credentials.resolver import StaticScope, Tier
 from orchestrator.registry.credentials.tables import Key
 
 router = routing.router("credentials")
@@ -51,7 +51,7 @@ async def preview_credential(
         if agent is None:
             raise NotFound(f"There is no agent {params.agent_id!r}.")
     account_id = params.account_id or params.user_id
-    holder = Holder(actor.tenant_id, agent.id if agent else None, params.user_id, account_id)
+    holder = StaticScope(actor.tenant_id, agent.id if agent else None, params.user_id, account_id)
     found = await services.credential_resolver.find(holder, params.credential_key)
     if found is None:
         raise NoCredential(

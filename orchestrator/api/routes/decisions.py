@@ -8,7 +8,7 @@ from orchestrator.api import routing
 from orchestrator.api.pagination import Listing
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
-from orchestrator.domain.people import Role
+from orchestrator.domain.principals import Role
 from orchestrator.engine.gateway import standing_approvals
 from orchestrator.engine.gateway.explain import Explanation, Hypothesis, PastDecision
 from orchestrator.engine.gateway.replay import Draft, Replayed

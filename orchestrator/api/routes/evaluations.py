@@ -16,13 +16,14 @@ from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.model import Id, Name, parsed
-from orchestrator.engine.commands import owned
+from orchestrator.domain.model import Id, Name, parse_model
+from orchestrator.engine.commands import ownership
 from orchestrator.infra.db.paging import Paging, page
 from orchestrator.infra.resources.change import Change
-from orchestrator.releases.evaluations import evaluations, files, past_runs, views
+from orchestrator.releases.evaluations import case_files, evaluations, past_runs, schemas
 from orchestrator.releases.evaluations.cases import Case
 from orchestrator.releases.evaluations.evaluations import EvaluationRequest
+from orchestrator.releases.evaluations.schemas import CaseView, Comparison, EvaluationView
 from orchestrator.releases.evaluations.tables import (
     CaseRun,
     Dataset,
@@ -31,7 +32,6 @@ from orchestrator.releases.evaluations.tables import (
     EvaluationStatus,
     Terms,
 )
-from orchestrator.releases.evaluations.views import CaseView, Comparison, EvaluationView
 
 router = routing.router("evaluations")
 
@@ -65,7 +65,7 @@ async def import_dataset(services: ServicesDep, actor: Actor, body: DatasetImpor
     in_file: list[Case] = []
     warnings: list[str] = []
     if body.text is not None:
-        in_file, warnings = await asyncio.to_thread(files.cases_in, body.text, body.source)
+        in_file, warnings = await asyncio.to_thread(case_files.parse_cases, body.text, body.source)
     terms = body.model_dump(
         by_alias=True, include=Terms.model_fields.keys() & body.model_fields_set
     )
@@ -86,7 +86,7 @@ async def import_dataset(services: ServicesDep, actor: Actor, body: DatasetImpor
         dataset: Dataset = await (
             store.patch(change, row.id, fields)
             if row
-            else store.create(change, parsed(DatasetSpec, fields))
+            else store.create(change, parse_model(DatasetSpec, fields))
         )
         return dataset
 
@@ -110,7 +110,7 @@ async def list_evaluations(
     query = evaluations.visible_to(actor).filter_by(**filters_in(params))
     async with services.database.reading() as tx:
         found = await page(tx, query, Evaluation.seq, params, newest_first=True)
-    return Listing(items=list(map(views.view_of, found.items)), next_cursor=found.next_cursor)
+    return Listing(items=list(map(schemas.view_of, found.items)), next_cursor=found.next_cursor)
 
 
 @router.get("/evaluations/{id}")
@@ -124,7 +124,7 @@ async def get_evaluation(
         lambda tx: evaluations.get(tx, actor, id),
         lambda evaluation: evaluation.finished_at is not None,
     )
-    return views.view_of(found)
+    return schemas.view_of(found)
 
 
 @router.get("/evaluations/{id}/cases")
@@ -134,7 +134,9 @@ async def list_evaluated_cases(
     async with services.database.reading() as tx:
         await evaluations.get_with_cases(tx, actor, id)
         found = await page(tx, select(CaseRun).filter_by(evaluation_id=id), CaseRun.number, paging)
-        return Listing(items=await views.case_views(tx, found.items), next_cursor=found.next_cursor)
+        return Listing(
+            items=await schemas.case_views(tx, found.items), next_cursor=found.next_cursor
+        )
 
 
 @router.get("/evaluations/{id}/comparison")
@@ -148,19 +150,19 @@ async def compare_evaluations(
         earlier, later = [
             await evaluations.get_with_cases(tx, actor, each) for each in (before, id)
         ]
-        return await views.compare(tx, earlier, later)
+        return await schemas.compare(tx, earlier, later)
 
 
 @router.post("/evaluations/{id}/cancel")
 async def cancel_evaluation(services: ServicesDep, actor: Actor, id: str) -> EvaluationView:
     async with services.database.transaction() as tx:
-        return views.view_of(await services.evaluations.cancel(tx, actor, id))
+        return schemas.view_of(await services.evaluations.cancel(tx, actor, id))
 
 
 @router.get("/agents/{id}/scores")
 async def list_scores(services: ServicesDep, actor: Actor, id: str) -> Listing[EvaluationView]:
     """The latest completed evaluation of each version on each dataset, newest version first."""
     async with services.database.reading() as tx:
-        agent = await owned.agent_to_read(tx, actor, id)
+        agent = await ownership.agent_to_read(tx, actor, id)
         found = await tx.scalars(evaluations.latest_scores(agent))
-        return Listing(items=list(map(views.view_of, found)), next_cursor=None)
+        return Listing(items=list(map(schemas.view_of, found)), next_cursor=None)

@@ -16,7 +16,7 @@ from orchestrator.identity.tables import AgentKey, User
 from orchestrator.identity.tokens import principal_of
 from orchestrator.infra.db.paging import Paging, page
 from orchestrator.registry.agents import allowed_users
-from orchestrator.registry.agents.agents import existing_agent
+from orchestrator.registry.agents.resources import existing_agent
 
 router = routing.router("keys")
 

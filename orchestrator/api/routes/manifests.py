@@ -22,4 +22,4 @@ async def import_agents(
     """Saves manifests as agents and asks for the tools that they use: all of it, or nothing."""
     if body.dry_run:
         response.status_code = 200
-    return await services.importer.bring_in(actor, body)
+    return await services.importer.import_agents(actor, body)

@@ -9,8 +9,13 @@ from orchestrator.api.pagination import Listing
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.model import Model
-from orchestrator.engine.memory import curation
-from orchestrator.engine.memory.curation import MemoryEntry, MemoryFilter, MemoryImport, MemoryQuery
+from orchestrator.engine.memory import management
+from orchestrator.engine.memory.management import (
+    MemoryEntry,
+    MemoryFilter,
+    MemoryImport,
+    MemoryQuery,
+)
 
 router = routing.router("memory")
 
@@ -30,15 +35,15 @@ async def list_memory(
 ) -> Listing[MemoryEntry]:
     """Newest first. Auditors see all, and others what they and their runs wrote."""
     async with services.database.reading() as tx:
-        found = await curation.listed(tx, actor, params)
-    return Listing(items=list(map(curation.view, found.items)), next_cursor=found.next_cursor)
+        found = await management.list_entries(tx, actor, params)
+    return Listing(items=list(map(management.view, found.items)), next_cursor=found.next_cursor)
 
 
 @router.post("/memory/import")
 async def import_memory(services: ServicesDep, actor: Actor, body: MemoryImport) -> MemoryImported:
     """All of them or none. What is remembered already is not added again."""
     async with services.database.transaction() as tx:
-        ids, added = await curation.bring_in(tx, actor, body.entries)
+        ids, added = await management.import_entries(tx, actor, body.entries)
         if body.dry_run:
             await tx.rollback()
     return MemoryImported(ids=ids, added=added)
@@ -48,10 +53,10 @@ async def import_memory(services: ServicesDep, actor: Actor, body: MemoryImport)
 async def erase_memory(services: ServicesDep, actor: Actor, body: MemoryFilter) -> MemoryErased:
     """Administrators erase anyone's, and others their own."""
     async with services.database.transaction() as tx:
-        return MemoryErased(erased=await curation.erase(tx, actor, body))
+        return MemoryErased(erased=await management.erase(tx, actor, body))
 
 
 @router.delete("/memory/{id}", status_code=204)
 async def erase_memory_entry(services: ServicesDep, actor: Actor, id: str) -> None:
     async with services.database.transaction() as tx:
-        await curation.erase_one(tx, actor, id)
+        await management.erase_one(tx, actor, id)

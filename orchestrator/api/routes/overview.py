@@ -7,16 +7,16 @@ from fastapi import Query
 from orchestrator.api import routing
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
-from orchestrator.domain.people import Role
+from orchestrator.domain.principals import Role
 from orchestrator.operations.overview import counting
-from orchestrator.operations.overview.reading import MOST_HOURS, Overview, overview_of
+from orchestrator.operations.overview.report import MAX_HOURS, Overview, overview_of
 
 router = routing.router("audit")
 
 
 @router.get("/overview")
 async def get_overview(
-    services: ServicesDep, actor: Actor, hours: Annotated[int, Query(ge=1, le=MOST_HOURS)] = 24
+    services: ServicesDep, actor: Actor, hours: Annotated[int, Query(ge=1, le=MAX_HOURS)] = 24
 ) -> Overview:
     """Totals by hour and by agent. The current hour is the last of the `hours`."""
     actor.require(Role.AUDITOR, to="see the overview")

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 
-from orchestrator.api.problems import problem, response_to
+from orchestrator.api.errors import error_response, problem_response
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.json import JsonObject
 from orchestrator.registry.manifests import json_schema
@@ -20,13 +20,13 @@ async def get_health() -> JsonObject:
 async def get_readiness(services: ServicesDep) -> JSONResponse:
     if not services.notifications.listening.is_set():
         detail = "This process cannot LISTEN to PostgreSQL, and is reconnecting. Its log says why."
-        return problem(503, "unavailable", detail)
+        return problem_response(503, "unavailable", detail)
     try:
         await services.database.require_writable()
     except Exception as error:
-        return response_to(error)
+        return error_response(error)
     if not await services.workflows.is_reachable():
-        return problem(503, "unavailable", "Temporal is not answering.")
+        return problem_response(503, "unavailable", "Temporal is not answering.")
     return JSONResponse({"status": "ready"})
 
 

@@ -15,12 +15,12 @@ from orchestrator.api.services import ServicesDep
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.masking import masked, masked_at
 from orchestrator.domain.model import Model
-from orchestrator.domain.people import Principal
-from orchestrator.engine.commands import owned
+from orchestrator.domain.principals import Principal
+from orchestrator.engine.commands import ownership
 from orchestrator.infra.db.paging import Paging, page
 from orchestrator.registry.agents import versions
 from orchestrator.registry.agents.tables import Agent, AgentVersion
-from orchestrator.releases.pipeline import differences, records
+from orchestrator.releases.pipeline import differences, queries
 from orchestrator.releases.pipeline.differences import Difference, Differences
 from orchestrator.releases.pipeline.releases import ReleaseRequest
 from orchestrator.releases.pipeline.tables import Pipeline, Release, ReleaseStatus, StageState
@@ -81,7 +81,7 @@ async def list_agent_versions(
 ) -> Listing[VersionView]:
     """Newest first."""
     async with services.database.reading() as tx:
-        agent = await owned.agent_to_read(tx, actor, id)
+        agent = await ownership.agent_to_read(tx, actor, id)
         found = await page(tx, versions.of(agent), AgentVersion.version, paging, newest_first=True)
     items = [
         VersionView(
@@ -105,7 +105,7 @@ async def compare_agent_versions(
     to: int,
 ) -> Differences:
     async with services.database.reading() as tx:
-        agent = await owned.agent_to_read(tx, actor, id)
+        agent = await ownership.agent_to_read(tx, actor, id)
         old, new = [await versions.get(tx, agent, number) for number in (before, to)]
     found = differences.between(old, new, services.keyring)
     if _may_see_keys(actor, agent):
@@ -141,7 +141,7 @@ async def list_releases(
     services: ServicesDep, actor: Actor, params: Annotated[ReleaseQuery, Query()]
 ) -> Listing[ReleaseView]:
     """Newest first."""
-    query = records.visible_to(actor).filter_by(**filters_in(params))
+    query = queries.visible_to(actor).filter_by(**filters_in(params))
     async with services.database.reading() as tx:
         found = await page(tx, query, Release.seq, params, newest_first=True)
     return Listing(items=list(map(_view, found.items)), next_cursor=found.next_cursor)
@@ -153,9 +153,9 @@ async def get_release(
 ) -> ReleaseView:
     found = await long_poll.wait_until(
         services,
-        records.topic(id),
+        queries.topic(id),
         wait,
-        lambda tx: records.get(tx, actor, id),
+        lambda tx: queries.get(tx, actor, id),
         lambda release: release.status is not ReleaseStatus.RUNNING,
     )
     return _view(found)

@@ -13,8 +13,8 @@ from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.clock import Moment
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.model import Model, parsed
-from orchestrator.domain.people import Principal
+from orchestrator.domain.model import Model, parse_model
+from orchestrator.domain.principals import Principal
 from orchestrator.infra.db.paging import Page, Paging
 from orchestrator.infra.resources import apply
 from orchestrator.infra.resources.change import Change
@@ -145,7 +145,7 @@ def _add_nested(router: APIRouter, store: Store, view: Any, parent: Store, field
         async def write(change: Change) -> Any:
             await parent.get(change.tx, actor, id)
             whole = dict(body) | {field: id}
-            return await store.create(change, parsed(resource.spec, whole))
+            return await store.create(change, parse_model(resource.spec, whole))
 
         row, change = await services.configuration.change(actor, write)
         return saved_response(store, row, change, 201)

@@ -18,9 +18,9 @@ from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.runs import RunStatus
 from orchestrator.engine.commands.start import RunRequest
-from orchestrator.engine.runs import records, stream, views
+from orchestrator.engine.runs import queries, schemas, stream
+from orchestrator.engine.runs.schemas import RunView
 from orchestrator.engine.runs.tables import Run
-from orchestrator.engine.runs.views import RunView
 from orchestrator.infra.db.paging import Paging, page
 
 router = routing.router("runs")
@@ -53,7 +53,7 @@ async def start_run(
     run_id = await services.starter.start(
         actor, body, idempotency_key, traceparent=traceparent, tracestate=tracestate
     )
-    return await views.wait_for(services.database, services.notifications, actor, run_id, wait)
+    return await schemas.wait_for(services.database, services.notifications, actor, run_id, wait)
 
 
 @router.get("/runs")
@@ -62,7 +62,7 @@ async def list_runs(
 ) -> Listing[RunView]:
     """Newest first."""
     equal = filters_in(params, but=["top_level"])
-    query = records.visible_runs(actor).filter_by(**equal).options(undefer_group("content"))
+    query = queries.visible_runs(actor).filter_by(**equal).options(undefer_group("content"))
     if params.top_level:
         query = query.where(Run.parent_run_id.is_(None))
     if params.parent_run_id:
@@ -72,12 +72,12 @@ async def list_runs(
         query = query.where(or_(Run.id == params.root_run_id, Run.parent_run_id.is_not(None)))
     async with services.database.reading() as tx:
         found = await page(tx, query, Run.seq, params, newest_first=True)
-    return Listing(items=list(map(views.run_view, found.items)), next_cursor=found.next_cursor)
+    return Listing(items=list(map(schemas.run_view, found.items)), next_cursor=found.next_cursor)
 
 
 @router.get("/runs/{id}")
 async def get_run(services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 0) -> RunView:
-    return await views.wait_for(services.database, services.notifications, actor, id, wait)
+    return await schemas.wait_for(services.database, services.notifications, actor, id, wait)
 
 
 @router.get("/runs/{id}/events", response_class=EventSourceResponse)
@@ -86,7 +86,7 @@ async def follow_run(
 ) -> EventSourceResponse:
     """AG-UI events. The stream stays open through pauses, and closes when the run ends."""
     async with services.database.reading() as tx:
-        run = await records.get(tx, actor, id)
+        run = await queries.get(tx, actor, id)
     if last_event_id > run.last_event:
         raise Invalid(f"This run's events end at {run.last_event}. Correct Last-Event-ID.")
 
@@ -105,8 +105,8 @@ async def cancel_run(
     services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 2
 ) -> RunView:
     """The run ends once its calls have settled: a write that has begun is not cut short."""
-    await services.steering.steer(actor, id, "cancel")
-    return await views.wait_for(
+    await services.run_control.apply(actor, id, "cancel")
+    return await schemas.wait_for(
         services.database, services.notifications, actor, id, wait, lambda status: status.has_ended
     )
 
@@ -114,7 +114,7 @@ async def cancel_run(
 @router.post("/runs/{id}/pause")
 async def pause_run(services: ServicesDep, actor: Actor, id: str) -> RunView:
     """What has begun goes on; no further segment or call starts."""
-    await services.steering.steer(actor, id, "pause")
+    await services.run_control.apply(actor, id, "pause")
     return await get_run(services, actor, id)
 
 
@@ -122,5 +122,5 @@ async def pause_run(services: ServicesDep, actor: Actor, id: str) -> RunView:
 async def resume_run(
     services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 0
 ) -> RunView:
-    await services.steering.steer(actor, id, "resume")
+    await services.run_control.apply(actor, id, "resume")
     return await get_run(services, actor, id, wait)

@@ -11,11 +11,11 @@ from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Id, Model
-from orchestrator.engine.commands import past_messages
-from orchestrator.engine.commands.past_messages import ImportedSession, KeptReply, SessionImport
-from orchestrator.engine.runs import records, transcript
+from orchestrator.engine.commands import session_import
+from orchestrator.engine.commands.session_import import ImportedSession, KeptReply, SessionImport
+from orchestrator.engine.runs import queries, transcript
+from orchestrator.engine.runs.schemas import SessionView, session_view
 from orchestrator.engine.runs.tables import Session
-from orchestrator.engine.runs.views import SessionView, session_view
 from orchestrator.infra.db.paging import Paging, page
 
 router = routing.router("sessions")
@@ -36,7 +36,7 @@ async def import_sessions(
 ) -> SessionsImported:
     """All of them or none."""
     async with services.database.transaction() as tx:
-        imported = await past_messages.bring_in(tx, actor, body)
+        imported = await session_import.import_sessions(tx, actor, body)
         if body.dry_run:
             await tx.rollback()
     return SessionsImported(sessions=imported)
@@ -46,7 +46,7 @@ async def import_sessions(
 async def keep_reply(services: ServicesDep, actor: Actor, id: Id, body: KeptReply) -> None:
     """Adds a run's reply to the session, as a phase that persists does when it ends."""
     async with services.database.transaction() as tx:
-        await past_messages.keep(tx, actor, id, body)
+        await session_import.keep_reply(tx, actor, id, body)
 
 
 @router.get("/sessions")
@@ -54,7 +54,7 @@ async def list_sessions(
     services: ServicesDep, actor: Actor, params: Annotated[SessionQuery, Query()]
 ) -> Listing[SessionView]:
     """Newest first."""
-    query = records.visible_sessions(actor).filter_by(is_private=False, **filters_in(params))
+    query = queries.visible_sessions(actor).filter_by(is_private=False, **filters_in(params))
     async with services.database.reading() as tx:
         found = await page(tx, query, Session.seq, params, newest_first=True)
     return Listing(items=list(map(session_view, found.items)), next_cursor=found.next_cursor)
@@ -63,7 +63,7 @@ async def list_sessions(
 @router.get("/sessions/{id}")
 async def get_session(services: ServicesDep, actor: Actor, id: str) -> SessionView:
     async with services.database.reading() as tx:
-        return session_view(await records.get_session(tx, actor, id))
+        return session_view(await queries.get_session(tx, actor, id))
 
 
 @router.get("/sessions/{id}/messages", response_model=Listing[Message])
@@ -72,6 +72,6 @@ async def list_messages(
 ) -> JSONResponse:
     """The transcript, as AG-UI messages."""
     async with services.database.reading() as tx:
-        found = await transcript.page(tx, await records.get_session(tx, actor, id), paging)
+        found = await transcript.page(tx, await queries.get_session(tx, actor, id), paging)
     items = [message.dump() for message in found.items]
     return JSONResponse({"items": items, "nextCursor": found.next_cursor})

@@ -11,7 +11,7 @@ from orchestrator.api.routes.access import Me, get_me
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.errors import Forbidden, Unauthenticated
 from orchestrator.domain.model import Id, Model
-from orchestrator.domain.people import DEFAULT_TENANT
+from orchestrator.domain.principals import DEFAULT_TENANT
 from orchestrator.identity import sign_ins
 
 router = routing.router("access")

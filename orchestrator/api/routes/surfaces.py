@@ -10,7 +10,7 @@ from orchestrator.api.pagination import Listing
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.model import Model
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import briefing, inbox, views
 from orchestrator.engine.surfaces.submissions import Submission
@@ -45,7 +45,7 @@ async def list_surfaces(
     async with services.database.reading() as tx:
         if params.run_id:
             run = await tx.get(Run, params.run_id)
-            tree = select(Run.id).where(records.within(run) if run else false())
+            tree = select(Run.id).where(queries.in_subtree(run) if run else false())
             query = query.where(Surface.run_id.in_(tree))
         found = await page(tx, query, Surface.seq, params)
         return Listing(items=await views.views(tx, found.items), next_cursor=found.next_cursor)
@@ -90,4 +90,4 @@ async def count_inbox(services: ServicesDep, actor: Actor) -> InboxCount:
 @router.get("/surfaces/{id}/briefing")
 async def get_briefing(services: ServicesDep, actor: Actor, id: str) -> briefing.Briefing:
     async with services.database.reading() as tx:
-        return await briefing.brief(tx, actor, id)
+        return await briefing.get_briefing(tx, actor, id)

@@ -6,21 +6,21 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from orchestrator.api import routing
-from orchestrator.api.problems import response_to
+from orchestrator.api.errors import error_response
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.errors import Unauthenticated
-from orchestrator.engine.runs import records
-from orchestrator.operations.telemetry import metrics, tree
+from orchestrator.engine.runs import queries
+from orchestrator.operations.telemetry import metrics, traces
 
 router = routing.router("runs")
 
 
 @router.get("/runs/{id}/trace")
-async def get_trace(services: ServicesDep, actor: Actor, id: str) -> tree.Trace:
+async def get_trace(services: ServicesDep, actor: Actor, id: str) -> traces.Trace:
     """The spans of the run and of all beneath it. Those under way have no `endedAt`."""
     async with services.database.reading() as tx:
-        return await tree.trace_of(tx, await records.get(tx, actor, id))
+        return await traces.trace_of(tx, await queries.get(tx, actor, id))
 
 
 def metrics_router(token: str | None) -> APIRouter:
@@ -34,6 +34,6 @@ def metrics_router(token: str | None) -> APIRouter:
             body = await metrics.exposition(services.database)
             return Response(body, media_type=CONTENT_TYPE_PLAIN_0_0_4)
         remedy = "Set ORCHESTRATOR_METRICS_TOKEN, and send it as `Authorization: Bearer TOKEN`."
-        return response_to(Unauthenticated(remedy))
+        return error_response(Unauthenticated(remedy))
 
     return metrics_routes

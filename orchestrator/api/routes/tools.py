@@ -8,8 +8,8 @@ from orchestrator.api.routes.resources import saved_response
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.people import Role
-from orchestrator.engine.commands.imports import ToolImport, import_tools
+from orchestrator.domain.principals import Role
+from orchestrator.engine.commands.tool_import import ToolImport, import_tools
 from orchestrator.infra.clients.mcp import ListedTool
 from orchestrator.infra.resources.change import Change
 from orchestrator.registry.tools.tables import Tool

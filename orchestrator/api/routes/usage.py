@@ -11,7 +11,7 @@ from orchestrator.api.services import ServicesDep
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.model import Id, Name
-from orchestrator.domain.people import Role
+from orchestrator.domain.principals import Role
 from orchestrator.governance.budgets import payers
 from orchestrator.governance.budgets.report import Grouping, UsageReport, payers_of_user, report
 

@@ -7,17 +7,16 @@ from datetime import timedelta
 from sqlalchemy import bindparam, exists, select
 
 from orchestrator.domain import json
-from orchestrator.domain.calls import CallError, CallStatus, HeldReply
+from orchestrator.domain.calls import CallError, CallStatus, HeldReply, ToolResult
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message, ToolCall
-from orchestrator.domain.people import SYSTEM, agent_actor
-from orchestrator.domain.results import ToolResult
+from orchestrator.domain.principals import SYSTEM, agent_actor
 from orchestrator.domain.runs import Failure, Protocol
 from orchestrator.domain.temporal import CallKey, Wait
 from orchestrator.engine.calls import replies, transitions
 from orchestrator.engine.calls.tables import Call, CallResult
-from orchestrator.engine.runs import events, records, stream, transcript
+from orchestrator.engine.runs import events, queries, stream, transcript
 from orchestrator.engine.runs.tables import Part, Run
 from orchestrator.engine.runs.transitions import note_call_time
 from orchestrator.infra.audit import trail
@@ -25,7 +24,7 @@ from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.tables import new_id
 
 _LONGEST_NAME = 128
-_LOCKED_CALL = records.locking(
+_LOCKED_CALL = queries.with_lock(
     select(Run, Call)
     .join(Call, Call.run_id == Run.id)
     .where(Call.segment == bindparam("segment"), Call.position == bindparam("position")),

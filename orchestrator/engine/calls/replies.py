@@ -1,8 +1,8 @@
 """Converts a tool's result into the message that the agent receives."""
 
+from orchestrator.domain.calls import ToolResult
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.messages import Message
-from orchestrator.domain.results import ToolResult
 from orchestrator.engine.calls.tables import Call
 from orchestrator.infra.db.tables import new_id
 

@@ -5,10 +5,9 @@ from sqlalchemy import Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from orchestrator.domain.approvals import Requirement
-from orchestrator.domain.calls import CallError, CallStatus, Continuation, HeldReply
+from orchestrator.domain.calls import CallError, CallStatus, Continuation, HeldReply, ToolResult
+from orchestrator.domain.guardrails import Clearance
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.results import ToolResult
-from orchestrator.domain.screening import Clearance
 from orchestrator.infra.audit.trail import Salted
 from orchestrator.infra.db.tables import JsonText, Table, Typed, belongs_to
 

@@ -6,15 +6,15 @@ Declaring and settling are in `ledger.py`.
 from datetime import datetime
 
 from orchestrator.domain.approvals import Requirement
-from orchestrator.domain.calls import CallStatus, Continuation, HeldReply, moved
+from orchestrator.domain.calls import CallStatus, Continuation, HeldReply, checked_transition
+from orchestrator.domain.guardrails import Clearance
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.screening import Clearance
 from orchestrator.engine.calls.tables import Call, CallEdit, CallElicitation, CallGuardrails
 from orchestrator.registry.tools.tables import Tool
 
 
 def move(call: Call, status: CallStatus) -> None:
-    call.status = moved(call.status, status)
+    call.status = checked_transition(call.status, status)
 
 
 # Decisions and approvals

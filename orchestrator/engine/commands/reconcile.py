@@ -20,7 +20,7 @@ class Reconciler:
         self._turns = turns
         self._after = 0
 
-    async def check_some(self) -> None:
+    async def check_next_batch(self) -> None:
         """Checks the next few live runs, so that the load is the same however many are waiting."""
         query = (
             select(Run.seq, Run.id)

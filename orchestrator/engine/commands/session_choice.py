@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from orchestrator.domain.errors import Conflict, NotFound
+from orchestrator.domain.flows import ContextMode, HistoryRange
 from orchestrator.domain.json import digest
 from orchestrator.domain.model import Id, Model
-from orchestrator.domain.steps import Context, Excerpt
 from orchestrator.engine.runs import transcript
 from orchestrator.engine.runs.tables import Run, Session
 from orchestrator.infra.db.database import Tx
@@ -31,7 +31,7 @@ class SessionChoice:
 
 
 def choose_session(
-    session_id: str | None, phases: Sequence[OpenPhase], context: Context | None, owner_id: str
+    session_id: str | None, phases: Sequence[OpenPhase], context: ContextMode | None, owner_id: str
 ) -> SessionChoice:
     """Chooses the session for a run.
 
@@ -60,7 +60,7 @@ async def find_own_session(tx: Tx, run: Run, id: str) -> Session | None:
     return session
 
 
-async def earlier_history(tx: Tx, run: Run, choice: SessionChoice) -> list[Excerpt]:
+async def earlier_history(tx: Tx, run: Run, choice: SessionChoice) -> list[HistoryRange]:
     excerpts = []
     for id in choice.earlier_sessions:
         if session := await find_own_session(tx, run, id):

@@ -10,26 +10,31 @@ from pydantic import Field, WrapValidator
 from sqlalchemy import select
 
 from orchestrator.domain.client_tools import ClientTool, ClientTools
-from orchestrator.domain.content import MAX_MESSAGE_ID, UserInput, as_stored, object_or_said
 from orchestrator.domain.errors import Conflict, Invalid, TooMany
+from orchestrator.domain.flows import ContextMode, StepAssignment
 from orchestrator.domain.json import Json, JsonObject, compact, digest
-from orchestrator.domain.messages import Message
+from orchestrator.domain.messages import (
+    MAX_MESSAGE_ID,
+    Message,
+    UserInput,
+    dump_input,
+    validate_run_input,
+)
 from orchestrator.domain.model import Id, Model, Name
-from orchestrator.domain.people import Principal, Role
-from orchestrator.domain.rehearsals import Rehearsal
-from orchestrator.domain.steps import Assignment, Context
-from orchestrator.engine.commands import owned, session_choice
+from orchestrator.domain.principals import Principal, Role
+from orchestrator.domain.runs import DryRun
+from orchestrator.engine.commands import ownership, session_choice
+from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.session_choice import MAX_PHASES, OpenPhase, SessionChoice
-from orchestrator.engine.commands.steer import Steering
 from orchestrator.engine.provisioning.readiness import Readiness
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.lifecycle import (
     Lifecycle,
     assign,
+    new_root_run,
     new_session,
     offer_client_tools,
     report_to,
-    root_run,
 )
 from orchestrator.engine.runs.tables import Run, Session
 from orchestrator.governance.limits.capacity import Capacity
@@ -37,9 +42,9 @@ from orchestrator.infra import tracing
 from orchestrator.infra.db.database import Database, Tx, lock_key
 from orchestrator.infra.db.tables import new_id
 from orchestrator.registry.agents import address_review, allowed_users, versions
-from orchestrator.registry.agents.agents import named_agent
+from orchestrator.registry.agents.resources import named_agent
 from orchestrator.registry.agents.tables import Agent
-from orchestrator.registry.credentials.resolver import Holder
+from orchestrator.registry.credentials.resolver import StaticScope
 from orchestrator.registry.manifests import values
 
 MAX_QUEUED_RUNS = 100
@@ -51,31 +56,35 @@ class RunRequest(Model):
     if_agent_version: int | None = Field(
         None, ge=1, description="Start only if the run gets this version of the agent; else 409."
     )
-    input: Annotated[UserInput | JsonObject, WrapValidator(object_or_said)]
+    input: Annotated[UserInput | JsonObject, WrapValidator(validate_run_input)]
     session_id: Id | None = None
     on_behalf_of: Name | None = None
     if_busy: Literal["reject", "enqueue", "interrupt"] = "reject"
     client_tools: ClientTools = []
     max_steps: int | None = Field(None, ge=1, le=10_000, description="Lowers the agent's limit.")
-    context: Context | None = Field(None, description="With one, agents can share a session.")
+    context: ContextMode | None = Field(None, description="With one, agents can share a session.")
     phases: list[OpenPhase] = Field([], max_length=MAX_PHASES, description="The outermost first.")
 
     @property
-    def said(self) -> str | list[JsonObject]:
-        return compact(self.input) if isinstance(self.input, dict) else as_stored(self.input)
+    def input_content(self) -> str | list[JsonObject]:
+        return compact(self.input) if isinstance(self.input, dict) else dump_input(self.input)
 
     @property
     def input_value(self) -> Json:
         is_object = isinstance(self.input, dict)
-        return self.input if is_object else Message(id="", role="user", content=self.said).text
+        return (
+            self.input
+            if is_object
+            else Message(id="", role="user", content=self.input_content).text
+        )
 
 
 @dataclass(frozen=True)
-class Trial:
+class EvaluationRunOptions:
     """The settings of a run that is part of an evaluation."""
 
     version: int
-    rehearsal: Rehearsal
+    rehearsal: DryRun
     evaluation_id: str
 
 
@@ -86,19 +95,19 @@ class _ManifestUnchecked(Exception):
         self.agent = agent
 
 
-class Starter:
+class RunStarter:
     def __init__(
         self,
         database: Database,
         lifecycle: Lifecycle,
-        steering: Steering,
+        run_control: RunControl,
         capacity: Capacity,
         readiness: Readiness,
     ):
         self._readiness = readiness
         self._database = database
         self._lifecycle = lifecycle
-        self._steering = steering
+        self._run_control = run_control
         self._capacity = capacity
 
     async def start(
@@ -110,7 +119,7 @@ class Starter:
         traceparent: str | None = None,
         tracestate: str | None = None,
         message_id: str | None = None,
-        trial: Trial | None = None,
+        trial: EvaluationRunOptions | None = None,
     ) -> str:
         """Starts a run and returns its id. An idempotency `key` makes this safe to repeat.
 
@@ -119,13 +128,13 @@ class Starter:
         _require_runner(actor)
         if request.on_behalf_of:
             actor.require(Role.SERVICE, to="act on behalf of someone")
-        trace = tracing.continuing(traceparent, tracestate)
+        trace = tracing.root_context(traceparent, tracestate)
         start = partial(self._start, actor, request, key, trace, message_id, trial)
         try:
             return await start()
         except _ManifestUnchecked as unchecked:
             agent, user_id = unchecked.agent, request.on_behalf_of or actor.id
-        who = Holder(actor.tenant_id, agent.id, user_id, actor.id)
+        who = StaticScope(actor.tenant_id, agent.id, user_id, actor.id)
         tools = await self._readiness.require(
             who, agent, request.input_value, request.client_tools, needs_handlers=trial is None
         )
@@ -138,7 +147,7 @@ class Starter:
         key: str | None,
         trace: str,
         message_id: str | None,
-        trial: Trial | None,
+        trial: EvaluationRunOptions | None,
         checked: tuple[int, Sequence[ClientTool]] | None = None,
     ) -> str:
         user_id = request.on_behalf_of or actor.id
@@ -172,14 +181,14 @@ class Starter:
                 tx.expunge_all()
                 raise _ManifestUnchecked(agent)
             await self._capacity.take(tx, actor.tenant_id)
-            run = root_run(
+            run = new_root_run(
                 agent,
                 agent.spec.protocols[0],
                 actor.id,
                 user_id,
                 id=str(request.id) if request.id else None,
                 session_id=choice.session_id,
-                input=values.spelt_out(agent.spec.manifest, request.said),
+                input=values.unescape_input(agent.spec.manifest, request.input_content),
                 input_id=message_id,
                 traceparent=trace,
                 max_steps=request.max_steps,
@@ -187,12 +196,14 @@ class Starter:
             offer_client_tools(run, checked[1] if checked else request.client_tools)
             if trial:
                 report_to(run, trial.evaluation_id, trial.rehearsal)
-            assignment = Assignment(input_is_json=True) if isinstance(request.input, dict) else None
+            assignment = (
+                StepAssignment(input_is_json=True) if isinstance(request.input, dict) else None
+            )
             assign(run, assignment, await session_choice.earlier_history(tx, run, choice) or None)
             session, is_free = await self._join_session(tx, actor, run, request, choice)
             self._lifecycle.create(tx, run, session)
             if repeatable:
-                records.remember_key(tx, run, *repeatable)
+                queries.add_idempotency_key(tx, run, *repeatable)
             if is_free:
                 self._lifecycle.begin(tx, run, session)
         return run.id
@@ -213,7 +224,7 @@ class Starter:
                 code="other_agent",
             )
         await session_choice.require_same_retention(tx, run, session)
-        ahead = [r for r in await records.live(tx, run.conversation) if r.parent_run_id is None]
+        ahead = [r for r in await queries.live(tx, run.conversation) if r.parent_run_id is None]
         if ahead and request.if_busy == "reject":
             raise Conflict(
                 f"The session is busy with the run {ahead[0].id}. Wait for it, answer what it "
@@ -222,17 +233,21 @@ class Starter:
             )
         if request.if_busy == "interrupt":
             for other in reversed(ahead):
-                await self._steering.cancel_tree(tx, other, actor.id)
+                await self._run_control.cancel_tree(tx, other, actor.id)
         elif len(ahead) > MAX_QUEUED_RUNS:
             raise TooMany(f"{MAX_QUEUED_RUNS} runs are queued in this session. Wait for some.")
         return session, all(other.finished_at for other in ahead)
 
 
 async def _agent_to_run(
-    tx: Tx, actor: Principal, request: RunRequest, trial: Trial | None, checked: int | None
+    tx: Tx,
+    actor: Principal,
+    request: RunRequest,
+    trial: EvaluationRunOptions | None,
+    checked: int | None,
 ) -> Agent:
     if trial:
-        agent = await owned.agent(tx, actor, request.agent_id, to="evaluate")
+        agent = await ownership.agent_to_manage(tx, actor, request.agent_id, to="evaluate")
         allowed_users.require(actor, agent)
         return versions.as_of(agent, await versions.get(tx, agent, trial.version))
     agent = await runnable_agent(tx, actor, request.agent_id)
@@ -250,13 +265,13 @@ async def _version_for(tx: Tx, agent: Agent, session_id: str | None) -> int:
     )
     if session_id and (last := await tx.scalar(earlier.order_by(Run.number.desc()).limit(1))):
         return last
-    is_drawn = versions.falls_to_canary(agent, session_id or new_id())
+    is_drawn = versions.is_canary_session(agent, session_id or new_id())
     return agent.canary.version if is_drawn else agent.version
 
 
 async def _find_earlier_run(tx: Tx, key: str, body: str) -> str | None:
     await tx.lock(lock_key(key))
-    earlier = await records.started_with(tx, key)
+    earlier = await queries.find_idempotency_key(tx, key)
     if earlier and earlier.request_digest not in (None, body):
         raise Conflict(
             "That Idempotency-Key was used with another body. Use a new key for a new request.",

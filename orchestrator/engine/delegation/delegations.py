@@ -1,11 +1,10 @@
 """Executes `invoke_agent`: starts a child run, and settles the call when that run ends."""
 
-from orchestrator.domain.calls import CallError
-from orchestrator.domain.people import agent_actor
-from orchestrator.domain.results import ToolResult
+from orchestrator.domain.calls import CallError, ToolResult
+from orchestrator.domain.principals import agent_actor
 from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.domain.temporal import Wait
-from orchestrator.engine.calls import ledger, sent, transitions
+from orchestrator.engine.calls import ledger, sent_calls, transitions
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.admit import Admitted
 from orchestrator.engine.runs.lifecycle import Lifecycle
@@ -14,7 +13,7 @@ from orchestrator.infra.audit import trail
 from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.keyring import Keyring
-from orchestrator.registry.agents import entrusted, versions
+from orchestrator.registry.agents import credential_checks, versions
 from orchestrator.registry.agents.tables import Agent, AgentVersion
 
 
@@ -61,7 +60,7 @@ class Delegations:
             incomplete = error.code == CallError.DELEGATION_INCOMPLETE
             code = CallError.DELEGATION_INCOMPLETE if incomplete else CallError.DELEGATION_FAILED
             cause = f"The agent {child.agent_id!r} failed with {error.code}: {error.message}"
-        calls = await sent.calls(tx, child)
+        calls = await sent_calls.describe_calls(tx, child)
         what_ran = f"These calls were sent: {calls}." if calls else "No tool ran."
         ledger.fail(tx, run, call, code, f"{cause} {what_ran}")
         return None
@@ -78,9 +77,13 @@ async def _requested_version(
     if run.protocol is not Protocol.MANIFEST or not isinstance(number, int):
         return agent
     asked = await versions.find(tx, agent, number)
-    if asked is None or entrusted.names_withdrawn(asked, agent, keyring):
+    if asked is None or credential_checks.uses_withdrawn_credential(asked, agent, keyring):
         return None
-    return asked if versions.was_live(agent, number) and asked.spec.lives_like(agent.spec) else None
+    return (
+        asked
+        if versions.was_live(agent, number) and asked.spec.has_same_addresses(agent.spec)
+        else None
+    )
 
 
 def _audit(tx: Tx, run: Run, child: Run, type: EventType) -> None:

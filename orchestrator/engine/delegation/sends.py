@@ -11,7 +11,7 @@ from orchestrator.infra.db.database import Database, Tx
 
 
 @dataclass
-class Standing:
+class RemoteTaskState:
     """The known state of the remote task at one segment of a run."""
 
     sent: bool = False
@@ -22,18 +22,18 @@ class Standing:
     """The pause that this segment's message answers."""
 
 
-class Sends:
+class RemoteSends:
     def __init__(self, database: Database, run_id: str, segment: int):
         self._database = database
         self._key = {"run_id": run_id, "segment": segment}
         self._run_id, self._segment = run_id, segment
 
-    async def standing(self) -> Standing:
+    async def standing(self) -> RemoteTaskState:
         async with self._database.reading() as tx:
             this = await tx.get(RemoteSend, self._key)
             before = await tx.get(RemoteSend, (self._run_id, self._segment - 1))
             answered = this if this and this.task_id else before
-            return Standing(
+            return RemoteTaskState(
                 sent=this is not None,
                 arrived=bool(this and this.task_id),
                 task_id=answered.task_id if answered else None,

@@ -7,34 +7,33 @@ import time
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from orchestrator.domain.calls import CallError
+from orchestrator.domain.calls import CallError, NotSent
 from orchestrator.domain.clock import now
+from orchestrator.domain.guardrails import Stage
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.domain.people import agent_actor
-from orchestrator.domain.results import NotSent
+from orchestrator.domain.principals import agent_actor
 from orchestrator.domain.runs import Protocol
-from orchestrator.domain.screening import Stage
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway import dry_run, throttle, tool_changes
 from orchestrator.engine.gateway.approvals import Approvals
-from orchestrator.engine.gateway.check_order import decide
 from orchestrator.engine.gateway.checks.account import check_accounts
-from orchestrator.engine.gateway.decide import Cleared, Deny, Proposal, TreeSize
+from orchestrator.engine.gateway.decide import decide
+from orchestrator.engine.gateway.decision import Cleared, Deny, Proposal, TreeSize
 from orchestrator.engine.gateway.elicitations import call_digest
 from orchestrator.engine.gateway.explain import explanation_of
 from orchestrator.engine.gateway.screening import Unscreened
 from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
-from orchestrator.governance.limits.circuits import Circuits
+from orchestrator.governance.limits.circuits import CircuitBreakers
 from orchestrator.governance.policy.cedar import Caller
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.identity.tables import User
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
-from orchestrator.registry.tools.of_client import client_tool
+from orchestrator.registry.tools.client_tools import client_tool
 from orchestrator.registry.tools.tables import (
     APPROVE_RELEASE,
     APPROVE_STEP,
@@ -103,7 +102,7 @@ class Decided:
 
 
 class Admission:
-    def __init__(self, policy_cache: PolicyCache, approvals: Approvals, circuits: Circuits):
+    def __init__(self, policy_cache: PolicyCache, approvals: Approvals, circuits: CircuitBreakers):
         self._policy_cache = policy_cache
         self._approvals = approvals
         self.circuits = circuits
@@ -266,7 +265,7 @@ async def _step_covers_writes(tx: Tx, run: Run) -> bool:
 
 
 async def _tree_size(tx: Tx, run: Run) -> TreeSize:
-    tree = await records.live_tree(tx, run)
+    tree = await queries.live_tree(tx, run)
     # Siblings are matched by chain, because a remote agent delegates through a new run for each
     # call.
     siblings = [r for r in tree if r.parent_call_id and r.chain[:-1] == run.chain]

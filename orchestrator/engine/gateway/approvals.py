@@ -1,17 +1,16 @@
 """Opens the surfaces that ask people about a call, and applies their decisions."""
 
-from orchestrator.domain.approvals import Binding, Reason, Requirement, by_default
-from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.approvals import Binding, Reason, Requirement, default_requirement
+from orchestrator.domain.calls import CallError, CallStatus, ToolResult
 from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.messages import Message
-from orchestrator.domain.results import ToolResult
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway import standing_approvals, tool_changes
-from orchestrator.engine.gateway.decide import Cleared
+from orchestrator.engine.gateway.decision import Cleared
 from orchestrator.engine.gateway.elicitations import Elicitations
-from orchestrator.engine.gateway.execute.client import ClientExecutor
+from orchestrator.engine.gateway.executors.client import ClientExecutor
 from orchestrator.engine.runs import transcript
 from orchestrator.engine.runs.tables import Part, Run
 from orchestrator.engine.surfaces import votes
@@ -32,7 +31,7 @@ class Approvals:
         """Returns the id of a surface on which still-eligible people approved this exact call."""
         if call.approval_id:
             own = await tx.get_one(Surface, call.approval_id)
-            if own.binding == decision.binding and await votes.carry(tx, own, Choice.APPROVED):
+            if own.binding == decision.binding and await votes.has_quorum(tx, own, Choice.APPROVED):
                 return own.id
         return await standing_approvals.find_covering(tx, run, decision)
 
@@ -41,7 +40,7 @@ class Approvals:
     ) -> Wait | None:
         transitions.move(call, CallStatus.WAITING)
         surface = await self.open_approval(tx, run, call, decision, listed)
-        return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
+        return await self._surfaces.apply_deadlines(tx, run, surface) or Wait(surface.id, 0)
 
     async def open_approval(
         self, tx: Tx, run: Run, call: Call, decision: Cleared, listed: Definition | None
@@ -59,8 +58,10 @@ class Approvals:
         transitions.void_approval(call)
         transitions.forget_answers(call)
         transitions.move(call, CallStatus.WAITING)
-        surface = await self._open(tx, run, call, Kind.TOOL_APPROVAL, [by_default(None)], card)
-        return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
+        surface = await self._open(
+            tx, run, call, Kind.TOOL_APPROVAL, [default_requirement(None)], card
+        )
+        return await self._surfaces.apply_deadlines(tx, run, surface) or Wait(surface.id, 0)
 
     async def ask_outcome(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:
         """Asks people whether a call whose result was lost took effect."""
@@ -69,13 +70,13 @@ class Approvals:
             ledger.fail(tx, run, call, CallError.OUTCOME_UNKNOWN, cause)
             return None
         transitions.move(call, CallStatus.IN_DOUBT)
-        judges = [r for r in call.requirements if r.policy] or [by_default(None)]
+        judges = [r for r in call.requirements if r.policy] or [default_requirement(None)]
         why = cause.removesuffix(".")
         message = f"The call was sent, and no result came back ({why}). Its key is {call.id}."
         reasons = [Reason(rule="unknown_outcome", message=message)]
         card = CallCard.of(call.tool_name, call.salted_arguments, reasons)
         surface = await self._open(tx, run, call, Kind.OUTCOME_UNKNOWN, judges, card)
-        return await self._surfaces.keep_time(tx, run, surface) or Wait(surface.id, 0)
+        return await self._surfaces.apply_deadlines(tx, run, surface) or Wait(surface.id, 0)
 
     async def apply_decision(self, tx: Tx, run: Run, call: Call) -> Wait | None:
         """Once the call's surface has settled, settles the call or returns it to admission."""
@@ -84,7 +85,7 @@ class Approvals:
             return await self.questions.apply_decision(tx, run, call)
         if surface.kind is Kind.CLIENT_TOOL:
             return await self.client_executor.apply_decision(tx, run, call, surface)
-        if wait := await self._surfaces.keep_time(tx, run, surface):
+        if wait := await self._surfaces.apply_deadlines(tx, run, surface):
             return wait
         # An earlier attempt may only be stalled, so wait for its deadline whatever the answer was.
         if call.send_by and (left := seconds_until(call.send_by)) > 0:

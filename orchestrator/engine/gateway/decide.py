@@ -1,84 +1,106 @@
-"""The input and the results of the gateway's checks."""
+"""Decides whether a call is allowed, denied or needs approval, by running `CHECKS` in order.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+Deciding is pure, so edits, explanations and policy replays use it too. To add a check, write a
+`Check` function in `checks/` and add it to `CHECKS`.
 
-from orchestrator.domain.approvals import Binding, Reason, Requirement
+The checks in `checks/account.py` need rows from the database. `Admission.decide` runs them after
+this list.
+"""
+
+from collections.abc import Sequence
+
+from orchestrator.domain.approvals import Binding, Reason, Requirement, default_requirement
 from orchestrator.domain.calls import CallError
-from orchestrator.domain.json import JsonObject
-from orchestrator.domain.screening import Hit
-from orchestrator.governance.policy.cedar import Caller, Engine, Ruling
-from orchestrator.governance.policy.policies import cedar_tool
+from orchestrator.domain.input_limits import MAX_FIELDS
+from orchestrator.domain.json import Json, digest
+from orchestrator.engine.gateway.checks import delegation, standard
+from orchestrator.engine.gateway.decision import Ask, Check, Cleared, Deny, Proposal
 from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.infra.clients.mcp import HttpServer
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
+ALL = set(ToolKind)
+REGISTERED = {ToolKind.MCP, ToolKind.HTTP}  # Memory tools have the kind MCP.
+CLIENT, AGENT, APPROVAL = {ToolKind.CLIENT}, {ToolKind.AGENT}, {ToolKind.APPROVAL}
 
-@dataclass(frozen=True)
-class TreeSize:
-    """The delegation counts that limit `invoke_agent`."""
+# Each check, with the kinds of tool that it applies to. The first denial wins.
+CHECKS: list[tuple[Check, set[ToolKind]]] = [
+    (standard.offered, ALL),
+    (standard.guardrails, ALL),
+    (standard.granted, REGISTERED),
+    (delegation.chain_still_allowed, ALL - APPROVAL),
+    (standard.not_stopped, ALL),
+    (standard.available, REGISTERED),
+    (standard.valid_arguments, ALL),
+    (standard.not_edited, CLIENT),
+    (delegation.may_invoke, AGENT),
+    (delegation.within_limits, AGENT),
+    (standard.cedar_policies, ALL - APPROVAL),
+    (standard.grant_conditions, REGISTERED),
+    (standard.write_permission, REGISTERED),
+    (standard.risk_class, REGISTERED | CLIENT),
+    (standard.earlier_unknown_outcome, REGISTERED),
+    (standard.approval_step, APPROVAL),
+    (standard.edited, ALL - CLIENT),
+]
 
-    depth_left: int = 1
-    live_delegations: int = 0
-    delegations: int = 0
+
+def decide(snapshot: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
+    tool = snapshot.tool(proposal.tool_name) or proposal.client_tool
+    if tool is None:
+        message = f"There is no tool named {proposal.tool_name!r}. Call one that is offered."
+        return Deny(CallError.UNKNOWN_TOOL, message)
+    if len(proposal.arguments) > MAX_FIELDS:
+        message = f"A call may have {MAX_FIELDS:,} arguments. Send fewer."
+        return Deny(CallError.INVALID_ARGUMENTS, message)
+    reasons: list[Reason] = []
+    for check, kinds in CHECKS:
+        if tool.kind not in kinds:
+            continue
+        match check(snapshot, tool, proposal):
+            case Deny() as denial:
+                return denial
+            case Ask(reasons=more):
+                reasons.extend(more)
+    if not reasons:
+        return Cleared(tool)
+    requirements = _requirements(snapshot, tool, proposal, reasons)
+    if isinstance(requirements, Deny):
+        return requirements
+    return Cleared(tool, reasons, requirements, _binding(snapshot, tool, proposal, requirements))
 
 
-@dataclass(frozen=True)
-class Proposal:
-    """A proposed call, with everything that the checks need to know about it."""
-
-    tool_name: str
-    arguments: JsonObject
-    caller: Caller
-    owner_id: str
-    unreadable: str | None = None
-    unoffered: bool = False
-    repeats_unknown_write: bool = False
-    step_covers_writes: bool = False
-    edited_under: Sequence[str] = ()
-    tree: TreeSize = TreeSize()
-    hits: Sequence[Hit] = ()
-    """The guardrail hits in the arguments."""
-    client_tool: Tool | None = None
-    """The tool that the run's client offers under this name, if any."""
-
-    def evaluate_cedar(self, engine: Engine, tool: Tool) -> Ruling:
-        """Evaluates Cedar. Requires that the call has passed the check of every agent's grant."""
-        if tool.kind is ToolKind.AGENT:
-            return engine.rule_on_delegation(
-                self.arguments["agentId"], self.caller, self.caller.chain
+def _requirements(
+    snapshot: PolicySnapshot, tool: Tool, proposal: Proposal, reasons: Sequence[Reason]
+) -> Deny | list[Requirement]:
+    names = sorted({reason.approval_policy for reason in reasons if reason.approval_policy})
+    for name in names:
+        if name not in snapshot.approval_policies:
+            return Deny(
+                CallError.DENIED,
+                f"The call needs the approval policy {name!r}, which does not exist. "
+                "An administrator must create it.",
+                [r.policy for r in reasons if r.policy and r.approval_policy == name],
             )
-        return engine.rule_on_call(cedar_tool(tool), self.arguments, self.caller, self.caller.chain)
+    default = default_requirement(None if tool.spec.risk_level == "critical" else proposal.owner_id)
+    return [snapshot.approval_policies[name] for name in names] or [default]
 
 
-@dataclass(frozen=True)
-class Deny:
-    """A denial. Its message reaches the agent and the audit trail, so it must quote no argument."""
-
-    code: CallError
-    message: str
-    policies: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
-class Ask:
-    """The call needs approval for these reasons. With no reasons, the check allows the call."""
-
-    reasons: Sequence[Reason]
-
-
-Check = Callable[[PolicySnapshot, Tool, Proposal], Deny | Ask | None]
-"""A check returns None to allow the call."""
-
-
-@dataclass(frozen=True)
-class Cleared:
-    """No check denied the call. It may run once its approval requirements, if any, are met."""
-
-    tool: Tool
-    reasons: list[Reason] = field(default_factory=list)
-    requirements: list[Requirement] = field(default_factory=list)
-    binding: Binding | None = None
-
-    @property
-    def policies(self) -> list[str]:
-        return sorted({reason.policy for reason in self.reasons if reason.policy})
+def _binding(
+    snapshot: PolicySnapshot, tool: Tool, proposal: Proposal, requirements: Sequence[Requirement]
+) -> Binding:
+    address = []
+    if server := snapshot.servers.get(tool.server_name):
+        address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
+    if tool.spec.http:
+        address = [digest(tool.spec.http.dump())]
+    terms: list[Json] = [
+        tool.id,
+        tool.remote_name,
+        address,
+        proposal.caller.chain,
+        [r.dump() for r in requirements],
+    ]
+    if tool.defined_at:
+        terms.append(tool.defined_at.timestamp())
+    return Binding(terms=digest(terms), arguments=digest(proposal.arguments))

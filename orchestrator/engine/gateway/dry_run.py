@@ -1,18 +1,17 @@
 """Settles the calls of an evaluation with the test case's results, after the usual decision."""
 
-from orchestrator.domain.calls import CallError
+from orchestrator.domain.calls import CallError, ToolResult
 from orchestrator.domain.json import as_text
-from orchestrator.domain.rehearsals import Rehearsal
-from orchestrator.domain.results import ToolResult
+from orchestrator.domain.runs import DryRun
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.calls.tables import Call
-from orchestrator.engine.gateway.decide import Cleared
+from orchestrator.engine.gateway.decision import Cleared
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.database import Tx
 from orchestrator.registry.tools.tables import ToolKind
 
 
-def runs_for_real(dry_run: Rehearsal, decision: Cleared) -> bool:
+def runs_for_real(dry_run: DryRun, decision: Cleared) -> bool:
     """No person approves in a dry run, so a call that needs approval never runs, even to read."""
     tool = decision.tool
     is_harmless = tool.is_read_only or tool.kind is ToolKind.AGENT
@@ -20,7 +19,7 @@ def runs_for_real(dry_run: Rehearsal, decision: Cleared) -> bool:
     return dry_run.live_reads and is_harmless and not (decision.requirements or is_supplied)
 
 
-def settle(tx: Tx, run: Run, call: Call, dry_run: Rehearsal, decision: Cleared) -> None:
+def settle(tx: Tx, run: Run, call: Call, dry_run: DryRun, decision: Cleared) -> None:
     name = decision.tool.key
     if decision.requirements and not dry_run.approves:
         ledger.fail(tx, run, call, CallError.REJECTED, f"An approver rejected {name}.")

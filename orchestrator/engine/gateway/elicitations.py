@@ -6,11 +6,17 @@ handles a tool that asks over an open connection.
 
 from collections.abc import Mapping
 
-from orchestrator.domain.approvals import by_default
-from orchestrator.domain.calls import CallError, CallStatus, Continuation
+from orchestrator.domain.approvals import default_requirement
+from orchestrator.domain.calls import (
+    MAX_QUESTIONS,
+    CallError,
+    CallStatus,
+    Continuation,
+    InputRequired,
+    UnusableQuestion,
+)
 from orchestrator.domain.json import digest
-from orchestrator.domain.people import SYSTEM
-from orchestrator.domain.results import MAX_QUESTIONS, InputRequired, UnusableQuestion
+from orchestrator.domain.principals import SYSTEM
 from orchestrator.domain.segments import Question
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, transitions
@@ -33,13 +39,13 @@ class Elicitations:
 
     async def open(self, tx: Tx, run: Run, call: Call, id: str, question: Question) -> Surface:
         card = CallCard.of(call.tool_name, call.salted_arguments, [])
-        asked = [by_default(run.owner_id)]
+        asked = [default_requirement(run.owner_id)]
         return await self._surfaces.open(
             tx, run, Kind.ELICITATION, asked, id=id, call_id=call.id, card=card, question=question
         )
 
-    async def keep_time(self, tx: Tx, run: Run, surface: Surface) -> Wait | None:
-        return await self._surfaces.keep_time(tx, run, surface)
+    async def apply_deadlines(self, tx: Tx, run: Run, surface: Surface) -> Wait | None:
+        return await self._surfaces.apply_deadlines(tx, run, surface)
 
     async def withdraw(self, tx: Tx, run: Run, call: Call, **only: str) -> None:
         """Cancels the call's pending questions, because nothing waits for the answers any more."""
@@ -77,7 +83,7 @@ class Elicitations:
         asked = {
             k: await tx.get_one(Surface, id) for k, id in call.continuation.surface_ids.items()
         }
-        waits = [await self.keep_time(tx, run, surface) for surface in asked.values()]
+        waits = [await self.apply_deadlines(tx, run, surface) for surface in asked.values()]
         statuses = {surface.status for surface in asked.values()}
         if SurfaceStatus.CANCELLED in statuses:
             ledger.cancel(tx, run, call)

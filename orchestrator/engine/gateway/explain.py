@@ -9,10 +9,10 @@ from orchestrator.domain.approvals import Reason
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name
-from orchestrator.domain.people import Principal
-from orchestrator.engine.gateway.check_order import decide
+from orchestrator.domain.principals import Principal
 from orchestrator.engine.gateway.checks.account import check_allowed_users
-from orchestrator.engine.gateway.decide import Cleared, Deny, Proposal
+from orchestrator.engine.gateway.decide import decide
+from orchestrator.engine.gateway.decision import Cleared, Deny, Proposal
 from orchestrator.governance.policy.cedar import Caller
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.identity.tables import User

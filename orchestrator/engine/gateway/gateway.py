@@ -5,15 +5,14 @@ import time
 from collections.abc import Coroutine
 from typing import Any
 
-from orchestrator.domain.calls import CallStatus
-from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge, ToolResult
+from orchestrator.domain.calls import CallStatus, NotSent, ResultLost, ResultTooLarge, ToolResult
 from orchestrator.domain.temporal import ActivityResult, CallKey, Wait
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.admit import Admission, Admitted
 from orchestrator.engine.gateway.approvals import Approvals
-from orchestrator.engine.gateway.execute.base import Delegator
-from orchestrator.engine.gateway.execute.dispatch import Executors
+from orchestrator.engine.gateway.executors.base import Delegator
+from orchestrator.engine.gateway.executors.dispatch import Executors
 from orchestrator.engine.gateway.live_elicitations import LiveElicitations
 from orchestrator.engine.gateway.outcomes import Outcome, Outcomes
 from orchestrator.engine.gateway.screening import REPEAT_NOW, CallScreening, Unscreened

@@ -15,7 +15,7 @@ from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.admit import Admission
 from orchestrator.engine.gateway.elicitations import Elicitations
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.engine.surfaces import elicitations, run_status
 from orchestrator.engine.surfaces.surfaces import settled_topic
 from orchestrator.engine.surfaces.tables import Surface
@@ -79,14 +79,14 @@ class LiveElicitations:
     async def _poll(self, id: str, question: Question) -> JsonObject | Wait:
         """Returns the answer or how long to wait for it. Opens the surface on the first call."""
         async with self._database.transaction() as tx:
-            run = await records.lock(tx, self._call.run_id)
+            run = await queries.lock(tx, self._call.run_id)
             call = await tx.get_one(Call, self._call.id)
             is_live = call.status is CallStatus.EXECUTING and call.attempt == self._call.attempt
             if run.cancelled_by or not is_live:
                 return elicitations.CANCEL
             if (surface := await tx.get(Surface, id)) is None:
                 surface = await self._questions.open(tx, run, call, id, question)
-            wait = await self._questions.keep_time(tx, run, surface)
+            wait = await self._questions.apply_deadlines(tx, run, surface)
             await run_status.refresh(tx, run)
             if wait or surface.response is None:
                 return wait or elicitations.CANCEL
@@ -101,7 +101,7 @@ class LiveElicitations:
     async def _withdraw(self, id: str) -> None:
         try:
             async with self._database.transaction() as tx:
-                run = await records.lock(tx, self._call.run_id)
+                run = await queries.lock(tx, self._call.run_id)
                 await self._questions.withdraw(tx, run, self._call, id=id)
                 await run_status.refresh(tx, run)
         except Exception as error:

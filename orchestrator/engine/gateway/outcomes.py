@@ -4,9 +4,9 @@ from typing import TypeAlias
 
 from sqlalchemy import select
 
-from orchestrator.domain.calls import CallError, CallStatus
-from orchestrator.domain.people import SYSTEM
-from orchestrator.domain.results import (
+from orchestrator.domain.calls import (
+    CallError,
+    CallStatus,
     InputRequired,
     NotSent,
     ResultLost,
@@ -15,6 +15,7 @@ from orchestrator.domain.results import (
     ToolResult,
     Unsendable,
 )
+from orchestrator.domain.principals import SYSTEM
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, replies, transitions
 from orchestrator.engine.calls.tables import Call
@@ -22,7 +23,7 @@ from orchestrator.engine.gateway.admit import Admitted
 from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.runs.cancellation import RunCancelled
 from orchestrator.engine.runs.tables import Run
-from orchestrator.governance.limits.circuits import Circuits
+from orchestrator.governance.limits.circuits import CircuitBreakers
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
 from orchestrator.registry.tools.tables import Tool
@@ -40,7 +41,7 @@ _REPEAT_NOW = Wait(seconds=0)
 
 
 class Outcomes:
-    def __init__(self, approvals: Approvals, circuits: Circuits):
+    def __init__(self, approvals: Approvals, circuits: CircuitBreakers):
         self._approvals = approvals
         self._circuits = circuits
 

@@ -12,11 +12,11 @@ from orchestrator.domain.clock import Moment
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name
-from orchestrator.engine.gateway.check_order import decide
+from orchestrator.engine.gateway.decide import decide
 from orchestrator.engine.gateway.explain import Verdict, proposal_of, verdict_of
 from orchestrator.governance.policy import cedar
-from orchestrator.governance.policy.policies import validate_new
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
+from orchestrator.governance.policy.validation import validate_new
 from orchestrator.infra.audit.tables import AuditArguments, AuditEvent
 from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Database

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from orchestrator.domain.calls import CallError, CallStatus
+from orchestrator.domain.guardrails import Stage, first_blocking
 from orchestrator.domain.json import digest
-from orchestrator.domain.screening import Stage, blocking
 from orchestrator.domain.temporal import CallKey, Wait
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
@@ -13,7 +13,7 @@ from orchestrator.engine.surfaces import reviews, run_status
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.surfaces.tables import Kind, Surface
 from orchestrator.governance.guardrails import screener, texts
-from orchestrator.governance.guardrails.guardrails import applying
+from orchestrator.governance.guardrails.resources import applicable_guardrails
 from orchestrator.governance.guardrails.screener import Screener
 from orchestrator.governance.guardrails.tables import Guardrail
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
@@ -31,7 +31,9 @@ class Unscreened:
     snapshot: PolicySnapshot
 
     def guardrails(self, stage: Stage) -> list[Guardrail]:
-        return applying(self.snapshot.guardrails, stage, self.run.chain, self.call.tool_name)
+        return applicable_guardrails(
+            self.snapshot.guardrails, stage, self.run.chain, self.call.tool_name
+        )
 
     @property
     def has_new_arguments(self) -> bool:
@@ -60,7 +62,7 @@ class CallScreening:
         """Advances a call whose result is held for screening or review."""
         if (review := await _review_of(tx, call)) is None:
             return Unscreened(run, call, await self._policy_cache.current(tx, run.tenant_id))
-        if wait := await self._surfaces.keep_time(tx, run, review):
+        if wait := await self._surfaces.apply_deadlines(tx, run, review):
             return wait
         _settle(tx, run, call, reviews.refusal(review))
         return None
@@ -70,7 +72,7 @@ class CallScreening:
 
     async def _arguments(self, key: CallKey, due: Unscreened) -> Wait:
         seen, guardrails = due.call, due.guardrails(Stage.ARGUMENTS)
-        arguments, clearance = await self._screener.clear(
+        arguments, clearance = await self._screener.screen_arguments(
             guardrails, due.run.origin, seen.tool_name, seen.arguments
         )
         async with self._database.transaction() as tx:
@@ -88,16 +90,16 @@ class CallScreening:
     async def _result(self, key: CallKey, due: Unscreened) -> Wait | None:
         held, tool = due.call.held, due.call.tool_name
         assert held
-        content = [*texts.said_in(held.result.content), held.result.structured]
+        content = [*texts.content_texts(held.result.content), held.result.structured]
         screened = await self._screener.screen(
             due.guardrails(Stage.RESULTS), Stage.RESULTS, due.run.origin, content, tool
         )
         policies, changes = due.snapshot.approval_policies, screened.redactions
-        hits = reviews.answerable(screened.hits, policies)
+        hits = reviews.block_unreviewable(screened.hits, policies)
         result = held.result.model_copy(
             update={
-                "content": texts.reworded(held.result.content, changes),
-                "structured": texts.replaced(held.result.structured, changes),
+                "content": texts.replace_content_texts(held.result.content, changes),
+                "structured": texts.replace_texts(held.result.structured, changes),
             }
         )
         async with self._database.transaction() as tx:
@@ -106,10 +108,10 @@ class CallScreening:
                 return REPEAT_NOW
             screener.audit(tx, run.scope, hits, tool, call.id)
             transitions.hold_result(call, held.model_copy(update={"result": result}))
-            stop = blocking(hits)
+            stop = first_blocking(hits)
             if not stop and run.cancelled_by:  # A cancelled run opens no review.
                 stop = next((hit for hit in hits if hit.action == "ask"), None)
-            shown = texts.replaced(content, changes)
+            shown = texts.replace_texts(content, changes)
             if not stop and (
                 review := await reviews.open_if_asked(
                     tx, self._surfaces, run, hits, policies, shown, tool=tool, call_id=call.id

@@ -4,21 +4,21 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Select, or_, select
 
-from orchestrator.domain.approvals import may_stand
+from orchestrator.domain.approvals import allows_standing_approval
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.model import Model
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.domain.runs import Protocol
-from orchestrator.engine.gateway.decide import Cleared
+from orchestrator.engine.gateway.decision import Cleared
 from orchestrator.engine.gateway.tables import StandingApproval
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import votes
 from orchestrator.engine.surfaces.surfaces import audit
 from orchestrator.engine.surfaces.tables import Choice, Surface
 from orchestrator.engine.surfaces.views import visible_surfaces
-from orchestrator.identity.users import labels_of
+from orchestrator.identity.resources import labels_of
 from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Tx
 
@@ -39,7 +39,7 @@ async def grant_if_agreed(tx: Tx, run: Run, surface: Surface, actor_id: str) -> 
     """Grants a standing approval if the votes for it reach the approval's own quorum."""
     assert surface.card
     assert surface.binding
-    if not await votes.carry(tx, surface, Choice.APPROVED, standing=True):
+    if not await votes.has_quorum(tx, surface, Choice.APPROVED, standing=True):
         return
     approvers = [
         v.user_id for v in await votes.for_choice(tx, surface, Choice.APPROVED) if v.standing
@@ -64,7 +64,9 @@ async def grant_if_agreed(tx: Tx, run: Run, surface: Surface, actor_id: str) -> 
 
 async def find_covering(tx: Tx, run: Run, decision: Cleared) -> str | None:
     """Returns the surface id of a standing approval for the call, if its voters still qualify."""
-    if not decision.binding or not may_stand(decision.requirements, decision.reasons):
+    if not decision.binding or not allows_standing_approval(
+        decision.requirements, decision.reasons
+    ):
         return None
     given = (
         _in_force()
@@ -72,7 +74,7 @@ async def find_covering(tx: Tx, run: Run, decision: Cleared) -> str | None:
         .filter_by(conversation=run.conversation, terms=decision.binding.terms)
     )
     for surface in list(await tx.scalars(select(Surface).where(Surface.id.in_(given)))):
-        if await votes.carry(tx, surface, Choice.APPROVED, standing=True):
+        if await votes.has_quorum(tx, surface, Choice.APPROVED, standing=True):
             return surface.id
     return None
 
@@ -89,7 +91,7 @@ async def revoke(tx: Tx, actor: Principal, id: str) -> None:
     surface = await tx.get_one(Surface, id)
     if not set(labels_of(actor)) & set(surface.audience):
         actor.require(to="revoke others' standing approvals")
-    run = await records.lock(tx, surface.run_id)
+    run = await queries.lock(tx, surface.run_id)
     if standing := await tx.get(StandingApproval, id, populate_existing=True):
         await tx.delete(standing)
         audit(tx, run, surface, EventType.SURFACE_STANDING, actor.id, {"action": "revoked"})

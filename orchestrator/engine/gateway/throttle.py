@@ -3,14 +3,14 @@
 from sqlalchemy import select
 
 from orchestrator.domain.calls import CallError, CallStatus
-from orchestrator.domain.rates import RateLimit
+from orchestrator.domain.rate_limits import RateLimit
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.calls.tables import Call
-from orchestrator.engine.gateway.decide import Deny
+from orchestrator.engine.gateway.decision import Deny
 from orchestrator.engine.runs.tables import Run, Turn
 from orchestrator.governance.limits import rates
-from orchestrator.governance.limits.circuits import OPENS_AFTER_CALLS, TRIAL_EVERY, Circuits
+from orchestrator.governance.limits.circuits import OPENS_AFTER_CALLS, TRIAL_EVERY, CircuitBreakers
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.outbox.outbox import Outbox, Topic
@@ -27,7 +27,7 @@ async def before_asking(tx: Tx, snapshot: PolicySnapshot, run: Run, tool: Tool) 
 
 async def before_sending(
     tx: Tx,
-    circuits: Circuits,
+    circuits: CircuitBreakers,
     snapshot: PolicySnapshot,
     run: Run,
     call: Call,
@@ -37,7 +37,7 @@ async def before_sending(
 ) -> Deny | Wait | None:
     """Runs before a call's first attempt. Returns None once the rate limits are charged."""
     # An approved call skips the circuit breaker, so that a guess does not waste the approval.
-    if not approved and not await circuits.lets_through(tx, tool):
+    if not approved and not await circuits.allows_call(tx, tool):
         return Deny(
             CallError.TOOL_UNAVAILABLE,
             f"The last {OPENS_AFTER_CALLS} calls to this tool's server failed, so this one was "

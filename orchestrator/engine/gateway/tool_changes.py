@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 from orchestrator.domain.approvals import Reason
+from orchestrator.domain.calls import NotSent
 from orchestrator.domain.json import compact
-from orchestrator.domain.results import NotSent
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces.tables import CallCard, Surface
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.clients.mcp import McpServer
 from orchestrator.infra.db.database import Tx
-from orchestrator.registry.tools.of_memory import is_memory
+from orchestrator.registry.tools.memory_tools import is_memory
 from orchestrator.registry.tools.tables import Definition, Tool, ToolKind
 
 _PARTS = {

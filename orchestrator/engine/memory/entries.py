@@ -16,7 +16,7 @@ from orchestrator.engine.memory.tables import Entry
 from orchestrator.infra.db.database import Tx, lock_key
 from orchestrator.infra.db.tables import new_id
 from orchestrator.registry.memory_settings.tables import MemoryScope
-from orchestrator.registry.tools.of_memory import MAX_CONTENT
+from orchestrator.registry.tools.memory_tools import MAX_CONTENT
 
 MAX_IN_SPACE = 20_000
 

@@ -26,7 +26,7 @@ from sqlalchemy.types import UserDefinedType
 
 from orchestrator.domain.json import digest
 from orchestrator.engine.memory.entries import lock
-from orchestrator.engine.memory.model_use import ModelUse
+from orchestrator.engine.memory.metered_models import MeteredModels
 from orchestrator.engine.memory.tables import Entry
 from orchestrator.infra.clients.models import ModelSpec
 from orchestrator.infra.db.database import Tx
@@ -94,7 +94,7 @@ class QueryEmbedding:
 
 
 async def embed_query(
-    query: str, tenant_id: str, entries: Select[Entry], model: ModelSpec, use: ModelUse
+    query: str, tenant_id: str, entries: Select[Entry], model: ModelSpec, use: MeteredModels
 ) -> QueryEmbedding:
     """Embeds the query, along with a limited number of entries that lack an embedding."""
     embedded_by = digest([model.address, model.name])[:16]

@@ -9,7 +9,7 @@ from typing import cast
 
 from orchestrator.domain.errors import Forbidden, Invalid
 from orchestrator.engine.runs.tables import Run
-from orchestrator.registry.memory_settings.settings import InForce
+from orchestrator.registry.memory_settings.resources import EffectiveMemorySettings
 from orchestrator.registry.memory_settings.tables import MemoryScope
 
 TENANT = "tenant:"
@@ -37,14 +37,14 @@ def name_in(space: str, scope: MemoryScope) -> str | None:
 
 
 @dataclass(frozen=True)
-class Reach:
+class MemoryAccess:
     """The spaces that a run may read and write.
 
     A delegated run has only the groups and write scopes that every agent in its chain has.
     """
 
     run: Run
-    settings: InForce
+    settings: EffectiveMemorySettings
     write_policies: Mapping[str, Collection[MemoryScope]]
     """The scopes that each `writePolicy` in the chain allows, by agent id."""
 

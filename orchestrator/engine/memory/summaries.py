@@ -8,8 +8,8 @@ from sqlalchemy.dialects.postgresql import insert
 
 from orchestrator.domain.json import compact
 from orchestrator.domain.messages import Message
-from orchestrator.domain.segments import Place
-from orchestrator.engine.memory.model_use import ModelUse
+from orchestrator.domain.segments import TranscriptPosition
+from orchestrator.engine.memory.metered_models import MeteredModels
 from orchestrator.engine.memory.tables import Summary
 from orchestrator.engine.runs import transcript
 from orchestrator.engine.runs.tables import Run, TranscriptEntry
@@ -29,7 +29,7 @@ _INSTRUCTIONS = (
 )
 
 
-async def stored(tx: Tx, run: Run) -> Summary | None:
+async def find_summary(tx: Tx, run: Run) -> Summary | None:
     return await tx.get(Summary, (run.tenant_id, run.session_id))
 
 
@@ -42,8 +42,8 @@ def as_message(summary: str) -> Message:
     return Message(id="memory-summary", role="user", content=content)
 
 
-async def extended(
-    run: Run, known: Summary | None, cut: Place, model: ModelSpec, use: ModelUse
+async def update_summary(
+    run: Run, known: Summary | None, cut: TranscriptPosition, model: ModelSpec, use: MeteredModels
 ) -> str | None:
     """Extends the stored summary up to `cut`, and returns it.
 

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from sqlalchemy import Select
 
 from orchestrator.domain.messages import Message
-from orchestrator.domain.segments import Place
+from orchestrator.domain.segments import TranscriptPosition
 from orchestrator.engine.runs import transcript
 from orchestrator.engine.runs.tables import Run, TranscriptEntry
 from orchestrator.infra.db.database import Tx
 
 
-async def read(tx: Tx, run: Run, size: int | None) -> tuple[list[Message], Place | None]:
+async def read(
+    tx: Tx, run: Run, size: int | None
+) -> tuple[list[Message], TranscriptPosition | None]:
     """Returns the messages and, if older ones were left out, the position of the cut."""
     if size is None:
         return await transcript.for_agent(tx, run), None
@@ -29,7 +31,7 @@ async def read(tx: Tx, run: Run, size: int | None) -> tuple[list[Message], Place
         # Models expect a user message first, so that run's input takes one of the slots.
         kept = _whole_segments(latest, size - 1)
         opening = await _input_before(tx, meant, kept[0]) if kept and kept[0].segment else []
-    cut = _place(kept[0]) if kept else Place(run.number, 0)
+    cut = _place(kept[0]) if kept else TranscriptPosition(run.number, 0)
     return _messages([*opening, *kept, *current]), cut
 
 
@@ -44,8 +46,8 @@ async def _input_before(
     return list(await tx.scalars(meant.filter_by(run_number=entry.run_number, segment=0).limit(1)))
 
 
-def _place(entry: TranscriptEntry) -> Place:
-    return Place(entry.run_number, entry.segment)
+def _place(entry: TranscriptEntry) -> TranscriptPosition:
+    return TranscriptPosition(entry.run_number, entry.segment)
 
 
 def _messages(entries: Sequence[TranscriptEntry]) -> list[Message]:

@@ -19,7 +19,7 @@ _SCOPES: dict[str, tuple[MemoryScope, ...]] = {
 }
 
 
-async def in_force(tx: Tx, run: Run) -> dict[str, set[MemoryScope]]:
+async def allowed_scopes(tx: Tx, run: Run) -> dict[str, set[MemoryScope]]:
     """Returns the scopes allowed by the policies of the run and its ancestors, by agent id.
 
     The ancestors' policies apply too, because delegation only narrows rights.

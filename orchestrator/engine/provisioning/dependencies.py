@@ -13,7 +13,7 @@ def invoked_by(agent: Agent) -> set[str]:
     return {id for _, node in nodes for _, id in uses.agents_of(node, agent.id)}
 
 
-async def of(tx: Tx, tenant_id: str, ids: Iterable[str]) -> dict[str, Agent]:
+async def load_with_dependencies(tx: Tx, tenant_id: str, ids: Iterable[str]) -> dict[str, Agent]:
     """Loads the agents and all that they can invoke, callees first. Unknown ids are skipped."""
     found: dict[str, Agent] = {}
     seen: set[str] = set()

@@ -12,15 +12,15 @@ from pydantic import Field
 
 from orchestrator.domain.errors import Conflict, Invalid, Problem
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.model import Id, Model, parsed
-from orchestrator.domain.people import Principal
+from orchestrator.domain.model import Id, Model, parse_model
+from orchestrator.domain.principals import Principal
 from orchestrator.engine.provisioning import dependencies, readiness
-from orchestrator.engine.provisioning.provisioner import Provisions
+from orchestrator.engine.provisioning.provisioner import Provisioner
 from orchestrator.infra import yaml_files
 from orchestrator.infra.resources.change import Change, Outcome
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.registry.agents.tables import Agent, AgentSpec
-from orchestrator.registry.credentials.resolver import CredentialResolver, Holder
+from orchestrator.registry.credentials.resolver import CredentialResolver, StaticScope
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.manifests import loader, uses
 from orchestrator.registry.manifests.format import (
@@ -28,8 +28,8 @@ from orchestrator.registry.manifests.format import (
     Node,
     Place,
     SpawnedInline,
+    custom_model_addresses,
     nodes_in,
-    own_addresses,
 )
 from orchestrator.registry.manifests.loader import Source
 
@@ -64,16 +64,16 @@ class AgentsImported(Model):
 @dataclass(frozen=True)
 class Importer:
     configuration: Configuration
-    provisioner: Callable[[Change, Agent], Provisions]
+    provisioner: Callable[[Change, Agent], Provisioner]
     credential_resolver: CredentialResolver
 
-    async def bring_in(self, actor: Principal, wanted: AgentImport) -> AgentsImported:
+    async def import_agents(self, actor: Principal, wanted: AgentImport) -> AgentsImported:
         self.configuration.stores["agents"].require_writer(actor)
         sources = await asyncio.to_thread(_read, wanted.agents)
 
         async def write(change: Change) -> list[tuple[ImportedAgent, AgentSpec]]:
             change.contacts_servers = False
-            before = await dependencies.of(change.tx, change.tenant_id, sources)
+            before = await dependencies.load_with_dependencies(change.tx, change.tenant_id, sources)
             earlier = {id: agent.spec.manifest for id, agent in before.items()}
             saved = {id: await self._save(change, s, wanted.if_exists) for id, s in sources.items()}
             for id in await _dependency_order(change, sources):
@@ -85,7 +85,7 @@ class Importer:
         warnings = [*change.warnings, *_approval_warnings(change)]
         for agent, spec in saved:
             secrets = Secrets(
-                self.credential_resolver, Holder(actor.tenant_id, agent.id, actor.id, actor.id)
+                self.credential_resolver, StaticScope(actor.tenant_id, agent.id, actor.id, actor.id)
             )
             missing = (
                 []
@@ -106,7 +106,7 @@ class Importer:
         """
         return await asyncio.to_thread(_read, [text.model_copy(update={"id": id})])
 
-    async def as_candidate(
+    async def provision_candidate(
         self, change: Change, agent: Agent, sources: dict[str, Source]
     ) -> JsonObject:
         """Provisions a version that is not live yet, and returns that version's fields."""
@@ -222,8 +222,8 @@ def _spec_of(change: Change, source: Source, row: Agent | None) -> AgentSpec:
         body["retention"] = manifest.retention
     trusted = body.get("keyAddresses", [])
     if change.actor.is_admin:
-        trusted = sorted(own_addresses(manifest))
-    for address in sorted(own_addresses(manifest) - set(trusted)):
+        trusted = sorted(custom_model_addresses(manifest))
+    for address in sorted(custom_model_addresses(manifest) - set(trusted)):
         change.warnings.append(
             f"{source.where(())}: No key is sent to {address} until an administrator adds it to "
             "the agent's `keyAddresses`."
@@ -235,14 +235,14 @@ def _spec_of(change: Change, source: Source, row: Agent | None) -> AgentSpec:
         "container": None,
         "description": manifest.description,
     }
-    return parsed(
+    return parse_model(
         AgentSpec, body | named | replaced | {"manifest": manifest, "keyAddresses": trusted}
     )
 
 
 async def _dependency_order(change: Change, sources: dict[str, Source]) -> list[str]:
     """Returns the agent ids, callees first. Raises Invalid for a cycle or an unknown `ref`."""
-    agents = await dependencies.of(change.tx, change.tenant_id, sources)
+    agents = await dependencies.load_with_dependencies(change.tx, change.tenant_id, sources)
     invoked = {id: dependencies.invoked_by(agent) for id, agent in agents.items()}
     for id, source in sources.items():
         for place, other in _references(source):

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from orchestrator.domain.errors import Conflict, Problem
-from orchestrator.domain.model import parsed
+from orchestrator.domain.model import parse_model
 from orchestrator.engine.provisioning import ratings, tool_bindings, tool_definitions
-from orchestrator.governance.policy.grants import may_write, needed_to_call
+from orchestrator.governance.policy.resources import may_write, permissions_to_call
 from orchestrator.governance.policy.tables import DelegateSpec, Grant, GrantSpec
 from orchestrator.identity.tables import User
 from orchestrator.identity.tokens import principal_of
@@ -18,7 +18,7 @@ from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.resource import Spec, find, in_tenant, plain_name
 from orchestrator.infra.resources.tables import Status
-from orchestrator.registry.agents.tables import Agent, Awaited
+from orchestrator.registry.agents.tables import Agent, PendingAccess
 from orchestrator.registry.manifests import uses
 from orchestrator.registry.manifests.format import Llm, Node, Place, nodes_in
 from orchestrator.registry.manifests.tools import (
@@ -29,15 +29,15 @@ from orchestrator.registry.manifests.tools import (
     McpTools,
     ToolEntry,
 )
-from orchestrator.registry.skills.skills import readable_by
+from orchestrator.registry.skills.resources import readable_by
 from orchestrator.registry.skills.tables import Skill, SkillAssignmentSpec
 from orchestrator.registry.tools.catalogue import Catalogue
-from orchestrator.registry.tools.of_memory import MEMORY_SERVER
-from orchestrator.registry.tools.servers import Servers
+from orchestrator.registry.tools.memory_tools import MEMORY_SERVER
+from orchestrator.registry.tools.resources import Servers
 from orchestrator.registry.tools.tables import Server, ServerSpec, Tool, ToolSpec
 
 
-class Provisions:
+class Provisioner:
     """Provisions one agent within one configuration change. Existing grants are left unchanged."""
 
     def __init__(
@@ -84,7 +84,9 @@ class Provisions:
                     elif f"grants:{id}" in only:
                         await self._copy_grants(id)
         wants = sorted(set(self._awaited))
-        awaited = Awaited(by=self._change.actor.id, wants=wants, tool_ids=sorted(self._tool_ids))
+        awaited = PendingAccess(
+            by=self._change.actor.id, wants=wants, tool_ids=sorted(self._tool_ids)
+        )
         self._agent.awaited = awaited if wants else None
 
     async def _provision_tools(self, node: Node, entry: ToolEntry, place: Place) -> None:
@@ -138,7 +140,7 @@ class Provisions:
                 is_taken = await self._find_tool(key=plain_name(name))
                 own_name = f"{server}_{name}"[-64:] if is_taken else name
                 body = {"name": own_name, "mcpEndpoint": f"mcp://{server}/{name}"}
-                tool = await self._stores["tools"].create(change, parsed(ToolSpec, body))
+                tool = await self._stores["tools"].create(change, parse_model(ToolSpec, body))
             writes = may_write(tool, listed[name]) if name in listed else not tool.is_read_only
             is_named = entry.tools is not None or name in self._named_on(server, servers)
             await self._grant(tool, require_approval=writes and not is_named)
@@ -226,10 +228,10 @@ class Provisions:
         if tool.status == Status.REQUESTED and self._change.actor.is_admin:
             warning = f"A developer has requested the tool {tool.key!r}. Approve it, or delete it."
             self.warnings.append(((), warning))
-        permissions = ["read", *needed_to_call(tool)]
+        permissions = ["read", *permissions_to_call(tool)]
         spec = {"toolId": tool.id, "agentId": self._agent.id, "permissions": permissions}
         conditions = {"conditions": {"requireApproval": require_approval}}
-        await self._grant_once(parsed(GrantSpec, spec | conditions))
+        await self._grant_once(parse_model(GrantSpec, spec | conditions))
 
     async def _assign_skill(self, name: str, place: Place, *, is_late: bool) -> None:
         change = self._change

@@ -8,7 +8,7 @@ from orchestrator.domain.errors import Invalid, Problem
 from orchestrator.domain.json import Json
 from orchestrator.engine.provisioning import dependencies, tool_bindings
 from orchestrator.engine.provisioning.model_keys import key_for
-from orchestrator.engine.provisioning.provisioner import Provisions
+from orchestrator.engine.provisioning.provisioner import Provisioner
 from orchestrator.engine.provisioning.tool_bindings import NOT_READY
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.identity.tables import User
@@ -20,14 +20,14 @@ from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.templates import Path, paths_in
 from orchestrator.registry.agents.tables import Agent, AgentSpec
 from orchestrator.registry.credentials.errors import NoCredential
-from orchestrator.registry.credentials.resolver import CredentialResolver, Holder
+from orchestrator.registry.credentials.resolver import CredentialResolver, StaticScope
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.manifests import tools as written
 from orchestrator.registry.manifests import uses, values
 from orchestrator.registry.manifests.format import Approval, Llm, Node, Place, nodes_in
 from orchestrator.registry.manifests.shapes import Shape
-from orchestrator.registry.manifests.validation import require_sound
-from orchestrator.registry.manifests.values import Unusable
+from orchestrator.registry.manifests.validation import validate_manifest
+from orchestrator.registry.manifests.values import InvalidValue
 from orchestrator.registry.tools.catalogue import Catalogue
 
 
@@ -37,12 +37,12 @@ class Readiness:
     policy_cache: PolicyCache
     configuration: Configuration
     catalogue: Catalogue
-    provisioner: Callable[[Change, Agent], Provisions]
+    provisioner: Callable[[Change, Agent], Provisioner]
     credential_resolver: CredentialResolver
 
     async def require(
         self,
-        who: Holder,
+        who: StaticScope,
         agent: Agent,
         given: Json,
         offered: Sequence[ClientTool],
@@ -55,44 +55,46 @@ class Readiness:
         """
         assert agent.spec.manifest
         try:
-            values.first_state(agent.spec.manifest, given, from_a_step=False)
-        except Unusable as unfit:
+            values.initial_state(agent.spec.manifest, given, from_a_step=False)
+        except InvalidValue as unfit:
             raise Invalid(unfit.message, code=unfit.code) from None
-        return await self.require_parts(who, agent, offered, needs_handlers=needs_handlers)
+        return await self.require_dependencies(who, agent, offered, needs_handlers=needs_handlers)
 
-    async def require_parts(
-        self, who: Holder, agent: Agent, offered: Sequence[ClientTool], *, needs_handlers: bool
+    async def require_dependencies(
+        self, who: StaticScope, agent: Agent, offered: Sequence[ClientTool], *, needs_handlers: bool
     ) -> list[ClientTool]:
         """Checks the agent's tools, skills and credentials.
 
         `agent` need not be the live version.
         """
         try:
-            agents = await self.catch_up(
+            agents = await self.finish_provisioning(
                 agent.tenant_id, [agent.id, *dependencies.invoked_by(agent)]
             )
             agents = {**agents, agent.id: agent}
             snapshot = await self._snapshot(agent.tenant_id)
             client_tools = _used_client_tools(agents.values(), offered, needs_handlers)
             for each in agents.values():
-                _require_parts(each, snapshot, client_tools)
-        except Unusable as lack:
+                _require_dependencies(each, snapshot, client_tools)
+        except InvalidValue as lack:
             raise Invalid(lack.message, code=lack.code) from None
         for each in agents.values():
-            holder = Holder(who.tenant_id, each.id, who.user_id, who.owner_id)
+            holder = StaticScope(who.tenant_id, each.id, who.user_id, who.owner_id)
             if missing := await missing_credentials(
                 each.spec, Secrets(self.credential_resolver, holder)
             ):
                 raise Invalid(missing[0][1], code=NOT_READY)
         return client_tools
 
-    async def catch_up(self, tenant_id: str, agent_ids: Iterable[str]) -> Mapping[str, Agent]:
+    async def finish_provisioning(
+        self, tenant_id: str, agent_ids: Iterable[str]
+    ) -> Mapping[str, Agent]:
         """Finishes provisioning, and returns the agents with all that they can invoke.
 
         An import can leave work pending, because it contacts no server and may precede its skills.
         """
         async with self.database.reading() as tx:
-            agents = await dependencies.of(tx, tenant_id, agent_ids)
+            agents = await dependencies.load_with_dependencies(tx, tenant_id, agent_ids)
         try:
             for agent in agents.values():
                 if agent.awaited:
@@ -102,7 +104,7 @@ class Readiness:
             if not all(snapshot.tools[name].has_schema for name in granted):
                 await self.configuration.change(system_in(tenant_id), self.catalogue.pin_missing)
         except Problem as problem:
-            raise Unusable(NOT_READY, problem.detail) from None
+            raise InvalidValue(NOT_READY, problem.detail) from None
         return agents
 
     async def _provision_pending(self, agent: Agent, importer_id: str) -> None:
@@ -146,30 +148,32 @@ def _used_client_tools(
     return list(used.values())
 
 
-def _require_parts(
+def _require_dependencies(
     agent: Agent, snapshot: PolicySnapshot, client_tools: Sequence[ClientTool]
 ) -> None:
     if agent.spec.manifest:
         try:
             # An earlier release may have stored the manifest under looser rules.
-            require_sound(agent.spec.manifest)
+            validate_manifest(agent.spec.manifest)
         except Invalid as fault:
             message = f"Correct the manifest of {agent.id}, and import it again. {fault.detail}"
-            raise Unusable(NOT_READY, message) from None
+            raise InvalidValue(NOT_READY, message) from None
     skills = {skill.name for skill in snapshot.skills.get(agent.id, ())}
     for _, node in _nodes(agent.spec):
         list(tool_bindings.bind_tools(node, None, snapshot, client_tools))
         for name in node.skills if isinstance(node, Llm) else ():
             if name not in skills:
-                raise Unusable(
+                raise InvalidValue(
                     NOT_READY, f"{agent.id} lacks the skill {name!r}. Create or assign it."
                 )
         policy = node.approval_policy if isinstance(node, Approval) else None
         if policy and policy not in snapshot.approval_policies:
             message = f"There is no approval policy {policy!r}. An administrator can create it."
-            raise Unusable(NOT_READY, message)
+            raise InvalidValue(NOT_READY, message)
     for id in sorted(dependencies.invoked_by(agent) - snapshot.agents.keys()):
-        raise Unusable(NOT_READY, f"{agent.id} invokes {id!r}, which does not exist. Import it.")
+        raise InvalidValue(
+            NOT_READY, f"{agent.id} invokes {id!r}, which does not exist. Import it."
+        )
 
 
 async def missing_credentials(agent: AgentSpec, secrets: Secrets) -> list[tuple[Place, str]]:

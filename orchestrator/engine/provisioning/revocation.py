@@ -8,7 +8,7 @@ from sqlalchemy import Text, cast, select
 
 from orchestrator.domain.errors import Forbidden, Invalid, NotFound
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.model import parsed
+from orchestrator.domain.model import parse_model
 from orchestrator.engine.provisioning import tool_bindings
 from orchestrator.governance.policy.tables import Delegate, Grant
 from orchestrator.infra.audit.tables import AuditEvent
@@ -23,7 +23,7 @@ from orchestrator.registry.manifests import uses
 from orchestrator.registry.manifests.format import Llm, Node, nodes_in
 from orchestrator.registry.manifests.tools import AgentTool, LocalTools, McpTools
 from orchestrator.registry.skills.tables import Skill, SkillAssignment
-from orchestrator.registry.tools.servers import Servers
+from orchestrator.registry.tools.resources import Servers
 from orchestrator.registry.tools.tables import Tool
 
 
@@ -110,7 +110,7 @@ class Revocation:
             store = self.stores()[event["resource"]]
             holder, target, ids = wanted[event["resource"]]
             if event["spec"][holder] == agent_id and event["spec"][target] in ids:
-                spec = parsed(store.resource.spec, event["spec"] | {"id": None})
+                spec = parse_model(store.resource.spec, event["spec"] | {"id": None})
                 if await store.with_key(change, store.resource.key(spec)) is None:
                     # Skip a target that was deleted since, or that the caller may not grant.
                     with suppress(Invalid, NotFound, Forbidden):

@@ -17,10 +17,10 @@ from orchestrator.infra.templates import paths_in
 from orchestrator.registry.manifests import tools as written
 from orchestrator.registry.manifests import uses, values
 from orchestrator.registry.manifests.format import Node, ToolStep
-from orchestrator.registry.manifests.values import Unusable
+from orchestrator.registry.manifests.values import InvalidValue
 from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS
 from orchestrator.registry.tools.http.tool import HttpRequest
-from orchestrator.registry.tools.of_memory import MEMORY_SERVER
+from orchestrator.registry.tools.memory_tools import MEMORY_SERVER
 from orchestrator.registry.tools.tables import Tool
 
 NOT_READY, MISSING_HANDLER = "not_ready", "missing_handler"
@@ -95,7 +95,7 @@ def _reject_misspelt_params(params: JsonObject, tool: Tool) -> None:
     for name in params.keys() - fields.keys():
         if close := difflib.get_close_matches(name, fields.keys() - params.keys(), 1, 0.8):
             message = f"The tool {tool.key!r} has no argument `{name}` for `params` to fix."
-            raise Unusable(NOT_READY, f"{message} Is it `{close[0]}`?")
+            raise InvalidValue(NOT_READY, f"{message} Is it `{close[0]}`?")
 
 
 def _bind_registered(
@@ -104,7 +104,7 @@ def _bind_registered(
     definition = tool.definition
     if definition.input_schema is None:
         message = f"The MCP server {tool.server_name!r} has not listed {tool.remote_name!r}."
-        raise Unusable(NOT_READY, f"{message} Check the name, and that the server is running.")
+        raise InvalidValue(NOT_READY, f"{message} Check the name, and that the server is running.")
     description = about or definition.description or ""
     return Binding(plain_name(name), tool.key, description, definition.input_schema, pinned)
 
@@ -115,17 +115,19 @@ def _bind_mcp_tools(
     name = server_name(entry, snapshot.servers)
     if name not in snapshot.servers and name != MEMORY_SERVER:
         message = f"There is no MCP server {entry.server.partition('?')[0]!r}."
-        raise Unusable(NOT_READY, f"{message} An administrator can register it as {name!r}.")
+        raise InvalidValue(NOT_READY, f"{message} An administrator can register it as {name!r}.")
     tools = snapshot.tools_by_server.get(name, {})
     if not tools and entry.tools is None:
-        raise Unusable(NOT_READY, f"No tool of the MCP server {name!r} is registered. {_REMEDY}")
+        raise InvalidValue(
+            NOT_READY, f"No tool of the MCP server {name!r} is registered. {_REMEDY}"
+        )
     if entry.tools is None:
         yield from (
             _bind_registered(tool, tool.key, {}) for tool in tools.values() if tool.has_schema
         )
     for each in entry.tools or ():
         if (tool := tools.get(each.tool)) is None:
-            raise Unusable(NOT_READY, f"The tool {each.tool!r} is not registered. {_REMEDY}")
+            raise InvalidValue(NOT_READY, f"The tool {each.tool!r} is not registered. {_REMEDY}")
         _reject_misspelt_params(each.params, tool)
         pinned = {} if state is None else fixed_arguments(node, each.params, state)
         yield _bind_registered(tool, each.name or each.tool, pinned, each.description)
@@ -142,7 +144,7 @@ def _bind_client_tool(
         return _bind_registered(tool, name, {})
     if own := next((each for each in client_tools if each.name == name), None):
         return Binding(plain_name(name), name, own.description, own.input_schema)
-    raise Unusable(
+    raise InvalidValue(
         MISSING_HANDLER,
         f"The caller runs the tool {name!r}, and has not offered it. Pass the SDK a function of "
         "that name, or list it under `clientTools`.",
@@ -161,9 +163,9 @@ def _bind_http_tool(
     """
     tool = snapshot.tools.get(plain_name(entry.name))
     if tool is None or (http := tool.spec.http) is None:
-        raise Unusable(NOT_READY, f"The HTTP tool {entry.name!r} is not registered. {_REMEDY}")
+        raise InvalidValue(NOT_READY, f"The HTTP tool {entry.name!r} is not registered. {_REMEDY}")
     if key := next(iter(ratings.stricter_fields(entry, tool.spec)), None):
-        raise Unusable(NOT_READY, ratings.conflict_message(tool.key, key))
+        raise InvalidValue(NOT_READY, ratings.conflict_message(tool.key, key))
     pinned = {}
     if state is not None:
         read = {path[0] for path in http.argument_paths}

@@ -8,8 +8,7 @@ from orchestrator.registry.manifests.format import Llm, Node, nodes_in
 from orchestrator.registry.manifests.shapes import Shape
 from orchestrator.registry.manifests.tools import CallbackTool, HttpTool, LocalTools
 from orchestrator.registry.manifests.values import USER_QUERY
-from orchestrator.registry.tools.http.callbacks import Callback
-from orchestrator.registry.tools.http.tool import HttpRequest
+from orchestrator.registry.tools.http.tool import Callback, HttpRequest
 from orchestrator.registry.tools.tables import ToolSpec
 
 _REQUEST_FIELDS = HttpRequest.model_fields.keys() - {"callback"}

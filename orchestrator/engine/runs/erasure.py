@@ -4,9 +4,8 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, delete, select, update
 
-from orchestrator.domain.rehearsals import Rehearsal
 from orchestrator.domain.retention import Erased
-from orchestrator.domain.runs import Failure
+from orchestrator.domain.runs import DryRun, Failure
 from orchestrator.engine.runs.tables import IdempotencyKey, Run, RunRetention
 from orchestrator.infra.db.database import Tx
 
@@ -18,26 +17,26 @@ def schedule(run: Run, at: datetime | None) -> None:
         run.expiry.erase_at = at
 
 
-def empty(run: Run, extent: Erased) -> None:
+def erase_content(run: Run, extent: Erased) -> None:
     run.erased, run.input, run.turn.state, run.turn.open_own_calls = extent, "", None, {}
     if run.client:
         run.client.tools = []
     if run.flow:
         run.flow.progress = None
     if run.release and run.release.rehearsal:
-        run.release.rehearsal = Rehearsal()
+        run.release.rehearsal = DryRun()
     if extent is Erased.ALL:
         run.output = None
         run.error = run.error and Failure(code=run.error.code, message="The cause was erased.")
 
 
-async def forget_requests(tx: Tx, *which: ColumnElement[bool]) -> None:
+async def erase_request_digests(tx: Tx, *which: ColumnElement[bool]) -> None:
     """Erases request digests. The keys stay, so a repeated request still starts nothing."""
     keys = update(IdempotencyKey).where(IdempotencyKey.run_id.in_(select(Run.id).where(*which)))
     await tx.execute(keys.values(request_digest=None).execution_options(synchronize_session=False))
 
 
-async def forget_keys(tx: Tx, *which: ColumnElement[bool]) -> None:
+async def delete_idempotency_keys(tx: Tx, *which: ColumnElement[bool]) -> None:
     keys = delete(IdempotencyKey).where(IdempotencyKey.run_id.in_(select(Run.id).where(*which)))
     await tx.execute(keys.execution_options(synchronize_session=False))
 

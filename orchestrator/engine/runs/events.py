@@ -5,7 +5,7 @@ from typing import Literal
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
-from orchestrator.domain.runs import AgentOutage, Failure, RunStatus, Verdict
+from orchestrator.domain.runs import AgentOutage, Failure, RunOutcome, RunStatus
 from orchestrator.engine.runs.tables import Run
 
 TERMINAL = ("RUN_FINISHED", "RUN_ERROR")
@@ -56,7 +56,7 @@ def subagent_started(child: Run, delegator: list[str], call_id: str | None) -> J
     }
 
 
-def subagent_ended(child: Run, verdict: Verdict) -> JsonObject:
+def subagent_ended(child: Run, verdict: RunOutcome) -> JsonObject:
     if verdict.status is RunStatus.COMPLETED:
         return {"type": "SUBAGENT_FINISHED", "subagentRunId": child.id, "result": verdict.output}
     error = verdict.error or Failure(code="cancelled", message="The run was cancelled.")
@@ -68,7 +68,7 @@ def phase(run: Run, moment: Literal["STARTED", "FINISHED"]) -> Iterable[JsonObje
         yield {"type": f"STEP_{moment}", "stepName": run.assignment.phase}
 
 
-def said(message: Message) -> Iterable[JsonObject]:
+def text_message(message: Message) -> Iterable[JsonObject]:
     """Yields the events for a complete message that was not streamed."""
     if message.text:
         yield {"type": "TEXT_MESSAGE_START", "messageId": message.id, "role": "assistant"}

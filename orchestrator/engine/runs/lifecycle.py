@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.clock import now
+from orchestrator.domain.flows import HistoryRange, NewStep, StepAssignment
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
-from orchestrator.domain.people import SYSTEM, agent_actor
-from orchestrator.domain.rehearsals import Rehearsal
+from orchestrator.domain.principals import SYSTEM, agent_actor
 from orchestrator.domain.retention import Retention
-from orchestrator.domain.runs import Protocol, RunStatus, Verdict
-from orchestrator.domain.steps import Assignment, Excerpt, NewStep
+from orchestrator.domain.runs import DryRun, Protocol, RunOutcome, RunStatus
 from orchestrator.domain.usage import cost
-from orchestrator.engine.runs import attempts, erasure, events, pace, records, stream, transcript
+from orchestrator.engine.runs import erasure, events, pace, queries, stream, transcript, transitions
 from orchestrator.engine.runs.tables import (
     FlowRun,
     Part,
@@ -32,7 +31,7 @@ from orchestrator.registry.agents.tables import Agent, AgentVersion
 from orchestrator.registry.manifests import values
 
 
-def root_run(
+def new_root_run(
     agent: Agent,
     protocol: Protocol,
     owner_id: str,
@@ -73,13 +72,15 @@ def root_run(
     return run
 
 
-def assign(run: Run, assignment: Assignment | None, earlier: list[Excerpt] | None = None) -> None:
+def assign(
+    run: Run, assignment: StepAssignment | None, earlier: list[HistoryRange] | None = None
+) -> None:
     """Sets a new run's step in a flow, and the history that it reads from other sessions."""
     if assignment or earlier:
         run.flow = FlowRun(run_id=run.id, assignment=assignment, earlier=earlier)
 
 
-def report_to(run: Run, workflow_id: str, rehearsal: Rehearsal | None = None) -> None:
+def report_to(run: Run, workflow_id: str, rehearsal: DryRun | None = None) -> None:
     """Makes a new run part of an evaluation or a release."""
     run.release = ReleaseRun(run_id=run.id, reports_to=workflow_id, rehearsal=rehearsal)
 
@@ -158,7 +159,7 @@ class Lifecycle:
     def begin(self, tx: Tx, run: Run, session: Session) -> None:
         """Starts a queued run once its session is free."""
         run.turn.state = session.state if session.agent_id == run.agent_id else {}
-        records.set_status(tx, run, RunStatus.PAUSED if run.paused else RunStatus.RUNNING)
+        queries.set_status(tx, run, RunStatus.PAUSED if run.paused else RunStatus.RUNNING)
         said = Message(id=run.input_id or new_id(), role="user", content=run.input)
         transcript.add(tx, run, 0, Part.MESSAGES, said)
         if not run.parent_call_id:  # otherwise the parent's workflow starts it as a child workflow
@@ -178,47 +179,51 @@ class Lifecycle:
         `call_ids` are the ledger's and the agent's ids for `invoke_agent`.
         """
         call_id, declared_id = call_ids
-        said = values.spelt_out(agent.spec.manifest, input)
+        said = values.unescape_input(agent.spec.manifest, input)
         child = _child_of(parent, agent.spec.protocols[-1], said)
         child.agent_id, child.agent_version = agent.spec.id or "", agent.version
         child.chain, child.parent_call_id = [*parent.chain, child.agent_id], call_id
-        child.limits = agent.spec.limits.below(parent.limits, parent.turn.worked_seconds)
+        child.limits = agent.spec.limits.capped_by(parent.limits, parent.turn.worked_seconds)
         _set_retention(child, agent.spec.retention)
         if part := parent.assignment:
             kept = {"audience": part.audience, "input_is_json": part.input_is_json}
-            own = Assignment(silent=part.silent).model_copy(update=kept if part.hands_over else {})
+            own = StepAssignment(silent=part.silent).model_copy(
+                update=kept if part.hands_over else {}
+            )
             assign(child, own, parent.earlier if part.hands_over else None)
-        self.begin_alone(tx, child, state)
+        self.begin_in_private_session(tx, child, state)
         root = await tx.get_one(Run, parent.root_run_id)
         root.delegations += 1
         if _is_silent(child):
             return child
-        delegators = [a.id for a in await records.ancestors(tx, child) if a.parent_call_id]
+        delegators = [a.id for a in await queries.ancestors(tx, child) if a.parent_call_id]
         in_root = declared_id if parent is root else None
         stream.append(tx, root, events.subagent_started(child, delegators[-1:], in_root))
         return child
 
-    def call_for(self, tx: Tx, parent: Run, input: str) -> Run:
+    def begin_child_call(self, tx: Tx, parent: Run, input: str) -> Run:
         """Starts a child run for one call that the parent's agent makes through `/mcp`."""
         child = _child_of(parent, Protocol.CALL, input)
-        self.begin_alone(tx, child, {})
+        self.begin_in_private_session(tx, child, {})
         return child
 
-    def step_of(self, tx: Tx, flow: Run, step: NewStep) -> None:
+    def begin_step(self, tx: Tx, flow: Run, step: NewStep) -> None:
         child = _child_of(flow, Protocol.MANIFEST, step.input, step.id)
         assign(child, step.assignment, step.earlier)
         child.limits = step.limits.model_copy(update={"retry_seconds": flow.limits.retry_seconds})
         _set_retention(child, step.retention)
-        self.begin_alone(tx, child, {})
+        self.begin_in_private_session(tx, child, {})
 
-    def begin_alone(self, tx: Tx, run: Run, state: Json, key_id: str | None = None) -> None:
+    def begin_in_private_session(
+        self, tx: Tx, run: Run, state: Json, key_id: str | None = None
+    ) -> None:
         session = new_session(tx, run, state, is_private=True)
         self.create(tx, run, session, key_id)
         self.begin(tx, run, session)
 
-    async def finish(self, tx: Tx, run: Run, verdict: Verdict) -> None:
+    async def finish(self, tx: Tx, run: Run, verdict: RunOutcome) -> None:
         """Records the run's outcome. Its calls and children must have settled."""
-        attempts.end(tx, run, error=attempts.INTERRUPTED)
+        transitions.end_attempt(tx, run, error=transitions.INTERRUPTED)
         actor = run.cancelled_by or SYSTEM
         with tx.no_autoflush:  # so that all the final writes go in one statement
             session = await tx.get_one(Session, (run.tenant_id, run.session_id))
@@ -228,7 +233,7 @@ class Lifecycle:
                 session.state = run.turn.state
         is_last = run.number == session.runs
         others = (
-            [] if is_last else [r for r in await records.live(tx, run.conversation) if r is not run]
+            [] if is_last else [r for r in await queries.live(tx, run.conversation) if r is not run]
         )
         run.finished_at, run.output, run.error, run.verdict = (
             now(),
@@ -239,7 +244,7 @@ class Lifecycle:
         run.output_is_json, run.turn.outage = verdict.output_is_json, None
         if run.retention:
             erasure.schedule(run, run.finished_at)
-        records.set_status(tx, run, verdict.status)
+        queries.set_status(tx, run, verdict.status)
         stream.append(
             tx, run, *events.phase(run, "FINISHED"), events.run_ended(run, verdict.output)
         )
@@ -261,7 +266,7 @@ class Lifecycle:
             await tx.refresh(following, ["input"])
             self.begin(tx, following, session)
 
-    async def _notify_parent(self, tx: Tx, run: Run, verdict: Verdict) -> None:
+    async def _notify_parent(self, tx: Tx, run: Run, verdict: RunOutcome) -> None:
         parent = await tx.get_one(Run, run.parent_run_id)
         parent.live_children -= 1
         if run.parent_call_id:
@@ -309,7 +314,7 @@ def _child_of(
         lineage=[*parent.lineage, parent.id],
         chain=parent.chain,
         conversation=parent.conversation,
-        traceparent=tracing.beneath(parent.traceparent),
+        traceparent=tracing.child_context(parent.traceparent),
         paused=parent.paused,
         input=input,
     )

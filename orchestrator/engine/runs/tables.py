@@ -8,14 +8,21 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.clock import seconds_until
+from orchestrator.domain.flows import HistoryRange, StepAssignment
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
-from orchestrator.domain.people import Origin
-from orchestrator.domain.rehearsals import Rehearsal
+from orchestrator.domain.principals import Origin
 from orchestrator.domain.retention import Erased, Retention
-from orchestrator.domain.runs import AgentOutage, Failure, Limits, Protocol, RunStatus, Verdict
+from orchestrator.domain.runs import (
+    AgentOutage,
+    DryRun,
+    Failure,
+    Limits,
+    Protocol,
+    RunOutcome,
+    RunStatus,
+)
 from orchestrator.domain.segments import Usage
-from orchestrator.domain.steps import Assignment, Excerpt
 from orchestrator.infra.audit.trail import Scope
 from orchestrator.infra.db.tables import JsonText, Table, Typed, belongs_to
 
@@ -86,8 +93,8 @@ class FlowRun(Table):
     __tablename__ = "flow_runs"
 
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
-    assignment: Mapped[Assignment | None] = mapped_column(Typed(Assignment))
-    earlier: Mapped[list[Excerpt] | None] = mapped_column(Typed(list[Excerpt]))
+    assignment: Mapped[StepAssignment | None] = mapped_column(Typed(StepAssignment))
+    earlier: Mapped[list[HistoryRange] | None] = mapped_column(Typed(list[HistoryRange]))
     """History from other sessions, which the agent reads before its own session's."""
     progress: Mapped[JsonObject | None] = mapped_column(JsonText, deferred=True)
     """State that the driver needs for its next segment."""
@@ -106,7 +113,7 @@ class ReleaseRun(Table):
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
     reports_to: Mapped[str]
     """The id of the evaluation or release, whose workflow is woken when the run ends or asks."""
-    rehearsal: Mapped[Rehearsal | None] = mapped_column(Typed(Rehearsal))
+    rehearsal: Mapped[DryRun | None] = mapped_column(Typed(DryRun))
 
 
 class RunClientTools(Table):
@@ -197,7 +204,7 @@ class Run(Table):
     """A guardrail redacted or withheld the input."""
     input_id: Mapped[str | None]
     """The client's own id for the user's message."""
-    verdict: Mapped[Verdict | None] = mapped_column(Typed(Verdict))
+    verdict: Mapped[RunOutcome | None] = mapped_column(Typed(RunOutcome))
     """The outcome to record once the run's children have ended."""
     output: Mapped[str | None] = mapped_column(JsonText, deferred=True, deferred_group="content")
     output_is_json: Mapped[bool] = mapped_column(default=False)
@@ -217,7 +224,7 @@ class Run(Table):
     client: Mapped[RunClientTools | None] = relationship(lazy="joined")
     expiry: Mapped[RunRetention | None] = relationship(lazy="joined")
 
-    def rested_seconds(self) -> float:
+    def waited_seconds(self) -> float:
         """Returns the total time that the run has been paused or has waited for people."""
         return self.rested_before - (seconds_until(self.resting_since) if self.resting_since else 0)
 
@@ -226,11 +233,11 @@ class Run(Table):
         return 0 < self.turn.awaits_children <= self.live_children
 
     @property
-    def assignment(self) -> Assignment | None:
+    def assignment(self) -> StepAssignment | None:
         return self.flow.assignment if self.flow else None
 
     @property
-    def earlier(self) -> list[Excerpt] | None:
+    def earlier(self) -> list[HistoryRange] | None:
         return self.flow.earlier if self.flow else None
 
     @property
@@ -239,7 +246,7 @@ class Run(Table):
         return (self.flow.progress if self.flow else None) or {}
 
     @property
-    def rehearsal(self) -> Rehearsal | None:
+    def rehearsal(self) -> DryRun | None:
         """The settings of the dry run, if the run is part of an evaluation."""
         return self.release.rehearsal if self.release else None
 

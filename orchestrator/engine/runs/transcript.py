@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from sqlalchemy import Select, and_, bindparam, or_, select, tuple_
 
+from orchestrator.domain.flows import HistoryRange
 from orchestrator.domain.json import compact
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Failure
-from orchestrator.domain.steps import Excerpt
 from orchestrator.engine.runs.tables import Part, Run, Session, TranscriptEntry, Turn
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.paging import Page, Paging, cursor_at, position_of
@@ -99,7 +99,7 @@ _IS_UNSCREENED = and_(
 )
 
 
-async def excerpts_of(tx: Tx, session: Session) -> list[Excerpt]:
+async def excerpts_of(tx: Tx, session: Session) -> list[HistoryRange]:
     """Returns the session's history up to its last ended run.
 
     A live run is left out, because its calls may have no result yet.
@@ -112,7 +112,7 @@ async def excerpts_of(tx: Tx, session: Session) -> list[Excerpt]:
         .limit(1)
     )
     return (
-        [Excerpt(session_id=session.id, run=last.number, segment=last.turn.segment + 1)]
+        [HistoryRange(session_id=session.id, run=last.number, segment=last.turn.segment + 1)]
         if last
         else []
     )

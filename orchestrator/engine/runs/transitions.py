@@ -3,17 +3,18 @@
 See also `lifecycle.py` (creating and finishing), `usage.py` and `erasure.py`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import delete
 
 from orchestrator.domain.calls import CallError
+from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
-from orchestrator.domain.runs import AgentOutage, Failure, Verdict
-from orchestrator.domain.segments import Segment
+from orchestrator.domain.runs import AgentOutage, Failure, Protocol, RunOutcome
+from orchestrator.domain.segments import Segment, Usage
 from orchestrator.engine.runs import events, stream, transcript
-from orchestrator.engine.runs.tables import FlowRun, HeldSegment, Part, Run
+from orchestrator.engine.runs.tables import FlowRun, HeldSegment, Part, Run, SegmentAttempt
 from orchestrator.infra.db.database import Tx
 
 # Segments
@@ -143,5 +144,36 @@ def set_paused(run: Run, is_paused: bool) -> None:
     run.paused = is_paused
 
 
-def end_after_children(run: Run, verdict: Verdict) -> None:
+def end_after_children(run: Run, verdict: RunOutcome) -> None:
     run.verdict = verdict
+
+
+INTERRUPTED = "interrupted"
+
+
+def begin_attempt(tx: Tx, run: Run) -> None:
+    end_attempt(tx, run, error=INTERRUPTED)  # an attempt that is still open has lost its worker
+    run.turn.attempt += 1
+    if run.protocol is Protocol.A2A:  # the agent may make new calls during the request
+        run.turn.awaits_children = 0
+    if run.protocol is not Protocol.CALL:
+        run.turn.attempt_began_at = now()
+
+
+def current_attempt(run: Run) -> SegmentAttempt | None:
+    """Returns the attempt in flight, if any. Its row is stored only when it ends."""
+    if run.turn.attempt_began_at is None:
+        return None
+    return SegmentAttempt(
+        run_id=run.id,
+        attempt=run.turn.attempt,
+        segment=run.turn.segment + 1,
+        began_at=run.turn.attempt_began_at,
+    )
+
+
+def end_attempt(tx: Tx, run: Run, usage: Sequence[Usage] = (), error: str | None = None) -> None:
+    if attempt := current_attempt(run):
+        attempt.ended_at, attempt.usage, attempt.error = now(), list(usage), error
+        run.turn.attempt_began_at = None
+        tx.add(attempt)

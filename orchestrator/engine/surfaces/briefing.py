@@ -4,7 +4,7 @@ import json
 
 from orchestrator.domain.json import Json, JsonObject, as_text
 from orchestrator.domain.model import Model
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.engine.surfaces import cards, views, votes
 from orchestrator.engine.surfaces.a2ui.fields import Field
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface
@@ -48,7 +48,7 @@ class Briefing(Model):
     """The id of the next surface for the same call, if there is one."""
 
 
-async def brief(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
+async def get_briefing(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
     view = await views.get(tx, reader, surface_id)
     surface = await tx.get_one(Surface, surface_id)
     tool = await _tool_of(tx, surface)
@@ -56,9 +56,9 @@ async def brief(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
     earlier, later = await _neighbours(tx, reader, surface)
     unedited = earlier if earlier and earlier.choice is Choice.EDITED else surface
     approving = [vote.user_id for vote in view.votes if vote.decision is Choice.APPROVED]
-    approvers = await votes.as_they_are(tx, reader.tenant_id, approving)
-    themselves = await votes.as_they_are(tx, reader.tenant_id, [reader.id])
-    can_answer = surface.is_pending and any(map(surface.ballot.admits, themselves))
+    approvers = await votes.load_voters(tx, reader.tenant_id, approving)
+    themselves = await votes.load_voters(tx, reader.tenant_id, [reader.id])
+    can_answer = surface.is_pending and any(map(surface.ballot.is_eligible, themselves))
     return Briefing(
         surface=view,
         can_answer=can_answer,

@@ -1,9 +1,9 @@
 """Converts an MCP elicitation into a form, and a person's answer into an MCP result."""
 
+from orchestrator.domain.calls import UnusableQuestion
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject, compact
-from orchestrator.domain.results import UnusableQuestion
-from orchestrator.domain.schemas import Schema
+from orchestrator.domain.json_schema import Schema
 from orchestrator.domain.segments import Question
 from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.surfaces.a2ui.fields import Field

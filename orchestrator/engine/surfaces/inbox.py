@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from orchestrator.domain.approvals import Person
 from orchestrator.domain.json import compact
 from orchestrator.domain.model import Model
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.engine.surfaces import views, votes
 from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus, Vote
 from orchestrator.infra.db.database import Tx
@@ -46,7 +46,7 @@ class InboxEntry(Model):
         )
 
 
-def asked(surface: Surface) -> list[str]:
+def answerer_terms(surface: Surface) -> list[str]:
     """Returns the search terms that say who may answer, for the column `Surface.asked`."""
     return sorted(
         {
@@ -64,7 +64,7 @@ def open_to_people(reader: Principal) -> Select[Surface]:
 
 async def waiting_for(tx: Tx, reader: Principal) -> Select[Surface]:
     """Selects the surfaces that the reader may answer and has not yet voted on."""
-    (person,) = await votes.as_they_are(tx, reader.tenant_id, [reader.id])
+    (person,) = await votes.load_voters(tx, reader.tenant_id, [reader.id])
     voted = select(Vote).where(Vote.surface_id == Surface.id, Vote.user_id == reader.id)
     admitted = (_admits(person, *terms) for terms in product((False, True), repeat=2))
     return open_to_people(reader).where(or_(*admitted), ~voted.exists())

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from orchestrator.domain.approvals import Requirement
+from orchestrator.domain.guardrails import Hit, approval_reasons
 from orchestrator.domain.json import Json, as_text
-from orchestrator.domain.screening import Hit, reasons_to_ask
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
 from orchestrator.infra.db.database import Tx
 
 
-def answerable(hits: Sequence[Hit], policies: Mapping[str, Requirement]) -> list[Hit]:
+def block_unreviewable(hits: Sequence[Hit], policies: Mapping[str, Requirement]) -> list[Hit]:
     """Turns a hit that asks for review into a block if its approval policy does not exist."""
     return [
         hit.model_copy(
@@ -41,7 +41,7 @@ async def open_if_asked(
 
     The card omits the content, because the run's own user can see the card too.
     """
-    if not (reasons := reasons_to_ask(hits)):
+    if not (reasons := approval_reasons(hits)):
         return None
     names = sorted({reason.approval_policy for reason in reasons if reason.approval_policy})
     card = CallCard(name=tool, arguments={}, argument_digest="", reasons=reasons)

@@ -2,7 +2,7 @@
 
 from orchestrator.domain.runs import RunStatus
 from orchestrator.engine.calls import ledger
-from orchestrator.engine.runs import records, transitions
+from orchestrator.engine.runs import queries, transitions
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.database import Tx
 
@@ -17,7 +17,7 @@ async def refresh(tx: Tx, run: Run) -> None:
 
 
 async def refresh_tree(tx: Tx, member: Run) -> None:
-    tree = await records.live_tree(tx, member)
+    tree = await queries.live_tree(tx, member)
     awaiting: set[str | None] = set()
     for run in reversed(tree):  # children before their parents
         if run.asking or run.id in awaiting:
@@ -25,8 +25,8 @@ async def refresh_tree(tx: Tx, member: Run) -> None:
         if run.status is RunStatus.QUEUED:
             continue
         if run.paused and not run.cancelled_by:
-            records.set_status(tx, run, RunStatus.PAUSED)
+            queries.set_status(tx, run, RunStatus.PAUSED)
         elif run.id in awaiting:
-            records.set_status(tx, run, RunStatus.AWAITING_INPUT)
+            queries.set_status(tx, run, RunStatus.AWAITING_INPUT)
         else:
-            records.set_status(tx, run, RunStatus.RUNNING)
+            queries.set_status(tx, run, RunStatus.RUNNING)

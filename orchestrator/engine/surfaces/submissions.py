@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, StrictBool, StringConstraints, model_validator
 
 from orchestrator.domain.client_tools import MAX_RESULT_CHARACTERS, ClientResult
-from orchestrator.domain.content import MessageId
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject, canonical, compact, digest
-from orchestrator.domain.model import Model, parsed
+from orchestrator.domain.messages import MessageId
+from orchestrator.domain.model import Model, parse_model
 from orchestrator.engine.surfaces import a2ui, elicitations
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface
 
@@ -90,7 +90,7 @@ def own_ids(surface: Surface) -> tuple[str, str]:
     return surface.id, f"{ALIAS_PREFIX}{surface.id}"
 
 
-def drawn_ids(surface: Surface) -> list[str]:
+def a2ui_ids(surface: Surface) -> list[str]:
     """Returns the A2UI surface ids that the agent chose. Other questions may use the same ones."""
     return a2ui.surface_ids(surface.question.envelopes) if surface.question else []
 
@@ -122,9 +122,9 @@ def read(surface: Surface, submission: Submission) -> Reply:
     if surface.kind is Kind.CLIENT_TOOL:
         return Reply(Choice.ANSWERED, content=_client_result(context).dump())
     if surface.kind is Kind.OUTCOME_UNKNOWN:
-        outcome = parsed(_Outcome, context)
+        outcome = parse_model(_Outcome, context)
         return Reply(Choice(outcome.selected[0]), outcome.reason or None)
-    approval = parsed(_Approval, context)
+    approval = parse_model(_Approval, context)
     if not approval.confirmed:
         return Reply(Choice.REJECTED, approval.reason or None)
     assert surface.card
@@ -141,7 +141,7 @@ def read(surface: Surface, submission: Submission) -> Reply:
 
 
 def _client_result(context: JsonObject) -> ClientResult:
-    sent = parsed(_ClientAnswer, context)
+    sent = parse_model(_ClientAnswer, context)
     if "result" not in context and not sent.error:
         raise Invalid("Answer a call to your own tool with `result`, or with `error`.")
     text = sent.error or (sent.result if isinstance(sent.result, str) else compact(sent.result))

@@ -8,14 +8,14 @@ from sqlalchemy import select
 from orchestrator.domain.approvals import Approvers, Binding, Requirement
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.people import SYSTEM, agent_actor
+from orchestrator.domain.principals import SYSTEM, agent_actor
 from orchestrator.domain.segments import Question
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.runs import stream, transitions
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import inbox, views
 from orchestrator.engine.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
-from orchestrator.identity import users
+from orchestrator.identity import resources
 from orchestrator.infra.audit import trail
 from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Tx
@@ -81,7 +81,7 @@ class Surfaces:
         await publish(tx, run, surface)
         return surface
 
-    async def keep_time(self, tx: Tx, run: Run, surface: Surface) -> Wait | None:
+    async def apply_deadlines(self, tx: Tx, run: Run, surface: Surface) -> Wait | None:
         """Expires or escalates the surface if due. Returns the wait if it is still pending."""
         if not surface.is_pending:
             return None
@@ -133,7 +133,7 @@ async def exclude_requester_if_possible(tx: Tx, surface: Surface) -> None:
     if not surface.is_critical_approval:
         return
     (requirement,) = surface.requirements
-    admins = await users.people(tx, surface.tenant_id, requirement.audience(0))
+    admins = await resources.find_by_labels(tx, surface.tenant_id, requirement.audience(0))
     has_another = any(admin.id not in surface.ballot.requesters for admin in admins)
     if requirement.exclude_requester != has_another:
         surface.requirements = [requirement.model_copy(update={"exclude_requester": has_another})]
@@ -186,4 +186,4 @@ def audit(
 def _update_audience(surface: Surface) -> None:
     asked = (r.audience(surface.escalated_seconds) for r in surface.requirements)
     surface.audience = sorted({f"user:{surface.owner_id}"}.union(*asked))
-    surface.asked = inbox.asked(surface)
+    surface.asked = inbox.answerer_terms(surface)

@@ -5,7 +5,13 @@ from typing import Self
 from sqlalchemy import Identity, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from orchestrator.domain.approvals import Ballot, Binding, Reason, Requirement, may_stand
+from orchestrator.domain.approvals import (
+    Ballot,
+    Binding,
+    Reason,
+    Requirement,
+    allows_standing_approval,
+)
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.segments import Question
@@ -128,7 +134,9 @@ class Surface(Table):
     @property
     def can_stand(self) -> bool:
         is_approval = self.kind is Kind.TOOL_APPROVAL
-        return is_approval and may_stand(self.requirements, self.card.reasons if self.card else [])
+        return is_approval and allows_standing_approval(
+            self.requirements, self.card.reasons if self.card else []
+        )
 
     @property
     def can_edit(self) -> bool:

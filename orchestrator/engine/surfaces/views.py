@@ -11,11 +11,11 @@ from orchestrator.domain.approvals import Reason, Requirement
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
-from orchestrator.domain.people import Principal
-from orchestrator.engine.calls import requests
+from orchestrator.domain.principals import Principal
+from orchestrator.engine.calls import mcp_requests
 from orchestrator.engine.surfaces import cards, votes
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface, SurfaceStatus, Vote
-from orchestrator.identity.users import labels_of
+from orchestrator.identity.resources import labels_of
 from orchestrator.infra.db.database import Tx
 
 
@@ -56,7 +56,7 @@ class SurfaceView(Model):
 
 def visible_surfaces(reader: Principal) -> Select[Surface]:
     query = select(Surface).where(Surface.tenant_id == reader.tenant_id)
-    if reader.sees_everything:
+    if reader.can_read_all:
         return query
     return query.where(Surface.audience.op("&&")(cast(labels_of(reader), ARRAY(Text))))
 
@@ -70,10 +70,10 @@ async def get(tx: Tx, reader: Principal, surface_id: str) -> SurfaceView:
 
 async def views(tx: Tx, surfaces: Sequence[Surface]) -> list[SurfaceView]:
     cast_on: defaultdict[str, list[Vote]] = defaultdict(list)
-    for vote in await votes.on(tx, [surface.id for surface in surfaces]):
+    for vote in await votes.for_surfaces(tx, [surface.id for surface in surfaces]):
         if not vote.void:
             cast_on[vote.surface_id].append(vote)
-    gone = await requests.clients_gone(tx, {s.root_run_id for s in surfaces if s.is_pending})
+    gone = await mcp_requests.clients_gone(tx, {s.root_run_id for s in surfaces if s.is_pending})
     return [
         _view(s, cast_on[s.id], gone.get(s.root_run_id) if s.is_pending else None) for s in surfaces
     ]

@@ -8,11 +8,11 @@ from orchestrator.domain.approvals import Person
 from orchestrator.domain.clock import now
 from orchestrator.engine.surfaces.submissions import Reply
 from orchestrator.engine.surfaces.tables import Choice, Surface, Vote
-from orchestrator.identity import users
+from orchestrator.identity import resources
 from orchestrator.infra.db.database import Tx
 
 
-async def on(tx: Tx, surface_ids: Collection[str]) -> list[Vote]:
+async def for_surfaces(tx: Tx, surface_ids: Collection[str]) -> list[Vote]:
     query = select(Vote).where(Vote.surface_id.in_(surface_ids))
     return list(await tx.scalars(query.order_by(Vote.at)))
 
@@ -34,16 +34,22 @@ async def cast(tx: Tx, surface: Surface, user_id: str, reply: Reply) -> None:
 
 
 async def for_choice(tx: Tx, surface: Surface, choice: Choice | None) -> list[Vote]:
-    return [vote for vote in await on(tx, [surface.id]) if vote.choice is choice and not vote.void]
+    return [
+        vote
+        for vote in await for_surfaces(tx, [surface.id])
+        if vote.choice is choice and not vote.void
+    ]
 
 
-async def carry(tx: Tx, surface: Surface, choice: Choice, *, standing: bool = False) -> bool:
+async def has_quorum(tx: Tx, surface: Surface, choice: Choice, *, standing: bool = False) -> bool:
     """Whether every requirement has its quorum for this choice."""
     cast_for = await for_choice(tx, surface, choice)
     voters = [vote.user_id for vote in cast_for if vote.standing or not standing]
-    return not surface.ballot.unmet_by(await as_they_are(tx, surface.tenant_id, voters))
+    return not surface.ballot.unmet_requirements(await load_voters(tx, surface.tenant_id, voters))
 
 
-async def as_they_are(tx: Tx, tenant_id: str, user_ids: Collection[str]) -> list[Person]:
+async def load_voters(tx: Tx, tenant_id: str, user_ids: Collection[str]) -> list[Person]:
     """Loads these users with their current roles and groups."""
-    return await users.people(tx, tenant_id, [f"user:{user_id}" for user_id in user_ids])
+    return await resources.find_by_labels(
+        tx, tenant_id, [f"user:{user_id}" for user_id in user_ids]
+    )

@@ -2,10 +2,10 @@
 
 from sqlalchemy import select
 
-from orchestrator.domain.approvals import by_default
-from orchestrator.domain.runs import RunStatus, Verdict
+from orchestrator.domain.approvals import default_requirement
+from orchestrator.domain.flows import FlowUpdate
+from orchestrator.domain.runs import RunOutcome, RunStatus
 from orchestrator.domain.segments import Segment
-from orchestrator.domain.steps import Course
 from orchestrator.domain.temporal import ActivityResult
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.runs import events, stream, transcript, transitions
@@ -15,22 +15,22 @@ from orchestrator.engine.surfaces import a2ui, run_status
 from orchestrator.engine.surfaces.submissions import ALIAS_PREFIX
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.surfaces.tables import Kind, Surface
-from orchestrator.engine.turns.ending import Ending, failure
+from orchestrator.engine.turns.finisher import RunFinisher, failure
 from orchestrator.infra.db.database import Tx
 
 MAX_STEPS_IN_A_TREE = 10_000
 
 
-class Commit:
-    def __init__(self, ending: Ending, surfaces: Surfaces, lifecycle: Lifecycle):
+class SegmentCommitter:
+    def __init__(self, finisher: RunFinisher, surfaces: Surfaces, lifecycle: Lifecycle):
         self._lifecycle = lifecycle
-        self._ending = ending
+        self._finisher = finisher
         self._surfaces = surfaces
 
     async def commit(self, tx: Tx, run: Run, segment: Segment) -> ActivityResult:
         if taken := await _reused_surface_id(tx, run, segment):
             cause = f"The agent drew its question under the id of the surface {taken}. Use another."
-            return await self._ending.conclude(tx, run, failure("agent_error", cause))
+            return await self._finisher.finish(tx, run, failure("agent_error", cause))
         transitions.commit_segment(run, segment)
         _add_messages(tx, run, segment)
         transitions.set_state(tx, run, segment.state)
@@ -39,30 +39,30 @@ class Commit:
             ledger.declare(tx, run, position, call, unoffered=unoffered)
         for question in segment.questions:
             await self._surfaces.open(
-                tx, run, Kind.AGENT, [by_default(run.owner_id)], question=question
+                tx, run, Kind.AGENT, [default_requirement(run.owner_id)], question=question
             )
         await run_status.refresh(tx, run)
         if segment.course and (
             verdict := await self._apply_flow_update(tx, run, segment, segment.course)
         ):
-            return await self._ending.conclude(tx, run, verdict)
+            return await self._finisher.finish(tx, run, verdict)
         if not segment.is_last:
             return ActivityResult(calls=len(segment.calls))
         replies = [m.text for m in segment.messages if m.role == "assistant" and m.text]
-        verdict = Verdict(status=RunStatus.COMPLETED, output=replies[-1] if replies else "")
-        return await self._ending.conclude(tx, run, verdict)
+        verdict = RunOutcome(status=RunStatus.COMPLETED, output=replies[-1] if replies else "")
+        return await self._finisher.finish(tx, run, verdict)
 
     async def _apply_flow_update(
-        self, tx: Tx, run: Run, segment: Segment, course: Course
-    ) -> Verdict | None:
+        self, tx: Tx, run: Run, segment: Segment, course: FlowUpdate
+    ) -> RunOutcome | None:
         for position, message in enumerate(course.kept, -len(course.kept)):
             transcript.add(tx, run, run.turn.segment, Part.MESSAGES, message, position)
         if course.failure:
-            return Verdict(status=RunStatus.FAILED, error=course.failure)
+            return RunOutcome(status=RunStatus.FAILED, error=course.failure)
         if course.is_done:
             output = segment.messages[-1].text if course.output is None else course.output
             is_json = course.output_is_json
-            return Verdict(status=RunStatus.COMPLETED, output=output, output_is_json=is_json)
+            return RunOutcome(status=RunStatus.COMPLETED, output=output, output_is_json=is_json)
         if course.steps:
             root = await tx.get_one(Run, run.root_run_id)
             if root.steps + len(course.steps) > MAX_STEPS_IN_A_TREE:
@@ -70,7 +70,7 @@ class Commit:
                 return failure("budget_exceeded", cause)
             transitions.count_steps(root, len(course.steps))
         for step in course.steps:
-            self._lifecycle.step_of(tx, run, step)
+            self._lifecycle.begin_step(tx, run, step)
         return None
 
 

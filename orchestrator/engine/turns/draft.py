@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
-from orchestrator.engine.runs import events, records, stream, transcript, transitions
+from orchestrator.engine.runs import events, queries, stream, transcript, transitions
 from orchestrator.engine.runs.tables import Part, Run
 from orchestrator.infra.db.database import Database, Tx
 
@@ -25,7 +25,7 @@ class Superseded(Exception):
 
 
 async def lock_attempt(tx: Tx, run_id: str, attempt: int) -> Run:
-    run = await records.lock(tx, run_id)
+    run = await queries.lock(tx, run_id)
     if run.turn.attempt != attempt or run.finished_at:
         raise Superseded
     return run

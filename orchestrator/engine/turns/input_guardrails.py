@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from orchestrator.domain.guardrails import Stage
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.runs import Protocol, RunStatus
-from orchestrator.domain.screening import Stage
 from orchestrator.engine.runs import transitions
 from orchestrator.engine.runs.lifecycle import title_of
 from orchestrator.engine.runs.tables import Part, Run, Session, TranscriptEntry, Turn
 from orchestrator.engine.surfaces.tables import Kind, Surface
 from orchestrator.governance.guardrails import texts
-from orchestrator.governance.guardrails.guardrails import applying
+from orchestrator.governance.guardrails.resources import applicable_guardrails
 from orchestrator.governance.guardrails.tables import Guardrail
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.db.database import Tx
@@ -33,14 +33,16 @@ class PendingInput:
 
     @property
     def content(self) -> list[Json]:
-        said = texts.said_in([entry.message.content for entry in self.entries])
+        said = texts.content_texts([entry.message.content for entry in self.entries])
         return [*said, *(_answer_values(answer.response or {}) for answer in self.answers)]
 
     def redact(self, changes: Mapping[str, str]) -> None:
         for entry in self.entries if changes else ():
-            self._replace_content(entry, texts.reworded(entry.message.content, changes))
+            self._replace_content(
+                entry, texts.replace_content_texts(entry.message.content, changes)
+            )
         for answer in self.answers if changes else ():
-            answer.response = texts.replaced(answer.response, changes)
+            answer.response = texts.replace_texts(answer.response, changes)
 
     def withhold(self) -> None:
         for entry in self.entries:
@@ -57,7 +59,11 @@ class PendingInput:
 
 def guardrails_on(stage: Stage, run: Run, snapshot: PolicySnapshot) -> list[Guardrail]:
     """Returns the guardrails for a stage. A single-call run has no input or output to check."""
-    return [] if run.protocol is Protocol.CALL else applying(snapshot.guardrails, stage, run.chain)
+    return (
+        []
+        if run.protocol is Protocol.CALL
+        else applicable_guardrails(snapshot.guardrails, stage, run.chain)
+    )
 
 
 def has_new_input(run: Run) -> bool:

@@ -7,27 +7,27 @@ from contextlib import asynccontextmanager
 
 from sqlalchemy import select
 
-from orchestrator.domain.runs import Protocol, Verdict
-from orchestrator.domain.steps import ONLY_CALL
+from orchestrator.domain.flows import ONLY_CALL
+from orchestrator.domain.runs import Protocol, RunOutcome
 from orchestrator.engine.runs import usage
 from orchestrator.engine.runs.tables import FlowRun, Run
-from orchestrator.engine.turns.ending import failure
-from orchestrator.governance.budgets import allowance
+from orchestrator.engine.turns.finisher import failure
+from orchestrator.governance.budgets import enforcement
 from orchestrator.governance.budgets.tables import BudgetSpec
 from orchestrator.infra.db.database import Database, Tx, is_outage
 from orchestrator.registry.agents.tables import AgentVersion
 
 
-def exceeded(limit: str) -> Verdict:
+def exceeded(limit: str) -> RunOutcome:
     message = f"The run reached {limit}. Raise it in the agent's `limits` if that is too low."
     return failure("budget_exceeded", message)
 
 
-def out_of_time(run: Run) -> Verdict:
+def out_of_time(run: Run) -> RunOutcome:
     return exceeded(f"timeoutSeconds ({run.limits.timeout_seconds:g})")
 
 
-async def check(tx: Tx, run: Run, budgets: Sequence[BudgetSpec]) -> Verdict | None:
+async def check(tx: Tx, run: Run, budgets: Sequence[BudgetSpec]) -> RunOutcome | None:
     if run.protocol is Protocol.CALL and run.turn.segment:
         return None  # its call has settled, so the caller gets the result whatever it cost
     if run.turn.worked_seconds + run.turn.calls_seconds >= run.limits.timeout_seconds:
@@ -35,13 +35,13 @@ async def check(tx: Tx, run: Run, budgets: Sequence[BudgetSpec]) -> Verdict | No
     if _only_waits_for_steps(run):
         return None
     if run.turn.segment >= run.limits.max_steps:
-        verdict: Verdict | None = await _out_of_steps(tx, run)
+        verdict: RunOutcome | None = await _out_of_steps(tx, run)
     else:
         verdict = await check_spending(tx, run, budgets)
     return None if verdict and await _has_made_its_call(tx, run) else verdict
 
 
-async def _out_of_steps(tx: Tx, run: Run) -> Verdict:
+async def _out_of_steps(tx: Tx, run: Run) -> RunOutcome:
     limit = f"maxSteps ({run.limits.max_steps})"
     spec = await tx.scalar(
         select(AgentVersion.spec).filter_by(
@@ -71,15 +71,15 @@ def _only_waits_for_steps(run: Run) -> bool:
 
 async def check_spending(
     tx: Tx, run: Run, budgets: Sequence[BudgetSpec], *, is_done: bool = False
-) -> Verdict | None:
+) -> RunOutcome | None:
     """Returns a failure if a budget is exhausted or the cost is unknown.
 
     A final answer (`is_done`) is already paid for, so it fails only if its cost is unknown.
     """
     spending = await usage.spending(tx, run)
-    cause = allowance.unpriced(run.origin, spending, budgets)
+    cause = enforcement.missing_price_error(run.origin, spending, budgets)
     if not cause and not is_done:
-        cause = await allowance.exhausted(tx, run.origin, spending, budgets)
+        cause = await enforcement.exhausted_limit_error(tx, run.origin, spending, budgets)
     return failure("budget_exceeded", cause) if cause else None
 
 
@@ -88,10 +88,10 @@ class Stopwatch:
 
     def __init__(self, run: Run):
         self._run_id = run.id
-        self._started = time.monotonic() - run.rested_seconds()
+        self._started = time.monotonic() - run.waited_seconds()
 
     def worked(self, run: Run) -> float:
-        return max(0, time.monotonic() - run.rested_seconds() - self._started)
+        return max(0, time.monotonic() - run.waited_seconds() - self._started)
 
     @asynccontextmanager
     async def limit(self, database: Database, seconds: float) -> AsyncIterator[None]:

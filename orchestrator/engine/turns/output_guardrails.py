@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from orchestrator.domain import json
+from orchestrator.domain.guardrails import Clearance, Hit, Stage
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message, ToolCall
 from orchestrator.domain.model import Model
-from orchestrator.domain.screening import Clearance, Hit, Stage
 from orchestrator.domain.segments import Segment
 from orchestrator.engine.runs.tables import Run
 from orchestrator.governance.guardrails import texts
-from orchestrator.governance.guardrails.guardrails import applying
+from orchestrator.governance.guardrails.resources import applicable_guardrails
 from orchestrator.governance.guardrails.screener import Screener
 from orchestrator.governance.guardrails.stream_filter import StreamFilter
 from orchestrator.governance.guardrails.tables import Guardrail
@@ -43,19 +43,20 @@ async def screen_output(
     questions = [
         question.model_copy(
             update={
-                "prompt": texts.replaced(question.prompt, changes),
-                "envelopes": texts.replaced(question.envelopes, changes),
-                "response_schema": texts.replaced(question.response_schema, changes),
+                "prompt": texts.replace_texts(question.prompt, changes),
+                "envelopes": texts.replace_texts(question.envelopes, changes),
+                "response_schema": texts.replace_texts(question.response_schema, changes),
             }
         )
         for question in segment.questions
     ]
     others = [
-        e | {"value": texts.replaced(e.get("value"), changes)} for e in stream_filter.other_events
+        e | {"value": texts.replace_texts(e.get("value"), changes)}
+        for e in stream_filter.other_events
     ]
     return ScreenedSegment(
         segment=replace(segment, messages=messages, questions=questions),
-        events=[*stream_filter.rest(messages), *others],
+        events=[*stream_filter.remaining_events(messages), *others],
         hits=screened.hits,
     )
 
@@ -68,12 +69,14 @@ async def screen_arguments(
     clearances = {}
     for call in screened.segment.calls:
         name, written = call.function.name, call.function.arguments
-        if its_own := applying(guardrails, Stage.ARGUMENTS, run.chain, name):
+        if its_own := applicable_guardrails(guardrails, Stage.ARGUMENTS, run.chain, name):
             try:
                 given, is_json = json.parse_exact(written), True
             except ValueError:
                 given, is_json = written, False
-            arguments, clearances[call.id] = await screener.clear(its_own, run.origin, name, given)
+            arguments, clearances[call.id] = await screener.screen_arguments(
+                its_own, run.origin, name, given
+            )
             if arguments != given:
                 written = json.compact(arguments) if is_json else arguments
                 calls[call.id] = _with_arguments(call, written)
@@ -92,7 +95,7 @@ async def screen_arguments(
 def _content(segment: Segment, events: Sequence[JsonObject]) -> list[Json]:
     messages, questions = segment.messages, segment.questions
     return [
-        *texts.said_in([[message.content, message.error] for message in messages]),
+        *texts.content_texts([[message.content, message.error] for message in messages]),
         *(message.metadata for message in messages),
         *(call.function.arguments for call in _own_calls(segment)),
         *(part for q in questions for part in (q.prompt, q.envelopes, q.response_schema)),
@@ -113,14 +116,14 @@ def _with_arguments(call: ToolCall, written: str) -> ToolCall:
 
 def _redacted(message: Message, own: Collection[str], changes: Mapping[str, str]) -> Message:
     calls = [
-        _with_arguments(c, texts.replaced(c.function.arguments, changes)) if c.id in own else c
+        _with_arguments(c, texts.replace_texts(c.function.arguments, changes)) if c.id in own else c
         for c in message.tool_calls or ()
     ]
     return message.model_copy(
         update={
-            "content": texts.reworded(message.content, changes),
+            "content": texts.replace_content_texts(message.content, changes),
             "tool_calls": calls or None,
-            "error": texts.reworded(message.error, changes),
-            "metadata": texts.replaced(message.metadata, changes),
+            "error": texts.replace_content_texts(message.error, changes),
+            "metadata": texts.replace_texts(message.metadata, changes),
         }
     )

@@ -1,25 +1,41 @@
 """Builds the request for an agent's next segment: history, tools, address and credentials."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 
 from orchestrator.domain.runs import Protocol
-from orchestrator.domain.segments import Answer, OfferedTool, SegmentRequest
+from orchestrator.domain.segments import (
+    AgentFault,
+    Answer,
+    Driver,
+    EmitEvent,
+    OfferedTool,
+    Segment,
+    SegmentRequest,
+    TranscriptPosition,
+)
 from orchestrator.engine.delegation.tokens import DelegationTokens
-from orchestrator.engine.memory import window
+from orchestrator.engine.memory import summaries, window
+from orchestrator.engine.memory.metered_models import MeteredModels
 from orchestrator.engine.runs import transcript
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces.tables import Surface
-from orchestrator.governance.policy.snapshot import PolicySnapshot
-from orchestrator.infra.db.database import Tx
+from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
+from orchestrator.infra.clients.models import Models
+from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.keyring import Keyring
 from orchestrator.registry.agents.tables import Agent, AgentVersion, Container
+from orchestrator.registry.credentials.errors import NoCredential, VaultUnavailable
+from orchestrator.registry.credentials.resolver import CredentialResolver
+from orchestrator.registry.credentials.secrets import Secrets
 
 PLATFORM_TOKEN_HEADER = "X-Platform-Token"
 _PLATFORM_TOKEN_SECONDS = 300
 
 
-class Requests:
+class RequestBuilder:
     def __init__(self, keyring: Keyring, public_url: str):
         self._keyring = keyring
         self._tokens = DelegationTokens(keyring)
@@ -43,7 +59,7 @@ class Requests:
             messages=messages,
             cut=cut,
             state=run.turn.state,
-            tools=[*tools, *snapshot.unshadowed(run.client_tools)],
+            tools=[*tools, *snapshot.usable_client_tools(run.client_tools)],
             answers=[Answer(s.question, s.response) for s in answered if s.question and s.response],
             skills=snapshot.skills.get(run.agent_id, ()),
         )
@@ -82,3 +98,82 @@ class Requests:
             "exp": issued + _PLATFORM_TOKEN_SECONDS,
         }
         return self._keyring.sign(claims, kind="JWT")
+
+
+@dataclass(frozen=True)
+class AgentHeaders:
+    """Fills in the credentials that an agent's headers refer to, just before a request is sent."""
+
+    database: Database
+    credential_resolver: CredentialResolver
+
+    @asynccontextmanager
+    async def with_credentials(
+        self, run_id: str, headers: dict[str, str]
+    ) -> AsyncIterator[dict[str, str]]:
+        """Yields the headers with credentials filled in, and scrubs them from any AgentFault."""
+        templates = {name: text for name, text in headers.items() if "{{" in text}
+        if not templates:
+            yield headers
+            return
+        async with self.database.reading() as tx:
+            secrets = Secrets(self.credential_resolver, await tx.get_one(Run, run_id))
+        try:
+            yield headers | await secrets.headers(templates)
+        except VaultUnavailable as away:
+            raise AgentFault("agent_unreachable", away.detail) from None
+        except NoCredential as missing:
+            raise AgentFault("agent_auth_required", missing.detail) from None
+        except AgentFault as fault:
+            raise fault.with_message(secrets.scrubber.text(fault.message)) from None
+
+
+@dataclass(frozen=True)
+class WithCredentials:
+    """Wraps a driver, filling in the credentials of each request."""
+
+    headers: AgentHeaders
+    driver: Driver
+
+    async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
+        async with self.headers.with_credentials(request.run_id, request.headers) as headers:
+            return await self.driver.next_segment(replace(request, headers=headers), show)
+
+
+@dataclass(frozen=True)
+class Summariser:
+    """Replaces the messages that have left the memory window with a summary."""
+
+    database: Database
+    policy_cache: PolicyCache
+    models: Models
+    credential_resolver: CredentialResolver
+
+    async def add_summary(self, request: SegmentRequest) -> SegmentRequest:
+        if request.cut and (summary := await self._summary(request, request.cut)):
+            return replace(request, messages=[summaries.as_message(summary), *request.messages])
+        return request
+
+    async def _summary(self, request: SegmentRequest, cut: TranscriptPosition) -> str | None:
+        async with self.database.reading() as tx:
+            run = await tx.get_one(Run, request.run_id)
+            snapshot = await self.policy_cache.current(tx, run.tenant_id)
+            if (model := snapshot.memory.of(run.agent_id).summary_model) is None:
+                return None
+            known = await summaries.find_summary(tx, run)
+        if request.number > 1 or run.turn.faults:  # the window moves only between runs
+            return known.content if known else None
+        secrets = Secrets(self.credential_resolver, run)
+        use = MeteredModels(self.database, self.models, run.id, secrets, snapshot.prices)
+        return await summaries.update_summary(run, known, cut, model, use)
+
+
+@dataclass(frozen=True)
+class WithSummary:
+    """Wraps a driver, adding the summary to each request."""
+
+    summariser: Summariser
+    driver: Driver
+
+    async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
+        return await self.driver.next_segment(await self.summariser.add_summary(request), show)

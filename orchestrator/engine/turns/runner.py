@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from orchestrator.domain.runs import Protocol
-from orchestrator.domain.segments import AgentFault, Driver, Segment, SegmentRequest, Show
+from orchestrator.domain.segments import AgentFault, Driver, EmitEvent, Segment, SegmentRequest
 from orchestrator.domain.temporal import ActivityResult, SegmentKey, Wait
-from orchestrator.engine.runs import attempts, cancellation, pace, records, transitions
+from orchestrator.engine.runs import cancellation, pace, queries, transitions
 from orchestrator.engine.runs.cancellation import CancelWatch, RunCancelled
 from orchestrator.engine.runs.pace import Pace
 from orchestrator.engine.runs.tables import Run
@@ -15,15 +15,15 @@ from orchestrator.engine.surfaces.surfaces import Surfaces, questions_of
 from orchestrator.engine.surfaces.tables import SurfaceStatus
 from orchestrator.engine.turns import draft, limits, retries
 from orchestrator.engine.turns.draft import Draft, Superseded
-from orchestrator.engine.turns.ending import CANCELLED, ENDED, Ending, failure
+from orchestrator.engine.turns.finisher import CANCELLED, ENDED, RunFinisher, failure
 from orchestrator.engine.turns.limits import Stopwatch
-from orchestrator.engine.turns.requests import Requests
+from orchestrator.engine.turns.requests import RequestBuilder
 from orchestrator.engine.turns.screening import TurnScreening, UnscreenedInput, stream_filter_for
 from orchestrator.governance.budgets import prices
 from orchestrator.governance.guardrails import screener
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.infra import tracing
-from orchestrator.infra.clients.guard import public_only
+from orchestrator.infra.clients.address_guard import public_only
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.notifications import Notifications
 from orchestrator.registry.agents import address_review
@@ -44,11 +44,11 @@ class TurnRunner:
         database: Database,
         notifications: Notifications,
         policy_cache: PolicyCache,
-        requests: Requests,
+        requests: RequestBuilder,
         drivers: Mapping[Protocol, Driver],
         surfaces: Surfaces,
         screening: TurnScreening,
-        ending: Ending,
+        finisher: RunFinisher,
         pace: Pace,
     ):
         self._database = database
@@ -58,13 +58,13 @@ class TurnRunner:
         self._drivers = drivers
         self._surfaces = surfaces
         self._screening = screening
-        self._ending = ending
+        self._finisher = finisher
         self._pace = pace
 
     async def next_segment(self, key: SegmentKey) -> ActivityResult:
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
             async with self._database.transaction() as tx:
-                attempt = await self._begin(tx, await records.lock(tx, key.run_id), key.segment)
+                attempt = await self._begin(tx, await queries.lock(tx, key.run_id), key.segment)
             if isinstance(attempt, ActivityResult):
                 return attempt
             if isinstance(attempt, UnscreenedInput):
@@ -76,9 +76,9 @@ class TurnRunner:
 
     async def abandon(self, run_id: str, code: str, message: str) -> None:
         async with self._database.transaction() as tx:
-            run = await records.lock(tx, run_id)
+            run = await queries.lock(tx, run_id)
             if not run.finished_at:
-                await self._ending.abandon(tx, run, failure(code, message))
+                await self._finisher.abandon(tx, run, failure(code, message))
 
     async def _begin(
         self, tx: Tx, run: Run, number: int
@@ -86,7 +86,7 @@ class TurnRunner:
         if run.finished_at:
             return ENDED
         if run.verdict:
-            return await self._ending.conclude(tx, run, run.verdict)
+            return await self._finisher.finish(tx, run, run.verdict)
         if run.turn.segment >= number:
             # Local activities repeat after a crash, so the run may be several segments ahead.
             return ActivityResult(
@@ -100,13 +100,15 @@ class TurnRunner:
                 if run.turn.review_id
                 else await self._screening.unscreened_input(tx, run, snapshot)
             )
-            return unscreened or await self._ending.conclude(tx, run, CANCELLED)
+            return unscreened or await self._finisher.finish(tx, run, CANCELLED)
 
         questions = await questions_of(tx, run) if run.turn.asked_questions else []
-        waits = [wait for q in questions if (wait := await self._surfaces.keep_time(tx, run, q))]
+        waits = [
+            wait for q in questions if (wait := await self._surfaces.apply_deadlines(tx, run, q))
+        ]
         if any(question.status is SurfaceStatus.EXPIRED for question in questions):
             expired = failure("expired", "Nobody answered the agent in time.")
-            return await self._ending.conclude(tx, run, expired)
+            return await self._finisher.finish(tx, run, expired)
         if waits or run.paused or run.waits_for_children:
             return ActivityResult(
                 wait=min(waits, key=lambda wait: wait.seconds or 0, default=Wait())
@@ -120,10 +122,10 @@ class TurnRunner:
         if unscreened := await self._screening.unscreened_input(tx, run, snapshot):
             return unscreened
         if verdict := await limits.check(tx, run, snapshot.budgets):
-            return await self._ending.conclude(tx, run, verdict)
+            return await self._finisher.finish(tx, run, verdict)
         await draft.discard(tx, run)
         request = await self._requests.for_next_segment(tx, run, snapshot, questions)
-        attempts.begin(tx, run)
+        transitions.begin_attempt(tx, run)
         transitions.mark_screened(run)
         unreviewed = await address_review.unreviewed(
             tx, run.tenant_id, run.agent_id, run.agent_version, snapshot.agents.get(run.agent_id)
@@ -144,7 +146,7 @@ class TurnRunner:
             )
         elif outcome:
             hits = await self._screening.screen_fault(attempt.run, snapshot, outcome)
-        usage = await prices.priced(attempt.snapshot.prices, outcome.usage if outcome else ())
+        usage = await prices.with_costs(attempt.snapshot.prices, outcome.usage if outcome else ())
         async with self._database.transaction() as tx:
             run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.turn.attempt)
             worked = attempt.stopwatch.worked(run)
@@ -152,20 +154,20 @@ class TurnRunner:
             self._pace.note_segment(run, worked)
             shown.write(tx, run)
             await charge(tx, run, usage)
-            attempts.end(tx, run, usage, _error_of(run, outcome))
+            transitions.end_attempt(tx, run, usage, _error_of(run, outcome))
             if run.cancelled_by:
-                return await self._ending.conclude(tx, run, CANCELLED)
+                return await self._finisher.finish(tx, run, CANCELLED)
             if isinstance(outcome, AgentFault):
                 screener.audit(tx, run.scope, hits)
                 return await self._retry_or_fail(tx, run, outcome)
             transitions.set_outage(run, None)
             if outcome is None or screened is None:
-                return await self._ending.conclude(tx, run, limits.out_of_time(run))
+                return await self._finisher.finish(tx, run, limits.out_of_time(run))
             budgets, is_done = attempt.snapshot.budgets, outcome.is_last
             if usage and (
                 verdict := await limits.check_spending(tx, run, budgets, is_done=is_done)
             ):
-                return await self._ending.conclude(tx, run, verdict)
+                return await self._finisher.finish(tx, run, verdict)
             result = await self._screening.commit(tx, run, snapshot, screened)
         tools = (pace.of_tool(run, call.function.name) for call in outcome.calls)
         return replace(
@@ -175,7 +177,7 @@ class TurnRunner:
         )
 
     async def _ask_agent(
-        self, attempt: _Attempt, show: Show, watch: CancelWatch
+        self, attempt: _Attempt, show: EmitEvent, watch: CancelWatch
     ) -> Segment | AgentFault | None:
         """Calls the driver. Returns None if the run was cancelled or ran out of time."""
         run, request = attempt.run, attempt.request
@@ -196,7 +198,7 @@ class TurnRunner:
         try:
             delay = await retries.schedule(tx, run, fault)
         except retries.GiveUp as cause:
-            return await self._ending.conclude(tx, run, failure(fault.code, str(cause)))
+            return await self._finisher.finish(tx, run, failure(fault.code, str(cause)))
         if fault.progress is not None:
             transitions.save_progress(run, fault.progress)
         return ActivityResult(wait=Wait(seconds=delay))

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from orchestrator.domain.calls import CallError
+from orchestrator.domain.guardrails import Hit, Stage, approval_reasons, first_blocking
 from orchestrator.domain.runs import Protocol
-from orchestrator.domain.screening import Hit, Stage, blocking, reasons_to_ask
-from orchestrator.domain.segments import AgentFault, Segment, Show
+from orchestrator.domain.segments import AgentFault, EmitEvent, Segment
 from orchestrator.domain.temporal import ActivityResult, Wait
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.calls.transitions import clear_arguments
-from orchestrator.engine.runs import records, stream, transitions
+from orchestrator.engine.runs import queries, stream, transitions
 from orchestrator.engine.runs.tables import Run, TranscriptEntry
 from orchestrator.engine.surfaces import reviews, run_status
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.engine.turns import input_guardrails
-from orchestrator.engine.turns.commit import Commit
-from orchestrator.engine.turns.ending import Ending, failure
+from orchestrator.engine.turns.commit import SegmentCommitter
+from orchestrator.engine.turns.finisher import RunFinisher, failure
 from orchestrator.engine.turns.input_guardrails import WITHHELD, PendingInput, guardrails_on
 from orchestrator.engine.turns.output_guardrails import (
     ScreenedSegment,
@@ -44,7 +44,7 @@ class UnscreenedInput:
     inputs: Sequence[PendingInput]
 
 
-def stream_filter_for(show: Show, run: Run, snapshot: PolicySnapshot) -> StreamFilter | None:
+def stream_filter_for(show: EmitEvent, run: Run, snapshot: PolicySnapshot) -> StreamFilter | None:
     guardrails = guardrails_on(Stage.OUTPUT, run, snapshot)
     return StreamFilter(guardrails, show) if guardrails else None
 
@@ -55,13 +55,13 @@ class TurnScreening:
         database: Database,
         screener: Screener,
         surfaces: Surfaces,
-        ending: Ending,
-        committer: Commit,
+        finisher: RunFinisher,
+        committer: SegmentCommitter,
     ):
         self._database = database
         self._screener = screener
         self._surfaces = surfaces
-        self._ending = ending
+        self._finisher = finisher
         self._committer = committer
 
     async def apply_review(self, tx: Tx, run: Run) -> ActivityResult | None:
@@ -69,7 +69,7 @@ class TurnScreening:
         if run.turn.review_id is None:
             return None
         review = await tx.get_one(Surface, run.turn.review_id)
-        if wait := await self._surfaces.keep_time(tx, run, review):
+        if wait := await self._surfaces.apply_deadlines(tx, run, review):
             return ActivityResult(wait=wait)
         held = await transitions.end_review(tx, run)
         if refusal := reviews.refusal(review):
@@ -97,7 +97,7 @@ class TurnScreening:
             for each in due.inputs
         }
         async with self._database.transaction() as tx:
-            run = await records.lock(tx, due.run.id)
+            run = await queries.lock(tx, due.run.id)
             if (
                 run.finished_at
                 or run.turn.review_id
@@ -107,7 +107,7 @@ class TurnScreening:
             result = None
             for each in await input_guardrails.find_unscreened(tx, run):
                 screened = found[each.run.id]
-                hits = reviews.answerable(screened.hits, due.snapshot.approval_policies)
+                hits = reviews.block_unreviewable(screened.hits, due.snapshot.approval_policies)
                 result = await self._apply_findings(
                     tx, run, due.snapshot, each, hits, screened.redactions
                 )
@@ -126,8 +126,8 @@ class TurnScreening:
     ) -> ActivityResult | None:
         screener.audit(tx, pending.run.scope, hits)
         pending.redact(redactions)
-        stop, is_ended = blocking(hits), pending.run is not run or run.cancelled_by
-        if stop or (is_ended and reasons_to_ask(hits)):
+        stop, is_ended = first_blocking(hits), pending.run is not run or run.cancelled_by
+        if stop or (is_ended and approval_reasons(hits)):
             pending.withhold()
         if is_ended:
             transitions.mark_screened(pending.run)
@@ -157,18 +157,18 @@ class TurnScreening:
         """
         guardrails = guardrails_on(Stage.OUTPUT, run, snapshot)
         screened = await self._screener.screen(guardrails, Stage.OUTPUT, run.origin, fault.message)
-        is_stopped = blocking(screened.hits) or reasons_to_ask(screened.hits)
+        is_stopped = first_blocking(screened.hits) or approval_reasons(screened.hits)
         fault.message = (
-            WITHHELD if is_stopped else texts.replaced(fault.message, screened.redactions)
+            WITHHELD if is_stopped else texts.replace_texts(fault.message, screened.redactions)
         )
         return screened.hits
 
     async def commit(
         self, tx: Tx, run: Run, snapshot: PolicySnapshot, screened: ScreenedSegment
     ) -> ActivityResult:
-        hits = reviews.answerable(screened.hits, snapshot.approval_policies)
+        hits = reviews.block_unreviewable(screened.hits, snapshot.approval_policies)
         screener.audit(tx, run.scope, hits)
-        if stop := blocking(hits):
+        if stop := first_blocking(hits):
             return await self._block(tx, run, stop.message)
         if hits and (result := await self._open_review(tx, run, snapshot, hits, screened.content)):
             transitions.hold_segment(tx, run, screened.model_dump(mode="json"))
@@ -210,4 +210,4 @@ class TurnScreening:
 
     async def _block(self, tx: Tx, run: Run, cause: str) -> ActivityResult:
         transitions.mark_screened(run)
-        return await self._ending.conclude(tx, run, failure(CallError.BLOCKED, cause))
+        return await self._finisher.finish(tx, run, failure(CallError.BLOCKED, cause))

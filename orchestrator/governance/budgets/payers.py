@@ -1,6 +1,6 @@
 """Builds payer keys. A run's tokens count towards its tenant, its user and each of its agents."""
 
-from orchestrator.domain.people import Origin
+from orchestrator.domain.principals import Origin
 
 TENANT = "tenant"
 AGENT = "agent:"

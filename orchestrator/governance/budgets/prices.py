@@ -8,7 +8,7 @@ from orchestrator.domain.usage import dollars
 from orchestrator.governance.budgets.tables import ANY_MODEL, PriceSpec, price_key
 
 
-async def priced(own: Mapping[str, PriceSpec], usage: Sequence[Usage]) -> list[Usage]:
+async def with_costs(own: Mapping[str, PriceSpec], usage: Sequence[Usage]) -> list[Usage]:
     """Adds a cost to each usage.
 
     Call it outside a transaction, because the bundled price list is slow to load the first time.

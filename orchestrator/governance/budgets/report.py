@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Row, Text, cast, func, select
 
 from orchestrator.domain.model import Model
 from orchestrator.governance.budgets import payers, totals
-from orchestrator.identity.namesakes import owners_meant
+from orchestrator.identity.user_names import resolve_owners
 from orchestrator.infra.db.database import Tx
 
 Grouping: TypeAlias = Literal["day", "model", "agent", "user"]
@@ -78,7 +78,7 @@ async def payers_of_user(
     )
     found = map(payers.split_user, await tx.scalars(alike.distinct()))
     accounts = {account_id for account_id, name in found if name == user_id}
-    meant = await owners_meant(tx, tenant_id, user_id, accounts, parameter="accountId")
+    meant = await resolve_owners(tx, tenant_id, user_id, accounts, parameter="accountId")
     return [payers.of_user(account_id, user_id) for account_id in meant]
 
 

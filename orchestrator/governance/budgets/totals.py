@@ -7,7 +7,7 @@ from sqlalchemy import FromClause, Subquery, delete, func, select, union_all, up
 from sqlalchemy.dialects.postgresql import insert
 
 from orchestrator.domain.clock import now
-from orchestrator.domain.people import Origin
+from orchestrator.domain.principals import Origin
 from orchestrator.domain.segments import Usage
 from orchestrator.governance.budgets import payers
 from orchestrator.governance.budgets.tables import Charge, DailyTotal
@@ -54,7 +54,7 @@ def spending_rows(tenant_id: str, first: date, last: date) -> Subquery:
     ).subquery()
 
 
-async def fold(database: Database) -> None:
+async def roll_up(database: Database) -> None:
     """Moves a batch of charges into the daily totals."""
     batch = select(Charge.id).limit(_ROLL_UP_BATCH).with_for_update(skip_locked=True)
     taken = delete(Charge).where(Charge.id.in_(batch)).returning(*Charge.__table__.c).cte()

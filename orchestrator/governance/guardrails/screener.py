@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import httpx
 
+from orchestrator.domain.guardrails import Clearance, Hit, Stage
 from orchestrator.domain.json import Json, JsonObject, digest
-from orchestrator.domain.people import SYSTEM, Origin
-from orchestrator.domain.screening import Clearance, Hit, Stage
+from orchestrator.domain.principals import SYSTEM, Origin
 from orchestrator.governance.guardrails import texts
 from orchestrator.governance.guardrails.classifier import classify
 from orchestrator.governance.guardrails.detectors import Finding, Scan, ScreeningError, redacted
@@ -94,7 +94,7 @@ class Screener:
         tool: str | None = None,
     ) -> Screened:
         """Runs the local detectors, then sends the texts as redacted to the classifiers."""
-        if not guardrails or not (text_counts := Counter(filter(None, texts.within(content)))):
+        if not guardrails or not (text_counts := Counter(filter(None, texts.all_texts(content)))):
             return Screened()
         first, second = _Pass(stage), _Pass(stage)
         await asyncio.to_thread(first.scan, [g for g in guardrails if not g.spec.url], text_counts)
@@ -120,12 +120,12 @@ class Screener:
         changed |= {text: later[now] for text, now in current.items() if now in later}
         return Screened(first.hits + second.hits, changed)
 
-    async def clear(
+    async def screen_arguments(
         self, guardrails: Sequence[Guardrail], origin: Origin, tool: str, arguments: Json
     ) -> tuple[Json, Clearance]:
         """Returns a call's redacted arguments and the record that they were screened."""
         screened = await self.screen(guardrails, Stage.ARGUMENTS, origin, arguments, tool)
-        arguments = texts.replaced(arguments, screened.redactions)
+        arguments = texts.replace_texts(arguments, screened.redactions)
         return arguments, Clearance(
             arguments=digest(arguments), guardrails=version_of(guardrails), hits=screened.hits
         )

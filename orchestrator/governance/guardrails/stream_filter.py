@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
-from orchestrator.domain.segments import Show
+from orchestrator.domain.segments import EmitEvent
 from orchestrator.governance.guardrails.detectors import Finding, Scan, ScreeningError, redacted
 from orchestrator.governance.guardrails.tables import Guardrail
 
@@ -33,7 +33,7 @@ class StreamFilter:
     Any other detector needs the whole text, so nothing streams.
     """
 
-    def __init__(self, guardrails: Sequence[Guardrail], show: Show):
+    def __init__(self, guardrails: Sequence[Guardrail], show: EmitEvent):
         self.guardrails = guardrails
         self.other_events: list[JsonObject] = []
         """Events other than text. They are held back and screened with the segment."""
@@ -66,7 +66,7 @@ class StreamFilter:
                 text.has_ended = True
                 self._show(event)
 
-    def rest(self, messages: Sequence[Message]) -> list[JsonObject]:
+    def remaining_events(self, messages: Sequence[Message]) -> list[JsonObject]:
         """Returns the events that complete the stream, given the segment's screened messages."""
         events: list[JsonObject] = []
         for message in messages:

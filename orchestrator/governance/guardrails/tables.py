@@ -3,8 +3,8 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field, StringConstraints
 from sqlalchemy.orm import Mapped, mapped_column
 
+from orchestrator.domain.guardrails import Action, Stage
 from orchestrator.domain.model import Name
-from orchestrator.domain.screening import Action, Stage
 from orchestrator.infra.db.tables import Typed
 from orchestrator.infra.resources.fields import Headers, Url
 from orchestrator.infra.resources.resource import Spec

@@ -5,7 +5,7 @@ from datetime import timedelta
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from orchestrator.domain.people import SYSTEM
+from orchestrator.domain.principals import SYSTEM
 from orchestrator.governance.limits.tables import Circuit
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Database, Tx
@@ -16,14 +16,14 @@ TRIAL_EVERY = timedelta(seconds=5)
 _PRUNE_AFTER = timedelta(hours=1)
 
 
-class Circuits:
+class CircuitBreakers:
     """Caches which servers have recent failures, so a call to a healthy server needs no query."""
 
     def __init__(self, database: Database):
         self._database = database
         self._failing: set[tuple[str, str]] = set()
 
-    async def lets_through(self, tx: Tx, tool: Tool) -> bool:
+    async def allows_call(self, tx: Tx, tool: Tool) -> bool:
         """Returns whether a call may be sent. An open circuit allows an occasional trial call."""
         if _key(tool) not in self._failing:
             return True

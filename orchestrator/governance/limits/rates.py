@@ -5,13 +5,15 @@ N is.
 """
 
 import math
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import and_, delete, func, select
 
-from orchestrator.domain.rates import RateLimit
+from orchestrator.domain.errors import TooMany
+from orchestrator.domain.rate_limits import RateLimit
 from orchestrator.governance.limits.tables import Charge
 from orchestrator.infra.db.database import Database, Tx, lock_key
 
@@ -68,3 +70,31 @@ async def _next_charges(
 async def prune(database: Database) -> None:
     async with database.transaction() as tx:
         await tx.execute(delete(Charge).where(Charge.expires_at < func.now()))
+
+
+class RequestRateLimiter:
+    """The API's rate limit, which applies to each account, agent key and delegation."""
+
+    def __init__(self, database: Database, per_minute: int | None):
+        self._database = database
+        self._limit = RateLimit(calls=per_minute, per_seconds=60) if per_minute else None
+        # No process can admit these callers sooner, so they are refused without taking the lock.
+        self._full_until: dict[Meter, float] = {}
+
+    async def charge(self, *caller: str) -> None:
+        if self._limit is None:
+            return
+        meter, asked = ("requests", *caller), time.monotonic()
+        if self._full_until.get(meter, 0) <= asked:
+            async with self._database.transaction() as tx:
+                exceeded = await charge(tx, {meter: self._limit})
+            if exceeded is None:
+                return
+            self._full_until = {m: end for m, end in self._full_until.items() if end > asked}
+            self._full_until[meter] = time.monotonic() + exceeded.seconds
+        seconds = min(max(math.ceil(self._full_until[meter] - time.monotonic()), 1), 60)
+        raise TooMany(
+            f"You may send {self._limit.calls} requests a minute. Try again in {seconds} s.",
+            code="rate_limited",
+            retry_after=seconds,
+        )

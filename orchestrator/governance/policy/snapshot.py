@@ -9,14 +9,12 @@ from typing import TypeVar
 
 from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.client_tools import ClientTool
-from orchestrator.domain.schemas import Schema
-from orchestrator.domain.segments import GivenSkill, OfferedTool
+from orchestrator.domain.json_schema import Schema
+from orchestrator.domain.segments import AgentSkill, OfferedTool
 from orchestrator.governance.budgets.tables import Budget, BudgetSpec, Price, PriceSpec
 from orchestrator.governance.guardrails.tables import Guardrail
 from orchestrator.governance.policy import cedar
-from orchestrator.governance.policy.approval_policies import requirement_of
-from orchestrator.governance.policy.policies import cedar_policy
-from orchestrator.governance.policy.stops import WHOLE_TENANT
+from orchestrator.governance.policy.resources import WHOLE_TENANT, requirement_of
 from orchestrator.governance.policy.tables import (
     ApprovalPolicy,
     Delegate,
@@ -26,17 +24,18 @@ from orchestrator.governance.policy.tables import (
     Stop,
     StopSpec,
 )
+from orchestrator.governance.policy.validation import cedar_policy
 from orchestrator.infra.clients.mcp import McpServer
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.configuration import config_version
 from orchestrator.infra.resources.resource import in_tenant
 from orchestrator.infra.resources.tables import ResourceRow, Status
 from orchestrator.registry.agents.tables import Agent
-from orchestrator.registry.memory_settings.settings import InForce
+from orchestrator.registry.memory_settings.resources import EffectiveMemorySettings
 from orchestrator.registry.memory_settings.tables import MemorySetting
-from orchestrator.registry.skills.assignments import skills_by_agent
+from orchestrator.registry.skills.resources import skills_by_agent
 from orchestrator.registry.tools.built_in import BUILT_IN, invocation_of
-from orchestrator.registry.tools.servers import Servers
+from orchestrator.registry.tools.resources import Servers
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
 R = TypeVar("R", bound=ResourceRow)
@@ -53,14 +52,14 @@ class PolicySnapshot:
     """Keyed by agent id, then by tool name."""
     delegates: Mapping[str, Sequence[str]]
     """Maps each agent to the agents that it may invoke."""
-    skills: Mapping[str, Sequence[GivenSkill]]
+    skills: Mapping[str, Sequence[AgentSkill]]
     """Keyed by agent id."""
     approval_policies: Mapping[str, Requirement]
     guardrails: Sequence[Guardrail]
     stops: Mapping[str, StopSpec]
     budgets: Sequence[BudgetSpec]
     prices: Mapping[str, PriceSpec]
-    memory: InForce
+    memory: EffectiveMemorySettings
     policies: Mapping[str, cedar.CedarPolicy]
     """The enforced policies, without those in log mode."""
     engine: cedar.Engine
@@ -102,7 +101,7 @@ class PolicySnapshot:
             )
         return offered
 
-    def unshadowed(self, declared: Sequence[ClientTool]) -> list[OfferedTool]:
+    def usable_client_tools(self, declared: Sequence[ClientTool]) -> list[OfferedTool]:
         """Returns the client's tools, except those named like a registered or built-in tool."""
         free = (tool for tool in declared if self.tool(tool.name) is None)
         return [OfferedTool(tool.name, tool.description, tool.input_schema) for tool in free]
@@ -170,7 +169,7 @@ class PolicyCache:
             stops={stop.key: stop.spec for stop in await active(Stop)},
             budgets=[budget.spec for budget in await active(Budget)],
             prices={price.key: price.spec for price in await active(Price)},
-            memory=InForce(setting.spec for setting in await active(MemorySetting)),
+            memory=EffectiveMemorySettings(setting.spec for setting in await active(MemorySetting)),
             policies={policy.name: policy for policy in enforced},
             engine=await asyncio.to_thread(cedar.Engine, enforced),
             log_only=await asyncio.to_thread(cedar.Engine, logged) if logged else None,

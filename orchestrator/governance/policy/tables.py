@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.approvals import ApprovalRules
 from orchestrator.domain.model import Model, Name, Prose
-from orchestrator.domain.rates import RateLimit
+from orchestrator.domain.rate_limits import RateLimit
 from orchestrator.infra.db.tables import Typed
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow, refers_to

@@ -7,13 +7,13 @@ from urllib.parse import quote
 from orchestrator.domain.errors import Forbidden
 from orchestrator.domain.json import Json
 from orchestrator.domain.model import ID_PATTERN
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.identity import tokens
 from orchestrator.identity.oidc.issuers import Claims
-from orchestrator.identity.oidc.spec import IdentityProviderSpec, Vouched
+from orchestrator.identity.oidc.spec import IdentityProviderSpec, ProviderClaims
+from orchestrator.identity.resources import with_provider_rights
 from orchestrator.identity.tables import IdentityProvider, User, UserSpec
 from orchestrator.identity.tenants import system_in
-from orchestrator.identity.users import as_vouched
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
@@ -30,7 +30,7 @@ class Accounts:
 
     async def admit(self, provider: IdentityProvider, claims: Claims) -> Principal:
         spec = provider.spec
-        vouched = vouched_by(spec, claims)
+        vouched = read_provider_claims(spec, claims)
         subject = tokens.digest_of(json.dumps([provider.id, spec.issuer, claims["sub"]]))
         same_person = in_tenant(User, provider.tenant_id).filter_by(subject=subject)
 
@@ -38,28 +38,30 @@ class Accounts:
             user = await change.tx.scalar(same_person)
             if user is None:
                 user = await self._first_time(change, provider, _user_id(spec, claims), vouched)
-            if _is_news(vouched, user):
+            if _is_newer(vouched, user):
                 user.subject, user.vouched = subject, vouched
                 await self._users.replace(change, user, user.spec)
             return tokens.principal_of(user)
 
         async with self._database.reading() as tx:
             known = await tx.scalar(same_person)
-        if known and not _is_news(vouched, known):
-            return tokens.with_a_role(tokens.principal_of(known))
+        if known and not _is_newer(vouched, known):
+            return tokens.require_a_role(tokens.principal_of(known))
         # The role check comes after the commit, so that the loss of their roles is saved.
         person, _ = await self._configuration.change(system_in(provider.tenant_id), write)
-        return tokens.with_a_role(person)
+        return tokens.require_a_role(person)
 
     async def _first_time(
-        self, change: Change, provider: IdentityProvider, id: str, vouched: Vouched
+        self, change: Change, provider: IdentityProvider, id: str, vouched: ProviderClaims
     ) -> User:
         user = await change.tx.get(User, (change.tenant_id, id))
         if user is None:
             if not provider.spec.may_create_user(vouched):
-                raise unverified(id)
-            spec = as_vouched(UserSpec(id=id, identity_provider=provider.id), vouched, provider)
-            tokens.with_a_role(Principal(change.tenant_id, id, frozenset(spec.roles)))
+                raise unverified_email_error(id)
+            spec = with_provider_rights(
+                UserSpec(id=id, identity_provider=provider.id), vouched, provider
+            )
+            tokens.require_a_role(Principal(change.tenant_id, id, frozenset(spec.roles)))
             created: User = await self._users.create(change, spec)
             return created
         if user.subject or user.spec.identity_provider != provider.id:
@@ -69,12 +71,12 @@ class Accounts:
                 code="user_not_linked",
             )
         if not vouched.is_id_verified:
-            raise unverified(id)
+            raise unverified_email_error(id)
         return user
 
 
-def vouched_by(spec: IdentityProviderSpec, claims: Claims) -> Vouched:
-    return Vouched(
+def read_provider_claims(spec: IdentityProviderSpec, claims: Claims) -> ProviderClaims:
+    return ProviderClaims(
         issuer=spec.issuer,
         groups=_groups(spec, claims),
         at=claims["iat"],
@@ -83,7 +85,7 @@ def vouched_by(spec: IdentityProviderSpec, claims: Claims) -> Vouched:
     )
 
 
-def unverified(id: str) -> Forbidden:
+def unverified_email_error(id: str) -> Forbidden:
     return Forbidden(
         f"The identity provider did not confirm that the address {id} is yours. An administrator "
         "can have it send `email_verified` (in Entra, the optional claim `xms_edov`), or choose "
@@ -102,7 +104,7 @@ def claim(claims: Claims, name: str) -> Json:
     return found
 
 
-def _is_news(vouched: Vouched, user: User) -> bool:
+def _is_newer(vouched: ProviderClaims, user: User) -> bool:
     """Ignores older tokens, which could restore a group that a newer token removed."""
     return user.vouched is None or (vouched.at >= user.vouched.at and vouched != user.vouched)
 
@@ -151,7 +153,7 @@ def _user_id(spec: IdentityProviderSpec, claims: Claims) -> str:
                 f"Verify your e-mail address at {spec.name} first.", code="email_unverified"
             )
         name = name.lower() if name.isascii() else name
-    id = _spelt_as_id(name) if isinstance(name, str) and name else None
+    id = _encode_as_id(name) if isinstance(name, str) and name else None
     if id is None or len(id) > 128:
         raise Forbidden(
             f"{spec.name} sent no `{spec.user_claim}` that can be a user's id. An administrator "
@@ -160,7 +162,7 @@ def _user_id(spec: IdentityProviderSpec, claims: Claims) -> str:
     return id
 
 
-def _spelt_as_id(name: str) -> str:
+def _encode_as_id(name: str) -> str:
     spelt = quote(name, safe="@+", errors="replace").replace("~", "%7E").replace("%", "+")
     # The prefix makes the first character valid.
     return spelt if re.match(ID_PATTERN, spelt) else f"_{spelt}"

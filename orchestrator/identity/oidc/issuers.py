@@ -14,16 +14,16 @@ from pydantic import BaseModel, ValidationError
 
 from orchestrator.domain import json
 from orchestrator.domain.errors import Unauthenticated, Unreachable
-from orchestrator.identity.oidc.spec import PrivateUrl
-from orchestrator.infra.clients.guard import refusal_behind
+from orchestrator.identity.oidc.spec import SecureUrl
+from orchestrator.infra.clients.address_guard import find_address_refusal
 
 Claims = dict[str, Any]
 
-ANSWER_SECONDS = 10
-MAX_ANSWER_BYTES = 2**20
-KEPT_SECONDS = 600
+TIMEOUT_SECONDS = 10
+MAX_RESPONSE_BYTES = 2**20
+CACHE_SECONDS = 600
 # Anyone can send a token, so refetches after an unknown key or a failure are rate-limited.
-PAUSE_SECONDS = 5
+REFETCH_PAUSE_SECONDS = 5
 CLOCK_SKEW_SECONDS = 30
 
 _SIGNATURES = jws.JWSRegistry(
@@ -38,15 +38,15 @@ _MALFORMED = (JoseError, ValueError, TypeError, KeyError, AttributeError, Recurs
 
 class Endpoints(BaseModel):
     issuer: str
-    jwks_uri: PrivateUrl
-    authorization_endpoint: PrivateUrl | None = None
-    token_endpoint: PrivateUrl | None = None
-    userinfo_endpoint: PrivateUrl | None = None
+    jwks_uri: SecureUrl
+    authorization_endpoint: SecureUrl | None = None
+    token_endpoint: SecureUrl | None = None
+    userinfo_endpoint: SecureUrl | None = None
     token_endpoint_auth_methods_supported: list[str] = ["client_secret_basic"]
 
 
 @dataclass
-class _Known:
+class _CachedIssuer:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     published: tuple[Endpoints, KeySet] | None = None
     stale_at: float = 0
@@ -54,7 +54,7 @@ class _Known:
     failure: str = ""
 
 
-def unusable(why: str) -> Unreachable:
+def provider_error(why: str) -> Unreachable:
     return Unreachable(
         f"The identity provider {why}. Try again, or tell an administrator.",
         code="identity_provider_failed",
@@ -75,7 +75,7 @@ def unverified_claims(token: str) -> Claims:
 class Issuers:
     def __init__(self, http: httpx.AsyncClient):
         self._http = http
-        self._known: defaultdict[str, _Known] = defaultdict(_Known)
+        self._known: defaultdict[str, _CachedIssuer] = defaultdict(_CachedIssuer)
 
     async def endpoints(self, issuer: str) -> Endpoints:
         return (await self._published(issuer))[0]
@@ -110,17 +110,17 @@ class Issuers:
         body = bytearray()
         try:
             async with (
-                asyncio.timeout(ANSWER_SECONDS),
+                asyncio.timeout(TIMEOUT_SECONDS),
                 self._http.stream(method, url, **options) as response,
             ):
                 async for chunk in response.aiter_bytes():
                     body += chunk
-                    if len(body) > MAX_ANSWER_BYTES:
-                        raise unusable(f"sent more than 1 MiB for {what}")
+                    if len(body) > MAX_RESPONSE_BYTES:
+                        raise provider_error(f"sent more than 1 MiB for {what}")
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
-            if refusal := refusal_behind(error):
-                raise unusable(f"may not be reached: {refusal}") from None
-            raise unusable(f"did not answer the request for {what}") from None
+            if refusal := find_address_refusal(error):
+                raise provider_error(f"may not be reached: {refusal}") from None
+            raise provider_error(f"did not answer the request for {what}") from None
         try:
             answer = json.parse(bytes(body))
         except ValueError:
@@ -129,8 +129,8 @@ class Issuers:
             case dict() if response.status_code == 200:
                 return answer
             case {"error": str(code)}:
-                raise unusable(f"answered {code[:64]!r} to the request for {what}")
-        raise unusable(f"answered {response.status_code}, and not with {what}")
+                raise provider_error(f"answered {code[:64]!r} to the request for {what}")
+        raise provider_error(f"answered {response.status_code}, and not with {what}")
 
     async def _published(self, issuer: str, for_new_key: bool = False) -> tuple[Endpoints, KeySet]:
         known = self._known[issuer]
@@ -141,11 +141,11 @@ class Issuers:
             if is_wanted and time.monotonic() >= known.paused_until:
                 try:
                     known.published, known.failure = await self._fetch(issuer), ""
-                    known.stale_at = time.monotonic() + KEPT_SECONDS
+                    known.stale_at = time.monotonic() + CACHE_SECONDS
                 except Unreachable as error:
                     known.failure = error.detail
                 if for_new_key or known.failure:
-                    known.paused_until = time.monotonic() + PAUSE_SECONDS
+                    known.paused_until = time.monotonic() + REFETCH_PAUSE_SECONDS
             if known.published is None or time.monotonic() >= known.stale_at:
                 raise Unreachable(known.failure, code="identity_provider_failed")
             return known.published
@@ -155,11 +155,13 @@ class Issuers:
         try:
             endpoints = Endpoints.model_validate(await self.ask("GET", address, "its endpoints"))
         except ValidationError as error:
-            raise unusable(f"publishes no usable `{error.errors()[0]['loc'][0]}`") from None
+            raise provider_error(f"publishes no usable `{error.errors()[0]['loc'][0]}`") from None
         if endpoints.issuer != issuer:
-            raise unusable(f"calls itself {endpoints.issuer[:200]!r}, which `issuer` must match")
+            raise provider_error(
+                f"calls itself {endpoints.issuer[:200]!r}, which `issuer` must match"
+            )
         published: Any = await self.ask("GET", endpoints.jwks_uri, "its keys")
         try:
             return endpoints, KeySet.import_key_set(published)
         except _MALFORMED:
-            raise unusable("publishes no usable key") from None
+            raise provider_error("publishes no usable key") from None

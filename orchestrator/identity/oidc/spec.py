@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, HttpUrl, StringConstraints, field_va
 
 from orchestrator.domain.approvals import DAY
 from orchestrator.domain.model import Model, Name
-from orchestrator.domain.people import Role
+from orchestrator.domain.principals import Role
 from orchestrator.infra.resources.fields import Url
 from orchestrator.infra.resources.resource import Spec
 
@@ -19,7 +19,7 @@ _ENTRA_HOSTS = (
 )
 
 
-def _private(url: str) -> str:
+def _require_secure(url: str) -> str:
     parts = HttpUrl(url)
     host = (parts.host or "").strip("[]")
     try:
@@ -33,14 +33,14 @@ def _private(url: str) -> str:
 
 Roles = Annotated[list[Role], Field(max_length=len(Role))]
 Groups = Annotated[list[Name], Field(max_length=MAX_GROUPS)]
-PrivateUrl = Annotated[Url, AfterValidator(_private)]
+SecureUrl = Annotated[Url, AfterValidator(_require_secure)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 Domain = Annotated[
     str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*$", max_length=253)
 ]
 
 
-class Vouched(Model):
+class ProviderClaims(Model):
     issuer: str
     groups: list[str]
     at: float
@@ -58,7 +58,7 @@ class GroupMapping(Model):
 
 class IdentityProviderSpec(Spec):
     name: Name
-    issuer: PrivateUrl
+    issuer: SecureUrl
     client_id: Text
     client_secret: Text | None = None
     scopes: Annotated[list[Name], Field(max_length=50)] = ["email", "profile"]
@@ -76,7 +76,7 @@ class IdentityProviderSpec(Spec):
 
     @field_validator("mappings")
     @classmethod
-    def _fit_one_user(cls, mappings: list[GroupMapping]) -> list[GroupMapping]:
+    def _limit_groups(cls, mappings: list[GroupMapping]) -> list[GroupMapping]:
         if len({group for mapping in mappings for group in mapping.groups}) > MAX_GROUPS:
             raise ValueError(f"they may name {MAX_GROUPS} different `groups` in all")
         return mappings
@@ -97,12 +97,12 @@ class IdentityProviderSpec(Spec):
     def admits(self, hosted_domain: str | None) -> bool:
         return not self.hosted_domains or hosted_domain in self.hosted_domains
 
-    def may_create_user(self, vouched: Vouched) -> bool:
+    def may_create_user(self, vouched: ProviderClaims) -> bool:
         # Entra lets people set addresses that are not theirs. Other providers' access tokens often
         # just omit the verification claim.
         return vouched.is_id_verified or not self.is_entra
 
-    def rights(self, vouched: Vouched) -> tuple[list[Role], list[str]]:
+    def rights(self, vouched: ProviderClaims) -> tuple[list[Role], list[str]]:
         """Returns the user's roles and groups. A user with no role gets no groups."""
         if vouched.issuer != self.issuer or not self.admits(vouched.hosted_domain):
             return [], []

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.model import Model
-from orchestrator.infra.audit.links import GENESIS
+from orchestrator.infra.audit.hashing import GENESIS
 from orchestrator.infra.audit.tables import AuditCheckpoint, AuditLink
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.keyring import Keyring
@@ -73,7 +73,7 @@ class Checkpoints:
             links.with_only_columns(func.max(AuditLink.position)).scalar_subquery(),
         )
         signature, head, length = (await tx.execute(ends)).one()
-        last = self._opened(tenant_id, signature)
+        last = self._verify(tenant_id, signature)
         if (length or 0, head or GENESIS) != (last.position, last.hash):
             raise ChainBroken(f"it does not end at its last checkpoint, position {last.position}")
         if last.position:
@@ -89,7 +89,7 @@ class Checkpoints:
             .order_by(AuditCheckpoint.latest_at.desc(), AuditCheckpoint.position.desc())
             .limit(1)
         )
-        found = self._opened(last.tenant_id, signature)
+        found = self._verify(last.tenant_id, signature)
         if found.latest_at >= moment:
             raise ChainBroken(f"the checkpoint at position {found.position} was changed")
         return found
@@ -105,12 +105,12 @@ class Checkpoints:
             .order_by(AuditCheckpoint.latest_at, AuditCheckpoint.position)
             .limit(1)
         )
-        found = self._opened(last.tenant_id, signature)
+        found = self._verify(last.tenant_id, signature)
         if found.latest_at < safe:
             raise ChainBroken(f"the checkpoint at position {found.position} was changed")
         return found
 
-    def _opened(self, tenant_id: str, signature: str | None) -> Checkpoint:
+    def _verify(self, tenant_id: str, signature: str | None) -> Checkpoint:
         if signature is None:
             return Checkpoint(tenant_id=tenant_id)
         claims = self._keyring.signed_claims(signature, kind=_KIND, lasting=True)

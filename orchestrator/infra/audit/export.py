@@ -11,10 +11,10 @@ from defusedcsv import csv
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json, JsonObject, ascii_only, compact
+from orchestrator.infra.audit.chain_reader import ChainReader, Span
 from orchestrator.infra.audit.checkpoints import ChainBroken
-from orchestrator.infra.audit.links import FORMAT, HASHED, TRAILER_KIND
-from orchestrator.infra.audit.sealer import Sealer, stamp
-from orchestrator.infra.audit.walk import Span, Walk
+from orchestrator.infra.audit.hashing import FORMAT, HASHED, TRAILER_KIND
+from orchestrator.infra.audit.sealer import Sealer, format_timestamp
 from orchestrator.infra.db.database import Database, is_outage
 from orchestrator.infra.keyring import Keyring
 
@@ -35,17 +35,17 @@ async def export(
     await sealer.catch_up(tenant_id)
     async with database.reading() as tx:
         last = await sealer.checkpoints.last(tx, tenant_id)
-    batches = Walk(database, sealer.checkpoints, last, wanted).batches()
+    batches = ChainReader(database, sealer.checkpoints, last, wanted).batches()
     if wanted.format == "csv":
-        return _ending_plainly(_as_csv(batches), wanted)
+        return _with_failure_line(_as_csv(batches), wanted)
     about = {
         "format": FORMAT,
         "tenantId": tenant_id,
-        "from": wanted.since and stamp(wanted.since),
-        "to": wanted.to and stamp(wanted.to),
-        "exportedAt": stamp(began),
+        "from": wanted.since and format_timestamp(wanted.since),
+        "to": wanted.to and format_timestamp(wanted.to),
+        "exportedAt": format_timestamp(began),
     }
-    return _ending_plainly(_as_json_lines(batches, about, keyring), wanted)
+    return _with_failure_line(_as_json_lines(batches, about, keyring), wanted)
 
 
 async def _as_json_lines(
@@ -89,7 +89,7 @@ def _csv_rows(rows: Iterable[Sequence[Json]]) -> str:
     return written.getvalue()
 
 
-async def _ending_plainly(chunks: AsyncIterator[str], wanted: ExportQuery) -> AsyncIterator[str]:
+async def _with_failure_line(chunks: AsyncIterator[str], wanted: ExportQuery) -> AsyncIterator[str]:
     """Writes a failure into the file itself, because the HTTP status has already been sent."""
     try:
         async for chunk in chunks:

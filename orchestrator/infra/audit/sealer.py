@@ -8,7 +8,7 @@ from sqlalchemy import delete, func, insert, select, text
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
 from orchestrator.infra.audit.checkpoints import ChainBroken, Checkpoint, Checkpoints
-from orchestrator.infra.audit.links import link_hash
+from orchestrator.infra.audit.hashing import link_hash
 from orchestrator.infra.audit.tables import AuditEvent, AuditLink, UnsealedEvent
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.keyring import Keyring
@@ -21,7 +21,7 @@ _LOCK = text("select pg_advisory_xact_lock(1, hashtext(:tenant))")
 _TRY_LOCK = text("select pg_try_advisory_xact_lock(1, hashtext(:tenant))")
 
 
-def stamp(moment: datetime) -> str:
+def format_timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
@@ -35,8 +35,8 @@ def line_of(event: AuditEvent, position: int, sealed_at: datetime, previous: str
         "rootRunId": event.root_run_id,
         "actor": event.actor,
         "tool": event.tool,
-        "at": stamp(event.at),
-        "sealedAt": stamp(sealed_at),
+        "at": format_timestamp(event.at),
+        "sealedAt": format_timestamp(sealed_at),
         "data": event.data,
         "previous": previous,
     }

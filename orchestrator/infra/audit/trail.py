@@ -7,7 +7,7 @@ from functools import cached_property
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.masking import masked
-from orchestrator.infra.audit.links import salted_digest
+from orchestrator.infra.audit.hashing import salted_digest
 from orchestrator.infra.audit.tables import AuditArguments, AuditEvent
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.tables import new_id

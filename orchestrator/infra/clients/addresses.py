@@ -54,7 +54,7 @@ class AddressRules:
         `resolved` is the host's IP address, or None if only a proxy can resolve it.
         """
         host = host.lower().rstrip(".")
-        address = _as_routed(ip_address(resolved)) if resolved else None
+        address = _normalise(ip_address(resolved)) if resolved else None
         if any(entry.covers(host, port, address) for entry in self.deny):
             return "ORCHESTRATOR_OUTBOUND_DENY forbids its address"
         allowing = [entry for entry in self.allow if entry.covers(host, port, address)]
@@ -75,7 +75,7 @@ class AddressRules:
         """Whether the host is evidently not public, judged without a DNS lookup."""
         host, address = host.lower().rstrip("."), None
         with suppress(ValueError):
-            address = _as_routed(ip_address("127.0.0.1" if host == "localhost" else host))
+            address = _normalise(ip_address("127.0.0.1" if host == "localhost" else host))
         if address is None and "." in host and not host.endswith(_LOCAL_DOMAINS):
             return False
         return not self._is_open_to_developers(host, port, address)
@@ -113,7 +113,7 @@ def _network(text: str) -> Network:
     return network
 
 
-def _as_routed(address: Address) -> Address:
+def _normalise(address: Address) -> Address:
     """Normalises addresses that reach the same machine, such as IPv4-mapped IPv6."""
     if any(address in carrier for carrier in _CARRY_IPV4):
         address = IPv4Address(int(address) % 2**32)

@@ -21,7 +21,7 @@ _FRAME_HEADER = struct.Struct(">BxxxL")
 
 
 @dataclass(frozen=True)
-class Inspected:
+class ContainerState:
     state: str
     started_at: datetime | None
     exit_code: int | None
@@ -29,7 +29,7 @@ class Inspected:
 
 
 @dataclass(frozen=True)
-class Output:
+class LogLine:
     at: datetime
     stream: Literal["stdout", "stderr"]
     text: str
@@ -62,7 +62,7 @@ class Engine:
             "POST", "/images/create", seconds=_PULL_SILENCE_SECONDS, **request
         )
         for line in filter(None, response.text.splitlines()):
-            with _reaching():
+            with _translate_errors():
                 progress = json.loads(line)
             if cause := progress.get("errorDetail", {}).get("message") or progress.get("error"):
                 raise Unreachable(f"Docker could not pull the image: {cause[:500]}")
@@ -83,15 +83,15 @@ class Engine:
             "DELETE", f"/containers/{name}", 404, params={"force": "true", "v": "true"}
         )
 
-    async def inspect(self, name: str, port: int) -> Inspected | None:
+    async def inspect(self, name: str, port: int) -> ContainerState | None:
         response = await self._send("GET", f"/containers/{name}/json", 404)
         if response.status_code == 404:
             return None
-        with _reaching():
+        with _translate_errors():
             found = response.json()
             state, ports = found["State"], found["NetworkSettings"].get("Ports") or {}
             started_at = datetime.fromisoformat(state["StartedAt"])
-            return Inspected(
+            return ContainerState(
                 state=state["Status"],
                 started_at=started_at if started_at.year > 1 else None,
                 exit_code=None if state["Status"] in ("created", "running") else state["ExitCode"],
@@ -100,22 +100,22 @@ class Engine:
 
     async def environment(self, name: str) -> dict[str, str]:
         response = await self._send("GET", f"/containers/{name}/json", 404)
-        with _reaching():
+        with _translate_errors():
             entries = [] if response.status_code == 404 else response.json()["Config"]["Env"]
         return {key: value for key, _, value in (entry.partition("=") for entry in entries)}
 
-    async def logs(self, name: str, tail: int, since: datetime | None) -> list[Output]:
+    async def logs(self, name: str, tail: int, since: datetime | None) -> list[LogLine]:
         wanted = {"stdout": "true", "stderr": "true", "timestamps": "true", "tail": str(tail)}
         wanted |= {"since": str(int(since.timestamp()))} if since else {}
         response = await self._send("GET", f"/containers/{name}/logs", 404, params=wanted)
-        with _reaching():
+        with _translate_errors():
             lines = [] if response.status_code == 404 else list(_frames(response.content))
         return [line for line in lines if since is None or line.at > since]
 
     async def _send(
         self, method: str, path: str, *also_good: int, seconds: float = 30, **request: Json
     ) -> httpx.Response:
-        with _reaching():
+        with _translate_errors():
             response = await self._http.request(method, path, timeout=seconds, **request)
             if not response.is_success and response.status_code not in also_good:
                 raise Unreachable(f"Docker refused: {response.json()['message'][:500]}")
@@ -123,7 +123,7 @@ class Engine:
 
 
 @contextmanager
-def _reaching() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except (httpx.HTTPError, ValueError, LookupError, struct.error) as error:
@@ -134,12 +134,12 @@ def _reaching() -> Iterator[None]:
         ) from None
 
 
-def _frames(content: bytes) -> Iterator[Output]:
+def _frames(content: bytes) -> Iterator[LogLine]:
     position = 0
     while position < len(content):
         stream, size = _FRAME_HEADER.unpack_from(content, position)
         position += _FRAME_HEADER.size + size
         at, _, text = content[position - size : position].decode(errors="replace").partition(" ")
-        yield Output(
+        yield LogLine(
             datetime.fromisoformat(at), "stderr" if stream == 2 else "stdout", text.rstrip("\r\n")
         )

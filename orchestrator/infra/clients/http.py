@@ -9,8 +9,8 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx
 import httpx2
 
+from orchestrator.infra.clients.address_guard import endpoint_of, guard
 from orchestrator.infra.clients.addresses import AddressRules
-from orchestrator.infra.clients.guard import endpoint_of, guard
 
 CONNECT_SECONDS = 5.0
 # httpx scans its whole idle pool on every request, so a large one is slower than reconnecting.
@@ -21,7 +21,7 @@ IDLE_SECONDS = 3.0
 _rules = AddressRules()
 
 
-def restrict(rules: AddressRules) -> None:
+def set_address_rules(rules: AddressRules) -> None:
     """Sets the address rules for every client that this process creates from now on."""
     global _rules
     _rules = rules
@@ -74,7 +74,7 @@ logging.getLogger("httpx").addFilter(_log_origin_only)
 logging.getLogger("httpx2").addFilter(_log_origin_only)
 
 
-def http2_client() -> httpx2.AsyncClient:
+def model_http_client() -> httpx2.AsyncClient:
     """Creates the client for model providers, because Pydantic AI requires httpx2."""
     limits = httpx2.Limits(
         max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS

@@ -1,9 +1,13 @@
 """Reads the body and the `Retry-After` header of an HTTP response."""
 
 import zlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 
 import httpx
+
+from orchestrator.domain.clock import seconds_until
 
 _MAX_CHUNK_BYTES = 2**20
 _MAX_ENCODINGS = 5
@@ -42,3 +46,15 @@ async def _decompress(chunks: AsyncIterator[bytes], *, may_be_raw: bool) -> Asyn
             except zlib.error as error:
                 raise httpx.DecodingError(str(error)) from error
             chunk = decompressor.unused_data.lstrip(b"\0")
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """Returns the seconds to wait, or zero if the header is absent, invalid or in the past."""
+    value = headers.get("retry-after", "").strip()
+    if value.isdecimal():
+        return float(value)
+    try:
+        moment = parsedate_to_datetime(value)
+    except (ValueError, OverflowError):
+        return 0
+    return max(0, seconds_until(moment.replace(tzinfo=moment.tzinfo or UTC)))

@@ -12,7 +12,7 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from sqlalchemy.pool import ConnectionPoolEntry
 
-from orchestrator.infra.db.outages import READ_ONLY, DatabaseUnavailable
+from orchestrator.infra.db.errors import READ_ONLY, DatabaseUnavailable
 
 logger = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, async_sessionmaker
 
 from orchestrator.domain.json import canonical
-from orchestrator.infra.db import connections, last_write
-from orchestrator.infra.db.outages import DatabaseUnavailable
-from orchestrator.infra.db.outages import is_outage as is_outage
+from orchestrator.infra.db import batched_writes, connections
+from orchestrator.infra.db.errors import DatabaseUnavailable
+from orchestrator.infra.db.errors import is_outage as is_outage
 
 POOL_SIZE = 20
 TIMEOUT_SECONDS = 30
@@ -98,7 +98,7 @@ class Database:
                 yield tx
                 for work in tx.before_commit:
                     await work()
-                if write := await tx.run_sync(last_write.take, tx.topics):
+                if write := await tx.run_sync(batched_writes.build_statement, tx.topics):
                     await tx.execute(*write)
                 await tx.commit()
         for callback in tx.after_commit:

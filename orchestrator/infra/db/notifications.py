@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 
 import asyncpg
 
+from orchestrator.infra.db.batched_writes import CHANNEL
 from orchestrator.infra.db.database import IS_READ_ONLY, Database
-from orchestrator.infra.db.last_write import CHANNEL
-from orchestrator.infra.db.outages import DatabaseUnavailable, is_outage
+from orchestrator.infra.db.errors import DatabaseUnavailable, is_outage
 
 logger = logging.getLogger(__name__)
 

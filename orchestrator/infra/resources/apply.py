@@ -8,8 +8,8 @@ from pydantic import Field
 
 from orchestrator.domain.errors import Invalid, Problem
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.model import Model, parsed
-from orchestrator.domain.people import SYSTEM, Principal
+from orchestrator.domain.model import Model, parse_model
+from orchestrator.domain.principals import SYSTEM, Principal
 from orchestrator.infra.resources.change import Change, Outcome
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.resource import in_tenant
@@ -69,9 +69,9 @@ async def reconcile(
     resource = store.resource
     kept: set[str] = set()
     for index, body in enumerate(bodies):
-        await _give_way(change)
+        await _check_preemption(change)
         with _at("resources", resource.name, index):
-            spec = await resource.resolve(change, parsed(resource.spec, body))
+            spec = await resource.resolve(change, parse_model(resource.spec, body))
             if spec.id:
                 row = await change.tx.get(resource.table, (change.tenant_id, spec.id))
             else:
@@ -101,13 +101,13 @@ async def _prune(change: Change, store: Store, unlisted: set[str]) -> None:
             continue
         theirs = change.actor.is_admin or row.owner_id == change.actor.id
         if theirs and row.id in unlisted and not store.resource.is_permanent(row):
-            await _give_way(change)
+            await _check_preemption(change)
             await store.delete(change, row)
 
 
-async def _give_way(change: Change) -> None:
-    if change.give_way:
-        await change.give_way()
+async def _check_preemption(change: Change) -> None:
+    if change.check_preemption:
+        await change.check_preemption()
 
 
 @contextmanager

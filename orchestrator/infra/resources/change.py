@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, cast
 
 from orchestrator.domain.model import Model
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.tables import ResourceRow
 
@@ -27,7 +27,7 @@ class LookupNeeded(Exception):
         self.fetch = fetch
 
 
-class Overtaken(Exception):
+class Preempted(Exception):
     """Rolls back a dry run, so that it can run again after a change that takes priority."""
 
 
@@ -41,7 +41,7 @@ class Change:
     removed: dict[str, list[ResourceRow]] = field(default_factory=lambda: defaultdict(list))
     """The deleted rows, by resource name."""
     contacts_servers: bool = True
-    give_way: Callable[[], Awaitable[None]] | None = None
+    check_preemption: Callable[[], Awaitable[None]] | None = None
     """Set for a dry run, which calls it between steps. It may raise Preempted."""
 
     @property

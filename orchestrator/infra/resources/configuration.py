@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 from sqlalchemy import bindparam, select
 from sqlalchemy.dialects.postgresql import insert
 
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.keyring import Keyring
-from orchestrator.infra.resources.change import Change, LookupNeeded, Overtaken
-from orchestrator.infra.resources.queues import Queues, giving_way
+from orchestrator.infra.resources.change import Change, LookupNeeded, Preempted
+from orchestrator.infra.resources.queues import Queues, preemption_check
 from orchestrator.infra.resources.resource import AnyResource
 from orchestrator.infra.resources.store import Store
 from orchestrator.infra.resources.tables import ConfigVersion
@@ -56,17 +56,17 @@ class Configuration:
         real change is never restarted, because it could restore what was revoked meanwhile. Unless
         it is `slow`, a revocation avoids the long-running pool, which may be exhausted.
         """
-        overtakes, tenant_id = may_revoke and actor.is_admin and not dry_run, actor.tenant_id
+        preempts, tenant_id = may_revoke and actor.is_admin and not dry_run, actor.tenant_id
         queues = self._queues
-        turn = queues.urgent if urgent else queues.overtaking if overtakes else queues.ordinary
-        is_prompt = urgent or (overtakes and not slow)
+        turn = queues.urgent if urgent else queues.preempting if preempts else queues.ordinary
+        is_prompt = urgent or (preempts and not slow)
         database = self._database if is_prompt else self._database.long_running
         looked_up: dict[str, Any] = {}
         while True:
             try:
                 async with turn(database, tenant_id) as tx:
-                    give_way = giving_way(tx, tenant_id) if dry_run else None
-                    change = Change(tx, actor, looked_up, give_way=give_way)
+                    check_preemption = preemption_check(tx, tenant_id) if dry_run else None
+                    change = Change(tx, actor, looked_up, check_preemption=check_preemption)
                     result = await write(change)
                     for rule in self._rules:
                         await rule(change)
@@ -74,8 +74,8 @@ class Configuration:
                 return result, change
             except LookupNeeded as needed:
                 looked_up[needed.key] = await needed.fetch()
-            except Overtaken:
-                await queues.wait_for_overtaking(database, tenant_id)
+            except Preempted:
+                await queues.wait_for_preempting(database, tenant_id)
 
     async def _raise_version(self, change: Change) -> None:
         """This runs last, because an urgent change also needs to lock the version row."""

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from sqlalchemy import text
 
 from orchestrator.infra.db.database import Database, Tx
-from orchestrator.infra.resources.change import Overtaken
+from orchestrator.infra.resources.change import Preempted
 
 _RETRY_LOCK_SECONDS = 0.02
 _CHECK_EVERY_SECONDS = 0.1
@@ -38,7 +38,7 @@ class Queues:
             yield tx
 
     @asynccontextmanager
-    async def overtaking(self, database: Database, tenant_id: str) -> AsyncIterator[Tx]:
+    async def preempting(self, database: Database, tenant_id: str) -> AsyncIterator[Tx]:
         """Takes two locks. Holding the first tells a running dry run to release the second."""
         first, second = _key("overtaking", tenant_id), _key("ordinary", tenant_id)
         async with self._local.setdefault(first, asyncio.Lock()), database.transaction() as tx:
@@ -46,7 +46,7 @@ class Queues:
             await _poll_for_lock(tx, second)
             yield tx
 
-    async def wait_for_overtaking(self, database: Database, tenant_id: str) -> None:
+    async def wait_for_preempting(self, database: Database, tenant_id: str) -> None:
         async with self._turn(database, _key("overtaking", tenant_id)):
             pass
 
@@ -58,7 +58,7 @@ class Queues:
             yield tx
 
 
-def giving_way(tx: Tx, tenant_id: str) -> Callable[[], Awaitable[None]]:
+def preemption_check(tx: Tx, tenant_id: str) -> Callable[[], Awaitable[None]]:
     """Returns a cheap check that raises Preempted if a preempting change is waiting."""
     checked_at = time.monotonic()
 
@@ -66,7 +66,7 @@ def giving_way(tx: Tx, tenant_id: str) -> Callable[[], Awaitable[None]]:
         nonlocal checked_at
         if time.monotonic() - checked_at >= _CHECK_EVERY_SECONDS:
             if await tx.scalar(_IS_LOCKED, {"key": _key("overtaking", tenant_id)}):
-                raise Overtaken
+                raise Preempted
             checked_at = time.monotonic()
 
     return check

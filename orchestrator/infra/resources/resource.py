@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Select, or_, select, true
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Id, Model
-from orchestrator.domain.people import Principal, Role
+from orchestrator.domain.principals import Principal, Role
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.tables import ResourceRow, Status
@@ -156,7 +156,7 @@ async def find(
     return await tx.scalar(query.where(*only).order_by(table.id != reference).limit(1))
 
 
-async def referenced(
+async def get_referenced(
     change: Change, table: type[R], noun: str, reference: str, *only: ColumnElement[bool]
 ) -> R:
     row = await find(change.tx, table, change.tenant_id, reference, *only)

@@ -13,8 +13,8 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.masking import MASK, masked
-from orchestrator.domain.model import ID_PATTERN, parsed
-from orchestrator.domain.people import Principal, Role
+from orchestrator.domain.model import ID_PATTERN, parse_model
+from orchestrator.domain.principals import Principal, Role
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.paging import Page, Paging, page
@@ -46,7 +46,7 @@ class Store:
 
     def view(self, row: ResourceRow, reader: Principal) -> JsonObject:
         body = self.resource.shown(row, reader)
-        if reader.sees_everything or row.owner_id == reader.id:
+        if reader.can_read_all or row.owner_id == reader.id:
             body["requestedChange"] = row.requested_change
             for field, value in self._keyring.unseal(row.secrets).items():
                 hidden = dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
@@ -118,7 +118,7 @@ class Store:
         current = self._spec_of(row).dump()
         kept = {f: current[f] for f in map(to_camel, self.resource.secret_fields) if f in current}
         unmasked = {f: _unmasked(fields.get(f, MASK), secret) for f, secret in kept.items()}
-        spec: Spec = parsed(self.resource.spec, current | fields | unmasked)
+        spec: Spec = parse_model(self.resource.spec, current | fields | unmasked)
         moves = any(getattr(spec, f) != getattr(row.spec, f) for f in self.resource.address_fields)
         if moves and not change.actor.is_admin and any(fields.get(f) != unmasked[f] for f in kept):
             raise Invalid(
@@ -176,7 +176,7 @@ class Store:
                 raise Conflict("It has changed since you read it. Read it again.", code="changed")
             before = self._spec_of(row)
             merged = before.dump() | (row.requested_change or {})
-            spec = await self.resource.resolve(change, parsed(self.resource.spec, merged))
+            spec = await self.resource.resolve(change, parse_model(self.resource.spec, merged))
             row.status, row.requested_change = Status.ACTIVE, None
             await self._write(change, row, spec, before, "approved")
         return row

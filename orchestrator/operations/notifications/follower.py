@@ -20,7 +20,7 @@ _HEAD = (
 )
 
 
-class Follower:
+class AuditFollower:
     def __init__(self, database: Database, deliveries: Deliveries, public_url: str):
         self._database = database
         self._deliveries = deliveries

@@ -15,19 +15,19 @@ from standardwebhooks.webhooks import Webhook as Signer
 from orchestrator.domain.clock import now, seconds_until
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.temporal import ActivityResult, Wait
-from orchestrator.infra.clients.guard import refusal_behind
-from orchestrator.infra.clients.retry_after import retry_after
+from orchestrator.infra.clients.address_guard import find_address_refusal
+from orchestrator.infra.clients.responses import retry_after
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.operations.notifications import slack
 from orchestrator.operations.notifications.deliveries import MAX_PER_WEBHOOK
 from orchestrator.operations.notifications.notices import TEST
+from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.tables import (
     Delivery,
     DeliveryStatus,
     Webhook,
     WebhookSpec,
 )
-from orchestrator.operations.notifications.webhooks import Webhooks
 
 _HOUR = 3600
 _BACKOFF_SECONDS = (1, 5, 30, 120, 600, 1800, _HOUR, 2 * _HOUR, 4 * _HOUR, 8 * _HOUR, 8 * _HOUR)
@@ -160,6 +160,6 @@ async def _post_signed(http: httpx.AsyncClient, to: WebhookSpec, delivery: Deliv
     except (TimeoutError, httpx.TimeoutException):
         return _Outcome(error="timeout")
     except httpx.ConnectError as error:
-        return _Outcome(error="address_refused" if refusal_behind(error) else "unreachable")
+        return _Outcome(error="address_refused" if find_address_refusal(error) else "unreachable")
     except (httpx.HTTPError, httpx.InvalidURL):
         return _Outcome(error="no_valid_answer")

@@ -13,7 +13,7 @@ from sqlalchemy.orm import undefer
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.retention import Erased
-from orchestrator.engine.calls import repeats
+from orchestrator.engine.calls import mcp_repeats
 from orchestrator.engine.calls.tables import Call, OutsideCall
 from orchestrator.engine.delegation.tables import RemoteSend
 from orchestrator.engine.memory.tables import Summary
@@ -52,7 +52,7 @@ async def erase(tx: Tx, latest: Run, family: list[Run], extent: Erased, actor_id
     for run in family:
         wanted = extent if run.session_id == latest.session_id else Erased.ALL
         if run.erased not in (wanted, Erased.ALL):
-            erasure.empty(run, wanted)
+            erasure.erase_content(run, wanted)
             trail.record(tx, run.scope, trail.EventType.RUN_ERASE, actor_id, {"erased": wanted})
             changed.append(run)
     if changed:
@@ -73,12 +73,14 @@ async def _delete_rows(tx: Tx, runs: list[Run]) -> None:
         *(delete(table).where(table.run_id == ids) for table in _CONTENT_TABLES),
         delete(RunEvent).where(RunEvent.run_id == ids, RunEvent.number > 1),
         delete(AuditArguments).where(AuditArguments.event_id.in_(audited)),
-        update(OutsideCall).where(OutsideCall.run_id == ids).values(request_digest=repeats.ERASED),
+        update(OutsideCall)
+        .where(OutsideCall.run_id == ids)
+        .values(request_digest=mcp_repeats.ERASED),
         update(RemoteSend).where(RemoteSend.run_id == ids).values(pause=None),
         sessions.values(title="", state={}),
     ):
         await tx.execute(statement.execution_options(synchronize_session=False))
-    await erasure.forget_requests(tx, Run.id == ids)
+    await erasure.erase_request_digests(tx, Run.id == ids)
     for run in runs:
         ending = events.run_ended(run, run.output)
         tx.add(RunEvent(run_id=run.id, number=run.last_event, event=ending))

@@ -97,7 +97,7 @@ async def _detach_user(tx: Tx, user: DeletedId) -> None:
         await tx.lock(conversation)
     await _rename_in_surfaces(tx, user)
     await _delete_threads(tx, user, Session.owner_id == user.id)
-    await erasure.forget_keys(tx, *own, Run.created_at <= user.deleted_at)
+    await erasure.delete_idempotency_keys(tx, *own, Run.created_at <= user.deleted_at)
     await _move_memory(tx, user, spaces.of_user(user.id, ""), spaces.of_user(user.alias, ""))
     await totals.reassign(
         tx,
@@ -128,7 +128,7 @@ async def _rename_in_surfaces(tx: Tx, user: DeletedId) -> None:
         requirements = [renamed(each, user.id, user.alias) for each in surface.requirements]
         if requirements != surface.requirements:
             surface.requirements = requirements
-            surface.asked = inbox.asked(surface)
+            surface.asked = inbox.answerer_terms(surface)
     seen = update(Surface).where(*earlier, Surface.audience.op("@>", is_comparison=True)([old]))
     await tx.execute(seen.values(audience=func.array_replace(Surface.audience, old, new)))
     cast = update(Vote).where(Vote.user_id == user.id, Vote.at <= user.deleted_at)

@@ -4,11 +4,11 @@ from sqlalchemy import delete, func, select, union
 
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.model import Model
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.domain.retention import Erased
 from orchestrator.engine.memory.tables import Entry
 from orchestrator.engine.runs.tables import Run
-from orchestrator.identity.namesakes import owners_meant
+from orchestrator.identity.user_names import resolve_owners
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.resources.change import Change
@@ -44,7 +44,7 @@ async def erase_user(
         owners = (
             [owner_id]
             if owner_id
-            else await owners_meant(tx, actor.tenant_id, user_id, known, parameter="ownerId")
+            else await resolve_owners(tx, actor.tenant_id, user_id, known, parameter="ownerId")
         )
     others = sorted(known - set(owners))
     runs = await _erase_sessions(database, actor, theirs, owners)

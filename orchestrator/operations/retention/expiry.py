@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete, exists, select
 
 from orchestrator.domain.clock import now
-from orchestrator.domain.people import SYSTEM
+from orchestrator.domain.principals import SYSTEM
 from orchestrator.domain.retention import Erased
-from orchestrator.engine.calls.repeats import KEPT_UNDELIVERED
+from orchestrator.engine.calls.mcp_repeats import KEPT_UNDELIVERED
 from orchestrator.engine.calls.tables import Call, OutsideCall
-from orchestrator.engine.runs import erasure, records
+from orchestrator.engine.runs import erasure, queries
 from orchestrator.engine.runs.tables import Run, RunRetention, Session
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.operations.retention import content
@@ -80,7 +80,7 @@ class Expiry:
 async def _is_needed(tx: Tx, run: Run, family: list[Run], ended: datetime) -> bool:
     """Returns whether a live run needs the content, or it is needed to detect a repeated call."""
     trees = {each.root_run_id for each in family}
-    if any(each.root_run_id in trees for each in await records.live(tx, run.conversation)):
+    if any(each.root_run_id in trees for each in await queries.live(tx, run.conversation)):
         return True
     if ended < now() - KEPT_UNDELIVERED:
         return False

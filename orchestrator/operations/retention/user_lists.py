@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.model import Model
-from orchestrator.identity.oidc.accounts import unverified
+from orchestrator.identity.oidc.accounts import unverified_email_error
 from orchestrator.identity.tables import DeletedId, User
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import in_tenant
@@ -19,7 +19,7 @@ M = TypeVar("M", bound=Model)
 _NAMING_USERS = ("approvalPolicies", "agents")
 
 
-async def new_users_take_no_seat(stores: Mapping[str, Store], change: Change) -> None:
+async def check_lists_naming_new_users(stores: Mapping[str, Store], change: Change) -> None:
     """A configuration rule that checks the lists which already name a new user's id.
 
     A list changes only when an id is reused, not when it is deleted, because changing a policy
@@ -39,7 +39,7 @@ async def new_users_take_no_seat(stores: Mapping[str, Store], change: Change) ->
             continue
         for store, row in await _resources_naming(stores, change, id):
             if id not in aliases:
-                raise unverified(id)
+                raise unverified_email_error(id)
             if (store.resource.name, row.id) not in stated:
                 before = row.spec
                 row.spec, row.updated_at = renamed(before, id, aliases[id]), now()

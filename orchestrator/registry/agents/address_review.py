@@ -3,14 +3,14 @@
 from collections.abc import Collection
 
 from orchestrator.domain.errors import Invalid
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.infra.clients import http
 from orchestrator.infra.db.database import Tx
 from orchestrator.registry.agents import versions
 from orchestrator.registry.agents.tables import Agent, AgentSpec, AgentVersion
 
 
-def marked(spec: AgentSpec, before: AgentSpec | None, author: Principal) -> AgentSpec:
+def mark_unreviewed(spec: AgentSpec, before: AgentSpec | None, author: Principal) -> AgentSpec:
     """Updates `unreviewed_addresses` for this author. Only an administrator can approve one."""
     unreviewed = set(before.unreviewed_addresses if before else ())
     if author.is_admin:
@@ -20,13 +20,13 @@ def marked(spec: AgentSpec, before: AgentSpec | None, author: Principal) -> Agen
     return spec.model_copy(update={"unreviewed_addresses": sorted(unreviewed & spec.urls)})
 
 
-def waiting(spec: AgentSpec) -> list[str]:
+def awaiting_approval(spec: AgentSpec) -> list[str]:
     """Returns the unreviewed URLs that are evidently private. Others are checked on connecting."""
     return [url for url in spec.unreviewed_addresses if http.needs_review(url)]
 
 
 def require_reviewed(agent_id: str, spec: AgentSpec) -> None:
-    if waiting(spec):
+    if awaiting_approval(spec):
         raise Invalid(
             f"A developer gave the agent {agent_id!r} a loopback or private address. "
             f"An administrator must approve it first: POST /api/agents/{agent_id}/approve, "

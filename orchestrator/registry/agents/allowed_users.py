@@ -6,7 +6,7 @@ from sqlalchemy import ARRAY, ColumnElement, Text, cast, or_, true
 
 from orchestrator.domain.approvals import audience
 from orchestrator.domain.errors import Forbidden
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.identity.tables import AgentKey, User
 from orchestrator.identity.tokens import principal_of
 from orchestrator.infra.db.database import Tx
@@ -52,7 +52,7 @@ async def require_for_key(tx: Tx, key: AgentKey) -> None:
 
 
 def listed_for(reader: Principal) -> ColumnElement[bool]:
-    if reader.sees_everything:
+    if reader.can_read_all:
         return true()
     is_named = Agent.audience.op("&&")(cast(sorted(_labels(reader)), ARRAY(Text)))
     return or_(Agent.audience.is_(None), Agent.owner_id == reader.id, is_named)

@@ -6,7 +6,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from orchestrator.domain.model import Model
 from orchestrator.infra.templates import paths_in
-from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS, refuse_written_secrets
+from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS, refuse_literal_secrets
 
 _STEP = r"[a-z0-9]+((\.|_|__|-+)[a-z0-9]+)*"
 _IMAGE = rf"^[a-z0-9.-]+(:\d+)?(/{_STEP})+((:\w[\w.-]*)?@sha256:[0-9a-f]{{64}}|:\w[\w.-]*)$"
@@ -24,8 +24,8 @@ class ContainerSpec(Model):
     cpus: float = Field(1, ge=0.1, le=8)
 
     @model_validator(mode="after")
-    def _keeps_no_secret(self) -> Self:
+    def _refuse_literal_secrets(self) -> Self:
         if any(len(path) != 2 or path[0] not in CREDENTIAL_ROOTS for path in paths_in(self.env)):
             raise ValueError("a placeholder in `env` must be {{secrets.NAME}} or {{env.NAME}}")
-        refuse_written_secrets(self.env.items())
+        refuse_literal_secrets(self.env.items())
         return self

@@ -16,7 +16,7 @@ from orchestrator.infra.resources.fields import CredentialHeaders, Url
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
 from orchestrator.registry.agents.container import ContainerSpec
-from orchestrator.registry.manifests.format import Manifest, own_addresses
+from orchestrator.registry.manifests.format import Manifest, custom_model_addresses
 
 RiskClass = Literal["supervised", "semi-autonomous", "autonomous"]
 
@@ -69,7 +69,9 @@ class AgentSpec(Spec):
 
     @property
     def urls(self) -> set[str]:
-        return {url for url in (self.ag_ui_url, self.a2a_url) if url} | own_addresses(self.manifest)
+        return {url for url in (self.ag_ui_url, self.a2a_url) if url} | custom_model_addresses(
+            self.manifest
+        )
 
     @property
     def addresses(self) -> set[str]:
@@ -83,12 +85,12 @@ class AgentSpec(Spec):
             return None
         return pipeline.get("signOff") or pipeline.get("sign_off") or None
 
-    def lives_like(self, other: "AgentSpec") -> bool:
+    def has_same_addresses(self, other: "AgentSpec") -> bool:
         """Compares addresses. A container's settings count, since they can send data anywhere."""
         return (self.addresses, self.container) == (other.addresses, other.container)
 
 
-class Awaited(Model):
+class PendingAccess(Model):
     """Access that an import requested but could not get yet. It is requested again before a run."""
 
     by: str
@@ -116,7 +118,7 @@ class Agent(ResourceRow):
 
     spec: Mapped[AgentSpec] = mapped_column(Typed(AgentSpec))
     version: Mapped[int]
-    awaited: Mapped[Awaited | None] = mapped_column(Typed(Awaited))
+    awaited: Mapped[PendingAccess | None] = mapped_column(Typed(PendingAccess))
     history: Mapped[list[Deployment]] = mapped_column(Typed(list[Deployment]))
     """The versions that have been live, oldest first."""
     canary: Mapped[Canary | None] = mapped_column(Typed(Canary))

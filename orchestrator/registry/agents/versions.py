@@ -76,7 +76,7 @@ def as_of(agent: Agent, version: AgentVersion) -> Agent:
     )
 
 
-def falls_to_canary(agent: Agent, session_id: str) -> bool:
+def is_canary_session(agent: Agent, session_id: str) -> bool:
     assert agent.canary
     drawn = hashlib.sha256(f"{agent.canary.release_id}/{session_id}".encode()).digest()
     return int.from_bytes(drawn[:4]) / 2**32 * 100 < agent.canary.percent

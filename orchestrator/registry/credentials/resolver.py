@@ -9,8 +9,8 @@ from typing import Protocol
 import httpx
 from sqlalchemy import select
 
-from orchestrator.domain.people import DEFAULT_TENANT
-from orchestrator.identity.namesakes import is_ambiguous
+from orchestrator.domain.principals import DEFAULT_TENANT
+from orchestrator.identity.user_names import is_ambiguous
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.keyring import Keyring
 from orchestrator.registry.credentials.errors import NoCredential
@@ -26,7 +26,7 @@ class Tier(IntEnum):
     ENVIRONMENT = 4
 
 
-class Acting(Protocol):
+class CredentialScope(Protocol):
     """The tenant, agent and user that a call is made for. A run satisfies this protocol."""
 
     @property
@@ -40,7 +40,7 @@ class Acting(Protocol):
 
 
 @dataclass(frozen=True)
-class Holder:
+class StaticScope:
     """A credential scope for calls that have no run."""
 
     tenant_id: str
@@ -50,13 +50,13 @@ class Holder:
 
 
 @dataclass(frozen=True)
-class Found:
+class ResolvedCredential:
     tier: Tier
     value: str = field(repr=False)
 
 
 @dataclass(frozen=True)
-class Outside:
+class ExternalSources:
     """The two tiers that the operator configures: Vault and environment variables."""
 
     vault: Vault | None = None
@@ -71,24 +71,28 @@ class Outside:
 
 class CredentialResolver:
     def __init__(
-        self, database: Database, keyring: Keyring, http: httpx.AsyncClient, outside: Outside
+        self,
+        database: Database,
+        keyring: Keyring,
+        http: httpx.AsyncClient,
+        outside: ExternalSources,
     ):
         self._database = database
         self._keyring = keyring
         self._http = http
         self.outside = outside
 
-    async def find(self, who: Acting, key: str) -> Found | None:
+    async def find(self, who: CredentialScope, key: str) -> ResolvedCredential | None:
         """Finds a credential. Nothing is cached, so changes apply at once on every worker."""
         vault = self.outside.vault
         if vault and (value := await vault.read(self._http, who.tenant_id, key)):
-            return Found(Tier.VAULT, value)
+            return ResolvedCredential(Tier.VAULT, value)
         if stored := await self._stored(who, key):
             return stored
         value = self.outside.variable(who.tenant_id, key)
-        return Found(Tier.ENVIRONMENT, value) if value else None
+        return ResolvedCredential(Tier.ENVIRONMENT, value) if value else None
 
-    async def _stored(self, who: Acting, key: str) -> Found | None:
+    async def _stored(self, who: CredentialScope, key: str) -> ResolvedCredential | None:
         slots = _slots(who, key)
         query = select(Credential).where(
             Credential.tenant_id == who.tenant_id, Credential.key.in_(slots)
@@ -104,10 +108,10 @@ class CredentialResolver:
                     f"The credential {key!r} of {name!r} does not say which account's user that "
                     "is, and there are several. Delete it, and store it again with `accountId`."
                 )
-            return Found(slots[row.key], self._keyring.unseal(row.secrets)["value"])
+            return ResolvedCredential(slots[row.key], self._keyring.unseal(row.secrets)["value"])
 
 
-def _slots(who: Acting, key: str) -> dict[str, Tier]:
+def _slots(who: CredentialScope, key: str) -> dict[str, Tier]:
     """Returns the row keys to look for, in order of precedence."""
     slots = {
         slot(key, agent_id, who.user_id, account_id): Tier.USER_BYOK

@@ -11,7 +11,7 @@ from orchestrator.domain.errors import Conflict
 from orchestrator.infra.clients.mcp import HttpServer, McpServer
 from orchestrator.infra.templates import Path, Template, paths_in
 from orchestrator.registry.credentials.errors import NoCredential
-from orchestrator.registry.credentials.resolver import Acting, CredentialResolver
+from orchestrator.registry.credentials.resolver import CredentialResolver, CredentialScope
 from orchestrator.registry.credentials.scrubbing import Scrubber
 
 _UNUSABLE = "credential_unusable"
@@ -19,7 +19,7 @@ _SOUNDS_SECRET = re.compile("authorization|cookie|key|passw|secret|token", re.IG
 
 
 class Secrets:
-    def __init__(self, credential_resolver: CredentialResolver, who: Acting):
+    def __init__(self, credential_resolver: CredentialResolver, who: CredentialScope):
         self._credential_resolver = credential_resolver
         self._who = who
         self._found: dict[str, str | None] = {}

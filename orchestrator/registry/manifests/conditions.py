@@ -23,7 +23,7 @@ _FORM = (
 _UNCLEAR_WORDS = ("no", "off", "0", "none", "null")
 
 
-class Undecidable(Exception):
+class UndecidableCondition(Exception):
     """A condition cannot be evaluated, and guessing could skip an approval.
 
     The message names the operand, and quotes no value.
@@ -45,7 +45,7 @@ class Operand:
 
     def present(self, values: Values) -> Json:
         if (value := self.value(values)) is None or value is ABSENT:
-            raise Undecidable(
+            raise UndecidableCondition(
                 f"{self.written} has no value. Correct the name, or, if it is optional, "
                 f"test `{self.written} != null` first."
             )
@@ -53,7 +53,7 @@ class Operand:
 
     def number(self, values: Values) -> Decimal:
         if (number := _as_number(self.present(values))) is None:
-            raise Undecidable(f"{self.written} is not a number.")
+            raise UndecidableCondition(f"{self.written} is not a number.")
         return number
 
 
@@ -75,7 +75,9 @@ class Comparison:
         if not isinstance(value, str):
             return value is not ABSENT and bool(value)
         if value.strip().lower() in _UNCLEAR_WORDS:
-            raise Undecidable(f"{self.left.written} is text that may mean false. Compare it by ==.")
+            raise UndecidableCondition(
+                f"{self.left.written} is text that may mean false. Compare it by ==."
+            )
         return bool(value.strip()) and as_boolean(value) is not False
 
     def _is_equal(self, other: Operand, values: Values, is_strict: bool) -> bool:
@@ -96,12 +98,12 @@ class Comparison:
             booleans = [as_boolean(left), as_boolean(right)]
             if is_careful and None in booleans:
                 unclear = operands[booleans.index(None)]
-                raise Undecidable(f"{unclear.written} is neither true nor false.")
+                raise UndecidableCondition(f"{unclear.written} is neither true nor false.")
             return booleans[0] == booleans[1]
         if left == right or _spells(left, other) or _spells(right, self.left):
             return True
         if is_strict and _may_mean_the_same(left, right):
-            raise Undecidable(
+            raise UndecidableCondition(
                 f"{self.left.written} and {other.written} differ in type or only in spelling. "
                 "Give the field a type or an `enum`."
             )

@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from orchestrator.domain.flows import ContextMode
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Id, Model, Name, Prose
 from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import TokenLimit
-from orchestrator.domain.steps import Context
 from orchestrator.infra.clients.models import TunedModel
 from orchestrator.registry.manifests.fields import (
     AnyCase,
@@ -25,8 +25,8 @@ from orchestrator.registry.manifests.fields import (
 from orchestrator.registry.manifests.tools import (
     CalledTool,
     ToolEntry,
-    with_plain_kind,
-    with_version_apart,
+    lower_case_kind,
+    split_version,
 )
 
 MAX_STEPS_IN_A_LIST = 100
@@ -45,7 +45,7 @@ class Common(Model):
     token_budget: TokenLimit | None = None
     timeout_ms: int | None = Field(None, gt=0, le=86_400_000)
     retention: Retention | None = None
-    context: Annotated[Context, AnyCase] | None = None
+    context: Annotated[ContextMode, AnyCase] | None = None
     silent: bool = False
 
 
@@ -86,8 +86,8 @@ class SpawnedByName(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _splits_its_version(cls, body: Json) -> Json:
-        return with_version_apart(body, "agentId")
+    def _split_version(cls, body: Json) -> Json:
+        return split_version(body, "agentId")
 
 
 class SpawnedInline(Model):
@@ -102,7 +102,7 @@ class Llm(Common):
     instruction: TextTemplate
     prompt: TextTemplate | None = None
     examples: list[Example] = Field([], max_length=100)
-    tools: list[Annotated[ToolEntry, _ByKind, BeforeValidator(with_plain_kind)]] = Field(
+    tools: list[Annotated[ToolEntry, _ByKind, BeforeValidator(lower_case_kind)]] = Field(
         [], max_length=128
     )
     output_schema: WrittenShape | None = None
@@ -118,7 +118,7 @@ class Llm(Common):
 
 class ToolStep(Common):
     kind: Literal["tool"]
-    tool: Annotated[CalledTool, _ByKind, BeforeValidator(with_plain_kind)]
+    tool: Annotated[CalledTool, _ByKind, BeforeValidator(lower_case_kind)]
 
 
 class Approval(Common):
@@ -136,13 +136,13 @@ class Step(Model):
     input: ValueTemplate = None
     state_key: StateKey | None = None
     when: ConditionText | None = None
-    context: Annotated[Context, AnyCase] | None = None
+    context: Annotated[ContextMode, AnyCase] | None = None
     silent: bool = False
 
     @model_validator(mode="before")
     @classmethod
-    def _splits_its_version(cls, body: Json) -> Json:
-        return with_version_apart(body, "ref")
+    def _split_version(cls, body: Json) -> Json:
+        return split_version(body, "ref")
 
     @model_validator(mode="after")
     def _names_one_agent(self) -> Self:
@@ -203,7 +203,7 @@ class Graph(Common):
 
 
 def _offered_kind(body: Json) -> Json:
-    body = with_plain_kind(body)
+    body = lower_case_kind(body)
     if isinstance(body, dict) and body.get("kind") in _NOT_OFFERED:
         raise ValueError(f"the kind `{body['kind']}` is not offered; call such a model as a tool")
     return body
@@ -244,11 +244,11 @@ def node_at(manifest: Node, step_numbers: Sequence[int]) -> Node | Step:
     return node
 
 
-def own_models(manifest: Node | None) -> list[TunedModel]:
+def custom_models(manifest: Node | None) -> list[TunedModel]:
     """Returns the models that have a custom `baseUrl`."""
     nodes = (node for _, node in nodes_in(manifest)) if manifest else ()
     return [m for n in nodes if isinstance(n, Llm) for m in n.models if m.base_url]
 
 
-def own_addresses(manifest: Node | None) -> set[str]:
-    return {model.address for model in own_models(manifest)}
+def custom_model_addresses(manifest: Node | None) -> set[str]:
+    return {model.address for model in custom_models(manifest)}

@@ -13,7 +13,7 @@ from orchestrator.infra import yaml_files
 from orchestrator.infra.yaml_files import Document, YamlError
 from orchestrator.registry.manifests.format import Manifest, Node, Place
 from orchestrator.registry.manifests.json_schema import json_schema
-from orchestrator.registry.manifests.validation import require_sound
+from orchestrator.registry.manifests.validation import validate_manifest
 
 _MANIFEST: TypeAdapter[Node] = TypeAdapter(Manifest)
 _UNTYPED = {"input", "output", "params", "body"}
@@ -42,7 +42,7 @@ def read(text: str, name: str, id: str | None = None) -> Source:
             document.value.setdefault("id", id)
         manifest = _validated(document)
         try:
-            require_sound(manifest)
+            validate_manifest(manifest)
         except Invalid as unsound:
             raise _error(document, unsound.place, unsound.detail) from None
     except YamlError as error:

@@ -1,7 +1,7 @@
 """Parses `inputSchema` and `outputSchema`, which are a JSON Schema or a flat map of fields."""
 
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.domain.schemas import Schema
+from orchestrator.domain.json_schema import Schema
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _BOUNDS = {"min": "minimum", "max": "maximum"}

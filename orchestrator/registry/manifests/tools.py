@@ -11,7 +11,7 @@ from orchestrator.domain.model import Id, Model, Name, Prose
 from orchestrator.infra.resources.fields import CredentialHeaders, Url
 from orchestrator.registry.manifests.fields import Mapping, Version, WrittenShape, lower_case
 from orchestrator.registry.tools.http.auth import Auth
-from orchestrator.registry.tools.http.spec import RequestSpec, refuse_written_secrets
+from orchestrator.registry.tools.http.spec import RequestSpec, refuse_literal_secrets
 from orchestrator.registry.tools.tables import RiskLevel, ServerName
 
 ToolName = Annotated[Name, StringConstraints(max_length=64)]
@@ -19,7 +19,7 @@ _OPTIONAL_SLOT = re.compile(r"(?<==)\{([\w-]+)\?\}")
 _URL, _SERVER_NAME = TypeAdapter[str](Url), TypeAdapter[str](ServerName)
 
 
-def with_plain_kind(entry: Json) -> Json:
+def lower_case_kind(entry: Json) -> Json:
     if isinstance(entry, dict) and "kind" in entry:
         return entry | {"kind": lower_case(entry["kind"])}
     return entry
@@ -40,8 +40,8 @@ class _OnServer(Model):
         return (_URL if "://" in server else _SERVER_NAME).validate_python(server)
 
     @model_validator(mode="after")
-    def _keeps_no_secret(self) -> Self:
-        refuse_written_secrets((self.headers or {}).items())
+    def _refuse_literal_secrets(self) -> Self:
+        refuse_literal_secrets((self.headers or {}).items())
         return self
 
 
@@ -57,7 +57,7 @@ class McpTools(_OnServer):
 
     @field_validator("tools", mode="before", json_schema_input_type=list[str | Renamed] | None)
     @classmethod
-    def _names_stand_alone(cls, tools: Json) -> Json:
+    def _expand_bare_names(cls, tools: Json) -> Json:
         if not isinstance(tools, list):
             return tools
         return [tool if isinstance(tool, dict | Renamed) else {"tool": tool} for tool in tools]
@@ -139,15 +139,15 @@ class AgentReference(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _splits_its_version(cls, body: Json) -> Json:
-        return with_version_apart(body, "agent")
+    def _split_version(cls, body: Json) -> Json:
+        return split_version(body, "agent")
 
 
 class AgentTool(AgentReference):
     kind: Literal["agent"]
 
 
-def with_version_apart(body: Json, key: str) -> Json:
+def split_version(body: Json, key: str) -> Json:
     """Splits the version from a reference such as `reviewer@3` or `reviewer@latest`."""
     if not isinstance(body, dict):
         return body

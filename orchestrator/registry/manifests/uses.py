@@ -23,7 +23,7 @@ from orchestrator.registry.manifests.tools import (
     Renamed,
     ToolEntry,
 )
-from orchestrator.registry.tools.of_memory import MEMORY_SERVER, MEMORY_TOOLS
+from orchestrator.registry.tools.memory_tools import MEMORY_SERVER, MEMORY_TOOLS
 
 USE_SKILL, REPLY, SPAWN_AGENT = "use_skill", "reply", "spawn_agent"
 

@@ -1,19 +1,24 @@
 """Checks that span several manifest fields, such as references between steps."""
 
-from collections.abc import Iterable
+import difflib
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError
 
-from orchestrator.domain.errors import Invalid
+from orchestrator.domain.errors import Invalid, Problem
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.model import parse_model
 from orchestrator.infra.templates import paths_in
-from orchestrator.registry.manifests import order, placeholders, unused_keys, uses
+from orchestrator.registry.manifests import placeholders, step_order, uses
 from orchestrator.registry.manifests.conditions import Condition
 from orchestrator.registry.manifests.format import (
+    DEFAULT_ITERATIONS,
     Graph,
     Llm,
     Node,
     Parallel,
     Place,
     Sequential,
+    WritePolicy,
     nodes_in,
     steps_of,
 )
@@ -22,7 +27,7 @@ from orchestrator.registry.manifests.shapes import Shape
 MAX_AGENTS_IN_A_MANIFEST = 500
 
 
-def require_sound(manifest: Node) -> None:
+def validate_manifest(manifest: Node) -> None:
     """Raises Invalid with the path of the first problem."""
     nodes = list(nodes_in(manifest))
     if len(nodes) > MAX_AGENTS_IN_A_MANIFEST:
@@ -40,7 +45,7 @@ def require_sound(manifest: Node) -> None:
             _require_unique(keys, "steps store their result under", "Give one a `stateKey`.")
             _require_results_in_time(node, place)
         placeholders.require_known(node, place)
-        unused_keys.refuse(node, place)
+        _refuse_unused_keys(node, place)
 
 
 def _require_unique(named: Iterable[tuple[Place, str]], what: str, remedy: str) -> None:
@@ -62,7 +67,7 @@ def _require_order(graph: Graph, place: Place) -> None:
                 place=(*place, "steps", number, "needs"),
             )
     try:
-        order.all_before(graph)
+        step_order.predecessors(graph)
     except CycleError as error:
         cycle = error.args[1]
         raise Invalid(
@@ -78,7 +83,9 @@ def _require_results_in_time(flow: Parallel | Graph, place: Place) -> None:
     """
     given = Shape(flow.input_schema).fields if flow.input_schema else {}
     stored = {step.key: number for number, step in enumerate(flow.steps) if step.key not in given}
-    for (at, step), before in zip(steps_of(flow, place), order.all_before(flow), strict=True):
+    for (at, step), before in zip(
+        steps_of(flow, place), step_order.predecessors(flow), strict=True
+    ):
         read = paths_in(step.input) | (Condition(step.when).paths if step.when else set())
         for root, *_ in sorted(read):
             if root in stored and stored[root] not in before:
@@ -87,3 +94,64 @@ def _require_results_in_time(flow: Parallel | Graph, place: Place) -> None:
                     "List that step under `needs`, in a `graph`.",
                     place=at,
                 )
+
+
+_FIELD_KEYWORDS = (
+    *("type", "default", "enum", "const", "title", "description", "examples", "deprecated"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "pattern", "format", "contentEncoding", "contentMediaType"),
+    *("items", "prefixItems", "contains", "minItems", "maxItems", "uniqueItems"),
+    *("minContains", "maxContains", "unevaluatedItems", "unevaluatedProperties"),
+    *("properties", "required", "additionalProperties", "patternProperties", "propertyNames"),
+    *("minProperties", "maxProperties", "dependentRequired", "dependentSchemas"),
+    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "readOnly", "writeOnly"),
+)
+
+
+def _refuse_unused_keys(node: Node, place: Place) -> None:
+    """Raises Invalid for a key that would have no effect where it is."""
+    for within, message in _unused_keys(node):
+        raise Invalid(message, place=(*place, *within))
+
+
+def _unused_keys(node: Node) -> Iterator[tuple[Place, str]]:
+    if isinstance(node, Sequential) and not node.until:
+        if node.max_iterations != DEFAULT_ITERATIONS:
+            yield ("maxIterations",), "`maxIterations` needs `until`. Add that, or remove it."
+        if node.on_max_iterations != "fail":
+            yield ("onMaxIterations",), "`onMaxIterations` needs `until`. Add that, or remove it."
+    for at, step in steps_of(node):
+        if step.agent and step.version:
+            yield (*at, "version"), "`version` goes only with `ref`. Remove it."
+    yield from _unknown_keywords(("inputSchema",), node.input_schema)
+    for at, entry in uses.tools_of(node):
+        yield from _unknown_keywords((*at, "inputSchema"), getattr(entry, "input_schema", None))
+    if isinstance(node, Llm):
+        yield from _unknown_keywords(("outputSchema",), node.output_schema)
+        yield from _unused_model_keys(node)
+        if node.resources.memory:
+            try:
+                parse_model(WritePolicy, node.resources.memory.write_policy or {})
+            except Problem as problem:
+                yield ("resources", "memory", "writePolicy"), f"In `writePolicy`: {problem.detail}"
+
+
+def _unused_model_keys(node: Llm) -> Iterator[tuple[Place, str]]:
+    for number, model in enumerate(node.models):
+        at: Place = ("fallbacks", number - 1) if number else ("model",)
+        for key in model.unsupported_settings:
+            yield (*at, key), f"The provider {model.provider} takes no `{key}`. Remove it."
+        if number and model.max_retries not in (None, node.model.max_retries):
+            yield (*at, "maxRetries"), "`maxRetries` covers all the models. Set it under `model`."
+
+
+def _unknown_keywords(place: Place, written: JsonObject | None) -> Iterator[tuple[Place, str]]:
+    """Finds misspelt keywords, which JSON Schema would silently ignore."""
+    if not written or not (shape := Shape(written)).is_flat:
+        return
+    for name, field in shape.fields.items():
+        for key in field:
+            if key not in _FIELD_KEYWORDS and not key.startswith(("x-", "$")):
+                close = difflib.get_close_matches(key, ["min", "max", *_FIELD_KEYWORDS], 1)
+                hint = f"Is it `{close[0]}`?" if close else "Remove it."
+                yield (*place, name, key), f"`{key[:64]}` is not a key of a field. {hint}"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from sqlalchemy import Select, select
 
+from orchestrator.domain.calls import NotSent, ServerDown, Unsendable
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Invalid, NotFound, Problem, Unreachable
-from orchestrator.domain.results import NotSent, ServerDown, Unsendable
-from orchestrator.domain.schemas import Schema
+from orchestrator.domain.json_schema import Schema
 from orchestrator.identity.tenants import system_in
 from orchestrator.infra.clients.mcp import ListedTool, McpClients, McpServer
 from orchestrator.infra.db.database import Database
@@ -16,11 +16,15 @@ from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.store import Store
 from orchestrator.registry.credentials.errors import NoCredential, VaultUnavailable
-from orchestrator.registry.credentials.resolver import Acting, CredentialResolver, Holder
+from orchestrator.registry.credentials.resolver import (
+    CredentialResolver,
+    CredentialScope,
+    StaticScope,
+)
 from orchestrator.registry.credentials.secrets import Secrets
-from orchestrator.registry.tools.http.servers import reach
+from orchestrator.registry.tools.http.mcp_auth import call_with_credentials
 from orchestrator.registry.tools.http.tokens import Tokens
-from orchestrator.registry.tools.servers import Servers
+from orchestrator.registry.tools.resources import Servers
 from orchestrator.registry.tools.tables import Definition, Tool
 
 logger = logging.getLogger(__name__)
@@ -60,7 +64,7 @@ class Catalogue:
                 f"There is no MCP server {server_name!r}. Register it under `mcpServers`, "
                 "or declare it in ORCHESTRATOR_MCP_CONFIG."
             )
-        who = Holder(change.tenant_id)
+        who = StaticScope(change.tenant_id)
         listing = change.look_up(f"tools of {server_name}", lambda: self._list(server, who))
         if isinstance(listing, NotSent):
             raise Unreachable(f"The MCP server {server_name!r} did not list its tools: {listing}")
@@ -109,7 +113,9 @@ class Catalogue:
         if is_due and change.contacts_servers:
             await self.pin_missing(change)
 
-    async def pin_latecomers(self, database: Database, configuration: Configuration) -> None:
+    async def pin_missing_in_all_tenants(
+        self, database: Database, configuration: Configuration
+    ) -> None:
         """Pins the tools whose servers were down when they were registered."""
         async with database.reading() as tx:
             tenants = list(
@@ -122,11 +128,11 @@ class Catalogue:
                 logger.warning("Tenant %s keeps tools with no schema: %s", tenant_id, problem)
 
     async def current_definition(
-        self, server: McpServer, tool: Tool, caller: Acting
+        self, server: McpServer, tool: Tool, caller: CredentialScope
     ) -> Definition | NotSent:
         """Returns the server's current definition of the tool, or the error that prevented it."""
         # List as the tenant first, as pinning does, since a server may vary a tool for each user.
-        listing = await self._list(server, Holder(tool.tenant_id))
+        listing = await self._list(server, StaticScope(tool.tenant_id))
         if isinstance(listing, NotSent) and not (
             isinstance(listing, ServerDown) or listing.retry_after
         ):
@@ -137,10 +143,14 @@ class Catalogue:
             return _definition_of(listed)
         return Unsendable(f"The MCP server {tool.server_name!r} has stopped offering this tool.")
 
-    async def _list(self, server: McpServer, who: Acting) -> Sequence[ListedTool] | NotSent:
+    async def _list(
+        self, server: McpServer, who: CredentialScope
+    ) -> Sequence[ListedTool] | NotSent:
         secrets = Secrets(self._credential_resolver, who)
         try:
-            listed = await reach(server, self._tokens, who, secrets, self._clients.list_tools)
+            listed = await call_with_credentials(
+                server, self._tokens, who, secrets, self._clients.list_tools
+            )
         except (NoCredential, VaultUnavailable) as error:
             return NotSent(secrets.scrubber.text(str(error)))
         except NotSent as fault:

@@ -5,10 +5,10 @@ from typing import Annotated
 import re2
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WrapValidator
 
-from orchestrator.domain.content import UserInput, object_or_said
 from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json_schema import Schema
+from orchestrator.domain.messages import UserInput, validate_run_input
 from orchestrator.domain.model import Id, Model, Name, Prose
-from orchestrator.domain.schemas import Schema
 
 
 def compile_pattern(source: str) -> "re2._Regexp":
@@ -53,7 +53,7 @@ class Expectations(Model):
 
 class Case(Expectations):
     id: Name | None = None
-    input: Annotated[UserInput | JsonObject, WrapValidator(object_or_said)]
+    input: Annotated[UserInput | JsonObject, WrapValidator(validate_run_input)]
     expected: Json = None
     tool_results: JsonObject = {}
     approve: bool = Field(True, description="What approvers say.")

@@ -6,7 +6,7 @@ from functools import partial
 from sqlalchemy import Select, select
 
 from orchestrator.domain.errors import Conflict
-from orchestrator.domain.people import Principal
+from orchestrator.domain.principals import Principal
 from orchestrator.domain.retention import Erased
 from orchestrator.engine.runs.tables import ReleaseRun, Run
 from orchestrator.infra.audit.tables import AuditEvent

@@ -9,20 +9,20 @@ from sqlalchemy import Select, func, select
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound, TooMany
 from orchestrator.domain.model import Model, Name
-from orchestrator.domain.people import Principal, Role
-from orchestrator.engine.commands import owned
+from orchestrator.domain.principals import Principal, Role
+from orchestrator.engine.commands import ownership
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.outbox.outbox import Outbox, Topic
 from orchestrator.infra.resources.resource import find
-from orchestrator.registry.agents import address_review, allowed_users, entrusted, versions
-from orchestrator.registry.agents.agents import of_own_agents
+from orchestrator.registry.agents import address_review, allowed_users, credential_checks, versions
+from orchestrator.registry.agents.resources import of_own_agents
 from orchestrator.registry.agents.tables import Agent, AgentSpec
 from orchestrator.releases.evaluations import validation
 from orchestrator.releases.evaluations.cases import Case
-from orchestrator.releases.evaluations.datasets import readable_by
+from orchestrator.releases.evaluations.resources import readable_by
 from orchestrator.releases.evaluations.tables import (
     CaseRun,
     Dataset,
@@ -55,7 +55,7 @@ async def get(tx: Tx, reader: Principal, id: str) -> Evaluation:
 async def get_with_cases(tx: Tx, reader: Principal, id: str) -> Evaluation:
     """Also requires access to the dataset, which the agent's owner may not be allowed to read."""
     found = await get(tx, reader, id)
-    if reader.sees_everything or found.owner_id == reader.id:
+    if reader.can_read_all or found.owner_id == reader.id:
         return found
     named = select(Dataset.id).filter_by(tenant_id=found.tenant_id, id=found.dataset_id)
     if not await tx.scalar(
@@ -111,12 +111,12 @@ class Evaluations:
     keyring: Keyring
 
     async def start(self, tx: Tx, actor: Principal, request: EvaluationRequest) -> Evaluation:
-        agent = await owned.agent(tx, actor, request.agent_id, to="evaluate")
+        agent = await ownership.agent_to_manage(tx, actor, request.agent_id, to="evaluate")
         allowed_users.require(actor, agent)
         version = await versions.get(tx, agent, request.version or agent.version)
         if not version.spec.protocols:
             raise Invalid(f"Version {version.version} has no address.", code="agent_has_no_address")
-        entrusted.require_right_to_run(actor, version, agent, self.keyring)
+        credential_checks.require_right_to_run(actor, version, agent, self.keyring)
         address_review.require_reviewed(agent.id, version.spec)
         dataset = await dataset_named(tx, actor, request.dataset_id)
         cases = await cases_to_run(tx, dataset, version.spec)
@@ -125,7 +125,7 @@ class Evaluations:
         )
         if (await tx.scalar(running) or 0) >= MAX_AT_ONCE:
             raise TooMany(f"{MAX_AT_ONCE} evaluations are running. Wait for one, or cancel it.")
-        trusted = actor.is_admin or version.spec.lives_like(agent.spec)
+        trusted = actor.is_admin or version.spec.has_same_addresses(agent.spec)
         terms = terms_of(dataset, trusted=trusted)
         return self.begin(tx, actor.id, agent, version.version, dataset.id, terms, cases)
 
@@ -174,7 +174,9 @@ class Evaluations:
 
     async def cancel(self, tx: Tx, actor: Principal, id: str) -> Evaluation:
         evaluation = await get(tx, actor, id)
-        await owned.agent(tx, actor, evaluation.agent_id, to="cancel an evaluation of")
+        await ownership.agent_to_manage(
+            tx, actor, evaluation.agent_id, to="cancel an evaluation of"
+        )
         await tx.refresh(evaluation, with_for_update=True)
         if evaluation.status is EvaluationStatus.COMPLETED:
             raise Conflict("The evaluation has completed already.", code="evaluation_ended")

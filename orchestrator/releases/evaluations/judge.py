@@ -1,7 +1,7 @@
 """Scores a reply with a model as the judge. The score always names that model."""
 
 from orchestrator.domain.json import as_text, compact, parse
-from orchestrator.engine.memory.model_use import ModelUse
+from orchestrator.engine.memory.metered_models import MeteredModels
 from orchestrator.infra.clients.models import ModelFault
 from orchestrator.releases.evaluations.cases import Case
 from orchestrator.releases.evaluations.scorers import expectations_of
@@ -17,7 +17,7 @@ _INSTRUCTIONS = (
 
 
 async def score_reply(
-    use: ModelUse, case: Case, terms: Terms, said: str, reply: str
+    use: MeteredModels, case: Case, terms: Terms, said: str, reply: str
 ) -> Score | None:
     """Returns None if the case needs no judge. Raises if the model fails or gives no verdict."""
     criterion = expectations_of(case, terms).judge

@@ -6,11 +6,11 @@ from sqlalchemy import select
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.domain.model import parsed
-from orchestrator.domain.people import Principal
+from orchestrator.domain.model import parse_model
+from orchestrator.domain.principals import Principal
 from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.engine.calls.tables import Call
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Part, Run, RunRetention, TranscriptEntry
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface
 from orchestrator.infra.db.database import Tx
@@ -21,13 +21,13 @@ from orchestrator.releases.evaluations.cases import Case
 
 
 async def cases_of(tx: Tx, reader: Principal, run_ids: Sequence[str]) -> list[Case]:
-    return [await _case_of(tx, await records.get(tx, reader, id)) for id in dict.fromkeys(run_ids)]
+    return [await _case_of(tx, await queries.get(tx, reader, id)) for id in dict.fromkeys(run_ids)]
 
 
 async def _case_of(tx: Tx, run: Run) -> Case:
     if run.status is not RunStatus.COMPLETED or run.protocol is Protocol.CALL or not run.input:
         raise Invalid(f"The run {run.id} is no completed turn, or was erased. Leave it out.")
-    tree = select(Run.id).where(records.within(run))
+    tree = select(Run.id).where(queries.in_subtree(run))
     if await tx.scalar(tree.where(Run.expiry.has(RunRetention.policy.is_not(None))).limit(1)):
         raise Invalid(f"A dataset would outlast the `retention` of the run {run.id}. Leave it out.")
     asked = select(Surface).where(Surface.run_id.in_(tree)).order_by(Surface.seq)
@@ -48,7 +48,7 @@ async def _case_of(tx: Tx, run: Run) -> Case:
             if surface.kind is Kind.AGENT and surface.response
         ],
     }
-    return parsed(Case, body)
+    return parse_model(Case, body)
 
 
 async def _results(tx: Tx, run: Run) -> JsonObject:
@@ -58,7 +58,7 @@ async def _results(tx: Tx, run: Run) -> JsonObject:
         select(Call.tool_name, entry.message)
         .join(Run, Run.id == Call.run_id)
         .join(entry, entry.run_id == Call.run_id)
-        .where(records.within(run), Call.attempt > 0, Call.tool_name.not_in(BUILT_IN))
+        .where(queries.in_subtree(run), Call.attempt > 0, Call.tool_name.not_in(BUILT_IN))
         .where(entry.segment == Call.segment, entry.position == Call.position)
         .where(entry.part == Part.RESULTS)
         .order_by(Call.created_at)

@@ -8,15 +8,14 @@ from sqlalchemy.orm import undefer_group
 
 from orchestrator.domain.errors import Forbidden, Problem, TooMany
 from orchestrator.domain.messages import Message
-from orchestrator.domain.people import SYSTEM
-from orchestrator.domain.rehearsals import Rehearsal
-from orchestrator.domain.runs import RunStatus
+from orchestrator.domain.principals import SYSTEM
+from orchestrator.domain.runs import DryRun, RunStatus
 from orchestrator.domain.temporal import ActivityResult, Wait
 from orchestrator.domain.usage import cost
-from orchestrator.engine.commands.start import RunRequest, Starter, Trial
-from orchestrator.engine.commands.steer import Steering
-from orchestrator.engine.memory.model_use import ModelUse
-from orchestrator.engine.runs import records
+from orchestrator.engine.commands.control import RunControl
+from orchestrator.engine.commands.start import EvaluationRunOptions, RunRequest, RunStarter
+from orchestrator.engine.memory.metered_models import MeteredModels
+from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.identity.tables import User
@@ -29,7 +28,7 @@ from orchestrator.registry.credentials.resolver import CredentialResolver
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.releases.evaluations import judge, scorers, validation
 from orchestrator.releases.evaluations.evaluations import Evaluations, topic
-from orchestrator.releases.evaluations.stand_in import StandIn
+from orchestrator.releases.evaluations.responder import CaseResponder
 from orchestrator.releases.evaluations.tables import (
     CaseRun,
     Evaluation,
@@ -44,12 +43,12 @@ _JUDGE_RETRY_SECONDS = (1, 4, 15)
 
 
 @dataclass(frozen=True)
-class Runner:
+class EvaluationRunner:
     database: Database
     evaluations: Evaluations
-    starter: Starter
-    steering: Steering
-    stand_in: StandIn
+    starter: RunStarter
+    run_control: RunControl
+    responder: CaseResponder
     policy_cache: PolicyCache
     models: Models
     credential_resolver: CredentialResolver
@@ -86,7 +85,7 @@ class Runner:
                 await self._record(case_run, _failure(problem.code, problem.detail))
         elif run.finished_at:
             await self._record(case_run, await self._score(evaluation, case_run, run))
-        elif obstacle := await self.stand_in.answer(run.id, case_run.case):
+        elif obstacle := await self.responder.answer(run.id, case_run.case):
             await self._record(case_run, _failure(UNANSWERED, obstacle), cancelling=True)
         else:
             return None
@@ -99,7 +98,7 @@ class Runner:
             raise Forbidden(f"The user {evaluation.owner_id!r}, who began it, was deleted.")
         case, terms = case_run.case, evaluation.terms
         results = terms.tool_results | case.tool_results
-        rehearsal = Rehearsal(
+        rehearsal = DryRun(
             tool_results=results | {plain_name(name): result for name, result in results.items()},
             approves=case.approve,
             live_reads=terms.live_reads,
@@ -110,7 +109,7 @@ class Runner:
             "input": case.dump()["input"],
         }
         request = RunRequest.model_validate(body | {"clientTools": terms.client_tools})
-        trial = Trial(evaluation.agent_version, rehearsal, evaluation.id)
+        trial = EvaluationRunOptions(evaluation.agent_version, rehearsal, evaluation.id)
         # The run may outlive its evaluation, so `message_id` links it to the run that it copies.
         await self.starter.start(
             principal_of(owner), request, case_run.run_id, message_id=case.from_run, trial=trial
@@ -147,7 +146,7 @@ class Runner:
     async def _judged(self, evaluation: Evaluation, case_run: CaseRun, run: Run) -> list[Score]:
         async with self.database.reading() as tx:
             prices = (await self.policy_cache.current(tx, run.tenant_id)).prices
-        use = ModelUse(
+        use = MeteredModels(
             self.database, self.models, run.id, Secrets(self.credential_resolver, run), prices
         )
         said = Message(id=run.id, role="user", content=run.input).text
@@ -170,9 +169,9 @@ class Runner:
             if not (evaluation and stored) or stored.result or evaluation.finished_at:
                 return
             if cancelling:
-                run = await records.lock(tx, case_run.run_id)
+                run = await queries.lock(tx, case_run.run_id)
                 result = result.model_copy(update={"conduct": await scorers.conduct_of(tx, run)})
-                await self.steering.cancel_tree(tx, run, SYSTEM)
+                await self.run_control.cancel_tree(tx, run, SYSTEM)
             stored.result = result
             evaluation.passed += result.passed
             evaluation.failed += not result.passed
@@ -183,7 +182,7 @@ class Runner:
     async def _cancel(self, run_id: str) -> None:
         async with self.database.transaction() as tx:
             if await tx.scalar(select(Run.id).filter_by(id=run_id, finished_at=None)):
-                await self.steering.cancel_tree(tx, await records.lock(tx, run_id), SYSTEM)
+                await self.run_control.cancel_tree(tx, await queries.lock(tx, run_id), SYSTEM)
 
 
 async def _misnamed_tool(tx: Tx, evaluation: Evaluation, case_run: CaseRun) -> str | None:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from orchestrator.domain.json import Json, as_text, parse
-from orchestrator.domain.schemas import Schema
+from orchestrator.domain.json_schema import Schema
 from orchestrator.engine.calls.tables import Call
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.resource import plain_name
@@ -106,7 +106,7 @@ def _cost_error(cost: float | None, most: float) -> str | None:
 async def conduct_of(tx: Tx, run: Run) -> Conduct:
     """Summarises the tool calls that a run and its descendants requested."""
     query = select(Call.tool_name, Call.verdict).join(Run, Run.id == Call.run_id)
-    calls = (await tx.execute(query.where(records.within(run)).distinct())).all()
+    calls = (await tx.execute(query.where(queries.in_subtree(run)).distinct())).all()
     return Conduct(
         called=sorted({name for name, _ in calls} - {APPROVE_STEP}),
         denied=sorted(name for name, verdict in calls if verdict == "deny"),

@@ -57,7 +57,7 @@ async def known_tools(
     id = agent.id or ""
     nodes = nodes_in(agent.manifest) if agent.manifest else ()
     invoked = [other for _, node in nodes for _, other in uses.agents_of(node, id)]
-    reached = (await dependencies.of(tx, tenant_id, [id, *invoked])).values()
+    reached = (await dependencies.load_with_dependencies(tx, tenant_id, [id, *invoked])).values()
     for spec in (agent, *(each.spec for each in reached)):
         names.update(_local_tools(spec))
     return set(map(plain_name, names)), not any(each.awaited for each in reached)

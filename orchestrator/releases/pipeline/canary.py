@@ -26,7 +26,7 @@ class _Tally:
 
 
 @dataclass(frozen=True)
-class Canaries:
+class CanaryStage:
     database: Database
 
     async def canary(self, target: StageInput) -> StageResult:

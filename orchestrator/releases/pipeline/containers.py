@@ -12,17 +12,17 @@ from sqlalchemy.dialects.postgresql import insert
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, NotFound, Problem, TooMany
 from orchestrator.domain.json import JsonObject, compact
-from orchestrator.domain.people import SYSTEM
+from orchestrator.domain.principals import SYSTEM
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.audit import trail
-from orchestrator.infra.clients.docker import Engine, Inspected, Output
+from orchestrator.infra.clients.docker import ContainerState, Engine, LogLine
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.templates import Template, paths_in
 from orchestrator.registry.agents.container import ContainerSpec
 from orchestrator.registry.agents.tables import Agent, AgentVersion, Container
-from orchestrator.registry.credentials.resolver import CredentialResolver, Holder
+from orchestrator.registry.credentials.resolver import CredentialResolver, StaticScope
 from orchestrator.registry.credentials.scrubbing import Scrubber
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.releases.evaluations.tables import Evaluation
@@ -36,7 +36,7 @@ _KEYS_VARIABLE = "AGENTIC_PLATFORM_KEYS"
 
 
 @dataclass(frozen=True)
-class Hosting:
+class HostingSettings:
     """The operator's container settings."""
 
     engine: Engine
@@ -50,7 +50,7 @@ class Hosting:
     """The key set that verifies our requests, with the current key first."""
 
 
-async def new_versions_can_be_hosted(hosting: Hosting | None, change: Change) -> None:
+async def require_hostable_versions(hosting: HostingSettings | None, change: Change) -> None:
     if change.touched("agents", "releases"):
         new = select(AgentVersion.spec).filter_by(tenant_id=change.tenant_id, holdings=None)
         for spec in await change.tx.scalars(new):
@@ -62,7 +62,7 @@ async def new_versions_can_be_hosted(hosting: Hosting | None, change: Change) ->
 class Containers:
     database: Database
     credential_resolver: CredentialResolver
-    hosting: Hosting | None
+    hosting: HostingSettings | None
 
     async def start_stage(self, target: StageInput) -> StageResult:
         if target.candidate.spec.container is None:
@@ -72,7 +72,7 @@ class Containers:
             return passed("Its container is running.")
         return failed(f"Its container ended with {found.exit_code}. Its log should say why.")
 
-    async def start(self, version: AgentVersion, actor_id: str) -> Inspected:
+    async def start(self, version: AgentVersion, actor_id: str) -> ContainerState:
         spec = _spec_of(version)
         hosting, name = (
             _require_allowed_image(self.hosting, spec),
@@ -90,7 +90,7 @@ class Containers:
         await engine.start(name)
         return await self._locate(version, name) or _GONE
 
-    async def stop(self, version: AgentVersion, actor_id: str) -> Inspected:
+    async def stop(self, version: AgentVersion, actor_id: str) -> ContainerState:
         hosting, name = _require_hosting(self.hosting), await self._name_of(version)
         async with self.database.transaction() as tx:
             await tx.execute(
@@ -100,18 +100,18 @@ class Containers:
         await hosting.engine.stop(name)
         return await self.inspect(version)
 
-    async def inspect(self, version: AgentVersion) -> Inspected:
+    async def inspect(self, version: AgentVersion) -> ContainerState:
         engine, port = _require_hosting(self.hosting).engine, _spec_of(version).port
         return await engine.inspect(await self._name_of(version), port) or _GONE
 
-    async def logs(self, version: AgentVersion, tail: int, since: datetime | None) -> list[Output]:
+    async def logs(self, version: AgentVersion, tail: int, since: datetime | None) -> list[LogLine]:
         """Redacts secrets, since the owner may not know the credentials that an admin supplied."""
         engine, name = _require_hosting(self.hosting).engine, await self._name_of(version)
         scrubber = _scrubber_for(_spec_of(version), await engine.environment(name))
         lines = await engine.logs(name, tail, since)
         return [replace(line, text=scrubber.text(line.text)) for line in lines]
 
-    async def tend(self) -> None:
+    async def reconcile(self) -> None:
         """Updates containers' ports, replaces lost containers and removes unused ones."""
         if self.hosting is None:
             return
@@ -158,7 +158,7 @@ class Containers:
             _audit(tx, version, actor_id, "started")
         return name
 
-    async def _locate(self, version: AgentVersion, name: str) -> Inspected | None:
+    async def _locate(self, version: AgentVersion, name: str) -> ContainerState | None:
         hosting, port = _require_hosting(self.hosting), _spec_of(version).port
         found, url = await hosting.engine.inspect(name, port), None
         if found and found.state == "running":
@@ -183,10 +183,10 @@ class Containers:
         raise NotFound(f"Version {version.version} has no container. Start it first.")
 
     def _secrets(self, version: AgentVersion) -> Secrets:
-        return Secrets(self.credential_resolver, Holder(version.tenant_id, version.agent_id))
+        return Secrets(self.credential_resolver, StaticScope(version.tenant_id, version.agent_id))
 
 
-_GONE = Inspected("removed", None, None, None)
+_GONE = ContainerState("removed", None, None, None)
 _JOIN_VERSION = (
     (AgentVersion.tenant_id == Container.tenant_id)
     & (AgentVersion.agent_id == Container.agent_id)
@@ -215,7 +215,7 @@ _IS_IN_USE = or_(
 )
 
 
-def _require_hosting(hosting: Hosting | None) -> Hosting:
+def _require_hosting(hosting: HostingSettings | None) -> HostingSettings:
     if hosting is None:
         raise Conflict(
             "This orchestrator runs no containers. Host the agent elsewhere and give its URL, "
@@ -225,7 +225,7 @@ def _require_hosting(hosting: Hosting | None) -> Hosting:
     return hosting
 
 
-def _require_allowed_image(hosting: Hosting | None, spec: ContainerSpec) -> Hosting:
+def _require_allowed_image(hosting: HostingSettings | None, spec: ContainerSpec) -> HostingSettings:
     hosting = _require_hosting(hosting)
     if not any(spec.image.startswith(f"{registry}/") for registry in hosting.registries):
         raise Invalid(
@@ -236,7 +236,7 @@ def _require_allowed_image(hosting: Hosting | None, spec: ContainerSpec) -> Host
     return hosting
 
 
-def _caller_settings(hosting: Hosting, version: AgentVersion) -> dict[str, str]:
+def _caller_settings(hosting: HostingSettings, version: AgentVersion) -> dict[str, str]:
     """Returns the variables that the SDKs use to verify our requests.
 
     They include the keys, because the container may be unable to reach our URL.

@@ -13,7 +13,13 @@ from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import in_tenant
 from orchestrator.registry.agents.tables import AgentVersion
 from orchestrator.registry.manifests import uses
-from orchestrator.registry.manifests.format import Approval, Llm, nodes_in, own_addresses, steps_of
+from orchestrator.registry.manifests.format import (
+    Approval,
+    Llm,
+    custom_model_addresses,
+    nodes_in,
+    steps_of,
+)
 
 _RIGHTS = (
     *("riskClassification", "agUiUrl", "a2aUrl", "container", "keyAddresses"),
@@ -38,7 +44,7 @@ class Differences(Model):
     others: list[Difference]
 
 
-async def note_holdings(change: Change) -> None:
+async def record_version_rights(change: Change) -> None:
     """Records an agent's grants and delegates on each new version, since they are not versioned."""
     if not change.touched("agents", "releases"):
         return
@@ -86,7 +92,7 @@ def _parts(version: AgentVersion) -> tuple[JsonObject, JsonObject]:
         for _, step in steps_of(node)
         if isinstance(step.agent, Approval)
     }
-    rights["modelAddresses"] = sorted(own_addresses(manifest))
+    rights["modelAddresses"] = sorted(custom_model_addresses(manifest))
     return rights, spec
 
 

@@ -9,13 +9,12 @@ from sqlalchemy import select
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, Problem
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.model import Model, parsed
-from orchestrator.domain.people import Principal
+from orchestrator.domain.model import Model, parse_model
+from orchestrator.domain.principals import Principal
 from orchestrator.domain.temporal import ReleaseStage
-from orchestrator.engine.commands import owned
+from orchestrator.engine.commands import ownership
 from orchestrator.engine.provisioning.importer import Importer, ManifestText
-from orchestrator.governance.policy.delegates import takes_part_in_delegation
-from orchestrator.governance.policy.grants import holds_grants
+from orchestrator.governance.policy.resources import holds_grants, takes_part_in_delegation
 from orchestrator.governance.policy.tables import ApprovalPolicy
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.db.tables import new_id
@@ -27,7 +26,7 @@ from orchestrator.infra.resources.resource import find
 from orchestrator.registry.agents import address_review, versions
 from orchestrator.registry.agents.tables import Agent, AgentSpec
 from orchestrator.releases.evaluations.evaluations import cases_to_run, dataset_named
-from orchestrator.releases.pipeline import records, transitions, withdrawal
+from orchestrator.releases.pipeline import queries, transitions, withdrawal
 from orchestrator.releases.pipeline.tables import Pipeline, Release, ReleaseStatus, StageState
 
 _Needed = Literal["mcpServers", "tools", "grants", "delegates", "skills", "skillAssignments"]
@@ -59,19 +58,21 @@ class Releases:
         needed = {str(name): bodies for name, bodies in request.resources.items()}
         if request.manifest:
             async with self.database.reading() as tx:
-                id = (await owned.agent(tx, actor, agent_id, to="release")).id
+                id = (await ownership.agent_to_manage(tx, actor, agent_id, to="release")).id
             source = await self.importer.read_one(request.manifest, id)
 
         async def write(change: Change) -> Release:
-            agent = await owned.agent(change.tx, actor, agent_id, to="release")
-            if other := await records.in_progress(change.tx, agent):
+            agent = await ownership.agent_to_manage(change.tx, actor, agent_id, to="release")
+            if other := await queries.in_progress(change.tx, agent):
                 message = f"The release {other.id} is under way. Wait for it, or cancel it."
                 raise Conflict(message, code="release_underway")
             before = await withdrawal.snapshot(change, stores, request.resources)
             for name, store in stores.items():
                 if bodies := needed.get(name):
                     await reconcile(change, store, bodies, merge=True)
-            fields = await self.importer.as_candidate(change, agent, source) if source else {}
+            fields = (
+                await self.importer.provision_candidate(change, agent, source) if source else {}
+            )
             provisions = await withdrawal.provisions_in(change, stores, before)
             fields |= request.agent
             if request.pipeline_config:
@@ -83,9 +84,9 @@ class Releases:
             assert isinstance(spec, AgentSpec)
             if not spec.protocols:
                 raise Invalid("The new version has no address. Give it one, or a manifest.")
-            spec = address_review.marked(spec, agent.spec, actor)
+            spec = address_review.mark_unreviewed(spec, agent.spec, actor)
             version = await versions.add(change.tx, agent, spec, sealed, actor.id)
-            is_guarded = bool(guarded or address_review.waiting(spec))
+            is_guarded = bool(guarded or address_review.awaiting_approval(spec))
             release = await self._create(change, agent, version.version, spec, is_guarded)
             release.provisions = provisions
             return release
@@ -165,7 +166,7 @@ def _changes_address_or_risk(live: AgentSpec, spec: AgentSpec) -> bool:
     )
 
 
-async def unvetted_releases_gain_no_rights(outbox: Outbox, change: Change) -> None:
+async def stop_unvetted_releases(outbox: Outbox, change: Change) -> None:
     """Stops an unvetted release when its agent gets its first rights.
 
     The administrator who gave those rights reviewed only the live version.
@@ -195,19 +196,21 @@ async def wake_superseded_releases(outbox: Outbox, change: Change) -> None:
 
 def _pipeline_of(spec: AgentSpec) -> Pipeline:
     try:
-        return parsed(Pipeline, spec.config.get("pipelineConfig") or {})
+        return parse_model(Pipeline, spec.config.get("pipelineConfig") or {})
     except Problem as problem:
         raise Invalid(f"In `config.pipelineConfig`: {problem.detail}") from None
 
 
 def _with_sign_off_of(live: AgentSpec, pipeline: Pipeline) -> Pipeline:
     """Keeps the live `signOff`. The new version's own applies from the next release onwards."""
-    who = parsed(Pipeline, {"signOff": live.sign_off}).sign_off
+    who = parse_model(Pipeline, {"signOff": live.sign_off}).sign_off
     skips = [stage for stage in pipeline.skip_stages if stage != "sign_off"]
     return pipeline.model_copy(update={"sign_off": who, "skip_stages": skips})
 
 
 async def _get_owned(change: Change, id: str) -> Release:
-    release = await records.get(change.tx, change.actor, id)
-    await owned.agent(change.tx, change.actor, release.agent_id, to="steer a release of")
+    release = await queries.get(change.tx, change.actor, id)
+    await ownership.agent_to_manage(
+        change.tx, change.actor, release.agent_id, to="steer a release of"
+    )
     return release

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from sqlalchemy import exists, or_, select
 
 from orchestrator.domain.errors import Conflict
-from orchestrator.domain.people import Principal
-from orchestrator.engine.commands import owned
+from orchestrator.domain.principals import Principal
+from orchestrator.engine.commands import ownership
 from orchestrator.governance.policy.tables import Delegate, Grant
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.outbox.outbox import Outbox
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
-from orchestrator.registry.agents import address_review, entrusted, versions
+from orchestrator.registry.agents import address_review, credential_checks, versions
 from orchestrator.registry.agents.tables import Agent, AgentVersion
-from orchestrator.releases.pipeline import records, transitions
+from orchestrator.releases.pipeline import queries, transitions
 from orchestrator.releases.pipeline.containers import Containers
 
 
@@ -30,7 +30,7 @@ class Rollback:
         store = self.configuration.stores["agents"]
 
         async def choose(change: Change) -> tuple[Agent, AgentVersion]:
-            agent = await owned.agent(change.tx, actor, agent_id, to="roll back")
+            agent = await ownership.agent_to_manage(change.tx, actor, agent_id, to="roll back")
             wanted = number or (agent.version if agent.canary else _previous(agent))
             version = await versions.get(change.tx, agent, wanted)
             if not any(entry.version == wanted for entry in agent.history):
@@ -39,7 +39,7 @@ class Rollback:
             if not (number or agent.canary or version.spec.protocols):
                 message = f"The version before, {wanted}, has no address. Name it to go offline."
                 raise Conflict(message, code="nothing_earlier")
-            entrusted.require_right_to_run(actor, version, agent, self.keyring)
+            credential_checks.require_right_to_run(actor, version, agent, self.keyring)
             address_review.require_reviewed(agent.id, version.spec)
             if agent.spec.sign_off not in (None, version.spec.sign_off):
                 actor.require(to=f"go back to version {wanted}, which lacks the live `signOff`,")
@@ -57,7 +57,7 @@ class Rollback:
             agent, version = await choose(change)
             if version.version != chosen.version:
                 raise Conflict("The agent has changed meanwhile. Look again.", code="changed")
-            if release := await records.in_progress(change.tx, agent):
+            if release := await queries.in_progress(change.tx, agent):
                 await transitions.stop(change, self.outbox, release)
             if version.version != agent.version:
                 await transitions.make_live(

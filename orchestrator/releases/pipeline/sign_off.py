@@ -8,17 +8,17 @@ from uuid import UUID, uuid5
 
 from sqlalchemy import select
 
+from orchestrator.domain.flows import StepAssignment
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.masking import masked_at
 from orchestrator.domain.runs import Protocol
-from orchestrator.domain.steps import Assignment
 from orchestrator.domain.temporal import ReleaseStage
 from orchestrator.engine.calls.tables import Call
-from orchestrator.engine.runs.lifecycle import Lifecycle, assign, report_to, root_run
+from orchestrator.engine.runs.lifecycle import Lifecycle, assign, new_root_run, report_to
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import votes
 from orchestrator.engine.surfaces.tables import Choice, Surface
-from orchestrator.engine.turns.drivers.single_call import input_of
+from orchestrator.engine.turns.drivers.single_call import single_call_input
 from orchestrator.infra.db.database import Database, Tx, lock_key
 from orchestrator.infra.keyring import Keyring
 from orchestrator.registry.agents import versions
@@ -32,7 +32,7 @@ def run_id_of(release_id: str, stage: ReleaseStage) -> str:
 
 
 @dataclass(frozen=True)
-class SignOffs:
+class SignOffStages:
     database: Database
     lifecycle: Lifecycle
     keyring: Keyring
@@ -71,19 +71,19 @@ class SignOffs:
         self, tx: Tx, target: StageInput, id: str, stage: ReleaseStage, policy: str | None
     ) -> None:
         card = await self._card(tx, target) | ({"approvalPolicy": policy} if policy else {})
-        run = root_run(
+        run = new_root_run(
             target.agent,
             Protocol.CALL,
             target.release.owner_id,
             target.release.owner_id,
             id=id,
-            input=input_of(APPROVE_RELEASE, card),
+            input=single_call_input(APPROVE_RELEASE, card),
             # The release reads the answer from this run, so it must not expire.
             follows_retention=False,
         )
-        assign(run, Assignment(name=stage))
+        assign(run, StepAssignment(name=stage))
         report_to(run, target.release.id)
-        self.lifecycle.begin_alone(tx, run, {})
+        self.lifecycle.begin_in_private_session(tx, run, {})
 
     async def _card(self, tx: Tx, target: StageInput) -> JsonObject:
         live = await versions.get(tx, target.agent, target.release.from_version)

@@ -12,7 +12,7 @@ from orchestrator.infra.resources.resource import find
 from orchestrator.infra.resources.store import Store
 from orchestrator.registry.agents import versions
 from orchestrator.registry.agents.tables import Agent, AgentSpec, AgentVersion
-from orchestrator.releases.pipeline.records import topic
+from orchestrator.releases.pipeline.queries import topic
 from orchestrator.releases.pipeline.tables import Release, ReleaseStatus
 
 

@@ -15,7 +15,7 @@ from orchestrator.infra.resources.resource import in_tenant
 from orchestrator.infra.resources.store import Store
 from orchestrator.infra.resources.tables import ResourceRow
 from orchestrator.registry.agents.tables import Agent
-from orchestrator.releases.pipeline import records
+from orchestrator.releases.pipeline import queries
 from orchestrator.releases.pipeline.tables import Provision, Release, ReleaseStatus
 
 # New tools and skills stay. They do nothing until an agent is given them, and another agent may be
@@ -72,7 +72,7 @@ class Withdrawal:
 
         Withdrawing first lets the change request the same rights itself.
         """
-        if release := await records.in_progress(change.tx, agent):
+        if release := await queries.in_progress(change.tx, agent):
             await self._withdraw(change, release)
 
     async def _withdraw(self, change: Change, release: Release) -> None:

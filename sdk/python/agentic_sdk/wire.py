@@ -25,5 +25,5 @@ class Model(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, extra="forbid")
 
 
-def on_wire(model: Model) -> JsonObject:
+def to_wire(model: Model) -> JsonObject:
     return model.model_dump(mode="json", by_alias=True, exclude_none=True)

@@ -3,7 +3,7 @@
 import pytest
 from starlette.responses import JSONResponse, Response
 
-from orchestrator.domain.results import MAX_RESULT_BYTES
+from orchestrator.domain.calls import MAX_RESULT_BYTES
 from tests.support.scripted_tools import PAID, pays_once, serving_bank
 from tests.support.stack import error_of
 from tests.support.tool_server import schema

@@ -9,9 +9,9 @@ from starlette.responses import Response
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.infra.db.database import Database
-from orchestrator.registry.memory_settings.settings import MemorySettings
+from orchestrator.registry.memory_settings.resources import MemorySettings
 from orchestrator.registry.memory_settings.tables import MemorySettingSpec
-from orchestrator.registry.tools.of_memory import MEMORY_TOOLS
+from orchestrator.registry.tools.memory_tools import MEMORY_TOOLS
 from tests.engine.delegation.test_delegation import invoke
 from tests.governance.budgets.test_budgets import database_url
 from tests.support.agents import call, echo_results

@@ -191,10 +191,10 @@ def test_totals_stay_exact_and_a_new_period_starts_afresh(serve, admin, user, ad
     async def fold(move_to=None):
         """As several workers at once. Moving the totals back stands in for time passing."""
         database = Database(database_url(serve))
-        await asyncio.gather(*(totals.fold(database) for _ in range(3)))
+        await asyncio.gather(*(totals.roll_up(database) for _ in range(3)))
         async with database.transaction() as tx:
             while await tx.scalar(select(func.count()).where(Charge.tenant_id == tenant)):
-                await totals.fold(database)
+                await totals.roll_up(database)
             if move_to is not None:
                 await tx.execute(update(DailyTotal).filter_by(tenant_id=tenant).values(day=move_to))
         await database.engine.dispose()

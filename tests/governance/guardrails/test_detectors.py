@@ -73,7 +73,9 @@ def test_a_stream_shows_what_the_whole_would_however_it_is_cut():
             sieve.show({"type": "TEXT_MESSAGE_CONTENT", "messageId": "m", "delta": rest[:size]})
             rest = rest[size:]
         assert len(events) > 2
-        events += sieve.rest([Message(id="m", role="assistant", content=screened(text))])
+        events += sieve.remaining_events(
+            [Message(id="m", role="assistant", content=screened(text))]
+        )
         assert "".join(event.get("delta", "") for event in events) == screened(text)
 
 

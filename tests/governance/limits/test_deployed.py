@@ -8,7 +8,7 @@ import pytest
 from temporalio.client import Client
 
 from orchestrator.domain.errors import OverCapacity
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.governance.limits.capacity import Capacity
 from orchestrator.infra.db.database import Database
 from tests.governance.limits.test_grants import each_run, outcomes
@@ -188,7 +188,7 @@ def test_past_capacity_new_runs_are_refused_but_not_approvals_or_other_tenants(
 
 async def test_a_start_holds_its_place_through_a_count_until_its_transaction_ends(deployment):
     database = Database(deployment.settings["ORCHESTRATOR_DATABASE_URL"])
-    capacity = Capacity(database, 1, records.count_running)
+    capacity = Capacity(database, 1, queries.count_running)
 
     async def start(meanwhile):
         async with database.transaction() as tx:

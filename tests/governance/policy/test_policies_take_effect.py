@@ -54,8 +54,8 @@ def test_a_stored_permit_with_conditions_is_a_limit():
     text = f'permit (principal, action == Action::"refund", resource) when {{ {UNDER_100} }};'
     rules = Engine([CedarPolicy("stored", text)])
 
-    assert rules.rule_on_call(REFUND, {"amount": 5}, CALLER, CALLER.chain).allowed
-    ruling = rules.rule_on_call(REFUND, {"amount": 5000}, CALLER, CALLER.chain)
+    assert rules.evaluate_call(REFUND, {"amount": 5}, CALLER, CALLER.chain).allowed
+    ruling = rules.evaluate_call(REFUND, {"amount": 5000}, CALLER, CALLER.chain)
     assert (ruling.allowed, ruling.policies) == (False, ["stored"])
 
 

@@ -13,7 +13,7 @@ import asyncpg
 import pytest
 from cryptography.exceptions import InvalidSignature
 
-from orchestrator.infra.audit.links import link_hash
+from orchestrator.infra.audit.hashing import link_hash
 from orchestrator_cli.embedded.programs import POSTGRES, locate
 from tests.cli.shell import Shell
 from tests.support.agents import call, echo_results

@@ -8,8 +8,8 @@ import pytest
 from starlette.responses import PlainTextResponse, RedirectResponse
 
 from orchestrator.infra.clients import http
+from orchestrator.infra.clients.address_guard import find_address_refusal
 from orchestrator.infra.clients.addresses import AddressRules, entries
-from orchestrator.infra.clients.guard import refusal_behind
 from orchestrator_cli.settings import StartupError, from_environment
 from tests.support.serving import serve_in_thread
 
@@ -88,22 +88,22 @@ def sites():
         yield first, second
 
 
-@pytest.fixture(params=[http.http_client, http.http2_client], ids=["httpx", "httpx2"])
+@pytest.fixture(params=[http.http_client, http.model_http_client], ids=["httpx", "httpx2"])
 def client_under(request):
     @asynccontextmanager
     async def made(**lists):
-        http.restrict(rules(**lists))
+        http.set_address_rules(rules(**lists))
         async with request.param() as client:
             yield client
 
     yield made
-    http.restrict(AddressRules())
+    http.set_address_rules(AddressRules())
 
 
 async def refused(sending):
     with pytest.raises((httpx.ConnectError, httpx2.ConnectError)) as error:
         await sending
-    return str(refusal_behind(error.value))
+    return str(find_address_refusal(error.value))
 
 
 async def test_a_name_and_a_redirect_are_judged_by_where_they_lead(client_under, sites):

@@ -7,8 +7,8 @@ import httpx2
 import pytest
 
 from orchestrator.infra.clients import http
+from orchestrator.infra.clients.address_guard import find_address_refusal, public_only
 from orchestrator.infra.clients.addresses import AddressRules, entries
-from orchestrator.infra.clients.guard import public_only, refusal_behind
 from tests.releases.pipeline.test_releases import asked, release, settled
 from tests.support.agents import call, echo_results, say
 from tests.support.manifests import llm, load
@@ -57,7 +57,7 @@ def test_a_public_name_is_judged_by_where_it_leads(address, is_refused):
     assert rules.objection("example.com", 80, address) is None
 
 
-@pytest.mark.parametrize("make", [http.http_client, http.http2_client])
+@pytest.mark.parametrize("make", [http.http_client, http.model_http_client])
 async def test_an_open_connection_is_not_lent_to_an_unreviewed_request(agents, make):
     url = agents.add(say("Hi")).url
     async with make() as client:
@@ -66,7 +66,7 @@ async def test_an_open_connection_is_not_lent_to_an_unreviewed_request(agents, m
         with public_only([url]), pytest.raises((httpx.HTTPError, httpx2.HTTPError)) as raised:
             await client.get(url)
 
-    assert "a developer chose" in str(refusal_behind(raised.value))
+    assert "a developer chose" in str(find_address_refusal(raised.value))
 
 
 def test_a_new_agent_waits_for_approval(admin, developer, agents, private):

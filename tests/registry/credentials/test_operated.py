@@ -9,7 +9,7 @@ import httpx
 import pytest
 from temporalio.client import Client
 
-from agentic_sdk.cli.ports import HeldPort
+from agentic_sdk.cli.ports import ReservedPort
 from orchestrator_cli.embedded import programs
 from tests.operations.telemetry.collector import Collector
 from tests.registry.credentials.conftest import preview, spellings, store
@@ -24,7 +24,7 @@ VAULT_TOKEN = uuid4().hex
 
 @pytest.fixture(scope="module")
 def vault(tmp_path_factory):
-    port = HeldPort()
+    port = ReservedPort()
     address = f"127.0.0.1:{port.number}"
     command = [programs.locate(programs.Program("vault", "vault", 2)), "server", "-dev"]
     command += [f"-dev-listen-address={address}", f"-dev-root-token-id={VAULT_TOKEN}"]

@@ -3,8 +3,8 @@
 import pytest
 
 from orchestrator.domain.errors import Invalid
+from orchestrator.releases.evaluations.case_files import parse_cases
 from orchestrator.releases.evaluations.cases import Case
-from orchestrator.releases.evaluations.files import cases_in
 from orchestrator.releases.evaluations.tables import Terms
 from orchestrator.releases.evaluations.validation import has_checks
 from tests.releases.evaluations.test_evaluations import faults, then
@@ -85,7 +85,7 @@ def test_names_are_checked_against_tools_that_the_first_run_registers(admin, mod
     ],
 )
 def test_a_number_is_read_as_it_is_meant(text, seconds):
-    assert cases_in(text, "cases")[0][0].max_seconds == seconds
+    assert parse_cases(text, "cases")[0][0].max_seconds == seconds
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_number_is_read_as_it_is_meant(text, seconds):
 )
 def test_what_could_be_misread_is_refused(text, named):
     with pytest.raises(Invalid) as raised:
-        cases_in(text, "cases")
+        parse_cases(text, "cases")
 
     assert raised.value.detail.startswith("cases:2: ")
     assert named in raised.value.detail
@@ -109,4 +109,4 @@ def test_what_could_be_misread_is_refused(text, named):
 
 def test_a_file_of_countless_values_is_refused_before_it_is_parsed():
     with pytest.raises(Invalid, match="over 1,000,000"):
-        cases_in("[" + "{}," * 600_000, "cases")
+        parse_cases("[" + "{}," * 600_000, "cases")

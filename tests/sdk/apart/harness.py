@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 
-from agentic_sdk.cli.ports import HeldPort
+from agentic_sdk.cli.ports import ReservedPort
 from tests.test_docs import ROOT, examples
 
 PYTHON = ROOT / ".venv-frameworks/bin/python"
@@ -71,7 +71,7 @@ def settings(folder, model_url):
 
 class AgentProcess:
     def __init__(self, framework, folder, model_url):
-        self._held = HeldPort()
+        self._held = ReservedPort()
         self.framework, self.folder, self.port = framework, folder, self._held.number
         self._settings = settings(folder, model_url)
         shown = examples("docs/frameworks.md", "python")

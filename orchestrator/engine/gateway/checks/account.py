@@ -5,10 +5,10 @@ from datetime import datetime
 
 from orchestrator.domain.approvals import Ballot
 from orchestrator.domain.calls import CallError
-from orchestrator.engine.gateway.decide import Cleared, Deny, Proposal
+from orchestrator.engine.gateway.decision import Cleared, Deny, Proposal
 from orchestrator.engine.runs.tables import Run
 from orchestrator.governance.policy.snapshot import PolicySnapshot
-from orchestrator.identity import users
+from orchestrator.identity import resources
 from orchestrator.identity.tables import User
 from orchestrator.identity.tokens import principal_of
 from orchestrator.infra.db.database import Tx
@@ -59,7 +59,7 @@ async def _check_quorums(
         if requirement.policy is None:
             continue
         ballot = Ballot([requirement], (run.owner_id, run.user_id), requested_at, math.inf)
-        asked = await users.people(tx, run.tenant_id, requirement.audience(math.inf))
+        asked = await resources.find_by_labels(tx, run.tenant_id, requirement.audience(math.inf))
         if (eligible := ballot.count(requirement, asked)) < requirement.quorum:
             besides = " besides the requester" if requirement.exclude_requester else ""
             return Deny(

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.segments import PAUSE_PREFIX
-from orchestrator.engine.gateway.decide import Deny, Proposal
+from orchestrator.engine.gateway.decision import Deny, Proposal
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.registry.tools.tables import Tool
 

@@ -2,12 +2,12 @@
 
 from orchestrator.domain.approvals import Reason
 from orchestrator.domain.calls import CallError
-from orchestrator.domain.screening import blocking, reasons_to_ask
-from orchestrator.engine.gateway.decide import Ask, Deny, Proposal
-from orchestrator.governance.policy.grants import lacking
+from orchestrator.domain.guardrails import approval_reasons, first_blocking
+from orchestrator.engine.gateway.decision import Ask, Deny, Proposal
+from orchestrator.governance.policy.resources import missing_permissions
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.registry.tools.http import rendering
-from orchestrator.registry.tools.of_memory import is_memory
+from orchestrator.registry.tools.memory_tools import is_memory
 from orchestrator.registry.tools.tables import Tool
 
 
@@ -15,7 +15,7 @@ def granted(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | 
     """Runs early, so that an agent learns nothing about a tool that it may not call."""
     for agent_id in proposal.caller.chain:
         grant = snapshot.grant(agent_id, tool)
-        if missing := lacking(tool, grant.permissions if grant else ()):
+        if missing := missing_permissions(tool, grant.permissions if grant else ()):
             return Deny(
                 CallError.DENIED,
                 f"The agent {agent_id!r} has no grant to {' and '.join(missing)} {tool.key!r}. "
@@ -38,9 +38,9 @@ def not_stopped(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Den
 
 
 def guardrails(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | Ask:
-    if hit := blocking(proposal.hits):
+    if hit := first_blocking(proposal.hits):
         return Deny(CallError.BLOCKED, hit.message)
-    return Ask(reasons_to_ask(proposal.hits))
+    return Ask(approval_reasons(proposal.hits))
 
 
 def available(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:

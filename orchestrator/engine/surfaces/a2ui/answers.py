@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from jsonpointer import escape
 
 from orchestrator.domain.json import InexactNumber, Json, JsonObject, as_text, compact, parse_exact
-from orchestrator.domain.schemas import Schema
+from orchestrator.domain.json_schema import Schema
 from orchestrator.engine.surfaces.a2ui.fields import Field
 
 MAX_LENGTH = 4000

@@ -9,12 +9,12 @@ from functools import cached_property
 
 from sqlalchemy.orm import undefer
 
+from orchestrator.domain.flows import FlowUpdate, StepAssignment
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.runs import Failure
-from orchestrator.domain.segments import GivenSkill, Segment, SegmentRequest, Show
-from orchestrator.domain.steps import Assignment, Course
-from orchestrator.engine.runs import events, records
+from orchestrator.domain.segments import AgentSkill, EmitEvent, Segment, SegmentRequest
+from orchestrator.engine.runs import events, queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.infra.db.database import Tx
@@ -34,15 +34,15 @@ class NodeContext:
     snapshot: PolicySnapshot
 
     @property
-    def assignment(self) -> Assignment:
-        return self.run.assignment or Assignment()
+    def assignment(self) -> StepAssignment:
+        return self.run.assignment or StepAssignment()
 
     @property
     def progress(self) -> JsonObject:
         return self.run.progress
 
     @property
-    def skills(self) -> Sequence[GivenSkill]:
+    def skills(self) -> Sequence[AgentSkill]:
         return self.snapshot.skills.get(self.run.agent_id, ())
 
     @cached_property
@@ -57,7 +57,7 @@ class NodeContext:
     @cached_property
     def input(self) -> Json:
         said = Message(id="", role="user", content=self.run.input)
-        read = values.from_text if isinstance(self.node, Llm) else values.intact
+        read = values.from_text if isinstance(self.node, Llm) else values.from_text_strict
         return read(said.text, self.assignment.input_is_json)
 
     @cached_property
@@ -67,10 +67,10 @@ class NodeContext:
         Raises Unusable if the input is invalid.
         """
         assert not isinstance(self.node, Step)
-        return values.first_state(self.node, self.input, from_a_step=bool(self.run.parent_run_id))
+        return values.initial_state(self.node, self.input, from_a_step=bool(self.run.parent_run_id))
 
     def segment(self, *messages: Message, **course: Json) -> Segment:
-        return Segment(list(messages), self.request.state, course=Course(**course))
+        return Segment(list(messages), self.request.state, course=FlowUpdate(**course))
 
     def declare_call(self, name: str, arguments: JsonObject, **course: Json) -> Segment:
         """Returns a segment that makes one tool call. Null arguments are omitted."""
@@ -83,11 +83,11 @@ class NodeContext:
     def failed(self, code: str, message: str) -> Segment:
         return self.segment(failure=Failure(code=code, message=message))
 
-    def done(self, result: Json, show: Show, **course: Json) -> Segment:
+    def done(self, result: Json, show: EmitEvent, **course: Json) -> Segment:
         """Streams the result as a reply, and returns the segment that completes the run."""
         text, is_json = values.as_text(result)
         reply = Message(id=new_id(), role="assistant", content=text)
-        for event in events.said(reply):
+        for event in events.text_message(reply):
             show(event)
         return self.segment(reply, is_done=True, output_is_json=is_json, **course)
 
@@ -95,7 +95,7 @@ class NodeContext:
 async def load_node_context(
     tx: Tx, policy_cache: PolicyCache, request: SegmentRequest
 ) -> NodeContext:
-    run = await tx.get_one(Run, request.run_id, options=[undefer(Run.input), records.WITH_PROGRESS])
+    run = await tx.get_one(Run, request.run_id, options=[undefer(Run.input), queries.WITH_PROGRESS])
     snapshot = await policy_cache.current(tx, run.tenant_id)
     agent = snapshot.agents.get(run.agent_id)
     if agent and agent.version == run.agent_version:

@@ -81,7 +81,7 @@ class Engine:
                 self._broken[policy.name] = str(error)
         self._named = {id for each in self._statements for _, id in each.usage.entities}
 
-    def rule_on_call(
+    def evaluate_call(
         self, tool: CedarTool, arguments: JsonObject, caller: Caller, granted: Collection[str]
     ) -> Ruling:
         if refusal := self._refusal(caller, granted, f'call "{tool.name}"'):
@@ -95,7 +95,7 @@ class Engine:
             for applying, reading in _interpretations(rules, caller)
         )
 
-    def rule_on_delegation(
+    def evaluate_delegation(
         self, target_agent_id: str, caller: Caller, granted: Collection[str]
     ) -> Ruling:
         if refusal := self._refusal(caller, granted, "delegate to this agent"):

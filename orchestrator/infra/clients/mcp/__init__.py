@@ -1,8 +1,12 @@
 """An MCP client that reports, for each failure, whether the call may have run."""
 
 from orchestrator.infra.clients.mcp.clients import McpClients
-from orchestrator.infra.clients.mcp.config import load_mcp_config
+from orchestrator.infra.clients.mcp.config import (
+    HttpServer,
+    McpServer,
+    StdioServer,
+    load_mcp_config,
+)
 from orchestrator.infra.clients.mcp.listing import ListedTool
-from orchestrator.infra.clients.mcp.servers import HttpServer, McpServer, StdioServer
 
 __all__ = ["HttpServer", "ListedTool", "McpClients", "McpServer", "StdioServer", "load_mcp_config"]

@@ -9,22 +9,22 @@ from typing import Self, cast
 from mcp import MCPError
 from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, ElicitResult, RequestParamsMeta
 
-from orchestrator.domain.json import JsonObject
-from orchestrator.domain.results import (
-    Ask,
+from orchestrator.domain.calls import (
+    ElicitationHandler,
     InputRequired,
     NotSent,
     ResultLost,
     ResultTooLarge,
     ToolResult,
 )
+from orchestrator.domain.json import JsonObject
+from orchestrator.infra.clients.mcp.config import McpServer
 from orchestrator.infra.clients.mcp.connection import Connection, describe
 from orchestrator.infra.clients.mcp.elicitation import ELICIT, ElicitationSession
-from orchestrator.infra.clients.mcp.errors import checked, error_result, result_of_error
+from orchestrator.infra.clients.mcp.errors import check_relayed_error, error_result, result_of_error
 from orchestrator.infra.clients.mcp.listing import ListedTool, list_all
 from orchestrator.infra.clients.mcp.pool import Pool
-from orchestrator.infra.clients.mcp.servers import McpServer
-from orchestrator.infra.clients.mcp.wire import ONLY_ELICITATION, Delivery, current_delivery
+from orchestrator.infra.clients.mcp.transport import ONLY_ELICITATION, Delivery, current_delivery
 
 LIST_SECONDS = 60.0
 
@@ -51,7 +51,7 @@ class McpClients:
                     async with asyncio.timeout(deadline - time.monotonic()):
                         return await list_all(connection.session)
                 except TimeoutError:
-                    connection.doubt()
+                    connection.check_liveness_soon()
                     raise
         except NotSent:
             raise
@@ -70,7 +70,7 @@ class McpClients:
         user: str,
         timeout: float,  # noqa: ASYNC109 - only this side knows whether the call had left by then
         send_by: float,
-        ask: Ask | None = None,
+        ask: ElicitationHandler | None = None,
         answers: Mapping[str, JsonObject] | None = None,
         state: str | None = None,
     ) -> ToolResult | InputRequired:
@@ -87,7 +87,7 @@ class McpClients:
         delivery = Delivery(send_by)
         async with self._pool.lease(server, user, send_by) as connection:
             if ask and connection.session.discover_result is None:
-                delivery.interview = ElicitationSession(ask)
+                delivery.elicitation = ElicitationSession(ask)
             token = current_delivery.set(delivery)
             try:
                 await connection.session.call_tool(
@@ -108,7 +108,7 @@ class McpClients:
                 raise await _prepare_retry(error, connection, timeout) from None
             except ResultLost as lost:
                 if lost.timed_out:
-                    connection.doubt()
+                    connection.check_liveness_soon()
                 raise
             except (NotSent, ResultTooLarge):
                 raise
@@ -140,7 +140,9 @@ def _tool_result(result: JsonObject) -> ToolResult | InputRequired:
     if kind != "complete" or not blocks:
         raise ResultLost("the server's answer is not a tool result")
     structured, is_error = result.get("structuredContent"), bool(result.get("isError"))
-    return checked(ToolResult(content=content, structured=structured, is_error=is_error))
+    return check_relayed_error(
+        ToolResult(content=content, structured=structured, is_error=is_error)
+    )
 
 
 def _input_required(result: JsonObject) -> ToolResult | InputRequired:

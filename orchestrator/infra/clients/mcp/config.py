@@ -7,14 +7,33 @@ import json
 import os
 import re
 from collections import Counter
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.infra.clients.mcp.servers import HttpServer, McpServer, StdioServer
+
+
+@dataclass(frozen=True)
+class HttpServer:
+    url: str = field(repr=False)
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class StdioServer:
+    command: str
+    args: tuple[str, ...] = field(default=(), repr=False)
+    env: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """Added to PATH, HOME and the few other harmless variables that the program inherits."""
+    cwd: str | None = None
+
+
+McpServer: TypeAlias = HttpServer | StdioServer
+
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>[^}]*?)(?::-(?P<default>[^}]*))?\}")
 _EXAMPLE = '{"mcpServers": {"NAME": {"command": "PROGRAM", "args": []}}}'

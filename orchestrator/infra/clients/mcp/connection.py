@@ -16,11 +16,11 @@ from mcp_types import (
 )
 from pydantic import ValidationError
 
-from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
-from orchestrator.infra.clients.mcp.http_wire import HttpWire
-from orchestrator.infra.clients.mcp.servers import HttpServer, McpServer, StdioServer
-from orchestrator.infra.clients.mcp.stdio_wire import StdioWire
-from orchestrator.infra.clients.mcp.wire import CLOSED, Wire
+from orchestrator.domain.calls import NotSent, ResultLost, ResultTooLarge
+from orchestrator.infra.clients.mcp.config import HttpServer, McpServer, StdioServer
+from orchestrator.infra.clients.mcp.http_transport import HttpTransport
+from orchestrator.infra.clients.mcp.stdio_transport import StdioTransport
+from orchestrator.infra.clients.mcp.transport import CLOSED, Transport
 
 HTTP_START_SECONDS = 30.0
 # `npx` and `uvx` may have to download the server first.
@@ -47,17 +47,17 @@ class Connection:
         self.last_used = time.monotonic()
         self._idle_seconds = idle_seconds
         self._on_change = on_change
-        self._wire: Wire | None = None
+        self._transport: Transport | None = None
         self._retired = False
         self._aborted = False
-        self._doubted = False
+        self._needs_liveness_check = False
         self._wake = asyncio.Event()
         self.task = asyncio.create_task(self._live(), context=contextvars.Context())
 
     @property
     def usable(self) -> bool:
-        wire = self._wire if self.ready else None
-        spent = wire is not None and (wire.spent.is_set() or wire.has_stray_calls)
+        transport = self._transport if self.ready else None
+        spent = transport is not None and (transport.unusable.is_set() or transport.has_stray_calls)
         return not (self._retired or spent)
 
     def release(self) -> None:
@@ -72,9 +72,9 @@ class Connection:
         self._retired = True
         self._wake.set()
 
-    def doubt(self) -> None:
+    def check_liveness_soon(self) -> None:
         """Schedules a check that the server still responds, since a hung process never exits."""
-        self._doubted = True
+        self._needs_liveness_check = True
         self._wake.set()
 
     def abort(self) -> None:
@@ -98,35 +98,35 @@ class Connection:
 
     async def _serve(self, *, probe: bool) -> None:
         server = self.server
-        wire = self._wire = (
-            HttpWire(server) if isinstance(server, HttpServer) else StdioWire(server)
+        transport = self._transport = (
+            HttpTransport(server) if isinstance(server, HttpServer) else StdioTransport(server)
         )
-        await wire.open()
+        await transport.open()
         try:
             # The session is not entered: that only starts a receive loop, and the transport has its
             # own.
             self.session = ClientSession(
-                dispatcher=wire,
+                dispatcher=transport,
                 client_info=_CLIENT,
                 validate_tool_results=False,
-                elicitation_callback=_left_to_the_wire,
+                elicitation_callback=_unused_elicitation_callback,
                 elicitation_capabilities=ElicitationCapability(form=FormElicitationCapability()),
             )
             seconds = HTTP_START_SECONDS if isinstance(server, HttpServer) else STDIO_START_SECONDS
             async with asyncio.timeout(seconds):
-                await self._negotiate(wire, probe=probe)
-            self.shared = self.session.discover_result is not None or not wire.keeps_state
+                await self._negotiate(transport, probe=probe)
+            self.shared = self.session.discover_result is not None or not transport.keeps_state
             self.ready, self.last_used = True, time.monotonic()
             self._on_change()
             await self._wait_until_unneeded()
         finally:
-            closing = asyncio.create_task(wire.close())
+            closing = asyncio.create_task(transport.close())
             try:
                 await asyncio.shield(closing)
             finally:
                 await closing
 
-    async def _negotiate(self, wire: Wire, *, probe: bool) -> None:
+    async def _negotiate(self, transport: Transport, *, probe: bool) -> None:
         if probe:
             # Servers of the handshake versions reject the probe, ignore it, or exit.
             try:
@@ -137,10 +137,10 @@ class Connection:
                     raise
             except (MCPError, ValidationError, RuntimeError):
                 pass
-            if isinstance(self.server, StdioServer) and wire.spent.is_set():
+            if isinstance(self.server, StdioServer) and transport.unusable.is_set():
                 raise _ExitedOnProbe
             if isinstance(self.server, HttpServer):
-                wire.spent.clear()
+                transport.unusable.clear()
         try:
             await self.session.initialize()
         except MCPError as error:
@@ -156,7 +156,7 @@ class Connection:
             if not self.leases and (not self.usable or idle >= self._idle_seconds):
                 self._retired = True
                 return
-            if self._doubted and self.usable:
+            if self._needs_liveness_check and self.usable:
                 await self._check_alive()
                 continue
             with suppress(TimeoutError):
@@ -171,10 +171,10 @@ class Connection:
             self._retired = True
         except (MCPError, NotSent, ResultLost, ResultTooLarge, ValidationError):
             pass
-        self._doubted = False
+        self._needs_liveness_check = False
 
 
-async def _left_to_the_wire(context: object, params: object) -> NoReturn:
+async def _unused_elicitation_callback(context: object, params: object) -> NoReturn:
     """A placeholder, because the session advertises elicitation only if it has a callback."""
     raise RuntimeError("Only the wire knows which call a question belongs to")
 

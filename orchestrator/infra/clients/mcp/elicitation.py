@@ -8,19 +8,19 @@ from typing import TypeAlias
 
 from mcp_types import INTERNAL_ERROR, INVALID_PARAMS
 
+from orchestrator.domain.calls import MAX_QUESTIONS, ElicitationHandler, UnusableQuestion
 from orchestrator.domain.json import Json, JsonObject, well_formed
-from orchestrator.domain.results import MAX_QUESTIONS, Ask, UnusableQuestion
 
 logger = logging.getLogger(__name__)
 
 ELICIT = "elicitation/create"
-Tell: TypeAlias = Callable[[JsonObject], Awaitable[None]]
+SendMessage: TypeAlias = Callable[[JsonObject], Awaitable[None]]
 
 
 class ElicitationSession:
     """Asks in background tasks, so the transport keeps reading and notices if the server dies."""
 
-    def __init__(self, ask: Ask):
+    def __init__(self, ask: ElicitationHandler):
         self._ask = ask
         self._asked: list[tuple[Json, asyncio.Task[None]]] = []
         self._open = 0
@@ -38,31 +38,33 @@ class ElicitationSession:
             if tasks := [task for _, task in self._asked if task.cancel()]:
                 await asyncio.wait(tasks)
 
-    def take(self, message: JsonObject, tell: Tell) -> bool:
+    def take(self, message: JsonObject, send: SendMessage) -> bool:
         """Handles a message that asks or cancels a question. Returns whether it was handled."""
         match message:
             case {"method": "elicitation/create", "id": id}:
                 if self._clock is None or len(self._asked) >= MAX_QUESTIONS:
                     return False
-                self._asked.append((id, asyncio.create_task(self._answer(message, tell))))
+                self._asked.append((id, asyncio.create_task(self._answer(message, send))))
                 return True
             case {"method": "notifications/cancelled", "params": {"requestId": id}}:
                 return any(task.cancel() for asked, task in self._asked if asked == id)
         return False
 
-    async def _answer(self, request: JsonObject, tell: Tell) -> None:
+    async def _answer(self, request: JsonObject, send: SendMessage) -> None:
         self._count_open(+1)
         try:
             result = await self._ask(_parameters(request))
             reply = {"jsonrpc": "2.0", "id": request["id"], "result": result}
         except UnusableQuestion as error:
-            reply = refusal(request, INVALID_PARAMS, str(error))
+            reply = error_response(request, INVALID_PARAMS, str(error))
         except Exception:
             logger.exception("A tool's question could not be put")
-            reply = refusal(request, INTERNAL_ERROR, "The question could not be put to anyone.")
+            reply = error_response(
+                request, INTERNAL_ERROR, "The question could not be put to anyone."
+            )
         finally:
             self._count_open(-1)
-        await tell(reply)
+        await send(reply)
 
     def _count_open(self, change: int) -> None:
         self._open += change
@@ -75,7 +77,7 @@ class ElicitationSession:
             self._clock.reschedule(None if self._open else moment + self._seconds_left)
 
 
-def refusal(request: JsonObject, code: int, message: str) -> JsonObject:
+def error_response(request: JsonObject, code: int, message: str) -> JsonObject:
     return {"jsonrpc": "2.0", "id": request["id"], "error": {"code": code, "message": message}}
 
 

@@ -14,7 +14,7 @@ from mcp_types import (
     URL_ELICITATION_REQUIRED,
 )
 
-from orchestrator.domain.results import InconclusiveError, ResultLost, ToolResult
+from orchestrator.domain.calls import InconclusiveError, ResultLost, ToolResult
 
 # Earlier versions of the MCP Python SDK report a timeout with the HTTP status.
 _TIMEOUTS = (REQUEST_TIMEOUT, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.GATEWAY_TIMEOUT)
@@ -36,17 +36,17 @@ def error_result(message: str) -> ToolResult:
 
 def result_of_error(error: MCPError) -> ToolResult:
     """Raises ResultLost unless the error shows that the call took no effect."""
-    return _judged(error.code, error_result(error.message))
+    return _require_conclusive(error.code, error_result(error.message))
 
 
-def checked(result: ToolResult) -> ToolResult:
+def check_relayed_error(result: ToolResult) -> ToolResult:
     """Raises ResultLost if the result only relays a proxy's timeout or lost connection."""
     text = result.content[0].get("text") if result.is_error and result.content else None
     relayed = _RELAYED.search(text) if isinstance(text, str) else None
-    return _judged(int(relayed[1]), result) if relayed else result
+    return _require_conclusive(int(relayed[1]), result) if relayed else result
 
 
-def _judged(code: int, result: ToolResult) -> ToolResult:
+def _require_conclusive(code: int, result: ToolResult) -> ToolResult:
     # People and the audit trail see the cause, so it omits the server's message.
     if code in _TIMEOUTS:
         cause = f"the server or a proxy reported a timeout (JSON-RPC error {code})"

@@ -4,9 +4,9 @@ from mcp import ClientSession
 from mcp_types import PaginatedRequestParams, Tool
 from pydantic import Field
 
+from orchestrator.domain.calls import MAX_RESULT_BYTES, NotSent
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
-from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent
 
 MAX_PAGES = 1000
 MAX_TOOLS = 10_000

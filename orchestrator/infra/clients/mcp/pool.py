@@ -10,9 +10,9 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from orchestrator.domain.results import NotSent, ServerDown
+from orchestrator.domain.calls import NotSent, ServerDown
+from orchestrator.infra.clients.mcp.config import McpServer, StdioServer
 from orchestrator.infra.clients.mcp.connection import Connection
-from orchestrator.infra.clients.mcp.servers import McpServer, StdioServer
 
 
 class Pool:

@@ -11,8 +11,8 @@ from typing import Self
 import anyio
 from mcp.client.stdio import get_default_environment
 
-from orchestrator.domain.results import NotSent
-from orchestrator.infra.clients.mcp.servers import StdioServer
+from orchestrator.domain.calls import NotSent
+from orchestrator.infra.clients.mcp.config import StdioServer
 
 logger = logging.getLogger(__name__)
 
@@ -87,15 +87,15 @@ class ServerProcess(asyncio.SubprocessProtocol):
         unexpected = self.gone.is_set()
         os.close(self._stdin)
         unread = _drain(self._unread)
-        await _briefly(self._exited)
+        await _wait_briefly(self._exited)
         self._signal(signal.SIGTERM)
-        await _briefly(self._exited)
-        await _briefly(self._silent)
+        await _wait_briefly(self._exited)
+        await _wait_briefly(self._silent)
         self._signal(signal.SIGKILL)
-        await _briefly(self._exited)
+        await _wait_briefly(self._exited)
         self._transport.close()
         if unexpected:
-            logger.warning("%s. It last wrote: %r", self.ending, self._last_words())
+            logger.warning("%s. It last wrote: %r", self.ending, self._redacted_stderr())
         return unread
 
     @property
@@ -106,7 +106,7 @@ class ServerProcess(asyncio.SubprocessProtocol):
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._transport.get_pid(), number)
 
-    def _last_words(self) -> str:
+    def _redacted_stderr(self) -> str:
         text = self._stderr.decode(errors="replace")
         if len(self._stderr) == _STDERR_BYTES:
             text = text.partition("\n")[2]  # Truncation may have split a secret.
@@ -129,6 +129,6 @@ def _drain(pipe: int) -> int:
         os.close(pipe)
 
 
-async def _briefly(event: asyncio.Event) -> None:
+async def _wait_briefly(event: asyncio.Event) -> None:
     with suppress(TimeoutError):
         await asyncio.wait_for(event.wait(), _GRACE_SECONDS)

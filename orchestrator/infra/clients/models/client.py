@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import httpx2
 
-from orchestrator.domain.segments import Show
-from orchestrator.infra.clients.models.bounds import bound_answers
+from orchestrator.domain.segments import EmitEvent
+from orchestrator.infra.clients.models.limits import limit_responses
 from orchestrator.infra.clients.models.loading import load
 from orchestrator.infra.clients.models.spec import (
     ANTHROPIC,
@@ -36,7 +36,7 @@ class Models:
 
     def __init__(self, http: httpx2.AsyncClient):
         """This modifies `http`, so use that client only for models."""
-        bound_answers(http)
+        limit_responses(http)
         self._http = http
 
     async def complete(
@@ -51,7 +51,7 @@ class Models:
         async with self._connection(spec, key) as connection:
             return await connection.complete(prompt, instructions, max_tokens)
 
-    async def chat(self, spec: TunedModel, key: str | None, chat: Chat, show: Show) -> Reply:
+    async def chat(self, spec: TunedModel, key: str | None, chat: Chat, show: EmitEvent) -> Reply:
         """Streams a reply. There is no overall timeout while the model keeps sending."""
         async with self._connection(spec, key, seconds=None) as connection:
             return await connection.chat(spec, chat, show)

@@ -16,10 +16,10 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
-from orchestrator.domain.segments import Show, Usage
-from orchestrator.infra.clients.guard import refusal_behind
+from orchestrator.domain.segments import EmitEvent, Usage
+from orchestrator.infra.clients.address_guard import find_address_refusal
 from orchestrator.infra.clients.models import conversation
-from orchestrator.infra.clients.models.bounds import Unbounded
+from orchestrator.infra.clients.models.limits import ResponseLimitExceeded
 from orchestrator.infra.clients.models.loading import load
 from orchestrator.infra.clients.models.spec import (
     ANTHROPIC,
@@ -36,8 +36,8 @@ from orchestrator.infra.clients.models.spec import (
 # Without a key, the libraries would take one from the server's environment.
 _NO_KEY = "none"
 _SILENCE_SECONDS = 300
-_MOST_CALLS = 128
-_MOST_TOKENS = 10**9
+_MAX_CALLS = 128
+_MAX_TOKENS = 10**9
 
 
 class Connection:
@@ -56,9 +56,9 @@ class Connection:
         self._require_whole(response, f"It may use {max_tokens:,} tokens here, reasoning included.")
         return Completion(response.text or "", self._usage(response.usage))
 
-    async def chat(self, spec: TunedModel, chat: Chat, show: Show) -> Reply:
+    async def chat(self, spec: TunedModel, chat: Chat, show: EmitEvent) -> Reply:
         model = await self._language_model()
-        listener = conversation.Listener(spec, show)
+        listener = conversation.ReplyStreamer(spec, show)
         async with (
             asyncio.timeout(_SILENCE_SECONDS) as silence,
             model_request_stream(
@@ -75,8 +75,8 @@ class Connection:
             response = stream.get()
         self._require_whole(response, "Raise `maxTokens`, or ask for less.")
         usage = self._usage(response.usage)
-        if len(response.tool_calls) > _MOST_CALLS:
-            raise ModelFault(spec, f"made over {_MOST_CALLS} tool calls at once.", usage=usage)
+        if len(response.tool_calls) > _MAX_CALLS:
+            raise ModelFault(spec, f"made over {_MAX_CALLS} tool calls at once.", usage=usage)
         return Reply(listener.finish(response), usage)
 
     def _require_whole(self, response: ModelResponse, if_too_long: str) -> None:
@@ -123,7 +123,7 @@ class Connection:
 
 def _count(reported: float) -> int:
     """Clamps a token count, so that a nonsensical one does not fail the run."""
-    return int(min(reported, _MOST_TOKENS)) if reported > 0 else 0
+    return int(min(reported, _MAX_TOKENS)) if reported > 0 else 0
 
 
 def _settings(spec: TunedModel) -> ModelSettings:
@@ -162,10 +162,10 @@ def _parameters(model: Model, chat: Chat) -> ModelRequestParameters:
 def fault_of(spec: ModelSpec, error: Exception) -> ModelFault:
     cause: BaseException | None = error
     while cause:
-        if isinstance(cause, Unbounded):
+        if isinstance(cause, ResponseLimitExceeded):
             return ModelFault(spec, str(cause))
         cause = cause.__cause__
-    if refusal := refusal_behind(error):
+    if refusal := find_address_refusal(error):
         return ModelFault(spec, f"was not called: {refusal}.")
     if isinstance(error, ModelHTTPError):
         status = error.status_code

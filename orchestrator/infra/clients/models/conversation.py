@@ -9,7 +9,7 @@ from pydantic_ai import messages as parts
 
 from orchestrator.domain.json import JsonObject, well_formed_text
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
-from orchestrator.domain.segments import Show
+from orchestrator.domain.segments import EmitEvent
 from orchestrator.infra.clients.models.spec import GOOGLE, ModelFault, ModelSpec
 
 _FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
@@ -93,10 +93,10 @@ def _response_parts(
         )
 
 
-class Listener:
+class ReplyStreamer:
     """Streams a reply as AG-UI events: one message for all its text, and one for each thought."""
 
-    def __init__(self, spec: ModelSpec, show: Show):
+    def __init__(self, spec: ModelSpec, show: EmitEvent):
         self._spec = spec
         self._show = show
         self._reply_id = str(uuid4())

@@ -12,7 +12,7 @@ from orchestrator.registry.tools.http.spec import (
     Method,
     RequestSpec,
     UrlTemplate,
-    refuse_written_secrets,
+    refuse_literal_secrets,
 )
 
 _Text = Annotated[str, StringConstraints(min_length=1, max_length=2000)]
@@ -48,7 +48,7 @@ class TokenExchange(Model):
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
         _require_credentials(self.paths)
-        refuse_written_secrets((self.request.body or {}).items())
+        refuse_literal_secrets((self.request.body or {}).items())
         if self.apply.location == "header" and self.apply.name.lower() in FRAMING_HEADERS:
             raise ValueError(f"a token cannot go in the header {self.apply.name}; choose another")
         return self
@@ -70,7 +70,7 @@ class ClientCredentials(Model):
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
-        refuse_written_secrets([("clientSecret", self.client_secret)])
+        refuse_literal_secrets([("clientSecret", self.client_secret)])
         _require_credentials(self.paths)
         return self
 

@@ -6,7 +6,7 @@ from functools import partial
 from urllib.parse import quote, unquote, urlencode
 
 from orchestrator.domain.json import Json, JsonObject, as_text, compact
-from orchestrator.infra.templates import Template, Values, filled, paths_in
+from orchestrator.infra.templates import Template, Values, paths_in, render_json
 from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS, RequestSpec
 
 MAX_URL_CHARACTERS = 16_384
@@ -15,7 +15,7 @@ MAX_HEADER_CHARACTERS = 16_384
 _escape = partial(quote, safe="")
 
 
-class Unfit(Exception):
+class RenderError(Exception):
     """A value cannot be used at its place in the request. The message does not quote it."""
 
 
@@ -41,7 +41,7 @@ def complaint_about(spec: RequestSpec, arguments: JsonObject) -> str | None:
     }
     try:
         render(spec, arguments | stand_ins)
-    except Unfit as unfit:
+    except RenderError as unfit:
         return str(unfit)
     return None
 
@@ -60,7 +60,7 @@ def render(spec: RequestSpec, values: Values) -> Request:
     url = origin + "/".join(_segment(Template(segment), slots) for segment in segments)
     url += f"?{'&'.join(filter(None, pairs))}" if any(pairs) else ""
     if len(url) > MAX_URL_CHARACTERS:
-        raise Unfit(f"The URL would have more than {MAX_URL_CHARACTERS:,} characters.")
+        raise RenderError(f"The URL would have more than {MAX_URL_CHARACTERS:,} characters.")
 
     request = Request(spec.method, url)
     if body is not None and spec.body_type == "json":
@@ -81,7 +81,7 @@ def _segment(template: Template, values: Values) -> str:
     is_lost = not meant.partition(";")[0].strip(". \t") or "/" in meant or "\\" in meant
     if template.paths and (is_lost or not meant.isprintable()):
         names = ", ".join(sorted(f"`{'.'.join(path)}`" for path in template.paths))
-        raise Unfit(
+        raise RenderError(
             f"{names} is one step of the URL's path, so it cannot be empty, be only dots, "
             "or hold a slash or a control character."
         )
@@ -92,7 +92,7 @@ def _headers(templates: Mapping[str, str], values: Values) -> Iterator[tuple[str
     for name, template in templates.items():
         text = Template(template).text(values)
         if not (text.isascii() and text.isprintable()) or len(text) > MAX_HEADER_CHARACTERS:
-            raise Unfit(
+            raise RenderError(
                 f"The header {name} can hold only one line of ASCII, "
                 f"of up to {MAX_HEADER_CHARACTERS:,} characters."
             )
@@ -103,9 +103,11 @@ def _headers(templates: Mapping[str, str], values: Values) -> Iterator[tuple[str
 def _fields(mapping: JsonObject, values: Values) -> JsonObject:
     """Renders fields, omitting missing arguments, since many APIs take null to mean "erase"."""
     return {
-        key: _fields(item, values) if isinstance(item, dict) else filled(item, values)
+        key: _fields(item, values) if isinstance(item, dict) else render_json(item, values)
         for key, item in mapping.items()
-        if not (isinstance(item, str) and _is_missing(item, values) and not filled(item, values))
+        if not (
+            isinstance(item, str) and _is_missing(item, values) and not render_json(item, values)
+        )
     }
 
 

@@ -9,19 +9,18 @@ from typing import Any
 
 import httpx
 
+from orchestrator.domain.calls import MAX_RESULT_BYTES, NotSent, ResultTooLarge
 from orchestrator.domain.json import holds_more_values, well_formed_text
-from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultTooLarge
-from orchestrator.infra.clients.mcp.http_answers import describe
-from orchestrator.infra.clients.mcp.wire import TOO_LARGE, Delivery
-from orchestrator.infra.clients.responses import iter_body
-from orchestrator.infra.clients.retry_after import retry_after
+from orchestrator.infra.clients.mcp.http_responses import describe
+from orchestrator.infra.clients.mcp.transport import TOO_LARGE, Delivery
+from orchestrator.infra.clients.responses import iter_body, retry_after
 from orchestrator.registry.tools.http.rendering import Request
 
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/])++')
 
 
 @dataclass(frozen=True, repr=False)
-class Answer:
+class HttpResponse:
     status: int
     media_type: str
     charset: str
@@ -62,7 +61,7 @@ async def send(
     delivery: Delivery,
     seconds: float,
     max_bytes: int = MAX_RESULT_BYTES,
-) -> Answer:
+) -> HttpResponse:
     """Sends without following redirects. Raises NotSent, ResultLost or ResultTooLarge."""
 
     async def trace(event: str, info: dict[str, Any]) -> None:
@@ -99,6 +98,6 @@ async def send(
         raise delivery.failure("the server redirected to an address that is not valid") from None
     media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     charset = response.charset_encoding or "utf-8"
-    return Answer(
+    return HttpResponse(
         response.status_code, media_type, charset, bytes(body), retry_after(response.headers)
     )

@@ -56,8 +56,8 @@ class RequestSpec(Model):
             raise ValueError(f"the header {fixed[0]} cannot be set; leave it out")
         if any(path[0] in CREDENTIAL_ROOTS and len(path) != 2 for path in self.paths):
             raise ValueError("name a credential as {{secrets.NAME}} or {{env.NAME}}")
-        refuse_written_secrets([*named, *(self.params or {}).items()])
-        refuse_written_secrets((self.headers or {}).items())
+        refuse_literal_secrets([*named, *(self.params or {}).items()])
+        refuse_literal_secrets((self.headers or {}).items())
         return self
 
     @property
@@ -88,7 +88,7 @@ class RequestSpec(Model):
         return open_slots | paths_in([self.params, self.headers, self.body])
 
 
-def refuse_written_secrets(fields: Iterable[tuple[str, Json]]) -> None:
+def refuse_literal_secrets(fields: Iterable[tuple[str, Json]]) -> None:
     """Rejects literal secrets, since developers see the spec and the audit trail keeps it."""
     for name, value in fields:
         if _HOLDS_A_SECRET.search(name) and value and isinstance(value, str) and "{{" not in value:

@@ -15,22 +15,22 @@ from urllib.parse import quote_plus, urlencode
 
 import httpx
 
+from orchestrator.domain.calls import NotSent, ResultLost, ResultTooLarge
 from orchestrator.domain.json import Json, digest, parse
-from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
-from orchestrator.infra.clients.mcp.wire import Delivery
+from orchestrator.infra.clients.mcp.transport import Delivery
 from orchestrator.infra.templates import Template
-from orchestrator.registry.credentials.resolver import Acting
+from orchestrator.registry.credentials.resolver import CredentialScope
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.tools.http.auth import Auth, ClientCredentials, TokenPlace
-from orchestrator.registry.tools.http.rendering import Request, Unfit, render
-from orchestrator.registry.tools.http.sending import Answer, send
+from orchestrator.registry.tools.http.rendering import RenderError, Request, render
+from orchestrator.registry.tools.http.sending import HttpResponse, send
 
 T = TypeVar("T")
 
 MAX_TOKENS = 10_000
 FETCH_SECONDS = 10.0
 DEFAULT_LIFETIME_SECONDS = 3000
-_MAX_ANSWER_BYTES = 2**20
+_MAX_RESPONSE_BYTES = 2**20
 _TOKEN = re.compile(r"[!-~]([ -~]{0,16382}[!-~])?")
 
 
@@ -67,7 +67,11 @@ class Tokens:
         """Ordered from least recently used. A failed fetch holds its cause."""
 
     async def using(
-        self, auth: Auth, who: Acting, secrets: Secrets, attempt: Callable[[Token], Awaitable[T]]
+        self,
+        auth: Auth,
+        who: CredentialScope,
+        secrets: Secrets,
+        attempt: Callable[[Token], Awaitable[T]],
     ) -> T:
         """Calls `attempt` with a token. It reports a refusal by raising NotSent with the status."""
         # Credentials are read every time, so a token does not outlive the credential behind it.
@@ -93,7 +97,7 @@ class Tokens:
 
     def _fetch_for(self, key: str, auth: Auth, request: Request) -> asyncio.Task[Token | _NoToken]:
         fetch = self._fetches.pop(key, None)
-        if fetch is None or _is_spent(fetch):
+        if fetch is None or _needs_refetch(fetch):
             fetch = asyncio.create_task(self._fetch(auth, request))
         self._fetches[key] = fetch
         if len(self._fetches) > MAX_TOKENS:
@@ -103,7 +107,9 @@ class Tokens:
     async def _fetch(self, auth: Auth, request: Request) -> Token | _NoToken:
         started = time.monotonic()
         try:
-            answer = await send(self._client, request, Delivery(), FETCH_SECONDS, _MAX_ANSWER_BYTES)
+            answer = await send(
+                self._client, request, Delivery(), FETCH_SECONDS, _MAX_RESPONSE_BYTES
+            )
         except (NotSent, ResultLost) as fault:
             return _NoToken(str(fault))
         except ResultTooLarge:
@@ -112,7 +118,7 @@ class Tokens:
         return _NoToken(token, answer.retry_after) if isinstance(token, str) else token
 
 
-def _is_spent(fetch: asyncio.Task[Token | _NoToken]) -> bool:
+def _needs_refetch(fetch: asyncio.Task[Token | _NoToken]) -> bool:
     if not fetch.done():
         return False
     token = None if fetch.cancelled() or fetch.exception() else fetch.result()
@@ -123,7 +129,7 @@ async def _token_request(auth: Auth, secrets: Secrets) -> Request:
     values = await secrets.values(auth.paths)
     try:
         request = render(auth.request, values)
-    except Unfit as unfit:
+    except RenderError as unfit:
         raise NotSent(f"no token could be fetched: {unfit}") from None
     if isinstance(auth, ClientCredentials) and auth.creds_location == "basic_header":
         # RFC 6749, 2.3.1: each half is form-encoded first.
@@ -133,7 +139,7 @@ async def _token_request(auth: Auth, secrets: Secrets) -> Request:
     return replace(request, headers={"accept": "application/json, */*;q=0.5", **request.headers})
 
 
-def _token_in(answer: Answer, auth: Auth, started: float) -> Token | str:
+def _token_in(answer: HttpResponse, auth: Auth, started: float) -> Token | str:
     """Returns the token or an error.
 
     The error never quotes the response, which may hold tokens that the scrubber does not know.

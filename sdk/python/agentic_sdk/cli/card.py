@@ -8,7 +8,7 @@ from contextlib import suppress
 from pydantic import ConfigDict, Field, ValidationError
 
 from agentic_sdk.cli.output import CommandError
-from agentic_sdk.cli.ports import HeldPort
+from agentic_sdk.cli.ports import ReservedPort
 from agentic_sdk.cli.programs import started
 from agentic_sdk.cli.project import Project, describe_first_error
 from agentic_sdk.client.connection import Connection
@@ -79,7 +79,7 @@ async def read_from_project(project: Project) -> AgentDeclaration:
         running = await read(f"http://127.0.0.1:{project.port}") if project.name else None
         if running and running.name == project.name:
             return running
-    port = HeldPort()
+    port = ReservedPort()
     deadline = time.monotonic() + _SECONDS_TO_START
     with tempfile.TemporaryFile() as output:
         with started(project.entry, port.number, output) as process:

@@ -12,7 +12,7 @@ import typer
 
 from agentic_sdk import PlatformClient, PlatformError
 from agentic_sdk.cli.local import find_platform
-from agentic_sdk.cli.output import CommandError, complain, note
+from agentic_sdk.cli.output import CommandError, note, print_error
 from agentic_sdk.errors import ApiError, UnreachableError
 
 T = TypeVar("T")
@@ -28,19 +28,19 @@ def call(work: Callable[[PlatformClient], Awaitable[T]], as_json: bool) -> T:
         async with PlatformClient(*_platform()) as client:
             return await work(client)
 
-    with reporting(as_json):
+    with exit_on_error(as_json):
         return asyncio.run(connected())
 
 
 @contextmanager
-def reporting(as_json: bool = False) -> Iterator[None]:
+def exit_on_error(as_json: bool = False) -> Iterator[None]:
     try:
         yield
     except (CommandError, PlatformError) as error:
         if as_json:
             print(json.dumps({"code": error.code, "detail": error.detail}), file=sys.stderr)
         else:
-            complain(error.detail)
+            print_error(error.detail)
         raise typer.Exit(1) from None
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from agentic_sdk.cli import project
-from agentic_sdk.cli.client import AsJson, reporting
+from agentic_sdk.cli.client import AsJson, exit_on_error
 from agentic_sdk.cli.output import print_json, say
 
 
@@ -19,7 +19,7 @@ def check(
     """Check that the running agent keeps to the protocol. No tool runs."""
     from agentic_sdk.testing import ContractTestSuite
 
-    with reporting(as_json):
+    with exit_on_error(as_json):
         address = project.load(required=not url).address(url)
         results = asyncio.run(ContractTestSuite(address, message=message).run_all())
     if as_json:

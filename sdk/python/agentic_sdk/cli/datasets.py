@@ -10,7 +10,7 @@ from agentic_sdk.cli import text_files
 from agentic_sdk.cli.client import AsJson, call
 from agentic_sdk.cli.output import CommandError, print_json, say, warn
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.client.connection import given
+from agentic_sdk.client.connection import without_none
 from agentic_sdk.results import Dataset
 from agentic_sdk.wire import JsonObject
 
@@ -40,7 +40,7 @@ def dataset(
     async def save(client: PlatformClient) -> Dataset:
         if bool(file) == bool(run):
             raise CommandError("Give either a file or --run.", "usage")
-        terms = given({"match": match}) | judged_by(judge_model)
+        terms = without_none({"match": match}) | judged_by(judge_model)
         if file:
             return await upload(client, name, file, terms)
         return await client.import_dataset(name, run_ids=run, terms=terms)

@@ -19,7 +19,7 @@ from agentic_sdk.cli.release import Detach, follow_release, print_and_exit, requ
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import ForbiddenError
 from agentic_sdk.results import Agent, Applied, Change, Release
-from agentic_sdk.wire import JsonObject, on_wire
+from agentic_sdk.wire import JsonObject, to_wire
 
 _NOWHERE = dict.fromkeys(("agUiUrl", "a2aUrl", "container", "manifest"))
 _RIGHTS = ("grants", "delegates")
@@ -86,7 +86,7 @@ class _Deployment:
         agent = await self._existing(declared.name)
         with _interruptible():
             name = image.publish(registry, declared.name, self.settings.dockerfile)
-        container = on_wire(self.settings.container) | {"image": name}
+        container = to_wire(self.settings.container) | {"image": name}
         return await self._of_card(declared, agent, {"container": container})
 
     async def _of_card(

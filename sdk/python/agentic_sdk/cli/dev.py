@@ -9,15 +9,15 @@ from pathlib import Path
 import watchfiles
 
 from agentic_sdk.cli import project
-from agentic_sdk.cli.client import reporting
-from agentic_sdk.cli.output import complain, note
+from agentic_sdk.cli.client import exit_on_error
+from agentic_sdk.cli.output import note, print_error
 from agentic_sdk.cli.programs import RUNNERS, started
 
 
 def dev() -> None:
     """Run the agent and its MCP servers, and restart them when their code changes."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with reporting(), ExitStack() as running:
+    with exit_on_error(), ExitStack() as running:
         settings = project.load()
         programs = [(s.entry, s.url.port) for s in settings.mcp_servers if s.entry]
         programs.append((settings.entry, settings.port))
@@ -32,4 +32,4 @@ def dev() -> None:
                 running.close()
                 alive = {running.enter_context(started(*each)): each[0] for each in programs}
             for process in [process for process in alive if process.poll() is not None]:
-                complain(f"{alive.pop(process)} ended. It starts again when you save a change.")
+                print_error(f"{alive.pop(process)} ended. It starts again when you save a change.")

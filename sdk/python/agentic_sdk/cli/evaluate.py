@@ -11,7 +11,7 @@ import typer
 
 from agentic_sdk.cli import agent_lookup, datasets, junit, scores
 from agentic_sdk.cli.client import AsJson, call, retry_on_outage
-from agentic_sdk.cli.output import CommandError, clipped, print_json, progress, say, styled
+from agentic_sdk.cli.output import CommandError, print_json, progress, say, styled, truncate
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import PlatformError
 from agentic_sdk.results import Comparison, EvaluatedCase, Evaluation
@@ -118,9 +118,9 @@ def _show_cases(cases: list[EvaluatedCase]) -> None:
         say(styled("passed" if case["passed"] else "failed"), f"  {case['id']}")
         for score in scores.scores_of(case):
             if score["judgedBy"] or not score["passed"]:
-                say(f"        {clipped(scores.describe(score), 500)}")
+                say(f"        {truncate(scores.describe(score), 500)}")
         if case["output"] and not case["passed"]:
-            say(("        reply: ", "dim"), clipped(case["output"], 300))
+            say(("        reply: ", "dim"), truncate(case["output"], 300))
 
 
 def _show_comparison(comparison: Comparison) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from agentic_sdk.cli.client import reporting
+from agentic_sdk.cli.client import exit_on_error
 from agentic_sdk.cli.output import CommandError, say
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
@@ -20,7 +20,7 @@ def init(
 ) -> None:
     """Start a project: an agent, a tool that needs approval, and tests."""
     name = folder.resolve().name
-    with reporting():
+    with exit_on_error():
         if not _NAME.fullmatch(name):
             raise CommandError(
                 f"{name!r} cannot name an agent. Start with a letter, and use up to 40 letters, "

@@ -11,7 +11,7 @@ import typer
 
 from agentic_sdk.cli.agent_lookup import Name, require_agent
 from agentic_sdk.cli.client import AsJson, Limit, call, retry_on_outage
-from agentic_sdk.cli.output import Part, clipped, local_time, say, styled, warn
+from agentic_sdk.cli.output import Part, local_time, say, styled, truncate, warn
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import ApiError, ForbiddenError, NotFoundError
 
@@ -84,7 +84,7 @@ class _Log:
                 if (step := (span["spanId"], span["status"])) not in steps:
                     steps.add(step)
                     cause = span.get("error") or span.get("decision")
-                    parts = _outcome(clipped(span["name"], 100), span["status"], cause)
+                    parts = _outcome(truncate(span["name"], 100), span["status"], cause)
                     yield _Entry(span["endedAt"] or span["startedAt"], span["runId"], parts, span)
             if spans[0]["endedAt"]:
                 del self._steps[id]
@@ -144,4 +144,4 @@ class _Log:
 
 
 def _outcome(name: str, status: str, cause: str | None) -> list[Part]:
-    return [f"{name} ", styled(status), f" ({clipped(cause, 1000)})" if cause else ""]
+    return [f"{name} ", styled(status), f" ({truncate(cause, 1000)})" if cause else ""]

@@ -22,7 +22,7 @@ def launch(name: str, module: str) -> None:
 
 def _run(name: str, module: str) -> None:
     # Imported here so that a Ctrl-C during the import is caught too.
-    from agentic_sdk.cli.output import complain
+    from agentic_sdk.cli.output import print_error
 
     app, debug = import_module(module).app, f"{name.upper()}_DEBUG"
     try:
@@ -30,5 +30,5 @@ def _run(name: str, module: str) -> None:
     except Exception as error:
         if os.environ.get(debug):
             raise
-        complain(f"{type(error).__name__}: {error}\n{debug}=1 shows where it arose.")
+        print_error(f"{type(error).__name__}: {error}\n{debug}=1 shows where it arose.")
         sys.exit(1)

@@ -58,7 +58,7 @@ def say(*parts: Part, end: str = "\n") -> None:
     console.print(text(*parts), end=end, soft_wrap=True)
 
 
-def narrate(*parts: Part) -> None:
+def print_wrapped(*parts: Part) -> None:
     """Prints prose, wrapped between words."""
     console.print(text(*parts))
 
@@ -77,7 +77,7 @@ def warn(warnings: Iterable[str]) -> None:
         progress(("warning: ", "yellow"), warning)
 
 
-def complain(message: str) -> None:
+def print_error(message: str) -> None:
     _errors.print(text(("error: ", "bold red"), message), soft_wrap=True)
 
 
@@ -85,7 +85,7 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
-def say_if_cut(found: Sized, limit: int) -> None:
+def note_if_truncated(found: Sized, limit: int) -> None:
     if len(found) > limit:
         note(f"There are more than these {limit}. Raise --limit to see them.")
 
@@ -94,7 +94,7 @@ def styled(status: str) -> tuple[str, str]:
     return status, _STYLES.get(status, "")
 
 
-def clipped(words: str, length: int) -> str:
+def truncate(words: str, length: int) -> str:
     """Returns the text on one line, cut to `length` characters."""
     line = " ".join(words[: length * 8].split())
     return line if len(line) <= length and len(words) <= length * 8 else f"{line[: length - 1]}…"
@@ -104,7 +104,7 @@ def local_time(moment: str, pattern: str = "%Y-%m-%d %H:%M:%S") -> str:
     return datetime.fromisoformat(moment).astimezone().strftime(pattern)
 
 
-def facts(rows: Sequence[tuple[Part, Part]]) -> Table:
+def key_value_table(rows: Sequence[tuple[Part, Part]]) -> Table:
     """Returns a table of labels and values. Values wrap and are never cut."""
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="dim", overflow="fold", max_width=24)

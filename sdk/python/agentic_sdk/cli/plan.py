@@ -15,10 +15,10 @@ from agentic_sdk.cli.card import AgentDeclaration
 from agentic_sdk.cli.output import CommandError
 from agentic_sdk.cli.project import ToolServer
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.client.connection import given
+from agentic_sdk.client.connection import without_none
 from agentic_sdk.declarations import ToolDefinition, callable_name
 from agentic_sdk.results import Applied, Caller
-from agentic_sdk.wire import JsonObject, on_wire
+from agentic_sdk.wire import JsonObject, to_wire
 
 
 class Plan:
@@ -50,14 +50,14 @@ class Plan:
                 "permissions": ["read", "execute", *writes],
                 "conditions": new.conditions,
             }
-            grants[self._define_tool(new, known)] = given(terms)
+            grants[self._define_tool(new, known)] = without_none(terms)
         for needed in self._declared.required_tools:
             found = find_by_reference(known, needed.tool_id) or find_by_reference(
                 known, needed.name
             )
             id = found["id"] if found else callable_name(needed.tool_id)
             terms = {"permissions": needed.permissions, "conditions": needed.conditions}
-            grants[id] = grants.get(id, {}) | given(terms)
+            grants[id] = grants.get(id, {}) | without_none(terms)
         for id, terms in grants.items():
             self._give("grants", id, {"agentId": self._declared.name, **terms})
 
@@ -65,7 +65,7 @@ class Plan:
         for new in self._declared.new_skills:
             found = find_by_reference(known, new.name)
             if found is None or found["ownerId"] == self._me:
-                self.resources["skills"].append(on_wire(new))
+                self.resources["skills"].append(to_wire(new))
             elif found["instructions"] != new.instructions:
                 self.warnings.append(f"The skill {new.name!r} is someone else's, and is unchanged.")
         names = [new.name for new in self._declared.new_skills]
@@ -96,7 +96,7 @@ class Plan:
         approves = found and self.is_admin and found["status"] == "requested"
         if found is None or found["ownerId"] == self._me or approves:
             self.resources["tools"].append(
-                {key: value for key, value in on_wire(new).items() if key != "conditions"}
+                {key: value for key, value in to_wire(new).items() if key != "conditions"}
             )
         return found["id"] if found else callable_name(new.name)
 

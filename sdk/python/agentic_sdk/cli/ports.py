@@ -5,7 +5,7 @@ import sys
 import weakref
 
 
-class HeldPort:
+class ReservedPort:
     """Keeps the system from assigning this port as a free one for as long as the object lives.
 
     The socket never listens, so a server can still bind the port by number with SO_REUSEADDR.

@@ -10,7 +10,7 @@ import typer
 from agentic_sdk.cli import scores
 from agentic_sdk.cli.agent_lookup import Name, require_agent
 from agentic_sdk.cli.client import AsJson, call, retry_on_outage
-from agentic_sdk.cli.output import CommandError, Part, clipped, print_json, progress, say, styled
+from agentic_sdk.cli.output import CommandError, Part, print_json, progress, say, styled, truncate
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import ForbiddenError, PlatformError
 from agentic_sdk.results import Release, Stage
@@ -91,7 +91,7 @@ def print_and_exit(release: Release, any_outcome: bool, as_json: bool) -> None:
 
 async def progress_of(client: PlatformClient, stage: Stage) -> str:
     """Returns the stage's detail, with evaluation progress or links to pending surfaces."""
-    words = [clipped(stage["detail"] or "", 1000)]
+    words = [truncate(stage["detail"] or "", 1000)]
     if stage["status"] == "running" and stage["name"] != "contract_check":
         for id in stage["evaluationIds"]:
             words.append(scores.progress_line(await client.get_evaluation(id)))
@@ -118,7 +118,7 @@ async def _failed_cases(client: PlatformClient, evaluation_id: str) -> list[str]
         return [error.detail]
     failed = [case for case in cases if case["passed"] is False]
     return [
-        f"case {case['id']}: {clipped(' '.join(scores.failures(case)), 300)}"
+        f"case {case['id']}: {truncate(' '.join(scores.failures(case)), 300)}"
         for case in failed[:_FAILED_CASES_SHOWN]
     ]
 

@@ -13,7 +13,7 @@ from agentic_sdk.cli.agent_resources import (
     fetch_agent_resources,
 )
 from agentic_sdk.cli.client import AsJson, call
-from agentic_sdk.cli.output import Part, console, facts, print_json, styled, warn
+from agentic_sdk.cli.output import Part, console, key_value_table, print_json, styled, warn
 from agentic_sdk.cli.release import progress_of
 from agentic_sdk.cli.versions import runs_as
 from agentic_sdk.client import PlatformClient
@@ -57,7 +57,7 @@ def status(name: Name = None, as_json: AsJson = False) -> None:
     rows += [("Score", scores.summary(each)) for each in it.scores[:_MAX_SHOWN]]
     rows += [("Container", _container(each)) for each in it.containers]
     rows += [("Run", (f"{run['id']} {run['status']}", styled(run["status"])[1])) for run in it.runs]
-    console.print(facts(rows))
+    console.print(key_value_table(rows))
 
 
 async def _fetch(client: PlatformClient, name: str | None) -> _Status:

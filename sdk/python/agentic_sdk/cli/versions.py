@@ -12,9 +12,9 @@ from agentic_sdk.cli.output import (
     CommandError,
     Part,
     local_time,
+    note_if_truncated,
     print_json,
     say,
-    say_if_cut,
     styled,
     table,
     warn,
@@ -53,7 +53,7 @@ def versions(name: Name = None, limit: Limit = 20, as_json: AsJson = False) -> N
         for each in found[:limit]
     ]
     table(["VERSION", "STATUS", "CREATED", "BY", "RUNS AS"], rows, empty="No versions.")
-    say_if_cut(found, limit)
+    note_if_truncated(found, limit)
 
 
 def diff(

@@ -5,7 +5,7 @@ import json
 from collections.abc import AsyncIterator
 from datetime import datetime
 
-from agentic_sdk.client.connection import Connection, given
+from agentic_sdk.client.connection import Connection, without_none
 from agentic_sdk.errors import PlatformError
 from agentic_sdk.results import AuditEvent
 
@@ -40,7 +40,7 @@ class Audit(Connection):
         self, *, since: datetime | None = None, until: datetime | None = None, format: str = "jsonl"
     ) -> AsyncIterator[bytes]:
         """Streams the export as `jsonl` or `csv`, and raises at the end if it is incomplete."""
-        params, tail = given({**_span(since, until), "format": format}), b""
+        params, tail = without_none({**_span(since, until), "format": format}), b""
         with self._translate_network_errors():
             async with self._http.stream("GET", "/api/audit/export", params=params) as response:
                 if not response.is_success:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import cast
 
-from agentic_sdk.client.connection import Connection, given, segment
+from agentic_sdk.client.connection import Connection, path_segment, without_none
 from agentic_sdk.results import (
     Agent,
     Applied,
@@ -61,13 +61,15 @@ class Configuration(Connection):
         A developer's grant is `requested` until an administrator approves it.
         """
         body = {"agentId": agent_id, "permissions": list(permissions), "conditions": conditions}
-        return cast(Grant, await self.post(f"/api/tools/{segment(tool_id)}/grants", given(body)))
+        return cast(
+            Grant, await self.post(f"/api/tools/{path_segment(tool_id)}/grants", without_none(body))
+        )
 
     async def list_grants(self, agent_id: str) -> list[Grant]:
         return [g async for g in self.paginate("/api/grants") if g["agentId"] == agent_id]
 
     async def list_delegates(self, agent_id: str) -> list[Delegate]:
-        return await self._list(f"/api/agents/{segment(agent_id)}/delegates", {}, None)
+        return await self._list(f"/api/agents/{path_segment(agent_id)}/delegates", {}, None)
 
     async def create_skill(self, skill: JsonObject) -> StoredSkill:
         return cast(StoredSkill, await self.post("/api/skills", skill))
@@ -79,7 +81,7 @@ class Configuration(Connection):
         self, agent_id: str, skill_id: str, version: int | None = None
     ) -> SkillAssignment:
         """Assigns the skill. Without a `version`, the agent always gets the latest one."""
-        path, body = _skills_of(agent_id), given({"skillId": skill_id, "version": version})
+        path, body = _skills_of(agent_id), without_none({"skillId": skill_id, "version": version})
         return cast(SkillAssignment, await self.post(path, body))
 
     async def list_skill_assignments(self, agent_id: str) -> list[SkillAssignment]:
@@ -87,4 +89,4 @@ class Configuration(Connection):
 
 
 def _skills_of(agent_id: str) -> str:
-    return f"/api/agents/{segment(agent_id)}/skills"
+    return f"/api/agents/{path_segment(agent_id)}/skills"

@@ -68,7 +68,7 @@ class Connection:
         """Returns the response's JSON, or None if it has no body."""
         if not path.startswith("/"):
             raise ValueError(f"A path starts with a slash, as in /api/runs; {path!r} does not.")
-        query = given(params or {})
+        query = without_none(params or {})
         with self._translate_network_errors():
             response = await self._http.request(
                 method,
@@ -161,11 +161,11 @@ def _trusted_roots() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-def given(fields: Mapping[str, Any]) -> dict[str, Any]:
+def without_none(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def segment(id: str) -> str:
+def path_segment(id: str) -> str:
     """Quotes an id for use in a path. Slashes are refused, as servers decode %2F before routing."""
     if "/" in id or not id.strip("."):
         raise NotFoundError(f"Nothing has the id {id!r}.", code="not_found", status=404)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
-from agentic_sdk.client.connection import Connection, given, segment
+from agentic_sdk.client.connection import Connection, path_segment, without_none
 from agentic_sdk.results import Comparison, Dataset, EvaluatedCase, Evaluation, JsonObject
 
 
@@ -23,7 +23,7 @@ class Evaluations(Connection):
         and keeps any `terms` that are omitted.
         """
         runs = None if run_ids is None else list(run_ids)
-        body = given({"name": name, "text": text, "source": source, "runIds": runs})
+        body = without_none({"name": name, "text": text, "source": source, "runIds": runs})
         return cast(Dataset, await self.post("/api/datasets/import", (terms or {}) | body))
 
     async def start_evaluation(
@@ -48,8 +48,8 @@ class Evaluations(Connection):
 
     async def list_scores(self, agent_id: str) -> list[Evaluation]:
         """Returns the latest evaluation of each version on each dataset, newest version first."""
-        return await self._list(f"/api/agents/{segment(agent_id)}/scores", {}, None)
+        return await self._list(f"/api/agents/{path_segment(agent_id)}/scores", {}, None)
 
 
 def _path(evaluation_id: str) -> str:
-    return f"/api/evaluations/{segment(evaluation_id)}"
+    return f"/api/evaluations/{path_segment(evaluation_id)}"

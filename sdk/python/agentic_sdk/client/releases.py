@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from agentic_sdk.client.connection import Connection, given, segment
+from agentic_sdk.client.connection import Connection, path_segment, without_none
 from agentic_sdk.results import (
     Agent,
     Container,
@@ -36,7 +36,7 @@ class Releases(Connection):
             "pipelineConfig": pipeline,
             "resources": resources,
         }
-        return cast(Release, await self.post(f"{_agent(agent_id)}/releases", given(body)))
+        return cast(Release, await self.post(f"{_agent(agent_id)}/releases", without_none(body)))
 
     async def get_release(self, release_id: str, *, wait: float = 0) -> Release:
         """Returns the release, after waiting up to `wait` seconds for it to end or halt."""
@@ -78,8 +78,8 @@ class Releases(Connection):
 
 
 def _agent(id: str) -> str:
-    return f"/api/agents/{segment(id)}"
+    return f"/api/agents/{path_segment(id)}"
 
 
 def _release(id: str) -> str:
-    return f"/api/releases/{segment(id)}"
+    return f"/api/releases/{path_segment(id)}"

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from httpx_sse import ServerSentEvent, aconnect_sse
 
-from agentic_sdk.client.connection import Connection, given, segment
+from agentic_sdk.client.connection import Connection, path_segment, without_none
 from agentic_sdk.client.retries import is_outage, is_temporary, never_connected, retrying
 from agentic_sdk.errors import ApiError, PlatformError, UnreachableError
 from agentic_sdk.results import Event, JsonObject, Message, Run, Session, Trace
@@ -130,14 +130,14 @@ class Runs(Connection):
         return await self._list("/api/sessions", {}, limit)
 
     async def list_messages(self, session_id: str) -> list[Message]:
-        return await self._list(f"/api/sessions/{segment(session_id)}/messages", {}, None)
+        return await self._list(f"/api/sessions/{path_segment(session_id)}/messages", {}, None)
 
     async def keep_reply(
         self, session_id: str, run_id: str, *, phases: Sequence[JsonObject] = ()
     ) -> None:
         """Adds a completed run's reply to the session, or to the scratch history of `phases`."""
-        body = given({"runId": run_id, "phases": list(phases) or None})
-        await self.post(f"/api/sessions/{segment(session_id)}/keep", body)
+        body = without_none({"runId": run_id, "phases": list(phases) or None})
+        await self.post(f"/api/sessions/{path_segment(session_id)}/keep", body)
 
     async def stream_run(self, run_id: str, *, patience: float = 60) -> AsyncGenerator[Event]:
         """Yields each of the run's AG-UI events once, up to RUN_FINISHED or RUN_ERROR.
@@ -186,9 +186,9 @@ class Runs(Connection):
 def start_request(agent_id: str, input: Input, options: Mapping[str, Any]) -> JsonObject:
     if unknown := sorted(options.keys() - _OPTION_KEYS.keys()):
         raise TypeError(f"A run has no option {unknown[0]!r}. It has {', '.join(_OPTION_KEYS)}.")
-    fields = {_OPTION_KEYS[name]: value for name, value in given(options).items()}
+    fields = {_OPTION_KEYS[name]: value for name, value in without_none(options).items()}
     return {"agentId": agent_id, "input": input, **fields}
 
 
 def _path(run_id: str) -> str:
-    return f"/api/runs/{segment(run_id)}"
+    return f"/api/runs/{path_segment(run_id)}"

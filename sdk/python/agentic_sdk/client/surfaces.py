@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from agentic_sdk.client.connection import Connection, given, segment
+from agentic_sdk.client.connection import Connection, path_segment, without_none
 from agentic_sdk.results import JsonObject, Surface
 
 SUBMIT = "urn:a2ui:submit"
@@ -15,7 +15,7 @@ class Surfaces(Connection):
         return await self._list("/api/surfaces", {"status": status, "runId": run_id}, limit)
 
     async def get_surface(self, surface_id: str) -> Surface:
-        return cast(Surface, await self.get(f"/api/surfaces/{segment(surface_id)}"))
+        return cast(Surface, await self.get(f"/api/surfaces/{path_segment(surface_id)}"))
 
     async def approve(
         self, surface_id: str, *, reason: str | None = None, edited_args: JsonObject | None = None
@@ -25,10 +25,10 @@ class Surfaces(Connection):
         `edited_args` replaces all of the call's arguments.
         """
         context = {"confirmed": True, "reason": reason, "editedArgs": edited_args}
-        return await self.answer(surface_id, given(context))
+        return await self.answer(surface_id, without_none(context))
 
     async def reject(self, surface_id: str, *, reason: str | None = None) -> Surface:
-        return await self.answer(surface_id, given({"confirmed": False, "reason": reason}))
+        return await self.answer(surface_id, without_none({"confirmed": False, "reason": reason}))
 
     async def answer(
         self,
@@ -40,5 +40,7 @@ class Surfaces(Connection):
     ) -> Surface:
         """Submits an A2UI action's context, such as `{"selected": ["retry"]}`."""
         event = {"kind": "event", "name": action, "context": context}
-        body = given({"action": event, "dataModel": data_model})
-        return cast(Surface, await self.post(f"/api/surfaces/{segment(surface_id)}/resolve", body))
+        body = without_none({"action": event, "dataModel": data_model})
+        return cast(
+            Surface, await self.post(f"/api/surfaces/{path_segment(surface_id)}/resolve", body)
+        )

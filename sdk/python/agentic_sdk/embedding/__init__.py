@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.client.local_tools import Function
-from agentic_sdk.embedding.child import running
+from agentic_sdk.embedding.child import run_server
 from agentic_sdk.embedding.environment import child_environment
 from agentic_sdk.files import Paths, StrPath, read_manifests
 
@@ -28,7 +28,7 @@ async def embedded(
     """
     manifests = await asyncio.to_thread(read_manifests, agents)
     async with (
-        running(data_dir, child_environment(manifests.values(), env or {})) as server,
+        run_server(data_dir, child_environment(manifests.values(), env or {})) as server,
         PlatformClient(server.url, server.token, tools=tools) as client,
     ):
         if manifests:

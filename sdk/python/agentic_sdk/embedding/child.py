@@ -29,7 +29,7 @@ class Server:
     data_dir: str
 
 
-class Child:
+class ServerProcess:
     def __init__(self, data_dir: StrPath | None, environment: Mapping[str, str]):
         place = ["--temporary"] if data_dir is None else [f"--data-dir={os.fspath(data_dir)}"]
         self._process = subprocess.Popen(
@@ -94,10 +94,10 @@ class Child:
 
 
 @asynccontextmanager
-async def running(
+async def run_server(
     data_dir: StrPath | None, environment: Mapping[str, str]
 ) -> AsyncIterator[Server]:
-    child = Child(data_dir, environment)
+    child = ServerProcess(data_dir, environment)
     try:
         yield await asyncio.to_thread(child.ready)
     finally:

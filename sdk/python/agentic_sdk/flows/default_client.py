@@ -6,10 +6,10 @@ import threading
 
 from agentic_sdk.cli.local import configured_url, find_platform
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.embedding.child import Child
+from agentic_sdk.embedding.child import ServerProcess
 from agentic_sdk.embedding.environment import child_environment
 
-_child: Child | None = None
+_child: ServerProcess | None = None
 _lock = threading.Lock()
 
 
@@ -20,11 +20,11 @@ async def default_client() -> PlatformClient:
     return PlatformClient(server.url, server.token)
 
 
-def _shared_child() -> Child:
+def _shared_child() -> ServerProcess:
     """Returns one server for the whole process, so that sessions last across runner calls."""
     global _child
     with _lock:
         if _child is None or _child.has_exited:
-            _child = Child(None, child_environment([], {}))
+            _child = ServerProcess(None, child_environment([], {}))
             atexit.register(_child.stop)
         return _child

@@ -14,7 +14,7 @@ from typing import Any, Generic, TypeVar, cast
 from pydantic import TypeAdapter, ValidationError
 
 from agentic_sdk.client import PlatformClient
-from agentic_sdk.client.connection import segment
+from agentic_sdk.client.connection import path_segment
 from agentic_sdk.client.local_tools import Function
 from agentic_sdk.errors import ConflictError, PlatformError, RunFailedError
 from agentic_sdk.results import Run
@@ -100,7 +100,7 @@ async def _import(id: str, manifest: str, client: PlatformClient) -> int:
     """Imports the manifest and returns its version. Fails if the change awaits approval."""
     imported = await client.import_agents(texts={f"Agent({id!r})": manifest})
     if imported["warnings"]:
-        stored = await client.get(f"/api/agents/{segment(id)}")
+        stored = await client.get(f"/api/agents/{path_segment(id)}")
         if "manifest" in (stored.get("requestedChange") or {}):
             raise PlatformError(
                 f"This definition of {id!r} waits for an administrator, who can approve it with "

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from agentic_sdk.client.connection import given
+from agentic_sdk.client.connection import without_none
 from agentic_sdk.providers import PROVIDERS
 from agentic_sdk.results import JsonObject
 
@@ -38,11 +38,13 @@ def model_of(model: str | Mapping[str, Any], settings: ModelSettings) -> JsonObj
                 'another, pass {"provider": ..., "name": ..., "baseUrl": ...}.'
             )
         model = {"provider": provider if slash else "openai", "name": name or model}
-    thinking = given({"effort": settings.reasoning_effort, "summary": settings.reasoning_summary})
+    thinking = without_none(
+        {"effort": settings.reasoning_effort, "summary": settings.reasoning_summary}
+    )
     tuning = {
         "temperature": settings.temperature,
         "maxTokens": settings.max_tokens,
         "topP": settings.top_p,
         "reasoning": thinking or None,
     }
-    return {**model, **given(tuning)}
+    return {**model, **without_none(tuning)}

@@ -16,7 +16,7 @@ from agentic_sdk.server.a2a_input import IncomingMessage
 from agentic_sdk.server.a2a_task import LiveTask
 from agentic_sdk.tool_loop import CallsPending
 from agentic_sdk.turns import AgentTurnResponse, new_id
-from agentic_sdk.wire import DELEGATION_TOKEN_HEADER, GOVERNANCE, JsonObject, on_wire
+from agentic_sdk.wire import DELEGATION_TOKEN_HEADER, GOVERNANCE, JsonObject, to_wire
 
 _A2UI = {"mimeType": "application/json+a2ui"}
 
@@ -99,7 +99,7 @@ class TaskWorker:
     def _set_status(
         self, status: TaskState, text: str, envelopes: Sequence[JsonObject] = (), **governance: str
     ) -> None:
-        usage = [on_wire(each) for each in self._exchange.usage]
+        usage = [to_wire(each) for each in self._exchange.usage]
         message = {
             "messageId": new_id(),
             "taskId": self._task.id,

@@ -9,7 +9,7 @@ from agentic_sdk.errors import AgentError
 from agentic_sdk.exchange import Exchange, question_of
 from agentic_sdk.server.agui_input import PROGRESS, RunInput
 from agentic_sdk.turns import AgentTurnResponse, new_id
-from agentic_sdk.wire import GOVERNANCE, JsonObject, on_wire
+from agentic_sdk.wire import GOVERNANCE, JsonObject, to_wire
 
 
 class _Texts:
@@ -79,7 +79,7 @@ def _closing(
             "toolCallName": call.name,
             "parentMessageId": parent,
         }
-        yield {"type": "TOOL_CALL_ARGS", **it, "delta": json.dumps(on_wire(call)["arguments"])}
+        yield {"type": "TOOL_CALL_ARGS", **it, "delta": json.dumps(to_wire(call)["arguments"])}
         yield {"type": "TOOL_CALL_END", **it}
 
     call_ids = [call.id for call in response.tool_calls]
@@ -92,7 +92,7 @@ def _closing(
 
     finished: JsonObject = {"type": "RUN_FINISHED", **run, "outcome": {"type": "success"}}
     if exchange.usage:
-        finished["usage"] = [on_wire(each) for each in exchange.usage]
+        finished["usage"] = [to_wire(each) for each in exchange.usage]
     if response.next_action == "await_approval":
         prompt, envelopes = question_of(response)
         for envelope in envelopes:

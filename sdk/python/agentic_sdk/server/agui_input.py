@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 from agentic_sdk.conversation import Conversation
 from agentic_sdk.mcp_client import error_code
 from agentic_sdk.turns import HITL_RESPONSE, AgentMessage, Skill, Tool, ToolCall, ToolResult
-from agentic_sdk.wire import JsonObject, Model, on_wire
+from agentic_sdk.wire import JsonObject, Model, to_wire
 
 PROGRESS = "_run"
 """The state key that holds an unfinished run's `{turnNumber, callIds, initialState?}`."""
@@ -96,7 +96,7 @@ class RunInput(_LenientModel):
     resume: list[_Resume] | None = None
 
     def offered_tools(self) -> list[Tool]:
-        return [Tool.model_validate(on_wire(tool)) for tool in self.tools or ()]
+        return [Tool.model_validate(to_wire(tool)) for tool in self.tools or ()]
 
     def skills(self) -> list[Skill]:
         return self.forwarded_props.skills if self.forwarded_props else []

@@ -1,7 +1,7 @@
 """Builds the agent card for A2A 1.0 and 0.3, with the agent's requirements in an extension."""
 
 from agentic_sdk.agent import AgenticAgent
-from agentic_sdk.wire import GOVERNANCE, JsonObject, on_wire
+from agentic_sdk.wire import GOVERNANCE, JsonObject, to_wire
 
 A2UI_EXTENSION = "https://a2ui.org/a2a-extension/a2ui/v0.9"
 
@@ -13,10 +13,10 @@ def card(agent: AgenticAgent, url: str) -> JsonObject:
         "riskClassification": agent.risk_classification,
         "capabilities": list(agent.capabilities),
         "config": dict(agent.config),
-        "requiredTools": [on_wire(each) for each in agent.required_tools],
-        "newTools": [on_wire(each) for each in agent.new_tools],
-        "skills": [on_wire(each) for each in agent.skills],
-        "newSkills": [on_wire(each) for each in agent.new_skills],
+        "requiredTools": [to_wire(each) for each in agent.required_tools],
+        "newTools": [to_wire(each) for each in agent.new_tools],
+        "skills": [to_wire(each) for each in agent.skills],
+        "newSkills": [to_wire(each) for each in agent.new_skills],
         "delegates": list(agent.delegates),
     }
     description = agent.description or agent.name

@@ -11,7 +11,7 @@ from agentic_sdk.server.agui_input import RunInput
 from agentic_sdk.testing.mock_tools import RecordedCall, compact
 from agentic_sdk.testing.segments import Segment, run_input
 from agentic_sdk.turns import HITL_RESPONSE, AgentTurnRequest, Skill, Tool
-from agentic_sdk.wire import JsonObject, on_wire
+from agentic_sdk.wire import JsonObject, to_wire
 
 
 @dataclass
@@ -36,12 +36,12 @@ class Run:
         self, agent: AgenticAgent, tools: Sequence[Tool], skills: Sequence[Skill]
     ) -> Segment:
         """Runs one turn, and re-raises any exception from the agent."""
-        props = {"skills": [on_wire(skill) for skill in skills], HITL_RESPONSE: self.answer}
+        props = {"skills": [to_wire(skill) for skill in skills], HITL_RESPONSE: self.answer}
         sent = run_input(
             self.session.id,
             self.session.messages,
             state=self.state,
-            tools=[on_wire(tool) for tool in tools],
+            tools=[to_wire(tool) for tool in tools],
             forwardedProps=props,
         )
         watched, segment = _Watched(agent), Segment()

@@ -33,4 +33,4 @@ def engine(tool=REFUND, **texts):
 
 def rule(condition, arguments, schema=REFUND.input_schema):
     tool = refund(schema)
-    return engine(tool, limit=forbid(condition)).rule_on_call(tool, arguments, CALLER, ["support"])
+    return engine(tool, limit=forbid(condition)).evaluate_call(tool, arguments, CALLER, ["support"])

@@ -28,7 +28,7 @@ def test_whom_a_name_covers(condition, allowed):
     assert allowed == [
         caller
         for caller in (ACCOUNT, NAMESAKE, CUSTOMER)
-        if rules.rule_on_call(REFUND, {"note": "alice"}, caller, ["support"]).allowed
+        if rules.evaluate_call(REFUND, {"note": "alice"}, caller, ["support"]).allowed
     ]
 
 
@@ -40,8 +40,8 @@ def test_a_namesake_is_not_exempt_from_an_approval_or_a_ban_on_delegation():
     )
 
     for caller, is_exempt in ((ACCOUNT, True), (NAMESAKE, False)):
-        assert (not rules.rule_on_call(REFUND, {}, caller, ["support"]).approvals) is is_exempt
-        assert rules.rule_on_delegation("other", caller, ["support"]).allowed is is_exempt
+        assert (not rules.evaluate_call(REFUND, {}, caller, ["support"]).approvals) is is_exempt
+        assert rules.evaluate_delegation("other", caller, ["support"]).allowed is is_exempt
 
 
 def test_a_run_for_a_namesake_is_denied_and_explained_alike(admin, add_agent):

@@ -50,7 +50,7 @@ def test_the_approvals_of_both_roundings_are_needed():
         under=forbid(f"!{OVER_100}", '@approval("leads")'),
     )
 
-    ruling = rules.rule_on_call(REFUND, {"amount": 100.00001}, CALLER, CALLER.chain)
+    ruling = rules.evaluate_call(REFUND, {"amount": 100.00001}, CALLER, CALLER.chain)
 
     assert sorted(each.approval_policy for each in ruling.approvals) == ["finance", "leads"]
 

@@ -25,42 +25,44 @@ CHAIN = Caller("requester", [], ["root", "child"])
 def test_a_matching_approval_statement_asks():
     rules = engine(large=f"// Two statements; one asks.\n{forbid('false')}\n{ASK}")
     approval = Approval("finance", "large", ASK, "A large refund; check it.")
-    ruling = rules.rule_on_call(REFUND, {"amount": 100.01}, CHAIN, CHAIN.chain)
+    ruling = rules.evaluate_call(REFUND, {"amount": 100.01}, CHAIN, CHAIN.chain)
     assert ruling == Ruling(True, ["large"], None, [approval])
-    ruling = rules.rule_on_call(REFUND, {"amount": 100}, CHAIN, CHAIN.chain)
+    ruling = rules.evaluate_call(REFUND, {"amount": 100}, CHAIN, CHAIN.chain)
     assert ruling == Ruling(True, [], None, [])
 
 
 @pytest.mark.parametrize(("granted", "lacking"), [(["root"], "child"), (["child"], "root")])
 def test_neither_a_permit_nor_an_approval_replaces_a_grant(granted, lacking):
     rules = engine(large=ASK, everything="permit (principal, action, resource);")
-    ruling = rules.rule_on_call(REFUND, {"amount": 500}, CHAIN, granted)
+    ruling = rules.evaluate_call(REFUND, {"amount": 500}, CHAIN, granted)
     assert ruling == Ruling(False, [], f'Agent "{lacking}" has no grant to call "refund".', [])
 
 
 def test_an_empty_chain_is_denied():
-    assert not engine().rule_on_call(REFUND, {}, Caller("requester", [], []), []).allowed
+    assert not engine().evaluate_call(REFUND, {}, Caller("requester", [], []), []).allowed
 
 
 @pytest.mark.parametrize("agent", CHAIN.chain)
 def test_what_binds_one_agent_binds_the_chain(agent):
     condition = f'principal == Agent::"{agent}"'
     rules = engine(large=ASK, stop=forbid(condition, '@reason("Not today.")'))
-    ruling = rules.rule_on_call(REFUND, {"amount": 500}, CHAIN, CHAIN.chain)
+    ruling = rules.evaluate_call(REFUND, {"amount": 500}, CHAIN, CHAIN.chain)
     assert ruling == Ruling(False, ["stop"], "Not today.", [])
-    ruling = engine(ask=forbid(condition, '@approval("leads")')).rule_on_call(
+    ruling = engine(ask=forbid(condition, '@approval("leads")')).evaluate_call(
         REFUND, {}, CHAIN, CHAIN.chain
     )
     assert [approval.approval_policy for approval in ruling.approvals] == ["leads"]
 
 
 def test_an_error_in_an_approval_statement_denies():
-    ruling = engine(large=ASK).rule_on_call(REFUND, {"amount": "500"}, CALLER, CALLER.chain)
+    ruling = engine(large=ASK).evaluate_call(REFUND, {"amount": "500"}, CALLER, CALLER.chain)
     assert (ruling.allowed, ruling.policies, ruling.approvals) == (False, ["large"], [])
 
 
 def test_a_stored_policy_that_does_not_parse_denies():
-    ruling = Engine([CedarPolicy("torn", "forbid (")]).rule_on_call(REFUND, {}, CALLER, ["support"])
+    ruling = Engine([CedarPolicy("torn", "forbid (")]).evaluate_call(
+        REFUND, {}, CALLER, ["support"]
+    )
     assert (ruling.allowed, ruling.policies) == (False, ["torn"])
 
 
@@ -83,9 +85,9 @@ def test_a_stored_policy_that_does_not_parse_denies():
 def test_a_statement_applies_to_exactly_its_scope(scope, denied):
     rules = Engine([CedarPolicy("stop", f"forbid (principal, {scope});")])
     rulings = {
-        tool.name: rules.rule_on_call(tool, {}, CALLER, CALLER.chain)
+        tool.name: rules.evaluate_call(tool, {}, CALLER, CALLER.chain)
         for tool in (REFUND, CedarTool("tool-2", "lookup", {}))
-    } | {to: rules.rule_on_delegation(to, CALLER, CALLER.chain) for to in ("search", "billing")}
+    } | {to: rules.evaluate_delegation(to, CALLER, CALLER.chain) for to in ("search", "billing")}
     assert {name for name, ruling in rulings.items() if not ruling.allowed} == denied
 
 
@@ -94,8 +96,8 @@ def test_a_delegation_needs_its_grant_and_sees_the_user_and_chain():
         ask='@approval("leads") forbid (principal, action == Action::"delegate", resource) when '
         '{ context.user.groups.contains("staff") && context.chain == [Agent::"support"] };'
     )
-    assert rules.rule_on_delegation("billing", CALLER, CALLER.chain).policies == ["ask"]
-    assert not rules.rule_on_delegation("billing", CALLER, []).allowed
+    assert rules.evaluate_delegation("billing", CALLER, CALLER.chain).policies == ["ask"]
+    assert not rules.evaluate_delegation("billing", CALLER, []).allowed
 
 
 def test_odd_characters_stay_text():
@@ -108,5 +110,5 @@ def test_odd_characters_stay_text():
         f"&& context.user.groups.contains({literal}) && context.args[{literal}] == {literal} }};",
     )
     caller = Caller(odd, [odd, "\ud800"], [odd])
-    assert rules.rule_on_call(tool, {odd: odd}, caller, [odd]).reason.endswith("forbids this.")
-    assert rules.rule_on_call(tool, {odd: "\ud800"}, caller, [odd]).allowed
+    assert rules.evaluate_call(tool, {odd: odd}, caller, [odd]).reason.endswith("forbids this.")
+    assert rules.evaluate_call(tool, {odd: "\ud800"}, caller, [odd]).allowed

@@ -3,7 +3,7 @@
 import pytest
 from mcp import MCPError
 
-from orchestrator.domain.results import ResultLost
+from orchestrator.domain.calls import ResultLost
 from orchestrator.infra.clients.mcp.errors import result_of_error
 
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 import pytest
 
-from orchestrator.domain.results import NotSent, ResultLost, ResultTooLarge
+from orchestrator.domain.calls import NotSent, ResultLost, ResultTooLarge
 from orchestrator.infra.clients.mcp import HttpServer, McpClients
 from tests.infra.clients.mcp.calling import call, text
 

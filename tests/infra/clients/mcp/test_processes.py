@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from orchestrator.domain.results import (
+from orchestrator.domain.calls import (
     MAX_RESULT_BYTES,
     NotSent,
     ResultLost,

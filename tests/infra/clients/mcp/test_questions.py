@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from orchestrator.domain.results import ResultLost
+from orchestrator.domain.calls import ResultLost
 from orchestrator.infra.clients.mcp import McpClients, StdioServer
 from tests.infra.clients.mcp.asking_server import command, question
 from tests.infra.clients.mcp.calling import call, text

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from orchestrator.domain.results import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
+from orchestrator.domain.calls import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
 from orchestrator.infra.clients.mcp import McpClients
 from tests.infra.clients.mcp.calling import address, call, text
 from tests.support.tool_server import ODD_TEXT, PNG, TOOLS, ToolServer

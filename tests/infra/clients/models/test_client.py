@@ -4,7 +4,7 @@ import sys
 import pytest
 from starlette.responses import JSONResponse, Response
 
-from orchestrator.infra.clients.http import http2_client
+from orchestrator.infra.clients.http import model_http_client
 from orchestrator.infra.clients.models import ModelFault, Models, ModelSpec
 from tests.support.model_server import model_server
 
@@ -20,7 +20,7 @@ def provider():
 
 @pytest.fixture
 async def models():
-    async with http2_client() as http:
+    async with model_http_client() as http:
         yield Models(http)
 
 
@@ -97,10 +97,10 @@ def test_only_the_called_providers_library_is_loaded(provider):
     script = f"""
 import asyncio, gc, sys
 gc.disable()  # collecting is a third of what these imports cost
-from orchestrator.infra.clients.http import http2_client
+from orchestrator.infra.clients.http import model_http_client
 from orchestrator.infra.clients.models import Models, ModelSpec
 spec = ModelSpec(**{provider.spec("small", "anthropic")!r})
-asyncio.run(Models(http2_client()).complete(spec, "the-key", "Hi"))
+asyncio.run(Models(model_http_client()).complete(spec, "the-key", "Hi"))
 print(*{{"anthropic", "openai", "google.genai"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "anthropic\n"

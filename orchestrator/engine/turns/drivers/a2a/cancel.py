@@ -6,11 +6,10 @@ import logging
 from orchestrator.domain.segments import AgentFault
 from orchestrator.engine.delegation import sends
 from orchestrator.engine.runs.tables import Run
-from orchestrator.engine.turns.credentials import AgentHeaders
-from orchestrator.engine.turns.drivers.a2a.cards import Cards
-from orchestrator.engine.turns.requests import Requests
+from orchestrator.engine.turns.drivers.a2a.cards import AgentCards
+from orchestrator.engine.turns.requests import AgentHeaders, RequestBuilder
 from orchestrator.infra import tracing
-from orchestrator.infra.clients.guard import public_only
+from orchestrator.infra.clients.address_guard import public_only
 from orchestrator.infra.db.database import Database
 from orchestrator.registry.agents import address_review
 
@@ -20,7 +19,9 @@ _RETRY_DELAY_SECONDS = (0, 1, 4)
 
 
 class RemoteCanceller:
-    def __init__(self, database: Database, requests: Requests, cards: Cards, headers: AgentHeaders):
+    def __init__(
+        self, database: Database, requests: RequestBuilder, cards: AgentCards, headers: AgentHeaders
+    ):
         self._database = database
         self._requests = requests
         self._cards = cards
@@ -42,7 +43,7 @@ class RemoteCanceller:
         for delay in _RETRY_DELAY_SECONDS:
             await asyncio.sleep(delay)
             try:
-                async with self._headers.filled(run_id, templates) as headers:
+                async with self._headers.with_credentials(run_id, templates) as headers:
                     traced = headers | tracing.headers(run.traceparent)
                     with public_only(unreviewed):
                         client = await self._cards.client_for(run, url, traced)

@@ -40,7 +40,7 @@ class _Card(wire.WireModel):
     additional_interfaces: list[_Interface] | None = None
 
 
-class Cards:
+class AgentCards:
     def __init__(self, http: httpx.AsyncClient):
         self._http = http
         self._cache: dict[tuple[str, str, str], tuple[float, Endpoint]] = {}

@@ -15,11 +15,11 @@ from orchestrator.domain.json import Json, JsonObject, compact, parse
 from orchestrator.domain.segments import AgentFault
 from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.a2a import errors, wire
-from orchestrator.engine.turns.drivers.agui.limits import Limits, Quota
-from orchestrator.engine.turns.drivers.agui.stream import EVENT_STREAM, frames_of
 from orchestrator.engine.turns.drivers.errors import address_blocked
+from orchestrator.engine.turns.drivers.limits import Quota, SegmentLimits
 from orchestrator.engine.turns.drivers.metadata import GOVERNANCE
-from orchestrator.infra.clients.guard import refusal_behind
+from orchestrator.engine.turns.drivers.sse import EVENT_STREAM, read_sse
+from orchestrator.infra.clients.address_guard import find_address_refusal
 from orchestrator.infra.db.tables import new_id
 
 _LEGACY_METHODS = {
@@ -29,7 +29,7 @@ _LEGACY_METHODS = {
     "CancelTask": "tasks/cancel",
 }
 _EXTENSIONS = f"{GOVERNANCE}, {a2ui.A2A_EXTENSION}"
-LIMITS = Limits()
+LIMITS = SegmentLimits()
 LOOKUP_SECONDS = 20
 
 
@@ -136,7 +136,7 @@ async def open_response(
         message = "One of the agent's headers is not valid in HTTP. Correct it."
         raise AgentFault("agent_error", message) from None
     except httpx.HTTPError as error:
-        if refusal := refusal_behind(error):
+        if refusal := find_address_refusal(error):
             raise address_blocked(refusal) from None
         cause = str(error).rstrip(".") or type(error).__name__
         raise errors.ConnectionLost(f"could not be reached, or hung up: {cause}") from None
@@ -157,7 +157,7 @@ async def read_json_stream(response: httpx.Response) -> AsyncGenerator[Json]:
     if not response.is_success or EVENT_STREAM not in response.headers.get("content-type", ""):
         yield await read_json(response)
         return
-    async with aclosing(frames_of(response.aiter_raw(), LIMITS)) as frames:
+    async with aclosing(read_sse(response.aiter_raw(), LIMITS)) as frames:
         async for frame in frames:
             yield _parse_json(frame.data)
 

@@ -9,11 +9,11 @@ import asyncio
 import time
 from contextlib import aclosing
 
-from orchestrator.domain.segments import AgentFault, Segment, SegmentRequest, Show
-from orchestrator.engine.delegation.sends import Sends, Standing
+from orchestrator.domain.segments import AgentFault, EmitEvent, Segment, SegmentRequest
+from orchestrator.engine.delegation.sends import RemoteSends, RemoteTaskState
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.turns.drivers.a2a import errors, wire
-from orchestrator.engine.turns.drivers.a2a.cards import Cards
+from orchestrator.engine.turns.drivers.a2a.cards import AgentCards
 from orchestrator.engine.turns.drivers.a2a.client import LIMITS, A2aClient
 from orchestrator.engine.turns.drivers.a2a.request import build_message, message_id
 from orchestrator.engine.turns.drivers.a2a.segment_builder import TaskText, build_segment, digest_of
@@ -27,13 +27,13 @@ _CONFIRM_SECONDS = 5
 
 
 class A2aDriver:
-    def __init__(self, database: Database, cards: Cards, public_url: str):
+    def __init__(self, database: Database, cards: AgentCards, public_url: str):
         self._database = database
         self._cards = cards
         self._mcp_url = f"{public_url.rstrip('/')}/mcp"
 
-    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
-        sends = Sends(self._database, request.run_id, request.number)
+    async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
+        sends = RemoteSends(self._database, request.run_id, request.number)
         standing = await sends.standing()
         async with self._database.reading() as tx:
             run = await tx.get_one(Run, request.run_id)
@@ -45,7 +45,7 @@ class A2aDriver:
             client = await self._cards.client_for(run, request.url, request.headers)
             return await _Exchange(client, sends, standing, request, show).segment(self._mcp_url)
         except AgentFault as fault:
-            raise fault.reworded(redact_secrets(fault.message, request)) from None
+            raise fault.with_message(redact_secrets(fault.message, request)) from None
 
 
 class _Exchange:
@@ -54,10 +54,10 @@ class _Exchange:
     def __init__(
         self,
         client: A2aClient,
-        sends: Sends,
-        standing: Standing,
+        sends: RemoteSends,
+        standing: RemoteTaskState,
         request: SegmentRequest,
-        show: Show,
+        show: EmitEvent,
     ):
         self._client = client
         self._sends = sends

@@ -2,7 +2,7 @@
 
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.segments import Answer, SegmentRequest
-from orchestrator.engine.delegation.sends import Standing
+from orchestrator.engine.delegation.sends import RemoteTaskState
 from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.metadata import GOVERNANCE
 
@@ -11,7 +11,7 @@ def message_id(request: SegmentRequest) -> str:
     return f"{request.run_id}-{request.number}"
 
 
-def build_message(request: SegmentRequest, standing: Standing, mcp_url: str) -> JsonObject:
+def build_message(request: SegmentRequest, standing: RemoteTaskState, mcp_url: str) -> JsonObject:
     governance: JsonObject = {
         "mcpUrl": mcp_url,
         "runId": request.run_id,

@@ -4,12 +4,12 @@ from typing import Literal
 
 from orchestrator.domain.json import Json, compact, digest, parse
 from orchestrator.domain.messages import Message
-from orchestrator.domain.segments import AgentFault, Question, Segment, Show, Usage
+from orchestrator.domain.segments import AgentFault, EmitEvent, Question, Segment, Usage
 from orchestrator.engine.delegation.tables import Pause
 from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.a2a import errors, wire
 from orchestrator.engine.turns.drivers.a2a.client import LIMITS
-from orchestrator.engine.turns.drivers.agui.limits import Quota
+from orchestrator.engine.turns.drivers.limits import Quota
 from orchestrator.engine.turns.drivers.metadata import GOVERNANCE, parse_usage
 from orchestrator.infra.db.tables import new_id
 
@@ -19,7 +19,7 @@ _SEPARATOR = "\n\n"
 class _StreamedMessage:
     """An assistant message that is streamed to readers as it grows."""
 
-    def __init__(self, show: Show):
+    def __init__(self, show: EmitEvent):
         self._show = show
         self._id = new_id()
         self._pieces: list[str] = []
@@ -49,7 +49,7 @@ class TaskText:
     The reply consists of the task's artifacts and its final status message.
     """
 
-    def __init__(self, show: Show, earlier_artifacts: dict[str, str]):
+    def __init__(self, show: EmitEvent, earlier_artifacts: dict[str, str]):
         self._show = show
         self._earlier = earlier_artifacts
         self._artifacts = {id: [text] for id, text in earlier_artifacts.items()}

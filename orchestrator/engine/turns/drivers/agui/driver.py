@@ -8,15 +8,15 @@ from contextlib import aclosing, suppress
 import httpx
 
 from orchestrator.domain.json import JsonObject, compact, float_or_text
-from orchestrator.domain.segments import AgentFault, Segment, SegmentRequest, Show
+from orchestrator.domain.segments import AgentFault, EmitEvent, Segment, SegmentRequest
 from orchestrator.engine.turns.drivers.agui import errors
-from orchestrator.engine.turns.drivers.agui.limits import Limits
 from orchestrator.engine.turns.drivers.agui.request import build_run_input, to_legacy_input
 from orchestrator.engine.turns.drivers.agui.segment_builder import SegmentBuilder
-from orchestrator.engine.turns.drivers.agui.stream import EVENT_STREAM, frames_of
 from orchestrator.engine.turns.drivers.errors import address_blocked, redact_secrets
+from orchestrator.engine.turns.drivers.limits import SegmentLimits
 from orchestrator.engine.turns.drivers.metadata import parse_usage
-from orchestrator.infra.clients.guard import refusal_behind
+from orchestrator.engine.turns.drivers.sse import EVENT_STREAM, read_sse
+from orchestrator.infra.clients.address_guard import find_address_refusal
 
 _INPUT_REFUSED = (400, 422)
 # Draining the stream keeps the connection reusable, and lets the agent finish its clean-up.
@@ -24,11 +24,11 @@ _DRAIN_SECONDS = 0.2
 
 
 class AgUiDriver:
-    def __init__(self, http: httpx.AsyncClient, limits: Limits | None = None) -> None:
+    def __init__(self, http: httpx.AsyncClient, limits: SegmentLimits | None = None) -> None:
         self._http = http
-        self._limits = limits or Limits()
+        self._limits = limits or SegmentLimits()
 
-    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+    async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
         if not request.url:
             raise errors.unreachable("has no running container")
         last: JsonObject = {}
@@ -42,7 +42,7 @@ class AgUiDriver:
             return await builder.finish(last)
         except AgentFault as fault:
             message = redact_secrets(fault.message, request)
-            raise fault.reworded(message, parse_usage(last.get("usage"))) from None
+            raise fault.with_message(message, parse_usage(last.get("usage"))) from None
 
     async def _start(self, request: SegmentRequest, body: JsonObject) -> httpx.Response:
         """Posts the input as AG-UI 1.0, and again as 0.1 if the agent rejects it.
@@ -76,7 +76,7 @@ class AgUiDriver:
         except httpx.ReadTimeout:
             raise self._silence() from None
         except httpx.HTTPError as error:
-            if refusal := refusal_behind(error):
+            if refusal := find_address_refusal(error):
                 raise address_blocked(refusal) from None
             cause = str(error) or type(error).__name__
             raise errors.unreachable(f"could not be reached: {cause.rstrip('.')}") from None
@@ -94,12 +94,12 @@ class AgUiDriver:
 
 
 async def _read_events(
-    response: httpx.Response, limits: Limits, handle: Callable[[JsonObject], None]
+    response: httpx.Response, limits: SegmentLimits, handle: Callable[[JsonObject], None]
 ) -> JsonObject:
     """Passes each event to `handle`, and returns the RUN_FINISHED or RUN_ERROR event."""
     _check_format(response)
     chunks = response.aiter_bytes()
-    async with aclosing(frames_of(chunks, limits)) as frames:
+    async with aclosing(read_sse(chunks, limits)) as frames:
         async for frame in frames:
             event = _parse_event(frame.data, frame.event, at_end=response.is_closed)
             if event["type"] in ("RUN_FINISHED", "RUN_ERROR"):

@@ -3,7 +3,7 @@
 import httpx
 
 from orchestrator.domain.segments import AgentFault
-from orchestrator.infra.clients.retry_after import retry_after
+from orchestrator.infra.clients.responses import retry_after
 
 
 def malformed(cause: str) -> AgentFault:

@@ -5,11 +5,11 @@ from uuid import uuid4
 
 from orchestrator.domain.json import JsonObject, compact, well_formed_text
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
-from orchestrator.domain.segments import SegmentRequest, Show
+from orchestrator.domain.segments import EmitEvent, SegmentRequest
 from orchestrator.engine.turns.drivers.agui import wire
 from orchestrator.engine.turns.drivers.agui.errors import malformed
-from orchestrator.engine.turns.drivers.agui.limits import Limits, Quota
 from orchestrator.engine.turns.drivers.agui.request import AGENTS_ID, SUBAGENT, agents_id
+from orchestrator.engine.turns.drivers.limits import Quota, SegmentLimits
 
 EVENT_FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
 
@@ -37,7 +37,7 @@ class DraftMessage:
     def text(self) -> str:
         return "".join(self.deltas)
 
-    def write(self, delta: str, show: Show) -> None:
+    def write(self, delta: str, show: EmitEvent) -> None:
         """Appends text and streams it.
 
         JavaScript agents may split a surrogate pair, so a first half waits for the next delta.
@@ -47,14 +47,14 @@ class DraftMessage:
             delta, self._half_pair = delta[:-1], delta[-1]
         self._append(delta, show)
 
-    def end(self, show: Show) -> None:
+    def end(self, show: EmitEvent) -> None:
         if not self.ended:
             self._append(self._half_pair, show)
             self.ended = bool(self.deltas)
             if self.ended:
                 show(self._event("END"))
 
-    def _append(self, delta: str, show: Show) -> None:
+    def _append(self, delta: str, show: EmitEvent) -> None:
         if not delta or self.role not in EVENT_FAMILIES:
             return
         if not self.deltas:
@@ -102,7 +102,9 @@ class DraftCall:
 class MessageBuilder:
     """Collects the messages, tool calls and tool results that one segment adds."""
 
-    def __init__(self, request: SegmentRequest, show: Show, limits: Limits, output: Quota) -> None:
+    def __init__(
+        self, request: SegmentRequest, show: EmitEvent, limits: SegmentLimits, output: Quota
+    ) -> None:
         history = request.messages
         self.drafts: list[DraftMessage] = []
         self.by_agents_id: dict[tuple[str, str], DraftMessage] = {}

@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from orchestrator.domain.json import Json, JsonObject, as_text, compact, parse
+from orchestrator.domain.json_schema import Schema
 from orchestrator.domain.messages import ToolCall
-from orchestrator.domain.schemas import Schema
-from orchestrator.domain.segments import Question, Show
+from orchestrator.domain.segments import EmitEvent, Question
 from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.agui import wire
 from orchestrator.engine.turns.drivers.agui.errors import malformed
-from orchestrator.engine.turns.drivers.agui.limits import Quota
 from orchestrator.engine.turns.drivers.agui.request import APPROVAL_SCHEMA, ReplyRoute
 from orchestrator.engine.turns.drivers.agui.state import Patcher
+from orchestrator.engine.turns.drivers.limits import Quota
 from orchestrator.engine.turns.drivers.metadata import GOVERNANCE
 
 _PROMPT_KEYS = ("message", "question", "prompt")
@@ -237,7 +237,7 @@ def _parameters(options: Json) -> JsonObject:
 class CustomEvents:
     """Collects A2UI surfaces and LangGraph interrupts from CUSTOM and ACTIVITY events."""
 
-    def __init__(self, show: Show, patcher: Patcher, output: Quota) -> None:
+    def __init__(self, show: EmitEvent, patcher: Patcher, output: Quota) -> None:
         self.graph_interrupts: list[tuple[str, Json]] = []
         """Pairs of id and value. The id is empty if the agent omits raw events."""
         self._held: list[JsonObject] = []

@@ -6,14 +6,14 @@ from uuid import uuid4
 
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.messages import Message, ToolCall
-from orchestrator.domain.segments import AgentFault, Question, Segment, SegmentRequest, Show
+from orchestrator.domain.segments import AgentFault, EmitEvent, Question, Segment, SegmentRequest
 from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.agui import pauses, snapshot, wire
 from orchestrator.engine.turns.drivers.agui.errors import malformed
-from orchestrator.engine.turns.drivers.agui.limits import Limits, Quota
 from orchestrator.engine.turns.drivers.agui.message_builder import MessageBuilder
 from orchestrator.engine.turns.drivers.agui.pauses import CustomEvents, Pause
 from orchestrator.engine.turns.drivers.agui.state import Patcher, StateTracker
+from orchestrator.engine.turns.drivers.limits import Quota, SegmentLimits
 from orchestrator.engine.turns.drivers.metadata import parse_usage
 
 _TEXT = "TEXT_MESSAGE"
@@ -24,7 +24,9 @@ _CALL = "TOOL_CALL"
 class SegmentBuilder:
     """Routes each event to the message, state and pause handling, and combines the results."""
 
-    def __init__(self, request: SegmentRequest, state: Json, show: Show, limits: Limits) -> None:
+    def __init__(
+        self, request: SegmentRequest, state: Json, show: EmitEvent, limits: SegmentLimits
+    ) -> None:
         patcher = Patcher(limits)
         self._request = request
         self._output = Quota(limits.output_bytes, "bytes of output in one step")

@@ -9,8 +9,8 @@ from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.segments import PAUSE_PREFIX
 from orchestrator.engine.turns.drivers.agui import wire
 from orchestrator.engine.turns.drivers.agui.errors import malformed
-from orchestrator.engine.turns.drivers.agui.limits import Limits, Quota
 from orchestrator.engine.turns.drivers.agui.request import HITL_RESPONSE
+from orchestrator.engine.turns.drivers.limits import Quota, SegmentLimits
 
 _OPERATIONS = ("add", "remove", "replace", "move", "copy", "test")
 _LANGGRAPH_INPUTS = ("messages", "tools", "ag-ui", "copilotkit")
@@ -19,7 +19,7 @@ _LANGGRAPH_INPUTS = ("messages", "tools", "ag-ui", "copilotkit")
 class Patcher:
     """Applies JSON Patch in place. Each `copy` can double a document, so copies are counted."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: SegmentLimits) -> None:
         self._operations = Quota(limits.patch_operations, "patch operations in one step")
         self._copied = Quota(limits.state_bytes, "bytes copied by patches in one step")
 
@@ -47,7 +47,7 @@ class Patcher:
 
 
 class StateTracker:
-    def __init__(self, sent: Json, patcher: Patcher, limits: Limits) -> None:
+    def __init__(self, sent: Json, patcher: Patcher, limits: SegmentLimits) -> None:
         self._sent = sent
         self._value = deepcopy(sent)
         self._patcher = patcher

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from orchestrator.domain.flows import ONLY_CALL
 from orchestrator.domain.json import Json, JsonObject, compact, float_or_text, parse
-from orchestrator.domain.segments import Segment, SegmentRequest, Show
-from orchestrator.domain.steps import ONLY_CALL
+from orchestrator.domain.segments import EmitEvent, Segment, SegmentRequest
 from orchestrator.engine.provisioning import tool_bindings
-from orchestrator.engine.runs import records
+from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.turns.drivers.flow.edits import EDIT_NOT_APPLIED, EDITED
 from orchestrator.engine.turns.drivers.node_context import NodeContext
@@ -23,7 +23,7 @@ class CallStepDriver:
     node: ToolStep | Approval | Step
     database: Database
 
-    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+    async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
         context, node = self.context, self.node
         if request.number == 1:
             return context.declare_call(*_call_of(context, node), progress={ONLY_CALL: True})
@@ -42,15 +42,15 @@ class CallStepDriver:
         if isinstance(node, Step):
             id = (structured or {}).get("runId", "")
             async with self.database.reading() as tx:
-                invoked = await tx.get(Run, id, options=[records.WITH_PROGRESS])
-            output = values.intact(text, bool(invoked and invoked.output_is_json))
+                invoked = await tx.get(Run, id, options=[queries.WITH_PROGRESS])
+            output = values.from_text_strict(text, bool(invoked and invoked.output_is_json))
             edited = invoked.progress.get(EDITED, []) if invoked else []
             return context.done(output, show, progress={EDITED: edited})
         return context.done(_value_of(text, structured), show)
 
 
 def _approved(
-    context: NodeContext, node: Approval, arguments: JsonObject, is_edited: bool, show: Show
+    context: NodeContext, node: Approval, arguments: JsonObject, is_edited: bool, show: EmitEvent
 ) -> Segment:
     result = arguments.get("input")
     if not is_edited:

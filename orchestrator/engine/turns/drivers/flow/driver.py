@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import undefer
 
+from orchestrator.domain.flows import ContextMode, HistoryRange, NewStep, StepAssignment
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Limits, RunStatus
-from orchestrator.domain.segments import Segment, SegmentRequest, Show
-from orchestrator.domain.steps import Assignment, Context, Excerpt, NewStep
-from orchestrator.engine.runs import records, transcript
+from orchestrator.domain.segments import EmitEvent, Segment, SegmentRequest
+from orchestrator.engine.runs import queries, transcript
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.turns.drivers.flow.edits import EDITED, Edit, EditRecord
 from orchestrator.engine.turns.drivers.flow.scheduler import Progress, Scheduler, StepStart
@@ -39,14 +39,14 @@ class FlowDriver:
     def __init__(self, context: NodeContext, flow: Flow, database: Database):
         self._context, self._flow, self._database = context, flow, database
 
-    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+    async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
         async with self._database.reading() as tx:
             return await self._advance(tx, show)
 
-    async def _advance(self, tx: Tx, show: Show) -> Segment:
+    async def _advance(self, tx: Tx, show: EmitEvent) -> Segment:
         context, at = self._context, Progress.model_validate(self._context.progress)
         query = select(Run).where(Run.id.in_(at.run_ids), Run.finished_at.is_not(None))
-        found = await tx.scalars(query.options(undefer(Run.output), records.WITH_PROGRESS))
+        found = await tx.scalars(query.options(undefer(Run.output), queries.WITH_PROGRESS))
         ended = {run.id: run for run in found}
         newly_ended = {n: ended[id] for n, id in sorted(at.live.items()) if id in ended}
         for number, run in newly_ended.items():
@@ -58,7 +58,9 @@ class FlowDriver:
                     code, f"In the step {self._flow.steps[number].name!r}: {cause}"
                 )
 
-        results = {id: values.intact(r.output or "", r.output_is_json) for id, r in ended.items()}
+        results = {
+            id: values.from_text_strict(r.output or "", r.output_is_json) for id, r in ended.items()
+        }
         at = _with_edits(at, newly_ended)
         edited = await _edits_of(tx, at)
         scheduler = Scheduler(
@@ -134,9 +136,9 @@ class FlowDriver:
         is_frozen = phase is not None and not phase.share_context
         return not is_frozen and self._context_mode(self._flow.steps[number]) == "session"
 
-    def _context_mode(self, step: Step) -> Context:
+    def _context_mode(self, step: Step) -> ContextMode:
         agent = self._agent_of(step)
-        default: Context = "snapshot" if isinstance(self._flow, Parallel) else "session"
+        default: ContextMode = "snapshot" if isinstance(self._flow, Parallel) else "session"
         return step.context or (agent.context if agent else None) or default
 
     def _agent_of(self, step: Step) -> Node | None:
@@ -155,11 +157,11 @@ class FlowDriver:
         has_media = start.is_flows_input and isinstance(run.input, list)
         return NewStep(
             id=start.run_id,
-            input=values.spelt_out(step.agent, run.input if has_media else text),
+            input=values.unescape_input(step.agent, run.input if has_media else text),
             earlier=[] if self._context_mode(step) == "isolated" else self._history(),
             limits=self._limits(step.agent),
             retention=step.agent.retention if step.agent else None,
-            assignment=Assignment(
+            assignment=StepAssignment(
                 place=[*assignment.place, start.number],
                 name=step.name,
                 input_is_json=is_json and not has_media,
@@ -174,10 +176,10 @@ class FlowDriver:
             ),
         )
 
-    def _history(self) -> list[Excerpt]:
+    def _history(self) -> list[HistoryRange]:
         run = self._context.run
         is_alone = self._flow.context == "isolated" and not self._context.assignment.place
-        own = Excerpt(
+        own = HistoryRange(
             session_id=run.session_id,
             first_run=run.number if is_alone else 0,
             run=run.number,
@@ -223,7 +225,8 @@ def _edit_in(approval: Run) -> Edit:
     asked = Message(id="", role="user", content=approval.input).text
     is_json = bool(approval.assignment and approval.assignment.input_is_json)
     return Edit(
-        values.intact(asked, is_json), values.intact(approval.output or "", approval.output_is_json)
+        values.from_text_strict(asked, is_json),
+        values.from_text_strict(approval.output or "", approval.output_is_json),
     )
 
 

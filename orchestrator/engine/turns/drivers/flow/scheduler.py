@@ -10,8 +10,8 @@ from orchestrator.engine.turns.drivers.flow import edits
 from orchestrator.engine.turns.drivers.flow.edits import EDIT_NOT_APPLIED, Edit, EditRecord
 from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.templates import Path, Template, look_up, paths_in
-from orchestrator.registry.manifests import order, values
-from orchestrator.registry.manifests.conditions import Condition, Undecidable
+from orchestrator.registry.manifests import step_order, values
+from orchestrator.registry.manifests.conditions import Condition, UndecidableCondition
 from orchestrator.registry.manifests.format import (
     Approval,
     Flow,
@@ -20,7 +20,7 @@ from orchestrator.registry.manifests.format import (
     Step,
     ToolStep,
 )
-from orchestrator.registry.manifests.values import USER_QUERY, Unusable
+from orchestrator.registry.manifests.values import USER_QUERY, InvalidValue
 
 
 class Progress(Model):
@@ -69,7 +69,7 @@ class Scheduler:
         """`results` and `edited` hold the values of the completed runs that `progress` lists."""
         self._flow, self._state, self._input, self._results = flow, state, given, results
         self._edited, self._edits, self._asks_approval = edited, progress.edits, asks_approval
-        self._needs, self._before = order.needs_of(flow), order.all_before(flow)
+        self._needs, self._before = step_order.needs_of(flow), step_order.predecessors(flow)
         self._is_nested = is_nested
         self._passes, self._carried = progress.passes, progress.carried
         self._live, self._ended, self._stored = (
@@ -120,7 +120,7 @@ class Scheduler:
 
     def output(self) -> tuple[Json, str | None]:
         """Returns the flow's output and, if that is one step's result, the id of its run."""
-        flow, last = self._flow, order.last_steps(self._flow)
+        flow, last = self._flow, step_order.last_steps(self._flow)
         if flow.output is not None:
             state = self._state_for(None)
             if self._is_nested:
@@ -149,7 +149,7 @@ class Scheduler:
         if self._passes + 1 >= flow.max_iterations or is_idle:
             if flow.on_max_iterations == "continue":
                 return False
-            raise Unusable(
+            raise InvalidValue(
                 "max_iterations",
                 f"The loop {flow.id!r} used up `maxIterations` ({flow.max_iterations}), and "
                 f"`{flow.until}` never held. Raise that, or set `onMaxIterations: continue`.",
@@ -238,7 +238,7 @@ class Scheduler:
                 if not edit.replaced_in(look_up(path, unseen)):
                     continue
                 approval = self._flow.steps[record.step]
-                raise Unusable(
+                raise InvalidValue(
                     EDIT_NOT_APPLIED,
                     f"An approver replaced a value in the step {approval.name!r}, and "
                     f"{{{{{'.'.join(path)}}}}} still holds it. Read it from "
@@ -281,6 +281,6 @@ def _compound_values(mapping: Json) -> list[Json]:
 def _evaluate(condition: str, state: JsonObject, *, is_strict: bool = False) -> bool:
     try:
         return Condition(condition).holds(state, is_strict=is_strict)
-    except Undecidable as cause:
+    except UndecidableCondition as cause:
         message = f"The condition `{condition}` cannot be decided: {cause}"
-        raise Unusable("invalid_input", message) from None
+        raise InvalidValue("invalid_input", message) from None

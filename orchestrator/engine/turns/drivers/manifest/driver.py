@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from orchestrator.domain.segments import Driver, Segment, SegmentRequest, Show
+from orchestrator.domain.segments import Driver, EmitEvent, Segment, SegmentRequest
 from orchestrator.engine.provisioning.readiness import Readiness
 from orchestrator.engine.turns.drivers.call_step.driver import CallStepDriver
 from orchestrator.engine.turns.drivers.flow.driver import FlowDriver
 from orchestrator.engine.turns.drivers.model.driver import ModelDriver
 from orchestrator.engine.turns.drivers.model.failover import Failover
 from orchestrator.engine.turns.drivers.node_context import NodeContext, load_node_context
-from orchestrator.engine.turns.summarising import Summariser
+from orchestrator.engine.turns.requests import Summariser
 from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.infra.db.database import Database
 from orchestrator.registry.manifests.format import Flow, Llm
-from orchestrator.registry.manifests.values import Unusable
+from orchestrator.registry.manifests.values import InvalidValue
 
 
 @dataclass(frozen=True)
@@ -24,15 +24,17 @@ class ManifestDriver:
     failover: Failover
     summariser: Summariser
 
-    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+    async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
         context = await self._load_context(request)
         try:
             # A delegated run came through no entrance, so nothing has finished its provisioning.
             if context.run.parent_call_id and request.number == 1:
-                await self.readiness.catch_up(context.run.tenant_id, [context.run.agent_id])
+                await self.readiness.finish_provisioning(
+                    context.run.tenant_id, [context.run.agent_id]
+                )
                 context = await self._load_context(request)
             return await self._driver_for(context).next_segment(request, show)
-        except Unusable as unusable:
+        except InvalidValue as unusable:
             return context.failed(unusable.code, unusable.message)
 
     def _driver_for(self, context: NodeContext) -> Driver:

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 from orchestrator.domain.json import compact, parse_exact
 from orchestrator.domain.messages import Message
-from orchestrator.domain.segments import Segment, SegmentRequest, Show
+from orchestrator.domain.segments import EmitEvent, Segment, SegmentRequest
 from orchestrator.engine.runs import events
 from orchestrator.engine.turns.drivers.model import prompts
 from orchestrator.engine.turns.drivers.model.failover import Failover
 from orchestrator.engine.turns.drivers.model.toolset import Toolset
 from orchestrator.engine.turns.drivers.node_context import NodeContext
-from orchestrator.engine.turns.summarising import Summariser
+from orchestrator.engine.turns.requests import Summariser
 from orchestrator.infra.clients.models import Chat
 from orchestrator.infra.db.tables import new_id
 from orchestrator.registry.manifests import values
 from orchestrator.registry.manifests.format import Llm
 from orchestrator.registry.manifests.shapes import Shape
-from orchestrator.registry.tools.of_memory import MAX_CONTENT, MEMORY_SERVER
+from orchestrator.registry.tools.memory_tools import MAX_CONTENT, MEMORY_SERVER
 
 _FENCE = "```"
 
@@ -29,13 +29,13 @@ class ModelDriver:
     failover: Failover
     summariser: Summariser
 
-    async def next_segment(self, request: SegmentRequest, show: Show) -> Segment:
+    async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
         context, node = self.context, self.node
         toolset = Toolset(context, node)
         if scan := _memory_scan(context, node):
             return scan
         shape = Shape(node.output_schema) if node.output_schema else None
-        messages = (await self.summariser.summarised(request)).messages
+        messages = (await self.summariser.add_summary(request)).messages
         chat = Chat(
             instructions=prompts.instructions(context, node),
             messages=prompts.conversation(context, node, messages),
@@ -63,11 +63,11 @@ def _memory_scan(context: NodeContext, node: Llm) -> Segment | None:
 
 
 def _tool_call_segment(
-    context: NodeContext, toolset: Toolset, messages: list[Message], show: Show
+    context: NodeContext, toolset: Toolset, messages: list[Message], show: EmitEvent
 ) -> Segment:
     sent_before = context.progress.get("replies", 0)
     calls = toolset.route(messages[-1].tool_calls or [], sent_before)
-    for event in (event for message in calls.interim for event in events.said(message)):
+    for event in (event for message in calls.interim for event in events.text_message(message)):
         show(event)
     notes = {
         "replies": sent_before + len(calls.interim),

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.segments import AgentFault, Show, Usage
+from orchestrator.domain.segments import AgentFault, EmitEvent, Usage
 from orchestrator.engine.provisioning.model_keys import key_for
 from orchestrator.engine.turns.drivers.node_context import NodeContext
 from orchestrator.infra.clients.models import Chat, ModelFault, Models, ModelSpec, Reply
@@ -22,7 +22,7 @@ class Failover:
     credential_resolver: CredentialResolver
 
     async def ask(
-        self, context: NodeContext, node: Llm, chat: Chat, show: Show
+        self, context: NodeContext, node: Llm, chat: Chat, show: EmitEvent
     ) -> tuple[Reply, list[Usage]]:
         """Returns the reply, and the usage of every model that was tried.
 

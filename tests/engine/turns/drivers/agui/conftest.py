@@ -1,6 +1,6 @@
 import pytest
 
-from orchestrator.engine.turns.drivers.agui import AgUiDriver, Limits
+from orchestrator.engine.turns.drivers.agui import AgUiDriver, SegmentLimits
 from orchestrator.infra.clients.http import http_client
 from tests.engine.turns.drivers.agui.conversation import Conversation
 from tests.support.agents import AgentServer
@@ -27,6 +27,6 @@ async def http():
 def talk(scripts, http):
     def start(*steps, **limits):
         agent = scripts.add(*steps)
-        return Conversation(AgUiDriver(http, Limits(**limits)), agent.url, agent)
+        return Conversation(AgUiDriver(http, SegmentLimits(**limits)), agent.url, agent)
 
     return start

@@ -6,8 +6,8 @@ import pytest
 
 from orchestrator.domain.json import MAX_PARSED_VALUES, parse
 from orchestrator.domain.segments import AgentFault
-from orchestrator.engine.turns.drivers.agui.limits import Limits
-from orchestrator.engine.turns.drivers.agui.stream import frames_of
+from orchestrator.engine.turns.drivers.limits import SegmentLimits
+from orchestrator.engine.turns.drivers.sse import read_sse
 
 TOO_MANY = "[" + "{}," * MAX_PARSED_VALUES + "{}]"
 
@@ -16,7 +16,7 @@ async def events_in(data):
     async def chunks():
         yield f"data: {data}\n\n".encode()
 
-    return [frame.data async for frame in frames_of(chunks(), Limits())]
+    return [frame.data async for frame in read_sse(chunks(), SegmentLimits())]
 
 
 async def test_an_event_with_too_many_values_ends_the_run():

@@ -4,7 +4,7 @@ import pytest
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.registry.manifests import loader
-from orchestrator.registry.manifests.conditions import Condition, Undecidable
+from orchestrator.registry.manifests.conditions import Condition, UndecidableCondition
 from tests.support.manifests import flow, load, tool
 
 GATE = {"id": "gate", "kind": "approval"}
@@ -22,7 +22,7 @@ GIVEN = {
 def outcome(condition, values, **options):
     try:
         return Condition(condition).holds(values, **options)
-    except Undecidable:
+    except UndecidableCondition:
         return STOPS
 
 

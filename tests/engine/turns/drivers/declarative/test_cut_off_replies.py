@@ -4,14 +4,14 @@ import pytest
 from starlette.responses import JSONResponse, Response
 
 from orchestrator.domain.messages import Message
-from orchestrator.infra.clients.http import http2_client
+from orchestrator.infra.clients.http import model_http_client
 from orchestrator.infra.clients.models import (
     Chat,
     ModelFault,
     Models,
     ModelSpec,
     TunedModel,
-    bounds,
+    limits,
 )
 from tests.support.manifests import llm, load, mcp
 from tests.support.model_server import model_server
@@ -52,7 +52,7 @@ async def test_a_summary_or_a_verdict_must_be_whole_too(reason, cause):
     about = {"id": "1", "object": "chat.completion", "created": 1, "model": "small"}
     with model_server() as server:
         server.reply = JSONResponse(about | {"choices": [choice], "usage": usage})
-        async with http2_client() as http:
+        async with model_http_client() as http:
             with pytest.raises(ModelFault, match=cause) as raised:
                 await Models(http).complete(ModelSpec(**server.spec()), None, "Hi")
 
@@ -61,9 +61,9 @@ async def test_a_summary_or_a_verdict_must_be_whole_too(reason, cause):
 
 @pytest.mark.anyio
 async def test_a_stream_has_a_largest_number_of_lines(models):
-    endless = Response(b":\n" * (bounds.MAX_STREAM_LINES + 1), media_type="text/event-stream")
+    endless = Response(b":\n" * (limits.MAX_STREAM_LINES + 1), media_type="text/event-stream")
     chat = Chat("", [Message(id="1", role="user", content="Hi")])
 
-    async with http2_client() as http:
+    async with model_http_client() as http:
         with pytest.raises(ModelFault, match="lines"):
             await Models(http).chat(TunedModel(**models.add(endless).spec), None, chat, print)

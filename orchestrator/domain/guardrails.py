@@ -1,0 +1,59 @@
+"""Guardrail findings. They hold kinds and counts, and never quote the content."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Literal, TypeAlias
+
+from orchestrator.domain.approvals import Reason
+from orchestrator.domain.model import Model
+
+Action: TypeAlias = Literal["block", "redact", "ask", "log"]
+
+
+class Stage(StrEnum):
+    INPUT = "input"
+    ARGUMENTS = "arguments"
+    RESULTS = "results"
+    OUTPUT = "output"
+
+
+class Hit(Model):
+    guardrail: str
+    stage: Stage
+    action: Action
+    found: dict[str, int] = {}
+    failure: str | None = None
+    """Why the guardrail could not check the content. The action is then `block`."""
+    approval_policy: str | None = None
+
+    @property
+    def message(self) -> str:
+        if self.failure:
+            return (
+                f"The guardrail {self.guardrail!r} could not check the {self.stage}, "
+                f"and so blocks: {self.failure}."
+            )
+        return (
+            f"The guardrail {self.guardrail!r} found {', '.join(self.found)} in the {self.stage}."
+        )
+
+
+class Clearance(Model):
+    """Records that guardrails have checked a call's arguments."""
+
+    arguments: str
+    guardrails: str
+    """This and `arguments` are digests. If either differs at admission, the check is repeated."""
+    hits: list[Hit]
+
+
+def first_blocking(hits: Iterable[Hit]) -> Hit | None:
+    return next((hit for hit in hits if hit.action == "block"), None)
+
+
+def approval_reasons(hits: Iterable[Hit]) -> list[Reason]:
+    return [
+        Reason(rule="guardrail", message=hit.message, approval_policy=hit.approval_policy)
+        for hit in hits
+        if hit.action == "ask"
+    ]

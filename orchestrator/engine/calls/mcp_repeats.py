@@ -1,0 +1,98 @@
+"""Decides whether a request to `/mcp` retries an earlier call or makes a new one."""
+
+from datetime import datetime, timedelta
+from enum import Enum, auto
+
+from sqlalchemy import and_, func, or_, select, update
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Conflict
+from orchestrator.engine.calls.tables import Call, OutsideCall
+from orchestrator.engine.runs.tables import Run
+from orchestrator.infra.db.database import Tx
+
+KEPT_UNDELIVERED = timedelta(hours=24)
+KEPT_APPROVED_READ = timedelta(minutes=10)
+ERASED = ""
+"""Replaces the digest of an erased request, since a guessable request could be found by it."""
+_HANDOVER = timedelta(seconds=5)
+
+
+class Repeat(Enum):
+    """How to treat an identical request that has no idempotency key."""
+
+    RETRY = auto()
+    NEW_CALL = auto()
+    AMBIGUOUS = auto()
+
+
+def classify(
+    *, read_only: bool, sent: bool, asked: bool, ended_ago: timedelta | None, written_since: bool
+) -> Repeat:
+    """Classifies a repeat from the facts of the first call, whose result was not delivered."""
+    if not read_only:
+        return Repeat.AMBIGUOUS if sent and written_since else Repeat.RETRY
+    if sent and written_since:
+        return Repeat.NEW_CALL
+    # Running a read again after a person was asked about it would ask them again, endlessly.
+    is_current = ended_ago is None or (asked and ended_ago < KEPT_APPROVED_READ)
+    return Repeat.RETRY if is_current else Repeat.NEW_CALL
+
+
+async def has_written_since(tx: Tx, first: OutsideCall, released_at: datetime) -> bool:
+    """Returns whether the caller made another write after the first call.
+
+    It ignores a write that had ended, or was still waiting for a person, when the first call became
+    free to run.
+    """
+    may_yet_run = and_(Run.finished_at.is_(None), OutsideCall.made_at > released_at)
+    ran_after = and_(Call.attempt > 0, func.coalesce(Call.settled_at, now()) > released_at)
+    later = (
+        select(OutsideCall.run_id)
+        .filter_by(caller_id=first.caller_id, read_only=False)
+        .join(Run, Run.id == OutsideCall.run_id)
+        .outerjoin(Call, Call.run_id == Run.id)
+        .where(OutsideCall.made_at > first.made_at, may_yet_run | ran_after)
+    )
+    return await tx.scalar(later.limit(1)) is not None
+
+
+async def find_original(tx: Tx, repeat: OutsideCall) -> OutsideCall | None:
+    query = select(OutsideCall).filter_by(caller_id=repeat.caller_id)
+    if repeat.idempotency_key:
+        first = await tx.scalar(query.filter_by(idempotency_key=repeat.idempotency_key))
+        if first and first.request_digest not in (ERASED, repeat.request_digest):
+            raise Conflict(
+                "That idempotency key was used with another tool or other arguments. "
+                "Use a new key for a new call.",
+                code="idempotency_conflict",
+            )
+        return first
+    query = query.filter_by(request_digest=repeat.request_digest, delivered=False).join(Run)
+    recent = or_(Run.finished_at.is_(None), Run.finished_at > now() - KEPT_UNDELIVERED)
+    return await tx.scalar(query.where(recent).order_by(Run.seq.desc()).limit(1))
+
+
+def is_being_delivered(call: OutsideCall) -> bool:
+    """Whether the result is being sent right now.
+
+    The caller may already have it and mean a new call, which will be known in a moment.
+    """
+    return call.offered_at is not None and call.offered_at > now() - _HANDOVER
+
+
+async def count_open_calls(tx: Tx, conversation: int, caller_id: str) -> int:
+    live = (
+        select(func.count()).select_from(Run).filter_by(conversation=conversation, finished_at=None)
+    )
+    return await tx.scalar(live.join(OutsideCall).filter_by(caller_id=caller_id)) or 0
+
+
+async def begin_delivery(tx: Tx, run_id: str) -> None:
+    """Marks the result as being sent. If the process dies now, it counts as undelivered."""
+    await tx.execute(update(OutsideCall).filter_by(run_id=run_id).values(offered_at=now()))
+
+
+async def end_delivery(tx: Tx, run_id: str, *, delivered: bool) -> None:
+    ended = {"offered_at": None, "delivered": delivered or OutsideCall.delivered}
+    await tx.execute(update(OutsideCall).filter_by(run_id=run_id).values(ended))

@@ -1,0 +1,79 @@
+"""Tracks the HTTP requests of a call through `/mcp`, to cancel them and detect lost clients."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import delete, select, update
+
+from orchestrator.domain.clock import now
+from orchestrator.engine.calls.tables import OutsideRequest, RequestState
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.tables import new_id
+
+RENEW_SECONDS = 5
+_EXPECTED_WITHIN = {
+    RequestState.WAITING: timedelta(seconds=30),
+    # The client was told `approval_pending`, and is expected to ask again.
+    RequestState.ANSWERED: timedelta(minutes=5),
+}
+_KEPT = timedelta(minutes=1)
+
+
+def add(tx: Tx, run_id: str, cancel_key: str) -> str:
+    id, state = new_id(), RequestState.WAITING
+    tx.add(OutsideRequest(id=id, run_id=run_id, cancel_key=cancel_key, state=state, seen_at=now()))
+    return id
+
+
+async def forget_old(tx: Tx, run_id: str) -> None:
+    """Deletes old requests, because a client may keep repeating a call for days."""
+    old = delete(OutsideRequest).filter_by(run_id=run_id)
+    await tx.execute(old.where(OutsideRequest.seen_at < now() - _KEPT))
+
+
+async def report(tx: Tx, id: str, state: RequestState) -> bool:
+    """Updates the request's state. Returns False if the request was cancelled."""
+    live = update(OutsideRequest).filter_by(id=id)
+    live = live.where(OutsideRequest.state != RequestState.CANCELLED)
+    changed = live.values(state=state, seen_at=now()).returning(OutsideRequest.id)
+    return await tx.scalar(changed) is not None
+
+
+async def find_by_cancel_key(tx: Tx, cancel_key: str) -> list[OutsideRequest]:
+    """Finds the requests that a cancellation refers to.
+
+    A client without a session may reuse an id. The id then means the waiting requests, or else the
+    latest one.
+    """
+    query = select(OutsideRequest).filter_by(cancel_key=cancel_key)
+    is_waiting = OutsideRequest.state == RequestState.WAITING
+    latest = query.order_by(OutsideRequest.seen_at.desc()).limit(1)
+    live = query.where(is_waiting, OutsideRequest.seen_at > now() - _KEPT)
+    return list(await tx.scalars(live.with_for_update())) or list(
+        await tx.scalars(latest.with_for_update())
+    )
+
+
+async def is_latest(tx: Tx, request: OutsideRequest) -> bool:
+    later = select(OutsideRequest.id).filter_by(run_id=request.run_id)
+    return not await tx.scalar(later.where(OutsideRequest.seen_at > request.seen_at).limit(1))
+
+
+async def clients_gone(tx: Tx, run_ids: Collection[str]) -> dict[str, datetime]:
+    """Maps each run whose MCP client has gone to the time when that client was last seen."""
+    if not run_ids:
+        return {}
+    of_run: defaultdict[str, list[OutsideRequest]] = defaultdict(list)
+    for each in await tx.scalars(select(OutsideRequest).where(OutsideRequest.run_id.in_(run_ids))):
+        of_run[each.run_id].append(each)
+    return {id: since for id, made in of_run.items() if (since := gone_since(made, now()))}
+
+
+def gone_since(made: Sequence[OutsideRequest], at: datetime) -> datetime | None:
+    latest = max(made, key=lambda request: request.seen_at)
+    for request in (latest, *(each for each in made if each.state is RequestState.WAITING)):
+        patience = _EXPECTED_WITHIN.get(request.state)
+        if patience and at < request.seen_at + patience:
+            return None
+    return latest.seen_at

@@ -1,0 +1,324 @@
+"""Handles tool calls made through `/mcp` with an agent key or a delegation token.
+
+Each call is a run of its own.
+"""
+
+import asyncio
+from dataclasses import dataclass
+
+from sqlalchemy import exists, select
+
+from orchestrator.domain.calls import CallError, CallStatus, ToolResult
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import NotFound, TooMany
+from orchestrator.domain.json import JsonObject, digest
+from orchestrator.domain.principals import Principal, agent_actor
+from orchestrator.domain.runs import Protocol, RunStatus
+from orchestrator.domain.segments import OfferedTool
+from orchestrator.engine.calls import mcp_repeats, mcp_requests
+from orchestrator.engine.calls.mcp_repeats import Repeat
+from orchestrator.engine.calls.tables import (
+    Call,
+    CallResult,
+    OutsideCall,
+    OutsideRequest,
+    RequestState,
+)
+from orchestrator.engine.commands.control import RunControl
+from orchestrator.engine.delegation.tokens import DelegationTokens, require_live
+from orchestrator.engine.runs import queries
+from orchestrator.engine.runs.lifecycle import Lifecycle, new_root_run
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces.tables import Surface, SurfaceStatus
+from orchestrator.engine.turns.drivers.single_call import single_call_input
+from orchestrator.governance.limits.capacity import Capacity
+from orchestrator.governance.policy.snapshot import PolicyCache
+from orchestrator.identity import keys
+from orchestrator.identity.tables import AgentKey
+from orchestrator.infra import tracing
+from orchestrator.infra.db.database import Database, Tx, lock_key
+from orchestrator.registry.agents import allowed_users
+from orchestrator.registry.agents.tables import Agent
+
+MAX_OPEN_CALLS = 64
+_POLL_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Caller:
+    id: str
+    """The id of the agent key, or of the delegation's run."""
+    tenant_id: str
+    chain: list[str]
+    conversation: int
+    key_digest: str | None = None
+
+
+@dataclass(frozen=True)
+class CallRequest:
+    tool_name: str
+    arguments: JsonObject
+    idempotency_key: str | None
+    traceparent: str | None
+    tracestate: str | None
+
+
+@dataclass(frozen=True)
+class WaitingForPerson:
+    """The call waits for a person to answer the surface or, if there is none, to resume the run."""
+
+    surface_id: str | None
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Links one request to the call that it waits for."""
+
+    run_id: str
+    request_id: str
+    is_ambiguous: bool = False
+    """The request could be either a retry or a deliberate second call."""
+
+
+def request_topic(cancel_key: str) -> str:
+    """Returns the topic that wakes a cancellation which arrived before its request."""
+    return f"request:{cancel_key}"
+
+
+class OutsideCalls:
+    def __init__(
+        self,
+        database: Database,
+        policy_cache: PolicyCache,
+        tokens: DelegationTokens,
+        lifecycle: Lifecycle,
+        run_control: RunControl,
+        capacity: Capacity,
+    ):
+        self._database = database
+        self._policy_cache = policy_cache
+        self._tokens = tokens
+        self._lifecycle = lifecycle
+        self._run_control = run_control
+        self._capacity = capacity
+
+    async def authenticate_key(self, secret: str) -> Caller:
+        async with self._database.reading() as tx:
+            key = await keys.authenticate(tx, secret)
+            await allowed_users.require_for_key(tx, key)
+        return Caller(key.id, key.tenant_id, [key.agent_id], _conversation_of(key), key.digest)
+
+    async def authenticate_token(self, token: str) -> Caller:
+        async with self._database.reading() as tx:
+            run = await self._tokens.run_of(tx, token)
+        return Caller(run.id, run.tenant_id, run.chain, run.conversation)
+
+    async def tools(self, caller: Caller) -> list[OfferedTool]:
+        async with self._database.reading() as tx:
+            return (await self._policy_cache.current(tx, caller.tenant_id)).offered_to(caller.chain)
+
+    async def submit(self, caller: Caller, request: CallRequest, cancel_key: str) -> Ticket:
+        """Starts the call, or joins the earlier call that it repeats."""
+        outside = OutsideCall(
+            caller_id=caller.id,
+            request_digest=digest([caller.id, request.tool_name, request.arguments]),
+            idempotency_key=request.idempotency_key and digest(request.idempotency_key),
+        )
+        while True:
+            async with self._database.transaction() as tx:
+                await tx.lock(caller.conversation)
+                if first := await mcp_repeats.find_original(tx, outside):
+                    if request.idempotency_key:
+                        return await _join(tx, first, cancel_key, Repeat.RETRY)
+                    if not mcp_repeats.is_being_delivered(first):
+                        repeat = await _classify_repeat_of(tx, first)
+                        if repeat is not Repeat.NEW_CALL:
+                            return await _join(tx, first, cancel_key, repeat)
+                        first.delivered, first = True, None
+                if first is None:
+                    snapshot = await self._policy_cache.current(tx, caller.tenant_id)
+                    tool = snapshot.tools.get(request.tool_name)
+                    outside.read_only, outside.made_at = bool(tool and tool.is_read_only), now()
+                    outside.run_id = await self._start(tx, caller, request)
+                    tx.add(outside)
+                    tx.notify(request_topic(cancel_key))
+                    return Ticket(outside.run_id, mcp_requests.add(tx, outside.run_id, cancel_key))
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def poll(self, ticket: Ticket) -> ToolResult | WaitingForPerson | None:
+        """Returns the result, what the call waits for, or None while it is working.
+
+        A caller that gets the result must report with `end_request` whether it was delivered.
+        """
+        async with self._database.reading() as tx:
+            run = await tx.get_one(Run, ticket.run_id)
+            if not run.finished_at:
+                return await _find_wait(tx, run)
+            result = await tx.scalar(
+                select(CallResult.result).join(Call).where(Call.run_id == run.id)
+            )
+            await mcp_repeats.begin_delivery(tx, run.id)
+        if run.erased:
+            result = ToolResult.failure("erased", "This call has ended, and its result was erased.")
+        elif run.error:
+            result = result or ToolResult.failure(run.error.code, run.error.message)
+        result = result or ToolResult.failure(CallError.CANCELLED, "The run was cancelled.")
+        return _ambiguous_repeat(run, result) if ticket.is_ambiguous else result
+
+    async def keep_waiting(self, ticket: Ticket) -> None:
+        async with self._database.transaction() as tx:
+            await mcp_requests.report(tx, ticket.request_id, RequestState.WAITING)
+
+    async def end_request(self, ticket: Ticket, *, answered: bool, had_result: bool) -> None:
+        """Records that the request has ended, with a response or a disconnect."""
+        state = RequestState.ANSWERED if answered else RequestState.DISCONNECTED
+        async with self._database.transaction() as tx:
+            # A client discards the answer to a request that it has cancelled.
+            was_wanted = await mcp_requests.report(tx, ticket.request_id, state)
+            if had_result:
+                await mcp_repeats.end_delivery(tx, ticket.run_id, delivered=answered and was_wanted)
+
+    async def cancel(self, caller: Caller, cancel_key: str, *, is_unique: bool) -> bool:
+        """Cancels the call that a request made. Returns False if no such request has arrived.
+
+        `is_unique` says that no other client can have a request with that key.
+        """
+        async with self._database.transaction() as tx:
+            await tx.lock(caller.conversation)
+            named = await mcp_requests.find_by_cancel_key(tx, cancel_key)
+            for request in named:
+                if request.state is not RequestState.CANCELLED:
+                    await self._withdraw(tx, caller, request, is_unique)
+        return bool(named)
+
+    async def withdraw_if_unattended(self, caller: Caller, ticket: Ticket) -> None:
+        """Cancels the call of a request that has ended, unless a repeat has since joined it."""
+        async with self._database.transaction() as tx:
+            await tx.lock(caller.conversation)
+            request = await tx.get(OutsideRequest, ticket.request_id)
+            if request is None or request.state is RequestState.CANCELLED:
+                return
+            if await mcp_requests.clients_gone(tx, [ticket.run_id]):
+                await self._withdraw(tx, caller, request, is_unique=False)
+
+    async def _withdraw(
+        self, tx: Tx, caller: Caller, request: OutsideRequest, is_unique: bool
+    ) -> None:
+        run, outside = (
+            await tx.get_one(Run, request.run_id),
+            await tx.get_one(OutsideCall, request.run_id),
+        )
+        call = await tx.scalar(select(Call).filter_by(run_id=run.id))
+        was_sent = bool(call and call.attempt)
+        if run.finished_at:
+            if is_unique and was_sent and await mcp_requests.is_latest(tx, request):
+                outside.delivered = False  # the cancellation arrived after the result was sent
+        elif call is None or await _can_cancel(tx, run, call):
+            await self._run_control.cancel_tree(
+                tx, run, run.owner_id if caller.key_digest else agent_actor(run.agent_id)
+            )
+            outside.delivered = not was_sent
+        request.state = RequestState.CANCELLED
+
+    async def revoke_key(self, actor: Principal, agent_id: str, key_id: str) -> None:
+        """Revokes the key and cancels its open calls, so that none is approved afterwards."""
+        query = keys.visible_to(actor, agent_id).filter_by(id=key_id).with_for_update()
+        async with self._database.transaction() as tx:
+            if (key := await tx.scalar(query)) is None:
+                raise NotFound(
+                    f"The agent {agent_id!r} has no key of yours with the id {key_id!r}."
+                )
+            await tx.lock(_conversation_of(key))
+            await keys.revoke(tx, actor, key)
+            for run in await queries.live(tx, _conversation_of(key)):
+                if run.parent_run_id is None:
+                    await self._run_control.cancel_tree(tx, run, actor.id)
+
+    async def _start(self, tx: Tx, caller: Caller, request: CallRequest) -> str:
+        if await mcp_repeats.count_open_calls(tx, caller.conversation, caller.id) >= MAX_OPEN_CALLS:
+            raise TooMany(
+                f"{MAX_OPEN_CALLS} of your calls are open. Wait for some, or cancel their runs.",
+                code="rate_limited",
+            )
+        input = single_call_input(request.tool_name, request.arguments)
+        if caller.key_digest is None:
+            parent = require_live(await tx.get(Run, caller.id))
+            return self._lifecycle.begin_child_call(tx, parent, input).id
+        key = await keys.require_valid(tx, caller.key_digest)
+        await self._capacity.take(tx, key.tenant_id)
+        run = new_root_run(
+            await tx.get_one(Agent, (key.tenant_id, key.agent_id)),
+            Protocol.CALL,
+            key.user_id,
+            key.user_id,
+            input=input,
+            conversation=caller.conversation,
+            traceparent=tracing.root_context(request.traceparent, request.tracestate),
+        )
+        self._lifecycle.begin_in_private_session(tx, run, {}, key.id)
+        return run.id
+
+
+async def _join(tx: Tx, first: OutsideCall, cancel_key: str, repeat: Repeat) -> Ticket:
+    await mcp_requests.forget_old(tx, first.run_id)
+    tx.notify(request_topic(cancel_key))
+    request_id = mcp_requests.add(tx, first.run_id, cancel_key)
+    return Ticket(first.run_id, request_id, repeat is Repeat.AMBIGUOUS)
+
+
+async def _classify_repeat_of(tx: Tx, first: OutsideCall) -> Repeat:
+    run = await tx.get_one(Run, first.run_id)
+    call = await tx.scalar(select(Call).filter_by(run_id=run.id))
+    sent = bool(call and call.attempt)
+    approval = await tx.get(Surface, call.approval_id) if call and call.approval_id else None
+    released_at = (approval and approval.settled_at) or first.made_at
+    return mcp_repeats.classify(
+        read_only=first.read_only,
+        sent=sent,
+        asked=bool(await tx.scalar(select(exists().where(Surface.run_id == run.id)))),
+        ended_ago=now() - run.finished_at if run.finished_at else None,
+        written_since=sent and await mcp_repeats.has_written_since(tx, first, released_at),
+    )
+
+
+def _ambiguous_repeat(run: Run, result: ToolResult) -> ToolResult:
+    return ToolResult.failure(
+        "ambiguous_repeat",
+        f"Nothing was done now. You made this same call earlier, as the run {run.id}, and did not "
+        "get its result, which is in `result`. You have made another write since. To make the "
+        "call once more, repeat it.",
+        runId=run.id,
+        result={
+            "content": result.content,
+            "structuredContent": result.structured,
+            "isError": result.is_error,
+        },
+    )
+
+
+async def _can_cancel(tx: Tx, run: Run, call: Call) -> bool:
+    """A write that has been sent cannot be cancelled, unless the tool is waiting for input."""
+    if call.status is CallStatus.SETTLED:
+        return False
+    if call.read_only:
+        return True
+    if call.status is CallStatus.EXECUTING:
+        return await _find_wait(tx, run) is not None
+    return call.status not in (CallStatus.IN_DOUBT, CallStatus.SCREENING)
+
+
+def _conversation_of(key: AgentKey) -> int:
+    """Returns the lock key for an agent key's calls.
+
+    They run concurrently, but share standing approvals and writes with unknown outcomes.
+    """
+    return lock_key(key.tenant_id, "key", key.id)
+
+
+async def _find_wait(tx: Tx, run: Run) -> WaitingForPerson | None:
+    if run.status not in (RunStatus.AWAITING_INPUT, RunStatus.PAUSED):
+        return None
+    pending = select(Surface.id).filter_by(status=SurfaceStatus.PENDING)
+    pending = pending.where(Surface.run_id.in_(select(Run.id).where(queries.in_subtree(run))))
+    surface_id = await tx.scalar(pending.order_by(Surface.seq).limit(1))
+    return WaitingForPerson(surface_id) if surface_id or run.paused else None

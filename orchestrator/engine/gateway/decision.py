@@ -1,0 +1,86 @@
+"""The input and the results of the gateway's checks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from orchestrator.domain.approvals import Binding, Reason, Requirement
+from orchestrator.domain.calls import CallError
+from orchestrator.domain.guardrails import Hit
+from orchestrator.domain.json import JsonObject
+from orchestrator.governance.policy.cedar import Caller, Engine, Ruling
+from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.governance.policy.validation import cedar_tool
+from orchestrator.registry.tools.tables import Tool, ToolKind
+
+
+@dataclass(frozen=True)
+class TreeSize:
+    """The delegation counts that limit `invoke_agent`."""
+
+    depth_left: int = 1
+    live_delegations: int = 0
+    delegations: int = 0
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A proposed call, with everything that the checks need to know about it."""
+
+    tool_name: str
+    arguments: JsonObject
+    caller: Caller
+    owner_id: str
+    unreadable: str | None = None
+    unoffered: bool = False
+    repeats_unknown_write: bool = False
+    step_covers_writes: bool = False
+    edited_under: Sequence[str] = ()
+    tree: TreeSize = TreeSize()
+    hits: Sequence[Hit] = ()
+    """The guardrail hits in the arguments."""
+    client_tool: Tool | None = None
+    """The tool that the run's client offers under this name, if any."""
+
+    def evaluate_cedar(self, engine: Engine, tool: Tool) -> Ruling:
+        """Evaluates Cedar. Requires that the call has passed the check of every agent's grant."""
+        if tool.kind is ToolKind.AGENT:
+            return engine.evaluate_delegation(
+                self.arguments["agentId"], self.caller, self.caller.chain
+            )
+        return engine.evaluate_call(
+            cedar_tool(tool), self.arguments, self.caller, self.caller.chain
+        )
+
+
+@dataclass(frozen=True)
+class Deny:
+    """A denial. Its message reaches the agent and the audit trail, so it must quote no argument."""
+
+    code: CallError
+    message: str
+    policies: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Ask:
+    """The call needs approval for these reasons. With no reasons, the check allows the call."""
+
+    reasons: Sequence[Reason]
+
+
+Check = Callable[[PolicySnapshot, Tool, Proposal], Deny | Ask | None]
+"""A check returns None to allow the call."""
+
+
+@dataclass(frozen=True)
+class Cleared:
+    """No check denied the call. It may run once its approval requirements, if any, are met."""
+
+    tool: Tool
+    reasons: list[Reason] = field(default_factory=list)
+    requirements: list[Requirement] = field(default_factory=list)
+    binding: Binding | None = None
+
+    @property
+    def policies(self) -> list[str]:
+        return sorted({reason.policy for reason in self.reasons if reason.policy})

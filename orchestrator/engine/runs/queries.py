@@ -1,0 +1,149 @@
+"""Finds and locks runs and sessions.
+
+One lock covers a session, its runs, their children and all their calls and surfaces. It is held
+only briefly, and with a single lock there is no lock order to get wrong.
+"""
+
+from typing import TypeVarTuple
+
+from sqlalchemy import ColumnElement, Select, and_, any_, bindparam, func, or_, select, text
+from sqlalchemy.orm import contains_eager, joinedload, undefer_group
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Conflict, NotFound
+from orchestrator.domain.principals import Principal
+from orchestrator.domain.runs import RunStatus
+from orchestrator.engine.runs.tables import FlowRun, IdempotencyKey, Run, Session, Turn
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.tables import Table
+from orchestrator.infra.resources.change import Change
+from orchestrator.registry.agents.tables import Agent
+
+Rows = TypeVarTuple("Rows")
+
+_TAKE_LOCK = select(func.pg_advisory_xact_lock(Run.conversation)).where(Run.id == bindparam("id"))
+
+
+def with_lock(query: Select[*Rows], *also: type[Table]) -> Select[*Rows]:
+    """Makes the query take the lock of the run bound as `id`, and read in the same statement."""
+    locked = _TAKE_LOCK.correlate(None).scalar_subquery().is_not(None)
+    return (
+        query.join(Run.turn)
+        .options(contains_eager(Run.turn))
+        .where(Run.id == bindparam("id"), locked)
+        # Without row locks, it would read the rows as they were before the lock was granted.
+        .with_for_update(key_share=True, of=[Run, Turn, *also])
+        .execution_options(populate_existing=True)
+    )
+
+
+_LOCKED_RUN = with_lock(select(Run))
+# The status is spelled out, so that a prepared statement's plan can use the partial index.
+_RUNNING = (
+    select(Run.tenant_id, func.count()).where(text("status = 'running'")).group_by(Run.tenant_id)
+)
+WITH_PROGRESS = joinedload(Run.flow).undefer(FlowRun.progress)
+
+
+async def lock(tx: Tx, run_id: str) -> Run:
+    return (await tx.scalars(_LOCKED_RUN, {"id": run_id})).one()
+
+
+async def live(tx: Tx, conversation: int) -> list[Run]:
+    """Returns the running tree and the runs queued behind it, oldest first."""
+    query = select(Run).where(Run.conversation == conversation, Run.finished_at.is_(None))
+    return list(await tx.scalars(query.order_by(Run.seq)))
+
+
+async def live_tree(tx: Tx, run: Run) -> list[Run]:
+    return [r for r in await live(tx, run.conversation) if r.root_run_id == run.root_run_id]
+
+
+async def live_descendants(tx: Tx, run: Run) -> list[Run]:
+    return [r for r in await live(tx, run.conversation) if run.id in r.lineage]
+
+
+async def ancestors(tx: Tx, run: Run) -> list[Run]:
+    return [await tx.get_one(Run, run_id) for run_id in run.lineage]
+
+
+async def count_running(tx: Tx) -> dict[str, int]:
+    return {row[0]: row[1] for row in await tx.execute(_RUNNING)}
+
+
+def in_subtree(run: Run) -> ColumnElement[bool]:
+    """Returns a filter for the run and all its descendants."""
+    beneath = and_(
+        Run.root_run_id == run.root_run_id,
+        Run.parent_run_id.is_not(None),
+        any_(Run.lineage) == run.id,
+    )
+    return or_(Run.id == run.id, beneath)
+
+
+def visible_runs(reader: Principal) -> Select[Run]:
+    query = select(Run).where(Run.tenant_id == reader.tenant_id)
+    return query if reader.can_read_all else query.where(Run.owner_id == reader.id)
+
+
+def visible_sessions(reader: Principal) -> Select[Session]:
+    query = select(Session).where(Session.tenant_id == reader.tenant_id)
+    return query if reader.can_read_all else query.where(Session.owner_id == reader.id)
+
+
+async def get(tx: Tx, reader: Principal, run_id: str) -> Run:
+    query = visible_runs(reader).where(Run.id == run_id).options(undefer_group("content"))
+    if (run := await tx.scalar(query)) is None:
+        raise NotFound(f"You have no run with the id {run_id!r}.")
+    return run
+
+
+async def get_session(tx: Tx, reader: Principal, session_id: str) -> Session:
+    session = await tx.scalar(visible_sessions(reader).where(Session.id == session_id))
+    if session is None:
+        raise NotFound(f"You have no session with the id {session_id!r}.")
+    return session
+
+
+async def find_idempotency_key(tx: Tx, key: str) -> IdempotencyKey | None:
+    return await tx.scalar(select(IdempotencyKey).filter_by(key=key))
+
+
+def add_idempotency_key(tx: Tx, run: Run, key: str, request_digest: str | None = None) -> None:
+    tx.add(IdempotencyKey(run_id=run.id, key=key, request_digest=request_digest))
+
+
+def set_status(tx: Tx, run: Run, status: RunStatus) -> None:
+    if run.status != status:
+        run.status = status
+        rests = status in (RunStatus.PAUSED, RunStatus.AWAITING_INPUT)
+        if rests != bool(run.resting_since):
+            run.rested_before = (
+                run.waited_seconds() if run.resting_since else run.rested_before or 0
+            )
+            run.resting_since = now() if rests else None
+        tx.notify(status_topic(run.id))
+
+
+def status_topic(run_id: str) -> str:
+    return f"status:{run_id}"
+
+
+def _first_live_run(tenant_id: str, agent_ids: list[str]) -> Select[Run]:
+    live = select(Run).filter_by(tenant_id=tenant_id, finished_at=None)
+    return live.where(Run.agent_id.in_(agent_ids)).limit(1)
+
+
+async def has_live_runs(tx: Tx, agent: Agent) -> bool:
+    return await tx.scalar(_first_live_run(agent.tenant_id, [agent.id])) is not None
+
+
+async def forbid_deleting_agents_in_use(change: Change) -> None:
+    """A live run keeps its agent's old address but uses its current grants, so both must remain."""
+    deleted = change.deleted("agents")
+    if deleted and (run := await change.tx.scalar(_first_live_run(change.tenant_id, deleted))):
+        raise Conflict(
+            f"The agent {run.agent_id!r} has runs that have not ended, such as {run.id}. "
+            "Cancel them first.",
+            code="agent_in_use",
+        )

@@ -1,0 +1,131 @@
+"""The API's views of runs and sessions, and long polling for a run's status."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime
+
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.model import Model
+from orchestrator.domain.principals import Principal
+from orchestrator.domain.retention import Erased
+from orchestrator.domain.runs import AgentOutage, Failure, Protocol, RunStatus
+from orchestrator.domain.segments import Usage
+from orchestrator.domain.usage import cost
+from orchestrator.engine.runs import queries
+from orchestrator.engine.runs.tables import Run, Session
+from orchestrator.infra import tracing
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.db.notifications import Notifications
+from orchestrator.registry.manifests.values import from_text
+
+
+class UsageView(Model):
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
+    cost_usd: float | None = None
+    """Null where a price is unknown, or no tokens were reported."""
+
+
+class RunView(Model):
+    id: str
+    agent_id: str
+    agent_version: int
+    session_id: str
+    parent_run_id: str | None
+    root_run_id: str
+    chain: list[str]
+    step: str | None
+    """The step's name, if the run is a step of a flow."""
+    evaluation_id: str | None
+    protocol: Protocol
+    user_id: str
+    status: RunStatus
+    cancel_requested: bool
+    waiting_for_agent: AgentOutage | None
+    input: str | list[JsonObject]
+    output: str | None
+    structured_output: Json
+    """The parsed output, if a declarative agent's output is not text."""
+    error: Failure | None
+    usage: UsageView
+    usage_by_model: list[Usage]
+    trace_id: str
+    created_at: datetime
+    finished_at: datetime | None
+    erased: Erased | None
+
+
+class SessionView(Model):
+    id: str
+    agent_id: str
+    owner_id: str
+    user_id: str
+    title: str
+    """The beginning of the session's first message."""
+    runs: int
+    created_at: datetime
+
+
+def run_view(run: Run) -> RunView:
+    return RunView(
+        id=run.id,
+        agent_id=run.agent_id,
+        agent_version=run.agent_version,
+        session_id=run.session_id,
+        parent_run_id=run.parent_run_id,
+        root_run_id=run.root_run_id,
+        chain=run.chain,
+        step=run.assignment.name if run.assignment else None,
+        evaluation_id=run.evaluation_id,
+        protocol=run.protocol,
+        user_id=run.user_id,
+        status=run.status,
+        cancel_requested=run.cancelled_by is not None,
+        waiting_for_agent=None if run.turn.is_streaming else run.turn.outage,
+        input=run.input,
+        output=run.output,
+        structured_output=from_text(run.output, True)
+        if run.output_is_json and run.output
+        else None,
+        error=run.error,
+        usage=UsageView(
+            input_tokens=run.input_tokens,
+            output_tokens=run.output_tokens,
+            total_tokens=run.total_tokens,
+            cost_usd=cost(run.usage_by_model or ()),
+        ),
+        usage_by_model=run.usage_by_model or [],
+        trace_id=tracing.trace_id(run.traceparent),
+        created_at=run.created_at,
+        finished_at=run.finished_at,
+        erased=run.erased,
+    )
+
+
+def session_view(session: Session) -> SessionView:
+    return SessionView.model_validate(session, from_attributes=True)
+
+
+def has_ended_or_waits(status: RunStatus) -> bool:
+    """Returns whether the run has ended or needs a person."""
+    return status not in (RunStatus.QUEUED, RunStatus.RUNNING)
+
+
+async def wait_for(
+    database: Database,
+    notifications: Notifications,
+    reader: Principal,
+    run_id: str,
+    seconds: float,
+    until: Callable[[RunStatus], bool] = has_ended_or_waits,
+) -> RunView:
+    deadline = time.monotonic() + seconds
+    with notifications.subscribe(queries.status_topic(run_id)) as subscription:
+        while True:
+            async with database.reading() as tx:
+                run = await queries.get(tx, reader, run_id)
+            left = deadline - time.monotonic()
+            if until(run.status) or left <= 0 or notifications.closing:
+                return run_view(run)
+            await subscription.wait(left)

@@ -1,0 +1,109 @@
+"""The guardrail resource, and the choice of which guardrails apply to some content."""
+
+from collections.abc import Iterable, Sequence
+
+from pydantic.alias_generators import to_camel
+
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.guardrails import Stage
+from orchestrator.domain.principals import Role
+from orchestrator.governance.guardrails import detectors
+from orchestrator.governance.guardrails.tables import Guardrail, GuardrailSpec
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.resource import Resource, get_referenced, in_tenant
+from orchestrator.infra.resources.tables import ResourceRow
+from orchestrator.registry.agents.tables import Agent
+from orchestrator.registry.tools.built_in import BUILT_IN
+from orchestrator.registry.tools.tables import Tool
+
+MAX_GUARDRAILS = 100
+
+_DETECTOR_OF = {
+    "kinds": "personal-data",
+    "phone_regions": "personal-data",
+    "patterns": "patterns",
+    "max_characters": "size",
+    "url": "classifier",
+    "headers": "classifier",
+    "timeout_seconds": "classifier",
+}
+_REQUIRED = ("patterns", "max_characters", "url")
+
+
+def applicable_guardrails(
+    guardrails: Iterable[Guardrail], stage: Stage, chain: Sequence[str], tool: str | None = None
+) -> list[Guardrail]:
+    """An agent's guardrails also apply to every agent that it delegates to."""
+    return [
+        each
+        for each in guardrails
+        if stage in each.spec.stages
+        and (not each.spec.agents or not set(each.spec.agents).isdisjoint(chain))
+        and (not each.spec.tools or tool is None or tool in each.spec.tools)
+    ]
+
+
+class Guardrails(Resource[GuardrailSpec, Guardrail]):
+    name = "guardrails"
+    noun = "guardrail"
+    spec = GuardrailSpec
+    table = Guardrail
+    restricts = True
+    readers = (Role.AUDITOR,)
+    secret_fields = ("headers",)
+    address_fields = ("url",)
+
+    def __init__(self, approval_policies: type[ResourceRow]):
+        self._approval_policies = approval_policies
+
+    async def resolve(self, change: Change, spec: GuardrailSpec) -> GuardrailSpec:
+        spec = spec.model_copy(update={"headers": spec.headers or None})
+        _validate(spec)
+        agents = [(await get_referenced(change, Agent, "agent", each)).id for each in spec.agents]
+        tools = [
+            each if each in BUILT_IN else (await get_referenced(change, Tool, "tool", each)).key
+            for each in spec.tools
+        ]
+        policy = spec.approval_policy and await get_referenced(
+            change, self._approval_policies, "approval policy", spec.approval_policy
+        )
+        return spec.model_copy(
+            update={
+                "agents": agents,
+                "tools": tools,
+                "approval_policy": policy.key if policy else None,
+                "stages": [stage for stage in Stage if stage in spec.stages],
+            }
+        )
+
+    async def saving(self, change: Change, row: Guardrail, before: GuardrailSpec | None) -> None:
+        last = in_tenant(Guardrail, change.tenant_id).offset(MAX_GUARDRAILS - 1).limit(1)
+        if before is None and await change.tx.scalar(last):
+            raise Invalid(f"A tenant may have {MAX_GUARDRAILS} guardrails. Delete one first.")
+
+
+def _validate(spec: GuardrailSpec) -> None:
+    for field, detector in _DETECTOR_OF.items():
+        name, is_given = to_camel(field), getattr(spec, field) is not None
+        if is_given and detector != spec.detector:
+            raise Invalid(f"`{name}` is for the detector {detector}. Remove it.", place=[name])
+        if not is_given and detector == spec.detector and field in _REQUIRED:
+            raise Invalid(f"The detector {detector} needs `{name}`.", place=[name])
+    if (spec.action == "ask") != bool(spec.approval_policy):
+        raise Invalid(
+            "The action `ask` needs an `approvalPolicy`, and no other action takes one.",
+            place=["approvalPolicy"],
+        )
+    if spec.detector == "size" and spec.action == "redact":
+        raise Invalid("A size cannot be redacted. Choose block, ask or log.", place=["action"])
+    if spec.tools and {Stage.INPUT, Stage.OUTPUT} & set(spec.stages):
+        raise Invalid("With `tools`, set `stages` to arguments, results or both.", place=["stages"])
+    for number, pattern in enumerate(spec.patterns or ()):
+        if complaint := detectors.pattern_error(pattern):
+            raise Invalid(f"The pattern {pattern!r} {complaint}", place=["patterns", number])
+    for region in spec.phone_regions or ():
+        if not detectors.is_region(region):
+            raise Invalid(
+                f"{region!r} is no country code. Use two letters, such as US, GB or DE.",
+                place=["phoneRegions"],
+            )

@@ -1,0 +1,92 @@
+"""The webhook resource."""
+
+import base64
+import secrets
+from datetime import datetime
+
+import httpx
+from sqlalchemy import func, select
+
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.principals import Principal
+from orchestrator.infra.audit.tables import AuditEvent, AuditLink
+from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.resource import Resource, Standing, in_tenant
+from orchestrator.operations.notifications.notices import Occasion
+from orchestrator.operations.notifications.tables import SECRET_PREFIX, Webhook, WebhookSpec
+
+MAX_WEBHOOKS = 100
+_RESERVED_HEADERS = ("webhook-", "content-", "transfer-encoding")
+
+
+class WebhookStanding(Standing):
+    origin: str
+    gone_at: datetime | None
+
+
+class Webhooks(Resource[WebhookSpec, Webhook]):
+    name = "webhooks"
+    noun = "webhook"
+    spec = WebhookSpec
+    table = Webhook
+    standing = WebhookStanding
+    # The URL is secret because anyone who knows a Slack webhook's URL can post to its channel.
+    secret_fields = ("url", "secret", "headers")
+    affects_decisions = False
+
+    def __init__(self, keyring: Keyring):
+        self._keyring = keyring
+
+    async def resolve(self, change: Change, spec: WebhookSpec) -> WebhookSpec:
+        if not _origin(spec.url or ""):
+            raise Invalid("`url` must be given, such as https://example.com/hook.", place=["url"])
+        for header in spec.headers or {}:
+            if header.lower().startswith(_RESERVED_HEADERS):
+                raise Invalid(
+                    f"Each delivery sets `{header}` itself. Remove it.", place=["headers"]
+                )
+        events = [occasion for occasion in Occasion if occasion in spec.events]
+        return spec.model_copy(update={"events": events, "headers": spec.headers or None})
+
+    async def saving(self, change: Change, row: Webhook, before: WebhookSpec | None) -> str | None:
+        if before is None:
+            await _initialise(change, row)
+        given = self._keyring.unseal(row.secrets)
+        row.origin, row.gone_at = _origin(given["url"]), None
+        if "secret" in given:
+            row.generated_secret = None
+        elif row.generated_secret is None:
+            secret = SECRET_PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+            row.generated_secret = self._keyring.seal({"secret": secret})
+            return secret
+        return None
+
+    def unsealed(self, row: Webhook) -> WebhookSpec:
+        hidden = self._keyring.unseal(row.generated_secret) | self._keyring.unseal(row.secrets)
+        return row.spec.model_copy(update=hidden)
+
+    def shown(self, row: Webhook, reader: Principal) -> JsonObject:
+        return self.audited(row) | {"goneAt": row.gone_at.isoformat() if row.gone_at else None}
+
+    def audited(self, row: Webhook) -> JsonObject:
+        return row.spec.dump() | {"origin": row.origin}
+
+
+async def _initialise(change: Change, row: Webhook) -> None:
+    tx, tenant_id = change.tx, change.tenant_id
+    if await tx.scalar(in_tenant(Webhook, tenant_id).offset(MAX_WEBHOOKS - 1).limit(1)):
+        raise Invalid(f"A tenant may have {MAX_WEBHOOKS} webhooks. Delete one first.")
+    sealed = select(func.max(AuditLink.position)).where(AuditLink.tenant_id == tenant_id)
+    recorded = select(func.max(AuditEvent.seq)).where(AuditEvent.tenant_id == tenant_id)
+    row.position, row.after_seq = await tx.scalar(sealed) or 0, await tx.scalar(recorded) or 0
+
+
+def _origin(url: str) -> str:
+    """Returns the URL's origin, or an empty string if httpx finds no host in it."""
+    try:
+        address = httpx.URL(url)
+        return f"{address.scheme}://{address.netloc.decode()}" if address.host else ""
+    except (httpx.InvalidURL, ValueError):
+        return ""

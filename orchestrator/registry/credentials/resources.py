@@ -1,0 +1,86 @@
+"""The credential resource: a user's own key, an agent's override, or the tenant's default."""
+
+from sqlalchemy import ColumnElement, true
+
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.principals import Principal, Role
+from orchestrator.identity.tables import User
+from orchestrator.identity.user_names import is_ambiguous
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.resource import Resource, get_referenced, plain_name
+from orchestrator.infra.resources.tables import ResourceRow
+from orchestrator.registry.credentials.scrubbing import MIN_LENGTH
+from orchestrator.registry.credentials.tables import Credential, CredentialSpec, slot
+
+
+class StoredCredentials(Resource[CredentialSpec, Credential]):
+    name = "credentials"
+    noun = "credential"
+    spec = CredentialSpec
+    table = Credential
+    readers = tuple(Role)
+    also_write = (Role.USER, Role.SERVICE, Role.DEVELOPER)
+    secret_fields = ("value",)
+    fixed_fields = ("key", "agent_id", "user_id", "account_id")
+    references = {"agent_id": "agents"}
+    # Credentials are read at each call that names one, so no cached decision depends on them.
+    affects_decisions = False
+
+    def __init__(self, agents: type[ResourceRow]):
+        self._agents = agents
+
+    def key(self, spec: CredentialSpec) -> str:
+        return slot(spec.key, spec.agent_id, spec.user_id, spec.account_id)
+
+    def suggested_id(self, spec: CredentialSpec) -> str:
+        return ".".join(plain_name(p) for p in (spec.key, spec.agent_id, spec.user_id) if p)
+
+    def visible_to(self, reader: Principal) -> ColumnElement[bool]:
+        return true() if reader.can_read_all else Credential.owner_id == reader.id
+
+    async def resolve(self, change: Change, spec: CredentialSpec) -> CredentialSpec:
+        if spec.value is None:
+            raise Invalid("`value` is missing. Give the secret itself.", place=["value"])
+        settled = {"account_id": await _account_of(change, spec)}
+        if spec.agent_id:
+            agent = await get_referenced(change, self._agents, "agent", spec.agent_id)
+            settled["agent_id"] = agent.id
+        warning = (
+            f"The credential {spec.key!r} has fewer than {MIN_LENGTH} characters, "
+            "so it cannot be told from other text and is not scrubbed from results."
+        )
+        if len(spec.value) < MIN_LENGTH and warning not in change.warnings:
+            change.warnings.append(warning)
+        return spec.model_copy(update=settled)
+
+    async def saving(self, change: Change, row: Credential, before: CredentialSpec | None) -> None:
+        row.agent_id = row.spec.agent_id
+
+
+async def _account_of(change: Change, spec: CredentialSpec) -> str | None:
+    """Returns the account that a user's credential is tied to.
+
+    A service can give its users any name, so a name alone must not unlock a person's key.
+    """
+    actor = change.actor
+    if spec.user_id is None:
+        actor.require(to="store a credential without your own `userId`")
+        if spec.account_id:
+            raise Invalid("`accountId` needs a `userId`. Add one.", place=["accountId"])
+        return None
+    if not actor.is_admin:
+        if spec.user_id != actor.id:
+            actor.require(Role.SERVICE, to="store a credential for someone else")
+        if spec.account_id not in (None, actor.id):
+            actor.require(to="store a credential for another account")
+        return actor.id
+    has_account = await change.tx.get(User, (change.tenant_id, spec.user_id))
+    if spec.account_id or has_account:
+        return spec.account_id or spec.user_id
+    if await is_ambiguous(change.tx, change.tenant_id, spec.user_id):
+        raise Invalid(
+            f"Several services could have a user {spec.user_id!r}. Name one as `accountId`.",
+            code="ambiguous_user",
+            place=["userId"],
+        )
+    return None

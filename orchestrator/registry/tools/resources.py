@@ -1,0 +1,147 @@
+"""The resources for tools and MCP servers. The operator's file can also declare servers."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from orchestrator.domain.clock import now
+from orchestrator.domain.errors import Conflict, Invalid
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json_schema import Schema
+from orchestrator.domain.principals import DEFAULT_TENANT, Principal, Role
+from orchestrator.infra.clients.mcp import HttpServer, McpServer
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.resource import Resource, Standing, in_tenant, plain_name
+from orchestrator.infra.resources.tables import Status
+from orchestrator.registry.tools.built_in import BUILT_IN
+from orchestrator.registry.tools.http.mcp_auth import ServerWithAuth
+from orchestrator.registry.tools.tables import Definition, Server, ServerSpec, Tool, ToolSpec
+
+_ENDPOINT = re.compile(r"mcp://([\w.-]+)/(.+)")
+_RESERVED = ("execute", "delegate", *BUILT_IN)
+
+
+class ToolStanding(Standing):
+    callable_name: str
+    """The name that agents call it by, which is also its Cedar action."""
+
+
+class Tools(Resource[ToolSpec, Tool]):
+    name = "tools"
+    noun = "tool"
+    spec = ToolSpec
+    table = Tool
+    standing = ToolStanding
+    readers = (Role.DEVELOPER, Role.AUDITOR)
+    developers_write = True
+    fixed_fields = ("name",)
+
+    def key(self, spec: ToolSpec) -> str:
+        return plain_name(spec.name)
+
+    async def resolve(self, change: Change, spec: ToolSpec) -> ToolSpec:
+        if self.key(spec) in _RESERVED:
+            raise Invalid(f"The name {spec.name!r} is built in. Choose another.", place=["name"])
+        if (spec.mcp_endpoint is None) == (spec.http is None):
+            raise Invalid("Give either `mcpEndpoint` or `http`.", place=["mcpEndpoint"])
+        if spec.mcp_endpoint and not _ENDPOINT.fullmatch(spec.mcp_endpoint):
+            raise Invalid("`mcpEndpoint` must be mcp://SERVER/TOOL.", place=["mcpEndpoint"])
+        for field, schema in (
+            ("inputSchema", spec.input_schema),
+            ("outputSchema", spec.output_schema),
+        ):
+            try:
+                Schema(schema or {})
+            except ValueError as error:
+                raise Invalid(f"`{field}` is no JSON Schema: {error}", place=[field]) from None
+        # Normalise the case, so `Write` cannot pass for a category that needs no write permission.
+        category = spec.category and re.sub(r"^read[ _]?only$", "read-only", spec.category.lower())
+        return spec.model_copy(update={"category": category})
+
+    def require_right_to_credentials(
+        self, actor: Principal, spec: ToolSpec, changed: Collection[str]
+    ) -> None:
+        if "http" in changed and spec.http and spec.http.uses_credentials:
+            actor.require(to="choose where a credential is sent, as this tool would,")
+
+    def is_request(self, actor: Principal) -> bool:
+        return not actor.is_admin
+
+    async def guarded_fields(self, change: Change, row: Tool) -> Collection[str]:
+        return ToolSpec.model_fields.keys()
+
+    async def require_deletable(self, change: Change, row: Tool) -> None:
+        if row.status == Status.ACTIVE:
+            change.actor.require(to="delete a tool that has been approved")
+
+    async def saving(self, change: Change, row: Tool, before: ToolSpec | None) -> None:
+        http, endpoint = row.spec.http, row.spec.mcp_endpoint or "that request"
+        server_name, _, remote_name = endpoint.removeprefix("mcp://").partition("/")
+        if http:
+            server_name, remote_name = http.endpoint
+        twin = await change.tx.scalar(
+            in_tenant(Tool, row.tenant_id)
+            .filter_by(server_name=server_name, remote_name=remote_name)
+            .where(Tool.id != row.id)
+        )
+        if twin:
+            raise Conflict(
+                f"The tool {twin.key!r} already stands for {endpoint}, and a second "
+                "name would escape its policies. Use that tool.",
+                code="already_exists",
+            )
+        if http or before is None or before.mcp_endpoint != row.spec.mcp_endpoint:
+            row.server_name, row.remote_name, row.pinned = server_name, remote_name, None
+        if http:
+            row.pinned = Definition(input_schema=http.input_schema())
+        if before is None or _own_definition(before) != _own_definition(row.spec):
+            row.defined_at = now()
+        row.has_schema = row.definition.input_schema is not None
+
+    def shown(self, row: Tool, reader: Principal) -> JsonObject:
+        return self.audited(row) | {"callableName": row.key}
+
+    def audited(self, row: Tool) -> JsonObject:
+        return row.spec.dump() | row.definition.dump()
+
+
+def _own_definition(spec: ToolSpec) -> JsonObject:
+    return spec.model_dump(include=set(Definition.model_fields))
+
+
+class Servers(Resource[ServerSpec, Server]):
+    name = "mcpServers"
+    noun = "MCP server"
+    spec = ServerSpec
+    table = Server
+    secret_fields = ("headers",)
+    address_fields = ("url",)
+    fixed_fields = ("name",)
+
+    def __init__(self, keyring: Keyring, declared: Mapping[str, McpServer]):
+        self._keyring = keyring
+        self._declared = declared
+
+    async def resolve(self, change: Change, spec: ServerSpec) -> ServerSpec:
+        if spec.name in self._declared_for(change.tenant_id):
+            raise Conflict(
+                f"ORCHESTRATOR_MCP_CONFIG already declares a server {spec.name!r}. "
+                "Use that one, or choose another name.",
+                code="already_exists",
+            )
+        return spec.model_copy(update={"headers": spec.headers or None})
+
+    async def addresses(self, tx: Tx, tenant_id: str) -> dict[str, McpServer]:
+        rows = await tx.scalars(in_tenant(Server, tenant_id))
+        registered = {row.key: self._address(row) for row in rows}
+        return {**registered, **self._declared_for(tenant_id)}
+
+    def _address(self, row: Server) -> HttpServer:
+        url, auth = row.spec.url, row.spec.auth
+        headers = tuple(self._keyring.unseal(row.secrets).get("headers", {}).items())
+        return ServerWithAuth(url, headers, auth=auth) if auth else HttpServer(url, headers)
+
+    def _declared_for(self, tenant_id: str) -> Mapping[str, McpServer]:
+        """Only the default tenant gets these, since they run with the operator's rights."""
+        return self._declared if tenant_id == DEFAULT_TENANT else {}
