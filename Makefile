@@ -21,8 +21,9 @@ install: $(INSTALLED) $(PORTAL) ## Create .venv from the lock file, and build th
 
 portal: $(PORTAL) ## Build the Portal
 
-openapi: $(INSTALLED) ## Update openapi.json and manifest.schema.json
+openapi: $(INSTALLED) ## Update openapi.json, manifest.schema.json and the SDKs' API types
 	$(BIN)/python -m tests.support.openapi
+	$(BIN)/python -m sdk.generate_types
 
 demo: install ## Run a governed agent turn on real parts
 	$(BIN)/orchestrator demo $(ARGS)
@@ -56,6 +57,7 @@ lint: $(INSTALLED) $(FRAMEWORKS) ## Check style, types and layers
 	$(BIN)/mypy --config-file tests/sdk/apart/mypy.ini
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy portal/*.py
+	$(BIN)/python -m sdk.generate_types --check
 	$(NPM) portal run --silent lint
 	$(NPM) sdk/typescript run --silent lint
 

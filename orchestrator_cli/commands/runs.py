@@ -15,7 +15,7 @@ from agentic_sdk.cli.output import CommandError, local_time, print_json, say
 from agentic_sdk.client.runs import Input, RunOptions
 from orchestrator_cli.terminal import timeline
 from orchestrator_cli.terminal.prompts import prompt_for_answer
-from orchestrator_cli.terminal.watching import watch_run
+from orchestrator_cli.terminal.watching import as_text, watch_run
 
 app = typer.Typer(help="Start, watch and steer runs.", no_args_is_help=True)
 
@@ -124,7 +124,7 @@ def list_runs(
                 run["agentId"],
                 output.styled(run["status"]),
                 local_time(run["createdAt"]),
-                output.truncate(run["input"], 40),
+                output.truncate(as_text(run["input"]), 40),
             )
             for run in runs[:limit]
         ]
@@ -153,7 +153,7 @@ def show(run_id: RunId, as_json: AsJson = False) -> None:
         ("Started", local_time(run["createdAt"])),
         ("Ended", run["finishedAt"] and local_time(run["finishedAt"])),
         ("Tokens", f"{run['usage']['totalTokens']:,}"),
-        ("Input", run["input"]),
+        ("Input", as_text(run["input"])),
         ("Output", run["output"]),
         ("Error", f"{error['code']}: {error['message']}" if error else None),
         *(("Waits on", f"{s['title']}\norchestrator surfaces show {s['id']}") for s in pending),

@@ -8,7 +8,7 @@ from rich.padding import Padding
 
 from agentic_sdk import Event, PlatformClient, Run, Surface
 from agentic_sdk.cli.output import Part, console, say, styled, text, truncate
-from orchestrator.domain.json import Json, parse
+from orchestrator.domain.json import Json, JsonObject, parse
 from orchestrator_cli.terminal import cards
 
 _INDENT = "  "
@@ -20,7 +20,7 @@ async def watch_run(
 ) -> None:
     """Prints a run until it ends, and calls `on_pending` after each pending surface's card."""
     screen = _Conversation(run["agentId"])
-    screen.show_input(run["userId"], run["input"])
+    screen.show_input(run["userId"], as_text(run["input"]))
     seen: set[str] = set()
     async with aclosing(client.stream_run(run["id"])) as events:
         async for event in events:
@@ -139,9 +139,16 @@ class _Conversation:
         console.print(Padding(text(*parts), (0, 0, 0, len(_INDENT)), expand=False))
 
 
+def as_text(content: str | list[JsonObject]) -> str:
+    """Media in a list of content parts are shown by their type, such as `[image]`."""
+    if isinstance(content, str):
+        return content
+    return " ".join(part.get("text", f"[{part['type']}]") for part in content)
+
+
 def _result(content: Json, failed: bool) -> str:
     if isinstance(content, list):
-        return " ".join(part.get("text", f"[{part['type']}]") for part in content)
+        return as_text(content)
     if failed:
         with suppress(ValueError):
             match parse(content):

@@ -85,3 +85,12 @@ def test_ctrl_c_leaves_the_run_going_and_says_how_to_return(admin, add_agent, ne
         shown = screen.ends(130)
     (run,) = admin.items("/api/runs", status="awaiting_input")
     assert f"orchestrator runs watch {run['id']}" in shown
+
+
+def test_a_run_whose_input_has_several_parts_is_listed_and_shown(admin, shell, add_agent):
+    add_agent(say("Seen"))
+    image = {"type": "image", "source": {"type": "data", "value": "AAAA", "mimeType": "image/png"}}
+    run = admin.run([{"type": "text", "text": "Look"}, image])
+
+    assert "Look [image]" in shell("runs", "list")
+    assert "Look [image]" in shell("runs", "show", run["id"])

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 from sqlalchemy import select
 
+from orchestrator.domain import clock
 from orchestrator.domain.calls import (
     CallError,
     CallStatus,
@@ -120,7 +121,9 @@ class Outcomes:
         if run.cancelled_by:
             return _REPEAT_NOW
         return (
-            ledger.delay(tx, run, call, asked, cause) if asked > backoff else Wait(seconds=backoff)
+            ledger.delay(tx, run, call, asked, cause)
+            if asked > backoff
+            else Wait(seconds=max(asked, clock.delay(backoff)))
         )
 
     async def _give_up(self, tx: Tx, run: Run, call: Call, cause: str) -> Wait | None:

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from orchestrator.domain import clock
 from orchestrator.domain.clock import now, seconds_until
 from orchestrator.domain.runs import AgentOutage
 from orchestrator.domain.segments import AgentFault
@@ -28,7 +29,7 @@ async def schedule(tx: Tx, run: Run, fault: AgentFault) -> float:
         may_pass = fault.code == "agent_protocol_error" and not fault.is_final
         if not may_pass or earlier >= len(_PROTOCOL_ERROR_DELAYS):
             raise GiveUp(fault.message)
-        delay = _PROTOCOL_ERROR_DELAYS[earlier]
+        delay = clock.delay(_PROTOCOL_ERROR_DELAYS[earlier])
     transitions.count_fault(run)
     return delay
 

@@ -16,6 +16,7 @@ from orchestrator.domain import json
 from orchestrator.domain.errors import Unauthenticated, Unreachable
 from orchestrator.identity.oidc.spec import SecureUrl
 from orchestrator.infra.clients.address_guard import find_address_refusal
+from orchestrator.infra.clients.responses import iter_body
 
 Claims = dict[str, Any]
 
@@ -113,7 +114,7 @@ class Issuers:
                 asyncio.timeout(TIMEOUT_SECONDS),
                 self._http.stream(method, url, **options) as response,
             ):
-                async for chunk in response.aiter_bytes():
+                async for chunk in iter_body(response):
                     body += chunk
                     if len(body) > MAX_RESPONSE_BYTES:
                         raise provider_error(f"sent more than 1 MiB for {what}")
