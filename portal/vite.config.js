@@ -3,7 +3,7 @@ import { defineConfig } from "vite";
 
 export default defineConfig({
   plugins: [react()],
-  // The content security policy allows no fonts in data: URLs.
+  // The content security policy does not allow fonts in data: URLs.
   build: { outDir: "../orchestrator/api/static", emptyOutDir: true, assetsInlineLimit: 0 },
   server: { proxy: { "^/(api/|openapi.json)": "http://127.0.0.1:4000" } },
 });

@@ -12,7 +12,8 @@ import { SignIn } from "./shell/SignIn";
 import { Page } from "./ui/Page";
 import { Empty, Loaded } from "./ui/states";
 
-// It is in the fragment, which no server or proxy logs, and leaves the history at once.
+// The sign-in code is in the fragment, which servers and proxies do not log. It is removed from the
+// history at once.
 const codeInLink = new URLSearchParams(location.hash.slice(1)).get("code");
 if (codeInLink) history.replaceState(null, "", location.pathname);
 
@@ -43,13 +44,13 @@ function Pages() {
           .map(([path, Content]) => (
             <Route key={path} path={path} element={<Content />} />
           ))}
-        <Route path="*" element={<Nowhere />} />
+        <Route path="*" element={<NotFound />} />
       </Routes>
     </Shell>
   );
 }
 
-function Nowhere() {
+function NotFound() {
   return (
     <Page title="Not found">
       <Empty icon={Compass} title="There is no such page for your role">

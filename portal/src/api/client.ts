@@ -1,4 +1,4 @@
-/** The API, typed from `openapi.json`. Every failure is thrown as a `Problem`. */
+/** The API client, typed from `openapi.json`. Every failure is thrown as a `Problem`. */
 import createFetchClient from "openapi-fetch";
 import createQueryClient from "openapi-react-query";
 import type { components, paths } from "./schema";
@@ -7,7 +7,7 @@ export type Schemas = components["schemas"];
 
 export class Problem extends Error {
   constructor(
-    /** 0 where no answer came. */
+    /** The HTTP status, or 0 if there was no response. */
     readonly status: number,
     readonly code: string,
     detail: string,
@@ -16,15 +16,15 @@ export class Problem extends Error {
     super(detail);
   }
 
-  get isPassing() {
+  get isTransient() {
     return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 }
 
-/** For what the typed client cannot do: streams, downloads and paths made at run time. */
+/** Sends what the typed client cannot: streams, downloads and paths built at run time. */
 export async function send(input: Request | string, init?: RequestInit): Promise<Response> {
   const request = new Request(input, init);
-  // Another site cannot set a header, so this proves that the cookie came from our own page.
+  // Another site cannot set a header, so this proves that the request came from our own page.
   request.headers.set("X-Requested-With", "portal");
   const response = await fetch(request).catch((error: unknown) => {
     if (request.signal.aborted) throw error;

@@ -1,15 +1,15 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { Problem, send } from "./client";
 
-interface Following<Event> {
+interface FollowOptions<Event> {
   /** Returns true for the last event. */
   onEvent: (event: Event) => boolean | undefined;
   onConnection?: (connected: boolean) => void;
   signal: AbortSignal;
 }
 
-/** Reads server-sent events, and goes on after the last one seen whenever the connection drops. */
-export async function follow<Event>(path: string, following: Following<Event>): Promise<void> {
+/** Reads server-sent events, and resumes after the last one whenever the connection drops. */
+export async function follow<Event>(path: string, following: FollowOptions<Event>): Promise<void> {
   const { onEvent, onConnection, signal } = following;
   const headers: Record<string, string> = {};
   while (!signal.aborted) {
@@ -25,7 +25,7 @@ export async function follow<Event>(path: string, following: Following<Event>): 
         if (next.value.data && onEvent(JSON.parse(next.value.data) as Event)) return;
       }
     } catch (error) {
-      if (error instanceof Problem && !error.isPassing) throw error;
+      if (error instanceof Problem && !error.isTransient) throw error;
     }
     if (signal.aborted) return;
     onConnection?.(false);

@@ -9,24 +9,24 @@ function noticeSignOut(error: unknown) {
 
 export const queries: QueryClient = new QueryClient({
   queryCache: new QueryCache({ onError: noticeSignOut }),
-  // Any change may show anywhere, and only what is on the screen is fetched again.
+  // A change may affect any query, so all are invalidated. Only visible ones refetch.
   mutationCache: new MutationCache({
     onError: noticeSignOut,
     onSettled: () => void queries.invalidateQueries(),
   }),
   defaultOptions: {
     queries: {
-      retry: (failures, error) => error instanceof Problem && error.isPassing && failures < 2,
-      // An open page comes back by itself after the server has.
+      retry: (failures, error) => error instanceof Problem && error.isTransient && failures < 2,
+      // Retry, so that an open page recovers by itself when the server is back.
       refetchInterval: ({ state }) =>
-        state.error instanceof Problem && state.error.isPassing ? 2000 : false,
+        state.error instanceof Problem && state.error.isTransient ? 2000 : false,
     },
   },
 });
 
-/** A `refetchInterval` for what changes until it has finished. */
+/** A `refetchInterval` that polls until the object has finished. */
 export function whileLive({ state: { data, error } }: { state: { data?: { finishedAt: string | null }; error: unknown } }) {
-  return (error instanceof Problem ? error.isPassing : !data?.finishedAt) && 1000;
+  return (error instanceof Problem ? error.isTransient : !data?.finishedAt) && 1000;
 }
 
 export type Filters = Record<string, string | number | boolean | null | undefined>;
@@ -36,7 +36,7 @@ export function withQuery(path: string, filters: Filters): string {
   return `${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
 }
 
-/** Any list of the API, a page at a time. */
+/** Fetches any list in the API, one page at a time. */
 export function useList<Item>(path: string, filters: Filters = {}, refetchInterval?: number) {
   const query = useInfiniteQuery({
     queryKey: ["list", path, filters],

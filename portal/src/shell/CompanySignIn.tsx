@@ -9,14 +9,14 @@ const query = new URLSearchParams(location.search);
 const [, section, tenantInPath] = location.pathname.split("/");
 const state = query.get("state");
 
-/** What the identity provider sent the browser back with. It leaves the history at once. */
+/** The identity provider's callback parameters, which are removed from the history at once. */
 export const providerAnswer =
   section === "sign-in" && state
     ? { path: location.pathname, state, code: query.get("code") ?? "", error: query.get("error") ?? "" }
     : null;
 if (providerAnswer) history.replaceState(null, "", location.pathname);
 
-// It is remembered, since a link in a notification names no tenant.
+// The tenant is remembered, because links in notifications do not name one.
 const named = section === "sign-in" ? tenantInPath : undefined;
 const tenantId = named || localStorage.getItem("tenant") || "default";
 if (named) localStorage.setItem("tenant", named);

@@ -36,7 +36,7 @@ export function Shell({ sections, children }: { sections: Section[]; children: R
 }
 
 function reveal(link: HTMLElement | null) {
-  // Not scrollIntoView, which would make the first Tab pass over the skip link.
+  // `scrollIntoView` would make the first Tab pass over the skip link.
   const list = link?.parentElement;
   if (!link || !list) return;
   const below = link.getBoundingClientRect().bottom - list.getBoundingClientRect().bottom;

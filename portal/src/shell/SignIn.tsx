@@ -9,13 +9,13 @@ import { CompanySignIn } from "./CompanySignIn";
 import logo from "./logo.svg";
 
 interface Props {
-  /** From a link, or back from an identity provider. */
+  /** Whether the user came from a sign-in link or an identity provider. */
   isArriving: boolean;
   linkCode: string | null;
   onDone: () => void;
 }
 
-/** Stands in for whichever page was asked for, which then opens. */
+/** Replaces the requested page until the user has signed in. */
 export function SignIn({ isArriving, linkCode, onDone }: Props) {
   const [token, setToken] = useState("");
   const { mutate, error, isPending } = useMutation({

@@ -2,15 +2,15 @@ import type { LucideIcon } from "lucide-react";
 import type { ComponentType } from "react";
 import type { Role } from "./me";
 
-/** One entry of the navigation, with the pages beneath it. */
+/** One navigation entry and its pages. */
 export interface Section {
   label: string;
   icon: LucideIcon;
   group?: "Configure" | "Govern" | "Release";
-  /** Who sees it, besides administrators. Left out: everyone. */
+  /** The roles that see it, besides administrators. By default everyone does. */
   roles?: Role[];
-  /** The first is where the entry leads. The server must know each path's first step. */
+  /** The entry links to the first page. The server must know the first segment of each path. */
   pages: Record<string, ComponentType>;
-  /** Shown beside the label. */
+  /** A count to show beside the label. */
   Count?: ComponentType;
 }

@@ -1,4 +1,4 @@
-/** The system's theme holds until someone chooses the other. */
+/** The system's theme applies until the user chooses the other one. */
 const root = document.documentElement;
 
 export function restoreTheme() {

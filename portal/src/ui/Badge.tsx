@@ -14,7 +14,7 @@ export function Badge({ tone = "plain", children }: { tone?: Tone; children: Rea
   return <span className={`badge ${tone}`}>{children}</span>;
 }
 
-/** A status, verdict or risk of the API, in the same colour on every page. */
+/** Shows an API status, verdict or risk level, in the same colour on every page. */
 export function Status({ of }: { of: string }) {
   const tone = Object.entries(WORDS).find(([, words]) => words.split(" ").includes(of))?.[0];
   return <Badge tone={tone as Tone | undefined}>{LABELS[of] ?? of.replaceAll("_", " ")}</Badge>;

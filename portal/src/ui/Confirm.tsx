@@ -5,20 +5,20 @@ import { Dialog } from "./Dialog";
 import { Failure } from "./states";
 
 interface Props {
-  /** On the button that asks. */
+  /** The label of the button that opens the dialog. */
   label: ReactNode;
-  /** Its name for a screen reader, where a page has several. */
+  /** The button's accessible name, for a page that has several. */
   name?: string;
   kind?: "plain" | "danger";
   question: string;
-  /** On the button that does it. */
+  /** The label of the button that confirms. */
   verb: string;
   act: () => Promise<unknown>;
-  /** What follows from it. */
+  /** Explains the consequences. */
   children: ReactNode;
 }
 
-/** A button that asks before it acts. */
+/** A button that asks for confirmation before it acts. */
 export function Confirm({ label, name, kind = "danger", question, verb, act, children }: Props) {
   const [open, setOpen] = useState(false);
   const acting = useMutation({ mutationFn: act, onSuccess: () => setOpen(false) });

@@ -3,11 +3,11 @@ import { Component, memo, useDeferredValue, type ReactNode } from "react";
 import Rendered, { type Components } from "react-markdown";
 import gfm from "remark-gfm";
 
-// Parsing blocks the page, and is done again for each piece that streams in.
+// Parsing blocks the page, and is repeated for each streamed piece.
 const MAX_CHARACTERS = 50_000;
 const PLUGINS = [gfm];
 
-function Outside({ to = "", children }: { to?: string; children: ReactNode }) {
+function OutboundLink({ to = "", children }: { to?: string; children: ReactNode }) {
   if (!/^(https?:\/\/|mailto:)/i.test(to)) return children;
   return (
     <a href={to} title={to} target="_blank" rel="noreferrer">
@@ -17,13 +17,14 @@ function Outside({ to = "", children }: { to?: string; children: ReactNode }) {
 }
 
 const COMPONENTS: Components = {
-  a: ({ href, children }) => <Outside to={href}>{children}</Outside>,
-  // Fetching an image would tell its host whatever the agent wrote into the address.
+  a: ({ href, children }) => <OutboundLink to={href}>{children}</OutboundLink>,
+  // Images become links, because fetching one would send its host whatever the agent put in the
+  // URL.
   img: ({ src = "", alt }) => (
-    <Outside to={src}>
+    <OutboundLink to={src}>
       Image{alt && `: ${alt}`}
       {URL.canParse(src) && ` (${new URL(src).host})`}
-    </Outside>
+    </OutboundLink>
   ),
   input: ({ checked }) => <input type="checkbox" checked={checked} disabled aria-label="Done" />,
   table: ({ children }) => (
@@ -33,8 +34,8 @@ const COMPONENTS: Components = {
   ),
 };
 
-/** What is too long, or nested too deeply, to parse is shown as it was written. */
-class OrAsWritten extends Component<{ text: string }> {
+/** Shows the plain text if it is too long or too deeply nested to parse. */
+class MarkdownOrPlainText extends Component<{ text: string }> {
   override state = { isBroken: false };
 
   static getDerivedStateFromError() {
@@ -52,9 +53,9 @@ class OrAsWritten extends Component<{ text: string }> {
   }
 }
 
-const Parsed = memo(OrAsWritten);
+const Parsed = memo(MarkdownOrPlainText);
 
-/** An agent's prose. HTML in it stays text, and it loads nothing. */
+/** Renders an agent's Markdown. HTML stays as text, and nothing is fetched. */
 export function Markdown({ text }: { text: string }) {
   return (
     <div className="markdown">

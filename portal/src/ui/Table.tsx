@@ -10,7 +10,7 @@ interface Props<Item> {
   columns: Columns<Item>;
 }
 
-/** On a phone, each row becomes a small list of facts. */
+/** On a phone, each row becomes a short list of labels and values. */
 export function Table<Item extends { id: string | number }>({ items, columns }: Props<Item>) {
   return (
     <div className="card flush">

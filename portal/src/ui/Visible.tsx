@@ -1,7 +1,7 @@
-// Characters that have no ink or turn the direction of writing. A space and a new line are fine.
+// Matches invisible characters and bidirectional controls, except space and newline.
 const HIDDEN = /((?![ \n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/u;
 
-/** Text that someone decides on, with nothing in it that they cannot see. */
+/** Shows text with its invisible characters spelled out, for a person who must decide on it. */
 export function Visible({ text }: { text: string }) {
   return (
     <bdi>
@@ -18,7 +18,7 @@ export function Visible({ text }: { text: string }) {
   );
 }
 
-/** The same, for a place that takes only a string. */
+/** Works like `Visible`, for places that accept only a string. */
 export function spelledOut(text: string): string {
   return text.replace(new RegExp(HIDDEN, "gu"), (character) => `⟨${nameOf(character)}⟩`);
 }

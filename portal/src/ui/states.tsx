@@ -1,4 +1,4 @@
-/** What stands in for content that is missing, on its way, or failed to come. */
+/** The components for empty, loading and error states. */
 import { CircleAlert, CircleCheck, Info, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Tone } from "./Badge";
@@ -43,7 +43,7 @@ interface Props<Data> {
   children: (data: Data) => ReactNode;
 }
 
-/** What was fetched stays on the screen, beneath the error, if fetching it again fails. */
+/** Shows a query's state. If a refetch fails, the earlier data stays visible under the error. */
 export function Loaded<Data>({ query: { data, error }, children }: Props<Data>) {
   return (
     <>

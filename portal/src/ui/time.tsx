@@ -24,7 +24,9 @@ function relative(at: string, ahead: string): string {
   return seconds > -10 ? "just now" : `${duration(-seconds)} ago`;
 }
 
-/** "3 min ago", kept current. For a deadline, `ahead="left"` gives "3 min left". */
+/**
+ * Shows a live relative time, such as "3 min ago". With `ahead="left"`, a deadline is "3 min left".
+ */
 export function When({ at, ahead = "" }: { at: string; ahead?: string }) {
   const words = useSyncExternalStore(everySecond, () => relative(at, ahead));
   return (

@@ -15,17 +15,17 @@ export default function Chat() {
   const { agentId, sessionId } = useParams();
   return (
     <div className={`chat ${(agentId ?? sessionId) ? "talking" : ""}`}>
-      {sessionId ? <Resumed id={sessionId} /> : agentId ? <Begun agentId={agentId} /> : <Agents />}
+      {sessionId ? <ExistingSession id={sessionId} /> : agentId ? <NewSession agentId={agentId} /> : <Agents />}
       <PastSessions />
     </div>
   );
 }
 
-function Begun({ agentId }: { agentId: string }) {
+function NewSession({ agentId }: { agentId: string }) {
   return <Conversation key={agentId} agentId={agentId} />;
 }
 
-function Resumed({ id }: { id: string }) {
+function ExistingSession({ id }: { id: string }) {
   const query = api.useQuery("get", "/api/sessions/{id}", { params: { path: { id } } });
   if (query.data) return <Conversation key={id} agentId={query.data.agentId} session={query.data} />;
   return (
@@ -38,7 +38,7 @@ function Resumed({ id }: { id: string }) {
 function Agents() {
   const list = useList<Schemas["Agent"]>("/api/agents", { limit: 1000 });
   const [wanted, setWanted] = useState("");
-  // One without an address only calls in, through the MCP entrance.
+  // An agent without an address cannot chat. It only calls tools through the MCP endpoint.
   const items = list.items.filter(({ hasAddress }) => hasAddress);
   const found = items.filter(({ name, description }) =>
     `${name} ${description ?? ""}`.toLowerCase().includes(wanted.trim().toLowerCase()),

@@ -10,14 +10,14 @@ interface Props {
   send: (draft: Draft) => void;
   isSending: boolean;
   error: unknown;
-  /** Given while there is something to stop. */
+  /** This is set while there is a run to stop. */
   onStop?: () => void;
 }
 
 export function Composer({ draft, type, send, isSending, error, onStop }: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
   const canSend = draft.text.trim() !== "" && !isSending;
-  // A phone's keyboard would cover the conversation, and has no Shift+Enter.
+  // On a phone the keyboard would cover the conversation, and there is no Shift+Enter.
   const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
   function submit() {
     if (canSend) send(draft);

@@ -8,7 +8,7 @@ import { Button } from "../../ui/Button";
 import { Empty, Failure, Loaded, Notice } from "../../ui/states";
 import { Composer } from "./Composer";
 import { draftOf, useDraft, type Draft } from "./draft";
-import { useStayAtEnd } from "./scrolling";
+import { useAutoScroll } from "./useAutoScroll";
 import { Turn } from "./Turn";
 
 const REFRESH_MS = 3000;
@@ -17,7 +17,7 @@ type Run = Schemas["RunView"];
 
 interface Props {
   agentId: string;
-  /** Left out until the first message is sent. */
+  /** This is undefined until the first message is sent. */
   session?: Schemas["SessionView"];
 }
 
@@ -105,8 +105,8 @@ function Opening({ agent }: { agent: Schemas["Agent"] }) {
 function Thread({ session, isMine }: { session: Schemas["SessionView"]; isMine: boolean }) {
   const { query, items } = useList<Run>("/api/runs", { sessionId: session.id, limit: 20 }, REFRESH_MS);
   const sending = useSending(session.agentId, session.id);
-  const thread = useStayAtEnd();
-  // Newest first, so that stopping one does not start the one that is queued behind it.
+  const thread = useAutoScroll();
+  // Stop the newest first, so that stopping one run does not start the one queued behind it.
   const live = items.filter(({ finishedAt }) => !finishedAt);
   const stopping = useMutation({
     mutationFn: async () => {

@@ -9,12 +9,12 @@ import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { BRIEFING } from "../inbox/answering";
 import { SurfaceCard } from "../inbox/SurfaceCard";
-import { useParts } from "./following";
+import { useParts } from "./useParts";
 import { textOf, type Call, type Part } from "./parts";
 
 type Run = Schemas["RunView"];
 
-const STANDINGS: Partial<Record<Run["status"], string>> = {
+const STATUS_TEXT: Partial<Record<Run["status"], string>> = {
   queued: "Queued behind your last message",
   running: "Working…",
   awaiting_input: "Waiting for an answer",
@@ -22,22 +22,24 @@ const STANDINGS: Partial<Record<Run["status"], string>> = {
   cancelled: "Stopped",
 };
 
-/** The card knows that it waits before the list of runs is next read. */
+/**
+ * Returns the run's status, using its surface, which shows a wait before the run list refreshes.
+ */
 function useStatus({ status }: Run, parts: Part[]): Run["status"] {
   const id = parts.filter(({ kind }) => kind === "surface").at(-1)?.id ?? "";
   const { data } = api.useQuery("get", BRIEFING, { params: { path: { id } } }, { enabled: false });
   return status === "running" && data?.surface.status === "pending" ? "awaiting_input" : status;
 }
 
-/** One run: what the person said, and all that came of it. */
+/** Shows one run: the user's message and everything that followed from it. */
 export function Turn({ run }: { run: Run }) {
   const { parts: all, isWhole, error } = useParts(run);
-  // Other agents name the nodes of their frameworks there, which were not written for readers.
+  // Only manifests have readable phases. Other agents report their frameworks' node names.
   const parts = all.filter(({ kind }) => kind !== "phase" || run.protocol === "manifest");
   const status = useStatus(run, parts);
   const isLive = !run.finishedAt;
   const isSilent = isWhole && run.status === "completed" && !parts.length && !run.erased;
-  const standing = isLive && run.cancelRequested ? "Stopping once its calls have settled…" : STANDINGS[status];
+  const statusText = isLive && run.cancelRequested ? "Stopping once its calls have settled…" : STATUS_TEXT[status];
   return (
     <div className="turn" aria-busy={status === "running"}>
       <p className="said">
@@ -45,14 +47,14 @@ export function Turn({ run }: { run: Run }) {
         {run.erased ? <em>Erased</em> : textOf(run.input)}
       </p>
       {parts.map((part, n) => (
-        <Shown key={part.kind === "surface" ? part.id : n} part={part} isLive={isLive} />
+        <PartView key={part.kind === "surface" ? part.id : n} part={part} isLive={isLive} />
       ))}
       {isSilent && <p className="muted">The agent finished without a reply.</p>}
       {run.waitingForAgent && <Notice>Waiting for the agent to come back. {run.waitingForAgent.cause}</Notice>}
       {run.error && <Notice tone="bad">{run.error.message}</Notice>}
       <Failure error={error} />
       <footer className="row muted">
-        {standing && <span className={`standing ${status}`}>{standing}</span>}
+        {statusText && <span className={`standing ${status}`}>{statusText}</span>}
         {run.finishedAt && <When at={run.finishedAt} />}
         <Link to={`/runs/${run.id}`}>View run</Link>
       </footer>
@@ -60,7 +62,7 @@ export function Turn({ run }: { run: Run }) {
   );
 }
 
-const Shown = memo(function Shown({ part, isLive }: { part: Part; isLive: boolean }) {
+const PartView = memo(function Shown({ part, isLive }: { part: Part; isLive: boolean }) {
   if (part.kind === "surface") return <SurfaceCard id={part.id} />;
   if (part.kind === "call") return <CallStep call={part} isLive={isLive} />;
   if (part.kind === "phase") {
@@ -70,7 +72,7 @@ const Shown = memo(function Shown({ part, isLive }: { part: Part; isLive: boolea
       </p>
     );
   }
-  // A typed result is JSON, in which Markdown would take characters for marks.
+  // A structured result is JSON, whose characters Markdown would read as formatting.
   if (part.kind === "text") return /^\[?\s*\{\s*".*\}\s*\]?$/s.test(part.text.trim()) ? <pre>{part.text}</pre> : <Markdown text={part.text} />;
   return (
     <details className="step">

@@ -2,16 +2,19 @@ import { useState } from "react";
 
 export interface Draft {
   text: string;
-  /** Its `Idempotency-Key`: sent again after a lost answer or a reload, it starts no second run. */
+  /**
+   * The `Idempotency-Key`, so that resending after a lost response or a reload starts no second
+   * run.
+   */
   key: string;
 }
 
 export function draftOf(text: string): Draft {
-  // `randomUUID` is missing where the Portal is served without TLS.
+  // `randomUUID` is missing when the Portal is served without TLS.
   return { text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
 }
 
-/** What is typed and not yet sent. It lasts as long as the tab. */
+/** Keeps the unsent message for as long as the tab is open. */
 export function useDraft(place: unknown[]) {
   const name = `draft ${JSON.stringify(place)}`;
   const stored = () => JSON.parse(sessionStorage.getItem(name) ?? "null") as Draft | null;

@@ -1,4 +1,4 @@
-/** A run's AG-UI events, folded into what the chat shows. */
+/** Reduces a run's AG-UI events to the parts that the chat shows. */
 import type { Schemas } from "../../api/client";
 
 type Content = Schemas["RunView"]["input"];
@@ -8,10 +8,10 @@ export interface Call {
   id: string;
   name: string;
   arguments: string;
-  /** The agent to which it hands work. */
+  /** The agent that this call delegates to. */
   delegate?: string;
   result?: string;
-  /** "code: message". */
+  /** The format is "code: message". */
   error?: string;
 }
 
@@ -62,7 +62,7 @@ export function withEvent(parts: Part[], event: RunEvent): Part[] {
       if (parts.some(({ kind, id }) => kind === "surface" && id === event.messageId)) return parts;
       return [...parts, { kind: "surface", id: event.messageId }];
     case "MESSAGES_SNAPSHOT": {
-      // It takes back the words of an attempt that failed.
+      // A snapshot removes the text of a failed attempt.
       const kept = new Set(event.messages.map(({ id }) => id));
       return parts.filter((part) => !("text" in part) || kept.has(part.id));
     }
@@ -71,7 +71,7 @@ export function withEvent(parts: Part[], event: RunEvent): Part[] {
   }
 }
 
-/** An agent may use a call's id again, so the latest is meant. */
+/** Updates the latest call with this id, because an agent may reuse ids. */
 function withCall(parts: Part[], id: string | undefined, news: Partial<Call>): Part[] {
   const call = parts.filter((part): part is Call => part.kind === "call" && part.id === id).at(-1);
   return parts.map((part) => (call && part === call ? { ...call, ...news } : part));

@@ -1,4 +1,4 @@
-/** The grid of which agent may use which tool. */
+/** The grid that shows which agent may use which tool. */
 import { Check, Clock, Eye, Grid3x3, Minus, Plus, UserCheck } from "lucide-react";
 import { useState } from "react";
 import type { Schemas } from "../../api/client";
@@ -11,7 +11,7 @@ import { Delete } from "./resource/actions";
 import { useAll, within } from "./resource/data";
 import { Editor } from "./resource/Editor";
 import { matching, Named } from "./resource/pages";
-import { counted } from "./resource/words";
+import { counted } from "./resource/labels";
 import { usualPermissions } from "./tools";
 
 type Agent = Schemas["Agent"];
@@ -38,7 +38,7 @@ function stateOf({ status, permissions, conditions }: Grant, tool: Tool): keyof 
 export function Access() {
   const me = useMe();
   const [agents, tools, grants] = [useAll<Agent>("/api/agents"), useAll<Tool>("/api/tools"), useAll<Grant>(GRANTS)];
-  // A developer is not shown the grants of others' agents, which would look as if they had none.
+  // A developer cannot see the grants of others' agents, which would wrongly appear to have none.
   const known = agents.data?.filter(({ ownerId }) => me.has("auditor") || ownerId === me.id);
   const data = known && tools.data && grants.data && { agents: known, tools: tools.data, grants: grants.data };
   return (

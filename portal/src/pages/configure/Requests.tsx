@@ -8,7 +8,7 @@ import { everyPage, type Stored } from "./resource/data";
 import { Facts } from "./resource/Facts";
 import { useOpenApi } from "./resource/openapi";
 import { Decision, isWaiting, RequestedChange } from "./resource/Request";
-import { inWords } from "./resource/words";
+import { humanize } from "./resource/labels";
 
 async function waitingAt(path: string) {
   return (await everyPage<Stored>(path)).filter(isWaiting).map((item) => ({ path, item }));
@@ -35,7 +35,7 @@ export function Requests() {
               <article key={`${path}/${item.id}`} className="card stack">
                 <div>
                   <h2>
-                    {inWords(path.slice("/api/".length, -1))} <Visible text={item.name ?? item.id} />
+                    {humanize(path.slice("/api/".length, -1))} <Visible text={item.name ?? item.id} />
                   </h2>
                   <p className="muted">
                     {item.requestedChange ? "A change" : "New"}, asked for by {item.ownerId} <When at={item.updatedAt} />

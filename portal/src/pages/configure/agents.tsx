@@ -49,7 +49,7 @@ function Delegates({ item }: { item: Agent }) {
   );
 }
 
-// An agent has an address, a manifest or a container, so its form offers only what goes with that.
+// An agent has an address, a manifest or a container. The form shows only that kind's fields.
 const ADDRESS = { applies: ({ manifest, container }: Body) => !manifest && !container };
 const hasNone = ({ hasAddress }: Body) => !hasAddress;
 

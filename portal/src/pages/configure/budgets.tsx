@@ -3,7 +3,7 @@ import { api, type Schemas } from "../../api/client";
 import { Loaded } from "../../ui/states";
 import { Table } from "../../ui/Table";
 import { Visible } from "../../ui/Visible";
-import { dollars, spent, whole } from "../runs/figures";
+import { dollars, formatCost, whole } from "../runs/figures";
 import { resource } from "./resource/pages";
 import { Part } from "./resource/Part";
 
@@ -32,7 +32,7 @@ function Spent({ item }: { item: Budget }) {
       {({ total, items, hasMore }) => (
         <Part
           title={item.period === "day" ? "Spent today" : "Spent this month"}
-          about={`${whole(total.totalTokens)} tokens. Cost: ${spent(total)}.${hasMore ? " The dearest are listed." : ""}`}
+          about={`${whole(total.totalTokens)} tokens. Cost: ${formatCost(total)}.${hasMore ? " The dearest are listed." : ""}`}
         >
           {items.length > 0 && (
             <Table
@@ -42,7 +42,7 @@ function Spent({ item }: { item: Budget }) {
                   <Visible text={accountId && accountId !== key ? `${key}, through ${accountId}` : key || "Not named"} />
                 ),
                 Tokens: ({ totalTokens }) => whole(totalTokens),
-                Cost: spent,
+                Cost: formatCost,
               }}
             />
           )}

@@ -12,7 +12,7 @@ import { ask, useAll, within } from "./resource/data";
 import { Fields } from "./resource/Fields";
 import { Named, resource } from "./resource/pages";
 import { Part } from "./resource/Part";
-import { counted } from "./resource/words";
+import { counted } from "./resource/labels";
 
 type Server = Schemas["Server"];
 type Offer = Schemas["ListedTool"];
@@ -26,7 +26,7 @@ function Offered({ item }: { item: Server }) {
   const [chosen, setChosen] = useState<string[]>([]);
   const [grantee, setGrantee] = useState<Record<string, unknown>>();
   const take = useMutation({
-    // Selecting everything imports the whole server, whose writes wait for approval.
+    // Selecting every tool imports the whole server, whose write tools then need approval.
     mutationFn: (tools: string[]) => ask("POST", `${path}/import`, tools.length === offered.data?.length ? { ...grantee } : { ...grantee, tools }),
     onSuccess: () => setChosen([]),
   });

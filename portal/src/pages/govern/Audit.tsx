@@ -19,8 +19,8 @@ type Event = Schemas["EventView"];
 const WORDS = { actor: "Actor", tool: "Tool", runId: "Run" };
 const TIMES = { from: "From", to: "Until" };
 
-/** The address holds instants, so that a link means the same in every time zone. */
-function onTheLocalClock(instant: string | undefined): string {
+/** Converts to local time. The URL holds instants, so a link means the same in every time zone. */
+function toLocalTime(instant: string | undefined): string {
   const at = new Date(instant ?? "");
   return isNaN(+at) ? "" : new Date(+at - at.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 }
@@ -95,7 +95,7 @@ function Search({ filters, onFind }: { filters: Record<string, string>; onFind: 
       ))}
       {Object.entries(TIMES).map(([name, label]) => (
         <Field key={name} label={label}>
-          <input key={filters[name]} type="datetime-local" max="9999-01-01T00:00" name={name} defaultValue={onTheLocalClock(filters[name])} />
+          <input key={filters[name]} type="datetime-local" max="9999-01-01T00:00" name={name} defaultValue={toLocalTime(filters[name])} />
         </Field>
       ))}
       <Button type="submit">Search</Button>

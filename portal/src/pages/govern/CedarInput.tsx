@@ -8,7 +8,7 @@ interface Props {
   onChange: (value: string) => void;
 }
 
-/** An ordinary text area, whose own letters are clear, over a coloured copy of its text. */
+/** An ordinary text area with transparent text, laid over a highlighted copy of that text. */
 export function CedarInput({ faultyLine, onChange, ...control }: Props) {
   return (
     <div className="cedar">

@@ -6,11 +6,11 @@ import { Button } from "../../ui/Button";
 import { Failure, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
 import { ask } from "../configure/resource/data";
-import { counted } from "../configure/resource/words";
+import { counted } from "../configure/resource/labels";
 
 const DAY_MS = 86_400_000;
 
-/** Checking recomputes every hash, so only the last day is checked unasked. */
+/** Verifying recomputes every hash, so only the last day is verified by default. */
 export function Chain() {
   const [isWhole, setWhole] = useState(false);
   const { data, error, isFetching, refetch } = useQuery({

@@ -10,7 +10,7 @@ import { Failure, Loaded, Notice } from "../../ui/states";
 import { Delete } from "../configure/resource/actions";
 import { ask, pageOf, within } from "../configure/resource/data";
 import { changes, Warnings } from "../configure/resource/Editor";
-import { useOne } from "../configure/resource/pages";
+import { useItem } from "../configure/resource/pages";
 import { CedarInput } from "./CedarInput";
 import { POLICIES } from "./Policies";
 import { Replay, replay } from "./Replay";
@@ -22,12 +22,12 @@ forbid (principal, action in Action::"execute", resource)
 when { context.user.groups.contains("contractors") };`;
 
 export function SavedPolicy() {
-  const { data, error, isFetchedAfterMount } = useOne<Policy>(POLICIES);
-  // The editor keeps the text that it opens with, so that must not come from the cache.
+  const { data, error, isFetchedAfterMount } = useItem<Policy>(POLICIES);
+  // The editor keeps its initial text, so that text must not come from the cache.
   return <Loaded query={{ data: isFetchedAfterMount ? data : undefined, error }}>{(policy) => <PolicyEditor key={policy.id} opened={policy} />}</Loaded>;
 }
 
-/** The server validates a draft before it replays it, so the shortest replay is a validation. */
+/** Validates a draft with the shortest possible replay, which the server validates first. */
 function useValidation(name: string | undefined, cedar: string) {
   const [settled, setSettled] = useState(cedar);
   useEffect(() => {
@@ -55,7 +55,7 @@ export function PolicyEditor({ opened }: { opened?: Policy }) {
     onSuccess: (policy) => {
       setSaved(policy);
       setForm((typed) => ({ ...typed, name: typed.name.trim() }));
-      // Not `navigate`, which would start the page afresh and lose the warnings.
+      // `navigate` would remount the page and lose the warnings.
       history.replaceState(history.state, "", within(pageOf(POLICIES), policy.id));
     },
   });

@@ -10,7 +10,7 @@ import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { ask } from "../configure/resource/data";
 import { Part } from "../configure/resource/Part";
-import { counted } from "../configure/resource/words";
+import { counted } from "../configure/resource/labels";
 import { Verdict } from "./Verdict";
 
 type Draft = Schemas["Draft"];
@@ -20,7 +20,7 @@ export const replay = (draft: Draft) => ask<Schemas["Replayed"]>("POST", "/api/p
 
 export function Replay({ draft, isValid }: { draft: Draft; isValid: boolean }) {
   const [tried, setTried] = useState<Draft>();
-  // An answer about an earlier text would mislead.
+  // A result for an earlier version of the text would mislead.
   const isCurrent = tried?.cedar === draft.cedar && tried.name === draft.name;
   const action = (
     <Button disabled={!isValid || isCurrent} onClick={() => setTried(draft)}>

@@ -3,12 +3,12 @@ import { Visible } from "../../ui/Visible";
 
 export interface Shown {
   name: string;
-  /** JSON text, or null for an argument that is left out. */
+  /** JSON text, or null if the argument is omitted. */
   value: string | null;
   beforeEdit: string | null;
 }
 
-/** Nothing is cut short: what is approved is what was shown. */
+/** Shows the arguments in full, so that the approver sees exactly what they approve. */
 export function Arguments({ shown }: { shown: Shown[] }) {
   const given = shown.filter(({ value, beforeEdit }) => (value ?? beforeEdit) !== null);
   if (!given.length) return <p className="muted">It takes no arguments.</p>;
@@ -44,7 +44,7 @@ export function Arguments({ shown }: { shown: Shown[] }) {
 function Value({ json }: { json: string | null }) {
   if (json === null) return <em>left out</em>;
   const text = json.startsWith('"') ? (JSON.parse(json) as string) : "";
-  // Quotation marks stay where they alone would show a space, or tell "5" from 5.
+  // Keep the quotes if they are needed to show a space, or to distinguish "5" from 5.
   const isPlain = text && text === text.trim() && !/^(-?[\d.]+|true|false|null)$|^["[{]/.test(text);
   return (
     <span className={isPlain ? "text" : "text mono"}>

@@ -14,9 +14,9 @@ export function CallFacts({ briefing }: { briefing: Briefing }) {
   const seesRun = me.has("auditor") || me.id === (through ?? surface.requestedBy);
   const tool = toolToApprove(surface);
   const [isRelease, isStep] = [tool === APPROVE_RELEASE, tool === APPROVE_STEP];
-  // A release is critical only so that administrators are asked.
+  // A release is marked critical only so that administrators are asked.
   const isDangerous = !isRelease && (riskLevel === "high" || riskLevel === "critical");
-  // That these ask for approval goes without saying, but a rule that joins in is news.
+  // Releases and steps always need approval, so only an additional Cedar rule is worth showing.
   const reasons = surface.reasons.filter(({ cedar }) => cedar || !(isRelease || isStep));
   return (
     <>

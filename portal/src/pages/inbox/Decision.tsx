@@ -14,7 +14,7 @@ interface Props {
 
 export function Decision({ briefing, answering, hasVoted }: Props) {
   const { surface } = briefing;
-  // An edit would fail a release, and its session has no second call.
+  // An edit would fail a release, and a standing approval is useless as it has no second call.
   const { kind, canEdit, canStand } = toolToApprove(surface) === APPROVE_RELEASE ? { ...surface, canEdit: false, canStand: false } : surface;
   const [isOpen, setOpen] = useState(!hasVoted);
   const [isEditing, setEditing] = useState(false);

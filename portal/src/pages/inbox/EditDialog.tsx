@@ -19,7 +19,7 @@ export function EditDialog({ given, error, onChange, onApprove, onClose }: Props
   const [typed, setTyped] = useState(new Map<string, string>());
   const fields = given.map((argument) => {
     const text = typed.get(argument.name) ?? textOf(argument);
-    // What was not touched is sent as it came, to the last digit and line ending.
+    // An unedited value is sent back unchanged, keeping its exact digits and line endings.
     const value = text === textOf(argument) ? argument.value : jsonOf(argument, text);
     return { argument, text, value };
   });
@@ -95,7 +95,10 @@ const isText = (argument: Argument) => argument.type === "string" && !argument.o
 const optionsOf = ({ type, options }: Argument) =>
   !options.length && type === "boolean" ? ["true", "false"] : options;
 
-/** An input cannot show invisible characters, and spelling them out in it would change the value. */
+/**
+ * Shows invisible characters in a hint, because spelling them out in the input would change the
+ * value.
+ */
 function hint({ description }: Argument, text: string) {
   if (spelledOut(text) === text) return description && <Visible text={description} />;
   return (
@@ -116,7 +119,7 @@ function textOf(argument: Argument): string {
   return isText(argument) ? ((JSON.parse(value) as string | null) ?? "") : value;
 }
 
-/** Null leaves the argument out. Undefined: the text is no value for it. */
+/** Returns JSON text, null to omit the argument, or undefined if the text is invalid. */
 function jsonOf(argument: Argument, text: string): string | null | undefined {
   if (!text && !argument.required) return null;
   if (isText(argument)) return JSON.stringify(text);

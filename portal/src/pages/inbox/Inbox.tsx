@@ -43,7 +43,7 @@ export function Inbox() {
   );
 }
 
-/** The list moves as requests come and go, so its rows only open a card, which stays put. */
+/** Rows move as requests come and go, so a row only opens a card, which stays in place. */
 function Requests({ id, everyones }: { id: string | undefined; everyones: boolean }) {
   const list = useList<Entry>("/api/inbox", { everyones }, REFRESH_MS);
   const { search } = useLocation();
@@ -111,7 +111,7 @@ function Row({ entry, search }: { entry: Entry; search: string }) {
   );
 }
 
-/** The preview is the start of the arguments, of which these two kinds need only a little. */
+/** Shortens the preview (the start of the arguments) for releases and steps. */
 function previewOf({ toolName, preview }: Entry): string {
   const versions = toolName === APPROVE_RELEASE && /^version: (\d+), replaces: (\d+)/.exec(preview);
   if (versions) return `Version ${versions[1]} would replace version ${versions[2]}`;

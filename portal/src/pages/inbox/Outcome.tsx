@@ -4,7 +4,7 @@ import { useMe } from "../../shell/me";
 import { Notice } from "../../ui/states";
 import type { Briefing } from "./answering";
 
-const DEEDS: Record<Exclude<Schemas["Choice"], "overtaken">, string> = {
+const DECISION_TEXT: Record<Exclude<Schemas["Choice"], "overtaken">, string> = {
   approved: "approved this",
   rejected: "rejected this",
   edited: "changed the arguments, which others must now approve",
@@ -17,7 +17,7 @@ const DEEDS: Record<Exclude<Schemas["Choice"], "overtaken">, string> = {
 };
 const names = new Intl.ListFormat("en");
 
-/** Where the surface stands, for the one who is looking at it. */
+/** Shows the surface's status from the viewer's point of view. */
 export function Outcome({ briefing: { surface, canAnswer, nextId } }: { briefing: Briefing }) {
   const me = useMe();
   const { status, decision, votes } = surface;
@@ -36,7 +36,7 @@ export function Outcome({ briefing: { surface, canAnswer, nextId } }: { briefing
   return (
     <Notice tone={isMine && decision !== "rejected" ? "good" : "plain"}>
       {isMine ? names.format(["You", ...others]) : `Settled by someone else: ${names.format(others)}`}{" "}
-      {DEEDS[decision]}. {nextId && <Link to={`/surfaces/${nextId}`}>Open the new request</Link>}
+      {DECISION_TEXT[decision]}. {nextId && <Link to={`/surfaces/${nextId}`}>Open the new request</Link>}
     </Notice>
   );
 }

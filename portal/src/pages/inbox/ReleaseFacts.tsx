@@ -1,27 +1,27 @@
 import { Link } from "react-router";
 import { useMe } from "../../shell/me";
 import { Tags } from "../configure/resource/Facts";
-import { Detail, STAGE_ICONS, stageName } from "../releases/words";
+import { Detail, STAGE_ICONS, stageName } from "../releases/format";
 import { Changes, labelOf, type Difference } from "../versions/Changes";
 import type { Briefing } from "./answering";
 
 interface Card {
   version: number;
   replaces: number;
-  /** Each is "path: before → after", with both in JSON. */
+  /** Each item is "path: before → after", with both values in JSON. */
   rights: string[];
   otherChanges: string[];
-  /** Each is "stage status: detail". */
+  /** Each item is "stage status: detail". */
   checks: string[];
   releaseId: string;
 }
 
-/** What people sign off. The orchestrator writes it: no agent can make this call. */
+/** Shows a release for sign-off. The orchestrator writes this call, and no agent can make it. */
 export function ReleaseFacts({ surface }: { surface: Briefing["surface"] }) {
   const me = useMe();
   const { version, replaces, rights = [], otherChanges = [], checks = [], releaseId } = surface.toolCall?.arguments as Partial<Card>;
   const made = checks.map(checkOf).filter(({ status }) => status !== "skipped");
-  // Having no container to start is not a check left out.
+  // A skipped start only means that there is no container, so it is not listed.
   const skipped = checks.map(checkOf).filter(({ name, status }) => status === "skipped" && name !== stageName("start"));
   return (
     <>
@@ -66,7 +66,7 @@ function checkOf(line: string) {
 }
 
 function differenceOf(line: string): Difference {
-  // The arrow between the two is the first that stands outside a string.
+  // The separator is the first arrow outside a string.
   const [, path = "", before = "", after = ""] = /^(.*?): ((?:"(?:[^"\\]|\\.)*"|[^"→])*) → (.*)$/s.exec(line) ?? [];
   try {
     return { path, before: JSON.parse(before) as unknown, after: JSON.parse(after) as unknown };

@@ -2,7 +2,7 @@ import { Visible } from "../../ui/Visible";
 import type { Argument } from "./answering";
 import { Arguments, type Shown } from "./Arguments";
 
-/** A flow's approval step: what its author asks, and what the next step would get. */
+/** Shows a flow's approval step: its author's question, and the next step's input. */
 export function StepFacts({ given }: { given: Argument[] }) {
   if (given.some(({ value, beforeEdit }) => value !== beforeEdit)) return <Arguments shown={given} />;
   const jsonOf = (wanted: string) => given.find(({ name }) => name === wanted)?.value ?? null;
@@ -29,7 +29,7 @@ export function StepFacts({ given }: { given: Argument[] }) {
 function fieldsOf(json: string): Shown[] {
   const shown = (name: string, value: string) => ({ name, value, beforeEdit: value });
   const value: unknown = JSON.parse(json);
-  // It stays whole where parsing would round a number.
+  // Keep the JSON text whole if parsing it would round a number.
   const isExact = JSON.stringify(value).replace(/\s/g, "") === json.replace(/\s/g, "");
   const fields = isExact && json.startsWith("{") ? Object.entries(value as object) : [];
   return fields.length ? fields.map(([name, each]) => shown(name, JSON.stringify(each, null, 2))) : [shown("input", json)];

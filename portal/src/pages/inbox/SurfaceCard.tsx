@@ -12,9 +12,9 @@ import { CallFacts } from "./CallFacts";
 import { Decision } from "./Decision";
 import { Outcome } from "./Outcome";
 
-const Drawing = lazy(() => import("./drawing/Drawing"));
+const SurfaceRenderer = lazy(() => import("./a2ui/SurfaceRenderer"));
 
-/** One surface, kept current until it has settled. A `client_tool` one is not for people. */
+/** Shows a surface and polls until it is settled. Do not use it for `client_tool` surfaces. */
 export function SurfaceCard({ id }: { id: string }) {
   const query = api.useQuery(
     "get",
@@ -22,7 +22,7 @@ export function SurfaceCard({ id }: { id: string }) {
     { params: { path: { id } } },
     {
       refetchInterval: ({ state: { data, error } }) =>
-        (error instanceof Problem ? error.isPassing : data?.surface.status === "pending") &&
+        (error instanceof Problem ? error.isTransient : data?.surface.status === "pending") &&
         REFRESH_MS,
     },
   );
@@ -37,7 +37,7 @@ function Card({ briefing }: { briefing: Briefing }) {
   const { surface } = briefing;
   const me = useMe();
   const card = useRef<HTMLElement>(null);
-  // The button that had the focus is gone by then.
+  // Focus the card after an answer, because the focused button disappears.
   const answering = useAnswering(surface.id, () => card.current?.focus({ preventScroll: true }));
   const isOurs = ["tool_approval", "review", "outcome_unknown"].includes(surface.kind);
   const isPending = surface.status === "pending";
@@ -100,7 +100,7 @@ function Question({ briefing, answering }: { briefing: Briefing; answering: Answ
       </p>
       <fieldset className="drawing" disabled={!canAnswer || answering.isPending}>
         <Suspense fallback={<Loading />}>
-          <Drawing envelopes={surface.envelopes} onAnswer={answering.mutate} />
+          <SurfaceRenderer envelopes={surface.envelopes} onAnswer={answering.mutate} />
         </Suspense>
       </fieldset>
     </>

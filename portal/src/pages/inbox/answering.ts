@@ -11,10 +11,10 @@ export const BRIEFING = "/api/surfaces/{id}/briefing";
 export const APPROVE_RELEASE = "approve_release";
 export const APPROVE_STEP = "approve_step";
 
-/** The tool whose call is to be approved, if that is what the surface asks. */
+/** Returns the tool's name if the surface asks to approve a call. */
 export const toolToApprove = ({ kind, toolCall }: Briefing["surface"]) => (kind === "tool_approval" ? toolCall?.name : undefined);
 
-/** Takes JSON text, so that numbers reach the server as they were spelled. */
+/** Submits an answer as JSON text, so that numbers reach the server exactly as written. */
 export function useAnswering(id: string, onAnswered: () => void) {
   const headers = { "Content-Type": "application/json" };
   return useMutation({
@@ -27,7 +27,7 @@ export function useAnswering(id: string, onAnswered: () => void) {
   });
 }
 
-/** An object as JSON text, from values that are JSON text already. */
+/** Builds a JSON object's text from values that are already JSON text. */
 export function objectOf(members: [string, string][]): string {
   return `{${members.map(([name, json]) => `${JSON.stringify(name)}:${json}`).join(",")}}`;
 }

@@ -8,10 +8,10 @@ import { Page } from "../../ui/Page";
 import { Loaded, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
-import { agentPage, useMaySteer } from "../versions/agent";
+import { agentPage, useMayControl } from "../versions/agent";
 import { Differences } from "../versions/Differences";
 import { Stages } from "./Stages";
-import { currentStage, stageName, type Release } from "./words";
+import { currentStage, stageName, type Release } from "./format";
 
 export function ReleasePage() {
   const { id = "" } = useParams();
@@ -28,7 +28,7 @@ export function ReleasePage() {
       <Loaded query={query}>
         {(release) => (
           <>
-            <Standing release={release} />
+            <ReleaseState release={release} />
             <Stages release={release} now={query.dataUpdatedAt} />
             <Differences agentId={release.agentId} from={release.fromVersion} to={release.version} />
           </>
@@ -38,7 +38,7 @@ export function ReleasePage() {
   );
 }
 
-function Standing({ release }: { release: Release }) {
+function ReleaseState({ release }: { release: Release }) {
   const stage = currentStage(release)?.name;
   const name = stageName(stage ?? "").toLowerCase();
   switch (release.status) {
@@ -59,7 +59,7 @@ function Standing({ release }: { release: Release }) {
 
 function Controls({ release }: { release: Release }) {
   const path = { params: { path: { id: release.id } } };
-  if (!useMaySteer(release.agentId)) return null;
+  if (!useMayControl(release.agentId)) return null;
   return (
     <>
       {release.status === "halted" && (

@@ -8,7 +8,7 @@ import { Paged, Table, type Columns } from "../../ui/Table";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { AgentFilter } from "../versions/AgentFilter";
-import { currentStage, stageName, type Release } from "./words";
+import { currentStage, stageName, type Release } from "./format";
 
 const COLUMNS: Columns<Release> = {
   Release: ({ id, agentId, version }) => (

@@ -4,8 +4,8 @@ import { whileLive } from "../../api/queries";
 import { Badge, Status } from "../../ui/Badge";
 import { duration } from "../../ui/time";
 import { Tally } from "../scores/Tally";
-import { comparisonPage, evaluationPage } from "../scores/words";
-import { Detail, STAGE_ICONS, stageName, type Release, type Stage } from "./words";
+import { comparisonPage, evaluationPage } from "../scores/format";
+import { Detail, STAGE_ICONS, stageName, type Release, type Stage } from "./format";
 
 export function Stages({ release, now }: { release: Release; now: number }) {
   return (
@@ -52,7 +52,7 @@ function Progress({ id }: { id: string }) {
 }
 
 function Request({ runId, isOpen }: { runId: string; isOpen: boolean }) {
-  // The surface is made a moment after its run.
+  // Poll, because the surface is created a moment after its run.
   const { data } = api.useQuery(
     "get",
     "/api/surfaces",

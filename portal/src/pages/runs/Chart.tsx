@@ -2,7 +2,7 @@ import { useState } from "react";
 
 interface Bar {
   label: string;
-  /** Null where there is nothing to take a mean of. */
+  /** This is null if there is no data to average. */
   value: number | null;
 }
 
@@ -14,7 +14,7 @@ interface Props {
   tone?: "accent" | "bad" | "warn" | "good";
 }
 
-/** Pointing at a bar gives its value. A screen reader gets them all as a list. */
+/** A bar chart. Hovering shows a bar's value, and screen readers get all values as a list. */
 export function Chart({ title, about, bars, format, tone = "accent" }: Props) {
   const [pointed, setPointed] = useState<number>();
   const highest = Math.max(0, ...bars.map(({ value }) => value ?? 0));

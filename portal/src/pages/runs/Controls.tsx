@@ -13,7 +13,7 @@ export function Controls({ run }: { run: Run }) {
   const pause = api.useMutation("post", "/api/runs/{id}/pause");
   const resume = api.useMutation("post", "/api/runs/{id}/resume");
   const cancel = api.useMutation("post", "/api/runs/{id}/cancel");
-  // Only auditors see runs that they may not steer.
+  // Only auditors can see runs that they may not control.
   const onlyWatches = me.has("auditor") && !me.has("admin") && run.userId !== me.id;
   if (run.finishedAt || run.cancelRequested || onlyWatches) return null;
 

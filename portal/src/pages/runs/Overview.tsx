@@ -7,7 +7,7 @@ import { Empty, Loaded } from "../../ui/states";
 import { Table, type Columns } from "../../ui/Table";
 import { duration } from "../../ui/time";
 import { Chart } from "./Chart";
-import { compact, dollars, Figure, spent, whole } from "./figures";
+import { compact, dollars, Figure, formatCost, whole } from "./figures";
 import { grouped, hoursIn, type Hour } from "./periods";
 
 type Figures = Schemas["Figures"];
@@ -25,7 +25,7 @@ const AGENTS: Columns<Figures & { id: string }> = {
   Denied: ({ deniedCalls }) => whole(deniedCalls),
   "Time to approve": timeToApprove,
   Tokens: ({ tokens }) => whole(tokens),
-  Cost: (of) => (of.tokens ? spent(of) : "–"),
+  Cost: (of) => (of.tokens ? formatCost(of) : "–"),
 };
 
 export function Overview() {
@@ -78,7 +78,7 @@ function Totals({ overview: { total } }: { overview: Schemas["Overview"] }) {
       <Figure label="Mean time to approve" note={`${whole(total.approvedCalls)} approved, ${whole(total.rejectedCalls)} rejected`}>
         {timeToApprove(total)}
       </Figure>
-      <Figure label="Tokens" note={total.tokens > 0 && `Cost: ${spent(total)}`}>
+      <Figure label="Tokens" note={total.tokens > 0 && `Cost: ${formatCost(total)}`}>
         {compact(total.tokens)}
       </Figure>
     </dl>

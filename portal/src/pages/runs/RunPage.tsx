@@ -5,9 +5,9 @@ import { Page } from "../../ui/Page";
 import { Loaded, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
-import { evaluationPage } from "../scores/words";
+import { evaluationPage } from "../scores/format";
 import { Controls } from "./Controls";
-import { dollars, Figure, lasted, requestOf, whole, type Run } from "./figures";
+import { dollars, Figure, formatElapsed, requestOf, whole, type Run } from "./figures";
 import { Timeline } from "./Timeline";
 import { Tree } from "./Tree";
 
@@ -16,7 +16,7 @@ const REFRESH_MS = 2000;
 export function RunPage() {
   const { id = "" } = useParams();
   const path = { params: { path: { id } } };
-  const goesOn = (error: unknown, isLive: boolean) => (error instanceof Problem ? error.isPassing : isLive) && REFRESH_MS;
+  const goesOn = (error: unknown, isLive: boolean) => (error instanceof Problem ? error.isTransient : isLive) && REFRESH_MS;
   const query = api.useQuery("get", "/api/runs/{id}", path, {
     refetchInterval: ({ state }) => goesOn(state.error, !state.data?.finishedAt),
   });
@@ -76,7 +76,7 @@ function Totals({ run: { usage, usageByModel, createdAt, finishedAt }, now }: { 
   return (
     <dl className="card figures">
       <Figure label={finishedAt ? "Took" : "So far"} note="Waits included">
-        {lasted(createdAt, finishedAt, now)}
+        {formatElapsed(createdAt, finishedAt, now)}
       </Figure>
       <Figure label="Tokens" note={`${whole(usage.inputTokens)} in, ${whole(usage.outputTokens)} out`}>
         {whole(usage.totalTokens)}

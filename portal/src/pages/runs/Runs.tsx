@@ -10,7 +10,7 @@ import { Empty } from "../../ui/states";
 import { Paged, Table, type Columns } from "../../ui/Table";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
-import { dollars, lasted, requestOf, whole, type Run } from "./figures";
+import { dollars, formatElapsed, requestOf, whole, type Run } from "./figures";
 
 const STATUSES: Record<Schemas["RunStatus"], string> = {
   running: "Running",
@@ -22,7 +22,7 @@ const STATUSES: Record<Schemas["RunStatus"], string> = {
   cancelled: "Cancelled",
 };
 
-/** The filters are in the address, so that a list can be shared and returned to. */
+/** The filters are kept in the URL, so that a list can be shared and bookmarked. */
 export function Runs() {
   const me = useMe();
   const [search, setSearch] = useSearchParams();
@@ -61,7 +61,7 @@ export function Runs() {
     Agent: ({ chain }) => chain.join(" → "),
     For: ({ userId }) => <Visible text={userId} />,
     Started: ({ createdAt }) => <When at={createdAt} />,
-    Took: (run) => lasted(run.createdAt, run.finishedAt, list.query.dataUpdatedAt),
+    Took: (run) => formatElapsed(run.createdAt, run.finishedAt, list.query.dataUpdatedAt),
     Tokens: ({ usage }) => whole(usage.totalTokens),
     Cost: ({ usage }) => <span className={usage.costUsd == null ? "muted" : ""}>{dollars(usage.costUsd)}</span>,
   };

@@ -8,7 +8,7 @@ import { Badge, Status } from "../../ui/Badge";
 import { Button } from "../../ui/Button";
 import { Notice } from "../../ui/states";
 import { Visible } from "../../ui/Visible";
-import { lasted, whole } from "./figures";
+import { formatElapsed, whole } from "./figures";
 import { agentOf, attribute, stepOf, withDepths, withoutBookkeeping, type Span } from "./spans";
 
 const ROWS_AT_ONCE = 200;
@@ -57,7 +57,7 @@ export function Timeline({ rootId, trace, now }: { rootId: string; trace: Schema
               <div className="track" title={`Began ${new Date(span.startedAt).toLocaleString()}`}>
                 <span style={{ left: `${from}%`, width: `${to - from}%` }} />
               </div>
-              <span className="took">{lasted(span.startedAt, span.endedAt, now)}</span>
+              <span className="took">{formatElapsed(span.startedAt, span.endedAt, now)}</span>
             </li>
           );
         })}
@@ -79,7 +79,7 @@ function Outcome({ span: { kind, status, error, decision } }: { span: Span }) {
   return <Status of={error ?? (kind === "wait" ? decision : null) ?? status} />;
 }
 
-/** Why calls were stopped, by their ids. That is in the audit trail, so only its readers are told. */
+/** Returns why calls were stopped, by call id. Only users who may read the audit trail get this. */
 function useReasons(runId: string, spans: Span[]): Map<string, string> {
   const me = useMe();
   const stopped = spans.filter(({ decision }) => decision === "deny" || decision === "ask");

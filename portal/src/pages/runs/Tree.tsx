@@ -4,7 +4,7 @@ import { Status } from "../../ui/Badge";
 import { whole } from "./figures";
 import { agentOf, stepOf, withDepths, type Span } from "./spans";
 
-/** An A2A agent's single calls are runs too, but not delegations. */
+/** An A2A agent's single tool calls are also runs, but they are not delegations. */
 const isAgent = (span: Span) => span.kind === "run" && span.attributes["orchestrator.protocol"] !== "call";
 
 export function Tree({ spans }: { spans: Span[] }) {

@@ -12,14 +12,14 @@ export function dollars(cost: number | null | undefined): string {
   return cost.toLocaleString("en", { style: "currency", currency: "USD", maximumFractionDigits: cost < 1 ? 4 : 2 });
 }
 
-/** A sum in which some tokens may have no price. */
-export function spent({ knownCostUsd, unpricedTokens }: { knownCostUsd: number; unpricedTokens: number }): string {
+/** Formats a total cost in which some tokens may have no price. */
+export function formatCost({ knownCostUsd, unpricedTokens }: { knownCostUsd: number; unpricedTokens: number }): string {
   if (!unpricedTokens) return dollars(knownCostUsd);
   return knownCostUsd ? `at least ${dollars(knownCostUsd)}` : "unknown";
 }
 
-/** Without an end, until `now`. The browser's clock may be behind the server's. */
-export function lasted(from: string, to: string | null, now: number): string {
+/** Formats a duration, up to `now` if it has no end. The browser's clock may lag the server's. */
+export function formatElapsed(from: string, to: string | null, now: number): string {
   return duration(Math.max(0, (to ? Date.parse(to) : now) - Date.parse(from)) / 1000);
 }
 

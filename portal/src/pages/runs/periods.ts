@@ -4,7 +4,7 @@ export type Hour = Schemas["HourFigures"];
 
 const HOUR_MS = 3_600_000;
 
-/** The hours since the midnight, in the browser's time zone, at which the last `days` days began. */
+/** Returns the hours since the local midnight that began the last `days` days. */
 export function hoursIn(days: number): number {
   if (days === 1) return 24;
   const now = new Date();
@@ -12,7 +12,7 @@ export function hoursIn(days: number): number {
   return Math.floor(now.getTime() / HOUR_MS) - Math.ceil(first.getTime() / HOUR_MS) + 1;
 }
 
-/** One group for each hour or day of the period, the quiet ones too. */
+/** Returns one group for each hour or day of the period, including empty ones. */
 export function grouped({ since, hours }: Schemas["Overview"], count: number, byDay: boolean) {
   const style: Intl.DateTimeFormatOptions = byDay
     ? { month: "short", day: "numeric" }

@@ -9,8 +9,8 @@ import { Visible } from "../../ui/Visible";
 import { Part } from "../configure/resource/Part";
 import { Figure, whole } from "../runs/figures";
 import { differencesPage } from "../versions/agent";
-import { Reply, Said } from "./Reply";
-import { asText, DatasetOf, evaluationPage, percent, type Evaluation } from "./words";
+import { Reply, MessageText } from "./Reply";
+import { asText, DatasetOf, evaluationPage, percent, type Evaluation } from "./format";
 
 type Change = Schemas["CaseChange"];
 
@@ -35,7 +35,7 @@ export function Comparison() {
   );
 }
 
-const newsOf = ({ newTools = [], newDenials = [], newApprovals = [] }: Change) =>
+const behaviorChanges = ({ newTools = [], newDenials = [], newApprovals = [] }: Change) =>
   Object.entries({ "Now calls": newTools, "Is now denied": newDenials, "Now needs approval for": newApprovals }).flatMap(([what, names]) =>
     names.length ? `${what} ${names.join(", ")}.` : [],
   );
@@ -43,8 +43,8 @@ const newsOf = ({ newTools = [], newDenials = [], newApprovals = [] }: Change) =
 function Compared({ before, after, cases }: Schemas["Comparison"]) {
   const [shown, setShown] = useState(ROWS);
   const count = (wanted: Change["change"]) => whole(cases.filter(({ change }) => change === wanted).length);
-  // A case that scores the same but acts otherwise is not to be lost among the rest.
-  const isQuiet = (each: Change) => Number(each.change === "same" && !newsOf(each).length);
+  // A case with the same score but different behaviour sorts before the unchanged ones.
+  const isQuiet = (each: Change) => Number(each.change === "same" && !behaviorChanges(each).length);
   const rate = (label: string, { id, agentVersion, passRate }: Evaluation) => (
     <Figure label={label} note={<Link to={evaluationPage(id)}>Version {agentVersion}</Link>}>
       {percent(passRate)}
@@ -74,7 +74,7 @@ function Compared({ before, after, cases }: Schemas["Comparison"]) {
 }
 
 function Case({ change, versions }: { change: Change; versions: [number, number] }) {
-  const news = newsOf(change);
+  const news = behaviorChanges(change);
   const side = (label: string, found: Change["before"]) => (
     <div className="reply stack tight">
       <small className="muted">{label}</small>
@@ -86,7 +86,7 @@ function Case({ change, versions }: { change: Change; versions: [number, number]
       <h3>
         Case <Visible text={change.id} /> <Badge tone={TONES[change.change]}>{change.change}</Badge>
       </h3>
-      <Said text={asText((change.after ?? change.before)?.input)} />
+      <MessageText text={asText((change.after ?? change.before)?.input)} />
       {news.length > 0 && (
         <Notice tone="warn">
           <Visible text={news.join(" ")} />

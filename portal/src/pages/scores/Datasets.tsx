@@ -13,13 +13,13 @@ import { Delete } from "../configure/resource/actions";
 import { useAll, within } from "../configure/resource/data";
 import { Facts } from "../configure/resource/Facts";
 import { useOpenApi, type Schema } from "../configure/resource/openapi";
-import { Named, useOne } from "../configure/resource/pages";
+import { Named, useItem } from "../configure/resource/pages";
 import { Part } from "../configure/resource/Part";
-import { counted } from "../configure/resource/words";
+import { counted } from "../configure/resource/labels";
 import { whole } from "../runs/figures";
 import { Evaluate } from "./Evaluate";
 import { Upload } from "./Upload";
-import { asText, DATASETS } from "./words";
+import { asText, DATASETS } from "./format";
 
 type Dataset = Schemas["Dataset"];
 
@@ -51,7 +51,7 @@ export function Datasets() {
 export function DatasetPage() {
   const me = useMe();
   const navigate = useNavigate();
-  const query = useOne<Dataset>(DATASETS);
+  const query = useItem<Dataset>(DATASETS);
   const openApi = useOpenApi();
   const item = query.data;
   const actions = item && me.has("developer") && (

@@ -8,10 +8,10 @@ import { Dialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Field";
 import { Failure, Loaded, Notice } from "../../ui/states";
 import { useAll } from "../configure/resource/data";
-import { counted } from "../configure/resource/words";
+import { counted } from "../configure/resource/labels";
 import { AGENTS, type Agent } from "../versions/agent";
 import { VersionSelect } from "../versions/Differences";
-import { DATASETS, evaluationPage } from "./words";
+import { DATASETS, evaluationPage } from "./format";
 
 interface Suggested {
   agentId?: string;

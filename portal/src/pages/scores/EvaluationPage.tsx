@@ -12,11 +12,11 @@ import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { Check } from "../configure/resource/Fields";
 import { Part } from "../configure/resource/Part";
-import { Figure, lasted, whole } from "../runs/figures";
-import { agentPage, useMaySteer } from "../versions/agent";
-import { Reply, Said } from "./Reply";
+import { Figure, formatElapsed, whole } from "../runs/figures";
+import { agentPage, useMayControl } from "../versions/agent";
+import { Reply, MessageText } from "./Reply";
 import { Bar } from "./Tally";
-import { asText, comparisonPage, DatasetOf, percent, type Evaluation } from "./words";
+import { asText, comparisonPage, DatasetOf, percent, type Evaluation } from "./format";
 
 export function EvaluationPage() {
   const { id = "" } = useParams();
@@ -52,7 +52,7 @@ function Totals({ evaluation, now }: { evaluation: Evaluation; now: number }) {
         {status === "completed" ? <Figure label="Pass rate">{percent(passRate)}</Figure> : <Figure label="Scored">{`${whole(passed + failed)} of ${whole(total)}`}</Figure>}
         <Figure label="Passed">{whole(passed)}</Figure>
         <Figure label="Failed">{whole(failed)}</Figure>
-        <Figure label={finishedAt ? "Took" : "So far"}>{lasted(createdAt, finishedAt, now)}</Figure>
+        <Figure label={finishedAt ? "Took" : "So far"}>{formatElapsed(createdAt, finishedAt, now)}</Figure>
       </dl>
       <Bar of={evaluation} />
     </section>
@@ -62,7 +62,7 @@ function Totals({ evaluation, now }: { evaluation: Evaluation; now: number }) {
 function Cancel({ evaluation: { id, agentId, releaseId } }: { evaluation: Evaluation }) {
   const cancel = () => client.POST("/api/evaluations/{id}/cancel", { params: { path: { id } } });
   return (
-    useMaySteer(agentId) && (
+    useMayControl(agentId) && (
       <Confirm label={<><Ban aria-hidden /> Cancel</>} question="Cancel this evaluation?" verb="Cancel the evaluation" act={cancel}>
         <p>Its runs end, and the scores so far stay. {releaseId && "The stage of its release fails."}</p>
       </Confirm>
@@ -91,10 +91,10 @@ function Cases({ evaluation: { id, status, passed, failed } }: { evaluation: Eva
   const [onlyFailed, setOnlyFailed] = useState(false);
   const list = useList<Schemas["CaseView"]>(`/api/evaluations/${id}/cases`);
   const { refetch, hasNextPage, isFetching, isError, fetchNextPage } = list.query;
-  // They change only when the totals do.
+  // The cases change only when the totals do.
   useEffect(() => void refetch(), [refetch, status, passed, failed]);
   const items = list.items.filter((each) => !onlyFailed || each.passed === false);
-  // The server does not filter, so pages are read until every failure is here.
+  // The server cannot filter, so fetch pages until every failure is loaded.
   const lacksFailures = onlyFailed && items.length < failed && hasNextPage && !isFetching && !isError;
   useEffect(() => void (lacksFailures && fetchNextPage()), [lacksFailures, fetchNextPage]);
   return (
@@ -108,7 +108,7 @@ function Cases({ evaluation: { id, status, passed, failed } }: { evaluation: Eva
                   <h3>
                     Case <Visible text={each.id} /> {each.passed === null ? status === "running" && <Badge>waiting</Badge> : <Status of={each.passed ? "passed" : "failed"} />}
                   </h3>
-                  <Said text={asText(each.input)} />
+                  <MessageText text={asText(each.input)} />
                 </div>
                 <div className="reply">
                   <Reply of={each} />

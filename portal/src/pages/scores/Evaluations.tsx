@@ -11,7 +11,7 @@ import { Visible } from "../../ui/Visible";
 import { AgentFilter } from "../versions/AgentFilter";
 import { Evaluate } from "./Evaluate";
 import { Tally } from "./Tally";
-import { evaluationPage, type Evaluation } from "./words";
+import { evaluationPage, type Evaluation } from "./format";
 
 const COLUMNS: Columns<Evaluation> = {
   Agent: ({ id, agentId, agentVersion }) => (

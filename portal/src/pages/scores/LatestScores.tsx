@@ -5,16 +5,16 @@ import { Table, type Columns } from "../../ui/Table";
 import { When } from "../../ui/time";
 import { useMayWrite } from "../configure/resource/data";
 import { Part } from "../configure/resource/Part";
-import { AGENTS, useMayLookInto, type Agent } from "../versions/agent";
+import { AGENTS, useMayInspect, type Agent } from "../versions/agent";
 import { VersionOf } from "../versions/VersionOf";
 import { Evaluate } from "./Evaluate";
 import { Tally } from "./Tally";
-import { comparisonPage, DatasetOf, type Evaluation } from "./words";
+import { comparisonPage, DatasetOf, type Evaluation } from "./format";
 
 const ROWS = 10;
 
 export function LatestScores({ item }: { item: Agent }) {
-  return useMayLookInto(item) && item.hasAddress && <Scores agent={item} />;
+  return useMayInspect(item) && item.hasAddress && <Scores agent={item} />;
 }
 
 function Scores({ agent }: { agent: Agent }) {

@@ -19,7 +19,7 @@ const SCORERS: Record<string, string> = {
   time: "Time",
 };
 
-export function Said({ text }: { text: string }) {
+export function MessageText({ text }: { text: string }) {
   return (
     <p className="run-text" tabIndex={0}>
       <bdi>{text}</bdi>
@@ -27,14 +27,14 @@ export function Said({ text }: { text: string }) {
   );
 }
 
-/** What the agent made of one case, and its scores. */
+/** Shows the agent's reply to one case, and its scores. */
 export function Reply({ of: { output, result, runId } }: { of: Schemas["CaseView"] }) {
-  // Its run may not exist yet.
+  // The case's run may not exist yet.
   if (!result) return <p className="muted">Not scored.</p>;
   const scores = result.scores.filter(({ scorer, passed }, _, all) => scorer !== "completed" || !passed || all.length === 1);
   return (
     <div className="stack tight">
-      {output ? <Said text={output} /> : <p className="muted">No reply is kept.</p>}
+      {output ? <MessageText text={output} /> : <p className="muted">No reply is kept.</p>}
       <ul className="verdicts" aria-label="Scores">
         {scores.map(({ scorer, passed, detail, judgedBy }, n) => (
           <li key={n} className={passed ? "passed" : "failed"}>

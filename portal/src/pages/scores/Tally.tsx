@@ -1,8 +1,10 @@
 import { Link } from "react-router";
 import { whole } from "../runs/figures";
-import { evaluationPage, percent, type Evaluation } from "./words";
+import { evaluationPage, percent, type Evaluation } from "./format";
 
-/** Passed, failed and not yet scored, side by side. The words beside it say the same. */
+/**
+ * Shows passed, failed and unscored cases as one bar. The text beside it gives the same numbers.
+ */
 export function Bar({ of: { passed, failed, total } }: { of: Evaluation }) {
   return (
     <span className="tally" aria-hidden>

@@ -9,12 +9,12 @@ import { Field } from "../../ui/Field";
 import { Failure, Notice } from "../../ui/states";
 import { ask, useAll, within } from "../configure/resource/data";
 import { Warnings } from "../configure/resource/Editor";
-import { counted } from "../configure/resource/words";
-import { DATASETS } from "./words";
+import { counted } from "../configure/resource/labels";
+import { DATASETS } from "./format";
 
 type Dataset = Schemas["Dataset"];
 
-/** With a name, it replaces that dataset's cases. */
+/** Uploads a dataset. With a `name`, it replaces that dataset's cases. */
 export function Upload({ name }: { name?: string }) {
   const [open, setOpen] = useState(false);
   const title = name ? "Replace" : "Upload a dataset";
@@ -32,7 +32,7 @@ export function Upload({ name }: { name?: string }) {
   );
 }
 
-/** Spreadsheets also save as UTF-16, or in Windows' own encoding. */
+/** Decodes the file, which a spreadsheet may have saved as UTF-16 or in a Windows encoding. */
 async function textOf(file: File): Promise<string> {
   const bytes = new Uint8Array(await file.arrayBuffer());
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);

@@ -4,7 +4,7 @@ import { Field } from "../../ui/Field";
 import { useAll } from "../configure/resource/data";
 import { AGENTS, type Agent } from "./agent";
 
-/** Keeps its choice in the address, as `agent`. */
+/** An agent picker that stores its choice in the URL's `agent` parameter. */
 export function AgentFilter() {
   const me = useMe();
   const [search, setSearch] = useSearchParams();

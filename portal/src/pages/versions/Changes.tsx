@@ -1,11 +1,11 @@
 import "./versions.css";
 import type { Schemas } from "../../api/client";
 import { Visible } from "../../ui/Visible";
-import { notesOn } from "../configure/resource/words";
+import { notesOn } from "../configure/resource/labels";
 
 export type Difference = Schemas["Difference"];
 
-/** What follows these in a path is a name that someone chose, and stays as it is. */
+/** In a path, these keys are followed by a user-chosen name, which is shown unchanged. */
 const NAMED: Record<string, string> = { grants: "Grant of", delegates: "Delegate", tools: "Tool", approvalSteps: "Approval step" };
 
 export function labelOf(path: string): string {
@@ -43,14 +43,14 @@ function linesOf({ lines, before, after }: Difference): string[] {
   return [...written("-", before), ...written("+", after)];
 }
 
-/** Where one line alone replaces another, the other of the two. */
+/** If exactly one line replaces another, returns the other line of the pair. */
 function counterpart(lines: string[], at: number): string | undefined {
   const first = lines[at]?.startsWith("+") ? at - 1 : at;
   const signs = [-1, 0, 1, 2].map((n) => lines[first + n]?.[0] ?? " ").join("");
   return /^[^-]-\+[^+]$/.test(signs) ? lines[first === at ? at + 1 : first] : undefined;
 }
 
-/** An instruction is often one long line, in which a few changed words would be lost. */
+/** Highlights the changed words, which are hard to find in an instruction's one long line. */
 function Marked({ text, other }: { text: string; other: string }) {
   const [own, others] = [text.split(/(?<= )/), other.split(/(?<= )/)];
   const most = Math.min(own.length, others.length);
@@ -68,7 +68,7 @@ function Marked({ text, other }: { text: string; other: string }) {
   );
 }
 
-/** One line of a unified diff. */
+/** Shows one line of a unified diff. */
 function Line({ line, other }: { line: string; other?: string }) {
   if (line.startsWith("@@")) return <div className="muted">…</div>;
   const text = other ? <Marked text={line.slice(1)} other={other.slice(1)} /> : <Visible text={line.slice(1)} />;

@@ -8,7 +8,7 @@ import { Table, type Columns } from "../../ui/Table";
 import { When } from "../../ui/time";
 import { useMayWrite } from "../configure/resource/data";
 import { Part } from "../configure/resource/Part";
-import { AGENTS, useMayLookInto, type Agent } from "./agent";
+import { AGENTS, useMayInspect, type Agent } from "./agent";
 import { VersionOf } from "./VersionOf";
 
 type Container = Schemas["ContainerView"];
@@ -16,7 +16,7 @@ type Container = Schemas["ContainerView"];
 const REFRESH_MS = 3000;
 
 export function Containers({ item }: { item: Agent }) {
-  return useMayLookInto(item) && <Listed agent={item} />;
+  return useMayInspect(item) && <Listed agent={item} />;
 }
 
 function Listed({ agent }: { agent: Agent }) {
@@ -26,7 +26,7 @@ function Listed({ agent }: { agent: Agent }) {
     refetchInterval: ({ state }) => Boolean(agent.container ?? state.data?.items.length) && REFRESH_MS,
   });
   const items = query.data?.items ?? [];
-  // An agent at an address has containers too, while a release moves it to or from one.
+  // An agent with an address also has containers while a release moves it to or from one.
   if (!agent.container && !items.length && !query.error) return null;
   const shown = items.find(({ version }) => version === (chosen ?? agent.version)) ?? items[0];
   const columns: Columns<Container> = {
@@ -83,7 +83,7 @@ function Switch({ agentId, container: { version, state } }: { agentId: string; c
 function Output(path: { id: string; version: number }) {
   const query = api.useQuery("get", "/api/agents/{id}/containers/{version}/logs", { params: { path } }, { refetchInterval: REFRESH_MS });
   const box = useRef<HTMLPreElement>(null);
-  // It follows the end, unless the reader has scrolled away from there.
+  // Stay scrolled to the bottom, unless the user has scrolled up.
   const isAtEnd = useRef(true);
   useEffect(() => {
     if (isAtEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);

@@ -52,7 +52,7 @@ export function Differences({ agentId, from, to }: { agentId: string; from: numb
 interface SelectProps {
   id?: string;
   agentId: string;
-  /** Empty for the live one. */
+  /** An empty string means the live version. */
   value: string;
   onChange: (version: string) => void;
 }

@@ -5,7 +5,7 @@ import type { Agent } from "./agent";
 import { Changes } from "./Changes";
 import { useDifferences } from "./Differences";
 
-// The version is always named, so that what happens is what the dialog said.
+// Always names the version, so that the rollback does what the dialog said.
 const rollBack = (id: string, version: number) => client.POST("/api/agents/{id}/rollback", { params: { path: { id } }, body: { version } });
 
 export function Rollback({ agent, to }: { agent: Agent; to: number }) {

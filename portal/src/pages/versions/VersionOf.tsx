@@ -1,7 +1,7 @@
 import { Badge } from "../../ui/Badge";
 import type { Agent } from "./agent";
 
-/** A version's number, and whether it has traffic. */
+/** Shows a version's number, and whether it receives traffic. */
 export function VersionOf({ agent, version }: { agent: Agent; version: number }) {
   return (
     <span className="row">

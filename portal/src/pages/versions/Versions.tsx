@@ -9,33 +9,33 @@ import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { useMayWrite, within } from "../configure/resource/data";
 import { Part } from "../configure/resource/Part";
-import { AGENTS, differencesPage, useMayLookInto, type Agent } from "./agent";
+import { AGENTS, differencesPage, useMayInspect, type Agent } from "./agent";
 import { EndCanary, Rollback } from "./Rollback";
 import { VersionOf } from "./VersionOf";
 
 type Version = Schemas["VersionView"] & { id: number };
 
 export function Versions({ item }: { item: Agent }) {
-  return useMayLookInto(item) && <History agent={item} />;
+  return useMayInspect(item) && <History agent={item} />;
 }
 
 function History({ agent }: { agent: Agent }) {
   const mayWrite = useMayWrite(AGENTS, agent.ownerId);
   const list = useList<Schemas["VersionView"]>(`${within(AGENTS, agent.id)}/versions`, { limit: 10 });
   const [latest] = useList<Schemas["ReleaseView"]>("/api/releases", { agentId: agent.id, limit: 1 }, 5000).items;
-  // As a release moves on, so do the versions, scores and containers on this page.
+  // Refetch this page's versions, scores and containers whenever the release advances.
   const progress = latest && [latest.id, latest.status, ...latest.stages.map(({ status }) => status)].join();
   useEffect(() => void (progress && queries.invalidateQueries()), [progress]);
   const deployment = (number: number) => agent.versionHistory?.findLast(({ version }) => version === number);
   const columns: Columns<Version> = {
     Version: ({ version }) => <VersionOf agent={agent} version={version} />,
-    Made: ({ createdAt, createdBy }) => <Deed at={createdAt} by={createdBy} />,
+    Made: ({ createdAt, createdBy }) => <WhenAndWho at={createdAt} by={createdBy} />,
     "Went live": ({ version }) => {
       const went = deployment(version);
       if (!went) return <span className="muted">No</span>;
       return (
         <>
-          <Deed at={went.timestamp} by={went.deployer} /> {went.rollback && <Badge tone="warn">rollback</Badge>}
+          <WhenAndWho at={went.timestamp} by={went.deployer} /> {went.rollback && <Badge tone="warn">rollback</Badge>}
         </>
       );
     },
@@ -68,7 +68,7 @@ function History({ agent }: { agent: Agent }) {
 
 const inOrder = (a: number, b: number) => [Math.min(a, b), Math.max(a, b)] as const;
 
-function Deed({ at, by }: { at: string; by: string }) {
+function WhenAndWho({ at, by }: { at: string; by: string }) {
   return (
     <>
       <When at={at} />, by <Visible text={by} />

@@ -8,7 +8,7 @@ import { ask, within, type Body } from "./data";
 import { isEmpty } from "./Facts";
 import { Fields } from "./Fields";
 import { useOpenApi, type Schema } from "./openapi";
-import { notesOn, withLabels, type Notes } from "./words";
+import { notesOn, withLabels, type Notes } from "./labels";
 
 interface Saved {
   token?: string | null;
@@ -20,20 +20,20 @@ interface Saved {
 interface Props {
   title: string;
   verb?: string;
-  /** Where one is created. */
+  /** The API path that creates an object. */
   path: string;
   notes?: Notes;
-  /** The one to change. Without it, one is created. */
+  /** The object to edit. Without it, the form creates a new one. */
   item?: { id: string };
-  /** Sent without being asked for. */
+  /** Values that are sent without appearing in the form. */
   given?: Body;
   suggested?: Body;
-  /** Further buttons. */
+  /** Extra buttons. */
   children?: ReactNode;
   onClose: () => void;
 }
 
-/** A dialog with the form for whatever the path takes. */
+/** A dialog with a form for the path's request body. */
 export function Editor({ title, verb = "Save", path, notes, item, given = {}, suggested, children, onClose }: Props) {
   const [before] = useState<Body>(item ?? {});
   const [value, setValue] = useState<Body | undefined>(item ?? suggested);
@@ -42,7 +42,7 @@ export function Editor({ title, verb = "Save", path, notes, item, given = {}, su
       item
         ? ask<Saved>("PATCH", within(path, item.id), changes(before, body))
         : ask<Saved>("POST", path, { ...body, ...given }),
-    onSuccess: (saved) => void (saved.token || remarks(saved).length || onClose()),
+    onSuccess: (saved) => void (saved.token || warningsOf(saved).length || onClose()),
     gcTime: 0,
   });
 
@@ -60,7 +60,7 @@ export function Editor({ title, verb = "Save", path, notes, item, given = {}, su
       <Loaded query={useOpenApi()}>
         {({ bodyOf }) =>
           save.data ? (
-            <Aftermath saved={save.data} onClose={onClose} />
+            <SaveResult saved={save.data} onClose={onClose} />
           ) : (
             <form
               className="stack"
@@ -88,17 +88,17 @@ export function Editor({ title, verb = "Save", path, notes, item, given = {}, su
   );
 }
 
-/** Only what was touched, so that another person's change to the rest stays. */
+/** Returns only the edited fields, so that another person's changes to the rest are kept. */
 export function changes(before: Body, after: Body): Body {
   const touched = Object.keys(after).filter((name) => JSON.stringify(after[name]) !== JSON.stringify(before[name]));
   return Object.fromEntries(touched.map((name) => [name, after[name] ?? null]));
 }
 
-function remarks({ status, warnings }: Saved): string[] {
+function warningsOf({ status, warnings }: Saved): string[] {
   return [...(status === "requested" ? ["It takes effect once an administrator approves it."] : []), ...(warnings ?? [])];
 }
 
-function Aftermath({ saved, onClose }: { saved: Saved; onClose: () => void }) {
+function SaveResult({ saved, onClose }: { saved: Saved; onClose: () => void }) {
   const copy = useMutation({ mutationFn: (text: string) => navigator.clipboard.writeText(text) });
   return (
     <>
@@ -109,7 +109,7 @@ function Aftermath({ saved, onClose }: { saved: Saved; onClose: () => void }) {
           It is the bearer token for <code>{saved.mcpUrl}</code>.
         </p>
       )}
-      <Warnings of={remarks(saved)} />
+      <Warnings of={warningsOf(saved)} />
       {copy.isError && <Notice tone="warn">The browser did not allow copying. Select the text instead.</Notice>}
       <div className="row">
         <Button kind="primary" autoFocus onClick={onClose}>

@@ -3,11 +3,11 @@ import { Badge } from "../../../ui/Badge";
 import { Visible } from "../../../ui/Visible";
 import type { Body } from "./data";
 import type { Schema } from "./openapi";
-import { notesOn, type Notes } from "./words";
+import { notesOn, type Notes } from "./labels";
 
 export const isEmpty = (value: unknown): boolean => value == null || (typeof value === "object" && !Object.keys(value).length);
 
-/** Those of an object's values that its schema names. */
+/** Shows the values of an object that its schema names. */
 export function Facts({ schema, notes, of }: { schema: Schema; notes?: Notes; of: object }) {
   const values = of as Body;
   return (

@@ -5,7 +5,7 @@ import { Field } from "../../../ui/Field";
 import type { Body } from "./data";
 import { Input } from "./inputs";
 import type { Schema } from "./openapi";
-import { notesOn, type Notes } from "./words";
+import { notesOn, type Notes } from "./labels";
 
 interface Props<Value> {
   schema: Schema;
@@ -14,7 +14,7 @@ interface Props<Value> {
   onChange: (value: Value | undefined) => void;
 }
 
-/** The controls for an object's properties. */
+/** Shows a form control for each of an object's properties. */
 export function Fields({ schema, notes, value = {}, onChange }: Props<Body>) {
   return (
     <div className="fields">
@@ -81,7 +81,7 @@ function Property({ name, required, ...props }: Props<unknown> & { name: string;
 }
 
 function Repeated({ value = [], onChange, ...props }: Props<Body[]>) {
-  // Controls keep the text that was typed, so they start afresh when the entries shift.
+  // Controls keep their typed text, so they are remounted when a removal shifts the entries.
   const [removals, setRemovals] = useState(0);
   function remove(n: number) {
     setRemovals(removals + 1);

@@ -1,4 +1,4 @@
-/** The sections of one object's page. */
+/** The sections of an object's detail page. */
 import type { ReactNode } from "react";
 import { useList } from "../../../api/queries";
 import { Paged, Table, type Columns } from "../../../ui/Table";
@@ -21,7 +21,7 @@ export function Part(props: { title: string; about?: string; action?: ReactNode;
 interface Props<Item> {
   path: string;
   columns: Columns<Item>;
-  /** Left out for those who may do nothing. */
+  /** This is omitted for users who may not act on a row. */
   action?: false | ((item: Item) => ReactNode);
   refetchInterval?: number;
 }

@@ -7,7 +7,7 @@ import { Delete } from "./actions";
 import { ask, within, type Body, type Stored } from "./data";
 import { Value } from "./Facts";
 import type { Schema } from "./openapi";
-import { notesOn } from "./words";
+import { notesOn } from "./labels";
 
 export const isWaiting = (item: Stored) => item.status === "requested" || Boolean(item.requestedChange);
 
@@ -33,7 +33,7 @@ export function RequestedChange({ item, schema }: { item: Stored; schema: Schema
   );
 }
 
-/** Approves the request as it is shown: the server refuses one that has changed since. */
+/** Approves the request as shown. The server refuses it if it has changed since. */
 export function Decision({ path, item, onDeleted }: { path: string; item: Stored; onDeleted?: () => void }) {
   const own = within(path, item.id);
   const approve = useMutation({ mutationFn: () => ask("POST", `${own}/approve`, { updatedAt: item.updatedAt }) });

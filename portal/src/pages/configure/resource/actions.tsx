@@ -1,4 +1,4 @@
-/** Buttons that open a dialog. */
+/** The buttons that open the edit and delete dialogs. */
 import { useMutation } from "@tanstack/react-query";
 import { Pencil, Plus } from "lucide-react";
 import { useState, type ComponentProps, type ReactNode } from "react";
@@ -25,7 +25,7 @@ interface Props {
   verb: string;
   what: string;
   path: string;
-  /** What follows from it. */
+  /** Explains the consequences. */
   children?: ReactNode;
   onDone?: () => void;
 }

@@ -6,7 +6,7 @@ import { useOpenApi } from "./openapi";
 
 export type Body = Record<string, unknown>;
 
-/** What every kind of configuration has. */
+/** The fields that every configuration resource has. */
 export interface Stored {
   id: string;
   name?: string;
@@ -38,12 +38,12 @@ export async function everyPage<Item>(path: string, filters: Filters = {}): Prom
   return items;
 }
 
-/** A whole list. Only for configuration, which does not grow with use. */
+/** Fetches a whole list. Use it only for configuration, which does not grow with traffic. */
 export function useAll<Item>(path: string) {
   return useQuery({ queryKey: ["all", path], queryFn: () => everyPage<Item>(path) });
 }
 
-/** The server decides. This only keeps buttons from those whom it would refuse. */
+/** Hides buttons from users that the server would refuse. The server makes the real check. */
 export function useMayWrite(path: string, ownerId?: string): boolean {
   const me = useMe();
   const developersWrite = useOpenApi().data?.requestable.includes(path) ?? false;

@@ -1,8 +1,8 @@
-/** One control for each kind of value. An empty control gives `undefined`. */
+/** A form control for each kind of value. An empty control gives `undefined`. */
 import { useState } from "react";
 import { useAll, type Stored } from "./data";
 import type { Schema } from "./openapi";
-import type { FieldNotes } from "./words";
+import type { FieldNotes } from "./labels";
 
 interface Props {
   id?: string;
@@ -16,7 +16,7 @@ interface Props {
 
 interface Notation {
   write: (value: never) => string;
-  /** Throws what to tell the person. */
+  /** Parses the text, or throws an error whose message is shown to the user. */
   read: (text: string) => unknown;
   rows?: number;
 }
@@ -25,7 +25,7 @@ const LIST: Notation = {
   write: (words: string[]) => words.join(", "),
   read: (text) => text.split(",").flatMap((word) => word.trim() || []),
 };
-/** For long items, which may hold commas. */
+/** One item per line, for long items that may contain commas. */
 const LINES: Notation = {
   rows: 2,
   write: (lines: string[]) => lines.join("\n"),
@@ -81,10 +81,10 @@ export function Input({ schema, notes, value, onChange, ...control }: Props) {
   const isPairs = Object.values(schema.patternProperties ?? {})[0]?.type === "string";
   const list = (schema.items?.maxLength ?? 0) > 1000 ? LINES : LIST;
   const notation = isList(schema) ? list : isPairs ? PAIRS : ANY;
-  return <Written {...control} notation={notation} value={value} onChange={onChange} />;
+  return <TextInput {...control} notation={notation} value={value} onChange={onChange} />;
 }
 
-function Written({ notation, value, onChange, ...control }: Omit<Props, "schema" | "notes"> & { notation: Notation }) {
+function TextInput({ notation, value, onChange, ...control }: Omit<Props, "schema" | "notes"> & { notation: Notation }) {
   const [text, setText] = useState(value == null ? "" : notation.write(value as never));
   function take({ target }: { target: HTMLInputElement | HTMLTextAreaElement }) {
     setText(target.value);
@@ -103,7 +103,7 @@ function Written({ notation, value, onChange, ...control }: Omit<Props, "schema"
 
 function Reference({ path, ...control }: React.ComponentProps<"select"> & { path: string; value: string }) {
   const { data = [] } = useAll<Stored>(path);
-  // Either names it, and a value that names nothing today must not vanish.
+  // A value may be an id or a name. One that matches nothing must still stay in the list.
   const names = new Set([control.value, "", ...data.map(({ id, name }) => (id === control.value ? id : (name ?? id)))]);
   return (
     <select {...control}>

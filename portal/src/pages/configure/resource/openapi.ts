@@ -1,4 +1,4 @@
-/** The server's own description of its bodies, from which forms and facts are drawn. */
+/** Reads the server's OpenAPI schemas, from which forms and detail views are built. */
 import { useQuery } from "@tanstack/react-query";
 import { send } from "../../../api/client";
 
@@ -27,7 +27,7 @@ interface Document {
   components: { schemas: Record<string, Schema> };
 }
 
-/** Follows references, and reads "this or null" as "this". */
+/** Resolves references, and reads "T or null" as "T". */
 function plain(document: Document, { $ref, anyOf, ...own }: Schema): Schema {
   const kinds = anyOf?.filter(({ type }) => type !== "null");
   const inner = $ref ? document.components.schemas[$ref.split("/").at(-1) ?? ""] : kinds?.[0];
@@ -45,13 +45,13 @@ function describe(document: Document) {
   const paths = Object.keys(document.paths);
   return {
     named: (name: string) => plain(document, { $ref: name }),
-    /** The body that creates one at this path. */
+    /** Returns the schema of the body that creates an object at this path. */
     bodyOf(path: string): Schema {
       const template = paths.find((each) => new RegExp(`^${each.replace(/{\w+}/g, "[^/]+")}$`).test(path));
       const body = document.paths[template ?? ""]?.post?.requestBody;
       return plain(document, body?.content["application/json"]?.schema ?? {});
     },
-    /** What developers may write, or ask for. */
+    /** The resources that developers may write or request. */
     requestable: paths.flatMap((path) => /^(\/api\/[\w-]+)\/{id}\/approve$/.exec(path)?.[1] ?? []),
   };
 }

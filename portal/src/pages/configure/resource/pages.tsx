@@ -1,4 +1,4 @@
-/** A list and a page for each object, from one description of the resource. */
+/** Builds a resource's list page and detail page from one description. */
 import { useQuery } from "@tanstack/react-query";
 import { Search, type LucideIcon } from "lucide-react";
 import { useState, type ComponentType } from "react";
@@ -17,7 +17,7 @@ import { ask, pageOf, useAll, useMayWrite, within, type Stored } from "./data";
 import { Facts } from "./Facts";
 import { useOpenApi } from "./openapi";
 import { Decision, isWaiting, RequestedChange } from "./Request";
-import type { Notes } from "./words";
+import type { Notes } from "./labels";
 
 const ROWS = 50;
 
@@ -27,22 +27,22 @@ interface Resource<Item> {
   noun: string;
   icon: LucideIcon;
   about: string;
-  /** Who reads it, besides administrators. */
+  /** The roles that may read it, besides administrators. */
   roles: Role[];
-  /** After the name. */
+  /** The columns that follow the name. */
   columns: Columns<Item>;
   notes?: Notes;
-  /** Further sections of one object's page. */
+  /** Extra sections of the detail page. */
   parts?: ComponentType<{ item: Item }>[];
-  /** Further pages, by their paths beneath one object's. */
+  /** Extra pages, keyed by their path under the detail page. */
   beneath?: Section["pages"];
-  /** What goes with it when it is deleted. */
+  /** Says what else is deleted with an object. */
   deleting?: string;
 }
 
 export function resource<Item extends Stored>(described: Resource<Item>): Section {
   const { path, label, icon, roles, beneath = {} } = described;
-  const pages = { [pageOf(path)]: () => <List {...described} />, [`${pageOf(path)}/:id`]: () => <One {...described} /> };
+  const pages = { [pageOf(path)]: () => <List {...described} />, [`${pageOf(path)}/:id`]: () => <Detail {...described} /> };
   const further = Object.entries(beneath).map(([rest, page]) => [`${pageOf(path)}/:id/${rest}`, page] as const);
   return { label, icon, roles, group: "Configure", pages: { ...pages, ...Object.fromEntries(further) } };
 }
@@ -92,13 +92,13 @@ function List<Item extends Stored>({ path, label, noun, icon, about, columns, no
   );
 }
 
-export function useOne<Item>(path: string) {
+export function useItem<Item>(path: string) {
   const own = within(path, useParams().id ?? "");
   return useQuery({ queryKey: ["one", own], queryFn: () => ask<Item>("GET", own) });
 }
 
-function One<Item extends Stored>({ path, label, noun, notes, parts = [], deleting }: Resource<Item>) {
-  const query = useOne<Item>(path);
+function Detail<Item extends Stored>({ path, label, noun, notes, parts = [], deleting }: Resource<Item>) {
+  const query = useItem<Item>(path);
   const openApi = useOpenApi();
   const navigate = useNavigate();
   const leave = () => void navigate(pageOf(path));

@@ -2,8 +2,8 @@ import { useEffect, useRef } from "react";
 
 const NEAR_PIXELS = 48;
 
-/** Keeps the page at its end while the element grows, unless the reader has scrolled up. */
-export function useStayAtEnd() {
+/** Keeps the page scrolled to the bottom as the element grows, unless the user scrolled up. */
+export function useAutoScroll() {
   const growing = useRef<HTMLDivElement>(null);
   useEffect(() => {
     let [isFollowing, lastTop] = [true, 0];
@@ -12,7 +12,7 @@ export function useStayAtEnd() {
       else if (scrollY < lastTop) isFollowing = false;
       lastTop = scrollY;
     }
-    // What someone opens in order to read it must not be scrolled away from them.
+    // Stop following when the user expands something, so that it does not scroll out of view.
     function onClick({ target }: MouseEvent) {
       if ((target as Element).closest("summary")) isFollowing = false;
     }

@@ -1,14 +1,16 @@
-import "./drawing.css";
+import "./a2ui.css";
 import { A2uiSurface } from "@a2ui/react/v0_9";
 import { MessageProcessor, type A2uiMessage } from "@a2ui/web_core/v0_9";
 import { Component, useState, type ReactNode } from "react";
 import { Notice } from "../../../ui/states";
 import { spelledOut } from "../../../ui/Visible";
-import { isTooLarge } from "./bounds";
-import { catalogFor, Elsewhere } from "./catalog";
+import { isTooLarge } from "./limits";
+import { catalogFor, ExternalResource } from "./catalog";
 
 interface Props {
-  /** Read once: a question never changes, and what was typed must outlast a refresh. */
+  /**
+   * These are read once, because a question never changes and typed text must survive a refetch.
+   */
   envelopes: unknown[];
   onAnswer: (submission: string) => void;
 }
@@ -38,13 +40,13 @@ function Surfaces({ envelopes, onAnswer }: Props) {
       {surfaces.map((surface) => (
         <A2uiSurface key={surface.id} surface={surface} />
       ))}
-      {offered && <Elsewhere what="page" url={offered} />}
+      {offered && <ExternalResource what="page" url={offered} />}
     </div>
   );
 }
 
-/** A surface that breaks the renderer must not take the page with it. */
-export default class Drawing extends Component<Props> {
+/** An error boundary, so that a surface that breaks the renderer does not break the page. */
+export default class SurfaceRenderer extends Component<Props> {
   override state = { isBroken: false };
 
   static getDerivedStateFromError() {

@@ -8,7 +8,7 @@ interface Node {
   children?: Node[];
 }
 
-/** After parsing, because an entity such as `&#8238;` is an invisible character too. */
+/** This runs after parsing, because an entity such as `&#8238;` is also an invisible character. */
 function wrapText(node: Node) {
   node.children = node.children?.map((child) => {
     if (child.value && child.value !== "\n") {
@@ -22,7 +22,7 @@ function wrapText(node: Node) {
 const PLUGINS = [() => wrapText];
 const COMPONENTS = { bdi: ({ children }: { children?: unknown }) => <Visible text={String(children)} /> };
 
-/** A2UI's Markdown, which has no HTML, images or links. */
+/** Renders A2UI's Markdown, which has no HTML, images or links. */
 export function Prose({ text }: { text: string }) {
   return (
     <Markdown rehypePlugins={PLUGINS} components={COMPONENTS} disallowedElements={["a", "img"]} unwrapDisallowed>

@@ -9,7 +9,7 @@ export const DATASETS = "/api/datasets";
 export const evaluationPage = (id: string) => `/admin/evaluations/${id}`;
 export const comparisonPage = (before: string, after: string) => `${evaluationPage(after)}/comparison?before=${before}`;
 
-/** Rounded down, so that only a perfect score reads 100%. */
+/** Rounds down, so that only a perfect score reads 100%. */
 export const percent = (rate: number) => `${Math.floor(rate * 10 + 1e-9) / 10}%`;
 
 export const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));

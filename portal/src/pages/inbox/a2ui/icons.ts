@@ -1,6 +1,6 @@
 import * as L from "lucide-react";
 
-/** The renderer's own icons need a font from another host. */
+/** These replace the renderer's icons, which need a font from another host. */
 export const ICONS = new Map(Object.entries({
   accountCircle: L.CircleUser, add: L.Plus, arrowBack: L.ArrowLeft, arrowForward: L.ArrowRight,
   attachFile: L.Paperclip, calendarToday: L.Calendar, call: L.Phone, camera: L.Camera,

@@ -1,4 +1,7 @@
-/** The basic catalog, but for the parts that would reach another host or write HTML. */
+/**
+ * The basic A2UI catalog, with replacements for parts that would contact another host or write
+ * HTML.
+ */
 import { basicCatalog, createComponentImplementation as implement } from "@a2ui/react/v0_9";
 import {
   AudioPlayerApi,
@@ -12,11 +15,11 @@ import {
 } from "@a2ui/web_core/v0_9";
 import { ExternalLink } from "lucide-react";
 import { spelledOut } from "../../../ui/Visible";
-import { regex } from "./bounds";
+import { regex } from "./limits";
 import { ICONS } from "./icons";
 import { Prose } from "./Prose";
 
-export function Elsewhere({ what, url, about }: { what: string; url: string; about?: string }) {
+export function ExternalResource({ what, url, about }: { what: string; url: string; about?: string }) {
   const address = URL.canParse(url) ? new URL(url) : null;
   if (!address?.protocol.match(/^https?:$/)) return <p className="muted">The {what} has no web address.</p>;
   return (
@@ -42,14 +45,14 @@ const REPLACED = [
     isInline(url) ? (
       <img src={url} alt={description ?? ""} className={variant} />
     ) : (
-      <Elsewhere what="image" url={url} about={description} />
+      <ExternalResource what="image" url={url} about={description} />
     ),
   ),
   implement(VideoApi, ({ props: { url } }) =>
-    isInline(url) ? <video src={url} controls /> : <Elsewhere what="video" url={url} />,
+    isInline(url) ? <video src={url} controls /> : <ExternalResource what="video" url={url} />,
   ),
   implement(AudioPlayerApi, ({ props: { url, description } }) =>
-    isInline(url) ? <audio src={url} controls /> : <Elsewhere what="audio" url={url} about={description} />,
+    isInline(url) ? <audio src={url} controls /> : <ExternalResource what="audio" url={url} about={description} />,
   ),
   implement(IconApi, ({ props: { name } }) => {
     if (typeof name === "object" && name && "svgPath" in name) {
@@ -64,7 +67,7 @@ const REPLACED = [
   }),
 ];
 
-/** A surface can call `openUrl` without a click, so that only offers the link. */
+/** A surface can call `openUrl` without a click, so here it only offers the link. */
 export function catalogFor(offer: (url: string) => void) {
   const openUrl = createFunctionImplementation(OpenUrlApi, ({ url }) => offer(url));
   return new Catalog(

@@ -1,22 +1,24 @@
-/** What a schema does not say about a field. */
+/** Details of a field that its schema does not give. */
 export interface FieldNotes {
   label?: string;
   hint?: string;
-  /** Cannot change once it is made. */
+  /** Whether the field is read-only after creation. */
   fixed?: boolean;
   secret?: boolean;
   required?: boolean;
-  /** The list whose members it names. */
+  /** The API path of the list that the value is chosen from. */
   oneOf?: string;
-  /** Too long to show until it is asked for. */
+  /** Whether the value is long, and so collapsed by default. */
   folded?: boolean;
-  /** Whether the form offers it, given what is saved. A field that has a value always is. */
+  /**
+   * Whether the form shows the field, given the saved object. A field with a value is always shown.
+   */
   applies?: (saved: Record<string, unknown>) => boolean;
 }
 
 export type Notes = Record<string, FieldNotes>;
 
-/** For fields that mean the same wherever they stand. */
+/** The notes for fields that mean the same in every resource. */
 const COMMON: Notes = {
   agentId: { label: "Agent", oneOf: "/api/agents", fixed: true },
   callerId: { label: "Calling agent", oneOf: "/api/agents", fixed: true },
@@ -32,7 +34,7 @@ const COMMON: Notes = {
   permissions: { hint: "Read shows the tool and execute calls it. Without write, a tool of the category write is denied, and any other that is not read-only waits for approval." },
 };
 
-export function inWords(name: string): string {
+export function humanize(name: string): string {
   const words = name
     .replace(/(?<=[a-z])(?=[A-Z])|-/g, " ")
     .toLowerCase()
@@ -42,10 +44,10 @@ export function inWords(name: string): string {
 }
 
 export function notesOn(name: string, notes: Notes = {}): FieldNotes & { label: string } {
-  return { label: inWords(name), ...COMMON[name], ...notes[name] };
+  return { label: humanize(name), ...COMMON[name], ...notes[name] };
 }
 
-/** The server's messages name a field as the API does, between backticks. */
+/** Replaces the API field names in a server message, which are in backticks, with their labels. */
 export function withLabels(message: string, notes?: Notes): string {
   const labels = (path: string) => path.split(".").map((name) => notesOn(name, notes).label);
   return message.replace(/`([\w.]+)`(?=:| must| is )/g, (_, path: string) => labels(path).join(" › "));

@@ -1,7 +1,7 @@
 import { Check, Circle, CircleAlert, LoaderCircle, Minus, X } from "lucide-react";
 import type { Schemas } from "../../api/client";
 import { Visible } from "../../ui/Visible";
-import { inWords } from "../configure/resource/words";
+import { humanize } from "../configure/resource/labels";
 
 export type Release = Schemas["ReleaseView"];
 export type Stage = Schemas["StageState"];
@@ -10,12 +10,12 @@ export const STAGE_ICONS = { pending: Circle, running: LoaderCircle, passed: Che
 
 const NAMES: Record<string, string> = { behavior_check: "Behaviour check", sign_off: "Sign-off" };
 
-export const stageName = (name: string) => NAMES[name] ?? inWords(name.replaceAll("_", " "));
+export const stageName = (name: string) => NAMES[name] ?? humanize(name.replaceAll("_", " "));
 
-/** The stage that it is in, or that ended it. */
+/** Returns the release's current stage, or the stage that ended it. */
 export const currentStage = ({ stages }: Release) => stages.find(({ status }) => status === "running" || status === "failed");
 
-/** The server puts the names of settings between backticks. */
+/** Formats a server message, in which the names of settings are in backticks. */
 export function Detail({ text }: { text: string }) {
   return text.split(/`([\w.]+)`/).map((piece, n) => (n % 2 ? <code key={n}>{piece}</code> : <Visible key={n} text={piece} />));
 }

@@ -1,4 +1,4 @@
-/** A surface of a few lines can ask for work without end, and the viewer's tab would do it. */
+/** Limits the cost of rendering, because a tiny surface can demand unbounded work from the tab. */
 import { createFunctionImplementation, RegexApi, type SurfaceModel } from "@a2ui/web_core/v0_9";
 import { RE2JS } from "re2js";
 
@@ -14,10 +14,10 @@ interface Parent {
   children?: string[] | { componentId: string; path: string };
 }
 
-/** Templates and shared children multiply, so this counts what would be drawn. */
+/** Counts the components that would be rendered, because templates and shared children multiply. */
 export function isTooLarge(surfaces: Pick<SurfaceModel, "componentsModel" | "dataModel">[]): boolean {
   const found = surfaces.map((surface) => ({ surface, id: "root", scope: "" }));
-  // The loop also visits what it adds.
+  // The loop also visits the items that it appends.
   for (const { surface, id, scope } of found) {
     const parent: Parent = surface.componentsModel.get(id)?.properties ?? {};
     const { child, trigger, content, tabs = [], children = [] } = parent;
@@ -37,7 +37,10 @@ export function isTooLarge(surfaces: Pick<SurfaceModel, "componentsModel" | "dat
   return false;
 }
 
-/** In linear time. The server refuses patterns that RE2 cannot read; a check that still cannot be made fails. */
+/**
+ * Matches in linear time. The server refuses patterns that RE2 cannot read, and a check that still
+ * cannot run fails.
+ */
 export const regex = createFunctionImplementation(RegexApi, ({ pattern, value }) => {
   if (pattern.length > MAX_PATTERN) return false;
   try {

@@ -10,14 +10,14 @@ function onVisibility(changed: () => void) {
   return () => document.removeEventListener("visibilitychange", changed);
 }
 
-/** Live or long ended, a run is read from its events, so a reload shows just what was there. */
+/** Reads a run from its events, whether it is live or ended, so a reload shows the same content. */
 export function useParts({ id, status, finishedAt }: Schemas["RunView"]) {
   const [parts, setParts] = useState<Part[]>([]);
   const [isWhole, setWhole] = useState(false);
   const [error, setError] = useState<unknown>();
   const seen = useRef(0);
   const hadEnded = useRef(finishedAt !== null);
-  // A browser has six connections to a host, for all its tabs. A stream holds one.
+  // A browser has six connections per host across all tabs, and each stream holds one.
   const isVisible = useSyncExternalStore(onVisibility, () => !document.hidden);
   const isWanted = isVisible && status !== "queued" && !isWhole;
   useEffect(() => {
