@@ -18,7 +18,7 @@ import { WebSearchAgent } from './nodejs_agent.js';
 const cwd = import.meta.dirname;
 const children: ChildProcess[] = [];
 
-/** Returns its first line, which says where it listens. */
+/** Starts the program and returns its first line, which says where it listens. */
 async function start(program: string, ...args: string[]): Promise<string> {
   const child = spawn(program, args, { cwd, stdio: ['ignore', 'pipe', 'inherit'] });
   await once(child, 'spawn');
@@ -42,7 +42,7 @@ async function platform(dataDir: string): Promise<{ url: string; token?: string 
   return JSON.parse(ready) as { url: string; token: string };
 }
 
-/** With no terminal, the answer is yes. */
+/** Asks the user a yes-or-no question. Without a terminal, the answer is yes. */
 async function confirms(question: string): Promise<boolean> {
   if (!process.stdin.isTTY) {
     console.log(`${question} [y/N] y`);

@@ -1,4 +1,4 @@
-/** The class that an agent's author extends. */
+/** The base class of an agent. */
 
 import type {
   RiskClassification,
@@ -8,11 +8,11 @@ import type {
   ToolRequirement,
 } from './declarations.js';
 import { exchangeOf } from './exchange.js';
-import { untilItStops } from './tool-loop.js';
+import { runLoop } from './tool-loop.js';
 import { AG_UI_INVOCATION, type AgentTurnRequest, type AgentTurnResponse } from './turns.js';
 import type { JsonObject } from './wire.js';
 
-/** One instance serves all sessions at once, so keep their state in `statePatch`. */
+/** One instance serves all sessions concurrently, so keep session state in `statePatch`. */
 export abstract class AgenticAgent {
   name = 'agent';
   description = '';
@@ -25,11 +25,11 @@ export abstract class AgenticAgent {
   newTools: readonly ToolDefinition[] = [];
   skills: readonly SkillRequirement[] = [];
   newSkills: readonly SkillDefinition[] = [];
-  /** The agents that it asks to reach through `invoke_agent`. */
+  /** The agents that this one asks permission to call through `invoke_agent`. */
   delegates: readonly string[] = [];
 
   supportsA2a = true;
-  /** Of its own loop, over A2A. Over AG-UI the platform's `maxSteps` holds. */
+  /** The limit on the agent's own loop over A2A. Over AG-UI the platform's `maxSteps` applies. */
   maxTurns = 50;
 
   /** Returns one step: a reply, some tool calls, or a question for a person. */
@@ -38,6 +38,6 @@ export abstract class AgenticAgent {
   /** Both endpoints call this. Over AG-UI the platform runs the loop; over A2A, this does. */
   async onA2aMessage(request: AgentTurnRequest): Promise<AgentTurnResponse> {
     if (request.context[AG_UI_INVOCATION]) return this.onTurn(request);
-    return untilItStops(exchangeOf(request), (next) => this.onTurn(next), this.maxTurns);
+    return runLoop(exchangeOf(request), (next) => this.onTurn(next), this.maxTurns);
   }
 }

@@ -1,6 +1,6 @@
-/** Where a run stands between two turns. It travels with the request: no server keeps one. */
+/** The state of a run between two turns. It travels with each request, so no server stores it. */
 
-import type { Checked } from './responses.js';
+import type { ValidResponse } from './responses.js';
 import {
   AG_UI_INVOCATION,
   type AgentMessage,
@@ -15,10 +15,10 @@ import { isObject, type JsonObject, SUBMIT } from './wire.js';
 export class Conversation {
   messages: AgentMessage[] = [];
   state: JsonObject = {};
-  /** What the run began with. Its first turn sets this. */
+  /** The state that the run started with. The first turn sets this. */
   initialState: JsonObject = {};
   turnNumber = 0;
-  /** Those that have no result yet. */
+  /** The tool calls that have no result yet. */
   calls: ToolCall[] = [];
   results: ToolResult[] = [];
   answer?: HitlResponse;
@@ -33,10 +33,11 @@ export class Conversation {
   }
 
   /**
-   * Patches merge within a run, and `hitl_*` keys last one turn. The next run gets what this one
-   * began with and the last patch, so that a phase set on the way does not reach it.
+   * Applies a response to the conversation. Patches merge within a run, and `hitl_*` keys last one
+   * turn. The next run gets this run's initial state plus the last patch, so intermediate values
+   * such as a phase do not carry over.
    */
-  add({ messages, toolCalls, nextAction, statePatch }: Checked): void {
+  add({ messages, toolCalls, nextAction, statePatch }: ValidResponse): void {
     if (this.turnNumber === 0) this.initialState = without(this.state, isHint);
     const state =
       nextAction === 'done'
@@ -61,7 +62,7 @@ export class Conversation {
   }
 }
 
-/** A client other than the platform may send just what the button submits. */
+/** Wraps a bare payload as an action, because other clients may send only the submitted values. */
 export function asAnswer(given: unknown): HitlResponse {
   if (isObject(given) && isObject(given.action)) {
     return { ...given, action: { name: SUBMIT, context: {}, ...given.action } };
@@ -70,7 +71,7 @@ export function asAnswer(given: unknown): HitlResponse {
   return { action: { kind: 'event', name: SUBMIT, context } };
 }
 
-// Whoever starts a run chooses its state, and must not be able to put an answer in it.
+// The caller chooses a run's initial state, and must not be able to forge an answer with it.
 const isReserved = (key: string) => key === HITL_RESPONSE || key === AG_UI_INVOCATION;
 const isHint = (key: string) => key.startsWith('hitl_');
 

@@ -1,16 +1,16 @@
-/** What an agent needs. `agentic register` reads these from its card. */
+/** The tools and skills that an agent declares. `agentic register` reads them from its card. */
 
 import type { JsonObject } from './wire.js';
 
 export type Permission = 'read' | 'write' | 'execute';
 export type RiskClassification = 'supervised' | 'semi-autonomous' | 'autonomous';
 
-/** A tool that the platform has already. */
+/** A tool that is already registered on the platform. */
 export interface ToolRequirement {
   toolId: string;
-  /** Finds the tool where none has that id. */
+  /** The name to look for if no tool has that id. */
   name?: string;
-  /** By default, `read` and `execute`. */
+  /** The default is `read` and `execute`. */
   permissions?: Permission[];
   conditions?: JsonObject;
 }
@@ -24,11 +24,11 @@ export interface ToolDefinition {
   category?: string;
   inputSchema?: JsonObject;
   outputSchema?: JsonObject;
-  /** Of its grant. */
+  /** The conditions of the tool's grant. */
   conditions?: JsonObject;
 }
 
-/** A skill that the platform has already. */
+/** A skill that is already registered on the platform. */
 export interface SkillRequirement {
   skillId: string;
 }

@@ -1,4 +1,4 @@
-/** What a call to the platform can throw, and what an agent can. */
+/** The SDK's errors. */
 
 /** Throw it in `onTurn` to fail the run with a message that its user may read. */
 export class AgentError extends Error {
@@ -8,7 +8,7 @@ export class AgentError extends Error {
 export class PlatformError extends Error {
   constructor(
     readonly detail: string,
-    /** Stable, unlike the wording of `detail`. */
+    /** A stable identifier, unlike the wording of `detail`. */
     readonly code: string,
     options?: ErrorOptions,
   ) {
@@ -17,19 +17,19 @@ export class PlatformError extends Error {
   }
 }
 
-/** No answer came. A request that changes something may still have taken effect. */
+/** The server did not respond. A request that changes something may still have taken effect. */
 export class UnreachableError extends PlatformError {
-  /** From `startRun`: pass it to `startRun` again, to get the run without starting a second. */
+  /** Set by `startRun`. Pass it again to get the same run without starting a second one. */
   idempotencyKey?: string;
 }
 
-/** The server's problem document. */
+/** The server responded with an error. */
 export class ApiError extends PlatformError {
   constructor(
     detail: string,
     code: string,
     readonly status: number,
-    /** The keys and indexes that lead to the fault in the request's body. */
+    /** The keys and indexes that lead to the invalid value in the request's body. */
     readonly place: readonly (string | number)[] = [],
   ) {
     super(detail, code);
@@ -38,13 +38,13 @@ export class ApiError extends PlatformError {
 
 /** 401: the token is missing, wrong or revoked. */
 export class AuthenticationError extends ApiError {}
-/** 403 */
+/** 403: the caller is not allowed to do this. */
 export class ForbiddenError extends ApiError {}
-/** 404: it does not exist, or is not the caller's to see. */
+/** 404: the resource does not exist, or the caller may not see it. */
 export class NotFoundError extends ApiError {}
-/** 409 */
+/** 409: the request conflicts with the resource's current state. */
 export class ConflictError extends ApiError {}
-/** 422 */
+/** 422: the request is invalid. */
 export class InvalidRequestError extends ApiError {}
 
 export const BY_STATUS: Partial<Record<number, typeof ApiError>> = {
@@ -55,11 +55,11 @@ export const BY_STATUS: Partial<Record<number, typeof ApiError>> = {
   422: InvalidRequestError,
 };
 
-/** An agent's failure, in words that may leave its process. */
+/** Converts an agent's failure to an error whose message is safe to send to the caller. */
 export function publicError(error: unknown): AgentError {
   if (error instanceof AgentError) return error;
   console.error('The agent failed:', error);
-  // Its text may quote a key, and would reach people, the audit trail and other agents.
+  // The error's text may contain a secret, and would reach users, the audit trail and other agents.
   const kind = error instanceof Error ? error.constructor.name : 'an error';
   return new AgentError(`The agent raised ${kind}. Its own log has the traceback.`, {
     cause: error,

@@ -1,10 +1,10 @@
-/** One request to an agent. Everything that belongs to a caller is here, never on the agent. */
+/** Handles one request to an agent. Per-caller data lives here and never on the shared agent. */
 
 import type { Conversation } from './conversation.js';
 import { AgentError, publicError } from './errors.js';
 import type { PlatformMCPClient } from './mcp-client.js';
 import { msg } from './replies.js';
-import { type Checked, checked } from './responses.js';
+import { type ValidResponse, validateResponse } from './responses.js';
 import {
   AG_UI_INVOCATION,
   type AgentTurnRequest,
@@ -17,8 +17,8 @@ import { newId } from './wire.js';
 
 export type Handler = (request: AgentTurnRequest) => AgentTurnResponse | Promise<AgentTurnResponse>;
 
-/** Gets the agent's messages, in pieces, as they come. */
-export interface Audience {
+/** Receives the agent's messages as they stream. */
+export interface MessageSink {
   text(messageId: string, delta: string): void;
   end(messageId: string): void;
 }
@@ -33,7 +33,7 @@ export interface Setting {
   mcp?: PlatformMCPClient;
 }
 
-// A symbol survives `{ ...request }`, and stays out of JSON.
+// A symbol key survives `{ ...request }`, and is left out of JSON.
 const EXCHANGE = Symbol('exchange');
 
 export function exchangeOf(request: AgentTurnRequest): Exchange {
@@ -49,7 +49,7 @@ export class Exchange {
 
   constructor(
     readonly conversation: Conversation,
-    private readonly audience: Audience,
+    private readonly audience: MessageSink,
     readonly setting: Setting,
   ) {}
 
@@ -71,16 +71,16 @@ export class Exchange {
     return Object.assign(request, { [EXCHANGE]: this });
   }
 
-  /** Adds the response to the conversation. Throws only AgentError. */
-  async ask(handler: Handler): Promise<Checked> {
+  /** Calls the handler and adds its response to the conversation. Throws only AgentError. */
+  async ask(handler: Handler): Promise<ValidResponse> {
     try {
-      return this.add(checked(await handler(this.request())));
+      return this.add(validateResponse(await handler(this.request())));
     } catch (error) {
       throw this.setting.signal.aborted ? new AgentError('It was cancelled.') : publicError(error);
     }
   }
 
-  add(response: Checked): Checked {
+  add(response: ValidResponse): ValidResponse {
     const streamed = this.#streamed;
     this.#endMessage();
     const unseen = response.messages.filter(

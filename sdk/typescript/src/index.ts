@@ -22,7 +22,7 @@ export * from './replies.js';
 export { createServer, serve, type ServerOptions } from './server/app.js';
 export { TrustedPlatform } from './server/callers.js';
 export type { Envelope, Field, Fields, Option } from './surfaces/a2ui.js';
-export * from './surfaces/asking.js';
+export * from './surfaces/questions.js';
 export {
   buildA2UIFromHITL,
   buildApprovalSurface,

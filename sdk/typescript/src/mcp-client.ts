@@ -1,4 +1,4 @@
-/** The platform's tools, for an agent that runs its own loop. */
+/** An MCP client for the platform's tools, for an agent that runs its own loop. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -11,24 +11,24 @@ import {
 } from './client/http.js';
 import { PlatformError, UnreachableError } from './errors.js';
 import type { Tool, ToolCall, ToolResult } from './turns.js';
-import { FORWARDED_HEADERS, isObject, type JsonObject, newId, parsed } from './wire.js';
+import { FORWARDED_HEADERS, isObject, type JsonObject, newId, tryParseJson } from './wire.js';
 
 export const APPROVAL_PENDING = 'approval_pending';
 
-// The platform serves this version with no session, so each request stands alone.
+// The platform serves this protocol version without sessions, so requests are independent.
 const PROTOCOL = {
   'mcp-protocol-version': '2025-11-25',
   accept: 'application/json, text/event-stream',
   'content-type': 'application/json',
 };
 const RETRY_AFTER_SECONDS = [0.25, 0.5, 1, 2, 4, 8, 15, 30];
-// JSON-RPC's internal error: the platform is stopping, or its database is down.
+// JSON-RPC's "internal error" code means that the platform is stopping or its database is down.
 const TRY_AGAIN = -32603;
 
 export interface MCPClientOptions {
   /** An agent key. */
   token?: string;
-  /** Those of an A2A request. Only the delegation and trace headers are passed on. */
+  /** The headers of an A2A request. Only the delegation and trace headers are forwarded. */
   headers?: Headers | Record<string, string>;
   signal?: AbortSignal;
 }
@@ -71,8 +71,8 @@ export class PlatformMCPClient {
   }
 
   /**
-   * A call that still needs a person has the error `approval_pending`: at once without `wait`.
-   * Repeat it with the same `idempotencyKey` to get its result.
+   * Calls a tool. A call that still needs a person returns the error `approval_pending`,
+   * immediately if `wait` is false. Repeat it with the same `idempotencyKey` to get its result.
    */
   async callTool(
     name: string,
@@ -93,7 +93,7 @@ export class PlatformMCPClient {
     return { toolCallId: idempotencyKey, name, output, structured, error };
   }
 
-  /** Every call has a key, so it is safe to repeat while the platform restarts. */
+  /** Retries while the platform restarts, which is safe as every call has an idempotency key. */
   async #request(method: string, params: JsonObject): Promise<unknown> {
     const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
     for (const seconds of RETRY_AFTER_SECONDS) {
@@ -112,7 +112,7 @@ export class PlatformMCPClient {
     throw new UnreachableError(`No answer from ${this.#url}.`, 'unreachable');
   }
 
-  /** Nothing if it is worth another try. */
+  /** Returns the JSON-RPC result, or undefined if the request should be retried. */
   async #send(body: string): Promise<unknown> {
     const response = await fetch(this.#url, {
       method: 'POST',
@@ -128,16 +128,16 @@ export class PlatformMCPClient {
     }
     if (!isEventStream(response)) return response.json();
     for await (const { data } of serverEvents(response)) {
-      const reply = parsed(data);
+      const reply = tryParseJson(data);
       if (isObject(reply) && 'id' in reply) return reply;
     }
     return undefined;
   }
 }
 
-/** Of a failed call, whose output is `{"error": {"code", "message"}}`. */
+/** Returns the code in a failed call's output, which is `{"error": {"code", "message"}}`. */
 export function errorCode(output: string): string {
-  const said = parsed(output);
+  const said = tryParseJson(output);
   const code = isObject(said) && isObject(said.error) && said.error.code;
   return typeof code === 'string' ? code : 'tool_error';
 }

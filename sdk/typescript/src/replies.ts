@@ -1,4 +1,4 @@
-/** Short ways to write an `AgentTurnResponse`. */
+/** Helpers that build an `AgentTurnResponse`. */
 
 import type { AgentMessage, AgentTurnResponse, Role, ToolCall } from './turns.js';
 import { type JsonObject, newId } from './wire.js';
@@ -14,12 +14,12 @@ export function toolCall(name: string, args: JsonObject = {}, id = newId()): Too
   return { id, name, arguments: args };
 }
 
-/** Ends the run. The next gets the state that this one began with, and this `statePatch`. */
+/** Ends the run. The next run gets this run's initial state plus this `statePatch`. */
 export function done(said: Said = [], extras: Extras = {}): AgentTurnResponse {
   return { messages: asMessages(said), nextAction: 'done', ...extras };
 }
 
-/** The platform runs the calls side by side. The next turn has their `toolResults`. */
+/** Asks the platform to run the calls concurrently. The next turn has their `toolResults`. */
 export function requestTools(
   said: Said,
   toolCalls: ToolCall[],
@@ -28,7 +28,7 @@ export function requestTools(
   return { messages: asMessages(said), toolCalls, nextAction: 'await_tool_results', ...extras };
 }
 
-/** Asks a person what the `hitl_*` keys describe. The next turn has `hitl_response`. */
+/** Asks a person the question in the `hitl_*` keys. The next turn has `hitl_response`. */
 export function awaitApproval(said: Said = [], extras: Extras = {}): AgentTurnResponse {
   return { messages: asMessages(said), nextAction: 'await_approval', ...extras };
 }

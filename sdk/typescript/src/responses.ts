@@ -1,12 +1,14 @@
-/** Checking what an agent returned, since types do not hold in plain JavaScript. */
+/** Validates an agent's response, because plain JavaScript does not enforce the types. */
 
 import { z } from 'zod';
 
 import { AgentError } from './errors.js';
 import type { AgentTurnResponse, TokenUsage } from './turns.js';
-import { faultsOf, jsonObject, newId } from './wire.js';
+import { describeErrors, jsonObject, newId } from './wire.js';
 
-export type Checked = Required<Omit<AgentTurnResponse, 'tokenUsage'>> & { tokenUsage?: TokenUsage };
+export type ValidResponse = Required<Omit<AgentTurnResponse, 'tokenUsage'>> & {
+  tokenUsage?: TokenUsage;
+};
 
 const count = z.int().optional();
 const usage = z
@@ -53,10 +55,10 @@ const response = z
     'await_tool_results needs at least one of `toolCalls`',
   );
 
-export function checked(returned: unknown): Checked {
+export function validateResponse(returned: unknown): ValidResponse {
   const result = response.safeParse(asJson(returned));
   if (!result.success) {
-    const faults = faultsOf(result.error);
+    const faults = describeErrors(result.error);
     throw new AgentError(`onTurn must return done(…), requestTools(…) or a pause. ${faults}.`);
   }
   const { messages, toolCalls, nextAction, tokenUsage } = result.data;
@@ -70,8 +72,8 @@ export function checked(returned: unknown): Checked {
   };
 }
 
-/** JSON.stringify would quietly turn these into `{}`, or drop them. */
-function refuseLosses(key: string, value: unknown): unknown {
+/** Rejects values that JSON.stringify would silently drop or turn into `{}`. */
+function rejectLossyValues(key: string, value: unknown): unknown {
   const isLost = [Map, Set, Promise, Function].find((kind) => value instanceof kind);
   if (isLost) throw new TypeError(`\`${key}\` is a ${isLost.name}.`);
   return value;
@@ -79,7 +81,7 @@ function refuseLosses(key: string, value: unknown): unknown {
 
 function asJson(returned: unknown): unknown {
   try {
-    return JSON.parse(JSON.stringify(returned ?? null, refuseLosses));
+    return JSON.parse(JSON.stringify(returned ?? null, rejectLossyValues));
   } catch (error) {
     const cause = error instanceof Error ? error.message : '';
     throw new AgentError(`A state patch and a call's arguments must be JSON. ${cause}`);

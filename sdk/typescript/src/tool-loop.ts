@@ -1,36 +1,36 @@
-/** Over A2A an agent runs its own loop, and makes its calls through the platform's `/mcp`. */
+/** The loop that an agent runs over A2A, where it calls tools through the platform's `/mcp`. */
 
 import { AgentError, PlatformError } from './errors.js';
 import type { Exchange, Handler } from './exchange.js';
 import { APPROVAL_PENDING, failedCall } from './mcp-client.js';
-import { type Checked, checked } from './responses.js';
+import { type ValidResponse, validateResponse } from './responses.js';
 import type { ToolCall, ToolResult } from './turns.js';
 
-// `/mcp` refuses a caller's 65th open call, and a turn may declare more.
+// `/mcp` allows a caller 64 open calls, and a turn may request more.
 const CALLS_AT_ONCE = 32;
 
-/** A call waits for a person. The platform continues the task once all have settled. */
+/** A call is waiting for a person. The platform resumes the task once all calls have settled. */
 export class CallsPending extends AgentError {}
 
-/** Returns the response that ends or pauses the task. */
-export async function untilItStops(
+/** Runs turns and their tool calls until a response ends or pauses the task. */
+export async function runLoop(
   exchange: Exchange,
   onTurn: Handler,
   maxTurns: number,
-): Promise<Checked> {
+): Promise<ValidResponse> {
   for (;;) {
     await runCalls(exchange);
     exchange.setting.signal.throwIfAborted();
     if (exchange.conversation.turnNumber >= maxTurns) {
       throw new AgentError(`The agent took ${maxTurns} turns. Raise its \`maxTurns\` if need be.`);
     }
-    const response = checked(await onTurn(exchange.request()));
+    const response = validateResponse(await onTurn(exchange.request()));
     if (response.nextAction !== 'await_tool_results') return response;
     exchange.add(response);
   }
 }
 
-/** After a wait it makes them all again: their keys join each to its first time. */
+/** Runs the pending calls. After a pause it resends all, and idempotency keys prevent repeats. */
 async function runCalls(exchange: Exchange): Promise<void> {
   const { calls } = exchange.conversation;
   if (!calls.length) return;
@@ -49,7 +49,7 @@ async function runCalls(exchange: Exchange): Promise<void> {
 async function run(exchange: Exchange, position: number, call: ToolCall): Promise<ToolResult> {
   const { mcp } = exchange.setting;
   if (!mcp) return failedCall(call, 'tool_unavailable', 'Only the platform can offer tools.');
-  // Not the call's own id, since agents reuse theirs.
+  // The key is not the call's own id, because agents reuse ids.
   const idempotencyKey = `turn-${exchange.conversation.turnNumber}-call-${position}`;
   try {
     const result = await mcp.callTool(call.name, call.arguments, { idempotencyKey, wait: false });

@@ -1,4 +1,4 @@
-/** What `onTurn` is given, and what it returns. */
+/** The request and response types of `onTurn`. */
 
 import type { JsonObject } from './wire.js';
 
@@ -27,13 +27,13 @@ export interface ToolResult {
 export interface AgentMessage {
   role: Role;
   content: string;
-  /** The AG-UI content parts, where the message holds more than text. */
+  /** The AG-UI content parts, if the message holds more than text. */
   parts?: JsonObject[];
   toolCalls?: ToolCall[];
   toolCallId?: string;
 }
 
-/** One that the agent may call. */
+/** A tool that the agent may call. */
 export interface Tool {
   name: string;
   description: string;
@@ -65,25 +65,25 @@ export interface HitlResponse {
 export interface AgentTurnRequest {
   /** The whole conversation so far. The platform keeps it. */
   messages: AgentMessage[];
-  /** Counts from 0 in each run. */
+  /** The turn's number, which counts from 0 in each run. */
   turnNumber: number;
-  /** One for each call of the turn before, in their order. */
+  /** One result for each call of the previous turn, in the same order. */
   toolResults: ToolResult[];
-  /** The state patches so far, and `hitl_response` after a pause. */
+  /** The merged state patches so far, and `hitl_response` after a pause. */
   context: JsonObject & { hitl_response?: HitlResponse };
   tools: Tool[];
   skills: Skill[];
   sessionId: string;
-  /** Known only where the server has checked its caller. */
+  /** The user's id, which is known only if the server verified its caller. */
   userId?: string;
-  /** Aborted once nobody waits for this turn. Hand it to your model's client. */
+  /** This is aborted when nobody waits for the turn any more. Pass it to your model's client. */
   signal: AbortSignal;
-  /** Shows the next piece of the reply at once. Returning the whole does not repeat it. */
+  /** Streams the next piece of the reply. Returning the whole reply later does not repeat it. */
   stream: (text: string) => void;
 }
 
 export interface AgentTurnResponse {
-  /** Only what this turn adds. */
+  /** Only the messages that this turn adds. */
   messages?: AgentMessage[];
   toolCalls?: ToolCall[];
   nextAction?: NextAction;

@@ -1,4 +1,4 @@
-/** The names that the SDK and the platform share, and the base of what they exchange. */
+/** The header names and JSON helpers that the SDK uses to talk to the platform. */
 
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
@@ -27,8 +27,8 @@ export function isObject(value: unknown): value is JsonObject {
 
 export const jsonObject = z.custom<JsonObject>(isObject, 'expected an object');
 
-/** Undefined where the text is not JSON. */
-export function parsed(text: string): unknown {
+/** Parses JSON, or returns undefined if the text is invalid. */
+export function tryParseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -40,7 +40,7 @@ export function asText(value: unknown): string {
   return typeof value === 'string' ? value : JSON.stringify(value ?? null);
 }
 
-export function faultsOf(error: z.ZodError): string {
+export function describeErrors(error: z.ZodError): string {
   const faults = error.issues.slice(0, 5);
   return faults.map(({ path, message }) => [...path.map(String), message].join(': ')).join('; ');
 }

@@ -1,4 +1,4 @@
-/** The A2A endpoint, as a client other than the platform meets it. */
+/** Tests the A2A endpoint with a client other than the platform. */
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';

@@ -1,4 +1,4 @@
-/** The tests that need no platform, in one process. */
+/** Runs the tests that need no platform, in one process. */
 
 import './a2a.js';
 import './callers.js';

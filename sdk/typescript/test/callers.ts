@@ -1,4 +1,4 @@
-/** Whom an agent answers when its author has not said. */
+/** Tests which callers an agent accepts by default. */
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
@@ -8,7 +8,7 @@ import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 
 import { scripted } from './support.js';
 
-const ELSEWHERE = '192.0.2.1'; // only ever named as a caller; nothing connects to it
+const ELSEWHERE = '192.0.2.1'; // This is only named as a caller. Nothing connects to it.
 const body = JSON.stringify({ threadId: 't', runId: 'r', messages: [] });
 
 function server(settings: Record<string, string> = {}, options?: ServerOptions) {

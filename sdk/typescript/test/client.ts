@@ -1,4 +1,4 @@
-/** PlatformClient on a real platform, which tests/sdk/test_typescript.py provides. */
+/** Tests PlatformClient on a real platform, which tests/sdk/test_typescript.py provides. */
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';

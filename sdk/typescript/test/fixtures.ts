@@ -1,4 +1,4 @@
-/** This SDK's side of sdk/fixtures. */
+/** Tests this SDK against sdk/fixtures. */
 
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
@@ -6,7 +6,7 @@ import { test } from 'node:test';
 
 import { type AgentTurnResponse, createServer } from '@agentic-platform/sdk';
 
-import { isObject, parsed } from '../src/wire.js';
+import { isObject, tryParseJson } from '../src/wire.js';
 import { scripted } from './support.js';
 
 interface Case {
@@ -29,13 +29,15 @@ function comparable(value: unknown): unknown {
     return Object.fromEntries(kept.map(([key, each]) => [key, comparable(each)]));
   }
   if (typeof value !== 'string') return value;
-  const inner = parsed(value);
+  const inner = tryParseJson(value);
   return isObject(inner) ? comparable(inner) : value.replace(/[0-9a-f]{32}/g, 'ID');
 }
 
 const file = readFileSync(new URL('../../fixtures/wire.json', import.meta.url), 'utf8');
 
-for (const { name, path, headers, body, declares, returns, ...wanted } of parsed(file) as Case[]) {
+for (const { name, path, headers, body, declares, returns, ...wanted } of tryParseJson(
+  file,
+) as Case[]) {
   test(`the wire is as written: ${name}`, async () => {
     const sees: unknown[] = [];
     const agent = scripted(
@@ -50,7 +52,7 @@ for (const { name, path, headers, body, declares, returns, ...wanted } of parsed
     const sent = { method: body ? 'POST' : 'GET', headers, body: JSON.stringify(body) };
     const text = await (await app.request(`http://agent${path}`, sent)).text();
 
-    const events = text.match(/(?<=^data: ).*/gm)?.map(parsed);
-    assert.deepEqual(comparable({ sees, answer: events ?? parsed(text) }), wanted);
+    const events = text.match(/(?<=^data: ).*/gm)?.map(tryParseJson);
+    assert.deepEqual(comparable({ sees, answer: events ?? tryParseJson(text) }), wanted);
   });
 }

@@ -1,4 +1,4 @@
-/** Starting a run while the answers get lost. */
+/** Tests starting a run when responses get lost. */
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';

@@ -1,4 +1,4 @@
-/** MockPlatform and ContractTestSuite. */
+/** Tests MockPlatform and ContractTestSuite. */
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';

@@ -1,4 +1,4 @@
-/** A delegate's calls, against a stand-in for `/mcp` that is busy and then briefly down. */
+/** Tests a delegate's calls against a mock `/mcp` that is busy and then briefly down. */
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
@@ -23,7 +23,7 @@ test('many calls go 32 at a time, keep their order, and outlast an outage', asyn
     const { method, params } = (await request.json()) as Call;
     if (method === 'tools/list') return Response.json({ result: { tools: [] } });
     most = Math.max(most, ++open);
-    if (open === 32) setTimeout(release, 20); // long enough for a 33rd to show
+    if (open === 32) setTimeout(release, 20); // This is long enough for a 33rd call to arrive.
     await full;
     open -= 1;
     const { n } = params.arguments;

@@ -1,17 +1,19 @@
-/** Requests, errors and paging, for any route. */
+/** The client's base class, which sends requests, raises errors and pages through lists. */
 
 import type { EventSourceMessage } from 'eventsource-parser';
 
 import { ApiError, BY_STATUS } from '../errors.js';
-import { isObject, type JsonObject, parsed } from '../wire.js';
+import { isObject, type JsonObject, tryParseJson } from '../wire.js';
 import { addressOf, asUnreachable, authorization, isEventStream, serverEvents } from './http.js';
 
-/** Those that are undefined are left out. */
+/** Query parameters. An undefined value is left out. */
 export type Params = Record<string, string | number | boolean | undefined>;
 
 export interface ClientOptions {
   token?: string;
-  /** How long an answer may take beyond any `wait`, and how long a stream may be silent. */
+  /**
+   * How long a response may take in addition to any `wait`, and how long a stream may be silent.
+   */
   timeoutSeconds?: number;
 }
 
@@ -50,7 +52,7 @@ export class Connection {
     await this.request('DELETE', path);
   }
 
-  /** Returns the answer's JSON, or undefined where it has no body. */
+  /** Returns the response's JSON, or undefined if it has no body. */
   async request<T>(
     method: string,
     path: string,
@@ -61,7 +63,7 @@ export class Connection {
     try {
       const response = await this.#fetch(method, path, json, options, deadline.signal);
       const text = await response.text();
-      const body = parsed(text);
+      const body = tryParseJson(text);
       if (!response.ok || (text && body === undefined)) throw this.#problem(response, body);
       return body as T;
     } catch (error) {
@@ -71,7 +73,7 @@ export class Connection {
     }
   }
 
-  /** Each item of a list, up to `limit`, fetching pages as they are needed. */
+  /** Yields up to `limit` items of a list, fetching pages as they are needed. */
   async *paginate<T = JsonObject>(
     path: string,
     { limit = Infinity, ...filters }: Params & { limit?: number } = {},
@@ -92,7 +94,7 @@ export class Connection {
     return items;
   }
 
-  /** One connection's events, after a null that says that it is open. */
+  /** Yields null once the connection is open, and then that connection's events. */
   protected async *events(
     path: string,
     options: RequestOptions,
@@ -100,7 +102,8 @@ export class Connection {
     const silence = deadlineIn(this.#timeoutSeconds);
     try {
       const response = await this.#fetch('GET', path, undefined, options, silence.signal);
-      if (!isEventStream(response)) throw this.#problem(response, parsed(await response.text()));
+      if (!isEventStream(response))
+        throw this.#problem(response, tryParseJson(await response.text()));
       yield null;
       yield* serverEvents(response, () => silence.timer.refresh());
     } catch (error) {

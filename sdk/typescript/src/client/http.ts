@@ -1,10 +1,10 @@
-/** What every request to the platform needs. */
+/** HTTP helpers for every request to the platform. */
 
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 
 import { NotFoundError, PlatformError, UnreachableError } from '../errors.js';
 
-/** With no user, password, query or closing slash. */
+/** Returns the URL without its user, password, query or trailing slash. */
 export function addressOf(url: string): string {
   const address = URL.canParse(url) ? new URL(url) : undefined;
   if (!address || !['http:', 'https:'].includes(address.protocol)) {
@@ -22,15 +22,17 @@ export function authorization(token?: string): Record<string, string> {
   return token ? { authorization: `Bearer ${token}` } : {};
 }
 
-/** An id as one step of a path. Servers decode %2F before routing, so quoting is not enough. */
-export function segment(id: string): string {
+/** Quotes an id for use in a path. Slashes are refused, as servers decode %2F before routing. */
+export function pathSegment(id: string): string {
   if (id.includes('/') || /^\.*$/.test(id)) {
     throw new NotFoundError(`Nothing has the id ${JSON.stringify(id)}.`, 'not_found', 404);
   }
   return encodeURIComponent(Buffer.from(id).toString());
 }
 
-/** Fetch fails with a TypeError whose cause says why. Other errors are returned as they are. */
+/**
+ * Converts fetch's TypeError, whose cause says what failed. Other errors are returned unchanged.
+ */
 export function asUnreachable(url: string, error: unknown): unknown {
   const isLate = error instanceof DOMException && error.name === 'TimeoutError';
   const cause = isLate ? error : error instanceof TypeError && error.cause;
@@ -44,15 +46,15 @@ export function isEventStream(response: Response): boolean {
   return response.headers.get('content-type')?.includes('text/event-stream') ?? false;
 }
 
-/** `heard` is called for every chunk, pings included. */
+/** Parses server-sent events. `onChunk` is called for every chunk, including pings. */
 export async function* serverEvents(
   response: Response,
-  heard?: () => void,
+  onChunk?: () => void,
 ): AsyncGenerator<EventSourceMessage> {
   const events: EventSourceMessage[] = [];
   const parser = createParser({ onEvent: (event) => events.push(event) });
   for await (const text of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
-    heard?.();
+    onChunk?.();
     parser.feed(text);
     yield* events.splice(0).filter(({ data }) => data);
   }

@@ -1,6 +1,6 @@
 import type { Permission, SkillDefinition, ToolDefinition } from '../declarations.js';
 import { type JsonObject, SUBMIT } from '../wire.js';
-import { segment } from './http.js';
+import { pathSegment } from './http.js';
 import type { Applied, AuditEvent, Caller, Surface, SurfaceStatus } from './results.js';
 import { Runs } from './runs.js';
 
@@ -20,7 +20,7 @@ export class PlatformClient extends Runs {
     return this.get('/api/me');
   }
 
-  /** Makes the configuration match, wholly or not at all. */
+  /** Makes the configuration match `resources`, in one transaction. */
   apply(
     resources: Record<string, JsonObject[]>,
     options: { dryRun?: boolean; prune?: boolean } = {},
@@ -33,11 +33,11 @@ export class PlatformClient extends Runs {
   }
 
   async getAgent(agentId: string): Promise<Resource> {
-    return this.get(`/api/agents/${segment(agentId)}`);
+    return this.get(`/api/agents/${pathSegment(agentId)}`);
   }
 
   async updateAgent(agentId: string, changes: JsonObject): Promise<Resource> {
-    return this.patch(`/api/agents/${segment(agentId)}`, changes);
+    return this.patch(`/api/agents/${pathSegment(agentId)}`, changes);
   }
 
   listAgents(filters: { limit?: number } = {}): Promise<Resource[]> {
@@ -52,9 +52,9 @@ export class PlatformClient extends Runs {
     return this.list('/api/tools', filters);
   }
 
-  /** An administrator's grant holds at once. A developer's waits for one. */
+  /** Grants the tool. A developer's grant waits for an administrator's approval. */
   async grantTool({ toolId, ...grant }: Grant): Promise<Resource> {
-    const path = `/api/tools/${segment(toolId)}/grants`;
+    const path = `/api/tools/${pathSegment(toolId)}/grants`;
     return this.post(path, { permissions: ['read', 'execute'], ...grant });
   }
 
@@ -67,7 +67,7 @@ export class PlatformClient extends Runs {
   }
 
   async assignSkill({ agentId, skillId }: { agentId: string; skillId: string }): Promise<Resource> {
-    return this.post(`/api/agents/${segment(agentId)}/skills`, { skillId });
+    return this.post(`/api/agents/${pathSegment(agentId)}/skills`, { skillId });
   }
 
   listSurfaces(
@@ -77,10 +77,13 @@ export class PlatformClient extends Runs {
   }
 
   async getSurface(surfaceId: string): Promise<Surface> {
-    return this.get(`/api/surfaces/${segment(surfaceId)}`);
+    return this.get(`/api/surfaces/${pathSegment(surfaceId)}`);
   }
 
-  /** The surface stays pending short of its quorum. `editedArgs` replaces all arguments. */
+  /**
+   * Votes to approve. The surface stays pending until it reaches its quorum. `editedArgs` replaces
+   * all of the call's arguments.
+   */
   approve(surfaceId: string, more: { reason?: string; editedArgs?: JsonObject } = {}) {
     return this.answer(surfaceId, { ...more, confirmed: true });
   }
@@ -96,7 +99,7 @@ export class PlatformClient extends Runs {
     { action = SUBMIT, dataModel }: { action?: string; dataModel?: JsonObject } = {},
   ): Promise<Surface> {
     const body = { action: { kind: 'event', name: action, context }, dataModel };
-    return this.post(`/api/surfaces/${segment(surfaceId)}/resolve`, body);
+    return this.post(`/api/surfaces/${pathSegment(surfaceId)}/resolve`, body);
   }
 
   listAuditEvents(

@@ -4,13 +4,13 @@ import { ApiError, PlatformError, UnreachableError } from '../errors.js';
 import { isObject, newId } from '../wire.js';
 import type { JsonObject } from '../wire.js';
 import { Connection } from './connection.js';
-import { segment } from './http.js';
+import { pathSegment } from './http.js';
 import type { Message, Run, RunStatus, Session, Trace } from './results.js';
 
 /** An AG-UI event. Its `type` decides its other keys. */
 export type RunEvent = JsonObject & { type: string };
 
-// Node's fetch gives up on an answer after 300 s.
+// Node's fetch stops waiting for a response after 300 s.
 const LONGEST_WAIT_SECONDS = 240;
 const FIRST_PAUSE_MILLISECONDS = 100;
 const LONGEST_PAUSE_MILLISECONDS = 2000;
@@ -21,12 +21,12 @@ export interface RunOptions {
   onBehalfOf?: string;
   ifBusy?: 'reject' | 'enqueue' | 'interrupt';
   idempotencyKey?: string;
-  /** How long to repeat a start that gets no answer: 60 by default. */
+  /** How long to retry a start that gets no response. The default is 60. */
   patienceSeconds?: number;
 }
 
 export class Runs extends Connection {
-  /** Repeats the request under one key until it is answered, since the run may exist. */
+  /** Retries under one idempotency key until there is a response, because the run may exist. */
   async startRun(agentId: string, input: string, options: RunOptions = {}): Promise<Run> {
     const { idempotencyKey, patienceSeconds = 60, ...fields } = options;
     const key = idempotencyKey || newId();
@@ -38,7 +38,7 @@ export class Runs extends Connection {
       } catch (error) {
         if (!(error instanceof PlatformError)) throw error;
         const status = error instanceof ApiError ? error.status : 503;
-        // A 429 on a repeat says nothing of the request before it.
+        // A 429 on a retry does not show whether the earlier request took effect.
         if (status < 500 && (deadline === undefined || status !== 429)) throw error;
         if (deadline === undefined && neverConnected(error)) throw error;
         deadline ??= performance.now() + patienceSeconds * 1000;
@@ -52,12 +52,14 @@ export class Runs extends Connection {
     return this.get(pathOf(runId));
   }
 
-  /** The spans of the run and of all beneath it, as far as they have come. */
+  /** Returns the spans so far of the run and of its descendants. */
   async getTrace(runId: string): Promise<Trace> {
     return this.get(`${pathOf(runId)}/trace`);
   }
 
-  /** Returns once it has ended or needs a person. Bound it with `AbortSignal.timeout`. */
+  /**
+   * Returns once the run has ended or needs a person. Limit the wait with `AbortSignal.timeout`.
+   */
   async waitForRun(runId: string, { signal }: { signal?: AbortSignal } = {}): Promise<Run> {
     for (;;) {
       const params = { wait: LONGEST_WAIT_SECONDS };
@@ -66,7 +68,7 @@ export class Runs extends Connection {
     }
   }
 
-  /** Newest first. */
+  /** Lists the matching runs, newest first. */
   listRuns(
     filters: {
       status?: RunStatus;
@@ -96,12 +98,12 @@ export class Runs extends Connection {
   }
 
   async listMessages(sessionId: string): Promise<Message[]> {
-    return this.list(`/api/sessions/${segment(sessionId)}/messages`);
+    return this.list(`/api/sessions/${pathSegment(sessionId)}/messages`);
   }
 
   /**
-   * Each of the run's AG-UI events once, from its start to RUN_FINISHED or RUN_ERROR. A stream that
-   * breaks is taken up where it left off, unless the server stays away for `patienceSeconds`.
+   * Yields each of the run's AG-UI events once, up to RUN_FINISHED or RUN_ERROR. A broken stream
+   * resumes where it left off, unless the server is unreachable for `patienceSeconds`.
    */
   async *streamRun(
     runId: string,
@@ -109,7 +111,7 @@ export class Runs extends Connection {
   ): AsyncGenerator<RunEvent> {
     let lastId: string | undefined;
     let pause = FIRST_PAUSE_MILLISECONDS;
-    let deadline: number | undefined = 0; // A server that was never there is not waited for.
+    let deadline: number | undefined = 0; // Do not wait for a server that has never responded.
     for (;;) {
       try {
         const headers = lastId ? { 'last-event-id': lastId } : undefined;
@@ -145,5 +147,5 @@ function unanswered(cause: PlatformError, idempotencyKey: string): UnreachableEr
 }
 
 function pathOf(runId: string): string {
-  return `/api/runs/${segment(runId)}`;
+  return `/api/runs/${pathSegment(runId)}`;
 }

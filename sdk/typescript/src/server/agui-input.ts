@@ -1,13 +1,13 @@
-/** An AG-UI RunAgentInput, as a conversation. */
+/** Parses an AG-UI RunAgentInput into a conversation. */
 
 import { z } from 'zod';
 
 import { asAnswer, Conversation } from '../conversation.js';
 import { errorCode } from '../mcp-client.js';
 import { type AgentMessage, HITL_RESPONSE, type Role, ROLES, type ToolResult } from '../turns.js';
-import { asText, isObject, jsonObject, parsed } from '../wire.js';
+import { asText, isObject, jsonObject, tryParseJson } from '../wire.js';
 
-/** The key in the state of a run that is under way: `{turnNumber, callIds, initialState?}`. */
+/** The state key that holds an unfinished run's `{turnNumber, callIds, initialState?}`. */
 export const PROGRESS = '_run';
 
 export const skills = z.array(
@@ -102,7 +102,7 @@ function textOf({ content }: Message): string {
 
 function typed(given: Message): AgentMessage {
   const toolCalls = given.toolCalls?.map(({ id, function: { name, arguments: text } }) => {
-    const args = parsed(text);
+    const args = tryParseJson(text);
     return { id, name, arguments: isObject(args) ? args : {} };
   });
   return {
@@ -114,7 +114,7 @@ function typed(given: Message): AgentMessage {
   };
 }
 
-/** For a client that does not send the state back. */
+/** Infers the progress from the messages, for a client that does not send the state back. */
 function progressIn(messages: Message[]): Progress {
   const asked = messages.findLastIndex(({ role }) => role === 'user');
   const steps = messages.slice(asked + 1).filter(({ toolCalls }) => toolCalls?.length);
@@ -122,7 +122,7 @@ function progressIn(messages: Message[]): Progress {
   return { turnNumber: Math.max(steps.length, 1), callIds };
 }
 
-/** Where an id was used before, the latest call and result count. */
+/** Returns the calls' results. If an id was reused, its latest call and result count. */
 function resultsIn(messages: Message[], callIds: string[]): ToolResult[] {
   const calls = messages.flatMap(({ toolCalls }) => toolCalls ?? []);
   const names = new Map(calls.map((each) => [each.id, each.function.name]));

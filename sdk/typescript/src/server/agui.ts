@@ -1,15 +1,15 @@
-/** One turn of an agent, as AG-UI events. */
+/** Runs one turn of an agent and streams it as AG-UI events. */
 
 import type { AgenticAgent } from '../agent.js';
 import { publicError } from '../errors.js';
-import { type Audience, Exchange } from '../exchange.js';
-import type { Checked } from '../responses.js';
+import { type MessageSink, Exchange } from '../exchange.js';
+import type { ValidResponse } from '../responses.js';
 import { questionOf } from '../surfaces/builders.js';
 import { GOVERNANCE, type JsonObject, newId } from '../wire.js';
 import { conversationOf, PROGRESS, type RunInput } from './agui-input.js';
 import type { Producer, Send } from './events.js';
 
-/** Throws at once if the input is not usable. */
+/** Returns the turn's event producer. Throws immediately if the input is invalid. */
 export function turn(agent: AgenticAgent, given: RunInput, userId?: string): Producer {
   const conversation = conversationOf(given);
   const run = { threadId: given.threadId, runId: given.runId };
@@ -32,7 +32,7 @@ export function turn(agent: AgenticAgent, given: RunInput, userId?: string): Pro
   };
 }
 
-function texts(send: Send): Audience {
+function texts(send: Send): MessageSink {
   let open: string | undefined;
   return {
     text(messageId, delta) {
@@ -44,7 +44,11 @@ function texts(send: Send): Audience {
   };
 }
 
-function* closing(exchange: Exchange, response: Checked, run: JsonObject): Generator<JsonObject> {
+function* closing(
+  exchange: Exchange,
+  response: ValidResponse,
+  run: JsonObject,
+): Generator<JsonObject> {
   const parentMessageId = exchange.lastMessageId ?? newId();
   for (const { id: toolCallId, name, arguments: args } of response.toolCalls) {
     yield { type: 'TOOL_CALL_START', toolCallId, toolCallName: name, parentMessageId };

@@ -1,4 +1,4 @@
-/** The routes of an agent, and listening on a port. */
+/** The HTTP routes of an agent, and the server that listens for them. */
 
 import { serve as listen, type ServerType } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
@@ -6,7 +6,7 @@ import { ZodError } from 'zod';
 
 import { AgenticAgent } from '../agent.js';
 import { ApiError, PlatformError } from '../errors.js';
-import { faultsOf, parsed } from '../wire.js';
+import { describeErrors, tryParseJson } from '../wire.js';
 import { A2aEndpoint } from './a2a/endpoint.js';
 import { turn } from './agui.js';
 import { runInput } from './agui-input.js';
@@ -17,11 +17,11 @@ import { eventStream } from './events.js';
 const MAX_BODY_BYTES = 64 * 2 ** 20;
 
 export interface ServerOptions {
-  /** Refuses every turn that this platform has not signed. `'anyone'` checks no caller. */
+  /** Refuses every turn that this platform has not signed. `'anyone'` turns the check off. */
   onlyFrom?: OnlyFrom;
 }
 
-/** AG-UI at `/ag-ui`, A2A at `/`, the card under `/.well-known/`, and `/health`. */
+/** Returns an app with AG-UI at `/ag-ui`, A2A at `/`, `/.well-known/` cards and `/health`. */
 export function createServer(agent: AgenticAgent, { onlyFrom }: ServerOptions = {}): Hono {
   return application(agent, new CallerCheck(onlyFrom));
 }
@@ -43,10 +43,10 @@ function application(agent: AgenticAgent, callers: CallerCheck): Hono {
     try {
       const { headers } = c.req.raw;
       const userId = await callers.userOf(peerOf(c), headers, agent.name);
-      return await answer(parsed(await bodyOf(c.req.raw)), headers, userId);
+      return await answer(tryParseJson(await bodyOf(c.req.raw)), headers, userId);
     } catch (error) {
       if (!(error instanceof PlatformError)) throw error;
-      // Any error but our own refusal means that the platform's keys could not be fetched.
+      // A non-API error means that the platform's keys could not be fetched.
       const status = error instanceof ApiError ? error.status : 503;
       return Response.json({ code: error.code, detail: error.detail }, { status });
     }
@@ -57,7 +57,7 @@ function application(agent: AgenticAgent, callers: CallerCheck): Hono {
   return app;
 }
 
-/** Listens on loopback, unless `host` or AGENTIC_HOST says otherwise. AGENTIC_PORT wins. */
+/** Serves on loopback unless `host` or AGENTIC_HOST is set. AGENTIC_PORT overrides `port`. */
 export function serve(
   agent: AgenticAgent,
   options: ServerOptions & { port?: number; host?: string } = {},
@@ -65,20 +65,20 @@ export function serve(
   const hostname = options.host || process.env.AGENTIC_HOST || '127.0.0.1';
   const port = Number(process.env.AGENTIC_PORT || (options.port ?? 8000));
   const { fetch } = application(agent, new CallerCheck(options.onlyFrom, hostname));
-  // The author's own code shares this process, and its Request and Response.
+  // The agent's own code shares this process, so leave the global Request and Response alone.
   return listen({ fetch, hostname, port, overrideGlobalObjects: false }, (address) =>
     console.log(`${agent.name} listens on http://${hostname}:${address.port}`),
   );
 }
 
-/** What Node's, Bun's and Deno's servers tell of a connection. */
+/** The connection details that Node's, Bun's and Deno's servers provide. */
 interface Bindings {
   incoming?: { socket: { remoteAddress?: string } };
   requestIP?: (request: Request) => { address: string } | null;
   remoteAddr?: { hostname?: string };
 }
 
-/** Empty where it is unknown. A request without bindings was made within this process. */
+/** Returns the peer's address, or '' if it is unknown. A request with no bindings is in-process. */
 function peerOf(c: Context): string {
   const env = c.env as Bindings | undefined;
   if (!env) return 'localhost';
@@ -94,7 +94,7 @@ function agUi(agent: AgenticAgent): Answer {
       return eventStream(turn(agent, runInput.parse(body), userId));
     } catch (error) {
       if (!(error instanceof ZodError)) throw error;
-      const fault = body === undefined ? 'The body is not JSON' : faultsOf(error);
+      const fault = body === undefined ? 'The body is not JSON' : describeErrors(error);
       throw new ApiError(`That is no AG-UI RunAgentInput. ${fault}.`, 'invalid_request', 422);
     }
   };

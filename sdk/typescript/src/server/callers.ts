@@ -1,4 +1,4 @@
-/** Checking that a request came from the agent's own platform. */
+/** Verifies that a request came from the agent's own platform. */
 
 import { BlockList, isIP } from 'node:net';
 
@@ -24,7 +24,7 @@ export class TrustedPlatform {
   readonly #tenant: string;
   readonly #agentId?: string;
 
-  /** `agentId` is needed where it is not the agent's name. With `keys`, none are fetched. */
+  /** Pass `agentId` if it differs from the agent's name. Pass `keys` to avoid fetching them. */
   constructor(
     url: string,
     options: { tenant?: string; agentId?: string; keys?: JSONWebKeySet } = {},
@@ -37,7 +37,7 @@ export class TrustedPlatform {
       ? createLocalJWKSet(options.keys)
       : createRemoteJWKSet(new URL(platform.url + KEYS), {
           cacheMaxAge: 300_000,
-          // Made-up key ids must not turn into a stream of requests to the platform.
+          // This keeps invented key ids from causing a flood of requests to the platform.
           cooldownDuration: 5000,
           [customFetch]: async () => Response.json(await platform.get(KEYS)),
         });
@@ -70,7 +70,7 @@ const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('::1', 'ipv6');
 
-/** By default, only a caller on this machine of an agent on loopback goes unchecked. */
+/** Verifies callers. By default it skips only local callers of an agent on loopback. */
 export class CallerCheck {
   readonly platform?: TrustedPlatform;
   readonly #isOpen: boolean;
@@ -90,7 +90,7 @@ export class CallerCheck {
     return !(this.#isOpen || this.#trustsLoopback || this.platform);
   }
 
-  /** Undefined for a caller who is not checked. */
+  /** Returns the user's id, or undefined for an unchecked caller. */
   async userOf(peer: string, headers: Headers, agentName: string): Promise<string | undefined> {
     const isLocal = isLoopback(peer) && !FORWARDED_HEADERS.some((name) => headers.has(name));
     if (this.#isOpen || (this.#trustsLoopback && isLocal)) return undefined;

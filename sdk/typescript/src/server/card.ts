@@ -1,4 +1,4 @@
-/** The agent card: valid A2A 1.0 and 0.3, with what the agent needs in an extension. */
+/** Builds the agent card for A2A 1.0 and 0.3, with the agent's requirements in an extension. */
 
 import type { AgenticAgent } from '../agent.js';
 import { GOVERNANCE, type JsonObject } from '../wire.js';

@@ -1,9 +1,9 @@
-/** A response of server-sent events. */
+/** Builds a server-sent events response. */
 
 import type { JsonObject } from '../wire.js';
 
 export type Send = (event: JsonObject) => void;
-/** Its signal is aborted when the caller has gone. */
+/** Produces the events. The signal is aborted when the caller disconnects. */
 export type Producer = (send: Send, signal: AbortSignal) => Promise<void>;
 
 const PING_MILLISECONDS = 15_000;

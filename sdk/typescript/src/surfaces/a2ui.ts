@@ -1,4 +1,4 @@
-/** The standard surfaces, as A2UI v0.9 envelopes. */
+/** Builds the standard surfaces as A2UI v0.9 envelopes. */
 
 import { asText, type JsonObject, SUBMIT } from '../wire.js';
 
@@ -15,7 +15,7 @@ export interface Field {
   label?: string;
 }
 
-/** Names with their values, or a list. */
+/** A mapping of names to values, or a list of fields. */
 export type Fields = JsonObject | Field[];
 
 const CATALOG = 'https://a2ui.org/specification/v0_9/catalogs/basic/catalog.json';
@@ -111,7 +111,7 @@ function card(
   return envelopes(`hitl-${requestId}`, components, data);
 }
 
-/** Renderers read Markdown, and this is to stay text. */
+/** Builds a Text component, escaping the text because renderers read it as Markdown. */
 function text(words: string, variant = 'body'): JsonObject {
   return { component: 'Text', text: words.replace(MARKDOWN, '\\$&'), variant };
 }

@@ -1,7 +1,7 @@
-/** Surfaces as bare envelopes. To show one, pause with it in `statePatch.hitl_surface`. */
+/** Builds surfaces as bare envelopes. To show one, pause with it in `statePatch.hitl_surface`. */
 
 import { AgentError } from '../errors.js';
-import type { Checked } from '../responses.js';
+import type { ValidResponse } from '../responses.js';
 import { asText, isObject, type JsonObject, newId } from '../wire.js';
 import * as a2ui from './a2ui.js';
 import type { Envelope } from './a2ui.js';
@@ -9,7 +9,7 @@ import type { Envelope } from './a2ui.js';
 const FACTS = { hitl_tool_name: 'Tool', hitl_tool_args: 'Arguments', hitl_reasoning: 'Why' };
 const DEFAULT_PROMPT = 'The agent needs your answer.';
 
-/** Submits `confirmed`. */
+/** Builds an approval, whose answer has `confirmed`. */
 export function buildApprovalSurface(
   requestId: string,
   toolName: string,
@@ -21,7 +21,7 @@ export function buildApprovalSurface(
   return a2ui.confirmation(requestId, 'Approve this call?', facts);
 }
 
-/** Submits `selected`. */
+/** Builds a picker, whose answer has `selected`. */
 export function buildPlanSelectorSurface(
   requestId: string,
   prompt: string,
@@ -30,7 +30,7 @@ export function buildPlanSelectorSurface(
   return a2ui.picker(requestId, prompt, options);
 }
 
-/** Submits `fields`. */
+/** Builds a form, whose answer has `fields`. */
 export function buildParameterEditorSurface(
   requestId: string,
   prompt: string,
@@ -40,7 +40,10 @@ export function buildParameterEditorSurface(
   return a2ui.form(requestId, prompt, parameters, { Tool: toolName });
 }
 
-/** Submits `value`. A2UI's text field has no placeholder, so that text is its label. */
+/**
+ * Builds a text input, whose answer has `value`. A2UI has no placeholder, so that becomes the
+ * label.
+ */
 export function buildUserInputSurface(
   requestId: string,
   prompt: string,
@@ -50,12 +53,15 @@ export function buildUserInputSurface(
   return a2ui.textInput(requestId, prompt, placeholder, inputType === 'textarea');
 }
 
-/** Takes down the surface that another builder made for this `requestId`. */
+/** Deletes the surface that another builder made for this `requestId`. */
 export function buildDeleteSurface(requestId: string): Envelope[] {
   return [a2ui.envelope('deleteSurface', `hitl-${requestId}`)];
 }
 
-/** What a patch's `hitl_*` keys describe. `runId` names the surface unless `request_id` does. */
+/**
+ * Builds the surface that a patch's `hitl_*` keys describe. Its id is `request_id`, or else
+ * `runId`.
+ */
 export function buildA2UIFromHITL(
   patch: JsonObject,
   runId: string,
@@ -77,8 +83,8 @@ export function buildA2UIFromHITL(
   return a2ui.confirmation(id, prompt, Object.fromEntries(facts));
 }
 
-/** What a pausing response asks, in words and as A2UI. */
-export function questionOf({ statePatch, messages }: Checked) {
+/** Returns the prompt and the A2UI envelopes of a response that pauses the run. */
+export function questionOf({ statePatch, messages }: ValidResponse) {
   const prompt = asText(statePatch.hitl_prompt || messages.at(-1)?.content || DEFAULT_PROMPT);
   try {
     return { prompt, envelopes: buildA2UIFromHITL(statePatch, newId(), prompt) };

@@ -1,14 +1,21 @@
-/** Checks over HTTP that a running agent, in any language, is one that the platform can drive. */
+/** Checks over HTTP that the platform can drive a running agent, whatever its language. */
 
 import { z } from 'zod';
 
 import { asUnreachable, isEventStream, serverEvents } from '../client/http.js';
 import { PlatformError } from '../errors.js';
-import { faultsOf, isObject, type JsonObject, jsonObject, newId, parsed } from '../wire.js';
+import {
+  describeErrors,
+  isObject,
+  type JsonObject,
+  jsonObject,
+  newId,
+  tryParseJson,
+} from '../wire.js';
 import { checkOrder } from './event-order.js';
 import {
-  Breach,
-  demand,
+  ContractViolation,
+  ensure,
   type Event,
   eventOf,
   failureMessage,
@@ -18,10 +25,10 @@ import {
 } from './segments.js';
 
 export interface ContractOptions {
-  /** What the agent is sent. No tool runs. */
+  /** The message to send to the agent. No tool runs. */
   message?: string;
   headers?: Record<string, string>;
-  /** For each check. */
+  /** The time limit for each check. */
   timeoutSeconds?: number;
 }
 
@@ -32,7 +39,7 @@ export interface ContractResult {
   error?: string;
 }
 
-/** A GET, or with a body a POST. */
+/** Sends a GET, or a POST if there is a body. */
 type Send = (path: string, body?: string) => Promise<Response>;
 type Check = (send: Send, message: string) => Promise<unknown>;
 
@@ -90,7 +97,8 @@ export class ContractTestSuite {
     } catch (thrown) {
       if (signal.aborted) return `The agent did not finish within ${timeoutSeconds} s.`;
       const error = asUnreachable(this.#url, thrown);
-      if (error instanceof Breach || error instanceof PlatformError) return error.message;
+      if (error instanceof ContractViolation || error instanceof PlatformError)
+        return error.message;
       throw error;
     }
   }
@@ -107,17 +115,17 @@ const agentCard = z
   .refine((it) => it.url || it.supportedInterfaces, 'expected `url` or `supportedInterfaces`');
 
 async function card(send: Send): Promise<void> {
-  const { error } = agentCard.safeParse(parsed(await get(send, '/.well-known/agent.json')));
-  if (error) throw new Breach(`The card is malformed. ${faultsOf(error)}.`);
+  const { error } = agentCard.safeParse(tryParseJson(await get(send, '/.well-known/agent.json')));
+  if (error) throw new ContractViolation(`The card is malformed. ${describeErrors(error)}.`);
 }
 
 async function oneMessage(send: Send, message: string): Promise<void> {
   const it = await segment(send, runInputFor(newId(), [userMessage(message)]));
   const hasActed = it.reply || it.calls.size || it.interrupts.length || it.envelopes.length;
-  demand(hasActed, 'The agent finished with no text, tool call or question.');
+  ensure(hasActed, 'The agent finished with no text, tool call or question.');
 }
 
-/** Its calls fail, since a made-up result would not have the shape that it expects. */
+/** Fails the agent's tool calls, because an invented result would not have the right shape. */
 async function twoTurns(send: Send, message: string): Promise<void> {
   const [thread, asked] = [newId(), userMessage(message)];
   const { messages, calls, interrupts, state } = await segment(send, runInputFor(thread, [asked]));
@@ -132,7 +140,7 @@ async function twoTurns(send: Send, message: string): Promise<void> {
     runInputFor(thread, history, { state, ...(resume.length && { resume }) }),
   );
   const repeats = [...second.messages.keys()].some((id) => messages.has(id));
-  demand(!repeats, 'The second turn sent a message of the first again, by its id.');
+  ensure(!repeats, 'The second turn sent a message of the first again, by its id.');
 }
 
 async function badInput(send: Send): Promise<void> {
@@ -141,30 +149,31 @@ async function badInput(send: Send): Promise<void> {
     const [status, said] = [response.status, await response.text()];
     const isRefused =
       [400, 422].includes(status) || (status === 200 && said.includes('"RUN_ERROR"'));
-    demand(isRefused, `The body ${body} got HTTP ${status}, not 400, 422 or a RUN_ERROR.`);
+    ensure(isRefused, `The body ${body} got HTTP ${status}, not 400, 422 or a RUN_ERROR.`);
   }
 }
 
 async function get(send: Send, path: string): Promise<string> {
   const response = await send(path);
-  demand(response.status === 200, `GET ${path} answered HTTP ${response.status}.`);
+  ensure(response.status === 200, `GET ${path} answered HTTP ${response.status}.`);
   return response.text();
 }
 
 async function segment(send: Send, sent: JsonObject): Promise<Segment> {
   const response = await send('/ag-ui', JSON.stringify(sent));
-  demand(response.status === 200, `POST /ag-ui answered HTTP ${response.status}.`);
-  demand(isEventStream(response), 'POST /ag-ui did not answer with text/event-stream.');
+  ensure(response.status === 200, `POST /ag-ui answered HTTP ${response.status}.`);
+  ensure(isEventStream(response), 'POST /ag-ui did not answer with text/event-stream.');
   const events: Event[] = [];
-  for await (const { data } of serverEvents(response)) events.push(eventOf(parsed(data)));
+  for await (const { data } of serverEvents(response)) events.push(eventOf(tryParseJson(data)));
   checkOrder(events, sent);
   const whole = new Segment();
   for (const event of events) whole.take(event);
-  if (whole.error) throw new Breach(whole.error);
-  if (whole.repeatedCall) throw new Breach(`Two tool calls have the id '${whole.repeatedCall}'.`);
+  if (whole.error) throw new ContractViolation(whole.error);
+  if (whole.repeatedCall)
+    throw new ContractViolation(`Two tool calls have the id '${whole.repeatedCall}'.`);
   for (const { function: it } of whole.calls.values()) {
-    demand(
-      isObject(parsed(it.arguments || '{}')),
+    ensure(
+      isObject(tryParseJson(it.arguments || '{}')),
       `The arguments of ${it.name} are no JSON object.`,
     );
   }

@@ -1,4 +1,4 @@
-/** Testing an agent with no platform: in the test's own process, or over HTTP. */
+/** Tests an agent without a platform, either in process or over HTTP. */
 
 export { type ContractOptions, type ContractResult, ContractTestSuite } from './contract.js';
 export { MockPlatform, type PendingSurface, RunFailedError } from './mock-platform.js';

@@ -1,4 +1,4 @@
-/** The platform's loop, in the test's own process. */
+/** Imitates the platform's agent loop inside the test's process. */
 
 import { isDeepStrictEqual } from 'node:util';
 
@@ -22,29 +22,29 @@ import { runInputFor, type Segment, userMessage } from './segments.js';
 const DEFAULT_SESSION = 'default';
 const USER = 'tester';
 
-/** The run ended as `failed`, with this `code`. */
+/** The run ended with the status `failed` and this `code`. */
 export class RunFailedError extends PlatformError {}
 
 export interface PendingSurface {
   kind: 'tool_approval' | 'agent';
   sessionId: string;
   prompt: string;
-  /** The one that waits for approval. */
+  /** The tool call that is waiting for approval. */
   call?: RecordedCall;
-  /** The A2UI of an agent's question. */
+  /** The A2UI envelopes of an agent's question. */
   envelopes: Envelope[];
 }
 
-/** Without `surface`, the only one that is pending. */
+/** `surface` defaults to the only pending one. */
 interface Answering {
   surface?: PendingSurface;
 }
 
 /** Each async method runs the agent until it ends or waits, and returns its latest text. */
 export class MockPlatform {
-  /** Every call that the agent has asked for, in order. */
+  /** Every call that the agent has requested, in order. */
   readonly calls: RecordedCall[] = [];
-  /** What waits for a person. */
+  /** The surfaces that are waiting for a person. */
   pending: PendingSurface[] = [];
   readonly #maxSteps: number;
   readonly #tools = new Map<string, MockTool>();
@@ -70,13 +70,13 @@ export class MockPlatform {
     this.#skills.set(name, { name, version, instructions });
   }
 
-  /** The session's history, as the agent gets it. */
+  /** Returns the session's history, as the agent receives it. */
   messages(sessionId = DEFAULT_SESSION): AgentMessage[] {
     const sent = runInputFor(sessionId, this.#session(sessionId).messages);
     return conversationOf(runInput.parse(sent)).messages;
   }
 
-  /** What the session's next run starts with. */
+  /** Returns the state that the session's next run starts with. */
   state(sessionId = DEFAULT_SESSION): JsonObject {
     return structuredClone(this.#session(sessionId).state) as JsonObject;
   }

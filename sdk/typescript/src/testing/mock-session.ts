@@ -1,17 +1,17 @@
-/** What the mock keeps of a session, and how it asks the agent for the next turn. */
+/** The mock platform's sessions and runs. */
 
 import { AgenticAgent } from '../agent.js';
 import { turn } from '../server/agui.js';
 import { runInput } from '../server/agui-input.js';
 import type { AgentTurnRequest, Skill, Tool } from '../turns.js';
-import { type JsonObject, parsed } from '../wire.js';
+import { type JsonObject, tryParseJson } from '../wire.js';
 import { type RecordedCall, replies } from './mock-tools.js';
 import { eventOf, runInputFor, Segment } from './segments.js';
 
 export interface Session {
   id: string;
   messages: object[];
-  /** As the last completed run left it. */
+  /** The state left by the last completed run. */
   state: unknown;
 }
 
@@ -19,7 +19,7 @@ export class Run {
   state: unknown;
   steps = 0;
   said = '';
-  /** Those of the latest turn. */
+  /** The calls of the latest turn. */
   calls: RecordedCall[] = [];
   answer?: JsonObject;
 
@@ -27,7 +27,7 @@ export class Run {
     this.state = session.state;
   }
 
-  /** Throws whatever the agent threw. */
+  /** Runs one turn, and rethrows any error from the agent. */
   async turn(agent: AgenticAgent, tools: Tool[], skills: Skill[]): Promise<Segment> {
     const forwardedProps = { skills, hitlResponse: this.answer };
     const { id, messages } = this.session;
@@ -49,7 +49,7 @@ export class Run {
     this.calls = [...calls.values()].map(({ id, function: it }) => ({
       id,
       name: it.name,
-      arguments: parsed(it.arguments) as JsonObject,
+      arguments: tryParseJson(it.arguments) as JsonObject,
       sessionId: this.session.id,
       status: 'waiting',
     }));
@@ -62,10 +62,10 @@ export class Run {
 }
 
 function overTheWire(value: JsonObject): unknown {
-  return parsed(JSON.stringify(value));
+  return tryParseJson(JSON.stringify(value));
 }
 
-/** The server turns an exception into RUN_ERROR, and a test wants the exception. */
+/** Captures the agent's exception, which the server would otherwise turn into RUN_ERROR. */
 class Watched extends AgenticAgent {
   readonly thrown: unknown[] = [];
 

@@ -1,4 +1,4 @@
-/** A test's tools, and their results in the platform's words. */
+/** The mock platform's tools, whose results are worded like the real platform's. */
 
 import { AssertionError } from 'node:assert';
 
@@ -6,7 +6,7 @@ import { Validator } from '@cfworker/json-schema';
 
 import type { AgenticAgent } from '../agent.js';
 import type { Tool } from '../turns.js';
-import { asText, isObject, type JsonObject, parsed } from '../wire.js';
+import { asText, isObject, type JsonObject, tryParseJson } from '../wire.js';
 import { failureMessage, toolMessage } from './segments.js';
 
 /** Returns text or JSON. It may be async, or throw. */
@@ -15,7 +15,7 @@ export type ToolHandler = (args: JsonObject) => unknown;
 export interface ToolOptions {
   description?: string;
   inputSchema?: JsonObject;
-  /** By default, what the agent declares for this tool. */
+  /** The default is what the agent declares for this tool. */
   requireApproval?: boolean;
   /** Whether an approver may replace the arguments. */
   allowEdit?: boolean;
@@ -24,7 +24,7 @@ export interface ToolOptions {
 export interface RecordedCall {
   id: string;
   name: string;
-  /** An approver's, after an edit. */
+  /** After an edit, these are the approver's arguments. */
   arguments: JsonObject;
   sessionId: string;
   status: 'waiting' | 'succeeded' | 'failed';
@@ -46,7 +46,7 @@ export function fail(call: RecordedCall, code: string, message: string): void {
 
 function succeed(call: RecordedCall, result: unknown): void {
   let output = asText(result ?? '');
-  const metadata = isObject(result) ? { structuredContent: parsed(output) } : {};
+  const metadata = isObject(result) ? { structuredContent: tryParseJson(output) } : {};
   if (call.edited) {
     output =
       `An approver replaced your arguments with ${asText(call.arguments)}. ` +
@@ -58,7 +58,7 @@ function succeed(call: RecordedCall, result: unknown): void {
 
 const callableName = (name: string): string => name.replace(/[^\w-]/gu, '_');
 
-/** Whether the grant that the agent asks for would hold the call for a person. */
+/** Returns whether the grant that the agent declares for this tool requires approval. */
 export function needsApproval(agent: AgenticAgent, name: string): boolean {
   const declared = [
     ...agent.newTools,
@@ -99,7 +99,7 @@ export class MockTool {
     try {
       succeed(call, await this.handler(structuredClone(call.arguments)));
     } catch (error) {
-      if (error instanceof AssertionError) throw error; // the test's own
+      if (error instanceof AssertionError) throw error; // This is the test's own failure.
       const why = error instanceof Error ? error.message : String(error);
       fail(call, 'tool_error', why || 'The tool failed, and gave no reason.');
     }

@@ -1,14 +1,14 @@
-/** The platform's side of one AG-UI request: what it sends, and what the events add up to. */
+/** Builds one AG-UI request as the platform would, and collects the response's events. */
 
 import { z } from 'zod';
 
-import { faultsOf, isObject, type JsonObject, jsonObject, newId } from '../wire.js';
+import { describeErrors, isObject, type JsonObject, jsonObject, newId } from '../wire.js';
 
-/** Says how an agent broke the contract. */
-export class Breach extends Error {}
+/** The agent broke the contract. The message says how. */
+export class ContractViolation extends Error {}
 
-export function demand(holds: unknown, otherwise: string): asserts holds {
-  if (!holds) throw new Breach(otherwise);
+export function ensure(holds: unknown, otherwise: string): asserts holds {
+  if (!holds) throw new ContractViolation(otherwise);
 }
 
 export function runInputFor(threadId: string, messages: object[], fields?: JsonObject): JsonObject {
@@ -47,7 +47,7 @@ export type Event = z.infer<typeof fields>;
 
 export function eventOf(given: unknown): Event {
   const { data, error } = jsonObject.pipe(fields).safeParse(given);
-  if (error) throw new Breach(`An event is malformed. ${faultsOf(error)}.`);
+  if (error) throw new ContractViolation(`An event is malformed. ${describeErrors(error)}.`);
   return data;
 }
 
@@ -57,17 +57,17 @@ interface Call {
   function: { name: string; arguments: string };
 }
 
-interface Said {
+interface CollectedMessage {
   id: string;
   role: 'assistant';
   content: string;
   toolCalls?: Call[];
 }
 
-/** Takes events that are in order. */
+/** Accumulates a response's events, which must be in a valid order. */
 export class Segment {
   state: unknown = {};
-  readonly messages = new Map<string, Said>();
+  readonly messages = new Map<string, CollectedMessage>();
   readonly calls = new Map<string, Call>();
   readonly envelopes: JsonObject[] = [];
   interrupts: z.infer<typeof interrupt>[] = [];
@@ -90,7 +90,7 @@ export class Segment {
         this.#call(event).function.arguments += event.delta ?? '';
         break;
       case 'TOOL_CALL_RESULT':
-        this.calls.delete(event.toolCallId ?? ''); // the agent has run it itself
+        this.calls.delete(event.toolCallId ?? ''); // The agent has run this call itself.
         break;
       case 'STATE_SNAPSHOT':
         this.state = event.snapshot;
@@ -106,7 +106,7 @@ export class Segment {
     }
   }
 
-  #message(id: string): Said {
+  #message(id: string): CollectedMessage {
     const message = this.messages.get(id) ?? { id, role: 'assistant', content: '' };
     this.messages.set(id, message);
     return message;
@@ -116,7 +116,7 @@ export class Segment {
     const known = this.calls.get(id);
     if (known && type === 'TOOL_CALL_START') this.repeatedCall = id;
     if (known) return known;
-    demand(name, `${type} has no \`toolCallName\`.`);
+    ensure(name, `${type} has no \`toolCallName\`.`);
     const call: Call = { id, type: 'function', function: { name, arguments: '' } };
     this.calls.set(id, call);
     (this.#message(event.parentMessageId ?? newId()).toolCalls ??= []).push(call);
@@ -126,6 +126,6 @@ export class Segment {
 
 function latest(known: Map<string, unknown>): string {
   const id = [...known.keys()].at(-1);
-  demand(id, 'The first chunk has no id.');
+  ensure(id, 'The first chunk has no id.');
   return id;
 }

@@ -1,15 +1,15 @@
-/** A2A 1.0 and 0.3 over JSON-RPC. */
+/** Serves A2A 1.0 and 0.3 over JSON-RPC. */
 
 import { z, ZodError } from 'zod';
 
 import type { AgenticAgent } from '../../agent.js';
-import { faultsOf, type JsonObject, newId } from '../../wire.js';
+import { describeErrors, type JsonObject, newId } from '../../wire.js';
 import { eventStream, type Producer } from '../events.js';
-import { type Incoming, message, opening, resuming } from './input.js';
+import { type IncomingMessage, message, opening, resuming } from './input.js';
 import { Dialect, RpcError } from './protocol.js';
 import { TaskStore } from './store.js';
 import { LiveTask } from './task.js';
-import { type Caller, Work } from './work.js';
+import { type Caller, TaskWorker } from './worker.js';
 
 const LEGACY_METHODS = new Map([
   ['message/send', 'SendMessage'],
@@ -27,8 +27,8 @@ const call = z.object({
 });
 
 const historyLength = z.int().min(0).optional();
-const naming = z.object({ id: z.string(), historyLength });
-const sending = z.object({
+const taskParams = z.object({ id: z.string(), historyLength });
+const sendParams = z.object({
   message,
   configuration: z
     .object({
@@ -42,7 +42,7 @@ const sending = z.object({
 export class A2aEndpoint {
   readonly #tasks = new TaskStore();
 
-  /** A checked caller's message cannot name another place than `mcpUrl` for the calls. */
+  /** A verified caller's tool calls always go to `mcpUrl`, whatever its message says. */
   constructor(
     private readonly agent: AgenticAgent,
     private readonly mcpUrl?: string,
@@ -59,7 +59,7 @@ export class A2aEndpoint {
       return eventStream((send, gone) => result((event) => send(reply({ result: event })), gone));
     } catch (thrown) {
       const error =
-        thrown instanceof ZodError ? new RpcError('invalidParams', faultsOf(thrown)) : thrown;
+        thrown instanceof ZodError ? new RpcError('invalidParams', describeErrors(thrown)) : thrown;
       if (!(error instanceof RpcError)) throw error;
       return Response.json(reply({ error: { code: error.code, message: error.message } }));
     }
@@ -69,16 +69,16 @@ export class A2aEndpoint {
     const version = caller.headers.get('a2a-version') || '0.3';
     if (!/^(1\.|0\.3)/.test(version)) throw new RpcError('wrongVersion', 'Use A2A 1.0 or 0.3.');
     const dialect = new Dialect(LEGACY_METHODS.has(method));
-    const named = () => this.#tasks.get(ownerOf(caller), naming.parse(params).id);
+    const named = () => this.#tasks.get(ownerOf(caller), taskParams.parse(params).id);
     switch (LEGACY_METHODS.get(method) ?? method) {
       case 'SendMessage': {
-        const { message: said, configuration: wanted } = sending.parse(params);
+        const { message: said, configuration: wanted } = sendParams.parse(params);
         const task = this.#start(said, caller);
         if (!wanted?.returnImmediately && wanted?.blocking !== false) await task.follow();
         return dialect.sent(task, task.snapshot(wanted?.historyLength));
       }
       case 'SendStreamingMessage':
-        return following(this.#start(sending.parse(params).message, caller), dialect);
+        return following(this.#start(sendParams.parse(params).message, caller), dialect);
       case 'SubscribeToTask': {
         const task = named();
         if (task.hasEnded) throw new RpcError('unsupported', 'The task has ended. Get it.');
@@ -86,46 +86,46 @@ export class A2aEndpoint {
       }
       case 'GetTask': {
         const task = named();
-        return dialect.task(task, task.snapshot(naming.parse(params).historyLength));
+        return dialect.task(task, task.snapshot(taskParams.parse(params).historyLength));
       }
       case 'CancelTask': {
         const task = named();
         if (task.hasEnded) throw new RpcError('notCancelable', 'The task has ended.');
-        task.rest('canceled');
+        task.setStatus('canceled');
         task.cancellation.abort();
         return dialect.task(task, task.snapshot());
       }
       default:
-        throw refusalOf(method);
+        throw toRpcError(method);
     }
   }
 
-  #start(said: Incoming, caller: Caller): LiveTask {
+  #start(said: IncomingMessage, caller: Caller): LiveTask {
     const owner = ownerOf(caller);
     const task = said.taskId ? this.#resumed(said.taskId, said, owner) : this.#new(said, owner);
-    // By its id, a caller who lost the connection learns that the message arrived.
+    // A caller that lost its connection looks for this id to learn that the message arrived.
     task.history = [
       ...task.history,
       { messageId: said.messageId, role: 'user', parts: said.parts },
     ];
     this.#tasks.admit(owner, task);
-    const work = new Work(this.agent, task, said, caller);
+    const work = new TaskWorker(this.agent, task, said, caller);
     const mcpUrl = caller.userId === undefined ? said.governance.mcpUrl : this.mcpUrl;
-    // Later, so that the caller follows the task from before its first word.
+    // Start on the next tick, so that the caller subscribes before any text is streamed.
     setImmediate(() => void work.run(mcpUrl));
     return task;
   }
 
-  #new(said: Incoming, owner: string): LiveTask {
+  #new(said: IncomingMessage, owner: string): LiveTask {
     const before = this.#tasks.lastReplyIn(owner, said.contextId ?? '');
     const conversation = opening(said, before?.conversation);
     const task = new LiveTask(newId(), said.contextId || newId(), conversation);
-    // Two strangers may make up the same context id, so only one of ours has a memory.
+    // Two callers may invent the same context id, so only ids that we issued keep a history.
     task.isRemembered = !!before || !said.contextId;
     return task;
   }
 
-  #resumed(id: string, said: Incoming, owner: string): LiveTask {
+  #resumed(id: string, said: IncomingMessage, owner: string): LiveTask {
     const carried = said.governance.continuation;
     if (carried && !this.#tasks.has(owner, id)) {
       const task = new LiveTask(id, said.contextId || newId(), resuming(said, carried));
@@ -143,7 +143,7 @@ export class A2aEndpoint {
   }
 }
 
-/** The user whom the platform vouches for, and the Authorization header. */
+/** The user that the platform's token names, and the Authorization header. */
 function ownerOf({ userId, headers }: Caller): string {
   return JSON.stringify([userId, headers.get('authorization')]);
 }
@@ -155,7 +155,7 @@ function following(task: LiveTask, dialect: Dialect): Producer {
   };
 }
 
-function refusalOf(method: string): RpcError {
+function toRpcError(method: string): RpcError {
   if (/pushNotificationConfig/i.test(method)) {
     return new RpcError('noPush', 'Subscribe to the task instead.');
   }

@@ -1,17 +1,17 @@
-/** An A2A message of either version, as the start or the next step of a conversation. */
+/** Parses an A2A message of either version into the start or the next step of a conversation. */
 
 import { z } from 'zod';
 
 import { asAnswer, Conversation } from '../../conversation.js';
 import { msg } from '../../replies.js';
 import { type AgentMessage, ROLES } from '../../turns.js';
-import { GOVERNANCE, isObject, type JsonObject, jsonObject, parsed } from '../../wire.js';
+import { GOVERNANCE, isObject, type JsonObject, jsonObject, tryParseJson } from '../../wire.js';
 import { skills } from '../agui-input.js';
 
-/** JSON travels as text, since A2A turns numbers into doubles. */
+/** JSON is sent as text, because A2A turns numbers into doubles. */
 const json = z
   .string()
-  .transform(parsed)
+  .transform(tryParseJson)
   .refine((value) => value !== undefined, 'expected JSON');
 
 const calls = z.array(z.object({ id: z.string(), name: z.string(), arguments: jsonObject }));
@@ -57,26 +57,29 @@ export const message = z
     governance: metadata?.[GOVERNANCE] ?? governance.parse({}),
   }));
 
-export type Incoming = z.infer<typeof message>;
+export type IncomingMessage = z.infer<typeof message>;
 
-export function opening(said: Incoming, before = new Conversation()): Conversation {
+export function opening(said: IncomingMessage, before = new Conversation()): Conversation {
   const { state = before.state } = said.governance;
-  const messages = [...before.messages, inWords(said)];
+  const messages = [...before.messages, partAsText(said)];
   return new Conversation({ messages, state: isObject(state) ? state : {} });
 }
 
-export function resuming(said: Incoming, paused: z.infer<typeof continuation>): Conversation {
+export function resuming(
+  said: IncomingMessage,
+  paused: z.infer<typeof continuation>,
+): Conversation {
   const conversation = new Conversation({ ...paused, messages: [...paused.messages] });
   const { hitlResponse } = said.governance;
-  if (paused.calls.length && !hitlResponse) return conversation; // nobody has spoken
-  const words = inWords(said);
+  if (paused.calls.length && !hitlResponse) return conversation; // There is no new message.
+  const words = partAsText(said);
   const action = said.parts.map(actionIn).find(Boolean);
   conversation.messages.push(words);
   conversation.answer = asAnswer(hitlResponse ?? action ?? words.content);
   return conversation;
 }
 
-function inWords({ parts }: Incoming): AgentMessage {
+function partAsText({ parts }: IncomingMessage): AgentMessage {
   const lines = parts.filter((it) => !actionIn(it)).map((it) => it.text ?? JSON.stringify(it.data));
   return msg('user', lines.join('\n'));
 }

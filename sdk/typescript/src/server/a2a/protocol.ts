@@ -1,4 +1,4 @@
-/** A2A's errors, and its objects as versions 1.0 and 0.3 spell them. */
+/** A2A's errors, and its objects in the formats of versions 1.0 and 0.3. */
 
 import type { JsonObject } from '../../wire.js';
 
@@ -68,7 +68,7 @@ export class Dialect {
     };
   }
 
-  /** A task as the result of a send, or as a stream's first event. */
+  /** Formats a task as the result of a send, or as a stream's first event. */
   sent(ids: Ids, snapshot: Snapshot): JsonObject {
     const task = this.task(ids, snapshot);
     return this.isLegacy ? task : { task };

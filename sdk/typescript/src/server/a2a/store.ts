@@ -1,4 +1,4 @@
-/** The tasks that this process remembers. A pause outlives it through its `continuation`. */
+/** Stores this process's A2A tasks. A paused task survives a restart through its `continuation`. */
 
 import { ApiError } from '../../errors.js';
 import { RpcError } from './protocol.js';
@@ -27,7 +27,7 @@ export class TaskStore {
     })?.task;
   }
 
-  /** Makes room by forgetting the oldest: ended tasks first, and never one at work. */
+  /** Adds a task, evicting the oldest: ended tasks first, and never one that is working. */
   admit(owner: string, task: LiveTask): void {
     const entries = this.#entries;
     entries.delete(keyOf(owner, task.id));

@@ -1,21 +1,20 @@
 /**
- * An A2A task, from one message until it comes to rest.
- *
- * Its one artifact is the agent's latest message. That is emptied before the next one begins, so
- * text shows as it comes, and a finished task holds only the reply.
+ * The state of an A2A task, from one message until it ends or pauses. Its only artifact is the
+ * agent's latest message. The artifact is emptied before the next message starts, so text streams
+ * live and a finished task holds only the reply.
  */
 
 import type { Conversation } from '../../conversation.js';
-import type { Audience } from '../../exchange.js';
+import type { MessageSink } from '../../exchange.js';
 import type { Message, Snapshot, State, Status, Update } from './protocol.js';
 
-export class LiveTask implements Audience {
+export class LiveTask implements MessageSink {
   history: Message[] = [];
-  /** Whether the next task in its context goes on from this conversation. */
+  /** Whether the next task in this context continues this conversation. */
   isRemembered = false;
   isResumed = false;
   status: Status = { state: 'working', timestamp: new Date().toISOString() };
-  /** Roughly the bytes that it holds, once at rest. */
+  /** The approximate size in bytes, set when the task ends or pauses. */
   size = 0;
   readonly cancellation = new AbortController();
   #reply = '';
@@ -40,13 +39,13 @@ export class LiveTask implements Audience {
     return {
       status: this.status,
       history: this.history.slice(Math.max(this.history.length - historyLength, 0)),
-      // After a pause, even an empty artifact says something: the earlier words are no reply.
+      // After a pause, an empty artifact tells the caller that the earlier text is not the reply.
       reply: this.#reply || this.isResumed ? this.#reply : undefined,
     };
   }
 
-  /** Passes on each update, until the task rests or the follower leaves. */
-  async follow(hear?: (update: Update) => void, leaving?: AbortSignal): Promise<void> {
+  /** Reports each update until the task ends or pauses, or the subscriber leaves. */
+  async follow(onUpdate?: (update: Update) => void, leaving?: AbortSignal): Promise<void> {
     if (!this.isWorking) return;
     await new Promise<void>((resolve) => {
       const leave = () => {
@@ -54,7 +53,7 @@ export class LiveTask implements Audience {
         resolve();
       };
       const follower = (update: Update) => {
-        hear?.(update);
+        onUpdate?.(update);
         if ('status' in update) leave();
       };
       this.#followers.add(follower);
@@ -64,29 +63,29 @@ export class LiveTask implements Audience {
 
   text(messageId: string, delta: string): void {
     if (!this.isWorking) return;
-    if (messageId !== this.#messageId) this.withdraw();
+    if (messageId !== this.#messageId) this.clearArtifact();
     this.#messageId = messageId;
-    this.#tell({ text: delta, append: this.#reply !== '' });
+    this.#publish({ text: delta, append: this.#reply !== '' });
     this.#reply += delta;
   }
 
   end(): void {
-    // It stays until the next message begins.
+    // The artifact stays until the next message starts.
   }
 
-  withdraw(): void {
-    if (this.#reply) this.#tell({ text: '', append: false });
+  clearArtifact(): void {
+    if (this.#reply) this.#publish({ text: '', append: false });
     this.#reply = '';
   }
 
-  rest(state: State, message?: Message): void {
+  setStatus(state: State, message?: Message): void {
     if (this.hasEnded) return;
     this.status = { state, timestamp: new Date().toISOString(), message };
     this.size = JSON.stringify([this.snapshot(), this.conversation]).length;
-    this.#tell({ status: this.status });
+    this.#publish({ status: this.status });
   }
 
-  #tell(update: Update): void {
+  #publish(update: Update): void {
     for (const follower of this.#followers) follower(update);
   }
 }

@@ -1,15 +1,15 @@
-/** The work that one A2A message sets off. It goes on whether or not its caller listens. */
+/** Runs the agent for one A2A message, in the background, even if the caller disconnects. */
 
 import type { AgenticAgent } from '../../agent.js';
 import { AgentError, PlatformError, publicError } from '../../errors.js';
 import { Exchange } from '../../exchange.js';
 import { PlatformMCPClient } from '../../mcp-client.js';
-import type { Checked } from '../../responses.js';
+import type { ValidResponse } from '../../responses.js';
 import type { Envelope } from '../../surfaces/a2ui.js';
 import { questionOf } from '../../surfaces/builders.js';
 import { CallsPending } from '../../tool-loop.js';
 import { DELEGATION_TOKEN_HEADER, GOVERNANCE, type JsonObject, newId } from '../../wire.js';
-import type { Incoming } from './input.js';
+import type { IncomingMessage } from './input.js';
 import type { State } from './protocol.js';
 import type { LiveTask } from './task.js';
 
@@ -20,13 +20,13 @@ export interface Caller {
   userId?: string;
 }
 
-export class Work {
+export class TaskWorker {
   readonly #exchange: Exchange;
 
   constructor(
     private readonly agent: AgenticAgent,
     private readonly task: LiveTask,
-    { governance }: Incoming,
+    { governance }: IncomingMessage,
     private readonly caller: Caller,
   ) {
     this.#exchange = new Exchange(task.conversation, task, {
@@ -38,7 +38,7 @@ export class Work {
     });
   }
 
-  /** Never rejects: a failure is the task's. */
+  /** Runs the task. It never rejects, because a failure is recorded on the task. */
   async run(mcpUrl?: string | null): Promise<void> {
     try {
       if (mcpUrl && this.caller.headers.has(DELEGATION_TOKEN_HEADER)) await this.#connect(mcpUrl);
@@ -61,8 +61,8 @@ export class Work {
     }
   }
 
-  #close(response: Checked): void {
-    if (!response.messages.length) this.task.withdraw();
+  #close(response: ValidResponse): void {
+    if (!response.messages.length) this.task.clearArtifact();
     if (response.nextAction === 'done') {
       this.#rest('completed', '', [], { state: JSON.stringify(this.task.conversation.state) });
     } else if (response.nextAction === 'await_approval') {
@@ -79,7 +79,7 @@ export class Work {
   }
 
   #rest(state: State, text: string, envelopes: Envelope[] = [], governance?: JsonObject): void {
-    this.task.rest(state, {
+    this.task.setStatus(state, {
       messageId: newId(),
       taskId: this.task.id,
       contextId: this.task.contextId,
