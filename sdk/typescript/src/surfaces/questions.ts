@@ -9,7 +9,7 @@ import { type JsonObject, newId } from '../wire.js';
 import * as a2ui from './a2ui.js';
 
 export type HitlType = 'approval' | 'plan_selection' | 'parameter_edit' | 'user_input';
-export type QuestionOptions = Extras & { message?: Said };
+export type Asking = Extras & { message?: Said };
 
 /**
  * Asks one of the standard questions. The answer has `confirmed` (approval), `selected`
@@ -17,7 +17,7 @@ export type QuestionOptions = Extras & { message?: Said };
  */
 export function requestApproval(
   type: HitlType = 'approval',
-  { options, ...rest }: QuestionOptions & { options?: a2ui.Option[] | a2ui.Fields } = {},
+  { options, ...rest }: Asking & { options?: a2ui.Option[] | a2ui.Fields } = {},
 ): AgentTurnResponse {
   return pause({ hitl_type: type, ...(options && { hitl_options: options }) }, rest);
 }
@@ -25,7 +25,7 @@ export function requestApproval(
 /** Shows basic-catalog components, which need one with the id `root` and a submit button. */
 export function surfaceRequest(
   components: JsonObject[],
-  more: QuestionOptions & { dataModel?: JsonObject; sendDataModel?: boolean } = {},
+  more: Asking & { dataModel?: JsonObject; sendDataModel?: boolean } = {},
 ): AgentTurnResponse {
   const surface = a2ui.envelopes(`hitl-${newId()}`, components, more.dataModel, more.sendDataModel);
   return pause({ hitl_surface: surface }, more);
@@ -38,7 +38,7 @@ export function surfaceRequest(
 export function pickerSurface(
   prompt: string,
   options: a2ui.Option[],
-  more: QuestionOptions & { multiple?: boolean } = {},
+  more: Asking & { multiple?: boolean } = {},
 ): AgentTurnResponse {
   return asking(prompt, a2ui.picker(newId(), prompt, options, more.multiple), more);
 }
@@ -46,7 +46,7 @@ export function pickerSurface(
 /** Asks for text, and gets `value`. */
 export function textSurface(
   prompt: string,
-  more: QuestionOptions & { label?: string; multiline?: boolean } = {},
+  more: Asking & { label?: string; multiline?: boolean } = {},
 ): AgentTurnResponse {
   return asking(prompt, a2ui.textInput(newId(), prompt, more.label, more.multiline), more);
 }
@@ -58,7 +58,7 @@ export function textSurface(
 export function formSurface(
   prompt: string,
   fields: a2ui.Fields,
-  more: QuestionOptions = {},
+  more: Asking = {},
 ): AgentTurnResponse {
   return asking(prompt, a2ui.form(newId(), prompt, fields), more);
 }
@@ -66,22 +66,15 @@ export function formSurface(
 /** Asks yes or no, and gets `confirmed`. `facts` appear with their labels under the prompt. */
 export function confirmationSurface(
   prompt: string,
-  more: QuestionOptions & { facts?: JsonObject } = {},
+  more: Asking & { facts?: JsonObject } = {},
 ): AgentTurnResponse {
   return asking(prompt, a2ui.confirmation(newId(), prompt, more.facts), more);
 }
 
-function asking(
-  prompt: string,
-  surface: a2ui.Envelope[],
-  more: QuestionOptions,
-): AgentTurnResponse {
+function asking(prompt: string, surface: a2ui.Envelope[], more: Asking): AgentTurnResponse {
   return pause({ hitl_prompt: prompt, hitl_surface: surface }, more);
 }
 
-function pause(
-  hints: JsonObject,
-  { message, statePatch, tokenUsage }: QuestionOptions,
-): AgentTurnResponse {
+function pause(hints: JsonObject, { message, statePatch, tokenUsage }: Asking): AgentTurnResponse {
   return awaitApproval(message, { statePatch: { ...statePatch, ...hints }, tokenUsage });
 }
