@@ -2,6 +2,7 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -46,3 +47,23 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_architecture_names_files_that_exist():
+    named = re.findall(r"`(\w+/[\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text())
+
+    missing = [
+        n for n in named if not any((ROOT / top / n).exists() for top in (".", "orchestrator"))
+    ]
+
+    assert len(named) > 13
+    assert missing == ["orchestrator/engine/gateway/checks/reasons.py"]  # the reader's own
+
+
+def test_the_architectures_check_denies_a_call_without_a_reason():
+    exec(examples("docs/architecture.md", "python")[0], defined := {})
+
+    def verdict(**arguments):
+        return defined["has_reason"](None, None, SimpleNamespace(arguments=arguments))
+
+    assert (verdict(reason="Asked for"), verdict().code) == (None, "denied")
