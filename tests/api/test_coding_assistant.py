@@ -20,9 +20,10 @@ async def test_it_reads_freely_writes_with_approval_and_stays_out_of_secrets(tmp
     servers["mcpServers"]["files"] = {"command": str(node()), "args": [str(script), str(project)]}
     (tmp_path / "mcp.json").write_text(json.dumps(servers))
     (tmp_path / "coder.yaml").write_text(*examples("docs/mcp.md", "yaml"))
+    settings = {"ORCHESTRATOR_MCP_CONFIG": tmp_path / "mcp.json"}
 
     with (
-        Program("serve", "--temporary", ORCHESTRATOR_MCP_CONFIG=tmp_path / "mcp.json") as serve,
+        Program("serve", "--data-dir", tmp_path / "data", **settings) as serve,
         connected(serve.url, serve.token) as admin,
     ):
         shell = Shell.of(admin)

@@ -1,21 +1,23 @@
 """A backup of a running `serve`, restored after the world has gone on."""
 
 import shutil
-import subprocess
+from tempfile import NamedTemporaryFile
 
 from orchestrator_cli.embedded import Postgres
 from tests.support.agents import call, echo_results
-from tests.support.processes import ORCHESTRATOR, Program, environment
+from tests.support.processes import Program, environment
 from tests.support.stack import Caller, connected, error_of
+from tests.support.warm_start import WarmProcess
 
 
 def command(*arguments, expect=0, **settings):
-    finished = subprocess.run(
-        [ORCHESTRATOR, *arguments], env=environment(**settings), capture_output=True, text=True
-    )
-    assert finished.returncode == expect, finished.stderr
-    assert "Traceback" not in finished.stderr
-    return finished.stderr
+    with NamedTemporaryFile("r") as log:
+        process = WarmProcess(list(map(str, arguments)), environment(**settings), log.name)
+        process.communicate(timeout=120)
+        complaints = log.read()
+    assert process.returncode == expect, complaints
+    assert "Traceback" not in complaints
+    return complaints
 
 
 def test_a_restore_keeps_what_had_ended_and_repeats_no_write(tmp_path, agents, tools, mark):

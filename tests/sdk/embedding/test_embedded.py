@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from agentic_sdk import PlatformError, embedded
+from tests.support import template_cluster
 from tests.support.conversations import last_words, llm
 from tests.support.model_server import calls
 from tests.support.processes import environment, family_of
@@ -58,6 +59,7 @@ async def test_a_data_directory_keeps_sessions_runs_and_traces(model, tmp_path, 
     headers = {"Authorization": "Bearer {{env.NOTES_TOKEN}}"}
     notes = {"kind": "http", "name": "notes", "url": model.spec["baseUrl"], "headers": headers}
     (file := tmp_path / "chat.yaml").write_text(llm("chat", model, tools=[notes]))
+    template_cluster.seed(tmp_path / "data")
 
     async with embedded(file, data_dir=tmp_path / "data") as client:
         first = await client.run("chat", "I am Ada", session_id="talk")
