@@ -57,6 +57,7 @@ lint: $(INSTALLED) $(FRAMEWORKS) ## Check style, types and layers
 	$(BIN)/mypy --config-file tests/sdk/apart/mypy.ini
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy portal/*.py
+	$(BIN)/mypy --explicit-package-bases sdk/generate_types.py
 	$(BIN)/python -m sdk.generate_types --check
 	$(NPM) portal run --silent lint
 	$(NPM) sdk/typescript run --silent lint

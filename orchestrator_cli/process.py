@@ -14,7 +14,6 @@ from fastapi import FastAPI
 
 from orchestrator.api.app import api_app, health_app
 from orchestrator.api.http_protocol import LimitedHeadProtocol
-from orchestrator.domain import clock
 from orchestrator.identity import sign_ins
 from orchestrator.identity.tenants import ensure_first_admin
 from orchestrator.infra.clients import http
@@ -126,7 +125,7 @@ async def _repeating(jobs: list[Job]) -> AsyncIterator[None]:
             except Exception as error:
                 if not is_outage(error) and not connections.is_temporal_outage(error):
                     logger.exception("A background job failed, and will run again")
-            await asyncio.sleep(max(clock.delay(job.every_seconds), min(job.every_seconds, 0.5)))
+            await asyncio.sleep(job.every_seconds)
 
     tasks = [asyncio.create_task(repeat(job)) for job in jobs]
     try:

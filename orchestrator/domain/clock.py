@@ -9,7 +9,7 @@ _delay_scale = 1.0
 
 
 def delay(seconds: float) -> float:
-    """A pause before a retry or a background job. No guarantee depends on its length."""
+    """A pause before a retry. No guarantee depends on its length."""
     return seconds * _delay_scale
 
 

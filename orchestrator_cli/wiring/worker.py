@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from temporalio.client import Client
 from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from activities.interceptor import GRACEFUL_SHUTDOWN_TIMEOUT, HEARTBEAT_SECONDS, ActivityInterceptor
 from activities.releases import ReleaseActivities
@@ -13,6 +14,11 @@ from orchestrator.domain import temporal as names
 from workflows.release import EvaluationWorkflow, ReleaseWorkflow
 from workflows.run import RunWorkflow
 from workflows.webhook_delivery import DeliveryWorkflow
+
+# The workflow modules have no state of their own, and importing them for each run took 5 ms.
+_SANDBOX = SandboxedWorkflowRunner(
+    restrictions=SandboxRestrictions.default.with_passthrough_modules("workflows", "orchestrator")
+)
 
 
 def worker(
@@ -30,6 +36,7 @@ def worker(
             releases.advance_evaluation,
             releases.advance_release,
         ],
+        workflow_runner=_SANDBOX,
         interceptors=[ActivityInterceptor()],
         # Activities mostly wait for agents and tools. One tenant's full capacity takes half.
         max_concurrent_activities=2000,

@@ -1,7 +1,7 @@
 """Runs `orchestrator` in a fork of a process that has already imported it.
 
 Importing is most of what a start costs. The fork is still a process of its own, which runs the
-real `main` and can be stalled or killed. Its retries and background jobs use shorter delays.
+real `main` and can be stalled or killed. Its retries use shorter delays.
 """
 
 import multiprocessing
