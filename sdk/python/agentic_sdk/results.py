@@ -271,7 +271,7 @@ ReleaseStage: TypeAlias = Literal[
     "canary",
     "promotion",
 ]
-"""In their order."""
+"""The stages of a release, in order."""
 
 
 ReleaseStatus: TypeAlias = Literal[
