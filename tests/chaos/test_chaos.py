@@ -51,7 +51,7 @@ def test_it_finds_a_repeated_write_when_the_ledgers_check_is_taken_out(tmp_path)
     gateway = tmp_path / "orchestrator/engine/gateway/gateway.py"
     source = gateway.read_text()
     assert source.count(LEDGER_CHECK) == 1, "The check has changed. Update LEDGER_CHECK to match."
-    gateway.write_text(source.replace(LEDGER_CHECK, "transitions.move(call, CallStatus.DECLARED)"))
+    gateway.write_text(source.replace(LEDGER_CHECK, "call.status = CallStatus.DECLARED"))
 
     status, printed = chaos(
         "--runs", 1, "--faults", "worker", "--workers", 1, "--worker-source", tmp_path

@@ -90,6 +90,11 @@ def mark_outcome_unknown(call: Call) -> None:
     call.maybe_ran, call.resend_allowed = True, False
 
 
+def mark_attempt_lost(call: Call) -> None:
+    """The answer to an attempt never came. That leaves a doubt only about a write."""
+    call.maybe_ran, call.resend_allowed = not call.read_only, False
+
+
 def mark_outcome_known(call: Call) -> None:
     call.maybe_ran = False
 

@@ -119,7 +119,7 @@ class RunStarter:
         traceparent: str | None = None,
         tracestate: str | None = None,
         message_id: str | None = None,
-        trial: EvaluationRunOptions | None = None,
+        evaluation_run: EvaluationRunOptions | None = None,
     ) -> str:
         """Starts a run and returns its id. An idempotency `key` makes this safe to repeat.
 
@@ -129,14 +129,18 @@ class RunStarter:
         if request.on_behalf_of:
             actor.require(Role.SERVICE, to="act on behalf of someone")
         trace = tracing.root_context(traceparent, tracestate)
-        start = partial(self._start, actor, request, key, trace, message_id, trial)
+        start = partial(self._start, actor, request, key, trace, message_id, evaluation_run)
         try:
             return await start()
         except _ManifestUnchecked as unchecked:
             agent, user_id = unchecked.agent, request.on_behalf_of or actor.id
         who = StaticScope(actor.tenant_id, agent.id, user_id, actor.id)
         tools = await self._readiness.require(
-            who, agent, request.input_value, request.client_tools, needs_handlers=trial is None
+            who,
+            agent,
+            request.input_value,
+            request.client_tools,
+            needs_handlers=evaluation_run is None,
         )
         return await start(checked=(agent.version, tools))
 
@@ -147,14 +151,14 @@ class RunStarter:
         key: str | None,
         trace: str,
         message_id: str | None,
-        trial: EvaluationRunOptions | None,
+        evaluation_run: EvaluationRunOptions | None,
         checked: tuple[int, Sequence[ClientTool]] | None = None,
     ) -> str:
         user_id = request.on_behalf_of or actor.id
         choice = session_choice.choose_session(
             request.session_id, request.phases, request.context, actor.id
         )
-        if trial:
+        if evaluation_run:
             choice = SessionChoice(None, is_private=True)
         async with self._database.transaction() as tx:
             repeatable = None
@@ -170,7 +174,7 @@ class RunStarter:
                 await _require_unused(tx, str(request.id))
             if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
                 raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
-            agent = await _agent_to_run(tx, actor, request, trial, checked and checked[0])
+            agent = await _agent_to_run(tx, actor, request, evaluation_run, checked and checked[0])
             if request.if_agent_version not in (None, agent.version):
                 raise Conflict(
                     f"The agent {agent.id!r} is at version {agent.version}, not "
@@ -194,8 +198,8 @@ class RunStarter:
                 max_steps=request.max_steps,
             )
             offer_client_tools(run, checked[1] if checked else request.client_tools)
-            if trial:
-                report_to(run, trial.evaluation_id, trial.rehearsal)
+            if evaluation_run:
+                report_to(run, evaluation_run.evaluation_id, evaluation_run.rehearsal)
             assignment = (
                 StepAssignment(input_is_json=True) if isinstance(request.input, dict) else None
             )
@@ -243,13 +247,13 @@ async def _agent_to_run(
     tx: Tx,
     actor: Principal,
     request: RunRequest,
-    trial: EvaluationRunOptions | None,
+    evaluation_run: EvaluationRunOptions | None,
     checked: int | None,
 ) -> Agent:
-    if trial:
+    if evaluation_run:
         agent = await ownership.agent_to_manage(tx, actor, request.agent_id, to="evaluate")
         allowed_users.require(actor, agent)
-        return versions.as_of(agent, await versions.get(tx, agent, trial.version))
+        return versions.as_of(agent, await versions.get(tx, agent, evaluation_run.version))
     agent = await runnable_agent(tx, actor, request.agent_id)
     canary = agent.canary
     if canary and (checked or await _version_for(tx, agent, request.session_id)) == canary.version:

@@ -136,16 +136,16 @@ class Gateway:
 
     async def _execute(self, key: CallKey, admitted: Admitted, watch: CancelWatch) -> Wait | None:
         started = time.monotonic()
-        held = LiveElicitations(
+        elicitations = LiveElicitations(
             self._database,
             self._notifications,
             self._approvals.questions,
             self._admission,
             admitted.call,
         )
-        outcome = await self._send(admitted, watch, held)
+        outcome = await self._send(admitted, watch, elicitations)
         answered = time.monotonic()
-        worked = answered - started - held.waited_seconds
+        worked = answered - started - elicitations.waited_seconds
         call = admitted.call
         self._pace.note_call(
             admitted.run, call.tool_name, answered - started, read_only=call.read_only
@@ -160,16 +160,16 @@ class Gateway:
                 await asyncio.sleep(0.5)
 
     async def _send(
-        self, admitted: Admitted, watch: CancelWatch, held: LiveElicitations
+        self, admitted: Admitted, watch: CancelWatch, elicitations: LiveElicitations
     ) -> Outcome:
         call = admitted.call
         trace = tracing.headers(admitted.run.traceparent, call.id)
         secrets = Secrets(self._credential_resolver, admitted.run)
-        sending = self._executors.execute(admitted, secrets, trace, held.ask)
+        sending = self._executors.execute(admitted, secrets, trace, elicitations.ask)
         try:
             # A write is never cancelled midway. It ends with its result or an unknown outcome.
             return await (
-                _read_unless_cancelled(sending, watch, held) if call.read_only else sending
+                _read_unless_cancelled(sending, watch, elicitations) if call.read_only else sending
             )
         except (NotSent, ResultLost, ResultTooLarge, RunCancelled) as outcome:
             return outcome
@@ -190,7 +190,7 @@ def _repeat_if_screening(call: Call) -> Wait | None:
 
 
 async def _read_unless_cancelled(
-    sending: Coroutine[Any, Any, Outcome], watch: CancelWatch, held: LiveElicitations
+    sending: Coroutine[Any, Any, Outcome], watch: CancelWatch, elicitations: LiveElicitations
 ) -> Outcome:
     """Awaits a read-only call, and abandons it if the run is cancelled.
 
@@ -201,7 +201,7 @@ async def _read_unless_cancelled(
         await watch.unless_cancelled(asyncio.wait([task]))
         return task.result()
     except RunCancelled:
-        if not held.unanswered:
+        if not elicitations.unanswered:
             raise
         return await task
     finally:

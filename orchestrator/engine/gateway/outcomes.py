@@ -33,7 +33,7 @@ KnownOutcome: TypeAlias = ToolResult | InputRequired | ResultTooLarge | NotSent
 """An outcome that shows for certain whether the tool ran."""
 Outcome: TypeAlias = KnownOutcome | ResultLost | RunCancelled
 
-DEFAULT_RETRIES = 4
+DEFAULT_MAX_RETRIES = 4
 FIRST_BACKOFF_SECONDS = 0.25
 MAX_RETRY_AFTER_SECONDS = 120
 # Failing an approved call would mean asking people again, so it may wait longer.
@@ -101,8 +101,7 @@ class Outcomes:
         if call.read_only and loss.timed_out:
             ledger.fail(tx, run, call, CallError.TIMEOUT, str(loss))
             return None
-        if not call.read_only:
-            transitions.mark_outcome_unknown(call)
+        transitions.mark_attempt_lost(call)
         return await self.retry_or_give_up(tx, run, call, loss)
 
     async def retry_or_give_up(
@@ -135,7 +134,7 @@ class Outcomes:
 
 async def _max_retries(tx: Tx, run: Run, call: Call) -> int:
     spec = await tx.scalar(select(Tool.spec).filter_by(tenant_id=run.tenant_id, key=call.tool_name))
-    return DEFAULT_RETRIES if spec is None or spec.max_retries is None else spec.max_retries
+    return DEFAULT_MAX_RETRIES if spec is None or spec.max_retries is None else spec.max_retries
 
 
 def _settle_with(tx: Tx, run: Run, call: Call, admitted: Admitted, result: ToolResult) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from orchestrator.domain.errors import Conflict, Problem
 from orchestrator.domain.model import parse_model
-from orchestrator.engine.provisioning import ratings, tool_bindings, tool_definitions
+from orchestrator.engine.provisioning import tool_bindings, tool_definitions, tool_risk
 from orchestrator.governance.policy.resources import may_write, permissions_to_call
 from orchestrator.governance.policy.tables import DelegateSpec, Grant, GrantSpec
 from orchestrator.identity.tables import User
@@ -184,7 +184,7 @@ class Provisioner:
             )
         # A changed request may not be safe to repeat, so only the stricter ratings carry over.
         kept: dict[str, str] = {
-            "risk_level": max(spec.risk_level, tool.spec.risk_level, key=ratings.RISKS.index)
+            "risk_level": max(spec.risk_level, tool.spec.risk_level, key=tool_risk.RISKS.index)
         }
         if tool.spec.category == "write":
             kept["category"] = "write"
@@ -209,8 +209,8 @@ class Provisioner:
         """Applies the manifest's risk, category and the like to the tool, or raises Conflict."""
         actor = self._change.actor
         earlier = tool_definitions.entries_named(entry.name, self.earlier)
-        stricter = ratings.stricter_fields(entry, tool.spec, earlier)
-        others = ratings.other_changes(entry, tool.spec, earlier)
+        stricter = tool_risk.stricter_fields(entry, tool.spec, earlier)
+        others = tool_risk.other_changes(entry, tool.spec, earlier)
         if not (changed := stricter | others):
             return
         is_own_request = tool.status == Status.REQUESTED and tool.owner_id == actor.id
@@ -219,9 +219,9 @@ class Provisioner:
         elif others and await self._is_shared(tool, spec):
             refused = list(others)
         else:
-            refused = [key for key in others if ratings.cannot_be_relaxed(key, tool.spec)]
+            refused = [key for key in others if tool_risk.cannot_be_relaxed(key, tool.spec)]
         if refused:
-            raise Conflict(ratings.conflict_message(tool.key, refused[0]), code="already_exists")
+            raise Conflict(tool_risk.conflict_message(tool.key, refused[0]), code="already_exists")
         await self._stores["tools"].patch(self._change, tool.id, changed)
 
     async def _grant(self, tool: Tool, *, require_approval: bool = False) -> None:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.json import Json, JsonObject, digest
 from orchestrator.domain.segments import OfferedTool
-from orchestrator.engine.provisioning import ratings
+from orchestrator.engine.provisioning import tool_risk
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.clients.mcp import HttpServer, McpServer
 from orchestrator.infra.resources.resource import plain_name
@@ -164,8 +164,8 @@ def _bind_http_tool(
     tool = snapshot.tools.get(plain_name(entry.name))
     if tool is None or (http := tool.spec.http) is None:
         raise InvalidValue(NOT_READY, f"The HTTP tool {entry.name!r} is not registered. {_REMEDY}")
-    if key := next(iter(ratings.stricter_fields(entry, tool.spec)), None):
-        raise InvalidValue(NOT_READY, ratings.conflict_message(tool.key, key))
+    if key := next(iter(tool_risk.stricter_fields(entry, tool.spec)), None):
+        raise InvalidValue(NOT_READY, tool_risk.conflict_message(tool.key, key))
     pinned = {}
     if state is not None:
         read = {path[0] for path in http.argument_paths}

@@ -1,7 +1,7 @@
 """Converts the HTTP and callback tools that a manifest defines into tool specs."""
 
 from orchestrator.domain.json import JsonObject
-from orchestrator.engine.provisioning import ratings
+from orchestrator.engine.provisioning import tool_risk
 from orchestrator.registry.agents.tables import AgentSpec
 from orchestrator.registry.manifests import uses
 from orchestrator.registry.manifests.format import Llm, Node, nodes_in
@@ -21,7 +21,7 @@ def spec_of(entry: HttpTool | CallbackTool, node: Node) -> ToolSpec:
     else:
         fields = {name: getattr(entry, name) for name in _REQUEST_FIELDS}
         http = HttpRequest(**fields | {"url": entry.plain_url})
-    retries = ratings.retries_of(entry)
+    retries = tool_risk.retries_of(entry)
     return ToolSpec(
         name=entry.name,
         http=http,
@@ -29,7 +29,7 @@ def spec_of(entry: HttpTool | CallbackTool, node: Node) -> ToolSpec:
         input_schema=Shape(entry.input_schema).schema
         if entry.input_schema
         else _infer_schema(http, node),
-        category=ratings.category_of(entry),
+        category=tool_risk.category_of(entry),
         risk_level=entry.risk_level or "medium",
         idempotent=entry.idempotent,
         timeout_seconds=(entry.timeout_ms or 60_000) / 1000,

@@ -109,10 +109,14 @@ class EvaluationRunner:
             "input": case.dump()["input"],
         }
         request = RunRequest.model_validate(body | {"clientTools": terms.client_tools})
-        trial = EvaluationRunOptions(evaluation.agent_version, rehearsal, evaluation.id)
+        evaluation_run = EvaluationRunOptions(evaluation.agent_version, rehearsal, evaluation.id)
         # The run may outlive its evaluation, so `message_id` links it to the run that it copies.
         await self.starter.start(
-            principal_of(owner), request, case_run.run_id, message_id=case.from_run, trial=trial
+            principal_of(owner),
+            request,
+            case_run.run_id,
+            message_id=case.from_run,
+            evaluation_run=evaluation_run,
         )
 
     async def _score(self, evaluation: Evaluation, case_run: CaseRun, run: Run) -> Result:

@@ -29,7 +29,7 @@ Stage = Callable[[StageInput], Awaitable[StageResult]]
 
 _ENDED = ActivityResult(run_ended=True)
 _APPROVAL_STAGES = (ReleaseStage.SIGN_OFF, ReleaseStage.AUTHORISATION)
-_FINAL = (*_APPROVAL_STAGES, ReleaseStage.PROMOTION)
+_CANNOT_BE_OVERRIDDEN = (*_APPROVAL_STAGES, ReleaseStage.PROMOTION)
 """A failure in one of these stages cannot be overridden."""
 
 
@@ -82,7 +82,7 @@ class PipelineRunner:
         if target is None or target.release.finished_at or target.release.stage(name).is_cleared:
             return
         release, before = target.release, target.release.stage(name)
-        is_final = name in _FINAL or _is_superseded(target)
+        is_final = name in _CANNOT_BE_OVERRIDDEN or _is_superseded(target)
         result = (
             _superseded(target)
             if _is_superseded(target)

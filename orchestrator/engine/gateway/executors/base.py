@@ -41,11 +41,11 @@ class Delegator(Protocol):
 
 
 def refused(call: Call, cause: str, told: str) -> ToolResult:
-    raise_if_repeat(call, cause)
+    raise_if_earlier_attempt_unknown(call, cause)
     return ToolResult(content=[{"type": "text", "text": told}], is_error=True)
 
 
-def raise_if_repeat(call: Call, cause: str) -> None:
+def raise_if_earlier_attempt_unknown(call: Call, cause: str) -> None:
     """A refused retry does not show whether the earlier, lost attempt took effect."""
     if call.maybe_ran and not call.resend_allowed:
         raise ResultLost(cause)

@@ -11,7 +11,7 @@ from orchestrator.domain.calls import (
     ToolResult,
 )
 from orchestrator.engine.gateway.admit import Admitted
-from orchestrator.engine.gateway.executors.base import raise_if_repeat, refused
+from orchestrator.engine.gateway.executors.base import raise_if_earlier_attempt_unknown, refused
 from orchestrator.infra.clients.mcp import McpClients, McpServer
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.tools.http.mcp_auth import call_with_credentials
@@ -41,7 +41,7 @@ class McpExecutor:
                 return error.result
             raise ResultLost(str(error)) from None
         if isinstance(result, ToolResult) and result.is_error:
-            raise_if_repeat(admitted.call, "its repeat was answered with an error")
+            raise_if_earlier_attempt_unknown(admitted.call, "its repeat was answered with an error")
         return result
 
     async def _send(
