@@ -9,6 +9,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
+from orchestrator.domain.temporal import subject_of
 from orchestrator.infra.db.database import is_outage
 from orchestrator.operations.telemetry import metrics
 
@@ -66,7 +67,7 @@ class _InboundInterceptor(ActivityInboundInterceptor):
             why = activity.cancellation_details()
             if not why or not (why.not_found or why.timed_out):
                 raise
-            _log().warning("Run %s has gone on without this worker", info.workflow_id)
+            _log().warning("Run %s has gone on without this worker", _subject_id())
             coded = _benign_error("taken_for_dead")
         finally:
             heartbeats.cancel()
@@ -91,8 +92,12 @@ def _report(faults: int) -> None:
         activity.heartbeat(faults)
 
 
+def _subject_id() -> str:
+    return subject_of(activity.info().workflow_id or "")
+
+
 def _log() -> logging.LoggerAdapter[logging.Logger]:
-    return logging.LoggerAdapter(logger, {"runId": activity.info().workflow_id})
+    return logging.LoggerAdapter(logger, {"runId": _subject_id()})
 
 
 def _benign_error(code: str) -> ApplicationError:
@@ -103,9 +108,9 @@ def _benign_error(code: str) -> ApplicationError:
 def _to_error_code(error: Exception, faults: int) -> ApplicationError:
     info = activity.info()
     if is_outage(error):
-        _log().warning("Run %s waits for PostgreSQL (%s)", info.workflow_id, type(error).__name__)
+        _log().warning("Run %s waits for PostgreSQL (%s)", _subject_id(), type(error).__name__)
         return _benign_error("store_unavailable")
-    _log().error("%s failed in run %s", info.activity_type, info.workflow_id, exc_info=error)
+    _log().error("%s failed in run %s", info.activity_type, _subject_id(), exc_info=error)
     _report(faults + 1)
     final = faults + 1 >= _MAX_INTERNAL_ERRORS
     return ApplicationError("internal_error", type="internal_error", non_retryable=final)

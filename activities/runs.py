@@ -3,13 +3,15 @@
 from temporalio import activity
 
 from orchestrator.domain import temporal as names
-from orchestrator.domain.temporal import ActivityResult, CallKey, SegmentKey
+from orchestrator.domain.temporal import ActivityResult, CallKey, ChildKey, SegmentKey
+from orchestrator.engine.commands.recovery import RunRecovery
 from orchestrator.engine.gateway.gateway import Gateway
 from orchestrator.engine.turns.runner import TurnRunner
 
 
 class RunActivities:
-    def __init__(self, turns: TurnRunner, gateway: Gateway):
+    def __init__(self, turns: TurnRunner, gateway: Gateway, recovery: RunRecovery):
+        self._recovery = recovery
         self._turns = turns
         self._gateway = gateway
 
@@ -26,3 +28,8 @@ class RunActivities:
         message = "The orchestrator could not go on with this run. The worker's log has the cause."
         await self._turns.abandon(key.run_id, "internal_error", message)
         return ActivityResult(run_ended=True)
+
+    @activity.defn(name=names.REPLACE_CHILD)
+    async def replace_child(self, child: ChildKey) -> ActivityResult:
+        await self._recovery.replace_child(child.run_id, child.generation)
+        return ActivityResult()

@@ -14,15 +14,17 @@ from temporalio.exceptions import (
 
 with workflow.unsafe.imports_passed_through():
     from orchestrator.domain.temporal import (
-        ABANDON_RUN,
         HEARTBEAT_TIMEOUT,
+        REPLACE_CHILD,
         RUN_WORKFLOW,
         WORKFLOW_TASK_TIMEOUT,
         ActivityResult,
         CallKey,
+        ChildKey,
         SegmentKey,
         StageKey,
         Wait,
+        workflow_id,
     )
 
 # Activities enforce their own timeouts, so this only has to exceed the longest of them.
@@ -35,7 +37,9 @@ _RETRIES = RetryPolicy(
 )
 
 
-async def execute(activity: str, key: SegmentKey | CallKey | StageKey | str) -> ActivityResult:
+async def execute(
+    activity: str, key: SegmentKey | CallKey | ChildKey | StageKey | str
+) -> ActivityResult:
     step: ActivityResult = await workflow.execute_activity(
         activity,
         key,
@@ -62,17 +66,17 @@ async def _execute_locally(activity: str, key: SegmentKey | CallKey) -> Activity
     return step
 
 
-async def _run_child(key: SegmentKey) -> None:
+async def _run_child(child: ChildKey) -> None:
     try:
         await workflow.execute_child_workflow(
             RUN_WORKFLOW,
-            key,
-            id=key.run_id,
+            SegmentKey(child.run_id),
+            id=workflow_id(child.run_id, child.generation),
             id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
             task_timeout=WORKFLOW_TASK_TIMEOUT,
         )
     except (ChildWorkflowError, WorkflowAlreadyStartedError):
-        await execute(ABANDON_RUN, key)
+        await execute(REPLACE_CHILD, child)
 
 
 class ActivityLoop:
@@ -90,7 +94,7 @@ class ActivityLoop:
             if step.wait is None:
                 return step
             if step.wait.child_run_id:
-                await _run_child(SegmentKey(step.wait.child_run_id))
+                await _run_child(ChildKey(step.wait.child_run_id, step.wait.child_generation))
             else:
                 await self._wait(step.wait, control_signals)
 

@@ -20,9 +20,18 @@ RUN_CONTROL = "runControl"
 NEXT_SEGMENT = "next_segment"
 ATTEMPT_CALL = "attempt_call"
 ABANDON_RUN = "abandon_run"
+REPLACE_CHILD = "replace_child"
 ATTEMPT_DELIVERY = "attempt_delivery"
 ADVANCE_EVALUATION = "advance_evaluation"
 ADVANCE_RELEASE = "advance_release"
+
+
+def workflow_id(subject_id: str, generation: int) -> str:
+    return f"{subject_id}~{generation}" if generation else subject_id
+
+
+def subject_of(workflow_id: str) -> str:
+    return workflow_id.partition("~")[0]
 
 
 class ReleaseStage(StrEnum):
@@ -62,6 +71,12 @@ class CallKey:
 
 
 @dataclass(frozen=True)
+class ChildKey:
+    run_id: str
+    generation: int
+
+
+@dataclass(frozen=True)
 class Wait:
     """Run the activity again when the surface settles, time is up, or `runControl` arrives."""
 
@@ -69,6 +84,7 @@ class Wait:
     seconds: float | None = None
     child_run_id: str | None = None
     """The workflow starts this run as a child, and runs the activity again when it ends."""
+    child_generation: int = 0
 
 
 @dataclass(frozen=True)

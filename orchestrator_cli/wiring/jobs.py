@@ -6,16 +6,19 @@ from functools import partial
 
 from orchestrator.api.agui import pruning
 from orchestrator.api.services import Services
-from orchestrator.engine.commands.reconcile import Reconciler
-from orchestrator.engine.turns.runner import TurnRunner
+from orchestrator.engine.commands.recovery import RunRecovery
 from orchestrator.governance.budgets import totals
 from orchestrator.governance.limits import rates
 from orchestrator.governance.limits.capacity import Capacity
 from orchestrator.governance.limits.circuits import CircuitBreakers
 from orchestrator.infra.db import stalled_sessions
+from orchestrator.infra.workflows.recovery import Recovery
+from orchestrator.operations.notifications.deliveries import PENDING_DELIVERIES
 from orchestrator.operations.notifications.follower import AuditFollower
 from orchestrator.operations.overview.counting import count_due
 from orchestrator.operations.retention.expiry import Expiry
+from orchestrator.releases.evaluations.evaluations import RUNNING_EVALUATIONS
+from orchestrator.releases.pipeline.releases import LIVE_RELEASES
 from orchestrator_cli.wiring.common import Common
 
 
@@ -29,12 +32,13 @@ class Job:
 def jobs_for(
     common: Common,
     services: Services,
-    turns: TurnRunner,
+    run_recovery: RunRecovery,
     capacity: Capacity,
     circuits: CircuitBreakers,
 ) -> list[Job]:
     database, outbox, deliveries = common.database, common.outbox, services.deliveries
     long_running = database.long_running
+    live_work = (run_recovery.live_runs, LIVE_RELEASES, RUNNING_EVALUATIONS, PENDING_DELIVERIES)
     return [
         Job(0, common.notifications.listen, workers_only=False),
         Job(0.5, outbox.sweep, workers_only=False),
@@ -50,7 +54,7 @@ def jobs_for(
         Job(60, partial(rates.prune, long_running)),
         Job(5, partial(totals.roll_up, database)),
         Job(5, partial(count_due, database)),
-        Job(5, Reconciler(database, outbox, common.workflows, turns).check_next_batch),
+        *(Job(5, Recovery(database, common.workflows, work).check) for work in live_work),
         Job(3, services.containers.reconcile),
         Job(
             3,

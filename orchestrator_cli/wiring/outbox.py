@@ -6,11 +6,13 @@ from orchestrator.engine.turns.drivers.a2a import RemoteCanceller
 from orchestrator.infra.clients.temporal import Workflows
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.outbox.outbox import Outbox, Topic
+from orchestrator.infra.workflows.generations import Generations
 
 
 def outbox_for(
     database: Database, workflows: Workflows, remote: RemoteCanceller, pace: Pace
 ) -> Outbox:
+    generations = Generations(database, workflows)
     return Outbox(
         database,
         {
@@ -20,10 +22,10 @@ def outbox_for(
                 names.SegmentKey(run_id, brief=pace.is_brief(agent)),
                 tenant_of(agent),
             ),
-            Topic.SURFACE_SETTLED: lambda run_id, surface_id: workflows.signal(
+            Topic.SURFACE_SETTLED: lambda run_id, surface_id: generations.signal(
                 run_id, names.SURFACE_RESOLVE, surface_id
             ),
-            Topic.RUN_STEERED: lambda run_id: workflows.signal(run_id, names.RUN_CONTROL),
+            Topic.RUN_STEERED: lambda run_id: generations.signal(run_id, names.RUN_CONTROL),
             Topic.CANCEL_REMOTE_TASK: remote.cancel,
             Topic.START_DELIVERY: lambda id: workflows.start(names.DELIVERY_WORKFLOW, id, id),
             Topic.START_EVALUATION: lambda id, tenant_id: workflows.start(

@@ -14,6 +14,7 @@ from activities.webhooks import WebhookActivities
 from orchestrator.api.services import Services
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
+from orchestrator.engine.commands.recovery import RunRecovery
 from orchestrator.engine.commands.start import RunStarter
 from orchestrator.engine.delegation.tokens import DelegationTokens
 from orchestrator.engine.gateway.explain import Explainer
@@ -30,6 +31,7 @@ from orchestrator.infra.clients.http import http_client
 from orchestrator.infra.clients.mcp import McpServer
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.workflows.generations import Generations
 from orchestrator.operations.notifications.deliveries import Deliveries
 from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.sender import WebhookSender
@@ -95,6 +97,7 @@ async def open_system(
         calls = calls_for(common, configuration)
         stack.push_async_callback(calls.gateway.close)
         turns = turns_for(common, readiness)
+        run_recovery = RunRecovery(database, Generations(database, common.workflows), turns)
         capacity = Capacity(database, settings.max_running, queries.count_running)
         run_control = RunControl(database, outbox, common.finisher)
         starter = RunStarter(database, lifecycle, run_control, capacity, readiness)
@@ -153,10 +156,10 @@ async def open_system(
             worker=partial(
                 worker,
                 temporal,
-                RunActivities(turns, calls.gateway),
+                RunActivities(turns, calls.gateway, run_recovery),
                 WebhookActivities(sender),
                 ReleaseActivities(pipeline, runner),
             ),
-            jobs=jobs_for(common, services, turns, capacity, calls.circuits),
+            jobs=jobs_for(common, services, run_recovery, capacity, calls.circuits),
             prepare=prepare,
         )

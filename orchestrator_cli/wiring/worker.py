@@ -5,6 +5,7 @@ from datetime import timedelta
 from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+from temporalio.workflow import NondeterminismError
 
 from activities.interceptor import GRACEFUL_SHUTDOWN_TIMEOUT, HEARTBEAT_SECONDS, ActivityInterceptor
 from activities.releases import ReleaseActivities
@@ -32,11 +33,14 @@ def worker(
             runs.next_segment,
             runs.attempt_call,
             runs.abandon_run,
+            runs.replace_child,
             webhooks.attempt_delivery,
             releases.advance_evaluation,
             releases.advance_release,
         ],
         workflow_runner=_SANDBOX,
+        # A history that today's code cannot replay fails its workflow, which is then replaced.
+        workflow_failure_exception_types=[NondeterminismError],
         interceptors=[ActivityInterceptor()],
         # Activities mostly wait for agents and tools. One tenant's full capacity takes half.
         max_concurrent_activities=2000,

@@ -10,7 +10,7 @@ import psutil
 
 from tests.chaos.people import ENDED, OutOfTime
 from tests.support.failover import read_only
-from tests.support.processes import kill_family
+from tests.support.processes import kill_family, wipe_temporal
 
 PATIENCE_SECONDS = 90
 NOTICE_SECONDS = 20
@@ -53,6 +53,11 @@ class Faults:
             self._make_read_only(trap)
         elif wave.fault == "silence":
             self._silence(trap, wave.down_for)
+        elif wave.fault == "temporal-wiped":
+            wipe_temporal(self._servers.temporal)
+            trap.released.set_result(None)
+            time.sleep(wave.down_for)
+            self._servers.temporal.start()
         elif wave.fault == "agent":
             self._take_agent_down(trap, bait)
         else:

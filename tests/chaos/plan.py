@@ -12,6 +12,7 @@ FAULTS = (
     "stall",
     "api",
     "temporal",
+    "temporal-wiped",
     "postgres",
     "rolling",
     "read-only",

@@ -1,6 +1,7 @@
 """What a release stored opens whole, and its waiting runs finish."""
 
 import json
+import shutil
 
 import pytest
 from standardwebhooks import Webhook
@@ -65,10 +66,13 @@ def as_far_as(now, then):
     return now
 
 
-def test_its_database_opens_whole_and_its_runs_finish(release, tmp_path):
+@pytest.mark.parametrize("temporal", ["kept", "lost"])
+def test_its_database_opens_whole_and_its_runs_finish(release, temporal, tmp_path):
     contents = json.loads(stored.read(release / "contents.json.gz"))
     runs = {name: {"id": id} for name, id in contents["runs"].items()}
     stored.load(release, tmp_path / "data")
+    if temporal == "lost":
+        shutil.rmtree(tmp_path / "data/temporal")
     with (
         World(tmp_path, contents) as world,
         stored.serving(tmp_path / "data") as serve,

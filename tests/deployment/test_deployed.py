@@ -92,17 +92,6 @@ def test_temporals_history_holds_no_content(deployment, admin, user, paying, mar
     assert b"paid" not in stored
 
 
-def test_a_run_whose_workflow_is_terminated_is_settled(deployment, admin, user, paying):
-    admin.grant("pay", requireApproval=True)
-    run = user.run()
-
-    on_temporal(deployment, lambda client: client.get_workflow_handle(run["id"]).terminate())
-
-    assert user.ended(run)["error"]["code"] == "workflow_lost"
-    assert error_of(*user.messages(run, "tool")) == "cancelled"
-    assert user.pending(run) == []
-
-
 def test_a_run_accepted_while_temporal_is_down_happens_without_a_retry(deployment, user, add_agent):
     add_agent(say("Late"))
     deployment.servers.temporal.stop()

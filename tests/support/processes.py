@@ -41,6 +41,13 @@ def kill_family(pid):
             process.kill()
 
 
+def wipe_temporal(temporal):
+    """Kills the server and deletes its database. `start` then begins with an empty one."""
+    kill_family(temporal.pid)
+    for file in temporal.directory.glob("temporal.db*"):
+        file.unlink()
+
+
 class Program:
     """`serve`, `api` or `worker`. It can be killed, and started again on the same port.
 

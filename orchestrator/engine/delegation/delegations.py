@@ -13,6 +13,7 @@ from orchestrator.infra.audit import trail
 from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.workflows import generations
 from orchestrator.registry.agents import credential_checks, versions
 from orchestrator.registry.agents.tables import Agent, AgentVersion
 
@@ -46,7 +47,8 @@ class Delegations:
     async def collect(self, tx: Tx, run: Run, call: Call) -> Wait | None:
         child = await tx.get_one(Run, call.child_run_id)
         if not child.finished_at:
-            return Wait(child_run_id=child.id)
+            generation = await generations.current(tx, child.id)
+            return Wait(child_run_id=child.id, child_generation=generation)
         _audit(tx, run, child, EventType.DELEGATION_FINISH)
         ledger.add_work(run, call, child.turn.worked_seconds)
         if child.status is RunStatus.COMPLETED:

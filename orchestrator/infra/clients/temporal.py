@@ -1,8 +1,10 @@
 """Starts, signals and inspects Temporal workflows by name."""
 
 import hashlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from enum import Enum, auto
 
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.common import Priority, WorkflowIDReusePolicy
@@ -12,6 +14,15 @@ from temporalio.service import RPCError, RPCStatusCode
 from orchestrator.domain.temporal import TASK_QUEUE, WORKFLOW_TASK_TIMEOUT
 
 _RPC_TIMEOUT = timedelta(seconds=5)
+_RUNNING = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
+
+
+class WorkflowState(Enum):
+    RUNNING = auto()
+    COMPLETED = auto()
+    BROKEN = auto()
+    """It failed, timed out or was terminated."""
+    MISSING = auto()
 
 
 class Workflows:
@@ -40,30 +51,38 @@ class Workflows:
                 rpc_timeout=_RPC_TIMEOUT,
             )
 
-    async def signal(self, workflow_id: str, signal: str, *arguments: str) -> None:
-        """Signals a workflow. One that has ended or has not started yet is ignored."""
-        try:
+    async def signal(self, workflow_id: str, signal: str, *arguments: str) -> bool:
+        """Returns False if the workflow has ended or has not started."""
+        with _unless_not_found():
             handle = self.client.get_workflow_handle(workflow_id)
             await handle.signal(signal, args=arguments, rpc_timeout=_RPC_TIMEOUT)
-        except RPCError as error:
-            if error.status != RPCStatusCode.NOT_FOUND:
-                raise
+            return True
+        return False
 
-    async def is_running(self, workflow_id: str) -> bool:
-        try:
+    async def terminate(self, workflow_id: str) -> None:
+        with _unless_not_found():
+            await self.client.get_workflow_handle(workflow_id).terminate(rpc_timeout=_RPC_TIMEOUT)
+
+    async def state(self, workflow_id: str) -> WorkflowState:
+        with _unless_not_found():
             handle = self.client.get_workflow_handle(workflow_id)
-            description = await handle.describe(rpc_timeout=_RPC_TIMEOUT)
-        except RPCError as error:
-            if error.status != RPCStatusCode.NOT_FOUND:
-                raise
-            return False
-        return description.status in (
-            WorkflowExecutionStatus.RUNNING,
-            WorkflowExecutionStatus.CONTINUED_AS_NEW,
-        )
+            status = (await handle.describe(rpc_timeout=_RPC_TIMEOUT)).status
+            if status is WorkflowExecutionStatus.COMPLETED:
+                return WorkflowState.COMPLETED
+            return WorkflowState.RUNNING if status in _RUNNING else WorkflowState.BROKEN
+        return WorkflowState.MISSING
 
     async def is_reachable(self) -> bool:
         try:
             return await self.client.service_client.check_health(timeout=_RPC_TIMEOUT)
         except RPCError:
             return False
+
+
+@contextmanager
+def _unless_not_found() -> Iterator[None]:
+    try:
+        yield
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import timedelta
 from enum import StrEnum
 
-from sqlalchemy import delete, exists, select, update
+from sqlalchemy import delete, select, update
 
 from orchestrator.domain.clock import now
 from orchestrator.infra.db.database import Database, Tx
@@ -44,10 +44,6 @@ class Outbox:
         row = OutboxRow(id=new_id(), topic=topic, ids=list(ids), due_at=now() + _LEASE)
         tx.add(row)
         tx.after_commit.append(lambda: self._begin_delivery(row))
-
-    async def holds(self, tx: Tx, topic: Topic, first_id: str) -> bool:
-        found = exists().where(OutboxRow.topic == topic, OutboxRow.ids[1] == first_id)
-        return bool(await tx.scalar(select(found)))
 
     async def sweep(self) -> None:
         """Deletes delivered rows, and retries those that a crash or an outage left behind."""

@@ -9,10 +9,12 @@ from sqlalchemy.dialects.postgresql import insert
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import TooMany
 from orchestrator.domain.model import Model
+from orchestrator.domain.temporal import DELIVERY_WORKFLOW
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.paging import Page, Paging, page
 from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.outbox.outbox import Outbox, Topic
+from orchestrator.infra.workflows.recovery import LiveWork
 from orchestrator.operations.notifications.notices import TEST, Notice
 from orchestrator.operations.notifications.tables import Delivery, DeliveryStatus, Webhook
 
@@ -20,6 +22,12 @@ MAX_PER_WEBHOOK = 16
 """The most deliveries to one webhook that may be in progress."""
 RETENTION = timedelta(days=7)
 _PRUNE_BATCH = 5000
+
+PENDING_DELIVERIES = LiveWork(
+    DELIVERY_WORKFLOW,
+    select(Delivery.id, Delivery.tenant_id).where(Delivery.next_attempt_at.is_not(None)),
+    Delivery.seq,
+)
 
 
 class DeliveryView(Model):

@@ -10,6 +10,7 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound, TooMany
 from orchestrator.domain.model import Model, Name
 from orchestrator.domain.principals import Principal, Role
+from orchestrator.domain.temporal import EVALUATION_WORKFLOW
 from orchestrator.engine.commands import ownership
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
@@ -17,6 +18,7 @@ from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.outbox.outbox import Outbox, Topic
 from orchestrator.infra.resources.resource import find
+from orchestrator.infra.workflows.recovery import LiveWork
 from orchestrator.registry.agents import address_review, allowed_users, credential_checks, versions
 from orchestrator.registry.agents.resources import of_own_agents
 from orchestrator.registry.agents.tables import Agent, AgentSpec
@@ -32,6 +34,12 @@ from orchestrator.releases.evaluations.tables import (
 )
 
 MAX_AT_ONCE = 20
+
+RUNNING_EVALUATIONS = LiveWork(
+    EVALUATION_WORKFLOW,
+    select(Evaluation.id, Evaluation.tenant_id).filter_by(status=EvaluationStatus.RUNNING),
+    Evaluation.seq,
+)
 
 
 class EvaluationRequest(Model):

@@ -11,7 +11,7 @@ from orchestrator.domain.errors import Conflict, Invalid, Problem
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, parse_model
 from orchestrator.domain.principals import Principal
-from orchestrator.domain.temporal import ReleaseStage
+from orchestrator.domain.temporal import RELEASE_WORKFLOW, ReleaseStage
 from orchestrator.engine.commands import ownership
 from orchestrator.engine.provisioning.importer import Importer, ManifestText
 from orchestrator.governance.policy.resources import holds_grants, takes_part_in_delegation
@@ -23,6 +23,7 @@ from orchestrator.infra.resources.apply import reconcile
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.resource import find
+from orchestrator.infra.workflows.recovery import LiveWork
 from orchestrator.registry.agents import address_review, versions
 from orchestrator.registry.agents.tables import Agent, AgentSpec
 from orchestrator.releases.evaluations.evaluations import cases_to_run, dataset_named
@@ -30,6 +31,10 @@ from orchestrator.releases.pipeline import queries, transitions, withdrawal
 from orchestrator.releases.pipeline.tables import Pipeline, Release, ReleaseStatus, StageState
 
 _Needed = Literal["mcpServers", "tools", "grants", "delegates", "skills", "skillAssignments"]
+
+LIVE_RELEASES = LiveWork(
+    RELEASE_WORKFLOW, select(Release.id, Release.tenant_id).filter_by(finished_at=None), Release.seq
+)
 
 
 class ReleaseRequest(Model):

@@ -1,0 +1,1 @@
+"""Keeps a Temporal workflow running for every piece of live work, whatever happens to Temporal."""
