@@ -49,8 +49,10 @@ def paying(admin, add_agent, mark):
     admin.tool("pay")
     admin.grant("pay")
     admin.post("/api/approval-policies", {"name": "boss", "approvers": {"users": ["admin"]}})
-    rule = 'forbid (principal, action == Action::"pay", resource) when { context.args.amount > 1 };'
-    admin.policy(f'@approval("boss") {rule}')
+    admin.policy(
+        '@approval("boss") forbid (principal, action == Action::"pay", resource) '
+        'when { context.args.amount.greaterThan(decimal("1.0")) };'
+    )
 
 
 def paid(tools, mark):
