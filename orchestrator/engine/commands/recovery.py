@@ -33,7 +33,7 @@ class RunRecovery:
             if not await tx.scalar(_LIVE.where(Run.id == run_id)):
                 return
         try:
-            await self._generations.replace(run_id, generation)
+            await self._generations.replace(run_id, generation, may_redo=False)
         except NotReplaceable as cause:
             await self._give_up(run_id, str(cause))
 

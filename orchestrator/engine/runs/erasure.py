@@ -8,6 +8,7 @@ from orchestrator.domain.retention import Erased
 from orchestrator.domain.runs import DryRun, Failure
 from orchestrator.engine.runs.tables import IdempotencyKey, Run, RunRetention
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.workflows import generations
 
 
 def schedule(run: Run, at: datetime | None) -> None:
@@ -42,4 +43,5 @@ async def delete_idempotency_keys(tx: Tx, *which: ColumnElement[bool]) -> None:
 
 
 async def delete_runs(tx: Tx, *which: ColumnElement[bool]) -> None:
+    await generations.forget(tx, select(Run.id).where(*which))  # a client may use the id again
     await tx.execute(delete(Run).where(*which).execution_options(synchronize_session=False))

@@ -5,7 +5,7 @@ Temporal never reuses a workflow id, so each replacement gets the next generatio
 
 from datetime import timedelta
 
-from sqlalchemy import select
+from sqlalchemy import Select, delete, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.temporal import workflow_id
@@ -25,6 +25,10 @@ async def current(tx: Tx, subject_id: str) -> int:
     return await tx.scalar(select(Generation.number).filter_by(subject_id=subject_id)) or 0
 
 
+async def forget(tx: Tx, subject_ids: Select[str]) -> None:
+    await tx.execute(delete(Generation).where(Generation.subject_id.in_(subject_ids)))
+
+
 class Generations:
     def __init__(self, database: Database, workflows: Workflows):
         self._database = database
@@ -40,10 +44,13 @@ class Generations:
         if number:
             await self._workflows.signal(workflow_id(subject_id, number), signal, *arguments)
 
-    async def replace(self, subject_id: str, number: int) -> int:
-        """Ends that generation, and returns the one to start. Safe to repeat, and concurrently."""
+    async def replace(self, subject_id: str, number: int, *, may_redo: bool) -> int:
+        """Ends that generation, and returns the one to start. Safe to repeat, and concurrently.
+
+        A workflow that completed has done its work, which is done again only with `may_redo`.
+        """
         old = workflow_id(subject_id, number)
-        if await self._workflows.state(old) is WorkflowState.COMPLETED:
+        if not may_redo and await self._workflows.state(old) is WorkflowState.COMPLETED:
             raise NotReplaceable(
                 "Its Temporal workflow completed, so PostgreSQL has lost the record of what it "
                 "did. Check what its tools did before you start it again."

@@ -34,7 +34,8 @@ class LiveWork:
     argument: Callable[[str], Awaitable[object]] | None = None
     """Gives a new workflow's argument. By default that is the subject's id."""
     give_up: Callable[[str, str], Awaitable[None]] | None = None
-    """Ends a subject, with the cause, whose workflow cannot be replaced. By default it waits."""
+    """Ends a subject, with the cause, whose workflow cannot be replaced. Without one, it waits
+    for the next hour, and must be safe to do twice."""
 
 
 class Recovery:
@@ -81,12 +82,17 @@ class Recovery:
         # A missing workflow keeps its id, so a start that is still in the outbox adds no second.
         if state is not WorkflowState.MISSING:
             try:
-                number = await self._generations.replace(subject_id, number)
+                number = await self._generations.replace(
+                    subject_id, number, may_redo=not work.give_up
+                )
             except NotReplaceable as cause:
                 if work.give_up:
                     await work.give_up(subject_id, str(cause))
                 return False
             logger.warning("The workflow of %s ended early, and is replaced", subject_id)
+        for earlier in range(number if state is WorkflowState.MISSING else 0):
+            # If Temporal went back to a backup, an earlier generation is running there again.
+            await self._workflows.terminate(workflow_id(subject_id, earlier))
         argument = await work.argument(subject_id) if work.argument else subject_id
         await self._workflows.start(
             work.workflow, workflow_id(subject_id, number), argument, tenant_id

@@ -1,5 +1,6 @@
 from datetime import datetime
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.infra.db.tables import Table
@@ -11,3 +12,7 @@ class Continuity(Table):
     __tablename__ = "continuity"
 
     since: Mapped[datetime] = mapped_column(primary_key=True)
+
+
+LAST_RESTORE = select(func.max(Continuity.since)).scalar_subquery()
+"""Work that began earlier came from a backup. It may have gone on since, so it is not resumed."""

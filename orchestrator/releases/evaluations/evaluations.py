@@ -19,6 +19,7 @@ from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.outbox.outbox import Outbox, Topic
 from orchestrator.infra.resources.resource import find
 from orchestrator.infra.workflows.recovery import LiveWork
+from orchestrator.operations.retention.tables import LAST_RESTORE
 from orchestrator.registry.agents import address_review, allowed_users, credential_checks, versions
 from orchestrator.registry.agents.resources import of_own_agents
 from orchestrator.registry.agents.tables import Agent, AgentSpec
@@ -37,7 +38,9 @@ MAX_AT_ONCE = 20
 
 RUNNING_EVALUATIONS = LiveWork(
     EVALUATION_WORKFLOW,
-    select(Evaluation.id, Evaluation.tenant_id).filter_by(status=EvaluationStatus.RUNNING),
+    select(Evaluation.id, Evaluation.tenant_id)
+    .filter_by(status=EvaluationStatus.RUNNING)
+    .where(Evaluation.created_at >= LAST_RESTORE),
     Evaluation.seq,
 )
 

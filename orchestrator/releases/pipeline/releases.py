@@ -24,6 +24,7 @@ from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.resource import find
 from orchestrator.infra.workflows.recovery import LiveWork
+from orchestrator.operations.retention.tables import LAST_RESTORE
 from orchestrator.registry.agents import address_review, versions
 from orchestrator.registry.agents.tables import Agent, AgentSpec
 from orchestrator.releases.evaluations.evaluations import cases_to_run, dataset_named
@@ -33,7 +34,11 @@ from orchestrator.releases.pipeline.tables import Pipeline, Release, ReleaseStat
 _Needed = Literal["mcpServers", "tools", "grants", "delegates", "skills", "skillAssignments"]
 
 LIVE_RELEASES = LiveWork(
-    RELEASE_WORKFLOW, select(Release.id, Release.tenant_id).filter_by(finished_at=None), Release.seq
+    RELEASE_WORKFLOW,
+    select(Release.id, Release.tenant_id)
+    .filter_by(finished_at=None)
+    .where(Release.created_at >= LAST_RESTORE),
+    Release.seq,
 )
 
 
