@@ -58,7 +58,11 @@ class SegmentKey:
     run_id: str
     segment: int = 1
     brief: bool = False
-    """The agent is expected to answer at once."""
+    """Begin as a local activity. The history records each such choice, so that it replays."""
+
+    @property
+    def lease(self) -> str:
+        return f"{self.run_id}/{self.segment}"
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,10 @@ class CallKey:
     segment: int
     position: int
     brief: bool = False
-    """The tool only reads, and is expected to answer at once."""
+
+    @property
+    def lease(self) -> str:
+        return f"{self.run_id}/{self.segment}/{self.position}"
 
 
 @dataclass(frozen=True)
@@ -96,3 +103,7 @@ class ActivityResult:
     run_ended: bool = False
     brief_calls: bool = False
     brief_agent: bool = False
+    brief_after_wait: bool = False
+    """These three say which of the following steps begin as local activities."""
+    still_running: bool = False
+    """The step goes on in its worker, and an ordinary activity is to wait for it."""
