@@ -24,6 +24,7 @@ T = TypeVar("T")
 Medians: TypeAlias = dict[str, float]
 
 SERVE, PLAIN, GRAPH = "orchestrator serve", "Plain Temporal", "LangGraph"
+TUNED = f"{PLAIN}, our settings"
 WARM_UP, AT_ONCE, TURNS_EACH, BURSTS = 5, 32, 4, 3
 # A contender may go on working after it has answered, and the next should not pay for that.
 _SETTLE_SECONDS, _SETTLE_AFTER_BURST = 0.03, 2
@@ -40,27 +41,25 @@ async def compare(stack: Stack, rounds: int) -> dict[str, Medians]:
             SERVE: serve,
             "orchestrator api and worker": await enter(ours(split, stack.peer_url)),
             PLAIN: await enter(plain_temporal(untuned, direct, eager=False)),
-            f"{PLAIN}, our settings": await enter(
-                plain_temporal(stack.temporal_address, direct, eager=True)
-            ),
+            TUNED: await enter(plain_temporal(stack.temporal_address, direct, eager=True)),
             GRAPH: await enter(langgraph(await stack.new_database("langgraph"), direct)),
             "No engine": NoEngine(direct),
         }
         results: dict[str, Medians] = {}
         timings: list[tuple[str, Callable[[Contender], Awaitable[float]], str, float]] = [
-            ("A turn with one tool, ms", partial(time_turn, "write 1"), PLAIN, 0.5),
-            ("Five tools in sequence, ms", partial(time_turn, "write 5"), PLAIN, 0.5),
-            ("Approval to answer, ms", time_approval, PLAIN, 0.5),
+            ("A turn with one tool, ms", partial(time_turn, "write 1"), TUNED, 0.6),
+            ("Five tools in sequence, ms", partial(time_turn, "write 5"), TUNED, 0.5),
+            ("Approval to answer, ms", time_approval, TUNED, 0.75),
             ("Five read-only tools in sequence, ms", partial(time_turn, "read 5"), GRAPH, 4),
         ]
         for title, once, rival, most in timings:
             results[title] = it = await alternate(title, contenders, once, rounds, WARM_UP)
-            figures.verdict(f"times {rival}'s", it[SERVE] / it[rival], at_most=most)
+            figures.verdict(f"times {rival}", it[SERVE] / it[rival], at_most=most)
         title = f"Turns a second, {AT_ONCE} at once"
         results[title] = it = await alternate(
             title, contenders, turns_a_second, BURSTS, 0, _SETTLE_AFTER_BURST
         )
-        figures.verdict(f"times {PLAIN}'s", it[SERVE] / it[PLAIN], at_least=1.5)
+        figures.verdict(f"times {TUNED}", it[SERVE] / it[TUNED], at_least=1.6)
         await _first_tokens(serve, stack.peer_url, rounds)
     return results
 

@@ -8,6 +8,7 @@ down_revision = "0011"
 
 
 def upgrade() -> None:
+    op.add_column("calls", sa.Column("retry_at", sa.DateTime(timezone=True), nullable=True))
     op.create_table(
         "leases",
         sa.Column("key", sa.Text(), nullable=False),

@@ -89,6 +89,8 @@ class Call(Table):
     """The approval requirements at admission. Their approvers also resolve an unknown outcome."""
     attempt: Mapped[int] = mapped_column(default=0)
     faults: Mapped[int] = mapped_column(default=0)
+    retry_at: Mapped[datetime | None]
+    """The tool's server asked not to be called again before this."""
     read_only: Mapped[bool] = mapped_column(default=False)
     safe_to_repeat: Mapped[bool] = mapped_column(default=False)
     send_by: Mapped[datetime | None]

@@ -3,11 +3,12 @@
 Declaring and settling are in `ledger.py`.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.calls import CallStatus, Continuation, HeldReply, checked_transition
 from orchestrator.domain.guardrails import Clearance
+from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
 from orchestrator.engine.calls.tables import Call, CallEdit, CallElicitation, CallGuardrails
 from orchestrator.registry.tools.tables import Tool
@@ -77,7 +78,8 @@ def hand_to_client(call: Call, surface_id: str) -> None:
     call.surface_id, call.send_by = surface_id, None
 
 
-def schedule_retry(call: Call) -> None:
+def schedule_retry(call: Call, retry_after: float) -> None:
+    call.retry_at = now() + timedelta(seconds=retry_after) if retry_after else None
     if call.status is not CallStatus.DECLARED:
         move(call, CallStatus.DECLARED)
     call.faults += 1

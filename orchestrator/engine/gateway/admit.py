@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from orchestrator.domain.calls import CallError, NotSent
-from orchestrator.domain.clock import now
+from orchestrator.domain.clock import now, seconds_until
 from orchestrator.domain.guardrails import Stage
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.principals import agent_actor
@@ -119,6 +119,8 @@ class Admission:
             return None
         if run.paused:
             return Wait()
+        if call.retry_at and (left := seconds_until(call.retry_at)) > 0:
+            return Wait(seconds=left)
         decided = await self.decide(tx, run, call)
         if (subject := Unscreened(run, call, decided.snapshot)).has_new_arguments:
             return subject

@@ -116,7 +116,7 @@ class Outcomes:
         if isinstance(fault, Unsendable) or is_spent or asked > most:
             return await self._give_up(tx, run, call, cause)
         backoff = FIRST_BACKOFF_SECONDS * 2**call.faults
-        transitions.schedule_retry(call)
+        transitions.schedule_retry(call, asked)
         if run.cancelled_by:
             return _REPEAT_NOW
         return (

@@ -51,7 +51,7 @@ async def require_ended(tx: Tx, key: str, began_at: datetime) -> None:
 @dataclass
 class _Attempt:
     task: asyncio.Task[ActivityResult] = field(init=False)
-    began: float = field(default_factory=time.monotonic)
+    began: float = 0
     is_working: bool = False
     """False while it only waits for another process's lease."""
     waiters: int = 0
@@ -122,7 +122,7 @@ class Leases:
     async def _work(self, key: str, step: Step, attempt: _Attempt) -> ActivityResult:
         with self._notifications.subscribe(_topic(key)) as ended:
             while True:
-                attempt.is_working = True
+                attempt.began, attempt.is_working = time.monotonic(), True
                 try:
                     result = await step()
                     break
