@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.calls import CallStatus, Continuation, HeldReply, checked_transition
-from orchestrator.domain.guardrails import Clearance
 from orchestrator.domain.clock import now
+from orchestrator.domain.guardrails import Clearance
 from orchestrator.domain.json import JsonObject
 from orchestrator.engine.calls.tables import Call, CallEdit, CallElicitation, CallGuardrails
 from orchestrator.registry.tools.tables import Tool

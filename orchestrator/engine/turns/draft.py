@@ -1,6 +1,7 @@
 """Streams a segment's text to readers before the segment commits."""
 
 import asyncio
+import time
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.engine.runs import events, queries, stream, transcript, transitions
+from orchestrator.engine.runs.stream_writer import StreamWriter
 from orchestrator.engine.runs.tables import Part, Run
 from orchestrator.infra.db.database import Database, Tx
 
@@ -15,7 +17,7 @@ T = TypeVar("T")
 
 # If the agent finishes within the first pause, streaming needs no extra transaction.
 _FIRST_PAUSE_SECONDS = 0.002
-_PAUSE_SECONDS = 0.05
+_TICK_SECONDS = 0.05
 
 _KINDS = {"TEXT_MESSAGE": "assistant", "REASONING_MESSAGE": "reasoning"}
 
@@ -34,9 +36,10 @@ async def lock_attempt(tx: Tx, run_id: str, attempt: int) -> Run:
 class Draft:
     """Writes one attempt's events in short batches."""
 
-    def __init__(self, database: Database, run: Run):
+    def __init__(self, database: Database, writer: StreamWriter, run: Run):
         self._database = database
-        self._run_id, self._attempt = run.id, run.turn.attempt
+        self._writer = writer
+        self._run = run
         self._unwritten: list[tuple[JsonObject, list[str]]] = []
         self._due = asyncio.Event()
 
@@ -52,29 +55,47 @@ class Draft:
     async def stream_during(self, work: Coroutine[Any, Any, T]) -> T:
         working = asyncio.create_task(work)
         working.add_done_callback(lambda _: self._due.set())
-        pause = _FIRST_PAUSE_SECONDS
+        is_first = True
         try:
             while True:
                 if not working.done():
                     await self._due.wait()
-                    await asyncio.wait([working], timeout=pause)
+                    await asyncio.wait([working], timeout=_pause(is_first))
                 if working.done():
                     return working.result()
                 self._due.clear()
-                async with self._database.transaction() as tx:
-                    self.write(tx, await lock_attempt(tx, self._run_id, self._attempt))
-                pause = _PAUSE_SECONDS
+                await self._flush()
+                is_first = False
         finally:
             working.cancel()
             with suppress(Exception, asyncio.CancelledError):
                 await working
 
     def write(self, tx: Tx, run: Run) -> None:
+        _append(tx, run, self._take())
+
+    async def _flush(self) -> None:
+        run, batch = self._run, self._take()
+        # A flow's step also copies its events to the flow's stream, which needs the lock.
+        is_relayed = run.assignment and run.assignment.audience
+        if is_relayed or not await self._writer.append(run, batch):
+            async with self._database.transaction() as tx:
+                _append(tx, await lock_attempt(tx, run.id, run.turn.attempt), batch)
+
+    def _take(self) -> list[JsonObject]:
         batch, self._unwritten = self._unwritten, []
-        if batch:
-            transitions.open_draft(run)
-        for event, deltas in batch:
-            stream.append(tx, run, event | {"delta": "".join(deltas)} if deltas else event)
+        return [event | {"delta": "".join(deltas)} if deltas else event for event, deltas in batch]
+
+
+def _pause(is_first: bool) -> float:
+    """All runs write at the same ticks, so that they share a statement."""
+    return _FIRST_PAUSE_SECONDS if is_first else _TICK_SECONDS - time.monotonic() % _TICK_SECONDS
+
+
+def _append(tx: Tx, run: Run, batch: list[JsonObject]) -> None:
+    if batch:
+        transitions.open_draft(run)
+    stream.append(tx, run, *batch)
 
 
 async def discard(tx: Tx, run: Run) -> None:

@@ -8,6 +8,7 @@ from orchestrator.domain.segments import AgentFault, Driver, EmitEvent, Segment,
 from orchestrator.domain.temporal import ActivityResult, SegmentKey, Wait
 from orchestrator.engine.runs import cancellation, queries, transitions
 from orchestrator.engine.runs.cancellation import CancelWatch, RunCancelled
+from orchestrator.engine.runs.stream_writer import StreamWriter
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.runs.usage import charge
 from orchestrator.engine.surfaces.surfaces import Surfaces, questions_of
@@ -58,6 +59,7 @@ class TurnRunner:
         self._surfaces = surfaces
         self._screening = screening
         self._finisher = finisher
+        self._stream_writer = StreamWriter(database)
 
     async def next_segment(self, key: SegmentKey) -> ActivityResult:
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
@@ -133,7 +135,7 @@ class TurnRunner:
         return _Attempt(run, snapshot, request, Stopwatch(run), unreviewed)
 
     async def _drive(self, attempt: _Attempt, watch: CancelWatch) -> ActivityResult:
-        shown = Draft(self._database, attempt.run)
+        shown = Draft(self._database, self._stream_writer, attempt.run)
         snapshot = attempt.snapshot
         stream_filter = stream_filter_for(shown.show, attempt.run, snapshot)
         show = stream_filter.show if stream_filter else shown.show
