@@ -9,7 +9,7 @@ from pathlib import Path
 import uvloop
 
 from benchmarks import chart, stack, turns
-from benchmarks.scale import decisions, footprint, history, listing, waiting
+from benchmarks.scale import decisions, footprint, history, listing, slow_agents, waiting
 
 CHART = Path(__file__).parents[1] / "docs" / "performance.svg"
 
@@ -20,6 +20,7 @@ async def _turns(servers: stack.Stack, rounds: int) -> None:
 
 PARTS = {
     "turns": _turns,
+    "slow": slow_agents.measure,
     "footprint": footprint.measure,
     "decisions": decisions.measure,
     "listing": listing.measure,

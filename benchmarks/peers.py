@@ -1,7 +1,8 @@
 """An AG-UI agent and an MCP tool that answer at once, in a process of their own.
 
 The agent reads its script from the user's message, `TOOL COUNT`: it calls that tool so many times,
-one after the other, and then answers with the last message that it got.
+one after the other, and then answers with the last message that it got. With the tool `slow`,
+the agent and the tool both take their time.
 """
 
 import asyncio
@@ -21,6 +22,8 @@ from starlette.responses import Response, StreamingResponse
 
 TOOLS = ("write", "read", "guarded")
 FIRST_TOKEN = "Firstly"
+SLOW_SECONDS = 3
+WORDS, WORDS_A_SECOND = 500, 50
 
 server = MCPServer("instant", log_level="ERROR")
 
@@ -29,8 +32,14 @@ async def echo(text: str) -> str:
     return text
 
 
+async def slow(text: str) -> str:
+    await asyncio.sleep(SLOW_SECONDS)
+    return text
+
+
 for name in TOOLS:
     server.add_tool(echo, name)
+server.add_tool(slow)
 
 
 def _frames(*events: dict[str, Any]) -> str:
@@ -40,6 +49,8 @@ def _frames(*events: dict[str, Any]) -> str:
 async def agent(request: Request) -> Response:
     body = await request.json()
     tool, count, *_ = body["messages"][0]["content"].split(maxsplit=2)
+    if tool == "slow":
+        await asyncio.sleep(SLOW_SECONDS)
     id, run = uuid4().hex, {"threadId": body["threadId"], "runId": body["runId"]}
     if sum(message["role"] == "tool" for message in body["messages"]) < int(count):
         call = {"toolCallId": id, "toolCallName": tool, "delta": '{"text": "x"}'}
@@ -78,6 +89,22 @@ async def talker(request: Request) -> Response:
     return StreamingResponse(stream(), media_type="text/event-stream")
 
 
+async def writer(request: Request) -> Response:
+    """Streams a long answer, a word at a time."""
+    body = await request.json()
+    run = {"threadId": body["threadId"], "runId": body["runId"]}
+    token = {"type": "TEXT_MESSAGE_CHUNK", "messageId": uuid4().hex, "delta": FIRST_TOKEN}
+
+    async def stream() -> AsyncIterator[str]:
+        yield _frames({"type": "RUN_STARTED", **run}, token)
+        for _ in range(WORDS - 1):
+            await asyncio.sleep(1 / WORDS_A_SECOND)
+            yield _frames(token | {"delta": " word"})
+        yield _frames({"type": "RUN_FINISHED", **run})
+
+    return StreamingResponse(stream(), media_type="text/event-stream")
+
+
 @contextmanager
 def running() -> Iterator[str]:
     """Gives the base address. The agent is at /ag-ui, and the tools at /mcp."""
@@ -94,6 +121,7 @@ if __name__ == "__main__":
     app.add_route("/ag-ui", agent, methods=["POST"])
     app.add_route("/counter", counter, methods=["POST"])
     app.add_route("/talker", talker, methods=["POST"])
-    listener = socket.create_server(("127.0.0.1", 0))
+    app.add_route("/writer", writer, methods=["POST"])
+    listener = socket.create_server(("127.0.0.1", 0), backlog=2048)
     print(listener.getsockname()[1], flush=True)
     uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_keep_alive=3600)).run([listener])

@@ -11,6 +11,7 @@ from benchmarks.stack import Installation
 
 _TOOLS = {
     "write": {"category": "write"},
+    "slow": {"category": "write"},
     "read": {"category": "read-only"},
     "guarded": {"category": "write", "riskLevel": "high"},
 }
