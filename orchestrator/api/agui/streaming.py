@@ -113,12 +113,18 @@ class ThreadStream:
         In the first two cases it sets `_ending`.
         """
         notifications = self._services.notifications
-        with notifications.subscribe(stream.topic(run_id), queries.status_topic(run_id)) as changes:
+        with (
+            notifications.subscribe(stream.topic(run_id), queries.status_topic(run_id)) as changes,
+            notifications.subscribe(queries.status_topic(run_id)) as status,
+        ):
+            status.changed.set()
             while not notifications.closing:
                 async with self._services.database.reading() as tx:
                     batch = await stream.read(tx, run_id, self._after, _BATCH)
-                    if not batch and await self._is_paused(tx, run_id):
-                        return
+                    if not batch:
+                        status.changed.clear()
+                        if await self._is_paused(tx, run_id):
+                            return
                 for number, event in batch:
                     if event["type"] in events.TERMINAL:
                         if await self._is_unreported_failure(event):
@@ -131,7 +137,9 @@ class ThreadStream:
                         yield await self._with_queued(event)
                     elif self._should_forward(event):
                         yield event
-                if not batch:
+                # While only text arrives, the run cannot have paused, so that is not read again.
+                only_text = all(event["type"].endswith("_CONTENT") for _, event in batch)
+                if not batch or (only_text and len(batch) < _BATCH and not status.changed.is_set()):
                     await changes.wait()
 
     async def _with_queued(self, snapshot: JsonObject) -> JsonObject:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from functools import partial
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.engine.runs import transcript
@@ -13,6 +13,12 @@ from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.notifications import Notifications
 
 _BATCH = 200
+_AFTER = (
+    select(RunEvent.number, RunEvent.event)
+    .where(RunEvent.run_id == bindparam("run_id"), RunEvent.number > bindparam("after"))
+    .order_by(RunEvent.number)
+    .limit(bindparam("limit"))
+)
 _RELAYED = {
     "all": ("STEP_", "TOOL_CALL_", "TEXT_MESSAGE_", "REASONING_MESSAGE_", "MESSAGES_SNAPSHOT"),
     "calls": ("TOOL_CALL_",),
@@ -43,10 +49,7 @@ async def _relay(tx: Tx, run_id: str, event: JsonObject) -> None:
 async def read(
     tx: Tx, run_id: str, after: int, limit: int | None = None
 ) -> list[tuple[int, JsonObject]]:
-    query = select(RunEvent.number, RunEvent.event).where(
-        RunEvent.run_id == run_id, RunEvent.number > after
-    )
-    rows = await tx.execute(query.order_by(RunEvent.number).limit(limit))
+    rows = await tx.execute(_AFTER, {"run_id": run_id, "after": after, "limit": limit})
     return [(number, event) for number, event in rows]
 
 
