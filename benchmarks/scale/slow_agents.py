@@ -18,6 +18,8 @@ from benchmarks.contenders.ours import ours
 from benchmarks.stack import Stack
 
 AT_ONCE, CROWD = 20, 200
+_REPEATED = """select (select count(*) from turns where attempt > segment)
+    + (select count(*) from calls where attempt > 1 or maybe_ran)"""
 
 
 async def measure(stack: Stack, rounds: int) -> None:
@@ -49,6 +51,12 @@ async def measure(stack: Stack, rounds: int) -> None:
             own, bare = await _first_word(governed), await _first_word(relayed)
             print(f"\nFirst word of {CROWD} streams, median ms: {own:.0f}, a relay {bare:.0f}")
             figures.verdict("times the relay's", own / bare, at_most=3)
+
+        await asyncio.gather(*(turns.time_turn("slow 1", serve) for _ in range(CROWD)))
+        async with it.database() as database:
+            repeated = await database.fetchval(_REPEATED)
+        print(f"\nAfter these and {CROWD} slow runs at once")
+        figures.verdict("segments and calls that ran twice", repeated, at_most=0)
 
 
 async def _stream(http: httpx.AsyncClient, url: str) -> float:

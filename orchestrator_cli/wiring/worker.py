@@ -53,9 +53,6 @@ async def worker(
         interceptors=[ActivityInterceptor()],
         # Activities mostly wait for agents and tools. One tenant's full capacity takes half.
         max_concurrent_activities=2000,
-        max_concurrent_local_activities=2000,
-        # A slow step holds its workflow task for its first second.
-        max_concurrent_workflow_tasks=200,
         max_cached_workflows=200,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
         max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
