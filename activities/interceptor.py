@@ -19,18 +19,41 @@ HEARTBEAT_SECONDS = 1
 GRACEFUL_SHUTDOWN_TIMEOUT = timedelta(seconds=15)
 # An internal error is retried a few times. Then the run fails, instead of looking alive.
 _MAX_INTERNAL_ERRORS = 5
+# A local activity holds a workflow task slot, so one hanging agent must not take them all.
+_MAX_LOCAL_ACTIVITIES = 50
 
 
 class ActivityInterceptor(Interceptor):
+    def __init__(self) -> None:
+        self._local_slots = asyncio.Semaphore(_MAX_LOCAL_ACTIVITIES)
+
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
-        return _InboundInterceptor(next)
+        return _InboundInterceptor(next, self._local_slots)
 
 
 class _InboundInterceptor(ActivityInboundInterceptor):
+    def __init__(self, next: ActivityInboundInterceptor, local_slots: asyncio.Semaphore):
+        super().__init__(next)
+        self._local_slots = local_slots
+
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        if not activity.info().is_local:
+            return await self._execute(input)
+        # After either refusal the workflow goes on with an ordinary activity.
+        if self._local_slots.locked() or activity.is_worker_shutdown():
+            raise _benign_error("busy")
+        try:
+            async with self._local_slots, asyncio.timeout(None) as limit:
+                draining = asyncio.create_task(_end_after_drain(limit))
+                try:
+                    return await self._execute(input)
+                finally:
+                    draining.cancel()
+        except TimeoutError:
+            raise _benign_error("drained") from None
+
+    async def _execute(self, input: ExecuteActivityInput) -> Any:
         info = activity.info()
-        if info.is_local and activity.is_worker_shutdown():
-            raise _benign_error("stopping")  # the workflow goes on with an ordinary activity
         delay = info.started_time - info.current_attempt_scheduled_time
         metrics.QUEUE_DELAY.labels(info.activity_type).observe(max(0, delay.total_seconds()))
         # Temporal's own count of attempts includes outages, so heartbeats carry ours.
@@ -49,6 +72,12 @@ class _InboundInterceptor(ActivityInboundInterceptor):
         finally:
             heartbeats.cancel()
         raise coded  # outside the handler, or Temporal would store the original as its cause
+
+
+async def _end_after_drain(limit: asyncio.Timeout) -> None:
+    """Temporal does this for ordinary activities, but would wait for a local one without end."""
+    await activity.wait_for_worker_shutdown()
+    limit.reschedule(asyncio.get_running_loop().time() + GRACEFUL_SHUTDOWN_TIMEOUT.total_seconds())
 
 
 async def _heartbeat(faults: int) -> None:

@@ -1,8 +1,5 @@
 """The activities of the run workflow."""
 
-from dataclasses import replace
-from functools import partial
-
 from temporalio import activity
 
 from orchestrator.domain import temporal as names
@@ -10,23 +7,21 @@ from orchestrator.domain.temporal import ActivityResult, CallKey, ChildKey, Segm
 from orchestrator.engine.commands.recovery import RunRecovery
 from orchestrator.engine.gateway.gateway import Gateway
 from orchestrator.engine.turns.runner import TurnRunner
-from orchestrator.infra.workflows.leases import Leases, Step
 
 
 class RunActivities:
-    def __init__(self, turns: TurnRunner, gateway: Gateway, recovery: RunRecovery, leases: Leases):
-        self._leases = leases
+    def __init__(self, turns: TurnRunner, gateway: Gateway, recovery: RunRecovery):
         self._recovery = recovery
         self._turns = turns
         self._gateway = gateway
 
     @activity.defn(name=names.NEXT_SEGMENT)
     async def next_segment(self, key: SegmentKey) -> ActivityResult:
-        return await self._run(key.lease, partial(self._turns.next_segment, key))
+        return await self._turns.next_segment(key)
 
     @activity.defn(name=names.ATTEMPT_CALL)
     async def attempt_call(self, key: CallKey) -> ActivityResult:
-        return await self._run(key.lease, partial(self._gateway.attempt, key))
+        return await self._gateway.attempt(key)
 
     @activity.defn(name=names.ABANDON_RUN)
     async def abandon_run(self, key: SegmentKey) -> ActivityResult:
@@ -38,7 +33,3 @@ class RunActivities:
     async def replace_child(self, child: ChildKey) -> ActivityResult:
         await self._recovery.replace_child(child.run_id, child.generation)
         return ActivityResult()
-
-    async def _run(self, lease: str, step: Step) -> ActivityResult:
-        result = await self._leases.run(lease, step, is_local=activity.info().is_local)
-        return replace(result, brief_calls=True, brief_agent=True, brief_after_wait=True)

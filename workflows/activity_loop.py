@@ -29,7 +29,7 @@ with workflow.unsafe.imports_passed_through():
 
 # Activities enforce their own timeouts, so this only has to exceed the longest of them.
 _LONGEST_ACTIVITY = timedelta(hours=25)
-# A local activity returns within a second, unless its worker is overloaded.
+# The server ends a workflow task after 30 minutes, and the activity would restart for ever.
 _LONGEST_LOCAL_ACTIVITY = timedelta(minutes=25)
 # An outage is waited out however long it lasts. Other errors become final in the interceptor.
 _RETRIES = RetryPolicy(
@@ -87,15 +87,12 @@ class ActivityLoop:
         self.control_signals = 0
 
     async def until_done(self, activity: str, key: SegmentKey | CallKey) -> ActivityResult:
-        is_local = key.brief
+        attempt = _execute_locally if key.brief else execute
         while True:
             control_signals = self.control_signals
-            step = await (_execute_locally if is_local else execute)(activity, key)
-            if step.still_running:
-                step = await execute(activity, key)
+            step, attempt = await attempt(activity, key), execute
             if step.wait is None:
                 return step
-            is_local = step.brief_after_wait
             if step.wait.child_run_id:
                 await _run_child(ChildKey(step.wait.child_run_id, step.wait.child_generation))
             else:

@@ -58,11 +58,7 @@ class SegmentKey:
     run_id: str
     segment: int = 1
     brief: bool = False
-    """Begin as a local activity. The history records each such choice, so that it replays."""
-
-    @property
-    def lease(self) -> str:
-        return f"{self.run_id}/{self.segment}"
+    """The agent is expected to answer at once."""
 
 
 @dataclass(frozen=True)
@@ -71,10 +67,7 @@ class CallKey:
     segment: int
     position: int
     brief: bool = False
-
-    @property
-    def lease(self) -> str:
-        return f"{self.run_id}/{self.segment}/{self.position}"
+    """The tool only reads, and is expected to answer at once."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +96,3 @@ class ActivityResult:
     run_ended: bool = False
     brief_calls: bool = False
     brief_agent: bool = False
-    brief_after_wait: bool = False
-    """These three say which of the following steps begin as local activities."""
-    still_running: bool = False
-    """The step goes on in its worker, and an ordinary activity is to wait for it."""

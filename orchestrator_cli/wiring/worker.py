@@ -1,8 +1,5 @@
-"""Runs the Temporal worker."""
+"""Builds the Temporal worker."""
 
-import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from temporalio.client import Client
@@ -15,7 +12,6 @@ from activities.releases import ReleaseActivities
 from activities.runs import RunActivities
 from activities.webhooks import WebhookActivities
 from orchestrator.domain import temporal as names
-from orchestrator.infra.workflows.leases import Leases
 from workflows.release import EvaluationWorkflow, ReleaseWorkflow
 from workflows.run import RunWorkflow
 from workflows.webhook_delivery import DeliveryWorkflow
@@ -26,15 +22,10 @@ _SANDBOX = SandboxedWorkflowRunner(
 )
 
 
-@asynccontextmanager
-async def worker(
-    temporal: Client,
-    leases: Leases,
-    runs: RunActivities,
-    webhooks: WebhookActivities,
-    releases: ReleaseActivities,
-) -> AsyncIterator[None]:
-    running = Worker(
+def worker(
+    temporal: Client, runs: RunActivities, webhooks: WebhookActivities, releases: ReleaseActivities
+) -> Worker:
+    return Worker(
         temporal,
         task_queue=names.TASK_QUEUE,
         workflows=[RunWorkflow, DeliveryWorkflow, EvaluationWorkflow, ReleaseWorkflow],
@@ -58,13 +49,3 @@ async def worker(
         max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
         graceful_shutdown_timeout=GRACEFUL_SHUTDOWN_TIMEOUT,
     )
-    stopping = time.monotonic()
-    try:
-        async with running:
-            try:
-                yield
-            finally:
-                stopping = time.monotonic()
-    finally:
-        # Steps whose activity is on another worker get what is left of the same time.
-        await leases.close(GRACEFUL_SHUTDOWN_TIMEOUT.total_seconds() - time.monotonic() + stopping)

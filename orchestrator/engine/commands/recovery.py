@@ -41,7 +41,7 @@ class RunRecovery:
         """The last committed segment, since its calls may not have settled."""
         async with self._database.reading() as tx:
             segment = await tx.scalar(select(Turn.segment).filter_by(run_id=run_id))
-        return SegmentKey(run_id, segment or 1, brief=True)
+        return SegmentKey(run_id, segment or 1)
 
     async def _give_up(self, run_id: str, message: str) -> None:
         await self._turns.abandon(run_id, "workflow_lost", message)
