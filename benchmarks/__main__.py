@@ -9,6 +9,7 @@ from pathlib import Path
 import uvloop
 
 from benchmarks import chart, stack, turns
+from benchmarks.features import growth
 from benchmarks.scale import decisions, footprint, history, listing, slow_agents, waiting
 
 CHART = Path(__file__).parents[1] / "docs" / "performance.svg"
@@ -26,6 +27,7 @@ PARTS = {
     "listing": listing.measure,
     "history": history.measure,
     "waiting": waiting.measure,
+    "features": growth.measure,
 }
 
 parser = argparse.ArgumentParser("make bench", description=__doc__)

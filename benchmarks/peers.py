@@ -20,6 +20,8 @@ from mcp.server import MCPServer
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
+from benchmarks.features import agents
+
 TOOLS = ("write", "read", "guarded")
 FIRST_TOKEN = "Firstly"
 SLOW_SECONDS = 3
@@ -122,6 +124,7 @@ if __name__ == "__main__":
     app.add_route("/counter", counter, methods=["POST"])
     app.add_route("/talker", talker, methods=["POST"])
     app.add_route("/writer", writer, methods=["POST"])
+    app.routes.extend(agents.ROUTES)
     listener = socket.create_server(("127.0.0.1", 0), backlog=2048)
     print(listener.getsockname()[1], flush=True)
     uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_keep_alive=3600)).run([listener])
