@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import product
 from typing import Any, NamedTuple, get_args
 
 from orchestrator.governance.guardrails.tables import GuardrailSpec, PersonalData
@@ -33,7 +32,9 @@ _CARD_GROUPS = ([4, 4, 4, 4, 3], [4, 4, 4, 4], [4, 6, 5], [4, 6, 4], *([n] for n
 _IBAN_START = r"\b[A-Za-z]{2}\d\d"
 # Includes trailing minutes, so that phonenumbers can tell a date and time from a phone number.
 _PHONE = r"[+(]?\b\d[\d ().-]{5,200}\d\b(?::\d\d)?"
-_SPACES = str.maketrans("\u00a0\u2009\u202f\u2010\u2011\u2013", "   ---")
+_LOOK_ALIKES = dict(zip("\u00a0\u2009\u202f\u2010\u2011\u2013", "   ---", strict=True))
+# Larger groups would save more passes, but can outgrow the memory for RE2's fast matcher.
+_PATTERNS_IN_A_GROUP = 20
 _ESCAPE = re.compile(r"\\[\\nrt]")
 
 
@@ -53,6 +54,8 @@ class Scan:
     def __init__(self, spec: GuardrailSpec):
         self._spec = spec
         self._deadline = time.monotonic() + SCAN_SECONDS
+        self._groups = _grouped(tuple(spec.patterns or ()))
+        self._phones_in: dict[str, set[tuple[int, int]]] = {}
 
     def findings(self, text: str) -> list[Finding]:
         spec = self._spec
@@ -60,10 +63,11 @@ class Scan:
         plain = _ESCAPE.sub("  ", text)
         # A pattern may match the backslash itself, as in a Windows path, so search both forms.
         if spec.patterns:
-            searches = product(spec.patterns, {text, plain})
-            spans = {span for search in searches for span in self._spans(*search)}
+            spans = {span for form in {text, plain} for span in self._pattern_spans(form)}
             return [Finding(start, end, "pattern") for start, end in sorted(spans) if end > start]
-        text = plain if plain.isascii() else plain.translate(_SPACES)
+        text = plain
+        for character, usual in () if text.isascii() else _LOOK_ALIKES.items():
+            text = text.replace(character, usual)
         if spec.detector == "secrets":
             found = [*self._spans(_SECRET, text), *self._spans(_PASSWORD_IN_URL, text, group=1)]
             return [Finding(*span, "secret") for span in found]
@@ -81,6 +85,15 @@ class Scan:
         for match in _compiled(pattern).finditer(text):
             self._check_deadline()
             yield match.span(group)
+
+    def _pattern_spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Searches for a pattern only if its group matches, which one pass over the text shows."""
+        encoded = text.encode()
+        for any_of, patterns in self._groups:
+            self._check_deadline()
+            if any_of is None or _compiled(any_of).search(encoded):
+                for pattern in patterns:
+                    yield from self._spans(pattern, text)
 
     def _check_deadline(self) -> None:
         if time.monotonic() > self._deadline:
@@ -119,18 +132,29 @@ class Scan:
                     break
 
     def _phones(self, text: str) -> Iterator[tuple[int, int]]:
-        from phonenumbers import PhoneNumberMatcher
-
-        regions = self._spec.phone_regions
+        """The library is slow, so it sees each candidate once. Tables repeat their dates."""
         for start, end in self._spans(_PHONE, text):
-            found = {
-                (start + match.start, start + match.end)
-                for region in (["US"] if regions is None else regions or ["ZZ"])
-                for match in PhoneNumberMatcher(text[start:end], region)
-                # Bare digits are more likely to be an id or a timestamp.
-                if not match.raw_string.replace(".", "", 1).isdigit()
-            }
-            yield from found
+            if _is_bare_number(candidate := text[start:end]):
+                continue
+            if candidate not in self._phones_in:
+                self._phones_in[candidate] = _phone_spans(candidate, self._spec.phone_regions)
+            yield from ((start + first, start + last) for first, last in self._phones_in[candidate])
+
+
+def _phone_spans(candidate: str, regions: Sequence[str] | None) -> set[tuple[int, int]]:
+    from phonenumbers import PhoneNumberMatcher
+
+    return {
+        (match.start, match.end)
+        for region in (["US"] if regions is None else regions or ["ZZ"])
+        for match in PhoneNumberMatcher(candidate, region)
+        if not _is_bare_number(match.raw_string)
+    }
+
+
+def _is_bare_number(text: str) -> bool:
+    """Bare digits are more likely to be an id or a timestamp than a phone number."""
+    return text.replace(".", "", 1).isdigit()
 
 
 def redacted(text: str, findings: Sequence[Finding]) -> str:
@@ -159,6 +183,20 @@ def is_region(code: str) -> bool:
     from phonenumbers import SUPPORTED_REGIONS
 
     return code in SUPPORTED_REGIONS
+
+
+@lru_cache(maxsize=1024)
+def _grouped(patterns: tuple[str, ...]) -> list[tuple[str | None, tuple[str, ...]]]:
+    """Splits patterns into groups, each with one pattern that matches where any of them does."""
+    size = _PATTERNS_IN_A_GROUP
+    groups = (patterns[first : first + size] for first in range(0, len(patterns), size))
+    return [(_any_of(group), group) for group in groups]
+
+
+def _any_of(patterns: Sequence[str]) -> str | None:
+    joined = "|".join(f"(?:{pattern})" for pattern in patterns)
+    # A quotation that \Q opens may last to its pattern's end, and would swallow the next pattern.
+    return None if "\\Q" in joined or pattern_error(joined) else joined
 
 
 @lru_cache(maxsize=1024)
