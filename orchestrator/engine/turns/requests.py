@@ -47,8 +47,10 @@ class RequestBuilder:
         tools = snapshot.offered_to(run.chain)
         url, headers = await self.address(tx, run, tools, snapshot.agents.get(run.agent_id))
         size = snapshot.memory.of(run.agent_id).window_messages
-        messages, cut = await window.read(tx, run, size)
-        if run.earlier:
+        # Only a model reads history. A flow would load it again after each of its steps.
+        is_flow = run.protocol is Protocol.MANIFEST and run.turn.awaits_children
+        messages, cut = ([], None) if is_flow else await window.read(tx, run, size)
+        if run.earlier and not is_flow and (not run.assignment or run.assignment.shows == "all"):
             messages = await transcript.with_earlier_history(tx, run, messages, size)
         return SegmentRequest(
             run_id=run.id,

@@ -1,18 +1,24 @@
 """Drives a flow. Each segment collects the finished steps and starts those that are ready."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import ARRAY, Text, any_, bindparam, select
 from sqlalchemy.orm import undefer
 
 from orchestrator.domain.flows import ContextMode, HistoryRange, NewStep, StepAssignment
+from orchestrator.domain.json import Json
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Limits, RunStatus
 from orchestrator.domain.segments import EmitEvent, Segment, SegmentRequest
 from orchestrator.engine.runs import queries, transcript
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.turns.drivers.flow.edits import EDITED, Edit, EditRecord
-from orchestrator.engine.turns.drivers.flow.scheduler import Progress, Scheduler, StepStart
+from orchestrator.engine.turns.drivers.flow.scheduler import (
+    Progress,
+    ResultsNeeded,
+    Scheduler,
+    StepStart,
+)
 from orchestrator.engine.turns.drivers.node_context import NodeContext
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.tables import new_id
@@ -34,6 +40,12 @@ from orchestrator.registry.manifests.format import (
 _RESULT_STREAMED = "spoken"
 """A key in a finished flow's progress, set if its result has already been streamed to readers."""
 
+_ENDED_RUNS = (
+    select(Run)
+    .where(Run.id == any_(bindparam("ids", type_=ARRAY(Text))), Run.finished_at.is_not(None))
+    .options(undefer(Run.output), queries.WITH_PROGRESS)
+)
+
 
 class FlowDriver:
     def __init__(self, context: NodeContext, flow: Flow, database: Database):
@@ -45,9 +57,7 @@ class FlowDriver:
 
     async def _advance(self, tx: Tx, show: EmitEvent) -> Segment:
         context, at = self._context, Progress.model_validate(self._context.progress)
-        query = select(Run).where(Run.id.in_(at.run_ids), Run.finished_at.is_not(None))
-        found = await tx.scalars(query.options(undefer(Run.output), queries.WITH_PROGRESS))
-        ended = {run.id: run for run in found}
+        ended = await _ended_among(tx, at.live.values())
         newly_ended = {n: ended[id] for n, id in sorted(at.live.items()) if id in ended}
         for number, run in newly_ended.items():
             if run.status is not RunStatus.COMPLETED:
@@ -58,33 +68,40 @@ class FlowDriver:
                     code, f"In the step {self._flow.steps[number].name!r}: {cause}"
                 )
 
-        results = {
-            id: values.from_text_strict(r.output or "", r.output_is_json) for id, r in ended.items()
-        }
+        results = {id: _result_of(run) for id, run in ended.items()}
         at = _with_edits(at, newly_ended)
         edited = await _edits_of(tx, at)
-        scheduler = Scheduler(
-            self._flow,
-            context.state,
-            context.input,
-            at,
-            results,
-            edited,
-            self._asks_approval,
-            is_nested=bool(context.run.parent_run_id),
-        )
-        steps = [self._new_step(start) for start in scheduler.starts()]
+        while True:
+            scheduler = Scheduler(
+                self._flow,
+                context.state,
+                context.input,
+                at,
+                results,
+                edited,
+                self._asks_approval,
+                is_nested=bool(context.run.parent_run_id),
+            )
+            try:
+                steps = [self._new_step(start) for start in scheduler.starts()]
+                live = len(scheduler.progress.live)
+                output, source = (None, None) if live else scheduler.output()
+                break
+            except ResultsNeeded as needed:
+                ended |= await _ended_among(tx, needed.run_ids)
+                results |= {id: _result_of(ended[id]) for id in needed.run_ids}
         replies = {
-            run.id: await self._replies(tx, number, run) for number, run in newly_ended.items()
+            run.id: await self._replies(tx, number, run)
+            for number, run in newly_ended.items()
+            if self._writes_history(number) or run.id == source
         }
         kept = [
             m for n, run in newly_ended.items() if self._writes_history(n) for m in replies[run.id]
         ]
-        if live := len(scheduler.progress.live):
+        if live:
             progress = scheduler.progress.dump()
             return context.segment(kept=kept, steps=steps, live_steps=live, progress=progress)
 
-        output, source = scheduler.output()
         notes = {EDITED: list(edited)}
         text, is_json = values.as_text(output)
         if (
@@ -201,6 +218,15 @@ class FlowDriver:
             max_tokens=agent.token_budget if agent else None,
             max_delegation_depth=run.limits.max_delegation_depth,
         )
+
+
+async def _ended_among(tx: Tx, run_ids: Iterable[str]) -> dict[str, Run]:
+    ids = list(run_ids)
+    return {run.id: run for run in await tx.scalars(_ENDED_RUNS, {"ids": ids})} if ids else {}
+
+
+def _result_of(run: Run) -> Json:
+    return values.from_text_strict(run.output or "", run.output_is_json)
 
 
 def _with_edits(at: Progress, newly_ended: Mapping[int, Run]) -> Progress:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Model
@@ -39,10 +39,12 @@ class Progress(Model):
     """The last result of the previous pass."""
     edits: list[EditRecord] = []
 
-    @property
-    def run_ids(self) -> set[str]:
-        ids = {*self.live.values(), *self.ended.values(), *self.stored.values(), self.carried}
-        return {id for id in ids if id}
+
+class ResultsNeeded(Exception):
+    """The scheduler reads results that it was not given. Load them, and schedule again."""
+
+    def __init__(self, run_ids: set[str]):
+        self.run_ids = run_ids
 
 
 @dataclass(frozen=True)
@@ -66,10 +68,13 @@ class Scheduler:
         *,
         is_nested: bool,
     ):
-        """`results` and `edited` hold the values of the completed runs that `progress` lists."""
+        """`results` must include the live steps that have ended, and `edited` every edit.
+
+        Earlier results are asked for with ResultsNeeded, so a step costs the same in a long flow.
+        """
         self._flow, self._state, self._input, self._results = flow, state, given, results
         self._edited, self._edits, self._asks_approval = edited, progress.edits, asks_approval
-        self._needs, self._before = step_order.needs_of(flow), step_order.predecessors(flow)
+        self._needs = step_order.needs_of(flow)
         self._is_nested = is_nested
         self._passes, self._carried = progress.passes, progress.carried
         self._live, self._ended, self._stored = (
@@ -92,6 +97,10 @@ class Scheduler:
             edits=self._edits,
         )
 
+    @cached_property
+    def _before(self) -> list[set[int]]:
+        return step_order.predecessors(self._flow)
+
     def starts(self) -> Iterator[StepStart]:
         """Yields the steps to start now. The flow has finished if no step is live afterwards."""
         while True:
@@ -99,20 +108,26 @@ class Scheduler:
                 if self._live or not self._begins_another_pass():
                     return
                 continue
-            step, state = self._flow.steps[number], self._state_for(number)
+            step = self._flow.steps[number]
             if step.when:
-                self._reject_stale_values(number, Condition(step.when).paths, state)
+                paths = Condition(step.when).paths
+                state = self._state_for(number, paths)
+                self._reject_stale_values(number, paths, state)
                 if not _evaluate(step.when, state, is_strict=self._asks_approval(step)):
                     self._end(number, None)
                     continue
             run_id = self._live[number] = new_id()
             if step.input is not None:
+                paths = paths_in(step.input)
+                state = self._state_for(number, paths)
                 if isinstance(step.agent, ToolStep):
                     values.require_values(self._flow, _compound_values(step.input), state)
-                self._reject_stale_values(number, paths_in(step.input), state)
+                self._reject_stale_values(number, paths, state)
                 yield StepStart(number, run_id, values.fill(step.input, state), False)
             elif keys := self._default_input(number, is_first_pass=not self._passes):
-                self._reject_stale_values(number, [(key,) for key in keys], state)
+                paths = {(key,) for key in keys}
+                state = self._state_for(number, paths)
+                self._reject_stale_values(number, paths, state)
                 given = {key: state[key] for key in keys} if len(keys) > 1 else state[keys[0]]
                 yield StepStart(number, run_id, given, False)
             else:
@@ -122,7 +137,7 @@ class Scheduler:
         """Returns the flow's output and, if that is one step's result, the id of its run."""
         flow, last = self._flow, step_order.last_steps(self._flow)
         if flow.output is not None:
-            state = self._state_for(None)
+            state = self._state_for(None, paths_in(flow.output))
             if self._is_nested:
                 self._reject_stale_values(None, paths_in(flow.output), state)
             return values.fill(flow.output, state), None
@@ -131,7 +146,8 @@ class Scheduler:
                 results = self._by_key(last)
                 self._reject_stale_values(None, [(key,) for key in results], results)
             return self._by_key(last), None
-        return self._result(self._ended[last[0]]), self._ended[last[0]]
+        (result,) = self._by_key(last).values()
+        return result, self._ended[last[0]]
 
     def _next_ready(self) -> int | None:
         begun = self._live.keys() | self._ended.keys()
@@ -142,7 +158,7 @@ class Scheduler:
         flow = self._flow
         if not isinstance(flow, Sequential) or not flow.until:
             return False
-        if _evaluate(flow.until, self._state_for(None)):
+        if _evaluate(flow.until, self._state_for(None, Condition(flow.until).paths)):
             return False
         # Once every step is skipped, all further passes would be the same.
         is_idle = self._passes and not (self._carried or any(self._stored.values()))
@@ -167,18 +183,21 @@ class Scheduler:
         sources = self._needs[number] or ([] if is_first_pass else [len(steps) - 1])
         return [steps[source].key for source in sources]
 
-    def _state_for(self, number: int | None) -> JsonObject:
+    def _state_for(self, number: int | None, paths: Iterable[Path]) -> JsonObject:
         """Returns the state that a step sees, or with None the state of the whole flow.
 
+        It has only the results that `paths` lead into, unless an edit must be traced through all.
         Parallel steps never see each other's results, whichever finishes first.
         """
         flow, state = self._flow, self._state
         if isinstance(flow, Sequential) and flow.until:
             state = dict.fromkeys(step.key for step in flow.steps) | state
         if number is None or isinstance(flow, Sequential):
-            state = state | {key: self._result(id) for key, id in self._stored.items()}
+            visible = self._stored
         else:
-            state = state | self._by_key(sorted(self._before[number]))
+            visible = self._run_ids(sorted(self._before[number]))
+        read = visible.keys() if self._edits else {path[0] for path in paths}
+        state = state | self._values({key: id for key, id in visible.items() if key in read})
         for record in self._edits_before(number):
             for path, old, new in self._edited[record.approval_run_id].changes():
                 for source in self._sources(record, record.step, path):
@@ -263,10 +282,15 @@ class Scheduler:
         return not self._is_nested and key != USER_QUERY and key not in self._stored
 
     def _by_key(self, numbers: list[int]) -> JsonObject:
-        return {self._flow.steps[n].key: self._result(self._ended[n]) for n in numbers}
+        return self._values(self._run_ids(numbers))
 
-    def _result(self, run_id: str | None) -> Json:
-        return self._results[run_id] if run_id else None
+    def _run_ids(self, numbers: list[int]) -> dict[str, str | None]:
+        return {self._flow.steps[n].key: self._ended[n] for n in numbers}
+
+    def _values(self, run_ids: Mapping[str, str | None]) -> JsonObject:
+        if missing := {id for id in run_ids.values() if id and id not in self._results}:
+            raise ResultsNeeded(missing)
+        return {key: self._results[id] if id else None for key, id in run_ids.items()}
 
 
 def _compound_values(mapping: Json) -> list[Json]:
