@@ -1,25 +1,78 @@
 """Registers the commands. These imports must not load the server, which takes seconds."""
 
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from orchestrator_cli.commands import (
-    apply,
-    audit,
-    backup,
-    demo,
-    deployment,
-    imports,
-    keys,
-    portal,
-    run,
-    runs,
-    serve,
-    surfaces,
-)
+
+@dataclass(frozen=True)
+class _Place:
+    module: str
+    member: str
+    """A function, or a group of commands."""
+    panel: str
+    explains_exit_codes: bool = False
+
+
+_COMMANDS = {
+    "demo": _Place("demo", "demo", "Start here"),
+    "serve": _Place("serve", "serve", "Start here"),
+    "run": _Place("run", "run", "Start here", explains_exit_codes=True),
+    "apply": _Place("apply", "apply", "Client"),
+    "import": _Place("imports", "import_", "Client"),
+    "portal": _Place("portal", "portal", "Client"),
+    "api": _Place("deployment", "api", "Deployment"),
+    "worker": _Place("deployment", "worker", "Deployment"),
+    "migrate": _Place("deployment", "migrate", "Deployment"),
+    "backup": _Place("backup", "backup", "Deployment"),
+    "restore": _Place("backup", "restore", "Deployment"),
+    "runs": _Place("runs", "app", "Client"),
+    "surfaces": _Place("surfaces", "app", "Client"),
+    "keys": _Place("keys", "app", "Client"),
+    "audit": _Place("audit", "app", "Client"),
+}
+
+
+@cache
+def _load(name: str) -> Any:
+    place, parent = _COMMANDS[name], typer.Typer()
+    member = getattr(import_module(f"{__package__}.{place.module}"), place.member)
+    if isinstance(member, typer.Typer):
+        parent.add_typer(member, name=name, rich_help_panel=place.panel)
+    elif place.explains_exit_codes:
+        from orchestrator_cli.commands.runs import EXIT_CODES_HELP
+
+        parent.command(name, rich_help_panel=place.panel, epilog=EXIT_CODES_HELP)(member)
+    else:
+        parent.command(name, rich_help_panel=place.panel)(member)
+    return typer.main.get_group(parent).commands[name]
+
+
+class _LazyCommands(Mapping[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        return _load(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_COMMANDS)
+
+    def __len__(self) -> int:
+        return len(_COMMANDS)
+
+
+class _LazyGroup(TyperGroup):
+    """Loads only the command that is run. Loading all would double the time of a short one."""
+
+    def __init__(self, **options: Any):
+        super().__init__(**options | {"commands": _LazyCommands()})
+
 
 app = typer.Typer(
+    cls=_LazyGroup,
     help="The backend between AI agents and everything they can affect.",
     epilog="Client commands use AGENTIC_PLATFORM_URL and AGENTIC_TOKEN, or else the local serve.",
     no_args_is_help=True,
@@ -27,21 +80,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command(rich_help_panel="Start here")(demo.demo)
-app.command(rich_help_panel="Start here")(serve.serve)
-app.command(rich_help_panel="Start here", epilog=runs.EXIT_CODES_HELP)(run.run)
-app.command(rich_help_panel="Client")(apply.apply)
-app.command("import", rich_help_panel="Client")(imports.import_)
-app.command(rich_help_panel="Client")(portal.portal)
-app.add_typer(runs.app, name="runs", rich_help_panel="Client")
-app.add_typer(surfaces.app, name="surfaces", rich_help_panel="Client")
-app.add_typer(keys.app, name="keys", rich_help_panel="Client")
-app.add_typer(audit.app, name="audit", rich_help_panel="Client")
-app.command(rich_help_panel="Deployment")(deployment.api)
-app.command(rich_help_panel="Deployment")(deployment.worker)
-app.command(rich_help_panel="Deployment")(deployment.migrate)
-app.command(rich_help_panel="Deployment")(backup.backup)
-app.command(rich_help_panel="Deployment")(backup.restore)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,10 +1,12 @@
 import json
+import pkgutil
 import subprocess
 import sys
 
 import pytest
 from starlette.responses import HTMLResponse
 
+from orchestrator_cli import commands
 from tests.cli.shell import Shell
 from tests.support.serving import serve_in_thread
 
@@ -53,7 +55,8 @@ def test_each_way_of_missing_the_platform_is_named(serve, stranger, tmp_path):
 
 
 def test_the_commands_load_nothing_of_the_server():
-    script = "import sys, orchestrator_cli.commands.app; print(*sys.modules)"
+    names = [each.name for each in pkgutil.iter_modules(commands.__path__)]
+    script = f"import sys; from {commands.__name__} import {', '.join(names)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"fastapi", "sqlalchemy", "temporalio", "mcp", "pydantic"}.isdisjoint(loaded)
 

@@ -4,13 +4,15 @@ import gc
 from importlib import import_module
 
 from sqlalchemy.orm import configure_mappers
+from typer.main import get_group
 
 from orchestrator.domain import clock
 
 clock.scale_delays(0.2)
 gc.disable()
-for module in ("orchestrator_cli.commands.app", "orchestrator_cli.process", "uvloop"):
+for module in ("orchestrator_cli.process", "uvloop"):
     import_module(module)
+list(get_group(import_module("orchestrator_cli.commands.app").app).commands.values())
 configure_mappers()
 gc.freeze()
 gc.enable()

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
 
 from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.json_schema import Schema
+from orchestrator.domain.memo import once_per_object
 from orchestrator.domain.segments import AgentSkill, OfferedTool
 from orchestrator.governance.budgets.tables import Budget, BudgetSpec, Price, PriceSpec
 from orchestrator.governance.guardrails.tables import Guardrail
@@ -28,8 +28,7 @@ from orchestrator.governance.policy.validation import cedar_policy
 from orchestrator.infra.clients.mcp import McpServer
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.configuration import config_version
-from orchestrator.infra.resources.resource import in_tenant
-from orchestrator.infra.resources.tables import ResourceRow, Status
+from orchestrator.infra.resources.row_cache import RowCache, Rows
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.memory_settings.resources import EffectiveMemorySettings
 from orchestrator.registry.memory_settings.tables import MemorySetting
@@ -38,7 +37,10 @@ from orchestrator.registry.tools.built_in import BUILT_IN, invocation_of
 from orchestrator.registry.tools.resources import Servers
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
-R = TypeVar("R", bound=ResourceRow)
+_TABLES = (
+    *(Tool, Grant, Delegate, Policy, Agent, ApprovalPolicy),
+    *(Guardrail, Stop, Budget, Price, MemorySetting),
+)
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class PolicySnapshot:
     """The enforced policies, without those in log mode."""
     engine: cedar.Engine
     log_only: cedar.Engine | None
-    _schemas: dict[tuple[str, bool], Schema] = field(default_factory=dict)
+    _offers: dict[tuple[str, ...], list[OfferedTool]] = field(default_factory=dict)
 
     def tool(self, name: str) -> Tool | None:
         return self.tools.get(name) or BUILT_IN.get(name)
@@ -85,16 +87,19 @@ class PolicySnapshot:
         return next((self.stops[key] for key in keys if key in self.stops), None)
 
     def offered_to(self, chain: Sequence[str]) -> list[OfferedTool]:
+        if (key := tuple(chain)) not in self._offers:
+            self._offers[key] = self._offer(chain)
+        return list(self._offers[key])
+
+    def _offer(self, chain: Sequence[str]) -> list[OfferedTool]:
         offered = []
         for name in self.grants.get(chain[-1], {}):
             tool = self.tools[name]
             grants = [self.grant(agent_id, tool) for agent_id in chain]
-            definition = tool.definition
-            if definition.input_schema is not None and all(
+            if (offer := _as_offered(tool)) and all(
                 grant and "read" in grant.permissions for grant in grants
             ):
-                about, only_reads = definition.description or "", tool.spec.category == "read-only"
-                offered.append(OfferedTool(name, about, definition.input_schema, only_reads))
+                offered.append(offer)
         if invocable := [id for id in self.delegates.get(chain[-1], ()) if id not in chain]:
             offered.append(
                 invocation_of([(id, self.agents[id].spec.description) for id in invocable])
@@ -107,30 +112,78 @@ class PolicySnapshot:
         return [OfferedTool(tool.name, tool.description, tool.input_schema) for tool in free]
 
     def schema(self, tool: Tool, *, output: bool = False) -> Schema:
-        # Not cached, because another run may use the same name for a different tool.
         if tool.kind is ToolKind.CLIENT:
             return Schema(tool.spec.input_schema or {})
-        if (tool.key, output) not in self._schemas:
-            definition = tool.definition
-            source = definition.output_schema if output else definition.input_schema
-            self._schemas[tool.key, output] = Schema(source or {})
-        return self._schemas[tool.key, output]
+        return _output_schema(tool) if output else _input_schema(tool)
+
+
+@once_per_object
+def _input_schema(tool: Tool) -> Schema:
+    return Schema(tool.definition.input_schema or {})
+
+
+@once_per_object
+def _output_schema(tool: Tool) -> Schema:
+    return Schema(tool.definition.output_schema or {})
+
+
+@once_per_object
+def _as_offered(tool: Tool) -> OfferedTool | None:
+    definition = tool.definition
+    if definition.input_schema is None:
+        return None
+    about = definition.description or ""
+    return OfferedTool(tool.key, about, definition.input_schema, tool.is_read_only)
+
+
+@once_per_object
+def _by_name(tools: Rows[Tool]) -> dict[str, Tool]:
+    return {tool.key: tool for tool in tools.active()}
+
+
+@once_per_object
+def _names_by_id(tools: Rows[Tool]) -> dict[str, str]:
+    return {tool.id: name for name, tool in _by_name(tools).items()}
+
+
+@once_per_object
+def _specs_of(grants: Rows[Grant]) -> list[tuple[str, str, GrantSpec]]:
+    return [(grant.agent_id, grant.tool_id, grant.spec) for grant in grants.active()]
+
+
+@once_per_object
+def _engines(
+    policies: Rows[Policy],
+) -> tuple[dict[str, cedar.CedarPolicy], cedar.Engine, cedar.Engine | None]:
+    """Returns the enforced policies, their engine, and an engine for those in log mode."""
+    active = policies.active()
+    enforced = [cedar_policy(policy) for policy in active if policy.spec.mode == "enforce"]
+    logged = [cedar_policy(policy) for policy in active if policy.spec.mode == "log"]
+    by_name = {policy.name: policy for policy in enforced}
+    return by_name, cedar.Engine(enforced), cedar.Engine(logged) if logged else None
 
 
 class PolicyCache:
     def __init__(self, servers: Servers):
         self._servers = servers
+        self.rows = RowCache()
         self._latest: dict[str, PolicySnapshot] = {}
         self._loading: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def known(self, tenant_id: str, version: int) -> PolicySnapshot | None:
+        """For a caller that has just read the version itself."""
+        latest = self._latest.get(tenant_id)
+        return latest if latest and latest.version == version else None
 
     async def current(self, tx: Tx, tenant_id: str) -> PolicySnapshot:
         """Checks the version in the caller's transaction, so every worker sees a revocation."""
         while True:
             version = await config_version(tx, tenant_id)
-            if (known := self._latest.get(tenant_id)) and known.version == version:
+            if known := self.known(tenant_id, version):
                 return known
+            stale = self._latest.get(tenant_id)
             async with self._loading[tenant_id]:
-                if self._latest.get(tenant_id) is known:
+                if self._latest.get(tenant_id) is stale:
                     loaded = await self._load(tx, tenant_id, version)
                     # A change that committed during the load would be only partly in the snapshot.
                     if await config_version(tx, tenant_id) == version:
@@ -138,39 +191,34 @@ class PolicyCache:
                         return loaded
 
     async def _load(self, tx: Tx, tenant_id: str, version: int) -> PolicySnapshot:
-        async def active(table: type[R]) -> list[R]:
-            query = in_tenant(table, tenant_id).filter_by(status=Status.ACTIVE).order_by(table.seq)
-            rows = list(await tx.scalars(query.execution_options(populate_existing=True)))
-            for row in rows:
-                tx.expunge(row)
-            return rows
-
-        tools = {tool.id: tool for tool in await active(Tool)}
+        tools, granted, edges, policies, agents, approval_policies, *others = await self.rows.read(
+            tx, tenant_id, *_TABLES
+        )
+        guardrails, stops, budgets, prices, memory = others
+        names = _names_by_id(tools)
         grants: defaultdict[str, dict[str, GrantSpec]] = defaultdict(dict)
-        for grant in await active(Grant):
-            if tool := tools.get(grant.tool_id):
-                grants[grant.agent_id][tool.key] = grant.spec
+        for agent_id, tool_id, spec in _specs_of(granted):
+            if tool_id in names:
+                grants[agent_id][names[tool_id]] = spec
         delegates: defaultdict[str, list[str]] = defaultdict(list)
-        for edge in await active(Delegate):
+        for edge in edges.active():
             delegates[edge.caller_id].append(edge.agent_id)
-        policies = await active(Policy)
-        enforced = [cedar_policy(policy) for policy in policies if policy.spec.mode == "enforce"]
-        logged = [cedar_policy(policy) for policy in policies if policy.spec.mode == "log"]
+        enforced, engine, log_only = await asyncio.to_thread(_engines, policies)
         return PolicySnapshot(
             version=version,
-            agents={agent.id: agent for agent in await active(Agent)},
-            tools={tool.key: tool for tool in tools.values()},
+            agents={agent.id: agent for agent in agents.active()},
+            tools=_by_name(tools),
             servers=await self._servers.addresses(tx, tenant_id),
             grants=dict(grants),
             delegates=dict(delegates),
             skills=await skills_by_agent(tx, tenant_id),
-            approval_policies={p.key: requirement_of(p) for p in await active(ApprovalPolicy)},
-            guardrails=await active(Guardrail),
-            stops={stop.key: stop.spec for stop in await active(Stop)},
-            budgets=[budget.spec for budget in await active(Budget)],
-            prices={price.key: price.spec for price in await active(Price)},
-            memory=EffectiveMemorySettings(setting.spec for setting in await active(MemorySetting)),
-            policies={policy.name: policy for policy in enforced},
-            engine=await asyncio.to_thread(cedar.Engine, enforced),
-            log_only=await asyncio.to_thread(cedar.Engine, logged) if logged else None,
+            approval_policies={p.key: requirement_of(p) for p in approval_policies.active()},
+            guardrails=guardrails.active(),
+            stops={stop.key: stop.spec for stop in stops.active()},
+            budgets=[budget.spec for budget in budgets.active()],
+            prices={price.key: price.spec for price in prices.active()},
+            memory=EffectiveMemorySettings(setting.spec for setting in memory.active()),
+            policies=enforced,
+            engine=engine,
+            log_only=log_only,
         )

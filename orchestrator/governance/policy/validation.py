@@ -3,24 +3,37 @@
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 
+from sqlalchemy import Text, bindparam, cast, select, type_coerce
+
 from orchestrator.domain.errors import Invalid
+from orchestrator.domain.memo import once_per_object
 from orchestrator.governance.policy import cedar
 from orchestrator.governance.policy.tables import ApprovalPolicy, Grant, Policy
+from orchestrator.infra.db.tables import JsonText
 from orchestrator.infra.resources.change import Change
-from orchestrator.infra.resources.resource import in_tenant
+from orchestrator.infra.resources.row_cache import RowCache, Rows
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.manifests import uses
 from orchestrator.registry.manifests.format import nodes_in
 from orchestrator.registry.manifests.tools import HandledTool, LocalTools
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
+_APPROVAL_POLICIES_OF_GRANTS = (
+    select(type_coerce(Grant.spec, JsonText)["conditions"]["approvalPolicy"].as_string())
+    .where(Grant.tenant_id == bindparam("tenant"))
+    .where(cast(Grant.spec, Text).contains('"approvalPolicy"'))  # spares parsing the others
+    .distinct()
+)
 
+
+@once_per_object
 def cedar_tool(tool: Tool) -> cedar.CedarTool:
     if tool.kind is ToolKind.CLIENT:
         return cedar.client_tool(tool.key, tool.definition.input_schema)
     return cedar.CedarTool(tool.id, tool.key, tool.definition.input_schema)
 
 
+@once_per_object
 def cedar_policy(policy: Policy) -> cedar.CedarPolicy:
     return cedar.CedarPolicy(policy.key, policy.spec.cedar)
 
@@ -29,9 +42,8 @@ def validate_new(
     policies: Sequence[cedar.CedarPolicy], tools: Iterable[Tool], agents: Sequence[Agent]
 ) -> list[str]:
     """Returns warnings. Raises PolicyError for the first policy that cannot be used."""
-    known = {name: cedar.client_tool(name) for name in _client_tools_of(agents)}
-    known |= {tool.key: cedar_tool(tool) for tool in tools}
-    return cedar.validate(policies, list(known.values()), {agent.id: agent.key for agent in agents})
+    known = [*map(cedar.client_tool, _client_tools_of(agents)), *map(cedar_tool, tools)]
+    return cedar.validate(policies, known, {agent.id: agent.key for agent in agents})
 
 
 def _client_tools_of(agents: Iterable[Agent]) -> Iterator[str]:
@@ -44,22 +56,22 @@ def _client_tools_of(agents: Iterable[Agent]) -> Iterator[str]:
                 yield entry.name
 
 
-async def validate_policies(change: Change) -> None:
+async def validate_policies(cache: RowCache, change: Change) -> None:
     if not (change.touched("policies", "tools") or change.deleted("agents")):
         return
     tx, tenant_id = change.tx, change.tenant_id
     listed = {outcome.id for outcome in change.outcomes if outcome.resource == "policies"}
     saved: list[cedar.CedarPolicy] = []
     stored: list[cedar.CedarPolicy] = []
-    for policy in await tx.scalars(in_tenant(Policy, tenant_id)):
+    (policies,) = await cache.read(tx, tenant_id, Policy)
+    for policy in policies:
         (saved if policy.id in listed else stored).append(cedar_policy(policy))
     if not saved and not stored:
         return
-    tools = list(await tx.scalars(in_tenant(Tool, tenant_id)))
+    tools, agents = await cache.read(tx, tenant_id, Tool, Agent)
     try:
         if saved:
-            agents = list(await tx.scalars(in_tenant(Agent, tenant_id)))
-            warnings = await asyncio.to_thread(validate_new, saved, tools, agents)
+            warnings = await asyncio.to_thread(validate_new, saved, tools, list(agents))
             change.warnings.extend(warnings if change.touched("policies") else ())
         if removed := _removed_entities(change):
             await asyncio.to_thread(_require_unreferenced, stored, removed)
@@ -89,7 +101,13 @@ def _require_unreferenced(
             )
 
 
-async def warn_of_missing_approval_policies(change: Change) -> None:
+@once_per_object
+def _approval_policies_named(policies: Rows[Policy]) -> set[str]:
+    asking = (policy for policy in map(cedar_policy, policies) if "approval" in policy.text)
+    return {name for policy in asking for name in cedar.approval_policies_named(policy)}
+
+
+async def warn_of_missing_approval_policies(cache: RowCache, change: Change) -> None:
     """Warns about approval policies that are named but do not exist.
 
     It is only a warning, so that resources can be created in any order. Calls that need a missing
@@ -98,13 +116,10 @@ async def warn_of_missing_approval_policies(change: Change) -> None:
     if not (change.touched("policies", "grants") or change.deleted("approvalPolicies")):
         return
     tx, tenant_id = change.tx, change.tenant_id
-    named: set[str] = set()
-    for policy in await tx.scalars(in_tenant(Policy, tenant_id)):
-        if "approval" in policy.spec.cedar:
-            named |= cedar.approval_policies_named(policy.spec.cedar)
-    for grant in await tx.scalars(in_tenant(Grant, tenant_id)):
-        named |= set(filter(None, [grant.spec.conditions.approval_policy]))
-    existing = {row.key for row in await tx.scalars(in_tenant(ApprovalPolicy, tenant_id))}
+    policies, approval_policies = await cache.read(tx, tenant_id, Policy, ApprovalPolicy)
+    named = set(await tx.scalars(_APPROVAL_POLICIES_OF_GRANTS, {"tenant": tenant_id})) - {None}
+    named |= _approval_policies_named(policies)
+    existing = {row.key for row in approval_policies}
     for name in sorted(named - existing):
         change.warnings.append(
             f"There is no approval policy {name!r}. Calls that need it are denied until there is."

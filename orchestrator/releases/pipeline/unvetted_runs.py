@@ -3,7 +3,7 @@
 A run keeps its version's address and uses the current grants, even after its release ends.
 """
 
-from sqlalchemy import exists, or_, select
+from sqlalchemy import ARRAY, Text, any_, bindparam, exists, or_, select
 
 from orchestrator.domain.errors import Conflict
 from orchestrator.engine.runs.tables import Run
@@ -13,6 +13,12 @@ from orchestrator.infra.resources.resource import in_tenant
 from orchestrator.infra.resources.tables import Status
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.releases.pipeline.tables import Release
+
+_HOLDERS = (
+    select(Grant.agent_id, Grant.id == any_(bindparam("ids", type_=ARRAY(Text))))
+    .filter_by(tenant_id=bindparam("tenant"), status=Status.ACTIVE)
+    .distinct()
+)
 
 
 async def refuse_rights_for_unvetted_runs(change: Change) -> None:
@@ -54,9 +60,10 @@ async def _given_rights(change: Change) -> set[str]:
         return set()
     given = {(o.resource, o.id) for o in change.outcomes if o.action in ("created", "approved")}
     new, old = set[str](), set[str]()
-    grants = in_tenant(Grant, change.tenant_id).filter_by(status=Status.ACTIVE)
-    for id, agent_id in await change.tx.execute(grants.with_only_columns(Grant.id, Grant.agent_id)):
-        (new if ("grants", id) in given else old).add(agent_id)
+    ids = [id for resource, id in given if resource == "grants"]
+    holders = await change.tx.execute(_HOLDERS, {"tenant": change.tenant_id, "ids": ids})
+    for agent_id, is_new in holders:
+        (new if is_new else old).add(agent_id)
     edges = in_tenant(Delegate, change.tenant_id).filter_by(status=Status.ACTIVE)
     for edge in await change.tx.scalars(edges):
         (new if ("delegates", edge.id) in given else old).update((edge.caller_id, edge.agent_id))

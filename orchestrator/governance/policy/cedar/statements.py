@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cedarpy
 
 from orchestrator.domain.json import JsonObject
+from orchestrator.domain.memo import once_per_object
 from orchestrator.governance.policy.cedar import conditions, source
 from orchestrator.governance.policy.cedar.model import DELEGATE, EXECUTE, CedarPolicy, PolicyError
 
@@ -54,6 +55,7 @@ def with_location(policy: str, line: int, message: object) -> str:
     return f'Policy "{policy}", line {line}: {message}'
 
 
+@once_per_object
 def parse(policy: CedarPolicy) -> list[Statement]:
     try:
         pieces = list(source.split(policy.text))
@@ -70,9 +72,9 @@ def parse(policy: CedarPolicy) -> list[Statement]:
     return statements
 
 
-def approval_policies_named(text: str) -> set[str]:
+def approval_policies_named(policy: CedarPolicy) -> set[str]:
     """Returns the names in `@approval` annotations. Raises PolicyError if parsing fails."""
-    return {each.approval for each in parse(CedarPolicy("text", text)) if each.approval}
+    return {each.approval for each in parse(policy) if each.approval}
 
 
 def entities_named(policy: CedarPolicy) -> set[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -9,6 +10,7 @@ from difflib import get_close_matches
 import cedarpy
 
 from orchestrator.domain.json import JsonObject
+from orchestrator.domain.memo import once_per_object
 from orchestrator.governance.policy.cedar.argument_types import Reads, type_of_arguments
 from orchestrator.governance.policy.cedar.conditions import format_path
 from orchestrator.governance.policy.cedar.json_schema import Shape
@@ -30,6 +32,7 @@ _CALLER = {
     "user": {"type": "Record", "attributes": _USER},
     "chain": {"type": "Set", "element": {"type": "Entity", "name": "Agent"}},
 }
+_CONTEXTS_KEPT = 64
 _NO_ACTION = "unable to find an applicable action"
 _REMEDIES = {
     _NO_ACTION: "The principal is an Agent, and the resource a Tool or, to delegate, an Agent.",
@@ -67,14 +70,15 @@ def validate(
     by_name = {tool.name: tool for tool in tools}
     warnings = []
     for statement in (each for policy in policies for each in parse(policy)):
-        known = {tool.name: tool for tool in _client_tools_in(statement)} | by_name
+        own = {tool.name: tool for tool in _client_tools_in(statement)}
+        known = own | by_name if own else by_name
         with _errors_with_location(statement):
             if statement.is_conditional_permit:
                 raise PolicyError(
                     "a permit's conditions would limit nothing, since the grant already permits "
                     "the call. Write `forbid … unless { … }` with the same condition."
                 )
-            _check_tools(statement, list(known.values()))
+            _check_tools(statement, known)
             _check_types(statement, _actions_in_scope(statement, known), known)
             if agents is not None:
                 _check_agents(statement, agents)
@@ -106,9 +110,36 @@ def _check_scope(statement: Statement, tools: dict[str, CedarTool]) -> None:
     if is_open and (statement.actions is None or EXECUTE in statement.actions):
         return
     if not statement.can_match(DELEGATE, {"type": "Agent"}) and not any(
-        statement.can_match(tool.name, uid("Tool", tool.id)) for tool in tools.values()
+        _tools_in_scope(statement, tools)
     ):
         raise PolicyError("its action and its resource never match the same call. Correct one.")
+
+
+def _tools_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> Iterable[CedarTool]:
+    actions, resource = statement.actions, statement.resource
+    candidates: Iterable[CedarTool] = tools.values()
+    if actions is not None and EXECUTE not in actions:
+        candidates = [tools[name] for name in sorted(actions) if name in tools]
+    if resource:
+        candidates = [tool for tool in candidates if tool.id == resource["id"]]
+    return (t for t in candidates if statement.can_match(t.name, {"type": "Tool", "id": t.id}))
+
+
+@once_per_object
+def _known_contexts(tool: CedarTool) -> dict[str, str]:
+    return {}
+
+
+def _context_of(tool: CedarTool, reads: Reads, key: str) -> str:
+    """Returns the type of the context as JSON, for statements that read this of the arguments."""
+    known = _known_contexts(tool)
+    if (context := known.get(key)) is None:
+        args = type_of_arguments(tool.input_schema, reads)
+        context = sys.intern(json.dumps({"args": args.declaration()} if args.kind else {}))
+        if len(known) >= _CONTEXTS_KEPT:
+            known.clear()
+        known[key] = context
+    return context
 
 
 def _actions_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> JsonObject:
@@ -116,12 +147,10 @@ def _actions_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> Json
     named = {*statement.named("Action")}
     named_ids = {*statement.named("Tool")}
     reads = Reads.of_arguments([statement.usage])
-    broad = statement.actions is None or EXECUTE in statement.actions
+    key = repr(reads)
     actions: JsonObject = {}
     alike = set()
-    for tool in tools.values() if broad else (tools[name] for name in sorted(named & tools.keys())):
-        if not statement.can_match(tool.name, uid("Tool", tool.id)):
-            continue
+    for tool in _tools_in_scope(statement, tools):
         if tool.input_schema is None and statement.usage.paths:
             if not tool.is_client_tool and (tool.name in named or tool.id in named_ids):
                 raise PolicyError(
@@ -129,12 +158,11 @@ def _actions_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> Json
                     "Give the tool an inputSchema, or connect its server first."
                 )
             continue
-        args = type_of_arguments(tool.input_schema, reads)
-        context = _CALLER | ({"args": args.declaration()} if args.kind else {})
+        context = _context_of(tool, reads, key)
         # Tools that look the same to the statement are declared only once.
-        if (likeness := json.dumps([context, tool.name in named and tool.name])) not in alike:
+        if (likeness := (context, tool.name in named and tool.name)) not in alike:
             alike.add(likeness)
-            actions[tool.name] = _applies_to("Tool", context)
+            actions[tool.name] = _applies_to("Tool", _CALLER | json.loads(context))
     if statement.can_match(DELEGATE, {"type": "Agent"}):
         actions[DELEGATE] = _applies_to("Agent", _CALLER)
     return actions
@@ -185,7 +213,7 @@ def _warnings(statement: Statement, tools: dict[str, CedarTool]) -> Iterator[str
             )
     named = {*statement.named("Action"), *statement.named("Tool")}
     for tool in tools.values() if statement.usage.values else ():
-        if tool.is_client_tool and named & {tool.name, tool.id}:
+        if (tool.name in named or tool.id in named) and tool.is_client_tool:
             yield (
                 f'the schema of "{tool.name}" comes with each run, so these arguments are checked '
                 "then. A call is denied if their names or types do not fit."
@@ -198,13 +226,13 @@ def _client_tools_in(statement: Statement) -> list[CedarTool]:
     return [client_tool(id.removeprefix(CLIENT_PREFIX)) for id in ids]
 
 
-def _check_tools(statement: Statement, tools: Sequence[CedarTool]) -> None:
+def _check_tools(statement: Statement, tools: dict[str, CedarTool]) -> None:
     """Checks that the named tools exist, since a misspelt name would never match."""
     if statement.compiled["action"] == {"op": "==", "entity": uid("Action", EXECUTE)}:
         raise PolicyError('"execute" is a group of actions. Write `action in Action::"execute"`.')
-    actions = {EXECUTE, DELEGATE, *(tool.name for tool in tools)}
     for name in statement.named("Action"):
-        if name not in actions:
+        if name not in tools and name not in (EXECUTE, DELEGATE):
+            actions = [EXECUTE, DELEGATE, *tools]
             near = [DELEGATE] if name == "invoke_agent" else get_close_matches(name, actions)
             raise PolicyError(
                 f'no tool is named "{name}". {_hint(near)}Use the name that agents call, '
@@ -212,7 +240,7 @@ def _check_tools(statement: Statement, tools: Sequence[CedarTool]) -> None:
                 f'write `resource == Tool::"{CLIENT_PREFIX}{name}"`.'
             )
     for id in statement.named("Tool"):
-        if not any(tool.id == id for tool in tools):
+        if not any(tool.id == id for tool in tools.values()):
             raise PolicyError(f'no tool has the id "{id}". To go by name, write `Action::"NAME"`.')
 
 

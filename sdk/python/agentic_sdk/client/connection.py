@@ -151,7 +151,10 @@ def http_client(url: str, token: str | None, timeout: float | None) -> httpx.Asy
         timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
         # A proxy from the environment would see the token, and could not reach loopback anyway.
         trust_env=address.host not in _LOOPBACK,
-        verify=_trusted_roots(),
+        # Plain HTTP needs no roots, and a context without any trusts nobody.
+        verify=_trusted_roots()
+        if address.scheme == "https"
+        else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
     )
 
 

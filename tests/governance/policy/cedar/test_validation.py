@@ -118,7 +118,7 @@ def test_a_sound_statement_is_accepted_quietly(text):
 
 def test_only_real_annotations_name_approval_policies():
     text = '// @approval("comment")\n' + forbid("true", '@approval("finance")') + forbid("true")
-    assert approval_policies_named(text) == {"finance"}
+    assert approval_policies_named(CedarPolicy("p", text)) == {"finance"}
 
 
 def test_the_manuals_examples_validate():
