@@ -8,9 +8,18 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import chart, stack, turns
+from benchmarks import chart, programs, stack, turns
 from benchmarks.features import growth
-from benchmarks.scale import decisions, footprint, history, listing, slow_agents, waiting
+from benchmarks.scale import (
+    decisions,
+    footprint,
+    history,
+    listing,
+    sessions,
+    slow_agents,
+    tools,
+    waiting,
+)
 
 CHART = Path(__file__).parents[1] / "docs" / "performance.svg"
 
@@ -24,6 +33,9 @@ PARTS = {
     "slow": slow_agents.measure,
     "footprint": footprint.measure,
     "decisions": decisions.measure,
+    "tools": tools.measure,
+    "sessions": sessions.measure,
+    "programs": programs.measure,
     "listing": listing.measure,
     "history": history.measure,
     "waiting": waiting.measure,
