@@ -15,69 +15,41 @@ from orchestrator.operations.telemetry import metrics
 
 logger = logging.getLogger(__name__)
 
-HEARTBEAT_SECONDS = 1
+HEARTBEAT_SECONDS = 2
 GRACEFUL_SHUTDOWN_TIMEOUT = timedelta(seconds=15)
 # An internal error is retried a few times. Then the run fails, instead of looking alive.
 _MAX_INTERNAL_ERRORS = 5
-# A local activity holds a workflow task slot, so one hanging agent must not take them all.
-_MAX_LOCAL_ACTIVITIES = 50
 
 
 class ActivityInterceptor(Interceptor):
-    def __init__(self) -> None:
-        self._local_slots = asyncio.Semaphore(_MAX_LOCAL_ACTIVITIES)
-
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
-        return _InboundInterceptor(next, self._local_slots)
+        return _InboundInterceptor(next)
 
 
 class _InboundInterceptor(ActivityInboundInterceptor):
-    def __init__(self, next: ActivityInboundInterceptor, local_slots: asyncio.Semaphore):
-        super().__init__(next)
-        self._local_slots = local_slots
-
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
-        if not activity.info().is_local:
-            return await self._execute(input)
-        # After either refusal the workflow goes on with an ordinary activity.
-        if self._local_slots.locked() or activity.is_worker_shutdown():
-            raise _benign_error("busy")
-        try:
-            async with self._local_slots, asyncio.timeout(None) as limit:
-                draining = asyncio.create_task(_end_after_drain(limit))
-                try:
-                    return await self._execute(input)
-                finally:
-                    draining.cancel()
-        except TimeoutError:
-            raise _benign_error("drained") from None
-
-    async def _execute(self, input: ExecuteActivityInput) -> Any:
         info = activity.info()
+        if info.is_local and activity.is_worker_shutdown():
+            raise _benign_error("stopping")  # the workflow goes on with an ordinary activity
         delay = info.started_time - info.current_attempt_scheduled_time
         metrics.QUEUE_DELAY.labels(info.activity_type).observe(max(0, delay.total_seconds()))
         # Temporal's own count of attempts includes outages, so heartbeats carry ours.
         (faults,) = info.heartbeat_details or [0]
-        heartbeats = asyncio.create_task(_heartbeat(faults))
+        heartbeats = None if info.is_local else asyncio.create_task(_heartbeat(faults))
         try:
             return await self.next.execute_activity(input)
         except Exception as error:
             coded = _to_error_code(error, faults)
         except asyncio.CancelledError:
             why = activity.cancellation_details()
-            if not why or not (why.not_found or why.timed_out):
+            if info.is_local or not why or not (why.not_found or why.timed_out):
                 raise
             _log().warning("Run %s has gone on without this worker", _subject_id())
             coded = _benign_error("taken_for_dead")
         finally:
-            heartbeats.cancel()
+            if heartbeats:
+                heartbeats.cancel()
         raise coded  # outside the handler, or Temporal would store the original as its cause
-
-
-async def _end_after_drain(limit: asyncio.Timeout) -> None:
-    """Temporal does this for ordinary activities, but would wait for a local one without end."""
-    await activity.wait_for_worker_shutdown()
-    limit.reschedule(asyncio.get_running_loop().time() + GRACEFUL_SHUTDOWN_TIMEOUT.total_seconds())
 
 
 async def _heartbeat(faults: int) -> None:

@@ -1,14 +1,18 @@
 """Connects to PostgreSQL and Temporal at start-up, and explains any failure."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 import asyncpg
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, TLSConfig
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode
 
 from orchestrator.infra.db.database import Database, is_outage
@@ -54,6 +58,18 @@ def _unusable(cause: BaseException, setting: str) -> StartupError:
     )
 
 
+@cache
+def _runtime() -> Runtime:
+    """Sends the logs of Temporal's core to ours.
+
+    By default it prints them to standard output. If that is a pipe that nobody reads, a burst of
+    warnings fills it and blocks the threads that make every call to Temporal.
+    """
+    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"))
+    logs = replace(LoggingConfig.default, forwarding=forwarding)
+    return Runtime(telemetry=TelemetryConfig(logging=logs))
+
+
 async def temporal(settings: Settings) -> Client:
     address = settings.required("temporal_address", "temporal:7233")
     key = settings.temporal_api_key
@@ -67,6 +83,7 @@ async def temporal(settings: Settings) -> Client:
             namespace=settings.temporal_namespace,
             api_key=key.get_secret_value() if key else None,
             tls=tls if settings.temporal_tls or key or any(files) else False,
+            runtime=_runtime(),
         )
         request = DescribeNamespaceRequest(namespace=settings.temporal_namespace)
         await client.workflow_service.describe_namespace(request)

@@ -29,12 +29,13 @@ with workflow.unsafe.imports_passed_through():
 
 # Activities enforce their own timeouts, so this only has to exceed the longest of them.
 _LONGEST_ACTIVITY = timedelta(hours=25)
-# The server ends a workflow task after 30 minutes, and the activity would restart for ever.
+# The server ends a workflow task after 30 minutes. A step's local activity returns long before.
 _LONGEST_LOCAL_ACTIVITY = timedelta(minutes=25)
 # An outage is waited out however long it lasts. Other errors become final in the interceptor.
 _RETRIES = RetryPolicy(
     initial_interval=timedelta(seconds=0.25), maximum_interval=timedelta(seconds=5)
 )
+_ONCE = RetryPolicy(maximum_attempts=1)
 
 
 async def execute(
@@ -51,19 +52,19 @@ async def execute(
     return step
 
 
-async def _execute_locally(activity: str, key: SegmentKey | CallKey) -> ActivityResult:
-    """Tries a local activity, which saves round trips, and falls back to an ordinary one."""
+async def _execute_step(activity: str, key: SegmentKey | CallKey) -> ActivityResult:
+    """Begins with a local activity. An ordinary one retries it, or waits for a slow step."""
     try:
         step: ActivityResult = await workflow.execute_local_activity(
             activity,
             key,
             result_type=ActivityResult,
             start_to_close_timeout=_LONGEST_LOCAL_ACTIVITY,
-            retry_policy=RetryPolicy(maximum_attempts=1),
+            retry_policy=_ONCE,
         )
     except FailureError:
         return await execute(activity, key)
-    return step
+    return await execute(activity, key) if step.still_running else step
 
 
 async def _run_child(child: ChildKey) -> None:
@@ -87,11 +88,9 @@ class ActivityLoop:
         self.control_signals = 0
 
     async def until_done(self, activity: str, key: SegmentKey | CallKey) -> ActivityResult:
-        attempt = _execute_locally if key.brief else execute
         while True:
             control_signals = self.control_signals
-            step, attempt = await attempt(activity, key), execute
-            if step.wait is None:
+            if (step := await _execute_step(activity, key)).wait is None:
                 return step
             if step.wait.child_run_id:
                 await _run_child(ChildKey(step.wait.child_run_id, step.wait.child_generation))

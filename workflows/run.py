@@ -31,14 +31,14 @@ class RunWorkflow:
             if segment.run_ended:
                 return
             await self._run_calls(key, segment)
-            key = SegmentKey(key.run_id, key.segment + 1, segment.brief_agent)
+            key = SegmentKey(key.run_id, key.segment + 1)
             if workflow.info().is_continue_as_new_suggested():
                 workflow.continue_as_new(key)
 
     async def _run_calls(self, key: SegmentKey, segment: ActivityResult) -> None:
         """Runs the segment's calls concurrently. Each may wait for an approval or a child run."""
         calls = [
-            CallKey(key.run_id, key.segment, position, segment.brief_calls)
+            CallKey(key.run_id, key.segment, position, is_alone=segment.calls == 1)
             for position in range(segment.calls)
         ]
         await asyncio.gather(*(self._loop.until_done(names.ATTEMPT_CALL, call) for call in calls))

@@ -7,13 +7,16 @@ from enum import StrEnum
 TASK_QUEUE = "orchestrator"
 HEARTBEAT_TIMEOUT = timedelta(seconds=8)
 """A worker that is silent for this long counts as dead, and its activities are retried."""
-WORKFLOW_TASK_TIMEOUT = timedelta(seconds=5)
+WORKFLOW_TASK_TIMEOUT = HEARTBEAT_TIMEOUT
 """How long a dead worker can keep a workflow from the others."""
 
 RUN_WORKFLOW = "Run"
 DELIVERY_WORKFLOW = "WebhookDelivery"
 EVALUATION_WORKFLOW = "Evaluation"
 RELEASE_WORKFLOW = "Release"
+WORKFLOW_VERSIONS = {RUN_WORKFLOW: 2}
+"""Raise a workflow's version, which is 1 by default, when its histories stop replaying. Those
+that began under an earlier version are then replaced as soon as a worker starts."""
 SURFACE_RESOLVE = "surfaceResolve"
 RUN_CONTROL = "runControl"
 
@@ -57,8 +60,10 @@ class StageKey:
 class SegmentKey:
     run_id: str
     segment: int = 1
-    brief: bool = False
-    """The agent is expected to answer at once."""
+
+    @property
+    def lease(self) -> str:
+        return f"{self.run_id}/{self.segment}"
 
 
 @dataclass(frozen=True)
@@ -66,8 +71,12 @@ class CallKey:
     run_id: str
     segment: int
     position: int
-    brief: bool = False
-    """The tool only reads, and is expected to answer at once."""
+    is_alone: bool = False
+    """Its segment has no other call, which could be waiting for a signal or a timer."""
+
+    @property
+    def lease(self) -> str:
+        return f"{self.run_id}/{self.segment}/{self.position}"
 
 
 @dataclass(frozen=True)
@@ -94,5 +103,5 @@ class ActivityResult:
     wait: Wait | None = None
     calls: int = 0
     run_ended: bool = False
-    brief_calls: bool = False
-    brief_agent: bool = False
+    still_running: bool = False
+    """The step goes on in its worker, and an ordinary activity is to wait for it."""

@@ -32,7 +32,6 @@ def calls_for(common: Common, configuration: Configuration) -> Calls:
         common.executor,
         Delegations(common.lifecycle, common.keyring),
         CallScreening(database, policy_cache, common.screener, surfaces),
-        common.pace,
         common.credential_resolver,
         common.catalogue,
     )

@@ -12,7 +12,6 @@ from orchestrator.engine.gateway.executors.http import HttpExecutor
 from orchestrator.engine.gateway.executors.mcp import McpExecutor
 from orchestrator.engine.gateway.executors.memory import MemoryExecutor
 from orchestrator.engine.runs.lifecycle import Lifecycle
-from orchestrator.engine.runs.pace import Pace
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.turns.drivers.a2a import AgentCards, RemoteCanceller
 from orchestrator.engine.turns.finisher import RunFinisher
@@ -45,7 +44,6 @@ class Common:
     notifications: Notifications
     workflows: Workflows
     outbox: Outbox
-    pace: Pace
     credential_resolver: CredentialResolver
     servers: Servers
     catalogue: Catalogue
@@ -78,9 +76,9 @@ async def open_common(
     servers, tokens = Servers(keyring, declared_servers), Tokens(tool_http)
     requests, cards = RequestBuilder(keyring, public_url), AgentCards(http)
     agent_headers = AgentHeaders(database, credential_resolver)
-    workflows, pace = Workflows(temporal), Pace()
+    workflows = Workflows(temporal)
     canceller = RemoteCanceller(database, requests, cards, agent_headers)
-    outbox = outbox_for(database, workflows, canceller, pace)
+    outbox = outbox_for(database, workflows, canceller)
     stack.push_async_callback(outbox.close)
     lifecycle, surfaces, policy_cache = Lifecycle(outbox), Surfaces(outbox), PolicyCache(servers)
     models = Models(model_http)
@@ -93,7 +91,6 @@ async def open_common(
         notifications=Notifications(database),
         workflows=workflows,
         outbox=outbox,
-        pace=pace,
         credential_resolver=credential_resolver,
         servers=servers,
         catalogue=Catalogue(mcp, servers, Store(Tools(), keyring), credential_resolver, tokens),

@@ -12,6 +12,7 @@ from orchestrator.governance.limits import rates
 from orchestrator.governance.limits.capacity import Capacity
 from orchestrator.governance.limits.circuits import CircuitBreakers
 from orchestrator.infra.db import stalled_sessions
+from orchestrator.infra.workflows.leases import RENEWAL_SECONDS, Leases
 from orchestrator.infra.workflows.recovery import Recovery
 from orchestrator.operations.notifications.deliveries import PENDING_DELIVERIES
 from orchestrator.operations.notifications.follower import AuditFollower
@@ -33,6 +34,7 @@ def jobs_for(
     common: Common,
     services: Services,
     run_recovery: RunRecovery,
+    leases: Leases,
     capacity: Capacity,
     circuits: CircuitBreakers,
 ) -> list[Job]:
@@ -49,6 +51,8 @@ def jobs_for(
         Job(600, partial(pruning.prune, long_running)),
         Job(1, Expiry(long_running, pruning.erase_session_threads).erase_due),
         Job(1, capacity.recount, workers_only=False),
+        Job(RENEWAL_SECONDS, leases.renew),
+        Job(60, leases.prune),
         Job(1, circuits.refresh),
         Job(60, circuits.prune),
         Job(60, partial(rates.prune, long_running)),

@@ -1,7 +1,6 @@
 """Maps each outbox topic to the function that delivers it."""
 
 from orchestrator.domain import temporal as names
-from orchestrator.engine.runs.pace import Pace, tenant_of
 from orchestrator.engine.turns.drivers.a2a import RemoteCanceller
 from orchestrator.infra.clients.temporal import Workflows
 from orchestrator.infra.db.database import Database
@@ -9,18 +8,13 @@ from orchestrator.infra.outbox.outbox import Outbox, Topic
 from orchestrator.infra.workflows.generations import Generations
 
 
-def outbox_for(
-    database: Database, workflows: Workflows, remote: RemoteCanceller, pace: Pace
-) -> Outbox:
+def outbox_for(database: Database, workflows: Workflows, remote: RemoteCanceller) -> Outbox:
     generations = Generations(database, workflows)
     return Outbox(
         database,
         {
-            Topic.START_RUN: lambda run_id, agent: workflows.start(
-                names.RUN_WORKFLOW,
-                run_id,
-                names.SegmentKey(run_id, brief=pace.is_brief(agent)),
-                tenant_of(agent),
+            Topic.START_RUN: lambda run_id, tenant_id: workflows.start(
+                names.RUN_WORKFLOW, run_id, names.SegmentKey(run_id), tenant_id
             ),
             Topic.SURFACE_SETTLED: lambda run_id, surface_id: generations.signal(
                 run_id, names.SURFACE_RESOLVE, surface_id

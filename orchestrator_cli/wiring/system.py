@@ -1,12 +1,11 @@
 """Assembles one process: the routes' services, the Temporal worker and the background jobs."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from temporalio.client import Client
-from temporalio.worker import Worker
 
 from activities.releases import ReleaseActivities
 from activities.runs import RunActivities
@@ -32,6 +31,7 @@ from orchestrator.infra.clients.mcp import McpServer
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.workflows.generations import Generations
+from orchestrator.infra.workflows.leases import Leases
 from orchestrator.operations.notifications.deliveries import Deliveries
 from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.sender import WebhookSender
@@ -60,7 +60,7 @@ from orchestrator_cli.wiring.worker import worker
 @dataclass(frozen=True)
 class System:
     services: Services
-    worker: Callable[[], Worker]
+    worker: Callable[[], AbstractAsyncContextManager[None]]
     jobs: list[Job]
     prepare: Callable[[], Awaitable[None]]
     """Runs once, before the process serves requests or starts its worker."""
@@ -95,7 +95,7 @@ async def open_system(
         importer = Importer(configuration, provisions, credential_resolver)
 
         calls = calls_for(common, configuration)
-        stack.push_async_callback(calls.gateway.close)
+        leases = Leases(database, common.notifications)
         turns = turns_for(common, readiness)
         run_recovery = RunRecovery(database, Generations(database, common.workflows), turns)
         capacity = Capacity(database, settings.max_running, queries.count_running)
@@ -156,10 +156,11 @@ async def open_system(
             worker=partial(
                 worker,
                 temporal,
-                RunActivities(turns, calls.gateway, run_recovery),
+                leases,
+                RunActivities(turns, calls.gateway, run_recovery, leases),
                 WebhookActivities(sender),
                 ReleaseActivities(pipeline, runner),
             ),
-            jobs=jobs_for(common, services, run_recovery, capacity, calls.circuits),
+            jobs=jobs_for(common, services, run_recovery, leases, capacity, calls.circuits),
             prepare=prepare,
         )

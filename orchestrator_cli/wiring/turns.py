@@ -27,7 +27,6 @@ def turns_for(common: Common, readiness: Readiness) -> TurnRunner:
         surfaces,
         TurnScreening(database, common.screener, surfaces, finisher, commit),
         finisher,
-        common.pace,
     )
 
 

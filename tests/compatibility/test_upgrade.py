@@ -5,12 +5,11 @@ import shutil
 
 import pytest
 from standardwebhooks import Webhook
-from temporalio import workflow
 from temporalio.client import WorkflowHistory
-from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
+from temporalio.worker import Replayer
 from temporalio.workflow import NondeterminismError
 
-from orchestrator.domain.temporal import RUN_WORKFLOW
+from orchestrator.domain.temporal import WORKFLOW_VERSIONS
 from tests.compatibility import stored
 from tests.compatibility.record import SIGNING_SECRET, readings
 from tests.compatibility.world import World
@@ -32,29 +31,23 @@ def kind_of(history):
     return history.events[0].workflow_execution_started_event_attributes.workflow_type.name
 
 
-async def test_its_histories_replay(release):
-    async def each():
-        for history in histories(release):
-            yield history
+def is_outdated(history):
+    memo = history.events[0].workflow_execution_started_event_attributes.memo.fields
+    version = int(memo["version"].data) if "version" in memo else 1
+    return version < WORKFLOW_VERSIONS.get(kind_of(history), 1)
 
-    await Replayer(workflows=WORKFLOWS).replay_workflows(each())
 
+async def test_its_histories_replay_unless_their_workflow_has_a_new_version(release):
+    replayer = Replayer(workflows=WORKFLOWS)
+    broken = set()
+    for history in histories(release):
+        result = await replayer.replay_workflow(history, raise_on_replay_failure=False)
+        if result.replay_failure:
+            assert isinstance(result.replay_failure, NondeterminismError)
+            broken.add(kind_of(history))
+
+    assert broken == {kind_of(each) for each in histories(release) if is_outdated(each)}
     assert len({kind_of(history) for history in histories(release)}) == len(WORKFLOWS)
-
-
-@workflow.defn(name=RUN_WORKFLOW)
-class Unpatched(RunWorkflow):
-    @workflow.run
-    async def run(self, key):
-        await workflow.sleep(1)
-
-
-async def test_a_change_without_a_patch_would_not_replay(release):
-    history = next(each for each in histories(release) if kind_of(each) == RUN_WORKFLOW)
-    replayer = Replayer(workflows=[Unpatched], workflow_runner=UnsandboxedWorkflowRunner())
-
-    with pytest.raises(NondeterminismError):
-        await replayer.replay_workflow(history)
 
 
 def as_far_as(now, then):

@@ -64,8 +64,8 @@ def test_a_revocation_holds_on_every_worker(deployment, admin, user, paying, too
             history = on_temporal(
                 deployment, lambda c: c.get_workflow_handle(run["id"]).fetch_history()
             )
-            started = [e.activity_task_started_event_attributes.identity for e in history.events]
-            workers.add(list(filter(None, started))[1])
+            started = [e.workflow_task_started_event_attributes.identity for e in history.events]
+            workers.add(next(filter(None, started)))  # its local activities made the decision
         return runs
 
     grant = admin.grant("pay")

@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections.abc import Coroutine
+from datetime import timedelta
 from typing import Any
 
 from orchestrator.domain.calls import CallStatus, NotSent, ResultLost, ResultTooLarge, ToolResult
 from orchestrator.domain.temporal import ActivityResult, CallKey, Wait
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.calls.tables import Call
-from orchestrator.engine.gateway.admit import Admission, Admitted
+from orchestrator.engine.gateway.admit import SEND_WITHIN_SECONDS, Admission, Admitted
 from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.gateway.executors.base import Delegator
 from orchestrator.engine.gateway.executors.dispatch import Executors
@@ -19,12 +20,12 @@ from orchestrator.engine.gateway.screening import REPEAT_NOW, CallScreening, Uns
 from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
 from orchestrator.engine.runs import cancellation
 from orchestrator.engine.runs.cancellation import CancelWatch, RunCancelled
-from orchestrator.engine.runs.pace import Pace
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import run_status
 from orchestrator.infra import tracing
 from orchestrator.infra.db.database import Database, Tx, is_outage
 from orchestrator.infra.db.notifications import Notifications
+from orchestrator.infra.workflows import leases
 from orchestrator.registry.credentials.resolver import CredentialResolver
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.tools.catalogue import Catalogue
@@ -43,7 +44,6 @@ class Gateway:
         executors: Executors,
         delegator: Delegator,
         screening: CallScreening,
-        pace: Pace,
         credential_resolver: CredentialResolver,
         catalogue: Catalogue,
     ):
@@ -55,10 +55,8 @@ class Gateway:
         self._executors = executors
         self._delegator = delegator
         self._screening = screening
-        self._pace = pace
         self._credential_resolver = credential_resolver
         self._catalogue = catalogue
-        self._executing: set[asyncio.Task[Wait | None]] = set()
 
     async def attempt(self, key: CallKey) -> ActivityResult:
         """Advances the call from its status in the ledger, until it settles or must wait."""
@@ -68,18 +66,7 @@ class Gateway:
                 return ActivityResult(wait=await self._screening.screen(key, next_step))
             if not isinstance(next_step, Admitted):
                 return ActivityResult(wait=next_step)
-            # The task is shielded so that the result is recorded even if Temporal cancels the
-            # activity.
-            task = asyncio.create_task(self._execute(key, next_step, watch))
-            self._executing.add(task)
-            task.add_done_callback(self._executing.discard)
-            return ActivityResult(wait=await asyncio.shield(task))
-
-    async def close(self) -> None:
-        """Cancels the calls in flight. Their next attempt finds them still `executing`."""
-        for task in self._executing:
-            task.cancel()
-        await asyncio.gather(*self._executing, return_exceptions=True)
+            return ActivityResult(wait=await self._execute(key, next_step, watch))
 
     async def _prepare(self, key: CallKey) -> Admitted | Unscreened | Wait | None:
         """Advances the call until it can be sent, listing its tool between transactions if needed.
@@ -90,6 +77,9 @@ class Gateway:
         while True:
             async with self._database.transaction() as tx:
                 run, call = await ledger.lock(tx, key)
+                if call.status is CallStatus.EXECUTING and call.send_by:
+                    admitted_at = call.send_by - timedelta(seconds=SEND_WITHIN_SECONDS)
+                    await leases.require_ended(tx, key.lease, admitted_at)
                 next_step = await self._advance(tx, run, call, listing) or _repeat_if_screening(
                     call
                 )
@@ -146,10 +136,6 @@ class Gateway:
         outcome = await self._send(admitted, watch, elicitations)
         answered = time.monotonic()
         worked = answered - started - elicitations.waited_seconds
-        call = admitted.call
-        self._pace.note_call(
-            admitted.run, call.tool_name, answered - started, read_only=call.read_only
-        )
         while True:
             try:
                 return await self._record(key, admitted, outcome, worked)

@@ -11,7 +11,7 @@ from orchestrator.domain.principals import SYSTEM, agent_actor
 from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import DryRun, Protocol, RunOutcome, RunStatus
 from orchestrator.domain.usage import cost
-from orchestrator.engine.runs import erasure, events, pace, queries, stream, transcript, transitions
+from orchestrator.engine.runs import erasure, events, queries, stream, transcript, transitions
 from orchestrator.engine.runs.tables import (
     FlowRun,
     Part,
@@ -163,7 +163,7 @@ class Lifecycle:
         said = Message(id=run.input_id or new_id(), role="user", content=run.input)
         transcript.add(tx, run, 0, Part.MESSAGES, said)
         if not run.parent_call_id:  # otherwise the parent's workflow starts it as a child workflow
-            self._outbox.send(tx, Topic.START_RUN, run.id, pace.of_agent(run))
+            self._outbox.send(tx, Topic.START_RUN, run.id, run.tenant_id)
 
     async def delegate(
         self,

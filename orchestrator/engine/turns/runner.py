@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import AgentFault, Driver, EmitEvent, Segment, SegmentRequest
 from orchestrator.domain.temporal import ActivityResult, SegmentKey, Wait
-from orchestrator.engine.runs import cancellation, pace, queries, transitions
+from orchestrator.engine.runs import cancellation, queries, transitions
 from orchestrator.engine.runs.cancellation import CancelWatch, RunCancelled
-from orchestrator.engine.runs.pace import Pace
 from orchestrator.engine.runs.stream_writer import StreamWriter
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.runs.usage import charge
@@ -27,6 +26,7 @@ from orchestrator.infra import tracing
 from orchestrator.infra.clients.address_guard import public_only
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.notifications import Notifications
+from orchestrator.infra.workflows import leases
 from orchestrator.registry.agents import address_review
 
 
@@ -50,7 +50,6 @@ class TurnRunner:
         surfaces: Surfaces,
         screening: TurnScreening,
         finisher: RunFinisher,
-        pace: Pace,
     ):
         self._database = database
         self._notifications = notifications
@@ -61,12 +60,11 @@ class TurnRunner:
         self._screening = screening
         self._finisher = finisher
         self._stream_writer = StreamWriter(database)
-        self._pace = pace
 
     async def next_segment(self, key: SegmentKey) -> ActivityResult:
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
             async with self._database.transaction() as tx:
-                attempt = await self._begin(tx, await queries.lock(tx, key.run_id), key.segment)
+                attempt = await self._begin(tx, await queries.lock(tx, key.run_id), key)
             if isinstance(attempt, ActivityResult):
                 return attempt
             if isinstance(attempt, UnscreenedInput):
@@ -83,16 +81,16 @@ class TurnRunner:
                 await self._finisher.abandon(tx, run, failure(code, message))
 
     async def _begin(
-        self, tx: Tx, run: Run, number: int
+        self, tx: Tx, run: Run, key: SegmentKey
     ) -> _Attempt | UnscreenedInput | ActivityResult:
         if run.finished_at:
             return ENDED
         if run.verdict:
             return await self._finisher.finish(tx, run, run.verdict)
-        if run.turn.segment >= number:
+        if run.turn.segment >= key.segment:
             # Local activities repeat after a crash, so the run may be several segments ahead.
             return ActivityResult(
-                calls=run.turn.declared_calls if run.turn.segment == number else 0
+                calls=run.turn.declared_calls if run.turn.segment == key.segment else 0
             )
         if run.cancelled_by:
             # A cancelled run's input stays in the session's history, so it is still screened.
@@ -125,6 +123,8 @@ class TurnRunner:
             return unscreened
         if verdict := await limits.check(tx, run, snapshot.budgets):
             return await self._finisher.finish(tx, run, verdict)
+        if run.turn.attempt_began_at:
+            await leases.require_ended(tx, key.lease, run.turn.attempt_began_at)
         await draft.discard(tx, run)
         request = await self._requests.for_next_segment(tx, run, snapshot, questions)
         transitions.begin_attempt(tx, run)
@@ -153,7 +153,6 @@ class TurnRunner:
             run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.turn.attempt)
             worked = attempt.stopwatch.worked(run)
             transitions.add_agent_time(run, worked)
-            self._pace.note_segment(run, worked)
             shown.write(tx, run)
             await charge(tx, run, usage)
             transitions.end_attempt(tx, run, usage, _error_of(run, outcome))
@@ -170,13 +169,7 @@ class TurnRunner:
                 verdict := await limits.check_spending(tx, run, budgets, is_done=is_done)
             ):
                 return await self._finisher.finish(tx, run, verdict)
-            result = await self._screening.commit(tx, run, snapshot, screened)
-        tools = (pace.of_tool(run, call.function.name) for call in outcome.calls)
-        return replace(
-            result,
-            brief_calls=all(map(self._pace.is_brief, tools)),
-            brief_agent=self._pace.is_brief(pace.of_agent(run)),
-        )
+            return await self._screening.commit(tx, run, snapshot, screened)
 
     async def _ask_agent(
         self, attempt: _Attempt, show: EmitEvent, watch: CancelWatch

@@ -11,9 +11,10 @@ from temporalio.common import Priority, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from orchestrator.domain.temporal import TASK_QUEUE, WORKFLOW_TASK_TIMEOUT
+from orchestrator.domain.temporal import TASK_QUEUE, WORKFLOW_TASK_TIMEOUT, WORKFLOW_VERSIONS
 
 _RPC_TIMEOUT = timedelta(seconds=5)
+_VERSION = "version"
 _RUNNING = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
 
 
@@ -21,7 +22,7 @@ class WorkflowState(Enum):
     RUNNING = auto()
     COMPLETED = auto()
     BROKEN = auto()
-    """It failed, timed out or was terminated."""
+    """It failed, timed out or was terminated, or it began under an earlier version."""
     MISSING = auto()
 
 
@@ -47,6 +48,7 @@ class Workflows:
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 task_timeout=WORKFLOW_TASK_TIMEOUT,
                 priority=turns,
+                memo={_VERSION: WORKFLOW_VERSIONS.get(workflow, 1)},
                 request_eager_start=True,
                 rpc_timeout=_RPC_TIMEOUT,
             )
@@ -66,10 +68,15 @@ class Workflows:
     async def state(self, workflow_id: str) -> WorkflowState:
         with _unless_not_found():
             handle = self.client.get_workflow_handle(workflow_id)
-            status = (await handle.describe(rpc_timeout=_RPC_TIMEOUT)).status
-            if status is WorkflowExecutionStatus.COMPLETED:
+            found = await handle.describe(rpc_timeout=_RPC_TIMEOUT)
+            if found.status is WorkflowExecutionStatus.COMPLETED:
                 return WorkflowState.COMPLETED
-            return WorkflowState.RUNNING if status in _RUNNING else WorkflowState.BROKEN
+            version = await found.memo_value(_VERSION, 1)
+            if found.status in _RUNNING and version >= WORKFLOW_VERSIONS.get(
+                found.workflow_type, 1
+            ):
+                return WorkflowState.RUNNING
+            return WorkflowState.BROKEN
         return WorkflowState.MISSING
 
     async def is_reachable(self) -> bool:

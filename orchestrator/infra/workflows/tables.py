@@ -16,3 +16,12 @@ class Generation(Table):
     window_began_at: Mapped[datetime]
     in_window: Mapped[int]
     """The replacements since `window_began_at`."""
+
+
+class Lease(Table):
+    """A slow step that some worker is still running."""
+
+    __tablename__ = "leases"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    renewed_at: Mapped[datetime]

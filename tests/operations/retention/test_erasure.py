@@ -23,7 +23,7 @@ IDS_AND_COUNTS = {
     *("agui_threads", "agui_exchanges", "outbox", "webhook_deliveries", "charges", "daily_totals"),
     *("overview_hours", "overview_positions", "rate_charges", "circuits", "continuity"),
     *("evaluations", "releases", "containers", "outside_requests", "deleted_ids"),
-    *("run_retention", "call_edits", "workflow_generations"),
+    *("run_retention", "call_edits", "workflow_generations", "leases"),
 }
 CONFIGURATION = {
     *("alembic_version", "config_versions", "tenants", "users", "tokens", "agent_keys", "sign_ins"),
