@@ -7,6 +7,8 @@ FRAMEWORKS := .venv-frameworks/.installed
 FRAMEWORKS_LOCK := tests/sdk/apart/requirements.lock
 SCHEMATHESIS := .venv-schemathesis/.installed
 SCHEMATHESIS_LOCK := tests/api/generated/requirements.lock
+CONTEXTFORGE := .venv-contextforge/.installed
+CONTEXTFORGE_LOCK := benchmarks/contextforge/requirements.lock
 NPM := $(BIN)/python portal/toolchain.py
 PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
@@ -66,7 +68,7 @@ format: $(INSTALLED) ## Fix what ruff can
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-bench: $(INSTALLED) ## Compare turns with the alternatives, and at size; ARGS="--only turns"
+bench: $(INSTALLED) $(CONTEXTFORGE) ## Compare turns with the alternatives, and at size; ARGS="--only turns"
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
@@ -77,6 +79,8 @@ lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 		-o $(FRAMEWORKS_LOCK) $(ARGS)
 	$(UV) pip compile tests/api/generated/requirements.in --universal --python-version 3.11 --quiet \
 		--no-annotate --custom-compile-command "make lock" -o $(SCHEMATHESIS_LOCK) $(ARGS)
+	$(UV) pip compile benchmarks/contextforge/requirements.in --universal --python-version 3.11 \
+		--quiet --no-annotate --custom-compile-command "make lock" -o $(CONTEXTFORGE_LOCK) $(ARGS)
 
 check-npm: $(INSTALLED) ## Run the manual's TypeScript from the packed SDK, outside the checkout
 	$(NPM) sdk/typescript run --silent test:installed
@@ -112,10 +116,11 @@ $(INSTALLED): pyproject.toml requirements.lock | $(UV)
 	$(UV) pip install --quiet --python $(BIN)/python -c requirements.lock --group dev -e .
 	@touch $@
 
-# CrewAI, AutoGen and Schemathesis need older libraries than the server.
+# CrewAI, AutoGen, Schemathesis and ContextForge need older libraries than the server.
 $(FRAMEWORKS): $(FRAMEWORKS_LOCK)
 $(SCHEMATHESIS): $(SCHEMATHESIS_LOCK)
-$(FRAMEWORKS) $(SCHEMATHESIS): | $(UV)
+$(CONTEXTFORGE): $(CONTEXTFORGE_LOCK)
+$(FRAMEWORKS) $(SCHEMATHESIS) $(CONTEXTFORGE): | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(UV) pip sync --quiet --python $(@D)/bin/python $<
 	@touch $@
