@@ -5,31 +5,17 @@ A run can also read history from other sessions: its flow's, its phases' or a sn
 
 from collections.abc import Sequence
 
-from sqlalchemy import Select, and_, bindparam, or_, select, tuple_
+from sqlalchemy import Select, and_, or_, select, tuple_
 
 from orchestrator.domain.flows import HistoryRange
 from orchestrator.domain.json import compact
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Failure
+from orchestrator.engine.runs import history
 from orchestrator.engine.runs.tables import Part, Run, Session, TranscriptEntry, Turn
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.paging import Page, Paging, cursor_at, position_of
 from orchestrator.infra.db.tables import new_id
-
-_ORDER = (
-    TranscriptEntry.run_number,
-    TranscriptEntry.segment,
-    TranscriptEntry.part,
-    TranscriptEntry.position,
-    TranscriptEntry.seq,
-)
-_IS_FOR_AGENT = TranscriptEntry.part != Part.NOTES
-_FOR_AGENT = (
-    select(TranscriptEntry.message)
-    .filter_by(tenant_id=bindparam("tenant"), session_id=bindparam("session"))
-    .where(_IS_FOR_AGENT)
-    .order_by(*_ORDER)
-)
 
 
 def add(tx: Tx, run: Run, segment: int, part: Part, message: Message, position: int = 0) -> None:
@@ -68,15 +54,15 @@ async def of_run(tx: Tx, run: Run) -> list[Message]:
 
 
 async def for_agent(tx: Tx, run: Run) -> list[Message]:
-    return list(await tx.scalars(_FOR_AGENT, {"tenant": run.tenant_id, "session": run.session_id}))
+    return await history.CACHE.read(tx, run.tenant_id, run.session_id)
 
 
 def meant_for_agent(run: Run) -> Select[TranscriptEntry]:
-    return in_order(run.tenant_id, run.session_id).where(_IS_FOR_AGENT)
+    return in_order(run.tenant_id, run.session_id).where(history.IS_FOR_AGENT)
 
 
 def newest_first(query: Select[TranscriptEntry]) -> Select[TranscriptEntry]:
-    return query.order_by(None).order_by(*(column.desc() for column in _ORDER))
+    return query.order_by(None).order_by(*(column.desc() for column in history.ORDER))
 
 
 async def page(tx: Tx, session: Session, paging: Paging) -> Page[Message]:
@@ -89,7 +75,7 @@ async def page(tx: Tx, session: Session, paging: Paging) -> Page[Message]:
 
 def in_order(tenant_id: str, session_id: str) -> Select[TranscriptEntry]:
     query = select(TranscriptEntry).filter_by(tenant_id=tenant_id, session_id=session_id)
-    return query.order_by(*_ORDER)
+    return query.order_by(*history.ORDER)
 
 
 # A run that was cancelled early can leave input that no guardrail has checked.

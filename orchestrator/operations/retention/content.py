@@ -17,7 +17,7 @@ from orchestrator.engine.calls import mcp_repeats
 from orchestrator.engine.calls.tables import Call, OutsideCall
 from orchestrator.engine.delegation.tables import RemoteSend
 from orchestrator.engine.memory.tables import Summary
-from orchestrator.engine.runs import erasure, events
+from orchestrator.engine.runs import erasure, events, history
 from orchestrator.engine.runs.tables import Run, RunEvent, Session, TranscriptEntry
 from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.infra.audit import trail
@@ -80,6 +80,7 @@ async def _delete_rows(tx: Tx, runs: list[Run]) -> None:
         sessions.values(title="", state={}),
     ):
         await tx.execute(statement.execution_options(synchronize_session=False))
+    tx.notify(history.ERASED_TOPIC)
     await erasure.erase_request_digests(tx, Run.id == ids)
     for run in runs:
         ending = events.run_ended(run, run.output)

@@ -113,7 +113,8 @@ class MessageBuilder:
         self.pending_calls = _calls_without_results(history)
         """The calls that the agent began before a pause and has yet to answer itself."""
         self.late_results: dict[str, DraftMessage] = {}
-        self._used_ids = {id for message in history for id in (message.id, agents_id(message))}
+        self._used_ids = {message.id for message in history}
+        self._used_ids.update(agents_id(message) for message in history if message.metadata)
         # With a history window, the agent's id could clash with a message outside the window, so
         # every message gets a generated id.
         self._is_windowed = request.cut is not None
@@ -279,6 +280,8 @@ class MessageBuilder:
 def _calls_without_results(history: list[Message]) -> dict[str, ToolCall]:
     calls: dict[str, ToolCall] = {}
     for message in history:
-        calls.update({call.id: call for call in message.tool_calls or []})
-        calls.pop(message.tool_call_id or "", None)
+        for call in message.tool_calls or ():
+            calls[call.id] = call
+        if calls:
+            calls.pop(message.tool_call_id or "", None)
     return calls

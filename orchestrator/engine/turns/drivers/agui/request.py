@@ -1,6 +1,7 @@
 """Builds the `RunAgentInput` for a segment, including people's answers after a pause."""
 
 from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.domain.memo import once_per_object
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Model
 from orchestrator.domain.segments import AgentFault, Answer, SegmentRequest
@@ -60,6 +61,7 @@ def agents_id(message: Message) -> str:
     return str((message.metadata or {}).get(AGENTS_ID, message.id))
 
 
+@once_per_object
 def _to_wire_message(message: Message) -> JsonObject:
     wire: JsonObject = message.dump() | {"id": agents_id(message)}
     metadata = wire.pop("metadata", {})
