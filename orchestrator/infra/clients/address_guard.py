@@ -1,15 +1,18 @@
 """Enforces the outbound address rules at connection time, which also covers redirects."""
 
 import asyncio
+import os
 import socket
-from collections.abc import Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from ipaddress import ip_address
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from orchestrator.infra.clients.addresses import AddressRules
+
+T = TypeVar("T")
 
 # An unresponsive address must leave time to try the host's other addresses.
 _SECONDS_BEFORE_NEXT_ADDRESS = 2.0
@@ -52,42 +55,67 @@ def _is_reviewed(request: Any, library: ModuleType) -> bool:
     return True
 
 
-def guard(client: Any, spare: Any, library: ModuleType, rules: AddressRules) -> None:
-    """Makes a client obey the address rules.
+def guard(
+    client: Any, transport_for: Callable[["Dialler"], Any], library: ModuleType, rules: AddressRules
+) -> None:
+    """Makes a client obey the address rules. `library` is httpx or httpx2.
 
-    `library` is httpx or httpx2. Neither has a public way to choose how a pool connects. `spare` is
-    a second transport, for unreviewed addresses.
+    The transport is replaced afterwards, since a client that is given one ignores proxy settings.
     """
-    for transport, is_reviewed in ((client._transport, True), (spare, False)):
-        pool = transport._pool
-        pool._network_backend = _GuardedBackend(pool._network_backend, library, rules, is_reviewed)
-    client._transport = _DirectTransport(client._transport, spare, library)
+    reviewed, unreviewed = (transport_for(Dialler(library, rules, it)) for it in (True, False))
+    client._transport = _DirectTransport(reviewed, unreviewed, library)
     for pattern, proxy in client._mounts.items():
         if proxy is not None:
             client._mounts[pattern] = _ProxyTransport(proxy, library, rules)
 
 
-class _GuardedBackend:
+def dial_with(transport: Any, dialler: "Dialler") -> Any:
+    """Makes one of httpx2's own transports use the dialler, for which it has no public way."""
+    transport._pool._network_backend = _Backend(transport._pool._network_backend, dialler)
+    return transport
+
+
+class _Backend:
+    def __init__(self, backend: Any, dialler: "Dialler"):
+        self._backend = backend
+        self._dialler = dialler
+
+    async def connect_tcp(self, host: str, port: int, **options: Any) -> Any:
+        seconds = options.pop("timeout")
+        return await self._dialler.dial(
+            host, port, seconds, lambda to: self._backend.connect_tcp(to, port, None, **options)
+        )
+
+
+class Dialler:
     """Connects to the IP address that it checked, so a second DNS lookup cannot change it."""
 
-    def __init__(self, backend: Any, library: ModuleType, rules: AddressRules, is_reviewed: bool):
+    def __init__(self, library: ModuleType, rules: AddressRules, is_reviewed: bool):
         self._is_reviewed = is_reviewed
-        self._backend = backend
         self._library = library
         self._rules = rules
 
-    async def connect_tcp(self, host: str, port: int, **options: Any) -> Any:
-        try:
-            async with asyncio.timeout(options.pop("timeout")):
+    async def dial(
+        self, host: str, port: int, seconds: float | None, open_at: Callable[[str], Awaitable[T]]
+    ) -> T:
+        with self.translating_errors():
+            async with asyncio.timeout(seconds):
                 *earlier, last = await self._permitted(host, port)
                 for address in earlier:
                     with suppress(Exception):
-                        return await self._backend.connect_tcp(
-                            address, port, _SECONDS_BEFORE_NEXT_ADDRESS, **options
-                        )
-                return await self._backend.connect_tcp(last, port, None, **options)
+                        async with asyncio.timeout(_SECONDS_BEFORE_NEXT_ADDRESS):
+                            return await open_at(address)
+                return await open_at(last)
+
+    @contextmanager
+    def translating_errors(self) -> Iterator[None]:
+        try:
+            yield
         except TimeoutError as error:
             raise self._library.ConnectTimeout("") from error
+        except ConnectionError as error:  # Its own message may hold the address.
+            cause = os.strerror(error.errno) if error.errno else "The connection was lost"
+            raise self._library.ConnectError(cause) from error
         except (OSError, UnicodeError) as error:
             raise self._library.ConnectError(str(error)) from error
 

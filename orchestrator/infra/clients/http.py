@@ -9,11 +9,12 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx
 import httpx2
 
-from orchestrator.infra.clients.address_guard import endpoint_of, guard
+from orchestrator.infra.clients.address_guard import Dialler, dial_with, endpoint_of, guard
 from orchestrator.infra.clients.addresses import AddressRules
+from orchestrator.infra.clients.aiohttp_transport import AiohttpTransport
 
 CONNECT_SECONDS = 5.0
-# httpx scans its whole idle pool on every request, so a large one is slower than reconnecting.
+# For proxies and models. httpx scans its whole idle pool on every request, so it is kept small.
 IDLE_CONNECTIONS = 16
 # uvicorn and Node close idle connections after 5 s. Stay below, so as not to reuse a closing one.
 IDLE_SECONDS = 3.0
@@ -54,7 +55,7 @@ def http_client(headers: Mapping[str, str] | None = None) -> httpx.AsyncClient:
         timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
         limits=limits,
     )
-    guard(client, httpx.AsyncHTTPTransport(verify=_tls(), limits=limits), httpx, _rules)
+    guard(client, lambda dialler: AiohttpTransport(dialler, _tls(), IDLE_SECONDS), httpx, _rules)
     return client
 
 
@@ -85,5 +86,9 @@ def model_http_client() -> httpx2.AsyncClient:
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
         limits=limits,
     )
-    guard(client, httpx2.AsyncHTTPTransport(verify=_tls(), limits=limits), httpx2, _rules)
+
+    def transport_for(dialler: Dialler) -> object:
+        return dial_with(httpx2.AsyncHTTPTransport(verify=_tls(), limits=limits), dialler)
+
+    guard(client, transport_for, httpx2, _rules)
     return client
