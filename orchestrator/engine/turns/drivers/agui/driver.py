@@ -17,6 +17,7 @@ from orchestrator.engine.turns.drivers.limits import SegmentLimits
 from orchestrator.engine.turns.drivers.metadata import parse_usage
 from orchestrator.engine.turns.drivers.sse import EVENT_STREAM, read_sse
 from orchestrator.infra.clients.address_guard import find_address_refusal
+from orchestrator.infra.clients.responses import iter_body
 
 _INPUT_REFUSED = (400, 422)
 # Draining the stream keeps the connection reusable, and lets the agent finish its clean-up.
@@ -98,7 +99,7 @@ async def _read_events(
 ) -> JsonObject:
     """Passes each event to `handle`, and returns the RUN_FINISHED or RUN_ERROR event."""
     _check_format(response)
-    chunks = response.aiter_bytes()
+    chunks = iter_body(response)
     async with aclosing(read_sse(chunks, limits)) as frames:
         async for frame in frames:
             event = _parse_event(frame.data, frame.event, at_end=response.is_closed)
@@ -117,7 +118,6 @@ def _check_format(response: httpx.Response) -> None:
             f"The agent answered with {media_type or 'no content type'}, not {EVENT_STREAM}. "
             "Set agUiUrl to its AG-UI endpoint.",
         )
-    # With other encodings, one small chunk could expand past every limit before it is counted.
     if response.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip"):
         raise errors.malformed("its stream is compressed, though the request asked for none")
 
