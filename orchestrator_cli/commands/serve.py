@@ -9,7 +9,9 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated
 
 import typer
@@ -42,7 +44,7 @@ def serve(
     import uvloop
     from pydantic import SecretStr
 
-    from orchestrator_cli import process, startup
+    from orchestrator_cli import startup
     from orchestrator_cli.embedded import embedded_servers
     from orchestrator_cli.settings import from_environment
 
@@ -54,11 +56,17 @@ def serve(
         if with_parent:
             _stop_with_parent()
         settings = from_environment()
-        process.declared_servers(settings)  # Report a mistake in that file before the slow start.
+        if settings.mcp_config:  # Report a mistake in that file before the slow start.
+            _load_server().declared_servers(settings)
         url = startup.url_of(listener)
         with embedded_servers(
-            directory, postgres=not settings.database_url, temporal=not settings.temporal_address
+            directory,
+            postgres=not settings.database_url,
+            temporal=not settings.temporal_address,
+            meanwhile=_load_server,
         ) as servers:
+            from orchestrator_cli import process
+
             settings.public_url = settings.public_url or url
             settings.database_url = settings.database_url or SecretStr(servers.database_url or "")
             settings.temporal_address = settings.temporal_address or servers.temporal_address
@@ -80,6 +88,11 @@ def serve(
             parts = process.Parts(api=True, worker=True, migrates=True, greets=True)
             with data_files.address_file(directory, url, settings.admin_token.get_secret_value()):
                 uvloop.run(process.run(settings, parts, listener, on_ready, servers.exited))
+
+
+def _load_server() -> ModuleType:
+    """This takes about as long as the embedded servers take to start."""
+    return import_module("orchestrator_cli.process")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
@@ -122,11 +122,14 @@ class ServerProcess(ABC):
             end_tagged_processes(self.program.executable, self._tag)
 
 
-def start_together(servers: Sequence[ServerProcess]) -> None:
+def start_together(
+    servers: Sequence[ServerProcess], meanwhile: Callable[[], object] = lambda: None
+) -> None:
     executables = [locate(server.program) for server in servers]
     try:
         for server, executable in zip(servers, executables, strict=True):
             server._begin(executable)
+        meanwhile()
         for server in servers:
             server._wait_until_ready()
     except BaseException:

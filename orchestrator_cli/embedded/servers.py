@@ -1,6 +1,6 @@
 """Run the embedded servers for the length of a `with` block."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,14 +35,23 @@ class Servers:
 
 
 @contextmanager
-def embedded_servers(data_dir: Path, *, postgres: bool, temporal: bool) -> Iterator[Servers]:
-    """Hold the data directory, and run the servers asked for in it."""
+def embedded_servers(
+    data_dir: Path,
+    *,
+    postgres: bool,
+    temporal: bool,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> Iterator[Servers]:
+    """Hold the data directory, and run the servers asked for in it.
+
+    `meanwhile` is called while they start.
+    """
     with _holding(data_dir):
         servers = Servers(
             Postgres(data_dir) if postgres else None, Temporal(data_dir) if temporal else None
         )
         try:
-            start_together(servers._processes)
+            start_together(servers._processes, meanwhile)
             yield servers
         finally:
             stop_together(servers._processes)

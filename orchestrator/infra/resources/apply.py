@@ -1,5 +1,6 @@
 """Applies a declarative description to a tenant's configuration, atomically."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -14,7 +15,10 @@ from orchestrator.infra.resources.change import Change, Outcome
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.resource import in_tenant
 from orchestrator.infra.resources.store import Store
-from orchestrator.infra.resources.tables import Status
+from orchestrator.infra.resources.tables import ResourceRow, Status
+
+# From this length on, reading whole tables once costs less than looking up each item's names.
+_LONG_LIST = 30
 
 
 class Application(Model):
@@ -44,12 +48,12 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
     async def write(change: Change) -> None:
         # Read the ids first, so that an emergency stop created meanwhile is not pruned.
         existing = {store: await _ids(change, store) for store in stores if wanted.prune}
-        kept = {
-            store: await reconcile(
-                change, store, wanted.resources[store.resource.name], wanted.merge
-            )
-            for store in stores
-        }
+        kept = {}
+        for store in stores:
+            bodies = wanted.resources[store.resource.name]
+            tables = _tables_read_by(configuration, store) if len(bodies) >= _LONG_LIST else []
+            async with change.names.in_memory(tables):
+                kept[store] = await reconcile(change, store, bodies, wanted.merge)
         if wanted.prune:
             for store in reversed(stores):
                 await _prune(change, store, existing[store] - kept[store])
@@ -63,17 +67,23 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
     return Applied(changes=outcomes, warnings=change.warnings)
 
 
+def _tables_read_by(configuration: Configuration, store: Store) -> list[type[ResourceRow]]:
+    """Leaves out a table that an urgent change may add to meanwhile."""
+    referred = (configuration.stores[name] for name in set(store.resource.references.values()))
+    return [each.resource.table for each in (store, *referred) if not each.resource.is_urgent]
+
+
 async def reconcile(
     change: Change, store: Store, bodies: list[JsonObject], merge: bool
 ) -> set[str]:
     resource = store.resource
     kept: set[str] = set()
     for index, body in enumerate(bodies):
-        await _check_preemption(change)
+        await _give_way(change)
         with _at("resources", resource.name, index):
             spec = await resource.resolve(change, parse_model(resource.spec, body))
             if spec.id:
-                row = await change.tx.get(resource.table, (change.tenant_id, spec.id))
+                row = await store.with_id(change, spec.id)
             else:
                 row = await store.with_key(change, resource.key(spec))
             if row is None:
@@ -101,11 +111,12 @@ async def _prune(change: Change, store: Store, unlisted: set[str]) -> None:
             continue
         theirs = change.actor.is_admin or row.owner_id == change.actor.id
         if theirs and row.id in unlisted and not store.resource.is_permanent(row):
-            await _check_preemption(change)
+            await _give_way(change)
             await store.delete(change, row)
 
 
-async def _check_preemption(change: Change) -> None:
+async def _give_way(change: Change) -> None:
+    await asyncio.sleep(0)  # Unchanged items need no query, and would hold up other requests.
     if change.check_preemption:
         await change.check_preemption()
 

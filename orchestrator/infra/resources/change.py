@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeVar, cast
 
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.resources.names import Names
 from orchestrator.infra.resources.tables import ResourceRow
 
 T = TypeVar("T")
@@ -47,6 +49,10 @@ class Change:
     @property
     def tenant_id(self) -> str:
         return self.actor.tenant_id
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.tx, self.tenant_id)
 
     def touched(self, *resources: str) -> bool:
         return any(o.resource in resources and o.action != "unchanged" for o in self.outcomes)

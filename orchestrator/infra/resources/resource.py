@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import model_validator
-from sqlalchemy import ColumnElement, Select, or_, select, true
+from sqlalchemy import ColumnElement, Select, select, true
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject
@@ -14,6 +14,7 @@ from orchestrator.domain.model import Id, Model
 from orchestrator.domain.principals import Principal, Role
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.names import by_id_or_key
 from orchestrator.infra.resources.tables import ResourceRow, Status
 from orchestrator.infra.templates import paths_in
 
@@ -152,14 +153,17 @@ async def find(
     tx: Tx, table: type[R], tenant_id: str, reference: str, *only: ColumnElement[bool]
 ) -> R | None:
     """Finds a row by id, or else by name."""
-    query = in_tenant(table, tenant_id).where(or_(table.id == reference, table.key == reference))
-    return await tx.scalar(query.where(*only).order_by(table.id != reference).limit(1))
+    query = by_id_or_key(table).where(*only) if only else by_id_or_key(table)
+    return await tx.scalar(query, {"tenant": tenant_id, "name": reference})
 
 
 async def get_referenced(
     change: Change, table: type[R], noun: str, reference: str, *only: ColumnElement[bool]
 ) -> R:
-    row = await find(change.tx, table, change.tenant_id, reference, *only)
+    if only:
+        row = await find(change.tx, table, change.tenant_id, reference, *only)
+    else:
+        row = next(iter(await change.names.rows(table, reference)), None)
     if row is None:
         raise Invalid(
             f"There is no {noun} {reference!r}. Create it first, or correct the name.",

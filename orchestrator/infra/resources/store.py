@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic.alias_generators import to_camel
-from sqlalchemy import or_
 from sqlalchemy.exc import IntegrityError
 
 from orchestrator.domain.clock import now
@@ -20,7 +19,7 @@ from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.paging import Page, Paging, page
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change, Outcome
-from orchestrator.infra.resources.resource import AnyResource, Spec, find, in_tenant
+from orchestrator.infra.resources.resource import AnyResource, Spec, in_tenant
 from orchestrator.infra.resources.tables import ResourceRow, Status
 
 
@@ -75,7 +74,7 @@ class Store:
         if twin and twin.status == Status.REQUESTED and change.actor.is_admin:
             await self.take_over(change, twin, spec)
             return twin
-        if spec.id and await change.tx.get(self._table, (change.tenant_id, spec.id)):
+        if spec.id and await self.with_id(change, spec.id):
             raise self._taken(f"the id {spec.id!r}")
         row = self._table(
             tenant_id=change.tenant_id,
@@ -199,8 +198,11 @@ class Store:
         self.announce(change, row, "deleted")
 
     async def with_key(self, change: Change, key: str) -> ResourceRow | None:
-        query = in_tenant(self._table, change.tenant_id).where(self._table.key == key)
-        return await change.tx.scalar(query)
+        rows = await change.names.rows(self._table, key)
+        return next((row for row in rows if row.key == key), None)
+
+    async def with_id(self, change: Change, id: str) -> ResourceRow | None:
+        return next((row for row in await change.names.rows(self._table, id) if row.id == id), None)
 
     def announce(
         self,
@@ -230,12 +232,10 @@ class Store:
     ) -> None:
         key = self.resource.key(spec)
         # References accept an id or a name, so neither may match another row's id or name.
-        table, names = self._table, (key, row.id)
-        others = in_tenant(table, row.tenant_id).where(table.id != row.id)
-        if other := await change.tx.scalar(
-            others.where(or_(table.id == key, table.key.in_(names)))
-        ):
-            raise self._taken(repr(row.id if other.key == row.id else key))
+        for name in dict.fromkeys((key, row.id)):
+            for other in await change.names.rows(self._table, name):
+                if other.id != row.id:
+                    raise self._taken(repr(name))
         row.key, row.updated_at = key, now()
         row.spec, row.secrets = self._sealed(row, spec)
         with change.tx.no_autoflush:
@@ -248,6 +248,7 @@ class Store:
             if self.resource.is_urgent:
                 raise self._taken(repr(key)) from None
             raise
+        change.names.note(row)
         self.announce(change, row, action, token)
 
     def _sealed(self, row: ResourceRow, spec: Spec) -> tuple[Spec, bytes | None]:
@@ -264,7 +265,7 @@ class Store:
         id = self.resource.suggested_id(spec)[:100]
         if not re.match(ID_PATTERN, id) or not self.resource.key(spec).isascii():
             return secrets.token_hex(6)
-        taken = await find(change.tx, self._table, change.tenant_id, id)
+        taken = await change.names.rows(self._table, id)
         return f"{id}-{secrets.token_hex(3)}" if taken else id
 
     def _note(

@@ -1,7 +1,7 @@
 """Lists MCP servers' tools and pins their definitions. A schema changes only when accepted."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Select, select
 
@@ -75,6 +75,9 @@ class Catalogue:
         if tool.spec.http:
             raise Invalid("An HTTP tool has no server's schema. Change its `inputSchema` instead.")
         offered = {t.name: t for t in await self.offered_by(change, tool.server_name)}
+        self._pin_listed(change, tool, offered)
+
+    def _pin_listed(self, change: Change, tool: Tool, offered: Mapping[str, ListedTool]) -> None:
         if (listed := offered.get(tool.remote_name)) is None:
             raise Invalid(
                 f"The MCP server {tool.server_name!r} has no tool {tool.remote_name!r}. "
@@ -102,9 +105,12 @@ class Catalogue:
 
     async def pin_missing(self, change: Change) -> None:
         query = _without_schema().where(Tool.tenant_id == change.tenant_id)
+        offers: dict[str, dict[str, ListedTool]] = {}
         for tool in list(await change.tx.scalars(query)):
             try:
-                await self.accept(change, tool)
+                if (server := tool.server_name) not in offers:
+                    offers[server] = {t.name: t for t in await self.offered_by(change, server)}
+                self._pin_listed(change, tool, offers[server])
             except Problem as problem:
                 change.warnings.append(f"The tool {tool.key!r} is unavailable for now. {problem}")
 

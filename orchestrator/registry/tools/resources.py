@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Mapping
 
+from sqlalchemy import bindparam, select
+
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid
 from orchestrator.domain.json import JsonObject
@@ -19,6 +21,9 @@ from orchestrator.registry.tools.http.mcp_auth import ServerWithAuth
 from orchestrator.registry.tools.tables import Definition, Server, ServerSpec, Tool, ToolSpec
 
 _ENDPOINT = re.compile(r"mcp://([\w.-]+)/(.+)")
+_AT_ENDPOINT = select(Tool).filter_by(
+    tenant_id=bindparam("tenant"), server_name=bindparam("server"), remote_name=bindparam("remote")
+)
 _RESERVED = ("execute", "delegate", *BUILT_IN)
 
 
@@ -80,12 +85,8 @@ class Tools(Resource[ToolSpec, Tool]):
         server_name, _, remote_name = endpoint.removeprefix("mcp://").partition("/")
         if http:
             server_name, remote_name = http.endpoint
-        twin = await change.tx.scalar(
-            in_tenant(Tool, row.tenant_id)
-            .filter_by(server_name=server_name, remote_name=remote_name)
-            .where(Tool.id != row.id)
-        )
-        if twin:
+        place = {"tenant": row.tenant_id, "server": server_name, "remote": remote_name}
+        if (twin := await change.tx.scalar(_AT_ENDPOINT, place)) and twin.id != row.id:
             raise Conflict(
                 f"The tool {twin.key!r} already stands for {endpoint}, and a second "
                 "name would escape its policies. Use that tool.",
