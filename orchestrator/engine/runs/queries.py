@@ -46,6 +46,10 @@ WITH_PROGRESS = joinedload(Run.flow).undefer(FlowRun.progress)
 
 
 async def lock(tx: Tx, run_id: str) -> Run:
+    if tx.is_optimistic:
+        run = await tx.get_one(Run, run_id)
+        await tx.guard(run.conversation)
+        return run
     return (await tx.scalars(_LOCKED_RUN, {"id": run_id})).one()
 
 

@@ -1,116 +1,131 @@
-"""Combines a transaction's final writes and notifications into one statement.
+"""Combines a transaction's writes and notifications, and any conditions, into one statement.
 
 The ORM would send one statement for each table and another to notify, and round trips are most of a
-turn's cost.
+turn's cost. The statement's parts run in any order, but rows of one table keep theirs.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from itertools import count, groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import (
-    ARRAY,
-    BindParameter,
-    Column,
-    Executable,
-    Table,
-    Text,
-    bindparam,
-    func,
-    insert,
-    inspect,
-    select,
-    text,
-    update,
-)
-from sqlalchemy.dialects.postgresql.base import PGDialect
-from sqlalchemy.engine import BindTyping
-from sqlalchemy.orm import InstanceState, Session
+from sqlalchemy import inspect
+from sqlalchemy.orm import Session
+
+from orchestrator.infra.db.layouts import Layout, layout_of
+from orchestrator.infra.db.tables import Table
 
 CHANNEL = "orchestrator"
-# Each combination of rows is compiled once, so larger ones are left to the ORM.
-_MAX_ROWS = 24
-_NAMED = PGDialect(paramstyle="named")  # type: ignore[no-untyped-call]
-_NAMED.bind_typing = BindTyping.NONE  # The driver's dialect adds the casts.
+# Each combination of rows is prepared once, so larger ones are left to the ORM.
+MAX_ROWS = 40
+
+_PARAMETER = re.compile(r"\$(\d+)")
 
 
-@dataclass(frozen=True)
-class _Write:
-    table: Table
-    is_new: bool
-    columns: tuple[str, ...]
+class Write(NamedTuple):
+    row: Table
+    layout: Layout
+    values: dict[str, Any]
+    """The encoded values of a new row, or of the columns that have changed."""
+    key: Sequence[Any] | None
+    """The primary key of the row to update. None for a new row."""
 
 
-def build_statement(
-    session: Session, topics: Iterable[str]
-) -> tuple[Executable, dict[str, Any]] | None:
-    """Returns the statement and its parameters, and leaves the session with nothing to flush."""
+class Condition(NamedTuple):
+    sql: str
+    """A boolean expression, whose parameters count from `$1`."""
+    arguments: Sequence[Any]
+
+
+def statement(
+    writes: Sequence[Write], topics: Collection[str], conditions: Sequence[Condition] = ()
+) -> tuple[str, list[Any]]:
+    """Returns SQL and arguments that do everything if the conditions hold, and else nothing.
+
+    If they hold, it selects one row, which begins with the version of the rows written.
+    """
+    arguments = [argument for condition in conditions for argument in condition.arguments]
+    shapes = []
+    for write in sorted(writes, key=lambda write: (write.layout.name, write.key is None)):
+        shapes.append((write.layout, write.key is None, tuple(write.values)))
+        arguments += write.values.values()
+        arguments += write.key or ()
+    if topics:
+        arguments.append(list(topics))
+    checks = tuple((condition.sql, len(condition.arguments)) for condition in conditions)
+    return _sql(checks, tuple(shapes), bool(topics)), arguments
+
+
+@lru_cache(maxsize=1000)
+def _sql(
+    checks: Sequence[tuple[str, int]],
+    shapes: Sequence[tuple[Layout, bool, tuple[str, ...]]],
+    notifies: bool,
+) -> str:
+    conditions, taken = [], 0
+    for sql, size in checks:
+        conditions.append(_renumbered(sql, taken))
+        taken += size
+    numbers = count(taken + 1)
+    parts = [f"guard as materialized (select where {' and '.join(conditions) or 'true'})"]
+    for (layout, is_new, columns), alike in groupby(shapes):
+        rows = len(list(alike))
+        if is_new:
+            parts.append(f"write_{len(parts)} as ({_insert(layout, columns, rows, numbers)})")
+            continue
+        for _ in range(rows):
+            parts.append(f"write_{len(parts)} as ({_update(layout, columns, numbers)})")
+    results = ["pg_current_xact_id()::xid" if shapes else "null"]
+    if notifies:
+        topics = f"unnest(${next(numbers)}::text[]) as topic"
+        results.append(f"(select count(pg_notify('{CHANNEL}', topic)) from {topics})")
+    return f"with {', '.join(parts)} select {', '.join(results)} from guard"
+
+
+def _renumbered(sql: str, by: int) -> str:
+    return _PARAMETER.sub(lambda found: f"${int(found[1]) + by}", sql)
+
+
+def _insert(layout: Layout, columns: Sequence[str], rows: int, numbers: Iterator[int]) -> str:
+    names = ", ".join(f'"{name}"' for name in columns)
+    values = "), (".join(
+        ", ".join(f"${next(numbers)}::{layout.types[name]}" for name in columns)
+        for _ in range(rows)
+    )
+    source = f"select * from (values ({values})) as given where exists (select from guard)"
+    return f"insert into {layout.name} ({names}) {source}"
+
+
+def _update(layout: Layout, columns: Sequence[str], numbers: Iterator[int]) -> str:
+    changes = ", ".join(f'"{name}" = ${next(numbers)}::{layout.types[name]}' for name in columns)
+    key = " and ".join(f'"{name}" = ${next(numbers)}' for name in layout.key)
+    return f"update {layout.name} set {changes} where {key} and exists (select from guard)"
+
+
+def take_writes(session: Session) -> list[Write]:
+    """Returns what the session would flush, and leaves it with nothing to flush."""
     if not _fits_one_statement(session):
         session.flush()
     elif session.new or session.dirty:
         with session.no_autoflush:
             session.dispatch.before_flush(session, None, None)
-    rows = [inspect(row, raiseerr=True) for row in (*session.new, *session.dirty)]
-    # Rows of one table keep their order, which their `seq` records.
-    rows.sort(key=lambda row: row.mapper.local_table.description)
-    changes = [change for row in rows if (change := _change_of(row))]
+    writes = [write for row in (*session.new, *session.dirty) if (write := _write_of(row))]
     session.expunge_all()
-    if not changes and not topics:
-        return None
-    values = (value for _, values in changes for value in values)
-    numbered = {f"v{number}": value for number, value in enumerate(values)}
-    return _statement(tuple(write for write, _ in changes)), numbered | {"topics": list(topics)}
+    return writes
 
 
 def _fits_one_statement(session: Session) -> bool:
     """One statement runs its parts in any order, but an insert may need an update to run first."""
     new, dirty = session.new, session.dirty
     both = {type(row) for row in new} & {type(row) for row in dirty}
-    return not both and not session.deleted and len(new) + len(dirty) <= _MAX_ROWS
+    return not both and not session.deleted and len(new) + len(dirty) <= MAX_ROWS
 
 
-def _change_of(row: InstanceState[Any]) -> tuple[_Write, list[Any]] | None:
-    table, held = row.mapper.local_table, row.dict
-    assert isinstance(table, Table)
-    if row.identity is None:
-        for column in table.columns:
-            if held.get(column.key) is None and column.identity is None:
-                held[column.key] = _default_of(column)
-        columns = tuple(column.key for column in table.columns if column.key in held)
-        return _Write(table, True, columns), [held[name] for name in columns]
-    touched = sorted(name for name in row.committed_state if name in table.c)
-    if not (columns := tuple(name for name in touched if row.attrs[name].history.has_changes())):
-        return None
-    return _Write(table, False, columns), [*(held[name] for name in columns), *row.identity]
-
-
-def _default_of(column: Column[Any]) -> Any:
-    default = getattr(column.default, "arg", None)
-    return default(None) if callable(default) else default
-
-
-@lru_cache(maxsize=400)
-def _statement(writes: Sequence[_Write]) -> Executable:
-    numbers = count()
-
-    def slot(column: Column[Any]) -> BindParameter[Any]:
-        return bindparam(f"v{next(numbers)}", type_=column.type)
-
-    def slots(write: _Write) -> dict[str, BindParameter[Any]]:
-        return {name: slot(write.table.c[name]) for name in write.columns}
-
-    parts = []
-    for write, alike in groupby(writes):
-        if write.is_new:
-            parts.append(insert(write.table).values([slots(write) for _ in alike]).cte())
-            continue
-        for _ in alike:
-            changed = update(write.table).values(slots(write))
-            parts.append(changed.where(*(c == slot(c) for c in write.table.primary_key)).cte())
-    topic = func.unnest(bindparam("topics", type_=ARRAY(Text))).column_valued("topic")
-    whole = select(func.pg_notify(CHANNEL, topic)).add_cte(*parts).compile(dialect=_NAMED)
-    # Cache it as text, because SQLAlchemy recompiles a multi-row insert every time.
-    typed = (bindparam(name, it.value, it.type) for it, name in whole.bind_names.items())
-    return text(str(whole)).bindparams(*typed)
+def _write_of(row: Table) -> Write | None:
+    state, layout = inspect(row), layout_of(type(row))
+    if state.identity is None:
+        return Write(row, layout, layout.values_to_insert(row), None)
+    touched = (name for name in layout.columns if name in state.committed_state)
+    changed = {name: state.dict[name] for name in touched if state.attrs[name].history.has_changes()}
+    return Write(row, layout, layout.encode(changed), state.identity) if changed else None

@@ -1,7 +1,9 @@
 """Opens and pools PostgreSQL connections, and replaces them after an outage."""
 
+import asyncio
 import logging
 import time
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 from weakref import WeakSet
@@ -21,6 +23,8 @@ CONNECT_SECONDS = 5
 STALLED_TRANSACTION_SECONDS = 10
 # While the server is read-only every write fails, and reconnecting after each would overload it.
 _SECONDS_BETWEEN_RENEWALS = 1
+_PREPARED_STATEMENTS = 300
+_POOL_WAIT_SECONDS = 30
 
 
 async def connect(url: str, timeout_seconds: float) -> asyncpg.Connection:
@@ -36,6 +40,7 @@ async def connect(url: str, timeout_seconds: float) -> asyncpg.Connection:
         timeout=CONNECT_SECONDS,
         command_timeout=timeout_seconds,
         server_settings=settings,
+        statement_cache_size=_PREPARED_STATEMENTS,
     )
     try:
         try:
@@ -53,12 +58,13 @@ class Pools:
     def __init__(self, url: str):
         self._url = url
         self._open: WeakSet[asyncpg.Connection] = WeakSet()
-        self._renewed_at = 0.0
+        self.renewed_at = 0.0
+        self.on_renewal: list[Callable[[], None]] = []
 
     def create_engine(self, timeout_seconds: float, **pool_options: int) -> AsyncEngine:
         engine = create_async_engine(
             "postgresql+asyncpg://",
-            async_creator=partial(self._connect, timeout_seconds),
+            async_creator=partial(self.connect, timeout_seconds),
             pool_use_lifo=True,
             hide_parameters=True,
             **pool_options,
@@ -69,14 +75,16 @@ class Pools:
 
     def renew(self) -> None:
         """Marks every connection to be replaced before its next use."""
-        self._renewed_at = time.monotonic()
+        self.renewed_at = time.monotonic()
+        for callback in self.on_renewal:
+            callback()
 
     def terminate(self) -> None:
         """Drops every connection without waiting for the server. Statements under way fail."""
         for connection in list(self._open):
             connection.terminate()
 
-    async def _connect(self, timeout_seconds: float) -> asyncpg.Connection:
+    async def connect(self, timeout_seconds: float) -> asyncpg.Connection:
         connection = await connect(self._url, timeout_seconds)
         self._open.add(connection)
         return connection
@@ -85,14 +93,18 @@ class Pools:
         connection = pooled.driver_connection
         if "first_used" not in entry.info:
             entry.info["first_used"] = time.monotonic()
-        elif entry.info["first_used"] < self._renewed_at or connection.is_closed():
+        elif entry.info["first_used"] < self.renewed_at or connection.is_closed():
             connection.terminate()  # A graceful close would wait for the server.
             raise exc.DisconnectionError  # The pool then opens another.
 
     def _on_error(self, timeout_seconds: float, context: ExceptionContext) -> Exception | None:
-        error = context.original_exception
-        if isinstance(error, OSError):
+        if isinstance(context.original_exception, OSError):
             context.is_disconnect = True
+        return self.note_error(timeout_seconds, context.original_exception)
+
+    def note_error(self, timeout_seconds: float, error: BaseException) -> Exception | None:
+        """Renews the connections if the error calls for it. Returns any error to raise instead."""
+        if isinstance(error, OSError):
             self.renew()
             if not isinstance(error, TimeoutError):
                 return DatabaseUnavailable(str(error))
@@ -104,6 +116,56 @@ class Pools:
             return DatabaseUnavailable(f"it did not answer within {timeout_seconds:g} s")
         # After a failover, open connections stay with the demoted server.
         is_read_only = getattr(error, "sqlstate", None) == READ_ONLY
-        if is_read_only and time.monotonic() > self._renewed_at + _SECONDS_BETWEEN_RENEWALS:
+        if is_read_only and time.monotonic() > self.renewed_at + _SECONDS_BETWEEN_RENEWALS:
             self.renew()
         return None
+
+
+class DirectPool:
+    """Connections for single statements that commit by themselves.
+
+    They hold no state between statements, so they need none of a general pool's resetting.
+    """
+
+    def __init__(self, pools: Pools, timeout_seconds: float, size: int):
+        self._pools = pools
+        self._timeout_seconds = timeout_seconds
+        self._slots = asyncio.Semaphore(size)
+        self._idle: list[tuple[asyncpg.Connection, float]] = []
+
+    async def fetch(self, sql: str, arguments: Sequence[Any]) -> list[asyncpg.Record]:
+        await self._take_slot()
+        try:
+            connection, opened_at = await self._take_connection()
+            try:
+                records: list[asyncpg.Record] = await connection.fetch(sql, *arguments)
+            except BaseException as error:
+                is_lost = connection.is_closed()
+                connection.terminate()  # It may be in the middle of the statement.
+                if outage := self._pools.note_error(self._timeout_seconds, error):
+                    raise outage from error
+                if is_lost and isinstance(error, asyncpg.InterfaceError):
+                    raise DatabaseUnavailable(str(error)) from error
+                raise
+            self._idle.append((connection, opened_at))
+            return records
+        finally:
+            self._slots.release()
+
+    async def _take_slot(self) -> None:
+        if not self._slots.locked():
+            await self._slots.acquire()
+            return
+        try:
+            async with asyncio.timeout(_POOL_WAIT_SECONDS):
+                await self._slots.acquire()
+        except TimeoutError:
+            raise DatabaseUnavailable("every connection is busy") from None
+
+    async def _take_connection(self) -> tuple[asyncpg.Connection, float]:
+        while self._idle:
+            connection, opened_at = self._idle.pop()
+            if opened_at >= self._pools.renewed_at and not connection.is_closed():
+                return connection, opened_at
+            connection.terminate()
+        return await self._pools.connect(self._timeout_seconds), time.monotonic()

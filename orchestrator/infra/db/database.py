@@ -1,59 +1,37 @@
 """The database and its transactions. Never keep one open across a call to another service."""
 
 import asyncio
-import hashlib
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from copy import copy
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import asyncpg
 from sqlalchemy import text
-from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession, async_sessionmaker
+from sqlalchemy.ext.asyncio import AsyncEngine, async_sessionmaker
 
-from orchestrator.domain.json import canonical
 from orchestrator.infra.db import batched_writes, connections
 from orchestrator.infra.db.errors import DatabaseUnavailable
 from orchestrator.infra.db.errors import is_outage as is_outage
+from orchestrator.infra.db.layouts import layout_of
+from orchestrator.infra.db.memory import UNKNOWN, Memory
+from orchestrator.infra.db.optimistic import NeedsLocks, OptimisticTx
+from orchestrator.infra.db.prepared import Query
+from orchestrator.infra.db.tables import Table
+from orchestrator.infra.db.transactions import Tx as Tx
+from orchestrator.infra.db.transactions import lock_key as lock_key
 
-POOL_SIZE = 20
+T = TypeVar("T")
+
+POOL_SIZE = 12
+DIRECT_POOL_SIZE = 8
 TIMEOUT_SECONDS = 30
 # With the default timeout, this comes to an hour.
 _LONG_TIMEOUT_FACTOR = 120
 _PROBE_SECONDS = 5
 
-_LOCK = text("select pg_advisory_xact_lock(:key)")
 IS_READ_ONLY = "select current_setting('transaction_read_only')::boolean"
-
-
-def lock_key(*names: str) -> int:
-    """Returns the advisory lock key for these names."""
-    return int.from_bytes(hashlib.sha256(canonical(names)).digest()[:8], signed=True)
-
-
-class Tx(AsyncSession):
-    def __init__(self, **options: Any):
-        super().__init__(**options)
-        self.topics: set[str] = set()
-        self.before_commit: list[Callable[[], Awaitable[None]]] = []
-        self.after_commit: list[Callable[[], None]] = []
-        self.after_end = ExitStack()  # Runs on commit and on rollback.
-
-    def notify(self, topic: str) -> None:
-        """Wakes the topic's subscribers, in every process, if this commits."""
-        self.topics.add(topic)
-
-    async def lock(self, key: int) -> None:
-        await self.execute(_LOCK, {"key": key})
-
-    async def __aexit__(self, kind: object, error: object, traceback: object) -> None:
-        try:
-            await super().__aexit__(kind, error, traceback)
-        except Exception as failure:
-            # A failed rollback must not replace the original error. If it hid a cancellation, a
-            # loop that retries on outages would never stop.
-            if error is None or not is_outage(failure):
-                raise
 
 
 class Database:
@@ -67,6 +45,11 @@ class Database:
         """The timeout for a trivial statement, such as a health check."""
         self.pools = connections.Pools(url)
         self._use(self.pools.create_engine(timeout_seconds, pool_size=POOL_SIZE, max_overflow=0))
+        self._direct = connections.DirectPool(self.pools, timeout_seconds, DIRECT_POOL_SIZE)
+        self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._memory = Memory()
+        # After a failover, another server may give the same versions to other rows.
+        self.pools.on_renewal.append(self._memory.clear)
 
         self.long_running: Database = copy(self)
         """For statements whose time grows with the data: migrations, exports and erasure."""
@@ -98,11 +81,69 @@ class Database:
                 yield tx
                 for work in tx.before_commit:
                     await work()
-                if write := await tx.run_sync(batched_writes.build_statement, tx.topics):
-                    await tx.execute(*write)
+                for row in tx.identity_map.values():
+                    if isinstance(row, Table) and not row.is_configuration:
+                        self._memory.forget_row(layout_of(type(row)), row.__dict__)
+                writes = await tx.run_sync(batched_writes.take_writes)
+                if writes or tx.topics:
+                    sql, arguments = batched_writes.statement(writes, tx.topics)
+                    await (await tx.connection()).exec_driver_sql(sql, tuple(arguments))
                 await tx.commit()
+        self._after_commit(tx)
+
+    async def step(self, work: Callable[[Tx], Awaitable[T]], *, queue: str | None = None) -> T:
+        """Runs `work` as a transaction, in one statement if it can (see `optimistic.py`).
+
+        `work` may run up to three times, so it must have no effect except through its `Tx`: on what
+        this process remembers, on what it reads afresh, and in an ordinary transaction. Steps with
+        the same `queue` take turns within the process, so that they do not fail each other's guard.
+        """
+        if queue is None:
+            return await self._step(work)
+        if (turn := self._queues.get(queue)) is None:
+            turn = self._queues[queue] = asyncio.Lock()
+        async with turn:
+            return await self._step(work)
+
+    async def _step(self, work: Callable[[Tx], Awaitable[T]]) -> T:
+        for recalls in (True, False):
+            optimistic = OptimisticTx(self._direct, self._memory, recalls=recalls)
+            try:
+                result: T = await self._attempt(optimistic, work)
+            except NeedsLocks:
+                optimistic.forget()
+                break
+            if result is not UNKNOWN:
+                self._after_commit(optimistic)
+                return result
+        async with self.transaction() as tx:
+            return await work(tx)
+
+    async def _attempt(self, tx: OptimisticTx, work: Callable[[Tx], Awaitable[Any]]) -> Any:
+        """Returns UNKNOWN if the work's result, or its error, rests on something stale."""
+        with tx.after_end:
+            try:
+                result = await work(tx)
+                for more in tx.before_commit:
+                    await more()
+            except Exception as error:
+                if is_outage(error) or await tx.was_current():
+                    raise
+                return UNKNOWN
+            return result if await tx.try_commit() else UNKNOWN
+
+    def _after_commit(self, tx: Tx) -> None:
         for callback in tx.after_commit:
             callback()
+
+    def forget(self, model: type[Table], **unique: Any) -> None:
+        """Spares the next step a failed guard, after a statement has changed this row."""
+        self._memory.forget_row(layout_of(model), unique)
+
+    async def fetch(self, query: Query, **values: Any) -> Sequence[Sequence[Any]]:
+        """Runs one statement, which commits by itself."""
+        records = await self._direct.fetch(query.sql, query.arguments(values))
+        return [query.decode(record) for record in records]
 
     def reading(self) -> Tx:
         """Returns an autocommit session for `async with`, saving a transaction's round trips."""

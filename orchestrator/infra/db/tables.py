@@ -3,7 +3,7 @@
 import uuid
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import (
@@ -43,6 +43,9 @@ class Table(DeclarativeBase):
         ),
     }
     __mapper_args__ = {"eager_defaults": False}
+
+    is_configuration: ClassVar[bool] = False
+    """Many sessions read such a row at once, so a step checks its version without locking it."""
 
 
 class Typed(TypeDecorator[Any]):

@@ -8,6 +8,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from orchestrator.domain.principals import Principal
 from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change, LookupNeeded, Preempted
 from orchestrator.infra.resources.queues import Queues, preemption_check
@@ -90,8 +91,8 @@ class Configuration:
             )
 
 
-_VERSION = select(ConfigVersion.version).filter_by(tenant_id=bindparam("tenant"))
+_VERSION = Query(select(ConfigVersion.version).filter_by(tenant_id=bindparam("tenant")))
 
 
 async def config_version(tx: Tx, tenant_id: str) -> int:
-    return await tx.scalar(_VERSION, {"tenant": tenant_id}) or 0
+    return await tx.assume(_VERSION, tenant=tenant_id) or 0

@@ -21,6 +21,7 @@ class ResourceRow(Table):
     """The base for resource tables. Each subclass adds a typed `spec` column, without secrets."""
 
     __abstract__ = True
+    is_configuration = True
 
     tenant_id: Mapped[str] = mapped_column(primary_key=True, sort_order=-2)
     id: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)

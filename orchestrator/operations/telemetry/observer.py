@@ -5,7 +5,7 @@ to report it.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import cast
@@ -20,6 +20,8 @@ from orchestrator.engine.surfaces.tables import Kind, Surface
 from orchestrator.infra import tracing
 from orchestrator.infra.audit.tables import AuditEvent
 from orchestrator.infra.audit.trail import EventType
+from orchestrator.infra.db import optimistic
+from orchestrator.infra.db.batched_writes import Write
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.tables import Table
 from orchestrator.operations.telemetry import metrics, otlp, spans
@@ -27,14 +29,18 @@ from orchestrator.operations.telemetry.spans import Span
 
 logger = logging.getLogger("orchestrator.events")
 
+_END_COLUMNS = ("finished_at", "settled_at")
+
 
 @contextmanager
 def observing() -> Iterator[None]:
     observer = _Observer(otlp.Exporter() if otlp.is_configured() else None)
     event.listen(Session, "before_flush", observer.before_flush)
+    optimistic.OBSERVERS.append(observer.before_step_commits)
     try:
         yield
     finally:
+        optimistic.OBSERVERS.remove(observer.before_step_commits)
         event.remove(Session, "before_flush", observer.before_flush)
         if observer.exporter:
             observer.exporter.close()
@@ -52,24 +58,40 @@ class _Observer:
             """The run is already loaded, because any code that changes its rows has locked it."""
             return fresh.get(id) or session.get_one(Run, id)
 
+        tx = cast(Tx, async_session(session))
         for row in (*new, *session.dirty):
-            match row:
-                case Run() if _was_just_set(row, "finished_at"):
-                    parent = run(row.parent_run_id) if row.parent_run_id else None
-                    report = partial(self._run_ended, row, parent)
-                case SegmentAttempt():
-                    report = partial(self._segment_ended, run(row.run_id), row)
-                case Call() if _was_just_set(row, "settled_at"):
-                    report = partial(self._call_settled, run(row.run_id), row)
-                case Surface() if _was_just_set(row, "settled_at"):
-                    report = partial(self._wait_ended, run(row.run_id), row)
-                case Surface() if row in new:
-                    report = partial(_wait_began, run(row.run_id), row)
-                case AuditEvent(type=EventType.TOOL_DECISION):
-                    report = partial(metrics.DECISIONS.labels(row.data["verdict"]).inc)
-                case _:
-                    continue
-            cast(Tx, async_session(session)).after_commit.append(partial(_report_safely, report))
+            self._observe(tx, row, row in new, _end_columns_set(row), run)
+
+    def before_step_commits(self, tx: optimistic.OptimisticTx, writes: Sequence[Write]) -> None:
+        def run(id: str) -> Run:
+            if (held := tx.held(Run, id=id)) is None:
+                raise optimistic.NeedsLocks
+            return held
+
+        for write in writes:
+            ends = [name for name in _END_COLUMNS if write.values.get(name)]
+            self._observe(tx, write.row, write.key is None, ends, run)
+
+    def _observe(
+        self, tx: Tx, row: Table, is_new: bool, just_set: Container[str], run: Callable[[str], Run]
+    ) -> None:
+        match row:
+            case Run() if "finished_at" in just_set:
+                parent = run(row.parent_run_id) if row.parent_run_id else None
+                report = partial(self._run_ended, row, parent)
+            case SegmentAttempt():
+                report = partial(self._segment_ended, run(row.run_id), row)
+            case Call() if "settled_at" in just_set:
+                report = partial(self._call_settled, run(row.run_id), row)
+            case Surface() if "settled_at" in just_set:
+                report = partial(self._wait_ended, run(row.run_id), row)
+            case Surface() if is_new:
+                report = partial(_wait_began, run(row.run_id), row)
+            case AuditEvent(type=EventType.TOOL_DECISION):
+                report = partial(metrics.DECISIONS.labels(row.data["verdict"]).inc)
+            case _:
+                return
+        tx.after_commit.append(partial(_report_safely, report))
 
     def _run_ended(self, run: Run, parent: Run | None) -> None:
         span = spans.of_run(run, parent)
@@ -109,8 +131,9 @@ def _wait_began(run: Run, surface: Surface) -> None:
     _log(level, "wait.began", run, spans.of_wait(run, surface))
 
 
-def _was_just_set(row: Table, column: str) -> bool:
-    return any(inspect(row).attrs[column].history.added)
+def _end_columns_set(row: Table) -> list[str]:
+    held = (name for name in _END_COLUMNS if name in row.__dict__)
+    return [name for name in held if any(inspect(row).attrs[name].history.added)]
 
 
 def _report_safely(report: partial[None]) -> None:
