@@ -49,8 +49,7 @@ class AuthenticatedRoute(APIRoute):
         if tokens.PROVIDER_TOKEN.fullmatch(token):
             return await services.oidc.authenticate(token)
         if token:
-            async with services.database.reading() as tx:
-                return await tokens.authenticate(tx, token)
+            return await services.database.step(lambda tx: tokens.authenticate(tx, token))
         if cookie := cookies.get_session(request, services):
             async with services.database.reading() as tx:
                 return await sign_ins.authenticate(tx, cookie)

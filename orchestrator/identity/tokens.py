@@ -5,7 +5,7 @@ import re
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import Select, and_, bindparam, select
+from sqlalchemy import Select, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Forbidden, NotFound, Unauthenticated
@@ -20,11 +20,6 @@ CONFIGURED_TOKEN_ID = "configured"
 KEY_PREFIX = "aok_"
 PROVIDER_TOKEN = re.compile(r"([\w.:@+-]+/)?eyJ[\w-]*\.[\w-]+\.[\w-]*", re.ASCII)
 """Matches a JWT, prefixed with `TENANT/` outside the default tenant."""
-_HOLDER = (
-    select(User, Token.created_at, Token.expires_at)
-    .join(Token, and_(Token.tenant_id == User.tenant_id, Token.user_id == User.id))
-    .where(Token.digest == bindparam("digest"))
-)
 
 
 def new_secret() -> str:
@@ -51,19 +46,18 @@ def require_a_role(person: Principal) -> Principal:
 
 
 async def authenticate(tx: Tx, secret: str) -> Principal:
-    found = (await tx.execute(_HOLDER, {"digest": digest_of(secret)})).first()
-    if found is None and secret.startswith(KEY_PREFIX):
+    token = await tx.find(Token, digest=digest_of(secret))
+    if token is None and secret.startswith(KEY_PREFIX):
         raise Unauthenticated("That is an agent key, which only /mcp takes. Use your own token.")
-    if found is None and PROVIDER_TOKEN.fullmatch(secret):
+    if token is None and PROVIDER_TOKEN.fullmatch(secret):
         raise Forbidden(
             "An identity provider's token signs no browser in. Use the Portal's button."
         )
-    if found is None:
+    if token is None or (user := await tx.get(User, (token.tenant_id, token.user_id))) is None:
         raise Unauthenticated("That token is unknown or revoked. Ask an administrator for one.")
-    user, created_at, expires_at = found
-    if expires_at and expires_at <= now():
+    if token.expires_at and token.expires_at <= now():
         raise Unauthenticated("That token has expired. Ask an administrator for another.")
-    await require_recent_sign_in(tx, user, created_at)
+    await require_recent_sign_in(tx, user, token.created_at)
     return require_a_role(principal_of(user))
 
 

@@ -131,7 +131,7 @@ class RunStarter:
         trace = tracing.root_context(traceparent, tracestate)
         start = partial(self._start, actor, request, key, trace, message_id, evaluation_run)
         try:
-            return await start()
+            return await self._database.step(start)
         except _ManifestUnchecked as unchecked:
             agent, user_id = unchecked.agent, request.on_behalf_of or actor.id
         who = StaticScope(actor.tenant_id, agent.id, user_id, actor.id)
@@ -142,7 +142,7 @@ class RunStarter:
             request.client_tools,
             needs_handlers=evaluation_run is None,
         )
-        return await start(checked=(agent.version, tools))
+        return await self._database.step(partial(start, checked=(agent.version, tools)))
 
     async def _start(
         self,
@@ -152,6 +152,7 @@ class RunStarter:
         trace: str,
         message_id: str | None,
         evaluation_run: EvaluationRunOptions | None,
+        tx: Tx,
         checked: tuple[int, Sequence[ClientTool]] | None = None,
     ) -> str:
         user_id = request.on_behalf_of or actor.id
@@ -160,56 +161,54 @@ class RunStarter:
         )
         if evaluation_run:
             choice = SessionChoice(None, is_private=True)
-        async with self._database.transaction() as tx:
-            repeatable = None
-            if key is not None:
-                scoped, body = (
-                    digest([actor.tenant_id, actor.id, user_id, key]),
-                    digest(request.dump()),
-                )
-                if earlier := await _find_earlier_run(tx, scoped, body):
-                    return earlier
-                repeatable = scoped, body
-            if request.id:
-                await _require_unused(tx, str(request.id))
-            if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
-                raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
-            agent = await _agent_to_run(tx, actor, request, evaluation_run, checked and checked[0])
-            if request.if_agent_version not in (None, agent.version):
-                raise Conflict(
-                    f"The agent {agent.id!r} is at version {agent.version}, not "
-                    f"{request.if_agent_version}. Import yours again, or send no `ifAgentVersion`.",
-                    code="agent_changed",
-                )
-            if agent.spec.manifest and checked is None:
-                tx.expunge_all()
-                raise _ManifestUnchecked(agent)
-            await self._capacity.take(tx, actor.tenant_id)
-            run = new_root_run(
-                agent,
-                agent.spec.protocols[0],
-                actor.id,
-                user_id,
-                id=str(request.id) if request.id else None,
-                session_id=choice.session_id,
-                input=values.unescape_input(agent.spec.manifest, request.input_content),
-                input_id=message_id,
-                traceparent=trace,
-                max_steps=request.max_steps,
+        repeatable = None
+        if key is not None:
+            scoped, body = (
+                digest([actor.tenant_id, actor.id, user_id, key]),
+                digest(request.dump()),
             )
-            offer_client_tools(run, checked[1] if checked else request.client_tools)
-            if evaluation_run:
-                report_to(run, evaluation_run.evaluation_id, evaluation_run.rehearsal)
-            assignment = (
-                StepAssignment(input_is_json=True) if isinstance(request.input, dict) else None
+            if earlier := await _find_earlier_run(tx, scoped, body):
+                return earlier
+            repeatable = scoped, body
+        if request.id:
+            await _require_unused(tx, str(request.id))
+        if message_id and (len(message_id) > MAX_MESSAGE_ID or "\0" in message_id):
+            raise Invalid(f"A message's id may have {MAX_MESSAGE_ID} characters, and no NUL.")
+        agent = await _agent_to_run(tx, actor, request, evaluation_run, checked and checked[0])
+        if request.if_agent_version not in (None, agent.version):
+            raise Conflict(
+                f"The agent {agent.id!r} is at version {agent.version}, not "
+                f"{request.if_agent_version}. Import yours again, or send no `ifAgentVersion`.",
+                code="agent_changed",
             )
-            assign(run, assignment, await session_choice.earlier_history(tx, run, choice) or None)
-            session, is_free = await self._join_session(tx, actor, run, request, choice)
-            self._lifecycle.create(tx, run, session)
-            if repeatable:
-                queries.add_idempotency_key(tx, run, *repeatable)
-            if is_free:
-                self._lifecycle.begin(tx, run, session)
+        if agent.spec.manifest and checked is None:
+            if not tx.is_optimistic:
+                tx.expunge_all()  # so that the rollback leaves the agent readable
+            raise _ManifestUnchecked(agent)
+        await self._capacity.take(tx, actor.tenant_id)
+        run = new_root_run(
+            agent,
+            agent.spec.protocols[0],
+            actor.id,
+            user_id,
+            id=str(request.id) if request.id else None,
+            session_id=choice.session_id,
+            input=values.unescape_input(agent.spec.manifest, request.input_content),
+            input_id=message_id,
+            traceparent=trace,
+            max_steps=request.max_steps,
+        )
+        offer_client_tools(run, checked[1] if checked else request.client_tools)
+        if evaluation_run:
+            report_to(run, evaluation_run.evaluation_id, evaluation_run.rehearsal)
+        assignment = StepAssignment(input_is_json=True) if isinstance(request.input, dict) else None
+        assign(run, assignment, await session_choice.earlier_history(tx, run, choice) or None)
+        session, is_free = await self._join_session(tx, actor, run, request, choice)
+        self._lifecycle.create(tx, run, session)
+        if repeatable:
+            queries.add_idempotency_key(tx, run, *repeatable)
+        if is_free:
+            self._lifecycle.begin(tx, run, session)
         return run.id
 
     async def _join_session(
@@ -217,7 +216,7 @@ class RunStarter:
     ) -> tuple[Session, bool]:
         session = None
         if choice.session_id:
-            await tx.lock(run.conversation)
+            await tx.guard(run.conversation)  # every start in a session changes its row
             session = await session_choice.find_own_session(tx, run, choice.session_id)
         if session is None:
             return new_session(tx, run, {}, is_private=choice.is_private), True
@@ -228,6 +227,8 @@ class RunStarter:
                 code="other_agent",
             )
         await session_choice.require_same_retention(tx, run, session)
+        if not await queries.is_busy(tx, run.conversation):
+            return session, True
         ahead = [r for r in await queries.live(tx, run.conversation) if r.parent_run_id is None]
         if ahead and request.if_busy == "reject":
             raise Conflict(
@@ -274,7 +275,7 @@ async def _version_for(tx: Tx, agent: Agent, session_id: str | None) -> int:
 
 
 async def _find_earlier_run(tx: Tx, key: str, body: str) -> str | None:
-    await tx.lock(lock_key(key))
+    await tx.guard(lock_key(key))
     earlier = await queries.find_idempotency_key(tx, key)
     if earlier and earlier.request_digest not in (None, body):
         raise Conflict(
@@ -285,8 +286,8 @@ async def _find_earlier_run(tx: Tx, key: str, body: str) -> str | None:
 
 
 async def _require_unused(tx: Tx, run_id: str) -> None:
-    await tx.lock(lock_key(run_id))
-    if await tx.scalar(select(Run.id).filter_by(id=run_id)):
+    await tx.guard(lock_key(run_id))
+    if await tx.get(Run, run_id):
         raise Conflict("A run has that id already. Choose another.", code="already_exists")
 
 

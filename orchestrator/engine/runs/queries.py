@@ -6,7 +6,7 @@ only briefly, and with a single lock there is no lock order to get wrong.
 
 from typing import TypeVarTuple
 
-from sqlalchemy import ColumnElement, Select, and_, any_, bindparam, func, or_, select, text
+from sqlalchemy import ColumnElement, Select, and_, any_, bindparam, exists, func, or_, select, text
 from sqlalchemy.orm import contains_eager, joinedload, undefer_group
 
 from orchestrator.domain.clock import now
@@ -15,6 +15,7 @@ from orchestrator.domain.principals import Principal
 from orchestrator.domain.runs import RunStatus
 from orchestrator.engine.runs.tables import FlowRun, IdempotencyKey, Run, Session, Turn
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import Table
 from orchestrator.infra.resources.change import Change
 from orchestrator.registry.agents.tables import Agent
@@ -42,6 +43,9 @@ _LOCKED_RUN = with_lock(select(Run))
 _RUNNING = (
     select(Run.tenant_id, func.count()).where(text("status = 'running'")).group_by(Run.tenant_id)
 )
+_IS_BUSY = Query(
+    select(exists().where(Run.conversation == bindparam("key"), Run.finished_at.is_(None)))
+)
 WITH_PROGRESS = joinedload(Run.flow).undefer(FlowRun.progress)
 
 
@@ -51,6 +55,10 @@ async def lock(tx: Tx, run_id: str) -> Run:
         await tx.guard(run.conversation)
         return run
     return (await tx.scalars(_LOCKED_RUN, {"id": run_id})).one()
+
+
+async def is_busy(tx: Tx, conversation: int) -> bool:
+    return bool(await tx.assume(_IS_BUSY, key=conversation))
 
 
 async def live(tx: Tx, conversation: int) -> list[Run]:
@@ -96,8 +104,13 @@ def visible_sessions(reader: Principal) -> Select[Session]:
 
 
 async def get(tx: Tx, reader: Principal, run_id: str) -> Run:
-    query = visible_runs(reader).where(Run.id == run_id).options(undefer_group("content"))
-    if (run := await tx.scalar(query)) is None:
+    query = select(Run).where(Run.id == run_id).options(undefer_group("content"))
+    return require_visible(await tx.scalar(query), reader, run_id)
+
+
+def require_visible(run: Run | None, reader: Principal, run_id: str) -> Run:
+    is_ours = run is not None and run.tenant_id == reader.tenant_id
+    if run is None or not (is_ours and (reader.can_read_all or run.owner_id == reader.id)):
         raise NotFound(f"You have no run with the id {run_id!r}.")
     return run
 
@@ -110,7 +123,7 @@ async def get_session(tx: Tx, reader: Principal, session_id: str) -> Session:
 
 
 async def find_idempotency_key(tx: Tx, key: str) -> IdempotencyKey | None:
-    return await tx.scalar(select(IdempotencyKey).filter_by(key=key))
+    return await tx.find(IdempotencyKey, key=key)
 
 
 def add_idempotency_key(tx: Tx, run: Run, key: str, request_digest: str | None = None) -> None:

@@ -123,8 +123,7 @@ async def wait_for(
     deadline = time.monotonic() + seconds
     with notifications.subscribe(queries.status_topic(run_id)) as subscription:
         while True:
-            async with database.reading() as tx:
-                run = await queries.get(tx, reader, run_id)
+            run = queries.require_visible(await database.read(Run, id=run_id), reader, run_id)
             left = deadline - time.monotonic()
             if until(run.status) or left <= 0 or notifications.closing:
                 return run_view(run)

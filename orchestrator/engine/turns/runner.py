@@ -1,7 +1,9 @@
 """Gets a run's next segment from its driver and commits it, resuming from the stored state."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import AgentFault, Driver, EmitEvent, Segment, SegmentRequest
@@ -63,8 +65,7 @@ class TurnRunner:
 
     async def next_segment(self, key: SegmentKey) -> ActivityResult:
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
-            async with self._database.transaction() as tx:
-                attempt = await self._begin(tx, await queries.lock(tx, key.run_id), key)
+            attempt = await self._database.step(partial(self._begin, key), queue=key.run_id)
             if isinstance(attempt, ActivityResult):
                 return attempt
             if isinstance(attempt, UnscreenedInput):
@@ -80,9 +81,8 @@ class TurnRunner:
             if not run.finished_at:
                 await self._finisher.abandon(tx, run, failure(code, message))
 
-    async def _begin(
-        self, tx: Tx, run: Run, key: SegmentKey
-    ) -> _Attempt | UnscreenedInput | ActivityResult:
+    async def _begin(self, key: SegmentKey, tx: Tx) -> _Attempt | UnscreenedInput | ActivityResult:
+        run = await queries.lock(tx, key.run_id)
         if run.finished_at:
             return ENDED
         if run.verdict:
@@ -149,11 +149,12 @@ class TurnRunner:
         elif outcome:
             hits = await self._screening.screen_fault(attempt.run, snapshot, outcome)
         usage = await prices.with_costs(attempt.snapshot.prices, outcome.usage if outcome else ())
-        async with self._database.transaction() as tx:
+
+        async def commit(tx: Tx) -> ActivityResult:
             run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.turn.attempt)
             worked = attempt.stopwatch.worked(run)
             transitions.add_agent_time(run, worked)
-            shown.write(tx, run)
+            copy(shown).write(tx, run)  # Writing empties a draft, and this may run again.
             await charge(tx, run, usage)
             transitions.end_attempt(tx, run, usage, _error_of(run, outcome))
             if run.cancelled_by:
@@ -170,6 +171,8 @@ class TurnRunner:
             ):
                 return await self._finisher.finish(tx, run, verdict)
             return await self._screening.commit(tx, run, snapshot, screened)
+
+        return await self._database.step(commit, queue=attempt.run.id)
 
     async def _ask_agent(
         self, attempt: _Attempt, show: EmitEvent, watch: CancelWatch

@@ -43,11 +43,11 @@ def statement(
 ) -> tuple[str, list[Any]]:
     """Returns SQL and arguments that do everything if the conditions hold, and else nothing.
 
-    If they hold, it selects one row, which begins with the version of the rows written.
+    If they hold, it selects one record, for `complete`.
     """
     arguments = [argument for condition in conditions for argument in condition.arguments]
     shapes = []
-    for write in sorted(writes, key=lambda write: (write.layout.name, write.key is None)):
+    for write in _in_order(writes):
         shapes.append((write.layout, write.key is None, tuple(write.values)))
         arguments += write.values.values()
         arguments += write.key or ()
@@ -55,6 +55,19 @@ def statement(
         arguments.append(list(topics))
     checks = tuple((condition.sql, len(condition.arguments)) for condition in conditions)
     return _sql(checks, tuple(shapes), bool(topics)), arguments
+
+
+def complete(writes: Sequence[Write], record: Sequence[Any]) -> int:
+    """Adds to new rows' values the numbers that PostgreSQL gave them. Returns the rows' version."""
+    numbers = iter(record[1])
+    for write in _in_order(writes):
+        if write.key is None and write.layout.serial:
+            write.values[write.layout.serial] = next(numbers)
+    return int(record[0] or 0)
+
+
+def _in_order(writes: Sequence[Write]) -> list[Write]:
+    return sorted(writes, key=lambda write: (write.layout.name, write.key is None))
 
 
 @lru_cache(maxsize=1000)
@@ -69,14 +82,19 @@ def _sql(
         taken += size
     numbers = count(taken + 1)
     parts = [f"guard as materialized (select where {' and '.join(conditions) or 'true'})"]
+    serials = ["'{}'::bigint[]"]
     for (layout, is_new, columns), alike in groupby(shapes):
         rows = len(list(alike))
         if is_new:
-            parts.append(f"write_{len(parts)} as ({_insert(layout, columns, rows, numbers)})")
+            name, sql = f"write_{len(parts)}", _insert(layout, columns, rows, numbers)
+            if layout.serial:
+                sql += f" returning {layout.serial}"
+                serials.append(f"array(table {name})")
+            parts.append(f"{name} as ({sql})")
             continue
         for _ in range(rows):
             parts.append(f"write_{len(parts)} as ({_update(layout, columns, numbers)})")
-    results = ["pg_current_xact_id()::xid" if shapes else "null"]
+    results = ["pg_current_xact_id()::xid" if shapes else "null", " || ".join(serials)]
     if notifies:
         topics = f"unnest(${next(numbers)}::text[]) as topic"
         results.append(f"(select count(pg_notify('{CHANNEL}', topic)) from {topics})")
@@ -127,5 +145,7 @@ def _write_of(row: Table) -> Write | None:
     if state.identity is None:
         return Write(row, layout, layout.values_to_insert(row), None)
     touched = (name for name in layout.columns if name in state.committed_state)
-    changed = {name: state.dict[name] for name in touched if state.attrs[name].history.has_changes()}
+    changed = {
+        name: state.dict[name] for name in touched if state.attrs[name].history.has_changes()
+    }
     return Write(row, layout, layout.encode(changed), state.identity) if changed else None

@@ -141,7 +141,10 @@ class DirectPool:
                 records: list[asyncpg.Record] = await connection.fetch(sql, *arguments)
             except BaseException as error:
                 is_lost = connection.is_closed()
-                connection.terminate()  # It may be in the middle of the statement.
+                if isinstance(error, asyncpg.IntegrityConstraintViolationError):
+                    self._idle.append((connection, opened_at))
+                else:
+                    connection.terminate()  # It may be in the middle of the statement.
                 if outage := self._pools.note_error(self._timeout_seconds, error):
                     raise outage from error
                 if is_lost and isinstance(error, asyncpg.InterfaceError):

@@ -23,6 +23,7 @@ from orchestrator.infra.db.transactions import Tx as Tx
 from orchestrator.infra.db.transactions import lock_key as lock_key
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Table)
 
 POOL_SIZE = 12
 DIRECT_POOL_SIZE = 8
@@ -139,6 +140,14 @@ class Database:
     def forget(self, model: type[Table], **unique: Any) -> None:
         """Spares the next step a failed guard, after a statement has changed this row."""
         self._memory.forget_row(layout_of(model), unique)
+
+    async def read(self, model: type[R], **unique: Any) -> R | None:
+        """Reads one row with all its own columns, outside any transaction."""
+        layout = layout_of(model, with_deferred=True)
+        query = layout.lookup(tuple(unique))
+        records = await self._direct.fetch(query.sql, query.arguments(unique))
+        stored = layout.parse(iter(records[0])) if records else None
+        return layout.build(stored) if stored else None
 
     async def fetch(self, query: Query, **values: Any) -> Sequence[Sequence[Any]]:
         """Runs one statement, which commits by itself."""

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import sqlalchemy
-from sqlalchemy import Column, bindparam, literal_column, select
+from sqlalchemy import bindparam, literal_column, select
 from sqlalchemy.orm import class_mapper
 
 from orchestrator.infra.db.prepared import DIALECT, Query, decoder, encoder
@@ -26,21 +26,23 @@ class Stored:
 class Layout:
     """What is needed of a mapped class, worked out once."""
 
-    def __init__(self, model: type[Table]):
+    def __init__(self, model: type[Table], with_deferred: bool):
         mapper = class_mapper(model)
         assert isinstance(mapper.local_table, sqlalchemy.Table)
         self.table, self.name = mapper.local_table, mapper.local_table.name
         self.is_configuration = model.is_configuration
         self.key = tuple(column.key for column in self.table.primary_key)
         self.columns = tuple(self.table.columns.keys())
-        self.loaded = tuple(each.key for each in mapper.column_attrs if not each.deferred)
+        self.loaded = tuple(c.key for c in mapper.column_attrs if with_deferred or not c.deferred)
         self.joined = {each.key: layout_of(each.mapper.class_) for each in mapper.relationships}
         self.types = {column.key: column.type.compile(DIALECT) for column in self.table.columns}
         self._joins = [(each.target, each.primaryjoin) for each in mapper.relationships]
         self._new_row = mapper.class_manager.new_instance
         self._encoders = {c.key: encode for c in self.table.c if (encode := encoder(c.type))}
         self._decoders = {c.key: decode for c in self.table.c if (decode := decoder(c.type))}
-        self._given = [(c.key, c if c.default else None) for c in self.table.c if not c.identity]
+        self._given = [c.key for c in self.table.c if c.server_default is None]
+        self.serial = next((c.key for c in self.table.c if c.identity is not None), None)
+        """The column that PostgreSQL numbers, if there is one."""
         self.lookups: dict[tuple[str, ...], Query] = {}
         """The queries for one row that have been used, by the unique columns that they take."""
 
@@ -64,13 +66,15 @@ class Layout:
         return None if version is None else Stored(version, values, joined)
 
     def build(self, stored: Stored) -> Any:
-        """Returns a row that shares no mutable value with `stored`, and lacks its joined rows."""
+        """Returns a row that shares no mutable value with `stored`."""
         row = self._new_row()
         held = row.__dict__
         held.update(stored.values)
         for name, decode in self._decoders.items():
             if (value := held.get(name)) is not None:
                 held[name] = decode(value)
+        for name, joined in stored.joined.items():
+            held[name] = joined and self.joined[name].build(joined)
         return row
 
     def encode(self, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -81,19 +85,10 @@ class Layout:
         return encoded
 
     def values_to_insert(self, row: Table) -> dict[str, Any]:
-        """Fills in a new row's defaults, and returns its encoded values."""
         held = row.__dict__
-        for name, column in self._given:
-            if held.get(name) is None:
-                held[name] = None if column is None else _default_of(column)
-        return self.encode({name: held[name] for name, _ in self._given})
-
-
-def _default_of(column: Column[Any]) -> Any:
-    default = getattr(column.default, "arg", None)
-    return default(None) if callable(default) else default
+        return self.encode({name: held.setdefault(name, None) for name in self._given})
 
 
 @cache
-def layout_of(model: type[Table]) -> Layout:
-    return Layout(model)
+def layout_of(model: type[Table], *, with_deferred: bool = False) -> Layout:
+    return Layout(model, with_deferred)

@@ -113,7 +113,8 @@ class OptimisticTx(Tx):
             absent = f"not exists ({_matching(layout, columns)})"
             self._conditions.append(Condition(absent, list(unique.values())))
             return None
-        found: R = self._load(layout, stored)
+        found: R = layout.build(stored)
+        self._track(found, layout, stored)
         return found
 
     def held(self, model: type[R], **unique: Any) -> R | None:
@@ -147,12 +148,11 @@ class OptimisticTx(Tx):
         self._reads += 1
         return await self._pool.fetch(query.sql, query.arguments(values))
 
-    def _load(self, layout: Layout, stored: Stored) -> Any:
-        row = layout.build(stored)
-        for name, joined in stored.joined.items():
-            row.__dict__[name] = joined and self._load(layout.joined[name], joined)
+    def _track(self, row: Any, layout: Layout, stored: Stored) -> None:
         self._loaded[id(row)] = _Loaded(row, layout, stored, row.__dict__.copy())
-        return row
+        for name, joined in stored.joined.items():
+            if joined:
+                self._track(row.__dict__[name], layout.joined[name], joined)
 
     def _require_unaffected(self, query: Query) -> None:
         """PostgreSQL has not seen this step's writes, so it cannot answer a query about them."""
@@ -205,7 +205,7 @@ class OptimisticTx(Tx):
         except asyncpg.IntegrityConstraintViolationError:
             raise NeedsLocks from None
         if committed:
-            self._remember(written, committed[0][0])
+            self._remember(written, batched_writes.complete(writes, committed[0]))
         return bool(committed)
 
     async def was_current(self) -> bool:

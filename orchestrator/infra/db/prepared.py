@@ -40,7 +40,9 @@ class Query:
     It selects columns, not mapped rows. Pass a list as an array, with `any_` in place of `in_`.
     """
 
-    def __init__(self, statement: Select[*tuple[Any, ...]] | UpdateBase | TextClause | TextualSelect):
+    def __init__(
+        self, statement: Select[*tuple[Any, ...]] | UpdateBase | TextClause | TextualSelect
+    ):
         self.statement = statement
 
     @cached_property

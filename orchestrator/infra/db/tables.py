@@ -3,6 +3,7 @@
 import uuid
 from datetime import datetime
 from enum import StrEnum
+from functools import cache
 from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
@@ -10,6 +11,7 @@ from sqlalchemy import (
     ARRAY,
     JSON,
     BigInteger,
+    ColumnDefault,
     DateTime,
     Dialect,
     Enum,
@@ -46,6 +48,28 @@ class Table(DeclarativeBase):
 
     is_configuration: ClassVar[bool] = False
     """Many sessions read such a row at once, so a step checks its version without locking it."""
+
+    def __init__(self, **values: Any):
+        """Gives a new row its defaults at once. Its columns need none of the ORM's tracking."""
+        columns, defaults = _columns_of(type(self))
+        held = self.__dict__
+        for name, default in defaults.items():
+            held[name] = default(None) if callable(default) else default
+        for name, value in values.items():
+            if name not in columns:
+                if not hasattr(type(self), name):
+                    raise TypeError(f"{type(self).__name__} has no column {name!r}")
+                setattr(self, name, value)
+            elif value is not None or name not in defaults:
+                held[name] = value
+
+
+@cache
+def _columns_of(model: type[Table]) -> tuple[frozenset[str], dict[str, Any]]:
+    """Returns the columns' names, and their defaults."""
+    columns = model.__table__.columns
+    defaults = {c.key: c.default.arg for c in columns if isinstance(c.default, ColumnDefault)}
+    return frozenset(columns.keys()), defaults
 
 
 class Typed(TypeDecorator[Any]):

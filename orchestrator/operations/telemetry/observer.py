@@ -60,7 +60,7 @@ class _Observer:
 
         tx = cast(Tx, async_session(session))
         for row in (*new, *session.dirty):
-            self._observe(tx, row, row in new, _end_columns_set(row), run)
+            self._observe(tx, row, row in new, _end_columns_set(row, row in new), run)
 
     def before_step_commits(self, tx: optimistic.OptimisticTx, writes: Sequence[Write]) -> None:
         def run(id: str) -> Run:
@@ -131,9 +131,9 @@ def _wait_began(run: Run, surface: Surface) -> None:
     _log(level, "wait.began", run, spans.of_wait(run, surface))
 
 
-def _end_columns_set(row: Table) -> list[str]:
-    held = (name for name in _END_COLUMNS if name in row.__dict__)
-    return [name for name in held if any(inspect(row).attrs[name].history.added)]
+def _end_columns_set(row: Table, is_new: bool) -> list[str]:
+    held = (name for name in _END_COLUMNS if row.__dict__.get(name))
+    return [name for name in held if is_new or inspect(row).attrs[name].history.added]
 
 
 def _report_safely(report: partial[None]) -> None:

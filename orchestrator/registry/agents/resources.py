@@ -10,7 +10,7 @@ from orchestrator.domain.json import JsonObject, digest
 from orchestrator.domain.principals import Principal, Role
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.change import Change
-from orchestrator.infra.resources.resource import Resource, Standing, find, get_referenced
+from orchestrator.infra.resources.resource import Resource, Standing, get_referenced
 from orchestrator.infra.templates import paths_in
 from orchestrator.registry.agents import address_review, allowed_users, credential_checks, versions
 from orchestrator.registry.agents.tables import Agent, AgentSpec, Deployment
@@ -182,7 +182,10 @@ async def named_agent(tx: Tx, actor: Principal, reference: str) -> Agent:
 
 
 async def existing_agent(tx: Tx, actor: Principal, reference: str) -> Agent:
-    if (agent := await find(tx, Agent, actor.tenant_id, reference)) is None:
+    agent = await tx.get(Agent, (actor.tenant_id, reference)) or await tx.find(
+        Agent, tenant_id=actor.tenant_id, key=reference
+    )
+    if agent is None:
         raise NotFound(f"There is no agent {reference!r}. Check the name, or register it.")
     return agent
 
