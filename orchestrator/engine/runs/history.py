@@ -14,6 +14,7 @@ from orchestrator.domain.messages import Message
 from orchestrator.engine.runs.tables import Part, TranscriptEntry
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.notifications import Notifications
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.row_versions import ROW_VERSION
 
 ERASED_TOPIC = "messages erased"
@@ -29,7 +30,7 @@ IS_FOR_AGENT = TranscriptEntry.part != Part.NOTES
 _MAX_CHARACTERS = 4 * 2**20
 _KEPT_SECONDS = 600
 _IS_NEW = TranscriptEntry.seq > bindparam("after")
-_READ = (
+_READ = Query(
     select(
         func.string_agg(ROW_VERSION, aggregate_order_by(" ", *ORDER)),
         func.array_agg(ROW_VERSION).filter(_IS_NEW),
@@ -60,8 +61,9 @@ class HistoryCache:
         key = tenant_id, session_id
         known = self._sessions.get(key, _History())
         while True:
-            parameters = {"tenant": tenant_id, "session": session_id, "after": known.last_seq}
-            standing, versions, texts, last_seq = (await tx.execute(_READ, parameters)).one()
+            ((standing, versions, texts, last_seq),) = await tx.rows(
+                _READ, tenant=tenant_id, session=session_id, after=known.last_seq
+            )
             new = zip(versions or (), texts or (), strict=True)
             held = known.by_version | {v: Message.model_validate(json.loads(t)) for v, t in new}
             try:
