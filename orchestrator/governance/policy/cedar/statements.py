@@ -46,6 +46,9 @@ class Statement:
             action in self.actions or (action != DELEGATE and EXECUTE in self.actions)
         ):
             return False
+        return self.can_match_resource(resource)
+
+    def can_match_resource(self, resource: JsonObject) -> bool:
         return self.resource_type in (None, resource["type"]) and (
             self.resource is None or resource.items() <= self.resource.items()
         )

@@ -117,12 +117,12 @@ def _check_scope(statement: Statement, tools: dict[str, CedarTool]) -> None:
 
 def _tools_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> Iterable[CedarTool]:
     actions, resource = statement.actions, statement.resource
-    candidates: Iterable[CedarTool] = tools.values()
+    if not statement.can_match_resource({"type": "Tool"}):
+        return ()
+    found: Iterable[CedarTool] = tools.values()
     if actions is not None and EXECUTE not in actions:
-        candidates = [tools[name] for name in sorted(actions) if name in tools]
-    if resource:
-        candidates = [tool for tool in candidates if tool.id == resource["id"]]
-    return (t for t in candidates if statement.can_match(t.name, {"type": "Tool", "id": t.id}))
+        found = [tools[name] for name in sorted(actions) if name in tools]
+    return [tool for tool in found if tool.id == resource["id"]] if resource else found
 
 
 @once_per_object
@@ -212,8 +212,9 @@ def _warnings(statement: Statement, tools: dict[str, CedarTool]) -> Iterator[str
                 "Without the guard, such a call is denied."
             )
     named = {*statement.named("Action"), *statement.named("Tool")}
-    for tool in tools.values() if statement.usage.values else ():
-        if (tool.name in named or tool.id in named) and tool.is_client_tool:
+    names = named | {id.removeprefix(CLIENT_PREFIX) for id in named}
+    for tool in map(tools.get, sorted(names) if statement.usage.values else ()):
+        if tool and tool.is_client_tool and named & {tool.name, tool.id}:
             yield (
                 f'the schema of "{tool.name}" comes with each run, so these arguments are checked '
                 "then. A call is denied if their names or types do not fit."
