@@ -1,6 +1,7 @@
 """The services that routes use, and the FastAPI dependency that provides them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -12,6 +13,7 @@ from orchestrator.engine.commands.start import RunStarter
 from orchestrator.engine.gateway.explain import Explainer
 from orchestrator.engine.gateway.replay import Replayer
 from orchestrator.engine.provisioning.importer import Importer
+from orchestrator.engine.runs.stream_reader import StreamReader
 from orchestrator.governance.limits.rates import RequestRateLimiter
 from orchestrator.identity.oidc.sign_in import CompanySignIn
 from orchestrator.infra.audit.sealer import Sealer
@@ -54,6 +56,10 @@ class Services:
     deliveries: Deliveries
     request_rate: RequestRateLimiter
     public_url: str
+
+    @cached_property
+    def streams(self) -> StreamReader:
+        return StreamReader(self.database, self.notifications)
 
 
 async def services_of(request: Request) -> Services:

@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator
 
-from sse_starlette import EventSourceResponse, ServerSentEvent
+from sse_starlette import EventSourceResponse
+from starlette.types import Message, Send
 
 from orchestrator.domain.json import JsonObject, ascii_only
 from orchestrator.infra.db.database import is_outage
@@ -10,17 +11,25 @@ from orchestrator.infra.db.database import is_outage
 _STALLED_READER_SECONDS = 60
 
 
+class _EventStream(EventSourceResponse):
+    async def _send_with_timeout(self, send: Send, message: Message) -> None:
+        """Times only the pings, to save a timer for each event. A stalled reader blocks both."""
+        if message["body"].startswith(b":"):
+            await super()._send_with_timeout(send, message)
+        else:
+            await send(message)
+
+
 def event_stream(events: AsyncIterator[tuple[int | None, JsonObject]]) -> EventSourceResponse:
-    async def frames() -> AsyncIterator[ServerSentEvent]:
+    async def frames() -> AsyncIterator[bytes]:
         try:
             async for number, event in events:
                 # The official AG-UI client cannot read CRLF.
-                yield ServerSentEvent(
-                    ascii_only(event), id=str(number) if number else None, sep="\n"
-                )
+                id = f"id: {number}\n" if number else ""
+                yield f"{id}data: {ascii_only(event)}\n\n".encode()
         except Exception as error:
             # In an outage the stream just ends, and the client reconnects.
             if not is_outage(error):
                 raise
 
-    return EventSourceResponse(frames(), sep="\n", send_timeout=_STALLED_READER_SECONDS)
+    return _EventStream(frames(), sep="\n", send_timeout=_STALLED_READER_SECONDS)

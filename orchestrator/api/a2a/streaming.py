@@ -8,10 +8,7 @@ from sqlalchemy.orm import undefer
 from orchestrator.api.a2a import tasks
 from orchestrator.api.services import Services
 from orchestrator.domain.json import JsonObject
-from orchestrator.engine.runs import queries, stream
 from orchestrator.engine.runs.tables import Run
-
-_BATCH = 200
 
 
 class _ReplyStream:
@@ -58,19 +55,21 @@ async def follow(
     """Yields the updates that follow `status`, until the task reaches a state in `until`."""
     reply, had_ended = _ReplyStream(run), run.finished_at is not None
     after = run.last_event if run.turn.draft_after is None else run.turn.draft_after
-    with services.notifications.subscribe(
-        stream.topic(run.id), queries.status_topic(run.id)
-    ) as subscription:
+    is_status_due = True
+    with services.streams.follow(run.id, after) as cursor:
         while not services.notifications.closing:
+            batch = await cursor.next()
+            for _, event in batch:
+                if chunk := reply.after(event):
+                    yield chunk
+            only_text = batch and all(event["type"].endswith("_CONTENT") for _, event in batch)
+            if only_text and cursor.status is run.status and not is_status_due:
+                continue
             async with services.database.reading() as tx:
                 run = await tx.get_one(Run, run.id, options=[undefer(Run.output)])
                 latest = await tasks.status_of(tx, run)
-                batch = await stream.read(tx, run.id, after, min(run.last_event - after, _BATCH))
-            for number, event in batch:
-                after = number
-                if chunk := reply.after(event):
-                    yield chunk
-            if after < run.last_event:
+            # A status must follow the events that led to it.
+            if is_status_due := cursor.after < run.last_event:
                 continue
             if run.finished_at and not had_ended and (chunk := reply.close(run.output or "")):
                 yield chunk
@@ -81,4 +80,3 @@ async def follow(
                 )
             if status.state in until:
                 return
-            await subscription.wait()

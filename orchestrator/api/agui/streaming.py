@@ -11,7 +11,7 @@ from orchestrator.api.services import Services
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.runs import RunStatus
-from orchestrator.engine.runs import events, queries, stream, transcript
+from orchestrator.engine.runs import events, transcript
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import views
 from orchestrator.engine.surfaces.surfaces import activity_of
@@ -65,7 +65,6 @@ class OpenSpans:
             yield {"type": "SUBAGENT_FINISHED", "subagentRunId": id, "outcome": outcome}
 
 
-_BATCH = 200
 _STOPPING = {
     "type": "RUN_ERROR",
     "code": "server_stopping",
@@ -112,20 +111,9 @@ class ThreadStream:
 
         In the first two cases it sets `_ending`.
         """
-        notifications = self._services.notifications
-        with (
-            notifications.subscribe(stream.topic(run_id), queries.status_topic(run_id)) as changes,
-            notifications.subscribe(queries.status_topic(run_id)) as status,
-        ):
-            status.changed.set()
-            while not notifications.closing:
-                async with self._services.database.reading() as tx:
-                    batch = await stream.read(tx, run_id, self._after, _BATCH)
-                    if not batch:
-                        status.changed.clear()
-                        if await self._is_paused(tx, run_id):
-                            return
-                for number, event in batch:
+        with self._services.streams.follow(run_id, self._after) as cursor:
+            while not self._services.notifications.closing:
+                for number, event in await cursor.next():
                     if event["type"] in events.TERMINAL:
                         if await self._is_unreported_failure(event):
                             value = {"code": event["code"], "message": event["message"]}
@@ -137,10 +125,10 @@ class ThreadStream:
                         yield await self._with_queued(event)
                     elif self._should_forward(event):
                         yield event
-                # While only text arrives, the run cannot have paused, so that is not read again.
-                only_text = all(event["type"].endswith("_CONTENT") for _, event in batch)
-                if not batch or (only_text and len(batch) < _BATCH and not status.changed.is_set()):
-                    await changes.wait()
+                if cursor.status is RunStatus.AWAITING_INPUT:
+                    async with self._services.database.reading() as tx:
+                        if await self._is_paused(tx, run_id):
+                            return
 
     async def _with_queued(self, snapshot: JsonObject) -> JsonObject:
         """Adds the queued runs' messages, since a client drops whatever a snapshot lacks."""

@@ -18,7 +18,8 @@ from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.runs import RunStatus
 from orchestrator.engine.commands.start import RunRequest
-from orchestrator.engine.runs import queries, schemas, stream
+from orchestrator.engine.runs import queries, schemas
+from orchestrator.engine.runs.events import TERMINAL
 from orchestrator.engine.runs.schemas import RunView
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.paging import Paging, page
@@ -91,11 +92,14 @@ async def follow_run(
         raise Invalid(f"This run's events end at {run.last_event}. Correct Last-Event-ID.")
 
     async def events() -> AsyncIterator[tuple[int, JsonObject]]:
-        if not run.finished_at or last_event_id < run.last_event:
-            async for event in stream.follow(
-                services.database, services.notifications, id, last_event_id
-            ):
-                yield event
+        if run.finished_at and last_event_id == run.last_event:
+            return
+        with services.streams.follow(id, last_event_id) as cursor:
+            while not services.notifications.closing:
+                for number, event in await cursor.next():
+                    yield number, event
+                    if event["type"] in TERMINAL:
+                        return
 
     return event_stream(events())
 

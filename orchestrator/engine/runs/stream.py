@@ -1,23 +1,19 @@
-"""Appends and reads a run's numbered events. Readers use the table, so none can slow the run."""
+"""Appends and reads a run's numbered events."""
 
-from collections.abc import AsyncIterator
 from functools import partial
 
 from sqlalchemy import bindparam, select
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.engine.runs import transcript
-from orchestrator.engine.runs.events import TERMINAL, messages_snapshot
+from orchestrator.engine.runs.events import messages_snapshot
 from orchestrator.engine.runs.tables import Run, RunEvent
-from orchestrator.infra.db.database import Database, Tx
-from orchestrator.infra.db.notifications import Notifications
+from orchestrator.infra.db.database import Tx
 
-_BATCH = 200
 _AFTER = (
     select(RunEvent.number, RunEvent.event)
     .where(RunEvent.run_id == bindparam("run_id"), RunEvent.number > bindparam("after"))
     .order_by(RunEvent.number)
-    .limit(bindparam("limit"))
 )
 _RELAYED = {
     "all": ("STEP_", "TOOL_CALL_", "TEXT_MESSAGE_", "REASONING_MESSAGE_", "MESSAGES_SNAPSHOT"),
@@ -46,28 +42,9 @@ async def _relay(tx: Tx, run_id: str, event: JsonObject) -> None:
         append(tx, flow, event)
 
 
-async def read(
-    tx: Tx, run_id: str, after: int, limit: int | None = None
-) -> list[tuple[int, JsonObject]]:
-    rows = await tx.execute(_AFTER, {"run_id": run_id, "after": after, "limit": limit})
+async def read(tx: Tx, run_id: str, after: int) -> list[tuple[int, JsonObject]]:
+    rows = await tx.execute(_AFTER, {"run_id": run_id, "after": after})
     return [(number, event) for number, event in rows]
-
-
-async def follow(
-    database: Database, notifications: Notifications, run_id: str, after: int
-) -> AsyncIterator[tuple[int, JsonObject]]:
-    """Yields events until the run ends or this process stops."""
-    with notifications.subscribe(topic(run_id)) as subscription:
-        while not notifications.closing:
-            async with database.reading() as tx:
-                batch = await read(tx, run_id, after, _BATCH)
-            for number, event in batch:
-                yield number, event
-                if event["type"] in TERMINAL:
-                    return
-                after = number
-            if len(batch) < _BATCH:
-                await subscription.wait()
 
 
 def topic(run_id: str) -> str:

@@ -1,7 +1,6 @@
 """Streams a segment's text to readers before the segment commits."""
 
 import asyncio
-import time
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -14,10 +13,6 @@ from orchestrator.engine.runs.tables import Part, Run
 from orchestrator.infra.db.database import Database, Tx
 
 T = TypeVar("T")
-
-# If the agent finishes within the first pause, streaming needs no extra transaction.
-_FIRST_PAUSE_SECONDS = 0.002
-_TICK_SECONDS = 0.05
 
 _KINDS = {"TEXT_MESSAGE": "assistant", "REASONING_MESSAGE": "reasoning"}
 
@@ -34,14 +29,20 @@ async def lock_attempt(tx: Tx, run_id: str, attempt: int) -> Run:
 
 
 class Draft:
-    """Writes one attempt's events in short batches."""
+    """Collects one attempt's events, which the writer takes in short batches."""
 
     def __init__(self, database: Database, writer: StreamWriter, run: Run):
+        self.run = run
         self._database = database
         self._writer = writer
-        self._run = run
         self._unwritten: list[tuple[JsonObject, list[str]]] = []
-        self._due = asyncio.Event()
+        self._is_streaming = False
+        self._is_first = True
+        self._is_writing = False
+        """One batch is written at a time, which keeps them in order."""
+        self._refused: list[JsonObject] | None = None
+        self._failure: Exception | None = None
+        self._needs_attention = asyncio.Event()
 
     def show(self, event: JsonObject) -> None:
         if self._unwritten and event["type"].endswith("_MESSAGE_CONTENT"):
@@ -50,23 +51,23 @@ class Draft:
                 deltas.append(event["delta"])
                 return
         self._unwritten.append((event, [event["delta"]] if "delta" in event else []))
-        self._due.set()
+        self._schedule()
 
     async def stream_during(self, work: Coroutine[Any, Any, T]) -> T:
+        self._is_streaming = True
         working = asyncio.create_task(work)
-        working.add_done_callback(lambda _: self._due.set())
-        is_first = True
+        working.add_done_callback(lambda _: self._stop())
         try:
-            while True:
-                if not working.done():
-                    await self._due.wait()
-                    await asyncio.wait([working], timeout=_pause(is_first))
-                if working.done():
-                    return working.result()
-                self._due.clear()
-                await self._flush()
-                is_first = False
+            while self._is_streaming or self._is_writing:
+                await self._needs_attention.wait()
+                self._needs_attention.clear()
+                if self._failure:
+                    raise self._failure
+                if self._refused is not None:
+                    await self._write_under_lock(self._refused)
+            return working.result()
         finally:
+            self._stop()
             working.cancel()
             with suppress(Exception, asyncio.CancelledError):
                 await working
@@ -74,22 +75,42 @@ class Draft:
     def write(self, tx: Tx, run: Run) -> None:
         _append(tx, run, self._take())
 
-    async def _flush(self) -> None:
-        run, batch = self._run, self._take()
-        # A flow's step also copies its events to the flow's stream, which needs the lock.
-        is_relayed = run.assignment and run.assignment.audience
-        if is_relayed or not await self._writer.append(run, batch):
-            async with self._database.transaction() as tx:
-                _append(tx, await lock_attempt(tx, run.id, run.turn.attempt), batch)
+    def take(self) -> list[JsonObject]:
+        self._is_writing, self._is_first = True, False
+        return self._take()
+
+    def written(self) -> None:
+        self._is_writing = False
+        self._schedule()
+        if not self._is_streaming:
+            self._needs_attention.set()
+
+    def refused(self, events: list[JsonObject]) -> None:
+        self._refused = events
+        self._needs_attention.set()
+
+    def failed(self, error: Exception) -> None:
+        self._failure = error
+        self._needs_attention.set()
+
+    def _schedule(self) -> None:
+        if self._unwritten and self._is_streaming and not self._is_writing:
+            self._writer.schedule(self, at_once=self._is_first)
+
+    def _stop(self) -> None:
+        self._is_streaming = False
+        self._writer.withdraw(self)
+        self._needs_attention.set()
+
+    async def _write_under_lock(self, batch: list[JsonObject]) -> None:
+        self._refused = None
+        async with self._database.transaction() as tx:
+            _append(tx, await lock_attempt(tx, self.run.id, self.run.turn.attempt), batch)
+        self.written()
 
     def _take(self) -> list[JsonObject]:
         batch, self._unwritten = self._unwritten, []
         return [event | {"delta": "".join(deltas)} if deltas else event for event, deltas in batch]
-
-
-def _pause(is_first: bool) -> float:
-    """All runs write at the same ticks, so that they share a statement."""
-    return _FIRST_PAUSE_SECONDS if is_first else _TICK_SECONDS - time.monotonic() % _TICK_SECONDS
 
 
 def _append(tx: Tx, run: Run, batch: list[JsonObject]) -> None:

@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import math
+import secrets
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import asyncpg
 
@@ -14,6 +16,11 @@ from orchestrator.infra.db.database import IS_READ_ONLY, Database
 from orchestrator.infra.db.errors import DatabaseUnavailable, is_outage
 
 logger = logging.getLogger(__name__)
+
+SHARED_CHANNEL = f"{CHANNEL}_shared"
+"""A notice on this channel names its sender, and then many topics."""
+_TOPICS_IN_A_NOTICE = 100  # PostgreSQL allows 8,000 bytes, and these topics hold one id each.
+_MAX_HANDED = 32
 
 _RECONNECT_SECONDS = 0.5
 _PROBE_INTERVAL = 0.4  # as a fraction of the probe's timeout
@@ -26,13 +33,35 @@ class Subscription:
 
     def __init__(self) -> None:
         self.changed = asyncio.Event()
+        self.must_read = False
+        """Something has changed that was not handed over. Clear this before you read."""
+        self._handed: list[Any] = []
 
     async def wait(self, seconds: float | None = None) -> None:
         """Waits for a change. It may wake spuriously, so read again to see what happened."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self.changed.wait()
+        if seconds is None:
+            await self.changed.wait()
+        else:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self.changed.wait()
         self.changed.clear()
+
+    def wake(self) -> None:
+        self.must_read = True
+        self.changed.set()
+
+    def hand(self, change: object) -> None:
+        """A subscriber that falls behind is handed no more, and reads from the database."""
+        if len(self._handed) < _MAX_HANDED:
+            self._handed.append(change)
+            self.changed.set()
+        else:
+            self.wake()
+
+    def take_handed(self) -> list[Any]:
+        handed, self._handed = self._handed, []
+        return handed
 
 
 class Notifications:
@@ -41,6 +70,7 @@ class Notifications:
         self._subscriptions: defaultdict[str, set[Subscription]] = defaultdict(set)
         self.listening = asyncio.Event()
         self._has_listened = False
+        self._sender = secrets.token_hex(8)
         self.closing = False
         """True when the process is stopping. Readers should end, so that clients reconnect."""
 
@@ -56,6 +86,23 @@ class Notifications:
                 self._subscriptions[topic].discard(subscription)
                 if not self._subscriptions[topic]:
                     del self._subscriptions[topic]
+
+    def wake(self, topic: str) -> None:
+        """Wakes the topic's subscribers in this process."""
+        for subscription in self._subscriptions.get(topic, ()):
+            subscription.wake()
+
+    def hand_over(self, topic: str, change: object) -> None:
+        """Gives a committed change to the subscribers in this process, to save them a query."""
+        for subscription in self._subscriptions.get(topic, ()):
+            subscription.hand(change)
+
+    def for_others(self, topics: Sequence[str]) -> list[str]:
+        """Returns notices for SHARED_CHANNEL, which wake subscribers in other processes only."""
+        return [
+            " ".join([self._sender, *topics[start : start + _TOPICS_IN_A_NOTICE]])
+            for start in range(0, len(topics), _TOPICS_IN_A_NOTICE)
+        ]
 
     def release_readers(self) -> None:
         self.closing = True
@@ -87,7 +134,8 @@ class Notifications:
             lost = Subscription()
             connection.add_termination_listener(lambda _: lost.changed.set())
             await self._probe(connection)
-            await connection.add_listener(CHANNEL, lambda *args: self._wake(args[-1]))
+            await connection.add_listener(CHANNEL, lambda *args: self.wake(args[-1]))
+            await connection.add_listener(SHARED_CHANNEL, lambda *args: self._on_notice(args[-1]))
             if self._has_listened:
                 logger.warning("Listening to PostgreSQL again")
                 self._database.pools.renew()  # Connections opened meanwhile may point to a standby.
@@ -128,10 +176,11 @@ class Notifications:
         else:
             self._wake_all()
 
-    def _wake(self, topic: str) -> None:
-        for subscription in self._subscriptions.get(topic, ()):
-            subscription.changed.set()
+    def _on_notice(self, notice: str) -> None:
+        if not notice.startswith(self._sender):
+            for topic in notice.split()[1:]:
+                self.wake(topic)
 
     def _wake_all(self) -> None:
         for topic in self._subscriptions:
-            self._wake(topic)
+            self.wake(topic)
