@@ -1,6 +1,8 @@
 """The agents and the embedding model that the features call. They answer at once."""
 
 import json
+from array import array
+from base64 import b64encode
 from random import Random
 from typing import Any
 from uuid import uuid4
@@ -55,14 +57,16 @@ async def _remote(request: Request) -> Response:
     return _stream(*({"jsonrpc": "2.0", "id": call["id"], "result": each} for each in results))
 
 
+def _vector(text: str) -> str:
+    """Encodes a vector as OpenAI does for its own client, which asks for base64."""
+    return b64encode(array("f", list(Random(text).randbytes(DIMENSIONS)))).decode()
+
+
 async def _embeddings(request: Request) -> Response:
     body = await request.json()
+    assert body["encoding_format"] == "base64"
     data = [
-        {
-            "object": "embedding",
-            "index": index,
-            "embedding": list(Random(text).randbytes(DIMENSIONS)),
-        }
+        {"object": "embedding", "index": index, "embedding": _vector(text)}
         for index, text in enumerate(body["input"])
     ]
     usage = {"prompt_tokens": len(data), "total_tokens": len(data)}

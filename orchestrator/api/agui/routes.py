@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Header
-from sqlalchemy import update
+from sqlalchemy import bindparam, update
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.orm import undefer_group
 from sse_starlette import EventSourceResponse
 
 from orchestrator.api import routing
@@ -20,15 +19,16 @@ from orchestrator.api.services import Services, ServicesDep
 from orchestrator.api.sse import event_stream
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, Problem
-from orchestrator.domain.json import Json, JsonObject, digest
+from orchestrator.domain.json import JsonObject, digest
 from orchestrator.domain.model import parse_model
-from orchestrator.domain.runs import RunStatus
 from orchestrator.engine.commands.start import RunRequest, runnable_agent
 from orchestrator.engine.runs import events
-from orchestrator.engine.runs.tables import Run, Session
 from orchestrator.infra.db.database import Tx
 
 router = routing.router("ag-ui")
+
+_ADD_EXCHANGE = insert(Exchange).on_conflict_do_nothing()
+_MARK_STREAMING = update(Thread).filter_by(key=bindparam("thread")).values(is_streaming=True)
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,9 @@ async def run_over_ag_ui(
         if earlier and (new.run or new.results or earlier.answers_digest != answers_digest):
             message = "That `runId` was used for another request. Give each request its own."
             raise Conflict(message, code="idempotency_conflict")
-        current = threads.runs_of(thread).filter_by(number=thread.position.run_number)
-        if not (new.run or body.resume or await tx.scalar(current)):
+        if not (new.run or body.resume or await _has_current_run(tx, thread)):
             raise Invalid("There is nothing to run. End `messages` with a new user message.")
-        state = None if is_blank else await _state(tx, thread)
+        state = None if is_blank else await threads.state(tx, thread)
 
     opening = [] if state is None or state == body.state else [events.state_snapshot(state)]
     if earlier:
@@ -116,8 +115,7 @@ async def _new_input(
     results = answers.tool_results(body.messages, pending, known)
     if requested.run is None:
         return _NewInput(None, None, results)
-    same_id = threads.runs_of(thread).filter_by(input_id=requested.message_id)
-    started = await tx.scalar(same_id.options(undefer_group("content")))
+    started = await threads.run_started_by(tx, thread, requested.message_id)
     as_given = started and not (started.input_changed or started.erased)
     if started and as_given and started.input != requested.run.input_content:
         message = (
@@ -131,31 +129,26 @@ async def _new_input(
     )
 
 
-async def _state(tx: Tx, thread: Thread) -> Json:
-    """Returns the agent's state, which replaces the client's copy."""
-    begun = (
-        threads.runs_of(thread).filter_by(finished_at=None).where(Run.status != RunStatus.QUEUED)
-    )
-    if run := await tx.scalar(begun):
-        return run.turn.state
-    session = await tx.get(Session, (thread.tenant_id, thread.session_id))
-    return session.state if session else None
+async def _has_current_run(tx: Tx, thread: Thread) -> bool:
+    current = threads.runs_of(thread).filter_by(number=thread.position.run_number)
+    return await tx.scalar(current) is not None
 
 
 async def _record_exchange(
     services: Services, thread: Thread, key: str, answers_digest: str
 ) -> None:
     """Records the request. This comes after its effects, each of which is safe to repeat."""
-    exchange = insert(Exchange).values(
-        thread_key=thread.key,
-        key=key,
-        answers_digest=answers_digest,
-        since=thread.position,
-        created_at=now(),
-    )
+    exchange = {
+        "thread_key": thread.key,
+        "key": key,
+        "answers_digest": answers_digest,
+        "since": thread.position,
+        "created_at": now(),
+    }
     async with services.database.transaction() as tx:
-        await tx.execute(exchange.on_conflict_do_nothing())
-        await tx.execute(update(Thread).filter_by(key=thread.key).values(is_streaming=True))
+        connection = await tx.connection()
+        await connection.execute(_ADD_EXCHANGE, exchange)
+        await connection.execute(_MARK_STREAMING, {"thread": thread.key})
 
 
 def _stream(

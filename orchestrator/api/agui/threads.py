@@ -2,17 +2,45 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, bindparam, select
+from sqlalchemy.orm import undefer
 
 from orchestrator.api.agui.tables import Position, Thread
 from orchestrator.domain.clock import now
-from orchestrator.domain.json import digest
+from orchestrator.domain.json import Json, digest
 from orchestrator.domain.principals import Principal
+from orchestrator.domain.runs import RunStatus
 from orchestrator.engine.calls.tables import Call
-from orchestrator.engine.runs.tables import FlowRun, Run, Session, TranscriptEntry
+from orchestrator.engine.runs.tables import FlowRun, Run, Session, TranscriptEntry, Turn
 from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
 from orchestrator.infra.db.database import Tx, lock_key
 from orchestrator.infra.db.tables import new_id
+
+# Every request runs these, and building a statement costs more than running it.
+_IN_SESSION = {"tenant_id": bindparam("tenant"), "session_id": bindparam("session")}
+_RUNS = select(Run).filter_by(**_IN_SESSION)
+_SESSION = select(Session).filter_by(tenant_id=bindparam("tenant"), id=bindparam("session"))
+_OWN_SESSION = _SESSION.filter_by(
+    owner_id=bindparam("user"),
+    user_id=bindparam("user"),
+    agent_id=bindparam("agent"),
+    is_private=False,
+)
+_STARTED_BY = _RUNS.filter_by(input_id=bindparam("message")).options(undefer(Run.input))
+_PENDING = (
+    select(Surface, Run.lineage, FlowRun.assignment, Call.declared_id)
+    .join(Run, Run.id == Surface.run_id)
+    .outerjoin(Run.flow)
+    .outerjoin(Call, Call.id == Surface.call_id)
+    .where(Surface.root_run_id.in_(_RUNS.with_only_columns(Run.id).correlate(None)))
+    .where(Surface.status == SurfaceStatus.PENDING)
+    .order_by(Surface.seq)
+)
+_MESSAGE_IDS = select(TranscriptEntry.id).filter_by(**_IN_SESSION)
+_BEGUN = _RUNS.filter_by(finished_at=None).where(Run.status != RunStatus.QUEUED)
+_STATES = _SESSION.with_only_columns(Session.state, Turn.run_id, Turn.state).outerjoin_from(
+    Session, Turn, Turn.run_id.in_(_BEGUN.with_only_columns(Run.id))
+)
 
 
 @dataclass(frozen=True)
@@ -43,15 +71,8 @@ async def find_or_add(
         is_streaming=False,
         created_at=now(),
     )
-    own = select(Session).filter_by(
-        tenant_id=actor.tenant_id,
-        id=thread_id,
-        owner_id=actor.id,
-        user_id=actor.id,
-        agent_id=agent_id,
-        is_private=False,
-    )
-    if session := await tx.scalar(own):
+    own = {"tenant": actor.tenant_id, "session": thread_id, "user": actor.id, "agent": agent_id}
+    if session := await tx.scalar(_OWN_SESSION, own):
         thread.session_id = session.id
         thread.position = await _current_position(tx, thread, session)
     tx.add(thread)
@@ -76,17 +97,8 @@ def surfaces_of(thread: Thread) -> Select[Surface]:
 
 
 async def pending(tx: Tx, thread: Thread) -> list[PendingSurface]:
-    query = (
-        surfaces_of(thread)
-        .add_columns(Run.lineage, FlowRun.assignment, Call.declared_id)
-        .join(Run, Run.id == Surface.run_id)
-        .outerjoin(Run.flow)
-        .outerjoin(Call, Call.id == Surface.call_id)
-        .where(Surface.status == SurfaceStatus.PENDING)
-        .order_by(Surface.seq)
-    )
     found = []
-    for surface, lineage, part, declared_id in await tx.execute(query):
+    for surface, lineage, part, declared_id in await tx.execute(_PENDING, _session_of(thread)):
         call_id = declared_id or (surface.question and surface.question.tool_call_id)
         is_relayed = part and part.audience == surface.root_run_id and part.shows != "phases"
         is_seen = bool(is_relayed or not lineage)
@@ -96,7 +108,19 @@ async def pending(tx: Tx, thread: Thread) -> list[PendingSurface]:
 
 
 async def message_ids(tx: Tx, thread: Thread) -> set[str]:
-    query = select(TranscriptEntry.id).filter_by(
-        tenant_id=thread.tenant_id, session_id=thread.session_id
-    )
-    return set(await tx.scalars(query))
+    return set(await tx.scalars(_MESSAGE_IDS, _session_of(thread)))
+
+
+async def run_started_by(tx: Tx, thread: Thread, message_id: str | None) -> Run | None:
+    return await tx.scalar(_STARTED_BY, {**_session_of(thread), "message": message_id})
+
+
+async def state(tx: Tx, thread: Thread) -> Json:
+    """Returns the agent's state: the live run's, or else the session's."""
+    for stored, live_run_id, live in await tx.execute(_STATES, _session_of(thread)):
+        return live if live_run_id else stored
+    return None
+
+
+def _session_of(thread: Thread) -> dict[str, str]:
+    return {"tenant": thread.tenant_id, "session": thread.session_id}
