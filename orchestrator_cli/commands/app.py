@@ -68,7 +68,8 @@ class _LazyGroup(TyperGroup):
     """Loads only the command that is run. Loading all would double the time of a short one."""
 
     def __init__(self, **options: Any):
-        super().__init__(**options | {"commands": _LazyCommands()})
+        options["commands"] = _LazyCommands()
+        super().__init__(**options)
 
 
 app = typer.Typer(

@@ -7,7 +7,7 @@ import json
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
-from sqlalchemy import Text, bindparam, cast, func, select
+from sqlalchemy import Text, bindparam, cast, func, literal, select
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from orchestrator.domain.messages import Message
@@ -32,7 +32,7 @@ _KEPT_SECONDS = 600
 _IS_NEW = TranscriptEntry.seq > bindparam("after")
 _READ = Query(
     select(
-        func.string_agg(ROW_VERSION, aggregate_order_by(" ", *ORDER)),
+        func.string_agg(ROW_VERSION, aggregate_order_by(literal(" "), *ORDER)),
         func.array_agg(ROW_VERSION).filter(_IS_NEW),
         func.array_agg(cast(TranscriptEntry.message, Text)).filter(_IS_NEW),
         func.max(TranscriptEntry.seq),

@@ -154,7 +154,7 @@ async def find(
 ) -> R | None:
     """Finds a row by id, or else by name."""
     query = by_id_or_key(table).where(*only) if only else by_id_or_key(table)
-    return await tx.scalar(query, {"tenant": tenant_id, "name": reference})
+    return (await tx.scalars(query, {"tenant": tenant_id, "name": reference})).first()
 
 
 async def get_referenced(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import Executable, bindparam, func, select
+from sqlalchemy import Executable, bindparam, func, literal, select
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from orchestrator.infra.db.database import Tx
@@ -72,7 +72,7 @@ class RowCache:
 def _versions_in(tables: Sequence[type[ResourceRow]]) -> Executable:
     return select(
         *(
-            select(func.string_agg(ROW_VERSION, aggregate_order_by(" ", table.seq)))
+            select(func.string_agg(ROW_VERSION, aggregate_order_by(literal(" "), table.seq)))
             .where(table.tenant_id == bindparam("tenant"))
             .scalar_subquery()
             for table in tables
