@@ -94,10 +94,12 @@ class ChainReader:
                 start = await self._checkpoints.before(tx, self._last, self._span.since)
             if self._span.to:
                 end = await self._checkpoints.past(tx, self._last, self._span.to)
+            # A subquery is a lookup by key for each row. Given a join, and no statistics for the
+            # tenant yet, PostgreSQL compares every link with every event.
+            is_in_span = select(and_(*self._in_span())).where(AuditEvent.id == AuditLink.event_id)
             bounds = (
                 select(func.min(AuditLink.position), func.max(AuditLink.position))
-                .join(AuditEvent, AuditEvent.id == AuditLink.event_id)
-                .where(*self._in_span(), AuditLink.tenant_id == self._tenant_id)
+                .where(is_in_span.scalar_subquery(), AuditLink.tenant_id == self._tenant_id)
                 .where(AuditLink.position.between(start.position + 1, end.position))
             )
             first, final = (await tx.execute(bounds)).one()
@@ -139,15 +141,15 @@ class ChainReader:
         return lines
 
     async def _require_no_stray(self) -> None:
-        linked = exists().where(
-            AuditLink.event_id == AuditEvent.id, AuditLink.tenant_id == self._tenant_id
-        )
+        # A subquery, not a join, for the same reason as in `_plan`.
+        chain = select(AuditLink.tenant_id).where(AuditLink.event_id == AuditEvent.id)
+        unlinked = chain.scalar_subquery().is_distinct_from(self._tenant_id)
         queued = exists().where(
             UnsealedEvent.tenant_id == self._tenant_id,
             UnsealedEvent.seq == AuditEvent.seq,
             UnsealedEvent.event_id == AuditEvent.id,
         )
-        strays = select(func.min(AuditEvent.id)).where(*self._in_span(), ~linked, ~queued)
+        strays = select(func.min(AuditEvent.id)).where(*self._in_span(), unlinked, ~queued)
         async with self._database.reading() as tx:
             if stray := await tx.scalar(strays):
                 raise ChainBroken(f"the event {stray} is neither in it nor waiting for it")
