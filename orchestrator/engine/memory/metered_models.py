@@ -1,6 +1,7 @@
 """Calls a model on behalf of a run, using the run's credentials and charging the run."""
 
 import asyncio
+from array import array
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -48,8 +49,8 @@ class MeteredModels:
         await self._charge(answer.usage)
         if len(answer.vectors) != len(texts) or not all(map(_is_usable, answer.vectors)):
             raise ModelFault(model, "gave vectors that cannot be compared.")
-        # Round, because PostgreSQL rejects a number that is too small for a `real`.
-        return [[round(number, 12) for number in vector] for vector in answer.vectors]
+        # Round to single precision, because PostgreSQL rejects a number too small for a `real`.
+        return [array("f", vector).tolist() for vector in answer.vectors]
 
     @asynccontextmanager
     async def _key(self, model: ModelSpec) -> AsyncIterator[str | None]:
