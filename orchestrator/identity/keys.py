@@ -6,7 +6,7 @@ Only their digests are stored.
 import secrets
 from datetime import timedelta
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, bindparam, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Forbidden, Invalid, Unauthenticated
@@ -16,7 +16,14 @@ from orchestrator.identity.tables import AgentKey, User
 from orchestrator.identity.tokens import KEY_PREFIX, digest_of, principal_of
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import new_id
+
+_HELD = Query(
+    select(AgentKey.id)
+    .filter_by(id=bindparam("id"))
+    .with_for_update(read=True, key_share=True, skip_locked=True)
+)
 
 
 async def issue(
@@ -54,18 +61,20 @@ async def authenticate(tx: Tx, secret: str) -> AgentKey:
 
 
 async def require_valid(tx: Tx, digest: str) -> AgentKey:
-    found = (
-        await tx.execute(select(AgentKey, User).where(AgentKey.digest == digest).join(User))
-    ).first()
-    if found is None:
+    key = await tx.find(AgentKey, digest=digest)
+    if key is None or (user := await tx.get(User, (key.tenant_id, key.user_id))) is None:
         raise Unauthenticated("That key is unknown or revoked. Ask an administrator for one.")
-    key, user = found
     if key.expires_at and key.expires_at <= now():
         raise Unauthenticated("That key has expired. Ask an administrator for another.")
     await require_recent_sign_in(tx, user, key.created_at)
     if not _may_run_agents(user):
         raise Forbidden(f"The key's user, {user.id!r}, may no longer run agents.")
     return key
+
+
+async def hold(tx: Tx, key: AgentKey) -> bool:
+    """Keeps the key from being revoked until the commit. Returns False if it is being revoked."""
+    return bool(await tx.assume(_HELD, id=key.id))
 
 
 def visible_to(reader: Principal, agent_id: str) -> Select[AgentKey]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Text, cast
+from sqlalchemy import Text, bindparam, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from orchestrator.domain.approvals import Person, audience
@@ -12,8 +12,16 @@ from orchestrator.identity import sign_ins, tokens
 from orchestrator.identity.oidc.spec import ProviderClaims
 from orchestrator.identity.tables import IdentityProvider, User, UserSpec
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.resources.change import Change
-from orchestrator.infra.resources.resource import Resource, Standing, in_tenant
+from orchestrator.infra.resources.resource import Resource, Standing
+
+_WITH_LABELS = Query(
+    select(User.id, User.labels, User.created_at).where(
+        User.tenant_id == bindparam("tenant_id"),
+        User.labels.op("&&")(bindparam("labels", type_=ARRAY(Text))),
+    )
+)
 
 
 class UserStanding(Standing):
@@ -87,6 +95,5 @@ def labels_of(principal: Principal) -> list[str]:
 
 async def find_by_labels(tx: Tx, tenant_id: str, labels: Collection[str]) -> list[Person]:
     """Returns the users who currently have any of the labels."""
-    wanted = cast(list(labels), ARRAY(Text))
-    users = await tx.scalars(in_tenant(User, tenant_id).where(User.labels.op("&&")(wanted)))
-    return [Person(user.id, user.labels, user.created_at) for user in users]
+    found = await tx.rows(_WITH_LABELS, tenant_id=tenant_id, labels=list(labels))
+    return [Person(*user) for user in found]

@@ -107,6 +107,7 @@ class Token(_Bearer):
 
 class AgentKey(_Bearer):
     __tablename__ = "agent_keys"
+    is_configuration = True
     __table_args__ = (*_cascade_from("users", "user_id"), *_cascade_from("agents", "agent_id"))
 
     agent_id: Mapped[str]

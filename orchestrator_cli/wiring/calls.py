@@ -8,6 +8,8 @@ from orchestrator.engine.gateway.admit import Admission
 from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.gateway.gateway import Gateway
 from orchestrator.engine.gateway.screening import CallScreening
+from orchestrator.engine.turns.commit import SegmentCommitter
+from orchestrator.engine.turns.single_calls import SingleCalls
 from orchestrator.governance.limits.circuits import CircuitBreakers
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator_cli.wiring.common import Common
@@ -18,12 +20,14 @@ class Calls:
     gateway: Gateway
     resolver: SurfaceResolver
     circuits: CircuitBreakers
+    single_calls: SingleCalls
 
 
 def calls_for(common: Common, configuration: Configuration) -> Calls:
     database, policy_cache, surfaces = common.database, common.policy_cache, common.surfaces
     approvals, circuits = Approvals(surfaces), CircuitBreakers(database)
     admission = Admission(policy_cache, approvals, circuits)
+    single_calls = SingleCalls(SegmentCommitter(common.finisher, surfaces, common.lifecycle))
     gateway = Gateway(
         database,
         common.notifications,
@@ -34,7 +38,8 @@ def calls_for(common: Common, configuration: Configuration) -> Calls:
         CallScreening(database, policy_cache, common.screener, surfaces),
         common.credential_resolver,
         common.catalogue,
+        single_calls.end,
     )
     editor = CallEditor(admission, approvals, surfaces)
     resolver = SurfaceResolver(database, surfaces, editor, configuration, common.catalogue)
-    return Calls(gateway, resolver, circuits)
+    return Calls(gateway, resolver, circuits, single_calls)

@@ -132,7 +132,13 @@ async def open_system(
             starter=starter,
             run_control=run_control,
             calls=OutsideCalls(
-                database, policy_cache, DelegationTokens(keyring), lifecycle, run_control, capacity
+                database,
+                policy_cache,
+                DelegationTokens(keyring),
+                lifecycle,
+                run_control,
+                capacity,
+                calls.single_calls,
             ),
             resolver=calls.resolver,
             explainer=Explainer(policy_cache),

@@ -18,7 +18,7 @@ from orchestrator.api.mcp.validation import MAX_BODY_BYTES, PostedMessage
 from orchestrator.api.services import Services
 from orchestrator.domain.calls import CallError, ToolResult
 from orchestrator.domain.errors import OverCapacity, Problem
-from orchestrator.domain.json import parse_exact
+from orchestrator.domain.json import JsonObject, parse_exact
 from orchestrator.engine.calls.mcp_requests import RENEW_SECONDS
 from orchestrator.engine.commands.mcp_calls import Caller, Ticket, WaitingForPerson
 from orchestrator.engine.runs import queries
@@ -61,6 +61,7 @@ class RequestServer:
             "agentic-orchestrator",
             version=self._request.app.version,
             instructions=translation.INSTRUCTIONS,
+            get_tool_input_schema=self._input_schema,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
@@ -111,10 +112,14 @@ class RequestServer:
         if head:
             await self._send(head)
 
+    def _input_schema(self, name: str) -> JsonObject | None:
+        """Without this, the library would list every tool to check one call's headers."""
+        return next((tool.parameters for tool in self._caller.tools if tool.name == name), None)
+
     async def _list_tools(
         self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        return translation.to_tool_list(await _shielded(self._calls.tools(self._caller)))
+        return translation.to_tool_list(self._caller.tools)
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import bindparam, exists, select
+from sqlalchemy.exc import NoResultFound
 
 from orchestrator.domain import json
 from orchestrator.domain.calls import CallError, CallStatus, HeldReply, ToolResult
@@ -21,9 +22,11 @@ from orchestrator.engine.runs.tables import Part, Run
 from orchestrator.engine.runs.transitions import note_call_time
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import new_id
 
 _LONGEST_NAME = 128
+_FEW_CALLS = 8
 _LOCKED_CALL = queries.with_lock(
     select(Run, Call)
     .join(Call, Call.run_id == Run.id)
@@ -31,6 +34,9 @@ _LOCKED_CALL = queries.with_lock(
     Call,
 )
 _CALL = select(Call).filter_by(id=bindparam("id")).execution_options(populate_existing=True)
+_HAS_UNKNOWN_WRITES = Query(
+    select(exists().where(Call.conversation == bindparam("conversation"), Call.maybe_ran))
+)
 _UNKNOWN_WRITES = select(Call.arguments).where(
     Call.conversation == bindparam("conversation"),
     Call.maybe_ran,
@@ -75,6 +81,9 @@ def _parse_arguments(text: str) -> tuple[JsonObject, str | None]:
 
 
 async def lock(tx: Tx, key: CallKey) -> tuple[Run, Call]:
+    if tx.is_optimistic:
+        run = await queries.lock(tx, key.run_id)
+        return run, await _at(tx, run, key.segment, key.position)
     place = {"id": key.run_id, "segment": key.segment, "position": key.position}
     run, call = (await tx.execute(_LOCKED_CALL, place)).one()
     if call.has_optional_rows:
@@ -83,18 +92,25 @@ async def lock(tx: Tx, key: CallKey) -> tuple[Run, Call]:
     return run, call
 
 
+async def _at(tx: Tx, run: Run, segment: int, position: int) -> Call:
+    call = await tx.find(Call, run_id=run.id, segment=segment, position=position)
+    if call is None:
+        raise NoResultFound("The segment declared no such call")
+    return call
+
+
 async def unsettled(tx: Tx, run: Run) -> list[Call]:
     query = select(Call).filter_by(run_id=run.id, segment=run.turn.segment, settled_at=None)
     return list(await tx.scalars(query.order_by(Call.position)))
 
 
 async def any_undecided(tx: Tx, run: Run) -> bool:
+    turn = run.turn
+    if tx.is_optimistic and turn.declared_calls <= _FEW_CALLS:
+        calls = [await _at(tx, run, turn.segment, at) for at in range(turn.declared_calls)]
+        return any(call.is_undecided for call in calls)
     undecided = exists().where(
-        Call.run_id == run.id,
-        Call.segment == run.turn.segment,
-        Call.status == CallStatus.DECLARED,
-        # A rate-limited call is also `declared`, and must not hide other calls' questions.
-        Call.decided_digest.is_(None),
+        Call.run_id == run.id, Call.segment == turn.segment, Call.is_undecided
     )
     return bool(await tx.scalar(select(undecided)))
 
@@ -106,6 +122,8 @@ def add_work(run: Run, call: Call, seconds: float) -> None:
 
 
 async def repeats_unknown_write(tx: Tx, call: Call) -> bool:
+    if not await tx.assume(_HAS_UNKNOWN_WRITES, conversation=call.conversation):
+        return False
     like = {"conversation": call.conversation, "tool": call.tool_name, "id": call.id}
     return call.arguments in (await tx.scalars(_UNKNOWN_WRITES, like)).all()
 

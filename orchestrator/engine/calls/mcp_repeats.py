@@ -3,19 +3,53 @@
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
-from sqlalchemy import and_, func, or_, select, update
+from sqlalchemy import Boolean, and_, bindparam, exists, func, or_, select, update
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict
-from orchestrator.engine.calls.tables import Call, OutsideCall
+from orchestrator.engine.calls import mcp_requests
+from orchestrator.engine.calls.tables import Call, OutsideCall, RequestState
 from orchestrator.engine.runs.tables import Run
-from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.prepared import Query
 
 KEPT_UNDELIVERED = timedelta(hours=24)
 KEPT_APPROVED_READ = timedelta(minutes=10)
 ERASED = ""
 """Replaces the digest of an erased request, since a guessable request could be found by it."""
 _HANDOVER = timedelta(seconds=5)
+_HAS_UNDELIVERED = Query(
+    select(
+        exists().where(OutsideCall.request_digest == bindparam("digest"), ~OutsideCall.delivered)
+    )
+)
+_HAS_OPEN_CALLS = Query(
+    select(func.count() >= bindparam("count"))
+    .select_from(Run)
+    .filter_by(conversation=bindparam("conversation"), finished_at=None)
+    .join(OutsideCall)
+    .filter_by(caller_id=bindparam("caller_id"))
+)
+BEGIN_DELIVERY = (
+    update(OutsideCall)
+    .where(OutsideCall.run_id == Run.id, Run.id == bindparam("run"), Run.finished_at.is_not(None))
+    .values(offered_at=bindparam("now"))
+    # If this is lost, or the process dies, the result counts as undelivered. So it need not wait.
+    .returning(func.set_config("synchronous_commit", "off", True))
+)
+"""Marks the result of a run as being sent, if the run has ended."""
+# A client discards the answer to a request that it has cancelled.
+# The join also locks the request before the call, in the order that a cancellation does.
+_REPORTED = select(func.count().label("wanted")).select_from(mcp_requests.REPORT.cte()).subquery()
+_END_DELIVERY = Query(
+    update(OutsideCall)
+    .where(OutsideCall.run_id == bindparam("run"), _REPORTED.c.wanted >= 0)
+    .values(
+        offered_at=None,
+        delivered=OutsideCall.delivered
+        | (bindparam("answered", type_=Boolean) & (_REPORTED.c.wanted > 0)),
+    )
+)
 
 
 class Repeat(Enum):
@@ -58,9 +92,9 @@ async def has_written_since(tx: Tx, first: OutsideCall, released_at: datetime) -
 
 
 async def find_original(tx: Tx, repeat: OutsideCall) -> OutsideCall | None:
-    query = select(OutsideCall).filter_by(caller_id=repeat.caller_id)
-    if repeat.idempotency_key:
-        first = await tx.scalar(query.filter_by(idempotency_key=repeat.idempotency_key))
+    """Finds the call that `repeat` repeats. If there is none, notes whether it is the first."""
+    if key := repeat.idempotency_key:
+        first = await tx.find(OutsideCall, caller_id=repeat.caller_id, idempotency_key=key)
         if first and first.request_digest not in (ERASED, repeat.request_digest):
             raise Conflict(
                 "That idempotency key was used with another tool or other arguments. "
@@ -68,6 +102,10 @@ async def find_original(tx: Tx, repeat: OutsideCall) -> OutsideCall | None:
                 code="idempotency_conflict",
             )
         return first
+    if not await tx.assume(_HAS_UNDELIVERED, digest=repeat.request_digest):
+        repeat.is_first = True
+        return None
+    query = select(OutsideCall).filter_by(caller_id=repeat.caller_id)
     query = query.filter_by(request_digest=repeat.request_digest, delivered=False).join(Run)
     recent = or_(Run.finished_at.is_(None), Run.finished_at > now() - KEPT_UNDELIVERED)
     return await tx.scalar(query.where(recent).order_by(Run.seq.desc()).limit(1))
@@ -81,18 +119,24 @@ def is_being_delivered(call: OutsideCall) -> bool:
     return call.offered_at is not None and call.offered_at > now() - _HANDOVER
 
 
-async def count_open_calls(tx: Tx, conversation: int, caller_id: str) -> int:
-    live = (
-        select(func.count()).select_from(Run).filter_by(conversation=conversation, finished_at=None)
+async def has_open_calls(tx: Tx, conversation: int, caller_id: str, count: int) -> bool:
+    """Returns whether the caller has at least that many."""
+    return bool(
+        await tx.assume(
+            _HAS_OPEN_CALLS, conversation=conversation, caller_id=caller_id, count=count
+        )
     )
-    return await tx.scalar(live.join(OutsideCall).filter_by(caller_id=caller_id)) or 0
 
 
-async def begin_delivery(tx: Tx, run_id: str) -> None:
-    """Marks the result as being sent. If the process dies now, it counts as undelivered."""
-    await tx.execute(update(OutsideCall).filter_by(run_id=run_id).values(offered_at=now()))
-
-
-async def end_delivery(tx: Tx, run_id: str, *, delivered: bool) -> None:
-    ended = {"offered_at": None, "delivered": delivered or OutsideCall.delivered}
-    await tx.execute(update(OutsideCall).filter_by(run_id=run_id).values(ended))
+async def end_delivery(
+    database: Database, run_id: str, request_id: str, state: RequestState
+) -> None:
+    """Ends a request that was given the result, and records whether the client has it."""
+    await database.fetch(
+        _END_DELIVERY,
+        run=run_id,
+        request=request_id,
+        new_state=state,
+        now=now(),
+        answered=state is RequestState.ANSWERED,
+    )

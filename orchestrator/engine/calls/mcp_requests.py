@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import ARRAY, Text, any_, bindparam, delete, select, update
 
 from orchestrator.domain.clock import now
 from orchestrator.engine.calls.tables import OutsideRequest, RequestState
-from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import new_id
 
 RENEW_SECONDS = 5
@@ -18,6 +19,21 @@ _EXPECTED_WITHIN = {
     RequestState.ANSWERED: timedelta(minutes=5),
 }
 _KEPT = timedelta(minutes=1)
+_OF_RUNS = Query(
+    select(OutsideRequest.run_id, OutsideRequest.state, OutsideRequest.seen_at).where(
+        OutsideRequest.run_id == any_(bindparam("run_ids", type_=ARRAY(Text)))
+    )
+)
+REPORT = (
+    update(OutsideRequest)
+    .where(
+        OutsideRequest.id == bindparam("request"), OutsideRequest.state != RequestState.CANCELLED
+    )
+    .values(state=bindparam("new_state"), seen_at=bindparam("now"))
+    .returning(OutsideRequest.id)
+)
+"""Updates a request's state, unless it was cancelled."""
+_REPORT = Query(REPORT)
 
 
 def add(tx: Tx, run_id: str, cancel_key: str) -> str:
@@ -32,12 +48,8 @@ async def forget_old(tx: Tx, run_id: str) -> None:
     await tx.execute(old.where(OutsideRequest.seen_at < now() - _KEPT))
 
 
-async def report(tx: Tx, id: str, state: RequestState) -> bool:
-    """Updates the request's state. Returns False if the request was cancelled."""
-    live = update(OutsideRequest).filter_by(id=id)
-    live = live.where(OutsideRequest.state != RequestState.CANCELLED)
-    changed = live.values(state=state, seen_at=now()).returning(OutsideRequest.id)
-    return await tx.scalar(changed) is not None
+async def report(database: Database, id: str, state: RequestState) -> None:
+    await database.fetch(_REPORT, request=id, new_state=state, now=now())
 
 
 async def find_by_cancel_key(tx: Tx, cancel_key: str) -> list[OutsideRequest]:
@@ -65,8 +77,8 @@ async def clients_gone(tx: Tx, run_ids: Collection[str]) -> dict[str, datetime]:
     if not run_ids:
         return {}
     of_run: defaultdict[str, list[OutsideRequest]] = defaultdict(list)
-    for each in await tx.scalars(select(OutsideRequest).where(OutsideRequest.run_id.in_(run_ids))):
-        of_run[each.run_id].append(each)
+    for run_id, state, seen_at in await tx.rows(_OF_RUNS, run_ids=list(run_ids)):
+        of_run[run_id].append(OutsideRequest(state=state, seen_at=seen_at))
     return {id: since for id, made in of_run.items() if (since := gone_since(made, now()))}
 
 

@@ -2,6 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from sqlalchemy import Index, UniqueConstraint
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from orchestrator.domain.approvals import Requirement
@@ -111,6 +112,11 @@ class Call(Table):
     elicitation: Mapped[CallElicitation | None] = relationship(lazy="joined")
     guardrails: Mapped[CallGuardrails | None] = relationship(lazy="joined")
 
+    @hybrid_property
+    def is_undecided(self) -> bool:
+        """A rate-limited call is also `declared`, and must not hide other calls' questions."""
+        return (self.status == CallStatus.DECLARED) & (self.decided_digest == None)  # noqa: E711
+
     @property
     def continuation(self) -> Continuation | None:
         return self.elicitation.continuation if self.elicitation else None
@@ -140,6 +146,12 @@ class OutsideCall(Table):
         UniqueConstraint("caller_id", "idempotency_key"),
         Index(None, "request_digest", postgresql_where="not delivered"),
         Index(None, "caller_id", "made_at"),
+        Index(
+            "outside_calls_first_idx",
+            "request_digest",
+            unique=True,
+            postgresql_where="is_first and not delivered and request_digest <> ''",
+        ),
     )
 
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
@@ -151,6 +163,8 @@ class OutsideCall(Table):
     """Set while a process is sending the result."""
     delivered: Mapped[bool] = mapped_column(default=False)
     """The caller has the result or no longer wants it, so a repeat is a new call."""
+    is_first: Mapped[bool] = mapped_column(default=False)
+    """No identical call was undelivered. Of two that arrive together, only one can store this."""
     read_only: Mapped[bool]
     made_at: Mapped[datetime]
 

@@ -4,9 +4,11 @@ Each call is a run of its own.
 """
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from sqlalchemy import exists, select
+from sqlalchemy import bindparam, exists, select
 
 from orchestrator.domain.calls import CallError, CallStatus, ToolResult
 from orchestrator.domain.clock import now
@@ -31,17 +33,27 @@ from orchestrator.engine.runs.lifecycle import Lifecycle, new_root_run
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces.tables import Surface, SurfaceStatus
 from orchestrator.engine.turns.drivers.single_call import single_call_input
+from orchestrator.engine.turns.single_calls import SingleCalls
 from orchestrator.governance.limits.capacity import Capacity
 from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.identity import keys
 from orchestrator.identity.tables import AgentKey
 from orchestrator.infra import tracing
 from orchestrator.infra.db.database import Database, Tx, lock_key
+from orchestrator.infra.db.prepared import Query
 from orchestrator.registry.agents import allowed_users
 from orchestrator.registry.agents.tables import Agent
 
 MAX_OPEN_CALLS = 64
 _POLL_SECONDS = 0.02
+_POLL = Query(
+    select(Run.status, Run.finished_at, Run.erased, Run.error, CallResult.result)
+    .outerjoin(Call, Call.run_id == Run.id)
+    .outerjoin(CallResult, CallResult.call_id == Call.id)
+    .where(Run.id == bindparam("run"))
+    .add_cte(mcp_repeats.BEGIN_DELIVERY.cte())
+)
+_RESTING = (RunStatus.AWAITING_INPUT, RunStatus.PAUSED)
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,7 @@ class Caller:
     tenant_id: str
     chain: list[str]
     conversation: int
+    tools: Sequence[OfferedTool]
     key_digest: str | None = None
 
 
@@ -94,7 +107,9 @@ class OutsideCalls:
         lifecycle: Lifecycle,
         run_control: RunControl,
         capacity: Capacity,
+        single_calls: SingleCalls,
     ):
+        self._single_calls = single_calls
         self._database = database
         self._policy_cache = policy_cache
         self._tokens = tokens
@@ -103,80 +118,95 @@ class OutsideCalls:
         self._capacity = capacity
 
     async def authenticate_key(self, secret: str) -> Caller:
-        async with self._database.reading() as tx:
+        async def identify(tx: Tx) -> Caller:
             key = await keys.authenticate(tx, secret)
             await allowed_users.require_for_key(tx, key)
-        return Caller(key.id, key.tenant_id, [key.agent_id], _conversation_of(key), key.digest)
+            chain = [key.agent_id]
+            tools = await self._tools(tx, key.tenant_id, chain)
+            return Caller(key.id, key.tenant_id, chain, _conversation_of(key), tools, key.digest)
+
+        return await self._database.step(identify)
 
     async def authenticate_token(self, token: str) -> Caller:
-        async with self._database.reading() as tx:
+        async def identify(tx: Tx) -> Caller:
             run = await self._tokens.run_of(tx, token)
-        return Caller(run.id, run.tenant_id, run.chain, run.conversation)
+            tools = await self._tools(tx, run.tenant_id, run.chain)
+            return Caller(run.id, run.tenant_id, run.chain, run.conversation, tools)
 
-    async def tools(self, caller: Caller) -> list[OfferedTool]:
-        async with self._database.reading() as tx:
-            return (await self._policy_cache.current(tx, caller.tenant_id)).offered_to(caller.chain)
+        return await self._database.step(identify)
+
+    async def _tools(self, tx: Tx, tenant_id: str, chain: list[str]) -> list[OfferedTool]:
+        return (await self._policy_cache.current(tx, tenant_id)).offered_to(chain)
 
     async def submit(self, caller: Caller, request: CallRequest, cancel_key: str) -> Ticket:
         """Starts the call, or joins the earlier call that it repeats."""
+        work = partial(self._start_or_join, caller, request, cancel_key)
+        queue = None if caller.key_digest else caller.id  # A delegation's calls change its run.
+        while True:
+            if ticket := await self._database.step(work, queue=queue):
+                return ticket
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _start_or_join(
+        self, caller: Caller, request: CallRequest, cancel_key: str, tx: Tx
+    ) -> Ticket | None:
+        """Returns None while the result of an identical call is being delivered."""
         outside = OutsideCall(
             caller_id=caller.id,
             request_digest=digest([caller.id, request.tool_name, request.arguments]),
             idempotency_key=request.idempotency_key and digest(request.idempotency_key),
         )
-        while True:
-            async with self._database.transaction() as tx:
-                await tx.lock(caller.conversation)
-                if first := await mcp_repeats.find_original(tx, outside):
-                    if request.idempotency_key:
-                        return await _join(tx, first, cancel_key, Repeat.RETRY)
-                    if not mcp_repeats.is_being_delivered(first):
-                        repeat = await _classify_repeat_of(tx, first)
-                        if repeat is not Repeat.NEW_CALL:
-                            return await _join(tx, first, cancel_key, repeat)
-                        first.delivered, first = True, None
-                if first is None:
-                    snapshot = await self._policy_cache.current(tx, caller.tenant_id)
-                    tool = snapshot.tools.get(request.tool_name)
-                    outside.read_only, outside.made_at = bool(tool and tool.is_read_only), now()
-                    outside.run_id = await self._start(tx, caller, request)
-                    tx.add(outside)
-                    tx.notify(request_topic(cancel_key))
-                    return Ticket(outside.run_id, mcp_requests.add(tx, outside.run_id, cancel_key))
-            await asyncio.sleep(_POLL_SECONDS)
+        # Unique indexes keep out a repeat that arrives at the same moment.
+        await tx.guard(caller.conversation)
+        if first := await mcp_repeats.find_original(tx, outside):
+            if request.idempotency_key:
+                return await _join(tx, first, cancel_key, Repeat.RETRY)
+            if mcp_repeats.is_being_delivered(first):
+                return None
+            if (repeat := await _classify_repeat_of(tx, first)) is not Repeat.NEW_CALL:
+                return await _join(tx, first, cancel_key, repeat)
+            first.delivered = True
+        snapshot = await self._policy_cache.current(tx, caller.tenant_id)
+        run = await self._start(tx, caller, request)
+        await self._single_calls.declare(tx, run, snapshot)
+        tool = snapshot.tools.get(request.tool_name)
+        outside.run_id, outside.made_at = run.id, now()
+        outside.read_only = bool(tool and tool.is_read_only)
+        tx.add(outside)
+        tx.notify(request_topic(cancel_key))
+        return Ticket(run.id, mcp_requests.add(tx, run.id, cancel_key))
 
     async def poll(self, ticket: Ticket) -> ToolResult | WaitingForPerson | None:
         """Returns the result, what the call waits for, or None while it is working.
 
         A caller that gets the result must report with `end_request` whether it was delivered.
         """
-        async with self._database.reading() as tx:
-            run = await tx.get_one(Run, ticket.run_id)
-            if not run.finished_at:
-                return await _find_wait(tx, run)
-            result = await tx.scalar(
-                select(CallResult.result).join(Call).where(Call.run_id == run.id)
-            )
-            await mcp_repeats.begin_delivery(tx, run.id)
-        if run.erased:
+        (found,) = await self._database.fetch(_POLL, run=ticket.run_id, now=now())
+        status, finished_at, erased, error, result = found
+        if not finished_at:
+            if status not in _RESTING:
+                return None
+            async with self._database.reading() as tx:
+                return await _find_wait(tx, await tx.get_one(Run, ticket.run_id))
+        if erased:
             result = ToolResult.failure("erased", "This call has ended, and its result was erased.")
-        elif run.error:
-            result = result or ToolResult.failure(run.error.code, run.error.message)
-        result = result or ToolResult.failure(CallError.CANCELLED, "The run was cancelled.")
-        return _ambiguous_repeat(run, result) if ticket.is_ambiguous else result
+        elif error:
+            result = result or ToolResult.failure(error.code, error.message)
+        ended: ToolResult = result or ToolResult.failure(
+            CallError.CANCELLED, "The run was cancelled."
+        )
+        return _ambiguous_repeat(ticket.run_id, ended) if ticket.is_ambiguous else ended
 
     async def keep_waiting(self, ticket: Ticket) -> None:
-        async with self._database.transaction() as tx:
-            await mcp_requests.report(tx, ticket.request_id, RequestState.WAITING)
+        await mcp_requests.report(self._database, ticket.request_id, RequestState.WAITING)
 
     async def end_request(self, ticket: Ticket, *, answered: bool, had_result: bool) -> None:
         """Records that the request has ended, with a response or a disconnect."""
         state = RequestState.ANSWERED if answered else RequestState.DISCONNECTED
-        async with self._database.transaction() as tx:
-            # A client discards the answer to a request that it has cancelled.
-            was_wanted = await mcp_requests.report(tx, ticket.request_id, state)
-            if had_result:
-                await mcp_repeats.end_delivery(tx, ticket.run_id, delivered=answered and was_wanted)
+        if had_result:
+            await mcp_repeats.end_delivery(self._database, ticket.run_id, ticket.request_id, state)
+        else:
+            await mcp_requests.report(self._database, ticket.request_id, state)
 
     async def cancel(self, caller: Caller, cancel_key: str, *, is_unique: bool) -> bool:
         """Cancels the call that a request made. Returns False if no such request has arrived.
@@ -210,6 +240,8 @@ class OutsideCalls:
         )
         call = await tx.scalar(select(Call).filter_by(run_id=run.id))
         was_sent = bool(call and call.attempt)
+        if outside.delivered:  # An identical call may have been made since.
+            outside.is_first = False
         if run.finished_at:
             if is_unique and was_sent and await mcp_requests.is_latest(tx, request):
                 outside.delivered = False  # the cancellation arrived after the result was sent
@@ -234,17 +266,15 @@ class OutsideCalls:
                 if run.parent_run_id is None:
                     await self._run_control.cancel_tree(tx, run, actor.id)
 
-    async def _start(self, tx: Tx, caller: Caller, request: CallRequest) -> str:
-        if await mcp_repeats.count_open_calls(tx, caller.conversation, caller.id) >= MAX_OPEN_CALLS:
-            raise TooMany(
-                f"{MAX_OPEN_CALLS} of your calls are open. Wait for some, or cancel their runs.",
-                code="rate_limited",
-            )
+    async def _start(self, tx: Tx, caller: Caller, request: CallRequest) -> Run:
+        await _require_room(tx, caller)
         input = single_call_input(request.tool_name, request.arguments)
         if caller.key_digest is None:
             parent = require_live(await tx.get(Run, caller.id))
-            return self._lifecycle.begin_child_call(tx, parent, input).id
+            return self._lifecycle.begin_child_call(tx, parent, input)
         key = await keys.require_valid(tx, caller.key_digest)
+        if not await keys.hold(tx, key):
+            await tx.lock(caller.conversation)  # `revoke_key` then sees this run, or went first.
         await self._capacity.take(tx, key.tenant_id)
         run = new_root_run(
             await tx.get_one(Agent, (key.tenant_id, key.agent_id)),
@@ -256,7 +286,19 @@ class OutsideCalls:
             traceparent=tracing.root_context(request.traceparent, request.tracestate),
         )
         self._lifecycle.begin_in_private_session(tx, run, {}, key.id)
-        return run.id
+        return run
+
+
+async def _require_room(tx: Tx, caller: Caller) -> None:
+    has_open = partial(mcp_repeats.has_open_calls, tx, caller.conversation, caller.id)
+    if not await has_open(MAX_OPEN_CALLS // 2):
+        return
+    await tx.lock(caller.conversation)  # Near the limit, starts take turns so as to count exactly.
+    if await has_open(MAX_OPEN_CALLS):
+        raise TooMany(
+            f"{MAX_OPEN_CALLS} of your calls are open. Wait for some, or cancel their runs.",
+            code="rate_limited",
+        )
 
 
 async def _join(tx: Tx, first: OutsideCall, cancel_key: str, repeat: Repeat) -> Ticket:
@@ -281,13 +323,13 @@ async def _classify_repeat_of(tx: Tx, first: OutsideCall) -> Repeat:
     )
 
 
-def _ambiguous_repeat(run: Run, result: ToolResult) -> ToolResult:
+def _ambiguous_repeat(run_id: str, result: ToolResult) -> ToolResult:
     return ToolResult.failure(
         "ambiguous_repeat",
-        f"Nothing was done now. You made this same call earlier, as the run {run.id}, and did not "
+        f"Nothing was done now. You made this same call earlier, as the run {run_id}, and did not "
         "get its result, which is in `result`. You have made another write since. To make the "
         "call once more, repeat it.",
-        runId=run.id,
+        runId=run_id,
         result={
             "content": result.content,
             "structuredContent": result.structured,
@@ -316,7 +358,7 @@ def _conversation_of(key: AgentKey) -> int:
 
 
 async def _find_wait(tx: Tx, run: Run) -> WaitingForPerson | None:
-    if run.status not in (RunStatus.AWAITING_INPUT, RunStatus.PAUSED):
+    if run.status not in _RESTING:
         return None
     pending = select(Surface.id).filter_by(status=SurfaceStatus.PENDING)
     pending = pending.where(Surface.run_id.in_(select(Run.id).where(queries.in_subtree(run))))

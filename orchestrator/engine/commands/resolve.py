@@ -71,7 +71,7 @@ class CallEditor:
             for requirement in decision.requirements
         )
         choice = Choice.EDITED if needs_others else Choice.APPROVED
-        for vote in await votes.for_surfaces(tx, [surface.id]):
+        for vote in (await votes.by_voter(tx, surface)).values():
             vote.void = vote.user_id != editor.id
             vote.choice = vote.choice if vote.void else choice
         if not needs_others:
@@ -122,10 +122,14 @@ class SurfaceResolver:
         self._catalogue = catalogue
 
     async def resolve(self, actor: Principal, surface_id: str, sent: Submission) -> SurfaceView:
-        async with self._database.transaction() as tx:
+        async def answer(tx: Tx) -> SurfaceView | None:
             run, surface = await _lock(tx, actor, surface_id)
-            if not (surface.card and surface.card.changed_tool):
-                return await self._answer(tx, run, surface, actor, sent)
+            if surface.card and surface.card.changed_tool:
+                return None
+            return await self._answer(tx, run, surface, actor, sent)
+
+        if answered := await self._database.step(answer):
+            return answered
         # This answer may change the configuration, whose lock must be taken before a run's.
         view, _ = await self._configuration.change(
             actor, lambda change: self._answer_tool_change(change, surface_id, sent)
@@ -149,7 +153,7 @@ class SurfaceResolver:
         await self._surfaces.apply_deadlines(tx, run, surface)
         if surface.is_pending:
             await exclude_requester_if_possible(tx, surface)
-        earlier = await tx.get(Vote, (surface.id, actor.id))
+        earlier = (await votes.by_voter(tx, surface)).get(actor.id)
         if earlier is None or surface.is_pending:
             await _require_eligible(tx, actor, surface)
         reply = submissions.read(surface, sent)
@@ -162,7 +166,7 @@ class SurfaceResolver:
             # Another voter may have become eligible again since.
             await self._resolve_if_decided(tx, run, surface, actor, reply)
         await run_status.refresh(tx, run)
-        return (await views.views(tx, [surface]))[0]
+        return await views.of_locked(tx, surface)
 
     async def answer_in_dry_run(self, asked: Surface, sent: Submission) -> None:
         """Answers a surface with an evaluation case's scripted reply. Only dry runs accept this."""
@@ -204,10 +208,13 @@ class SurfaceResolver:
 
 
 async def _lock(tx: Tx, actor: Principal, surface_id: str) -> tuple[Run, Surface]:
-    query = select(Surface.run_id).filter_by(tenant_id=actor.tenant_id, id=surface_id)
-    if (run_id := await tx.scalar(query)) is None:
+    surface = await tx.get(Surface, surface_id)
+    if surface is None or surface.tenant_id != actor.tenant_id:
         raise NotFound(f"There is no surface with the id {surface_id!r}.")
-    return await queries.lock(tx, run_id), await tx.get_one(Surface, surface_id)
+    run = await queries.lock(tx, surface.run_id)
+    if not tx.is_optimistic:
+        await tx.refresh(surface)  # It may have changed before the lock was granted.
+    return run, surface
 
 
 async def _require_eligible(tx: Tx, actor: Principal, surface: Surface) -> None:

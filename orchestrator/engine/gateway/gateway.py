@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from orchestrator.domain.calls import CallStatus, NotSent, ResultLost, ResultTooLarge, ToolResult
@@ -46,7 +47,9 @@ class Gateway:
         screening: CallScreening,
         credential_resolver: CredentialResolver,
         catalogue: Catalogue,
+        after_settling: Callable[[Tx, Run], Awaitable[None]],
     ):
+        self._after_settling = after_settling
         self._database = database
         self._notifications = notifications
         self._admission = admission
@@ -75,19 +78,32 @@ class Gateway:
         """
         listing = None
         while True:
-            async with self._database.transaction() as tx:
-                run, call = await ledger.lock(tx, key)
-                if call.status is CallStatus.EXECUTING and call.send_by:
-                    admitted_at = call.send_by - timedelta(seconds=SEND_WITHIN_SECONDS)
-                    await leases.require_ended(tx, key.lease, admitted_at)
-                next_step = await self._advance(tx, run, call, listing) or _repeat_if_screening(
-                    call
-                )
-                await run_status.refresh(tx, run)
+            work = partial(self._lock_and_advance, key, listing)
+            next_step = await self._database.step(work, queue=key.run_id)
             if not isinstance(next_step, NeedsListing):
                 return next_step
-            found = await self._catalogue.current_definition(next_step.server, next_step.tool, run)
+            found = await self._catalogue.current_definition(
+                next_step.server, next_step.tool, next_step.run
+            )
             listing = Listing(next_step, found)
+
+    async def _lock_and_advance(
+        self, key: CallKey, listing: Listing | None, tx: Tx
+    ) -> Admitted | Unscreened | NeedsListing | Wait | None:
+        run, call = await ledger.lock(tx, key)
+        if call.status is CallStatus.SETTLED:
+            return None
+        if call.status is CallStatus.EXECUTING and call.send_by:
+            admitted_at = call.send_by - timedelta(seconds=SEND_WITHIN_SECONDS)
+            await leases.require_ended(tx, key.lease, admitted_at)
+        next_step = await self._advance(tx, run, call, listing)
+        await self._update_run(tx, run, call)
+        return next_step or _repeat_if_screening(call)
+
+    async def _update_run(self, tx: Tx, run: Run, call: Call) -> None:
+        await run_status.refresh(tx, run)
+        if call.status is CallStatus.SETTLED:
+            await self._after_settling(tx, run)
 
     async def _advance(
         self, tx: Tx, run: Run, call: Call, listing: Listing | None
@@ -136,9 +152,10 @@ class Gateway:
         outcome = await self._send(admitted, watch, elicitations)
         answered = time.monotonic()
         worked = answered - started - elicitations.waited_seconds
+        record = partial(self._record, key, admitted, outcome, worked)
         while True:
             try:
-                return await self._record(key, admitted, outcome, worked)
+                return await self._database.step(record, queue=key.run_id)
             except Exception as error:
                 # Only this process has the result, so it waits for PostgreSQL to recover.
                 if not is_outage(error) or time.monotonic() > answered + _HOLD_RESULT_SECONDS:
@@ -161,13 +178,12 @@ class Gateway:
             return outcome
 
     async def _record(
-        self, key: CallKey, admitted: Admitted, outcome: Outcome, seconds: float
+        self, key: CallKey, admitted: Admitted, outcome: Outcome, seconds: float, tx: Tx
     ) -> Wait | None:
-        async with self._database.transaction() as tx:
-            run, call = await ledger.lock(tx, key)
-            ledger.add_work(run, call, seconds)
-            wait = await self._outcomes.record(tx, run, call, admitted, outcome)
-            await run_status.refresh(tx, run)
+        run, call = await ledger.lock(tx, key)
+        ledger.add_work(run, call, seconds)
+        wait = await self._outcomes.record(tx, run, call, admitted, outcome)
+        await self._update_run(tx, run, call)
         return wait or _repeat_if_screening(call)
 
 

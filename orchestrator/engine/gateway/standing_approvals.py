@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sqlalchemy import Select, or_, select
+from sqlalchemy import BindParameter, Select, bindparam, or_, select
 
 from orchestrator.domain.approvals import allows_standing_approval
 from orchestrator.domain.clock import now
@@ -21,9 +21,22 @@ from orchestrator.engine.surfaces.views import visible_surfaces
 from orchestrator.identity.resources import labels_of
 from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.prepared import Query
 
 # All calls made with one key count as a single session that never ends, so these expire.
 _KEY_SESSION_LIFETIME = timedelta(hours=24)
+
+
+def _in_force(at: datetime | BindParameter[datetime]) -> Select[StandingApproval]:
+    expiry = StandingApproval.expires_at
+    return select(StandingApproval).where(or_(expiry.is_(None), expiry > at))
+
+
+_GIVEN = Query(
+    _in_force(bindparam("now"))
+    .with_only_columns(StandingApproval.id)
+    .filter_by(conversation=bindparam("conversation"), terms=bindparam("terms"))
+)
 
 
 class StandingView(Model):
@@ -68,20 +81,19 @@ async def find_covering(tx: Tx, run: Run, decision: Cleared) -> str | None:
         decision.requirements, decision.reasons
     ):
         return None
-    given = (
-        _in_force()
-        .with_only_columns(StandingApproval.id)
-        .filter_by(conversation=run.conversation, terms=decision.binding.terms)
-    )
-    for surface in list(await tx.scalars(select(Surface).where(Surface.id.in_(given)))):
-        if await votes.has_quorum(tx, surface, Choice.APPROVED, standing=True):
-            return surface.id
+    terms = decision.binding.terms
+    for (id,) in await tx.rows(_GIVEN, conversation=run.conversation, terms=terms, now=now()):
+        # Getting the row makes the commit depend on it, so a revocation in between holds.
+        if await tx.get(StandingApproval, id):
+            surface = await tx.get_one(Surface, id)
+            if await votes.has_quorum(tx, surface, Choice.APPROVED, standing=True):
+                return surface.id
     return None
 
 
 def visible_to(reader: Principal) -> Select[StandingApproval]:
     seen = visible_surfaces(reader).where(Surface.id == StandingApproval.id).exists()
-    return _in_force().filter_by(tenant_id=reader.tenant_id).where(seen)
+    return _in_force(now()).filter_by(tenant_id=reader.tenant_id).where(seen)
 
 
 async def revoke(tx: Tx, actor: Principal, id: str) -> None:
@@ -95,8 +107,3 @@ async def revoke(tx: Tx, actor: Principal, id: str) -> None:
     if standing := await tx.get(StandingApproval, id, populate_existing=True):
         await tx.delete(standing)
         audit(tx, run, surface, EventType.SURFACE_STANDING, actor.id, {"action": "revoked"})
-
-
-def _in_force() -> Select[StandingApproval]:
-    expiry = StandingApproval.expires_at
-    return select(StandingApproval).where(or_(expiry.is_(None), expiry > now()))

@@ -17,7 +17,8 @@ async def refresh(tx: Tx, run: Run) -> None:
 
 
 async def refresh_tree(tx: Tx, member: Run) -> None:
-    tree = await queries.live_tree(tx, member)
+    is_alone = not (member.parent_run_id or member.live_children or member.finished_at)
+    tree = [member] if is_alone else await queries.live_tree(tx, member)
     awaiting: set[str | None] = set()
     for run in reversed(tree):  # children before their parents
         if run.asking or run.id in awaiting:

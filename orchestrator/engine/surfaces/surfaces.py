@@ -153,8 +153,7 @@ async def questions_of(tx: Tx, run: Run) -> list[Surface]:
 
 async def publish(tx: Tx, run: Run, surface: Surface) -> None:
     """Appends the surface's current state to the streams of its run and of the root run."""
-    (view,) = await views.views(tx, [surface])
-    event = activity_of(view)
+    event = activity_of(await views.of_locked(tx, surface))
     for run_id in {run.id, run.root_run_id}:
         stream.append(tx, await tx.get_one(Run, run_id), event)
 

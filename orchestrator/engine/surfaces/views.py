@@ -12,7 +12,9 @@ from orchestrator.domain.errors import NotFound
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
+from orchestrator.domain.runs import Protocol
 from orchestrator.engine.calls import mcp_requests
+from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import cards, votes
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface, SurfaceStatus, Vote
 from orchestrator.identity.resources import labels_of
@@ -77,6 +79,14 @@ async def views(tx: Tx, surfaces: Sequence[Surface]) -> list[SurfaceView]:
     return [
         _view(s, cast_on[s.id], gone.get(s.root_run_id) if s.is_pending else None) for s in surfaces
     ]
+
+
+async def of_locked(tx: Tx, surface: Surface) -> SurfaceView:
+    """Shows a surface of a locked run, with this transaction's changes."""
+    root, gone = await tx.get_one(Run, surface.root_run_id), {}
+    if surface.is_pending and root.protocol is Protocol.CALL:
+        gone = await mcp_requests.clients_gone(tx, [root.id])
+    return _view(surface, await votes.not_void(tx, surface), gone.get(root.id))
 
 
 def _view(surface: Surface, its_votes: list[Vote], client_gone_at: datetime | None) -> SurfaceView:

@@ -1,15 +1,20 @@
 """Stores and counts votes. A vote counts only while its voter is still eligible."""
 
 from collections.abc import Collection
+from weakref import WeakKeyDictionary
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from orchestrator.domain.approvals import Person
 from orchestrator.domain.clock import now
 from orchestrator.engine.surfaces.submissions import Reply
 from orchestrator.engine.surfaces.tables import Choice, Surface, Vote
-from orchestrator.identity import resources
+from orchestrator.identity.tables import User
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.prepared import Query
+
+_VOTERS = Query(select(Vote.user_id).filter_by(surface_id=bindparam("id")).order_by(Vote.at))
+_known: WeakKeyDictionary[Tx, dict[str, dict[str, Vote]]] = WeakKeyDictionary()
 
 
 async def for_surfaces(tx: Tx, surface_ids: Collection[str]) -> list[Vote]:
@@ -17,28 +22,36 @@ async def for_surfaces(tx: Tx, surface_ids: Collection[str]) -> list[Vote]:
     return list(await tx.scalars(query.order_by(Vote.at)))
 
 
+async def by_voter(tx: Tx, surface: Surface) -> dict[str, Vote]:
+    """Returns the surface's votes, oldest first, with those that this transaction has cast.
+
+    They are read once. Every vote also adds to the stream of its run, so a step that has got that
+    run cannot commit after a vote that it missed.
+    """
+    known = _known.setdefault(tx, {})
+    if surface.id not in known:
+        voters = await tx.rows(_VOTERS, id=surface.id)
+        found = [await tx.get(Vote, (surface.id, user_id)) for (user_id,) in voters]
+        known[surface.id] = {vote.user_id: vote for vote in found if vote}
+    return known[surface.id]
+
+
 async def cast(tx: Tx, surface: Surface, user_id: str, reply: Reply) -> None:
     """A later vote replaces the same person's earlier one."""
-    await tx.merge(
-        Vote(
-            surface_id=surface.id,
-            user_id=user_id,
-            choice=reply.choice,
-            reason=reply.reason,
-            digest=reply.digest,
-            standing=reply.standing,
-            void=False,
-            at=now(),
-        )
-    )
+    given = await by_voter(tx, surface)
+    vote = given.pop(user_id, None) or Vote(surface_id=surface.id, user_id=user_id)
+    vote.choice, vote.reason, vote.digest = reply.choice, reply.reason, reply.digest
+    vote.standing, vote.void, vote.at = reply.standing, False, now()
+    given[user_id] = vote
+    tx.add(vote)
+
+
+async def not_void(tx: Tx, surface: Surface) -> list[Vote]:
+    return [vote for vote in (await by_voter(tx, surface)).values() if not vote.void]
 
 
 async def for_choice(tx: Tx, surface: Surface, choice: Choice | None) -> list[Vote]:
-    return [
-        vote
-        for vote in await for_surfaces(tx, [surface.id])
-        if vote.choice is choice and not vote.void
-    ]
+    return [vote for vote in await not_void(tx, surface) if vote.choice is choice]
 
 
 async def has_quorum(tx: Tx, surface: Surface, choice: Choice, *, standing: bool = False) -> bool:
@@ -50,6 +63,6 @@ async def has_quorum(tx: Tx, surface: Surface, choice: Choice, *, standing: bool
 
 async def load_voters(tx: Tx, tenant_id: str, user_ids: Collection[str]) -> list[Person]:
     """Loads these users with their current roles and groups."""
-    return await resources.find_by_labels(
-        tx, tenant_id, [f"user:{user_id}" for user_id in user_ids]
-    )
+    users = [await tx.get(User, (tenant_id, user_id)) for user_id in set(user_ids)]
+    # A user with no role has no labels, and no vote.
+    return [Person(user.id, user.labels, user.created_at) for user in users if user and user.labels]

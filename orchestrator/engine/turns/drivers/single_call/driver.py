@@ -1,6 +1,6 @@
 """Drives a run that consists of one tool call, such as a call made through `/mcp`."""
 
-from orchestrator.domain.json import JsonObject, compact
+from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.segments import EmitEvent, Segment, SegmentRequest
 from orchestrator.infra.db.tables import new_id
@@ -11,12 +11,18 @@ def single_call_input(tool_name: str, arguments: JsonObject) -> str:
     return FunctionCall(name=tool_name, arguments=compact(arguments)).model_dump_json()
 
 
+def first_segment(input: str, state: Json) -> Segment:
+    call = ToolCall(id="call", function=FunctionCall.model_validate_json(input))
+    declaration = Message(id=new_id(), role="assistant", tool_calls=[call])
+    return Segment(messages=[declaration], state=state, calls=[call])
+
+
+def last_segment(state: Json) -> Segment:
+    return Segment(messages=[], state=state)
+
+
 class SingleCallDriver:
     async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
         if request.number > 1:
-            return Segment(messages=[], state=request.state)
-        call = ToolCall(
-            id="call", function=FunctionCall.model_validate_json(request.messages[0].text)
-        )
-        declaration = Message(id=new_id(), role="assistant", tool_calls=[call])
-        return Segment(messages=[declaration], state=request.state, calls=[call])
+            return last_segment(request.state)
+        return first_segment(request.messages[0].text, request.state)
