@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import undefer_group
 
 from orchestrator.domain.errors import Forbidden, Problem, TooMany
@@ -40,6 +40,14 @@ from orchestrator.releases.evaluations.tables import (
 MAX_CONCURRENT_CASES = 4
 UNANSWERED = "unanswered"
 _JUDGE_RETRY_SECONDS = (1, 4, 15)
+# It covers every case that has begun: those that run, and as many that wait for their score.
+_UNSCORED = (
+    select(CaseRun, Run.id, Run.finished_at)
+    .where(CaseRun.evaluation_id == bindparam("evaluation"), CaseRun.result.is_(None))
+    .outerjoin(Run, Run.id == CaseRun.run_id)
+    .order_by(CaseRun.number)
+    .limit(2 * MAX_CONCURRENT_CASES)
+)
 
 
 @dataclass(frozen=True)
@@ -55,27 +63,27 @@ class EvaluationRunner:
 
     async def advance(self, evaluation_id: str) -> ActivityResult:
         """Takes one step. Each run wakes the workflow when it ends or asks a question."""
-        unscored = select(CaseRun).filter_by(evaluation_id=evaluation_id, result=None)
         async with self.database.reading() as tx:
             evaluation = await tx.get(Evaluation, evaluation_id)
-            due = list(
-                await tx.scalars(unscored.order_by(CaseRun.number).limit(MAX_CONCURRENT_CASES))
-            )
+            due = (await tx.execute(_UNSCORED, {"evaluation": evaluation_id})).all()
         if evaluation is None or evaluation.status is not EvaluationStatus.RUNNING:
-            for case_run in due:
+            for case_run, _, _ in due:
                 await self._cancel(case_run.run_id)
             return ActivityResult()
+        # An ended run frees its place at once, so the next case need not wait for a judge.
+        others = [(case_run, bool(run_id)) for case_run, run_id, ended in due if not ended]
         waits = await asyncio.gather(
-            *(self._advance_case(evaluation, case_run) for case_run in due)
+            *(self._advance_case(evaluation, *each) for each in others[:MAX_CONCURRENT_CASES]),
+            *(self._score_case(evaluation, case_run) for case_run, _, ended in due if ended),
         )
         seconds = min((wait for wait in waits if wait is not None), default=None)
         return ActivityResult(wait=Wait(seconds=seconds))
 
-    async def _advance_case(self, evaluation: Evaluation, case_run: CaseRun) -> float | None:
+    async def _advance_case(
+        self, evaluation: Evaluation, case_run: CaseRun, has_begun: bool
+    ) -> float | None:
         """Returns the seconds until the next check, or None if the run will wake the workflow."""
-        async with self.database.reading() as tx:
-            run = await tx.get(Run, case_run.run_id, options=[undefer_group("content")])
-        if run is None:
+        if not has_begun:
             try:
                 await self._start(evaluation, case_run)
                 return None
@@ -83,12 +91,17 @@ class EvaluationRunner:
                 return refusal.retry_after
             except Problem as problem:
                 await self._record(case_run, _failure(problem.code, problem.detail))
-        elif run.finished_at:
-            await self._record(case_run, await self._score(evaluation, case_run, run))
-        elif obstacle := await self.responder.answer(run.id, case_run.case):
+        elif obstacle := await self.responder.answer(case_run.run_id, case_run.case):
             await self._record(case_run, _failure(UNANSWERED, obstacle), cancelling=True)
         else:
             return None
+        return 0
+
+    async def _score_case(self, evaluation: Evaluation, case_run: CaseRun) -> float:
+        async with self.database.reading() as tx:
+            run = await tx.get(Run, case_run.run_id, options=[undefer_group("content")])
+        if run:
+            await self._record(case_run, await self._score(evaluation, case_run, run))
         return 0
 
     async def _start(self, evaluation: Evaluation, case_run: CaseRun) -> None:
@@ -148,6 +161,8 @@ class EvaluationRunner:
         )
 
     async def _judged(self, evaluation: Evaluation, case_run: CaseRun, run: Run) -> list[Score]:
+        if evaluation.terms.judge_model is None:
+            return []
         async with self.database.reading() as tx:
             prices = (await self.policy_cache.current(tx, run.tenant_id)).prices
         use = MeteredModels(
