@@ -19,16 +19,28 @@ from orchestrator.api.services import Services, ServicesDep
 from orchestrator.api.sse import event_stream
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, Problem
-from orchestrator.domain.json import JsonObject, digest
+from orchestrator.domain.json import Json, JsonObject, digest
 from orchestrator.domain.model import parse_model
 from orchestrator.engine.commands.start import RunRequest, runnable_agent
 from orchestrator.engine.runs import events
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.prepared import Query
 
 router = routing.router("ag-ui")
 
-_ADD_EXCHANGE = insert(Exchange).on_conflict_do_nothing()
-_MARK_STREAMING = update(Thread).filter_by(key=bindparam("thread")).values(is_streaming=True)
+_NEW_EXCHANGE = insert(Exchange).values(
+    thread_key=bindparam("thread"),
+    key=bindparam("request"),
+    answers_digest=bindparam("answers"),
+    since=bindparam("start"),
+    created_at=bindparam("now"),
+)
+_RECORD_EXCHANGE = Query(
+    update(Thread)
+    .add_cte(_NEW_EXCHANGE.on_conflict_do_nothing().cte())
+    .filter_by(key=bindparam("thread"))
+    .values(is_streaming=True)
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +63,8 @@ async def run_over_ag_ui(
 ) -> EventSourceResponse:
     """The agent, governed, as a standard AG-UI endpoint. Pauses are interrupts."""
     answers_digest = digest([[each.dump() for each in body.resume or ()], body.a2ui_action])
-    async with services.database.transaction() as tx:
+
+    async def read_thread(tx: Tx) -> tuple[Thread, _NewInput, Exchange | None, Json]:
         agent = await runnable_agent(tx, actor, id)
         thread, is_blank = await threads.find_or_add(tx, actor, agent.id, body.thread_id)
         requested = _requested_run(agent.id, thread, body)
@@ -62,8 +75,9 @@ async def run_over_ag_ui(
             raise Conflict(message, code="idempotency_conflict")
         if not (new.run or body.resume or await _has_current_run(tx, thread)):
             raise Invalid("There is nothing to run. End `messages` with a new user message.")
-        state = None if is_blank else await threads.state(tx, thread)
+        return thread, new, earlier, None if is_blank else await threads.state(tx, thread)
 
+    thread, new, earlier, state = await services.database.step(read_thread)
     opening = [] if state is None or state == body.state else [events.state_snapshot(state)]
     if earlier:
         return _stream(
@@ -138,17 +152,14 @@ async def _record_exchange(
     services: Services, thread: Thread, key: str, answers_digest: str
 ) -> None:
     """Records the request. This comes after its effects, each of which is safe to repeat."""
-    exchange = {
-        "thread_key": thread.key,
-        "key": key,
-        "answers_digest": answers_digest,
-        "since": thread.position,
-        "created_at": now(),
-    }
-    async with services.database.transaction() as tx:
-        connection = await tx.connection()
-        await connection.execute(_ADD_EXCHANGE, exchange)
-        await connection.execute(_MARK_STREAMING, {"thread": thread.key})
+    await services.database.fetch(
+        _RECORD_EXCHANGE,
+        thread=thread.key,
+        request=key,
+        answers=answers_digest,
+        start=thread.position,
+        now=now(),
+    )
 
 
 def _stream(

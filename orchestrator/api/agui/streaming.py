@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 
-from sqlalchemy import select, update
+from sqlalchemy import bindparam, select, update
 
 from orchestrator.api.agui import interrupts, threads
 from orchestrator.api.agui.tables import Position, Thread
@@ -17,6 +17,7 @@ from orchestrator.engine.surfaces import views
 from orchestrator.engine.surfaces.surfaces import activity_of
 from orchestrator.engine.surfaces.tables import Kind
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.prepared import Query
 
 _SUBAGENT = "SUBAGENT"
 _KEYS = {
@@ -65,6 +66,11 @@ class OpenSpans:
             yield {"type": "SUBAGENT_FINISHED", "subagentRunId": id, "outcome": outcome}
 
 
+_MOVE = Query(
+    update(Thread)
+    .filter_by(key=bindparam("thread"))
+    .values(position=bindparam("to"), is_streaming=False)
+)
 _STOPPING = {
     "type": "RUN_ERROR",
     "code": "server_stopping",
@@ -102,9 +108,7 @@ class ThreadStream:
             yield event
 
     async def _run_id(self, number: int) -> str | None:
-        query = threads.runs_of(self._thread).filter_by(number=number).with_only_columns(Run.id)
-        async with self._services.database.reading() as tx:
-            return await tx.scalar(query)
+        return await threads.run_id(self._services.database, self._thread, number)
 
     async def _follow(self, run_id: str) -> AsyncIterator[JsonObject]:
         """Yields a run's events until it ends or needs its client, or this process stops.
@@ -206,9 +210,7 @@ class ThreadStream:
             open=self._spans.open,
             told_end=self._end_sent,
         )
-        async with self._services.database.transaction() as tx:
-            moved = update(Thread).filter_by(key=thread.key)
-            await tx.execute(moved.values(position=position, is_streaming=False))
+        await self._services.database.fetch(_MOVE, thread=thread.key, to=position)
         if self._resync:
             async with self._services.database.reading() as tx:
                 said = await transcript.of_session(tx, thread.tenant_id, thread.session_id)

@@ -13,19 +13,23 @@ from orchestrator.domain.runs import RunStatus
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.runs.tables import FlowRun, Run, Session, TranscriptEntry, Turn
 from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
-from orchestrator.infra.db.database import Tx, lock_key
+from orchestrator.infra.db.database import Database, Tx, lock_key
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import new_id
 
 # Every request runs these, and building a statement costs more than running it.
 _IN_SESSION = {"tenant_id": bindparam("tenant"), "session_id": bindparam("session")}
 _RUNS = select(Run).filter_by(**_IN_SESSION)
 _SESSION = select(Session).filter_by(tenant_id=bindparam("tenant"), id=bindparam("session"))
-_OWN_SESSION = _SESSION.filter_by(
-    owner_id=bindparam("user"),
-    user_id=bindparam("user"),
-    agent_id=bindparam("agent"),
-    is_private=False,
+_RUNS_IN_OWN_SESSION = Query(
+    _SESSION.with_only_columns(Session.runs).filter_by(
+        owner_id=bindparam("user"),
+        user_id=bindparam("user"),
+        agent_id=bindparam("agent"),
+        is_private=False,
+    )
 )
+_RUN_ID = Query(_RUNS.filter_by(number=bindparam("number")).with_only_columns(Run.id))
 _STARTED_BY = _RUNS.filter_by(input_id=bindparam("message")).options(undefer(Run.input))
 _PENDING = (
     select(Surface, Run.lineage, FlowRun.assignment, Call.declared_id)
@@ -60,7 +64,7 @@ async def find_or_add(
 ) -> tuple[Thread, bool]:
     """Returns the thread, and whether it is new and has no session to look up yet."""
     key = digest([actor.tenant_id, actor.id, agent_id, thread_id])
-    await tx.lock(lock_key(key))
+    await tx.guard(lock_key(key))
     if thread := await tx.get(Thread, key):
         return thread, False
     thread = Thread(
@@ -72,19 +76,24 @@ async def find_or_add(
         created_at=now(),
     )
     own = {"tenant": actor.tenant_id, "session": thread_id, "user": actor.id, "agent": agent_id}
-    if session := await tx.scalar(_OWN_SESSION, own):
-        thread.session_id = session.id
-        thread.position = await _current_position(tx, thread, session)
+    if session := await tx.rows(_RUNS_IN_OWN_SESSION, **own):
+        thread.session_id = thread_id
+        thread.position = await _current_position(tx, thread, session[0][0])
     tx.add(thread)
-    return thread, session is None
+    return thread, not session
 
 
-async def _current_position(tx: Tx, thread: Thread, session: Session) -> Position:
+async def _current_position(tx: Tx, thread: Thread, runs: int) -> Position:
     """Returns the start of the live run, or else the end of the last run."""
     if live := await tx.scalar(runs_of(thread).filter_by(finished_at=None).order_by(Run.number)):
         return Position(run_number=live.number)
-    last = (await tx.scalars(runs_of(thread).filter_by(number=session.runs))).one()
+    last = (await tx.scalars(runs_of(thread).filter_by(number=runs))).one()
     return Position(run_number=last.number, after=last.last_event - 1, told_end=True)
+
+
+async def run_id(database: Database, thread: Thread, number: int) -> str | None:
+    found = await database.fetch(_RUN_ID, number=number, **_session_of(thread))
+    return found[0][0] if found else None
 
 
 def runs_of(thread: Thread) -> Select[Run]:

@@ -1,6 +1,7 @@
 """Follows runs' events. A reader gets only what has committed, and cannot slow the run."""
 
 import asyncio
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,12 +13,14 @@ from orchestrator.domain.runs import RunStatus
 from orchestrator.engine.runs import queries, stream
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.db.notifications import Notifications, Subscription
+from orchestrator.infra.db.prepared import Query
 
 Numbered = list[tuple[int, JsonObject]]
 
 _PAGE = 200
 _CURSORS_IN_A_QUERY = 100
-_AFTER = text(f"""
+_AFTER = Query(
+    text(f"""
     select cursor, (select status from runs where id = wanted.run_id), page.number, page.event
     from unnest(cast(:run_ids as text[]), cast(:afters as bigint[]))
         with ordinality as wanted (run_id, after, cursor)
@@ -26,6 +29,7 @@ _AFTER = text(f"""
         where run_id = wanted.run_id and number > wanted.after order by number limit {_PAGE}
     ) as page on true
 """)
+)
 
 
 @dataclass
@@ -63,8 +67,7 @@ class StreamReader:
         del self._wanted[:_CURSORS_IN_A_QUERY]
         values = {"run_ids": [id for id, _, _ in wanted], "afters": [n for _, n, _ in wanted]}
         try:
-            async with self._database.reading() as tx:
-                rows = await tx.execute(_AFTER, values)
+            rows = await self._database.fetch(_AFTER, **values)
         except Exception as error:
             for _, _, page in wanted:
                 if not page.done():
@@ -75,7 +78,7 @@ class StreamReader:
             if cursor not in pages:
                 pages[cursor] = _Page(status and RunStatus(status), [])
             if number is not None:
-                pages[cursor].events.append((number, event))
+                pages[cursor].events.append((number, json.loads(event)))
         for cursor, (_, _, page) in enumerate(wanted, 1):
             if not page.done():
                 pages[cursor].events.sort(key=lambda numbered: numbered[0])

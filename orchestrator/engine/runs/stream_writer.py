@@ -13,6 +13,7 @@ from orchestrator.engine.runs import stream
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.db.notifications import SHARED_CHANNEL, Notifications
+from orchestrator.infra.db.prepared import Query
 
 TICK_SECONDS = 0.05
 # If the agent finishes within this pause, streaming needs no statement of its own.
@@ -20,7 +21,8 @@ _FIRST_PAUSE_SECONDS = 0.002
 
 # It only tries each session's lock, so that one busy session never delays the others. The
 # statement's snapshot is older than that lock, so the turn is locked too, which reads it afresh.
-_APPEND = text("""
+_APPEND = Query(
+    text("""
     with free as materialized (
         select * from unnest(
             cast(:run_ids as text[]), cast(:conversations as bigint[]),
@@ -50,6 +52,7 @@ _APPEND = text("""
     select batch, after from counted
     where (select count(pg_notify(:channel, it)) from unnest(cast(:notices as text[])) as it) > 0
 """)
+)
 
 
 class Source(Protocol):
@@ -69,9 +72,9 @@ class Source(Protocol):
 
 
 class StreamWriter:
-    def __init__(self, database: Database, notifications: Notifications | None = None):
+    def __init__(self, database: Database, notifications: Notifications):
         self._database = database
-        self._notifications = notifications or Notifications(database)
+        self._notifications = notifications
         self._at_tick: set[Source] = set()
         self._at_once: set[Source] = set()
         self._due: set[Source] = set()
@@ -118,6 +121,7 @@ class StreamWriter:
             return
         for number, (source, events) in enumerate(batches, 1):
             if number in starts:
+                self._database.forget(Run, id=source.run.id)
                 numbered = list(enumerate(events, starts[number] + 1))
                 self._notifications.hand_over(stream.topic(source.run.id), numbered)
                 source.written()
@@ -142,5 +146,4 @@ class StreamWriter:
             "channel": SHARED_CHANNEL,
             "notices": self._notifications.for_others([stream.topic(r.id) for r, _ in batches]),
         }
-        async with self._database.reading() as tx:  # one statement commits by itself
-            return dict((await tx.execute(_APPEND, values)).all())
+        return {row[0]: row[1] for row in await self._database.fetch(_APPEND, **values)}

@@ -73,11 +73,13 @@ class Draft:
                 await working
 
     def write(self, tx: Tx, run: Run) -> None:
-        _append(tx, run, self._take())
+        """Writes what is left. It is kept, since the step that commits may run again."""
+        _append(tx, run, self._events())
 
     def take(self) -> list[JsonObject]:
         self._is_writing, self._is_first = True, False
-        return self._take()
+        batch, self._unwritten = self._events(), []
+        return batch
 
     def written(self) -> None:
         self._is_writing = False
@@ -108,9 +110,11 @@ class Draft:
             _append(tx, await lock_attempt(tx, self.run.id, self.run.turn.attempt), batch)
         self.written()
 
-    def _take(self) -> list[JsonObject]:
-        batch, self._unwritten = self._unwritten, []
-        return [event | {"delta": "".join(deltas)} if deltas else event for event, deltas in batch]
+    def _events(self) -> list[JsonObject]:
+        return [
+            event | {"delta": "".join(deltas)} if deltas else event
+            for event, deltas in self._unwritten
+        ]
 
 
 def _append(tx: Tx, run: Run, batch: list[JsonObject]) -> None:

@@ -1,7 +1,6 @@
 """Gets a run's next segment from its driver and commits it, resuming from the stored state."""
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -61,7 +60,7 @@ class TurnRunner:
         self._surfaces = surfaces
         self._screening = screening
         self._finisher = finisher
-        self._stream_writer = StreamWriter(database)
+        self._stream_writer = StreamWriter(database, notifications)
 
     async def next_segment(self, key: SegmentKey) -> ActivityResult:
         with cancellation.watch(self._database, self._notifications, key.run_id) as watch:
@@ -154,7 +153,7 @@ class TurnRunner:
             run = await draft.lock_attempt(tx, attempt.run.id, attempt.run.turn.attempt)
             worked = attempt.stopwatch.worked(run)
             transitions.add_agent_time(run, worked)
-            copy(shown).write(tx, run)  # Writing empties a draft, and this may run again.
+            shown.write(tx, run)
             await charge(tx, run, usage)
             transitions.end_attempt(tx, run, usage, _error_of(run, outcome))
             if run.cancelled_by:

@@ -9,11 +9,13 @@ from orchestrator.domain.principals import SYSTEM
 from orchestrator.governance.limits.tables import Circuit
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.registry.tools.tables import Tool
 
 OPENS_AFTER_CALLS = 5
 TRIAL_EVERY = timedelta(seconds=5)
 _PRUNE_AFTER = timedelta(hours=1)
+_FAILING = Query(select(Circuit.tenant_id, Circuit.server))
 
 
 class CircuitBreakers:
@@ -53,8 +55,7 @@ class CircuitBreakers:
     async def refresh(self) -> None:
         """Loads the failures that other workers have recorded."""
         known = set(self._failing)
-        async with self._database.reading() as tx:
-            rows = await tx.execute(select(Circuit.tenant_id, Circuit.server))
+        rows = await self._database.fetch(_FAILING)
         self._failing = {(tenant, server) for tenant, server in rows} | (self._failing - known)
 
     async def prune(self) -> None:

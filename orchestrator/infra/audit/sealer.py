@@ -11,6 +11,7 @@ from orchestrator.infra.audit.checkpoints import ChainBroken, Checkpoint, Checkp
 from orchestrator.infra.audit.hashing import link_hash
 from orchestrator.infra.audit.tables import AuditEvent, AuditLink, UnsealedEvent
 from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.keyring import Keyring
 
 logger = logging.getLogger(__name__)
@@ -19,6 +20,7 @@ BATCH = 500
 # Two-key advisory locks never collide with the one-key locks of `Tx.lock`.
 _LOCK = text("select pg_advisory_xact_lock(1, hashtext(:tenant))")
 _TRY_LOCK = text("select pg_try_advisory_xact_lock(1, hashtext(:tenant))")
+_WITH_BACKLOG = Query(select(UnsealedEvent.tenant_id).distinct())
 
 
 def format_timestamp(moment: datetime) -> str:
@@ -53,9 +55,8 @@ class Sealer:
         """Seals one batch for each tenant in turn, until none has a backlog."""
         backlog = True
         while backlog:
-            async with self._database.reading() as tx:
-                tenants = (await tx.scalars(select(UnsealedEvent.tenant_id).distinct())).all()
-            backlog = BATCH in [await self._take_turn(tenant_id) for tenant_id in tenants]
+            tenants = await self._database.fetch(_WITH_BACKLOG)
+            backlog = BATCH in [await self._take_turn(tenant_id) for (tenant_id,) in tenants]
 
     async def catch_up(self, tenant_id: str) -> None:
         """Returns once every event that had committed is sealed."""

@@ -6,10 +6,11 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import timedelta
 from enum import StrEnum
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import ARRAY, Text, all_, any_, bindparam, delete, select, update
 
 from orchestrator.domain.clock import now
 from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.outbox.tables import OutboxRow
 
@@ -17,6 +18,21 @@ logger = logging.getLogger(__name__)
 
 _LEASE = timedelta(seconds=2)
 _BATCH = 100
+_DELIVERED = bindparam("delivered", type_=ARRAY(Text))
+_DUE = (
+    select(OutboxRow.id)
+    .where(OutboxRow.due_at <= bindparam("now"), OutboxRow.id != all_(_DELIVERED))
+    .order_by(OutboxRow.due_at)
+    .limit(_BATCH)
+    .with_for_update(skip_locked=True)
+)
+_SWEEP = Query(
+    update(OutboxRow)
+    .add_cte(delete(OutboxRow).where(OutboxRow.id == any_(_DELIVERED)).cte())
+    .where(OutboxRow.id.in_(_DUE))
+    .values(due_at=bindparam("until"))
+    .returning(OutboxRow.id, OutboxRow.topic, OutboxRow.ids)
+)
 
 
 class Topic(StrEnum):
@@ -48,20 +64,11 @@ class Outbox:
     async def sweep(self) -> None:
         """Deletes delivered rows, and retries those that a crash or an outage left behind."""
         delivered, self._delivered = self._delivered, []
-        async with self._database.transaction() as tx:
-            if delivered:
-                await tx.execute(delete(OutboxRow).where(OutboxRow.id.in_(delivered)))
-            due = (
-                select(OutboxRow.id)
-                .where(OutboxRow.due_at <= now())
-                .order_by(OutboxRow.due_at)
-                .limit(_BATCH)
-                .with_for_update(skip_locked=True)
-            )
-            leased = update(OutboxRow).where(OutboxRow.id.in_(due)).values(due_at=now() + _LEASE)
-            rows = list(await tx.scalars(leased.returning(OutboxRow)))
-        for row in rows:
-            self._begin_delivery(row)
+        due = await self._database.fetch(
+            _SWEEP, delivered=delivered, now=now(), until=now() + _LEASE
+        )
+        for id, topic, ids in due:
+            self._begin_delivery(OutboxRow(id=id, topic=topic, ids=ids))
 
     async def close(self) -> None:
         """Cancels deliveries in progress. Their rows stay in the table for a later sweep."""

@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 
 from orchestrator.infra.audit.tables import AuditEvent, AuditLink
 from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.operations.notifications.deliveries import Deliveries, free_slots
 from orchestrator.operations.notifications.notices import WEBHOOK_EVENTS, notice_of
 from orchestrator.operations.notifications.tables import Webhook
@@ -18,6 +19,7 @@ _HEAD = (
     .where(AuditLink.tenant_id == Webhook.tenant_id)
     .scalar_subquery()
 )
+_BEHIND = Query(select(Webhook.tenant_id, Webhook.id, _HEAD).where(Webhook.position < _HEAD))
 
 
 class AuditFollower:
@@ -27,10 +29,7 @@ class AuditFollower:
         self._public_url = public_url
 
     async def follow(self) -> None:
-        query = select(Webhook.tenant_id, Webhook.id, _HEAD).where(Webhook.position < _HEAD)
-        async with self._database.reading() as tx:
-            behind = list(await tx.execute(query))
-        for tenant_id, id, head in behind:
+        for tenant_id, id, head in await self._database.fetch(_BEHIND):
             async with self._database.transaction() as tx:
                 lock = {"skip_locked": True, "key_share": True}
                 webhook = await tx.get(Webhook, (tenant_id, id), with_for_update=lock)

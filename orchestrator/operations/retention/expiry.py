@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import bindparam, delete, exists, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.principals import SYSTEM
@@ -13,11 +13,18 @@ from orchestrator.engine.calls.tables import Call, OutsideCall
 from orchestrator.engine.runs import erasure, queries
 from orchestrator.engine.runs.tables import Run, RunRetention, Session
 from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.operations.retention import content
 from orchestrator.operations.retention.content import one_of
 
 _BATCH = 100
 _RECHECK_AFTER = timedelta(minutes=1)
+_DUE = (
+    select(Run.id, Run.conversation)
+    .join(Run.expiry)
+    .where(RunRetention.erase_at <= bindparam("now"))
+)
+_NEXT_DUE = Query(_DUE.order_by(RunRetention.erase_at).limit(_BATCH))
 
 Forget = Callable[[Tx, str, str], Awaitable[None]]
 """Deletes an API entrance's own data about a session, given the tenant and session ids."""
@@ -31,17 +38,12 @@ class Expiry:
     async def erase_due(self) -> None:
         backlog = True
         while backlog:
-            due = (
-                select(Run.id, Run.conversation)
-                .join(Run.expiry)
-                .where(RunRetention.erase_at <= now())
-            )
-            async with self._database.reading() as tx:
-                found = (await tx.execute(due.order_by(RunRetention.erase_at).limit(_BATCH))).all()
+            found = await self._database.fetch(_NEXT_DUE, now=now())
             for run_id, conversation in found:
                 async with self._database.transaction() as tx:
                     await tx.lock(conversation)
-                    if run := await tx.scalar(due.with_only_columns(Run).where(Run.id == run_id)):
+                    due = _DUE.with_only_columns(Run).where(Run.id == run_id)
+                    if run := await tx.scalar(due, {"now": now()}):
                         await self._take_step(tx, run)
             backlog = len(found) == _BATCH
 
