@@ -58,6 +58,12 @@ def _unusable(cause: BaseException, setting: str) -> StartupError:
     )
 
 
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    vars(record).pop("temporal_log", None)  # an object that would be printed as its address
+    # This warns of a long workflow task, and ours last as long as an agent or a tool takes.
+    return "[TMPRL1104]" not in record.getMessage()
+
+
 @cache
 def _runtime() -> Runtime:
     """Sends the logs of Temporal's core to ours.
@@ -65,7 +71,11 @@ def _runtime() -> Runtime:
     By default it prints them to standard output. If that is a pipe that nobody reads, a burst of
     warnings fills it and blocks the threads that make every call to Temporal.
     """
-    forwarding = LogForwardingConfig(logging.getLogger("temporalio.core"))
+    logger = logging.getLogger("temporalio.core")
+    logger.addFilter(_is_worth_logging)
+    forwarding = LogForwardingConfig(
+        logger, append_target_to_name=False, prepend_target_on_message=False
+    )
     logs = replace(LoggingConfig.default, forwarding=forwarding)
     return Runtime(telemetry=TelemetryConfig(logging=logs))
 

@@ -9,6 +9,7 @@ from temporalio.client import Client
 
 from activities.releases import ReleaseActivities
 from activities.runs import RunActivities
+from activities.steps import Steps
 from activities.webhooks import WebhookActivities
 from orchestrator.api.services import Services
 from orchestrator.engine.commands.control import RunControl
@@ -163,7 +164,7 @@ async def open_system(
                 worker,
                 temporal,
                 leases,
-                RunActivities(turns, calls.gateway, run_recovery, leases),
+                RunActivities(turns, calls.gateway, run_recovery, Steps(leases)),
                 WebhookActivities(sender),
                 ReleaseActivities(pipeline, runner),
             ),

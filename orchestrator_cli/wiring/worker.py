@@ -11,7 +11,8 @@ from temporalio.workflow import NondeterminismError
 
 from activities.interceptor import GRACEFUL_SHUTDOWN_TIMEOUT, HEARTBEAT_SECONDS, ActivityInterceptor
 from activities.releases import ReleaseActivities
-from activities.runs import MAX_LONG_WAITS, RunActivities
+from activities.runs import RunActivities
+from activities.steps import MAX_LONG_WAITS
 from activities.webhooks import WebhookActivities
 from orchestrator.domain import temporal as names
 from orchestrator.infra.workflows.leases import Leases
@@ -19,7 +20,7 @@ from workflows.release import EvaluationWorkflow, ReleaseWorkflow
 from workflows.run import RunWorkflow
 from workflows.webhook_delivery import DeliveryWorkflow
 
-_WORKFLOW_TASK_SLOTS = MAX_LONG_WAITS + 100
+WORKFLOW_TASK_SLOTS = MAX_LONG_WAITS + 100
 
 
 @asynccontextmanager
@@ -54,10 +55,10 @@ async def worker(
         # Activities mostly wait for agents and tools. One tenant's full capacity takes half.
         max_concurrent_activities=2000,
         max_concurrent_local_activities=2000,
-        max_concurrent_workflow_tasks=_WORKFLOW_TASK_SLOTS,
+        max_concurrent_workflow_tasks=WORKFLOW_TASK_SLOTS,
         # A full cache evicts a workflow even in the middle of its task, which then times out and
         # is done again. So the cache must be much larger than the number of tasks.
-        max_cached_workflows=2 * _WORKFLOW_TASK_SLOTS,
+        max_cached_workflows=2 * WORKFLOW_TASK_SLOTS,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
         max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
         graceful_shutdown_timeout=GRACEFUL_SHUTDOWN_TIMEOUT,

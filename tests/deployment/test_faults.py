@@ -83,7 +83,7 @@ def is_ready(caller):
 
 
 def test_a_tool_that_outlasts_the_heartbeat_timeout_is_not_started_again(
-    admin, user, writing, tools, mark
+    deployment, admin, user, writing, tools, mark
 ):
     later = user.get(f"/api/runs/{writing['id']}", wait=HEARTBEAT_TIMEOUT.total_seconds() + 3)
     assert later["status"] == "running"
@@ -93,6 +93,7 @@ def test_a_tool_that_outlasts_the_heartbeat_timeout_is_not_started_again(
     assert user.wait(writing)["output"] == f"released {mark}"
     assert len(tools.calls(key=mark)) == 1
     assert admin.audit(writing, type="surface:emit") == []
+    assert "Workflow task duration" not in deployment.worker.log()
 
 
 def test_a_stalled_workers_late_result_is_audited_and_settles_the_question(
@@ -105,6 +106,8 @@ def test_a_stalled_workers_late_result_is_audited_and_settles_the_question(
         tools.release(mark)
 
     assert user.ended(writing)["output"] == f"released {mark}"
+    # On standard output, which nobody reads, enough of these would block the worker.
+    until(lambda: '"logger": "temporalio.core"' in deployment.worker.log())
     standby.stop()
     assert admin.get(f"/api/surfaces/{surface['id']}")["decision"] == "overtaken"
     admin.answer(surface, selected=["retry"], expect=409)
@@ -198,9 +201,7 @@ def test_quick_steps_that_temporal_has_not_recorded_are_not_repeated_after_a_cra
     assert len(tools.calls(to=mark)) == 1
 
 
-def test_a_worker_stops_on_sigterm_though_an_agent_that_was_quick_hangs(
-    deployment, user, add_agent
-):
+def test_a_worker_stops_on_sigterm_though_an_agent_hangs(deployment, user, add_agent):
     gate = Gate()
     add_agent(call("unknown"), call("unknown"), gate, say("Done"))
     run = user.run(wait=0)

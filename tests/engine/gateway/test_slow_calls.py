@@ -6,7 +6,9 @@ from tests.support.agents import calls, echo_results
 from tests.support.stack import error_of
 
 
-@pytest.mark.parametrize(("ending", "error"), [("approved", None), ("expired", "expired")])
+@pytest.mark.parametrize(
+    ("ending", "error"), [("approved", None), ("expired", "expired"), ("cancelled", "cancelled")]
+)
 def test_a_call_beside_a_slow_one_goes_on_first(admin, user, add_agent, tools, mark, ending, error):
     add_agent(calls(("hold", {"key": mark}), ("echo", {"text": "hi"})), echo_results)
     seconds = 1.5 if ending == "expired" else 600
@@ -20,6 +22,9 @@ def test_a_call_beside_a_slow_one_goes_on_first(admin, user, add_agent, tools, m
 
     if ending == "approved":
         admin.approve(*admin.pending(run))
+    if ending == "cancelled":
+        tools.wait_for_call("hold", key=mark)
+        user.post(f"/api/runs/{run['id']}/cancel")
 
     user.events_until(run, "TOOL_CALL_RESULT", toolCallId="call_2")
     tools.release(mark)
