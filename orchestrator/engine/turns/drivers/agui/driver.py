@@ -7,10 +7,10 @@ from contextlib import aclosing, suppress
 
 import httpx
 
-from orchestrator.domain.json import JsonObject, compact, float_or_text
+from orchestrator.domain.json import JsonObject, float_or_text
 from orchestrator.domain.segments import AgentFault, EmitEvent, Segment, SegmentRequest
 from orchestrator.engine.turns.drivers.agui import errors
-from orchestrator.engine.turns.drivers.agui.request import build_run_input, to_legacy_input
+from orchestrator.engine.turns.drivers.agui.request import build_run_input, encode, encode_legacy
 from orchestrator.engine.turns.drivers.agui.segment_builder import SegmentBuilder
 from orchestrator.engine.turns.drivers.errors import address_blocked, redact_secrets
 from orchestrator.engine.turns.drivers.limits import SegmentLimits
@@ -51,14 +51,13 @@ class AgUiDriver:
         Agents do not advertise their version. The fallback is not cached, because the rejection may
         concern only this request.
         """
-        response = await self._post(request, body)
+        response = await self._post(request, encode(body, request.messages))
         if response.status_code not in _INPUT_REFUSED:
             return response
         await response.aclose()
-        return await self._post(request, to_legacy_input(body))
+        return await self._post(request, encode_legacy(body, request.messages))
 
-    async def _post(self, request: SegmentRequest, body: JsonObject) -> httpx.Response:
-        content = compact(body).encode()
+    async def _post(self, request: SegmentRequest, content: bytes) -> httpx.Response:
         timeout = httpx.Timeout(self._limits.silence_seconds, connect=self._http.timeout.connect)
         try:
             headers = httpx.Headers(request.headers)

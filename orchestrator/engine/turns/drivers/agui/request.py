@@ -1,5 +1,7 @@
 """Builds the `RunAgentInput` for a segment, including people's answers after a pause."""
 
+from collections.abc import Sequence
+
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.memo import once_per_object
 from orchestrator.domain.messages import Message
@@ -25,12 +27,12 @@ APPROVAL_SCHEMA: JsonObject = {
 
 
 def build_run_input(request: SegmentRequest) -> JsonObject:
+    """Returns all but the messages, which are added when it is encoded."""
     skills = [skill.dump() for skill in request.skills]
     body = {
         "protocolVersion": "1.0",
         "threadId": request.session_id,
         "runId": f"{request.run_id}-{request.number}",
-        "messages": [_to_wire_message(message) for message in request.messages],
         # AG-UI 0.1 requires the next four fields, even when they are empty.
         "state": {} if request.state is None else request.state,
         "tools": [
@@ -47,14 +49,17 @@ def build_run_input(request: SegmentRequest) -> JsonObject:
     return with_answers(body, request.answers)
 
 
-def to_legacy_input(body: JsonObject) -> JsonObject:
-    """Converts the input to AG-UI 0.1, whose early releases reject unknown fields and roles."""
-    messages = [
-        _to_legacy_message(message)
-        for message in body["messages"]
-        if message["role"] != "reasoning"
-    ]
-    return {k: v for k, v in body.items() if k != "protocolVersion"} | {"messages": messages}
+def encode(body: JsonObject, messages: Sequence[Message]) -> bytes:
+    """A message is encoded once, since every later segment of its session sends it again."""
+    listed = b",".join(map(_encode_message, messages))
+    return b'%b,"messages":[%b]}' % (compact(body).encode().removesuffix(b"}"), listed)
+
+
+def encode_legacy(body: JsonObject, messages: Sequence[Message]) -> bytes:
+    """Encodes the input as AG-UI 0.1, whose early releases reject unknown fields and roles."""
+    listed = [_to_legacy_message(_to_wire_message(m)) for m in messages if m.role != "reasoning"]
+    known = {key: value for key, value in body.items() if key != "protocolVersion"}
+    return compact(known | {"messages": listed}).encode()
 
 
 def agents_id(message: Message) -> str:
@@ -62,6 +67,10 @@ def agents_id(message: Message) -> str:
 
 
 @once_per_object
+def _encode_message(message: Message) -> bytes:
+    return compact(_to_wire_message(message)).encode()
+
+
 def _to_wire_message(message: Message) -> JsonObject:
     wire: JsonObject = message.dump() | {"id": agents_id(message)}
     metadata = wire.pop("metadata", {})
