@@ -7,7 +7,7 @@ from functools import partial
 from orchestrator.api.agui import pruning
 from orchestrator.api.services import Services
 from orchestrator.engine.commands.recovery import RunRecovery
-from orchestrator.engine.runs import history
+from orchestrator.engine.runs import erasure, history
 from orchestrator.governance.budgets import totals
 from orchestrator.governance.limits import rates
 from orchestrator.governance.limits.capacity import Capacity
@@ -53,6 +53,11 @@ def jobs_for(
         Job(1, Expiry(long_running, pruning.erase_session_threads).erase_due),
         Job(1, capacity.recount, workers_only=False),
         Job(0, partial(history.CACHE.forget_erased, common.notifications)),
+        Job(
+            0,
+            partial(erasure.forget_erased_rows, database, common.notifications),
+            workers_only=False,
+        ),
         Job(RENEWAL_SECONDS, leases.renew),
         Job(60, leases.prune),
         Job(1, circuits.refresh),

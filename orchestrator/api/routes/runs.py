@@ -54,7 +54,14 @@ async def start_run(
     run_id = await services.starter.start(
         actor, body, idempotency_key, traceparent=traceparent, tracestate=tracestate
     )
-    return await schemas.wait_for(services.database, services.notifications, actor, run_id, wait)
+    return await schemas.wait_for(
+        services.database,
+        services.notifications,
+        actor,
+        run_id,
+        wait,
+        is_new=idempotency_key is None,
+    )
 
 
 @router.get("/runs")

@@ -6,9 +6,13 @@ from sqlalchemy import ColumnElement, delete, select, update
 
 from orchestrator.domain.retention import Erased
 from orchestrator.domain.runs import DryRun, Failure
+from orchestrator.engine.runs.history import ERASED_TOPIC
 from orchestrator.engine.runs.tables import IdempotencyKey, Run, RunRetention
-from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.notifications import Notifications
 from orchestrator.infra.workflows import generations
+
+_REMEMBERED_SECONDS = 600
 
 
 def schedule(run: Run, at: datetime | None) -> None:
@@ -45,3 +49,11 @@ async def delete_idempotency_keys(tx: Tx, *which: ColumnElement[bool]) -> None:
 async def delete_runs(tx: Tx, *which: ColumnElement[bool]) -> None:
     await generations.forget(tx, select(Run.id).where(*which))  # a client may use the id again
     await tx.execute(delete(Run).where(*which).execution_options(synchronize_session=False))
+
+
+async def forget_erased_rows(database: Database, notifications: Notifications) -> None:
+    """Drops the rows that this process remembers at each erasure, so that no copy stays."""
+    with notifications.subscribe(ERASED_TOPIC) as erasures:
+        while True:
+            await erasures.wait(_REMEMBERED_SECONDS)  # for a step that was under way at the last
+            database.forget_all()

@@ -139,7 +139,8 @@ def set_status(tx: Tx, run: Run, status: RunStatus) -> None:
                 run.waited_seconds() if run.resting_since else run.rested_before or 0
             )
             run.resting_since = now() if rests else None
-        tx.notify(status_topic(run.id))
+        if run.is_stored:
+            tx.notify(status_topic(run.id))
 
 
 def status_topic(run_id: str) -> str:

@@ -18,6 +18,8 @@ from orchestrator.infra.db.database import Database
 from orchestrator.infra.db.notifications import Notifications
 from orchestrator.registry.manifests.values import from_text
 
+_UNREAD_SECONDS = 1
+
 
 class UsageView(Model):
     input_tokens: int
@@ -119,9 +121,15 @@ async def wait_for(
     run_id: str,
     seconds: float,
     until: Callable[[RunStatus], bool] = has_ended_or_waits,
+    *,
+    is_new: bool = False,
 ) -> RunView:
+    """`is_new` saves reading a run that this request has just created, and so cannot be done."""
     deadline = time.monotonic() + seconds
     with notifications.subscribe(queries.status_topic(run_id)) as subscription:
+        if is_new and seconds and not notifications.closing:
+            # The limit catches a change that came before the subscription.
+            await subscription.wait(min(seconds, _UNREAD_SECONDS))
         while True:
             run = queries.require_visible(await database.read(Run, id=run_id), reader, run_id)
             left = deadline - time.monotonic()

@@ -27,7 +27,7 @@ def append(tx: Tx, run: Run, *events: JsonObject) -> None:
     for event in events:
         run.last_event += 1
         tx.add(RunEvent(run_id=run.id, number=run.last_event, event=event))
-        tx.notify(topic(run.id))
+        tx.notify_progress(topic(run.id))  # A run ends, or waits, with a change of status.
         part = run.assignment
         if part and part.audience and event["type"].startswith(_RELAYED[part.shows]):
             tx.before_commit.append(partial(_relay, tx, part.audience, event))

@@ -229,6 +229,11 @@ class Run(Table):
         return self.rested_before - (seconds_until(self.resting_since) if self.resting_since else 0)
 
     @property
+    def is_stored(self) -> bool:
+        """False in the transaction that creates the run, when nobody else can know of it."""
+        return self.seq is not None
+
+    @property
     def waits_for_children(self) -> bool:
         return 0 < self.turn.awaits_children <= self.live_children
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import bindparam, func, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.principals import Origin
@@ -14,6 +14,14 @@ from orchestrator.governance.budgets import payers, totals
 from orchestrator.governance.budgets.resources import first_day, payer_of
 from orchestrator.governance.budgets.tables import BudgetSpec
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.prepared import Query
+
+_ROWS = totals.spending_rows(bindparam("tenant"), bindparam("first"), bindparam("last")).c
+_SPENT = Query(
+    select(func.sum(_ROWS.total_tokens), func.sum(_ROWS.known_cost_usd)).where(
+        _ROWS.payer == bindparam("payer")
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -60,9 +68,13 @@ async def exhausted_limit_error(
             return f"The run reached {limit} of {each.agent_id}. {remedy}"
     today = now().date()
     for budget in _applicable_budgets(budgets, origin):
-        rows = totals.spending_rows(origin.tenant_id, first_day(budget, today), today).c
-        sums = select(func.sum(rows.total_tokens), func.sum(rows.known_cost_usd))
-        tokens, cost = (await tx.execute(sums.where(rows.payer == payer_of(budget, origin)))).one()
+        ((tokens, cost),) = await tx.rows(
+            _SPENT,
+            tenant=origin.tenant_id,
+            first=first_day(budget, today),
+            last=today,
+            payer=payer_of(budget, origin),
+        )
         if limit := _reached_limit(budget, tokens or 0, cost or 0):
             remedy = f"Wait for the next {budget.period} (UTC), or ask an administrator for more."
             return f"The budget {budget.name!r} has reached {limit}. {remedy}"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from sqlalchemy import FromClause, Subquery, delete, func, select, union_all, update
+from sqlalchemy import BindParameter, FromClause, Subquery, delete, func, select, union_all, update
 from sqlalchemy.dialects.postgresql import insert
 
 from orchestrator.domain.clock import now
@@ -41,7 +41,11 @@ def charge(tx: Tx, origin: Origin, usage: Sequence[Usage]) -> None:
     )
 
 
-def spending_rows(tenant_id: str, first: date, last: date) -> Subquery:
+def spending_rows(
+    tenant_id: str | BindParameter[str],
+    first: date | BindParameter[date],
+    last: date | BindParameter[date],
+) -> Subquery:
     """Selects totals and pending charges in one query, so that each token counts exactly once."""
     sources = (DailyTotal.__table__, _for_each_payer(Charge.__table__))
     return union_all(

@@ -48,6 +48,7 @@ class Database:
         self._use(self.pools.create_engine(timeout_seconds, pool_size=POOL_SIZE, max_overflow=0))
         self._direct = connections.DirectPool(self.pools, timeout_seconds, DIRECT_POOL_SIZE)
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self.on_commit: list[Callable[[Tx], None]] = []
         self._memory = Memory()
         # After a failover, another server may give the same versions to other rows.
         self.pools.on_renewal.append(self._memory.clear)
@@ -80,8 +81,7 @@ class Database:
         async with self._writers() as tx:
             with tx.after_end:
                 yield tx
-                for work in tx.before_commit:
-                    await work()
+                await self._before_commit(tx)
                 for row in tx.identity_map.values():
                     if isinstance(row, Table) and not row.is_configuration:
                         self._memory.forget_row(layout_of(type(row)), row.__dict__)
@@ -125,17 +125,27 @@ class Database:
         with tx.after_end:
             try:
                 result = await work(tx)
-                for more in tx.before_commit:
-                    await more()
+                await self._before_commit(tx)
             except Exception as error:
                 if is_outage(error) or await tx.was_current():
                     raise
                 return UNKNOWN
             return result if await tx.try_commit() else UNKNOWN
 
+    async def _before_commit(self, tx: Tx) -> None:
+        for work in tx.before_commit:
+            await work()
+        if tx.topics or not self.on_commit:
+            tx.topics |= tx.progress_topics
+
     def _after_commit(self, tx: Tx) -> None:
         for callback in tx.after_commit:
             callback()
+        for listener in self.on_commit:
+            listener(tx)
+
+    def forget_all(self) -> None:
+        self._memory.clear()
 
     def forget(self, model: type[Table], **unique: Any) -> None:
         """Spares the next step a failed guard, after a statement has changed this row."""

@@ -7,13 +7,16 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import Context
 from typing import Any
 
 import asyncpg
+from sqlalchemy import ARRAY, Text, bindparam, func, select
 
 from orchestrator.infra.db.batched_writes import CHANNEL
-from orchestrator.infra.db.database import IS_READ_ONLY, Database
+from orchestrator.infra.db.database import IS_READ_ONLY, Database, Tx
 from orchestrator.infra.db.errors import DatabaseUnavailable, is_outage
+from orchestrator.infra.db.prepared import Query
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +24,9 @@ SHARED_CHANNEL = f"{CHANNEL}_shared"
 """A notice on this channel names its sender, and then many topics."""
 _TOPICS_IN_A_NOTICE = 100  # PostgreSQL allows 8,000 bytes, and these topics hold one id each.
 _MAX_HANDED = 32
+_PROGRESS_SECONDS = 0.05
+_NOTICES = func.unnest(bindparam("notices", type_=ARRAY(Text))).column_valued("notice")
+_SEND = Query(select(func.pg_notify(SHARED_CHANNEL, _NOTICES)))
 
 _RECONNECT_SECONDS = 0.5
 _PROBE_INTERVAL = 0.4  # as a fraction of the probe's timeout
@@ -71,6 +77,9 @@ class Notifications:
         self.listening = asyncio.Event()
         self._has_listened = False
         self._sender = secrets.token_hex(8)
+        self._unsent: set[str] = set()
+        self._sending: asyncio.Task[None] | None = None
+        database.on_commit.append(self._committed)
         self.closing = False
         """True when the process is stopping. Readers should end, so that clients reconnect."""
 
@@ -103,6 +112,28 @@ class Notifications:
             " ".join([self._sender, *topics[start : start + _TOPICS_IN_A_NOTICE]])
             for start in range(0, len(topics), _TOPICS_IN_A_NOTICE)
         ]
+
+    def _committed(self, tx: Tx) -> None:
+        """Wakes this process's subscribers without waiting for PostgreSQL's notification."""
+        for topic in tx.topics | tx.progress_topics:
+            self.wake(topic)
+        self._unsent |= tx.progress_topics
+        self._unsent -= tx.topics
+        if self._unsent and (self._sending is None or self._sending.done()):
+            self._sending = asyncio.create_task(self._send_progress(), context=Context())
+
+    async def _send_progress(self) -> None:
+        while self._unsent:
+            await asyncio.sleep(_PROGRESS_SECONDS)
+            topics, self._unsent = list(self._unsent), set()
+            try:
+                if topics:
+                    await self._database.fetch(_SEND, notices=self.for_others(topics))
+            except Exception as error:
+                if not is_outage(error):
+                    raise
+                self._unsent.update(topics)
+                await asyncio.sleep(_RECONNECT_SECONDS)
 
     def release_readers(self) -> None:
         self.closing = True

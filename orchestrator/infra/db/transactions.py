@@ -30,6 +30,7 @@ class Tx(AsyncSession):
         if not self.is_optimistic:
             super().__init__(**options)
         self.topics: set[str] = set()
+        self.progress_topics: set[str] = set()
         self.before_commit: list[Callable[[], Awaitable[None]]] = []
         self.after_commit: list[Callable[[], None]] = []
         self.after_end = ExitStack()  # Runs on commit and on rollback.
@@ -37,6 +38,14 @@ class Tx(AsyncSession):
     def notify(self, topic: str) -> None:
         """Wakes the topic's subscribers, in every process, if this commits."""
         self.topics.add(topic)
+
+    def notify_progress(self, topic: str) -> None:
+        """Like `notify`, but other processes may hear a moment later, or after a crash not at all.
+
+        Use it only where a `notify` must follow. PostgreSQL commits transactions that notify one
+        at a time, so this one does only if it has other topics.
+        """
+        self.progress_topics.add(topic)
 
     async def lock(self, key: int) -> None:
         await self.execute(_LOCK, {"key": key})
