@@ -18,7 +18,10 @@ from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import new_id
 
 # Every request runs these, and building a statement costs more than running it.
-_IN_SESSION = {"tenant_id": bindparam("tenant"), "session_id": bindparam("session")}
+_IN_SESSION: dict[str, object] = {
+    "tenant_id": bindparam("tenant"),
+    "session_id": bindparam("session"),
+}
 _RUNS = select(Run).filter_by(**_IN_SESSION)
 _SESSION = select(Session).filter_by(tenant_id=bindparam("tenant"), id=bindparam("session"))
 _RUNS_IN_OWN_SESSION = Query(
@@ -108,7 +111,7 @@ def surfaces_of(thread: Thread) -> Select[Surface]:
 async def pending(tx: Tx, thread: Thread) -> list[PendingSurface]:
     found = []
     for surface, lineage, part, declared_id in await tx.execute(_PENDING, _session_of(thread)):
-        call_id = declared_id or (surface.question and surface.question.tool_call_id)
+        call_id = declared_id or (surface.question.tool_call_id if surface.question else None)
         is_relayed = part and part.audience == surface.root_run_id and part.shows != "phases"
         is_seen = bool(is_relayed or not lineage)
         named = call_id if is_seen or surface.kind is Kind.CLIENT_TOOL else None
