@@ -10,6 +10,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -28,6 +29,7 @@ logger = logging.getLogger(__name__)
 RENEWAL_SECONDS = 2
 # How long a finished step's result waits for the ordinary activity to collect it.
 _KEEP_RESULT_SECONDS = 10
+_RELEASE_SECONDS = 2
 _STILL_RUNNING = ActivityResult(still_running=True)
 
 Step = Callable[[], Awaitable[ActivityResult]]
@@ -120,10 +122,14 @@ class Leases:
         working = [it.task for it in self._attempts.values() if it.is_working]
         if working and seconds > 0:
             await asyncio.wait(working, timeout=seconds)
+        unfinished = [key for key, it in self._attempts.items() if it.is_working]
         tasks = [it.task for it in self._attempts.values()]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        if unfinished:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._release(unfinished), _RELEASE_SECONDS)
 
     def _start(self, key: str, step: Step) -> _Attempt:
         attempt = self._attempts[key] = _Attempt()
@@ -144,16 +150,18 @@ class Leases:
                     attempt.is_working = False
                 await ended.wait(seconds)
         if not attempt.waiters:
-            await self._announce_end(key)
+            await self._release([key])
         return result
 
-    async def _announce_end(self, key: str) -> None:
-        """The activity that waits for this step may be on another worker."""
+    async def _release(self, keys: list[str]) -> None:
+        """Wakes the activities that wait for these steps, which may be on other workers."""
         try:
             async with self._database.transaction() as tx:
-                tx.notify(_topic(key))
+                await tx.execute(delete(Lease).where(Lease.key.in_(keys)))
+                for key in keys:
+                    tx.notify(_topic(key))
         except Exception as error:
-            if not is_outage(error):  # otherwise that activity waits until the lease ends
+            if not is_outage(error):  # otherwise they wait until the leases end
                 raise
 
     def _keep_result(self, key: str, attempt: _Attempt) -> None:

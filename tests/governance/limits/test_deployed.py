@@ -1,11 +1,14 @@
 """Limits that the operator sets, and those that hold across two APIs and two workers."""
 
+import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from uuid import uuid4
 
 import pytest
 from temporalio.client import Client
+from temporalio.service import RPCError
 
 from orchestrator.domain.errors import OverCapacity
 from orchestrator.engine.runs import queries
@@ -54,6 +57,17 @@ def temporal(deployment):
     return Client.connect(deployment.servers.temporal_address)
 
 
+async def worker_of(client, run):
+    """The worker that has the run's workflow task, and so takes its steps."""
+    while True:
+        with suppress(RPCError):  # the workflow has not started yet
+            history = client.get_workflow_handle(run["id"]).fetch_history_events()
+            async for event in history:
+                if identity := event.workflow_task_started_event_attributes.identity:
+                    return identity
+        await asyncio.sleep(0.02)
+
+
 async def test_two_workers_admit_exactly_what_a_limit_allows(
     deployment, admin, user, add_agent, tools, mark
 ):
@@ -61,24 +75,21 @@ async def test_two_workers_admit_exactly_what_a_limit_allows(
     add_agent(each_run([together, calls(*[("pay", {"amount": 1, "to": mark})] * 12)]))
     admin.tool("pay")
     admin.grant("pay", rateLimit={"calls": 25, "perSeconds": 3600})
-    runs = [user.run(wait=0) for _ in range(CAPACITY)]
+    client, runs, workers = await temporal(deployment), [], []
+    while len(runs) < CAPACITY:
+        run = user.run(wait=0)
+        if workers.count(worker := await worker_of(client, run)) < CAPACITY / 2:
+            runs.append(run)
+            workers.append(worker)
+        else:
+            user.post(f"/api/runs/{run['id']}/cancel")
+            user.ended(run)
 
     together.open()
 
     seen = [outcome for run in runs for outcome in outcomes(user, user.wait(run))]
     assert sorted(seen) == ["ok"] * 25 + ["rate_limited"] * 23
     assert len(tools.calls(to=mark)) == 25
-    client, workers = await temporal(deployment), set()
-    for run in runs:
-        events = (await client.get_workflow_handle(run["id"]).fetch_history()).events
-        attempts = {
-            event.event_id
-            for event in events
-            if event.activity_task_scheduled_event_attributes.activity_type.name == "attempt_call"
-        }
-        started = [event.activity_task_started_event_attributes for event in events]
-        workers |= {each.identity for each in started if each.scheduled_event_id in attempts}
-    assert len(workers) == 2
 
 
 def test_two_apis_take_exactly_a_callers_requests_and_then_only_answers(
@@ -254,6 +265,7 @@ def test_a_dead_server_fails_fast_and_recovers_by_itself(admin, user, add_agent)
 
         assert attempts(user.run(agent="many")) == [5] * 5  # and a retry is not charged
         assert circuit() == ["open"]
+        time.sleep(2)  # the other worker reads the circuits once a second
         refused = user.run()
         assert (outcomes(user, refused), attempts(refused)) == (["tool_unavailable"], [0])
 

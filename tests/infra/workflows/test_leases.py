@@ -62,8 +62,7 @@ class SlowStep:
 
 async def test_another_worker_waits_for_a_renewed_lease(database, workers, mark):
     (first, second), step = workers, SlowStep(database, mark)
-    assert (await first.run(mark, step, 0.1)).still_running
-    await asyncio.sleep(leases.RENEWAL_SECONDS / 2)  # only a slow step is renewed
+    assert (await first.run(mark, step, leases.RENEWAL_SECONDS / 2)).still_running
     await first.renew()
 
     waiting = asyncio.create_task(second.run(mark, step))
@@ -80,6 +79,17 @@ async def test_another_worker_takes_over_a_lease_that_is_not_renewed(database, w
     await second.run(mark, step, 0.1)
 
     assert step.starts == 2
+
+
+async def test_a_worker_that_stops_hands_over_its_leases_at_once(database, workers, mark):
+    (first, second), step = workers, SlowStep(database, mark)
+    await first.run(mark, step, leases.RENEWAL_SECONDS / 2)
+    await first.renew()
+
+    await first.close(0)
+    step.release.set()
+
+    assert (await second.run(mark, step), step.refused.is_set()) == (DONE, False)
 
 
 @pytest.mark.parametrize(
