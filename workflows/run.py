@@ -27,21 +27,24 @@ class RunWorkflow:
 
     async def _take_turn(self, key: SegmentKey) -> None:
         while True:
-            segment = await self._loop.until_done(names.NEXT_SEGMENT, key)
-            if segment.run_ended:
+            segment = ActivityResult(calls=key.calls)
+            if not key.calls:
+                segment = await self._loop.until_done(names.NEXT_SEGMENT, key)
+            if segment.run_ended or any(c.run_ended for c in await self._run_calls(key, segment)):
                 return
-            await self._run_calls(key, segment)
             key = SegmentKey(key.run_id, key.segment + 1)
             if workflow.info().is_continue_as_new_suggested():
                 workflow.continue_as_new(key)
 
-    async def _run_calls(self, key: SegmentKey, segment: ActivityResult) -> None:
+    async def _run_calls(self, key: SegmentKey, segment: ActivityResult) -> list[ActivityResult]:
         """Runs the segment's calls concurrently. Each may wait for an approval or a child run."""
         calls = [
             CallKey(key.run_id, key.segment, position, is_alone=segment.calls == 1)
             for position in range(segment.calls)
         ]
-        await asyncio.gather(*(self._loop.until_done(names.ATTEMPT_CALL, call) for call in calls))
+        return await asyncio.gather(
+            *(self._loop.until_done(names.ATTEMPT_CALL, call) for call in calls)
+        )
 
     @workflow.signal(name=names.SURFACE_RESOLVE)
     def surface_resolve(self, surface_id: str) -> None:

@@ -56,6 +56,8 @@ def health_app(services: Services, metrics_token: str | None) -> FastAPI:
 
 def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app = health_app(services, metrics_token)
+    # Routes are tried in order, and this one is called most.
+    app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]
     routers = [
         telemetry.router,
         usage.router,
@@ -85,6 +87,5 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     ]
     for router in routers:
         app.include_router(router)
-    app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]
     portal.install(app)
     return app

@@ -60,6 +60,8 @@ class StageKey:
 class SegmentKey:
     run_id: str
     segment: int = 1
+    calls: int = 0
+    """If not zero, the segment is known to have committed, with so many calls."""
 
     @property
     def lease(self) -> str:

@@ -13,8 +13,8 @@ def outbox_for(database: Database, workflows: Workflows, remote: RemoteCanceller
     return Outbox(
         database,
         {
-            Topic.START_RUN: lambda run_id, tenant_id: workflows.start(
-                names.RUN_WORKFLOW, run_id, names.SegmentKey(run_id), tenant_id
+            Topic.START_RUN: lambda run_id, tenant_id, calls=0: workflows.start(
+                names.RUN_WORKFLOW, run_id, names.SegmentKey(run_id, calls=int(calls)), tenant_id
             ),
             Topic.SURFACE_SETTLED: lambda run_id, surface_id: generations.signal(
                 run_id, names.SURFACE_RESOLVE, surface_id

@@ -69,7 +69,7 @@ class Gateway:
                 return ActivityResult(wait=await self._screening.screen(key, next_step))
             if not isinstance(next_step, Admitted):
                 return ActivityResult(wait=next_step)
-            return ActivityResult(wait=await self._execute(key, next_step, watch))
+            return await self._execute(key, next_step, watch)
 
     async def _prepare(self, key: CallKey) -> Admitted | Unscreened | Wait | None:
         """Advances the call until it can be sent, listing its tool between transactions if needed.
@@ -140,7 +140,9 @@ class Gateway:
                 return None
         return admitted
 
-    async def _execute(self, key: CallKey, admitted: Admitted, watch: CancelWatch) -> Wait | None:
+    async def _execute(
+        self, key: CallKey, admitted: Admitted, watch: CancelWatch
+    ) -> ActivityResult:
         started = time.monotonic()
         elicitations = LiveElicitations(
             self._database,
@@ -179,12 +181,13 @@ class Gateway:
 
     async def _record(
         self, key: CallKey, admitted: Admitted, outcome: Outcome, seconds: float, tx: Tx
-    ) -> Wait | None:
+    ) -> ActivityResult:
         run, call = await ledger.lock(tx, key)
         ledger.add_work(run, call, seconds)
         wait = await self._outcomes.record(tx, run, call, admitted, outcome)
         await self._update_run(tx, run, call)
-        return wait or _repeat_if_screening(call)
+        wait = wait or _repeat_if_screening(call)
+        return ActivityResult(wait=wait, run_ended=run.finished_at is not None)
 
 
 def _repeat_if_screening(call: Call) -> Wait | None:

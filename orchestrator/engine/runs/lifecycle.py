@@ -1,6 +1,7 @@
 """Creates, begins and finishes runs."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.clock import now
@@ -163,7 +164,12 @@ class Lifecycle:
         said = Message(id=run.input_id or new_id(), role="user", content=run.input)
         transcript.add(tx, run, 0, Part.MESSAGES, said)
         if not run.parent_call_id:  # otherwise the parent's workflow starts it as a child workflow
-            self._outbox.send(tx, Topic.START_RUN, run.id, run.tenant_id)
+            tx.before_commit.append(partial(self._start_workflow, tx, run))
+
+    async def _start_workflow(self, tx: Tx, run: Run) -> None:
+        """Runs last, since a single-call run may declare its call in the same transaction."""
+        calls = str(run.turn.declared_calls)
+        self._outbox.send(tx, Topic.START_RUN, run.id, run.tenant_id, calls)
 
     async def delegate(
         self,

@@ -1,8 +1,7 @@
 """Commits the two segments of a single-call run within the transactions next to them.
 
 They ask no agent, so the first can commit with the run's start, and the last with the call's
-result. Anything that would stop or delay one is left to `TurnRunner`, which the workflow still
-asks for both.
+result. Anything that would stop or delay one is left to `TurnRunner`.
 """
 
 from orchestrator.domain.guardrails import Stage
