@@ -82,6 +82,8 @@ class TurnRunner:
 
     async def _begin(self, key: SegmentKey, tx: Tx) -> _Attempt | UnscreenedInput | ActivityResult:
         run = await queries.lock(tx, key.run_id)
+        if run.assignment:  # A flow's steps all write to its row and its stream.
+            self._database.share_queue(run.id, run.root_run_id)
         if run.finished_at:
             return ENDED
         if run.verdict:

@@ -101,10 +101,16 @@ class Database:
         """
         if queue is None:
             return await self._step(work)
+        if (shared := self._memory.get(("queue", queue))) is not UNKNOWN:
+            queue = shared
         if (turn := self._queues.get(queue)) is None:
             turn = self._queues[queue] = asyncio.Lock()
         async with turn:
             return await self._step(work)
+
+    def share_queue(self, queue: str, other: str) -> None:
+        """Makes later steps in `queue` take turns with those in `other`, since they conflict."""
+        self._memory.put(("queue", queue), other)
 
     async def _step(self, work: Callable[[Tx], Awaitable[T]]) -> T:
         for recalls in (True, False):
