@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NoReturn
 
 import sqlalchemy
 from sqlalchemy import bindparam, literal_column, select
+from sqlalchemy.exc import InvalidRequestError
 from sqlalchemy.orm import class_mapper
+from sqlalchemy.orm.attributes import instance_state
 
 from orchestrator.infra.db.prepared import DIALECT, Query, decoder, encoder
 from orchestrator.infra.db.tables import Table
@@ -37,6 +39,7 @@ class Layout:
         self.joined = {each.key: layout_of(each.mapper.class_) for each in mapper.relationships}
         self.types = {column.key: column.type.compile(DIALECT) for column in self.table.columns}
         self._joins = [(each.target, each.primaryjoin) for each in mapper.relationships]
+        self._deferred = {name: _refuse_read for name in self.columns if name not in self.loaded}
         self._new_row = mapper.class_manager.new_instance
         self._encoders = {c.key: encode for c in self.table.c if (encode := encoder(c.type))}
         self._decoders = {c.key: decode for c in self.table.c if (decode := decoder(c.type))}
@@ -70,6 +73,8 @@ class Layout:
         row = self._new_row()
         held = row.__dict__
         held.update(stored.values)
+        if self._deferred:  # They would otherwise read as None.
+            instance_state(row).callables = self._deferred
         for name, decode in self._decoders.items():
             if (value := held.get(name)) is not None:
                 held[name] = decode(value)
@@ -87,6 +92,10 @@ class Layout:
     def values_to_insert(self, row: Table) -> dict[str, Any]:
         held = row.__dict__
         return self.encode({name: held.setdefault(name, None) for name in self._given})
+
+
+def _refuse_read(*_: object) -> NoReturn:
+    raise InvalidRequestError("A deferred column was read. Load it first, with `tx.refresh`.")
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Any
 
 from orchestrator.infra.db.layouts import Layout, Stored
 
-_MAX_ENTRIES = 5000
+_MAX_ENTRIES = 3000
 _MAX_ROW_CHARACTERS = 16_000
 
 UNKNOWN: Any = object()
