@@ -35,7 +35,8 @@ _LOCKED_CALL = queries.with_lock(
 )
 _CALL = select(Call).filter_by(id=bindparam("id")).execution_options(populate_existing=True)
 _HAS_UNKNOWN_WRITES = Query(
-    select(exists().where(Call.conversation == bindparam("conversation"), Call.maybe_ran))
+    select(exists().where(Call.conversation == bindparam("conversation"), Call.maybe_ran)),
+    usually=False,
 )
 _UNKNOWN_WRITES = select(Call.arguments).where(
     Call.conversation == bindparam("conversation"),

@@ -21,14 +21,16 @@ _HANDOVER = timedelta(seconds=5)
 _HAS_UNDELIVERED = Query(
     select(
         exists().where(OutsideCall.request_digest == bindparam("digest"), ~OutsideCall.delivered)
-    )
+    ),
+    usually=False,
 )
 _HAS_OPEN_CALLS = Query(
     select(func.count() >= bindparam("count"))
     .select_from(Run)
     .filter_by(conversation=bindparam("conversation"), finished_at=None)
     .join(OutsideCall)
-    .filter_by(caller_id=bindparam("caller_id"))
+    .filter_by(caller_id=bindparam("caller_id")),
+    usually=False,
 )
 BEGIN_DELIVERY = (
     update(OutsideCall)

@@ -5,15 +5,17 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.database import Database, Tx, is_outage
 from orchestrator.infra.db.notifications import Notifications, Subscription
+from orchestrator.infra.db.prepared import Query
 
 T = TypeVar("T")
 
 _RETRY_SECONDS = 1
+_CANCELLED = Query(select(Run.id).where(Run.id == bindparam("id"), Run.cancelled_by.is_not(None)))
 
 
 class RunCancelled(Exception):
@@ -45,15 +47,13 @@ class CancelWatch:
         return working.result()
 
     async def _cancelled(self) -> None:
-        query = select(Run.cancelled_by).where(Run.id == self._run_id)
         retry_after = None
         while True:
             await self._subscription.wait(retry_after)
             retry_after = None
             try:
-                async with self._database.reading() as tx:
-                    if await tx.scalar(query):
-                        return
+                if await self._database.fetch(_CANCELLED, id=self._run_id):
+                    return
             except Exception as error:
                 if not is_outage(error):
                     raise

@@ -44,7 +44,8 @@ _RUNNING = (
     select(Run.tenant_id, func.count()).where(text("status = 'running'")).group_by(Run.tenant_id)
 )
 _IS_BUSY = Query(
-    select(exists().where(Run.conversation == bindparam("key"), Run.finished_at.is_(None)))
+    select(exists().where(Run.conversation == bindparam("key"), Run.finished_at.is_(None))),
+    usually=False,
 )
 WITH_PROGRESS = joinedload(Run.flow).undefer(FlowRun.progress)
 

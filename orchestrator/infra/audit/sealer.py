@@ -3,7 +3,7 @@
 import logging
 from datetime import UTC, datetime
 
-from sqlalchemy import delete, func, insert, select, text
+from sqlalchemy import ARRAY, BigInteger, Text, any_, bindparam, delete, func, insert, select, text
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
@@ -21,6 +21,26 @@ BATCH = 500
 _LOCK = text("select pg_advisory_xact_lock(1, hashtext(:tenant))")
 _TRY_LOCK = text("select pg_try_advisory_xact_lock(1, hashtext(:tenant))")
 _WITH_BACKLOG = Query(select(UnsealedEvent.tenant_id).distinct())
+_IS_TENANTS = UnsealedEvent.tenant_id == bindparam("tenant")
+_IDS = bindparam("ids", type_=ARRAY(Text))
+_NUMBERS = bindparam("numbers", type_=ARRAY(BigInteger))
+_WAITING = (
+    select(UnsealedEvent.seq, UnsealedEvent.event_id)
+    .where(_IS_TENANTS)
+    .order_by(UnsealedEvent.seq)
+    .limit(BATCH)
+)
+_EVENTS = select(AuditEvent.__table__).where(AuditEvent.id == any_(_IDS))
+_SEALED = select(AuditLink.event_id).where(AuditLink.event_id == any_(_IDS))
+_LINK = insert(AuditLink).from_select(
+    ["tenant_id", "sealed_at", "position", "event_id", "hash"],
+    select(
+        bindparam("tenant", type_=Text),
+        bindparam("at", type_=AuditLink.sealed_at.type),
+        *map(func.unnest, (_NUMBERS, _IDS, bindparam("hashes", type_=ARRAY(Text)))),
+    ),
+)
+_DEQUEUE = delete(UnsealedEvent).where(_IS_TENANTS, UnsealedEvent.seq == any_(_NUMBERS))
 
 
 def format_timestamp(moment: datetime) -> str:
@@ -89,36 +109,34 @@ class Sealer:
         """Seals the next batch, and returns the sequence numbers that it removed from the queue."""
         # Extend only a signed head, so that a rewritten chain never gets a signature.
         last = await self.checkpoints.last(tx, tenant_id)
-        mine = UnsealedEvent.tenant_id == tenant_id
-        queue = select(UnsealedEvent).where(mine).order_by(UnsealedEvent.seq).limit(BATCH)
-        waiting = (await tx.scalars(queue)).all()
+        connection = await tx.connection()
+        waiting = (await connection.execute(_WAITING, {"tenant": tenant_id})).all()
         if not waiting:
             return []
         ids = [each.event_id for each in waiting]
-        found = await tx.scalars(select(AuditEvent).where(AuditEvent.id.in_(ids)))
-        events = {event.id: event for event in found if event.tenant_id == tenant_id}
+        found = (await connection.execute(_EVENTS, {"ids": ids})).mappings()
+        events = {row["id"]: AuditEvent(**row) for row in found if row["tenant_id"] == tenant_id}
         if missing := set(ids) - set(events):
             raise ChainBroken(f"the event {min(missing)} was removed before it was sealed")
         # Restoring a dump with triggers enabled queues sealed events again.
-        sealed = set(
-            await tx.scalars(select(AuditLink.event_id).where(AuditLink.event_id.in_(ids)))
-        )
+        sealed = set(await connection.scalars(_SEALED, {"ids": ids}))
         if fresh := [events[id] for id in ids if id not in sealed]:
             await self._append(tx, last, fresh)
         taken = [each.seq for each in waiting]
-        await tx.execute(delete(UnsealedEvent).where(mine, UnsealedEvent.seq.in_(taken)))
+        await connection.execute(_DEQUEUE, {"tenant": tenant_id, "numbers": taken})
         return taken
 
     async def _append(self, tx: Tx, last: Checkpoint, events: list[AuditEvent]) -> None:
         head, latest_at, disorder, sealed_at = last.hash, last.latest_at, last.disorder, now()
-        links = []
-        for position, event in enumerate(events, last.position + 1):
+        positions, hashes = range(last.position + 1, last.position + len(events) + 1), []
+        for position, event in zip(positions, events, strict=True):
             head = line_of(event, position, sealed_at, head)["hash"]
             latest_at = max(latest_at, event.at)
             disorder = max(disorder, latest_at - event.at)
-            links.append({"position": position, "event_id": event.id, "hash": head})
-        shared = {"tenant_id": last.tenant_id, "sealed_at": sealed_at}
-        await tx.execute(insert(AuditLink), [link | shared for link in links])
+            hashes.append(head)
+        links = {"numbers": list(positions), "ids": [it.id for it in events], "hashes": hashes}
+        connection = await tx.connection()
+        await connection.execute(_LINK, links | {"tenant": last.tenant_id, "at": sealed_at})
         checkpoint = Checkpoint(
             tenant_id=last.tenant_id,
             position=last.position + len(events),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NoReturn
 
 import sqlalchemy
@@ -39,7 +38,9 @@ class Layout:
         self.joined = {each.key: layout_of(each.mapper.class_) for each in mapper.relationships}
         self.types = {column.key: column.type.compile(DIALECT) for column in self.table.columns}
         self._joins = [(each.target, each.primaryjoin) for each in mapper.relationships]
-        self._deferred = {name: _refuse_read for name in self.columns if name not in self.loaded}
+        self._deferred: dict[str, Any] = {
+            name: _refuse_read for name in self.columns if name not in self.loaded
+        }
         self._new_row = mapper.class_manager.new_instance
         self._encoders = {c.key: encode for c in self.table.c if (encode := encoder(c.type))}
         self._decoders = {c.key: decode for c in self.table.c if (decode := decoder(c.type))}
@@ -98,6 +99,10 @@ def _refuse_read(*_: object) -> NoReturn:
     raise InvalidRequestError("A deferred column was read. Load it first, with `tx.refresh`.")
 
 
-@cache
+_LAYOUTS: dict[tuple[type[Table], bool], Layout] = {}
+
+
 def layout_of(model: type[Table], *, with_deferred: bool = False) -> Layout:
-    return Layout(model, with_deferred)
+    if (layout := _LAYOUTS.get((model, with_deferred))) is None:
+        layout = _LAYOUTS[model, with_deferred] = Layout(model, with_deferred)
+    return layout

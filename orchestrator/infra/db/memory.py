@@ -20,8 +20,8 @@ class Memory:
     def __init__(self) -> None:
         self._entries: OrderedDict[Hashable, Any] = OrderedDict()
 
-    def get(self, key: Hashable) -> Any:
-        return self._entries.get(key, UNKNOWN)
+    def get(self, key: Hashable, default: Any) -> Any:
+        return self._entries.get(key, default)
 
     def put(self, key: Hashable, value: Any) -> None:
         self._entries[key] = value

@@ -73,7 +73,7 @@ class OptimisticTx(Tx):
         raise NeedsLocks
 
     # Every method that is not replaced below goes through one of these.
-    sync_session = _proxied = property(_needs_locks)  # type: ignore[assignment]
+    sync_session = _proxied = property(_needs_locks)
     no_autoflush = nullcontext()
 
     def add(self, instance: object, _warn: bool = True) -> None:
@@ -132,15 +132,16 @@ class OptimisticTx(Tx):
         self._require_unaffected(query)
         key = query, *values.items()
         if key not in self._answers:
-            if (value := self._recall(key)) is UNKNOWN:
+            guess = UNKNOWN if query.usually is None else query.usually
+            if (value := self._recall(key, guess)) is UNKNOWN:
                 records = await self._read(query, values)
                 value = records[0][0] if records else None
             self._answers[key] = value
             self._conditions.append(Condition(_gives(query), [*query.arguments(values), value]))
         return query.decode([self._answers[key]])[0]
 
-    def _recall(self, key: Hashable) -> Any:
-        known = self._memory.get(key) if self._recalls else UNKNOWN
+    def _recall(self, key: Hashable, guess: Any = UNKNOWN) -> Any:
+        known = self._memory.get(key, guess) if self._recalls else UNKNOWN
         self._has_recalled |= known is not UNKNOWN
         return known
 

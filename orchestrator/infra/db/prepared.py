@@ -41,9 +41,14 @@ class Query:
     """
 
     def __init__(
-        self, statement: Select[*tuple[Any, ...]] | UpdateBase | TextClause | TextualSelect
+        self,
+        statement: Select[*tuple[Any, ...]] | UpdateBase | TextClause | TextualSelect,
+        *,
+        usually: bool | None = None,
     ):
         self.statement = statement
+        self.usually = usually
+        """The answer that `Tx.assume` tries first, which saves a read when it is right."""
 
     @cached_property
     def _compiled(self) -> SQLCompiler:

@@ -5,15 +5,17 @@ from contextlib import asynccontextmanager
 from random import getrandbits
 
 import pytest
-from sqlalchemy import bindparam, func, select, text, update
+from sqlalchemy import bindparam, exists, func, select, text, update
+from sqlalchemy.exc import InvalidRequestError
 
 from orchestrator.domain.clock import now
-from orchestrator.engine.runs.tables import Session
+from orchestrator.engine.runs.tables import Run, Session
 from orchestrator.infra.db import batched_writes, optimistic
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.db.notifications import Notifications
 from orchestrator.infra.db.prepared import Query
 from tests.governance.budgets.test_budgets import database_url
+from tests.support.agents import say
 
 COUNT = Query(select(func.count(Session.id)).where(Session.tenant_id == bindparam("tenant")))
 TOTAL = Query(select(func.sum(Session.runs)).where(Session.tenant_id == bindparam("tenant")))
@@ -174,6 +176,26 @@ async def test_an_assumed_value_is_checked_again(processes):
     await ours.database.step(work)
 
     assert (await ours.stored()).title == "\0 1 2"
+
+
+@pytest.mark.parametrize("usually", [False, True])
+async def test_a_usual_answer_is_only_a_guess(processes, usually):
+    ours, _ = processes
+    has_any = Query(select(exists().where(Session.tenant_id == ours.tenant)), usually=usually)
+
+    assert await ours.database.step(lambda tx: tx.assume(has_any)) is True
+
+
+async def test_a_deferred_column_is_never_read_as_null(processes, user, add_agent):
+    ours, _ = processes
+    add_agent(say("Done"))
+    id = user.run("Hello")["id"]
+
+    run = await ours.database.step(lambda tx: tx.get(Run, id))
+
+    with pytest.raises(InvalidRequestError, match="deferred"):
+        run.input  # noqa: B018
+    assert (await ours.database.read(Run, id=id)).input == "Hello"
 
 
 @pytest.mark.parametrize("id", ["s", "new"])
