@@ -1,6 +1,7 @@
 """Writes the streamed text of all this process's runs together, in one statement a tick."""
 
 import asyncio
+import math
 import time
 from collections.abc import Sequence
 from contextvars import Context
@@ -15,7 +16,10 @@ from orchestrator.infra.db.database import Database
 from orchestrator.infra.db.notifications import SHARED_CHANNEL, Notifications
 from orchestrator.infra.db.prepared import Query
 
-TICK_SECONDS = 0.05
+_TICK_SECONDS = 0.05
+# A tick costs something for each run. With many, ticks grow longer, so that new runs can start.
+_RUNS_IN_A_TICK = 50
+_MAX_TICK_SECONDS = 0.2
 # If the agent finishes within this pause, streaming needs no statement of its own.
 _FIRST_PAUSE_SECONDS = 0.002
 
@@ -75,6 +79,7 @@ class StreamWriter:
     def __init__(self, database: Database, notifications: Notifications):
         self._database = database
         self._notifications = notifications
+        self._tick = _TICK_SECONDS
         self._at_tick: set[Source] = set()
         self._at_once: set[Source] = set()
         self._due: set[Source] = set()
@@ -83,7 +88,7 @@ class StreamWriter:
     def schedule(self, source: Source, *, at_once: bool) -> None:
         waiting = self._at_once if at_once else self._at_tick
         if not waiting:
-            until_tick = TICK_SECONDS - time.monotonic() % TICK_SECONDS
+            until_tick = self._tick - time.monotonic() % self._tick
             seconds = _FIRST_PAUSE_SECONDS if at_once else until_tick
             asyncio.get_running_loop().call_later(seconds, self._start, waiting, context=Context())
         waiting.add(source)
@@ -93,6 +98,9 @@ class StreamWriter:
             waiting.discard(source)
 
     def _start(self, waiting: set[Source]) -> None:
+        if waiting is self._at_tick:
+            ticks = max(1, math.ceil(len(waiting) / _RUNS_IN_A_TICK))
+            self._tick = min(ticks * _TICK_SECONDS, _MAX_TICK_SECONDS)
         self._due |= waiting
         waiting.clear()
         if self._due and (self._writing is None or self._writing.done()):
