@@ -20,7 +20,7 @@ class Memory:
     def __init__(self) -> None:
         self._entries: OrderedDict[Hashable, Any] = OrderedDict()
 
-    def get(self, key: Hashable, default: Any) -> Any:
+    def get(self, key: Hashable, default: Any = UNKNOWN) -> Any:
         return self._entries.get(key, default)
 
     def put(self, key: Hashable, value: Any) -> None:
