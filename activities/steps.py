@@ -1,6 +1,5 @@
 """Decides how long a local activity waits for its step before an ordinary activity takes over."""
 
-import asyncio
 import time
 
 from temporalio import activity
@@ -26,16 +25,15 @@ class Steps:
     async def run(self, lease: str, step: Step, *, is_alone: bool) -> ActivityResult:
         if not activity.info().is_local:
             return await self._leases.run(lease, step)
+        if self._leases.has_attempt(lease):
+            # The workflow task that began it has timed out, and redoing such tasks adds to the
+            # load. An ordinary activity's heartbeat may be much later than a task's.
+            self._overloaded_until = time.monotonic() + _OVERLOAD_SECONDS
         is_busy = self._long_waits >= MAX_LONG_WAITS or time.monotonic() < self._overloaded_until
         if is_busy or not is_alone:
             return await self._leases.run(lease, step, _SHORT_WAIT_SECONDS)
         self._long_waits += 1
         try:
             return await self._leases.run(lease, step, _LONG_WAIT_SECONDS)
-        except asyncio.CancelledError:
-            # The worker was too late to extend the workflow task, and redoing such tasks adds to
-            # its load. An ordinary activity's heartbeats can be much later.
-            self._overloaded_until = time.monotonic() + _OVERLOAD_SECONDS
-            raise
         finally:
             self._long_waits -= 1

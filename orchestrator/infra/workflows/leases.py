@@ -92,6 +92,9 @@ class Leases:
             if is_own or not _may_be_stale(result.wait):
                 return result
 
+    def has_attempt(self, key: str) -> bool:
+        return key in self._attempts
+
     async def renew(self) -> None:
         """Renews the leases of all slow steps in one statement."""
         slow = time.monotonic() - RENEWAL_SECONDS / 2
