@@ -4,14 +4,35 @@ The window is cut between segments, so it never separates a tool call from its r
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from sqlalchemy import Select
+from sqlalchemy import bindparam, select
 
 from orchestrator.domain.messages import Message
 from orchestrator.domain.segments import TranscriptPosition
-from orchestrator.engine.runs import transcript
+from orchestrator.engine.runs import history, transcript
 from orchestrator.engine.runs.tables import Run, TranscriptEntry
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.prepared import Query
+
+_MEANT = (
+    select(TranscriptEntry.run_number, TranscriptEntry.segment, TranscriptEntry.message)
+    .filter_by(tenant_id=bindparam("tenant"), session_id=bindparam("session"))
+    .where(history.IS_FOR_AGENT)
+)
+_IN_RUN = _MEANT.filter_by(run_number=bindparam("run")).order_by(*history.ORDER)
+_OF_RUN = Query(_IN_RUN)
+_INPUT = Query(_IN_RUN.filter_by(segment=0).limit(1))
+_LATEST_BEFORE = Query(
+    _MEANT.where(TranscriptEntry.run_number < bindparam("run"))
+    .order_by(*(column.desc() for column in history.ORDER))
+    .limit(bindparam("count"))
+)
+
+
+class _Entry(NamedTuple):
+    place: TranscriptPosition
+    message: Message
 
 
 async def read(
@@ -20,35 +41,31 @@ async def read(
     """Returns the messages and, if older ones were left out, the position of the cut."""
     if size is None:
         return await transcript.for_agent(tx, run), None
-    meant = transcript.meant_for_agent(run)
-    current = list(await tx.scalars(meant.filter_by(run_number=run.number)))
-    before = transcript.newest_first(meant).where(TranscriptEntry.run_number < run.number)
-    latest = list(await tx.scalars(before.limit(size + 1)))
+
+    async def entries(query: Query, run_number: int, **more: int) -> list[_Entry]:
+        rows = await tx.rows(
+            query, tenant=run.tenant_id, session=run.session_id, run=run_number, **more
+        )
+        return [_Entry(TranscriptPosition(number, segment), it) for number, segment, it in rows]
+
+    current = await entries(_OF_RUN, run.number)
+    latest = await entries(_LATEST_BEFORE, run.number, count=size + 1)
     if len(latest) <= size:
         return _messages([*reversed(latest), *current]), None
     kept, opening = _whole_segments(latest, size), []
-    if kept and kept[0].segment:
+    if kept and kept[0].place.segment:
         # Models expect a user message first, so that run's input takes one of the slots.
         kept = _whole_segments(latest, size - 1)
-        opening = await _input_before(tx, meant, kept[0]) if kept and kept[0].segment else []
-    cut = _place(kept[0]) if kept else TranscriptPosition(run.number, 0)
+        if kept and kept[0].place.segment:
+            opening = await entries(_INPUT, kept[0].place.run)
+    cut = kept[0].place if kept else TranscriptPosition(run.number, 0)
     return _messages([*opening, *kept, *current]), cut
 
 
-def _whole_segments(latest: Sequence[TranscriptEntry], count: int) -> list[TranscriptEntry]:
-    broken = _place(latest[count])
-    return [entry for entry in reversed(latest[:count]) if _place(entry) != broken]
+def _whole_segments(latest: Sequence[_Entry], count: int) -> list[_Entry]:
+    broken = latest[count].place
+    return [entry for entry in reversed(latest[:count]) if entry.place != broken]
 
 
-async def _input_before(
-    tx: Tx, meant: Select[TranscriptEntry], entry: TranscriptEntry
-) -> list[TranscriptEntry]:
-    return list(await tx.scalars(meant.filter_by(run_number=entry.run_number, segment=0).limit(1)))
-
-
-def _place(entry: TranscriptEntry) -> TranscriptPosition:
-    return TranscriptPosition(entry.run_number, entry.segment)
-
-
-def _messages(entries: Sequence[TranscriptEntry]) -> list[Message]:
+def _messages(entries: Sequence[_Entry]) -> list[Message]:
     return [entry.message for entry in entries]
