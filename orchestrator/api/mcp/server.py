@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable
+from contextlib import ExitStack
 from typing import Any, TypeVar
 
 import anyio
@@ -23,6 +24,7 @@ from orchestrator.engine.calls.mcp_requests import RENEW_SECONDS
 from orchestrator.engine.commands.mcp_calls import Caller, Ticket, WaitingForPerson
 from orchestrator.engine.runs import queries
 from orchestrator.infra.db.database import is_outage
+from orchestrator.infra.db.notifications import Subscription
 
 T = TypeVar("T")
 
@@ -48,6 +50,8 @@ class RequestServer:
         self._unread: bytes | None = posted.body
         self._send = send
         self._ticket: Ticket | None = None
+        self._watching = ExitStack()
+        self._status = Subscription()
         self._has_result = False
         self._disconnected = False
         self._answered = False
@@ -70,8 +74,10 @@ class RequestServer:
         manager = StreamableHTTPSessionManager(
             server, stateless=True, max_request_body_size=MAX_BODY_BYTES
         )
-        async with manager.run():
-            await manager.handle_request(self._request.scope, self._asgi_receive, self._asgi_send)
+        with self._watching:
+            async with manager.run():
+                scope = self._request.scope
+                await manager.handle_request(scope, self._asgi_receive, self._asgi_send)
         if self._refusal:
             await errors.error_response(self._refusal)(
                 self._request.scope, self._receive, self._send
@@ -134,7 +140,7 @@ class RequestServer:
         cancel_key = cancellation.key_of(self._caller, self._request, context.request_id)
         try:
             self._ticket = ticket = await _shielded(
-                self._calls.submit(self._caller, request, cancel_key)
+                self._calls.submit(self._caller, request, cancel_key, self._watch)
             )
         except Problem as refusal:
             if isinstance(refusal, OverCapacity) and self._may_refuse:
@@ -150,31 +156,37 @@ class RequestServer:
             self._cancelled = closing_cancels and self._disconnected
         return translation.to_call_result(result, context.protocol_version, ticket.run_id)
 
+    def _watch(self, run_id: str) -> None:
+        subscribing = self._services.notifications.subscribe(queries.status_topic(run_id))
+        self._status = self._watching.enter_context(subscribing)
+
     async def _wait_for_result(
         self, context: ServerRequestContext[Any], ticket: Ticket, max_wait: float
     ) -> ToolResult:
         """Waits for the result. Only a wait for a person is limited: a tool has its own timeout."""
         notifications, public_url = self._services.notifications, self._services.public_url
         started = renewed = time.monotonic()
-        with notifications.subscribe(queries.status_topic(ticket.run_id)) as subscription:
-            while not notifications.closing:
-                found = await _shielded(self._calls.poll(ticket))
-                if isinstance(found, ToolResult):
-                    self._has_result = True
-                    return found
-                if time.monotonic() - renewed >= RENEW_SECONDS:
-                    await _shielded(self._calls.keep_waiting(ticket))
-                    renewed = time.monotonic()
-                waited = time.monotonic() - started
-                pause = min(max(waited, 1), _PROGRESS_SECONDS)  # Report more often at first.
-                if isinstance(found, WaitingForPerson):
-                    if waited >= max_wait:
-                        return translation.pending_result(found, public_url)
-                    pause = min(pause, max_wait - waited)
-                await context.session.report_progress(
-                    waited, None, translation.progress_message(found, public_url)
-                )
-                await subscription.wait(pause)
+        if has_news := not ticket.has_just_begun:
+            self._watch(ticket.run_id)
+        while not notifications.closing:
+            found = await _shielded(self._calls.poll(ticket)) if has_news else None
+            if isinstance(found, ToolResult):
+                self._has_result = True
+                return found
+            if time.monotonic() - renewed >= RENEW_SECONDS:
+                await _shielded(self._calls.keep_waiting(ticket))
+                renewed = time.monotonic()
+            waited = time.monotonic() - started
+            pause = min(max(waited, 1), _PROGRESS_SECONDS)  # Report more often at first.
+            if isinstance(found, WaitingForPerson):
+                if waited >= max_wait:
+                    return translation.pending_result(found, public_url)
+                pause = min(pause, max_wait - waited)
+            await context.session.report_progress(
+                waited, None, translation.progress_message(found, public_url)
+            )
+            await self._status.wait(pause)
+            has_news = True
         raise MCPError(types.INTERNAL_ERROR, f"This server is stopping. {_TRY_AGAIN}")
 
 

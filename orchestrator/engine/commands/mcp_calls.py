@@ -4,7 +4,7 @@ Each call is a run of its own.
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -91,6 +91,8 @@ class Ticket:
     request_id: str
     is_ambiguous: bool = False
     """The request could be either a retry or a deliberate second call."""
+    has_just_begun: bool = False
+    """There is nothing to poll for until the run's status changes."""
 
 
 def request_topic(cancel_key: str) -> str:
@@ -138,9 +140,14 @@ class OutsideCalls:
     async def _tools(self, tx: Tx, tenant_id: str, chain: list[str]) -> list[OfferedTool]:
         return (await self._policy_cache.current(tx, tenant_id)).offered_to(chain)
 
-    async def submit(self, caller: Caller, request: CallRequest, cancel_key: str) -> Ticket:
-        """Starts the call, or joins the earlier call that it repeats."""
-        work = partial(self._start_or_join, caller, request, cancel_key)
+    async def submit(
+        self, caller: Caller, request: CallRequest, cancel_key: str, watch: Callable[[str], None]
+    ) -> Ticket:
+        """Starts the call, or joins the earlier call that it repeats.
+
+        `watch` gets the id of each run that this tries to start, before anything can happen to it.
+        """
+        work = partial(self._start_or_join, caller, request, cancel_key, watch)
         queue = None if caller.key_digest else caller.id  # A delegation's calls change its run.
         while True:
             if ticket := await self._database.step(work, queue=queue):
@@ -148,7 +155,12 @@ class OutsideCalls:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _start_or_join(
-        self, caller: Caller, request: CallRequest, cancel_key: str, tx: Tx
+        self,
+        caller: Caller,
+        request: CallRequest,
+        cancel_key: str,
+        watch: Callable[[str], None],
+        tx: Tx,
     ) -> Ticket | None:
         """Returns None while the result of an identical call is being delivered."""
         outside = OutsideCall(
@@ -174,7 +186,10 @@ class OutsideCalls:
         outside.read_only = bool(tool and tool.is_read_only)
         tx.add(outside)
         tx.notify(request_topic(cancel_key))
-        return Ticket(run.id, mcp_requests.add(tx, run.id, cancel_key))
+        tx.topics.discard(queries.status_topic(run.id))  # It would wake only this request.
+        watch(run.id)
+        request_id = mcp_requests.add(tx, run.id, cancel_key)
+        return Ticket(run.id, request_id, has_just_begun=not run.paused)
 
     async def poll(self, ticket: Ticket) -> ToolResult | WaitingForPerson | None:
         """Returns the result, what the call waits for, or None while it is working.

@@ -75,16 +75,20 @@ class CallScreening:
         arguments, clearance = await self._screener.screen_arguments(
             guardrails, due.run.origin, seen.tool_name, seen.arguments
         )
-        async with self._database.transaction() as tx:
+
+        async def store(tx: Tx) -> None:
             run, call = await ledger.lock(tx, key)
             is_as_seen = (call.arguments, call.clearance) == (seen.arguments, seen.clearance)
             if is_as_seen and call.status is CallStatus.DECLARED and not call.attempt:
                 screener.audit(tx, run.scope, clearance.hits, call.tool_name, call.id)
+                kept = []
                 if (known := call.clearance) and known.arguments == digest(call.arguments):
                     # Earlier blocking hits were redacted too, so screening cannot find them again.
                     kept = [hit for hit in known.hits if hit.action == "block"]
-                    clearance = clearance.model_copy(update={"hits": kept + clearance.hits})
-                transitions.clear_arguments(call, arguments, clearance)
+                whole = clearance.model_copy(update={"hits": [*kept, *clearance.hits]})
+                transitions.clear_arguments(call, arguments, whole)
+
+        await self._database.step(store, queue=key.run_id)
         return REPEAT_NOW
 
     async def _result(self, key: CallKey, due: Unscreened) -> Wait | None:
@@ -102,7 +106,8 @@ class CallScreening:
                 "structured": texts.replace_texts(held.result.structured, changes),
             }
         )
-        async with self._database.transaction() as tx:
+
+        async def store(tx: Tx) -> Wait | None:
             run, call = await ledger.lock(tx, key)
             if call.status is not CallStatus.SCREENING or await _review_of(tx, call):
                 return REPEAT_NOW
@@ -121,7 +126,9 @@ class CallScreening:
             else:
                 _settle(tx, run, call, stop.message if stop else None)
             await run_status.refresh(tx, run)
-        return REPEAT_NOW if call.held else None
+            return REPEAT_NOW if call.held else None
+
+        return await self._database.step(store, queue=key.run_id)
 
 
 async def _review_of(tx: Tx, call: Call) -> Surface | None:
