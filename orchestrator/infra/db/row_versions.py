@@ -2,10 +2,13 @@
 
 from sqlalchemy import ARRAY, Text, bindparam, literal_column, text
 
-ROW_VERSION = literal_column("xmin::text || ctid::text", Text)
+ROW_VERSION = literal_column(
+    "pg_relation_filenode(tableoid)::text || '/' || xmin::text || ctid::text", Text
+)
 """Differs after any write to a row, whoever makes it. It contains no space.
 
-`xmin` is the writing transaction, and `ctid` tells apart the writes within one.
+`xmin` is the writing transaction, and `ctid` tells apart the writes within one. The table's file is
+included because `VACUUM FULL` moves rows into each other's places, and keeps their `xmin`.
 """
 
 AT_VERSIONS = text(
