@@ -12,8 +12,14 @@ from types import SimpleNamespace
 import asyncpg
 import pytest
 from cryptography.exceptions import InvalidSignature
+from sqlalchemy.event import listen
 
+from orchestrator.domain.clock import now
+from orchestrator.infra.audit.chain_reader import ChainReader, Span
+from orchestrator.infra.audit.checkpoints import Checkpoints
 from orchestrator.infra.audit.hashing import link_hash
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.keyring import Keyring
 from orchestrator_cli.embedded.programs import POSTGRES, locate
 from tests.cli.shell import Shell
 from tests.support.agents import call, echo_results
@@ -310,3 +316,41 @@ def test_the_chain_goes_on_after_a_dump_and_restore(site, trail):
         connected(api.url, trail.admin.token) as admin,
     ):
         assert [event["actor"] for event in verified(admin)[-2:]] == ["before", "after"]
+
+
+def rows_handled(plan):
+    each = plan["Actual Rows"] + sum(n for name, n in plan.items() if name.startswith("Rows Rem"))
+    return each * plan["Actual Loops"] + sum(map(rows_handled, plan.get("Plans", [])))
+
+
+def test_checking_a_span_is_linear_while_postgresql_knows_nothing_of_the_tenant(site):
+    events, known = 400, Trail(site)
+    known.add(events)
+    exported(known.admin)
+    execute(site.url, "analyze audit_events, audit_chain")
+    trail = Trail(site)
+    trail.add(events)
+    exported(trail.admin)
+
+    async def plans():
+        database, queries = Database(site.url), []
+        checkpoints = Checkpoints(Keyring(site.settings["ORCHESTRATOR_SECRET_KEY"]))
+        async with database.reading() as tx:
+            last = await checkpoints.last(tx, trail.tenant)
+        listen(
+            database.engine.sync_engine,
+            "before_cursor_execute",
+            lambda *it: queries.append(it[2:4]),
+        )
+        async for _ in ChainReader(database, checkpoints, last, Span(to=now())).batches():
+            pass
+        await database.close()
+        connection = await asyncpg.connect(site.url)
+        found = [
+            await connection.fetchval(f"explain (analyze, format json) {sql}", *values)
+            for sql, values in queries
+        ]
+        await connection.close()
+        return [json.loads(each)[0]["Plan"] for each in found]
+
+    assert events < max(map(rows_handled, asyncio.run(plans()))) < events**2 / 4
