@@ -247,7 +247,7 @@ def test_a_denied_address_is_refused_to_http_tools_and_token_endpoints(
     assert denied.requests == allowed.requests == []
 
 
-def test_a_dead_server_fails_fast_and_recovers_by_itself(admin, user, add_agent):
+def test_a_dead_server_fails_fast_and_recovers_by_itself(deployment, admin, user, add_agent):
     def circuit():
         return [event["data"]["state"] for event in admin.audit(type="tool:circuit")]
 
@@ -258,14 +258,19 @@ def test_a_dead_server_fails_fast_and_recovers_by_itself(admin, user, add_agent)
         admin.post("/api/mcp-servers", {"name": "frail", "url": frail.url})
         add_agent(each_run(call("echo", {"text": "Back"})))
         add_agent(each_run(calls(*[("echo", {"text": "Anyone?"})] * 5)), name="many")
+        add_agent(each_run(call("echo", {"text": "Still?"})), name="probe")
         admin.tool("echo", "frail")
+        admin.grant("echo", "probe")
         admin.grant("echo", rateLimit={"calls": 1, "perSeconds": 3600})
         admin.grant("echo", "many", rateLimit={"calls": 5, "perSeconds": 3600})
         frail.kill()
 
         assert attempts(user.run(agent="many")) == [5] * 5  # and a retry is not charged
         assert circuit() == ["open"]
-        time.sleep(2)  # the other worker reads the circuits once a second
+        client, refusing = asyncio.run(temporal(deployment)), set()
+        while len(refusing) < len(deployment.workers):  # the other worker learns of it later
+            if attempts(probe := user.run(agent="probe")) == [0]:
+                refusing.add(asyncio.run(worker_of(client, probe)))
         refused = user.run()
         assert (outcomes(user, refused), attempts(refused)) == (["tool_unavailable"], [0])
 
