@@ -8,7 +8,7 @@ from temporalio.client import Client
 
 from orchestrator.infra.db import schema
 from orchestrator.infra.db.database import Database
-from tests.support.agents import call, echo_results, say
+from tests.support.agents import call, calls, echo_results, say
 from tests.support.deployment import Deployment
 from tests.support.stack import error_of
 
@@ -90,6 +90,29 @@ def test_temporals_history_holds_no_content(deployment, admin, user, paying, mar
     assert b"surfaceResolve" in stored
     assert mark.encode() not in stored
     assert b"paid" not in stored
+
+
+def test_a_slow_call_has_left_its_workflow_free_when_an_approval_beside_it_is_heard(
+    deployment, admin, user, add_agent, tools, mark
+):
+    add_agent(calls(("hold", {"key": mark}), ("echo", {"text": "hi"})), echo_results)
+    admin.post("/api/approval-policies", {"name": "boss", "approvers": {"users": ["admin"]}})
+    admin.tool("hold", timeoutSeconds=300)
+    admin.tool("echo")
+    admin.grant("hold")
+    admin.grant("echo", approvalPolicy="boss")
+    run = user.run()
+
+    admin.approve(*admin.pending(run))
+
+    user.events_until(run, "TOOL_CALL_RESULT", toolCallId="call_2")
+    found = on_temporal(deployment, lambda c: c.get_workflow_handle(run["id"]).describe())
+    tools.release(mark)
+    # As a local activity, it would let signals through only at its workflow task's heartbeats.
+    assert "attempt_call" in [
+        each.activity_type.name for each in found.raw_description.pending_activities
+    ]
+    assert user.ended(run)["status"] == "completed"
 
 
 def test_a_run_accepted_while_temporal_is_down_happens_without_a_retry(deployment, user, add_agent):
