@@ -125,6 +125,11 @@ def canonical(value: Json) -> bytes:
     return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
 
 
+def is_same(first: Json, second: Json) -> bool:
+    """Compares as JSON does. To Python, `True` equals 1."""
+    return bool(first == second) and canonical(first) == canonical(second)
+
+
 def digest(value: Json) -> str:
     return hashlib.sha256(canonical(value)).hexdigest()
 

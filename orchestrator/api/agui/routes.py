@@ -19,7 +19,7 @@ from orchestrator.api.services import Services, ServicesDep
 from orchestrator.api.sse import event_stream
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, Problem
-from orchestrator.domain.json import Json, JsonObject, digest
+from orchestrator.domain.json import Json, JsonObject, digest, is_same
 from orchestrator.domain.model import parse_model
 from orchestrator.engine.commands.start import RunRequest, runnable_agent
 from orchestrator.engine.runs import events
@@ -78,7 +78,7 @@ async def run_over_ag_ui(
         return thread, new, earlier, None if is_blank else await threads.state(tx, thread)
 
     thread, new, earlier, state = await services.database.step(read_thread)
-    opening = [] if state is None or state == body.state else [events.state_snapshot(state)]
+    opening = [] if state is None or is_same(state, body.state) else [events.state_snapshot(state)]
     if earlier:
         return _stream(
             body, thread, opening, ThreadStream(services, thread, earlier.since, resync=True)

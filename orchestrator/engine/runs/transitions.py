@@ -9,7 +9,7 @@ from sqlalchemy import delete
 
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.clock import now
-from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json import Json, JsonObject, is_same
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import AgentOutage, Failure, Protocol, RunOutcome
 from orchestrator.domain.segments import Segment, Usage
@@ -33,7 +33,7 @@ def commit_segment(run: Run, segment: Segment) -> None:
 
 
 def set_state(tx: Tx, run: Run, state: Json) -> None:
-    if state != run.turn.state:
+    if not is_same(state, run.turn.state):
         run.turn.state = state
         stream.append(tx, run, events.state_snapshot(state))
 

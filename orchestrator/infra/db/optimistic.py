@@ -45,13 +45,11 @@ class _Loaded:
 
     def changes(self) -> dict[str, Any]:
         held, given = self.row.__dict__, self.given
-        if held == given:
-            return {}
         return {
             name: value
             for name in self.layout.columns
             if (value := held.get(name, UNKNOWN)) is not (old := given.get(name, UNKNOWN))
-            and value != old
+            and not self.layout.table.c[name].type.compare_values(value, old)
         }
 
 

@@ -22,8 +22,16 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase
 
+from orchestrator.domain.json import is_same
+
+
+class _ExactJson(JSON):
+    def compare_values(self, x: Any, y: Any) -> bool:
+        return is_same(x, y)
+
+
 # Unlike `jsonb`, `json` preserves NUL, the order of keys and the format of numbers.
-JsonText = JSON(none_as_null=True)
+JsonText = _ExactJson(none_as_null=True)
 
 
 class Table(DeclarativeBase):
@@ -84,9 +92,15 @@ class Typed(TypeDecorator[Any]):
         self._adapter: TypeAdapter[Any] = TypeAdapter(of)
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        return self._to_json(value)
+
+    def _to_json(self, value: Any) -> Any:
         if value is None:
             return None
         return self._adapter.dump_python(value, mode="json", by_alias=True, exclude_none=True)
+
+    def compare_values(self, x: Any, y: Any) -> bool:
+        return bool(x == y) and is_same(self._to_json(x), self._to_json(y))
 
     def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return None if value is None else self._adapter.validate_python(value)

@@ -10,7 +10,7 @@ from sqlalchemy.exc import IntegrityError
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, is_same
 from orchestrator.domain.masking import MASK, masked
 from orchestrator.domain.model import ID_PATTERN, parse_model
 from orchestrator.domain.principals import Principal, Role
@@ -147,7 +147,7 @@ class Store:
                 f"The change to {', '.join(request)} of {self._name(row)} waits for an "
                 "administrator's approval."
             )
-        if spec == before and request == row.requested_change:
+        if not _changed(before, spec) and is_same(request, row.requested_change):
             self._note(change, row, "unchanged")
             return
         row.requested_change = request
@@ -286,7 +286,13 @@ class Store:
 
 
 def _changed(before: Spec, spec: Spec) -> list[str]:
-    return [f for f in type(spec).model_fields if getattr(spec, f) != getattr(before, f)]
+    old, new = before.model_dump(mode="json"), spec.model_dump(mode="json")
+    return [
+        field
+        for field in type(spec).model_fields
+        if getattr(spec, field) != getattr(before, field)
+        or not is_same(old.get(field), new.get(field))
+    ]
 
 
 def _unmasked(given: Any, current: Any) -> Any:

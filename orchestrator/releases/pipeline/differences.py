@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import select
 
-from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.domain.json import Json, JsonObject, compact, is_same
 from orchestrator.domain.model import Model
 from orchestrator.governance.policy.tables import Delegate, Grant
 from orchestrator.infra.keyring import Keyring
@@ -97,7 +97,7 @@ def _parts(version: AgentVersion) -> tuple[JsonObject, JsonObject]:
 
 
 def _changes(path: str, before: Json, after: Json) -> Iterator[Difference]:
-    if before == after:
+    if is_same(before, after):
         return
     if isinstance(before, dict) and isinstance(after, dict):
         for key in before | after:

@@ -84,6 +84,14 @@ def test_a_session_carries_the_transcript_and_state_from_run_to_run(user, add_ag
     assert run["output"] == "Three"
 
 
+def test_a_state_that_changes_from_one_to_true_is_kept(user, add_agent):
+    agent = add_agent([state({"done": 1}), say("a")], [state({"done": True}), say("b")], say("c"))
+    for text in "abc":
+        user.run(text, sessionId="talk")
+
+    assert agent.requests[2]["state"]["done"] is True
+
+
 def test_parallel_calls_run_side_by_side_and_answer_in_their_order(
     admin, user, add_agent, tools, mark
 ):

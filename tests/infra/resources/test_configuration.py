@@ -182,6 +182,13 @@ def test_a_body_that_is_not_usable_json_is_refused(admin, content, status):
     assert response.headers["content-type"] == "application/problem+json"
 
 
+def test_a_change_from_one_to_true_is_saved(admin):
+    admin.post("/api/agents", {"id": "helper", "name": "Helper", "config": {"strict": 1}})
+    admin.patch("/api/agents/helper", {"config": {"strict": True}})
+
+    assert admin.get("/api/agents/helper")["config"]["strict"] is True
+
+
 def test_nul_in_a_tools_definition_is_kept(admin):
     assert admin.tool("pay", description="a\0b")["description"] == "a\0b"
 

@@ -101,7 +101,7 @@ def _differences(path: Path, old: Json, new: Json) -> Iterator[tuple[Path, Json,
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, (before, after) in enumerate(zip(old, new, strict=True)):
             yield from _differences((*path, str(index)), before, after)
-    elif old != new:
+    elif old != new or isinstance(old, bool) != isinstance(new, bool):
         yield path, old, new
 
 
