@@ -21,6 +21,8 @@ from orchestrator.domain.json import Json, JsonObject
 class HttpServer:
     url: str = field(repr=False)
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    sse: bool = False
+    """Whether the server speaks the old HTTP+SSE transport."""
 
 
 @dataclass(frozen=True)
