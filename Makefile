@@ -14,7 +14,7 @@ PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install portal openapi demo demo-node demo-sre test test-quick chaos record-release lint format bench lock check-npm check-sdk check-wheel
+.PHONY: help install portal openapi demo demo-node demo-sre test test-quick chaos record-release lint format bench lock check-npm check-peers check-sdk check-wheel
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-14s %s\n", $$1, $$2 }'
@@ -84,6 +84,9 @@ lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 
 check-npm: $(INSTALLED) ## Run the manual's TypeScript from the packed SDK, outside the checkout
 	$(NPM) sdk/typescript run --silent test:installed
+
+check-peers: $(INSTALLED) ## Use real MCP servers and A2A agents from npm and PyPI; ARGS="--only git"
+	$(BIN)/python -m tests.peers $(ARGS)
 
 check-sdk: | $(UV) ## Use the light SDK's wheel alone, outside the checkout
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
