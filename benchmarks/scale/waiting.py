@@ -47,7 +47,8 @@ async def _timings(serve: Ours, label: str, rounds: int) -> dict[str, float]:
     await asyncio.sleep(5)  # for the audit trail to be sealed
     medians = {}
     for name, once in _TIMINGS.items():
-        taken = [await once(serve) for _ in range(turns.WARM_UP + rounds)][turns.WARM_UP :]
+        # These sizes cannot alternate, so each timing must outlast noise and the periodic jobs.
+        taken = [await once(serve) for _ in range(turns.WARM_UP + 10 * rounds)][turns.WARM_UP :]
         figures.row(f"{name}, {label}", taken)
         medians[name] = statistics.median(taken)
     return medians
