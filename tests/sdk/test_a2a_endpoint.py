@@ -71,7 +71,7 @@ def test_bad_messages_are_refused_with_their_cause(served, http):
     agent = served(ask_name)
     refusals = {
         "at least one part": saying("", parts=[]),
-        "no files": saying("", parts=[{"url": "file:report.pdf"}]),
+        "text, data or a file": saying("", parts=[{"filename": "report.pdf"}]),
         "state: Invalid JSON": saying("Hi", metadata={GOVERNANCE: {"state": "{"}}),
         "metadata is wrong": saying("Hi", taskId="t", metadata={GOVERNANCE: {"continuation": "1"}}),
     }

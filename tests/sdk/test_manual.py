@@ -1,7 +1,10 @@
 """The agent on the SDK's page."""
 
+import pytest
+
 from agentic_sdk import PlatformMCPClient, create_server
 from tests.support.serving import serve_in_thread
+from tests.support.tool_server import PNG
 from tests.test_docs import examples
 
 
@@ -21,6 +24,20 @@ def test_the_example_asks_and_then_pays_once_approved(admin, user):
             user.answer(*user.pending(run), **context)
 
         assert user.ended(run)["output"] == "paid 25"
+
+
+@pytest.mark.parametrize("path", ["", "/", "/mcp/"])
+async def test_the_mcp_client_takes_the_platforms_address_and_keeps_files(admin, add_agent, path):
+    add_agent()
+    admin.tool("image")
+    admin.grant("image")
+    key = admin.post("/api/agents/agent/keys", {})["token"]
+
+    async with PlatformMCPClient(f"{admin.url}{path}", token=key) as mcp:
+        result = await mcp.call_tool("image")
+
+    source = {"type": "data", "value": PNG, "mimeType": "image/png"}
+    assert (result.output, result.parts[1]) == ("a dot", {"type": "image", "source": source})
 
 
 async def test_a_loop_of_ones_own_repeats_a_pending_call(admin, add_agent, tools, mark):

@@ -54,8 +54,10 @@ class Conversation(Model):
 
     def settle(self, results: list[ToolResult]) -> None:
         self.messages += [
-            AgentMessage(role="tool", content=result.output, tool_call_id=result.tool_call_id)
-            for result in results
+            AgentMessage(
+                role="tool", content=it.output, parts=it.parts, tool_call_id=it.tool_call_id
+            )
+            for it in results
         ]
         self.calls, self.results = [], results
 

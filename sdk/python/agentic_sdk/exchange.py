@@ -91,7 +91,8 @@ class Exchange:
             self._stream(message.content)
             self._end_message()
         response = response.model_copy(update={"messages": messages})
-        self.usage += filter(None, [response.token_usage])
+        used = response.token_usage or []
+        self.usage += used if isinstance(used, list) else [used]
         self.conversation.add(response)
         return response
 

@@ -12,7 +12,7 @@ from httpx_sse import EventSource
 from agentic_sdk.client.connection import http_client
 from agentic_sdk.errors import PlatformError, UnreachableError
 from agentic_sdk.turns import Tool, ToolResult, new_id
-from agentic_sdk.wire import FORWARDED_HEADERS, JsonObject
+from agentic_sdk.wire import FORWARDED_HEADERS, JsonObject, file_part
 
 APPROVAL_PENDING = "approval_pending"
 
@@ -27,16 +27,18 @@ class PlatformMCPClient:
     def __init__(
         self, url: str, *, token: str | None = None, headers: Mapping[str, str] | None = None
     ):
-        """Connects to `url`, which ends in `/mcp`.
+        """Connects to `url`: the platform's address, with or without `/mcp`.
 
         Pass an agent key as `token`, or the `headers` of an A2A request, whose delegation and trace
         headers are forwarded.
         """
         given = httpx.Headers(headers)
         forwarded = {name: given[name] for name in FORWARDED_HEADERS if name in given}
-        self._url = url
         self._trace = {k: v for k, v in forwarded.items() if k.startswith("trace")}
         self._http = http_client(url, token, timeout=None)
+        address = self._http.base_url
+        path = address.path.rstrip("/").removesuffix("/mcp")
+        self._url = address.copy_with(path=f"{path}/mcp", query=None, fragment=None)
         self._http.headers.update(_PROTOCOL | forwarded)
 
     async def __aenter__(self) -> Self:
@@ -78,12 +80,18 @@ class PlatformMCPClient:
             meta["orchestrator/wait"] = False
         params = {"name": name, "arguments": arguments or {}, "_meta": meta}
         result = await self._request("tools/call", params)
-        texts = [block["text"] for block in result["content"] if block["type"] == "text"]
+        parts = [_content_part(block) for block in result["content"]]
+        texts = [part["text"] for part in parts if part["type"] == "text"]
         structured = result.get("structuredContent")
         output = "\n".join(texts) if texts or structured is None else json.dumps(structured)
         error = error_code(output) if result.get("isError") else None
         return ToolResult(
-            tool_call_id=key, name=name, output=output, structured=structured, error=error
+            tool_call_id=key,
+            name=name,
+            output=output,
+            parts=parts if len(texts) < len(parts) else None,
+            structured=structured,
+            error=error,
         )
 
     async def _request(self, method: str, params: JsonObject) -> JsonObject:
@@ -114,6 +122,16 @@ class PlatformMCPClient:
                 if event.data and "id" in (reply := event.json()):
                     return dict(reply)
         return None
+
+
+def _content_part(block: JsonObject) -> JsonObject:
+    """Converts an MCP content block to what an agent would get for it over AG-UI."""
+    inner = block.get("resource") or block
+    if "text" in inner:
+        return {"type": "text", "text": inner["text"]}
+    if data := inner.get("data") or inner.get("blob"):
+        return file_part("data", data, inner.get("mimeType"))
+    return {"type": "text", "text": json.dumps(block, separators=(",", ":"), ensure_ascii=False)}
 
 
 def error_code(output: Any) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from agentic_sdk.turns import AgentMessage, AgentTurnResponse, Role, TokenUsage, ToolCall, new_id
+from agentic_sdk.turns import AgentMessage, AgentTurnResponse, Role, ToolCall, TurnUsage, new_id
 from agentic_sdk.wire import JsonObject
 
 MessageOrText: TypeAlias = AgentMessage | str
@@ -20,7 +20,7 @@ def tool_call(name: str, arguments: JsonObject | None = None, id: str | None = N
 def done(
     *messages: MessageOrText,
     state_patch: JsonObject | None = None,
-    token_usage: TokenUsage | None = None,
+    token_usage: TurnUsage | None = None,
 ) -> AgentTurnResponse:
     """Ends the run. The next run gets this run's initial state plus this `state_patch`."""
     return AgentTurnResponse(
@@ -32,7 +32,7 @@ def request_tools(
     *messages: MessageOrText,
     tool_calls: Sequence[ToolCall],
     state_patch: JsonObject | None = None,
-    token_usage: TokenUsage | None = None,
+    token_usage: TurnUsage | None = None,
 ) -> AgentTurnResponse:
     """Asks the platform to run the calls concurrently. The next turn has their `tool_results`."""
     return AgentTurnResponse(
@@ -47,7 +47,7 @@ def request_tools(
 def await_approval(
     *messages: MessageOrText,
     state_patch: JsonObject | None = None,
-    token_usage: TokenUsage | None = None,
+    token_usage: TurnUsage | None = None,
 ) -> AgentTurnResponse:
     """Asks a person the question in the `hitl_*` keys. The next turn has `hitl_response`."""
     return AgentTurnResponse(

@@ -30,6 +30,8 @@ class ToolResult(Model):
     tool_call_id: str
     name: str
     output: str
+    parts: list[JsonObject] | None = None
+    """The AG-UI content parts, if the result holds more than text."""
     structured: Any = None
     error: str | None = None
     """The code of a failed call, such as `denied` or `rejected`. `output` then says why."""
@@ -66,6 +68,10 @@ class TokenUsage(Model):
         0, validation_alias=AliasChoices("outputTokens", "completion_tokens")
     )
     total_tokens: int = 0
+    cached_input_tokens: int | None = None
+    """The part of `input_tokens` that was read from the provider's cache."""
+    cache_write_input_tokens: int | None = None
+    """The part of `input_tokens` that was written to it."""
     provider: str | None = None
     model: str | None = None
 
@@ -73,6 +79,10 @@ class TokenUsage(Model):
     def _with_total(self) -> Self:
         self.total_tokens = self.total_tokens or self.input_tokens + self.output_tokens
         return self
+
+
+TurnUsage: TypeAlias = TokenUsage | list[TokenUsage]
+"""A turn that used several models reports a list, so that each is charged at its own price."""
 
 
 class AgentTurnRequest(Model):
@@ -108,7 +118,7 @@ class AgentTurnResponse(Model):
     tool_calls: list[ToolCall] = []
     next_action: NextAction = "done"
     state_patch: JsonObject = {}
-    token_usage: TokenUsage | None = Field(
+    token_usage: TurnUsage | None = Field(
         None, validation_alias=AliasChoices("tokenUsage", TOKEN_USAGE)
     )
 

@@ -1,6 +1,6 @@
 """The header names and the base model that the SDK uses to talk to the platform."""
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
@@ -23,6 +23,18 @@ class Model(BaseModel):
     """A model with snake_case fields in Python and camelCase fields in JSON."""
 
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, extra="forbid")
+
+
+def file_part(way: Literal["data", "url"], value: str, media_type: str | None) -> JsonObject:
+    """Builds the AG-UI content part for a file."""
+    if way == "data":
+        media_type = media_type or "application/octet-stream"
+    family = str(media_type).partition("/")[0]
+    source = {"type": way, "value": value} | ({"mimeType": media_type} if media_type else {})
+    return {
+        "type": family if family in ("image", "audio", "video") else "document",
+        "source": source,
+    }
 
 
 def to_wire(model: Model) -> JsonObject:

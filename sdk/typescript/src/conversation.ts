@@ -54,8 +54,8 @@ export class Conversation {
   }
 
   settle(results: ToolResult[]): void {
-    for (const { output, toolCallId } of results) {
-      this.messages.push({ role: 'tool', content: output, toolCallId });
+    for (const { output, parts, toolCallId } of results) {
+      this.messages.push({ role: 'tool', content: output, toolCallId, ...(parts && { parts }) });
     }
     this.calls = [];
     this.results = results;

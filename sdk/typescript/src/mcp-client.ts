@@ -11,7 +11,7 @@ import {
 } from './client/http.js';
 import { PlatformError, UnreachableError } from './errors.js';
 import type { Tool, ToolCall, ToolResult } from './turns.js';
-import { FORWARDED_HEADERS, isObject, type JsonObject, newId, tryParseJson } from './wire.js';
+import { filePart, FORWARDED_HEADERS, isObject, type JsonObject, newId, tryParseJson } from './wire.js';
 
 export const APPROVAL_PENDING = 'approval_pending';
 
@@ -38,8 +38,16 @@ interface ToolPage {
   nextCursor?: string;
 }
 
+interface Block {
+  text?: string;
+  data?: string;
+  blob?: string;
+  mimeType?: string;
+  resource?: Block;
+}
+
 interface CallResult {
-  content: { type: string; text?: string }[];
+  content: Block[];
   structuredContent?: unknown;
   isError?: boolean;
 }
@@ -49,10 +57,11 @@ export class PlatformMCPClient {
   readonly #headers: Record<string, string>;
   readonly #signal?: AbortSignal;
 
-  /** `url` ends in `/mcp`. */
+  /** `url` is the platform's address, with or without `/mcp`. */
   constructor(url: string, { token, headers, signal }: MCPClientOptions = {}) {
     const forwarded = [...new Headers(headers)].filter(([key]) => FORWARDED_HEADERS.includes(key));
-    this.#url = addressOf(url);
+    const address = addressOf(url);
+    this.#url = new URL(address).pathname.endsWith('/mcp') ? address : `${address}/mcp`;
     this.#headers = { ...PROTOCOL, ...authorization(token), ...Object.fromEntries(forwarded) };
     this.#signal = signal;
   }
@@ -87,10 +96,12 @@ export class PlatformMCPClient {
     };
     const result = await this.#request('tools/call', { name, arguments: args, _meta });
     const { content, structuredContent: structured, isError } = result as CallResult;
-    const texts = content.filter(({ type }) => type === 'text').map(({ text }) => text);
+    const parts = content.map(contentPart);
+    const texts = parts.filter(({ type }) => type === 'text').map(({ text }) => text);
     const output = texts.length || !structured ? texts.join('\n') : JSON.stringify(structured);
     const error = isError ? errorCode(output) : undefined;
-    return { toolCallId: idempotencyKey, name, output, structured, error };
+    const files = texts.length < parts.length && { parts };
+    return { toolCallId: idempotencyKey, name, output, ...files, structured, error };
   }
 
   /** Retries while the platform restarts, which is safe as every call has an idempotency key. */
@@ -133,6 +144,14 @@ export class PlatformMCPClient {
     }
     return undefined;
   }
+}
+
+/** Converts an MCP content block to what an agent would get for it over AG-UI. */
+function contentPart(block: Block): JsonObject {
+  const { text, data, blob, mimeType } = block.resource ?? block;
+  const content = data ?? blob;
+  if (text === undefined && content) return filePart('data', content, mimeType);
+  return { type: 'text', text: text ?? JSON.stringify(block) };
 }
 
 /** Returns the code in a failed call's output, which is `{"error": {"code", "message"}}`. */

@@ -19,6 +19,8 @@ export interface ToolResult {
   toolCallId: string;
   name: string;
   output: string;
+  /** The AG-UI content parts, if the result holds more than text. */
+  parts?: JsonObject[];
   structured?: unknown;
   /** The code of a failed call, such as `denied` or `rejected`. `output` then says why. */
   error?: string;

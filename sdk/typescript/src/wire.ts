@@ -44,3 +44,12 @@ export function describeErrors(error: z.ZodError): string {
   const faults = error.issues.slice(0, 5);
   return faults.map(({ path, message }) => [...path.map(String), message].join(': ')).join('; ');
 }
+
+/** Builds the AG-UI content part for a file. */
+export function filePart(way: 'data' | 'url', value: string, mediaType?: string): JsonObject {
+  const mimeType = mediaType || (way === 'data' && 'application/octet-stream');
+  return {
+    type: /^(image|audio|video)\//.exec(mediaType ?? '')?.[1] ?? 'document',
+    source: { type: way, value, ...(mimeType && { mimeType }) },
+  };
+}

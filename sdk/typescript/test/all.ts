@@ -1,6 +1,7 @@
 /** Runs the tests that need no platform, in one process. */
 
 import './a2a.js';
+import './a2a-content.js';
 import './callers.js';
 import './fixtures.js';
 import './starts.js';

@@ -6,11 +6,12 @@ from agentic_sdk.adapters.langgraph.usage import Meter
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize(("names", "named"), [(["big", "big"], "big"), (["big", "small"], None)])
-async def test_tokens_of_several_models_are_not_charged_to_one(names, named):
+async def test_each_model_is_charged_its_own_tokens():
     meter, counts = Meter(), {"input_tokens": 2, "output_tokens": 1, "total_tokens": 3}
-    for name in names:
+    counts["input_token_details"] = {"cache_read": 1}
+    for name in ["big", "small", "big"]:
         reply = AIMessage("Hi", usage_metadata=counts, response_metadata={"model_name": name})
         await GenericFakeChatModel(messages=iter([reply])).ainvoke("Hi", {"callbacks": [meter]})
 
-    assert (meter.total().model, meter.total().total_tokens) == (named, 6)
+    spent = [(each.model, each.total_tokens, each.cached_input_tokens) for each in meter.total()]
+    assert spent == [("big", 6, 2), ("small", 3, 1)]

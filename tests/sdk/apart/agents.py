@@ -55,6 +55,8 @@ def crewai_adapters():
         "guarded": crew(task={"guardrail": lambda out: (out.raw != "Soon.", out.raw)}),
         "managed": crew(task={"agent": None}, process="hierarchical", manager_llm=model),
         "typed": crew(task={"output_pydantic": Receipt}),
+        "responses": crew(LLM(model="gpt-4o", api="responses")),
+        "two-models": crew(task={"agent": None}, process="hierarchical", manager_llm="gpt-4.1"),
         "terminal": crew(task={"human_input": True}),
     }
     return {name: lambda each=each: CrewAIAdapter(each) for name, each in crews.items()}

@@ -24,6 +24,14 @@ class ScriptedModel:
         self.asked, self.may_answer = threading.Event(), threading.Event()
         self.app = FastAPI()
         self.app.post("/chat/completions")(self._complete)
+        self.app.post("/responses")(self._respond)
+
+    async def _respond(self, request: Request):
+        """The Responses API, for an answer in text."""
+        self.requests.append(body := await request.json())
+        text = {"type": "output_text", "text": self.answers.pop(0), "annotations": []}
+        message = {"type": "message", "id": "m", "role": "assistant", "content": [text]}
+        return {"id": "reply", "model": body["model"], "status": "completed", "output": [message]}
 
     def will(self, *answers):
         self.answers, self.requests = list(answers), []
@@ -48,6 +56,8 @@ class ScriptedModel:
         reply = {"id": "reply", "created": 0, "model": body["model"], "usage": USAGE}
         if not body.get("stream"):
             return reply | {"choices": [choice | {"message": message}]}
+        if not body.get("stream_options", {}).get("include_usage"):
+            del reply["usage"]
         chunk = json.dumps(reply | {"choices": [choice | {"delta": message}]})
         return Response(f"data: {chunk}\n\ndata: [DONE]\n\n", media_type="text/event-stream")
 

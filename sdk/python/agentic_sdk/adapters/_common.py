@@ -1,6 +1,6 @@
 """Helpers that the framework adapters share: instructions, streaming, pauses and history."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any, Self
@@ -17,6 +17,7 @@ from agentic_sdk.turns import (
     TokenUsage,
     Tool,
     ToolCall,
+    TurnUsage,
 )
 from agentic_sdk.wire import JsonObject, Model
 
@@ -56,6 +57,26 @@ def is_confirmed(answer: JsonObject) -> bool:
 
 def rejection_message(answer: JsonObject) -> str:
     return f"A person refused this call. {submitted_values(answer).get('reason') or ''}".strip()
+
+
+def usage_by_model(spent: Iterable[TokenUsage]) -> TurnUsage | None:
+    """Adds up each model's tokens."""
+    groups: dict[tuple[str | None, str | None], list[TokenUsage]] = {}
+    for each in spent:
+        if each.total_tokens:
+            groups.setdefault((each.provider, each.model), []).append(each)
+    totals = [
+        TokenUsage(
+            input_tokens=sum(each.input_tokens for each in group),
+            output_tokens=sum(each.output_tokens for each in group),
+            cached_input_tokens=sum(each.cached_input_tokens or 0 for each in group) or None,
+            cache_write_input_tokens=sum(e.cache_write_input_tokens or 0 for e in group) or None,
+            provider=provider,
+            model=model,
+        )
+        for (provider, model), group in groups.items()
+    ]
+    return totals[0] if len(totals) == 1 else totals or None
 
 
 class ReplyStream:
@@ -113,7 +134,7 @@ class Pause(Model):
     def waiting(self) -> bool:
         return bool(self.questions or self.calls)
 
-    def response(self, *said: str, usage: TokenUsage | None = None) -> AgentTurnResponse:
+    def response(self, *said: str, usage: TurnUsage | None = None) -> AgentTurnResponse:
         patch = {PAUSE: self.model_dump(mode="json")}
         if self.questions:
             asking = self.questions[0][1]

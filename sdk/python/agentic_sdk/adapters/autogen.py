@@ -4,16 +4,25 @@ import json
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from copy import copy
+from functools import partial
+from inspect import signature
 from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 
+from agentic_sdk.adapters._attachments import (
+    Attachment,
+    UnsupportedFile,
+    with_contents,
+    with_tool_files_named,
+)
 from agentic_sdk.adapters._common import (
     instructions,
     messages_before_run,
     outputs_of,
     requires_extra,
     schema_of,
+    usage_by_model,
 )
 from agentic_sdk.errors import AgentError, message_for_model
 from agentic_sdk.replies import done, request_tools
@@ -31,7 +40,7 @@ with requires_extra("autogen"):
     from autogen_agentchat import messages as events
     from autogen_agentchat.agents import AssistantAgent
     from autogen_agentchat.base import Response
-    from autogen_core import CancellationToken, FunctionCall, models, tools
+    from autogen_core import CancellationToken, FunctionCall, Image, models, tools
     from autogen_core.model_context import UnboundedChatCompletionContext
 
 __all__ = ["AutoGenAdapter"]
@@ -50,8 +59,9 @@ class AutoGenAdapter:
         self._config = _DEFAULTS | dict(agent_config)
 
     async def handle_turn(self, request: AgentTurnRequest) -> AgentTurnResponse:
+        request = with_tool_files_named(request)
         platform, steps = _PlatformTools(request.tools), _steps_so_far(request)
-        spent: list[models.RequestUsage | None] = []
+        spent: list[events.BaseAgentEvent | events.BaseChatMessage] = []
         thought, streamed, reply = None, False, ""
         async with (
             self._agent(request, platform, steps) as agent,
@@ -65,7 +75,7 @@ class AutoGenAdapter:
                     case events.ThoughtEvent():
                         thought = event.content
                     case events.ToolCallRequestEvent() if event.source == agent.name:
-                        spent.append(event.models_usage)
+                        spent.append(event)
                         steps.append(
                             models.AssistantMessage(
                                 content=event.content, thought=thought, source=agent.name
@@ -77,14 +87,20 @@ class AutoGenAdapter:
                         if platform.declared:
                             break
                     case Response():
-                        spent.append(event.chat_message.models_usage)
+                        spent.append(event.chat_message)
                         reply = "" if streamed else event.chat_message.to_text()
                     case _:
-                        spent.append(event.models_usage)
+                        spent.append(event)
 
-        usage = TokenUsage(
-            input_tokens=sum(each.prompt_tokens for each in spent if each),
-            output_tokens=sum(each.completion_tokens for each in spent if each),
+        names = _model_names(agent, self._config.get("tools") or ())
+        usage = usage_by_model(
+            TokenUsage(
+                input_tokens=each.models_usage.prompt_tokens,
+                output_tokens=each.models_usage.completion_tokens,
+                model=names.get(each.source),
+            )
+            for each in spent
+            if each.models_usage
         )
         if not platform.declared:
             return done(reply, token_usage=usage)
@@ -112,18 +128,57 @@ class AutoGenAdapter:
         # All sessions share the configured context, so use an emptied copy of it.
         context = copy(config.get("model_context") or UnboundedChatCompletionContext())
         await context.clear()
-        for message in [*_history(messages_before_run(request), config["name"]), *steps]:
-            await context.add_message(message)
         config["model_context"] = context
 
-        if loaded := isinstance(config["model_client"], dict):
-            client = models.ChatCompletionClient.load_component(config["model_client"])
-            config["model_client"] = client
+        client = config["model_client"]
+        if loaded := isinstance(client, dict):
+            client = models.ChatCompletionClient.load_component(client)
+        config["model_client"] = _CountingClient(client)
         try:
+            earlier = _history(messages_before_run(request), config["name"], client.model_info)
+            for message in [*earlier, *steps]:
+                await context.add_message(message)
             yield AssistantAgent(**config)
         finally:
             if loaded:
                 await client.close()
+
+
+class _CountingClient:
+    """Asks for the token counts of a stream, which OpenAI sends only on request."""
+
+    def __init__(self, client: Any):
+        self.client = client
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.client, name)
+
+    def create_stream(self, *arguments: Any, **options: Any) -> Any:
+        inner = _unwrapped(self.client)
+        can_ask = "include_usage" in signature(inner.create_stream).parameters
+        if can_ask and not getattr(inner, "_create_args", {}).get("stream_options"):
+            options["extra_create_args"] = {"stream_options": {"include_usage": True}}
+        return self.client.create_stream(*arguments, **options)
+
+
+def _unwrapped(client: Any) -> Any:
+    """Returns the provider's client from within wrappers, such as ChatCompletionCache."""
+    while isinstance(getattr(client, "client", None), models.ChatCompletionClient):
+        client = client.client
+    return client
+
+
+def _model_names(agent: AssistantAgent, own_tools: Sequence[Any]) -> dict[str, str | None]:
+    """Returns the model of the agent, and of each agent that it uses as a tool, by agent name.
+
+    AutoGen's usage names no model, and its clients have no public way to tell theirs.
+    """
+    agents: list[Any] = []
+    for tool in own_tools:
+        agents += getattr(getattr(tool, "_team", None), "_participants", ())
+        agents += filter(None, [getattr(tool, "_agent", None)])
+    clients = {a.name: _unwrapped(getattr(a, "_model_client", None)) for a in [*agents, agent]}
+    return {name: getattr(c, "_create_args", {}).get("model") for name, c in clients.items()}
 
 
 class _PlatformTools(tools.StaticWorkbench):
@@ -197,10 +252,23 @@ def _steps_so_far(request: AgentTurnRequest) -> list[models.LLMMessage]:
     return steps
 
 
-def _history(messages: list[AgentMessage], name: str) -> Iterator[models.LLMMessage]:
+def _image(model: models.ModelInfo, file: Attachment) -> Image:
+    if file.kind != "image" or file.url:
+        raise UnsupportedFile("AutoGen takes only the content of images and text files.")
+    if not model["vision"]:
+        raise UnsupportedFile("The `model_info` of its client says that it has no `vision`.")
+    try:
+        return Image.from_base64(file.base64)
+    except (OSError, ValueError):
+        raise UnsupportedFile("It is not a readable image.") from None
+
+
+def _history(
+    messages: list[AgentMessage], name: str, model: models.ModelInfo
+) -> Iterator[models.LLMMessage]:
     """Converts the transcript, leaving out calls with no result because providers reject them."""
     outputs = {message.tool_call_id: message.content for message in messages}
-    for message in messages:
+    for message, content in with_contents(messages, partial(_image, model)):
         if calls := [call for call in message.tool_calls if call.id in outputs]:
             yield models.AssistantMessage(
                 content=[FunctionCall(c.id, json.dumps(c.arguments), c.name) for c in calls],
@@ -214,7 +282,7 @@ def _history(messages: list[AgentMessage], name: str) -> Iterator[models.LLMMess
                 ]
             )
         elif message.role == "user":
-            yield models.UserMessage(content=message.content, source="user")
+            yield models.UserMessage(content=content, source="user")
         elif message.role == "assistant" and message.content:
             yield models.AssistantMessage(content=message.content, source=name)
         elif message.role in ("system", "developer"):

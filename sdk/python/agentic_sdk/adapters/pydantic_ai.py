@@ -6,6 +6,12 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from agentic_sdk.adapters._attachments import (
+    Attachment,
+    UnsupportedFile,
+    with_contents,
+    with_tool_files_named,
+)
 from agentic_sdk.adapters._common import (
     Pause,
     ReplyStream,
@@ -13,6 +19,7 @@ from agentic_sdk.adapters._common import (
     is_confirmed,
     rejection_message,
     requires_extra,
+    usage_by_model,
 )
 from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import done, tool_call
@@ -36,6 +43,7 @@ class PydanticAIAdapter:
         self._deps = deps
 
     async def handle_turn(self, request: AgentTurnRequest) -> AgentTurnResponse:
+        request = with_tool_files_named(request)
         pause = Pause.of(request)
         if pause and pause.waiting:
             return pause.response()
@@ -56,12 +64,7 @@ class PydanticAIAdapter:
 
         new, output = result.new_messages(), result.output
         said = [part.content for m in new for part in m.parts if isinstance(part, ai.TextPart)]
-        usage = TokenUsage(
-            input_tokens=result.usage.input_tokens,
-            output_tokens=result.usage.output_tokens,
-            provider=result.response.provider_name,
-            model=result.response.model_name,
-        )
+        usage = usage_by_model(_spent(result))
         if not isinstance(output, ai.DeferredToolRequests):
             final = output if isinstance(output, str) else to_json(output).decode()
             texts = said if final == "".join(said) else dict.fromkeys([*said, final])
@@ -111,9 +114,9 @@ def _instructions(request: AgentTurnRequest) -> str:
 
 def _history(messages: list[AgentMessage]) -> Iterator[ai.ModelMessage]:
     names: dict[str, str] = {}
-    for message in messages:
+    for message, content in with_contents(messages, _user_content):
         if message.role == "user":
-            yield ai.ModelRequest([ai.UserPromptPart(message.content)])
+            yield ai.ModelRequest([ai.UserPromptPart(content)])
         elif message.role == "assistant":
             names |= {call.id: call.name for call in message.tool_calls}
             text = [ai.TextPart(message.content)] if message.content else []
@@ -121,6 +124,46 @@ def _history(messages: list[AgentMessage]) -> Iterator[ai.ModelMessage]:
             yield ai.ModelResponse([*text, *calls])
         elif (id := message.tool_call_id) and id in names:
             yield ai.ModelRequest([ai.ToolReturnPart(names[id], message.content, id)])
+
+
+def _user_content(file: Attachment) -> ai.UserContent:
+    content: ai.BinaryContent | ai.ImageUrl | ai.AudioUrl | ai.VideoUrl | ai.DocumentUrl
+    if not file.url:
+        content = ai.BinaryContent(file.data, media_type=file.media_type)
+    elif file.kind == "image":
+        return ai.ImageUrl(file.url, media_type=file.media_type or None)
+    elif file.kind == "audio":
+        content = ai.AudioUrl(file.url, media_type=file.media_type or None)
+    elif file.kind == "video":
+        content = ai.VideoUrl(file.url, media_type=file.media_type or None)
+    else:
+        content = ai.DocumentUrl(file.url, media_type=file.media_type or None)
+    try:
+        _ = content.format
+    except (KeyError, ValueError):
+        raise UnsupportedFile("Pydantic AI does not know this type of file.") from None
+    return content
+
+
+def _spent(result: ai.AgentRunResult[Any]) -> Iterator[TokenUsage]:
+    """Yields the usage of each response, since a fallback model may have given some of them."""
+    responses = [m for m in result.new_messages() if isinstance(m, ai.ModelResponse)]
+    for response in responses:
+        yield TokenUsage(
+            input_tokens=response.usage.input_tokens,
+            output_tokens=response.usage.output_tokens,
+            cached_input_tokens=response.usage.cache_read_tokens,
+            cache_write_input_tokens=response.usage.cache_write_tokens,
+            provider=response.provider_name,
+            model=response.model_name,
+        )
+    # An agent that a tool runs adds to the total without naming its model.
+    yield TokenUsage(
+        input_tokens=result.usage.input_tokens - sum(r.usage.input_tokens for r in responses),
+        output_tokens=result.usage.output_tokens - sum(r.usage.output_tokens for r in responses),
+        provider=result.response.provider_name,
+        model=result.response.model_name,
+    )
 
 
 def _saved(messages: list[ai.ModelMessage]) -> Any:

@@ -10,9 +10,9 @@ from google.protobuf.json_format import MessageToDict
 from pydantic import ConfigDict, Json, ValidationError
 
 from agentic_sdk.conversation import Conversation
-from agentic_sdk.server.agui_input import as_answer
+from agentic_sdk.server.agui_input import ROLES, WireMessage, as_answer
 from agentic_sdk.turns import AgentMessage, Skill
-from agentic_sdk.wire import GOVERNANCE, JsonObject, Model
+from agentic_sdk.wire import GOVERNANCE, JsonObject, Model, file_part
 
 
 class _Governance(Model):
@@ -22,6 +22,7 @@ class _Governance(Model):
     session_id: str | None = None
     skills: list[Skill] = []
     state: Json[object] = None
+    history: Json[list[WireMessage]] | None = None
     hitl_response: Json[JsonObject] | None = None
     continuation: str | None = None
 
@@ -48,7 +49,7 @@ class IncomingMessage:
         if "state" not in self.governance.model_fields_set:
             state = before.state
         return Conversation(
-            messages=[*before.messages, self._said()],
+            messages=[*self._earlier(before.messages), self._said()],
             state=state if isinstance(state, dict) else {},
         )
 
@@ -61,9 +62,23 @@ class IncomingMessage:
         answer = answer or as_answer(self._action or said.content)
         return paused.model_copy(update={"messages": [*paused.messages, said], "answer": answer})
 
+    def _earlier(self, remembered: list[AgentMessage]) -> list[AgentMessage]:
+        """Returns the platform's history, unless this process remembers every run in it.
+
+        Its memory also has the tool calls, but misses runs that failed or went to another replica.
+        """
+        history = [each.typed() for each in self.governance.history or () if each.role in ROLES]
+        known = (each.content for each in remembered if each.role == "user")
+        is_current = all(each.content in known for each in history if each.role == "user")
+        return remembered if remembered and is_current else history
+
     def _said(self) -> AgentMessage:
-        lines = [_as_text(part) for part in self._parts if not _action_in(part)]
-        return AgentMessage(role="user", content="\n".join(lines))
+        parts = [_content_part(part) for part in self._parts if not _action_in(part)]
+        texts = [part["text"] for part in parts if part["type"] == "text"]
+        has_files = len(texts) < len(parts)
+        return AgentMessage(
+            role="user", content="\n".join(texts), parts=parts if has_files else None
+        )
 
 
 def _action_in(part: JsonObject) -> JsonObject | None:
@@ -74,12 +89,18 @@ def _action_in(part: JsonObject) -> JsonObject | None:
     return None
 
 
-def _as_text(part: JsonObject) -> str:
+def _content_part(part: JsonObject) -> JsonObject:
+    """Converts an A2A part to AG-UI's form, so that an agent reads both protocols alike."""
     if "text" in part:
-        return str(part["text"])
+        return {"type": "text", "text": part["text"]}
     if "data" in part:
-        return json.dumps(part["data"], ensure_ascii=False)
-    raise InvalidParamsError("This agent reads text and data parts, and no files.")
+        return {"type": "text", "text": json.dumps(part["data"], ensure_ascii=False)}
+    named = {"metadata": {"filename": part["filename"]}} if part.get("filename") else {}
+    if "raw" in part:
+        return file_part("data", part["raw"], part.get("mediaType")) | named
+    if "url" in part:
+        return file_part("url", part["url"], part.get("mediaType")) | named
+    raise InvalidParamsError("Give each part text, data or a file.")
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from agentic_sdk.wire import JsonObject, Model, to_wire
 
 PROGRESS = "_run"
 """The state key that holds an unfinished run's `{turnNumber, callIds, initialState?}`."""
-_ROLES = ("system", "developer", "user", "assistant", "tool")
+ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 class _LenientModel(Model):
@@ -36,7 +36,7 @@ class _Call(_LenientModel):
         return ToolCall(id=self.id, name=self.function.name)
 
 
-class _Message(_LenientModel):
+class WireMessage(_LenientModel):
     role: str
     content: str | list[JsonObject] | JsonObject | None = None
     tool_calls: list[_Call] | None = None
@@ -88,7 +88,7 @@ class _Props(_LenientModel):
 class RunInput(_LenientModel):
     thread_id: str
     run_id: str
-    messages: list[_Message]
+    messages: list[WireMessage]
     protocol_version: str | None = None
     state: Any = None
     tools: list[_Tool] | None = None
@@ -102,7 +102,7 @@ class RunInput(_LenientModel):
         return self.forwarded_props.skills if self.forwarded_props else []
 
     def conversation(self) -> Conversation:
-        messages = [message for message in self.messages if message.role in _ROLES]
+        messages = [message for message in self.messages if message.role in ROLES]
         state = dict(self.state) if isinstance(self.state, dict) else {}
         stored, answer = state.pop(PROGRESS, None), self._answer()
         progress = _Progress()
@@ -134,7 +134,7 @@ def as_answer(given: Any) -> JsonObject:
     return {"action": {"kind": "event", "name": "urn:a2ui:submit", "context": context}}
 
 
-def _progress_in(messages: list[_Message]) -> _Progress:
+def _progress_in(messages: list[WireMessage]) -> _Progress:
     """Infers the progress from the messages, for a client that does not send the state back."""
     asked = max((n for n, message in enumerate(messages) if message.role == "user"), default=0)
     steps = [message.tool_calls for message in messages[asked:] if message.tool_calls]
@@ -142,7 +142,7 @@ def _progress_in(messages: list[_Message]) -> _Progress:
     return _Progress(turn_number=max(len(steps), 1), call_ids=ids)
 
 
-def _results(messages: list[_Message], call_ids: list[str]) -> list[ToolResult]:
+def _results(messages: list[WireMessage], call_ids: list[str]) -> list[ToolResult]:
     """Returns the calls' results. If an id was reused, its latest call and result count."""
     names = {call.id: call.function.name for m in messages for call in m.tool_calls or ()}
     replies = {message.tool_call_id: message for message in messages if message.role == "tool"}
@@ -151,6 +151,7 @@ def _results(messages: list[_Message], call_ids: list[str]) -> list[ToolResult]:
             tool_call_id=id,
             name=names.get(id, ""),
             output=reply.text,
+            parts=reply.content if isinstance(reply.content, list) else None,
             structured=(reply.metadata or {}).get("structuredContent"),
             error=error_code(reply.text) if reply.error else None,
         )

@@ -35,7 +35,7 @@ def card(agent: AgenticAgent, url: str) -> JsonObject:
             "streaming": True,
             "extensions": [{"uri": GOVERNANCE, "params": needs}, {"uri": A2UI_EXTENSION}],
         },
-        "defaultInputModes": ["text/plain"],
+        "defaultInputModes": ["text/plain", "*/*"],
         "defaultOutputModes": ["text/plain"],
         "skills": [
             {"id": ability, "name": ability, "description": description, "tags": [ability]}

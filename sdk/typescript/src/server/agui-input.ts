@@ -48,6 +48,9 @@ const progress = z.object({
   initialState: jsonObject.optional(),
 });
 
+/** A conversation in AG-UI's form. */
+export const transcript = z.array(message).transform((all) => all.filter(isSpoken).map(typed));
+
 export const runInput = z.object({
   threadId: z.string(),
   runId: z.string(),
@@ -69,7 +72,7 @@ type Message = z.infer<typeof message>;
 type Progress = z.infer<typeof progress>;
 
 export function conversationOf(given: RunInput): Conversation {
-  const messages = given.messages.filter(({ role }) => ROLES.includes(role as Role));
+  const messages = given.messages.filter(isSpoken);
   const { [PROGRESS]: stored, ...state } = isObject(given.state) ? given.state : {};
   const answer = answerIn(given);
   let at: Progress = { turnNumber: 0, callIds: [] };
@@ -84,6 +87,10 @@ export function conversationOf(given: RunInput): Conversation {
     results: resultsIn(messages, at.callIds),
     answer,
   });
+}
+
+function isSpoken({ role }: Message): boolean {
+  return ROLES.includes(role as Role);
 }
 
 function answerIn({ forwardedProps, resume }: RunInput) {
@@ -135,6 +142,7 @@ function resultsIn(messages: Message[], callIds: string[]): ToolResult[] {
       toolCallId,
       name: names.get(toolCallId) ?? '',
       output,
+      ...(Array.isArray(reply.content) && { parts: reply.content }),
       structured: reply.metadata?.structuredContent ?? undefined,
       error: reply.error ? errorCode(output) : undefined,
     };

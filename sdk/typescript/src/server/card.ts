@@ -36,7 +36,7 @@ export function card(agent: AgenticAgent, url: string): JsonObject {
       streaming: true,
       extensions: [{ uri: GOVERNANCE, params: needs }, { uri: A2UI_EXTENSION }],
     },
-    defaultInputModes: ['text/plain'],
+    defaultInputModes: ['text/plain', '*/*'],
     defaultOutputModes: ['text/plain'],
     skills: abilities.map((id) => ({ id, name: id, description, tags: [id] })),
   };

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from crewai import BaseLLM, Task
 from crewai.utilities.agent_utils import extract_tool_call_info
 from pydantic import BaseModel
 
-from agentic_sdk.adapters._common import messages_before_run, skills_text
+from agentic_sdk.adapters._attachments import content_blocks, with_contents
+from agentic_sdk.adapters._common import messages_before_run, skills_text, usage_by_model
+from agentic_sdk.adapters.crewai.attachments import content_block, translate_files_for_responses
 from agentic_sdk.adapters.crewai.journal import Journal
-from agentic_sdk.turns import AgentTurnRequest, TokenUsage, new_id
+from agentic_sdk.turns import AgentTurnRequest, TokenUsage, TurnUsage, new_id
 from agentic_sdk.wire import JsonObject
 
 
@@ -24,6 +27,7 @@ class CrewModels:
         """Patches a copied model in place, because CrewAI relies on its class and identity."""
         position, ask = len(self._models), model.call
         self._models.append(model)
+        translate_files_for_responses(model)
         # A copy shares the original's counters, which include other sessions' tokens.
         model._token_usage = dict.fromkeys(model._token_usage, 0)
 
@@ -32,7 +36,7 @@ class CrewModels:
             about = messages
             if task := options.get("from_task"):
                 about = self._positions.get(task.id, task.description)
-                messages = self._with_conversation(messages)
+                messages = self._with_conversation(model, messages)
             step = self._journal.once(
                 ["model", position, about], lambda: _stored(ask(messages, *arguments, **options))
             )
@@ -42,17 +46,23 @@ class CrewModels:
 
         object.__setattr__(model, "call", call)
 
-    def usage(self) -> TokenUsage:
+    def usage(self) -> TurnUsage | None:
         """Returns this turn's usage. A reply replayed from the journal costs nothing."""
-        spent = [model.get_token_usage_summary() for model in self._models]
-        names = {model.model for model in self._models}
-        return TokenUsage(
-            input_tokens=sum(each.prompt_tokens for each in spent),
-            output_tokens=sum(each.completion_tokens for each in spent),
-            model=names.pop() if len(names) == 1 else None,
+        spent = [(model.model, model.get_token_usage_summary()) for model in self._models]
+        return usage_by_model(
+            TokenUsage(
+                input_tokens=counts.prompt_tokens,
+                output_tokens=counts.completion_tokens,
+                cached_input_tokens=counts.cached_prompt_tokens,
+                cache_write_input_tokens=counts.cache_creation_tokens,
+                model=name,
+            )
+            for name, counts in spent
         )
 
-    def _with_conversation(self, messages: str | list[JsonObject]) -> list[JsonObject]:
+    def _with_conversation(
+        self, model: BaseLLM, messages: str | list[JsonObject]
+    ) -> list[JsonObject]:
         """Adds the skills and the conversation to the model's messages.
 
         They are kept out of the task's text, where CrewAI fills templates and looks for file names.
@@ -62,10 +72,11 @@ class CrewModels:
         system = [message for message in messages if message["role"] == "system"]
         if skills := skills_text(self._request):
             system.append({"role": "system", "content": skills})
+        given = with_contents(messages_before_run(self._request), partial(content_block, model))
         said = [
-            {"role": "system" if each.role == "developer" else each.role, "content": each.content}
-            for each in messages_before_run(self._request)
-            if each.role != "tool" and each.content
+            {"role": each.role.replace("developer", "system"), "content": content_blocks(content)}
+            for each, content in given
+            if each.role != "tool" and content
         ]
         return [*system, *said, *(message for message in messages if message["role"] != "system")]
 

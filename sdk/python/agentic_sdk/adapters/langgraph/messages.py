@@ -6,6 +6,13 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langgraph.graph import add_messages
 
+from agentic_sdk.adapters._attachments import (
+    PDF,
+    Attachment,
+    UnsupportedFile,
+    content_blocks,
+    with_contents,
+)
 from agentic_sdk.adapters._common import skills_text
 from agentic_sdk.replies import tool_call
 from agentic_sdk.turns import AgentMessage, AgentTurnRequest, ToolCall
@@ -23,7 +30,8 @@ def takes_objects(channel: Any) -> bool:
 class History:
     def __init__(self, request: AgentTurnRequest, count: int, *, as_objects: bool):
         skills = AgentMessage(role="system", content=skills_text(request))
-        plain = [_plain(message) for message in (skills, *request.messages[:count])]
+        given = with_contents([skills, *request.messages[:count]], _content_block)
+        plain = [_plain(message, content) for message, content in given]
         self._all: list[Any] = plain
         if as_objects:
             self._all = [_object(message, f"history-{n}") for n, message in enumerate(plain)]
@@ -84,8 +92,20 @@ def _identity(message: Any) -> object:
     return (isinstance(message, BaseMessage) and message.id) or id(message)
 
 
-def _plain(message: AgentMessage) -> JsonObject:
-    plain: JsonObject = {"role": message.role, "content": message.content}
+def _content_block(file: Attachment) -> JsonObject:
+    """Returns LangChain's standard block, which each chat model translates for its provider."""
+    block: JsonObject = {"url": file.url} if file.url else {"base64": file.base64}
+    if file.media_type:
+        block["mime_type"] = file.media_type
+    if file.kind in ("image", "audio", "video"):
+        return {"type": file.kind, **block}
+    if file.media_type != PDF:
+        raise UnsupportedFile("LangChain's models take documents as PDF or text.")
+    return {"type": "file", **block, "extras": {"filename": file.name}}
+
+
+def _plain(message: AgentMessage, content: str | list[str | JsonObject]) -> JsonObject:
+    plain: JsonObject = {"role": message.role, "content": content_blocks(content)}
     if message.tool_calls:
         plain["tool_calls"] = [call.model_dump() for call in message.tool_calls]
     if message.tool_call_id:

@@ -25,7 +25,7 @@ def input_for(graph: Pregel[Any], request: AgentTurnRequest, messages: list[Any]
     }
     given = {
         "messages": messages,
-        "tool_results": [result.model_dump() for result in request.tool_results],
+        "tool_results": [result.model_dump(exclude={"parts"}) for result in request.tool_results],
         "turn_number": request.turn_number,
         "tool_calls": [],
         "next_action": "",

@@ -26,6 +26,7 @@ from agentic_sdk.turns import (
     AgentTurnResponse,
     TokenUsage,
     ToolResult,
+    TurnUsage,
 )
 from agentic_sdk.wire import JsonObject, Model
 
@@ -140,7 +141,7 @@ class GraphTurn:
         return texts
 
     def _ended(
-        self, values: JsonObject, added: list[Any], said: list[str], usage: TokenUsage | None
+        self, values: JsonObject, added: list[Any], said: list[str], usage: TurnUsage | None
     ) -> AgentTurnResponse:
         declared = [messages.call_of(call) for call in values.get("tool_calls") or ()]
         calls = declared or messages.unanswered_calls(added)

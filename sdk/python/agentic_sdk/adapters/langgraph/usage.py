@@ -1,33 +1,39 @@
 """Counts the tokens of every model that a graph calls, even if it discards the reply."""
 
 from typing import Any
+from uuid import UUID
 
 from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.outputs import LLMResult
 
-from agentic_sdk.turns import TokenUsage
+from agentic_sdk.adapters._common import usage_by_model
+from agentic_sdk.turns import TokenUsage, TurnUsage
 
 
 class Meter(AsyncCallbackHandler):
     def __init__(self) -> None:
-        self._messages: list[Any] = []
+        self._asked: dict[UUID, str | None] = {}
+        self._spent: list[TokenUsage] = []
 
-    async def on_llm_end(self, response: LLMResult, **_: Any) -> None:
-        self._messages += [getattr(each[0], "message", None) for each in response.generations]
+    async def on_chat_model_start(self, *_: Any, run_id: UUID, **details: Any) -> None:
+        """Notes which model was asked, because not every reply names it."""
+        self._asked[run_id] = (details.get("metadata") or {}).get("ls_model_name")
 
-    def total(self) -> TokenUsage | None:
-        counted = [m for m in self._messages if getattr(m, "usage_metadata", None)]
-        if not counted:
-            return None
-        sources = {
-            (m.response_metadata.get("model_provider"), m.response_metadata.get("model_name"))
-            for m in counted
-        }
-        # Naming one of several models would charge all the tokens at its price.
-        provider, model = sources.pop() if len(sources) == 1 else (None, None)
-        return TokenUsage(
-            input_tokens=sum(m.usage_metadata["input_tokens"] for m in counted),
-            output_tokens=sum(m.usage_metadata["output_tokens"] for m in counted),
-            provider=provider,
-            model=model,
-        )
+    async def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
+        asked = self._asked.pop(run_id, None)
+        for generations in response.generations:
+            message: Any = getattr(generations[0], "message", None)
+            if counts := getattr(message, "usage_metadata", None):
+                cache = counts.get("input_token_details") or {}
+                used = TokenUsage(
+                    input_tokens=counts["input_tokens"],
+                    output_tokens=counts["output_tokens"],
+                    cached_input_tokens=cache.get("cache_read"),
+                    cache_write_input_tokens=cache.get("cache_creation"),
+                    provider=message.response_metadata.get("model_provider"),
+                    model=message.response_metadata.get("model_name") or asked,
+                )
+                self._spent.append(used)
+
+    def total(self) -> TurnUsage | None:
+        return usage_by_model(self._spent)

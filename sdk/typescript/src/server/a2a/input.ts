@@ -5,8 +5,8 @@ import { z } from 'zod';
 import { asAnswer, Conversation } from '../../conversation.js';
 import { msg } from '../../replies.js';
 import { type AgentMessage, ROLES } from '../../turns.js';
-import { GOVERNANCE, isObject, type JsonObject, jsonObject, tryParseJson } from '../../wire.js';
-import { skills } from '../agui-input.js';
+import { filePart, GOVERNANCE, isObject, type JsonObject, jsonObject, tryParseJson } from '../../wire.js';
+import { skills, transcript } from '../agui-input.js';
 
 /** JSON is sent as text, because A2A turns numbers into doubles. */
 const json = z
@@ -21,6 +21,7 @@ const continuation = z.object({
     z.object({
       role: z.enum(ROLES),
       content: z.string(),
+      parts: z.array(jsonObject).optional(),
       toolCalls: calls.optional(),
       toolCallId: z.string().optional(),
     }),
@@ -36,13 +37,37 @@ const governance = z.object({
   sessionId: z.string().nullish(),
   skills: skills.default(() => []),
   state: json.optional(),
+  history: json.pipe(transcript).nullish(),
   hitlResponse: json.nullish(),
   continuation: json.pipe(continuation).nullish(),
 });
 
+const optionalText = z
+  .string()
+  .nullish()
+  .transform((it) => it ?? undefined);
+
+/** A part in the form of version 1.0. Version 0.3 keeps a file's fields under `file`. */
 const part = z
-  .object({ text: z.string().optional(), data: z.unknown().optional() })
-  .refine((it) => (it.text ?? it.data) !== undefined, 'this agent reads text and data, no files');
+  .object({
+    text: optionalText,
+    data: z.unknown().optional(),
+    raw: optionalText,
+    url: optionalText,
+    mediaType: optionalText,
+    filename: optionalText,
+    file: z
+      .object({ bytes: optionalText, uri: optionalText, mimeType: optionalText, name: optionalText })
+      .nullish(),
+  })
+  .transform(({ file, ...rest }) => {
+    if (!file) return rest;
+    return { ...rest, raw: file.bytes, url: file.uri, mediaType: file.mimeType, filename: file.name };
+  })
+  .refine(
+    (it) => (it.text ?? it.data ?? it.raw ?? it.url) !== undefined,
+    'give each part text, data or a file',
+  );
 
 export const message = z
   .object({
@@ -61,7 +86,7 @@ export type IncomingMessage = z.infer<typeof message>;
 
 export function opening(said: IncomingMessage, before = new Conversation()): Conversation {
   const { state = before.state } = said.governance;
-  const messages = [...before.messages, partAsText(said)];
+  const messages = [...earlier(said, before.messages), userMessage(said)];
   return new Conversation({ messages, state: isObject(state) ? state : {} });
 }
 
@@ -72,16 +97,39 @@ export function resuming(
   const conversation = new Conversation({ ...paused, messages: [...paused.messages] });
   const { hitlResponse } = said.governance;
   if (paused.calls.length && !hitlResponse) return conversation; // There is no new message.
-  const words = partAsText(said);
+  const words = userMessage(said);
   const action = said.parts.map(actionIn).find(Boolean);
   conversation.messages.push(words);
   conversation.answer = asAnswer(hitlResponse ?? action ?? words.content);
   return conversation;
 }
 
-function partAsText({ parts }: IncomingMessage): AgentMessage {
-  const lines = parts.filter((it) => !actionIn(it)).map((it) => it.text ?? JSON.stringify(it.data));
-  return msg('user', lines.join('\n'));
+/**
+ * Returns the platform's history, unless this process remembers every run in it. Its memory also
+ * has the tool calls, but misses runs that failed or went to another replica.
+ */
+function earlier({ governance }: IncomingMessage, remembered: AgentMessage[]): AgentMessage[] {
+  const history = governance.history ?? [];
+  const asked = history.filter(({ role }) => role === 'user');
+  let known = 0;
+  for (const { role, content } of remembered) {
+    if (role === 'user' && content === asked[known]?.content) known += 1;
+  }
+  return remembered.length && known === asked.length ? remembered : history;
+}
+
+function userMessage(said: IncomingMessage): AgentMessage {
+  const parts = said.parts.filter((it) => !actionIn(it)).map(contentPart);
+  const texts = parts.filter(({ type }) => type === 'text').map(({ text }) => text);
+  return { ...msg('user', texts.join('\n')), ...(texts.length < parts.length && { parts }) };
+}
+
+/** Converts an A2A part to AG-UI's form, so that an agent reads both protocols alike. */
+function contentPart(given: z.infer<typeof part>): JsonObject {
+  const { text, data, raw, url, mediaType, filename } = given;
+  if ((text ?? data) !== undefined) return { type: 'text', text: text ?? JSON.stringify(data) };
+  const file = filePart(raw === undefined ? 'url' : 'data', raw ?? url ?? '', mediaType);
+  return filename ? { ...file, metadata: { filename } } : file;
 }
 
 function actionIn({ data }: { data?: unknown }): JsonObject | undefined {

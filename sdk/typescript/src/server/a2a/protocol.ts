@@ -101,7 +101,11 @@ export class Dialect {
   }
 
   #part(part: JsonObject): JsonObject {
-    return { ...this.#kind('text' in part ? 'text' : 'data'), ...part };
+    const { raw: bytes, url: uri, mediaType: mimeType, filename: name } = part;
+    if (this.isLegacy && (bytes ?? uri) !== undefined) {
+      return { kind: 'file', file: { bytes, uri, mimeType, name } };
+    }
+    return { ...this.#kind(part.text === undefined ? 'data' : 'text'), ...part };
   }
 
   #kind(kind: string): JsonObject {
