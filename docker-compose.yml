@@ -79,6 +79,8 @@ services:
       POSTGRES_USER: orchestrator
       POSTGRES_PWD: *password
       BIND_ON_IP: 0.0.0.0
+      # Temporal stores this on its first start. After that it keeps the stored number.
+      NUM_HISTORY_SHARDS: ${TEMPORAL_HISTORY_SHARDS:-512}
       DYNAMIC_CONFIG_FILE_PATH: /etc/temporal/tuning.yaml
     configs:
       - { source: temporal-tuning, target: /etc/temporal/tuning.yaml }

@@ -15,7 +15,8 @@ from orchestrator.operations.telemetry import metrics
 
 logger = logging.getLogger(__name__)
 
-HEARTBEAT_SECONDS = 2
+HEARTBEAT_SECONDS = 5
+"""Temporal Cloud bills each heartbeat, so they are as rare as the heartbeat timeout allows."""
 GRACEFUL_SHUTDOWN_TIMEOUT = timedelta(seconds=15)
 # An internal error is retried a few times. Then the run fails, instead of looking alive.
 _MAX_INTERNAL_ERRORS = 5
@@ -53,8 +54,9 @@ class _InboundInterceptor(ActivityInboundInterceptor):
 
 
 async def _heartbeat(faults: int) -> None:
+    """Reports twice as often as the SDK sends, so that a busy event loop delays no heartbeat."""
     while True:
-        await asyncio.sleep(HEARTBEAT_SECONDS)
+        await asyncio.sleep(HEARTBEAT_SECONDS / 2)
         _report(faults)
 
 

@@ -106,3 +106,10 @@ def test_the_namespace_job_creates_the_workers_namespace_and_can_run_again(servi
     namespace = services["worker"]["environment"]["ORCHESTRATOR_TEMPORAL_NAMESPACE"]
     assert f"Namespace {namespace} successfully registered" in first.stdout
     assert "successfully registered" not in second.stdout
+
+
+def test_a_new_cluster_gets_enough_history_shards_to_grow(services):
+    chosen = json.loads(compose_config({**SECRETS, "TEMPORAL_HISTORY_SHARDS": "64"}).stdout)
+
+    assert services["temporal"]["environment"]["NUM_HISTORY_SHARDS"] == "512"
+    assert chosen["services"]["temporal"]["environment"]["NUM_HISTORY_SHARDS"] == "64"

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from enum import Enum, auto
 
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.common import Priority, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
@@ -80,10 +81,14 @@ class Workflows:
         return WorkflowState.MISSING
 
     async def is_reachable(self) -> bool:
+        """Asks about our namespace, since Temporal Cloud refuses an API key gRPC's health check."""
+        request = DescribeNamespaceRequest(namespace=self.client.namespace)
         try:
-            return await self.client.service_client.check_health(timeout=_RPC_TIMEOUT)
-        except RPCError:
-            return False
+            await self.client.workflow_service.describe_namespace(request, timeout=_RPC_TIMEOUT)
+        except RPCError as error:
+            # A rate limit holds for every process, and must not take them all out of service.
+            return error.status == RPCStatusCode.RESOURCE_EXHAUSTED
+        return True
 
 
 @contextmanager
