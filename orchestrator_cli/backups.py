@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from orchestrator.infra.db.urls import parse_url
 from orchestrator.operations.retention.tables import Continuity
 from orchestrator_cli.embedded import Postgres, embedded_servers, locate
 from orchestrator_cli.embedded.errors import DirectoryInUse, explaining_os_errors
@@ -62,7 +63,7 @@ def load(settings: Settings, data_dir: Path, file: Path) -> None:
 def _database(settings: Settings, data_dir: Path) -> Iterator[str]:
     with ExitStack() as stack:
         if settings.database_url:
-            url = settings.database_url.get_secret_value()
+            url = parse_url(settings.database_url.get_secret_value()).for_libpq
         else:
             try:
                 started = embedded_servers(data_dir, postgres=True, temporal=False)

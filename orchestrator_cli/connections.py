@@ -16,7 +16,10 @@ from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, Tele
 from temporalio.service import RPCError, RPCStatusCode
 
 from orchestrator.infra.db.database import Database, is_outage
+from orchestrator.infra.db.urls import parse_url
 from orchestrator_cli.settings import Settings, StartupError
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -28,6 +31,12 @@ _RETRY_SECONDS = 10
 async def postgres(settings: Settings) -> AsyncIterator[Database]:
     direct_url = settings.database_direct_url and settings.database_direct_url.get_secret_value()
     url = settings.required("database_url", "postgresql://USER:PASSWORD@HOST/NAME")
+    if any(parse_url(each).requires_channel_binding for each in (url, direct_url) if each):
+        logger.warning(
+            "Our PostgreSQL driver has no channel binding, so it verifies the server's certificate "
+            "and name instead. Replace `channel_binding=require` with `sslmode=verify-full` to "
+            "accept this and end this warning."
+        )
     database = Database(url, direct_url or None, settings.database_timeout_seconds)
     await _check_connection(database.connect, "ORCHESTRATOR_DATABASE_URL")
     if direct_url:
@@ -71,10 +80,10 @@ def _runtime() -> Runtime:
     By default it prints them to standard output. If that is a pipe that nobody reads, a burst of
     warnings fills it and blocks the threads that make every call to Temporal.
     """
-    logger = logging.getLogger("temporalio.core")
-    logger.addFilter(_is_worth_logging)
+    core_logger = logging.getLogger("temporalio.core")
+    core_logger.addFilter(_is_worth_logging)
     forwarding = LogForwardingConfig(
-        logger, append_target_to_name=False, prepend_target_on_message=False
+        core_logger, append_target_to_name=False, prepend_target_on_message=False
     )
     logs = replace(LoggingConfig.default, forwarding=forwarding)
     return Runtime(telemetry=TelemetryConfig(logging=logs))
@@ -128,5 +137,6 @@ def is_temporal_outage(error: Exception) -> bool:
         RPCStatusCode.UNAVAILABLE,
         RPCStatusCode.DEADLINE_EXCEEDED,
         RPCStatusCode.CANCELLED,
+        RPCStatusCode.RESOURCE_EXHAUSTED,
     )
     return isinstance(error, RPCError) and error.status in transient

@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from orchestrator.domain.rate_limits import MAX_CALLS
 from orchestrator.infra.clients import addresses
 from orchestrator.infra.db.database import TIMEOUT_SECONDS
+from orchestrator.infra.db.urls import parse_url
 
 PREFIX = "ORCHESTRATOR_"
 
@@ -66,6 +67,7 @@ class Settings(BaseSettings):
         scheme, separator, rest = url.get_secret_value().partition("://")
         if not separator or scheme.partition("+")[0] not in ("postgres", "postgresql"):
             raise ValueError("it must look like postgresql://USER:PASSWORD@HOST:5432/DATABASE")
+        parse_url(url.get_secret_value())
         return SecretStr(f"postgresql://{rest}")
 
     @field_validator("admin_token", "vault_token", "metrics_token")

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import ssl
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -15,10 +16,10 @@ from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from orchestrator.infra.db.errors import READ_ONLY, DatabaseUnavailable
+from orchestrator.infra.db.urls import parse_url
 
 logger = logging.getLogger(__name__)
 
-CONNECT_SECONDS = 5
 # A stalled process must not hold a session's lock for longer than it takes to replace the process.
 STALLED_TRANSACTION_SECONDS = 10
 # While the server is read-only every write fails, and reconnecting after each would overload it.
@@ -28,16 +29,16 @@ _POOL_WAIT_SECONDS = 30
 
 
 async def connect(url: str, timeout_seconds: float) -> asyncpg.Connection:
-    """Opens a connection. asyncpg parses the URL, so `sslmode` and the like work as in psql."""
+    parsed = parse_url(url)
     settings = {"idle_in_transaction_session_timeout": f"{STALLED_TRANSACTION_SECONDS}s"}
-    if "application_name=" not in url:
+    if "application_name" not in parsed.parameters:
         settings["application_name"] = "agentic-orchestrator"
     # The driver enforces the timeout, since PostgreSQL's `statement_timeout` cannot reach us over a
     # dead connection. The driver also asks the server to cancel a statement that times out.
     attempt = partial(
         asyncpg.connect,
-        url,
-        timeout=CONNECT_SECONDS,
+        parsed.for_asyncpg,
+        timeout=parsed.connect_seconds,
         command_timeout=timeout_seconds,
         server_settings=settings,
         statement_cache_size=_PREPARED_STATEMENTS,
@@ -48,6 +49,11 @@ async def connect(url: str, timeout_seconds: float) -> asyncpg.Connection:
         except asyncpg.TargetServerAttributeNotMatched:
             # Reads keep working during a failover.
             return await attempt(target_session_attrs="any")
+    except ssl.SSLCertVerificationError as error:
+        raise DatabaseUnavailable(
+            f"its certificate is not trusted ({error.verify_message}). Use the host name that the "
+            "certificate has, and name its authority's file in `sslrootcert`"
+        ) from error
     except OSError as error:
         raise DatabaseUnavailable(str(error) or "it did not answer") from error
 
