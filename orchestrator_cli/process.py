@@ -8,6 +8,7 @@ import socket
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
@@ -94,6 +95,9 @@ async def run(
                 async with database.transaction() as tx:
                     link = await sign_ins.link(tx, token, public_url)
         jobs = [job for job in system.jobs if parts.worker or not job.workers_only]
+        if outside.vault:
+            client = await stack.enter_async_context(http.http_client())
+            jobs.append(Job(0, partial(outside.vault.keep_token_alive, client)))
         await stack.enter_async_context(_repeating(jobs))
         with suppress(TimeoutError):  # after that, /readyz and the log report the problem
             await asyncio.wait_for(services.notifications.listening.wait(), database.probe_seconds)
