@@ -1,13 +1,13 @@
 """Builds the stages of a release, and the hosting of agents' containers."""
 
-import base64
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from orchestrator.domain.json import JsonObject, parse
+from orchestrator.domain.json import JsonObject
 from orchestrator.domain.temporal import ReleaseStage
 from orchestrator.engine.provisioning.readiness import Readiness
 from orchestrator.infra.clients.docker import Engine, engine_client
+from orchestrator.infra.clients.docker_logins import DockerLogins
 from orchestrator.releases.evaluations.evaluations import Evaluations
 from orchestrator.releases.pipeline.canary import CanaryStage
 from orchestrator.releases.pipeline.containers import Containers, HostingSettings
@@ -45,7 +45,7 @@ async def hosting_of(
     return HostingSettings(
         engine=Engine(await stack.enter_async_context(engine_client(settings.docker_host))),
         registries=[entry.strip().rstrip("/").lower() for entry in listed if entry.strip()],
-        sign_ins=_registry_logins(settings.docker_config) if settings.docker_config else {},
+        logins=_registry_logins(settings.docker_config),
         network=settings.docker_network,
         keep_seconds=settings.docker_keep_seconds,
         public_url=public_url,
@@ -53,15 +53,11 @@ async def hosting_of(
     )
 
 
-def _registry_logins(config: Path) -> dict[str, JsonObject]:
-    logins = {}
+def _registry_logins(config: Path | None) -> DockerLogins:
     try:
-        for host, entry in parse(config.read_bytes())["auths"].items():
-            username, _, password = base64.b64decode(entry["auth"]).decode().partition(":")
-            logins[host] = {"username": username, "password": password, "serveraddress": host}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return DockerLogins.model_validate_json(config.read_bytes() if config else b"{}")
+    except (OSError, ValueError):
         raise StartupError(
-            "ORCHESTRATOR_DOCKER_CONFIG is not usable: it must be a config.json with an `auth` for "
-            "each host under `auths`, as `docker login` writes it without a credential helper."
+            "ORCHESTRATOR_DOCKER_CONFIG is not usable: it must be a config.json as `docker login` "
+            "writes it."
         ) from None
-    return logins

@@ -16,6 +16,7 @@ from orchestrator.domain.principals import SYSTEM
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.audit import trail
 from orchestrator.infra.clients.docker import ContainerState, Engine, LogLine
+from orchestrator.infra.clients.docker_logins import DockerLogins
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.resources.change import Change
@@ -41,8 +42,7 @@ class HostingSettings:
 
     engine: Engine
     registries: Sequence[str]
-    sign_ins: Mapping[str, JsonObject]
-    """Registry credentials, keyed by the registry's host."""
+    logins: DockerLogins
     network: str | None
     keep_seconds: float
     public_url: str
@@ -82,7 +82,7 @@ class Containers:
         if await engine.inspect(name, spec.port) is None:
             values = await self._secrets(version).values(paths_in(spec.env))
             env = {key: Template(text).text(values) for key, text in spec.env.items()}
-            await engine.pull(spec.image, hosting.sign_ins.get(spec.image.partition("/")[0]))
+            await engine.pull(spec.image, await hosting.logins.for_image(spec.image))
             about = _caller_settings(hosting, version)
             await engine.create(
                 name, _container_config(version, spec, about | env, hosting.network)
