@@ -4,12 +4,13 @@ import json
 import re
 from urllib.parse import quote
 
-from orchestrator.domain.errors import Forbidden
+from orchestrator.domain.errors import Forbidden, Unauthenticated
 from orchestrator.domain.json import Json
 from orchestrator.domain.model import ID_PATTERN
 from orchestrator.domain.principals import Principal
 from orchestrator.identity import tokens
 from orchestrator.identity.oidc.issuers import Claims
+from orchestrator.identity.oidc.programs import client_id_of
 from orchestrator.identity.oidc.spec import IdentityProviderSpec, ProviderClaims
 from orchestrator.identity.resources import with_provider_rights
 from orchestrator.identity.tables import IdentityProvider, User, UserSpec
@@ -38,6 +39,7 @@ class Accounts:
             user = await change.tx.scalar(same_person)
             if user is None:
                 user = await self._first_time(change, provider, _user_id(spec, claims), vouched)
+            _require_same_kind(spec, vouched, user)
             if _is_newer(vouched, user):
                 user.subject, user.vouched = subject, vouched
                 await self._users.replace(change, user, user.spec)
@@ -46,10 +48,11 @@ class Accounts:
         async with self._database.reading() as tx:
             known = await tx.scalar(same_person)
         if known and not _is_newer(vouched, known):
-            return tokens.require_a_role(tokens.principal_of(known))
+            _require_same_kind(spec, vouched, known)
+            return _require_a_role(tokens.principal_of(known), vouched)
         # The role check comes after the commit, so that the loss of their roles is saved.
         person, _ = await self._configuration.change(system_in(provider.tenant_id), write)
-        return tokens.require_a_role(person)
+        return _require_a_role(person, vouched)
 
     async def _first_time(
         self, change: Change, provider: IdentityProvider, id: str, vouched: ProviderClaims
@@ -61,7 +64,7 @@ class Accounts:
             spec = with_provider_rights(
                 UserSpec(id=id, identity_provider=provider.id), vouched, provider
             )
-            tokens.require_a_role(Principal(change.tenant_id, id, frozenset(spec.roles)))
+            _require_a_role(Principal(change.tenant_id, id, frozenset(spec.roles)), vouched)
             created: User = await self._users.create(change, spec)
             return created
         if user.subject or user.spec.identity_provider != provider.id:
@@ -76,13 +79,44 @@ class Accounts:
 
 
 def read_provider_claims(spec: IdentityProviderSpec, claims: Claims) -> ProviderClaims:
+    client_id = client_id_of(claims)
     return ProviderClaims(
         issuer=spec.issuer,
         groups=_groups(spec, claims),
         at=claims["iat"],
         hosted_domain=_hosted_domain(spec, claims),
-        is_id_verified=_is_id_verified(spec, claims),
+        is_id_verified=client_id is not None or _is_id_verified(spec, claims),
+        is_program=client_id is not None,
+        client_id=client_id,
+        # In Entra, for one, any application can get a token for any audience, so a program in a
+        # provider's own form has only the rights that were given to it or to its groups.
+        has_default_roles=client_id is None or claims["sub"] == claims.get("client_id"),
     )
+
+
+def _require_a_role(user: Principal, vouched: ProviderClaims) -> Principal:
+    if vouched.client_id and not user.roles:
+        raise Unauthenticated(
+            f"The program with the client id {vouched.client_id!r} has no role here. "
+            "An administrator can add it to the identity provider's `programs`.",
+            code="no_role",
+        )
+    return tokens.require_a_role(user)
+
+
+def _require_same_kind(spec: IdentityProviderSpec, vouched: ProviderClaims, user: User) -> None:
+    """A program may have chosen a person's `sub` as its client id (RFC 9068, 5)."""
+    if user.vouched is None:
+        return
+    was_program = user.vouched.is_program
+    if was_program is None and spec.user_claim == "email":
+        was_program = "@" not in user.id and vouched.is_program
+    if was_program not in (None, vouched.is_program):
+        raise Forbidden(
+            f"A person and a program have the same `sub` at {spec.name}. "
+            "Give the program another client id.",
+            code="user_not_linked",
+        )
 
 
 def unverified_email_error(id: str) -> Forbidden:
@@ -144,16 +178,18 @@ def _is_id_verified(spec: IdentityProviderSpec, claims: Claims) -> bool:
 
 def _user_id(spec: IdentityProviderSpec, claims: Claims) -> str:
     name = claim(claims, spec.user_claim)
-    # a machine client (RFC 9068, 2.2)
-    if name is None and claims["sub"] == claims.get("client_id"):
-        name = claims["sub"]
+    prefix = ""
+    if client_id := client_id_of(claims):
+        name = client_id
+        # No person's id has a colon, since `_encode_as_id` spells it out.
+        prefix = "client:" if spec.user_claim != "email" or "@" in name else ""
     elif spec.user_claim == "email" and isinstance(name, str):
         if any(claims.get(n) in (False, "false", "0") for n in ("email_verified", "xms_edov")):
             raise Forbidden(
                 f"Verify your e-mail address at {spec.name} first.", code="email_unverified"
             )
         name = name.lower() if name.isascii() else name
-    id = _encode_as_id(name) if isinstance(name, str) and name else None
+    id = prefix + _encode_as_id(name) if isinstance(name, str) and name else None
     if id is None or len(id) > 128:
         raise Forbidden(
             f"{spec.name} sent no `{spec.user_claim}` that can be a user's id. An administrator "

@@ -69,10 +69,12 @@ class CompanySignIn:
         tenant_id, _, token = bearer.rpartition("/")
         said = unverified_claims(token)
         audiences = said["aud"] if isinstance(said.get("aud"), list) else [said.get("aud")]
-        for provider in await self.providers(tenant_id or DEFAULT_TENANT):
+        providers = await self.providers(tenant_id or DEFAULT_TENANT)
+        for provider in sorted(providers, key=lambda it: it.spec.issuer != said.get("iss")):
             spec = provider.spec
-            if spec.issuer == said.get("iss") and spec.audience and spec.audience in audiences:
-                claims = await self._issuers.verified(token, spec.issuer, spec.audience)
+            is_theirs = said.get("iss") in spec.bearer_issuers
+            if is_theirs and spec.audience and spec.audience in audiences:
+                claims = await self._issuers.verified(token, said["iss"], spec.audience)
                 return await self._accounts.admit(provider, claims)
         raise Unauthenticated(
             "No identity provider has that token's issuer and audience. Outside the default "

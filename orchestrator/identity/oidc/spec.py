@@ -1,9 +1,17 @@
 """Models an identity provider's settings, and the claims that it made about a user."""
 
+import re
 from ipaddress import ip_address
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, HttpUrl, StringConstraints, field_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    HttpUrl,
+    StringConstraints,
+    ValidationInfo,
+    field_validator,
+)
 
 from orchestrator.domain.approvals import DAY
 from orchestrator.domain.model import Model, Name
@@ -48,10 +56,21 @@ class ProviderClaims(Model):
     hosted_domain: str | None = None
     is_id_verified: bool = True
     """False if the user's id is an e-mail address that the provider has not verified."""
+    is_program: bool | None = None
+    """None if it was not recorded."""
+    client_id: str | None = None
+    """Set only for a program."""
+    has_default_roles: bool = True
 
 
 class GroupMapping(Model):
     provider_group: Text
+    roles: Roles = []
+    groups: Groups = []
+
+
+class ProgramRights(Model):
+    client_id: Text
     roles: Roles = []
     groups: Groups = []
 
@@ -70,16 +89,27 @@ class IdentityProviderSpec(Spec):
     """Only accounts whose `hd` claim is one of these are admitted."""
     default_roles: Roles = []
     mappings: Annotated[list[GroupMapping], Field(max_length=1000)] = []
+    programs: Annotated[list[ProgramRights], Field(max_length=1000)] = []
+    """The rights of programs that sign in with client credentials."""
     sign_in_seconds: Annotated[int, Field(ge=1, le=7 * DAY)] = 8 * 3600
     lapse_seconds: Annotated[int, Field(ge=1, le=366 * DAY)] = DEFAULT_LAPSE_SECONDS
     """How long a user's tokens and agent keys work after their last sign-in."""
 
-    @field_validator("mappings")
+    @field_validator("mappings", "programs")
     @classmethod
-    def _limit_groups(cls, mappings: list[GroupMapping]) -> list[GroupMapping]:
-        if len({group for mapping in mappings for group in mapping.groups}) > MAX_GROUPS:
+    def _limit_groups(
+        cls, entries: list[GroupMapping | ProgramRights], info: ValidationInfo
+    ) -> list[GroupMapping | ProgramRights]:
+        every = [*info.data.get("mappings", []), *entries]
+        if len({group for entry in every for group in entry.groups}) > MAX_GROUPS:
             raise ValueError(f"they may name {MAX_GROUPS} different `groups` in all")
-        return mappings
+        return entries
+
+    @property
+    def bearer_issuers(self) -> list[str]:
+        """Entra's access tokens name its version 1 issuer, unless the API opts for version 2."""
+        entra = re.fullmatch(r"https://login\.microsoftonline\.com/([\w-]+)/v2\.0", self.issuer)
+        return [self.issuer, *([f"https://sts.windows.net/{entra[1]}/"] if entra else [])]
 
     @property
     def is_google(self) -> bool:
@@ -107,8 +137,12 @@ class IdentityProviderSpec(Spec):
         if vouched.issuer != self.issuer or not self.admits(vouched.hosted_domain):
             return [], []
         claimed = set(vouched.groups)
-        theirs = [mapping for mapping in self.mappings if mapping.provider_group in claimed]
-        default_roles = [] if self.signs_in_anyone else self.default_roles
+        theirs: list[GroupMapping | ProgramRights] = [
+            *(mapping for mapping in self.mappings if mapping.provider_group in claimed),
+            *(program for program in self.programs if program.client_id == vouched.client_id),
+        ]
+        has_defaults = vouched.has_default_roles and not self.signs_in_anyone
+        default_roles = self.default_roles if has_defaults else []
         roles = {*default_roles, *(role for mapping in theirs for role in mapping.roles)}
         groups = {group for mapping in theirs for group in mapping.groups}
         return sorted(roles), sorted(groups) if roles else []

@@ -61,11 +61,13 @@ Choice: TypeAlias = Literal[
 
 
 class ClientCredentials(TypedDict):
+    audience: NotRequired[str | None]
     cacheTtl: NotRequired[int | None]
     clientId: str
     clientSecret: str
     credsLocation: NotRequired[Literal["basic_header", "body"]]
     refreshOn: NotRequired[list[Literal[400, 401, 403, 419, 440, 498]]]
+    resource: NotRequired[str | None]
     scope: NotRequired[str | None]
     tokenUrl: str
     type: Literal["oauth2_client_credentials"]

@@ -104,6 +104,14 @@ def test_a_burst_shares_one_token_and_one_refresh(admin, user, calling, api, oau
     assert api.fetches[0]["body"] == "grant_type=client_credentials"
 
 
+def test_the_token_request_names_the_api_that_it_is_for(user, calling, api, oauth):
+    calling(url=f"{api.url}/private", auth=oauth | {"audience": "shop", "resource": "urn:shop"})
+
+    assert outcomes(user, user.run()) == ["ok"]
+    sent = api.fetches[0]["body"]
+    assert sent == "grant_type=client_credentials&audience=shop&resource=urn%3Ashop"
+
+
 def test_a_new_token_that_is_refused_too_ends_the_call(user, calling, api, oauth):
     calling(url=f"{api.url}/private", auth=oauth)
     api.honours_new_tokens = False

@@ -64,6 +64,10 @@ class ClientCredentials(Model):
     client_id: _Text
     client_secret: _Text
     scope: _Text | None = None
+    audience: _Text | None = None
+    """The API that the token is for, as Auth0 asks for it."""
+    resource: _Text | None = None
+    """The API that the token is for, as RFC 8707 asks for it."""
     creds_location: Literal["basic_header", "body"] = "basic_header"
     cache_ttl: int | None = Field(None, gt=0, le=86_400)
     refresh_on: list[_RefusingStatus] = Field([401], max_length=6)
@@ -78,6 +82,7 @@ class ClientCredentials(Model):
     def request(self) -> TokenFetch:
         """The token request (RFC 6749, 4.4.2). The Basic header is added when it is sent."""
         body = {"grant_type": "client_credentials", "scope": self.scope}
+        body |= {"audience": self.audience, "resource": self.resource}
         if self.creds_location == "body":
             body |= {"client_id": self.client_id, "client_secret": self.client_secret}
         return TokenFetch(url=self.token_url, body_type="form", body=body)
