@@ -34,7 +34,9 @@ class Schema:
             )
         except (jsonschema_rs.ValidationError, jsonschema_rs.ReferencingError) as error:
             hint = ", or its patterns are too large" if '"regex"' in error.message else ""
-            raise ValueError(error.message[:300] + hint) from None
+            place = "".join(f"/{step}" for step in getattr(error, "instance_path", ()))
+            where = f" (at {place:.200})" if place else ""
+            raise ValueError(error.message[:300] + where + hint) from None
 
     def complaint_about(self, value: Json) -> str | None:
         if self._validator.is_valid(value):

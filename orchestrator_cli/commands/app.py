@@ -33,6 +33,7 @@ _COMMANDS = {
     "restore": _Place("backup", "restore", "Deployment"),
     "runs": _Place("runs", "app", "Client"),
     "surfaces": _Place("surfaces", "app", "Client"),
+    "tools": _Place("tools", "app", "Client"),
     "keys": _Place("keys", "app", "Client"),
     "audit": _Place("audit", "app", "Client"),
 }

@@ -1,20 +1,32 @@
 """Routes that list and import an MCP server's tools, and accept a changed schema."""
 
+from typing import Generic, TypeVar
+
 from fastapi.responses import JSONResponse
 
-from orchestrator.api import routing
-from orchestrator.api.pagination import Listing
+from orchestrator.api import pagination, routing
 from orchestrator.api.routes.resources import saved_response
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Role
-from orchestrator.engine.commands.tool_import import ToolImport, import_tools
+from orchestrator.engine.commands.tool_import import (
+    ToolImport,
+    import_tools,
+    list_server_tools,
+)
 from orchestrator.infra.clients.mcp import ListedTool
 from orchestrator.infra.resources.change import Change
 from orchestrator.registry.tools.tables import Tool
 
 router = routing.router("tools")
+
+T = TypeVar("T")
+
+
+class Listing(pagination.Listing[T], Generic[T]):
+    warnings: list[str] = []
+    """What was odd about the server's list, and which tools were renamed or cannot be used."""
 
 
 class ImportedTools(Listing[JsonObject]):
@@ -24,10 +36,10 @@ class ImportedTools(Listing[JsonObject]):
 @router.get("/mcp-servers/{name}/tools")
 async def list_offered_tools(services: ServicesDep, actor: Actor, name: str) -> Listing[ListedTool]:
     actor.require(Role.DEVELOPER, Role.AUDITOR, to="list a server's tools")
-    offered, _ = await services.configuration.change(
-        actor, lambda c: services.catalogue.offered_by(c, name)
+    offered, change = await services.configuration.change(
+        actor, lambda c: list_server_tools(services.catalogue, c, name)
     )
-    return Listing(items=list(offered), next_cursor=None)
+    return Listing(items=offered, next_cursor=None, warnings=change.warnings)
 
 
 @router.post("/mcp-servers/{name}/import", status_code=201)
@@ -38,10 +50,11 @@ async def import_offered_tools(
     tools = services.configuration.stores["tools"]
     tools.require_writer(actor)
     params = body or ToolImport()
-    imported, _ = await services.configuration.change(
+    imported, change = await services.configuration.change(
         actor, lambda c: import_tools(services.configuration, services.catalogue, c, name, params)
     )
-    return ImportedTools(items=[tools.view(tool, actor) for tool in imported], next_cursor=None)
+    items = [tools.view(tool, actor) for tool in imported]
+    return ImportedTools(items=items, next_cursor=None, warnings=change.warnings)
 
 
 @router.post("/tools/{id}/accept-schema", response_model=JsonObject)

@@ -1,22 +1,30 @@
-"""Registers an MCP server's tools and grants them to an agent in one step."""
+"""Lists an MCP server's tools, and registers and grants them in one step."""
 
-from pydantic import Field
+from collections.abc import Iterable
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
 
 from orchestrator.domain.errors import Invalid
-from orchestrator.domain.model import Model, Name, parse_model
+from orchestrator.domain.model import Model, Name
+from orchestrator.engine.provisioning.server_tools import PlannedTool, plan_tools
 from orchestrator.governance.policy.resources import may_write
 from orchestrator.governance.policy.tables import Conditions, GrantSpec
+from orchestrator.infra.clients.mcp import ListedTool
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
-from orchestrator.infra.resources.resource import in_tenant
+from orchestrator.infra.resources.resource import plain_name
 from orchestrator.infra.resources.store import Store
 from orchestrator.infra.resources.tables import Status
 from orchestrator.registry.tools.catalogue import Catalogue
-from orchestrator.registry.tools.tables import Tool, ToolSpec
+from orchestrator.registry.tools.definitions import assess
+from orchestrator.registry.tools.tables import Tool
 
 
 class ToolImport(Model):
-    tools: list[Name] | None = Field(None, max_length=5000)
+    tools: list[Annotated[str, StringConstraints(max_length=1000)]] | None = Field(
+        None, max_length=5000
+    )
     """If this is omitted, all tools are imported."""
     agent_id: Name | None = None
     require_approval: bool | None = None
@@ -25,6 +33,31 @@ class ToolImport(Model):
     By default they do when the whole server is imported, except for tools that are marked
     read-only.
     """
+
+
+async def list_server_tools(
+    catalogue: Catalogue, change: Change, server_name: str
+) -> list[ListedTool]:
+    """Returns the tools as the server lists them, each with its name here or its problem."""
+    offered = await catalogue.offered_by(change, server_name)
+    change.warnings.extend(offered.warnings)
+    plan = await _plan(catalogue, change, server_name, (tool.name for tool in offered))
+    tools = []
+    for listed in offered:
+        planned, assessment = plan[listed.name], assess(listed)
+        change.warnings.extend(assessment.warnings)
+        problem = assessment.problem and f"{assessment.problem[0].upper()}{assessment.problem[1:]}."
+        name = None if planned.refusal else plain_name(planned.name)
+        shown = {"problem": planned.refusal or problem, "callable_name": name}
+        tools.append(listed.model_copy(update=shown))
+    return tools
+
+
+async def _plan(
+    catalogue: Catalogue, change: Change, server_name: str, names: Iterable[str]
+) -> dict[str, PlannedTool]:
+    servers, is_admin = await catalogue.addresses(change), change.actor.is_admin
+    return await plan_tools(change, servers, server_name, names, supersedes_requests=is_admin)
 
 
 async def import_tools(
@@ -43,26 +76,31 @@ async def import_tools(
             "`requireApproval` is a condition of a grant. Give `agentId` too.",
             place=["requireApproval"],
         )
-    offered = {tool.name: tool for tool in await catalogue.offered_by(change, server_name)}
+    listing = await catalogue.offered_by(change, server_name)
+    change.warnings.extend(listing.warnings)
+    offered = {tool.name: tool for tool in listing}
     if unknown := sorted(set(wanted.tools or ()) - set(offered)):
         raise Invalid(
             f"The server does not offer {', '.join(unknown)}. "
-            f"It offers: {', '.join(list(offered)[:20])}."
+            f"It offers: {', '.join(list(offered)[:20])}. {' '.join(listing.warnings[-1:])}".strip()
         )
-    query = in_tenant(Tool, change.tenant_id).filter_by(server_name=server_name)
-    if change.actor.is_admin:
-        query = query.filter_by(status=Status.ACTIVE)
-    registered = {tool.remote_name: tool for tool in await change.tx.scalars(query)}
+    plan = await _plan(catalogue, change, server_name, offered)
+    chosen = [
+        plan[name] for name in dict.fromkeys(offered if wanted.tools is None else wanted.tools)
+    ]
+    notices = [planned.notice for planned in chosen if planned.notice]
+    if chosen and all(planned.refusal for planned in chosen):
+        raise Invalid(" ".join(notices[:20]))
+    change.warnings.extend(notices)
     tools, grants = configuration.stores["tools"], configuration.stores["grants"]
     imported = []
-    for name in dict.fromkeys(offered if wanted.tools is None else wanted.tools):
-        body = {"name": name, "mcpEndpoint": f"mcp://{server_name}/{name}"}
-        tool = registered.get(name) or await tools.create(change, parse_model(ToolSpec, body))
+    for planned in (each for each in chosen if not each.refusal):
+        tool = await planned.register(tools, change)
         imported.append(tool)
         if wanted.agent_id:
             asks = wanted.require_approval
             if asks is None:
-                asks = wanted.tools is None and may_write(tool, offered[name])
+                asks = wanted.tools is None and may_write(tool, offered[planned.remote_name])
             grant = GrantSpec(
                 tool_id=tool.id,
                 agent_id=wanted.agent_id,

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from orchestrator.domain.errors import Conflict, Problem
 from orchestrator.domain.model import parse_model
 from orchestrator.engine.provisioning import tool_bindings, tool_definitions, tool_risk
+from orchestrator.engine.provisioning.server_tools import plan_tools
 from orchestrator.governance.policy.resources import may_write, permissions_to_call
 from orchestrator.governance.policy.tables import DelegateSpec, Grant, GrantSpec
 from orchestrator.identity.tables import User
@@ -126,7 +127,11 @@ class Provisioner:
         names = [each.tool for each in entry.tools or ()]
         listed = {}
         if entry.tools is None and change.contacts_servers:
-            listed = {tool.name: tool for tool in await self._catalogue.offered_by(change, server)}
+            listing = await self._catalogue.offered_by(change, server)
+            self.warnings.extend((place, warning) for warning in listing.warnings)
+            if listing.cut_short:
+                self._awaited.append(_want_of(entry))
+            listed = {tool.name: tool for tool in listing}
             names = list(listed)
         elif entry.tools is None:
             self._awaited.append(_want_of(entry))
@@ -134,13 +139,13 @@ class Provisioner:
             names = [tool.remote_name for tool in await change.tx.scalars(known)]
             warning = "With no `tools`, all that the server offers at the first run is asked for."
             self.warnings.append((place, warning))
-        for name in names:
-            tool = await self._find_tool(server_name=server, remote_name=name)
-            if tool is None:
-                is_taken = await self._find_tool(key=plain_name(name))
-                own_name = f"{server}_{name}"[-64:] if is_taken else name
-                body = {"name": own_name, "mcpEndpoint": f"mcp://{server}/{name}"}
-                tool = await self._stores["tools"].create(change, parse_model(ToolSpec, body))
+        plan = await plan_tools(change, servers, server, names, supersedes_requests=False)
+        for name, planned in plan.items():
+            if planned.notice:
+                self.warnings.append((place, planned.notice))
+            if planned.refusal:
+                continue
+            tool = await planned.register(self._stores["tools"], change)
             writes = may_write(tool, listed[name]) if name in listed else not tool.is_read_only
             is_named = entry.tools is not None or name in self._named_on(server, servers)
             await self._grant(tool, require_approval=writes and not is_named)

@@ -21,6 +21,7 @@ from orchestrator.registry.manifests.values import InvalidValue
 from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS
 from orchestrator.registry.tools.http.tool import HttpRequest
 from orchestrator.registry.tools.memory_tools import MEMORY_SERVER
+from orchestrator.registry.tools.naming import is_usable
 from orchestrator.registry.tools.tables import Tool
 
 NOT_READY, MISSING_HANDLER = "not_ready", "missing_handler"
@@ -130,7 +131,8 @@ def _bind_mcp_tools(
             raise InvalidValue(NOT_READY, f"The tool {each.tool!r} is not registered. {_REMEDY}")
         _reject_misspelt_params(each.params, tool)
         pinned = {} if state is None else fixed_arguments(node, each.params, state)
-        yield _bind_registered(tool, each.name or each.tool, pinned, each.description)
+        own_name = each.tool if is_usable(each.tool) else tool.key
+        yield _bind_registered(tool, each.name or own_name, pinned, each.description)
 
 
 def _bind_client_tool(

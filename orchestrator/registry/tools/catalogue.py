@@ -1,16 +1,15 @@
 """Lists MCP servers' tools and pins their definitions. A schema changes only when accepted."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from sqlalchemy import Select, select
 
 from orchestrator.domain.calls import NotSent, ServerDown, Unsendable
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Invalid, NotFound, Problem, Unreachable
-from orchestrator.domain.json_schema import Schema
 from orchestrator.identity.tenants import system_in
-from orchestrator.infra.clients.mcp import ListedTool, McpClients, McpServer
+from orchestrator.infra.clients.mcp import ListedTool, ListedTools, McpClients, McpServer
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
@@ -22,6 +21,7 @@ from orchestrator.registry.credentials.resolver import (
     StaticScope,
 )
 from orchestrator.registry.credentials.secrets import Secrets
+from orchestrator.registry.tools.definitions import assess, input_problem
 from orchestrator.registry.tools.http.mcp_auth import call_with_credentials
 from orchestrator.registry.tools.http.tokens import Tokens
 from orchestrator.registry.tools.resources import Servers
@@ -34,12 +34,12 @@ def _without_schema() -> Select[Tool]:
     return select(Tool).where(~Tool.has_schema)
 
 
-def _definition_of(listed: ListedTool) -> Definition:
-    return Definition(
-        description=listed.description,
-        input_schema=listed.input_schema,
-        output_schema=listed.output_schema,
-    )
+def _require_usable(tool: Tool, problem: str | None) -> None:
+    if problem and tool.spec.input_schema is None:
+        raise Invalid(
+            f"The server's definition of {tool.key!r} cannot be used, because {problem}. "
+            "Give the tool an `inputSchema` of your own."
+        )
 
 
 class Catalogue:
@@ -57,7 +57,7 @@ class Catalogue:
         self._credential_resolver = credential_resolver
         self._tokens = tokens
 
-    async def offered_by(self, change: Change, server_name: str) -> Sequence[ListedTool]:
+    async def offered_by(self, change: Change, server_name: str) -> ListedTools:
         server = (await self._servers.addresses(change.tx, change.tenant_id)).get(server_name)
         if server is None:
             raise NotFound(
@@ -69,6 +69,9 @@ class Catalogue:
         if isinstance(listing, NotSent):
             raise Unreachable(f"The MCP server {server_name!r} did not list its tools: {listing}")
         return listing
+
+    async def addresses(self, change: Change) -> Mapping[str, McpServer]:
+        return await self._servers.addresses(change.tx, change.tenant_id)
 
     async def accept(self, change: Change, tool: Tool) -> None:
         """Pins the server's current definition of the tool."""
@@ -83,18 +86,16 @@ class Catalogue:
                 f"The MCP server {tool.server_name!r} has no tool {tool.remote_name!r}. "
                 f"It offers: {', '.join(list(offered)[:20]) or 'nothing'}."
             )
-        self.pin(change, tool, _definition_of(listed))
+        assessment = assess(listed)
+        _require_usable(tool, assessment.problem)
+        change.warnings.extend(assessment.warnings)
+        self._pin(change, tool, assessment.definition)
 
     def pin(self, change: Change, tool: Tool, definition: Definition) -> None:
-        try:
-            if tool.spec.input_schema is None:
-                Schema(definition.input_schema or {})
-            Schema(tool.spec.output_schema or definition.output_schema or {})
-        except ValueError as error:
-            raise Invalid(
-                f"The server's schema for {tool.key!r} is not usable: {error}. "
-                "Give the tool an `inputSchema` or `outputSchema` of your own."
-            ) from None
+        _require_usable(tool, input_problem(definition.input_schema or {}))
+        self._pin(change, tool, definition)
+
+    def _pin(self, change: Change, tool: Tool, definition: Definition) -> None:
         if definition != tool.pinned:
             tool.pinned, tool.has_schema, tool.defined_at = definition, True, now()
             if not any(
@@ -146,12 +147,12 @@ class Catalogue:
         if isinstance(listing, NotSent):
             return listing
         if listed := next((each for each in listing if each.name == tool.remote_name), None):
-            return _definition_of(listed)
+            return assess(listed).definition
+        if listing.cut_short:
+            return ServerDown(f"the server's list of tools breaks off: {listing.cut_short}")
         return Unsendable(f"The MCP server {tool.server_name!r} has stopped offering this tool.")
 
-    async def _list(
-        self, server: McpServer, who: CredentialScope
-    ) -> Sequence[ListedTool] | NotSent:
+    async def _list(self, server: McpServer, who: CredentialScope) -> ListedTools | NotSent:
         secrets = Secrets(self._credential_resolver, who)
         try:
             listed = await call_with_credentials(
@@ -162,4 +163,9 @@ class Catalogue:
         except NotSent as fault:
             fault.args = (secrets.scrubber.text(str(fault)),)
             return fault
-        return [secrets.scrubber.fields(tool) for tool in listed]
+        scrubber = secrets.scrubber
+        return ListedTools(
+            map(scrubber.fields, listed),
+            map(scrubber.text, listed.warnings),
+            listed.cut_short and scrubber.text(listed.cut_short),
+        )

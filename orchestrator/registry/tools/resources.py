@@ -24,7 +24,7 @@ _ENDPOINT = re.compile(r"mcp://([\w.-]+)/(.+)")
 _AT_ENDPOINT = select(Tool).filter_by(
     tenant_id=bindparam("tenant"), server_name=bindparam("server"), remote_name=bindparam("remote")
 )
-_RESERVED = ("execute", "delegate", *BUILT_IN)
+RESERVED_NAMES = ("execute", "delegate", *BUILT_IN)
 
 
 class ToolStanding(Standing):
@@ -46,7 +46,7 @@ class Tools(Resource[ToolSpec, Tool]):
         return plain_name(spec.name)
 
     async def resolve(self, change: Change, spec: ToolSpec) -> ToolSpec:
-        if self.key(spec) in _RESERVED:
+        if self.key(spec) in RESERVED_NAMES:
             raise Invalid(f"The name {spec.name!r} is built in. Choose another.", place=["name"])
         if (spec.mcp_endpoint is None) == (spec.http is None):
             raise Invalid("Give either `mcpEndpoint` or `http`.", place=["mcpEndpoint"])

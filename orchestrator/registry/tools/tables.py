@@ -4,12 +4,13 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 from sqlalchemy import UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name, Prose
+from orchestrator.domain.schema_dialects import standard_input_schema, standard_schema
 from orchestrator.infra.db.tables import Typed
 from orchestrator.infra.resources.fields import CredentialHeaders, Url
 from orchestrator.infra.resources.resource import Spec
@@ -19,6 +20,10 @@ from orchestrator.registry.tools.http.tool import HttpRequest
 
 ServerName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][\w.-]*$", max_length=64)]
 INVOKE_AGENT, APPROVE_STEP, APPROVE_RELEASE = "invoke_agent", "approve_step", "approve_release"
+
+LONGEST_NAME = 64
+"""Model providers refuse a tool with a longer name."""
+LONGEST_REMOTE_NAME = 256
 
 RiskLevel = Literal["low", "medium", "high", "critical"]
 
@@ -45,8 +50,8 @@ class Server(ResourceRow):
 
 
 class ToolSpec(Spec):
-    name: Annotated[Name, StringConstraints(max_length=64)]
-    mcp_endpoint: Name | None = None
+    name: Annotated[Name, StringConstraints(max_length=LONGEST_NAME)]
+    mcp_endpoint: Annotated[Name, StringConstraints(max_length=512)] | None = None
     http: HttpRequest | None = None
     description: Prose | None = None
     input_schema: JsonObject | None = None
@@ -70,6 +75,17 @@ class Definition(Model):
     input_schema: JsonObject | None = None
     output_schema: JsonObject | None = None
 
+    # These also run when a stored definition is read, so it still equals the server's own.
+    @field_validator("input_schema")
+    @classmethod
+    def _standard_input(cls, schema: JsonObject | None) -> JsonObject | None:
+        return None if schema is None else standard_input_schema(schema).schema
+
+    @field_validator("output_schema")
+    @classmethod
+    def _standard_output(cls, schema: JsonObject | None) -> JsonObject | None:
+        return standard_schema(schema).schema or None if schema else None
+
 
 class Tool(ResourceRow):
     __tablename__ = "tools"
@@ -90,7 +106,7 @@ class Tool(ResourceRow):
     @property
     def definition(self) -> Definition:
         spec, pinned = self.spec, self.pinned or Definition()
-        return Definition(
+        return Definition.model_construct(
             description=spec.description or pinned.description,
             input_schema=pinned.input_schema if spec.input_schema is None else spec.input_schema,
             output_schema=spec.output_schema or pinned.output_schema,

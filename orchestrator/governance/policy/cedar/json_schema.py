@@ -1,9 +1,9 @@
 """Reads a JSON Schema lazily, one value at a time, so that recursive schemas are safe."""
 
 from collections.abc import Iterator
-from urllib.parse import unquote
 
 from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.schema_dialects import resolve_reference
 
 # A union takes the first of these types that it allows. A value of another type is denied.
 _KINDS = ("number", "integer", "string", "boolean", "object", "array")
@@ -46,24 +46,9 @@ def _flatten(root: Json, schemas: list[Json]) -> Iterator[JsonObject]:
         if isinstance(schema, dict) and id(schema) not in seen:
             seen.add(id(schema))
             yield schema
-            pending.append(_resolve(root, schema.get("$ref")))
+            pending.append(resolve_reference(root, schema.get("$ref")))
             for combinator in ("anyOf", "oneOf", "allOf"):
                 pending.extend(_listed(schema.get(combinator)))
-
-
-def _resolve(root: Json, reference: Json) -> Json:
-    """Follows a pointer into the same schema. Any other reference leaves the value untyped."""
-    if not isinstance(reference, str):
-        return None
-    base, *steps = unquote(reference).split("/")
-    target = root if base == "#" else None
-    for step in steps:
-        if isinstance(target, list):
-            target = {str(index): item for index, item in enumerate(target)}
-        if not isinstance(target, dict):
-            return None
-        target = target.get(step.replace("~1", "/").replace("~0", "~"))
-    return target
 
 
 def _kinds(schema: JsonObject) -> list[Json]:

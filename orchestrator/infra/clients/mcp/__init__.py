@@ -7,6 +7,14 @@ from orchestrator.infra.clients.mcp.config import (
     StdioServer,
     load_mcp_config,
 )
-from orchestrator.infra.clients.mcp.listing import ListedTool
+from orchestrator.infra.clients.mcp.listing import ListedTool, ListedTools
 
-__all__ = ["HttpServer", "ListedTool", "McpClients", "McpServer", "StdioServer", "load_mcp_config"]
+__all__ = [
+    "HttpServer",
+    "ListedTool",
+    "ListedTools",
+    "McpClients",
+    "McpServer",
+    "StdioServer",
+    "load_mcp_config",
+]

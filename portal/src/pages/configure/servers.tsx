@@ -1,4 +1,4 @@
-import { useMutation } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { Server as ServerIcon } from "lucide-react";
 import { useState } from "react";
 import type { Schemas } from "../../api/client";
@@ -18,16 +18,25 @@ type Server = Schemas["Server"];
 type Offer = Schemas["ListedTool"];
 const PATH = "/api/mcp-servers";
 
+function Warnings({ of = [] }: { of?: string[] }) {
+  return of.map((warning) => (
+    <Notice key={warning} tone="warn">
+      <Visible text={warning} />
+    </Notice>
+  ));
+}
+
 function Offered({ item }: { item: Server }) {
   const path = within(PATH, item.name);
   const mayImport = useMe().has("admin");
-  const offered = useAll<Offer>(`${path}/tools`);
+  const offered = useQuery({ queryKey: ["offered", path], queryFn: () => ask<Schemas["Listing_ListedTool_"]>("GET", `${path}/tools`) });
   const registered = new Map(useAll<Schemas["Tool"]>("/api/tools").data?.map((tool) => [tool.mcpEndpoint, tool]));
   const [chosen, setChosen] = useState<string[]>([]);
   const [grantee, setGrantee] = useState<Record<string, unknown>>();
   const take = useMutation({
     // Selecting every tool imports the whole server, whose write tools then need approval.
-    mutationFn: (tools: string[]) => ask("POST", `${path}/import`, tools.length === offered.data?.length ? { ...grantee } : { ...grantee, tools }),
+    mutationFn: (tools: string[]) =>
+      ask<Schemas["ImportedTools"]>("POST", `${path}/import`, tools.length === offered.data?.items.length ? { ...grantee } : { ...grantee, tools }),
     onSuccess: () => setChosen([]),
   });
   const columns: Columns<Offer> = {
@@ -44,19 +53,20 @@ function Offered({ item }: { item: Server }) {
       </label>
     ),
     Description: ({ description }) => <Visible text={description ?? ""} />,
+    "Called as": ({ callableName, problem }) => (problem ? <Visible text={`Cannot be used. ${problem}`} /> : <code className="breaks">{callableName}</code>),
     "Registered as": ({ name }) => {
       const tool = registered.get(`mcp://${item.name}/${name}`);
       return tool && <Named path="/api/tools" item={tool} />;
     },
   };
-  const all = offered.data?.map(({ name }) => name) ?? [];
+  const all = offered.data?.items.map(({ name }) => name) ?? [];
   const selectAll = mayImport && all.length > 0 && (
     <Button onClick={() => setChosen(chosen.length ? [] : all)}>{chosen.length ? "Select none" : "Select all"}</Button>
   );
   return (
     <Part title="What it offers" about="An imported tool starts at medium risk. If you grant them all, those that the server does not mark read-only wait for approval." action={selectAll}>
       <Loaded query={offered}>
-        {(tools) =>
+        {({ items: tools }) =>
           tools.length ? (
             <Table<Offer & { id: string }> items={tools.map((tool) => ({ ...tool, id: tool.name }))} columns={columns} />
           ) : (
@@ -64,7 +74,8 @@ function Offered({ item }: { item: Server }) {
           )
         }
       </Loaded>
-      {take.isSuccess && <Notice tone="good">Imported {counted(take.variables.length, "tool")}.</Notice>}
+      {take.isSuccess && <Notice tone="good">Imported {counted(take.data.items.length, "tool")}.</Notice>}
+      <Warnings of={[...new Set([...(offered.data?.warnings ?? []), ...(take.data?.warnings ?? [])])]} />
       {chosen.length > 0 && (
         <div className="card row import">
           <Failure error={take.error} />

@@ -179,8 +179,10 @@ async def test_a_call_that_lacks_a_parameter_header_has_it_on_the_callers_retry(
 
 
 async def test_a_list_that_never_ends_is_refused():
-    page = {"tools": [], "nextCursor": "again"} | CACHING
-    async with scripted(lambda r: answer(r, result=page)) as (clients, server, _):
+    def script(request):
+        return answer(request, result={"tools": [], "nextCursor": str(request["id"])} | CACHING)
+
+    async with scripted(script) as (clients, server, _):
         with pytest.raises(NotSent, match="1000 pages"):
             await clients.list_tools(server)
 
