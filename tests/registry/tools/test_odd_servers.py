@@ -7,6 +7,7 @@ from jsonschema import Draft202012Validator
 
 from orchestrator.registry.tools.naming import derive_names
 from tests.infra.clients.mcp.test_http_faults import answer, scripted
+from tests.support.conversations import llm
 from tests.support.mcp_callers import bearer, failure_of, mcp_client
 from tests.support.scripted_tools import serving_bank
 
@@ -167,3 +168,13 @@ def test_a_tool_that_is_defined_twice_is_read_only_only_if_both_say_so(admin, ba
 
     assert "more than once" in imported["warnings"][0]
     assert admin.items("/api/tools/pay/grants")[0]["conditions"]["requireApproval"]
+
+
+def test_a_manifest_takes_a_whole_server_under_names_that_models_accept(admin, bank, model):
+    bank.tools = [tool(name) for name in ODD_NAMES] + [tool("typo", a={"type": "strng"})]
+    shown = {each["callableName"] for each in admin.items(OFFERED) if not each["problem"]}
+    manifest = llm("chat", model, tools=[{"type": "mcp", "server": "bank"}])
+    admin.post("/api/agents/import", {"agents": [{"manifest": manifest}]})
+
+    assert admin.run(agent="chat")["status"] == "completed"
+    assert {each["function"]["name"] for each in model.requests[-1]["tools"]} == shown

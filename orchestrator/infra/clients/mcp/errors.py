@@ -15,6 +15,7 @@ from mcp_types import (
 )
 
 from orchestrator.domain.calls import InconclusiveError, ResultLost, ToolResult
+from orchestrator.domain.json import compact
 
 # Earlier versions of the MCP Python SDK report a timeout with the HTTP status.
 _TIMEOUTS = (REQUEST_TIMEOUT, HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.GATEWAY_TIMEOUT)
@@ -36,7 +37,8 @@ def error_result(message: str) -> ToolResult:
 
 def result_of_error(error: MCPError) -> ToolResult:
     """Raises ResultLost unless the error shows that the call took no effect."""
-    return _require_conclusive(error.code, error_result(error.message))
+    details = "" if error.data is None else f" {compact(error.data):.2000}"
+    return _require_conclusive(error.code, error_result(error.message + details))
 
 
 def check_relayed_error(result: ToolResult) -> ToolResult:
