@@ -1,5 +1,6 @@
 """One odd tool, name or page costs nothing else that an MCP server offers."""
 
+import json
 import re
 
 import pytest
@@ -174,7 +175,7 @@ def test_a_manifest_takes_a_whole_server_under_names_that_models_accept(admin, b
     bank.tools = [tool(name) for name in ODD_NAMES] + [tool("typo", a={"type": "strng"})]
     shown = {each["callableName"] for each in admin.items(OFFERED) if not each["problem"]}
     manifest = llm("chat", model, tools=[{"type": "mcp", "server": "bank"}])
-    admin.post("/api/agents/import", {"agents": [{"manifest": manifest}]})
+    admin.post("/api/agents/import", {"agents": [{"manifest": json.loads(manifest)}]})
 
     assert admin.run(agent="chat")["status"] == "completed"
     assert {each["function"]["name"] for each in model.requests[-1]["tools"]} == shown

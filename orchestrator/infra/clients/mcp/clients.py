@@ -22,8 +22,9 @@ from orchestrator.infra.clients.mcp.config import McpServer
 from orchestrator.infra.clients.mcp.connection import Connection, describe
 from orchestrator.infra.clients.mcp.elicitation import ELICIT, ElicitationSession
 from orchestrator.infra.clients.mcp.errors import check_relayed_error, error_result, result_of_error
-from orchestrator.infra.clients.mcp.listing import ListedTool, list_all
+from orchestrator.infra.clients.mcp.listing import ListedTools, list_all
 from orchestrator.infra.clients.mcp.pool import Pool
+from orchestrator.infra.clients.mcp.results import read_result
 from orchestrator.infra.clients.mcp.transport import ONLY_ELICITATION, Delivery, current_delivery
 
 LIST_SECONDS = 60.0
@@ -42,7 +43,7 @@ class McpClients:
     async def __aexit__(self, *_: object) -> None:
         await self._pool.close()
 
-    async def list_tools(self, server: McpServer) -> list[ListedTool]:
+    async def list_tools(self, server: McpServer) -> ListedTools:
         """Lists the server's tools. Every failure is raised as NotSent."""
         deadline = time.monotonic() + LIST_SECONDS
         try:
@@ -133,16 +134,12 @@ async def _prepare_retry(error: MCPError, connection: Connection, seconds: float
 
 
 def _tool_result(result: JsonObject) -> ToolResult | InputRequired:
-    kind, content = result.get("resultType", "complete"), result.get("content") or []
+    kind = result.get("resultType") or "complete"
     if kind == "input_required":
         return _input_required(result)
-    blocks = isinstance(content, list) and all(isinstance(block, dict) for block in content)
-    if kind != "complete" or not blocks:
+    if kind != "complete":
         raise ResultLost("the server's answer is not a tool result")
-    structured, is_error = result.get("structuredContent"), bool(result.get("isError"))
-    return check_relayed_error(
-        ToolResult(content=content, structured=structured, is_error=is_error)
-    )
+    return check_relayed_error(read_result(result))
 
 
 def _input_required(result: JsonObject) -> ToolResult | InputRequired:
