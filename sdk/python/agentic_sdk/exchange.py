@@ -16,6 +16,7 @@ from agentic_sdk.turns import (
     AgentMessage,
     AgentTurnRequest,
     AgentTurnResponse,
+    ContextEntry,
     Skill,
     TokenUsage,
     Tool,
@@ -46,6 +47,7 @@ class Exchange:
     skills: list[Skill] = field(default_factory=list)
     user_id: str | None = None
     over_ag_ui: bool = False
+    page_context: list[ContextEntry] = field(default_factory=list)
     mcp: PlatformMCPClient | None = None
     usage: list[TokenUsage] = field(default_factory=list)
     last_message_id: str | None = None
@@ -60,6 +62,7 @@ class Exchange:
             context=conversation.context() | ({AG_UI_INVOCATION: True} if self.over_ag_ui else {}),
             tools=self.tools,
             skills=self.skills,
+            page_context=self.page_context,
             session_id=self.session_id,
             user_id=self.user_id,
         )

@@ -60,6 +60,15 @@ class Skill(Model):
     instructions: str
 
 
+class ContextEntry(Model):
+    """Something that the user's page tells the agent, such as the record that is open."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    description: str = ""
+    value: Any = ""
+
+
 class TokenUsage(Model):
     model_config = ConfigDict(extra="ignore")
 
@@ -96,6 +105,8 @@ class AgentTurnRequest(Model):
     """The merged state patches so far, and `hitl_response` after a pause."""
     tools: list[Tool] = []
     skills: list[Skill] = []
+    page_context: list[ContextEntry] = []
+    """The `context` of the AG-UI client that started the run. The user can choose it."""
     session_id: str = ""
     user_id: str | None = None
     """The user's id, which is known only if the server verified its caller."""

@@ -28,6 +28,7 @@ export interface Setting {
   signal: AbortSignal;
   tools: Tool[];
   skills: Skill[];
+  pageContext?: AgentTurnRequest['pageContext'];
   userId?: string;
   overAgUi?: boolean;
   mcp?: PlatformMCPClient;
@@ -63,6 +64,7 @@ export class Exchange {
       context: { ...conversation.context(), ...(overAgUi && { [AG_UI_INVOCATION]: true }) },
       tools,
       skills,
+      pageContext: this.setting.pageContext ?? [],
       sessionId,
       userId,
       signal,

@@ -11,7 +11,14 @@ import {
 } from './client/http.js';
 import { PlatformError, UnreachableError } from './errors.js';
 import type { Tool, ToolCall, ToolResult } from './turns.js';
-import { filePart, FORWARDED_HEADERS, isObject, type JsonObject, newId, tryParseJson } from './wire.js';
+import {
+  filePart,
+  FORWARDED_HEADERS,
+  isObject,
+  type JsonObject,
+  newId,
+  tryParseJson,
+} from './wire.js';
 
 export const APPROVAL_PENDING = 'approval_pending';
 

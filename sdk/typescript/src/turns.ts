@@ -48,6 +48,12 @@ export interface Skill {
   instructions: string;
 }
 
+/** Something that the user's page tells the agent, such as the record that is open. */
+export interface ContextEntry {
+  description: string;
+  value?: unknown;
+}
+
 export interface TokenUsage {
   inputTokens?: number;
   outputTokens?: number;
@@ -75,6 +81,8 @@ export interface AgentTurnRequest {
   context: JsonObject & { hitl_response?: HitlResponse };
   tools: Tool[];
   skills: Skill[];
+  /** The `context` of the AG-UI client that started the run. The user can choose it. */
+  pageContext?: ContextEntry[];
   sessionId: string;
   /** The user's id, which is known only if the server verified its caller. */
   userId?: string;

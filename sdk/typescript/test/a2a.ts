@@ -111,7 +111,7 @@ test('bad requests get their codes', async () => {
     post('[]'),
     call('constructor', {}),
     sending({ parts: [] }),
-    sending({ parts: [{ raw: 'AA==' }] }),
+    sending({ parts: [{ filename: 'report.pdf' }] }),
     sending({ metadata: { 'urn:agentic-platform:governance:v1': { continuation: '{}' } } }),
     sending({ taskId: 'unknown' }),
     call('CreateTaskPushNotificationConfig', {}),

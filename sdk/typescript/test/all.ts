@@ -1,8 +1,8 @@
 /** Runs the tests that need no platform, in one process. */
 
 import './a2a.js';
-import './a2a-content.js';
 import './callers.js';
+import './content.js';
 import './fixtures.js';
 import './starts.js';
 import './testing.js';

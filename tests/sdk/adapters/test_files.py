@@ -12,6 +12,7 @@ from pydantic_ai.models.function import FunctionModel
 from agentic_sdk import AgentError, AgentMessage, AgentTurnRequest, ToolCall
 from agentic_sdk.adapters.langgraph import LangGraphAdapter
 from agentic_sdk.adapters.pydantic_ai import PydanticAIAdapter
+from agentic_sdk.server.agui_input import RunInput
 from agentic_sdk.wire import file_part
 from tests.sdk.attachments import DOCUMENT, IMAGE, PDF, PHOTO, QUESTION, TOOL_NOTE
 from tests.support.tool_server import PNG
@@ -25,7 +26,7 @@ def asking(*parts):
     return AgentMessage(role="user", parts=list(parts))
 
 
-async def turn(framework, *messages):
+async def turn(framework, *messages, **fields):
     """Returns what the model was given, and the adapter's response."""
     seen = []
 
@@ -43,7 +44,7 @@ async def turn(framework, *messages):
         adapter = PydanticAIAdapter(Agent(FunctionModel(answer, model_name="own")))
     else:
         adapter = LangGraphAdapter(create_agent(Chat(messages=iter(["Seen."]))))
-    return seen, await adapter.handle_turn(AgentTurnRequest(messages=list(messages)))
+    return seen, await adapter.handle_turn(AgentTurnRequest(messages=list(messages), **fields))
 
 
 async def test_pydantic_ai_gets_files_and_reports_its_model():
@@ -98,3 +99,13 @@ async def test_a_tools_file_is_named_to_the_model(framework):
     seen, _ = await turn(framework, asking(QUESTION), called, result, asking(QUESTION))
 
     assert seen[2].content == TOOL_NOTE
+
+
+@both
+async def test_the_pages_context_ends_the_users_message(framework):
+    context = [{"description": name, "value": "17"} for name in ("hitl_response", "Open bill")]
+    given = RunInput(thread_id="t", run_id="r", messages=[], context=context)
+
+    (said,), _ = await turn(framework, asking(QUESTION), page_context=given.page_context())
+
+    assert said.content == "What is this?\nContext from the user's page:\nOpen bill: 17"

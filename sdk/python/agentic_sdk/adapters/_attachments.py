@@ -8,7 +8,7 @@ from typing import TypeVar
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from agentic_sdk.errors import AgentError
-from agentic_sdk.turns import AgentMessage, AgentTurnRequest
+from agentic_sdk.turns import AgentMessage
 from agentic_sdk.wire import JsonObject
 
 T = TypeVar("T")
@@ -61,30 +61,6 @@ def with_contents(
             yield message, [piece for piece in pieces if piece != ""]
 
 
-def with_tool_files_named(request: AgentTurnRequest) -> AgentTurnRequest:
-    """Names each file that a tool returned in the result's text, which is all the model reads."""
-
-    def noted(text: str, parts: list[JsonObject] | None) -> str:
-        notes = [
-            f"[The tool also returned {_described(part)}, which cannot be shown to you.]"
-            for part in parts or ()
-            if part.get("type") != "text"
-        ]
-        return "\n".join(filter(None, [text, *notes]))
-
-    messages = [
-        m.model_copy(update={"content": noted(m.content, m.parts), "parts": None})
-        if m.role == "tool"
-        else m
-        for m in request.messages
-    ]
-    results = [
-        result.model_copy(update={"output": noted(result.output, result.parts), "parts": None})
-        for result in request.tool_results
-    ]
-    return request.model_copy(update={"messages": messages, "tool_results": results})
-
-
 def content_blocks(content: str | list[str | JsonObject]) -> str | list[JsonObject]:
     """Wraps the texts that stand between files, for a framework that takes only blocks."""
     if isinstance(content, str):
@@ -103,7 +79,7 @@ def _piece(part: JsonObject, convert: Callable[[Attachment], T], *, is_latest: b
             raise UnsupportedFile("Send images as PNG, JPEG, GIF or WebP.")
         return convert(file)
     except UnsupportedFile as error:
-        what = _described(part)
+        what = describe_file(part)
         if is_latest:
             raise AgentError(f"The agent cannot give {what} to its model. {error}") from None
         return f"[The user attached {what}, which cannot be shown to you.]"
@@ -149,7 +125,7 @@ def _decoded(data: bytes) -> str:
         raise UnsupportedFile("Save it as UTF-8 text.") from None
 
 
-def _described(part: JsonObject) -> str:
+def describe_file(part: JsonObject) -> str:
     name = _filename(part) or f"the {part.get('type')}"
     media_type = _object(part, "source").get("mimeType")
     return f"{name} ({media_type})" if media_type else name

@@ -14,7 +14,6 @@ from agentic_sdk.adapters._attachments import (
     Attachment,
     UnsupportedFile,
     with_contents,
-    with_tool_files_named,
 )
 from agentic_sdk.adapters._common import (
     instructions,
@@ -24,6 +23,7 @@ from agentic_sdk.adapters._common import (
     schema_of,
     usage_by_model,
 )
+from agentic_sdk.adapters._model_input import as_model_input
 from agentic_sdk.errors import AgentError, message_for_model
 from agentic_sdk.replies import done, request_tools
 from agentic_sdk.turns import (
@@ -59,7 +59,7 @@ class AutoGenAdapter:
         self._config = _DEFAULTS | dict(agent_config)
 
     async def handle_turn(self, request: AgentTurnRequest) -> AgentTurnResponse:
-        request = with_tool_files_named(request)
+        request = as_model_input(request)
         platform, steps = _PlatformTools(request.tools), _steps_so_far(request)
         spent: list[events.BaseAgentEvent | events.BaseChatMessage] = []
         thought, streamed, reply = None, False, ""

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from pydantic_core import to_json
 
@@ -10,7 +10,6 @@ from agentic_sdk.adapters._attachments import (
     Attachment,
     UnsupportedFile,
     with_contents,
-    with_tool_files_named,
 )
 from agentic_sdk.adapters._common import (
     Pause,
@@ -21,6 +20,7 @@ from agentic_sdk.adapters._common import (
     requires_extra,
     usage_by_model,
 )
+from agentic_sdk.adapters._model_input import as_model_input
 from agentic_sdk.errors import AgentError
 from agentic_sdk.replies import done, tool_call
 from agentic_sdk.surfaces.questions import confirmation_surface
@@ -43,7 +43,7 @@ class PydanticAIAdapter:
         self._deps = deps
 
     async def handle_turn(self, request: AgentTurnRequest) -> AgentTurnResponse:
-        request = with_tool_files_named(request)
+        request = as_model_input(request)
         pause = Pause.of(request)
         if pause and pause.waiting:
             return pause.response()
@@ -139,9 +139,11 @@ def _user_content(file: Attachment) -> ai.UserContent:
     else:
         content = ai.DocumentUrl(file.url, media_type=file.media_type or None)
     try:
-        _ = content.format
+        extension = content.format
     except (KeyError, ValueError):
         raise UnsupportedFile("Pydantic AI does not know this type of file.") from None
+    if file.kind == "document" and extension not in get_args(ai.DocumentFormat):
+        raise UnsupportedFile("Models take documents as PDF, Word, Excel or text.")
     return content
 
 

@@ -43,6 +43,7 @@ def turn(
         given.skills(),
         user_id,
         over_ag_ui=True,
+        page_context=given.page_context(),
     )
     return _events(agent, given, exchange, texts)
 

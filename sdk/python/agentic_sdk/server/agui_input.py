@@ -8,7 +8,15 @@ from pydantic import ConfigDict
 
 from agentic_sdk.conversation import Conversation
 from agentic_sdk.mcp_client import error_code
-from agentic_sdk.turns import HITL_RESPONSE, AgentMessage, Skill, Tool, ToolCall, ToolResult
+from agentic_sdk.turns import (
+    HITL_RESPONSE,
+    AgentMessage,
+    ContextEntry,
+    Skill,
+    Tool,
+    ToolCall,
+    ToolResult,
+)
 from agentic_sdk.wire import JsonObject, Model, to_wire
 
 PROGRESS = "_run"
@@ -92,6 +100,7 @@ class RunInput(_LenientModel):
     protocol_version: str | None = None
     state: Any = None
     tools: list[_Tool] | None = None
+    context: list[ContextEntry] | JsonObject | None = None
     forwarded_props: _Props | None = None
     resume: list[_Resume] | None = None
 
@@ -100,6 +109,14 @@ class RunInput(_LenientModel):
 
     def skills(self) -> list[Skill]:
         return self.forwarded_props.skills if self.forwarded_props else []
+
+    def page_context(self) -> list[ContextEntry]:
+        """Returns the context without the platform's entries, which have fields of their own."""
+        taken = {HITL_RESPONSE, *(f"Skill: {skill.name}" for skill in self.skills())}
+        entries = self.context or []
+        if isinstance(entries, dict):
+            entries = [ContextEntry(description=k, value=v) for k, v in entries.items()]
+        return [entry for entry in entries if entry.description not in taken]
 
     def conversation(self) -> Conversation:
         messages = [message for message in self.messages if message.role in ROLES]

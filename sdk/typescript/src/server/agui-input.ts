@@ -4,7 +4,14 @@ import { z } from 'zod';
 
 import { asAnswer, Conversation } from '../conversation.js';
 import { errorCode } from '../mcp-client.js';
-import { type AgentMessage, HITL_RESPONSE, type Role, ROLES, type ToolResult } from '../turns.js';
+import {
+  type AgentMessage,
+  type ContextEntry,
+  HITL_RESPONSE,
+  type Role,
+  ROLES,
+  type ToolResult,
+} from '../turns.js';
 import { asText, isObject, jsonObject, tryParseJson } from '../wire.js';
 
 /** The state key that holds an unfinished run's `{turnNumber, callIds, initialState?}`. */
@@ -36,6 +43,11 @@ const tool = z
   })
   .transform((it) => ({ ...it, parameters: it.parameters ?? { type: 'object' } }));
 
+const contextEntry = z.object({
+  description: z.string().default(''),
+  value: z.unknown().optional(),
+});
+
 const resume = z.object({
   status: z.string().default('resolved'),
   payload: z.unknown().optional(),
@@ -57,6 +69,7 @@ export const runInput = z.object({
   messages: z.array(message),
   state: z.unknown().optional(),
   tools: z.array(tool).nullish(),
+  context: z.union([z.array(contextEntry), jsonObject]).nullish(),
   forwardedProps: z
     .object({
       hitlResponse: jsonObject.nullish(),
@@ -87,6 +100,15 @@ export function conversationOf(given: RunInput): Conversation {
     results: resultsIn(messages, at.callIds),
     answer,
   });
+}
+
+/** Returns the context without the platform's entries, which have fields of their own. */
+export function pageContextOf({ context, forwardedProps }: RunInput): ContextEntry[] {
+  const taken = [HITL_RESPONSE, ...(forwardedProps?.skills ?? []).map((it) => `Skill: ${it.name}`)];
+  const entries = Array.isArray(context)
+    ? context
+    : Object.entries(context ?? {}).map(([description, value]) => ({ description, value }));
+  return entries.filter(({ description }) => !taken.includes(description));
 }
 
 function isSpoken({ role }: Message): boolean {

@@ -6,7 +6,7 @@ import { type MessageSink, Exchange } from '../exchange.js';
 import type { ValidResponse } from '../responses.js';
 import { questionOf } from '../surfaces/builders.js';
 import { GOVERNANCE, type JsonObject, newId } from '../wire.js';
-import { conversationOf, PROGRESS, type RunInput } from './agui-input.js';
+import { conversationOf, pageContextOf, PROGRESS, type RunInput } from './agui-input.js';
 import type { Producer, Send } from './events.js';
 
 /** Returns the turn's event producer. Throws immediately if the input is invalid. */
@@ -18,6 +18,7 @@ export function turn(agent: AgenticAgent, given: RunInput, userId?: string): Pro
       sessionId: given.threadId,
       tools: given.tools ?? [],
       skills: given.forwardedProps?.skills ?? [],
+      pageContext: pageContextOf(given),
       userId,
       signal,
       overAgUi: true,

@@ -11,7 +11,7 @@ from crewai.tools import BaseTool
 from crewai.utilities.llm_utils import create_llm
 from crewai.utilities.string_utils import sanitize_tool_name
 
-from agentic_sdk.adapters._attachments import with_tool_files_named
+from agentic_sdk.adapters._model_input import as_model_input
 from agentic_sdk.adapters.crewai.journal import Journal, Paused
 from agentic_sdk.adapters.crewai.models import CrewModels
 from agentic_sdk.adapters.crewai.tools import local_tool, platform_tool
@@ -29,7 +29,7 @@ class CrewAIAdapter:
         self._crew, self._inputs = crew, dict(inputs or {})
 
     async def handle_turn(self, request: AgentTurnRequest) -> AgentTurnResponse:
-        request = with_tool_files_named(request)
+        request = as_model_input(request)
         journal = Journal(request)
         try:
             return await anyio.to_thread.run_sync(

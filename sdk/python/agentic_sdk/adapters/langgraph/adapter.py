@@ -9,8 +9,8 @@ from langgraph.errors import is_invalid_resume
 from langgraph.pregel import Pregel
 from pydantic import ValidationError
 
-from agentic_sdk.adapters._attachments import with_tool_files_named
 from agentic_sdk.adapters._common import Pause
+from agentic_sdk.adapters._model_input import as_model_input
 from agentic_sdk.adapters.langgraph.tools import TurnCalls, platform_tools
 from agentic_sdk.adapters.langgraph.turn import GraphTurn, SavedGraph
 from agentic_sdk.agent import AgenticAgent
@@ -49,7 +49,7 @@ class LangGraphAdapter(AgenticAgent):
         return await self.handle_turn(request)
 
     async def handle_turn(self, request: AgentTurnRequest) -> AgentTurnResponse:
-        request = with_tool_files_named(request)
+        request = as_model_input(request)
         pause = Pause.of(request)
         if pause and pause.waiting:
             return pause.response()

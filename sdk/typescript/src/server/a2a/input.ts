@@ -5,7 +5,14 @@ import { z } from 'zod';
 import { asAnswer, Conversation } from '../../conversation.js';
 import { msg } from '../../replies.js';
 import { type AgentMessage, ROLES } from '../../turns.js';
-import { filePart, GOVERNANCE, isObject, type JsonObject, jsonObject, tryParseJson } from '../../wire.js';
+import {
+  filePart,
+  GOVERNANCE,
+  isObject,
+  type JsonObject,
+  jsonObject,
+  tryParseJson,
+} from '../../wire.js';
 import { skills, transcript } from '../agui-input.js';
 
 /** JSON is sent as text, because A2A turns numbers into doubles. */
@@ -57,12 +64,23 @@ const part = z
     mediaType: optionalText,
     filename: optionalText,
     file: z
-      .object({ bytes: optionalText, uri: optionalText, mimeType: optionalText, name: optionalText })
+      .object({
+        bytes: optionalText,
+        uri: optionalText,
+        mimeType: optionalText,
+        name: optionalText,
+      })
       .nullish(),
   })
   .transform(({ file, ...rest }) => {
     if (!file) return rest;
-    return { ...rest, raw: file.bytes, url: file.uri, mediaType: file.mimeType, filename: file.name };
+    return {
+      ...rest,
+      raw: file.bytes,
+      url: file.uri,
+      mediaType: file.mimeType,
+      filename: file.name,
+    };
   })
   .refine(
     (it) => (it.text ?? it.data ?? it.raw ?? it.url) !== undefined,

@@ -1,4 +1,4 @@
-/** Tests that earlier messages and files reach an agent over A2A. */
+/** Tests that earlier messages, files and a page's context reach an agent. */
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
@@ -72,4 +72,20 @@ test("the MCP client takes the platform's address, and keeps a result's files", 
   for (const path of ['', '/', '/mcp', '/mcp/']) {
     assert.deepEqual((await new PlatformMCPClient(url + path).callTool('look')).parts, [IMAGE]);
   }
+});
+
+test("an agent reads the page's context, without the platform's entries", async () => {
+  const context = ['hitl_response', 'Open bill'].map((description) => ({
+    description,
+    value: '17',
+  }));
+  let seen: unknown;
+  const agent = scripted(({ pageContext }) => {
+    seen = pageContext;
+    return done('Done');
+  });
+  const body = JSON.stringify({ threadId: 't', runId: 'r', messages: [], context });
+  await (await createServer(agent).request('/ag-ui', { method: 'POST', body })).text();
+
+  assert.deepEqual(seen, context.slice(1));
 });
