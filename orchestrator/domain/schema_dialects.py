@@ -59,6 +59,11 @@ def standard_input_schema(schema: JsonObject) -> Rewritten:
     kind = rewritten.schema.get("type")
     if kind is None or (isinstance(kind, list) and "object" in kind):
         rewritten.schema["type"] = "object"
+    if isinstance(properties := rewritten.schema.get("properties"), dict):
+        # Go writes `true` for any value, but MCP's handshake versions want an object here.
+        for name, each in properties.items():
+            if isinstance(each, bool):
+                properties[name] = {} if each else {"not": {}}
     return rewritten
 
 

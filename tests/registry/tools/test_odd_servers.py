@@ -1,6 +1,5 @@
 """One odd tool, name or page costs nothing else that an MCP server offers."""
 
-import json
 import re
 
 import pytest
@@ -8,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from orchestrator.registry.tools.naming import derive_names
 from tests.infra.clients.mcp.test_http_faults import answer, scripted
-from tests.support.conversations import llm
+from tests.support.manifests import llm, load
 from tests.support.mcp_callers import bearer, failure_of, mcp_client
 from tests.support.scripted_tools import serving_bank
 
@@ -45,6 +44,7 @@ async def test_odd_schemas_work_and_unusable_ones_are_named_beside_them(admin, b
         {"name": "either", "inputSchema": {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]}},
         {"name": "quoted", "inputSchema": '{"type": "object"}'},
         tool("dangling", a={"$ref": "#/$defs/A"}) | {"outputSchema": {"$ref": "#/$defs/Gone"}},
+        tool("booleans", a=True, b=False),
         tool("unchecked") | {"outputSchema": {"type": "strng"}},
     ]
     unusable = [tool("typo", a={"type": "strng"}), {"name": "text", "inputSchema": "words"}]
@@ -62,6 +62,9 @@ async def test_odd_schemas_work_and_unusable_ones_are_named_beside_them(admin, b
         assert {each.name for each in listed} == {each["name"] for each in usable}
         for each in listed:
             Draft202012Validator.check_schema(each.input_schema)
+            assert all(
+                isinstance(s, dict) for s in each.input_schema.get("properties", {}).values()
+            )
             assert (await client.call_tool(each.name, {"a": 1})).content[0].text == "paid"
         assert failure_of(await client.call_tool("either", {}))["code"] == "invalid_arguments"
         assert failure_of(await client.call_tool("typo", {}))["code"] == "tool_unavailable"
@@ -174,8 +177,7 @@ def test_a_tool_that_is_defined_twice_is_read_only_only_if_both_say_so(admin, ba
 def test_a_manifest_takes_a_whole_server_under_names_that_models_accept(admin, bank, model):
     bank.tools = [tool(name) for name in ODD_NAMES] + [tool("typo", a={"type": "strng"})]
     shown = {each["callableName"] for each in admin.items(OFFERED) if not each["problem"]}
-    manifest = llm("chat", model, tools=[{"type": "mcp", "server": "bank"}])
-    admin.post("/api/agents/import", {"agents": [{"manifest": json.loads(manifest)}]})
+    load(admin, llm(model, "chat", tools=[{"kind": "mcp", "server": "bank"}]))
 
     assert admin.run(agent="chat")["status"] == "completed"
     assert {each["function"]["name"] for each in model.requests[-1]["tools"]} == shown
