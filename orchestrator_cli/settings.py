@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from orchestrator.domain.origins import parse_origins
 from orchestrator.domain.rate_limits import MAX_CALLS
 from orchestrator.infra.clients import addresses
 from orchestrator.infra.db.database import TIMEOUT_SECONDS
@@ -47,6 +48,7 @@ class Settings(BaseSettings):
     docker_network: str | None = None
     docker_keep_seconds: Annotated[float, Field(gt=0, le=30 * 86_400)] = 600
     metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = None
+    allowed_origins: str = ""
     outbound_allow: str = ""
     outbound_deny: str = ""
     requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] | None = None
@@ -88,6 +90,12 @@ class Settings(BaseSettings):
                     "or a whole `retired:…` entry as the log gave it"
                 )
         return keys
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _lists_origins(cls, text: str) -> str:
+        parse_origins(text)
+        return text
 
     @field_validator("outbound_allow", "outbound_deny")
     @classmethod

@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from orchestrator.api import errors, mcp, portal
 from orchestrator.api.a2a import routes as a2a
 from orchestrator.api.agui import routes as agui
+from orchestrator.api.cors import AllowedOrigins
 from orchestrator.api.middleware import MetricsMiddleware
 from orchestrator.api.routes import (
     access,
@@ -56,6 +57,7 @@ def health_app(services: Services, metrics_token: str | None) -> FastAPI:
 
 def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app = health_app(services, metrics_token)
+    app.add_middleware(AllowedOrigins, origins=services.allowed_origins)
     # Routes are tried in order, and this one is called most.
     app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]
     routers = [

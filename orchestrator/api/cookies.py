@@ -9,6 +9,8 @@ from orchestrator.domain.errors import Forbidden
 from orchestrator.identity import sign_ins
 from orchestrator.identity.oidc.sign_in import ATTEMPT_LIFETIME
 
+CSRF_HEADER = "x-requested-with"
+
 
 def get_session(request: Request, services: Services) -> str | None:
     secret = request.cookies.get(_name(services))
@@ -18,8 +20,8 @@ def get_session(request: Request, services: Services) -> str | None:
 
 
 def require_csrf_header(request: Request) -> None:
-    """Prevents CSRF. Another origin cannot set the header, since CORS is not enabled."""
-    if request.headers.get("x-requested-with") != "portal":
+    """Prevents CSRF. Another origin cannot set the header, since its preflight is refused."""
+    if request.headers.get(CSRF_HEADER) != "portal":
         raise Forbidden("Send `X-Requested-With: portal`, or use a bearer token.", code="csrf")
 
 

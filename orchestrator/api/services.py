@@ -56,6 +56,7 @@ class Services:
     deliveries: Deliveries
     request_rate: RequestRateLimiter
     public_url: str
+    allowed_origins: frozenset[str]
 
     @cached_property
     def streams(self) -> StreamReader:

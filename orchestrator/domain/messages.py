@@ -50,6 +50,8 @@ class UrlSource(_Part):
 class MediaPart(_Part):
     type: Literal["image", "audio", "video", "document"]
     source: DataSource | UrlSource = Field(discriminator="type")
+    metadata: JsonObject | None = None
+    """The file's name goes in `filename`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -62,6 +64,7 @@ class MediaPart(_Part):
         return {
             "type": family if family in ("image", "audio", "video") else "document",
             "source": {"type": way, "value": part.get(way), "mimeType": media_type},
+            "metadata": {"filename": part["filename"]} if part.get("filename") else None,
         }
 
 

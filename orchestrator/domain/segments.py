@@ -15,6 +15,7 @@ from orchestrator.domain.flows import FlowUpdate
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message, ToolCall
 from orchestrator.domain.model import Model
+from orchestrator.domain.page import PageInput
 
 PAUSE_PREFIX = "hitl_"
 """The prefix of the keys in an agent's state that hold its question and a person's answer."""
@@ -100,6 +101,7 @@ class SegmentRequest:
     skills: Sequence[AgentSkill] = ()
     cut: TranscriptPosition | None = None
     """Where the messages begin, if the memory window left out earlier ones."""
+    page: PageInput | None = None
 
 
 @dataclass(frozen=True)

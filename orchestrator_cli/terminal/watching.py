@@ -24,7 +24,7 @@ async def watch_run(
     seen: set[str] = set()
     async with aclosing(client.stream_run(run["id"])) as events:
         async for event in events:
-            if event.get("activityType") != "a2ui-surface":
+            if event.get("activityType") != "a2ui-surface" or "surface" not in event["content"]:
                 screen.show(event)
                 continue
             screen.end_line()

@@ -12,6 +12,7 @@ from activities.runs import RunActivities
 from activities.steps import Steps
 from activities.webhooks import WebhookActivities
 from orchestrator.api.services import Services
+from orchestrator.domain.origins import parse_origins
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
 from orchestrator.engine.commands.recovery import RunRecovery
@@ -152,6 +153,7 @@ async def open_system(
             deliveries=Deliveries(database, outbox),
             request_rate=RequestRateLimiter(database, settings.requests_per_minute),
             public_url=public_url,
+            allowed_origins=parse_origins(settings.allowed_origins),
         )
 
         async def prepare() -> None:

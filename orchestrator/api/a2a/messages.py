@@ -38,6 +38,7 @@ class IncomingMessage:
         actions: list[JsonObject] = []
         for part, as_sent in zip(message.parts, sent["parts"], strict=True):
             file = {"type": "binary", "mimeType": part.media_type or "application/octet-stream"}
+            file |= {"filename": part.filename} if part.filename else {}
             match part.WhichOneof("content"):
                 case "text":
                     parts.append({"type": "text", "text": part.text})

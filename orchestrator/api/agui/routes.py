@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sse_starlette import EventSourceResponse
 
 from orchestrator.api import routing
-from orchestrator.api.agui import answers, legacy, threads
+from orchestrator.api.agui import answers, legacy, page, threads
 from orchestrator.api.agui.schemas import RunAgentInput
 from orchestrator.api.agui.streaming import ThreadStream
 from orchestrator.api.agui.tables import Exchange, Thread
@@ -83,6 +83,7 @@ async def run_over_ag_ui(
         return _stream(
             body, thread, opening, ThreadStream(services, thread, earlier.since, resync=True)
         )
+    page_input, left_out = page.read(body) if new.run else (None, [])
     submitter = answers.AnswerSubmitter(services, actor, thread)
     try:
         await submitter.submit_all(body, new.results)
@@ -98,13 +99,14 @@ async def run_over_ag_ui(
             traceparent=traceparent,
             tracestate=tracestate,
             message_id=new.message_id,
+            page=page_input,
         )
     await _record_exchange(services, thread, digest(body.run_id), answers_digest)
     is_read_only = not (new.run or new.results or body.resume)
     response = ThreadStream(
         services, thread, thread.position, resync=thread.is_streaming or is_read_only
     )
-    return _stream(body, thread, opening + submitter.notices, response)
+    return _stream(body, thread, opening + left_out + submitter.notices, response)
 
 
 def _requested_run(agent_id: str, thread: Thread, body: RunAgentInput) -> _NewInput:

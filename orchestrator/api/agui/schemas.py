@@ -37,6 +37,11 @@ class FrontEndTool(_LenientModel):
         return {"name": self.name, "description": self.description or "", **schema}
 
 
+class PageContext(_LenientModel):
+    description: str = ""
+    value: Json = ""
+
+
 class Resume(_LenientModel):
     interrupt_id: MessageId
     status: Literal["resolved", "cancelled"]
@@ -51,6 +56,7 @@ class RunAgentInput(_LenientModel):
     state: Json = None
     tools: list[FrontEndTool] | None = Field(None, max_length=MAX_TOOLS)
     resume: list[Resume] | None = Field(None, max_length=1000)
+    context: list[PageContext] | None = Field(None, max_length=1000)
     forwarded_props: Json = None
 
     @property

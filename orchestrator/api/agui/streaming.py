@@ -52,6 +52,12 @@ class OpenSpans:
             elif phase != "CONTENT":
                 self._open.pop(key, None)
 
+    def is_redundant(self, event: JsonObject) -> bool:
+        """An agent's step may share its name with a phase, and clients refuse a second start."""
+        if not event["type"].startswith("STEP_"):
+            return False
+        return (("STEP", event["stepName"]) in self._open) is (event["type"] == "STEP_STARTED")
+
     def subagent_of(self, pending: PendingSurface) -> str | None:
         return next((id for id in reversed(pending.path) if (_SUBAGENT, id) in self._open), None)
 
@@ -156,11 +162,13 @@ class ThreadStream:
         return is_new and await self._run_id(self._number + 1) is not None
 
     def _should_forward(self, event: JsonObject) -> bool:
+        if self._spans.is_redundant(event):
+            return False
         self._spans.track(event)
         match event:
             case {"type": "RUN_STARTED"}:
                 return False
-            case {"type": "ACTIVITY_SNAPSHOT", "content": {"surface": {"kind": kind}}}:
+            case {"activityType": "a2ui-surface", "content": {"surface": {"kind": kind}}}:
                 self._shown.add(event["messageId"])
                 return bool(kind != Kind.CLIENT_TOOL)
         return True

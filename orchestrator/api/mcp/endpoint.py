@@ -20,7 +20,9 @@ class Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         try:
-            require_allowed_origin(request.headers, self._services.public_url)
+            require_allowed_origin(
+                request.headers, self._services.public_url, self._services.allowed_origins
+            )
             caller = await self._authenticate(request)
             posted = await validation.read_message(request)
             if posted.cancelled_id is None:  # A caller over the rate limit can still cancel.

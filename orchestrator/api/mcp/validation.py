@@ -50,7 +50,7 @@ _LOCAL_PAGE = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _UNBINDABLE = re.compile(r"[\w-]+|[\d.]+|\[[\da-f:.]+\]")
 
 
-def require_allowed_origin(headers: Headers, public_url: str) -> None:
+def require_allowed_origin(headers: Headers, public_url: str, listed: frozenset[str]) -> None:
     """Refuses requests from other sites' pages, including those that use DNS rebinding."""
     public = urlsplit(public_url.lower())
     host = re.sub(r":\d+$", "", headers.get("host", "").lower())
@@ -62,5 +62,5 @@ def require_allowed_origin(headers: Headers, public_url: str) -> None:
         )
     origin = headers.get("origin", "").lower()
     own = f"{public.scheme}://{public.netloc}"
-    if origin not in ("", own) and not _LOCAL_PAGE.fullmatch(origin):
+    if origin not in ("", own, *listed) and not _LOCAL_PAGE.fullmatch(origin):
         raise Forbidden("Pages of other sites may not use /mcp.", code="foreign_origin")

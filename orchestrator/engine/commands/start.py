@@ -21,13 +21,14 @@ from orchestrator.domain.messages import (
     validate_run_input,
 )
 from orchestrator.domain.model import Id, Model, Name
+from orchestrator.domain.page import PageInput
 from orchestrator.domain.principals import Principal, Role
 from orchestrator.domain.runs import DryRun
 from orchestrator.engine.commands import ownership, session_choice
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.session_choice import MAX_PHASES, OpenPhase, SessionChoice
 from orchestrator.engine.provisioning.readiness import Readiness
-from orchestrator.engine.runs import queries
+from orchestrator.engine.runs import queries, transitions
 from orchestrator.engine.runs.lifecycle import (
     Lifecycle,
     assign,
@@ -119,6 +120,7 @@ class RunStarter:
         traceparent: str | None = None,
         tracestate: str | None = None,
         message_id: str | None = None,
+        page: PageInput | None = None,
         evaluation_run: EvaluationRunOptions | None = None,
     ) -> str:
         """Starts a run and returns its id. An idempotency `key` makes this safe to repeat.
@@ -129,7 +131,7 @@ class RunStarter:
         if request.on_behalf_of:
             actor.require(Role.SERVICE, to="act on behalf of someone")
         trace = tracing.root_context(traceparent, tracestate)
-        start = partial(self._start, actor, request, key, trace, message_id, evaluation_run)
+        start = partial(self._start, actor, request, key, trace, message_id, page, evaluation_run)
         try:
             return await self._database.step(start)
         except _ManifestUnchecked as unchecked:
@@ -151,6 +153,7 @@ class RunStarter:
         key: str | None,
         trace: str,
         message_id: str | None,
+        page: PageInput | None,
         evaluation_run: EvaluationRunOptions | None,
         tx: Tx,
         checked: tuple[int, Sequence[ClientTool]] | None = None,
@@ -198,6 +201,7 @@ class RunStarter:
             traceparent=trace,
             max_steps=request.max_steps,
         )
+        transitions.set_page(run, page)
         offer_client_tools(run, checked[1] if checked else request.client_tools)
         if evaluation_run:
             report_to(run, evaluation_run.evaluation_id, evaluation_run.rehearsal)

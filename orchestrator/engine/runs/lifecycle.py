@@ -328,4 +328,5 @@ def _child_of(
         report_to(child, parent.reports_to, parent.rehearsal)
     if parent.protocol is Protocol.MANIFEST and protocol is Protocol.MANIFEST:
         offer_client_tools(child, parent.client_tools)
+        child.turn.page = parent.turn.page
     return child

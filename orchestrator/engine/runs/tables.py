@@ -11,6 +11,7 @@ from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.flows import HistoryRange, StepAssignment
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
+from orchestrator.domain.page import PageInput
 from orchestrator.domain.principals import Origin
 from orchestrator.domain.retention import Erased, Retention
 from orchestrator.domain.runs import (
@@ -55,6 +56,8 @@ class Turn(Table):
     run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
     state: Mapped[Json] = mapped_column(JsonText, nullable=True)
     """The agent's state."""
+    page: Mapped[PageInput | None] = mapped_column(Typed(PageInput))
+    """What the client sent beside the user's message."""
     segment: Mapped[int] = mapped_column(default=0)
     """The last committed segment. The next three columns describe it."""
     declared_calls: Mapped[int] = mapped_column(default=0)

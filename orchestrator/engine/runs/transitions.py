@@ -11,6 +11,7 @@ from orchestrator.domain.calls import CallError
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json, JsonObject, is_same
 from orchestrator.domain.messages import Message
+from orchestrator.domain.page import PageInput
 from orchestrator.domain.runs import AgentOutage, Failure, Protocol, RunOutcome
 from orchestrator.domain.segments import Segment, Usage
 from orchestrator.engine.runs import events, stream, transcript
@@ -36,6 +37,10 @@ def set_state(tx: Tx, run: Run, state: Json) -> None:
     if not is_same(state, run.turn.state):
         run.turn.state = state
         stream.append(tx, run, events.state_snapshot(state))
+
+
+def set_page(run: Run, page: PageInput | None) -> None:
+    run.turn.page = page
 
 
 def save_progress(run: Run, progress: JsonObject) -> None:

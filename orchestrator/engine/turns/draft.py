@@ -138,13 +138,16 @@ async def keep(tx: Tx, run: Run) -> None:
 
 
 async def _close(tx: Tx, run: Run) -> list[Message]:
-    """Ends the messages that are open in the stream, and returns all that were streamed."""
+    """Ends the stream's open messages and steps, and returns the messages that were streamed."""
     if run.turn.draft_after is None:
         return []
     deltas: dict[tuple[str, str], list[str]] = {}
     still_open: dict[tuple[str, str], None] = {}
+    steps: dict[str, JsonObject] = {}
     for _, event in await stream.read(tx, run.id, run.turn.draft_after):
         kind, _, moment = event["type"].rpartition("_")
+        if kind == "STEP":
+            steps[event["stepName"]] = event
         if kind not in _KINDS:
             continue
         key = kind, event["messageId"]
@@ -157,6 +160,8 @@ async def _close(tx: Tx, run: Run) -> list[Message]:
             del still_open[key]
     transitions.close_draft(run)
     stream.append(tx, run, *({"type": f"{kind}_END", "messageId": id} for kind, id in still_open))
+    begun = [event for event in reversed(steps.values()) if event["type"] == "STEP_STARTED"]
+    stream.append(tx, run, *(event | {"type": "STEP_FINISHED"} for event in begun))
     return [
         Message.model_validate({"id": id, "role": _KINDS[kind], "content": "".join(parts)})
         for (kind, id), parts in deltas.items()

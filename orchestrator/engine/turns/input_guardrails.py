@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from orchestrator.domain.guardrails import Stage
 from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.page import ContextEntry, PageInput
 from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.engine.runs import transitions
 from orchestrator.engine.runs.lifecycle import title_of
@@ -34,7 +35,15 @@ class PendingInput:
     @property
     def content(self) -> list[Json]:
         said = texts.content_texts([entry.message.content for entry in self.entries])
+        if page := self._page:
+            said += [text for entry in page.context for text in (entry.description, entry.value)]
+            said += [page.props] if page.props else []
         return [*said, *(_answer_values(answer.response or {}) for answer in self.answers)]
+
+    @property
+    def _page(self) -> PageInput | None:
+        """The page's input is screened once, with the message that it came with."""
+        return self.run.turn.page if any(not entry.segment for entry in self.entries) else None
 
     def redact(self, changes: Mapping[str, str]) -> None:
         for entry in self.entries if changes else ():
@@ -43,8 +52,12 @@ class PendingInput:
             )
         for answer in self.answers if changes else ():
             answer.response = texts.replace_texts(answer.response, changes)
+        if changes and (page := self._page):
+            transitions.set_page(self.run, _redacted_page(page, changes))
 
     def withhold(self) -> None:
+        if self._page:
+            transitions.set_page(self.run, None)
         for entry in self.entries:
             self._replace_content(entry, WITHHELD)
         for answer in self.answers:
@@ -78,6 +91,7 @@ async def withhold_unscreened(tx: Tx, run: Run, snapshot: PolicySnapshot) -> Non
         return
     if run.status is RunStatus.QUEUED:  # its input is not in the transcript yet
         transitions.replace_input(run, WITHHELD)
+        transitions.set_page(run, None)
     for each in await find_unscreened(tx, run):
         if each.run is run:
             each.withhold()
@@ -118,6 +132,17 @@ def replace_content(run: Run, entry: TranscriptEntry, content: Json) -> None:
         entry.message = entry.message.model_copy(update={"content": content})
         if entry.segment == 0:
             transitions.replace_input(run, content)
+
+
+def _redacted_page(page: PageInput, changes: Mapping[str, str]) -> PageInput:
+    context = [
+        ContextEntry(
+            description=changes.get(entry.description, entry.description),
+            value=changes.get(entry.value, entry.value),
+        )
+        for entry in page.context
+    ]
+    return PageInput(context=context, props=texts.replace_texts(page.props, changes))
 
 
 def _answer_values(response: JsonObject) -> list[Json]:

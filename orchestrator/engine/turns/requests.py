@@ -64,6 +64,7 @@ class RequestBuilder:
             tools=[*tools, *snapshot.usable_client_tools(run.client_tools)],
             answers=[Answer(s.question, s.response) for s in answered if s.question and s.response],
             skills=snapshot.skills.get(run.agent_id, ()),
+            page=run.turn.page,
         )
 
     async def address(

@@ -551,6 +551,7 @@ class Grant(TypedDict):
 
 
 class MediaPart(TypedDict):
+    metadata: NotRequired[dict[str, Any] | None]
     source: DataSource | UrlSource
     type: Literal["image", "audio", "video", "document"]
 

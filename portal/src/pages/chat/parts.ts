@@ -28,7 +28,7 @@ export type RunEvent =
   | { type: "TOOL_CALL_RESULT"; toolCallId: string; content: Content; metadata?: { error?: string } }
   | { type: "SUBAGENT_STARTED"; name: string; parentToolCallId?: string }
   | { type: "STEP_STARTED" | "STEP_FINISHED"; stepName: string }
-  | { type: "ACTIVITY_SNAPSHOT"; messageId: string }
+  | { type: "ACTIVITY_SNAPSHOT"; messageId: string; activityType?: string; content?: { surface?: unknown } }
   | { type: "MESSAGES_SNAPSHOT"; messages: { id: string }[] }
   | { type: "RUN_FINISHED" | "RUN_ERROR" };
 
@@ -59,6 +59,8 @@ export function withEvent(parts: Part[], event: RunEvent): Part[] {
     case "STEP_FINISHED":
       return [...parts, { kind: "phase", id: event.stepName, isEnd: event.type === "STEP_FINISHED" }];
     case "ACTIVITY_SNAPSHOT":
+      // An agent's own activity is nothing that a person can answer.
+      if (event.activityType !== "a2ui-surface" || !event.content?.surface) return parts;
       if (parts.some(({ kind, id }) => kind === "surface" && id === event.messageId)) return parts;
       return [...parts, { kind: "surface", id: event.messageId }];
     case "MESSAGES_SNAPSHOT": {

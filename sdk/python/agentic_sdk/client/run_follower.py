@@ -41,7 +41,10 @@ class RunFollower:
         try:
             async with aclosing(events), asyncio.TaskGroup() as group:
                 async for event in events:
-                    if event.get("activityType") == "a2ui-surface":
+                    if (
+                        event.get("activityType") == "a2ui-surface"
+                        and "surface" in event["content"]
+                    ):
                         self._on_surface_event(event["content"]["surface"], group)
                     if on_event and inspect.isawaitable(handled := on_event(event)):
                         await handled

@@ -17,8 +17,10 @@ from orchestrator.engine.turns.drivers.a2a.client import (
     open_response,
     read_json,
 )
+from orchestrator.engine.turns.drivers.metadata import GOVERNANCE
 
 _PATHS = ("/.well-known/agent-card.json", "/.well-known/agent.json")
+_OWN_MACHINE = ("localhost", "0.0.0.0", "::")
 _CACHE_SECONDS = 30
 _MAX_CARD_BYTES = 1024 * 1024
 
@@ -78,12 +80,17 @@ class AgentCards:
 
 def _endpoint(base: httpx.URL, card: _Card) -> Endpoint:
     main = [_Interface(url=card.url, transport=card.preferred_transport)] if card.url else []
+    extensions = (card.capabilities or {}).get("extensions")
+    is_governed = isinstance(extensions, list) and any(
+        isinstance(each, dict) and each.get("uri") == GOVERNANCE for each in extensions
+    )
     offered = [
         Endpoint(
             url=_resolved(base, each.url),
             is_legacy=not card.supported_interfaces or (each.protocol_version or "1")[0] == "0",
             streams=(card.capabilities or {}).get("streaming") is True,
             tenant=each.tenant,
+            is_governed=is_governed,
         )
         for each in card.supported_interfaces or [*main, *(card.additional_interfaces or ())]
         if (each.protocol_binding or each.transport or "JSONRPC").upper() == "JSONRPC"
@@ -102,9 +109,15 @@ def _endpoint(base: httpx.URL, card: _Card) -> Endpoint:
 
 def _resolved(base: httpx.URL, url: str) -> httpx.URL:
     try:
-        return base.join(url)
+        given = base.join(url)
     except (httpx.InvalidURL, ValueError):
         raise errors.malformed("its card holds an address that is not valid") from None
+    if given.host not in _OWN_MACHINE or _origin(given) == _origin(base):
+        return given
+    # Frameworks write `http://localhost:8000` unless told otherwise, wherever the agent runs.
+    folder = base.path.partition("/.well-known/")[0].rstrip("/")
+    is_under = f"{given.path}/".startswith(f"{folder}/")
+    return base.copy_with(path=given.path if is_under else folder + given.path)
 
 
 def _origin(url: httpx.URL) -> str:

@@ -29,6 +29,9 @@ _LEGACY_METHODS = {
     "CancelTask": "tasks/cancel",
 }
 _EXTENSIONS = f"{GOVERNANCE}, {a2ui.A2A_EXTENSION}"
+# Some agents compare these literally, and call plain text "text".
+_OUTPUT_MODES = ["text/plain", "text", "text/markdown", "application/json", *wire.A2UI_TYPES, "*/*"]
+_LEGACY_FILE_FIELDS = {"raw": "bytes", "url": "uri", "mediaType": "mimeType", "filename": "name"}
 LIMITS = SegmentLimits()
 LOOKUP_SECONDS = 20
 
@@ -39,11 +42,14 @@ class Endpoint:
     is_legacy: bool
     streams: bool
     tenant: str | None
+    is_governed: bool
+    """Whether the card declares the governance extension."""
 
 
 class A2aClient:
     def __init__(self, http: httpx.AsyncClient, endpoint: Endpoint, headers: Mapping[str, str]):
         self.streams = endpoint.streams
+        self.is_governed = endpoint.is_governed
         self._http = http
         self._endpoint = endpoint
         self._headers = headers
@@ -55,13 +61,12 @@ class A2aClient:
 
         `before_send` runs after the connection opens and before the message's first byte is sent.
         """
-        params = {"message": message}
+        configuration: JsonObject = {"acceptedOutputModes": _OUTPUT_MODES}
         if self._endpoint.is_legacy:
-            parts = [{"kind": "text" if "text" in p else "data", **p} for p in message["parts"]]
-            params = {
-                "message": message | {"kind": "message", "role": "user", "parts": parts},
-                "configuration": {"blocking": True},
-            }
+            parts = [_legacy_part(part) for part in message["parts"]]
+            message = message | {"kind": "message", "role": "user", "parts": parts}
+            configuration["blocking"] = True
+        params = {"message": message, "configuration": configuration}
         method = "SendStreamingMessage" if self.streams else "SendMessage"
         async with aclosing(self._results(method, params, before_send)) as results:
             async for result in results:
@@ -117,6 +122,12 @@ class A2aClient:
                 if isinstance(error := answer.get("error"), dict):
                     raise errors.rpc_error(error.get("code"), error.get("message"))
                 yield answer.get("result")
+
+
+def _legacy_part(part: JsonObject) -> JsonObject:
+    if "raw" in part or "url" in part:
+        return {"kind": "file", "file": {_LEGACY_FILE_FIELDS[key]: part[key] for key in part}}
+    return {"kind": "text" if "text" in part else "data", **part}
 
 
 @asynccontextmanager

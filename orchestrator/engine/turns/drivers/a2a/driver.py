@@ -43,7 +43,8 @@ class A2aDriver:
                     "The call broke off before the agent had named its task."
                 )
             client = await self._cards.client_for(run, request.url, request.headers)
-            return await _Exchange(client, sends, standing, request, show).segment(self._mcp_url)
+            exchange = _Exchange(client, sends, standing, request, show, bool(run.parent_call_id))
+            return await exchange.segment(self._mcp_url)
         except AgentFault as fault:
             raise fault.with_message(redact_secrets(fault.message, request)) from None
 
@@ -58,12 +59,16 @@ class _Exchange:
         standing: RemoteTaskState,
         request: SegmentRequest,
         show: EmitEvent,
+        is_delegated: bool,
     ):
+        self._is_delegated = is_delegated
         self._client = client
         self._sends = sends
         self._standing = standing
         self._request = request
-        self._text = TaskText(show, standing.pause.artifacts if standing.pause else {})
+        self._text = TaskText(
+            request.run_id, show, standing.pause.artifacts if standing.pause else {}
+        )
 
     async def segment(self, mcp_url: str) -> Segment:
         standing = self._standing
@@ -82,9 +87,12 @@ class _Exchange:
         return segment
 
     async def _send(self, mcp_url: str) -> wire.Status | None:
-        """Returns the task's last status, or None if the response was lost and it must poll."""
+        """Returns the task's last status, or None if the task must be polled."""
         standing = self._standing
-        message = build_message(self._request, standing, mcp_url)
+        message = build_message(
+            self._request, standing, mcp_url, with_history=self._client.is_governed
+        )
+        event: wire.Event | None
         try:
             async with aclosing(self._client.send(message, self._claim)) as events:
                 while True:
@@ -97,6 +105,8 @@ class _Exchange:
                         break
                     if status := await self._handle(event, may_be_stale=self._client.streams):
                         return status
+                    if self._goes_on_alone(event):
+                        return None
             if not standing.arrived:
                 raise errors.ConnectionLost("closed its stream without a word")
         except errors.AgentBusy:
@@ -109,6 +119,15 @@ class _Exchange:
                 return None
             raise
         raise errors.incomplete()
+
+    def _goes_on_alone(self, event: wire.Event) -> bool:
+        """Whether the agent has queued the task instead of blocking, as fasta2a does.
+
+        A sub-agent that answers WORKING has failed its delegation.
+        """
+        if self._client.streams or not isinstance(event, wire.Task):
+            return False
+        return event.status.state == "SUBMITTED" or not self._is_delegated
 
     async def _claim(self) -> None:
         if not await self._sends.claim():

@@ -9,6 +9,7 @@ from orchestrator.engine.delegation.tables import Pause
 from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.a2a import errors, wire
 from orchestrator.engine.turns.drivers.a2a.client import LIMITS
+from orchestrator.engine.turns.drivers.a2a.drawings import Drawings
 from orchestrator.engine.turns.drivers.limits import Quota
 from orchestrator.engine.turns.drivers.metadata import GOVERNANCE, parse_usage
 from orchestrator.infra.db.tables import new_id
@@ -49,7 +50,7 @@ class TaskText:
     The reply consists of the task's artifacts and its final status message.
     """
 
-    def __init__(self, show: EmitEvent, earlier_artifacts: dict[str, str]):
+    def __init__(self, run_id: str, show: EmitEvent, earlier_artifacts: dict[str, str]):
         self._show = show
         self._earlier = earlier_artifacts
         self._artifacts = {id: [text] for id, text in earlier_artifacts.items()}
@@ -60,6 +61,7 @@ class TaskText:
         self._in_order = True
         self._quota = Quota(LIMITS.output_bytes, "bytes of output")
         self._remarks = Quota(LIMITS.messages, "messages")
+        self.drawings = Drawings(run_id, self._quota)
 
     @property
     def artifacts(self) -> dict[str, str]:
@@ -69,11 +71,13 @@ class TaskText:
         last, self._last_progress = self._last_progress, message
         if message != last:
             self._quota.spend_bytes(message.text)
+            self.drawings.add(f"message {message.message_id}", message.parts)
             continues = last and last.message_id == message.message_id
             self._progress.add(message.text, after="" if continues else "\n")
 
     def artifact(self, artifact: wire.Artifact, *, append: bool) -> None:
         id, text = artifact.artifact_id, artifact.text
+        self.drawings.add(f"artifact {id}", artifact.parts, append=append)
         is_new = id not in self._artifacts
         pieces = self._artifacts.setdefault(id, [])
         if not (append or text) and id == self._last_artifact and self._shows_only(pieces):
@@ -99,6 +103,11 @@ class TaskText:
             if self._in_order:
                 self._reply.add(text, after="" if continues else _SEPARATOR)
 
+    def show_drawings(self, questions: list[Question]) -> None:
+        asked = [id for question in questions for id in a2ui.surface_ids(question.envelopes)]
+        for event in self.drawings.events(asked):
+            self._show(event)
+
     def _shows_only(self, pieces: list[str]) -> bool:
         """Whether the reply streamed so far is exactly this artifact."""
         return self._in_order and self._reply.text == "".join(pieces)
@@ -111,6 +120,8 @@ class TaskText:
         self._quota.spend_bytes(final_text)
         made = [t for id, t in self.artifacts.items() if whole_task or t != self._earlier.get(id)]
         reply = _SEPARATOR.join(filter(None, made if final_text in made else [*made, final_text]))
+        if whole_task and not reply and (drawn := self.drawings.envelopes):
+            reply = compact(drawn)  # for callers that read only the run's output
         messages = self._progress.close() + self._withdrawn
         if not reply.startswith(self._reply.text):
             messages += self._reply.close()
@@ -145,8 +156,11 @@ def build_segment(status: wire.Status, text: TaskText, state: Json) -> tuple[Seg
         state = state if governance.state is None else parse(governance.state)
     except ValueError as error:
         raise errors.malformed(f"its state is not usable JSON ({error})") from None
+    text.drawings.add(f"message {message.message_id}", message.parts)
     if status.state == "COMPLETED":
-        return Segment(text.close(message.text, whole_task=True), state, usage=used), None
+        messages = text.close(message.text, whole_task=True)
+        text.show_drawings([])
+        return Segment(messages, state, usage=used), None
     segment = Segment(
         text.close(message.text, whole_task=False),
         state,
@@ -154,6 +168,7 @@ def build_segment(status: wire.Status, text: TaskText, state: Json) -> tuple[Seg
         usage=used,
         awaits_own_calls=bool(governance.awaiting),
     )
+    text.show_drawings(segment.questions)
     return segment, Pause(
         status_digest=digest_of(status),
         continuation=governance.continuation,
@@ -165,7 +180,7 @@ def _question(message: wire.Message, used: list[Usage]) -> Question:
     prompt = message.text or "The agent needs your answer to go on."
     own = [envelope for part in message.parts if part.is_a2ui for envelope in part.envelopes]
     try:
-        # Envelopes without a button are never shown, so they are not validated.
+        # Envelopes without a button are no question, so they are not validated.
         drawn = a2ui.normalise(own) if '"action":' in compact(own) else []
         if pressable := a2ui.ids_with_buttons(drawn):
             return Question(prompt=prompt, envelopes=drawn, needs_surface_id=len(pressable) > 1)

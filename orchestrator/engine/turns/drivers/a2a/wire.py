@@ -47,6 +47,11 @@ class Part(WireModel):
         return data if isinstance(data, list) else [data]
 
     @property
+    def is_thought(self) -> bool:
+        """Google ADK sends a model's reasoning as text beside its answer."""
+        return (self.metadata or {}).get("adk_thought") is True
+
+    @property
     def as_text(self) -> str:
         if self.text is not None:
             return self.text
@@ -79,6 +84,12 @@ class Message(_Content):
 
 class Artifact(_Content):
     artifact_id: _Id = ""
+
+    @field_validator("parts")
+    @classmethod
+    def _without_thoughts(cls, parts: list[Part]) -> list[Part]:
+        """They have come already, in a progress message."""
+        return [part for part in parts if not part.is_thought]
 
 
 class Status(WireModel):

@@ -6,6 +6,7 @@ RUN_FINISHED and `hitl_*` keys in its state.
 """
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -15,8 +16,10 @@ from orchestrator.domain.json_schema import Schema
 from orchestrator.domain.messages import ToolCall
 from orchestrator.domain.segments import EmitEvent, Question
 from orchestrator.engine.surfaces import a2ui
+from orchestrator.engine.turns.drivers import activities
 from orchestrator.engine.turns.drivers.agui import wire
 from orchestrator.engine.turns.drivers.agui.errors import malformed
+from orchestrator.engine.turns.drivers.agui.progress import is_a2ui
 from orchestrator.engine.turns.drivers.agui.request import APPROVAL_SCHEMA, ReplyRoute
 from orchestrator.engine.turns.drivers.agui.state import Patcher
 from orchestrator.engine.turns.drivers.limits import Quota
@@ -242,6 +245,7 @@ class CustomEvents:
         """Pairs of id and value. The id is empty if the agent omits raw events."""
         self._held: list[JsonObject] = []
         self._activities: dict[str, Json] = {}
+        self._activity_types: dict[str, str] = {}
         self._show = show
         self._patcher = patcher
         self._output = output
@@ -249,7 +253,7 @@ class CustomEvents:
     def handle(self, event: JsonObject) -> None:
         if event["type"] == "CUSTOM":
             self._handle_custom(event)
-        elif event["type"].startswith("ACTIVITY_") and "a2ui" in wire.text(event, "activityType"):
+        elif event["type"].startswith("ACTIVITY_") and is_a2ui(event):
             self._handle_activity(event)
 
     def surfaces(self) -> dict[str, list[Json]]:
@@ -263,11 +267,16 @@ class CustomEvents:
                 del surfaces[surface_id]
         return {id: each for id, each in surfaces.items() if '"action":' in compact(each)}
 
-    def release(self, asked: set[str | None]) -> None:
+    def release(self, asked: set[str | None], activity_id: Callable[[str], str]) -> None:
         """Streams the held events whose surfaces did not become questions."""
         for event in self._held:
             if asked.isdisjoint(map(a2ui.surface_id_of, _envelopes(event["value"]))):
                 self._show(event)
+        for id, content in wire.storable(self._activities, "a surface").items():
+            if content and asked.isdisjoint(map(a2ui.surface_id_of, _envelopes(content))):
+                drawn = content if isinstance(content, dict) else {_WRAPPERS[0]: content}
+                kind = self._activity_types[id]
+                self._show(activities.a2ui_snapshot(activity_id(id), drawn, kind))
 
     def _handle_custom(self, event: JsonObject) -> None:
         name = wire.required(event, "name", wire.MAX_NAME_LENGTH)
@@ -284,6 +293,7 @@ class CustomEvents:
 
     def _handle_activity(self, event: JsonObject) -> None:
         id = wire.identifier(event, "messageId")
+        self._activity_types[id] = wire.identifier(event, "activityType")
         if event["type"] == "ACTIVITY_DELTA" and id in self._activities:
             patch = wire.objects(event, "patch")
             self._output.spend_bytes(compact(wire.storable(patch, "a surface")))

@@ -6,6 +6,7 @@ from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.memo import once_per_object
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Model
+from orchestrator.domain.page import PageInput
 from orchestrator.domain.segments import AgentFault, Answer, SegmentRequest
 from orchestrator.engine.surfaces import a2ui
 
@@ -29,6 +30,7 @@ APPROVAL_SCHEMA: JsonObject = {
 def build_run_input(request: SegmentRequest) -> JsonObject:
     """Returns all but the messages, which are added when it is encoded."""
     skills = [skill.dump() for skill in request.skills]
+    page = request.page or PageInput()
     body = {
         "protocolVersion": "1.0",
         "threadId": request.session_id,
@@ -43,8 +45,9 @@ def build_run_input(request: SegmentRequest) -> JsonObject:
         "context": [
             {"description": f"Skill: {skill.name}", "value": skill.instructions}
             for skill in request.skills
-        ],
-        "forwardedProps": {"skills": skills} if skills else {},
+        ]
+        + [entry.dump() for entry in page.context],
+        "forwardedProps": page.props | ({"skills": skills} if skills else {}),
     }
     return with_answers(body, request.answers)
 
@@ -57,7 +60,7 @@ def encode(body: JsonObject, messages: Sequence[Message]) -> bytes:
 
 def encode_legacy(body: JsonObject, messages: Sequence[Message]) -> bytes:
     """Encodes the input as AG-UI 0.1, whose early releases reject unknown fields and roles."""
-    listed = [_to_legacy_message(_to_wire_message(m)) for m in messages if m.role != "reasoning"]
+    listed = [_to_legacy_message(to_wire_message(m)) for m in messages if m.role != "reasoning"]
     known = {key: value for key, value in body.items() if key != "protocolVersion"}
     return compact(known | {"messages": listed}).encode()
 
@@ -68,10 +71,10 @@ def agents_id(message: Message) -> str:
 
 @once_per_object
 def _encode_message(message: Message) -> bytes:
-    return compact(_to_wire_message(message)).encode()
+    return compact(to_wire_message(message)).encode()
 
 
-def _to_wire_message(message: Message) -> JsonObject:
+def to_wire_message(message: Message) -> JsonObject:
     wire: JsonObject = message.dump() | {"id": agents_id(message)}
     metadata = wire.pop("metadata", {})
     metadata.pop(AGENTS_ID, None)

@@ -12,6 +12,7 @@ from orchestrator.engine.turns.drivers.agui import pauses, snapshot, wire
 from orchestrator.engine.turns.drivers.agui.errors import malformed
 from orchestrator.engine.turns.drivers.agui.message_builder import MessageBuilder
 from orchestrator.engine.turns.drivers.agui.pauses import CustomEvents, Pause
+from orchestrator.engine.turns.drivers.agui.progress import Progress
 from orchestrator.engine.turns.drivers.agui.state import Patcher, StateTracker
 from orchestrator.engine.turns.drivers.limits import Quota, SegmentLimits
 from orchestrator.engine.turns.drivers.metadata import parse_usage
@@ -35,6 +36,7 @@ class SegmentBuilder:
         self._builder = MessageBuilder(request, show, limits, self._output)
         self._state = StateTracker(state, patcher, limits)
         self._custom_events = CustomEvents(show, patcher, self._output)
+        self._progress = Progress(request, show, self._output)
         self._snapshot: list[JsonObject] = []
 
     def handle(self, event: JsonObject) -> None:
@@ -42,6 +44,7 @@ class SegmentBuilder:
             self._snapshot = wire.objects(event, "messages")
         self._state.handle(event)
         self._custom_events.handle(event)
+        self._progress.handle(event)
         for plain in self._normaliser.normalise(event):
             self._builder.handle(plain)
 
@@ -50,6 +53,7 @@ class SegmentBuilder:
         _check_outcome(last)
         builder = self._builder
         builder.end(*builder.drafts)
+        self._progress.finish()
         if self._snapshot:
             snapshot.merge(self._snapshot, self._request.messages, builder)
         found = pauses.find_pauses(last, self._custom_events.graph_interrupts)
@@ -76,7 +80,8 @@ class SegmentBuilder:
                 self._build_questions, found, asked_about, messages, hints
             )
         self._custom_events.release(
-            {a2ui.surface_id_of(e) for each in questions for e in each.envelopes}
+            {a2ui.surface_id_of(e) for each in questions for e in each.envelopes},
+            self._progress.activity_id,
         )
         calls = [call for each in messages for call in each.tool_calls or [] if call.id in ours]
         return Segment(messages, state, calls, questions, parse_usage(last.get("usage")))

@@ -3,7 +3,7 @@
 from copy import deepcopy
 
 import jsonpatch
-from jsonpointer import JsonPointerException, resolve_pointer
+from jsonpointer import JsonPointer, JsonPointerException, resolve_pointer
 
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.segments import PAUSE_PREFIX
@@ -31,6 +31,8 @@ class Patcher:
                     raise ValueError("not an operation of JSON Patch")
                 if operation["op"] == "copy":
                     self._copied.spend_bytes(compact(resolve_pointer(document, operation["from"])))
+                if operation["op"] == "replace" and _make_room(document, operation["path"]):
+                    operation = operation | {"op": "add"}
                 document = jsonpatch.apply_patch(document, [operation], in_place=True)
             except (
                 jsonpatch.JsonPatchException,
@@ -44,6 +46,18 @@ class Patcher:
                 step = f"{operation.get('op')!s:.20} at {operation.get('path')!s:.200}"
                 raise malformed(f"the patch operation {step} does not apply") from None
         return document
+
+
+def _make_room(document: Json, path: str) -> bool:
+    """Creates the objects above a key, and returns whether the path names a key of an object.
+
+    Agents `replace` keys that they expect the page to have set, and here state starts empty.
+    """
+    pointer = JsonPointer(path)
+    for part in pointer.parts[:-1]:
+        is_object = isinstance(document, dict)
+        document = document.setdefault(part, {}) if is_object else pointer.walk(document, part)
+    return bool(pointer.parts) and isinstance(document, dict)
 
 
 class StateTracker:

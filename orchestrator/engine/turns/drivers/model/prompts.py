@@ -41,6 +41,9 @@ def conversation(context: NodeContext, node: Llm, messages: list[Message]) -> li
     text = "" if context.input in (None, "") else user_message.text
     if node.prompt:
         text = values.fill_text(node.prompt, context.state)
+    if (page := context.request.page) and page.context:
+        # A page's text is the user's, so it stays out of the system prompt.
+        text = f"{page.context_text}\n\n{text}"
     media = (
         [p for p in user_message.content if p["type"] != "text"]
         if isinstance(user_message.content, list)
