@@ -33,6 +33,7 @@ from orchestrator.registry.manifests.tools import (
 from orchestrator.registry.skills.resources import readable_by
 from orchestrator.registry.skills.tables import Skill, SkillAssignmentSpec
 from orchestrator.registry.tools.catalogue import Catalogue
+from orchestrator.registry.tools.definitions import assess
 from orchestrator.registry.tools.memory_tools import MEMORY_SERVER
 from orchestrator.registry.tools.resources import Servers
 from orchestrator.registry.tools.tables import Server, ServerSpec, Tool, ToolSpec
@@ -144,6 +145,10 @@ class Provisioner:
             if planned.notice:
                 self.warnings.append((place, planned.notice))
             if planned.refusal:
+                continue
+            # Granting it would make each run list the server again, in search of a usable schema.
+            if name in listed and not planned.registered and (why := assess(listed[name]).problem):
+                self.warnings.append((place, f"The tool {name!r} is left out, because {why}."))
                 continue
             tool = await planned.register(self._stores["tools"], change)
             writes = may_write(tool, listed[name]) if name in listed else not tool.is_read_only

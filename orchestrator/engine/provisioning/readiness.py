@@ -1,5 +1,6 @@
 """Checks that a manifest agent has all that it needs, before a run starts and fails halfway."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -29,6 +30,8 @@ from orchestrator.registry.manifests.shapes import Shape
 from orchestrator.registry.manifests.validation import validate_manifest
 from orchestrator.registry.manifests.values import InvalidValue
 from orchestrator.registry.tools.catalogue import Catalogue
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,11 @@ class Readiness:
         async def write(change: Change) -> None:
             row = await change.tx.get(Agent, (agent.tenant_id, agent.id))
             if row and row.awaited and row.awaited.by == importer_id:
-                await self.provisioner(change, row).provision(only=row.awaited.wants)
+                provisioner = self.provisioner(change, row)
+                await provisioner.provision(only=row.awaited.wants)
+                # Nobody receives these warnings, unlike those of an import.
+                for _, warning in provisioner.warnings:
+                    logger.info("Agent %s of tenant %s: %s", agent.id, agent.tenant_id, warning)
 
         async with self.database.reading() as tx:
             importer = await tx.get(User, (agent.tenant_id, importer_id))

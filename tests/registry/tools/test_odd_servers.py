@@ -181,3 +181,6 @@ def test_a_manifest_takes_a_whole_server_under_names_that_models_accept(admin, b
 
     assert admin.run(agent="chat")["status"] == "completed"
     assert {each["function"]["name"] for each in model.requests[-1]["tools"]} == shown
+    listings = bank.listings
+    admin.run(agent="chat")
+    assert bank.listings == listings
