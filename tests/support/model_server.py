@@ -1,4 +1,4 @@
-"""A scripted provider of models, with OpenAI's, Anthropic's and Google's APIs."""
+"""A scripted provider of models, with each API that the orchestrator speaks."""
 
 import asyncio
 import json
@@ -9,7 +9,7 @@ from starlette.applications import Starlette
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from tests.support import model_streams
+from tests.support import model_rules, model_streams
 from tests.support.model_streams import Turn
 from tests.support.serving import serve_in_thread
 
@@ -31,6 +31,7 @@ class ScriptedModel:
         self.turns = turns
         self.requests = []
         self.headers = []
+        self.paths = []
 
     def said(self, number=-1):
         """The roles and contents of one request, in OpenAI's form."""
@@ -42,6 +43,11 @@ class ScriptedModel:
         }
 
     async def answer(self, request, body):
+        path = request.url.path
+        self.paths.append(path)
+        api = model_rules.api_at(path)
+        if refusal := model_rules.refusal(api, self.spec["provider"], body):
+            return JSONResponse({"error": {"message": refusal}}, 400)
         turn = self.turns[min(len(self.requests), len(self.turns) - 1)]
         self.requests.append(body)
         self.headers.append(request.headers)
@@ -49,8 +55,13 @@ class ScriptedModel:
             turn = await asyncio.to_thread(turn, body)
         if isinstance(turn, Response):
             return turn
-        form = getattr(model_streams, self.spec["provider"], model_streams.openai)
+        form = getattr(model_streams, api)
+        if api == "openai":
+            form = model_streams.DIALECTS.get(self.spec["provider"], form)
         events = form(Turn(turn) if isinstance(turn, str) else turn, self.spec["name"])
+        if path.endswith("/invoke-with-response-stream"):
+            frames = b"".join(map(model_streams.aws_frame, events))
+            return Response(frames, media_type="application/vnd.amazon.eventstream")
         frames = (
             f"event: {e.get('type')}\n" * ("type" in e) + f"data: {json.dumps(e)}\n\n"
             for e in events
@@ -82,7 +93,8 @@ class ModelServer:
 
     async def answer(self, request):
         body = await request.json()
-        in_path = request.path_params["path"].rpartition("/")[2].partition(":")[0]
+        in_path = request.path_params["path"].removesuffix("/invoke-with-response-stream")
+        in_path = in_path.rpartition("/")[2].partition(":")[0]
         if model := self._scripted.get(body.get("model", in_path)):
             return await model.answer(request, body)
         self.requests.append((request.headers, body))

@@ -3,7 +3,9 @@
 import base64
 import json
 import re
-from dataclasses import dataclass, field
+import struct
+import zlib
+from dataclasses import dataclass, field, replace
 
 SIGNATURE = base64.b64encode(b"signed by the provider").decode()
 
@@ -16,6 +18,7 @@ class Turn:
     thought: str = ""
     breaks_off: bool = False
     hits_limit: bool = False
+    finish_reason: str = ""
 
     @property
     def words(self):
@@ -26,7 +29,7 @@ def _written(arguments):
     return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
-def openai(turn, model):
+def openai(turn, model, thinking=lambda text: {"reasoning_content": text}, on_calls=None):
     about = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": model}
 
     def chunk(finish_reason=None, **delta):
@@ -34,17 +37,116 @@ def openai(turn, model):
 
     yield chunk(role="assistant")
     if turn.thought:
-        yield chunk(reasoning_content=turn.thought)
+        yield chunk(**thinking(turn.thought))
     for word in turn.words:
         yield chunk(content=word)
     for index, (id, name, arguments) in enumerate(turn.calls):
         opening = {"index": index, "id": id, "type": "function", "function": {"name": name}}
-        yield chunk(tool_calls=[opening])
+        yield chunk(tool_calls=[opening | (on_calls or {})])
         yield chunk(tool_calls=[{"index": index, "function": {"arguments": _written(arguments)}}])
     if not turn.breaks_off:
-        yield chunk("length" if turn.hits_limit else "tool_calls" if turn.calls else "stop")
+        reason = "length" if turn.hits_limit else "tool_calls" if turn.calls else "stop"
+        yield chunk(turn.finish_reason or reason)
         usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
         yield about | {"choices": [], "usage": usage}
+
+
+def _reasoning_field(turn, model):
+    return openai(turn, model, lambda text: {"reasoning": text})
+
+
+def _groq(turn, model):
+    *chunks, usage = _reasoning_field(turn, model)
+    return [*chunks[:-1], chunks[-1] | {"x_groq": {"id": "1", "usage": usage["usage"]}}]
+
+
+def _mistral(turn, model):
+    def thinking(text):
+        return {"content": [{"type": "thinking", "thinking": [{"type": "text", "text": text}]}]}
+
+    *chunks, last, usage = openai(replace(turn, calls=[]), model, thinking)
+    calls = [
+        {"index": index, "id": id, "function": {"name": name, "arguments": _written(arguments)}}
+        for index, (id, name, arguments) in enumerate(turn.calls)
+    ]
+    if calls:
+        last["choices"][0] |= {"delta": {"tool_calls": calls}, "finish_reason": "tool_calls"}
+    return [*chunks, last | {"usage": usage["usage"]}]
+
+
+def _openrouter(turn, model):
+    def thinking(text):
+        detail = {"type": "reasoning.text", "format": "anthropic-claude-v1", "index": 0}
+        return {"reasoning_details": [detail | {"text": text, "signature": SIGNATURE}]}
+
+    return (chunk | {"provider": "Upstream"} for chunk in openai(turn, model, thinking))
+
+
+def _gemini(turn, model):
+    signed = {"extra_content": {"google": {"thought_signature": SIGNATURE}}}
+    return openai(turn, model, on_calls=signed)
+
+
+DIALECTS = {
+    "gemini": _gemini,
+    "groq": _groq,
+    "mistral": _mistral,
+    "ollama": _reasoning_field,
+    "openrouter": _openrouter,
+}
+
+
+def responses(turn, model):
+    about = {"id": "resp_1", "object": "response", "created_at": 1, "model": model, "output": []}
+    yield {"type": "response.created", "response": about | {"status": "in_progress"}}
+    items = []
+    if turn.thought:
+        part = {"type": "summary_text", "text": ""}
+        deltas = [
+            {"type": "response.reasoning_summary_part.added", "summary_index": 0, "part": part},
+            {
+                "type": "response.reasoning_summary_text.delta",
+                "summary_index": 0,
+                "delta": turn.thought,
+            },
+        ]
+        whole = {"summary": [part | {"text": turn.thought}], "encrypted_content": SIGNATURE}
+        items.append(({"type": "reasoning", "id": "rs_1", "summary": []}, deltas, whole))
+    if turn.text:
+        message = {"type": "message", "id": "msg_1", "role": "assistant", "content": []}
+        delta = {"type": "response.output_text.delta", "content_index": 0}
+        whole = {"content": [{"type": "output_text", "text": turn.text, "annotations": []}]}
+        items.append((message, [delta | {"delta": word} for word in turn.words], whole))
+    for id, name, arguments in turn.calls:
+        call = {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name}
+        delta = {"type": "response.function_call_arguments.delta", "delta": _written(arguments)}
+        items.append((call | {"arguments": ""}, [delta], {"arguments": _written(arguments)}))
+    for index, (item, deltas, whole) in enumerate(items):
+        yield {"type": "response.output_item.added", "output_index": index, "item": item}
+        for delta in deltas:
+            yield delta | {"item_id": item["id"], "output_index": index}
+        yield {"type": "response.output_item.done", "output_index": index, "item": item | whole}
+    if not turn.breaks_off:
+        status = "incomplete" if turn.hits_limit else "completed"
+        ending = {
+            "status": status,
+            "incomplete_details": {"reason": "max_output_tokens"} if turn.hits_limit else None,
+            "output": [item | whole for item, _, whole in items],
+            "usage": {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15},
+        }
+        yield {"type": f"response.{status}", "response": about | ending}
+
+
+def aws_frame(event):
+    """One event in AWS's binary event stream."""
+    payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
+    headers = b"".join(
+        struct.pack("B", len(name)) + name + struct.pack(">BH", 7, len(value)) + value
+        for name, value in ((b":event-type", b"chunk"), (b":message-type", b"event"))
+    )
+    prelude = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+    frame = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + payload
+    return frame + struct.pack(">I", zlib.crc32(frame))
 
 
 def anthropic(turn, model):

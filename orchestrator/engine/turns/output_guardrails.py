@@ -119,9 +119,13 @@ def _redacted(message: Message, own: Collection[str], changes: Mapping[str, str]
         _with_arguments(c, texts.replace_texts(c.function.arguments, changes)) if c.id in own else c
         for c in message.tool_calls or ()
     ]
+    content = texts.replace_content_texts(message.content, changes)
+    # Encrypted reasoning still holds what was redacted, and its signature fits only the old text.
+    is_stale = message.role == "reasoning" and content != message.content
     return message.model_copy(
         update={
-            "content": texts.replace_content_texts(message.content, changes),
+            "content": content,
+            "encrypted_value": None if is_stale else message.encrypted_value,
             "tool_calls": calls or None,
             "error": texts.replace_content_texts(message.error, changes),
             "metadata": texts.replace_texts(message.metadata, changes),

@@ -57,7 +57,7 @@ class Models:
             return await connection.chat(spec, chat, show)
 
     async def embed(self, spec: ModelSpec, key: str | None, texts: Sequence[str]) -> Embeddings:
-        if spec.provider == ANTHROPIC:
+        if spec.api == ANTHROPIC:
             raise ModelFault(spec, "makes no embeddings. Choose another provider.")
         async with self._connection(spec, key) as connection:
             return await connection.embed(texts)
@@ -68,11 +68,11 @@ class Models:
     ) -> AsyncIterator["Connection"]:
         if not key and not spec.base_url:
             raise ModelFault(spec, f"needs a key. Add the credential {spec.key_name}.")
-        connection = await load("connection")
+        connection = await load(".connection")
         try:
             async with asyncio.timeout(seconds):
                 yield connection.Connection(spec, key, self._http)
         except (ModelFault, ImportError):
             raise
         except Exception as error:
-            raise connection.fault_of(spec, error) from None
+            raise (await load(".faults")).fault_of(spec, error) from None

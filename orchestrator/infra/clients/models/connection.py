@@ -2,14 +2,14 @@
 
 import asyncio
 import math
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar, cast
 
 import httpx2
 from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.embeddings import EmbeddingModel
-from pydantic_ai.exceptions import ModelConnectionError, ModelHTTPError
-from pydantic_ai.messages import InstructionPart, ModelRequest, ModelResponse
+from pydantic_ai.exceptions import ModelHTTPError
+from pydantic_ai.messages import InstructionPart, ModelMessage, ModelRequest, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
@@ -17,13 +17,13 @@ from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
 from orchestrator.domain.segments import EmitEvent, Usage
-from orchestrator.infra.clients.address_guard import find_address_refusal
-from orchestrator.infra.clients.models import conversation
-from orchestrator.infra.clients.models.limits import ResponseLimitExceeded
+from orchestrator.infra.clients.models import conversation, faults, files, tool_schemas
 from orchestrator.infra.clients.models.loading import load
 from orchestrator.infra.clients.models.spec import (
     ANTHROPIC,
     GOOGLE,
+    OPENAI,
+    VERTEX,
     Chat,
     Completion,
     Embeddings,
@@ -33,7 +33,9 @@ from orchestrator.infra.clients.models.spec import (
     TunedModel,
 )
 
-# Without a key, the libraries would take one from the server's environment.
+T = TypeVar("T")
+
+# Without a key, the libraries would use the server's environment or its cloud identity.
 _NO_KEY = "none"
 _SILENCE_SECONDS = 300
 _MAX_CALLS = 128
@@ -47,32 +49,47 @@ class Connection:
         self._http = http
 
     async def complete(self, prompt: str, instructions: str | None, max_tokens: int) -> Completion:
-        response = await model_request(
-            await self._language_model(),
-            [ModelRequest.user_text_prompt(prompt, instructions=instructions)],
-            model_settings={"max_tokens": max_tokens},
-            instrument=False,
+        request = ModelRequest.user_text_prompt(prompt, instructions=instructions)
+        response = await self._ask(
+            lambda model: model_request(
+                model, [request], model_settings={"max_tokens": max_tokens}, instrument=False
+            )
         )
         self._require_whole(response, f"It may use {max_tokens:,} tokens here, reasoning included.")
         return Completion(response.text or "", self._usage(response.usage))
 
     async def chat(self, spec: TunedModel, chat: Chat, show: EmitEvent) -> Reply:
-        model = await self._language_model()
         listener = conversation.ReplyStreamer(spec, show)
-        async with (
-            asyncio.timeout(_SILENCE_SECONDS) as silence,
-            model_request_stream(
-                model,
-                conversation.history(spec, model.system, chat.messages),
-                model_settings=_settings(spec),
-                model_request_parameters=_parameters(model, chat),
-                instrument=False,
-            ) as stream,
-        ):
-            async for event in stream:
-                silence.reschedule(asyncio.get_running_loop().time() + _SILENCE_SECONDS)
-                listener.take(event)
-            response = stream.get()
+
+        async def stream(model: Model, history: list[ModelMessage]) -> ModelResponse:
+            async with (
+                asyncio.timeout(_SILENCE_SECONDS) as silence,
+                model_request_stream(
+                    model,
+                    history,
+                    model_settings=_settings(spec),
+                    model_request_parameters=_parameters(model, chat),
+                    instrument=False,
+                ) as events,
+            ):
+                async for event in events:
+                    silence.reschedule(asyncio.get_running_loop().time() + _SILENCE_SECONDS)
+                    listener.take(event)
+                return events.get()
+
+        async def ask(model: Model) -> ModelResponse:
+            try:
+                return await stream(model, conversation.history(spec, model, chat.messages))
+            except ModelHTTPError as error:
+                # A file that the provider refuses must not fail every later turn of its session.
+                if not (
+                    faults.may_be_about_a_file(error)
+                    and (messages := files.without_earlier_files(chat.messages))
+                ):
+                    raise
+            return await stream(model, conversation.history(spec, model, messages))
+
+        response = await self._ask(ask)
         self._require_whole(response, "Raise `maxTokens`, or ask for less.")
         usage = self._usage(response.usage)
         if len(response.tool_calls) > _MAX_CALLS:
@@ -82,7 +99,7 @@ class Connection:
     def _require_whole(self, response: ModelResponse, if_too_long: str) -> None:
         """Rejects a truncated response, which could look complete or lose a call's arguments."""
         may_pass = False
-        match response.finish_reason:
+        match faults.finish_reason(response):
             case "stop" | "tool_call":
                 return
             case "length":
@@ -94,8 +111,9 @@ class Connection:
         raise ModelFault(self._spec, cause, may_pass=may_pass, usage=self._usage(response.usage))
 
     async def embed(self, texts: Sequence[str]) -> Embeddings:
-        api = await load("providers.openai")
-        model: EmbeddingModel = api.embedding_model(self._spec, self._key, self._http)
+        is_vertex = self._spec.provider == VERTEX and self._spec.api == GOOGLE
+        api = await load(f".providers.{GOOGLE if is_vertex else OPENAI}")
+        model: EmbeddingModel = await api.embedding_model(self._spec, self._key, self._http)
         result = await model.embed(texts, input_type="document")
         vectors = [[float(number) for number in vector] for vector in result.embeddings]
         is_finite = all(math.isfinite(number) for vector in vectors for number in vector)
@@ -103,11 +121,17 @@ class Connection:
             raise ModelFault(self._spec, "did not give one vector of numbers for each text.")
         return Embeddings(vectors, self._usage(result.usage))
 
-    async def _language_model(self) -> Model:
-        provider = self._spec.provider
-        api = await load(f"providers.{provider if provider in (ANTHROPIC, GOOGLE) else 'openai'}")
-        model: Model = await api.language_model(self._spec, self._key, self._http)
-        return model
+    async def _ask(self, request: Callable[[Model], Awaitable[T]]) -> T:
+        """Makes the request through the first of the model's APIs that its server has."""
+        api = await load(f".providers.{self._spec.api}")
+        *preferred, last = await api.language_models(self._spec, self._key, self._http)
+        for model in preferred:
+            try:
+                return await request(model)
+            except ModelHTTPError as error:
+                if error.in_stream or error.status_code not in (404, 405):
+                    raise
+        return await request(last)
 
     def _usage(self, used: RequestUsage) -> Usage:
         return Usage(
@@ -129,9 +153,12 @@ def _count(reported: float) -> int:
 def _settings(spec: TunedModel) -> ModelSettings:
     ours = {*ModelSpec.model_fields, "reasoning", "max_retries"}
     settings = spec.model_dump(exclude=ours, exclude_none=True)
-    if spec.top_k and spec.provider not in (ANTHROPIC, GOOGLE):
+    if spec.top_k and spec.api not in (ANTHROPIC, GOOGLE):
         # OpenAI's API has no top_k, so the library would drop it for compatible servers too.
         settings["extra_body"] = {"top_k": settings.pop("top_k")}
+    if spec.api == ANTHROPIC or spec.label.startswith("openrouter/anthropic/"):
+        # Other models cache without being asked.
+        settings.setdefault("cache", True)
     if spec.reasoning:
         settings["thinking"] = spec.reasoning.effort
         if spec.reasoning.summary is not None:
@@ -147,36 +174,18 @@ def _parameters(model: Model, chat: Chat) -> ModelRequestParameters:
             ToolDefinition(
                 name=tool.name,
                 description=tool.description,
-                parameters_json_schema=tool.parameters,
+                parameters_json_schema=tool_schemas.with_object_root(tool.parameters),
                 strict=False,
             )
             for tool in chat.tools
         ],
     )
-    if chat.output_schema and not chat.tools and model.profile.get("supports_json_schema_output"):
+    if (
+        chat.output_schema
+        and not chat.tools
+        and model.profile.get("supports_json_schema_output")
+        and tool_schemas.has_object_root(chat.output_schema)
+    ):
         parameters.output_mode = "native"
         parameters.output_object = OutputObjectDefinition(chat.output_schema, name="reply")
     return parameters
-
-
-def fault_of(spec: ModelSpec, error: Exception) -> ModelFault:
-    cause: BaseException | None = error
-    while cause:
-        if isinstance(cause, ResponseLimitExceeded):
-            return ModelFault(spec, str(cause))
-        cause = cause.__cause__
-    if refusal := find_address_refusal(error):
-        return ModelFault(spec, f"was not called: {refusal}.")
-    if isinstance(error, ModelHTTPError):
-        status = error.status_code
-        if status in (401, 403):
-            return ModelFault(spec, f"refused the key. Check the credential {spec.key_name}.")
-        if status in (408, 429) or status >= 500:
-            busy = f"is busy or failing (HTTP {status})."
-            return ModelFault(spec, busy, may_pass=True, retry_after=error.retry_after or 0)
-        return ModelFault(spec, f"refused the request (HTTP {status}). Check its name and address.")
-    if isinstance(error, TimeoutError):
-        return ModelFault(spec, "did not answer in time.", may_pass=True)
-    if isinstance(error, ModelConnectionError | httpx2.TransportError):
-        return ModelFault(spec, "could not be reached. Check its address.", may_pass=True)
-    return ModelFault(spec, f"gave no usable answer ({type(error).__name__}). Check its address.")

@@ -1,34 +1,33 @@
 """Converts transcripts to Pydantic AI messages, and its responses back to our messages."""
 
-import base64
-import binascii
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from uuid import uuid4
 
 from pydantic_ai import messages as parts
+from pydantic_ai.models import Model
 
 from orchestrator.domain.json import JsonObject, well_formed_text
 from orchestrator.domain.messages import FunctionCall, Message, ToolCall
 from orchestrator.domain.segments import EmitEvent
-from orchestrator.infra.clients.models.spec import GOOGLE, ModelFault, ModelSpec
+from orchestrator.infra.clients.models import files
+from orchestrator.infra.clients.models.spec import ModelFault, ModelSpec
 
 _FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
 _SIGNATURE = "thought_signature"
+# Labels that a provider wants back. They are stored as metadata, which guardrails read.
+_LABELS = ("format", "index", "phase", "type")
 
 
-def history(
-    spec: ModelSpec, provider: str, messages: Sequence[Message]
-) -> list[parts.ModelMessage]:
-    """Converts a transcript.
-
-    `provider` is Pydantic AI's name, which selects the signatures sent.
-    """
+def history(spec: ModelSpec, model: Model, messages: Sequence[Message]) -> list[parts.ModelMessage]:
+    """Converts a transcript. Reasoning and signatures go back only to the model that made them."""
+    provider = model.system
     turns: list[parts.ModelMessage] = []
     names = {call.id: call.function.name for m in messages for call in m.tool_calls or ()}
     for message in messages:
         last = turns[-1] if turns else None
         if message.role not in _FAMILIES:
-            asked = _request_part(spec, message, names)
+            asked = _request_part(spec, model, message, names)
             if isinstance(last, parts.ModelRequest):
                 last.parts = [*last.parts, asked]
             else:
@@ -38,35 +37,35 @@ def history(
                 last.parts = [*last.parts, *said]
             else:
                 turns.append(parts.ModelResponse(said, provider_name=provider))
+    for turn in turns:
+        if isinstance(turn, parts.ModelResponse):
+            _drop_unsigned_items(turn)
     return turns
 
 
+def _drop_unsigned_items(response: parts.ModelResponse) -> None:
+    """OpenAI refuses a reasoning item that redaction has emptied, and the ids that depend on it."""
+    thoughts = [part for part in response.parts if isinstance(part, parts.ThinkingPart)]
+    whole = {part.id for part in thoughts if part.signature or _raw_reasoning(part)}
+    if any((part.id or "").startswith("rs_") and part.id not in whole for part in thoughts):
+        response.parts = [
+            replace(part, id=None)
+            for part in response.parts
+            if isinstance(part, parts.TextPart | parts.ToolCallPart)
+        ]
+
+
 def _request_part(
-    spec: ModelSpec, message: Message, names: dict[str, str]
+    spec: ModelSpec, model: Model, message: Message, names: dict[str, str]
 ) -> parts.ModelRequestPart:
     if message.role == "system":
         return parts.SystemPromptPart(message.text)
     content: str | list[parts.UserContent] = message.text
     if isinstance(message.content, list):
-        content = [_content(spec, part) for part in message.content]
+        content = [files.content_for(spec, model.profile, part) for part in message.content]
     if id := message.tool_call_id:
         return parts.ToolReturnPart(names.get(id, "unknown"), content, id)
     return parts.UserPromptPart(content)
-
-
-def _content(spec: ModelSpec, part: JsonObject) -> parts.UserContent:
-    match part:
-        case {"type": "text", "text": str(text)}:
-            return text
-        case {"source": {"type": "data", "value": str(data), "mimeType": str(media_type)}}:
-            try:
-                return parts.BinaryContent(base64.b64decode(data), media_type=media_type)
-            except (binascii.Error, ValueError):
-                return f"[{part['type']} left out: its data is not base64]"
-        # Pydantic AI would download other URLs itself, bypassing the outbound address rules.
-        case {"type": "image", "source": {"value": str(url)}} if spec.provider != GOOGLE:
-            return parts.ImageUrl(url)
-    return f"[{part.get('type')} left out: send this model its data, not its URL]"
 
 
 def _response_parts(
@@ -74,23 +73,63 @@ def _response_parts(
 ) -> Iterator[parts.ModelResponsePart]:
     about = message.metadata or {}
     is_own = about.get("model") == spec.label
+    if not is_own:
+        about = {}
+
+    def signed(signature: str | None) -> JsonObject:
+        if not (is_own and signature):
+            return {}
+        # Gemini's own API reads the first, and its OpenAI-compatible API the second.
+        return {_SIGNATURE: signature, "extra_content": {"google": {_SIGNATURE: signature}}}
+
+    details = about.get("labels", {}) | signed(message.encrypted_value)
     if message.role == "reasoning":
+        if about.get("isRaw"):
+            details["raw_content"] = [message.text]
         if is_own:
             yield parts.ThinkingPart(
-                message.text,
+                "" if about.get("isRaw") else message.text,
                 id=about.get("partId"),
                 signature=message.encrypted_value,
                 provider_name=provider,
+                provider_details=details or None,
             )
         return
     if message.text:
-        yield parts.TextPart(message.text)
-    for call in message.tool_calls or ():
-        signed = {_SIGNATURE: call.encrypted_value} if is_own and call.encrypted_value else None
-        name, arguments = call.function.name, call.function.arguments
-        yield parts.ToolCallPart(
-            name, arguments, call.id, provider_name=provider, provider_details=signed
+        yield parts.TextPart(
+            message.text,
+            id=about.get("partId"),
+            provider_name=provider,
+            provider_details=details or None,
         )
+    part_ids = iter(about.get("callPartIds", ()))
+    for call in message.tool_calls or ():
+        yield parts.ToolCallPart(
+            call.function.name,
+            call.function.arguments,
+            call.id,
+            id=next(part_ids, None),
+            provider_name=provider,
+            provider_details=signed(call.encrypted_value) or None,
+        )
+
+
+def _signature(part: parts.TextPart | parts.ThinkingPart | parts.ToolCallPart) -> str | None:
+    match part.provider_details:
+        case {"thought_signature": str(signature)} | {
+            "extra_content": {"google": {"thought_signature": str(signature)}}
+        }:
+            return signature
+    return None
+
+
+def _metadata(part: parts.TextPart | parts.ThinkingPart) -> JsonObject:
+    labels = {key: value for key, value in (part.provider_details or {}).items() if key in _LABELS}
+    return {key: value for key, value in {"partId": part.id, "labels": labels}.items() if value}
+
+
+def _raw_reasoning(thought: parts.ThinkingPart) -> str:
+    return "".join((thought.provider_details or {}).get("raw_content", ()))
 
 
 class ReplyStreamer:
@@ -122,24 +161,33 @@ class ReplyStreamer:
             self._show({"type": f"{_FAMILIES[role]}_END", "messageId": id})
         author = {"model": self._spec.label}
         thoughts = [part for part in response.parts if isinstance(part, parts.ThinkingPart)]
-        messages = [
-            Message(
-                id=id,
-                role="reasoning",
-                content=well_formed_text(thought.content),
-                encrypted_value=thought.signature,
-                metadata=author | ({"partId": thought.id} if thought.id else {}),
+        messages = []
+        for id, thought in zip(self._thought_ids, thoughts, strict=False):
+            # Open models give their reasoning apart from its summary. Guardrails must see it.
+            raw = "" if thought.content else _raw_reasoning(thought)
+            messages.append(
+                Message(
+                    id=id,
+                    role="reasoning",
+                    content=well_formed_text(thought.content or raw),
+                    encrypted_value=thought.signature or _signature(thought),
+                    metadata=author | _metadata(thought) | ({"isRaw": True} if raw else {}),
+                )
             )
-            for id, thought in zip(self._thought_ids, thoughts, strict=False)
-        ]
-        text = "".join(p.content for p in response.parts if isinstance(p, parts.TextPart))
+        texts = [part for part in response.parts if isinstance(part, parts.TextPart)]
         calls = self._calls(response.tool_calls)
+        signature = next(filter(None, map(_signature, texts)), None)
+        about = _metadata(texts[-1]) if texts else {}
+        if any(part_ids := [call.id for call in response.tool_calls]):
+            about["callPartIds"] = part_ids
+        is_needed = about or signature or any(call.encrypted_value for call in calls)
         reply = Message(
             id=self._reply_id,
             role="assistant",
-            content=well_formed_text(text) or None,
+            content=well_formed_text("".join(text.content for text in texts)) or None,
             tool_calls=calls or None,
-            metadata=author if any(call.encrypted_value for call in calls) else None,
+            encrypted_value=signature,
+            metadata=author | about if is_needed else None,
         )
         return [*messages, reply]
 
@@ -154,7 +202,7 @@ class ReplyStreamer:
             calls[id] = ToolCall(
                 id=id,
                 function=FunctionCall(name=name, arguments=well_formed_text(written) or "{}"),
-                encrypted_value=(call.provider_details or {}).get(_SIGNATURE),
+                encrypted_value=_signature(call),
             )
         return list(calls.values())
 

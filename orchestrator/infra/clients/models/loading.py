@@ -11,8 +11,9 @@ _loaded: dict[str, ModuleType] = {}
 
 
 async def load(module: str) -> ModuleType:
+    """Imports a module. A name that starts with a dot is relative to this package."""
     if module not in _loaded:
         _loaded[module] = await asyncio.get_running_loop().run_in_executor(
-            _importer, importlib.import_module, f"{__package__}.{module}"
+            _importer, importlib.import_module, module, __package__
         )
     return _loaded[module]

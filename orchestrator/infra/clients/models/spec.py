@@ -1,5 +1,6 @@
 """Types for model settings, requests, replies and errors."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
@@ -11,17 +12,27 @@ from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Model, Name
 from orchestrator.domain.segments import OfferedTool, Usage
 
-ANTHROPIC, GOOGLE = "anthropic", "google"
-# All providers except Anthropic and Google use OpenAI's chat API.
+ANTHROPIC, GOOGLE, OPENAI = "anthropic", "google", "openai"
+AZURE, BEDROCK, VERTEX = "azure", "bedrock", "vertex"
 ADDRESSES = {
     ANTHROPIC: "https://api.anthropic.com",
     "deepseek": "https://api.deepseek.com",
     GOOGLE: "https://generativelanguage.googleapis.com",
     "groq": "https://api.groq.com/openai/v1",
     "mistral": "https://api.mistral.ai/v1",
-    "openai": "https://api.openai.com/v1",
+    OPENAI: "https://api.openai.com/v1",
     "openrouter": "https://openrouter.ai/api/v1",
 }
+# These have no default address, so their keys go only where an administrator has approved.
+_ADDRESS_FORMS = {
+    AZURE: "https://RESOURCE.openai.azure.com",
+    BEDROCK: "https://bedrock-runtime.REGION.amazonaws.com",
+    "ollama": "http://HOST:11434/v1",
+    VERTEX: "https://REGION-aiplatform.googleapis.com/v1/projects/PROJECT/locations/REGION",
+}
+VERTEX_ADDRESS = re.compile(
+    r"(?P<origin>.+)/(?P<version>v1|v1beta1)/projects/(?P<project>[^/]+)/locations/(?P<region>[^/]+)"
+)
 
 Provider = Annotated[
     str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=64)
@@ -38,6 +49,8 @@ class ModelSpec(Model):
 
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:
+        if not self.base_url and (form := _ADDRESS_FORMS.get(self.provider)):
+            raise ValueError(f"{self.provider} needs a `baseUrl`, such as {form}")
         if not self.base_url and self.provider not in ADDRESSES:
             raise ValueError(
                 f"the provider must be one of {', '.join(ADDRESSES)}, "
@@ -48,6 +61,26 @@ class ModelSpec(Model):
     @property
     def address(self) -> str:
         return self.base_url or ADDRESSES[self.provider]
+
+    @property
+    def api(self) -> str:
+        """Whose API the model speaks. A cloud serves several, told apart by address and name."""
+        address, is_claude = self.address.rstrip("/"), "claude" in self.name.lower()
+        if self.provider in (ANTHROPIC, GOOGLE, "groq"):
+            return self.provider
+        if self.provider == "mistral" and address.endswith("/v1"):
+            return self.provider
+        if self.provider == VERTEX and VERTEX_ADDRESS.fullmatch(address):
+            return ANTHROPIC if is_claude else GOOGLE
+        if self.provider in (AZURE, BEDROCK) and (
+            address.endswith("/anthropic") or (is_claude and self.is_bare_host)
+        ):
+            return ANTHROPIC
+        return OPENAI
+
+    @property
+    def is_bare_host(self) -> bool:
+        return self.address.rstrip("/").count("/") == 2
 
     @property
     def key_name(self) -> str:
@@ -74,15 +107,20 @@ class TunedModel(ModelSpec):
     stop_sequences: list[str] | None = Field(None, max_length=16)
     seed: int | None = None
     reasoning: Reasoning | None = None
+    cache: bool | None = Field(
+        None, description="Whether the provider is asked to cache the prompt. On for Claude."
+    )
     max_retries: int | None = Field(None, ge=0, le=5)
 
     @property
     def unsupported_settings(self) -> list[str]:
         """The settings that are set but that the provider's API does not support."""
         lacking: tuple[str, ...] = ()
-        if self.provider == ANTHROPIC:
+        if self.api == ANTHROPIC:
             lacking = ("seed", "presencePenalty", "frequencyPenalty")
-        elif not self.base_url and self.provider not in (GOOGLE, "openrouter"):
+        elif self.api == "mistral" or (
+            not self.base_url and self.provider not in (GOOGLE, "openrouter")
+        ):
             lacking = ("topK",)
         return [key for key in self.dump() if key in lacking]
 

@@ -67,7 +67,7 @@ def test_reasoning_settings_reach_a_model_that_reasons(admin, user, models):
     load(admin, llm(model) | {"model": model.spec | {"reasoning": {"effort": "high"}}})
 
     assert user.run()["output"] == "Done"
-    assert model.requests[0]["reasoning_effort"] == "high"
+    assert model.requests[0]["reasoning"]["effort"] == "high"
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
