@@ -9,7 +9,7 @@ from tests.support.model_streams import SIGNATURE
 def api_at(path):
     if re.search(r"(/messages|RawPredict|/invoke-with-response-stream)$", path):
         return "anthropic"
-    if "GenerateContent" in path:
+    if "GenerateContent" in path or path.endswith(":predict"):
         return "google"
     return "responses" if path.endswith("/responses") else "openai"
 
@@ -70,7 +70,7 @@ def _anthropic(provider, body):
 
 
 def _google(provider, body):
-    for content in body["contents"]:
+    for content in body.get("contents", ()):
         calls = [part for part in content["parts"] if "functionCall" in part]
         if calls and not calls[0].get("thoughtSignature"):
             yield "A function call is missing its thought_signature."

@@ -37,7 +37,7 @@ class MemorySettings(Resource[MemorySettingSpec, MemorySetting]):
                     "Agents share entries, so set `embeddingModel` where there is no `agentId`.",
                     place=["embeddingModel"],
                 )
-            if spec.embedding_model.provider == ANTHROPIC:
+            if spec.embedding_model.api == ANTHROPIC:
                 raise Invalid(
                     "Anthropic makes no embeddings. Choose another provider.",
                     place=["embeddingModel"],

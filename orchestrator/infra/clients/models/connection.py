@@ -174,7 +174,7 @@ def _parameters(model: Model, chat: Chat) -> ModelRequestParameters:
             ToolDefinition(
                 name=tool.name,
                 description=tool.description,
-                parameters_json_schema=tool_schemas.with_object_root(tool.parameters),
+                parameters_json_schema=tool_schemas.for_model(model.profile, tool.parameters),
                 strict=False,
             )
             for tool in chat.tools

@@ -1,5 +1,6 @@
 """Converts transcripts to Pydantic AI messages, and its responses back to our messages."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from uuid import uuid4
@@ -22,6 +23,8 @@ _LABELS = ("format", "index", "phase", "type")
 def history(spec: ModelSpec, model: Model, messages: Sequence[Message]) -> list[parts.ModelMessage]:
     """Converts a transcript. Reasoning and signatures go back only to the model that made them."""
     provider = model.system
+    if length := model.profile.get("tool_call_id_length"):
+        messages = [_with_short_ids(message, length) for message in messages]
     turns: list[parts.ModelMessage] = []
     names = {call.id: call.function.name for m in messages for call in m.tool_calls or ()}
     for message in messages:
@@ -41,6 +44,18 @@ def history(spec: ModelSpec, model: Model, messages: Sequence[Message]) -> list[
         if isinstance(turn, parts.ModelResponse):
             _drop_unsigned_items(turn)
     return turns
+
+
+def _with_short_ids(message: Message, length: int) -> Message:
+    """Mistral's models refuse the ids of calls that another model made."""
+
+    def short(id: str) -> str:
+        fits = len(id) == length and id.isascii() and id.isalnum()
+        return id if fits else hashlib.sha256(id.encode()).hexdigest()[:length]
+
+    calls = [call.model_copy(update={"id": short(call.id)}) for call in message.tool_calls or ()]
+    answered = message.tool_call_id and short(message.tool_call_id)
+    return message.model_copy(update={"tool_calls": calls, "tool_call_id": answered})
 
 
 def _drop_unsigned_items(response: parts.ModelResponse) -> None:

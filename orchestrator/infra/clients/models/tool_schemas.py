@@ -1,17 +1,31 @@
-"""Gives a tool's schema the plain object root that providers insist on.
+"""Puts a tool's schema in a form that providers accept.
 
-One tool without it makes them refuse the whole request. The gateway still checks each call against
+One odd schema would make them refuse the whole request. The gateway still checks each call against
 the schema as it was written.
 """
 
 from collections.abc import Iterator
 
 from jsonpointer import resolve_pointer
+from pydantic_ai.exceptions import UserError
+from pydantic_ai.profiles import ModelProfile
 
 from orchestrator.domain.json import Json, JsonObject, compact
 
 _BRANCHING = ("allOf", "anyOf", "oneOf")
 _REFUSED_AT_ROOT = (*_BRANCHING, "$ref", "const", "enum", "not")
+
+
+def for_model(profile: ModelProfile, schema: JsonObject) -> JsonObject:
+    """A schema that cannot be put in the model's dialect is given to it in words."""
+    plain = with_object_root(schema)
+    if transformer := profile.get("json_schema_transformer"):
+        try:
+            transformer(plain, strict=False).walk()
+        except UserError:
+            words = f"The arguments must fit this JSON Schema: {compact(schema)}"
+            return {"type": "object", "properties": {}, "description": words}
+    return plain
 
 
 def has_object_root(schema: JsonObject) -> bool:

@@ -90,7 +90,7 @@ async def test_half_an_answer_is_refused(server, provider, name, turn, cause):
 
 @pytest.mark.parametrize("provider", ["deepseek", "groq", "mistral", "ollama", "openrouter"])
 async def test_a_limit_and_a_schema_are_sent_in_the_providers_words(server, provider):
-    model = server.add("{}", provider=provider)
+    model = server.add("{}", provider=provider, name="vendor/small")
 
     await ask(model, maxTokens=64, schema={"type": "object", "properties": {}})
 
@@ -106,6 +106,27 @@ async def test_a_tool_with_branches_at_its_root_is_offered(server, provider, nam
 
     assert await ask(model, tools=tools) == "Hi"
     assert "must also fit" in json.dumps(model.requests[0])
+
+
+@pytest.mark.parametrize(("provider", "name"), [*EVERY_LIBRARY, ("openrouter", "an-alias")])
+async def test_a_schema_with_a_dangling_reference_hides_no_other_tool(server, provider, name):
+    model = server.add("Hi", provider=provider, name=name)
+    odd = {"type": "object", "properties": {"filter": {"$ref": "#/$defs/Gone"}}}
+
+    await ask(model, tools=[OfferedTool("odd", "Odd.", odd), OfferedTool("bare", "Bare.", {})])
+
+    assert all(word in json.dumps(model.requests[0]) for word in ("filter", "Bare."))
+
+
+async def test_vertex_embeds_through_its_own_api(server):
+    vector = {"embeddings": {"values": [0.5, 1], "statistics": {"token_count": 3}}}
+    model = server.add(JSONResponse({"predictions": [vector]}), provider="vertex")
+    spec = TunedModel(**model.spec | {"baseUrl": server.url + PROJECT})
+
+    async with model_http_client() as http:
+        answer = await Models(http).embed(spec, "the-key", ["tea"])
+
+    assert (answer.vectors, answer.usage.input_tokens) == ([[0.5, 1]], 3)
 
 
 def test_only_what_every_branch_needs_is_required():

@@ -39,7 +39,7 @@ async def _provider(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> Prov
         project=place["project"],
         location=place["region"],
         api_key=None if token else key,
-        credentials=Credentials(token) if token else None,
+        credentials=Credentials(token) if token else None,  # type: ignore[no-untyped-call]
         http_options=HttpOptions(
             base_url=place["origin"], api_version=place["version"], httpx_async_client=http
         ),

@@ -46,7 +46,7 @@ async def language_models(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -
     )
     if spec.provider == "mistral":
         chat_profile["openai_chat_supports_max_completion_tokens"] = False
-    chat = _CHAT_MODELS.get(spec.provider, OpenAIChatModel)(
+    chat = _CHAT_MODELS.get(provider.name, OpenAIChatModel)(
         spec.name, provider=provider, profile=chat_profile
     )
     if not _prefers_responses(spec):
@@ -77,9 +77,11 @@ def _openai_name(name: str) -> str:
 
 
 async def _provider(spec: ModelSpec, client: AsyncOpenAI) -> Provider[AsyncOpenAI]:
-    if spec.provider in _DIALECTS:
+    # OpenRouter's dialect depends on the vendor in a name, which a proxy's alias may lack.
+    is_alias = spec.provider == "openrouter" and "/" not in spec.name
+    if spec.provider in _DIALECTS and not is_alias:
         await load(f"pydantic_ai.providers.{spec.provider}")
-        return infer_provider_class(spec.provider)(openai_client=client)
+        return infer_provider_class(spec.provider)(openai_client=client)  # type: ignore[call-arg]
     if spec.provider == BEDROCK:
         profile = openai_model_profile(_openai_name(spec.name))
         return OpenAICompatibleProvider(BEDROCK, openai_client=client, profile=profile)

@@ -37,6 +37,6 @@ def _sign(key: str) -> str:
     account, now = json.loads(key), int(time.time())
     email = account["client_email"]
     claims = {"iss": email, "sub": email, "scope": _SCOPE}
-    signer = crypt.RSASigner.from_service_account_info(account)
-    token: bytes = jwt.encode(signer, claims | {"iat": now, "exp": now + _LIFETIME_SECONDS})
+    signer = crypt.RSASigner.from_service_account_info(account)  # type: ignore[no-untyped-call]
+    token: bytes = jwt.encode(signer, claims | {"iat": now, "exp": now + _LIFETIME_SECONDS})  # type: ignore[no-untyped-call]
     return token.decode()

@@ -62,7 +62,7 @@ def test_a_model_reasons_calls_a_tool_and_answers(
 def test_redacted_reasoning_loses_its_signature_and_the_run_goes_on(
     admin, user, models, provider, name
 ):
-    guard = {"name": "cards", "detector": "pii", "action": "redact", "stages": ["output"]}
+    guard = {"name": "cards", "detector": "personal-data", "action": "redact", "stages": ["output"]}
     admin.post("/api/guardrails", guard)
     thinking = Turn("", [("call_1", "echo", {"text": "x"})], thought=f"Use {CARD} here.")
     model = scripted(models, provider, name, "", thinking, "Done")
