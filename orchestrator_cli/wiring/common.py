@@ -11,6 +11,7 @@ from orchestrator.engine.gateway.executors.dispatch import Executors
 from orchestrator.engine.gateway.executors.http import HttpExecutor
 from orchestrator.engine.gateway.executors.mcp import McpExecutor
 from orchestrator.engine.gateway.executors.memory import MemoryExecutor
+from orchestrator.engine.gateway.mcp_session_upkeep import SessionUpkeep
 from orchestrator.engine.runs.lifecycle import Lifecycle
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.turns.drivers.a2a import AgentCards, RemoteCanceller
@@ -48,6 +49,7 @@ class Common:
     servers: Servers
     catalogue: Catalogue
     executor: Executors
+    mcp_sessions: SessionUpkeep
     requests: RequestBuilder
     cards: AgentCards
     agent_headers: AgentHeaders
@@ -95,10 +97,11 @@ async def open_common(
         servers=servers,
         catalogue=Catalogue(mcp, servers, Store(Tools(), keyring), credential_resolver, tokens),
         executor=Executors(
-            mcp=McpExecutor(mcp, tokens),
+            mcp=McpExecutor(mcp, tokens, database, keyring),
             http=HttpExecutor(tool_http, tokens),
             memory=MemoryExecutor(database, models),
         ),
+        mcp_sessions=SessionUpkeep(database, keyring, mcp, servers, credential_resolver, tokens),
         requests=requests,
         cards=cards,
         agent_headers=agent_headers,

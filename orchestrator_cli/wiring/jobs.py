@@ -66,6 +66,8 @@ def jobs_for(
         Job(5, partial(totals.roll_up, database)),
         Job(5, partial(count_due, database)),
         *(Job(5, Recovery(database, common.workflows, work).check) for work in live_work),
+        Job(3, common.mcp_sessions.check_stored),
+        Job(30, common.mcp_sessions.keep_connections),
         Job(3, services.containers.reconcile),
         Job(
             3,

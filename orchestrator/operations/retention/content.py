@@ -16,6 +16,8 @@ from orchestrator.domain.retention import Erased
 from orchestrator.engine.calls import mcp_repeats
 from orchestrator.engine.calls.tables import Call, OutsideCall
 from orchestrator.engine.delegation.tables import RemoteSend
+from orchestrator.engine.gateway import mcp_sessions
+from orchestrator.engine.gateway.tables import McpSession
 from orchestrator.engine.memory.tables import Summary
 from orchestrator.engine.runs import erasure, events, history
 from orchestrator.engine.runs.tables import Run, RunEvent, Session, TranscriptEntry
@@ -80,6 +82,7 @@ async def _delete_rows(tx: Tx, runs: list[Run]) -> None:
         sessions.values(title="", state={}),
     ):
         await tx.execute(statement.execution_options(synchronize_session=False))
+    await mcp_sessions.erase(tx, McpSession.run_id == ids)
     tx.notify(history.ERASED_TOPIC)
     await erasure.erase_request_digests(tx, Run.id == ids)
     for run in runs:

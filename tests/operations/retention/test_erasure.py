@@ -12,7 +12,9 @@ SHOWN_TO_BE_ERASED = {
     *("sessions", "runs", "messages", "run_events", "calls", "surfaces", "votes"),
     *("audit_arguments", "memory_entries", "memory_summaries"),
 }
-ERASED_AND_UNREADABLE = {"credentials", "outside_calls", "remote_sends", "standing_approvals"}
+ERASED_AND_UNREADABLE = {
+    *("credentials", "outside_calls", "remote_sends", "standing_approvals", "mcp_sessions"),
+}
 # Only some runs and calls have these. They are emptied with their run, or deleted with their call.
 ERASED_WITH_THEIR_RUN_OR_CALL = {
     *("flow_runs", "release_runs", "run_idempotency_keys", "held_segments"),

@@ -12,14 +12,27 @@ from orchestrator.domain.calls import (
 )
 from orchestrator.engine.gateway.admit import Admitted
 from orchestrator.engine.gateway.executors.base import raise_if_earlier_attempt_unknown, refused
+from orchestrator.engine.gateway.mcp_sessions import StoredConversation
 from orchestrator.infra.clients.mcp import McpClients, McpServer
+from orchestrator.infra.clients.mcp.sessions import SessionLost
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.keyring import Keyring
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.tools.http.mcp_auth import call_with_credentials
 from orchestrator.registry.tools.http.tokens import TokenRefused, Tokens
 
+_STATE_IS_GONE = (
+    "The earlier session with the MCP server {!r} has ended, and whatever it held is gone, such "
+    "as an open page or a login. "
+)
+_NOT_RUN = "This call was not run. Set up again what it needs, and then repeat it."
+_RAN_AFRESH = "This call ran in a new session."
+
 
 class McpExecutor:
-    def __init__(self, clients: McpClients, tokens: Tokens):
+    def __init__(self, clients: McpClients, tokens: Tokens, database: Database, keyring: Keyring):
+        self._database = database
+        self._keyring = keyring
         self._clients = clients
         self._tokens = tokens
 
@@ -36,6 +49,9 @@ class McpExecutor:
             result = await call_with_credentials(server, self._tokens, admitted.run, secrets, send)
         except TokenRefused as refusal:
             return refused(admitted.call, str(refusal), str(refusal))
+        except SessionLost as loss:
+            told = _STATE_IS_GONE.format(admitted.tool.server_name) + _NOT_RUN
+            return refused(admitted.call, str(loss), told)
         except InconclusiveError as error:
             if admitted.call.read_only:
                 return error.result
@@ -52,7 +68,8 @@ class McpExecutor:
         server: McpServer,
     ) -> ToolResult | InputRequired:
         run, call, tool = admitted.run, admitted.call, admitted.tool
-        return await self._clients.call_tool(
+        conversation = StoredConversation(self._database, self._keyring, admitted, server)
+        result = await self._clients.call_tool(
             server,
             tool.remote_name,
             call.arguments,
@@ -65,10 +82,14 @@ class McpExecutor:
                 "orchestrator/runId": run.id,
                 **trace,
             },
-            user=f"{run.tenant_id}/{run.owner_id}/{admitted.account_created_at}/{run.user_id}",
+            conversation=conversation,
             timeout=tool.spec.timeout_seconds,
             send_by=admitted.send_by,
             ask=ask,
             answers=call.continuation.answers if call.continuation else None,
             state=call.continuation.state if call.continuation else None,
         )
+        if conversation.state_is_gone and isinstance(result, ToolResult):
+            notice = {"type": "text", "text": _STATE_IS_GONE.format(tool.server_name) + _RAN_AFRESH}
+            return result.model_copy(update={"content": [*result.content, notice]})
+        return result

@@ -1,9 +1,11 @@
 """Lists and calls tools on MCP servers. Any task of one event loop can use it."""
 
 import asyncio
+import logging
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Self, cast
 
 from mcp import MCPError
@@ -18,16 +20,35 @@ from orchestrator.domain.calls import (
     ToolResult,
 )
 from orchestrator.domain.json import JsonObject
-from orchestrator.infra.clients.mcp.config import McpServer
-from orchestrator.infra.clients.mcp.connection import Connection, describe
+from orchestrator.infra.clients.mcp.config import HttpServer, McpServer
+from orchestrator.infra.clients.mcp.connection import FAILURES, Connection, describe
 from orchestrator.infra.clients.mcp.elicitation import ELICIT, ElicitationSession
 from orchestrator.infra.clients.mcp.errors import check_relayed_error, error_result, result_of_error
+from orchestrator.infra.clients.mcp.http_transport import HttpTransport
 from orchestrator.infra.clients.mcp.listing import ListedTools, list_all
 from orchestrator.infra.clients.mcp.pool import Pool
 from orchestrator.infra.clients.mcp.results import read_result
-from orchestrator.infra.clients.mcp.transport import ONLY_ELICITATION, Delivery, current_delivery
+from orchestrator.infra.clients.mcp.sessions import (
+    Conversation,
+    HttpSession,
+    says_session_is_unknown,
+)
+from orchestrator.infra.clients.mcp.transport import (
+    ONLY_ELICITATION,
+    Delivery,
+    current_delivery,
+    delivering,
+)
 
+logger = logging.getLogger(__name__)
+
+_Send = Callable[[Connection, Delivery], Awaitable[ToolResult | InputRequired]]
 LIST_SECONDS = 60.0
+_PING_SECONDS = 5.0
+
+
+class _StaleConnection(NotSent):
+    """The server has restarted or forgotten a session, so a new connection may succeed."""
 
 
 class McpClients:
@@ -46,6 +67,11 @@ class McpClients:
     async def list_tools(self, server: McpServer) -> ListedTools:
         """Lists the server's tools. Every failure is raised as NotSent."""
         deadline = time.monotonic() + LIST_SECONDS
+        with suppress(_StaleConnection):
+            return await self._list_tools(server, deadline)
+        return await self._list_tools(server, deadline)
+
+    async def _list_tools(self, server: McpServer, deadline: float) -> ListedTools:
         try:
             async with self._pool.lease(server, None, deadline) as connection:
                 try:
@@ -54,12 +80,39 @@ class McpClients:
                 except TimeoutError:
                     connection.check_liveness_soon()
                     raise
+                except FAILURES as error:
+                    if connection.usable:
+                        raise
+                    status = error.status if isinstance(error, NotSent) else None
+                    raise _StaleConnection(describe(error), status=status) from None
         except NotSent:
             raise
         except ResultLost as lost:
             raise NotSent(str(lost), retry_after=lost.retry_after) from None
         except Exception as error:
             raise NotSent(describe(error)) from None
+
+    def conversations(self) -> set[int]:
+        """Returns those whose state is in this process's stdio processes and event streams."""
+        return self._pool.conversations()
+
+    def keep(self, live_conversations: Collection[int]) -> None:
+        self._pool.keep(live_conversations)
+
+    def take_change_notice(self, server: McpServer) -> bool:
+        """Whether the server has sent `notifications/tools/list_changed` since the last time."""
+        is_changed = server in self._pool.changed_servers
+        self._pool.changed_servers.discard(server)
+        return is_changed
+
+    async def ping_session(self, session: HttpSession, server: McpServer) -> None:
+        async with _transport_to(server) as transport:
+            with delivering(Delivery(session=session)), suppress(*FAILURES):
+                await transport.send_raw_request("ping", None, {"timeout": _PING_SECONDS})
+
+    async def end_session(self, session: HttpSession, server: McpServer) -> None:
+        async with _transport_to(server) as transport:
+            await transport.end(session)
 
     async def call_tool(
         self,
@@ -68,7 +121,7 @@ class McpClients:
         arguments: JsonObject,
         *,
         meta: JsonObject,
-        user: str,
+        conversation: Conversation,
         timeout: float,  # noqa: ASYNC109 - only this side knows whether the call had left by then
         send_by: float,
         ask: ElicitationHandler | None = None,
@@ -85,41 +138,131 @@ class McpClients:
         meanwhile. A stateless server returns its questions, and is called again with `answers` and
         its `state`.
         """
-        delivery = Delivery(send_by)
-        async with self._pool.lease(server, user, send_by) as connection:
-            if ask and connection.session.discover_result is None:
-                delivery.elicitation = ElicitationSession(ask)
-            token = current_delivery.set(delivery)
-            try:
-                await connection.session.call_tool(
-                    name,
-                    arguments,
-                    timeout,
-                    meta=cast(RequestParamsMeta, meta),
-                    input_responses={k: ElicitResult.model_validate(v) for k, v in answers.items()}
-                    if answers
-                    else None,
-                    request_state=state,
-                    allow_input_required=True,
-                )
-            except MCPError as error:
-                if delivery.sent:
-                    return result_of_error(error)
-                current_delivery.set(None)
-                raise await _prepare_retry(error, connection, timeout) from None
-            except ResultLost as lost:
-                if lost.timed_out:
-                    connection.check_liveness_soon()
-                raise
-            except (NotSent, ResultTooLarge):
-                raise
-            except Exception as error:
-                # The session validates strictly, but the ledger must keep any result that arrived.
-                if delivery.result is None:
-                    raise delivery.failure(describe(error)) from None
-            finally:
-                current_delivery.reset(token)
-        return _tool_result(delivery.result or {})
+        send = partial(_send, name, arguments, meta, timeout, ask, answers, state)
+        with suppress(_StaleConnection):
+            return await self._call(server, conversation, send_by, send)
+        return await self._call(server, conversation, send_by, send)
+
+    async def _call(
+        self, server: McpServer, conversation: Conversation, send_by: float, send: _Send
+    ) -> ToolResult | InputRequired:
+        user = conversation.user
+        owner = f"{user}/{conversation.id}" if isinstance(server, HttpServer) else user
+        async with self._pool.lease(server, owner, send_by) as connection:
+            if connection.has_sessions:
+                return await _call_in_session(connection, conversation, send_by, send)
+            if connection.shared:
+                return await send(connection, Delivery(send_by))
+            self._pool.report_loss(server, conversation)
+            conversation.require_intact()
+            result = await send(connection, Delivery(send_by))
+            connection.conversations[user, conversation.id] = time.monotonic()
+            return result
+
+
+@asynccontextmanager
+async def _transport_to(server: McpServer) -> AsyncIterator[HttpTransport]:
+    """Yields a transport with no handshake, for a session that exists."""
+    assert isinstance(server, HttpServer)
+    transport = HttpTransport(server)
+    try:
+        yield transport
+    finally:
+        await transport.close()
+
+
+async def _call_in_session(
+    connection: Connection, conversation: Conversation, send_by: float, send: _Send
+) -> ToolResult | InputRequired:
+    session = await _session_of(connection, conversation, send_by)
+    stored, delivery = session.model_copy(deep=True), Delivery(send_by, session=session)
+    outcome: ToolResult | InputRequired | Exception
+    try:
+        outcome = await send(connection, delivery)
+        session.has_state |= delivery.result is not None
+    except (NotSent, ResultLost, ResultTooLarge) as fault:
+        outcome = fault
+    complaint = delivery.session_error
+    if complaint is not None and await connection.has_forgotten(session):
+        await _store(conversation.drop(session))
+        if isinstance(outcome, NotSent) or says_session_is_unknown(complaint):
+            conversation.require_intact()
+            raise _StaleConnection("the server does not know the session that it gave out")
+    elif session != stored:
+        await _store(conversation.update(session))
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+async def _session_of(
+    connection: Connection, conversation: Conversation, send_by: float
+) -> HttpSession:
+    try:
+        session = await conversation.load()
+        conversation.require_intact()
+        if session is None:
+            opened = await connection.open_session(send_by)
+            session = await conversation.add(opened)
+            if session.id != opened.id:
+                await connection.end_session(opened)
+    except NotSent:
+        raise
+    except Exception as error:
+        raise NotSent(f"the session could not be loaded ({type(error).__name__})") from None
+    return session
+
+
+async def _store(change: Awaitable[None]) -> None:
+    """A failure here must not cost the outcome of a call that has been sent."""
+    try:
+        await change
+    except Exception as error:
+        logger.warning("An MCP session could not be stored (%s)", type(error).__name__)
+
+
+async def _send(
+    name: str,
+    arguments: JsonObject,
+    meta: JsonObject,
+    seconds: float,
+    ask: ElicitationHandler | None,
+    answers: Mapping[str, JsonObject] | None,
+    state: str | None,
+    connection: Connection,
+    delivery: Delivery,
+) -> ToolResult | InputRequired:
+    if ask and connection.session.discover_result is None:
+        delivery.elicitation = ElicitationSession(ask)
+    with delivering(delivery):
+        try:
+            await connection.session.call_tool(
+                name,
+                arguments,
+                seconds,
+                meta=cast(RequestParamsMeta, meta),
+                input_responses={k: ElicitResult.model_validate(v) for k, v in answers.items()}
+                if answers
+                else None,
+                request_state=state,
+                allow_input_required=True,
+            )
+        except MCPError as error:
+            if delivery.sent:
+                return result_of_error(error)
+            current_delivery.set(None)
+            raise await _prepare_retry(error, connection, seconds) from None
+        except ResultLost as lost:
+            if lost.timed_out:
+                connection.check_liveness_soon()
+            raise
+        except (NotSent, ResultTooLarge):
+            raise
+        except Exception as error:
+            # The session validates strictly, but the ledger must keep any result that arrived.
+            if delivery.result is None:
+                raise delivery.failure(describe(error)) from None
+    return _tool_result(delivery.result or {})
 
 
 async def _prepare_retry(error: MCPError, connection: Connection, seconds: float) -> NotSent:

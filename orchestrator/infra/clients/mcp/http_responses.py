@@ -1,12 +1,15 @@
 """Reads MCP responses over HTTP within the size limit, and classifies failures."""
 
+import asyncio
 import os
 import socket
 import ssl
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from typing import Any
 
 import httpx
+import httpx2
 from httpx_sse import EventSource, ServerSentEvent
 
 from orchestrator.domain.calls import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
@@ -16,20 +19,30 @@ from orchestrator.infra.clients.mcp.transport import TOO_LARGE, TOO_MANY_VALUES,
 from orchestrator.infra.clients.responses import iter_body, retry_after
 
 MOVED = {307, 308}
-STALE = MOVED | {400, 404, 410}
-"""The session, version or address is no longer valid. Many servers send 400 for a lost session."""
+SESSION_GONE = {400, 404, 410}
+"""MCP prescribes 404 for a session that the server has forgotten, but many servers send 400."""
+STALE = MOVED | SESSION_GONE
+"""The session, version or address is no longer valid."""
 # This omits 408, 409, 424 and 499, which servers and proxies also send after work has begun.
 _REFUSED = STALE | {401, 402, 403, 405, 406, 407, 411, 413, 414, 415, 421, 426, 429, 431}
+
+_CONNECT_ERRORS = (
+    httpx.ConnectError,
+    httpx.ConnectTimeout,
+    httpx2.ConnectError,
+    httpx2.ConnectTimeout,
+)
+_ERROR_BYTES = 4096
 
 _REMEDIES = {
     **dict.fromkeys(MOVED, ": it has moved, so check its URL"),
     **dict.fromkeys((401, 403), ": check its credentials"),
     **dict.fromkeys((404, 410), ": the session has expired, or the URL is wrong"),
-    405: ": check that the URL is its Streamable HTTP endpoint",
+    405: ": check that the URL is its MCP endpoint",
 }
 
 
-def failure(response: httpx.Response) -> Exception:
+def failure(response: httpx.Response | httpx2.Response) -> Exception:
     """Returns the error for a failed response. It omits the body, which may echo credentials."""
     status, wait = response.status_code, retry_after(response.headers)
     answer = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
@@ -39,9 +52,9 @@ def failure(response: httpx.Response) -> Exception:
     return ResultLost(f"the server answered with {answer}", retry_after=wait)
 
 
-def describe(error: httpx.HTTPError, url: httpx.URL) -> str:
+def describe(error: httpx.HTTPError | httpx2.HTTPError, url: httpx.URL) -> str:
     """Describes a transport error without its own message, which may quote a header."""
-    if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+    if not isinstance(error, _CONNECT_ERRORS):
         return f"the connection to the server failed ({type(error).__name__})"
     reason = type(error).__name__
     cause: BaseException | None = error
@@ -53,6 +66,23 @@ def describe(error: httpx.HTTPError, url: httpx.URL) -> str:
         elif isinstance(cause, OSError) and cause.errno:
             reason = os.strerror(cause.errno)
     return f"could not connect to {url.netloc.decode()} ({reason})"
+
+
+def is_post_leaving(event: str, info: dict[str, Any]) -> bool:
+    """Reads an event of the `trace` extension. A CONNECT only opens the tunnel through a proxy."""
+    return event.endswith("request_headers.started") and info["request"].method == b"POST"
+
+
+async def error_text(response: httpx.Response) -> str:
+    """Returns the start of a failed response's body, or as much as arrives promptly."""
+    body = bytearray()
+    with suppress(httpx.HTTPError, TimeoutError):
+        async with asyncio.timeout(1):
+            async for chunk in iter_body(response):
+                body += chunk
+                if len(body) >= _ERROR_BYTES:
+                    break
+    return body[:_ERROR_BYTES].decode(errors="replace")
 
 
 def is_stream(response: httpx.Response) -> bool:

@@ -1,7 +1,9 @@
 """The Streamable HTTP transport: each request is a POST, answered by JSON or an event stream."""
 
 import asyncio
+import itertools
 import re
+import secrets
 from contextlib import aclosing, suppress
 from functools import partial
 from http import HTTPStatus
@@ -17,6 +19,7 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.infra.clients.http import http_client
 from orchestrator.infra.clients.mcp import http_responses
 from orchestrator.infra.clients.mcp.config import HttpServer
+from orchestrator.infra.clients.mcp.sessions import HttpSession, mentions_session
 from orchestrator.infra.clients.mcp.transport import (
     CLOSED,
     MAX_MESSAGES,
@@ -25,6 +28,7 @@ from orchestrator.infra.clients.mcp.transport import (
     Delivery,
     Headers,
     Transport,
+    current_delivery,
     decode,
     encode,
     reply_to,
@@ -38,39 +42,75 @@ _RESUME_MILLISECONDS = 1000
 _MAX_REDIRECTS = 3
 
 
+def checked_address(server: HttpServer) -> tuple[httpx.URL, dict[str, str]]:
+    try:
+        url = httpx.URL(server.url)
+    except httpx.InvalidURL:
+        raise NotSent("the server's URL is not valid") from None
+    headers = {name: value.strip() for name, value in server.headers}
+    if not all(_HEADER.fullmatch(f"{name}:{value}") for name, value in headers.items()):
+        raise NotSent("one of the server's headers holds a character that HTTP forbids")
+    return url, headers
+
+
 class HttpTransport(Transport):
+    """Its own session serves for listing. A call brings its conversation's, in its Delivery."""
+
+    keeps_state = False
+
     def __init__(self, server: HttpServer):
         super().__init__()
-        try:
-            self._url = httpx.URL(server.url)
-        except httpx.InvalidURL:
-            raise NotSent("the server's URL is not valid") from None
-        headers = {name: value.strip() for name, value in server.headers}
-        if not all(_HEADER.fullmatch(f"{name}:{value}") for name, value in headers.items()):
-            raise NotSent("one of the server's headers holds a character that HTTP forbids")
-        self._client = http_client(headers)
-        self._session: dict[str, str] = {}
+        self._url, self._headers = checked_address(server)
+        self._client = http_client(self._headers)
+        self._own_session = HttpSession()
         self._cancellations: set[asyncio.Task[None]] = set()
+        # Several processes may use one session, and its requests' ids must differ.
+        self._ids = itertools.count(secrets.randbelow(2**30) + 1)
 
     @property
-    def keeps_state(self) -> bool:
-        return bool(self._session)
+    def has_sessions(self) -> bool:
+        return bool(self._own_session.id)
+
+    @property
+    def _session(self) -> HttpSession:
+        delivery = current_delivery.get()
+        return delivery.session if delivery and delivery.session else self._own_session
 
     async def open(self) -> None:
         """Does nothing, because each request connects if it needs to."""
 
     async def close(self) -> None:
         await asyncio.gather(*self._cancellations, return_exceptions=True)
-        if self._session:
-            await self._send_and_forget(self._request("DELETE", {}))
+        await self.end(self._own_session)
         await self._client.aclose()
+
+    async def end(self, session: HttpSession) -> None:
+        if session.id:
+            await self._send_and_forget(self._request("DELETE", {}, session=session))
+
+    async def listen(self) -> None:
+        """Reads the notifications that the server sends outside any request, while it offers to."""
+        with suppress(httpx.HTTPError, ResultLost, ResultTooLarge):
+            response = await self._client.send(self._request("GET", {}), stream=True)
+            await self._follow(response, 0, {}, Delivery())
 
     async def _exchange(
         self, request: JsonObject, headers: Headers, delivery: Delivery
     ) -> JsonObject:
+        message = await self._post(request, headers, delivery)
+        match message:
+            case {"error": {"message": str(text)}} if self._session.id and mentions_session(text):
+                self._doubt_session(delivery, text)
+        return message
+
+    def _doubt_session(self, delivery: Delivery, error_text: str) -> None:
+        delivery.session_error = error_text
+        if delivery.session is None:
+            self.unusable.set()
+
+    async def _post(self, request: JsonObject, headers: Headers, delivery: Delivery) -> JsonObject:
         async def trace(event: str, info: dict[str, Any]) -> None:
-            # A CONNECT only opens the tunnel through a proxy.
-            if event.endswith("request_headers.started") and info["request"].method == b"POST":
+            if http_responses.is_post_leaving(event, info):
                 delivery.begin()
 
         if self._client.is_closed:
@@ -83,8 +123,13 @@ class HttpTransport(Transport):
             async with aclosing(response):
                 if not response.is_success:
                     return await self._unsuccessful(response, request["id"], headers, delivery)
-                if request["method"] == "initialize" and _SESSION in response.headers:
-                    self._session = {_SESSION: response.headers[_SESSION]}
+                session = self._session
+                if request["method"] == "initialize":
+                    session.id = response.headers.get(_SESSION, "")
+                    session.path = self._url.raw_path.decode().partition("?")[0]
+                if session.id:  # Without one, all users share these requests.
+                    session.version = headers.get(MCP_PROTOCOL_VERSION_HEADER, session.version)
+                    session.take_cookies(response.headers.get_list("set-cookie"))
                 if http_responses.is_stream(response):
                     return await self._follow(response, request["id"], headers, delivery)
                 message = await http_responses.read_message(response)
@@ -119,6 +164,11 @@ class HttpTransport(Transport):
                 case {"id": answered, "error": {"code": code}} if answered == request_id:
                     delivery.sent = code not in (HEADER_MISMATCH, UNSUPPORTED_PROTOCOL_VERSION)
                     return message
+        if self._session.id:
+            text = await http_responses.error_text(response)
+            if status in http_responses.SESSION_GONE or mentions_session(text):
+                # A 5xx may come after the tool has run, whatever its words.
+                self._doubt_session(delivery, "" if response.is_server_error else text)
         if status in http_responses.STALE:
             self.unusable.set()
         raise http_responses.failure(response)
@@ -158,6 +208,7 @@ class HttpTransport(Transport):
         self, message: JsonObject, headers: Headers, delivery: Delivery
     ) -> None:
         """Handles a server's message. A question on a call's own stream belongs to that call."""
+        self._notice(message)
         send = partial(self._send_message, headers=headers)
         taken = delivery.elicitation and delivery.elicitation.take(message, send)
         if not taken and "id" in message:
@@ -168,7 +219,7 @@ class HttpTransport(Transport):
 
     def _abandon(self, cancellation: JsonObject, headers: Headers) -> None:
         # In the stateless versions, closing the response has already cancelled the request.
-        if self._session and not self._client.is_closed:
+        if self._session.id and not self._client.is_closed:
             task = asyncio.create_task(self._send_message(cancellation, headers))
             self._cancellations.add(task)
             task.add_done_callback(self._cancellations.discard)
@@ -178,15 +229,27 @@ class HttpTransport(Transport):
             async with asyncio.timeout(_BEST_EFFORT_SECONDS):
                 await (await self._client.send(request, stream=True)).aclose()
 
-    def _request(self, method: str, headers: Headers, body: bytes | None = None) -> httpx.Request:
+    def _request(
+        self,
+        method: str,
+        headers: Headers,
+        body: bytes | None = None,
+        session: HttpSession | None = None,
+    ) -> httpx.Request:
+        session, url = session or self._session, self._url
         standard = {
             "accept": "application/json, text/event-stream",
             # A small compressed response could expand far past the size limit.
             "accept-encoding": "identity",
             "content-type": "application/json",
         }
+        if session.id:
+            standard |= {_SESSION: session.id, **session.cookie_header(self._headers)}
+            url = url.copy_with(path=session.path)
+            if session.version:
+                standard[MCP_PROTOCOL_VERSION_HEADER] = session.version
         return self._client.build_request(
-            method, self._url, headers={**standard, **self._session, **headers}, content=body
+            method, url, headers={**standard, **headers}, content=body
         )
 
 

@@ -1,18 +1,32 @@
-"""Pools MCP connections, and keeps each user's session state separate.
+"""Pools MCP connections, and keeps apart those that hold state.
 
-All users share one connection to a stateless server. A session belongs to the first user who calls
-a tool in it. A stdio server of the handshake versions counts as a session, because its process may
-hold a browser, a login or a working directory, so each user gets a process.
+Everyone shares one connection to a Streamable HTTP server, since a call brings its own session. An
+HTTP+SSE stream is a session, so each conversation gets one. A stdio server of the handshake
+versions may hold a browser, a login or a working directory, so each user gets a process.
 """
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 
 from orchestrator.domain.calls import NotSent, ServerDown
+from orchestrator.domain.clock import now
 from orchestrator.infra.clients.mcp.config import McpServer, StdioServer
 from orchestrator.infra.clients.mcp.connection import Connection
+from orchestrator.infra.clients.mcp.sessions import Conversation
+
+_REMEMBERED_SECONDS = 1800
+_MAX_REMEMBERED_LOSSES = 10_000
+
+
+@dataclass
+class _Loss:
+    is_unplanned: bool
+    noticed_at: datetime | None = None
 
 
 class Pool:
@@ -23,17 +37,20 @@ class Pool:
         self._connections: dict[McpServer, list[Connection]] = {}
         self._changed = asyncio.Event()
         self._closed = False
+        self._losses: dict[tuple[McpServer, str, int], _Loss] = {}
+        self.changed_servers: set[McpServer] = set()
+        """Those that have announced a change to their tools."""
 
     @asynccontextmanager
     async def lease(
-        self, server: McpServer, user: str | None, deadline: float
+        self, server: McpServer, owner: str | None, deadline: float
     ) -> AsyncIterator[Connection]:
-        """Yields a ready connection. If `user` is None, it is one that holds no user's state."""
+        """Yields a ready connection. If `owner` is None, it is one that holds nobody's state."""
         connection = None
         try:
             try:
                 async with asyncio.timeout(deadline - time.monotonic()):
-                    while (connection := self._take(server, user)) is None:
+                    while (connection := self._take(server, owner)) is None:
                         await self._wait_for_turn(server)
                     while not connection.ready:
                         await self._wait_for_start(connection)
@@ -47,6 +64,40 @@ class Pool:
             if connection:
                 connection.release()
 
+    def conversations(self) -> set[int]:
+        return {id for connection in self._all() for _, id in connection.conversations}
+
+    def keep(self, live: Collection[int]) -> None:
+        """Counts the connections that hold these conversations' state as used."""
+        moment = time.monotonic()
+        for connection in self._all():
+            for whose, needed_at in list(connection.conversations.items()):
+                if whose[1] in live:
+                    connection.conversations[whose] = connection.last_used = moment
+                elif moment - needed_at > _REMEMBERED_SECONDS:
+                    del connection.conversations[whose]
+
+    def report_loss(self, server: McpServer, conversation: Conversation) -> None:
+        """Tells the conversation if a connection that held its state has ended."""
+        for connection in self._connections.get(server, ()):
+            if not connection.usable:
+                self._record_losses(connection)
+        key = server, conversation.user, conversation.id
+        if (loss := self._losses.get(key)) is None:
+            return
+        if loss.is_unplanned:
+            loss.noticed_at = loss.noticed_at or now()
+        else:
+            del self._losses[key]
+        conversation.note_loss(loss.noticed_at)
+
+    def _record_losses(self, connection: Connection) -> None:
+        for user, id in connection.conversations:
+            self._losses[connection.server, user, id] = _Loss(connection.is_broken)
+        connection.conversations.clear()
+        while len(self._losses) > _MAX_REMEMBERED_LOSSES:
+            del self._losses[next(iter(self._losses))]
+
     async def close(self) -> None:
         self._closed = True
         self._announce()
@@ -56,19 +107,24 @@ class Pool:
         if connections:
             await asyncio.wait([connection.task for connection in connections])
 
-    def _take(self, server: McpServer, user: str | None) -> Connection | None:
+    def _take(self, server: McpServer, owner: str | None) -> Connection | None:
         if self._closed:
             raise NotSent("the orchestrator is shutting down")
         usable = [c for c in self._connections.get(server, ()) if c.usable]
-        connection = next((c for c in usable if c.shared or c.owner == user), None)
+        connection = next((c for c in usable if c.shared or c.owner == owner), None)
         connection = connection or next((c for c in usable if c.owner is None), None)
         if connection is None:
             if self._first_to_start(server) or not self._make_room(server):
                 return None
-            connection = Connection(server, self._idle_seconds, self._announce)
+            connection = Connection(
+                server,
+                self._idle_seconds,
+                self._announce,
+                partial(self.changed_servers.add, server),
+            )
             self._connections.setdefault(server, []).append(connection)
             connection.task.add_done_callback(lambda _: self._forget(connection))
-        connection.owner = user if connection.owner is None else connection.owner
+        connection.owner = owner if connection.owner is None else connection.owner
         connection.leases += 1
         return connection
 
@@ -103,6 +159,7 @@ class Pool:
         return False
 
     def _forget(self, connection: Connection) -> None:
+        self._record_losses(connection)
         siblings = self._connections[connection.server]
         siblings.remove(connection)
         if not siblings:

@@ -2,29 +2,20 @@
 
 import asyncio
 import re
-from dataclasses import dataclass, field
-from functools import partial
-
-from mcp_types import INVALID_REQUEST
 
 from orchestrator.domain.calls import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
-from orchestrator.domain.json import JsonObject, holds_more_values
+from orchestrator.domain.json import holds_more_values
 from orchestrator.infra.clients.mcp.config import StdioServer
-from orchestrator.infra.clients.mcp.elicitation import ELICIT, error_response
 from orchestrator.infra.clients.mcp.process import ServerProcess
+from orchestrator.infra.clients.mcp.single_stream import SingleStreamTransport
 from orchestrator.infra.clients.mcp.transport import (
-    CLOSED,
     MAX_MESSAGES,
     TOO_LARGE,
     TOO_MANY_MESSAGES,
     TOO_MANY_VALUES,
     UNREADABLE,
-    Delivery,
-    Headers,
-    Transport,
     decode,
     encode,
-    reply_to,
 )
 
 # The request id of a line that cannot be parsed can still be found at its start or end.
@@ -34,47 +25,17 @@ _ID_FIRST = re.compile(rb'\{(?:%b,)?"id":(\d+),(?:%b,)?"(?:result|error)"' % (_V
 _ID_LAST = re.compile(
     rb'\{(?:%b,)?"(?:result|error)".*,"id":(\d+)(?:,%b)?\}$' % (_VERSION, _VERSION)
 )
-_MAX_QUEUED_REPLIES = 1000
-_AMBIGUOUS_QUESTION = (
-    "The question was not put to anyone: over stdio it does not say which call it belongs to, "
-    "and another call to this server was unfinished. Call the tool again, on its own."
-)
 
 
-@dataclass
-class _Outgoing:
-    message: JsonObject
-    delivery: Delivery = field(default_factory=Delivery)
-    outcome: asyncio.Future[JsonObject | Exception] = field(default_factory=asyncio.Future)
-    complete_at: int = 0
-    """The number of input bytes that the server must read to have the whole message."""
-
-    def settle(self, outcome: JsonObject | Exception) -> None:
-        if not self.outcome.done():
-            self.outcome.set_result(outcome)
-
-    def begin(self) -> None:
-        if self.delivery.sent:
-            return
-        if self.outcome.done():
-            raise NotSent("the caller gave up")
-        self.delivery.begin()
-
-
-class StdioTransport(Transport):
-    keeps_state = True
+class StdioTransport(SingleStreamTransport):
+    name = "stdio"
 
     def __init__(self, server: StdioServer):
         super().__init__()
         self._server = server
-        self._queue = asyncio.Queue[_Outgoing]()
-        self._waiting: dict[str, _Outgoing] = {}
-        self._abandoned: set[str] = set()
         self._written = 0
-        self._lines_since_answer = 0
         self._line = bytearray()
         self._overflowed = False
-        self._ending = CLOSED
 
     async def open(self) -> None:
         self._process = await ServerProcess.start(self._server, self._receive)
@@ -102,29 +63,6 @@ class StdioTransport(Transport):
             request.delivery.sent &= request.complete_at <= read
             request.settle(request.delivery.failure(self._ending))
 
-    async def _exchange(
-        self, request: JsonObject, headers: Headers, delivery: Delivery
-    ) -> JsonObject:
-        if self.unusable.is_set():
-            raise NotSent(self._ending)
-        outgoing = self._waiting[str(request["id"])] = _Outgoing(request, delivery)
-        self._queue.put_nowait(outgoing)
-        try:
-            outcome = await outgoing.outcome
-        finally:
-            del self._waiting[str(request["id"])]
-            if delivery.elicitation and delivery.sent and outgoing.outcome.cancelled():
-                self._abandoned.add(str(request["id"]))
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
-
-    async def _send_message(self, message: JsonObject, headers: Headers) -> None:
-        self._queue.put_nowait(_Outgoing(message))
-
-    def _abandon(self, cancellation: JsonObject, headers: Headers) -> None:
-        self._queue.put_nowait(_Outgoing(cancellation))
-
     async def _write_queue(self) -> None:
         """Does all the writing in one task, so a cancelled caller never leaves half a line."""
         while True:
@@ -142,8 +80,8 @@ class StdioTransport(Transport):
     def _receive(self, data: bytes) -> None:
         *ends, rest = data.split(b"\n")
         for end in ends:
-            self._lines_since_answer += 1
-            if self._lines_since_answer > MAX_MESSAGES:
+            self._messages_since_answer += 1
+            if self._messages_since_answer > MAX_MESSAGES:
                 self._ending = TOO_MANY_MESSAGES
                 self.unusable.set()
                 return
@@ -169,34 +107,5 @@ class StdioTransport(Transport):
             if found := _ID_FIRST.match(edges) or _ID_LAST.match(edges):
                 failure = ResultTooLarge(excess) if excess else ResultLost(UNREADABLE)
                 self._settle(found[1].decode(), failure)
-        elif "method" not in message:
-            self._settle(str(message.get("id")), message)
-        elif (
-            reply := self._handle_server_message(message)
-        ) and self._queue.qsize() < _MAX_QUEUED_REPLIES:
-            self._queue.put_nowait(_Outgoing(reply))
-
-    def _handle_server_message(self, message: JsonObject) -> JsonObject | None:
-        """Handles a server's message, and returns the reply to send at once, if any.
-
-        A question is accepted only if exactly one call could have asked it.
-        """
-        elicitations = [
-            request.delivery.elicitation
-            for request in self._waiting.values()
-            if request.delivery.elicitation and request.delivery.sent
-        ]
-        asks = message["method"] == ELICIT and "id" in message
-        if asks and (len(elicitations) > 1 or self._abandoned):
-            self.has_stray_calls |= bool(self._abandoned)
-            return error_response(message, INVALID_REQUEST, _AMBIGUOUS_QUESTION)
-        taken = any(
-            each.take(message, partial(self._send_message, headers={})) for each in elicitations
-        )
-        return reply_to(message) if "id" in message and not taken else None
-
-    def _settle(self, request_id: str, outcome: JsonObject | Exception) -> None:
-        self._abandoned.discard(request_id)
-        if request := self._waiting.get(request_id):
-            self._lines_since_answer = 0
-            request.settle(outcome)
+        else:
+            self._handle(message)

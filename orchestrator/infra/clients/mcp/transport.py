@@ -1,8 +1,8 @@
 """The base class and JSON-RPC helpers of the HTTP and stdio transports.
 
 The MCP SDK's session speaks the protocol through its `Dispatcher` interface. We do not use the
-SDK's transports: they cannot tell whether a request was sent, they read responses of any size into
-memory, and they reject the lone surrogates that Node servers send.
+SDK's transports for these two: they cannot tell whether a request was sent, they read responses of
+any size into memory, and they reject the lone surrogates that Node servers send.
 """
 
 import asyncio
@@ -11,8 +11,8 @@ import json
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -33,6 +33,7 @@ from orchestrator.domain.calls import (
 )
 from orchestrator.domain.json import MAX_DEPTH, MAX_PARSED_VALUES, JsonObject, well_formed
 from orchestrator.infra.clients.mcp.elicitation import ELICIT, ElicitationSession, error_response
+from orchestrator.infra.clients.mcp.sessions import HttpSession
 
 Headers: TypeAlias = Mapping[str, str]
 
@@ -55,6 +56,10 @@ class Delivery:
     """Whether the server may have acted on it."""
     result: JsonObject | None = None
     elicitation: ElicitationSession | None = None
+    session: HttpSession | None = None
+    """The conversation's session. Without it, the request goes in the connection's own."""
+    session_error: str | None = None
+    """The server's words, if its answer suggests that it has forgotten the session."""
 
     def begin(self) -> None:
         """Called just before the first byte is written."""
@@ -70,6 +75,15 @@ current_delivery: ContextVar[Delivery | None] = ContextVar("current_delivery", d
 """Passes a call's Delivery through the SDK's session, which has no parameter for it."""
 
 
+@contextmanager
+def delivering(delivery: Delivery) -> Iterator[Delivery]:
+    token = current_delivery.set(delivery)
+    try:
+        yield delivery
+    finally:
+        current_delivery.reset(token)
+
+
 class Transport(ABC):
     """Sends each request once. Fails with NotSent, ResultLost, ResultTooLarge or MCPError."""
 
@@ -78,12 +92,13 @@ class Transport(ABC):
         """Set when new requests need a new connection."""
         self.has_stray_calls = False
         """Whether a question was refused because an abandoned call may have asked it."""
+        self.on_tools_changed: Callable[[], None] = lambda: None
         self._ids = itertools.count(1)
 
     @property
     @abstractmethod
     def keeps_state(self) -> bool:
-        """Whether the server can link the requests on this connection after a handshake."""
+        """Whether the server links all calls on this connection after a handshake."""
 
     @abstractmethod
     async def open(self) -> None: ...
@@ -104,6 +119,10 @@ class Transport(ABC):
     @abstractmethod
     def _abandon(self, cancellation: JsonObject, headers: Headers) -> None:
         """Tells the server that a request is cancelled, without blocking."""
+
+    def _notice(self, message: JsonObject) -> None:
+        if message["method"] == "notifications/tools/list_changed":
+            self.on_tools_changed()
 
     async def send_raw_request(
         self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None

@@ -1,4 +1,5 @@
 import time
+from weakref import WeakKeyDictionary
 
 from orchestrator.infra.clients.mcp import HttpServer, StdioServer
 
@@ -9,8 +10,44 @@ def address(tools, stdio):
     return HttpServer(tools.url, (("Authorization", "Bearer key"),))
 
 
-async def call(clients, server, tool, arguments=None, *, send_within=60, **options):
-    options = {"meta": {}, "user": "requester", "timeout": 60} | options
+class Conversation:
+    """Keeps its session in memory, and goes on after a loss."""
+
+    id = 1
+
+    def __init__(self, user):
+        self.user, self.session = user, None
+
+    async def load(self):
+        return self.session
+
+    async def add(self, session):
+        self.session = self.session or session
+        return self.session
+
+    async def update(self, session):
+        self.session = session
+
+    async def drop(self, session):
+        self.session = None
+
+    def note_loss(self, noticed_at):
+        pass
+
+    def require_intact(self):
+        pass
+
+
+_conversations = WeakKeyDictionary()
+
+
+async def call(
+    clients, server, tool, arguments=None, *, send_within=60, user="requester", **options
+):
+    conversation = _conversations.setdefault(clients, {}).setdefault(
+        (server, user), Conversation(user)
+    )
+    options = {"meta": {}, "conversation": conversation, "timeout": 60} | options
     send_by = time.monotonic() + send_within
     return await clients.call_tool(server, tool, arguments or {}, send_by=send_by, **options)
 

@@ -88,7 +88,9 @@ async def test_a_failure_is_classified_sent_once_and_keeps_secrets(
     async with scripted(lambda _: reply, stateless=stateless) as (clients, server, seen):
         with pytest.raises(expected) as raised:
             await call(clients, server, "pay")
-    assert len(seen) == 1
+    # A call that a session provably refused is tried once more, in a new session.
+    is_forgotten = not stateless and reply and reply[0] in (400, 404)
+    assert [request["method"] for request in seen].count("tools/call") == (2 if is_forgotten else 1)
     assert "SECRET" not in f"{raised.value} {server!r} {caplog.text}"
 
 
