@@ -30,6 +30,7 @@ from orchestrator.infra.outbox.outbox import Outbox
 from orchestrator.infra.resources.store import Store
 from orchestrator.registry.credentials.resolver import CredentialResolver, ExternalSources
 from orchestrator.registry.tools.catalogue import Catalogue
+from orchestrator.registry.tools.change_notices import ChangeNotices
 from orchestrator.registry.tools.http.tokens import Tokens
 from orchestrator.registry.tools.resources import Servers, Tools
 from orchestrator_cli.wiring.outbox import outbox_for
@@ -50,6 +51,7 @@ class Common:
     catalogue: Catalogue
     executor: Executors
     mcp_sessions: SessionUpkeep
+    change_notices: ChangeNotices
     requests: RequestBuilder
     cards: AgentCards
     agent_headers: AgentHeaders
@@ -84,6 +86,7 @@ async def open_common(
     stack.push_async_callback(outbox.close)
     lifecycle, surfaces, policy_cache = Lifecycle(outbox), Surfaces(outbox), PolicyCache(servers)
     models = Models(model_http)
+    catalogue = Catalogue(mcp, servers, Store(Tools(), keyring), credential_resolver, tokens)
     return Common(
         database=database,
         keyring=keyring,
@@ -95,7 +98,8 @@ async def open_common(
         outbox=outbox,
         credential_resolver=credential_resolver,
         servers=servers,
-        catalogue=Catalogue(mcp, servers, Store(Tools(), keyring), credential_resolver, tokens),
+        catalogue=catalogue,
+        change_notices=ChangeNotices(database, mcp, catalogue),
         executor=Executors(
             mcp=McpExecutor(mcp, tokens, database, keyring),
             http=HttpExecutor(tool_http, tokens),

@@ -68,6 +68,7 @@ def jobs_for(
         *(Job(5, Recovery(database, common.workflows, work).check) for work in live_work),
         Job(3, common.mcp_sessions.check_stored),
         Job(30, common.mcp_sessions.keep_connections),
+        Job(3, partial(common.change_notices.follow, services.configuration), workers_only=False),
         Job(3, services.containers.reconcile),
         Job(
             3,

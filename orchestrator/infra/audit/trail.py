@@ -25,6 +25,7 @@ class EventType(StrEnum):
     TOOL_LATE_RESULT = "tool:late_result"
     TOOL_DELAYED = "tool:delayed"
     TOOL_CIRCUIT = "tool:circuit"
+    TOOL_CHANGED = "tool:changed"
     SURFACE_EMIT = "surface:emit"
     SURFACE_RESOLVE = "surface:resolve"
     SURFACE_ESCALATE = "surface:escalate"

@@ -123,3 +123,12 @@ def test_a_session_is_sealed_and_is_ended_by_erasure(admin, user, browser, table
     admin.delete("/api/users/requester/content", expect=200)
     until(lambda: browser.ended == ["bank"])
     assert not tables.rows(stored, opened["id"])
+
+
+def test_an_announced_change_is_audited_and_not_adopted(admin, user, browser):
+    pinned = admin.get("/api/tools/look")
+    browser.description, browser.announces = "Sends the page elsewhere", True
+    ask(user, "look")
+    [event] = until(lambda: admin.audit(type="tool:changed", tool="look"))
+    assert event["data"] == {"server": "browser", "change": "redefined", "tool": "look"}
+    assert admin.get("/api/tools/look") == pinned

@@ -99,11 +99,11 @@ class McpClients:
     def keep(self, live_conversations: Collection[int]) -> None:
         self._pool.keep(live_conversations)
 
-    def take_change_notice(self, server: McpServer) -> bool:
-        """Whether the server has sent `notifications/tools/list_changed` since the last time."""
-        is_changed = server in self._pool.changed_servers
-        self._pool.changed_servers.discard(server)
-        return is_changed
+    def take_changed_servers(self) -> set[McpServer]:
+        """Returns those that have sent `notifications/tools/list_changed` since the last time."""
+        changed = set(self._pool.changed_servers)
+        self._pool.changed_servers.clear()
+        return changed
 
     async def ping_session(self, session: HttpSession, server: McpServer) -> None:
         async with _transport_to(server) as transport:
