@@ -12,9 +12,11 @@ from orchestrator.infra.clients.models.spec import ModelFault, ModelSpec
 
 # Servers make up their own finish reasons. These words mark the ones that are not a whole answer.
 _UNFINISHED: dict[FinishReason, str] = {
-    "length": "length|limit|max_|context",
+    "length": "length|limit|max_|context|truncat",
     "content_filter": "filter|safety|sensitive|guardrail|refus|recitation|block",
-    "error": "error|fail|abort|cancel|timeout|insufficient|pause|other|unspecified",
+    "error": (
+        "error|fail|abort|cancel|interrupt|incomplete|timeout|insufficient|pause|other|unspecified"
+    ),
 }
 _CAUSES: dict[type[Exception], str] = {
     errors.ModelContextWindowExceededError: (

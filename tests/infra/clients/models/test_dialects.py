@@ -3,6 +3,7 @@
 import base64
 import json
 
+import httpx2
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -59,6 +60,30 @@ async def ask(model, messages=(HELLO,), *, key="the-key", tools=(), schema=None,
 def photo(data, label):
     source = {"type": "data", "value": data, "mimeType": label}
     return Message(id="2", role="user", content=[{"type": "image", "source": source}])
+
+
+@pytest.mark.parametrize(
+    ("provider", "name", "url"),
+    [
+        ("openai", "gpt-6.1-terra", "https://api.openai.com/v1/responses"),
+        ("openai", "gpt-4.1-mini", "https://api.openai.com/v1/chat/completions"),
+        ("groq", "llama-3.3", "https://api.groq.com/openai/v1/chat/completions"),
+        ("mistral", "mistral-small", "https://api.mistral.ai/v1/chat/completions"),
+    ],
+)
+async def test_without_a_base_url_one_request_goes_to_the_provider(provider, name, url):
+    asked = []
+
+    def answer(request):
+        asked.append(str(request.url).partition("#")[0])
+        return httpx2.Response(404, stream=httpx2.ByteStream(b"{}"))
+
+    spec, chat = TunedModel(provider=provider, name=name), Chat("Help.", [HELLO])
+    async with httpx2.AsyncClient(transport=httpx2.MockTransport(answer), timeout=None) as http:
+        with pytest.raises(ModelFault, match="Check its name"):
+            await Models(http).chat(spec, "the-key", chat, [].append)
+
+    assert asked == [url]
 
 
 @pytest.mark.parametrize("status", [404, 405])
