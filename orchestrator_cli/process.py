@@ -18,7 +18,7 @@ from orchestrator.api.http_protocol import LimitedHeadProtocol
 from orchestrator.identity import sign_ins
 from orchestrator.identity.tenants import ensure_first_admin
 from orchestrator.infra.clients import http
-from orchestrator.infra.clients.mcp import McpServer, load_mcp_config
+from orchestrator.infra.clients.mcp import McpConfig, load_mcp_config
 from orchestrator.infra.db import schema
 from orchestrator.infra.db.database import is_outage
 from orchestrator.infra.keyring import Keyring
@@ -44,9 +44,9 @@ class Parts:
     greets: bool = False
 
 
-def declared_servers(settings: Settings) -> dict[str, McpServer]:
+def declared_servers(settings: Settings) -> McpConfig:
     try:
-        return load_mcp_config(settings.mcp_config) if settings.mcp_config else {}
+        return load_mcp_config(settings.mcp_config) if settings.mcp_config else McpConfig()
     except ValueError as error:
         raise StartupError(f"ORCHESTRATOR_MCP_CONFIG: {error}") from None
 
@@ -73,6 +73,8 @@ async def run(
     secret_key = settings.required("secret_key", "the output of `openssl rand -hex 32`")
     keyring = Keyring(secret_key, listed(settings.old_secret_keys))
     servers = declared_servers(settings)
+    for name, problem in servers.problems.items():
+        logger.warning("The MCP server %r cannot work. %s: %s", name, settings.mcp_config, problem)
     http.set_address_rules(settings.address_rules)
     outside = _outside_credentials(settings)
     async with AsyncExitStack() as stack:

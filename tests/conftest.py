@@ -33,7 +33,8 @@ def serve(tmp_path_factory, shared_folder):
     script = NODE_MODULES / "@modelcontextprotocol/server-filesystem/dist/index.js"
     files = {"command": str(node()), "args": [str(script), str(shared_folder)]}
     config = folder / "mcp.json"
-    config.write_text(json.dumps({"mcpServers": {"files": files}}))
+    odd = {"Team Notes": files, "acme/notes": files, "locked": {"url": "${input:unset-address}"}}
+    config.write_text(json.dumps({"mcpServers": {"files": files, **odd}}))
     # The tests' servers are on 127.0.0.1. Listing it spares their developers a review of it.
     settings = {"ORCHESTRATOR_MCP_CONFIG": config, "ORCHESTRATOR_OUTBOUND_ALLOW": "*, 127.0.0.1"}
     settings["ORCHESTRATOR_ALLOWED_ORIGINS"] = "https://app.example.com"

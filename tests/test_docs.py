@@ -26,7 +26,7 @@ def test_the_readme_shows_the_quickstart_file():
 def test_the_file_of_mcp_servers_loads(tmp_path):
     (tmp_path / "mcp.json").write_text(examples("docs/tools.md", "json")[0])
 
-    assert load_mcp_config(tmp_path / "mcp.json")["files"].command == "npx"
+    assert load_mcp_config(tmp_path / "mcp.json").servers["files"].command == "npx"
 
 
 def test_the_answer_is_the_one_that_approves():

@@ -1,6 +1,5 @@
 """Builds the clients and services that the other wiring modules share."""
 
-from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
@@ -20,7 +19,7 @@ from orchestrator.engine.turns.requests import AgentHeaders, RequestBuilder
 from orchestrator.governance.guardrails.screener import Screener
 from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.infra.clients.http import http_client, model_http_client
-from orchestrator.infra.clients.mcp import McpClients, McpServer
+from orchestrator.infra.clients.mcp import McpClients, McpConfig
 from orchestrator.infra.clients.models import Models
 from orchestrator.infra.clients.temporal import Workflows
 from orchestrator.infra.db.database import Database
@@ -68,7 +67,7 @@ async def open_common(
     temporal: Client,
     keyring: Keyring,
     outside: ExternalSources,
-    declared_servers: Mapping[str, McpServer],
+    declared_servers: McpConfig,
     public_url: str,
 ) -> Common:
     http = await stack.enter_async_context(http_client())
@@ -86,7 +85,7 @@ async def open_common(
     stack.push_async_callback(outbox.close)
     lifecycle, surfaces, policy_cache = Lifecycle(outbox), Surfaces(outbox), PolicyCache(servers)
     models = Models(model_http)
-    catalogue = Catalogue(mcp, servers, Store(Tools(), keyring), credential_resolver, tokens)
+    catalogue = Catalogue(mcp, servers, Store(Tools(servers), keyring), credential_resolver, tokens)
     return Common(
         database=database,
         keyring=keyring,

@@ -64,7 +64,7 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             ),
             StoredCredentials(Agent),
             common.servers,
-            ToolsWithMemory(),
+            ToolsWithMemory(common.servers),
             ApprovalPolicies(),
             Grants(),
             Delegates(),

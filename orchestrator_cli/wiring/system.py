@@ -1,6 +1,6 @@
 """Assembles one process: the routes' services, the Temporal worker and the background jobs."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -29,7 +29,7 @@ from orchestrator.governance.limits.rates import RequestRateLimiter
 from orchestrator.identity.oidc.sign_in import CompanySignIn
 from orchestrator.infra.audit.sealer import Sealer
 from orchestrator.infra.clients.http import http_client
-from orchestrator.infra.clients.mcp import McpServer
+from orchestrator.infra.clients.mcp import McpConfig
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.workflows.generations import Generations
@@ -74,7 +74,7 @@ async def open_system(
     temporal: Client,
     keyring: Keyring,
     outside: ExternalSources,
-    declared_servers: Mapping[str, McpServer],
+    declared_servers: McpConfig,
     public_url: str,
     settings: Settings,
 ) -> AsyncIterator[System]:

@@ -33,7 +33,7 @@ class ImportedTools(Listing[JsonObject]):
     """Each as `GET /api/tools/{id}` gives it."""
 
 
-@router.get("/mcp-servers/{name}/tools")
+@router.get("/mcp-servers/{name:path}/tools")
 async def list_offered_tools(services: ServicesDep, actor: Actor, name: str) -> Listing[ListedTool]:
     actor.require(Role.DEVELOPER, Role.AUDITOR, to="list a server's tools")
     offered, change = await services.configuration.change(
@@ -42,7 +42,7 @@ async def list_offered_tools(services: ServicesDep, actor: Actor, name: str) -> 
     return Listing(items=offered, next_cursor=None, warnings=change.warnings)
 
 
-@router.post("/mcp-servers/{name}/import", status_code=201)
+@router.post("/mcp-servers/{name:path}/import", status_code=201)
 async def import_offered_tools(
     services: ServicesDep, actor: Actor, name: str, body: ToolImport | None = None
 ) -> ImportedTools:

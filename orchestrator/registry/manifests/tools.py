@@ -12,11 +12,11 @@ from orchestrator.infra.resources.fields import CredentialHeaders, Url
 from orchestrator.registry.manifests.fields import Mapping, Version, WrittenShape, lower_case
 from orchestrator.registry.tools.http.auth import Auth
 from orchestrator.registry.tools.http.spec import RequestSpec, refuse_literal_secrets
-from orchestrator.registry.tools.tables import RiskLevel, ServerName
+from orchestrator.registry.tools.tables import RiskLevel
 
 ToolName = Annotated[Name, StringConstraints(max_length=64)]
 _OPTIONAL_SLOT = re.compile(r"(?<==)\{([\w-]+)\?\}")
-_URL, _SERVER_NAME = TypeAdapter[str](Url), TypeAdapter[str](ServerName)
+_URL, _SERVER_NAME = TypeAdapter[str](Url), TypeAdapter[str](Name)
 
 
 def lower_case_kind(entry: Json) -> Json:

@@ -60,6 +60,11 @@ class Catalogue:
     async def offered_by(self, change: Change, server_name: str) -> ListedTools:
         server = (await self._servers.addresses(change.tx, change.tenant_id)).get(server_name)
         if server is None:
+            if problem := self._servers.declared_for(change.tenant_id).problems.get(server_name):
+                raise Unreachable(
+                    f"The MCP server {server_name!r} cannot work. Correct ORCHESTRATOR_MCP_CONFIG "
+                    f"and restart. {problem}"
+                )
             raise NotFound(
                 f"There is no MCP server {server_name!r}. Register it under `mcpServers`, "
                 "or declare it in ORCHESTRATOR_MCP_CONFIG."

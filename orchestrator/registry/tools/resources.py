@@ -1,7 +1,7 @@
 """The resources for tools and MCP servers. The operator's file can also declare servers."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from sqlalchemy import bindparam, select
 
@@ -10,7 +10,7 @@ from orchestrator.domain.errors import Conflict, Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.json_schema import Schema
 from orchestrator.domain.principals import DEFAULT_TENANT, Principal, Role
-from orchestrator.infra.clients.mcp import HttpServer, McpServer
+from orchestrator.infra.clients.mcp import HttpServer, McpConfig, McpServer
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
@@ -42,6 +42,9 @@ class Tools(Resource[ToolSpec, Tool]):
     developers_write = True
     fixed_fields = ("name",)
 
+    def __init__(self, servers: "Servers"):
+        self._servers = servers
+
     def key(self, spec: ToolSpec) -> str:
         return plain_name(spec.name)
 
@@ -50,8 +53,8 @@ class Tools(Resource[ToolSpec, Tool]):
             raise Invalid(f"The name {spec.name!r} is built in. Choose another.", place=["name"])
         if (spec.mcp_endpoint is None) == (spec.http is None):
             raise Invalid("Give either `mcpEndpoint` or `http`.", place=["mcpEndpoint"])
-        if spec.mcp_endpoint and not _ENDPOINT.fullmatch(spec.mcp_endpoint):
-            raise Invalid("`mcpEndpoint` must be mcp://SERVER/TOOL.", place=["mcpEndpoint"])
+        if spec.mcp_endpoint:
+            await self._servers.split_endpoint(change, spec.mcp_endpoint)
         for field, schema in (
             ("inputSchema", spec.input_schema),
             ("outputSchema", spec.output_schema),
@@ -82,9 +85,9 @@ class Tools(Resource[ToolSpec, Tool]):
 
     async def saving(self, change: Change, row: Tool, before: ToolSpec | None) -> None:
         http, endpoint = row.spec.http, row.spec.mcp_endpoint or "that request"
-        server_name, _, remote_name = endpoint.removeprefix("mcp://").partition("/")
-        if http:
-            server_name, remote_name = http.endpoint
+        server_name, remote_name = (
+            http.endpoint if http else await self._servers.split_endpoint(change, endpoint)
+        )
         place = {"tenant": row.tenant_id, "server": server_name, "remote": remote_name}
         if (twin := await change.tx.scalar(_AT_ENDPOINT, place)) and twin.id != row.id:
             raise Conflict(
@@ -120,12 +123,12 @@ class Servers(Resource[ServerSpec, Server]):
     address_fields = ("url",)
     fixed_fields = ("name",)
 
-    def __init__(self, keyring: Keyring, declared: Mapping[str, McpServer]):
+    def __init__(self, keyring: Keyring, declared: McpConfig):
         self._keyring = keyring
         self._declared = declared
 
     async def resolve(self, change: Change, spec: ServerSpec) -> ServerSpec:
-        if spec.name in self._declared_for(change.tenant_id):
+        if spec.name in self.declared_for(change.tenant_id).servers:
             raise Conflict(
                 f"ORCHESTRATOR_MCP_CONFIG already declares a server {spec.name!r}. "
                 "Use that one, or choose another name.",
@@ -136,13 +139,36 @@ class Servers(Resource[ServerSpec, Server]):
     async def addresses(self, tx: Tx, tenant_id: str) -> dict[str, McpServer]:
         rows = await tx.scalars(in_tenant(Server, tenant_id))
         registered = {row.key: self._address(row) for row in rows}
-        return {**registered, **self._declared_for(tenant_id)}
+        return {**registered, **self.declared_for(tenant_id).servers}
+
+    async def split_endpoint(self, change: Change, endpoint: str) -> tuple[str, str]:
+        """Returns the server's name and the tool's. Either may hold a slash."""
+        declared = self.declared_for(change.tenant_id).names
+        names = {name for name in declared if endpoint.startswith(f"mcp://{name}/")}
+        if plain := _ENDPOINT.fullmatch(endpoint):
+            is_contested = names and plain[1] not in names
+            if not is_contested or plain[1] in await self.addresses(change.tx, change.tenant_id):
+                names.add(plain[1])
+        if len(names) > 1:
+            raise Invalid(
+                f"{endpoint} could be on the server {' or '.join(map(repr, sorted(names)))}. "
+                "Rename one of them.",
+                place=["mcpEndpoint"],
+            )
+        for name in names:
+            if tool := endpoint.removeprefix(f"mcp://{name}/"):
+                return name, tool
+        raise Invalid(
+            "`mcpEndpoint` must be mcp://SERVER/TOOL, with the server's name as it is registered "
+            "or as ORCHESTRATOR_MCP_CONFIG spells it.",
+            place=["mcpEndpoint"],
+        )
 
     def _address(self, row: Server) -> HttpServer:
         url, auth = row.spec.url, row.spec.auth
         headers = tuple(self._keyring.unseal(row.secrets).get("headers", {}).items())
         return ServerWithAuth(url, headers, auth=auth) if auth else HttpServer(url, headers)
 
-    def _declared_for(self, tenant_id: str) -> Mapping[str, McpServer]:
+    def declared_for(self, tenant_id: str) -> McpConfig:
         """Only the default tenant gets these, since they run with the operator's rights."""
-        return self._declared if tenant_id == DEFAULT_TENANT else {}
+        return self._declared if tenant_id == DEFAULT_TENANT else McpConfig()
