@@ -5,6 +5,7 @@ import json
 import pytest
 
 from orchestrator.infra.clients.mcp import HttpServer, StdioServer, load_mcp_config
+from tests.support.paths import ROOT
 
 VS_CODE = r"""
 // Shared by the team
@@ -122,3 +123,13 @@ def test_an_unreadable_line_of_an_env_file_is_named(tmp_path, line):
 def test_a_file_that_cannot_be_read_at_all_is_refused(tmp_path, text, message):
     with pytest.raises(ValueError, match=f"mcp.json: {message}"):
         load(tmp_path / "mcp.json", text)
+
+
+def test_the_manuals_example_and_its_warning(tmp_path, monkeypatch):
+    page = (ROOT / "docs" / "mcp-config.md").read_text()
+    example = page.split("```jsonc")[1].split("```")[0]
+    path = tmp_path / ".vscode" / "mcp.json"
+    monkeypatch.delenv("SEARCH_KEY", raising=False)
+    assert load(path, example).problems["acme/search"] in page
+    monkeypatch.setenv("SEARCH_KEY", "k")
+    assert list(load(path, example).servers) == ["Team Notes", "acme/search"]
