@@ -112,6 +112,8 @@ def _compose(yaml: YAML, content: bytes | str, source: str) -> Node | None:
         problem = error.problem
         if "'\\t'" in problem:
             problem = "found a tab; indent with spaces"
+        elif "'`'" in problem:
+            problem = "found a backtick; remove a Markdown code fence, or quote the text"
         elif error.context and error.context_mark:
             problem = f"{error.context} from line {error.context_mark.line + 1}, {problem}"
         if "\xa0".encode() in content if isinstance(content, bytes) else "\xa0" in content:

@@ -35,6 +35,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in
 REFUSED = {
     "duplicate": ("a: 1\nb: 2\na: 3", r"f:3: `a` is also set on line 1"),
     "tab": ("a:\n\t- 1", r"f:2: .*indent with spaces"),
+    "code fence": ("```yaml\na: 1\n```", r"f:1: .*Markdown code fence"),
     "pasted": ("a:\xa01\nb: 2".encode(), r"f:2: .*no-break space"),
     "unclosed": ("a: [1\nb: 2", r"f:2: .*from line 1"),
     "documents": ("a: 1\n---\nb: 2", r"f:2: .*single document"),

@@ -27,6 +27,8 @@ _NUMBER_CELLS = ("maxCostUsd", "maxSeconds")
 _YES_OR_NO = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
+_CODE_FENCE = re.compile(r"\s*```\w*\s*")
+_TOTAL = re.compile(r"\s*((grand |sub)?totals?|sum|average):?\s*", re.IGNORECASE)
 _ROWS_BEFORE_A_HEADER = 20
 _MAX_IGNORED = 1000
 _MAX_SEPARATORS = 1_000_000
@@ -88,6 +90,11 @@ def _reject_misspelt_key(name: str, source: str, line: int) -> None:
         raise _error_at(source, line, problem)
 
 
+def _reject_code_fence(written: str, source: str, line: int) -> None:
+    if _CODE_FENCE.fullmatch(written):
+        raise _error_at(source, line, "This is a Markdown code fence. Remove the ``` lines.")
+
+
 def _repeated(names: Iterable[str]) -> str | None:
     counts = Counter(filter(None, map(_key_of, names)))
     return next((key for key, count in counts.items() if count > 1), None)
@@ -96,6 +103,7 @@ def _repeated(names: Iterable[str]) -> str | None:
 def _json_rows(text: str, source: str) -> Iterator[tuple[int, JsonObject]]:
     is_array = text.lstrip().startswith("[")
     for line, written in enumerate([text] if is_array else re.split(r"\r\n?|\n", text), 1):
+        _reject_code_fence(written, source, line)
         try:
             value = parse_exact(written) if written.strip() else []
         except ValueError as error:
@@ -112,6 +120,7 @@ def _csv_rows(text: str, source: str) -> Iterator[tuple[int, JsonObject]]:
     header: list[str] = []
     try:
         for cells in reader:
+            _reject_code_fence("".join(cells), source, reader.line_num)
             filled = {n: cell for n, cell in enumerate(cells) if cell.strip()}
             if not header:
                 header = _header(cells, source, reader.line_num)
@@ -153,6 +162,9 @@ def _has_decimal_commas(rows: Iterable[tuple[int, JsonObject]]) -> bool:
 
 
 def _typed(cells: dict[str, str], dot_may_group: bool) -> JsonObject:
+    others = cells.keys() - {"input"}
+    if others and others.issubset(_NUMBER_CELLS) and _TOTAL.fullmatch(cells.get("input", "")):
+        raise Invalid("This looks like a row of totals. Remove it, or give the case an `id`.")
     texts = {key: cell.replace("\r\n", "\n").strip() for key, cell in cells.items()}
     return {
         key: _number(key, text, dot_may_group) if key in _NUMBER_CELLS else _cell(key, text)
