@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass, field
 
 from starlette.applications import Starlette
-from starlette.responses import JSONResponse, PlainTextResponse
+from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from tests.peers.install import node_packages, python_environment
@@ -14,13 +14,8 @@ from tests.support.node import node
 
 NOTE = "The kettle is on"
 
-# The page that `fetch` reads, and the part of Notion's API that its server calls.
-SITE = Starlette(
-    routes=[
-        Route("/note.txt", lambda _: PlainTextResponse(NOTE)),
-        Route("/v1/users/me", lambda _: JSONResponse({"object": "user", "name": NOTE})),
-    ]
-)
+# The part of Notion's API that its server calls.
+SITE = Starlette(routes=[Route("/v1/users/me", lambda _: JSONResponse({"name": NOTE}))])
 
 
 @dataclass(frozen=True)
@@ -96,6 +91,16 @@ def servers(workspace, site):
             expected=NOTE,
         ),
         Server(
+            name="ESLint",
+            registry="npm",
+            package="@eslint/mcp",
+            version="0.3.13",
+            program="mcp",
+            tool="lint-files",
+            arguments={"filePaths": [str(workspace / "tea.js")]},
+            expected="no-var",
+        ),
+        Server(
             name="git",
             registry="PyPI",
             package="mcp-server-git",
@@ -115,16 +120,6 @@ def servers(workspace, site):
             tool="convert_time",
             arguments=noon,
             expected="T21:00:00+09:00",
-        ),
-        Server(
-            name="fetch",
-            registry="PyPI",
-            package="mcp-server-fetch",
-            version="2026.10.24",
-            program="mcp-server-fetch",
-            tool="fetch",
-            arguments={"url": f"{site}/note.txt", "raw": True},
-            expected=NOTE,
         ),
         Server(
             name="excel",
@@ -169,6 +164,8 @@ def set_up(listed, scratch, workspace):
     config.parent.mkdir(parents=True)
     config.write_text(json.dumps({"servers": entries}))
     (workspace / "note.txt").write_text(NOTE)
+    (workspace / "tea.js").write_text("var cups = 2;")
+    (workspace / "eslint.config.mjs").write_text('export default [{rules: {"no-var": "error"}}];')
     subprocess.run(["git", "init", "--quiet", workspace], check=True)
     return config
 
