@@ -7,7 +7,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.peers import mcp_servers
+from tests.peers import agents, mcp_servers
 from tests.support.agents import AgentServer
 from tests.support.processes import Program
 from tests.support.serving import serve_in_thread
@@ -46,6 +46,9 @@ def check_all(folder, scratch, only):
                 f"{s.package} {s.version}": partial(mcp_servers.check, s, admin, scripted)
                 for s in servers
             }
+            for name, check in agents.CHECKS.items():
+                if only in name:
+                    checks[name] = partial(check, admin, scratch)
             results = [passes(name, check) for name, check in checks.items()]
             if not all(results):
                 print(serve.log(), file=sys.stderr)
@@ -58,7 +61,6 @@ if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped"))  # unwinds, ending every process
     with tempfile.TemporaryDirectory(prefix="peers-") as temporary:
         folder = Path(temporary).resolve()
-        folder.chmod(0o755)  # Under root, PostgreSQL runs as another user.
         scratch = (options.scratch or folder / "packages").resolve()
         scratch.mkdir(parents=True, exist_ok=True)
         sys.exit(0 if check_all(folder, scratch, options.only) else 1)

@@ -150,7 +150,7 @@ def servers(workspace, site):
 def set_up(listed, scratch, workspace):
     """Installs the servers, fills the workspace, and returns its `.vscode/mcp.json`."""
     from_npm = [f"{s.package}@{s.version}" for s in listed if s.registry == "npm"]
-    programs = node_packages(scratch, *from_npm)
+    programs = node_packages(scratch, *from_npm) if from_npm else None
     entries = {}
     for server in listed:
         if server.registry == "npm":

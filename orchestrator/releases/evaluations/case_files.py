@@ -107,7 +107,10 @@ def _json_rows(text: str, source: str) -> Iterator[tuple[int, JsonObject]]:
         try:
             value = parse_exact(written) if written.strip() else []
         except ValueError as error:
-            problem = f"This is not JSON ({getattr(error, 'msg', error)}). Put one case on a line."
+            problem = (
+                f"This is not JSON ({getattr(error, 'msg', error)}). "
+                "Put one case on a line, with no comments or trailing commas."
+            )
             raise _error_at(source, line - 1 + getattr(error, "lineno", 1), problem) from None
         for row in value if isinstance(value, list) else [value]:
             if not isinstance(row, dict):
