@@ -100,6 +100,16 @@ def test_activities_and_steps_reach_the_client_through_a_failed_attempt(user, ad
     assert steps == ["STEP_STARTED", "STEP_FINISHED"] * 2
 
 
+def test_output_guardrails_redact_activities_and_steps(admin, user, add_agent):
+    add_agent([event("STEP_STARTED", stepName=CARD), activity(step=CARD), change(CARD), say("Ok")])
+    guard(admin, "output", "redact")
+
+    turn = by_hand(user, said("Go"))
+
+    assert len(turn.of_type("ACTIVITY_SNAPSHOT", "ACTIVITY_DELTA", "STEP_STARTED")) == 3
+    assert CARD not in json.dumps(turn.events)
+
+
 def test_an_activity_cannot_pass_for_a_surface_or_replace_a_message(user, add_agent):
     ours = "0b0e6f0e-7a3c-4c56-9d2e-3f1a5b7c9d11"
     drawn = [{"version": "v0.9", "deleteSurface": {"surfaceId": ours}}]

@@ -16,6 +16,9 @@ from orchestrator.governance.guardrails.screener import Screener
 from orchestrator.governance.guardrails.stream_filter import StreamFilter
 from orchestrator.governance.guardrails.tables import Guardrail
 
+_EVENT_CONTENT = ("value", "content", "patch", "stepName", "activityType", "messageId")
+"""The fields that an agent writes in its custom, activity and step events."""
+
 
 class ScreenedSegment(Model):
     """A segment after redaction, with what the guardrails found."""
@@ -51,7 +54,7 @@ async def screen_output(
         for question in segment.questions
     ]
     others = [
-        e | {"value": texts.replace_texts(e.get("value"), changes)}
+        e | {key: texts.replace_texts(e[key], changes) for key in _EVENT_CONTENT if key in e}
         for e in stream_filter.other_events
     ]
     return ScreenedSegment(
@@ -99,7 +102,7 @@ def _content(segment: Segment, events: Sequence[JsonObject]) -> list[Json]:
         *(message.metadata for message in messages),
         *(call.function.arguments for call in _own_calls(segment)),
         *(part for q in questions for part in (q.prompt, q.envelopes, q.response_schema)),
-        *(event.get("value") for event in events),
+        *(event[key] for event in events for key in _EVENT_CONTENT if key in event),
     ]
 
 

@@ -48,8 +48,7 @@ class StreamFilter:
     def show(self, event: JsonObject) -> None:
         family, _, moment = event["type"].rpartition("_")
         if family not in _FAMILIES.values():
-            if event["type"] == "CUSTOM":  # no other kind is screened
-                self.other_events.append(event)
+            self.other_events.append(event)
         elif not self._is_streaming:
             return
         elif moment == "START":

@@ -10,6 +10,7 @@ from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.a2a import errors, wire
 from orchestrator.engine.turns.drivers.a2a.client import LIMITS
 from orchestrator.engine.turns.drivers.a2a.drawings import Drawings
+from orchestrator.engine.turns.drivers.agui.message_builder import EVENT_FAMILIES
 from orchestrator.engine.turns.drivers.limits import Quota
 from orchestrator.engine.turns.drivers.metadata import GOVERNANCE, parse_usage
 from orchestrator.infra.db.tables import new_id
@@ -18,9 +19,10 @@ _SEPARATOR = "\n\n"
 
 
 class _StreamedMessage:
-    """An assistant message that is streamed to readers as it grows."""
+    """A message that is streamed to readers as it grows."""
 
-    def __init__(self, show: EmitEvent):
+    def __init__(self, show: EmitEvent, role: Literal["assistant", "reasoning"] = "assistant"):
+        self._role = role
         self._show = show
         self._id = new_id()
         self._pieces: list[str] = []
@@ -33,19 +35,23 @@ class _StreamedMessage:
         if not text:
             return
         if not self._pieces:
-            self._show({"type": "TEXT_MESSAGE_START", "messageId": self._id, "role": "assistant"})
+            self._emit("START", role=self._role)
         self._pieces.append(delta := after + text if self._pieces else text)
-        self._show({"type": "TEXT_MESSAGE_CONTENT", "messageId": self._id, "delta": delta})
+        self._emit("CONTENT", delta=delta)
 
     def close(self) -> list[Message]:
         if not self._pieces:
             return []
-        self._show({"type": "TEXT_MESSAGE_END", "messageId": self._id})
-        return [Message(id=self._id, role="assistant", content=self.text)]
+        self._emit("END")
+        return [Message(id=self._id, role=self._role, content=self.text)]
+
+    def _emit(self, phase: str, **fields: str) -> None:
+        kind = f"{EVENT_FAMILIES[self._role]}_{phase}"
+        self._show({"type": kind, "messageId": self._id, **fields})
 
 
 class TaskText:
-    """Turns a task's text into two messages: its progress updates, and its reply.
+    """Turns a task's text into messages: its reasoning, its progress updates, and its reply.
 
     The reply consists of the task's artifacts and its final status message.
     """
@@ -55,6 +61,8 @@ class TaskText:
         self._earlier = earlier_artifacts
         self._artifacts = {id: [text] for id, text in earlier_artifacts.items()}
         self._progress, self._reply = _StreamedMessage(show), _StreamedMessage(show)
+        self._reasoning = _StreamedMessage(show, "reasoning")
+        self._thoughts: set[str] = set()
         self._withdrawn: list[Message] = []
         self._last_progress: wire.Message | None = None
         self._last_artifact: str | None = None
@@ -72,14 +80,30 @@ class TaskText:
         if message != last:
             self._quota.spend_bytes(message.text)
             self.drawings.add(f"message {message.message_id}", message.parts)
+            self.note_reasoning(message.parts)
             continues = last and last.message_id == message.message_id
             self._progress.add(message.text, after="" if continues else "\n")
+
+    def note_reasoning(self, parts: list[wire.Part]) -> None:
+        """An artifact may repeat what a progress message held."""
+        for thought in (part.as_text for part in parts if part.is_reasoning):
+            if thought not in self._thoughts:
+                self._quota.spend_bytes(thought)
+                self._thoughts.add(thought)
+                self._reasoning.add(thought, after="\n")
 
     def artifact(self, artifact: wire.Artifact, *, append: bool) -> None:
         id, text = artifact.artifact_id, artifact.text
         self.drawings.add(f"artifact {id}", artifact.parts, append=append)
+        self.note_reasoning(artifact.parts)
         is_new = id not in self._artifacts
         pieces = self._artifacts.setdefault(id, [])
+        if is_new and text and text == self._progress.text and not self._reply.text:
+            # Google ADK sends its answer as progress first, and readers should see it once.
+            self._reply, self._progress = self._progress, self._reply
+            self._last_artifact = id
+            pieces.append(text)
+            return
         if not (append or text) and id == self._last_artifact and self._shows_only(pieces):
             # An artifact that the agent empties was an interim remark, so the reply starts again.
             self._remarks.spend()
@@ -122,7 +146,7 @@ class TaskText:
         reply = _SEPARATOR.join(filter(None, made if final_text in made else [*made, final_text]))
         if whole_task and not reply and (drawn := self.drawings.envelopes):
             reply = compact(drawn)  # for callers that read only the run's output
-        messages = self._progress.close() + self._withdrawn
+        messages = self._reasoning.close() + self._progress.close() + self._withdrawn
         if not reply.startswith(self._reply.text):
             messages += self._reply.close()
             self._reply = _StreamedMessage(self._show)
@@ -158,6 +182,7 @@ def build_segment(status: wire.Status, text: TaskText, state: Json) -> tuple[Seg
         raise errors.malformed(f"its state is not usable JSON ({error})") from None
     text.drawings.add(f"message {message.message_id}", message.parts)
     if status.state == "COMPLETED":
+        text.note_reasoning(message.parts)
         messages = text.close(message.text, whole_task=True)
         text.show_drawings([])
         return Segment(messages, state, usage=used), None
@@ -177,7 +202,10 @@ def build_segment(status: wire.Status, text: TaskText, state: Json) -> tuple[Seg
 
 
 def _question(message: wire.Message, used: list[Usage]) -> Question:
-    prompt = message.text or "The agent needs your answer to go on."
+    calls = "\n".join(p.as_text for p in message.parts if p.is_reasoning and p.data)
+    prompt = (
+        "\n".join(filter(None, [message.text, calls])) or "The agent needs your answer to go on."
+    )
     own = [envelope for part in message.parts if part.is_a2ui for envelope in part.envelopes]
     try:
         # Envelopes without a button are no question, so they are not validated.

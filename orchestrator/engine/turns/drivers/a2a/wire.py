@@ -47,9 +47,11 @@ class Part(WireModel):
         return data if isinstance(data, list) else [data]
 
     @property
-    def is_thought(self) -> bool:
-        """Google ADK sends a model's reasoning as text beside its answer."""
-        return (self.metadata or {}).get("adk_thought") is True
+    def is_reasoning(self) -> bool:
+        """Google ADK sends a model's thoughts and its own tool calls beside the answer."""
+        metadata = self.metadata or {}
+        is_call = metadata.get("adk_type") in ("function_call", "function_response")
+        return is_call or metadata.get("adk_thought") is True
 
     @property
     def as_text(self) -> str:
@@ -68,11 +70,12 @@ class _Content(WireModel):
     @property
     def text(self) -> str:
         """The content as text. Text parts are concatenated, and other parts get a line each."""
+        said = [part for part in self.parts if not part.is_reasoning]
         pieces = [
-            p.as_text if p.text is not None else f"\n{p.as_text}\n" for p in self.parts if p.as_text
+            p.as_text if p.text is not None else f"\n{p.as_text}\n" for p in said if p.as_text
         ]
         whole = "".join(pieces)
-        return whole if all(part.text is not None for part in self.parts) else whole.strip("\n")
+        return whole if all(part.text is not None for part in said) else whole.strip("\n")
 
 
 class Message(_Content):
@@ -84,12 +87,6 @@ class Message(_Content):
 
 class Artifact(_Content):
     artifact_id: _Id = ""
-
-    @field_validator("parts")
-    @classmethod
-    def _without_thoughts(cls, parts: list[Part]) -> list[Part]:
-        """They have come already, in a progress message."""
-        return [part for part in parts if not part.is_thought]
 
 
 class Status(WireModel):

@@ -8,9 +8,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from orchestrator.engine.surfaces import a2ui
-from tests.support.a2a_agents import artifact, done, echo
+from tests.support.a2a_agents import artifact, done, echo, status
 from tests.support.agents import GOVERNANCE
-from tests.support.agui_client import by_hand, said
+from tests.support.agui_client import by_hand, official_client, said
 from tests.support.serving import serve_in_thread
 
 DRAWN = a2ui.confirmation("receipt", "Paid")
@@ -54,10 +54,17 @@ def test_an_answer_of_a2ui_alone_is_the_output(user, add_remote):
     assert json.loads(user.run()["output"]) == DRAWN
 
 
-def test_a_thought_is_not_part_of_the_answer(user, add_remote):
-    add_remote([artifact({"text": "Hmm.", "metadata": {"adk_thought": True}}, "Yes"), done()])
+def test_an_adk_agents_thoughts_are_reasoning_and_its_answer_comes_once(user, add_remote):
+    call = {"data": {"name": "look"}, "metadata": {"adk_type": "function_call"}}
+    parts = [{"text": "Hmm.", "metadata": {"adk_thought": True}}, "Yes"]
+    add_remote([status("WORKING", call), status("WORKING", *parts), artifact(*parts), done()])
 
-    assert user.run()["output"] == "Yes"
+    with official_client(user) as turn:
+        answered = turn(said("Go"))
+
+    expected = [("user", "Go"), ("reasoning", '{"name":"look"}\nHmm.'), ("assistant", "Yes")]
+    for messages in (answered.messages, user.messages(answered.session)):
+        assert [(each["role"], each["content"]) for each in messages] == expected
 
 
 @pytest.fixture
