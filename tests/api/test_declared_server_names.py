@@ -5,6 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.agents import call, echo_results
+from tests.support.manifests import load
 
 
 @pytest.mark.parametrize("server", ["Team Notes", "acme/notes"])
@@ -37,3 +38,15 @@ def test_an_entry_that_cannot_work_is_named_at_the_start_and_when_used(serve, op
     assert any("'locked'" in line and cause in line for line in serve.log().splitlines())
     assert cause in operator.get("/api/mcp-servers/locked/tools", expect=424)["detail"]
     admin.get("/api/mcp-servers/locked/tools", expect=404)
+
+
+def test_a_manifest_spells_the_name_as_the_file_does(operator, shared_folder, mark):
+    (note := shared_folder / mark).write_text("Tea")
+    read = {"kind": "mcp", "name": "read_text_file", "params": {"path": str(note)}}
+
+    load(operator, {"id": mark, "kind": "tool", "tool": read | {"server": "acme/notes"}})
+
+    assert "Tea" in str(operator.run(agent=mark)["output"])
+    no_scheme = read | {"server": "localhost:8000/mcp"}
+    refusal = load(operator, {"id": mark, "kind": "tool", "tool": no_scheme}, expect=422)
+    assert "as it is registered" in refusal["detail"]
