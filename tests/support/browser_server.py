@@ -15,6 +15,7 @@ FORGETTING = {
     "error": (200, -32002, "Server not initialized"),
 }
 """How real servers answer in a session that they do not know."""
+_CHANGED = b'data: {"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}\n\n'
 
 
 class Browser:
@@ -38,6 +39,8 @@ class Browser:
         # Without its cookie, a request reaches a replica that does not have the session.
         if session not in self.pages or request.cookies.get("replica") != session[::-1]:
             return _error(message, *self.forgetting)
+        if request.method == "GET":
+            return Response(_CHANGED, media_type="text/event-stream")
         if request.method == "DELETE":
             self.ended.append(self.pages.pop(session))
         elif method == "ping":
@@ -54,7 +57,8 @@ class Browser:
     def _initialize(self, message):
         session, info = uuid4().hex, {"name": "browser", "version": "1"}
         self.pages[session] = "blank"
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": info}
+        offers = {"tools": {"listChanged": self.announces}}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": offers, "serverInfo": info}
         response = _result(message, hello)
         response.headers["mcp-session-id"] = session
         response.set_cookie("replica", session[::-1])
@@ -74,8 +78,7 @@ class Browser:
         answer = _result(message, {"content": [{"type": "text", "text": self.pages[session]}]})
         if not self.announces:
             return answer
-        notice = b'{"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}'
-        events = b"data: %b\n\ndata: %b\n\n" % (notice, answer.body)
+        events = b"%bdata: %b\n\n" % (_CHANGED, answer.body)
         return Response(events, media_type="text/event-stream")
 
 
@@ -91,7 +94,7 @@ def _error(message, status, code, text):
 @contextmanager
 def browser_server():
     browser = Browser()
-    app = Starlette(routes=[Route("/mcp", browser.respond, methods=["POST", "DELETE"])])
+    app = Starlette(routes=[Route("/mcp", browser.respond, methods=["POST", "GET", "DELETE"])])
     with serve_in_thread(app) as url:
         browser.url = f"{url}/mcp"
         yield browser

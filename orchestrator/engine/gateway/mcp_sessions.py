@@ -3,12 +3,15 @@
 import hashlib
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, exists, select, union, update
 from sqlalchemy.dialects.postgresql import insert
 
+from orchestrator.domain.calls import CallStatus
 from orchestrator.domain.clock import now
+from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.admit import Admitted
 from orchestrator.engine.gateway.tables import McpSession
+from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.clients.mcp import HttpServer, McpServer
 from orchestrator.infra.clients.mcp.sessions import HttpSession, SessionLost
 from orchestrator.infra.db.database import Database, Tx
@@ -30,7 +33,7 @@ async def erase(tx: Tx, *which: ColumnElement[bool]) -> None:
 
 
 class StoredConversation:
-    """The `Conversation` of one call. It runs no SQL unless the server gives out session ids."""
+    """The `Conversation` of one call. It runs no SQL for a stateless server."""
 
     def __init__(
         self, database: Database, keyring: Keyring, admitted: Admitted, sent_to: McpServer
@@ -43,10 +46,30 @@ class StoredConversation:
         self._configured = admitted.snapshot.servers[self._server_name]
         self._sent_to = sent_to
         self._refuses = False
-        self.id = run.conversation
+        self._snapshot = admitted.snapshot
+        self.id, self.run_began_at = run.conversation, run.created_at
         self.user = f"{run.tenant_id}/{run.owner_id}/{admitted.account_created_at}/{run.user_id}"
         self.state_is_gone = False
         """Whether the agent must be told that earlier calls' state is gone."""
+
+    async def has_called_before(self) -> bool:
+        run, tools = self._run, self._snapshot.tools_by_server.get(self._server_name, {})
+        related = union(
+            select(Run.id).filter_by(id=run.root_run_id),
+            select(Run.id).filter_by(tenant_id=run.tenant_id, session_id=run.session_id),
+            select(Run.id).where(
+                Run.root_run_id == run.root_run_id, Run.parent_run_id.is_not(None)
+            ),
+        )
+        earlier = exists().where(
+            Call.run_id.in_(related),
+            (Call.run_id != run.id) | (Call.segment < self._call.segment),
+            Call.tool_name.in_([tool.key for tool in tools.values()]),
+            Call.status == CallStatus.SETTLED,
+            Call.attempt > 0,
+        )
+        async with self._database.reading() as tx:
+            return bool(await tx.scalar(select(earlier)))
 
     async def load(self) -> HttpSession | None:
         async with self._database.reading() as tx:

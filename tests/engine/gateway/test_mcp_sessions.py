@@ -1,13 +1,17 @@
 """Each conversation's session with a stateful MCP server."""
 
+import gc
 import json
 
 import pytest
+from mcp.server.mcpserver import MCPServer
 
+from orchestrator.engine.gateway.mcp_session_upkeep import MAX_IDLE_SESSIONS
 from tests.operations.retention.conftest import tables, until
 from tests.support.agents import call, echo_results
 from tests.support.browser_server import FORGETTING, browser_server
 from tests.support.mcp_callers import bearer, mcp_client
+from tests.support.serving import serve_in_thread
 
 __all__ = ["tables"]
 
@@ -132,3 +136,30 @@ def test_an_announced_change_is_audited_and_not_adopted(admin, user, browser):
     [event] = until(lambda: admin.audit(type="tool:changed", tool="look"))
     assert event["data"] == {"server": "browser", "change": "redefined", "tool": "look"}
     assert admin.get("/api/tools/look") == pinned
+
+
+def test_past_the_limit_the_session_used_longest_ago_is_ended(user, browser, tables):
+    opened = ask(user, "open", page="bank")
+    newer = """insert into mcp_sessions (id, key, tenant_id, server_name, run_id, used_at, check_at)
+        select id || n, key || n, tenant_id, server_name, run_id, now(), now() + interval '1 day'
+        from mcp_sessions, generate_series(1, $2) n where run_id = $1"""
+    tables.rows(newer, opened["id"], MAX_IDLE_SESSIONS)
+    due = "update mcp_sessions set check_at = now() where run_id = $1 and secrets is not null"
+    tables.rows(due, opened["id"])
+    until(lambda: browser.ended == ["bank"])
+
+
+# The SDK's server does not close the streams that are open when it is stopped.
+@pytest.mark.filterwarnings("ignore:Unclosed <MemoryObject:ResourceWarning")
+def test_an_agent_is_told_when_its_event_stream_is_another(admin, user, browser):
+    old = MCPServer("old")
+    old.tool("greet", structured_output=False)(lambda: "Hello")
+    with serve_in_thread(old.sse_app()) as url:
+        admin.post("/api/mcp-servers", {"name": "old", "url": f"{url}/sse"})
+        admin.tool("greet", "old")
+        admin.grant("greet")
+        first = ask(user, "greet")
+        assert first["output"] == ask(user, "greet", first)["output"] == "Hello"
+        admin.patch("/api/mcp-servers/old", {"headers": {"X-Key": "rotated-key"}})
+        assert "ran in a new session" in ask(user, "greet", first)["output"]
+    gc.collect()

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import Self, cast
 
@@ -19,6 +19,7 @@ from orchestrator.domain.calls import (
     ResultTooLarge,
     ToolResult,
 )
+from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
 from orchestrator.infra.clients.mcp.config import HttpServer, McpServer
 from orchestrator.infra.clients.mcp.connection import FAILURES, Connection, describe
@@ -57,6 +58,7 @@ class McpClients:
     ):
         """`max_processes` applies to each stdio server. At a limit, calls wait for a connection."""
         self._pool = Pool(idle_seconds, max_connections, max_processes)
+        self._began_at = now()
 
     async def __aenter__(self) -> Self:
         return self
@@ -153,11 +155,34 @@ class McpClients:
                 return await _call_in_session(connection, conversation, send_by, send)
             if connection.shared:
                 return await send(connection, Delivery(send_by))
-            self._pool.report_loss(server, conversation)
+            await self._report_loss(connection, conversation)
             conversation.require_intact()
             result = await send(connection, Delivery(send_by))
             connection.conversations[user, conversation.id] = time.monotonic()
             return result
+
+    async def _report_loss(self, connection: Connection, conversation: Conversation) -> None:
+        if self._pool.report_loss(connection.server, conversation):
+            return
+        if (conversation.user, conversation.id) in connection.conversations:
+            return
+        # Another worker may have held its state. To spare stdio calls a query, they ask only in a
+        # run that is older than this worker.
+        is_stream = isinstance(connection.server, HttpServer)
+        if is_stream or conversation.run_began_at < self._began_at:
+            with _before_sending():
+                if await conversation.has_called_before():
+                    conversation.note_loss(None)
+
+
+@contextmanager
+def _before_sending() -> Iterator[None]:
+    try:
+        yield
+    except NotSent:
+        raise
+    except Exception as error:
+        raise NotSent(f"the session could not be loaded ({type(error).__name__})") from None
 
 
 @asynccontextmanager
@@ -198,7 +223,7 @@ async def _call_in_session(
 async def _session_of(
     connection: Connection, conversation: Conversation, send_by: float
 ) -> HttpSession:
-    try:
+    with _before_sending():
         session = await conversation.load()
         conversation.require_intact()
         if session is None:
@@ -206,10 +231,6 @@ async def _session_of(
             session = await conversation.add(opened)
             if session.id != opened.id:
                 await connection.end_session(opened)
-    except NotSent:
-        raise
-    except Exception as error:
-        raise NotSent(f"the session could not be loaded ({type(error).__name__})") from None
     return session
 
 

@@ -77,19 +77,20 @@ class Pool:
                 elif moment - needed_at > _REMEMBERED_SECONDS:
                     del connection.conversations[whose]
 
-    def report_loss(self, server: McpServer, conversation: Conversation) -> None:
-        """Tells the conversation if a connection that held its state has ended."""
+    def report_loss(self, server: McpServer, conversation: Conversation) -> bool:
+        """Tells the conversation, and returns, whether a connection with its state has ended."""
         for connection in self._connections.get(server, ()):
             if not connection.usable:
                 self._record_losses(connection)
         key = server, conversation.user, conversation.id
         if (loss := self._losses.get(key)) is None:
-            return
+            return False
         if loss.is_unplanned:
             loss.noticed_at = loss.noticed_at or now()
         else:
             del self._losses[key]
         conversation.note_loss(loss.noticed_at)
+        return True
 
     def _record_losses(self, connection: Connection) -> None:
         for user, id in connection.conversations:

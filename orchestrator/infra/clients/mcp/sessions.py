@@ -66,6 +66,12 @@ class Conversation(Protocol):
     @property
     def id(self) -> int: ...
 
+    @property
+    def run_began_at(self) -> datetime: ...
+
+    async def has_called_before(self) -> bool:
+        """Whether an earlier call went to this server, through any worker."""
+
     async def load(self) -> HttpSession | None: ...
 
     async def add(self, session: HttpSession) -> HttpSession:
@@ -77,7 +83,7 @@ class Conversation(Protocol):
         """Records that the server has forgotten the session."""
 
     def note_loss(self, noticed_at: datetime | None) -> None:
-        """Reports that earlier state is gone. None means that we ended it, as unused."""
+        """Reports that earlier state is gone. None means that the server did not lose it."""
 
     def require_intact(self) -> None:
         """Raises SessionLost if the call must not run without the state that was lost."""

@@ -1,4 +1,5 @@
 import time
+from datetime import UTC, datetime
 from weakref import WeakKeyDictionary
 
 from orchestrator.infra.clients.mcp import HttpServer, StdioServer
@@ -16,7 +17,10 @@ class Conversation:
     id = 1
 
     def __init__(self, user):
-        self.user, self.session = user, None
+        self.user, self.session, self.run_began_at = user, None, datetime.now(UTC)
+
+    async def has_called_before(self):
+        return False
 
     async def load(self):
         return self.session

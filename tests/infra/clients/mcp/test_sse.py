@@ -7,8 +7,10 @@ import pytest
 from mcp.server.mcpserver import Context, MCPServer
 
 from orchestrator.domain.calls import NotSent, ResultLost
-from orchestrator.infra.clients.mcp import HttpServer, McpClients
+from orchestrator.infra.clients import http
+from orchestrator.infra.clients.mcp import HttpServer, McpClients, sse_transport
 from tests.infra.clients.mcp.calling import Conversation, call, text
+from tests.infra.clients.test_addresses import rules
 from tests.support.serving import serve_in_thread
 
 
@@ -76,3 +78,18 @@ async def test_a_conversation_hears_that_its_stream_was_lost(old):
         await call(clients, server, "pay", {"amount": 3}, conversation=conversation)
     assert [noticed_at is not None for noticed_at in losses] == [True]
     assert old.paid == [1, 3]
+
+
+async def test_the_address_rules_apply(old, monkeypatch):
+    monkeypatch.setattr(http, "_rules", rules(deny="127.0.0.1"))
+    async with McpClients() as clients:
+        with pytest.raises(NotSent, match="ORCHESTRATOR_OUTBOUND_DENY"):
+            await call(clients, HttpServer(old.url, sse=True), "pay", {"amount": 1})
+    assert old.paid == []
+
+
+async def test_an_answer_past_the_size_limit_is_a_lost_result(old, monkeypatch):
+    monkeypatch.setattr(sse_transport, "MAX_RESULT_BYTES", 2000)
+    async with McpClients() as clients:
+        with pytest.raises(ResultLost, match="larger than"):
+            await call(clients, HttpServer(old.url, sse=True), "x" * 3000)
