@@ -8,6 +8,9 @@ import jsonschema_rs
 from orchestrator.domain.input_limits import has_more_values
 from orchestrator.domain.json import Json, JsonObject
 
+FORMATS_ARE_CHECKED = "Each `format` is checked."
+"""The `$comment` of a schema from draft 7 or earlier, where a format is more than a hint."""
+
 _MAX_ERRORS = 5
 _MAX_EXPLAINED_VALUES = 5_000
 _PATTERN_CHARACTERS = 50_000
@@ -25,10 +28,12 @@ class Schema:
     def __init__(self, schema: JsonObject, *, pattern_bytes: int | None = None):
         """Raises ValueError if the schema is invalid, or has a remote reference."""
         limit = pattern_bytes or bytes_per_pattern(schema, _BYTES_FOR_PATTERNS)
+        is_marked = isinstance(schema, dict) and schema.get("$comment") == FORMATS_ARE_CHECKED
         try:
             self._validator = jsonschema_rs.validator_for(
                 schema,
                 offline=True,
+                validate_formats=is_marked or None,
                 mask="the value",
                 pattern_options=jsonschema_rs.FancyRegexOptions(size_limit=limit),
             )

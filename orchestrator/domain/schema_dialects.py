@@ -9,6 +9,7 @@ from typing import TypeAlias
 from urllib.parse import quote, unquote
 
 from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json_schema import FORMATS_ARE_CHECKED
 
 _Path: TypeAlias = tuple[str, ...]
 
@@ -20,12 +21,16 @@ _HOLDS_SCHEMAS = frozenset(
     }
 )
 _HOLDS_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
-_HOLDS_MAPS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_HOLDS_MAPS = (
+    *("properties", "patternProperties", "dependentSchemas", "$defs", "definitions"),
+    "schemas",  # OpenAPI keeps its definitions in `components.schemas`.
+)
 _MAY_REFUSE_NULL = ("$ref", "allOf", "anyOf", "oneOf", "not", "const")
 _ABOUT_THE_WHOLE = ("$schema", "title", "description")
 _ANNOTATIONS = {"title": str, "description": str, "format": str, "examples": list}
 _CURRENT_DIALECT = re.compile(r"https?://json-schema\.org/draft/2020-12/schema#?")
 _COMPATIBLE_DIALECT = re.compile(r"https?://json-schema\.org/draft(-0[67]|/2019-09)/schema#?")
+_DIALECT_THAT_CHECKS_FORMATS = re.compile(r"https?://json-schema\.org/draft-0[467]/schema#?")
 _TYPE_NAMES = {
     "str": "string",
     "int": "integer",
@@ -35,7 +40,10 @@ _TYPE_NAMES = {
     "list": "array",
     "dict": "object",
 }
-_ESCAPE_OR_CLASS = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]?", re.DOTALL)
+# Outside JavaScript, `[^]]` and `[^][]` are each one class, which starts with a bracket.
+_ESCAPE_OR_CLASS = re.compile(
+    r"\\.|\[\^\](?:\[|(?:\\.|[^\[\]\\])*+)\]|\[(?:\\.|[^\]\\])*+\]?", re.DOTALL
+)
 _IN_CLASS = re.compile(r"\\[wdsWDS]-(?!$)|\\.|(?<=.)-(?=\\[wdsWDS])", re.DOTALL)
 
 
@@ -75,6 +83,7 @@ class _Rewriter:
         self._references: list[tuple[JsonObject, tuple[JsonObject, ...]]] = []
         self._choices: list[JsonObject] = []
         self._has_tuples = False
+        self._has_formats = False
 
     def rewrite(self, original: JsonObject) -> Rewritten:
         schema: JsonObject = self._subschema(original, (), ())
@@ -92,6 +101,8 @@ class _Rewriter:
         is_compatible = _COMPATIBLE_DIALECT.fullmatch(dialect) and not self._has_tuples
         if not (is_compatible or _CURRENT_DIALECT.fullmatch(dialect)):
             schema.pop("$schema", None)
+            if self._has_formats and _DIALECT_THAT_CHECKS_FORMATS.fullmatch(dialect):
+                schema["$comment"] = FORMATS_ARE_CHECKED
         return Rewritten(schema, sorted(set(dangling.values())))
 
     def _subschema(self, original: Json, path: _Path, parents: tuple[JsonObject, ...]) -> Json:
@@ -103,8 +114,10 @@ class _Rewriter:
         schema = _with_standard_keywords(original)
         if path:
             schema.pop("$schema", None)
-        if isinstance(name := schema.get("$id"), str) and name.startswith("#"):
-            self._anchors[schema.pop("$id")] = path
+        self._has_formats |= "format" in schema
+        for key in ("$id", "id"):
+            if isinstance(name := schema.get(key), str) and name.startswith("#"):
+                self._anchors[schema.pop(key)] = path
         parents = (original,) if "$id" in schema else (*parents, original)
         if isinstance(schema.get("items"), list) and schema["items"]:
             self._has_tuples = True
@@ -129,6 +142,9 @@ class _Rewriter:
                     name: self._subschema(each, (*path, key, name), parents)
                     for name, each in value.items()
                 }
+            elif key == "components" and isinstance(value, dict):
+                schema[key] = dict(value)
+                self._descend(schema[key], (*path, key), parents)
             elif key in _HOLDS_LISTS and isinstance(value, list):
                 schema[key] = [
                     self._subschema(each, (*path, key, str(index)), parents)

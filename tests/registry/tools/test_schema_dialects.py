@@ -42,6 +42,18 @@ CASES = [
     (having(next={"$ref": "#"}, a=TEXT), {"next": {}}, {"next": {"a": 1}}),
     ({"pattern": r"^[\w-.]+\_[^]$"}, "a-b._\n", "a b_c"),
     ({"pattern": r"^[+-\d][a-c\w-]\\_$"}, "--\\_", ",-\\_"),
+    ({"pattern": "^[^]]+$"}, "abc", "]]"),
+    ({"pattern": "^[^]a]$"}, "b", "xa]"),
+    ({"pattern": "^[^][a-z]$"}, "]a", "]A"),
+    (DRAFT_4 | {"format": "email"}, "a@b.example", "a"),
+    (DRAFT_7 | {"items": [{"format": "date"}]}, ["2024-02-29"], ["2023-02-29"]),
+    (DRAFT_4 | having(a={"$ref": "#t"}, b=TEXT | {"id": "#t"}), {"a": ""}, {"a": 1}),
+    (
+        having(a={"$ref": "#/components/schemas/A"})
+        | {"components": {"schemas": {"A": TEXT | {"nullable": True}}}},
+        {"a": None},
+        {"a": 1},
+    ),
 ]
 
 

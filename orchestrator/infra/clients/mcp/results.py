@@ -9,8 +9,8 @@ _ENVELOPE = ("content", "structuredContent", "isError", "resultType", "_meta")
 def read_result(result: JsonObject) -> ToolResult:
     content, structured = result.get("content"), result.get("structuredContent")
     flag = result.get("isError")
-    is_error = bool(flag) and str(flag).lower() != "false"
-    if content is None and structured is None:
+    is_error = bool(flag) and str(flag).lower() not in ("false", "0")
+    if content in (None, []) and structured is None:
         # The earliest servers answer with `toolResult`, and hand-written ones with their own keys.
         other = {key: value for key, value in result.items() if key not in _ENVELOPE}
         content = other["toolResult"] if other.keys() == {"toolResult"} else other or None

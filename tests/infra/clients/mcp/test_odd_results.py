@@ -16,6 +16,8 @@ INVALID = {"code": -32602, "message": "Invalid", "data": {"field": "to"}}
         ({"result": {"content": ["a", None, {"text": "b"}, 1]}}, ["a", "b", "1"], False),
         ({"result": {"content": None, "resultType": None}}, [], False),
         ({"result": {"toolResult": "paid"}}, ["paid"], False),
+        ({"result": {"content": [], "toolResult": "paid"}}, ["paid"], False),
+        ({"result": {"content": "paid", "isError": "0"}}, ["paid"], False),
         ({"result": {"receipt": 7}}, ['{"receipt":7}'], False),
         ({"result": {"content": "paid", "isError": "false"}}, ["paid"], False),
         ({"result": {"structuredContent": {"why": 1}, "isError": True}}, ['{"why":1}'], True),
