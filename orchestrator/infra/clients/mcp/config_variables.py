@@ -67,6 +67,8 @@ class Variables:
         return _home() + text[1:] if text.partition("/")[0] == "~" else text
 
     def _value(self, name: str, default: str | None, place: str) -> str:
+        if default and "${" in default:
+            raise ValueError(f"{place}: a default cannot hold a variable. Write its value")
         match name.split(":", 1):
             case ["workspaceFolder" | "workspaceRoot" | "cwd"]:
                 return str(self.workspace)
