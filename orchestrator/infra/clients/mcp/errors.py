@@ -48,15 +48,16 @@ def check_relayed_error(result: ToolResult) -> ToolResult:
     return _require_conclusive(int(relayed[1]), result) if relayed else result
 
 
+def is_from_handler(code: object) -> bool:
+    """Whether the code is one for work that failed or was stopped after it had begun."""
+    return code in (INTERNAL_ERROR, _UNHANDLED_EXCEPTION, _CANCELLED) or code in range(499, 600)
+
+
 def _require_conclusive(code: int, result: ToolResult) -> ToolResult:
     # People and the audit trail see the cause, so it omits the server's message.
     if code in _TIMEOUTS:
         cause = f"the server or a proxy reported a timeout (JSON-RPC error {code})"
         raise ResultLost(cause, timed_out=True)
-    if (
-        code in (INTERNAL_ERROR, _UNHANDLED_EXCEPTION, _CANCELLED)
-        or (code in _SERVER_ERRORS and code not in _REFUSALS)
-        or 499 <= code <= 599
-    ):
+    if is_from_handler(code) or (code in _SERVER_ERRORS and code not in _REFUSALS):
         raise InconclusiveError(f"the server answered with the JSON-RPC error {code}", result)
     return result

@@ -19,6 +19,7 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.infra.clients.http import http_client
 from orchestrator.infra.clients.mcp import http_responses
 from orchestrator.infra.clients.mcp.config import HttpServer
+from orchestrator.infra.clients.mcp.errors import is_from_handler
 from orchestrator.infra.clients.mcp.sessions import HttpSession, mentions_session
 from orchestrator.infra.clients.mcp.transport import (
     CLOSED,
@@ -100,7 +101,8 @@ class HttpTransport(Transport):
         message = await self._post(request, headers, delivery)
         match message:
             case {"error": {"message": str(text)}} if self._session.id and mentions_session(text):
-                self._doubt_session(delivery, text)
+                has_begun = delivery.was_taken_up or is_from_handler(message["error"].get("code"))
+                self._doubt_session(delivery, "" if has_begun else text)
         return message
 
     def _doubt_session(self, delivery: Delivery, error_text: str) -> None:
@@ -167,8 +169,8 @@ class HttpTransport(Transport):
         if self._session.id:
             text = await http_responses.error_text(response)
             if status in http_responses.SESSION_GONE or mentions_session(text):
-                # A 5xx may come after the tool has run, whatever its words.
-                self._doubt_session(delivery, "" if response.is_server_error else text)
+                # The status says whether the tool may have run, whatever the words.
+                self._doubt_session(delivery, "")
         if status in http_responses.STALE:
             self.unusable.set()
         raise http_responses.failure(response)
@@ -209,6 +211,7 @@ class HttpTransport(Transport):
     ) -> None:
         """Handles a server's message. A question on a call's own stream belongs to that call."""
         self._notice(message)
+        delivery.was_taken_up = True
         send = partial(self._send_message, headers=headers)
         taken = delivery.elicitation and delivery.elicitation.take(message, send)
         if not taken and "id" in message:

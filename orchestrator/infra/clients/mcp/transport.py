@@ -58,6 +58,8 @@ class Delivery:
     elicitation: ElicitationSession | None = None
     session: HttpSession | None = None
     """The conversation's session. Without it, the request goes in the connection's own."""
+    was_taken_up: bool = False
+    """Whether the server sent progress or a question for it, so that its work had begun."""
     session_error: str | None = None
     """The server's words, if its answer suggests that it has forgotten the session."""
 
