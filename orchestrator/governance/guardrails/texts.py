@@ -1,10 +1,13 @@
 """Extracts the texts from JSON content for screening, and puts the redacted texts back."""
 
+import base64
 from collections.abc import Iterator, Mapping
+from urllib.parse import unquote_to_bytes
 
 from orchestrator.domain.json import Json, JsonObject
 
 _NOT_TEXT = ("type", "mimeType", "data", "blob", "source", "annotations")
+_TEXT_FILES = ("text/", "application/json", "application/xml", "application/yaml")
 
 
 def all_texts(value: Json) -> Iterator[str]:
@@ -45,12 +48,13 @@ def replace_texts(value: Json, by: Mapping[str, str]) -> Json:
 def content_texts(content: Json) -> list[Json]:
     """Returns the texts of a string, AG-UI content parts or MCP content blocks.
 
-    Structural fields and media are left out.
+    Structural fields and media are left out. An attached text file counts, since models read it.
     """
     if isinstance(content, list):
         return [said for part in content for said in content_texts(part)]
     if isinstance(content, dict):
-        return content_texts([value for key, value in content.items() if key not in _NOT_TEXT])
+        fields = [value for key, value in content.items() if key not in _NOT_TEXT]
+        return content_texts([*fields, _file_text(content)])
     return [content] if isinstance(content, str) else []
 
 
@@ -59,7 +63,37 @@ def replace_content_texts(content: Json, by: Mapping[str, str]) -> Json:
     if isinstance(content, list):
         return [replace_content_texts(part, by) for part in content]
     if isinstance(content, dict):
-        return {
+        changed = {
             k: v if k in _NOT_TEXT else replace_content_texts(v, by) for k, v in content.items()
         }
+        if (text := _file_text(content)) and text in by:
+            value = base64.b64encode(by[text].encode()).decode()
+            media_type = _media_type(content["source"])
+            changed["source"] = {"type": "data", "value": value, "mimeType": media_type}
+        return changed
     return by.get(content, content) if isinstance(content, str) else content
+
+
+def _file_text(part: JsonObject) -> str | None:
+    """Returns the text of a part that holds a text file, as Base64 or as a `data:` URL."""
+    source = part.get("source")
+    if not isinstance(source, dict) or not _media_type(source).startswith(_TEXT_FILES):
+        return None
+    body, is_base64 = str(source.get("value")), True
+    if body.startswith("data:"):
+        header, _, body = body.partition(",")
+        is_base64 = header.endswith(";base64")
+    elif source.get("type") != "data":
+        return None
+    try:
+        data = base64.b64decode(body + "==") if is_base64 else unquote_to_bytes(body)
+    except ValueError:
+        return None
+    is_wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
+    return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+
+
+def _media_type(source: JsonObject) -> str:
+    value = str(source.get("value"))
+    in_url = value[:200].removeprefix("data:").partition(",")[0] if value[:5] == "data:" else ""
+    return str(source.get("mimeType") or in_url).partition(";")[0].strip().lower()
