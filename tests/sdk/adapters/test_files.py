@@ -109,3 +109,27 @@ async def test_the_pages_context_ends_the_users_message(framework):
     (said,), _ = await turn(framework, asking(QUESTION), page_context=given.page_context())
 
     assert said.content == "What is this?\nContext from the user's page:\nOpen bill: 17"
+
+
+@both
+async def test_audio_that_got_no_answer_is_not_sent_again(framework):
+    said = asking(QUESTION, file_part("data", "AAAA", "audio/wav"))
+    answer = AgentMessage(role="assistant", content="Heard.")
+
+    after_failure, _ = await turn(framework, said, asking(QUESTION))
+    after_answer, _ = await turn(framework, said, answer, asking(QUESTION))
+
+    assert "(audio/wav), which cannot be shown to you" in after_failure[0].content
+    assert "cannot be shown" not in str(after_answer[0].content)
+    assert len(after_answer[0].content) == 2
+
+
+@both
+async def test_an_image_that_got_no_answer_is_tried_once_more(framework):
+    said, again = asking(QUESTION, IMAGE), asking(QUESTION)
+
+    second, _ = await turn(framework, said, again)
+    third, _ = await turn(framework, said, again, again)
+
+    assert len(second[0].content) == 2
+    assert "(image/png), which cannot be shown to you" in third[0].content

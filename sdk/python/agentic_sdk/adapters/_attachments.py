@@ -3,6 +3,8 @@
 import base64
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
 from mimetypes import guess_extension, guess_type
 from typing import TypeVar
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -48,12 +50,16 @@ def with_contents(
     """Yields each message with its text, or with its texts and converted files in order.
 
     An unsupported file in the user's latest message fails the run. In an earlier message it becomes
-    a note to the model, so that the session can go on.
+    a note to the model, so that the session can go on. So does a file in a message that got no
+    answer: the provider may have refused it, and would do so again.
     """
     latest = max((n for n, message in enumerate(messages) if message.role == "user"), default=0)
     for position, message in enumerate(messages):
         parts = message.parts if message.role == "user" and message.parts else []
-        pieces = [_piece(part, convert, is_latest=position == latest) for part in parts]
+        following = messages[position + 1 : position + 3]
+        failures = len(list(takewhile(lambda each: each.role == "user", following)))
+        give = partial(_unless_suspect, convert, failures)
+        pieces = [_piece(part, give, is_latest=position == latest) for part in parts]
         texts = [piece for piece in pieces if isinstance(piece, str)]
         if len(texts) == len(pieces):
             yield message, "\n".join(texts) or message.content
@@ -66,6 +72,14 @@ def content_blocks(content: str | list[str | JsonObject]) -> str | list[JsonObje
     if isinstance(content, str):
         return content
     return [{"type": "text", "text": each} if isinstance(each, str) else each for each in content]
+
+
+def _unless_suspect(convert: Callable[[Attachment], T], failures: int, file: Attachment) -> T:
+    """Most providers take images and PDFs, so these get a second try."""
+    tries = 2 if file.kind == "image" or file.media_type == PDF else 1
+    if failures >= tries:
+        raise UnsupportedFile
+    return convert(file)
 
 
 def _piece(part: JsonObject, convert: Callable[[Attachment], T], *, is_latest: bool) -> str | T:
