@@ -4,6 +4,7 @@ asyncpg sends every parameter that it does not know to the server, which refuses
 """
 
 import os
+import re
 import ssl
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -77,6 +78,11 @@ class DatabaseUrl:
 def parse_url(url: str) -> DatabaseUrl:
     """Raises ValueError, naming the parameter, if the URL asks for what we cannot give."""
     base, _, query = url.partition("?")
+    # Otherwise a mistyped `sslmode` could be dropped, alone or inside another parameter's value.
+    if re.search(r"[?;]\w+=", query) or any(p and "=" not in p for p in query.split("&")):
+        raise ValueError(
+            "write its parameters as `?name=value&name=value`, and a `?` in a password as `%3F`"
+        )
     given = {name: value for name, value in parse_qsl(query) if name not in _TUNING}
     _resolve_aliases(given)
     inherited = {name: os.environ.get(variable) for name, variable in _VARIABLES.items()}
@@ -102,6 +108,9 @@ def _resolve_aliases(parameters: dict[str, str]) -> None:
     modes = [parameters["sslmode"]] if "sslmode" in parameters else []
     if modes and modes[0] not in _SSL_MODES:
         raise ValueError(f"`sslmode` must be one of {', '.join(_SSL_MODES)}")
+    # Only `sslmode` itself may ask for less than the environment does.
+    if not modes and (inherited := os.environ.get("PGSSLMODE")) in _SSL_MODES:
+        modes.append(inherited)
     for name, meanings in _SSL_MODE_ALIASES.items():
         if (value := parameters.pop(name, None)) is not None:
             if value not in meanings:

@@ -121,3 +121,18 @@ def test_a_backup_takes_the_same_url(plain_url, tmp_path):
     backups.save(settings, tmp_path, tmp_path / "backup")
 
     assert (tmp_path / "backup").read_bytes().startswith(b"PGDMP")
+
+
+@pytest.mark.parametrize(
+    "query", ["pgbouncer=true?sslmode=require", "keepalives=1;sslmode=require", "sslmode:require"]
+)
+def test_a_mistyped_demand_for_tls_is_refused(query):
+    with pytest.raises(ValueError, match="name=value"):
+        parse_url(f"postgresql://db/app?{query}")
+
+
+@pytest.mark.parametrize("query", ["ssl=true", "sslaccept=accept_invalid_certs", "requiressl=0"])
+def test_an_alias_does_not_weaken_the_environments_mode(monkeypatch, query):
+    monkeypatch.setenv("PGSSLMODE", "verify-ca")
+
+    assert parse_url(f"postgresql://db/app?{query}").parameters["sslmode"] == "verify-ca"
