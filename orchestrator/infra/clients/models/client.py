@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import httpx2
 
 from orchestrator.domain.segments import EmitEvent
+from orchestrator.infra.clients.models.fallbacks import Fallbacks
 from orchestrator.infra.clients.models.limits import limit_responses
 from orchestrator.infra.clients.models.loading import load
 from orchestrator.infra.clients.models.spec import (
@@ -38,6 +39,7 @@ class Models:
         """This modifies `http`, so use that client only for models."""
         limit_responses(http)
         self._http = http
+        self._fallbacks = Fallbacks()
 
     async def complete(
         self,
@@ -71,7 +73,7 @@ class Models:
         connection = await load(".connection")
         try:
             async with asyncio.timeout(seconds):
-                yield connection.Connection(spec, key, self._http)
+                yield connection.Connection(spec, key, self._http, self._fallbacks)
         except (ModelFault, ImportError):
             raise
         except Exception as error:

@@ -18,6 +18,7 @@ from pydantic_ai.usage import RequestUsage
 
 from orchestrator.domain.segments import EmitEvent, Usage
 from orchestrator.infra.clients.models import conversation, faults, files, tool_schemas
+from orchestrator.infra.clients.models.fallbacks import Fallbacks
 from orchestrator.infra.clients.models.loading import load
 from orchestrator.infra.clients.models.spec import (
     ANTHROPIC,
@@ -43,10 +44,13 @@ _MAX_TOKENS = 10**9
 
 
 class Connection:
-    def __init__(self, spec: ModelSpec, key: str | None, http: httpx2.AsyncClient):
+    def __init__(
+        self, spec: ModelSpec, key: str | None, http: httpx2.AsyncClient, fallbacks: Fallbacks
+    ):
         self._spec = spec
         self._key = key or _NO_KEY
         self._http = http
+        self._fallbacks = fallbacks
 
     async def complete(self, prompt: str, instructions: str | None, max_tokens: int) -> Completion:
         request = ModelRequest.user_text_prompt(prompt, instructions=instructions)
@@ -125,13 +129,25 @@ class Connection:
         """Makes the request through the first of the model's APIs that its server has."""
         api = await load(f".providers.{self._spec.api}")
         *preferred, last = await api.language_models(self._spec, self._key, self._http)
+        if not preferred:
+            return await request(last)
+        if self._fallbacks.has(self._spec, self._key):
+            try:
+                return await request(last)
+            except ModelHTTPError as error:
+                # The preferred API may have been missing only briefly, and may take this request.
+                if error.in_stream or error.status_code not in (400, 404, 405):
+                    raise
+                self._fallbacks.forget(self._spec, self._key)
         for model in preferred:
             try:
                 return await request(model)
             except ModelHTTPError as error:
                 if error.in_stream or error.status_code not in (404, 405):
                     raise
-        return await request(last)
+        answer = await request(last)
+        self._fallbacks.remember(self._spec, self._key)
+        return answer
 
     def _usage(self, used: RequestUsage) -> Usage:
         return Usage(

@@ -94,6 +94,19 @@ async def test_a_server_without_responses_is_asked_through_chat(server, status):
     assert model.paths == ["/responses", "/chat/completions"]
 
 
+async def test_a_missing_api_is_remembered_until_the_other_refuses(server):
+    model = server.add(Response(status_code=404), "One", "Two", "Three", name="gpt-6-sol")
+    spec, find = TunedModel(**model.spec), OfferedTool("find", "Finds.", EITHER)
+
+    async with model_http_client() as http:
+        models = Models(http)
+        for tools in ((), (), [find]):
+            await models.chat(spec, "the-key", Chat("Help.", [HELLO], tools), [].append)
+
+    assert model.paths[:3] == ["/responses", "/chat/completions", "/chat/completions"]
+    assert model.paths[-1] == "/responses"
+
+
 async def test_a_setting_that_responses_lacks_is_sent_or_named(server):
     model = server.add("Hi", name="gpt-6-sol")
 
@@ -310,6 +323,10 @@ async def test_a_service_account_signs_its_own_token(server, name):
     token = model.headers[0]["Authorization"].removeprefix("Bearer ")
     assert jwt.decode(token, {"1": public})["iss"] == "agent@shop.example"
     assert model.paths[0].startswith(f"{PROJECT}/publishers/")
+    compatible = f"{server.url}{PROJECT}/endpoints/openapi"
+    await ask(model, key=json.dumps(account | {"private_key_id": "1"}), baseUrl=compatible)
+    token = model.headers[1]["Authorization"].removeprefix("Bearer ")
+    assert jwt.decode(token, {"1": public})["iss"] == "agent@shop.example"
     with pytest.raises(ModelFault, match="service account's JSON"):
         await ask(model, key='{"type": "external_account"}')
 

@@ -20,7 +20,7 @@ from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 from orchestrator.infra.clients.models.loading import load
 from orchestrator.infra.clients.models.providers import without_ambient_headers
-from orchestrator.infra.clients.models.spec import AZURE, BEDROCK, GOOGLE, ModelSpec
+from orchestrator.infra.clients.models.spec import AZURE, BEDROCK, GOOGLE, VERTEX, ModelSpec
 
 _CHAT_MODELS: dict[str, type[OpenAIChatModel]] = {
     "deepseek": DeepSeekChatModel,
@@ -37,7 +37,7 @@ _NOT_IN_RESPONSES = ("frequencyPenalty", "presencePenalty", "seed", "stopSequenc
 
 
 async def language_models(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> list[Model]:
-    provider = await _provider(spec, _client(spec, key, http))
+    provider = await _provider(spec, await _client(spec, key, http))
     chat_profile = OpenAIModelProfile(
         # By default, a stream that stops halfway would be accepted as complete.
         openai_chat_streaming_requires_finish_reason=True,
@@ -58,7 +58,7 @@ async def language_models(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -
 
 
 async def embedding_model(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> EmbeddingModel:
-    provider = OpenAIProvider(openai_client=_client(spec, key, http))
+    provider = OpenAIProvider(openai_client=await _client(spec, key, http))
     return OpenAIEmbeddingModel(spec.name, provider=provider)
 
 
@@ -88,12 +88,15 @@ async def _provider(spec: ModelSpec, client: AsyncOpenAI) -> Provider[AsyncOpenA
     return OpenAIProvider(openai_client=client)
 
 
-def _client(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> AsyncOpenAI:
+async def _client(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> AsyncOpenAI:
     address = spec.address.rstrip("/")
     if spec.provider == GOOGLE:
         address += "/v1beta/openai"
     elif spec.provider in (AZURE, BEDROCK) and spec.is_bare_host:
         address += "/openai/v1"
+    elif spec.provider == VERTEX:
+        vertex = await load(".providers.vertex")
+        key = await vertex.service_account_token(spec, key) or key
     client = AsyncOpenAI(api_key=key, base_url=address, http_client=http, max_retries=0)
     client.organization = client.project = None
     return without_ambient_headers(client)
