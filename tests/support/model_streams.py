@@ -102,15 +102,12 @@ def responses(turn, model):
     items = []
     if turn.thought:
         part = {"type": "summary_text", "text": ""}
-        deltas = [
-            {"type": "response.reasoning_summary_part.added", "summary_index": 0, "part": part},
-            {
-                "type": "response.reasoning_summary_text.delta",
-                "summary_index": 0,
-                "delta": turn.thought,
-            },
-        ]
-        whole = {"summary": [part | {"text": turn.thought}], "encrypted_content": SIGNATURE}
+        summaries, deltas = turn.thought.split("\n\n"), []
+        for n, text in enumerate(summaries):
+            at = {"summary_index": n}
+            deltas.append({"type": "response.reasoning_summary_part.added", "part": part} | at)
+            deltas.append({"type": "response.reasoning_summary_text.delta", "delta": text} | at)
+        whole = {"summary": [part | {"text": s} for s in summaries], "encrypted_content": SIGNATURE}
         items.append(({"type": "reasoning", "id": "rs_1", "summary": []}, deltas, whole))
     if turn.text:
         message = {"type": "message", "id": "msg_1", "role": "assistant", "content": []}

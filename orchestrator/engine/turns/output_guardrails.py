@@ -43,6 +43,7 @@ async def screen_output(
     changes = screened.redactions
     own = {call.id for call in _own_calls(segment)}
     messages = [_redacted(message, own, changes) for message in segment.messages]
+    messages = _without_stale_reasoning(segment.messages, messages)
     questions = [
         question.model_copy(
             update={
@@ -117,18 +118,32 @@ def _with_arguments(call: ToolCall, written: str) -> ToolCall:
     return call.model_copy(update={"function": function})
 
 
+def _without_stale_reasoning(before: Sequence[Message], after: Sequence[Message]) -> list[Message]:
+    """Encrypted reasoning still holds what was redacted, and a signature fits only the old text.
+
+    One encrypted thought may have several summaries, which share a `partId`.
+    """
+
+    def thought(message: Message) -> str:
+        return str((message.metadata or {}).get("partId") or message.id)
+
+    stale = {thought(b) for a, b in zip(before, after, strict=True) if a.content != b.content}
+    return [
+        m.model_copy(update={"encrypted_value": None})
+        if m.role == "reasoning" and thought(m) in stale
+        else m
+        for m in after
+    ]
+
+
 def _redacted(message: Message, own: Collection[str], changes: Mapping[str, str]) -> Message:
     calls = [
         _with_arguments(c, texts.replace_texts(c.function.arguments, changes)) if c.id in own else c
         for c in message.tool_calls or ()
     ]
-    content = texts.replace_content_texts(message.content, changes)
-    # Encrypted reasoning still holds what was redacted, and its signature fits only the old text.
-    is_stale = message.role == "reasoning" and content != message.content
     return message.model_copy(
         update={
-            "content": content,
-            "encrypted_value": None if is_stale else message.encrypted_value,
+            "content": texts.replace_content_texts(message.content, changes),
             "tool_calls": calls or None,
             "error": texts.replace_content_texts(message.error, changes),
             "metadata": texts.replace_texts(message.metadata, changes),

@@ -59,12 +59,13 @@ def test_a_model_reasons_calls_a_tool_and_answers(
 @pytest.mark.parametrize(
     ("provider", "name"), [("openai", "gpt-6.1-terra"), ("anthropic", "claude-sonnet-5")]
 )
+@pytest.mark.parametrize("thought", [f"Use {CARD} here.", f"Plan.\n\nUse {CARD} here."])
 def test_redacted_reasoning_loses_its_signature_and_the_run_goes_on(
-    admin, user, models, provider, name
+    admin, user, models, provider, name, thought
 ):
     guard = {"name": "cards", "detector": "personal-data", "action": "redact", "stages": ["output"]}
     admin.post("/api/guardrails", guard)
-    thinking = Turn("", [("call_1", "echo", {"text": "x"})], thought=f"Use {CARD} here.")
+    thinking = Turn("", [("call_1", "echo", {"text": "x"})], thought=thought)
     model = scripted(models, provider, name, "", thinking, "Done")
     load(admin, llm(model, tools=[mcp("echo")]))
 
