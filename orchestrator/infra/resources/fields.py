@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, HttpUrl, StringConstraints
 
+from orchestrator.domain.model import Name
 from orchestrator.infra.templates import Template
 
 
@@ -20,6 +21,8 @@ def _http_url(text: str) -> str:
 Url = Annotated[
     str, StringConstraints(strip_whitespace=True, max_length=2000), AfterValidator(_http_url)
 ]
+
+Tags = Annotated[list[Name], Field(max_length=100)]
 
 _HeaderName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]+$", max_length=128)]
 _HeaderValue = Annotated[

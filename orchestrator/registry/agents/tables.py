@@ -12,7 +12,7 @@ from orchestrator.domain.model import Id, Model, Name, Prose
 from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import Limits, Protocol
 from orchestrator.infra.db.tables import JsonText, Table, Typed
-from orchestrator.infra.resources.fields import CredentialHeaders, Url
+from orchestrator.infra.resources.fields import CredentialHeaders, Tags, Url
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
 from orchestrator.registry.agents.container import ContainerSpec
@@ -47,6 +47,9 @@ class AgentSpec(Spec):
         None, description="If set, only they and administrators may use the agent."
     )
     risk_classification: RiskClass = "semi-autonomous"
+    tags: Tags = Field(
+        [], description="Policy reads them as `principal.tags`. An administrator decides them."
+    )
     runtime: Name | None = None
     execution_mode: Name | None = None
     config: JsonObject = {}

@@ -4,15 +4,16 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, StrictBool, StringConstraints, field_validator
 from sqlalchemy import UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
+from orchestrator.domain.argument_kinds import ArgumentKind
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name, Prose
 from orchestrator.domain.schema_dialects import standard_input_schema, standard_schema
 from orchestrator.infra.db.tables import Typed
-from orchestrator.infra.resources.fields import CredentialHeaders, Url
+from orchestrator.infra.resources.fields import CredentialHeaders, Tags, Url
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
 from orchestrator.registry.tools.http.auth import Auth
@@ -26,6 +27,9 @@ LONGEST_NAME = 64
 LONGEST_REMOTE_NAME = 256
 
 RiskLevel = Literal["low", "medium", "high", "critical"]
+_ResultPaths = Annotated[
+    list[Annotated[str, StringConstraints(max_length=500)]], Field(max_length=100)
+]
 
 
 class ToolKind(StrEnum):
@@ -66,6 +70,20 @@ class ToolSpec(Spec):
         description="How often a call is sent again, where that is safe. By default 4.",
     )
     timeout_seconds: float = Field(60, gt=0, le=3600)
+    tags: Tags = Field([], description="Policy reads them as `resource.tags`.")
+    argument_kinds: dict[str, ArgumentKind] = Field(
+        {},
+        max_length=100,
+        description="What each named argument holds, such as `{source: path, to: email}`.",
+    )
+    base_directory: Annotated[str, StringConstraints(max_length=4096)] | None = Field(
+        None, description="The absolute path of the folder in which its relative paths start."
+    )
+    trusted_result: StrictBool | _ResultPaths = Field(
+        False,
+        description="The parts of its results that no outsider can write: `true` for all, "
+        "or JSONPaths into the structured result.",
+    )
 
 
 class Definition(Model):

@@ -22,6 +22,9 @@ class Approvers(TypedDict):
     users: NotRequired[list[str]]
 
 
+ArgumentKind: TypeAlias = Literal["path", "url", "email", "shell", "sql"]
+
+
 class AuditEvent(TypedDict):
     actor: str
     at: str
@@ -464,6 +467,8 @@ class Agent(TypedDict):
     riskClassification: Literal["supervised", "semi-autonomous", "autonomous"]
     runtime: NotRequired[str | None]
     status: Status
+    tags: list[str]
+    """Policy reads them as `principal.tags`. An administrator decides them."""
     unreviewedAddresses: list[str]
     """Chosen by a developer, so reached only on the public internet. An administrator approves one by removing it."""
     updatedAt: str
@@ -748,6 +753,10 @@ class HttpRequest(TypedDict):
 
 
 class RegisteredTool(TypedDict):
+    argumentKinds: dict[str, ArgumentKind]
+    """What each named argument holds, such as `{source: path, to: email}`."""
+    baseDirectory: NotRequired[str | None]
+    """The absolute path of the folder in which its relative paths start."""
     callableName: str
     category: NotRequired[str | None]
     createdAt: str
@@ -765,7 +774,11 @@ class RegisteredTool(TypedDict):
     requestedChange: NotRequired[dict[str, Any] | None]
     riskLevel: Literal["low", "medium", "high", "critical"]
     status: Status
+    tags: list[str]
+    """Policy reads them as `resource.tags`."""
     timeoutSeconds: float
+    trustedResult: bool | list[str]
+    """The parts of its results that no outsider can write: `true` for all, or JSONPaths into the structured result."""
     updatedAt: str
     warnings: NotRequired[list[str] | None]
 
