@@ -22,6 +22,7 @@ from orchestrator.governance.policy.validation import (
     validate_policies,
     warn_of_missing_approval_policies,
 )
+from orchestrator.governance.totals.resources import Totals, validate_totals
 from orchestrator.identity.oidc.resources import IdentityProviders, sync_users_with_providers
 from orchestrator.identity.resources import Users
 from orchestrator.infra.resources.configuration import Configuration
@@ -70,6 +71,7 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             Delegates(),
             Skills(),
             SkillAssignments(),
+            Totals(),
             Policies(),
             Guardrails(ApprovalPolicy),
             Prices(),
@@ -87,6 +89,7 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             lambda change: check_lists_naming_new_users(configuration.stores, change),
             Revocation(lambda: configuration.stores, common.servers),
             common.catalogue.pin_on_change,
+            partial(validate_totals, common.policy_cache.rows),
             partial(validate_policies, common.policy_cache.rows),
             partial(warn_of_missing_approval_policies, common.policy_cache.rows),
             partial(release_held_calls, common.surfaces),

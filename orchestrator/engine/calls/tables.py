@@ -89,6 +89,8 @@ class Call(Table):
     requirements: Mapped[list[Requirement]] = mapped_column(Typed(list[Requirement]), default=list)
     """The approval requirements at admission. Their approvers also resolve an unknown outcome."""
     attempt: Mapped[int] = mapped_column(default=0)
+    unsent_attempts: Mapped[int] = mapped_column(default=0)
+    """How many attempts provably never reached the tool."""
     faults: Mapped[int] = mapped_column(default=0)
     retry_at: Mapped[datetime | None]
     """The tool's server asked not to be called again before this."""

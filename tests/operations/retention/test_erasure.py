@@ -25,14 +25,14 @@ IDS_AND_COUNTS = {
     *("agui_threads", "agui_exchanges", "outbox", "webhook_deliveries", "charges", "daily_totals"),
     *("overview_hours", "overview_positions", "rate_charges", "circuits", "continuity"),
     *("evaluations", "releases", "containers", "outside_requests", "deleted_ids"),
-    *("run_retention", "call_edits", "workflow_generations", "leases"),
+    *("run_retention", "call_edits", "workflow_generations", "leases", "total_entries"),
 }
 CONFIGURATION = {
     *("alembic_version", "config_versions", "tenants", "users", "tokens", "agent_keys", "sign_ins"),
     *("agents", "agent_versions", "skills", "skill_versions", "skill_assignments", "mcp_servers"),
     *("tools", "grants", "delegates", "policies", "approval_policies", "stops", "webhooks"),
     *("prices", "budgets", "guardrails", "memory_settings", "identity_providers"),
-    *("datasets", "evaluation_cases"),
+    *("datasets", "evaluation_cases", "totals"),
 }
 
 
