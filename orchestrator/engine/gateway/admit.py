@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from orchestrator.domain.calls import CallError, NotSent
 from orchestrator.domain.clock import now, seconds_until
+from orchestrator.domain.facts import NO_FACTS
 from orchestrator.domain.guardrails import Stage
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.principals import agent_actor
@@ -23,6 +24,8 @@ from orchestrator.engine.gateway.decide import decide
 from orchestrator.engine.gateway.decision import Cleared, Deny, Proposal, TreeSize
 from orchestrator.engine.gateway.elicitations import call_digest
 from orchestrator.engine.gateway.explain import explanation_of
+from orchestrator.engine.gateway.facts import history
+from orchestrator.engine.gateway.facts.gather import with_facts
 from orchestrator.engine.gateway.screening import Unscreened
 from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
 from orchestrator.engine.runs import queries
@@ -81,6 +84,8 @@ class Decided:
         }
         if caller.account_id != caller.user_id:
             about |= {"accountId": caller.account_id, "hasNamesake": caller.has_namesake}
+        about |= history.for_audit_event(self.snapshot, self.proposal)
+        facts = self.proposal.facts
         explanation = explanation_of(self.snapshot, self.proposal, self.decision)
         if self.proposal.client_tool and self.snapshot.tool(call.tool_name) is None:
             more["clientTool"] = True
@@ -92,6 +97,7 @@ class Decided:
             about | explanation.dump() | more,
             tool=call.tool_name,
             arguments=arguments,
+            facts=None if facts is NO_FACTS else facts.dump(),
             is_first=call.decided_digest != arguments.digest and not call.unreadable,
         )
         transitions.record_decision(call, arguments.digest, explanation.verdict)
@@ -228,6 +234,7 @@ class Admission:
             tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
             client_tool=client_tool(run.client_tools, call.tool_name),
         )
+        proposal = await with_facts(tx, snapshot, proposal, run, call)
         decision = decide(snapshot, proposal)
         decision = await check_accounts(
             tx, snapshot, proposal, decision, run, owner, call.created_at

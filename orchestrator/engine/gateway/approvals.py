@@ -160,7 +160,7 @@ class Approvals:
 def approval_card(call: Call, decision: Cleared, listed: Definition | None) -> CallCard:
     reasons = [*decision.reasons, *tool_changes.redefinition_notice(call, decision.tool)]
     card = CallCard.of(call.tool_name, call.salted_arguments, reasons)
-    return card.model_copy(update={"listed": listed})
+    return card.model_copy(update={"listed": listed, "notes": decision.notes})
 
 
 def _follow_tool_change(tx: Tx, run: Run, call: Call, surface: Surface) -> None:

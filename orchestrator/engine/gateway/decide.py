@@ -7,7 +7,8 @@ The checks in `checks/account.py` need rows from the database. `Admission.decide
 this list.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from orchestrator.domain.approvals import Binding, Reason, Requirement, default_requirement
 from orchestrator.domain.calls import CallError
@@ -45,8 +46,35 @@ CHECKS: list[tuple[Check, set[ToolKind]]] = [
 ]
 
 
+def tool_of(snapshot: PolicySnapshot, proposal: Proposal) -> Tool | None:
+    return snapshot.tool(proposal.tool_name) or proposal.client_tool
+
+
+def reaches_policies(snapshot: PolicySnapshot, proposal: Proposal) -> Tool | None:
+    """Returns the tool, unless a check before Cedar's denies the call. That needs no facts."""
+    earlier = takewhile(lambda entry: entry[0] is not standard.cedar_policies, CHECKS)
+    checked = _run_checks(snapshot, proposal, earlier)
+    return None if isinstance(checked, Deny) else checked.tool
+
+
 def decide(snapshot: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
-    tool = snapshot.tool(proposal.tool_name) or proposal.client_tool
+    checked = _run_checks(snapshot, proposal, CHECKS)
+    if isinstance(checked, Deny) or not checked.reasons:
+        return checked
+    tool, reasons = checked.tool, checked.reasons
+    requirements = _requirements(snapshot, tool, proposal, reasons)
+    if isinstance(requirements, Deny):
+        return requirements
+    binding = _binding(snapshot, tool, proposal, requirements)
+    enforced = proposal.facts_read(snapshot.engine, tool)
+    notes = [note for note in proposal.facts.notes if note.fact in enforced]
+    return Cleared(tool, reasons, requirements, binding, notes)
+
+
+def _run_checks(
+    snapshot: PolicySnapshot, proposal: Proposal, checks: Iterable[tuple[Check, set[ToolKind]]]
+) -> Deny | Cleared:
+    tool = tool_of(snapshot, proposal)
     if tool is None:
         message = f"There is no tool named {proposal.tool_name!r}. Call one that is offered."
         return Deny(CallError.UNKNOWN_TOOL, message)
@@ -54,7 +82,7 @@ def decide(snapshot: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
         message = f"A call may have {MAX_FIELDS:,} arguments. Send fewer."
         return Deny(CallError.INVALID_ARGUMENTS, message)
     reasons: list[Reason] = []
-    for check, kinds in CHECKS:
+    for check, kinds in checks:
         if tool.kind not in kinds:
             continue
         match check(snapshot, tool, proposal):
@@ -62,12 +90,7 @@ def decide(snapshot: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
                 return denial
             case Ask(reasons=more):
                 reasons.extend(more)
-    if not reasons:
-        return Cleared(tool)
-    requirements = _requirements(snapshot, tool, proposal, reasons)
-    if isinstance(requirements, Deny):
-        return requirements
-    return Cleared(tool, reasons, requirements, _binding(snapshot, tool, proposal, requirements))
+    return Cleared(tool, reasons)
 
 
 def _requirements(

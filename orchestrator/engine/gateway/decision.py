@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from orchestrator.domain.approvals import Binding, Reason, Requirement
 from orchestrator.domain.calls import CallError
+from orchestrator.domain.facts import NO_FACTS, Facts, Note
 from orchestrator.domain.guardrails import Hit
 from orchestrator.domain.json import JsonObject
 from orchestrator.governance.policy.cedar import Caller, Engine, Ruling
@@ -40,15 +41,22 @@ class Proposal:
     """The guardrail hits in the arguments."""
     client_tool: Tool | None = None
     """The tool that the run's client offers under this name, if any."""
+    facts: Facts = NO_FACTS
+
+    def facts_read(self, engine: Engine, tool: Tool) -> set[str]:
+        if not engine.reads_facts or tool.kind is ToolKind.APPROVAL:
+            return set()
+        called = None if tool.kind is ToolKind.AGENT else cedar_tool(tool)
+        return engine.facts_read(called, self.caller)
 
     def evaluate_cedar(self, engine: Engine, tool: Tool) -> Ruling:
         """Evaluates Cedar. Requires that the call has passed the check of every agent's grant."""
         if tool.kind is ToolKind.AGENT:
             return engine.evaluate_delegation(
-                self.arguments["agentId"], self.caller, self.caller.chain
+                self.arguments["agentId"], self.caller, self.caller.chain, self.facts
             )
         return engine.evaluate_call(
-            cedar_tool(tool), self.arguments, self.caller, self.caller.chain
+            cedar_tool(tool), self.arguments, self.caller, self.caller.chain, self.facts
         )
 
 
@@ -80,6 +88,8 @@ class Cleared:
     reasons: list[Reason] = field(default_factory=list)
     requirements: list[Requirement] = field(default_factory=list)
     binding: Binding | None = None
+    notes: list[Note] = field(default_factory=list)
+    """The facts that enforced policies read, in words for the approver."""
 
     @property
     def policies(self) -> list[str]:

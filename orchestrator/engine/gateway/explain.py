@@ -7,12 +7,15 @@ from sqlalchemy import select
 
 from orchestrator.domain.approvals import Reason
 from orchestrator.domain.errors import NotFound
+from orchestrator.domain.facts import NO_FACTS, Facts
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name
 from orchestrator.domain.principals import Principal
 from orchestrator.engine.gateway.checks.account import check_allowed_users
 from orchestrator.engine.gateway.decide import decide
 from orchestrator.engine.gateway.decision import Cleared, Deny, Proposal
+from orchestrator.engine.gateway.facts.gather import with_facts
+from orchestrator.engine.gateway.facts.history import past_proposal
 from orchestrator.governance.policy.cedar import Caller
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.identity.tables import User
@@ -32,6 +35,8 @@ class Hypothesis(Model):
     """Defaults to the user who makes the request."""
     delegated_by: list[Name] = Field([], max_length=10)
     """The agents that delegated to this one, root first."""
+    facts: Facts | None = None
+    """Facts to assume. The others are worked out as for the first call of a new session."""
 
 
 class Verdict(Model):
@@ -51,6 +56,8 @@ class Explanation(Verdict):
     """Each rule that asked for approval, and each policy that denied, with its text."""
     log_only: Verdict | None = None
     """The verdict that the log-only policies would have added."""
+    facts: Facts | None = None
+    """What the policies read. Once the arguments are erased, so is every fact that quotes them."""
 
 
 class PastDecision(Model):
@@ -79,18 +86,6 @@ def verdict_of(decision: Deny | Cleared) -> Verdict:
     )
 
 
-def proposal_of(event: AuditEvent, arguments: JsonObject) -> Proposal:
-    data = event.data
-    caller = Caller(
-        data["userId"],
-        data["groups"],
-        data["chain"],
-        account_id=data.get("accountId"),
-        has_namesake=data.get("hasNamesake", False),
-    )
-    return Proposal(event.tool or "", arguments, caller, owner_id=caller.user_id)
-
-
 class Explainer:
     def __init__(self, policy_cache: PolicyCache):
         self._policy_cache = policy_cache
@@ -104,12 +99,19 @@ class Explainer:
         user_id = asked.user_id or actor.id
         user = await tx.get(User, (actor.tenant_id, user_id))
         caller = Caller(user_id, user.spec.groups if user else [], chain)
-        proposal = Proposal(plain_name(asked.tool), asked.arguments, caller, owner_id=user_id)
+        proposal = Proposal(
+            plain_name(asked.tool),
+            asked.arguments,
+            caller,
+            owner_id=user_id,
+            facts=asked.facts or NO_FACTS,
+        )
         snapshot = await self._policy_cache.current(tx, actor.tenant_id)
+        proposal = await with_facts(tx, snapshot, proposal)
         decision = decide(snapshot, proposal)
         if user:
             decision = check_allowed_users(decision, snapshot, proposal, user)
-        return explanation_of(snapshot, proposal, decision)
+        return _with_content(snapshot, proposal, decision)
 
     async def past(self, tx: Tx, actor: Principal, event_id: str) -> PastDecision:
         event = await tx.scalar(
@@ -122,8 +124,14 @@ class Explainer:
         kept = await tx.get(AuditArguments, event_id)
         snapshot = await self._policy_cache.current(tx, actor.tenant_id)
         fields = {info.alias for info in Explanation.model_fields.values()}
+        then = {key: value for key, value in event.data.items() if key in fields}
+        if kept and kept.facts:
+            then["facts"] = kept.facts
+        again = None
         # A client's tool is known only to its own run, so it cannot be decided again.
-        again = None if event.data.get("clientTool") else kept
+        if kept and not event.data.get("clientTool"):
+            proposal = await past_proposal(tx, snapshot, event, kept)
+            again = _with_content(snapshot, proposal, decide(snapshot, proposal))
         return PastDecision(
             event_id=event.id,
             run_id=event.run_id,
@@ -131,12 +139,16 @@ class Explainer:
             chain=event.data["chain"],
             user_id=event.data["userId"],
             arguments=kept.arguments if kept else None,
-            then=Explanation.model_validate({k: v for k, v in event.data.items() if k in fields}),
-            now=self._explain(snapshot, proposal_of(event, again.arguments)) if again else None,
+            then=Explanation.model_validate(then),
+            now=again,
         )
 
-    def _explain(self, snapshot: PolicySnapshot, proposal: Proposal) -> Explanation:
-        return explanation_of(snapshot, proposal, decide(snapshot, proposal))
+
+def _with_content(
+    snapshot: PolicySnapshot, proposal: Proposal, decision: Deny | Cleared
+) -> Explanation:
+    facts = None if proposal.facts == NO_FACTS else proposal.facts
+    return explanation_of(snapshot, proposal, decision).model_copy(update={"facts": facts})
 
 
 def explanation_of(

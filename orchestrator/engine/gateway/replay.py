@@ -10,10 +10,13 @@ from sqlalchemy import select
 
 from orchestrator.domain.clock import Moment
 from orchestrator.domain.errors import Invalid
+from orchestrator.domain.facts import NO_FACTS, Facts
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name
 from orchestrator.engine.gateway.decide import decide
-from orchestrator.engine.gateway.explain import Verdict, proposal_of, verdict_of
+from orchestrator.engine.gateway.decision import Proposal
+from orchestrator.engine.gateway.explain import Verdict, verdict_of
+from orchestrator.engine.gateway.facts.history import past_proposal
 from orchestrator.governance.policy import cedar
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.governance.policy.validation import validate_new
@@ -43,6 +46,8 @@ class ChangedCall(Model):
     at: datetime
     tool: str | None
     arguments: JsonObject
+    facts: Facts | None = None
+    """What the policies read, as it was when the call was made."""
     without_draft: Verdict
     with_draft: Verdict
 
@@ -67,7 +72,7 @@ class Replayer:
         before = position_of(draft.cursor) if draft.cursor else None
         examined, changed = 0, []
         while wanted := min(_BATCH, draft.limit - examined):
-            calls = await self._calls(tenant_id, draft, before, wanted)
+            calls = await self._calls(tenant_id, draft, before, wanted, current, drafted)
             changed += await asyncio.to_thread(self._changed, current, drafted, calls)
             examined += len(calls)
             before = calls[-1][0].seq if len(calls) == wanted else None
@@ -79,10 +84,16 @@ class Replayer:
         )
 
     async def _calls(
-        self, tenant_id: str, draft: Draft, before: int | None, limit: int
-    ) -> list[tuple[AuditEvent, JsonObject]]:
+        self,
+        tenant_id: str,
+        draft: Draft,
+        before: int | None,
+        limit: int,
+        current: PolicySnapshot,
+        drafted: PolicySnapshot,
+    ) -> list[tuple[AuditEvent, Proposal]]:
         query = (
-            select(AuditEvent, AuditArguments.arguments)
+            select(AuditEvent, AuditArguments)
             .join(AuditArguments, AuditArguments.event_id == AuditEvent.id)
             .where(AuditEvent.tenant_id == tenant_id, AuditEvent.type == EventType.TOOL_DECISION)
             .where(AuditArguments.is_first)
@@ -95,17 +106,20 @@ class Replayer:
             query = query.where(AuditEvent.at < draft.to)
         async with self._database.reading() as tx:
             rows = await tx.execute(query.order_by(AuditEvent.seq.desc()).limit(limit))
-            return [(event, arguments) for event, arguments in rows]
+            engines = (current.engine, drafted.engine)
+            return [
+                (event, await past_proposal(tx, current, event, kept, engines))
+                for event, kept in rows.all()
+            ]
 
     def _changed(
         self,
         current: PolicySnapshot,
         drafted: PolicySnapshot,
-        calls: Sequence[tuple[AuditEvent, JsonObject]],
+        calls: Sequence[tuple[AuditEvent, Proposal]],
     ) -> list[ChangedCall]:
         changed = []
-        for event, arguments in calls:
-            proposal = proposal_of(event, arguments)
+        for event, proposal in calls:
             old, new = (verdict_of(decide(r, proposal)) for r in (current, drafted))
             if old.effect != new.effect:
                 changed.append(
@@ -114,7 +128,8 @@ class Replayer:
                         run_id=event.run_id,
                         at=event.at,
                         tool=event.tool,
-                        arguments=arguments,
+                        arguments=proposal.arguments,
+                        facts=None if proposal.facts == NO_FACTS else proposal.facts,
                         without_draft=old,
                         with_draft=new,
                     )

@@ -12,6 +12,7 @@ from orchestrator.domain.approvals import (
     Requirement,
     allows_standing_approval,
 )
+from orchestrator.domain.facts import Note
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.segments import Question
@@ -60,6 +61,8 @@ class CallCard(Model):
     arguments: JsonObject
     argument_digest: str
     reasons: list[Reason]
+    notes: list[Note] = []
+    """The facts that policies read, in words."""
     listed: Definition | None = None
     """The definition that the server listed when the card was made, unless it is the pinned one."""
     changed_tool: str | None = None

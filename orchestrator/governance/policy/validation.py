@@ -30,7 +30,8 @@ _APPROVAL_POLICIES_OF_GRANTS = (
 def cedar_tool(tool: Tool) -> cedar.CedarTool:
     if tool.kind is ToolKind.CLIENT:
         return cedar.client_tool(tool.key, tool.definition.input_schema)
-    return cedar.CedarTool(tool.id, tool.key, tool.definition.input_schema)
+    kinds = frozenset(tool.spec.argument_kinds.values())
+    return cedar.CedarTool(tool.id, tool.key, tool.definition.input_schema, kinds)
 
 
 @once_per_object

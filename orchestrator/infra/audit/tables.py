@@ -45,6 +45,8 @@ class AuditArguments(Table):
     """Every attempt of a call is decided. True for the first decision on these arguments."""
     salt: Mapped[str]
     arguments: Mapped[JsonObject] = mapped_column(JsonText)
+    facts: Mapped[JsonObject | None] = mapped_column(JsonText)
+    """What policies read about the call. It may quote the arguments."""
 
 
 class AuditLink(Table):

@@ -70,6 +70,7 @@ def record(
     *,
     tool: str | None = None,
     arguments: Salted | None = None,
+    facts: JsonObject | None = None,
     is_first: bool = True,
 ) -> None:
     event_id = new_id()
@@ -78,9 +79,15 @@ def record(
         data["tool"] = tool
     if arguments is not None:
         data["argumentDigest"] = arguments.digest
+        if facts is not None:
+            data["factsDigest"] = salted_digest(arguments.salt, facts)
         tx.add(
             AuditArguments(
-                event_id=event_id, is_first=is_first, salt=arguments.salt, arguments=arguments.value
+                event_id=event_id,
+                is_first=is_first,
+                salt=arguments.salt,
+                arguments=arguments.value,
+                facts=facts,
             )
         )
     tx.add(

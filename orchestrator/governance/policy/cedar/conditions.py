@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from orchestrator.domain import facts
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.governance.policy.cedar.model import PolicyError
 
@@ -20,6 +21,13 @@ WITHHELD = "withheld"
 """The context attribute that lists arguments which were sent but are kept from Cedar."""
 
 _LITERAL_FIELDS = {"attr", "pattern", "entity_type"}
+_CONTEXT_FACTS = {
+    *(facts.NOW, facts.TIME, facts.TOTALS, facts.UNTRUSTED_ARGS),
+    *(facts.PATHS, facts.HOSTS, facts.EMAIL_DOMAINS, facts.PROGRAMS, facts.SQL),
+}
+_ENTITY_ATTRIBUTES = {"category", "riskLevel", "server", "tags"}
+_ENTITY_FACTS = {"principal": facts.AGENT_TAGS, "resource": facts.RESOURCE}
+_COMPARISONS = {"==", "!=", "contains", "containsAll", "containsAny"}
 
 
 @dataclass
@@ -34,6 +42,12 @@ class Usage:
     strings: set[str] = field(default_factory=set)
     """The string literals."""
     reads_account: bool = False
+    timezone: str | None = None
+    facts: set[str] = field(default_factory=set)
+    compared: set[tuple[Path, str]] = field(default_factory=set)
+    """Each string literal that is compared with a fact, after that fact's path."""
+    misuses: set[str] = field(default_factory=set)
+    """Why it cannot be saved. A stored statement is still enforced."""
 
     @property
     def paths(self) -> set[Path]:
@@ -71,9 +85,14 @@ def _visit(expression: JsonObject, usage: Usage, sign: int, depth: int) -> JsonO
         if path[0] == "args":
             usage.values.add(path)
         usage.reads_account |= path == ("user", "account")
-        return expression
+        return _read_fact(path, usage) if path[0] in _CONTEXT_FACTS else expression
 
     ((operator, operands),) = expression.items()
+    if operator in (".", "has") and _path(operands["left"]) is None:
+        _note_attribute(operands, usage)
+    if operator in _COMPARISONS:
+        _note_comparison(operands["left"], operands["right"], usage)
+        _note_comparison(operands["right"], operands["left"], usage)
     if operator == "Value" and isinstance(operands, dict) and "__entity" in operands:
         usage.entities.add((operands["__entity"]["type"], operands["__entity"]["id"]))
     if operator == "Value" and isinstance(operands, str):
@@ -100,6 +119,14 @@ def _visit(expression: JsonObject, usage: Usage, sign: int, depth: int) -> JsonO
 def _probe(expression: JsonObject, subject: Path, usage: Usage, sign: int) -> JsonObject:
     has = expression.get("has")
     path = (*subject, has["attr"]) if has else subject
+    if path and path[0] in _CONTEXT_FACTS:
+        if not has:
+            return {"isEmpty": {"arg": _read_fact(path, usage)}}
+        usage.misuses.add(
+            f"it tests {format_path(path)} with `has`. A fact that cannot be worked out must deny "
+            "the call, so read it without the test."
+        )
+        return {"Value": True}
     if path[:1] != ("args",):
         return expression
     if len(path) > 1:
@@ -113,9 +140,47 @@ def _probe(expression: JsonObject, subject: Path, usage: Usage, sign: int) -> Js
     return {"||": {"left": expression, "right": listed}}
 
 
-def _path(expression: Json) -> Path | None:
+def _read_fact(path: Path, usage: Usage) -> JsonObject:
+    """Returns the expression that reads it. Each time zone has its own attribute of `context`."""
+    head, *rest = path
+    if head == facts.TIME:
+        head = facts.time_fact(usage.timezone or "UTC")
+    if head != facts.TOTALS:
+        usage.facts.add(head)
+    elif rest:
+        usage.facts.add(facts.total_fact(rest[0]))
+    else:
+        usage.misuses.add("it uses `context.totals` as a whole. Write `context.totals.NAME`.")
+    expression: JsonObject = {"Var": "context"}
+    for name in (head, *rest):
+        expression = {".": {"left": expression, "attr": name}}
+    return expression
+
+
+def _note_attribute(access: JsonObject, usage: Usage) -> None:
+    names = access["attr"] if isinstance(access["attr"], list) else [access["attr"]]
+    if names[0] not in _ENTITY_ATTRIBUTES:
+        return
+    subject = access["left"]
+    if "Value" in subject:
+        usage.misuses.add(f"only `principal` and `resource` have `.{names[0]}`. Read it from them.")
+    # Any other expression may stand for either of the two.
+    fact = _ENTITY_FACTS.get(subject.get("Var"))
+    usage.facts.update([fact] if fact else _ENTITY_FACTS.values())
+
+
+def _note_comparison(subject: JsonObject, other: JsonObject, usage: Usage) -> None:
+    if path := _path(subject, "resource"):
+        path = (facts.RESOURCE, *path)
+    elif not (path := _path(subject)) or path[0] not in _CONTEXT_FACTS:
+        return
+    literals = (item.get("Value") for item in other.get("Set", [other]))
+    usage.compared.update((path, text) for text in literals if isinstance(text, str))
+
+
+def _path(expression: Json, root: str = "context") -> Path | None:
     names = []
     while "." in expression:
         names.append(expression["."]["attr"])
         expression = expression["."]["left"]
-    return tuple(reversed(names)) if expression == {"Var": "context"} else None
+    return tuple(reversed(names)) if expression == {"Var": root} else None

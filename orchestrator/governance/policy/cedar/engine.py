@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 import cedarpy
 
+from orchestrator.domain.facts import NO_FACTS, Facts
 from orchestrator.domain.json import JsonObject, well_formed_text
 from orchestrator.governance.policy.cedar.argument_types import Reads, type_of_arguments
 from orchestrator.governance.policy.cedar.arguments import Converted, convert
 from orchestrator.governance.policy.cedar.conditions import WITHHELD, format_path
+from orchestrator.governance.policy.cedar.fact_values import FactValues, convert_facts
 from orchestrator.governance.policy.cedar.model import (
     DELEGATE,
     EXECUTE,
@@ -49,6 +51,8 @@ class _Rules:
     deciding: cedarpy.PolicySet
     asking: cedarpy.PolicySet
     reads: Reads
+    facts_by_agent: dict[str | None, set[str]]
+    """The facts that are read, by the agent that the statement's scope names."""
 
     @classmethod
     def of(cls, statements: list[Statement]) -> "_Rules":
@@ -57,7 +61,14 @@ class _Rules:
         for position, statement in enumerate(statements):
             (asking if statement.approval else deciding)[str(position)] = statement.compiled
         reads = Reads.of_arguments(statement.usage for statement in statements)
-        return cls(statements, _policy_set(deciding), _policy_set(asking), reads)
+        facts: dict[str | None, set[str]] = {}
+        for statement in statements:
+            facts.setdefault(statement.agent, set()).update(statement.usage.facts)
+        return cls(statements, _policy_set(deciding), _policy_set(asking), reads, facts)
+
+    def facts_read(self, caller: Caller) -> set[str]:
+        by_agent = self.facts_by_agent
+        return {fact for agent in (None, *caller.chain) for fact in by_agent.get(agent, ())}
 
     def matched(self, results: Iterable[cedarpy.AuthzResult]) -> list[Statement]:
         ids = {each for result in results for each in result.diagnostics.reasons} - {"grant"}
@@ -80,30 +91,49 @@ class Engine:
             except PolicyError as error:
                 self._broken[policy.name] = str(error)
         self._named = {id for each in self._statements for _, id in each.usage.entities}
+        self.reads_facts = any(each.usage.facts for each in self._statements)
+
+    def facts_read(self, tool: CedarTool | None, caller: Caller) -> set[str]:
+        """Returns the facts that statements in scope read. No tool stands for a delegation."""
+        if tool is None:
+            return self._rules_for(DELEGATE, {"type": "Agent"}).facts_read(caller)
+        return self._rules_for(tool.name, uid("Tool", tool.id)).facts_read(caller)
 
     def evaluate_call(
-        self, tool: CedarTool, arguments: JsonObject, caller: Caller, granted: Collection[str]
+        self,
+        tool: CedarTool,
+        arguments: JsonObject,
+        caller: Caller,
+        granted: Collection[str],
+        facts: Facts = NO_FACTS,
     ) -> Ruling:
         if refusal := self._refusal(caller, granted, f'call "{tool.name}"'):
             return refusal
         resource = uid("Tool", tool.id)
         rules = self._rules_for(tool.name, resource)
         roundings = convert(arguments, type_of_arguments(tool.input_schema, rules.reads))
+        values = convert_facts(facts, rules.facts_read(caller), is_delegation=False)
         return _strictest(
-            _evaluate(applying, tool.name, resource, reading, each)
+            _evaluate(applying, tool.name, resource, reading, each, values)
             for each in roundings
             for applying, reading in _interpretations(rules, caller)
         )
 
     def evaluate_delegation(
-        self, target_agent_id: str, caller: Caller, granted: Collection[str]
+        self,
+        target_agent_id: str,
+        caller: Caller,
+        granted: Collection[str],
+        facts: Facts = NO_FACTS,
     ) -> Ruling:
         if refusal := self._refusal(caller, granted, "delegate to this agent"):
             return refusal
         # Agents choose the target, so it is left out of the cache key to keep the cache bounded.
         rules = self._rules_for(DELEGATE, {"type": "Agent"})
+        values = convert_facts(facts, rules.facts_read(caller), is_delegation=True)
+        target = uid("Agent", target_agent_id)
         return _strictest(
-            _evaluate(applying, DELEGATE, uid("Agent", target_agent_id), reading, Converted())
+            _evaluate(applying, DELEGATE, target, reading, Converted(), values)
             for applying, reading in _interpretations(rules, caller)
         )
 
@@ -180,14 +210,26 @@ def _strictest(rulings: Iterable[Ruling]) -> Ruling:
 
 
 def _evaluate(
-    rules: _Rules, action: str, resource: JsonObject, caller: Caller, converted: Converted
+    rules: _Rules,
+    action: str,
+    resource: JsonObject,
+    caller: Caller,
+    converted: Converted,
+    facts: FactValues,
 ) -> Ruling:
     agents = [uid("Agent", agent) for agent in dict.fromkeys(caller.chain)]
     action_uid = uid("Action", action)
-    entities = [{"uid": agent, "attrs": {}, "parents": [_GRANT]} for agent in agents]
+    entities = [
+        {"uid": agent, "attrs": facts.agents.get(agent["id"], {}), "parents": [_GRANT]}
+        for agent in agents
+    ]
+    if facts.resource is not None and resource not in agents:
+        entities.append({"uid": resource, "attrs": facts.resource, "parents": []})
     if action != DELEGATE:
         entities.append({"uid": action_uid, "attrs": {}, "parents": [uid("Action", EXECUTE)]})
-    context = converted.context | {
+    context = {
+        **converted.context,
+        **facts.context,
         "user": {
             "id": well_formed_text(caller.user_id),
             "account": well_formed_text(caller.account_id or caller.user_id),
@@ -200,7 +242,7 @@ def _evaluate(
     requests = [request | {"principal": agent} for agent in agents]
 
     decisions = cedarpy.is_authorized_batch(requests, rules.deciding, entities)
-    if failure := _failure(rules, decisions, converted):
+    if failure := _failure(rules, decisions, converted, facts):
         return failure
     if refusals := [decision for decision in decisions if not decision.allowed]:
         forbids = rules.matched(refusals)
@@ -208,7 +250,7 @@ def _evaluate(
         return _denied((each.policy for each in forbids), reasons)
 
     asked = cedarpy.is_authorized_batch(requests, rules.asking, entities) if rules.asking else []
-    if failure := _failure(rules, asked, converted):
+    if failure := _failure(rules, asked, converted, facts):
         return failure
     matched = rules.matched(decisions + asked)
     approvals = [Approval(m.approval, m.policy, m.text, m.reason) for m in matched if m.approval]
@@ -216,14 +258,14 @@ def _evaluate(
 
 
 def _failure(
-    rules: _Rules, results: list[cedarpy.AuthzResult], converted: Converted
+    rules: _Rules, results: list[cedarpy.AuthzResult], converted: Converted, facts: FactValues
 ) -> Ruling | None:
     """Denies if a statement failed to evaluate. Cedar would skip it, and so miss a forbid."""
     policies, reasons = [], []
     for error in sorted({error for result in results for error in result.diagnostics.errors}):
         if failed := _FAILED_STATEMENT.match(error):
             statement = rules.statements[int(failed[1])]
-            cause = _cause(failed[2], statement, converted)
+            cause = _cause(failed[2], statement, converted, facts)
             policies.append(statement.policy)
             reasons.append(f'Policy "{statement.policy}" could not be checked: {cause}.')
         else:
@@ -231,11 +273,15 @@ def _failure(
     return _denied(policies, reasons) if reasons else None
 
 
-def _cause(message: str, statement: Statement, converted: Converted) -> str:
+def _cause(message: str, statement: Statement, converted: Converted, facts: FactValues) -> str:
     gaps = [
         f"{format_path(gap)} {why}"
         for gap, why in sorted(converted.gaps.items())
         if any(path[: len(gap)] == gap for path in statement.usage.paths)
+    ]
+    gaps += [
+        f"the fact {fact} is unknown ({facts.gaps[fact].removesuffix('.')})"
+        for fact in sorted(statement.usage.facts & facts.gaps.keys())
     ]
     if gaps and message.startswith("record does not have"):
         return "; ".join(gaps)

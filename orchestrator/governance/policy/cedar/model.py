@@ -21,6 +21,7 @@ class CedarTool:
     """The normalised name that agents call, and the Cedar action."""
     input_schema: JsonObject | None
     """None until the tool has a schema."""
+    argument_kinds: frozenset[str] = frozenset()
 
     @property
     def is_client_tool(self) -> bool:
@@ -31,6 +32,13 @@ def client_tool(name: str, input_schema: JsonObject | None = None) -> CedarTool:
     """A client may give its tool any name, so the names of built-in actions get a prefix."""
     id = f"{CLIENT_PREFIX}{name}"
     return CedarTool(id, id if name in (EXECUTE, DELEGATE) else name, input_schema)
+
+
+@dataclass(frozen=True)
+class CedarTotal:
+    is_sum: bool
+    key_arguments: Sequence[str] = ()
+    """The arguments that a call must have for the total to be read."""
 
 
 @dataclass(frozen=True)

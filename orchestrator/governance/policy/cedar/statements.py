@@ -2,15 +2,19 @@
 
 import json
 from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache
+from zoneinfo import available_timezones
 
 import cedarpy
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.memo import once_per_object
 from orchestrator.governance.policy.cedar import conditions, source
+from orchestrator.governance.policy.cedar.fact_types import hint
 from orchestrator.governance.policy.cedar.model import DELEGATE, EXECUTE, CedarPolicy, PolicyError
 
-_ANNOTATIONS = {"approval", "reason", "id"}
+_ANNOTATIONS = {"approval", "reason", "id", "timezone"}
 _SYNTAX = (
     "A statement looks like `forbid (principal, action, resource) when { … };`, "
     'and a fraction like `decimal("1.5")`.'
@@ -27,6 +31,8 @@ class Statement:
     approval: str | None
     reason: str | None
     usage: conditions.Usage
+    agent: str | None
+    """The id of the agent that its scope names, or None for any."""
     actions: frozenset[str] | None
     """The actions that its scope names, or None for any."""
     resource: JsonObject | None
@@ -89,7 +95,7 @@ def _statement(policy: str, line: int, text: str) -> Statement:
     tree = _tree(text)
     annotations = tree.pop("annotations", {})
     _check_annotations(annotations, tree["effect"])
-    usage = conditions.Usage()
+    usage = conditions.Usage(timezone=annotations.get("timezone"))
     tree["conditions"] = conditions.analyse(tree["conditions"], usage)
     principals, actions, resources = (
         _named_in(tree[part]) for part in ("principal", "action", "resource")
@@ -103,6 +109,7 @@ def _statement(policy: str, line: int, text: str) -> Statement:
         approval=annotations.get("approval"),
         reason=annotations.get("reason") or None,
         usage=usage,
+        agent=next((each["id"] for each in principals if each["type"] == "Agent"), None),
         actions=None if tree["action"]["op"] == "All" else frozenset(a["id"] for a in actions),
         resource=resources[0] if resources else None,
         resource_type=tree["resource"].get("entity_type"),
@@ -127,13 +134,23 @@ def _tree(text: str) -> JsonObject:
 
 def _check_annotations(annotations: JsonObject, effect: str) -> None:
     if unknown := sorted(annotations.keys() - _ANNOTATIONS):
-        raise PolicyError(f"@{unknown[0]} is unknown. Use @approval, @reason or @id.")
+        raise PolicyError(f"@{unknown[0]} is unknown. Use @approval, @reason, @timezone or @id.")
+    if "timezone" in annotations and (zone := annotations["timezone"] or "") not in _time_zones():
+        raise PolicyError(
+            f'there is no time zone "{zone}". {hint(get_close_matches(zone, _time_zones(), 1))}'
+            'Use a name from the IANA database, such as @timezone("Europe/Berlin").'
+        )
     if "approval" not in annotations:
         return
     if effect == "permit":
         raise PolicyError("@approval is on a permit. Put it on a forbid that matches the calls.")
     if not (annotations["approval"] or "").strip():
         raise PolicyError('@approval names no approval policy. Write @approval("NAME").')
+
+
+@cache
+def _time_zones() -> set[str]:
+    return available_timezones() - {"localtime"}  # That one differs from machine to machine.
 
 
 def _named_in(scope: JsonObject) -> list[JsonObject]:

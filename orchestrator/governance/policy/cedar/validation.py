@@ -9,10 +9,13 @@ from difflib import get_close_matches
 
 import cedarpy
 
+from orchestrator.domain.facts import RESOURCE
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.memo import once_per_object
+from orchestrator.governance.policy.cedar import fact_types
 from orchestrator.governance.policy.cedar.argument_types import Reads, type_of_arguments
 from orchestrator.governance.policy.cedar.conditions import format_path
+from orchestrator.governance.policy.cedar.fact_types import hint
 from orchestrator.governance.policy.cedar.json_schema import Shape
 from orchestrator.governance.policy.cedar.model import (
     CLIENT_PREFIX,
@@ -20,6 +23,7 @@ from orchestrator.governance.policy.cedar.model import (
     EXECUTE,
     CedarPolicy,
     CedarTool,
+    CedarTotal,
     PolicyError,
     client_tool,
     uid,
@@ -37,11 +41,12 @@ _NO_ACTION = "unable to find an applicable action"
 _REMEDIES = {
     _NO_ACTION: "The principal is an Agent, and the resource a Tool or, to delegate, an Agent.",
     r"Long but saw decimal|Long and decimal|decimal and Long": (
-        'A `number` argument is a decimal: write `.greaterThan(decimal("100.0"))`, '
+        'A `number` argument or a sum is a decimal: write `.greaterThan(decimal("100.0"))`, '
         '`.lessThan(…)` or `== decimal("100.0")`.'
     ),
     r"expected decimal but saw Long": (
-        'Compare an `integer` argument with `> 100`, and a `number` with `decimal("100.0")`.'
+        "Compare an `integer` argument or a count with `> 100`, "
+        'and a `number` or a sum with `decimal("100.0")`.'
     ),
     r'`args` in context for Action::"delegate"': (
         'A delegation has no arguments: limit the scope to `action in Action::"execute"`.'
@@ -50,8 +55,10 @@ _REMEDIES = {
         "A policy can read only arguments to which the inputSchema of every tool in its scope "
         "gives a type. Correct the name, narrow the scope, or add the type."
     ),
+    **fact_types.REMEDIES,
     r"attribute ": (
-        "Entities have no attributes; the context is {args, user: {id, account, groups}, chain}."
+        "The context is {args, user: {id, account, groups}, chain, now, time, totals, "
+        "untrustedArgs, paths, hosts, emailDomains, programs, sql}."
     ),
     r"entity type": "The types are Agent, Tool and Action; groups are in `context.user.groups`.",
     r"": "Make the statement agree with the types in the tool's inputSchema.",
@@ -62,6 +69,7 @@ def validate(
     policies: Sequence[CedarPolicy],
     tools: Sequence[CedarTool],
     agents: Mapping[str, str] | None = None,
+    totals: Mapping[str, CedarTotal] | None = None,
 ) -> list[str]:
     """Validates policies that are being saved, and returns warnings.
 
@@ -79,7 +87,8 @@ def validate(
                     "the call. Write `forbid … unless { … }` with the same condition."
                 )
             _check_tools(statement, known)
-            _check_types(statement, _actions_in_scope(statement, known), known)
+            fact_types.check_usage(statement.usage)
+            _check_reads(statement, known, totals or {})
             if agents is not None:
                 _check_agents(statement, agents)
             _check_scope(statement, known)
@@ -88,12 +97,32 @@ def validate(
     return warnings
 
 
-def validate_types(policies: Sequence[CedarPolicy], tools: Sequence[CedarTool]) -> None:
-    """Rechecks stored policies after tools have changed. Raises PolicyError like `validate`."""
+def validate_types(
+    policies: Sequence[CedarPolicy],
+    tools: Sequence[CedarTool],
+    totals: Mapping[str, CedarTotal] | None = None,
+) -> None:
+    """Rechecks stored policies after tools or totals change. Raises PolicyError like `validate`."""
     by_name = {tool.name: tool for tool in tools}
     for statement in (each for policy in policies for each in parse(policy)):
         with _errors_with_location(statement):
-            _check_types(statement, _actions_in_scope(statement, by_name), by_name)
+            own = {tool.name: tool for tool in _client_tools_in(statement)}
+            _check_reads(statement, own | by_name if own else by_name, totals or {})
+
+
+def _check_reads(
+    statement: Statement, tools: dict[str, CedarTool], totals: Mapping[str, CedarTotal]
+) -> None:
+    fact_types.check_totals(statement.usage, totals)
+    _check_types(statement, _actions_in_scope(statement, tools, totals), tools)
+    if statement.usage.compared:
+        in_scope = _tools_in_scope(statement, tools)
+        known = [t for t in in_scope if t.input_schema is not None or _names(statement, t)]
+        fact_types.check_arguments(statement.usage, known)
+
+
+def _names(statement: Statement, tool: CedarTool) -> bool:
+    return not statement.usage.entities.isdisjoint({("Action", tool.name), ("Tool", tool.id)})
 
 
 @contextmanager
@@ -142,29 +171,43 @@ def _context_of(tool: CedarTool, reads: Reads, key: str) -> str:
     return context
 
 
-def _actions_in_scope(statement: Statement, tools: dict[str, CedarTool]) -> JsonObject:
-    """Declares the actions that the statement can match, with only the arguments it reads."""
+def _actions_in_scope(
+    statement: Statement, tools: dict[str, CedarTool], totals: Mapping[str, CedarTotal]
+) -> JsonObject:
+    """Declares the actions that the statement can match, with only what it reads of each."""
     named = {*statement.named("Action")}
-    named_ids = {*statement.named("Tool")}
-    reads = Reads.of_arguments([statement.usage])
+    usage = statement.usage
+    reads = Reads.of_arguments([usage])
+    needs_schema = fact_types.depends_on_arguments(usage, totals)
+
+    def facts_of(tool: CedarTool | None) -> JsonObject:
+        if not usage.facts:
+            return {}
+        # A statement that picks its tools by their attributes may skip those that lack a fact.
+        if RESOURCE in usage.facts and not (tool and _names(statement, tool)):
+            return fact_types.declare_all(usage, totals)
+        return fact_types.declare(usage, totals, tool)
+
     key = repr(reads)
     actions: JsonObject = {}
     alike = set()
     for tool in _tools_in_scope(statement, tools):
         if tool.input_schema is None and statement.usage.paths:
-            if not tool.is_client_tool and (tool.name in named or tool.id in named_ids):
+            if not tool.is_client_tool and _names(statement, tool):
                 raise PolicyError(
                     f'it reads the arguments of "{tool.name}", which has no schema yet. '
                     "Give the tool an inputSchema, or connect its server first."
                 )
             continue
-        context = _context_of(tool, reads, key)
+        if tool.input_schema is None and needs_schema and not _names(statement, tool):
+            continue
+        context, facts = _context_of(tool, reads, key), facts_of(tool)
         # Tools that look the same to the statement are declared only once.
-        if (likeness := (context, tool.name in named and tool.name)) not in alike:
+        if (likeness := (context, repr(facts), tool.name in named and tool.name)) not in alike:
             alike.add(likeness)
-            actions[tool.name] = _applies_to("Tool", _CALLER | json.loads(context))
+            actions[tool.name] = _applies_to("Tool", _CALLER | json.loads(context) | facts)
     if statement.can_match(DELEGATE, {"type": "Agent"}):
-        actions[DELEGATE] = _applies_to("Agent", _CALLER)
+        actions[DELEGATE] = _applies_to("Agent", _CALLER | facts_of(None))
     return actions
 
 
@@ -182,7 +225,7 @@ def _check_types(statement: Statement, in_scope: JsonObject, tools: dict[str, Ce
         actions.setdefault(name, {"memberOf": [{"id": EXECUTE}]})
     for name, applies_to in in_scope.items():
         actions[name]["appliesTo"] = applies_to
-    schema = {"": {"entityTypes": {"Agent": {}, "Tool": {}}, "actions": actions}}
+    schema = {"": {"entityTypes": fact_types.ENTITY_TYPES, "actions": actions}}
     errors = cedarpy.validate_policies(statement.text, schema).errors
     causes = sorted(re.sub(r"^for policy `\w+`, ", "", error.error) for error in errors)
     # That error is a side effect of any other. An empty scope is allowed, since a matching tool may
@@ -236,7 +279,7 @@ def _check_tools(statement: Statement, tools: dict[str, CedarTool]) -> None:
             actions = [EXECUTE, DELEGATE, *tools]
             near = [DELEGATE] if name == "invoke_agent" else get_close_matches(name, actions)
             raise PolicyError(
-                f'no tool is named "{name}". {_hint(near)}Use the name that agents call, '
+                f'no tool is named "{name}". {hint(near)}Use the name that agents call, '
                 "and register the tool before its policy. For a tool of a run's own client, "
                 f'write `resource == Tool::"{CLIENT_PREFIX}{name}"`.'
             )
@@ -251,10 +294,5 @@ def _check_agents(statement: Statement, names_by_id: Mapping[str, str]) -> None:
             namesakes = [each for each, name in names_by_id.items() if name == id]
             near = namesakes or get_close_matches(id, names_by_id)
             raise PolicyError(
-                f'no agent has the id "{id}". {_hint(near)}Create the agent before its policy.'
+                f'no agent has the id "{id}". {hint(near)}Create the agent before its policy.'
             )
-
-
-def _hint(near: Iterable[str]) -> str:
-    listed = " or ".join(f'"{each}"' for each in near)
-    return f"Did you mean {listed}? " if listed else ""

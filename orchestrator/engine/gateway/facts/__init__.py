@@ -1,0 +1,1 @@
+"""Works out the facts that policies read. `gather.py` lists the sources."""
