@@ -25,6 +25,7 @@ from orchestrator.governance.policy.tables import (
     StopSpec,
 )
 from orchestrator.governance.policy.validation import cedar_policy
+from orchestrator.governance.totals.tables import Total, TotalSpec
 from orchestrator.infra.clients.mcp import McpServer
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.configuration import config_version
@@ -39,7 +40,7 @@ from orchestrator.registry.tools.tables import Tool, ToolKind
 
 _TABLES = (
     *(Tool, Grant, Delegate, Policy, Agent, ApprovalPolicy),
-    *(Guardrail, Stop, Budget, Price, MemorySetting),
+    *(Guardrail, Stop, Budget, Price, MemorySetting, Total),
 )
 
 
@@ -66,6 +67,8 @@ class PolicySnapshot:
     """The enforced policies, without those in log mode."""
     engine: cedar.Engine
     log_only: cedar.Engine | None
+    total_rows: Mapping[str, Total] = field(default_factory=dict)
+    """Keyed by name."""
     _offers: dict[tuple[str, ...], list[OfferedTool]] = field(default_factory=dict)
 
     def tool(self, name: str) -> Tool | None:
@@ -78,6 +81,19 @@ class PolicySnapshot:
         for tool in self.tools.values():
             servers.setdefault(tool.server_name, {})[tool.remote_name] = tool
         return servers
+
+    @cached_property
+    def totals(self) -> Mapping[str, TotalSpec]:
+        return {name: total.spec for name, total in self.total_rows.items()}
+
+    @cached_property
+    def totals_by_tool(self) -> Mapping[str, Sequence[Total]]:
+        """The totals that count each tool's calls."""
+        covering: dict[str, list[Total]] = {}
+        for total in self.total_rows.values():
+            for name in total.spec.tools:
+                covering.setdefault(name, []).append(total)
+        return covering
 
     def grant(self, agent_id: str, tool: Tool) -> GrantSpec | None:
         return self.grants.get(agent_id, {}).get(tool.key)
@@ -194,7 +210,7 @@ class PolicyCache:
         tools, granted, edges, policies, agents, approval_policies, *others = await self.rows.read(
             tx, tenant_id, *_TABLES
         )
-        guardrails, stops, budgets, prices, memory = others
+        guardrails, stops, budgets, prices, memory, totals = others
         names = _names_by_id(tools)
         grants: defaultdict[str, dict[str, GrantSpec]] = defaultdict(dict)
         for agent_id, tool_id, spec in _specs_of(granted):
@@ -221,4 +237,5 @@ class PolicyCache:
             policies=enforced,
             engine=engine,
             log_only=log_only,
+            total_rows={total.key: total for total in totals.active()},
         )
