@@ -1,4 +1,4 @@
-"""Guardrail findings. They hold kinds and counts, and never quote the content."""
+"""Guardrail findings. A hit holds kinds and counts, and never quotes the content."""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -38,6 +38,23 @@ class Hit(Model):
         )
 
 
+class ServiceVerdict(Model):
+    """What a guardrail's outside service decided about a call."""
+
+    guardrail: str
+    verdict: Literal["allow", "deny", "ask", "not_asked"]
+    failure: str | None = None
+    """Why it gave no usable answer. The verdict is then `deny`."""
+
+
+class ServiceAnswer(ServiceVerdict):
+    reason: str | None = None
+    """The service's own words. They may quote the arguments, so the audit trail omits them."""
+
+    def without_reason(self) -> ServiceVerdict:
+        return ServiceVerdict(guardrail=self.guardrail, verdict=self.verdict, failure=self.failure)
+
+
 class Clearance(Model):
     """Records that guardrails have checked a call's arguments."""
 
@@ -45,6 +62,8 @@ class Clearance(Model):
     guardrails: str
     """This and `arguments` are digests. If either differs at admission, the check is repeated."""
     hits: list[Hit]
+    service_answers: list[ServiceAnswer] = []
+    """The latest answers, for decisions that cannot wait for new ones. Admission asks again."""
 
 
 def first_blocking(hits: Iterable[Hit]) -> Hit | None:

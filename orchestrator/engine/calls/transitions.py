@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.calls import CallStatus, Continuation, HeldReply, checked_transition
 from orchestrator.domain.clock import now
-from orchestrator.domain.guardrails import Clearance
+from orchestrator.domain.guardrails import Clearance, ServiceAnswer
 from orchestrator.domain.json import JsonObject
 from orchestrator.engine.calls.tables import Call, CallEdit, CallElicitation, CallGuardrails
 from orchestrator.registry.tools.tables import Tool
@@ -42,6 +42,9 @@ def edit(call: Call, arguments: JsonObject, editor_id: str, approval_policies: l
     call.arguments, call.has_optional_rows = arguments, True
     call.edit = call.edit or CallEdit(call_id=call.id)
     call.edit.editor_id, call.edit.approval_policies = editor_id, approval_policies
+    if call.clearance and (answers := call.clearance.service_answers):
+        # The verdicts stand until the services are asked again. Their reasons would mislead.
+        record_service_answers(call, [each.model_copy(update={"reason": None}) for each in answers])
 
 
 # Attempts
@@ -140,6 +143,12 @@ def forget_answers(call: Call) -> None:
 def clear_arguments(call: Call, arguments: JsonObject, clearance: Clearance) -> None:
     """Stores the screened arguments, which guardrails may have redacted, and their clearance."""
     call.arguments, _guardrails(call).clearance = arguments, clearance
+
+
+def record_service_answers(call: Call, answers: list[ServiceAnswer]) -> None:
+    # A call has no clearance if the service was added after its first attempt.
+    known = call.clearance or Clearance(arguments="", guardrails="", hits=[])
+    _guardrails(call).clearance = known.model_copy(update={"service_answers": answers})
 
 
 def hold_result(call: Call, reply: HeldReply) -> None:

@@ -17,7 +17,7 @@ from orchestrator.domain.runs import Protocol
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
-from orchestrator.engine.gateway import dry_run, throttle, tool_changes
+from orchestrator.engine.gateway import dry_run, service_requests, throttle, tool_changes
 from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.gateway.checks.account import check_accounts
 from orchestrator.engine.gateway.decide import decide
@@ -27,6 +27,7 @@ from orchestrator.engine.gateway.explain import explanation_of
 from orchestrator.engine.gateway.facts import history
 from orchestrator.engine.gateway.facts.gather import with_facts
 from orchestrator.engine.gateway.screening import Unscreened
+from orchestrator.engine.gateway.service_requests import ServiceReplies, ServiceRequest
 from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
 from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
@@ -104,7 +105,8 @@ class Decided:
 
     def refuse(self, tx: Tx, denial: Deny) -> None:
         replace(self, decision=denial).audit(tx)
-        ledger.fail(tx, self.run, self.call, denial.code, denial.message)
+        message = f"{denial.message} {denial.detail}" if denial.detail else denial.message
+        ledger.fail(tx, self.run, self.call, denial.code, message)
 
 
 class Admission:
@@ -114,8 +116,8 @@ class Admission:
         self.circuits = circuits
 
     async def admit(
-        self, tx: Tx, run: Run, call: Call, listing: Listing | None
-    ) -> Admitted | Unscreened | NeedsListing | NotSent | Wait | None:
+        self, tx: Tx, run: Run, call: Call, listing: Listing | None, replies: ServiceReplies | None
+    ) -> Admitted | Unscreened | ServiceRequest | NeedsListing | NotSent | Wait | None:
         """Returns `Admitted` if the call may be sent now, or else what must happen first.
 
         None means that the call has settled. `NotSent` means that its tool could not be listed.
@@ -127,6 +129,8 @@ class Admission:
             return Wait()
         if call.retry_at and (left := seconds_until(call.retry_at)) > 0:
             return Wait(seconds=left)
+        if replies:
+            transitions.record_service_answers(call, replies.answers)
         decided = await self.decide(tx, run, call)
         if (subject := Unscreened(run, call, decided.snapshot)).has_new_arguments:
             return subject
@@ -134,6 +138,10 @@ class Admission:
         if isinstance(decision, Deny):
             decided.refuse(tx, decision)
             return None
+        if request := service_requests.open_request(
+            decided.snapshot, decided.proposal, run, call, replies
+        ):
+            return request
         if run.rehearsal and not dry_run.runs_for_real(run.rehearsal, decision):
             decided.audit(tx, rehearsed=True)
             dry_run.settle(tx, run, call, run.rehearsal, decision)
@@ -231,6 +239,7 @@ class Admission:
             step_covers_writes=may_write and await _step_covers_writes(tx, run),
             edited_under=call.edit.approval_policies if call.edit else (),
             hits=call.clearance.hits if call.clearance else (),
+            service_answers=call.clearance.service_answers if call.clearance else (),
             tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
             client_tool=client_tool(run.client_tools, call.tool_name),
         )

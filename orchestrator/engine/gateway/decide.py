@@ -14,7 +14,7 @@ from orchestrator.domain.approvals import Binding, Reason, Requirement, default_
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.input_limits import MAX_FIELDS
 from orchestrator.domain.json import Json, digest
-from orchestrator.engine.gateway.checks import delegation, standard
+from orchestrator.engine.gateway.checks import delegation, services, standard
 from orchestrator.engine.gateway.decision import Ask, Check, Cleared, Deny, Proposal
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.clients.mcp import HttpServer
@@ -43,6 +43,7 @@ CHECKS: list[tuple[Check, set[ToolKind]]] = [
     (standard.earlier_unknown_outcome, REGISTERED),
     (standard.approval_step, APPROVAL),
     (standard.edited, ALL - CLIENT),
+    (services.service_verdicts, ALL - APPROVAL),
 ]
 
 
@@ -68,6 +69,7 @@ def decide(snapshot: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
     binding = _binding(snapshot, tool, proposal, requirements)
     enforced = proposal.facts_read(snapshot.engine, tool)
     notes = [note for note in proposal.facts.notes if note.fact in enforced]
+    notes += services.notes(snapshot, proposal)
     return Cleared(tool, reasons, requirements, binding, notes)
 
 

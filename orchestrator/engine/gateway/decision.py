@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from orchestrator.domain.approvals import Binding, Reason, Requirement
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.facts import NO_FACTS, Facts, Note
-from orchestrator.domain.guardrails import Hit
+from orchestrator.domain.guardrails import Hit, ServiceAnswer
 from orchestrator.domain.json import JsonObject
 from orchestrator.governance.policy.cedar import Caller, Engine, Ruling
 from orchestrator.governance.policy.snapshot import PolicySnapshot
@@ -39,6 +39,7 @@ class Proposal:
     tree: TreeSize = TreeSize()
     hits: Sequence[Hit] = ()
     """The guardrail hits in the arguments."""
+    service_answers: Sequence[ServiceAnswer] = ()
     client_tool: Tool | None = None
     """The tool that the run's client offers under this name, if any."""
     facts: Facts = NO_FACTS
@@ -67,6 +68,8 @@ class Deny:
     code: CallError
     message: str
     policies: Sequence[str] = ()
+    detail: str | None = None
+    """More for the agent alone, which may quote arguments."""
 
 
 @dataclass(frozen=True)

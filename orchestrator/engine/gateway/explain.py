@@ -8,9 +8,11 @@ from sqlalchemy import select
 from orchestrator.domain.approvals import Reason
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.facts import NO_FACTS, Facts
+from orchestrator.domain.guardrails import ServiceVerdict
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name
 from orchestrator.domain.principals import Principal
+from orchestrator.engine.gateway.checks import services
 from orchestrator.engine.gateway.checks.account import check_allowed_users
 from orchestrator.engine.gateway.decide import decide
 from orchestrator.engine.gateway.decision import Cleared, Deny, Proposal
@@ -54,6 +56,8 @@ class Verdict(Model):
 class Explanation(Verdict):
     rules: list[Reason] = []
     """Each rule that asked for approval, and each policy that denied, with its text."""
+    services: list[ServiceVerdict] | None = None
+    """The verdict of each outside service that covers the call."""
     log_only: Verdict | None = None
     """The verdict that the log-only policies would have added."""
     facts: Facts | None = None
@@ -155,6 +159,8 @@ def explanation_of(
     snapshot: PolicySnapshot, proposal: Proposal, decision: Deny | Cleared
 ) -> Explanation:
     """The audit trail stores this explanation too, so it must hold no argument values."""
+    asked = [answer.without_reason() for _, answer in services.answers(snapshot, proposal)]
+    common = dict(verdict_of(decision), services=asked or None)
     if isinstance(decision, Deny):
         rules = [
             Reason(
@@ -165,9 +171,9 @@ def explanation_of(
             )
             for name in decision.policies
         ]
-        return Explanation(**dict(verdict_of(decision)), rules=rules)
+        return Explanation(**common, rules=rules)
     log_only = _log_only(snapshot, proposal, decision)
-    return Explanation(**dict(verdict_of(decision)), rules=decision.reasons, log_only=log_only)
+    return Explanation(**common, rules=decision.reasons, log_only=log_only)
 
 
 def _log_only(snapshot: PolicySnapshot, proposal: Proposal, decision: Cleared) -> Verdict | None:

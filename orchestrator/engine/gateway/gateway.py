@@ -18,6 +18,7 @@ from orchestrator.engine.gateway.executors.dispatch import Executors
 from orchestrator.engine.gateway.live_elicitations import LiveElicitations
 from orchestrator.engine.gateway.outcomes import Outcome, Outcomes
 from orchestrator.engine.gateway.screening import REPEAT_NOW, CallScreening, Unscreened
+from orchestrator.engine.gateway.service_requests import ServiceReplies, ServiceRequest
 from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
 from orchestrator.engine.runs import cancellation
 from orchestrator.engine.runs.cancellation import CancelWatch, RunCancelled
@@ -72,31 +73,35 @@ class Gateway:
             return await self._execute(key, next_step, watch)
 
     async def _prepare(self, key: CallKey) -> Admitted | Unscreened | Wait | None:
-        """Advances the call until it can be sent, listing its tool between transactions if needed.
+        """Advances the call until it can be sent.
 
-        A listing is used for one attempt only, so it is fresh when the call is admitted.
+        Between transactions, it lists the tool and asks outside services if needed. Their answers
+        are used for one attempt only, so they are fresh when the call is admitted.
         """
-        listing = None
+        listing, replies = None, None
         while True:
-            work = partial(self._lock_and_advance, key, listing)
+            work = partial(self._lock_and_advance, key, listing, replies)
             next_step = await self._database.step(work, queue=key.run_id)
-            if not isinstance(next_step, NeedsListing):
+            if isinstance(next_step, ServiceRequest):
+                replies = await self._screening.ask_services(next_step)
+            elif isinstance(next_step, NeedsListing):
+                found = await self._catalogue.current_definition(
+                    next_step.server, next_step.tool, next_step.run
+                )
+                listing = Listing(next_step, found)
+            else:
                 return next_step
-            found = await self._catalogue.current_definition(
-                next_step.server, next_step.tool, next_step.run
-            )
-            listing = Listing(next_step, found)
 
     async def _lock_and_advance(
-        self, key: CallKey, listing: Listing | None, tx: Tx
-    ) -> Admitted | Unscreened | NeedsListing | Wait | None:
+        self, key: CallKey, listing: Listing | None, replies: ServiceReplies | None, tx: Tx
+    ) -> Admitted | Unscreened | ServiceRequest | NeedsListing | Wait | None:
         run, call = await ledger.lock(tx, key)
         if call.status is CallStatus.SETTLED:
             return None
         if call.status is CallStatus.EXECUTING and call.send_by:
             admitted_at = call.send_by - timedelta(seconds=SEND_WITHIN_SECONDS)
             await leases.require_ended(tx, key.lease, admitted_at)
-        next_step = await self._advance(tx, run, call, listing)
+        next_step = await self._advance(tx, run, call, listing, replies)
         await self._update_run(tx, run, call)
         return next_step or _repeat_if_screening(call)
 
@@ -106,8 +111,8 @@ class Gateway:
             await self._after_settling(tx, run)
 
     async def _advance(
-        self, tx: Tx, run: Run, call: Call, listing: Listing | None
-    ) -> Admitted | Unscreened | NeedsListing | Wait | None:
+        self, tx: Tx, run: Run, call: Call, listing: Listing | None, replies: ServiceReplies | None
+    ) -> Admitted | Unscreened | ServiceRequest | NeedsListing | Wait | None:
         if call.status is CallStatus.SCREENING:
             return await self._screening.follow(tx, run, call)
         if call.status is CallStatus.EXECUTING:
@@ -119,7 +124,7 @@ class Gateway:
         ):
             return wait
         if call.status is CallStatus.DECLARED:
-            admitted = await self._admission.admit(tx, run, call, listing)
+            admitted = await self._admission.admit(tx, run, call, listing, replies)
             if isinstance(admitted, NotSent):
                 return await self._outcomes.retry_or_give_up(tx, run, call, admitted)
             return await self._begin(tx, admitted) if isinstance(admitted, Admitted) else admitted

@@ -8,6 +8,7 @@ from orchestrator.domain.json import digest
 from orchestrator.domain.temporal import CallKey, Wait
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.gateway.service_requests import ServiceReplies, ServiceRequest
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import reviews, run_status
 from orchestrator.engine.surfaces.surfaces import Surfaces
@@ -69,6 +70,10 @@ class CallScreening:
 
     async def screen(self, key: CallKey, due: Unscreened) -> Wait | None:
         return await (self._result if due.call.held else self._arguments)(key, due)
+
+    async def ask_services(self, request: ServiceRequest) -> ServiceReplies:
+        answers = await self._screener.ask_services(request.guardrails, request.body)
+        return ServiceReplies(request.digest, answers)
 
     async def _arguments(self, key: CallKey, due: Unscreened) -> Wait:
         seen, guardrails = due.call, due.guardrails(Stage.ARGUMENTS)

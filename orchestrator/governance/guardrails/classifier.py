@@ -1,18 +1,15 @@
 """Calls the operator's own classifier over HTTP."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 
 import httpx
 from pydantic import ConfigDict, Field, StrictBool, ValidationError
 
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, compact
 from orchestrator.domain.model import Model
+from orchestrator.governance.guardrails import endpoint
 from orchestrator.governance.guardrails.detectors import Finding, ScreeningError
 from orchestrator.governance.guardrails.tables import GuardrailSpec
-
-DEFAULT_SECONDS = 5
-MAX_ANSWER_BYTES = 2**20
 
 
 class _Span(Model):
@@ -40,7 +37,7 @@ async def classify(
     """Returns the flagged spans of each text, which may be empty, or None if nothing is flagged."""
     try:
         answer = _Answer.model_validate_json(
-            await _post(http, spec, headers, about | {"texts": texts})
+            await endpoint.post(http, spec, headers, compact(about | {"texts": texts}))
         )
     except ValidationError:
         raise ScreeningError('its classifier did not answer like {"flagged": false}') from None
@@ -54,25 +51,3 @@ async def classify(
     if spec.action == "redact" and not found:
         raise ScreeningError("its classifier flagged it, and named no spans to redact")
     return found
-
-
-async def _post(
-    http: httpx.AsyncClient, spec: GuardrailSpec, headers: Mapping[str, str], body: JsonObject
-) -> bytearray:
-    seconds, answer = spec.timeout_seconds or DEFAULT_SECONDS, bytearray()
-    try:
-        async with (
-            asyncio.timeout(seconds),
-            http.stream("POST", spec.url or "", json=body, headers=headers) as response,
-        ):
-            if not response.is_success:
-                raise ScreeningError(f"its classifier answered HTTP {response.status_code}")
-            async for chunk in response.aiter_bytes():
-                answer += chunk
-                if len(answer) > MAX_ANSWER_BYTES:
-                    raise ScreeningError("its classifier's answer is over 1 MiB")
-    except TimeoutError:
-        raise ScreeningError(f"its classifier did not answer in {seconds:g} s") from None
-    except httpx.HTTPError:
-        raise ScreeningError("its classifier cannot be reached") from None
-    return answer

@@ -10,6 +10,7 @@ from orchestrator.domain.principals import Role
 from orchestrator.governance.guardrails import detectors
 from orchestrator.governance.guardrails.tables import Guardrail, GuardrailSpec
 from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.fields import refuse_signing_headers
 from orchestrator.infra.resources.resource import Resource, get_referenced, in_tenant
 from orchestrator.infra.resources.tables import ResourceRow
 from orchestrator.registry.agents.tables import Agent
@@ -18,16 +19,17 @@ from orchestrator.registry.tools.tables import Tool
 
 MAX_GUARDRAILS = 100
 
-_DETECTOR_OF = {
-    "kinds": "personal-data",
-    "phone_regions": "personal-data",
-    "patterns": "patterns",
-    "max_characters": "size",
-    "url": "classifier",
-    "headers": "classifier",
-    "timeout_seconds": "classifier",
+_DETECTORS_OF = {
+    "kinds": ["personal-data"],
+    "phone_regions": ["personal-data"],
+    "patterns": ["patterns"],
+    "max_characters": ["size"],
+    "url": ["classifier", "service"],
+    "headers": ["classifier", "service"],
+    "secret": ["service"],
+    "timeout_seconds": ["classifier", "service"],
 }
-_REQUIRED = ("patterns", "max_characters", "url")
+_REQUIRED = ("patterns", "max_characters", "url", "secret")
 
 
 def applicable_guardrails(
@@ -50,7 +52,7 @@ class Guardrails(Resource[GuardrailSpec, Guardrail]):
     table = Guardrail
     restricts = True
     readers = (Role.AUDITOR,)
-    secret_fields = ("headers",)
+    secret_fields = ("headers", "secret")
     address_fields = ("url",)
 
     def __init__(self, approval_policies: type[ResourceRow]):
@@ -58,6 +60,8 @@ class Guardrails(Resource[GuardrailSpec, Guardrail]):
 
     async def resolve(self, change: Change, spec: GuardrailSpec) -> GuardrailSpec:
         spec = spec.model_copy(update={"headers": spec.headers or None})
+        if spec.detector == "service" and spec.stages == list(Stage):  # The default.
+            spec = spec.model_copy(update={"stages": [Stage.ARGUMENTS]})
         _validate(spec)
         agents = [(await get_referenced(change, Agent, "agent", each)).id for each in spec.agents]
         tools = [
@@ -83,13 +87,16 @@ class Guardrails(Resource[GuardrailSpec, Guardrail]):
 
 
 def _validate(spec: GuardrailSpec) -> None:
-    for field, detector in _DETECTOR_OF.items():
+    for field, users in _DETECTORS_OF.items():
         name, is_given = to_camel(field), getattr(spec, field) is not None
-        if is_given and detector != spec.detector:
-            raise Invalid(f"`{name}` is for the detector {detector}. Remove it.", place=[name])
-        if not is_given and detector == spec.detector and field in _REQUIRED:
-            raise Invalid(f"The detector {detector} needs `{name}`.", place=[name])
-    if (spec.action == "ask") != bool(spec.approval_policy):
+        if is_given and spec.detector not in users:
+            message = f"`{name}` is for the detector {' or '.join(users)}. Remove it."
+            raise Invalid(message, place=[name])
+        if not is_given and spec.detector in users and field in _REQUIRED:
+            raise Invalid(f"The detector {spec.detector} needs `{name}`.", place=[name])
+    if spec.detector == "service":
+        _validate_service(spec)
+    elif (spec.action == "ask") != bool(spec.approval_policy):
         raise Invalid(
             "The action `ask` needs an `approvalPolicy`, and no other action takes one.",
             place=["approvalPolicy"],
@@ -107,3 +114,14 @@ def _validate(spec: GuardrailSpec) -> None:
                 f"{region!r} is no country code. Use two letters, such as US, GB or DE.",
                 place=["phoneRegions"],
             )
+
+
+def _validate_service(spec: GuardrailSpec) -> None:
+    if set(spec.stages) != {Stage.ARGUMENTS}:
+        raise Invalid("A service is asked only about calls. Remove `stages`.", place=["stages"])
+    if spec.action not in ("block", "log"):
+        raise Invalid(
+            "A service's answer decides what happens. Remove `action`, or set it to log.",
+            place=["action"],
+        )
+    refuse_signing_headers(spec.headers)

@@ -1,4 +1,4 @@
-"""Runs guardrails over content. This may call a classifier, so never use it in a transaction."""
+"""Runs guardrails over content. This may send requests, so never use it in a transaction."""
 
 import asyncio
 import logging
@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from orchestrator.domain.guardrails import Clearance, Hit, Stage
+from orchestrator.domain.guardrails import Clearance, Hit, ServiceAnswer, Stage
 from orchestrator.domain.json import Json, JsonObject, digest
 from orchestrator.domain.principals import SYSTEM, Origin
-from orchestrator.governance.guardrails import texts
+from orchestrator.governance.guardrails import service, texts
 from orchestrator.governance.guardrails.classifier import classify
 from orchestrator.governance.guardrails.detectors import Finding, Scan, ScreeningError, redacted
 from orchestrator.governance.guardrails.tables import Guardrail
@@ -69,15 +69,20 @@ class _Pass:
                 self._to_redact.setdefault(text, []).extend(findings)
 
     def fail(self, guardrail: Guardrail, error: Exception) -> None:
-        # The message of any other exception might quote the content.
-        cause = str(error) if isinstance(error, ScreeningError) else type(error).__name__
-        log.warning("The guardrail %r failed: %s", guardrail.key, cause)
+        cause = _log_failure(guardrail, error)
         self.hits.append(
             Hit(guardrail=guardrail.key, stage=self._stage, action="block", failure=cause)
         )
 
     def redactions(self) -> dict[str, str]:
         return {text: redacted(text, findings) for text, findings in self._to_redact.items()}
+
+
+def _log_failure(guardrail: Guardrail, error: Exception) -> str:
+    """Returns the cause. The message of an unexpected exception might quote the content."""
+    cause = str(error) if isinstance(error, ScreeningError) else type(error).__name__
+    log.warning("The guardrail %r failed: %s", guardrail.key, cause)
+    return cause
 
 
 class Screener:
@@ -115,7 +120,7 @@ class Screener:
                 if found is not None:
                     second.add_hit(guardrail, found)
 
-        await asyncio.gather(*(consult(g) for g in guardrails if g.spec.url))
+        await asyncio.gather(*(consult(g) for g in guardrails if g.spec.detector == "classifier"))
         later = second.redactions()
         changed |= {text: later[now] for text, now in current.items() if now in later}
         return Screened(first.hits + second.hits, changed)
@@ -129,6 +134,21 @@ class Screener:
         return arguments, Clearance(
             arguments=digest(arguments), guardrails=version_of(guardrails), hits=screened.hits
         )
+
+    async def ask_services(
+        self, guardrails: Sequence[Guardrail], call: JsonObject
+    ) -> list[ServiceAnswer]:
+        """Asks the guardrails' services side by side. One that fails has denied."""
+
+        async def ask(guardrail: Guardrail) -> ServiceAnswer:
+            try:
+                secrets = self._keyring.unseal(guardrail.secrets)
+                return await service.ask(self._http, guardrail.spec, secrets, call)
+            except Exception as error:
+                cause = _log_failure(guardrail, error)
+                return ServiceAnswer(guardrail=guardrail.key, verdict="deny", failure=cause)
+
+        return await asyncio.gather(*map(ask, guardrails))
 
 
 def version_of(guardrails: Iterable[Guardrail]) -> str:

@@ -1,10 +1,13 @@
 """Field types that several resources use."""
 
+import base64
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, HttpUrl, StringConstraints
 
+from orchestrator.domain.errors import Invalid
 from orchestrator.domain.model import Name
+from orchestrator.infra.clients.signing import RESERVED_HEADERS, SECRET_PREFIX
 from orchestrator.infra.templates import Template
 
 
@@ -39,3 +42,24 @@ def _names_only_credentials(headers: dict[str, str]) -> dict[str, str]:
 
 
 CredentialHeaders = Annotated[Headers, AfterValidator(_names_only_credentials)]
+
+
+def _signing_secret(text: str) -> str:
+    try:
+        key = base64.b64decode(text.removeprefix(SECRET_PREFIX), validate=True)
+    except ValueError:
+        key = b""
+    if not 24 <= len(key) <= 64:
+        raise ValueError("must be 24 to 64 bytes in base64, as from `openssl rand -base64 32`")
+    return text
+
+
+SigningSecret = Annotated[
+    str, StringConstraints(strip_whitespace=True), AfterValidator(_signing_secret)
+]
+
+
+def refuse_signing_headers(headers: Headers | None) -> None:
+    for header in headers or {}:
+        if header.lower().startswith(RESERVED_HEADERS):
+            raise Invalid(f"Each delivery sets `{header}` itself. Remove it.", place=["headers"])

@@ -11,14 +11,15 @@ from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Principal
 from orchestrator.infra.audit.tables import AuditEvent, AuditLink
+from orchestrator.infra.clients.signing import SECRET_PREFIX
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.fields import refuse_signing_headers
 from orchestrator.infra.resources.resource import Resource, Standing, in_tenant
 from orchestrator.operations.notifications.notices import Occasion
-from orchestrator.operations.notifications.tables import SECRET_PREFIX, Webhook, WebhookSpec
+from orchestrator.operations.notifications.tables import Webhook, WebhookSpec
 
 MAX_WEBHOOKS = 100
-_RESERVED_HEADERS = ("webhook-", "content-", "transfer-encoding")
 
 
 class WebhookStanding(Standing):
@@ -42,11 +43,7 @@ class Webhooks(Resource[WebhookSpec, Webhook]):
     async def resolve(self, change: Change, spec: WebhookSpec) -> WebhookSpec:
         if not _origin(spec.url or ""):
             raise Invalid("`url` must be given, such as https://example.com/hook.", place=["url"])
-        for header in spec.headers or {}:
-            if header.lower().startswith(_RESERVED_HEADERS):
-                raise Invalid(
-                    f"Each delivery sets `{header}` itself. Remove it.", place=["headers"]
-                )
+        refuse_signing_headers(spec.headers)
         events = [occasion for occasion in Occasion if occasion in spec.events]
         return spec.model_copy(update={"events": events, "headers": spec.headers or None})
 

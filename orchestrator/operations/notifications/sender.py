@@ -10,13 +10,13 @@ from http import HTTPStatus
 
 import httpx
 from sqlalchemy import select, update
-from standardwebhooks.webhooks import Webhook as Signer
 
 from orchestrator.domain.clock import now, seconds_until
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.temporal import ActivityResult, Wait
 from orchestrator.infra.clients.address_guard import find_address_refusal
 from orchestrator.infra.clients.responses import retry_after
+from orchestrator.infra.clients.signing import signed_headers
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.operations.notifications import slack
 from orchestrator.operations.notifications.deliveries import MAX_PER_WEBHOOK
@@ -142,14 +142,9 @@ def _seconds_to_retry(delivery: Delivery, outcome: _Outcome) -> float | None:
 async def _post_signed(http: httpx.AsyncClient, to: WebhookSpec, delivery: Delivery) -> _Outcome:
     assert to.url
     assert to.secret
-    notice, moment = delivery.notice, now()
+    notice = delivery.notice
     body = json.dumps(slack.message(notice) if to.format == "slack" else notice.dump())
-    headers = (to.headers or {}) | {
-        "content-type": "application/json",
-        "webhook-id": delivery.id,
-        "webhook-timestamp": str(int(moment.timestamp())),
-        "webhook-signature": Signer(to.secret).sign(delivery.id, moment, body),
-    }
+    headers = (to.headers or {}) | signed_headers(to.secret, delivery.id, body)
     try:
         # The response body is never read, so its size does not matter.
         async with (

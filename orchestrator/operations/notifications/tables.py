@@ -1,33 +1,17 @@
-import base64
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import Field
 from sqlalchemy import ForeignKeyConstraint, Identity, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.model import Name
 from orchestrator.infra.db.tables import Table, Typed
-from orchestrator.infra.resources.fields import Headers, Url
+from orchestrator.infra.resources.fields import Headers, SigningSecret, Url
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
 from orchestrator.operations.notifications.notices import Notice, Occasion
-
-SECRET_PREFIX = "whsec_"
-
-
-def _signing_secret(text: str) -> str:
-    try:
-        key = base64.b64decode(text.removeprefix(SECRET_PREFIX), validate=True)
-    except ValueError:
-        key = b""
-    if not 24 <= len(key) <= 64:
-        raise ValueError("must be 24 to 64 bytes in base64, as from `openssl rand -base64 32`")
-    return text
-
-
-_Secret = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(_signing_secret)]
 
 
 class WebhookSpec(Spec):
@@ -35,7 +19,7 @@ class WebhookSpec(Spec):
     url: Url | None = Field(None, description="Required. It is kept secret, apart from its origin.")
     events: list[Occasion] = Field(list(Occasion), min_length=1, max_length=32)
     format: Literal["standard", "slack"] = "standard"
-    secret: _Secret | None = None
+    secret: SigningSecret | None = None
     headers: Headers | None = None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.domain.facts import NO_FACTS, RESOURCE, Facts
+from orchestrator.domain.guardrails import ServiceAnswer
 from orchestrator.domain.json import JsonObject
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.decision import Proposal
@@ -46,7 +47,12 @@ async def past_proposal(
     )
     recorded = _without_configuration(Facts.model_validate(kept.facts or {}))
     proposal = Proposal(
-        event.tool or "", kept.arguments, caller, owner_id=caller.user_id, facts=recorded
+        event.tool or "",
+        kept.arguments,
+        caller,
+        owner_id=caller.user_id,
+        facts=recorded,
+        service_answers=[ServiceAnswer.model_validate(each) for each in data.get("services", ())],
     )
     if all(map(recorded.answers, facts_read(snapshot, proposal, engines))):
         return proposal

@@ -17,11 +17,12 @@ export const guardrails = resource<Schemas["Guardrail"]>({
     Agents: ({ agents }) => (agents?.length ? <Tags of={agents} /> : "All"),
   },
   notes: {
-    approvalPolicy: { hint: "Who is asked, for the action ask." },
+    approvalPolicy: { hint: "Who is asked, for the action ask or when a service answers ask." },
     kinds: { hint: "For personal-data. By default, all." },
     phoneRegions: { hint: "For personal-data. By default, US." },
     patterns: { hint: "For patterns. One on each line, in RE2." },
     maxCharacters: { hint: "For size." },
-    url: { hint: "For classifier, like the two that follow." },
+    url: { hint: "For classifier and service, like the headers and the timeout." },
+    secret: { hint: "For service. Signs its requests. Make one with: openssl rand -base64 32" },
   },
 });
