@@ -144,7 +144,7 @@ def _with_draft(snapshot: PolicySnapshot, draft: Draft) -> tuple[PolicySnapshot,
         policies[draft.name] = cedar.CedarPolicy(draft.name, draft.cedar)
         try:
             tools, agents = snapshot.tools.values(), list(snapshot.agents.values())
-            warnings = validate_new([policies[draft.name]], tools, agents)
+            warnings = validate_new([policies[draft.name]], tools, agents, snapshot.totals.values())
         except cedar.PolicyError as error:
             raise Invalid(str(error), code="invalid_policy") from None
     elif draft.name not in snapshot.policies:

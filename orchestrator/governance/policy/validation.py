@@ -9,6 +9,7 @@ from orchestrator.domain.errors import Invalid
 from orchestrator.domain.memo import once_per_object
 from orchestrator.governance.policy import cedar
 from orchestrator.governance.policy.tables import ApprovalPolicy, Grant, Policy
+from orchestrator.governance.totals.tables import Total, TotalSpec
 from orchestrator.infra.db.tables import JsonText
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.row_cache import RowCache, Rows
@@ -39,12 +40,20 @@ def cedar_policy(policy: Policy) -> cedar.CedarPolicy:
     return cedar.CedarPolicy(policy.key, policy.spec.cedar)
 
 
+def _cedar_totals(totals: Iterable[TotalSpec]) -> dict[str, cedar.CedarTotal]:
+    return {t.name: cedar.CedarTotal(t.sum is not None, t.key_arguments) for t in totals}
+
+
 def validate_new(
-    policies: Sequence[cedar.CedarPolicy], tools: Iterable[Tool], agents: Sequence[Agent]
+    policies: Sequence[cedar.CedarPolicy],
+    tools: Iterable[Tool],
+    agents: Sequence[Agent],
+    totals: Iterable[TotalSpec],
 ) -> list[str]:
     """Returns warnings. Raises PolicyError for the first policy that cannot be used."""
     known = [*map(cedar.client_tool, _client_tools_of(agents)), *map(cedar_tool, tools)]
-    return cedar.validate(policies, known, {agent.id: agent.key for agent in agents})
+    names = {agent.id: agent.key for agent in agents}
+    return cedar.validate(policies, known, names, _cedar_totals(totals))
 
 
 def _client_tools_of(agents: Iterable[Agent]) -> Iterator[str]:
@@ -58,7 +67,7 @@ def _client_tools_of(agents: Iterable[Agent]) -> Iterator[str]:
 
 
 async def validate_policies(cache: RowCache, change: Change) -> None:
-    if not (change.touched("policies", "tools") or change.deleted("agents")):
+    if not (change.touched("policies", "tools", "totals") or change.deleted("agents")):
         return
     tx, tenant_id = change.tx, change.tenant_id
     listed = {outcome.id for outcome in change.outcomes if outcome.resource == "policies"}
@@ -69,15 +78,17 @@ async def validate_policies(cache: RowCache, change: Change) -> None:
         (saved if policy.id in listed else stored).append(cedar_policy(policy))
     if not saved and not stored:
         return
-    tools, agents = await cache.read(tx, tenant_id, Tool, Agent)
+    tools, agents, total_rows = await cache.read(tx, tenant_id, Tool, Agent, Total)
+    totals = [total.spec for total in total_rows]
     try:
         if saved:
-            warnings = await asyncio.to_thread(validate_new, saved, tools, list(agents))
+            warnings = await asyncio.to_thread(validate_new, saved, tools, list(agents), totals)
             change.warnings.extend(warnings if change.touched("policies") else ())
         if removed := _removed_entities(change):
             await asyncio.to_thread(_require_unreferenced, stored, removed)
-        if change.touched("tools"):
-            await asyncio.to_thread(cedar.validate_types, stored, list(map(cedar_tool, tools)))
+        if change.touched("tools", "totals"):
+            known = list(map(cedar_tool, tools))
+            await asyncio.to_thread(cedar.validate_types, stored, known, _cedar_totals(totals))
     except cedar.PolicyError as error:
         cause = "" if change.touched("policies") else "That would break a policy. "
         raise Invalid(f"{cause}{error}", code="invalid_policy") from None

@@ -137,6 +137,9 @@ class ChainReader:
                 line = calls[kept.event_id]
                 if salted_digest(kept.salt, kept.arguments) != line["data"]["argumentDigest"]:
                     raise ChainBroken(f"the arguments at position {line['position']} were changed")
+                facts = None if kept.facts is None else salted_digest(kept.salt, kept.facts)
+                if facts != line["data"].get("factsDigest"):
+                    raise ChainBroken(f"the facts at position {line['position']} were changed")
                 line |= {"salt": kept.salt, "arguments": kept.arguments}
         return lines
 

@@ -1,7 +1,7 @@
 """Declares the facts that a statement reads, and refuses those that its tools cannot have."""
 
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
 from orchestrator.domain import facts
@@ -137,6 +137,15 @@ def check_arguments(usage: Usage, tools: Sequence[CedarTool]) -> None:
                 f'no tool in its scope has an argument named "{name}", so `context.untrustedArgs` '
                 f"never holds it. {hint(get_close_matches(name, known))}"
                 "Name an argument at the top of the tool's inputSchema."
+            )
+
+
+def warnings(usage: Usage, tools: Sequence[CedarTool]) -> Iterator[str]:
+    for fact in sorted(usage.facts & _KINDS.keys()):
+        if not any(_has_kind_for(tool, fact) for tool in tools):
+            yield (
+                f"no tool in its scope has an argument of the kind {' or '.join(_KINDS[fact])}, "
+                f"so a call for which it reads `context.{fact}` is denied. Set argumentKinds."
             )
 
 

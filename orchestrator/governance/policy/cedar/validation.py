@@ -106,7 +106,9 @@ def validate_types(
     by_name = {tool.name: tool for tool in tools}
     for statement in (each for policy in policies for each in parse(policy)):
         with _errors_with_location(statement):
-            own = {tool.name: tool for tool in _client_tools_in(statement)}
+            # An action that is no registered tool is one that a manifest's client runs.
+            unlisted = {*statement.named("Action")} - by_name.keys() - {EXECUTE, DELEGATE}
+            own = {t.name: t for t in (*_client_tools_in(statement), *map(client_tool, unlisted))}
             _check_reads(statement, own | by_name if own else by_name, totals or {})
 
 
@@ -254,6 +256,8 @@ def _warnings(statement: Statement, tools: dict[str, CedarTool]) -> Iterator[str
                 f"a call that leaves out {format_path(path)} passes this forbid, because of `has`. "
                 "Without the guard, such a call is denied."
             )
+    if statement.usage.facts:
+        yield from fact_types.warnings(statement.usage, list(_tools_in_scope(statement, tools)))
     named = {*statement.named("Action"), *statement.named("Tool")}
     names = named | {id.removeprefix(CLIENT_PREFIX) for id in named}
     for tool in map(tools.get, sorted(names) if statement.usage.values else ()):
