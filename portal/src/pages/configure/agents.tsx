@@ -77,6 +77,7 @@ export const agents = resource<Agent>({
     manifest: { hint: "In place of an address. Importing the file also asks for its tools.", folded: true, applies: hasNone },
     keyAddresses: { label: "Addresses that get a model's key", applies: ({ manifest }) => Boolean(manifest) },
     unreviewedAddresses: { applies: () => false },
+    tags: { hint: "A policy reads them as principal.tags. A change takes effect once an administrator makes or approves it." },
     riskClassification: {
       hint: "A supervised agent needs approval for all but read-only tools, a semi-autonomous one for high and critical, an autonomous one for critical.",
     },

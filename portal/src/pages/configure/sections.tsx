@@ -11,6 +11,7 @@ import { Requests } from "./Requests";
 import { servers } from "./servers";
 import { skills } from "./skills";
 import { tools } from "./tools";
+import { totals } from "./totals";
 import { webhooks } from "./webhooks";
 
 const group = "Configure";
@@ -23,6 +24,7 @@ export const sections: Section[] = [
   { label: "Access", icon: Grid3x3, group, roles: ["developer", "auditor"], pages: { "/admin/access": Access } },
   { label: "Requests", icon: GitPullRequestArrow, group, roles: ["admin"], pages: { "/admin/requests": Requests } },
   approvalPolicies,
+  totals,
   budgets,
   prices,
   guardrails,

@@ -11,6 +11,7 @@ import { ask, useMayWrite, within } from "./resource/data";
 import { Tags } from "./resource/Facts";
 import { resource } from "./resource/pages";
 import { Part, Rows } from "./resource/Part";
+import { ArgumentKinds, TRUST, TrustedResult } from "./toolControls";
 
 type Tool = Schemas["Tool"];
 const PATH = "/api/tools";
@@ -64,6 +65,7 @@ export const tools = resource<Tool>({
   columns: {
     Risk: (tool) => <Status of={tool.riskLevel ?? "medium"} />,
     Category: (tool) => tool.category,
+    Tags: (tool) => <Tags of={tool.tags} />,
     Endpoint: (tool) => (
       <code className="breaks">
         <Visible text={tool.http ? `${tool.http.method ?? "GET"} ${tool.http.url}` : (tool.mcpEndpoint ?? "")} />
@@ -78,6 +80,19 @@ export const tools = resource<Tool>({
     inputSchema: { hint: "Left empty, the server’s is taken." },
     category: { hint: "read-only makes it safe to repeat; write needs the write permission." },
     idempotent: { hint: "Calling it twice does no more than calling it once." },
+    tags: { hint: "Such as production. A policy reads them as resource.tags." },
+    argumentKinds: {
+      label: "Kinds of argument",
+      hint: "With a kind, a policy can see an argument’s folders, hosts, mail domains, programs or tables.",
+      Control: ArgumentKinds,
+      show: (kinds: object) => <Tags of={Object.entries(kinds).map((pair) => pair.join(": "))} />,
+    },
+    baseDirectory: { hint: "Where the tool’s relative paths start, such as /data. Without it, a rule about paths denies a relative one." },
+    trustedResult: {
+      hint: "Trust only what no outsider can write. An argument whose value comes from a trusted part is not in context.untrustedArgs.",
+      Control: TrustedResult,
+      show: (trusted: boolean | string[]) => (Array.isArray(trusted) ? <Tags of={trusted} /> : trusted ? TRUST.all : TRUST.none),
+    },
   },
   parts: [Grants, Definition],
   deleting: "Its grants go with it.",

@@ -4,6 +4,7 @@ import { Dialog } from "../../ui/Dialog";
 import { Loaded } from "../../ui/states";
 import { Visible } from "../../ui/Visible";
 import { Value } from "../configure/resource/Facts";
+import { hasFacts, PolicyFacts } from "./PolicyFacts";
 import { Verdict } from "./Verdict";
 
 export function EventDialog({ event, onClose }: { event: Schemas["EventView"]; onClose: () => void }) {
@@ -46,6 +47,23 @@ function Explained({ id }: { id: string }) {
               </p>
             ))}
           </dd>
+          {past.then.logOnly && (
+            <>
+              <dt>Log only</dt>
+              <dd>
+                <Verdict of={past.then.logOnly} />
+                <p className="muted">What {past.then.logOnly.policies?.join(", ")} would have done if enforced.</p>
+              </dd>
+            </>
+          )}
+          {hasFacts(past.then.facts) && (
+            <>
+              <dt>Facts then</dt>
+              <dd>
+                <PolicyFacts of={past.then.facts} />
+              </dd>
+            </>
+          )}
           <dt>Today</dt>
           <dd>{past.now ? <Verdict of={past.now} /> : "Unknown without the arguments"}</dd>
           <dt>Arguments</dt>

@@ -11,6 +11,7 @@ import { Delete } from "../configure/resource/actions";
 import { ask, pageOf, within } from "../configure/resource/data";
 import { changes, Warnings } from "../configure/resource/Editor";
 import { useItem } from "../configure/resource/pages";
+import { CedarHelp } from "./CedarHelp";
 import { CedarInput } from "./CedarInput";
 import { POLICIES } from "./Policies";
 import { Replay, replay } from "./Replay";
@@ -85,9 +86,10 @@ export function PolicyEditor({ opened }: { opened?: Policy }) {
             </select>
           </Field>
         </div>
-        <Field label="Cedar" hint='The principal is Agent::"ID", the action Action::"TOOL", and the context has args, user.id, user.account, user.groups and chain.'>
+        <Field label="Cedar" hint='The principal is Agent::"ID", the action is Action::"TOOL", and context.args has the call’s arguments.'>
           <CedarInput value={form.cedar} faultyLine={Number(/, line (\d+):/.exec(error?.message ?? "")?.[1])} onChange={(cedar) => setForm({ ...form, cedar })} />
         </Field>
+        <CedarHelp />
         {error ? <Failure error={error} /> : <Notice tone={warnings && "good"}>{warnings ? "Valid against your tools’ schemas." : "Checking…"}</Notice>}
         <Warnings of={(!isDirty && save.data?.warnings) || warnings} />
         {save.error?.message !== error?.message && <Failure error={save.error} />}

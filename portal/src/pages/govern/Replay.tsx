@@ -11,6 +11,7 @@ import { Visible } from "../../ui/Visible";
 import { ask } from "../configure/resource/data";
 import { Part } from "../configure/resource/Part";
 import { counted } from "../configure/resource/labels";
+import { hasFacts, PolicyFacts } from "./PolicyFacts";
 import { Verdict } from "./Verdict";
 
 type Draft = Schemas["Draft"];
@@ -68,6 +69,7 @@ function Changes({ draft }: { draft: Draft }) {
                       </code>
                     );
                   },
+                  ...(changed.some(({ facts }) => hasFacts(facts)) && { "Facts then": ({ facts }) => <PolicyFacts of={facts} /> }),
                   Today: (call) => <Verdict of={call.withoutDraft} />,
                   "With this text": (call) => <Verdict of={call.withDraft} />,
                 }}

@@ -36,6 +36,15 @@ export function CallFacts({ briefing }: { briefing: Briefing }) {
       {isRelease && <ReleaseFacts surface={surface} />}
       {isStep && <StepFacts given={briefing.arguments} />}
       {!isRelease && !isStep && surface.kind !== "review" && <Arguments shown={briefing.arguments} />}
+      {surface.notes.length > 0 && (
+        <ul className="notes" aria-label="What the policy saw">
+          {surface.notes.map(({ text }, n) => (
+            <li key={n}>
+              <Visible text={text} />
+            </li>
+          ))}
+        </ul>
+      )}
       {briefing.held && (
         <pre className="text">
           <Visible text={briefing.held} />

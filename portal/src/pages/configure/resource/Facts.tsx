@@ -24,7 +24,7 @@ export function Facts({ schema, notes, of }: { schema: Schema; notes?: Notes; of
                   <Value of={values[name]} />
                 </details>
               ) : (
-                <Value schema={property} notes={notes} of={values[name]} />
+                (notes?.[name]?.show?.(values[name] as never) ?? <Value schema={property} notes={notes} of={values[name]} />)
               )}
             </dd>
           </Fragment>

@@ -2,6 +2,7 @@ import { Plus } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { Button } from "../../../ui/Button";
 import { Field } from "../../../ui/Field";
+import { spelledOut } from "../../../ui/Visible";
 import type { Body } from "./data";
 import { Input } from "./inputs";
 import type { Schema } from "./openapi";
@@ -26,6 +27,7 @@ export function Fields({ schema, notes, value = {}, onChange }: Props<Body>) {
           notes={notes}
           required={schema.required?.includes(name) ?? false}
           value={value[name] ?? undefined}
+          form={value}
           onChange={(next) => onChange({ ...value, [name]: next })}
         />
       ))}
@@ -33,34 +35,22 @@ export function Fields({ schema, notes, value = {}, onChange }: Props<Body>) {
   );
 }
 
-function Property({ name, required, ...props }: Props<unknown> & { name: string; required: boolean }) {
+function Property({ name, required, form, ...props }: Props<unknown> & { name: string; required: boolean; form: Body }) {
   const { schema, value, onChange } = props;
   const notes = notesOn(name, props.notes);
-  const { label, hint = schema.description } = notes;
+  const { label, hint = schema.description, Control } = notes;
+  if (Control) return <Control label={label} hint={hint} schema={schema} value={value} form={form} onChange={onChange} />;
   const group = (children: ReactNode) => (
-    <fieldset>
-      <legend>{label}</legend>
+    <Group label={label} hint={hint}>
       {children}
-      {hint && <small className="muted">{hint}</small>}
-    </fieldset>
+    </Group>
   );
   if (schema.type === "boolean") {
     return <Check label={label} hint={hint} checked={Boolean(value ?? schema.default)} onChange={onChange} />;
   }
   if (schema.items?.enum) {
     const chosen = (value ?? schema.default ?? []) as string[];
-    return group(
-      <div className="row ticks">
-        {schema.items.enum.map((choice) => (
-          <Check
-            key={choice}
-            label={choice}
-            checked={chosen.includes(choice)}
-            onChange={(on) => onChange(on ? [...chosen, choice] : chosen.filter((each) => each !== choice))}
-          />
-        ))}
-      </div>,
-    );
+    return group(<Ticks choices={schema.items.enum} chosen={chosen} onChange={onChange} />);
   }
   if (schema.items?.properties) return group(<Repeated {...props} schema={schema.items} value={value as Body[]} />);
   if (schema.properties) {
@@ -77,6 +67,31 @@ function Property({ name, required, ...props }: Props<unknown> & { name: string;
     <Field label={label} hint={hint}>
       <Input schema={schema} notes={notes} required={notes.required ?? required} value={value} onChange={onChange} />
     </Field>
+  );
+}
+
+export function Group({ label, hint, children }: { label: string; hint?: string; children: ReactNode }) {
+  return (
+    <fieldset>
+      <legend>{label}</legend>
+      {children}
+      {hint && <small className="muted">{hint}</small>}
+    </fieldset>
+  );
+}
+
+export function Ticks({ choices, chosen, onChange }: { choices: string[]; chosen: string[]; onChange: (chosen: string[]) => void }) {
+  return (
+    <div className="row ticks">
+      {choices.map((choice) => (
+        <Check
+          key={choice}
+          label={spelledOut(choice)}
+          checked={chosen.includes(choice)}
+          onChange={(on) => onChange(on ? [...chosen, choice] : chosen.filter((each) => each !== choice))}
+        />
+      ))}
+    </div>
   );
 }
 

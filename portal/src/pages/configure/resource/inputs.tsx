@@ -21,17 +21,17 @@ interface Notation {
   rows?: number;
 }
 
-const LIST: Notation = {
+export const LIST: Notation = {
   write: (words: string[]) => words.join(", "),
   read: (text) => text.split(",").flatMap((word) => word.trim() || []),
 };
 /** One item per line, for long items that may contain commas. */
-const LINES: Notation = {
+export const LINES: Notation = {
   rows: 2,
   write: (lines: string[]) => lines.join("\n"),
   read: (text) => text.split("\n").filter((line) => line.trim()),
 };
-const PAIRS: Notation = {
+export const PAIRS: Notation = {
   rows: 2,
   write: (pairs: object) => Object.entries(pairs).map((pair) => pair.join(": ")).join("\n"),
   read: (text) =>
@@ -84,7 +84,7 @@ export function Input({ schema, notes, value, onChange, ...control }: Props) {
   return <TextInput {...control} notation={notation} value={value} onChange={onChange} />;
 }
 
-function TextInput({ notation, value, onChange, ...control }: Omit<Props, "schema" | "notes"> & { notation: Notation }) {
+export function TextInput({ notation, value, onChange, ...control }: Omit<Props, "schema" | "notes"> & { notation: Notation }) {
   const [text, setText] = useState(value == null ? "" : notation.write(value as never));
   function take({ target }: { target: HTMLInputElement | HTMLTextAreaElement }) {
     setText(target.value);

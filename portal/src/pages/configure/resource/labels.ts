@@ -1,3 +1,17 @@
+import type { ComponentType, ReactNode } from "react";
+import type { Body } from "./data";
+import type { Schema } from "./openapi";
+
+export interface ControlProps {
+  label: string;
+  hint?: string;
+  schema: Schema;
+  value: unknown;
+  /** The whole form, for a control whose choices depend on another field. */
+  form: Body;
+  onChange: (value: unknown) => void;
+}
+
 /** Details of a field that its schema does not give. */
 export interface FieldNotes {
   label?: string;
@@ -8,6 +22,10 @@ export interface FieldNotes {
   required?: boolean;
   /** The API path of the list that the value is chosen from. */
   oneOf?: string;
+  /** Replaces the control that the schema would give. */
+  Control?: ComponentType<ControlProps>;
+  /** Replaces the way that the detail page shows the value. */
+  show?: (value: never) => ReactNode;
   /** Whether the value is long, and so collapsed by default. */
   folded?: boolean;
   /**

@@ -1,0 +1,135 @@
+/** The pickers of a total's form. Its arguments are chosen from those of its tools. */
+import { X } from "lucide-react";
+import { useState } from "react";
+import type { Schemas } from "../../api/client";
+import { Field } from "../../ui/Field";
+import { Failure } from "../../ui/states";
+import { spelledOut } from "../../ui/Visible";
+import { useAll, type Body } from "./resource/data";
+import { Group, Ticks } from "./resource/Fields";
+import { LIST, TextInput } from "./resource/inputs";
+import { counted, type ControlProps } from "./resource/labels";
+import { argumentsOf } from "./toolControls";
+
+type Tool = Schemas["Tool"];
+const UNITS = { day: 86_400, hour: 3600, minute: 60, second: 1 };
+const NOT_KEYS = ["array", "object"];
+const NOT_AMOUNTS = [...NOT_KEYS, "boolean"];
+
+const useTools = () => useAll<Tool>("/api/tools");
+
+/** Returns the arguments that every chosen tool has, or nothing if some tool does not list its own. */
+function useSharedArguments(form: Body, unfitTypes: string[]): string[] | undefined {
+  const { data = [] } = useTools();
+  const chosen = (form.tools ?? []) as string[];
+  const schemas = data.filter((tool) => chosen.includes(tool.callableName)).map((tool) => tool.inputSchema);
+  const lists = schemas.map(argumentsOf);
+  if (lists.some((list) => !list.length)) return undefined;
+  const declared = schemas[0]?.properties as Record<string, { type?: string } | null>;
+  return (lists[0] ?? []).filter((name) => lists.every((list) => list.includes(name)) && !unfitTypes.includes(declared[name]?.type ?? ""));
+}
+
+export function Tools({ label, hint, value, onChange }: ControlProps) {
+  const { data = [], error } = useTools();
+  const chosen = (value ?? []) as string[];
+  const others = [...data.map((tool) => tool.callableName), "invoke_agent"].filter((name) => !chosen.includes(name));
+  return (
+    <Group label={label} hint={hint}>
+      {chosen.length > 0 && (
+        <div className="row tags">
+          {chosen.map((name) => (
+            <button key={name} type="button" className="button chosen" aria-label={`Remove ${name}`} onClick={() => onChange(chosen.filter((each) => each !== name))}>
+              {name} <X aria-hidden />
+            </button>
+          ))}
+        </div>
+      )}
+      <select aria-label="Add a tool" required={!chosen.length} value="" onChange={({ target }) => onChange([...chosen, target.value])}>
+        <option value="">Add a tool…</option>
+        {others.toSorted().map((name) => (
+          <option key={name}>{name}</option>
+        ))}
+      </select>
+      <Failure error={error} />
+    </Group>
+  );
+}
+
+export function Sum({ label, value, form, onChange }: ControlProps) {
+  const shared = useSharedArguments(form, NOT_AMOUNTS);
+  const chosen = String(value ?? "");
+  const control = { value: chosen, onChange: (event: { target: { value: string } }) => onChange(event.target.value || undefined) };
+  if (!shared) {
+    return (
+      <Field label={label} hint="The name of an argument. Leave it empty to count calls.">
+        <input {...control} autoComplete="off" />
+      </Field>
+    );
+  }
+  return (
+    <Field label={label} hint="The number of calls, or an argument that all of these tools have.">
+      <select {...control}>
+        {[...new Set(["", ...shared, chosen])].map((name) => (
+          <option key={name} value={name}>
+            {name ? `The argument ${spelledOut(name)}` : "The number of calls"}
+          </option>
+        ))}
+      </select>
+    </Field>
+  );
+}
+
+export function Per({ label, hint, value, form, onChange }: ControlProps) {
+  const shared = useSharedArguments(form, NOT_KEYS);
+  const chosen = (value ?? []) as string[];
+  if (!shared) {
+    return (
+      <Field label={label} hint={`Any of user, agent, session and args.NAME. ${hint}`}>
+        <TextInput notation={LIST} required={false} value={value} onChange={onChange} />
+      </Field>
+    );
+  }
+  const choices = new Set(["user", "agent", "session", ...shared.map((name) => `args.${name}`), ...chosen]);
+  return (
+    <Group label={label} hint={hint}>
+      <Ticks choices={[...choices]} chosen={chosen} onChange={onChange} />
+    </Group>
+  );
+}
+
+const largestUnit = (seconds: number) => Object.entries(UNITS).find(([, size]) => seconds % size === 0) ?? (["second", 1] as const);
+
+export function windowInWords(seconds?: number | null): string {
+  if (!seconds) return "No time limit";
+  const [unit, size] = largestUnit(seconds);
+  return counted(seconds / size, unit);
+}
+
+export function Window({ label, hint, value, onChange }: ControlProps) {
+  const seconds = value as number | undefined;
+  const [size, setSize] = useState(seconds ? largestUnit(seconds)[1] : UNITS.hour);
+  function changeUnit(next: number) {
+    setSize(next);
+    if (seconds !== undefined) onChange((seconds / size) * next);
+  }
+  return (
+    <Group label={label} hint={hint}>
+      <div className="duration">
+        <input
+          type="number"
+          aria-label="Length"
+          min={1}
+          value={seconds === undefined ? "" : seconds / size}
+          onChange={({ target }) => onChange(target.value ? target.valueAsNumber * size : undefined)}
+        />
+        <select aria-label="Unit" value={size} onChange={({ target }) => changeUnit(Number(target.value))}>
+          {Object.entries(UNITS).map(([unit, each]) => (
+            <option key={unit} value={each}>
+              {unit}s
+            </option>
+          ))}
+        </select>
+      </div>
+    </Group>
+  );
+}

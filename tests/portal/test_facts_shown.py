@@ -1,0 +1,53 @@
+"""What approvers and auditors see of the facts that policies read."""
+
+from playwright.sync_api import expect
+
+from tests.cli.shell import Shell
+from tests.portal.test_configure import MARKUP, press
+from tests.portal.test_fact_editors import takes
+from tests.support.agents import call, echo_results
+
+REFUND = 'forbid (principal, action == Action::"refund", resource)\nwhen {{ {} }};'
+OVER = 'context.totals.refunded.greaterThan(decimal("{}.0"))'
+
+
+def test_the_card_the_trail_and_a_replay_show_the_facts(visit, inspect, admin, user, add_agent):
+    add_agent(call("refund", {"amount": 499, "to": f"{MARKUP}\n**x**"}), echo_results)
+    schema = takes(amount="number", to="string")
+    admin.tool("refund", mcpEndpoint="mcp://tools/pay", inputSchema=schema, tags=["production"])
+    admin.grant("refund")
+    total = {"tools": ["refund"], "sum": "amount", "per": ["args.to"], "windowSeconds": 86400}
+    admin.post("/api/totals", {"name": "refunded", **total})
+    admin.post("/api/approval-policies", {"name": "finance", "approvers": {"users": ["approver"]}})
+    approver = admin.user("approver")
+    rule = REFUND.format(f'{OVER.format(500)} && context.untrustedArgs.contains("to")')
+    admin.policy(f'@approval("finance")\n{rule}', "large-refunds")
+    admin.policy(REFUND.format('resource.tags.contains("production")'), "freeze", mode="log")
+    assert user.run()["status"] == "completed"
+    (surface,) = user.pending(user.run())
+    notes = {note["fact"]: note["text"] for note in surface["notes"]}
+    assert "998" in notes["totals.refunded"]
+
+    page = visit(approver, f"/surfaces/{surface['id']}")
+    shown = page.get_by_role("list", name="What the policy saw")
+    for fact in ("totals.refunded", "untrustedArgs"):
+        expect(shown).to_contain_text(notes[fact])
+    expect(page.get_by_role("article").locator("img")).to_have_count(0)
+    inspect(page, "approval-facts")
+    terminal = Shell.of(approver)("surfaces", "show", surface["id"])
+    assert "998" in terminal
+
+    page = visit(admin, "/admin/audit?type=tool:decision")
+    page.get_by_role("button", name="tool:decision").first.click()
+    for words in ("totals.refunded: 998", 'untrustedArgs: "', "Log onlydenyby freeze"):
+        expect(page.get_by_role("dialog")).to_contain_text(words)
+    inspect(page, "decision-facts")
+
+    page.goto("/admin/new-policy")
+    page.get_by_text("What a rule can read").click()
+    expect(page.get_by_text("context.totals.refunded", exact=True)).to_be_visible()
+    page.get_by_label("Cedar").fill(REFUND.format(OVER.format(400)))
+    press(page, "Replay past calls")
+    expect(page.get_by_role("row").nth(1)).to_contain_text("totals.refunded: 998")
+    expect(page.get_by_role("row").nth(2)).to_contain_text("totals.refunded: 499")
+    inspect(page, "policy-facts")
