@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from orchestrator.domain.approvals import Requirement
+from orchestrator.domain.facts import Note
 from orchestrator.domain.json import JsonObject, compact
 from orchestrator.engine.surfaces import a2ui
+from orchestrator.engine.surfaces.a2ui.escaping import one_line
 from orchestrator.engine.surfaces.tables import Kind, Surface, Vote
 from orchestrator.registry.tools.tables import APPROVE_RELEASE, APPROVE_STEP
 
@@ -41,7 +43,7 @@ def title(surface: Surface) -> str:
 
 
 def envelopes(
-    surface: Surface, votes: Sequence[Vote], client_gone_at: datetime | None
+    surface: Surface, votes: Sequence[Vote], client_gone_at: datetime | None, notes: Sequence[Note]
 ) -> list[JsonObject]:
     if surface.question:
         return surface.question.envelopes
@@ -54,6 +56,8 @@ def envelopes(
         ("Content", "Reviewers can read it in the Portal's inbox.")
         if surface.kind is Kind.REVIEW
         else ("Arguments", compact(surface.card.arguments)),
+        # A note may quote an outsider, who must not be able to start a line of the card.
+        *(("Note", one_line(note.text)) for note in notes),
         *(("Why", reason.message) for reason in surface.card.reasons),
         *(("Needs", describe(requirement)) for requirement in surface.requirements),
         *((f"Vote of {v.user_id}", ": ".join(filter(None, [v.choice, v.reason]))) for v in votes),

@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from orchestrator.domain.approvals import Reason, Requirement
 from orchestrator.domain.errors import NotFound
+from orchestrator.domain.facts import Note
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
@@ -45,6 +46,8 @@ class SurfaceView(Model):
     requested_by: str
     chain: list[str]
     reasons: list[Reason]
+    notes: list[Note] = []
+    """The facts that policies read about the call, in words."""
     requirements: list[Requirement]
     can_edit: bool
     can_stand: bool
@@ -91,6 +94,7 @@ async def of_locked(tx: Tx, surface: Surface) -> SurfaceView:
 
 def _view(surface: Surface, its_votes: list[Vote], client_gone_at: datetime | None) -> SurfaceView:
     card = surface.card
+    notes = card.notes if card else []
     return SurfaceView(
         id=surface.id,
         run_id=surface.run_id,
@@ -98,13 +102,14 @@ def _view(surface: Surface, its_votes: list[Vote], client_gone_at: datetime | No
         kind=surface.kind,
         status=surface.status,
         title=cards.title(surface),
-        envelopes=cards.envelopes(surface, its_votes, client_gone_at),
+        envelopes=cards.envelopes(surface, its_votes, client_gone_at, notes),
         tool_call=ToolCallView(name=card.name, arguments=card.arguments)
         if card and card.name
         else None,
         requested_by=surface.user_id,
         chain=surface.chain,
         reasons=card.reasons if card else [],
+        notes=notes,
         requirements=surface.requirements,
         can_edit=surface.can_edit,
         can_stand=surface.can_stand,

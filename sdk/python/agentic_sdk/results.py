@@ -221,6 +221,12 @@ class ModelUsage(TypedDict):
     totalTokens: NotRequired[int]
 
 
+class Note(TypedDict):
+    argument: NotRequired[str | None]
+    fact: str
+    text: str
+
+
 class OutputLine(TypedDict):
     at: str
     stream: Literal["stdout", "stderr"]
@@ -653,6 +659,7 @@ class Surface(TypedDict):
     expiresAt: str
     id: str
     kind: SurfaceKind
+    notes: NotRequired[list[Note]]
     reasons: list[Reason]
     requestedBy: str
     requirements: list[Requirement]

@@ -13,7 +13,7 @@ from orchestrator.engine.surfaces.a2ui.components import (
     text,
     text_field,
 )
-from orchestrator.engine.surfaces.a2ui.escaping import visible
+from orchestrator.engine.surfaces.a2ui.escaping import one_line, visible
 from orchestrator.engine.surfaces.a2ui.fields import Field
 
 MAX_FIELDS = 200
@@ -54,16 +54,12 @@ def card(
     ask_reason: bool = True,
 ) -> list[JsonObject]:
     """Shows labelled facts and buttons. Submits the chosen button's context, and `reason`."""
-    body = [text("title", _one_line(title), "h3")]
+    body = [text("title", one_line(title), "h3")]
     for n, (label, value) in enumerate(facts):
-        body.append(text(f"fact-{n}-label", _one_line(label), "caption"))
+        body.append(text(f"fact-{n}-label", one_line(label), "caption"))
         body.append(text(f"fact-{n}", visible(value)))
-    labelled = [(_one_line(label), context) for label, context in choices]
+    labelled = [(one_line(label), context) for label, context in choices]
     return _decision(surface_id, body, labelled, ask_reason)
-
-
-def _one_line(label: str) -> str:
-    return visible(label).replace("\n", "⟨U+000A⟩")
 
 
 def _decision(

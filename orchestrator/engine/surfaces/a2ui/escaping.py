@@ -22,6 +22,11 @@ def visible(text: str) -> str:
     return _UNUSUAL.sub(lambda found: _spelled(found[0]), text)
 
 
+def one_line(text: str) -> str:
+    """Works like `visible`, and spells out line breaks too."""
+    return visible(text).replace("\n", "⟨U+000A⟩")
+
+
 def literal(text: str) -> str:
     """Returns Markdown that renders as exactly this text."""
     return "  \n".join(_literal_line(line) for line in _LINE_BREAK.split(text))

@@ -2,7 +2,7 @@
 import type { Schemas } from "../../api/client";
 import { Visible } from "../../ui/Visible";
 
-type Facts = Schemas["Facts"] | null | undefined;
+type Facts = Schemas["Explanation"]["facts"];
 
 function rowsOf(facts: Facts): [name: string, value: string][] {
   if (!facts) return [];

@@ -69,7 +69,7 @@ function Changes({ draft }: { draft: Draft }) {
                       </code>
                     );
                   },
-                  ...(changed.some(({ facts }) => hasFacts(facts)) && { "Facts then": ({ facts }) => <PolicyFacts of={facts} /> }),
+                  ...(changed.some(({ facts }) => hasFacts(facts)) && { "Facts then": ({ facts }: Schemas["ChangedCall"]) => <PolicyFacts of={facts} /> }),
                   Today: (call) => <Verdict of={call.withoutDraft} />,
                   "With this text": (call) => <Verdict of={call.withDraft} />,
                 }}

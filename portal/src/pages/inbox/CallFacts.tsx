@@ -10,6 +10,7 @@ import { StepFacts } from "./StepFacts";
 
 export function CallFacts({ briefing }: { briefing: Briefing }) {
   const { surface, toolDescription, riskLevel, through } = briefing;
+  const { notes = [] } = surface;
   const me = useMe();
   const seesRun = me.has("auditor") || me.id === (through ?? surface.requestedBy);
   const tool = toolToApprove(surface);
@@ -36,9 +37,9 @@ export function CallFacts({ briefing }: { briefing: Briefing }) {
       {isRelease && <ReleaseFacts surface={surface} />}
       {isStep && <StepFacts given={briefing.arguments} />}
       {!isRelease && !isStep && surface.kind !== "review" && <Arguments shown={briefing.arguments} />}
-      {surface.notes.length > 0 && (
+      {notes.length > 0 && (
         <ul className="notes" aria-label="What the policy saw">
-          {surface.notes.map(({ text }, n) => (
+          {notes.map(({ text }, n) => (
             <li key={n}>
               <Visible text={text} />
             </li>

@@ -109,6 +109,12 @@ interface components {
             /** @default 0 */
             totalTokens?: number;
         };
+        /** @description A fact in words, for an approver. It may quote the call's content. */
+        Note: {
+            argument?: string | null;
+            fact: string;
+            text: string;
+        };
         /** @description A rule that stopped a call. */
         Reason: {
             approvalPolicy?: string | null;
@@ -218,6 +224,8 @@ interface components {
             expiresAt: string;
             id: string;
             kind: components["schemas"]["SurfaceKind"];
+            /** @default [] */
+            notes?: components["schemas"]["Note"][];
             reasons: components["schemas"]["Reason"][];
             requestedBy: string;
             requirements: components["schemas"]["Requirement"][];
