@@ -87,8 +87,9 @@ def test_other_sites_are_refused(admin, key):
 def test_behind_a_proxy_the_public_address_is_ours(host):
     public = "https://agents.example/platform"
 
-    require_allowed_origin(Headers({"host": host, "origin": "https://agents.example"}), public)
+    def request_from(origin):
+        require_allowed_origin(Headers({"host": host, "origin": origin}), public, frozenset())
+
+    request_from("https://agents.example")
     with pytest.raises(Forbidden):
-        require_allowed_origin(
-            Headers({"host": host, "origin": "https://agents.example.test"}), public
-        )
+        request_from("https://agents.example.test")

@@ -16,8 +16,7 @@ from orchestrator.governance.guardrails.screener import Screener
 from orchestrator.governance.guardrails.stream_filter import StreamFilter
 from orchestrator.governance.guardrails.tables import Guardrail
 
-_EVENT_CONTENT = ("value", "content", "patch", "stepName", "activityType", "messageId")
-"""The fields that an agent writes in its custom, activity and step events."""
+_EVENT_CONTENT = ("value", "content", "patch", "stepName", "activityType")
 
 
 class ScreenedSegment(Model):
@@ -55,7 +54,7 @@ async def screen_output(
         for question in segment.questions
     ]
     others = [
-        e | {key: texts.replace_texts(e[key], changes) for key in _EVENT_CONTENT if key in e}
+        e | {key: texts.replace_texts(e[key], changes) for key in _written_by_agent(e)}
         for e in stream_filter.other_events
     ]
     return ScreenedSegment(
@@ -103,8 +102,14 @@ def _content(segment: Segment, events: Sequence[JsonObject]) -> list[Json]:
         *(message.metadata for message in messages),
         *(call.function.arguments for call in _own_calls(segment)),
         *(part for q in questions for part in (q.prompt, q.envelopes, q.response_schema)),
-        *(event[key] for event in events for key in _EVENT_CONTENT if key in event),
+        *(event[key] for event in events for key in _written_by_agent(event)),
     ]
+
+
+def _written_by_agent(event: JsonObject) -> list[str]:
+    """Returns the event's fields that hold the agent's words. An activity keeps its agent's id."""
+    own_id = ["messageId"] if event["type"].startswith("ACTIVITY_") else []
+    return [key for key in (*_EVENT_CONTENT, *own_id) if key in event]
 
 
 def _own_calls(segment: Segment) -> list[ToolCall]:

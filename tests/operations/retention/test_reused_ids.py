@@ -232,8 +232,8 @@ def test_a_new_user_does_not_get_a_deleted_ones_session_with_a_server(admin, add
         admin.tool("pay", server="stateful")
         admin.grant("pay")
         alice = admin.user("alice")
-        alice.run()
-        alice.run()
+        alice.run(sessionId="talk")
+        alice.run(sessionId="talk")
 
         recreate(admin, "alice").run()
 
