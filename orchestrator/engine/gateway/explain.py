@@ -16,6 +16,7 @@ from orchestrator.engine.gateway.checks import services
 from orchestrator.engine.gateway.checks.account import check_allowed_users
 from orchestrator.engine.gateway.decide import decide
 from orchestrator.engine.gateway.decision import Cleared, Deny, Proposal
+from orchestrator.engine.gateway.facts.assumed import assumed_facts
 from orchestrator.engine.gateway.facts.gather import with_facts
 from orchestrator.engine.gateway.facts.history import past_proposal
 from orchestrator.governance.policy.cedar import Caller
@@ -103,14 +104,9 @@ class Explainer:
         user_id = asked.user_id or actor.id
         user = await tx.get(User, (actor.tenant_id, user_id))
         caller = Caller(user_id, user.spec.groups if user else [], chain)
-        proposal = Proposal(
-            plain_name(asked.tool),
-            asked.arguments,
-            caller,
-            owner_id=user_id,
-            facts=asked.facts or NO_FACTS,
-        )
         snapshot = await self._policy_cache.current(tx, actor.tenant_id)
+        facts = assumed_facts(snapshot, asked.facts) if asked.facts else NO_FACTS
+        proposal = Proposal(plain_name(asked.tool), asked.arguments, caller, user_id, facts=facts)
         proposal = await with_facts(tx, snapshot, proposal)
         decision = decide(snapshot, proposal)
         if user:

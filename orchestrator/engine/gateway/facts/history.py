@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from orchestrator.domain.facts import NO_FACTS, RESOURCE, Facts
+from orchestrator.domain.facts import NO_FACTS, RESOURCE, Facts, total_fact
 from orchestrator.domain.guardrails import ServiceAnswer
 from orchestrator.domain.json import JsonObject
 from orchestrator.engine.calls.tables import Call
@@ -45,7 +45,7 @@ async def past_proposal(
         account_id=data.get("accountId"),
         has_namesake=data.get("hasNamesake", False),
     )
-    recorded = _without_configuration(Facts.model_validate(kept.facts or {}))
+    recorded = _still_meant(snapshot, Facts.model_validate(kept.facts or {}))
     proposal = Proposal(
         event.tool or "",
         kept.arguments,
@@ -60,7 +60,18 @@ async def past_proposal(
     return await with_facts(tx, snapshot, proposal, run, call, decided_at=event.at, engines=engines)
 
 
-def _without_configuration(facts: Facts) -> Facts:
-    """A past call is decided again under the current configuration, which includes the tags."""
-    notes = [note for note in facts.notes if note.fact != RESOURCE]
-    return facts.model_copy(update={"resource": None, "agent_tags": None, "notes": notes})
+def _still_meant(snapshot: PolicySnapshot, facts: Facts) -> Facts:
+    """A past call is decided again under the current configuration.
+
+    That has its own tags, and may have turned a count into a sum.
+    """
+    totals = {
+        name: value
+        for name, value in facts.totals.items()
+        if name in snapshot.totals and (snapshot.totals[name].sum is None) == isinstance(value, int)
+    }
+    dropped = {RESOURCE, *map(total_fact, facts.totals.keys() - totals.keys())}
+    notes = [note for note in facts.notes if note.fact not in dropped]
+    return facts.model_copy(
+        update={"resource": None, "agent_tags": None, "totals": totals, "notes": notes}
+    )

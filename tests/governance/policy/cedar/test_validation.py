@@ -124,4 +124,4 @@ def test_only_real_annotations_name_approval_policies():
 def test_the_manuals_examples_validate():
     page = (ROOT / "docs/policy.md").read_text(encoding="utf-8")
     examples = re.findall(r"```cedar\n(.*?)```", page, re.DOTALL)
-    assert [warnings(example) for example in examples] == [[], []]
+    assert [warnings(example) for example in examples] == [[], [], []]
