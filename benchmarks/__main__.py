@@ -18,6 +18,7 @@ from benchmarks.scale import (
     sessions,
     slow_agents,
     tools,
+    totals,
     waiting,
 )
 
@@ -34,6 +35,7 @@ PARTS = {
     "slow": slow_agents.measure,
     "footprint": footprint.measure,
     "decisions": decisions.measure,
+    "totals": totals.measure,
     "tools": tools.measure,
     "sessions": sessions.measure,
     "programs": programs.measure,

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from orchestrator.engine.calls.recount import recount_changed_totals
 from orchestrator.engine.commands.resolve import release_held_calls
 from orchestrator.engine.gateway.throttle import wake_delayed_calls
 from orchestrator.engine.provisioning.revocation import Revocation
@@ -100,6 +101,7 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             partial(wake_superseded_releases, outbox),
             partial(require_hostable_versions, containers.hosting),
             record_version_rights,
+            recount_changed_totals,
         ],
     )
     return configuration

@@ -12,6 +12,7 @@ from orchestrator.governance.budgets import totals
 from orchestrator.governance.limits import rates
 from orchestrator.governance.limits.capacity import Capacity
 from orchestrator.governance.limits.circuits import CircuitBreakers
+from orchestrator.governance.totals import entries
 from orchestrator.infra.db import stalled_sessions
 from orchestrator.infra.workflows.leases import RENEWAL_SECONDS, Leases
 from orchestrator.infra.workflows.recovery import Recovery
@@ -63,6 +64,7 @@ def jobs_for(
         Job(1, circuits.refresh),
         Job(60, circuits.prune),
         Job(60, partial(rates.prune, long_running)),
+        Job(600, partial(entries.prune, long_running)),
         Job(5, partial(totals.roll_up, database)),
         Job(5, partial(count_due, database)),
         *(Job(5, Recovery(database, common.workflows, work).check) for work in live_work),

@@ -119,6 +119,11 @@ class Call(Table):
         """A rate-limited call is also `declared`, and must not hide other calls' questions."""
         return (self.status == CallStatus.DECLARED) & (self.decided_digest == None)  # noqa: E711
 
+    @hybrid_property
+    def may_have_run(self) -> bool:
+        """Unlike `maybe_ran`, this holds for reads and for known outcomes too."""
+        return self.attempt > self.unsent_attempts
+
     @property
     def continuation(self) -> Continuation | None:
         return self.elicitation.continuation if self.elicitation else None

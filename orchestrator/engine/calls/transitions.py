@@ -71,6 +71,10 @@ def end_attempt(call: Call) -> None:
     call.send_by = None
 
 
+def mark_attempt_unsent(call: Call) -> None:
+    call.unsent_attempts += 1
+
+
 def delegate(call: Call, child_run_id: str) -> None:
     move(call, CallStatus.DELEGATED)
     call.child_run_id, call.send_by = child_run_id, None

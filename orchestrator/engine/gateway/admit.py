@@ -17,6 +17,7 @@ from orchestrator.domain.runs import Protocol
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.calls.totals import CallTotals
 from orchestrator.engine.gateway import dry_run, service_requests, throttle, tool_changes
 from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.gateway.checks.account import check_accounts
@@ -114,6 +115,7 @@ class Admission:
         self._policy_cache = policy_cache
         self._approvals = approvals
         self.circuits = circuits
+        self.totals = CallTotals(policy_cache)
 
     async def admit(
         self, tx: Tx, run: Run, call: Call, listing: Listing | None, replies: ServiceReplies | None
@@ -131,6 +133,7 @@ class Admission:
             return Wait(seconds=left)
         if replies:
             transitions.record_service_answers(call, replies.answers)
+        limits = await self.totals.lock_limits(tx, run, call)
         decided = await self.decide(tx, run, call)
         if (subject := Unscreened(run, call, decided.snapshot)).has_new_arguments:
             return subject
@@ -145,6 +148,8 @@ class Admission:
         if run.rehearsal and not dry_run.runs_for_real(run.rehearsal, decision):
             decided.audit(tx, rehearsed=True)
             dry_run.settle(tx, run, call, run.rehearsal, decision)
+            if call.error in (None, CallError.TOOL_ERROR):  # It stands for a call that ran.
+                await self.totals.reserve(tx, run, call, limits)
             return None
         if call.maybe_ran and not (decision.tool.is_safe_to_repeat or call.resend_allowed):
             return await self._approvals.ask_outcome(tx, run, call, "It is no longer idempotent.")
@@ -180,6 +185,7 @@ class Admission:
         if call.continuation and call.continuation.about != call_digest(call, decision.tool):
             # The answers were for a different call, so the tool must ask again.
             transitions.forget_answers(call)
+        await self.totals.reserve(tx, run, call, limits)
         send_by = time.monotonic() + SEND_WITHIN_SECONDS
         transitions.begin_attempt(
             call,

@@ -14,7 +14,7 @@ from orchestrator.domain.approvals import Binding, Reason, Requirement, default_
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.input_limits import MAX_FIELDS
 from orchestrator.domain.json import Json, digest
-from orchestrator.engine.gateway.checks import delegation, services, standard
+from orchestrator.engine.gateway.checks import delegation, services, standard, totals
 from orchestrator.engine.gateway.decision import Ask, Check, Cleared, Deny, Proposal
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.clients.mcp import HttpServer
@@ -33,6 +33,7 @@ CHECKS: list[tuple[Check, set[ToolKind]]] = [
     (standard.not_stopped, ALL),
     (standard.available, REGISTERED),
     (standard.valid_arguments, ALL),
+    (totals.countable, REGISTERED | AGENT),
     (standard.not_edited, CLIENT),
     (delegation.may_invoke, AGENT),
     (delegation.within_limits, AGENT),

@@ -55,7 +55,7 @@ class Gateway:
         self._notifications = notifications
         self._admission = admission
         self._approvals = approvals
-        self._outcomes = Outcomes(approvals, admission.circuits)
+        self._outcomes = Outcomes(approvals, admission.circuits, admission.totals)
         self._executors = executors
         self._delegator = delegator
         self._screening = screening
@@ -106,6 +106,7 @@ class Gateway:
         return next_step or _repeat_if_screening(call)
 
     async def _update_run(self, tx: Tx, run: Run, call: Call) -> None:
+        await self._admission.totals.count_if_succeeded(tx, run, call)
         await run_status.refresh(tx, run)
         if call.status is CallStatus.SETTLED:
             await self._after_settling(tx, run)

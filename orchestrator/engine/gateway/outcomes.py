@@ -20,6 +20,7 @@ from orchestrator.domain.principals import SYSTEM
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, replies, transitions
 from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.calls.totals import CallTotals
 from orchestrator.engine.gateway.admit import Admitted
 from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.runs.cancellation import RunCancelled
@@ -42,9 +43,10 @@ _REPEAT_NOW = Wait(seconds=0)
 
 
 class Outcomes:
-    def __init__(self, approvals: Approvals, circuits: CircuitBreakers):
+    def __init__(self, approvals: Approvals, circuits: CircuitBreakers, totals: CallTotals):
         self._approvals = approvals
         self._circuits = circuits
+        self._totals = totals
 
     async def record(
         self, tx: Tx, run: Run, call: Call, admitted: Admitted, outcome: Outcome
@@ -67,6 +69,7 @@ class Outcomes:
         await self._approvals.questions.withdraw(tx, run, call)
         faults = call.faults
         wait = await self._follow(tx, run, call, admitted, outcome)
+        await self._totals.after_attempt(tx, run, call, admitted.snapshot)
         if isinstance(outcome, ToolResult | InputRequired | ResultTooLarge):
             await self._circuits.answered(tx, run.scope, admitted.tool)
         elif isinstance(outcome, ServerDown | ResultLost) and call.faults == faults:
@@ -91,6 +94,7 @@ class Outcomes:
             case ResultLost():
                 return await self.lost(tx, run, call, outcome)
             case NotSent():
+                transitions.mark_attempt_unsent(call)
                 return await self.retry_or_give_up(tx, run, call, outcome)
         return None
 

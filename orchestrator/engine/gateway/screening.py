@@ -8,6 +8,7 @@ from orchestrator.domain.json import digest
 from orchestrator.domain.temporal import CallKey, Wait
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.calls.totals import CallTotals
 from orchestrator.engine.gateway.service_requests import ServiceReplies, ServiceRequest
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import reviews, run_status
@@ -56,6 +57,7 @@ class CallScreening:
     ):
         self._database = database
         self._policy_cache = policy_cache
+        self._totals = CallTotals(policy_cache)
         self._screener = screener
         self._surfaces = surfaces
 
@@ -130,6 +132,7 @@ class CallScreening:
                 transitions.wait_on(call, review.id)
             else:
                 _settle(tx, run, call, stop.message if stop else None)
+                await self._totals.count_if_succeeded(tx, run, call)
             await run_status.refresh(tx, run)
             return REPEAT_NOW if call.held else None
 

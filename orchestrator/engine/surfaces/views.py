@@ -16,7 +16,7 @@ from orchestrator.domain.principals import Principal
 from orchestrator.domain.runs import Protocol
 from orchestrator.engine.calls import mcp_requests
 from orchestrator.engine.runs.tables import Run
-from orchestrator.engine.surfaces import cards, votes
+from orchestrator.engine.surfaces import cards, totals, votes
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface, SurfaceStatus, Vote
 from orchestrator.identity.resources import labels_of
 from orchestrator.infra.db.database import Tx
@@ -79,8 +79,10 @@ async def views(tx: Tx, surfaces: Sequence[Surface]) -> list[SurfaceView]:
         if not vote.void:
             cast_on[vote.surface_id].append(vote)
     gone = await mcp_requests.clients_gone(tx, {s.root_run_id for s in surfaces if s.is_pending})
+    notes = await totals.current_notes(tx, surfaces)
     return [
-        _view(s, cast_on[s.id], gone.get(s.root_run_id) if s.is_pending else None) for s in surfaces
+        _view(s, cast_on[s.id], gone.get(s.root_run_id) if s.is_pending else None, notes[s.id])
+        for s in surfaces
     ]
 
 
@@ -89,12 +91,14 @@ async def of_locked(tx: Tx, surface: Surface) -> SurfaceView:
     root, gone = await tx.get_one(Run, surface.root_run_id), {}
     if surface.is_pending and root.protocol is Protocol.CALL:
         gone = await mcp_requests.clients_gone(tx, [root.id])
-    return _view(surface, await votes.not_void(tx, surface), gone.get(root.id))
+    notes = surface.card.notes if surface.card else []
+    return _view(surface, await votes.not_void(tx, surface), gone.get(root.id), notes)
 
 
-def _view(surface: Surface, its_votes: list[Vote], client_gone_at: datetime | None) -> SurfaceView:
+def _view(
+    surface: Surface, its_votes: list[Vote], client_gone_at: datetime | None, notes: list[Note]
+) -> SurfaceView:
     card = surface.card
-    notes = card.notes if card else []
     return SurfaceView(
         id=surface.id,
         run_id=surface.run_id,

@@ -85,6 +85,8 @@ class OptimisticTx(Tx):
     async def guard(self, key: int) -> None:
         self._lock_keys.add(key)
 
+    share = guard
+
     async def get(self, entity: Any, ident: Any, **options: Any) -> Any:
         if options:
             raise NeedsLocks

@@ -16,6 +16,7 @@ from orchestrator.infra.db.tables import Table
 R = TypeVar("R", bound=Table)
 
 _LOCK = text("select pg_advisory_xact_lock(:key)")
+_SHARE = text("select pg_advisory_xact_lock_shared(:key)")
 
 
 def lock_key(*names: str) -> int:
@@ -49,6 +50,10 @@ class Tx(AsyncSession):
 
     async def lock(self, key: int) -> None:
         await self.execute(_LOCK, {"key": key})
+
+    async def share(self, key: int) -> None:
+        """Keeps out whoever would `lock` the key, but not others who share it."""
+        await self.execute(_SHARE, {"key": key})
 
     async def guard(self, key: int) -> None:
         """Like `lock`, but two steps that guard the same key may commit side by side.

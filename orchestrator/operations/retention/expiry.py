@@ -12,7 +12,8 @@ from orchestrator.engine.calls.mcp_repeats import KEPT_UNDELIVERED
 from orchestrator.engine.calls.tables import Call, OutsideCall
 from orchestrator.engine.runs import erasure, queries
 from orchestrator.engine.runs.tables import Run, RunRetention, Session
-from orchestrator.infra.db.database import Database, Tx
+from orchestrator.governance.totals import entries
+from orchestrator.infra.db.database import Database, Tx, lock_key
 from orchestrator.infra.db.prepared import Query
 from orchestrator.operations.retention import content
 from orchestrator.operations.retention.content import one_of
@@ -76,6 +77,7 @@ class Expiry:
         )
         await erasure.delete_runs(tx, Run.id == one_of([run.id for run in family]))
         await tx.execute(sessions.execution_options(synchronize_session=False))
+        await entries.delete_of_session(tx, lock_key(latest.tenant_id, latest.session_id))
         await self._forget(tx, latest.tenant_id, latest.session_id)
 
 

@@ -1,0 +1,65 @@
+"""Keeps the totals in step with the ledger. The caller holds the run's lock."""
+
+from collections.abc import Sequence
+
+from orchestrator.domain.calls import CallStatus
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.runs.tables import Run
+from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
+from orchestrator.governance.totals import entries
+from orchestrator.governance.totals.shares import Subject
+from orchestrator.governance.totals.tables import Total
+from orchestrator.infra.db.database import Tx
+
+
+def subject_of(run: Run, call: Call) -> Subject:
+    return Subject(
+        call.tool_name,
+        call.arguments,
+        run.owner_id,
+        run.user_id,
+        run.chain,
+        run.conversation,
+        is_dry_run=run.rehearsal is not None,
+        call_id=call.id,
+    )
+
+
+class CallTotals:
+    def __init__(self, policy_cache: PolicyCache):
+        self._policy_cache = policy_cache
+
+    async def lock_limits(self, tx: Tx, run: Run, call: Call) -> Sequence[Total]:
+        """Comes before the decision, so that calls side by side cannot each fit under a limit."""
+        return await self._lock(tx, run, call, limits=True)
+
+    async def reserve(self, tx: Tx, run: Run, call: Call, locked: Sequence[Total]) -> None:
+        for total in locked:
+            await entries.add(tx, total, subject_of(run, call))
+
+    async def after_attempt(
+        self, tx: Tx, run: Run, call: Call, admitted_under: PolicySnapshot
+    ) -> None:
+        """Gives back the room of a call that never reached its tool."""
+        if not call.may_have_run:
+            for total in await self.lock_limits(tx, run, call):
+                await entries.remove(tx, total, subject_of(run, call))
+        elif (await self._current(tx, run)).total_rows != admitted_under.total_rows:
+            # A step checks the configuration as its statement begins, so it can commit an instant
+            # after a new total has counted the calls.
+            await self.reserve(tx, run, call, await self.lock_limits(tx, run, call))
+
+    async def count_if_succeeded(self, tx: Tx, run: Run, call: Call) -> None:
+        if call.status is CallStatus.SETTLED and call.error is None:
+            await self.reserve(tx, run, call, await self._lock(tx, run, call, limits=False))
+
+    async def _lock(self, tx: Tx, run: Run, call: Call, *, limits: bool) -> Sequence[Total]:
+        covering = (await self._current(tx, run)).totals_by_tool.get(call.tool_name, ())
+        if totals := [total for total in covering if total.spec.is_limit == limits]:
+            await entries.lock(tx, totals, subject_of(run, call))
+        return totals
+
+    async def _current(self, tx: Tx, run: Run) -> PolicySnapshot:
+        """The totals then stay as they are until the transaction ends."""
+        await tx.share(entries.tenant_lock(run.tenant_id))
+        return await self._policy_cache.current(tx, run.tenant_id)

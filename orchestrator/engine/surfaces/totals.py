@@ -1,0 +1,77 @@
+"""Brings the totals on pending cards up to date, since other calls go on while people decide."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
+
+from sqlalchemy import select
+
+from orchestrator.domain.facts import TOTALS, Note, family_of, total_fact
+from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.calls.totals import subject_of
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
+from orchestrator.governance.totals import entries, sentences, shares
+from orchestrator.governance.totals.shares import Subject, Uncountable
+from orchestrator.governance.totals.tables import Total
+from orchestrator.infra.db.database import Tx
+from orchestrator.infra.resources.resource import in_tenant
+
+
+async def current_notes(tx: Tx, surfaces: Sequence[Surface]) -> dict[str, list[Note]]:
+    """Returns the notes of each surface's card, by the surface's id. All are of one tenant."""
+    notes = {s.id: list(s.card.notes) if s.card else [] for s in surfaces}
+    showing: defaultdict[str, list[Surface]] = defaultdict(list)
+    for surface in surfaces:
+        for note in notes[surface.id]:
+            if surface.is_pending and family_of(note.fact) == TOTALS:
+                showing[note.fact].append(surface)
+    if not showing:
+        return notes
+    tenant_id = surfaces[0].tenant_id
+    stored = await tx.scalars(in_tenant(Total, tenant_id))
+    totals = {fact: total for total in stored if (fact := total_fact(total.key)) in showing}
+    tools = {name for total in totals.values() for name in total.spec.tools}
+    tools |= {s.card.name for shown in showing.values() for s in shown if s.card and s.card.name}
+    waiting = await _waiting_calls(tx, tenant_id, tools)
+    for fact, total in totals.items():
+        by_key = _amounts_by_key(total, waiting)
+        for surface in showing[fact]:
+            subject = waiting.get(surface.id)
+            if subject and (text := await _describe(tx, total, subject, by_key)):
+                fresh = Note(fact=fact, text=text)
+                notes[surface.id] = [fresh if n.fact == fact else n for n in notes[surface.id]]
+    return notes
+
+
+async def _waiting_calls(tx: Tx, tenant_id: str, tools: set[str]) -> dict[str, Subject]:
+    query = (
+        select(Surface.id, Run, Call)
+        .filter_by(tenant_id=tenant_id, status=SurfaceStatus.PENDING, kind=Kind.TOOL_APPROVAL)
+        .join(Call, Call.id == Surface.call_id)
+        .join(Run, Run.id == Call.run_id)
+        .where(Call.tool_name.in_(tools))
+    )
+    return {id: subject_of(run, call) for id, run, call in await tx.execute(query)}
+
+
+def _amounts_by_key(total: Total, waiting: dict[str, Subject]) -> dict[bytes, dict[str, Decimal]]:
+    by_key: defaultdict[bytes, dict[str, Decimal]] = defaultdict(dict)
+    for subject in waiting.values():
+        if subject.tool in total.spec.tools:
+            for key, amount in shares.shares_of(total, subject).items():
+                by_key[key][subject.call_id] = amount
+    return by_key
+
+
+async def _describe(
+    tx: Tx, total: Total, subject: Subject, waiting: dict[bytes, dict[str, Decimal]]
+) -> str | None:
+    try:
+        value, key = await entries.read(tx, total, subject)
+    except Uncountable:  # The total was changed, and admission will give the cause.
+        return None
+    text = sentences.describe(total.spec, subject.tool, value)
+    if others := [amount for id, amount in waiting.get(key, {}).items() if id != subject.call_id]:
+        return f"{text} {sentences.describe_waiting(len(others), sum(others, Decimal(0)))}"
+    return text
