@@ -23,6 +23,6 @@ export const guardrails = resource<Schemas["Guardrail"]>({
     patterns: { hint: "For patterns. One on each line, in RE2." },
     maxCharacters: { hint: "For size." },
     url: { hint: "For classifier and service, like the headers and the timeout." },
-    secret: { hint: "For service. Signs its requests. Make one with: openssl rand -base64 32" },
+    secret: { secret: true, hint: "For service, to sign with. Make one with: openssl rand -base64 32" },
   },
 });
