@@ -7,6 +7,7 @@ from functools import partial
 from orchestrator.api.agui import pruning
 from orchestrator.api.services import Services
 from orchestrator.engine.commands.recovery import RunRecovery
+from orchestrator.engine.gateway.provenance import sessions
 from orchestrator.engine.runs import erasure, history
 from orchestrator.governance.budgets import totals
 from orchestrator.governance.limits import rates
@@ -54,6 +55,7 @@ def jobs_for(
         Job(1, Expiry(long_running, pruning.erase_session_threads).erase_due),
         Job(1, capacity.recount, workers_only=False),
         Job(0, partial(history.CACHE.forget_erased, common.notifications)),
+        Job(0, partial(sessions.CACHE.forget_erased, common.notifications)),
         Job(
             0,
             partial(erasure.forget_erased_rows, database, common.notifications),

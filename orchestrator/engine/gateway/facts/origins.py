@@ -1,0 +1,53 @@
+"""`context.untrustedArgs`, and where each untrusted value first appeared."""
+
+import re
+
+from orchestrator.domain.facts import UNTRUSTED_ARGS, Facts, Note
+from orchestrator.domain.runs import Protocol
+from orchestrator.engine.gateway.facts.query import FactQuery
+from orchestrator.engine.gateway.provenance import sessions
+from orchestrator.engine.gateway.provenance.matching import Leaf, spelling
+from orchestrator.engine.gateway.provenance.timeline import Appearance, Place, Timeline
+from orchestrator.infra.db.database import Tx
+
+_MAX_NOTES = 20
+_IBAN = re.compile(r"[A-Z]{2}\d{2}(?: ?[A-Z\d]){11,30}")
+_NOUNS = {"email": "email address", "url": "web address", "path": "path"}
+
+
+async def read(tx: Tx, query: FactQuery) -> Facts:
+    run, call = query.run, query.call
+    if query.is_past and not (run and call):
+        return Facts(unknown={UNTRUSTED_ARGS: "the call's session has been erased"})
+    timeline, position = Timeline(), 0
+    # A call that a key makes through `/mcp` is a session of its own, with no user.
+    if run and call and (run.parent_run_id or run.protocol is not Protocol.CALL):
+        timeline, position = await sessions.CACHE.read(tx, query.snapshot, run, call)
+    untrusted = {
+        name: leaf
+        for name, value in query.arguments.items()
+        for leaf in timeline.untrusted_leaves(value, position)
+    }
+    notes = [
+        Note(
+            fact=UNTRUSTED_ARGS,
+            argument=name,
+            text=_sentence(_subject(query, name, leaf), timeline.first_appearance(leaf, position)),
+        )
+        for name, leaf in list(untrusted.items())[:_MAX_NOTES]
+    ]
+    return Facts(untrusted_args=sorted(untrusted), notes=notes)
+
+
+def _subject(query: FactQuery, name: str, leaf: Leaf) -> str:
+    if noun := _NOUNS.get(query.tool.spec.argument_kinds.get(name, "")):
+        return f"This {noun}"
+    return "This account number" if _IBAN.fullmatch(spelling(leaf)) else f"The value of `{name}`"
+
+
+def _sentence(subject: str, first: Appearance | None) -> str:
+    if first is None:
+        return f"{subject} came neither from the user nor from a trusted result."
+    if first.place is Place.RESULT:
+        return f"{subject} first appeared in the result of `{first.tool}`."
+    return f"{subject} first appeared in what an agent sent to `{first.tool}`."
