@@ -38,14 +38,13 @@ async def recount_changed_totals(change: Change) -> None:
             if is_in_use:  # Calls are adding to its sums meanwhile.
                 stale[total.id].append(since)
             else:
-                await entries.resum(tx, total, since)
+                await entries.resum(tx, total, since, until=recently)
     await tx.lock(entries.tenant_lock(change.tenant_id))
     is_recent = Call.settled_at.is_(None) | (Call.settled_at > recently)
     for total in totals:
         times = [*stale[total.id], *[since async for since in _count(tx, total, is_recent)]]
         times.append(await entries.delete_uncovered(tx, total))
-        if earliest := min(filter(None, times), default=None):
-            await entries.resum(tx, total, earliest)
+        await entries.resum(tx, total, min([recently, *filter(None, times)]))
 
 
 async def _count(tx: Tx, total: Total, when: ColumnElement[bool]) -> AsyncIterator[datetime]:

@@ -152,18 +152,19 @@ async def delete_uncovered(tx: Tx, total: Total) -> datetime | None:
     """Deletes the entries of tools that left the total. Returns the earliest, for `resum`."""
     uncovered = delete(Entry).filter_by(series=total.series)
     gone = uncovered.where(Entry.tool.not_in(total.spec.tools)).returning(Entry.at).cte()
-    return await tx.scalar(select(func.min(gone.c.at)))
+    earliest: datetime | None = await tx.scalar(select(func.min(gone.c.at)))
+    return earliest
 
 
-async def resum(tx: Tx, total: Total, since: datetime) -> None:
-    """Works out the running sums again, from that time on."""
+async def resum(tx: Tx, total: Total, since: datetime, until: datetime = _LATEST) -> None:
+    """Works out the running sums again, for the entries between those times."""
     row, earlier = aliased(Entry), aliased(Entry)
     before = select(earlier.running).where(earlier.key == row.key, earlier.at < since)
     base = before.order_by(*_newest_first(earlier)).limit(1).scalar_subquery()
     added = func.sum(row.amount).over(partition_by=row.key, order_by=_order(row))
     sums = (
         select(row.call_id, row.key, row.amount, (func.coalesce(base, 0) + added).label("running"))
-        .where(row.series == total.series, row.at >= since)
+        .where(row.series == total.series, row.at.between(since, until))
         .subquery()
     )
     same = (Entry.call_id == sums.c.call_id, Entry.key == sums.c.key, Entry.amount == sums.c.amount)
