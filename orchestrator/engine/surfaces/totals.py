@@ -47,10 +47,11 @@ async def current_notes(tx: Tx, surfaces: Sequence[Surface]) -> dict[str, list[N
 async def _waiting_calls(tx: Tx, tenant_id: str, tools: set[str]) -> dict[str, Subject]:
     query = (
         select(Surface.id, Run, Call)
-        .filter_by(tenant_id=tenant_id, status=SurfaceStatus.PENDING, kind=Kind.TOOL_APPROVAL)
+        .select_from(Surface)
         .join(Call, Call.id == Surface.call_id)
         .join(Run, Run.id == Call.run_id)
-        .where(Call.tool_name.in_(tools))
+        .where(Surface.tenant_id == tenant_id, Surface.status == SurfaceStatus.PENDING)
+        .where(Surface.kind == Kind.TOOL_APPROVAL, Call.tool_name.in_(tools))
     )
     return {id: subject_of(run, call) for id, run, call in await tx.execute(query)}
 

@@ -12,7 +12,7 @@ from orchestrator.domain.clock import now
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.decide import reaches_policies, tool_of
 from orchestrator.engine.gateway.decision import Proposal
-from orchestrator.engine.gateway.facts import attributes, clock, origins
+from orchestrator.engine.gateway.facts import attributes, clock, origins, totals
 from orchestrator.engine.gateway.facts.query import FactQuery, Source
 from orchestrator.engine.runs.tables import Run
 from orchestrator.governance.policy.cedar import Engine
@@ -23,6 +23,7 @@ from orchestrator.infra.db.database import Tx
 SOURCES: list[tuple[Source, set[str]]] = [
     (clock.read, {facts.NOW, facts.TIME}),
     (attributes.read, {facts.RESOURCE, facts.AGENT_TAGS}),
+    (totals.read, {facts.TOTALS}),
     (origins.read, {facts.UNTRUSTED_ARGS}),
 ]
 

@@ -34,6 +34,8 @@ async def _read_one(tx: Tx, query: FactQuery, name: str) -> Facts:
 def _subject(query: FactQuery) -> Subject:
     if query.run and query.call:
         return subject_of(query.run, query.call)
+    if query.is_past:
+        raise Uncountable("the call has been erased")
     caller = query.caller
     owner_id = caller.account_id or caller.user_id
     return Subject(query.tool.key, query.arguments, owner_id, caller.user_id, caller.chain)
