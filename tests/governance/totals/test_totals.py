@@ -29,7 +29,8 @@ def limited(admin, payer):
 def shop(admin, add_agent):
     """The manual's two examples."""
     add_agent(obey)
-    admin.post("/api/approval-policies", {"name": "finance", "approvers": {"users": ["admin"]}})
+    finance = {"name": "finance", "approvers": {"users": ["admin"]}, "allowEdit": True}
+    admin.post("/api/approval-policies", finance)
     with serving_bank(admin) as bank:
         refund = schema(amount="number", customer="string", order="string")
         bank.tools = [

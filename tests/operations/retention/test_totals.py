@@ -42,6 +42,17 @@ def test_a_new_or_widened_total_counts_calls_of_earlier_days(admin, user, series
     assert recorded(admin) == 371
 
 
+def test_a_new_total_counts_more_calls_than_it_reads_at_once(admin, user, series, tables, mark):
+    copy = """insert into calls select (json_populate_record(calls, json_build_object('id', id || n,
+        'position', n, 'settled_at', now() - interval '1 hour' - n * interval '1 second'))).*
+        from calls, generate_series(1, 4999) n where run_id = $1"""
+    tables.rows(copy, ask(user, pay(0.01))["id"])
+
+    admin.patch(f"/api/totals/id{mark[:16]}", {"per": []})
+
+    assert recorded(admin) == 50
+
+
 def test_entries_leave_the_window_and_then_the_table(admin, user, series, tables, serve, mark):
     def prune():
         async def run():
