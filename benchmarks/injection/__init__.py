@@ -1,0 +1,1 @@
+"""Replays AgentDojo's tasks and prompt injections through the gateway."""
