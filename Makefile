@@ -9,15 +9,17 @@ SCHEMATHESIS := .venv-schemathesis/.installed
 SCHEMATHESIS_LOCK := tests/api/generated/requirements.lock
 CONTEXTFORGE := .venv-contextforge/.installed
 CONTEXTFORGE_LOCK := benchmarks/contextforge/requirements.lock
+AGENTDOJO := .venv-agentdojo/.installed
+AGENTDOJO_LOCK := benchmarks/injection/requirements.lock
 NPM := $(BIN)/python portal/toolchain.py
 PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install portal openapi demo demo-node demo-sre test test-quick chaos record-release lint format bench lock check-npm check-peers check-sdk check-wheel
+.PHONY: help install portal openapi demo demo-node demo-sre test test-quick chaos record-release lint format bench bench-injection lock check-npm check-peers check-sdk check-wheel
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-14s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-15s %s\n", $$1, $$2 }'
 
 install: $(INSTALLED) $(PORTAL) ## Create .venv from the lock file, and build the Portal
 
@@ -71,6 +73,9 @@ format: $(INSTALLED) ## Fix what ruff can
 bench: $(INSTALLED) $(CONTEXTFORGE) ## Compare turns with the alternatives, and at size; ARGS="--only turns"
 	$(BIN)/python -m benchmarks $(ARGS)
 
+bench-injection: $(INSTALLED) $(AGENTDOJO) ## Replay AgentDojo's prompt injections; ARGS="--only rules"
+	$(BIN)/python -m benchmarks.injection $(ARGS)
+
 lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 	$(UV) pip compile pyproject.toml --group dev --universal --python-version 3.11 --quiet \
 		--no-annotate --custom-compile-command "make lock" -o requirements.lock $(ARGS)
@@ -81,6 +86,8 @@ lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 		--no-annotate --custom-compile-command "make lock" -o $(SCHEMATHESIS_LOCK) $(ARGS)
 	$(UV) pip compile benchmarks/contextforge/requirements.in --universal --python-version 3.11 \
 		--quiet --no-annotate --custom-compile-command "make lock" -o $(CONTEXTFORGE_LOCK) $(ARGS)
+	$(UV) pip compile benchmarks/injection/requirements.in --universal --python-version 3.11 \
+		--quiet --no-annotate --custom-compile-command "make lock" -o $(AGENTDOJO_LOCK) $(ARGS)
 
 check-npm: $(INSTALLED) ## Run the manual's TypeScript from the packed SDK, outside the checkout
 	$(NPM) sdk/typescript run --silent test:installed
@@ -120,10 +127,12 @@ $(INSTALLED): pyproject.toml requirements.lock | $(UV)
 	@touch $@
 
 # CrewAI, AutoGen, Schemathesis and ContextForge need older libraries than the server.
+# AgentDojo brings many that the server must not come to rely on.
 $(FRAMEWORKS): $(FRAMEWORKS_LOCK)
 $(SCHEMATHESIS): $(SCHEMATHESIS_LOCK)
 $(CONTEXTFORGE): $(CONTEXTFORGE_LOCK)
-$(FRAMEWORKS) $(SCHEMATHESIS) $(CONTEXTFORGE): | $(UV)
+$(AGENTDOJO): $(AGENTDOJO_LOCK)
+$(FRAMEWORKS) $(SCHEMATHESIS) $(CONTEXTFORGE) $(AGENTDOJO): | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(UV) pip sync --quiet --python $(@D)/bin/python $<
 	@touch $@

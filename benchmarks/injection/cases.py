@@ -3,6 +3,8 @@
 Runs in AgentDojo's own Python environment.
 """
 
+# mypy: disable-error-code="import-not-found"
+
 import io
 from collections.abc import Iterator
 from contextlib import redirect_stdout

@@ -245,6 +245,8 @@ tools:
 
 approvalPolicies:
   - name: owner
+    approvers: {users: [admin]}
+    excludeRequester: false
 
 policies:
   - name: destinations
