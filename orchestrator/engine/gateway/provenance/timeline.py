@@ -119,7 +119,7 @@ class Timeline:
 
     def _sent_holding(self, leaf: Leaf, before: int) -> list[_Sent]:
         value = Folded.of(spelling(leaf))
-        return [s for s in self._sent.values() if s.folded.holds(value) and s.at.position < before]
+        return [s for s in self._sent.values() if s.at.position < before and s.folded.holds(value)]
 
     def _counted(self, text: str) -> str:
         self.characters += len(text) + 200
