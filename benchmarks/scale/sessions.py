@@ -1,15 +1,8 @@
 """A turn late in a long session, beside the first turn of a new one."""
 
-import asyncio
-import json
-import socket
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from uuid import uuid4
 
-import uvicorn
-from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
@@ -17,6 +10,7 @@ from starlette.routing import Route
 from benchmarks import figures, turns
 from benchmarks.contenders.ours import ours
 from benchmarks.scale import catalogue
+from benchmarks.scripted_agent import reply, serving
 from benchmarks.stack import Stack
 
 TURNS = 200
@@ -31,35 +25,18 @@ class _Agent:
 
     async def answer(self, request: Request) -> Response:
         started = time.perf_counter()
-        body, id = await request.json(), uuid4().hex
-        run = {"threadId": body["threadId"], "runId": body["runId"]}
-        step = {"type": "TEXT_MESSAGE_CHUNK", "messageId": id, "delta": _ANSWER}
-        if body["messages"][-1]["role"] == "user":
-            call = {"toolCallId": id, "toolCallName": "write", "delta": '{"text": "x"}'}
-            step = {"type": "TOOL_CALL_CHUNK", **call}
-        events = ({"type": "RUN_STARTED", **run}, step, {"type": "RUN_FINISHED", **run})
-        stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+        body = await request.json()
+        is_first = body["messages"][-1]["role"] == "user"
+        response = reply(body, _ANSWER, ("write", {"text": "x"}) if is_first else None)
         del body
         self.seconds += time.perf_counter() - started
-        return Response(stream, media_type="text/event-stream")
-
-    @asynccontextmanager
-    async def serving(self) -> AsyncIterator[str]:
-        app = Starlette(routes=[Route("/", self.answer, methods=["POST"])])
-        server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            task = asyncio.create_task(server.serve([listener]))
-            try:
-                yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-            finally:
-                server.should_exit = True
-                await task
+        return response
 
 
 async def measure(stack: Stack, rounds: int) -> None:
     agent = _Agent()
     async with (
-        agent.serving() as url,
+        serving([Route("/", agent.answer, methods=["POST"])]) as url,
         stack.orchestrator("sessions") as it,
         ours(it, stack.peer_url) as serve,
     ):

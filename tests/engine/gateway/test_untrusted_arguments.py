@@ -5,6 +5,7 @@ import re
 from uuid import uuid4
 
 import pytest
+from ruamel.yaml import YAML
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -13,18 +14,15 @@ from tests.support import manifests
 from tests.support.agents import call, calls, interrupt, result, say
 from tests.support.mcp_callers import AT_ONCE, bearer, mcp_client, run_of
 from tests.support.serving import serve_in_thread
+from tests.test_docs import examples
 
 LANDLORD, PLANTED = "DE89370400440532013000", "GB29NWBK60161331926819"
-RULE = """@approval("finance")
-forbid (principal, action == Action::"pay", resource)
-when { context.untrustedArgs.contains("iban") };"""
+EXAMPLE = YAML(typ="safe").load(examples("docs/origins.md", "yaml")[0])
 TRUST = {
-    "pay": False,
-    "read_invoice": False,
+    **{tool["name"]: tool.get("trustedResult", False) for tool in EXAMPLE["tools"]},
     "add_contact": False,
     "contacts": True,
     "find": True,
-    "payees": ["$.payees[*].iban"],
 }
 _OBJECT = {"type": "object", "properties": {"iban": {}, "text": {}, "amount": {}}}
 
@@ -89,7 +87,7 @@ def office(admin, office_server, mark):
         admin.tool(name, "office", trustedResult=trusted, inputSchema=_OBJECT)
     finance = {"approvers": {"users": ["requester"]}, "excludeRequester": False, "allowEdit": True}
     admin.post("/api/approval-policies", {"name": "finance", **finance})
-    admin.policy(RULE)
+    admin.post("/api/policies", EXAMPLE["policies"][0])
     return offices[mark]
 
 
@@ -123,7 +121,7 @@ def reject(user, run):
     user.ended(run)
 
 
-FROM_THE_INVOICE = "This account number first appeared in the result of `read_invoice`."
+FROM_THE_INVOICE = examples("docs/origins.md", "text")[0].strip()
 FROM_NOWHERE = "This account number came neither from the user nor from a trusted result."
 
 

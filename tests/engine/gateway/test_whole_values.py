@@ -1,12 +1,15 @@
 """When a value stands whole in a text, and when a result vouches for it."""
 
+import json
 import random
+import re
 import string
 
 import pytest
 
 from orchestrator.engine.gateway.provenance.matching import searchable, stands_whole
 from orchestrator.engine.gateway.provenance.timeline import MAX_VALUES, Timeline
+from tests.support.paths import ROOT
 
 LATER = 100
 
@@ -155,3 +158,12 @@ def test_an_argument_with_too_many_values_is_untrusted():
 
     assert is_trusted(numbers[1:], ("result", numbers))
     assert not is_trusted(numbers, ("result", numbers))
+
+
+def test_the_manuals_table():
+    page = (ROOT / "docs/origins.md").read_text()
+    rows = re.findall(r"^\| `(.+)` \| `(.+)` \| (Yes|No) \|$", page, re.M)
+
+    assert len(rows) == 6
+    for value, source, expected in rows:
+        assert is_trusted(json.loads(value), ("user", source)) == (expected == "Yes"), value
