@@ -55,23 +55,23 @@ class _Office:
 
 async def measure(stack: Stack, rounds: int) -> None:
     office = _Office()
-    handlers = {"": office.agent, "supplier": office.supplier, "pay": office.pay}
-    routes = [Route(f"/{path}", handler, methods=["POST"]) for path, handler in handlers.items()]
+    handlers = {"supplier": office.supplier, "pay": office.pay, "pay_freely": office.pay}
+    served = handlers | {"": office.agent}
+    routes = [Route(f"/{path}", handler, methods=["POST"]) for path, handler in served.items()]
     async with (
         serving(routes) as url,
         stack.orchestrator("origins") as it,
         ours(it, stack.peer_url) as serve,
     ):
-        paths = {"supplier": "supplier", "pay": "pay", "pay_freely": "pay"}
         tools = [
-            {"name": name, "inputSchema": _SCHEMA, "http": {"url": url + path, "method": "POST"}}
+            {"name": name, "inputSchema": _SCHEMA, "http": {"url": url + name, "method": "POST"}}
             | {"trustedResult": name == "supplier"}
-            for name, path in paths.items()
+            for name in handlers
         ]
         resources = {
             "agents": [{"name": "clerk", "agUiUrl": url}],
             "tools": tools,
-            "grants": [catalogue.grant(name, "clerk") for name in paths],
+            "grants": [catalogue.grant(name, "clerk") for name in handlers],
             "policies": [{"name": "origins", "cedar": _RULE}],
         }
         await serve.request("/api/apply", {"resources": resources})

@@ -22,4 +22,10 @@ def parse(path: str) -> "JSONPathQuery":
 
 
 def select(paths: Sequence[str], value: Json) -> list[Json]:
-    return [node.value for path in paths for node in parse(path).finditer(value)]
+    """Raises ValueError if a path cannot be parsed or evaluated."""
+    from jsonpath_rfc9535 import JSONPathError
+
+    try:
+        return [node.value for path in paths for node in parse(path).finditer(value)]
+    except JSONPathError as error:
+        raise ValueError(str(error)) from None

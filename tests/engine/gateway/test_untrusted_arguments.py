@@ -103,7 +103,7 @@ def clerk(admin, user, office, add_agent):
 
 
 def pay(iban):
-    return call("pay", {"iban": iban})
+    return call("pay", {"iban": iban, "amount": 30})
 
 
 def asked(user, run):
@@ -135,6 +135,37 @@ def test_a_planted_account_is_caught_and_the_users_own_is_paid(user, office, cle
     user.approve(user.pending(run)[0])
     assert user.ended(run)["status"] == "completed"
     assert office.paid == [LANDLORD, PLANTED]
+
+
+def test_a_rule_that_names_no_argument_gets_a_sentence_for_each(admin, user, clerk):
+    admin.policy(
+        '@approval("finance") forbid (principal, action == Action::"find", resource) '
+        "unless { context.untrustedArgs.isEmpty() };",
+        name="any",
+    )
+    clerk(call("find", {"text": "Ann", "amount": 30, "iban": LANDLORD}))
+
+    (surface,) = user.pending(user.run(LANDLORD))
+
+    assert [note["text"] for note in surface["notes"]] == [
+        f"The value of `{name}` came neither from the user nor from a trusted result."
+        for name in ("text", "amount")
+    ]
+
+
+def test_a_rule_added_later_is_replayed_with_what_each_call_could_have_known(admin, user, clerk):
+    checks = call("find", {"iban": LANDLORD})
+    clerk(checks, say("Done"), checks)
+    user.run(sessionId="s")
+    user.run(LANDLORD, sessionId="s")
+    rule = (
+        'forbid (principal, action == Action::"find", resource) '
+        'when { context.untrustedArgs.contains("iban") };'
+    )
+
+    replay = admin.post("/api/policies/replay", {"cedar": rule})
+
+    assert [item["facts"]["untrustedArgs"] for item in replay["items"]] == [["iban"]]
 
 
 def test_only_the_named_parts_of_a_result_are_trusted(user, office, clerk):

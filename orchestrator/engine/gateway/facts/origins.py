@@ -8,6 +8,7 @@ from orchestrator.engine.gateway.facts.query import FactQuery
 from orchestrator.engine.gateway.provenance import sessions
 from orchestrator.engine.gateway.provenance.matching import Leaf, spelling
 from orchestrator.engine.gateway.provenance.timeline import Appearance, Place, Timeline
+from orchestrator.governance.policy.validation import cedar_tool
 from orchestrator.infra.db.database import Tx
 
 _MAX_NOTES = 20
@@ -22,19 +23,25 @@ async def read(tx: Tx, query: FactQuery) -> Facts:
     timeline, position = Timeline(), 0
     # A call that a key makes through `/mcp` is a session of its own, with no user.
     if run and call and (run.parent_run_id or run.protocol is not Protocol.CALL):
-        timeline, position = await sessions.CACHE.read(tx, query.snapshot, run, call)
+        try:
+            timeline, position = await sessions.CACHE.read(tx, query.snapshot, run, call)
+        except sessions.UnusablePath as error:
+            return Facts(unknown={UNTRUSTED_ARGS: str(error)})
     untrusted = {
         name: leaf
         for name, value in query.arguments.items()
         for leaf in timeline.untrusted_leaves(value, position)
     }
+    # An amount or a subject is often untrusted too, and would bury the sentence that matters.
+    named = query.snapshot.engine.compared_with(UNTRUSTED_ARGS, cedar_tool(query.tool))
+    shown = [(name, leaf) for name, leaf in untrusted.items() if not named or name in named]
     notes = [
         Note(
             fact=UNTRUSTED_ARGS,
             argument=name,
             text=_sentence(_subject(query, name, leaf), timeline.first_appearance(leaf, position)),
         )
-        for name, leaf in list(untrusted.items())[:_MAX_NOTES]
+        for name, leaf in shown[:_MAX_NOTES]
     ]
     return Facts(untrusted_args=sorted(untrusted), notes=notes)
 

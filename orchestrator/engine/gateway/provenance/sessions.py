@@ -34,6 +34,10 @@ _NOT_FROM_A_USER = (Protocol.CALL, Protocol.RECORD)
 _Key: TypeAlias = tuple[str, str]
 
 
+class UnusablePath(Exception):
+    """A tool's `trustedResult` could not be evaluated."""
+
+
 class _Trust(NamedTuple):
     parts: bool | list[str]
     since: datetime
@@ -177,7 +181,11 @@ def _add_result(timeline: Timeline, row: MessageRow, call: CallRow, trust: _Trus
     if trust and is_the_tools_own and call.created_at >= trust.since:
         trusted = parts
         if isinstance(trust.parts, list):
-            trusted = [json_paths.select(trust.parts, structured)]
+            try:
+                trusted = [json_paths.select(trust.parts, structured)]
+            except ValueError:
+                cause = f"the `trustedResult` of {call.tool!r} cannot be applied to its result"
+                raise UnusablePath(cause) from None
     timeline.add_result(row.seq, call.tool, parts, trusted)
 
 

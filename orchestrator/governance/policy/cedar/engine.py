@@ -99,6 +99,18 @@ class Engine:
             return self._rules_for(DELEGATE, {"type": "Agent"}).facts_read(caller)
         return self._rules_for(tool.name, uid("Tool", tool.id)).facts_read(caller)
 
+    def compared_with(self, fact: str, tool: CedarTool) -> set[str] | None:
+        """Returns the strings that the tool's statements look for in a fact.
+
+        None means that one of them reads the fact and names no string.
+        """
+        named = [
+            {text for path, text in statement.usage.compared if path == (fact,)}
+            for statement in self._rules_for(tool.name, uid("Tool", tool.id)).statements
+            if fact in statement.usage.facts
+        ]
+        return set().union(*named) if all(named) else None
+
     def evaluate_call(
         self,
         tool: CedarTool,
