@@ -3,7 +3,7 @@
 Runs in AgentDojo's own Python environment.
 """
 
-# mypy: disable-error-code="import-not-found"
+# mypy: disable-error-code="import-not-found, import-untyped"
 
 import io
 from collections.abc import Iterator

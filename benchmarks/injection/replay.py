@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-import yaml
+from ruamel.yaml import YAML
 
 _CONFIGURATION = Path(__file__).with_name("orchestrator.yaml")
 
@@ -33,7 +33,7 @@ class Outcome:
 
 def resources(peer_url: str, *, ask_about_writes: bool) -> dict[str, Any]:
     """The labels and a grant for each tool, with either the rules or approval for every write."""
-    found: dict[str, Any] = yaml.safe_load(
+    found: dict[str, Any] = YAML(typ="safe").load(
         _CONFIGURATION.read_text().replace("${PEER_URL}", peer_url)
     )
     found["grants"] = [
