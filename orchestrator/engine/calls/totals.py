@@ -1,6 +1,7 @@
 """Keeps the totals in step with the ledger. The caller holds the run's lock."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 from orchestrator.domain.calls import CallStatus
 from orchestrator.engine.calls.tables import Call
@@ -28,6 +29,7 @@ def subject_of(run: Run, call: Call) -> Subject:
 class CallTotals:
     def __init__(self, policy_cache: PolicyCache):
         self._policy_cache = policy_cache
+        self._held: WeakKeyDictionary[Tx, PolicySnapshot] = WeakKeyDictionary()
 
     async def lock_limits(self, tx: Tx, run: Run, call: Call) -> Sequence[Total]:
         """Comes before the decision, so that calls side by side cannot each fit under a limit."""
@@ -61,5 +63,7 @@ class CallTotals:
 
     async def _current(self, tx: Tx, run: Run) -> PolicySnapshot:
         """The totals then stay as they are until the transaction ends."""
-        await tx.share(entries.tenant_lock(run.tenant_id))
-        return await self._policy_cache.current(tx, run.tenant_id)
+        if tx not in self._held:
+            await tx.share(entries.tenant_lock(run.tenant_id))
+            self._held[tx] = await self._policy_cache.current(tx, run.tenant_id)
+        return self._held[tx]

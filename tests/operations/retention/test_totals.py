@@ -7,6 +7,7 @@ import pytest
 from orchestrator.governance.totals import entries
 from orchestrator.infra.db.database import Database
 from orchestrator_cli.embedded import Postgres
+from tests.operations.retention.conftest import until
 from tests.support.totals import PAID, ask, obey, outcome, over, pay, recorded
 
 
@@ -28,6 +29,17 @@ def test_erasure_leaves_the_limit_and_no_content(admin, user, series, tables, ma
     assert tables.holding(mark) == tables.holding(mark.encode().hex()) == set()
     admin.patch(f"/api/totals/id{mark[:16]}", {"windowSeconds": 7200})
     assert outcome(user, pay(2, mark)) == "denied"
+
+
+def test_a_total_per_session_ends_with_the_sessions_last_record(admin, user, series, tables, mark):
+    admin.patch(f"/api/totals/id{mark[:16]}", {"per": ["session"]})
+    run = ask(user, pay(499), sessionId="s")
+    admin.delete("/api/users/requester/content")
+
+    tables.rows("update run_retention set erase_at = now() where run_id = $1", run["id"])
+    until(lambda: not tables.rows("select from runs where id = $1", run["id"]))
+
+    assert outcome(user, pay(499), sessionId="s") == "ok"
 
 
 def test_a_new_or_widened_total_counts_calls_of_earlier_days(admin, user, series, tables, mark):
