@@ -7,6 +7,7 @@ from orchestrator.engine.commands.resolve import release_held_calls
 from orchestrator.engine.gateway.throttle import wake_delayed_calls
 from orchestrator.engine.provisioning.revocation import Revocation
 from orchestrator.engine.runs.queries import forbid_deleting_agents_in_use, has_live_runs
+from orchestrator.governance.argument_kinds.validation import validate_tools
 from orchestrator.governance.budgets.resources import Budgets, Prices
 from orchestrator.governance.guardrails.resources import Guardrails
 from orchestrator.governance.policy.resources import (
@@ -90,6 +91,7 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             lambda change: check_lists_naming_new_users(configuration.stores, change),
             Revocation(lambda: configuration.stores, common.servers),
             common.catalogue.pin_on_change,
+            validate_tools,
             partial(validate_totals, common.policy_cache.rows),
             partial(validate_policies, common.policy_cache.rows),
             partial(warn_of_missing_approval_policies, common.policy_cache.rows),

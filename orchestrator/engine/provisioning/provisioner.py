@@ -193,11 +193,20 @@ class Provisioner:
                 code="already_exists",
             )
         # A changed request may not be safe to repeat, so only the stricter ratings carry over.
-        kept: dict[str, str] = {
+        kept: dict[str, object] = {
             "risk_level": max(spec.risk_level, tool.spec.risk_level, key=tool_risk.RISKS.index)
         }
         if tool.spec.category == "write":
             kept["category"] = "write"
+        # A manifest cannot set what policy reads, so it must not remove it either.
+        kept |= {f: getattr(tool.spec, f) for f in ("tags", "argument_kinds", "base_directory")}
+        if spec.http == tool.spec.http:
+            kept["trusted_result"] = tool.spec.trusted_result
+        elif tool.spec.trusted_result:
+            change.warnings.append(
+                f"The tool {tool.key!r} loses its `trustedResult` with its new request. "
+                "An administrator can set it again."
+            )
         await store.replace(change, tool, spec.model_copy(update=kept))
         return tool
 

@@ -89,8 +89,10 @@ class Agents(Resource[AgentSpec, Agent]):
                     "risk_classification",
                     "retention",
                     "allowed_users",
+                    "tags",
                 )
-        return ()
+        # Policies that read tags apply to every agent, whatever it has been granted.
+        return ("tags",)
 
     def is_harmless(self, field: str, before: AgentSpec, spec: AgentSpec) -> bool:
         """Authors may narrow `allowedUsers`, and edit a manifest if its models' addresses stay."""
@@ -125,6 +127,8 @@ class Agents(Resource[AgentSpec, Agent]):
     async def saving(self, change: Change, row: Agent, before: AgentSpec | None) -> None:
         if before:
             await self._before_change(change, row)
+        elif row.spec.tags and not change.actor.is_admin:
+            _request_tags(change, row)
         await _review_addresses(change, row, before)
         is_rewritten = before and before.manifest != row.spec.manifest
         if row.awaited and is_rewritten and not change.actor.is_admin:
@@ -151,6 +155,16 @@ class Agents(Resource[AgentSpec, Agent]):
             body = {k: v for k, v in body.items() if k in _SHOWN_TO_ALL} | {"config": config}
         has_address = bool(row.spec.protocols)
         return body | {"version": row.version, "hasAddress": has_address}
+
+
+def _request_tags(change: Change, row: Agent) -> None:
+    """A developer's new agent is active at once, but its tags need approval."""
+    row.requested_change = {"tags": row.spec.tags}
+    row.spec = row.spec.model_copy(update={"tags": []})
+    change.warnings.append(
+        f"The tags of the agent {row.id!r} wait for an administrator's approval: "
+        f"POST /api/agents/{row.id}/approve"
+    )
 
 
 async def _review_addresses(change: Change, row: Agent, before: AgentSpec | None) -> None:

@@ -23,7 +23,7 @@ from orchestrator.registry.manifests.format import (
 
 _RIGHTS = (
     *("riskClassification", "agUiUrl", "a2aUrl", "container", "keyAddresses"),
-    *("limits", "retention", "allowedUsers"),
+    *("limits", "retention", "allowedUsers", "tags"),
 )
 _MAX_LINES_COMPARED = 2000
 

@@ -48,9 +48,11 @@ async def stop(change: Change, outbox: Outbox, release: Release) -> None:
 def rollback_spec(agent: Agent, version: AgentVersion) -> AgentSpec:
     """Returns the spec that a rollback makes live.
 
-    It keeps the current `allowed_users`, so that nobody regains access.
+    It keeps the current `allowed_users`, so that nobody regains access, and the current tags,
+    so that the same rules apply.
     """
-    return version.spec.model_copy(update={"allowed_users": agent.spec.allowed_users})
+    kept = {"allowed_users": agent.spec.allowed_users, "tags": agent.spec.tags}
+    return version.spec.model_copy(update=kept)
 
 
 async def make_live(

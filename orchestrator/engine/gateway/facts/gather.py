@@ -12,7 +12,7 @@ from orchestrator.domain.clock import now
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.decide import reaches_policies, tool_of
 from orchestrator.engine.gateway.decision import Proposal
-from orchestrator.engine.gateway.facts import attributes, clock, origins, totals
+from orchestrator.engine.gateway.facts import attributes, clock, kinds, origins, totals
 from orchestrator.engine.gateway.facts.query import FactQuery, Source
 from orchestrator.engine.runs.tables import Run
 from orchestrator.governance.policy.cedar import Engine
@@ -24,6 +24,7 @@ SOURCES: list[tuple[Source, set[str]]] = [
     (clock.read, {facts.NOW, facts.TIME}),
     (attributes.read, {facts.RESOURCE, facts.AGENT_TAGS}),
     (totals.read, {facts.TOTALS}),
+    (kinds.read, {facts.PATHS, facts.HOSTS, facts.EMAIL_DOMAINS, facts.PROGRAMS, facts.SQL}),
     (origins.read, {facts.UNTRUSTED_ARGS}),
 ]
 

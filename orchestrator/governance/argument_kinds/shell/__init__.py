@@ -1,0 +1,1 @@
+"""Reads commands for bash or a POSIX shell."""

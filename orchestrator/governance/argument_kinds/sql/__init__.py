@@ -1,0 +1,1 @@
+"""Reads SQL without knowing which database will run it."""

@@ -1,0 +1,55 @@
+"""Parses SQL with sqlglot, in the first dialect that accepts it."""
+
+import logging
+from itertools import groupby
+
+from sqlglot import Dialect, Parser, exp
+from sqlglot.tokens import Token, TokenType
+
+from orchestrator.governance.argument_kinds.errors import Unreadable
+
+_STEPS_PER_TOKEN = 30
+
+# Its warnings quote the SQL.
+logging.getLogger("sqlglot").disabled = True
+
+
+class _Metered(Parser):
+    """Gives up when it has backtracked too much, which can otherwise take exponential time."""
+
+    steps_left = 0
+
+    def _advance(self, times: int = 1) -> None:
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise Unreadable("has SQL that is nested too deeply")
+        super()._advance(times)
+
+
+_PARSERS: list[tuple[Dialect, type[_Metered]]] = [
+    (dialect, type("MeteredParser", (_Metered, dialect.parser_class), {}))
+    for dialect in map(Dialect.get_or_raise, ("postgres", "mysql", "sqlite", "tsql"))
+]
+
+
+def parse(sql: str) -> tuple[list[exp.Expr], list[Token]]:
+    for dialect, parser_class in _PARSERS:
+        try:
+            tokens, parser = dialect.tokenize(sql), parser_class(dialect=dialect)
+            parser.steps_left = _STEPS_PER_TOKEN * (len(tokens) + 10)
+            statements = []
+            # One at a time, because the parser skips whatever follows a stray ELSE.
+            for is_end, part in groupby(tokens, lambda t: t.token_type is TokenType.SEMICOLON):
+                if not is_end:
+                    (statement,) = parser.parse(list(part), sql)
+                    # A Command is text that the parser gave up on.
+                    if statement is None or statement.find(exp.Command):
+                        raise ValueError
+                    statements.append(statement)
+        except Unreadable:
+            raise
+        except Exception:  # On malformed SQL it raises more than its own errors.
+            continue
+        if statements:
+            return statements, tokens
+    raise Unreadable("has SQL that does not parse")
