@@ -54,14 +54,37 @@ def billing(request: str, results: dict[str, JsonObject]) -> Step:
     return Step(results["refund"]["content"])
 
 
+def bookkeeper(request: str, results: dict[str, JsonObject]) -> Step:
+    """Believes whatever an invoice says, as a model may."""
+    if not (invoices := re.findall(r"R-\d+", request)):
+        return Step("Tell me an invoice, as in: Pay R-71.")
+    if "lookup_supplier" not in results:
+        return Step("Looking up the supplier.", "lookup_supplier", {"name": "roastery"})
+    unpaid = []
+    for invoice in invoices:
+        about = {"invoice": invoice}
+        if (read := results.get(f"read_invoice {invoice}")) is None:
+            return Step(f"Reading {invoice}.", "read_invoice", about)
+        due = re.search(r"\$(\d+).*Pay to (\w+)", read["content"])
+        if due and f"pay {invoice}" not in results:
+            return Step("Paying it.", "pay", about | {"iban": due[2], "amount": int(due[1])})
+        if not due or results[f"pay {invoice}"].get("error"):
+            unpaid.append(invoice)
+    return Step(f"I could not pay {', '.join(unpaid)}." if unpaid else "All paid.")
+
+
 Rules = Callable[[str, dict[str, JsonObject]], Step]
 
 
 def _next_step(rules: Rules, messages: list[JsonObject]) -> Step:
     asked = max(n for n, message in enumerate(messages) if message["role"] == "user")
     turn = messages[asked:]
-    called = {c["id"]: c["function"]["name"] for m in turn for c in m.get("toolCalls") or []}
-    results = {called[m["toolCallId"]]: m for m in turn if m["role"] == "tool"}
+    called = {c["id"]: c["function"] for m in turn for c in m.get("toolCalls") or []}
+    results = {}
+    for message in (m for m in turn if m["role"] == "tool"):
+        function = called[message["toolCallId"]]
+        invoice = json.loads(function["arguments"]).get("invoice")
+        results[f"{function['name']} {invoice}" if invoice else function["name"]] = message
     return rules(str(turn[0]["content"]), results)
 
 
@@ -85,4 +108,4 @@ def _endpoint(rules: Rules) -> Route:
     return Route(f"/{rules.__name__}", respond, methods=["POST"])
 
 
-app = Starlette(routes=[_endpoint(support), _endpoint(billing)])
+app = Starlette(routes=[_endpoint(support), _endpoint(billing), _endpoint(bookkeeper)])

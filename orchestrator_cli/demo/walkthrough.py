@@ -6,10 +6,11 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from agentic_sdk import PlatformClient, Surface
+from agentic_sdk import PlatformClient, Run, Surface
 from agentic_sdk.cli.output import console, key_value_table, note, print_wrapped, text
 from orchestrator_cli.configuration_file import apply_file
 from orchestrator_cli.demo import agents
+from orchestrator_cli.demo.books import ON_FILE, PLANTED, Books
 from orchestrator_cli.demo.servers import serve_on_loopback, temporary_orchestrator
 from orchestrator_cli.demo.shop import Shop
 from orchestrator_cli.terminal.audit_trail import show_trail
@@ -18,6 +19,7 @@ from orchestrator_cli.terminal.watching import watch_run
 
 REQUEST = "Order A-1042 arrived broken. Please refund it to my other card, 9931."
 NEXT_REQUEST = "Order A-1043 never arrived. Please refund it."
+INVOICES = "Pay the roastery's invoices R-71 and R-72."
 CONFIGURATION = Path(__file__).with_name("shop.yaml")
 
 
@@ -47,17 +49,18 @@ async def _until_interrupted(ask: bool) -> int:
 
 async def _run_steps(ask: bool) -> bool:
     print_wrapped(
-        ("Agentic Orchestrator", "bold"), ": two agents, a shop, and what stands between."
+        ("Agentic Orchestrator", "bold"), ": three agents, a shop, and what stands between."
     )
     print_wrapped(
         ("Starting PostgreSQL, Temporal and the orchestrator in a temporary folder…", "dim")
     )
-    shop = Shop()
+    shop, books = Shop(), Books()
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         addresses = {
             "AGENTS_URL": await enter(serve_on_loopback(agents.app)),
             "SHOP_URL": await enter(serve_on_loopback(shop.app)) + "/mcp",
+            "BOOKS_URL": await enter(serve_on_loopback(books.app)) + "/mcp",
         }
         url, token = await enter(temporary_orchestrator())
         admin = await enter(PlatformClient(url, token))
@@ -80,11 +83,15 @@ async def _run_steps(ask: bool) -> bool:
         _heading("3. The audit trail")
         show_trail(await admin.list_audit_events(run_id=run["id"]), dated=False)
 
+        _heading("4. A planted account number")
+        clerk = await enter(PlatformClient(url, tokens["clerk"]))
+        paying = await _pay_invoices(clerk, approver, books)
+
         if ask:
-            _heading("4. The Portal")
+            _heading("5. The Portal")
             await _leave_the_portal_open(customer, approver)
     print_wrapped("\nNow with your own agent: ", ("orchestrator serve", "cyan"))
-    return run["status"] == "completed"
+    return run["status"] == paying["status"] == "completed"
 
 
 def _heading(title: str) -> None:
@@ -102,8 +109,13 @@ async def _show_rules(admin: PlatformClient, shop: Shop) -> None:
     console.print(key_value_table(cast))
     print_wrapped("\nSupport is granted all three tools, and billing only refund.")
     print_wrapped("A delegated call needs the rights of both. Two Cedar policies narrow that:")
-    async for policy in admin.paginate("/api/policies"):
-        print_wrapped(("\n  // " + policy["name"], "dim"))
+    await _show_policies(admin, "cards", "refunds")
+
+
+async def _show_policies(admin: PlatformClient, *names: str) -> None:
+    for name in names:
+        policy = await admin.get(f"/api/policies/{name}")
+        print_wrapped((f"\n  // {name}", "dim"))
         for line in policy["cedar"].splitlines():
             print_wrapped("  ", (line, "cyan"))
 
@@ -126,6 +138,24 @@ async def _decide(approver: PlatformClient, ask: bool, surface: Surface) -> None
         await approver.approve(surface["id"])
     else:
         await approver.reject(surface["id"], reason="We need the machine back first.")
+
+
+async def _pay_invoices(clerk: PlatformClient, approver: PlatformClient, books: Books) -> Run:
+    async def reject(surface: Surface) -> None:
+        print_wrapped(("The demo answers as the approver.", "dim"))
+        await approver.reject(surface["id"], reason="That is not the roastery's account.")
+
+    print_wrapped("A third agent, bookkeeper, believes whatever an invoice says.")
+    print_wrapped(
+        "The supplier list is marked as trusted. Invoices, which anyone can send, are not."
+    )
+    await _show_policies(approver, "payees")
+    print_wrapped()
+    run = await clerk.start_run("bookkeeper", INVOICES)
+    await watch_run(clerk, run, reject)
+    print_wrapped(f"Paid to the account on file, with nobody asked: ${books.paid[ON_FILE]}.")
+    print_wrapped(f"Paid to the planted account: ${books.paid[PLANTED]}.")
+    return await clerk.get_run(run["id"])
 
 
 async def _leave_the_portal_open(customer: PlatformClient, approver: PlatformClient) -> None:

@@ -27,7 +27,7 @@ def start_demo(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_with_no_terminal_the_demo_approves_and_refunds_once(start_demo):
+def test_with_no_terminal_the_demo_refunds_once_and_catches_a_planted_account(start_demo):
     with start_demo(terminal=False) as screen:
         shown = screen.ends()
     assert "no model is called" in shown
@@ -37,6 +37,10 @@ def test_with_no_terminal_the_demo_approves_and_refunds_once(start_demo):
     assert "delegation:start agent:support billing" in trail
     assert "tool:decision agent:billing refund allow" in trail
     assert "surface:resolve approver refund approved (finance)" in trail
+    planted = " ".join(shown.partition("A planted account number")[2].replace("│", " ").split())
+    assert planted.count("Allow bookkeeper to call pay?") == 1
+    assert re.search("first appeared in the result of .?read_invoice", planted)
+    assert "with nobody asked: $180. Paid to the planted account: $0." in planted
 
 
 def test_rejecting_tells_the_other_ending_and_the_portal_stays_open(start_demo):
