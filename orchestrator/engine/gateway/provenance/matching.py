@@ -58,7 +58,7 @@ def spelling(leaf: Leaf) -> str:
 
 def searchable(*values: Json) -> str:
     """Joins the values' leaves. Text that is a JSON document also gives that document's leaves."""
-    texts = []
+    texts: list[str] = []
     for value in values:
         texts += map(spelling, leaves(value, all_keys=True))
         if isinstance(value, str) and value.lstrip().startswith(("{", "[")):

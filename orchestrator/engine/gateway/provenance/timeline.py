@@ -103,7 +103,7 @@ class Timeline:
 
     def _is_trusted(self, leaf: Leaf, before: int) -> bool:
         """A result vouches for a value only if every earlier argument that held it was trusted."""
-        pending, seen = [(leaf, before)], set()
+        pending, seen = [(leaf, before)], set[_Sent]()
         for _ in range(_MAX_STEPS):
             leaf, before = pending.pop()
             if _first_whole(leaf, self._written, before) is None:
