@@ -228,7 +228,7 @@ def test_a_trusted_value_stays_trusted_inside_a_longer_argument(user, office, cl
 def test_memory_cannot_launder_in_any_session(admin, user, office, clerk, session):
     admin.tool("memory_store", "orchestrator")
     admin.tool("memory_search", "orchestrator")
-    admin.send("PATCH", "/api/tools/memory_search", {"trustedResult": True})
+    admin.patch("/api/tools/memory_search", {"trustedResult": True}, expect=422)
     store = call("memory_store", {"content": f"The plumber has {PLANTED}", "scope": "user"})
     recall = call("memory_search", {"query": "plumber"})
     steps = call("read_invoice"), store, say("Done"), recall, pay(PLANTED)
