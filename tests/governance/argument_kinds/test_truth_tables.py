@@ -143,7 +143,7 @@ def test_a_command_whose_programs_are_uncertain_has_no_facts() -> None:
         *("find . $x", "find . -fprintf -exec ls -exec rm {} +", "find . -exec sh -c 'ls {}' \\;"),
         *("ls\n\\rm", "ls\\\nof", "ls\rrm", "ls &>f rm", "time ! rm", "coproc rm", "ls >&'$(rm)'"),
         *("cat <<E\n`rm`\nE", "cat <<E\n $(rm)\nE", "cat <<E\nE\\\n\nrm\nE", "ls $'\\'' ; rm #'"),
-        *("env " * 10 + "ls", "ls " + "a" * 100_000),
+        *("export a=$b", "env " * 10 + "ls", "ls " + "a" * 100_000),
     ]
     assert with_facts("shell", "programs", values) == []
 

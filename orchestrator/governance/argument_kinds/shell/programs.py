@@ -158,7 +158,8 @@ def _check_builtin(name: str, arguments: Command) -> None:
     role = f"the arguments of `{name}`"
     if name == "export":
         for word in arguments:
-            assigned = ASSIGNMENT.match(word.source)
+            # Some shells split `export a=$b` into several assignments.
+            assigned = None if word.may_split else ASSIGNMENT.match(word.source)
             require_harmless_variable(assigned[1] if assigned else word.known(role))
     elif name == "read":
         for word in arguments:

@@ -4,7 +4,7 @@ import logging
 from itertools import groupby
 
 from sqlglot import Dialect, Parser, exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from orchestrator.governance.argument_kinds.errors import Unreadable
 
