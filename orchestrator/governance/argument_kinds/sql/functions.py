@@ -31,6 +31,8 @@ HARMLESS = frozenset(
     json_build_object jsonb_build_object json_build_array jsonb_build_array jsonb_set jsonb_typeof
     jsonb_array_length jsonb_each jsonb_each_text jsonb_array_elements jsonb_array_elements_text
     jsonb_object_keys to_tsvector to_tsquery plainto_tsquery ts_rank row_to_json
+    json_extract_path_text jsonb_extract_path_text regexp_split_to_array
+    monthname dayname weekday str_to_date
     """.split()  # noqa: SIM905
 )
 # Syntax and types that a parenthesis may follow.

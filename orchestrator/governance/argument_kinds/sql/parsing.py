@@ -2,11 +2,14 @@
 
 import logging
 from itertools import groupby
+from typing import Any, TypeVar
 
 from sqlglot import Dialect, Parser, exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from orchestrator.governance.argument_kinds.errors import Unreadable
+
+E = TypeVar("E", bound=exp.Expr)
 
 _STEPS_PER_TOKEN = 30
 
@@ -24,6 +27,13 @@ class _Metered(Parser):
         if self.steps_left < 0:
             raise Unreadable("has SQL that is nested too deeply")
         super()._advance(times)
+
+    def validate_expression(self, expression: E, args: list[Any] | None = None) -> E:
+        """sqlglot drops the arguments that it does not expect, and any query inside them."""
+        given = {query for argument in args or () for query in argument.find_all(exp.Query)}
+        if given and not given <= set(expression.find_all(exp.Query)):
+            raise Unreadable("has a query in an unusual argument of an SQL function")
+        return super().validate_expression(expression, args)
 
 
 _PARSERS: list[tuple[Dialect, type[_Metered]]] = [
@@ -51,5 +61,16 @@ def parse(sql: str) -> tuple[list[exp.Expr], list[Token]]:
         except Exception:  # On malformed SQL it raises more than its own errors.
             continue
         if statements:
+            _refuse_code_in_names(sql, tokens)
             return statements, tokens
     raise Unreadable("has SQL that does not parse")
+
+
+def _refuse_code_in_names(sql: str, tokens: list[Token]) -> None:
+    """SQLite and SQL Server read `[f(x)]` as a name. PostgreSQL runs it, as an array's index."""
+    for token in tokens:
+        is_name = token.token_type is TokenType.IDENTIFIER
+        if is_name and sql[token.start] == "[" and {"(", "."} & set(token.text):
+            raise Unreadable(
+                "has brackets that may hold a name or code; put a name in double quotes"
+            )

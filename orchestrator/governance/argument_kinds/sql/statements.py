@@ -120,6 +120,8 @@ def _tables(statement: exp.Expr) -> Iterator[str]:
         if isinstance(node, exp.In) and (source := node.args.get("field")):
             # SQLite reads `a IN t` as `a IN (SELECT * FROM t)`.
             yield from _spellings(source.parts if isinstance(source, exp.Column) else [source])
+        elif isinstance(node, exp.Lateral) and isinstance(node.this, exp.Identifier):
+            yield from _spellings([node.this])  # SQL Server's `CROSS APPLY t`.
         elif isinstance(node, exp.Table) and not isinstance(node.this, exp.Func):
             is_read = isinstance(node.parent, exp.From | exp.Join) or node.arg_key == "using"
             if not (is_read and len(node.parts) == 1 and _name(node.parts[0]) in visible):
