@@ -35,6 +35,16 @@ class CallTotals:
         """Comes before the decision, so that calls side by side cannot each fit under a limit."""
         return await self._lock(tx, run, call, limits=True)
 
+    async def snapshot(self, tx: Tx, run: Run) -> PolicySnapshot:
+        """The totals then stay as they are until the transaction ends.
+
+        A tenant with no totals takes the lock too, or its first total would miss this call.
+        """
+        if tx not in self._held:
+            await tx.share(entries.tenant_lock(run.tenant_id))
+            self._held[tx] = await self._policy_cache.current(tx, run.tenant_id)
+        return self._held[tx]
+
     async def reserve(self, tx: Tx, run: Run, call: Call, locked: Sequence[Total]) -> None:
         for total in locked:
             await entries.add(tx, total, subject_of(run, call))
@@ -46,7 +56,7 @@ class CallTotals:
         if not call.may_have_run:
             for total in await self.lock_limits(tx, run, call):
                 await entries.remove(tx, total, subject_of(run, call))
-        elif (await self._current(tx, run)).total_rows != admitted_under.total_rows:
+        elif (await self.snapshot(tx, run)).total_rows != admitted_under.total_rows:
             # A step checks the configuration as its statement begins, so it can commit an instant
             # after a new total has counted the calls.
             await self.reserve(tx, run, call, await self.lock_limits(tx, run, call))
@@ -56,14 +66,7 @@ class CallTotals:
             await self.reserve(tx, run, call, await self._lock(tx, run, call, limits=False))
 
     async def _lock(self, tx: Tx, run: Run, call: Call, *, limits: bool) -> Sequence[Total]:
-        covering = (await self._current(tx, run)).totals_by_tool.get(call.tool_name, ())
+        covering = (await self.snapshot(tx, run)).totals_by_tool.get(call.tool_name, ())
         if totals := [total for total in covering if total.spec.is_limit == limits]:
             await entries.lock(tx, totals, subject_of(run, call))
         return totals
-
-    async def _current(self, tx: Tx, run: Run) -> PolicySnapshot:
-        """The totals then stay as they are until the transaction ends."""
-        if tx not in self._held:
-            await tx.share(entries.tenant_lock(run.tenant_id))
-            self._held[tx] = await self._policy_cache.current(tx, run.tenant_id)
-        return self._held[tx]

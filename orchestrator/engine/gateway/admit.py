@@ -134,7 +134,9 @@ class Admission:
         if replies:
             transitions.record_service_answers(call, replies.answers)
         limits = await self.totals.lock_limits(tx, run, call)
-        decided = await self.decide(tx, run, call)
+        # A grant may be revoked during the wait for a key's lock, so that needs a new snapshot.
+        snapshot = None if limits else await self.totals.snapshot(tx, run)
+        decided = await self.decide(tx, run, call, snapshot)
         if (subject := Unscreened(run, call, decided.snapshot)).has_new_arguments:
             return subject
         decision = decided.decision
@@ -228,9 +230,11 @@ class Admission:
         replace(decided, decision=decision).audit(tx, answerWithheld=True)
         return False
 
-    async def decide(self, tx: Tx, run: Run, call: Call) -> Decided:
+    async def decide(
+        self, tx: Tx, run: Run, call: Call, snapshot: PolicySnapshot | None = None
+    ) -> Decided:
         """Runs `CHECKS` and then the account checks, against the current configuration."""
-        snapshot = await self._policy_cache.current(tx, run.tenant_id)
+        snapshot = snapshot or await self._policy_cache.current(tx, run.tenant_id)
         owner = await tx.get(User, (run.tenant_id, run.owner_id))
         tool = snapshot.tools.get(call.tool_name)
         may_write = bool(tool and not tool.is_read_only)
