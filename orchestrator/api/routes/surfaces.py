@@ -48,7 +48,8 @@ async def list_surfaces(
             tree = select(Run.id).where(queries.in_subtree(run) if run else false())
             query = query.where(Surface.run_id.in_(tree))
         found = await page(tx, query, Surface.seq, params)
-        return Listing(items=await views.views(tx, found.items), next_cursor=found.next_cursor)
+        items = await views.views(tx, found.items, actor)
+        return Listing(items=items, next_cursor=found.next_cursor)
 
 
 @router.get("/surfaces/{id}")

@@ -166,7 +166,7 @@ class SurfaceResolver:
             # Another voter may have become eligible again since.
             await self._resolve_if_decided(tx, run, surface, actor, reply)
         await run_status.refresh(tx, run)
-        return await views.of_locked(tx, surface)
+        return await views.of_locked(tx, surface, actor)
 
     async def answer_in_dry_run(self, asked: Surface, sent: Submission) -> None:
         """Answers a surface with an evaluation case's scripted reply. Only dry runs accept this."""

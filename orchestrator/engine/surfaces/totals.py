@@ -1,4 +1,7 @@
-"""Brings the totals on pending cards up to date, since other calls go on while people decide."""
+"""Shows the totals on cards: only to those who may answer or audit, and as they are now.
+
+A total includes other people's calls, and those go on while people decide.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,9 +10,11 @@ from decimal import Decimal
 from sqlalchemy import select
 
 from orchestrator.domain.facts import TOTALS, Note, family_of, total_fact
+from orchestrator.domain.principals import Principal
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.calls.totals import subject_of
 from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces import votes
 from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
 from orchestrator.governance.totals import entries, sentences, shares
 from orchestrator.governance.totals.shares import Subject, Uncountable
@@ -18,13 +23,37 @@ from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.resource import in_tenant
 
 
-async def current_notes(tx: Tx, surfaces: Sequence[Surface]) -> dict[str, list[Note]]:
-    """Returns the notes of each surface's card, by the surface's id. All are of one tenant."""
+async def visible_notes(
+    tx: Tx, surfaces: Sequence[Surface], reader: Principal | None
+) -> dict[str, list[Note]]:
+    """Returns the stored notes that the reader may see, by the surface's id.
+
+    No reader stands for whoever follows the run, such as its requester or a calling agent.
+    """
     notes = {s.id: list(s.card.notes) if s.card else [] for s in surfaces}
+    with_totals = [s for s in surfaces if any(map(_is_total, notes[s.id]))]
+    if not with_totals or (reader and reader.can_read_all):
+        return notes
+    voters = await votes.load_voters(tx, reader.tenant_id, [reader.id]) if reader else []
+    for surface in with_totals:
+        if not any(map(surface.ballot.is_eligible, voters)):
+            notes[surface.id] = [note for note in notes[surface.id] if not _is_total(note)]
+    return notes
+
+
+def _is_total(note: Note) -> bool:
+    return family_of(note.fact) == TOTALS
+
+
+async def current_notes(
+    tx: Tx, surfaces: Sequence[Surface], reader: Principal | None
+) -> dict[str, list[Note]]:
+    """Like `visible_notes`, with pending cards' totals read again. All are of one tenant."""
+    notes = await visible_notes(tx, surfaces, reader)
     showing: defaultdict[str, list[Surface]] = defaultdict(list)
     for surface in surfaces:
         for note in notes[surface.id]:
-            if surface.is_pending and family_of(note.fact) == TOTALS:
+            if surface.is_pending and _is_total(note):
                 showing[note.fact].append(surface)
     if not showing:
         return notes

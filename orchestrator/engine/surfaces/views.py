@@ -70,28 +70,30 @@ async def get(tx: Tx, reader: Principal, surface_id: str) -> SurfaceView:
     surface = await tx.scalar(visible_surfaces(reader).where(Surface.id == surface_id))
     if surface is None:
         raise NotFound(f"You have no surface with the id {surface_id!r}.")
-    return (await views(tx, [surface]))[0]
+    return (await views(tx, [surface], reader))[0]
 
 
-async def views(tx: Tx, surfaces: Sequence[Surface]) -> list[SurfaceView]:
+async def views(
+    tx: Tx, surfaces: Sequence[Surface], reader: Principal | None = None
+) -> list[SurfaceView]:
     cast_on: defaultdict[str, list[Vote]] = defaultdict(list)
     for vote in await votes.for_surfaces(tx, [surface.id for surface in surfaces]):
         if not vote.void:
             cast_on[vote.surface_id].append(vote)
     gone = await mcp_requests.clients_gone(tx, {s.root_run_id for s in surfaces if s.is_pending})
-    notes = await totals.current_notes(tx, surfaces)
+    notes = await totals.current_notes(tx, surfaces, reader)
     return [
         _view(s, cast_on[s.id], gone.get(s.root_run_id) if s.is_pending else None, notes[s.id])
         for s in surfaces
     ]
 
 
-async def of_locked(tx: Tx, surface: Surface) -> SurfaceView:
+async def of_locked(tx: Tx, surface: Surface, reader: Principal | None = None) -> SurfaceView:
     """Shows a surface of a locked run, with this transaction's changes."""
     root, gone = await tx.get_one(Run, surface.root_run_id), {}
     if surface.is_pending and root.protocol is Protocol.CALL:
         gone = await mcp_requests.clients_gone(tx, [root.id])
-    notes = surface.card.notes if surface.card else []
+    notes = (await totals.visible_notes(tx, [surface], reader))[surface.id]
     return _view(surface, await votes.not_void(tx, surface), gone.get(root.id), notes)
 
 

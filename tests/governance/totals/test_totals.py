@@ -1,6 +1,7 @@
 """Limits and preconditions over past calls, through the gateway."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
@@ -71,6 +72,27 @@ def test_the_card_shows_the_total_as_it_is_now_and_what_else_waits(admin, user, 
     admin.approve(*admin.pending(third), editedArgs=refund(50.5)[1])
     user.ended(third)
     assert card_of(admin, second) == f"{brings} 1048.5."
+
+
+def test_only_those_who_may_answer_or_audit_see_the_total(admin, user, shop):
+    approver, auditor = admin.user("approver"), admin.user("auditor", "auditor")
+    apply_example(admin, 0)
+    admin.patch("/api/approval-policies/finance", {"approvers": {"users": ["approver"]}})
+    ask(admin, refund())
+    run = ask(user, refund())
+    (surface,) = admin.pending(run)
+    path = f"/api/surfaces/{surface['id']}"
+
+    def sees(reader):
+        pages = (path, "/api/surfaces", f"{path}/briefing")
+        return {"hours to 998." in json.dumps(reader.get(page)) for page in pages}
+
+    assert [sees(each) for each in (user, approver, auditor)] == [{False}, {True}, {True}]
+    assert "hours to 998." in json.dumps(approver.approve(surface))
+    user.ended(run)
+    assert [sees(each) for each in (user, approver, auditor)] == [{False}, {True}, {True}]
+    events = json.dumps(user.events(run))
+    assert ("a2ui-surface" in events, "hours to" in events) == (True, False)
 
 
 def test_only_an_order_that_this_session_found_is_refunded(admin, user, shop):
@@ -182,6 +204,24 @@ def test_a_total_counts_a_call_that_is_running_when_it_is_saved(admin, user, pay
     user.ended(running)
     admin.patch("/api/totals/calls", {"tools": ["pay"]})
     assert [outcome(user, pay(1)) for _ in range(2)] == ["ok", "denied"]
+
+
+def test_totals_saved_while_calls_commit_count_each_once(admin, user, limited):
+    names = [f"calls{number}" for number in range(8)]
+
+    with ThreadPoolExecutor(4) as pool:
+        runs = [pool.submit(ask, user, pay(1), pay(1)) for _ in range(24)]
+        for number, name in enumerate(names):
+            runs[number * 2].result()
+            admin.post("/api/totals", {"name": name, "tools": ["pay"]})
+            admin.patch("/api/totals/paid", {"windowSeconds": 3600 + number})
+
+    assert {run.result()["status"] for run in runs} == {"completed"}
+    reads = " || ".join(f"context.totals.{name} > 100" for name in names)
+    admin.policy(f"forbid (principal, action, resource) when {{ {reads} }};", "counts")
+    asked = {"agentId": "agent", "tool": "pay", "arguments": pay(0)[1]}
+    read = admin.post("/api/decisions/explain", asked)["facts"]["totals"]
+    assert (float(read.pop("paid")), read) == (48, dict.fromkeys(names, 49))
 
 
 @pytest.mark.parametrize("per", ["agent", "session", "user"])
