@@ -57,4 +57,5 @@ def _sentence(subject: str, first: Appearance | None) -> str:
         return f"{subject} came neither from the user nor from a trusted result."
     if first.place is Place.RESULT:
         return f"{subject} first appeared in the result of `{first.tool}`."
-    return f"{subject} first appeared in what an agent sent to `{first.tool}`."
+    # An approver's edit may have put it there, so this does not say who wrote it.
+    return f"{subject} first appeared in the arguments of `{first.tool}`."

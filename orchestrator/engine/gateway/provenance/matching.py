@@ -88,16 +88,21 @@ def stands_whole(leaf: Leaf, text: str) -> bool:
 class Folded:
     """Text without what a tool may change as it echoes: case, punctuation and percent-encoding."""
 
-    words: str
-    letters: str
+    text: str
+    forms: frozenset[str]
+    """What to look for. A short value must be whole words: almost any text holds `7` by chance."""
 
     @classmethod
     def of(cls, text: str) -> "Folded":
-        plain = unicodedata.normalize("NFKC", unquote(text)).casefold()
-        words = _WORD.findall(_TRAILING_ZEROS.sub(r"\1", plain)) or plain.split()
-        return cls(f" {' '.join(words)} ", "".join(_WORD.findall(plain)))
+        decoded = unicodedata.normalize("NFKC", unquote(text))
+        forms = set()
+        # Decoding alone would hide the DE89 in %DE89 from a tool that does not decode.
+        for plain in {text.casefold(), decoded.casefold()}:
+            words = _WORD.findall(_TRAILING_ZEROS.sub(r"\1", plain))
+            forms.add(f" {' '.join(words or plain.split())} ")
+            if len(letters := "".join(_WORD.findall(plain))) >= _DISTINCTIVE_LENGTH:
+                forms.add(letters)
+        return cls(SEPARATOR.join(sorted(forms)), frozenset(forms))
 
     def holds(self, value: "Folded") -> bool:
-        """A short value must be whole words, because almost any text holds `7` by chance."""
-        is_distinctive = len(value.letters) >= _DISTINCTIVE_LENGTH
-        return (is_distinctive and value.letters in self.letters) or value.words in self.words
+        return any(map(self.text.__contains__, value.forms))

@@ -150,7 +150,7 @@ async def _catch_up(
     calls = {(c.run_id, c.segment, c.position): c for c in await queries.calls(tx, spans)}
     timeline = known.timeline
     for each in calls.values():
-        timeline.add_arguments(each.declared_at, each.tool, list(each.arguments.values()))
+        timeline.add_arguments(each.declared_at, each.tool, each.arguments)
     roots = {run.id: run for run in runs if run.id == run.root_id}
     with_gaps = {run.root_id for run in runs if run.erased and run.id != run.root_id}
     for row in messages:
@@ -163,7 +163,7 @@ async def _catch_up(
         # These include calls that the agent ran itself, and imported ones.
         for declared in message.tool_calls or ():
             function = declared.function
-            timeline.add_arguments(row.seq, function.name, _values(function.arguments))
+            timeline.add_arguments(row.seq, function.name, _parsed(function.arguments))
         answered = calls.get((row.run_id, row.segment, row.position))
         if row.part == Part.RESULTS and answered and answered.declared_id == message.tool_call_id:
             trust = known.trust.setdefault(answered.tool, _trust_in(snapshot, answered.tool))
@@ -196,9 +196,8 @@ def _texts(message: Message) -> list[str]:
     return [message.content or ""]
 
 
-def _values(arguments: str) -> Json:
+def _parsed(arguments: str) -> Json:
     try:
-        parsed = json.parse(arguments)
+        return json.parse(arguments)
     except ValueError:
         return arguments
-    return list(parsed.values()) if isinstance(parsed, dict) else parsed

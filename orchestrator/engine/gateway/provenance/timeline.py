@@ -69,11 +69,12 @@ class Timeline:
                 )
 
     def add_arguments(self, position: int, tool: str, arguments: Json) -> None:
+        """Every key counts as sent, because every key of a result can be a source."""
         at = Appearance(position, tool, Place.ARGUMENT)
-        for key, leaf in _distinct(arguments).items():
+        for key, leaf in _distinct(arguments, all_keys=True).items():
             if (known := self._sent.get(key)) is None:
                 self._sent[key] = _Sent(leaf, Folded.of(key[1]), at)
-                self.characters += 3 * len(key[1]) + 400
+                self.characters += 5 * len(key[1]) + 600
             elif at < known.at:
                 self._sent[key] = _Sent(leaf, known.folded, at)
 
@@ -126,8 +127,9 @@ class Timeline:
         return text
 
 
-def _distinct(value: Json) -> dict[tuple[bool, str], Leaf]:
-    return {(isinstance(leaf, str), spelling(leaf)): leaf for leaf in leaves(value)}
+def _distinct(value: Json, *, all_keys: bool = False) -> dict[tuple[bool, str], Leaf]:
+    found = leaves(value, all_keys=all_keys)
+    return {(isinstance(leaf, str), spelling(leaf)): leaf for leaf in found}
 
 
 def _source(*values: Json) -> str:
