@@ -14,6 +14,8 @@ from orchestrator.governance.argument_kinds.sql import statements
         "select a[length(pg_read_file('f')) + (select 1 order by 1 using <)] from t",
         "select a[x.pg_backend_pid] from t order by 1 using <",
         "select to_char(1, 'a', (select x from salaries))",
+        "select ceil(1, 2, (select x from salaries))",
+        "select initcap('a', 'b', (select x from salaries))",
     ],
 )
 def test_what_the_parser_would_pass_over_has_no_facts(sql: str) -> None:

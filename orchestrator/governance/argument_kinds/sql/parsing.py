@@ -1,7 +1,7 @@
 """Parses SQL with sqlglot, in the first dialect that accepts it."""
 
 import logging
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, TypeVar
 
 from sqlglot import Dialect, Parser, exp
@@ -62,8 +62,20 @@ def parse(sql: str) -> tuple[list[exp.Expr], list[Token]]:
             continue
         if statements:
             _refuse_code_in_names(sql, tokens)
+            _refuse_dropped_queries(statements, tokens)
             return statements, tokens
     raise Unreadable("has SQL that does not parse")
+
+
+def _refuse_dropped_queries(statements: list[exp.Expr], tokens: list[Token]) -> None:
+    """Some functions have parsers of their own, which drop surplus arguments unchecked."""
+    kinds = [token.token_type for token in tokens]
+    starts = (TokenType.L_PAREN, TokenType.SELECT), (TokenType.L_PAREN, TokenType.WITH)
+    if not any(pair in starts for pair in pairwise(kinds)):
+        return
+    parsed = sum(1 for statement in statements for _ in statement.find_all(exp.Select))
+    if parsed < kinds.count(TokenType.SELECT):
+        raise Unreadable("has a query in an unusual argument of an SQL function")
 
 
 def _refuse_code_in_names(sql: str, tokens: list[Token]) -> None:
