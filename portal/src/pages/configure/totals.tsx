@@ -12,10 +12,10 @@ function Usage({ item: { name, sum, tools, counts } }: { item: Total }) {
   const total = `context.totals.${name}`;
   const limit = sum ? `${total}.greaterThan(decimal("500.0"))` : `${total} > 10`;
   const isPrecondition = !sum && counts === "succeeded";
-  const action = isPrecondition ? "ANOTHER_TOOL" : tools[0];
+  const actions = (isPrecondition ? ["ANOTHER_TOOL"] : tools).map((tool) => `Action::"${tool}"`).join(", ");
   return (
     <Part title="Use it in a policy" about="A total limits nothing until a policy reads it. For example:">
-      <pre>{`forbid (principal, action == Action::"${action}", resource)\nwhen { ${isPrecondition ? `${total} == 0` : limit} };`}</pre>
+      <pre>{`forbid (principal, action in [${actions}], resource)\nwhen { ${isPrecondition ? `${total} == 0` : limit} };`}</pre>
     </Part>
   );
 }
@@ -34,7 +34,7 @@ export const totals = resource<Total>({
     Window: ({ windowSeconds }) => windowInWords(windowSeconds),
   },
   notes: {
-    name: { fixed: true, hint: "A policy reads it as context.totals.NAME." },
+    name: { fixed: true, hint: "Letters, digits and underscores. A policy reads it as context.totals.NAME." },
     tools: { hint: "The tools whose calls it covers.", Control: Tools },
     sum: { label: "Adds up", Control: Sum },
     per: { label: "Separately for each", hint: "With none, all calls share one total. Without session, a new conversation does not reset it.", Control: Per },

@@ -1,5 +1,7 @@
+import { Fragment } from "react";
 import { Link } from "react-router";
 import { api, type Schemas } from "../../api/client";
+import { Status } from "../../ui/Badge";
 import { Dialog } from "../../ui/Dialog";
 import { Loaded } from "../../ui/states";
 import { Visible } from "../../ui/Visible";
@@ -47,12 +49,25 @@ function Explained({ id }: { id: string }) {
               </p>
             ))}
           </dd>
+          {past.then.services?.map(({ guardrail, verdict, failure }) => (
+            <Fragment key={guardrail}>
+              <dt>Service</dt>
+              <dd>
+                <Visible text={guardrail} /> {verdict === "not_asked" ? "was not asked" : <Status of={verdict} />}
+                {failure && (
+                  <p className="muted">
+                    <Visible text={failure} />
+                  </p>
+                )}
+              </dd>
+            </Fragment>
+          ))}
           {past.then.logOnly && (
             <>
               <dt>Log only</dt>
               <dd>
                 <Verdict of={past.then.logOnly} />
-                <p className="muted">What {past.then.logOnly.policies?.join(", ")} would have done if enforced.</p>
+                <p className="muted">What the log-only policies would have done if enforced.</p>
               </dd>
             </>
           )}
