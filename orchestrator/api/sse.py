@@ -2,8 +2,10 @@
 
 from collections.abc import AsyncIterator
 
+import anyio
 from sse_starlette import EventSourceResponse
-from starlette.types import Message, Send
+from sse_starlette.sse import SendTimeoutError
+from starlette.types import Message, Receive, Scope, Send
 
 from orchestrator.domain.json import JsonObject, ascii_only
 from orchestrator.infra.db.database import is_outage
@@ -12,12 +14,16 @@ _STALLED_READER_SECONDS = 60
 
 
 class _EventStream(EventSourceResponse):
-    async def _send_with_timeout(self, send: Send, message: Message) -> None:
-        """Times only the pings, to save a timer for each event. A stalled reader blocks both."""
-        if message["body"].startswith(b":"):
-            await super()._send_with_timeout(send, message)
-        else:
-            await send(message)
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_unless_stalled(message: Message) -> None:
+            """Times only the pings, to save a timer for each event. A stall blocks both."""
+            if not message.get("body", b"").startswith(b":"):
+                return await send(message)
+            with anyio.move_on_after(_STALLED_READER_SECONDS):
+                return await send(message)
+            raise SendTimeoutError
+
+        await super().__call__(scope, receive, send_unless_stalled)
 
 
 def event_stream(events: AsyncIterator[tuple[int | None, JsonObject]]) -> EventSourceResponse:
@@ -32,4 +38,4 @@ def event_stream(events: AsyncIterator[tuple[int | None, JsonObject]]) -> EventS
             if not is_outage(error):
                 raise
 
-    return _EventStream(frames(), sep="\n", send_timeout=_STALLED_READER_SECONDS)
+    return _EventStream(frames(), sep="\n")
