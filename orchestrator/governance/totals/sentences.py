@@ -6,10 +6,12 @@ from orchestrator.governance.totals.shares import plain_number
 from orchestrator.governance.totals.tables import ARGUMENT_PREFIX, TotalSpec
 
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
+_NOUNS = {"to": "recipient", "from": "sender"}
 
 
 def describe(spec: TotalSpec, tool: str, value: Decimal) -> str:
-    named = [f"this {part.removeprefix(ARGUMENT_PREFIX)}" for part in spec.per if part != "session"]
+    names = [part.removeprefix(ARGUMENT_PREFIX) for part in spec.per if part != "session"]
+    named = [f"this {_NOUNS.get(name, name)}" for name in names]
     subject = f'the total "{spec.name}"' + (f" for {' and '.join(named)}" if named else "")
     if "session" in spec.per:
         subject += " in this session"
