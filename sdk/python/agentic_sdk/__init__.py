@@ -1,35 +1,44 @@
 """The Python SDK of Agentic Orchestrator."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-from agentic_sdk.client import PlatformClient
-from agentic_sdk.embedding import embedded
-from agentic_sdk.errors import (
-    AgentError,
-    ApiError,
-    AuthenticationError,
-    ConflictError,
-    ForbiddenError,
-    InvalidRequestError,
-    NotFoundError,
-    PlatformError,
-    RunFailedError,
-    ToolError,
-    UnreachableError,
-)
-from agentic_sdk.results import Applied, AuditEvent, Event, Message, Run, Session, Surface, Trace
+# Every name loads on first use, because a coding assistant starts `agentic hook` for each tool
+# call. Even `typing` is too slow to import here.
+TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from agentic_sdk.agent import AgenticAgent
+    from agentic_sdk.client import PlatformClient
     from agentic_sdk.declarations import (
         SkillDefinition,
         SkillRequirement,
         ToolDefinition,
         ToolRequirement,
     )
+    from agentic_sdk.embedding import embedded
+    from agentic_sdk.errors import (
+        AgentError,
+        ApiError,
+        AuthenticationError,
+        ConflictError,
+        ForbiddenError,
+        InvalidRequestError,
+        NotFoundError,
+        PlatformError,
+        RunFailedError,
+        ToolError,
+        UnreachableError,
+    )
     from agentic_sdk.mcp_client import PlatformMCPClient
     from agentic_sdk.replies import await_approval, done, message, request_tools, tool_call
+    from agentic_sdk.results import (
+        Applied,
+        AuditEvent,
+        Event,
+        Message,
+        Run,
+        Session,
+        Surface,
+        Trace,
+    )
     from agentic_sdk.server.callers import TrustedPlatform
     from agentic_sdk.serving import create_server, run
     from agentic_sdk.surfaces.questions import (
@@ -51,8 +60,12 @@ if TYPE_CHECKING:
         ToolResult,
     )
 else:
-    # These load on first use, so that a program that only needs the client skips Pydantic.
-    _FOR_AGENTS = (
+    # The lighter modules come first, so that a program that only needs the client skips Pydantic.
+    _MODULES = (
+        "errors",
+        "results",
+        "client",
+        "embedding",
         "agent",
         "declarations",
         "mcp_client",
@@ -63,10 +76,15 @@ else:
         "turns",
     )
 
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
     def __getattr__(name):
-        for place in _FOR_AGENTS if name in __all__ else ():
+        from importlib import import_module
+
+        for place in _MODULES if name in __all__ else ():
             if name in vars(module := import_module(f"agentic_sdk.{place}")):
-                return vars(module)[name]
+                return globals().setdefault(name, vars(module)[name])
         raise AttributeError(f"module 'agentic_sdk' has no attribute {name!r}")
 
 
