@@ -53,11 +53,16 @@ def is_from_handler(code: object) -> bool:
     return code in (INTERNAL_ERROR, _UNHANDLED_EXCEPTION, _CANCELLED) or code in range(499, 600)
 
 
+def is_servers_own(code: object) -> bool:
+    """Whether the code's meaning is left to the server, which may give it at any time."""
+    return code in _SERVER_ERRORS and code not in _REFUSALS
+
+
 def _require_conclusive(code: int, result: ToolResult) -> ToolResult:
     # People and the audit trail see the cause, so it omits the server's message.
     if code in _TIMEOUTS:
         cause = f"the server or a proxy reported a timeout (JSON-RPC error {code})"
         raise ResultLost(cause, timed_out=True)
-    if is_from_handler(code) or (code in _SERVER_ERRORS and code not in _REFUSALS):
+    if is_from_handler(code) or is_servers_own(code):
         raise InconclusiveError(f"the server answered with the JSON-RPC error {code}", result)
     return result

@@ -19,8 +19,12 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.infra.clients.http import http_client
 from orchestrator.infra.clients.mcp import http_responses
 from orchestrator.infra.clients.mcp.config import HttpServer
-from orchestrator.infra.clients.mcp.errors import is_from_handler
-from orchestrator.infra.clients.mcp.sessions import HttpSession, mentions_session
+from orchestrator.infra.clients.mcp.errors import is_from_handler, is_servers_own
+from orchestrator.infra.clients.mcp.sessions import (
+    HttpSession,
+    mentions_session,
+    says_uninitialized,
+)
 from orchestrator.infra.clients.mcp.transport import (
     CLOSED,
     MAX_MESSAGES,
@@ -101,8 +105,13 @@ class HttpTransport(Transport):
         message = await self._post(request, headers, delivery)
         match message:
             case {"error": {"message": str(text)}} if self._session.id and mentions_session(text):
-                has_begun = delivery.was_taken_up or is_from_handler(message["error"].get("code"))
-                self._doubt_session(delivery, "" if has_begun else text)
+                code = message["error"].get("code")
+                may_have_begun = (
+                    delivery.was_taken_up
+                    or is_from_handler(code)
+                    or (is_servers_own(code) and not says_uninitialized(text))
+                )
+                self._doubt_session(delivery, "" if may_have_begun else text)
         return message
 
     def _doubt_session(self, delivery: Delivery, error_text: str) -> None:

@@ -14,12 +14,11 @@ MAX_COOKIE_BYTES = 4096
 
 _COOKIE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]+)\s*=([ -:<-~]*)(?:;|$)", re.ASCII)
 _DELETED = re.compile(r";\s*(max-age\s*=\s*(0+|-\d+)\s*(;|$)|expires=[^;]*\b1970\b)", re.IGNORECASE)
-_ABOUT_SESSION = re.compile(r"session|not initiali[sz]ed|before initiali[sz]ation", re.IGNORECASE)
+_UNINITIALIZED = re.compile(r"not initiali[sz]ed|before initiali[sz]ation", re.IGNORECASE)
 # "Expired", "terminated" and "closed" are left out, since they may interrupt a call that has begun.
 _UNKNOWN_SESSION = re.compile(
     r"(unknown|invalid|no valid|no such|missing) (mcp.)?session"
-    r"|session( id)?( \S+)? (was |is )?(not found|unknown|invalid)"
-    r"|not initiali[sz]ed|before initiali[sz]ation",
+    r"|session( id)?( \S+)? (was |is )?(not found|unknown|invalid)",
     re.IGNORECASE,
 )
 
@@ -90,9 +89,13 @@ class Conversation(Protocol):
 
 
 def mentions_session(error_text: str) -> bool:
-    return bool(_ABOUT_SESSION.search(error_text))
+    return "session" in error_text.lower() or says_uninitialized(error_text)
+
+
+def says_uninitialized(error_text: str) -> bool:
+    return bool(_UNINITIALIZED.search(error_text))
 
 
 def says_session_is_unknown(error_text: str) -> bool:
     """Whether the error is one that servers give before they look at the request."""
-    return bool(_UNKNOWN_SESSION.search(error_text))
+    return bool(_UNKNOWN_SESSION.search(error_text)) or says_uninitialized(error_text)

@@ -14,7 +14,14 @@ PROGRESS = {"jsonrpc": "2.0", "method": "notifications/message", "params": {"dat
 
 
 @pytest.mark.parametrize(
-    ("status", "code", "before"), [(200, -32603, []), (200, -32000, [PROGRESS]), (424, -32000, [])]
+    ("status", "code", "before"),
+    [
+        (200, -32603, []),
+        (200, -32000, [PROGRESS]),
+        (200, -32000, []),
+        (200, -32001, []),
+        (424, -32000, []),
+    ],
 )
 async def test_a_call_that_had_begun_is_not_repeated(status, code, before):
     def click_and_die(message, session, **_):
