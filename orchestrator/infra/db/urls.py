@@ -86,6 +86,8 @@ def parse_url(url: str) -> DatabaseUrl:
     given = {name: value for name, value in parse_qsl(query) if name not in _TUNING}
     _resolve_aliases(given)
     inherited = {name: os.environ.get(variable) for name, variable in _VARIABLES.items()}
+    if "service" in given:  # The driver reads the service's file first, and then these variables.
+        del inherited["sslmode"], inherited["sslrootcert"]
     parameters = {name: value for name, value in inherited.items() if value} | given
     for name, harmless in _FIXED.items():
         if name in parameters and parameters.pop(name) not in harmless:
@@ -109,7 +111,8 @@ def _resolve_aliases(parameters: dict[str, str]) -> None:
     if modes and modes[0] not in _SSL_MODES:
         raise ValueError(f"`sslmode` must be one of {', '.join(_SSL_MODES)}")
     # Only `sslmode` itself may ask for less than the environment does.
-    if not modes and (inherited := os.environ.get("PGSSLMODE")) in _SSL_MODES:
+    has_alias = parameters.keys() & _SSL_MODE_ALIASES
+    if has_alias and not modes and (inherited := os.environ.get("PGSSLMODE")) in _SSL_MODES:
         modes.append(inherited)
     for name, meanings in _SSL_MODE_ALIASES.items():
         if (value := parameters.pop(name, None)) is not None:

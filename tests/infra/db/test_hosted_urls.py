@@ -136,3 +136,10 @@ def test_an_alias_does_not_weaken_the_environments_mode(monkeypatch, query):
     monkeypatch.setenv("PGSSLMODE", "verify-ca")
 
     assert parse_url(f"postgresql://db/app?{query}").parameters["sslmode"] == "verify-ca"
+
+
+def test_the_environment_does_not_override_a_service_file(monkeypatch):
+    monkeypatch.setenv("PGSSLMODE", "disable")
+
+    assert parse_url("postgresql://db/app?service=main").parameters == {"service": "main"}
+    assert parse_url("postgresql://db/app").parameters == {"sslmode": "disable"}
