@@ -88,11 +88,13 @@ class TimelineCache:
     def __init__(self) -> None:
         self._sessions: OrderedDict[_Key, tuple[_Progress, int]] = OrderedDict()
         self._characters = 0
+        self._erasures = 0
 
     async def read(
         self, tx: Tx, snapshot: PolicySnapshot, run: Run, call: Call
     ) -> tuple[Timeline, int]:
         """Returns the timeline of the root run's session, and the call's position in it."""
+        erasures = self._erasures
         root = await tx.get_one(Run, run.root_run_id)
         key = root.tenant_id, root.session_id
         known, _ = self._sessions.get(key, (_Progress(), 0))
@@ -105,7 +107,8 @@ class TimelineCache:
         if known.number <= root.number:
             await _catch_up(tx, snapshot, known, runs, call)
             known.advance(root, runs, call)
-        self._keep(key, known)
+        if erasures == self._erasures:  # Otherwise it may hold what has just been erased.
+            self._keep(key, known)
         return known.timeline, position
 
     async def forget_erased(self, notifications: Notifications) -> None:
@@ -113,6 +116,7 @@ class TimelineCache:
         with notifications.subscribe(ERASED_TOPIC) as erasures:
             while True:
                 await erasures.wait(_KEPT_SECONDS)
+                self._erasures += 1
                 self._sessions.clear()
                 self._characters = 0
 
