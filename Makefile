@@ -79,7 +79,8 @@ bench-injection: $(INSTALLED) $(AGENTDOJO) ## Replay AgentDojo's prompt injectio
 lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 	$(UV) pip compile pyproject.toml --group dev --universal --python-version 3.11 --quiet \
 		--no-annotate --custom-compile-command "make lock" -o requirements.lock $(ARGS)
-	$(UV) pip compile sdk/python/pyproject.toml --extra crewai --extra autogen --universal \
+	$(UV) pip compile sdk/python/pyproject.toml --extra crewai --extra autogen \
+		--extra google-adk --extra claude-agent-sdk --universal \
 		--python-version 3.11 --quiet --no-annotate --custom-compile-command "make lock" \
 		-o $(FRAMEWORKS_LOCK) $(ARGS)
 	$(UV) pip compile tests/api/generated/requirements.in --universal --python-version 3.11 --quiet \
@@ -126,7 +127,8 @@ $(INSTALLED): pyproject.toml requirements.lock | $(UV)
 	$(UV) pip install --quiet --python $(BIN)/python -c requirements.lock --group dev -e .
 	@touch $@
 
-# CrewAI, AutoGen, Schemathesis and ContextForge need older libraries than the server.
+# CrewAI, AutoGen, Google ADK, Schemathesis and ContextForge need older libraries than the server.
+# The Claude Agent SDK holds a program of 300 MB, which only its tests need.
 # AgentDojo brings many that the server must not come to rely on.
 $(FRAMEWORKS): $(FRAMEWORKS_LOCK)
 $(SCHEMATHESIS): $(SCHEMATHESIS_LOCK)
