@@ -21,7 +21,7 @@ from orchestrator.infra.clients.mcp import HttpServer
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
 ALL = set(ToolKind)
-REGISTERED = {ToolKind.MCP, ToolKind.HTTP}  # Memory tools have the kind MCP.
+REGISTERED = {ToolKind.MCP, ToolKind.HTTP, ToolKind.CALLER}  # Memory tools have the kind MCP.
 CLIENT, AGENT, APPROVAL = {ToolKind.CLIENT}, {ToolKind.AGENT}, {ToolKind.APPROVAL}
 
 # Each check, with the kinds of tool that it applies to. The first denial wins.
@@ -120,6 +120,8 @@ def _binding(
         address = [server.url] if isinstance(server, HttpServer) else [server.command, *server.args]
     if tool.spec.http:
         address = [digest(tool.spec.http.dump())]
+    if tool.spec.runs_in:
+        address = [tool.spec.runs_in]
     terms: list[Json] = [
         tool.id,
         tool.remote_name,

@@ -80,8 +80,9 @@ class Catalogue:
 
     async def accept(self, change: Change, tool: Tool) -> None:
         """Pins the server's current definition of the tool."""
-        if tool.spec.http:
-            raise Invalid("An HTTP tool has no server's schema. Change its `inputSchema` instead.")
+        if not tool.spec.mcp_endpoint:
+            kind = "An HTTP tool" if tool.spec.http else "A tool that runs in the caller"
+            raise Invalid(f"{kind} has no server's schema. Change its `inputSchema` instead.")
         offered = {t.name: t for t in await self.offered_by(change, tool.server_name)}
         self._pin_listed(change, tool, offered)
 

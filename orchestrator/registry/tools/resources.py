@@ -51,8 +51,13 @@ class Tools(Resource[ToolSpec, Tool]):
     async def resolve(self, change: Change, spec: ToolSpec) -> ToolSpec:
         if self.key(spec) in RESERVED_NAMES:
             raise Invalid(f"The name {spec.name!r} is built in. Choose another.", place=["name"])
-        if (spec.mcp_endpoint is None) == (spec.http is None):
-            raise Invalid("Give either `mcpEndpoint` or `http`.", place=["mcpEndpoint"])
+        if spec.runs_in:
+            _require_runnable_in_caller(spec)
+        elif (spec.mcp_endpoint is None) == (spec.http is None):
+            raise Invalid(
+                "Give either `mcpEndpoint` or `http`, or else `runsIn: caller`.",
+                place=["mcpEndpoint"],
+            )
         if spec.mcp_endpoint:
             await self._servers.split_endpoint(change, spec.mcp_endpoint)
         for field, schema in (
@@ -85,9 +90,12 @@ class Tools(Resource[ToolSpec, Tool]):
 
     async def saving(self, change: Change, row: Tool, before: ToolSpec | None) -> None:
         http, endpoint = row.spec.http, row.spec.mcp_endpoint or "that request"
-        server_name, remote_name = (
-            http.endpoint if http else await self._servers.split_endpoint(change, endpoint)
-        )
+        if row.spec.runs_in:
+            server_name, remote_name = "", row.key
+        elif http:
+            server_name, remote_name = http.endpoint
+        else:
+            server_name, remote_name = await self._servers.split_endpoint(change, endpoint)
         place = {"tenant": row.tenant_id, "server": server_name, "remote": remote_name}
         if (twin := await change.tx.scalar(_AT_ENDPOINT, place)) and twin.id != row.id:
             raise Conflict(
@@ -95,7 +103,11 @@ class Tools(Resource[ToolSpec, Tool]):
                 "name would escape its policies. Use that tool.",
                 code="already_exists",
             )
-        if http or before is None or before.mcp_endpoint != row.spec.mcp_endpoint:
+        if (
+            not row.spec.mcp_endpoint
+            or before is None
+            or before.mcp_endpoint != row.spec.mcp_endpoint
+        ):
             row.server_name, row.remote_name, row.pinned = server_name, remote_name, None
         if http:
             row.pinned = Definition(input_schema=http.input_schema())
@@ -108,6 +120,21 @@ class Tools(Resource[ToolSpec, Tool]):
 
     def audited(self, row: Tool) -> JsonObject:
         return row.spec.dump() | row.definition.dump()
+
+
+def _require_runnable_in_caller(spec: ToolSpec) -> None:
+    for field, endpoint in (("mcpEndpoint", spec.mcp_endpoint), ("http", spec.http)):
+        if endpoint is not None:
+            raise Invalid(
+                f"A tool that runs in the caller has no endpoint. Remove `{field}` or `runsIn`.",
+                place=[field],
+            )
+    if spec.input_schema is None or spec.input_schema.get("type") != "object":
+        raise Invalid(
+            "A tool that runs in the caller needs an `inputSchema` with `type: object`, "
+            "since no server describes its arguments.",
+            place=["inputSchema"],
+        )
 
 
 def _own_definition(spec: ToolSpec) -> JsonObject:

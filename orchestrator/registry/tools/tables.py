@@ -35,6 +35,7 @@ _ResultPaths = Annotated[
 class ToolKind(StrEnum):
     MCP = "mcp"
     HTTP = "http"
+    CALLER = "caller"
     AGENT = "agent"
     CLIENT = "client"
     APPROVAL = "approval"
@@ -57,6 +58,11 @@ class ToolSpec(Spec):
     name: Annotated[Name, StringConstraints(max_length=LONGEST_NAME)]
     mcp_endpoint: Annotated[Name, StringConstraints(max_length=512)] | None = None
     http: HttpRequest | None = None
+    runs_in: Literal["caller"] | None = Field(
+        None,
+        description="With `caller`, the agent's own program runs it, once `POST /api/calls` "
+        "says so. It needs an `inputSchema`.",
+    )
     description: Prose | None = None
     input_schema: JsonObject | None = None
     output_schema: JsonObject | None = None
@@ -136,6 +142,8 @@ class Tool(ResourceRow):
             return ToolKind.AGENT
         if self.key in (APPROVE_STEP, APPROVE_RELEASE):
             return ToolKind.APPROVAL
+        if self.spec.runs_in:
+            return ToolKind.CALLER
         if self.spec.http:
             return ToolKind.HTTP
         return ToolKind.MCP if self.server_name else ToolKind.CLIENT

@@ -780,6 +780,8 @@ class RegisteredTool(TypedDict):
     ownerId: str
     requestedChange: NotRequired[dict[str, Any] | None]
     riskLevel: Literal["low", "medium", "high", "critical"]
+    runsIn: NotRequired[Literal["caller"] | None]
+    """With `caller`, the agent's own program runs it, once `POST /api/calls` says so. It needs an `inputSchema`."""
     status: Status
     tags: list[str]
     """Policy reads them as `resource.tags`."""

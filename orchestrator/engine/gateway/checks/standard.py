@@ -46,7 +46,7 @@ def guardrails(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny
 def available(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Deny | None:
     if is_memory(tool.spec):
         return None  # A memory tool needs no server.
-    if not tool.spec.http and tool.server_name not in snapshot.servers:
+    if tool.spec.mcp_endpoint and tool.server_name not in snapshot.servers:
         message = f"The MCP server {tool.server_name!r} of {tool.key!r} is not registered."
         return Deny(CallError.TOOL_UNAVAILABLE, message)
     if tool.definition.input_schema is None:
