@@ -8,6 +8,7 @@ from orchestrator.domain import facts
 from orchestrator.domain.argument_kinds import ArgumentKind
 from orchestrator.domain.facts import Facts, Note, Paths, Sql
 from orchestrator.domain.json import JsonObject
+from orchestrator.domain.workspace import Workspace
 from orchestrator.governance.argument_kinds import paths
 from orchestrator.governance.argument_kinds.errors import Unreadable
 from orchestrator.registry.tools.tables import ToolSpec
@@ -24,9 +25,16 @@ MAX_FOLDERS = 10_000
 _MAX_SHOWN = 10
 
 
-def facts_of(tool: ToolSpec, arguments: JsonObject, names: Collection[str]) -> Facts:
+def facts_of(
+    tool: ToolSpec,
+    arguments: JsonObject,
+    names: Collection[str],
+    *,
+    directory: str | None = None,
+    workspace: Workspace | None = None,
+) -> Facts:
     """Returns each named fact, or why there is none. A parser is imported on its first use."""
-    call, found = _Call(tool, arguments), Facts()
+    call, found = _Call(tool, arguments, directory or tool.base_directory, workspace), Facts()
     for name in sorted(names):
         try:
             found = found.merged(_READERS[name](call))
@@ -39,9 +47,11 @@ def facts_of(tool: ToolSpec, arguments: JsonObject, names: Collection[str]) -> F
 class _Call:
     tool: ToolSpec
     arguments: JsonObject
+    directory: str | None
+    workspace: Workspace | None
 
     def paths(self) -> Facts:
-        base = self.tool.base_directory
+        base = self.directory
         self._require_values(ArgumentKind.PATH, ArgumentKind.SHELL)
         found = set(self._read(ArgumentKind.PATH, lambda path: paths.resolve(path, base)))
         found.update(*self._read(ArgumentKind.SHELL, lambda text: _script(text).paths(base)))
