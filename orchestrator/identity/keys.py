@@ -77,6 +77,11 @@ async def hold(tx: Tx, key: AgentKey) -> bool:
     return bool(await tx.assume(_HELD, id=key.id))
 
 
+async def has_key(tx: Tx, user: Principal, agent_id: str) -> bool:
+    held = await tx.scalars(visible_to(user, agent_id).filter_by(user_id=user.id))
+    return any(key.expires_at is None or key.expires_at > now() for key in held)
+
+
 def visible_to(reader: Principal, agent_id: str) -> Select[AgentKey]:
     query = select(AgentKey).filter_by(tenant_id=reader.tenant_id, agent_id=agent_id)
     return query if reader.can_read_all else query.filter_by(user_id=reader.id)

@@ -1,4 +1,4 @@
-"""Routes that list and import an MCP server's tools, and accept a changed schema."""
+"""Routes that register tools from an MCP server or a program, and accept a changed schema."""
 
 from typing import Generic, TypeVar
 
@@ -10,6 +10,11 @@ from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Role
+from orchestrator.engine.commands import function_registration
+from orchestrator.engine.commands.function_registration import (
+    FunctionRegistration,
+    RegisteredFunctions,
+)
 from orchestrator.engine.commands.tool_import import (
     ToolImport,
     import_tools,
@@ -55,6 +60,21 @@ async def import_offered_tools(
     )
     items = [tools.view(tool, actor) for tool in imported]
     return ImportedTools(items=items, next_cursor=None, warnings=change.warnings)
+
+
+@router.post("/functions")
+async def register_functions(
+    services: ServicesDep, actor: Actor, body: FunctionRegistration
+) -> RegisteredFunctions:
+    """Registers a program's functions and grants them to its agent. A developer requests them."""
+    configuration = services.configuration
+    configuration.stores["tools"].require_writer(actor)
+    registered, change = await configuration.change(
+        actor,
+        lambda c: function_registration.register_functions(configuration, c, body),
+        dry_run=body.dry_run,
+    )
+    return registered.model_copy(update={"warnings": change.warnings})
 
 
 @router.post("/tools/{id}/accept-schema", response_model=JsonObject)

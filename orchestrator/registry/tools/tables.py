@@ -111,6 +111,15 @@ class Definition(Model):
         return standard_schema(schema).schema or None if schema else None
 
 
+class Declared(Model):
+    """What a program said about its function when it last registered it."""
+
+    agent_id: str
+    tool: JsonObject
+    access: JsonObject
+    """The `permissions` and `requireApproval` that it wanted for its grant."""
+
+
 class Tool(ResourceRow):
     __tablename__ = "tools"
 
@@ -122,6 +131,7 @@ class Tool(ResourceRow):
     """The server's definition when it was accepted. The server cannot change it."""
     defined_at: Mapped[datetime | None]
     """When its description or a schema last changed. Earlier approvals no longer apply."""
+    declared: Mapped[Declared | None] = mapped_column(Typed(Declared))
 
     @classmethod
     def constraints(cls) -> tuple[UniqueConstraint]:

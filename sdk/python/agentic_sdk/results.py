@@ -579,6 +579,24 @@ class Message(TypedDict):
     toolCalls: NotRequired[list[MessageToolCall] | None]
 
 
+class RegisteredFunction(TypedDict):
+    action: Literal["created", "updated", "approved", "shared", "kept", "unchanged"]
+    """`shared`: it uses an equal tool that was there already. `kept`: the tool differs, and is not this program's to change."""
+    changes: list[str]
+    name: str
+    requireApproval: bool
+    status: Status
+    """`requested` while anything waits for an administrator."""
+
+
+class RegisteredFunctions(TypedDict):
+    agentId: str
+    agentKey: str | None
+    """A new key, which is shown only this once."""
+    functions: list[RegisteredFunction]
+    warnings: list[str]
+
+
 class Release(TypedDict):
     agentId: str
     createdAt: str

@@ -13,6 +13,8 @@ BODIES = {
 }
 
 
+_FUNCTION = {"name": "own", "inputSchema": {"type": "object"}}
+
 ROUTES = {
     **{
         route: case
@@ -28,6 +30,7 @@ ROUTES = {
     "POST /api/tools/{id}/accept-schema": (404, 403),
     "GET /api/mcp-servers/{name}/tools": (404, 403),
     "POST /api/mcp-servers/{name}/import": (404, 403),
+    "POST /api/functions": (200, 403, {"agent": "new", "functions": [_FUNCTION]}),
     "POST /api/apply": (200, 403, {"resources": {"agents": []}}),
     "GET /api/me": (200, 200),
     "GET /api/tenants": (403, 403),
