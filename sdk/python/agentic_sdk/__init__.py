@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from agentic_sdk.agent import AgenticAgent
+    from agentic_sdk.calls import CallClient, call_context, governed
     from agentic_sdk.client import PlatformClient
     from agentic_sdk.declarations import (
         SkillDefinition,
@@ -18,14 +19,20 @@ if TYPE_CHECKING:
         AgentError,
         ApiError,
         AuthenticationError,
+        CallError,
+        CallFailedError,
+        CallPendingError,
+        CallRefusedError,
         ConflictError,
         ForbiddenError,
         InvalidRequestError,
         NotFoundError,
         PlatformError,
+        ResultUnavailableError,
         RunFailedError,
         ToolError,
         UnreachableError,
+        UnreportedError,
     )
     from agentic_sdk.mcp_client import PlatformMCPClient
     from agentic_sdk.replies import await_approval, done, message, request_tools, tool_call
@@ -66,6 +73,7 @@ else:
         "results",
         "client",
         "embedding",
+        "calls",
         "agent",
         "declarations",
         "mcp_client",
@@ -98,6 +106,11 @@ __all__ = [
     "Applied",
     "AuditEvent",
     "AuthenticationError",
+    "CallClient",
+    "CallError",
+    "CallFailedError",
+    "CallPendingError",
+    "CallRefusedError",
     "ConflictError",
     "Event",
     "ForbiddenError",
@@ -107,6 +120,7 @@ __all__ = [
     "PlatformClient",
     "PlatformError",
     "PlatformMCPClient",
+    "ResultUnavailableError",
     "Run",
     "RunFailedError",
     "Session",
@@ -124,12 +138,15 @@ __all__ = [
     "Trace",
     "TrustedPlatform",
     "UnreachableError",
+    "UnreportedError",
     "await_approval",
+    "call_context",
     "confirmation_surface",
     "create_server",
     "done",
     "embedded",
     "form_surface",
+    "governed",
     "message",
     "picker_surface",
     "request_approval",

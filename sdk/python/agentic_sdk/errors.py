@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import Any
 
 from agentic_sdk.results import Run
 
@@ -23,12 +24,16 @@ class PlatformError(Exception):
         self.code = code
         """A stable identifier, unlike the wording of `detail`."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Process pools and task queues pickle errors, and the default drops keyword arguments.
+        return Exception.__new__, (type(self), *self.args), vars(self) | {"args": self.args}
+
 
 class UnreachableError(PlatformError):
     """The server did not respond. A request that changes something may still have taken effect."""
 
     idempotency_key: str | None = None
-    """Set by `start_run`. Pass it again to get the same run without starting a second one."""
+    """Set by `start_run` and by governed calls. Pass it again, and nothing happens twice."""
     run_id: str | None = None
     """Set by `run`. It is the run's id, if the run was created."""
 
@@ -71,6 +76,42 @@ class InvalidRequestError(ApiError):
     """422: the request is invalid."""
 
 
+class CallError(PlatformError):
+    """A governed call gave no result."""
+
+    tool: str
+    key: str
+    """Make the same call with this key and `session_id` to continue it."""
+    session_id: str | None = None
+    call_id: str | None = None
+
+
+class CallRefusedError(CallError):
+    """The function did not run. `code` says why, such as `denied` or `rejected`."""
+
+
+class CallFailedError(CallError):
+    """The function raised in an earlier attempt, or its outcome is unknown or was blocked."""
+
+
+class CallPendingError(CallError):
+    """The call is still waiting, and its `wait` is over."""
+
+    url: str | None = None
+    """Where a person is needed, if one is."""
+
+
+class ResultUnavailableError(CallError):
+    """The function ran and returned, but its result cannot be given to the caller."""
+
+    result: Any = None
+    """What there is of the result. Guardrails may not have seen it."""
+
+
+class UnreportedError(ResultUnavailableError):
+    """The function ran, and the platform has not acknowledged its `result`."""
+
+
 BY_STATUS: dict[int, type[ApiError]] = {
     401: AuthenticationError,
     403: ForbiddenError,
@@ -84,5 +125,7 @@ def message_for_model(error: BaseException) -> str:
     """Logs the exception and returns only its type, because its text may contain a secret."""
     if isinstance(error, ToolError | AgentError):
         return str(error) or "The tool failed, and gave no reason."
+    if isinstance(error, CallError):
+        return error.detail
     logger.error("A tool failed", exc_info=error)
     return f"The tool raised {type(error).__name__}. Its program's log has the traceback."

@@ -18,13 +18,16 @@ Params: TypeAlias = Mapping[str, str | float | None]
 
 CONNECT_SECONDS = 5
 LARGEST_PAGE = 1000
+_USUAL_LIMITS = httpx.Limits(max_connections=100, max_keepalive_connections=20)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Connection:
+    _limits = _USUAL_LIMITS
+
     def __init__(self, url: str, token: str | None = None, *, timeout: float = 60):
         """`timeout` is how many seconds a request may be silent, in addition to any `wait`."""
-        self._http = http_client(url, token, timeout)
+        self._http = http_client(url, token, timeout, self._limits)
         self.url = str(self._http.base_url).rstrip("/")
         self._token = token
         self._timeout = timeout
@@ -41,7 +44,7 @@ class Connection:
     def _clone(self) -> Self:
         """Returns a copy with its own connections, because connections belong to one event loop."""
         clone = copy.copy(self)
-        clone._http = http_client(self.url, self._token, self._timeout)
+        clone._http = http_client(self.url, self._token, self._timeout, self._limits)
         return clone
 
     async def get(self, path: str, *, params: Params | None = None) -> Any:
@@ -139,15 +142,22 @@ class Connection:
         )
 
 
-def http_client(url: str, token: str | None, timeout: float | None) -> httpx.AsyncClient:
-    address = _address(url)
+def authorization(token: str | None) -> dict[str, str]:
     if token and not (token.isascii() and token.isprintable() and " " not in token):
         raise PlatformError(
             "The token holds a space or an unusual character. Copy it again.", code="bad_token"
         )
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def http_client(
+    url: str, token: str | None, timeout: float | None, limits: httpx.Limits = _USUAL_LIMITS
+) -> httpx.AsyncClient:
+    address = _address(url)
     return httpx.AsyncClient(
         base_url=address.copy_with(userinfo=b""),
-        headers={"Authorization": f"Bearer {token}"} if token else {},
+        headers=authorization(token),
+        limits=limits,
         timeout=httpx.Timeout(timeout, connect=CONNECT_SECONDS),
         # A proxy from the environment would see the token, and could not reach loopback anyway.
         trust_env=address.host not in _LOOPBACK,

@@ -16,7 +16,6 @@ Function: TypeAlias = Callable[..., Any]
 class LocalTool:
     def __init__(self, name: str, function: Any):
         # Imported here, so that a client with no tools starts without Pydantic.
-        import docstring_parser
         from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter
 
         if not callable(function):
@@ -36,14 +35,7 @@ class LocalTool:
             ) from None
         if schema.get("type") != "object":
             raise TypeError(f"The tool {name!r} is called by keyword. Give it no `*args` or `/`.")
-        documented = function.func if isinstance(function, partial) else function
-        doc = docstring_parser.parse(inspect.getdoc(documented) or "")
-        for parameter in doc.params:
-            if parameter.description and parameter.arg_name in schema["properties"]:
-                field = schema["properties"][parameter.arg_name]
-                field.setdefault("description", parameter.description)
-        description = (doc.description or "").strip()
-        self.declaration = {"name": name, "description": description, "inputSchema": schema}
+        self.declaration = declaration(name, function, schema)
 
     async def answer(self, arguments: JsonObject) -> JsonObject:
         """Runs the function, and returns its `result` or its `error`."""
@@ -66,6 +58,19 @@ class LocalTool:
         except ValueError:
             logger.exception("The result of the tool %s is not JSON", self.name)
             return {"error": "The tool ran, but its result is not JSON."}
+
+
+def declaration(name: str, function: Function, schema: JsonObject) -> JsonObject:
+    """Describes a tool and its parameters with the words of the function's docstring."""
+    import docstring_parser
+
+    documented = function.func if isinstance(function, partial) else function
+    doc = docstring_parser.parse(inspect.getdoc(documented) or "")
+    for parameter in doc.params:
+        if parameter.description and parameter.arg_name in schema["properties"]:
+            field = schema["properties"][parameter.arg_name]
+            field.setdefault("description", parameter.description)
+    return {"name": name, "description": (doc.description or "").strip(), "inputSchema": schema}
 
 
 async def call_function(function: Function, argument: object, *, is_async: bool = False) -> Any:
