@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from types import SimpleNamespace
-from typing import Any, Optional, get_type_hints
+from typing import Annotated, Any, Optional, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic_core import to_json
 
@@ -149,10 +149,11 @@ class ToolSignature:
 
 def _model(fields: dict[str, tuple[Any, Any]]) -> type[BaseModel]:
     # The fields are numbered, because a parameter may be named like an attribute of BaseModel.
-    names = {f"field{number}": name for number, name in enumerate(fields)}
-    definitions: dict[str, Any] = {field: fields[name] for field, name in names.items()}
-    config = ConfigDict(extra="forbid", alias_generator=names.__getitem__, validate_default=True)
-    return create_model("Arguments", __config__=config, **definitions)
+    definitions: dict[str, Any] = {
+        f"field{number}": (Annotated[hint, Field(alias=name, validate_default=True)], default)
+        for number, (name, (hint, default)) in enumerate(fields.items())
+    }
+    return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **definitions)
 
 
 def _validated(validate: Callable[[Any], Any], value: Any) -> Any:
