@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 import time
+from abc import ABC, abstractmethod
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -37,6 +38,7 @@ REPORT_SECONDS = 60
 """How long a caller waits for its report to be acknowledged, which is longer than a restart."""
 _POLL_SECONDS = 25
 _GRACE_SECONDS = 1
+_STILL_TRYING = "The platform cannot be reached. The report is retried while this program runs."
 _MAY_HAVE_RUN = ("tool_error", "outcome_unknown", "timeout", "erased")
 
 
@@ -54,11 +56,12 @@ def call_error(
     return error
 
 
-class Exchange:
+class Exchange(ABC):
     """Repeats one request until the call stops waiting, or its `wait` is over."""
 
     patience: float | None = None
     """How long to wait for each answer, if the request never gives up by itself."""
+    _waiting = "is waiting"
 
     def __init__(self, url: str, agent_key: str, tool: str, options: CallOptions):
         self._background = background()
@@ -71,13 +74,14 @@ class Exchange:
         self._latest: Call | None = None
         self._announced: str | None = None
 
-    def send(self) -> Future[Call]:
-        raise NotImplementedError
+    @abstractmethod
+    def send(self) -> Future[Call]: ...
 
+    @abstractmethod
     def receive(self, answer: Future[Call]) -> Call:
         """Returns the call, or raises the error that it ended with."""
-        raise NotImplementedError
 
+    @abstractmethod
     def abandon(self, answer: Future[Call]) -> None:
         """Is called if the caller was interrupted."""
 
@@ -89,16 +93,16 @@ class Exchange:
         if on_waiting := self.options.get("on_waiting"):
             return on_waiting(call)
         if time.monotonic() < self._deadline:
-            logger.warning("%s is waiting for a person at %s", self._tool, call.url)
+            logger.warning("%s %s for a person at %s", self._tool, self._waiting, call.url)
         return None
 
     def check_deadline(self, call: Call) -> None:
         if time.monotonic() < self._deadline:
             return
         if call.url:
-            code, why = "approval_pending", f"is waiting for a person at {call.url}"
+            code, why = "approval_pending", f"{self._waiting} for a person at {call.url}"
         else:
-            code, why = "call_pending", "was asked for earlier, and has no outcome yet"
+            code, why = "call_pending", f"{self._waiting} for the platform or an earlier attempt."
         error = self._error(CallPendingError, f"{self._tool} {why}", code, url=call.url)
         error.add_note(f"To resume, repeat the call inside call_context(key={error.key!r}).")
         raise error
@@ -231,6 +235,8 @@ class Ask(Exchange):
 
 
 class Report(Exchange):
+    _waiting = "ran, so do not repeat it. Its result is waiting"
+
     def __init__(self, url: str, agent_key: str, call: Call, report: JsonObject, value: Any = None):
         super().__init__(url, agent_key, call.tool, call.options)
         self._latest = self._running = call
@@ -255,6 +261,9 @@ class Report(Exchange):
             raise self._error(CallFailedError, call.error["message"], call.error["code"])
         return call
 
+    def abandon(self, answer: Future[Call]) -> None:
+        """The report goes on without its caller."""
+
     async def _send(self, wait: float) -> Call:
         try:
             answer = await self._deliver(self._running, self._report, wait)
@@ -267,6 +276,3 @@ class Report(Exchange):
                 self._running, {kind: "Its report is too large or invalid."}
             )
         return self._call(answer, self._running.notice)
-
-
-_STILL_TRYING = "The platform cannot be reached. The report is retried while this program runs."

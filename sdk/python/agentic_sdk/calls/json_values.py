@@ -24,6 +24,8 @@ def argument_json(value: Any, dumped: Any) -> Any:
     match value, dumped:
         case float(), _ if not math.isfinite(value):
             raise ValueError(f"JSON has no number {value}")
+        case Iterator(), _:
+            raise ValueError("an iterator can be read only once")
         case Decimal(), str() if dumped == str(value):
             number = float(value)
             if Decimal(repr(number)) != value or abs(number) >= 2**53:
