@@ -118,8 +118,8 @@ class _Invocation:
     ):
         self._function, self._signature = function, signature
         # The block around a call knows better than the definition whether it can wait.
-        self._options = own | {k: v for k, v in current_context().items() if v is not None}  # type: ignore[operator]
-        self._client: CallClient = self._options.get("client") or CallClient()
+        self._options = own | current_context()
+        self._client = self._options.get("client") or CallClient()
         self._is_doubled = hasattr(function, _DECLARATION)
         try:
             self._arguments = signature.bind(args, kwargs)
