@@ -12,6 +12,7 @@ from orchestrator.api.middleware import MetricsMiddleware
 from orchestrator.api.routes import (
     access,
     audit,
+    calls,
     containers,
     credentials,
     decisions,
@@ -61,6 +62,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     # Routes are tried in order, and this one is called most.
     app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]
     routers = [
+        calls.router,
         telemetry.router,
         usage.router,
         overview.router,

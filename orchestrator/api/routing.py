@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from orchestrator.api import bodies, cookies, errors
 from orchestrator.api.services import services_of
 from orchestrator.domain import input_limits, json
-from orchestrator.domain.errors import Invalid, Unauthenticated
+from orchestrator.domain.errors import Invalid, TooLarge, Unauthenticated
 from orchestrator.domain.principals import Principal
 from orchestrator.identity import sign_ins, tokens
 
@@ -21,8 +21,11 @@ _NEVER_LIMITED = re.compile(r"/api/((surfaces|hitl|inbox|stops)(/.*)?|runs/[^/]+
 
 
 class _JsonRequest(Request):
-    async def load(self, max_bytes: int) -> None:
-        self._raw = await bodies.read(self, max_bytes)
+    async def load(self, max_bytes: int, if_too_large: Callable[[TooLarge], json.Json]) -> None:
+        try:
+            self._raw = await bodies.read(self, max_bytes)
+        except TooLarge as refusal:
+            self._raw = json.compact(if_too_large(refusal)).encode()
         try:
             self._parsed = json.parse_exact(self._raw) if self._raw else None
         except ValueError as error:
@@ -55,6 +58,9 @@ class AuthenticatedRoute(APIRoute):
                 return await sign_ins.authenticate(tx, cookie)
         raise Unauthenticated("Send your token as `Authorization: Bearer TOKEN`.")
 
+    def body_in_place_of(self, refusal: TooLarge) -> json.Json:
+        raise refusal
+
     def refusal(self, request: Request, error: Exception) -> Response:
         return errors.error_response(error)
 
@@ -74,7 +80,7 @@ class AuthenticatedRoute(APIRoute):
                 named = (*request.path_params.values(), *request.query_params.values())
                 if any("\0" in text for text in named):
                     raise Invalid("The address holds a NUL character. Remove it.")
-                await request.load(self.max_body_bytes)
+                await request.load(self.max_body_bytes, self.body_in_place_of)
                 if self.body_field:
                     body_type = self.body_field.field_info.annotation
                     input_limits.check_if_large(body_type, await request.json())

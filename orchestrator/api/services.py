@@ -6,9 +6,11 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from orchestrator.engine.commands.caller_calls import CallerCalls
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
 from orchestrator.engine.commands.resolve import SurfaceResolver
+from orchestrator.engine.commands.single_call_runs import SingleCallRuns
 from orchestrator.engine.commands.start import RunStarter
 from orchestrator.engine.gateway.explain import Explainer
 from orchestrator.engine.gateway.replay import Replayer
@@ -44,7 +46,9 @@ class Services:
     importer: Importer
     starter: RunStarter
     run_control: RunControl
+    single_call_runs: SingleCallRuns
     calls: OutsideCalls
+    caller_calls: CallerCalls
     resolver: SurfaceResolver
     explainer: Explainer
     replayer: Replayer

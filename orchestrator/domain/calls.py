@@ -151,6 +151,7 @@ _ALLOWED_TRANSITIONS: dict[CallStatus, set[CallStatus]] = {
         CallStatus.WAITING,
         CallStatus.EXECUTING,
         CallStatus.IN_DOUBT,
+        CallStatus.SCREENING,
         CallStatus.SETTLED,
     },
     CallStatus.WAITING: {CallStatus.DECLARED, CallStatus.SCREENING, CallStatus.SETTLED},

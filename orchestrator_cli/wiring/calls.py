@@ -21,6 +21,7 @@ class Calls:
     resolver: SurfaceResolver
     circuits: CircuitBreakers
     single_calls: SingleCalls
+    screening: CallScreening
 
 
 def calls_for(common: Common, configuration: Configuration) -> Calls:
@@ -28,6 +29,7 @@ def calls_for(common: Common, configuration: Configuration) -> Calls:
     approvals, circuits = Approvals(surfaces), CircuitBreakers(database)
     admission = Admission(policy_cache, approvals, circuits)
     single_calls = SingleCalls(SegmentCommitter(common.finisher, surfaces, common.lifecycle))
+    screening = CallScreening(database, policy_cache, common.screener, surfaces)
     gateway = Gateway(
         database,
         common.notifications,
@@ -35,11 +37,12 @@ def calls_for(common: Common, configuration: Configuration) -> Calls:
         approvals,
         common.executor,
         Delegations(common.lifecycle, common.keyring),
-        CallScreening(database, policy_cache, common.screener, surfaces),
+        screening,
         common.credential_resolver,
         common.catalogue,
+        common.outbox,
         single_calls.end,
     )
     editor = CallEditor(admission, approvals, surfaces)
     resolver = SurfaceResolver(database, surfaces, editor, configuration, common.catalogue)
-    return Calls(gateway, resolver, circuits, single_calls)
+    return Calls(gateway, resolver, circuits, single_calls, screening)

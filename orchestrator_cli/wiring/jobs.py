@@ -55,7 +55,7 @@ def jobs_for(
         Job(1, Expiry(long_running, pruning.erase_session_threads).erase_due),
         Job(1, capacity.recount, workers_only=False),
         Job(0, partial(history.CACHE.forget_erased, common.notifications)),
-        Job(0, partial(sessions.CACHE.forget_erased, common.notifications)),
+        Job(0, partial(sessions.CACHE.forget_erased, common.notifications), workers_only=False),
         Job(
             0,
             partial(erasure.forget_erased_rows, database, common.notifications),

@@ -13,9 +13,11 @@ from activities.steps import Steps
 from activities.webhooks import WebhookActivities
 from orchestrator.api.services import Services
 from orchestrator.domain.origins import parse_origins
+from orchestrator.engine.commands.caller_calls import CallerCalls
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
 from orchestrator.engine.commands.recovery import RunRecovery
+from orchestrator.engine.commands.single_call_runs import SingleCallRuns
 from orchestrator.engine.commands.start import RunStarter
 from orchestrator.engine.delegation.tokens import DelegationTokens
 from orchestrator.engine.gateway.explain import Explainer
@@ -121,6 +123,9 @@ async def open_system(
         stages = stages_for(common, containers, evaluations, readiness)
         pipeline = PipelineRunner(database, configuration, stages, evaluations, run_control)
 
+        single_call_runs = SingleCallRuns(
+            database, lifecycle, run_control, capacity, calls.single_calls
+        )
         services = Services(
             database=database,
             notifications=common.notifications,
@@ -134,14 +139,19 @@ async def open_system(
             starter=starter,
             run_control=run_control,
             calls=OutsideCalls(
-                database,
-                policy_cache,
-                DelegationTokens(keyring),
-                lifecycle,
-                run_control,
-                capacity,
-                calls.single_calls,
+                database, policy_cache, DelegationTokens(keyring), single_call_runs, run_control
             ),
+            caller_calls=CallerCalls(
+                database,
+                common.notifications,
+                policy_cache,
+                single_call_runs,
+                run_control,
+                calls.gateway,
+                calls.screening,
+                public_url,
+            ),
+            single_call_runs=single_call_runs,
             resolver=calls.resolver,
             explainer=Explainer(policy_cache),
             replayer=Replayer(database, policy_cache),

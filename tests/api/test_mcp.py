@@ -210,20 +210,26 @@ async def test_a_key_invokes_delegates_and_learns_of_their_approvals(
         assert (await client.call_tool("invoke_agent", task)).content[0].text == "paid 3"
 
 
-async def test_open_calls_are_bounded_and_end_with_their_key(
+async def test_waiting_calls_hold_up_no_read_and_end_with_their_key(
     admin, user, key, connect, tools, mark
 ):
     give(admin, "pay", requireApproval=True)
+    give(admin, "lookup")
 
     async with connect() as client:
-        payments = [{"amount": n, "to": mark} for n in range(65)]
-        results = await asyncio.gather(
-            *(client.call_tool("pay", p, meta=AT_ONCE) for p in payments)
-        )
+        results = []
+        for amounts in (range(33), range(33, 66)):
+            results += await asyncio.gather(
+                *(client.call_tool("pay", {"amount": n, "to": mark}, meta=AT_ONCE) for n in amounts)
+            )
+        assert not (await client.call_tool("lookup", {"id": "a"})).is_error
     user.delete(f"/api/agents/agent/keys/{key['id']}")
 
     codes = Counter(failure_of(result)["code"] for result in results)
-    assert codes == {"approval_pending": 64, "rate_limited": 1}
-    assert {user.ended(run)["status"] for run in user.items("/api/runs")} == {"cancelled"}
+    assert codes == {"approval_pending": 66}
+    assert {user.ended(run)["status"] for run in user.items("/api/runs")} == {
+        "cancelled",
+        "completed",
+    }
     assert not user.items("/api/surfaces", status="pending")
     assert not tools.calls(to=mark)

@@ -21,7 +21,8 @@ from orchestrator.domain.calls import CallError, ToolResult
 from orchestrator.domain.errors import OverCapacity, Problem
 from orchestrator.domain.json import JsonObject, parse_exact
 from orchestrator.engine.calls.mcp_requests import RENEW_SECONDS
-from orchestrator.engine.commands.mcp_calls import Caller, Ticket, WaitingForPerson
+from orchestrator.engine.commands.mcp_calls import Caller, Ticket
+from orchestrator.engine.commands.single_call_runs import WaitingForPerson
 from orchestrator.engine.runs import queries
 from orchestrator.infra.db.database import is_outage
 from orchestrator.infra.db.notifications import Subscription

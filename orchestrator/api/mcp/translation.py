@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from orchestrator.domain.calls import ToolResult
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.segments import OfferedTool
-from orchestrator.engine.commands.mcp_calls import CallRequest, WaitingForPerson
+from orchestrator.engine.commands.single_call_runs import CallRequest, WaitingForPerson
 
 MAX_WAIT_SECONDS = 45
 """The longest that a request waits for a person. Most clients time out after a minute."""

@@ -65,7 +65,7 @@ async def list_keys(
 async def revoke_key(services: ServicesDep, actor: Actor, id: str, key_id: str) -> None:
     async with services.database.reading() as tx:
         agent = await existing_agent(tx, actor, id)
-    await services.calls.revoke_key(actor, agent.id, key_id)
+    await services.single_call_runs.revoke_key(actor, agent.id, key_id)
 
 
 def _view(key: AgentKey) -> KeyView:

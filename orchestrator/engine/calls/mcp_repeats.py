@@ -24,14 +24,6 @@ _HAS_UNDELIVERED = Query(
     ),
     usually=False,
 )
-_HAS_OPEN_CALLS = Query(
-    select(func.count() >= bindparam("count"))
-    .select_from(Run)
-    .filter_by(conversation=bindparam("conversation"), finished_at=None)
-    .join(OutsideCall)
-    .filter_by(caller_id=bindparam("caller_id")),
-    usually=False,
-)
 BEGIN_DELIVERY = (
     update(OutsideCall)
     .where(OutsideCall.run_id == Run.id, Run.id == bindparam("run"), Run.finished_at.is_not(None))
@@ -97,12 +89,8 @@ async def find_original(tx: Tx, repeat: OutsideCall) -> OutsideCall | None:
     """Finds the call that `repeat` repeats. If there is none, notes whether it is the first."""
     if key := repeat.idempotency_key:
         first = await tx.find(OutsideCall, caller_id=repeat.caller_id, idempotency_key=key)
-        if first and first.request_digest not in (ERASED, repeat.request_digest):
-            raise Conflict(
-                "That idempotency key was used with another tool or other arguments. "
-                "Use a new key for a new call.",
-                code="idempotency_conflict",
-            )
+        if first:
+            require_same_request(first.request_digest, repeat.request_digest)
         return first
     if not await tx.assume(_HAS_UNDELIVERED, digest=repeat.request_digest):
         repeat.is_first = True
@@ -113,21 +101,21 @@ async def find_original(tx: Tx, repeat: OutsideCall) -> OutsideCall | None:
     return await tx.scalar(query.where(recent).order_by(Run.seq.desc()).limit(1))
 
 
+def require_same_request(first_digest: str, repeat_digest: str) -> None:
+    if first_digest not in (ERASED, repeat_digest):
+        raise Conflict(
+            "That idempotency key was used with another tool or other arguments. "
+            "Use a new key for a new call.",
+            code="idempotency_conflict",
+        )
+
+
 def is_being_delivered(call: OutsideCall) -> bool:
     """Whether the result is being sent right now.
 
     The caller may already have it and mean a new call, which will be known in a moment.
     """
     return call.offered_at is not None and call.offered_at > now() - _HANDOVER
-
-
-async def has_open_calls(tx: Tx, conversation: int, caller_id: str, count: int) -> bool:
-    """Returns whether the caller has at least that many."""
-    return bool(
-        await tx.assume(
-            _HAS_OPEN_CALLS, conversation=conversation, caller_id=caller_id, count=count
-        )
-    )
 
 
 async def end_delivery(

@@ -9,6 +9,7 @@ from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.calls import CallError, CallStatus, Continuation, HeldReply, ToolResult
 from orchestrator.domain.guardrails import Clearance
 from orchestrator.domain.json import JsonObject
+from orchestrator.domain.workspace import Workspace
 from orchestrator.infra.audit.trail import Salted
 from orchestrator.infra.db.tables import JsonText, Table, Typed, belongs_to
 
@@ -46,7 +47,7 @@ class CallGuardrails(Table):
 
 
 class CallResult(Table):
-    """The result of a call through `/mcp`. Agents read theirs from the transcript."""
+    """The result of a run's only call. Agents read theirs from the transcript."""
 
     __tablename__ = "call_results"
 
@@ -196,3 +197,48 @@ class OutsideRequest(Table):
     state: Mapped[RequestState]
     seen_at: Mapped[datetime]
     """Renewed while the request waits, because a crashed process cannot report a disconnect."""
+
+
+class CallerCall(Table):
+    """A call made through `/api/calls`."""
+
+    __tablename__ = "caller_calls"
+    __table_args__ = (Index(None, "open_digest", postgresql_where="open_digest is not null"),)
+
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
+    scope: Mapped[str]
+    """A digest of the agent and the user whose call it is."""
+    key_id: Mapped[str]
+    idempotency_key: Mapped[str] = mapped_column(unique=True)
+    """Of the hooks that wait for one call, this is the key of the one that was told to run it."""
+    request_digest: Mapped[str]
+    place_digest: Mapped[str]
+    """Covers all of the request but its arguments."""
+    tool_name: Mapped[str]
+    working_directory: Mapped[str | None] = mapped_column(JsonText)
+    workspace: Mapped[Workspace | None] = mapped_column(Typed(Workspace))
+    is_hook: Mapped[bool]
+    open_digest: Mapped[str | None]
+    """Until a hook's call settles, a request without its key can find it by this."""
+
+    has_workflow: Mapped[bool] = mapped_column(default=False)
+    """A workflow has seen the call, and must be woken when the caller changes it."""
+    collect_by: Mapped[datetime | None]
+    """The call is free to be admitted, and expires unless its caller asks by then."""
+    report_by: Mapped[datetime | None]
+    admitted_under: Mapped[int | None]
+    """The version of the configuration at the latest attempt."""
+    reported: Mapped[list[int]] = mapped_column(JsonText, default=list)
+    """The attempts whose reports have arrived."""
+
+
+class CallerSessionRun(Table):
+    """Places a call, or the record of a user's message, in a session that its caller named."""
+
+    __tablename__ = "caller_session_runs"
+    __table_args__ = (UniqueConstraint("session", "number"),)
+
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
+    session: Mapped[str]
+    number: Mapped[int]
+    message_digest: Mapped[str | None] = mapped_column(unique=True)

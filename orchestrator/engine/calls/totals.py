@@ -59,7 +59,10 @@ class CallTotals:
         elif (await self.snapshot(tx, run)).total_rows != admitted_under.total_rows:
             # A step checks the configuration as its statement begins, so it can commit an instant
             # after a new total has counted the calls.
-            await self.reserve(tx, run, call, await self.lock_limits(tx, run, call))
+            await self.count_in_all_limits(tx, run, call)
+
+    async def count_in_all_limits(self, tx: Tx, run: Run, call: Call) -> None:
+        await self.reserve(tx, run, call, await self.lock_limits(tx, run, call))
 
     async def count_if_succeeded(self, tx: Tx, run: Run, call: Call) -> None:
         if call.status is CallStatus.SETTLED and call.error is None:

@@ -85,6 +85,11 @@ def hand_to_client(call: Call, surface_id: str) -> None:
     call.surface_id, call.send_by = surface_id, None
 
 
+def hand_to_caller(call: Call) -> None:
+    """The answer that says `run` is the sending, so no stalled sender needs a deadline."""
+    call.send_by = None
+
+
 def schedule_retry(call: Call, retry_after: float) -> None:
     call.retry_at = now() + timedelta(seconds=retry_after) if retry_after else None
     if call.status is not CallStatus.DECLARED:

@@ -10,12 +10,10 @@ from functools import partial
 
 from sqlalchemy import bindparam, exists, select
 
-from orchestrator.domain.calls import CallError, CallStatus, ToolResult
+from orchestrator.domain.calls import CallStatus, ToolResult
 from orchestrator.domain.clock import now
-from orchestrator.domain.errors import NotFound, TooMany
-from orchestrator.domain.json import JsonObject, digest
-from orchestrator.domain.principals import Principal, agent_actor
-from orchestrator.domain.runs import Protocol, RunStatus
+from orchestrator.domain.json import digest
+from orchestrator.domain.principals import agent_actor
 from orchestrator.domain.segments import OfferedTool
 from orchestrator.engine.calls import mcp_repeats, mcp_requests
 from orchestrator.engine.calls.mcp_repeats import Repeat
@@ -27,24 +25,25 @@ from orchestrator.engine.calls.tables import (
     RequestState,
 )
 from orchestrator.engine.commands.control import RunControl
-from orchestrator.engine.delegation.tokens import DelegationTokens, require_live
+from orchestrator.engine.commands.single_call_runs import (
+    RESTING,
+    CallRequest,
+    SingleCallRuns,
+    WaitingForPerson,
+    authenticate_key,
+    conversation_of,
+    final_result,
+    find_wait,
+    hold_key,
+)
+from orchestrator.engine.delegation.tokens import DelegationTokens
 from orchestrator.engine.runs import queries
-from orchestrator.engine.runs.lifecycle import Lifecycle, new_root_run
 from orchestrator.engine.runs.tables import Run
-from orchestrator.engine.surfaces.tables import Surface, SurfaceStatus
-from orchestrator.engine.turns.drivers.single_call import single_call_input
-from orchestrator.engine.turns.single_calls import SingleCalls
-from orchestrator.governance.limits.capacity import Capacity
+from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.governance.policy.snapshot import PolicyCache
-from orchestrator.identity import keys
-from orchestrator.identity.tables import AgentKey
-from orchestrator.infra import tracing
-from orchestrator.infra.db.database import Database, Tx, lock_key
+from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.prepared import Query
-from orchestrator.registry.agents import allowed_users
-from orchestrator.registry.agents.tables import Agent
 
-MAX_OPEN_CALLS = 64
 _POLL_SECONDS = 0.02
 _POLL = Query(
     select(Run.status, Run.finished_at, Run.erased, Run.error, CallResult.result)
@@ -53,7 +52,6 @@ _POLL = Query(
     .where(Run.id == bindparam("run"))
     .add_cte(mcp_repeats.BEGIN_DELIVERY.cte())
 )
-_RESTING = (RunStatus.AWAITING_INPUT, RunStatus.PAUSED)
 
 
 @dataclass(frozen=True)
@@ -65,22 +63,6 @@ class Caller:
     conversation: int
     tools: Sequence[OfferedTool]
     key_digest: str | None = None
-
-
-@dataclass(frozen=True)
-class CallRequest:
-    tool_name: str
-    arguments: JsonObject
-    idempotency_key: str | None
-    traceparent: str | None
-    tracestate: str | None
-
-
-@dataclass(frozen=True)
-class WaitingForPerson:
-    """The call waits for a person to answer the surface or, if there is none, to resume the run."""
-
-    surface_id: str | None
 
 
 @dataclass(frozen=True)
@@ -106,26 +88,21 @@ class OutsideCalls:
         database: Database,
         policy_cache: PolicyCache,
         tokens: DelegationTokens,
-        lifecycle: Lifecycle,
+        runs: SingleCallRuns,
         run_control: RunControl,
-        capacity: Capacity,
-        single_calls: SingleCalls,
     ):
-        self._single_calls = single_calls
         self._database = database
         self._policy_cache = policy_cache
         self._tokens = tokens
-        self._lifecycle = lifecycle
+        self._runs = runs
         self._run_control = run_control
-        self._capacity = capacity
 
     async def authenticate_key(self, secret: str) -> Caller:
         async def identify(tx: Tx) -> Caller:
-            key = await keys.authenticate(tx, secret)
-            await allowed_users.require_for_key(tx, key)
+            key = await authenticate_key(tx, secret)
             chain = [key.agent_id]
             tools = await self._tools(tx, key.tenant_id, chain)
-            return Caller(key.id, key.tenant_id, chain, _conversation_of(key), tools, key.digest)
+            return Caller(key.id, key.tenant_id, chain, conversation_of(key), tools, key.digest)
 
         return await self._database.step(identify)
 
@@ -179,8 +156,11 @@ class OutsideCalls:
                 return await _join(tx, first, cancel_key, repeat)
             first.delivered = True
         snapshot = await self._policy_cache.current(tx, caller.tenant_id)
-        run = await self._start(tx, caller, request)
-        await self._single_calls.declare(tx, run, snapshot)
+        if caller.key_digest:
+            key = await hold_key(tx, caller.key_digest)
+            run = await self._runs.start_for_key(tx, snapshot, key, caller.conversation, request)
+        else:
+            run = await self._runs.start_for_delegation(tx, snapshot, caller.id, request)
         tool = snapshot.tools.get(request.tool_name)
         outside.run_id, outside.made_at = run.id, now()
         outside.read_only = bool(tool and tool.is_read_only)
@@ -199,17 +179,11 @@ class OutsideCalls:
         (found,) = await self._database.fetch(_POLL, run=ticket.run_id, now=now())
         status, finished_at, erased, error, result = found
         if not finished_at:
-            if status not in _RESTING:
+            if status not in RESTING:
                 return None
             async with self._database.reading() as tx:
-                return await _find_wait(tx, await tx.get_one(Run, ticket.run_id))
-        if erased:
-            result = ToolResult.failure("erased", "This call has ended, and its result was erased.")
-        elif error:
-            result = result or ToolResult.failure(error.code, error.message)
-        ended: ToolResult = result or ToolResult.failure(
-            CallError.CANCELLED, "The run was cancelled."
-        )
+                return await find_wait(tx, await tx.get_one(Run, ticket.run_id))
+        ended = final_result(result, error, erased=bool(erased))
         return _ambiguous_repeat(ticket.run_id, ended) if ticket.is_ambiguous else ended
 
     async def keep_waiting(self, ticket: Ticket) -> None:
@@ -267,54 +241,6 @@ class OutsideCalls:
             outside.delivered = not was_sent
         request.state = RequestState.CANCELLED
 
-    async def revoke_key(self, actor: Principal, agent_id: str, key_id: str) -> None:
-        """Revokes the key and cancels its open calls, so that none is approved afterwards."""
-        query = keys.visible_to(actor, agent_id).filter_by(id=key_id).with_for_update()
-        async with self._database.transaction() as tx:
-            if (key := await tx.scalar(query)) is None:
-                raise NotFound(
-                    f"The agent {agent_id!r} has no key of yours with the id {key_id!r}."
-                )
-            await tx.lock(_conversation_of(key))
-            await keys.revoke(tx, actor, key)
-            for run in await queries.live(tx, _conversation_of(key)):
-                if run.parent_run_id is None:
-                    await self._run_control.cancel_tree(tx, run, actor.id)
-
-    async def _start(self, tx: Tx, caller: Caller, request: CallRequest) -> Run:
-        await _require_room(tx, caller)
-        input = single_call_input(request.tool_name, request.arguments)
-        if caller.key_digest is None:
-            parent = require_live(await tx.get(Run, caller.id))
-            return self._lifecycle.begin_child_call(tx, parent, input)
-        key = await keys.require_valid(tx, caller.key_digest)
-        if not await keys.hold(tx, key):
-            await tx.lock(caller.conversation)  # `revoke_key` then sees this run, or went first.
-        await self._capacity.take(tx, key.tenant_id)
-        run = new_root_run(
-            await tx.get_one(Agent, (key.tenant_id, key.agent_id)),
-            Protocol.CALL,
-            key.user_id,
-            key.user_id,
-            input=input,
-            conversation=caller.conversation,
-            traceparent=tracing.root_context(request.traceparent, request.tracestate),
-        )
-        self._lifecycle.begin_in_private_session(tx, run, {}, key.id)
-        return run
-
-
-async def _require_room(tx: Tx, caller: Caller) -> None:
-    has_open = partial(mcp_repeats.has_open_calls, tx, caller.conversation, caller.id)
-    if not await has_open(MAX_OPEN_CALLS // 2):
-        return
-    await tx.lock(caller.conversation)  # Near the limit, starts take turns so as to count exactly.
-    if await has_open(MAX_OPEN_CALLS):
-        raise TooMany(
-            f"{MAX_OPEN_CALLS} of your calls are open. Wait for some, or cancel their runs.",
-            code="rate_limited",
-        )
-
 
 async def _join(tx: Tx, first: OutsideCall, cancel_key: str, repeat: Repeat) -> Ticket:
     await mcp_requests.forget_old(tx, first.run_id)
@@ -360,22 +286,5 @@ async def _can_cancel(tx: Tx, run: Run, call: Call) -> bool:
     if call.read_only:
         return True
     if call.status is CallStatus.EXECUTING:
-        return await _find_wait(tx, run) is not None
+        return await find_wait(tx, run) is not None
     return call.status not in (CallStatus.IN_DOUBT, CallStatus.SCREENING)
-
-
-def _conversation_of(key: AgentKey) -> int:
-    """Returns the lock key for an agent key's calls.
-
-    They run concurrently, but share standing approvals and writes with unknown outcomes.
-    """
-    return lock_key(key.tenant_id, "key", key.id)
-
-
-async def _find_wait(tx: Tx, run: Run) -> WaitingForPerson | None:
-    if run.status not in _RESTING:
-        return None
-    pending = select(Surface.id).filter_by(status=SurfaceStatus.PENDING)
-    pending = pending.where(Surface.run_id.in_(select(Run.id).where(queries.in_subtree(run))))
-    surface_id = await tx.scalar(pending.order_by(Surface.seq).limit(1))
-    return WaitingForPerson(surface_id) if surface_id or run.paused else None

@@ -109,7 +109,7 @@ async def keep_reply(tx: Tx, actor: Principal, session_id: str, kept: KeptReply)
         return
     session = await _idle_session(tx, run) or new_session(tx, run, {}, is_private=choice.is_private)
     queries.add_idempotency_key(tx, run, key)
-    _store(tx, run, session, [Message(id=new_id(), role="assistant", content=source.output)])
+    store(tx, run, session, [Message(id=new_id(), role="assistant", content=source.output)])
     _audit(tx, actor, {"id": session.id, "action": "extended", "runId": source.id})
 
 
@@ -138,7 +138,7 @@ async def _import(
         said = exchange[0].content if exchange[0].role == "user" else None
         run = _new_record_run(agent, owner_id, user_id, past.id, said or "")
         session = session or new_session(tx, run, {})
-        _store(tx, run, session, exchange)
+        store(tx, run, session, exchange)
     return "created" if not exists else "updated" if len(messages) > len(held) else "unchanged"
 
 
@@ -180,7 +180,7 @@ async def _idle_session(tx: Tx, run: Run) -> Session | None:
     return session
 
 
-def _store(tx: Tx, run: Run, session: Session, messages: Sequence[Message]) -> None:
+def store(tx: Tx, run: Run, session: Session, messages: Sequence[Message]) -> None:
     replies = [message for message in messages if message.role == "assistant" and message.text]
     store_record(tx, run, session, replies[-1].text if replies else "")
     for position, message in enumerate(messages):

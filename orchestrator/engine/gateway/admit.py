@@ -252,6 +252,7 @@ class Admission:
             service_answers=call.clearance.service_answers if call.clearance else (),
             tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
             client_tool=client_tool(run.client_tools, call.tool_name),
+            runs_in_caller=run.runs_in_caller,
         )
         proposal = await with_facts(tx, snapshot, proposal, run, call)
         decision = decide(snapshot, proposal)

@@ -14,7 +14,7 @@ from orchestrator.domain.approvals import Binding, Reason, Requirement, default_
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.input_limits import MAX_FIELDS
 from orchestrator.domain.json import Json, digest
-from orchestrator.engine.gateway.checks import delegation, services, standard, totals
+from orchestrator.engine.gateway.checks import caller, delegation, services, standard, totals
 from orchestrator.engine.gateway.decision import Ask, Check, Cleared, Deny, Proposal
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.clients.mcp import HttpServer
@@ -29,6 +29,7 @@ CHECKS: list[tuple[Check, set[ToolKind]]] = [
     (standard.offered, ALL),
     (standard.guardrails, ALL),
     (standard.granted, REGISTERED),
+    (caller.runs_where_expected, ALL),
     (delegation.chain_still_allowed, ALL - APPROVAL),
     (standard.not_stopped, ALL),
     (standard.available, REGISTERED),
@@ -78,6 +79,8 @@ def _run_checks(
     snapshot: PolicySnapshot, proposal: Proposal, checks: Iterable[tuple[Check, set[ToolKind]]]
 ) -> Deny | Cleared:
     tool = tool_of(snapshot, proposal)
+    if tool is None and proposal.runs_in_caller:
+        return caller.unknown_function(snapshot, proposal)
     if tool is None:
         message = f"There is no tool named {proposal.tool_name!r}. Call one that is offered."
         return Deny(CallError.UNKNOWN_TOOL, message)

@@ -42,6 +42,8 @@ class Proposal:
     service_answers: Sequence[ServiceAnswer] = ()
     client_tool: Tool | None = None
     """The tool that the run's client offers under this name, if any."""
+    runs_in_caller: bool | None = None
+    """Whether the caller offers to run it. An explanation or a replay does not say."""
     facts: Facts = NO_FACTS
 
     def facts_read(self, engine: Engine, tool: Tool) -> set[str]:

@@ -14,9 +14,10 @@ from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.admit import SEND_WITHIN_SECONDS, Admission, Admitted
 from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.gateway.executors.base import Delegator
+from orchestrator.engine.gateway.executors.caller import CallerExecutor
 from orchestrator.engine.gateway.executors.dispatch import Executors
 from orchestrator.engine.gateway.live_elicitations import LiveElicitations
-from orchestrator.engine.gateway.outcomes import Outcome, Outcomes
+from orchestrator.engine.gateway.outcomes import Outcome, Outcomes, Report
 from orchestrator.engine.gateway.screening import REPEAT_NOW, CallScreening, Unscreened
 from orchestrator.engine.gateway.service_requests import ServiceReplies, ServiceRequest
 from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
@@ -27,6 +28,7 @@ from orchestrator.engine.surfaces import run_status
 from orchestrator.infra import tracing
 from orchestrator.infra.db.database import Database, Tx, is_outage
 from orchestrator.infra.db.notifications import Notifications
+from orchestrator.infra.outbox.outbox import Outbox
 from orchestrator.infra.workflows import leases
 from orchestrator.registry.credentials.resolver import CredentialResolver
 from orchestrator.registry.credentials.secrets import Secrets
@@ -48,6 +50,7 @@ class Gateway:
         screening: CallScreening,
         credential_resolver: CredentialResolver,
         catalogue: Catalogue,
+        outbox: Outbox,
         after_settling: Callable[[Tx, Run], Awaitable[None]],
     ):
         self._after_settling = after_settling
@@ -57,6 +60,7 @@ class Gateway:
         self._approvals = approvals
         self._outcomes = Outcomes(approvals, admission.circuits, admission.totals)
         self._executors = executors
+        self._caller = CallerExecutor(self._outcomes, outbox)
         self._delegator = delegator
         self._screening = screening
         self._credential_resolver = credential_resolver
@@ -71,6 +75,24 @@ class Gateway:
             if not isinstance(next_step, Admitted):
                 return ActivityResult(wait=next_step)
             return await self._execute(key, next_step, watch)
+
+    async def advance_for_caller(
+        self, tx: Tx, run: Run, call: Call, replies: ServiceReplies | None
+    ) -> Admitted | Unscreened | ServiceRequest | Wait | None:
+        """Advances a locked call while its caller asks. Once `Admitted` commits, it may run."""
+        next_step = await self._advance_and_update(tx, run, call, None, replies, is_asking=True)
+        assert not isinstance(next_step, NeedsListing)
+        return next_step
+
+    async def record_report(
+        self, tx: Tx, run: Run, call: Call, attempt: int, report: Report
+    ) -> None:
+        """Records what a locked call returned in its caller."""
+        status = call.status
+        await self._caller.record(tx, run, call, attempt, report)
+        if call.status is not status:
+            await self._update_run(tx, run, call)
+            await self._caller.announce(tx, run, call, by_caller=True)
 
     async def _prepare(self, key: CallKey) -> Admitted | Unscreened | Wait | None:
         """Advances the call until it can be sent.
@@ -98,11 +120,28 @@ class Gateway:
         run, call = await ledger.lock(tx, key)
         if call.status is CallStatus.SETTLED:
             return None
+        if run.runs_in_caller:
+            await self._caller.note_workflow(tx, run)
         if call.status is CallStatus.EXECUTING and call.send_by:
             admitted_at = call.send_by - timedelta(seconds=SEND_WITHIN_SECONDS)
             await leases.require_ended(tx, key.lease, admitted_at)
-        next_step = await self._advance(tx, run, call, listing, replies)
+        return await self._advance_and_update(tx, run, call, listing, replies, is_asking=False)
+
+    async def _advance_and_update(
+        self,
+        tx: Tx,
+        run: Run,
+        call: Call,
+        listing: Listing | None,
+        replies: ServiceReplies | None,
+        *,
+        is_asking: bool,
+    ) -> Admitted | Unscreened | ServiceRequest | NeedsListing | Wait | None:
+        before = call.status, call.surface_id
+        next_step = await self._advance(tx, run, call, listing, replies, is_asking)
         await self._update_run(tx, run, call)
+        if run.runs_in_caller and before != (call.status, call.surface_id):
+            await self._caller.announce(tx, run, call, by_caller=is_asking)
         return next_step or _repeat_if_screening(call)
 
     async def _update_run(self, tx: Tx, run: Run, call: Call) -> None:
@@ -112,16 +151,32 @@ class Gateway:
             await self._after_settling(tx, run)
 
     async def _advance(
-        self, tx: Tx, run: Run, call: Call, listing: Listing | None, replies: ServiceReplies | None
+        self,
+        tx: Tx,
+        run: Run,
+        call: Call,
+        listing: Listing | None,
+        replies: ServiceReplies | None,
+        is_asking: bool,
     ) -> Admitted | Unscreened | ServiceRequest | NeedsListing | Wait | None:
         if call.status is CallStatus.SCREENING:
             return await self._screening.follow(tx, run, call)
-        if call.status is CallStatus.EXECUTING:
+        if call.status is CallStatus.EXECUTING and run.runs_in_caller:
+            wait = await self._caller.await_report(tx, run, call)
+            if call.status is not CallStatus.DECLARED:
+                return wait
+        elif call.status is CallStatus.EXECUTING:
             await self._approvals.questions.withdraw(tx, run, call)
             loss = ResultLost("The worker that was sending it stopped.")
             return await self._outcomes.lost(tx, run, call, loss)
         if call.status in (CallStatus.WAITING, CallStatus.IN_DOUBT) and (
             wait := await self._approvals.apply_decision(tx, run, call)
+        ):
+            return wait
+        if (
+            call.status is CallStatus.DECLARED
+            and run.runs_in_caller
+            and (wait := await self._caller.hold(tx, run, call, is_asking=is_asking))
         ):
             return wait
         if call.status is CallStatus.DECLARED:
@@ -134,13 +189,15 @@ class Gateway:
         return None
 
     async def _begin(self, tx: Tx, admitted: Admitted) -> Admitted | Wait | None:
-        """Starts delegations, client tools and approval steps, which need no network request."""
+        """Starts the kinds of tool for which the orchestrator sends no request."""
         run, call = admitted.run, admitted.call
         match admitted.tool.kind:
             case ToolKind.AGENT:
                 return await self._delegator.begin(tx, admitted)
             case ToolKind.CLIENT:
                 return await self._approvals.client_executor.begin(tx, run, call)
+            case ToolKind.CALLER:
+                await self._caller.begin(tx, admitted)
             case ToolKind.APPROVAL:
                 ledger.succeed(tx, run, call, ToolResult(structured=call.arguments))
                 return None

@@ -1,5 +1,6 @@
 """Records the outcome of an attempt: settles the call, retries it, or asks a person."""
 
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from sqlalchemy import select
@@ -16,6 +17,8 @@ from orchestrator.domain.calls import (
     ToolResult,
     Unsendable,
 )
+from orchestrator.domain.json import Json
+from orchestrator.domain.json_schema import Schema
 from orchestrator.domain.principals import SYSTEM
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, replies, transitions
@@ -30,6 +33,15 @@ from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
 from orchestrator.registry.tools.tables import Tool
 
+
+@dataclass(frozen=True)
+class UnusableResult:
+    """A function ran in its caller and returned something that could not be reported."""
+
+    cause: str
+
+
+Report: TypeAlias = ToolResult | UnusableResult
 KnownOutcome: TypeAlias = ToolResult | InputRequired | ResultTooLarge | NotSent
 """An outcome that shows for certain whether the tool ran."""
 Outcome: TypeAlias = KnownOutcome | ResultLost | RunCancelled
@@ -60,7 +72,7 @@ class Outcomes:
             # This attempt was presumed dead, so its outcome is late.
             if isinstance(outcome, ResultLost | RunCancelled):
                 return _REPEAT_NOW
-            _audit_late(tx, run, admitted, outcome)
+            _audit_late(tx, run, call, admitted.call.attempt, outcome)
             if not is_latest or call.status is not CallStatus.IN_DOUBT:
                 return _REPEAT_NOW
             await self._approvals.withdraw_outcome_question(tx, run, call)
@@ -77,12 +89,45 @@ class Outcomes:
             await self._circuits.failed(tx, run.scope, admitted.tool)
         return wait
 
+    async def record_report(
+        self,
+        tx: Tx,
+        run: Run,
+        call: Call,
+        attempt: int,
+        report: Report,
+        admitted_under: int | None,
+    ) -> None:
+        """Settles a call that ran in its caller, unless it has a result or a later attempt."""
+        is_latest = attempt == call.attempt
+        if not is_latest or call.status is not CallStatus.EXECUTING:
+            _audit_late(tx, run, call, attempt, report)
+            if not is_latest or call.status in (CallStatus.SCREENING, CallStatus.SETTLED):
+                return
+            if call.surface_id:
+                await self._approvals.withdraw_outcome_question(tx, run, call)
+        snapshot = await self._totals.snapshot(tx, run)
+        if snapshot.version != admitted_under:
+            await self._totals.count_in_all_limits(tx, run, call)
+        if isinstance(report, UnusableResult):
+            transitions.mark_outcome_known(call)
+            # Guardrails read this as they would the result.
+            cause = f"Its result is left out: {report.cause}"
+            code = CallError.TOOL_ERROR if call.read_only else CallError.RESULT_TOO_LARGE
+            ledger.settle_unusable(tx, run, call, code, cause)
+            return
+        tool = snapshot.tool(call.tool_name)
+        schema = snapshot.schema(tool, output=True) if tool else Schema({})
+        value = replies.text_of(report) if report.content else report.structured
+        _settle_with(tx, run, call, schema, report, value)
+
     async def _follow(
         self, tx: Tx, run: Run, call: Call, admitted: Admitted, outcome: Outcome
     ) -> Wait | None:
         match outcome:
             case ToolResult():
-                _settle_with(tx, run, call, admitted, outcome)
+                schema = admitted.snapshot.schema(admitted.tool, output=True)
+                _settle_with(tx, run, call, schema, outcome, outcome.structured)
             case InputRequired():
                 questions = self._approvals.questions
                 return await questions.begin_round(tx, run, call, admitted.tool, outcome)
@@ -141,23 +186,24 @@ async def _max_retries(tx: Tx, run: Run, call: Call) -> int:
     return DEFAULT_MAX_RETRIES if spec is None or spec.max_retries is None else spec.max_retries
 
 
-def _settle_with(tx: Tx, run: Run, call: Call, admitted: Admitted, result: ToolResult) -> None:
+def _settle_with(
+    tx: Tx, run: Run, call: Call, schema: Schema, result: ToolResult, value: Json
+) -> None:
+    """`value` is the part of the result that the output schema describes."""
     transitions.mark_outcome_known(call)
-    schema = admitted.snapshot.schema(admitted.tool, output=True)
     if result.is_error:
         message = replies.text_of(result) or "The tool failed, and gave no reason."
         ledger.fail(tx, run, call, CallError.TOOL_ERROR, message)
-    elif result.structured is not None and (complaint := schema.complaint_about(result.structured)):
+    elif value is not None and (complaint := schema.complaint_about(value)):
         cause = f"Its result does not fit its output schema. {' '.join(complaint.split())}"
         ledger.settle_unusable(tx, run, call, CallError.TOOL_ERROR, cause, content=result.content)
     else:
         ledger.succeed(tx, run, call, result)
 
 
-def _audit_late(tx: Tx, run: Run, admitted: Admitted, outcome: KnownOutcome) -> None:
+def _audit_late(tx: Tx, run: Run, call: Call, attempt: int, outcome: KnownOutcome | Report) -> None:
     failed = isinstance(outcome, ToolResult) and outcome.is_error
     status = "not_sent" if isinstance(outcome, NotSent) else "failed" if failed else "succeeded"
     status = "input_required" if isinstance(outcome, InputRequired) else status
-    call = admitted.call
-    data = {"callId": call.id, "attempt": call.attempt, "status": status}
+    data = {"callId": call.id, "attempt": attempt, "status": status}
     trail.record(tx, run.scope, trail.EventType.TOOL_LATE_RESULT, SYSTEM, data, tool=call.tool_name)

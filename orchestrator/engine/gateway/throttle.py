@@ -5,7 +5,7 @@ from sqlalchemy import select
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.rate_limits import RateLimit
 from orchestrator.domain.temporal import Wait
-from orchestrator.engine.calls import ledger
+from orchestrator.engine.calls import ledger, open_calls
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.decision import Deny
 from orchestrator.engine.runs.tables import Run, Turn
@@ -20,6 +20,12 @@ from orchestrator.registry.tools.tables import Tool
 
 async def before_asking(tx: Tx, snapshot: PolicySnapshot, run: Run, tool: Tool) -> Deny | None:
     """Denies a call whose rate limit is used up, before anyone is asked. Charges nothing."""
+    if await open_calls.has_too_many_waiting(tx, run):
+        return Deny(
+            CallError.RATE_LIMITED,
+            f"{open_calls.MAX_WAITING:,} of your calls wait for people, and this one would too. "
+            "Try again when some have been answered, or cancel their runs.",
+        )
     limits = _limits(snapshot, run, tool)
     exceeded = await rates.check(tx, limits)
     return _rate_limited(limits, exceeded) if exceeded else None

@@ -168,6 +168,10 @@ class Lifecycle:
 
     async def _start_workflow(self, tx: Tx, run: Run) -> None:
         """Runs last, since a single-call run may declare its call in the same transaction."""
+        if run.runs_in_caller and run.turn.declared_calls:
+            # Its caller's requests advance it, and usually end it before it needs a timer.
+            self._outbox.send_later(tx, Topic.START_RUN, run.id, run.tenant_id)
+            return
         calls = str(run.turn.declared_calls)
         self._outbox.send(tx, Topic.START_RUN, run.id, run.tenant_id, calls)
 

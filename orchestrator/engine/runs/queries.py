@@ -41,7 +41,9 @@ def with_lock(query: Select[*Rows], *also: type[Table]) -> Select[*Rows]:
 _LOCKED_RUN = with_lock(select(Run))
 # The status is spelled out, so that a prepared statement's plan can use the partial index.
 _RUNNING = (
-    select(Run.tenant_id, func.count()).where(text("status = 'running'")).group_by(Run.tenant_id)
+    select(Run.tenant_id, func.count())
+    .where(text("status = 'running'"), ~Run.runs_in_caller)
+    .group_by(Run.tenant_id)
 )
 _IS_BUSY = Query(
     select(exists().where(Run.conversation == bindparam("key"), Run.finished_at.is_(None))),
@@ -56,6 +58,10 @@ async def lock(tx: Tx, run_id: str) -> Run:
         await tx.guard(run.conversation)
         return run
     return (await tx.scalars(_LOCKED_RUN, {"id": run_id})).one()
+
+
+async def lock_if_exists(tx: Tx, run_id: str) -> None:
+    await tx.execute(_TAKE_LOCK, {"id": run_id})
 
 
 async def is_busy(tx: Tx, conversation: int) -> bool:

@@ -176,6 +176,10 @@ class Run(Table):
     """The lock key of the root run's session. Every change to a run takes this lock first."""
     traceparent: Mapped[str]
     """A `tracing.Context`."""
+    runs_in_caller: Mapped[bool] = mapped_column(default=False)
+    """Its only call is executed by the program that made it through `/api/calls`."""
+    in_caller_session: Mapped[bool] = mapped_column(default=False)
+    """It has a `CallerSessionRun`."""
 
     parent_run_id: Mapped[str | None]
     parent_call_id: Mapped[str | None]

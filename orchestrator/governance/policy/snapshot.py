@@ -146,7 +146,7 @@ def _output_schema(tool: Tool) -> Schema:
 @once_per_object
 def _as_offered(tool: Tool) -> OfferedTool | None:
     definition = tool.definition
-    if definition.input_schema is None:
+    if definition.input_schema is None or tool.kind is ToolKind.CALLER:
         return None
     about = definition.description or ""
     return OfferedTool(tool.key, about, definition.input_schema, tool.is_read_only)

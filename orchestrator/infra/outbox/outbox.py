@@ -61,6 +61,14 @@ class Outbox:
         tx.add(row)
         tx.after_commit.append(lambda: self._begin_delivery(row))
 
+    def send_later(self, tx: Tx, topic: Topic, subject_id: str, *ids: str) -> None:
+        """Leaves the delivery to a sweep in a few seconds. A subject may have one such message."""
+        tx.add(OutboxRow(id=subject_id, topic=topic, ids=[subject_id, *ids], due_at=now() + _LEASE))
+
+    def withdraw(self, tx: Tx, subject_id: str) -> None:
+        """Spares the delivery of a message from `send_later`, unless a sweep gets to it first."""
+        tx.after_commit.append(lambda: self._delivered.append(subject_id))
+
     async def sweep(self) -> None:
         """Deletes delivered rows, and retries those that a crash or an outage left behind."""
         delivered, self._delivered = self._delivered, []

@@ -14,7 +14,7 @@ from sqlalchemy.orm import undefer
 from orchestrator.domain.clock import now
 from orchestrator.domain.retention import Erased
 from orchestrator.engine.calls import mcp_repeats
-from orchestrator.engine.calls.tables import Call, OutsideCall
+from orchestrator.engine.calls.tables import Call, CallerCall, CallerSessionRun, OutsideCall
 from orchestrator.engine.delegation.tables import RemoteSend
 from orchestrator.engine.gateway import mcp_sessions
 from orchestrator.engine.gateway.tables import McpSession
@@ -78,6 +78,11 @@ async def _delete_rows(tx: Tx, runs: list[Run]) -> None:
         update(OutsideCall)
         .where(OutsideCall.run_id == ids)
         .values(request_digest=mcp_repeats.ERASED),
+        update(CallerCall)
+        .where(CallerCall.run_id == ids)
+        .values(request_digest=mcp_repeats.ERASED, place_digest=mcp_repeats.ERASED)
+        .values(open_digest=None, working_directory=None, workspace=None),
+        update(CallerSessionRun).where(CallerSessionRun.run_id == ids).values(message_digest=None),
         update(RemoteSend).where(RemoteSend.run_id == ids).values(pause=None),
         sessions.values(title="", state={}),
     ):

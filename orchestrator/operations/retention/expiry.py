@@ -9,7 +9,7 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.principals import SYSTEM
 from orchestrator.domain.retention import Erased
 from orchestrator.engine.calls.mcp_repeats import KEPT_UNDELIVERED
-from orchestrator.engine.calls.tables import Call, OutsideCall
+from orchestrator.engine.calls.tables import Call, CallerCall, OutsideCall
 from orchestrator.engine.runs import erasure, queries
 from orchestrator.engine.runs.tables import Run, RunRetention, Session
 from orchestrator.governance.totals import entries
@@ -20,6 +20,8 @@ from orchestrator.operations.retention.content import one_of
 
 _BATCH = 100
 _RECHECK_AFTER = timedelta(minutes=1)
+_ANSWERED_WITHIN = timedelta(seconds=10)
+"""By then a request to `/api/calls` that waited for the result has read it."""
 _DUE = (
     select(Run.id, Run.conversation)
     .join(Run.expiry)
@@ -88,6 +90,8 @@ async def _is_needed(tx: Tx, run: Run, family: list[Run], ended: datetime) -> bo
         return True
     if ended < now() - KEPT_UNDELIVERED:
         return False
+    if ended > now() - _ANSWERED_WITHIN and await tx.get(CallerCall, run.id):
+        return True
     in_doubt = exists().where(Call.run_id == one_of([each.id for each in family]), Call.maybe_ran)
     undelivered = exists().where(OutsideCall.run_id == run.id, ~OutsideCall.delivered)
     # A delegation's token expires with its run tree, so only an API key can repeat a call.

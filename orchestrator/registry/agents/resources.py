@@ -66,6 +66,8 @@ class Agents(Resource[AgentSpec, Agent]):
                 or credential_checks.model_keys(spec) - credential_checks.model_keys(row.spec)
             ):
                 change.actor.require(to="choose where a model's key is sent")
+            if spec.trust_user_message and not (row and row.spec.trust_user_message):
+                change.actor.require(to="set `trustUserMessage`")
             # A developer's `apply` file omits this field, which must not count as a change.
             unreviewed = row.spec.unreviewed_addresses if row else []
             spec = spec.model_copy(update={"unreviewed_addresses": unreviewed})

@@ -50,6 +50,11 @@ class AgentSpec(Spec):
     tags: Tags = Field(
         [], description="Policy reads them as `principal.tags`. An administrator decides them."
     )
+    trust_user_message: bool = Field(
+        False,
+        description="Whether the `userMessage` that its keys send counts as what the user wrote. "
+        "Only an administrator can turn it on.",
+    )
     runtime: Name | None = None
     execution_mode: Name | None = None
     config: JsonObject = {}

@@ -475,6 +475,8 @@ class Agent(TypedDict):
     status: Status
     tags: list[str]
     """Policy reads them as `principal.tags`. An administrator decides them."""
+    trustUserMessage: bool
+    """Whether the `userMessage` that its keys send counts as what the user wrote. Only an administrator can turn it on."""
     unreviewedAddresses: list[str]
     """Chosen by a developer, so reached only on the public internet. An administrator approves one by removing it."""
     updatedAt: str

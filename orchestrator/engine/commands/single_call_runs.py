@@ -1,0 +1,166 @@
+"""Starts the run of one call, for a caller with an agent key or a delegation token.
+
+`/mcp` and `/api/calls` share this.
+"""
+
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from orchestrator.domain.calls import CallError, ToolResult
+from orchestrator.domain.errors import NotFound
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.principals import Principal
+from orchestrator.domain.runs import Failure, Protocol, RunStatus
+from orchestrator.engine.calls import open_calls
+from orchestrator.engine.calls.tables import CallerCall
+from orchestrator.engine.commands.control import RunControl
+from orchestrator.engine.delegation.tokens import require_live
+from orchestrator.engine.runs import queries
+from orchestrator.engine.runs.lifecycle import Lifecycle, new_root_run
+from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.surfaces.tables import Surface, SurfaceStatus
+from orchestrator.engine.turns.drivers.single_call import single_call_input
+from orchestrator.engine.turns.single_calls import SingleCalls
+from orchestrator.governance.limits.capacity import Capacity
+from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.identity import keys
+from orchestrator.identity.tables import AgentKey
+from orchestrator.infra import tracing
+from orchestrator.infra.db.database import Database, Tx, lock_key
+from orchestrator.registry.agents import allowed_users
+from orchestrator.registry.agents.tables import Agent
+
+RESTING = (RunStatus.AWAITING_INPUT, RunStatus.PAUSED)
+
+
+@dataclass(frozen=True)
+class CallRequest:
+    tool_name: str
+    arguments: JsonObject
+    idempotency_key: str | None
+    traceparent: str | None
+    tracestate: str | None
+
+
+@dataclass(frozen=True)
+class WaitingForPerson:
+    """The call waits for a person to answer the surface or, if there is none, to resume the run."""
+
+    surface_id: str | None
+
+
+class SingleCallRuns:
+    def __init__(
+        self,
+        database: Database,
+        lifecycle: Lifecycle,
+        run_control: RunControl,
+        capacity: Capacity,
+        single_calls: SingleCalls,
+    ):
+        self._database = database
+        self._lifecycle = lifecycle
+        self._run_control = run_control
+        self._capacity = capacity
+        self._single_calls = single_calls
+
+    async def start_for_key(
+        self,
+        tx: Tx,
+        snapshot: PolicySnapshot,
+        key: AgentKey,
+        conversation: int,
+        request: CallRequest,
+        *,
+        runs_in_caller: bool = False,
+    ) -> Run:
+        """`key` comes from `hold_key`."""
+        if not runs_in_caller:
+            await open_calls.require_room(tx, conversation, None)
+            await self._capacity.take(tx, key.tenant_id)
+        run = new_root_run(
+            await tx.get_one(Agent, (key.tenant_id, key.agent_id)),
+            Protocol.CALL,
+            key.user_id,
+            key.user_id,
+            input=single_call_input(request.tool_name, request.arguments),
+            conversation=conversation,
+            traceparent=tracing.root_context(request.traceparent, request.tracestate),
+        )
+        run.runs_in_caller = runs_in_caller
+        self._lifecycle.begin_in_private_session(tx, run, {}, key.id)
+        await self._single_calls.declare(tx, run, snapshot)
+        return run
+
+    async def start_for_delegation(
+        self, tx: Tx, snapshot: PolicySnapshot, run_id: str, request: CallRequest
+    ) -> Run:
+        parent = require_live(await tx.get(Run, run_id))
+        await open_calls.require_room(tx, parent.conversation, parent.id)
+        input = single_call_input(request.tool_name, request.arguments)
+        run = self._lifecycle.begin_child_call(tx, parent, input)
+        await self._single_calls.declare(tx, run, snapshot)
+        return run
+
+    async def revoke_key(self, actor: Principal, agent_id: str, key_id: str) -> None:
+        """Revokes the key and cancels its open calls, so that none is approved afterwards."""
+        query = keys.visible_to(actor, agent_id).filter_by(id=key_id).with_for_update()
+        async with self._database.transaction() as tx:
+            if (key := await tx.scalar(query)) is None:
+                raise NotFound(
+                    f"The agent {agent_id!r} has no key of yours with the id {key_id!r}."
+                )
+            await tx.lock(conversation_of(key))
+            await keys.revoke(tx, actor, key)
+            in_sessions = select(Run).filter_by(finished_at=None).join(CallerCall)
+            in_sessions = in_sessions.where(CallerCall.key_id == key.id).order_by(Run.conversation)
+            for conversation in await tx.scalars(in_sessions.with_only_columns(Run.conversation)):
+                await tx.lock(conversation)
+            own = await queries.live(tx, conversation_of(key))
+            for run in (*own, *await tx.scalars(in_sessions)):
+                if run.parent_run_id is None:
+                    await self._run_control.cancel_tree(tx, run, actor.id)
+
+
+async def authenticate_key(tx: Tx, secret: str) -> AgentKey:
+    key = await keys.authenticate(tx, secret)
+    await allowed_users.require_for_key(tx, key)
+    return key
+
+
+async def hold_key(tx: Tx, digest: str) -> AgentKey:
+    """Returns the key if it is valid. A revocation then sees the run that this transaction starts.
+
+    Call this before locking any conversation other than the key's own.
+    """
+    key = await keys.require_valid(tx, digest)
+    if await keys.hold(tx, key):
+        return key
+    await tx.lock(conversation_of(key))
+    return await keys.require_valid(tx, digest)
+
+
+def conversation_of(key: AgentKey) -> int:
+    """Returns the lock key for an agent key's calls that name no session.
+
+    They run concurrently, but share standing approvals and writes with unknown outcomes.
+    """
+    return lock_key(key.tenant_id, "key", key.id)
+
+
+def final_result(result: ToolResult | None, error: Failure | None, *, erased: bool) -> ToolResult:
+    """Returns the call's result, or else why its run ended without one."""
+    if erased:
+        return ToolResult.failure("erased", "This call has ended, and its result was erased.")
+    error = error or Failure(code=CallError.CANCELLED, message="The run was cancelled.")
+    return result or ToolResult.failure(error.code, error.message)
+
+
+async def find_wait(tx: Tx, run: Run) -> WaitingForPerson | None:
+    if run.status not in RESTING:
+        return None
+    pending = select(Surface.id).filter_by(status=SurfaceStatus.PENDING)
+    pending = pending.where(Surface.run_id.in_(select(Run.id).where(queries.in_subtree(run))))
+    surface_id = await tx.scalar(pending.order_by(Surface.seq).limit(1))
+    return WaitingForPerson(surface_id) if surface_id or run.paused else None
