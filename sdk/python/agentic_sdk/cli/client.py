@@ -11,7 +11,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from agentic_sdk import PlatformClient, PlatformError
-from agentic_sdk.cli.local import find_platform
+from agentic_sdk.cli.local import require_platform
 from agentic_sdk.cli.output import CommandError, note, print_error
 from agentic_sdk.errors import ApiError, UnreachableError
 
@@ -23,9 +23,13 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs."
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="Show at most this many.")]
 
 
-def call(work: Callable[[PlatformClient], Awaitable[T]], as_json: bool) -> T:
+def call(
+    work: Callable[[PlatformClient], Awaitable[T]],
+    as_json: bool,
+    platform: tuple[str, str] | None = None,
+) -> T:
     async def connected() -> T:
-        async with PlatformClient(*_platform()) as client:
+        async with PlatformClient(*(platform or require_platform())) as client:
             return await work(client)
 
     with exit_on_error(as_json):
@@ -58,14 +62,3 @@ async def retry_on_outage(ask: Callable[[], Awaitable[T]]) -> T:
                 deadline = time.monotonic() + _PATIENCE_SECONDS
                 note("The platform does not answer. Waiting for it.")
         await asyncio.sleep(1)
-
-
-def _platform() -> tuple[str, str]:
-    if found := find_platform():
-        return found
-    raise CommandError(
-        "No orchestrator is running here. Start one with `orchestrator serve` (if it has a "
-        "--data-dir, name that in ORCHESTRATOR_DATA_DIR), or set AGENTIC_PLATFORM_URL and "
-        "AGENTIC_TOKEN.",
-        "no_server",
-    )

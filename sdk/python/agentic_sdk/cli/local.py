@@ -59,3 +59,14 @@ def find_platform(data_dir: Path | None = None) -> tuple[str, str] | None:
             "AGENTIC_PLATFORM_URL is set, so set AGENTIC_TOKEN too.", code="no_token"
         )
     return None
+
+
+def require_platform() -> tuple[str, str]:
+    if found := find_platform():
+        return found
+    raise PlatformError(
+        "No orchestrator is running here. Start one with `orchestrator serve` (if it has a "
+        "--data-dir, name that in ORCHESTRATOR_DATA_DIR), or set AGENTIC_PLATFORM_URL and "
+        "AGENTIC_TOKEN.",
+        code="no_server",
+    )

@@ -11,6 +11,7 @@ from agentic_sdk.results import (
     Delegate,
     Grant,
     JsonObject,
+    RegisteredFunctions,
     RegisteredTool,
     SkillAssignment,
     StoredSkill,
@@ -45,6 +46,19 @@ class Configuration(Connection):
 
     async def create_tool(self, tool: JsonObject) -> RegisteredTool:
         return cast(RegisteredTool, await self.post("/api/tools", tool))
+
+    async def register_functions(
+        self,
+        agent: str,
+        functions: Sequence[JsonObject],
+        *,
+        new_key: bool = False,
+        dry_run: bool = False,
+    ) -> RegisteredFunctions:
+        """Registers tools that run in the caller, and grants them to the agent."""
+        key = "new" if new_key else "ifMissing"
+        body = {"agent": agent, "functions": list(functions), "key": key, "dryRun": dry_run}
+        return cast(RegisteredFunctions, await self.post("/api/functions", body))
 
     async def list_tools(self, *, limit: int | None = None) -> list[RegisteredTool]:
         return await self._list("/api/tools", {}, limit)
