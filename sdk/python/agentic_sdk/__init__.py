@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         UnreportedError,
     )
     from agentic_sdk.mcp_client import PlatformMCPClient
+    from agentic_sdk.registration import register
     from agentic_sdk.replies import await_approval, done, message, request_tools, tool_call
     from agentic_sdk.results import (
         Applied,
@@ -74,6 +75,7 @@ else:
         "client",
         "embedding",
         "calls",
+        "registration",
         "agent",
         "declarations",
         "mcp_client",
@@ -149,6 +151,7 @@ __all__ = [
     "governed",
     "message",
     "picker_surface",
+    "register",
     "request_approval",
     "request_tools",
     "run",

@@ -25,7 +25,7 @@ function Keys({ item }: { item: Agent }) {
   const mayWrite = useMayWrite(PATH, item.ownerId);
   const notes = { userId: { hint: "Whose its runs are. By default, yours." } };
   return (
-    <Part title="Keys" about="For an agent that runs elsewhere and calls its tools over MCP." action={mayWrite && <Edit title="New key" path={path} notes={notes} />}>
+    <Part title="Keys" about="For an agent that runs elsewhere and asks before it runs its own functions or calls tools over MCP." action={mayWrite && <Edit title="New key" path={path} notes={notes} />}>
       <Rows<Schemas["KeyView"]>
         path={path}
         columns={{ Key: ({ id }) => <code>{id}</code>, "Acts for": ({ userId }) => userId, ...LIFETIME }}
@@ -78,6 +78,10 @@ export const agents = resource<Agent>({
     keyAddresses: { label: "Addresses that get a model's key", applies: ({ manifest }) => Boolean(manifest) },
     unreviewedAddresses: { applies: () => false },
     tags: { hint: "A policy reads them as principal.tags. A change takes effect once an administrator makes or approves it." },
+    trustUserMessage: {
+      label: "Trust the user’s message",
+      hint: "Values in the message that its program sends with a call count as the user’s own. Only an administrator sets this.",
+    },
     riskClassification: {
       hint: "A supervised agent needs approval for all but read-only tools, a semi-autonomous one for high and critical, an autonomous one for critical.",
     },

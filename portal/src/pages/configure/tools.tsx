@@ -9,14 +9,21 @@ import { Visible } from "../../ui/Visible";
 import { Delete, Edit } from "./resource/actions";
 import { ask, useMayWrite, within } from "./resource/data";
 import { Tags } from "./resource/Facts";
+import { Check } from "./resource/Fields";
+import type { ControlProps } from "./resource/labels";
 import { resource } from "./resource/pages";
 import { Part, Rows } from "./resource/Part";
 import { ArgumentKinds, TRUST, TrustedResult } from "./toolControls";
 
 type Tool = Schemas["Tool"];
 const PATH = "/api/tools";
+const IN_CALLER = "The agent’s own program";
 
 export const usualPermissions = (tool: Tool) => ["read", "execute", ...(tool.category === "write" ? ["write"] : [])];
+
+function RunsIn({ hint, value, onChange }: ControlProps) {
+  return <Check label="Runs in the caller" hint={hint} checked={Boolean(value)} onChange={(on) => onChange(on ? "caller" : undefined)} />;
+}
 
 function Grants({ item }: { item: Tool }) {
   const path = `${within(PATH, item.id)}/grants`;
@@ -66,18 +73,22 @@ export const tools = resource<Tool>({
     Risk: (tool) => <Status of={tool.riskLevel ?? "medium"} />,
     Category: (tool) => tool.category,
     Tags: (tool) => <Tags of={tool.tags} />,
-    Endpoint: (tool) => (
-      <code className="breaks">
-        <Visible text={tool.http ? `${tool.http.method ?? "GET"} ${tool.http.url}` : (tool.mcpEndpoint ?? "")} />
-      </code>
-    ),
+    Endpoint: (tool) =>
+      tool.runsIn ? (
+        IN_CALLER
+      ) : (
+        <code className="breaks">
+          <Visible text={tool.http ? `${tool.http.method ?? "GET"} ${tool.http.url}` : (tool.mcpEndpoint ?? "")} />
+        </code>
+      ),
   },
   notes: {
     name: { fixed: true },
-    mcpEndpoint: { hint: "mcp://SERVER/TOOL. Leave it empty for an HTTP tool." },
+    mcpEndpoint: { hint: "mcp://SERVER/TOOL. Leave it empty for an HTTP tool, or one that runs in the caller." },
+    runsIn: { hint: "The caller asks, runs the tool itself and reports the result. This binds only a program that cooperates.", Control: RunsIn, show: () => IN_CALLER },
     http: { hint: "One HTTP request, in place of an MCP endpoint." },
     headers: { hint: "One “Name: value” on each line. They stay visible, so write a key as {{secrets.NAME}}." },
-    inputSchema: { hint: "Left empty, the server’s is taken." },
+    inputSchema: { hint: "Left empty, the server’s is taken. A tool that runs in the caller needs one." },
     category: { hint: "read-only makes it safe to repeat; write needs the write permission." },
     idempotent: { hint: "Calling it twice does no more than calling it once." },
     tags: { hint: "Such as production. A policy reads them as resource.tags." },
