@@ -192,7 +192,7 @@ class _Registrar:
         whose = f"registered by {tool.owner_id!r}"
         whose += f" for the agent {tool.declared.agent_id!r}" if tool.declared else ""
         fields = ", ".join(f"`{name}`" for name in differing)
-        if not is_held:
+        if not is_held or _is_less_safe(tool, spec):
             raise _name_taken(spec, f"a function with another {fields}, {whose}")
         change.warnings.append(
             f"The tool {tool.key!r} keeps its {fields}, because it was {whose}. "
@@ -257,6 +257,16 @@ class _Registrar:
         )
 
 
+def _is_less_safe(tool: Tool, spec: ToolSpec) -> bool:
+    """Whether the tool counts as harmless only on a program's word, which this code takes back."""
+    if tool.declared is None:
+        return False
+    earlier, function = Tool(spec=parse_model(ToolSpec, tool.declared.tool)), Tool(spec=spec)
+    return (tool.is_read_only and earlier.is_read_only and not function.is_read_only) or (
+        tool.is_safe_to_repeat and earlier.is_safe_to_repeat and not function.is_safe_to_repeat
+    )
+
+
 def _overall(action: Action, is_grant_changed: bool) -> Action:
     return "updated" if action == "unchanged" and is_grant_changed else action
 
@@ -277,6 +287,6 @@ def _grant_fields(grant: JsonObject, access: JsonObject) -> JsonObject:
 def _name_taken(spec: ToolSpec, by: str) -> Conflict:
     return Conflict(
         f"The name {spec.name!r} is taken by {by}. Policies and totals know a tool by its name, "
-        "so give your function another.",
+        "so give your function another, or have an administrator edit that tool.",
         code="already_exists",
     )

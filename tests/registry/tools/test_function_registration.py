@@ -124,6 +124,13 @@ def test_two_programs_share_a_name_only_for_an_equal_function(admin):
     assert "also applies to till" in register(admin, WIDER)["warnings"][0]
 
 
+def test_a_shared_function_cannot_start_writing_under_a_read_only_name(admin):
+    register(admin, LOOK_UP)
+    register(admin, LOOK_UP, agent="till")
+    refused = register(admin, LOOK_UP | {"category": None}, agent="till", expect=409)
+    assert "another `category`" in refused["detail"]
+
+
 def test_an_mcp_tools_name_is_refused(admin):
     before = admin.tool("refund")
     assert "an MCP tool" in register(admin, LOOK_UP, REFUND, expect=409)["detail"]
