@@ -1,5 +1,6 @@
 """`agentic register FILE`, and the README's and the manual's first governed calls."""
 
+import asyncio
 import logging
 import re
 import runpy
@@ -55,6 +56,11 @@ def register_as_shown(admin, page, monkeypatch):
     return done.stderr
 
 
+def run_as_main(program):
+    with asyncio.Runner():  # The framework's `run_sync` would leave a loop of its own open.
+        runpy.run_path(program, run_name="__main__")
+
+
 def run_with_one_approval(admin, program):
     """Runs the program, and approves the request that it prints a link to."""
     said = SimpleQueue()
@@ -62,7 +68,7 @@ def run_with_one_approval(admin, program):
     handler.emit = lambda record: said.put(record.getMessage())
     logger.addHandler(handler)
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(runpy.run_path, program, run_name="__main__")
+        running = pool.submit(run_as_main, program)
         running.add_done_callback(lambda ended: said.put(f"It ended: {ended.exception()!r}"))
         waiting = said.get()
         logger.removeHandler(handler)

@@ -1,8 +1,6 @@
 """Registers a program's functions, so that `@governed` calls to them can be allowed."""
 
-import asyncio
 from collections.abc import Collection, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from agentic_sdk.calls import declaration_of
@@ -10,6 +8,7 @@ from agentic_sdk.cli.local import require_platform
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import PlatformError
 from agentic_sdk.integrations import tools_of
+from agentic_sdk.integrations._common import run_apart
 from agentic_sdk.results import RegisteredFunctions
 
 
@@ -35,9 +34,7 @@ def register(
                 agent, declared, new_key=new_key, dry_run=dry_run
             )
 
-    # A thread of its own, since the caller's may be running an event loop, as a notebook's does.
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, send()).result()
+    return run_apart(send())
 
 
 def declarations(
