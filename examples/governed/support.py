@@ -1,5 +1,6 @@
-from agentic_sdk.integrations.openai_agents import govern  # 1
 from agents import Agent, Runner, function_tool
+
+from agentic_sdk.integrations.openai_agents import govern  # 1
 
 
 @function_tool
