@@ -1,0 +1,1 @@
+"""The starter configuration for coding assistants."""
