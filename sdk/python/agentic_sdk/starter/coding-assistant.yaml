@@ -1,6 +1,8 @@
 # Rules for coding assistants: Claude Code, Codex, Cursor and Gemini CLI.
 # Keep this file in git, change it, and run `orchestrator apply` on it. It names no path: the hook
 # says where the project is with each call, so it serves every project and every user.
+# `$default` asks the user who owns the hook's key, or an administrator. To ask other people, put
+# the name of an approval policy in its place.
 
 agents:
   - name: coding-assistant
@@ -25,18 +27,18 @@ policies:
 
   - name: coding-assistant-files
     cedar: |
-      @approval("default") @reason("This may read or change a secret.")
+      @approval("$default") @reason("This may read or change a secret.")
       forbid (principal == Agent::"coding-assistant", action in Action::"execute", resource)
       when {
         resource.tags.contains("files") &&
         (context.files.read.contains("secret") || context.files.written.contains("secret"))
       };
 
-      @approval("default") @reason("This also searches the files that git ignores, where secrets are kept.")
+      @approval("$default") @reason("This also searches the files that git ignores, where secrets are kept.")
       forbid (principal == Agent::"coding-assistant", action == Action::"grep_search", resource)
       unless { !(context.args has no_ignore) || !context.args.no_ignore };
 
-      @approval("default") @reason("This may use files outside the project.")
+      @approval("$default") @reason("This may use files outside the project.")
       forbid (principal == Agent::"coding-assistant", action in Action::"execute", resource)
       when {
         resource.tags.contains("files") &&
@@ -44,11 +46,11 @@ policies:
          context.files.written.containsAny(["outside", "unknown"]))
       };
 
-      @approval("default") @reason("This changes a file that makes git, Python or the assistant run programs.")
+      @approval("$default") @reason("This changes a file that makes git, Python or the assistant run programs.")
       forbid (principal == Agent::"coding-assistant", action in Action::"execute", resource)
       when { resource.tags.contains("files") && context.files.written.contains("tooling") };
 
-      @approval("default") @reason("This deletes files.")
+      @approval("$default") @reason("This deletes files.")
       forbid (principal == Agent::"coding-assistant", action in Action::"execute", resource)
       when {
         resource.tags.contains("deletes") ||
@@ -59,7 +61,7 @@ policies:
     cedar: |
       // Add the commands that you trust, such as "pytest" or "npm test". Those run the project's
       // code, which the assistant can edit, so they can do anything that you can.
-      @approval("default") @reason("This command is not on the list of those that only read or edit the project.")
+      @approval("$default") @reason("This command is not on the list of those that only read or edit the project.")
       forbid (principal == Agent::"coding-assistant", action in Action::"execute", resource)
       when { resource.tags.contains("shell") }
       unless {
@@ -67,7 +69,7 @@ policies:
           "cd", "pwd", "ls", "tree", "find", "stat", "file", "du", "realpath", "readlink",
           "cat", "head", "tail", "wc", "nl", "cut", "sort", "uniq", "tr", "diff", "cmp", "jq",
           "grep", "egrep", "fgrep", "rg", "sed", "sha256sum", "md5sum", "shasum",
-          "mkdir", "touch", "cp", "mv", "tee", "apply_patch",
+          "mkdir", "touch", "cp", "mv", "tee",
           "echo", "printf", "true", "false", ":", "test", "[", "sleep", "date", "which", "command",
           "basename", "dirname", "whoami", "uname", "set", "export", "exit",
           "sh", "bash", "time", "timeout",
@@ -80,11 +82,11 @@ policies:
 
   - name: coding-assistant-other-tools
     cedar: |
-      @approval("default") @reason("This uses the network.")
+      @approval("$default") @reason("This uses the network.")
       forbid (principal == Agent::"coding-assistant", action in Action::"execute", resource)
       when { resource.tags.contains("network") };
 
-      @approval("default") @reason("No rule covers this tool. To stop being asked, add it to the configuration with the tag `harmless`, and grant it.")
+      @approval("$default") @reason("No rule covers this tool. To stop being asked, add it to the configuration with the tag `harmless`, and grant it.")
       forbid (principal == Agent::"coding-assistant", action in Action::"execute", resource)
       when {
         action == Action::"other_tool" ||

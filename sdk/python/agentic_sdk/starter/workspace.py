@@ -3,6 +3,9 @@
 A hook runs this before every call, so it imports nothing slow and lists only one folder.
 """
 
+# ruff: noqa: PTH
+# Importing pathlib would slow every hook down.
+
 import os
 import sys
 from collections.abc import Iterable
