@@ -9,3 +9,8 @@ class ArgumentKind(StrEnum):
     EMAIL = "email"
     SHELL = "shell"
     SQL = "sql"
+    DIRECTORY = "directory"
+    SEARCH_PATH = "searchPath"
+    GLOB = "glob"
+    PATCH = "patch"
+    CODE = "code"

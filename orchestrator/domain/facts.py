@@ -5,6 +5,7 @@ The gateway works these facts out before it decides, so that deciding stays pure
 
 from collections.abc import Collection
 from decimal import Decimal
+from enum import StrEnum
 from typing import Self
 
 from pydantic import StrictInt
@@ -24,6 +25,8 @@ HOSTS = "hosts"
 EMAIL_DOMAINS = "emailDomains"
 PROGRAMS = "programs"
 SQL = "sql"
+FILES = "files"
+COMMANDS = "commands"
 
 
 def total_fact(name: str) -> str:
@@ -47,6 +50,23 @@ def members_of(family: str, facts: Collection[str]) -> list[str]:
 class Paths(Model):
     all_under: list[str]
     any_under: list[str]
+
+
+class Place(StrEnum):
+    """Where a file is, or what it is. One file may have several places."""
+
+    PROJECT = "project"
+    OUTSIDE = "outside"
+    UNKNOWN = "unknown"
+    SECRET = "secret"
+    TOOLING = "tooling"
+    PROTECTED = "protected"
+
+
+class Files(Model):
+    read: list[Place]
+    written: list[Place]
+    deleted: list[Place]
 
 
 class Sql(Model):
@@ -86,6 +106,8 @@ class Facts(Model):
     email_domains: list[str] | None = None
     programs: list[str] | None = None
     sql: Sql | None = None
+    files: Files | None = None
+    commands: list[str] | None = None
     unknown: dict[str, str] = {}
     """Why each of these facts could not be worked out. A cause never quotes a value."""
     notes: list[Note] = []

@@ -178,7 +178,9 @@ def _log_only(snapshot: PolicySnapshot, proposal: Proposal, decision: Cleared) -
     ruling = proposal.evaluate_cedar(snapshot.log_only, decision.tool)
     if not ruling.allowed:
         return Verdict(verdict="deny", reason=ruling.reason, policies=ruling.policies)
-    asked = sorted({approval.approval_policy for approval in ruling.approvals})
+    asked = sorted({each.approval_policy for each in ruling.approvals if each.approval_policy})
     return (
-        Verdict(verdict="ask", policies=ruling.policies, approval_policies=asked) if asked else None
+        Verdict(verdict="ask", policies=ruling.policies, approval_policies=asked)
+        if ruling.approvals
+        else None
     )

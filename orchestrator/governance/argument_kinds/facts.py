@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from orchestrator.domain import facts
 from orchestrator.domain.argument_kinds import ArgumentKind
-from orchestrator.domain.facts import Facts, Note, Paths, Sql
+from orchestrator.domain.facts import Facts, Files, Note, Paths, Sql
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.workspace import Workspace
 from orchestrator.governance.argument_kinds import paths
@@ -96,6 +97,37 @@ class _Call:
         opening = f"This SQL ({', '.join(kinds)}) names the table"
         return Facts(sql=Sql(kinds=kinds, tables=tables), notes=_note(facts.SQL, opening, tables))
 
+    def files(self) -> Facts:
+        return Facts(files=self._access[0])
+
+    def commands(self) -> Facts:
+        self._require_values(ArgumentKind.SHELL, ArgumentKind.CODE)
+        found = self._access[1]
+        return Facts(commands=found, notes=_note(facts.COMMANDS, "This runs the command", found))
+
+    @cached_property
+    def _access(self) -> tuple[Files, list[str]]:
+        from orchestrator.governance.argument_kinds.access.calls import CallReader
+
+        if self.workspace is None:
+            raise Unreadable("the call has no `workspace`, which `agentic hook` sends")
+        values: dict[ArgumentKind, list[str]] = {}
+        for name, kind in self.tool.argument_kinds.items():
+            value = self.arguments.get(name)
+            try:
+                # A patch or a tool's whole input may be as long as the files that it writes.
+                is_long = kind in (ArgumentKind.PATCH, ArgumentKind.CODE) and isinstance(value, str)
+                texts = (
+                    [] if value in (None, "") else [str(value)] if is_long else self._texts(name)
+                )
+            except Unreadable as error:
+                raise Unreadable(f"the argument `{name}` {error}") from None
+            values.setdefault(kind, []).extend(texts)
+        if values.keys() <= {ArgumentKind.URL, ArgumentKind.EMAIL, ArgumentKind.SQL}:
+            raise Unreadable("the tool has no argument of a kind that names files")
+        reader = CallReader(values, self.workspace, self.directory)
+        return reader.read(is_read_only=self.tool.category == "read-only")
+
     def _require_values(self, *kinds: ArgumentKind) -> None:
         """A tool may take an empty list to mean everything, so one alone proves nothing."""
         named = [name for name, kind in self.tool.argument_kinds.items() if kind in kinds]
@@ -130,6 +162,8 @@ _READERS: dict[str, Callable[[_Call], Facts]] = {
     facts.EMAIL_DOMAINS: _Call.email_domains,
     facts.PROGRAMS: _Call.programs,
     facts.SQL: _Call.sql,
+    facts.FILES: _Call.files,
+    facts.COMMANDS: _Call.commands,
 }
 
 

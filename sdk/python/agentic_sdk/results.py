@@ -22,7 +22,9 @@ class Approvers(TypedDict):
     users: NotRequired[list[str]]
 
 
-ArgumentKind: TypeAlias = Literal["path", "url", "email", "shell", "sql"]
+ArgumentKind: TypeAlias = Literal[
+    "path", "url", "email", "shell", "sql", "directory", "searchPath", "glob", "patch", "code"
+]
 
 
 class AuditEvent(TypedDict):

@@ -25,6 +25,7 @@ SOURCES: list[tuple[Source, set[str]]] = [
     (attributes.read, {facts.RESOURCE, facts.AGENT_TAGS}),
     (totals.read, {facts.TOTALS}),
     (kinds.read, {facts.PATHS, facts.HOSTS, facts.EMAIL_DOMAINS, facts.PROGRAMS, facts.SQL}),
+    (kinds.read, {facts.FILES, facts.COMMANDS}),
     (origins.read, {facts.UNTRUSTED_ARGS}),
 ]
 

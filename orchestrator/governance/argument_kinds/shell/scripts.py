@@ -16,12 +16,14 @@ _CHANGES_FOLDER = {"cd", "pushd", "popd", "chdir"}
 
 
 @dataclass
-class _Statement:
+class Statement:
     """What stands between two separators."""
 
     keywords: list[str] = field(default_factory=list)
     words: list[Word] = field(default_factory=list)
     files: list[Word] = field(default_factory=list)
+    outputs: list[Word] = field(default_factory=list)
+    """Those of the files that are written."""
     separator: str = ""
 
 
@@ -29,7 +31,7 @@ class Script:
     def __init__(self, text: str):
         self.programs: list[str] = []
         self._nested_files: list[Word] = []
-        self._statements = list(_statements(text))
+        self._statements = list(statements_of(text))
         for statement in self._statements:
             self._add(_command(statement), depth=0)
         if not self.programs and not any(each.files for each in self._statements):
@@ -70,24 +72,24 @@ class Script:
         self.programs.append(programs.program_of(command))
         for started in programs.started_by(command):
             if isinstance(started, str):
-                for statement in _statements(started):
+                for statement in statements_of(started):
                     self._nested_files += statement.files
                     self._add(_command(statement), depth + 1)
             else:
                 self._add(started, depth + 1)
 
 
-def _statements(script: str) -> Iterator[_Statement]:
-    statement, tokens = _Statement(), tokens_of(script)
+def statements_of(script: str) -> Iterator[Statement]:
+    statement, tokens = Statement(), tokens_of(script)
     is_redirected = takes_no_more_words = False
     for token in tokens:
         if token.kind is Kind.SEPARATOR:
             if token.text == "(" and statement.words:
                 raise Unreadable(UNCLEAR)
-            if token.text != "\n" or statement != _Statement():
+            if token.text != "\n" or statement != Statement():
                 statement.separator = token.text
                 yield statement
-            statement, is_redirected, takes_no_more_words = _Statement(), False, False
+            statement, is_redirected, takes_no_more_words = Statement(), False, False
         elif token.kind is Kind.REDIRECTION:
             is_redirected = True
             # A POSIX shell reads `a &> file b` as the two commands `a &` and `> file b`.
@@ -103,6 +105,8 @@ def _statements(script: str) -> Iterator[_Statement]:
                     raise Unreadable("has `>&` or `<&` before a file's name; use `>` or `<`")
             elif not token.text.startswith("<<"):
                 statement.files.append(word)
+                if ">" in token.text:
+                    statement.outputs.append(word)
         elif takes_no_more_words:
             raise Unreadable(UNCLEAR)
         elif token.text in KEYWORDS and not (
@@ -111,11 +115,11 @@ def _statements(script: str) -> Iterator[_Statement]:
             statement.keywords.append(token.text)
         else:
             statement.words.append(read_word(token.text))
-    if statement != _Statement():
+    if statement != Statement():
         yield statement
 
 
-def _command(statement: _Statement) -> programs.Command:
+def _command(statement: Statement) -> programs.Command:
     """Returns the program and its arguments, after checking the variables that it sets."""
     words = statement.words
     if "for" in statement.keywords:

@@ -108,7 +108,7 @@ def tokens_of(script: str) -> Iterator[Token]:
         raise Unreadable(UNCLEAR)
 
 
-def _parse(script: str) -> Node:
+def parse(script: str) -> Node:
     if script.count("<<") > _MAX_HERE_DOCUMENTS:
         raise Unreadable(f"has `<<` more than {_MAX_HERE_DOCUMENTS} times")
     # With one byte for each character, the offsets fit the script. The shell's syntax is ASCII.
@@ -128,7 +128,7 @@ def _parse(script: str) -> Node:
 
 
 def _leaves(script: str) -> Iterator[Node]:
-    pending = _parse(script).children[::-1]
+    pending = parse(script).children[::-1]
     while pending:
         node = pending.pop()
         if node.type in _UNSUPPORTED:

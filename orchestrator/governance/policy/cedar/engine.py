@@ -14,6 +14,7 @@ from orchestrator.governance.policy.cedar.arguments import Converted, convert
 from orchestrator.governance.policy.cedar.conditions import WITHHELD, format_path
 from orchestrator.governance.policy.cedar.fact_values import FactValues, convert_facts
 from orchestrator.governance.policy.cedar.model import (
+    DEFAULT_APPROVERS,
     DELEGATE,
     EXECUTE,
     Approval,
@@ -265,7 +266,13 @@ def _evaluate(
     if failure := _failure(rules, asked, converted, facts):
         return failure
     matched = rules.matched(decisions + asked)
-    approvals = [Approval(m.approval, m.policy, m.text, m.reason) for m in matched if m.approval]
+    approvals = [
+        Approval(
+            None if m.approval == DEFAULT_APPROVERS else m.approval, m.policy, m.text, m.reason
+        )
+        for m in matched
+        if m.approval
+    ]
     return Ruling(True, list(dict.fromkeys(each.policy for each in matched)), None, approvals)
 
 

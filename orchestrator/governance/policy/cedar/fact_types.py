@@ -32,6 +32,8 @@ _TYPES: dict[str, JsonObject] = {
     facts.EMAIL_DOMAINS: _STRINGS,
     facts.PROGRAMS: _STRINGS,
     facts.SQL: _record(kinds=_STRINGS, tables=_STRINGS),
+    facts.FILES: _record(read=_STRINGS, written=_STRINGS, deleted=_STRINGS),
+    facts.COMMANDS: _STRINGS,
 }
 # A tool has one of these facts if it has an argument of one of these kinds.
 _KINDS = {
@@ -40,6 +42,8 @@ _KINDS = {
     facts.EMAIL_DOMAINS: ("email",),
     facts.PROGRAMS: ("shell",),
     facts.SQL: ("sql",),
+    facts.FILES: ("path", "shell", "directory", "searchPath", "glob", "patch", "code"),
+    facts.COMMANDS: ("shell", "code"),
 }
 _CHOICES: dict[Path, Sequence[str]] = {
     (facts.RESOURCE, "riskLevel"): ("low", "medium", "high", "critical"),
@@ -47,13 +51,15 @@ _CHOICES: dict[Path, Sequence[str]] = {
         *("select", "insert", "update", "delete", "merge"),
         *("create", "alter", "drop", "truncate", "other"),
     ),
+    **{(facts.FILES, use): tuple(facts.Place) for use in facts.Files.model_fields},
 }
 _NARROW = (
     'Narrow the scope to the tools that have it, or test `resource.tags.contains("…") &&` first.'
 )
 # What to do about each of Cedar's complaints, by a pattern in its message.
 REMEDIES = {
-    r'`(untrustedArgs|paths|hosts|emailDomains|programs|sql)` in context for Action::"delegate"': (
+    r"`(untrustedArgs|paths|hosts|emailDomains|programs|sql|files|commands)` "
+    r'in context for Action::"delegate"': (
         'A delegation has no arguments: limit the scope to `action in Action::"execute"`.'
     ),
     **{
@@ -69,6 +75,7 @@ REMEDIES = {
     r"attribute `time\W": "`context.time` has hour, minute and weekday.",
     r"attribute `paths\W": "`context.paths` has allUnder and anyUnder.",
     r"attribute `sql\W": "`context.sql` has kinds and tables.",
+    r"attribute `files\W": "`context.files` has read, written and deleted.",
     r"on entity type": (
         "An Agent has tags, and a Tool has category, riskLevel, server and tags. "
         "To leave delegations out, write `resource is Tool`."

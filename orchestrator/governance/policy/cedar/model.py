@@ -8,6 +8,8 @@ from orchestrator.domain.json import JsonObject, well_formed_text
 EXECUTE = "execute"
 DELEGATE = "delegate"
 CLIENT_PREFIX = "client:"
+DEFAULT_APPROVERS = "$default"
+"""In `@approval`, asks those who approve a call for which no approval policy is named."""
 
 
 class PolicyError(ValueError):
@@ -61,7 +63,7 @@ class Caller:
 
 @dataclass(frozen=True)
 class Approval:
-    approval_policy: str
+    approval_policy: str | None
     policy: str
     text: str
     """The statement that matched, as its author wrote it."""

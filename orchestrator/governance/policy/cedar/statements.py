@@ -12,7 +12,13 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.domain.memo import once_per_object
 from orchestrator.governance.policy.cedar import conditions, source
 from orchestrator.governance.policy.cedar.fact_types import hint
-from orchestrator.governance.policy.cedar.model import DELEGATE, EXECUTE, CedarPolicy, PolicyError
+from orchestrator.governance.policy.cedar.model import (
+    DEFAULT_APPROVERS,
+    DELEGATE,
+    EXECUTE,
+    CedarPolicy,
+    PolicyError,
+)
 
 _ANNOTATIONS = {"approval", "reason", "id", "timezone"}
 _SYNTAX = (
@@ -83,7 +89,7 @@ def parse(policy: CedarPolicy) -> list[Statement]:
 
 def approval_policies_named(policy: CedarPolicy) -> set[str]:
     """Returns the names in `@approval` annotations. Raises PolicyError if parsing fails."""
-    return {each.approval for each in parse(policy) if each.approval}
+    return {each.approval for each in parse(policy) if each.approval} - {DEFAULT_APPROVERS}
 
 
 def entities_named(policy: CedarPolicy) -> set[tuple[str, str]]:

@@ -58,7 +58,7 @@ _REMEDIES = {
     **fact_types.REMEDIES,
     r"attribute ": (
         "The context is {args, user: {id, account, groups}, chain, now, time, totals, "
-        "untrustedArgs, paths, hosts, emailDomains, programs, sql}."
+        "untrustedArgs, paths, hosts, emailDomains, programs, sql, files, commands}."
     ),
     r"entity type": "The types are Agent, Tool and Action; groups are in `context.user.groups`.",
     r"": "Make the statement agree with the types in the tool's inputSchema.",

@@ -7,7 +7,18 @@ import { Group } from "./resource/Fields";
 import { LINES, PAIRS, TextInput } from "./resource/inputs";
 import type { ControlProps } from "./resource/labels";
 
-const KINDS: Record<Schemas["ArgumentKind"], string> = { path: "File path", url: "URL", email: "Email address", shell: "Shell command", sql: "SQL" };
+const KINDS: Record<Schemas["ArgumentKind"], string> = {
+  path: "File path",
+  url: "URL",
+  email: "Email address",
+  shell: "Shell command",
+  sql: "SQL",
+  directory: "Folder to start in",
+  searchPath: "Folder to search",
+  glob: "Wildcard pattern",
+  patch: "Patch",
+  code: "Code",
+};
 
 export const TRUST = { none: "Nothing", all: "The whole result", parts: "Only some parts" };
 

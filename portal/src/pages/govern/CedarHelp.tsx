@@ -25,6 +25,7 @@ export function CedarHelp() {
     [["context.paths.allUnder", "context.paths.anyUnder"], 'The folders that hold every path in the call, or at least one, as in .contains("/data").'],
     [["context.hosts", "context.emailDomains", "context.programs"], "The sets found in its URLs, email addresses and shell commands."],
     [["context.sql.kinds", "context.sql.tables"], "What its SQL does, such as select or delete, and to which tables."],
+    [["context.files.read", "context.files.written", "context.commands"], 'What a coding assistant uses, as in .contains("secret") or .contains("git push").'],
   ];
   return (
     <details className="cedar-help">

@@ -6,7 +6,7 @@ type Facts = Schemas["Explanation"]["facts"];
 
 function rowsOf(facts: Facts): [name: string, value: string][] {
   if (!facts) return [];
-  const { now, resource, agentTags, totals = {}, untrustedArgs, paths, hosts, emailDomains, programs, sql, unknown = {} } = facts;
+  const { now, resource, agentTags, totals = {}, untrustedArgs, paths, hosts, emailDomains, programs, sql, files, commands, unknown = {} } = facts;
   const within = (prefix: string, members?: object | null) =>
     Object.entries(members ?? {}).map(([name, value]) => [`${prefix}${name}`, value] as [string, unknown]);
   const known = [
@@ -18,6 +18,8 @@ function rowsOf(facts: Facts): [name: string, value: string][] {
     ...within("paths.", paths),
     ...within("", { hosts, emailDomains, programs }),
     ...within("sql.", sql),
+    ...within("files.", files),
+    ...within("", { commands }),
   ].filter(([, value]) => value != null && value !== "");
   // Members are quoted, so that one with a comma cannot pass for two.
   const written = (value: unknown) => (Array.isArray(value) ? value.map((each) => JSON.stringify(each)).join(", ") || "none" : String(value));

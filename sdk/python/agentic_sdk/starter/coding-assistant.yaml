@@ -14,7 +14,7 @@ policies:
       @reason("The orchestrator's own commands could approve calls or change these rules. Ask the user to run this.")
       forbid (principal == Agent::"coding-assistant", action in Action::"execute", resource)
       when {
-        resource.tags.contains("shell") &&
+        resource.tags.containsAny(["shell", "unregistered"]) &&
         context.commands.containsAny(["orchestrator", "agentic"])
       };
 
@@ -89,7 +89,7 @@ policies:
       @approval("$default") @reason("No rule covers this tool. To stop being asked, add it to the configuration with the tag `harmless`, and grant it.")
       forbid (principal == Agent::"coding-assistant", action in Action::"execute", resource)
       when {
-        action == Action::"other_tool" ||
+        resource.tags.contains("unregistered") ||
         !resource.tags.containsAny(["files", "network", "harmless"])
       };
 
@@ -316,7 +316,7 @@ tools:
   - name: other_tool
     runsIn: caller
     category: write
-    tags: [files]
+    tags: [files, unregistered]
     argumentKinds: {input: code}
     inputSchema:
       type: object

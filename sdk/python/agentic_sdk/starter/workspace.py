@@ -3,7 +3,7 @@
 A hook runs this before every call, so it imports nothing slow and lists only one folder.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH110, PTH111, PTH113, PTH120, PTH123
 # Importing pathlib would slow every hook down.
 
 import os

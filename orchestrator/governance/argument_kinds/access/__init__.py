@@ -1,0 +1,1 @@
+"""Works out `context.files` and `context.commands`: what a call does in a workspace."""
