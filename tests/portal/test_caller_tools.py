@@ -56,5 +56,5 @@ def test_its_call_is_approved_on_a_card_and_read_as_a_run(visit, inspect, admin)
 
     page.goto(f"/runs/{call['runId']}")
     expect(page.get_by_role("main")).to_contain_text("completed", ignore_case=True)
-    expect(page.get_by_role("main")).to_contain_text("refund")
+    expect(page.get_by_role("main")).to_contain_text('refund {"order":"A-17"}')
     inspect(page, "caller-run")

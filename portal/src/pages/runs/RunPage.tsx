@@ -56,10 +56,14 @@ export function RunPage() {
               </Notice>
             )}
             <Totals run={run} now={query.dataUpdatedAt} />
-            <div className="run-panels">
+            {run.protocol === "call" && !trace.data?.spans.some(({ runId }) => runId !== run.id) ? (
               <Exchange run={run} />
-              {trace.data && <Tree spans={trace.data.spans} />}
-            </div>
+            ) : (
+              <div className="run-panels">
+                <Exchange run={run} />
+                {trace.data && <Tree spans={trace.data.spans} />}
+              </div>
+            )}
             <Loaded query={trace}>{(found) => <Timeline key={id} rootId={run.rootRunId} trace={found} now={trace.dataUpdatedAt} />}</Loaded>
             <p className="muted run-ids">
               Run <code>{run.id}</code> · trace <code>{run.traceId}</code> · version {run.agentVersion} of the agent
@@ -89,7 +93,7 @@ function Totals({ run: { usage, usageByModel, createdAt, finishedAt }, now }: { 
 }
 
 function Exchange({ run }: { run: Run }) {
-  const said = { Request: requestOf(run), Reply: run.output };
+  const said = run.protocol === "call" && !run.output ? { Call: requestOf(run) } : { Request: requestOf(run), Reply: run.output };
   return (
     <section className="card stack">
       {Object.entries(said).map(([title, text]) => (

@@ -23,8 +23,18 @@ export function formatElapsed(from: string, to: string | null, now: number): str
   return duration(Math.max(0, (to ? Date.parse(to) : now) - Date.parse(from)) / 1000);
 }
 
-export function requestOf({ input }: Run): string {
-  if (typeof input === "string") return input;
+/** The input of a run that is one tool call holds the tool's name, and its arguments as JSON text. */
+function callOf(input: string): string {
+  try {
+    const call = JSON.parse(input) as { name?: string; arguments?: string };
+    return call.name ? `${call.name} ${call.arguments ?? ""}` : input;
+  } catch {
+    return input; // It has been erased or redacted.
+  }
+}
+
+export function requestOf({ input, protocol }: Run): string {
+  if (typeof input === "string") return protocol === "call" ? callOf(input) : input;
   return input.map(({ text, type }) => (typeof text === "string" ? text : `[${String(type)}]`)).join("\n");
 }
 
