@@ -8,10 +8,10 @@ def order_total(order: str) -> int:
 
 
 @governed
-def refund(order: str, cents: int) -> str:
+def send_refund(order: str, cents: int) -> str:
     """Refunds an order."""
     return f"Refunded {cents} cents of {order}."
 
 
 if __name__ == "__main__":
-    print(refund("A-17", order_total("A-17")))
+    print(send_refund("A-17", order_total("A-17")))

@@ -119,7 +119,8 @@ Agentic Orchestrator is ready at {url}
 Next, in another terminal:
 
 {export}\
-  orchestrator apply orchestrator.yaml     # your agent, MCP server and tools
+  agentic register FILE --agent NAME       # the functions of an agent that you have
+  orchestrator apply orchestrator.yaml     # or your agent, MCP server and tools
   orchestrator runs start AGENT "Hello"
 
 Ctrl-C stops it. Runs that are waiting go on when it starts again."""

@@ -112,7 +112,7 @@ def test_the_how_to_page_runs_as_written(admin, monkeypatch, capsys):
     assert names["try_refund"]("ticket-1").startswith(f"Waiting for approval at {admin.url}")
     admin.approve(admin.items("/api/surfaces", status="pending")[0])
     with agentic_sdk.call_context(key="ticket-1"):
-        assert names["refund"]("A-17", 2500) == "Refunded 2500 cents of A-17."
+        assert names["send_refund"]("A-17", 2500) == "Refunded 2500 cents of A-17."
     assert names["try_refund"]("ticket-1") == "Refunded 2500 cents of A-17."
 
     monkeypatch.setenv("AGENTIC_TOKEN", admin.token)
@@ -123,19 +123,19 @@ def test_the_how_to_page_runs_as_written(admin, monkeypatch, capsys):
 def test_a_developer_is_told_what_waits_and_a_change_is_shown(admin):
     Path("shop.py").write_text(SHOP + "print('Loaded.')\n")
     agentic = Agentic.of(admin.user("dev", "developer"))
-    command = ("register", "shop.py:refund", "--agent", "shop")
+    command = ("register", "shop.py:send_refund", "--agent", "shop")
 
     shown = agentic.shown(*command)
-    assert "created   refund  requested" in shown
+    assert "created   send_refund  requested" in shown
     assert "orchestrator keys create shop --user dev" in shown
     assert settings_from(agentic(*command)) == {"AGENTIC_PLATFORM_URL": admin.url}
-    assert "approved  refund  asks for approval" in Agentic.of(admin).shown(*command)
+    assert "approved  send_refund  asks for approval" in Agentic.of(admin).shown(*command)
 
     Path("shop.py").write_text(SHOP.replace("cents: int", "cents: int, why: str = ''"))
-    shown = agentic.shown(*command, "--no-approval", "refund", "--dry-run")
+    shown = agentic.shown(*command, "--no-approval", "send_refund", "--dry-run")
     assert "argument why is new, and optional" in shown
     assert "requireApproval: true -> false" in shown
-    assert admin.get("/api/tools/refund")["requestedChange"] is None
+    assert admin.get("/api/tools/send_refund")["requestedChange"] is None
 
 
 @pytest.mark.parametrize(
@@ -143,11 +143,11 @@ def test_a_developer_is_told_what_waits_and_a_change_is_shown(admin):
     [
         (SHOP, "missing.py", "missing.py is no Python file or module"),
         (SHOP, "shop.py:nothing", "has no 'nothing'"),
-        (SHOP, "shop:refund --read-only refnud", "There is no function 'refnud'"),
+        (SHOP, "shop:send_refund --read-only refnud", "There is no function 'refnud'"),
         ("def plain(): ...", "shop.py:plain", "plain is neither a @governed function"),
         ("\nimport not_installed", "shop.py", "at line 2. ModuleNotFoundError"),
         ("raise SystemExit(0)", "shop.py", "keep its work under"),
-        (SHOP + "refund('A-17', 1)", "shop.py", "keep its work under"),
+        (SHOP + "send_refund('A-17', 1)", "shop.py", "keep its work under"),
     ],
     ids=range(7),
 )

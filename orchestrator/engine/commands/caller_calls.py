@@ -37,6 +37,7 @@ from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.identity import keys
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.notifications import Notifications
+from orchestrator.infra.resources.resource import plain_name
 from orchestrator.registry.tools.tables import ToolKind
 
 OWN_WORK_SECONDS = 10
@@ -188,7 +189,12 @@ class CallerCalls:
         if twin and _is_same_project(twin, body):
             return twin.run_id
         snapshot = await self._policy_cache.current(tx, key.tenant_id)
-        tool = snapshot.tool(body.tool)
+        tool = snapshot.tool(plain_name(body.tool))
+        # Many names share one callable name, and only the registered one is that tool.
+        if tool and body.tool in (tool.key, tool.spec.name):
+            request = replace(request, tool_name=tool.key)
+        else:
+            tool = None
         in_caller = tool is None or tool.kind is ToolKind.CALLER
         run = await self._runs.start_for_key(
             tx, snapshot, key, conversation, request, runs_in_caller=in_caller

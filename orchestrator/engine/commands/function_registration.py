@@ -73,7 +73,11 @@ async def register_functions(
 ) -> RegisteredFunctions:
     names = Counter(plain_name(function.name) for function in wanted.functions)
     if twice := [name for name, count in names.items() if count > 1]:
-        raise Invalid(f"Two functions are named {twice[0]!r}. Rename one.", place=["functions"])
+        raise Invalid(
+            f"Two functions are named {twice[0]!r}, once characters outside A-Za-z0-9_- are "
+            "written as _. Rename one.",
+            place=["functions"],
+        )
     is_new = await find(change.tx, Agent, change.tenant_id, wanted.agent) is None
     if is_new:
         await configuration.stores["agents"].create(change, AgentSpec(name=wanted.agent))
@@ -124,9 +128,10 @@ class _Registrar:
         action: Action
         if tool is None:
             tool, action = await tools.create(change, spec), "created"
-        elif not tool.spec.runs_in or tool.key != plain_name(spec.name):
-            kind = "an HTTP tool" if tool.spec.http else "an MCP tool"
-            raise _name_taken(spec, "another tool's id" if tool.spec.runs_in else kind)
+        elif not tool.spec.runs_in:
+            raise _name_taken(spec, "an HTTP tool" if tool.spec.http else "an MCP tool")
+        elif tool.spec.name != spec.name:
+            raise _name_taken(spec, f"the tool {tool.spec.name!r}, which is known as {tool.id!r}")
         elif self._defines(tool):
             action = await self._update(tool, spec)
         else:

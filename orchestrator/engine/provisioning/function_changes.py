@@ -4,12 +4,9 @@ from collections.abc import Iterator
 
 from orchestrator.domain.json import Json, JsonObject, compact, is_same
 
-# A tool is found by its callable name, whichever way the name is spelled.
-_IDENTITY = ("id", "name")
-
 
 def differences(one: JsonObject, other: JsonObject) -> list[str]:
-    names = (name for name in one | other if name not in _IDENTITY)
+    names = (name for name in one | other if name != "id")
     return [name for name in names if not is_same(one.get(name), other.get(name))]
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from orchestrator.engine.provisioning.function_changes import describe, merge
+from tests.support.stack import Caller
 
 
 def schema(*required, **properties):
@@ -129,6 +130,18 @@ def test_a_shared_function_cannot_start_writing_under_a_read_only_name(admin):
     register(admin, LOOK_UP, agent="till")
     refused = register(admin, LOOK_UP | {"category": None}, agent="till", expect=409)
     assert "another `category`" in refused["detail"]
+
+
+def test_a_name_with_a_dot_is_called_as_written_and_lends_nothing_to_a_look_alike(admin):
+    key = register(admin, LOOK_UP | {"name": "crm.look_up"})["agentKey"]
+
+    def ask(tool):
+        headers = {"Idempotency-Key": tool}
+        return Caller(admin.http, key).post("/api/calls", {"tool": tool}, headers=headers)
+
+    assert ask("crm.look_up")["status"] == "run"
+    assert ask("crm/look_up")["error"]["code"] == "unknown_tool"
+    assert "crm.look_up" in register(admin, LOOK_UP | {"name": "crm/look_up"}, expect=409)["detail"]
 
 
 def test_an_mcp_tools_name_is_refused(admin):

@@ -48,8 +48,10 @@ def register(
             raise typer.BadParameter("Name the program: agentic register FILE --agent NAME")
         _register_card(url, dry_run, as_json)
         return
-    if url or not agent:
-        raise typer.BadParameter(f"Use: agentic register {program} --agent NAME, with no --url")
+    if not agent:
+        raise typer.BadParameter("Name the agent that gets these functions, with --agent NAME.")
+    if url:
+        raise typer.BadParameter("Give a program, or the --url of a running agent, but not both.")
 
     # Imported here because no other command needs them.
     from agentic_sdk.cli import functions
