@@ -8,7 +8,7 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import chart, mcp_calls, programs, stack, turns
+from benchmarks import calls, chart, mcp_calls, programs, stack, turns
 from benchmarks.features import growth
 from benchmarks.scale import (
     decisions,
@@ -33,6 +33,7 @@ async def _turns(servers: stack.Stack, rounds: int) -> None:
 PARTS = {
     "turns": _turns,
     "mcp": mcp_calls.measure,
+    "calls": calls.measure,
     "slow": slow_agents.measure,
     "footprint": footprint.measure,
     "decisions": decisions.measure,

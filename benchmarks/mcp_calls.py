@@ -39,8 +39,8 @@ class Client:
             self._http.headers["Mcp-Session-Id"] = session
         await self._post(method="notifications/initialized")
 
-    async def time_call(self) -> float:
-        text = uuid4().hex  # An identical call could be taken for a retry.
+    async def time_call(self, text: str | None = None) -> float:
+        text = text or uuid4().hex  # An identical call could be taken for a retry.
         params = {"name": self._tool, "arguments": {"text": text}}
         started = time.perf_counter()
         body = (await self._post(method="tools/call", params=params, id=next(self._ids))).text

@@ -42,6 +42,7 @@ async def slow(text: str) -> str:
 for name in TOOLS:
     server.add_tool(echo, name)
 server.add_tool(slow)
+server.add_tool(echo, structured_output=False)  # Sends its result once, as a function does.
 
 
 def _frames(*events: dict[str, Any]) -> str:

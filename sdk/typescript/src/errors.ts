@@ -19,7 +19,7 @@ export class PlatformError extends Error {
 
 /** The server did not respond. A request that changes something may still have taken effect. */
 export class UnreachableError extends PlatformError {
-  /** Set by `startRun`. Pass it again to get the same run without starting a second one. */
+  /** Set by `startRun` and by a governed function. Pass it again to get the same run or call. */
   idempotencyKey?: string;
 }
 
@@ -46,6 +46,65 @@ export class NotFoundError extends ApiError {}
 export class ConflictError extends ApiError {}
 /** 422: the request is invalid. */
 export class InvalidRequestError extends ApiError {}
+
+/** What identifies a governed call. Repeat it with this `key` and `sessionId` to resume it. */
+export interface CallIdentity {
+  tool: string;
+  key: string;
+  sessionId?: string;
+  callId?: string;
+}
+
+/** A call to a governed function has no result. */
+export class CallError extends PlatformError implements CallIdentity {
+  readonly tool: string;
+  readonly key: string;
+  readonly sessionId?: string;
+  readonly callId?: string;
+
+  constructor(detail: string, code: string, call: CallIdentity, options?: ErrorOptions) {
+    super(detail, code, options);
+    this.tool = call.tool;
+    this.key = call.key;
+    this.sessionId = call.sessionId;
+    this.callId = call.callId;
+  }
+}
+
+/** The function did not run. The `code` says why, such as `denied` or `rejected`. */
+export class CallRefusedError extends CallError {}
+/** The function ran, or may have run, and there is no result to give. */
+export class CallFailedError extends CallError {}
+
+/** The call is still open, and the program has waited as long as it can. */
+export class CallPendingError extends CallError {
+  constructor(
+    detail: string,
+    call: CallIdentity,
+    /** Where a person decides, if one is needed. */
+    readonly url?: string,
+  ) {
+    super(detail, url ? 'approval_pending' : 'call_pending', call);
+  }
+}
+
+/** The function ran and returned, but its result cannot be given to the caller. */
+export class ResultUnavailableError extends CallError {
+  readonly #result: unknown;
+
+  constructor(detail: string, code: string, call: CallIdentity, result: unknown) {
+    super(detail, code, call);
+    this.#result = result;
+  }
+
+  /** What there is of the result. Guardrails may not have seen it, so it is left out of logs. */
+  get result(): unknown {
+    return this.#result;
+  }
+}
+
+/** The function ran, and the platform has not acknowledged its `result`. */
+export class UnreportedError extends ResultUnavailableError {}
 
 export const BY_STATUS: Partial<Record<number, typeof ApiError>> = {
   401: AuthenticationError,

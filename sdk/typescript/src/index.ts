@@ -1,6 +1,12 @@
 /** The TypeScript SDK of Agentic Orchestrator. */
 
 export { AgenticAgent } from './agent.js';
+export { CallClient, type CallClientOptions } from './calls/client.js';
+export { callContext, type CallOptions } from './calls/context.js';
+export { declarationOf, governed, type GovernedOptions } from './calls/governed.js';
+export type { Call } from './calls/open-call.js';
+export { registerFunctions, type RegisterOptions, type Registration } from './calls/register.js';
+export type { FunctionDeclaration, InputSchema, ToolSettings } from './calls/schemas.js';
 export type { ClientOptions, Params, RequestOptions } from './client/connection.js';
 export { type Grant, PlatformClient, type Resource } from './client/platform-client.js';
 export type * from './client/results.js';
@@ -10,12 +16,18 @@ export {
   AgentError,
   ApiError,
   AuthenticationError,
+  CallError,
+  CallFailedError,
+  CallPendingError,
+  CallRefusedError,
   ConflictError,
   ForbiddenError,
   InvalidRequestError,
   NotFoundError,
   PlatformError,
+  ResultUnavailableError,
   UnreachableError,
+  UnreportedError,
 } from './errors.js';
 export { type MCPClientOptions, PlatformMCPClient } from './mcp-client.js';
 export * from './replies.js';

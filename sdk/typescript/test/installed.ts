@@ -19,14 +19,24 @@ function run(cwd: string, program: string, ...args: string[]): string {
 try {
   const packed = run(sdk, 'npm', 'pack', '--silent', '--pack-destination', project).trim();
   writeFileSync(join(project, 'package.json'), '{"type": "module"}');
-  run(project, 'npm', 'install', '--no-audit', '--no-fund', `./${packed}`, '@types/node@20');
+  run(
+    project,
+    'npm',
+    'install',
+    '--no-audit',
+    '--no-fund',
+    `./${packed}`,
+    '@types/node@20',
+    'zod@4',
+  );
 
   const page = readFileSync(join(sdk, '../../docs/typescript.md'), 'utf8');
   for (const [, name = '', code = ''] of page.matchAll(/^```ts\n\/\/ (\S+)\n(.*?)^```/gms)) {
     writeFileSync(join(project, name), code);
   }
   const tsc = join(sdk, 'node_modules/.bin/tsc');
-  run(project, tsc, '--strict', '--module', 'nodenext', '--skipLibCheck', 'refunds.test.ts');
+  const programs = ['refunds.test.ts', 'register.ts', 'main.ts', 'resume.ts'];
+  run(project, tsc, '--strict', '--module', 'nodenext', '--skipLibCheck', ...programs);
   run(project, process.execPath, 'refunds.test.js');
   console.log(`${packed} installs, and the manual's examples run.`);
 } finally {

@@ -1,20 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { ApiError, PlatformError, UnreachableError } from '../errors.js';
-import { isObject, newId } from '../wire.js';
+import { newId } from '../wire.js';
 import type { JsonObject } from '../wire.js';
 import { Connection } from './connection.js';
 import { pathSegment } from './http.js';
 import type { Message, Run, RunStatus, Session, Trace } from './results.js';
+import { FIRST_PAUSE_MILLISECONDS, LONGEST_PAUSE_MILLISECONDS, untilAnswered } from './retries.js';
 
 /** An AG-UI event. Its `type` decides its other keys. */
 export type RunEvent = JsonObject & { type: string };
 
 // Node's fetch stops waiting for a response after 300 s.
 const LONGEST_WAIT_SECONDS = 240;
-const FIRST_PAUSE_MILLISECONDS = 100;
-const LONGEST_PAUSE_MILLISECONDS = 2000;
-const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 
 export interface RunOptions {
   sessionId?: string;
@@ -31,21 +29,10 @@ export class Runs extends Connection {
     const { idempotencyKey, patienceSeconds = 60, ...fields } = options;
     const key = idempotencyKey || newId();
     const headers = { 'idempotency-key': key };
-    let deadline: number | undefined;
-    for (let pause = FIRST_PAUSE_MILLISECONDS; ; pause *= 2) {
-      try {
-        return await this.post<Run>('/api/runs', { agentId, input, ...fields }, { headers });
-      } catch (error) {
-        if (!(error instanceof PlatformError)) throw error;
-        const status = error instanceof ApiError ? error.status : 503;
-        // A 429 on a retry does not show whether the earlier request took effect.
-        if (status < 500 && (deadline === undefined || status !== 429)) throw error;
-        if (deadline === undefined && neverConnected(error)) throw error;
-        deadline ??= performance.now() + patienceSeconds * 1000;
-        if (performance.now() >= deadline) throw unanswered(error, key);
-      }
-      await sleep(Math.min(pause, LONGEST_PAUSE_MILLISECONDS));
-    }
+    return untilAnswered(
+      () => this.post<Run>('/api/runs', { agentId, input, ...fields }, { headers }),
+      { patienceSeconds, giveUp: (error) => unanswered(error, key) },
+    );
   }
 
   async getRun(runId: string): Promise<Run> {
@@ -133,10 +120,6 @@ export class Runs extends Connection {
       pause = Math.min(pause * 2, LONGEST_PAUSE_MILLISECONDS);
     }
   }
-}
-
-function neverConnected({ cause }: PlatformError): boolean {
-  return isObject(cause) && NEVER_CONNECTED.includes(String(cause.code));
 }
 
 function unanswered(cause: PlatformError, idempotencyKey: string): UnreachableError {
