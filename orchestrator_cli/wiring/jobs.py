@@ -7,7 +7,7 @@ from functools import partial
 from orchestrator.api.agui import pruning
 from orchestrator.api.services import Services
 from orchestrator.engine.commands.recovery import RunRecovery
-from orchestrator.engine.gateway.provenance import sessions
+from orchestrator.engine.gateway.provenance import caller_sessions, sessions
 from orchestrator.engine.runs import erasure, history
 from orchestrator.governance.budgets import totals
 from orchestrator.governance.limits import rates
@@ -56,6 +56,11 @@ def jobs_for(
         Job(1, capacity.recount, workers_only=False),
         Job(0, partial(history.CACHE.forget_erased, common.notifications)),
         Job(0, partial(sessions.CACHE.forget_erased, common.notifications), workers_only=False),
+        Job(
+            0,
+            partial(caller_sessions.CACHE.forget_erased, common.notifications),
+            workers_only=False,
+        ),
         Job(
             0,
             partial(erasure.forget_erased_rows, database, common.notifications),

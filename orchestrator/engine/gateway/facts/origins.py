@@ -5,9 +5,10 @@ import re
 from orchestrator.domain.facts import UNTRUSTED_ARGS, Facts, Note
 from orchestrator.domain.runs import Protocol
 from orchestrator.engine.gateway.facts.query import FactQuery
-from orchestrator.engine.gateway.provenance import sessions
+from orchestrator.engine.gateway.provenance import caller_sessions, sessions
 from orchestrator.engine.gateway.provenance.matching import Leaf, spelling
 from orchestrator.engine.gateway.provenance.timeline import Appearance, Place, Timeline
+from orchestrator.engine.runs.tables import Run
 from orchestrator.governance.policy.validation import cedar_tool
 from orchestrator.infra.db.database import Tx
 
@@ -21,10 +22,9 @@ async def read(tx: Tx, query: FactQuery) -> Facts:
     if query.is_past and not (run and call):
         return Facts(unknown={UNTRUSTED_ARGS: "the call's session has been erased"})
     timeline, position = Timeline(), 0
-    # A call that a key makes through `/mcp` is a session of its own, with no user.
-    if run and call and (run.parent_run_id or run.protocol is not Protocol.CALL):
+    if run and call and (cache := await _cache_for(tx, run)):
         try:
-            timeline, position = await sessions.CACHE.read(tx, query.snapshot, run, call)
+            timeline, position = await cache.read(tx, query.snapshot, run, call)
         except sessions.UnusablePath as error:
             return Facts(unknown={UNTRUSTED_ARGS: str(error)})
     untrusted = {
@@ -44,6 +44,13 @@ async def read(tx: Tx, query: FactQuery) -> Facts:
         for name, leaf in shown[:_MAX_NOTES]
     ]
     return Facts(untrusted_args=sorted(untrusted), notes=notes)
+
+
+async def _cache_for(tx: Tx, run: Run) -> sessions.TimelineCache | None:
+    """A key's call that names no session has no history and no user."""
+    if (await tx.get_one(Run, run.root_run_id)).in_caller_session:
+        return caller_sessions.CACHE
+    return sessions.CACHE if run.parent_run_id or run.protocol is not Protocol.CALL else None
 
 
 def _subject(query: FactQuery, name: str, leaf: Leaf) -> str:

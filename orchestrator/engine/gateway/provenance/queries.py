@@ -8,14 +8,17 @@ from sqlalchemy import (
     ARRAY,
     BigInteger,
     ScalarSelect,
+    Select,
     Text,
     and_,
+    any_,
     bindparam,
     exists,
     func,
     select,
     true,
     tuple_,
+    union,
     union_all,
 )
 from sqlalchemy.orm import aliased
@@ -23,7 +26,7 @@ from sqlalchemy.orm import aliased
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Protocol
-from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.calls.tables import Call, CallerSessionRun
 from orchestrator.engine.runs import history
 from orchestrator.engine.runs.tables import Part, Run, TranscriptEntry, Turn
 from orchestrator.engine.surfaces.tables import Choice, Surface
@@ -89,12 +92,13 @@ def _declared_at(run: Any, segment: Any) -> ScalarSelect[int]:
     )
 
 
-def _runs_query() -> Query:
-    root, own = aliased(Run), aliased(Run)
+def _trees_of(root: Any) -> Select[Any]:
+    """Selects a `RunRow` for each run under the roots, and then the bound call's position."""
+    own = aliased(Run)
     children = select(Run.id).where(Run.root_run_id == root.id, Run.parent_run_id.is_not(None))
     tree = union_all(select(root.id).correlate(root), children.correlate(root)).lateral()
     position = select(_declared_at(own, bindparam("segment", type_=BigInteger)))
-    return Query(
+    return (
         select(
             Run.id,
             Run.seq,
@@ -109,12 +113,33 @@ def _runs_query() -> Query:
         .join(tree, true())
         .join(Run, Run.id == tree.c.id)
         .join(Turn, Turn.run_id == Run.id)
+    )
+
+
+def _runs_query() -> Query:
+    root = aliased(Run)
+    return Query(
+        _trees_of(root)
         .where(root.tenant_id == bindparam("tenant"), root.session_id == bindparam("session"))
         .where(root.number.between(bindparam("first"), bindparam("last")))
     )
 
 
+def _caller_session_query() -> Query:
+    root, members = aliased(Run), select(CallerSessionRun.run_id, CallerSessionRun.number)
+    wanted = union(
+        members.where(
+            CallerSessionRun.session == bindparam("session"),
+            CallerSessionRun.number > bindparam("after"),
+        ),
+        members.where(CallerSessionRun.run_id == any_(bindparam("open", type_=ARRAY(Text)))),
+    ).subquery()
+    trees = _trees_of(root).join(wanted, wanted.c.run_id == root.id)
+    return Query(trees.add_columns(wanted.c.number))
+
+
 _RUNS = _runs_query()
+_CALLER_SESSION_RUNS = _caller_session_query()
 _SPANS = (
     func.unnest(
         bindparam("runs", type_=ARRAY(Text)),
@@ -162,6 +187,22 @@ async def runs(tx: Tx, root: Run, first: int, call: Call) -> tuple[list[RunRow],
         segment=call.segment,
     )
     return [RunRow(*row[:-1]) for row in rows], (rows and rows[0][-1]) or 0
+
+
+async def caller_session_runs(
+    tx: Tx, session: str, after: int, open_ids: list[str], call: Call
+) -> tuple[list[RunRow], set[int], int]:
+    """Returns the open trees and those after a number, their numbers, and the call's position."""
+    rows = await tx.rows(
+        _CALLER_SESSION_RUNS,
+        session=session,
+        after=after,
+        open=open_ids,
+        run=call.run_id,
+        segment=call.segment,
+    )
+    position = (rows and rows[0][-2]) or 0
+    return [RunRow(*row[:-2]) for row in rows], {row[-1] for row in rows}, position
 
 
 async def messages(tx: Tx, spans: Sequence[Span]) -> list[MessageRow]:
