@@ -65,6 +65,8 @@ def _subcommand(name: str, words: list[str]) -> tuple[str, Effect | None]:
         paths = [*named, *(each.rpartition(":")[2] for each in named if ":" in each)]
         if name == "remote" and found.operands:
             found.unlisted.append(found.operands[0])
+        if name == "add":  # What is added can be read with `git diff`.
+            return name, on(paths or ["."], Use.SEARCH_ALL if found.unlisted else Use.SEARCH, found)
         # Given a folder outside the repository, `git diff` compares all that is in it.
         is_deep = name == "diff" and any(path.startswith(("/", "../")) for path in paths)
         is_deep |= found.has("no-index")

@@ -38,7 +38,8 @@ def is_secret(parts: Sequence[str]) -> bool:
 
 def is_tooling(parts: Sequence[str]) -> bool:
     # Git takes any folder with a file named HEAD for a repository, and obeys its `config`.
-    return "head" in parts[-1:] or any(
+    # A wildcard can turn a name that begins with a dash into an option.
+    return any(name == "head" or name[0] == "-" for name in parts[-1:]) or any(
         could_be(part, name) if name[0] == "." else part == name
         for part in parts
         for name in _TOOLING

@@ -33,7 +33,7 @@ def could_be(part: str, name: str, *, hidden: bool = False) -> bool:
     """Unless `hidden` is set, a wildcard at the start skips names that begin with a dot."""
     if part == name or not is_pattern(part):
         return part == name
-    if name.startswith(".") and part[0] in "*?" and not hidden:
+    if name.startswith(".") and part[0] in "*?[" and not hidden:
         return False
     # Shells differ on what brackets may hold, so they stand for anything.
     before, _, rest = part.partition("[")

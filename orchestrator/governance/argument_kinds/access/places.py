@@ -15,7 +15,7 @@ from orchestrator.governance.argument_kinds.access.patterns import (
     parts_of,
 )
 from orchestrator.governance.argument_kinds.errors import Unreadable
-from orchestrator.governance.argument_kinds.paths import MAX_LENGTH
+from orchestrator.governance.argument_kinds.paths import MAX_DEPTH, MAX_LENGTH
 
 UNKNOWN = "\0"
 """Stands in a path for text that is known only when the command runs."""
@@ -63,12 +63,12 @@ class Places:
         self, path: str, directories: Collection[str], use: Use, only: Sequence[str] = ()
     ) -> None:
         """Records a use of the path. `only` limits it to the files under it with these names."""
-        if path in _STREAMS or (use is Use.MENTION and len(path) > MAX_LENGTH):
+        if path in _STREAMS or (use is Use.MENTION and _is_too_long(path)):
             return
         found: set[Place] = set()
         for directory in directories:
             self._count += 1 + len(only)
-            if self._count > MAX_PATHS or len(path) + len(directory) > 2 * MAX_LENGTH:
+            if self._count > MAX_PATHS or _is_too_long(path) or _is_too_long(directory):
                 raise Unreadable(f"names over {MAX_PATHS:,} paths or a very long one; split it up")
             whole = path if path.startswith(("/", UNKNOWN)) else f"{directory}/{path}"
             found.update(self._places(whole, use, [folded(name) for name in only]))
@@ -138,6 +138,10 @@ class Places:
             if is_hit and overlaps(parts[: parts.index("**")] if "**" in parts else parts, secret):
                 return True
         return False
+
+
+def _is_too_long(path: str) -> bool:
+    return len(path) > MAX_LENGTH or path.count("/") > MAX_DEPTH
 
 
 def _split(paths: Sequence[str]) -> list[list[str]]:

@@ -111,6 +111,8 @@ class ScriptReader:
             used = {n: v for n in re.findall(r"\w+", word.source) if (v := self._variables.get(n))}
             found += (texts := expand(word, used | fixed))
             self._spend(sum(map(len, texts)) + len(texts))
+        if any(UNKNOWN in text for text in found):
+            self._places.read.add(Place.UNKNOWN)
         return found
 
     def _spend(self, characters: int) -> None:
@@ -149,6 +151,9 @@ class ScriptReader:
         elif name == "git":
             self._git(words, command)
         elif name in UTILITIES:
+            folders = (self._places.project, self._places.home, *self._visited)
+            if name in ("cp", "mv") and words and words[-1].rstrip("/") in folders:
+                words = [*words[:-1], f"{words[-1]}/."]  # It exists, so it is not replaced.
             self._effect(name, UTILITIES[name](words), words, command)
         elif name == "export":
             self.commands.add(name if all([*map(self._assignment, command[1:])]) else UNCLEAR)
@@ -209,10 +214,11 @@ class ScriptReader:
             self._places.add(path, self._directories, use, effect.only)
         if effect.unlisted:
             self._mentions(words)
-        if any(UNKNOWN in word for word in words):
-            self._places.read.add(Place.UNKNOWN)
-        # A wildcard may match a file whose name is an option, such as `--pre=sh`.
         patterns = self._expand([word for word in command[1:] if word.may_split])
+        # In the place of a search pattern or an option's value, further matches become operands.
+        for pattern in set(patterns) - {path for path, _ in effect.files}:
+            self._use(pattern, Use.WRITE if name == "sed" else Use.READ)
+        # A wildcard may match a file whose name is an option, such as `--pre=sh`.
         if name not in SIMPLE and any(each[:1] in "*?[-" for each in patterns):
             self.commands.add(UNCLEAR)
 

@@ -53,6 +53,8 @@ def read(script: str) -> Reading:
 
 
 def _exactly(script: str, nodes: list[Node]) -> list[Statement]:
+    if any(_has_variable_input(script, node) for node in nodes):
+        raise Unreadable("has a variable in its input")
     pieces, literals, position = [], set(), 0
     for node in nodes:
         if node.type != "string" or node.start_byte < position:
@@ -69,6 +71,14 @@ def _exactly(script: str, nodes: list[Node]) -> list[Statement]:
     if not literals <= {word.source for each in statements for word in each.words}:
         raise Unreadable("has a here-document that is only part of a word")
     return statements
+
+
+def _has_variable_input(script: str, node: Node) -> bool:
+    if node.type == "herestring_redirect":
+        return "$" in _text(script, node)
+    children = node.children if node.type == "heredoc_redirect" else []
+    texts = {child.type: _text(script, child) for child in children}
+    return "$" in texts.get("heredoc_body", "") and texts.get("heredoc_start", "")[:1] not in "'\""
 
 
 def _loosely(script: str, node: Node) -> Iterator[Statement]:

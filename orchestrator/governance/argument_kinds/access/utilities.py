@@ -40,6 +40,11 @@ def _no_files(words: Sequence[str]) -> Effect:
     return Effect()
 
 
+def _set(words: Sequence[str]) -> Effect:
+    """With no option, it prints every variable."""
+    return Effect(unlisted=[] if words else ["variables"])
+
+
 def _date(words: Sequence[str]) -> Effect:
     found = parse(words, Syntax("uRI", "d", "utc|iso-8601", "date"))
     return Effect(unlisted=found.unlisted + ["-s" for each in found.operands if each[:1] != "+"])
@@ -182,7 +187,8 @@ Utility = Callable[[Sequence[str]], Effect]
 # No option of these runs a program, so it does no harm if a wildcard turns into one.
 SIMPLE: dict[str, Utility] = {
     **dict.fromkeys(("echo", "printf", "true", "false", ":", "sleep", "pwd", "tr"), _no_files),
-    **dict.fromkeys(("which", "basename", "dirname", "whoami", "uname", "exit", "set"), _no_files),
+    **dict.fromkeys(("which", "basename", "dirname", "whoami", "uname", "exit"), _no_files),
+    "set": _set,
     **_each("ls stat realpath readlink test [", Use.LIST),
     **_each("du", Use.LIST, Syntax("achkmsx", "d", "summarize|human-readable", "max-depth")),
     **_each("cat nl cmp sha256sum md5sum shasum", Use.READ),

@@ -24,6 +24,7 @@ _LITERAL_FIELDS = {"attr", "pattern", "entity_type"}
 _CONTEXT_FACTS = {
     *(facts.NOW, facts.TIME, facts.TOTALS, facts.UNTRUSTED_ARGS),
     *(facts.PATHS, facts.HOSTS, facts.EMAIL_DOMAINS, facts.PROGRAMS, facts.SQL),
+    *(facts.FILES, facts.COMMANDS),
 }
 _ENTITY_ATTRIBUTES = {"category", "riskLevel", "server", "tags"}
 _ENTITY_FACTS = {"principal": facts.AGENT_TAGS, "resource": facts.RESOURCE}

@@ -34,10 +34,6 @@ policies:
         (context.files.read.contains("secret") || context.files.written.contains("secret"))
       };
 
-      @approval("$default") @reason("This also searches the files that git ignores, where secrets are kept.")
-      forbid (principal == Agent::"coding-assistant", action == Action::"grep_search", resource)
-      unless { !(context.args has no_ignore) || !context.args.no_ignore };
-
       @approval("$default") @reason("This may use files outside the project.")
       forbid (principal == Agent::"coding-assistant", action in Action::"execute", resource)
       when {
@@ -94,10 +90,12 @@ policies:
       };
 
 # The assistants' own tools, under their own names. The schemas list only what the rules read.
+# The timeout is how long a result may take, which includes the assistant's own prompt.
 tools:
   # Claude Code. Codex also has Bash, and Cursor has Read, Write, Grep, Glob and the web tools.
   - name: Bash
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [shell, files]
     argumentKinds: {command: shell}
@@ -107,6 +105,7 @@ tools:
       required: [command]
   - name: Read
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [files]
     argumentKinds: {file_path: path, path: path}
@@ -115,6 +114,7 @@ tools:
       properties: {file_path: {type: string}, path: {type: string}}
   - name: Write
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [files]
     argumentKinds: {file_path: path, path: path}
@@ -123,6 +123,7 @@ tools:
       properties: {file_path: {type: string}, path: {type: string}}
   - name: Edit
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [files]
     argumentKinds: {file_path: path, path: path}
@@ -131,6 +132,7 @@ tools:
       properties: {file_path: {type: string}, path: {type: string}}
   - name: MultiEdit
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [files]
     argumentKinds: {file_path: path}
@@ -139,6 +141,7 @@ tools:
       properties: {file_path: {type: string}}
   - name: NotebookEdit
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [files]
     argumentKinds: {notebook_path: path}
@@ -147,6 +150,7 @@ tools:
       properties: {notebook_path: {type: string}}
   - name: Glob
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [files]
     argumentKinds: {path: directory, target_directory: directory, pattern: glob, glob_pattern: glob}
@@ -155,6 +159,7 @@ tools:
       properties: {path: {type: string}, target_directory: {type: string}, pattern: {type: string}, glob_pattern: {type: string}}
   - name: Grep
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [files]
     argumentKinds: {path: searchPath, file_path: searchPath, glob: glob}
@@ -163,17 +168,20 @@ tools:
       properties: {path: {type: string}, file_path: {type: string}, glob: {type: string}}
   - name: WebFetch
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [network]
     inputSchema: {type: object}
   - name: WebSearch
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [network]
     inputSchema: {type: object}
   # Codex
   - name: apply_patch
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [files]
     argumentKinds: {command: patch}
@@ -183,6 +191,7 @@ tools:
       required: [command]
   - name: view_image
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [files]
     argumentKinds: {path: path}
@@ -192,6 +201,7 @@ tools:
   # Cursor
   - name: Shell
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [shell, files]
     argumentKinds: {command: shell, cwd: directory, working_directory: directory}
@@ -201,6 +211,7 @@ tools:
       required: [command]
   - name: StrReplace
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [files]
     argumentKinds: {file_path: path, path: path}
@@ -209,6 +220,7 @@ tools:
       properties: {file_path: {type: string}, path: {type: string}}
   - name: Delete
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [files, deletes]
     argumentKinds: {file_path: path, path: path}
@@ -218,6 +230,7 @@ tools:
   # Gemini CLI
   - name: run_shell_command
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [shell, files]
     argumentKinds: {command: shell, dir_path: directory}
@@ -227,6 +240,7 @@ tools:
       required: [command]
   - name: read_file
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [files]
     argumentKinds: {file_path: path}
@@ -235,6 +249,7 @@ tools:
       properties: {file_path: {type: string}}
   - name: read_many_files
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [files]
     argumentKinds: {include: glob}
@@ -244,6 +259,7 @@ tools:
       required: [include]
   - name: write_file
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [files]
     argumentKinds: {file_path: path}
@@ -252,6 +268,7 @@ tools:
       properties: {file_path: {type: string}}
   - name: replace
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [files]
     argumentKinds: {file_path: path}
@@ -260,6 +277,7 @@ tools:
       properties: {file_path: {type: string}}
   - name: list_directory
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [files]
     argumentKinds: {dir_path: directory}
@@ -268,6 +286,7 @@ tools:
       properties: {dir_path: {type: string}}
   - name: glob
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [files]
     argumentKinds: {dir_path: directory, pattern: glob}
@@ -276,45 +295,50 @@ tools:
       properties: {dir_path: {type: string}, pattern: {type: string}}
   - name: grep_search
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [files]
     argumentKinds: {dir_path: searchPath, include_pattern: glob}
     inputSchema:
       type: object
-      properties: {dir_path: {type: string}, include_pattern: {type: string}, no_ignore: {type: boolean}}
+      # `no_ignore` would also search the files that git ignores, where secrets are kept.
+      properties: {dir_path: {type: string}, include_pattern: {type: string}, no_ignore: {const: false}}
   - name: web_fetch
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [network]
     inputSchema: {type: object}
   - name: google_web_search
     runsIn: caller
+    timeoutSeconds: 3600
     category: read-only
     tags: [network]
     inputSchema: {type: object}
   # These plan, ask the user, or start a sub-agent, whose own calls go through the hook.
-  - {name: Agent, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: Task, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: TaskCreate, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: TaskGet, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: TaskList, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: TaskUpdate, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: TaskOutput, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: TaskStop, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: TodoWrite, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: AskUserQuestion, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: EnterPlanMode, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: ExitPlanMode, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: ToolSearch, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: update_plan, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: write_todos, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: ask_user, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: enter_plan_mode, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: exit_plan_mode, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
-  - {name: update_topic, runsIn: caller, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: Agent, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: Task, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: TaskCreate, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: TaskGet, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: TaskList, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: TaskUpdate, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: TaskOutput, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: TaskStop, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: TodoWrite, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: AskUserQuestion, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: EnterPlanMode, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: ExitPlanMode, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: ToolSearch, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: update_plan, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: write_todos, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: ask_user, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: enter_plan_mode, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: exit_plan_mode, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
+  - {name: update_topic, runsIn: caller, timeoutSeconds: 3600, category: read-only, tags: [harmless], inputSchema: {type: object}}
   # The hook asks under this name for any tool that is not registered, such as an MCP server's.
   - name: other_tool
     runsIn: caller
+    timeoutSeconds: 3600
     category: write
     tags: [files, unregistered]
     argumentKinds: {input: code}
