@@ -10,6 +10,7 @@ from agentic_sdk.cli import (
     deploy,
     dev,
     evaluate,
+    hook,
     init,
     logs,
     register,
@@ -40,6 +41,7 @@ app.command()(versions.versions)
 app.command()(versions.diff)
 app.command()(status.status)
 app.command()(logs.logs)
+app.add_typer(hook.app, name="hook")
 
 
 @app.callback()

@@ -17,6 +17,7 @@ class Assistant:
     prompt_event, before_event = "UserPromptSubmit", "PreToolUse"
     after_events: tuple[str, ...] = ("PostToolUse",)
     session_field = "session_id"
+    project_variable = ""
     has_call_ids = True
     shell_tools: tuple[str, ...] = ("Bash",)
     directory_arguments: tuple[str, ...] = ()
@@ -35,7 +36,11 @@ class Assistant:
     def working_directory(self, event: Event) -> str:
         names = self.directory_arguments if event.tool in self.shell_tools else ()
         chosen = next((str(value) for name in names if (value := event.tool_input.get(name))), "")
-        return os.path.join(event.directory, chosen) if chosen else event.directory  # noqa: PTH118
+        return os.path.join(event.directory, chosen) if chosen else event.directory
+
+    def project(self, event: Event) -> str:
+        """Returns the folder that the assistant was started in, which a `cd` does not change."""
+        return os.environ.get(self.project_variable) or event.root or event.directory
 
     def outcome(self, event: Event) -> Json | None:
         """Returns the body of the report, or None if nobody knows whether the call took effect."""
@@ -64,6 +69,7 @@ class Assistant:
 
 class ClaudeCode(Assistant):
     title = "Claude Code"
+    project_variable = "CLAUDE_PROJECT_DIR"
     after_events = ("PostToolUse", "PostToolUseFailure")
     shell_tools = ("Bash", "PowerShell")
 
@@ -134,6 +140,7 @@ class Cursor(Assistant):
 
 class Gemini(Assistant):
     title = "Gemini CLI"
+    project_variable = "GEMINI_PROJECT_DIR"
     prompt_event, before_event = "BeforeAgent", "BeforeTool"
     after_events = ("AfterTool",)
     has_call_ids = False

@@ -25,7 +25,9 @@ class StatusError(HookError):
 
 
 class Connection:
-    def __init__(self, url: str, key: str):
+    def __init__(self, url: str, key: str, data_dir: str = ""):
+        """`data_dir` is where a local server keeps its administrator's token."""
+        self.data_dir = data_dir
         self.url, self._key = url.strip().rstrip("/"), key.strip()
         if not (parts := re.fullmatch(_URL, self.url)):
             raise HookError(
@@ -110,9 +112,9 @@ def connect(key_file: str | None) -> Connection:
     """Uses the file that `install` wrote, or else the environment. It never mixes the two."""
     try:
         if key_file:
-            with open(key_file, "rb") as file:  # noqa: PTH123
+            with open(os.path.expanduser(key_file), "rb") as file:
                 stored = json.load(file)
-            return Connection(stored["url"], stored["key"])
+            return Connection(stored["url"], stored["key"], stored.get("dataDir", ""))
     except FileNotFoundError:
         pass
     except (OSError, ValueError, LookupError, TypeError, AttributeError):

@@ -46,10 +46,13 @@ class Event:
         return value
 
     @property
-    def directory(self) -> str:
+    def root(self) -> str | None:
         roots = self.fields.get("workspace_roots")
-        # Cursor leaves `cwd` out of some events.
-        found = self.fields.get("cwd") or (roots[0] if isinstance(roots, list) and roots else None)
+        return str(roots[0]) if isinstance(roots, list) and roots else None
+
+    @property
+    def directory(self) -> str:
+        found = self.fields.get("cwd") or self.root  # Cursor leaves `cwd` out of some events.
         if not isinstance(found, str) or not found.startswith(os.sep):
             raise self.missing("cwd")
         return found

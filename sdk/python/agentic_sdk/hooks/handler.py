@@ -8,9 +8,12 @@ from agentic_sdk.hooks import HookError
 from agentic_sdk.hooks.assistants import Assistant
 from agentic_sdk.hooks.connection import Connection, StatusError
 from agentic_sdk.hooks.events import Event, Json
+from agentic_sdk.starter.workspace import describe
 
 _LONGEST_POLL_SECONDS = 25
 _LONGEST_PROMPT = 1_000_000
+# Stands in for every tool that is not registered, such as an MCP server's.
+_OTHER_TOOL = "other_tool"
 
 
 class Handler:
@@ -39,8 +42,18 @@ class Handler:
         return {}
 
     def _ask(self) -> Json:
-        call, key = self._call(), self._key() or os.urandom(16).hex()
-        answer = self._settle("/api/calls", call | {"hook": True}, key)
+        project = self._assistant.project(self._event)
+        context: Json = {"hook": True, "workspace": describe(project, [self._connection.data_dir])}
+        for call in (self._call(), self._as_other_tool()):
+            key = self._key(call) or os.urandom(16).hex()
+            answer = self._settle("/api/calls", call | context, key)
+            if _field(answer.get("error"), "code") != "unknown_tool":
+                break
+        else:
+            raise HookError(
+                f"{self._event.tool} is not registered for this key's agent. Ask an administrator "
+                'to add it as a tool with `runsIn: "caller"`, and to grant it. (unknown_tool)'
+            )
         if answer["status"] == "waiting":
             raise HookError(
                 "It waits for a person. Tell the user, and repeat exactly the same call once "
@@ -55,9 +68,10 @@ class Handler:
             raise self._connection.unexpected("no arguments")
         if _is_same(arguments, call["arguments"]):
             return {}
-        if edited := self._assistant.run_edited(self._event, arguments):
+        edited = self._assistant.run_edited(self._event, arguments)
+        if edited and call["tool"] != _OTHER_TOOL:
             return edited
-        reason = f"{self._assistant.title} cannot be given changed arguments."
+        reason = f"{self._assistant.title} cannot be given the changed arguments."
         self._connection.post("/api/calls/result", {"error": f"Not run: {reason}"}, key)
         raise HookError(
             f"An approver or a guardrail changed it, and {reason} Make a new call with these: "
@@ -68,17 +82,20 @@ class Handler:
         assistant, event = self._assistant, self._event
         if (outcome := assistant.outcome(event)) is None:
             return {}
-        try:
-            answer = self._send_outcome(outcome)
-        except StatusError as error:
-            if error.status not in (404, 409):
-                raise
+        for call in (self._call(), self._as_other_tool()):
+            try:
+                answer = self._send_outcome(call, outcome)
+                break
+            except StatusError as error:
+                if error.status not in (404, 409):
+                    raise
+        else:
             if "error" in outcome:  # Cursor reports a call that we denied as a failure.
                 return {}
             raise HookError(
                 "The orchestrator did not allow a call like this one. The hook may have been "
                 "installed meanwhile, or the call changed after it was allowed."
-            ) from None
+            )
         if answer["status"] != "finished":
             raise HookError("Its result is still being reviewed.")
         if problem := answer.get("error") or answer.get("resultError"):
@@ -90,16 +107,16 @@ class Handler:
             return {}
         return assistant.replace_result(event, answer.get("result"))
 
-    def _send_outcome(self, outcome: Json) -> Json:
-        key = self._key()
-        call: Json = {} if key else {"call": self._call()}
+    def _send_outcome(self, call: Json, outcome: Json) -> Json:
+        key = self._key(call)
+        search: Json = {} if key else {"call": call}
         try:
-            return self._settle("/api/calls/result", outcome | call, key)
+            return self._settle("/api/calls/result", outcome | search, key)
         except StatusError as error:
             if error.status not in (413, 422):
                 raise
         unusable = "The result is too large, or is not plain JSON. Ask for less at a time."
-        return self._settle("/api/calls/result", {"unusable": unusable} | call, key)
+        return self._settle("/api/calls/result", {"unusable": unusable} | search, key)
 
     def _settle(self, path: str, body: Json, key: str | None) -> Json:
         """Repeats the request while the call waits and there is time."""
@@ -132,14 +149,19 @@ class Handler:
             "workingDirectory": self._assistant.working_directory(self._event),
         }
 
-    def _key(self) -> str | None:
+    def _as_other_tool(self) -> Json:
+        given = json.dumps(self._event.tool_input, ensure_ascii=False, sort_keys=True)
+        arguments = {"tool": self._event.text("tool_name"), "input": given}
+        return self._call() | {"tool": _OTHER_TOOL, "arguments": arguments}
+
+    def _key(self, call: Json) -> str | None:
         """Leaves out the arguments, because the after-hook sees them as they were edited."""
         call_id = self._event.fields.get("tool_use_id")
         if not (self._assistant.has_call_ids and call_id):
             return None
         from hashlib import sha256
 
-        return sha256(json.dumps([self._session, call_id, self._event.tool]).encode()).hexdigest()
+        return sha256(json.dumps([self._session, call_id, call["tool"]]).encode()).hexdigest()
 
 
 def _refusal(answer: Json) -> str:
