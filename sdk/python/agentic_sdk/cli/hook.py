@@ -98,11 +98,15 @@ def _install(name: str, for_user: bool, timeout: int) -> None:
 def _command(name: str, timeout: int, key_file: str) -> str:
     """Names the program by its full path, because an editor may not have the shell's PATH."""
     folders = [str(Path(sys.argv[0]).parent), sysconfig.get_path("scripts"), *os.get_exec_path()]
-    if not (program := shutil.which("agentic", path=os.pathsep.join(filter(os.path.isabs, folders)))):
+    if not (
+        program := shutil.which("agentic", path=os.pathsep.join(filter(os.path.isabs, folders)))
+    ):
         raise CommandError("The program `agentic` is not on PATH. Add its folder.", "no_program")
     hook = [program, "hook", name, "--timeout", str(timeout), "--key-file", f"~/{key_file}"]
     # A missing or crashed program exits with a code that lets the tool run. Only 2 blocks.
-    remedy = f"Denied: agentic hook failed. To repair it, the user runs: agentic hook install {name}"
+    remedy = (
+        f"Denied: agentic hook failed. To repair it, the user runs: agentic hook install {name}"
+    )
     return f"{shlex.join(hook)} || {shlex.join(['/bin/sh', '-c', f'echo {remedy} >&2; exit 2'])}"
 
 
@@ -114,7 +118,9 @@ def _store_key(path: Path) -> None:
     local = local_server()
     if key := os.environ.get("AGENTIC_AGENT_KEY", "").strip():
         if not (url := configured_url() or (local and local[0])):
-            raise CommandError("AGENTIC_AGENT_KEY is set, so set AGENTIC_PLATFORM_URL too.", "no_server")
+            raise CommandError(
+                "AGENTIC_AGENT_KEY is set, so set AGENTIC_PLATFORM_URL too.", "no_server"
+            )
         say("Using the key in AGENTIC_AGENT_KEY, with the rules of its agent.")
     elif platform := find_platform():
         url, key = platform[0], stored.get("key", "")

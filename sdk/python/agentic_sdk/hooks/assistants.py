@@ -36,7 +36,7 @@ class Assistant:
     def working_directory(self, event: Event) -> str:
         names = self.directory_arguments if event.tool in self.shell_tools else ()
         chosen = next((str(value) for name in names if (value := event.tool_input.get(name))), "")
-        return os.path.join(event.directory, chosen) if chosen else event.directory
+        return os.path.join(event.directory, chosen) if chosen else event.directory  # noqa: PTH118
 
     def project(self, event: Event) -> str:
         """Returns the folder that the assistant was started in, which a `cd` does not change."""

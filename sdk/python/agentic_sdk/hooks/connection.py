@@ -112,7 +112,7 @@ def connect(key_file: str | None) -> Connection:
     """Uses the file that `install` wrote, or else the environment. It never mixes the two."""
     try:
         if key_file:
-            with open(os.path.expanduser(key_file), "rb") as file:
+            with open(os.path.expanduser(key_file), "rb") as file:  # noqa: PTH111, PTH123
                 stored = json.load(file)
             return Connection(stored["url"], stored["key"], stored.get("dataDir", ""))
     except FileNotFoundError:
