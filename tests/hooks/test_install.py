@@ -176,6 +176,7 @@ def test_it_keeps_what_is_there(offline, file, tmp_path):
     [
         (b'{"a": 1,}', "line 1 column 9"),
         (b"{} /* open", "not valid JSON"),
+        (b'{"a": NaN}', "NaN"),
         (b"[]", "must be JSON objects"),
         (b'{"hooks": {}, "hooks": {}}', "appears twice"),
         (b'{"hooks": {"PreToolUse": {}}}', "not a list"),

@@ -8,6 +8,7 @@ from agentic_sdk.hooks import HookError
 from agentic_sdk.hooks.assistants import Assistant
 from agentic_sdk.hooks.connection import Connection, StatusError
 from agentic_sdk.hooks.events import Event, Json
+from agentic_sdk.hooks.prompts import users_words
 from agentic_sdk.starter.workspace import describe
 
 _LONGEST_POLL_SECONDS = 25
@@ -35,9 +36,10 @@ class Handler:
         prompt = self._event.fields.get("prompt")
         if not isinstance(prompt, str):
             raise self._event.missing("prompt")
-        if prompt.strip():
+        # A sub-agent's prompt was written by a model.
+        if (words := users_words(prompt)) and not self._event.fields.get("agent_id"):
             # What is cut off only fails to count as the user's own words.
-            message: Json = {"sessionId": self._session, "userMessage": prompt[:_LONGEST_PROMPT]}
+            message: Json = {"sessionId": self._session, "userMessage": words[:_LONGEST_PROMPT]}
             self._connection.post("/api/calls/messages", message)
         return {}
 
