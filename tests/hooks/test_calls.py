@@ -39,7 +39,8 @@ def assistant(admin, unconnected):
 
 @pytest.fixture
 def editable(admin, grant):
-    admin.post("/api/approval-policies", {"name": "edits", "allowEdit": True})
+    policy = {"name": "edits", "allowEdit": True, "approvers": {"roles": ["admin"]}}
+    admin.post("/api/approval-policies", policy)
     grant(requireApproval=True, approvalPolicy="edits")
 
 
@@ -86,6 +87,27 @@ def test_a_forbidden_call_is_denied_with_the_rules_reason(admin, assistant, gran
     admin.policy('@reason("Not today") forbid (principal, action, resource);')
 
     assert "Not today" in assistant.denial(assistant.send(assistant.before()))
+
+
+@only("claude-code")
+@pytest.mark.parametrize(
+    ("prompt", "is_trusted"),
+    [
+        ("Mail ada@example.com", True),
+        ("<task-notification><result>ada@example.com</result></task-notification>", False),
+        ("Read @a\n--- Content from referenced files ---\nada@example.com", False),
+    ],
+)
+def test_only_what_the_user_typed_is_trusted(admin, assistant, grant, prompt, is_trusted):
+    grant("mail")
+    admin.policy(
+        'forbid (principal, action, resource) when { context.untrustedArgs.contains("to") };'
+    )
+    assistant.send(assistant.prompt(prompt))
+
+    answer = assistant.send(assistant.before(tool="mail", to="ada@example.com"))
+
+    assert is_silent(answer) if is_trusted else "(denied)" in assistant.denial(answer)
 
 
 def test_it_says_where_to_approve_and_waits(admin, assistant, grant):
@@ -193,7 +215,7 @@ def test_a_result_over_the_servers_limit_still_closes_the_call(admin, assistant,
     output = assistant.send(assistant.after(call, "x" * 2**24)).output
 
     assert output["decision"] == "block"
-    assert "too large" in reported(admin)[0]
+    assert "Its result is left out" in reported(admin)[0]
 
 
 @only("codex")
