@@ -39,7 +39,7 @@ def assistant(admin, unconnected):
 
 @pytest.fixture
 def editable(admin, grant):
-    policy = {"name": "edits", "allowEdit": True, "approvers": {"roles": ["admin"]}}
+    policy = {"name": "edits", "allowEdit": True, "approvers": {"groups": ["leads"]}}
     admin.post("/api/approval-policies", policy)
     grant(requireApproval=True, approvalPolicy="edits")
 
@@ -101,7 +101,8 @@ def test_a_forbidden_call_is_denied_with_the_rules_reason(admin, assistant, gran
 def test_only_what_the_user_typed_is_trusted(admin, assistant, grant, prompt, is_trusted):
     grant("mail")
     admin.policy(
-        'forbid (principal, action, resource) when { context.untrustedArgs.contains("to") };'
+        'forbid (principal, action == Action::"mail", resource) '
+        'when { context.untrustedArgs.contains("to") };'
     )
     assistant.send(assistant.prompt(prompt))
 
@@ -156,7 +157,7 @@ def test_a_signal_while_waiting_denies_with_the_link(admin, assistant, grant):
 def approve_with(admin, assistant, call, edited):
     with assistant.start(call) as process:
         process.stderr.readline()
-        admin.approve(pending(admin), editedArgs=edited)
+        admin.user("lead", groups=["leads"]).approve(pending(admin), editedArgs=edited)
         return answer_of(process)
 
 
