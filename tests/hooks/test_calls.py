@@ -25,7 +25,7 @@ def grant(admin, name):
         admin.post("/api/tools", {"name": tool, "runsIn": "caller", "inputSchema": schema})
         admin.grant(tool, **conditions)
 
-    schema = {"type": "object"}
+    schema = {"type": "object", "properties": {"to": {"type": "string"}}}
     return add
 
 
@@ -38,10 +38,12 @@ def assistant(admin, unconnected):
 
 
 @pytest.fixture
-def editable(admin, grant):
+def editor(admin, grant):
+    """May edit the arguments of the shell's calls."""
     policy = {"name": "edits", "allowEdit": True, "approvers": {"groups": ["leads"]}}
     admin.post("/api/approval-policies", policy)
     grant(requireApproval=True, approvalPolicy="edits")
+    return admin.user("lead", groups=["leads"])
 
 
 def pending(admin):
@@ -154,20 +156,20 @@ def test_a_signal_while_waiting_denies_with_the_link(admin, assistant, grant):
     assert pending(admin)["id"] in reason
 
 
-def approve_with(admin, assistant, call, edited):
+def approve_with(editor, assistant, call, edited):
     with assistant.start(call) as process:
         process.stderr.readline()
-        admin.user("lead", groups=["leads"]).approve(pending(admin), editedArgs=edited)
+        editor.approve(pending(editor), editedArgs=edited)
         return answer_of(process)
 
 
 @pytest.mark.parametrize(
     ("name", "field"), [("claude-code", "updatedInput"), ("gemini", "tool_input")]
 )
-def test_an_approvers_edit_is_what_runs(admin, assistant, editable, field):
+def test_an_approvers_edit_is_what_runs(admin, assistant, editor, field):
     call, edited = assistant.before("rm -r a b"), {"command": "rm -r a"}
 
-    output = approve_with(admin, assistant, call, edited).output
+    output = approve_with(editor, assistant, call, edited).output
 
     assert output["hookSpecificOutput"][field] == edited
     assert "allow" not in json.dumps(output)
@@ -176,10 +178,10 @@ def test_an_approvers_edit_is_what_runs(admin, assistant, editable, field):
 
 
 @only("codex", "cursor", "gemini")
-def test_an_edit_that_the_assistant_cannot_take_is_denied(admin, assistant, editable):
+def test_an_edit_that_the_assistant_cannot_take_is_denied(admin, assistant, editor):
     call = assistant.before("rm -r a b", is_background=True)
 
-    answer = approve_with(admin, assistant, call, {"command": "rm -r a"})
+    answer = approve_with(editor, assistant, call, {"command": "rm -r a"})
 
     assert '{"command": "rm -r a"}' in assistant.denial(answer)
     assert "Not run" in reported(admin)[0]
