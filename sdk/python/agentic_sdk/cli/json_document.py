@@ -53,7 +53,9 @@ class JsonDocument:
         self._plain = _STRING_OR_COMMENT.sub(
             lambda found: found[1] or found[2] or re.sub(r"[^\r\n]", " ", found[0]), text
         )
-        self.value: Any = json.loads(self._plain, object_pairs_hook=_without_repeats, parse_constant=_refuse)
+        self.value: Any = json.loads(
+            self._plain, object_pairs_hook=_without_repeats, parse_constant=_refuse
+        )
 
     def _members(self, position: int) -> dict[str | int, tuple[int, int]]:
         """Returns where each value of the object or array at this position starts and ends."""
