@@ -7,6 +7,8 @@ from typing import Any
 # A framework's package, and the module here that knows its agents.
 _MODULES = {
     "agents.run": "openai_agents",
+    "claude_agent_sdk": "claude_agent_sdk",
+    "google.adk.agents": "google_adk",
     "langgraph.prebuilt": "langgraph",
     "pydantic_ai": "pydantic_ai",
 }
