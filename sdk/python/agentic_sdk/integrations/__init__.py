@@ -19,7 +19,8 @@ def tools_of(agent: object) -> list[dict[str, Any]] | None:
     for package, module in _MODULES.items():
         # A framework that the program has not imported cannot have made the object.
         if package in sys.modules:
-            found: list[dict[str, Any]] | None
-            if (found := import_module(f"{__name__}.{module}").tools_of(agent)) is not None:
+            ours = import_module(f"{__name__}.{module}")
+            found: list[dict[str, Any]] | None = ours.tools_of(agent)
+            if found is not None:
                 return found
     return None

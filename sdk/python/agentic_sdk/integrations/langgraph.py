@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
+from copy import deepcopy
 from functools import partial
 from typing import Any
 from uuid import uuid4
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import (
     AIMessage,
     BaseMessage,
@@ -14,8 +15,9 @@ from langchain_core.messages import (
     ToolMessage,
     convert_to_messages,
 )
+from langchain_core.runnables.config import get_callback_manager_for_config
 from langchain_core.tools import BaseTool
-from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_core.utils.function_calling import convert_to_openai_function
 from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.graph import StateGraph
 from langgraph.prebuilt import ToolNode
@@ -25,7 +27,7 @@ from langgraph.types import Command, interrupt
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from agentic_sdk.calls import Call, CallClient
-from agentic_sdk.errors import CallPendingError
+from agentic_sdk.errors import CallPendingError, ToolError
 from agentic_sdk.integrations._common import declaration, governed_name, with_defaults
 from agentic_sdk.integrations._interceptor import (
     Arguments,
@@ -92,7 +94,8 @@ class ToolCallWrapper:
 
         def execute(arguments: Arguments) -> Any:
             try:
-                return execution.returned(handler(execution.edited(arguments)))
+                with execution.approved(arguments) as edited:
+                    return execution.returned(handler(edited))
             except GraphBubbleUp as signal:
                 return execution.signalled(signal)
 
@@ -111,7 +114,8 @@ class ToolCallWrapper:
 
         async def execute(arguments: Arguments) -> Any:
             try:
-                return execution.returned(await handler(execution.edited(arguments)))
+                with execution.approved(arguments) as edited:
+                    return execution.returned(await handler(edited))
             except GraphBubbleUp as signal:
                 return execution.signalled(signal)
 
@@ -132,6 +136,26 @@ def _interrupt_if_pending() -> Iterator[None]:
     except CallPendingError as pending:
         # The value that resumes the graph approves nothing: the caller asks the server again.
         interrupt({"tool": pending.tool, "url": pending.url})
+
+
+class _AsApproved(BaseCallbackHandler):
+    """Stops middleware that is listed after ours from repeating or changing an approved call."""
+
+    raise_error = True
+    run_inline = True
+
+    def __init__(self, arguments: Arguments):
+        self._approved = deepcopy(arguments)
+        self._has_started = False
+
+    def on_tool_start(self, *_: Any, inputs: Arguments | None = None, **__: Any) -> None:
+        given = inputs or {}
+        if self._has_started or any(given.get(k, v) != v for k, v in self._approved.items()):
+            raise ToolError(
+                "Middleware repeated or changed a call after it was approved, and was stopped. "
+                "List Governance() last in `middleware`."
+            )
+        self._has_started = True
 
 
 class _Execution:
@@ -167,7 +191,7 @@ class _Execution:
         name, arguments = self._request.tool_call["name"], self._request.tool_call["args"]
         if tool := self._request.tool:
             name = governed_name(name, _function(tool))
-            arguments = with_defaults(arguments, {"properties": tool.args})
+            arguments = with_defaults(arguments, _schema(tool))
         # Models reuse call ids, and programs reuse threads, so the message's id is a part of it.
         # Without a thread nothing is resumed, and only a retry of the same task repeats a call.
         scope = self._answers[-1].id if self._answers and self._thread is not None else None
@@ -176,8 +200,17 @@ class _Execution:
             scope = info.task_id if info else uuid4().hex
         return ToolCall(name, arguments, f"{scope}/{self._id}")
 
-    def edited(self, arguments: Arguments) -> ToolCallRequest:
-        return self._request.override(tool_call={**self._request.tool_call, "args": arguments})
+    @contextmanager
+    def approved(self, arguments: Arguments) -> Iterator[ToolCallRequest]:
+        config = self._request.runtime.config
+        callbacks = config.get("callbacks")
+        guarded = get_callback_manager_for_config(config).copy()
+        guarded.add_handler(_AsApproved(arguments), inherit=False)
+        config["callbacks"] = guarded
+        try:
+            yield self._request.override(tool_call={**self._request.tool_call, "args": arguments})
+        finally:
+            config["callbacks"] = callbacks
 
     def returned(self, output: Any) -> Any:
         if isinstance(output, ToolMessage) and output.status == "error":
@@ -210,7 +243,7 @@ class _Execution:
             elif output is None:
                 output = self._message(content)
             elif changed := self._own_message(output):
-                changed.content = msg_content_output(content)
+                changed.content = _content(content)
         if reply.notice and (message := self._own_message(output)):
             if isinstance(message.content, str):
                 message.content = f"{reply.notice}\n{message.content}"
@@ -222,7 +255,7 @@ class _Execution:
 
     def _message(self, content: Any, **fields: Any) -> ToolMessage:
         name = self._request.tool_call["name"]
-        return ToolMessage(msg_content_output(content), tool_call_id=self._id, name=name, **fields)
+        return ToolMessage(_content(content), tool_call_id=self._id, name=name, **fields)
 
     def _own_message(self, output: Any) -> ToolMessage | None:
         if isinstance(output, ParentCommand):
@@ -257,8 +290,12 @@ class _Execution:
     def _restored(self, saved: Any, content: Any) -> Any:
         if saved is None:
             return self._message(f"{_LOST_COMMAND}{content}", status="error")
-        command: Command[Any] = Command(**saved)
-        return replace(command, update={**saved["update"], self._key: [self._message(content)]})
+        update = {**saved["update"], self._key: [self._message(content)]}
+        return Command(update=update, goto=saved["goto"], graph=saved["graph"])
+
+
+def _content(value: Any) -> Any:
+    return msg_content_output(value)
 
 
 def _function(tool: BaseTool) -> Any:
@@ -283,4 +320,6 @@ def tools_of(agent: object) -> list[dict[str, Any]] | None:
 
 
 def _schema(tool: BaseTool) -> dict[str, Any]:
-    return dict(convert_to_openai_tool(tool)["function"]["parameters"])
+    if isinstance(tool.args_schema, dict):
+        return tool.args_schema
+    return dict(convert_to_openai_function(tool)["parameters"])

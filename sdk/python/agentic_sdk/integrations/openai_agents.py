@@ -67,7 +67,7 @@ def govern(
     Tools named in `exempt` run unchecked. The agents are changed in place.
     """
     team = _Team(Interceptor(exempt, None, on_waiting, client))
-    team.add(agent, *others)
+    team.add(_reachable([agent, *others]))
     return agent
 
 
@@ -78,16 +78,12 @@ class _Team:
         self.interceptor = interceptor
         self.members: list[Agent[Any]] = []
 
-    def add(self, *agents: Agent[Any]) -> None:
-        new = [agent for agent in _reachable(agents) if not self._has(agent)]
+    def add(self, new: list[Agent[Any]]) -> None:
         self.members += new
         for agent in new:
             self._intercept(agent)
         for agent in new:
             self._check(agent, agent.tools)
-
-    def _has(self, agent: Agent[Any]) -> bool:
-        return getattr(agent, "agentic_team", None) is self
 
     def _intercept(self, agent: Agent[Any]) -> None:
         # The runner asks for the tools at each turn, those of MCP servers included. A subclass
@@ -98,7 +94,7 @@ class _Team:
 
         async def get_all_tools(member: Agent[Any], context: RunContextWrapper[Any]) -> list[Tool]:
             tools: list[Tool] = await base.get_all_tools(member, context)
-            self.add(*(target for target in member.handoffs if isinstance(target, Agent)))
+            self.add([a for a in _reachable([member]) if not hasattr(a, "agentic_team")])
             self._check(member, tools)
             if context.tool_input is None:
                 # Nothing else identifies a run to its tools and is saved in its `RunState`.

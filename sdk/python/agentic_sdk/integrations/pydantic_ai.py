@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterable
+from contextvars import ContextVar
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -55,6 +56,7 @@ from agentic_sdk.integrations._interceptor import (
 
 # The framework's own tools, which only show other tools to the model.
 _DISCOVERY = {"tool-search", "capability-load"}
+_admitted: ContextVar[ToolCallPart | None] = ContextVar("admitted", default=None)
 
 
 class Governance(AbstractCapability[Any]):
@@ -96,6 +98,8 @@ class Governance(AbstractCapability[Any]):
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
+        if _admitted.get() is call:
+            return await handler(args)  # Both the agent and its run have this capability.
         session_id = ctx.conversation_id or ctx.run_id or ""
         with self._interceptor.conversation(session_id, _user_message(ctx)):
             if call.tool_name in self._interceptor.exempt or tool_def.tool_kind in _DISCOVERY:
@@ -110,6 +114,7 @@ class Governance(AbstractCapability[Any]):
             )
 
             async def execute(approved: Arguments) -> Any:
+                token = _admitted.set(call)
                 try:
                     if approved == asked.arguments:
                         return await handler(args)
@@ -120,6 +125,8 @@ class Governance(AbstractCapability[Any]):
                     return skipped.result
                 except (ModelRetry, ToolFailed, ToolRetryError, ToolFailedError) as error:
                     raise HandledFailure(str(error), error) from error
+                finally:
+                    _admitted.reset(token)
 
             try:
                 return _output(await self._interceptor.arun(asked, execute, _to_json))
