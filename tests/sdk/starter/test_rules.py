@@ -211,6 +211,7 @@ uv add agentic-sdk
 uv run pytest -q tests/
 uv run mypy orchestrator
 python -m pytest -x
+python orchestrator.py
 python3 -c "import sys; print(sys.version)"
 PYTHONPATH=src python scripts/seed.py
 source .venv/bin/activate && pytest

@@ -31,7 +31,9 @@ _NEW_BRANCH = {"checkout": "-b", "switch": "-c"}
 
 def read(words: Sequence[str]) -> tuple[str, list[str], Effect | None]:
     """Returns the command's name, the folders given with `-C`, and its effect if that is known."""
-    rest, folders, unlisted = iter(words), [], []
+    folders: list[str] = []
+    unlisted: list[str] = []
+    rest = iter(words)
     for word in rest:
         if word == "-C":
             folders.append(next(rest, ""))

@@ -37,7 +37,7 @@ def base_name(program: str) -> str:
 def ours(word: str) -> Iterator[str]:
     """Yields our command, if the word is its path, its package or one of its modules."""
     if name := _OURS.get(re.split(r"[.@=\[]", base_name(word))[0]):
-        is_file = re.search(r"\.(ya?ml|toml|json|md|txt|log)$", word)
+        is_file = re.search(r"\.(ya?ml|toml|json|md|txt|log|py|sh|js|ts)$", word)
         yield from () if is_file else [name]
 
 
