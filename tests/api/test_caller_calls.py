@@ -299,6 +299,43 @@ def test_relative_paths_start_in_the_working_directory(admin, program):
     assert code_of(program.ask("pay", {"path": "a"})) == "denied"
 
 
+def test_the_card_says_where_the_call_would_run(admin, program):
+    function(admin, asks=True)
+
+    surface = surface_of(program.ask(workingDirectory="/work"))
+
+    (note,) = admin.get(f"/api/surfaces/{surface['id']}")["notes"]
+    assert note["text"] == "This runs in /work."
+
+
+def test_a_standing_approval_covers_its_session(admin, program):
+    approver = approver_of_pay(admin, allowStanding=True)
+
+    approver.approve(surface_of(program.ask(sessionId="s")), standing=True)
+
+    assert program.ask("pay", {"amount": 1}, sessionId="s")["status"] == "run"
+    assert program.ask("pay", {"amount": 1}, sessionId="t")["status"] == "waiting"
+
+
+def test_only_calls_that_the_server_is_executing_count_as_running(admin, program, tools, mark):
+    function(admin)
+    admin.tool("hold")
+    admin.grant("hold")
+
+    with ThreadPoolExecutor(64) as pool:
+        held = [pool.submit(program.ask, "hold", {"key": mark}, wait=WAIT) for _ in range(64)]
+        tools.wait_for_calls(64, "hold", key=mark)
+        refused = program.send(
+            "POST", "/api/calls", {"tool": "hold"}, headers={"Idempotency-Key": "k"}
+        )
+        own = program.ask()
+        tools.release(mark)
+
+    assert (refused.status_code, refused.json()["code"]) == (429, "rate_limited")
+    assert own["status"] == "run"
+    assert {each.result()["status"] for each in held} == {"finished"}
+
+
 def test_the_server_executes_its_own_tools(admin, program, tools, mark):
     admin.tool("pay")
     admin.grant("pay")

@@ -7,6 +7,7 @@ import pytest
 
 from orchestrator.domain.temporal import HEARTBEAT_TIMEOUT
 from tests.support.agents import Gate, call, calls, echo_results, say
+from tests.support.caller import asker, function, run_of
 from tests.support.deployment import Deployment
 from tests.support.failover import read_only
 from tests.support.processes import kill_family
@@ -213,3 +214,18 @@ def test_a_worker_stops_on_sigterm_though_an_agent_hangs(deployment, user, add_a
     assert "heartbeat failed" not in deployment.worker.log()[logged:]
     deployment.worker.start()
     assert user.ended(run)["output"] == "Done"
+
+
+def test_a_run_answer_that_dies_with_the_api_is_not_given_again(deployment, admin, user):
+    admin.post("/api/agents", {"name": "agent"})
+    function(admin, timeoutSeconds=1)
+    program = asker(admin)
+    lost = program.ask(key="k")  # To the server, an answer that arrived looks the same.
+
+    deployment.api.kill()
+    deployment.api.start()
+
+    admin.events_until(run_of(lost), "ACTIVITY_SNAPSHOT")
+    again = program.ask(key="k")
+    assert (lost["status"], again["status"], again["attempt"]) == ("run", "waiting", 1)
+    assert [surface["kind"] for surface in admin.pending(run_of(lost))] == ["outcome_unknown"]

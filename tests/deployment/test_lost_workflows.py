@@ -9,10 +9,12 @@ import asyncpg
 import pytest
 from temporalio import workflow
 from temporalio.client import Client
+from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from orchestrator.domain.temporal import RUN_WORKFLOW, TASK_QUEUE
 from tests.support.agents import call, echo_results, say
+from tests.support.caller import asker, function, run_of
 from tests.support.deployment import Deployment
 from tests.support.stack import error_of
 
@@ -157,3 +159,23 @@ async def test_a_history_that_cannot_be_replayed_gets_a_new_workflow(
     await handle.signal("runControl")
 
     assert user.wait(run)["output"] == "Carried over"
+
+
+async def test_a_missing_report_is_noticed_though_the_workflow_was_terminated(
+    admin, user, temporal
+):
+    admin.post("/api/agents", {"name": "agent"})
+    function(admin, timeoutSeconds=4)
+    program = asker(admin)
+    asked = program.ask()
+    while True:  # Its workflow starts a moment after the call.
+        try:
+            await temporal.get_workflow_handle(asked["runId"]).terminate()
+            break
+        except RPCError:
+            await asyncio.sleep(0.1)
+
+    admin.events_until(run_of(asked), "ACTIVITY_SNAPSHOT")
+
+    assert [surface["kind"] for surface in admin.pending(run_of(asked))] == ["outcome_unknown"]
+    assert program.report(asked, result="paid")["result"] == "paid"

@@ -126,6 +126,10 @@ class Call(Table):
         return self.attempt > self.unsent_attempts
 
     @property
+    def is_declared(self) -> bool:
+        return self.status is CallStatus.DECLARED
+
+    @property
     def continuation(self) -> Continuation | None:
         return self.elicitation.continuation if self.elicitation else None
 

@@ -1,5 +1,6 @@
 """Handles the requests of `/api/calls`. Each call is a run of its own, as on `/mcp`."""
 
+import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -226,14 +227,14 @@ class CallerCalls:
         with self._notifications.subscribe(queries.status_topic(id)) as status:
             found = await look()
             while found.answer.status == "waiting":
-                seconds, pauses = client.wait_seconds, []
+                seconds, pause = client.wait_seconds, math.inf
                 if found.answer.waiting_for == "server":
-                    seconds, pauses = max(seconds, OWN_WORK_SECONDS), [_LOOK_AGAIN_SECONDS]
+                    seconds, pause = max(seconds, OWN_WORK_SECONDS), _LOOK_AGAIN_SECONDS
                 if (left := began + seconds - time.monotonic()) <= 0:
                     break
                 if found.wait and found.wait.seconds is not None:
-                    pauses.append(found.wait.seconds)
-                await status.wait(min([left, *pauses]))
+                    pause = found.wait.seconds
+                await status.wait(min(left, pause))
                 # A `run` that is sent to nobody would be an unknown outcome.
                 if self._notifications.closing or await client.has_left():
                     break
@@ -280,7 +281,7 @@ class CallerCalls:
             row.idempotency_key = idempotency_key or row.idempotency_key
             return _Found(await answer_of(tx, row, run, call, was_admitted=True))
         answer = await answer_of(tx, row, run, call)
-        if answer.waiting_for == "caller":  # It is asking, so a backoff or a rate limit delays it.
+        if answer.waiting_for == "caller":  # It is asking, so it is a rate limit that delays it.
             answer = answer.model_copy(update={"waiting_for": "server"})
         return _Found(answer, step)
 

@@ -3,10 +3,11 @@
 from orchestrator.domain.approvals import Binding, Reason, Requirement, default_requirement
 from orchestrator.domain.calls import CallError, CallStatus, ToolResult
 from orchestrator.domain.clock import seconds_until
+from orchestrator.domain.facts import Note
 from orchestrator.domain.messages import Message
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, transitions
-from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.calls.tables import Call, CallerCall
 from orchestrator.engine.gateway import standing_approvals, tool_changes
 from orchestrator.engine.gateway.decision import Cleared
 from orchestrator.engine.gateway.elicitations import Elicitations
@@ -47,6 +48,10 @@ class Approvals:
     ) -> Surface:
         transitions.void_approval(call)
         card = approval_card(call, decision, listed)
+        made = await tx.get(CallerCall, run.id) if run.runs_in_caller else None
+        if made and made.working_directory:
+            where = Note(fact="workingDirectory", text=f"This runs in {made.working_directory}.")
+            card = card.model_copy(update={"notes": [*card.notes, where]})
         return await self._open(
             tx, run, call, Kind.TOOL_APPROVAL, decision.requirements, card, decision.binding
         )

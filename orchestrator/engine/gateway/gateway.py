@@ -137,10 +137,10 @@ class Gateway:
         *,
         is_asking: bool,
     ) -> Admitted | Unscreened | ServiceRequest | NeedsListing | Wait | None:
-        before = call.status, call.surface_id
+        before = call.status, call.surface_id, call.attempt
         next_step = await self._advance(tx, run, call, listing, replies, is_asking)
         await self._update_run(tx, run, call)
-        if run.runs_in_caller and before != (call.status, call.surface_id):
+        if run.runs_in_caller and before != (call.status, call.surface_id, call.attempt):
             await self._caller.announce(tx, run, call, by_caller=is_asking)
         return next_step or _repeat_if_screening(call)
 
@@ -163,7 +163,7 @@ class Gateway:
             return await self._screening.follow(tx, run, call)
         if call.status is CallStatus.EXECUTING and run.runs_in_caller:
             wait = await self._caller.await_report(tx, run, call)
-            if call.status is not CallStatus.DECLARED:
+            if not call.is_declared:  # Otherwise it is safe to repeat, and needs no backoff.
                 return wait
         elif call.status is CallStatus.EXECUTING:
             await self._approvals.questions.withdraw(tx, run, call)
@@ -174,7 +174,7 @@ class Gateway:
         ):
             return wait
         if (
-            call.status is CallStatus.DECLARED
+            call.is_declared
             and run.runs_in_caller
             and (wait := await self._caller.hold(tx, run, call, is_asking=is_asking))
         ):

@@ -90,7 +90,7 @@ async def _is_needed(tx: Tx, run: Run, family: list[Run], ended: datetime) -> bo
         return True
     if ended < now() - KEPT_UNDELIVERED:
         return False
-    if ended > now() - _ANSWERED_WITHIN and await tx.get(CallerCall, run.id):
+    if ended > now() - _ANSWERED_WITHIN and await tx.get(CallerCall, run.id) is not None:
         return True
     in_doubt = exists().where(Call.run_id == one_of([each.id for each in family]), Call.maybe_ran)
     undelivered = exists().where(OutsideCall.run_id == run.id, ~OutsideCall.delivered)

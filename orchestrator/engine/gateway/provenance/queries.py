@@ -92,7 +92,7 @@ def _declared_at(run: Any, segment: Any) -> ScalarSelect[int]:
     )
 
 
-def _trees_of(root: Any) -> Select[Any]:
+def _trees_of(root: Any) -> Select[*tuple[Any, ...]]:
     """Selects a `RunRow` for each run under the roots, and then the bound call's position."""
     own = aliased(Run)
     children = select(Run.id).where(Run.root_run_id == root.id, Run.parent_run_id.is_not(None))
