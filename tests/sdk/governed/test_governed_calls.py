@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import pickle
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
@@ -30,7 +31,7 @@ from agentic_sdk import (
 )
 from agentic_sdk.calls import declaration_of, error_for_model, exchange
 from tests.support.serving import serve_in_thread
-from tests.support.stack import NO_TLS
+from tests.support.stack import NO_TLS, WAIT
 from tests.test_docs import examples
 
 CARD = "4111 1111 1111 1111"
@@ -118,7 +119,8 @@ def test_an_unknown_function_is_refused_with_the_remedy(register, pay):
 
 def test_what_runs_is_what_was_approved(admin, register, pay):
     pay = register(pay)
-    rules = {"name": "finance", "approvers": {"users": ["admin"]}, "allowEdit": True}
+    approver = admin.user("approver")
+    rules = {"name": "finance", "approvers": {"users": ["approver"]}, "allowEdit": True}
     admin.post("/api/approval-policies", rules)
     admin.policy('@approval("finance") forbid (principal, action, resource == Tool::"pay");')
     notes = ["rent"]
@@ -127,7 +129,7 @@ def test_what_runs_is_what_was_approved(admin, register, pay):
         notes.append("unseen")
         (card,) = cards(admin)
         assert card["id"] in call.url
-        admin.approve(card, editedArgs={"amount": 0.1, "notes": ["rent"]})
+        approver.approve(card, editedArgs={"amount": 0.1, "notes": ["rent"]})
 
     with call_context(on_waiting=approve):
         receipt = pay(500, notes)
@@ -201,7 +203,7 @@ def test_guardrails_decide_what_the_caller_gets(admin, register, read_only):
     def look_up(hidden: bool) -> Receipt:
         return Receipt(amount=1, day=date(2030, 1, 2), note="falcon" if hidden else f"a {CARD}")
 
-    redact = {"detector": "pii", "kinds": ["card"], "action": "redact"}
+    redact = {"detector": "personal-data", "kinds": ["card"], "action": "redact"}
     block = {"detector": "patterns", "patterns": ["falcon"]}
     admin.post("/api/guardrails", {"name": "cards", "stages": ["results"], **redact})
     admin.post("/api/guardrails", {"name": "names", "stages": ["results"], **block})
@@ -215,10 +217,10 @@ def test_guardrails_decide_what_the_caller_gets(admin, register, read_only):
 
 
 def test_a_result_that_is_not_json_is_returned_but_cannot_be_replayed(register):
-    thing = socket.socket
+    thing = threading.Event()
 
     @register
-    def make() -> ThreadPoolExecutor:
+    def make() -> threading.Event:
         return thing
 
     with call_context(key="one"):
@@ -229,15 +231,16 @@ def test_a_result_that_is_not_json_is_returned_but_cannot_be_replayed(register):
     assert unavailable.value.result == str(thing)
 
 
-def test_a_result_too_large_to_send_is_kept_and_the_call_closes(register):
-    @register
+@pytest.mark.parametrize("read_only", [True, False])
+def test_a_result_too_large_to_send_is_kept_and_the_call_closes(register, read_only):
+    @partial(register, read_only=read_only)
     def export() -> list[int]:
         return [0] * 300_000
 
     with call_context(key="one", wait=0):
         with pytest.raises(ResultUnavailableError) as first:
             export()
-        with pytest.raises(ResultUnavailableError):
+        with pytest.raises(CallFailedError if read_only else ResultUnavailableError):
             export()
 
     assert len(first.value.result) == 300_000
@@ -310,7 +313,7 @@ async def test_cancelling_a_wait_withdraws_the_call_unless_it_can_be_resumed(adm
     wipe, waiting = register(wipe, require_approval=True), asyncio.Queue()
     with call_context(key=key, on_waiting=waiting.put):
         task = asyncio.create_task(wipe())
-        call = await waiting.get()
+        call = await asyncio.wait_for(waiting.get(), WAIT)
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task

@@ -163,14 +163,16 @@ class _Invocation:
             return outcome.value
         call = outcome.call
         if call.result_error:
-            code, why = call.result_error["code"], call.result_error["message"]
+            code, detail = call.result_error["code"], call.result_error["message"]
         else:
             try:
                 return self._signature.result(outcome.value)
             except ValueError as error:
                 code = "unusable_result"
-                why = f"Its stored or redacted result does not fit its return type. {error}"
-        detail = f"{call.tool} ran, so do not repeat it. {why}"
+                detail = (
+                    f"{call.tool} ran, so do not repeat it. Its stored or redacted result does "
+                    f"not fit its return type. {error}"
+                )
         fields = {"call_id": call.id, "result": outcome.value}
         raise call_error(ResultUnavailableError, detail, code, call.tool, call.options, **fields)
 

@@ -39,7 +39,8 @@ REPORT_SECONDS = 60
 _POLL_SECONDS = 25
 _GRACE_SECONDS = 1
 _STILL_TRYING = "The platform cannot be reached. The report is retried while this program runs."
-_MAY_HAVE_RUN = ("tool_error", "outcome_unknown", "timeout", "erased")
+_NOT_RECORDED = ("result_too_large", "tool_error")
+_MAY_HAVE_RUN = ("tool_error", "outcome_unknown", "timeout", "erased", "result_too_large")
 
 
 def idempotency_key(session_id: str | None, key: str, tool: str, arguments: JsonObject) -> str:
@@ -241,7 +242,6 @@ class Report(Exchange):
         super().__init__(url, agent_key, call.tool, call.options)
         self._latest = self._running = call
         self._report, self._value = report, value
-        self._refusal: ApiError | None = None
 
     def send(self) -> Future[Call]:
         wait = 0 if self._latest is self._running else self._wait()
@@ -254,9 +254,10 @@ class Report(Exchange):
             why = f"Its result was not accepted: {cause}" if answer.done() else _STILL_TRYING
             raise self._error(UnreportedError, f"{ran} {why}", "unreported", result=self._value)
         call = self._latest = answer.result()
-        if self._refusal:
-            detail = f"{ran} Its result cannot be recorded: {self._refusal}"
-            raise self._error(ResultUnavailableError, detail, "unusable_result", result=self._value)
+        # What could not be recorded is kept on the error. What a guardrail withheld is not.
+        if (fault := call.result_error or call.error) and fault["code"] in _NOT_RECORDED:
+            code, detail = fault["code"], fault["message"]
+            raise self._error(ResultUnavailableError, detail, code, result=self._value)
         if call.error:
             raise self._error(CallFailedError, call.error["message"], call.error["code"])
         return call
@@ -270,7 +271,6 @@ class Report(Exchange):
         except ApiError as error:
             if error.status not in (413, 422):
                 raise
-            self._refusal = error
             kind = "error" if "error" in self._report else "unusable"
             answer = await self._deliver(
                 self._running, {kind: "Its report is too large or invalid."}
