@@ -222,10 +222,12 @@ def test_a_result_over_the_servers_limit_still_closes_the_call(admin, assistant,
 
 
 @only("codex")
-def test_one_call_id_runs_once(assistant, grant):
+@pytest.mark.parametrize("call_id", ["call_1\nfc_é", "c" * 300], ids=["odd", "long"])
+def test_one_call_id_runs_once(assistant, grant, call_id):
     grant()
+    call = assistant.before() | {"tool_use_id": call_id}
 
-    assert is_silent(assistant.send(call := assistant.before()))
+    assert is_silent(assistant.send(call))
     assert "allowed once already" in assistant.denial(assistant.send(call))
 
 

@@ -239,7 +239,7 @@ def test_the_real_claude_code_obeys(online, admin, unconnected):
     redacted, withheld, edited, denied, unprompted = (text for _, text in model.results())
     assert "Card [redacted card]" in redacted
     assert "Falcon" not in withheld
-    assert edited.split()[0] == "2"
+    assert json.loads(edited).strip() == "2"
     assert "did not allow this call" in denied
     assert "permission" in unprompted
     assert not (project / "new.txt").exists()

@@ -56,7 +56,7 @@ class Connection:
         except OSError as error:
             raise HookError(
                 f"The orchestrator at {self.url} cannot be reached ({error}). Ask the user to "
-                "start it (`orchestrator serve`), or to check its address."
+                "start it (`orchestrator serve`), or to run `agentic hook install` if it has moved."
             ) from None
         except ValueError:
             raise self.unexpected("no complete HTTP response") from None

@@ -12,6 +12,7 @@ from agentic_sdk.hooks.prompts import users_words
 from agentic_sdk.starter.workspace import describe
 
 _LONGEST_POLL_SECONDS = 25
+_LONGEST_KEY = 256
 _LONGEST_PROMPT = 1_000_000
 # Stands in for every tool that is not registered, such as an MCP server's.
 _OTHER_TOOL = "other_tool"
@@ -161,9 +162,12 @@ class Handler:
         call_id = self._event.fields.get("tool_use_id")
         if not (self._assistant.has_call_ids and call_id):
             return None
-        from hashlib import sha256
+        key = json.dumps([self._session, call_id, call["tool"]])
+        if len(key) <= _LONGEST_KEY:
+            return key
+        from hashlib import sha256  # Loading it takes a tenth of the hook's time.
 
-        return sha256(json.dumps([self._session, call_id, call["tool"]]).encode()).hexdigest()
+        return sha256(key.encode()).hexdigest()
 
 
 def _refusal(answer: Json) -> str:
