@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import re
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -30,6 +29,7 @@ from agentic_sdk.calls import (
     error_for_model,
 )
 from agentic_sdk.errors import PlatformError
+from agentic_sdk.hooks.prompts import users_words
 from agentic_sdk.integrations._common import exempt_names
 from agentic_sdk.integrations.claude_agent_sdk import outputs, servers
 
@@ -41,8 +41,6 @@ CONTROL_TOOLS = frozenset(
 )
 # Claude Code would give a hook a minute. This is near the longest timer that it can set.
 _TIMEOUT_SECONDS = 24 * 24 * 3600
-# Claude Code submits what other agents report as a prompt too, inside a tag of this form.
-_NOT_FROM_USER = re.compile(r"<task-notification|\A\s*<[a-z]+(-[a-z]+)+[ >]")
 _CHANGED = (
     "This call did not run, because {} changed its arguments, and the orchestrator decides on "
     "the arguments that the model gave."
@@ -110,8 +108,8 @@ class _Hooks:
         self._running: dict[tuple[str, str], _Running] = {}
 
     async def on_prompt(self, event: Any, _id: str | None, _context: HookContext) -> Any:
-        if not _NOT_FROM_USER.search(event["prompt"]):
-            self._prompts[event["session_id"]] = event["prompt"]
+        if words := users_words(event["prompt"]):
+            self._prompts[event["session_id"]] = words
         return {}
 
     async def before_tool(self, event: Any, _id: str | None, _context: HookContext) -> Any:
