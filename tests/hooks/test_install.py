@@ -30,7 +30,7 @@ def only(*names):
 
 
 @pytest.fixture
-def offline(unconnected, tmp_path, monkeypatch):
+def shell(unconnected, tmp_path, monkeypatch):
     """A shell in the project, with a home of its own and no orchestrator."""
     monkeypatch.chdir(unconnected.project)
     for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "AGENTIC_AGENT_KEY"):
@@ -39,9 +39,16 @@ def offline(unconnected, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def online(offline, admin):
-    offline.variables |= {"AGENTIC_PLATFORM_URL": admin.url, "AGENTIC_TOKEN": admin.token}
-    return offline
+def offline(shell):
+    """A key that is given is stored without asking the orchestrator."""
+    shell.variables |= {"AGENTIC_PLATFORM_URL": "https://a.invalid", "AGENTIC_AGENT_KEY": "key"}
+    return shell
+
+
+@pytest.fixture
+def online(shell, admin):
+    shell.variables |= {"AGENTIC_PLATFORM_URL": admin.url, "AGENTIC_TOKEN": admin.token}
+    return shell
 
 
 @pytest.fixture
@@ -116,8 +123,14 @@ def test_only_an_administrator_applies_the_rules(online, admin, file):
     assert "coding-assistant" in online.paste(examples(PAGE, "sh")[1].partition(">")[0])
 
 
+@only("codex")
+def test_with_no_orchestrator_and_no_key_it_changes_nothing(shell, file):
+    assert "orchestrator serve" in " ".join(shell("hook", "install", "codex", expect=1).split())
+    assert not file.exists()
+
+
 def test_the_assistant_waits_longer_than_the_hook(offline, unconnected, file):
-    assert "no key" in offline("hook", "install", unconnected.name, "--timeout", 200)
+    offline("hook", "install", unconnected.name, "--timeout", 200)
 
     handler = handler_in(file, unconnected)
     assert "--timeout 200 " in handler["command"]

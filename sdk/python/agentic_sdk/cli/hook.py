@@ -128,11 +128,11 @@ def _store_key(path: Path) -> None:
             key = call(_create_key, as_json=False)
     else:
         if not stored:
-            say(
-                ("warning: ", "yellow"),
-                "No orchestrator is running here, so the hook has no key and will deny everything. "
-                "Start `orchestrator serve` and run this again, or give the assistant "
-                "AGENTIC_PLATFORM_URL and AGENTIC_AGENT_KEY.",
+            raise CommandError(
+                "No orchestrator is running here, so the hook would have no key and deny "
+                "everything. Start `orchestrator serve`, or set AGENTIC_PLATFORM_URL and "
+                "AGENTIC_AGENT_KEY, and run this again. Nothing was changed.",
+                "no_server",
             )
         return
     Connection(url, key)  # Refuses an address or a key that the hook could not use.
