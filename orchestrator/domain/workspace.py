@@ -24,3 +24,5 @@ class Workspace(Model):
     """Secret files in the project, which a search of their folder would read."""
     ignored_secrets: _Paths = []
     """The same for files that git ignores, which most search tools skip."""
+    links: Annotated[dict[_Path, _Path], Field(max_length=100)] = {}
+    """Paths that go through a symbolic link, each with the path that it leads to."""

@@ -58,7 +58,7 @@ def _subcommand(name: str, words: list[str]) -> tuple[str, Effect | None]:
         return name, utilities.copy(words, moves=True)
     if name == "grep":
         found = parse(words, utilities.GREP)
-        use = Use.SEARCH_ALL if found.unlisted else Use.READ
+        use = Use.SEARCH_ALL if found.unlisted else Use.SEARCH
         return name, on(utilities.searched(found), use, found)
     if name in _READING:
         found = parse(words, _READING[name])

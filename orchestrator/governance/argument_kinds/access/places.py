@@ -54,6 +54,9 @@ class Places:
         self._settings = _split(workspace.settings)
         self._secrets = list(filter(names.is_secret, _split(workspace.secrets)))
         self._ignored = list(filter(names.is_secret, _split(workspace.ignored_secrets)))
+        self._links = [
+            (parts_of(absolute(link)), absolute(target)) for link, target in workspace.links.items()
+        ]
         endings = ["/".join(parts[-2:]) for parts in self._private + self._settings if parts]
         known = "|".join(map(re.escape, [*endings, *_OUR_VARIABLES]))
         self._protected_name = re.compile(rf"(?<![\w-])(?:{known})(?![\w-]|\.\w)")
@@ -94,17 +97,29 @@ class Places:
         # In some shells `.*` also matches `..`.
         upwards = "/".join(".." if could_be(part, "..") else part for part in path.split("/"))
         for each in {absolute(path), absolute(upwards)}:
-            is_inside = f"{each}/".startswith(f"{self.project.rstrip('/')}/")
-            yield Place.PROJECT if is_inside else Place.OUTSIDE
-            parts = parts_of(each)
-            # A project may itself be kept in a folder such as `.claude/worktrees`.
-            own = parts[len(parts_of(self.project)) :] if is_inside else parts
-            if self._is_protected(parts, use, only):
-                yield Place.PROTECTED
-            if use is not Use.LIST and (names.is_secret(own) or self._has_secret(parts, use, only)):
-                yield Place.SECRET
-            if use in _CHANGES and names.is_tooling(own):
-                yield Place.TOOLING
+            yield from self._places_at(each, use, only)
+            yield from self._behind_links(parts_of(each), use, only)
+
+    def _behind_links(self, parts: list[str], use: Use, only: Sequence[str]) -> Iterator[Place]:
+        for link, target in (each for each in self._links if overlaps(parts, each[0])):
+            if len(parts) >= len(link):
+                yield from self._places_at("/".join([target, *parts[len(link) :]]), use, only)
+            elif use is Use.SEARCH_ALL or "**" in parts:
+                # Few searches follow the links that they meet, so leaving the project is let pass.
+                yield from set(self._places_at(target, use, only)) - {Place.OUTSIDE}
+
+    def _places_at(self, path: str, use: Use, only: Sequence[str]) -> Iterator[Place]:
+        is_inside = f"{path}/".startswith(f"{self.project.rstrip('/')}/")
+        yield Place.PROJECT if is_inside else Place.OUTSIDE
+        parts = parts_of(path)
+        # A project may itself be kept in a folder such as `.claude/worktrees`.
+        own = parts[len(parts_of(self.project)) :] if is_inside else parts
+        if self._is_protected(parts, use, only):
+            yield Place.PROTECTED
+        if use is not Use.LIST and (names.is_secret(own) or self._has_secret(parts, use, only)):
+            yield Place.SECRET
+        if use in _CHANGES and names.is_tooling(own):
+            yield Place.TOOLING
 
     def _is_protected(self, parts: list[str], use: Use, only: Sequence[str]) -> bool:
         goes_down = use in _SEARCHES or use in _CHANGES_ALL or "**" in parts

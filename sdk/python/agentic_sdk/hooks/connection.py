@@ -25,9 +25,9 @@ class StatusError(HookError):
 
 
 class Connection:
-    def __init__(self, url: str, key: str, data_dir: str = ""):
-        """`data_dir` is where a local server keeps its administrator's token."""
-        self.data_dir = data_dir
+    def __init__(self, url: str, key: str, private: tuple[str, ...] = ()):
+        """`private` is where the key is kept, and a local server's token for its administrator."""
+        self.private = private
         self.url, self._key = url.strip().rstrip("/"), key.strip()
         if not (parts := re.fullmatch(_URL, self.url)):
             raise HookError(
@@ -114,7 +114,7 @@ def connect(key_file: str | None) -> Connection:
         if key_file:
             with open(os.path.expanduser(key_file), "rb") as file:  # noqa: PTH111, PTH123
                 stored = json.load(file)
-            return Connection(stored["url"], stored["key"], stored.get("dataDir", ""))
+            return Connection(stored["url"], stored["key"], (key_file, stored.get("dataDir", "")))
     except FileNotFoundError:
         pass
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
@@ -125,4 +125,4 @@ def connect(key_file: str | None) -> Connection:
             f"The hook does not know which orchestrator to ask, or as whom. {_INSTALL}, "
             f"or to set {' and '.join(unset)}."
         )
-    return Connection(*(os.environ[name] for name in names))
+    return Connection(os.environ[names[0]], os.environ[names[1]])

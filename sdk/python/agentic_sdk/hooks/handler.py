@@ -45,8 +45,14 @@ class Handler:
         return {}
 
     def _ask(self) -> Json:
-        project = self._assistant.project(self._event)
-        context: Json = {"hook": True, "workspace": describe(project, [self._connection.data_dir])}
+        assistant, event = self._assistant, self._event
+        workspace = describe(
+            assistant.project(event),
+            self._connection.private,
+            event.tool_input,
+            assistant.working_directory(event),
+        )
+        context: Json = {"hook": True, "workspace": workspace}
         for call in (self._call(), self._as_other_tool()):
             key = self._key(call) or os.urandom(16).hex()
             answer = self._settle("/api/calls", call | context, key)

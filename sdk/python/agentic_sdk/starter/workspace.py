@@ -1,15 +1,16 @@
 """Describes this machine to the starter's rules, which cannot see its disk.
 
-A hook runs this before every call, so it imports nothing slow and lists only one folder.
+A hook runs this before every call, so it imports nothing slow.
 """
 
-# ruff: noqa: PTH100, PTH110, PTH111, PTH113, PTH120, PTH123
+# ruff: noqa: PTH100, PTH111, PTH113, PTH120
 # Importing pathlib would slow every hook down.
 
 import os
 import sys
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Mapping
+
+from agentic_sdk.starter import disk
 
 _SETTINGS = (
     ".claude/settings.json",
@@ -23,26 +24,41 @@ _SETTINGS = (
 _MOVED_SETTINGS = {
     "CLAUDE_CONFIG_DIR": ("settings.json",),
     "CODEX_HOME": ("hooks.json", "config.toml"),
+    "GEMINI_CLI_HOME": (".gemini/settings.json", ".gemini/.env"),
 }
 _APPLICATION = "agentic-orchestrator"
-_SECRET_ENDINGS = (".env", ".envrc", ".pem", ".key", ".p12", ".pfx")
-_MAX_SECRETS = 100
+_MAX_LISTED = 100
+# A call with none of these reads only the files that it names, so the project is not walked.
+_SIGNS_OF_A_SEARCH = ("*", "?", "[", "{", "grep", "rg ", "diff ", "cp ", " add ", "find ")
 
 
 def describe(
-    project: str, private: Iterable[str] = (), settings: Iterable[str] = ()
-) -> dict[str, str | list[str]]:
-    """Returns the `workspace` of a call. `private` and `settings` add to the usual places."""
+    project: str,
+    private: Iterable[str] = (),
+    arguments: Mapping[str, object] | None = None,
+    directory: str | None = None,
+) -> dict[str, object]:
+    """Returns the `workspace` of a call. `private` adds to the usual places."""
     project, home = os.path.abspath(project), os.path.expanduser("~")
-    secrets, ignored = _secrets(project)
+    arguments = arguments or {}
+    secrets, ignored, links = disk.survey(project, is_deep=_may_search(arguments))
+    directory = directory or project
+    targets = disk.targets([directory, *disk.named_paths(arguments, directory), *links], project)
     return {
         "project": project,
         "home": home,
         "private": _with_real_paths([*_private(home), *private]),
-        "settings": _with_real_paths([*_settings(project, home), *settings]),
-        "secrets": secrets[:_MAX_SECRETS],
-        "ignoredSecrets": ignored[:_MAX_SECRETS],
+        "settings": _with_real_paths(_settings(project, home)),
+        "secrets": list(filter(disk.can_be_sent, secrets))[:_MAX_LISTED],
+        "ignoredSecrets": list(filter(disk.can_be_sent, ignored))[:_MAX_LISTED],
+        "links": dict(list(targets.items())[:_MAX_LISTED]),
     }
+
+
+def _may_search(arguments: Mapping[str, object]) -> bool:
+    if isinstance(command := arguments.get("command"), str):
+        return not disk.is_patch(command) and any(sign in command for sign in _SIGNS_OF_A_SEARCH)
+    return "pattern" in arguments or "include" in arguments
 
 
 def _private(home: str) -> list[str]:
@@ -71,36 +87,3 @@ def _settings(project: str, home: str) -> list[str]:
 def _with_real_paths(paths: Iterable[str]) -> list[str]:
     given = {os.path.abspath(os.path.expanduser(path)) for path in paths if path}
     return sorted(given | set(map(os.path.realpath, given)))
-
-
-def _secrets(project: str) -> tuple[list[str], list[str]]:
-    """Returns the secret files at the top of the project: those git sees, and those it ignores."""
-    try:
-        with os.scandir(project) as entries:
-            names = sorted(
-                each.name for each in entries if _is_secret(each.name) and each.is_file()
-            )
-    except OSError:
-        return [], []
-    rules = _ignore_rules(project) if names else []
-    secrets: list[str] = []
-    ignored: list[str] = []
-    for name in names:
-        matching = [rule for rule in rules if fnmatchcase(name, rule.lstrip("!/"))]
-        is_ignored = matching and not matching[-1].startswith("!")
-        (ignored if is_ignored else secrets).append(f"{project}/{name}")
-    return secrets, ignored
-
-
-def _is_secret(name: str) -> bool:
-    return name.lower().startswith(".env.") or name.lower().endswith(_SECRET_ENDINGS)
-
-
-def _ignore_rules(project: str) -> list[str]:
-    if not os.path.exists(f"{project}/.git"):  # Search tools read .gitignore only in a repository.
-        return []
-    try:
-        with open(f"{project}/.gitignore", encoding="utf-8", errors="replace") as file:
-            return [line.rstrip().replace("**/", "", 1) for line in file]
-    except OSError:
-        return []
