@@ -4,6 +4,8 @@ import asyncio
 import multiprocessing
 import pickle
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -167,6 +169,36 @@ def test_a_call_resumes_from_its_error_and_runs_once(admin, register, pay, ran):
     assert (pending.code, str(pending)) == ("approval_pending", str(raised.value))
     assert first == replayed == Receipt(amount=5, day=date(2030, 1, 2))
     assert (ran, cards(admin)) == ([5], [])
+
+
+RESTARTED = """
+import agentic_sdk
+
+@agentic_sdk.governed
+def label(tags: set[str]) -> str:
+    print("ran")
+    return "labelled"
+
+try:
+    with agentic_sdk.call_context(key="one", wait=0):
+        print(label(set("abcdefgh")))
+except agentic_sdk.CallPendingError as pending:
+    print(pending.code)
+"""
+
+
+def test_a_call_resumes_in_another_process_and_runs_once(admin, register, monkeypatch):
+    def label(tags: set[str]) -> str: ...
+
+    def start(seed):
+        monkeypatch.setenv("PYTHONHASHSEED", seed)  # Each process orders the set in its own way.
+        return subprocess.check_output([sys.executable, "-c", RESTARTED], text=True).split()
+
+    register(label, require_approval=True)
+    assert start("1") == ["approval_pending"]
+    admin.approve(*cards(admin))
+
+    assert [start("2"), start("3")] == [["ran", "labelled"], ["labelled"]]
 
 
 def test_the_reference_pages_examples(admin, register):

@@ -133,6 +133,43 @@ def test_an_argument_that_nobody_could_check_is_refused_by_name(calls, value):
     assert calls.asked == []
 
 
+class Account(BaseModel):
+    name: str
+    bank: str = Field("ours", exclude=True)
+    _route: str = "local"
+
+
+class Foreign(Account):
+    country: str
+
+
+@dataclass
+class Discounted(Line):
+    off: int = 0
+
+
+def test_an_argument_that_hides_something_from_the_rules_is_refused(calls):
+    @governed
+    def send(accounts: dict[str, list[Account]], line: Line | None = None):
+        return "sent"
+
+    rerouted = Account(name="a")
+    rerouted._route = "abroad"
+    hiding = {
+        "_route": rerouted,
+        "bank": Account(name="a", bank="theirs"),
+        "country": Foreign(name="a", country="x"),
+    }
+    for name, account in hiding.items():
+        with pytest.raises(CallRefusedError, match=f"accounts: .* `{name}`"):
+            send({"to": [account]})
+    with pytest.raises(CallRefusedError, match=r"line: .* `off`"):
+        send({}, Discounted(Decimal(1), off=5))
+
+    assert calls.asked == []
+    assert send({"to": [Account(name="a")]}) == "sent"
+
+
 def takes_object(bad: socket.socket): ...
 def takes_callable(bad: type[int] | threading.Event): ...
 def takes_many(*bad: int): ...

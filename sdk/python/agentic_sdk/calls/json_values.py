@@ -4,10 +4,12 @@ import dataclasses
 import json
 import math
 from base64 import b64encode
+from collections import deque
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
+from pydantic import BaseModel, RootModel
 from pydantic_core import to_json
 
 
@@ -40,6 +42,45 @@ def argument_json(value: Any, dumped: Any) -> Any:
         case list() | tuple(), list() if len(value) == len(dumped):
             return list(map(argument_json, value, dumped))
     return dumped
+
+
+def unseen_fields(value: Any, dumped: Any) -> Iterator[str]:
+    """Names what `value` holds that `dumped`, Pydantic's Python dump of it, leaves out."""
+    if isinstance(value, BaseModel):
+        yield from _changed_private(value)
+    if isinstance(value, RootModel):
+        yield from unseen_fields(value.root, dumped)
+    elif isinstance(value, BaseModel) or dataclasses.is_dataclass(value):
+        if not isinstance(dumped, dict):
+            return  # Its own serializer writes it as one value.
+        described = getattr(value, "__pydantic_fields__", {})
+        fields = () if isinstance(value, BaseModel) else dataclasses.fields(value)
+        extra = getattr(value, "model_extra", None) or {}
+        for name in dict.fromkeys([*described, *(field.name for field in fields), *extra]):
+            info = described.get(name)
+            key = (info and info.serialization_alias) or name
+            item = extra[name] if name in extra else getattr(value, name, None)
+            if key in dumped:
+                yield from unseen_fields(item, dumped[key])
+            elif not (info and info.exclude and item == info.default):
+                yield name
+    elif isinstance(value, Mapping) and isinstance(dumped, Mapping):
+        for key in value.keys() & dumped.keys():
+            yield from unseen_fields(value[key], dumped[key])
+    elif isinstance(value, list | tuple | deque) and isinstance(dumped, list | tuple | deque):
+        for item, written in zip(value, dumped, strict=False):
+            yield from unseen_fields(item, written)
+
+
+def _changed_private(model: BaseModel) -> Iterator[str]:
+    """A private attribute that follows from the fields tells the function nothing more."""
+    if private := model.__pydantic_private__:
+        try:
+            fresh = model.model_validate(model.model_dump(by_alias=True, round_trip=True))
+        except ValueError:
+            fresh = model.model_construct(**dict(model))
+        expected = fresh.__pydantic_private__ or {}
+        yield from (name for name, item in private.items() if item != expected.get(name))
 
 
 def result_json(value: Any) -> Any:

@@ -14,7 +14,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_json
 
 from agentic_sdk.calls.injected import is_injected
-from agentic_sdk.calls.json_values import argument_json, canonical
+from agentic_sdk.calls.json_values import argument_json, canonical, unseen_fields
 from agentic_sdk.client.local_tools import declaration
 from agentic_sdk.results import JsonObject
 
@@ -76,9 +76,16 @@ class ToolSignature:
                 value = bound.arguments[name] = copy.deepcopy(getattr(values, field))
                 setattr(values, field, value)
                 dump = partial(values.model_dump, include={field}, by_alias=True, round_trip=True)
-                sent[key] = argument_json(dump()[key], dump(mode="json")[key])
+                dumped = dump()[key]
+                sent[key] = argument_json(dumped, dump(mode="json")[key])
+                unseen = next(unseen_fields(value, dumped), None)
             except (TypeError, ValueError, RecursionError) as error:
                 raise ValueError(f"{key}: It has no JSON form ({_cause(error)}).") from None
+            if unseen:
+                raise ValueError(
+                    f"{key}: No rule or approver would see its `{unseen}`. Make that an ordinary "
+                    "field of the declared type, or leave it out."
+                )
         return Arguments(bound, sent)
 
     def approved(self, asked: Arguments, answer: JsonObject) -> inspect.BoundArguments:
