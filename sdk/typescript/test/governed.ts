@@ -326,6 +326,14 @@ test('a result that cannot be checked is withheld', async () => {
   await assert.rejects(call({}), { name: 'ResultUnavailableError', message: /do not repeat it/ });
 });
 
+test('a result that cannot be sent is kept on the error', async () => {
+  for (const result of [{ ratio: NaN }, new Array<number>(300_000).fill(0)]) {
+    const { call } = await registered(() => result);
+
+    await assert.rejects(call({}), (error: { result?: unknown }) => error.result === result);
+  }
+});
+
 test("a developer's functions are requested, and do not run yet", async () => {
   const draft = governed(() => assert.fail('It ran.'), { name: 'draft', inputSchema: ANYTHING });
 

@@ -39,6 +39,7 @@ interface Execution {
 }
 
 const MAY_HAVE_RUN = ['tool_error', 'outcome_unknown', 'timeout', 'erased'];
+const NOT_RECORDED = ['result_too_large', 'tool_error'];
 const BACKGROUND_SECONDS = 3600;
 
 /** Pass one as `client` to use other settings than the environment's. */
@@ -197,6 +198,12 @@ async function execute(open: OpenCall, call: Call, prepare: Prepare, signal?: Ab
 
 /** Gives the function's own value only if the platform left its JSON as it was. */
 function outcome(open: OpenCall, call: Call, execution?: Execution): unknown {
+  // What could not be recorded is kept on the error. What a guardrail withheld is not.
+  const fault = call.resultError ?? call.error;
+  if (execution && fault && NOT_RECORDED.includes(fault.code)) {
+    const detail = `${call.tool} ran, so do not repeat it. ${fault.message}`;
+    throw new ResultUnavailableError(detail, fault.code, open.identity, execution.value);
+  }
   if (isObject(call.error)) {
     const { code, message } = call.error;
     const mayHaveRun = execution || call.attempt || MAY_HAVE_RUN.includes(code);
