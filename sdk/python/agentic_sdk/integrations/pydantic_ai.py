@@ -5,7 +5,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable
 from contextvars import ContextVar
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -37,6 +37,7 @@ from pydantic_ai.usage import RunUsage
 from pydantic_core import to_jsonable_python
 
 from agentic_sdk.calls import Call, CallClient
+from agentic_sdk.calls.json_values import result_json
 from agentic_sdk.errors import CallPendingError, PlatformError
 from agentic_sdk.integrations._common import (
     declaration,
@@ -56,7 +57,25 @@ from agentic_sdk.integrations._interceptor import (
 
 # The framework's own tools, which only show other tools to the model.
 _DISCOVERY = {"tool-search", "capability-load"}
-_admitted: ContextVar[ToolCallPart | None] = ContextVar("admitted", default=None)
+_CHANGED = (
+    "A capability repeated or changed this call after it was approved, and was stopped. "
+    "Change arguments in `after_tool_validate`, which comes before the decision."
+)
+
+
+@dataclass
+class _Admission:
+    call: ToolCallPart
+    arguments: Any
+    """As JSON, because a hook may change them in place."""
+    checked_by: set[int] = field(default_factory=set)
+
+
+class _TimedOut(BaseException):
+    """Like a cancellation, it leaves the call unreported: the tool may have had its effect."""
+
+
+_admitted: ContextVar[_Admission | None] = ContextVar("admitted", default=None)
 
 
 class Governance(AbstractCapability[Any]):
@@ -89,6 +108,21 @@ class Governance(AbstractCapability[Any]):
         refuse_hosted([*hosted, *external], self._interceptor.exempt)
         return request_context
 
+    async def before_tool_execute(
+        self,
+        ctx: RunContext[Any],
+        *,
+        call: ToolCallPart,
+        tool_def: ToolDefinition,
+        args: dict[str, Any],
+    ) -> dict[str, Any]:
+        # These hooks run after the decision, and this one after those of other capabilities.
+        if admission := _admission(call):
+            if id(self) in admission.checked_by or result_json(args) != admission.arguments:
+                raise ToolFailed(_CHANGED)
+            admission.checked_by.add(id(self))
+        return args
+
     async def wrap_tool_execute(
         self,
         ctx: RunContext[Any],
@@ -98,7 +132,7 @@ class Governance(AbstractCapability[Any]):
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
-        if _admitted.get() is call:
+        if _admission(call):
             return await handler(args)  # Both the agent and its run have this capability.
         session_id = ctx.conversation_id or ctx.run_id or ""
         with self._interceptor.conversation(session_id, _user_message(ctx)):
@@ -114,16 +148,19 @@ class Governance(AbstractCapability[Any]):
             )
 
             async def execute(approved: Arguments) -> Any:
-                token = _admitted.set(call)
+                token = _admitted.set(None)
                 try:
-                    if approved == asked.arguments:
-                        return await handler(args)
-                    return await handler(await _validated(ctx, tool, approved))
+                    is_edited = approved != asked.arguments
+                    final = await _validated(ctx, tool, approved) if is_edited else args
+                    _admitted.set(_Admission(call, result_json(final)))
+                    return await handler(final)
                 except (ApprovalRequired, CallDeferred) as signal:
                     return Pause(signal)
                 except SkipToolExecution as skipped:
                     return skipped.result
                 except (ModelRetry, ToolFailed, ToolRetryError, ToolFailedError) as error:
+                    if _is_timeout(error):
+                        raise _TimedOut(error) from None
                     raise HandledFailure(str(error), error) from error
                 finally:
                     _admitted.reset(token)
@@ -132,6 +169,20 @@ class Governance(AbstractCapability[Any]):
                 return _output(await self._interceptor.arun(asked, execute, _to_json))
             except CallPendingError as pending:
                 raise ApprovalRequired({"tool": pending.tool, "url": pending.url}) from None
+            except _TimedOut as timed_out:
+                raise timed_out.args[0] from None
+
+
+def _admission(call: ToolCallPart) -> _Admission | None:
+    admission = _admitted.get()
+    return admission if admission and admission.call is call else None
+
+
+def _is_timeout(error: BaseException | None) -> bool:
+    """The framework turns a tool's timeout into a request to retry."""
+    while error and not isinstance(error, ModelRetry):
+        error = error.__cause__ or error.__context__
+    return error is not None and isinstance(error.__context__, TimeoutError)
 
 
 def _user_message(ctx: RunContext[Any]) -> str:
@@ -178,8 +229,7 @@ def _arguments(
     sent = call.args_as_dict()
     try:
         first = _parse(ctx, tool, sent)
-        # Generated defaults, such as the time, differ at each parse and would change the key.
-        if first == args or first != _parse(ctx, tool, sent):
+        if first == args or _agrees(*map(result_json, (args, first, _parse(ctx, tool, sent)))):
             return with_defaults(sent, schema)
     except ValidationError:
         pass
@@ -190,6 +240,19 @@ def _arguments(
         (only,) = changed.values()
         return only if isinstance(only, dict) else changed
     return changed
+
+
+def _agrees(value: Any, first: Any, second: Any) -> bool:
+    """Skips what differs between two parses: generated defaults, which would change the key."""
+    if first == second:
+        return bool(value == first)
+    if isinstance(first, dict) and isinstance(second, dict):
+        same_keys = isinstance(value, dict) and value.keys() == first.keys()
+        return same_keys and all(_agrees(value[key], first[key], second.get(key)) for key in first)
+    if isinstance(first, list) and isinstance(second, list):
+        same_length = isinstance(value, list) and len(value) == len(first)
+        return same_length and all(map(_agrees, value, first, second))
+    return True
 
 
 async def _validated(ctx: RunContext[Any], tool: ToolsetTool[Any], edited: Arguments) -> Arguments:
