@@ -234,8 +234,17 @@ class _Registrar:
             "permissions": requested["permissions"],
             "requireApproval": requested["conditions"].get("requireApproval", False),
         }
-        if is_admin and _is_pending(held) and current == access and not _is_pending(tool):
-            return await grants.approve(change, held.id, None), True
+        if is_admin and _is_pending(held):
+            # Any write by an administrator would put the whole request into effect.
+            in_effect = held.spec.dump() if held.status == Status.ACTIVE else {}
+            wanted = parse_model(GrantSpec, requested | _grant_fields(in_effect, access))
+            if wanted == parse_model(GrantSpec, requested) and not _is_pending(tool):
+                return await grants.approve(change, held.id, None), True
+            change.warnings.append(
+                f"The grant of {tool.key!r} to {self.agent.id!r} stays as it is, because a request "
+                "differs from the code. Approve or reject it in the Portal, then register again."
+            )
+            return held, False
         may_change = self._defines(tool) and (is_admin or held.owner_id == change.actor.id)
         earlier = tool.declared.access if tool.declared and may_change else access
         taken, _ = function_changes.merge(earlier, access, current, overrides=not is_admin)
