@@ -14,6 +14,7 @@ from activities.webhooks import WebhookActivities
 from orchestrator.api.services import Services
 from orchestrator.domain.origins import parse_origins
 from orchestrator.engine.commands.caller_calls import CallerCalls
+from orchestrator.engine.commands.caller_sessions import UserMessages
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
 from orchestrator.engine.commands.recovery import RunRecovery
@@ -149,6 +150,7 @@ async def open_system(
                 run_control,
                 calls.gateway,
                 calls.screening,
+                UserMessages(database, policy_cache, common.screener),
                 public_url,
             ),
             single_call_runs=single_call_runs,

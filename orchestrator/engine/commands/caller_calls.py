@@ -20,7 +20,7 @@ from orchestrator.engine.commands.caller_schemas import (
     CallReport,
     NewCall,
 )
-from orchestrator.engine.commands.caller_sessions import KeyHolder
+from orchestrator.engine.commands.caller_sessions import KeyHolder, UserMessages
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.single_call_runs import (
     CallRequest,
@@ -76,6 +76,7 @@ class CallerCalls:
         run_control: RunControl,
         gateway: Gateway,
         screening: CallScreening,
+        user_messages: UserMessages,
         public_url: str,
     ):
         self._database = database
@@ -85,13 +86,14 @@ class CallerCalls:
         self._run_control = run_control
         self._gateway = gateway
         self._screening = screening
+        self._user_messages = user_messages
         self._public_url = public_url
 
     async def authenticate(self, secret: str) -> KeyHolder:
         return await self._database.step(lambda tx: caller_sessions.authenticate(tx, secret))
 
     async def add_user_message(self, holder: KeyHolder, session_id: str, text: str) -> None:
-        await self._add_message(holder, holder.session(session_id), session_id, text)
+        await self._user_messages.add(holder, holder.session(session_id), session_id, text)
 
     async def ask(self, client: Client, body: NewCall, request: CallRequest) -> CallAnswer:
         """Starts the call, or goes on with the one that the request repeats."""
@@ -100,7 +102,7 @@ class CallerCalls:
         session = holder.session(body.session_id) if body.session_id else None
         if body.user_message and holder.is_trusted:
             session = session or key  # Without an id, the call is a session of its own.
-            await self._add_message(holder, session, body.session_id, body.user_message)
+            await self._user_messages.add(holder, session, body.session_id, body.user_message)
         start = partial(self._start_or_join, holder, body, request, key, session)
         while True:
             run_id = await self._database.step(start, queue=session)
@@ -157,14 +159,6 @@ class CallerCalls:
         if answer.status == "finished":
             return answer
         return await self._wait(client, id, partial(self._look, client.holder, id))
-
-    async def _add_message(
-        self, holder: KeyHolder, session: str, session_id: str | None, text: str
-    ) -> None:
-        if holder.is_trusted and text:
-            conversation = holder.conversation(session_id)
-            add = partial(caller_sessions.add_user_message, holder, session, conversation, text)
-            await self._database.step(add, queue=session)
 
     async def _start_or_join(
         self,
