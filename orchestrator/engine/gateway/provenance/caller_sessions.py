@@ -11,10 +11,10 @@ from orchestrator.engine.calls.tables import Call, CallerSessionRun
 from orchestrator.engine.gateway.provenance import queries
 from orchestrator.engine.gateway.provenance.queries import RunRow
 from orchestrator.engine.gateway.provenance.sessions import (
+    Progress,
     TimelineCache,
-    _catch_up,
-    _next_segment,
-    _Progress,
+    catch_up,
+    next_segment_of,
 )
 from orchestrator.engine.gateway.provenance.timeline import Timeline
 from orchestrator.engine.runs.tables import Run
@@ -30,9 +30,9 @@ class CallerTimelineCache(TimelineCache):
         session = (await tx.get_one(CallerSessionRun, run.root_run_id)).session
         trusts_user = snapshot.agents[run.chain[0]].spec.trust_user_message
         key = session, f"trusts the user: {trusts_user}"
-        known, _ = self._sessions.get(key, (_Progress(), 0))
+        known, _ = self._sessions.get(key, (Progress(), 0))
         if not known.follows(snapshot):
-            known = _Progress()
+            known = Progress()
         after = known.number
         runs, numbers, position = await queries.caller_session_runs(
             tx, session, after, [run.root_run_id, *known.next_segment], call
@@ -44,12 +44,12 @@ class CallerTimelineCache(TimelineCache):
             known.timeline.add_gap(0)
         if trusts_user:
             await _add_user_messages(tx, known.timeline, runs)
-        await _catch_up(tx, snapshot, known, calls, call)
+        await catch_up(tx, snapshot, known, calls, call)
         if last >= known.number:  # Another decision may have gone further meanwhile.
             open_trees = {each.root_id for each in calls if not each.has_ended}
             known.number = last
             known.next_segment = {
-                each.id: _next_segment(each, call) for each in calls if each.root_id in open_trees
+                each.id: next_segment_of(each, call) for each in calls if each.root_id in open_trees
             }
         if erasures == self._erasures:
             self._keep(key, known)

@@ -53,7 +53,7 @@ def _trust_in(snapshot: PolicySnapshot, name: str) -> _Trust | None:
 
 
 @dataclass
-class _Progress:
+class Progress:
     """A timeline, and how far it has been read."""
 
     timeline: Timeline = field(default_factory=Timeline)
@@ -72,7 +72,7 @@ class _Progress:
         if root.number >= self.number:  # Another decision may have gone further meanwhile.
             self.number, self.root_seq = root.number, root.seq
             self.next_segment = {
-                run.id: max(self.next_segment.get(run.id, 0), _next_segment(run, call))
+                run.id: max(self.next_segment.get(run.id, 0), next_segment_of(run, call))
                 for run in runs
                 if run.root_id == root.id
             }
@@ -86,7 +86,7 @@ class TimelineCache:
     """When it is full, the session that was read longest ago leaves."""
 
     def __init__(self) -> None:
-        self._sessions: OrderedDict[_Key, tuple[_Progress, int]] = OrderedDict()
+        self._sessions: OrderedDict[_Key, tuple[Progress, int]] = OrderedDict()
         self._characters = 0
         self._erasures = 0
 
@@ -97,15 +97,15 @@ class TimelineCache:
         erasures = self._erasures
         root = await tx.get_one(Run, run.root_run_id)
         key = root.tenant_id, root.session_id
-        known, _ = self._sessions.get(key, (_Progress(), 0))
+        known, _ = self._sessions.get(key, (Progress(), 0))
         if not known.follows(snapshot):
-            known = _Progress()
+            known = Progress()
         runs, position = await queries.runs(tx, root, known.number, call)
         if not known.is_intact(runs):
-            known = _Progress()
+            known = Progress()
             runs, position = await queries.runs(tx, root, 0, call)
         if known.number <= root.number:
-            await _catch_up(tx, snapshot, known, runs, call)
+            await catch_up(tx, snapshot, known, runs, call)
             known.advance(root, runs, call)
         if erasures == self._erasures:  # Otherwise it may hold what has just been erased.
             self._keep(key, known)
@@ -120,7 +120,7 @@ class TimelineCache:
                 self._sessions.clear()
                 self._characters = 0
 
-    def _keep(self, key: _Key, progress: _Progress) -> None:
+    def _keep(self, key: _Key, progress: Progress) -> None:
         size = progress.timeline.characters + 2000
         self._characters += size - self._sessions.pop(key, (None, 0))[1]
         self._sessions[key] = progress, size
@@ -131,15 +131,15 @@ class TimelineCache:
 CACHE = TimelineCache()
 
 
-def _next_segment(run: RunRow, call: Call) -> int:
+def next_segment_of(run: RunRow, call: Call) -> int:
     """A live run's last segment may still get results and edits, so it is read again."""
     if run.id == call.run_id:
         return call.segment
     return _ALL_SEGMENTS if run.has_ended else run.segment
 
 
-async def _catch_up(
-    tx: Tx, snapshot: PolicySnapshot, known: _Progress, runs: Sequence[RunRow], call: Call
+async def catch_up(
+    tx: Tx, snapshot: PolicySnapshot, known: Progress, runs: Sequence[RunRow], call: Call
 ) -> None:
     # Nothing from the call's own segment on came before the call.
     spans = [
