@@ -69,6 +69,7 @@ class OfferedTool:
     description: str
     parameters: JsonObject
     only_reads: bool = False
+    output_schema: JsonObject | None = None
 
 
 class AgentSkill(Model):

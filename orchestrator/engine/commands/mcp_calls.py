@@ -43,6 +43,7 @@ from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.prepared import Query
+from orchestrator.registry.agents.tables import ToolListing
 
 _POLL_SECONDS = 0.02
 _POLL = Query(
@@ -63,6 +64,7 @@ class Caller:
     conversation: int
     tools: Sequence[OfferedTool]
     key_digest: str | None = None
+    listing: ToolListing = "auto"
 
 
 @dataclass(frozen=True)
@@ -101,21 +103,33 @@ class OutsideCalls:
         async def identify(tx: Tx) -> Caller:
             key = await authenticate_key(tx, secret)
             chain = [key.agent_id]
-            tools = await self._tools(tx, key.tenant_id, chain)
-            return Caller(key.id, key.tenant_id, chain, conversation_of(key), tools, key.digest)
+            return await self._caller(
+                tx, key.id, key.tenant_id, chain, conversation_of(key), key.digest
+            )
 
         return await self._database.step(identify)
 
     async def authenticate_token(self, token: str) -> Caller:
         async def identify(tx: Tx) -> Caller:
             run = await self._tokens.run_of(tx, token)
-            tools = await self._tools(tx, run.tenant_id, run.chain)
-            return Caller(run.id, run.tenant_id, run.chain, run.conversation, tools)
+            return await self._caller(tx, run.id, run.tenant_id, run.chain, run.conversation, None)
 
         return await self._database.step(identify)
 
-    async def _tools(self, tx: Tx, tenant_id: str, chain: list[str]) -> list[OfferedTool]:
-        return (await self._policy_cache.current(tx, tenant_id)).offered_to(chain)
+    async def _caller(
+        self, tx: Tx, id: str, tenant_id: str, chain: list[str], conversation: int, key: str | None
+    ) -> Caller:
+        snapshot = await self._policy_cache.current(tx, tenant_id)
+        agent = snapshot.agents.get(chain[-1])
+        return Caller(
+            id,
+            tenant_id,
+            chain,
+            conversation,
+            snapshot.offered_to(chain),
+            key_digest=key,
+            listing=agent.spec.tool_listing if agent else "auto",
+        )
 
     async def submit(
         self, caller: Caller, request: CallRequest, cancel_key: str, watch: Callable[[str], None]

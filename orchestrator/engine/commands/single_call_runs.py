@@ -41,6 +41,7 @@ class CallRequest:
     idempotency_key: str | None
     traceparent: str | None
     tracestate: str | None
+    wants_progress: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class SingleCallRuns:
             conversation=conversation,
             traceparent=tracing.root_context(request.traceparent, request.tracestate),
         )
-        run.runs_in_caller = runs_in_caller
+        run.runs_in_caller, run.wants_progress = runs_in_caller, request.wants_progress
         self._lifecycle.begin_in_private_session(tx, run, {}, key.id)
         await self._single_calls.declare(tx, run, snapshot)
         return run
@@ -100,6 +101,7 @@ class SingleCallRuns:
         await open_calls.require_room(tx, parent.conversation, parent.id)
         input = single_call_input(request.tool_name, request.arguments)
         run = self._lifecycle.begin_child_call(tx, parent, input)
+        run.wants_progress = request.wants_progress
         await self._single_calls.declare(tx, run, snapshot)
         return run
 

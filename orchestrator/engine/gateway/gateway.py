@@ -11,6 +11,7 @@ from orchestrator.domain.calls import CallStatus, NotSent, ResultLost, ResultToo
 from orchestrator.domain.temporal import ActivityResult, CallKey, Wait
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.calls.tables import Call
+from orchestrator.engine.gateway import progress
 from orchestrator.engine.gateway.admit import SEND_WITHIN_SECONDS, Admission, Admitted
 from orchestrator.engine.gateway.approvals import Approvals
 from orchestrator.engine.gateway.executors.base import Delegator
@@ -236,9 +237,10 @@ class Gateway:
         sending = self._executors.execute(admitted, secrets, trace, elicitations.ask)
         try:
             # A write is never cancelled midway. It ends with its result or an unknown outcome.
-            return await (
-                _read_unless_cancelled(sending, watch, elicitations) if call.read_only else sending
-            )
+            async with progress.relaying(self._notifications, admitted, secrets.scrubber):
+                if call.read_only:
+                    return await _read_unless_cancelled(sending, watch, elicitations)
+                return await sending
         except (NotSent, ResultLost, ResultTooLarge, RunCancelled) as outcome:
             return outcome
 

@@ -178,6 +178,8 @@ class Run(Table):
     """A `tracing.Context`."""
     runs_in_caller: Mapped[bool] = mapped_column(default=False)
     """Its only call is executed by the program that made it through `/api/calls`."""
+    wants_progress: Mapped[bool] = mapped_column(default=False)
+    """The `/mcp` client that made its only call asked for the tool's progress."""
     in_caller_session: Mapped[bool] = mapped_column(default=False)
     """It has a `CallerSessionRun`."""
 

@@ -149,7 +149,9 @@ def _as_offered(tool: Tool) -> OfferedTool | None:
     if definition.input_schema is None or tool.kind is ToolKind.CALLER:
         return None
     about = definition.description or ""
-    return OfferedTool(tool.key, about, definition.input_schema, tool.is_read_only)
+    return OfferedTool(
+        tool.key, about, definition.input_schema, tool.is_read_only, definition.output_schema
+    )
 
 
 @once_per_object

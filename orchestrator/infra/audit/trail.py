@@ -107,3 +107,9 @@ def record(
 
 def record_change(tx: Tx, tenant_id: str, actor: str, data: JsonObject) -> None:
     record(tx, Scope(tenant_id), EventType.CONFIG_CHANGE, actor, masked(data))
+    tx.notify(change_topic(tenant_id))
+
+
+def change_topic(tenant_id: str) -> str:
+    """Wakes those who follow the tenant's configuration, users and keys."""
+    return f"changes:{tenant_id}"

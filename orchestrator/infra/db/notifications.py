@@ -22,11 +22,14 @@ logger = logging.getLogger(__name__)
 
 SHARED_CHANNEL = f"{CHANNEL}_shared"
 """A notice on this channel names its sender, and then many topics."""
+_MESSAGE_CHANNEL = f"{CHANNEL}_messages"
+"""A notice on this channel holds its sender, one topic, and a text."""
 _TOPICS_IN_A_NOTICE = 100  # PostgreSQL allows 8,000 bytes, and these topics hold one id each.
 _MAX_HANDED = 32
 _PROGRESS_SECONDS = 0.05
 _NOTICES = func.unnest(bindparam("notices", type_=ARRAY(Text))).column_valued("notice")
 _SEND = Query(select(func.pg_notify(SHARED_CHANNEL, _NOTICES)))
+_PUBLISH = Query(select(func.pg_notify(_MESSAGE_CHANNEL, bindparam("notice", type_=Text))))
 
 _RECONNECT_SECONDS = 0.5
 _PROBE_INTERVAL = 0.4  # as a fraction of the probe's timeout
@@ -106,6 +109,11 @@ class Notifications:
         for subscription in self._subscriptions.get(topic, ()):
             subscription.hand(change)
 
+    async def publish(self, topic: str, text: str) -> None:
+        """Hands up to 7,000 bytes to subscribers in every process. Nothing is stored or resent."""
+        self.hand_over(topic, text)
+        await self._database.fetch(_PUBLISH, notice=f"{self._sender} {topic} {text}")
+
     def for_others(self, topics: Sequence[str]) -> list[str]:
         """Returns notices for SHARED_CHANNEL, which wake subscribers in other processes only."""
         return [
@@ -167,6 +175,7 @@ class Notifications:
             await self._probe(connection)
             await connection.add_listener(CHANNEL, lambda *args: self.wake(args[-1]))
             await connection.add_listener(SHARED_CHANNEL, lambda *args: self._on_notice(args[-1]))
+            await connection.add_listener(_MESSAGE_CHANNEL, lambda *args: self._on_text(args[-1]))
             if self._has_listened:
                 logger.warning("Listening to PostgreSQL again")
                 self._database.pools.renew()  # Connections opened meanwhile may point to a standby.
@@ -211,6 +220,11 @@ class Notifications:
         if not notice.startswith(self._sender):
             for topic in notice.split()[1:]:
                 self.wake(topic)
+
+    def _on_text(self, notice: str) -> None:
+        sender, topic, text = notice.split(" ", 2)
+        if sender != self._sender:
+            self.hand_over(topic, text)
 
     def _wake_all(self) -> None:
         for topic in self._subscriptions:

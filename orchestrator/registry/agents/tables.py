@@ -19,6 +19,7 @@ from orchestrator.registry.agents.container import ContainerSpec
 from orchestrator.registry.manifests.format import Manifest, custom_model_addresses
 
 RiskClass = Literal["supervised", "semi-autonomous", "autonomous"]
+ToolListing = Literal["auto", "all", "search"]
 
 
 class AllowedUsers(Model):
@@ -54,6 +55,11 @@ class AgentSpec(Spec):
         False,
         description="Whether the `userMessage` that its keys send counts as what the user wrote. "
         "Only an administrator can turn it on.",
+    )
+    tool_listing: ToolListing = Field(
+        "auto",
+        description="Whether `/mcp` lists all its tools, or two that search and call them. "
+        "`auto` searches if it has more than 100.",
     )
     runtime: Name | None = None
     execution_mode: Name | None = None

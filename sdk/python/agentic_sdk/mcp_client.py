@@ -17,7 +17,11 @@ from agentic_sdk.wire import FORWARDED_HEADERS, JsonObject, file_part
 APPROVAL_PENDING = "approval_pending"
 
 # The platform serves this protocol version without sessions, so requests are independent.
-_PROTOCOL = {"mcp-protocol-version": "2025-11-25", "accept": "application/json, text/event-stream"}
+_PROTOCOL = {
+    "mcp-protocol-version": "2025-11-25",
+    "accept": "application/json, text/event-stream",
+    "x-tool-listing": "all",
+}
 _RETRY_AFTER_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
 # JSON-RPC's "internal error" code means that the platform is stopping or its database is down.
 _TRY_AGAIN = -32603

@@ -27,6 +27,7 @@ const PROTOCOL = {
   'mcp-protocol-version': '2025-11-25',
   accept: 'application/json, text/event-stream',
   'content-type': 'application/json',
+  'x-tool-listing': 'all',
 };
 const RETRY_AFTER_SECONDS = [0.25, 0.5, 1, 2, 4, 8, 15, 30];
 // JSON-RPC's "internal error" code means that the platform is stopping or its database is down.

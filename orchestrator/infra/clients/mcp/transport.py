@@ -33,6 +33,7 @@ from orchestrator.domain.calls import (
 )
 from orchestrator.domain.json import MAX_DEPTH, MAX_PARSED_VALUES, JsonObject, well_formed
 from orchestrator.infra.clients.mcp.elicitation import ELICIT, ElicitationSession, error_response
+from orchestrator.infra.clients.mcp.progress import ProgressRoutes
 from orchestrator.infra.clients.mcp.sessions import HttpSession
 
 Headers: TypeAlias = Mapping[str, str]
@@ -95,6 +96,7 @@ class Transport(ABC):
         self.has_stray_calls = False
         """Whether a question was refused because an abandoned call may have asked it."""
         self.on_tools_changed: Callable[[], None] = lambda: None
+        self._progress = ProgressRoutes()
         self._ids = itertools.count(1)
 
     @property
@@ -125,6 +127,7 @@ class Transport(ABC):
     def _notice(self, message: JsonObject) -> None:
         if message["method"] == "notifications/tools/list_changed":
             self.on_tools_changed()
+        self._progress.deliver(message)
 
     async def send_raw_request(
         self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
@@ -137,7 +140,8 @@ class Transport(ABC):
         try:
             # Elicitation is cleaned up outside the timeout, so a result that has arrived is kept.
             async with elicitation.pausing(clock) if elicitation else nullcontext(), clock:
-                response = await self._exchange(request, headers, delivery)
+                with self._progress.following(request):
+                    response = await self._exchange(request, headers, delivery)
         except (TimeoutError, asyncio.CancelledError) as error:
             if delivery.sent and opts.get("cancel_on_abandon", True):
                 cancellation = _message("notifications/cancelled", {"requestId": request["id"]})
