@@ -43,8 +43,11 @@ class Schema:
             where = f" (at {place:.200})" if place else ""
             raise ValueError(error.message[:300] + where + hint) from None
 
+    def accepts(self, value: Json) -> bool:
+        return self._validator.is_valid(value)
+
     def complaint_about(self, value: Json) -> str | None:
-        if self._validator.is_valid(value):
+        if self.accepts(value):
             return None
         complaints = [
             f"/{'/'.join(map(str, error.instance_path))}: {error.message}"[:300]

@@ -1,5 +1,7 @@
 """The ASGI endpoint of `/mcp`. It checks the origin, the caller and the rate limit."""
 
+from functools import partial
+
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -39,7 +41,8 @@ class Endpoint:
         # The MCP library is slow to import, and start-up does not need it.
         from orchestrator.api.mcp.server import RequestServer
 
-        await RequestServer(self._services, caller, request, posted, send).serve()
+        again = partial(self._authenticate, request)
+        await RequestServer(self._services, caller, request, posted, send, again).serve()
 
     async def _authenticate(self, request: Request) -> Caller:
         if token := request.headers.get(TOKEN_HEADER):

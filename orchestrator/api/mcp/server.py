@@ -14,7 +14,10 @@ from starlette.requests import Request
 from starlette.types import Message, Send
 
 from orchestrator.api import errors
-from orchestrator.api.mcp import cancellation, translation
+from orchestrator.api.mcp import cancellation, output_schemas, translation
+from orchestrator.api.mcp.list_changes import Authenticate, ListChanges
+from orchestrator.api.mcp.listing import Listing
+from orchestrator.api.mcp.progress import Progress
 from orchestrator.api.mcp.validation import MAX_BODY_BYTES, PostedMessage
 from orchestrator.api.services import Services
 from orchestrator.domain.calls import CallError, ToolResult
@@ -22,7 +25,8 @@ from orchestrator.domain.errors import OverCapacity, Problem
 from orchestrator.domain.json import JsonObject, parse_exact
 from orchestrator.engine.calls.mcp_requests import RENEW_SECONDS
 from orchestrator.engine.commands.mcp_calls import Caller, Ticket
-from orchestrator.engine.commands.single_call_runs import WaitingForPerson
+from orchestrator.engine.commands.single_call_runs import CallRequest, WaitingForPerson
+from orchestrator.engine.gateway import progress
 from orchestrator.engine.runs import queries
 from orchestrator.infra.db.database import is_outage
 from orchestrator.infra.db.notifications import Subscription
@@ -33,6 +37,18 @@ _PROGRESS_SECONDS = 5
 _TRY_AGAIN = "Send the call again: it joins the first, and the tool runs once."
 
 
+class _Server(Server[Any]):
+    def get_capabilities(self, *args: Any, **options: Any) -> types.ServerCapabilities:
+        """Every list announces its changes, in every version. Single resources do not."""
+        capabilities = super().get_capabilities(*args, **options)
+        for each in (capabilities.tools, capabilities.prompts, capabilities.resources):
+            if each:
+                each.list_changed = True
+        if capabilities.resources:
+            capabilities.resources.subscribe = False
+        return capabilities
+
+
 class RequestServer:
     def __init__(
         self,
@@ -41,7 +57,10 @@ class RequestServer:
         request: Request,
         posted: PostedMessage,
         send: Send,
+        authenticate: Authenticate,
     ):
+        """`authenticate` identifies the caller again, for a stream that stays open."""
+        self._changes = ListChanges(services, caller, request, authenticate)
         self._services = services
         self._calls = services.calls
         self._caller = caller
@@ -53,6 +72,7 @@ class RequestServer:
         self._ticket: Ticket | None = None
         self._watching = ExitStack()
         self._status = Subscription()
+        self._progress = Progress()
         self._has_result = False
         self._disconnected = False
         self._answered = False
@@ -62,13 +82,30 @@ class RequestServer:
         self._refusal: OverCapacity | None = None
 
     async def serve(self) -> None:
-        server: Server[Any] = Server(
+        version = self._request.headers.get("mcp-protocol-version")
+        is_get = self._request.method == "GET" and version not in MODERN_PROTOCOL_VERSIONS
+        with ExitStack() as stream:
+            try:
+                self._listing = Listing(self._caller, self._request.headers)
+                if is_get or self._posted.method == "subscriptions/listen":
+                    stream.enter_context(self._changes.counted())
+            except Problem as refusal:
+                await errors.error_response(refusal)(self._request.scope, self._receive, self._send)
+                return
+            if is_get and "text/event-stream" in self._request.headers.get("accept", ""):
+                await self._changes.serve_get(self._send)
+            else:
+                await self._serve_message()
+
+    async def _serve_message(self) -> None:
+        server = _Server(
             "agentic-orchestrator",
             version=self._request.app.version,
             instructions=translation.INSTRUCTIONS,
             get_tool_input_schema=self._input_schema,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
+            on_subscriptions_listen=self._changes.listen,
         )
         # Its tracing would start separate traces, and would quote errors.
         server.middleware.clear()
@@ -111,7 +148,8 @@ class RequestServer:
         await self._release_head()
         # Look for the result itself, since a client may disconnect before the response ends.
         if self._ticket and not self._disconnected:
-            self._answered |= b'"result":' in message.get("body", b"")
+            body = message.get("body", b"")
+            self._answered |= b'"result":' in body or (self._has_result and b'"error":' in body)
         await self._send(message)
 
     async def _release_head(self) -> None:
@@ -121,12 +159,12 @@ class RequestServer:
 
     def _input_schema(self, name: str) -> JsonObject | None:
         """Without this, the library would list every tool to check one call's headers."""
-        return next((tool.parameters for tool in self._caller.tools if tool.name == name), None)
+        return next((tool.parameters for tool in self._listing.tools if tool.name == name), None)
 
     async def _list_tools(
         self, context: ServerRequestContext[Any], params: types.PaginatedRequestParams | None
     ) -> types.ListToolsResult:
-        return translation.to_tool_list(self._caller.tools)
+        return translation.to_tool_list(self._listing.tools)
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -138,6 +176,18 @@ class RequestServer:
             result = ToolResult.failure(CallError.INVALID_ARGUMENTS, message)
             return translation.to_call_result(result, context.protocol_version)
         request, max_wait = translation.read_call(params, self._request.headers)
+        resolved = await self._listing.resolve(request)
+        if isinstance(resolved, ToolResult):
+            return translation.to_call_result(resolved, context.protocol_version)
+        translation.require_tool_name(resolved.tool_name)
+        result, run_id = await self._run_call(context, resolved, max_wait)
+        result = output_schemas.fit(result, self._listing.granted(params.name))
+        return translation.to_call_result(result, context.protocol_version, run_id)
+
+    async def _run_call(
+        self, context: ServerRequestContext[Any], request: CallRequest, max_wait: float
+    ) -> tuple[ToolResult, str | None]:
+        """Returns the result, and the id of the call's run if it got one."""
         cancel_key = cancellation.key_of(self._caller, self._request, context.request_id)
         try:
             self._ticket = ticket = await _shielded(
@@ -146,20 +196,30 @@ class RequestServer:
         except Problem as refusal:
             if isinstance(refusal, OverCapacity) and self._may_refuse:
                 self._refusal = refusal
-            result = ToolResult.failure(refusal.code, refusal.detail)
-            return translation.to_call_result(result, context.protocol_version)
+            return ToolResult.failure(refusal.code, refusal.detail), None
         try:
             await self._release_head()
-            result = await self._wait_for_result(context, ticket, max_wait)
+            return await self._wait_for_result(context, ticket, max_wait), ticket.run_id
         finally:
             # In these protocol versions, closing the stream is the only way to cancel.
             closing_cancels = context.protocol_version in MODERN_PROTOCOL_VERSIONS
             self._cancelled = closing_cancels and self._disconnected
-        return translation.to_call_result(result, context.protocol_version, ticket.run_id)
 
     def _watch(self, run_id: str) -> None:
-        subscribing = self._services.notifications.subscribe(queries.status_topic(run_id))
-        self._status = self._watching.enter_context(subscribing)
+        topics = queries.status_topic(run_id), progress.topic(run_id)
+        self._status = self._watching.enter_context(self._services.notifications.subscribe(*topics))
+
+    async def _pass_on_progress(self, context: ServerRequestContext[Any]) -> None:
+        for published in self._status.take_handed():
+            await context.session.report_progress(*self._progress.of_tool(published))
+
+    async def _wait_for_status(self, context: ServerRequestContext[Any], seconds: float) -> None:
+        """The tool's progress is passed on meanwhile, and causes no query."""
+        deadline = time.monotonic() + seconds
+        while not self._status.must_read and (left := deadline - time.monotonic()) > 0:
+            await self._status.wait(left)
+            await self._pass_on_progress(context)
+        self._status.must_read = False
 
     async def _wait_for_result(
         self, context: ServerRequestContext[Any], ticket: Ticket, max_wait: float
@@ -171,22 +231,22 @@ class RequestServer:
             self._watch(ticket.run_id)
         while not notifications.closing:
             found = await _shielded(self._calls.poll(ticket)) if has_news else None
+            self._has_result = isinstance(found, ToolResult)
+            await self._pass_on_progress(context)
             if isinstance(found, ToolResult):
-                self._has_result = True
                 return found
             if time.monotonic() - renewed >= RENEW_SECONDS:
                 await _shielded(self._calls.keep_waiting(ticket))
                 renewed = time.monotonic()
-            waited = time.monotonic() - started
+            waited, message = time.monotonic() - started, None
             pause = min(max(waited, 1), _PROGRESS_SECONDS)  # Report more often at first.
             if isinstance(found, WaitingForPerson):
                 if waited >= max_wait:
                     return translation.pending_result(found, public_url)
                 pause = min(pause, max_wait - waited)
-            await context.session.report_progress(
-                waited, None, translation.progress_message(found, public_url)
-            )
-            await self._status.wait(pause)
+                message = translation.progress_message(found, public_url)
+            await context.session.report_progress(*self._progress.keep_alive(message))
+            await self._wait_for_status(context, pause)
             has_news = True
         raise MCPError(types.INTERNAL_ERROR, f"This server is stopping. {_TRY_AGAIN}")
 

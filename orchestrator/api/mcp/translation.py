@@ -6,6 +6,7 @@ from mcp import MCPError, types
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from pydantic import TypeAdapter, ValidationError
 
+from orchestrator.api.mcp.output_schemas import published_schema
 from orchestrator.domain.calls import ToolResult
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.segments import OfferedTool
@@ -26,15 +27,12 @@ _BLOCK: TypeAdapter[types.ContentBlock] = TypeAdapter(types.ContentBlock)
 
 
 def to_tool_list(tools: Sequence[OfferedTool]) -> types.ListToolsResult:
-    """Lists the tools without output schemas.
-
-    With one, clients would reject the result of a call whose outcome a person has supplied.
-    """
     listed = [
         types.Tool(
             name=tool.name,
             description=tool.description,
             input_schema={**tool.parameters, "type": "object"},
+            output_schema=published_schema(tool),
             annotations=types.ToolAnnotations(read_only_hint=True) if tool.only_reads else None,
         )
         for tool in sorted(tools, key=lambda tool: tool.name)
@@ -47,10 +45,6 @@ def read_call(
 ) -> tuple[CallRequest, float]:
     """Returns the call, and how many seconds it may wait for a person."""
     meta: JsonObject = dict(params.meta or {})
-    if not (0 < len(params.name) <= _LONGEST_NAME and params.name.isprintable()):
-        raise MCPError(
-            types.INVALID_PARAMS, "That cannot be a tool's name. Call one that is listed."
-        )
     key = meta.get(_IDEMPOTENCY_KEY)
     if key is not None and not (isinstance(key, str) and key):
         raise MCPError(
@@ -59,8 +53,16 @@ def read_call(
     carrier = meta if isinstance(meta.get("traceparent"), str) else headers
     state = carrier.get("tracestate")
     trace = carrier.get("traceparent"), state if isinstance(state, str) else None
-    request = CallRequest(params.name, params.arguments or {}, key, *trace)
+    wants_progress = meta.get("progress_token") is not None
+    request = CallRequest(params.name, params.arguments or {}, key, *trace, wants_progress)
     return request, _wait_seconds(meta.get(_WAIT))
+
+
+def require_tool_name(name: str) -> None:
+    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
+        raise MCPError(
+            types.INVALID_PARAMS, "That cannot be a tool's name. Call one that is listed."
+        )
 
 
 def _wait_seconds(wait: Json) -> float:
@@ -72,9 +74,7 @@ def _wait_seconds(wait: Json) -> float:
     raise MCPError(types.INVALID_PARAMS, message)
 
 
-def progress_message(held: WaitingForPerson | None, public_url: str) -> str:
-    if held is None:
-        return "Working."
+def progress_message(held: WaitingForPerson, public_url: str) -> str:
     if held.surface_id is None:
         return "Waiting for a person to resume the run."
     return f"Waiting for a person to answer at {_link(held, public_url)}"

@@ -477,6 +477,8 @@ class Agent(TypedDict):
     status: Status
     tags: list[str]
     """Policy reads them as `principal.tags`. An administrator decides them."""
+    toolListing: Literal["auto", "all", "search"]
+    """Whether `/mcp` lists all its tools, or two that search and call them. `auto` searches if it has more than 100."""
     trustUserMessage: bool
     """Whether the `userMessage` that its keys send counts as what the user wrote. Only an administrator can turn it on."""
     unreviewedAddresses: list[str]

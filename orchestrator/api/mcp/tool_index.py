@@ -1,0 +1,88 @@
+"""Ranks a caller's tools against a query, with SQLite's full-text search (BM25 and stemming)."""
+
+import asyncio
+import re
+import sqlite3
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+
+from orchestrator.domain.segments import OfferedTool
+
+_KEPT_INDEXES = 64
+_INDEXED_CHARACTERS = 4000
+_SHORTEST_PREFIX = 4
+_WORD = re.compile(r"[^\W_]+")
+_CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_FILLER = frozenset(
+    re.split(" ", "a an and are at by can do for from how i in is it me my of on or the to with")
+)
+_CREATE = "create virtual table tools using fts5(name, about, arguments, tokenize='porter')"
+# A word counts most in the name, and least among the arguments.
+_SEARCH = "select rowid from tools where tools match ? order by bm25(tools, 5, 1, 0.3) limit ?"
+
+
+class ToolIndex:
+    def __init__(self, tools: Sequence[OfferedTool]):
+        self.tools = tools
+        self._by_name = {tool.name.casefold(): tool for tool in tools}
+        self._lock = threading.Lock()
+        self._database = sqlite3.connect(":memory:", check_same_thread=False)
+        self._database.execute(_CREATE)
+        self._database.executemany(
+            "insert into tools(rowid, name, about, arguments) values (?, ?, ?, ?)",
+            ((number, *_columns(tool)) for number, tool in enumerate(tools)),
+        )
+
+    def __del__(self) -> None:
+        self._database.close()
+
+    def search(self, query: str, limit: int) -> list[OfferedTool]:
+        """Returns the best matches. A tool whose name is the query comes first."""
+        words = dict.fromkeys(_words(query))
+        words = {word: None for word in words if word not in _FILLER} or words
+        terms = [f'"{word}"' for word in words]
+        terms += [f'"{word}"*' for word in words if len(word) >= _SHORTEST_PREFIX]
+        if not terms:
+            return []
+        with self._lock:
+            rows = self._database.execute(_SEARCH, (" OR ".join(terms), limit)).fetchall()
+        found = [self.tools[number] for (number,) in rows]
+        if named := self._by_name.get(query.strip().casefold()):
+            found = [named, *(tool for tool in found if tool is not named)]
+        return found[:limit]
+
+
+def _columns(tool: OfferedTool) -> list[str]:
+    arguments = " ".join(
+        f"{name} {schema.get('description', '') if isinstance(schema, dict) else ''}"
+        for name, schema in tool.parameters.get("properties", {}).items()
+    )
+    texts = tool.name, tool.description, arguments
+    return [" ".join(_words(text[:_INDEXED_CHARACTERS])) for text in texts]
+
+
+def _words(text: str) -> list[str]:
+    """`GitHub` gives `github` as well as `git` and `hub`, since people write it either way."""
+    words = []
+    for word in _WORD.findall(text):
+        words.append(word.lower())
+        if not word[1:].islower() and len(parts := _CASE_CHANGE.split(word)) > 1:
+            words += [part.lower() for part in parts]
+    return words
+
+
+_indexes = OrderedDict[tuple[str, ...], ToolIndex]()
+
+
+async def search(
+    owner: tuple[str, ...], tools: Sequence[OfferedTool], query: str, limit: int
+) -> list[OfferedTool]:
+    """Keeps the index of each recent `owner` for as long as its tools stay the same."""
+    index = _indexes.get(owner)
+    if index is None or index.tools != tools:
+        index = _indexes[owner] = await asyncio.to_thread(ToolIndex, tools)
+    _indexes.move_to_end(owner)
+    if len(_indexes) > _KEPT_INDEXES:
+        _indexes.popitem(last=False)
+    return await asyncio.to_thread(index.search, query, limit)
