@@ -9,6 +9,7 @@ from fastapi import Depends, Request
 from orchestrator.engine.commands.caller_calls import CallerCalls
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
+from orchestrator.engine.commands.mcp_listings import Listings
 from orchestrator.engine.commands.resolve import SurfaceResolver
 from orchestrator.engine.commands.single_call_runs import SingleCallRuns
 from orchestrator.engine.commands.start import RunStarter
@@ -48,6 +49,7 @@ class Services:
     run_control: RunControl
     single_call_runs: SingleCallRuns
     calls: OutsideCalls
+    listings: Listings
     caller_calls: CallerCalls
     resolver: SurfaceResolver
     explainer: Explainer

@@ -17,6 +17,7 @@ from orchestrator.engine.commands.caller_calls import CallerCalls
 from orchestrator.engine.commands.caller_sessions import UserMessages
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
+from orchestrator.engine.commands.mcp_listings import Listings
 from orchestrator.engine.commands.recovery import RunRecovery
 from orchestrator.engine.commands.single_call_runs import SingleCallRuns
 from orchestrator.engine.commands.start import RunStarter
@@ -142,6 +143,7 @@ async def open_system(
             calls=OutsideCalls(
                 database, policy_cache, DelegationTokens(keyring), single_call_runs, run_control
             ),
+            listings=Listings(database, policy_cache, catalogue, common.screener),
             caller_calls=CallerCalls(
                 database,
                 common.notifications,

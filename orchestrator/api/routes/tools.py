@@ -22,6 +22,7 @@ from orchestrator.engine.commands.tool_import import (
 )
 from orchestrator.infra.clients.mcp import ListedTool
 from orchestrator.infra.resources.change import Change
+from orchestrator.registry.tools.readers import feature_of
 from orchestrator.registry.tools.tables import Tool
 
 router = routing.router("tools")
@@ -36,6 +37,9 @@ class Listing(pagination.Listing[T], Generic[T]):
 
 class ImportedTools(Listing[JsonObject]):
     """Each as `GET /api/tools/{id}` gives it."""
+
+    readers: list[JsonObject] = []
+    """The tools that stand for the server's resources and prompts."""
 
 
 @router.get("/mcp-servers/{name:path}/tools")
@@ -58,8 +62,9 @@ async def import_offered_tools(
     imported, change = await services.configuration.change(
         actor, lambda c: import_tools(services.configuration, services.catalogue, c, name, params)
     )
-    items = [tools.view(tool, actor) for tool in imported]
-    return ImportedTools(items=items, next_cursor=None, warnings=change.warnings)
+    items = [tools.view(tool, actor) for tool in imported if not feature_of(tool)]
+    readers = [tools.view(tool, actor) for tool in imported if feature_of(tool)]
+    return ImportedTools(items=items, readers=readers, next_cursor=None, warnings=change.warnings)
 
 
 @router.post("/functions")

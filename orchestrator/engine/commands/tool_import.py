@@ -18,6 +18,7 @@ from orchestrator.infra.resources.store import Store
 from orchestrator.infra.resources.tables import Status
 from orchestrator.registry.tools.catalogue import Catalogue
 from orchestrator.registry.tools.definitions import assess
+from orchestrator.registry.tools.readers import REMOTE_NAMES
 from orchestrator.registry.tools.tables import Tool
 
 
@@ -25,7 +26,7 @@ class ToolImport(Model):
     tools: list[Annotated[str, StringConstraints(max_length=1000)]] | None = Field(
         None, max_length=5000
     )
-    """If this is omitted, all tools are imported."""
+    """If this is omitted, all tools are imported, and the server's resources and prompts too."""
     agent_id: Name | None = None
     require_approval: bool | None = None
     """Whether the agent's calls wait for approval.
@@ -54,10 +55,17 @@ async def list_server_tools(
 
 
 async def _plan(
-    catalogue: Catalogue, change: Change, server_name: str, names: Iterable[str]
+    catalogue: Catalogue,
+    change: Change,
+    server_name: str,
+    names: Iterable[str],
+    *,
+    are_readers: bool = False,
 ) -> dict[str, PlannedTool]:
     servers, is_admin = await catalogue.addresses(change), change.actor.is_admin
-    return await plan_tools(change, servers, server_name, names, supersedes_requests=is_admin)
+    return await plan_tools(
+        change, servers, server_name, names, supersedes_requests=is_admin, are_readers=are_readers
+    )
 
 
 async def import_tools(
@@ -91,6 +99,11 @@ async def import_tools(
     notices = [planned.notice for planned in chosen if planned.notice]
     if chosen and all(planned.refusal for planned in chosen):
         raise Invalid(" ".join(notices[:20]))
+    if wanted.tools is None:
+        has = [name for each, name in REMOTE_NAMES.items() if each.value in listing.capabilities]
+        readers = await _plan(catalogue, change, server_name, has, are_readers=True)
+        chosen += readers.values()
+        notices += [planned.notice for planned in readers.values() if planned.notice]
     change.warnings.extend(notices)
     tools, grants = configuration.stores["tools"], configuration.stores["grants"]
     imported = []
@@ -100,7 +113,8 @@ async def import_tools(
         if wanted.agent_id:
             asks = wanted.require_approval
             if asks is None:
-                asks = wanted.tools is None and may_write(tool, offered[planned.remote_name])
+                is_whole = wanted.tools is None and not planned.is_reader
+                asks = is_whole and may_write(tool, offered[planned.remote_name])
             grant = GrantSpec(
                 tool_id=tool.id,
                 agent_id=wanted.agent_id,

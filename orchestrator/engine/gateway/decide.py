@@ -18,6 +18,7 @@ from orchestrator.engine.gateway.checks import caller, delegation, services, sta
 from orchestrator.engine.gateway.decision import Ask, Check, Cleared, Deny, Proposal
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.clients.mcp import HttpServer
+from orchestrator.registry.tools.readers import is_completion
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
 ALL = set(ToolKind)
@@ -65,6 +66,8 @@ def decide(snapshot: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
     if isinstance(checked, Deny) or not checked.reasons:
         return checked
     tool, reasons = checked.tool, checked.reasons
+    if is_completion(tool, proposal.arguments):  # Each keystroke would open a card.
+        return Deny(CallError.DENIED, "There are no suggestions where a read needs approval.")
     requirements = _requirements(snapshot, tool, proposal, reasons)
     if isinstance(requirements, Deny):
         return requirements

@@ -12,6 +12,7 @@ from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.clients.mcp import McpServer
 from orchestrator.infra.db.database import Tx
 from orchestrator.registry.tools.memory_tools import is_memory
+from orchestrator.registry.tools.readers import feature_of
 from orchestrator.registry.tools.tables import Definition, Tool, ToolKind
 
 _PARTS = {
@@ -44,7 +45,7 @@ class Listing:
 
 def listing_request(snapshot: PolicySnapshot, run: Run, tool: Tool) -> NeedsListing | None:
     """Returns None for a tool that no MCP server defines."""
-    if tool.kind is not ToolKind.MCP or is_memory(tool.spec) or run.rehearsal:
+    if tool.kind is not ToolKind.MCP or is_memory(tool.spec) or feature_of(tool) or run.rehearsal:
         return None
     return NeedsListing(run, tool, snapshot.servers[tool.server_name])
 

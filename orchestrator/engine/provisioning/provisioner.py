@@ -35,6 +35,7 @@ from orchestrator.registry.skills.tables import Skill, SkillAssignmentSpec
 from orchestrator.registry.tools.catalogue import Catalogue
 from orchestrator.registry.tools.definitions import assess
 from orchestrator.registry.tools.memory_tools import MEMORY_SERVER
+from orchestrator.registry.tools.readers import feature_of
 from orchestrator.registry.tools.resources import Servers
 from orchestrator.registry.tools.tables import Server, ServerSpec, Tool, ToolSpec
 
@@ -137,7 +138,9 @@ class Provisioner:
         elif entry.tools is None:
             self._awaited.append(_want_of(entry))
             known = in_tenant(Tool, change.tenant_id).filter_by(server_name=server)
-            names = [tool.remote_name for tool in await change.tx.scalars(known)]
+            names = [
+                tool.remote_name for tool in await change.tx.scalars(known) if not feature_of(tool)
+            ]
             warning = "With no `tools`, all that the server offers at the first run is asked for."
             self.warnings.append((place, warning))
         plan = await plan_tools(change, servers, server, names, supersedes_requests=False)

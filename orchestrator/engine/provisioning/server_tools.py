@@ -13,6 +13,7 @@ from orchestrator.infra.resources.resource import in_tenant, plain_name
 from orchestrator.infra.resources.store import Store
 from orchestrator.infra.resources.tables import Status
 from orchestrator.registry.tools.naming import derive_names
+from orchestrator.registry.tools.readers import feature_of
 from orchestrator.registry.tools.resources import RESERVED_NAMES
 from orchestrator.registry.tools.tables import LONGEST_REMOTE_NAME, Tool, ToolSpec
 
@@ -25,13 +26,14 @@ class PlannedTool:
     registered: Tool | None = None
     refusal: str | None = None
     """Why it cannot be registered."""
+    is_reader: bool = False
 
     @property
     def notice(self) -> str | None:
         """What whoever imports it needs to know."""
         if self.refusal:
             return f"The tool {self.remote_name!r:.300} is not imported. {self.refusal}"
-        if self.registered or self.name == self.remote_name:
+        if self.registered or self.is_reader or self.name == self.remote_name:
             return None
         return (
             f"Agents and policies know {self.remote_name!r} of {self.server!r} as {self.name!r}, "
@@ -39,7 +41,8 @@ class PlannedTool:
         )
 
     async def register(self, tools: Store, change: Change) -> Tool:
-        body = {"name": self.name, "mcpEndpoint": f"mcp://{self.server}/{self.remote_name}"}
+        path = self.remote_name if self.is_reader else f"/{self.remote_name}"
+        body = {"name": self.name, "mcpEndpoint": f"mcp://{self.server}{path}"}
         tool: Tool = self.registered or await tools.create(change, parse_model(ToolSpec, body))
         return tool
 
@@ -51,20 +54,24 @@ async def plan_tools(
     remote_names: Iterable[str],
     *,
     supersedes_requests: bool,
+    are_readers: bool = False,
 ) -> dict[str, PlannedTool]:
     """A registered tool keeps its name, so importing again never frees it from a policy."""
     rows = list(await change.tx.scalars(in_tenant(Tool, change.tenant_id)))
     kept = [row for row in rows if row.status == Status.ACTIVE or not supersedes_requests]
     own = {row.remote_name: row for row in rows if row.server_name == server}
-    registered = {row.remote_name: row for row in kept if row.server_name == server}
+    alike = [row for row in kept if bool(feature_of(row)) == are_readers]
+    registered = {row.remote_name: row for row in alike if row.server_name == server}
     taken = {*RESERVED_NAMES, *(row.key for row in kept), *(row.id for row in kept)}
     taken |= {row.id for row in rows if row.id != row.key}
     wanted = list(remote_names)
-    names = derive_names(server, (name for name in wanted if name not in registered), taken)
+    stems = {name: f"{server}_{name[1:]}" if are_readers else name for name in wanted}
+    derived = derive_names(server, (stems[n] for n in wanted if n not in registered), taken)
+    names = {name: derived[stem] for name, stem in stems.items() if stem in derived}
     address = _address(servers.get(server))
     twins = [
         row
-        for row in kept
+        for row in alike
         if address
         and row.server_name != server
         and _address(servers.get(row.server_name)) == address
@@ -73,10 +80,10 @@ async def plan_tools(
     plan = {}
     for remote in wanted:
         if tool := registered.get(remote):
-            plan[remote] = PlannedTool(server, remote, tool.spec.name, tool)
+            plan[remote] = PlannedTool(server, remote, tool.spec.name, tool, None, are_readers)
         else:
             refusal = _refusal(remote, names[remote], own.get(remote), governed.get(remote))
-            plan[remote] = PlannedTool(server, remote, names[remote], refusal=refusal)
+            plan[remote] = PlannedTool(server, remote, names[remote], None, refusal, are_readers)
     return plan
 
 

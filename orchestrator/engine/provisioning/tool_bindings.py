@@ -22,6 +22,7 @@ from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS
 from orchestrator.registry.tools.http.tool import HttpRequest
 from orchestrator.registry.tools.memory_tools import MEMORY_SERVER
 from orchestrator.registry.tools.naming import is_usable
+from orchestrator.registry.tools.readers import feature_of
 from orchestrator.registry.tools.tables import Tool
 
 NOT_READY, MISSING_HANDLER = "not_ready", "missing_handler"
@@ -117,7 +118,8 @@ def _bind_mcp_tools(
     if name not in snapshot.servers and name != MEMORY_SERVER:
         message = f"There is no MCP server {entry.server.partition('?')[0]!r}."
         raise InvalidValue(NOT_READY, f"{message} An administrator can register it as {name!r}.")
-    tools = snapshot.tools_by_server.get(name, {})
+    on_server = snapshot.tools_by_server.get(name, {})
+    tools = {remote: tool for remote, tool in on_server.items() if not feature_of(tool)}
     if not tools and entry.tools is None:
         raise InvalidValue(
             NOT_READY, f"No tool of the MCP server {name!r} is registered. {_REMEDY}"

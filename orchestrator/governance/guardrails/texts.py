@@ -54,7 +54,7 @@ def content_texts(content: Json) -> list[Json]:
         return [said for part in content for said in content_texts(part)]
     if isinstance(content, dict):
         fields = [value for key, value in content.items() if key not in _NOT_TEXT]
-        return content_texts([*fields, _file_text(content)])
+        return content_texts([*fields, _file_text(content), _blob_text(content)])
     return [content] if isinstance(content, str) else []
 
 
@@ -70,6 +70,8 @@ def replace_content_texts(content: Json, by: Mapping[str, str]) -> Json:
             value = base64.b64encode(by[text].encode()).decode()
             media_type = _media_type(content["source"])
             changed["source"] = {"type": "data", "value": value, "mimeType": media_type}
+        if (text := _blob_text(content)) and text in by:
+            changed["blob"] = base64.b64encode(by[text].encode()).decode()
         return changed
     return by.get(content, content) if isinstance(content, str) else content
 
@@ -89,8 +91,24 @@ def _file_text(part: JsonObject) -> str | None:
         data = base64.b64decode(body + "==") if is_base64 else unquote_to_bytes(body)
     except ValueError:
         return None
+    return _decoded(data, "replace")
+
+
+def _blob_text(resource: JsonObject) -> str | None:
+    """Returns the text in an MCP resource's `blob`. Servers often give text no type, or any."""
+    if not isinstance(blob := resource.get("blob"), str):
+        return None
+    is_text = _media_type(resource).startswith(_TEXT_FILES)
+    try:
+        data = base64.urlsafe_b64decode(blob + "==")  # This reads both alphabets.
+        return _decoded(data, "replace" if is_text else "strict")
+    except ValueError:
+        return None
+
+
+def _decoded(data: bytes, errors: str) -> str:
     is_wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    return data.decode("utf-16" if is_wide else "utf-8-sig", errors=errors)
 
 
 def _media_type(source: JsonObject) -> str:

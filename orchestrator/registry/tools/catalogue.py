@@ -1,15 +1,25 @@
 """Lists MCP servers' tools and pins their definitions. A schema changes only when accepted."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import TypeVar
 
 from sqlalchemy import Select, select
 
 from orchestrator.domain.calls import NotSent, ServerDown, Unsendable
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Invalid, NotFound, Problem, Unreachable
+from orchestrator.domain.json import Json
 from orchestrator.identity.tenants import system_in
-from orchestrator.infra.clients.mcp import ListedTool, ListedTools, McpClients, McpServer
+from orchestrator.infra.clients.mcp import (
+    Catalog,
+    Feature,
+    ListedTool,
+    ListedTools,
+    McpClients,
+    McpServer,
+)
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
@@ -24,10 +34,12 @@ from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.tools.definitions import assess, input_problem
 from orchestrator.registry.tools.http.mcp_auth import call_with_credentials
 from orchestrator.registry.tools.http.tokens import Tokens
+from orchestrator.registry.tools.readers import feature_of
 from orchestrator.registry.tools.resources import Servers
 from orchestrator.registry.tools.tables import Definition, Tool
 
 logger = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
 def _without_schema() -> Select[Tool]:
@@ -83,6 +95,10 @@ class Catalogue:
         if not tool.spec.mcp_endpoint:
             kind = "An HTTP tool" if tool.spec.http else "A tool that runs in the caller"
             raise Invalid(f"{kind} has no server's schema. Change its `inputSchema` instead.")
+        if feature_of(tool):
+            raise Invalid(
+                f"{tool.spec.mcp_endpoint} has a fixed schema, so there is none to accept."
+            )
         offered = {t.name: t for t in await self.offered_by(change, tool.server_name)}
         self._pin_listed(change, tool, offered)
 
@@ -158,20 +174,41 @@ class Catalogue:
             return ServerDown(f"the server's list of tools breaks off: {listing.cut_short}")
         return Unsendable(f"The MCP server {tool.server_name!r} has stopped offering this tool.")
 
-    async def _list(self, server: McpServer, who: CredentialScope) -> ListedTools | NotSent:
+    async def entries(
+        self, server: McpServer, feature: Feature, who: CredentialScope, seconds: float
+    ) -> dict[Catalog, list[Json]] | NotSent:
+        """Returns the server's resources or prompts, as it lists them for `who`."""
         secrets = Secrets(self._credential_resolver, who)
+        ask = partial(self._clients.list_entries, feature, seconds)
+        listed = await self._ask(server, who, secrets, ask)
+        if isinstance(listed, NotSent):
+            return listed
+        return {catalog: secrets.scrubber.json(entries) for catalog, entries in listed.items()}
+
+    async def _ask(
+        self,
+        server: McpServer,
+        who: CredentialScope,
+        secrets: Secrets,
+        ask: Callable[[McpServer], Awaitable[T]],
+    ) -> T | NotSent:
         try:
-            listed = await call_with_credentials(
-                server, self._tokens, who, secrets, self._clients.list_tools
-            )
+            return await call_with_credentials(server, self._tokens, who, secrets, ask)
         except (NoCredential, VaultUnavailable) as error:
             return NotSent(secrets.scrubber.text(str(error)))
         except NotSent as fault:
             fault.args = (secrets.scrubber.text(str(fault)),)
             return fault
+
+    async def _list(self, server: McpServer, who: CredentialScope) -> ListedTools | NotSent:
+        secrets = Secrets(self._credential_resolver, who)
+        listed = await self._ask(server, who, secrets, self._clients.list_tools)
+        if isinstance(listed, NotSent):
+            return listed
         scrubber = secrets.scrubber
         return ListedTools(
             map(scrubber.fields, listed),
             map(scrubber.text, listed.warnings),
             listed.cut_short and scrubber.text(listed.cut_short),
+            listed.capabilities,
         )

@@ -15,6 +15,7 @@ from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.registry.tools.catalogue import Catalogue
 from orchestrator.registry.tools.definitions import assess
+from orchestrator.registry.tools.readers import feature_of
 from orchestrator.registry.tools.tables import Definition, Server, Tool, ToolKind
 
 logger = logging.getLogger(__name__)
@@ -58,6 +59,8 @@ class ChangeNotices:
         offers = {(name, each.name): each for name, tools in listings.items() for each in tools}
         for tool in await change.tx.scalars(select(Tool).filter_by(tenant_id=change.tenant_id)):
             if tool.kind is not ToolKind.MCP or not tool.pinned or tool.server_name not in listings:
+                continue
+            if feature_of(tool):
                 continue
             if listed := offers.get((tool.server_name, tool.remote_name)):
                 self._report(change, tool, assess(listed).definition)

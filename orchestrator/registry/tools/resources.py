@@ -10,12 +10,13 @@ from orchestrator.domain.errors import Conflict, Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.json_schema import Schema
 from orchestrator.domain.principals import DEFAULT_TENANT, Principal, Role
-from orchestrator.infra.clients.mcp import HttpServer, McpConfig, McpServer
+from orchestrator.infra.clients.mcp import Feature, HttpServer, McpConfig, McpServer
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import Resource, Standing, in_tenant, plain_name
 from orchestrator.infra.resources.tables import Status
+from orchestrator.registry.tools import readers
 from orchestrator.registry.tools.built_in import BUILT_IN
 from orchestrator.registry.tools.http.mcp_auth import ServerWithAuth
 from orchestrator.registry.tools.tables import Definition, Server, ServerSpec, Tool, ToolSpec
@@ -70,6 +71,9 @@ class Tools(Resource[ToolSpec, Tool]):
                 raise Invalid(f"`{field}` is no JSON Schema: {error}", place=[field]) from None
         # Normalise the case, so `Write` cannot pass for a category that needs no write permission.
         category = spec.category and re.sub(r"^read[ _]?only$", "read-only", spec.category.lower())
+        if self._servers.reader_at(change, spec.mcp_endpoint):
+            _require_plain_reader(spec, category)
+            category = "read-only"
         return spec.model_copy(update={"category": category})
 
     def require_right_to_credentials(
@@ -111,6 +115,8 @@ class Tools(Resource[ToolSpec, Tool]):
             row.server_name, row.remote_name, row.pinned = server_name, remote_name, None
         if http:
             row.pinned = Definition(input_schema=http.input_schema())
+        if feature := readers.feature_of(row):
+            row.pinned = readers.DEFINITIONS[feature]
         if before is None or _own_definition(before) != _own_definition(row.spec):
             row.defined_at = now()
         row.has_schema = row.definition.input_schema is not None
@@ -135,6 +141,19 @@ def _require_runnable_in_caller(spec: ToolSpec) -> None:
             "since no server describes its arguments.",
             place=["inputSchema"],
         )
+
+
+def _require_plain_reader(spec: ToolSpec, category: str | None) -> None:
+    for field, is_wrong in (
+        ("category", category not in (None, "read-only")),
+        ("inputSchema", spec.input_schema is not None),
+        ("outputSchema", spec.output_schema is not None),
+    ):
+        if is_wrong:
+            raise Invalid(
+                f"{spec.mcp_endpoint} is read-only, and has fixed schemas. Remove `{field}`.",
+                place=[field],
+            )
 
 
 def _own_definition(spec: ToolSpec) -> JsonObject:
@@ -168,8 +187,14 @@ class Servers(Resource[ServerSpec, Server]):
         registered = {row.key: self._address(row) for row in rows}
         return {**registered, **self.declared_for(tenant_id).servers}
 
+    def reader_at(self, change: Change, endpoint: str | None) -> tuple[str, Feature] | None:
+        declared = self.declared_for(change.tenant_id).names
+        return readers.split_endpoint(endpoint, declared) if endpoint else None
+
     async def split_endpoint(self, change: Change, endpoint: str) -> tuple[str, str]:
         """Returns the server's name and the tool's. Either may hold a slash."""
+        if reader := self.reader_at(change, endpoint):
+            return reader[0], readers.REMOTE_NAMES[reader[1]]
         declared = self.declared_for(change.tenant_id).names
         names = {name for name in declared if endpoint.startswith(f"mcp://{name}/")}
         if plain := _ENDPOINT.fullmatch(endpoint):
@@ -187,7 +212,8 @@ class Servers(Resource[ServerSpec, Server]):
                 return name, tool
         raise Invalid(
             "`mcpEndpoint` must be mcp://SERVER/TOOL, with the server's name as it is registered "
-            "or as ORCHESTRATOR_MCP_CONFIG spells it.",
+            "or as ORCHESTRATOR_MCP_CONFIG spells it. For its resources or prompts, write "
+            "mcp://SERVER#resources or mcp://SERVER#prompts.",
             place=["mcpEndpoint"],
         )
 

@@ -6,6 +6,8 @@ from orchestrator.domain.guardrails import approval_reasons, first_blocking
 from orchestrator.engine.gateway.decision import Ask, Deny, Proposal
 from orchestrator.governance.policy.resources import missing_permissions
 from orchestrator.governance.policy.snapshot import PolicySnapshot
+from orchestrator.infra.clients.mcp import Feature
+from orchestrator.registry.tools import readers
 from orchestrator.registry.tools.http import rendering
 from orchestrator.registry.tools.memory_tools import is_memory
 from orchestrator.registry.tools.tables import Tool
@@ -62,6 +64,10 @@ def valid_arguments(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) ->
         message = f"The arguments do not fit the schema of {tool.key!r}. {complaint}"
         return Deny(CallError.INVALID_ARGUMENTS, message)
     if tool.spec.http and (unfit := rendering.complaint_about(tool.spec.http, proposal.arguments)):
+        return Deny(CallError.INVALID_ARGUMENTS, unfit)
+    if readers.feature_of(tool) is Feature.RESOURCES and (
+        unfit := readers.complaint_about_uri(str(proposal.arguments.get("uri")))
+    ):
         return Deny(CallError.INVALID_ARGUMENTS, unfit)
     return None
 

@@ -20,6 +20,7 @@ from orchestrator.infra.keyring import Keyring
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.tools.http.mcp_auth import call_with_credentials
 from orchestrator.registry.tools.http.tokens import TokenRefused, Tokens
+from orchestrator.registry.tools.readers import feature_of
 
 _STATE_IS_GONE = (
     "The earlier session with the MCP server {!r} has ended, and whatever it held is gone, such "
@@ -71,7 +72,7 @@ class McpExecutor:
         conversation = StoredConversation(self._database, self._keyring, admitted, server)
         result = await self._clients.call_tool(
             server,
-            tool.remote_name,
+            feature_of(tool) or tool.remote_name,
             call.arguments,
             meta={
                 "orchestrator/idempotencyKey": call.id,

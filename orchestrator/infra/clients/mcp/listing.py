@@ -35,9 +35,15 @@ class ListedTool(Model):
 
 class ListedTools(list[ListedTool]):
     def __init__(
-        self, tools: Iterable[ListedTool], warnings: Iterable[str], cut_short: str | None = None
+        self,
+        tools: Iterable[ListedTool],
+        warnings: Iterable[str],
+        cut_short: str | None = None,
+        capabilities: Iterable[str] = (),
     ):
         super().__init__(tools)
+        self.capabilities = set(capabilities)
+        """What the server says that it has, such as `resources`."""
         self.warnings = list(warnings)
         self.cut_short = cut_short
         """Why the rest of the list is missing, if it is."""
@@ -46,16 +52,23 @@ class ListedTools(list[ListedTool]):
 async def list_all(session: ClientSession) -> ListedTools:
     tools: dict[str, ListedTool] = {}
     warnings: list[str] = []
+    has = {name for name, value in session.server_capabilities or () if value is not None}
     try:
         await _read_pages(session, tools, warnings)
     except (MCPError, NotSent, ResultLost, ResultTooLarge) as error:
         if not tools:
+            if (
+                isinstance(error, MCPError)
+                and "tools" not in has
+                and has & {"resources", "prompts"}
+            ):
+                return ListedTools((), (), None, has)
             raise
         # The server's own message may contain a secret.
         cause = f"JSON-RPC error {error.code}" if isinstance(error, MCPError) else str(error)
         warnings.append(f"The list of tools breaks off, so some may be missing: {cause}.")
-        return ListedTools(tools.values(), dict.fromkeys(warnings), cause)
-    return ListedTools(tools.values(), dict.fromkeys(warnings))
+        return ListedTools(tools.values(), dict.fromkeys(warnings), cause, has)
+    return ListedTools(tools.values(), dict.fromkeys(warnings), None, has)
 
 
 async def _read_pages(
@@ -65,7 +78,7 @@ async def _read_pages(
     followed, size = set(), 0
     for _ in range(MAX_PAGES):
         try:
-            page = await _page(session, cursor)
+            page = await request_page(session, cursor, "tools/list", "tools")
         except (MCPError, NotSent):
             # To some servers an empty cursor is a real one. Others mean that the list has ended.
             if cursor == "":
@@ -90,10 +103,10 @@ async def _read_pages(
     raise NotSent(f"the server's list of tools runs past {MAX_PAGES} pages")
 
 
-async def _page(session: ClientSession, cursor: Json) -> JsonObject:
-    """Returns the page as it arrived, because the session refuses all of it for one odd tool."""
+async def request_page(session: ClientSession, cursor: Json, method: str, field: str) -> JsonObject:
+    """Returns the page as it arrived, because the session refuses all of it for one odd entry."""
     params = None if cursor is None else {"cursor": cursor}
-    request = Request[JsonObject | None, str](method="tools/list", params=params)
+    request = Request[JsonObject | None, str](method=method, params=params)
     delivery = Delivery()
     token = current_delivery.set(delivery)
     try:
@@ -105,8 +118,8 @@ async def _page(session: ClientSession, cursor: Json) -> JsonObject:
         current_delivery.reset(token)
     page = delivery.result or {}
     # Go writes an empty list as null.
-    if not isinstance(page.get("tools"), list | None):
-        raise NotSent("the server's answer does not follow MCP, at tools")
+    if not isinstance(page.get(field), list | None):
+        raise NotSent(f"the server's answer does not follow MCP, at {field}")
     return page
 
 
