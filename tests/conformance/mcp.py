@@ -31,12 +31,8 @@ SUITES = {
 }
 # Patterns of SCENARIO/CHECK. These are left out of the count whether they pass or fail.
 NOT_OFFERED = [
-    "resources-*",
-    "sep-2164-resource-not-found/*",
-    "caching/sep-2549-resources-*",
-    "prompts-*",
-    "caching/sep-2549-prompts-*",
-    "completion-*",
+    "resources-subscribe/*",
+    "resources-unsubscribe/*",
     "logging-*",
     "tools-call-with-logging/*",
     "tasks-*",

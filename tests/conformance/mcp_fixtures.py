@@ -1,11 +1,11 @@
-"""An MCP server with the tools that the conformance suite calls by name."""
+"""An MCP server with the tools, resources and prompts that the conformance suite asks for."""
 
 import asyncio
 import base64
 import io
 import wave
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server
 
 from tests.support.tool_server import PNG
@@ -73,6 +73,69 @@ async def call_tool(context, params):
     return types.CallToolResult(content=CONTENT[params.name], is_error=failed)
 
 
+RESOURCES = {
+    "test://static-text": {"mimeType": "text/plain", "text": "Read through the gateway."},
+    "test://static-binary": {"mimeType": "image/png", "blob": PNG},
+    "test://watched-resource": {"mimeType": "text/plain", "text": "Unchanged."},
+}
+PROMPT_ARGUMENTS = {
+    "test_simple_prompt": [],
+    "test_prompt_with_arguments": ["arg1", "arg2"],
+    "test_prompt_with_embedded_resource": ["resourceUri"],
+    "test_prompt_with_image": [],
+}
+
+
+async def list_resources(context, params):
+    listed = [types.Resource(uri=uri, name=uri, description="A fixture.") for uri in RESOURCES]
+    return types.ListResourcesResult(resources=listed)
+
+
+async def list_templates(context, params):
+    template = types.ResourceTemplate(uri_template="test://template/{id}/data", name="data")
+    return types.ListResourceTemplatesResult(resource_templates=[template])
+
+
+async def read_resource(context, params):
+    uri = params.uri
+    if uri not in RESOURCES and not uri.startswith("test://template/"):
+        raise MCPError(types.INVALID_PARAMS, "There is no such resource.")
+    body = RESOURCES.get(uri) or {"mimeType": "text/plain", "text": f"The data at {uri}"}
+    return types.ReadResourceResult(contents=[{"uri": uri, **body}])
+
+
+async def list_prompts(context, params):
+    prompts = [
+        types.Prompt(
+            name=name,
+            description="A fixture.",
+            arguments=[types.PromptArgument(name=each, required=True) for each in arguments],
+        )
+        for name, arguments in PROMPT_ARGUMENTS.items()
+    ]
+    return types.ListPromptsResult(prompts=prompts)
+
+
+async def get_prompt(context, params):
+    attached = {"test_prompt_with_embedded_resource": [RESOURCE], "test_prompt_with_image": [IMAGE]}
+    blocks = [*attached.get(params.name, ()), {"type": "text", "text": f"Use {params.arguments}."}]
+    return types.GetPromptResult(messages=[{"role": "user", "content": each} for each in blocks])
+
+
+async def complete(context, params):
+    return types.CompleteResult(completion=types.Completion(values=[f"{params.argument.value}s"]))
+
+
 def app():
-    server = Server("fixtures", on_list_tools=list_tools, on_call_tool=call_tool)
+    server = Server(
+        "fixtures",
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
+        on_read_resource=read_resource,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
+        on_completion=complete,
+    )
     return server.streamable_http_app(stateless_http=True)
