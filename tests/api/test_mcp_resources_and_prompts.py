@@ -196,7 +196,7 @@ async def test_a_long_list_comes_in_pages(admin, wiki):
 
 async def test_each_user_gets_the_listing_of_their_own_credential(admin, wiki):
     admin.post("/api/credentials", {"key": "READER", "value": "shared-secret"})
-    admin.patch("/api/mcp-servers/wiki", {"headers": {"X-Reader": "{{credentials.READER}}"}})
+    admin.patch("/api/mcp-servers/wiki", {"headers": {"X-Reader": "{{secrets.READER}}"}})
     wiki.texts = {}
     grant(admin)
     for user in ("ann", "bob"):

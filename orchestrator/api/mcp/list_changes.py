@@ -12,7 +12,13 @@ import anyio
 from mcp import types
 from mcp.server import ServerRequestContext
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
-from mcp.shared.subscriptions import ServerEvent, ToolsListChanged, event_to_notification
+from mcp.shared.subscriptions import (
+    PromptsListChanged,
+    ResourcesListChanged,
+    ServerEvent,
+    ToolsListChanged,
+    event_to_notification,
+)
 from starlette.requests import Request
 from starlette.types import Send
 
@@ -23,8 +29,10 @@ from orchestrator.domain.errors import Problem, TooMany
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.memo import once_per_object
 from orchestrator.engine.commands.mcp_calls import Caller
+from orchestrator.engine.commands.mcp_listings import readers_of
 from orchestrator.engine.runs import queries
 from orchestrator.infra.audit import trail
+from orchestrator.infra.clients.mcp import Feature
 from orchestrator.infra.db.database import is_outage
 
 Authenticate = Callable[[], Awaitable[Caller]]
@@ -154,3 +162,9 @@ class ListChanges:
         by_name = attrgetter("name")
         if old != new and sorted(old, key=by_name) != sorted(new, key=by_name):
             yield ToolsListChanged()
+        for feature, event in (
+            (Feature.RESOURCES, ResourcesListChanged()),
+            (Feature.PROMPTS, PromptsListChanged()),
+        ):
+            if readers_of(before, feature).keys() != readers_of(after, feature).keys():
+                yield event

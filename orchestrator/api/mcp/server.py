@@ -18,6 +18,7 @@ from orchestrator.api.mcp import cancellation, output_schemas, translation
 from orchestrator.api.mcp.list_changes import Authenticate, ListChanges
 from orchestrator.api.mcp.listing import Listing
 from orchestrator.api.mcp.progress import Progress
+from orchestrator.api.mcp.resources_and_prompts import ResourcesAndPrompts
 from orchestrator.api.mcp.validation import MAX_BODY_BYTES, PostedMessage
 from orchestrator.api.services import Services
 from orchestrator.domain.calls import CallError, ToolResult
@@ -74,6 +75,7 @@ class RequestServer:
         self._status = Subscription()
         self._progress = Progress()
         self._has_result = False
+        self._has_answer = False
         self._disconnected = False
         self._answered = False
         self._cancelled = False
@@ -107,6 +109,9 @@ class RequestServer:
             on_call_tool=self._call_tool,
             on_subscriptions_listen=self._changes.listen,
         )
+        ResourcesAndPrompts(
+            self._services.listings, self._caller, self._request.headers, self._run_call
+        ).register(server)
         # Its tracing would start separate traces, and would quote errors.
         server.middleware.clear()
         manager = StreamableHTTPSessionManager(
@@ -149,7 +154,7 @@ class RequestServer:
         # Look for the result itself, since a client may disconnect before the response ends.
         if self._ticket and not self._disconnected:
             body = message.get("body", b"")
-            self._answered |= b'"result":' in body or (self._has_result and b'"error":' in body)
+            self._answered |= b'"result":' in body or (self._has_answer and b'"error":' in body)
         await self._send(message)
 
     async def _release_head(self) -> None:
@@ -199,7 +204,9 @@ class RequestServer:
             return ToolResult.failure(refusal.code, refusal.detail), None
         try:
             await self._release_head()
-            return await self._wait_for_result(context, ticket, max_wait), ticket.run_id
+            result = await self._wait_for_result(context, ticket, max_wait)
+            self._has_answer = True
+            return result, ticket.run_id
         finally:
             # In these protocol versions, closing the stream is the only way to cancel.
             closing_cancels = context.protocol_version in MODERN_PROTOCOL_VERSIONS

@@ -44,6 +44,7 @@ from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.prepared import Query
 from orchestrator.registry.agents.tables import ToolListing
+from orchestrator.registry.tools.tables import Tool
 
 _POLL_SECONDS = 0.02
 _POLL = Query(
@@ -65,6 +66,8 @@ class Caller:
     tools: Sequence[OfferedTool]
     key_digest: str | None = None
     listing: ToolListing = "auto"
+    readers: Sequence[Tool] = ()
+    """The tools that stand for the resources and prompts that it is granted."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +132,7 @@ class OutsideCalls:
             snapshot.offered_to(chain),
             key_digest=key,
             listing=agent.spec.tool_listing if agent else "auto",
+            readers=snapshot.readers_of(chain),
         )
 
     async def submit(

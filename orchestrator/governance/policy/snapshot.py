@@ -35,6 +35,7 @@ from orchestrator.registry.memory_settings.resources import EffectiveMemorySetti
 from orchestrator.registry.memory_settings.tables import MemorySetting
 from orchestrator.registry.skills.resources import skills_by_agent
 from orchestrator.registry.tools.built_in import BUILT_IN, invocation_of
+from orchestrator.registry.tools.readers import feature_of
 from orchestrator.registry.tools.resources import Servers
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
@@ -70,6 +71,7 @@ class PolicySnapshot:
     total_rows: Mapping[str, Total] = field(default_factory=dict)
     """Keyed by name."""
     _offers: dict[tuple[str, ...], list[OfferedTool]] = field(default_factory=dict)
+    _readers: dict[tuple[str, ...], list[Tool]] = field(default_factory=dict)
 
     def tool(self, name: str) -> Tool | None:
         return self.tools.get(name) or BUILT_IN.get(name)
@@ -111,16 +113,24 @@ class PolicySnapshot:
         offered = []
         for name in self.grants.get(chain[-1], {}):
             tool = self.tools[name]
-            grants = [self.grant(agent_id, tool) for agent_id in chain]
-            if (offer := _as_offered(tool)) and all(
-                grant and "read" in grant.permissions for grant in grants
-            ):
+            if (offer := _as_offered(tool)) and self._is_shown(tool, chain):
                 offered.append(offer)
         if invocable := [id for id in self.delegates.get(chain[-1], ()) if id not in chain]:
             offered.append(
                 invocation_of([(id, self.agents[id].spec.description) for id in invocable])
             )
         return offered
+
+    def readers_of(self, chain: Sequence[str]) -> Sequence[Tool]:
+        """Returns the tools through which the whole chain sees servers' resources and prompts."""
+        if (key := tuple(chain)) not in self._readers:
+            held = (self.tools[name] for name in self.grants.get(chain[-1], {}))
+            self._readers[key] = [t for t in held if feature_of(t) and self._is_shown(t, chain)]
+        return self._readers[key]
+
+    def _is_shown(self, tool: Tool, chain: Sequence[str]) -> bool:
+        grants = (self.grant(agent_id, tool) for agent_id in chain)
+        return all(grant and "read" in grant.permissions for grant in grants)
 
     def usable_client_tools(self, declared: Sequence[ClientTool]) -> list[OfferedTool]:
         """Returns the client's tools, except those named like a registered or built-in tool."""
@@ -146,7 +156,7 @@ def _output_schema(tool: Tool) -> Schema:
 @once_per_object
 def _as_offered(tool: Tool) -> OfferedTool | None:
     definition = tool.definition
-    if definition.input_schema is None or tool.kind is ToolKind.CALLER:
+    if definition.input_schema is None or tool.kind is ToolKind.CALLER or feature_of(tool):
         return None
     about = definition.description or ""
     return OfferedTool(
