@@ -95,7 +95,8 @@ def test_millions_of_values_are_refused_unread_by_every_route(admin, key, capped
     messages = '{"threadId":"t","runId":"r","messages":[%s{}]}'
     for method, path in routes:
         body = messages % ("{}," * input_limits.MAX_VALUES)
-        answer = admin.http.request(method, path, content=body, headers=admin.headers | JSON)
+        headers = bearer(key) if path.startswith("/api/calls") else admin.headers
+        answer = admin.http.request(method, path, content=body, headers=headers | JSON)
         assert (answer.status_code, answer.json()["code"]) == (413, "too_large"), path
 
     for path, headers, body in [

@@ -5,6 +5,7 @@ from sqlalchemy import bindparam, func, select
 from orchestrator.domain.json import JsonObject, digest
 from orchestrator.engine.calls.tables import Call, CallerCall, CallerSessionRun
 from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.runs.transitions import join_caller_session
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.prepared import Query
 
@@ -54,7 +55,7 @@ async def _first(tx: Tx, query: Query, call_digest: str) -> CallerCall | None:
 async def add_to_session(tx: Tx, run: Run, session: str, message_digest: str | None = None) -> None:
     """The unique index makes a session's numbers commit in order, so a reader misses none."""
     ((last,),) = await tx.rows(_LAST_NUMBER, session=session)
-    run.in_caller_session = True
+    join_caller_session(run)
     tx.add(
         CallerSessionRun(
             run_id=run.id, session=session, number=(last or 0) + 1, message_digest=message_digest

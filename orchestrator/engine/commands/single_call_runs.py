@@ -19,6 +19,7 @@ from orchestrator.engine.delegation.tokens import require_live
 from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.lifecycle import Lifecycle, new_root_run
 from orchestrator.engine.runs.tables import Run
+from orchestrator.engine.runs.transitions import describe_caller
 from orchestrator.engine.surfaces.tables import Surface, SurfaceStatus
 from orchestrator.engine.turns.drivers.single_call import single_call_input
 from orchestrator.engine.turns.single_calls import SingleCalls
@@ -89,7 +90,7 @@ class SingleCallRuns:
             conversation=conversation,
             traceparent=tracing.root_context(request.traceparent, request.tracestate),
         )
-        run.runs_in_caller, run.wants_progress = runs_in_caller, request.wants_progress
+        describe_caller(run, runs_it=runs_in_caller, wants_progress=request.wants_progress)
         self._lifecycle.begin_in_private_session(tx, run, {}, key.id)
         await self._single_calls.declare(tx, run, snapshot)
         return run

@@ -182,3 +182,14 @@ def end_attempt(tx: Tx, run: Run, usage: Sequence[Usage] = (), error: str | None
         attempt.ended_at, attempt.usage, attempt.error = now(), list(usage), error
         run.turn.attempt_began_at = None
         tx.add(attempt)
+
+
+# Runs of one call
+
+
+def describe_caller(run: Run, *, runs_it: bool, wants_progress: bool) -> None:
+    run.runs_in_caller, run.wants_progress = runs_it, wants_progress
+
+
+def join_caller_session(run: Run) -> None:
+    run.in_caller_session = True
