@@ -90,6 +90,8 @@ def test_millions_of_values_are_refused_unread_by_every_route(admin, key, capped
         (method, path.replace("{", "").replace("}", ""))
         for path, operations in described.items()
         for method in operations.keys() & {"post", "put", "patch"}
+        # A report that is too large is not refused: it records that the function has run.
+        if not (path.startswith("/api/calls") and path.endswith("/result"))
     ]
     assert len(routes) > 40
     messages = '{"threadId":"t","runId":"r","messages":[%s{}]}'

@@ -102,7 +102,7 @@ class SingleCallRuns:
         await open_calls.require_room(tx, parent.conversation, parent.id)
         input = single_call_input(request.tool_name, request.arguments)
         run = self._lifecycle.begin_child_call(tx, parent, input)
-        run.wants_progress = request.wants_progress
+        describe_caller(run, runs_it=False, wants_progress=request.wants_progress)
         await self._single_calls.declare(tx, run, snapshot)
         return run
 
