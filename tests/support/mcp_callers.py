@@ -20,6 +20,11 @@ async def mcp_client(url, headers, mode="2026-07-28"):
         yield client
 
 
+def new_agent_key(admin, **fields):
+    admin.post("/api/agents", {"name": "agent", **fields})
+    return admin.post("/api/agents/agent/keys", {})
+
+
 def bearer(key):
     return {"Authorization": f"Bearer {key['token']}"}
 

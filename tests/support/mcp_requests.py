@@ -41,8 +41,22 @@ class RawClient:
         params = {"name": tool, "arguments": arguments, "_meta": meta}
         with self.http.stream("POST", "/mcp", **self._message("tools/call", params, id=id)) as got:
             assert got.status_code == 200, got.read()
-            lines = (line.removeprefix("data: ") for line in got.iter_lines())
-            yield (json.loads(line) for line in lines if line.startswith("{"))
+            yield _messages_of(got)
+
+    @contextmanager
+    def listening(self):
+        """The methods of the notifications that come outside any call."""
+        verb, request = "GET", {"headers": self._headers}
+        if self._meta:
+            lists = dict.fromkeys(("toolsListChanged", "promptsListChanged"), True)
+            params = {"notifications": lists, "_meta": self._meta}
+            verb, request = "POST", self._message("subscriptions/listen", params, id=1)
+        with self.http.stream(verb, "/mcp", **request) as got:
+            assert got.status_code == 200, got.read()
+            methods = (message["method"] for message in _messages_of(got) if "method" in message)
+            if self._meta:
+                assert next(methods) == "notifications/subscriptions/acknowledged"
+            yield methods
 
     def call(self, tool, arguments, id=99, **meta):
         with self.calling(tool, arguments, id, **meta) as messages:
@@ -51,6 +65,11 @@ class RawClient:
     def cancel(self, id=1):
         message = self._message("notifications/cancelled", {"requestId": id})
         assert self.http.post("/mcp", **message).status_code == 202
+
+
+def _messages_of(response):
+    lines = (line.removeprefix("data: ") for line in response.iter_lines())
+    return (json.loads(line) for line in lines if line.startswith("{"))
 
 
 def result_in(messages):
