@@ -133,6 +133,7 @@ CATALOGUE = {
         ("http header", "getHTTPHeaders"),
         ("list my repos", "list_repositories"),
         ("CREATEJIRAISSUE", "createJiraIssue"),
+        ("read", "getHTTPHeaders"),
         ("munchen", "wetter"),
         ('ticket" NOT (name: *', "createJiraIssue"),
         ("?! \0", None),

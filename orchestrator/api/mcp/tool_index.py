@@ -17,9 +17,21 @@ _CASE_CHANGE = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _FILLER = frozenset(
     re.split(" ", "a an and are at by can do for from how i in is it me my of on or the to with")
 )
-_CREATE = "create virtual table tools using fts5(name, about, arguments, tokenize='porter')"
-# A word counts most in the name, and least among the arguments.
-_SEARCH = "select rowid from tools where tools match ? order by bm25(tools, 5, 1, 0.3) limit ?"
+_SAME_VERBS = (
+    ("get", "read", "fetch", "retrieve", "show", "view"),
+    ("create", "make", "new"),
+    ("update", "edit", "change", "modify"),
+    ("delete", "remove", "erase"),
+    ("search", "find", "lookup"),
+)
+_SYNONYMS = {verb: group for group in _SAME_VERBS for verb in group}
+# Each field has its own table, or else a long schema would weaken a match in the name.
+_WEIGHTS = {"name": 1.5, "about": 1, "arguments": 0.3}
+_SCORES = " union all ".join(
+    f"select rowid as tool, {weight} * rank as score from {field}(:terms)"
+    for field, weight in _WEIGHTS.items()
+)
+_SEARCH = f"select tool from ({_SCORES}) group by tool order by sum(score), tool limit :limit"
 
 
 class ToolIndex:
@@ -28,11 +40,13 @@ class ToolIndex:
         self._by_name = {tool.name.casefold(): tool for tool in tools}
         self._lock = threading.Lock()
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
-        self._database.execute(_CREATE)
-        self._database.executemany(
-            "insert into tools(rowid, name, about, arguments) values (?, ?, ?, ?)",
-            ((number, *_columns(tool)) for number, tool in enumerate(tools)),
-        )
+        for field in _WEIGHTS:
+            self._database.execute(f"create virtual table {field} using fts5(t, tokenize=porter)")
+        for number, tool in enumerate(tools):
+            for field, text in zip(_WEIGHTS, _fields(tool), strict=True):
+                self._database.execute(
+                    f"insert into {field}(rowid, t) values (?, ?)", (number, text)
+                )
 
     def __del__(self) -> None:
         self._database.close()
@@ -43,17 +57,20 @@ class ToolIndex:
         words = {word: None for word in words if word not in _FILLER} or words
         terms = [f'"{word}"' for word in words]
         terms += [f'"{word}"*' for word in words if len(word) >= _SHORTEST_PREFIX]
+        terms += [f'"{verb}"' for word in words for verb in _SYNONYMS.get(word, ()) if verb != word]
         if not terms:
             return []
         with self._lock:
-            rows = self._database.execute(_SEARCH, (" OR ".join(terms), limit)).fetchall()
+            rows = self._database.execute(
+                _SEARCH, {"terms": " OR ".join(terms), "limit": limit}
+            ).fetchall()
         found = [self.tools[number] for (number,) in rows]
         if named := self._by_name.get(query.strip().casefold()):
             found = [named, *(tool for tool in found if tool is not named)]
         return found[:limit]
 
 
-def _columns(tool: OfferedTool) -> list[str]:
+def _fields(tool: OfferedTool) -> list[str]:
     arguments = " ".join(
         f"{name} {schema.get('description', '') if isinstance(schema, dict) else ''}"
         for name, schema in tool.parameters.get("properties", {}).items()

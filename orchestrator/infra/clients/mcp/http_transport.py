@@ -200,7 +200,10 @@ class HttpTransport(Transport):
                     if (message := decode(event.data)) is None:
                         raise ResultLost(UNREADABLE)
                     if "method" in message:
-                        await self._handle_server_message(message, headers, delivery)
+                        if self._progress.deliver(message):
+                            delivery.was_taken_up, count = True, count - 1
+                        else:
+                            await self._handle_server_message(message, headers, delivery)
                     elif _is_response_to(message, request_id):
                         # The connection can be reused only if the stream is read to its end.
                         with suppress(Exception):

@@ -90,6 +90,9 @@ class SingleStreamTransport(Transport):
 
         A question is accepted only if exactly one call could have asked it.
         """
+        if self._progress.deliver(message):
+            self._messages_since_answer -= 1
+            return None
         self._notice(message)
         elicitations = [
             request.delivery.elicitation

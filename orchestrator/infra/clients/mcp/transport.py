@@ -42,7 +42,7 @@ TOO_LARGE = f"the server's answer is larger than {MAX_RESULT_BYTES // 2**20} MiB
 TOO_MANY_VALUES = f"the server's answer holds more than {MAX_PARSED_VALUES:,} JSON values"
 UNREADABLE = "the server's answer is not a JSON-RPC response"
 MAX_MESSAGES = 100_000
-"""The most messages before a response. Progress ten times a second for an hour is 36,000."""
+"""The most messages before a response, apart from progress that we asked for."""
 TOO_MANY_MESSAGES = f"the server sent more than {MAX_MESSAGES:,} messages without an answer"
 CLOSED = "the connection to the server was closed"
 ONLY_ELICITATION = "A tool may ask by elicitation only: sampling and roots are not supported."
@@ -127,7 +127,6 @@ class Transport(ABC):
     def _notice(self, message: JsonObject) -> None:
         if message["method"] == "notifications/tools/list_changed":
             self.on_tools_changed()
-        self._progress.deliver(message)
 
     async def send_raw_request(
         self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
