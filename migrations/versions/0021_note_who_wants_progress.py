@@ -8,6 +8,7 @@ down_revision = "0020"
 
 
 def upgrade() -> None:
-    column = sa.Column("wants_progress", sa.Boolean(), nullable=False, server_default="false")
-    op.add_column("runs", column)
+    op.add_column(
+        "runs", sa.Column("wants_progress", sa.Boolean(), nullable=False, server_default="false")
+    )
     op.alter_column("runs", "wants_progress", server_default=None)

@@ -75,8 +75,10 @@ def _fields(tool: OfferedTool) -> list[str]:
         f"{name} {schema.get('description', '') if isinstance(schema, dict) else ''}"
         for name, schema in tool.parameters.get("properties", {}).items()
     )
-    texts = tool.name, tool.description, arguments
-    return [" ".join(_words(text[:_INDEXED_CHARACTERS])) for text in texts]
+    # A description often mentions other tools, so names in it are not split by case.
+    about = _WORD.findall(tool.description[:_INDEXED_CHARACTERS])
+    fields = _words(tool.name), about, _words(arguments[:_INDEXED_CHARACTERS])
+    return [" ".join(words) for words in fields]
 
 
 def _words(text: str) -> list[str]:
