@@ -9,10 +9,12 @@ from orchestrator.api.a2a import routes as a2a
 from orchestrator.api.agui import routes as agui
 from orchestrator.api.cors import AllowedOrigins
 from orchestrator.api.middleware import MetricsMiddleware
+from orchestrator.api.oauth import routes as oauth
 from orchestrator.api.routes import (
     access,
     audit,
     calls,
+    client_connections,
     containers,
     credentials,
     decisions,
@@ -61,6 +63,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
     app.add_middleware(AllowedOrigins, origins=services.allowed_origins)
     # Routes are tried in order, and this one is called most.
     app.add_route("/mcp", mcp.Endpoint(services), include_in_schema=False)  # type: ignore[arg-type]
+    app.router.routes.append(mcp.SignInEndpoint(services).route)
     routers = [
         calls.router,
         telemetry.router,
@@ -72,6 +75,8 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
         audit.router,
         access.router,
         keys.router,
+        client_connections.router,
+        oauth.router(services.public_url),
         tools.router,
         decisions.router,
         webhooks.router,

@@ -1,5 +1,6 @@
-"""The Portal's session cookie, and the short-lived cookie of an OIDC sign-in attempt."""
+"""The Portal's session cookie, and the short-lived cookies of sign-in attempts and consents."""
 
+import re
 from datetime import timedelta
 
 from fastapi import Request, Response
@@ -36,6 +37,19 @@ def get_attempt(request: Request, services: Services) -> str:
 
 def set_attempt(response: Response, services: Services, sealed: str | None) -> None:
     _set(response, services, f"{_name(services)}-attempt", sealed, ATTEMPT_LIFETIME)
+
+
+def get_consents(request: Request, services: Services) -> dict[str, str]:
+    """Returns the sealed authorization requests of this browser, by id."""
+    pattern = re.compile(rf"{_name(services)}-consent-([\w-]+)", re.ASCII)
+    found = ((pattern.fullmatch(name), sealed) for name, sealed in request.cookies.items())
+    return {match[1]: sealed for match, sealed in found if match}
+
+
+def set_consent(
+    response: Response, services: Services, id: str, sealed: str | None, lasts: timedelta
+) -> None:
+    _set(response, services, f"{_name(services)}-consent-{id}", sealed, lasts)
 
 
 def _set(

@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from orchestrator.api import errors
 from orchestrator.api.cookies import CSRF_HEADER
+from orchestrator.api.oauth.routes import OPEN_TO_ANY_PAGE
 from orchestrator.domain.errors import Forbidden
 
 _EXPOSED = ("Retry-After", "Location", "ETag", "WWW-Authenticate", "A2A-Extensions")
@@ -23,9 +24,14 @@ class AllowedOrigins(CORSMiddleware):
             allow_headers=["*"],
             expose_headers=_EXPOSED,
         )
+        self._open = CORSMiddleware(
+            app, allow_origins=["*"], allow_methods=["GET", "POST"], allow_headers=["*"]
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self.allow_origins or scope.get("method") == "OPTIONS":
+        if scope.get("path", "").startswith(OPEN_TO_ANY_PAGE):
+            await self._open(scope, receive, send)
+        elif self.allow_origins or scope.get("method") == "OPTIONS":
             await super().__call__(scope, receive, send)
         else:
             await self.app(scope, receive, send)

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from orchestrator.engine.commands.caller_calls import CallerCalls
+from orchestrator.engine.commands.client_connections import ClientConnections
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
 from orchestrator.engine.commands.mcp_listings import Listings
@@ -18,6 +19,7 @@ from orchestrator.engine.gateway.replay import Replayer
 from orchestrator.engine.provisioning.importer import Importer
 from orchestrator.engine.runs.stream_reader import StreamReader
 from orchestrator.governance.limits.rates import RequestRateLimiter
+from orchestrator.identity.oauth.documents import ClientDocuments
 from orchestrator.identity.oidc.sign_in import CompanySignIn
 from orchestrator.infra.audit.sealer import Sealer
 from orchestrator.infra.clients.temporal import Workflows
@@ -51,6 +53,8 @@ class Services:
     calls: OutsideCalls
     listings: Listings
     caller_calls: CallerCalls
+    client_connections: ClientConnections
+    client_documents: ClientDocuments
     resolver: SurfaceResolver
     explainer: Explainer
     replayer: Replayer

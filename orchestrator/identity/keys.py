@@ -10,6 +10,7 @@ from sqlalchemy import Select, bindparam, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Forbidden, Invalid, Unauthenticated
+from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Principal, Role
 from orchestrator.identity.sign_in_expiry import require_recent_sign_in
 from orchestrator.identity.tables import AgentKey, User
@@ -19,6 +20,9 @@ from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import new_id
 
+RUNNING_ROLES = (Role.USER, Role.SERVICE, Role.DEVELOPER)
+
+_UNKNOWN = "That key is unknown or revoked. Ask an administrator for one."
 _HELD = Query(
     select(AgentKey.id)
     .filter_by(id=bindparam("id"))
@@ -47,9 +51,13 @@ async def issue(
         created_at=now(),
         expires_at=now() + timedelta(seconds=seconds) if seconds else None,
     )
-    tx.add(key)
-    _audit(tx, actor, key, "created")
+    add(tx, actor.id, key)
     return key, secret
+
+
+def add(tx: Tx, actor_id: str, key: AgentKey) -> None:
+    tx.add(key)
+    _audit(tx, actor_id, key, "created")
 
 
 async def authenticate(tx: Tx, secret: str) -> AgentKey:
@@ -61,15 +69,29 @@ async def authenticate(tx: Tx, secret: str) -> AgentKey:
 
 
 async def require_valid(tx: Tx, digest: str) -> AgentKey:
-    key = await tx.find(AgentKey, digest=digest)
-    if key is None or (user := await tx.get(User, (key.tenant_id, key.user_id))) is None:
-        raise Unauthenticated("That key is unknown or revoked. Ask an administrator for one.")
-    if key.expires_at and key.expires_at <= now():
-        raise Unauthenticated("That key has expired. Ask an administrator for another.")
-    await require_recent_sign_in(tx, user, key.created_at)
+    if (key := await tx.find(AgentKey, digest=digest)) is None:
+        raise Unauthenticated(_UNKNOWN)
+    await require_usable(tx, key)
+    return key
+
+
+async def require_usable(tx: Tx, key: AgentKey) -> None:
+    if (user := await tx.get(User, (key.tenant_id, key.user_id))) is None:
+        raise Unauthenticated(_UNKNOWN)
+    if has_expired(key):
+        raise Unauthenticated(
+            "That connection has expired. Sign in again."
+            if key.client
+            else "That key has expired. Ask an administrator for another."
+        )
+    # Users make their own connections, so a new one is no sign that they are still employed.
+    await require_recent_sign_in(tx, user, None if key.client else key.created_at)
     if not _may_run_agents(user):
         raise Forbidden(f"The key's user, {user.id!r}, may no longer run agents.")
-    return key
+
+
+def has_expired(key: AgentKey) -> bool:
+    return key.expires_at is not None and key.expires_at <= now()
 
 
 async def hold(tx: Tx, key: AgentKey) -> bool:
@@ -79,31 +101,43 @@ async def hold(tx: Tx, key: AgentKey) -> bool:
 
 async def has_key(tx: Tx, user: Principal, agent_id: str) -> bool:
     held = await tx.scalars(visible_to(user, agent_id).filter_by(user_id=user.id))
-    return any(key.expires_at is None or key.expires_at > now() for key in held)
+    return any(not has_expired(key) for key in held)
 
 
 def visible_to(reader: Principal, agent_id: str) -> Select[AgentKey]:
     query = select(AgentKey).filter_by(tenant_id=reader.tenant_id, agent_id=agent_id)
+    query = query.where(AgentKey.client.is_(None))
     return query if reader.can_read_all else query.filter_by(user_id=reader.id)
 
 
 async def revoke(tx: Tx, actor: Principal, key: AgentKey) -> None:
     if actor.id != key.user_id:
         actor.require(to="revoke another user's key")
+    await delete(tx, actor.id, key, None)
+
+
+async def delete(tx: Tx, actor_id: str, key: AgentKey, reason: str | None) -> None:
     await tx.delete(key)
-    _audit(tx, actor, key, "deleted")
+    _audit(tx, actor_id, key, "deleted", reason)
+
+
+def audit_fields(key: AgentKey) -> JsonObject:
+    """Names the client of a connection."""
+    return {"clientId": key.client.id, "clientName": key.client.name} if key.client else {}
 
 
 def _may_run_agents(user: User) -> bool:
-    return principal_of(user).has(Role.USER, Role.SERVICE, Role.DEVELOPER)
+    return principal_of(user).has(*RUNNING_ROLES)
 
 
-def _audit(tx: Tx, actor: Principal, key: AgentKey, action: str) -> None:
+def _audit(tx: Tx, actor_id: str, key: AgentKey, action: str, reason: str | None = None) -> None:
     data = {
-        "resource": "keys",
+        "resource": "clientConnections" if key.client else "keys",
         "id": key.id,
         "action": action,
         "agentId": key.agent_id,
         "userId": key.user_id,
+        **audit_fields(key),
+        **({"reason": reason} if reason else {}),
     }
-    trail.record_change(tx, actor.tenant_id, actor.id, data)
+    trail.record_change(tx, key.tenant_id, actor_id, data)

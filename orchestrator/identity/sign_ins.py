@@ -17,6 +17,7 @@ from orchestrator.infra.db.tables import new_id
 LIFETIME = timedelta(days=7)
 LINK_LIFETIME = timedelta(hours=1)
 MAX_PER_USER = 100
+_SIGNED_OUT = "You have been signed out. Sign in again."
 
 
 async def with_token(tx: Tx, token: str) -> str:
@@ -50,11 +51,18 @@ async def authenticate(tx: Tx, secret: str) -> Principal:
     holder = holder.outerjoin(Token, Token.digest == SignIn.token_digest)
     found = (await tx.execute(holder.where(_valid(secret), ~SignIn.is_link))).first()
     if found is None:
-        raise Unauthenticated("You have been signed out. Sign in again.")
+        raise Unauthenticated(_SIGNED_OUT)
     user, token_issued_at = found
     if token_issued_at:
         await require_recent_sign_in(tx, user, token_issued_at)
     return tokens.require_a_role(tokens.principal_of(user))
+
+
+async def token_digest_of(tx: Tx, secret: str) -> str | None:
+    """Returns the digest of the token that the browser signed in with, if it used one."""
+    if (sign_in := await tx.scalar(select(SignIn).where(_valid(secret)))) is None:
+        raise Unauthenticated(_SIGNED_OUT)
+    return sign_in.token_digest
 
 
 async def end(tx: Tx, secret: str) -> None:

@@ -1,15 +1,16 @@
-"""Tables for tenants, users, identity providers, tokens, agent keys and browser sign-ins."""
+"""Tables for tenants, users, identity providers, tokens, agent keys, sign-ins and OAuth clients."""
 
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, Self
 
 from pydantic import model_validator
 from sqlalchemy import ForeignKeyConstraint, Identity, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from orchestrator.domain.model import Id
+from orchestrator.domain.model import Id, Model
 from orchestrator.identity.oidc.spec import Groups, IdentityProviderSpec, ProviderClaims, Roles
-from orchestrator.infra.db.tables import Table, Typed
+from orchestrator.infra.db.tables import Table, Typed, belongs_to
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
 
@@ -105,13 +106,58 @@ class Token(_Bearer):
     __table_args__ = _cascade_from("users", "user_id")
 
 
+class ConnectedClient(Model):
+    """The MCP client that a user allowed, and the request that they answered."""
+
+    id: str
+    name: str
+    host: str | None = None
+    secret_digest: str | None = None
+    redirect_uri: str
+    code_challenge: str
+    token_digest: str | None = None
+    """The token that the user had signed in with, if it was not their identity provider."""
+
+
 class AgentKey(_Bearer):
+    """A key that an administrator made or, if it has a `client`, a connection made by OAuth."""
+
     __tablename__ = "agent_keys"
     is_configuration = True
     __table_args__ = (*_cascade_from("users", "user_id"), *_cascade_from("agents", "agent_id"))
 
     agent_id: Mapped[str]
     created_by: Mapped[str]
+    client: Mapped[ConnectedClient | None] = mapped_column(Typed(ConnectedClient))
+    refreshed_at: Mapped[datetime | None]
+    """When the connection last got tokens. Null until its code is exchanged."""
+
+
+class ClientTokenKind(StrEnum):
+    CODE = "code"
+    ACCESS = "access"
+    REFRESH = "refresh"
+
+
+class ClientToken(Table):
+    __tablename__ = "client_tokens"
+    is_configuration = True
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    key_id: Mapped[str] = mapped_column(belongs_to("agent_keys.id"), index=True)
+    kind: Mapped[ClientTokenKind]
+    expires_at: Mapped[datetime]
+    used_at: Mapped[datetime | None]
+
+
+class AllowedClient(Table):
+    """A registered OAuth client that some user has allowed."""
+
+    __tablename__ = "allowed_clients"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    """The digest of its id."""
+    used_at: Mapped[datetime]
 
 
 class SignIn(_Bearer):

@@ -18,6 +18,7 @@ from orchestrator.infra.db.tables import new_id
 
 CONFIGURED_TOKEN_ID = "configured"
 KEY_PREFIX = "aok_"
+ACCESS_PREFIX = "aoa_"
 PROVIDER_TOKEN = re.compile(r"([\w.:@+-]+/)?eyJ[\w-]*\.[\w-]+\.[\w-]*", re.ASCII)
 """Matches a JWT, prefixed with `TENANT/` outside the default tenant."""
 
@@ -49,6 +50,8 @@ async def authenticate(tx: Tx, secret: str) -> Principal:
     token = await tx.find(Token, digest=digest_of(secret))
     if token is None and secret.startswith(KEY_PREFIX):
         raise Unauthenticated("That is an agent key, which only /mcp takes. Use your own token.")
+    if token is None and secret.startswith(ACCESS_PREFIX):
+        raise Unauthenticated("That token opens one agent's /mcp address only. Use your own token.")
     if token is None and PROVIDER_TOKEN.fullmatch(secret):
         raise Forbidden(
             "An identity provider's token signs no browser in. Use the Portal's button."

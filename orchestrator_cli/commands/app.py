@@ -35,6 +35,7 @@ _COMMANDS = {
     "surfaces": _Place("surfaces", "app", "Client"),
     "tools": _Place("tools", "app", "Client"),
     "keys": _Place("keys", "app", "Client"),
+    "clients": _Place("clients", "app", "Client"),
     "audit": _Place("audit", "app", "Client"),
 }
 

@@ -3,6 +3,8 @@
 from functools import partial
 
 from orchestrator.engine.calls.recount import recount_changed_totals
+from orchestrator.engine.commands import connection_access
+from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.resolve import release_held_calls
 from orchestrator.engine.gateway.throttle import wake_delayed_calls
 from orchestrator.engine.provisioning.revocation import Revocation
@@ -52,6 +54,7 @@ from orchestrator_cli.wiring.common import Common
 
 def configuration_for(common: Common, webhooks: Webhooks, containers: Containers) -> Configuration:
     keyring, outbox = common.keyring, common.outbox
+    run_control = RunControl(common.database, outbox, common.finisher)
     withdrawal = Withdrawal(lambda: configuration.stores)
     configuration: Configuration = Configuration(
         common.database,
@@ -87,6 +90,7 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
         rules=[
             partial(sync_users_with_providers, Store(Users(), keyring)),
             forbid_deleting_agents_in_use,
+            partial(connection_access.end_on_change, run_control),
             lambda change: detach_deleted(configuration.stores, change),
             lambda change: check_lists_naming_new_users(configuration.stores, change),
             Revocation(lambda: configuration.stores, common.servers),

@@ -6,6 +6,7 @@ from functools import partial
 
 from orchestrator.api.agui import pruning
 from orchestrator.api.services import Services
+from orchestrator.engine.commands import connection_access
 from orchestrator.engine.commands.recovery import RunRecovery
 from orchestrator.engine.gateway.provenance import caller_sessions, sessions
 from orchestrator.engine.runs import erasure, history
@@ -70,6 +71,7 @@ def jobs_for(
         Job(60, leases.prune),
         Job(1, circuits.refresh),
         Job(60, circuits.prune),
+        Job(300, partial(connection_access.sweep, database, services.run_control)),
         Job(60, partial(rates.prune, long_running)),
         Job(600, partial(entries.prune, long_running)),
         Job(5, partial(totals.roll_up, database)),

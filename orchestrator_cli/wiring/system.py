@@ -15,6 +15,7 @@ from orchestrator.api.services import Services
 from orchestrator.domain.origins import parse_origins
 from orchestrator.engine.commands.caller_calls import CallerCalls
 from orchestrator.engine.commands.caller_sessions import UserMessages
+from orchestrator.engine.commands.client_connections import ClientConnections
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
 from orchestrator.engine.commands.mcp_listings import Listings
@@ -30,6 +31,7 @@ from orchestrator.engine.provisioning.readiness import Readiness
 from orchestrator.engine.runs import queries
 from orchestrator.governance.limits.capacity import Capacity
 from orchestrator.governance.limits.rates import RequestRateLimiter
+from orchestrator.identity.oauth.documents import ClientDocuments
 from orchestrator.identity.oidc.sign_in import CompanySignIn
 from orchestrator.infra.audit.sealer import Sealer
 from orchestrator.infra.clients.http import http_client
@@ -154,6 +156,10 @@ async def open_system(
                 calls.screening,
                 UserMessages(database, policy_cache, common.screener),
                 public_url,
+            ),
+            client_connections=ClientConnections(database, policy_cache, run_control),
+            client_documents=ClientDocuments(
+                await stack.enter_async_context(http_client(is_public_only=True))
             ),
             single_call_runs=single_call_runs,
             resolver=calls.resolver,

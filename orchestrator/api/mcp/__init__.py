@@ -1,5 +1,5 @@
 """Serves the caller's granted tools at `/mcp`, as a stateless MCP server."""
 
-from orchestrator.api.mcp.endpoint import Endpoint
+from orchestrator.api.mcp.endpoint import Endpoint, SignInEndpoint
 
-__all__ = ["Endpoint"]
+__all__ = ["Endpoint", "SignInEndpoint"]

@@ -14,8 +14,9 @@ from orchestrator.api.services import ServicesDep
 from orchestrator.domain.approvals import DAY
 from orchestrator.domain.model import Id, Model
 from orchestrator.domain.principals import Role
+from orchestrator.engine.commands import connection_access
 from orchestrator.identity import tenants, tokens
-from orchestrator.identity.tables import Tenant, Token
+from orchestrator.identity.tables import AgentKey, Tenant, Token
 from orchestrator.infra.db.paging import Paging, page
 
 router = routing.router("access")
@@ -102,3 +103,4 @@ async def list_tokens(
 async def revoke_token(services: ServicesDep, actor: Actor, id: str, token_id: str) -> None:
     async with services.database.transaction() as tx:
         await tokens.revoke(tx, actor, id, token_id)
+        await connection_access.end_among(tx, services.run_control, actor, AgentKey.user_id == id)

@@ -24,14 +24,15 @@ from orchestrator.engine.calls.tables import (
     OutsideRequest,
     RequestState,
 )
+from orchestrator.engine.commands import connection_access
 from orchestrator.engine.commands.control import RunControl
+from orchestrator.engine.commands.key_revocation import conversation_of
 from orchestrator.engine.commands.single_call_runs import (
     RESTING,
     CallRequest,
     SingleCallRuns,
     WaitingForPerson,
     authenticate_key,
-    conversation_of,
     final_result,
     find_wait,
     hold_key,
@@ -102,9 +103,15 @@ class OutsideCalls:
         self._runs = runs
         self._run_control = run_control
 
-    async def authenticate_key(self, secret: str) -> Caller:
+    async def authenticate_key(self, secret: str, agent_id: str | None = None) -> Caller:
+        """With `agent_id`, the secret must be the access token of a connection to that agent."""
+
         async def identify(tx: Tx) -> Caller:
-            key = await authenticate_key(tx, secret)
+            key = await (
+                connection_access.authenticate(tx, secret, agent_id)
+                if agent_id
+                else authenticate_key(tx, secret)
+            )
             chain = [key.agent_id]
             return await self._caller(
                 tx, key.id, key.tenant_id, chain, conversation_of(key), key.digest

@@ -45,6 +45,8 @@ class Entry:
 class AddressRules:
     allow: tuple[Entry, ...] = ()
     deny: tuple[Entry, ...] = ()
+    is_public_only: bool = False
+    """For addresses that strangers choose. The allow list opens no private one to them."""
 
     def objection(
         self, host: str, port: int, resolved: str | None, *, is_reviewed: bool = True
@@ -64,6 +66,8 @@ class AddressRules:
                 return "its address is link-local, and ORCHESTRATOR_OUTBOUND_ALLOW does not list it"
         if self.allow and not allowing:
             return "ORCHESTRATOR_OUTBOUND_ALLOW does not list its address"
+        if self.is_public_only and not (address and address.is_global):
+            return "its address is not public"
         if not (is_reviewed or self._is_open_to_developers(host, port, address)):
             return (
                 "a developer chose its address, which is not public. An administrator can approve "

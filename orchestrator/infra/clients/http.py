@@ -3,6 +3,7 @@
 import logging
 import ssl
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
@@ -45,7 +46,9 @@ def _no_cookies() -> CookieJar:
     return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
 
 
-def http_client(headers: Mapping[str, str] | None = None) -> httpx.AsyncClient:
+def http_client(
+    headers: Mapping[str, str] | None = None, *, is_public_only: bool = False
+) -> httpx.AsyncClient:
     """The client has no read timeout or size limit, so callers must apply their own."""
     limits = httpx.Limits(max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS)
     client = httpx.AsyncClient(
@@ -55,7 +58,8 @@ def http_client(headers: Mapping[str, str] | None = None) -> httpx.AsyncClient:
         timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
         limits=limits,
     )
-    guard(client, lambda dialler: AiohttpTransport(dialler, _tls(), IDLE_SECONDS), httpx, _rules)
+    rules = replace(_rules, is_public_only=is_public_only)
+    guard(client, lambda dialler: AiohttpTransport(dialler, _tls(), IDLE_SECONDS), httpx, rules)
     return client
 
 

@@ -44,11 +44,18 @@ def require(account: Principal, agent: Agent) -> None:
         raise Forbidden(message)
 
 
+def is_open_to(account: Principal, agent: Agent) -> bool:
+    """Whether the account may connect a client by OAuth, which needs `allowedUsers` to be set."""
+    return agent.audience is not None and refusal(account, [agent]) is None
+
+
 async def require_for_key(tx: Tx, key: AgentKey) -> None:
     user = await tx.get(User, (key.tenant_id, key.user_id))
     agent = await tx.get(Agent, (key.tenant_id, key.agent_id))
     if user and agent:  # Deleting either one also deletes the key.
         require(principal_of(user), agent)
+        if key.client and agent.audience is None:
+            raise Forbidden(f"The agent {agent.id!r} has no `allowedUsers`, so it takes only keys.")
 
 
 def listed_for(reader: Principal) -> ColumnElement[bool]:

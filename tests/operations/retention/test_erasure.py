@@ -33,7 +33,7 @@ CONFIGURATION = {
     *("agents", "agent_versions", "skills", "skill_versions", "skill_assignments", "mcp_servers"),
     *("tools", "grants", "delegates", "policies", "approval_policies", "stops", "webhooks"),
     *("prices", "budgets", "guardrails", "memory_settings", "identity_providers"),
-    *("datasets", "evaluation_cases", "totals"),
+    *("datasets", "evaluation_cases", "totals", "client_tokens", "allowed_clients"),
 }
 
 

@@ -1,0 +1,1 @@
+"""The HTTP side of the OAuth authorization server, which signs people in to `/mcp/{agentId}`."""

@@ -1,0 +1,1 @@
+"""The OAuth authorization server that MCP clients sign in with."""
