@@ -1,11 +1,15 @@
 """People sign an MCP client in to `/mcp/{agentId}`: discovery, consent, code and tokens."""
 
+import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from orchestrator.engine.commands import connection_access
 from orchestrator.identity.tokens import digest_of
+from orchestrator.infra.db.database import Database
+from orchestrator_cli.embedded.postgres import Postgres
 from tests.operations.retention.conftest import tables as tables
 from tests.support.oauth_client import REDIRECT, Browser, OAuthClient, query_of
 from tests.support.stack import Caller, submission
@@ -285,6 +289,22 @@ def test_a_connection_lapses_with_its_users_company_sign_in(admin, user, editor,
     assert not editor.is_signed_in(tokens)
     assert "lapsed" in editor.refresh(tokens).json()["error_description"]
     assert endings(admin) == ["access_ended"]
+
+
+def test_the_sweep_deletes_expired_connections_only(serve, admin, user, editor, tables):
+    async def sweep():
+        database = Database(Postgres(serve.data_dir).url_while_another_runs_it())
+        await connection_access.sweep(database, run_control=None)  # No call is open.
+        await database.close()
+
+    kept, _ = editor.connect(user), editor.connect(user)
+    newest = user.items(CONNECTIONS)[0]["id"]
+    tables.rows("update agent_keys set expires_at = now() where id = $1", newest)
+
+    asyncio.run(sweep())
+
+    assert endings(admin) == ["expired"]
+    assert editor.is_signed_in(kept)
 
 
 def test_people_and_clients_revoke_their_own_connections(admin, user, editor):

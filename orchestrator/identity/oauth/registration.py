@@ -42,7 +42,13 @@ def register(keyring: Keyring, metadata: JsonObject) -> tuple[Client, str, str |
         )
     secret = None if method == "none" else secrets.token_urlsafe(32)
     secret_digest = secret and digest_of(secret)
-    fields = [name, uris, secret_digest, int(now().timestamp()), secrets.token_urlsafe(6)]
+    fields: list[object] = [
+        name,
+        uris,
+        secret_digest,
+        int(now().timestamp()),
+        secrets.token_urlsafe(6),
+    ]
     payload = base64.urlsafe_b64encode(_encode(fields)).decode().rstrip("=")
     id = f"{payload}.{keyring.mac(payload, purpose=_PURPOSE)}"
     return Client(id, name, uris, secret_digest=secret_digest), method, secret
