@@ -9,7 +9,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 _BUNDLE = Path(__file__).with_name("static")
-_SECTIONS = ("inbox", "surfaces", "chat", "runs", "admin", "sign-in")
+_SECTIONS = ("inbox", "surfaces", "chat", "runs", "admin", "sign-in", "consent", "connections")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; "

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { Link, Navigate, Route, Routes } from "react-router";
 import { client } from "./api/client";
 import { ME } from "./api/queries";
+import { Consent } from "./pages/connections/Consent";
 import { SECTIONS } from "./sections";
 import { providerAnswer } from "./shell/CompanySignIn";
 import { MeContext, useMe } from "./shell/me";
@@ -26,7 +27,10 @@ export function App() {
   if (!me.data) return <Loaded query={me}>{() => null}</Loaded>;
   return (
     <MeContext value={me.data}>
-      <Pages />
+      <Routes>
+        <Route path="/consent/:id" element={<Consent />} />
+        <Route path="*" element={<Pages />} />
+      </Routes>
     </MeContext>
   );
 }

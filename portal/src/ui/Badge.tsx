@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 export type Tone = "plain" | "accent" | "good" | "warn" | "bad";
 
 const WORDS: Record<Exclude<Tone, "plain">, string> = {
-  good: "completed succeeded allow approved active answered passed promoted",
+  good: "completed succeeded allow approved active answered passed promoted connected",
   accent: "running queued",
   warn: "awaiting_input paused pending ask requested high outcome_unknown halted rolled_back overridden",
   bad: "failed deny denied rejected expired critical blocked",

@@ -1,6 +1,7 @@
 import { Bot } from "lucide-react";
 import type { Schemas } from "../../api/client";
 import { Badge, Status } from "../../ui/Badge";
+import { CopyButton } from "../../ui/CopyButton";
 import { When } from "../../ui/time";
 import { LatestScores } from "../scores/LatestScores";
 import { Containers } from "../versions/Containers";
@@ -31,6 +32,22 @@ function Keys({ item }: { item: Agent }) {
         columns={{ Key: ({ id }) => <code>{id}</code>, "Acts for": ({ userId }) => userId, ...LIFETIME }}
         action={mayWrite && (({ id }) => <Delete verb="Revoke" what="this key" path={within(path, id)} />)}
       />
+    </Part>
+  );
+}
+
+function ClientAddress({ item }: { item: Agent }) {
+  const address = `${location.origin}/mcp/${item.id}`;
+  return (
+    <Part title="Address for MCP clients" about="People paste it into Claude, ChatGPT, Cursor or VS Code, sign in, and use this agent’s tools.">
+      {item.allowedUsers ? (
+        <div className="card row spread">
+          <code className="breaks">{address}</code>
+          <CopyButton text={address} />
+        </div>
+      ) : (
+        <p className="card muted">Closed. It opens once you say who may use this agent.</p>
+      )}
     </Part>
   );
 }
@@ -82,11 +99,12 @@ export const agents = resource<Agent>({
       label: "Trust the user’s message",
       hint: "Values in the message that its program sends with a call count as the user’s own. Only an administrator sets this.",
     },
+    toolListing: { hint: "What MCP clients are shown: every tool, or two that search and call. “auto” searches when there are over 100." },
     riskClassification: {
       hint: "A supervised agent needs approval for all but read-only tools, a semi-autonomous one for high and critical, an autonomous one for critical.",
     },
   },
-  parts: [Versions, Containers, LatestScores, SkillsOfAgent, Delegates, Keys],
+  parts: [Versions, Containers, LatestScores, SkillsOfAgent, Delegates, ClientAddress, Keys],
   beneath: { differences: DifferencesPage },
   deleting: "Its grants, delegates, keys, evaluations and releases go with it. Its runs stay.",
 });

@@ -84,7 +84,7 @@ export const tools = resource<Tool>({
   },
   notes: {
     name: { fixed: true },
-    mcpEndpoint: { hint: "mcp://SERVER/TOOL. Leave it empty for an HTTP tool, or one that runs in the caller." },
+    mcpEndpoint: { hint: "mcp://SERVER/TOOL, or mcp://SERVER#resources or #prompts for all of those. Leave it empty for an HTTP tool, or one that runs in the caller." },
     runsIn: { hint: "The caller asks, runs the tool itself and reports the result. This binds only a program that cooperates.", Control: RunsIn, show: () => IN_CALLER },
     http: { hint: "One HTTP request, in place of an MCP endpoint." },
     headers: { hint: "One “Name: value” on each line. They stay visible, so write a key as {{secrets.NAME}}." },

@@ -1,7 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
-import { Copy } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { Button } from "../../../ui/Button";
+import { CopyButton } from "../../../ui/CopyButton";
 import { Dialog } from "../../../ui/Dialog";
 import { Loaded, Notice } from "../../../ui/states";
 import { ask, within, type Body } from "./data";
@@ -99,7 +99,6 @@ function warningsOf({ status, warnings }: Saved): string[] {
 }
 
 function SaveResult({ saved, onClose }: { saved: Saved; onClose: () => void }) {
-  const copy = useMutation({ mutationFn: (text: string) => navigator.clipboard.writeText(text) });
   return (
     <>
       <Notice tone="good">Saved.{saved.token && " Copy this secret now: it is not shown again."}</Notice>
@@ -110,16 +109,11 @@ function SaveResult({ saved, onClose }: { saved: Saved; onClose: () => void }) {
         </p>
       )}
       <Warnings of={warningsOf(saved)} />
-      {copy.isError && <Notice tone="warn">The browser did not allow copying. Select the text instead.</Notice>}
       <div className="row">
         <Button kind="primary" autoFocus onClick={onClose}>
           Done
         </Button>
-        {saved.token && (
-          <Button onClick={() => copy.mutate(saved.token ?? "")}>
-            <Copy aria-hidden /> {copy.isSuccess ? "Copied" : "Copy"}
-          </Button>
-        )}
+        {saved.token && <CopyButton text={saved.token} />}
       </div>
     </>
   );
