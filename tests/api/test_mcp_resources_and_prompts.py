@@ -145,7 +145,7 @@ async def test_rate_limits_and_the_emergency_stop_apply(admin, wiki):
     async with connect(admin) as client:
         assert await text(client, "wiki://hr/pay") == "A lot"
         assert (await refusal(client.read_resource("wiki://hr/pay"))).data["code"] == "rate_limited"
-        admin.post("/api/stops", {})
+        admin.post("/api/stops", {"tenant": True})
         for request in (client.list_resources(), client.read_resource("wiki://public/leave")):
             assert "emergency stop" in (await refusal(request)).message
     assert wiki.reads == ["wiki://hr/pay"]
@@ -181,6 +181,25 @@ async def test_a_link_is_read_from_the_server_that_gave_it(admin, wiki, drive):
         (link,) = (await client.call_tool("find", {})).content
         assert await text(client, link.uri) == "The report"
     assert drive.reads == []
+
+
+@pytest.mark.filterwarnings("ignore:resources/(un)?subscribe")
+async def test_a_subscriber_hears_only_of_a_resource_that_it_may_read(admin, wiki):
+    grant(admin)
+    rule = 'forbid (principal, action == Action::"wiki_resources", resource)'
+    admin.policy(rule + ' when { context.args.uri like "*/hr/*" };')
+    heard, key = asyncio.Queue(), admin.post("/api/agents/agent/keys")
+    async with mcp_client(admin.url, bearer(key), "legacy", message_handler=heard.put) as client:
+        denied = await refusal(client.session.subscribe_resource("wiki://hr/pay"))
+        assert denied.data["code"] == "denied"
+        await client.session.subscribe_resource("wiki://public/leave")
+        update = await asyncio.wait_for(heard.get(), 30)
+        assert update.params.uri == "wiki://public/leave"
+        await client.session.unsubscribe_resource("wiki://public/leave")
+        (held,) = (g for g in admin.items("/api/grants") if g["toolId"] == "wiki_resources")
+        admin.delete(f"/api/grants/{held['id']}")
+        change = await asyncio.wait_for(heard.get(), 30)
+        assert change.method == "notifications/resources/list_changed"
 
 
 async def test_a_long_list_comes_in_pages(admin, wiki):

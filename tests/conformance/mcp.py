@@ -31,8 +31,6 @@ SUITES = {
 }
 # Patterns of SCENARIO/CHECK. These are left out of the count whether they pass or fail.
 NOT_OFFERED = [
-    "resources-subscribe/*",
-    "resources-unsubscribe/*",
     "logging-*",
     "tools-call-with-logging/*",
     "tasks-*",

@@ -7,6 +7,7 @@ import wave
 
 from mcp import MCPError, types
 from mcp.server import Server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 
 from tests.support.tool_server import PNG
 
@@ -137,5 +138,6 @@ def app():
         on_list_prompts=list_prompts,
         on_get_prompt=get_prompt,
         on_completion=complete,
+        on_subscriptions_listen=ListenHandler(InMemorySubscriptionBus()),
     )
     return server.streamable_http_app(stateless_http=True)

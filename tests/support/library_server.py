@@ -1,10 +1,13 @@
 """An MCP server with resources and prompts, which records what it is asked to read."""
 
+import asyncio
 import base64
 from contextlib import contextmanager
 
 from mcp import MCPError, types
 from mcp.server import Server
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
+from mcp.shared.subscriptions import ResourceUpdated
 
 from tests.support.serving import serve_in_thread
 
@@ -46,6 +49,15 @@ class Library:
         body = {"text": value} if isinstance(value, str) else {"blob": base64.b64encode(value)}
         return types.ReadResourceResult(contents=[{"uri": uri, **body}])
 
+    async def listen(self, context, params):
+        """Announces a change to each resource, once the subscription stands."""
+        bus = InMemorySubscriptionBus()
+        listening = asyncio.create_task(ListenHandler(bus)(context, params))
+        await asyncio.sleep(0)
+        for uri in self.texts:
+            await bus.publish(ResourceUpdated(uri))
+        return await listening
+
     async def list_prompts(self, context, params):
         return types.ListPromptsResult(prompts=[types.Prompt(name=each) for each in self.prompts])
 
@@ -79,6 +91,7 @@ def library_server(name):
         on_list_resources=library.list_resources,
         on_list_resource_templates=library.list_templates,
         on_read_resource=library.read,
+        on_subscriptions_listen=library.listen,
         on_list_prompts=library.list_prompts,
         on_get_prompt=library.get_prompt,
         on_completion=library.complete,

@@ -12,10 +12,12 @@ AT_ONCE = {"orchestrator/wait": False}
 
 
 @asynccontextmanager
-async def mcp_client(url, headers, mode="2026-07-28"):
+async def mcp_client(url, headers, mode="2026-07-28", **options):
     async with (
         httpx2.AsyncClient(headers=headers, timeout=90) as http,
-        Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client,
+        Client(
+            streamable_http_client(f"{url}/mcp", http_client=http), mode=mode, **options
+        ) as client,
     ):
         yield client
 

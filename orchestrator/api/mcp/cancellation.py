@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Mapping
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -23,6 +24,10 @@ def new_session_header() -> tuple[bytes, bytes]:
     It only tells apart clients that share a key, since they use the same request ids.
     """
     return _SESSION_HEADER.encode(), secrets.token_hex(16).encode()
+
+
+def session_of(caller: Caller, headers: Mapping[str, str]) -> str:
+    return digest([caller.id, headers.get(_SESSION_HEADER)])
 
 
 def key_of(caller: Caller, request: Request, request_id: str | int | None) -> str:

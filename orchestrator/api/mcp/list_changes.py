@@ -4,7 +4,7 @@ import asyncio
 import resource
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import aclosing, contextmanager, suppress
+from contextlib import aclosing, closing, contextmanager, suppress
 from operator import attrgetter
 from typing import Any
 
@@ -15,6 +15,7 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.subscriptions import (
     PromptsListChanged,
     ResourcesListChanged,
+    ResourceUpdated,
     ServerEvent,
     ToolsListChanged,
     event_to_notification,
@@ -22,14 +23,17 @@ from mcp.shared.subscriptions import (
 from starlette.requests import Request
 from starlette.types import Send
 
+from orchestrator.api.mcp import cancellation
 from orchestrator.api.mcp.listing import Listing
 from orchestrator.api.services import Services
 from orchestrator.api.sse import event_stream
 from orchestrator.domain.errors import Problem, TooMany
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.memo import once_per_object
+from orchestrator.engine.calls import mcp_subscriptions
 from orchestrator.engine.commands.mcp_calls import Caller
 from orchestrator.engine.commands.mcp_listings import readers_of
+from orchestrator.engine.commands.mcp_updates import ResourceUpdates
 from orchestrator.engine.runs import queries
 from orchestrator.infra.audit import trail
 from orchestrator.infra.clients.mcp import Feature
@@ -100,6 +104,7 @@ class ListChanges:
         self._caller = caller
         self._request = request
         self._authenticate = authenticate
+        self._services = services
 
     @contextmanager
     def counted(self) -> Iterator[None]:
@@ -110,7 +115,9 @@ class ListChanges:
     async def serve_get(self, send: Send) -> None:
         async def messages() -> AsyncIterator[tuple[None, JsonObject]]:
             async for event in events:
-                yield None, {"jsonrpc": "2.0", "method": event_to_notification(event, {}).method}
+                message = {"jsonrpc": "2.0", "method": event_to_notification(event, {}).method}
+                about = {"params": {"uri": event.uri}} if isinstance(event, ResourceUpdated) else {}
+                yield None, {**message, **about}
 
         async with aclosing(self._events()) as events:
             await event_stream(messages())(self._request.scope, self._request.receive, send)
@@ -140,12 +147,17 @@ class ListChanges:
         topics = [trail.change_topic(self._caller.tenant_id)]
         if self._caller.key_digest is None:
             topics.append(queries.status_topic(self._caller.id))
-        with self._notifications.subscribe(*topics) as subscription:
+        services = self._services
+        session = cancellation.session_of(self._caller, self._request.headers)
+        topics.append(mcp_subscriptions.topic(session))
+        updates = ResourceUpdates(services.database, services.listings, services.catalogue, session)
+        with self._notifications.subscribe(*topics) as subscription, closing(updates):
             while not self._notifications.closing:
                 try:
                     async with self._streams.checks:
                         with anyio.CancelScope(shield=True):
                             current = await self._authenticate()
+                            updated = await updates.take(current, subscription.wake)
                 except Problem:
                     return
                 except Exception as error:
@@ -155,6 +167,8 @@ class ListChanges:
                     before, self._caller = self._caller, current
                     for event in self._differences(before, current):
                         yield event
+                    for uri in updated:
+                        yield ResourceUpdated(uri)
                 await subscription.wait(_RECHECK_SECONDS)
 
     def _differences(self, before: Caller, after: Caller) -> Iterator[ServerEvent]:

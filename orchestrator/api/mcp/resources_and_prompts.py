@@ -11,7 +11,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import BaseModel, ValidationError
 
-from orchestrator.api.mcp import translation
+from orchestrator.api.mcp import cancellation, translation
 from orchestrator.domain.calls import CallError, ToolResult
 from orchestrator.domain.errors import Problem
 from orchestrator.domain.json import JsonObject
@@ -59,6 +59,8 @@ class ResourcesAndPrompts:
             for each in catalogs:
                 add(each.method, types.PaginatedRequestParams, partial(self._list, feature, each))
         add("resources/read", types.ReadResourceRequestParams, self._read)
+        add("resources/subscribe", types.SubscribeRequestParams, self._subscribe)
+        add("resources/unsubscribe", types.UnsubscribeRequestParams, self._unsubscribe)
         add("prompts/get", types.GetPromptRequestParams, self._get_prompt)
         add("completion/complete", types.CompleteRequestParams, self._complete)
 
@@ -108,6 +110,25 @@ class ResourcesAndPrompts:
             each | {"uri": route.prefix + str(each.get("uri", route.name))} for each in contents
         ]
         return _valid(types.ReadResourceResult, {"contents": contents, "_meta": meta, **_UNCACHED})
+
+    async def _subscribe(
+        self, context: Context, params: types.SubscribeRequestParams
+    ) -> types.EmptyResult:
+        """Reads the resource first, so that only a caller who may read it hears of its changes."""
+        route, _, meta = await self._call(context, params, Feature.RESOURCES, params.uri, {})
+        session = cancellation.session_of(self._caller, self._headers)
+        try:
+            await self._listings.subscribe(self._caller, session, route, meta["orchestrator/runId"])
+        except (Unroutable, Problem) as refusal:
+            raise _error(REFUSED, {"code": refusal.code, "message": str(refusal)}) from None
+        return types.EmptyResult()
+
+    async def _unsubscribe(
+        self, context: Context, params: types.UnsubscribeRequestParams
+    ) -> types.EmptyResult:
+        session = cancellation.session_of(self._caller, self._headers)
+        await self._listings.unsubscribe(session, params.uri)
+        return types.EmptyResult()
 
     async def _get_prompt(
         self, context: Context, params: types.GetPromptRequestParams

@@ -203,6 +203,19 @@ class OutsideRequest(Table):
     """Renewed while the request waits, because a crashed process cannot report a disconnect."""
 
 
+class ResourceSubscription(Table):
+    """A client of `/mcp` wants to hear of changes to the resource that this run read."""
+
+    __tablename__ = "resource_subscriptions"
+    __table_args__ = (Index(None, "run_id"),)
+
+    session: Mapped[str] = mapped_column(primary_key=True)
+    """A digest of the caller and its MCP session."""
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"), primary_key=True)
+    prefix: Mapped[str]
+    """What the client put before the URI, to name its server."""
+
+
 class CallerCall(Table):
     """A call made through `/api/calls`."""
 

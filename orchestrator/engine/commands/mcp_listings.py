@@ -16,6 +16,7 @@ from orchestrator.domain.calls import CallError, NotSent
 from orchestrator.domain.guardrails import Stage
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.principals import Origin
+from orchestrator.engine.calls import mcp_subscriptions
 from orchestrator.engine.calls.tables import Call, CallResult, OutsideCall
 from orchestrator.engine.commands.mcp_calls import Caller
 from orchestrator.engine.commands.mcp_names import Namespace, Offer
@@ -89,6 +90,10 @@ def namespace_of(feature: Feature, listings: dict[str, Listing]) -> Namespace:
     return Namespace(feature, {server: listing.offer for server, listing in listings.items()})
 
 
+def scope_of(origin: Origin) -> StaticScope:
+    return StaticScope(origin.tenant_id, origin.agent_id, origin.user_id, origin.owner_id)
+
+
 class Listings:
     def __init__(
         self,
@@ -109,13 +114,7 @@ class Listings:
         """Returns each granted server's listing. One that is younger than `max_age` is reused."""
         if not (readers := readers_of(caller, feature)):
             return {}
-        async with self._database.reading() as tx:
-            snapshot = await self._policy_cache.current(tx, caller.tenant_id)
-            if caller.key_digest:
-                user = (await keys.require_valid(tx, caller.key_digest)).user_id
-                origin = Origin(caller.tenant_id, "", "", user, user, caller.chain)
-            else:
-                origin = (await tx.get_one(Run, caller.id)).origin
+        snapshot, origin = await self.circumstances(caller)
 
         async def listing_of(reader: Tool) -> Listing:
             version, known = self._known.get((caller.id, reader.id), (None, Listing()))
@@ -129,6 +128,33 @@ class Listings:
 
         listings = await asyncio.gather(*map(listing_of, readers.values()))
         return dict(zip(readers, listings, strict=True))
+
+    async def circumstances(self, caller: Caller) -> tuple[PolicySnapshot, Origin]:
+        """Returns the configuration, and whom the caller acts for. A key has no run to name."""
+        async with self._database.reading() as tx:
+            snapshot = await self._policy_cache.current(tx, caller.tenant_id)
+            if caller.key_digest is None:
+                return snapshot, (await tx.get_one(Run, caller.id)).origin
+            user = (await keys.require_valid(tx, caller.key_digest)).user_id
+            return snapshot, Origin(caller.tenant_id, "", "", user, user, caller.chain)
+
+    async def subscribe(self, caller: Caller, session: str, route: Route, run_id: str) -> None:
+        """`run_id` is the run that has just read the resource, and so shown the right to."""
+        snapshot, origin = await self.circumstances(caller)
+        server = snapshot.servers.get(name := route.reader.server_name)
+        answer = server and await self._catalogue.takes_subscriptions(server, scope_of(origin))
+        if answer is not True:
+            cause = answer or "it does not announce changes to its resources"
+            message = f"The MCP server {name!r} takes no subscription: {cause}."
+            raise Unroutable(CallError.TOOL_UNAVAILABLE, message)
+        async with self._database.transaction() as tx:
+            await mcp_subscriptions.add(
+                tx, session, route.prefix + route.name, run_id, route.prefix
+            )
+
+    async def unsubscribe(self, session: str, uri: str) -> None:
+        async with self._database.transaction() as tx:
+            await mcp_subscriptions.remove(tx, session, uri)
 
     def _remember(self, key: tuple[str, str], version: int, listing: Listing) -> None:
         if earlier := self._known.pop(key, None):
@@ -148,8 +174,7 @@ class Listings:
             return Listing(problem=problem, code=CallError.DENIED)
         if (server := snapshot.servers.get(reader.server_name)) is None:
             return Listing(problem=f"{failed}: it is not registered.")
-        who = StaticScope(origin.tenant_id, origin.agent_id, origin.user_id, origin.owner_id)
-        entries = await self._catalogue.entries(server, feature, who, LIST_SECONDS)
+        entries = await self._catalogue.entries(server, feature, scope_of(origin), LIST_SECONDS)
         if isinstance(entries, NotSent):
             return Listing(problem=f"{failed}: {entries}")
         guardrails = applicable_guardrails(

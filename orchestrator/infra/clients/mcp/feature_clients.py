@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ from mcp import MCPError
 
 from orchestrator.domain.calls import InputRequired, NotSent, ResultLost, ResultTooLarge, ToolResult
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.infra.clients.mcp import clients, features
+from orchestrator.infra.clients.mcp import clients, features, updates
 from orchestrator.infra.clients.mcp.config import McpServer
 from orchestrator.infra.clients.mcp.connection import FAILURES, Connection, describe
 from orchestrator.infra.clients.mcp.elicitation import ElicitationSession
@@ -39,6 +39,16 @@ class McpClients(clients.McpClients):
             raise
         except Exception as error:
             raise NotSent(describe(error)) from None
+
+    async def takes_subscriptions(self, server: McpServer) -> bool:
+        async with self._pool.lease(server, None, time.monotonic() + clients.LIST_SECONDS) as held:
+            capabilities = held.session.server_capabilities
+        return bool(capabilities and capabilities.resources and capabilities.resources.subscribe)
+
+    async def watch(self, uri: str, on_update: Callable[[], None], server: McpServer) -> None:
+        """Reports the resource's updates until the server stops. A failure is raised as NotSent."""
+        async with self._pool.lease(server, None, time.monotonic() + clients.LIST_SECONDS) as held:
+            await updates.watch(held, uri, on_update)
 
     async def call_tool(
         self, server: McpServer, name: str | Feature, arguments: JsonObject, **how: Any

@@ -65,6 +65,7 @@ class HttpTransport(Transport):
 
     def __init__(self, server: HttpServer):
         super().__init__()
+        self._listening = asyncio.Lock()
         self._url, self._headers = checked_address(server)
         self._client = http_client(self._headers)
         self._own_session = HttpSession()
@@ -95,9 +96,10 @@ class HttpTransport(Transport):
 
     async def listen(self) -> None:
         """Reads the notifications that the server sends outside any request, while it offers to."""
-        with suppress(httpx.HTTPError, ResultLost, ResultTooLarge):
-            response = await self._client.send(self._request("GET", {}), stream=True)
-            await self._follow(response, 0, {}, Delivery())
+        async with self._listening:  # A session has one such stream, which serves all who wait.
+            with suppress(httpx.HTTPError, ResultLost, ResultTooLarge):
+                response = await self._client.send(self._request("GET", {}), stream=True)
+                await self._follow(response, 0, {}, Delivery())
 
     async def _exchange(
         self, request: JsonObject, headers: Headers, delivery: Delivery

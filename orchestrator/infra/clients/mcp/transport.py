@@ -97,6 +97,8 @@ class Transport(ABC):
         """Whether a question was refused because an abandoned call may have asked it."""
         self.on_tools_changed: Callable[[], None] = lambda: None
         self._progress = ProgressRoutes()
+        self.resource_watchers: dict[str, list[Callable[[], None]]] = {}
+        """Whom to tell of an update, by URI."""
         self._ids = itertools.count(1)
 
     @property
@@ -127,6 +129,10 @@ class Transport(ABC):
     def _notice(self, message: JsonObject) -> None:
         if message["method"] == "notifications/tools/list_changed":
             self.on_tools_changed()
+        match message:
+            case {"method": "notifications/resources/updated", "params": {"uri": str(uri)}}:
+                for tell in self.resource_watchers.get(uri, ()):
+                    tell()
 
     async def send_raw_request(
         self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
