@@ -16,6 +16,7 @@ from pathlib import Path
 
 from tests.conformance import mcp_fixtures
 from tests.conformance.mcp_proxy import adding_token
+from tests.support.library_server import library_server
 from tests.support.processes import Program
 from tests.support.serving import serve_in_thread
 from tests.support.stack import connected
@@ -47,10 +48,11 @@ NOT_OFFERED = [
 def main():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        fixtures = stack.enter_context(serve_in_thread(mcp_fixtures.app()))
         serve = stack.enter_context(Program("serve", "--data-dir", folder / "data"))
         admin = stack.enter_context(connected(serve.url, serve.token))
         admin.post("/api/agents", {"name": "suite"})
+        triggers = grants_to_come(admin, stack.enter_context(library_server("more")))
+        fixtures = stack.enter_context(serve_in_thread(mcp_fixtures.app(triggers)))
         admin.post("/api/mcp-servers", {"name": "fixtures", "url": f"{fixtures}/mcp"})
         admin.post(
             "/api/mcp-servers/fixtures/import", {"agentId": "suite", "requireApproval": False}
@@ -58,6 +60,16 @@ def main():
         key = admin.post("/api/agents/suite/keys")["token"]
         url = stack.enter_context(serve_in_thread(adding_token(serve.url, key)))
         return sum(report(name, run(name, f"{url}/mcp", folder / name)) for name in SUITES)
+
+
+def grants_to_come(admin, library):
+    """The lists of /mcp change when a grant does, so each of the suite's triggers gives one."""
+    admin.post("/api/mcp-servers", {"name": "more", "url": library.url})
+    admin.post("/api/mcp-servers/more/import")
+    return {
+        "test_trigger_tool_change": lambda: admin.grant("find", "suite"),
+        "test_trigger_prompt_change": lambda: admin.grant("more_prompts", "suite"),
+    }
 
 
 def run(name, url, results):

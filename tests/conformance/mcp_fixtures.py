@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import wave
+from functools import partial
 
 from mcp import MCPError, types
 from mcp.server import Server
@@ -37,6 +38,8 @@ CONTENT = {
     "test_logging_tool": [TEXT],
     "test_custom_headers": [TEXT],
     "json_schema_2020_12_tool": [TEXT],
+    "test_trigger_tool_change": [TEXT],
+    "test_trigger_prompt_change": [TEXT],
 }
 SCHEMAS = {
     "test_custom_headers": {"properties": {"region": {"type": "string", "x-mcp-header": "Region"}}},
@@ -67,7 +70,9 @@ async def list_tools(context, params):
     return types.ListToolsResult(tools=tools)
 
 
-async def call_tool(context, params):
+async def call_tool(triggers, context, params):
+    if trigger := triggers.get(params.name):
+        await asyncio.to_thread(trigger)
     if params.name == "test_tool_with_progress":
         await asyncio.sleep(SLOW_SECONDS)
     failed = params.name == "test_error_handling"
@@ -127,11 +132,12 @@ async def complete(context, params):
     return types.CompleteResult(completion=types.Completion(values=[f"{params.argument.value}s"]))
 
 
-def app():
+def app(triggers):
+    """`triggers` has a function to run for each tool that must change a list."""
     server = Server(
         "fixtures",
         on_list_tools=list_tools,
-        on_call_tool=call_tool,
+        on_call_tool=partial(call_tool, triggers),
         on_list_resources=list_resources,
         on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
