@@ -40,13 +40,15 @@ _TRY_AGAIN = "Send the call again: it joins the first, and the tool runs once."
 
 class _Server(Server[Any]):
     def get_capabilities(self, *args: Any, **options: Any) -> types.ServerCapabilities:
-        """Every list announces its changes, in every version. Single resources do not."""
+        """Every list announces its changes, in every version. Single resources do by handshake."""
         capabilities = super().get_capabilities(*args, **options)
         for each in (capabilities.tools, capabilities.prompts, capabilities.resources):
             if each:
                 each.list_changed = True
         if capabilities.resources:
-            capabilities.resources.subscribe = False
+            capabilities.resources.subscribe = (
+                options.get("protocol_version") not in MODERN_PROTOCOL_VERSIONS
+            )
         return capabilities
 
 

@@ -185,6 +185,17 @@ class Catalogue:
             return listed
         return {catalog: secrets.scrubber.json(entries) for catalog, entries in listed.items()}
 
+    async def takes_subscriptions(self, server: McpServer, who: CredentialScope) -> bool | NotSent:
+        secrets = Secrets(self._credential_resolver, who)
+        return await self._ask(server, who, secrets, self._clients.takes_subscriptions)
+
+    async def watch(
+        self, server: McpServer, who: CredentialScope, uri: str, on_update: Callable[[], None]
+    ) -> NotSent | None:
+        """Reports the resource's updates until the server stops, or fails."""
+        secrets = Secrets(self._credential_resolver, who)
+        return await self._ask(server, who, secrets, partial(self._clients.watch, uri, on_update))
+
     async def _ask(
         self,
         server: McpServer,

@@ -27,6 +27,7 @@ IDS_AND_COUNTS = {
     *("overview_hours", "overview_positions", "rate_charges", "circuits", "continuity"),
     *("evaluations", "releases", "containers", "outside_requests", "deleted_ids"),
     *("run_retention", "call_edits", "workflow_generations", "leases", "total_entries"),
+    "resource_subscriptions",
 }
 CONFIGURATION = {
     *("alembic_version", "config_versions", "tenants", "users", "tokens", "agent_keys", "sign_ins"),
