@@ -51,7 +51,7 @@ def main():
         serve = stack.enter_context(Program("serve", "--data-dir", folder / "data"))
         admin = stack.enter_context(connected(serve.url, serve.token))
         admin.post("/api/agents", {"name": "suite"})
-        triggers = grants_to_come(admin, stack.enter_context(library_server("more")))
+        triggers = changing_grants(admin, stack.enter_context(library_server("more")))
         fixtures = stack.enter_context(serve_in_thread(mcp_fixtures.app(triggers)))
         admin.post("/api/mcp-servers", {"name": "fixtures", "url": f"{fixtures}/mcp"})
         admin.post(
@@ -62,13 +62,21 @@ def main():
         return sum(report(name, run(name, f"{url}/mcp", folder / name)) for name in SUITES)
 
 
-def grants_to_come(admin, library):
-    """The lists of /mcp change when a grant does, so each of the suite's triggers gives one."""
+def changing_grants(admin, library):
+    """The lists of /mcp change when a grant does, so each of the suite's triggers changes one."""
     admin.post("/api/mcp-servers", {"name": "more", "url": library.url})
     admin.post("/api/mcp-servers/more/import")
+    held = {}
+
+    def toggle(tool):
+        if grant := held.pop(tool, None):
+            admin.delete(f"/api/grants/{grant['id']}")
+        else:
+            held[tool] = admin.grant(tool, "suite")
+
     return {
-        "test_trigger_tool_change": lambda: admin.grant("find", "suite"),
-        "test_trigger_prompt_change": lambda: admin.grant("more_prompts", "suite"),
+        "test_trigger_tool_change": lambda: toggle("find"),
+        "test_trigger_prompt_change": lambda: toggle("more_prompts"),
     }
 
 

@@ -75,7 +75,11 @@ class Library:
 
     async def list_tools(self, context, params):
         return types.ListToolsResult(
-            tools=[types.Tool(name="find", input_schema={"type": "object"})]
+            tools=[
+                types.Tool(
+                    name="find", description="Links to resources.", input_schema={"type": "object"}
+                )
+            ]
         )
 
     async def call_tool(self, context, params):
