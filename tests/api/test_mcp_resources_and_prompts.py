@@ -202,6 +202,21 @@ async def test_a_subscriber_hears_only_of_a_resource_that_it_may_read(admin, wik
         assert change.method == "notifications/resources/list_changed"
 
 
+@pytest.mark.filterwarnings("ignore:resources/(un)?subscribe")
+async def test_a_server_of_the_handshake_versions_is_read_and_heard(admin):
+    with library_server("old", by_handshake=True) as old:
+        old.texts, old.prompts = {"old://note": "A note"}, ["greet"]
+        admin.post("/api/agents", {"name": "agent"})
+        admin.post("/api/mcp-servers", {"name": "old", "url": old.url})
+        grant(admin, "old")
+        heard, key = asyncio.Queue(), bearer(admin.post("/api/agents/agent/keys"))
+        async with mcp_client(admin.url, key, "legacy", message_handler=heard.put) as client:
+            assert await text(client, "old://note") == "A note"
+            assert (await client.get_prompt("greet")).messages[0].content.text == "old: None"
+            await client.session.subscribe_resource("old://note")
+            assert (await asyncio.wait_for(heard.get(), 30)).params.uri == "old://note"
+
+
 async def test_a_long_list_comes_in_pages(admin, wiki):
     wiki.texts = {f"wiki://{number}": "" for number in range(1500)}
     grant(admin)

@@ -58,6 +58,15 @@ class Library:
             await bus.publish(ResourceUpdated(uri))
         return await listening
 
+    async def subscribe(self, context, params):
+        async def keep_changing():
+            while True:
+                await context.session.send_resource_updated(params.uri)
+                await asyncio.sleep(0.1)
+
+        self._changing = asyncio.create_task(keep_changing())
+        return types.EmptyResult()
+
     async def list_prompts(self, context, params):
         return types.ListPromptsResult(prompts=[types.Prompt(name=each) for each in self.prompts])
 
@@ -87,8 +96,12 @@ class Library:
         return types.CallToolResult(content=links)
 
 
+async def _unknown_method(context, params):
+    raise MCPError(types.METHOD_NOT_FOUND, "Unknown method")
+
+
 @contextmanager
-def library_server(name):
+def library_server(name, *, by_handshake=False):
     library = Library(name)
     server = Server(
         name,
@@ -102,6 +115,11 @@ def library_server(name):
         on_list_tools=library.list_tools,
         on_call_tool=library.call_tool,
     )
-    with serve_in_thread(server.streamable_http_app(stateless_http=True)) as url:
+    if by_handshake:
+        server.add_request_handler("server/discover", types.RequestParams, _unknown_method)
+        server.add_request_handler(
+            "resources/subscribe", types.SubscribeRequestParams, library.subscribe
+        )
+    with serve_in_thread(server.streamable_http_app(stateless_http=not by_handshake)) as url:
         library.url = f"{url}/mcp"
         yield library
