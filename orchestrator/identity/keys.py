@@ -110,12 +110,6 @@ def visible_to(reader: Principal, agent_id: str) -> Select[AgentKey]:
     return query if reader.can_read_all else query.filter_by(user_id=reader.id)
 
 
-async def revoke(tx: Tx, actor: Principal, key: AgentKey) -> None:
-    if actor.id != key.user_id:
-        actor.require(to="revoke another user's key")
-    await delete(tx, actor.id, key, None)
-
-
 async def delete(tx: Tx, actor_id: str, key: AgentKey, reason: str | None) -> None:
     await tx.delete(key)
     _audit(tx, actor_id, key, "deleted", reason)

@@ -76,7 +76,7 @@ def test_a_user_allows_a_client_and_its_calls_are_theirs(admin, user, editor, to
     assert len(tools.calls("pay", to=mark)) == 1
     (connection,) = user.items(CONNECTIONS)
     (started,) = admin.audit({"id": result["_meta"]["orchestrator/runId"]}, type="run:start")
-    assert started["actor"] == "requester"
+    assert (started["actor"], started["data"]["clientName"]) == ("requester", "Editor")
     assert started["data"]["keyId"] == connection["id"]
     assert admin.items("/api/agents/agent/keys") == []
     assert browser.send("POST", consent, json=ALLOW).status_code == 404

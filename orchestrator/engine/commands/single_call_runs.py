@@ -13,8 +13,8 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Principal
 from orchestrator.domain.runs import Failure, Protocol, RunStatus
 from orchestrator.engine.calls import open_calls
-from orchestrator.engine.calls.tables import CallerCall
 from orchestrator.engine.commands.control import RunControl
+from orchestrator.engine.commands.key_revocation import conversation_of, end_key
 from orchestrator.engine.delegation.tokens import require_live
 from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.lifecycle import Lifecycle, new_root_run
@@ -28,7 +28,7 @@ from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.identity import keys
 from orchestrator.identity.tables import AgentKey
 from orchestrator.infra import tracing
-from orchestrator.infra.db.database import Database, Tx, lock_key
+from orchestrator.infra.db.database import Database, Tx
 from orchestrator.registry.agents import allowed_users
 from orchestrator.registry.agents.tables import Agent
 
@@ -91,7 +91,7 @@ class SingleCallRuns:
             traceparent=tracing.root_context(request.traceparent, request.tracestate),
         )
         describe_caller(run, runs_it=runs_in_caller, wants_progress=request.wants_progress)
-        self._lifecycle.begin_in_private_session(tx, run, {}, key.id)
+        self._lifecycle.begin_in_private_session(tx, run, {}, key)
         await self._single_calls.declare(tx, run, snapshot)
         return run
 
@@ -114,16 +114,9 @@ class SingleCallRuns:
                 raise NotFound(
                     f"The agent {agent_id!r} has no key of yours with the id {key_id!r}."
                 )
-            await tx.lock(conversation_of(key))
-            await keys.revoke(tx, actor, key)
-            in_sessions = select(Run).filter_by(finished_at=None).join(CallerCall)
-            in_sessions = in_sessions.where(CallerCall.key_id == key.id).order_by(Run.conversation)
-            for conversation in await tx.scalars(in_sessions.with_only_columns(Run.conversation)):
-                await tx.lock(conversation)
-            own = await queries.live(tx, conversation_of(key))
-            for run in (*own, *await tx.scalars(in_sessions)):
-                if run.parent_run_id is None:
-                    await self._run_control.cancel_tree(tx, run, actor.id)
+            if actor.id != key.user_id:
+                actor.require(to="revoke another user's key")
+            await end_key(tx, self._run_control, key, actor.id)
 
 
 async def authenticate_key(tx: Tx, secret: str) -> AgentKey:
@@ -142,14 +135,6 @@ async def hold_key(tx: Tx, digest: str) -> AgentKey:
         return key
     await tx.lock(conversation_of(key))
     return await keys.require_valid(tx, digest)
-
-
-def conversation_of(key: AgentKey) -> int:
-    """Returns the lock key for an agent key's calls that name no session.
-
-    They run concurrently, but share standing approvals and writes with unknown outcomes.
-    """
-    return lock_key(key.tenant_id, "key", key.id)
 
 
 def final_result(result: ToolResult | None, error: Failure | None, *, erased: bool) -> ToolResult:

@@ -23,6 +23,8 @@ from orchestrator.engine.runs.tables import (
     Session,
     Turn,
 )
+from orchestrator.identity import keys
+from orchestrator.identity.tables import AgentKey
 from orchestrator.infra import tracing
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx, lock_key
@@ -129,7 +131,7 @@ class Lifecycle:
     def __init__(self, outbox: Outbox):
         self._outbox = outbox
 
-    def create(self, tx: Tx, run: Run, session: Session, key_id: str | None = None) -> None:
+    def create(self, tx: Tx, run: Run, session: Session, key: AgentKey | None = None) -> None:
         """Stores the run, which stays queued until `begin`."""
         session.runs += 1
         run.number, run.status, run.last_event, run.created_at = (
@@ -148,7 +150,8 @@ class Lifecycle:
             "chain": run.chain,
             "parentRunId": run.parent_run_id,
             "evaluationId": run.evaluation_id,
-            "keyId": key_id,
+            "keyId": key and key.id,
+            **(keys.audit_fields(key) if key else {}),
         }
         actor = (
             agent_actor(run.chain[-2 if run.parent_call_id else -1])
@@ -225,10 +228,10 @@ class Lifecycle:
         self.begin_in_private_session(tx, child, {})
 
     def begin_in_private_session(
-        self, tx: Tx, run: Run, state: Json, key_id: str | None = None
+        self, tx: Tx, run: Run, state: Json, key: AgentKey | None = None
     ) -> None:
         session = new_session(tx, run, state, is_private=True)
-        self.create(tx, run, session, key_id)
+        self.create(tx, run, session, key)
         self.begin(tx, run, session)
 
     async def finish(self, tx: Tx, run: Run, verdict: RunOutcome) -> None:
