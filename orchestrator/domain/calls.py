@@ -64,6 +64,22 @@ class NotSent(Exception):
         """The HTTP status with which the server refused the request."""
 
 
+class Challenge(Model):
+    """What a server's `WWW-Authenticate` header says about the token that it wants."""
+
+    resource_metadata: str | None = None
+    scopes: tuple[str, ...] = ()
+    insufficient_scope: bool = False
+
+
+class AuthorizationRequired(NotSent):
+    """An MCP server wants a token, another token, or one with more scope."""
+
+    def __init__(self, message: str, challenge: Challenge, *, status: int | None = 401):
+        super().__init__(message, status=status)
+        self.challenge = challenge
+
+
 class ServerDown(NotSent):
     """The server is at fault, not this call or its credentials. Circuit breakers count these."""
 

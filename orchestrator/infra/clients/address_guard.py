@@ -178,6 +178,14 @@ class _ProxyTransport(_Transport):
         return await self._transport.handle_async_request(request)
 
 
+async def is_private(host: str) -> bool:
+    """Whether the host has no public address. One that we cannot resolve counts as public."""
+    try:
+        return not any(ip_address(address).is_global for address in await _resolve(host))
+    except (OSError, UnicodeError):
+        return False
+
+
 async def _resolve(host: str) -> list[str]:
     with suppress(ValueError):
         return [str(ip_address(host))]

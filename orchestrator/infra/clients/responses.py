@@ -29,6 +29,16 @@ def iter_body(response: httpx.Response) -> AsyncIterator[bytes]:
     return chunks
 
 
+async def read_body(response: httpx.Response, max_bytes: int) -> bytes | None:
+    """Returns None if the body is larger than `max_bytes`."""
+    body = bytearray()
+    async for chunk in iter_body(response):
+        body += chunk
+        if len(body) > max_bytes:
+            return None
+    return bytes(body)
+
+
 async def _decompress(chunks: AsyncIterator[bytes], *, may_be_raw: bool) -> AsyncIterator[bytes]:
     decompressor = None
     async for chunk in chunks:

@@ -12,6 +12,7 @@ from mcp import MCPError
 from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, ElicitResult, RequestParamsMeta
 
 from orchestrator.domain.calls import (
+    AuthorizationRequired,
     ElicitationHandler,
     InputRequired,
     NotSent,
@@ -83,7 +84,7 @@ class McpClients:
                     connection.check_liveness_soon()
                     raise
                 except FAILURES as error:
-                    if connection.usable:
+                    if connection.usable or isinstance(error, AuthorizationRequired):
                         raise
                     status = error.status if isinstance(error, NotSent) else None
                     raise _StaleConnection(describe(error), status=status) from None

@@ -16,7 +16,14 @@ from mcp_types import (
 )
 from pydantic import ValidationError
 
-from orchestrator.domain.calls import NotSent, ResultLost, ResultTooLarge, ServerDown
+from orchestrator.domain.calls import (
+    AuthorizationRequired,
+    Challenge,
+    NotSent,
+    ResultLost,
+    ResultTooLarge,
+    ServerDown,
+)
 from orchestrator.infra.clients.mcp.config import HttpServer, McpServer, StdioServer
 from orchestrator.infra.clients.mcp.http_transport import HttpTransport
 from orchestrator.infra.clients.mcp.sessions import HttpSession
@@ -53,6 +60,7 @@ class Connection:
         self.failure = CLOSED
         self.status: int | None = None
         self.retry_after = 0.0
+        self.challenge: Challenge | None = None
         self.refused = False
         """Whether it failed because the server refused it, for example for a wrong credential."""
         self.conversations: dict[tuple[str, int], float] = {}
@@ -147,6 +155,7 @@ class Connection:
                 await self._serve_stdio(self.server)
         except Exception as error:
             self.failure = describe(error)
+            self.challenge = error.challenge if isinstance(error, AuthorizationRequired) else None
             self.refused = type(error) is NotSent
             self.status = error.status if isinstance(error, NotSent) else None
             self.retry_after = error.retry_after if isinstance(error, NotSent | ResultLost) else 0

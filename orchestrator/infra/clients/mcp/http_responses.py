@@ -12,9 +12,16 @@ import httpx
 import httpx2
 from httpx_sse import EventSource, ServerSentEvent
 
-from orchestrator.domain.calls import MAX_RESULT_BYTES, NotSent, ResultLost, ResultTooLarge
+from orchestrator.domain.calls import (
+    MAX_RESULT_BYTES,
+    AuthorizationRequired,
+    NotSent,
+    ResultLost,
+    ResultTooLarge,
+)
 from orchestrator.domain.json import JsonObject, holds_more_values
 from orchestrator.infra.clients.address_guard import AddressRefused
+from orchestrator.infra.clients.challenges import read_challenge
 from orchestrator.infra.clients.mcp.transport import TOO_LARGE, TOO_MANY_VALUES, decode
 from orchestrator.infra.clients.responses import iter_body, retry_after
 
@@ -48,6 +55,8 @@ def failure(response: httpx.Response | httpx2.Response) -> Exception:
     answer = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip()
     if status in _REFUSED:
         cause = f"the server refused the request with {answer}{_REMEDIES.get(status, '')}"
+        if challenge := read_challenge(status, response.headers):
+            return AuthorizationRequired(cause, challenge, status=status)
         return NotSent(cause, status=status, retry_after=wait)
     return ResultLost(f"the server answered with {answer}", retry_after=wait)
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-from orchestrator.domain.calls import NotSent, ServerDown
+from orchestrator.domain.calls import AuthorizationRequired, NotSent, ServerDown
 from orchestrator.domain.clock import now
 from orchestrator.infra.clients.mcp.config import McpServer, StdioServer
 from orchestrator.infra.clients.mcp.connection import Connection
@@ -142,6 +142,8 @@ class Pool:
         if not connection.task.done():
             await self._changed.wait()
         if connection.task.done() and not connection.ready:
+            if challenge := connection.challenge:
+                raise AuthorizationRequired(connection.failure, challenge, status=connection.status)
             fault = NotSent if connection.refused else ServerDown
             raise fault(
                 connection.failure, status=connection.status, retry_after=connection.retry_after
