@@ -15,6 +15,7 @@ from orchestrator.api.routes import (
     audit,
     calls,
     client_connections,
+    connections,
     containers,
     credentials,
     decisions,
@@ -92,6 +93,8 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
         releases.router,
         containers.router,
         credentials.router,
+        connections.public_router,
+        connections.router,
         *resources.routers(services.configuration),
     ]
     for router in routers:

@@ -9,6 +9,8 @@ from orchestrator.api.services import Services
 from orchestrator.domain.errors import Forbidden
 from orchestrator.identity import sign_ins
 from orchestrator.identity.oidc.sign_in import ATTEMPT_LIFETIME
+from orchestrator.identity.tokens import digest_of
+from orchestrator.registry.connections import consents
 
 CSRF_HEADER = "x-requested-with"
 
@@ -50,6 +52,19 @@ def set_consent(
     response: Response, services: Services, id: str, sealed: str | None, lasts: timedelta
 ) -> None:
     _set(response, services, f"{_name(services)}-consent-{id}", sealed, lasts)
+
+
+def get_connecting(request: Request, services: Services, state: str) -> str:
+    return request.cookies.get(_connecting_name(services, state), "")
+
+
+def set_connecting(response: Response, services: Services, state: str, secret: str | None) -> None:
+    _set(response, services, _connecting_name(services, state), secret, consents.LIFETIME)
+
+
+def _connecting_name(services: Services, state: str) -> str:
+    """Each consent at an MCP server's provider has its own cookie, so two tabs can connect."""
+    return f"{_name(services)}-connecting-{digest_of(state)[:8]}"
 
 
 def _set(

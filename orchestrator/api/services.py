@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 
 from orchestrator.engine.commands.caller_calls import CallerCalls
 from orchestrator.engine.commands.client_connections import ClientConnections
+from orchestrator.engine.commands.connect import Connector
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
 from orchestrator.engine.commands.mcp_listings import Listings
@@ -46,6 +47,7 @@ class Services:
     configuration: Configuration
     oidc: CompanySignIn
     catalogue: Catalogue
+    connector: Connector
     importer: Importer
     starter: RunStarter
     run_control: RunControl

@@ -36,6 +36,7 @@ _COMMANDS = {
     "tools": _Place("tools", "app", "Client"),
     "keys": _Place("keys", "app", "Client"),
     "clients": _Place("clients", "app", "Client"),
+    "connections": _Place("connections", "app", "Client"),
     "audit": _Place("audit", "app", "Client"),
 }
 

@@ -11,6 +11,7 @@ from orchestrator_cli.terminal.forms import Form
 
 _WIDTH = 100
 _QUESTIONS = ("agent", "elicitation")
+_HEADINGS = {"outcome_unknown": "Unknown outcome", "connect": "Connection"}
 
 
 def show_card(surface: Surface) -> None:
@@ -28,7 +29,7 @@ def show_card(surface: Surface) -> None:
         if surface.get("clientGoneAt"):
             body.append(text(("The client that made this call has gone away.", "yellow")))
     else:
-        heading = "Unknown outcome" if surface["kind"] == "outcome_unknown" else "Approval"
+        heading = _HEADINGS.get(surface["kind"], "Approval")
         title, *rest = form.paragraphs
         body = [
             text((title, "bold")),
@@ -59,6 +60,8 @@ def commands(surface: Surface) -> list[str]:
         options_end = ["--"] if any(word.startswith("-") for word in words) else []
         return shlex.join(["orchestrator", "surfaces", verb, surface["id"], *options_end, *words])
 
+    if surface["kind"] == "connect":
+        return [command("reject")]
     if takes_yes_or_no(surface):
         return [command("approve"), command("reject")]
     form = Form(surface["envelopes"])
@@ -75,7 +78,10 @@ def commands(surface: Surface) -> list[str]:
 
 
 def show_commands(surface: Surface) -> None:
-    say(("To answer it:", "dim"))
+    if connect := surface.get("connect"):
+        say(("To connect, open:", "dim"))
+        say("  ", (connect["url"], "cyan"))
+    say(("To decline:" if connect else "To answer it:", "dim"))
     for command in commands(surface):
         say("  ", (command, "cyan"))
 

@@ -14,7 +14,7 @@ _CHECK_SECONDS = 1
 
 async def prompt_for_answer(client: PlatformClient, surface: Surface) -> None:
     """Prompts for an answer. With no terminal or no answer, prints the commands that answer it."""
-    if is_interactive() and await _may_answer(client, surface):
+    if is_interactive() and surface["kind"] != "connect" and await _may_answer(client, surface):
         asking = asyncio.create_task(_ask(client, surface))
         elsewhere = asyncio.create_task(_wait_until_settled(client, surface))
         try:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from orchestrator.engine.commands.connect import Connector
 from orchestrator.engine.commands.resolve import CallEditor, SurfaceResolver
 from orchestrator.engine.delegation.delegations import Delegations
 from orchestrator.engine.gateway.admit import Admission
@@ -12,6 +13,7 @@ from orchestrator.engine.turns.commit import SegmentCommitter
 from orchestrator.engine.turns.single_calls import SingleCalls
 from orchestrator.governance.limits.circuits import CircuitBreakers
 from orchestrator.infra.resources.configuration import Configuration
+from orchestrator.registry.connections.consents import Consents
 from orchestrator_cli.wiring.common import Common
 
 
@@ -22,12 +24,13 @@ class Calls:
     circuits: CircuitBreakers
     single_calls: SingleCalls
     screening: CallScreening
+    connector: Connector
 
 
 def calls_for(common: Common, configuration: Configuration) -> Calls:
     database, policy_cache, surfaces = common.database, common.policy_cache, common.surfaces
     approvals, circuits = Approvals(surfaces), CircuitBreakers(database)
-    admission = Admission(policy_cache, approvals, circuits)
+    admission = Admission(policy_cache, approvals, circuits, common.connections)
     single_calls = SingleCalls(SegmentCommitter(common.finisher, surfaces, common.lifecycle))
     screening = CallScreening(database, policy_cache, common.screener, surfaces)
     gateway = Gateway(
@@ -45,4 +48,15 @@ def calls_for(common: Common, configuration: Configuration) -> Calls:
     )
     editor = CallEditor(admission, approvals, surfaces)
     resolver = SurfaceResolver(database, surfaces, editor, configuration, common.catalogue)
-    return Calls(gateway, resolver, circuits, single_calls, screening)
+    consents = Consents(
+        database, common.keyring, common.servers, common.credential_resolver, common.public_url
+    )
+    connector = Connector(
+        database,
+        common.outbox,
+        consents,
+        approvals.connect_requests,
+        configuration,
+        common.catalogue,
+    )
+    return Calls(gateway, resolver, circuits, single_calls, screening, connector)

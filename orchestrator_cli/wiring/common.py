@@ -27,6 +27,7 @@ from orchestrator.infra.db.notifications import Notifications
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.outbox.outbox import Outbox
 from orchestrator.infra.resources.store import Store
+from orchestrator.registry.connections.access import ConnectionAccess
 from orchestrator.registry.credentials.resolver import CredentialResolver, ExternalSources
 from orchestrator.registry.tools.catalogue import Catalogue
 from orchestrator.registry.tools.change_notices import ChangeNotices
@@ -46,6 +47,7 @@ class Common:
     workflows: Workflows
     outbox: Outbox
     credential_resolver: CredentialResolver
+    connections: ConnectionAccess
     servers: Servers
     catalogue: Catalogue
     executor: Executors
@@ -76,7 +78,9 @@ async def open_common(
     tool_http = await stack.enter_async_context(http_client())
 
     credential_resolver = CredentialResolver(database, keyring, http, outside)
-    servers, tokens = Servers(keyring, declared_servers), Tokens(tool_http)
+    connections = ConnectionAccess(database, keyring, credential_resolver, public_url)
+    stack.push_async_callback(connections.close)
+    servers, tokens = Servers(keyring, declared_servers), Tokens(tool_http, connections)
     requests, cards = RequestBuilder(keyring, public_url), AgentCards(http)
     agent_headers = AgentHeaders(database, credential_resolver)
     workflows = Workflows(temporal)
@@ -96,6 +100,7 @@ async def open_common(
         workflows=workflows,
         outbox=outbox,
         credential_resolver=credential_resolver,
+        connections=connections,
         servers=servers,
         catalogue=catalogue,
         change_notices=ChangeNotices(database, mcp, catalogue),

@@ -4,6 +4,7 @@ from functools import partial
 
 from orchestrator.engine.calls.recount import recount_changed_totals
 from orchestrator.engine.commands import connection_access
+from orchestrator.engine.commands.connect import withdraw_outdated_requests
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.resolve import release_held_calls
 from orchestrator.engine.gateway.throttle import wake_delayed_calls
@@ -100,6 +101,7 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             partial(validate_policies, common.policy_cache.rows),
             partial(warn_of_missing_approval_policies, common.policy_cache.rows),
             partial(release_held_calls, common.surfaces),
+            partial(withdraw_outdated_requests, common.surfaces, common.servers),
             partial(wake_delayed_calls, outbox),
             partial(stop_unvetted_releases, outbox),
             withdrawal.after_failure,

@@ -139,6 +139,7 @@ async def open_system(
             configuration=configuration,
             oidc=CompanySignIn(database, configuration, keyring, common.http, public_url),
             catalogue=catalogue,
+            connector=calls.connector,
             importer=importer,
             starter=starter,
             run_control=run_control,

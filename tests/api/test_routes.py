@@ -22,6 +22,8 @@ SIGNING_IN = {
     "GET /api/sign-in/providers",
     "POST /api/sign-in/begin",
     "POST /api/sign-in/finish",
+    "GET /api/connections/callback",
+    "GET /api/connections/client.json",
 }
 SUBJECTS = [
     import_module(f"{routes.__name__}.{name}")

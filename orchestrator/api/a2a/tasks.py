@@ -106,7 +106,7 @@ def _parts(surface: SurfaceView) -> list[Part]:
     about = {"surfaceId": surface.id, "kind": surface.kind.value, "chain": surface.chain}
     marked = {"mimeType": a2ui.MEDIA_TYPE, "surfaceId": surface.id}
     return [
-        ParseDict({"text": surface.title, "metadata": about}, Part()),
+        ParseDict({"text": surface.message, "metadata": about}, Part()),
         *(
             ParseDict({"data": envelope, "mediaType": a2ui.MEDIA_TYPE, "metadata": marked}, Part())
             for envelope in surface.envelopes

@@ -13,6 +13,7 @@ from orchestrator.engine.surfaces.views import SurfaceView
 REFUSALS: dict[Kind, JsonObject] = {
     Kind.TOOL_APPROVAL: {"confirmed": False},
     Kind.REVIEW: {"confirmed": False},
+    Kind.CONNECT: {"confirmed": False},
     Kind.ELICITATION: {"action": "cancel"},
 }
 """The answer that a `cancelled` resume submits, for the kinds of surface that can be rejected."""
@@ -67,7 +68,7 @@ def context_of(surface: Surface, payload: Json) -> JsonObject:
 
 def _message(view: SurfaceView) -> str:
     if not any(requirement.policy for requirement in view.requirements):
-        return view.title
+        return view.message
     needs = " and ".join(map(cards.describe, view.requirements))
     votes = ", ".join(f"{vote.user_id} ({vote.decision})" for vote in view.votes)
     return f"{view.title} It needs {needs}." + (f" Counted so far: {votes}." if votes else "")
@@ -76,6 +77,8 @@ def _message(view: SurfaceView) -> str:
 def _schema(surface: Surface) -> JsonObject | None:
     if surface.question:
         return surface.question.response_schema
+    if surface.kind is Kind.CONNECT:
+        return None
     properties: JsonObject = {"approved": {"type": "boolean"}}
     if surface.kind is Kind.OUTCOME_UNKNOWN:
         properties = {"outcome": {"type": "string", "enum": ["succeeded", "failed", "retry"]}}

@@ -25,6 +25,7 @@ from orchestrator.domain.calls import CallError, ToolResult
 from orchestrator.domain.errors import OverCapacity, Problem
 from orchestrator.domain.json import JsonObject, parse_exact
 from orchestrator.engine.calls.mcp_requests import RENEW_SECONDS
+from orchestrator.engine.commands.connect import WaitingToConnect
 from orchestrator.engine.commands.mcp_calls import Caller, Ticket
 from orchestrator.engine.commands.single_call_runs import CallRequest, WaitingForPerson
 from orchestrator.engine.gateway import progress
@@ -250,7 +251,8 @@ class RequestServer:
             waited, message = time.monotonic() - started, None
             pause = min(max(waited, 1), _PROGRESS_SECONDS)  # Report more often at first.
             if isinstance(found, WaitingForPerson):
-                if waited >= max_wait:
+                # Nobody connects before they have seen the link, so waiting would gain nothing.
+                if waited >= max_wait or isinstance(found, WaitingToConnect):
                     return translation.pending_result(found, public_url)
                 pause = min(pause, max_wait - waited)
                 message = translation.progress_message(found, public_url)

@@ -10,6 +10,7 @@ from orchestrator.api.mcp.output_schemas import published_schema
 from orchestrator.domain.calls import ToolResult
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.segments import OfferedTool
+from orchestrator.engine.commands.connect import WaitingToConnect
 from orchestrator.engine.commands.single_call_runs import CallRequest, WaitingForPerson
 
 MAX_WAIT_SECONDS = 45
@@ -77,6 +78,8 @@ def _wait_seconds(wait: Json) -> float:
 def progress_message(held: WaitingForPerson, public_url: str) -> str:
     if held.surface_id is None:
         return "Waiting for a person to resume the run."
+    if isinstance(held, WaitingToConnect):
+        return f"Waiting for the user to connect to this tool's server at {held.url}"
     return f"Waiting for a person to answer at {_link(held, public_url)}"
 
 
@@ -90,6 +93,8 @@ def pending_result(held: WaitingForPerson, public_url: str) -> ToolResult:
 
 
 def _link(held: WaitingForPerson, public_url: str) -> str:
+    if isinstance(held, WaitingToConnect):
+        return held.url
     return f"{public_url}/surfaces/{held.surface_id}"
 
 

@@ -21,6 +21,7 @@ from orchestrator.engine.commands.caller_schemas import (
     NewCall,
 )
 from orchestrator.engine.commands.caller_sessions import KeyHolder, UserMessages
+from orchestrator.engine.commands.connect import WaitingToConnect, with_connect_link
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.single_call_runs import (
     CallRequest,
@@ -284,6 +285,9 @@ class CallerCalls:
             return answer
         async with self._database.reading() as tx:
             wait = await find_wait(tx, await tx.get_one(Run, answer.run_id))
+            wait = await with_connect_link(tx, wait)
+        if isinstance(wait, WaitingToConnect):
+            return answer.model_copy(update={"url": wait.url})
         page = (
             f"surfaces/{wait.surface_id}" if wait and wait.surface_id else f"runs/{answer.run_id}"
         )

@@ -25,6 +25,7 @@ from orchestrator.engine.calls.tables import (
     RequestState,
 )
 from orchestrator.engine.commands import connection_access
+from orchestrator.engine.commands.connect import with_connect_link
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.key_revocation import conversation_of
 from orchestrator.engine.commands.single_call_runs import (
@@ -207,7 +208,8 @@ class OutsideCalls:
             if status not in RESTING:
                 return None
             async with self._database.reading() as tx:
-                return await find_wait(tx, await tx.get_one(Run, ticket.run_id))
+                wait = await find_wait(tx, await tx.get_one(Run, ticket.run_id))
+                return await with_connect_link(tx, wait)
         ended = final_result(result, error, erased=bool(erased))
         return _ambiguous_repeat(ticket.run_id, ended) if ticket.is_ambiguous else ended
 

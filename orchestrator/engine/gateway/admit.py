@@ -38,6 +38,8 @@ from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.identity.tables import User
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
+from orchestrator.registry.connections.access import ConnectionAccess
+from orchestrator.registry.connections.spec import OAuthServer
 from orchestrator.registry.tools.client_tools import client_tool
 from orchestrator.registry.tools.tables import (
     APPROVE_RELEASE,
@@ -45,6 +47,7 @@ from orchestrator.registry.tools.tables import (
     INVOKE_AGENT,
     Definition,
     Tool,
+    ToolKind,
 )
 
 # This is shorter than the heartbeat timeout, so an attempt that is presumed dead cannot send.
@@ -111,7 +114,14 @@ class Decided:
 
 
 class Admission:
-    def __init__(self, policy_cache: PolicyCache, approvals: Approvals, circuits: CircuitBreakers):
+    def __init__(
+        self,
+        policy_cache: PolicyCache,
+        approvals: Approvals,
+        circuits: CircuitBreakers,
+        connections: ConnectionAccess,
+    ):
+        self._connections = connections
         self._policy_cache = policy_cache
         self._approvals = approvals
         self.circuits = circuits
@@ -122,7 +132,8 @@ class Admission:
     ) -> Admitted | Unscreened | ServiceRequest | NeedsListing | NotSent | Wait | None:
         """Returns `Admitted` if the call may be sent now, or else what must happen first.
 
-        None means that the call has settled. `NotSent` means that its tool could not be listed.
+        None means that the call has settled. `NotSent` means that its tool could not be listed,
+        or that somebody must first connect to its server.
         """
         if run.cancelled_by:
             ledger.cancel(tx, run, call)
@@ -160,6 +171,13 @@ class Admission:
             approval_id = await self._approvals.find_approval(tx, run, call, decision)
             if approval_id is None:
                 return await self._ask(tx, decided, decision, listing)
+        server = decided.snapshot.servers.get(decision.tool.server_name)
+        if (
+            isinstance(server, OAuthServer)
+            and decision.tool.kind is ToolKind.MCP
+            and (missing := await self._connections.missing(tx, server, run))
+        ):
+            return missing
         if approval_id or call.surface_id:  # The tool may have changed while people decided.
             known = await tool_changes.known_definition(tx, decision.tool, approval_id)
             listed = known and _listed_definition(decided, decision.tool, listing)

@@ -9,6 +9,7 @@ from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call, CallerCall
 from orchestrator.engine.gateway import standing_approvals, tool_changes
+from orchestrator.engine.gateway.connections import ConnectRequests
 from orchestrator.engine.gateway.decision import Cleared
 from orchestrator.engine.gateway.elicitations import Elicitations
 from orchestrator.engine.gateway.executors.client import ClientExecutor
@@ -26,6 +27,7 @@ class Approvals:
     def __init__(self, surfaces: Surfaces):
         self._surfaces = surfaces
         self.questions = Elicitations(surfaces)
+        self.connect_requests = ConnectRequests(surfaces)
         self.client_executor = ClientExecutor(surfaces)
 
     async def find_approval(self, tx: Tx, run: Run, call: Call, decision: Cleared) -> str | None:
@@ -88,6 +90,8 @@ class Approvals:
         surface = await tx.get_one(Surface, call.surface_id)
         if surface.kind is Kind.ELICITATION:
             return await self.questions.apply_decision(tx, run, call)
+        if surface.kind is Kind.CONNECT:
+            return await self.connect_requests.apply_decision(tx, run, call, surface)
         if surface.kind is Kind.CLIENT_TOOL:
             return await self.client_executor.apply_decision(tx, run, call, surface)
         if wait := await self._surfaces.apply_deadlines(tx, run, surface):

@@ -31,6 +31,7 @@ from orchestrator.engine.runs.tables import Run
 from orchestrator.governance.limits.circuits import CircuitBreakers
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
+from orchestrator.registry.connections.errors import NotConnected
 from orchestrator.registry.tools.tables import Tool
 
 
@@ -158,6 +159,11 @@ class Outcomes:
     ) -> Wait | None:
         """Schedules a retry after a backoff or `Retry-After`, or gives up if none are left."""
         cause, asked = str(fault), fault.retry_after
+        if isinstance(fault, NotConnected):
+            requests = self._approvals.connect_requests
+            if obstacle := await requests.obstacle(tx, run, call):
+                return await self._give_up(tx, run, call, f"{obstacle} {cause}")
+            return await requests.ask(tx, run, call, fault.needed)
         most = MAX_RETRY_AFTER_SECONDS_IF_APPROVED if call.approval_id else MAX_RETRY_AFTER_SECONDS
         if asked:
             cause += f", and asks for a wait of {asked:.0f} s before the next try"

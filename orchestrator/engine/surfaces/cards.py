@@ -15,6 +15,7 @@ _CHOICES: dict[Kind, list[tuple[str, JsonObject]]] = {
     Kind.TOOL_APPROVAL: [("Approve", {"confirmed": True}), ("Reject", {"confirmed": False})],
     Kind.REVIEW: [("Approve", {"confirmed": True}), ("Reject", {"confirmed": False})],
     Kind.CLIENT_TOOL: [],
+    Kind.CONNECT: [("Decline", {"confirmed": False})],
     Kind.OUTCOME_UNKNOWN: [
         ("It succeeded", {"selected": ["succeeded"]}),
         ("It failed", {"selected": ["failed"]}),
@@ -29,6 +30,9 @@ def title(surface: Surface) -> str:
     assert surface.card
     if surface.kind is Kind.OUTCOME_UNKNOWN:
         return f"Did {surface.card.name} take effect?"
+    if needed := surface.consent_needed:
+        whose = "your account" if needed.per == "user" else "an account for everybody"
+        return f"Connect {whose} at {needed.server}"
     if surface.kind is Kind.REVIEW:
         return "May this pass the guardrail?"
     if surface.kind is Kind.CLIENT_TOOL:
@@ -48,6 +52,7 @@ def envelopes(
     if surface.question:
         return surface.question.envelopes
     assert surface.card
+    needed = surface.consent_needed
     through = "" if surface.user_id == surface.owner_id else f", through {surface.owner_id}"
     facts = [
         *([("Client gone", _client_gone(client_gone_at))] if client_gone_at else []),
@@ -59,6 +64,7 @@ def envelopes(
         # A note may quote an outsider, who must not be able to start a line of the card.
         *(("Note", one_line(note.text)) for note in notes),
         *(("Why", reason.message) for reason in surface.card.reasons),
+        *([("Why", needed.explanation), ("Connect at", needed.url)] if needed else []),
         *(("Needs", describe(requirement)) for requirement in surface.requirements),
         *((f"Vote of {v.user_id}", ": ".join(filter(None, [v.choice, v.reason]))) for v in votes),
         ("Expires", f"{surface.expires_at:%Y-%m-%d %H:%M:%S} UTC")

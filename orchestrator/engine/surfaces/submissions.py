@@ -127,6 +127,11 @@ def read(surface: Surface, submission: Submission) -> Reply:
     approval = parse_model(_Approval, context)
     if not approval.confirmed:
         return Reply(Choice.REJECTED, approval.reason or None)
+    if needed := surface.consent_needed:
+        raise Invalid(
+            f"Only a consent at the server's provider settles this. Connect at {needed.url}",
+            code="consent_required",
+        )
     assert surface.card
     shown = surface.card.arguments
     approved = shown if approval.edited_args is None else approval.edited_args

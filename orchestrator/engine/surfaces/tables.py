@@ -18,6 +18,7 @@ from orchestrator.domain.model import Model
 from orchestrator.domain.segments import Question
 from orchestrator.infra.audit.trail import Salted
 from orchestrator.infra.db.tables import JsonText, Table, Typed, belongs_to
+from orchestrator.registry.connections.errors import ConsentNeeded
 from orchestrator.registry.tools.tables import APPROVE_RELEASE, Definition
 
 
@@ -30,6 +31,8 @@ class Kind(StrEnum):
     """A review of content that a guardrail holds."""
     CLIENT_TOOL = "client_tool"
     """A request for the run's own client to execute a tool. No person answers it."""
+    CONNECT = "connect"
+    """A request to connect to an MCP server, which a consent at its provider settles."""
 
 
 class SurfaceStatus(StrEnum):
@@ -50,6 +53,7 @@ class Choice(StrEnum):
     DECLINED = "declined"
     DISMISSED = "dismissed"
     """The person closed a tool's question without answering, which MCP calls `cancel`."""
+    CONNECTED = "connected"
     OVERTAKEN = "overtaken"
     """The tool's result arrived late, so nobody had to choose."""
 
@@ -67,6 +71,7 @@ class CallCard(Model):
     """The definition that the server listed when the card was made, unless it is the pinned one."""
     changed_tool: str | None = None
     """Set if the card asks administrators to accept `listed` as this tool's definition."""
+    connect: ConsentNeeded | None = None
 
     @property
     def tool_name(self) -> str:
@@ -126,6 +131,10 @@ class Surface(Table):
     @property
     def is_pending(self) -> bool:
         return self.status is SurfaceStatus.PENDING
+
+    @property
+    def consent_needed(self) -> ConsentNeeded | None:
+        return self.card.connect if self.card else None
 
     @property
     def is_critical_approval(self) -> bool:

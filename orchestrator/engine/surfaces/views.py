@@ -20,6 +20,7 @@ from orchestrator.engine.surfaces import cards, totals, votes
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface, SurfaceStatus, Vote
 from orchestrator.identity.resources import labels_of
 from orchestrator.infra.db.database import Tx
+from orchestrator.registry.connections.spec import Per
 
 
 class ToolCallView(Model):
@@ -34,6 +35,13 @@ class VoteView(Model):
     at: datetime
 
 
+class ConnectView(Model):
+    server: str
+    per: Per
+    url: str
+    """The Portal's page where the person connects."""
+
+
 class SurfaceView(Model):
     id: str
     run_id: str
@@ -43,6 +51,7 @@ class SurfaceView(Model):
     title: str
     envelopes: list[JsonObject]
     tool_call: ToolCallView | None
+    connect: ConnectView | None = None
     requested_by: str
     chain: list[str]
     reasons: list[Reason]
@@ -57,6 +66,11 @@ class SurfaceView(Model):
     expires_at: datetime
     client_gone_at: datetime | None
     """When the calling MCP client was last seen. Set only if it has gone while this is pending."""
+
+    @property
+    def message(self) -> str:
+        """The text for a client that shows no card."""
+        return f"{self.title}: {self.connect.url}" if self.connect else self.title
 
 
 def visible_surfaces(reader: Principal) -> Select[Surface]:
@@ -100,7 +114,7 @@ async def of_locked(tx: Tx, surface: Surface, reader: Principal | None = None) -
 def _view(
     surface: Surface, its_votes: list[Vote], client_gone_at: datetime | None, notes: list[Note]
 ) -> SurfaceView:
-    card = surface.card
+    card, needed = surface.card, surface.consent_needed
     return SurfaceView(
         id=surface.id,
         run_id=surface.run_id,
@@ -111,6 +125,9 @@ def _view(
         envelopes=cards.envelopes(surface, its_votes, client_gone_at, notes),
         tool_call=ToolCallView(name=card.name, arguments=card.arguments)
         if card and card.name
+        else None,
+        connect=ConnectView(server=needed.server, per=needed.per, url=needed.url)
+        if needed
         else None,
         requested_by=surface.user_id,
         chain=surface.chain,

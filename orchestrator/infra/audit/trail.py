@@ -35,6 +35,7 @@ class EventType(StrEnum):
     DELEGATION_START = "delegation:start"
     DELEGATION_FINISH = "delegation:finish"
     CONFIG_CHANGE = "config:change"
+    CONFIG_CONNECTION = "config:connection"
     CONFIG_ERASE = "config:erase"
 
     @property

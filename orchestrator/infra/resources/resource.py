@@ -86,6 +86,10 @@ class Resource(Generic[S, R]):
     def key(self, spec: S) -> str:
         return str(getattr(spec, "name"))  # noqa: B009
 
+    def nested_secrets(self, spec: S) -> Collection[tuple[str, str]]:
+        """Returns secrets inside fields, as pairs of names. The stored spec has a mask for each."""
+        return ()
+
     def suggested_id(self, spec: S) -> str:
         return plain_name(self.key(spec))
 

@@ -48,6 +48,8 @@ class Store:
         if reader.can_read_all or row.owner_id == reader.id:
             body["requestedChange"] = row.requested_change
             for field, value in self._keyring.unseal(row.secrets).items():
+                if field not in self.resource.secret_fields:
+                    continue
                 hidden = dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
                 body[to_camel(field)] = hidden
         if not reader.is_admin and row.owner_id != reader.id:
@@ -118,6 +120,9 @@ class Store:
         kept = {f: current[f] for f in map(to_camel, self.resource.secret_fields) if f in current}
         unmasked = {f: _unmasked(fields.get(f, MASK), secret) for f, secret in kept.items()}
         spec: Spec = parse_model(self.resource.spec, current | fields | unmasked)
+        for outer, inner in self.resource.nested_secrets(spec):
+            if _nested(spec, outer, inner) == MASK:
+                spec = _with_nested(spec, outer, inner, _nested(self._spec_of(row), outer, inner))
         moves = any(getattr(spec, f) != getattr(row.spec, f) for f in self.resource.address_fields)
         if moves and not change.actor.is_admin and any(fields.get(f) != unmasked[f] for f in kept):
             raise Invalid(
@@ -255,11 +260,19 @@ class Store:
         secret_fields = self.resource.secret_fields
         hidden = {field: value for field in secret_fields if (value := getattr(spec, field))}
         plain = spec.model_copy(update={"id": row.id, **dict.fromkeys(secret_fields)})
+        for outer, inner in self.resource.nested_secrets(spec):
+            if value := _nested(spec, outer, inner):
+                hidden[f"{outer}.{inner}"] = value
+                plain = _with_nested(plain, outer, inner, MASK)
         return plain, self._keyring.seal(hidden)
 
     def _spec_of(self, row: ResourceRow) -> Spec:
         spec: Spec = row.spec
-        return spec.model_copy(update=self._keyring.unseal(row.secrets))
+        hidden = self._keyring.unseal(row.secrets)
+        for outer, inner in self.resource.nested_secrets(spec):
+            if value := hidden.pop(f"{outer}.{inner}", None):
+                spec = _with_nested(spec, outer, inner, value)
+        return spec.model_copy(update=hidden)
 
     async def _free_id(self, change: Change, spec: Spec) -> str:
         id = self.resource.suggested_id(spec)[:100]
@@ -293,6 +306,14 @@ def _changed(before: Spec, spec: Spec) -> list[str]:
         if getattr(spec, field) != getattr(before, field)
         or not is_same(old.get(field), new.get(field))
     ]
+
+
+def _nested(spec: Spec, outer: str, inner: str) -> Any:
+    return getattr(getattr(spec, outer), inner, None)
+
+
+def _with_nested(spec: Spec, outer: str, inner: str, value: Any) -> Spec:
+    return spec.model_copy(update={outer: getattr(spec, outer).model_copy(update={inner: value})})
 
 
 def _unmasked(given: Any, current: Any) -> Any:

@@ -13,6 +13,7 @@ from orchestrator.operations.notifications.notices import TEST, Notice, Occasion
 _SUBJECTS = {
     Kind.TOOL_APPROVAL: "A tool call's approval",
     Kind.REVIEW: "A guardrail's review",
+    Kind.CONNECT: "A request to connect to an MCP server",
     Kind.OUTCOME_UNKNOWN: "A write of unknown outcome",
 }
 _LABELS = {

@@ -14,6 +14,8 @@ from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.operations.retention import content
+from orchestrator.registry.connections import transitions as connections
+from orchestrator.registry.connections.tables import PendingConsent, ServerConnection
 from orchestrator.registry.credentials.tables import Credential
 
 _MAX_RUNS_IN_ERROR = 5
@@ -25,6 +27,8 @@ class Erasure(Model):
     runs: int
     memories: int
     credentials: int
+    connections: int | None = None
+    """Their connections to MCP servers, if they had any."""
     other_owners: list[str] | None = None
     """Accounts that have another user of this name, who was left alone."""
 
@@ -60,7 +64,13 @@ async def erase_user(
         entries = delete(Entry).filter_by(**theirs).where(Entry.owner_id.in_(owners))
         gone = entries.returning(Entry.id).cte()
         memories = await change.tx.scalar(select(func.count()).select_from(gone)) or 0
-        erasure = Erasure(runs=runs, memories=memories, credentials=len(own))
+        begun = delete(PendingConsent).filter_by(**theirs)
+        await change.tx.execute(begun.where(PendingConsent.account_id.in_(owners)))
+        held = ServerConnection.user_id == user_id, ServerConnection.account_id.in_(owners)
+        dropped = await connections.drop(change.tx, actor.tenant_id, actor.id, *held)
+        erasure = Erasure(
+            runs=runs, memories=memories, credentials=len(own), connections=dropped or None
+        )
         data = {"userId": user_id, "ownerId": owner_id, "owners": [*owners], **erasure.dump()}
         scope = trail.Scope(actor.tenant_id)
         trail.record(change.tx, scope, trail.EventType.CONFIG_ERASE, actor.id, data)
@@ -79,7 +89,8 @@ async def _owners_using(tx: Tx, tenant_id: str, user_id: str) -> set[str]:
         )
     )
     accounts = (key.spec.account_id for key in await _credentials_of(tx, tenant_id, user_id))
-    return {*await tx.scalars(named), *filter(None, accounts)}
+    connected = select(ServerConnection.account_id).filter_by(tenant_id=tenant_id, user_id=user_id)
+    return {*await tx.scalars(named), *filter(None, [*accounts, *await tx.scalars(connected)])}
 
 
 async def _credentials_of(tx: Tx, tenant_id: str, user_id: str) -> list[Credential]:

@@ -9,8 +9,9 @@ from sqlalchemy import Select, select
 
 from orchestrator.domain.calls import NotSent, ServerDown, Unsendable
 from orchestrator.domain.clock import now
-from orchestrator.domain.errors import Invalid, NotFound, Problem, Unreachable
+from orchestrator.domain.errors import Conflict, Invalid, NotFound, Problem, Unreachable
 from orchestrator.domain.json import Json
+from orchestrator.domain.principals import SYSTEM
 from orchestrator.identity.tenants import system_in
 from orchestrator.infra.clients.mcp import (
     Catalog,
@@ -24,6 +25,8 @@ from orchestrator.infra.db.database import Database
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.store import Store
+from orchestrator.registry.connections.errors import NotConnected, OAuthRequired
+from orchestrator.registry.connections.spec import OAuthServer
 from orchestrator.registry.credentials.errors import NoCredential, VaultUnavailable
 from orchestrator.registry.credentials.resolver import (
     CredentialResolver,
@@ -82,9 +85,18 @@ class Catalogue:
                 "or declare it in ORCHESTRATOR_MCP_CONFIG."
             )
         who = StaticScope(change.tenant_id)
+        if isinstance(server, OAuthServer):
+            # Background work has no user, so it lists as the administrator who added the server.
+            lister = server.added_by if change.actor.id == SYSTEM else change.actor.id
+            who = StaticScope(change.tenant_id, None, lister, lister)
         listing = change.look_up(f"tools of {server_name}", lambda: self._list(server, who))
+        if isinstance(listing, NotConnected):
+            raise Conflict(str(listing), code="not_connected")
         if isinstance(listing, NotSent):
-            raise Unreachable(f"The MCP server {server_name!r} did not list its tools: {listing}")
+            raise Unreachable(
+                f"The MCP server {server_name!r} did not list its tools: {listing}",
+                code="oauth_required" if isinstance(listing, OAuthRequired) else None,
+            )
         return listing
 
     async def addresses(self, change: Change) -> Mapping[str, McpServer]:
@@ -161,9 +173,13 @@ class Catalogue:
     ) -> Definition | NotSent:
         """Returns the server's current definition of the tool, or the error that prevented it."""
         # List as the tenant first, as pinning does, since a server may vary a tool for each user.
-        listing = await self._list(server, StaticScope(tool.tenant_id))
-        if isinstance(listing, NotSent) and not (
-            isinstance(listing, ServerDown) or listing.retry_after
+        # With OAuth that would take somebody else's token.
+        listing = None
+        if not isinstance(server, OAuthServer):
+            listing = await self._list(server, StaticScope(tool.tenant_id))
+        if listing is None or (
+            isinstance(listing, NotSent)
+            and not (isinstance(listing, ServerDown) or listing.retry_after)
         ):
             listing = await self._list(server, caller)
         if isinstance(listing, NotSent):

@@ -9,6 +9,7 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.json_schema import Schema
+from orchestrator.domain.masking import MASK
 from orchestrator.domain.principals import DEFAULT_TENANT, Principal, Role
 from orchestrator.infra.clients.mcp import Feature, HttpServer, McpConfig, McpServer
 from orchestrator.infra.db.database import Tx
@@ -16,6 +17,9 @@ from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import Resource, Standing, in_tenant, plain_name
 from orchestrator.infra.resources.tables import Status
+from orchestrator.registry.connections import transitions
+from orchestrator.registry.connections.spec import OAuth, OAuthServer, binding_of
+from orchestrator.registry.connections.tables import ServerConnection
 from orchestrator.registry.tools import readers
 from orchestrator.registry.tools.built_in import BUILT_IN
 from orchestrator.registry.tools.http.mcp_auth import ServerWithAuth
@@ -25,6 +29,7 @@ _ENDPOINT = re.compile(r"mcp://([\w.-]+)/(.+)")
 _AT_ENDPOINT = select(Tool).filter_by(
     tenant_id=bindparam("tenant"), server_name=bindparam("server"), remote_name=bindparam("remote")
 )
+_CLIENT_SECRET = "auth.client_secret"
 RESERVED_NAMES = ("execute", "delegate", *BUILT_IN)
 
 
@@ -160,6 +165,10 @@ def _own_definition(spec: ToolSpec) -> JsonObject:
     return spec.model_dump(include=set(Definition.model_fields))
 
 
+def _binding(spec: ServerSpec) -> str | None:
+    return binding_of(spec.url, spec.auth) if isinstance(spec.auth, OAuth) else None
+
+
 class Servers(Resource[ServerSpec, Server]):
     name = "mcpServers"
     noun = "MCP server"
@@ -180,11 +189,30 @@ class Servers(Resource[ServerSpec, Server]):
                 "Use that one, or choose another name.",
                 code="already_exists",
             )
+        if isinstance(spec.auth, OAuth) and "authorization" in map(str.lower, spec.headers or {}):
+            raise Invalid(
+                "OAuth sets the header Authorization. Remove it from `headers`, or remove `auth`.",
+                place=["headers"],
+            )
         return spec.model_copy(update={"headers": spec.headers or None})
+
+    def nested_secrets(self, spec: ServerSpec) -> Collection[tuple[str, str]]:
+        return [("auth", "client_secret")] if isinstance(spec.auth, OAuth) else []
+
+    async def saving(self, change: Change, row: Server, before: ServerSpec | None) -> None:
+        if self._keyring.unseal(row.secrets).get(_CLIENT_SECRET) == MASK:
+            raise Invalid(
+                "`clientSecret` is the mask that hides it. Give the secret itself.",
+                place=["auth", "clientSecret"],
+            )
+        if before and _binding(before) not in (None, _binding(row.spec)):
+            its = ServerConnection.server_id == row.id
+            if await transitions.drop(change.tx, row.tenant_id, change.actor.id, its):
+                change.warnings.append(f"Everyone has to connect to {row.key!r} again.")
 
     async def addresses(self, tx: Tx, tenant_id: str) -> dict[str, McpServer]:
         rows = await tx.scalars(in_tenant(Server, tenant_id))
-        registered = {row.key: self._address(row) for row in rows}
+        registered = {row.key: self.address(row) for row in rows}
         return {**registered, **self.declared_for(tenant_id).servers}
 
     def reader_at(self, change: Change, endpoint: str | None) -> tuple[str, Feature] | None:
@@ -217,9 +245,20 @@ class Servers(Resource[ServerSpec, Server]):
             place=["mcpEndpoint"],
         )
 
-    def _address(self, row: Server) -> HttpServer:
+    def address(self, row: Server) -> HttpServer:
         url, auth = row.spec.url, row.spec.auth
-        headers = tuple(self._keyring.unseal(row.secrets).get("headers", {}).items())
+        hidden = self._keyring.unseal(row.secrets)
+        headers = tuple(hidden.get("headers", {}).items())
+        if isinstance(auth, OAuth):
+            return OAuthServer(
+                url,
+                headers,
+                auth=auth.model_copy(update={"client_secret": hidden.get(_CLIENT_SECRET)}),
+                tenant_id=row.tenant_id,
+                id=row.id,
+                name=row.key,
+                added_by=row.owner_id,
+            )
         return ServerWithAuth(url, headers, auth=auth) if auth else HttpServer(url, headers)
 
     def declared_for(self, tenant_id: str) -> McpConfig:

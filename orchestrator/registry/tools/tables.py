@@ -16,7 +16,8 @@ from orchestrator.infra.db.tables import Typed
 from orchestrator.infra.resources.fields import CredentialHeaders, Tags, Url
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
-from orchestrator.registry.tools.http.auth import Auth
+from orchestrator.registry.connections.spec import OAuth
+from orchestrator.registry.tools.http.auth import ClientCredentials, TokenExchange
 from orchestrator.registry.tools.http.tool import HttpRequest
 
 ServerName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][\w.-]*$", max_length=64)]
@@ -45,7 +46,9 @@ class ServerSpec(Spec):
     name: ServerName
     url: Url
     headers: CredentialHeaders | None = None
-    auth: Auth | None = None
+    auth: (
+        Annotated[ClientCredentials | TokenExchange | OAuth, Field(discriminator="type")] | None
+    ) = None
 
 
 class Server(ResourceRow):

@@ -61,6 +61,7 @@ Choice: TypeAlias = Literal[
     "answered",
     "declined",
     "dismissed",
+    "connected",
     "overtaken",
 ]
 
@@ -89,6 +90,12 @@ class Conduct(TypedDict):
     called: NotRequired[list[str]]
     denied: NotRequired[list[str]]
     neededApproval: NotRequired[list[str]]
+
+
+class ConnectView(TypedDict):
+    per: Literal["user", "tenant"]
+    server: str
+    url: str
 
 
 class Container(TypedDict):
@@ -377,7 +384,7 @@ class StoredSkill(TypedDict):
 
 
 SurfaceKind: TypeAlias = Literal[
-    "tool_approval", "outcome_unknown", "agent", "elicitation", "review", "client_tool"
+    "tool_approval", "outcome_unknown", "agent", "elicitation", "review", "client_tool", "connect"
 ]
 
 
@@ -677,6 +684,7 @@ class Surface(TypedDict):
     canStand: bool
     chain: list[str]
     clientGoneAt: str | None
+    connect: NotRequired[ConnectView | None]
     createdAt: str
     decision: Choice | None
     envelopes: list[dict[str, Any]]

@@ -14,7 +14,7 @@ SHOWN_TO_BE_ERASED = {
 }
 ERASED_AND_UNREADABLE = {
     *("credentials", "outside_calls", "remote_sends", "standing_approvals", "mcp_sessions"),
-    *("caller_calls", "caller_session_runs"),
+    *("caller_calls", "caller_session_runs", "server_connections", "pending_consents"),
 }
 # Only some runs and calls have these. They are emptied with their run, or deleted with their call.
 ERASED_WITH_THEIR_RUN_OR_CALL = {
@@ -35,6 +35,7 @@ CONFIGURATION = {
     *("tools", "grants", "delegates", "policies", "approval_policies", "stops", "webhooks"),
     *("prices", "budgets", "guardrails", "memory_settings", "identity_providers"),
     *("datasets", "evaluation_cases", "totals", "client_tokens", "allowed_clients"),
+    "server_clients",
 }
 
 

@@ -19,6 +19,7 @@ from orchestrator.domain.calls import NotSent, ResultLost, ResultTooLarge
 from orchestrator.domain.json import Json, digest, parse
 from orchestrator.infra.clients.mcp.transport import Delivery
 from orchestrator.infra.templates import Template
+from orchestrator.registry.connections.access import ConnectionAccess
 from orchestrator.registry.credentials.resolver import CredentialScope
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.tools.http.auth import Auth, ClientCredentials, TokenPlace
@@ -61,7 +62,9 @@ class _NoToken:
 
 
 class Tokens:
-    def __init__(self, client: httpx.AsyncClient):
+    def __init__(self, client: httpx.AsyncClient, connections: ConnectionAccess):
+        self.connections = connections
+        """The tokens that people consented to, which are stored."""
         self._client = client
         self._fetches: dict[str, asyncio.Task[Token | _NoToken]] = {}
         """Ordered from least recently used. A failed fetch holds its cause."""

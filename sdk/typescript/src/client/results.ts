@@ -57,7 +57,13 @@ interface components {
             token?: string | null;
         };
         /** @enum {string} */
-        Choice: "approved" | "rejected" | "edited" | "succeeded" | "failed" | "retry" | "answered" | "declined" | "dismissed" | "overtaken";
+        Choice: "approved" | "rejected" | "edited" | "succeeded" | "failed" | "retry" | "answered" | "declined" | "dismissed" | "connected" | "overtaken";
+        ConnectView: {
+            /** @enum {string} */
+            per: "user" | "tenant";
+            server: string;
+            url: string;
+        };
         /** @enum {string} */
         Erased: "all_but_result" | "all";
         Escalation: {
@@ -216,6 +222,7 @@ interface components {
             canStand: boolean;
             chain: string[];
             clientGoneAt: string | null;
+            connect?: components["schemas"]["ConnectView"] | null;
             createdAt: string;
             decision: components["schemas"]["Choice"] | null;
             envelopes: {
@@ -237,7 +244,7 @@ interface components {
             votes: components["schemas"]["Vote"][];
         };
         /** @enum {string} */
-        SurfaceKind: "tool_approval" | "outcome_unknown" | "agent" | "elicitation" | "review" | "client_tool";
+        SurfaceKind: "tool_approval" | "outcome_unknown" | "agent" | "elicitation" | "review" | "client_tool" | "connect";
         /** @enum {string} */
         SurfaceStatus: "pending" | "resolved" | "expired" | "cancelled";
         Tokens: {

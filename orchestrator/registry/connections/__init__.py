@@ -1,0 +1,1 @@
+"""The OAuth connections of users and tenants to MCP servers."""
