@@ -6,9 +6,9 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
-from typing import Self, cast
+from typing import Self, TypeVar, cast
 
-from mcp import MCPError
+from mcp import ClientSession, MCPError
 from mcp_types import UNSUPPORTED_PROTOCOL_VERSION, ElicitResult, RequestParamsMeta
 
 from orchestrator.domain.calls import (
@@ -21,11 +21,13 @@ from orchestrator.domain.calls import (
     ToolResult,
 )
 from orchestrator.domain.clock import now
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import Json, JsonObject
+from orchestrator.infra.clients.mcp import features, updates
 from orchestrator.infra.clients.mcp.config import HttpServer, McpServer
 from orchestrator.infra.clients.mcp.connection import FAILURES, Connection, describe
 from orchestrator.infra.clients.mcp.elicitation import ELICIT, ElicitationSession
 from orchestrator.infra.clients.mcp.errors import check_relayed_error, error_result, result_of_error
+from orchestrator.infra.clients.mcp.features import Catalog, Feature
 from orchestrator.infra.clients.mcp.http_transport import HttpTransport
 from orchestrator.infra.clients.mcp.listing import ListedTools, list_all
 from orchestrator.infra.clients.mcp.pool import Pool
@@ -44,6 +46,7 @@ from orchestrator.infra.clients.mcp.transport import (
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
 _Send = Callable[[Connection, Delivery], Awaitable[ToolResult | InputRequired]]
 LIST_SECONDS = 60.0
 _PING_SECONDS = 5.0
@@ -69,17 +72,39 @@ class McpClients:
 
     async def list_tools(self, server: McpServer) -> ListedTools:
         """Lists the server's tools. Every failure is raised as NotSent."""
-        deadline = time.monotonic() + LIST_SECONDS
-        with suppress(_StaleConnection):
-            return await self._list_tools(server, deadline)
-        return await self._list_tools(server, deadline)
+        return await self._list(server, list_all, LIST_SECONDS)
 
-    async def _list_tools(self, server: McpServer, deadline: float) -> ListedTools:
+    async def list_entries(
+        self, feature: Feature, seconds: float, server: McpServer
+    ) -> dict[Catalog, list[Json]]:
+        """Lists the server's resources or prompts. Every failure is raised as NotSent."""
+        return await self._list(server, partial(features.list_entries, feature), seconds)
+
+    async def takes_subscriptions(self, server: McpServer) -> bool:
+        async with self._pool.lease(server, None, time.monotonic() + LIST_SECONDS) as connection:
+            return connection.takes_subscriptions
+
+    async def watch(self, uri: str, on_update: Callable[[], None], server: McpServer) -> None:
+        """Reports the resource's updates until the server stops. A failure is raised as NotSent."""
+        async with self._pool.lease(server, None, time.monotonic() + LIST_SECONDS) as connection:
+            await updates.watch(connection, uri, on_update)
+
+    async def _list(
+        self, server: McpServer, read: Callable[[ClientSession], Awaitable[T]], seconds: float
+    ) -> T:
+        deadline = time.monotonic() + seconds
+        with suppress(_StaleConnection):
+            return await self._list_once(server, read, deadline)
+        return await self._list_once(server, read, deadline)
+
+    async def _list_once(
+        self, server: McpServer, read: Callable[[ClientSession], Awaitable[T]], deadline: float
+    ) -> T:
         try:
             async with self._pool.lease(server, None, deadline) as connection:
                 try:
                     async with asyncio.timeout(deadline - time.monotonic()):
-                        return await list_all(connection.session)
+                        return await read(connection.session)
                 except TimeoutError:
                     connection.check_liveness_soon()
                     raise
@@ -120,7 +145,7 @@ class McpClients:
     async def call_tool(
         self,
         server: McpServer,
-        name: str,
+        name: str | Feature,
         arguments: JsonObject,
         *,
         meta: JsonObject,
@@ -131,7 +156,7 @@ class McpClients:
         answers: Mapping[str, JsonObject] | None = None,
         state: str | None = None,
     ) -> ToolResult | InputRequired:
-        """Sends the call at most once.
+        """Sends the call at most once. With a feature for a name, it reads a resource or prompt.
 
         Raises NotSent, ResultLost or ResultTooLarge. Nothing is sent after `send_by`, a
         `time.monotonic()` value. `timeout` starts when a connection is ready, so a slow start does
@@ -244,7 +269,7 @@ async def _store(change: Awaitable[None]) -> None:
 
 
 async def _send(
-    name: str,
+    name: str | Feature,
     arguments: JsonObject,
     meta: JsonObject,
     seconds: float,
@@ -258,18 +283,25 @@ async def _send(
         delivery.elicitation = ElicitationSession(ask)
     with delivering(delivery):
         try:
-            await connection.session.call_tool(
-                name,
-                arguments,
-                seconds,
-                meta=cast(RequestParamsMeta, meta),
-                input_responses={k: ElicitResult.model_validate(v) for k, v in answers.items()}
-                if answers
-                else None,
-                request_state=state,
-                allow_input_required=True,
-            )
+            if isinstance(name, Feature):
+                await features.send_read(
+                    connection.session, name, arguments, seconds, meta, answers, state
+                )
+            else:
+                await connection.session.call_tool(
+                    name,
+                    arguments,
+                    seconds,
+                    meta=cast(RequestParamsMeta, meta),
+                    input_responses={k: ElicitResult.model_validate(v) for k, v in answers.items()}
+                    if answers
+                    else None,
+                    request_state=state,
+                    allow_input_required=True,
+                )
         except MCPError as error:
+            if delivery.sent and isinstance(name, Feature):
+                return features.read_failure(name, arguments, error)
             if delivery.sent:
                 return result_of_error(error)
             current_delivery.set(None)
@@ -284,7 +316,7 @@ async def _send(
             # The session validates strictly, but the ledger must keep any result that arrived.
             if delivery.result is None:
                 raise delivery.failure(describe(error)) from None
-    return _tool_result(delivery.result or {})
+    return _tool_result(name, arguments, delivery.result or {})
 
 
 async def _prepare_retry(error: MCPError, connection: Connection, seconds: float) -> NotSent:
@@ -298,12 +330,16 @@ async def _prepare_retry(error: MCPError, connection: Connection, seconds: float
     return NotSent("the server wants some of the tool's arguments in headers too")
 
 
-def _tool_result(result: JsonObject) -> ToolResult | InputRequired:
+def _tool_result(
+    name: str | Feature, arguments: JsonObject, result: JsonObject
+) -> ToolResult | InputRequired:
     kind = result.get("resultType") or "complete"
     if kind == "input_required":
         return _input_required(result)
     if kind != "complete":
         raise ResultLost("the server's answer is not a tool result")
+    if isinstance(name, Feature):
+        return features.read_answer(name, arguments, result)
     return check_relayed_error(read_result(result))
 
 

@@ -98,6 +98,16 @@ class Connection:
         """Whether each conversation needs a Streamable HTTP session of its own."""
         return isinstance(self._transport, HttpTransport) and self._transport.has_sessions
 
+    @property
+    def transport(self) -> Transport:
+        assert self._transport
+        return self._transport
+
+    @property
+    def takes_subscriptions(self) -> bool:
+        capabilities = self.session.server_capabilities
+        return bool(capabilities and capabilities.resources and capabilities.resources.subscribe)
+
     async def open_session(self, send_by: float) -> HttpSession:
         assert self._transport
         session = HttpSession()

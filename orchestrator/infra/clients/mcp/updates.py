@@ -16,8 +16,7 @@ _UNSUBSCRIBE_SECONDS = 2.0
 
 async def watch(connection: Connection, uri: str, on_update: Callable[[], None]) -> None:
     """Returns when the server stops telling. Every failure is raised as NotSent."""
-    transport = connection._transport
-    assert transport
+    transport = connection.transport
     watchers = transport.resource_watchers
     watchers.setdefault(uri, []).append(on_update)
     has_handshake = connection.session.discover_result is None
