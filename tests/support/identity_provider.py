@@ -65,13 +65,19 @@ class IdentityProvider:
 
 @contextmanager
 def identity_provider():
+    with provider_program("identity_provider.mjs") as (http, key):
+        yield IdentityProvider(http, key)
+
+
+@contextmanager
+def provider_program(name):
     key = new_key()
-    script = NODE_MODULES.with_name("identity_provider.mjs")
+    script = NODE_MODULES.with_name(name)
     command = [node(), script, json.dumps(key.as_dict(private=True))]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             issuer = next(line for line in process.stdout if line.startswith("http://")).strip()
             with httpx.Client(base_url=issuer, timeout=60) as http:
-                yield IdentityProvider(http, key)
+                yield http, key
         finally:
             process.kill()
