@@ -82,6 +82,12 @@ def signed_in(visit, person):
     return page
 
 
+def revoke(page):
+    press(page, "Revoke this client")
+    press(page, "Revoke")
+    expect(page.get_by_text("No client has been allowed.")).to_be_visible()
+
+
 def answer(page, button):
     """Presses the button, and returns the query that the client of `link` is sent."""
     page.route("http://127.0.0.1:1/**", lambda route: route.fulfill(body="Done"))
@@ -112,9 +118,7 @@ def test_the_python_client_signs_in_by_token_and_works_until_it_is_revoked(
     page.goto("/connections")
     expect(page.get_by_role("region", name="Clients")).to_contain_text("Python client")
     inspect(page, "connections-clients")
-    press(page, "Revoke this client")
-    press(page, "Revoke")
-    expect(page.get_by_text("No client has been allowed.")).to_be_visible()
+    revoke(page)
 
     assert "open" in client.pay(mark)
     assert len(tools.calls("pay", to=mark)) == 2
@@ -146,9 +150,7 @@ def test_the_typescript_client_signs_in_through_the_company_until_an_administrat
     page.get_by_role("link", name="Everyone").click()
     expect(page.get_by_role("region", name="Clients")).to_contain_text("ana@example.com")
     inspect(page, "connections-everyones")
-    press(page, "Revoke this client")
-    press(page, "Revoke")
-    expect(page.get_by_text("No client has been allowed.")).to_be_visible()
+    revoke(page)
 
     assert "open" in client.pay(mark)
     assert len(tools.calls("pay", to=mark)) == 2

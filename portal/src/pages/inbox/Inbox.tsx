@@ -1,4 +1,4 @@
-import { ArrowLeft, ArrowRight, CheckCheck, MessageCircleQuestion, ShieldAlert, ShieldCheck } from "lucide-react";
+import { ArrowLeft, ArrowRight, CheckCheck, MessageCircleQuestion, Plug, ShieldAlert, ShieldCheck } from "lucide-react";
 import { useEffect, useRef } from "react";
 import { Link, NavLink, useLocation, useParams, useSearchParams } from "react-router";
 import { api, type Schemas } from "../../api/client";
@@ -123,6 +123,7 @@ function heading({ kind, toolName, agentId }: Entry) {
   if (kind === "tool_approval" && toolName === APPROVE_RELEASE) return [ShieldCheck, `Release ${agentId}`] as const;
   if (kind === "tool_approval" && toolName === APPROVE_STEP) return [ShieldCheck, `Let ${agentId} go on`] as const;
   if (kind === "tool_approval") return [ShieldCheck, `Approve ${toolName}`] as const;
+  if (kind === "connect") return [Plug, `Connect to use ${toolName}`] as const;
   if (kind === "review") return [ShieldAlert, "Held by a guardrail"] as const;
   if (kind === "outcome_unknown") return [ShieldAlert, `Did ${toolName} take effect?`] as const;
   return [MessageCircleQuestion, kind === "agent" ? "An agent asks" : "A tool asks"] as const;

@@ -4,7 +4,7 @@ import { useMe } from "../../shell/me";
 import { Notice } from "../../ui/states";
 import type { Briefing } from "./answering";
 
-const DECISION_TEXT: Record<Exclude<Schemas["Choice"], "overtaken">, string> = {
+const DECISION_TEXT: Record<Exclude<Schemas["Choice"], "overtaken" | "connected">, string> = {
   approved: "approved this",
   rejected: "rejected this",
   edited: "changed the arguments, which others must now approve",
@@ -30,6 +30,7 @@ export function Outcome({ briefing: { surface, canAnswer, nextId } }: { briefing
   if (status === "expired") return <Notice tone="warn">Nobody answered in time.</Notice>;
   if (!decision) return <Notice>This was cancelled, and needs no answer.</Notice>;
   if (decision === "overtaken") return <Notice>The tool has reported since, so this needs no answer.</Notice>;
+  if (decision === "connected") return <Notice tone="good">The server is connected, and the call goes on.</Notice>;
   const deciders = votes.filter((vote) => vote.decision === decision).map(({ userId }) => userId);
   const others = deciders.filter((id) => id !== me.id);
   const isMine = others.length < deciders.length;

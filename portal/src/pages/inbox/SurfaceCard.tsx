@@ -1,5 +1,5 @@
 import "./inbox.css";
-import { MessageCircleQuestion, ShieldAlert, ShieldCheck } from "lucide-react";
+import { MessageCircleQuestion, Plug, ShieldAlert, ShieldCheck } from "lucide-react";
 import { lazy, Suspense, useRef } from "react";
 import { api, Problem } from "../../api/client";
 import { useMe } from "../../shell/me";
@@ -9,6 +9,7 @@ import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { APPROVE_RELEASE, BRIEFING, REFRESH_MS, useAnswering, type Answering, type Briefing } from "./answering";
 import { CallFacts } from "./CallFacts";
+import { ConnectRequest } from "./ConnectRequest";
 import { Decision } from "./Decision";
 import { Outcome } from "./Outcome";
 
@@ -40,11 +41,12 @@ function Card({ briefing }: { briefing: Briefing }) {
   // Focus the card after an answer, because the focused button disappears.
   const answering = useAnswering(surface.id, () => card.current?.focus({ preventScroll: true }));
   const isOurs = ["tool_approval", "review", "outcome_unknown"].includes(surface.kind);
+  const Body = isOurs ? CallFacts : surface.connect ? ConnectRequest : Question;
   const isPending = surface.status === "pending";
   const vote = surface.votes.find(({ userId }) => userId === me.id);
   const [Icon, label] = heading(surface);
   return (
-    <article ref={card} tabIndex={-1} className={`surface ${isOurs ? "ours" : "theirs"} ${surface.kind}`}>
+    <article ref={card} tabIndex={-1} className={`surface ${Body !== Question ? "ours" : "theirs"} ${surface.kind}`}>
       <header>
         <Icon aria-hidden />
         <strong>
@@ -57,7 +59,7 @@ function Card({ briefing }: { briefing: Briefing }) {
         )}
       </header>
       <div className="stack">
-        {isOurs ? <CallFacts briefing={briefing} /> : <Question briefing={briefing} answering={answering} />}
+        <Body briefing={briefing} answering={answering} />
         {surface.clientGoneAt && (
           <Notice tone="warn">
             The client that made this call has gone away (last seen <When at={surface.clientGoneAt} />
@@ -77,6 +79,7 @@ function Card({ briefing }: { briefing: Briefing }) {
 
 function heading({ kind, chain, toolCall }: Briefing["surface"]) {
   if (kind === "tool_approval") return [ShieldCheck, toolCall?.name === APPROVE_RELEASE ? "Sign-off of a release" : "Approval request"] as const;
+  if (kind === "connect") return [Plug, "Connection request"] as const;
   if (kind === "review") return [ShieldAlert, "Held by a guardrail"] as const;
   if (kind === "outcome_unknown") return [ShieldAlert, "Unknown outcome"] as const;
   const asker = kind === "agent" ? `the agent ${chain.at(-1)}` : `the tool ${toolCall?.name}`;

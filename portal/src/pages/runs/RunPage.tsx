@@ -6,6 +6,7 @@ import { Loaded, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { evaluationPage } from "../scores/format";
+import { ConnectRequests } from "./ConnectRequests";
 import { Controls } from "./Controls";
 import { dollars, Figure, formatElapsed, requestOf, whole, type Run } from "./figures";
 import { Timeline } from "./Timeline";
@@ -55,6 +56,7 @@ export function RunPage() {
                 It has been waiting for its agent since <When at={run.waitingForAgent.since} />. {run.waitingForAgent.cause}
               </Notice>
             )}
+            {run.status === "awaiting_input" && <ConnectRequests runId={run.id} />}
             <Totals run={run} now={query.dataUpdatedAt} />
             {run.protocol === "call" && !trace.data?.spans.some(({ runId }) => runId !== run.id) ? (
               <Exchange run={run} />
