@@ -16,7 +16,7 @@ from orchestrator.domain import json
 from orchestrator.domain.errors import Unauthenticated, Unreachable
 from orchestrator.identity.oidc.spec import SecureUrl
 from orchestrator.infra.clients.address_guard import find_address_refusal
-from orchestrator.infra.clients.responses import iter_body
+from orchestrator.infra.clients.responses import read_body
 
 Claims = dict[str, Any]
 
@@ -108,22 +108,19 @@ class Issuers:
         return claims
 
     async def ask(self, method: str, url: str, what: str, **options: Any) -> Claims:
-        body = bytearray()
         try:
             async with (
                 asyncio.timeout(TIMEOUT_SECONDS),
                 self._http.stream(method, url, **options) as response,
             ):
-                async for chunk in iter_body(response):
-                    body += chunk
-                    if len(body) > MAX_RESPONSE_BYTES:
-                        raise provider_error(f"sent more than 1 MiB for {what}")
+                if (body := await read_body(response, MAX_RESPONSE_BYTES)) is None:
+                    raise provider_error(f"sent more than 1 MiB for {what}")
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError) as error:
             if refusal := find_address_refusal(error):
                 raise provider_error(f"may not be reached: {refusal}") from None
             raise provider_error(f"did not answer the request for {what}") from None
         try:
-            answer = json.parse(bytes(body))
+            answer = json.parse(body)
         except ValueError:
             answer = None
         match answer:

@@ -222,11 +222,14 @@ class Connection:
                 await closing
 
     async def _negotiate(self, transport: Transport, *, probe: bool) -> None:
+        challenged = None
         if probe:
             # Servers of the handshake versions reject the probe, ignore it, or exit.
             try:
                 await self.session.discover()
                 return
+            except AuthorizationRequired as refusal:
+                challenged = refusal
             except (NotSent, ResultLost) as fault:
                 if fault.retry_after:
                     raise
@@ -238,6 +241,9 @@ class Connection:
                 transport.unusable.clear()
         try:
             await self.session.initialize()
+        except NotSent as refusal:
+            # A stateless server may refuse the handshake before it looks at the token.
+            raise challenged or refusal from None
         except MCPError as error:
             if error.code != UNSUPPORTED_PROTOCOL_VERSION:
                 raise

@@ -24,6 +24,8 @@ def host():
         if scope["type"] == "http":
             host.requests.append((scope["path"], await Request(scope, receive).body()))
             page = host.pages.get(scope["path"], Response(status_code=404))
+            if isinstance(page, list):
+                page = page.pop(0) if page[1:] else page[0]
             await (JSONResponse(page) if isinstance(page, dict) else page)(scope, receive, send)
 
     with serve_in_thread(app) as host.url:
@@ -59,6 +61,13 @@ async def test_both_transports_report_the_challenge(site, sse):
         with pytest.raises(AuthorizationRequired) as refusal:
             await clients.list_tools(HttpServer(f"{site.url}/mcp", sse=sse))
     assert refusal.value.challenge.scopes == ("read",)
+
+
+async def test_a_challenge_survives_a_stateless_servers_refusal_of_the_handshake(site):
+    site.pages["/mcp"] = [site.pages["/mcp"], Response(status_code=400)]
+    async with McpClients() as clients:
+        with pytest.raises(AuthorizationRequired):
+            await clients.list_tools(HttpServer(f"{site.url}/mcp"))
 
 
 async def test_a_form_with_no_expiry_and_no_refresh_token_is_understood(site):
