@@ -106,7 +106,7 @@ def test_a_user_cancels_their_run_and_an_auditor_only_watches(visit, admin, user
     admin.grant("echo", requireApproval=True)
     run, others = user.run(), admin.run()
     watching = visit(admin.user("audit", "auditor"), f"/runs/{run['id']}")
-    expect(watching.get_by_role("link", name="Approval")).to_be_visible()
+    expect(watching.get_by_role("link", name="Approval", exact=True)).to_be_visible()
     expect(watching.get_by_role("button", name="Cancel")).to_have_count(0)
 
     page = visit(user, f"/runs/{others['id']}")
