@@ -117,6 +117,9 @@ class ConnectedClient(Model):
     code_challenge: str
     token_digest: str | None = None
     """The token that the user had signed in with, if it was not their identity provider."""
+    identity_provider: str | None = None
+    """Otherwise, the provider that had signed them in."""
+    consent_id: str | None = None
 
 
 class AgentKey(_Bearer):

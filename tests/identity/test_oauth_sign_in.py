@@ -128,6 +128,19 @@ def test_consent_is_bound_to_its_browser_and_its_user(admin, user, editor):
     assert denied == {"error": "access_denied", "state": "a b&c", "iss": admin.url}
 
 
+def test_tabs_that_allow_one_request_at_once_get_one_code(user, editor):
+    browser = Browser(user)
+    consent = editor.begin(browser)
+    tabs = [Browser(user) for _ in range(4)]
+    for tab in tabs:
+        tab.cookies = dict(browser.cookies)
+
+    with ThreadPoolExecutor() as pool:
+        answers = list(pool.map(lambda tab: tab.send("POST", consent, json=ALLOW), tabs))
+
+    assert sorted(answer.status_code for answer in answers) == [200, 404, 404, 404]
+
+
 def test_a_browser_keeps_only_its_latest_requests(user, editor):
     browser = Browser(user)
 
@@ -288,6 +301,35 @@ def test_a_connection_lapses_with_its_users_company_sign_in(admin, user, editor,
 
     assert not editor.is_signed_in(tokens)
     assert "lapsed" in editor.refresh(tokens).json()["error_description"]
+    assert endings(admin) == ["access_ended"]
+
+
+def test_a_connection_expires_with_the_token_that_signed_its_user_in(admin, editor, tables):
+    token = admin.post("/api/users/requester/tokens", {"expiresInSeconds": 3600})["token"]
+    tokens = editor.connect(Caller(admin.http, token))
+    assert editor.is_signed_in(tokens)
+
+    tables.rows("update tokens set expires_at = now() where digest = $1", digest_of(token))
+
+    assert not editor.is_signed_in(tokens)
+    assert error_of(editor.refresh(tokens)) == (400, "invalid_grant")
+    assert endings(admin) == ["access_ended"]
+
+
+def test_a_connection_ends_when_its_user_is_taken_off_their_provider(admin, user, editor, tables):
+    provider = {"name": "company", "issuer": admin.url, "clientId": "unused"}
+    id = admin.post("/api/identity-providers", provider)["id"]
+    admin.patch("/api/users/requester", {"identityProvider": id})
+    browser = Browser(user)
+    by_provider = "update sign_ins set token_digest = null where token_digest = $1"
+    tables.rows(by_provider, digest_of(user.token))
+    url = browser.send("POST", editor.begin(browser), json=ALLOW).json()["url"]
+    tokens = editor.exchange(query_of(url)["code"]).json()
+    assert editor.is_signed_in(tokens)
+
+    admin.patch("/api/users/requester", {"identityProvider": None})
+
+    assert not editor.is_signed_in(tokens)
     assert endings(admin) == ["access_ended"]
 
 

@@ -97,7 +97,8 @@ async def answer_consent(
     if body.allow:
         async with services.database.reading() as tx:
             signed_in_with = await sign_ins.token_digest_of(tx, session)
-        client = consent.client.model_copy(update={"token_digest": signed_in_with})
+        origin = {"token_digest": signed_in_with, "consent_id": consent.id}
+        client = consent.client.model_copy(update=origin)
         answer = {"code": await services.client_connections.allow(actor, consent.agent_id, client)}
     consents.end(response, services, id)
     return Link(url=consent.answer_url(services.public_url, **answer))

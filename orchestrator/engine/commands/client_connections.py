@@ -8,7 +8,7 @@ import hmac
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, func, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Forbidden, NotFound
@@ -22,9 +22,9 @@ from orchestrator.identity import keys
 from orchestrator.identity.oauth import client_tokens, registration
 from orchestrator.identity.oauth.client_tokens import TokenPair
 from orchestrator.identity.oauth.errors import InvalidClient, InvalidGrant, OAuthProblem
-from orchestrator.identity.tables import AgentKey, ClientTokenKind, ConnectedClient
+from orchestrator.identity.tables import AgentKey, ClientTokenKind, ConnectedClient, User
 from orchestrator.identity.tokens import digest_of
-from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.database import Database, Tx, lock_key
 from orchestrator.infra.db.tables import new_id
 from orchestrator.registry.agents import allowed_users
 from orchestrator.registry.agents.tables import Agent
@@ -59,6 +59,10 @@ class ClientConnections:
         """Returns the authorization code."""
         async with self._database.transaction() as tx:
             await _open_agent(tx, user, agent_id)
+            await _require_unanswered(tx, agent_id, client)
+            if client.token_digest is None:
+                row = await tx.get_one(User, (user.tenant_id, user.id))
+                client = client.model_copy(update={"identity_provider": row.spec.identity_provider})
             key = AgentKey(
                 id=f"{ID_PREFIX}{new_id()}",
                 tenant_id=user.tenant_id,
@@ -167,6 +171,17 @@ async def _open_agent(tx: Tx, user: Principal, agent_id: str) -> Agent:
             code="agent_not_open",
         )
     return agent
+
+
+async def _require_unanswered(tx: Tx, agent_id: str, client: ConnectedClient) -> None:
+    """Answering clears the consent's cookie, but two tabs may have sent it by then."""
+    await tx.lock(lock_key("consent", client.consent_id or ""))
+    is_same = func.json_extract_path_text(AgentKey.client, "consentId") == client.consent_id
+    if await tx.scalar(select(AgentKey.id).filter_by(agent_id=agent_id).where(is_same)):
+        raise NotFound(
+            "This request has been answered. Connect again from your MCP client.",
+            code="consent_unknown",
+        )
 
 
 async def _lock(tx: Tx, requester: TokenRequester, **unique: str) -> AgentKey | None:

@@ -2,6 +2,7 @@
 
 from sqlalchemy import ColumnElement, or_, select
 
+from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Forbidden, Unauthenticated
 from orchestrator.domain.principals import SYSTEM, Principal
 from orchestrator.engine.calls.tables import OutsideCall
@@ -11,7 +12,7 @@ from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.identity import keys
 from orchestrator.identity.oauth import client_tokens, registration
-from orchestrator.identity.tables import AgentKey, Token, User
+from orchestrator.identity.tables import AgentKey, ConnectedClient, Token, User
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.resources.change import Change
 from orchestrator.registry.agents import allowed_users
@@ -34,10 +35,19 @@ async def why_ended(tx: Tx, key: AgentKey) -> str | None:
         await allowed_users.require_for_key(tx, key)
     except (Unauthenticated, Forbidden) as refusal:
         return refusal.detail
-    # Otherwise a stolen token could be turned into a connection that outlives its revocation.
-    allowed_with = key.client and key.client.token_digest
-    if allowed_with and await tx.find(Token, digest=allowed_with) is None:
-        return "The token that signed you in has been revoked. Sign in again."
+    return key.client and await _why_signed_out(tx, key, key.client)
+
+
+async def _why_signed_out(tx: Tx, key: AgentKey, client: ConnectedClient) -> str | None:
+    """Otherwise a stolen or temporary way in could be turned into a connection that outlives it."""
+    if client.token_digest:
+        token = await tx.find(Token, digest=client.token_digest)
+        if token is None or (token.expires_at and token.expires_at <= now()):
+            return "The token that signed you in has expired or been revoked. Sign in again."
+        return None
+    user = await tx.get_one(User, (key.tenant_id, key.user_id))
+    if user.spec.identity_provider != client.identity_provider:
+        return "The identity provider that signed you in is not yours any more. Sign in again."
     return None
 
 
