@@ -58,6 +58,15 @@ class RawClient:
                 assert next(methods) == "notifications/subscriptions/acknowledged"
             yield methods
 
+    @contextmanager
+    def notifications(self):
+        with self.http.stream("GET", "/mcp", headers=self._headers) as got:
+            yield _messages_of(got)
+
+    def ask(self, method, params):
+        answer = self.http.post("/mcp", **self._message(method, params, id=1))
+        return result_in(_messages_of(answer))
+
     def call(self, tool, arguments, id=99, **meta):
         with self.calling(tool, arguments, id, **meta) as messages:
             return result_in(messages)

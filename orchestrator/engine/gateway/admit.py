@@ -259,7 +259,7 @@ class Admission:
         proposal = Proposal(
             tool_name=call.tool_name,
             arguments=call.arguments,
-            caller=await _caller(tx, run, owner),
+            caller=await caller_of(tx, run, owner),
             owner_id=run.owner_id,
             unreadable=call.unreadable,
             unoffered=call.unoffered or not _may_ask_for_approval(run, call.tool_name),
@@ -280,7 +280,7 @@ class Admission:
         return Decided(run, call, snapshot, proposal, decision, owner.created_at if owner else None)
 
 
-async def _caller(tx: Tx, run: Run, owner: User | None) -> Caller:
+async def caller_of(tx: Tx, run: Run, owner: User | None) -> Caller:
     is_on_behalf = run.user_id != run.owner_id
     return Caller(
         run.user_id,

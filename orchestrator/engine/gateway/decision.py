@@ -1,7 +1,7 @@
 """The input and the results of the gateway's checks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from orchestrator.domain.approvals import Binding, Reason, Requirement
 from orchestrator.domain.calls import CallError
@@ -11,6 +11,8 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.governance.policy.cedar import Caller, Engine, Ruling
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.governance.policy.validation import cedar_tool
+from orchestrator.infra.clients.mcp import Feature
+from orchestrator.registry.tools.readers import feature_of, plain_uri
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
 
@@ -58,8 +60,22 @@ class Proposal:
             return engine.evaluate_delegation(
                 self.arguments["agentId"], self.caller, self.caller.chain, self.facts
             )
+        ruling = self._evaluate_call(engine, tool, self.arguments)
+        uri = self.arguments.get("uri") if feature_of(tool) is Feature.RESOURCES else None
+        if not (ruling.allowed and isinstance(uri, str)) or (plain := plain_uri(uri)) == uri:
+            return ruling
+        # Which of the two spellings the server goes by is unknown, so both must pass.
+        other = self._evaluate_call(engine, tool, self.arguments | {"uri": plain})
+        if not other.allowed:
+            reason = other.reason or "A policy forbids it."
+            return replace(other, reason=f"{reason} That is for the URI in its decoded form.")
+        more = [asked for asked in other.approvals if asked not in ruling.approvals]
+        policies = [*dict.fromkeys([*ruling.policies, *other.policies])]
+        return replace(ruling, policies=policies, approvals=[*ruling.approvals, *more])
+
+    def _evaluate_call(self, engine: Engine, tool: Tool, arguments: JsonObject) -> Ruling:
         return engine.evaluate_call(
-            cedar_tool(tool), self.arguments, self.caller, self.caller.chain, self.facts
+            cedar_tool(tool), arguments, self.caller, self.caller.chain, self.facts
         )
 
 

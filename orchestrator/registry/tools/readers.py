@@ -67,6 +67,23 @@ def is_completion(tool: Tool, arguments: JsonObject) -> bool:
     return "complete" in arguments and feature_of(tool) is not None
 
 
+def plain_uri(uri: str) -> str:
+    """Returns what a server is likely to make of the URI, once it has parsed and decoded it."""
+    scheme, colon, rest = unquote(uri).replace("\\", "/").partition(":")
+    if not colon:
+        return re.sub("/+", "/", scheme)
+    scheme, host = scheme.lower(), ""
+    if rest.startswith("//"):
+        name = rest[2:].partition("/")[0]
+        host, rest = f"//{name}", rest[2 + len(name) :]
+    if scheme in ("file", "http", "https"):
+        host = host.lower()
+    if scheme == "file" and host in ("", "//localhost"):
+        host, rest = "//", f"/{rest}"
+    # The slashes of a URL within the URI stay.
+    return f"{scheme}:{host}{re.sub('(?<!:)/+', '/', rest)}"
+
+
 def complaint_about_uri(uri: str) -> str | None:
     """Refuses other spellings of a URI, which a server would resolve and a policy would miss."""
     if uri != uri.strip() or any(c < " " or c == "\x7f" for c in uri):

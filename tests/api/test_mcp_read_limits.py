@@ -1,0 +1,74 @@
+"""What ends or forbids a read of a resource holds for its other spellings and for its updates."""
+
+import pytest
+
+from orchestrator.registry.tools.readers import plain_uri
+from tests.operations.retention.conftest import until
+from tests.support.library_server import library_server
+from tests.support.mcp_callers import bearer, failure_of, mcp_client, new_agent_key
+from tests.support.mcp_requests import RawClient
+
+FORBID = 'forbid (principal, action == Action::"wiki_resources", resource) when '
+
+
+@pytest.fixture
+def key(admin):
+    return new_agent_key(admin)
+
+
+@pytest.fixture
+def wiki(admin, key):
+    with library_server("wiki") as library:
+        library.texts = {"wiki://hr/pay": "A lot", "wiki://public/a%20b": "Open"}
+        admin.post("/api/mcp-servers", {"name": "wiki", "url": library.url})
+        admin.post("/api/mcp-servers/wiki/import", {"agentId": "agent"})
+        yield library
+
+
+@pytest.mark.parametrize(
+    ("uri", "plain"),
+    [
+        ("MAIL://pay%40corp/Inbox", "mail://pay@corp/Inbox"),
+        ("file://LocalHost/srv//hr%2Fpay", "file:///srv/hr/pay"),
+        ("file:/srv\\hr", "file:///srv/hr"),
+        ("file:////srv", "file:///srv"),
+        ("https://Wiki.example/A", "https://wiki.example/A"),
+        ("web://Page/https://x/y", "web://Page/https://x/y"),
+        ("urn:a:B", "urn:a:B"),
+        ("notes//a", "notes/a"),
+    ],
+)
+def test_the_decoded_form_of_a_uri(uri, plain):
+    assert plain_uri(uri) == plain
+
+
+async def test_a_forbidden_uri_is_forbidden_in_its_other_spellings(admin, key, wiki):
+    admin.policy(FORBID + '{ context.args.uri like "wiki://hr/*" };')
+    async with mcp_client(admin.url, bearer(key)) as client:
+        for uri in ("WIKI://hr/pay", "wiki://hr%2Fpay", "wiki://hr\\pay"):
+            result = await client.call_tool("wiki_resources", {"uri": uri})
+            assert failure_of(result)["code"] == "denied"
+        await client.read_resource("wiki://public/a%20b")
+    assert wiki.reads == ["wiki://public/a%20b"]
+
+
+def test_a_later_policy_stops_updates(admin, key, wiki):
+    client = RawClient(admin.http, key)
+    for uri in wiki.texts:
+        assert client.ask("resources/subscribe", {"uri": uri}) == {}
+    admin.policy(FORBID + '{ context.args.uri like "wiki://hr/*" };')
+
+    # The server announces both as soon as they are watched.
+    with client.notifications() as messages:
+        assert next(messages)["params"] == {"uri": "wiki://public/a%20b"}
+        admin.delete(f"/api/agents/agent/keys/{key['id']}")
+        assert "wiki://hr/pay" not in str(list(messages))
+
+
+def test_a_stream_tells_nothing_once_its_key_has_expired(admin, key):
+    admin.tool("pay")
+    brief = admin.post("/api/agents/agent/keys", {"expiresInSeconds": 2})
+    with RawClient(admin.http, brief, session=False).listening() as methods:
+        until(lambda: admin.http.post("/mcp", headers=bearer(brief)).status_code == 401)
+        admin.grant("pay")
+        assert list(methods) == []
