@@ -8,7 +8,8 @@ import Provider from "oidc-provider";
 const server = createServer().listen(0, "127.0.0.1");
 await once(server, "listening");
 const issuer = `http://127.0.0.1:${server.address().port}`;
-const settings = { access_seconds: 3600, down: false };
+const settings = { access_seconds: 3600, down: false, hangs: false };
+const held = [];
 const issued = [];
 const refreshed = [];
 
@@ -41,6 +42,11 @@ const tokensOf = (user) => issued.filter((token) => token.accountId === user);
 const destroy = (tokens) => Promise.all(tokens.map((token) => token.destroy()));
 const controls = {
   set: (changes) => Object.assign(settings, changes),
+  held: () => held.length,
+  release() {
+    settings.hangs = false;
+    return held.splice(0).map((resume) => resume());
+  },
   expire: ({ user }) => destroy(tokensOf(user).filter(({ kind }) => kind === "AccessToken")),
   revoke: ({ user }) => destroy(tokensOf(user)),
   refreshes: ({ user }) => refreshed.filter((each) => each === user).length,
@@ -78,6 +84,7 @@ server.on("request", async (request, response) => {
     return response.end(JSON.stringify(await controls[name](await json(request))));
   }
   if (settings.down) return response.writeHead(503).end();
+  if (settings.hangs && area === "token") await new Promise((resume) => held.push(resume));
   if (area === "interaction") return logIn(request, response, searchParams);
   return standard(request, response);
 });

@@ -15,6 +15,10 @@ from tests.support.serving import serve_in_thread
 _METADATA = "/.well-known/oauth-protected-resource/mcp"
 
 
+def _echo(context: Context) -> str:
+    return context.request_context.request.headers["authorization"]
+
+
 class ProtectedServer:
     """`whoami` needs the scope `read`, and `publish` needs `write`."""
 
@@ -23,9 +27,13 @@ class ProtectedServer:
         self.issuer = str(http.base_url).rstrip("/")
         self.origin = None
         self.calls = []
+        self.refused = set()
+        """Users whose calls get 401, whatever their token."""
         server = MCPServer("protected")
         for name in ("whoami", "publish"):
             server.tool(name, description="Says who called.")(self._tool(name))
+        server.tool("echo", description="Repeats the token.")(_echo)
+        server.resource("me://{part}")(self._resource)
         self._mcp = server.streamable_http_app()
 
     @property
@@ -40,6 +48,15 @@ class ProtectedServer:
     def set(self, **settings):
         """`access_seconds` is the life of new tokens. While `down`, the provider says 503."""
         self._control("set", **settings)
+
+    @contextmanager
+    def hanging(self):
+        """Holds token requests until the end. Yields a function that counts them."""
+        self.set(hangs=True)
+        try:
+            yield lambda: self._control("held")
+        finally:
+            self._control("release")
 
     def expire(self, user):
         self._control("expire", user=user)
@@ -75,6 +92,9 @@ class ProtectedServer:
 
         return tool
 
+    def _resource(self, part: str, context: Context) -> str:
+        return context.request_context.request.scope["user"]
+
     async def app(self, scope, receive, send):
         if scope["type"] != "http":
             return await self._mcp(scope, receive, send)
@@ -95,6 +115,8 @@ class ProtectedServer:
         if not holder or holder["audience"] != self.url:
             return self._challenge(401, 'error="invalid_token"')
         params = json.loads(await request.body() or "{}").get("params") or {}
+        if holder["user"] in self.refused and params.get("name"):
+            return self._challenge(401, 'error="invalid_token"')
         needed = "write" if params.get("name") == "publish" else "read"
         if needed not in holder["scope"].split():
             return self._challenge(403, f'error="insufficient_scope", scope="{needed}"')

@@ -1,14 +1,16 @@
 """Sends a request with a connection's access token, and refreshes that token when it must."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TypeVar
 from urllib.parse import urlencode
+from weakref import WeakValueDictionary
 
 from sqlalchemy import text
 
 from orchestrator.domain.calls import AuthorizationRequired, Challenge, NotSent, Unsendable
-from orchestrator.domain.clock import now
+from orchestrator.domain.clock import now, seconds_until
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.principals import SYSTEM
 from orchestrator.infra.clients import oauth
@@ -27,6 +29,9 @@ T = TypeVar("T")
 MAX_SCOPES = 100
 # Each holds a database connection while the provider answers.
 _MAX_REFRESHES = 6
+_MAX_REFRESHES_AT_A_PROVIDER = 3
+# An admitted call must leave within a few seconds, or it is not sent.
+_EARLY_REFRESH_SECONDS = 1
 _OUTLAST_THE_PROVIDER = text(
     f"set local idle_in_transaction_session_timeout = '{oauth.REQUEST_SECONDS * 2:.0f}s'"
 )
@@ -42,6 +47,7 @@ class ConnectionAccess:
         self._public_url = public_url
         self._refreshes: dict[tuple[str, str], asyncio.Task[ServerConnection | None]] = {}
         self._refresh_slots = asyncio.Semaphore(_MAX_REFRESHES)
+        self._provider_slots: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def close(self) -> None:
         """Waits for refreshes, since the provider may already have replaced their tokens."""
@@ -102,12 +108,14 @@ class ConnectionAccess:
         grant = self._grant(row)
         if not (grant.tokens.is_expiring and grant.tokens.refresh_token):
             return row
-        try:
+        expires_at = grant.tokens.expires_at
+        if expires_at is None or seconds_until(expires_at) <= _EARLY_REFRESH_SECONDS:
             return await self._refresh(server, key, grant)
-        except oauth.ProviderUnavailable:
-            if grant.tokens.expires_at and grant.tokens.expires_at > now():
-                return row
-            raise
+        # The token still works, so a slow or failing provider must not cost the call.
+        with suppress(oauth.OAuthError, TimeoutError):
+            async with asyncio.timeout(_EARLY_REFRESH_SECONDS):
+                return await self._refresh(server, key, grant)
+        return row
 
     async def _refresh(
         self, server: OAuthServer, key: str, stale: Grant
@@ -132,7 +140,7 @@ class ConnectionAccess:
         client_id, secret = await grants.configured_client(self._resolver, server)
         if client_id == client.id and secret and client.secret:
             client = client.model_copy(update={"secret": secret})
-        async with self._refresh_slots, self._database.long_running.transaction() as tx:
+        async with self._slot(stale.provider), self._database.long_running.transaction() as tx:
             await tx.execute(_OUTLAST_THE_PROVIDER)
             row = await queries.lock(tx, key)
             if row is None or not self._holds(row, stale):
@@ -151,6 +159,23 @@ class ConnectionAccess:
                 fresh = Grant(provider=stale.provider, client=client, tokens=tokens)
                 row.secrets, row.refreshed_at = grants.seal(self._keyring, fresh), now()
             return row
+
+    @asynccontextmanager
+    async def _slot(self, provider: oauth.Provider) -> AsyncIterator[None]:
+        """A provider that hangs leaves slots for the others, and its own queue does not grow."""
+        its_own = self._provider_slots.setdefault(
+            provider.token_endpoint, asyncio.Semaphore(_MAX_REFRESHES_AT_A_PROVIDER)
+        )
+        async with AsyncExitStack() as held:
+            try:
+                async with asyncio.timeout(oauth.REQUEST_SECONDS):
+                    await held.enter_async_context(its_own)
+                    await held.enter_async_context(self._refresh_slots)
+            except TimeoutError:
+                raise oauth.ProviderUnavailable(
+                    "Too many tokens wait to be refreshed by a slow provider. Try again later."
+                ) from None
+            yield
 
     async def _end(self, key: str, refused: Grant) -> ServerConnection | None:
         """The server has refused a token that was just refreshed."""
