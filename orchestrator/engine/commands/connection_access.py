@@ -35,7 +35,7 @@ async def why_ended(tx: Tx, key: AgentKey) -> str | None:
         await allowed_users.require_for_key(tx, key)
     except (Unauthenticated, Forbidden) as refusal:
         return refusal.detail
-    return key.client and await _why_signed_out(tx, key, key.client)
+    return await _why_signed_out(tx, key, key.client) if key.client else None
 
 
 async def _why_signed_out(tx: Tx, key: AgentKey, client: ConnectedClient) -> str | None:
