@@ -178,12 +178,21 @@ class _ProxyTransport(_Transport):
         return await self._transport.handle_async_request(request)
 
 
-async def is_private(host: str) -> bool:
-    """Whether the host has no public address. One that we cannot resolve counts as public."""
+async def is_private_host(host: str, port: int, rules: AddressRules) -> bool:
+    """Whether the host has no public address, and its form or the allow list bears that out.
+
+    A lookup does not suffice, since the owner of a public name chooses each answer.
+    """
     try:
-        return not any(ip_address(address).is_global for address in await _resolve(host))
+        addresses = await _resolve(host)
     except (OSError, UnicodeError):
         return False
+    if any(ip_address(address).is_global for address in addresses):
+        return False
+    is_evident = AddressRules().needs_review(host, port)
+    return is_evident or not any(
+        rules.objection(host, port, address, is_reviewed=False) for address in addresses
+    )
 
 
 async def _resolve(host: str) -> list[str]:

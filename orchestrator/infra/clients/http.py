@@ -10,7 +10,13 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx
 import httpx2
 
-from orchestrator.infra.clients.address_guard import Dialler, dial_with, endpoint_of, guard
+from orchestrator.infra.clients.address_guard import (
+    Dialler,
+    dial_with,
+    endpoint_of,
+    guard,
+    is_private_host,
+)
 from orchestrator.infra.clients.addresses import AddressRules
 from orchestrator.infra.clients.aiohttp_transport import AiohttpTransport
 
@@ -34,6 +40,10 @@ def needs_review(url: str) -> bool:
         return _rules.needs_review(*endpoint_of(httpx.URL(url)))
     except httpx.InvalidURL:
         return True
+
+
+async def is_private(url: httpx.URL) -> bool:
+    return await is_private_host(*endpoint_of(url), _rules)
 
 
 @cache

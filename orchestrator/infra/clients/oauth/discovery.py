@@ -16,8 +16,8 @@ from pydantic import BaseModel, ValidationError
 
 from orchestrator.domain.calls import Challenge
 from orchestrator.domain.json import JsonObject
-from orchestrator.infra.clients.address_guard import is_private
 from orchestrator.infra.clients.challenges import read_challenge, valid_scopes
+from orchestrator.infra.clients.http import is_private
 from orchestrator.infra.clients.oauth.errors import OAuthError, ProviderUnavailable
 from orchestrator.infra.clients.oauth.models import Provider, Reach
 from orchestrator.infra.clients.oauth.requests import check_address, send, stream
@@ -75,7 +75,7 @@ def _origin(url: str) -> str:
 
 
 async def _reach_of(server: httpx.URL) -> Reach:
-    if not await is_private(server.raw_host.decode()):
+    if not await is_private(server):
         return "public"
     return "https" if server.scheme == "https" else "any"
 
