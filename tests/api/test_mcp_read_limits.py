@@ -72,3 +72,17 @@ def test_a_stream_tells_nothing_once_its_key_has_expired(admin, key):
         until(lambda: admin.http.post("/mcp", headers=bearer(brief)).status_code == 401)
         admin.grant("pay")
         assert list(methods) == []
+
+
+async def test_readers_break_no_policy_over_all_tools_and_do_not_escape_it(admin, key, wiki):
+    admin.delete("/api/tools/find")
+    admin.tool("echo")
+    admin.grant("echo")
+    everything = 'forbid (principal, action in Action::"execute", resource) when '
+    admin.policy(everything + '{ context.args.text like "*secret*" };')
+    admin.post("/api/tools", {"name": "more", "mcpEndpoint": "mcp://other#prompts"})
+
+    async with mcp_client(admin.url, bearer(key)) as client:
+        assert not (await client.call_tool("echo", {"text": "open"})).is_error
+        result = await client.call_tool("wiki_resources", {"uri": "wiki://hr/pay"})
+    assert (failure_of(result)["code"], wiki.reads) == ("denied", [])

@@ -17,6 +17,7 @@ from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.manifests import uses
 from orchestrator.registry.manifests.format import nodes_in
 from orchestrator.registry.manifests.tools import HandledTool, LocalTools
+from orchestrator.registry.tools.readers import feature_of
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
 _APPROVAL_POLICIES_OF_GRANTS = (
@@ -51,9 +52,25 @@ def validate_new(
     totals: Iterable[TotalSpec],
 ) -> list[str]:
     """Returns warnings. Raises PolicyError for the first policy that cannot be used."""
-    known = [*map(cedar.client_tool, _client_tools_of(agents)), *map(cedar_tool, tools)]
+    known = [*map(cedar.client_tool, _client_tools_of(agents)), *_checked(tools, policies)]
     names = {agent.id: agent.key for agent in agents}
     return cedar.validate(policies, known, names, _cedar_totals(totals))
+
+
+def _checked(tools: Iterable[Tool], policies: Sequence[cedar.CedarPolicy]) -> list[cedar.CedarTool]:
+    """Leaves out the readers that no policy names.
+
+    An import adds them unasked, so they must not invalidate a policy over all tools. A read
+    that such a policy cannot judge is denied.
+    """
+    tools = list(tools)
+    has_readers = any(map(feature_of, tools))
+    named = {each for policy in policies if has_readers for each in cedar.entities_named(policy)}
+    return [
+        cedar_tool(tool)
+        for tool in tools
+        if not feature_of(tool) or {("Action", tool.key), ("Tool", tool.id)} & named
+    ]
 
 
 def _client_tools_of(agents: Iterable[Agent]) -> Iterator[str]:
@@ -87,7 +104,7 @@ async def validate_policies(cache: RowCache, change: Change) -> None:
         if removed := _removed_entities(change):
             await asyncio.to_thread(_require_unreferenced, stored, removed)
         if change.touched("tools", "totals"):
-            known = list(map(cedar_tool, tools))
+            known = await asyncio.to_thread(_checked, tools, stored)
             await asyncio.to_thread(cedar.validate_types, stored, known, _cedar_totals(totals))
     except cedar.PolicyError as error:
         cause = "" if change.touched("policies") else "That would break a policy. "
