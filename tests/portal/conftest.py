@@ -35,13 +35,24 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 
 
+@pytest.fixture(params=[NARROW, WIDE], ids=["phone", "desktop"])
+def width(request):
+    """Runs a test twice: its pages open at a phone's width, then at a desktop's."""
+    return request.param
+
+
 @pytest.fixture
-def visit(browser):
+def viewport(request):
+    return request.getfixturevalue("width") if "width" in request.fixturenames else WIDE
+
+
+@pytest.fixture
+def visit(browser, viewport):
     """Opens a page, signed in as a Caller. Errors, and requests to other hosts, fail the test."""
     contexts, faults = [], []
 
-    def open_page(person, path="/", also=()):
-        contexts.append(browser.new_context(viewport=WIDE, base_url=person.url))
+    def open_page(person, path="/", also=(), **options):
+        contexts.append(browser.new_context(viewport=viewport, base_url=person.url, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(30_000)
         page.on("pageerror", lambda error: faults.append(error.message))
@@ -59,13 +70,19 @@ def visit(browser):
 
 
 @pytest.fixture
-def inspect():
-    """Checks the page as it stands: wide in the light theme, and at 390 px in the dark."""
+def inspect(request, viewport):
+    """Checks the page as it stands: wide in the light theme, and at 390 px in the dark.
+
+    A test that uses `width` is checked at its own width only.
+    """
+    looks = [("narrow", NARROW, "dark"), ("wide", WIDE, "light")]
+    if "width" in request.fixturenames:
+        looks = [look for look in looks if look[1] == viewport]
 
     def check(page, name):
         if not page.evaluate("'axe' in window"):
             page.evaluate(AXE.read_text())
-        for label, size, scheme in (("narrow", NARROW, "dark"), ("wide", WIDE, "light")):
+        for label, size, scheme in looks:
             page.set_viewport_size(size)
             page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
             if folder := os.environ.get("SCREENSHOTS"):
