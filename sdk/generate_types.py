@@ -22,7 +22,7 @@ HEADER = "The API's response types. `make openapi` generates this file, so do no
 PYTHON_TYPES = """
     Agent Applied AuditEvent Caller Comparison Container Dataset Delegate Differences Grant
     ImportedAgents ImportedMemory ImportedSessions Message OutputLine RegisteredTool
-    RegisteredFunctions
+    BulkResult HistoryEntry RegisteredFunctions
     Release Run Session SkillAssignment StoredSkill Surface Trace Version
 """
 TYPESCRIPT_TYPES = """
@@ -61,6 +61,7 @@ SDK_NAMES = {
 # openapi.json marks a field that has a default as optional, although responses include it.
 # These schemas are always sent with every field, and these with every field that is not null.
 SENT_WHOLE = {
+    "BulkResult",
     "CaseChange",
     "CaseResult",
     "Difference",

@@ -1,5 +1,6 @@
 """The `orchestrator surfaces` commands."""
 
+import re
 from typing import Annotated, Literal
 
 import typer
@@ -8,14 +9,32 @@ from agentic_sdk import PlatformClient, Surface
 from agentic_sdk.cli import output
 from agentic_sdk.cli.client import AsJson, Limit, call
 from agentic_sdk.cli.output import print_json
+from agentic_sdk.client.surfaces import SurfaceFilters
+from agentic_sdk.results import BulkResult, HistoryEntry
 from orchestrator.domain.json import JsonObject, compact, parse_exact
 from orchestrator_cli.terminal import cards
 from orchestrator_cli.terminal.forms import Form
+from orchestrator_cli.terminal.keyboard import ask_yes_or_no, is_interactive
 
 app = typer.Typer(help="See and answer what waits for a person.", no_args_is_help=True)
 
 SurfaceId = Annotated[str, typer.Argument(metavar="SURFACE", help="The surface's id.")]
 Reason = Annotated[str | None, typer.Option(help="Why, for the agent and the other approvers.")]
+SurfaceIds = Annotated[
+    list[str], typer.Argument(metavar="SURFACE...", help="The ids of one or more surfaces.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer several without confirming.")]
+Search = Annotated[
+    str | None,
+    typer.Option("--search", "-q", metavar="TEXT", help="Search tools, arguments and requesters."),
+]
+AgentFilter = Annotated[str | None, typer.Option(metavar="ID", help="Only this agent's.")]
+ToolFilter = Annotated[str | None, typer.Option(metavar="NAME", help="Only this tool's.")]
+RequesterFilter = Annotated[str | None, typer.Option(metavar="ID", help="Only this user's.")]
+KindFilter = Annotated[str | None, typer.Option(help="Only this kind, such as tool_approval.")]
+Age = Annotated[str | None, typer.Option(metavar="AGE", help="Such as 90s, 30m, 2h or 7d.")]
+
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 @app.command("list")
@@ -24,18 +43,60 @@ def list_surfaces(
         Literal["pending", "resolved", "expired", "cancelled", "all"], typer.Option()
     ] = "pending",
     run: Annotated[str | None, typer.Option(metavar="ID", help="One run's surfaces.")] = None,
+    mine: Annotated[bool, typer.Option("--mine", help="Only what waits for your answer.")] = False,
+    search: Search = None,
+    agent: AgentFilter = None,
+    tool: ToolFilter = None,
+    requester: RequesterFilter = None,
+    kind: KindFilter = None,
+    older_than: Age = None,
+    newer_than: Age = None,
     limit: Limit = 100,
     as_json: AsJson = False,
 ) -> None:
     """List the approvals and questions that you may see."""
     wanted = None if status == "all" else status
-    found = call(lambda c: c.list_surfaces(status=wanted, run_id=run, limit=limit + 1), as_json)
+    filters = SurfaceFilters(
+        q=search,
+        agent_id=agent,
+        tool=tool,
+        requested_by=requester,
+        kind=kind,
+        older_than_seconds=_seconds(older_than, "--older-than"),
+        newer_than_seconds=_seconds(newer_than, "--newer-than"),
+    )
+    found = call(
+        lambda c: c.list_surfaces(status=wanted, run_id=run, limit=limit + 1, mine=mine, **filters),
+        as_json,
+    )
     if as_json:
         print_json(found[:limit])
     else:
         rows = [_row(surface) for surface in found[:limit]]
         empty = "Nothing is waiting." if status == "pending" else "No surfaces."
+        empty = "Nothing matches." if any(filters.values()) else empty
         output.table(("SURFACE", "STATUS", "SINCE", "FOR", "ASKS", "ARGUMENTS"), rows, empty=empty)
+    output.note_if_truncated(found, limit)
+
+
+@app.command()
+def history(
+    search: Search = None,
+    agent: AgentFilter = None,
+    tool: ToolFilter = None,
+    requester: RequesterFilter = None,
+    kind: KindFilter = None,
+    limit: Limit = 100,
+    as_json: AsJson = False,
+) -> None:
+    """List what you have answered, the latest first."""
+    filters = SurfaceFilters(q=search, agent_id=agent, tool=tool, requested_by=requester, kind=kind)
+    found = call(lambda client: client.list_my_answers(limit=limit + 1, **filters), as_json)
+    if as_json:
+        print_json(found[:limit])
+    else:
+        headings = ("SURFACE", "ANSWERED", "YOU", "OUTCOME", "FOR", "TOOL", "ABOUT")
+        output.table(headings, [_history_row(each) for each in found[:limit]], empty="No answers.")
     output.note_if_truncated(found, limit)
 
 
@@ -55,7 +116,7 @@ def show(surface_id: SurfaceId, as_json: AsJson = False) -> None:
 
 @app.command()
 def approve(
-    surface_id: SurfaceId,
+    surface_ids: SurfaceIds,
     reason: Reason = None,
     edit: Annotated[
         str | None, typer.Option(metavar="JSON", help="Replaces all of the call's arguments.")
@@ -63,14 +124,21 @@ def approve(
     standing: Annotated[
         bool, typer.Option("--standing", help="Also allow this tool for the rest of the session.")
     ] = False,
+    yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Let a call run, or say yes to an agent."""
+    """Let calls run, or say yes to an agent."""
+    surface_id, *others = surface_ids
+    if others:
+        if edit is not None or standing:
+            raise typer.BadParameter("it is for one call only", param_hint="--edit or --standing")
+        _answer_several(surface_ids, True, reason, yes, as_json)
+        return
     edited = None if edit is None else _json_object(edit, "--edit")
 
     async def send(client: PlatformClient) -> Surface:
         surface = await client.get_surface(surface_id)
-        _require_yes_or_no(surface)
+        _require_takes(surface, True)
         if not standing:
             return await client.approve(surface_id, reason=reason, edited_args=edited)
         if surface["kind"] != "tool_approval":
@@ -82,12 +150,17 @@ def approve(
 
 
 @app.command()
-def reject(surface_id: SurfaceId, reason: Reason = None, as_json: AsJson = False) -> None:
-    """Refuse a call, say no to an agent, or decline a tool's question. The run goes on."""
+def reject(
+    surface_ids: SurfaceIds, reason: Reason = None, yes: Yes = False, as_json: AsJson = False
+) -> None:
+    """Refuse calls, say no to an agent, or decline a tool's question. The run goes on."""
+    surface_id, *others = surface_ids
+    if others:
+        _answer_several(surface_ids, False, reason, yes, as_json)
+        return
 
     async def send(client: PlatformClient) -> Surface:
-        if not cards.is_from_tool(surface := await client.get_surface(surface_id)):
-            _require_yes_or_no(surface)
+        _require_takes(await client.get_surface(surface_id), False)
         return await client.reject(surface_id, reason=reason)
 
     _show_answered(call(send, as_json), as_json)
@@ -124,6 +197,60 @@ def answer(
     _show_answered(call(send, as_json), as_json)
 
 
+def _answer_several(
+    surface_ids: list[str], confirmed: bool, reason: str | None, yes: bool, as_json: bool
+) -> None:
+    """Shows each surface and asks first. Exits with 1 if any answer is refused."""
+    ids = list(dict.fromkeys(surface_ids))
+
+    async def send(client: PlatformClient) -> list[BulkResult]:
+        if not yes and (as_json or not is_interactive()):
+            detail = "Add --yes to answer several surfaces without being shown them."
+            raise output.CommandError(detail, "confirmation_required")
+        surfaces = [await client.get_surface(id) for id in ids]
+        for surface in surfaces:
+            _require_takes(surface, confirmed)
+        if not yes:
+            for surface in surfaces:
+                cards.show_card(surface)
+            verb = "Approve" if confirmed else "Reject"
+            if not await ask_yes_or_no(f"{verb} these {len(ids)}?"):
+                raise output.CommandError("Nothing was answered.", "not_confirmed")
+        why = {"reason": reason} if reason else {}
+        return await client.answer_many(ids, {"confirmed": confirmed} | why)
+
+    results = call(send, as_json)
+    if as_json:
+        print_json(results)
+    else:
+        for result in results:
+            outcome = result["detail"] or result["decision"] or "counted, and waits for others"
+            output.say(result["id"], ": ", output.styled(outcome))
+    if any(result["code"] for result in results):
+        raise typer.Exit(1)
+
+
+def _seconds(age: str | None, option: str) -> int | None:
+    if age is None:
+        return None
+    if not (found := re.fullmatch("([0-9]{1,9})([smhd])", age)):
+        raise typer.BadParameter("write it as in 90s, 30m, 2h or 7d", param_hint=option)
+    return int(found[1]) * _UNIT_SECONDS[found[2]]
+
+
+def _history_row(answered: HistoryEntry) -> list[output.Part]:
+    entry = answered["entry"]
+    return [
+        entry["id"],
+        output.local_time(answered["votedAt"]),
+        output.styled(answered["vote"]),
+        output.styled(answered["decision"] or answered["status"]),
+        entry["requestedBy"],
+        entry["toolName"] or "",
+        output.truncate(entry["preview"], 80),
+    ]
+
+
 def _row(surface: Surface) -> list[output.Part]:
     tool_call = surface["toolCall"]
     return [
@@ -137,8 +264,10 @@ def _row(surface: Surface) -> list[output.Part]:
     ]
 
 
-def _require_yes_or_no(surface: Surface) -> None:
+def _require_takes(surface: Surface, confirmed: bool) -> None:
     """Refuses a yes or no to a question that needs more, since the agent would get it as is."""
+    if not confirmed and cards.is_from_tool(surface):
+        return
     if surface["status"] == "pending" and not cards.takes_yes_or_no(surface):
         ways = "\n  ".join(cards.commands(surface))
         raise output.CommandError(f"This takes more than a yes or no:\n  {ways}", "invalid_answer")

@@ -13,7 +13,7 @@ from orchestrator.domain.segments import Question
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.runs import stream, transitions
 from orchestrator.engine.runs.tables import Run
-from orchestrator.engine.surfaces import inbox, views
+from orchestrator.engine.surfaces import inbox, search, views
 from orchestrator.engine.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
 from orchestrator.identity import resources
 from orchestrator.infra.audit import trail
@@ -71,6 +71,7 @@ class Surfaces:
             expires_at=min(expires, (question and question.expires_at) or expires),
         )
         _update_audience(surface)
+        search.update_index(surface)
         await exclude_requester_if_possible(tx, surface)
         if run.rehearsal:
             surface.audience = []

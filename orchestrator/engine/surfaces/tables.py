@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
-from sqlalchemy import Identity, Index
+from sqlalchemy import ARRAY, Identity, Index, Integer
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.approvals import (
@@ -20,6 +20,9 @@ from orchestrator.infra.audit.trail import Salted
 from orchestrator.infra.db.tables import JsonText, Table, Typed, belongs_to
 from orchestrator.registry.connections.errors import ConsentNeeded
 from orchestrator.registry.tools.tables import APPROVE_RELEASE, Definition
+
+# Every search reads the entries that PostgreSQL has yet to sort into a GIN index. This is in kB.
+_SHORT_BACKLOG = {"gin_pending_list_limit": 64}
 
 
 class Kind(StrEnum):
@@ -93,6 +96,14 @@ class Surface(Table):
         Index(None, "run_id"),
         Index(None, "root_run_id"),
         Index(None, "audience", postgresql_using="gin"),
+        Index(None, "search_keys", postgresql_using="gin", postgresql_with=_SHORT_BACKLOG),
+        Index(
+            None,
+            "asked",
+            postgresql_using="gin",
+            postgresql_with=_SHORT_BACKLOG,
+            postgresql_where="status = 'pending'",
+        ),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -116,6 +127,10 @@ class Surface(Table):
     """The labels of the people who can see it: the run's owner and everyone asked so far."""
     asked: Mapped[list[str]]
     """The labels of the people who may answer, each with its conditions. See `inbox.py`."""
+    tool_name: Mapped[str | None]
+    search_text: Mapped[str] = mapped_column(deferred=True)
+    search_keys: Mapped[list[int]] = mapped_column(ARRAY(Integer), deferred=True)
+    """With `tool_name` and `search_text`, what `search.py` derives from the card or question."""
 
     status: Mapped[SurfaceStatus]
     choice: Mapped[Choice | None]
@@ -164,6 +179,7 @@ class Surface(Table):
 
 class Vote(Table):
     __tablename__ = "votes"
+    __table_args__ = (Index(None, "user_id", "at"),)
 
     surface_id: Mapped[str] = mapped_column(belongs_to("surfaces.id"), primary_key=True)
     user_id: Mapped[str] = mapped_column(primary_key=True)

@@ -14,6 +14,8 @@ from orchestrator.infra.db.database import Tx
 
 T = TypeVar("T")
 
+NOT_OUR_CURSOR = "That cursor is not ours. Pass the `nextCursor` of the last page."
+
 _POSITION: TypeAdapter[int] = TypeAdapter(Annotated[int, Field(ge=0, lt=2**63)])
 
 
@@ -32,7 +34,7 @@ def position_of(cursor: str) -> int:
     try:
         return _POSITION.validate_json(base64.urlsafe_b64decode(cursor + "=="))
     except ValueError:
-        raise Invalid("That cursor is not ours. Pass the `nextCursor` of the last page.") from None
+        raise Invalid(NOT_OUR_CURSOR) from None
 
 
 def cursor_at(position: int) -> str:

@@ -501,6 +501,14 @@ class Applied(TypedDict):
     warnings: list[str]
 
 
+class BulkResult(TypedDict):
+    code: str | None
+    decision: Choice | None
+    detail: str | None
+    id: str
+    status: int
+
+
 class Caller(TypedDict):
     groups: list[str]
     id: str
@@ -572,6 +580,17 @@ class Grant(TypedDict):
     toolId: str
     updatedAt: str
     warnings: NotRequired[list[str] | None]
+
+
+class InboxEntry(TypedDict):
+    agentId: str
+    expiresAt: str
+    id: str
+    kind: SurfaceKind
+    preview: str
+    requestedBy: str
+    selectable: bool
+    toolName: str | None
 
 
 class MediaPart(TypedDict):
@@ -777,6 +796,15 @@ class Dataset(TypedDict):
     toolResults: NotRequired[dict[str, Any]]
     updatedAt: str
     warnings: NotRequired[list[str] | None]
+
+
+class HistoryEntry(TypedDict):
+    decision: Choice | None
+    entry: InboxEntry
+    reason: str | None
+    status: SurfaceStatus
+    vote: Choice
+    votedAt: str
 
 
 class HttpRequest(TypedDict):

@@ -1,0 +1,45 @@
+"""Shows several calls at once, so that a person sees each before answering them together."""
+
+import json
+from collections.abc import Sequence
+
+from orchestrator.domain.model import Model
+from orchestrator.domain.principals import Principal
+from orchestrator.engine.surfaces import inbox, totals
+from orchestrator.engine.surfaces.tables import Surface
+from orchestrator.infra.db.database import Tx
+
+
+class SelectedCall(Model):
+    entry: inbox.InboxEntry
+    arguments: list[tuple[str, str]]
+    """Each name and value. Values are JSON text, because a browser rounds large numbers."""
+    notes: list[str]
+    """The facts that policies read about the call, in words."""
+    reasons: list[str]
+
+
+class Selection(Model):
+    items: list[SelectedCall]
+    """Those of the given surfaces that are `selectable` and still wait for your answer."""
+
+
+async def get_selection(tx: Tx, reader: Principal, ids: Sequence[str]) -> Selection:
+    query = (await inbox.waiting_for(tx, reader)).where(Surface.id.in_(ids))
+    surfaces = list(await tx.scalars(query.order_by(*inbox.URGENCY)))
+    notes = await totals.current_notes(tx, surfaces, reader)
+    return Selection(
+        items=[
+            SelectedCall(
+                entry=inbox.InboxEntry.of(surface),
+                arguments=[
+                    (name, json.dumps(value, ensure_ascii=False, indent=2))
+                    for name, value in card.arguments.items()
+                ],
+                notes=[note.text for note in notes[surface.id]],
+                reasons=[reason.message for reason in card.reasons],
+            )
+            for surface in surfaces
+            if (card := surface.card) and inbox.is_selectable(surface)
+        ]
+    )
