@@ -4,11 +4,11 @@ from temporalio import activity
 
 from orchestrator.domain import temporal as names
 from orchestrator.domain.temporal import ActivityResult
-from orchestrator.operations.notifications.sender import WebhookSender
+from orchestrator.operations.notifications.sender import DeliverySender
 
 
 class WebhookActivities:
-    def __init__(self, sender: WebhookSender):
+    def __init__(self, sender: DeliverySender):
         self._sender = sender
 
     @activity.defn(name=names.ATTEMPT_DELIVERY)

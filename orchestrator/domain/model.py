@@ -1,8 +1,9 @@
 """The Pydantic base class for values that are stored as JSON or cross the API."""
 
+import re
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
 from pydantic.alias_generators import to_camel
 
 from orchestrator.domain.errors import invalid_fields
@@ -16,6 +17,23 @@ Name = Annotated[
     str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00-\x1f\x7f]+$", max_length=128)
 ]
 Prose = Annotated[str, StringConstraints(max_length=20_000)]
+
+_ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
+_EMAIL_ADDRESS = re.compile(rf"{_ATOM}(\.{_ATOM})*@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*")
+
+
+def is_email_address(text: str) -> bool:
+    """Whether it is one plain ASCII address. Mail programs would decode what follows `=?`."""
+    return len(text) <= 254 and "=?" not in text and bool(_EMAIL_ADDRESS.fullmatch(text))
+
+
+def _require_email_address(text: str) -> str:
+    if not is_email_address(text):
+        raise ValueError("give one address in ASCII, without a name, such as ada@example.com")
+    return text
+
+
+EmailAddress = Annotated[str, AfterValidator(_require_email_address)]
 
 
 class Model(BaseModel):

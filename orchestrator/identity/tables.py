@@ -8,7 +8,7 @@ from pydantic import model_validator
 from sqlalchemy import ForeignKeyConstraint, Identity, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from orchestrator.domain.model import Id, Model
+from orchestrator.domain.model import EmailAddress, Id, Model
 from orchestrator.identity.oidc.spec import Groups, IdentityProviderSpec, ProviderClaims, Roles
 from orchestrator.infra.db.tables import Table, Typed, belongs_to
 from orchestrator.infra.resources.resource import Spec
@@ -27,6 +27,8 @@ class UserSpec(Spec):
     id: Id
     roles: Roles = []
     groups: Groups = []
+    email: EmailAddress | None = None
+    """Where their mail goes. Without it, the address that their provider has verified is used."""
     identity_provider: Id | None = None
     """The provider where the user signs in. It then decides their roles and groups."""
 
@@ -52,6 +54,10 @@ class User(ResourceRow):
     subject: Mapped[str | None]
     """A digest of their account at the provider, since an e-mail address can be reassigned."""
     vouched: Mapped[ProviderClaims | None] = mapped_column(Typed(ProviderClaims))
+
+    @property
+    def email(self) -> str | None:
+        return self.spec.email or (self.vouched.email if self.vouched else None)
 
     @classmethod
     def constraints(cls) -> tuple[Any, ...]:

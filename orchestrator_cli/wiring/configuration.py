@@ -1,5 +1,6 @@
 """Lists the configuration resources, and the rules that run on every change to them."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from orchestrator.engine.calls.recount import recount_changed_totals
@@ -32,6 +33,7 @@ from orchestrator.identity.oidc.resources import IdentityProviders, sync_users_w
 from orchestrator.identity.resources import Users
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.store import Store
+from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.retention.deleted_ids import detach_deleted
 from orchestrator.operations.retention.user_lists import check_lists_naming_new_users
@@ -53,7 +55,9 @@ from orchestrator.releases.pipeline.withdrawal import Withdrawal
 from orchestrator_cli.wiring.common import Common
 
 
-def configuration_for(common: Common, webhooks: Webhooks, containers: Containers) -> Configuration:
+def configuration_for(
+    common: Common, webhooks: Webhooks, channels: Sequence[AnyChannel], containers: Containers
+) -> Configuration:
     keyring, outbox = common.keyring, common.outbox
     run_control = RunControl(common.database, outbox, common.finisher)
     withdrawal = Withdrawal(lambda: configuration.stores)
@@ -85,6 +89,7 @@ def configuration_for(common: Common, webhooks: Webhooks, containers: Containers
             MemorySettings(),
             Datasets(),
             webhooks,
+            *channels,
             # Stops come last, so that a long `apply` does not hold a stop's key meanwhile.
             Stops(),
         ],

@@ -1,6 +1,6 @@
 """The background jobs, and how often each runs."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,8 +18,10 @@ from orchestrator.governance.totals import entries
 from orchestrator.infra.db import stalled_sessions
 from orchestrator.infra.workflows.leases import RENEWAL_SECONDS, Leases
 from orchestrator.infra.workflows.recovery import Recovery
+from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.deliveries import PENDING_DELIVERIES
 from orchestrator.operations.notifications.follower import AuditFollower
+from orchestrator.operations.notifications.planner import Planner
 from orchestrator.operations.overview.counting import count_due
 from orchestrator.operations.retention.expiry import Expiry
 from orchestrator.releases.evaluations.evaluations import RUNNING_EVALUATIONS
@@ -41,10 +43,12 @@ def jobs_for(
     leases: Leases,
     capacity: Capacity,
     circuits: CircuitBreakers,
+    channels: Sequence[AnyChannel],
 ) -> list[Job]:
     database, outbox, deliveries = common.database, common.outbox, services.deliveries
     long_running = database.long_running
     live_work = (run_recovery.live_runs, LIVE_RELEASES, RUNNING_EVALUATIONS, PENDING_DELIVERIES)
+    planner = Planner(database, deliveries, channels)
     return [
         Job(0, common.notifications.listen, workers_only=False),
         Job(0.5, outbox.sweep, workers_only=False),
@@ -52,6 +56,8 @@ def jobs_for(
         Job(0.5, services.sealer.seal_due),
         Job(0.25, AuditFollower(database, deliveries, common.public_url).follow),
         Job(30, deliveries.prune),
+        Job(0.5, planner.plan),
+        Job(600, planner.prune),
         Job(600, partial(pruning.prune, long_running)),
         Job(1, Expiry(long_running, pruning.erase_session_threads).erase_due),
         Job(1, capacity.recount, workers_only=False),

@@ -40,9 +40,11 @@ from orchestrator.infra.db.database import Database
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.workflows.generations import Generations
 from orchestrator.infra.workflows.leases import Leases
+from orchestrator.operations.notifications.channel_sender import ChannelSender
+from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.deliveries import Deliveries
 from orchestrator.operations.notifications.resources import Webhooks
-from orchestrator.operations.notifications.sender import WebhookSender
+from orchestrator.operations.notifications.sender import DeliverySender
 from orchestrator.operations.retention.deleted_ids import detach_migrated
 from orchestrator.operations.retention.restore import end_runs_if_restored
 from orchestrator.registry.credentials.resolver import ExternalSources
@@ -92,10 +94,16 @@ async def open_system(
         credential_resolver, catalogue = common.credential_resolver, common.catalogue
 
         webhooks = Webhooks(keyring)
-        sender = WebhookSender(database, webhooks, await stack.enter_async_context(http_client()))
+        channels: list[AnyChannel] = []
+        sender = DeliverySender(
+            database,
+            webhooks,
+            await stack.enter_async_context(http_client()),
+            ChannelSender(database, channels, public_url),
+        )
         hosting = await hosting_of(settings, public_url, keyring.public_keys(), stack)
         containers = Containers(database, credential_resolver, hosting)
-        configuration = configuration_for(common, webhooks, containers)
+        configuration = configuration_for(common, webhooks, channels, containers)
         provisions = partial(Provisioner, configuration, catalogue, common.servers)
         readiness = Readiness(
             database, policy_cache, configuration, catalogue, provisions, credential_resolver
@@ -191,6 +199,8 @@ async def open_system(
                 WebhookActivities(sender),
                 ReleaseActivities(pipeline, runner),
             ),
-            jobs=jobs_for(common, services, run_recovery, leases, capacity, calls.circuits),
+            jobs=jobs_for(
+                common, services, run_recovery, leases, capacity, calls.circuits, channels
+            ),
             prepare=prepare,
         )

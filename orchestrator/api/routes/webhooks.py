@@ -24,7 +24,9 @@ async def list_deliveries(
     """Newest first."""
     async with services.database.reading() as tx:
         webhook = await services.configuration.stores["webhooks"].get(tx, actor, id)
-        page = await deliveries.log(tx, webhook, paging)
+        page = await deliveries.log(
+            tx, webhook.tenant_id, Delivery.webhook_id == webhook.id, paging
+        )
         return Listing(items=list(map(deliveries.view, page.items)), next_cursor=page.next_cursor)
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from orchestrator.domain.errors import Forbidden, Unauthenticated
 from orchestrator.domain.json import Json
-from orchestrator.domain.model import ID_PATTERN
+from orchestrator.domain.model import ID_PATTERN, is_email_address
 from orchestrator.domain.principals import Principal
 from orchestrator.identity import tokens
 from orchestrator.identity.oidc.issuers import Claims
@@ -31,12 +31,13 @@ class Accounts:
 
     async def admit(self, provider: IdentityProvider, claims: Claims) -> Principal:
         spec = provider.spec
-        vouched = read_provider_claims(spec, claims)
+        claimed = read_provider_claims(spec, claims)
         subject = tokens.digest_of(json.dumps([provider.id, spec.issuer, claims["sub"]]))
         same_person = in_tenant(User, provider.tenant_id).filter_by(subject=subject)
 
         async def write(change: Change) -> Principal:
             user = await change.tx.scalar(same_person)
+            vouched = _keeping_email(claimed, claims, user)
             if user is None:
                 user = await self._first_time(change, provider, _user_id(spec, claims), vouched)
             _require_same_kind(spec, vouched, user)
@@ -47,6 +48,7 @@ class Accounts:
 
         async with self._database.reading() as tx:
             known = await tx.scalar(same_person)
+        vouched = _keeping_email(claimed, claims, known)
         if known and not _is_newer(vouched, known):
             _require_same_kind(spec, vouched, known)
             return _require_a_role(tokens.principal_of(known), vouched)
@@ -91,6 +93,7 @@ def read_provider_claims(spec: IdentityProviderSpec, claims: Claims) -> Provider
         # In Entra, for one, any application can get a token for any audience, so a program in a
         # provider's own form has only the rights that were given to it or to its groups.
         has_default_roles=client_id is None or claims["sub"] == claims.get("client_id"),
+        email=None if client_id else _verified_email(spec, claims),
     )
 
 
@@ -138,6 +141,17 @@ def claim(claims: Claims, name: str) -> Json:
     return found
 
 
+def _keeping_email(vouched: ProviderClaims, claims: Claims, user: User | None) -> ProviderClaims:
+    """An access token often says nothing of the address that the user's sign-in verified."""
+    if user is None or user.vouched is None:
+        return vouched
+    known = user.vouched.email
+    is_silent = not claims.keys() & {"email_verified", "xms_edov"}
+    if is_silent and claims.get("email", known) == known:
+        return vouched.model_copy(update={"email": known})
+    return vouched
+
+
 def _is_newer(vouched: ProviderClaims, user: User) -> bool:
     """Ignores older tokens, which could restore a group that a newer token removed."""
     return user.vouched is None or (vouched.at >= user.vouched.at and vouched != user.vouched)
@@ -167,9 +181,18 @@ def _hosted_domain(spec: IdentityProviderSpec, claims: Claims) -> str | None:
 
 
 def _is_id_verified(spec: IdentityProviderSpec, claims: Claims) -> bool:
+    is_id_an_address = spec.user_claim == "email" and isinstance(claims.get("email"), str)
+    return not is_id_an_address or _is_email_verified(spec, claims)
+
+
+def _verified_email(spec: IdentityProviderSpec, claims: Claims) -> str | None:
     email = claims.get("email")
-    if spec.user_claim != "email" or not isinstance(email, str):
-        return True
+    is_usable = isinstance(email, str) and is_email_address(email)
+    return email if is_usable and _is_email_verified(spec, claims) else None
+
+
+def _is_email_verified(spec: IdentityProviderSpec, claims: Claims) -> bool:
+    email: str = claims["email"]
     # Google verifies an outside address only once, and it may have a new owner since.
     if spec.is_google and not claims.get("hd") and not email.lower().endswith("@gmail.com"):
         return False

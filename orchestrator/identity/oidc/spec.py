@@ -61,6 +61,8 @@ class ProviderClaims(Model):
     client_id: str | None = None
     """Set only for a program."""
     has_default_roles: bool = True
+    email: str | None = None
+    """Set only if the provider has verified it."""
 
 
 class GroupMapping(Model):

@@ -1,1 +1,1 @@
-"""Sends webhooks about surfaces and finished runs, by following the sealed audit chain."""
+"""Tells people and other systems about surfaces and runs, by following the sealed audit chain."""

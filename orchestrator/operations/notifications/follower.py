@@ -4,21 +4,16 @@ A webhook's position advances under its row lock, in the transaction that adds t
 each is created once however many workers run. A slow receiver's backlog stays in the audit chain.
 """
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
-from orchestrator.infra.audit.tables import AuditEvent, AuditLink
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.prepared import Query
 from orchestrator.operations.notifications.deliveries import Deliveries, free_slots
 from orchestrator.operations.notifications.notices import WEBHOOK_EVENTS, notice_of
-from orchestrator.operations.notifications.tables import Webhook
+from orchestrator.operations.notifications.positions import head_for, take_events
+from orchestrator.operations.notifications.tables import Delivery, Webhook
 
-_BATCH = 2000
-_HEAD = (
-    select(func.max(AuditLink.position))
-    .where(AuditLink.tenant_id == Webhook.tenant_id)
-    .scalar_subquery()
-)
+_HEAD = head_for(Webhook)
 _BEHIND = Query(select(Webhook.tenant_id, Webhook.id, _HEAD).where(Webhook.position < _HEAD))
 
 
@@ -40,22 +35,11 @@ class AuditFollower:
         if webhook.gone_at:
             webhook.position = head
             return
-        if not (most := await free_slots(tx, webhook)):
+        if not (most := await free_slots(tx, webhook.tenant_id, Delivery.webhook_id == webhook.id)):
             return
-        until = min(head, webhook.position + _BATCH)
         types = [
             type for type, occasion in WEBHOOK_EVENTS.items() if occasion in webhook.spec.events
         ]
-        query = (
-            select(AuditLink.position, AuditEvent)
-            .join(AuditEvent, AuditEvent.id == AuditLink.event_id)
-            .where(AuditLink.tenant_id == webhook.tenant_id)
-            .where(AuditLink.position.between(webhook.position + 1, until))
-            .where(AuditEvent.type.in_(types), AuditEvent.seq > webhook.after_seq)
-            .order_by(AuditLink.position)
-        )
-        found = list(await tx.execute(query.limit(most)))
-        for _, event in found:
+        for event in await take_events(tx, webhook, head, types, most):
             if keyed := await notice_of(tx, event, self._public_url):
                 await self._deliveries.add(tx, webhook, *keyed)
-        webhook.position = found[-1].position if len(found) == most else until

@@ -12,6 +12,8 @@ from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Tx
 
 TEST = "webhook.test"
+CHANNEL_TEST = "channel.test"
+CHANNEL_MESSAGES = "channel.messages"
 
 
 class Occasion(StrEnum):
@@ -48,7 +50,7 @@ async def notice_of(tx: Tx, event: AuditEvent, public_url: str) -> tuple[str, No
         return event.id, Notice(type=occasion, timestamp=event.at, data=_run_data(run, public_url))
 
     surface = await tx.get(Surface, event.data.get("surfaceId"))
-    if surface is None or surface.kind is Kind.CLIENT_TOOL or not surface.audience:
+    if surface is None or not is_for_people(surface):
         return None
     data = _surface_data(surface, public_url)
     if occasion is not Occasion.SURFACE_SETTLED:
@@ -58,6 +60,15 @@ async def notice_of(tx: Tx, event: AuditEvent, public_url: str) -> tuple[str, No
         return None
     data |= {"status": surface.status, "decision": surface.choice}
     return surface.id, Notice(type=occasion, timestamp=surface.settled_at, data=data)
+
+
+def is_for_people(surface: Surface) -> bool:
+    """A client answers its own tools, and an evaluation's surfaces have no audience."""
+    return surface.kind is not Kind.CLIENT_TOOL and bool(surface.audience)
+
+
+def surface_link(surface: Surface, public_url: str) -> str:
+    return f"{public_url}/surfaces/{surface.id}"
 
 
 def _run_data(run: Run, public_url: str) -> JsonObject:
@@ -87,5 +98,5 @@ def _surface_data(surface: Surface, public_url: str) -> JsonObject:
         "requestedBy": surface.user_id,
         "expiresAt": surface.expires_at.isoformat(),
         "status": SurfaceStatus.PENDING,
-        "link": f"{public_url}/surfaces/{surface.id}",
+        "link": surface_link(surface, public_url),
     }

@@ -5,18 +5,17 @@ import secrets
 from datetime import datetime
 
 import httpx
-from sqlalchemy import func, select
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Principal
-from orchestrator.infra.audit.tables import AuditEvent, AuditLink
 from orchestrator.infra.clients.signing import SECRET_PREFIX
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.fields import refuse_signing_headers
 from orchestrator.infra.resources.resource import Resource, Standing, in_tenant
 from orchestrator.operations.notifications.notices import Occasion
+from orchestrator.operations.notifications.positions import start_at_head
 from orchestrator.operations.notifications.tables import Webhook, WebhookSpec
 
 MAX_WEBHOOKS = 100
@@ -75,9 +74,7 @@ async def _initialise(change: Change, row: Webhook) -> None:
     tx, tenant_id = change.tx, change.tenant_id
     if await tx.scalar(in_tenant(Webhook, tenant_id).offset(MAX_WEBHOOKS - 1).limit(1)):
         raise Invalid(f"A tenant may have {MAX_WEBHOOKS} webhooks. Delete one first.")
-    sealed = select(func.max(AuditLink.position)).where(AuditLink.tenant_id == tenant_id)
-    recorded = select(func.max(AuditEvent.seq)).where(AuditEvent.tenant_id == tenant_id)
-    row.position, row.after_seq = await tx.scalar(sealed) or 0, await tx.scalar(recorded) or 0
+    await start_at_head(tx, row)
 
 
 def _origin(url: str) -> str:

@@ -1,10 +1,9 @@
-"""Makes one attempt at a webhook delivery, and schedules the next."""
+"""Makes one attempt at a delivery, and schedules the next."""
 
 import asyncio
 import json
 import random
 from collections import Counter
-from dataclasses import dataclass
 from datetime import timedelta
 from http import HTTPStatus
 
@@ -19,8 +18,9 @@ from orchestrator.infra.clients.responses import retry_after
 from orchestrator.infra.clients.signing import signed_headers
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.operations.notifications import slack
+from orchestrator.operations.notifications.channel_sender import ChannelSender
+from orchestrator.operations.notifications.channels import Outcome
 from orchestrator.operations.notifications.deliveries import MAX_PER_WEBHOOK
-from orchestrator.operations.notifications.notices import TEST
 from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.tables import (
     Delivery,
@@ -33,32 +33,29 @@ _HOUR = 3600
 _BACKOFF_SECONDS = (1, 5, 30, 120, 600, 1800, _HOUR, 2 * _HOUR, 4 * _HOUR, 8 * _HOUR, 8 * _HOUR)
 _GIVE_UP_AFTER = timedelta(days=3)
 """A delivery is given up after this long, whatever Retry-After asks for."""
+_CHANNEL_BACKOFF_SECONDS = (1, 5, 30, 120, *[600] * 143)
+"""About a day too, but with short waits, since the recipient's later messages wait behind it."""
 _MAX_CONCURRENT = 500
 """Half of a worker's activity slots, so that runs always have the rest."""
 _TIMEOUT_SECONDS = 10
 
 
-@dataclass(frozen=True)
-class _Outcome:
-    status_code: int | None = None
-    error: str | None = None
-    """An error code, because an exception's message may quote the secret URL."""
-    retry_after: float = 0
-
-    @property
-    def is_success(self) -> bool:
-        return httpx.codes.is_success(self.status_code or 0)
-
-
-class WebhookSender:
-    def __init__(self, database: Database, webhooks: Webhooks, http: httpx.AsyncClient):
+class DeliverySender:
+    def __init__(
+        self,
+        database: Database,
+        webhooks: Webhooks,
+        http: httpx.AsyncClient,
+        channels: ChannelSender,
+    ):
         self._database = database
         self._webhooks = webhooks
         self._http = http
-        self._in_flight: Counter[tuple[str, str]] = Counter()
+        self._channels = channels
+        self._in_flight: Counter[tuple[str, str | None, str | None]] = Counter()
 
     async def attempt(self, delivery_id: str) -> ActivityResult:
-        query = select(Delivery, Webhook).join(Webhook).where(Delivery.id == delivery_id)
+        query = select(Delivery, Webhook).outerjoin(Webhook).where(Delivery.id == delivery_id)
         async with self._database.reading() as tx:
             found = (await tx.execute(query)).first()
         if found is None:
@@ -67,18 +64,23 @@ class WebhookSender:
         if delivery.next_attempt_at is None or delivery.next_attempt_at > now():
             return _next_step(delivery)
 
-        receiver = (webhook.tenant_id, webhook.id)
+        receiver = (delivery.tenant_id, delivery.webhook_id, delivery.channel)
         if (
             self._in_flight[receiver] >= MAX_PER_WEBHOOK
             or self._in_flight.total() >= _MAX_CONCURRENT
         ):
             # Many deliveries fall due after an outage. Waiting in Temporal takes no activity slot.
             return ActivityResult(Wait(seconds=random.uniform(1, 60)))
-        is_wanted = webhook.gone_at is None or delivery.notice.type == TEST
-        outcome = await self._post(webhook, delivery) if is_wanted else None
+        self._in_flight += Counter([receiver])
+        try:
+            outcome = await (
+                self._post(webhook, delivery) if webhook else self._channels.send(delivery)
+            )
+        finally:
+            self._in_flight -= Counter([receiver])
 
         async with self._database.transaction() as tx:
-            if outcome:
+            if webhook and outcome:
                 await _update_gone_at(tx, webhook, outcome)
             current = await tx.get(Delivery, delivery_id, with_for_update=True)
             if current is None:
@@ -87,17 +89,22 @@ class WebhookSender:
                 _record(current, outcome)
             return _next_step(current)
 
-    async def _post(self, webhook: Webhook, delivery: Delivery) -> _Outcome:
+    async def _post(self, webhook: Webhook, delivery: Delivery) -> Outcome | None:
+        if webhook.gone_at and not delivery.is_test:
+            return None
         try:
             spec = self._webhooks.unsealed(webhook)
         except Conflict as problem:
-            return _Outcome(error=problem.code)
-        this = Counter([(webhook.tenant_id, webhook.id)])
-        self._in_flight += this
-        try:
-            return await _post_signed(self._http, spec, delivery)
-        finally:
-            self._in_flight -= this
+            return Outcome(error=problem.code)
+        return await _post_signed(self._http, spec, delivery)
+
+
+def _is_success(delivery: Delivery, outcome: Outcome) -> bool:
+    return not outcome.error if delivery.channel else _is_2xx(outcome)
+
+
+def _is_2xx(outcome: Outcome) -> bool:
+    return httpx.codes.is_success(outcome.status_code or 0)
 
 
 def _next_step(delivery: Delivery) -> ActivityResult:
@@ -105,9 +112,9 @@ def _next_step(delivery: Delivery) -> ActivityResult:
     return ActivityResult(Wait(seconds=max(seconds_until(due), 0)) if due else None)
 
 
-async def _update_gone_at(tx: Tx, webhook: Webhook, outcome: _Outcome) -> None:
+async def _update_gone_at(tx: Tx, webhook: Webhook, outcome: Outcome) -> None:
     is_gone = outcome.status_code == HTTPStatus.GONE
-    if is_gone or (webhook.gone_at and outcome.is_success):
+    if is_gone or (webhook.gone_at and _is_2xx(outcome)):
         # If the webhook has changed since, the response may have come from its old URL.
         unchanged = update(Webhook).filter_by(
             tenant_id=webhook.tenant_id, id=webhook.id, updated_at=webhook.updated_at
@@ -115,31 +122,34 @@ async def _update_gone_at(tx: Tx, webhook: Webhook, outcome: _Outcome) -> None:
         await tx.execute(unchanged.values(gone_at=now() if is_gone else None))
 
 
-def _record(delivery: Delivery, outcome: _Outcome | None) -> None:
+def _record(delivery: Delivery, outcome: Outcome | None) -> None:
     delivery.status, delivery.next_attempt_at = DeliveryStatus.FAILED, None
     if outcome is None:
-        delivery.last_error = "gone"
+        if delivery.channel:
+            delivery.status = DeliveryStatus.SKIPPED
+        else:
+            delivery.last_error = "gone"
         return
     delivery.attempts += 1
     delivery.last_attempt_at = now()
     delivery.last_status_code, delivery.last_error = outcome.status_code, outcome.error
-    if outcome.is_success:
+    if _is_success(delivery, outcome):
         delivery.status = DeliveryStatus.DELIVERED
     elif seconds := _seconds_to_retry(delivery, outcome):
         delivery.status = DeliveryStatus.PENDING
         delivery.next_attempt_at = now() + timedelta(seconds=seconds)
 
 
-def _seconds_to_retry(delivery: Delivery, outcome: _Outcome) -> float | None:
-    is_final = outcome.status_code == HTTPStatus.GONE or delivery.notice.type == TEST
-    if is_final or delivery.attempts > len(_BACKOFF_SECONDS):
+def _seconds_to_retry(delivery: Delivery, outcome: Outcome) -> float | None:
+    waits = _CHANNEL_BACKOFF_SECONDS if delivery.channel else _BACKOFF_SECONDS
+    if outcome.is_final or delivery.is_test or delivery.attempts > len(waits):
         return None
-    backoff = _BACKOFF_SECONDS[delivery.attempts - 1] * random.uniform(0.9, 1.1)
+    backoff = waits[delivery.attempts - 1] * random.uniform(0.9, 1.1)
     seconds = max(backoff, outcome.retry_after)
     return seconds if seconds < seconds_until(delivery.created_at + _GIVE_UP_AFTER) else None
 
 
-async def _post_signed(http: httpx.AsyncClient, to: WebhookSpec, delivery: Delivery) -> _Outcome:
+async def _post_signed(http: httpx.AsyncClient, to: WebhookSpec, delivery: Delivery) -> Outcome:
     assert to.url
     assert to.secret
     notice = delivery.notice
@@ -151,10 +161,11 @@ async def _post_signed(http: httpx.AsyncClient, to: WebhookSpec, delivery: Deliv
             asyncio.timeout(_TIMEOUT_SECONDS),
             http.stream("POST", to.url, content=body, headers=headers) as response,
         ):
-            return _Outcome(response.status_code, retry_after=retry_after(response.headers))
+            code, wait = response.status_code, retry_after(response.headers)
+            return Outcome(code, retry_after=wait, is_final=code == HTTPStatus.GONE)
     except (TimeoutError, httpx.TimeoutException):
-        return _Outcome(error="timeout")
+        return Outcome(error="timeout")
     except httpx.ConnectError as error:
-        return _Outcome(error="address_refused" if find_address_refusal(error) else "unreachable")
+        return Outcome(error="address_refused" if find_address_refusal(error) else "unreachable")
     except (httpx.HTTPError, httpx.InvalidURL):
-        return _Outcome(error="no_valid_answer")
+        return Outcome(error="no_valid_answer")

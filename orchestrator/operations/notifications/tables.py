@@ -1,17 +1,29 @@
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 from sqlalchemy import ForeignKeyConstraint, Identity, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
+from orchestrator.domain.approvals import DAY, LONGEST_WAIT_SECONDS
 from orchestrator.domain.model import Name
-from orchestrator.infra.db.tables import Table, Typed
+from orchestrator.infra.db.tables import Table, Typed, belongs_to
 from orchestrator.infra.resources.fields import Headers, SigningSecret, Url
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
-from orchestrator.operations.notifications.notices import Notice, Occasion
+from orchestrator.operations.notifications.notices import CHANNEL_TEST, TEST, Notice, Occasion
+
+
+class FollowerRow(ResourceRow):
+    """The base for the tables of resources that follow the audit chain."""
+
+    __abstract__ = True
+
+    position: Mapped[int]
+    """The last position in the tenant's audit chain that has been processed."""
+    after_seq: Mapped[int]
+    """Events up to this `seq` predate the row, even if they are sealed later."""
 
 
 class WebhookSpec(Spec):
@@ -23,7 +35,7 @@ class WebhookSpec(Spec):
     headers: Headers | None = None
 
 
-class Webhook(ResourceRow):
+class Webhook(FollowerRow):
     __tablename__ = "webhooks"
 
     spec: Mapped[WebhookSpec] = mapped_column(Typed(WebhookSpec))
@@ -32,16 +44,53 @@ class Webhook(ResourceRow):
     """Encrypted, and kept out of the spec so that a file without a secret still matches the row."""
     gone_at: Mapped[datetime | None]
     """When its receiver answered 410."""
-    position: Mapped[int]
-    """The last position in the tenant's audit chain that has been processed."""
-    after_seq: Mapped[int]
-    """Events up to this `seq` predate the webhook, even if they are sealed later."""
+
+
+class ChannelSpec(Spec):
+    name: Name
+    remind_before_seconds: list[Annotated[float, Field(gt=0, le=LONGEST_WAIT_SECONDS)]] = Field(
+        [float(DAY), 3600.0],
+        max_length=10,
+        description="How long before a request expires those who have not voted are reminded.",
+    )
+
+
+class ChannelRow(FollowerRow):
+    __abstract__ = True
+
+
+class Reason(StrEnum):
+    OPENED = "opened"
+    ESCALATED = "escalated"
+    REMINDER = "reminder"
+    CHANGED = "changed"
+    """A surface that the recipient was told of has had a vote, escalated or settled."""
+
+
+class PlannedMessage(Table):
+    """What a channel is to tell a recipient of a surface. It is kept until the surface settles."""
+
+    __tablename__ = "planned_messages"
+    __table_args__ = (
+        Index(None, "channel", "due_at", postgresql_where="due_at is not null"),
+        Index(None, "channel", "recipient", "seq", postgresql_where="due_at is not null"),
+    )
+
+    surface_id: Mapped[str] = mapped_column(belongs_to("surfaces.id"), primary_key=True)
+    channel: Mapped[str] = mapped_column(primary_key=True)
+    recipient: Mapped[str] = mapped_column(primary_key=True)
+    reason: Mapped[Reason] = mapped_column(primary_key=True)
+    seq: Mapped[int] = mapped_column(Identity())
+    due_at: Mapped[datetime | None]
+    """Null once a delivery has taken it."""
 
 
 class DeliveryStatus(StrEnum):
     PENDING = "pending"
     DELIVERED = "delivered"
     FAILED = "failed"
+    SKIPPED = "skipped"
+    """When its turn came, nothing in it waited for its recipient."""
 
 
 class Delivery(Table):
@@ -59,13 +108,20 @@ class Delivery(Table):
             "next_attempt_at",
             postgresql_where="next_attempt_at is not null",
         ),
+        Index(None, "channel", "seq"),
+        Index(None, "channel", "recipient", "seq"),
+        Index(None, "channel", "next_attempt_at", postgresql_where="next_attempt_at is not null"),
     )
 
     id: Mapped[str] = mapped_column(primary_key=True)
     """The `webhook-id` of every attempt, and the id of its workflow."""
     seq: Mapped[int] = mapped_column(Identity())
     tenant_id: Mapped[str]
-    webhook_id: Mapped[str]
+    webhook_id: Mapped[str | None]
+    channel: Mapped[str | None]
+    """Set instead of `webhook_id` for a delivery to people. See `Channel.key_of`."""
+    recipient: Mapped[str | None]
+    """Whose turn the delivery takes. A test takes nobody's."""
     key: Mapped[str]
     notice: Mapped[Notice] = mapped_column(Typed(Notice))
     status: Mapped[DeliveryStatus]
@@ -76,3 +132,7 @@ class Delivery(Table):
     next_attempt_at: Mapped[datetime | None]
     """Null once it is delivered or given up."""
     created_at: Mapped[datetime] = mapped_column(index=True)
+
+    @property
+    def is_test(self) -> bool:
+        return self.notice.type in (TEST, CHANNEL_TEST)
