@@ -20,10 +20,17 @@ from orchestrator.domain.model import Id, Name, parse_model
 from orchestrator.engine.commands import ownership
 from orchestrator.infra.db.paging import Paging, page
 from orchestrator.infra.resources.change import Change
-from orchestrator.releases.evaluations import case_files, evaluations, past_runs, schemas
+from orchestrator.releases.evaluations import (
+    case_files,
+    comparison,
+    evaluations,
+    past_runs,
+    schemas,
+)
 from orchestrator.releases.evaluations.cases import Case
+from orchestrator.releases.evaluations.comparison import Comparison
 from orchestrator.releases.evaluations.evaluations import EvaluationRequest
-from orchestrator.releases.evaluations.schemas import CaseView, Comparison, EvaluationView
+from orchestrator.releases.evaluations.schemas import CaseView, EvaluationView
 from orchestrator.releases.evaluations.tables import (
     CaseRun,
     Dataset,
@@ -150,7 +157,7 @@ async def compare_evaluations(
         earlier, later = [
             await evaluations.get_with_cases(tx, actor, each) for each in (before, id)
         ]
-        return await schemas.compare(tx, earlier, later)
+        return await comparison.compare(tx, earlier, later)
 
 
 @router.post("/evaluations/{id}/cancel")

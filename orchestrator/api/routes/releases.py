@@ -13,17 +13,19 @@ from orchestrator.api.pagination import Listing, filters_in
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.masking import masked, masked_at
+from orchestrator.domain.masking import masked
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
 from orchestrator.engine.commands import ownership
+from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.paging import Paging, page
 from orchestrator.registry.agents import versions
 from orchestrator.registry.agents.tables import Agent, AgentVersion
-from orchestrator.releases.pipeline import differences, queries
-from orchestrator.releases.pipeline.differences import Difference, Differences
+from orchestrator.releases.pipeline import differences, queries, signed_changes, views
+from orchestrator.releases.pipeline.differences import Differences
 from orchestrator.releases.pipeline.releases import ReleaseRequest
-from orchestrator.releases.pipeline.tables import Pipeline, Release, ReleaseStatus, StageState
+from orchestrator.releases.pipeline.tables import Release, ReleaseStatus
+from orchestrator.releases.pipeline.views import ReleaseView
 
 router = routing.router("releases")
 
@@ -31,24 +33,13 @@ router = routing.router("releases")
 class VersionView(Model):
     version: int
     is_live: bool
+    is_rolled_back: bool
+    has_address: bool
+    """False if it can take no runs, like the version with which `agentic deploy` begins."""
     created_by: str
     created_at: datetime
     agent: JsonObject
     """The agent's definition, without its secret headers."""
-
-
-class ReleaseView(Model):
-    id: str
-    agent_id: str
-    version: int
-    from_version: int
-    owner_id: str
-    status: ReleaseStatus
-    pipeline: Pipeline
-    stages: list[StageState]
-    created_at: datetime
-    finished_at: datetime | None
-    warnings: list[str] = []
 
 
 class ReleaseQuery(Paging):
@@ -60,19 +51,13 @@ class RollbackRequest(Model):
     version: int | None = Field(None, ge=1)
 
 
-def _view(release: Release) -> ReleaseView:
-    return ReleaseView.model_validate(release, from_attributes=True)
+async def _view(services: ServicesDep, release: Release) -> ReleaseView:
+    async with services.database.reading() as tx:
+        return await views.view(tx, release)
 
 
 def _may_see_keys(reader: Principal, agent: Agent) -> bool:
     return reader.is_admin or reader.id == agent.owner_id
-
-
-def _masked(change: Difference) -> Difference:
-    before, after = (masked_at(change.path, value) for value in (change.before, change.after))
-    if (before, after) == (change.before, change.after):
-        return change
-    return Difference(path=change.path, before=before, after=after)
 
 
 @router.get("/agents/{id}/versions")
@@ -83,10 +68,13 @@ async def list_agent_versions(
     async with services.database.reading() as tx:
         agent = await ownership.agent_to_read(tx, actor, id)
         found = await page(tx, versions.of(agent), AgentVersion.version, paging, newest_first=True)
+    undone = versions.rolled_back(agent.history)
     items = [
         VersionView(
             version=row.version,
             is_live=row.version == agent.version,
+            is_rolled_back=row.version in undone,
+            has_address=bool(row.spec.protocols),
             created_by=row.created_by,
             created_at=row.created_at,
             agent=row.spec.dump() if _may_see_keys(actor, agent) else masked(row.spec.dump()),
@@ -108,14 +96,14 @@ async def compare_agent_versions(
         agent = await ownership.agent_to_read(tx, actor, id)
         old, new = [await versions.get(tx, agent, number) for number in (before, to)]
     found = differences.between(old, new, services.keyring)
-    if _may_see_keys(actor, agent):
-        return found
-    return found.model_copy(
-        update={
-            "rights": list(map(_masked, found.rights)),
-            "others": list(map(_masked, found.others)),
-        }
-    )
+    return found if _may_see_keys(actor, agent) else differences.without_secrets(found)
+
+
+@router.get("/surfaces/{id}/differences")
+async def get_change_to_sign(services: ServicesDep, actor: Actor, id: str) -> Differences:
+    """What a release would change, for whoever may see the request to approve it."""
+    async with services.database.reading() as tx:
+        return await signed_changes.of_surface(tx, actor, id, services.keyring)
 
 
 @router.post("/agents/{id}/releases", status_code=201)
@@ -144,29 +132,32 @@ async def list_releases(
     query = queries.visible_to(actor).filter_by(**filters_in(params))
     async with services.database.reading() as tx:
         found = await page(tx, query, Release.seq, params, newest_first=True)
-    return Listing(items=list(map(_view, found.items)), next_cursor=found.next_cursor)
+        items = await views.views(tx, actor.tenant_id, found.items)
+    return Listing(items=items, next_cursor=found.next_cursor)
 
 
 @router.get("/releases/{id}")
 async def get_release(
     services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 0
 ) -> ReleaseView:
-    found = await long_poll.wait_until(
+    async def read(tx: Tx) -> ReleaseView:
+        return await views.view(tx, await queries.get(tx, actor, id))
+
+    return await long_poll.wait_until(
         services,
         queries.topic(id),
         wait,
-        lambda tx: queries.get(tx, actor, id),
+        read,
         lambda release: release.status is not ReleaseStatus.RUNNING,
     )
-    return _view(found)
 
 
 @router.post("/releases/{id}/resume")
 async def resume_release(services: ServicesDep, actor: Actor, id: str) -> ReleaseView:
     """Takes a halted release past the stage that failed."""
-    return _view(await services.releases.resume(actor, id))
+    return await _view(services, await services.releases.resume(actor, id))
 
 
 @router.post("/releases/{id}/cancel")
 async def cancel_release(services: ServicesDep, actor: Actor, id: str) -> ReleaseView:
-    return _view(await services.releases.cancel(actor, id))
+    return await _view(services, await services.releases.cancel(actor, id))

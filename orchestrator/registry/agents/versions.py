@@ -1,6 +1,8 @@
 """Manages an agent's versions. One is live, and a release may try another as a canary."""
 
 import hashlib
+import math
+from collections.abc import Sequence
 
 from sqlalchemy import Select, func, select
 
@@ -59,6 +61,17 @@ def was_live(agent: Agent, number: int) -> bool:
     """Whether the version was ever live. One older than a full history is assumed to have been."""
     known = [entry.version for entry in agent.history]
     return number in known or (len(known) == HISTORY_LENGTH and number < min(known))
+
+
+def rolled_back(history: Sequence[Deployment]) -> set[int]:
+    """Returns the versions after whose last time live an older one went live."""
+    found, seen, oldest_since = set(), set(), math.inf
+    for entry in reversed(history):
+        if entry.version not in seen and entry.version > oldest_since:
+            found.add(entry.version)
+        seen.add(entry.version)
+        oldest_since = min(oldest_since, entry.version)
+    return found
 
 
 def as_of(agent: Agent, version: AgentVersion) -> Agent:

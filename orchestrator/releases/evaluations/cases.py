@@ -10,6 +10,8 @@ from orchestrator.domain.json_schema import Schema
 from orchestrator.domain.messages import UserInput, validate_run_input
 from orchestrator.domain.model import Id, Model, Name, Prose
 
+ERASED_INPUT = "[erased]"
+
 
 def compile_pattern(source: str) -> "re2._Regexp":
     """Compiles with RE2, which matches in linear time whatever the pattern."""

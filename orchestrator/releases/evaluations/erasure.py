@@ -17,10 +17,8 @@ from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.resource import in_tenant
 from orchestrator.infra.resources.store import Store
 from orchestrator.operations.retention import content
-from orchestrator.releases.evaluations.cases import Case
+from orchestrator.releases.evaluations.cases import ERASED_INPUT, Case
 from orchestrator.releases.evaluations.tables import CaseRun, Dataset, Evaluation, EvaluationStatus
-
-ERASED_INPUT = "[erased]"
 
 
 async def erase_copies(database: Database, configuration: Configuration, actor: Principal) -> int:

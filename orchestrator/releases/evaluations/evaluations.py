@@ -79,8 +79,12 @@ async def get_with_cases(tx: Tx, reader: Principal, id: str) -> Evaluation:
 
 
 def latest_scores(agent: Agent) -> Select[Evaluation]:
+    """Leaves out baselines, which run under the conditions of another version's release."""
     completed = select(Evaluation).filter_by(
-        tenant_id=agent.tenant_id, agent_id=agent.id, status=EvaluationStatus.COMPLETED
+        tenant_id=agent.tenant_id,
+        agent_id=agent.id,
+        status=EvaluationStatus.COMPLETED,
+        is_baseline=False,
     )
     each = (Evaluation.agent_version, Evaluation.dataset_id)
     latest = completed.with_only_columns(func.max(Evaluation.seq)).group_by(*each)
@@ -152,6 +156,7 @@ class Evaluations:
         *,
         id: str | None = None,
         release_id: str | None = None,
+        is_baseline: bool = False,
     ) -> Evaluation:
         evaluation = Evaluation(
             id=id or new_id(),
@@ -162,6 +167,7 @@ class Evaluations:
             terms=terms,
             owner_id=owner_id,
             release_id=release_id,
+            is_baseline=is_baseline,
             status=EvaluationStatus.RUNNING,
             total=len(cases),
             passed=0,

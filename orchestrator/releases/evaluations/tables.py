@@ -74,6 +74,8 @@ class Evaluation(Table):
     terms: Mapped[Terms] = mapped_column(Typed(Terms))
     owner_id: Mapped[str]
     release_id: Mapped[str | None]
+    is_baseline: Mapped[bool]
+    """True if a release ran the live version only to compare its own with it."""
     status: Mapped[EvaluationStatus]
     total: Mapped[int]
     passed: Mapped[int] = mapped_column(default=0)

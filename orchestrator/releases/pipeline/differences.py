@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import select
 
 from orchestrator.domain.json import Json, JsonObject, compact, is_same
+from orchestrator.domain.masking import masked_at
 from orchestrator.domain.model import Model
 from orchestrator.governance.policy.tables import Delegate, Grant
 from orchestrator.infra.keyring import Keyring
@@ -66,15 +67,30 @@ def _terms(grant: Grant) -> str:
 
 def between(before: AgentVersion, after: AgentVersion, keyring: Keyring) -> Differences:
     (old_rights, old), (new_rights, new) = _parts(before), _parts(after)
-    others = list(_changes("", old, new))
+    others = list(changes_at("", old, new))
     if keyring.unseal(before.secrets) != keyring.unseal(after.secrets):
         others.append(Difference(path="headers", before="(secret)", after="(another secret)"))
     return Differences(
         from_version=before.version,
         to_version=after.version,
-        rights=list(_changes("", old_rights, new_rights)),
+        rights=list(changes_at("", old_rights, new_rights)),
         others=others,
     )
+
+
+def without_secrets(found: Differences) -> Differences:
+    masked = {
+        "rights": list(map(_masked, found.rights)),
+        "others": list(map(_masked, found.others)),
+    }
+    return found.model_copy(update=masked)
+
+
+def _masked(change: Difference) -> Difference:
+    before, after = (masked_at(change.path, value) for value in (change.before, change.after))
+    if (before, after) == (change.before, change.after):
+        return change
+    return Difference(path=change.path, before=before, after=after)
 
 
 def _parts(version: AgentVersion) -> tuple[JsonObject, JsonObject]:
@@ -96,15 +112,15 @@ def _parts(version: AgentVersion) -> tuple[JsonObject, JsonObject]:
     return rights, spec
 
 
-def _changes(path: str, before: Json, after: Json) -> Iterator[Difference]:
+def changes_at(path: str, before: Json, after: Json) -> Iterator[Difference]:
     if is_same(before, after):
         return
     if isinstance(before, dict) and isinstance(after, dict):
         for key in before | after:
-            yield from _changes(f"{path}.{key}" if path else key, before.get(key), after.get(key))
+            yield from changes_at(f"{path}.{key}" if path else key, before.get(key), after.get(key))
     elif _are_objects(before) and _are_objects(after) and len(before) == len(after):
         for number, pair in enumerate(zip(before, after, strict=True)):
-            yield from _changes(f"{path}.{number}", *pair)
+            yield from changes_at(f"{path}.{number}", *pair)
     else:
         yield Difference(path=path, before=before, after=after, lines=_lines(before, after))
 

@@ -10,7 +10,7 @@ from orchestrator.engine.provisioning.readiness import Readiness
 from orchestrator.infra.db.database import Database
 from orchestrator.registry.agents import versions
 from orchestrator.registry.credentials.resolver import StaticScope
-from orchestrator.releases.evaluations import schemas
+from orchestrator.releases.evaluations import comparison, schemas
 from orchestrator.releases.evaluations.cases import Case
 from orchestrator.releases.evaluations.evaluations import Evaluations, cases_to_run, terms_of
 from orchestrator.releases.evaluations.runner import UNANSWERED
@@ -79,7 +79,7 @@ class DryRunStages:
             if each.status is not EvaluationStatus.COMPLETED:
                 return _unfinished(each)
         async with self.database.reading() as tx:
-            cases = (await schemas.compare(tx, old, new)).cases
+            cases = await comparison.compare_cases(tx, old, new)
         news = [
             f"case {case.id} {what} {', '.join(names)}"
             for case in cases
@@ -136,6 +136,7 @@ class DryRunStages:
                 cases,
                 id=id,
                 release_id=release.id,
+                is_baseline=like is not None,
             )
 
 

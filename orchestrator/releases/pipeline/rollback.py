@@ -8,6 +8,7 @@ from orchestrator.domain.errors import Conflict
 from orchestrator.domain.principals import Principal
 from orchestrator.engine.commands import ownership
 from orchestrator.governance.policy.tables import Delegate, Grant
+from orchestrator.infra.db.database import Tx
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.outbox.outbox import Outbox
 from orchestrator.infra.resources.change import Change
@@ -16,6 +17,7 @@ from orchestrator.registry.agents import address_review, credential_checks, vers
 from orchestrator.registry.agents.tables import Agent, AgentVersion
 from orchestrator.releases.pipeline import queries, transitions
 from orchestrator.releases.pipeline.containers import Containers
+from orchestrator.releases.pipeline.tables import Release, ReleaseStatus
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,13 @@ class Rollback:
 
         async def choose(change: Change) -> tuple[Agent, AgentVersion]:
             agent = await ownership.agent_to_manage(change.tx, actor, agent_id, to="roll back")
-            wanted = number or (agent.version if agent.canary else _previous(agent))
+            wanted = number or (
+                agent.version if agent.canary else await _previous(change.tx, agent)
+            )
             version = await versions.get(change.tx, agent, wanted)
             if not any(entry.version == wanted for entry in agent.history):
                 message = f"Version {wanted} has not been live. Release it instead."
                 raise Conflict(message, code="never_live")
-            if not (number or agent.canary or version.spec.protocols):
-                message = f"The version before, {wanted}, has no address. Name it to go offline."
-                raise Conflict(message, code="nothing_earlier")
             credential_checks.require_right_to_run(actor, version, agent, self.keyring)
             address_review.require_reviewed(agent.id, version.spec)
             if agent.spec.sign_off not in (None, version.spec.sign_off):
@@ -63,24 +64,42 @@ class Rollback:
                 await transitions.make_live(
                     change, store, agent, version, actor.id, is_rollback=True
                 )
+                await _update_releases(change, agent)
             return agent
 
         return (await self.configuration.change(actor, write))[0]
 
 
-def _previous(agent: Agent) -> int:
-    """Returns the previous version.
+async def _previous(tx: Tx, agent: Agent) -> int:
+    """Returns the last version that was live, took runs and has not been rolled back.
 
-    A second rollback goes further back instead of undoing the first.
+    So a second rollback goes further back instead of undoing the first.
     """
-    line: list[int] = []
-    for entry in agent.history:
-        if entry.rollback and entry.version in line:
-            del line[line.index(entry.version) :]
-        line.append(entry.version)
-    if len(line) < 2:
-        raise Conflict(f"{agent.id} has no earlier version to go back to.", code="nothing_earlier")
-    return line[-2]
+    standing = {entry.version for entry in agent.history} - versions.rolled_back(agent.history)
+    earlier = sorted(standing - {agent.version}, reverse=True)
+    for number in earlier:
+        if (await versions.get(tx, agent, number)).spec.protocols:
+            return number
+    raise Conflict(
+        f"The version before, {earlier[0]}, has no address. Name it to go offline."
+        if earlier
+        else f"{agent.id} has no earlier version to go back to.",
+        code="nothing_earlier",
+    )
+
+
+async def _update_releases(change: Change, agent: Agent) -> None:
+    """Marks the releases that a rollback has undone, and the one that it has brought back."""
+    undone = versions.rolled_back(agent.history)
+    mine = select(Release).filter_by(tenant_id=agent.tenant_id, agent_id=agent.id)
+    for release in await change.tx.scalars(
+        mine.where(Release.version.in_({*undone, agent.version}))
+    ):
+        status = ReleaseStatus.ROLLED_BACK if release.version in undone else ReleaseStatus.PROMOTED
+        if release.status is not status:
+            # Grants and skills became the agent's own at promotion, and a rollback leaves them.
+            release.status, release.provisions = status, []
+            transitions.announce(change, release, status)
 
 
 async def _require_right_to_undo(change: Change, agent: Agent, version: AgentVersion) -> None:

@@ -44,7 +44,7 @@ class ReleaseStatus(StrEnum):
     PROMOTED = "promoted"
     FAILED = "failed"
     ROLLED_BACK = "rolled_back"
-    """It failed or was cancelled after it had been given traffic."""
+    """It had traffic, as a canary or as the live version, and that was taken back."""
     CANCELLED = "cancelled"
 
 

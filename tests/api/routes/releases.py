@@ -14,6 +14,7 @@ ROUTES = {
     "GET /api/agents/{id}/scores": (404, 403),
     "GET /api/agents/{id}/versions": (404, 403),
     "GET /api/agents/{id}/differences": (422, 422),
+    "GET /api/surfaces/{id}/differences": (404, 404),
     "POST /api/agents/{id}/releases": (404, 403, {}),
     "POST /api/agents/{id}/rollback": (404, 403),
     "GET /api/agents/{id}/containers": (404, 403),

@@ -1,16 +1,14 @@
 import { Link } from "react-router";
+import { api } from "../../api/client";
 import { useMe } from "../../shell/me";
-import { Tags } from "../configure/resource/Facts";
+import { Loaded } from "../../ui/states";
 import { Detail, STAGE_ICONS, stageName } from "../releases/format";
-import { Changes, labelOf, type Difference } from "../versions/Changes";
+import { Changes } from "../versions/Changes";
 import type { Briefing } from "./answering";
 
 interface Card {
   version: number;
   replaces: number;
-  /** Each item is "path: before → after", with both values in JSON. */
-  rights: string[];
-  otherChanges: string[];
   /** Each item is "stage status: detail". */
   checks: string[];
   releaseId: string;
@@ -19,7 +17,8 @@ interface Card {
 /** Shows a release for sign-off. The orchestrator writes this call, and no agent can make it. */
 export function ReleaseFacts({ surface }: { surface: Briefing["surface"] }) {
   const me = useMe();
-  const { version, replaces, rights = [], otherChanges = [], checks = [], releaseId } = surface.toolCall?.arguments as Partial<Card>;
+  const { version, replaces, checks = [], releaseId } = surface.toolCall?.arguments as Partial<Card>;
+  const changes = api.useQuery("get", "/api/surfaces/{id}/differences", { params: { path: { id: surface.id } } });
   const made = checks.map(checkOf).filter(({ status }) => status !== "skipped");
   // A skipped start only means that there is no container, so it is not listed.
   const skipped = checks.map(checkOf).filter(({ name, status }) => status === "skipped" && name !== stageName("start"));
@@ -27,18 +26,24 @@ export function ReleaseFacts({ surface }: { surface: Briefing["surface"] }) {
     <>
       <p>
         Version {version} would replace version {replaces}.{" "}
-        {(me.has("auditor") || me.id === surface.requestedBy) && <Link to={`/admin/releases/${releaseId}`}>See the release, and every change</Link>}
+        {(me.has("auditor") || me.id === surface.requestedBy) && <Link to={`/admin/releases/${releaseId}`}>See the release</Link>}
       </p>
-      <section className={`stack tight ${rights.length ? "rights" : ""}`}>
-        <h3>{rights.length ? "Its rights change" : "Its rights stay the same"}</h3>
-        {rights.length > 0 && <Changes of={rights.map(differenceOf)} />}
-      </section>
-      {otherChanges.length > 0 && (
-        <section className="stack tight">
-          <h3>Other changes</h3>
-          <Tags of={otherChanges.map((path) => labelOf(path.replace(/^(manifest|config)\./, "")))} />
-        </section>
-      )}
+      <Loaded query={changes}>
+        {({ rights, others }) => (
+          <>
+            <section className={`stack tight ${rights.length ? "rights" : ""}`}>
+              <h3>{rights.length ? "Its rights change" : "Its rights stay the same"}</h3>
+              {rights.length > 0 && <Changes of={rights} />}
+            </section>
+            {others.length > 0 && (
+              <section className="stack tight">
+                <h3>Other changes</h3>
+                <Changes of={others} />
+              </section>
+            )}
+          </>
+        )}
+      </Loaded>
       <section className="stack tight">
         <h3>Checks</h3>
         <ul className="verdicts">
@@ -63,14 +68,4 @@ export function ReleaseFacts({ surface }: { surface: Briefing["surface"] }) {
 function checkOf(line: string) {
   const [, name = "", status = "", detail = line] = /^(\w+) (\w+): (.*)$/s.exec(line) ?? [];
   return { name: stageName(name), status, detail };
-}
-
-function differenceOf(line: string): Difference {
-  // The separator is the first arrow outside a string.
-  const [, path = "", before = "", after = ""] = /^(.*?): ((?:"(?:[^"\\]|\\.)*"|[^"→])*) → (.*)$/s.exec(line) ?? [];
-  try {
-    return { path, before: JSON.parse(before) as unknown, after: JSON.parse(after) as unknown };
-  } catch {
-    return { path: "change", before: null, after: line };
-  }
 }

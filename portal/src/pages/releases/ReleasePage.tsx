@@ -1,25 +1,26 @@
 import { Ban, Play } from "lucide-react";
-import { Link, useParams } from "react-router";
+import { Link, useLocation, useParams } from "react-router";
 import { api, client } from "../../api/client";
 import { whileLive } from "../../api/queries";
-import { Status } from "../../ui/Badge";
 import { Confirm } from "../../ui/Confirm";
 import { Page } from "../../ui/Page";
 import { Loaded, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
+import { Warnings } from "../configure/resource/Editor";
 import { agentPage, useMayControl } from "../versions/agent";
 import { Differences } from "../versions/Differences";
 import { Stages } from "./Stages";
-import { currentStage, stageName, type Release } from "./format";
+import { currentStage, ReleaseStatus, stageName, type Release } from "./format";
 
 export function ReleasePage() {
   const { id = "" } = useParams();
   const query = api.useQuery("get", "/api/releases/{id}", { params: { path: { id } } }, { refetchInterval: whileLive });
   const it = query.data;
+  const begun = useLocation().state as { warnings?: string[] } | null;
   const about = it && (
     <>
-      <Status of={it.status} /> Version {it.version} of <Link to={agentPage(it.agentId)}>{it.agentId}</Link>, in place of version {it.fromVersion}. Started{" "}
+      <ReleaseStatus of={it} /> Version {it.version} of <Link to={agentPage(it.agentId)}>{it.agentId}</Link>, in place of version {it.fromVersion}. Started{" "}
       <When at={it.createdAt} /> by <Visible text={it.ownerId} />
     </>
   );
@@ -28,6 +29,7 @@ export function ReleasePage() {
       <Loaded query={query}>
         {(release) => (
           <>
+            <Warnings of={begun?.warnings} />
             <ReleaseState release={release} />
             <Stages release={release} now={query.dataUpdatedAt} />
             <Differences agentId={release.agentId} from={release.fromVersion} to={release.version} />
@@ -51,6 +53,7 @@ function ReleaseState({ release }: { release: Release }) {
     case "failed":
       return <Notice tone="bad">Version {release.version} was stopped at the {name}, and did not go live.</Notice>;
     case "rolled_back":
+      if (release.stages.at(-1)?.status === "passed") return <Notice tone="warn">Version {release.version} was live, and has been rolled back.</Notice>;
       return <Notice tone="warn">Version {release.version} had some traffic as a canary, and gets no more.</Notice>;
     default:
       return null;

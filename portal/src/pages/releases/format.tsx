@@ -1,5 +1,6 @@
 import { Check, Circle, CircleAlert, LoaderCircle, Minus, X } from "lucide-react";
 import type { Schemas } from "../../api/client";
+import { Badge, Status } from "../../ui/Badge";
 import { Visible } from "../../ui/Visible";
 import { humanize } from "../configure/resource/labels";
 
@@ -14,6 +15,12 @@ export const stageName = (name: string) => NAMES[name] ?? humanize(name.replaceA
 
 /** Returns the release's current stage, or the stage that ended it. */
 export const currentStage = ({ stages }: Release) => stages.find(({ status }) => status === "running" || status === "failed");
+
+/** A release stays promoted when a later version takes its place. */
+export function ReleaseStatus({ of: { status, isLive } }: { of: Release }) {
+  if (status !== "promoted") return <Status of={status} />;
+  return isLive ? <Badge tone="good">live</Badge> : <Badge>replaced</Badge>;
+}
 
 /** Formats a server message, in which the names of settings are in backticks. */
 export function Detail({ text }: { text: string }) {

@@ -6,16 +6,19 @@ import { Button } from "../../ui/Button";
 import { Page } from "../../ui/Page";
 import { Loaded, Notice } from "../../ui/states";
 import { Visible } from "../../ui/Visible";
+import { humanize } from "../configure/resource/labels";
 import { Part } from "../configure/resource/Part";
 import { Figure, whole } from "../runs/figures";
 import { differencesPage } from "../versions/agent";
+import { Changes } from "../versions/Changes";
 import { Reply, MessageText } from "./Reply";
 import { asText, DatasetOf, evaluationPage, percent, type Evaluation } from "./format";
 
 type Change = Schemas["CaseChange"];
 
 const ROWS = 50;
-const TONES: Record<Change["change"], Tone> = { worse: "bad", better: "good", added: "accent", removed: "plain", same: "plain" };
+const CONDITIONS: Record<string, string> = { datasetId: "dataset", ownerId: "startedBy" };
+const TONES: Record<Change["change"], Tone> = { worse: "bad", better: "good", changed: "warn", added: "accent", removed: "plain", same: "plain" };
 
 export function Comparison() {
   const { id = "" } = useParams();
@@ -40,9 +43,10 @@ const behaviorChanges = ({ newTools = [], newDenials = [], newApprovals = [] }: 
     names.length ? `${what} ${names.join(", ")}.` : [],
   );
 
-function Compared({ before, after, cases }: Schemas["Comparison"]) {
+function Compared({ before, after, cases, conditions, reconfigured }: Schemas["Comparison"]) {
   const [shown, setShown] = useState(ROWS);
   const count = (wanted: Change["change"]) => whole(cases.filter(({ change }) => change === wanted).length);
+  const apart = (["changed", "added", "removed"] as const).filter((kind) => count(kind) !== "0").map((kind) => `${count(kind)} ${kind}`);
   // A case with the same score but different behaviour sorts before the unchanged ones.
   const isQuiet = (each: Change) => Number(each.change === "same" && !behaviorChanges(each).length);
   const rate = (label: string, { id, agentVersion, passRate }: Evaluation) => (
@@ -58,13 +62,22 @@ function Compared({ before, after, cases }: Schemas["Comparison"]) {
         <Figure label="Cases worse">{count("worse")}</Figure>
         <Figure label="Cases better">{count("better")}</Figure>
       </dl>
+      {apart.length > 0 && <Notice>The cases differ: {apart.join(", ")}. They count in the pass rates, but not as worse or better.</Notice>}
+      {(conditions.length > 0 || reconfigured.length > 0) && (
+        <Part title="Conditions that differ" about="These, and not only the version, may explain a different result.">
+          <div className="card stack">
+            {conditions.length > 0 && <Changes of={conditions.map(({ name, ...values }) => ({ path: CONDITIONS[name] ?? name, ...values }))} />}
+            {reconfigured.length > 0 && <p>Changed between the two evaluations: {reconfigured.map((kind) => humanize(kind).toLowerCase()).join(", ")}.</p>}
+          </div>
+        </Part>
+      )}
       <Part title="Cases" about="The worse ones first.">
         <ul className="card flush cases">
           {cases
             .toSorted((a, b) => isQuiet(a) - isQuiet(b))
             .slice(0, shown)
             .map((each) => (
-              <Case key={each.id} change={each} versions={[before.agentVersion, after.agentVersion]} />
+              <Case key={(each.after ?? each.before)?.runId} change={each} versions={[before.agentVersion, after.agentVersion]} />
             ))}
         </ul>
         {cases.length > shown && <Button onClick={() => setShown(shown + ROWS)}>Show more</Button>}
@@ -75,6 +88,7 @@ function Compared({ before, after, cases }: Schemas["Comparison"]) {
 
 function Case({ change, versions }: { change: Change; versions: [number, number] }) {
   const news = behaviorChanges(change);
+  const fields = (change.changedFields ?? []).map((name) => humanize(name).toLowerCase());
   const side = (label: string, found: Change["before"]) => (
     <div className="reply stack tight">
       <small className="muted">{label}</small>
@@ -87,6 +101,7 @@ function Case({ change, versions }: { change: Change; versions: [number, number]
         Case <Visible text={change.id} /> <Badge tone={TONES[change.change]}>{change.change}</Badge>
       </h3>
       <MessageText text={asText((change.after ?? change.before)?.input)} />
+      {fields.length > 0 && <p className="muted">The case itself differs in: {fields.join(", ")}.</p>}
       {news.length > 0 && (
         <Notice tone="warn">
           <Visible text={news.join(" ")} />

@@ -35,6 +35,7 @@ export function EvaluationPage() {
         {(evaluation) => (
           <>
             <Totals evaluation={evaluation} now={query.dataUpdatedAt} />
+            {evaluation.isBaseline && <Notice>A release ran this version to compare its own with it. This is not the version’s score.</Notice>}
             {!evaluation.liveReads && evaluation.datasetId && <Notice>No tool runs for real here, not even one that only reads.</Notice>}
             <Cases key={id} evaluation={evaluation} />
           </>
@@ -80,7 +81,7 @@ function CompareWith({ evaluation: { id, agentId, datasetId, agentVersion, creat
       <option value="">Compare with…</option>
       {others.map((other) => (
         <option key={other.id} value={isEarlier(other) ? comparisonPage(other.id, id) : comparisonPage(id, other.id)}>
-          Version {other.agentVersion}: {percent(other.passRate)}, {new Date(other.createdAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}
+          Version {other.agentVersion}{other.isBaseline && " (behaviour check)"}: {percent(other.passRate)}, {new Date(other.createdAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}
         </option>
       ))}
     </select>

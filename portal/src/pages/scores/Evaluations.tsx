@@ -22,9 +22,9 @@ const COLUMNS: Columns<Evaluation> = {
   Dataset: ({ datasetId }) => datasetId ?? <span className="muted">Contract check</span>,
   Status: ({ status }) => <Status of={status} />,
   Passed: (evaluation) => <Tally of={evaluation} />,
-  Started: ({ createdAt, ownerId, releaseId }) => (
+  Started: ({ createdAt, ownerId, releaseId, isBaseline }) => (
     <>
-      <When at={createdAt} />, by {releaseId ? <Link to={`/admin/releases/${releaseId}`}>a release</Link> : <Visible text={ownerId} />}
+      <When at={createdAt} />, by {releaseId ? <Link to={`/admin/releases/${releaseId}`}>{isBaseline ? "a behaviour check" : "a release"}</Link> : <Visible text={ownerId} />}
     </>
   ),
 };

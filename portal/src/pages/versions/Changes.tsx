@@ -7,10 +7,12 @@ export type Difference = Schemas["Difference"];
 
 /** In a path, these keys are followed by a user-chosen name, which is shown unchanged. */
 const NAMED: Record<string, string> = { grants: "Grant of", delegates: "Delegate", tools: "Tool", approvalSteps: "Approval step" };
+const RESOURCES: Record<string, string> = { tools: "Tool", skills: "Skill", skillAssignments: "Skill assignment" };
 
 export function labelOf(path: string): string {
   const [first = "", ...rest] = path.split(".");
   if (rest.length && Object.hasOwn(NAMED, first)) return `${NAMED[first]} ${rest.join(".")}`;
+  if (first === "resources") return `${RESOURCES[rest[0] ?? ""] ?? ""} ${rest.slice(1).join(" › ")}`;
   if (path === "keyAddresses") return "Addresses that get a model's key";
   return [first, ...rest].map((name) => (/^\d+$/.test(name) ? Number(name) + 1 : notesOn(name).label)).join(" › ");
 }

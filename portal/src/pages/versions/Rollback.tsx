@@ -9,8 +9,9 @@ import { useDifferences } from "./Differences";
 const rollBack = (id: string, version: number) => client.POST("/api/agents/{id}/rollback", { params: { path: { id } }, body: { version } });
 
 export function Rollback({ agent, to }: { agent: Agent; to: number }) {
+  const [verb, what] = to < agent.version ? ["Roll back", `Roll back to version ${to}`] : ["Restore", `Restore version ${to}`];
   return (
-    <Confirm kind="plain" label="Roll back" name={`Roll back to version ${to}`} question={`Roll back to version ${to}?`} verb="Roll back" act={() => rollBack(agent.id, to)}>
+    <Confirm kind="plain" label={verb} name={what} question={`${what}?`} verb={verb} act={() => rollBack(agent.id, to)}>
       <p>
         It replaces version {agent.version} at once, and ends any release that is under way. Runs that have begun keep their
         version. Grants, delegates and skills stay as they are.

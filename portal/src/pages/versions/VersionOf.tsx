@@ -6,7 +6,7 @@ export function VersionOf({ agent, version }: { agent: Agent; version: number })
   return (
     <span className="row">
       <strong>{version}</strong>
-      {version === agent.version && <Badge tone="good">live</Badge>}
+      {version === agent.version && (agent.hasAddress ? <Badge tone="good">live</Badge> : <Badge>current</Badge>)}
       {version === agent.canaryVersion && <Badge tone="accent">canary</Badge>}
     </span>
   );

@@ -9,6 +9,7 @@ import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { useMayWrite, within } from "../configure/resource/data";
 import { Part } from "../configure/resource/Part";
+import { BeginRelease } from "../releases/BeginRelease";
 import { AGENTS, differencesPage, useMayInspect, type Agent } from "./agent";
 import { EndCanary, Rollback } from "./Rollback";
 import { VersionOf } from "./VersionOf";
@@ -30,12 +31,13 @@ function History({ agent }: { agent: Agent }) {
   const columns: Columns<Version> = {
     Version: ({ version }) => <VersionOf agent={agent} version={version} />,
     Made: ({ createdAt, createdBy }) => <WhenAndWho at={createdAt} by={createdBy} />,
-    "Went live": ({ version }) => {
+    "Went live": ({ version, isRolledBack, hasAddress }) => {
       const went = deployment(version);
       if (!went) return <span className="muted">No</span>;
+      if (!hasAddress && agent.hasAddress) return <span className="muted">It had no address</span>;
       return (
         <>
-          <WhenAndWho at={went.timestamp} by={went.deployer} /> {went.rollback && <Badge tone="warn">rollback</Badge>}
+          <WhenAndWho at={went.timestamp} by={went.deployer} /> {isRolledBack ? <Badge tone="warn">rolled back</Badge> : went.rollback && <Badge>by rollback</Badge>}
         </>
       );
     },
@@ -45,15 +47,22 @@ function History({ agent }: { agent: Agent }) {
       return replaced && <Link to={differencesPage(agent.id, replaced, version)}>Since version {replaced}</Link>;
     },
     ...(mayWrite && {
-      Action: ({ version }: Version) => {
+      Action: ({ version, hasAddress }: Version) => {
         if (version === agent.canaryVersion) return <EndCanary agent={agent} />;
+        // Going back to a version without an address would take the agent offline.
+        if (!hasAddress && agent.hasAddress) return null;
         return version !== agent.version && deployment(version) && <Rollback agent={agent} to={version} />;
       },
     }),
   };
-  const releases = latest && <Link to={`/admin/releases?agent=${encodeURIComponent(agent.id)}`}>Its releases</Link>;
+  const actions = (
+    <div className="row part-actions">
+      {latest && <Link to={`/admin/releases?agent=${encodeURIComponent(agent.id)}`}>Its releases</Link>}
+      {mayWrite && (!latest || latest.finishedAt) && <BeginRelease agentId={agent.id} />}
+    </div>
+  );
   return (
-    <Part title="Versions" about="Each change is a version. A run keeps the one that it began with." action={releases}>
+    <Part title="Versions" about="Each change is a version. A run keeps the one that it began with." action={actions}>
       {latest && !latest.finishedAt && (
         <Notice tone={latest.status === "halted" ? "warn" : "accent"}>
           <Link to={`/admin/releases/${latest.id}`}>The release of version {latest.version}</Link> is {latest.status}.

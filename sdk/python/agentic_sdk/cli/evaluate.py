@@ -1,6 +1,7 @@
 """`agentic eval`: runs an evaluation as one step of a CI job."""
 
 import asyncio
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -125,11 +126,17 @@ def _show_cases(cases: list[EvaluatedCase]) -> None:
 
 def _show_comparison(comparison: Comparison) -> None:
     say((f"\nAgainst {scores.summary(comparison['before'])}", "bold"))
+    for condition in comparison["conditions"]:
+        was, now = (truncate(json.dumps(condition[side]), 100) for side in ("before", "after"))
+        say(("Conditions differ", "yellow"), f": {condition['name']} was {was}, and is {now}.")
+    if kinds := comparison["reconfigured"]:
+        say(("Changed between the two", "yellow"), f": {', '.join(kinds)}.")
     alike = 0
     for case in comparison["cases"]:
         news = [
             f"{what} {', '.join(names)}"
             for what, names in (
+                ("differs in", case["changedFields"]),
                 ("now calls", case["newTools"]),
                 ("is now denied", case["newDenials"]),
                 ("now needs approval for", case["newApprovals"]),

@@ -54,6 +54,11 @@ def cancel(name: Name = None, as_json: AsJson = False) -> None:
     print_and_exit(call(work, as_json), True, as_json)
 
 
+def state_of(release: Release) -> str:
+    is_replaced = release["status"] == "promoted" and not release["isLive"]
+    return "replaced" if is_replaced else release["status"]
+
+
 async def require_none_underway(client: PlatformClient, agent_id: str) -> None:
     for release in await client.list_releases(agent_id, limit=1):
         if not release["finishedAt"]:
@@ -128,6 +133,8 @@ def _outcome(release: Release) -> str:
     subject = f"version {release['version']} of {release['agentId']}"
     or_cancel = f"or end it with `agentic release cancel {name}`."
     match release["status"]:
+        case "promoted" if not release["isLive"]:
+            return f"Promoted {subject}, which has since been replaced."
         case "promoted":
             return f"Promoted {subject}."
         case "running":

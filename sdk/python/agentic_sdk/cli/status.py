@@ -14,7 +14,7 @@ from agentic_sdk.cli.agent_resources import (
 )
 from agentic_sdk.cli.client import AsJson, call
 from agentic_sdk.cli.output import Part, console, key_value_table, print_json, styled, warn
-from agentic_sdk.cli.release import progress_of
+from agentic_sdk.cli.release import progress_of, state_of
 from agentic_sdk.cli.versions import runs_as
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.errors import ApiError, ForbiddenError
@@ -52,7 +52,7 @@ def status(name: Name = None, as_json: AsJson = False) -> None:
         rows.append(("Change", (f"{', '.join(change)}: {_WAITS}", "yellow")))
     rows += [(_LABELS[kind], _given(kind, row)) for kind in TARGETS for row in given[kind]]
     if it.release:
-        ending, style = styled(it.release["status"])
+        ending, style = styled(state_of(it.release))
         rows += [("Release", (f"version {it.release['version']}, {ending}", style)), *it.stages]
     rows += [("Score", scores.summary(each)) for each in it.scores[:_MAX_SHOWN]]
     rows += [("Container", _container(each)) for each in it.containers]

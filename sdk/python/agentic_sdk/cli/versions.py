@@ -19,6 +19,7 @@ from agentic_sdk.cli.output import (
     table,
     warn,
 )
+from agentic_sdk.cli.release import state_of
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.results import Agent, Difference, Differences, Release, Version
 
@@ -38,8 +39,10 @@ def versions(name: Name = None, limit: Limit = 20, as_json: AsJson = False) -> N
     if as_json:
         print_json(found[:limit])
         return
-    states = {release["version"]: styled(release["status"]) for release in releases}
+    states = {release["version"]: styled(state_of(release)) for release in releases}
     for each in found:
+        if each["isRolledBack"]:
+            states[each["version"]] = styled("rolled_back")
         if each["isLive"] and runs_as(each["agent"]) != _NOWHERE:
             states[each["version"]] = ("live", "bold green")
     rows: list[list[Part]] = [
@@ -91,7 +94,7 @@ def rollback(
     to: Annotated[int | None, typer.Option(min=1, help="Any version that has been live.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """End a canary, or else go back one version. Runs keep the version that they began with."""
+    """End a canary, or else go back to the last live version. Runs keep their version."""
 
     async def work(client: PlatformClient) -> tuple[Agent, Agent]:
         agent = await require_agent(client, name)
