@@ -9,7 +9,7 @@ from tests.support.agents import say
 
 
 def rows(*cases):
-    """Each is `input`, `input=expected` or `id:input`. As when saved, the id defaults to a number."""
+    """Each is `input`, `input=expected` or `id:input`. The id defaults to its number."""
     made = []
     for number, text in enumerate(cases, 1):
         id, _, rest = text.rpartition(":")

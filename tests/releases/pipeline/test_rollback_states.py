@@ -41,7 +41,8 @@ def test_a_rollback_returns_to_the_last_version_that_served(admin, agents):
     admin.post("/api/agents", {"name": "agent"})
     release()
     admin.patch(AGENT, {"agUiUrl": None})
-    fourth = release(resources={"grants": [{"agentId": "agent", "toolId": "pay"}]})
+    grant = {"agentId": "agent", "toolId": "pay", "permissions": ["read", "execute"]}
+    fourth = release(resources={"grants": [grant]})
     assert states() == {2: ("promoted", False), 4: ("promoted", True)}
 
     assert back() == 2
