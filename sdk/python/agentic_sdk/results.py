@@ -86,6 +86,12 @@ class ClientTool(TypedDict):
     timeoutMs: NotRequired[int]
 
 
+class ConditionChange(TypedDict):
+    after: Any
+    before: Any
+    name: str
+
+
 class Conduct(TypedDict):
     called: NotRequired[list[str]]
     denied: NotRequired[list[str]]
@@ -446,7 +452,9 @@ class Version(TypedDict):
     agent: dict[str, Any]
     createdAt: str
     createdBy: str
+    hasAddress: bool
     isLive: bool
+    isRolledBack: bool
     version: int
 
 
@@ -559,6 +567,7 @@ class Evaluation(TypedDict):
     failed: int
     finishedAt: str | None
     id: str
+    isBaseline: bool
     liveReads: bool
     ownerId: str
     passRate: float
@@ -635,6 +644,7 @@ class Release(TypedDict):
     finishedAt: str | None
     fromVersion: int
     id: str
+    isLive: bool
     ownerId: str
     pipeline: Pipeline
     stages: list[Stage]
@@ -763,7 +773,8 @@ class Case(TypedDict):
 class CaseChange(TypedDict):
     after: EvaluatedCase | None
     before: EvaluatedCase | None
-    change: Literal["better", "worse", "same", "added", "removed"]
+    change: Literal["better", "worse", "same", "added", "removed", "changed"]
+    changedFields: list[str]
     id: str
     newApprovals: list[str]
     newDenials: list[str]
@@ -774,6 +785,8 @@ class Comparison(TypedDict):
     after: Evaluation
     before: Evaluation
     cases: list[CaseChange]
+    conditions: list[ConditionChange]
+    reconfigured: list[str]
 
 
 class Dataset(TypedDict):
