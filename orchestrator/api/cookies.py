@@ -2,17 +2,20 @@
 
 import re
 from datetime import timedelta
+from urllib.parse import unquote
 
 from fastapi import Request, Response
 
 from orchestrator.api.services import Services
-from orchestrator.domain.errors import Forbidden
+from orchestrator.domain.errors import Conflict, Forbidden
+from orchestrator.domain.principals import Principal
 from orchestrator.identity import sign_ins
 from orchestrator.identity.oidc.sign_in import ATTEMPT_LIFETIME
 from orchestrator.identity.tokens import digest_of
 from orchestrator.registry.connections import consents
 
 CSRF_HEADER = "x-requested-with"
+PERSON_HEADER = "x-signed-in-as"
 
 
 def get_session(request: Request, services: Services) -> str | None:
@@ -26,6 +29,16 @@ def require_csrf_header(request: Request) -> None:
     """Prevents CSRF. Another origin cannot set the header, since its preflight is refused."""
     if request.headers.get(CSRF_HEADER) != "portal":
         raise Forbidden("Send `X-Requested-With: portal`, or use a bearer token.", code="csrf")
+
+
+def require_person_shown(request: Request, person: Principal) -> None:
+    """Tabs share the cookie, so each names the person whom it shows, as TENANT/ID."""
+    shown = request.headers.get(PERSON_HEADER)
+    if shown is not None and [*map(unquote, shown.split("/"))] != [person.tenant_id, person.id]:
+        raise Conflict(
+            "This browser has signed in as someone else, so nothing was done. Reload the page.",
+            code="signed_in_as_another",
+        )
 
 
 def set_session(response: Response, services: Services, secret: str | None) -> None:

@@ -55,7 +55,9 @@ class AuthenticatedRoute(APIRoute):
             return await services.database.step(lambda tx: tokens.authenticate(tx, token))
         if cookie := cookies.get_session(request, services):
             async with services.database.reading() as tx:
-                return await sign_ins.authenticate(tx, cookie)
+                person = await sign_ins.authenticate(tx, cookie)
+            cookies.require_person_shown(request, person)
+            return person
         raise Unauthenticated("Send your token as `Authorization: Bearer TOKEN`.")
 
     def body_in_place_of(self, refusal: TooLarge) -> json.Json:

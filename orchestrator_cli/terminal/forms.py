@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from jsonpointer import JsonPointer, JsonPointerException
 
 from agentic_sdk.cli.output import CommandError
-from orchestrator.domain.json import InexactNumber, Json, JsonObject, compact, parse_exact
+from orchestrator.domain.json import Json, JsonObject, compact, parse_exact
+from orchestrator_cli.terminal.numbers import read_number
 
 _MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|(&#\d{1,3};)|  (?=\n)")
 _BOOLEANS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
@@ -40,16 +41,22 @@ class Input:
                 raise _invalid(f"{self.label} takes yes or no.")
             return _BOOLEANS[typed.lower()]
         if self.kind == "Slider":
-            if not re.fullmatch(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?", typed):
-                raise _invalid(f"{self.label} takes a number.")
             try:
-                return parse_exact(typed)
-            except InexactNumber:
+                return parse_exact(self._number(typed))
+            except ValueError:
                 raise _invalid(f"{self.label} takes at most 15 significant digits.") from None
+        if self.variant == "number" and typed:
+            return self._number(typed)
         if self.kind != "ChoicePicker":
             return typed
         several = self.variant == "multipleSelection" and typed not in self.options
         return [self._option(each.strip()) for each in (typed.split(",") if several else [typed])]
+
+    def _number(self, typed: str) -> str:
+        try:
+            return read_number(typed)
+        except ValueError as error:
+            raise _invalid(f"{self.label} takes a number. {error}") from None
 
     def _option(self, typed: str) -> str:
         alike = [v for v, label in self.options.items() if _among(typed, [v, label])]

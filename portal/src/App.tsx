@@ -3,11 +3,12 @@ import { Compass } from "lucide-react";
 import { useState } from "react";
 import { Link, Navigate, Route, Routes } from "react-router";
 import { client } from "./api/client";
-import { ME } from "./api/queries";
+import { isOtherPerson, ME } from "./api/queries";
 import { Consent } from "./pages/connections/Consent";
 import { SECTIONS } from "./sections";
 import { providerAnswer } from "./shell/CompanySignIn";
 import { MeContext, useMe } from "./shell/me";
+import { OtherPerson } from "./shell/OtherPerson";
 import { Shell } from "./shell/Shell";
 import { SignIn } from "./shell/SignIn";
 import { Page } from "./ui/Page";
@@ -20,11 +21,12 @@ if (codeInLink) history.replaceState(null, "", location.pathname);
 
 export function App() {
   const [isArriving, setIsArriving] = useState(Boolean(codeInLink ?? providerAnswer));
-  const me = useQuery({ queryKey: ME, queryFn: async () => (await client.GET("/api/me")).data });
+  const me = useQuery({ queryKey: ME, queryFn: async () => (await client.GET("/api/me")).data, enabled: !isArriving });
   if (isArriving || me.data === null) {
     return <SignIn isArriving={isArriving} linkCode={isArriving ? codeInLink : null} onDone={() => setIsArriving(false)} />;
   }
   if (!me.data) return <Loaded query={me}>{() => null}</Loaded>;
+  if (isOtherPerson(me.error)) return <OtherPerson shown={me.data.id} />;
   return (
     <MeContext value={me.data}>
       <Routes>

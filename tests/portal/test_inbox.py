@@ -70,7 +70,7 @@ def test_two_people_make_a_quorum_on_an_edited_call(
 
     press(first, "Edit")
     first.get_by_label("amount").fill("1,200")
-    expect(first.get_by_text("Enter a number")).to_be_visible()
+    expect(first.get_by_text("Write 1200 or 1.200")).to_be_visible()
     expect(first.get_by_role("button", name="Approve with changes")).to_be_disabled()
     first.get_by_label("amount").fill("1200")
     press(first, "Approve with changes")

@@ -106,10 +106,12 @@ def read(surface: Surface, submission: Submission) -> Reply:
         answered = submission.action.surface_id if choices else None
         drawn = [e for e in question.envelopes if answered in (None, a2ui.surface_id_of(e))]
         try:
+            if context.get("confirmed") is not False:
+                if (question.response_schema or {}).get("minItems") != 0:
+                    a2ui.require_choice(drawn, submission.action.name, context)
+                a2ui.require_matches(drawn, submission.action.name, context)
             if question.response_schema:
                 a2ui.answer_value(question.response_schema, context)
-            if context.get("confirmed") is not False:
-                a2ui.require_matches(drawn, submission.action.name, context)
         except ValueError as error:
             raise Invalid(f"That does not answer the question: {error}") from None
         answer = {"name": submission.action.name, "context": context, "data": submission.data_model}

@@ -21,17 +21,41 @@ export class Problem extends Error {
   }
 }
 
+let person: Pick<Schemas["Me"], "id" | "tenantId"> | null = null;
+
+/** Names the person whom this tab shows, and returns whether that is a change. Tabs share one cookie. */
+export function actAs(next: typeof person): boolean {
+  const isChange = next?.id !== person?.id || next?.tenantId !== person?.tenantId;
+  person = next;
+  return isChange;
+}
+
+const NOT_ANSWERING = "The orchestrator is not answering.";
+const OFFLINE = "You are offline, so this was not sent, and it will not be sent later. Try again once you are back online.";
+const UNKNOWN_OUTCOME = `${NOT_ANSWERING} It is not known whether this took effect, and it will not be sent again. Check the page once it has caught up.`;
+const READS_BY_POST = ["/api/policies/replay"];
+
 /** Sends what the typed client cannot: streams, downloads and paths built at run time. */
 export async function send(input: Request | string, init?: RequestInit): Promise<Response> {
   const request = new Request(input, init);
   // Another site cannot set a header, so this proves that the request came from our own page.
   request.headers.set("X-Requested-With", "portal");
-  const response = await fetch(request).catch((error: unknown) => {
-    if (request.signal.aborted) throw error;
-    throw new Problem(0, "unreachable", "The orchestrator is not answering. Try again shortly.");
-  });
+  if (person) request.headers.set("X-Signed-In-As", [person.tenantId, person.id].map(encodeURIComponent).join("/"));
+  const isChange = request.method !== "GET" && !READS_BY_POST.includes(new URL(request.url).pathname);
+  // It is tried even when offline, because a server on this computer is still within reach.
+  const lost = !isChange ? `${NOT_ANSWERING} Try again shortly.` : navigator.onLine ? UNKNOWN_OUTCOME : OFFLINE;
+  let response: Response;
+  try {
+    response = await fetch(request);
+    // An answer that breaks off halfway is lost too.
+    if (isChange) await response.clone().arrayBuffer();
+  } catch (error) {
+    throw request.signal.aborted ? error : new Problem(0, "unreachable", lost);
+  }
   if (response.ok) return response;
   const problem = (await response.json().catch(() => ({}))) as Partial<Schemas["ProblemDocument"]>;
+  // A proxy that gives up waiting answers in its own words, and the change may still have been made.
+  if (isChange && response.status >= 500 && !problem.code) throw new Problem(response.status, "unreachable", UNKNOWN_OUTCOME);
   const detail = problem.detail ?? `The server answered ${response.status}.`;
   throw new Problem(response.status, problem.code ?? "unexpected", detail, problem.place ?? []);
 }

@@ -1,27 +1,52 @@
 import { MutationCache, QueryCache, QueryClient, useInfiniteQuery } from "@tanstack/react-query";
-import { Problem, send } from "./client";
+import { actAs, Problem, send, type Schemas } from "./client";
 
 export const ME = ["me"];
+
+export const isOtherPerson = (error: unknown) => error instanceof Problem && error.code === "signed_in_as_another";
+
+const checkPerson = () => void queries.invalidateQueries({ queryKey: ME }, { cancelRefetch: false });
 
 function noticeSignOut(error: unknown) {
   if (error instanceof Problem && error.status === 401) queries.setQueryData(ME, null);
 }
 
 export const queries: QueryClient = new QueryClient({
-  queryCache: new QueryCache({ onError: noticeSignOut }),
+  queryCache: new QueryCache({
+    onError: (error, { queryKey }) => {
+      noticeSignOut(error);
+      if (isOtherPerson(error) && queryKey[0] !== ME[0]) checkPerson();
+    },
+  }),
   // A change may affect any query, so all are invalidated. Only visible ones refetch.
   mutationCache: new MutationCache({
     onError: noticeSignOut,
     onSettled: () => void queries.invalidateQueries(),
   }),
   defaultOptions: {
+    // By default a change made offline is held and sent on reconnecting, when its author may have changed their mind.
+    mutations: { networkMode: "always", retry: false },
     queries: {
+      networkMode: "always",
+      refetchOnReconnect: true,
       retry: (failures, error) => error instanceof Problem && error.isTransient && failures < 2,
       // Retry, so that an open page recovers by itself when the server is back.
       refetchInterval: ({ state }) =>
         state.error instanceof Problem && state.error.isTransient ? 2000 : false,
     },
   },
+});
+
+const tabs = new BroadcastChannel("sign-in");
+tabs.onmessage = checkPerson;
+
+queries.getQueryCache().subscribe(({ type, query }) => {
+  if (type !== "updated" || query.queryKey[0] !== ME[0]) return;
+  const me = query.state.data as Schemas["Me"] | null | undefined;
+  if (me === undefined || !actAs(me)) return;
+  // One person's data must not be shown to the next.
+  if (me) queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== ME[0] });
+  tabs.postMessage("changed");
 });
 
 /** A `refetchInterval` that polls until the object has finished. */

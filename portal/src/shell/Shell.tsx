@@ -3,8 +3,10 @@ import { LogOut, Menu, SunMoon, X } from "lucide-react";
 import { Fragment, Suspense, useState, type ReactNode } from "react";
 import { Link, matchPath, useLocation } from "react-router";
 import { client } from "../api/client";
+import { ME, queries } from "../api/queries";
 import { Button } from "../ui/Button";
 import { Failure, Loading } from "../ui/states";
+import { mayLeave } from "../ui/unsaved";
 import logo from "./logo.svg";
 import { useMe } from "./me";
 import type { Section } from "./section";
@@ -69,7 +71,11 @@ function Account() {
   const me = useMe();
   const signOut = useMutation({
     mutationFn: () => client.POST("/api/sign-out"),
-    onSuccess: () => location.assign("/"),
+    onSuccess: () => {
+      // This closes every form, so that no draft can hold the page open, and tells the other tabs.
+      queries.setQueryData(ME, null);
+      setTimeout(() => location.assign("/"));
+    },
   });
   return (
     <div className="account">
@@ -83,7 +89,7 @@ function Account() {
       <Button kind="quiet" aria-label="Switch between light and dark" onClick={switchTheme}>
         <SunMoon aria-hidden />
       </Button>
-      <Button kind="quiet" aria-label="Sign out" onClick={() => signOut.mutate()}>
+      <Button kind="quiet" aria-label="Sign out" onClick={() => mayLeave() && signOut.mutate()}>
         <LogOut aria-hidden />
       </Button>
     </div>

@@ -21,7 +21,6 @@ export function SignIn({ isArriving, linkCode, onDone }: Props) {
   const { mutate, error, isPending } = useMutation({
     mutationFn: (body: Schemas["SignInRequest"]) => client.POST("/api/sign-in", { body }),
     onSuccess: ({ data }) => {
-      queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== ME[0] });
       queries.setQueryData(ME, data);
       onDone();
     },

@@ -37,6 +37,7 @@ export function Unsaved({ when }: { when: boolean }) {
   return null;
 }
 
+export const mayLeave = () => drafts.size === 0 || confirmDiscard();
 export const mayClose = (dialog: string) => ![...drafts].some((draft) => draft.dialog === dialog) || confirmDiscard();
 
 /** Navigation options that leave without asking, for when the draft has no use any more. */

@@ -12,6 +12,7 @@ from orchestrator.engine.surfaces.a2ui.builders import (
 from orchestrator.engine.surfaces.a2ui.components import A2A_EXTENSION, MEDIA_TYPE, SUBMIT
 from orchestrator.engine.surfaces.a2ui.escaping import visible
 from orchestrator.engine.surfaces.a2ui.patterns import require_matches
+from orchestrator.engine.surfaces.a2ui.pickers import require_choice
 from orchestrator.engine.surfaces.a2ui.validation import (
     ids_with_buttons,
     normalise,
@@ -32,6 +33,7 @@ __all__ = [
     "ids_with_buttons",
     "normalise",
     "picker",
+    "require_choice",
     "require_matches",
     "surface_id_of",
     "surface_ids",

@@ -2,6 +2,7 @@ import { ArrowUp, Square } from "lucide-react";
 import { useRef, type KeyboardEvent } from "react";
 import { Button } from "../../ui/Button";
 import { Failure } from "../../ui/states";
+import { useAskBeforeUnload } from "../../ui/unsaved";
 import type { Draft } from "./draft";
 
 interface Props {
@@ -17,6 +18,8 @@ interface Props {
 export function Composer({ draft, type, send, isSending, error, onStop }: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
   const canSend = draft.text.trim() !== "" && !isSending;
+  // The draft is kept for as long as the tab is, so links need not ask.
+  useAskBeforeUnload(canSend);
   // On a phone the keyboard would cover the conversation, and there is no Shift+Enter.
   const hasKeyboard = !matchMedia("(pointer: coarse)").matches;
   function submit() {

@@ -1,5 +1,5 @@
 import { Download, ScrollText } from "lucide-react";
-import { useState } from "react";
+import { useRef, useState, type RefObject } from "react";
 import { useSearchParams } from "react-router";
 import type { Schemas } from "../../api/client";
 import { useList, withQuery } from "../../api/queries";
@@ -8,21 +8,29 @@ import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Field";
 import { Page } from "../../ui/Page";
-import { Empty } from "../../ui/states";
+import { Empty, Notice } from "../../ui/states";
 import { Paged, Table } from "../../ui/Table";
 import { Visible } from "../../ui/Visible";
 import { useOpenApi } from "../configure/resource/openapi";
 import { Chain } from "./Chain";
 import { EventDialog } from "./EventDialog";
+import { instantOf, localOf, periodInWords } from "./period";
 
 type Event = Schemas["EventView"];
+type Form = RefObject<HTMLFormElement | null>;
 const WORDS = { actor: "Actor", tool: "Tool", runId: "Run" };
-const TIMES = { from: "From", to: "Until" };
+const ENDS = [
+  ["from", "From", "Start time"],
+  ["to", "Until", "End time"],
+] as const;
 
-/** Converts to local time. The URL holds instants, so a link means the same in every time zone. */
-function toLocalTime(instant: string | undefined): string {
-  const at = new Date(instant ?? "");
-  return isNaN(+at) ? "" : new Date(+at - at.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+/** Returns the filters as the form shows them, whether or not they were searched for. */
+function filtersIn(form: HTMLFormElement): Record<string, string> {
+  const data = new FormData(form);
+  const typed = (name: string) => String(data.get(name) ?? "").trim();
+  const words = ["type", ...Object.keys(WORDS)].map((name) => [name, typed(name)]);
+  const instants = ENDS.map(([end]) => [end, instantOf(end, typed(end), typed(`${end}Time`))]);
+  return Object.fromEntries([...words, ...instants].filter(([, value]) => value));
 }
 
 export function Audit() {
@@ -30,15 +38,16 @@ export function Audit() {
   const filters = Object.fromEntries(search);
   const list = useList<Event>("/api/audit", { ...filters, order: "desc" });
   const [open, setOpen] = useState<Event>();
+  const form = useRef<HTMLFormElement>(null);
   const empty = <Empty icon={ScrollText} title="No event matches">Actors, tools and runs must be written in full.</Empty>;
   function find(wanted: Record<string, string>) {
     setSearch(wanted);
     if (String(new URLSearchParams(wanted)) === String(search)) void list.query.refetch();
   }
   return (
-    <Page title="Audit trail" about="Every decision, answer and change, in a signed chain." actions={<Export from={filters.from} to={filters.to} />}>
+    <Page title="Audit trail" about="Every decision, answer and change, in a signed chain." actions={<Export form={form} />}>
       <Chain />
-      <Search filters={filters} onFind={find} />
+      <Search form={form} filters={filters} onFind={find} />
       <Paged list={list} empty={empty}>
         {(events) => (
           <Table
@@ -65,19 +74,16 @@ export function Audit() {
   );
 }
 
-function Search({ filters, onFind }: { filters: Record<string, string>; onFind: (wanted: Record<string, string>) => void }) {
+function Search({ form, filters, onFind }: { form: Form; filters: Record<string, string>; onFind: (wanted: Record<string, string>) => void }) {
   const types = useOpenApi().data?.named("EventType").enum ?? (filters.type ? [filters.type] : []);
-  function submit(form: FormData) {
-    const given = [...form].map(([name, value]) => [name, String(value).trim()] as const).filter(([, value]) => value);
-    onFind(Object.fromEntries(given.map(([name, value]) => [name, name in TIMES ? new Date(value).toISOString() : value])));
-  }
   return (
     <form
+      ref={form}
       role="search"
       className="abreast"
       onSubmit={(event) => {
         event.preventDefault();
-        submit(new FormData(event.currentTarget));
+        onFind(filtersIn(event.currentTarget));
       }}
     >
       <Field label="Event">
@@ -93,39 +99,55 @@ function Search({ filters, onFind }: { filters: Record<string, string>; onFind: 
           <input key={filters[name]} name={name} defaultValue={filters[name]} />
         </Field>
       ))}
-      {Object.entries(TIMES).map(([name, label]) => (
-        <Field key={name} label={label}>
-          <input key={filters[name]} type="datetime-local" max="9999-01-01T00:00" name={name} defaultValue={toLocalTime(filters[name])} />
-        </Field>
-      ))}
+      {ENDS.map(([end, dayLabel, timeLabel]) => {
+        const { day, time } = localOf(end, filters[end]);
+        return (
+          <div key={`${end} ${filters[end]}`} className="moment">
+            <Field label={dayLabel}>
+              <input type="date" max="9999-01-01" name={end} defaultValue={day} />
+            </Field>
+            <Field label={`${timeLabel} (optional)`}>
+              <input type="time" name={`${end}Time`} defaultValue={time} />
+            </Field>
+          </div>
+        );
+      })}
       <Button type="submit">Search</Button>
     </form>
   );
 }
 
-function Export({ from, to }: { from?: string; to?: string }) {
-  const [open, setOpen] = useState(false);
+function Export({ form }: { form: Form }) {
+  const [filters, setFilters] = useState<Record<string, string>>();
+  const { from, to, ...others } = filters ?? {};
   const link = (format: string) => withQuery("/api/audit/export", { from, to, format });
-  const local = (instant: string) => new Date(instant).toLocaleString();
   return (
     <>
-      <Button disabled={Boolean(from && to && from > to)} onClick={() => setOpen(true)}>
+      <Button onClick={() => form.current?.reportValidity() && setFilters(filtersIn(form.current))}>
         <Download aria-hidden /> Export
       </Button>
-      {open && (
-        <Dialog title="Export the audit trail" onClose={() => setOpen(false)}>
-          <p>
-            Every event from {from ? local(from) : "the beginning"} until {to ? local(to) : "now"}, whatever else you searched for. Anyone can check the
-            signed file with <code>orchestrator audit verify</code>.
-          </p>
-          <div className="row">
-            <a className="button primary" download href={link("jsonl")}>
-              Signed JSON Lines
-            </a>
-            <a className="button" download href={link("csv")}>
-              CSV
-            </a>
-          </div>
+      {filters && (
+        <Dialog title="Export the audit trail" onClose={() => setFilters(undefined)}>
+          {from && to && from >= to ? (
+            <Notice tone="bad">The period ends before it begins. Change its dates.</Notice>
+          ) : (
+            <>
+              <p>
+                Every event {periodInWords({ from, to })}. Anyone can check the signed file with <code>orchestrator audit verify</code>.
+              </p>
+              {Object.keys(others).length > 0 && (
+                <Notice tone="warn">Only the dates apply to an export. It is not narrowed by event, actor, tool or run.</Notice>
+              )}
+              <div className="row">
+                <a className="button primary" download href={link("jsonl")}>
+                  Signed JSON Lines
+                </a>
+                <a className="button" download href={link("csv")}>
+                  CSV
+                </a>
+              </div>
+            </>
+          )}
         </Dialog>
       )}
     </>

@@ -1,8 +1,11 @@
-import { useState, type ComponentProps } from "react";
+import { useState, type AriaAttributes } from "react";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Field";
+import { NumberText } from "../../ui/NumberInput";
+import { readNumber } from "../../ui/numbers";
 import { Failure } from "../../ui/states";
+import { Unsaved } from "../../ui/unsaved";
 import { spelledOut, Visible } from "../../ui/Visible";
 import { objectOf, type Argument } from "./answering";
 import { Arguments } from "./Arguments";
@@ -32,18 +35,19 @@ export function EditDialog({ given, error, onChange, onApprove, onClose }: Props
   );
   return (
     <Dialog title="Edit the arguments" onClose={onClose}>
+      <Unsaved when={fields.some(({ argument, text }) => text !== textOf(argument))} />
       {fields.map(({ argument, text, value }) => (
         <Field
           key={argument.name}
           label={<Visible text={argument.name + (argument.required ? "" : " (optional)")} />}
-          hint={value === undefined ? <span className="fault">{remedy(argument)}</span> : hint(argument, text)}
+          hint={value === undefined && !(isNumber(argument) && text.trim()) ? <span className="fault">{remedy(argument)}</span> : hint(argument, text)}
         >
           <Input
             argument={argument}
-            value={text}
+            text={text}
             aria-invalid={value === undefined}
-            onChange={({ target }) => {
-              setTyped(new Map(typed).set(argument.name, target.value));
+            onText={(edited) => {
+              setTyped(new Map(typed).set(argument.name, edited));
               onChange();
             }}
           />
@@ -67,9 +71,14 @@ export function EditDialog({ given, error, onChange, onApprove, onClose }: Props
   );
 }
 
-type Control = ComponentProps<"input"> & ComponentProps<"select"> & ComponentProps<"textarea">;
+interface Control extends AriaAttributes {
+  argument: Argument;
+  text: string;
+  onText: (text: string) => void;
+}
 
-function Input({ argument, ...control }: { argument: Argument } & Control) {
+function Input({ argument, text, onText, ...rest }: Control) {
+  const control = { ...rest, value: text, onChange: ({ target }: { target: { value: string } }) => onText(target.value) };
   const { type, value, required } = argument;
   const options = optionsOf(argument);
   if (options.length) {
@@ -84,8 +93,7 @@ function Input({ argument, ...control }: { argument: Argument } & Control) {
       </select>
     );
   }
-  if (isNumber(argument)) return <input inputMode="decimal" {...control} />;
-  const text = String(control.value);
+  if (isNumber(argument)) return <NumberText {...rest} text={text} onText={onText} />;
   const rows = Math.min(10, text.split("\n").length + Math.floor(text.length / 60));
   return <textarea rows={rows} className={type === "string" ? "" : "mono"} {...control} />;
 }
@@ -109,7 +117,7 @@ function hint({ description }: Argument, text: string) {
 }
 
 function remedy(argument: Argument): string {
-  if (isNumber(argument)) return "Enter a number, with a point for decimals and no separators.";
+  if (isNumber(argument)) return "Enter a number.";
   return 'Enter JSON, such as "text", ["a", "b"] or {"key": 1}.';
 }
 
@@ -123,9 +131,10 @@ function textOf(argument: Argument): string {
 function jsonOf(argument: Argument, text: string): string | null | undefined {
   if (!text && !argument.required) return null;
   if (isText(argument)) return JSON.stringify(text);
+  if (isNumber(argument)) return readNumber(text).json;
   try {
-    const parsed: unknown = JSON.parse(text);
-    return isNumber(argument) && typeof parsed !== "number" ? undefined : text.trim();
+    JSON.parse(text);
+    return text.trim();
   } catch {
     return undefined;
   }

@@ -7,6 +7,7 @@ import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Field";
 import { Failure, Notice } from "../../ui/states";
+import { useUnsaved } from "../../ui/unsaved";
 import { ask, useAll, within } from "../configure/resource/data";
 import { Warnings } from "../configure/resource/Editor";
 import { counted } from "../configure/resource/labels";
@@ -54,6 +55,7 @@ function Form({ fixedName, onClose }: { fixedName?: string; onClose: () => void 
     mutationFn: async (chosen: File) => ask<Dataset>("POST", `${DATASETS}/import`, { name, text: await textOf(chosen), source: chosen.name }),
     onSuccess: (saved) => void (saved.warnings?.length || show(saved)),
   });
+  useUnsaved(Boolean(file) && !upload.isPending && !upload.isSuccess);
   if (upload.data) {
     return (
       <>

@@ -1,8 +1,9 @@
 import "./a2ui.css";
 import { A2uiSurface } from "@a2ui/react/v0_9";
 import { MessageProcessor, type A2uiMessage } from "@a2ui/web_core/v0_9";
-import { Component, useState, type ReactNode } from "react";
+import { Component, useId, useState, type ReactNode } from "react";
 import { Notice } from "../../../ui/states";
+import { useUnsaved } from "../../../ui/unsaved";
 import { spelledOut } from "../../../ui/Visible";
 import { isTooLarge } from "./limits";
 import { catalogFor, ExternalResource } from "./catalog";
@@ -24,19 +25,26 @@ function withVisibleLabels(envelopes: unknown[]): A2uiMessage[] {
   return messages;
 }
 
+const isRefusal = ({ confirmed, action }: Record<string, unknown>) => confirmed === false || action === "decline" || action === "cancel";
+
 function Surfaces({ envelopes, onAnswer }: Props) {
   const [offered, offer] = useState<string>();
+  const id = useId();
+  const [isTouched, setTouched] = useState(false);
+  useUnsaved(isTouched);
   const [surfaces] = useState(() => {
-    const processor = new MessageProcessor([catalogFor(offer)], (action): void =>
-      onAnswer(JSON.stringify({ action, dataModel: processor.getClientDataModel() })),
-    );
+    const processor = new MessageProcessor([catalogFor(offer)], (action): void => {
+      const faulty = document.getElementById(id)?.querySelector<HTMLInputElement>("input:invalid");
+      if (faulty && !isRefusal(action.context)) return void faulty.reportValidity();
+      onAnswer(JSON.stringify({ action, dataModel: processor.getClientDataModel() }));
+    });
     processor.processMessages(withVisibleLabels(envelopes));
     const all = [...processor.model.surfacesMap.values()];
     return isTooLarge(all) ? null : all;
   });
   if (!surfaces) return <Notice tone="bad">This question is too large to draw. Tell its author, or cancel the run.</Notice>;
   return (
-    <div className="stack">
+    <div id={id} className="stack" onChange={() => setTouched(true)}>
       {surfaces.map((surface) => (
         <A2uiSurface key={surface.id} surface={surface} />
       ))}

@@ -1,6 +1,6 @@
 /**
- * The basic A2UI catalog, with replacements for parts that would contact another host or write
- * HTML.
+ * The basic A2UI catalog, with replacements for parts that would contact another host, write
+ * HTML or misread a number.
  */
 import { basicCatalog, createComponentImplementation as implement } from "@a2ui/react/v0_9";
 import {
@@ -11,12 +11,14 @@ import {
   ImageApi,
   OpenUrlApi,
   TextApi,
+  TextFieldApi,
   VideoApi,
 } from "@a2ui/web_core/v0_9";
 import { ExternalLink } from "lucide-react";
 import { spelledOut } from "../../../ui/Visible";
 import { regex } from "./limits";
 import { ICONS } from "./icons";
+import { TextField } from "./TextField";
 import { Prose } from "./Prose";
 
 export function ExternalResource({ what, url, about }: { what: string; url: string; about?: string }) {
@@ -41,6 +43,7 @@ const REPLACED = [
       <Prose text={String(text ?? "")} />
     </div>
   )),
+  implement(TextFieldApi, ({ props }) => <TextField {...props} />),
   implement(ImageApi, ({ props: { url, description, variant } }) =>
     isInline(url) ? (
       <img src={url} alt={description ?? ""} className={variant} />
