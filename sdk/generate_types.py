@@ -20,7 +20,7 @@ HEADER = "The API's response types. `make openapi` generates this file, so do no
 
 # The types that each SDK's client returns. The schemas that these refer to are generated too.
 PYTHON_TYPES = """
-    Agent Applied AuditEvent Caller Comparison Container Dataset Delegate Differences Grant
+    Agent Applied AuditEvent Briefing Caller Comparison Container Dataset Delegate Differences Grant
     ImportedAgents ImportedMemory ImportedSessions Message OutputLine RegisteredTool
     BulkResult HistoryEntry RegisteredFunctions
     Release Run Session SkillAssignment StoredSkill Surface Trace Version
@@ -41,6 +41,7 @@ SDK_NAMES = {
     "Me": "Caller",
     "MemoryImported": "ImportedMemory",
     "Outcome": "Change",
+    "PreviewView": "Preview",
     "Protocol": "RunProtocol",
     "ReleaseView": "Release",
     "Result": "CaseResult",

@@ -32,6 +32,7 @@ class ApprovalRules(Model):
     allow_standing: bool = False
     expires_in_seconds: float = Field(7 * DAY, gt=0, le=LONGEST_WAIT_SECONDS)
     escalation: list[Escalation] = Field([], max_length=10)
+    hide_conversation: bool = False
 
 
 class Requirement(ApprovalRules):

@@ -16,6 +16,7 @@ from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.model import Model
 
 MAX_INPUT_CHARACTERS = 2_000_000
+MAX_EXCERPT_CHARACTERS = 4000
 MAX_PARTS = 100
 MAX_MESSAGE_ID = 255
 
@@ -99,6 +100,18 @@ def validate_run_input(given: Json, _: object) -> Json:
 
 def dump_input(content: UserInput) -> str | list[JsonObject]:
     return content if isinstance(content, str) else [part.dump() for part in content]
+
+
+def shortened(text: str, most: int = MAX_EXCERPT_CHARACTERS) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def excerpt_of(content: str | list[JsonObject]) -> str:
+    """Returns the beginning of a message's text, with a word in brackets for each file."""
+    if isinstance(content, str):
+        return shortened(content)
+    parts = (shortened(part.get("text", f"[{part.get('type')}]")) for part in content)
+    return shortened("\n".join(parts))
 
 
 class FunctionCall(Model):

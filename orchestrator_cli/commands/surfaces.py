@@ -12,7 +12,7 @@ from agentic_sdk.cli.output import print_json
 from agentic_sdk.client.surfaces import SurfaceFilters
 from agentic_sdk.results import BulkResult, HistoryEntry
 from orchestrator.domain.json import JsonObject, compact, parse_exact
-from orchestrator_cli.terminal import cards
+from orchestrator_cli.terminal import cards, story
 from orchestrator_cli.terminal.forms import Form
 from orchestrator_cli.terminal.keyboard import ask_yes_or_no, is_interactive
 
@@ -103,11 +103,12 @@ def history(
 @app.command()
 def show(surface_id: SurfaceId, as_json: AsJson = False) -> None:
     """Show a surface in full, and how to answer it."""
-    surface = call(lambda client: client.get_surface(surface_id), as_json)
     if as_json:
-        print_json(surface)
+        print_json(call(lambda client: client.get_surface(surface_id), as_json))
         return
-    cards.show_card(surface)
+    briefing = call(lambda client: story.fetch(client, surface_id), as_json)
+    surface = briefing["surface"]
+    cards.show_card(surface, story.rows(briefing))
     if surface["status"] == "pending":
         cards.show_commands(surface)
     else:

@@ -1,6 +1,7 @@
 """Prints a surface as a card, with the commands that answer it."""
 
 import shlex
+from collections.abc import Sequence
 
 from rich.console import Group, RenderableType
 from rich.panel import Panel
@@ -14,7 +15,7 @@ _QUESTIONS = ("agent", "elicitation")
 _HEADINGS = {"outcome_unknown": "Unknown outcome", "connect": "Connection"}
 
 
-def show_card(surface: Surface) -> None:
+def show_card(surface: Surface, story: Sequence[tuple[str, str]] = ()) -> None:
     form = Form(surface["envelopes"])
     body: list[RenderableType]
     if surface["kind"] in _QUESTIONS:
@@ -33,7 +34,7 @@ def show_card(surface: Surface) -> None:
         title, *rest = form.paragraphs
         body = [
             text((title, "bold")),
-            key_value_table(list(zip(rest[::2], rest[1::2], strict=False))),
+            key_value_table([*story, *zip(rest[::2], rest[1::2], strict=False)]),
         ]
     console.print(
         Panel(
@@ -87,8 +88,9 @@ def show_commands(surface: Surface) -> None:
 
 
 def show_status(surface: Surface) -> None:
-    voters = ", ".join(vote["userId"] for vote in surface["votes"])
-    reasons = "; ".join(vote["reason"] for vote in surface["votes"] if vote["reason"])
+    counted = [vote for vote in surface["votes"] if vote.get("counts", True)]
+    voters = ", ".join(vote["userId"] for vote in counted)
+    reasons = "; ".join(vote["reason"] for vote in counted if vote["reason"])
     if surface["status"] == "pending":
         say(f"Counted: {voters}. It still needs others to agree.")
         return

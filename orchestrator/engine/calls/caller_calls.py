@@ -1,6 +1,6 @@
 """Finds the calls that were made through `/api/calls`, and numbers the runs of their sessions."""
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, exists, func, select, update
 
 from orchestrator.domain.json import JsonObject, digest
 from orchestrator.engine.calls.tables import Call, CallerCall, CallerSessionRun
@@ -31,6 +31,16 @@ _LAST_NUMBER = Query(
         CallerSessionRun.session == bindparam("session")
     )
 )
+_HAS_LATER_MESSAGE = Query(
+    select(
+        exists().where(
+            CallerSessionRun.session == bindparam("session"),
+            CallerSessionRun.number > bindparam("number"),
+            CallerSessionRun.message_digest.is_not(None),
+        )
+    ),
+    usually=False,
+)
 
 
 def call_digest(place_digest: str, arguments: JsonObject) -> str:
@@ -50,6 +60,17 @@ async def find_unreported(tx: Tx, call_digest: str) -> CallerCall | None:
 async def _first(tx: Tx, query: Query, call_digest: str) -> CallerCall | None:
     found = await tx.rows(query, digest=call_digest)
     return await tx.get(CallerCall, found[0][0]) if found else None
+
+
+async def has_later_message(tx: Tx, message: CallerSessionRun) -> bool:
+    return bool(await tx.assume(_HAS_LATER_MESSAGE, session=message.session, number=message.number))
+
+
+async def release_digest(tx: Tx, message: CallerSessionRun) -> None:
+    """Takes a statement of its own, so that the same transaction can store the digest again."""
+    await tx.execute(
+        update(CallerSessionRun).filter_by(run_id=message.run_id).values(message_digest=None)
+    )
 
 
 async def add_to_session(tx: Tx, run: Run, session: str, message_digest: str | None = None) -> None:

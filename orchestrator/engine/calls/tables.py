@@ -23,6 +23,8 @@ class CallEdit(Table):
     editor_id: Mapped[str]
     approval_policies: Mapped[list[str]]
     """The approval policies that applied when the edit was made."""
+    original_arguments: Mapped[JsonObject | None] = mapped_column(JsonText)
+    """The agent's own, before the first edit."""
 
 
 class CallElicitation(Table):

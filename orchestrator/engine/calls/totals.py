@@ -65,7 +65,8 @@ class CallTotals:
         await self.reserve(tx, run, call, await self.lock_limits(tx, run, call))
 
     async def count_if_succeeded(self, tx: Tx, run: Run, call: Call) -> None:
-        if call.status is CallStatus.SETTLED and call.error is None:
+        # A preview is not the agent's own work, so it must not meet a precondition for it.
+        if call.status is CallStatus.SETTLED and call.error is None and not run.is_preview:
             await self.reserve(tx, run, call, await self._lock(tx, run, call, limits=False))
 
     async def _lock(self, tx: Tx, run: Run, call: Call, *, limits: bool) -> Sequence[Total]:

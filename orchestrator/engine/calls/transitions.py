@@ -39,8 +39,8 @@ def void_approval(call: Call) -> None:
 
 
 def edit(call: Call, arguments: JsonObject, editor_id: str, approval_policies: list[str]) -> None:
+    call.edit = call.edit or CallEdit(call_id=call.id, original_arguments=call.arguments)
     call.arguments, call.has_optional_rows = arguments, True
-    call.edit = call.edit or CallEdit(call_id=call.id)
     call.edit.editor_id, call.edit.approval_policies = editor_id, approval_policies
     if call.clearance and (answers := call.clearance.service_answers):
         # The verdicts stand until the services are asked again. Their reasons would mislead.

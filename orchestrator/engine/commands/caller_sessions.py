@@ -52,7 +52,11 @@ async def authenticate(tx: Tx, secret: str) -> KeyHolder:
 
 
 class UserMessages:
-    """Stores each message once, as a record that follows the agent's retention like any run."""
+    """Stores each message as a record that follows the agent's retention like any run.
+
+    Every call may repeat the latest message, which is stored once. An earlier one that comes again
+    is stored again, since approvers are shown the latest.
+    """
 
     def __init__(self, database: Database, policy_cache: PolicyCache, screener: Screener):
         self._database = database
@@ -68,8 +72,10 @@ class UserMessages:
         async def store(screened: Screened | None, tx: Tx) -> tuple[Run, list[Guardrail]] | None:
             """Returns the guardrails that must read the message first, if there are any."""
             await tx.guard(conversation)
-            if await tx.find(CallerSessionRun, message_digest=message_digest):
-                return None
+            if same := await tx.find(CallerSessionRun, message_digest=message_digest):
+                if not await caller_calls.has_later_message(tx, same):
+                    return None
+                await caller_calls.release_digest(tx, same)
             agent = await tx.get_one(Agent, (key.tenant_id, key.agent_id))
             kept = _as_screened(text, screened) if screened else text
             run = new_root_run(

@@ -18,7 +18,7 @@ from orchestrator.engine.gateway.approvals import Approvals, approval_card
 from orchestrator.engine.gateway.decision import Cleared, Deny
 from orchestrator.engine.runs import queries, transcript
 from orchestrator.engine.runs.tables import Part, Run
-from orchestrator.engine.surfaces import a2ui, cards, run_status, submissions, views, votes
+from orchestrator.engine.surfaces import a2ui, cards, run_status, search, submissions, views, votes
 from orchestrator.engine.surfaces.submissions import Reply, Submission
 from orchestrator.engine.surfaces.surfaces import (
     Surfaces,
@@ -77,6 +77,7 @@ class CallEditor:
         if not needs_others:
             surface.requirements, surface.binding = decision.requirements, decision.binding
             surface.card = approval_card(call, decision, listed)
+            search.update_index(surface)
         await self._surfaces.resolve(tx, run, surface, choice)
         if needs_others:
             # Open a new surface, so that a vote on the old card cannot approve the new arguments.
@@ -123,7 +124,7 @@ class SurfaceResolver:
 
     async def resolve(self, actor: Principal, surface_id: str, sent: Submission) -> SurfaceView:
         async def answer(tx: Tx) -> SurfaceView | None:
-            run, surface = await _lock(tx, actor, surface_id)
+            run, surface = await lock_surface(tx, actor, surface_id)
             if surface.card and surface.card.changed_tool:
                 return None
             return await self._answer(tx, run, surface, actor, sent)
@@ -139,7 +140,7 @@ class SurfaceResolver:
     async def _answer_tool_change(
         self, change: Change, surface_id: str, sent: Submission
     ) -> SurfaceView:
-        run, surface = await _lock(change.tx, change.actor, surface_id)
+        run, surface = await lock_surface(change.tx, change.actor, surface_id)
         was_pending = surface.is_pending
         view = await self._answer(change.tx, run, surface, change.actor, sent)
         if was_pending and surface.card and surface.choice is Choice.APPROVED:
@@ -155,7 +156,7 @@ class SurfaceResolver:
             await exclude_requester_if_possible(tx, surface)
         earlier = (await votes.by_voter(tx, surface)).get(actor.id)
         if earlier is None or surface.is_pending:
-            await _require_eligible(tx, actor, surface)
+            await require_eligible(tx, actor, surface)
         reply = submissions.read(surface, sent)
         if not _is_repeat(surface, earlier, reply):
             if not surface.is_pending:
@@ -172,7 +173,7 @@ class SurfaceResolver:
         """Answers a surface with an evaluation case's scripted reply. Only dry runs accept this."""
         actor = system_in(asked.tenant_id)
         async with self._database.transaction() as tx:
-            run, surface = await _lock(tx, actor, asked.id)
+            run, surface = await lock_surface(tx, actor, asked.id)
             if run.rehearsal and surface.is_pending:
                 await self._count_vote(
                     tx, run, surface, actor, submissions.read(surface, sent), sent
@@ -182,7 +183,10 @@ class SurfaceResolver:
     async def _count_vote(
         self, tx: Tx, run: Run, surface: Surface, actor: Principal, reply: Reply, sent: Submission
     ) -> None:
-        data = {"context_keys": sorted(key[:64] for key in sent.action.context)[:64]}
+        data: JsonObject = {"context_keys": sorted(key[:64] for key in sent.action.context)[:64]}
+        earlier = (await votes.by_voter(tx, surface)).get(actor.id)
+        if earlier and earlier.digest == reply.digest:
+            data["reasonChanged"] = True
         await votes.cast(tx, surface, actor.id, reply)
         if reply.is_edit:
             await self._editor.edit(tx, run, surface, actor, reply, data)
@@ -207,7 +211,7 @@ class SurfaceResolver:
                 await standing_approvals.grant_if_agreed(tx, run, surface, actor.id)
 
 
-async def _lock(tx: Tx, actor: Principal, surface_id: str) -> tuple[Run, Surface]:
+async def lock_surface(tx: Tx, actor: Principal, surface_id: str) -> tuple[Run, Surface]:
     surface = await tx.get(Surface, surface_id)
     if surface is None or surface.tenant_id != actor.tenant_id:
         raise NotFound(f"There is no surface with the id {surface_id!r}.")
@@ -217,7 +221,7 @@ async def _lock(tx: Tx, actor: Principal, surface_id: str) -> tuple[Run, Surface
     return run, surface
 
 
-async def _require_eligible(tx: Tx, actor: Principal, surface: Surface) -> None:
+async def require_eligible(tx: Tx, actor: Principal, surface: Surface) -> None:
     voters = await votes.load_voters(tx, actor.tenant_id, [actor.id])
     if any(map(surface.ballot.is_eligible, voters)):
         return
@@ -236,6 +240,8 @@ async def _require_eligible(tx: Tx, actor: Principal, surface: Surface) -> None:
 
 def _is_repeat(surface: Surface, earlier: Vote | None, reply: Reply) -> bool:
     if earlier is None or earlier.void or earlier.digest != reply.digest:
+        return False
+    if reply.reason not in (None, earlier.reason):
         return False
     stands = surface.status is SurfaceStatus.RESOLVED and surface.choice is earlier.choice
     return surface.is_pending or stands

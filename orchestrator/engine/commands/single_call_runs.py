@@ -11,6 +11,7 @@ from orchestrator.domain.calls import CallError, ToolResult
 from orchestrator.domain.errors import NotFound
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Principal
+from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import Failure, Protocol, RunStatus
 from orchestrator.engine.calls import open_calls
 from orchestrator.engine.commands.control import RunControl
@@ -19,7 +20,7 @@ from orchestrator.engine.delegation.tokens import require_live
 from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.lifecycle import Lifecycle, new_root_run
 from orchestrator.engine.runs.tables import Run
-from orchestrator.engine.runs.transitions import describe_caller
+from orchestrator.engine.runs.transitions import describe_caller, mark_preview
 from orchestrator.engine.surfaces.tables import Surface, SurfaceStatus
 from orchestrator.engine.turns.drivers.single_call import single_call_input
 from orchestrator.engine.turns.single_calls import SingleCalls
@@ -104,6 +105,27 @@ class SingleCallRuns:
         run = self._lifecycle.begin_child_call(tx, parent, input)
         describe_caller(run, runs_it=False, wants_progress=request.wants_progress)
         await self._single_calls.declare(tx, run, snapshot)
+        return run
+
+    async def start_for_preview(
+        self, tx: Tx, asking: Run, tool_name: str, arguments: JsonObject
+    ) -> Run:
+        """Starts a run with the rights of `asking`, but outside its tree and its session.
+
+        So that run never waits for it, and neither its agent nor its policies learn the result.
+        """
+        await self._capacity.take(tx, asking.tenant_id)
+        run = new_root_run(
+            await tx.get_one(Agent, (asking.tenant_id, asking.agent_id)),
+            Protocol.CALL,
+            asking.owner_id,
+            asking.user_id,
+            input=single_call_input(tool_name, arguments),
+        )
+        tree = [*await queries.ancestors(tx, asking), asking]
+        erasing = [each.retention for each in tree if each.retention and each.retention.steps()]
+        mark_preview(run, asking.chain, min(erasing, key=Retention.steps, default=None))
+        self._lifecycle.begin_in_private_session(tx, run, {})
         return run
 
     async def revoke_key(self, actor: Principal, agent_id: str, key_id: str) -> None:

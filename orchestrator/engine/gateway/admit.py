@@ -271,6 +271,7 @@ class Admission:
             tree=await _tree_size(tx, run) if call.tool_name == INVOKE_AGENT else TreeSize(),
             client_tool=client_tool(run.client_tools, call.tool_name),
             runs_in_caller=run.runs_in_caller,
+            is_preview=run.is_preview,
         )
         proposal = await with_facts(tx, snapshot, proposal, run, call)
         decision = decide(snapshot, proposal)

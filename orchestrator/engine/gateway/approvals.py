@@ -169,7 +169,10 @@ class Approvals:
 def approval_card(call: Call, decision: Cleared, listed: Definition | None) -> CallCard:
     reasons = [*decision.reasons, *tool_changes.redefinition_notice(call, decision.tool)]
     card = CallCard.of(call.tool_name, call.salted_arguments, reasons)
-    return card.model_copy(update={"listed": listed, "notes": decision.notes})
+    original = call.edit.original_arguments if call.edit else None
+    return card.model_copy(
+        update={"listed": listed, "notes": decision.notes, "original_arguments": original}
+    )
 
 
 def _follow_tool_change(tx: Tx, run: Run, call: Call, surface: Surface) -> None:

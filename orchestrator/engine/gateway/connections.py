@@ -30,6 +30,8 @@ class ConnectRequests:
         """Returns why nobody can be asked, if that is so."""
         if run.rehearsal:
             return "An evaluation asks nobody."
+        if run.is_preview:
+            return "A preview asks nobody to connect."
         asked = select(func.count()).select_from(Surface)
         asked = asked.filter_by(run_id=run.id, call_id=call.id, kind=Kind.CONNECT)
         if (await tx.scalar(asked) or 0) >= MAX_REQUESTS:

@@ -14,7 +14,14 @@ from orchestrator.domain.approvals import Binding, Reason, Requirement, default_
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.input_limits import MAX_FIELDS
 from orchestrator.domain.json import Json, digest
-from orchestrator.engine.gateway.checks import caller, delegation, services, standard, totals
+from orchestrator.engine.gateway.checks import (
+    caller,
+    delegation,
+    previews,
+    services,
+    standard,
+    totals,
+)
 from orchestrator.engine.gateway.decision import Ask, Check, Cleared, Deny, Proposal
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.clients.mcp import HttpServer
@@ -28,6 +35,7 @@ CLIENT, AGENT, APPROVAL = {ToolKind.CLIENT}, {ToolKind.AGENT}, {ToolKind.APPROVA
 # Each check, with the kinds of tool that it applies to. The first denial wins.
 CHECKS: list[tuple[Check, set[ToolKind]]] = [
     (standard.offered, ALL),
+    (previews.only_reads, ALL),
     (standard.guardrails, ALL),
     (standard.granted, REGISTERED),
     (caller.runs_where_expected, ALL),
@@ -68,6 +76,8 @@ def decide(snapshot: PolicySnapshot, proposal: Proposal) -> Deny | Cleared:
     tool, reasons = checked.tool, checked.reasons
     if is_completion(tool, proposal.arguments):  # Each keystroke would open a card.
         return Deny(CallError.DENIED, "There are no suggestions where a read needs approval.")
+    if proposal.is_preview:
+        return Deny(CallError.DENIED, f"A preview cannot wait for approval. {reasons[0].message}")
     requirements = _requirements(snapshot, tool, proposal, reasons)
     if isinstance(requirements, Deny):
         return requirements
@@ -133,7 +143,8 @@ def _binding(
         tool.remote_name,
         address,
         proposal.caller.chain,
-        [r.dump() for r in requirements],
+        # What approvers are shown of the conversation is no term of their approval.
+        [{k: v for k, v in r.dump().items() if k != "hideConversation"} for r in requirements],
     ]
     if tool.defined_at:
         terms.append(tool.defined_at.timestamp())

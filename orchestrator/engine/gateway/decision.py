@@ -46,6 +46,7 @@ class Proposal:
     """The tool that the run's client offers under this name, if any."""
     runs_in_caller: bool | None = None
     """Whether the caller offers to run it. An explanation or a replay does not say."""
+    is_preview: bool = False
     facts: Facts = NO_FACTS
 
     def facts_read(self, engine: Engine, tool: Tool) -> set[str]:

@@ -59,6 +59,10 @@ class Elicitations:
         if run.cancelled_by:
             ledger.cancel(tx, run, call)
             return None
+        if run.is_preview and required.questions:
+            cause = "The tool asked a question, and a preview has nobody to answer it."
+            ledger.fail(tx, run, call, CallError.TOOL_ERROR, cause)
+            return None
         number = call.continuation.round + 1 if call.continuation else 1
         ids = {key: new_id() for key in required.questions}
         try:

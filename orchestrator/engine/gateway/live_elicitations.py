@@ -82,7 +82,7 @@ class LiveElicitations:
             run = await queries.lock(tx, self._call.run_id)
             call = await tx.get_one(Call, self._call.id)
             is_live = call.status is CallStatus.EXECUTING and call.attempt == self._call.attempt
-            if run.cancelled_by or not is_live:
+            if run.cancelled_by or run.is_preview or not is_live:
                 return elicitations.CANCEL
             if (surface := await tx.get(Surface, id)) is None:
                 surface = await self._questions.open(tx, run, call, id, question)

@@ -121,7 +121,7 @@ class CallScreening:
             screener.audit(tx, run.scope, hits, tool, call.id)
             transitions.hold_result(call, held.model_copy(update={"result": result}))
             stop = first_blocking(hits)
-            if not stop and run.cancelled_by:  # A cancelled run opens no review.
+            if not stop and (run.cancelled_by or run.is_preview):  # These open no review.
                 stop = next((hit for hit in hits if hit.action == "ask"), None)
             shown = texts.replace_texts(content, changes)
             if not stop and (

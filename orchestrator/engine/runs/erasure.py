@@ -24,7 +24,7 @@ def schedule(run: Run, at: datetime | None) -> None:
 
 def erase_content(run: Run, extent: Erased) -> None:
     run.erased, run.input, run.turn.state, run.turn.open_own_calls = extent, "", None, {}
-    run.turn.page = None
+    run.input_excerpt = run.turn.page = None
     if run.client:
         run.client.tools = []
     if run.flow:

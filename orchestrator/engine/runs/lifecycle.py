@@ -71,6 +71,7 @@ def new_root_run(
         conversation=conversation or lock_key(agent.tenant_id, session_id),
         traceparent=traceparent or tracing.new_traceparent(),
     )
+    transitions.excerpt_input(run, input)
     _set_retention(run, agent.spec.retention if follows_retention else None)
     return run
 

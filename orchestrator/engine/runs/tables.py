@@ -182,6 +182,8 @@ class Run(Table):
     """The `/mcp` client that made its only call asked for the tool's progress."""
     in_caller_session: Mapped[bool] = mapped_column(default=False)
     """It has a `CallerSessionRun`."""
+    is_preview: Mapped[bool] = mapped_column(default=False)
+    """Its only call reads something for an approver's card. It may not write or ask anybody."""
 
     parent_run_id: Mapped[str | None]
     parent_call_id: Mapped[str | None]
@@ -209,6 +211,8 @@ class Run(Table):
     input: Mapped[str | list[JsonObject]] = mapped_column(
         JsonText, deferred=True, deferred_group="content"
     )
+    input_excerpt: Mapped[str | None] = mapped_column(JsonText, deferred=True)
+    """Set if the input is long or has parts, so that a list of surfaces need not read it all."""
     input_changed: Mapped[bool] = mapped_column(default=False)
     """A guardrail redacted or withheld the input."""
     input_id: Mapped[str | None]

@@ -10,12 +10,20 @@ from sqlalchemy import delete
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json, JsonObject, is_same
-from orchestrator.domain.messages import Message
+from orchestrator.domain.messages import Message, excerpt_of
 from orchestrator.domain.page import PageInput
+from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import AgentOutage, Failure, Protocol, RunOutcome
 from orchestrator.domain.segments import Segment, Usage
 from orchestrator.engine.runs import events, stream, transcript
-from orchestrator.engine.runs.tables import FlowRun, HeldSegment, Part, Run, SegmentAttempt
+from orchestrator.engine.runs.tables import (
+    FlowRun,
+    HeldSegment,
+    Part,
+    Run,
+    RunRetention,
+    SegmentAttempt,
+)
 from orchestrator.infra.db.database import Tx
 
 # Segments
@@ -117,6 +125,7 @@ def mark_screened(run: Run) -> None:
 
 def replace_input(run: Run, content: Json) -> None:
     run.input, run.input_changed = content, True
+    excerpt_input(run, content)
 
 
 def begin_review(run: Run, surface_id: str) -> None:
@@ -189,6 +198,17 @@ def end_attempt(tx: Tx, run: Run, usage: Sequence[Usage] = (), error: str | None
 
 def describe_caller(run: Run, *, runs_it: bool, wants_progress: bool) -> None:
     run.runs_in_caller, run.wants_progress = runs_it, wants_progress
+
+
+def mark_preview(run: Run, chain: list[str], retention: Retention | None) -> None:
+    """Gives a new run the rights and the retention of the run whose card it is for."""
+    run.is_preview, run.chain = True, chain
+    run.expiry = RunRetention(run_id=run.id, policy=retention) if retention else None
+
+
+def excerpt_input(run: Run, content: str | list[JsonObject]) -> None:
+    excerpt = excerpt_of(content)
+    run.input_excerpt = None if excerpt == content else excerpt
 
 
 def join_caller_session(run: Run) -> None:

@@ -5,8 +5,9 @@ import json
 from orchestrator.domain.json import Json, JsonObject, as_text
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
-from orchestrator.engine.surfaces import cards, views, votes
+from orchestrator.engine.surfaces import cards, conversation, previews, views, votes
 from orchestrator.engine.surfaces.a2ui.fields import Field
+from orchestrator.engine.surfaces.previews import PreviewView
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.resource import in_tenant
@@ -46,6 +47,9 @@ class Briefing(Model):
     """The content under review. Only people who may answer receive it."""
     next_id: str | None
     """The id of the next surface for the same call, if there is one."""
+    story: conversation.Story | None
+    """What led to the call. Null if an approval policy hides the conversation from you."""
+    previews: list[PreviewView]
 
 
 async def get_briefing(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
@@ -53,8 +57,8 @@ async def get_briefing(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
     surface = await tx.get_one(Surface, surface_id)
     tool = await _tool_of(tx, surface)
     definition = tool.definition if tool else Definition()
-    earlier, later = await _neighbours(tx, reader, surface)
-    unedited = earlier if earlier and earlier.choice is Choice.EDITED else surface
+    given = surface.card.arguments if surface.card else {}
+    unedited = given if view.original_arguments is None else view.original_arguments
     approving = [vote.user_id for vote in view.votes if vote.decision is Choice.APPROVED]
     approvers = await votes.load_voters(tx, reader.tenant_id, approving)
     themselves = await votes.load_voters(tx, reader.tenant_id, [reader.id])
@@ -76,8 +80,10 @@ async def get_briefing(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
         risk_level=tool.spec.risk_level if tool else None,
         arguments=[]
         if surface.kind is Kind.REVIEW
-        else _arguments(_given(surface), _given(unedited), definition.input_schema or {}),
-        next_id=later.id if later else None,
+        else _arguments(given, unedited, definition.input_schema or {}),
+        next_id=await _next_id(tx, reader, surface),
+        story=await conversation.story(tx, surface, reader),
+        previews=await previews.views(tx, surface, reader),
     )
 
 
@@ -88,20 +94,12 @@ async def _tool_of(tx: Tx, surface: Surface) -> Tool | None:
     return BUILT_IN.get(surface.card.name) or await tx.scalar(named)
 
 
-async def _neighbours(
-    tx: Tx, reader: Principal, surface: Surface
-) -> tuple[Surface | None, Surface | None]:
-    """Returns the previous and the next surface of the same call."""
+async def _next_id(tx: Tx, reader: Principal, surface: Surface) -> str | None:
     if surface.call_id is None:
-        return None, None
+        return None
     same = views.visible_surfaces(reader).filter_by(run_id=surface.run_id, call_id=surface.call_id)
-    before = same.where(Surface.seq < surface.seq).order_by(Surface.seq.desc())
-    after = same.where(Surface.seq > surface.seq).order_by(Surface.seq)
-    return await tx.scalar(before.limit(1)), await tx.scalar(after.limit(1))
-
-
-def _given(surface: Surface) -> JsonObject:
-    return surface.card.arguments if surface.card else {}
+    later = await tx.scalar(same.where(Surface.seq > surface.seq).order_by(Surface.seq).limit(1))
+    return later.id if later else None
 
 
 def _arguments(given: JsonObject, unedited: JsonObject, schema: JsonObject) -> list[Argument]:

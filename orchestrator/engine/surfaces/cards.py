@@ -1,6 +1,6 @@
 """Renders the title and the A2UI card that a person reads before deciding about a call."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from orchestrator.domain.approvals import Requirement
@@ -47,12 +47,16 @@ def title(surface: Surface) -> str:
 
 
 def envelopes(
-    surface: Surface, votes: Sequence[Vote], client_gone_at: datetime | None, notes: Sequence[Note]
+    surface: Surface,
+    votes: Sequence[Vote],
+    lapsed: Collection[Vote],
+    client_gone_at: datetime | None,
+    notes: Sequence[Note],
 ) -> list[JsonObject]:
     if surface.question:
         return surface.question.envelopes
     assert surface.card
-    needed = surface.consent_needed
+    needed, original = surface.consent_needed, surface.card.original_arguments
     through = "" if surface.user_id == surface.owner_id else f", through {surface.owner_id}"
     facts = [
         *([("Client gone", _client_gone(client_gone_at))] if client_gone_at else []),
@@ -61,12 +65,13 @@ def envelopes(
         ("Content", "Reviewers can read it in the Portal's inbox.")
         if surface.kind is Kind.REVIEW
         else ("Arguments", compact(surface.card.arguments)),
+        *([] if original is None else [("Before the edit", compact(original))]),
         # A note may quote an outsider, who must not be able to start a line of the card.
         *(("Note", one_line(note.text)) for note in notes),
         *(("Why", reason.message) for reason in surface.card.reasons),
         *([("Why", needed.explanation), ("Connect at", needed.url)] if needed else []),
         *(("Needs", describe(requirement)) for requirement in surface.requirements),
-        *((f"Vote of {v.user_id}", ": ".join(filter(None, [v.choice, v.reason]))) for v in votes),
+        *((f"Vote of {vote.user_id}", _vote(vote, vote in lapsed)) for vote in votes),
         ("Expires", f"{surface.expires_at:%Y-%m-%d %H:%M:%S} UTC")
         if surface.is_pending
         else ("Settled", surface.choice or surface.status),
@@ -77,6 +82,11 @@ def envelopes(
     return a2ui.card(
         surface.id, title=title(surface), facts=facts, choices=choices, ask_reason=bool(choices)
     )
+
+
+def _vote(vote: Vote, has_lapsed: bool) -> str:
+    choice = f"{vote.choice} (does not count: not an approver any more)"
+    return ": ".join(filter(None, [choice if has_lapsed else vote.choice, vote.reason]))
 
 
 def _client_gone(last_seen: datetime) -> str:

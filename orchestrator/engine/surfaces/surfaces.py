@@ -13,7 +13,7 @@ from orchestrator.domain.segments import Question
 from orchestrator.domain.temporal import Wait
 from orchestrator.engine.runs import stream, transitions
 from orchestrator.engine.runs.tables import Run
-from orchestrator.engine.surfaces import inbox, search, views
+from orchestrator.engine.surfaces import inbox, search, views, votes
 from orchestrator.engine.surfaces.tables import CallCard, Choice, Kind, Surface, SurfaceStatus
 from orchestrator.identity import resources
 from orchestrator.infra.audit import trail
@@ -121,6 +121,8 @@ class Surfaces:
     async def _settle(self, tx: Tx, run: Run, surface: Surface, status: SurfaceStatus) -> None:
         if not surface.is_pending:
             raise RuntimeError(f"A surface cannot go from {surface.status} to {status}")
+        if not run.rehearsal:  # There a script votes, and not a person.
+            await votes.record_lapsed(tx, surface)
         surface.status, surface.settled_at, surface.held = status, now(), None
         transitions.count_pending_surfaces(run, -1)
         await publish(tx, run, surface)

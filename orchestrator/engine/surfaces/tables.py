@@ -75,6 +75,8 @@ class CallCard(Model):
     changed_tool: str | None = None
     """Set if the card asks administrators to accept `listed` as this tool's definition."""
     connect: ConsentNeeded | None = None
+    original_arguments: JsonObject | None = None
+    """The agent's own arguments, if an approver has replaced them."""
 
     @property
     def tool_name(self) -> str:
@@ -190,4 +192,18 @@ class Vote(Table):
     standing: Mapped[bool]
     void: Mapped[bool]
     """The vote no longer counts, because the arguments were edited after it."""
+    lapsed: Mapped[bool] = mapped_column(default=False)
+    """The voter was not eligible when the surface settled."""
     at: Mapped[datetime]
+
+
+class SurfacePreview(Table):
+    """The latest run that fetched an approval policy's preview for a surface."""
+
+    __tablename__ = "surface_previews"
+    __table_args__ = (Index(None, "run_id"),)
+
+    surface_id: Mapped[str] = mapped_column(belongs_to("surfaces.id"), primary_key=True)
+    policy: Mapped[str] = mapped_column(primary_key=True)
+    tool_name: Mapped[str]
+    run_id: Mapped[str] = mapped_column(belongs_to("runs.id"))

@@ -1,7 +1,7 @@
 """The API's view of a surface, and the queries that decide who can see one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from sqlalchemy import Select, Text, cast, select
@@ -16,7 +16,7 @@ from orchestrator.domain.principals import Principal
 from orchestrator.domain.runs import Protocol
 from orchestrator.engine.calls import mcp_requests
 from orchestrator.engine.runs.tables import Run
-from orchestrator.engine.surfaces import cards, totals, votes
+from orchestrator.engine.surfaces import cards, conversation, totals, votes
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface, SurfaceStatus, Vote
 from orchestrator.identity.resources import labels_of
 from orchestrator.infra.db.database import Tx
@@ -33,6 +33,8 @@ class VoteView(Model):
     decision: Choice
     reason: str | None
     at: datetime
+    counts: bool = True
+    """False if the voter has stopped being an approver, or had when the surface settled."""
 
 
 class ConnectView(Model):
@@ -51,7 +53,11 @@ class SurfaceView(Model):
     title: str
     envelopes: list[JsonObject]
     tool_call: ToolCallView | None
+    original_arguments: JsonObject | None = None
+    """The agent's own arguments, if an approver has replaced them with those of `toolCall`."""
     connect: ConnectView | None = None
+    request: str | None = None
+    """The beginning of the user's message. Only a `GET` has it, for those who may see it."""
     requested_by: str
     chain: list[str]
     reasons: list[Reason]
@@ -96,8 +102,17 @@ async def views(
             cast_on[vote.surface_id].append(vote)
     gone = await mcp_requests.clients_gone(tx, {s.root_run_id for s in surfaces if s.is_pending})
     notes = await totals.current_notes(tx, surfaces, reader)
+    lapsed = await votes.find_lapsed(tx, [(s, cast_on[s.id]) for s in surfaces])
+    requests = await conversation.requests(tx, surfaces, reader)
     return [
-        _view(s, cast_on[s.id], gone.get(s.root_run_id) if s.is_pending else None, notes[s.id])
+        _view(
+            s,
+            cast_on[s.id],
+            lapsed,
+            gone.get(s.root_run_id) if s.is_pending else None,
+            notes[s.id],
+            requests.get(s.id),
+        )
         for s in surfaces
     ]
 
@@ -108,11 +123,18 @@ async def of_locked(tx: Tx, surface: Surface, reader: Principal | None = None) -
     if surface.is_pending and root.protocol is Protocol.CALL:
         gone = await mcp_requests.clients_gone(tx, [root.id])
     notes = (await totals.visible_notes(tx, [surface], reader))[surface.id]
-    return _view(surface, await votes.not_void(tx, surface), gone.get(root.id), notes)
+    its_votes = await votes.not_void(tx, surface)
+    lapsed = await votes.find_lapsed(tx, [(surface, its_votes)])
+    return _view(surface, its_votes, lapsed, gone.get(root.id), notes)
 
 
 def _view(
-    surface: Surface, its_votes: list[Vote], client_gone_at: datetime | None, notes: list[Note]
+    surface: Surface,
+    its_votes: list[Vote],
+    lapsed: Collection[Vote],
+    client_gone_at: datetime | None,
+    notes: list[Note],
+    request: str | None = None,
 ) -> SurfaceView:
     card, needed = surface.card, surface.consent_needed
     return SurfaceView(
@@ -122,13 +144,15 @@ def _view(
         kind=surface.kind,
         status=surface.status,
         title=cards.title(surface),
-        envelopes=cards.envelopes(surface, its_votes, client_gone_at, notes),
+        envelopes=cards.envelopes(surface, its_votes, lapsed, client_gone_at, notes),
         tool_call=ToolCallView(name=card.name, arguments=card.arguments)
         if card and card.name
         else None,
         connect=ConnectView(server=needed.server, per=needed.per, url=needed.url)
         if needed
         else None,
+        original_arguments=card.original_arguments if card else None,
+        request=request,
         requested_by=surface.user_id,
         chain=surface.chain,
         reasons=card.reasons if card else [],
@@ -137,7 +161,13 @@ def _view(
         can_edit=surface.can_edit,
         can_stand=surface.can_stand,
         votes=[
-            VoteView(user_id=vote.user_id, decision=vote.choice, reason=vote.reason, at=vote.at)
+            VoteView(
+                user_id=vote.user_id,
+                decision=vote.choice,
+                reason=vote.reason,
+                at=vote.at,
+                counts=vote not in lapsed,
+            )
             for vote in its_votes
         ],
         decision=surface.choice,

@@ -1,6 +1,6 @@
 """Stores and counts votes. A vote counts only while its voter is still eligible."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from weakref import WeakKeyDictionary
 
 from sqlalchemy import bindparam, select
@@ -42,6 +42,7 @@ async def cast(tx: Tx, surface: Surface, user_id: str, reply: Reply) -> None:
     vote = given.pop(user_id, None) or Vote(surface_id=surface.id, user_id=user_id)
     vote.choice, vote.reason, vote.digest = reply.choice, reply.reason, reply.digest
     vote.standing, vote.void, vote.at = reply.standing, False, now()
+    vote.lapsed = False
     given[user_id] = vote
     tx.add(vote)
 
@@ -51,7 +52,30 @@ async def not_void(tx: Tx, surface: Surface) -> list[Vote]:
 
 
 async def for_choice(tx: Tx, surface: Surface, choice: Choice | None) -> list[Vote]:
-    return [vote for vote in await not_void(tx, surface) if vote.choice is choice]
+    given = await not_void(tx, surface)
+    return [vote for vote in given if vote.choice is choice and not vote.lapsed]
+
+
+async def find_lapsed(tx: Tx, cast_on: Sequence[tuple[Surface, Sequence[Vote]]]) -> set[Vote]:
+    """Returns the votes that do not count, or did not when their surface settled.
+
+    The surfaces are of one tenant.
+    """
+    lapsed = {vote for _, given in cast_on for vote in given if vote.lapsed}
+    pending = [(each, vote) for each, given in cast_on if each.is_pending for vote in given]
+    if pending:
+        ids = {vote.user_id for _, vote in pending}
+        people = {each.id: each for each in await load_voters(tx, pending[0][0].tenant_id, ids)}
+        for surface, vote in pending:
+            if not (vote.user_id in people and surface.ballot.is_eligible(people[vote.user_id])):
+                lapsed.add(vote)
+    return lapsed
+
+
+async def record_lapsed(tx: Tx, surface: Surface) -> None:
+    """Call this just before the surface settles. Later changes of people then rewrite nothing."""
+    for vote in await find_lapsed(tx, [(surface, await not_void(tx, surface))]):
+        vote.lapsed = True
 
 
 async def has_quorum(tx: Tx, surface: Surface, choice: Choice, *, standing: bool = False) -> bool:

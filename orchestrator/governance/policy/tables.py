@@ -5,6 +5,7 @@ from sqlalchemy import ForeignKeyConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.approvals import ApprovalRules
+from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, Name, Prose
 from orchestrator.domain.rate_limits import RateLimit
 from orchestrator.infra.db.tables import Typed
@@ -74,8 +75,22 @@ class Policy(ResourceRow):
     spec: Mapped[PolicySpec] = mapped_column(Typed(PolicySpec))
 
 
+class PreviewSpec(Model):
+    """A call of a read-only tool, whose result the policy's approvers see on the card."""
+
+    tool: Name
+    arguments_from: dict[Name, Name] = Field(
+        {},
+        max_length=100,
+        description="For each argument, the name of the call's argument that gives its value. "
+        "A dot goes into an object, as in `order.id`.",
+    )
+    arguments: JsonObject = Field({}, max_length=100, description="Arguments with fixed values.")
+
+
 class ApprovalPolicySpec(Spec, ApprovalRules):
     name: Name
+    preview: PreviewSpec | None = None
 
 
 class ApprovalPolicy(ResourceRow):

@@ -32,6 +32,7 @@ class EventType(StrEnum):
     SURFACE_EXPIRE = "surface:expire"
     SURFACE_CANCEL = "surface:cancel"
     SURFACE_STANDING = "surface:standing"
+    SURFACE_PREVIEW = "surface:preview"
     DELEGATION_START = "delegation:start"
     DELEGATION_FINISH = "delegation:finish"
     CONFIG_CHANGE = "config:change"

@@ -22,6 +22,16 @@ class Approvers(TypedDict):
     users: NotRequired[list[str]]
 
 
+class Argument(TypedDict):
+    beforeEdit: str | None
+    description: str | None
+    name: str
+    options: list[str]
+    required: bool
+    type: str | None
+    value: str | None
+
+
 ArgumentKind: TypeAlias = Literal[
     "path", "url", "email", "shell", "sql", "directory", "searchPath", "glob", "patch", "code"
 ]
@@ -35,6 +45,25 @@ class AuditEvent(TypedDict):
     id: str
     runId: str | None
     type: str
+
+
+CallError: TypeAlias = Literal[
+    "unknown_tool",
+    "invalid_arguments",
+    "denied",
+    "rejected",
+    "expired",
+    "blocked",
+    "rate_limited",
+    "tool_error",
+    "tool_unavailable",
+    "timeout",
+    "result_too_large",
+    "outcome_unknown",
+    "cancelled",
+    "delegation_incomplete",
+    "delegation_failed",
+]
 
 
 class Callback(TypedDict):
@@ -148,6 +177,14 @@ class Differences(TypedDict):
     toVersion: int
 
 
+class EarlierCall(TypedDict):
+    agentId: str
+    arguments: str | None
+    error: CallError | None
+    status: Literal["succeeded", "failed", "waiting", "running"]
+    tool: str
+
+
 Erased: TypeAlias = Literal["all_but_result", "all"]
 
 
@@ -236,6 +273,12 @@ class ModelUsage(TypedDict):
     totalTokens: NotRequired[int]
 
 
+class Need(TypedDict):
+    approvals: int
+    description: str
+    quorum: int
+
+
 class Note(TypedDict):
     argument: NotRequired[str | None]
     fact: str
@@ -263,6 +306,14 @@ class Pipeline(TypedDict):
     skipStages: NotRequired[
         list[Literal["contract_check", "evaluation", "behavior_check", "sign_off", "canary"]]
     ]
+
+
+class Preview(TypedDict):
+    fetchedAt: NotRequired[str | None]
+    policy: str
+    status: Literal["not_fetched", "running", "slow", "ready", "failed"]
+    text: NotRequired[str | None]
+    tool: str
 
 
 class RateLimit(TypedDict):
@@ -313,6 +364,7 @@ class Requirement(TypedDict):
     escalation: NotRequired[list[Escalation]]
     excludeRequester: NotRequired[bool]
     expiresInSeconds: NotRequired[float]
+    hideConversation: NotRequired[bool]
     policy: NotRequired[str | None]
     quorum: NotRequired[int]
 
@@ -389,6 +441,12 @@ class StoredSkill(TypedDict):
     warnings: NotRequired[list[str] | None]
 
 
+class Story(TypedDict):
+    agentSaid: str | None
+    earlierCalls: list[EarlierCall]
+    earlierCallsOmitted: int
+
+
 SurfaceKind: TypeAlias = Literal[
     "tool_approval", "outcome_unknown", "agent", "elicitation", "review", "client_tool", "connect"
 ]
@@ -460,6 +518,7 @@ class Version(TypedDict):
 
 class Vote(TypedDict):
     at: str
+    counts: NotRequired[bool]
     decision: Choice
     reason: str | None
     userId: str
@@ -721,7 +780,9 @@ class Surface(TypedDict):
     id: str
     kind: SurfaceKind
     notes: NotRequired[list[Note]]
+    originalArguments: NotRequired[dict[str, Any] | None]
     reasons: list[Reason]
+    request: NotRequired[str | None]
     requestedBy: str
     requirements: list[Requirement]
     rootRunId: str
@@ -745,6 +806,20 @@ class Trace(TypedDict):
     spans: list[Span]
     traceId: str
     truncated: bool
+
+
+class Briefing(TypedDict):
+    arguments: list[Argument]
+    canAnswer: bool
+    held: str | None
+    needs: list[Need]
+    nextId: str | None
+    previews: list[Preview]
+    riskLevel: Literal["low", "medium", "high", "critical"] | None
+    story: Story | None
+    surface: Surface
+    through: str | None
+    toolDescription: str | None
 
 
 class Case(TypedDict):

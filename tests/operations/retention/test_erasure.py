@@ -19,15 +19,15 @@ ERASED_AND_UNREADABLE = {
 # Only some runs and calls have these. They are emptied with their run, or deleted with their call.
 ERASED_WITH_THEIR_RUN_OR_CALL = {
     *("flow_runs", "release_runs", "run_idempotency_keys", "held_segments"),
-    *("call_results", "call_guardrails", "call_elicitations"),
+    *("call_results", "call_guardrails", "call_elicitations", "call_edits"),
 }
 IDS_AND_COUNTS = {
     *("audit_events", "audit_chain", "audit_checkpoints", "audit_unsealed", "segment_attempts"),
     *("agui_threads", "agui_exchanges", "outbox", "webhook_deliveries", "charges", "daily_totals"),
     *("overview_hours", "overview_positions", "rate_charges", "circuits", "continuity"),
     *("evaluations", "releases", "containers", "outside_requests", "deleted_ids"),
-    *("run_retention", "call_edits", "workflow_generations", "leases", "total_entries"),
-    "resource_subscriptions",
+    *("run_retention", "surface_previews", "workflow_generations", "leases", "total_entries"),
+    *("resource_subscriptions", "planned_messages"),
 }
 CONFIGURATION = {
     *("alembic_version", "config_versions", "tenants", "users", "tokens", "agent_keys", "sign_ins"),

@@ -5,8 +5,10 @@ import { Visible } from "../../ui/Visible";
 import { useMe } from "../../shell/me";
 import { APPROVE_RELEASE, APPROVE_STEP, toolToApprove, type Briefing } from "./answering";
 import { Arguments } from "./Arguments";
+import { Previews } from "./Previews";
 import { ReleaseFacts } from "./ReleaseFacts";
 import { StepFacts } from "./StepFacts";
+import { Story } from "./Story";
 
 export function CallFacts({ briefing }: { briefing: Briefing }) {
   const { surface, toolDescription, riskLevel, through } = briefing;
@@ -35,8 +37,10 @@ export function CallFacts({ briefing }: { briefing: Briefing }) {
         )}
       </div>
       {isRelease && <ReleaseFacts surface={surface} />}
+      {!isRelease && <Story briefing={briefing} />}
       {isStep && <StepFacts given={briefing.arguments} />}
       {!isRelease && !isStep && surface.kind !== "review" && <Arguments shown={briefing.arguments} />}
+      {briefing.previews.length > 0 && <Previews briefing={briefing} />}
       {notes.length > 0 && (
         <ul className="notes" aria-label="What the policy saw">
           {notes.map(({ text }, n) => (
@@ -112,9 +116,10 @@ function Votes({ briefing: { surface, needs } }: { briefing: Briefing }) {
         <>
           <dt>Votes</dt>
           <dd className="stack tight">
-            {surface.votes.map(({ userId, decision, reason }) => (
+            {surface.votes.map(({ userId, decision, reason, counts }) => (
               <div key={userId}>
-                <Visible text={userId} /> <Status of={decision} />{" "}
+                <Visible text={userId} /> {counts ? <Status of={decision} /> : <Badge>{decision}</Badge>}{" "}
+                {!counts && <span>does not count: not an approver any more </span>}
                 {reason && (
                   <q className="muted">
                     <Visible text={reason} />

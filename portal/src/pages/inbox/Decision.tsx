@@ -3,6 +3,7 @@ import { useState } from "react";
 import { Button } from "../../ui/Button";
 import { Field } from "../../ui/Field";
 import { Failure } from "../../ui/states";
+import { useUnsaved } from "../../ui/unsaved";
 import { APPROVE_RELEASE, submission, toolToApprove, type Answering, type Briefing } from "./answering";
 import { EditDialog } from "./EditDialog";
 
@@ -20,6 +21,7 @@ export function Decision({ briefing, answering, hasVoted }: Props) {
   const [isEditing, setEditing] = useState(false);
   const [reason, setReason] = useState("");
   const [standing, setStanding] = useState(false);
+  useUnsaved(reason !== "" && !answering.isPending && !answering.isSuccess);
   const answer = (context: object, editedArgs?: string) =>
     answering.mutate(submission({ ...context, reason }, editedArgs));
   const edit = (on: boolean) => {

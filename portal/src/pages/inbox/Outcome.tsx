@@ -22,7 +22,9 @@ export function Outcome({ briefing: { surface, canAnswer, nextId } }: { briefing
   const me = useMe();
   const { status, decision, votes } = surface;
   if (status === "pending") {
-    if (votes.some(({ userId }) => userId === me.id)) {
+    const mine = votes.find(({ userId }) => userId === me.id);
+    if (mine && !mine.counts) return <Notice tone="warn">Your vote does not count, because you are not an approver any more.</Notice>;
+    if (mine) {
       return <Notice tone="accent">Your vote is counted. It waits for the others.</Notice>;
     }
     return canAnswer ? null : <Notice>This waits for someone else. It is not yours to answer.</Notice>;
@@ -31,7 +33,7 @@ export function Outcome({ briefing: { surface, canAnswer, nextId } }: { briefing
   if (!decision) return <Notice>This was cancelled, and needs no answer.</Notice>;
   if (decision === "overtaken") return <Notice>The tool has reported since, so this needs no answer.</Notice>;
   if (decision === "connected") return <Notice tone="good">The server is connected, and the call goes on.</Notice>;
-  const deciders = votes.filter((vote) => vote.decision === decision).map(({ userId }) => userId);
+  const deciders = votes.filter((vote) => vote.counts && vote.decision === decision).map(({ userId }) => userId);
   const others = deciders.filter((id) => id !== me.id);
   const isMine = others.length < deciders.length;
   return (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TypedDict, Unpack, cast
 
 from agentic_sdk.client.connection import Connection, Params, path_segment, without_none
-from agentic_sdk.results import BulkResult, HistoryEntry, JsonObject, Surface
+from agentic_sdk.results import Briefing, BulkResult, HistoryEntry, JsonObject, Surface
 
 SUBMIT = "urn:a2ui:submit"
 
@@ -63,6 +63,14 @@ class Surfaces(Connection):
 
     async def get_surface(self, surface_id: str) -> Surface:
         return cast(Surface, await self.get(f"/api/surfaces/{path_segment(surface_id)}"))
+
+    async def get_briefing(self, surface_id: str) -> Briefing:
+        """Returns the surface with what led to it, and its previews."""
+        return cast(Briefing, await self.get(f"/api/surfaces/{path_segment(surface_id)}/briefing"))
+
+    async def fetch_previews(self, surface_id: str) -> None:
+        """Starts the previews that your approval policies name. The briefing has their results."""
+        await self.post(f"/api/surfaces/{path_segment(surface_id)}/preview")
 
     async def approve(
         self, surface_id: str, *, reason: str | None = None, edited_args: JsonObject | None = None

@@ -145,6 +145,8 @@ interface components {
             excludeRequester?: boolean;
             /** @default 604800 */
             expiresInSeconds?: number;
+            /** @default false */
+            hideConversation?: boolean;
             policy?: string | null;
             /** @default 1 */
             quorum?: number;
@@ -233,7 +235,11 @@ interface components {
             kind: components["schemas"]["SurfaceKind"];
             /** @default [] */
             notes?: components["schemas"]["Note"][];
+            originalArguments?: {
+                [key: string]: unknown;
+            } | null;
             reasons: components["schemas"]["Reason"][];
+            request?: string | null;
             requestedBy: string;
             requirements: components["schemas"]["Requirement"][];
             rootRunId: string;
@@ -271,6 +277,8 @@ interface components {
         };
         Vote: {
             at: string;
+            /** @default true */
+            counts?: boolean;
             decision: components["schemas"]["Choice"];
             reason: string | null;
             userId: string;
