@@ -92,7 +92,7 @@ def test_search_follows_an_edit_and_an_erasure(admin, user, finance, add_agent):
     user.ended(run)
     assert (found(admin, q="mistaken"), found(admin, q="corrected")) == ([], [surface["id"]])
 
-    admin.delete(f"/api/sessions/{run['sessionId']}")
+    admin.delete("/api/users/requester/content")
 
     assert found(admin, q="corrected") == found(finance[0], "/api/inbox/history") == []
 

@@ -1,25 +1,27 @@
-import { ArrowLeft, ArrowRight, CheckCheck, MessageCircleQuestion, Plug, ShieldAlert, ShieldCheck } from "lucide-react";
+import "./requests.css";
+import { ArrowLeft, ArrowRight } from "lucide-react";
 import { useEffect, useRef } from "react";
-import { Link, NavLink, useLocation, useParams, useSearchParams } from "react-router";
-import { api, type Schemas } from "../../api/client";
-import { useList } from "../../api/queries";
+import { Link, useLocation, useParams, useSearchParams } from "react-router";
+import { api } from "../../api/client";
+import { useList, type Filters } from "../../api/queries";
 import { Badge } from "../../ui/Badge";
 import { Page } from "../../ui/Page";
-import { Empty } from "../../ui/states";
-import { Paged } from "../../ui/Table";
-import { When } from "../../ui/time";
-import { Visible } from "../../ui/Visible";
-import { APPROVE_RELEASE, APPROVE_STEP, REFRESH_MS } from "./answering";
+import { REFRESH_MS } from "./answering";
+import { rowId, type Entry } from "./Entry";
+import { useFilters } from "./FilterBar";
+import { History } from "./History";
 import { StandingApprovals } from "./StandingApprovals";
 import { SurfaceCard } from "./SurfaceCard";
+import { WaitingList } from "./WaitingList";
 
-type Entry = Schemas["InboxEntry"];
-
-const VIEWS = { "": "For me", all: "All waiting", standing: "Standing" };
+const VIEWS = { "": "For me", all: "All waiting", decided: "Decided", standing: "Standing" };
+const MOST_COUNTED = 999;
 
 export function Waiting() {
-  const { data } = api.useQuery("get", "/api/inbox/count", {}, { refetchInterval: REFRESH_MS });
-  return data?.count ? <Badge tone="accent">{data.count.toLocaleString("en")}</Badge> : null;
+  const params = { query: { upTo: MOST_COUNTED + 1 } };
+  const { data } = api.useQuery("get", "/api/inbox/count", { params }, { refetchInterval: REFRESH_MS });
+  if (!data?.count) return null;
+  return <Badge tone="accent">{data.count > MOST_COUNTED ? `${MOST_COUNTED}+` : data.count}</Badge>;
 }
 
 export function Inbox() {
@@ -34,30 +36,30 @@ export function Inbox() {
       ))}
     </nav>
   );
+  const about = view === "decided" ? "What you have answered, the latest first." : "Approvals and questions, the most urgent first.";
   return (
     <div className={`inbox ${id ? "with-card" : ""}`}>
-      <Page title="Inbox" about="Approvals and questions, the most urgent first." actions={views}>
-        {view === "standing" ? <StandingApprovals /> : <Requests id={id} everyones={view === "all"} />}
+      <Page title="Inbox" about={about} actions={views}>
+        {view === "standing" ? <StandingApprovals /> : <Requests key={view} id={id} view={view} />}
       </Page>
     </div>
   );
 }
 
-/** Rows move as requests come and go, so a row only opens a card, which stays in place. */
-function Requests({ id, everyones }: { id: string | undefined; everyones: boolean }) {
-  const list = useList<Entry>("/api/inbox", { everyones }, REFRESH_MS);
+function Requests({ id, view }: { id: string | undefined; view: string }) {
   const { search } = useLocation();
-  const next = list.items.find((_, n) => list.items[n - 1]?.id === id) ?? list.items[0];
+  const filters = useFilters();
+  const waiting = view === "decided" ? undefined : { ...filters, everyones: view === "all" };
   const opened = useRef<HTMLElement>(null);
+  const lastOpened = useRef(id);
   useEffect(() => {
-    scrollTo(0, 0);
-    opened.current?.focus({ preventScroll: true });
+    // Back in a long list, go on from the request that was open.
+    const row = !id && lastOpened.current ? document.getElementById(rowId(lastOpened.current)) : null;
+    if (row) row.scrollIntoView({ block: "center" });
+    else scrollTo(0, 0);
+    (row ?? opened.current)?.focus({ preventScroll: true });
+    lastOpened.current = id;
   }, [id]);
-  const empty = (
-    <Empty icon={CheckCheck} title={everyones ? "Nothing is waiting" : "Nothing waits for you"}>
-      When an agent needs an approval or an answer, it appears here.
-    </Empty>
-  );
   return (
     <div className="requests">
       {id && (
@@ -67,64 +69,25 @@ function Requests({ id, everyones }: { id: string | undefined; everyones: boolea
             <Link className="button quiet" to={`/inbox${search}`}>
               <ArrowLeft aria-hidden /> Back to the list
             </Link>
-            {next && next.id !== id && (
-              <Link className="button quiet" to={`/surfaces/${next.id}${search}`}>
-                Next request <ArrowRight aria-hidden />
-              </Link>
-            )}
+            {waiting && <Next id={id} filters={waiting} />}
           </div>
         </section>
       )}
-      <div className="stack listed">
-        <Paged list={list} empty={empty}>
-          {(entries) => (
-            <ul className="card flush" aria-label="Waiting">
-              {entries.map((entry) => (
-                <Row key={entry.id} entry={entry} search={search} />
-              ))}
-            </ul>
-          )}
-        </Paged>
-      </div>
+      <div className="stack listed">{waiting ? <WaitingList filters={waiting} /> : <History filters={filters} />}</div>
     </div>
   );
 }
 
-function Row({ entry, search }: { entry: Entry; search: string }) {
-  const [Icon, title] = heading(entry);
+/** The server says what follows, because an answered request has left the list, and the next may be on a later page. */
+function Next({ id, filters }: { id: string; filters: Filters }) {
+  const { search } = useLocation();
+  const following = useList<Entry>("/api/inbox", { ...filters, after: id, limit: 1 }, REFRESH_MS);
+  const [first] = useList<Entry>("/api/inbox", filters).items;
+  const target = following.items[0] ?? first;
+  if (!following.query.data || !target || target.id === id) return null;
   return (
-    <li>
-      <NavLink to={`/surfaces/${entry.id}${search}`} className={`entry ${entry.kind}`}>
-        <Icon aria-hidden />
-        <strong>
-          <Visible text={title} />
-        </strong>
-        <When at={entry.expiresAt} ahead="left" />
-        <span>
-          <Visible text={previewOf(entry)} />
-        </span>
-        <small>
-          <Visible text={`${entry.agentId}, for ${entry.requestedBy}`} />
-        </small>
-      </NavLink>
-    </li>
+    <Link className="button quiet" to={`/surfaces/${target.id}${search}`}>
+      {following.items.length ? "Next request" : "Back to the first"} <ArrowRight aria-hidden />
+    </Link>
   );
-}
-
-/** Shortens the preview (the start of the arguments) for releases and steps. */
-function previewOf({ toolName, preview }: Entry): string {
-  const versions = toolName === APPROVE_RELEASE && /^version: (\d+), replaces: (\d+)/.exec(preview);
-  if (versions) return `Version ${versions[1]} would replace version ${versions[2]}`;
-  const message = toolName === APPROVE_STEP && /^step: "(?:[^"\\]|\\.)*", message: "((?:[^"\\]|\\.)+)/.exec(preview)?.[1];
-  return message ? message.replace(/\\n/g, " ").replace(/\\(["\\])/g, "$1") : preview;
-}
-
-function heading({ kind, toolName, agentId }: Entry) {
-  if (kind === "tool_approval" && toolName === APPROVE_RELEASE) return [ShieldCheck, `Release ${agentId}`] as const;
-  if (kind === "tool_approval" && toolName === APPROVE_STEP) return [ShieldCheck, `Let ${agentId} go on`] as const;
-  if (kind === "tool_approval") return [ShieldCheck, `Approve ${toolName}`] as const;
-  if (kind === "connect") return [Plug, `Connect to use ${toolName}`] as const;
-  if (kind === "review") return [ShieldAlert, "Held by a guardrail"] as const;
-  if (kind === "outcome_unknown") return [ShieldAlert, `Did ${toolName} take effect?`] as const;
-  return [MessageCircleQuestion, kind === "agent" ? "An agent asks" : "A tool asks"] as const;
 }
