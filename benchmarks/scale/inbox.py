@@ -52,6 +52,7 @@ def _requests(*, sees_all: bool) -> dict[str, str]:
     if sees_all:
         lists["All waiting"] = "/api/inbox?limit=50&everyones=true"
     paths = {"who is signed in": "/api/me", "the count": "/api/inbox/count?upTo=1000", **lists}
+    paths["the exact count, which the Portal does not ask for"] = "/api/inbox/count"
     for name, path in {**lists, "/api/surfaces": "/api/surfaces?limit=50"}.items():
         paths |= {f"{name}, {kind}": f"{path}&q={word}" for kind, word in _WORDS.items()}
     return paths

@@ -76,7 +76,9 @@ def test_next_goes_on_past_skipped_requests_and_past_the_page(
     page.get_by_role("link", name="Back to the list").click()
     expect(rows.nth(48)).to_be_in_viewport()
     page.get_by_label(f"Select pay: {entries[48]['preview']}", exact=True).check()
-    expect(page.get_by_role("button", name="Approve…")).to_be_in_viewport()
+    approve = page.get_by_role("button", name="Approve…")
+    expect(approve).to_be_in_viewport()
+    approve.click(trial=True)  # fails if the shell's header covers it
     rows.nth(49).click()
     go("Next request", 50)
     press(page, "Reject")

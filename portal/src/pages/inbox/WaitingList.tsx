@@ -16,13 +16,14 @@ export function WaitingList({ filters }: { filters: Filters }) {
   // The selection is a list of ids, so a refresh cannot add to it. Another search starts a new one.
   const asked = JSON.stringify(filters);
   const [selection, setSelection] = useState({ asked, ids: [] as string[] });
-  if (selection.asked !== asked) setSelection({ asked, ids: [] });
   const select = (ids: string[]) => setSelection({ asked, ids: ids.slice(0, MOST_SELECTED) });
   const [confirming, setConfirming] = useState<{ ids: string[]; approves: boolean }>();
 
   // Under "All waiting", a row may not be this person's to answer.
   const selectable = filters.everyones ? [] : list.items.filter((entry) => entry.selectable).map(({ id }) => id);
   const selected = selectable.filter((id) => selection.ids.includes(id));
+  if (selection.asked !== asked) select([]);
+  else if (selected.length < selection.ids.length) select(selected);
   const isAll = selected.length === Math.min(selectable.length, MOST_SELECTED);
   const toggle = (id: string) => select(selected.includes(id) ? selected.filter((other) => other !== id) : [...selected, id]);
   const empty = (
