@@ -80,6 +80,8 @@ class Reason(Model):
     policy: str | None = None
     cedar: str | None = None
     approval_policy: str | None = None
+    source: str | None = Field(None, exclude=True)
+    """The guardrail that asks, or the agent whose grant, class or step does. Only audited."""
 
 
 def allows_standing_approval(

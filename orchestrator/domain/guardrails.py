@@ -72,7 +72,12 @@ def first_blocking(hits: Iterable[Hit]) -> Hit | None:
 
 def approval_reasons(hits: Iterable[Hit]) -> list[Reason]:
     return [
-        Reason(rule="guardrail", message=hit.message, approval_policy=hit.approval_policy)
+        Reason(
+            rule="guardrail",
+            message=hit.message,
+            approval_policy=hit.approval_policy,
+            source=hit.guardrail,
+        )
         for hit in hits
         if hit.action == "ask"
     ]

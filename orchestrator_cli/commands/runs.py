@@ -13,6 +13,7 @@ from agentic_sdk.cli import output
 from agentic_sdk.cli.client import AsJson, Limit, call
 from agentic_sdk.cli.output import CommandError, local_time, print_json, say
 from agentic_sdk.client.runs import Input, RunOptions
+from orchestrator_cli.commands.audit import Since, Until
 from orchestrator_cli.terminal import timeline
 from orchestrator_cli.terminal.prompts import prompt_for_answer
 from orchestrator_cli.terminal.watching import as_text, watch_run
@@ -107,12 +108,25 @@ def list_runs(
     status: Annotated[str | None, typer.Option(help="Such as awaiting_input or failed.")] = None,
     agent: Annotated[str | None, typer.Option(metavar="ID", help="One agent's runs.")] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="One session's runs.")] = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="In the input, output, error or a call.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
     limit: Limit = 20,
     as_json: AsJson = False,
 ) -> None:
     """List runs, newest first."""
     runs = call(
-        lambda c: c.list_runs(status=status, agent_id=agent, session_id=session, limit=limit + 1),
+        lambda c: c.list_runs(
+            status=status,
+            agent_id=agent,
+            session_id=session,
+            text=search,
+            since=since,
+            until=until,
+            limit=limit + 1,
+        ),
         as_json,
     )
     if as_json:
@@ -124,7 +138,7 @@ def list_runs(
                 run["agentId"],
                 output.styled(run["status"]),
                 local_time(run["createdAt"]),
-                output.truncate(as_text(run["input"]), 40),
+                output.truncate(_input_of(run), 40),
             )
             for run in runs[:limit]
         ]
@@ -153,7 +167,7 @@ def show(run_id: RunId, as_json: AsJson = False) -> None:
         ("Started", local_time(run["createdAt"])),
         ("Ended", run["finishedAt"] and local_time(run["finishedAt"])),
         ("Tokens", f"{run['usage']['totalTokens']:,}"),
-        ("Input", as_text(run["input"])),
+        ("Input", _input_of(run)),
         ("Output", run["output"]),
         ("Error", f"{error['code']}: {error['message']}" if error else None),
         *(("Waits on", f"{s['title']}\norchestrator surfaces show {s['id']}") for s in pending),
@@ -186,6 +200,10 @@ def pause(run_id: RunId, as_json: AsJson = False) -> None:
 def resume(run_id: RunId, as_json: AsJson = False) -> None:
     """Let a paused run go on."""
     _show_status(call(lambda client: client.resume_run(run_id), as_json), as_json)
+
+
+def _input_of(run: Run) -> str:
+    return "(withheld)" if run.get("contentWithheld") else as_text(run["input"])
 
 
 def _show_status(run: Run, as_json: bool) -> None:

@@ -66,8 +66,8 @@ def test_a_delegating_run_from_the_list_to_the_overview(
     press(page, "Resume")
     expect(page.get_by_text("Your refund is on its way.")).to_be_visible()
     expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
-    page.get_by_role("link", name="billing").click()
-    expect(page.get_by_text("paid 249")).to_be_visible()
+    page.get_by_role("link", name="billing", exact=True).click()
+    expect(page.get_by_text("paid 249").first).to_be_visible()
     expect(page.get_by_role("link", name="a run of support")).to_be_visible()
 
     page.get_by_role("link", name="Overview").click()

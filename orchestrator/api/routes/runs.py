@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Header, Query
 from pydantic import Field
-from sqlalchemy import or_, select
+from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import undefer_group
 from sse_starlette import EventSourceResponse
 
@@ -17,11 +17,13 @@ from orchestrator.api.sse import event_stream
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.runs import RunStatus
+from orchestrator.engine.calls import run_search, views
 from orchestrator.engine.commands.start import RunRequest
-from orchestrator.engine.runs import queries, schemas
+from orchestrator.engine.runs import access, queries, schemas
 from orchestrator.engine.runs.events import TERMINAL
 from orchestrator.engine.runs.schemas import RunView
 from orchestrator.engine.runs.tables import Run
+from orchestrator.infra.audit.chain_reader import Span
 from orchestrator.infra.db.paging import Paging, page
 
 router = routing.router("runs")
@@ -31,7 +33,7 @@ WaitSeconds = Annotated[
 ]
 
 
-class RunQuery(Paging):
+class RunQuery(Paging, Span):
     status: RunStatus | None = None
     agent_id: str | None = None
     session_id: str | None = None
@@ -39,6 +41,11 @@ class RunQuery(Paging):
     root_run_id: str | None = None
     owner_id: str | None = Field(None, description="The account that started it")
     top_level: bool = Field(False, description="Leaves out the runs beneath another")
+    q: str = Field(
+        "",
+        max_length=200,
+        description="Text to find. A page may be short or empty, and still have a `nextCursor`",
+    )
 
 
 @router.post("/runs", status_code=201)
@@ -69,8 +76,25 @@ async def list_runs(
     services: ServicesDep, actor: Actor, params: Annotated[RunQuery, Query()]
 ) -> Listing[RunView]:
     """Newest first."""
-    equal = filters_in(params, but=["top_level"])
-    query = queries.visible_runs(actor).filter_by(**equal).options(undefer_group("content"))
+    async with services.database.reading() as tx:
+        sight = await access.of(tx, actor)
+        query = _filtered(sight, params).options(undefer_group("content"))
+        if text := params.q.strip():
+            found = await run_search.search(tx, sight, query, text, params)
+        else:
+            found = await page(tx, query, Run.seq, params, newest_first=True)
+    items = [schemas.run_view(run, actor) for run in found.items]
+    return Listing(items=items, next_cursor=found.next_cursor)
+
+
+def _filtered(sight: access.RunAccess, params: RunQuery) -> Select[Run]:
+    query = sight.runs().filter_by(**filters_in(params, but=["top_level", "q", "since", "to"]))
+    if params.session_id is not None or params.owner_id is not None:
+        query = query.where(sight.readable)  # or the filter would reveal what is withheld
+    if params.since:
+        query = query.where(Run.created_at >= params.since)
+    if params.to:
+        query = query.where(Run.created_at < params.to)
     if params.top_level:
         query = query.where(Run.parent_run_id.is_(None))
     if params.parent_run_id:
@@ -78,14 +102,37 @@ async def list_runs(
         query = query.where(Run.root_run_id == root.scalar_subquery())
     if params.root_run_id:
         query = query.where(or_(Run.id == params.root_run_id, Run.parent_run_id.is_not(None)))
-    async with services.database.reading() as tx:
-        found = await page(tx, query, Run.seq, params, newest_first=True)
-    return Listing(items=list(map(schemas.run_view, found.items)), next_cursor=found.next_cursor)
+    return query
 
 
 @router.get("/runs/{id}")
 async def get_run(services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 0) -> RunView:
     return await schemas.wait_for(services.database, services.notifications, actor, id, wait)
+
+
+@router.get("/runs/{id}/calls")
+async def list_run_calls(
+    services: ServicesDep, actor: Actor, id: str, paging: Annotated[Paging, Query()]
+) -> views.RunCalls:
+    """The tool calls of the run and of all beneath it, oldest first."""
+    async with services.database.reading() as tx:
+        sight = await access.of(tx, actor)
+        return await views.page(tx, sight, await sight.get(tx, id), paging)
+
+
+@router.get("/runs/{id}/calls/{call_id}/content")
+async def read_call_content(
+    services: ServicesDep,
+    actor: Actor,
+    id: str,
+    call_id: str,
+    of: views.ContentName = "result",
+    offset: Annotated[int, Query(ge=0)] = 0,
+) -> views.ContentPiece:
+    """Up to 100,000 characters of a call's arguments or result."""
+    async with services.database.reading() as tx:
+        sight = await access.of(tx, actor)
+        return await views.piece(tx, sight, await sight.get(tx, id), call_id, of, offset)
 
 
 @router.get("/runs/{id}/events", response_class=EventSourceResponse)

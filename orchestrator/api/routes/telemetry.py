@@ -10,7 +10,7 @@ from orchestrator.api.errors import error_response
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.errors import Unauthenticated
-from orchestrator.engine.runs import queries
+from orchestrator.engine.runs import access
 from orchestrator.operations.telemetry import metrics, traces
 
 router = routing.router("runs")
@@ -20,7 +20,8 @@ router = routing.router("runs")
 async def get_trace(services: ServicesDep, actor: Actor, id: str) -> traces.Trace:
     """The spans of the run and of all beneath it. Those under way have no `endedAt`."""
     async with services.database.reading() as tx:
-        return await traces.trace_of(tx, await queries.get(tx, actor, id))
+        sight = await access.of(tx, actor)
+        return await traces.trace_of(tx, sight, await sight.get(tx, id))
 
 
 def metrics_router(token: str | None) -> APIRouter:

@@ -116,10 +116,17 @@ async def get(tx: Tx, reader: Principal, run_id: str) -> Run:
 
 
 def require_visible(run: Run | None, reader: Principal, run_id: str) -> Run:
-    is_ours = run is not None and run.tenant_id == reader.tenant_id
-    if run is None or not (is_ours and (reader.can_read_all or run.owner_id == reader.id)):
-        raise NotFound(f"You have no run with the id {run_id!r}.")
+    if run is None or not may_read(reader, run):
+        raise no_such_run(run_id)
     return run
+
+
+def may_read(reader: Principal, run: Run) -> bool:
+    return run.tenant_id == reader.tenant_id and (reader.can_read_all or run.owner_id == reader.id)
+
+
+def no_such_run(run_id: str) -> NotFound:
+    return NotFound(f"You have no run with the id {run_id!r}.")
 
 
 async def get_session(tx: Tx, reader: Principal, session_id: str) -> Session:

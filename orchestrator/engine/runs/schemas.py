@@ -11,7 +11,7 @@ from orchestrator.domain.retention import Erased
 from orchestrator.domain.runs import AgentOutage, Failure, Protocol, RunStatus
 from orchestrator.domain.segments import Usage
 from orchestrator.domain.usage import cost
-from orchestrator.engine.runs import queries
+from orchestrator.engine.runs import access, queries
 from orchestrator.engine.runs.tables import Run, Session
 from orchestrator.infra import tracing
 from orchestrator.infra.db.database import Database
@@ -19,6 +19,7 @@ from orchestrator.infra.db.notifications import Notifications
 from orchestrator.registry.manifests.values import from_text
 
 _UNREAD_SECONDS = 1
+_WITHHELD = "The cause is withheld, because it may quote the run's content."
 
 
 class UsageView(Model):
@@ -56,6 +57,8 @@ class RunView(Model):
     created_at: datetime
     finished_at: datetime | None
     erased: Erased | None
+    content_withheld: bool = False
+    """The reader only owns the agent. The user, session, input and output are then empty."""
 
 
 class SessionView(Model):
@@ -69,28 +72,44 @@ class SessionView(Model):
     created_at: datetime
 
 
-def run_view(run: Run) -> RunView:
+def run_view(run: Run, reader: Principal) -> RunView:
+    outage = None if run.turn.is_streaming else run.turn.outage
+    content: JsonObject
+    if queries.may_read(reader, run):
+        is_json = run.output_is_json and run.output
+        content = {
+            "session_id": run.session_id,
+            "user_id": run.user_id,
+            "waiting_for_agent": outage,
+            "input": run.input,
+            "output": run.output,
+            "structured_output": from_text(run.output or "", True) if is_json else None,
+            "error": run.error,
+        }
+    else:
+        content = {
+            "session_id": "",
+            "user_id": "",
+            "waiting_for_agent": outage and outage.model_copy(update={"cause": _WITHHELD}),
+            "input": "",
+            "output": None,
+            "structured_output": None,
+            "error": run.error and Failure(code=run.error.code, message=_WITHHELD),
+            "content_withheld": True,
+        }
     return RunView(
+        **content,
         id=run.id,
         agent_id=run.agent_id,
         agent_version=run.agent_version,
-        session_id=run.session_id,
         parent_run_id=run.parent_run_id,
         root_run_id=run.root_run_id,
         chain=run.chain,
         step=run.assignment.name if run.assignment else None,
         evaluation_id=run.evaluation_id,
         protocol=run.protocol,
-        user_id=run.user_id,
         status=run.status,
         cancel_requested=run.cancelled_by is not None,
-        waiting_for_agent=None if run.turn.is_streaming else run.turn.outage,
-        input=run.input,
-        output=run.output,
-        structured_output=from_text(run.output, True)
-        if run.output_is_json and run.output
-        else None,
-        error=run.error,
         usage=UsageView(
             input_tokens=run.input_tokens,
             output_tokens=run.output_tokens,
@@ -131,8 +150,17 @@ async def wait_for(
             # The limit catches a change that came before the subscription.
             await subscription.wait(min(seconds, _UNREAD_SECONDS))
         while True:
-            run = queries.require_visible(await database.read(Run, id=run_id), reader, run_id)
+            run = await _read(database, reader, run_id)
             left = deadline - time.monotonic()
             if until(run.status) or left <= 0 or notifications.closing:
-                return run_view(run)
+                return run_view(run, reader)
             await subscription.wait(left)
+
+
+async def _read(database: Database, reader: Principal, run_id: str) -> Run:
+    run = await database.read(Run, id=run_id)
+    if run and not queries.may_read(reader, run) and access.may_own_agents(reader):
+        async with database.reading() as tx:
+            await (await access.of(tx, reader)).get(tx, run_id)
+        return run
+    return queries.require_visible(run, reader, run_id)

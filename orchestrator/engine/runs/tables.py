@@ -151,6 +151,7 @@ class Run(Table):
         Index(None, "tenant_id", "owner_id", "seq"),
         Index(None, "tenant_id", "agent_id", "seq"),
         Index(None, "tenant_id", "status", "seq"),
+        Index(None, "tenant_id", "created_at"),
         Index(None, "seq", postgresql_where="finished_at is null"),
         Index(None, "tenant_id", postgresql_where="status = 'running'"),
         Index(None, "conversation", postgresql_where="finished_at is null"),

@@ -77,7 +77,10 @@ class Surfaces:
             surface.audience = []
         tx.add(surface)
         transitions.count_pending_surfaces(run, +1)
-        data = {"expiresAt": surface.expires_at.isoformat(), "chain": run.chain}
+        data: JsonObject = {"expiresAt": surface.expires_at.isoformat(), "chain": run.chain}
+        if card:
+            reasons = [] if run.rehearsal else card.reasons  # An evaluation asks nobody.
+            data["rules"] = [{"rule": r.rule, "name": r.policy or r.source} for r in reasons]
         audit(tx, run, surface, EventType.SURFACE_EMIT, agent_actor(run.agent_id), data)
         await publish(tx, run, surface)
         return surface

@@ -1,4 +1,4 @@
-ROUTES = {"GET /api/overview": (200, 403)}
+ROUTES = {"GET /api/overview": (200, 403), "GET /api/overview/approvals": (200, 403)}
 
 
 def populate(admin, world):

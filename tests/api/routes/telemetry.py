@@ -1,4 +1,8 @@
-ROUTES = {"GET /api/runs/{id}/trace": (404, 404)}
+ROUTES = {
+    "GET /api/runs/{id}/trace": (404, 404),
+    "GET /api/runs/{id}/calls": (404, 404),
+    "GET /api/runs/{id}/calls/{call_id}/content": (404, 404),
+}
 
 
 def populate(admin, world):

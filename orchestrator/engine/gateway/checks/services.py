@@ -46,7 +46,12 @@ def service_verdicts(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -
         if answer.verdict == "ask":
             message = f"The service {name!r} asks for approval."
             reasons.append(
-                Reason(rule="guardrail", message=message, approval_policy=spec.approval_policy)
+                Reason(
+                    rule="guardrail",
+                    message=message,
+                    approval_policy=spec.approval_policy,
+                    source=name,
+                )
             )
     return Ask(reasons)
 

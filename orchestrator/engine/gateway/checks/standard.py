@@ -99,6 +99,7 @@ def grant_conditions(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -
                 rule="grant",
                 message=f"The grant of {tool.key} to {grant.agent_id} requires approval.",
                 approval_policy=grant.conditions.approval_policy,
+                source=grant.agent_id,
             )
             for grant in grants
             if grant and grant.conditions.asks
@@ -115,6 +116,7 @@ def write_permission(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -
                 rule="grant",
                 message=f"{tool.key} is not marked read-only, and its grant to {grant.agent_id} "
                 "lacks the permission `write`.",
+                source=grant.agent_id,
             )
             for grant in grants
             if grant
@@ -138,6 +140,7 @@ def risk_class(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
             Reason(
                 rule="risk_class",
                 message=f"{agent_id} is {its_class}, and the risk of {tool.key} is {risk}.",
+                source=agent_id,
             )
             for agent_id in proposal.caller.chain
             if needs_approval[its_class := snapshot.agents[agent_id].spec.risk_classification]
@@ -147,8 +150,9 @@ def risk_class(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
 
 def approval_step(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask:
     policy = proposal.arguments.get("approvalPolicy")
-    message = f"{proposal.caller.chain[-1]} waits for approval at this step."
-    return Ask([Reason(rule="step", message=message, approval_policy=policy)])
+    agent_id = proposal.caller.chain[-1]
+    message = f"{agent_id} waits for approval at this step."
+    return Ask([Reason(rule="step", message=message, approval_policy=policy, source=agent_id)])
 
 
 def earlier_unknown_outcome(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal) -> Ask | None:

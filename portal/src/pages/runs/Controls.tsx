@@ -13,8 +13,8 @@ export function Controls({ run }: { run: Run }) {
   const pause = api.useMutation("post", "/api/runs/{id}/pause");
   const resume = api.useMutation("post", "/api/runs/{id}/resume");
   const cancel = api.useMutation("post", "/api/runs/{id}/cancel");
-  // Only auditors can see runs that they may not control.
-  const onlyWatches = me.has("auditor") && !me.has("admin") && run.userId !== me.id;
+  // Auditors, and an agent's developer, can see runs that they may not control.
+  const onlyWatches = run.contentWithheld || (me.has("auditor") && !me.has("admin") && run.userId !== me.id);
   if (run.finishedAt || run.cancelRequested || onlyWatches) return null;
 
   const path = { params: { path: { id: run.id } } };

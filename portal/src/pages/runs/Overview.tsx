@@ -1,5 +1,5 @@
 import { ChartColumn } from "lucide-react";
-import { Link, useSearchParams } from "react-router";
+import { Link } from "react-router";
 import { api, type Schemas } from "../../api/client";
 import { withQuery } from "../../api/queries";
 import { Page } from "../../ui/Page";
@@ -8,11 +8,10 @@ import { Table, type Columns } from "../../ui/Table";
 import { duration } from "../../ui/time";
 import { Chart } from "./Chart";
 import { compact, dollars, Figure, formatCost, whole } from "./figures";
+import { PeriodLinks, useDays } from "./PeriodLinks";
 import { grouped, hoursIn, type Hour } from "./periods";
 
 type Figures = Schemas["Figures"];
-
-const PERIODS: Record<string, string> = { 1: "24 hours", 7: "7 days", 30: "30 days", 90: "90 days" };
 
 const timeToApprove = (of: Figures) => (of.approvedCalls ? duration(of.approvalSeconds / of.approvedCalls) : "–");
 const sum = (hours: Hour[], figure: keyof Figures) => hours.reduce((total, hour) => total + hour[figure], 0);
@@ -29,21 +28,11 @@ const AGENTS: Columns<Figures & { id: string }> = {
 };
 
 export function Overview() {
-  const wanted = useSearchParams()[0].get("days");
-  const days = Object.keys(PERIODS).find((each) => each === wanted) ?? "1";
+  const days = useDays("1");
   const hours = hoursIn(Number(days));
   const query = api.useQuery("get", "/api/overview", { params: { query: { hours } } }, { refetchInterval: 10_000 });
-  const periods = (
-    <nav className="views" aria-label="Period">
-      {Object.entries(PERIODS).map(([each, label]) => (
-        <Link key={each} to={`?days=${each}`} aria-current={each === days}>
-          {label}
-        </Link>
-      ))}
-    </nav>
-  );
   return (
-    <Page title="Overview" about="What agents did, what was stopped, and what it took." actions={periods}>
+    <Page title="Overview" about="What agents did, what was stopped, and what it took." actions={<PeriodLinks days={days} />}>
       <Loaded query={query}>
         {(overview) =>
           overview.hours.length ? (

@@ -6,6 +6,7 @@ import { Loaded, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
 import { Visible } from "../../ui/Visible";
 import { evaluationPage } from "../scores/format";
+import { Calls } from "./Calls";
 import { ConnectRequests } from "./ConnectRequests";
 import { Controls } from "./Controls";
 import { dollars, Figure, formatElapsed, requestOf, whole, type Run } from "./figures";
@@ -27,8 +28,14 @@ export function RunPage() {
   const run = query.data;
   const about = run && (
     <>
-      <Status of={run.status} /> Started <When at={run.createdAt} /> for <Visible text={run.userId} />
-      {run.parentRunId && (
+      <Status of={run.status} /> Started <When at={run.createdAt} />
+      {!run.contentWithheld && (
+        <>
+          {" "}
+          for <Visible text={run.userId} />
+        </>
+      )}
+      {run.parentRunId && (!run.contentWithheld || run.step) && (
         <>
           , by <Link to={`/runs/${run.parentRunId}`}>a run of {run.step ? run.agentId : (run.chain.at(-2) ?? run.agentId)}</Link>
         </>
@@ -44,6 +51,9 @@ export function RunPage() {
               <Notice tone={run.status === "failed" ? "bad" : "plain"}>
                 {run.error.message} <code>{run.error.code}</code>
               </Notice>
+            )}
+            {run.contentWithheld && (
+              <Notice>You see this run because its agent is yours. Who started it, what was said, and its calls' arguments and results are withheld.</Notice>
             )}
             {run.evaluationId && (
               <Notice>
@@ -66,6 +76,7 @@ export function RunPage() {
                 {trace.data && <Tree spans={trace.data.spans} />}
               </div>
             )}
+            <Calls key={`calls of ${id}`} run={run} refreshMs={REFRESH_MS} />
             <Loaded query={trace}>{(found) => <Timeline key={id} rootId={run.rootRunId} trace={found} now={trace.dataUpdatedAt} />}</Loaded>
             <p className="muted run-ids">
               Run <code>{run.id}</code> · trace <code>{run.traceId}</code> · version {run.agentVersion} of the agent
@@ -106,7 +117,7 @@ function Exchange({ run }: { run: Run }) {
               <bdi>{text}</bdi>
             </p>
           ) : (
-            <p className="muted">{run.erased ? "Erased." : run.finishedAt || title === "Request" ? "None." : "None yet."}</p>
+            <p className="muted">{run.contentWithheld ? "Withheld." : run.erased ? "Erased." : run.finishedAt || title === "Request" ? "None." : "None yet."}</p>
           )}
         </div>
       ))}

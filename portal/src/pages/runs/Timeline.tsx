@@ -121,8 +121,8 @@ function wordsFor(span: Span): [ReactNode, ReactNode] {
     case "wait": {
       const kind = attribute(span, "orchestrator.surface.kind");
       const label = WAITS[kind] ?? kind;
-      const to = `/surfaces/${attribute(span, "orchestrator.surface.id")}`;
-      return [kind === "client_tool" ? label : <Link to={to}>{label}</Link>, null];
+      const id = attribute(span, "orchestrator.surface.id");
+      return [kind === "client_tool" || !id ? label : <Link to={`/surfaces/${id}`}>{label}</Link>, null];
     }
   }
 }

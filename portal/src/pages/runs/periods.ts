@@ -23,3 +23,11 @@ export function grouped({ since, hours }: Schemas["Overview"], count: number, by
   for (const hour of hours) groups.get(labels.format(Date.parse(hour.hour)))?.push(hour);
   return [...groups];
 }
+
+/** Returns the instant at which a local day, or one that many `later`, begins. A day may not have 24 hours. */
+export function startOf(day: string, later = 0): string | undefined {
+  const start = new Date(`${day}T00:00`);
+  start.setDate(start.getDate() + later);
+  // A year passes through 0002 and 0020 while it is typed.
+  return start.getFullYear() >= 1970 ? start.toISOString() : undefined;
+}

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from datetime import datetime
 
 from agentic_sdk.client.connection import Connection, without_none
+from agentic_sdk.client.periods import period_params
 from agentic_sdk.errors import PlatformError
 from agentic_sdk.results import AuditEvent
 
@@ -31,7 +32,7 @@ class Audit(Connection):
             "actor": actor,
             "tool": tool,
             "type": type,
-            **_span(since, until),
+            **period_params(since, until),
             "order": "desc" if newest_first else "asc",
         }
         return await self._list("/api/audit", params, limit)
@@ -40,7 +41,7 @@ class Audit(Connection):
         self, *, since: datetime | None = None, until: datetime | None = None, format: str = "jsonl"
     ) -> AsyncIterator[bytes]:
         """Streams the export as `jsonl` or `csv`, and raises at the end if it is incomplete."""
-        params, tail = without_none({**_span(since, until), "format": format}), b""
+        params, tail = without_none({**period_params(since, until), "format": format}), b""
         with self._translate_network_errors():
             async with self._http.stream("GET", "/api/audit/export", params=params) as response:
                 if not response.is_success:
@@ -52,13 +53,6 @@ class Audit(Connection):
                     tail = (tail + chunk)[-_LONGEST_FAILURE:]
                     yield chunk
         _raise_failure(tail)
-
-
-def _span(since: datetime | None, until: datetime | None) -> dict[str, str | None]:
-    return {
-        "from": since.astimezone().isoformat() if since else None,
-        "to": until.astimezone().isoformat() if until else None,
-    }
 
 
 def _raise_failure(tail: bytes) -> None:

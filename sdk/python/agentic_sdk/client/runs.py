@@ -4,12 +4,14 @@ import asyncio
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
+from datetime import datetime
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack, cast
 from uuid import uuid4
 
 from httpx_sse import ServerSentEvent, aconnect_sse
 
 from agentic_sdk.client.connection import Connection, path_segment, without_none
+from agentic_sdk.client.periods import period_params
 from agentic_sdk.client.retries import is_outage, is_temporary, never_connected, retrying
 from agentic_sdk.errors import ApiError, PlatformError, UnreachableError
 from agentic_sdk.results import Event, JsonObject, Message, Run, Session, Trace
@@ -111,11 +113,14 @@ class Runs(Connection):
         status: str | None = None,
         agent_id: str | None = None,
         session_id: str | None = None,
+        text: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
         limit: int | None = None,
     ) -> list[Run]:
-        """Lists the matching runs, newest first."""
-        params = {"status": status, "agentId": agent_id, "sessionId": session_id}
-        return await self._list("/api/runs", params, limit)
+        """Lists the matching runs, newest first. A time without a zone is taken as local time."""
+        params = {"status": status, "agentId": agent_id, "sessionId": session_id, "q": text}
+        return await self._list("/api/runs", params | period_params(since, until), limit)
 
     async def cancel_run(self, run_id: str) -> Run:
         return cast(Run, await self.post(f"{_path(run_id)}/cancel"))

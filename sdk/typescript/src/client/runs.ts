@@ -62,6 +62,9 @@ export class Runs extends Connection {
       agentId?: string;
       sessionId?: string;
       rootRunId?: string;
+      q?: string;
+      from?: string;
+      to?: string;
       limit?: number;
     } = {},
   ): Promise<Run[]> {
