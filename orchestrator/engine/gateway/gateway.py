@@ -7,6 +7,8 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from sqlalchemy.exc import NoResultFound
+
 from orchestrator.domain.calls import CallStatus, NotSent, ResultLost, ResultTooLarge, ToolResult
 from orchestrator.domain.temporal import ActivityResult, CallKey, Wait
 from orchestrator.engine.calls import ledger
@@ -118,7 +120,13 @@ class Gateway:
     async def _lock_and_advance(
         self, key: CallKey, listing: Listing | None, replies: ServiceReplies | None, tx: Tx
     ) -> Admitted | Unscreened | ServiceRequest | NeedsListing | Wait | None:
-        run, call = await ledger.lock(tx, key)
+        try:
+            run, call = await ledger.lock(tx, key)
+        except NoResultFound:
+            # A cancelled run can end, and be erased, before its workflow asks about each call.
+            if (await tx.get_one(Run, key.run_id)).erased:
+                return None
+            raise
         if call.status is CallStatus.SETTLED:
             return None
         if run.runs_in_caller:
