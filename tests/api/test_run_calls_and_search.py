@@ -1,6 +1,7 @@
 """A run's calls, finding runs by date and text, and what an agent's developer sees of both."""
 
 import json
+import secrets
 
 import pytest
 
@@ -95,6 +96,17 @@ def test_runs_are_found_by_text_and_date(admin, user, add_agent):
     assert found(user, q="Else", to=second["createdAt"]) == []
     for bad in ({"from": "soon"}, {"from": second["createdAt"], "to": first["createdAt"]}):
         user.get("/api/runs", **bad, expect=422)
+
+
+def test_a_search_goes_on_past_a_stretch_without_a_match(user, add_agent):
+    add_agent(say("Done"))
+    wanted = user.run("A needle!")
+    for _ in range(5):
+        user.run(secrets.token_urlsafe(1_400_000))
+    first = user.get("/api/runs", q="needle!")
+    assert first["items"] == []
+    second = user.get("/api/runs", q="needle!", cursor=first["nextCursor"])
+    assert ([run["id"] for run in second["items"]], second["nextCursor"]) == ([wanted["id"]], None)
 
 
 @pytest.mark.parametrize(
