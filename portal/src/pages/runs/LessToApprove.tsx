@@ -1,4 +1,4 @@
-import { ListChecks } from "lucide-react";
+import { TrendingDown } from "lucide-react";
 import { Link } from "react-router";
 import { api, type Schemas } from "../../api/client";
 import { Badge } from "../../ui/Badge";
@@ -103,7 +103,7 @@ export function LessToApprove() {
             </>
           ) : (
             <div className="card">
-              <Empty icon={ListChecks} title="No rule asked anyone in this period" />
+              <Empty icon={TrendingDown} title="No rule asked anyone in this period" />
             </div>
           )
         }
