@@ -717,6 +717,7 @@ class Run(TypedDict):
     agentVersion: int
     cancelRequested: bool
     chain: list[str]
+    contentWithheld: NotRequired[bool]
     createdAt: str
     erased: Erased | None
     error: RunError | None

@@ -158,6 +158,8 @@ interface components {
             agentVersion: number;
             cancelRequested: boolean;
             chain: string[];
+            /** @default false */
+            contentWithheld?: boolean;
             createdAt: string;
             erased: components["schemas"]["Erased"] | null;
             error: components["schemas"]["RunError"] | null;
