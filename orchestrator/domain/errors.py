@@ -36,6 +36,11 @@ class Conflict(Problem):
     default_code = "conflict"
 
 
+class Outdated(Problem):
+    status = 412
+    default_code = "changed"
+
+
 class TooLarge(Problem):
     status = 413
     default_code = "too_large"

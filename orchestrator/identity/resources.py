@@ -35,6 +35,7 @@ class Users(Resource[UserSpec, User]):
     spec = UserSpec
     table = User
     standing = UserStanding
+    mentions = {"identity_provider": "identityProviders"}
     affects_decisions = False
 
     def key(self, spec: UserSpec) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query
+from fastapi import APIRouter, Body, Header, Query
 from fastapi.responses import JSONResponse
 from pydantic import create_model
 from pydantic.alias_generators import to_snake
@@ -16,13 +16,18 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, parse_model
 from orchestrator.domain.principals import Principal
 from orchestrator.infra.db.paging import Page, Paging
-from orchestrator.infra.resources import apply
+from orchestrator.infra.resources import apply, uses
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
-from orchestrator.infra.resources.store import Store
+from orchestrator.infra.resources.store import Store, etag
 
 # Deleting a user or an agent also has to process its runs and memory.
 _SLOW_TO_DELETE = ("users", "agents")
+
+IfMatch = Annotated[
+    str | None,
+    Header(description="The `ETag` that was read. If the object has changed since, this is 412."),
+]
 
 
 class Reviewed(Model):
@@ -41,7 +46,7 @@ def saved_response(store: Store, row: Any, change: Change, status: int = 200) ->
     body = store.view(row, change.actor) | {"warnings": change.warnings}
     if token := next((outcome.token for outcome in change.outcomes if outcome.token), None):
         body["token"] = token
-    return JSONResponse(body, status)
+    return JSONResponse(body, status, {"ETag": etag(row)})
 
 
 def _page_response(store: Store, page: Page[Any], reader: Principal) -> JSONResponse:
@@ -83,25 +88,50 @@ def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
     @router.get(path + "/{id}", name=f"get_{name}", response_model=view)
     async def get(services: ServicesDep, actor: Actor, id: str) -> JSONResponse:
         async with services.database.reading() as tx:
-            return JSONResponse(store.view(await store.get(tx, actor, id), actor))
+            row = await store.get(tx, actor, id)
+            return JSONResponse(store.view(row, actor), headers={"ETag": etag(row)})
 
     @router.patch(path + "/{id}", name=f"patch_{name}", response_model=view)
     async def patch(
-        services: ServicesDep, actor: Actor, id: str, body: Annotated[JsonObject, Body()]
+        services: ServicesDep,
+        actor: Actor,
+        id: str,
+        body: Annotated[JsonObject, Body()],
+        if_match: IfMatch = None,
     ) -> JSONResponse:
-        """Each field that is given is replaced whole; null restores its default."""
-        row, change = await services.configuration.change(
-            actor, lambda c: store.patch(c, id, body), may_revoke=True
-        )
+        """Each field that is given is replaced whole; null restores its default.
+
+        A dotted name, such as `conditions.rateLimit`, gives one field of a nested object.
+        """
+
+        async def write(change: Change) -> Any:
+            await store.require_version(change, id, if_match)
+            return await store.patch(change, id, body)
+
+        row, change = await services.configuration.change(actor, write, may_revoke=True)
         return saved_response(store, row, change)
 
     @router.delete(path + "/{id}", name=f"delete_{name}", status_code=204)
-    async def delete(services: ServicesDep, actor: Actor, id: str) -> None:
+    async def delete(
+        services: ServicesDep, actor: Actor, id: str, if_match: IfMatch = None
+    ) -> None:
         async def write(change: Change) -> None:
+            await store.require_version(change, id, if_match)
             await store.delete(change, await store.get(change.tx, actor, id))
 
         slow = resource.name in _SLOW_TO_DELETE
         await services.configuration.change(actor, write, may_revoke=True, slow=slow)
+
+    if uses.can_be_used(resource, stores.values()):
+
+        @router.get(path + "/{id}/uses", name=f"list_uses_of_{name}")
+        async def list_uses(services: ServicesDep, actor: Actor, id: str) -> uses.Uses:
+            """Lists the configuration that names it, for someone who may delete it."""
+            store.require_writer(actor)
+            async with services.database.reading() as tx:
+                row = await store.get(tx, actor, id)
+                store.require_writer(actor, row)
+                return await uses.uses_of(tx, actor, stores.values(), resource, row)
 
     if resource.developers_write:
 

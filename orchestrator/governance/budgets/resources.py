@@ -24,6 +24,7 @@ class Budgets(Resource[BudgetSpec, Budget]):
     spec = BudgetSpec
     table = Budget
     restricts = True
+    mentions = {"agent_id": "agents", "user_id": "users", "account_id": "users"}
 
     async def resolve(self, change: Change, spec: BudgetSpec) -> BudgetSpec:
         if not spec.max_cost_usd and not spec.max_tokens:

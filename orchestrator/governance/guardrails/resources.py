@@ -54,12 +54,16 @@ class Guardrails(Resource[GuardrailSpec, Guardrail]):
     readers = (Role.AUDITOR,)
     secret_fields = ("headers", "secret")
     address_fields = ("url",)
+    mentions = {"agents": "agents", "tools": "tools", "approval_policy": "approvalPolicies"}
 
     def __init__(self, approval_policies: type[ResourceRow]):
         self._approval_policies = approval_policies
 
     async def resolve(self, change: Change, spec: GuardrailSpec) -> GuardrailSpec:
-        spec = spec.model_copy(update={"headers": spec.headers or None})
+        # An empty value means the same as none, so it must not tie the guardrail to a detector.
+        spec = spec.model_copy(
+            update={"headers": spec.headers or None, "kinds": spec.kinds or None}
+        )
         if spec.detector == "service" and spec.stages == list(Stage):  # The default.
             spec = spec.model_copy(update={"stages": [Stage.ARGUMENTS]})
         _validate(spec)

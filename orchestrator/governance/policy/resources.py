@@ -1,12 +1,13 @@
 """The resources for policies, approval policies, grants, delegates and emergency stops."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import ColumnElement, exists, or_, select
 
 from orchestrator.domain.approvals import ApprovalRules, Requirement
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.principals import Principal, Role
+from orchestrator.governance.policy import cedar
 from orchestrator.governance.policy.tables import (
     ApprovalPolicy,
     ApprovalPolicySpec,
@@ -38,6 +39,7 @@ class ApprovalPolicies(Resource[ApprovalPolicySpec, ApprovalPolicy]):
     table = ApprovalPolicy
     readers = (Role.DEVELOPER, Role.AUDITOR)
     fixed_fields = ("name",)
+    mentions = {"approvers.users": "users", "escalation.approvers.users": "users"}
 
     async def resolve(self, change: Change, spec: ApprovalPolicySpec) -> ApprovalPolicySpec:
         if any(stage.after_seconds >= spec.expires_in_seconds for stage in spec.escalation):
@@ -71,6 +73,22 @@ class Policies(Resource[PolicySpec, Policy]):
     spec = PolicySpec
     table = Policy
     restricts = True
+    # These are parts of the Cedar text, which `mentioned` parses.
+    mentions = {
+        "Agent": "agents",
+        "Tool": "tools",
+        "Action": "tools",
+        "@approval": "approvalPolicies",
+    }
+
+    def mentioned(self, row: Policy, resource: str) -> Iterable[str]:
+        policy = cedar.CedarPolicy(row.key, row.spec.cedar)
+        try:
+            named = cedar.entities_named(policy)
+            named |= {("@approval", name) for name in cedar.approval_policies_named(policy)}
+        except cedar.PolicyError:
+            return ()
+        return [name for kind, name in named if self.mentions.get(kind) == resource]
 
 
 def permissions_to_call(tool: Tool) -> list[Permission]:
@@ -110,6 +128,7 @@ class Grants(Resource[GrantSpec, Grant]):
     developers_write = True
     fixed_fields = ("tool_id", "agent_id")
     references = {"tool_id": "tools", "agent_id": "agents"}
+    mentions = {"conditions.approval_policy": "approvalPolicies"}
     nested_under = "tool_id"
 
     def key(self, spec: GrantSpec) -> str:
@@ -203,6 +222,7 @@ class Stops(Resource[StopSpec, Stop]):
     spec = StopSpec
     table = Stop
     fixed_fields = ("agent_id", "tool_id", "tenant")
+    mentions = {"agent_id": "agents", "tool_id": "tools"}
     is_urgent = True
 
     def key(self, spec: StopSpec) -> str:

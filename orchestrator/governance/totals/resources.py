@@ -19,6 +19,7 @@ class Totals(Resource[TotalSpec, Total]):
     spec = TotalSpec
     table = Total
     fixed_fields = ("name",)
+    mentions = {"tools": "tools"}
 
     async def resolve(self, change: Change, spec: TotalSpec) -> TotalSpec:
         tools = [

@@ -1,7 +1,7 @@
 """The base class that declares a configuration resource, and helpers for finding its rows."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -73,6 +73,8 @@ class Resource(Generic[S, R]):
     """
     references: ClassVar[Mapping[str, str]] = {}
     """Maps its fields to the resources that they refer to. Deleting one of those deletes it too."""
+    mentions: ClassVar[Mapping[str, str]] = {}
+    """Maps other fields, as dotted paths, to the resources that they name. It outlives those."""
     nested_under: ClassVar[str | None] = None
     """The reference field under whose route it can also be created and listed."""
     nested_as: ClassVar[str | None] = None
@@ -89,6 +91,15 @@ class Resource(Generic[S, R]):
     def nested_secrets(self, spec: S) -> Collection[tuple[str, str]]:
         """Returns secrets inside fields, as pairs of names. The stored spec has a mask for each."""
         return ()
+
+    def mentioned(self, row: R, resource: str) -> Iterable[str]:
+        """Returns the ids or keys by which the row names objects of another resource."""
+        for path in (path for path, name in self.mentions.items() if name == resource):
+            values = [row.spec]
+            for field in path.split("."):
+                found = filter(None, (getattr(value, field) for value in values))
+                values = [each for v in found for each in (v if isinstance(v, list) else [v])]
+            yield from values
 
     def suggested_id(self, spec: S) -> str:
         return plain_name(self.key(spec))

@@ -5,11 +5,12 @@ import secrets
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 from sqlalchemy.exc import IntegrityError
 
 from orchestrator.domain.clock import now
-from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound
+from orchestrator.domain.errors import Conflict, Forbidden, Invalid, NotFound, Outdated
 from orchestrator.domain.json import JsonObject, is_same
 from orchestrator.domain.masking import MASK, masked
 from orchestrator.domain.model import ID_PATTERN, parse_model
@@ -68,6 +69,19 @@ class Store:
         if row and not actor.is_admin and row.owner_id != actor.id:
             raise Forbidden(f"Only its owner or an administrator can change {self._name(row)}.")
 
+    async def require_version(self, change: Change, id: str, if_match: str | None) -> None:
+        """Checks an `If-Match` header. Changes are serialised, so the answer holds until commit."""
+        if if_match is None:
+            return
+        self.require_writer(change.actor)
+        row = await self.get(change.tx, change.actor, id)
+        # A proxy that compresses a response marks its ETag as weak.
+        tags = {tag.strip().removeprefix("W/") for tag in if_match.split(",")}
+        if tags.isdisjoint(("*", etag(row))):
+            raise Outdated(
+                f"Someone has changed {self._name(row)} since you read it. Read it again."
+            )
+
     async def create(self, change: Change, spec: Spec) -> Any:
         self.require_writer(change.actor)
         spec = await self.resource.resolve(change, spec)
@@ -116,6 +130,7 @@ class Store:
         return {field for field in changed if not self.resource.is_harmless(field, before, spec)}
 
     def _patched(self, change: Change, row: ResourceRow, fields: JsonObject) -> Spec:
+        fields = _with_whole_fields(row.spec, fields)
         current = self._spec_of(row).dump()
         kept = {f: current[f] for f in map(to_camel, self.resource.secret_fields) if f in current}
         unmasked = {f: _unmasked(fields.get(f, MASK), secret) for f, secret in kept.items()}
@@ -264,6 +279,8 @@ class Store:
             if value := _nested(spec, outer, inner):
                 hidden[f"{outer}.{inner}"] = value
                 plain = _with_nested(plain, outer, inner, MASK)
+        if any(MASK in str(value) for value in hidden.values()):
+            _refuse_masks(hidden, self._keyring.unseal(row.secrets))
         return plain, self._keyring.seal(hidden)
 
     def _spec_of(self, row: ResourceRow) -> Spec:
@@ -296,6 +313,49 @@ class Store:
             f"Another {self.resource.noun} already has {what}. Change that one, or choose another.",
             code="already_exists",
         )
+
+
+def etag(row: ResourceRow) -> str:
+    """The quoted `updatedAt`, so that an item of a list needs no second request for its ETag."""
+    return f'"{row.updated_at.isoformat()}"'
+
+
+def _with_whole_fields(current: BaseModel, fields: JsonObject) -> JsonObject:
+    """Turns each dotted path, such as `conditions.rateLimit`, into its whole outer field."""
+    whole = {name: value for name, value in fields.items() if "." not in name}
+    parts: dict[str, JsonObject] = {}
+    for path in (name for name in fields if "." in name):
+        outer, _, inner = path.partition(".")
+        parts.setdefault(outer, {})[inner] = fields[path]
+    models = {to_camel(name): value for name, value in current if isinstance(value, BaseModel)}
+    for outer, given in parts.items():
+        if outer in whole or outer not in models:
+            raise Invalid(
+                f"`{outer}.{next(iter(given))}` cannot be changed alone. Send `{outer}` whole.",
+                place=[outer],
+            )
+        model = models[outer]
+        kept = model.model_dump(mode="json", by_alias=True, exclude_none=True)
+        known = {to_camel(name) for name in type(model).model_fields}
+        merged = kept | _with_whole_fields(model, given)
+        # A misspelt name stays even with a null, so that it is refused.
+        whole[outer] = {k: v for k, v in merged.items() if v is not None or k not in known}
+    return whole
+
+
+def _refuse_masks(given: JsonObject, stored: JsonObject, place: tuple[str, ...] = ()) -> None:
+    """Refuses a new secret with the mask in it. One that is stored already may stay."""
+    for name, value in given.items():
+        here = (*place, name) if place else tuple(map(to_camel, name.split(".")))
+        before = stored.get(name)
+        if isinstance(value, dict):
+            _refuse_masks(value, before if isinstance(before, dict) else {}, here)
+        elif MASK in str(value) and value != before:
+            raise Invalid(
+                f"`{'.'.join(here)}` is the mask that hides it, or has that in it. "
+                f"Give the secret itself, without {MASK}.",
+                place=here,
+            )
 
 
 def _changed(before: Spec, spec: Spec) -> list[str]:

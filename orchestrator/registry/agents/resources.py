@@ -41,6 +41,7 @@ class Agents(Resource[AgentSpec, Agent]):
     secret_fields = ("headers",)
     credential_fields = ("headers",)
     address_fields = ("ag_ui_url", "a2a_url", "container")
+    mentions = {"allowed_users.users": "users"}
 
     def __init__(
         self,

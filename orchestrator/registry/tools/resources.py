@@ -1,7 +1,7 @@
 """The resources for tools and MCP servers. The operator's file can also declare servers."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from sqlalchemy import bindparam, select
 
@@ -9,7 +9,6 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.json_schema import Schema
-from orchestrator.domain.masking import MASK
 from orchestrator.domain.principals import DEFAULT_TENANT, Principal, Role
 from orchestrator.infra.clients.mcp import Feature, HttpServer, McpConfig, McpServer
 from orchestrator.infra.db.database import Tx
@@ -47,12 +46,16 @@ class Tools(Resource[ToolSpec, Tool]):
     readers = (Role.DEVELOPER, Role.AUDITOR)
     developers_write = True
     fixed_fields = ("name",)
+    mentions = {"mcp_endpoint": "mcpServers"}
 
     def __init__(self, servers: "Servers"):
         self._servers = servers
 
     def key(self, spec: ToolSpec) -> str:
         return plain_name(spec.name)
+
+    def mentioned(self, row: Tool, resource: str) -> Iterable[str]:
+        return [row.server_name] if row.spec.mcp_endpoint else []
 
     async def resolve(self, change: Change, spec: ToolSpec) -> ToolSpec:
         if self.key(spec) in RESERVED_NAMES:
@@ -200,11 +203,6 @@ class Servers(Resource[ServerSpec, Server]):
         return [("auth", "client_secret")] if isinstance(spec.auth, OAuth) else []
 
     async def saving(self, change: Change, row: Server, before: ServerSpec | None) -> None:
-        if self._keyring.unseal(row.secrets).get(_CLIENT_SECRET) == MASK:
-            raise Invalid(
-                "`clientSecret` is the mask that hides it. Give the secret itself.",
-                place=["auth", "clientSecret"],
-            )
         if before and _binding(before) not in (None, _binding(row.spec)):
             its = ServerConnection.server_id == row.id
             if await transitions.drop(change.tx, row.tenant_id, change.actor.id, its):
