@@ -91,3 +91,12 @@ def test_what_names_an_object_is_listed(admin):
     assert uses("approval-policies/finance") == ([("grant", "a1.pay", False), rule], 0)
     assert uses("users/dev") == ([("approval policy", "finance", False)], 0)
     assert uses("mcp-servers/tools") == ([("tool", "pay", False)], 0)
+
+
+def test_memory_is_found_and_erased_by_its_agents_name(admin):
+    admin.post("/api/agents", {"id": "a1", "name": "support"})
+    entry = {"content": "Refunds go to finance", "scope": "agent", "agentId": "a1"}
+    admin.post("/api/memory/import", {"entries": [entry]})
+    assert len(admin.items("/api/memory", agentId="support")) == 1
+    admin.delete("/api/memory", agentId="support")
+    assert admin.items("/api/memory") == []

@@ -45,6 +45,8 @@ def test_an_administrator_goes_from_nothing_to_an_agent_with_tools(visit, inspec
     expect(page.locator("textarea:invalid")).to_be_focused()
     page.get_by_label("Config").fill('{"model": "small"}')
     admin.patch("/api/agents/support", {"runtime": "set meanwhile"})
+    press(page, "Save")
+    expect(page.get_by_role("region", name="Changed meanwhile")).to_contain_text("set meanwhile")
     save(page)
     agent = admin.get("/api/agents/support")
     assert (agent.get("description"), agent["runtime"]) == (None, "set meanwhile")

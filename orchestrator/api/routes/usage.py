@@ -14,6 +14,7 @@ from orchestrator.domain.model import Id, Name
 from orchestrator.domain.principals import Role
 from orchestrator.governance.budgets import payers
 from orchestrator.governance.budgets.report import Grouping, UsageReport, payers_of_user, report
+from orchestrator.registry.agents.resources import agent_id_of
 
 MAX_DAYS = 366
 
@@ -48,6 +49,8 @@ async def get_usage(
             payer_ids = [payers.of_user(account_id, user_id)]
         elif user_id:
             payer_ids = await payers_of_user(tx, actor.tenant_id, user_id, first, last)
+        elif agent_id:
+            payer_ids = [payers.of_agent(await agent_id_of(tx, actor.tenant_id, agent_id))]
         else:
-            payer_ids = [payers.of_agent(agent_id) if agent_id else payers.TENANT]
+            payer_ids = [payers.TENANT]
         return await report(tx, actor.tenant_id, payer_ids, by, first, last, limit)

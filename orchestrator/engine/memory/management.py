@@ -1,6 +1,7 @@
 """Lists, imports and erases memory entries for the HTTP API."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from pydantic import Field
 from sqlalchemy import ColumnElement, delete, func, select
@@ -16,6 +17,7 @@ from orchestrator.identity.user_names import resolve_owners
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.paging import Page, Paging, page
+from orchestrator.registry.agents.resources import agent_id_of
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.memory_settings.tables import MemoryScope
 
@@ -63,7 +65,18 @@ def view(entry: Entry) -> MemoryEntry:
     )
 
 
+F = TypeVar("F", bound=MemoryFilter)
+
+
+async def _with_agent_id(tx: Tx, actor: Principal, wanted: F) -> F:
+    if not wanted.agent_id:
+        return wanted
+    agent_id = await agent_id_of(tx, actor.tenant_id, wanted.agent_id)
+    return wanted.model_copy(update={"agent_id": agent_id})
+
+
 async def list_entries(tx: Tx, reader: Principal, wanted: MemoryQuery) -> Page[Entry]:
+    wanted = await _with_agent_id(tx, reader, wanted)
     query = select(Entry).where(
         *_owned_by(reader, everyones=reader.can_read_all), *_matching(wanted)
     )
@@ -96,6 +109,7 @@ async def import_entries(
 
 
 async def erase(tx: Tx, actor: Principal, wanted: MemoryFilter) -> int:
+    wanted = await _with_agent_id(tx, actor, wanted)
     if not (conditions := _matching(wanted)):
         raise Invalid("Say what to erase: give `scope`, `userId`, `agentId` or `group`.")
     if wanted.user_id and not wanted.owner_id and actor.is_admin:

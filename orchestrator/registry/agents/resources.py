@@ -10,7 +10,7 @@ from orchestrator.domain.json import JsonObject, digest
 from orchestrator.domain.principals import Principal, Role
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.change import Change
-from orchestrator.infra.resources.resource import Resource, Standing, get_referenced
+from orchestrator.infra.resources.resource import Resource, Standing, find, get_referenced
 from orchestrator.infra.templates import paths_in
 from orchestrator.registry.agents import address_review, allowed_users, credential_checks, versions
 from orchestrator.registry.agents.tables import Agent, AgentSpec, Deployment
@@ -205,6 +205,12 @@ async def existing_agent(tx: Tx, actor: Principal, reference: str) -> Agent:
     if agent is None:
         raise NotFound(f"There is no agent {reference!r}. Check the name, or register it.")
     return agent
+
+
+async def agent_id_of(tx: Tx, tenant_id: str, reference: str) -> str:
+    """Turns a filter's name into an id. Anything else stays, since data outlives its agent."""
+    agent = await find(tx, Agent, tenant_id, reference)
+    return agent.id if agent else reference
 
 
 async def own_agent(change: Change, reference: str) -> Agent:

@@ -18,7 +18,7 @@ export const credentials = resource<Schemas["Credential"]>({
   },
   notes: {
     key: { fixed: true, hint: "Headers name it as {{secrets.KEY}}." },
-    value: { secret: true },
+    value: { secret: true, required: true },
     agentId: { fixed: true, label: "Only for the agent" },
     userId: { fixed: true, label: "Only for the user" },
     accountId: { fixed: true, label: "Through the account" },

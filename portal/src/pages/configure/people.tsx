@@ -44,7 +44,7 @@ export const users = resource<Schemas["User"]>({
   columns: { Roles: ({ roles }) => <Tags of={roles} />, Groups: ({ groups }) => <Tags of={groups} /> },
   notes: {
     groups: { hint: "Approval policies and Cedar policies can name these." },
-    identityProvider: { hint: "Its ID. Once they sign in there, it decides their roles and groups." },
+    identityProvider: { oneOf: { path: "/api/identity-providers", one: "a provider" }, hint: "Once they sign in there, it decides their roles and groups." },
   },
   parts: [Tokens, Content],
   deleting: "Their tokens stop working at once.",

@@ -33,7 +33,7 @@ const NEEDS_SIGN_IN = ["oauth_required", "not_connected"];
 /** Takes an administrator through the steps that an OAuth server needs before it lists its tools. */
 function SignInSteps({ server }: { server: Server }) {
   const isAdmin = useMe().has("admin");
-  const choose = useMutation({ mutationFn: (per: string) => ask("PATCH", within(PATH, server.id), { auth: { type: "oauth", per } }) });
+  const choose = useMutation({ mutationFn: (per: string) => ask("PATCH", within(PATH, server.id), { auth: { type: "oauth", per } }, server) });
   if (!isAdmin) return <p className="card muted">This server uses OAuth, and lists its tools for an administrator who has connected it.</p>;
   if (server.auth?.type === "oauth") {
     return (
@@ -68,11 +68,16 @@ function Offered({ item }: { item: Server }) {
   const registered = new Map(useAll<Schemas["Tool"]>("/api/tools").data?.map((tool) => [tool.mcpEndpoint, tool]));
   const [chosen, setChosen] = useState<string[]>([]);
   const [grantee, setGrantee] = useState<Record<string, unknown>>();
+  function choose(tools: string[]) {
+    setChosen(tools);
+    // The field is hidden while nothing is chosen, and must not come back filled in.
+    if (!tools.length) setGrantee(undefined);
+  }
   const take = useMutation({
     // Selecting every tool imports the whole server, whose write tools then need approval.
     mutationFn: (tools: string[]) =>
       ask<Schemas["ImportedTools"]>("POST", `${path}/import`, tools.length === offered.data?.items.length ? { ...grantee } : { ...grantee, tools }),
-    onSuccess: () => setChosen([]),
+    onSuccess: () => choose([]),
   });
   const columns: Columns<Offer> = {
     Tool: ({ name }) => (
@@ -81,7 +86,7 @@ function Offered({ item }: { item: Server }) {
           <input
             type="checkbox"
             checked={chosen.includes(name)}
-            onChange={({ target }) => setChosen(target.checked ? [...chosen, name] : chosen.filter((each) => each !== name))}
+            onChange={({ target }) => choose(target.checked ? [...chosen, name] : chosen.filter((each) => each !== name))}
           />
         )}
         <Visible text={name} />
@@ -103,7 +108,7 @@ function Offered({ item }: { item: Server }) {
   }
   const all = offered.data?.items.map(({ name }) => name) ?? [];
   const selectAll = mayImport && all.length > 0 && (
-    <Button onClick={() => setChosen(chosen.length ? [] : all)}>{chosen.length ? "Select none" : "Select all"}</Button>
+    <Button onClick={() => choose(chosen.length ? [] : all)}>{chosen.length ? "Select none" : "Select all"}</Button>
   );
   return (
     <Part title="What it offers" about="An imported tool starts at medium risk. If you grant them all, those that the server does not mark read-only wait for approval. Importing all of them also imports the server’s resources and prompts." action={selectAll}>

@@ -10,13 +10,14 @@ import { Delete, Edit } from "./resource/actions";
 import { ask, useMayWrite, within } from "./resource/data";
 import { Tags } from "./resource/Facts";
 import { Check } from "./resource/Fields";
-import type { ControlProps } from "./resource/labels";
+import type { ControlProps, Source } from "./resource/labels";
 import { resource } from "./resource/pages";
 import { Part, Rows } from "./resource/Part";
 import { ArgumentKinds, TRUST, TrustedResult } from "./toolControls";
 
 type Tool = Schemas["Tool"];
 const PATH = "/api/tools";
+const ENDPOINTS: Source = { path: "/api/mcp-servers", one: "a server", by: "name", spell: (name) => `mcp://${name}/` };
 const IN_CALLER = "The agent’s own program";
 
 export const usualPermissions = (tool: Tool) => ["read", "execute", ...(tool.category === "write" ? ["write"] : [])];
@@ -84,7 +85,7 @@ export const tools = resource<Tool>({
   },
   notes: {
     name: { fixed: true },
-    mcpEndpoint: { hint: "mcp://SERVER/TOOL, or mcp://SERVER#resources or #prompts for all of those. Leave it empty for an HTTP tool, or one that runs in the caller." },
+    mcpEndpoint: { suggests: ENDPOINTS, hint: "mcp://SERVER/TOOL, or mcp://SERVER#resources or #prompts for all of those. Leave it empty for an HTTP tool, or one that runs in the caller." },
     runsIn: { hint: "The caller asks, runs the tool itself and reports the result. This binds only a program that cooperates.", Control: RunsIn, show: () => IN_CALLER },
     http: { hint: "One HTTP request, in place of an MCP endpoint." },
     headers: { hint: "One “Name: value” on each line. They stay visible, so write a key as {{secrets.NAME}}." },

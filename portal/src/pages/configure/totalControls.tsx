@@ -1,9 +1,7 @@
 /** The pickers of a total's form. Its arguments are chosen from those of its tools. */
-import { X } from "lucide-react";
 import { useState } from "react";
 import type { Schemas } from "../../api/client";
 import { Field } from "../../ui/Field";
-import { Failure } from "../../ui/states";
 import { spelledOut } from "../../ui/Visible";
 import { useAll, type Body } from "./resource/data";
 import { Group, Ticks } from "./resource/Fields";
@@ -16,43 +14,15 @@ const UNITS = { day: 86_400, hour: 3600, minute: 60, second: 1 };
 const NOT_KEYS = ["array", "object"];
 const NOT_AMOUNTS = [...NOT_KEYS, "boolean"];
 
-const useTools = () => useAll<Tool>("/api/tools");
-
 /** Returns the arguments that every chosen tool has, or nothing if some tool does not list its own. */
 function useSharedArguments(form: Body, unfitTypes: string[]): string[] | undefined {
-  const { data = [] } = useTools();
+  const { data = [] } = useAll<Tool>("/api/tools");
   const chosen = (form.tools ?? []) as string[];
   const schemas = data.filter((tool) => chosen.includes(tool.callableName)).map((tool) => tool.inputSchema);
   const lists = schemas.map(argumentsOf);
   if (lists.some((list) => !list.length)) return undefined;
   const declared = schemas[0]?.properties as Record<string, { type?: string } | null>;
   return (lists[0] ?? []).filter((name) => lists.every((list) => list.includes(name)) && !unfitTypes.includes(declared[name]?.type ?? ""));
-}
-
-export function Tools({ label, hint, value, onChange }: ControlProps) {
-  const { data = [], error } = useTools();
-  const chosen = (value ?? []) as string[];
-  const others = [...data.map((tool) => tool.callableName), "invoke_agent"].filter((name) => !chosen.includes(name));
-  return (
-    <Group label={label} hint={hint}>
-      {chosen.length > 0 && (
-        <div className="row tags">
-          {chosen.map((name) => (
-            <button key={name} type="button" className="button chosen" aria-label={`Remove ${name}`} onClick={() => onChange(chosen.filter((each) => each !== name))}>
-              {name} <X aria-hidden />
-            </button>
-          ))}
-        </div>
-      )}
-      <select aria-label="Add a tool" required={!chosen.length} value="" onChange={({ target }) => onChange([...chosen, target.value])}>
-        <option value="">Add a tool…</option>
-        {others.toSorted().map((name) => (
-          <option key={name}>{name}</option>
-        ))}
-      </select>
-      <Failure error={error} />
-    </Group>
-  );
 }
 
 export function Sum({ label, value, form, onChange }: ControlProps) {

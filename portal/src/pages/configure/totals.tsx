@@ -2,9 +2,10 @@ import { Sigma } from "lucide-react";
 import type { Schemas } from "../../api/client";
 import { Visible } from "../../ui/Visible";
 import { Tags } from "./resource/Facts";
+import { TOOL_NAMES } from "./resource/labels";
 import { resource } from "./resource/pages";
 import { Part } from "./resource/Part";
-import { Per, Sum, Tools, Window, windowInWords } from "./totalControls";
+import { Per, Sum, Window, windowInWords } from "./totalControls";
 
 type Total = Schemas["Total"];
 
@@ -35,7 +36,7 @@ export const totals = resource<Total>({
   },
   notes: {
     name: { fixed: true, hint: "Letters, digits and underscores. A policy reads it as context.totals.NAME." },
-    tools: { hint: "The tools whose calls it covers.", Control: Tools },
+    tools: { hint: "The tools whose calls it covers.", oneOf: TOOL_NAMES },
     sum: { label: "Adds up", Control: Sum },
     per: { label: "Separately for each", hint: "With none, all calls share one total. Without session, a new conversation does not reset it.", Control: Per },
     windowSeconds: { label: "Window", hint: "How far back it looks. Leave it empty for no time limit.", Control: Window, show: windowInWords },

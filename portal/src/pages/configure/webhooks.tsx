@@ -52,6 +52,6 @@ export const webhooks = resource<Webhook>({
     Format: ({ format }) => format,
     Events: ({ events }) => <Tags of={events} />,
   },
-  notes: { secret: { secret: true, hint: "Signs each delivery. Left empty, one is made for you." } },
+  notes: { url: { required: true }, secret: { secret: true, hint: "Signs each delivery. Left empty, one is made for you." } },
   parts: [Deliveries],
 });

@@ -1,4 +1,4 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { Link, useNavigate } from "react-router";
 import type { Schemas } from "../../api/client";
@@ -7,9 +7,12 @@ import { Button } from "../../ui/Button";
 import { Field } from "../../ui/Field";
 import { Page } from "../../ui/Page";
 import { Failure, Loaded, Notice } from "../../ui/states";
+import { DISCARDING, useUnsaved } from "../../ui/unsaved";
 import { Delete } from "../configure/resource/actions";
-import { ask, pageOf, within } from "../configure/resource/data";
-import { changes, Warnings } from "../configure/resource/Editor";
+import { Conflict } from "../configure/resource/Conflict";
+import { pageOf, within } from "../configure/resource/data";
+import { useDraft } from "../configure/resource/draft";
+import { Warnings } from "../configure/resource/Editor";
 import { useItem } from "../configure/resource/pages";
 import { CedarHelp } from "./CedarHelp";
 import { CedarInput } from "./CedarInput";
@@ -17,6 +20,7 @@ import { POLICIES } from "./Policies";
 import { Replay, replay } from "./Replay";
 
 type Policy = Schemas["Policy"];
+const FIELDS = { properties: { name: {}, mode: {}, cedar: {} } };
 const PAUSE_MS = 400;
 const START = `// Denies every tool to contractors. With @approval("NAME") above it, it asks instead.
 forbid (principal, action in Action::"execute", resource)
@@ -25,7 +29,7 @@ when { context.user.groups.contains("contractors") };`;
 export function SavedPolicy() {
   const { data, error, isFetchedAfterMount } = useItem<Policy>(POLICIES);
   // The editor keeps its initial text, so that text must not come from the cache.
-  return <Loaded query={{ data: isFetchedAfterMount ? data : undefined, error }}>{(policy) => <PolicyEditor key={policy.id} opened={policy} />}</Loaded>;
+  return <Loaded query={{ data: isFetchedAfterMount ? data : undefined, error }}>{(policy) => <PolicyEditor opened={policy} />}</Loaded>;
 }
 
 /** Validates a draft with the shortest possible replay, which the server validates first. */
@@ -46,22 +50,21 @@ function useValidation(name: string | undefined, cedar: string) {
 export function PolicyEditor({ opened }: { opened?: Policy }) {
   const navigate = useNavigate();
   const maySave = useMe().has("admin");
-  const [saved, setSaved] = useState(opened);
-  const [form, setForm] = useState({ name: saved?.name ?? "", mode: String(saved?.mode ?? "enforce"), cedar: saved?.cedar ?? START });
-  const { error, warnings } = useValidation(saved?.name, form.cedar);
-  const touched = changes(saved ?? {}, form);
-  const isDirty = Object.keys(touched).length > 0;
-  const save = useMutation({
-    mutationFn: () => (saved ? ask<Policy>("PATCH", within(POLICIES, saved.id), touched) : ask<Policy>("POST", POLICIES, form)),
-    onSuccess: (policy) => {
-      setSaved(policy);
-      setForm((typed) => ({ ...typed, name: typed.name.trim() }));
-      // `navigate` would remount the page and lose the warnings.
-      history.replaceState(history.state, "", within(pageOf(POLICIES), policy.id));
-    },
+  const draft = useDraft<Policy>({
+    path: POLICIES,
+    schema: FIELDS,
+    item: opened,
+    suggested: { name: "", mode: "enforce", cedar: START },
+    // `navigate` would remount the page and lose the warnings.
+    onSaved: ({ id }) => history.replaceState(history.state, "", within(pageOf(POLICIES), id)),
   });
+  const { stored: saved, setValue: setForm, edits, conflict, save } = draft;
+  const form = draft.value as Record<"name" | "mode" | "cedar", string>;
+  const { error, warnings } = useValidation(saved?.name, form.cedar);
+  const isDirty = !saved || edits.length > 0;
+  useUnsaved(edits.length > 0);
   const actions = saved && maySave && (
-    <Delete verb="Delete" what="this policy" path={within(POLICIES, saved.id)} onDone={() => void navigate(pageOf(POLICIES))}>
+    <Delete verb="Delete" what="this policy" path={within(POLICIES, saved.id)} onDone={() => void navigate(pageOf(POLICIES), DISCARDING)}>
       It stops deciding from the next call on.
     </Delete>
   );
@@ -75,6 +78,7 @@ export function PolicyEditor({ opened }: { opened?: Policy }) {
           save.mutate();
         }}
       >
+        {conflict && <Conflict theirs={conflict} mine={edits} />}
         <div className="abreast">
           <Field label="Name">
             <input required readOnly={!maySave} value={form.name} onChange={({ target }) => setForm({ ...form, name: target.value })} />
@@ -99,7 +103,7 @@ export function PolicyEditor({ opened }: { opened?: Policy }) {
               Save
             </Button>
             <span className="muted" role="status">
-              {isDirty ? "Not saved" : save.isSuccess && "Saved"}
+              {isDirty ? "Not saved" : save.data && "Saved"}
             </span>
           </div>
         )}

@@ -53,11 +53,12 @@ export const memorySettings = resource<Schemas["MemorySetting"]>({
   columns: {
     Window: ({ windowMessages }) => windowMessages ?? "Not set",
     Groups: ({ groups }) => <Tags of={groups ?? []} />,
-    Writes: ({ writes }) => <Tags of={writes ?? []} />,
+    Writes: ({ writes }) => (writes?.length ? <Tags of={writes} /> : writes ? "Nothing" : "Not set"),
   },
   notes: {
     agentId: { hint: "With no agent, it is the tenant’s." },
     windowMessages: { hint: "How many messages of earlier runs an agent is sent." },
-    writes: { hint: "The scopes that it may change. By default, only user." },
+    writes: { hint: "The scopes that it may change. By default, only user.", none: "It may change nothing" },
+    groups: { none: "None, whatever the tenant’s setting has" },
   },
 });

@@ -1,16 +1,18 @@
-import { useMutation } from "@tanstack/react-query";
-import { useState, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import { Button } from "../../../ui/Button";
 import { CopyButton } from "../../../ui/CopyButton";
 import { Dialog } from "../../../ui/Dialog";
 import { Loaded, Notice } from "../../../ui/states";
-import { ask, within, type Body } from "./data";
+import { useUnsaved } from "../../../ui/unsaved";
+import { Conflict } from "./Conflict";
+import type { Body, Versioned } from "./data";
+import { useDraft } from "./draft";
 import { isEmpty } from "./Facts";
 import { Fields } from "./Fields";
 import { useOpenApi, type Schema } from "./openapi";
 import { notesOn, withLabels, type Notes } from "./labels";
 
-interface Saved {
+interface Saved extends Versioned {
   token?: string | null;
   mcpUrl?: string;
   status?: string;
@@ -24,7 +26,7 @@ interface Props {
   path: string;
   notes?: Notes;
   /** The object to edit. Without it, the form creates a new one. */
-  item?: { id: string };
+  item?: Versioned;
   /** Values that are sent without appearing in the form. */
   given?: Body;
   suggested?: Body;
@@ -34,64 +36,49 @@ interface Props {
 }
 
 /** A dialog with a form for the path's request body. */
-export function Editor({ title, verb = "Save", path, notes, item, given = {}, suggested, children, onClose }: Props) {
-  const [before] = useState<Body>(item ?? {});
-  const [value, setValue] = useState<Body | undefined>(item ?? suggested);
-  const save = useMutation({
-    mutationFn: (body: Body) =>
-      item
-        ? ask<Saved>("PATCH", within(path, item.id), changes(before, body))
-        : ask<Saved>("POST", path, { ...body, ...given }),
-    onSuccess: (saved) => void (saved.token || warningsOf(saved).length || onClose()),
-    gcTime: 0,
-  });
-
-  function asked(schema: Schema): Schema {
-    const isAsked = (name: string) =>
-      !(name in given) && !(item && notesOn(name, notes).fixed) && (name !== "id" || schema.required?.includes(name));
-    const applies = (name: string) => !isEmpty(before[name]) || (notes?.[name]?.applies?.(before) ?? true);
-    const fields = Object.entries(schema.properties ?? {}).filter(([name]) => isAsked(name) && applies(name));
-    const nameFirst = fields.toSorted(([a], [b]) => Number(b === "name") - Number(a === "name"));
-    return { ...schema, properties: Object.fromEntries(nameFirst) };
-  }
-
+export function Editor({ title, ...props }: Props) {
   return (
-    <Dialog title={title} onClose={onClose}>
-      <Loaded query={useOpenApi()}>
-        {({ bodyOf }) =>
-          save.data ? (
-            <SaveResult saved={save.data} onClose={onClose} />
-          ) : (
-            <form
-              className="stack"
-              onSubmit={(event) => {
-                event.preventDefault();
-                save.mutate(value ?? {});
-              }}
-            >
-              <Fields schema={asked(bodyOf(path))} notes={notes} value={value} onChange={setValue} />
-              <div className="stack form-end">
-                {save.error && <Notice tone="bad">{withLabels(save.error.message, notes)}</Notice>}
-                <div className="row">
-                  <Button kind="primary" type="submit" disabled={save.isPending}>
-                    {verb}
-                  </Button>
-                  <Button onClick={onClose}>Cancel</Button>
-                  {children}
-                </div>
-              </div>
-            </form>
-          )
-        }
-      </Loaded>
+    <Dialog title={title} onClose={props.onClose}>
+      <Loaded query={useOpenApi()}>{({ bodyOf }) => <Form {...props} schema={bodyOf(props.path)} />}</Loaded>
     </Dialog>
   );
 }
 
-/** Returns only the edited fields, so that another person's changes to the rest are kept. */
-export function changes(before: Body, after: Body): Body {
-  const touched = Object.keys(after).filter((name) => JSON.stringify(after[name]) !== JSON.stringify(before[name]));
-  return Object.fromEntries(touched.map((name) => [name, after[name] ?? null]));
+function Form({ schema, verb = "Save", path, notes, item, given = {}, suggested, children, onClose }: Omit<Props, "title"> & { schema: Schema }) {
+  const onSaved = (saved: Saved) => saved.token || warningsOf(saved).length || onClose();
+  const { stored, value, setValue, edits, conflict, save } = useDraft({ path, schema, item, suggested, given, onSaved });
+  useUnsaved(edits.length > 0 && !save.data);
+  if (save.data) return <SaveResult saved={save.data} onClose={onClose} />;
+
+  const before: Body = stored ?? {};
+  const isAsked = (name: string) =>
+    !(name in given) && !(item && notesOn(name, notes).fixed) && (name !== "id" || schema.required?.includes(name));
+  const applies = (name: string) => !isEmpty(before[name]) || (notes?.[name]?.applies?.(before) ?? true);
+  const fields = Object.entries(schema.properties ?? {}).filter(([name]) => isAsked(name) && applies(name));
+  const nameFirst = fields.toSorted(([a], [b]) => Number(b === "name") - Number(a === "name"));
+  return (
+    <form
+      className="stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        save.mutate();
+      }}
+    >
+      {conflict && <Conflict theirs={conflict} mine={edits} notes={notes} />}
+      {/* Controls keep their typed text, so they are remounted to show someone else's changes. */}
+      <Fields key={stored?.updatedAt} schema={{ ...schema, properties: Object.fromEntries(nameFirst) }} notes={notes} value={value} onChange={(next = {}) => setValue(next)} />
+      <div className="stack form-end">
+        {save.error && <Notice tone="bad">{withLabels(save.error.message, notes)}</Notice>}
+        <div className="row">
+          <Button kind="primary" type="submit" disabled={save.isPending}>
+            {verb}
+          </Button>
+          <Button onClick={onClose}>Cancel</Button>
+          {children}
+        </div>
+      </div>
+    </form>
+  );
 }
 
 function warningsOf({ status, warnings }: Saved): string[] {

@@ -9,7 +9,10 @@ export const isEmpty = (value: unknown): boolean => value == null || (typeof val
 
 /** Shows the values of an object that its schema names. */
 export function Facts({ schema, notes, of }: { schema: Schema; notes?: Notes; of: object }) {
-  const values = of as Body;
+  const values = { ...of } as Body;
+  for (const [name, { none }] of Object.entries(notes ?? {})) {
+    if (none && values[name] && isEmpty(values[name])) values[name] = none;
+  }
   return (
     <dl className="facts settings">
       {Object.entries(schema.properties ?? {})

@@ -4,9 +4,11 @@ import { Button } from "../../../ui/Button";
 import { Field } from "../../../ui/Field";
 import { spelledOut } from "../../../ui/Visible";
 import type { Body } from "./data";
+import { isEmpty } from "./Facts";
 import { Input } from "./inputs";
 import type { Schema } from "./openapi";
 import { notesOn, type Notes } from "./labels";
+import { MultiPicker } from "./pickers";
 
 interface Props<Value> {
   schema: Schema;
@@ -48,10 +50,20 @@ function Property({ name, required, form, ...props }: Props<unknown> & { name: s
   if (schema.type === "boolean") {
     return <Check label={label} hint={hint} checked={Boolean(value ?? schema.default)} onChange={onChange} />;
   }
+  const chosen = (value ?? schema.default ?? []) as string[];
+  // With nothing chosen, a field is unset. Only if its default shows as chosen is that an empty list.
+  const choose = (next: string[]) => onChange(next.length || required || !isEmpty(schema.default) ? next : undefined);
+  const isNone = Boolean(notes.none && value && !chosen.length);
+  const none = notes.none && !chosen.length && <Check label={notes.none} checked={isNone} onChange={(on) => onChange(on ? [] : undefined)} />;
   if (schema.items?.enum) {
-    const chosen = (value ?? schema.default ?? []) as string[];
-    return group(<Ticks choices={schema.items.enum} chosen={chosen} onChange={onChange} />);
+    return group(
+      <>
+        <Ticks choices={schema.items.enum} chosen={chosen} onChange={choose} />
+        {none}
+      </>,
+    );
   }
+  if (schema.items && notes.oneOf) return group(<MultiPicker source={notes.oneOf} required={required} chosen={chosen} onChange={choose} />);
   if (schema.items?.properties) return group(<Repeated {...props} schema={schema.items} value={value as Body[]} />);
   if (schema.properties) {
     const fields = <Fields {...props} value={value as Body} />;
@@ -64,9 +76,12 @@ function Property({ name, required, form, ...props }: Props<unknown> & { name: s
     );
   }
   return (
-    <Field label={label} hint={hint}>
-      <Input schema={schema} notes={notes} required={notes.required ?? required} value={value} onChange={onChange} />
-    </Field>
+    <>
+      <Field label={label} hint={hint}>
+        <Input schema={schema} notes={notes} required={notes.required ?? required} value={value} onChange={onChange} />
+      </Field>
+      {none}
+    </>
   );
 }
 

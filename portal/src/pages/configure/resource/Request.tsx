@@ -37,7 +37,7 @@ export function RequestedChange({ item, schema }: { item: Stored; schema: Schema
 export function Decision({ path, item, onDeleted }: { path: string; item: Stored; onDeleted?: () => void }) {
   const own = within(path, item.id);
   const approve = useMutation({ mutationFn: () => ask("POST", `${own}/approve`, { updatedAt: item.updatedAt }) });
-  const decline = useMutation({ mutationFn: () => ask("PATCH", own, { requestedChange: null }) });
+  const decline = useMutation({ mutationFn: () => ask("PATCH", own, { requestedChange: null }, item) });
   if (!useMe().has("admin")) return null;
   return (
     <>

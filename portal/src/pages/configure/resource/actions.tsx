@@ -7,6 +7,7 @@ import { Dialog } from "../../../ui/Dialog";
 import { Failure } from "../../../ui/states";
 import { ask } from "./data";
 import { Editor } from "./Editor";
+import { Uses, useUses } from "./Uses";
 
 export function Edit({ primary, ...props }: Omit<ComponentProps<typeof Editor>, "onClose"> & { primary?: boolean }) {
   const [open, setOpen] = useState(false);
@@ -30,32 +31,38 @@ interface Props {
   onDone?: () => void;
 }
 
-export function Delete({ verb, what, path, children = "This cannot be undone.", onDone }: Props) {
+export function Delete(props: Props) {
   const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Button kind="danger" aria-label={`${props.verb} ${props.what}`} onClick={() => setOpen(true)}>
+        {props.verb}
+      </Button>
+      {open && <DeleteDialog {...props} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
+
+function DeleteDialog({ verb, what, path, children = "This cannot be undone.", onDone, onClose }: Props & { onClose: () => void }) {
+  const uses = useUses(path);
   const remove = useMutation({
     mutationFn: () => ask("DELETE", path),
     onSuccess: () => {
-      setOpen(false);
+      onClose();
       onDone?.();
     },
   });
   return (
-    <>
-      <Button kind="danger" aria-label={`${verb} ${what}`} onClick={() => setOpen(true)}>
-        {verb}
-      </Button>
-      {open && (
-        <Dialog title={`${verb} ${what}?`} onClose={() => setOpen(false)}>
-          <p>{children}</p>
-          <Failure error={remove.error} />
-          <div className="row">
-            <Button kind="danger" disabled={remove.isPending} onClick={() => remove.mutate()}>
-              {verb}
-            </Button>
-            <Button onClick={() => setOpen(false)}>Cancel</Button>
-          </div>
-        </Dialog>
-      )}
-    </>
+    <Dialog title={`${verb} ${what}?`} onClose={onClose}>
+      <p>{children}</p>
+      <Uses query={uses} />
+      <Failure error={remove.error} />
+      <div className="row">
+        <Button kind="danger" disabled={remove.isPending || !(uses.data ?? uses.error)} onClick={() => remove.mutate()}>
+          {verb}
+        </Button>
+        <Button onClick={onClose}>Cancel</Button>
+      </div>
+    </Dialog>
   );
 }

@@ -6,13 +6,16 @@ import { useOpenApi } from "./openapi";
 
 export type Body = Record<string, unknown>;
 
-/** The fields that every configuration resource has. */
-export interface Stored {
+export interface Versioned {
   id: string;
+  updatedAt: string;
+}
+
+/** The fields that every configuration resource has. */
+export interface Stored extends Versioned {
   name?: string;
   status: string;
   ownerId: string;
-  updatedAt: string;
   requestedChange?: Body | null;
 }
 
@@ -20,8 +23,9 @@ export const within = (path: string, id: string) => `${path}/${encodeURIComponen
 
 export const pageOf = (path: string) => path.replace("/api/", "/admin/");
 
-export async function ask<Answer>(method: string, path: string, body?: Body): Promise<Answer> {
-  const headers = { "Content-Type": "application/json" };
+/** With `seen`, the server refuses the request if the object has changed since. */
+export async function ask<Answer>(method: string, path: string, body?: Body, seen?: Versioned): Promise<Answer> {
+  const headers = { "Content-Type": "application/json", ...(seen && { "If-Match": `"${seen.updatedAt}"` }) };
   const response = await send(path, { method, headers, body: body && JSON.stringify(body) });
   return (response.status === 204 ? null : await response.json()) as Answer;
 }
@@ -39,8 +43,8 @@ export async function everyPage<Item>(path: string, filters: Filters = {}): Prom
 }
 
 /** Fetches a whole list. Use it only for configuration, which does not grow with traffic. */
-export function useAll<Item>(path: string) {
-  return useQuery({ queryKey: ["all", path], queryFn: () => everyPage<Item>(path) });
+export function useAll<Item>(path: string, enabled = true) {
+  return useQuery({ queryKey: ["all", path], queryFn: () => everyPage<Item>(path), enabled });
 }
 
 /** Hides buttons from users that the server would refuse. The server makes the real check. */

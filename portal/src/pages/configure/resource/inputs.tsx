@@ -1,8 +1,14 @@
 /** A form control for each kind of value. An empty control gives `undefined`. */
 import { useState } from "react";
-import { useAll, type Stored } from "./data";
+import { NumberInput } from "../../../ui/NumberInput";
+import { isExact } from "../../../ui/numbers";
+import { isEmpty } from "./Facts";
 import type { Schema } from "./openapi";
-import type { FieldNotes } from "./labels";
+import type { FieldNotes, Source } from "./labels";
+import { Picker, Suggesting } from "./pickers";
+
+/** What the server shows in place of a stored secret. Sending it back keeps the secret. */
+const MASK = "********";
 
 interface Props {
   id?: string;
@@ -43,14 +49,36 @@ export const PAIRS: Notation = {
       }),
     ),
 };
-const ANY: Notation = { rows: 3, write: (value) => JSON.stringify(value, null, 2), read: JSON.parse };
+const ANY: Notation = {
+  rows: 3,
+  write: (value) => JSON.stringify(value, null, 2),
+  read(text) {
+    const value: unknown = JSON.parse(text);
+    const numbers = text.replace(/"(?:[^"\\]|\\.)*"/g, "").match(/-?\d[\d.e+-]*/gi);
+    const rounded = numbers?.find((number) => !isExact(number));
+    if (rounded) throw new Error(`${rounded} would be rounded. Use at most 15 significant digits.`);
+    return value;
+  },
+};
+
+/** Writes a stored secret as its name alone, so that there is no mask to type into. */
+function pairsWithSecrets(stored: Record<string, string>): Notation {
+  const swap = (pairs: unknown, from: string, to: string) =>
+    Object.fromEntries(Object.entries(pairs as object).map(([name, value]) => [name, value === from && stored[name] === MASK ? to : value]));
+  return {
+    ...PAIRS,
+    write: (pairs) => PAIRS.write(swap(pairs, MASK, "") as never),
+    read: (text) => swap(PAIRS.read(text), "", MASK),
+  };
+}
 
 const isList = (schema: Schema) => schema.items?.type === "string";
 
 export function Input({ schema, notes, value, onChange, ...control }: Props) {
+  const [initial] = useState(value);
   const shared = { ...control, value: String(value ?? "") };
   const setText = (event: { target: { value: string } }) => onChange(event.target.value || undefined);
-  if (notes.oneOf) return <Reference {...shared} path={notes.oneOf} onChange={setText} />;
+  if (notes.oneOf) return <Picker {...shared} source={notes.oneOf} onChange={(chosen) => onChange(chosen || undefined)} />;
   if (schema.enum) {
     return (
       <select {...shared} value={String(value ?? schema.default ?? "")} onChange={setText}>
@@ -62,56 +90,62 @@ export function Input({ schema, notes, value, onChange, ...control }: Props) {
     );
   }
   if (schema.type === "integer" || schema.type === "number") {
-    return (
-      <input
-        {...shared}
-        type="number"
-        step={schema.type === "integer" ? 1 : "any"}
-        placeholder={String(schema.default ?? "")}
-        onChange={({ target }) => onChange(target.value ? target.valueAsNumber : undefined)}
-      />
-    );
+    return <NumberInput {...control} integer={schema.type === "integer"} placeholder={String(schema.default ?? "")} value={value as number | undefined} onChange={onChange} />;
   }
   if (schema.type === "string") {
-    if (notes.secret) return <input {...shared} type="password" autoComplete="new-password" onChange={setText} />;
+    if (notes.secret || initial === MASK) return <Secret {...control} isStored={initial === MASK} hidden={notes.secret} value={value} onChange={onChange} />;
+    if (notes.suggests) return <Suggesting {...shared} source={notes.suggests} onChange={setText} />;
     const length = schema.maxLength ?? 0;
     if (length < 10_000) return <input {...shared} autoComplete="off" onChange={setText} />;
     return <textarea {...shared} rows={length > 50_000 ? 10 : 2} onChange={setText} />;
   }
   const isPairs = Object.values(schema.patternProperties ?? {})[0]?.type === "string";
   const list = (schema.items?.maxLength ?? 0) > 1000 ? LINES : LIST;
-  const notation = isList(schema) ? list : isPairs ? PAIRS : ANY;
-  return <TextInput {...control} notation={notation} value={value} onChange={onChange} />;
+  const notation = isList(schema) ? list : isPairs ? pairsWithSecrets({ ...(initial as object) }) : ANY;
+  return <TextInput {...control} notation={notation} suggests={notes.suggests} value={value} onChange={onChange} />;
 }
 
-export function TextInput({ notation, value, onChange, ...control }: Omit<Props, "schema" | "notes"> & { notation: Notation }) {
+type ControlProps = Omit<Props, "schema" | "notes">;
+
+/** Starts empty even if a secret is stored, which stays until something is typed. */
+function Secret({ isStored, hidden, required, value, onChange, ...control }: ControlProps & { isStored: boolean; hidden?: boolean }) {
+  const isRemoved = isStored && value === undefined;
+  return (
+    <>
+      <input
+        {...control}
+        type={hidden ? "password" : "text"}
+        autoComplete={hidden ? "new-password" : "off"}
+        required={required && !isStored}
+        placeholder={value === MASK ? "Stored. Type here to replace it." : ""}
+        value={value === MASK ? "" : String(value ?? "")}
+        onChange={({ target }) => onChange(target.value || (isStored ? MASK : undefined))}
+      />
+      {isStored && !required && (
+        <label className="check">
+          <input type="checkbox" checked={isRemoved} onChange={() => onChange(isRemoved ? MASK : undefined)} />
+          Remove what is stored
+        </label>
+      )}
+    </>
+  );
+}
+
+export function TextInput({ notation, suggests, value, onChange, ...control }: ControlProps & { notation: Notation; suggests?: Source }) {
   const [text, setText] = useState(value == null ? "" : notation.write(value as never));
   function take({ target }: { target: HTMLInputElement | HTMLTextAreaElement }) {
     setText(target.value);
     try {
-      onChange(target.value.trim() ? notation.read(target.value) : undefined);
+      const read = target.value.trim() ? notation.read(target.value) : undefined;
+      onChange(notation === LIST && isEmpty(read) ? undefined : read);
       target.setCustomValidity("");
     } catch (error) {
       target.setCustomValidity((error as Error).message);
     }
   }
   const shared = { ...control, value: text, onChange: take, spellCheck: false };
+  if (suggests) return <Suggesting {...shared} several source={suggests} placeholder="Separated by commas" />;
   if (!notation.rows) return <input {...shared} placeholder="Separated by commas" />;
   const rows = Math.min(12, Math.max(notation.rows, text.split("\n").length));
   return <textarea {...shared} className="mono" rows={rows} placeholder={notation === ANY ? "JSON" : ""} />;
-}
-
-function Reference({ path, ...control }: React.ComponentProps<"select"> & { path: string; value: string }) {
-  const { data = [] } = useAll<Stored>(path);
-  // A value may be an id or a name. One that matches nothing must still stay in the list.
-  const names = new Set([control.value, "", ...data.map(({ id, name }) => (id === control.value ? id : (name ?? id)))]);
-  return (
-    <select {...control}>
-      {[...names].sort().map((name) => (
-        <option key={name} value={name}>
-          {name}
-        </option>
-      ))}
-    </select>
-  );
 }

@@ -12,6 +12,25 @@ export interface ControlProps {
   onChange: (value: unknown) => void;
 }
 
+/** A list of objects that a field names one of. */
+export interface Source {
+  path: string;
+  /** The noun with its article. */
+  one: string;
+  /** The field by which the server keeps the reference. By default, the id. */
+  by?: "name" | "callableName";
+  builtIn?: string[];
+  /** How a suggestion writes an object's name. */
+  spell?: (value: string) => string;
+  /** What it means if a typed name is not in the list. */
+  ifUnknown?: string;
+}
+
+export const AGENTS: Source = { path: "/api/agents", one: "an agent" };
+export const TOOL_NAMES: Source = { path: "/api/tools", one: "a tool", by: "callableName", builtIn: ["invoke_agent"] };
+const ACCOUNTS: Source = { path: "/api/users", one: "a user", ifUnknown: "It has no effect until an account has exactly this ID." };
+const USERS: Source = { ...ACCOUNTS, ifUnknown: "It has effect only for a service’s user, or a later account, with exactly this ID." };
+
 /** Details of a field that its schema does not give. */
 export interface FieldNotes {
   label?: string;
@@ -20,8 +39,12 @@ export interface FieldNotes {
   fixed?: boolean;
   secret?: boolean;
   required?: boolean;
-  /** The API path of the list that the value is chosen from. */
-  oneOf?: string;
+  /** The list that the value, or each of its items, is chosen from. */
+  oneOf?: Source;
+  /** A list that offers values, although others are allowed. */
+  suggests?: Source;
+  /** What an empty list means, where that differs from leaving the field unset. */
+  none?: string;
   /** Replaces the control that the schema would give. */
   Control?: ComponentType<ControlProps>;
   /** Replaces the way that the detail page shows the value. */
@@ -38,17 +61,20 @@ export type Notes = Record<string, FieldNotes>;
 
 /** The notes for fields that mean the same in every resource. */
 const COMMON: Notes = {
-  agentId: { label: "Agent", oneOf: "/api/agents", fixed: true },
-  callerId: { label: "Calling agent", oneOf: "/api/agents", fixed: true },
-  toolId: { label: "Tool", oneOf: "/api/tools", fixed: true },
-  skillId: { label: "Skill", oneOf: "/api/skills", fixed: true },
-  userId: { label: "User" },
+  agentId: { label: "Agent", oneOf: AGENTS, fixed: true },
+  callerId: { label: "Calling agent", oneOf: AGENTS, fixed: true },
+  toolId: { label: "Tool", oneOf: { path: "/api/tools", one: "a tool" }, fixed: true },
+  skillId: { label: "Skill", oneOf: { path: "/api/skills", one: "a skill" }, fixed: true },
+  userId: { label: "User", suggests: USERS },
+  accountId: { suggests: ACCOUNTS },
+  ownerId: { suggests: ACCOUNTS },
+  users: { suggests: ACCOUNTS },
   id: { fixed: true },
   agUiUrl: { label: "AG-UI address" },
   a2aUrl: { label: "A2A address", hint: "The base under which its card lies." },
   url: { label: "Address" },
-  headers: { hint: "One “Name: value” on each line. The values are never shown again." },
-  approvalPolicy: { oneOf: "/api/approval-policies", hint: "Choosing one requires approval." },
+  headers: { hint: "One “Name: value” on each line. The values are never shown again: a name alone keeps its stored value." },
+  approvalPolicy: { oneOf: { path: "/api/approval-policies", one: "an approval policy", by: "name" }, hint: "Choosing one requires approval." },
   permissions: { hint: "Read shows the tool and execute calls it. Without write, a tool of the category write is denied, and any other that is not read-only waits for approval." },
 };
 
@@ -65,10 +91,11 @@ export function notesOn(name: string, notes: Notes = {}): FieldNotes & { label: 
   return { label: humanize(name), ...COMMON[name], ...notes[name] };
 }
 
+export const labelOf = (path: string, notes?: Notes) => path.split(".").map((name) => notesOn(name, notes).label).join(" › ");
+
 /** Replaces the API field names in a server message, which are in backticks, with their labels. */
 export function withLabels(message: string, notes?: Notes): string {
-  const labels = (path: string) => path.split(".").map((name) => notesOn(name, notes).label);
-  return message.replace(/`([\w.]+)`(?=:| must| is )/g, (_, path: string) => labels(path).join(" › "));
+  return message.replace(/`([\w.]+)`(?=:| must| is )/g, (_, path: string) => labelOf(path, notes));
 }
 
 export const counted = (n: number, noun: string) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;

@@ -43,12 +43,13 @@ function plain(document: Document, { $ref, anyOf, ...own }: Schema): Schema {
 
 function describe(document: Document) {
   const paths = Object.keys(document.paths);
+  const templateOf = (path: string) => paths.find((each) => new RegExp(`^${each.replace(/{\w+}/g, "[^/]+")}$`).test(path));
   return {
+    has: (path: string) => Boolean(templateOf(path)),
     named: (name: string) => plain(document, { $ref: name }),
     /** Returns the schema of the body that creates an object at this path. */
     bodyOf(path: string): Schema {
-      const template = paths.find((each) => new RegExp(`^${each.replace(/{\w+}/g, "[^/]+")}$`).test(path));
-      const body = document.paths[template ?? ""]?.post?.requestBody;
+      const body = document.paths[templateOf(path) ?? ""]?.post?.requestBody;
       return plain(document, body?.content["application/json"]?.schema ?? {});
     },
     /** The resources that developers may write or request. */

@@ -136,7 +136,7 @@ function Detail<Item extends Stored>({ path, label, noun, notes, parts = [], del
                   <Facts schema={bodyOf(path)} notes={notes} of={{ ...item, name: null }} />
                 </div>
                 {parts.map((Content, n) => (
-                  <Content key={`${item.id}/${n}`} item={item} />
+                  <Content key={n} item={item} />
                 ))}
               </>
             )}
