@@ -7,6 +7,7 @@ import { LIFETIME } from "./agents";
 import { Delete, Edit } from "./resource/actions";
 import { within } from "./resource/data";
 import { Tags } from "./resource/Facts";
+import { TOOL_NAMES } from "./resource/labels";
 import { resource } from "./resource/pages";
 import { Part, Rows } from "./resource/Part";
 
@@ -96,6 +97,9 @@ export const approvalPolicies = resource<Schemas["ApprovalPolicy"]>({
     quorum: { hint: "How many must approve. One rejection settles it." },
     allowEdit: { hint: "An approver may change the arguments." },
     allowStanding: { hint: "An approval may cover later calls in the session." },
+    hideConversation: { hint: "Approvers see the call, and not what the user or the agent said." },
+    preview: { hint: "A read-only tool whose result approvers see on the card." },
+    tool: { oneOf: { ...TOOL_NAMES, builtIn: [] } },
     escalation: { hint: "Further approvers, who are asked if nobody has answered." },
   },
   deleting: "Calls that need it are denied until there is another of this name.",

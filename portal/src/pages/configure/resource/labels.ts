@@ -18,7 +18,7 @@ export interface Source {
   /** The noun with its article. */
   one: string;
   /** The field by which the server keeps the reference. By default, the id. */
-  by?: "name" | "callableName";
+  by?: "id" | "name" | "callableName";
   builtIn?: string[];
   /** How a suggestion writes an object's name. */
   spell?: (value: string) => string;
