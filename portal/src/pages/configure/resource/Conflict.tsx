@@ -9,7 +9,7 @@ const overlap = (a: string, b: string) => `${a}.`.startsWith(`${b}.`) || `${b}.`
 /** Shows what someone else saved while a form was open. */
 export function Conflict({ theirs, mine, notes }: { theirs: Difference[]; mine: Difference[]; notes?: Notes }) {
   const section = useRef<HTMLElement>(null);
-  useEffect(() => section.current?.scrollIntoView({ block: "nearest" }), [theirs]);
+  useEffect(() => void section.current?.scrollIntoView({ block: "nearest" }), [theirs]);
   return (
     <section ref={section} className="stack tight conflict" aria-label="Changed meanwhile">
       <Notice tone="bad">Not saved: someone changed this while you were editing. The form has their changes and yours. Check it, then save again.</Notice>

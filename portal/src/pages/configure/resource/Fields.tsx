@@ -54,7 +54,7 @@ function Property({ name, required, form, ...props }: Props<unknown> & { name: s
   // With nothing chosen, a field is unset. Only if its default shows as chosen is that an empty list.
   const choose = (next: string[]) => onChange(next.length || required || !isEmpty(schema.default) ? next : undefined);
   const isNone = Boolean(notes.none && value && !chosen.length);
-  const none = notes.none && !chosen.length && <Check label={notes.none} checked={isNone} onChange={(on) => onChange(on ? [] : undefined)} />;
+  const none = notes.none && <Check label={notes.none} disabled={chosen.length > 0} checked={isNone} onChange={(on) => onChange(on ? [] : undefined)} />;
   if (schema.items?.enum) {
     return group(
       <>
@@ -134,10 +134,10 @@ function Repeated({ value = [], onChange, ...props }: Props<Body[]>) {
   );
 }
 
-export function Check(props: { label: string; hint?: string; checked: boolean; onChange: (on: boolean) => void }) {
+export function Check(props: { label: string; hint?: string; checked: boolean; disabled?: boolean; onChange: (on: boolean) => void }) {
   return (
     <label className="check">
-      <input type="checkbox" checked={props.checked} onChange={(event) => props.onChange(event.target.checked)} />
+      <input type="checkbox" checked={props.checked} disabled={props.disabled} onChange={(event) => props.onChange(event.target.checked)} />
       <span>
         {props.label}
         {props.hint && <small className="muted">{props.hint}</small>}
