@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import { Compass } from "lucide-react";
-import { useState } from "react";
-import { Link, Navigate, Route, Routes } from "react-router";
+import { useState, type ComponentType } from "react";
+import { Link, Navigate, Route, Routes, useMatch, useParams } from "react-router";
 import { client } from "./api/client";
 import { isOtherPerson, ME } from "./api/queries";
 import { Consent } from "./pages/connections/Consent";
@@ -48,12 +48,19 @@ function Pages() {
         {sections
           .flatMap(({ pages }) => Object.entries(pages))
           .map(([path, Content]) => (
-            <Route key={path} path={path} element={<Content />} />
+            <Route key={path} path={path} element={<OfOneObject Content={Content} />} />
           ))}
         <Route path="*" element={<NotFound />} />
       </Routes>
     </Shell>
   );
+}
+
+/** Starts a page afresh for each object, so that nothing typed or chosen for one is applied to the next. */
+function OfOneObject({ Content }: { Content: ComponentType }) {
+  const { id } = useParams();
+  // The inbox keeps its list and filters while its open request changes.
+  return <Content key={useMatch("/surfaces/:id") ? undefined : id} />;
 }
 
 function NotFound() {

@@ -98,5 +98,5 @@ def test_memory_is_found_and_erased_by_its_agents_name(admin):
     entry = {"content": "Refunds go to finance", "scope": "agent", "agentId": "a1"}
     admin.post("/api/memory/import", {"entries": [entry]})
     assert len(admin.items("/api/memory", agentId="support")) == 1
-    admin.delete("/api/memory", agentId="support")
+    admin.post("/api/memory/erase", {"agentId": "support"})
     assert admin.items("/api/memory") == []

@@ -8,6 +8,7 @@ from orchestrator.domain.approvals import ApprovalRules, Requirement
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.principals import Principal, Role
 from orchestrator.governance.policy import cedar
+from orchestrator.governance.policy.previews import resolve_preview
 from orchestrator.governance.policy.tables import (
     ApprovalPolicy,
     ApprovalPolicySpec,
@@ -39,7 +40,11 @@ class ApprovalPolicies(Resource[ApprovalPolicySpec, ApprovalPolicy]):
     table = ApprovalPolicy
     readers = (Role.DEVELOPER, Role.AUDITOR)
     fixed_fields = ("name",)
-    mentions = {"approvers.users": "users", "escalation.approvers.users": "users"}
+    mentions = {
+        "approvers.users": "users",
+        "escalation.approvers.users": "users",
+        "preview.tool": "tools",
+    }
 
     async def resolve(self, change: Change, spec: ApprovalPolicySpec) -> ApprovalPolicySpec:
         if any(stage.after_seconds >= spec.expires_in_seconds for stage in spec.escalation):
@@ -57,6 +62,8 @@ class ApprovalPolicies(Resource[ApprovalPolicySpec, ApprovalPolicy]):
                 code="unmeetable_policy",
                 place=["approvers"],
             )
+        if spec.preview:
+            return spec.model_copy(update={"preview": await resolve_preview(change, spec.preview)})
         return spec
 
 
