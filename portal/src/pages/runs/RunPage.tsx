@@ -73,7 +73,7 @@ export function RunPage() {
             ) : (
               <div className="run-panels">
                 <Exchange run={run} />
-                {trace.data && <Tree spans={trace.data.spans} />}
+                {trace.data && <Tree spans={trace.data.spans} onlyOwn={run.contentWithheld} />}
               </div>
             )}
             <Calls key={`calls of ${id}`} run={run} refreshMs={REFRESH_MS} />

@@ -7,7 +7,7 @@ import { agentOf, stepOf, withDepths, type Span } from "./spans";
 /** An A2A agent's single tool calls are also runs, but they are not delegations. */
 const isAgent = (span: Span) => span.kind === "run" && span.attributes["orchestrator.protocol"] !== "call";
 
-export function Tree({ spans }: { spans: Span[] }) {
+export function Tree({ spans, onlyOwn }: { spans: Span[]; onlyOwn?: boolean }) {
   const agents = withDepths(spans, isAgent).filter(({ span }, n) => n === 0 || isAgent(span));
   const title = agents.some(({ span }) => stepOf(span)) ? "Steps" : "Delegation";
   return (
@@ -24,7 +24,7 @@ export function Tree({ spans }: { spans: Span[] }) {
         ))}
       </ul>
       <small className="muted">
-        {agents.length > 1 ? "An agent's tokens include those beneath it." : "It has invoked no other agent."}
+        {onlyOwn ? "Runs of other people's agents are left out." : agents.length > 1 ? "An agent's tokens include those beneath it." : "It has invoked no other agent."}
       </small>
     </section>
   );
