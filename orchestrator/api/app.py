@@ -14,6 +14,7 @@ from orchestrator.api.routes import (
     access,
     audit,
     calls,
+    channels,
     client_connections,
     connections,
     containers,
@@ -33,6 +34,7 @@ from orchestrator.api.routes import (
     sessions,
     sign_in,
     skills,
+    slack,
     surfaces,
     telemetry,
     tools,
@@ -83,6 +85,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
         tools.router,
         decisions.router,
         webhooks.router,
+        slack.router,
         sign_in.public_router,
         sign_in.router,
         a2a.router,
@@ -97,6 +100,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
         credentials.router,
         connections.public_router,
         connections.router,
+        *channels.routers(services.configuration),
         *resources.routers(services.configuration),
     ]
     for router in routers:

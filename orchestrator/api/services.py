@@ -29,6 +29,7 @@ from orchestrator.infra.db.notifications import Notifications
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.operations.notifications.deliveries import Deliveries
+from orchestrator.operations.notifications.slack.presses import Presses
 from orchestrator.registry.credentials.resolver import CredentialResolver
 from orchestrator.registry.tools.catalogue import Catalogue
 from orchestrator.releases.evaluations.evaluations import Evaluations
@@ -66,6 +67,7 @@ class Services:
     containers: Containers
     sealer: Sealer
     deliveries: Deliveries
+    slack_presses: Presses
     request_rate: RequestRateLimiter
     public_url: str
     allowed_origins: frozenset[str]

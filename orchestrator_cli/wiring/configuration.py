@@ -35,6 +35,7 @@ from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.store import Store
 from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.resources import Webhooks
+from orchestrator.operations.notifications.slack.resources import update_slack_apps
 from orchestrator.operations.retention.deleted_ids import detach_deleted
 from orchestrator.operations.retention.user_lists import check_lists_naming_new_users
 from orchestrator.registry.agents.resources import Agents
@@ -99,6 +100,7 @@ def configuration_for(
             partial(connection_access.end_on_change, run_control),
             lambda change: detach_deleted(configuration.stores, change),
             lambda change: check_lists_naming_new_users(configuration.stores, change),
+            lambda change: update_slack_apps(configuration.stores, change),
             Revocation(lambda: configuration.stores, common.servers),
             common.catalogue.pin_on_change,
             validate_tools,

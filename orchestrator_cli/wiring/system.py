@@ -63,6 +63,7 @@ from orchestrator_cli.wiring.common import open_common
 from orchestrator_cli.wiring.configuration import configuration_for
 from orchestrator_cli.wiring.jobs import Job, jobs_for
 from orchestrator_cli.wiring.releases import hosting_of, stages_for
+from orchestrator_cli.wiring.slack import Slack
 from orchestrator_cli.wiring.turns import turns_for
 from orchestrator_cli.wiring.worker import worker
 
@@ -94,7 +95,8 @@ async def open_system(
         credential_resolver, catalogue = common.credential_resolver, common.catalogue
 
         webhooks = Webhooks(keyring)
-        channels: list[AnyChannel] = []
+        slack = Slack(common)
+        channels: list[AnyChannel] = [slack.apps]
         sender = DeliverySender(
             database,
             webhooks,
@@ -180,6 +182,7 @@ async def open_system(
             containers=containers,
             sealer=Sealer(database, keyring),
             deliveries=Deliveries(database, outbox),
+            slack_presses=slack.presses(calls.resolver),
             request_rate=RequestRateLimiter(database, settings.requests_per_minute),
             public_url=public_url,
             allowed_origins=parse_origins(settings.allowed_origins),
@@ -199,8 +202,11 @@ async def open_system(
                 WebhookActivities(sender),
                 ReleaseActivities(pipeline, runner),
             ),
-            jobs=jobs_for(
-                common, services, run_recovery, leases, capacity, calls.circuits, channels
-            ),
+            jobs=[
+                *jobs_for(
+                    common, services, run_recovery, leases, capacity, calls.circuits, channels
+                ),
+                *slack.jobs(services.slack_presses),
+            ],
             prepare=prepare,
         )

@@ -19,6 +19,7 @@ from orchestrator.engine.gateway.decision import Cleared, Deny
 from orchestrator.engine.runs import queries, transcript
 from orchestrator.engine.runs.tables import Part, Run
 from orchestrator.engine.surfaces import a2ui, cards, run_status, search, submissions, views, votes
+from orchestrator.engine.surfaces.relayed import RelayedSubmission
 from orchestrator.engine.surfaces.submissions import Reply, Submission
 from orchestrator.engine.surfaces.surfaces import (
     Surfaces,
@@ -184,6 +185,8 @@ class SurfaceResolver:
         self, tx: Tx, run: Run, surface: Surface, actor: Principal, reply: Reply, sent: Submission
     ) -> None:
         data: JsonObject = {"context_keys": sorted(key[:64] for key in sent.action.context)[:64]}
+        if isinstance(sent, RelayedSubmission):
+            data |= sent.origin
         earlier = (await votes.by_voter(tx, surface)).get(actor.id)
         if earlier and earlier.digest == reply.digest:
             data["reasonChanged"] = True

@@ -46,6 +46,11 @@ async def is_private(url: httpx.URL) -> bool:
     return await is_private_host(*endpoint_of(url), _rules)
 
 
+def dialler() -> Dialler:
+    """Connects under the address rules, for protocols that have a client of their own."""
+    return Dialler(httpx, _rules, is_reviewed=True)
+
+
 @cache
 def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()

@@ -17,11 +17,11 @@ from orchestrator.infra.clients.address_guard import find_address_refusal
 from orchestrator.infra.clients.responses import retry_after
 from orchestrator.infra.clients.signing import signed_headers
 from orchestrator.infra.db.database import Database, Tx
-from orchestrator.operations.notifications import slack
 from orchestrator.operations.notifications.channel_sender import ChannelSender
 from orchestrator.operations.notifications.channels import Outcome
 from orchestrator.operations.notifications.deliveries import MAX_PER_WEBHOOK
 from orchestrator.operations.notifications.resources import Webhooks
+from orchestrator.operations.notifications.slack import webhook_format
 from orchestrator.operations.notifications.tables import (
     Delivery,
     DeliveryStatus,
@@ -153,7 +153,7 @@ async def _post_signed(http: httpx.AsyncClient, to: WebhookSpec, delivery: Deliv
     assert to.url
     assert to.secret
     notice = delivery.notice
-    body = json.dumps(slack.message(notice) if to.format == "slack" else notice.dump())
+    body = json.dumps(webhook_format.message(notice) if to.format == "slack" else notice.dump())
     headers = (to.headers or {}) | signed_headers(to.secret, delivery.id, body)
     try:
         # The response body is never read, so its size does not matter.

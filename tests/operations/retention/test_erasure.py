@@ -22,6 +22,7 @@ ERASED_WITH_THEIR_RUN_OR_CALL = {
     *("call_results", "call_guardrails", "call_elicitations", "call_edits"),
 }
 IDS_AND_COUNTS = {
+    *("slack_messages", "slack_presses"),
     *("audit_events", "audit_chain", "audit_checkpoints", "audit_unsealed", "segment_attempts"),
     *("agui_threads", "agui_exchanges", "outbox", "webhook_deliveries", "charges", "daily_totals"),
     *("overview_hours", "overview_positions", "rate_charges", "circuits", "continuity"),
@@ -36,6 +37,7 @@ CONFIGURATION = {
     *("prices", "budgets", "guardrails", "memory_settings", "identity_providers"),
     *("datasets", "evaluation_cases", "totals", "client_tokens", "allowed_clients"),
     "server_clients",
+    "slack_apps",
 }
 
 

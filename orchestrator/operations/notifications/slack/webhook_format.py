@@ -1,4 +1,4 @@
-"""Formats a notice as a Slack message.
+"""Formats a notice as a message for one of Slack's incoming webhooks.
 
 Names are untrusted, so they appear only in `plain_text` fields. Any field that Slack or a
 compatible server reads as markup contains only our own words and link.
@@ -37,11 +37,15 @@ def message(notice: Notice) -> JsonObject:
     return {"text": text, "blocks": [section], "unfurl_links": False, "unfurl_media": False}
 
 
+def subject_of(kind: Kind) -> str:
+    return _SUBJECTS.get(kind, "A question")
+
+
 def _headline(notice: Notice) -> str:
     data = notice.data
     if notice.type == Occasion.RUN_FINISHED:
         return f"A run has ended: {data['status']}."
-    subject = _SUBJECTS.get(data["kind"], "A question")
+    subject = subject_of(data["kind"])
     if notice.type == Occasion.SURFACE_OPENED:
         return f"{subject} waits for an answer."
     if notice.type == Occasion.SURFACE_ESCALATED:

@@ -1,0 +1,1 @@
+"""Asks approvers in Slack, and takes their votes from its buttons."""
