@@ -43,6 +43,7 @@ from orchestrator.infra.workflows.leases import Leases
 from orchestrator.operations.notifications.channel_sender import ChannelSender
 from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.deliveries import Deliveries
+from orchestrator.operations.notifications.mail.resources import MailServers
 from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.sender import DeliverySender
 from orchestrator.operations.retention.deleted_ids import detach_migrated
@@ -96,7 +97,7 @@ async def open_system(
 
         webhooks = Webhooks(keyring)
         slack = Slack(common)
-        channels: list[AnyChannel] = [slack.apps]
+        channels: list[AnyChannel] = [MailServers(keyring, public_url), slack.apps]
         sender = DeliverySender(
             database,
             webhooks,

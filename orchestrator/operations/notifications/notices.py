@@ -33,6 +33,14 @@ WEBHOOK_EVENTS: dict[str, Occasion] = {
 }
 
 
+_SUBJECTS = {
+    Kind.TOOL_APPROVAL: "A tool call's approval",
+    Kind.REVIEW: "A guardrail's review",
+    Kind.CONNECT: "A request to connect to an MCP server",
+    Kind.OUTCOME_UNKNOWN: "A write of unknown outcome",
+}
+
+
 class Notice(Model):
     """The payload, as Standard Webhooks shapes it."""
 
@@ -65,6 +73,10 @@ async def notice_of(tx: Tx, event: AuditEvent, public_url: str) -> tuple[str, No
 def is_for_people(surface: Surface) -> bool:
     """A client answers its own tools, and an evaluation's surfaces have no audience."""
     return surface.kind is not Kind.CLIENT_TOOL and bool(surface.audience)
+
+
+def subject_of(kind: Kind) -> str:
+    return _SUBJECTS.get(kind, "A question")
 
 
 def surface_link(surface: Surface, public_url: str) -> str:

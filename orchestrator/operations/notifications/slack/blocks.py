@@ -11,7 +11,7 @@ from orchestrator.engine.surfaces import cards
 from orchestrator.engine.surfaces.a2ui.escaping import one_line, visible
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface
 from orchestrator.engine.surfaces.views import SurfaceView
-from orchestrator.operations.notifications.slack.webhook_format import subject_of
+from orchestrator.operations.notifications.notices import subject_of
 from orchestrator.registry.tools.tables import APPROVE_RELEASE
 
 APPROVE, REJECT = "approve", "reject"

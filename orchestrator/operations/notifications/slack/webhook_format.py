@@ -7,15 +7,8 @@ compatible server reads as markup contains only our own words and link.
 from html import escape
 
 from orchestrator.domain.json import JsonObject
-from orchestrator.engine.surfaces.tables import Kind
-from orchestrator.operations.notifications.notices import TEST, Notice, Occasion
+from orchestrator.operations.notifications.notices import TEST, Notice, Occasion, subject_of
 
-_SUBJECTS = {
-    Kind.TOOL_APPROVAL: "A tool call's approval",
-    Kind.REVIEW: "A guardrail's review",
-    Kind.CONNECT: "A request to connect to an MCP server",
-    Kind.OUTCOME_UNKNOWN: "A write of unknown outcome",
-}
 _LABELS = {
     "tool": "Tool",
     "chain": "Agents",
@@ -35,10 +28,6 @@ def message(notice: Notice) -> JsonObject:
     fields = [_field(label, data[key]) for key, label in _LABELS.items() if data.get(key)]
     section = {"type": "section", "text": {"type": "mrkdwn", "text": text}, "fields": fields}
     return {"text": text, "blocks": [section], "unfurl_links": False, "unfurl_media": False}
-
-
-def subject_of(kind: Kind) -> str:
-    return _SUBJECTS.get(kind, "A question")
 
 
 def _headline(notice: Notice) -> str:

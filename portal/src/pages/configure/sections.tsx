@@ -6,10 +6,12 @@ import { agents } from "./agents";
 import { budgets, prices } from "./budgets";
 import { credentials } from "./credentials";
 import { guardrails } from "./guardrails";
+import { mailServers } from "./mail";
 import { approvalPolicies, identityProviders, users } from "./people";
 import { Requests } from "./Requests";
 import { servers } from "./servers";
 import { skills } from "./skills";
+import { slackApps } from "./slack";
 import { tools } from "./tools";
 import { totals } from "./totals";
 import { webhooks } from "./webhooks";
@@ -31,5 +33,7 @@ export const sections: Section[] = [
   users,
   identityProviders,
   credentials,
+  mailServers,
+  slackApps,
   webhooks,
 ];

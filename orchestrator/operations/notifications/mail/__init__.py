@@ -1,0 +1,1 @@
+"""Tells approvers by e-mail, over SMTP."""
