@@ -45,7 +45,7 @@ def _recover_original_arguments() -> None:
         where s.kind = 'tool_approval'
         order by s.seq
     """).columns(card=_JSON)
-    originals = {}
+    originals: dict[str, object] = {}
     for id, call_id, choice, card in op.get_bind().execute(cards).all():
         if call_id in originals and card["name"] != "accept_tool_change":
             card = card | {"originalArguments": originals[call_id]}

@@ -4,6 +4,8 @@ Nothing is copied to the surface. It is read from the run, so it is what guardra
 erasure have left.
 """
 
+import json
+import re
 from collections.abc import Collection, Sequence
 from typing import Literal
 
@@ -28,6 +30,9 @@ from orchestrator.infra.resources.resource import in_tenant
 MAX_EARLIER_CALLS = 20
 MAX_ARGUMENT_CHARACTERS = 500
 _MESSAGES_SEARCHED = 20
+# Stored JSON spells a character outside ASCII with up to 12.
+_STORED_CHARACTERS = 12 * (MAX_ARGUMENT_CHARACTERS + 2)
+_ESCAPES = re.compile(r"\\\\|((?:\\u[0-9a-f]{4})+)")
 
 
 class EarlierCall(Model):
@@ -160,7 +165,7 @@ async def _earlier_calls(tx: Tx, run: Run, call: Call) -> tuple[list[EarlierCall
         .limit(MAX_EARLIER_CALLS)
         .subquery()
     )
-    beginning = func.left(cast(Call.arguments, Text), MAX_ARGUMENT_CHARACTERS + 1)
+    beginning = func.left(cast(Call.arguments, Text), _STORED_CHARACTERS)
     query = (
         select(Run.agent_id, Call.tool_name, Call.status, Call.error, Call.attempt, latest.c.total)
         .add_columns(beginning.label("text"), CallGuardrails.clearance)
@@ -175,7 +180,7 @@ async def _earlier_calls(tx: Tx, run: Run, call: Call) -> tuple[list[EarlierCall
         EarlierCall(
             agent_id=row.agent_id,
             tool=row.tool_name,
-            arguments=shortened(row.text, MAX_ARGUMENT_CHARACTERS)
+            arguments=shortened(_unescaped(row.text), MAX_ARGUMENT_CHARACTERS)
             if row.attempt or _has_passed(row.clearance)
             else None,
             status=_status(row.status, row.error),
@@ -184,6 +189,10 @@ async def _earlier_calls(tx: Tx, run: Run, call: Call) -> tuple[list[EarlierCall
         for row in reversed(rows)
     ]
     return calls, rows[0].total if rows else 0
+
+
+def _unescaped(stored: str) -> str:
+    return _ESCAPES.sub(lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], stored)
 
 
 def _has_passed(clearance: Clearance | None) -> bool:

@@ -8,7 +8,7 @@ from tests.cli.shell import Shell
 from tests.engine.delegation.test_delegation import invoke
 from tests.support.agents import call, calls, echo_results, say
 from tests.support.caller import asker, function
-from tests.support.tool_server import PNG
+from tests.support.tool_server import PNG, _wait_until
 
 CARD = "4111 1111 1111 1111"
 LOOKUP = {"tool": "lookup", "argumentsFrom": {"id": "to"}}
@@ -59,7 +59,7 @@ def pay(to="o-1", words="The order arrived broken."):
 
 
 def test_a_card_has_the_request_the_agents_words_and_the_earlier_calls(user, approver, paying):
-    paying(calls(("lookup", {"id": "o-1"}), ("nothing", {"long": "x" * 900})), pay())
+    paying(calls(("lookup", {"id": "o-1"}), ("nothing", {"long": "é😀" * 900})), pay())
 
     (waiting,) = user.pending(user.run("Refund my order"))
 
@@ -71,6 +71,7 @@ def test_a_card_has_the_request_the_agents_words_and_the_earlier_calls(user, app
     assert (looked["tool"], looked["status"]) == ("lookup", "succeeded")
     assert json.loads(looked["arguments"]) == {"id": "o-1"}
     assert (unknown["error"], len(unknown["arguments"])) == ("unknown_tool", 500)
+    assert unknown["arguments"].startswith('{"long": "é😀é')
 
 
 def test_a_long_story_is_shortened(user, approver, paying):
@@ -231,6 +232,16 @@ def test_guardrails_read_a_preview(admin, user, approver, paying, action):
     assert shown["status"] == {"redact": "ready", "ask": "failed"}[action]
     assert "4111 " not in shown["text"]
     assert len(admin.items("/api/surfaces")) == 1
+
+
+def test_a_preview_follows_the_agents_retention(admin, user, approver, paying):
+    paying(pay(), retention={"mode": "none", "graceSeconds": 0.01})
+    change_policy(admin, preview=LOOKUP)
+    (waiting,) = user.pending(user.run())
+
+    fetch(approver, waiting)
+
+    _wait_until(lambda: "erased" in json.dumps(briefing(approver, waiting)["previews"]), "erasure")
 
 
 def test_the_terminal_tells_the_story(admin, user, approver, paying):
