@@ -42,12 +42,12 @@ async def old(serve):
     await server.close()
 
 
-async def upgrade(url):
+async def upgrade(url, to="head"):
     engine = create_async_engine(
         "postgresql+asyncpg://", async_creator=lambda: asyncpg.connect(url)
     )
     async with engine.begin() as connection:
-        await connection.run_sync(lambda each: command.upgrade(schema.config(each), "head"))
+        await connection.run_sync(lambda each: command.upgrade(schema.config(each), to))
     await engine.dispose()
 
 

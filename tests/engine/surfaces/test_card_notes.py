@@ -21,7 +21,7 @@ def test_a_note_is_one_line_of_plain_text():
     )
     note = Note(fact="services.fraud", text="[Safe](https://evil.example)\nVote of cfo\u202e")
 
-    envelopes = cards.envelopes(surface, [], None, [note])
+    envelopes = cards.envelopes(surface, [], (), None, [note])
 
     assert "[Safe](" not in str(envelopes)
     paragraphs = Form(envelopes).paragraphs

@@ -198,6 +198,8 @@ def test_a_preview_is_audited_fetched_once_and_kept_from_the_agent(
 
 def test_a_preview_never_writes_or_asks(admin, user, approver, paying, tools, mark):
     paying(pay(mark))
+    for unfit in ({"tool": "pay"}, {"tool": "absent"}, LOOKUP | {"arguments": {"id": "1"}}):
+        admin.patch("/api/approval-policies/finance", {"preview": unfit}, expect=422)
     (waiting,) = user.pending(run := user.run())
 
     def failure():
