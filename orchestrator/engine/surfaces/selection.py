@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
+from orchestrator.engine.calls import mcp_requests
 from orchestrator.engine.surfaces import inbox, totals
 from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.infra.db.database import Tx
@@ -17,6 +18,7 @@ class SelectedCall(Model):
     notes: list[str]
     """The facts that policies read about the call, in words."""
     reasons: list[str]
+    client_gone: bool
 
 
 class Selection(Model):
@@ -28,6 +30,7 @@ async def get_selection(tx: Tx, reader: Principal, ids: Sequence[str]) -> Select
     query = (await inbox.waiting_for(tx, reader)).where(Surface.id.in_(ids))
     surfaces = list(await tx.scalars(query.order_by(*inbox.URGENCY)))
     notes = await totals.current_notes(tx, surfaces, reader)
+    gone = await mcp_requests.clients_gone(tx, {surface.root_run_id for surface in surfaces})
     return Selection(
         items=[
             SelectedCall(
@@ -38,6 +41,7 @@ async def get_selection(tx: Tx, reader: Principal, ids: Sequence[str]) -> Select
                 ],
                 notes=[note.text for note in notes[surface.id]],
                 reasons=[reason.message for reason in card.reasons],
+                client_gone=surface.root_run_id in gone,
             )
             for surface in surfaces
             if (card := surface.card) and inbox.is_selectable(surface)

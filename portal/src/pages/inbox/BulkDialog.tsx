@@ -76,7 +76,7 @@ export function BulkDialog({ ids, approves, onClose }: { ids: string[]; approves
   );
 }
 
-function Shown({ call: { entry, arguments: given, notes, reasons } }: { call: Call }) {
+function Shown({ call: { entry, arguments: given, notes, reasons, clientGone } }: { call: Call }) {
   return (
     <li className="stack tight">
       <p>
@@ -84,7 +84,7 @@ function Shown({ call: { entry, arguments: given, notes, reasons } }: { call: Ca
           <Visible text={entry.toolName ?? ""} />
         </strong>{" "}
         <span className="muted">
-          <Visible text={askerOf(entry)} />
+          · <Visible text={askerOf(entry)} />
         </span>
       </p>
       <Arguments shown={given.map(([name, value]) => ({ name, value, beforeEdit: value }))} />
@@ -93,6 +93,7 @@ function Shown({ call: { entry, arguments: given, notes, reasons } }: { call: Ca
           <Visible text={note} />
         </Notice>
       ))}
+      {clientGone && <Notice tone="warn">The client that made this call has gone away. Your answer still takes effect.</Notice>}
       <small className="muted">
         <Visible text={reasons.join(" ")} />
       </small>

@@ -100,8 +100,8 @@ function SearchBox({ applied, apply }: { applied: string; apply: (text: string) 
   return (
     <input
       type="search"
-      aria-label="Search"
-      placeholder="Tool, argument or requester"
+      aria-label="Search tools, arguments and requesters"
+      placeholder="Search"
       maxLength={1000}
       value={typed ?? applied}
       onChange={(event) => setTyped(event.target.value)}

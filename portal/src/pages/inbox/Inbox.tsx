@@ -53,11 +53,11 @@ function Requests({ id, view }: { id: string | undefined; view: string }) {
   const opened = useRef<HTMLElement>(null);
   const lastOpened = useRef(id);
   useEffect(() => {
-    // Back in a long list, go on from the request that was open.
-    const row = !id && lastOpened.current ? document.getElementById(rowId(lastOpened.current)) : null;
-    if (row) row.scrollIntoView({ block: "center" });
-    else scrollTo(0, 0);
-    (row ?? opened.current)?.focus({ preventScroll: true });
+    // A long list keeps its place, both beside a card and on coming back from one.
+    const row = document.getElementById(rowId(id ?? lastOpened.current ?? ""));
+    row?.scrollIntoView({ block: id ? "nearest" : "center" });
+    if (id || !row) scrollTo(0, 0);
+    (id ? opened.current : row)?.focus({ preventScroll: true });
     lastOpened.current = id;
   }, [id]);
   return (
