@@ -112,7 +112,7 @@ def test_each_of_several_answers_is_checked_as_one_is(admin, user, finance, wait
         results = answer_all(person, ids, confirmed=context)["items"]
         assert [result["status"] for result in results] == [status] * 3
     shown = first.get("/api/inbox/selection", id=ids[2:])["items"]
-    assert [each["arguments"][0] for each in shown] == [["amount", "9007199254740993"]]
+    assert [each["arguments"][0]["value"] for each in shown] == ["9007199254740993"]
     assert user.get("/api/inbox/selection", id=ids)["items"] == []
     second.answer({"id": ids[2]}, confirmed=False)
 

@@ -87,7 +87,7 @@ function Shown({ call: { entry, arguments: given, notes, reasons, clientGone } }
           · <Visible text={askerOf(entry)} />
         </span>
       </p>
-      <Arguments shown={given.map(([name, value]) => ({ name, value, beforeEdit: value }))} />
+      <Arguments shown={given} />
       {notes.map((note, n) => (
         <Notice key={n} tone="warn">
           <Visible text={note} />
