@@ -71,6 +71,7 @@ def test_a_release_is_followed_through_every_stage(agentic, admin, host, live):
     assert re.search(r"\n2 +live .*\n1 +- ", agentic("versions"))
     assert "Version 1 of helper is live" in agentic("rollback")
     assert reply(admin) == "good old"
+    assert re.search(r"\n2 +rolled_back .*\n1 +live ", agentic("versions"))
     assert agentic.json("rollback", "--to", 2)["version"] == 2
 
 

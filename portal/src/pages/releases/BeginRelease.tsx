@@ -117,9 +117,11 @@ function Form({ agent, spec, request, onClose }: { agent: Agent; spec: Schema; r
           <textarea className="mono" rows={12} spellCheck={false} value={draft.manifest} onChange={({ target }) => setDraft({ ...draft, manifest: target.value })} />
         </Field>
       )}
-      <Group label="Checks" hint="They begin as the live version’s, and are kept for later releases.">
-        <Fields schema={only(CHECKS, request.properties?.pipelineConfig)} notes={NOTES} value={draft.pipeline} onChange={(pipeline = {}) => setDraft({ ...draft, pipeline })} />
-      </Group>
+      <div className="fields">
+        <Group label="Checks" hint="They begin as the live version’s, and are kept for later releases.">
+          <Fields schema={only(CHECKS, request.properties?.pipelineConfig)} notes={NOTES} value={draft.pipeline} onChange={(pipeline = {}) => setDraft({ ...draft, pipeline })} />
+        </Group>
+      </div>
       <div className="stack form-end">
         {begin.error && <Notice tone="bad">{withLabels(begin.error.message, NOTES)}</Notice>}
         <div className="row">
