@@ -9,7 +9,7 @@ import { Field } from "../../ui/Field";
 import { Loaded, Notice } from "../../ui/states";
 import { Unsaved } from "../../ui/unsaved";
 import { ask, useAll, within, type Body } from "../configure/resource/data";
-import { changes } from "../configure/resource/Editor";
+import { differences } from "../configure/resource/draft";
 import { Fields, Group } from "../configure/resource/Fields";
 import { withLabels, type ControlProps, type Notes } from "../configure/resource/labels";
 import { useOpenApi, type Schema } from "../configure/resource/openapi";
@@ -18,7 +18,7 @@ import type { Release } from "./format";
 
 const NOTES: Notes = {
   headers: { hint: "One “Name: value” on each line. Left empty, the live version’s are kept. A developer gives them again for a new address." },
-  evalSuiteId: { label: "Dataset", oneOf: "/api/datasets", hint: "The new version is scored on it, and its behaviour is compared with the live one’s." },
+  evalSuiteId: { label: "Dataset", oneOf: { path: "/api/datasets", one: "a dataset" }, hint: "The new version is scored on it, and its behaviour is compared with the live one’s." },
   evalThreshold: { label: "Cases that must pass (%)" },
   signOff: { label: "Sign-off", Control: SignOff },
   canaryPercent: { label: "Canary’s share of sessions (%)" },
@@ -91,10 +91,12 @@ function Form({ agent, spec, request, onClose }: { agent: Agent; spec: Schema; r
     pipeline: (agent.config?.pipelineConfig ?? {}) as Body,
   });
   const [draft, setDraft] = useState(live);
+  // Without their schemas, fields such as `container` are compared and sent whole.
+  const edits = differences(only(fieldsOf(agent)), live.fields, draft.fields);
   const begin = useMutation({
     mutationFn: () =>
       ask<Release>("POST", releasesOf(agent), {
-        agent: changes(live.fields, draft.fields),
+        agent: Object.fromEntries(edits.map(({ path, after }) => [path, after ?? null])),
         manifest: draft.manifest === live.manifest ? undefined : { manifest: draft.manifest, source: "Manifest" },
         pipelineConfig: draft.pipeline === live.pipeline ? undefined : draft.pipeline,
       }),
