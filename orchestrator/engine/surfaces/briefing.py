@@ -7,6 +7,7 @@ from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
 from orchestrator.engine.surfaces import cards, conversation, previews, views, votes
 from orchestrator.engine.surfaces.a2ui.fields import Field
+from orchestrator.engine.surfaces.answers import answer_in_words
 from orchestrator.engine.surfaces.previews import PreviewView
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface
 from orchestrator.infra.db.database import Tx
@@ -45,6 +46,8 @@ class Briefing(Model):
     arguments: list[Argument]
     held: str | None
     """The content under review. Only people who may answer receive it."""
+    answer: str | None
+    """The answer to a question, in words."""
     next_id: str | None
     """The id of the next surface for the same call, if there is one."""
     story: conversation.Story | None
@@ -81,6 +84,9 @@ async def get_briefing(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
         arguments=[]
         if surface.kind is Kind.REVIEW
         else _arguments(given, unedited, definition.input_schema or {}),
+        answer=answer_in_words(
+            surface, is_answerer=any(vote.user_id == reader.id for vote in view.votes)
+        ),
         next_id=await _next_id(tx, reader, surface),
         story=await conversation.story(tx, surface, reader),
         previews=await previews.views(tx, surface, reader),

@@ -1,4 +1,5 @@
 /** The pickers of a total's form. Its arguments are chosen from those of its tools. */
+import { NumberInput } from "../../ui/NumberInput";
 import { useState } from "react";
 import type { Schemas } from "../../api/client";
 import { Field } from "../../ui/Field";
@@ -85,13 +86,15 @@ export function Window({ label, hint, value, onChange }: ControlProps) {
   return (
     <Group label={label} hint={hint}>
       <div className="duration">
-        <input
-          type="number"
-          aria-label="Length"
-          min={1}
-          value={seconds === undefined ? "" : seconds / size}
-          onChange={({ target }) => onChange(target.value ? target.valueAsNumber * size : undefined)}
-        />
+        <div className="field">
+          <NumberInput
+            aria-label="Length"
+            integer
+            min={1}
+            value={seconds == null ? undefined : seconds / size}
+            onChange={(length) => onChange(length === undefined ? undefined : length * size)}
+          />
+        </div>
         <select aria-label="Unit" value={size} onChange={({ target }) => changeUnit(Number(target.value))}>
           {Object.entries(UNITS).map(([unit, each]) => (
             <option key={unit} value={each}>

@@ -90,9 +90,16 @@ function Question({ briefing, answering }: { briefing: Briefing; answering: Answ
   const { surface, canAnswer } = briefing;
   if (surface.status !== "pending") {
     return (
-      <p className="text">
-        <Visible text={surface.title} />
-      </p>
+      <>
+        <p className="text">
+          <Visible text={surface.title} />
+        </p>
+        {briefing.answer && (
+          <p className="text">
+            <strong>Answer</strong> · <Visible text={briefing.answer} />
+          </p>
+        )}
+      </>
     );
   }
   return (
