@@ -1,9 +1,18 @@
 import { MessageSquare } from "lucide-react";
 import type { Schemas } from "../../api/client";
+import { Deliveries } from "./Deliveries";
+import { within } from "./resource/data";
 import { resource } from "./resource/pages";
 
-export const slackApps = resource<Schemas["SlackApp"]>({
-  path: "/api/slack-apps",
+type SlackApp = Schemas["SlackApp"];
+const PATH = "/api/slack-apps";
+
+function Log({ item }: { item: SlackApp }) {
+  return <Deliveries path={within(PATH, item.id)} about="Newest first. A test goes to you, if you are linked." />;
+}
+
+export const slackApps = resource<SlackApp>({
+  path: PATH,
   label: "Slack",
   noun: "Slack app",
   icon: MessageSquare,
@@ -13,5 +22,12 @@ export const slackApps = resource<Schemas["SlackApp"]>({
     Workspace: ({ workspaceId }) => <code>{workspaceId}</code>,
     Channel: ({ channelId }) => channelId && <code>{channelId}</code>,
   },
-  notes: { botToken: { secret: true }, appToken: { secret: true }, signingSecret: { secret: true } },
+  notes: {
+    botToken: { secret: true },
+    appToken: { secret: true },
+    signingSecret: { secret: true },
+    apiUrl: { label: "API address" },
+  },
+  parts: [Log],
+  deleting: "Its messages stay in Slack as they are, and their buttons stop working.",
 });
