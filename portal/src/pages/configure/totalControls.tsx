@@ -1,8 +1,8 @@
 /** The pickers of a total's form. Its arguments are chosen from those of its tools. */
-import { NumberInput } from "../../ui/NumberInput";
 import { useState } from "react";
 import type { Schemas } from "../../api/client";
 import { Field } from "../../ui/Field";
+import { NumberInput } from "../../ui/NumberInput";
 import { spelledOut } from "../../ui/Visible";
 import { useAll, type Body } from "./resource/data";
 import { Group, Ticks } from "./resource/Fields";
