@@ -26,6 +26,7 @@ export const slackApps = resource<SlackApp>({
     botToken: { secret: true },
     appToken: { secret: true },
     signingSecret: { secret: true },
+    members: { hint: "One “user: member ID” on each line, such as “admin: U0123ABCD”." },
     apiUrl: { label: "API address" },
   },
   parts: [Log],

@@ -41,7 +41,7 @@ export function Value({ schema = {}, notes, of }: { schema?: Schema; notes?: Not
   if (typeof of === "boolean") return of ? "Yes" : "No";
   if (typeof of !== "object") return <Visible text={String(of)} />;
   if (schema.properties) return <Facts schema={schema} notes={notes} of={of as object} />;
-  if (Array.isArray(of) && of.every((each) => typeof each === "string")) return <Tags of={of} />;
+  if (Array.isArray(of) && of.every((each) => typeof each === "string" || typeof each === "number")) return <Tags of={of.map(String)} />;
   if (Array.isArray(of)) return of.map((each, n) => <Value key={n} schema={schema.items} notes={notes} of={each} />);
   return (
     <pre>
