@@ -73,7 +73,6 @@ const COMMON: Notes = {
   agUiUrl: { label: "AG-UI address" },
   a2aUrl: { label: "A2A address", hint: "The base under which its card lies." },
   url: { label: "Address" },
-  remindBeforeSeconds: { show: (seconds: number[]) => seconds.join(", ") },
   headers: { hint: "One “Name: value” on each line. The values are never shown again: a name alone keeps its stored value." },
   approvalPolicy: { oneOf: { path: "/api/approval-policies", one: "an approval policy", by: "name" }, hint: "Choosing one requires approval." },
   permissions: { hint: "Read shows the tool and execute calls it. Without write, a tool of the category write is denied, and any other that is not read-only waits for approval." },
