@@ -69,14 +69,14 @@ def test_a_decision_is_never_queued(visit, inspect, admin, user, payment, tools,
 def test_an_edited_amount_takes_a_decimal_comma(visit, inspect, admin, user, payment, tools, mark):
     page = visit(admin, link(*admin.pending(payment)))
     press(page, "Edit")
-    page.get_by_label("amount").fill("1,250")
+    page.get_by_role("textbox", name="amount").fill("1,250")
     expect(page.get_by_text("Write 1250 or 1.250")).to_be_visible()
     expect(page.get_by_role("button", name="Approve with changes")).to_be_disabled()
     inspect(page, "ambiguous-amount")
     for _ in range(3):
         asked(page, lambda: page.keyboard.press("Escape"), leave=False)
     asked(page, lambda: press(page, "Close"), leave=False)
-    page.get_by_label("amount").fill("12,50")
+    page.get_by_role("textbox", name="amount").fill("12,50")
     press(page, "Approve with changes")
 
     user.ended(payment)
@@ -87,6 +87,7 @@ def test_a_budget_takes_a_decimal_comma_and_is_never_rounded(visit, admin):
     page = visit(admin, "/admin/budgets")
     page.get_by_role("button", name="budget").first.click()
     page.get_by_label("Name").fill("lunch")
+    page.get_by_label("Period").select_option("day")
     cost = page.get_by_role("dialog").locator("[inputmode=decimal]").first
     cost.fill("9007199254740993")
     expect(page.get_by_text("This would be rounded")).to_be_visible()
