@@ -47,7 +47,7 @@ class Briefing(Model):
     held: str | None
     """The content under review. Only people who may answer receive it."""
     answer: str | None
-    """The answer to a question, in words."""
+    """The answer to a question, in words. For a tool's question, only its answerer gets it."""
     next_id: str | None
     """The id of the next surface for the same call, if there is one."""
     story: conversation.Story | None

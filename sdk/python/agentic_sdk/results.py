@@ -810,6 +810,7 @@ class Trace(TypedDict):
 
 
 class Briefing(TypedDict):
+    answer: str | None
     arguments: list[Argument]
     canAnswer: bool
     held: str | None
