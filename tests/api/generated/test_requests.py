@@ -10,6 +10,7 @@ import random
 import re
 import subprocess
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 
@@ -66,6 +67,13 @@ def tamed(value, address, refers, field=""):
     return value
 
 
+def fitted(query):
+    """httpx sends no query of over 64 KiB, which long text reaches once it is escaped."""
+    if len(urlencode(query, doseq=True)) < 2**16:
+        return query
+    return {name: str(value)[:1000] for name, value in query.items()}
+
+
 @pytest.mark.timeout(120 * EXAMPLES)
 def test_no_generated_request_is_our_fault(generated, admin, tools, private_ids):  # noqa: F811
     chance, faults, succeeded = random.Random(SEED), [], set()
@@ -74,7 +82,7 @@ def test_no_generated_request_is_our_fault(generated, admin, tools, private_ids)
         route, refers = f"{case['method']} {case['path']}", chance.random() < 0.75
         id = private_ids.get([*case["path"].split("/"), ""][2], PRIVATE)
         names = {name: private_ids.get(name, id) for name in re.findall(r"{(\w+)}", route)}
-        query = tamed(case["query"], tools.url, refers)
+        query = fitted(tamed(case["query"], tools.url, refers))
         body = tamed(case["body"], tools.url, refers)
         headers = {name: str(v).strip().encode("latin-1") for name, v in case["headers"].items()}
         with admin.http.stream(
