@@ -115,7 +115,9 @@ class _Plan:
                 return
             theirs = (*due, PlannedMessage.recipient == recipient)
             if (free_at := await self._busy_until(recipient)) is None:
-                first = select(PlannedMessage).where(*theirs).order_by(PlannedMessage.seq)
+                # If a pause ends early, what it has put off goes along.
+                unsent = select(PlannedMessage).where(self._own, PlannedMessage.due_at.is_not(None))
+                first = unsent.filter_by(recipient=recipient).order_by(PlannedMessage.seq)
                 messages = list(await self._tx.scalars(first.limit(self._channel.batch_size)))
                 await deliveries.add_batch(self._tx, self._row, self._key, recipient, messages)
                 for message in messages:
@@ -133,8 +135,21 @@ class _Plan:
         last = await self._tx.scalar(counted.order_by(Delivery.seq.desc()).limit(1))
         if last is None or last.last_attempt_at is None or last.next_attempt_at:
             return last.next_attempt_at if last else None
-        pause = timedelta(seconds=self._channel.pause_seconds(self._row))
-        return last.last_attempt_at + pause if last.last_attempt_at + pause > now() else None
+        ends = await self._end_of_pause(recipient, last.last_attempt_at)
+        return ends if ends > now() else None
+
+    async def _end_of_pause(self, recipient: str, began: datetime) -> datetime:
+        """A pause ends halfway to the nearest expiry at the latest, to leave time to answer."""
+        ends = began + timedelta(seconds=self._channel.pause_seconds(self._row))
+        if ends <= now():
+            return ends
+        expiry = await self._tx.scalar(
+            select(func.min(Surface.expires_at))
+            .join(PlannedMessage, PlannedMessage.surface_id == Surface.id)
+            .where(self._own, PlannedMessage.recipient == recipient)
+            .where(PlannedMessage.due_at <= now(), Surface.expires_at > now())
+        )
+        return min(ends, began + (expiry - began) / 2) if expiry else ends
 
     async def _follow(self, event: AuditEvent) -> None:
         surface = await self._tx.get(Surface, event.data.get("surfaceId"))

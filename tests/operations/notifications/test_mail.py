@@ -205,6 +205,26 @@ def test_a_burst_is_two_mails_and_what_has_settled_meanwhile_is_left_out(
     assert (set(planned(tables, admin)), mail.unread()) == ({("", "reminder")}, {})
 
 
+def test_a_pause_ends_early_for_a_request_that_would_expire_in_it(
+    admin, user, mail, paying, tables
+):
+    admin.patch(PATH, {"digestSeconds": 3600, "remindBeforeSeconds": []})
+    paying()
+    person(admin, "ada")
+    user.run()
+    mail.next("ada")
+    user.run()
+    admin.patch("/api/approval-policies/finance", {"expiresInSeconds": 1200})
+    (urgent,) = user.pending(user.run())
+    assert (planned(tables, admin), mail.unread()) == ([("user:ada", "opened")] * 2, {})
+
+    pass_time(tables, admin, minutes=15)
+
+    digest = mail.next("ada")
+    assert digest["Subject"] == "2 requests wait for your answer"
+    assert urgent["id"] in digest.get_content()
+
+
 def test_refusals_are_told_apart_for_each_recipient(admin, user, mail, paying):
     paying()
     for name in ("busy", "unknown", "greylisted", "filtered", "fine"):
