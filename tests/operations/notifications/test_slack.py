@@ -13,6 +13,7 @@ from tests.support.slack import (
     CHANNEL,
     SIGNING_SECRET,
     WORKSPACE,
+    Refused,
     buttons_of,
     parts_of,
     slack_workspace,
@@ -150,6 +151,17 @@ def test_a_link_ends_with_the_address_or_the_user(admin, slack, team):
     assert team.votes() == {}
 
 
+@pytest.mark.parametrize("role", ["user", "developer", "auditor"])
+def test_only_an_administrator_decides_whom_a_member_stands_for(admin, team, role):
+    other = admin.user("other", role)
+
+    for id in ("other", "second"):
+        other.patch(f"/api/users/{id}", {"email": "mine@example.com"}, expect=403)
+    other.patch(APP, {"members": {"first": OTHER}}, expect=403)
+    users = [{"id": "second", "roles": ["user"], "email": "mine@example.com"}]
+    other.post("/api/apply", {"resources": {"users": users}}, expect=403)
+
+
 def test_only_a_confirmed_address_in_the_workspace_links(admin, slack, team):
     def outcome():
         id = admin.post(f"{APP}/test", {"userId": "second"})["id"]
@@ -242,6 +254,22 @@ def test_a_rate_limit_is_waited_out(admin, slack, team):
 
     limited, posted = slack.calls
     assert posted.at - limited.at >= 2
+
+
+def test_a_message_that_slack_refuses_does_not_hold_up_the_next(slack, team, mark, monkeypatch):
+    post = slack._chat_postmessage
+
+    def refusing(form):
+        if mark in form["blocks"]:
+            raise Refused("invalid_blocks")
+        return post(form)
+
+    monkeypatch.setattr(slack, "_chat_postmessage", refusing)
+    team.ask()
+    team.arguments["to"] = "the next payee"
+    team.ask()
+
+    assert buttons_of(slack.message(FIRST, "the next payee"))
 
 
 def test_erasure_blanks_the_messages(admin, user, slack, team):

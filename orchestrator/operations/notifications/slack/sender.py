@@ -21,6 +21,8 @@ from orchestrator.operations.notifications.tables import Reason
 
 _LONGEST_POST = timedelta(seconds=30)
 _NOT_LINKED = Outcome(error="not_linked", is_final=True)
+_REFUSED_CONTENT = {"invalid_blocks", "msg_too_long", "msg_blocks_too_long"}
+"""Another attempt would send the same, and hold up the recipient's later messages."""
 _NO_UNFURLING = {"unfurl_links": False, "unfurl_media": False}
 
 
@@ -37,7 +39,7 @@ class SlackSender:
             return await self._tell(row, app, batch, batch.messages[0])
         except SlackError as error:
             # What an administrator can mend, such as a token or a missing invitation, is retried.
-            is_final = error.code in OUT_OF_REACH
+            is_final = error.code in OUT_OF_REACH | _REFUSED_CONTENT
             return Outcome(error.status_code, error.code, error.retry_after, is_final)
 
     async def _test(self, app: SlackAppSpec, batch: Batch) -> Outcome:
