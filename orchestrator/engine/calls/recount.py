@@ -52,7 +52,8 @@ async def _count(tx: Tx, total: Total, when: ColumnElement[bool]) -> AsyncIterat
 
     The ledger does not keep when a call was sent, so it counts from when it settled.
     """
-    succeeded = Call.settled_at.is_not(None) & Call.error.is_(None)
+    # A preview is not the agent's own work, so it meets no precondition.
+    succeeded = Call.settled_at.is_not(None) & Call.error.is_(None) & ~Run.is_preview
     is_dry_run = exists().where(ReleaseRun.run_id == Run.id, ReleaseRun.rehearsal.is_not(None))
     who = (Run.owner_id, Run.user_id, Run.chain, Run.conversation)
     calls = (

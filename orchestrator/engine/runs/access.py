@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Select, and_, exists, or_, select, true
+from sqlalchemy import ColumnElement, Select, and_, exists, or_, select
 
 from orchestrator.domain.principals import Principal, Role
 from orchestrator.engine.runs import queries
@@ -19,7 +19,7 @@ class RunAccess:
     @property
     def readable(self) -> ColumnElement[bool]:
         """A filter for the runs whose content the reader may read."""
-        return true() if self.reader.can_read_all else Run.owner_id == self.reader.id
+        return queries.readable_by(self.reader)
 
     @property
     def listed(self) -> ColumnElement[bool]:

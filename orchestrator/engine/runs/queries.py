@@ -6,7 +6,19 @@ only briefly, and with a single lock there is no lock order to get wrong.
 
 from typing import TypeVarTuple
 
-from sqlalchemy import ColumnElement, Select, and_, any_, bindparam, exists, func, or_, select, text
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    and_,
+    any_,
+    bindparam,
+    exists,
+    func,
+    or_,
+    select,
+    text,
+    true,
+)
 from sqlalchemy.orm import contains_eager, joinedload, undefer_group
 
 from orchestrator.domain.clock import now
@@ -100,9 +112,13 @@ def in_subtree(run: Run) -> ColumnElement[bool]:
     return or_(Run.id == run.id, beneath)
 
 
+def readable_by(reader: Principal) -> ColumnElement[bool]:
+    """A preview runs with the requester's rights, but its result is for the approvers."""
+    return true() if reader.can_read_all else and_(Run.owner_id == reader.id, ~Run.is_preview)
+
+
 def visible_runs(reader: Principal) -> Select[Run]:
-    query = select(Run).where(Run.tenant_id == reader.tenant_id)
-    return query if reader.can_read_all else query.where(Run.owner_id == reader.id)
+    return select(Run).where(Run.tenant_id == reader.tenant_id, readable_by(reader))
 
 
 def visible_sessions(reader: Principal) -> Select[Session]:
@@ -122,7 +138,8 @@ def require_visible(run: Run | None, reader: Principal, run_id: str) -> Run:
 
 
 def may_read(reader: Principal, run: Run) -> bool:
-    return run.tenant_id == reader.tenant_id and (reader.can_read_all or run.owner_id == reader.id)
+    is_own = run.owner_id == reader.id and not run.is_preview
+    return run.tenant_id == reader.tenant_id and (reader.can_read_all or is_own)
 
 
 def no_such_run(run_id: str) -> NotFound:
@@ -130,8 +147,11 @@ def no_such_run(run_id: str) -> NotFound:
 
 
 async def get_session(tx: Tx, reader: Principal, session_id: str) -> Session:
-    session = await tx.scalar(visible_sessions(reader).where(Session.id == session_id))
-    if session is None:
+    query = visible_sessions(reader).where(Session.id == session_id)
+    if not reader.can_read_all:
+        first = select(Run).filter_by(tenant_id=reader.tenant_id, session_id=session_id, number=1)
+        query = query.where(~first.where(Run.is_preview).exists())
+    if (session := await tx.scalar(query)) is None:
         raise NotFound(f"You have no session with the id {session_id!r}.")
     return session
 

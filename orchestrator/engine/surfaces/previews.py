@@ -6,6 +6,7 @@ from typing import Literal
 
 from sqlalchemy import select
 
+from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.calls import ToolResult
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject
@@ -41,17 +42,20 @@ class MissingArgument(Exception):
 
 async def named_for(tx: Tx, surface: Surface, reader: Principal) -> dict[str, PreviewSpec]:
     """Returns the previews of the reader's own policies, by policy. An auditor gets them all."""
-    labels, escalated = labels_of(reader), surface.escalated_seconds
-    names = [
-        r.policy
-        for r in surface.requirements
-        if r.policy and (reader.can_read_all or not r.audience(escalated).isdisjoint(labels))
-    ]
+    names = [r.policy for r in surface.requirements if r.policy and _is_for(reader, surface, r)]
     if not names or surface.kind not in (Kind.TOOL_APPROVAL, Kind.OUTCOME_UNKNOWN):
         return {}
     query = in_tenant(ApprovalPolicy, surface.tenant_id).where(ApprovalPolicy.key.in_(names))
     policies = await tx.scalars(query.order_by(ApprovalPolicy.key))
     return {policy.key: policy.spec.preview for policy in policies if policy.spec.preview}
+
+
+def _is_for(reader: Principal, surface: Surface, requirement: Requirement) -> bool:
+    if reader.can_read_all:
+        return True
+    if requirement.exclude_requester and reader.id in surface.ballot.requesters:
+        return False
+    return not requirement.audience(surface.escalated_seconds).isdisjoint(labels_of(reader))
 
 
 def arguments_for(preview: PreviewSpec, surface: Surface) -> JsonObject:
