@@ -54,3 +54,6 @@ def _recover_original_arguments() -> None:
             originals[call_id] = card["arguments"]
             edit = _edits.update().where(_edits.c.call_id == call_id)
             op.execute(edit.values(original_arguments=card["arguments"]))
+    # Later migrations share this transaction, and cannot alter a table that has checks pending.
+    op.execute("set constraints all immediate")
+    op.execute("set constraints all deferred")
