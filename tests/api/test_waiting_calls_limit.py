@@ -6,10 +6,11 @@ from tests.infra.audit.test_audit import execute
 from tests.support.caller import asker, code_of, function, surface_of
 
 # Copies of a waiting run stand in for calls, which would take minutes to make.
+# Their `seq` is negative, so that the search for lost workflows passes over them.
 COPY = """insert into runs
 select (jsonb_populate_record(runs, jsonb_build_object(
     'id', id || '-copy-' || n, 'number', number + n,
-    'seq', nextval(pg_get_serial_sequence('runs', 'seq'))))).*
+    'seq', -n))).*
 from runs, generate_series(1, {count}) n where id = '{id}'"""
 
 

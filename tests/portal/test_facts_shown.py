@@ -44,7 +44,7 @@ def test_the_card_the_trail_and_a_replay_show_the_facts(visit, inspect, admin, u
     with ThreadPoolExecutor() as pool:
         terminal = pool.submit(Shell.of(approver), "surfaces", "show", surface["id"]).result()
     assert "998" in terminal
-    assert MARKUP in terminal
+    assert MARKUP in " ".join(terminal.replace("│", " ").split())
 
     page = visit(admin, "/admin/audit")
     page.get_by_role("button", name="tool:decision").first.click()

@@ -155,7 +155,8 @@ def test_the_platform_shows_each_built_surface(user, install):
         parts = surface["envelopes"][1]["updateComponents"]["components"]
         assert component in [part["component"] for part in parts]
         assert surface["envelopes"][0]["createSurface"]["surfaceId"].startswith("hitl-")
-        user.answer(surface)
+        offered = [option["value"] for part in parts for option in part.get("options", ())]
+        user.answer(surface, **({"selected": offered[:1]} if offered else {}))
 
     assert user.ended(run)["output"] == "Thanks."
 

@@ -2,7 +2,7 @@ from decimal import Decimal
 from typing import Literal
 
 import pytest
-from hypothesis import given, seed, settings
+from hypothesis import example, given, seed, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
@@ -143,7 +143,10 @@ JSON = st.recursive(
 @seed(2)
 @settings(max_examples=200, deadline=None, database=None)
 @given(JSON | st.integers(-2_000_000, 2_000_000).map(lambda n: n / 10_000), st.booleans())
-def test_only_an_exact_number_within_the_limit_passes(amount, guarded):
+@example(0.03125, False)
+@example(99.99999, False)
+@example(100.00001, False)
+def test_only_a_number_within_the_limit_passes(amount, guarded):
     within = type(amount) in (int, float) and -922_337_203_685_477.5 <= amount <= 100
     condition = f"context.args has amount && {OVER_100}" if guarded else OVER_100
-    assert rule(condition, {"amount": amount}).allowed == (within and round(amount, 4) == amount)
+    assert rule(condition, {"amount": amount}).allowed == within
