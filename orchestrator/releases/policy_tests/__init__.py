@@ -1,0 +1,1 @@
+"""Decides a team's own test cases against their configuration files, with no database."""
