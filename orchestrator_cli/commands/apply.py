@@ -12,7 +12,7 @@ from agentic_sdk.cli.output import print_json
 
 
 def apply(
-    file: Annotated[Path, typer.Argument(help="YAML whose keys are agents, tools, grants, ...")],
+    paths: Annotated[list[Path], typer.Argument(help="YAML files, or folders of them.")],
     dry_run: DryRun = False,
     prune: Annotated[
         bool, typer.Option("--prune", help="Delete what the file leaves out, of the kinds it has.")
@@ -20,10 +20,10 @@ def apply(
     as_json: AsJson = False,
 ) -> None:
     """Make the configuration match a YAML file, wholly or not at all."""
-    from orchestrator_cli.configuration_file import apply_file  # Only this command needs YAML.
+    from orchestrator_cli.applying import apply_paths  # Only this command needs YAML.
 
     applied = call(
-        lambda client: apply_file(client, file, os.environ, dry_run=dry_run, prune=prune), as_json
+        lambda client: apply_paths(client, paths, os.environ, dry_run=dry_run, prune=prune), as_json
     )
     if as_json:
         print_json(applied)

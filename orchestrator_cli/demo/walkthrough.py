@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentic_sdk import PlatformClient, Run, Surface
 from agentic_sdk.cli.output import console, key_value_table, note, print_wrapped, text
-from orchestrator_cli.configuration_file import apply_file
+from orchestrator_cli.applying import apply_paths
 from orchestrator_cli.demo import agents
 from orchestrator_cli.demo.books import ON_FILE, PLANTED, Books
 from orchestrator_cli.demo.servers import serve_on_loopback, temporary_orchestrator
@@ -64,7 +64,7 @@ async def _run_steps(ask: bool) -> bool:
         }
         url, token = await enter(temporary_orchestrator())
         admin = await enter(PlatformClient(url, token))
-        applied = await apply_file(admin, CONFIGURATION, addresses)
+        applied = await apply_paths(admin, [CONFIGURATION], addresses)
         tokens = {c["id"]: c.get("token") for c in applied["changes"] if c["resource"] == "users"}
         customer = await enter(PlatformClient(url, tokens["customer"]))
         approver = await enter(PlatformClient(url, tokens["approver"]))
