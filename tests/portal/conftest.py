@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
+from contextlib import suppress
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.support.paths import ROOT
 
@@ -46,6 +47,17 @@ def viewport(request):
     return request.getfixturevalue("width") if "width" in request.fixturenames else WIDE
 
 
+def close(context):
+    """Chromium can hang on closing a page in mid-navigation, so each page is emptied first."""
+    for page in context.pages:
+        # The page's own navigation may interrupt this one, or a draft may refuse to be left.
+        for _ in range(3):
+            with suppress(Error):
+                page.goto("about:blank")
+                break
+    context.close()
+
+
 @pytest.fixture
 def visit(browser, viewport):
     """Opens a page, signed in as a Caller. Errors, and requests to other hosts, fail the test."""
@@ -65,7 +77,7 @@ def visit(browser, viewport):
 
     yield open_page
     for context in contexts:
-        context.close()
+        close(context)
     assert faults == []
 
 
