@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from orchestrator.domain.approvals import Requirement
 from orchestrator.domain.client_tools import ClientTool
@@ -39,7 +40,7 @@ from orchestrator.registry.tools.readers import feature_of
 from orchestrator.registry.tools.resources import Servers
 from orchestrator.registry.tools.tables import Tool, ToolKind
 
-_TABLES = (
+TABLES = (
     *(Tool, Grant, Delegate, Policy, Agent, ApprovalPolicy),
     *(Guardrail, Stop, Budget, Price, MemorySetting, Total),
 )
@@ -219,35 +220,45 @@ class PolicyCache:
                         return loaded
 
     async def _load(self, tx: Tx, tenant_id: str, version: int) -> PolicySnapshot:
-        tools, granted, edges, policies, agents, approval_policies, *others = await self.rows.read(
-            tx, tenant_id, *_TABLES
-        )
-        guardrails, stops, budgets, prices, memory, totals = others
-        names = _names_by_id(tools)
-        grants: defaultdict[str, dict[str, GrantSpec]] = defaultdict(dict)
-        for agent_id, tool_id, spec in _specs_of(granted):
-            if tool_id in names:
-                grants[agent_id][names[tool_id]] = spec
-        delegates: defaultdict[str, list[str]] = defaultdict(list)
-        for edge in edges.active():
-            delegates[edge.caller_id].append(edge.agent_id)
-        enforced, engine, log_only = await asyncio.to_thread(_engines, policies)
-        return PolicySnapshot(
-            version=version,
-            agents={agent.id: agent for agent in agents.active()},
-            tools=_by_name(tools),
-            servers=await self._servers.addresses(tx, tenant_id),
-            grants=dict(grants),
-            delegates=dict(delegates),
-            skills=await skills_by_agent(tx, tenant_id),
-            approval_policies={p.key: requirement_of(p) for p in approval_policies.active()},
-            guardrails=guardrails.active(),
-            stops={stop.key: stop.spec for stop in stops.active()},
-            budgets=[budget.spec for budget in budgets.active()],
-            prices={price.key: price.spec for price in prices.active()},
-            memory=EffectiveMemorySettings(setting.spec for setting in memory.active()),
-            policies=enforced,
-            engine=engine,
-            log_only=log_only,
-            total_rows={total.key: total for total in totals.active()},
-        )
+        rows = await self.rows.read(tx, tenant_id, *TABLES)
+        servers = await self._servers.addresses(tx, tenant_id)
+        return await snapshot_of(version, rows, servers, await skills_by_agent(tx, tenant_id))
+
+
+async def snapshot_of(
+    version: int,
+    rows: Sequence[Rows[Any]],
+    servers: Mapping[str, McpServer],
+    skills: Mapping[str, Sequence[AgentSkill]],
+) -> PolicySnapshot:
+    """`rows` has one item for each of `TABLES`."""
+    tools, granted, edges, policies, agents, approval_policies, *others = rows
+    guardrails, stops, budgets, prices, memory, totals = others
+    names = _names_by_id(tools)
+    grants: defaultdict[str, dict[str, GrantSpec]] = defaultdict(dict)
+    for agent_id, tool_id, spec in _specs_of(granted):
+        if tool_id in names:
+            grants[agent_id][names[tool_id]] = spec
+    delegates: defaultdict[str, list[str]] = defaultdict(list)
+    for edge in edges.active():
+        delegates[edge.caller_id].append(edge.agent_id)
+    enforced, engine, log_only = await asyncio.to_thread(_engines, policies)
+    return PolicySnapshot(
+        version=version,
+        agents={agent.id: agent for agent in agents.active()},
+        tools=_by_name(tools),
+        servers=servers,
+        grants=dict(grants),
+        delegates=dict(delegates),
+        skills=skills,
+        approval_policies={p.key: requirement_of(p) for p in approval_policies.active()},
+        guardrails=guardrails.active(),
+        stops={stop.key: stop.spec for stop in stops.active()},
+        budgets=[budget.spec for budget in budgets.active()],
+        prices={price.key: price.spec for price in prices.active()},
+        memory=EffectiveMemorySettings(setting.spec for setting in memory.active()),
+        policies=enforced,
+        engine=engine,
+        log_only=log_only,
+        total_rows={total.key: total for total in totals.active()},
+    )

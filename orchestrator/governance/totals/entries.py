@@ -79,7 +79,7 @@ async def read(
 ) -> tuple[Decimal, bytes]:
     """Returns the total, with the call if it is covered, and its key. Raises Uncountable."""
     spec, keys = total.spec, shares.keys_of(total, subject)
-    amount = shares.amount_of(spec, subject.arguments) if subject.tool in spec.tools else Decimal(0)
+    amount = shares.added_by(spec, subject)
     start, end = window_start(spec, as_of or now()), as_of or _LATEST
     values = {"start": start, "end": end, "call": subject.call_id, "amount": amount}
     found = []

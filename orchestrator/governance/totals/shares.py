@@ -51,6 +51,15 @@ def amount_of(spec: TotalSpec, arguments: JsonObject) -> Decimal:
     return amount.quantize(_SMALLEST, ROUND_CEILING).copy_abs()
 
 
+def added_by(spec: TotalSpec, subject: Subject) -> Decimal:
+    return amount_of(spec, subject.arguments) if subject.tool in spec.tools else Decimal(0)
+
+
+def as_fact(spec: TotalSpec, value: Decimal) -> int | Decimal:
+    """A sum that Cedar cannot hold is still above every limit that a policy can state."""
+    return min(value, LARGEST) if spec.sum else int(value)
+
+
 def key_value(spec: TotalSpec, name: str, arguments: JsonObject) -> str:
     """Returns one spelling for all the ways of writing the argument."""
     value = arguments.get(name)

@@ -58,7 +58,7 @@ class PolicyCase(Model):
         [], max_length=100, description="For `context.untrustedArgs`. They add to no total."
     )
     services: dict[Name, Literal["allow", "deny", "ask"]] = Field(
-        {}, description="What each guardrail with the detector `service` answers."
+        {}, description="What each guardrail that asks an outside service answers."
     )
     working_directory: Prose | None = Field(None, description="For a tool that runs in the caller.")
     workspace: Workspace | None = Field(None, description="For `context.files`.")

@@ -3,7 +3,7 @@
 import math
 from datetime import datetime
 
-from orchestrator.domain.approvals import Ballot
+from orchestrator.domain.approvals import Ballot, Requirement
 from orchestrator.domain.calls import CallError
 from orchestrator.engine.gateway.decision import Cleared, Deny, Proposal
 from orchestrator.engine.runs.tables import Run
@@ -54,19 +54,25 @@ def check_allowed_users(
 async def _check_quorums(
     tx: Tx, run: Run, decision: Cleared, requested_at: datetime
 ) -> Deny | None:
-    """Denies a call whose approval policy has too few approvers ever to reach its quorum."""
     for requirement in decision.requirements:
         if requirement.policy is None:
             continue
         ballot = Ballot([requirement], (run.owner_id, run.user_id), requested_at, math.inf)
         asked = await resources.find_by_labels(tx, run.tenant_id, requirement.audience(math.inf))
-        if (eligible := ballot.count(requirement, asked)) < requirement.quorum:
-            besides = " besides the requester" if requirement.exclude_requester else ""
-            return Deny(
-                CallError.DENIED,
-                f"The approval policy {requirement.policy!r} cannot be met: its quorum is "
-                f"{requirement.quorum}, and it has {eligible} approvers{besides}. "
-                "An administrator must add approvers.",
-                decision.policies,
-            )
+        if denial := check_quorum(decision, requirement, ballot.count(requirement, asked)):
+            return denial
     return None
+
+
+def check_quorum(decision: Cleared, requirement: Requirement, eligible: int) -> Deny | None:
+    """Denies a call whose approval policy has too few approvers ever to reach its quorum."""
+    if eligible >= requirement.quorum:
+        return None
+    besides = " besides the requester" if requirement.exclude_requester else ""
+    return Deny(
+        CallError.DENIED,
+        f"The approval policy {requirement.policy!r} cannot be met: its quorum is "
+        f"{requirement.quorum}, and it has {eligible} approvers{besides}. "
+        "An administrator must add approvers.",
+        decision.policies,
+    )

@@ -5,7 +5,7 @@ from orchestrator.domain.facts import Facts, Note, total_fact
 from orchestrator.engine.calls.totals import subject_of
 from orchestrator.engine.gateway.facts.query import FactQuery
 from orchestrator.governance.totals import entries, sentences
-from orchestrator.governance.totals.shares import LARGEST, Subject, Uncountable
+from orchestrator.governance.totals.shares import Subject, Uncountable, as_fact
 from orchestrator.infra.db.database import Tx
 
 
@@ -27,8 +27,7 @@ async def _read_one(tx: Tx, query: FactQuery, name: str) -> Facts:
         raise Uncountable(f"its past values are kept for only {entries.HISTORY.days} days")
     value, _ = await entries.read(tx, total, subject, as_of=query.at if query.is_past else None)
     note = Note(fact=total_fact(name), text=sentences.describe(spec, subject.tool, value))
-    # A sum that Cedar cannot hold is still above every limit that a policy can state.
-    return Facts(totals={name: min(value, LARGEST) if spec.sum else int(value)}, notes=[note])
+    return Facts(totals={name: as_fact(spec, value)}, notes=[note])
 
 
 def _subject(query: FactQuery) -> Subject:

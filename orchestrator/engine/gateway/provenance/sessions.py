@@ -183,14 +183,19 @@ def _add_result(timeline: Timeline, row: MessageRow, call: CallRow, trust: _Trus
     trusted: list[Json] = []
     is_the_tools_own = not (row.message.error or metadata.get("resultError") or call.was_lost)
     if trust and is_the_tools_own and call.created_at >= trust.since:
-        trusted = parts
-        if isinstance(trust.parts, list):
-            try:
-                trusted = [json_paths.select(trust.parts, structured)]
-            except ValueError:
-                cause = f"the `trustedResult` of {call.tool!r} cannot be applied to its result"
-                raise UnusablePath(cause) from None
+        trusted = trusted_parts(call.tool, trust.parts, parts)
     timeline.add_result(row.seq, call.tool, parts, trusted)
+
+
+def trusted_parts(tool: str, trusted_result: bool | list[str], parts: list[Json]) -> list[Json]:
+    """`parts` holds a result's texts, and then its structured result."""
+    if not isinstance(trusted_result, list):
+        return parts if trusted_result else []
+    try:
+        return [json_paths.select(trusted_result, parts[-1])] if trusted_result else []
+    except ValueError:
+        cause = f"the `trustedResult` of {tool!r} cannot be applied to its result"
+        raise UnusablePath(cause) from None
 
 
 def _texts(message: Message) -> list[str]:

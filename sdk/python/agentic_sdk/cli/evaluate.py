@@ -61,7 +61,7 @@ def evaluate(
         evaluation = await _evaluated(client, agent_id, dataset_id, version)
         cases = await retry_on_outage(partial(client.list_evaluated_cases, evaluation["id"]))
         if report:
-            _write(report, junit.report(evaluation, cases, threshold))
+            junit.write(report, junit.report(evaluation, cases, threshold))
         if compare is None:
             return _Findings(evaluation, cases, None)
         other = await _evaluated(client, agent_id, dataset_id, compare)
@@ -155,15 +155,4 @@ def _clear(report: Path, dataset: str) -> None:
     """Removes any earlier report, and checks before the evaluation that the path is writable."""
     if report.is_file() and Path(dataset).is_file() and report.samefile(dataset):
         raise CommandError(f"{report} is the dataset. Choose another place for --junit.", "usage")
-    if report.is_file() or not report.exists():
-        _write(report, b"")
-        report.unlink()
-
-
-def _write(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError as error:
-        message = f"{path}: {error.strerror}. Choose another place for --junit."
-        raise CommandError(message, "invalid_file") from None
+    junit.clear(report)

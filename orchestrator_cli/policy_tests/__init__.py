@@ -1,0 +1,1 @@
+"""The files that `orchestrator policy test` reads, and the reports that it writes."""
