@@ -34,6 +34,7 @@ _COMMANDS = {
     "runs": _Place("runs", "app", "Client"),
     "surfaces": _Place("surfaces", "app", "Client"),
     "tools": _Place("tools", "app", "Client"),
+    "policy": _Place("policy", "app", "Client"),
     "keys": _Place("keys", "app", "Client"),
     "clients": _Place("clients", "app", "Client"),
     "connections": _Place("connections", "app", "Client"),

@@ -18,6 +18,11 @@ from orchestrator.releases.policy_tests.runner import CaseResult, run_case
 from orchestrator_cli.configuration_file import Files, Item, load_paths
 from orchestrator_cli.policy_tests.variables import with_stand_ins
 
+_OTHER_KINDS = (
+    *("identityProviders", "credentials", "skills", "skillAssignments", "prices", "budgets"),
+    *("memorySettings", "datasets", "webhooks", "mailServers", "slackApps"),
+)
+
 
 @dataclass(frozen=True)
 class CaseReport:
@@ -73,7 +78,7 @@ async def _rules(files: Files, variables: Mapping[str, str]) -> Rules:
 def _refuse_unknown_kinds(files: Files) -> None:
     if not (others := [name for name in files.resources if name not in DECIDING]):
         return
-    known = KNOWN()
+    known = [*DECIDING, *_OTHER_KINDS]
     for name in others:
         if name not in known:
             raise files.error(

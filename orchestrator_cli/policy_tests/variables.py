@@ -1,6 +1,5 @@
 """Gives stand-ins to unset variables in secrets and addresses, on which no decision depends."""
 
-import base64
 import re
 from collections.abc import Mapping
 
@@ -10,8 +9,10 @@ from orchestrator_cli.configuration_file import Item
 
 _UNSET = re.compile("\0(\\w+)\0")
 _ADDRESSES = {"url", "agUiUrl", "a2aUrl", "baseUrl", "tokenUrl", "keyAddresses"}
-_NOT_DECIDING = {"headers", "secret", "auth", "container", "config", "manifest", "description"}
-_SECRET = base64.b64encode(bytes(33)).decode()  # It also passes for a signing secret.
+_NOT_DECIDING = {
+    *("headers", "secret", "auth", "http"),
+    *("container", "config", "manifest", "description"),
+}
 
 
 def with_stand_ins(item: Item, variables: Mapping[str, str]) -> Json:
@@ -27,8 +28,8 @@ def with_stand_ins(item: Item, variables: Mapping[str, str]) -> Json:
             return "unset@unset.invalid" if found[0] == found.string else "unset"
         if keys[0] == "container" and keys[-1] == "image":
             return "unset"
-        if keys[0] in _NOT_DECIDING or (keys[0] == "http" and keys[1:2] != ["parameters"]):
-            return _SECRET
+        if keys[0] in _NOT_DECIDING:
+            return digest(found[1])[:44]  # As base64, this also passes for a signing secret.
         raise item.error(
             place, f"The variable {found[1]} is not set, and may change a decision. Export it."
         )

@@ -40,7 +40,7 @@ async def decide_case(rules: Rules, case: PolicyCase) -> Decided:
     snapshot, tool, user = rules.snapshot, _tool(rules, case), await _user(rules, case)
     agents = [await _agent(rules, name) for name in (*case.delegated_by, case.agent)]
     chain = [agent.id for agent in agents]
-    limits = reduce(lambda outer, own: own.under(outer, 0), (each.spec.limits for each in agents))
+    limits = reduce(lambda outer, own: own.capped_by(outer, 0), (a.spec.limits for a in agents))
     if len(set(chain)) < len(chain) or limits.max_delegation_depth < 0:
         message = "No run has this chain: it repeats an agent, or passes `maxDelegationDepth`."
         raise Invalid(message, place=["delegatedBy"])
