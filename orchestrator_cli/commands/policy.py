@@ -12,8 +12,8 @@ from agentic_sdk.cli.client import AsJson, exit_on_error
 app = typer.Typer(help="Test rules before they are applied.", no_args_is_help=True)
 
 
-@app.command()
-def test(
+@app.command("test")
+def run_tests(
     paths: Annotated[list[Path], typer.Argument(help="Files or folders, as for `apply`.")],
     junit: Annotated[
         Path | None, typer.Option("--junit", dir_okay=False, help="Write a JUnit report here.")
