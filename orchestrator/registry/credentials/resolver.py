@@ -99,7 +99,11 @@ class CredentialResolver:
         )
         async with self._database.reading() as tx:
             stored = {row.key: row for row in await tx.scalars(query)}
-            row = next((stored[name] for name in slots if name in stored), None)
+            rows = [stored[name] for name in slots if name in stored]
+            if any(row.spec.locked for row in rows):
+                rows = [row for row in rows if row.spec.user_id is None]
+            # A row with no value only locks the name.
+            row = next((row for row in rows if row.secrets), None)
             if row is None:
                 return None
             name = None if row.spec.account_id else row.spec.user_id

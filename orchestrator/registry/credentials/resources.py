@@ -2,15 +2,15 @@
 
 from sqlalchemy import ColumnElement, true
 
-from orchestrator.domain.errors import Invalid
+from orchestrator.domain.errors import Forbidden, Invalid
 from orchestrator.domain.principals import Principal, Role
 from orchestrator.identity.tables import User
 from orchestrator.identity.user_names import is_ambiguous
 from orchestrator.infra.resources.change import Change
-from orchestrator.infra.resources.resource import Resource, get_referenced, plain_name
+from orchestrator.infra.resources.resource import Resource, get_referenced, in_tenant, plain_name
 from orchestrator.infra.resources.tables import ResourceRow
 from orchestrator.registry.credentials.scrubbing import MIN_LENGTH
-from orchestrator.registry.credentials.tables import Credential, CredentialSpec, slot
+from orchestrator.registry.credentials.tables import Credential, CredentialSpec, locking_slots, slot
 
 
 class StoredCredentials(Resource[CredentialSpec, Credential]):
@@ -39,8 +39,12 @@ class StoredCredentials(Resource[CredentialSpec, Credential]):
         return true() if reader.can_read_all else Credential.owner_id == reader.id
 
     async def resolve(self, change: Change, spec: CredentialSpec) -> CredentialSpec:
-        if spec.value is None:
-            raise Invalid("`value` is missing. Give the secret itself.", place=["value"])
+        if spec.locked and spec.user_id:
+            raise Invalid(
+                "A user's own key cannot be locked. Remove `locked` or `userId`.", place=["locked"]
+            )
+        if spec.value is None and (spec.agent_id or not spec.locked):
+            raise _value_missing()
         settled = {"account_id": await _account_of(change, spec)}
         if spec.agent_id:
             agent = await get_referenced(change, self._agents, "agent", spec.agent_id)
@@ -49,12 +53,32 @@ class StoredCredentials(Resource[CredentialSpec, Credential]):
             f"The credential {spec.key!r} has fewer than {MIN_LENGTH} characters, "
             "so it cannot be told from other text and is not scrubbed from results."
         )
-        if len(spec.value) < MIN_LENGTH and warning not in change.warnings:
+        if spec.value and len(spec.value) < MIN_LENGTH and warning not in change.warnings:
             change.warnings.append(warning)
         return spec.model_copy(update=settled)
 
     async def saving(self, change: Change, row: Credential, before: CredentialSpec | None) -> None:
+        if before and before.value and not row.secrets:
+            raise _value_missing()  # Adding a lock must not erase the secret.
+        if row.spec.user_id:
+            await _require_unlocked(change, row.spec)
         row.agent_id = row.spec.agent_id
+
+
+def _value_missing() -> Invalid:
+    return Invalid("`value` is missing. Give the secret itself.", place=["value"])
+
+
+async def _require_unlocked(change: Change, spec: CredentialSpec) -> None:
+    slots = locking_slots(spec.key, spec.agent_id)
+    shared = in_tenant(Credential, change.tenant_id).where(Credential.key.in_(slots))
+    if any(row.spec.locked for row in await change.tx.scalars(shared)):
+        raise Forbidden(
+            f"An administrator has locked the credential {spec.key!r}, so a user's own key would "
+            "not be used. Ask them to unlock it.",
+            code="credential_locked",
+            place=["key"],
+        )
 
 
 async def _account_of(change: Change, spec: CredentialSpec) -> str | None:

@@ -23,11 +23,13 @@ _Value = Annotated[
 class CredentialSpec(Spec):
     key: Key
     value: _Value | None = Field(None, repr=False)
-    """This is required, and is never shown again."""
+    """It is never shown again. Only a locked name that is for all agents may go without."""
     agent_id: Name | None = None
     user_id: Name | None = None
     account_id: Id | None = None
     """The account that the user must come through: their own, or a service's."""
+    locked: bool = False
+    """Users cannot store their own key under this name, and those that they have are not used."""
 
 
 class Credential(ResourceRow):
@@ -39,6 +41,11 @@ class Credential(ResourceRow):
     @classmethod
     def constraints(cls) -> tuple[ForeignKeyConstraint]:
         return (refers_to("agents", "agent_id"),)
+
+
+def locking_slots(key: str, agent_id: str | None) -> list[str]:
+    """Returns the row keys of the credentials that can lock this name for this agent."""
+    return [slot(key, each, None, None) for each in dict.fromkeys((agent_id, None))]
 
 
 def slot(key: str, agent_id: str | None, user_id: str | None, account_id: str | None) -> str:

@@ -36,6 +36,40 @@ def test_the_nearest_credential_wins_from_the_next_call_on(admin, user, repeatin
     assert not any(value in shown for value in ("default-key", "the-agents", "the-users"))
 
 
+def test_a_locked_name_takes_no_users_key_and_uses_no_earlier_one(
+    admin, user, repeating, key_sent_for
+):
+    repeating()
+    default, own = store(admin, "default"), store(user, "the-users", userId="requester")
+    store(user, "mine", userId="requester", key="OTHER", locked=True, expect=422)
+    store(user, "mine", key="OTHER", locked=True, expect=403)
+
+    admin.patch(f"/api/credentials/{default['id']}", {"locked": True})
+    assert key_sent_for(user) == "default"
+    assert preview(admin, userId="requester")["source"] == "tenant-default"
+    for refusal in (
+        store(user, "another", userId="requester", agentId="agent", expect=403),
+        store(admin.user("shop", "service"), "another", userId="customer", expect=403),
+        user.patch(f"/api/credentials/{own['id']}", {"value": "another"}, expect=403),
+    ):
+        assert refusal["code"] == "credential_locked"
+
+    admin.patch(f"/api/credentials/{default['id']}", {"value": None}, expect=422)
+    admin.patch(f"/api/credentials/{default['id']}", {"locked": False})
+    assert key_sent_for(user) == "the-users"
+
+
+def test_a_lock_can_be_for_one_agent_or_have_no_value(admin, user, repeating, key_sent_for):
+    repeating()
+    store(admin, "the-agents", agentId="agent", locked=True)
+    store(user, "the-users", userId="requester")
+    assert key_sent_for(user) == "the-agents"
+    assert preview(admin, userId="requester")["source"] == "user-byok"
+
+    admin.post("/api/apply", {"resources": {"credentials": [{"key": "KEY", "locked": True}]}})
+    assert preview(admin, userId="requester", expect=404)["code"] == "credential_missing"
+
+
 def test_a_service_cannot_borrow_a_persons_key_by_using_their_name(
     admin, user, repeating, key_sent_for
 ):

@@ -9,19 +9,21 @@ export const credentials = resource<Schemas["Credential"]>({
   label: "Credentials",
   noun: "credential",
   icon: KeyRound,
-  about: "Keys that are filled in as a call leaves. A user’s own comes before an agent’s, and that before the default.",
+  about: "Keys that are filled in as a call leaves. A user’s own comes before an agent’s, and that before the default, unless the name is locked.",
   roles: ["auditor"],
   columns: {
     Agent: ({ agentId }) => <Visible text={agentId ?? "Any"} />,
     User: ({ userId }) => <Visible text={userId ?? "Anyone"} />,
+    Locked: ({ locked }) => (locked ? "Yes" : ""),
     Changed: ({ updatedAt }) => <When at={updatedAt} />,
   },
   notes: {
     key: { fixed: true, hint: "Headers name it as {{secrets.KEY}}." },
-    value: { secret: true, required: true },
+    value: { secret: true, hint: "Leave it empty only to lock a name whose value is in the environment." },
     agentId: { fixed: true, label: "Only for the agent" },
     userId: { fixed: true, label: "Only for the user" },
     accountId: { fixed: true, label: "Through the account" },
+    locked: { label: "Lock this name", hint: "Users cannot store their own key under it, and those that they have are not used." },
   },
   deleting: "Calls fall back to the next tier, or fail if none has this key.",
 });
