@@ -52,6 +52,31 @@ async def test_a_forbidden_uri_is_forbidden_in_its_other_spellings(admin, key, w
     assert wiki.reads == ["wiki://public/a%20b"]
 
 
+@pytest.mark.parametrize(
+    ("conditions", "allowed", "denied"),
+    [
+        ('{ URI like "w://hr/*" }', "w://Home", ["w://HR/pay", "w://Hr%2Fpay"]),
+        ('{ URI like "w://HR/*" }', "w://Home", ["w://HR/pay", "w://hr/pay"]),
+        ('{ URI == "w://Café" }', "w://Cafe", ["w://CAFÉ", "w://cafe\u0301", "w://CAF%C3%89"]),
+        ('{ ["w://A", "w://b"].contains(URI) }', "w://C", ["w://a", "w://B"]),
+        ('{ !(URI like "w://Public/*") }', "w://Public/A", ["w://public/A", "w://hr"]),
+        ('{ URI != (if true then "w://A" else "w://B") }', "w://A", ["w://a"]),
+        ('{ URI like "w://hr/*" } unless { URI == "w://hr/FAQ" }', "w://hr/FAQ", ["w://HR/pay"]),
+    ],
+)
+async def test_letter_case_escapes_no_forbid_and_widens_no_exception(
+    admin, key, wiki, conditions, allowed, denied
+):
+    wiki.texts[allowed] = "Open"
+    admin.policy(FORBID + conditions.replace("URI", "context.args.uri") + ";")
+    async with mcp_client(admin.url, bearer(key)) as client:
+        for uri in denied:
+            result = await client.call_tool("wiki_resources", {"uri": uri})
+            assert failure_of(result)["code"] == "denied", uri
+        await client.call_tool("wiki_resources", {"uri": allowed})
+    assert wiki.reads == [allowed]
+
+
 def test_a_later_policy_stops_updates(admin, key, wiki):
     client = RawClient(admin.http, key)
     for uri in wiki.texts:

@@ -63,20 +63,30 @@ class Proposal:
             )
         ruling = self._evaluate_call(engine, tool, self.arguments)
         uri = self.arguments.get("uri") if feature_of(tool) is Feature.RESOURCES else None
-        if not (ruling.allowed and isinstance(uri, str)) or (plain := plain_uri(uri)) == uri:
+        if not (ruling.allowed and isinstance(uri, str)):
             return ruling
-        # Which of the two spellings the server goes by is unknown, so both must pass.
-        other = self._evaluate_call(engine, tool, self.arguments | {"uri": plain})
-        if not other.allowed:
-            reason = other.reason or "A policy forbids it."
-            return replace(other, reason=f"{reason} That is for the URI in its decoded form.")
-        more = [asked for asked in other.approvals if asked not in ruling.approvals]
-        policies = [*dict.fromkeys([*ruling.policies, *other.policies])]
-        return replace(ruling, policies=policies, approvals=[*ruling.approvals, *more])
+        # Which spelling the server goes by is unknown, so each must pass.
+        spellings = [(uri, True)]
+        if (plain := plain_uri(uri)) != uri:
+            spellings += [(plain, False), (plain, True)]
+        for spelling, ignore_case in spellings:
+            arguments = self.arguments | {"uri": spelling}
+            other = self._evaluate_call(engine, tool, arguments, ignore_case)
+            if not other.allowed:
+                reason = other.reason or "A policy forbids it."
+                form = "another letter case" if ignore_case else "its decoded form"
+                return replace(other, reason=f"{reason} That is for the URI in {form}.")
+            more = [asked for asked in other.approvals if asked not in ruling.approvals]
+            policies = [*dict.fromkeys([*ruling.policies, *other.policies])]
+            ruling = replace(ruling, policies=policies, approvals=[*ruling.approvals, *more])
+        return ruling
 
-    def _evaluate_call(self, engine: Engine, tool: Tool, arguments: JsonObject) -> Ruling:
+    def _evaluate_call(
+        self, engine: Engine, tool: Tool, arguments: JsonObject, ignore_uri_case: bool = False
+    ) -> Ruling:
+        caller, called = self.caller, cedar_tool(tool)
         return engine.evaluate_call(
-            cedar_tool(tool), arguments, self.caller, self.caller.chain, self.facts
+            called, arguments, caller, caller.chain, self.facts, ignore_uri_case=ignore_uri_case
         )
 
 

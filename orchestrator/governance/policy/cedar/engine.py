@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cedarpy
 
 from orchestrator.domain.facts import NO_FACTS, Facts
 from orchestrator.domain.json import JsonObject, well_formed_text
+from orchestrator.governance.policy.cedar import caseless
 from orchestrator.governance.policy.cedar.argument_types import Reads, type_of_arguments
 from orchestrator.governance.policy.cedar.arguments import Converted, convert
 from orchestrator.governance.policy.cedar.conditions import WITHHELD, format_path
@@ -67,6 +69,12 @@ class _Rules:
             facts.setdefault(statement.agent, set()).update(statement.usage.facts)
         return cls(statements, _policy_set(deciding), _policy_set(asking), reads, facts)
 
+    @cached_property
+    def ignoring_uri_case(self) -> "_Rules":
+        return _Rules.of(
+            [replace(each, compiled=caseless.rewrite(each.compiled)) for each in self.statements]
+        )
+
     def facts_read(self, caller: Caller) -> set[str]:
         by_agent = self.facts_by_agent
         return {fact for agent in (None, *caller.chain) for fact in by_agent.get(agent, ())}
@@ -119,6 +127,8 @@ class Engine:
         caller: Caller,
         granted: Collection[str],
         facts: Facts = NO_FACTS,
+        *,
+        ignore_uri_case: bool = False,
     ) -> Ruling:
         if refusal := self._refusal(caller, granted, f'call "{tool.name}"'):
             return refusal
@@ -126,6 +136,10 @@ class Engine:
         rules = self._rules_for(tool.name, resource)
         roundings = convert(arguments, type_of_arguments(tool.input_schema, rules.reads))
         values = convert_facts(facts, rules.facts_read(caller), is_delegation=False)
+        if ignore_uri_case:
+            rules = rules.ignoring_uri_case
+            folded = {caseless.FOLDED_URI: caseless.fold(well_formed_text(arguments["uri"]))}
+            roundings = [replace(each, context=each.context | folded) for each in roundings]
         return _strictest(
             _evaluate(applying, tool.name, resource, reading, each, values)
             for each in roundings
