@@ -12,6 +12,10 @@ from orchestrator.governance.totals.shares import Subject
 from orchestrator.governance.totals.tables import Total
 from orchestrator.infra.db.database import Tx
 
+# A step's statement sees the version as it was when the statement began, which is before it takes
+# the lock. A total saved in between would miss the call. This function reads it under the lock.
+_STILL_CURRENT = "holds_config_version($1, $2, $3)"
+
 
 def subject_of(run: Run, call: Call) -> Subject:
     return Subject(
@@ -41,25 +45,23 @@ class CallTotals:
         A tenant with no totals takes the lock too, or its first total would miss this call.
         """
         if tx not in self._held:
-            await tx.share(entries.tenant_lock(run.tenant_id))
-            self._held[tx] = await self._policy_cache.current(tx, run.tenant_id)
+            key = entries.tenant_lock(run.tenant_id)
+            await tx.share(key)
+            held = self._held[tx] = await self._policy_cache.current(tx, run.tenant_id)
+            tx.require_at_commit(_STILL_CURRENT, key, run.tenant_id, held.version)
         return self._held[tx]
 
     async def reserve(self, tx: Tx, run: Run, call: Call, locked: Sequence[Total]) -> None:
         for total in locked:
             await entries.add(tx, total, subject_of(run, call))
 
-    async def after_attempt(
-        self, tx: Tx, run: Run, call: Call, admitted_under: PolicySnapshot
-    ) -> None:
+    async def after_attempt(self, tx: Tx, run: Run, call: Call) -> None:
         """Gives back the room of a call that never reached its tool."""
         if not call.may_have_run:
             for total in await self.lock_limits(tx, run, call):
                 await entries.remove(tx, total, subject_of(run, call))
-        elif (await self.snapshot(tx, run)).total_rows != admitted_under.total_rows:
-            # A step checks the configuration as its statement begins, so it can commit an instant
-            # after a new total has counted the calls.
-            await self.count_in_all_limits(tx, run, call)
+        else:
+            await self.snapshot(tx, run)  # A total that is being saved must see how the call ends.
 
     async def count_in_all_limits(self, tx: Tx, run: Run, call: Call) -> None:
         await self.reserve(tx, run, call, await self.lock_limits(tx, run, call))

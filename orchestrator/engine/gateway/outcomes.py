@@ -82,7 +82,7 @@ class Outcomes:
         await self._approvals.questions.withdraw(tx, run, call)
         faults = call.faults
         wait = await self._follow(tx, run, call, admitted, outcome)
-        await self._totals.after_attempt(tx, run, call, admitted.snapshot)
+        await self._totals.after_attempt(tx, run, call)
         if isinstance(outcome, ToolResult | InputRequired | ResultTooLarge):
             await self._circuits.answered(tx, run.scope, admitted.tool)
         elif isinstance(outcome, ServerDown | ResultLost) and call.faults == faults:

@@ -63,6 +63,7 @@ class OptimisticTx(Tx):
         self._added: dict[int, Any] = {}
         self._answers: dict[Hashable, Any] = {}
         self._conditions: list[Condition] = []
+        self._at_commit: list[Condition] = []
         self._lock_keys: set[int] = set()
         self._reads = 0
         self._has_recalled = False
@@ -86,6 +87,9 @@ class OptimisticTx(Tx):
         self._lock_keys.add(key)
 
     share = guard
+
+    def require_at_commit(self, sql: str, *arguments: Any) -> None:
+        self._at_commit.append(Condition(sql, list(arguments)))
 
     async def get(self, entity: Any, ident: Any, **options: Any) -> Any:
         if options:
@@ -196,7 +200,7 @@ class OptimisticTx(Tx):
         for observe in OBSERVERS:
             observe(self, writes)
         written = {id(write.row): write.values for write in writes}
-        conditions = [Condition(_SHARE_LOCK, [key]) for key in self._lock_keys]
+        conditions = [Condition(_SHARE_LOCK, [key]) for key in self._lock_keys] + self._at_commit
         for each in self._loaded.values():
             locks = not each.layout.is_configuration or id(each.row) in written
             conditions.append(_is_unchanged(each, locks=locks))

@@ -55,6 +55,9 @@ class Tx(AsyncSession):
         """Keeps out whoever would `lock` the key, but not others who share it."""
         await self.execute(_SHARE, {"key": key})
 
+    def require_at_commit(self, sql: str, *arguments: Any) -> None:
+        """Adds a condition to a step's guard. An ordinary transaction has its locks instead."""
+
     async def guard(self, key: int) -> None:
         """Like `lock`, but two steps that guard the same key may commit side by side.
 

@@ -3,17 +3,22 @@
 import asyncio
 from contextlib import asynccontextmanager
 from random import getrandbits
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import bindparam, exists, func, select, text, update
 from sqlalchemy.exc import InvalidRequestError
 
 from orchestrator.domain.clock import now
+from orchestrator.engine.calls.totals import CallTotals
 from orchestrator.engine.runs.tables import Run, Session
+from orchestrator.governance.totals.entries import tenant_lock
 from orchestrator.infra.db import batched_writes, optimistic
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.db.notifications import Notifications
 from orchestrator.infra.db.prepared import Query
+from orchestrator.infra.resources.configuration import config_version
+from orchestrator.infra.resources.tables import ConfigVersion
 from tests.governance.budgets.test_budgets import database_url
 from tests.support.agents import say
 
@@ -93,6 +98,28 @@ async def test_a_step_on_rows_that_it_wrote_is_one_statement(processes, monkeypa
     remembered, stored = await ours.database.step(ours.get), await ours.stored()
     for column in Session.__table__.columns.keys():  # noqa: SIM118
         assert getattr(remembered, column) == getattr(stored, column)
+
+
+async def test_a_step_sees_a_total_that_is_saved_after_its_statement_began(processes, monkeypatch):
+    ours, theirs = processes
+    # Waiting for the lock stands for a statement that is held up just before it tries the lock.
+    monkeypatch.setattr(optimistic, "_SHARE_LOCK", "pg_advisory_xact_lock_shared($1)::text = ''")
+
+    async def current(tx, tenant):
+        return SimpleNamespace(version=await config_version(tx, tenant))
+
+    totals = CallTotals(SimpleNamespace(current=current))
+
+    async def work(tx):
+        await ours.count(tx)
+        return (await totals.snapshot(tx, SimpleNamespace(tenant_id=ours.tenant))).version
+
+    async with theirs.blocking() as saving:
+        await saving.lock(tenant_lock(ours.tenant))
+        saving.add(ConfigVersion(tenant_id=ours.tenant, version=1))
+        step = asyncio.create_task(ours.database.step(work))
+
+    assert (await step, (await ours.stored()).runs) == (1, 2)
 
 
 async def test_a_failed_guard_writes_nothing_and_the_step_decides_again(processes):
