@@ -52,6 +52,7 @@ class Settings(BaseSettings):
     outbound_allow: str = ""
     outbound_deny: str = ""
     requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] | None = None
+    oauth_requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] = 300
     max_running: Annotated[int, Field(ge=1)] = 1000
     log_level: Literal["debug", "info", "warning", "error"] | None = None
     log_format: Literal["json", "text"] | None = None

@@ -69,6 +69,7 @@ class Services:
     deliveries: Deliveries
     slack_presses: Presses
     request_rate: RequestRateLimiter
+    oauth_rate: RequestRateLimiter
     public_url: str
     allowed_origins: frozenset[str]
 

@@ -185,6 +185,7 @@ async def open_system(
             deliveries=Deliveries(database, outbox),
             slack_presses=slack.presses(calls.resolver),
             request_rate=RequestRateLimiter(database, settings.requests_per_minute),
+            oauth_rate=RequestRateLimiter(database, settings.oauth_requests_per_minute),
             public_url=public_url,
             allowed_origins=parse_origins(settings.allowed_origins),
         )

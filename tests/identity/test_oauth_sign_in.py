@@ -394,3 +394,18 @@ def test_any_page_may_call_the_token_endpoint_but_not_answer_a_consent(admin):
     assert allowed.headers["access-control-allow-origin"] == "*"
     assert "access-control-allow-credentials" not in allowed.headers
     assert admin.http.options("/api/consents/x", headers=asking).status_code == 403
+
+
+def test_each_sender_may_send_300_requests_a_minute_to_each_endpoint(admin):
+    def send(sender, method="POST", path="/oauth/register"):
+        # A proxy on the same machine is believed.
+        return admin.http.request(method, path, headers={"X-Forwarded-For": sender})
+
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(send, (f"2001:db8::{number:x}" for number in range(301))))
+
+    (refused,) = (each for each in answers if each.status_code != 400)
+    assert error_of(refused) == (429, "temporarily_unavailable")
+    assert 1 <= int(refused.headers["retry-after"]) <= 60
+    assert send("2001:db8:1::1").status_code == 400
+    assert send("2001:db8::1", path="/oauth/token").status_code != 429

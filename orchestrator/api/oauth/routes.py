@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from ipaddress import IPv6Address, IPv6Network
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Request, Response
@@ -12,7 +13,7 @@ from orchestrator.api import bodies, errors
 from orchestrator.api.oauth import parameters
 from orchestrator.api.oauth.authorize import authorize
 from orchestrator.api.services import Services, services_of
-from orchestrator.domain.errors import NotFound, Problem
+from orchestrator.domain.errors import NotFound, Problem, TooMany
 from orchestrator.identity.oauth import addresses, registration
 from orchestrator.identity.oauth.clients import GRANT_TYPES, invalid_metadata
 from orchestrator.identity.oauth.errors import InvalidClient, OAuthProblem
@@ -55,11 +56,31 @@ def router(public_url: str) -> APIRouter:
     for prefix in {"", urlsplit(public_url).path}:
         add("GET", f"{_RESOURCE_METADATA}{prefix}/mcp/{{agent_id}}", _resource_metadata)
         add("GET", f"{_SERVER_METADATA}{prefix}", _server_metadata)
-    add("GET", "/oauth/authorize", authorize)
-    add("POST", "/oauth/register", _register)
-    add("POST", "/oauth/token", _token)
-    add("POST", "/oauth/revoke", _revoke)
+    add("GET", "/oauth/authorize", _limited(authorize))
+    add("POST", "/oauth/register", _limited(_register))
+    add("POST", "/oauth/token", _limited(_token))
+    add("POST", "/oauth/revoke", _limited(_revoke))
     return routes
+
+
+def _limited(handler: _Handler) -> _Handler:
+    """Each endpoint has its own count, so that a flood of registrations stops no refresh."""
+
+    async def limited(request: Request, services: Services) -> Response:
+        await services.oauth_rate.charge("oauth", handler.__name__, _sender(request))
+        return await handler(request, services)
+
+    return limited
+
+
+def _sender(request: Request) -> str:
+    """Returns the client's address. With IPv6 that is its /64, since one host has all of those."""
+    host = request.client.host if request.client else ""
+    try:
+        address = IPv6Address(host)
+    except ValueError:
+        return host
+    return str(address.ipv4_mapped or IPv6Network((int(address), 64), strict=False))
 
 
 def _endpoint(handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
@@ -68,6 +89,9 @@ def _endpoint(handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
             response = await handler(request, await services_of(request))
         except ClientDisconnect:
             response = Response(status_code=400)
+        except TooMany as refusal:
+            error = {"error": "temporarily_unavailable", "error_description": refusal.detail}
+            response = JSONResponse(error, 429, {"Retry-After": str(refusal.retry_after)})
         except Problem as problem:
             code = problem.code if isinstance(problem, OAuthProblem) else "invalid_request"
             error = {"error": code, "error_description": problem.detail}

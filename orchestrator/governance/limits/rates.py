@@ -73,7 +73,7 @@ async def prune(database: Database) -> None:
 
 
 class RequestRateLimiter:
-    """The API's rate limit, which applies to each account, agent key and delegation."""
+    """Limits the requests of each caller, such as an account, an agent key or an address."""
 
     def __init__(self, database: Database, per_minute: int | None):
         self._database = database
