@@ -22,10 +22,10 @@ from sqlalchemy import (
 from orchestrator.domain.calls import NotSent
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Problem
-from orchestrator.engine.gateway.mcp_sessions import CHECK_EVERY, unseal
+from orchestrator.engine.gateway.mcp_sessions import CHECK_EVERY, is_same_account, unseal
 from orchestrator.engine.gateway.tables import McpSession
 from orchestrator.engine.runs.tables import Run
-from orchestrator.infra.clients.mcp import HttpServer, McpClients
+from orchestrator.infra.clients.mcp import HttpServer, McpClients, McpServer
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.keyring import Keyring
 from orchestrator.registry.credentials.errors import NoCredential, VaultUnavailable
@@ -103,7 +103,11 @@ class SessionUpkeep:
             if url == server.url:
                 action = self._clients.end_session if ends else self._clients.ping_session
                 secrets = Secrets(self._credential_resolver, run)
-                use = partial(action, session)
+
+                async def use(sent_to: McpServer) -> None:
+                    if is_same_account(self._keyring, sealed, secrets):
+                        await action(session, sent_to)
+
                 await call_with_credentials(server, self._tokens, run, secrets, use)
 
 

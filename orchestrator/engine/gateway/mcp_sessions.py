@@ -17,6 +17,7 @@ from orchestrator.infra.clients.mcp.sessions import HttpSession, SessionLost
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.keyring import Keyring
+from orchestrator.registry.credentials.secrets import Secrets
 
 CHECK_EVERY = timedelta(minutes=1)
 
@@ -25,6 +26,14 @@ def unseal(keyring: Keyring, sealed: bytes) -> tuple[str, HttpSession]:
     """Returns the server's URL as it was configured, and the session."""
     fields = keyring.unseal(sealed)
     return fields["url"], HttpSession.model_validate(fields["session"])
+
+
+def is_same_account(keyring: Keyring, sealed: bytes, secrets: Secrets) -> bool:
+    """A session may hold a login, so it must not go on under another account's credentials.
+
+    A provider does not say whose account a consent is for, so each one may be another's.
+    """
+    return bool(keyring.unseal(sealed).get("sources", secrets.sources) == secrets.sources)
 
 
 async def erase(tx: Tx, *which: ColumnElement[bool]) -> None:
@@ -36,7 +45,12 @@ class StoredConversation:
     """The `Conversation` of one call. It runs no SQL for a stateless server."""
 
     def __init__(
-        self, database: Database, keyring: Keyring, admitted: Admitted, sent_to: McpServer
+        self,
+        database: Database,
+        keyring: Keyring,
+        admitted: Admitted,
+        sent_to: McpServer,
+        secrets: Secrets,
     ):
         self._database = database
         self._keyring = keyring
@@ -45,6 +59,7 @@ class StoredConversation:
         self._server_name = admitted.tool.server_name
         self._configured = admitted.snapshot.servers[self._server_name]
         self._sent_to = sent_to
+        self._secrets = secrets
         self._refuses = False
         self._snapshot = admitted.snapshot
         self.id, self.run_began_at = run.conversation, run.created_at
@@ -88,7 +103,7 @@ class StoredConversation:
                 self.note_loss(None)
             return None
         url, session = unseal(self._keyring, row.secrets)
-        if url == self._url:
+        if url == self._url and is_same_account(self._keyring, row.secrets, self._secrets):
             return session
         await self.drop(session)
         return None
@@ -109,7 +124,9 @@ class StoredConversation:
                 )
             )
             sealed = await tx.scalar(select(McpSession.secrets).where(self._is_ours))
-        return unseal(self._keyring, sealed)[1] if sealed else session
+        if sealed and is_same_account(self._keyring, sealed, self._secrets):
+            return unseal(self._keyring, sealed)[1]
+        return session
 
     async def update(self, session: HttpSession) -> None:
         async with self._database.transaction() as tx:
@@ -143,7 +160,9 @@ class StoredConversation:
         return row if is_current else None
 
     def _seal(self, session: HttpSession) -> bytes | None:
-        return self._keyring.seal({"url": self._url, "session": session.model_dump()})
+        return self._keyring.seal(
+            {"url": self._url, "session": session.model_dump(), "sources": self._secrets.sources}
+        )
 
     @property
     def _url(self) -> str:

@@ -22,7 +22,7 @@ from orchestrator.registry.connections.grants import Grant
 from orchestrator.registry.connections.spec import OAuthServer
 from orchestrator.registry.connections.tables import ServerConnection
 from orchestrator.registry.credentials.resolver import CredentialResolver, CredentialScope
-from orchestrator.registry.credentials.scrubbing import Scrubber
+from orchestrator.registry.credentials.secrets import Secrets
 
 T = TypeVar("T")
 
@@ -64,12 +64,12 @@ class ConnectionAccess:
         self,
         server: OAuthServer,
         who: CredentialScope,
-        scrubber: Scrubber,
+        secrets: Secrets,
         attempt: Callable[[str], Awaitable[T]],
     ) -> T:
         """Calls `attempt` with an access token, and once more if a refresh may cure a 401."""
         try:
-            return await self._using(server, queries.key_of(server, who), scrubber, attempt)
+            return await self._using(server, queries.key_of(server, who), secrets, attempt)
         except oauth.ProviderUnavailable as outage:
             raise NotSent(str(outage), retry_after=outage.retry_after) from None
         except oauth.OAuthError as fault:
@@ -79,7 +79,7 @@ class ConnectionAccess:
         self,
         server: OAuthServer,
         key: str,
-        scrubber: Scrubber,
+        secrets: Secrets,
         attempt: Callable[[str], Awaitable[T]],
     ) -> T:
         row = await _before_sending(self._unexpired(server, key))
@@ -88,7 +88,8 @@ class ConnectionAccess:
             grant = self._grant(row)
             tokens = grant.tokens
             for secret in (tokens.access_token, tokens.refresh_token, grant.client.secret):
-                scrubber.remember(secret or "")
+                secrets.scrubber.remember(secret or "")
+            secrets.sources[f"connection to {server.name}"] = row.consent_id
             try:
                 return await attempt(tokens.access_token)
             except AuthorizationRequired as refusal:

@@ -24,6 +24,8 @@ class Secrets:
         self._who = who
         self._found: dict[str, str | None] = {}
         self.scrubber = Scrubber()
+        self.sources: dict[str, str] = {}
+        """Whose each secret is: a credential's tier, or a connection's consent."""
 
     async def find(self, key: str) -> str | None:
         if key not in self._found:
@@ -33,6 +35,8 @@ class Secrets:
                 raise NoCredential(unreadable.detail, code=unreadable.code) from None
             self._found[key] = found.value if found else None
             self.scrubber.remember(found.value if found else "")
+            if found:
+                self.sources[key] = found.tier.name
         return self._found[key]
 
     async def get(self, key: str) -> str:

@@ -112,6 +112,20 @@ def test_a_write_that_the_sessions_end_interrupts_is_put_to_a_person(admin, user
     assert browser.clicks == ["bank"]
 
 
+def test_a_session_outlasts_a_new_value_but_not_another_owners_key(admin, user, browser):
+    admin.patch("/api/mcp-servers/browser", {"headers": {"X-Key": "{{secrets.KEY}}"}})
+    shared = admin.post("/api/credentials", {"key": "KEY", "value": "the-tenants"})
+    own = user.post("/api/credentials", {"key": "KEY", "value": "mine", "userId": "requester"})
+    opened = ask(user, "open", page="bank")
+    user.patch(f"/api/credentials/{own['id']}", {"value": "rotated"})
+    assert ask(user, "look", opened)["output"] == "bank"
+
+    admin.patch(f"/api/credentials/{shared['id']}", {"locked": True})
+    seen = ask(user, "look", opened)["output"]
+    assert seen.startswith("blank")
+    assert "ran in a new session" in seen
+
+
 def test_a_tools_own_error_about_a_session_loses_nothing(user, browser):
     opened = ask(user, "open", page="bank")
     assert "no such tab" in ask(user, "look", opened, tab=2)["output"]

@@ -45,7 +45,7 @@ class McpExecutor:
         ask: ElicitationHandler,
     ) -> ToolResult | InputRequired:
         server = admitted.snapshot.servers[admitted.tool.server_name]
-        send = partial(self._send, admitted, trace, ask)
+        send = partial(self._send, admitted, secrets, trace, ask)
         try:
             result = await call_with_credentials(server, self._tokens, admitted.run, secrets, send)
         except TokenRefused as refusal:
@@ -64,12 +64,13 @@ class McpExecutor:
     async def _send(
         self,
         admitted: Admitted,
+        secrets: Secrets,
         trace: Mapping[str, str],
         ask: ElicitationHandler,
         server: McpServer,
     ) -> ToolResult | InputRequired:
         run, call, tool = admitted.run, admitted.call, admitted.tool
-        conversation = StoredConversation(self._database, self._keyring, admitted, server)
+        conversation = StoredConversation(self._database, self._keyring, admitted, server, secrets)
         result = await self._clients.call_tool(
             server,
             feature_of(tool) or tool.remote_name,

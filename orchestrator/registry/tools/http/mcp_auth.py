@@ -38,7 +38,7 @@ async def call_with_credentials(
         def with_token(token: str) -> Awaitable[T]:
             return use(HttpServer(server.url, (*headers, ("Authorization", f"Bearer {token}"))))
 
-        return await tokens.connections.using(server, who, secrets.scrubber, with_token)
+        return await tokens.connections.using(server, who, secrets, with_token)
     if not isinstance(server, ServerWithAuth):
         return await _without_auth(await secrets.server(server), use)
     bare = Request("POST", server.url).with_headers(await secrets.headers(dict(server.headers)))
