@@ -25,7 +25,7 @@ install: $(INSTALLED) $(PORTAL) ## Create .venv from the lock file, and build th
 
 portal: $(PORTAL) ## Build the Portal
 
-openapi: $(INSTALLED) ## Update openapi.json, manifest.schema.json and the SDKs' API types
+openapi: $(INSTALLED) ## Update openapi.json, the two *.schema.json and the SDKs' API types
 	$(BIN)/python -m tests.support.openapi
 	$(BIN)/python -m sdk.generate_types
 

@@ -16,7 +16,13 @@ from tests.api.routes import PRIVATE
 from tests.support.openapi import COMMITTED
 from tests.support.stack import Caller
 
-PUBLIC = {"GET /healthz", "GET /readyz", "GET /.well-known/jwks.json", "GET /manifest.schema.json"}
+PUBLIC = {
+    "GET /healthz",
+    "GET /readyz",
+    "GET /.well-known/jwks.json",
+    "GET /manifest.schema.json",
+    "GET /orchestrator.schema.json",
+}
 SIGNING_IN = {
     "POST /api/sign-in",
     "GET /api/sign-in/providers",

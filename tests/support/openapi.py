@@ -1,4 +1,4 @@
-"""`make openapi` writes out the two schemas that a server serves."""
+"""`make openapi` writes out the schemas that a server serves."""
 
 import json
 import tempfile
@@ -15,6 +15,6 @@ if __name__ == "__main__":
         tempfile.TemporaryDirectory() as folder,
         Program("serve", "--data-dir", folder, cold=True) as serve,
     ):
-        for file in (COMMITTED, COMMITTED.with_name("manifest.schema.json")):
+        for file in (COMMITTED, ROOT / "manifest.schema.json", ROOT / "orchestrator.schema.json"):
             served = httpx.get(f"{serve.url}/{file.name}", timeout=60).json()
             file.write_text(json.dumps(served, indent=1, sort_keys=True) + "\n")

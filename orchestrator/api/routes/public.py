@@ -1,8 +1,9 @@
-"""Routes that need no token: health checks, the manifest schema and the public keys."""
+"""Routes that need no token: health checks, schemas for editors and the public keys."""
 
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 
+from orchestrator.api import configuration_schema
 from orchestrator.api.errors import error_response, problem_response
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.json import JsonObject
@@ -34,6 +35,13 @@ async def get_readiness(services: ServicesDep) -> JSONResponse:
 async def get_manifest_schema() -> JsonObject:
     """The format of a declarative agent, for editors."""
     return json_schema.json_schema()
+
+
+@router.get("/orchestrator.schema.json")
+async def get_configuration_schema(services: ServicesDep) -> JsonObject:
+    """The format of the files that `apply` takes, for editors."""
+    stores = services.configuration.stores.values()
+    return configuration_schema.json_schema(*(store.resource for store in stores))
 
 
 @router.get("/.well-known/jwks.json")

@@ -19,14 +19,19 @@ _SNAKE_CASE = {
 }
 
 
+def allow_snake_case(definition: JsonObject) -> None:
+    properties = definition.get("properties", {})
+    for name in [name for name in properties if name in _SNAKE_CASE]:
+        properties[_SNAKE_CASE[name]] = properties[name]
+        definition["required"] = [n for n in definition.get("required", []) if n != name]
+
+
 @cache
 def json_schema() -> JsonObject:
     schema = TypeAdapter(Manifest).json_schema()
     for definition in schema["$defs"].values():
+        allow_snake_case(definition)
         properties = definition["properties"]
-        for name in [name for name in properties if name in _SNAKE_CASE]:
-            properties[_SNAKE_CASE[name]] = properties[name]
-            definition["required"] = [n for n in definition.get("required", []) if n != name]
         if "version" in properties:
             properties["version"]["anyOf"].append({"const": "latest"})
     about = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "Agent manifest"}
