@@ -25,6 +25,9 @@ class Browser:
         self.dies_on_click = False
         self.description = "Acts on the page"
         self.announces = False
+        self.app = Starlette(
+            routes=[Route("/mcp", self.respond, methods=["POST", "GET", "DELETE"])]
+        )
 
     def restart(self):
         self.pages.clear()
@@ -94,7 +97,6 @@ def _error(message, status, code, text):
 @contextmanager
 def browser_server():
     browser = Browser()
-    app = Starlette(routes=[Route("/mcp", browser.respond, methods=["POST", "GET", "DELETE"])])
-    with serve_in_thread(app) as url:
+    with serve_in_thread(browser.app) as url:
         browser.url = f"{url}/mcp"
         yield browser

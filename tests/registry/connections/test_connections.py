@@ -3,6 +3,7 @@
 import json
 
 from tests.operations.retention.conftest import tables
+from tests.support.browser_server import Browser
 from tests.support.stack import error_of
 
 __all__ = ["tables"]
@@ -196,3 +197,22 @@ def test_no_token_or_client_secret_is_shown_logged_or_stored_openly(
     for hidden in (secret, *list(remote.tokens)[-3:]):
         assert tables.holding(hidden) == set()
         assert hidden not in serve.log()
+
+
+def test_a_session_outlasts_a_refresh_but_not_a_new_consent(set_up, alice, remote, monkeypatch):
+    admin, browser = set_up(), Browser()
+    monkeypatch.setattr(remote, "_mcp", browser.app)
+    admin.tool("look", "remote", category="read-only", inputSchema={"type": "object"})
+    admin.grant("look")
+    alice.connect()
+    conversation = {"sessionId": alice.run("look")["sessionId"]}
+    browser.pages = dict.fromkeys(browser.pages, "her inbox")
+    remote.expire(alice.login)
+    assert alice.run("look", **conversation)["output"] == "her inbox"
+
+    alice.login += "-at-work"
+    alice.connect()
+
+    seen = alice.run("look", **conversation)["output"]
+    assert seen.startswith("blank")
+    assert "ran in a new session" in seen
