@@ -89,28 +89,30 @@ def _runtime() -> Runtime:
     return Runtime(telemetry=TelemetryConfig(logging=logs))
 
 
-async def temporal(settings: Settings) -> Client:
-    address = settings.required("temporal_address", "temporal:7233")
+async def connect_to_temporal(settings: Settings, address: str) -> Client:
+    """Tries once, and checks that the namespace opens."""
     key = settings.temporal_api_key
     files = (settings.temporal_tls_ca, settings.temporal_tls_cert, settings.temporal_tls_key)
     ca, certificate, private_key = (file.read_bytes() if file else None for file in files)
     tls = TLSConfig(server_root_ca_cert=ca, client_cert=certificate, client_private_key=private_key)
+    client = await Client.connect(
+        address,
+        namespace=settings.temporal_namespace,
+        api_key=key.get_secret_value() if key else None,
+        tls=tls if settings.temporal_tls or key or any(files) else False,
+        runtime=_runtime(),
+    )
+    request = DescribeNamespaceRequest(namespace=settings.temporal_namespace)
+    await client.workflow_service.describe_namespace(request)
+    return client
 
-    async def connect() -> Client:
-        client = await Client.connect(
-            address,
-            namespace=settings.temporal_namespace,
-            api_key=key.get_secret_value() if key else None,
-            tls=tls if settings.temporal_tls or key or any(files) else False,
-            runtime=_runtime(),
-        )
-        request = DescribeNamespaceRequest(namespace=settings.temporal_namespace)
-        await client.workflow_service.describe_namespace(request)
-        return client
 
+async def temporal(settings: Settings) -> Client:
+    address = settings.required("temporal_address", "temporal:7233")
     try:
         return await _with_retries(
-            connect, lambda error: isinstance(error, RuntimeError | RPCError)
+            lambda: connect_to_temporal(settings, address),
+            lambda error: isinstance(error, RuntimeError | RPCError),
         )
     except (RuntimeError, RPCError, ValueError) as error:
         raise StartupError(

@@ -11,10 +11,11 @@ from agentic_sdk.cli.local import ADDRESS_FILE
 
 
 @contextmanager
-def address_file(data_dir: Path, url: str, token: str) -> Iterator[None]:
+def address_file(data_dir: Path, url: str, token: str, temporal: str | None) -> Iterator[None]:
     """Writes the address file that local client commands read, and removes it afterwards."""
     path = data_dir / ADDRESS_FILE
-    _write_privately(path, json.dumps({"url": url, "token": token, "pid": os.getpid()}))
+    content = {"url": url, "token": token, "pid": os.getpid(), "temporal": temporal}
+    _write_privately(path, json.dumps(content))
     try:
         yield
     finally:

@@ -51,7 +51,7 @@ def declared_servers(settings: Settings) -> McpConfig:
         raise StartupError(f"ORCHESTRATOR_MCP_CONFIG: {error}") from None
 
 
-def _outside_credentials(settings: Settings) -> ExternalSources:
+def outside_credentials(settings: Settings) -> ExternalSources:
     variables = settings.credential_env.replace(",", " ").split()
     if settings.vault_url is None:
         return ExternalSources(variables=variables)
@@ -76,7 +76,7 @@ async def run(
     for name, problem in servers.problems.items():
         logger.warning("The MCP server %r cannot work. %s: %s", name, settings.mcp_config, problem)
     http.set_address_rules(settings.address_rules)
-    outside = _outside_credentials(settings)
+    outside = outside_credentials(settings)
     async with AsyncExitStack() as stack:
         stack.enter_context(observing())
         database = await stack.enter_async_context(connections.postgres(settings))
@@ -96,6 +96,8 @@ async def run(
             if parts.greets and token:
                 async with database.transaction() as tx:
                     link = await sign_ins.link(tx, token, public_url)
+        if parts.worker:
+            services.notifications.show_as_worker(temporal.identity)
         jobs = [job for job in system.jobs if parts.worker or not job.workers_only]
         if outside.vault:
             client = await stack.enter_async_context(http.http_client())

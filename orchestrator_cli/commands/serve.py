@@ -86,7 +86,8 @@ def serve(
                 print(json.dumps(ready) if as_json else welcome, flush=True)
 
             parts = process.Parts(api=True, worker=True, migrates=True, greets=True)
-            with data_files.address_file(directory, url, settings.admin_token.get_secret_value()):
+            token = settings.admin_token.get_secret_value()
+            with data_files.address_file(directory, url, token, servers.temporal_address):
                 uvloop.run(process.run(settings, parts, listener, on_ready, servers.exited))
 
 

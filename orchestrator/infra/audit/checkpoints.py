@@ -15,7 +15,7 @@ from orchestrator.infra.audit.tables import AuditCheckpoint, AuditLink
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.keyring import Keyring
 
-_KIND = "audit-checkpoint+jwt"
+CHECKPOINT_KIND = "audit-checkpoint+jwt"
 
 
 class ChainBroken(Conflict):
@@ -54,7 +54,7 @@ class Checkpoints:
                 position=checkpoint.position,
                 hash=checkpoint.hash,
                 latest_at=checkpoint.latest_at,
-                signature=self._keyring.sign(checkpoint.dump(), kind=_KIND),
+                signature=self._keyring.sign(checkpoint.dump(), kind=CHECKPOINT_KIND),
             )
         )
         tx.after_commit.append(lambda: self._witness(checkpoint))
@@ -113,7 +113,7 @@ class Checkpoints:
     def _verify(self, tenant_id: str, signature: str | None) -> Checkpoint:
         if signature is None:
             return Checkpoint(tenant_id=tenant_id)
-        claims = self._keyring.signed_claims(signature, kind=_KIND, lasting=True)
+        claims = self._keyring.signed_claims(signature, kind=CHECKPOINT_KIND, lasting=True)
         if claims is None or claims["tenantId"] != tenant_id:
             raise ChainBroken(
                 "a checkpoint is forged, or was signed under another ORCHESTRATOR_SECRET_KEY "

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import Context
 from typing import Any
+from urllib.parse import quote
 
 import asyncpg
 from sqlalchemy import ARRAY, Text, bindparam, func, select
@@ -30,6 +31,9 @@ _PROGRESS_SECONDS = 0.05
 _NOTICES = func.unnest(bindparam("notices", type_=ARRAY(Text))).column_valued("notice")
 _SEND = Query(select(func.pg_notify(SHARED_CHANNEL, _NOTICES)))
 _PUBLISH = Query(select(func.pg_notify(_MESSAGE_CHANNEL, bindparam("notice", type_=Text))))
+
+WORKER_PROBE = f"{IS_READ_ONLY} -- worker "
+"""A worker's identity follows, so that `pg_stat_activity` shows which workers are alive."""
 
 _RECONNECT_SECONDS = 0.5
 _PROBE_INTERVAL = 0.4  # as a fraction of the probe's timeout
@@ -79,12 +83,16 @@ class Notifications:
         self._subscriptions: defaultdict[str, set[Subscription]] = defaultdict(set)
         self.listening = asyncio.Event()
         self._has_listened = False
+        self._probe_query = IS_READ_ONLY
         self._sender = secrets.token_hex(8)
         self._unsent: set[str] = set()
         self._sending: asyncio.Task[None] | None = None
         database.on_commit.append(self._committed)
         self.closing = False
         """True when the process is stopping. Readers should end, so that clients reconnect."""
+
+    def show_as_worker(self, identity: str) -> None:
+        self._probe_query = WORKER_PROBE + quote(identity, safe="@")
 
     @contextmanager
     def subscribe(self, *topics: str) -> Iterator[Subscription]:
@@ -190,7 +198,7 @@ class Notifications:
 
     async def _probe(self, connection: asyncpg.Connection) -> None:
         seconds = self._database.probe_seconds
-        is_read_only = asyncio.create_task(connection.fetchval(IS_READ_ONLY, timeout=math.inf))
+        is_read_only = asyncio.create_task(connection.fetchval(self._probe_query, timeout=math.inf))
         try:
             # Wait in steps, so that a pause of this process is not mistaken for a dead server.
             for _ in range(_PROBE_STEPS):

@@ -14,13 +14,20 @@ from orchestrator.infra.keyring import Keyring
 logger = logging.getLogger(__name__)
 
 
+def sealed_columns() -> list[Column[Any]]:
+    return [
+        column
+        for table in Table.metadata.tables.values()
+        for column in table.columns
+        if isinstance(column.type, LargeBinary) and "secret" in column.name
+    ]
+
+
 async def reseal_all(database: Database, keyring: Keyring) -> None:
     """This is safe to interrupt, and to run alongside other processes."""
     counts: Counter[str] = Counter()
-    for table in Table.metadata.tables.values():
-        for column in table.columns:
-            if isinstance(column.type, LargeBinary) and "secret" in column.name:
-                await _reseal(database, keyring, column, counts)
+    for column in sealed_columns():
+        await _reseal(database, keyring, column, counts)
     if counts["unreadable"]:
         logger.error(
             "%d stored secrets open under none of the keys. Add their key to "

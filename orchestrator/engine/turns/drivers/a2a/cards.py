@@ -56,14 +56,17 @@ class AgentCards:
         now, key = time.monotonic(), (run.tenant_id, run.agent_id, a2a_url)
         self._cache = {each: kept for each, kept in self._cache.items() if kept[0] > now}
         if (kept := self._cache.get(key)) is None:
-            base = httpx.URL(a2a_url)
-            try:
-                async with asyncio.timeout(LOOKUP_SECONDS):
-                    card = wire.read(_Card, await self._fetch(base, headers), "its card")
-            except TimeoutError:
-                raise errors.ConnectionLost("did not send its card in time") from None
-            kept = self._cache[key] = now + _CACHE_SECONDS, _endpoint(base, card)
+            kept = self._cache[key] = now + _CACHE_SECONDS, await self.look_up(a2a_url, headers)
         return A2aClient(self._http, kept[1], headers)
+
+    async def look_up(self, a2a_url: str, headers: Mapping[str, str]) -> Endpoint:
+        base = httpx.URL(a2a_url)
+        try:
+            async with asyncio.timeout(LOOKUP_SECONDS):
+                card = wire.read(_Card, await self._fetch(base, headers), "its card")
+        except TimeoutError:
+            raise errors.ConnectionLost("did not send its card in time") from None
+        return _endpoint(base, card)
 
     async def _fetch(self, base: httpx.URL, headers: Mapping[str, str]) -> Json:
         for path in _PATHS:
