@@ -13,6 +13,7 @@ from orchestrator.api.oauth import routes as oauth
 from orchestrator.api.routes import (
     access,
     audit,
+    audit_streams,
     calls,
     channels,
     client_connections,
@@ -85,6 +86,7 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
         tools.router,
         decisions.router,
         webhooks.router,
+        audit_streams.router,
         slack.router,
         sign_in.public_router,
         sign_in.router,

@@ -33,6 +33,7 @@ from orchestrator.identity.oidc.resources import IdentityProviders, sync_users_w
 from orchestrator.identity.resources import Users
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.store import Store
+from orchestrator.operations.audit_streams.resources import AuditStreams
 from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.slack.resources import update_slack_apps
@@ -91,6 +92,7 @@ def configuration_for(
             Datasets(),
             webhooks,
             *channels,
+            AuditStreams(keyring),
             # Stops come last, so that a long `apply` does not hold a stop's key meanwhile.
             Stops(),
         ],

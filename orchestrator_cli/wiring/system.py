@@ -40,6 +40,7 @@ from orchestrator.infra.db.database import Database
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.workflows.generations import Generations
 from orchestrator.infra.workflows.leases import Leases
+from orchestrator.operations.audit_streams.streamer import AuditStreamer
 from orchestrator.operations.notifications.channel_sender import ChannelSender
 from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.deliveries import Deliveries
@@ -104,6 +105,8 @@ async def open_system(
             await stack.enter_async_context(http_client()),
             ChannelSender(database, channels, public_url),
         )
+        streamer = AuditStreamer(database, keyring, await stack.enter_async_context(http_client()))
+        stack.push_async_callback(streamer.close)
         hosting = await hosting_of(settings, public_url, keyring.public_keys(), stack)
         containers = Containers(database, credential_resolver, hosting)
         configuration = configuration_for(common, webhooks, channels, containers)
@@ -209,6 +212,7 @@ async def open_system(
                     common, services, run_recovery, leases, capacity, calls.circuits, channels
                 ),
                 *slack.jobs(services.slack_presses),
+                Job(0.5, streamer.start_due),
             ],
             prepare=prepare,
         )

@@ -40,7 +40,7 @@ class Webhooks(Resource[WebhookSpec, Webhook]):
         self._keyring = keyring
 
     async def resolve(self, change: Change, spec: WebhookSpec) -> WebhookSpec:
-        if not _origin(spec.url or ""):
+        if not origin_of(spec.url or ""):
             raise Invalid("`url` must be given, such as https://example.com/hook.", place=["url"])
         refuse_signing_headers(spec.headers)
         events = [occasion for occasion in Occasion if occasion in spec.events]
@@ -50,7 +50,7 @@ class Webhooks(Resource[WebhookSpec, Webhook]):
         if before is None:
             await _initialise(change, row)
         given = self._keyring.unseal(row.secrets)
-        row.origin, row.gone_at = _origin(given["url"]), None
+        row.origin, row.gone_at = origin_of(given["url"]), None
         if "secret" in given:
             row.generated_secret = None
         elif row.generated_secret is None:
@@ -77,7 +77,7 @@ async def _initialise(change: Change, row: Webhook) -> None:
     await start_at_head(tx, row)
 
 
-def _origin(url: str) -> str:
+def origin_of(url: str) -> str:
     """Returns the URL's origin, or an empty string if httpx finds no host in it."""
     try:
         address = httpx.URL(url)

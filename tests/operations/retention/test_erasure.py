@@ -37,7 +37,7 @@ CONFIGURATION = {
     *("prices", "budgets", "guardrails", "memory_settings", "identity_providers"),
     *("datasets", "evaluation_cases", "totals", "client_tokens", "allowed_clients"),
     "server_clients",
-    *("slack_apps", "mail_servers"),
+    *("slack_apps", "mail_servers", "audit_streams"),
 }
 
 

@@ -3,6 +3,7 @@ import { GitPullRequestArrow, Grid3x3 } from "lucide-react";
 import type { Section } from "../../shell/section";
 import { Access } from "./Access";
 import { agents } from "./agents";
+import { auditStreams } from "./auditStreams";
 import { budgets, prices } from "./budgets";
 import { credentials } from "./credentials";
 import { guardrails } from "./guardrails";
@@ -36,4 +37,5 @@ export const sections: Section[] = [
   mailServers,
   slackApps,
   webhooks,
+  auditStreams,
 ];

@@ -1,0 +1,1 @@
+"""Streams the sealed audit chain to a SIEM, as OCSF events."""

@@ -1,0 +1,68 @@
+"""The audit stream resource."""
+
+from orchestrator.domain.errors import Invalid
+from orchestrator.domain.json import JsonObject
+from orchestrator.domain.principals import Principal
+from orchestrator.infra.keyring import Keyring
+from orchestrator.infra.resources.change import Change
+from orchestrator.infra.resources.resource import Resource, Standing, in_tenant
+from orchestrator.operations.audit_streams.tables import AuditStream, AuditStreamSpec
+from orchestrator.operations.notifications.positions import sealed_head
+from orchestrator.operations.notifications.resources import origin_of
+
+MAX_STREAMS = 10
+_OWN_HEADERS = ("content-type", "content-length", "content-encoding", "transfer-encoding")
+
+
+class AuditStreamStanding(Standing):
+    origin: str
+
+
+class AuditStreams(Resource[AuditStreamSpec, AuditStream]):
+    name = "auditStreams"
+    noun = "audit stream"
+    spec = AuditStreamSpec
+    table = AuditStream
+    standing = AuditStreamStanding
+    # Some collectors take their token in the URL's path.
+    secret_fields = ("url", "headers")
+    fixed_fields = ("start_at",)
+    affects_decisions = False
+
+    def __init__(self, keyring: Keyring):
+        self._keyring = keyring
+
+    async def resolve(self, change: Change, spec: AuditStreamSpec) -> AuditStreamSpec:
+        if not origin_of(spec.url or ""):
+            raise Invalid(
+                "`url` must be given, such as https://collector.example.com:4318.", place=["url"]
+            )
+        for header in spec.headers or {}:
+            if header.lower() in _OWN_HEADERS:
+                raise Invalid(f"Each request sets `{header}` itself. Remove it.", place=["headers"])
+        return spec.model_copy(update={"headers": spec.headers or None})
+
+    async def saving(
+        self, change: Change, row: AuditStream, before: AuditStreamSpec | None
+    ) -> str | None:
+        if before is None:
+            await _initialise(change, row)
+        row.origin = origin_of(self._keyring.unseal(row.secrets)["url"])
+        # The change may be the remedy, so it is tried at once.
+        row.next_attempt_at = None
+        return None
+
+    def shown(self, row: AuditStream, reader: Principal) -> JsonObject:
+        return self.audited(row)
+
+    def audited(self, row: AuditStream) -> JsonObject:
+        return row.spec.dump() | {"origin": row.origin}
+
+
+async def _initialise(change: Change, row: AuditStream) -> None:
+    tx, tenant_id = change.tx, change.tenant_id
+    if await tx.scalar(in_tenant(AuditStream, tenant_id).offset(MAX_STREAMS - 1).limit(1)):
+        raise Invalid(f"A tenant may have {MAX_STREAMS} audit streams. Delete one first.")
+    row.position = await sealed_head(tx, tenant_id) if row.spec.start_at == "now" else 0
+    # Older events that are sealed later are sent too, so that the positions have no gaps.
+    row.after_seq = row.failures = row.rejected = 0
