@@ -17,7 +17,14 @@ from orchestrator.registry.credentials.resolver import ExternalSources
 from orchestrator.registry.tools.http.tokens import Tokens
 from orchestrator.registry.tools.resources import Servers
 from orchestrator_cli import process
-from orchestrator_cli.doctor import keys, local_serve, postgres, public_address, temporal
+from orchestrator_cli.doctor import (
+    audit_streams,
+    keys,
+    local_serve,
+    postgres,
+    public_address,
+    temporal,
+)
 from orchestrator_cli.doctor.agents import AgentChecks
 from orchestrator_cli.doctor.credentials import SharedCredentials, hide
 from orchestrator_cli.doctor.endpoints import Endpoints
@@ -40,8 +47,10 @@ _ORDER = (
     "secret key",
     "Vault",
     "public address",
+    "audit streams",
     "configuration",
 )
+_NEED_TABLES = ("pgvector", "secret key", "audit streams", "configuration")
 _URL, _DIRECT_URL = "ORCHESTRATOR_DATABASE_URL", "ORCHESTRATOR_DATABASE_DIRECT_URL"
 _ASK_POSTGRES = "Check PostgreSQL's load and locks, and the rights of its role."
 
@@ -96,8 +105,7 @@ class _Examination:
                     group.create_task(report.check(name, partial(work, reached), _ASK_POSTGRES))
                 group.create_task(self._check_stored(reached))
             else:
-                needing = ("migrations", "pgvector", "clock", "secret key", "configuration")
-                report.skip(*needing, until="database")
+                report.skip("migrations", "clock", *_NEED_TABLES, until="database")
         if self._keyring is None:
             remedy = "Set ORCHESTRATOR_SECRET_KEY to the key of the API and the workers."
             report.add("secret key", wrong("It is not set.", remedy))
@@ -148,11 +156,13 @@ class _Examination:
         if not await report.check(
             "migrations", partial(postgres.migrated, database), _ASK_POSTGRES
         ):
-            report.skip("pgvector", "secret key", "configuration", until="migrations")
+            report.skip(*_NEED_TABLES, until="migrations")
             return
         async with asyncio.TaskGroup() as group:
             has_it = partial(postgres.pgvector, database)
             group.create_task(report.check("pgvector", has_it, _ASK_POSTGRES))
+            streams = partial(audit_streams.check, database)
+            group.create_task(report.check("audit streams", streams, _ASK_POSTGRES))
             if self._keyring is None:
                 report.skip("configuration", until="secret key")
                 return

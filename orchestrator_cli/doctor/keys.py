@@ -57,7 +57,8 @@ async def secret_key(database: Database, keyring: Keyring) -> Verdict:
         faults.append(f"Another key signed the audit trail of: {some_of(unverified)}.")
     if faults:
         return wrong(" ".join(faults), _REMEDY)
-    return ok(f"It opens {counted(total, 'stored secret')}, and matches the audit trail.")
+    signed = counted(sum(bool(signature) for _, signature, _ in trails), "audit trail")
+    return ok(f"It opens {counted(total, 'stored secret')}, and verifies {signed}.")
 
 
 async def vault(vault: Vault, http: httpx.AsyncClient) -> Verdict:

@@ -59,9 +59,7 @@ class TemporalChecks:
                 )
             raise
         except RuntimeError as error:
-            # The SDK prints nested Rust errors, of which the innermost message says most.
-            cause = [str(error), *re.findall(r'(?:message|error): "([^"]+)"', str(error))][-1]
-            return wrong(f"Temporal at {address} cannot be used: {cause}.", REMEDY)
+            return wrong(f"Temporal at {address} cannot be used: {_cause(str(error))}.", REMEDY)
         return ok(f"The namespace {namespace!r} opens at {address}.")
 
     async def workers(self, database: Database | None) -> Verdict:
@@ -104,6 +102,13 @@ class TemporalChecks:
                 if seconds_until(poller.last_access_time.ToDatetime(UTC)) > -_POLL_SECONDS
             )
         return found
+
+
+def _cause(error: str) -> str:
+    """The SDK prints nested Rust errors, of which the innermost says most."""
+    if "InvalidContentType" in error:
+        return "it has no TLS, which an API key or a TLS setting turns on"
+    return str([error, *re.findall(r'(?:message|error): "?([^"}]+)', error)][-1].strip())
 
 
 async def _workers_at(database: Database) -> set[str] | None:

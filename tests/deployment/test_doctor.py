@@ -155,10 +155,10 @@ def test_a_sound_deployment_passes_and_nothing_runs_or_changes(deployment, add, 
     assert {line.split()[0] for line in lines} == {"ok"}, printed
     assert [line[8:].split("  ")[0] for line in lines] == [
         *("database", "writes", "migrations", "pgvector", "clock", "Temporal", "workers"),
-        *("secret key", "public address", "configuration"),
+        *("secret key", "public address", "audit streams", "configuration"),
         *("agent caller", "agent local", "agent remote", "server shop"),
     ]
-    assert "opens 3 stored secrets" in printed  # the credential, and the agent and its version
+    assert "opens 3 stored secrets, and verifies 1 audit trail" in printed
     assert (agent.requests, remote.methods, tools.calls()) == ([], [], calls)
 
 
@@ -239,7 +239,7 @@ def test_a_temporal_that_cannot_be_used(doctor, closed):
     for settings, words in [
         ({"temporal_address": closed}, "Connection refused"),
         ({"temporal_namespace": "misspelt"}, "no namespace 'misspelt'"),
-        ({"temporal_api_key": SECRET}, "TEMPORAL_TLS"),  # The key turns on TLS, which it lacks.
+        ({"temporal_api_key": SECRET}, "it has no TLS"),
     ]:
         found = doctor(**settings)
         assert_says(found.having("wrong"), {"Temporal": words})
@@ -300,6 +300,14 @@ def test_a_public_address_that_leads_elsewhere(doctor, closed):
             ("http://agents.invalid", "no TLS"),
         ]:
             assert_says(doctor(public_url=url).having("wrong"), {"public address": words})
+
+
+def test_an_audit_stream_whose_receiver_is_down(deployment, doctor, add, closed):
+    add("audit-streams", name="siem", format="jsonl", url=f"http://{closed}/{SECRET}")
+    while not deployment.admin.get("/api/audit-streams/siem/progress")["failures"]:
+        time.sleep(0.1)
+
+    assert_says(doctor().having("wrong"), {"audit streams": "siem (default)"})
 
 
 def test_each_broken_agent_is_named(deployment, doctor, add, agents, closed):
