@@ -1,6 +1,7 @@
 """The `orchestrator policy` commands."""
 
 import asyncio
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -21,9 +22,13 @@ def run_tests(
     as_json: AsJson = False,
 ) -> None:
     """Decide the files' `tests` as the gateway would, with no server. Exit 1 unless all pass."""
-    # These load the gateway.
+    # Loading the gateway makes many objects and no garbage, so collecting would only take time.
+    gc.disable()
     from orchestrator_cli.policy_tests import report
     from orchestrator_cli.policy_tests.files import run_files
+
+    gc.freeze()
+    gc.enable()
 
     with exit_on_error(as_json):
         if junit:

@@ -1,6 +1,7 @@
 """The resources for policies, approval policies, grants, delegates and emergency stops."""
 
 from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
 from sqlalchemy import ColumnElement, exists, or_, select
 
@@ -22,13 +23,15 @@ from orchestrator.governance.policy.tables import (
     Stop,
     StopSpec,
 )
-from orchestrator.infra.clients.mcp import ListedTool
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import Resource, get_referenced
 from orchestrator.registry.agents.resources import of_own_agents, own_agent
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.tools.tables import Tool
+
+if TYPE_CHECKING:  # It loads the MCP SDK.
+    from orchestrator.infra.clients.mcp import ListedTool
 
 
 class ApprovalPolicies(Resource[ApprovalPolicySpec, ApprovalPolicy]):
@@ -114,7 +117,7 @@ def missing_permissions(tool: Tool, held: Collection[Permission]) -> list[Permis
     return [permission for permission in required if permission not in held]
 
 
-def may_write(tool: Tool, listed: ListedTool) -> bool:
+def may_write(tool: Tool, listed: "ListedTool") -> bool:
     """Used when granting a whole server.
 
     An administrator's category overrides the server's hint.

@@ -18,7 +18,6 @@ from orchestrator.infra.clients.address_guard import (
     is_private_host,
 )
 from orchestrator.infra.clients.addresses import AddressRules
-from orchestrator.infra.clients.aiohttp_transport import AiohttpTransport
 
 CONNECT_SECONDS = 5.0
 # For proxies and models. httpx scans its whole idle pool on every request, so it is kept small.
@@ -65,6 +64,8 @@ def http_client(
     headers: Mapping[str, str] | None = None, *, is_public_only: bool = False
 ) -> httpx.AsyncClient:
     """The client has no read timeout or size limit, so callers must apply their own."""
+    from orchestrator.infra.clients.aiohttp_transport import AiohttpTransport  # Slow to load.
+
     limits = httpx.Limits(max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS)
     client = httpx.AsyncClient(
         headers=headers,

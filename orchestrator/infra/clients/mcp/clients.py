@@ -23,11 +23,11 @@ from orchestrator.domain.calls import (
 from orchestrator.domain.clock import now
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.infra.clients.mcp import features, updates
+from orchestrator.infra.clients.mcp.catalogs import Catalog, Feature
 from orchestrator.infra.clients.mcp.config import HttpServer, McpServer
 from orchestrator.infra.clients.mcp.connection import FAILURES, Connection, describe
 from orchestrator.infra.clients.mcp.elicitation import ELICIT, ElicitationSession
 from orchestrator.infra.clients.mcp.errors import check_relayed_error, error_result, result_of_error
-from orchestrator.infra.clients.mcp.features import Catalog, Feature
 from orchestrator.infra.clients.mcp.http_transport import HttpTransport
 from orchestrator.infra.clients.mcp.listing import ListedTools, list_all
 from orchestrator.infra.clients.mcp.pool import Pool

@@ -5,7 +5,6 @@ import re
 from difflib import get_close_matches
 from itertools import chain
 
-from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from orchestrator.domain.json import Json
@@ -121,6 +120,8 @@ def _stdio(entry: _Entry, place: str, variables: Variables, cwd: str | None) -> 
 
 
 def _environment(entry: _Entry, place: str, variables: Variables) -> dict[str, str]:
+    from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS  # The SDK is slow to load.
+
     env = {}
     if entry.envFile:
         at = f"{place}.envFile"

@@ -4,13 +4,13 @@ What is read becomes a `ToolResult`, so that the ledger and guardrails treat it 
 """
 
 from collections.abc import Mapping
-from enum import Enum
 
 from mcp import ClientSession, MCPError
 from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, Request, Result
 
 from orchestrator.domain.calls import MAX_RESULT_BYTES, NotSent, ToolResult
 from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.infra.clients.mcp.catalogs import Catalog, Feature
 from orchestrator.infra.clients.mcp.errors import error_result, result_of_error
 from orchestrator.infra.clients.mcp.listing import MAX_PAGES, request_page
 
@@ -18,22 +18,6 @@ MAX_ENTRIES = 10_000
 RESOURCE_NOT_FOUND = -32002
 """The code of the handshake versions. Later ones use INVALID_PARAMS."""
 NO_SUCH_RESOURCE = "The server has no such resource."
-
-
-class Feature(Enum):
-    RESOURCES = "resources"
-    PROMPTS = "prompts"
-
-
-class Catalog(Enum):
-    """One of a server's lists: its method, its field, and the field that identifies an entry."""
-
-    RESOURCES = "resources/list", "resources", "uri"
-    TEMPLATES = "resources/templates/list", "resourceTemplates", "uriTemplate"
-    PROMPTS = "prompts/list", "prompts", "name"
-
-    def __init__(self, method: str, field: str, key: str):
-        self.method, self.field, self.key = method, field, key
 
 
 CATALOGS = {

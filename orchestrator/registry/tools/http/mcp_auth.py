@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from orchestrator.domain.calls import AuthorizationRequired
 from orchestrator.infra.clients.mcp import HttpServer, McpServer
@@ -12,7 +12,9 @@ from orchestrator.registry.credentials.resolver import CredentialScope
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.tools.http.auth import Auth
 from orchestrator.registry.tools.http.rendering import Request
-from orchestrator.registry.tools.http.tokens import Token, Tokens
+
+if TYPE_CHECKING:  # It loads the MCP SDK.
+    from orchestrator.registry.tools.http.tokens import Token, Tokens
 
 T = TypeVar("T")
 
@@ -26,7 +28,7 @@ class ServerWithAuth(HttpServer):
 
 async def call_with_credentials(
     server: McpServer,
-    tokens: Tokens,
+    tokens: "Tokens",
     who: CredentialScope,
     secrets: Secrets,
     use: Callable[[McpServer], Awaitable[T]],
@@ -43,7 +45,7 @@ async def call_with_credentials(
         return await _without_auth(await secrets.server(server), use)
     bare = Request("POST", server.url).with_headers(await secrets.headers(dict(server.headers)))
 
-    def attempt(token: Token) -> Awaitable[T]:
+    def attempt(token: "Token") -> Awaitable[T]:
         request = token.applied_to(bare)
         return use(HttpServer(request.url, tuple(request.headers.items())))
 
