@@ -13,6 +13,7 @@ from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
 from orchestrator.engine.commands.mcp_listings import Listings
 from orchestrator.engine.commands.resolve import SurfaceResolver
+from orchestrator.engine.commands.retry import RunRetrier
 from orchestrator.engine.commands.single_call_runs import SingleCallRuns
 from orchestrator.engine.commands.start import RunStarter
 from orchestrator.engine.gateway.explain import Explainer
@@ -51,6 +52,7 @@ class Services:
     connector: Connector
     importer: Importer
     starter: RunStarter
+    retrier: RunRetrier
     run_control: RunControl
     single_call_runs: SingleCallRuns
     calls: OutsideCalls

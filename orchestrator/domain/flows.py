@@ -48,6 +48,10 @@ class NewStep(Model):
     earlier: list[HistoryRange]
     limits: Limits
     retention: Retention | None = None
+    retries: str | None = None
+    """The id of the step's run before the flow was retried. The new run continues its work."""
+    starts_over: bool = False
+    """That run's only call gave no result, so the new run declares it again."""
 
 
 class FlowUpdate(Model):

@@ -4,15 +4,17 @@ import json
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal, Unpack
 
 import typer
 
 from agentic_sdk import ApiError, PlatformClient, Run, Surface
 from agentic_sdk.cli import output
-from agentic_sdk.cli.client import AsJson, Limit, call
+from agentic_sdk.cli.client import AsJson, Limit, call, exit_on_error
 from agentic_sdk.cli.output import CommandError, local_time, print_json, say
 from agentic_sdk.client.runs import Input, RunOptions
+from orchestrator_cli.attachments import with_files
 from orchestrator_cli.commands.audit import Since, Until
 from orchestrator_cli.terminal import timeline
 from orchestrator_cli.terminal.prompts import prompt_for_answer
@@ -24,6 +26,7 @@ RunId = Annotated[str, typer.Argument(metavar="RUN", help="The run's id.")]
 SessionId = Annotated[
     str | None, typer.Option(metavar="ID", help="Continue this conversation, or begin it.")
 ]
+Detach = Annotated[bool, typer.Option("--detach", help="Print the run's id and leave.")]
 _EXIT_CODES = {"completed": 0, "cancelled": 3}
 EXIT_CODES_HELP = "Exits with 0 if the run completes, 1 if it fails and 3 if it is cancelled."
 
@@ -32,16 +35,32 @@ EXIT_CODES_HELP = "Exits with 0 if the run completes, 1 if it fails and 3 if it 
 def start(
     agent: Annotated[str, typer.Argument(help="The agent's id or name.")],
     text: Annotated[str, typer.Argument(help="Your message.")],
+    files: Annotated[
+        list[Path] | None,
+        typer.Option("--file", "-f", metavar="PATH", help="Attach a file. May be repeated."),
+    ] = None,
     session: SessionId = None,
     if_busy: Annotated[
         Literal["reject", "enqueue", "interrupt"],
         typer.Option(help="What to do if the session has a live run."),
     ] = "reject",
-    detach: Annotated[bool, typer.Option("--detach", help="Print the run's id and leave.")] = False,
+    detach: Detach = False,
     as_json: AsJson = False,
 ) -> None:
     """Send an agent a message, and watch what it does."""
-    run = call(lambda c: start_run(c, agent, text, session_id=session, if_busy=if_busy), as_json)
+    with exit_on_error(as_json):
+        input = with_files(text, files or [])
+    run = call(lambda c: start_run(c, agent, input, session_id=session, if_busy=if_busy), as_json)
+    _watch_or_leave(run, detach, as_json)
+
+
+@app.command(epilog=EXIT_CODES_HELP)
+def retry(run_id: RunId, detach: Detach = False, as_json: AsJson = False) -> None:
+    """Go on from where a failed run stopped, as a new run that repeats no call."""
+    _watch_or_leave(call(lambda client: client.retry_run(run_id), as_json), detach, as_json)
+
+
+def _watch_or_leave(run: Run, detach: bool, as_json: bool) -> None:
     if not detach:
         watch(run["id"], as_json)
     elif as_json:
@@ -164,6 +183,8 @@ def show(run_id: RunId, as_json: AsJson = False) -> None:
         ("Agent", f"{run['agentId']}, version {run['agentVersion']}"),
         ("User", run["userId"]),
         ("Session", run["sessionId"]),
+        ("Retry of", run.get("retryOf")),
+        ("Retried as", run.get("retriedAs")),
         ("Started", local_time(run["createdAt"])),
         ("Ended", run["finishedAt"] and local_time(run["finishedAt"])),
         ("Tokens", f"{run['usage']['totalTokens']:,}"),

@@ -20,6 +20,7 @@ from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.mcp_calls import OutsideCalls
 from orchestrator.engine.commands.mcp_listings import Listings
 from orchestrator.engine.commands.recovery import RunRecovery
+from orchestrator.engine.commands.retry import RunRetrier
 from orchestrator.engine.commands.single_call_runs import SingleCallRuns
 from orchestrator.engine.commands.start import RunStarter
 from orchestrator.engine.delegation.tokens import DelegationTokens
@@ -49,6 +50,7 @@ from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.sender import DeliverySender
 from orchestrator.operations.retention.deleted_ids import detach_migrated
 from orchestrator.operations.retention.restore import end_runs_if_restored
+from orchestrator.operations.retention.tables import LAST_RESTORE
 from orchestrator.registry.credentials.resolver import ExternalSources
 from orchestrator.releases.evaluations.evaluations import Evaluations
 from orchestrator.releases.evaluations.responder import CaseResponder
@@ -156,6 +158,9 @@ async def open_system(
             connector=calls.connector,
             importer=importer,
             starter=starter,
+            retrier=RunRetrier(
+                database, lifecycle, policy_cache, capacity, readiness, LAST_RESTORE
+            ),
             run_control=run_control,
             calls=OutsideCalls(
                 database, policy_cache, DelegationTokens(keyring), single_call_runs, run_control

@@ -169,6 +169,15 @@ async def cancel_run(
     )
 
 
+@router.post("/runs/{id}/retry")
+async def retry_run(services: ServicesDep, actor: Actor, id: str, wait: WaitSeconds = 0) -> RunView:
+    """Goes on from where a failed run stopped, and answers with the run to follow.
+
+    A run is retried once, so a repeated request gets the same run.
+    """
+    return await get_run(services, actor, await services.retrier.retry(actor, id), wait)
+
+
 @router.post("/runs/{id}/pause")
 async def pause_run(services: ServicesDep, actor: Actor, id: str) -> RunView:
     """What has begun goes on; no further segment or call starts."""

@@ -7,6 +7,7 @@ from orchestrator.domain.temporal import Wait
 from orchestrator.engine.calls import ledger, sent_calls, transitions
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.admit import Admitted
+from orchestrator.engine.runs import retrying
 from orchestrator.engine.runs.lifecycle import Lifecycle
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.audit import trail
@@ -32,6 +33,12 @@ class Delegations:
             message = "The agent has no such version, or has moved since. Name its latest."
             ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, message)
             return None
+        failed = None
+        if run.retried and run.assignment and run.assignment.hands_over:
+            failed = await sent_calls.last_delegated(tx, run.retried)
+        if failed and (change := await retrying.incompatible_change(tx, failed, agent.spec)):
+            ledger.fail(tx, run, call, CallError.TOOL_UNAVAILABLE, change)
+            return None
         child = await self._lifecycle.delegate(
             tx,
             run,
@@ -39,6 +46,7 @@ class Delegations:
             call.arguments["message"],
             call.arguments.get("state", {}),
             (call.id, call.declared_id),
+            failed,
         )
         transitions.delegate(call, child.id)
         _audit(tx, run, child, EventType.DELEGATION_START)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, exists, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from orchestrator.engine.delegation.tables import Pause, RemoteSend
@@ -66,6 +66,10 @@ class RemoteSends:
             .order_by(Run.number.desc())
             .limit(1)
         )
+
+
+async def any_sent(tx: Tx, run_id: str) -> bool:
+    return bool(await tx.scalar(select(exists().where(RemoteSend.run_id == run_id))))
 
 
 async def task_of(tx: Tx, run_id: str) -> str | None:

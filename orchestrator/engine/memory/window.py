@@ -20,9 +20,15 @@ _MEANT = (
     .filter_by(tenant_id=bindparam("tenant"), session_id=bindparam("session"))
     .where(history.IS_FOR_AGENT)
 )
-_IN_RUN = _MEANT.filter_by(run_number=bindparam("run")).order_by(*history.ORDER)
-_OF_RUN = Query(_IN_RUN)
-_INPUT = Query(_IN_RUN.filter_by(segment=0).limit(1))
+_SINCE = Query(
+    _MEANT.where(TranscriptEntry.run_number >= bindparam("run")).order_by(*history.ORDER)
+)
+# A retry's input stands in the run that it continues.
+_INPUT = Query(
+    _MEANT.where(TranscriptEntry.run_number <= bindparam("run"), TranscriptEntry.segment == 0)
+    .order_by(TranscriptEntry.run_number.desc(), *history.ORDER[1:])
+    .limit(1)
+)
 _LATEST_BEFORE = Query(
     _MEANT.where(TranscriptEntry.run_number < bindparam("run"))
     .order_by(*(column.desc() for column in history.ORDER))
@@ -48,8 +54,8 @@ async def read(
         )
         return [_Entry(TranscriptPosition(number, segment), it) for number, segment, it in rows]
 
-    current = await entries(_OF_RUN, run.number)
-    latest = await entries(_LATEST_BEFORE, run.number, count=size + 1)
+    current = await entries(_SINCE, run.first_number)
+    latest = await entries(_LATEST_BEFORE, run.first_number, count=size + 1)
     if len(latest) <= size:
         return _messages([*reversed(latest), *current]), None
     kept, opening = _whole_segments(latest, size), []
@@ -58,7 +64,7 @@ async def read(
         kept = _whole_segments(latest, size - 1)
         if kept and kept[0].place.segment:
             opening = await entries(_INPUT, kept[0].place.run)
-    cut = kept[0].place if kept else TranscriptPosition(run.number, 0)
+    cut = kept[0].place if kept else TranscriptPosition(run.first_number, 0)
     return _messages([*opening, *kept, *current]), cut
 
 

@@ -12,7 +12,15 @@ from orchestrator.domain.principals import SYSTEM, agent_actor
 from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import DryRun, Protocol, RunOutcome, RunStatus
 from orchestrator.domain.usage import cost
-from orchestrator.engine.runs import erasure, events, queries, stream, transcript, transitions
+from orchestrator.engine.runs import (
+    erasure,
+    events,
+    queries,
+    retrying,
+    stream,
+    transcript,
+    transitions,
+)
 from orchestrator.engine.runs.tables import (
     FlowRun,
     Part,
@@ -151,6 +159,7 @@ class Lifecycle:
             "chain": run.chain,
             "parentRunId": run.parent_run_id,
             "evaluationId": run.evaluation_id,
+            **({"retryOf": run.retried[-1]} if run.retried else {}),
             "keyId": key and key.id,
             **(keys.audit_fields(key) if key else {}),
         }
@@ -167,6 +176,20 @@ class Lifecycle:
         queries.set_status(tx, run, RunStatus.PAUSED if run.paused else RunStatus.RUNNING)
         said = Message(id=run.input_id or new_id(), role="user", content=run.input)
         transcript.add(tx, run, 0, Part.MESSAGES, said)
+        self._start(tx, run)
+
+    async def begin_retry(
+        self, tx: Tx, run: Run, failed: Run, *, starts_over: bool = False
+    ) -> None:
+        """Stores a new run that continues `failed`, the last in its session, and starts it."""
+        await retrying.take_over(tx, run, failed, starts_over=starts_over)
+        self.create(tx, run, await tx.get_one(Session, (run.tenant_id, run.session_id)))
+        if run.turn.state:
+            stream.append(tx, run, events.state_snapshot(run.turn.state))
+        queries.set_status(tx, run, RunStatus.PAUSED if run.paused else RunStatus.RUNNING)
+        self._start(tx, run)
+
+    def _start(self, tx: Tx, run: Run) -> None:
         if not run.parent_call_id:  # otherwise the parent's workflow starts it as a child workflow
             tx.before_commit.append(partial(self._start_workflow, tx, run))
 
@@ -187,8 +210,9 @@ class Lifecycle:
         input: str,
         state: Json,
         call_ids: tuple[str, str],
+        retries: Run | None = None,
     ) -> Run:
-        """Starts a child run.
+        """Starts a child run, which continues `retries` if that is given.
 
         `call_ids` are the ledger's and the agent's ids for `invoke_agent`.
         """
@@ -205,7 +229,10 @@ class Lifecycle:
                 update=kept if part.hands_over else {}
             )
             assign(child, own, parent.earlier if part.hands_over else None)
-        self.begin_in_private_session(tx, child, state)
+        if retries:
+            await self.begin_retry(tx, child, retries)
+        else:
+            self.begin_in_private_session(tx, child, state)
         root = await tx.get_one(Run, parent.root_run_id)
         root.delegations += 1
         if _is_silent(child):
@@ -221,12 +248,16 @@ class Lifecycle:
         self.begin_in_private_session(tx, child, {})
         return child
 
-    def begin_step(self, tx: Tx, flow: Run, step: NewStep) -> None:
+    async def begin_step(self, tx: Tx, flow: Run, step: NewStep) -> None:
         child = _child_of(flow, Protocol.MANIFEST, step.input, step.id)
         assign(child, step.assignment, step.earlier)
         child.limits = step.limits.model_copy(update={"retry_seconds": flow.limits.retry_seconds})
         _set_retention(child, step.retention)
-        self.begin_in_private_session(tx, child, {})
+        if step.retries:
+            failed = await tx.get_one(Run, step.retries)
+            await self.begin_retry(tx, child, failed, starts_over=step.starts_over)
+        else:
+            self.begin_in_private_session(tx, child, {})
 
     def begin_in_private_session(
         self, tx: Tx, run: Run, state: Json, key: AgentKey | None = None

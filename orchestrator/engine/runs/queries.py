@@ -112,6 +112,11 @@ def in_subtree(run: Run) -> ColumnElement[bool]:
     return or_(Run.id == run.id, beneath)
 
 
+async def in_subtrees_with_retried(tx: Tx, run: Run) -> ColumnElement[bool]:
+    """Returns a filter for the run, the runs that it retries, and all their descendants."""
+    return or_(in_subtree(run), *[in_subtree(await tx.get_one(Run, id)) for id in run.retried])
+
+
 def readable_by(reader: Principal) -> ColumnElement[bool]:
     """A preview runs with the requester's rights, but its result is for the approvers."""
     return true() if reader.can_read_all else and_(Run.owner_id == reader.id, ~Run.is_preview)

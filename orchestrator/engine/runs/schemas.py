@@ -37,6 +37,10 @@ class RunView(Model):
     session_id: str
     parent_run_id: str | None
     root_run_id: str
+    retry_of: str | None
+    """The run whose work this one continues."""
+    retried_as: str | None
+    """The run that continues this one's work."""
     chain: list[str]
     step: str | None
     """The step's name, if the run is a step of a flow."""
@@ -104,6 +108,8 @@ def run_view(run: Run, reader: Principal) -> RunView:
         agent_version=run.agent_version,
         parent_run_id=run.parent_run_id,
         root_run_id=run.root_run_id,
+        retry_of=run.retried[-1] if run.retried else None,
+        retried_as=run.retried_as,
         chain=run.chain,
         step=run.assignment.name if run.assignment else None,
         evaluation_id=run.evaluation_id,

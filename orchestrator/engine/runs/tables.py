@@ -199,6 +199,14 @@ class Run(Table):
     steps: Mapped[int] = mapped_column(default=0)
     """The root counts the delegations and steps of its whole tree."""
 
+    retried: Mapped[list[str]] = mapped_column(default=list)
+    """The ids of the runs whose work this one continues, oldest first. They lie just before it in
+    its session, and its segments are numbered on from theirs."""
+    retried_as: Mapped[str | None]
+    """The run that continues this one's work."""
+    usage_before: Mapped[list[Usage]] = mapped_column(Typed(list[Usage]), default=list)
+    """What the `retried` runs spent. It counts towards this run's limits, and is not charged."""
+
     status: Mapped[RunStatus]
     paused: Mapped[bool] = mapped_column(default=False)
     cancelled_by: Mapped[str | None]
@@ -246,6 +254,11 @@ class Run(Table):
     def is_stored(self) -> bool:
         """False in the transaction that creates the run, when nobody else can know of it."""
         return self.seq is not None
+
+    @property
+    def first_number(self) -> int:
+        """The position in its session of the run that holds this one's input."""
+        return self.number - len(self.retried)
 
     @property
     def waits_for_children(self) -> bool:

@@ -49,7 +49,9 @@ async def of_session(tx: Tx, tenant_id: str, session_id: str) -> list[Message]:
 
 
 async def of_run(tx: Tx, run: Run) -> list[Message]:
-    query = in_order(run.tenant_id, run.session_id).filter_by(run_number=run.number)
+    """Returns the run's messages, after those of the runs that it retries."""
+    own = TranscriptEntry.run_number.between(run.first_number, run.number)
+    query = in_order(run.tenant_id, run.session_id).where(own)
     return [entry.message for entry in await tx.scalars(query)]
 
 

@@ -35,6 +35,8 @@ def commit_segment(run: Run, segment: Segment) -> None:
     turn.worked_seconds, turn.calls_seconds = turn.worked_seconds + turn.calls_seconds, 0
     turn.declared_calls, turn.asked_questions = len(segment.calls), len(segment.questions)
     turn.faults, turn.draft_after = 0, None
+    if segment.course and segment.course.failure:
+        return  # A retry goes on from the progress that the run had made.
     turn.awaits_children = int(segment.awaits_own_calls)
     if segment.course:
         turn.awaits_children = segment.course.live_steps

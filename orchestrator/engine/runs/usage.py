@@ -26,6 +26,11 @@ async def charge(tx: Tx, run: Run, usage: Sequence[Usage]) -> None:
 async def spending(tx: Tx, run: Run) -> list[Spending]:
     """Returns what each ancestor has spent, from the root down, and then what the run has."""
     return [
-        Spending(each.agent_id, each.limits, each.total_tokens, each.usage_by_model)
+        Spending(
+            each.agent_id,
+            each.limits,
+            each.total_tokens + sum(used.total_tokens for used in each.usage_before),
+            [*each.usage_before, *each.usage_by_model],
+        )
         for each in [*await queries.ancestors(tx, run), run]
     ]

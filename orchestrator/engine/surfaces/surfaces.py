@@ -152,8 +152,9 @@ def settled_topic(surface_id: str) -> str:
 
 
 async def questions_of(tx: Tx, run: Run) -> list[Surface]:
-    """Returns the questions that the agent asked in its last segment."""
-    query = select(Surface).filter_by(run_id=run.id, segment=run.turn.segment, kind=Kind.AGENT)
+    """Returns the questions of the agent's last segment, with those of the runs it retries."""
+    query = select(Surface).filter_by(segment=run.turn.segment, kind=Kind.AGENT)
+    query = query.where(Surface.run_id.in_([*run.retried, run.id]))
     return list(await tx.scalars(query.order_by(Surface.seq)))
 
 

@@ -70,7 +70,7 @@ class SegmentCommitter:
                 return failure("budget_exceeded", cause)
             transitions.count_steps(root, len(course.steps))
         for step in course.steps:
-            self._lifecycle.begin_step(tx, run, step)
+            await self._lifecycle.begin_step(tx, run, step)
         return None
 
 

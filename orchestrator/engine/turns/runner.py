@@ -12,9 +12,9 @@ from orchestrator.engine.runs.cancellation import CancelWatch, RunCancelled
 from orchestrator.engine.runs.stream_writer import StreamWriter
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.runs.usage import charge
-from orchestrator.engine.surfaces.surfaces import Surfaces, questions_of
+from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.surfaces.tables import SurfaceStatus
-from orchestrator.engine.turns import draft, limits, retries
+from orchestrator.engine.turns import draft, limits, open_questions, retries
 from orchestrator.engine.turns.draft import Draft, Superseded
 from orchestrator.engine.turns.finisher import CANCELLED, ENDED, RunFinisher, failure
 from orchestrator.engine.turns.limits import Stopwatch
@@ -103,7 +103,7 @@ class TurnRunner:
             )
             return unscreened or await self._finisher.finish(tx, run, CANCELLED)
 
-        questions = await questions_of(tx, run) if run.turn.asked_questions else []
+        questions = await open_questions.current(tx, self._surfaces, run)
         waits = [
             wait for q in questions if (wait := await self._surfaces.apply_deadlines(tx, run, q))
         ]

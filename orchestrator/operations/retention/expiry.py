@@ -86,7 +86,8 @@ class Expiry:
 async def _is_needed(tx: Tx, run: Run, family: list[Run], ended: datetime) -> bool:
     """Returns whether a live run needs the content, or it is needed to detect a repeated call."""
     trees = {each.root_run_id for each in family}
-    if any(each.root_run_id in trees for each in await queries.live(tx, run.conversation)):
+    live = await queries.live(tx, run.conversation)
+    if any(not trees.isdisjoint([each.root_run_id, *each.retried]) for each in live):
         return True
     if ended < now() - KEPT_UNDELIVERED:
         return False

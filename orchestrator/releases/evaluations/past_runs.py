@@ -27,6 +27,8 @@ async def cases_of(tx: Tx, reader: Principal, run_ids: Sequence[str]) -> list[Ca
 async def _case_of(tx: Tx, run: Run) -> Case:
     if run.status is not RunStatus.COMPLETED or run.protocol is Protocol.CALL or not run.input:
         raise Invalid(f"The run {run.id} is no completed turn, or was erased. Leave it out.")
+    if run.retried:
+        raise Invalid(f"The run {run.id} is a retry, so it holds part of a turn. Leave it out.")
     tree = select(Run.id).where(queries.in_subtree(run))
     if await tx.scalar(tree.where(Run.expiry.has(RunRetention.policy.is_not(None))).limit(1)):
         raise Invalid(f"A dataset would outlast the `retention` of the run {run.id}. Leave it out.")

@@ -728,6 +728,8 @@ class Run(TypedDict):
     output: str | None
     parentRunId: str | None
     protocol: RunProtocol
+    retriedAs: str | None
+    retryOf: str | None
     rootRunId: str
     sessionId: str
     status: RunStatus

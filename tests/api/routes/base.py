@@ -45,6 +45,7 @@ ROUTES = {
     "POST /api/runs/{id}/cancel": (404, 404),
     "POST /api/runs/{id}/pause": (404, 404),
     "POST /api/runs/{id}/resume": (404, 404),
+    "POST /api/runs/{id}/retry": (404, 404),
     "GET /api/sessions": (200, 200),
     "GET /api/sessions/{id}": (404, 404),
     "GET /api/sessions/{id}/messages": (404, 404),

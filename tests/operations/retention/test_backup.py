@@ -4,7 +4,7 @@ import shutil
 from tempfile import NamedTemporaryFile
 
 from orchestrator_cli.embedded import Postgres
-from tests.support.agents import call, echo_results
+from tests.support.agents import call, echo_results, fail
 from tests.support.processes import Program, environment
 from tests.support.stack import Caller, connected, error_of
 from tests.support.warm_start import WarmProcess
@@ -33,6 +33,8 @@ def test_a_restore_keeps_what_had_ended_and_repeats_no_write(tmp_path, agents, t
         admin.tool("pay", category="write")
         grant = admin.grant("pay", requireApproval=True)
         user = admin.user("requester")
+        admin.post("/api/agents", {"name": "broken", "agUiUrl": agents.add(fail("down")).url})
+        failed = user.run(agent="broken")
         ended = user.run()
         admin.approve(*admin.pending(ended))
         user.ended(ended)
@@ -60,6 +62,10 @@ def test_a_restore_keeps_what_had_ended_and_repeats_no_write(tmp_path, agents, t
         user = Caller(admin.http, user.token)
         assert user.wait(ended)["output"] == "paid 7"
         assert [user.wait(run)["error"]["code"] for run in (waiting, queued)] == ["restored"] * 2
+        for run in (failed, queued):
+            assert (
+                "restored backup" in user.post(f"/api/runs/{run['id']}/retry", expect=409)["detail"]
+            )
         assert error_of(*user.messages(waiting, "tool")) == "outcome_unknown"
         admin.approve(approval, expect=409)
         admin.delete(f"/api/grants/{grant['id']}")

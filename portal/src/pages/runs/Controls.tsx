@@ -6,6 +6,7 @@ import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
 import { Failure } from "../../ui/states";
 import type { Run } from "./figures";
+import { Retry } from "./Retry";
 
 export function Controls({ run }: { run: Run }) {
   const me = useMe();
@@ -15,7 +16,9 @@ export function Controls({ run }: { run: Run }) {
   const cancel = api.useMutation("post", "/api/runs/{id}/cancel");
   // Auditors, and an agent's developer, can see runs that they may not control.
   const onlyWatches = run.contentWithheld || (me.has("auditor") && !me.has("admin") && run.userId !== me.id);
-  if (run.finishedAt || run.cancelRequested || onlyWatches) return null;
+  if (onlyWatches) return null;
+  if (run.status === "failed") return <Retry run={run} />;
+  if (run.finishedAt || run.cancelRequested) return null;
 
   const path = { params: { path: { id: run.id } } };
   const isPaused = run.status === "paused";

@@ -52,6 +52,16 @@ export function RunPage() {
                 {run.error.message} <code>{run.error.code}</code>
               </Notice>
             )}
+            {run.retryOf && (
+              <Notice>
+                This is a retry. What was done before it is in <Link to={`/runs/${run.retryOf}`}>the earlier run</Link>.
+              </Notice>
+            )}
+            {run.retriedAs && (
+              <Notice>
+                Its work went on in <Link to={`/runs/${run.retriedAs}`}>a retry</Link>.
+              </Notice>
+            )}
             {run.contentWithheld && (
               <Notice>You see this run because its agent is yours. Who started it, what was said, and its calls' arguments and results are withheld.</Notice>
             )}

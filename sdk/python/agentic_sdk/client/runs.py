@@ -131,6 +131,13 @@ class Runs(Connection):
     async def resume_run(self, run_id: str) -> Run:
         return cast(Run, await self.post(f"{_path(run_id)}/resume"))
 
+    async def retry_run(self, run_id: str) -> Run:
+        """Goes on from where a failed run stopped, and returns the new run to follow.
+
+        A run is retried once, so calling this again returns the same run.
+        """
+        return cast(Run, await self.post(f"{_path(run_id)}/retry"))
+
     async def list_sessions(self, *, limit: int | None = None) -> list[Session]:
         return await self._list("/api/sessions", {}, limit)
 

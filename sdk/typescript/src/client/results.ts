@@ -172,6 +172,8 @@ interface components {
             output: string | null;
             parentRunId: string | null;
             protocol: components["schemas"]["RunProtocol"];
+            retriedAs: string | null;
+            retryOf: string | null;
             rootRunId: string;
             sessionId: string;
             status: components["schemas"]["RunStatus"];

@@ -83,6 +83,14 @@ export class Runs extends Connection {
     return this.post(`${pathOf(runId)}/resume`);
   }
 
+  /**
+   * Goes on from where a failed run stopped, and returns the new run to follow.
+   * A run is retried once, so calling this again returns the same run.
+   */
+  async retryRun(runId: string): Promise<Run> {
+    return this.post(`${pathOf(runId)}/retry`);
+  }
+
   listSessions(filters: { limit?: number } = {}): Promise<Session[]> {
     return this.list('/api/sessions', filters);
   }

@@ -10,6 +10,7 @@ from orchestrator.domain.json import Json
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Limits, RunStatus
 from orchestrator.domain.segments import EmitEvent, Segment, SegmentRequest
+from orchestrator.engine.calls import sent_calls
 from orchestrator.engine.runs import queries, transcript
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.turns.drivers.flow.edits import EDITED, Edit, EditRecord
@@ -58,6 +59,11 @@ class FlowDriver:
     async def _advance(self, tx: Tx, show: EmitEvent) -> Segment:
         context, at = self._context, Progress.model_validate(self._context.progress)
         ended = await _ended_among(tx, at.live.values())
+        retries = []
+        for number, id in sorted(at.live.items()):
+            if id in ended and self._is_left_unfinished(ended[id]):
+                retries.append(await self._retry_of(tx, number, ended.pop(id)))
+                at = at.model_copy(update={"live": at.live | {number: retries[-1].id}})
         newly_ended = {n: ended[id] for n, id in sorted(at.live.items()) if id in ended}
         for number, run in newly_ended.items():
             if run.status is not RunStatus.COMPLETED:
@@ -83,7 +89,7 @@ class FlowDriver:
                 is_nested=bool(context.run.parent_run_id),
             )
             try:
-                steps = [self._new_step(start) for start in scheduler.starts()]
+                steps = [*retries, *(self._new_step(start) for start in scheduler.starts())]
                 live = len(scheduler.progress.live)
                 output, source = (None, None) if live else scheduler.output()
                 break
@@ -121,6 +127,25 @@ class FlowDriver:
             output=text,
             output_is_json=is_json,
             progress=notes | {_RESULT_STREAMED: True},
+        )
+
+    def _is_left_unfinished(self, step: Run) -> bool:
+        """Whether the step belongs to a run that this one retries, and did not complete there."""
+        return step.parent_run_id != self._context.run.id and step.status is not RunStatus.COMPLETED
+
+    async def _retry_of(self, tx: Tx, number: int, failed: Run) -> NewStep:
+        """Returns a step with the input and history of the failed one, and today's settings."""
+        assert failed.assignment
+        step = self._new_step(StepStart(number, new_id(), "", is_flows_input=False))
+        form = {"input_is_json": failed.assignment.input_is_json}
+        makes_one_call = not isinstance(self._flow.steps[number].agent, Llm | Flow)
+        return step.model_copy(
+            update={
+                "assignment": step.assignment.model_copy(update=form),
+                "earlier": failed.earlier or [],
+                "retries": failed.id,
+                "starts_over": makes_one_call and not await sent_calls.has_result(tx, failed),
+            }
         )
 
     def _asks_approval(self, step: Step) -> bool:
@@ -198,7 +223,7 @@ class FlowDriver:
         is_alone = self._flow.context == "isolated" and not self._context.assignment.place
         own = HistoryRange(
             session_id=run.session_id,
-            first_run=run.number if is_alone else 0,
+            first_run=run.first_number if is_alone else 0,
             run=run.number,
             segment=self._context.request.number,
         )

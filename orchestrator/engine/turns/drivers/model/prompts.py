@@ -36,6 +36,8 @@ def instructions(context: NodeContext, node: Llm) -> str:
 
 def conversation(context: NodeContext, node: Llm, messages: list[Message]) -> list[Message]:
     history = [message for message in messages if INTERIM not in (message.metadata or {})]
+    while context.run.retried and history[-1].role == "assistant":
+        del history[-1]  # A reply that was unusable or cut short, which a model would only extend.
     own = max(number for number, message in enumerate(history) if message.role == "user")
     user_message = history[own]
     text = "" if context.input in (None, "") else user_message.text
