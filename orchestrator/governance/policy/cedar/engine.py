@@ -139,7 +139,7 @@ class Engine:
         if ignore_uri_case:
             rules = rules.ignoring_uri_case
             folded = {caseless.FOLDED_URI: caseless.fold(well_formed_text(arguments["uri"]))}
-            roundings = [replace(each, context=each.context | folded) for each in roundings]
+            roundings = (replace(each, context=each.context | folded) for each in roundings)
         return _strictest(
             _evaluate(applying, tool.name, resource, reading, each, values)
             for each in roundings
