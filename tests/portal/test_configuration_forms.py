@@ -153,3 +153,17 @@ def test_an_import_does_not_inherit_the_last_grantee(visit, admin):
     page.get_by_role("link", name="second").click()
     page.get_by_label("lookup").check()
     expect(grantee).to_have_value("")
+
+
+def test_an_administrator_locks_a_credentials_name(visit, inspect, admin, user):
+    admin.post("/api/credentials", {"key": "KEY", "value": "sk-the-first-secret-1234"})
+    page = visit(admin, "/admin/credentials/KEY")
+    press(page, "Edit")
+    page.get_by_label("Lock this name").check()
+    inspect(page, "locked-credential")
+    save(page)
+
+    own = {"key": "KEY", "value": "their-own", "userId": "requester"}
+    assert user.post("/api/credentials", own, expect=403)["code"] == "credential_locked"
+    kept = admin.get("/api/credentials/resolve-preview", credentialKey="KEY")
+    assert kept["masked"] == "sk-...1234"
