@@ -4,8 +4,8 @@ import json
 
 import pytest
 from jsonschema import Draft202012Validator
-from ruamel.yaml import YAML
 
+from orchestrator.infra.yaml_files import load
 from tests.support.paths import ROOT
 from tests.test_docs import examples
 
@@ -14,7 +14,7 @@ FOLDERS = ("benchmarks", "docs", "examples", "orchestrator_cli", "sdk/python/age
 
 
 def complaints(text):
-    errors = Draft202012Validator(SCHEMA).iter_errors(YAML(typ="safe").load(text))
+    errors = Draft202012Validator(SCHEMA).iter_errors(load(text, "example").value)
     return [f"{error.json_path}: {error.context or error.message}" for error in errors]
 
 
