@@ -14,6 +14,7 @@ RUN_WORKFLOW = "Run"
 DELIVERY_WORKFLOW = "WebhookDelivery"
 EVALUATION_WORKFLOW = "Evaluation"
 RELEASE_WORKFLOW = "Release"
+SCHEDULE_WORKFLOW = "Schedule"
 WORKFLOW_VERSIONS = {RUN_WORKFLOW: 2}
 """Raise a workflow's version, which is 1 by default, when its histories stop replaying. Those
 that began under an earlier version are then replaced as soon as a worker starts."""
@@ -27,6 +28,7 @@ REPLACE_CHILD = "replace_child"
 ATTEMPT_DELIVERY = "attempt_delivery"
 ADVANCE_EVALUATION = "advance_evaluation"
 ADVANCE_RELEASE = "advance_release"
+FIRE_SCHEDULE = "fire_schedule"
 
 
 def workflow_id(subject_id: str, generation: int) -> str:
@@ -54,6 +56,12 @@ class ReleaseStage(StrEnum):
 class StageKey:
     release_id: str
     stage: str
+
+
+@dataclass(frozen=True)
+class ScheduleKey:
+    tenant_id: str
+    schedule_id: str
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from orchestrator_cli.policy_tests.variables import with_stand_ins
 _OTHER_KINDS = (
     *("identityProviders", "credentials", "skills", "skillAssignments", "prices", "budgets"),
     *("memorySettings", "datasets", "webhooks", "mailServers", "slackApps"),
-    "auditStreams",
+    *("auditStreams", "schedules"),
 )
 
 

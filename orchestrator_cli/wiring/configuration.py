@@ -39,6 +39,8 @@ from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.slack.resources import update_slack_apps
 from orchestrator.operations.retention.deleted_ids import detach_deleted
 from orchestrator.operations.retention.user_lists import check_lists_naming_new_users
+from orchestrator.operations.schedules.access import note_changed_access
+from orchestrator.operations.schedules.resources import Schedules, sync_changed_schedules
 from orchestrator.registry.agents.resources import Agents
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.credentials.resources import StoredCredentials
@@ -90,6 +92,7 @@ def configuration_for(
             Budgets(),
             MemorySettings(),
             Datasets(),
+            Schedules(),
             webhooks,
             *channels,
             AuditStreams(keyring),
@@ -100,6 +103,8 @@ def configuration_for(
             partial(sync_users_with_providers, Store(Users(), keyring)),
             forbid_deleting_agents_in_use,
             partial(connection_access.end_on_change, run_control),
+            note_changed_access,
+            partial(sync_changed_schedules, outbox),
             lambda change: detach_deleted(configuration.stores, change),
             lambda change: check_lists_naming_new_users(configuration.stores, change),
             lambda change: update_slack_apps(configuration.stores, change),

@@ -6,6 +6,7 @@ from orchestrator.infra.clients.temporal import Workflows
 from orchestrator.infra.db.database import Database
 from orchestrator.infra.outbox.outbox import Outbox, Topic
 from orchestrator.infra.workflows.generations import Generations
+from orchestrator.operations.schedules.temporal_schedules import TemporalSchedules
 
 
 def outbox_for(database: Database, workflows: Workflows, remote: RemoteCanceller) -> Outbox:
@@ -21,6 +22,7 @@ def outbox_for(database: Database, workflows: Workflows, remote: RemoteCanceller
             ),
             Topic.RUN_STEERED: lambda run_id: generations.signal(run_id, names.RUN_CONTROL),
             Topic.CANCEL_REMOTE_TASK: remote.cancel,
+            Topic.SYNC_SCHEDULE: TemporalSchedules(database, workflows.client).sync,
             Topic.START_DELIVERY: lambda id: workflows.start(names.DELIVERY_WORKFLOW, id, id),
             Topic.START_EVALUATION: lambda id, tenant_id: workflows.start(
                 names.EVALUATION_WORKFLOW, id, id, tenant_id

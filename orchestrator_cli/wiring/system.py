@@ -9,6 +9,7 @@ from temporalio.client import Client
 
 from activities.releases import ReleaseActivities
 from activities.runs import RunActivities
+from activities.schedules import ScheduleActivities
 from activities.steps import Steps
 from activities.webhooks import WebhookActivities
 from orchestrator.api.services import Services
@@ -51,6 +52,7 @@ from orchestrator.operations.notifications.sender import DeliverySender
 from orchestrator.operations.retention.deleted_ids import detach_migrated
 from orchestrator.operations.retention.restore import end_runs_if_restored
 from orchestrator.operations.retention.tables import LAST_RESTORE
+from orchestrator.operations.schedules.firing import Firing
 from orchestrator.registry.credentials.resolver import ExternalSources
 from orchestrator.releases.evaluations.evaluations import Evaluations
 from orchestrator.releases.evaluations.responder import CaseResponder
@@ -125,6 +127,7 @@ async def open_system(
         capacity = Capacity(database, settings.max_running, queries.count_running)
         run_control = RunControl(database, outbox, common.finisher)
         starter = RunStarter(database, lifecycle, run_control, capacity, readiness)
+        firing = Firing(database, starter, outbox)
 
         evaluations, stand_in = (
             Evaluations(outbox, keyring),
@@ -211,11 +214,13 @@ async def open_system(
                 RunActivities(turns, calls.gateway, run_recovery, Steps(leases)),
                 WebhookActivities(sender),
                 ReleaseActivities(pipeline, runner),
+                ScheduleActivities(firing),
             ),
             jobs=[
                 *jobs_for(
                     common, services, run_recovery, leases, capacity, calls.circuits, channels
                 ),
+                Job(2, firing.fire_overdue),
                 *slack.jobs(services.slack_presses),
                 Job(0.5, streamer.start_due),
             ],

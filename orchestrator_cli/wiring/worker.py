@@ -12,12 +12,14 @@ from temporalio.workflow import NondeterminismError
 from activities.interceptor import GRACEFUL_SHUTDOWN_TIMEOUT, HEARTBEAT_SECONDS, ActivityInterceptor
 from activities.releases import ReleaseActivities
 from activities.runs import RunActivities
+from activities.schedules import ScheduleActivities
 from activities.steps import MAX_LONG_WAITS
 from activities.webhooks import WebhookActivities
 from orchestrator.domain import temporal as names
 from orchestrator.infra.workflows.leases import Leases
 from workflows.release import EvaluationWorkflow, ReleaseWorkflow
 from workflows.run import RunWorkflow
+from workflows.schedule import ScheduleWorkflow
 from workflows.webhook_delivery import DeliveryWorkflow
 
 WORKFLOW_TASK_SLOTS = MAX_LONG_WAITS + 100
@@ -30,11 +32,18 @@ async def worker(
     runs: RunActivities,
     webhooks: WebhookActivities,
     releases: ReleaseActivities,
+    schedules: ScheduleActivities,
 ) -> AsyncIterator[None]:
     running = Worker(
         temporal,
         task_queue=names.TASK_QUEUE,
-        workflows=[RunWorkflow, DeliveryWorkflow, EvaluationWorkflow, ReleaseWorkflow],
+        workflows=[
+            RunWorkflow,
+            DeliveryWorkflow,
+            EvaluationWorkflow,
+            ReleaseWorkflow,
+            ScheduleWorkflow,
+        ],
         activities=[
             runs.next_segment,
             runs.attempt_call,
@@ -43,6 +52,7 @@ async def worker(
             webhooks.attempt_delivery,
             releases.advance_evaluation,
             releases.advance_release,
+            schedules.fire_schedule,
         ],
         # The workflows have no state of their own and never block. The tests replay them in the
         # sandbox. Debug mode runs them on the event loop, which saves two thread switches a step,

@@ -37,6 +37,7 @@ class RunQuery(Paging, Span):
     status: RunStatus | None = None
     agent_id: str | None = None
     session_id: str | None = None
+    schedule_id: str | None = None
     parent_run_id: str | None = None
     root_run_id: str | None = None
     owner_id: str | None = Field(None, description="The account that started it")
@@ -89,7 +90,7 @@ async def list_runs(
 
 def _filtered(sight: access.RunAccess, params: RunQuery) -> Select[Run]:
     query = sight.runs().filter_by(**filters_in(params, but=["top_level", "q", "since", "to"]))
-    if params.session_id is not None or params.owner_id is not None:
+    if (params.session_id, params.owner_id, params.schedule_id) != (None, None, None):
         query = query.where(sight.readable)  # or the filter would reveal what is withheld
     if params.since:
         query = query.where(Run.created_at >= params.since)

@@ -1,6 +1,6 @@
 """Starts runs. Once the transaction commits, the run executes even if this process crashes."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Literal
@@ -89,6 +89,13 @@ class EvaluationRunOptions:
     evaluation_id: str
 
 
+@dataclass(frozen=True)
+class ScheduledStart:
+    schedule_id: str
+    claim: Callable[[Tx], Awaitable[None]]
+    """Runs in the transaction that stores the run, and raises if there is to be no run."""
+
+
 class _ManifestUnchecked(Exception):
     """Leaves the transaction so that the manifest can be checked, which may call other servers."""
 
@@ -122,6 +129,7 @@ class RunStarter:
         message_id: str | None = None,
         page: PageInput | None = None,
         evaluation_run: EvaluationRunOptions | None = None,
+        scheduled: ScheduledStart | None = None,
     ) -> str:
         """Starts a run and returns its id. An idempotency `key` makes this safe to repeat.
 
@@ -131,7 +139,9 @@ class RunStarter:
         if request.on_behalf_of:
             actor.require(Role.SERVICE, to="act on behalf of someone")
         trace = tracing.root_context(traceparent, tracestate)
-        start = partial(self._start, actor, request, key, trace, message_id, page, evaluation_run)
+        start = partial(
+            self._start, actor, request, key, trace, message_id, page, evaluation_run, scheduled
+        )
         try:
             return await self._database.step(start)
         except _ManifestUnchecked as unchecked:
@@ -155,6 +165,7 @@ class RunStarter:
         message_id: str | None,
         page: PageInput | None,
         evaluation_run: EvaluationRunOptions | None,
+        scheduled: ScheduledStart | None,
         tx: Tx,
         checked: tuple[int, Sequence[ClientTool]] | None = None,
     ) -> str:
@@ -188,6 +199,8 @@ class RunStarter:
             if not tx.is_optimistic:
                 tx.expunge_all()  # so that the rollback leaves the agent readable
             raise _ManifestUnchecked(agent)
+        if scheduled:
+            await scheduled.claim(tx)
         await self._capacity.take(tx, actor.tenant_id)
         run = new_root_run(
             agent,
@@ -200,6 +213,7 @@ class RunStarter:
             input_id=message_id,
             traceparent=trace,
             max_steps=request.max_steps,
+            schedule_id=scheduled.schedule_id if scheduled else None,
         )
         transitions.set_page(run, page)
         offer_client_tools(run, checked[1] if checked else request.client_tools)

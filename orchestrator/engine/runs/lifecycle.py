@@ -56,6 +56,7 @@ def new_root_run(
     traceparent: str | None = None,
     max_steps: int | None = None,
     follows_retention: bool = True,
+    schedule_id: str | None = None,
 ) -> Run:
     """Builds a root run without storing it. `max_steps` can only lower the agent's limit."""
     id, session_id, limits = id or new_id(), session_id or new_id(), agent.spec.limits
@@ -78,6 +79,7 @@ def new_root_run(
         input_id=input_id,
         conversation=conversation or lock_key(agent.tenant_id, session_id),
         traceparent=traceparent or tracing.new_traceparent(),
+        schedule_id=schedule_id,
     )
     transitions.excerpt_input(run, input)
     _set_retention(run, agent.spec.retention if follows_retention else None)
@@ -160,6 +162,7 @@ class Lifecycle:
             "parentRunId": run.parent_run_id,
             "evaluationId": run.evaluation_id,
             **({"retryOf": run.retried[-1]} if run.retried else {}),
+            **({"scheduleId": run.schedule_id} if run.schedule_id else {}),
             "keyId": key and key.id,
             **(keys.audit_fields(key) if key else {}),
         }

@@ -24,6 +24,7 @@ async def take_over(tx: Tx, run: Run, failed: Run, *, starts_over: bool) -> None
     run.input, run.input_changed = failed.input, failed.input_changed
     transitions.excerpt_input(run, failed.input)
     run.usage_before = by_model([*failed.usage_before, *failed.usage_by_model])
+    run.schedule_id = failed.schedule_id
     run.steps, run.delegations = failed.steps, failed.delegations
 
     turn, before = run.turn, failed.turn

@@ -45,6 +45,7 @@ class RunView(Model):
     step: str | None
     """The step's name, if the run is a step of a flow."""
     evaluation_id: str | None
+    schedule_id: str | None = None
     protocol: Protocol
     user_id: str
     status: RunStatus
@@ -84,6 +85,7 @@ def run_view(run: Run, reader: Principal) -> RunView:
         content = {
             "session_id": run.session_id,
             "user_id": run.user_id,
+            "schedule_id": run.schedule_id,
             "waiting_for_agent": outage,
             "input": run.input,
             "output": run.output,

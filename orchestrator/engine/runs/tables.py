@@ -156,6 +156,10 @@ class Run(Table):
         Index(None, "tenant_id", postgresql_where="status = 'running'"),
         Index(None, "conversation", postgresql_where="finished_at is null"),
         Index(None, "root_run_id", postgresql_where="parent_run_id is not null"),
+        Index(None, "tenant_id", "schedule_id", "seq", postgresql_where="schedule_id is not null"),
+        Index(
+            None, "schedule_id", postgresql_where="schedule_id is not null and finished_at is null"
+        ),
         UniqueConstraint("tenant_id", "session_id", "number"),
     )
 
@@ -177,6 +181,8 @@ class Run(Table):
     """The lock key of the root run's session. Every change to a run takes this lock first."""
     traceparent: Mapped[str]
     """A `tracing.Context`."""
+    schedule_id: Mapped[str | None]
+    """The schedule that started this root run. It may have been deleted since."""
     runs_in_caller: Mapped[bool] = mapped_column(default=False)
     """Its only call is executed by the program that made it through `/api/calls`."""
     wants_progress: Mapped[bool] = mapped_column(default=False)

@@ -43,6 +43,7 @@ class Topic(StrEnum):
     START_EVALUATION = "start_evaluation"
     START_RELEASE = "start_release"
     CANCEL_REMOTE_TASK = "cancel_remote_task"
+    SYNC_SCHEDULE = "sync_schedule"
 
 
 class Outbox:

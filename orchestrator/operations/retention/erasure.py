@@ -1,5 +1,7 @@
 """Erases one user's content, one session at a time. It is safe to repeat."""
 
+from functools import partial
+
 from sqlalchemy import delete, func, select, union
 
 from orchestrator.domain.errors import Conflict
@@ -14,6 +16,7 @@ from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.operations.retention import content
+from orchestrator.operations.schedules import erasure as schedules
 from orchestrator.registry.connections import transitions as connections
 from orchestrator.registry.connections.tables import PendingConsent, ServerConnection
 from orchestrator.registry.credentials.tables import Credential
@@ -29,6 +32,8 @@ class Erasure(Model):
     credentials: int
     connections: int | None = None
     """Their connections to MCP servers, if they had any."""
+    schedules: int | None = None
+    """Their schedules, if they had any. These lose their input, and stop."""
     other_owners: list[str] | None = None
     """Accounts that have another user of this name, who was left alone."""
 
@@ -51,6 +56,9 @@ async def erase_user(
             else await resolve_owners(tx, actor.tenant_id, user_id, known, parameter="ownerId")
         )
     others = sorted(known - set(owners))
+    # Schedules go first, so that none starts a run behind the erasure.
+    stop = partial(schedules.erase, configuration.stores["schedules"], user_id, owners)
+    stopped, _ = await configuration.change(actor, stop)
     runs = await _erase_sessions(database, actor, theirs, owners)
 
     async def erase_the_rest(change: Change) -> Erasure:
@@ -69,7 +77,11 @@ async def erase_user(
         held = ServerConnection.user_id == user_id, ServerConnection.account_id.in_(owners)
         dropped = await connections.drop(change.tx, actor.tenant_id, actor.id, *held)
         erasure = Erasure(
-            runs=runs, memories=memories, credentials=len(own), connections=dropped or None
+            runs=runs,
+            memories=memories,
+            credentials=len(own),
+            connections=dropped or None,
+            schedules=stopped or None,
         )
         data = {"userId": user_id, "ownerId": owner_id, "owners": [*owners], **erasure.dump()}
         scope = trail.Scope(actor.tenant_id)

@@ -731,6 +731,7 @@ class Run(TypedDict):
     retriedAs: str | None
     retryOf: str | None
     rootRunId: str
+    scheduleId: NotRequired[str | None]
     sessionId: str
     status: RunStatus
     step: str | None

@@ -3,13 +3,12 @@
 import json
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
-from zoneinfo import available_timezones
 
 import cedarpy
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.memo import once_per_object
+from orchestrator.domain.time_zones import time_zones
 from orchestrator.governance.policy.cedar import conditions, source
 from orchestrator.governance.policy.cedar.fact_types import hint
 from orchestrator.governance.policy.cedar.model import (
@@ -141,9 +140,9 @@ def _tree(text: str) -> JsonObject:
 def _check_annotations(annotations: JsonObject, effect: str) -> None:
     if unknown := sorted(annotations.keys() - _ANNOTATIONS):
         raise PolicyError(f"@{unknown[0]} is unknown. Use @approval, @reason, @timezone or @id.")
-    if "timezone" in annotations and (zone := annotations["timezone"] or "") not in _time_zones():
+    if "timezone" in annotations and (zone := annotations["timezone"] or "") not in time_zones():
         raise PolicyError(
-            f'there is no time zone "{zone}". {hint(get_close_matches(zone, _time_zones(), 1))}'
+            f'there is no time zone "{zone}". {hint(get_close_matches(zone, time_zones(), 1))}'
             'Use a name from the IANA database, such as @timezone("Europe/Berlin").'
         )
     if "approval" not in annotations:
@@ -152,11 +151,6 @@ def _check_annotations(annotations: JsonObject, effect: str) -> None:
         raise PolicyError("@approval is on a permit. Put it on a forbid that matches the calls.")
     if not (annotations["approval"] or "").strip():
         raise PolicyError('@approval names no approval policy. Write @approval("NAME").')
-
-
-@cache
-def _time_zones() -> set[str]:
-    return available_timezones() - {"localtime"}  # That one differs from machine to machine.
 
 
 def _named_in(scope: JsonObject) -> list[JsonObject]:

@@ -10,6 +10,7 @@ import { guardrails } from "./guardrails";
 import { mailServers } from "./mail";
 import { approvalPolicies, identityProviders, users } from "./people";
 import { Requests } from "./Requests";
+import { schedules } from "./schedules";
 import { servers } from "./servers";
 import { skills } from "./skills";
 import { slackApps } from "./slack";
@@ -21,6 +22,7 @@ const group = "Configure";
 
 export const sections: Section[] = [
   agents,
+  schedules,
   skills,
   servers,
   tools,

@@ -35,6 +35,11 @@ export function RunPage() {
           for <Visible text={run.userId} />
         </>
       )}
+      {run.scheduleId && (
+        <>
+          , by the schedule <Link to={`/admin/schedules/${encodeURIComponent(run.scheduleId)}`}>{run.scheduleId}</Link>
+        </>
+      )}
       {run.parentRunId && (!run.contentWithheld || run.step) && (
         <>
           , by <Link to={`/runs/${run.parentRunId}`}>a run of {run.step ? run.agentId : (run.chain.at(-2) ?? run.agentId)}</Link>

@@ -175,6 +175,7 @@ interface components {
             retriedAs: string | null;
             retryOf: string | null;
             rootRunId: string;
+            scheduleId?: string | null;
             sessionId: string;
             status: components["schemas"]["RunStatus"];
             step: string | null;

@@ -47,9 +47,13 @@ export function useAll<Item>(path: string, enabled = true) {
   return useQuery({ queryKey: ["all", path], queryFn: () => everyPage<Item>(path), enabled });
 }
 
+export const SCHEDULES = "/api/schedules";
+const RUNNERS = ["user", "service", "developer"] as const;
+
 /** Hides buttons from users that the server would refuse. The server makes the real check. */
 export function useMayWrite(path: string, ownerId?: string): boolean {
   const me = useMe();
   const developersWrite = useOpenApi().data?.requestable.includes(path) ?? false;
-  return me.has("admin") || (developersWrite && me.has("developer") && (ownerId ?? me.id) === me.id);
+  const writesOwn = (developersWrite && me.has("developer")) || (path === SCHEDULES && RUNNERS.some((role) => me.has(role)));
+  return me.has("admin") || (writesOwn && (ownerId ?? me.id) === me.id);
 }

@@ -49,7 +49,7 @@ export const PAIRS: Notation = {
       }),
     ),
 };
-const ANY: Notation = {
+export const ANY: Notation = {
   rows: 3,
   write: (value) => JSON.stringify(value, null, 2),
   read(text) {
