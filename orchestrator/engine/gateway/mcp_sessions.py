@@ -11,6 +11,7 @@ from orchestrator.domain.clock import now
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.admit import Admitted
 from orchestrator.engine.gateway.tables import McpSession
+from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.clients.mcp import HttpServer, McpServer
 from orchestrator.infra.clients.mcp.sessions import HttpSession, SessionLost
@@ -70,11 +71,8 @@ class StoredConversation:
     async def has_called_before(self) -> bool:
         run, tools = self._run, self._snapshot.tools_by_server.get(self._server_name, {})
         related = union(
-            select(Run.id).filter_by(id=run.root_run_id),
+            *queries.ids_in_tree(run.root_run_id),
             select(Run.id).filter_by(tenant_id=run.tenant_id, session_id=run.session_id),
-            select(Run.id).where(
-                Run.root_run_id == run.root_run_id, Run.parent_run_id.is_not(None)
-            ),
         )
         earlier = exists().where(
             Call.run_id.in_(related),

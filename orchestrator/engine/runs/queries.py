@@ -117,6 +117,14 @@ async def in_subtrees_with_retried(tx: Tx, run: Run) -> ColumnElement[bool]:
     return or_(in_subtree(run), *[in_subtree(await tx.get_one(Run, id)) for id in run.retried])
 
 
+def ids_in_tree(root_run_id: str) -> list[Select[str]]:
+    """Returns queries for the runs of a tree, and of the trees that it retries."""
+    ids = func.unnest(func.array_append(Run.retried, Run.id))
+    roots: Select[str] = select(ids).where(Run.id == root_run_id).correlate(None)
+    beneath = select(Run.id).where(Run.root_run_id.in_(roots), Run.parent_run_id.is_not(None))
+    return [roots, beneath]
+
+
 def readable_by(reader: Principal) -> ColumnElement[bool]:
     """A preview runs with the requester's rights, but its result is for the approvers."""
     return true() if reader.can_read_all else and_(Run.owner_id == reader.id, ~Run.is_preview)

@@ -19,7 +19,7 @@ from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
 from orchestrator.domain.runs import Protocol
 from orchestrator.engine.calls.tables import Call, CallerSessionRun, CallGuardrails
-from orchestrator.engine.runs import transcript
+from orchestrator.engine.runs import queries, transcript
 from orchestrator.engine.runs.tables import Part, Run, TranscriptEntry, Turn
 from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.governance.policy.tables import ApprovalPolicy
@@ -144,8 +144,7 @@ async def _earlier_calls(tx: Tx, run: Run, call: Call) -> tuple[list[EarlierCall
     """Returns the latest calls of the run's tree or of its caller's session, and counts all."""
     own, other = aliased(CallerSessionRun), aliased(CallerSessionRun)
     runs = union_all(
-        select(Run.id).where(Run.id == run.root_run_id),
-        select(Run.id).where(Run.root_run_id == run.root_run_id, Run.parent_run_id.is_not(None)),
+        *queries.ids_in_tree(run.root_run_id),
         select(other.run_id)
         .join(own, and_(other.session == own.session, other.number < own.number))
         .where(own.run_id == run.root_run_id),

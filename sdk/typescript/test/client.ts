@@ -88,6 +88,19 @@ test('a skill reaches its agent on both paths', async () => {
   }
 });
 
+test('it retries a run once its agent has a working address', async () => {
+  const agent = await client.registerAgent({
+    name: 'moved',
+    agUiUrl: `${AGENTS_URL}/absent`,
+    limits: { retrySeconds: 0 },
+  });
+  const failed = await client.waitForRun((await client.startRun(agent.id, 'Go')).id);
+  await client.updateAgent(agent.id, { agUiUrl: `${AGENTS_URL}/Skilled/ag-ui` });
+
+  const { status, retryOf } = await client.waitForRun((await client.retryRun(failed.id)).id);
+  assert.deepEqual([status, retryOf], ['completed', failed.id]);
+});
+
 test('its errors are typed', async () => {
   const closed = await listening(flakyProxy);
   await once(closed.server.close(), 'close');

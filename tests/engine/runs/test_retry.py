@@ -9,6 +9,7 @@ from tests.engine.turns.drivers.a2a.conftest import add_remote  # noqa: F401
 from tests.operations.overview.test_overview import spending
 from tests.support import a2a_agents
 from tests.support.agents import Gate, call, echo_results, fail, interrupt, say, state, status
+from tests.support.agui_client import official_client, said
 from tests.support.manifests import flow, llm, load, mcp, tool
 from tests.support.model_server import calls, model_server
 from tests.support.stack import WAIT
@@ -68,6 +69,35 @@ def test_an_agent_goes_on_with_its_messages_and_state(admin, user, add_agent, to
 
     user.run("More", sessionId=third["sessionId"])
     assert agent.requests[-1]["state"] == {"n": 1}
+
+
+def test_rules_and_approvers_see_what_came_before_the_failure(admin, user, add_agent, pay):
+    add_agent(call("pay", pay), fail("down"), call("pay", pay | {"amount": 6}), echo_results)
+    admin.grant("pay")
+    admin.post("/api/totals", {"name": "paid", "tools": ["pay"], "per": ["session"]})
+    admin.post("/api/approval-policies", {"name": "finance", "approvers": {"users": ["admin"]}})
+    paying = 'forbid (principal, action == Action::"pay", resource)'
+    admin.policy(f'{paying} when {{ context.untrustedArgs.contains("to") }};', "origins")
+    admin.policy(f'@approval("finance") {paying} when {{ context.totals.paid > 1 }};', "second")
+
+    (surface,) = admin.pending(retry(user, user.run(f"Pay {pay['to']} twice")))
+
+    briefing = admin.get(f"/api/surfaces/{surface['id']}/briefing")
+    assert briefing["surface"]["request"].endswith("twice")
+    assert [(c["tool"], c["status"]) for c in briefing["story"]["earlierCalls"]] == [
+        ("pay", "succeeded")
+    ]
+
+
+def test_an_ag_ui_thread_goes_on_after_a_retry(user, add_agent):
+    agent = add_agent(fail("down"), say("Recovered"), say("Next"))
+    with official_client(user) as turn:
+        turn(said("One"))
+        assert retry(user, *user.items("/api/runs"))["output"] == "Recovered"
+        shown = turn(said("Two")).messages
+    assert [m["content"] for m in agent.requests[-1]["messages"]] == ["One", "Recovered", "Two"]
+    # The client adds its own message first, and then catches up on the reply that it missed.
+    assert [m["content"] for m in shown] == ["One", "Two", "Recovered", "Next"]
 
 
 def test_retries_at_once_start_one_run(user, add_agent):

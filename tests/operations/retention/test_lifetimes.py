@@ -11,8 +11,10 @@ from orchestrator.infra.yaml_files import load
 from orchestrator_cli.embedded import Postgres
 from tests.engine.delegation.test_delegation import invoke
 from tests.operations.retention.conftest import until
-from tests.support.agents import Gate, call, echo_results, say
+from tests.support.agents import Gate, call, echo_results, fail, say
 from tests.support.agui_client import said
+from tests.support.manifests import flow, llm
+from tests.support.manifests import load as load_manifests
 from tests.test_docs import examples
 
 SOON = 0.01
@@ -84,6 +86,22 @@ def test_nothing_is_erased_from_under_a_session_or_a_tree_that_goes_on(
     erased(user, second)
     assert [user.wait(run)["erased"] for run in (first, child)] == ["all", "all"]
     assert tables.holding(mark) == set()
+
+
+def test_a_steps_result_is_kept_while_a_retry_needs_it(admin, user, add_agent, model, tables):
+    add_agent(fail("down"), [gate := Gate(), say("Up")], name="shaky")
+    early = llm(model, "early", retention={"ttlSeconds": 3600})
+    load_manifests(admin, flow("sequential", early, {"ref": "shaky"}, output="{{early}}"))
+    failed = user.run()
+    step = user.items("/api/runs", parentRunId=failed["id"])[-1]
+    again = user.post(f"/api/runs/{failed['id']}/retry")
+    gate.wait_reached()
+
+    make_due(tables, step, "2 hours")
+    until(lambda: is_looked_at(tables, step))
+    gate.open()
+
+    assert user.ended(again)["output"] == "Hello"
 
 
 def test_a_thread_goes_with_its_session_and_old_exchanges_are_pruned(

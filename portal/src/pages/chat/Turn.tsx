@@ -42,10 +42,14 @@ export function Turn({ run }: { run: Run }) {
   const statusText = isLive && run.cancelRequested ? "Stopping once its calls have settled…" : STATUS_TEXT[status];
   return (
     <div className="turn" aria-busy={status === "running"}>
-      <p className="said">
-        <span className="unseen">{run.userId}: </span>
-        {run.erased ? <em>Erased</em> : textOf(run.input)}
-      </p>
+      {run.retryOf ? (
+        <p className="phase">Retried</p>
+      ) : (
+        <p className="said">
+          <span className="unseen">{run.userId}: </span>
+          {run.erased ? <em>Erased</em> : textOf(run.input)}
+        </p>
+      )}
       {parts.map((part, n) => (
         <PartView key={part.kind === "surface" ? part.id : n} part={part} isLive={isLive} />
       ))}
