@@ -1,4 +1,4 @@
-"""The agent. It makes the calls that the prompt lists, unless it is down."""
+"""The agent and its sub-agent. They make the calls that the prompt lists, unless they are down."""
 
 import json
 import time
@@ -19,6 +19,8 @@ class Agent:
         self.asked_at = defaultdict(list)
         """The time of each request, by session."""
         self.told_to_wait_at = {}
+        self.results = {}
+        """The contents of the tool messages that it was last sent, by its prompt."""
 
     @contextmanager
     def down(self):
@@ -37,6 +39,23 @@ class Agent:
                 return status(502)
             self.told_to_wait_at[session] = now
             return Response(status_code=503, headers={"Retry-After": str(RETRY_AFTER_SECONDS)})
-        if any(message["role"] == "tool" for message in body["messages"]):
+        prompt = body["messages"][0]["content"]
+        if results := [each["content"] for each in body["messages"] if each["role"] == "tool"]:
+            self.results[prompt] = results
             return echo_results
-        return calls(*json.loads(body["messages"][-1]["content"]))
+        return calls(*json.loads(prompt))
+
+
+def prompt_for(run):
+    return json.dumps(
+        [
+            ("invoke_agent", {"agentId": "helper", "message": delegated_prompt(call)})
+            if call.tool == "hand_over"
+            else (call.tool, call.arguments)
+            for call in run.calls
+        ]
+    )
+
+
+def delegated_prompt(call):
+    return json.dumps([(call.tool, call.arguments)])

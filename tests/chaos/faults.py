@@ -3,17 +3,19 @@
 import time
 from collections import Counter
 from datetime import datetime
+from itertools import cycle
 from threading import Timer
 
 import httpx
 import psutil
 
-from tests.chaos.people import ENDED, OutOfTime
+from tests.chaos.client import OutOfTime, checked
+from tests.chaos.entrances import ENDED
 from tests.support.failover import read_only
 from tests.support.processes import kill_family, wipe_temporal
+from tests.support.stack import NO_TLS
 
-PATIENCE_SECONDS = 90
-NOTICE_SECONDS = 20
+NOTICE_SECONDS = 40
 
 
 def moment_of(event):
@@ -21,13 +23,19 @@ def moment_of(event):
 
 
 class Faults:
-    def __init__(self, deployment, apis, workers, witness, agent, people, outage_seconds):
-        self._servers, self._relay = deployment.servers, deployment.relay
-        self._apis, self._workers = apis, workers
-        self._witness, self._agent, self._people = witness, agent, people
-        self._outage_seconds = outage_seconds
+    def __init__(self, site, witness, agent, client, lay_bait, outage_seconds):
+        self._site, self._proxy, self._cluster = site, site.proxy, site.cluster
+        self._witness, self._agent, self._client = witness, agent, client
+        self._lay_bait, self._outage_seconds = lay_bait, outage_seconds
+        self._victims = {
+            kind: cycle([each for each in programs if each not in site.spared])
+            for kind, programs in (("api", site.apis), ("worker", site.workers))
+        }
+        self._killed = []
         self.struck = Counter()
-        self.writes_hit = 0
+        self.blows = []
+        """The moments at which a process or a connection was lost."""
+        self.writes_hit = self.connections_cut = 0
         self.takeover_seconds = []
         self.drained = []
         self.readiness = []
@@ -35,123 +43,163 @@ class Faults:
         self.kept_waiting = []
         """Runs as the API showed them while their agent was down."""
 
-    def strike(self, wave, trap):
-        try:
-            bait = trap.caught.result(PATIENCE_SECONDS)
-        except TimeoutError:
-            raise OutOfTime from None
-        time.sleep(wave.strikes_after)
-        self.struck[wave.fault] += 1
+    def strike(self, fault, down_for, victim=None):
+        if fault in ("api", "worker", "rolling"):
+            victim = victim or next(self._victims["api" if fault == "api" else "worker"])
+        trap, write = self._catch_write(victim if fault != "api" else None)
+        self.struck[fault] += 1
         self.writes_hit += sum(write.is_open for write in self._witness.writes)
-        if wave.fault == "worker":
-            self._kill_worker(self._sender_of(bait), trap)
-        elif wave.fault == "stall":
-            self._stall(self._sender_of(bait), trap, bait, wave.down_for)
-        elif wave.fault == "rolling":
-            self._restart_in_turn(self._sender_of(bait), trap)
-        elif wave.fault == "read-only":
-            self._make_read_only(trap)
-        elif wave.fault == "silence":
-            self._silence(trap, wave.down_for)
-        elif wave.fault == "temporal-wiped":
-            wipe_temporal(self._servers.temporal)
-            trap.released.set_result(None)
-            time.sleep(wave.down_for)
-            self._servers.temporal.start()
-        elif wave.fault == "agent":
-            self._take_agent_down(trap, bait)
-        else:
-            if wave.fault == "api":
-                (part := self._apis[wave.api]).kill()
-            else:
-                kill_family((part := getattr(self._servers, wave.fault)).pid)
-            trap.released.set_result(None)
-            time.sleep(wave.down_for)
-            part.start()
+        if fault not in ("rolling", "agent", "failover", "temporal", "temporal-wiped"):
+            self._note_blow()
+        temporal = self._site.temporal
+        match fault:
+            case "worker":
+                self._kill_worker(victim, trap, write)
+            case "stall":
+                self._stall(trap, write, down_for)
+            case "rolling":
+                self._restart_in_turn(victim, trap, write)
+            case "read-only":
+                self._make_read_only(trap)
+            case "silence":
+                self._silence(trap, down_for)
+            case "cut":
+                self._cut(trap)
+            case "agent":
+                self._take_agent_down(trap, write)
+            case "failover":
+                self._cluster.fail_over(lambda: (trap.release(), self._note_blow()))
+            case "api":
+                self._killed.append(victim)
+                victim.kill()
+                _start_again(victim, trap, down_for)
+            case "temporal-wiped":
+                wipe_temporal(temporal)
+                _start_again(temporal, trap, down_for)
+            case "temporal" | "postgres":
+                kill_family(
+                    (server := temporal if fault == "temporal" else self._cluster.primary).pid
+                )
+                _start_again(server, trap, down_for)
 
-    def _kill_worker(self, worker, trap):
-        ports = _ports_of(worker)
+    def kill_the_rest(self):
+        """Each process of a kind that was struck is killed at least once."""
+        for program in (*self._site.apis, *self._site.workers):
+            if program not in self._killed and (kind := program.arguments[0]) in self.struck:
+                self.strike(kind, 0, program)
+
+    def _note_blow(self):
+        self.blows.append(time.time())
+
+    def _catch_write(self, worker):
+        """Starts runs until one has a write with the tool, which `worker`, if any, has sent."""
+        for _ in self._client.tries(0, patience=2):
+            trap = self._lay_bait()
+            for _ in self._client.tries(0.05):
+                if trap.caught.done():
+                    break
+            if worker is None or trap.caught.result() in self._writes_of(worker):
+                return trap, trap.caught.result()
+            trap.release()
+        raise OutOfTime
+
+    def _writes_of(self, worker):
+        own = {each.laddr.port for each in psutil.Process(worker.process.pid).net_connections()}
+        ports = self._proxy.client_ports("tools")
+        return [w for w in self._witness.writes if w.is_open and ports.get(w.port) in own]
+
+    def _kill_worker(self, worker, trap, write):
+        self._killed.append(worker)
         killed = time.time()
         worker.kill()
-        cut_short = [w for w in self._witness.writes if w.is_open and w.port in ports]
-        trap.released.set_result(None)
-        if len(self._workers) > 1:  # it stays down, so that the time is the standby's
-            for write in {w.key: w for w in [trap.caught.result(), *cut_short]}.values():
-                self.takeover_seconds.append(self._taken_over(write, killed) - killed)
+        trap.release()
+        if len(self._site.workers) > 1:  # it stays down, so that the time is another's
+            self.takeover_seconds.append(self._taken_over(write, killed) - killed)
         worker.start()
 
-    def _restart_in_turn(self, sender, trap):
+    def _restart_in_turn(self, sender, trap, write):
         """SIGTERM to each process, first to the one whose write is still with the tool."""
-        Timer(1, trap.released.set_result, [None]).start()
-        for part in dict.fromkeys([sender, *self._apis, *self._workers]):
-            assert part.stop() == 0, part.log()
-            part.start()
-        self.drained.append(trap.caught.result())
+        Timer(1, trap.release).start()
+        for part in dict.fromkeys([sender, *self._site.apis, *self._site.workers]):
+            if part not in self._site.spared:
+                assert part.stop() == 0, part.log()
+                part.start()
+        self.drained.append(write)
 
-    def _stall(self, worker, trap, bait, longer):
-        with worker.stalled():
+    def _stall(self, trap, write, longer):
+        sender = next(each for each in self._site.workers if write in self._writes_of(each))
+        with sender.stalled():
             stalled = time.time()
-            trap.released.set_result(None)
-            self._taken_over(bait, stalled)
+            trap.release()
+            self._taken_over(write, stalled)
             time.sleep(longer / 10)  # its late result races with the people's answer
 
     def _make_read_only(self, trap):
         ends = time.monotonic() + self._outage_seconds
-        with read_only(self._servers.database_url):
-            trap.released.set_result(None)
+        with read_only(self._cluster.primary.database_url):
+            trap.release()
             self._await_readiness("read-only", 503)
             time.sleep(max(0, ends - time.monotonic()))
         self._await_readiness("read-only", 200)
 
     def _silence(self, trap, longer):
         """Open connections stay silent for good. New ones are too, until it has been noticed."""
-        self._relay.silences_new_connections = True
-        self._relay.silence()
-        trap.released.set_result(None)
+        self._proxy.silence("postgres", True)
+        trap.release()
         self._await_readiness("silence", 503)
         time.sleep(longer)
-        self._relay.silences_new_connections = False
+        self._proxy.silence("postgres", False)
         self._await_readiness("silence", 200)
 
+    def _cut(self, trap):
+        """Resets the connections on each route in turn, and then on all at once."""
+        routes = self._site.routes
+        for cut in [*([route] for route in routes), routes]:
+            self._note_blow()
+            self.connections_cut += sum(map(self._proxy.cut, cut))
+            time.sleep(0.5)
+        trap.release()
+
     def _await_readiness(self, fault, wanted):
-        for api in self._apis:
-            deadline, status = time.monotonic() + NOTICE_SECONDS, None
-            while status != wanted and time.monotonic() < deadline:
+        deadline = time.monotonic() + NOTICE_SECONDS
+        for api in self._site.apis:
+            while (status := _readiness(api)) != wanted and time.monotonic() < deadline:
                 time.sleep(0.2)
-                try:
-                    status = httpx.get(f"{api.url}/readyz", timeout=NOTICE_SECONDS).status_code
-                except httpx.TransportError:
-                    status = "no answer"
             self.readiness.append((fault, wanted, status))
 
-    def _take_agent_down(self, trap, bait):
+    def _take_agent_down(self, trap, write):
         """The outage is timed from when the run, whose write has been made, first meets it."""
 
         def look():
-            return self._people.send("requester", "GET", f"/api/runs/{bait.run_id}").json()
+            return checked(self._client.send("requester", "GET", f"/api/runs/{write.run_id}"))
 
         with self._agent.down():
-            trap.released.set_result(None)
-            while (run := look())["sessionId"] not in self._agent.told_to_wait_at:
-                if run["status"] in ENDED:
+            trap.release()
+            for _ in self._client.tries(0.2):
+                run = look()
+                if run["sessionId"] in self._agent.told_to_wait_at or run["status"] in ENDED:
                     break
-                time.sleep(0.2)
             time.sleep(self._outage_seconds)
             self.kept_waiting.append(look())
 
-    def _sender_of(self, write):
-        return next(worker for worker in self._workers if write.port in _ports_of(worker))
-
     def _taken_over(self, write, since):
         """When another worker first did something about this write."""
-        while time.time() < since + PATIENCE_SECONDS:
-            trail = self._people.send("admin", "GET", "/api/audit", runId=write.run_id, limit=200)
-            for event in trail.json()["items"]:
+        for _ in self._client.tries(0.25):
+            trail = self._client.send("admin", "GET", "/api/audit", runId=write.run_id, limit=200)
+            for event in checked(trail)["items"]:
                 if event["data"].get("callId") == write.key and moment_of(event) > write.at:
                     return max(moment_of(event), since)
-            time.sleep(0.25)
         raise OutOfTime
 
 
-def _ports_of(worker):
-    return {each.laddr.port for each in psutil.Process(worker.process.pid).net_connections("tcp")}
+def _start_again(part, trap, down_for):
+    trap.release()
+    time.sleep(down_for)
+    part.start()
+
+
+def _readiness(api):
+    try:
+        return httpx.get(f"{api.url}/readyz", timeout=NOTICE_SECONDS, verify=NO_TLS).status_code
+    except httpx.TransportError:
+        return "no answer"
