@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from orchestrator_cli.embedded import postgres
 from tests.chaos import guards
 from tests.chaos.experiment import conduct
 from tests.chaos.guards import GUARDS
@@ -49,6 +50,8 @@ def read_options():
 def main():
     options = read_options()
     guard = GUARDS.get(options.without)
+    # Each process has a pool, and a silence leaves PostgreSQL with their old connections too.
+    postgres.SETTINGS["max_connections"] = str(100 * (options.apis + options.workers))
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Stopped"))  # unwinds, ending every process
     with tempfile.TemporaryDirectory(prefix="chaos-") as folder:
         if guard and guard.file:

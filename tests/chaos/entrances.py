@@ -38,7 +38,6 @@ class Story:
 class Requester:
     def __init__(self, client, witness):
         self._client, self._witness = client, witness
-        self.finished = []
 
     def see_through(self, story):
         try:
@@ -47,7 +46,8 @@ class Requester:
             story.trouble = f"did not end in time, and last heard {story.last_heard!s:.1500}"
         except Refused as refusal:
             story.trouble = str(refusal)
-        self.finished.append(story)
+        if story.trouble:
+            print(f"{story.run.name}: {story.trouble:.200}", flush=True)
 
     def cancel(self, story, run_id):
         if story.cancel_status is None:

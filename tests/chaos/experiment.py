@@ -100,7 +100,7 @@ class _Load:
         story = self._story(plan.bait(self.baits))
         trap = self._witness.trap(story.run.calls[0].ref)
         self._underway.append(self._bait_pool.submit(self._requester.see_through, story))
-        return trap
+        return trap, self._underway[-1]
 
     def finish(self):
         wait(self._underway)

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from concurrent.futures import FIRST_COMPLETED, wait
 from datetime import datetime
 from itertools import cycle
 from threading import Timer
@@ -93,13 +94,12 @@ class Faults:
 
     def _catch_write(self, worker):
         """Starts runs until one has a write with the tool, which `worker`, if any, has sent."""
-        for _ in self._client.tries(0, patience=2):
-            trap = self._lay_bait()
-            for _ in self._client.tries(0.05):
-                if trap.caught.done():
-                    break
-            if worker is None or trap.caught.result() in self._writes_of(worker):
-                return trap, trap.caught.result()
+        for _ in self._client.tries(0.05):
+            trap, run = self._lay_bait()
+            wait([trap.caught, run], return_when=FIRST_COMPLETED)  # an open circuit may refuse it
+            write = trap.caught.result() if trap.caught.done() else None
+            if write and (worker is None or write in self._writes_of(worker)):
+                return trap, write
             trap.release()
         raise OutOfTime
 
