@@ -17,6 +17,7 @@ def test_a_failed_run_is_retried_from_its_page(visit, inspect, admin, user, add_
 
     admin.delete(f"/api/stops/{stop['id']}")
     page.get_by_role("button", name="Retry the run").click()
+    expect(page.get_by_text("This is a retry.")).to_be_visible()
     expect(page.get_by_text("paid 5", exact=True)).to_be_visible()
     inspect(page, "retry")
     assert len(tools.calls(to=mark)) == 1
