@@ -167,3 +167,10 @@ def test_an_administrator_locks_a_credentials_name(visit, inspect, admin, user):
     assert user.post("/api/credentials", own, expect=403)["code"] == "credential_locked"
     kept = admin.get("/api/credentials/resolve-preview", credentialKey="KEY")
     assert kept["masked"] == "sk-...1234"
+
+    page.goto("/admin/credentials")
+    press(page, "New credential")
+    page.get_by_label("Key").fill("ACCOUNT")
+    page.get_by_label("Lock this name").check()
+    save(page)
+    assert admin.get("/api/credentials/ACCOUNT")["locked"]

@@ -19,11 +19,12 @@ export const credentials = resource<Schemas["Credential"]>({
   },
   notes: {
     key: { fixed: true, hint: "Headers name it as {{secrets.KEY}}." },
-    value: { secret: true, hint: "Leave it empty only to lock a name whose value is in the environment." },
+    // A lock needs no value, since that may be in the environment.
+    value: { secret: true, required: true, optional: ({ locked, value }) => Boolean(locked) && !value },
     agentId: { fixed: true, label: "Only for the agent" },
     userId: { fixed: true, label: "Only for the user" },
     accountId: { fixed: true, label: "Through the account" },
-    locked: { label: "Lock this name", hint: "Users cannot store their own key under it, and those that they have are not used." },
+    locked: { label: "Lock this name", hint: "Users cannot store their own under it, and those that they have are not used." },
   },
   deleting: "Calls fall back to the next tier, or fail if none has this key.",
 });

@@ -41,6 +41,7 @@ function Property({ name, required, form, ...props }: Props<unknown> & { name: s
   const { schema, value, onChange } = props;
   const notes = notesOn(name, props.notes);
   const { label, hint = schema.description, Control } = notes;
+  const isRequired = (notes.required ?? required) && !notes.optional?.(form);
   if (Control) return <Control label={label} hint={hint} schema={schema} value={value} form={form} onChange={onChange} />;
   const group = (children: ReactNode) => (
     <Group label={label} hint={hint}>
@@ -78,7 +79,7 @@ function Property({ name, required, form, ...props }: Props<unknown> & { name: s
   return (
     <>
       <Field label={label} hint={hint}>
-        <Input schema={schema} notes={notes} required={notes.required ?? required} value={value} onChange={onChange} />
+        <Input schema={schema} notes={notes} required={isRequired} value={value} onChange={onChange} />
       </Field>
       {none}
     </>

@@ -39,6 +39,8 @@ export interface FieldNotes {
   fixed?: boolean;
   secret?: boolean;
   required?: boolean;
+  /** Lifts `required`, given what the form holds. */
+  optional?: (form: Record<string, unknown>) => boolean;
   /** The list that the value, or each of its items, is chosen from. */
   oneOf?: Source;
   /** A list that offers values, although others are allowed. */
