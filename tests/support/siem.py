@@ -31,6 +31,7 @@ class Siem:
     def __init__(self):
         self.events = []
         self.requests = 0
+        self.content_type = None
         self.answer = None
         """While set, it is the response to every request, and nothing is stored."""
         self.max_bytes = 10**6
@@ -64,6 +65,7 @@ class Siem:
                 assert events
             with self._changed:
                 self.requests += 1
+                self.content_type = request.headers["content-type"]
                 self.events += events
                 self._changed.notify_all()
             if not self.answering.is_set():
@@ -93,7 +95,6 @@ def _splunk(content_type, body):
 
 
 def _json_lines(content_type, body):
-    assert content_type == "application/x-ndjson"
     assert body.endswith(b"\n")
     return list(map(json.loads, body.splitlines())), Response(status_code=204)
 

@@ -38,7 +38,9 @@ class AuditStreams(Resource[AuditStreamSpec, AuditStream]):
                 "`url` must be given, such as https://collector.example.com:4318.", place=["url"]
             )
         for header in spec.headers or {}:
-            if header.lower() in _OWN_HEADERS:
+            # Collectors of JSON Lines do not agree on its media type.
+            may_choose = spec.format == "jsonl" and header.lower() == "content-type"
+            if header.lower() in _OWN_HEADERS and not may_choose:
                 raise Invalid(f"Each request sets `{header}` itself. Remove it.", place=["headers"])
         return spec.model_copy(update={"headers": spec.headers or None})
 

@@ -51,7 +51,8 @@ async def send(
     content = format.encode(events)
     if len(content) > MAX_REQUEST_BYTES and len(events) > 1:
         return Outcome("The batch is too large.", is_too_large=True)
-    headers = (to.headers or {}) | {"Content-Type": format.content_type}
+    headers = httpx.Headers(to.headers)
+    headers.setdefault("Content-Type", format.content_type)
     try:
         async with (
             asyncio.timeout(TIMEOUT_SECONDS),

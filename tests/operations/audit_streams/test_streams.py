@@ -182,6 +182,15 @@ def test_a_corrected_token_is_tried_at_once(admin, siem, stream):
     assert received(siem) == exported(admin)
 
 
+@pytest.mark.parametrize("given", [{}, {"content-type": "application/json"}])
+def test_the_media_type_of_json_lines_can_be_chosen(siem, stream, given):
+    stream(format="jsonl", headers={"Authorization": TOKEN} | given)
+
+    siem.until(lambda: siem.events)
+
+    assert siem.content_type == given.get("content-type", "application/x-ndjson")
+
+
 def test_batches_shrink_to_what_the_receiver_takes(admin, siem, stream):
     for n in range(4):
         admin.user(f"user-{n}")
@@ -246,9 +255,11 @@ def test_workers_take_turns_and_a_killed_one_repeats_only_its_batch(tmp_path, si
         whole = exported(admin)
         killed = deployment.start("worker")
         siem.until(lambda: siem.events)
-        deployment.start("worker")
-        deployment.start("worker")
         killed.kill()
+        # The lease ends when this test says so, however long the workers take to start.
+        tables.rows("update audit_streams set leased_until = leased_until + interval '1 hour'")
+        deployment.start("worker")
+        deployment.start("worker")
         assert siem.requests == 1
         siem.answering.set()
         tables.rows("update audit_streams set leased_until = now()")

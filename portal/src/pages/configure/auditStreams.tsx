@@ -5,7 +5,7 @@ import { Badge } from "../../ui/Badge";
 import { Loaded } from "../../ui/states";
 import { When } from "../../ui/time";
 import { ask, within } from "./resource/data";
-import { counted } from "./resource/labels";
+import { counted, labelOf } from "./resource/labels";
 import { resource } from "./resource/pages";
 import { Part } from "./resource/Part";
 
@@ -45,7 +45,7 @@ function Delivery({ item }: { item: Stream }) {
                 <>
                   <dt>Last error</dt>
                   <dd>
-                    <When at={lastErrorAt} />: {lastError}
+                    <When at={lastErrorAt} />: {lastError?.replace(/`(\w+)`/g, (_, field: string) => labelOf(field))}
                   </dd>
                 </>
               )}
