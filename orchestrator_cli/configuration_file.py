@@ -12,7 +12,9 @@ MAX_FILES = 5000
 TESTS = "tests"
 
 _SUFFIXES = (".yaml", ".yml")
-_REFERENCE = re.compile(r"\$(?P<escaped>\$)?\{(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?")
+_REFERENCE = re.compile(
+    r"\$(?P<escaped>\$)?\{(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)(?P<keep>:keep)?\})?"
+)
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,28 @@ class Item:
         """`place` leads from the item to the value that is wrong."""
         return self.document.error((*self.place, *place), problem)
 
+    def variables(self) -> Iterator[tuple[Place, str]]:
+        """Yields the name of each variable that it uses, after its place in the item."""
+        waiting: list[tuple[Place, Json]] = [((), self.value)]
+        for place, value in waiting:
+            if isinstance(value, dict):
+                waiting += [((*place, key), each) for key, each in value.items()]
+            elif isinstance(value, list):
+                waiting += [((*place, n), each) for n, each in enumerate(value)]
+            elif isinstance(value, str):
+                used = (found for found in _REFERENCE.finditer(value) if not found["escaped"])
+                yield from ((place, found["name"]) for found in used if found["name"])
+
     def expanded(
         self,
         variables: Mapping[str, str],
         if_unset: Callable[[str], str] | None = None,
+        if_kept: Callable[[str], str] | None = None,
     ) -> Json:
         """Expands `${NAME}` in parsed values, so that a variable cannot change the structure.
 
-        A variable that is not set is an error, unless `if_unset` gives its text.
+        A variable that is not set is an error, unless `if_unset` gives its text. For one
+        that is written `${NAME:keep}`, `if_kept` comes first.
         """
 
         def expand(value: Json, place: Place) -> Json:
@@ -58,6 +74,8 @@ class Item:
                 raise self.error(place, "Write a variable as ${NAME}, and a plain ${ as $${.")
             if name in variables:
                 return variables[name]
+            if if_kept and reference["keep"]:
+                return if_kept(name)
             if if_unset:
                 return if_unset(name)
             raise self.error(place, f"The variable {name} is not set. Export it first.")

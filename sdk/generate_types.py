@@ -22,7 +22,7 @@ HEADER = "The API's response types. `make openapi` generates this file, so do no
 PYTHON_TYPES = """
     Agent Applied AuditEvent Briefing Caller Comparison Container Dataset Delegate Differences Grant
     ImportedAgents ImportedMemory ImportedSessions Message OutputLine RegisteredTool
-    BulkResult HistoryEntry RegisteredFunctions
+    BulkResult Exported HistoryEntry RegisteredFunctions
     Release Run Session SkillAssignment StoredSkill Surface Trace Version
 """
 TYPESCRIPT_TYPES = """

@@ -17,13 +17,15 @@ class _Place:
     """A function, or a group of commands."""
     panel: str
     explains_exit_codes: bool = False
+    command_class: str | None = None
 
 
 _COMMANDS = {
     "demo": _Place("demo", "demo", "Start here"),
     "serve": _Place("serve", "serve", "Start here"),
     "run": _Place("run", "run", "Start here", explains_exit_codes=True),
-    "apply": _Place("apply", "apply", "Client"),
+    "apply": _Place("apply", "apply", "Client", command_class="Command"),
+    "export": _Place("export", "export", "Client"),
     "import": _Place("imports", "import_", "Client"),
     "portal": _Place("portal", "portal", "Client"),
     "api": _Place("deployment", "api", "Deployment"),
@@ -46,7 +48,8 @@ _COMMANDS = {
 @cache
 def _load(name: str) -> Any:
     place, parent = _COMMANDS[name], typer.Typer()
-    member = getattr(import_module(f"{__package__}.{place.module}"), place.member)
+    module = import_module(f"{__package__}.{place.module}")
+    member = getattr(module, place.member)
     if isinstance(member, typer.Typer):
         parent.add_typer(member, name=name, rich_help_panel=place.panel)
     elif place.explains_exit_codes:
@@ -54,7 +57,8 @@ def _load(name: str) -> Any:
 
         parent.command(name, rich_help_panel=place.panel, epilog=EXIT_CODES_HELP)(member)
     else:
-        parent.command(name, rich_help_panel=place.panel)(member)
+        cls = getattr(module, place.command_class) if place.command_class else None
+        parent.command(name, cls=cls, rich_help_panel=place.panel)(member)
     return typer.main.get_group(parent).commands[name]
 
 

@@ -67,3 +67,29 @@ def test_a_mistake_is_shown_with_its_line_and_saves_nothing(shell, admin, file, 
     assert f"{file}:{line}: " in complaint
     assert cause in complaint
     assert names(admin) == []
+
+
+def test_files_and_folders_are_applied_as_one_without_their_tests(shell, admin, file, tmp_path):
+    (folder := tmp_path / "team" / "deep").mkdir(parents=True)
+    file.write_text("delegates: [{callerId: one, agentId: two}]\ntests: [{name: '${UNSET}'}]")
+    (folder / "a.YML").write_bytes(b"\xef\xbb\xbfagents:\r\n  - name: one\r\n")
+    (folder.parent / "b.yaml").write_text("agents: [{name: two}]")
+    for ignored in (".hidden.yaml", "README.md"):
+        (folder / ignored).write_text("not: [read")
+
+    assert "3 created." in shell("apply", file, folder.parent, folder / "a.YML", "--prune")
+
+    (empty := tmp_path / "empty").mkdir()
+    assert "no .yaml" in shell("apply", file, empty, "--prune", expect=1)
+
+
+@pytest.mark.parametrize("twin", ["agents:\n  - name: two", "prices:\n  - {model: m, %s}"])
+def test_what_two_files_define_is_refused_with_both_places(shell, file, twin):
+    price = "inputUsd: 1, outputUsd: 1"
+    file.write_text(f"prices: [{{model: m, {price}}}]\n{TWO_AGENTS}")
+    (other := file.with_name("other.yaml")).write_text(twin.replace("%s", price))
+
+    complaint = shell("apply", file, other, expect=1)
+
+    assert f"{other}:2: " in complaint
+    assert f"{file}:{4 if 'agents' in twin else 1}." in complaint

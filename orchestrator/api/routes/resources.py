@@ -16,7 +16,7 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Model, parse_model
 from orchestrator.domain.principals import Principal
 from orchestrator.infra.db.paging import Page, Paging
-from orchestrator.infra.resources import apply, uses
+from orchestrator.infra.resources import apply, export, uses
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.store import Store, etag
@@ -188,8 +188,16 @@ def routers(configuration: Configuration) -> list[APIRouter]:
     async def apply_configuration(
         services: ServicesDep, actor: Actor, body: apply.Application
     ) -> apply.Applied:
-        """Creates and updates all that is listed, or nothing."""
+        """Creates and updates all that is listed, or nothing. An auditor may ask for a dry run."""
         return await apply.apply(services.configuration, actor, body)
+
+    @whole.get("/export")
+    async def export_configuration(services: ServicesDep, actor: Actor) -> export.Exported:
+        """Describes the configuration as `orchestrator apply` takes it, without secrets."""
+        async with services.database.long_running.transaction() as tx:
+            # One snapshot, so that no grant is listed without its agent.
+            await tx.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+            return await export.export(services.configuration, tx, actor)
 
     stores = configuration.stores
     return [whole, *(_routes_of(store, stores) for store in stores.values())]

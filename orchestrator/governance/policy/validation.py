@@ -108,7 +108,9 @@ async def validate_policies(cache: RowCache, change: Change) -> None:
             await asyncio.to_thread(cedar.validate_types, stored, known, _cedar_totals(totals))
     except cedar.PolicyError as error:
         cause = "" if change.touched("policies") else "That would break a policy. "
-        raise Invalid(f"{cause}{error}", code="invalid_policy") from None
+        unknown = [tool.key for tool in tools if change.is_offline and not tool.has_schema]
+        remedy = f" This dry run asks no server: give {', '.join(unknown[:5])} an `inputSchema`."
+        raise Invalid(f"{cause}{error}{remedy if unknown else ''}", code="invalid_policy") from None
 
 
 def _removed_entities(change: Change) -> set[tuple[str, str]]:

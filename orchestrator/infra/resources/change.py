@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar, cast
 
+from pydantic import Field
+
+from orchestrator.domain.json import Json
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
 from orchestrator.infra.db.database import Tx
@@ -13,6 +16,20 @@ from orchestrator.infra.resources.names import Names
 from orchestrator.infra.resources.tables import ResourceRow
 
 T = TypeVar("T")
+
+
+class FieldChange(Model):
+    path: list[str | int]
+    before: Json = None
+    after: Json = None
+    """Both are masked. If they look the same, a secret changes."""
+
+
+class ItemChange(Model):
+    resource: str
+    id: str
+    index: int | None = Field(None, description="Its place in the request's list, if it is listed.")
+    fields: list[FieldChange]
 
 
 class Outcome(Model):
@@ -42,6 +59,14 @@ class Change:
     warnings: list[str] = field(default_factory=list)
     removed: dict[str, list[ResourceRow]] = field(default_factory=lambda: defaultdict(list))
     """The deleted rows, by resource name."""
+    edits: dict[tuple[str, str], tuple[Any, Any]] = field(default_factory=dict)
+    """The first and the last spec of each row that was written, by resource name and id."""
+    not_compared: list[str] = field(default_factory=list)
+    """The fields whose values the caller withheld."""
+    for_auditor: bool = False
+    """Whether an auditor reads the warnings, which must then tell nothing about a secret."""
+    has_stand_ins: bool = False
+    """Whether a dry run wrote a marker in the place of a value that nobody has."""
     contacts_servers: bool = True
     check_preemption: Callable[[], Awaitable[None]] | None = None
     """Set for a dry run, which calls it between steps. It may raise Preempted."""
@@ -49,6 +74,11 @@ class Change:
     @property
     def tenant_id(self) -> str:
         return self.actor.tenant_id
+
+    @property
+    def is_offline(self) -> bool:
+        """Whether it is a dry run that goes without the schemas which a real run would fetch."""
+        return self.for_auditor or self.has_stand_ins
 
     @cached_property
     def names(self) -> Names:

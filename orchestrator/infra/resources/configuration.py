@@ -22,6 +22,10 @@ Rule = Callable[[Change], Awaitable[None]]
 """A check across resources that runs after the writes. It raises a Problem to reject them all."""
 
 
+class _RolledBack(Exception):
+    """Ends a dry run's transaction, so that nothing that waits for its commit happens."""
+
+
 class Configuration:
     def __init__(
         self,
@@ -71,7 +75,11 @@ class Configuration:
                     result = await write(change)
                     for rule in self._rules:
                         await rule(change)
-                    await (tx.rollback() if dry_run else self._raise_version(change))
+                    if dry_run:
+                        raise _RolledBack
+                    await self._raise_version(change)
+                return result, change
+            except _RolledBack:
                 return result, change
             except LookupNeeded as needed:
                 looked_up[needed.key] = await needed.fetch()

@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Select, select, true
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Id, Model
-from orchestrator.domain.principals import Principal, Role
+from orchestrator.domain.principals import SYSTEM, Principal, Role
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.names import by_id_or_key
@@ -143,6 +143,18 @@ class Resource(Generic[S, R]):
 
     def is_permanent(self, row: R) -> bool:
         return False
+
+    def belongs_in_files(self, row: R) -> bool:
+        """Whether `export` lists the row, and so whether `prune` may delete it."""
+        return row.owner_id != SYSTEM  # No file lists the users that company sign-in creates.
+
+    def exported(self, row: R, spec: S) -> S:
+        """Adds what a file needs beyond the spec, in order to build the same elsewhere."""
+        return spec
+
+    def without_exported(self, row: R, spec: S) -> S:
+        """Undoes `exported`, so that applying an export changes nothing."""
+        return spec
 
     def shown(self, row: R, reader: Principal) -> JsonObject:
         return dict(row.spec.dump())

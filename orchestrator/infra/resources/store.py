@@ -125,19 +125,19 @@ class Store:
     async def guarded_changes(self, change: Change, row: ResourceRow, spec: Spec) -> set[str]:
         if row.status != Status.ACTIVE or change.actor.is_admin:
             return set()
-        before, guarded = self._spec_of(row), await self.resource.guarded_fields(change, row)
+        before, guarded = self.spec_of(row), await self.resource.guarded_fields(change, row)
         changed = (field for field in _changed(before, spec) if field in guarded)
         return {field for field in changed if not self.resource.is_harmless(field, before, spec)}
 
     def _patched(self, change: Change, row: ResourceRow, fields: JsonObject) -> Spec:
         fields = _with_whole_fields(row.spec, fields)
-        current = self._spec_of(row).dump()
+        current = self.spec_of(row).dump()
         kept = {f: current[f] for f in map(to_camel, self.resource.secret_fields) if f in current}
         unmasked = {f: _unmasked(fields.get(f, MASK), secret) for f, secret in kept.items()}
         spec: Spec = parse_model(self.resource.spec, current | fields | unmasked)
         for outer, inner in self.resource.nested_secrets(spec):
             if _nested(spec, outer, inner) == MASK:
-                spec = _with_nested(spec, outer, inner, _nested(self._spec_of(row), outer, inner))
+                spec = _with_nested(spec, outer, inner, _nested(self.spec_of(row), outer, inner))
         moves = any(getattr(spec, f) != getattr(row.spec, f) for f in self.resource.address_fields)
         if moves and not change.actor.is_admin and any(fields.get(f) != unmasked[f] for f in kept):
             raise Invalid(
@@ -152,10 +152,10 @@ class Store:
             return
         row.status, row.owner_id = Status.ACTIVE, change.actor.id
         spec = await self.resource.resolve(change, spec)
-        await self._write(change, row, spec, self._spec_of(row), "approved")
+        await self._write(change, row, spec, self.spec_of(row), "approved")
 
     async def replace(self, change: Change, row: ResourceRow, spec: Spec) -> None:
-        before, spec = self._spec_of(row), await self._checked(change, row, spec)
+        before, spec = self.spec_of(row), await self._checked(change, row, spec)
         request = row.requested_change
         held = await self.guarded_changes(change, row, spec)
         if not change.actor.is_admin:
@@ -177,7 +177,7 @@ class Store:
         self.require_writer(change.actor, row)
         named = spec.model_copy(update={"id": spec.id or row.id})
         resolved: Spec = await self.resource.resolve(change, named)
-        changed = _changed(self._spec_of(row), resolved)
+        changed = _changed(self.spec_of(row), resolved)
         if fixed := [f for f in changed if f in ("id", *self.resource.fixed_fields)]:
             raise Invalid(
                 f"`{to_camel(fixed[0])}` of {self._name(row)} cannot change. "
@@ -193,7 +193,7 @@ class Store:
         if row.status == Status.REQUESTED or row.requested_change:
             if seen not in (None, row.updated_at):
                 raise Conflict("It has changed since you read it. Read it again.", code="changed")
-            before = self._spec_of(row)
+            before = self.spec_of(row)
             merged = before.dump() | (row.requested_change or {})
             spec = await self.resource.resolve(change, parse_model(self.resource.spec, merged))
             row.status, row.requested_change = Status.ACTIVE, None
@@ -269,6 +269,8 @@ class Store:
                 raise self._taken(repr(key)) from None
             raise
         change.names.note(row)
+        first, _ = change.edits.get((self.resource.name, row.id), (before, None))
+        change.edits[self.resource.name, row.id] = first, spec
         self.announce(change, row, action, token)
 
     def _sealed(self, row: ResourceRow, spec: Spec) -> tuple[Spec, bytes | None]:
@@ -283,7 +285,8 @@ class Store:
             _refuse_masks(hidden, self._keyring.unseal(row.secrets))
         return plain, self._keyring.seal(hidden)
 
-    def _spec_of(self, row: ResourceRow) -> Spec:
+    def spec_of(self, row: ResourceRow) -> Spec:
+        """Returns the spec with its secrets."""
         spec: Spec = row.spec
         hidden = self._keyring.unseal(row.secrets)
         for outer, inner in self.resource.nested_secrets(spec):

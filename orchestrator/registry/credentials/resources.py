@@ -53,9 +53,14 @@ class StoredCredentials(Resource[CredentialSpec, Credential]):
             f"The credential {spec.key!r} has fewer than {MIN_LENGTH} characters, "
             "so it cannot be told from other text and is not scrubbed from results."
         )
-        if spec.value and len(spec.value) < MIN_LENGTH and warning not in change.warnings:
+        is_short = spec.value and len(spec.value) < MIN_LENGTH
+        if is_short and not change.for_auditor and warning not in change.warnings:
             change.warnings.append(warning)
         return spec.model_copy(update=settled)
+
+    def belongs_in_files(self, row: Credential) -> bool:
+        """A key that a user stored for themselves is not the team's to list, or to prune."""
+        return row.owner_id != row.spec.account_id
 
     async def saving(self, change: Change, row: Credential, before: CredentialSpec | None) -> None:
         if before and before.value and not row.secrets:

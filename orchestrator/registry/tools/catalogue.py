@@ -153,6 +153,13 @@ class Catalogue:
         is_due = any(outcome.resource in ("tools", "mcpServers") for outcome in change.outcomes)
         if is_due and change.contacts_servers:
             await self.pin_missing(change)
+        elif is_due and change.is_offline:
+            query = _without_schema().where(Tool.tenant_id == change.tenant_id)
+            change.warnings += [
+                f"This dry run asks no server, so it knows no arguments of the tool {tool.key!r}. "
+                "To check the policies that read them, give it an `inputSchema`."
+                for tool in await change.tx.scalars(query)
+            ]
 
     async def pin_missing_in_all_tenants(
         self, database: Database, configuration: Configuration

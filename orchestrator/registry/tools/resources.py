@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, is_same
 from orchestrator.domain.json_schema import Schema
 from orchestrator.domain.principals import DEFAULT_TENANT, Principal, Role
 from orchestrator.infra.clients.mcp import Feature, HttpServer, McpConfig, McpServer
@@ -129,11 +129,27 @@ class Tools(Resource[ToolSpec, Tool]):
             row.defined_at = now()
         row.has_schema = row.definition.input_schema is not None
 
+    def exported(self, row: Tool, spec: ToolSpec) -> ToolSpec:
+        return spec.model_copy(update=_pinned_fields(row))
+
+    def without_exported(self, row: Tool, spec: ToolSpec) -> ToolSpec:
+        if (spec.mcp_endpoint, spec.http) != (row.spec.mcp_endpoint, row.spec.http):
+            return spec
+        same = (f for f, pinned in _pinned_fields(row).items() if is_same(getattr(spec, f), pinned))
+        return spec.model_copy(update=dict.fromkeys(same))
+
     def shown(self, row: Tool, reader: Principal) -> JsonObject:
         return self.audited(row) | {"callableName": row.key}
 
     def audited(self, row: Tool) -> JsonObject:
         return row.spec.dump() | row.definition.dump()
+
+
+def _pinned_fields(tool: Tool) -> JsonObject:
+    """Returns the parts of its definition that the spec does not give. A reader's are fixed."""
+    if tool.pinned is None or readers.feature_of(tool):
+        return {}
+    return {field: value for field, value in tool.pinned if getattr(tool.spec, field) is None}
 
 
 def _require_runnable_in_caller(spec: ToolSpec) -> None:

@@ -209,6 +209,18 @@ class Expectations(TypedDict):
     toolsNotCalled: NotRequired[list[str] | None]
 
 
+class Exported(TypedDict):
+    resources: dict[str, list[dict[str, Any]]]
+    """As a file has them: a secret is `${NAME:keep}`, and a plain `${` is `$${`."""
+    variables: list[str]
+
+
+class FieldChange(TypedDict):
+    after: NotRequired[Any]
+    before: NotRequired[Any]
+    path: list[str | int]
+
+
 class FunctionCall(TypedDict):
     arguments: str
     name: str
@@ -238,6 +250,14 @@ class ImportedSession(TypedDict):
 
 class ImportedSessions(TypedDict):
     sessions: list[ImportedSession]
+
+
+class ItemChange(TypedDict):
+    fields: list[FieldChange]
+    id: str
+    index: NotRequired[int | None]
+    """Its place in the request's list, if it is listed."""
+    resource: str
 
 
 class Limits(TypedDict):
@@ -565,6 +585,9 @@ class Agent(TypedDict):
 
 class Applied(TypedDict):
     changes: list[Change]
+    diff: NotRequired[list[ItemChange] | None]
+    notCompared: NotRequired[list[str] | None]
+    """The fields that a dry run took to be unchanged, for lack of a secret."""
     warnings: list[str]
 
 

@@ -32,6 +32,7 @@ ROUTES = {
     "POST /api/mcp-servers/{name}/import": (404, 403),
     "POST /api/functions": (200, 403, {"agent": "new", "functions": [_FUNCTION]}),
     "POST /api/apply": (200, 403, {"resources": {"agents": []}}),
+    "GET /api/export": (200, 403),
     "GET /api/me": (200, 200),
     "GET /api/tenants": (403, 403),
     "POST /api/tenants": (403, 403, {"id": "new"}),

@@ -9,6 +9,7 @@ from agentic_sdk.results import (
     Applied,
     Caller,
     Delegate,
+    Exported,
     Grant,
     JsonObject,
     RegisteredFunctions,
@@ -29,14 +30,22 @@ class Configuration(Connection):
         dry_run: bool = False,
         prune: bool = False,
         merge: bool = False,
+        diff: bool = False,
+        withheld: str | None = None,
     ) -> Applied:
         """Makes the configuration match `resources`, in one transaction.
 
         `prune` deletes unlisted resources of the kinds that are listed. With `merge`, an omitted
-        field keeps its value.
+        field keeps its value. `diff` lists the fields that change. `withheld` starts the markers
+        that stand for values which are to stay as they are stored.
         """
         body = {"resources": dict(resources), "dryRun": dry_run, "prune": prune, "merge": merge}
-        return cast(Applied, await self.post("/api/apply", body))
+        options = without_none({"diff": diff or None, "withheld": withheld})
+        return cast(Applied, await self.post("/api/apply", body | options))
+
+    async def export(self) -> Exported:
+        """Returns the configuration as a file for `orchestrator apply` has it, without secrets."""
+        return cast(Exported, await self.get("/api/export"))
 
     async def register_agent(self, agent: JsonObject) -> Agent:
         return cast(Agent, await self.post("/api/agents", agent))

@@ -24,6 +24,9 @@ interface components {
         };
         Applied: {
             changes: components["schemas"]["Change"][];
+            diff?: components["schemas"]["ItemChange"][] | null;
+            /** @description The fields that a dry run took to be unchanged, for lack of a secret. */
+            notCompared?: string[] | null;
             warnings: string[];
         };
         Approvers: {
@@ -70,9 +73,21 @@ interface components {
             afterSeconds: number;
             approvers: components["schemas"]["Approvers"];
         };
+        FieldChange: {
+            after?: unknown;
+            before?: unknown;
+            path: (string | number)[];
+        };
         FunctionCall: {
             arguments: string;
             name: string;
+        };
+        ItemChange: {
+            fields: components["schemas"]["FieldChange"][];
+            id: string;
+            /** @description Its place in the request's list, if it is listed. */
+            index?: number | null;
+            resource: string;
         };
         Message: {
             content?: string | {
