@@ -6,6 +6,7 @@ import pytest
 
 from tests.cli.shell import Shell
 from tests.support.serving import serve_in_thread
+from tests.test_docs import examples
 
 
 @pytest.fixture
@@ -148,3 +149,13 @@ def test_a_developer_cannot_take_a_stored_secret_to_a_new_address(admin, file):
     file.write_text("agents: [{name: a, agUiUrl: 'http://localhost', headers: {K: '${K:keep}'}}]")
 
     assert "K is not set" in Shell.of(developer)("apply", file, expect=1)
+
+
+def test_the_manuals_dry_run(admin, auditor, file):
+    page = "docs/configuration-as-code.md"
+    admin.post("/api/agents", {"name": "helper", "headers": {"X-Key": "hush"}})
+    file.write_text(examples(page, "yaml")[0])
+
+    shown = Shell.of(auditor)("apply", file, "--dry-run", "--exit-code", expect=2)
+
+    assert shown == examples(page, "console")[0].partition("\n")[2]
