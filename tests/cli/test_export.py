@@ -20,7 +20,7 @@ TEXTS = [
 
 
 def everything(url):
-    """One of each kind, and every place that holds a secret. Nothing here sends anything."""
+    """One of each kind, and every place that holds a secret. Each address is the tests' own server."""
     model = {"provider": "openai", "name": "gpt"}
     manifest = {"id": "writer", "kind": "llm", "model": model, "instruction": "Say ${this}.\nOnly."}
     http = {"url": f"{url}/hush-path/{{id}}", "headers": {"X-Auth": "hush-http"}}
@@ -74,6 +74,8 @@ def everything(url):
         "webhooks": [{"name": "hook", "url": f"{url}/hush-hook", "secret": SIGNING}],
         "mailServers": [{"name": "mail", **mail}],
         "slackApps": [{"name": "slack", "apiUrl": url, "linkByEmail": False, **slack}],
+        "schedules": [{"name": "s", "agentId": "writer", "input": "Go", "cron": "0 0 1 1 *"}],
+        "auditStreams": [{"name": "siem", "url": f"{url}/hush-siem"}],
         "stops": [{"toolId": "own"}],
     }
 
@@ -121,6 +123,7 @@ def test_an_export_builds_an_empty_tenant_once_it_has_the_secrets(operator, tool
     names = re.findall(r"(?<!\$)\$\{(\w+):keep", text)
     values = dict.fromkeys(names, "another-secret") | {
         "WEBHOOKS_HOOK_URL": f"{tools.url}/other",
+        "AUDIT_STREAMS_SIEM_URL": f"{tools.url}/other",
         "WEBHOOKS_HOOK_SECRET": SIGNING,
         "GUARDRAILS_ASK_SECRET": SIGNING,
         "SLACK_APPS_SLACK_BOT_TOKEN": "xoxb-other",
