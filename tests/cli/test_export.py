@@ -20,7 +20,7 @@ TEXTS = [
 
 
 def everything(url):
-    """One of each kind, and every place that holds a secret. Each address is the tests' own server."""
+    """One of each kind, and every place that holds a secret."""
     model = {"provider": "openai", "name": "gpt"}
     manifest = {"id": "writer", "kind": "llm", "model": model, "instruction": "Say ${this}.\nOnly."}
     http = {"url": f"{url}/hush-path/{{id}}", "headers": {"X-Auth": "hush-http"}}
@@ -75,7 +75,7 @@ def everything(url):
         "mailServers": [{"name": "mail", **mail}],
         "slackApps": [{"name": "slack", "apiUrl": url, "linkByEmail": False, **slack}],
         "schedules": [{"name": "s", "agentId": "writer", "input": "Go", "cron": "0 0 1 1 *"}],
-        "auditStreams": [{"name": "siem", "url": f"{url}/hush-siem"}],
+        "auditStreams": [{"name": "siem", "format": "jsonl", "url": f"{url}/hush-siem"}],
         "stops": [{"toolId": "own"}],
     }
 

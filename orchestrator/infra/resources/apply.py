@@ -162,7 +162,8 @@ async def reconcile(
             else:
                 row = await store.with_key(change, resource.key(spec))
             if withheld and withheld.applies:
-                spec = withheld.filled(change, resource, spec, row and store.spec_of(row))
+                stored = store.spec_of(row) if row else None
+                spec = withheld.filled(change, resource, spec, stored)
             if row is None:
                 row = await store.create(change, spec)
             elif row.id in kept:
