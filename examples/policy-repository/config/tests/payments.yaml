@@ -3,7 +3,7 @@ tests:
     agent: billing
     tool: pay
     arguments: {iban: DE89370400440532013000, amount: 80}
-    user: clerk
+    groups: [staff]
     time: 2030-01-07T09:30:00+01:00
     userMessage: Pay 80 to DE89370400440532013000.
     expect: allow
@@ -11,7 +11,7 @@ tests:
     agent: billing
     tool: pay
     arguments: {iban: DE89370400440532013000, amount: 80}
-    user: clerk
+    groups: [staff]
     time: 2030-01-07T09:30:00+01:00
     earlierCalls:
       - {tool: lookup_supplier, arguments: {name: Roastery}, result: {iban: DE89370400440532013000}}
@@ -20,7 +20,7 @@ tests:
     agent: billing
     tool: pay
     arguments: {iban: GB33BUKB20201555555555, amount: 80}
-    user: clerk
+    groups: [staff]
     time: 2030-01-07T09:30:00+01:00
     userMessage: Pay the roastery's invoice.
     expect: ask
@@ -29,7 +29,7 @@ tests:
     agent: billing
     tool: pay
     arguments: {iban: DE89370400440532013000, amount: 80}
-    user: clerk
+    groups: [staff]
     time: 2030-01-07T03:00:00+01:00
     expect: deny
     policy: night-payments
@@ -45,7 +45,7 @@ tests:
     delegatedBy: [support]
     tool: pay
     arguments: {iban: DE89370400440532013000, amount: 80}
-    user: clerk
+    groups: [staff]
     time: 2030-01-07T09:30:00+01:00
     userMessage: Pay 80 to DE89370400440532013000.
     expect: deny
