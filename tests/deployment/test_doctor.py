@@ -13,6 +13,7 @@ import asyncpg
 import pytest
 from starlette.responses import JSONResponse, RedirectResponse, Response
 
+from orchestrator.domain.temporal import TASK_QUEUE
 from orchestrator_cli.embedded import Temporal, locate
 from tests.support import failover
 from tests.support.a2a_agents import RemoteAgent
@@ -72,6 +73,14 @@ def sql(url, *statements):
     return asyncio.run(execute())
 
 
+def wait_until_it_polls(deployment):
+    """A worker says that it is ready just before its first poll reaches Temporal."""
+    describe = ["task-queue", "describe", "--legacy-mode", "-t", TASK_QUEUE, "--address"]
+    command = [locate(Temporal.program), *describe, deployment.servers.temporal_address]
+    while f"{deployment.worker.process.pid}@" not in subprocess.check_output(command, text=True):
+        time.sleep(0.1)
+
+
 @pytest.fixture(scope="module")
 def deployment(tmp_path_factory):
     with Deployment(tmp_path_factory.mktemp("doctor")) as deployment:
@@ -83,6 +92,7 @@ def deployment(tmp_path_factory):
         deployment.admin.post("/api/credentials", {"key": "shared", "value": SECRET})
         while not sql(deployment.url, "select count(*) from audit_checkpoints"):
             time.sleep(0.1)
+        wait_until_it_polls(deployment)
         yield deployment
 
 
@@ -267,6 +277,7 @@ def test_a_worker_that_was_just_killed_or_polls_another_namespace(deployment, do
     deployment.worker.kill()
     killed = doctor()
     deployment.worker.start()
+    wait_until_it_polls(deployment)
 
     assert_says(elsewhere.having("wrong"), {"workers": f"polls this namespace: {pid}@"})
     assert_says(killed.having("wrong"), {"workers": "No worker is running"})

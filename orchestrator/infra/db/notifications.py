@@ -184,6 +184,7 @@ class Notifications:
             await connection.add_listener(CHANNEL, lambda *args: self.wake(args[-1]))
             await connection.add_listener(SHARED_CHANNEL, lambda *args: self._on_notice(args[-1]))
             await connection.add_listener(_MESSAGE_CHANNEL, lambda *args: self._on_text(args[-1]))
+            await self._probe(connection)  # `pg_stat_activity` shows only the last statement.
             if self._has_listened:
                 logger.warning("Listening to PostgreSQL again")
                 self._database.pools.renew()  # Connections opened meanwhile may point to a standby.
