@@ -188,7 +188,8 @@ async def _ids(change: Change, store: Store) -> set[str]:
 
 async def _prune(change: Change, store: Store, unlisted: set[str]) -> None:
     for row in list(await change.tx.scalars(in_tenant(store.resource.table, change.tenant_id))):
-        if not store.resource.belongs_in_files(row):
+        # An administrator's file is the team's. Anyone else's lists their own things.
+        if change.actor.is_admin and not store.resource.belongs_in_files(row):
             continue
         # Someone else's request has no effect yet, and waits for an answer.
         is_active = row.status == Status.ACTIVE

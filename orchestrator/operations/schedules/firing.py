@@ -54,7 +54,7 @@ class Firing:
 
     async def fire_overdue(self) -> None:
         """Fires what Temporal has not, and has Temporal's schedule rebuilt if it was lost."""
-        overdue = Schedule.next_at < now() - timedelta(seconds=delay(OVERDUE_SECONDS))
+        overdue = Schedule.next_at < _overdue_before()
         query = select(Schedule.tenant_id, Schedule.id).where(overdue).order_by(Schedule.next_at)
         async with self._database.reading() as tx:
             found = (await tx.execute(query)).all()
@@ -99,10 +99,17 @@ class Firing:
 
     def _advance(self, tx: Tx, row: Schedule, at: datetime) -> None:
         """Goes to the first time after `at`, so all the times of an outage make one run."""
+        was_overdue = row.next_at and row.next_at < _overdue_before()
         row.handled_at = max(at, row.handled_at or at)
         is_over = row.stopped_because == access.USER_DELETED
         row.next_at = None if is_over else row.spec.next_time(row.handled_at)
-        self._outbox.send(tx, Topic.SYNC_SCHEDULE, row.tenant_id, row.id)
+        # Temporal has only the next few times of a cron expression.
+        if row.spec.cron or was_overdue or is_over:
+            self._outbox.send(tx, Topic.SYNC_SCHEDULE, row.tenant_id, row.id)
+
+
+def _overdue_before() -> datetime:
+    return now() - timedelta(seconds=delay(OVERDUE_SECONDS))
 
 
 async def _lock(tx: Tx, seen: Schedule) -> Schedule:

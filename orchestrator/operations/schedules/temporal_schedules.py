@@ -1,5 +1,6 @@
 """Keeps a Temporal Schedule for each schedule that has a next time. It holds only ids and times."""
 
+import asyncio
 from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import islice
@@ -14,7 +15,9 @@ from orchestrator.infra.db.database import Database
 from orchestrator.operations.schedules import times
 from orchestrator.operations.schedules.tables import Schedule, ScheduleSpec
 
-_RPC_TIMEOUT = timedelta(seconds=5)
+_RPC_TIMEOUT = timedelta(seconds=15)
+_SYNCS_AT_ONCE = 3
+"""Hundreds at once, after a long `apply` or on the hour, would all time out together."""
 _TIMES_AHEAD = 30
 """How many times of a cron expression Temporal is given. They are renewed as they run out."""
 _RENEW_BELOW = 5
@@ -31,9 +34,14 @@ class TemporalSchedules:
     def __init__(self, database: Database, client: temporal.Client):
         self._database = database
         self._client = client
+        self._turns = asyncio.Semaphore(_SYNCS_AT_ONCE)
 
     async def sync(self, tenant_id: str, schedule_id: str) -> None:
-        """Makes Temporal agree with PostgreSQL. It is safe to repeat, and follows every firing."""
+        """Makes Temporal agree with PostgreSQL. It is safe to repeat."""
+        async with self._turns:
+            await self._sync(tenant_id, schedule_id)
+
+    async def _sync(self, tenant_id: str, schedule_id: str) -> None:
         async with self._database.reading() as tx:
             row = await tx.get(Schedule, (tenant_id, schedule_id))
         handle = self._client.get_schedule_handle(temporal_id(tenant_id, schedule_id))

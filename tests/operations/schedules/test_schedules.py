@@ -7,6 +7,7 @@ from tests.cli.shell import Shell
 from tests.operations.retention.conftest import until
 from tests.operations.schedules.conftest import next_skip, runs, schedule, shown
 from tests.support.agents import call, echo_results, say
+from tests.support.manifests import llm, load
 from tests.test_docs import examples
 
 PATH = "/api/schedules/report"
@@ -198,3 +199,21 @@ def test_another_administrator_applies_the_same_file_with_no_change(admin, add_a
     (change,) = admin.user("second", "admin").post("/api/apply", file)["changes"]
 
     assert (change["action"], shown(admin)["userId"]) == ("unchanged", "admin")
+
+
+def test_a_declarative_agent_is_scheduled_too(admin, user, model):
+    load(admin, llm(model))
+
+    schedule(user, everySeconds=1)
+
+    assert user.ended(runs(user, 1)[0])["output"] == "Hello"
+
+
+def test_only_its_user_prunes_a_personal_schedule(admin, user, add_agent):
+    add_agent(say("Done"))
+    schedule(user)
+    schedule(admin, name="team", userId="requester")
+    none = {"resources": {"schedules": []}, "prune": True}
+
+    assert [each["id"] for each in admin.post("/api/apply", none)["changes"]] == ["team"]
+    assert [each["id"] for each in user.post("/api/apply", none)["changes"]] == ["report"]
