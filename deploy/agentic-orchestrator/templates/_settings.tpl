@@ -72,6 +72,11 @@ mcp: { name: {{ .name | quote }}, keys: { mcp.json: {{ .key | quote }} } }
   {{- if or (ne $component "migrate") (hasPrefix "PG" $name) }}{{ $_ := set $secret $name $reference }}{{ end -}}
 {{- end -}}
 
+{{- /* Otherwise every client counts as the ingress, and one can use up the OAuth limit of all. */ -}}
+{{- if and (eq $component "api") $values.ingress.enabled (not (hasKey $secret "FORWARDED_ALLOW_IPS")) (not (hasKey $plain "FORWARDED_ALLOW_IPS")) -}}
+  {{- $_ := set $plain "FORWARDED_ALLOW_IPS" "10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,100.64.0.0/10,fc00::/7,127.0.0.0/8,::1" -}}
+{{- end -}}
+
 {{- /* Helm would write a million as 1e+06, and Kubernetes expands $(NAME) unless the $ is doubled. */ -}}
 {{- range $name, $value := $plain }}
 - name: {{ quote $name }}

@@ -6,6 +6,7 @@ import tomllib
 
 import pytest
 from kubernetes_validate.utils import ValidationError, validate
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from orchestrator_cli.settings import PREFIX, Settings
 from tests.deployment.chart.helm import ADDITIONS, BASIC, CHART, helm, pods, render
@@ -102,6 +103,23 @@ def test_the_ingress_leads_from_the_public_address_to_the_api(basic):
     assert ("Ingress", "api") not in render({"ingress": {"enabled": False}})
 
 
+@pytest.mark.parametrize(
+    ("values", "believed"),
+    [
+        ({}, ["10.244.1.7", "fd00::7"]),
+        ({"env": {"FORWARDED_ALLOW_IPS": "10.244.0.0/16"}}, ["10.244.1.7"]),
+        ({"ingress": {"enabled": False}}, []),
+    ],
+)
+def test_the_api_believes_the_ingress_about_a_clients_address(values, believed):
+    env = pods(render(values))["api"]["spec"]["containers"][0]["env"]
+    given = "".join(each["value"] for each in env if each["name"] == "FORWARDED_ALLOW_IPS")
+
+    trusted = ProxyHeadersMiddleware(None, given).trusted_hosts
+
+    assert [it for it in ("10.244.1.7", "fd00::7", "203.0.113.9") if it in trusted] == believed
+
+
 def test_no_pod_is_root_or_gets_more_than_it_needs(basic, full):
     user = int(re.search(r"^USER (\d+)", (ROOT / "Dockerfile").read_text(), re.M)[1])
 
@@ -128,7 +146,7 @@ def test_every_setting_in_the_chart_exists(full):
     given = {e["name"] for pod in pods(full).values() for e in pod["spec"]["containers"][0]["env"]}
 
     known = {PREFIX + name.upper() for name in Settings.model_fields}
-    assert given - known == {"PGSSLMODE", "PGSSLROOTCERT"}
+    assert given - known == {"PGSSLMODE", "PGSSLROOTCERT", "FORWARDED_ALLOW_IPS"}
 
 
 def test_values_reach_the_process_as_they_were_written():
