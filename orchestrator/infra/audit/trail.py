@@ -74,7 +74,8 @@ def record(
     arguments: Salted | None = None,
     facts: JsonObject | None = None,
     is_first: bool = True,
-) -> None:
+) -> str:
+    """Returns the event's id."""
     event_id = new_id()
     data = {key: value for key, value in data.items() if value is not None}
     if tool is not None:
@@ -105,11 +106,13 @@ def record(
             data=data,
         )
     )
+    return event_id
 
 
-def record_change(tx: Tx, tenant_id: str, actor: str, data: JsonObject) -> None:
-    record(tx, Scope(tenant_id), EventType.CONFIG_CHANGE, actor, masked(data))
+def record_change(tx: Tx, tenant_id: str, actor: str, data: JsonObject) -> str:
+    event_id = record(tx, Scope(tenant_id), EventType.CONFIG_CHANGE, actor, masked(data))
     tx.notify(change_topic(tenant_id))
+    return event_id
 
 
 def change_topic(tenant_id: str) -> str:

@@ -138,6 +138,9 @@ class Resource(Generic[S, R]):
         """Fills the table's own columns. Returns a secret to show once, if it created one."""
         return None
 
+    def announced(self, change: Change, row: R, action: str, event_id: str) -> None:
+        """Follows each write or deletion, with the id of its audit event."""
+
     async def require_deletable(self, change: Change, row: R) -> None:
         """Raises if the row cannot be deleted. Write permission has already been checked."""
 

@@ -239,7 +239,8 @@ class Store:
             "spec": self.resource.audited(row),
             "requestedChange": row.requested_change,
         }
-        trail.record_change(change.tx, change.tenant_id, change.actor.id, data)
+        event_id = trail.record_change(change.tx, change.tenant_id, change.actor.id, data)
+        self.resource.announced(change, row, action, event_id)
         self._note(change, row, action, token)
 
     async def _write(

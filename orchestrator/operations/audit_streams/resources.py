@@ -1,12 +1,13 @@
 """The audit stream resource."""
 
+from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Principal
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import Resource, Standing, in_tenant
-from orchestrator.operations.audit_streams.tables import AuditStream, AuditStreamSpec
+from orchestrator.operations.audit_streams.tables import AuditStream, AuditStreamSpec, Notice
 from orchestrator.operations.notifications.positions import sealed_head
 from orchestrator.operations.notifications.resources import origin_of
 
@@ -53,6 +54,28 @@ class AuditStreams(Resource[AuditStreamSpec, AuditStream]):
         # The change may be the remedy, so it is tried at once.
         row.next_attempt_at = None
         return None
+
+    def announced(self, change: Change, row: AuditStream, action: str, event_id: str) -> None:
+        if action == "created" or not (row.last_delivered_at or row.lease_id):
+            return
+        spec, secrets = row.spec, row.secrets
+        if action != "deleted":
+            old, new = change.edits.get((self.name, row.id), (None, None))
+            # A wrong token or format silences a stream as surely as another address does.
+            if not old or (old.url, old.headers, old.format) == (new.url, new.headers, new.format):
+                return
+            spec = old.model_copy(update=dict.fromkeys(self.secret_fields))
+            secrets = self._keyring.seal({"url": old.url, "headers": old.headers})
+        change.tx.add(
+            Notice(
+                event_id=event_id,
+                tenant_id=row.tenant_id,
+                spec=spec,
+                secrets=secrets,
+                attempts=0,
+                next_attempt_at=now(),
+            )
+        )
 
     def shown(self, row: AuditStream, reader: Principal) -> JsonObject:
         return self.audited(row)

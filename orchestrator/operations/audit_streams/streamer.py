@@ -8,6 +8,7 @@ A lease keeps workers from sending the same batch. Order does not depend on it.
 import asyncio
 import logging
 import random
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
 import httpx
@@ -19,6 +20,7 @@ from orchestrator.infra.db.database import Database, is_outage
 from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.keyring import Keyring
+from orchestrator.operations.audit_streams.notices import DUE_NOTICES, send_notice
 from orchestrator.operations.audit_streams.ocsf import ocsf_event
 from orchestrator.operations.audit_streams.sender import TIMEOUT_SECONDS, Outcome, send
 from orchestrator.operations.audit_streams.tables import AuditStream
@@ -52,9 +54,10 @@ class AuditStreamer:
 
     async def start_due(self) -> None:
         """Gives each stream a task of its own, so that a slow receiver delays no other."""
-        for tenant_id, id in await self._database.fetch(_DUE):
-            if (tenant_id, id) not in self._tasks and len(self._tasks) < _MAX_CONCURRENT:
-                self._tasks[tenant_id, id] = asyncio.create_task(self._run(tenant_id, id))
+        for due, work in ((_DUE, self._catch_up), (DUE_NOTICES, self._send_notice)):
+            for tenant_id, id in await self._database.fetch(due):
+                if (tenant_id, id) not in self._tasks and len(self._tasks) < _MAX_CONCURRENT:
+                    self._tasks[tenant_id, id] = asyncio.create_task(self._run(work, tenant_id, id))
 
     async def close(self) -> None:
         tasks = list(self._tasks.values())
@@ -62,14 +65,19 @@ class AuditStreamer:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _run(self, tenant_id: str, id: str) -> None:
+    async def _run(
+        self, work: Callable[[str, str], Awaitable[None]], tenant_id: str, id: str
+    ) -> None:
         try:
-            await self._catch_up(tenant_id, id)
+            await work(tenant_id, id)
         except Exception as error:
             if not is_outage(error):
                 logger.exception("The audit stream %r of %r failed, and will go on", id, tenant_id)
         finally:
             del self._tasks[tenant_id, id]
+
+    async def _send_notice(self, tenant_id: str, event_id: str) -> None:
+        await send_notice(self._database, self._keyring, self._http, event_id)
 
     async def _catch_up(self, tenant_id: str, id: str) -> None:
         size, delivered = BATCH, 0

@@ -5,7 +5,7 @@ from pydantic import Field
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.model import Name
-from orchestrator.infra.db.tables import Typed
+from orchestrator.infra.db.tables import Table, Typed
 from orchestrator.infra.resources.fields import Headers, Url
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.operations.notifications.tables import FollowerRow
@@ -43,3 +43,16 @@ class AuditStream(FollowerRow):
     """How many events an OTLP receiver has dropped from batches that it accepted in part."""
     rejected_from: Mapped[int | None]
     """The first position of the earliest such batch."""
+
+
+class Notice(Table):
+    """An event that is owed to the receiver which a stream had until that event."""
+
+    __tablename__ = "audit_stream_notices"
+
+    event_id: Mapped[str] = mapped_column(primary_key=True)
+    tenant_id: Mapped[str]
+    spec: Mapped[AuditStreamSpec] = mapped_column(Typed(AuditStreamSpec))
+    secrets: Mapped[bytes | None]
+    attempts: Mapped[int]
+    next_attempt_at: Mapped[datetime]

@@ -171,6 +171,44 @@ def test_what_is_not_confirmed_is_kept(admin, siem, stream, format, answer, erro
     assert failing["position"] == 0
 
 
+@pytest.mark.parametrize(
+    "change", [None, {"url": "/elsewhere"}, {"headers": {"Authorization": "Splunk wrong"}}]
+)
+def test_a_receiver_hears_who_switched_its_stream_off(serve, admin, siem, stream, change):
+    stream()
+    caught_up(admin)
+    before = len(siem.events)
+
+    if change is None:
+        admin.delete(PATH)
+    else:
+        admin.patch(PATH, {"url": siem.url + change["url"]} if "url" in change else change)
+
+    siem.until(lambda: len(siem.events) > before)
+    tables = Tables(Postgres(serve.data_dir).url_while_another_runs_it())
+    owed = "select 1 from audit_stream_notices where tenant_id = $1"
+    until(lambda: not tables.rows(owed, admin.get("/api/me")["tenantId"]))
+    assert received(siem) == exported(admin)
+    action = "updated" if change else "deleted"
+    assert siem.events[-1]["message"] == f"config:change auditStreams siem {action}"
+
+
+def test_a_last_event_outlasts_an_outage(serve, admin, siem, stream):
+    stream()
+    caught_up(admin)
+    siem.answer, requests = Response(status_code=503), siem.requests
+    admin.delete(PATH)
+    siem.until(lambda: siem.requests > requests)
+
+    siem.answer = None
+    Tables(Postgres(serve.data_dir).url_while_another_runs_it()).rows(
+        "update audit_stream_notices set next_attempt_at = now() where tenant_id = $1",
+        admin.get("/api/me")["tenantId"],
+    )
+
+    siem.until(lambda: siem.events[-1]["message"].endswith("siem deleted"))
+
+
 def test_a_corrected_token_is_tried_at_once(admin, siem, stream):
     stream(format="splunk", headers={"Authorization": "Splunk wrong"})
     failing = progress_when(admin, lambda it: it["failures"])

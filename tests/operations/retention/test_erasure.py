@@ -38,7 +38,7 @@ CONFIGURATION = {
     *("prices", "budgets", "guardrails", "memory_settings", "identity_providers"),
     *("datasets", "evaluation_cases", "totals", "client_tokens", "allowed_clients"),
     "server_clients",
-    *("slack_apps", "mail_servers", "audit_streams"),
+    *("slack_apps", "mail_servers", "audit_streams", "audit_stream_notices"),
 }
 
 
