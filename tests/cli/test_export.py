@@ -100,7 +100,8 @@ def test_an_export_has_every_kind_and_no_secret(admin, file):
     text = file.read_text()
     unknown = admin.post("/api/apply", {"resources": {"other": []}}, expect=422)
 
-    assert list(load(text, "").value) == re.findall(r"\w+", unknown["detail"].split(":")[1])
+    kinds = re.findall(r"\w+", unknown["detail"].split(":")[1])
+    assert list(load(text, "").value) == [kind for kind in kinds if kind != "stops"]
     assert "hush" not in text
     assert SIGNING not in text
     assert "Bearer {{secrets.KEY}}" in text
@@ -154,6 +155,26 @@ def test_what_people_asked_for_or_keep_for_themselves_is_not_exported_or_pruned(
     assert not re.search("OWN|echo", file.read_text())
     assert actions(shell.json("apply", file, "--prune")) == {"unchanged"}
     assert admin.get("/api/tools/echo")["status"] == "requested"
+
+
+def test_a_deployment_neither_lifts_a_stop_nor_brings_one_back(shell, admin, file):
+    (lifted,) = admin.items("/api/stops")
+    admin.delete(f"/api/stops/{lifted['id']}")
+    made = admin.post("/api/stops", {"agentId": "helper"})
+
+    shell("apply", file, "--prune")
+    admin.post("/api/apply", {"resources": {"stops": []}, "prune": True})
+
+    assert [stop["id"] for stop in admin.items("/api/stops")] == [made["id"]]
+
+
+def test_policy_tests_run_on_an_export_without_its_secrets(file, tmp_path):
+    (cases := tmp_path / "cases.yaml").write_text(
+        "tests: [{name: large, agent: helper, tool: pay, arguments: {amount: 2, to: x},"
+        " expect: deny, policy: limit}]"
+    )
+
+    assert "1 passed" in Shell(ORCHESTRATOR_MCP_CONFIG="")("policy", "test", file, cases)
 
 
 def test_a_large_export_is_split_into_files(shell, admin, tmp_path, monkeypatch):

@@ -243,6 +243,10 @@ class Stops(Resource[StopSpec, Stop]):
     def suggested_id(self, spec: StopSpec) -> str:
         return self.key(spec)
 
+    def belongs_in_files(self, row: Stop) -> bool:
+        """The next deployment must neither lift a stop, nor bring back one that was lifted."""
+        return False
+
     async def resolve(self, change: Change, spec: StopSpec) -> StopSpec:
         if sum(map(bool, (spec.agent_id, spec.tool_id, spec.tenant))) != 1:
             raise Invalid("Say what to stop: one of `agentId`, `toolId` and `tenant: true`.")

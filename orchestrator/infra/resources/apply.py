@@ -68,7 +68,7 @@ async def apply(configuration: Configuration, actor: Principal, wanted: Applicat
 
     async def write(change: Change) -> dict[Store, dict[str, int]]:
         change.for_auditor, change.contacts_servers = for_auditor, not for_auditor
-        # Read the ids first, so that an emergency stop created meanwhile is not pruned.
+        # Read the ids first, so that what an urgent change creates meanwhile is not pruned.
         existing = {store: await _ids(change, store) for store in stores if wanted.prune}
         kept = {}
         for store in stores:
