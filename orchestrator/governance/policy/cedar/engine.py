@@ -100,6 +100,10 @@ class Engine:
             except PolicyError as error:
                 self._broken[policy.name] = str(error)
         self._named = {id for each in self._statements for _, id in each.usage.entities}
+        self._positions: dict[str | None, list[int]] = {}
+        for position, statement in enumerate(self._statements):
+            for name in _filed_under(statement):
+                self._positions.setdefault(name, []).append(position)
         self.reads_facts = any(each.usage.facts for each in self._statements)
 
     def facts_read(self, tool: CedarTool | None, caller: Caller) -> set[str]:
@@ -178,9 +182,18 @@ class Engine:
         names = (action, resource.get("id"))
         key = (resource["type"], *(name if name in self._named else None for name in names))
         if key not in self._rules:
-            in_scope = [each for each in self._statements if each.can_match(action, resource)]
+            positions = {n for name in (*names, EXECUTE) for n in self._positions.get(name, ())}
+            candidates = (self._statements[position] for position in sorted(positions))
+            in_scope = [each for each in candidates if each.can_match(action, resource)]
             self._rules[key] = _Rules.of(in_scope)
         return self._rules[key]
+
+
+def _filed_under(statement: Statement) -> Iterable[str]:
+    """The tool's id or the actions that its scope names. EXECUTE stands for an open scope."""
+    if statement.resource and statement.resource["type"] == "Tool":
+        return [statement.resource["id"]]
+    return statement.actions or [EXECUTE]
 
 
 def _as_enforced(statement: Statement) -> Statement:

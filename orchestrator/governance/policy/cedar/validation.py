@@ -36,6 +36,7 @@ _CALLER = {
     "user": {"type": "Record", "attributes": _USER},
     "chain": {"type": "Set", "element": {"type": "Entity", "name": "Agent"}},
 }
+_BUILT_IN = {EXECUTE, DELEGATE}
 _CONTEXTS_KEPT = 64
 _NO_ACTION = "unable to find an applicable action"
 _REMEDIES = {
@@ -107,7 +108,7 @@ def validate_types(
     for statement in (each for policy in policies for each in parse(policy)):
         with _errors_with_location(statement):
             # An action that is no registered tool is one that a manifest's client runs.
-            unlisted = {*statement.named("Action")} - by_name.keys() - {EXECUTE, DELEGATE}
+            unlisted = {a for a in statement.named("Action") if a not in by_name} - _BUILT_IN
             own = {t.name: t for t in (*_client_tools_in(statement), *map(client_tool, unlisted))}
             _check_reads(statement, own | by_name if own else by_name, totals or {})
 

@@ -8,6 +8,7 @@ from orchestrator.governance.policy.cedar import (
     Engine,
     Ruling,
 )
+from orchestrator.governance.policy.cedar.statements import Statement
 from tests.governance.policy.cedar.support import (
     CALLER,
     OVER_100,
@@ -112,3 +113,24 @@ def test_odd_characters_stay_text():
     caller = Caller(odd, [odd, "\ud800"], [odd])
     assert rules.evaluate_call(tool, {odd: odd}, caller, [odd]).reason.endswith("forbids this.")
     assert rules.evaluate_call(tool, {odd: "\ud800"}, caller, [odd]).allowed
+
+
+def test_a_call_looks_only_at_the_statements_that_may_be_about_its_tool(monkeypatch):
+    scopes = {
+        "by-name": 'action == Action::"refund", resource',
+        "other-name": 'action == Action::"pay", resource',
+        "open": "action, resource",
+        "by-id": 'action, resource == Tool::"tool-1"',
+        "other-id": 'action in Action::"execute", resource == Tool::"tool-2"',
+        "in-a-list": 'action in [Action::"pay", Action::"refund"], resource',
+        "any-tool": 'action in Action::"execute", resource is Tool',
+    }
+    rules = Engine([CedarPolicy(n, f"forbid (principal, {s});") for n, s in scopes.items()])
+    seen, can_match = [], Statement.can_match
+    monkeypatch.setattr(
+        Statement, "can_match", lambda it, *call: seen.append(it.policy) or can_match(it, *call)
+    )
+
+    ruling = rules.evaluate_call(REFUND, {}, CALLER, CALLER.chain)
+
+    assert ruling.policies == seen == ["by-name", "open", "by-id", "in-a-list", "any-tool"]
