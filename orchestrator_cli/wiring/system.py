@@ -52,7 +52,7 @@ from orchestrator.operations.notifications.sender import DeliverySender
 from orchestrator.operations.retention.deleted_ids import detach_migrated
 from orchestrator.operations.retention.restore import end_runs_if_restored
 from orchestrator.operations.retention.tables import LAST_RESTORE
-from orchestrator.operations.schedules.firing import Firing
+from orchestrator.operations.schedules.firing import Firing, require_room_for_retry
 from orchestrator.registry.credentials.resolver import ExternalSources
 from orchestrator.releases.evaluations.evaluations import Evaluations
 from orchestrator.releases.evaluations.responder import CaseResponder
@@ -162,7 +162,13 @@ async def open_system(
             importer=importer,
             starter=starter,
             retrier=RunRetrier(
-                database, lifecycle, policy_cache, capacity, readiness, LAST_RESTORE
+                database,
+                lifecycle,
+                policy_cache,
+                capacity,
+                readiness,
+                LAST_RESTORE,
+                require_room_for_retry,
             ),
             run_control=run_control,
             calls=OutsideCalls(

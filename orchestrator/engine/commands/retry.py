@@ -1,10 +1,11 @@
 """Retries a failed run, as a new run that goes on from where the failed one stopped."""
 
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 
 from sqlalchemy import ScalarSelect, select
 
-from orchestrator.domain.errors import Conflict, Forbidden
+from orchestrator.domain.errors import Conflict, Forbidden, Unauthenticated
 from orchestrator.domain.principals import Principal, Role
 from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.engine.commands import retry_checks
@@ -17,6 +18,7 @@ from orchestrator.engine.runs.tables import Run, Session
 from orchestrator.engine.turns import limits
 from orchestrator.governance.limits.capacity import Capacity
 from orchestrator.governance.policy.snapshot import PolicyCache
+from orchestrator.identity.sign_in_expiry import require_recent_sign_in
 from orchestrator.identity.tables import User
 from orchestrator.identity.tokens import principal_of
 from orchestrator.infra.audit import trail
@@ -37,6 +39,7 @@ class RunRetrier:
         capacity: Capacity,
         readiness: Readiness,
         last_restore: ScalarSelect[datetime],
+        require_room_in_schedule: Callable[[Tx, Run], Awaitable[None]],
     ):
         self._database = database
         self._lifecycle = lifecycle
@@ -44,6 +47,7 @@ class RunRetrier:
         self._capacity = capacity
         self._readiness = readiness
         self._last_restore = last_restore
+        self._require_room_in_schedule = require_room_in_schedule
 
     async def retry(self, actor: Principal, run_id: str) -> str:
         """Returns the id of the run to follow. A run has one retry, so this is safe to repeat."""
@@ -55,12 +59,15 @@ class RunRetrier:
                 return failed.retried_as
             await self._require_retryable(tx, failed)
             agent = await _agent_for(tx, failed)
+            if failed.owner_id != actor.id:
+                await _require_signed_in_owner(tx, failed)
         if agent.spec.manifest:  # This may call other servers, so no transaction is open.
             who = StaticScope(failed.tenant_id, agent.id, failed.user_id, failed.owner_id)
             await self._readiness.require_dependencies(
                 who, agent, failed.client_tools, needs_handlers=True
             )
         async with self._database.transaction() as tx:
+            await self._require_room_in_schedule(tx, failed)
             failed = await queries.lock(tx, run_id)
             return failed.retried_as or await self._begin(tx, actor, failed)
 
@@ -121,6 +128,15 @@ class RunRetrier:
             raise Conflict(cause, code=verdict.error.code)
         await self._capacity.take(tx, run.tenant_id)
         return run.id
+
+
+async def _require_signed_in_owner(tx: Tx, failed: Run) -> None:
+    """The retry has its owner's rights and credentials, and they may have left the company."""
+    owner = await tx.get_one(User, (failed.tenant_id, failed.owner_id))
+    try:
+        await require_recent_sign_in(tx, owner, issued_at=None)
+    except Unauthenticated as lapse:
+        raise Forbidden(lapse.detail) from None
 
 
 async def _agent_for(tx: Tx, failed: Run) -> Agent:

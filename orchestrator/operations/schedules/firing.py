@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from uuid import uuid4
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from orchestrator.domain.clock import delay, now
 from orchestrator.domain.errors import Conflict, Problem, TooMany, Unreachable
@@ -141,7 +141,25 @@ async def _require_startable(tx: Tx, schedule: Schedule) -> Principal:
     return user
 
 
-async def _require_no_overlap(tx: Tx, schedule: Schedule) -> None:
+async def require_room_for_retry(tx: Tx, failed: Run) -> None:
+    """A retry is one of the schedule's runs. The lock keeps a firing from starting beside it."""
+    if failed.schedule_id is None:
+        return
+    schedule = await tx.get(Schedule, (failed.tenant_id, failed.schedule_id), with_for_update=True)
+    if schedule and (
+        failed.owner_id == schedule.owner_id or failed.created_at >= schedule.created_at
+    ):
+        try:  # A repeated request finds its own retry in the session.
+            await _require_no_overlap(tx, schedule, Run.session_id != failed.session_id)
+        except Conflict as overlap:
+            raise Conflict(
+                "The run cannot be retried yet, because of its schedule's `overlap`. "
+                f"{overlap.detail} Retry once there is room.",
+                code=overlap.code,
+            ) from None
+
+
+async def _require_no_overlap(tx: Tx, schedule: Schedule, *among: ColumnElement[bool]) -> None:
     """Reads the runs' rows, which stay live through an approval and through a new workflow."""
     live = select(func.count(), func.min(Run.id)).where(
         Run.tenant_id == schedule.tenant_id,
@@ -149,6 +167,7 @@ async def _require_no_overlap(tx: Tx, schedule: Schedule) -> None:
         Run.finished_at.is_(None),
         # Someone else's deleted schedule may have had this id.
         or_(Run.owner_id == schedule.owner_id, Run.created_at >= schedule.created_at),
+        *among,
     )
     count, run_id = (await tx.execute(live)).one()
     if count and schedule.spec.overlap == "skip":

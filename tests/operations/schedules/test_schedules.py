@@ -6,7 +6,7 @@ import pytest
 from tests.cli.shell import Shell
 from tests.operations.retention.conftest import until
 from tests.operations.schedules.conftest import next_skip, runs, schedule, shown
-from tests.support.agents import call, echo_results, say
+from tests.support.agents import call, echo_results, fail, interrupt, say
 from tests.support.manifests import llm, load
 from tests.test_docs import examples
 
@@ -37,6 +37,25 @@ def test_runs_belong_to_the_user_are_governed_and_do_not_overlap(
     runs(user, 2)
     user.patch(PATH, {"overlap": "allow"})
     assert [each["finishedAt"] for each in runs(user, 3)[1:3]] == [None, None]
+
+
+def test_a_retry_does_not_overlap_a_later_run(user, add_agent):
+    add_agent(fail("down"), interrupt(), interrupt())
+    schedule(user, everySeconds=1)
+    failed, later = runs(user, 2)
+    assert user.wait(later)["status"] == "awaiting_input"
+    user.patch(PATH, {"paused": True})
+    retry = f"/api/runs/{failed['id']}/retry"
+
+    refusal = user.post(retry, expect=409)
+    assert refusal["code"] == "overlap"
+    assert later["id"] in refusal["detail"]
+
+    user.post(f"/api/runs/{later['id']}/cancel")
+    user.ended(later)
+    again = user.post(retry)
+    user.patch(PATH, {"paused": False})
+    assert again["id"] in next_skip(user)["message"]
 
 
 def test_a_paused_schedule_does_not_catch_up(admin, user, add_agent):
@@ -92,8 +111,11 @@ def test_a_new_account_does_not_inherit_a_deleted_users_schedule(admin, user, ad
     assert runs(admin) == namesake.items("/api/schedules") == []
 
 
-def test_it_stops_when_its_users_sign_in_has_lapsed(admin, user, add_agent, tables):
-    add_agent(say("Done"))
+def test_it_stops_and_so_do_retries_when_its_users_sign_in_has_lapsed(
+    admin, user, add_agent, tables
+):
+    add_agent(fail("down"))
+    failed = user.run()
     created = schedule(user, everySeconds=1, paused=True)
     lapse = """update users u set updated_at = '2001-01-01',
         spec = (u.spec::jsonb || '{"identityProvider": "company"}')::json from schedules s
@@ -104,6 +126,7 @@ def test_it_stops_when_its_users_sign_in_has_lapsed(admin, user, add_agent, tabl
 
     assert next_skip(admin)["code"] == "sign_in_lapsed"
     assert runs(admin) == []
+    assert "lapsed" in admin.post(f"/api/runs/{failed['id']}/retry", expect=403)["detail"]
 
 
 @pytest.mark.parametrize("is_deleted", [False, True])
