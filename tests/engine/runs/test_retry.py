@@ -7,6 +7,7 @@ import pytest
 from tests.engine.delegation.test_delegation import invoke
 from tests.engine.turns.drivers.a2a.conftest import add_remote  # noqa: F401
 from tests.operations.overview.test_overview import spending
+from tests.operations.retention.conftest import until
 from tests.support import a2a_agents
 from tests.support.agents import Gate, call, echo_results, fail, interrupt, say, state, status
 from tests.support.agui_client import official_client, said
@@ -288,3 +289,31 @@ def test_a_rejection_stands(admin, user):
     run = user.run()
     user.answer(*user.pending(run), confirmed=False)
     assert "rejected" in refusal(user, user.ended(run))
+
+
+def test_writes_under_way_in_other_branches_are_not_sent_again(
+    admin, user, models, add_agent, tools, mark
+):
+    keys = [f"{mark}-{branch}" for branch in ("step", "agent", "model")]
+    admin.tool("hold")
+    add_agent([gate := Gate(), fail("down")], say("Up"), name="shaky")
+    add_agent(call("hold", {"key": keys[1]}), echo_results, name="holder")
+    model = models.add(calls("hold", {"key": keys[2]}), "Held")
+    branches = tool("hold", key=keys[0]), {"ref": "holder"}, llm(model, "m", tools=[mcp("hold")])
+    load(admin, flow("parallel", {"ref": "shaky"}, *branches))
+    admin.grant("hold", "holder")
+    admin.patch("/api/grants/agent.hold", {"conditions": {"requireApproval": False}})
+
+    run = user.run(wait=0)
+    for key in keys:
+        tools.wait_for_call("hold", key=key)
+    gate.open()
+    until(lambda: any(r["finishedAt"] for r in user.items("/api/runs", parentRunId=run["id"])))
+    for key in keys:
+        tools.release(key)
+
+    done = retry(user, user.ended(run))
+    assert done["status"] == "completed", done["error"]
+    assert [len(tools.calls(key=key)) for key in keys] == [1, 1, 1]
+    assert done["structuredOutput"]["holder"] == f"released {keys[1]}"
+    assert model.said()[-1][0] == "tool"
