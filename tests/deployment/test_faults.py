@@ -1,6 +1,7 @@
 """One fault at a time, at the worst moment. `make chaos` mixes them."""
 
 import time
+from contextlib import ExitStack
 from datetime import UTC, datetime
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support.agents import Gate, call, calls, echo_results, say
 from tests.support.caller import asker, function, run_of
 from tests.support.deployment import Deployment
 from tests.support.failover import read_only
+from tests.support.mcp_requests import RawClient, surface_in
 from tests.support.processes import kill_family
 from tests.support.stack import error_of
 
@@ -152,6 +154,27 @@ def test_runs_wait_while_postgres_is_read_only(
     assert user.wait(writing)["output"] == f"released {mark}"
     assert len(tools.calls(key=mark)) == 1
     assert admin.audit(writing, type="surface:emit") == []
+
+
+def test_an_mcp_client_that_leaves_while_postgres_is_read_only_is_noticed(deployment, admin, tools):
+    admin.post("/api/agents", {"name": "agent"})
+    admin.tool("pay")
+    admin.grant("pay", requireApproval=True)
+    client = RawClient(admin.http, admin.post("/api/agents/agent/keys", {}))
+
+    with ExitStack() as connection:
+        messages = connection.enter_context(client.calling("pay", {"amount": 1}))
+        path = f"/api/surfaces/{surface_in(messages)['id']}"
+        run_id = admin.get(path)["runId"]
+        with read_only(deployment.servers.database_url):
+            until(lambda: not is_ready(admin))
+            connection.close()
+            until(lambda: f"request for run {run_id} waits for" in deployment.api.log())
+
+    until(lambda: is_ready(admin))
+    left_at = time.monotonic()
+    until(lambda: admin.get(path)["clientGoneAt"])
+    assert time.monotonic() - left_at < 20  # A client is presumed gone after 30 s anyway.
 
 
 def test_runs_cancellation_and_sigterm_go_on_when_connections_to_postgres_go_silent(

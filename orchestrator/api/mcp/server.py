@@ -1,8 +1,10 @@
 """Serves each HTTP request with a new MCP server, so that any process can take the next request."""
 
+import logging
 import time
 from collections.abc import Awaitable
 from contextlib import ExitStack
+from itertools import count
 from typing import Any, TypeVar
 
 import anyio
@@ -21,6 +23,7 @@ from orchestrator.api.mcp.progress import Progress
 from orchestrator.api.mcp.resources_and_prompts import ResourcesAndPrompts
 from orchestrator.api.mcp.validation import MAX_BODY_BYTES, PostedMessage
 from orchestrator.api.services import Services
+from orchestrator.domain import clock
 from orchestrator.domain.calls import CallError, ToolResult
 from orchestrator.domain.errors import OverCapacity, Problem
 from orchestrator.domain.json import JsonObject, parse_exact
@@ -33,8 +36,11 @@ from orchestrator.engine.runs import queries
 from orchestrator.infra.db.database import is_outage
 from orchestrator.infra.db.notifications import Subscription
 
+logger = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
+_HOLD_END_SECONDS = 600
 _PROGRESS_SECONDS = 5
 _TRY_AGAIN = "Send the call again: it joins the first, and the tool runs once."
 
@@ -129,11 +135,28 @@ class RequestServer:
                 self._request.scope, self._receive, self._send
             )
         if self._ticket:
-            await self._calls.end_request(
-                self._ticket, answered=self._answered, had_result=self._has_result
-            )
-            if self._cancelled:
-                await self._calls.withdraw_if_unattended(self._caller, self._ticket)
+            await self._record_end(self._ticket)
+
+    async def _record_end(self, ticket: Ticket) -> None:
+        """Only this process saw the delivery or the cancellation, so it waits out an outage."""
+        deadline = time.monotonic() + _HOLD_END_SECONDS
+        for attempt in count():
+            try:
+                await self._calls.end_request(
+                    ticket, answered=self._answered, had_result=self._has_result
+                )
+                if self._cancelled:
+                    await self._calls.withdraw_if_unattended(self._caller, ticket)
+                return
+            except Exception as error:
+                if not is_outage(error):
+                    raise
+            if self._services.notifications.closing or time.monotonic() > deadline:
+                logger.warning("The end of a request for run %s was not recorded", ticket.run_id)
+                return
+            if attempt == 0:
+                logger.warning("A request for run %s waits for PostgreSQL", ticket.run_id)
+            await anyio.sleep(clock.delay(1))
 
     async def _asgi_receive(self) -> Message:
         if self._unread is not None:
