@@ -25,7 +25,7 @@ from tests.support.deployment import Deployment
 from tests.support.serving import serve_in_thread
 
 TAKEOVER_TARGET_SECONDS = 15
-RUNS_AT_ONCE = 48
+RUNS_AT_ONCE = 24
 
 
 def conduct(options, folder):

@@ -24,7 +24,7 @@ _ATTEMPT = (
 _KEEP = "        self.__dict__.setdefault('kept', []).append({})\n" + _ATTEMPT
 _GATEWAY, _ADMIT = "orchestrator/engine/gateway/gateway.py", "orchestrator/engine/gateway/admit.py"
 _FEW = "--runs 1 --tools pay --apis 1 --workers 1"
-_LONG = "--runs 1000 --tools pay --faults cut --apis 1 --workers 2"
+_LEAKY = "--runs 160 --tools reserve --faults cut --apis 1 --workers 2"
 
 GUARDS = {
     "policies": Guard(
@@ -65,11 +65,11 @@ GUARDS = {
     ),
     # No one line keeps a process from growing, so these two plant a leak.
     "freeing-memory": Guard(
-        "memory flat", _LONG, _GATEWAY, _ATTEMPT, _KEEP.format("b'x' * 100_000")
+        "memory flat", _LEAKY, _GATEWAY, _ATTEMPT, _KEEP.format("b'x' * 2_000_000")
     ),
     "closing-sockets": Guard(
         "connections flat",
-        _LONG,
+        _LEAKY,
         _GATEWAY,
         _ATTEMPT,
         _KEEP.format("__import__('socket').socket()"),

@@ -10,6 +10,7 @@ from tests.chaos import gauges, plan
 from tests.chaos.agent import RETRY_AFTER_SECONDS
 from tests.chaos.entrances import ENDED, LAST_EVENTS
 from tests.chaos.faults import moment_of
+from tests.chaos.guards import GUARDS
 
 # A refresh that is this close to a lost process or connection may have lost its new token.
 INTERRUPTED_SECONDS = 3
@@ -174,6 +175,7 @@ def untested(options):
     """The verdicts for which these options make no cases."""
     faults = set(options.faults)
     is_long = options.runs >= gauges.MIN_RUNS and max(options.apis, options.workers) > 1
+    guard = GUARDS.get(options.without or options.control)
     has_cases = {
         "no total exceeded": "spend" in options.tools,
         "no refresh token spent twice": "publish" in options.tools,
@@ -184,7 +186,11 @@ def untested(options):
         "no Retry-After ignored": "agent" in faults,
         "no wait for an agent hidden": "agent" in faults,
     }
-    return [verdict for verdict in has_cases if not has_cases[verdict]]
+    return [
+        verdict
+        for verdict in has_cases
+        if not (has_cases[verdict] or (guard and guard.breaks == verdict))
+    ]
 
 
 def pronounce(evidence, options):
