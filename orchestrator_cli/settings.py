@@ -54,6 +54,8 @@ class Settings(BaseSettings):
     requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] | None = None
     oauth_requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] = 300
     max_running: Annotated[int, Field(ge=1)] = 1000
+    artifact_max_mib: Annotated[int, Field(ge=1, le=50_000)] = 512
+    artifact_quota_mib: Annotated[int, Field(ge=1, le=2**30)] = 10_240
     log_level: Literal["debug", "info", "warning", "error"] | None = None
     log_format: Literal["json", "text"] | None = None
 

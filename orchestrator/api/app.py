@@ -12,6 +12,7 @@ from orchestrator.api.middleware import MetricsMiddleware
 from orchestrator.api.oauth import routes as oauth
 from orchestrator.api.routes import (
     access,
+    artifacts,
     audit,
     audit_streams,
     calls,
@@ -76,6 +77,9 @@ def api_app(services: Services, metrics_token: str | None) -> FastAPI:
         overview.router,
         runs.router,
         sessions.router,
+        artifacts.upload_router,
+        artifacts.router,
+        artifacts.public_router,
         surfaces.router,
         previews.router,
         audit.router,

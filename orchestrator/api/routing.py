@@ -45,6 +45,8 @@ def bearer_token(request: Request) -> str:
 
 class AuthenticatedRoute(APIRoute):
     max_body_bytes = 16 * 2**20
+    has_json_body = True
+    """If not, the route reads the body itself, as a stream."""
 
     async def authenticate(self, request: Request) -> Principal | None:
         services = await services_of(request)
@@ -82,7 +84,8 @@ class AuthenticatedRoute(APIRoute):
                 named = (*request.path_params.values(), *request.query_params.values())
                 if any("\0" in text for text in named):
                     raise Invalid("The address holds a NUL character. Remove it.")
-                await request.load(self.max_body_bytes, self.body_in_place_of)
+                if self.has_json_body:
+                    await request.load(self.max_body_bytes, self.body_in_place_of)
                 if self.body_field:
                     body_type = self.body_field.field_info.annotation
                     input_limits.check_if_large(body_type, await request.json())

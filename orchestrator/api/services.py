@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from orchestrator.engine.artifacts.service import Artifacts
 from orchestrator.engine.commands.caller_calls import CallerCalls
 from orchestrator.engine.commands.client_connections import ClientConnections
 from orchestrator.engine.commands.connect import Connector
@@ -45,6 +46,7 @@ class Services:
     notifications: Notifications
     workflows: Workflows
     keyring: Keyring
+    artifacts: Artifacts
     credential_resolver: CredentialResolver
     configuration: Configuration
     oidc: CompanySignIn

@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+from orchestrator.domain import artifacts
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.model import Model
 
@@ -41,7 +42,7 @@ class DataSource(_Part):
 
 
 class UrlSource(_Part):
-    """Passed to the agent. The orchestrator does not fetch it."""
+    """Passed to the agent. The orchestrator does not fetch it. `artifact:ID` names an artifact."""
 
     type: Literal["url"]
     value: _NonEmpty
@@ -69,13 +70,30 @@ class MediaPart(_Part):
         }
 
 
+class ArtifactPart(_Part):
+    """Names a file that was uploaded, or that a run made."""
+
+    type: Literal["image", "audio", "video", "document", "file"]
+    artifact_id: Annotated[str, StringConstraints(min_length=1, max_length=128)]
+    metadata: JsonObject | None = None
+
+    def as_media(self) -> MediaPart:
+        """The artifact's media type decides the kind, once the run starts."""
+        source = UrlSource(type="url", value=artifacts.address(self.artifact_id))
+        return MediaPart(type="document", source=source, metadata=self.metadata)
+
+
 def _kind_of_part(part: Json) -> str:
+    if isinstance(part, ArtifactPart) or (isinstance(part, dict) and "artifactId" in part):
+        return "artifact"
     kind = part.get("type") if isinstance(part, dict) else getattr(part, "type", None)
     return "text" if kind == "text" else "media"
 
 
 _AnyPart = Annotated[
-    Annotated[TextPart, Tag("text")] | Annotated[MediaPart, Tag("media")],
+    Annotated[TextPart, Tag("text")]
+    | Annotated[MediaPart, Tag("media")]
+    | Annotated[ArtifactPart, Tag("artifact")],
     Discriminator(_kind_of_part),
 ]
 
@@ -99,7 +117,9 @@ def validate_run_input(given: Json, _: object) -> Json:
 
 
 def dump_input(content: UserInput) -> str | list[JsonObject]:
-    return content if isinstance(content, str) else [part.dump() for part in content]
+    if isinstance(content, str):
+        return content
+    return [(p.as_media() if isinstance(p, ArtifactPart) else p).dump() for p in content]
 
 
 def shortened(text: str, most: int = MAX_EXCERPT_CHARACTERS) -> str:

@@ -23,6 +23,9 @@ class Retention(Model):
     grace_seconds: float = Field(
         60, gt=0, le=86_400, description="How long it keeps what the mode does not."
     )
+    artifact_ttl_seconds: float | None = Field(
+        None, gt=0, le=_TEN_YEARS, description="How long output files last, whatever the mode."
+    )
 
     def steps(self) -> list[tuple[float, Erased]]:
         """Returns what to erase after how many idle seconds, earliest first."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import httpx
 from temporalio.client import Client
 
+from orchestrator.engine.artifacts.service import Artifacts
 from orchestrator.engine.gateway.executors.dispatch import Executors
 from orchestrator.engine.gateway.executors.http import HttpExecutor
 from orchestrator.engine.gateway.executors.mcp import McpExecutor
@@ -41,6 +42,7 @@ class Common:
     database: Database
     keyring: Keyring
     public_url: str
+    artifacts: Artifacts
     http: httpx.AsyncClient
     models: Models
     notifications: Notifications
@@ -71,6 +73,7 @@ async def open_common(
     outside: ExternalSources,
     declared_servers: McpConfig,
     public_url: str,
+    artifacts: Artifacts,
 ) -> Common:
     http = await stack.enter_async_context(http_client())
     mcp = await stack.enter_async_context(McpClients())
@@ -94,6 +97,7 @@ async def open_common(
         database=database,
         keyring=keyring,
         public_url=public_url,
+        artifacts=artifacts,
         http=http,
         models=models,
         notifications=Notifications(database),

@@ -60,6 +60,7 @@ def jobs_for(
         Job(600, planner.prune),
         Job(600, partial(pruning.prune, long_running)),
         Job(1, Expiry(long_running, pruning.erase_session_threads).erase_due),
+        Job(5, common.artifacts.purge),
         Job(1, capacity.recount, workers_only=False),
         Job(0, partial(history.CACHE.forget_erased, common.notifications)),
         Job(0, partial(sessions.CACHE.forget_erased, common.notifications), workers_only=False),

@@ -64,6 +64,7 @@ from orchestrator.releases.pipeline.releases import (
 from orchestrator.releases.pipeline.rollback import Rollback
 from orchestrator.releases.pipeline.runner import PipelineRunner
 from orchestrator_cli.settings import Settings
+from orchestrator_cli.wiring.artifacts import artifacts_for
 from orchestrator_cli.wiring.calls import calls_for
 from orchestrator_cli.wiring.common import open_common
 from orchestrator_cli.wiring.configuration import configuration_for
@@ -94,8 +95,9 @@ async def open_system(
     settings: Settings,
 ) -> AsyncIterator[System]:
     async with AsyncExitStack() as stack:
+        artifacts = await artifacts_for(database, keyring, public_url, settings)
         common = await open_common(
-            stack, database, temporal, keyring, outside, declared_servers, public_url
+            stack, database, temporal, keyring, outside, declared_servers, public_url, artifacts
         )
         outbox, policy_cache, lifecycle = common.outbox, common.policy_cache, common.lifecycle
         credential_resolver, catalogue = common.credential_resolver, common.catalogue
@@ -154,6 +156,7 @@ async def open_system(
             notifications=common.notifications,
             workflows=common.workflows,
             keyring=keyring,
+            artifacts=artifacts,
             credential_resolver=credential_resolver,
             configuration=configuration,
             oidc=CompanySignIn(database, configuration, keyring, common.http, public_url),

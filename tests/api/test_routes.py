@@ -30,6 +30,7 @@ SIGNING_IN = {
     "POST /api/sign-in/finish",
     "GET /api/connections/callback",
     "GET /api/connections/client.json",
+    "GET /api/artifact-downloads/{token}",
 }
 SUBJECTS = [
     import_module(f"{routes.__name__}.{name}")

@@ -38,6 +38,7 @@ class EventType(StrEnum):
     CONFIG_CHANGE = "config:change"
     CONFIG_CONNECTION = "config:connection"
     CONFIG_ERASE = "config:erase"
+    CONFIG_ARTIFACT = "config:artifact"
 
     @property
     def dimension(self) -> int:

@@ -5,14 +5,29 @@ record of each run remains, so that a repeated request finds it and starts nothi
 its stream still gets a final event.
 """
 
+import re
 from collections.abc import Sequence
 from datetime import timedelta
 
-from sqlalchemy import ARRAY, CollectionAggregate, Text, any_, delete, literal, select, update
+from sqlalchemy import (
+    ARRAY,
+    CollectionAggregate,
+    Text,
+    and_,
+    any_,
+    delete,
+    literal,
+    or_,
+    select,
+    update,
+)
 from sqlalchemy.orm import undefer
 
+from orchestrator.domain.artifacts import Purpose
 from orchestrator.domain.clock import now
 from orchestrator.domain.retention import Erased
+from orchestrator.engine.artifacts import transitions as artifacts
+from orchestrator.engine.artifacts.tables import Artifact, Status
 from orchestrator.engine.calls import mcp_repeats
 from orchestrator.engine.calls.tables import Call, CallerCall, CallerSessionRun, OutsideCall
 from orchestrator.engine.delegation.tables import RemoteSend
@@ -27,6 +42,7 @@ from orchestrator.infra.audit.tables import AuditArguments, AuditEvent
 from orchestrator.infra.db.database import Tx
 
 RECORD_LIFETIME = timedelta(days=7)
+_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 # Votes and standing approvals are deleted with their surfaces.
 _CONTENT_TABLES = (TranscriptEntry, Call, Surface, Summary)
@@ -59,9 +75,31 @@ async def erase(tx: Tx, latest: Run, family: list[Run], extent: Erased, actor_id
             changed.append(run)
     if changed:
         await _delete_rows(tx, changed)
+        await erase_artifacts(tx, family, actor_id)
     if extent is Erased.ALL:
         erasure.schedule(latest, None if latest.parent_run_id else now() + RECORD_LIFETIME)
     return len(changed)
+
+
+async def erase_artifacts(tx: Tx, family: list[Run], actor_id: str) -> None:
+    """A result that is kept keeps the files that its run made, and those that it names.
+
+    A file with `artifactTtlSeconds` lasts until then.
+    """
+    with_result = [run for run in family if run.erased is Erased.ALL_BUT_RESULT]
+    named = [id for run in with_result for id in _ID.findall(run.output or "")]
+    is_output = and_(
+        Artifact.purpose == Purpose.OUTPUT,
+        Artifact.run_id == one_of([run.id for run in with_result]),
+    )
+    has_lifetime = and_(Artifact.status == Status.READY, Artifact.purge_at.is_not(None))
+    await artifacts.erase_of_runs(
+        tx,
+        actor_id,
+        [run.id for run in family],
+        [run.root_run_id for run in family],
+        kept=or_(is_output, has_lifetime, Artifact.id == one_of(named)),
+    )
 
 
 async def _delete_rows(tx: Tx, runs: list[Run]) -> None:

@@ -8,6 +8,8 @@ from orchestrator.domain.errors import Conflict
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
 from orchestrator.domain.retention import Erased
+from orchestrator.engine.artifacts import transitions as artifacts
+from orchestrator.engine.artifacts.tables import Artifact, Status
 from orchestrator.engine.memory.tables import Entry
 from orchestrator.engine.runs.tables import Run
 from orchestrator.identity.user_names import resolve_owners
@@ -34,6 +36,8 @@ class Erasure(Model):
     """Their connections to MCP servers, if they had any."""
     schedules: int | None = None
     """Their schedules, if they had any. These lose their input, and stop."""
+    artifacts: int | None = None
+    """Their uploads and the files that their runs made, if they had any."""
     other_owners: list[str] | None = None
     """Accounts that have another user of this name, who was left alone."""
 
@@ -59,6 +63,15 @@ async def erase_user(
     # Schedules go first, so that none starts a run behind the erasure.
     stop = partial(schedules.erase, configuration.stores["schedules"], user_id, owners)
     stopped, _ = await configuration.change(actor, stop)
+    files = (
+        Artifact.tenant_id == actor.tenant_id,
+        Artifact.user_id == user_id,
+        Artifact.owner_id.in_(owners),
+    )
+    async with database.reading() as tx:
+        held_files = await tx.scalar(
+            select(func.count()).where(*files, Artifact.status == Status.READY)
+        )
     runs = await _erase_sessions(database, actor, theirs, owners)
 
     async def erase_the_rest(change: Change) -> Erasure:
@@ -76,12 +89,14 @@ async def erase_user(
         await change.tx.execute(begun.where(PendingConsent.account_id.in_(owners)))
         held = ServerConnection.user_id == user_id, ServerConnection.account_id.in_(owners)
         dropped = await connections.drop(change.tx, actor.tenant_id, actor.id, *held)
+        await artifacts.delete_where(change.tx, actor.id, *files)
         erasure = Erasure(
             runs=runs,
             memories=memories,
             credentials=len(own),
             connections=dropped or None,
             schedules=stopped or None,
+            artifacts=held_files or None,
         )
         data = {"userId": user_id, "ownerId": owner_id, "owners": [*owners], **erasure.dump()}
         scope = trail.Scope(actor.tenant_id)
@@ -97,7 +112,7 @@ async def _owners_using(tx: Tx, tenant_id: str, user_id: str) -> set[str]:
     named = union(
         *(
             select(table.owner_id).filter_by(tenant_id=tenant_id, user_id=user_id)
-            for table in (Run, Entry)
+            for table in (Run, Entry, Artifact)
         )
     )
     accounts = (key.spec.account_id for key in await _credentials_of(tx, tenant_id, user_id))

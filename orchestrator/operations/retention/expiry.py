@@ -77,6 +77,7 @@ class Expiry:
             Session.tenant_id == latest.tenant_id,
             Session.id == one_of([run.session_id for run in family]),
         )
+        await content.erase_artifacts(tx, family, SYSTEM)  # any that a late result left
         await erasure.delete_runs(tx, Run.id == one_of([run.id for run in family]))
         await tx.execute(sessions.execution_options(synchronize_session=False))
         await entries.delete_of_session(tx, lock_key(latest.tenant_id, latest.session_id))

@@ -37,6 +37,12 @@ ArgumentKind: TypeAlias = Literal[
 ]
 
 
+class ArtifactPart(TypedDict):
+    artifactId: str
+    metadata: NotRequired[dict[str, Any] | None]
+    type: Literal["image", "audio", "video", "document", "file"]
+
+
 class AuditEvent(TypedDict):
     actor: str
     at: str
@@ -861,7 +867,7 @@ class Case(TypedDict):
     fromRun: NotRequired[str | None]
     """The run that it copies, and is erased with."""
     id: NotRequired[str | None]
-    input: str | list[TextPart | MediaPart] | dict[str, Any]
+    input: str | list[TextPart | MediaPart | ArtifactPart] | dict[str, Any]
     judge: NotRequired[str | None]
     """What a model is to check."""
     maxCostUsd: NotRequired[float | None]

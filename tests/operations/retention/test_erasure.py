@@ -15,7 +15,7 @@ SHOWN_TO_BE_ERASED = {
 ERASED_AND_UNREADABLE = {
     *("credentials", "outside_calls", "remote_sends", "standing_approvals", "mcp_sessions"),
     *("caller_calls", "caller_session_runs", "server_connections", "pending_consents"),
-    "schedules",
+    *("schedules", "artifacts", "artifact_blocks"),
 }
 # Only some runs and calls have these. They are emptied with their run, or deleted with their call.
 ERASED_WITH_THEIR_RUN_OR_CALL = {
@@ -29,7 +29,7 @@ IDS_AND_COUNTS = {
     *("overview_hours", "overview_positions", "rate_charges", "circuits", "continuity"),
     *("evaluations", "releases", "containers", "outside_requests", "deleted_ids"),
     *("run_retention", "surface_previews", "workflow_generations", "leases", "total_entries"),
-    *("resource_subscriptions", "planned_messages"),
+    *("resource_subscriptions", "planned_messages", "artifact_uses"),
 }
 CONFIGURATION = {
     *("alembic_version", "config_versions", "tenants", "users", "tokens", "agent_keys", "sign_ins"),

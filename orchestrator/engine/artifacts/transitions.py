@@ -1,0 +1,67 @@
+"""Deletes artifacts. Nobody can read one from then on, and `Artifacts.purge` removes its bytes."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Text,
+    any_,
+    case,
+    delete,
+    exists,
+    literal,
+    select,
+    update,
+)
+
+from orchestrator.domain.clock import now
+from orchestrator.engine.artifacts.tables import Artifact, ArtifactUse, Status
+from orchestrator.infra.audit import trail
+from orchestrator.infra.db.database import Tx
+
+
+def audit(tx: Tx, artifact: Artifact, action: str, actor_id: str) -> None:
+    """The event outlives erasure, so it has neither the file's name nor its digest."""
+    data = {
+        "action": action,
+        "artifactId": artifact.id,
+        "purpose": artifact.purpose,
+        "sizeBytes": artifact.size_bytes,
+    }
+    trail.record(tx, artifact.scope, trail.EventType.CONFIG_ARTIFACT, actor_id, data)
+
+
+async def delete_where(tx: Tx, actor_id: str, *which: ColumnElement[bool]) -> int:
+    # A writer may still be adding bytes. It removes them itself, or its lease runs out.
+    due = case((Artifact.status == Status.WRITING, Artifact.purge_at), else_=now())
+    marked = (
+        update(Artifact)
+        .where(Artifact.status != Status.DELETED, *which)
+        .values(status=Status.DELETED, purge_at=due, filename=None, sha256="")
+    )
+    deleted = list(await tx.scalars(marked.returning(Artifact)))
+    for artifact in deleted:
+        audit(tx, artifact, "deleted", actor_id)
+    return len(deleted)
+
+
+async def erase_of_runs(
+    tx: Tx,
+    actor_id: str,
+    run_ids: Sequence[str],
+    root_ids: Sequence[str],
+    kept: ColumnElement[bool],
+) -> None:
+    """Deletes what the runs made, but for the `kept`, and the uploads that only they still name."""
+    runs, roots = (any_(literal(list(ids), ARRAY(Text))) for ids in (run_ids, root_ids))
+    await delete_where(tx, actor_id, Artifact.root_run_id == roots, Artifact.run_id == runs, ~kept)
+    uses = delete(ArtifactUse).where(ArtifactUse.run_id == runs).returning(ArtifactUse.artifact_id)
+    if named := sorted(set(await tx.scalars(uses))):
+        uploads = Artifact.id == any_(literal(named, ARRAY(Text))), Artifact.run_id.is_(None)
+        # Of two erasures side by side, the second must see that the first one's uses are gone.
+        await tx.execute(
+            select(Artifact.id).where(*uploads).order_by(Artifact.id).with_for_update()
+        )
+        is_used = exists().where(ArtifactUse.artifact_id == Artifact.id)
+        await delete_where(tx, actor_id, *uploads, ~is_used)
