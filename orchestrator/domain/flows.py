@@ -39,6 +39,8 @@ class StepAssignment(Model):
     """The step only invokes another agent, which takes its place in the flow."""
     began_at: float = 0
     """How many seconds the flow had worked when this step began."""
+    model_settings: JsonObject | None = None
+    """What the caller of a root run set, on top of its manifest's settings."""
 
 
 class NewStep(Model):

@@ -27,7 +27,17 @@ def _schemas_and_images(schemas, body):
         yield "Unsupported image format."
 
 
+def _tool_choice(body):
+    if not body.get("tools") and {"tool_choice", "parallel_tool_calls"} & set(body):
+        yield "tool_choice and parallel_tool_calls are only allowed when tools are specified."
+    if isinstance(choice := body.get("tool_choice"), dict):
+        name = choice.get("function", choice).get("name")
+        if name and name not in [tool.get("function", tool)["name"] for tool in body["tools"]]:
+            yield "The tool in tool_choice is not among the tools."
+
+
 def _chat(provider, body):
+    yield from _tool_choice(body)
     tools = body.get("tools", [])
     yield from _schemas_and_images([t["function"].get("parameters", {}) for t in tools], body)
     if tools and "gpt-6" in body["model"] and body.get("reasoning_effort") != "none":
@@ -50,6 +60,7 @@ def _chat(provider, body):
 
 
 def _responses(provider, body):
+    yield from _tool_choice(body)
     yield from _schemas_and_images([tool["parameters"] for tool in body.get("tools", [])], body)
     if unknown := {"max_completion_tokens", "messages", "seed", "stop"} & set(body):
         yield f"Unknown parameters: {unknown}."
@@ -60,6 +71,10 @@ def _responses(provider, body):
 
 
 def _anthropic(provider, body):
+    yield from _tool_choice(body)
+    is_forced = body.get("tool_choice", {}).get("type") in ("any", "tool")
+    if is_forced and body.get("thinking", {}).get("type") == "enabled":
+        yield "Thinking may not be enabled when tool_choice forces tool use."
     yield from _schemas_and_images([tool["input_schema"] for tool in body.get("tools", [])], body)
     if json.dumps(body).count('"cache_control"') > 4:
         yield "At most 4 blocks may have cache_control."

@@ -27,6 +27,7 @@ from orchestrator.domain.runs import DryRun
 from orchestrator.engine.commands import ownership, session_choice
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.session_choice import MAX_PHASES, OpenPhase, SessionChoice
+from orchestrator.engine.provisioning import model_settings
 from orchestrator.engine.provisioning.readiness import Readiness
 from orchestrator.engine.runs import queries, transitions
 from orchestrator.engine.runs.lifecycle import (
@@ -40,6 +41,7 @@ from orchestrator.engine.runs.lifecycle import (
 from orchestrator.engine.runs.tables import Run, Session
 from orchestrator.governance.limits.capacity import Capacity
 from orchestrator.infra import tracing
+from orchestrator.infra.clients.models import ModelSettings
 from orchestrator.infra.db.database import Database, Tx, lock_key
 from orchestrator.infra.db.tables import new_id
 from orchestrator.registry.agents import address_review, allowed_users, versions
@@ -63,12 +65,23 @@ class RunRequest(Model):
     if_busy: Literal["reject", "enqueue", "interrupt"] = "reject"
     client_tools: ClientTools = []
     max_steps: int | None = Field(None, ge=1, le=10_000, description="Lowers the agent's limit.")
+    model_settings: ModelSettings | None = Field(
+        None, description="On top of an `llm` agent's own. For its owner or an administrator."
+    )
     context: ContextMode | None = Field(None, description="With one, agents can share a session.")
     phases: list[OpenPhase] = Field([], max_length=MAX_PHASES, description="The outermost first.")
 
     @property
     def input_content(self) -> str | list[JsonObject]:
         return compact(self.input) if isinstance(self.input, dict) else dump_input(self.input)
+
+    @property
+    def assignment(self) -> StepAssignment | None:
+        settings = self.model_settings.dump() if self.model_settings else None
+        is_json = isinstance(self.input, dict)
+        if not (is_json or settings):
+            return None
+        return StepAssignment(input_is_json=is_json, model_settings=settings)
 
     @property
     def input_value(self) -> Json:
@@ -146,6 +159,10 @@ class RunStarter:
             return await self._database.step(start)
         except _ManifestUnchecked as unchecked:
             agent, user_id = unchecked.agent, request.on_behalf_of or actor.id
+        if request.model_settings:
+            await model_settings.require_honoured(
+                agent.spec.manifest, request.model_settings.dump()
+            )
         who = StaticScope(actor.tenant_id, agent.id, user_id, actor.id)
         tools = await self._readiness.require(
             who,
@@ -195,6 +212,10 @@ class RunStarter:
                 f"{request.if_agent_version}. Import yours again, or send no `ifAgentVersion`.",
                 code="agent_changed",
             )
+        if request.model_settings:
+            await ownership.agent_to_manage(tx, actor, agent.id, to="change the model settings of")
+            if not agent.spec.manifest:
+                await model_settings.require_honoured(None, request.model_settings.dump())
         if agent.spec.manifest and checked is None:
             if not tx.is_optimistic:
                 tx.expunge_all()  # so that the rollback leaves the agent readable
@@ -219,8 +240,8 @@ class RunStarter:
         offer_client_tools(run, checked[1] if checked else request.client_tools)
         if evaluation_run:
             report_to(run, evaluation_run.evaluation_id, evaluation_run.rehearsal)
-        assignment = StepAssignment(input_is_json=True) if isinstance(request.input, dict) else None
-        assign(run, assignment, await session_choice.earlier_history(tx, run, choice) or None)
+        earlier_history = await session_choice.earlier_history(tx, run, choice)
+        assign(run, request.assignment, earlier_history or None)
         session, is_free = await self._join_session(tx, actor, run, request, choice)
         self._lifecycle.create(tx, run, session)
         if repeatable:

@@ -14,7 +14,7 @@ from orchestrator.domain.errors import Conflict, Invalid, Problem
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import Id, Model, parse_model
 from orchestrator.domain.principals import Principal
-from orchestrator.engine.provisioning import dependencies, readiness
+from orchestrator.engine.provisioning import dependencies, model_settings, readiness
 from orchestrator.engine.provisioning.provisioner import Provisioner
 from orchestrator.infra import yaml_files
 from orchestrator.infra.resources.change import Change, Outcome
@@ -69,7 +69,7 @@ class Importer:
 
     async def import_agents(self, actor: Principal, wanted: AgentImport) -> AgentsImported:
         self.configuration.stores["agents"].require_writer(actor)
-        sources = await asyncio.to_thread(_read, wanted.agents)
+        sources = await _read_checked(wanted.agents)
 
         async def write(change: Change) -> list[tuple[ImportedAgent, AgentSpec]]:
             change.contacts_servers = False
@@ -104,7 +104,7 @@ class Importer:
 
         The result lists it first, then the agents that it defines inline.
         """
-        return await asyncio.to_thread(_read, [text.model_copy(update={"id": id})])
+        return await _read_checked([text.model_copy(update={"id": id})])
 
     async def provision_candidate(
         self, change: Change, agent: Agent, sources: dict[str, Source]
@@ -168,6 +168,14 @@ class Importer:
         change.warnings += [
             f"{source.where(place)}: {text}" for place, text in provisioner.warnings
         ]
+
+
+async def _read_checked(texts: Sequence[ManifestText]) -> dict[str, Source]:
+    sources = await asyncio.to_thread(_read, texts)
+    for source in sources.values():
+        async for place, problem in model_settings.unsent_settings(source.manifest):
+            raise Invalid(f"{source.where(place)}: {problem}", code="invalid_manifest")
+    return sources
 
 
 def _read(texts: Sequence[ManifestText]) -> dict[str, Source]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.errors import Invalid, Problem
 from orchestrator.domain.json import Json
-from orchestrator.engine.provisioning import dependencies, tool_bindings
+from orchestrator.engine.provisioning import dependencies, model_settings, tool_bindings
 from orchestrator.engine.provisioning.model_keys import key_for
 from orchestrator.engine.provisioning.provisioner import Provisioner
 from orchestrator.engine.provisioning.tool_bindings import NOT_READY
@@ -82,6 +82,7 @@ class Readiness:
         except InvalidValue as lack:
             raise Invalid(lack.message, code=lack.code) from None
         for each in agents.values():
+            await model_settings.require_honoured(each.spec.manifest)
             holder = StaticScope(who.tenant_id, each.id, who.user_id, who.owner_id)
             if missing := await missing_credentials(
                 each.spec, Secrets(self.credential_resolver, holder)

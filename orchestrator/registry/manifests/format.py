@@ -6,12 +6,13 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from orchestrator.domain.errors import Invalid
 from orchestrator.domain.flows import ContextMode
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.domain.model import Id, Model, Name, Prose
+from orchestrator.domain.model import Id, Model, Name, Prose, parse_model
 from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import TokenLimit
-from orchestrator.infra.clients.models import TunedModel
+from orchestrator.infra.clients.models import ModelSettings, TunedModel
 from orchestrator.registry.manifests.fields import (
     AnyCase,
     ConditionText,
@@ -113,7 +114,25 @@ class Llm(Common):
 
     @property
     def models(self) -> list[TunedModel]:
-        return [self.model, *self.fallbacks]
+        """How the agent uses its tools must not depend on which of its models answers."""
+        shared = self.model.model_dump(include={"tool_choice", "parallel_tool_calls"})
+        return [
+            self.model,
+            *(
+                each.model_copy(
+                    update={k: v for k, v in shared.items() if getattr(each, k) is None}
+                )
+                for each in self.fallbacks
+            ),
+        ]
+
+    def with_settings(self, given: JsonObject) -> "Llm":
+        """Applies one run's settings to every model. Raises Invalid."""
+        settings = parse_model(ModelSettings, given)
+        if unused := set(settings.provider_options or ()) - {m.provider for m in self.models}:
+            raise Invalid(f"The agent has no model of {min(unused)}. Remove its `providerOptions`.")
+        model, *rest = (parse_model(TunedModel, m.with_settings(settings)) for m in self.models)
+        return self.model_copy(update={"model": model, "fallbacks": rest})
 
 
 class ToolStep(Common):

@@ -52,7 +52,9 @@ class NodeContext:
         It is a `Step` if it refers to another agent.
         """
         assert self.agent.manifest
-        return node_at(self.agent.manifest, self.assignment.place)
+        node = node_at(self.agent.manifest, self.assignment.place)
+        settings = self.assignment.model_settings
+        return node.with_settings(settings) if settings and isinstance(node, Llm) else node
 
     @cached_property
     def input(self) -> Json:

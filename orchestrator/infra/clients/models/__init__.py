@@ -1,11 +1,12 @@
 """Clients for language and embedding models, across providers."""
 
-from orchestrator.infra.clients.models.client import Models
+from orchestrator.infra.clients.models.client import Models, find_unsent_setting
 from orchestrator.infra.clients.models.spec import (
     Chat,
     Completion,
     Embeddings,
     ModelFault,
+    ModelSettings,
     ModelSpec,
     Reply,
     TunedModel,
@@ -16,8 +17,10 @@ __all__ = [
     "Completion",
     "Embeddings",
     "ModelFault",
+    "ModelSettings",
     "ModelSpec",
     "Models",
     "Reply",
     "TunedModel",
+    "find_unsent_setting",
 ]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import httpx2
 
+from orchestrator.domain.json import digest
 from orchestrator.domain.segments import EmitEvent
 from orchestrator.infra.clients.models.fallbacks import Fallbacks
 from orchestrator.infra.clients.models.limits import limit_responses
@@ -26,6 +27,20 @@ if TYPE_CHECKING:
     from orchestrator.infra.clients.models.connection import Connection
 
 TIMEOUT_SECONDS = 120
+_MAX_REMEMBERED = 4096
+_unsent: dict[str, tuple[str, str] | None] = {}
+
+
+async def find_unsent_setting(spec: TunedModel) -> tuple[str, str] | None:
+    """Returns the key of a setting that would not reach the provider, and a sentence about it."""
+    if next(spec.without_each_setting(), None) is None:
+        return None
+    if (key := digest(spec.dump())) not in _unsent:
+        found = await (await load(".probe")).find_unsent_setting(spec)
+        if len(_unsent) >= _MAX_REMEMBERED:
+            _unsent.clear()
+        _unsent[key] = found
+    return _unsent[key]
 
 
 class Models:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import httpx2
 from pydantic_ai.direct import model_request, model_request_stream
@@ -12,16 +12,14 @@ from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.messages import InstructionPart, ModelMessage, ModelRequest, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
-from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
 from orchestrator.domain.segments import EmitEvent, Usage
-from orchestrator.infra.clients.models import conversation, faults, files, tool_schemas
+from orchestrator.infra.clients.models import conversation, faults, files, settings, tool_schemas
 from orchestrator.infra.clients.models.fallbacks import Fallbacks
 from orchestrator.infra.clients.models.loading import load
 from orchestrator.infra.clients.models.spec import (
-    ANTHROPIC,
     GOOGLE,
     OPENAI,
     VERTEX,
@@ -71,7 +69,7 @@ class Connection:
                 model_request_stream(
                     model,
                     history,
-                    model_settings=_settings(spec),
+                    model_settings=settings.for_library(spec, chat),
                     model_request_parameters=_parameters(model, chat),
                     instrument=False,
                 ) as events,
@@ -98,6 +96,9 @@ class Connection:
         usage = self._usage(response.usage)
         if len(response.tool_calls) > _MAX_CALLS:
             raise ModelFault(spec, f"made over {_MAX_CALLS} tool calls at once.", usage=usage)
+        if ignored := settings.ignored_by(response, spec, chat):
+            cause = f"did not keep to `{ignored}`. Remove that, or choose another model."
+            raise ModelFault(spec, cause, usage=usage)
         return Reply(listener.finish(response), usage)
 
     def _require_whole(self, response: ModelResponse, if_too_long: str) -> None:
@@ -164,22 +165,6 @@ class Connection:
 def _count(reported: float) -> int:
     """Clamps a token count, so that a nonsensical one does not fail the run."""
     return int(min(reported, _MAX_TOKENS)) if reported > 0 else 0
-
-
-def _settings(spec: TunedModel) -> ModelSettings:
-    ours = {*ModelSpec.model_fields, "reasoning", "max_retries"}
-    settings = spec.model_dump(exclude=ours, exclude_none=True)
-    if spec.top_k and spec.api not in (ANTHROPIC, GOOGLE):
-        # OpenAI's API has no top_k, so the library would drop it for compatible servers too.
-        settings["extra_body"] = {"top_k": settings.pop("top_k")}
-    if spec.api == ANTHROPIC or spec.label.startswith("openrouter/anthropic/"):
-        # Other models cache without being asked.
-        settings.setdefault("cache", True)
-    if spec.reasoning:
-        settings["thinking"] = spec.reasoning.effort
-        if spec.reasoning.summary is not None:
-            settings["thinking_summary"] = spec.reasoning.summary
-    return cast(ModelSettings, settings)
 
 
 def _parameters(model: Model, chat: Chat) -> ModelRequestParameters:

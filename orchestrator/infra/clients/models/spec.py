@@ -1,16 +1,18 @@
 """Types for model settings, requests, replies and errors."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
+from pydantic.alias_generators import to_camel
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Model, Name
 from orchestrator.domain.segments import OfferedTool, Usage
+from orchestrator.infra.clients.models.options import REASONING_OPTIONS, Options, parse_options
 
 ANTHROPIC, GOOGLE, OPENAI = "anthropic", "google", "openai"
 AZURE, BEDROCK, VERTEX = "azure", "bedrock", "vertex"
@@ -92,12 +94,27 @@ class ModelSpec(Model):
         return f"{self.provider}/{self.name}"
 
 
+# A model behaves in this way unasked, so nothing is lost if such a value is not sent.
+_DEFAULTS = {
+    "temperature": 1,
+    "top_p": 1,
+    "presence_penalty": 0,
+    "frequency_penalty": 0,
+    "tool_choice": "auto",
+    "parallel_tool_calls": True,
+}
+# Every API takes a length limit, and caching does not change an answer.
+_UNCHECKED = {"max_tokens", "cache", "provider_options"}
+# We set these ourselves: the first always, and the second when the client is made.
+_UNCHECKED_OPTIONS = {"store", "safePrompt"}
+
+
 class Reasoning(Model):
-    effort: Literal["minimal", "low", "medium", "high"] = "medium"
+    effort: Literal["minimal", "low", "medium", "high", "xhigh", "max"] = "medium"
     summary: bool | None = Field(None, description="Whether readable reasoning is asked for.")
 
 
-class TunedModel(ModelSpec):
+class ModelSettings(Model):
     temperature: float | None = Field(None, ge=0, le=2)
     max_tokens: int | None = Field(None, ge=1, le=10**7)
     top_p: float | None = Field(None, ge=0, le=1)
@@ -110,7 +127,63 @@ class TunedModel(ModelSpec):
     cache: bool | None = Field(
         None, description="Whether the provider is asked to cache the prompt. On for Claude."
     )
+    tool_choice: Name | None = Field(
+        None, description="`auto`, `none`, `required` or a tool's name. One call is forced."
+    )
+    parallel_tool_calls: bool | None = None
+    provider_options: dict[Provider, JsonObject] | None = Field(
+        None, max_length=16, description="Each provider's own options, under its name."
+    )
+
+
+class TunedModel(ModelSettings, ModelSpec):
     max_retries: int | None = Field(None, ge=0, le=5)
+    options: JsonObject | None = Field(None, description="Short for this provider's options.")
+
+    @model_validator(mode="after")
+    def _has_known_options(self) -> Self:
+        if others := set(self.provider_options or ()) - {self.provider}:
+            raise ValueError(
+                f"`providerOptions.{min(others)}` would not be sent to {self.provider}. Remove it"
+            )
+        if self.options and self.provider_options:
+            raise ValueError("give `providerOptions` or `options`, not both")
+        given = self.own_options.dump()
+        if self.reasoning and (twice := [key for key in REASONING_OPTIONS if key in given]):
+            raise ValueError(f"give `reasoning` or the option `{twice[0]}`, not both")
+        return self
+
+    @property
+    def own_options(self) -> Options:
+        given = self.options or (self.provider_options or {}).get(self.provider, {})
+        return parse_options(self.provider, self.api, not self.base_url, given)
+
+    @property
+    def must_call_a_tool(self) -> bool:
+        return self.tool_choice not in (None, "auto", "none")
+
+    @property
+    def forced_tool(self) -> str | None:
+        return (
+            self.tool_choice if self.must_call_a_tool and self.tool_choice != "required" else None
+        )
+
+    def with_settings(self, settings: ModelSettings) -> JsonObject:
+        """Returns this model's fields with those settings on top. Options merge one by one."""
+        own = self.own_options.dump() | (settings.provider_options or {}).get(self.provider, {})
+        merged = {"options": None, "providerOptions": {self.provider: own} if own else None}
+        return self.dump() | settings.dump() | merged
+
+    def without_each_setting(self) -> Iterator[tuple[str, str, "TunedModel"]]:
+        """Yields each setting that should change a request: its key, its name, and the rest."""
+        for field in sorted(ModelSettings.model_fields.keys() - _UNCHECKED):
+            if getattr(self, field) not in (None, [], _DEFAULTS.get(field)):
+                yield to_camel(field), to_camel(field), self.model_copy(update={field: None})
+        given = self.own_options.dump()
+        for name in sorted(given.keys() - _UNCHECKED_OPTIONS):
+            rest = {key: value for key, value in given.items() if key != name}
+            without = self.model_copy(update={"options": rest, "provider_options": None})
+            yield "options" if self.options else "providerOptions", name, without
 
     @property
     def unsupported_settings(self) -> list[str]:
@@ -131,6 +204,8 @@ class Chat:
     messages: Sequence[Message]
     tools: Sequence[OfferedTool] = ()
     output_schema: JsonObject | None = None
+    has_called_a_tool: bool = False
+    """Whether the model has done so earlier in this run."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from orchestrator.registry.manifests.shapes import Shape
 from orchestrator.registry.tools.memory_tools import MAX_CONTENT, MEMORY_SERVER
 
 _FENCE = "```"
+_HAS_CALLED = "hasCalled"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,10 @@ class ModelDriver:
             messages=prompts.conversation(context, node, messages),
             tools=toolset.offered(),
             output_schema=shape.schema if shape and shape.schema.get("type") == "object" else None,
+            has_called_a_tool=context.progress.get(_HAS_CALLED, False),
         )
+        if problem := _unmet_tool_choice(node, chat):
+            return context.failed("unsupported_setting", problem)
         reply, usage = await self.failover.ask(context, node, chat, show)
         if reply.messages[-1].tool_calls:
             segment = _tool_call_segment(context, toolset, reply.messages, show)
@@ -50,6 +54,18 @@ class ModelDriver:
         else:
             segment = _final_segment(context, reply.messages, reply.messages[-1].text)
         return replace(segment, usage=usage)
+
+
+def _unmet_tool_choice(node: Llm, chat: Chat) -> str | None:
+    """Only now is it known which tools are offered, as that depends on servers and grants."""
+    names = [tool.name for tool in chat.tools]
+    for model in () if chat.has_called_a_tool else node.models:
+        if model.must_call_a_tool and not (names and model.forced_tool in (None, *names)):
+            return (
+                f"`toolChoice` is {model.tool_choice!r}, but the agent is offered "
+                f"{', '.join(names[:20]) or 'no tool'}. Correct it, or grant the tool."
+            )
+    return None
 
 
 def _memory_scan(context: NodeContext, node: Llm) -> Segment | None:
@@ -72,6 +88,7 @@ def _tool_call_segment(
     notes = {
         "replies": sent_before + len(calls.interim),
         "repairs": context.progress.get("repairs"),
+        _HAS_CALLED: True,
     }
     messages = [*calls.interim, *messages, *calls.results]
     segment = context.segment(*messages, progress=notes, unoffered=calls.unoffered)
@@ -95,7 +112,7 @@ def _validated_segment(context: NodeContext, shape: Shape, messages: list[Messag
         return replace(context.failed("invalid_output", cause), messages=messages)
     words = f"That does not fit the schema. {problem}. Answer again, with the JSON alone."
     repair = Message(id=new_id(), role="developer", content=words)
-    notes = {"replies": context.progress.get("replies", 0), "repairs": 1}
+    notes = {key: context.progress.get(key, 0) for key in ("replies", _HAS_CALLED)} | {"repairs": 1}
     return context.segment(*messages, repair, progress=notes)
 
 
