@@ -31,6 +31,7 @@ _COMMANDS = {
     "api": _Place("deployment", "api", "Deployment"),
     "worker": _Place("deployment", "worker", "Deployment"),
     "migrate": _Place("deployment", "migrate", "Deployment"),
+    "embed": _Place("embed", "embed", "Deployment"),
     "doctor": _Place("doctor", "doctor", "Deployment"),
     "backup": _Place("backup", "backup", "Deployment"),
     "restore": _Place("backup", "restore", "Deployment"),

@@ -54,7 +54,7 @@ def serve(
         _directory(data_dir, temporary) as directory,
     ):
         if with_parent:
-            _stop_with_parent()
+            stop_with_parent()
         settings = from_environment()
         if settings.mcp_config:  # Report a mistake in that file before the slow start.
             _load_server().declared_servers(settings)
@@ -131,7 +131,7 @@ _STDIN = 0
 _PARENT_CHECK_SECONDS = 1
 
 
-def _stop_with_parent() -> None:
+def stop_with_parent() -> None:
     """Stops this server when the process that started it exits for any reason."""
     parent = os.getppid()
 

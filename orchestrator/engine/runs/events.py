@@ -71,7 +71,12 @@ def phase(run: Run, moment: Literal["STARTED", "FINISHED"]) -> Iterable[JsonObje
 def text_message(message: Message) -> Iterable[JsonObject]:
     """Yields the events for a complete message that was not streamed."""
     if message.text:
-        yield {"type": "TEXT_MESSAGE_START", "messageId": message.id, "role": "assistant"}
+        yield {
+            "type": "TEXT_MESSAGE_START",
+            "messageId": message.id,
+            "role": "assistant",
+            **({"metadata": {"interim": True}} if "interim" in (message.metadata or {}) else {}),
+        }
         yield {"type": "TEXT_MESSAGE_CONTENT", "messageId": message.id, "delta": message.text}
         yield {"type": "TEXT_MESSAGE_END", "messageId": message.id}
 

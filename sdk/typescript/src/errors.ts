@@ -1,5 +1,12 @@
 /** The SDK's errors. */
 
+import type { Run } from './client/results.js';
+
+/** Throw it in a local tool to fail the call with a message that the model may read. */
+export class ToolError extends Error {
+  override name = 'ToolError';
+}
+
 /** Throw it in `onTurn` to fail the run with a message that its user may read. */
 export class AgentError extends Error {
   override name = 'AgentError';
@@ -21,6 +28,17 @@ export class PlatformError extends Error {
 export class UnreachableError extends PlatformError {
   /** Set by `startRun` and by a governed function. Pass it again to get the same run or call. */
   idempotencyKey?: string;
+}
+
+/** The run failed or was cancelled. */
+export class RunFailedError extends PlatformError {
+  constructor(
+    detail: string,
+    code: string,
+    readonly run: Run,
+  ) {
+    super(detail, code);
+  }
 }
 
 /** The server responded with an error. */

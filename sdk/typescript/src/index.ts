@@ -1,5 +1,7 @@
 /** The TypeScript SDK of Agentic Orchestrator. */
 
+export { z } from 'zod';
+
 export { AgenticAgent } from './agent.js';
 export { CallClient, type CallClientOptions } from './calls/client.js';
 export { callContext, type CallOptions } from './calls/context.js';
@@ -26,11 +28,18 @@ export {
   NotFoundError,
   PlatformError,
   ResultUnavailableError,
+  RunFailedError,
+  ToolError,
   UnreachableError,
   UnreportedError,
 } from './errors.js';
 export { type MCPClientOptions, PlatformMCPClient } from './mcp-client.js';
 export * from './replies.js';
+export type { AttachOptions, RunInput } from './runner/attached-runs.js';
+export { embedded as agntz, embedded, type EmbeddedOptions } from './runner/embedded.js';
+export type { RunnerEvent, RunResult, StreamEvent } from './runner/events.js';
+export { type RunFilter, Runner, type RunnerOptions, type RunRecord } from './runner/runner.js';
+export { type ClientToolHandler, type LocalTool, tool, type ToolContext } from './runner/tools.js';
 export { createServer, serve, type ServerOptions } from './server/app.js';
 export { TrustedPlatform } from './server/callers.js';
 export type { Envelope, Field, Fields, Option } from './surfaces/a2ui.js';

@@ -30,12 +30,21 @@ try {
     'zod@4',
   );
 
-  const page = readFileSync(join(sdk, '../../docs/typescript.md'), 'utf8');
+  const page = ['typescript.md', 'embedded-typescript.md']
+    .map((name) => readFileSync(join(sdk, '../../docs', name), 'utf8'))
+    .join('');
   for (const [, name = '', code = ''] of page.matchAll(/^```ts\n\/\/ (\S+)\n(.*?)^```/gms)) {
     writeFileSync(join(project, name), code);
   }
   const tsc = join(sdk, 'node_modules/.bin/tsc');
-  const programs = ['refunds.test.ts', 'register.ts', 'main.ts', 'resume.ts'];
+  const programs = [
+    'refunds.test.ts',
+    'register.ts',
+    'main.ts',
+    'resume.ts',
+    'calculator.ts',
+    'chat.ts',
+  ];
   run(project, tsc, '--strict', '--module', 'nodenext', '--skipLibCheck', ...programs);
   run(project, process.execPath, 'refunds.test.js');
   console.log(`${packed} installs, and the manual's examples run.`);
