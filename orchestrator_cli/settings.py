@@ -51,6 +51,7 @@ class Settings(BaseSettings):
     allowed_origins: str = ""
     outbound_allow: str = ""
     outbound_deny: str = ""
+    a2a_push_allow: str = ""
     requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] | None = None
     oauth_requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] = 300
     max_running: Annotated[int, Field(ge=1)] = 1000
@@ -100,7 +101,7 @@ class Settings(BaseSettings):
         parse_origins(text)
         return text
 
-    @field_validator("outbound_allow", "outbound_deny")
+    @field_validator("outbound_allow", "outbound_deny", "a2a_push_allow")
     @classmethod
     def _lists_addresses(cls, text: str) -> str:
         addresses.entries(text)

@@ -37,6 +37,7 @@ def serve(tmp_path_factory, shared_folder):
     config.write_text(json.dumps({"mcpServers": {"files": files, **odd}}))
     # The tests' servers are on 127.0.0.1. Listing it spares their developers a review of it.
     settings = {"ORCHESTRATOR_MCP_CONFIG": config, "ORCHESTRATOR_OUTBOUND_ALLOW": "*, 127.0.0.1"}
+    settings["ORCHESTRATOR_A2A_PUSH_ALLOW"] = "127.0.0.1"
     settings["ORCHESTRATOR_ALLOWED_ORIGINS"] = "https://app.example.com"
     with Program("serve", "--data-dir", folder / "data", **settings) as program:
         program.data_dir = folder / "data"

@@ -31,6 +31,7 @@ from orchestrator.infra.db.notifications import Notifications
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.operations.notifications.deliveries import Deliveries
+from orchestrator.operations.notifications.push.configs import PushConfigs
 from orchestrator.operations.notifications.slack.presses import Presses
 from orchestrator.registry.credentials.resolver import CredentialResolver
 from orchestrator.registry.tools.catalogue import Catalogue
@@ -71,6 +72,7 @@ class Services:
     containers: Containers
     sealer: Sealer
     deliveries: Deliveries
+    push_configs: PushConfigs
     slack_presses: Presses
     request_rate: RequestRateLimiter
     oauth_rate: RequestRateLimiter

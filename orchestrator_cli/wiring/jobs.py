@@ -22,6 +22,7 @@ from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.deliveries import PENDING_DELIVERIES
 from orchestrator.operations.notifications.follower import AuditFollower
 from orchestrator.operations.notifications.planner import Planner
+from orchestrator.operations.notifications.push.planner import PushPlanner
 from orchestrator.operations.overview.counting import count_due
 from orchestrator.operations.retention.expiry import Expiry
 from orchestrator.releases.evaluations.evaluations import RUNNING_EVALUATIONS
@@ -49,6 +50,7 @@ def jobs_for(
     long_running = database.long_running
     live_work = (run_recovery.live_runs, LIVE_RELEASES, RUNNING_EVALUATIONS, PENDING_DELIVERIES)
     planner = Planner(database, deliveries, channels)
+    push_planner = PushPlanner(database, deliveries)
     return [
         Job(0, common.notifications.listen, workers_only=False),
         Job(0.5, outbox.sweep, workers_only=False),
@@ -58,6 +60,8 @@ def jobs_for(
         Job(30, deliveries.prune),
         Job(0.5, planner.plan),
         Job(600, planner.prune),
+        Job(0.5, push_planner.plan),
+        Job(600, push_planner.prune),
         Job(600, partial(pruning.prune, long_running)),
         Job(1, Expiry(long_running, pruning.erase_session_threads).erase_due),
         Job(5, common.artifacts.purge),

@@ -36,6 +36,7 @@ from orchestrator.governance.limits.rates import RequestRateLimiter
 from orchestrator.identity.oauth.documents import ClientDocuments
 from orchestrator.identity.oidc.sign_in import CompanySignIn
 from orchestrator.infra.audit.sealer import Sealer
+from orchestrator.infra.clients.addresses import entries
 from orchestrator.infra.clients.http import http_client
 from orchestrator.infra.clients.mcp import McpConfig
 from orchestrator.infra.db.database import Database
@@ -47,6 +48,8 @@ from orchestrator.operations.notifications.channel_sender import ChannelSender
 from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.deliveries import Deliveries
 from orchestrator.operations.notifications.mail.resources import MailServers
+from orchestrator.operations.notifications.push.configs import PushConfigs
+from orchestrator.operations.notifications.push.receivers import ReceiverRules
 from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.sender import DeliverySender
 from orchestrator.operations.retention.deleted_ids import detach_migrated
@@ -69,6 +72,7 @@ from orchestrator_cli.wiring.calls import calls_for
 from orchestrator_cli.wiring.common import open_common
 from orchestrator_cli.wiring.configuration import configuration_for
 from orchestrator_cli.wiring.jobs import Job, jobs_for
+from orchestrator_cli.wiring.push import open_push_sender
 from orchestrator_cli.wiring.releases import hosting_of, stages_for
 from orchestrator_cli.wiring.slack import Slack
 from orchestrator_cli.wiring.turns import turns_for
@@ -105,11 +109,14 @@ async def open_system(
         webhooks = Webhooks(keyring)
         slack = Slack(common)
         channels: list[AnyChannel] = [MailServers(keyring, public_url), slack.apps]
+        push_rules = ReceiverRules(entries(settings.a2a_push_allow))
+        push_configs = PushConfigs(database, keyring, push_rules)
         sender = DeliverySender(
             database,
             webhooks,
             await stack.enter_async_context(http_client()),
             ChannelSender(database, channels, public_url),
+            await open_push_sender(stack, common, push_configs),
         )
         streamer = AuditStreamer(database, keyring, await stack.enter_async_context(http_client()))
         stack.push_async_callback(streamer.close)
@@ -203,6 +210,7 @@ async def open_system(
             containers=containers,
             sealer=Sealer(database, keyring),
             deliveries=Deliveries(database, outbox),
+            push_configs=push_configs,
             slack_presses=slack.presses(calls.resolver),
             request_rate=RequestRateLimiter(database, settings.requests_per_minute),
             oauth_rate=RequestRateLimiter(database, settings.oauth_requests_per_minute),

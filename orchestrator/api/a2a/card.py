@@ -38,7 +38,7 @@ def _card(agent: Agent, url: str, versions: list[str]) -> AgentCard:
             {"url": url, "protocolBinding": "JSONRPC", "protocolVersion": version}
             for version in versions
         ],
-        "capabilities": {"streaming": True, "pushNotifications": False, "extensions": [a2ui]},
+        "capabilities": {"streaming": True, "pushNotifications": True, "extensions": [a2ui]},
         "securitySchemes": {"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}},
         "securityRequirements": [{"schemes": {"bearer": {}}}],
         "defaultInputModes": ["text/plain", "application/json", MEDIA_TYPE],

@@ -10,16 +10,20 @@ from a2a.server.request_handlers import RequestHandler
 from a2a.server.routes.jsonrpc_dispatcher import JsonRpcDispatcher
 from a2a.types import (
     CancelTaskRequest,
+    DeleteTaskPushNotificationConfigRequest,
+    GetTaskPushNotificationConfigRequest,
     GetTaskRequest,
+    ListTaskPushNotificationConfigsRequest,
+    ListTaskPushNotificationConfigsResponse,
     ListTasksRequest,
     ListTasksResponse,
     SendMessageRequest,
     SubscribeToTaskRequest,
     Task,
+    TaskPushNotificationConfig,
 )
 from a2a.utils.errors import (
     InvalidParamsError,
-    PushNotificationNotSupportedError,
     TaskNotCancelableError,
     TaskNotFoundError,
     UnsupportedOperationError,
@@ -30,8 +34,9 @@ from sqlalchemy.orm import undefer
 from sse_starlette import EventSourceResponse
 
 from orchestrator.api import long_poll
-from orchestrator.api.a2a import errors, messages, streaming, tasks
+from orchestrator.api.a2a import errors, messages, push, streaming, tasks
 from orchestrator.api.a2a.messages import IncomingMessage
+from orchestrator.api.a2a.push import IncomingConfig
 from orchestrator.api.services import Services
 from orchestrator.domain.errors import Conflict, OverCapacity
 from orchestrator.domain.model import parse_model
@@ -42,11 +47,11 @@ from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.infra.db.database import Tx
+from orchestrator.operations.notifications.push.receivers import Receiver
 
 SEND_WAIT_SECONDS = 3600
 CANCEL_WAIT_SECONDS = 10
 
-_NO_PUSH = "Subscribe to the task, or register a webhook at /api/webhooks."
 _CONFLICT_MESSAGES = {
     "idempotency_conflict": "That `messageId` was used for another message. Use a new one.",
     "session_busy": "A task is under way in this context. Answer it with its `taskId`, "
@@ -136,11 +141,36 @@ class _Handler(RequestHandler):
                 raise TaskNotCancelableError(ended.detail) from None
             return await self._wait(run.id, None, tasks.ENDED, CANCEL_WAIT_SECONDS)
 
-    async def _refuse_push(self, params: object, context: ServerCallContext) -> NoReturn:
-        raise PushNotificationNotSupportedError(_NO_PUSH)
+    async def on_create_task_push_notification_config(
+        self, params: TaskPushNotificationConfig, context: ServerCallContext
+    ) -> TaskPushNotificationConfig:
+        with errors.as_a2a_errors():
+            async with self.services.database.reading() as tx:
+                run = await self._run(tx, params.task_id)
+            return await self._save_push(run.id, IncomingConfig.read(params))
 
-    on_create_task_push_notification_config = on_get_task_push_notification_config = _refuse_push
-    on_list_task_push_notification_configs = on_delete_task_push_notification_config = _refuse_push
+    async def on_get_task_push_notification_config(
+        self, params: GetTaskPushNotificationConfigRequest, context: ServerCallContext
+    ) -> TaskPushNotificationConfig:
+        with errors.as_a2a_errors():
+            id = params.id or params.task_id
+            if (receiver := (await self._receivers(params.task_id)).get(id)) is None:
+                raise TaskNotFoundError(f"The task has no push configuration {id[:128]!r}.")
+            return push.shown(params.task_id, id, receiver)
+
+    async def on_list_task_push_notification_configs(
+        self, params: ListTaskPushNotificationConfigsRequest, context: ServerCallContext
+    ) -> ListTaskPushNotificationConfigsResponse:
+        with errors.as_a2a_errors():
+            return push.page(await self._receivers(params.task_id), params)
+
+    async def on_delete_task_push_notification_config(
+        self, params: DeleteTaskPushNotificationConfigRequest, context: ServerCallContext
+    ) -> None:
+        with errors.as_a2a_errors():
+            async with self.services.database.reading() as tx:
+                run = await self._run(tx, params.task_id)
+            await self.services.push_configs.delete(self.actor, run.id, params.id or run.id)
 
     async def on_get_extended_agent_card(
         self, params: object, context: ServerCallContext
@@ -149,22 +179,47 @@ class _Handler(RequestHandler):
 
     async def _accept(self, params: SendMessageRequest) -> str:
         """Starts or answers a task, and returns its id."""
-        if params.configuration.HasField("task_push_notification_config"):
-            raise PushNotificationNotSupportedError(_NO_PUSH)
         if not params.HasField("message"):
             raise InvalidParamsError("Send a `message`.")
         message = params.message
         incoming = IncomingMessage.read(message, (await self.request.json())["params"]["message"])
+        config = self._inline_push(params)
         if not message.task_id:
-            return await self._start(incoming, message.context_id)
+            id = await self._start(incoming, message.context_id)
+            if config:
+                await self._save_push(id, config)
+            return id
         async with self.services.database.reading() as tx:
             run = await self._run(tx, message.task_id)
             surfaces = list(await tx.scalars(select(Surface).filter_by(root_run_id=run.id)))
         if message.context_id not in ("", run.session_id):
             raise InvalidParamsError(f"The task's `contextId` is {run.session_id}. Correct it.")
-        for surface_id, submission in messages.submissions_of(incoming, surfaces):
+        submissions = messages.submissions_of(incoming, surfaces)
+        if config:
+            await self._save_push(run.id, config)
+        for surface_id, submission in submissions:
             await self.services.resolver.resolve(self.actor, surface_id, submission)
         return run.id
+
+    def _inline_push(self, params: SendMessageRequest) -> IncomingConfig | None:
+        """Checks the configuration first, so that a message with a bad one has no effect."""
+        if not params.configuration.HasField("task_push_notification_config"):
+            return None
+        config = IncomingConfig.read(params.configuration.task_push_notification_config)
+        self.services.push_configs.rules.require_permitted(config.receiver.url)
+        return config
+
+    async def _save_push(self, task_id: str, config: IncomingConfig) -> TaskPushNotificationConfig:
+        # Without an id it takes the task's, so that a repeated request adds no second one.
+        id = config.id or task_id
+        version = "0.3" if "/" in (await self.request.json())["method"] else "1.0"
+        await self.services.push_configs.save(self.actor, task_id, id, config.receiver, version)
+        return push.shown(task_id, id, config.receiver)
+
+    async def _receivers(self, task_id: str) -> dict[str, Receiver]:
+        async with self.services.database.reading() as tx:
+            run = await self._run(tx, task_id)
+            return await self.services.push_configs.of_task(tx, self.actor, run)
 
     async def _start(self, incoming: IncomingMessage, context_id: str) -> str:
         if incoming.actions:

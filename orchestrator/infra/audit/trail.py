@@ -19,6 +19,7 @@ class EventType(StrEnum):
     RUN_GUARDRAIL = "run:guardrail"
     RUN_FINISH = "run:finish"
     RUN_ERASE = "run:erase"
+    RUN_PUSH = "run:push"
     TOOL_DECISION = "tool:decision"
     TOOL_GUARDRAIL = "tool:guardrail"
     TOOL_RESULT = "tool:result"

@@ -33,6 +33,7 @@ _ACTIVITIES: dict[str, Named] = {
     EventType.RUN_START: _CREATE,
     EventType.RUN_CONTROL: _UPDATE,
     EventType.RUN_ERASE: _DELETE,
+    EventType.RUN_PUSH: _UPDATE,
     EventType.SURFACE_EMIT: _CREATE,
     EventType.DELEGATION_START: _CREATE,
     EventType.CONFIG_ERASE: _DELETE,

@@ -21,6 +21,7 @@ from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.notices import (
     CHANNEL_MESSAGES,
     CHANNEL_TEST,
+    TASK_PUSH,
     TEST,
     Notice,
 )
@@ -98,6 +99,13 @@ class Deliveries:
         data = {"recipient": recipient, "messages": messages}
         notice = Notice(type=CHANNEL_MESSAGES, timestamp=now(), data=data)
         await self._add(tx, row.tenant_id, new_id(), notice, channel=key, recipient=recipient)
+
+    async def add_push(self, tx: Tx, tenant_id: str, channel: str, config_key: str) -> str:
+        notice = Notice(type=TASK_PUSH, timestamp=now(), data={})
+        to = {"channel": channel, "recipient": config_key}
+        delivery = await self._add(tx, tenant_id, new_id(), notice, **to)
+        assert delivery
+        return delivery.id
 
     async def _add(
         self, tx: Tx, tenant_id: str, key: str, notice: Notice, **destination: str

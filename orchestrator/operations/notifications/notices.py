@@ -14,6 +14,7 @@ from orchestrator.infra.db.database import Tx
 TEST = "webhook.test"
 CHANNEL_TEST = "channel.test"
 CHANNEL_MESSAGES = "channel.messages"
+TASK_PUSH = "task.push"
 
 
 class Occasion(StrEnum):

@@ -1,6 +1,5 @@
 """Makes one attempt at a delivery, and schedules the next."""
 
-import asyncio
 import json
 import random
 from collections import Counter
@@ -13,13 +12,14 @@ from sqlalchemy import select, update
 from orchestrator.domain.clock import now, seconds_until
 from orchestrator.domain.errors import Conflict
 from orchestrator.domain.temporal import ActivityResult, Wait
-from orchestrator.infra.clients.address_guard import find_address_refusal
-from orchestrator.infra.clients.responses import retry_after
 from orchestrator.infra.clients.signing import signed_headers
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.operations.notifications.channel_sender import ChannelSender
 from orchestrator.operations.notifications.channels import Outcome
 from orchestrator.operations.notifications.deliveries import MAX_PER_WEBHOOK
+from orchestrator.operations.notifications.notices import TASK_PUSH
+from orchestrator.operations.notifications.posting import post
+from orchestrator.operations.notifications.push.sender import PushSender
 from orchestrator.operations.notifications.resources import Webhooks
 from orchestrator.operations.notifications.slack import webhook_format
 from orchestrator.operations.notifications.tables import (
@@ -37,7 +37,6 @@ _CHANNEL_BACKOFF_SECONDS = (1, 5, 30, 120, *[600] * 143)
 """About a day too, but with short waits, since the recipient's later messages wait behind it."""
 _MAX_CONCURRENT = 500
 """Half of a worker's activity slots, so that runs always have the rest."""
-_TIMEOUT_SECONDS = 10
 
 
 class DeliverySender:
@@ -47,11 +46,13 @@ class DeliverySender:
         webhooks: Webhooks,
         http: httpx.AsyncClient,
         channels: ChannelSender,
+        pushes: PushSender,
     ):
         self._database = database
         self._webhooks = webhooks
         self._http = http
         self._channels = channels
+        self._pushes = pushes
         self._in_flight: Counter[tuple[str, str | None, str | None]] = Counter()
 
     async def attempt(self, delivery_id: str) -> ActivityResult:
@@ -73,9 +74,7 @@ class DeliverySender:
             return ActivityResult(Wait(seconds=random.uniform(1, 60)))
         self._in_flight += Counter([receiver])
         try:
-            outcome = await (
-                self._post(webhook, delivery) if webhook else self._channels.send(delivery)
-            )
+            outcome = await self._send(webhook, delivery)
         finally:
             self._in_flight -= Counter([receiver])
 
@@ -89,7 +88,11 @@ class DeliverySender:
                 _record(current, outcome)
             return _next_step(current)
 
-    async def _post(self, webhook: Webhook, delivery: Delivery) -> Outcome | None:
+    async def _send(self, webhook: Webhook | None, delivery: Delivery) -> Outcome | None:
+        if delivery.notice.type == TASK_PUSH:
+            return await self._pushes.send(delivery)
+        if webhook is None:
+            return await self._channels.send(delivery)
         if webhook.gone_at and not delivery.is_test:
             return None
         try:
@@ -155,17 +158,4 @@ async def _post_signed(http: httpx.AsyncClient, to: WebhookSpec, delivery: Deliv
     notice = delivery.notice
     body = json.dumps(webhook_format.message(notice) if to.format == "slack" else notice.dump())
     headers = (to.headers or {}) | signed_headers(to.secret, delivery.id, body)
-    try:
-        # The response body is never read, so its size does not matter.
-        async with (
-            asyncio.timeout(_TIMEOUT_SECONDS),
-            http.stream("POST", to.url, content=body, headers=headers) as response,
-        ):
-            code, wait = response.status_code, retry_after(response.headers)
-            return Outcome(code, retry_after=wait, is_final=code == HTTPStatus.GONE)
-    except (TimeoutError, httpx.TimeoutException):
-        return Outcome(error="timeout")
-    except httpx.ConnectError as error:
-        return Outcome(error="address_refused" if find_address_refusal(error) else "unreachable")
-    except (httpx.HTTPError, httpx.InvalidURL):
-        return Outcome(error="no_valid_answer")
+    return await post(http, to.url, headers, body)

@@ -119,7 +119,7 @@ class Delivery(Table):
     tenant_id: Mapped[str]
     webhook_id: Mapped[str | None]
     channel: Mapped[str | None]
-    """Set instead of `webhook_id` for a delivery to people. See `Channel.key_of`."""
+    """Set instead of `webhook_id` for people (see `Channel.key_of`) and for A2A callers."""
     recipient: Mapped[str | None]
     """Whose turn the delivery takes. A test takes nobody's."""
     key: Mapped[str]

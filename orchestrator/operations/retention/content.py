@@ -40,6 +40,7 @@ from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.infra.audit import trail
 from orchestrator.infra.audit.tables import AuditArguments, AuditEvent
 from orchestrator.infra.db.database import Tx
+from orchestrator.operations.notifications.push import erasure as push_configs
 
 RECORD_LIFETIME = timedelta(days=7)
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -76,6 +77,7 @@ async def erase(tx: Tx, latest: Run, family: list[Run], extent: Erased, actor_id
     if changed:
         await _delete_rows(tx, changed)
         await erase_artifacts(tx, family, actor_id)
+        await push_configs.erase(tx, Run.id == one_of([run.id for run in changed]), extent=extent)
     if extent is Erased.ALL:
         erasure.schedule(latest, None if latest.parent_run_id else now() + RECORD_LIFETIME)
     return len(changed)

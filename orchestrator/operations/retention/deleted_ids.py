@@ -28,6 +28,7 @@ from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.resource import in_tenant
 from orchestrator.infra.resources.store import Store
+from orchestrator.operations.notifications.push import erasure as push_configs
 from orchestrator.operations.retention.user_lists import renamed
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.credentials.tables import Credential
@@ -98,6 +99,7 @@ async def _detach_user(tx: Tx, user: DeletedId) -> None:
     await _rename_in_surfaces(tx, user)
     await _delete_threads(tx, user, Session.owner_id == user.id)
     await erasure.delete_idempotency_keys(tx, *own, Run.created_at <= user.deleted_at)
+    await push_configs.erase(tx, *own, Run.created_at <= user.deleted_at)
     await _move_memory(tx, user, spaces.of_user(user.id, ""), spaces.of_user(user.alias, ""))
     await totals.reassign(
         tx,

@@ -396,6 +396,8 @@ class Requirement(TypedDict):
 
 
 class Retention(TypedDict):
+    artifactTtlSeconds: NotRequired[float | None]
+    """How long output files last, whatever the mode."""
     graceSeconds: NotRequired[float]
     """How long it keeps what the mode does not."""
     mode: NotRequired[Literal["session", "result", "none"]]

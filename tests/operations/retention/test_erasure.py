@@ -16,6 +16,7 @@ ERASED_AND_UNREADABLE = {
     *("credentials", "outside_calls", "remote_sends", "standing_approvals", "mcp_sessions"),
     *("caller_calls", "caller_session_runs", "server_connections", "pending_consents"),
     *("schedules", "artifacts", "artifact_blocks"),
+    "push_configs",
 }
 # Only some runs and calls have these. They are emptied with their run, or deleted with their call.
 ERASED_WITH_THEIR_RUN_OR_CALL = {
