@@ -57,6 +57,13 @@ class Settings(BaseSettings):
     max_running: Annotated[int, Field(ge=1)] = 1000
     artifact_max_mib: Annotated[int, Field(ge=1, le=50_000)] = 512
     artifact_quota_mib: Annotated[int, Field(ge=1, le=2**30)] = 10_240
+    s3_bucket: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{3,255}$")] | None = None
+    s3_endpoint_url: Annotated[str, Field(pattern=r"^https?://[\w.:\[\]-]+(/\S*)?$")] | None = None
+    s3_region: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,60}[A-Za-z0-9]$")] | None = (
+        None
+    )
+    s3_access_key_id: SecretStr | None = None
+    s3_secret_access_key: SecretStr | None = None
     log_level: Literal["debug", "info", "warning", "error"] | None = None
     log_format: Literal["json", "text"] | None = None
 

@@ -57,6 +57,11 @@ def ids_in(content: Json) -> list[str]:
     return [id for part in parts if (id := id_in(part)) is not None]
 
 
+def without_details(content: Json) -> Json:
+    """Reduces each artifact's part to its id, so that input compares equal as sent and as stored."""
+    return [id_in(part) or part for part in content] if isinstance(content, list) else content
+
+
 def part_for(id: str, media_type: str, filename: str | None, size_bytes: int) -> JsonObject:
     """An address keeps the part valid in every version of AG-UI, and in A2A."""
     family = media_type.partition("/")[0]

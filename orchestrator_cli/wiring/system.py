@@ -99,7 +99,7 @@ async def open_system(
     settings: Settings,
 ) -> AsyncIterator[System]:
     async with AsyncExitStack() as stack:
-        artifacts = await artifacts_for(database, keyring, public_url, settings)
+        artifacts = await artifacts_for(stack, database, keyring, public_url, settings)
         common = await open_common(
             stack, database, temporal, keyring, outside, declared_servers, public_url, artifacts
         )

@@ -2,6 +2,7 @@
 
 from orchestrator.domain.runs import Protocol
 from orchestrator.engine.provisioning.readiness import Readiness
+from orchestrator.engine.turns.attachments import Attachments, WithAttachments
 from orchestrator.engine.turns.commit import SegmentCommitter
 from orchestrator.engine.turns.drivers import Driver
 from orchestrator.engine.turns.drivers.a2a import A2aDriver
@@ -25,7 +26,7 @@ def turns_for(common: Common, readiness: Readiness) -> TurnRunner:
         common.requests,
         _drivers(common, readiness),
         surfaces,
-        TurnScreening(database, common.screener, surfaces, finisher, commit),
+        TurnScreening(database, common.screener, surfaces, finisher, commit, common.artifacts),
         finisher,
     )
 
@@ -34,11 +35,12 @@ def _drivers(common: Common, readiness: Readiness) -> dict[Protocol, Driver]:
     database, policy_cache, headers = common.database, common.policy_cache, common.agent_headers
     summariser = Summariser(database, policy_cache, common.models, common.credential_resolver)
     failover = Failover(common.models, common.credential_resolver)
+    attachments = Attachments(database, common.artifacts)
+    ag_ui = WithCredentials(headers, AgUiDriver(common.http))
+    a2a = WithCredentials(headers, A2aDriver(database, common.cards, common.public_url))
     return {
-        Protocol.AG_UI: WithSummary(summariser, WithCredentials(headers, AgUiDriver(common.http))),
-        Protocol.A2A: WithCredentials(
-            headers, A2aDriver(database, common.cards, common.public_url)
-        ),
+        Protocol.AG_UI: WithSummary(summariser, WithAttachments(attachments, ag_ui)),
+        Protocol.A2A: WithAttachments(attachments, a2a),
         Protocol.CALL: SingleCallDriver(),
         Protocol.MANIFEST: ManifestDriver(database, policy_cache, readiness, failover, summariser),
     }

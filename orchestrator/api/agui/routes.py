@@ -17,6 +17,7 @@ from orchestrator.api.agui.tables import Exchange, Thread
 from orchestrator.api.routing import Actor
 from orchestrator.api.services import Services, ServicesDep
 from orchestrator.api.sse import event_stream
+from orchestrator.domain.artifacts import without_details
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict, Invalid, Problem
 from orchestrator.domain.json import Json, JsonObject, digest, is_same
@@ -133,7 +134,8 @@ async def _new_input(
         return _NewInput(None, None, results)
     started = await threads.run_started_by(tx, thread, requested.message_id)
     as_given = started and not (started.input_changed or started.erased)
-    if started and as_given and started.input != requested.run.input_content:
+    sent = without_details(requested.run.input_content)
+    if started and as_given and without_details(started.input) != sent:
         message = (
             "An earlier message has that id. History cannot be edited: give this one a new id."
         )

@@ -1,6 +1,6 @@
 """Runs a turn's guardrails: before the agent is called, and before its segment commits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -10,6 +10,7 @@ from orchestrator.domain.guardrails import Hit, Stage, approval_reasons, first_b
 from orchestrator.domain.runs import Protocol
 from orchestrator.domain.segments import AgentFault, EmitEvent, Segment
 from orchestrator.domain.temporal import ActivityResult, Wait
+from orchestrator.engine.artifacts.service import Artifacts
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.calls.transitions import clear_arguments
 from orchestrator.engine.runs import queries, stream, transitions
@@ -17,7 +18,8 @@ from orchestrator.engine.runs.tables import Run, TranscriptEntry
 from orchestrator.engine.surfaces import reviews, run_status
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.surfaces.tables import Surface
-from orchestrator.engine.turns import input_guardrails
+from orchestrator.engine.turns import artifact_guardrails, input_guardrails
+from orchestrator.engine.turns.artifact_guardrails import ScreenedInput
 from orchestrator.engine.turns.commit import SegmentCommitter
 from orchestrator.engine.turns.finisher import RunFinisher, failure
 from orchestrator.engine.turns.input_guardrails import WITHHELD, PendingInput, guardrails_on
@@ -57,7 +59,9 @@ class TurnScreening:
         surfaces: Surfaces,
         finisher: RunFinisher,
         committer: SegmentCommitter,
+        artifacts: Artifacts,
     ):
+        self._artifacts = artifacts
         self._database = database
         self._screener = screener
         self._surfaces = surfaces
@@ -91,8 +95,8 @@ class TurnScreening:
     async def screen_input(self, due: UnscreenedInput) -> ActivityResult:
         guardrails = guardrails_on(Stage.INPUT, due.run, due.snapshot)
         found = {
-            each.run.id: await self._screener.screen(
-                guardrails, Stage.INPUT, each.run.origin, each.content
+            each.run.id: await artifact_guardrails.screen(
+                self._screener, self._artifacts, guardrails, each
             )
             for each in due.inputs
         }
@@ -108,9 +112,7 @@ class TurnScreening:
             for each in await input_guardrails.find_unscreened(tx, run):
                 screened = found[each.run.id]
                 hits = reviews.block_unreviewable(screened.hits, due.snapshot.approval_policies)
-                result = await self._apply_findings(
-                    tx, run, due.snapshot, each, hits, screened.redactions
-                )
+                result = await self._apply_findings(tx, run, due.snapshot, each, hits, screened)
             if not run.turn.review_id:
                 transitions.mark_screened(run)
             return result or _CONTINUE_AT_ONCE
@@ -122,10 +124,10 @@ class TurnScreening:
         snapshot: PolicySnapshot,
         pending: PendingInput,
         hits: Sequence[Hit],
-        redactions: Mapping[str, str],
+        screened: ScreenedInput,
     ) -> ActivityResult | None:
         screener.audit(tx, pending.run.scope, hits)
-        pending.redact(redactions)
+        screened.redact(pending)
         stop, is_ended = first_blocking(hits), pending.run is not run or run.cancelled_by
         if stop or (is_ended and approval_reasons(hits)):
             pending.withhold()
@@ -134,7 +136,8 @@ class TurnScreening:
             return None
         if stop:
             return await self._block(tx, run, stop.message)
-        return await self._open_review(tx, run, snapshot, hits, pending.content)
+        shown = [*pending.content, *screened.file_texts]
+        return await self._open_review(tx, run, snapshot, hits, shown)
 
     async def screen_segment(
         self,

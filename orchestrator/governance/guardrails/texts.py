@@ -8,6 +8,7 @@ from orchestrator.domain.json import Json, JsonObject
 
 _NOT_TEXT = ("type", "mimeType", "data", "blob", "source", "annotations")
 _TEXT_FILES = ("text/", "application/json", "application/xml", "application/yaml")
+_TEXT_SUFFIXES = ("+json", "+xml", "+yaml")
 
 
 def all_texts(value: Json) -> Iterator[str]:
@@ -76,10 +77,18 @@ def replace_content_texts(content: Json, by: Mapping[str, str]) -> Json:
     return by.get(content, content) if isinstance(content, str) else content
 
 
+def is_text_file(media_type: str) -> bool:
+    return media_type.startswith(_TEXT_FILES) or media_type.endswith(_TEXT_SUFFIXES)
+
+
+def file_text(data: bytes) -> str:
+    return _decoded(data, "replace")
+
+
 def _file_text(part: JsonObject) -> str | None:
     """Returns the text of a part that holds a text file, as Base64 or as a `data:` URL."""
     source = part.get("source")
-    if not isinstance(source, dict) or not _media_type(source).startswith(_TEXT_FILES):
+    if not isinstance(source, dict) or not is_text_file(_media_type(source)):
         return None
     body, is_base64 = str(source.get("value")), True
     if body.startswith("data:"):
@@ -91,14 +100,14 @@ def _file_text(part: JsonObject) -> str | None:
         data = base64.b64decode(body + "==") if is_base64 else unquote_to_bytes(body)
     except ValueError:
         return None
-    return _decoded(data, "replace")
+    return file_text(data)
 
 
 def _blob_text(resource: JsonObject) -> str | None:
     """Returns the text in an MCP resource's `blob`. Servers often give text no type, or any."""
     if not isinstance(blob := resource.get("blob"), str):
         return None
-    is_text = _media_type(resource).startswith(_TEXT_FILES)
+    is_text = is_text_file(_media_type(resource))
     try:
         data = base64.urlsafe_b64decode(blob + "==")  # This reads both alphabets.
         return _decoded(data, "replace" if is_text else "strict")

@@ -16,6 +16,7 @@ _DATA = frozenset(
         *("agentId", "agentVersion", "sessionId", "callId", "surfaceId", "kind", "server"),
         *("parentRunId", "childRunId", "previewRunId", "protocol", "evaluationId", "datasetId"),
         *("tool", "resource", "id", "connectionId", "scopes", "clientTool", "fromPosition"),
+        *("artifactId", "purpose", "sizeBytes"),
         # What was decided
         *("verdict", "decision", "action", "policy", "policies", "approvalPolicies", "rehearsed"),
         *("guardrail", "stage", "found", "approvalPolicy", "answerWithheld", "factsRead"),

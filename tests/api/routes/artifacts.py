@@ -2,7 +2,8 @@ from tests.api.routes import PRIVATE
 from tests.support.artifacts import upload
 
 ROUTES = {
-    "POST /api/artifacts": (201, 201, {}),
+    # A form is refused. An upload that succeeded would be a change, though only of their own.
+    "POST /api/artifacts": (422, 422, {}, {"Content-Type": "multipart/form-data"}),
     "GET /api/artifacts": (200, 200),
     "GET /api/artifacts/{id}": (404, 404),
     "GET /api/artifacts/{id}/content": (404, 404),
