@@ -58,7 +58,7 @@ def ids_in(content: Json) -> list[str]:
 
 
 def without_details(content: Json) -> Json:
-    """Reduces each artifact's part to its id, so that input compares equal as sent and as stored."""
+    """Reduces each artifact's part to its id, so that sent and stored input compare equal."""
     return [id_in(part) or part for part in content] if isinstance(content, list) else content
 
 

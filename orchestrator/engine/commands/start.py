@@ -22,8 +22,9 @@ from orchestrator.domain.messages import (
 )
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.page import PageInput
-from orchestrator.domain.principals import Principal, Role
+from orchestrator.domain.principals import Origin, Principal, Role
 from orchestrator.domain.runs import DryRun
+from orchestrator.engine.artifacts import naming
 from orchestrator.engine.commands import ownership, session_choice
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.session_choice import MAX_PHASES, OpenPhase, SessionChoice
@@ -223,14 +224,19 @@ class RunStarter:
         if scheduled:
             await scheduled.claim(tx)
         await self._capacity.take(tx, actor.tenant_id)
+        run_id = str(request.id or new_id())
+        content = values.unescape_input(agent.spec.manifest, request.input_content)
+        if isinstance(content, list):
+            origin = Origin(actor.tenant_id, run_id, run_id, actor.id, user_id, [agent.id])
+            content = await naming.attach(tx, origin, content)
         run = new_root_run(
             agent,
             agent.spec.protocols[0],
             actor.id,
             user_id,
-            id=str(request.id) if request.id else None,
+            id=run_id,
             session_id=choice.session_id,
-            input=values.unescape_input(agent.spec.manifest, request.input_content),
+            input=content,
             input_id=message_id,
             traceparent=trace,
             max_steps=request.max_steps,
