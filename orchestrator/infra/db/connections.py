@@ -26,6 +26,12 @@ STALLED_TRANSACTION_SECONDS = 10
 _SECONDS_BETWEEN_RENEWALS = 1
 _PREPARED_STATEMENTS = 300
 _POOL_WAIT_SECONDS = 30
+# Statements of lost connections would stay in a lock's queue, and each would then hold the lock
+# until it counts as stalled. A pooler shares its sessions, and shows us a process id of its own.
+_LIMIT_ON_THE_SERVER = (
+    "select set_config('statement_timeout', $1, false) where pg_backend_pid() = $2::bigint"
+)
+_LONGEST_LIMIT_MS = 2**31 - 1
 
 
 async def connect(url: str, timeout_seconds: float) -> asyncpg.Connection:
@@ -93,6 +99,15 @@ class Pools:
     async def connect(self, timeout_seconds: float) -> asyncpg.Connection:
         connection = await connect(self._url, timeout_seconds)
         self._open.add(connection)
+        # A second later than the driver's limit, so that a live process meets that one.
+        limit = min(round((timeout_seconds + 1) * 1000), _LONGEST_LIMIT_MS)
+        try:
+            await connection.execute(_LIMIT_ON_THE_SERVER, str(limit), connection.get_server_pid())
+        except BaseException as error:
+            connection.terminate()
+            if isinstance(error, OSError | asyncpg.InterfaceError):
+                raise DatabaseUnavailable(str(error) or "it did not answer") from error
+            raise
         return connection
 
     def _replace_if_stale(self, pooled: Any, entry: ConnectionPoolEntry, _: object) -> None:
