@@ -123,9 +123,9 @@ def _strike_in_waves(options, load, faults, attending):
         when = f"after {added} runs and {time.monotonic() - began:.0f} s"
         print(f"Wave {number} of {len(waves)}, {when}: {wave.fault}", flush=True)
         # The last runs are kept back, to be under way when the spared processes die.
-        kept = wave.runs[-min(len(wave.runs) // 2, 200) :] if wave is waves[-1] else []
-        kept = kept if len(kept) < len(wave.runs) else []
-        load.add(wave.runs[: len(wave.runs) - len(kept)])
+        at_once = max(0, len(wave.runs) - (options.runs // 50 if wave is waves[-1] else 0))
+        kept = wave.runs[at_once:]
+        load.add(wave.runs[:at_once])
         added += len(wave.runs) - len(kept)
         faults.strike(wave.fault, wave.down_for)
         while load.begun < added:

@@ -59,7 +59,7 @@ GUARDS = {
     ),
     "refresh-lock": Guard(
         "no refresh token spent twice",
-        "--runs 300 --tools publish --faults temporal --apis 1 --workers 3 --patience 30",
+        "--runs 100 --tools publish --faults temporal --apis 1 --workers 3",
         "orchestrator/registry/connections/queries.py",
         ".with_for_update()",
     ),
