@@ -74,6 +74,8 @@ def _neighbours(path: Path) -> tuple[dict[str, list[Manifest]], list[str]]:
 
 
 def _references(agent: JsonObject) -> Iterator[str]:
+    if isinstance(handoffs := agent.get("handoffs"), list):
+        yield from map(str, handoffs)
     for key in ("steps", "branches", "tools", "tool", "spawnable"):
         listed: Json = agent.get(key)
         for item in listed if isinstance(listed, list) else [listed]:

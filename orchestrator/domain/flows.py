@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeAlias
 
+from orchestrator.domain.handoffs import Takeover
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Model
@@ -37,6 +38,7 @@ class StepAssignment(Model):
     shows: Literal["all", "calls", "phases"] = "all"
     hands_over: bool = False
     """The step only invokes another agent, which takes its place in the flow."""
+    takeover: Takeover | None = None
     began_at: float = 0
     """How many seconds the flow had worked when this step began."""
     model_settings: JsonObject | None = None
@@ -68,6 +70,8 @@ class FlowUpdate(Model):
     """The count includes the new steps. The next segment is due when one of them has ended."""
     unoffered: list[str] = []
     """The ids of calls to tools that the model was not offered."""
+    handed_to: list[str] | None = None
+    """The new value of `Run.handed_to`, if it changes."""
     is_done: bool = False
     output: str | None = None
     """If this is None, the output is the text of the segment's last message."""

@@ -16,6 +16,8 @@ from orchestrator.domain.temporal import RUN_WORKFLOW, TASK_QUEUE
 from tests.support.agents import call, echo_results, say
 from tests.support.caller import asker, function, run_of
 from tests.support.deployment import Deployment
+from tests.support.manifests import llm, load, mcp
+from tests.support.model_server import calls, model_server
 from tests.support.stack import error_of
 
 
@@ -94,6 +96,21 @@ async def test_a_delegation_goes_on_and_gets_its_signals(
 
     assert user.ended(run)["output"] == "paid 2"
     assert paid(tools, mark) == [1, 2]
+
+
+async def test_a_handoff_goes_on_and_is_made_once(admin, user, temporal, tools, mark):
+    admin.tool("pay", riskLevel="high")
+    with model_server() as models:
+        triage = models.add(calls("transfer_to_billing"))
+        billing = models.add(calls("pay", {"amount": 2, "to": mark}), "Paid")
+        load(admin, llm(triage, handoffs=["billing"]), llm(billing, "billing", tools=[mcp("pay")]))
+        run = user.run()
+        await temporal.get_workflow_handle(run["id"]).terminate()
+
+        admin.approve(*admin.pending(run))
+
+        assert user.ended(run)["output"] == "Paid"
+    assert (paid(tools, mark), len(triage.requests), len(billing.requests)) == ([2], 1, 2)
 
 
 async def temporal_has(temporal, id):

@@ -1,6 +1,7 @@
 """Executes `invoke_agent`: starts a child run, and settles the call when that run ends."""
 
 from orchestrator.domain.calls import CallError, ToolResult
+from orchestrator.domain.handoffs import HANDOFF
 from orchestrator.domain.principals import agent_actor
 from orchestrator.domain.runs import Protocol, RunStatus
 from orchestrator.domain.temporal import Wait
@@ -47,6 +48,7 @@ class Delegations:
             call.arguments.get("state", {}),
             (call.id, call.declared_id),
             failed,
+            is_handoff=run.protocol is Protocol.MANIFEST and bool(call.arguments.get(HANDOFF)),
         )
         transitions.delegate(call, child.id)
         _audit(tx, run, child, EventType.DELEGATION_START)
@@ -59,6 +61,10 @@ class Delegations:
             return Wait(child_run_id=child.id, child_generation=generation)
         _audit(tx, run, child, EventType.DELEGATION_FINISH)
         ledger.add_work(run, call, child.turn.worked_seconds)
+        if child.status is RunStatus.COMPLETED and child.takeover:
+            # Its messages are in the transcript already, and every message stands there once.
+            ledger.succeed(tx, run, call, ToolResult(structured={"runId": child.id}))
+            return None
         if child.status is RunStatus.COMPLETED:
             await tx.refresh(child, ["output"])
             reply = [{"type": "text", "text": child.output}]
@@ -104,5 +110,6 @@ def _audit(tx: Tx, run: Run, child: Run, type: EventType) -> None:
         "chain": child.chain,
         "protocol": child.protocol,
         "status": child.status if child.finished_at else None,
+        **({HANDOFF: True} if child.takeover else {}),
     }
     trail.record(tx, run.scope, type, agent_actor(run.agent_id), data)

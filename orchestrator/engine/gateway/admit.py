@@ -158,7 +158,7 @@ class Admission:
             decided.snapshot, decided.proposal, run, call, replies
         ):
             return request
-        if run.rehearsal and not dry_run.runs_for_real(run.rehearsal, decision):
+        if run.rehearsal and not dry_run.runs_for_real(run.rehearsal, decision, call):
             decided.audit(tx, rehearsed=True)
             dry_run.settle(tx, run, call, run.rehearsal, decision)
             if call.error in (None, CallError.TOOL_ERROR):  # It stands for a call that ran.

@@ -17,6 +17,7 @@ from orchestrator.domain.json import Json, digest
 from orchestrator.engine.gateway.checks import (
     caller,
     delegation,
+    handoffs,
     previews,
     services,
     standard,
@@ -47,6 +48,7 @@ CHECKS: list[tuple[Check, set[ToolKind]]] = [
     (standard.not_edited, CLIENT),
     (delegation.may_invoke, AGENT),
     (delegation.within_limits, AGENT),
+    (handoffs.can_take_over, AGENT),
     (standard.cedar_policies, ALL - APPROVAL),
     (standard.grant_conditions, REGISTERED),
     (standard.write_permission, REGISTERED),

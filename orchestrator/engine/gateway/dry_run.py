@@ -1,6 +1,7 @@
 """Settles the calls of an evaluation with the test case's results, after the usual decision."""
 
 from orchestrator.domain.calls import CallError, ToolResult
+from orchestrator.domain.handoffs import HANDOFF
 from orchestrator.domain.json import as_text
 from orchestrator.domain.runs import DryRun
 from orchestrator.engine.calls import ledger
@@ -11,12 +12,15 @@ from orchestrator.infra.db.database import Tx
 from orchestrator.registry.tools.tables import ToolKind
 
 
-def runs_for_real(dry_run: DryRun, decision: Cleared) -> bool:
+def runs_for_real(dry_run: DryRun, decision: Cleared, call: Call) -> bool:
     """No person approves in a dry run, so a call that needs approval never runs, even to read."""
     tool = decision.tool
     is_harmless = tool.is_read_only or tool.kind is ToolKind.AGENT
     is_supplied = tool.key in dry_run.tool_results
-    return dry_run.live_reads and is_harmless and not (decision.requirements or is_supplied)
+    # Without its handoff, an evaluation would score another agent than the one that answers users.
+    is_handoff = tool.kind is ToolKind.AGENT and bool(call.arguments.get(HANDOFF))
+    is_live = dry_run.live_reads or is_handoff
+    return is_live and is_harmless and not (decision.requirements or is_supplied)
 
 
 def settle(tx: Tx, run: Run, call: Call, dry_run: DryRun, decision: Cleared) -> None:

@@ -8,9 +8,10 @@ from orchestrator.registry.manifests import uses
 from orchestrator.registry.manifests.format import nodes_in
 
 
-def invoked_by(agent: Agent) -> set[str]:
+def invoked_by(agent: Agent, *, handoffs: bool = True) -> set[str]:
     nodes = nodes_in(agent.spec.manifest) if agent.spec.manifest else ()
-    return {id for _, node in nodes for _, id in uses.agents_of(node, agent.id)}
+    named = (each for _, node in nodes for each in uses.agents_of(node, agent.id))
+    return {id for place, id in named if handoffs or not uses.is_handoff(place)}
 
 
 async def load_with_dependencies(tx: Tx, tenant_id: str, ids: Iterable[str]) -> dict[str, Agent]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
@@ -254,12 +254,22 @@ async def _dependency_order(change: Change, sources: dict[str, Source]) -> list[
     invoked = {id: dependencies.invoked_by(agent) for id, agent in agents.items()}
     for id, source in sources.items():
         for place, other in _references(source):
+            if uses.is_handoff(place) and (fault := _unfit_target(id, other, agents.get(other))):
+                raise Invalid(f"{source.where(place)}: {fault}", code="invalid_manifest")
             if place[-1] == "ref" and not await change.tx.get(Agent, (change.tenant_id, other)):
                 message = f"There is no agent with the id {other!r}. Import it too."
                 raise Invalid(f"{source.where(place)}: {message}", code="unknown_reference")
         invoked[id] = {*invoked.get(id, ()), *(other for _, other in _references(source))}
-    try:
+    with suppress(CycleError):
         return list(TopologicalSorter(invoked).static_order())
+    # Handoffs may form a cycle, which is how a conversation comes back. Its agents are listed
+    # twice, since each copies grants that another gets only after it.
+    invoked = {id: dependencies.invoked_by(a, handoffs=False) for id, a in agents.items()}
+    for id, source in sources.items():
+        called = (other for at, other in _references(source) if not uses.is_handoff(at))
+        invoked[id] = {*invoked.get(id, ()), *called}
+    try:
+        return [*TopologicalSorter(invoked).static_order(), *agents]
     except CycleError as error:
         cycle = error.args[1][::-1]
         caller, callee = next(pair for pair in pairwise(cycle) if pair[0] in sources)
@@ -268,6 +278,14 @@ async def _dependency_order(change: Change, sources: dict[str, Source]) -> list[
         raise Invalid(
             f"{sources[caller].where(place)}: {message}", code="invalid_manifest"
         ) from None
+
+
+def _unfit_target(id: str, target_id: str, target: Agent | None) -> str | None:
+    if target_id == id:
+        return "An agent cannot hand off to itself. Remove it from `handoffs`."
+    if target and not isinstance(target.spec.manifest, Llm):
+        return f"Only an `llm` agent can take over. List {target_id!r} under `tools` instead."
+    return None
 
 
 def _references(source: Source) -> Iterator[tuple[Place, str]]:

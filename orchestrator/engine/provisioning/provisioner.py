@@ -8,7 +8,12 @@ from contextlib import contextmanager
 
 from orchestrator.domain.errors import Conflict, Problem
 from orchestrator.domain.model import parse_model
-from orchestrator.engine.provisioning import tool_bindings, tool_definitions, tool_risk
+from orchestrator.engine.provisioning import (
+    dependencies,
+    tool_bindings,
+    tool_definitions,
+    tool_risk,
+)
 from orchestrator.engine.provisioning.server_tools import plan_tools
 from orchestrator.governance.policy.resources import may_write, permissions_to_call
 from orchestrator.governance.policy.tables import DelegateSpec, Grant, GrantSpec
@@ -85,7 +90,7 @@ class Provisioner:
                     if only is None or f"agent:{id}" in only:
                         await self._add_delegate(id, (*place, *within), is_late=only is not None)
                     elif f"grants:{id}" in only:
-                        await self._copy_grants(id)
+                        await self._copy_grants(id, within)
         wants = sorted(set(self._awaited))
         awaited = PendingAccess(
             by=self._change.actor.id, wants=wants, tool_ids=sorted(self._tool_ids)
@@ -274,7 +279,7 @@ class Provisioner:
         await self._create_if_missing(
             "delegates", DelegateSpec(caller_id=self._agent.id, agent_id=id)
         )
-        await self._copy_grants(id)
+        await self._copy_grants(id, place)
 
     async def _is_unvetted(self, row: Agent | Skill) -> bool:
         """Whether an administrator's import would pick up an agent or skill that a developer owns.
@@ -287,14 +292,22 @@ class Provisioner:
         owner = await change.tx.get(User, (change.tenant_id, row.owner_id))
         return not (owner and principal_of(owner).is_admin)
 
-    async def _copy_grants(self, id: str) -> None:
+    async def _copy_grants(self, id: str, place: Place) -> None:
         """Copies an invoked agent's grants to the caller, since delegation only narrows rights."""
         change = self._change
         invoked = await change.tx.get(Agent, (change.tenant_id, id))
-        if invoked and invoked.awaited:
+        holders, is_incomplete = [id], bool(invoked and invoked.awaited)
+        if uses.is_handoff(place):
+            reached = await dependencies.load_with_dependencies(change.tx, change.tenant_id, [id])
+            # In a cycle, each agent would wait for the next one's copies for ever.
+            if reached.pop(self._agent.id, None):
+                wants = (want for a in reached.values() if a.awaited for want in a.awaited.wants)
+                holders = list(reached)
+                is_incomplete = any(not want.startswith("grants:") for want in wants)
+        if is_incomplete:
             self._awaited.append(f"grants:{id}")
-        held = in_tenant(Grant, change.tenant_id).filter_by(agent_id=id).order_by(Grant.seq)
-        for grant in list(await change.tx.scalars(held)):
+        held = in_tenant(Grant, change.tenant_id).where(Grant.agent_id.in_(holders))
+        for grant in list(await change.tx.scalars(held.order_by(Grant.seq))):
             if grant.status == Status.ACTIVE or grant.owner_id == change.actor.id:
                 mine = grant.spec.model_copy(update={"id": None, "agent_id": self._agent.id})
                 await self._grant_once(mine)

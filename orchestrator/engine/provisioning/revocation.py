@@ -9,7 +9,7 @@ from sqlalchemy import Text, cast, select
 from orchestrator.domain.errors import Forbidden, Invalid, NotFound
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.model import parse_model
-from orchestrator.engine.provisioning import tool_bindings
+from orchestrator.engine.provisioning import dependencies, tool_bindings
 from orchestrator.governance.policy.tables import Delegate, Grant
 from orchestrator.infra.audit.tables import AuditEvent
 from orchestrator.infra.audit.trail import EventType
@@ -78,12 +78,32 @@ class Revocation:
         if manifest is None or not tool_ids:
             return set()
         used = await self._used(change, agent_id, manifest)
-        unused = tool_ids - used.tools - await _granted_to(change, used.agents)
+        unused = tool_ids - used.tools - await self._needed_by(change, used.agents, agent_id)
         held = in_tenant(Grant, change.tenant_id).filter_by(agent_id=agent_id)
         grants = list(await change.tx.scalars(held.where(Grant.tool_id.in_(unused))))
         for grant in grants:
             await self._revoke(change, "grants", grant, agent_id)
         return {grant.tool_id for grant in grants}
+
+    async def _needed_by(self, change: Change, agent_ids: set[str], caller_id: str) -> set[str]:
+        """Returns the tools that an agent holds for those that it invokes.
+
+        One that can hand back to it holds copies of its grants, so only its manifest counts.
+        """
+        tx, tenant_id = change.tx, change.tenant_id
+        needed, seen, waiting = set[str](), {caller_id}, list(agent_ids)
+        while waiting:
+            if (id := waiting.pop()) in seen:
+                continue
+            seen.add(id)
+            reached = await dependencies.load_with_dependencies(tx, tenant_id, [id])
+            if caller_id in reached:
+                used = await self._used(change, id, reached[id].spec.manifest)
+                needed |= used.tools
+                waiting += used.agents
+            else:
+                needed |= await _granted_to(change, {id})
+        return needed
 
     async def _revoke(self, change: Change, resource: str, row: ResourceRow, agent_id: str) -> None:
         """Deletes the row with no role check.

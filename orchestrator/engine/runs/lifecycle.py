@@ -15,6 +15,7 @@ from orchestrator.domain.usage import cost
 from orchestrator.engine.runs import (
     erasure,
     events,
+    handoffs,
     queries,
     retrying,
     stream,
@@ -214,6 +215,8 @@ class Lifecycle:
         state: Json,
         call_ids: tuple[str, str],
         retries: Run | None = None,
+        *,
+        is_handoff: bool = False,
     ) -> Run:
         """Starts a child run, which continues `retries` if that is given.
 
@@ -226,7 +229,9 @@ class Lifecycle:
         child.chain, child.parent_call_id = [*parent.chain, child.agent_id], call_id
         child.limits = agent.spec.limits.capped_by(parent.limits, parent.turn.worked_seconds)
         _set_retention(child, agent.spec.retention)
-        if part := parent.assignment:
+        if is_handoff:
+            await handoffs.pass_conversation(tx, parent, child)
+        elif part := parent.assignment:
             kept = {"audience": part.audience, "input_is_json": part.input_is_json}
             own = StepAssignment(silent=part.silent).model_copy(
                 update=kept if part.hands_over else {}
@@ -317,6 +322,8 @@ class Lifecycle:
     async def _notify_parent(self, tx: Tx, run: Run, verdict: RunOutcome) -> None:
         parent = await tx.get_one(Run, run.parent_run_id)
         parent.live_children -= 1
+        if run.takeover:
+            await handoffs.keep_messages(tx, parent, run)
         if run.parent_call_id:
             if not _is_silent(run):
                 root = await tx.get_one(Run, run.root_run_id)

@@ -42,6 +42,8 @@ class RunView(Model):
     retried_as: str | None
     """The run that continues this one's work."""
     chain: list[str]
+    handed_to: list[str] = []
+    """The agents to which the conversation was handed, in order. The last of them answers."""
     step: str | None
     """The step's name, if the run is a step of a flow."""
     evaluation_id: str | None
@@ -113,6 +115,7 @@ def run_view(run: Run, reader: Principal) -> RunView:
         retry_of=run.retried[-1] if run.retried else None,
         retried_as=run.retried_as,
         chain=run.chain,
+        handed_to=run.handed_to or [],
         step=run.assignment.name if run.assignment else None,
         evaluation_id=run.evaluation_id,
         protocol=run.protocol,

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.clock import seconds_until
 from orchestrator.domain.flows import HistoryRange, StepAssignment
+from orchestrator.domain.handoffs import Takeover
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message
 from orchestrator.domain.page import PageInput
@@ -200,6 +201,11 @@ class Run(Table):
     """The ids of the run's ancestors, from the root down."""
     chain: Mapped[list[str]]
     """Agent ids, from the root's to this run's own."""
+    handed_to: Mapped[list[str] | None]
+    """The agents through which it handed its conversation on. The last of them answers.
+
+    Empty once the conversation has come back, and null if the run changed nothing about that.
+    """
     live_children: Mapped[int] = mapped_column(default=0)
     delegations: Mapped[int] = mapped_column(default=0)
     steps: Mapped[int] = mapped_column(default=0)
@@ -273,6 +279,10 @@ class Run(Table):
     @property
     def assignment(self) -> StepAssignment | None:
         return self.flow.assignment if self.flow else None
+
+    @property
+    def takeover(self) -> Takeover | None:
+        return self.assignment.takeover if self.assignment else None
 
     @property
     def earlier(self) -> list[HistoryRange] | None:

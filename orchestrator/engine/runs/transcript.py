@@ -48,11 +48,11 @@ async def of_session(tx: Tx, tenant_id: str, session_id: str) -> list[Message]:
     return [entry.message for entry in await tx.scalars(in_order(tenant_id, session_id))]
 
 
-async def of_run(tx: Tx, run: Run) -> list[Message]:
+async def of_run(tx: Tx, run: Run, *, for_agent_only: bool = False) -> list[Message]:
     """Returns the run's messages, after those of the runs that it retries."""
     own = TranscriptEntry.run_number.between(run.first_number, run.number)
-    query = in_order(run.tenant_id, run.session_id).where(own)
-    return [entry.message for entry in await tx.scalars(query)]
+    query = meant_for_agent(run) if for_agent_only else in_order(run.tenant_id, run.session_id)
+    return [entry.message for entry in await tx.scalars(query.where(own))]
 
 
 async def for_agent(tx: Tx, run: Run) -> list[Message]:
@@ -111,6 +111,8 @@ async def with_earlier_history(
 ) -> list[Message]:
     """Returns at most `size` messages from other sessions, followed by the run's own."""
     earlier: list[Message] = []
+    if size is not None and run.takeover:
+        size += run.takeover.turn_messages
     for excerpt in run.earlier or ():
         query = (
             in_order(run.tenant_id, excerpt.session_id)

@@ -8,7 +8,7 @@ from orchestrator.domain.runs import RunOutcome, RunStatus
 from orchestrator.domain.segments import Segment
 from orchestrator.domain.temporal import ActivityResult
 from orchestrator.engine.calls import ledger
-from orchestrator.engine.runs import events, stream, transcript, transitions
+from orchestrator.engine.runs import events, handoffs, stream, transcript, transitions
 from orchestrator.engine.runs.lifecycle import Lifecycle
 from orchestrator.engine.runs.tables import Part, Run
 from orchestrator.engine.surfaces import a2ui, run_status
@@ -57,6 +57,8 @@ class SegmentCommitter:
     ) -> RunOutcome | None:
         for position, message in enumerate(course.kept, -len(course.kept)):
             transcript.add(tx, run, run.turn.segment, Part.MESSAGES, message, position)
+        if course.handed_to is not None:
+            await handoffs.set_route(tx, run, course.handed_to)
         if course.failure:
             return RunOutcome(status=RunStatus.FAILED, error=course.failure)
         if course.is_done:

@@ -109,6 +109,9 @@ class Llm(Common):
     output_schema: WrittenShape | None = None
     skills: list[Name] = Field([], max_length=50)
     spawnable: list[Annotated[SpawnedByName | SpawnedInline, _ByKind]] = Field([], max_length=50)
+    handoffs: list[Id] = Field(
+        [], max_length=50, description="The agents to which the model may pass the conversation."
+    )
     reply: bool | Replies = False
     resources: Resources = Resources()
 

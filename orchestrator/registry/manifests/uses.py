@@ -10,6 +10,7 @@ from orchestrator.registry.manifests.format import (
     Place,
     SpawnedByName,
     ToolStep,
+    nodes_in,
     steps_of,
 )
 from orchestrator.registry.manifests.tools import (
@@ -75,6 +76,21 @@ def agents_of(node: Node, agent_id: str) -> Iterator[tuple[Place, str]]:
             yield place, entry.agent
     if isinstance(node, Llm):
         yield from ((("spawnable",), each.agent) for each in spawnable_by(node, agent_id).values())
+        yield from ((("handoffs", number), id) for number, id in enumerate(node.handoffs))
+
+
+def is_handoff(place: Place) -> bool:
+    """Whether a place that `agents_of` yielded is an item of `handoffs`."""
+    return len(place) > 1 and place[-2] == "handoffs"
+
+
+def handoffs_in(manifest: Node | None) -> set[str]:
+    nodes = nodes_in(manifest) if manifest else ()
+    return {id for _, node in nodes if isinstance(node, Llm) for id in node.handoffs}
+
+
+def name_for_handoff(agent_id: str) -> str:
+    return plain_name(f"transfer_to_{agent_id}")[:64]
 
 
 def name_for_agent(agent_id: str) -> str:
@@ -93,5 +109,6 @@ def offered_names(node: Llm) -> Iterator[str]:
                 yield name_for_agent(entry.agent)
             case _:
                 yield plain_name(entry.name)
+    yield from map(name_for_handoff, node.handoffs)
     own = {USE_SKILL: node.skills, REPLY: node.reply, SPAWN_AGENT: node.spawnable}
     yield from (name for name, is_used in own.items() if is_used)

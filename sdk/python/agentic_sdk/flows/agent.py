@@ -27,6 +27,7 @@ class Agent(Generic[T]):
         output_type: type[T] | None = None,
         tools: Iterable[Function | JsonObject] = (),
         model_settings: ModelSettings | None = None,
+        handoffs: Iterable["Agent[Any] | str"] = (),
     ):
         """Defines an `llm` manifest. Each tool is a function or an item of a manifest's `tools`."""
         if not (id := id_for(name)):
@@ -48,13 +49,18 @@ class Agent(Generic[T]):
         }
         if declared:
             manifest["tools"] = declared
+        targets = _targets(handoffs)
+        if targets:
+            manifest["handoffs"] = [t if isinstance(t, str) else t.id for t in targets]
         # Providers enforce an output schema only if it is an object with properties.
         is_wrapped = output is not None and "properties" not in output.json_schema()
         if output_type and is_wrapped:
             output = _adapter(create_model("Reply", value=(output_type, ...)))
         if output:
             manifest["outputSchema"] = output.json_schema()
-        self._definition = Definition[T](id, json.dumps(manifest), functions, output, is_wrapped)
+        defined = [target._definition for target in targets if isinstance(target, Agent)]
+        own = Definition[T](id, json.dumps(manifest), functions, output, is_wrapped)
+        self._definition = own.with_handoffs(defined)
 
     @classmethod
     def registered(
@@ -73,6 +79,14 @@ class Agent(Generic[T]):
     def __call__(self, input: Input) -> ExecutionSpec[T]:
         """Describes a call. Nothing runs until the result is awaited."""
         return ExecutionSpec(self._definition, input)
+
+
+def _targets(handoffs: Iterable[Agent[Any] | str]) -> list[Agent[Any] | str]:
+    """Returns each agent, or the id for its name."""
+    listed = [] if isinstance(handoffs, str | Agent) else list(handoffs)
+    if isinstance(handoffs, str | Agent) or not all(isinstance(t, str | Agent) for t in listed):
+        raise TypeError("`handoffs` must be a list of agents, or of their names.")
+    return [id_for(target) if isinstance(target, str) else target for target in listed]
 
 
 def _adapter(output_type: type | None) -> TypeAdapter[Any] | None:

@@ -6,9 +6,9 @@ import json
 import random
 import re
 import threading
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from agentic_sdk.client import PlatformClient
 from agentic_sdk.client.connection import path_segment
 from agentic_sdk.client.local_tools import Function
-from agentic_sdk.errors import ConflictError, PlatformError, RunFailedError
+from agentic_sdk.errors import ConflictError, NotFoundError, PlatformError, RunFailedError
 from agentic_sdk.results import Run
 
 T = TypeVar("T")
@@ -33,14 +33,31 @@ class Definition(Generic[T]):
     output: TypeAdapter[Any] | None
     is_wrapped: bool = False
     """Whether `output` parses a wrapper object whose `value` is the result."""
+    handoffs: Mapping[str, "Definition[Any]"] = field(default_factory=dict)
+    """By id, every agent that may take over from it, directly or through others."""
+
+    def with_handoffs(self, targets: Iterable["Definition[Any]"]) -> "Definition[T]":
+        """Adds the agents and their functions, which this program runs for all of them."""
+        agents: dict[str, Definition[Any]] = {self.id: self}
+        functions = dict(self.functions)
+        for each in (d for target in targets for d in (target, *target.handoffs.values())):
+            if agents.setdefault(each.id, each).manifest != each.manifest:
+                raise ValueError(f"Two different agents are named {each.id!r}. Rename one.")
+            for name, function in each.functions.items():
+                if functions.setdefault(name, function) != function:
+                    raise ValueError(f"Two different tools are named {name!r}. Rename one.")
+        del agents[self.id]
+        return replace(self, functions=functions, handoffs=agents)
 
     @property
     def has_tools(self) -> bool:
         """Whether the agent may have tools. A registered agent is assumed to have them."""
-        return self.manifest is None or "tools" in json.loads(self.manifest)
+        return self.manifest is None or bool({"tools", "handoffs"} & set(json.loads(self.manifest)))
 
     def result_of(self, run: Run) -> T:
         text, value = run["output"] or "", run["structuredOutput"]
+        if self.output is None and (answered := self.handoffs.get(answered_by(run))):
+            return cast(T, answered.result_of(run))
         if self.output is None:
             return cast(T, text)
         try:
@@ -51,6 +68,10 @@ class Definition(Generic[T]):
             detail = f"What {self.id!r} gave does not fit its output_type: {place}: {fault['msg']}."
             raise RunFailedError(detail, code="invalid_output", run=run) from None
         return cast(T, result.value if self.is_wrapped else result)
+
+
+def answered_by(run: Run) -> str:
+    return (run.get("handedTo") or [run["agentId"]])[-1]
 
 
 def id_for(name: str) -> str:
@@ -81,11 +102,16 @@ async def run_as_defined(
     """
     if definition.manifest is None:
         return await run(None)
-    with _in_use(definition.id, definition.manifest, client) as known:
-        tries = 0
+    with ExitStack() as stack:
+        agents = {
+            each.id: stack.enter_context(_in_use(each.id, each.manifest, client))
+            for each in (definition, *definition.handoffs.values())
+            if each.manifest
+        }
+        known, tries = agents[definition.id], 0
         while True:
-            if known.version is None:
-                known.version = await _import(definition.id, known.manifest, client)
+            if known.version is None or await _any_replaced(agents, definition.id, client):
+                await _import(agents, client)
             try:
                 return await run(known.version)
             except ConflictError as error:
@@ -96,10 +122,25 @@ async def run_as_defined(
             await asyncio.sleep(random.uniform(0, 0.1 * (tries - 1)))
 
 
-async def _import(id: str, manifest: str, client: PlatformClient) -> int:
-    """Imports the manifest and returns its version. Fails if the change awaits approval."""
-    imported = await client.import_agents(texts={f"Agent({id!r})": manifest})
-    if imported["warnings"]:
+async def _any_replaced(
+    agents: Mapping[str, _Imported], first: str, client: PlatformClient
+) -> bool:
+    """Checks the agents that may take over. The start request checks the first."""
+    try:
+        for id, known in agents.items():
+            path = f"/api/agents/{path_segment(id)}"
+            if id != first and (await client.get(path))["version"] != known.version:
+                return True
+    except NotFoundError:
+        return True
+    return False
+
+
+async def _import(agents: Mapping[str, _Imported], client: PlatformClient) -> None:
+    """Imports the manifests and notes their versions. Fails if a change awaits approval."""
+    texts = {f"Agent({id!r})": known.manifest for id, known in agents.items()}
+    imported = await client.import_agents(texts=texts)
+    for id in agents if imported["warnings"] else ():
         stored = await client.get(f"/api/agents/{path_segment(id)}")
         if "manifest" in (stored.get("requestedChange") or {}):
             raise PlatformError(
@@ -107,7 +148,8 @@ async def _import(id: str, manifest: str, client: PlatformClient) -> int:
                 f"POST /api/agents/{id}/approve. Until then a run would get the earlier one.",
                 code="change_requested",
             )
-    return imported["agents"][0]["version"]
+    for each in imported["agents"]:
+        agents[each["id"]].version = each["version"]
 
 
 @contextmanager

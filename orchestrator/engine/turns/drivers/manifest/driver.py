@@ -8,6 +8,7 @@ from orchestrator.engine.turns.drivers.call_step.driver import CallStepDriver
 from orchestrator.engine.turns.drivers.flow.driver import FlowDriver
 from orchestrator.engine.turns.drivers.model.driver import ModelDriver
 from orchestrator.engine.turns.drivers.model.failover import Failover
+from orchestrator.engine.turns.drivers.model.handoffs import Handoffs
 from orchestrator.engine.turns.drivers.node_context import NodeContext, load_node_context
 from orchestrator.engine.turns.requests import Summariser
 from orchestrator.governance.policy.snapshot import PolicyCache
@@ -33,6 +34,10 @@ class ManifestDriver:
                     context.run.tenant_id, [context.run.agent_id]
                 )
                 context = await self._load_context(request)
+            if isinstance(node := context.node, Llm) and (
+                segment := await Handoffs(context, node, self.database).next_segment(show)
+            ):
+                return segment
             return await self._driver_for(context).next_segment(request, show)
         except InvalidValue as unusable:
             return context.failed(unusable.code, unusable.message)

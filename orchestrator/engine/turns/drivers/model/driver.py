@@ -9,6 +9,7 @@ from orchestrator.domain.segments import EmitEvent, Segment, SegmentRequest
 from orchestrator.engine.runs import events
 from orchestrator.engine.turns.drivers.model import prompts
 from orchestrator.engine.turns.drivers.model.failover import Failover
+from orchestrator.engine.turns.drivers.model.handoffs import CHOSEN
 from orchestrator.engine.turns.drivers.model.toolset import Toolset
 from orchestrator.engine.turns.drivers.node_context import NodeContext
 from orchestrator.engine.turns.requests import Summariser
@@ -89,6 +90,7 @@ def _tool_call_segment(
         "replies": sent_before + len(calls.interim),
         "repairs": context.progress.get("repairs"),
         _HAS_CALLED: True,
+        **({CHOSEN: calls.handoff} if calls.handoff else {}),
     }
     messages = [*calls.interim, *messages, *calls.results]
     segment = context.segment(*messages, progress=notes, unoffered=calls.unoffered)

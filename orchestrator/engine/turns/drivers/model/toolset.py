@@ -31,6 +31,8 @@ class RoutedCalls:
     interim: list[Message] = field(default_factory=list)
     results: list[Message] = field(default_factory=list)
     """The results of the built-in tools that have no effect outside the run."""
+    handoff: str | None = None
+    """The agent that takes over once the other calls have settled."""
 
 
 class Toolset:
@@ -46,6 +48,7 @@ class Toolset:
             if isinstance(entry, AgentTool)
         }
         self._spawnable = uses.spawnable_by(node, context.run.agent_id)
+        self._handoffs = {uses.name_for_handoff(id): id for id in node.handoffs}
         self._skills = {s.name: s for s in context.skills if s.name in node.skills}
 
     def offered(self) -> list[OfferedTool]:
@@ -64,6 +67,10 @@ class Toolset:
             offers.append(
                 OfferedTool(SPAWN_AGENT, about, _object_schema(agentId=which, message=_TASK))
             )
+        for name, id in self._handoffs.items():
+            taker = self._about(AgentReference.model_construct(agent=id, version=None))
+            about = f"Passes the conversation on, to be answered in your place by {taker}"
+            offers.append(OfferedTool(name, about, _object_schema()))
         if self._skills:
             listed = "".join(f"\n- {n}: {s.description or n}" for n, s in self._skills.items())
             name_schema = _object_schema(name={"type": "string", "enum": list(self._skills)})
@@ -74,7 +81,7 @@ class Toolset:
         return offers
 
     def route(self, calls: list[ToolCall], replies_sent: int) -> RoutedCalls:
-        """Answers calls to `reply` and to the skill tool, and routes all others to the gateway."""
+        """Answers `reply`, skill and transfer calls, and routes all others to the gateway."""
         found = RoutedCalls()
         for call in calls:
             name, arguments = call.function.name, _arguments_of(call)
@@ -84,6 +91,10 @@ class Toolset:
                 found.results.append(_result(call, text, "Name one of the skills."))
             elif name == REPLY and self._node.reply:
                 self._reply(call, (arguments or {}).get("text"), replies_sent, found)
+            elif name in self._handoffs:
+                text = None if found.handoff else f"Passing it to {self._handoffs[name]}."
+                found.results.append(_result(call, text, "Only the first handoff counts."))
+                found.handoff = found.handoff or self._handoffs[name]
             elif target := self._target(call, arguments):
                 found.for_gateway.append(call.model_copy(update={"function": target}))
             else:
