@@ -62,7 +62,7 @@ class Settings(BaseSettings):
     s3_region: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,60}[A-Za-z0-9]$")] | None = (
         None
     )
-    s3_access_key_id: SecretStr | None = None
+    s3_access_key_id: str | None = None
     s3_secret_access_key: SecretStr | None = None
     log_level: Literal["debug", "info", "warning", "error"] | None = None
     log_format: Literal["json", "text"] | None = None

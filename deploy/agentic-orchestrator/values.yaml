@@ -34,6 +34,16 @@ temporal:
   # The name of a Secret with tls.crt and tls.key, for mutual TLS.
   clientCertificateSecretName: ""
 
+# S3-compatible storage for files, in place of PostgreSQL. See docs/artifacts.md.
+s3:
+  bucket: ""
+  # Leave it empty for Amazon S3.
+  endpointUrl: ""
+  region: ""
+  # Leave both empty to use the role of the pods' service account.
+  accessKeyIdSecret: {}
+  secretAccessKeySecret: {}
+
 # A file of MCP servers.
 mcpConfigSecret: {}
 

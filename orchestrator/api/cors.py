@@ -12,7 +12,15 @@ from orchestrator.api.cookies import CSRF_HEADER
 from orchestrator.api.oauth.routes import OPEN_TO_ANY_PAGE
 from orchestrator.domain.errors import Forbidden
 
-_EXPOSED = ("Retry-After", "Location", "ETag", "WWW-Authenticate", "A2A-Extensions")
+_EXPOSED = (
+    "Retry-After",
+    "Location",
+    "ETag",
+    "WWW-Authenticate",
+    "A2A-Extensions",
+    "Content-Disposition",
+    "Content-Range",
+)
 
 
 class AllowedOrigins(CORSMiddleware):

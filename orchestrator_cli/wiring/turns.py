@@ -42,5 +42,7 @@ def _drivers(common: Common, readiness: Readiness) -> dict[Protocol, Driver]:
         Protocol.AG_UI: WithSummary(summariser, WithAttachments(attachments, ag_ui)),
         Protocol.A2A: WithAttachments(attachments, a2a),
         Protocol.CALL: SingleCallDriver(),
-        Protocol.MANIFEST: ManifestDriver(database, policy_cache, readiness, failover, summariser),
+        Protocol.MANIFEST: ManifestDriver(
+            database, policy_cache, readiness, failover, summariser, common.artifacts
+        ),
     }

@@ -46,6 +46,11 @@ mcp: { name: {{ .name | quote }}, keys: { mcp.json: {{ .key | quote }} } }
     {{- $_ := set $plain "ORCHESTRATOR_TEMPORAL_TLS_CERT" "/etc/orchestrator/temporal-client/tls.crt" -}}
     {{- $_ := set $plain "ORCHESTRATOR_TEMPORAL_TLS_KEY" "/etc/orchestrator/temporal-client/tls.key" -}}
   {{- end -}}
+  {{- with $values.s3.bucket }}{{ $_ := set $plain "ORCHESTRATOR_S3_BUCKET" . }}{{ end -}}
+  {{- with $values.s3.endpointUrl }}{{ $_ := set $plain "ORCHESTRATOR_S3_ENDPOINT_URL" . }}{{ end -}}
+  {{- with $values.s3.region }}{{ $_ := set $plain "ORCHESTRATOR_S3_REGION" . }}{{ end -}}
+  {{- with $values.s3.accessKeyIdSecret }}{{ $_ := set $secret "ORCHESTRATOR_S3_ACCESS_KEY_ID" . }}{{ end -}}
+  {{- with $values.s3.secretAccessKeySecret }}{{ $_ := set $secret "ORCHESTRATOR_S3_SECRET_ACCESS_KEY" . }}{{ end -}}
   {{- if $values.mcpConfigSecret -}}
     {{- $_ := set $plain "ORCHESTRATOR_MCP_CONFIG" "/etc/orchestrator/mcp/mcp.json" -}}
   {{- end -}}

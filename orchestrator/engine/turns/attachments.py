@@ -46,13 +46,14 @@ class Attachments:
 
 @dataclass(frozen=True)
 class WithAttachments:
-    """Wraps the driver of an AG-UI or A2A agent."""
+    """Wraps a driver, adding the files to each request."""
 
     attachments: Attachments
     driver: Driver
+    takes_links: bool = True
 
     async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
-        request = await self.attachments.add_files(request, takes_links=True)
+        request = await self.attachments.add_files(request, takes_links=self.takes_links)
         return await self.driver.next_segment(request, show)
 
 

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from orchestrator.domain.segments import Driver, EmitEvent, Segment, SegmentRequest
+from orchestrator.engine.artifacts.service import Artifacts
 from orchestrator.engine.provisioning.readiness import Readiness
+from orchestrator.engine.turns.attachments import Attachments, WithAttachments
 from orchestrator.engine.turns.drivers.call_step.driver import CallStepDriver
 from orchestrator.engine.turns.drivers.flow.driver import FlowDriver
 from orchestrator.engine.turns.drivers.model.driver import ModelDriver
@@ -24,6 +26,7 @@ class ManifestDriver:
     readiness: Readiness
     failover: Failover
     summariser: Summariser
+    artifacts: Artifacts
 
     async def next_segment(self, request: SegmentRequest, show: EmitEvent) -> Segment:
         context = await self._load_context(request)
@@ -45,7 +48,9 @@ class ManifestDriver:
     def _driver_for(self, context: NodeContext) -> Driver:
         node = context.node
         if isinstance(node, Llm):
-            return ModelDriver(context, node, self.failover, self.summariser)
+            model = ModelDriver(context, node, self.failover, self.summariser)
+            attachments = Attachments(self.database, self.artifacts)
+            return WithAttachments(attachments, model, takes_links=False)
         if isinstance(node, Flow):
             return FlowDriver(context, node, self.database)
         return CallStepDriver(context, node, self.database)
