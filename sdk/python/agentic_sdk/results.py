@@ -754,6 +754,7 @@ class Run(TypedDict):
     error: RunError | None
     evaluationId: str | None
     finishedAt: str | None
+    handedTo: NotRequired[list[str]]
     id: str
     input: str | list[dict[str, Any]]
     output: str | None

@@ -180,6 +180,8 @@ interface components {
             error: components["schemas"]["RunError"] | null;
             evaluationId: string | null;
             finishedAt: string | null;
+            /** @default [] */
+            handedTo?: string[];
             id: string;
             input: string | {
                 [key: string]: unknown;
