@@ -25,7 +25,9 @@ def for_library(spec: TunedModel, chat: Chat) -> ModelSettings:
     if spec.reasoning:
         settings["thinking"] = spec.reasoning.effort
         if spec.reasoning.summary is not None:
-            settings["thinking_summary"] = spec.reasoning.summary
+            settings["thinking_summary"] = bool(spec.reasoning.summary)
+        if isinstance(spec.reasoning.summary, str):
+            settings["openai_reasoning_summary"] = spec.reasoning.summary
     if chat.tools:
         if (choice := _tool_choice(spec, chat)) != "auto":
             settings["tool_choice"] = [choice] if spec.forced_tool else choice

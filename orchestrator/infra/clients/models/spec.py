@@ -111,7 +111,9 @@ _UNCHECKED_OPTIONS = {"store", "safePrompt"}
 
 class Reasoning(Model):
     effort: Literal["minimal", "low", "medium", "high", "xhigh", "max"] = "medium"
-    summary: bool | None = Field(None, description="Whether readable reasoning is asked for.")
+    summary: bool | Literal["concise", "detailed"] | None = Field(
+        None, description="Whether readable reasoning is asked for, or how much of it."
+    )
 
 
 class ModelSettings(Model):
@@ -179,6 +181,13 @@ class TunedModel(ModelSettings, ModelSpec):
         for field in sorted(ModelSettings.model_fields.keys() - _UNCHECKED):
             if getattr(self, field) not in (None, [], _DEFAULTS.get(field)):
                 yield to_camel(field), to_camel(field), self.model_copy(update={field: None})
+        if self.reasoning and isinstance(self.reasoning.summary, str):
+            any_length = self.reasoning.model_copy(update={"summary": True})
+            yield (
+                "reasoning",
+                "reasoning.summary",
+                self.model_copy(update={"reasoning": any_length}),
+            )
         given = self.own_options.dump()
         for name in sorted(given.keys() - _UNCHECKED_OPTIONS):
             rest = {key: value for key, value in given.items() if key != name}

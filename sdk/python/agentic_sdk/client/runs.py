@@ -32,6 +32,7 @@ class RunOptions(TypedDict, total=False):
     on_behalf_of: str | None
     if_busy: Literal["reject", "enqueue", "interrupt"] | None
     max_steps: int | None
+    model_settings: JsonObject | None
     context: Context | None
     phases: Sequence[JsonObject] | None
 
@@ -43,6 +44,7 @@ _OPTION_KEYS = {
     "on_behalf_of": "onBehalfOf",
     "if_busy": "ifBusy",
     "max_steps": "maxSteps",
+    "model_settings": "modelSettings",
     "context": "context",
     "phases": "phases",
 }

@@ -10,9 +10,10 @@ from agentic_sdk.flows.events import (
     TextDelta,
 )
 from agentic_sdk.flows.execution import ExecutionSpec
-from agentic_sdk.flows.models import ModelSettings, reasoning
+from agentic_sdk.flows.models import ModelSettings, RunConfig, reasoning
 from agentic_sdk.flows.phases import phase
 from agentic_sdk.flows.runner import RunHandle, Runner
+from agentic_sdk.flows.tool_context import RunContext
 
 __all__ = [
     "Agent",
@@ -23,6 +24,8 @@ __all__ = [
     "ModelSettings",
     "PhaseEnded",
     "PhaseStarted",
+    "RunConfig",
+    "RunContext",
     "RunHandle",
     "Runner",
     "TextDelta",

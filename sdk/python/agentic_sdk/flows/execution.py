@@ -9,8 +9,10 @@ from agentic_sdk.client.runs import Context, Input
 from agentic_sdk.errors import RunFailedError
 from agentic_sdk.flows.definition import Definition, run_as_defined
 from agentic_sdk.flows.events import AgentResult, TextDelta
+from agentic_sdk.flows.models import RunConfig, fields_of
 from agentic_sdk.flows.scope import Scope, current_scope
-from agentic_sdk.results import Event, Run
+from agentic_sdk.flows.tool_context import with_context
+from agentic_sdk.results import Event, JsonObject, Run
 
 T = TypeVar("T")
 
@@ -27,6 +29,8 @@ class ExecutionSpec(Generic[T]):
     is_isolated: bool = False
     is_snapshot: bool = False
     max_turns_limit: int | None = None
+    _model_settings: JsonObject | None = None
+    _tool_context: object = field(default=None, repr=False)
 
     def stream(self) -> Self:
         """Shows the text as it comes."""
@@ -50,6 +54,32 @@ class ExecutionSpec(Generic[T]):
             raise ValueError(f"max_turns must be at least 1, not {max_turns}.")
         return replace(self, max_turns_limit=max_turns)
 
+    def run_config(self, run_config: RunConfig) -> Self:
+        """Changes the model's settings for this call. The agent's definition stays as it is."""
+        if not isinstance(run_config, RunConfig):
+            raise TypeError(
+                "`run_config` takes agentic_sdk.flows.RunConfig, not "
+                f"{type(run_config).__module__}.{type(run_config).__name__}."
+            )
+        settings = run_config.model_settings
+        return replace(self, _model_settings=(settings and fields_of(settings)) or None)
+
+    def context(self, context: object) -> Self:
+        """Gives a value to the tools that take a `RunContext`. It never leaves this process."""
+        return replace(self, _tool_context=context)
+
+    def run_kwarg(self, **kwargs: Any) -> Self:
+        """Sets `max_turns`, `run_config` and `context` by keyword."""
+        changed = self
+        for name, value in kwargs.items():
+            if name not in ("max_turns", "run_config", "context"):
+                raise TypeError(
+                    f"A call cannot be given `{name}`. It takes max_turns, run_config and context; "
+                    "the session and the event handler belong to the Runner."
+                )
+            changed = getattr(changed, name)(value)
+        return changed
+
     def __await__(self) -> Generator[Any, None, T]:
         return self._run().__await__()
 
@@ -72,7 +102,10 @@ class ExecutionSpec(Generic[T]):
         """Starts the call's run, or attaches to the one that it had before a restart."""
         agent, client, progress = self._definition, scope.client, scope.progress
         place = scope.session_id, scope.on_behalf_of, scope.open_phases, self._context
-        call_id = progress.next_id("call", agent.id, self.input, place)
+        functions = with_context(agent.functions, self._tool_context)
+        # A call with other settings is another call.
+        settings = [self._model_settings] if self._model_settings else []
+        call_id = progress.next_id("call", agent.id, self.input, place, *settings)
         run_id, exists = await progress.run_for(
             call_id, scope.on_behalf_of, has_tools=agent.has_tools
         )
@@ -87,7 +120,7 @@ class ExecutionSpec(Generic[T]):
             return await client.run(
                 agent.id,
                 self.input,
-                client_tools=agent.functions,
+                client_tools=functions,
                 on_surface=scope.on_surface,
                 on_event=on_event,
                 run_id=run_id,
@@ -96,6 +129,7 @@ class ExecutionSpec(Generic[T]):
                 on_behalf_of=scope.on_behalf_of,
                 if_busy="enqueue",
                 max_steps=self.max_turns_limit,
+                model_settings=self._model_settings,
                 context=self._context,
                 phases=scope.open_phases or None,
             )
@@ -104,7 +138,7 @@ class ExecutionSpec(Generic[T]):
             return await run_as_defined(agent, client, start)
         try:
             return await client.attach(
-                run_id, client_tools=agent.functions, on_surface=scope.on_surface, on_event=on_event
+                run_id, client_tools=functions, on_surface=scope.on_surface, on_event=on_event
             )
         except RunFailedError as error:
             error.add_note(progress.why_not_repeated)
