@@ -19,8 +19,9 @@ def ordering(model):
 
 def assert_one_forced_call(model):
     first, second = model.requests
-    assert (first["tool_choice"]["name"], second["tool_choice"]) == ("find_order", "auto")
+    assert (first["tool_choice"], second["tool_choice"]) == ("required", "auto")  # It has one tool.
     assert first["reasoning"]["effort"] == second["reasoning"]["effort"] == "high"
+    assert first["tools"][0]["description"] == "Returns an order's status."
     assert list(first["tools"][0]["parameters"]["properties"]) == ["number"]
     assert "shipped" not in json.dumps(first)
     assert "shipped" in json.dumps(second)
@@ -42,6 +43,7 @@ async def test_the_manuals_manifest_runs_and_is_refused_as_shown(client, orderin
         return {"analyst.yaml": text.replace(f"{NAME}\n", f"{NAME}\n  {line}\n")}
 
     def find_order(number: int) -> str:
+        """Returns an order's status."""
         return "shipped"
 
     await client.import_agents(texts=with_line(f"baseUrl: {ordering.spec['baseUrl']}"))
@@ -55,7 +57,7 @@ async def test_the_manuals_manifest_runs_and_is_refused_as_shown(client, orderin
 
 
 async def test_calls_side_by_side_keep_their_own_settings_and_context(client, agent, model):
-    def whose(run: "af.RunContext[str]") -> str:
+    async def whose(run: "af.RunContext[str]") -> str:
         return run.context
 
     def answer(body):

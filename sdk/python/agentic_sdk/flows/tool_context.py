@@ -23,9 +23,30 @@ class RunContext(Generic[T]):
 
 def with_context(functions: Mapping[str, Function], value: object) -> dict[str, Function]:
     return {
-        name: partial(function, RunContext(value)) if _takes_context(name, function) else function
+        name: _bind(function, RunContext(value)) if _takes_context(name, function) else function
         for name, function in functions.items()
     }
+
+
+def _bind(function: Function, context: RunContext[object]) -> Function:
+    """Returns a function without the first parameter.
+
+    With a `partial`, Pydantic would not find the names in annotations that are written as text.
+    """
+    signature = inspect.signature(function, eval_str=True)
+    _, *rest = signature.parameters.values()
+
+    def bound(*args: Any, **kwargs: Any) -> Any:
+        return function(context, *args, **kwargs)
+
+    async def bound_async(*args: Any, **kwargs: Any) -> Any:
+        return await bound(*args, **kwargs)
+
+    tool: Any = bound_async if inspect.iscoroutinefunction(function) else bound
+    tool.__doc__ = inspect.getdoc(function.func if isinstance(function, partial) else function)
+    tool.__signature__ = signature.replace(parameters=rest)
+    tool.__annotations__ = {p.name: p.annotation for p in rest if p.annotation is not p.empty}
+    return tool
 
 
 def _takes_context(name: str, function: Function) -> bool:
