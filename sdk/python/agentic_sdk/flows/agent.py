@@ -60,7 +60,7 @@ class Agent(Generic[T]):
             manifest["outputSchema"] = output.json_schema()
         defined = [target._definition for target in targets if isinstance(target, Agent)]
         own = Definition[T](id, json.dumps(manifest), functions, output, is_wrapped)
-        self._definition = own.with_handoffs(defined)
+        self._definition: Definition[T] = own.with_handoffs(defined)
 
     @classmethod
     def registered(

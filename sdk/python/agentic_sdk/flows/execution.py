@@ -7,10 +7,11 @@ from typing import Any, Generic, Self, TypeVar
 
 from agentic_sdk.client.runs import Context, Input
 from agentic_sdk.errors import RunFailedError
-from agentic_sdk.flows.definition import Definition, run_as_defined
+from agentic_sdk.flows.definition import Definition, answered_by, run_as_defined
 from agentic_sdk.flows.events import AgentResult, TextDelta
 from agentic_sdk.flows.models import RunConfig, fields_of
 from agentic_sdk.flows.scope import Scope, current_scope
+from agentic_sdk.flows.speaker import Speaker
 from agentic_sdk.flows.tool_context import with_context
 from agentic_sdk.results import Event, JsonObject, Run
 
@@ -95,7 +96,7 @@ class ExecutionSpec(Generic[T]):
             if self._context == "session":
                 scope.replied(run)
             if not self.is_silent:
-                await scope.emit(AgentResult(result, agent.id, run["id"]))
+                await scope.emit(AgentResult(result, answered_by(run), run["id"]))
             return result
 
     async def _run_once(self, scope: Scope) -> Run:
@@ -110,11 +111,14 @@ class ExecutionSpec(Generic[T]):
             call_id, scope.on_behalf_of, has_tools=agent.has_tools
         )
 
+        speaker = Speaker(agent.id)
+
         async def on_event(event: Event) -> None:
+            speaker.follow(event)
             if event["type"] == "RUN_STARTED":
                 progress.started(call_id)
             elif event["type"] == "TEXT_MESSAGE_CONTENT" and self._shows_text:
-                await scope.emit(TextDelta(event["delta"], agent.id, run_id, event["messageId"]))
+                await scope.emit(TextDelta(event["delta"], speaker.id, run_id, event["messageId"]))
 
         async def start(version: int | None) -> Run:
             return await client.run(
