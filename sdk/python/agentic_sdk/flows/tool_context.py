@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, get_origin
+from typing import Any, Generic, cast, get_origin
 
 from typing_extensions import TypeVar
 
@@ -46,7 +46,7 @@ def _bind(function: Function, context: RunContext[object]) -> Function:
     tool.__doc__ = inspect.getdoc(function.func if isinstance(function, partial) else function)
     tool.__signature__ = signature.replace(parameters=rest)
     tool.__annotations__ = {p.name: p.annotation for p in rest if p.annotation is not p.empty}
-    return tool
+    return cast(Function, tool)
 
 
 def _takes_context(name: str, function: Function) -> bool:
