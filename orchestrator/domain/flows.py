@@ -76,4 +76,6 @@ class FlowUpdate(Model):
     output: str | None = None
     """If this is None, the output is the text of the segment's last message."""
     output_is_json: bool = False
+    output_if_redacted: JsonObject | None = None
+    """For an `output` that quotes the reply: what redaction leaves of it, besides `text`."""
     failure: Failure | None = None

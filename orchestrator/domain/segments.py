@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from orchestrator.domain.flows import FlowUpdate
 from orchestrator.domain.json import Json, JsonObject
@@ -19,6 +20,17 @@ from orchestrator.domain.page import PageInput
 
 PAUSE_PREFIX = "hitl_"
 """The prefix of the keys in an agent's state that hold its question and a person's answer."""
+
+
+@dataclass(frozen=True)
+class MediaUsage:
+    """What has a price of its own in a request with images or audio."""
+
+    images: int = 0
+    audio_seconds: float | None = None
+    input_audio_tokens: int = 0
+    input_image_tokens: int = 0
+    output_image_tokens: int = 0
 
 
 class Usage(Model):
@@ -32,6 +44,8 @@ class Usage(Model):
     model: str | None = None
     cost_usd: float | None = None
     """The orchestrator computes this, never the agent. It is null if the price is unknown."""
+    media: SkipJsonSchema[MediaUsage | None] = Field(None, exclude=True)
+    """It serves to compute the cost, and is not stored."""
 
 
 class Question(Model):

@@ -29,6 +29,11 @@ def cost(usage: Sequence[Usage]) -> float | None:
     return known_cost(usage) if usage and all(u.cost_usd is not None for u in usage) else None
 
 
+def unpriced_tokens(used: Usage) -> int:
+    """A request without tokens counts as one, so that a total shows its cost to be incomplete."""
+    return max(used.total_tokens, 1) if used.cost_usd is None else 0
+
+
 def by_model(usage: Iterable[Usage]) -> list[Usage]:
     """Sums usage by model, keeping priced and unpriced tokens apart.
 

@@ -20,7 +20,7 @@ from orchestrator.engine.turns import input_guardrails
 from orchestrator.engine.turns.drivers.flow.scheduler import Progress
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.db.database import Tx
-from orchestrator.registry.manifests.format import Flow, Llm, Step, ToolStep, node_at
+from orchestrator.registry.manifests.format import Flow, Llm, Media, Step, ToolStep, node_at
 
 _START_ANEW = "Check what its calls did, and start a new run for what is left."
 _FINAL_CAUSES: dict[str, str] = {
@@ -64,7 +64,7 @@ async def require_resumable(tx: Tx, run: Run, snapshot: PolicySnapshot) -> None:
 async def makes_its_call_again(tx: Tx, run: Run) -> bool:
     """Whether the agent is a single tool or approval step, whose call gave no result."""
     manifest = (await retrying.spec_of(tx, run)).manifest
-    if manifest is None or isinstance(manifest, Llm | Flow):
+    if manifest is None or isinstance(manifest, Llm | Media | Flow):
         return False
     return not await sent_calls.has_result(tx, run)
 

@@ -25,7 +25,7 @@ from orchestrator.registry.credentials.resolver import CredentialResolver, Stati
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.manifests import tools as written
 from orchestrator.registry.manifests import uses, values
-from orchestrator.registry.manifests.format import Approval, Llm, Node, Place, nodes_in
+from orchestrator.registry.manifests.format import Approval, Llm, Media, Node, Place, nodes_in
 from orchestrator.registry.manifests.shapes import Shape
 from orchestrator.registry.manifests.validation import validate_manifest
 from orchestrator.registry.manifests.values import InvalidValue
@@ -193,7 +193,7 @@ async def missing_credentials(agent: AgentSpec, secrets: Secrets) -> list[tuple[
                 await secrets.values(_credentials_of(entry))
             except NoCredential as lack:
                 missing.append(((*place, *within), lack.detail))
-        if isinstance(node, Llm) and (
+        if isinstance(node, Llm | Media) and (
             lack_of_key := await _missing_key_message(node, agent, secrets)
         ):
             missing.append(((*place, "model"), lack_of_key))
@@ -211,7 +211,7 @@ def _credentials_of(entry: written.ToolEntry) -> set[Path]:
     return set()
 
 
-async def _missing_key_message(node: Llm, agent: AgentSpec, secrets: Secrets) -> str | None:
+async def _missing_key_message(node: Llm | Media, agent: AgentSpec, secrets: Secrets) -> str | None:
     try:
         for model in node.models:
             if model.base_url or await key_for(model, agent, secrets):

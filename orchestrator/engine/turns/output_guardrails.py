@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from orchestrator.domain import json
+from orchestrator.domain.flows import FlowUpdate
 from orchestrator.domain.guardrails import Clearance, Hit, Stage
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.messages import Message, ToolCall
@@ -57,8 +58,9 @@ async def screen_output(
         e | {key: texts.replace_texts(e[key], changes) for key in _written_by_agent(e)}
         for e in stream_filter.other_events
     ]
+    course = _with_redacted_output(segment, messages)
     return ScreenedSegment(
-        segment=replace(segment, messages=messages, questions=questions),
+        segment=replace(segment, messages=messages, questions=questions, course=course),
         events=[*stream_filter.remaining_events(messages), *others],
         hits=screened.hits,
     )
@@ -93,6 +95,17 @@ async def screen_arguments(
     ]
     segment = replace(screened.segment, messages=messages, calls=swapped(screened.segment.calls))
     return screened.model_copy(update={"segment": segment, "clearances": clearances})
+
+
+def _with_redacted_output(segment: Segment, redacted: Sequence[Message]) -> FlowUpdate | None:
+    """A transcript's timed words would still spell out what was redacted, so they are dropped."""
+    course = segment.course
+    if course is None or course.output_if_redacted is None:
+        return course
+    if (text := redacted[-1].text) == segment.messages[-1].text:
+        return course
+    output = json.compact({"text": text, **course.output_if_redacted})
+    return course.model_copy(update={"output": output})
 
 
 def _content(segment: Segment, events: Sequence[JsonObject]) -> list[Json]:

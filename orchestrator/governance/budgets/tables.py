@@ -29,6 +29,10 @@ class PriceSpec(Spec):
     output_usd: PerMillionTokens
     cached_input_usd: PerMillionTokens | None = None
     cache_write_input_usd: PerMillionTokens | None = None
+    image_usd: float | None = Field(None, ge=0, le=10**6, description="For each image made.")
+    minute_usd: float | None = Field(
+        None, ge=0, le=10**6, description="For each minute of audio transcribed."
+    )
 
 
 class Price(ResourceRow):

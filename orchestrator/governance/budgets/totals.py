@@ -9,6 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from orchestrator.domain.clock import now
 from orchestrator.domain.principals import Origin
 from orchestrator.domain.segments import Usage
+from orchestrator.domain.usage import unpriced_tokens
 from orchestrator.governance.budgets import payers
 from orchestrator.governance.budgets.tables import Charge, DailyTotal
 from orchestrator.infra.db.database import Database, Tx
@@ -34,7 +35,7 @@ def charge(tx: Tx, origin: Origin, usage: Sequence[Usage]) -> None:
             input_tokens=used.input_tokens,
             output_tokens=used.output_tokens,
             total_tokens=used.total_tokens,
-            unpriced_tokens=used.total_tokens if used.cost_usd is None else 0,
+            unpriced_tokens=unpriced_tokens(used),
             known_cost_usd=used.cost_usd or 0,
         )
         for used in usage

@@ -14,6 +14,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from orchestrator.domain.calls import CallError
 from orchestrator.domain.runs import Protocol, RunStatus
+from orchestrator.domain.usage import unpriced_tokens
 from orchestrator.engine.runs.tables import Run, SegmentAttempt
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface
 from orchestrator.identity.tables import Tenant
@@ -118,7 +119,7 @@ async def _tokens(tx: Tx, events: list[AuditEvent]) -> AsyncIterator[_Amount]:
         for used in attempt.usage:
             sizes = {
                 "tokens": used.total_tokens,
-                "unpriced_tokens": used.total_tokens if used.cost_usd is None else 0,
+                "unpriced_tokens": unpriced_tokens(used),
                 "known_cost_usd": used.cost_usd or 0,
             }
             for figure, size in sizes.items():

@@ -12,7 +12,12 @@ from orchestrator.domain.json import Json, JsonObject
 from orchestrator.domain.model import Id, Model, Name, Prose, parse_model
 from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import TokenLimit
-from orchestrator.infra.clients.models import ModelSettings, TunedModel
+from orchestrator.infra.clients.models import ModelSettings, ModelSpec, TunedModel
+from orchestrator.infra.clients.models.media_spec import (
+    ImageSettings,
+    MediaModel,
+    TranscriptionSettings,
+)
 from orchestrator.registry.manifests.fields import (
     AnyCase,
     ConditionText,
@@ -32,7 +37,6 @@ from orchestrator.registry.manifests.tools import (
 
 MAX_STEPS_IN_A_LIST = 100
 DEFAULT_ITERATIONS = 100
-_NOT_OFFERED = ("image", "transcription")
 _ByKind = Field(discriminator="kind")
 
 
@@ -138,6 +142,27 @@ class Llm(Common):
         return self.model_copy(update={"model": model, "fallbacks": rest})
 
 
+class _MediaAgent(Common):
+    model: MediaModel
+    fallbacks: list[MediaModel] = Field([], max_length=8)
+    instruction: TextTemplate = ""
+
+    @property
+    def models(self) -> list[MediaModel]:
+        return [self.model, *self.fallbacks]
+
+
+class Image(_MediaAgent):
+    kind: Literal["image"]
+    prompt: TextTemplate | None = Field(None, description="By default, the input.")
+    settings: ImageSettings = ImageSettings()
+
+
+class Transcription(_MediaAgent):
+    kind: Literal["transcription"]
+    settings: TranscriptionSettings = TranscriptionSettings()
+
+
 class ToolStep(Common):
     kind: Literal["tool"]
     tool: Annotated[CalledTool, _ByKind, BeforeValidator(lower_case_kind)]
@@ -224,16 +249,10 @@ class Graph(Common):
     output: ValueTemplate = None
 
 
-def _offered_kind(body: Json) -> Json:
-    body = lower_case_kind(body)
-    if isinstance(body, dict) and body.get("kind") in _NOT_OFFERED:
-        raise ValueError(f"the kind `{body['kind']}` is not offered; call such a model as a tool")
-    return body
-
-
+Media: TypeAlias = Image | Transcription
 Flow: TypeAlias = Sequential | Parallel | Graph
-Node: TypeAlias = Llm | ToolStep | Approval | Flow
-Manifest: TypeAlias = Annotated[Node, _ByKind, BeforeValidator(_offered_kind)]
+Node: TypeAlias = Llm | Media | ToolStep | Approval | Flow
+Manifest: TypeAlias = Annotated[Node, _ByKind, BeforeValidator(lower_case_kind)]
 Place: TypeAlias = tuple[str | int, ...]
 
 for _model in (SpawnedInline, Llm, Step, GraphStep, Sequential, Parallel, Graph):
@@ -266,10 +285,10 @@ def node_at(manifest: Node, step_numbers: Sequence[int]) -> Node | Step:
     return node
 
 
-def custom_models(manifest: Node | None) -> list[TunedModel]:
+def custom_models(manifest: Node | None) -> list[ModelSpec]:
     """Returns the models that have a custom `baseUrl`."""
     nodes = (node for _, node in nodes_in(manifest)) if manifest else ()
-    return [m for n in nodes if isinstance(n, Llm) for m in n.models if m.base_url]
+    return [m for n in nodes if isinstance(n, Llm | Media) for m in n.models if m.base_url]
 
 
 def custom_model_addresses(manifest: Node | None) -> set[str]:

@@ -14,6 +14,7 @@ from orchestrator.registry.manifests.format import (
     DEFAULT_ITERATIONS,
     Graph,
     Llm,
+    Media,
     Node,
     Parallel,
     Place,
@@ -126,6 +127,8 @@ def _unused_keys(node: Node) -> Iterator[tuple[Place, str]]:
     yield from _unknown_keywords(("inputSchema",), node.input_schema)
     for at, entry in uses.tools_of(node):
         yield from _unknown_keywords((*at, "inputSchema"), getattr(entry, "input_schema", None))
+    if isinstance(node, Media):
+        yield from _unused_media_keys(node)
     if isinstance(node, Llm):
         yield from _unknown_keywords(("outputSchema",), node.output_schema)
         yield from _unused_model_keys(node)
@@ -141,6 +144,14 @@ def _unused_model_keys(node: Llm) -> Iterator[tuple[Place, str]]:
         at: Place = ("fallbacks", number - 1) if number else ("model",)
         for key in model.unsupported_settings:
             yield (*at, key), f"The provider {model.provider} takes no `{key}`. Remove it."
+        if number and model.max_retries not in (None, node.model.max_retries):
+            yield (*at, "maxRetries"), "`maxRetries` covers all the models. Set it under `model`."
+
+
+def _unused_media_keys(node: Media) -> Iterator[tuple[Place, str]]:
+    for number, model in enumerate(node.models):
+        at: Place = ("fallbacks", number - 1) if number else ("model",)
+        yield from ((at, problem) for problem in node.settings.problems_with(model))
         if number and model.max_retries not in (None, node.model.max_retries):
             yield (*at, "maxRetries"), "`maxRetries` covers all the models. Set it under `model`."
 

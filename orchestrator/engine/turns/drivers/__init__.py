@@ -5,8 +5,9 @@ Each driver implements `Driver`, and is in the `driver.py` of its package:
 - `agui`: `AgUiDriver` calls an AG-UI endpoint.
 - `a2a`: `A2aDriver` calls an A2A agent.
 - `single_call`: `SingleCallDriver` makes one tool call, such as one that came through `/mcp`.
-- `manifest`: `ManifestDriver` finds a run's node in its manifest, and picks one of the next three.
+- `manifest`: `ManifestDriver` finds a run's node in its manifest, and picks one of the next four.
 - `model`: `ModelDriver` calls the model of an `llm` agent.
+- `media`: `MediaDriver` calls the model of an `image` or `transcription` agent.
 - `flow`: `FlowDriver` starts the steps of a flow.
 - `call_step`: `CallStepDriver` makes the one call of a tool, approval or `ref` step.
 

@@ -12,6 +12,14 @@ from orchestrator.domain.segments import EmitEvent
 from orchestrator.infra.clients.models.fallbacks import Fallbacks
 from orchestrator.infra.clients.models.limits import limit_responses
 from orchestrator.infra.clients.models.loading import load
+from orchestrator.infra.clients.models.media_spec import (
+    Images,
+    ImageSettings,
+    MediaFile,
+    MediaModel,
+    Transcript,
+    TranscriptionSettings,
+)
 from orchestrator.infra.clients.models.spec import (
     ANTHROPIC,
     Chat,
@@ -27,6 +35,7 @@ if TYPE_CHECKING:
     from orchestrator.infra.clients.models.connection import Connection
 
 TIMEOUT_SECONDS = 120
+MEDIA_TIMEOUT_SECONDS = 600
 _MAX_REMEMBERED = 4096
 _unsent: dict[str, tuple[str, str] | None] = {}
 
@@ -78,6 +87,28 @@ class Models:
             raise ModelFault(spec, "makes no embeddings. Choose another provider.")
         async with self._connection(spec, key) as connection:
             return await connection.embed(texts)
+
+    async def make_images(
+        self,
+        spec: MediaModel,
+        key: str | None,
+        prompt: str,
+        references: Sequence[MediaFile],
+        settings: ImageSettings,
+    ) -> Images:
+        async with self._connection(spec, key, MEDIA_TIMEOUT_SECONDS) as connection:
+            return await connection.make_images(spec, prompt, references, settings)
+
+    async def transcribe(
+        self,
+        spec: MediaModel,
+        key: str | None,
+        audio: MediaFile,
+        prompt: str,
+        settings: TranscriptionSettings,
+    ) -> Transcript:
+        async with self._connection(spec, key, MEDIA_TIMEOUT_SECONDS) as connection:
+            return await connection.transcribe(spec, audio, prompt, settings)
 
     @asynccontextmanager
     async def _connection(

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import httpx2
 from pydantic_ai.direct import model_request, model_request_stream
@@ -15,10 +15,18 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
-from orchestrator.domain.segments import EmitEvent, Usage
+from orchestrator.domain.segments import EmitEvent, MediaUsage, Usage
 from orchestrator.infra.clients.models import conversation, faults, files, settings, tool_schemas
 from orchestrator.infra.clients.models.fallbacks import Fallbacks
 from orchestrator.infra.clients.models.loading import load
+from orchestrator.infra.clients.models.media_spec import (
+    Images,
+    ImageSettings,
+    MediaFile,
+    MediaModel,
+    Transcript,
+    TranscriptionSettings,
+)
 from orchestrator.infra.clients.models.spec import (
     GOOGLE,
     OPENAI,
@@ -126,6 +134,22 @@ class Connection:
             raise ModelFault(self._spec, "did not give one vector of numbers for each text.")
         return Embeddings(vectors, self._usage(result.usage))
 
+    async def make_images(
+        self, spec: MediaModel, prompt: str, references: Sequence[MediaFile], how: ImageSettings
+    ) -> Images:
+        media, client = await load(".media"), await self._openai_client()
+        return cast(Images, await media.make_images(client, spec, prompt, references, how))
+
+    async def transcribe(
+        self, spec: MediaModel, audio: MediaFile, prompt: str, how: TranscriptionSettings
+    ) -> Transcript:
+        media, client = await load(".media"), await self._openai_client()
+        return cast(Transcript, await media.transcribe(client, spec, audio, prompt, how))
+
+    async def _openai_client(self) -> object:
+        api = await load(f".providers.{OPENAI}")
+        return await api.client_for(self._spec, self._key, self._http)
+
     async def _ask(self, request: Callable[[Model], Awaitable[T]]) -> T:
         """Makes the request through the first of the model's APIs that its server has."""
         api = await load(f".providers.{self._spec.api}")
@@ -151,6 +175,8 @@ class Connection:
         return answer
 
     def _usage(self, used: RequestUsage) -> Usage:
+        uncached = used.input_tokens - used.cache_read_tokens - used.cache_write_tokens
+        heard = _count(min(used.input_audio_tokens - used.cache_audio_read_tokens, uncached))
         return Usage(
             input_tokens=_count(used.input_tokens),
             output_tokens=_count(used.output_tokens),
@@ -159,6 +185,7 @@ class Connection:
             cache_write_input_tokens=_count(used.cache_write_tokens),
             provider=self._spec.provider,
             model=self._spec.name,
+            media=MediaUsage(input_audio_tokens=heard) if heard else None,
         )
 
 

@@ -9,16 +9,8 @@ from pydantic_ai.messages import BinaryContent, ImageUrl, UserContent
 
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.messages import Message
+from orchestrator.infra.clients.models import formats
 from orchestrator.infra.clients.models.spec import GOOGLE, ModelSpec
-
-# How each format begins. A phone's photo is often labelled as JPEG, and providers check.
-_COMMON_IMAGES = {
-    "image/gif": rb"GIF8",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/png": rb"\x89PNG",
-    "image/webp": rb"RIFF....WEBP",
-}
-_IMAGES = _COMMON_IMAGES | {"image/heic": rb"....ftyphei[cx]"}
 
 
 def content_for(spec: ModelSpec, profile: Mapping[str, Any], part: JsonObject) -> UserContent:
@@ -67,8 +59,10 @@ def _note(part: JsonObject, reason: str) -> str:
 
 
 def _file(data: bytes, label: str) -> BinaryContent:
-    found = (kind for kind, start in _IMAGES.items() if re.match(start, data, re.DOTALL))
-    return BinaryContent(data, media_type=next(found, label.partition(";")[0].strip().lower()))
+    label = label.partition(";")[0].strip().lower()
+    # Audio has many labels for one format, such as `audio/x-wav` and `audio/mp3`.
+    found = formats.audio_type(data) if label.startswith("audio/") else None
+    return BinaryContent(data, media_type=found or formats.image_type(data) or label)
 
 
 def _can_read(spec: ModelSpec, profile: Mapping[str, Any], file: BinaryContent) -> bool:
@@ -84,5 +78,5 @@ def _can_read(spec: ModelSpec, profile: Mapping[str, Any], file: BinaryContent) 
         return bool(re.match(r"text/|application/(.+\+)?(json|xml|yaml)$", file.media_type))
     listed = profile.get(f"supported_{kind}_media_types")
     if listed is None and file.is_image and spec.api != GOOGLE:
-        listed = _COMMON_IMAGES
+        listed = formats.COMMON_IMAGES
     return profile.get(switch, True) and (listed is None or file.media_type in listed)

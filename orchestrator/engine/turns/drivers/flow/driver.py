@@ -28,6 +28,7 @@ from orchestrator.registry.manifests.format import (
     Approval,
     Flow,
     Llm,
+    Media,
     Node,
     Parallel,
     Phase,
@@ -138,7 +139,7 @@ class FlowDriver:
         assert failed.assignment
         step = self._new_step(StepStart(number, new_id(), "", is_flows_input=False))
         form = {"input_is_json": failed.assignment.input_is_json}
-        makes_one_call = not isinstance(self._flow.steps[number].agent, Llm | Flow)
+        makes_one_call = not isinstance(self._flow.steps[number].agent, Llm | Media | Flow)
         return step.model_copy(
             update={
                 "assignment": step.assignment.model_copy(update=form),

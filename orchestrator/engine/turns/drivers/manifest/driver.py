@@ -8,6 +8,7 @@ from orchestrator.engine.provisioning.readiness import Readiness
 from orchestrator.engine.turns.attachments import Attachments, WithAttachments
 from orchestrator.engine.turns.drivers.call_step.driver import CallStepDriver
 from orchestrator.engine.turns.drivers.flow.driver import FlowDriver
+from orchestrator.engine.turns.drivers.media.driver import MediaDriver
 from orchestrator.engine.turns.drivers.model.driver import ModelDriver
 from orchestrator.engine.turns.drivers.model.failover import Failover
 from orchestrator.engine.turns.drivers.model.handoffs import Handoffs
@@ -15,7 +16,7 @@ from orchestrator.engine.turns.drivers.node_context import NodeContext, load_nod
 from orchestrator.engine.turns.requests import Summariser
 from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.infra.db.database import Database
-from orchestrator.registry.manifests.format import Flow, Llm
+from orchestrator.registry.manifests.format import Flow, Llm, Media
 from orchestrator.registry.manifests.values import InvalidValue
 
 
@@ -51,6 +52,8 @@ class ManifestDriver:
             model = ModelDriver(context, node, self.failover, self.summariser)
             attachments = Attachments(self.database, self.artifacts)
             return WithAttachments(attachments, model, takes_links=False)
+        if isinstance(node, Media):
+            return MediaDriver(context, node, self.database, self.failover, self.artifacts)
         if isinstance(node, Flow):
             return FlowDriver(context, node, self.database)
         return CallStepDriver(context, node, self.database)

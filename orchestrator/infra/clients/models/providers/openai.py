@@ -37,7 +37,7 @@ _NOT_IN_RESPONSES = ("frequencyPenalty", "presencePenalty", "seed", "stopSequenc
 
 
 async def language_models(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> list[Model]:
-    provider = await _provider(spec, await _client(spec, key, http))
+    provider = await _provider(spec, await client_for(spec, key, http))
     chat_profile = OpenAIModelProfile(
         # By default, a stream that stops halfway would be accepted as complete.
         openai_chat_streaming_requires_finish_reason=True,
@@ -58,7 +58,7 @@ async def language_models(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -
 
 
 async def embedding_model(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> EmbeddingModel:
-    provider = OpenAIProvider(openai_client=await _client(spec, key, http))
+    provider = OpenAIProvider(openai_client=await client_for(spec, key, http))
     return OpenAIEmbeddingModel(spec.name, provider=provider)
 
 
@@ -88,7 +88,7 @@ async def _provider(spec: ModelSpec, client: AsyncOpenAI) -> Provider[AsyncOpenA
     return OpenAIProvider(openai_client=client)
 
 
-async def _client(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> AsyncOpenAI:
+async def client_for(spec: ModelSpec, key: str, http: httpx2.AsyncClient) -> AsyncOpenAI:
     address = spec.address.rstrip("/")
     if spec.provider == GOOGLE:
         address += "/v1beta/openai"

@@ -1,0 +1,6 @@
+id: spoken-poster
+kind: sequential
+steps:
+  - ref: voicemail
+  - ref: poster
+    input: "{{voicemail.text}}"
