@@ -174,7 +174,7 @@ def _response_format(spec: MediaModel, settings: TranscriptionSettings) -> str:
 
 def _transcript_of(answer: _TranscriptAnswer, spec: MediaModel) -> Transcript:
     used = answer.usage or _Used()
-    heard = used.input_token_details and used.input_token_details.audio_tokens
+    heard = (used.input_token_details or _Details()).audio_tokens
     media = MediaUsage(
         input_audio_tokens=used.input_tokens if heard is None else min(heard, used.input_tokens),
         audio_seconds=answer.duration if used.seconds is None else used.seconds,
