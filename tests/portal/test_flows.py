@@ -4,6 +4,7 @@ from tests.engine.turns.drivers.declarative.conftest import models
 from tests.portal.test_chat import write
 from tests.portal.test_inbox import press
 from tests.support.manifests import flow, llm, load, tool
+from tests.support.model_server import calls
 
 __all__ = ["models"]
 
@@ -48,3 +49,15 @@ def test_a_flow_with_branches_a_phase_and_an_approval(visit, inspect, admin, mod
         "answer",
     ]
     expect(page.get_by_role("list", name="Timeline").get_by_role("strong")).to_have_text(names)
+
+
+def test_the_chat_and_the_run_name_the_agent_that_took_over(visit, inspect, admin, models):
+    triage = llm(models.add(calls("transfer_to_billing")), "triage", handoffs=["billing"])
+    load(admin, triage, llm(models.add("Which invoice was it?"), "billing"))
+    page = visit(admin, "/chat/new/triage")
+    write(page, "I paid twice.")
+    for shown in ("Handoff to billing", "Which invoice was it?", "Answered by billing"):
+        expect(page.get_by_role("log")).to_contain_text(shown)
+    inspect(page, "handoff")
+    page.get_by_role("link", name="View run").click()
+    expect(page.get_by_role("main")).to_contain_text("handed to billing")

@@ -10,7 +10,7 @@ import { Visible } from "../../ui/Visible";
 import { BRIEFING } from "../inbox/answering";
 import { SurfaceCard } from "../inbox/SurfaceCard";
 import { useParts } from "./useParts";
-import { textOf, type Call, type Part } from "./parts";
+import { handoffOf, textOf, type Call, type Part } from "./parts";
 
 type Run = Schemas["RunView"];
 
@@ -59,6 +59,7 @@ export function Turn({ run }: { run: Run }) {
       <Failure error={error} />
       <footer className="row muted">
         {statusText && <span className={`standing ${status}`}>{statusText}</span>}
+        {run.status === "completed" && !!run.handedTo?.length && <span>Answered by {run.handedTo.at(-1)}</span>}
         {run.finishedAt && <When at={run.finishedAt} />}
         <Link to={`/runs/${run.id}`}>View run</Link>
       </footer>
@@ -97,12 +98,14 @@ function outcomeOf({ result, error }: Call, isLive: boolean): string {
 }
 
 function CallStep({ call, isLive }: { call: Call; isLive: boolean }) {
+  const taker = handoffOf(call);
+  const label = taker ? `Handoff to ${taker}` : call.delegate ? `Asked ${call.delegate}` : call.name;
   return (
     <details className="step">
       <summary>
-        {call.delegate ? <Network aria-hidden /> : <Wrench aria-hidden />}
+        {(taker ?? call.delegate) ? <Network aria-hidden /> : <Wrench aria-hidden />}
         <span>
-          <Visible text={call.delegate ? `Asked ${call.delegate}` : call.name} />
+          <Visible text={label} />
         </span>
         <Status of={outcomeOf(call, isLive)} />
         <ChevronRight aria-hidden />

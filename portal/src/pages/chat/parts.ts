@@ -37,6 +37,17 @@ export function textOf(content: Content | null): string {
   return content.map((part) => String(part.text ?? `[${String(part.type)}]`)).join("\n");
 }
 
+/** Returns the agent to which the call passes the conversation, if it is a handoff. */
+export function handoffOf(call: Call): string | undefined {
+  if (call.name !== "invoke_agent") return undefined;
+  try {
+    const { handoff, agentId } = JSON.parse(call.arguments) as { handoff?: unknown; agentId?: unknown };
+    return handoff === true && typeof agentId === "string" ? agentId : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export function withEvent(parts: Part[], event: RunEvent): Part[] {
   switch (event.type) {
     case "TEXT_MESSAGE_CONTENT":

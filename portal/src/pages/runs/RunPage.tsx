@@ -40,6 +40,7 @@ export function RunPage() {
           , by the schedule <Link to={`/admin/schedules/${encodeURIComponent(run.scheduleId)}`}>{run.scheduleId}</Link>
         </>
       )}
+      {!!run.handedTo?.length && `, handed to ${run.handedTo.join(", then to ")}`}
       {run.parentRunId && (!run.contentWithheld || run.step) && (
         <>
           , by <Link to={`/runs/${run.parentRunId}`}>a run of {run.step ? run.agentId : (run.chain.at(-2) ?? run.agentId)}</Link>
