@@ -1,7 +1,7 @@
 """Where the bytes of artifacts are kept: the interface, and the store in PostgreSQL."""
 
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
-from typing import Protocol
+from typing import Any, Protocol
 
 from sqlalchemy import bindparam, delete, insert, select
 
@@ -13,7 +13,7 @@ from orchestrator.infra.db.prepared import Query
 BLOCK_BYTES = 2**20
 """Stored blocks are found by their offset, so this cannot change."""
 
-_KEY = {name: bindparam(name) for name in ("artifact_id", "position")}
+_KEY: dict[str, Any] = {name: bindparam(name) for name in ("artifact_id", "position")}
 _ADD_BLOCK = Query(
     insert(ArtifactBlock).values(**_KEY, data=bindparam("data")).returning(ArtifactBlock.position)
 )
