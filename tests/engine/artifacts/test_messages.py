@@ -151,4 +151,5 @@ def test_a_reviewer_sees_the_text_of_the_file(admin, user, add_agent):
 
     run = user.run(naming(upload(user, f"Pay the florist with {CARD}".encode())))
 
-    assert "Pay the florist" in str(admin.pending(run))
+    (review,) = admin.pending(run)
+    assert "Pay the florist" in admin.get(f"/api/surfaces/{review['id']}/briefing")["held"]
