@@ -16,7 +16,8 @@ async def open_push_sender(
     async def render(tx: Tx, run: Run, version: str) -> str:
         from orchestrator.api.a2a import push, tasks  # Slow to load.
 
-        return push.notification(await tasks.task_of(tx, run, history=0), version)
+        task = await tasks.task_of(tx, common.artifacts, run, history=0)
+        return push.notification(task, version)
 
     http = await stack.enter_async_context(http_client())
     public_http = await stack.enter_async_context(http_client(is_public_only=True))

@@ -241,7 +241,11 @@ def test_data_and_files_reach_the_agent_exactly_and_a_failure_says_why(user, add
     assert "No stock" in status["message"]["parts"][0]["text"]
     assert agent.requests[0]["messages"][0]["content"] == [
         {"type": "text", "text": '{"n":9007199254740993}'},
-        {"type": "image", "source": {"type": "data", "value": "aGk=", "mimeType": "image/png"}},
+        {
+            "type": "image",
+            "source": {"type": "data", "value": "aGk=", "mimeType": "image/png"},
+            "metadata": {"sizeBytes": 2},
+        },
     ]
 
 

@@ -2,7 +2,8 @@
 
 It adds the token, which the TCK cannot send. It also makes each message's id unique: the TCK gives
 one id to many different messages, and the orchestrator takes a known id for a retry. And it
-asks for the card as a 1.0 client, where the TCK names no version.
+asks for the card as a 1.0 client, where the TCK names no version. Push configurations that
+name example.com get the proxy's own address instead, so that nothing leaves the machine.
 """
 
 import json
@@ -11,7 +12,7 @@ from uuid import uuid4
 
 import httpx
 from starlette.applications import Starlette
-from starlette.responses import StreamingResponse
+from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 _PER_HOP = ("host", "content-length", "transfer-encoding", "connection", "date", "server")
@@ -22,8 +23,9 @@ class Proxy(Starlette):
     """Whose requests it makes. Set later, since the orchestrator needs this address to start."""
 
     def __init__(self):
+        sink = Route("/sink/{path:path}", lambda _: Response(status_code=204), methods=["POST"])
         route = Route("/{path:path}", self._forward, methods=["GET", "POST"])
-        super().__init__(routes=[route], lifespan=self._connected)
+        super().__init__(routes=[sink, route], lifespan=self._connected)
 
     @asynccontextmanager
     async def _connected(self, _app):
@@ -32,11 +34,13 @@ class Proxy(Starlette):
 
     async def _forward(self, request):
         version = {"A2A-Version": "1.0"} if request.method == "GET" else {}
+        sink = f'"{request.base_url}sink/'.encode()
+        body = (await request.body()).replace(b'"https://example.com', sink)
         sent = self._http.build_request(
             request.method,
             self.caller.url + request.url.path,
             headers=_passed_on(request.headers) | self.caller.headers | version,
-            content=_with_unique_id(await request.body()),
+            content=_with_unique_id(body),
         )
         answer = await self._http.send(sent, stream=True)
         return StreamingResponse(answer.aiter_raw(), answer.status_code, _passed_on(answer.headers))

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 from a2a.server.context import ServerCallContext
@@ -34,7 +35,7 @@ from sqlalchemy.orm import undefer
 from sse_starlette import EventSourceResponse
 
 from orchestrator.api import long_poll
-from orchestrator.api.a2a import errors, messages, push, streaming, tasks
+from orchestrator.api.a2a import errors, input_files, messages, push, streaming, tasks
 from orchestrator.api.a2a.messages import IncomingMessage
 from orchestrator.api.a2a.push import IncomingConfig
 from orchestrator.api.services import Services
@@ -101,9 +102,7 @@ class _Handler(RequestHandler):
             history = _history(params)
             run, task = await self._read(await self._accept(params), history)
             yield task
-            async for update in streaming.follow(
-                self.services, run, task.status, tasks.ENDED_OR_WAITING
-            ):
+            async for update in streaming.follow(self.services, run, task, tasks.ENDED_OR_WAITING):
                 yield update
 
     async def on_subscribe_to_task(
@@ -114,7 +113,7 @@ class _Handler(RequestHandler):
             if run.finished_at:
                 raise UnsupportedOperationError(f"The task is already {run.status}. Get it.")
             yield task
-            async for update in streaming.follow(self.services, run, task.status, tasks.ENDED):
+            async for update in streaming.follow(self.services, run, task, tasks.ENDED):
                 yield update
 
     async def on_get_task(self, params: GetTaskRequest, context: ServerCallContext) -> Task:
@@ -129,7 +128,7 @@ class _Handler(RequestHandler):
             if "\0" in params.context_id:
                 raise InvalidParamsError("`contextId` holds a NUL character. Remove it.")
             async with self.services.database.reading() as tx:
-                return await tasks.list_tasks(tx, self._runs(), params)
+                return await tasks.list_tasks(tx, self.services.artifacts, self._runs(), params)
 
     async def on_cancel_task(self, params: CancelTaskRequest, context: ServerCallContext) -> Task:
         with errors.as_a2a_errors():
@@ -226,15 +225,17 @@ class _Handler(RequestHandler):
             raise InvalidParamsError("An A2UI action answers a task. Send it with the `taskId`.")
         input = incoming.parts if incoming.text is None else incoming.text
         body = {"agentId": self.agent_id, "input": input, "sessionId": context_id or None}
+        request = parse_model(RunRequest, body)
+        start = partial(
+            self.services.starter.start,
+            self.actor,
+            key=f"a2a {self.agent_id} {incoming.id}",
+            traceparent=self.request.headers.get("traceparent"),
+            tracestate=self.request.headers.get("tracestate"),
+            message_id=incoming.id,
+        )
         try:
-            return await self.services.starter.start(
-                self.actor,
-                parse_model(RunRequest, body),
-                f"a2a {self.agent_id} {incoming.id}",
-                traceparent=self.request.headers.get("traceparent"),
-                tracestate=self.request.headers.get("tracestate"),
-                message_id=incoming.id,
-            )
+            return await input_files.start_with_files(self.services, self.actor, request, start)
         except OverCapacity as refusal:
             self.refusal = refusal
             raise
@@ -246,7 +247,9 @@ class _Handler(RequestHandler):
         self, id: str, history: int | None, until: Collection[int], seconds: float
     ) -> Task:
         async def read(tx: Tx) -> Task:
-            return await tasks.task_of(tx, await self._run(tx, id), history)
+            return await tasks.task_of(
+                tx, self.services.artifacts, await self._run(tx, id), history
+            )
 
         return await long_poll.wait_until(
             self.services,
@@ -259,7 +262,7 @@ class _Handler(RequestHandler):
     async def _read(self, id: str, history: int | None) -> tuple[Run, Task]:
         async with self.services.database.reading() as tx:
             run = await self._run(tx, id)
-            return run, await tasks.task_of(tx, run, history)
+            return run, await tasks.task_of(tx, self.services.artifacts, run, history)
 
     async def _run(self, tx: Tx, id: str) -> Run:
         run = None if "\0" in id else await tx.scalar(self._runs().where(Run.id == id))

@@ -2,10 +2,10 @@
 
 from collections.abc import AsyncIterator, Collection
 
-from a2a.types import TaskArtifactUpdateEvent, TaskStatus, TaskStatusUpdateEvent
+from a2a.types import Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent
 from sqlalchemy.orm import undefer
 
-from orchestrator.api.a2a import tasks
+from orchestrator.api.a2a import outputs, tasks
 from orchestrator.api.services import Services
 from orchestrator.domain.json import JsonObject
 from orchestrator.engine.runs.tables import Run
@@ -43,19 +43,20 @@ class _ReplyStream:
         return TaskArtifactUpdateEvent(
             task_id=self._run.id,
             context_id=self._run.session_id,
-            artifact=tasks.reply_artifact(text),
+            artifact=outputs.reply(text),
             append=append,
             last_chunk=last,
         )
 
 
 async def follow(
-    services: Services, run: Run, status: TaskStatus, until: Collection[int]
+    services: Services, run: Run, task: Task, until: Collection[int]
 ) -> AsyncIterator[TaskArtifactUpdateEvent | TaskStatusUpdateEvent]:
-    """Yields the updates that follow `status`, until the task reaches a state in `until`."""
+    """Yields the updates that follow `task`, until it reaches a state in `until`."""
     reply, had_ended = _ReplyStream(run), run.finished_at is not None
     after = run.last_event if run.turn.draft_after is None else run.turn.draft_after
-    is_status_due = True
+    status, is_status_due = task.status, True
+    shown = {artifact.artifact_id for artifact in task.artifacts}
     with services.streams.follow(run.id, after) as cursor:
         while not services.notifications.closing:
             batch = await cursor.next()
@@ -68,11 +69,22 @@ async def follow(
             async with services.database.reading() as tx:
                 run = await tx.get_one(Run, run.id, options=[undefer(Run.output)])
                 latest = await tasks.status_of(tx, run)
+                is_at_rest = latest.state in tasks.ENDED_OR_WAITING
+                files = await outputs.files(tx, services.artifacts, run) if is_at_rest else []
             # A status must follow the events that led to it.
             if is_status_due := cursor.after < run.last_event:
                 continue
             if run.finished_at and not had_ended and (chunk := reply.close(run.output or "")):
                 yield chunk
+            for artifact in (*outputs.data(run), *files):
+                if artifact.artifact_id not in shown:
+                    shown.add(artifact.artifact_id)
+                    yield TaskArtifactUpdateEvent(
+                        task_id=run.id,
+                        context_id=run.session_id,
+                        artifact=artifact,
+                        last_chunk=True,
+                    )
             if latest != status or latest.state in until:
                 status = latest
                 yield TaskStatusUpdateEvent(

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime, timedelta
 
 from a2a.types import (
-    Artifact,
     ListTasksRequest,
     ListTasksResponse,
     Message,
@@ -17,10 +16,11 @@ from a2a.utils.errors import InvalidParamsError
 from google.protobuf.json_format import ParseDict
 from sqlalchemy import Select, func, select, tuple_
 
-from orchestrator.api.a2a import messages
+from orchestrator.api.a2a import messages, outputs
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject, digest
 from orchestrator.domain.runs import RunStatus
+from orchestrator.engine.artifacts.service import Artifacts
 from orchestrator.engine.runs import transcript
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import a2ui, views
@@ -51,10 +51,11 @@ def history_length(length: int, is_set: bool) -> int | None:
     return length if is_set else None
 
 
-async def task_of(tx: Tx, run: Run, history: int | None) -> Task:
+async def task_of(tx: Tx, store: Artifacts, run: Run, history: int | None) -> Task:
     task = Task(id=run.id, context_id=run.session_id, status=await status_of(tx, run))
     if run.output:
-        task.artifacts.append(reply_artifact(run.output))
+        task.artifacts.extend([*outputs.data(run), outputs.reply(run.output)])
+    task.artifacts.extend(await outputs.files(tx, store, run))
     if history != 0:
         conversation = [m for m in await transcript.of_run(tx, run) if m.role in _ROLES and m.text]
         for message in conversation[-(history or len(conversation)) :]:
@@ -69,11 +70,6 @@ async def _answered_by(tx: Tx, run: Run, metadata: JsonObject) -> Surface | None
     if not isinstance(id := metadata.get("surfaceId"), str) or "\0" in id:
         return None
     return await tx.scalar(select(Surface).filter_by(run_id=run.id, id=id, kind=Kind.AGENT))
-
-
-def reply_artifact(text: str) -> Artifact:
-    """Returns the agent's reply as the task's only artifact."""
-    return Artifact(artifact_id="reply", name="reply", parts=[Part(text=text)])
 
 
 async def status_of(tx: Tx, run: Run) -> TaskStatus:
@@ -124,7 +120,9 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-async def list_tasks(tx: Tx, query: Select[Run], params: ListTasksRequest) -> ListTasksResponse:
+async def list_tasks(
+    tx: Tx, store: Artifacts, query: Select[Run], params: ListTasksRequest
+) -> ListTasksResponse:
     """Implements ListTasks, which A2A orders by the time of the latest status."""
     size = params.page_size if params.HasField("page_size") else DEFAULT_PAGE
     if not 1 <= size <= MAX_PAGE:
@@ -143,7 +141,7 @@ async def list_tasks(tx: Tx, query: Select[Run], params: ListTasksRequest) -> Li
         query = query.where(tuple_(STATUS_TIME, Run.seq) < (time, seq))
     ordered = query.add_columns(STATUS_TIME).order_by(STATUS_TIME.desc(), Run.seq.desc())
     rows = (await tx.execute(ordered.limit(size + 1))).all()
-    listed = [await task_of(tx, run, history) for run, _ in rows[:size]]
+    listed = [await task_of(tx, store, run, history) for run, _ in rows[:size]]
     response = ListTasksResponse(tasks=listed, page_size=size, total_size=total)
     if len(rows) > size:
         last, time = rows[size - 1]

@@ -19,7 +19,12 @@ from orchestrator.engine.turns.draft import Draft, Superseded
 from orchestrator.engine.turns.finisher import CANCELLED, ENDED, RunFinisher, failure
 from orchestrator.engine.turns.limits import Stopwatch
 from orchestrator.engine.turns.requests import RequestBuilder
-from orchestrator.engine.turns.screening import TurnScreening, UnscreenedInput, stream_filter_for
+from orchestrator.engine.turns.screening import (
+    ApprovedFiles,
+    TurnScreening,
+    UnscreenedInput,
+    stream_filter_for,
+)
 from orchestrator.governance.budgets import prices
 from orchestrator.governance.guardrails import screener
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
@@ -69,6 +74,8 @@ class TurnRunner:
                 return attempt
             if isinstance(attempt, UnscreenedInput):
                 return await self._screening.screen_input(attempt)
+            if isinstance(attempt, ApprovedFiles):
+                return await self._screening.commit_approved(attempt)
             try:
                 return await self._drive(attempt, watch)
             except Superseded:
@@ -80,7 +87,9 @@ class TurnRunner:
             if not run.finished_at:
                 await self._finisher.abandon(tx, run, failure(code, message))
 
-    async def _begin(self, key: SegmentKey, tx: Tx) -> _Attempt | UnscreenedInput | ActivityResult:
+    async def _begin(
+        self, key: SegmentKey, tx: Tx
+    ) -> _Attempt | UnscreenedInput | ApprovedFiles | ActivityResult:
         run = await queries.lock(tx, key.run_id)
         if run.assignment:  # A flow's steps all write to its row and its stream.
             self._database.share_queue(run.id, run.root_run_id)

@@ -14,7 +14,7 @@ from orchestrator.engine.artifacts.service import Artifacts
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.calls.transitions import clear_arguments
 from orchestrator.engine.runs import queries, stream, transitions
-from orchestrator.engine.runs.tables import Run, TranscriptEntry
+from orchestrator.engine.runs.tables import HeldSegment, Run, TranscriptEntry
 from orchestrator.engine.surfaces import reviews, run_status
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.surfaces.tables import Surface
@@ -23,6 +23,7 @@ from orchestrator.engine.turns.artifact_guardrails import ScreenedInput
 from orchestrator.engine.turns.commit import SegmentCommitter
 from orchestrator.engine.turns.finisher import RunFinisher, failure
 from orchestrator.engine.turns.input_guardrails import WITHHELD, PendingInput, guardrails_on
+from orchestrator.engine.turns.output_files import OutputFiles, has_files
 from orchestrator.engine.turns.output_guardrails import (
     ScreenedSegment,
     screen_arguments,
@@ -46,6 +47,15 @@ class UnscreenedInput:
     inputs: Sequence[PendingInput]
 
 
+@dataclass(frozen=True)
+class ApprovedFiles:
+    """A segment whose files must be stored, outside the transaction, now that it is approved."""
+
+    run_id: str
+    review_id: str
+    screened: ScreenedSegment
+
+
 def stream_filter_for(show: EmitEvent, run: Run, snapshot: PolicySnapshot) -> StreamFilter | None:
     guardrails = guardrails_on(Stage.OUTPUT, run, snapshot)
     return StreamFilter(guardrails, show) if guardrails else None
@@ -62,19 +72,24 @@ class TurnScreening:
         artifacts: Artifacts,
     ):
         self._artifacts = artifacts
+        self._output_files = OutputFiles(database, artifacts)
         self._database = database
         self._screener = screener
         self._surfaces = surfaces
         self._finisher = finisher
         self._committer = committer
 
-    async def apply_review(self, tx: Tx, run: Run) -> ActivityResult | None:
+    async def apply_review(self, tx: Tx, run: Run) -> ActivityResult | ApprovedFiles | None:
         """Acts on a pending review, if there is one. Returns None if the agent may be called."""
         if run.turn.review_id is None:
             return None
         review = await tx.get_one(Surface, run.turn.review_id)
         if wait := await self._surfaces.apply_deadlines(tx, run, review):
             return ActivityResult(wait=wait)
+        if not reviews.refusal(review) and (waiting := await tx.get(HeldSegment, run.id)):
+            screened = ScreenedSegment.model_validate(waiting.content)
+            if has_files(run, screened.segment):
+                return ApprovedFiles(run.id, review.id, screened)
         held = await transitions.end_review(tx, run)
         if refusal := reviews.refusal(review):
             for each in await input_guardrails.find_unscreened(tx, run):
@@ -84,6 +99,23 @@ class TurnScreening:
             return await self._store(tx, run, ScreenedSegment.model_validate(held))
         transitions.mark_screened(run)
         return None
+
+    async def commit_approved(self, due: ApprovedFiles) -> ActivityResult:
+        async with self._database.reading() as tx:
+            run = await tx.get_one(Run, due.run_id)
+        screened = await self._with_files_stored(run, due.screened)
+        async with self._database.transaction() as tx:
+            run = await queries.lock(tx, due.run_id)
+            if run.finished_at or run.cancelled_by or run.turn.review_id != due.review_id:
+                return _CONTINUE_AT_ONCE
+            await transitions.end_review(tx, run)
+            return await self._store(tx, run, screened)
+
+    async def _with_files_stored(self, run: Run, screened: ScreenedSegment) -> ScreenedSegment:
+        if not has_files(run, screened.segment):
+            return screened
+        stored = await self._output_files.store(run, screened.segment)
+        return screened.model_copy(update={"segment": stored})
 
     async def unscreened_input(
         self, tx: Tx, run: Run, snapshot: PolicySnapshot
@@ -149,6 +181,8 @@ class TurnScreening:
         screened = ScreenedSegment(segment=segment)
         if stream_filter:
             screened = await screen_output(self._screener, run, segment, stream_filter)
+        if not (first_blocking(screened.hits) or approval_reasons(screened.hits)):
+            screened = await self._with_files_stored(run, screened)
         return await screen_arguments(self._screener, snapshot.guardrails, run, screened)
 
     async def screen_fault(

@@ -10,6 +10,7 @@ from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.a2a import errors, wire
 from orchestrator.engine.turns.drivers.a2a.client import LIMITS
 from orchestrator.engine.turns.drivers.a2a.drawings import Drawings
+from orchestrator.engine.turns.drivers.a2a.files import TaskFiles
 from orchestrator.engine.turns.drivers.agui.message_builder import EVENT_FAMILIES
 from orchestrator.engine.turns.drivers.limits import Quota
 from orchestrator.engine.turns.drivers.metadata import GOVERNANCE, parse_usage
@@ -70,6 +71,7 @@ class TaskText:
         self._quota = Quota(LIMITS.output_bytes, "bytes of output")
         self._remarks = Quota(LIMITS.messages, "messages")
         self.drawings = Drawings(run_id, self._quota)
+        self.files = TaskFiles()
 
     @property
     def artifacts(self) -> dict[str, str]:
@@ -80,6 +82,7 @@ class TaskText:
         if message != last:
             self._quota.spend_bytes(message.text)
             self.drawings.add(f"message {message.message_id}", message.parts)
+            self.files.add(f"message {message.message_id}", message.parts)
             self.note_reasoning(message.parts)
             continues = last and last.message_id == message.message_id
             self._progress.add(message.text, after="" if continues else "\n")
@@ -93,7 +96,10 @@ class TaskText:
                 self._reasoning.add(thought, after="\n")
 
     def artifact(self, artifact: wire.Artifact, *, append: bool) -> None:
+        if (artifact.metadata or {}).get(wire.COPY_OF) == "reply":
+            return
         id, text = artifact.artifact_id, artifact.text
+        self.files.add(f"artifact {id}", artifact.parts, append=append)
         self.drawings.add(f"artifact {id}", artifact.parts, append=append)
         self.note_reasoning(artifact.parts)
         is_new = id not in self._artifacts
@@ -151,7 +157,12 @@ class TaskText:
             messages += self._reply.close()
             self._reply = _StreamedMessage(self._show)
         self._reply.add(reply[len(self._reply.text) :])
-        return messages + self._reply.close()
+        said = self._reply.close()
+        if files := self.files.parts:
+            words = [{"type": "text", "text": each.text} for each in said]
+            id = said[0].id if said else new_id()
+            said = [Message(id=id, role="assistant", content=[*words, *files])]
+        return messages + said
 
 
 class _Governance(wire.WireModel):
@@ -181,6 +192,7 @@ def build_segment(status: wire.Status, text: TaskText, state: Json) -> tuple[Seg
     except ValueError as error:
         raise errors.malformed(f"its state is not usable JSON ({error})") from None
     text.drawings.add(f"message {message.message_id}", message.parts)
+    text.files.add(f"message {message.message_id}", message.parts)
     if status.state == "COMPLETED":
         text.note_reasoning(message.parts)
         messages = text.close(message.text, whole_task=True)

@@ -9,11 +9,14 @@ from typing import Annotated, TypeAlias, TypeVar
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, field_validator
 from pydantic.alias_generators import to_camel
 
+from orchestrator.domain.artifacts import UNKNOWN_TYPE
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.engine.surfaces import a2ui
 from orchestrator.engine.turns.drivers.a2a import errors
 
 A2UI_TYPES = (a2ui.MEDIA_TYPE, "application/a2ui+json")
+COPY_OF = "copyOf"
+"""In an artifact's metadata, the artifact that has the same content in another form."""
 
 _Id = Annotated[str, StringConstraints(max_length=1024, pattern=r"^[^\x00]*$")]
 
@@ -28,6 +31,7 @@ S = TypeVar("S", bound=WireModel)
 class Part(WireModel):
     text: str | None = None
     data: Json = None
+    raw: str | None = None
     url: str | None = None
     filename: str | None = None
     file: JsonObject | None = None
@@ -54,14 +58,30 @@ class Part(WireModel):
         return is_call or metadata.get("adk_thought") is True
 
     @property
+    def encoded_file(self) -> str:
+        return self.raw or self._of_file("bytes")
+
+    @property
+    def file_name(self) -> str | None:
+        return self.filename or self._of_file("name") or None
+
+    @property
+    def file_type(self) -> str:
+        return self.media_type or self._of_file("mimeType") or UNKNOWN_TYPE
+
+    def _of_file(self, key: str) -> str:
+        """Version 0.3 nests a file's fields."""
+        return str((self.file or {}).get(key) or "")
+
+    @property
     def as_text(self) -> str:
         if self.text is not None:
             return self.text
         if self.data is not None:
             return "" if self.is_a2ui else compact(self.data)
-        file = self.file or {}
-        name = self.filename or file.get("name") or "a file"
-        return f"[{name}: {self.url or file.get('uri') or 'its content is not passed on'}]"
+        if self.encoded_file:
+            return ""
+        return f"[{self.file_name or 'a file'}: {self.url or self._of_file('uri') or 'empty'}]"
 
 
 class _Content(WireModel):
@@ -87,6 +107,7 @@ class Message(_Content):
 
 class Artifact(_Content):
     artifact_id: _Id = ""
+    metadata: JsonObject | None = None
 
 
 class Status(WireModel):
