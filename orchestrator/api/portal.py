@@ -13,7 +13,7 @@ _SECTIONS = ("inbox", "surfaces", "chat", "runs", "admin", "sign-in", "consent",
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; "
-        "connect-src 'self'; img-src 'self' data:; media-src data:; base-uri 'none'; "
+        "connect-src 'self'; img-src 'self' data:; media-src 'self' data:; base-uri 'none'; "
         "form-action 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "no-cache",

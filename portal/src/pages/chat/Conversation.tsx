@@ -7,7 +7,7 @@ import { useMe } from "../../shell/me";
 import { Button } from "../../ui/Button";
 import { Empty, Failure, Loaded, Notice } from "../../ui/states";
 import { Composer } from "./Composer";
-import { draftOf, useDraft, type Draft } from "./draft";
+import { draftOf, inputOf, useDraft, type Draft } from "./draft";
 import { useAutoScroll } from "./useAutoScroll";
 import { Turn } from "./Turn";
 
@@ -51,12 +51,12 @@ export function Conversation({ agentId, session }: Props) {
 function useSending(agentId: string, sessionId?: string) {
   const me = useMe();
   const navigate = useNavigate();
-  const { draft, type, forget } = useDraft([me.tenantId, me.id, agentId, sessionId]);
+  const { forget, ...editing } = useDraft([me.tenantId, me.id, agentId, sessionId]);
   const sending = useMutation({
-    mutationFn: ({ text, key }: Draft) =>
+    mutationFn: (sent: Draft) =>
       client.POST("/api/runs", {
-        body: { agentId, sessionId, input: text, ifBusy: "enqueue" },
-        params: { header: { "idempotency-key": key } },
+        body: { agentId, sessionId, input: inputOf(sent), ifBusy: "enqueue" },
+        params: { header: { "idempotency-key": sent.key } },
       }),
     onSuccess: (_, sent) => forget(sent),
   });
@@ -67,7 +67,7 @@ function useSending(agentId: string, sessionId?: string) {
         else if (data) void navigate(`/chat/${encodeURIComponent(data.sessionId)}`, { replace: true });
       },
     });
-  return { draft, type, send, isSending: sending.isPending, error: sending.error };
+  return { ...editing, send, isSending: sending.isPending, error: sending.error };
 }
 
 function texts(value: unknown): string[] {
@@ -91,7 +91,7 @@ function Opening({ agent }: { agent: Schemas["Agent"] }) {
         </Empty>
         <div className="prompts" role="group" aria-label="Suggestions">
           {promptsOf(agent).map((prompt) => (
-            <Button key={prompt} disabled={sending.isSending} onClick={() => sending.send(draftOf(prompt))}>
+            <Button key={prompt} disabled={sending.isSending} onClick={() => sending.send(draftOf(prompt, sending.draft.files))}>
               {prompt}
             </Button>
           ))}

@@ -3,6 +3,7 @@ import { memo } from "react";
 import { Link } from "react-router";
 import { api, type Schemas } from "../../api/client";
 import { Status } from "../../ui/Badge";
+import { filePartsOf, Files, MadeFiles } from "../../ui/Files";
 import { Markdown } from "../../ui/Markdown";
 import { Failure, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
@@ -21,6 +22,9 @@ const STATUS_TEXT: Partial<Record<Run["status"], string>> = {
   paused: "Paused",
   cancelled: "Stopped",
 };
+
+// The reply of an agent that makes images. The images themselves are shown.
+const ONLY_ARTIFACTS = /^\{"artifacts":\[(\{"artifactId":"[\da-f-]{36}"(,"(mediaType|sizeBytes|expiresAt)":[^,{}]+)*\},?)+\]\}$/;
 
 /**
  * Returns the run's status, using its surface, which shows a wait before the run list refreshes.
@@ -45,14 +49,20 @@ export function Turn({ run }: { run: Run }) {
       {run.retryOf ? (
         <p className="phase">Retried</p>
       ) : (
-        <p className="said">
-          <span className="unseen">{run.userId}: </span>
-          {run.erased ? <em>Erased</em> : textOf(run.input)}
-        </p>
+        <>
+          <p className={run.erased || textOf(run.input) ? "said" : "unseen"}>
+            <span className="unseen">{run.userId}: </span>
+            {run.erased ? <em>Erased</em> : textOf(run.input)}
+          </p>
+          <div className="sent">
+            <Files parts={filePartsOf(run.input)} label="Attached files" />
+          </div>
+        </>
       )}
       {parts.map((part, n) => (
         <PartView key={part.kind === "surface" ? part.id : n} part={part} isLive={isLive} />
       ))}
+      {!isLive && <MadeFiles runId={run.id} purpose="output" label="Files of the reply" />}
       {isSilent && <p className="muted">The agent finished without a reply.</p>}
       {run.waitingForAgent && <Notice>Waiting for the agent to come back. {run.waitingForAgent.cause}</Notice>}
       {run.error && <Notice tone="bad">{run.error.message}</Notice>}
@@ -69,7 +79,14 @@ export function Turn({ run }: { run: Run }) {
 
 const PartView = memo(function Shown({ part, isLive }: { part: Part; isLive: boolean }) {
   if (part.kind === "surface") return <SurfaceCard id={part.id} />;
-  if (part.kind === "call") return <CallStep call={part} isLive={isLive} />;
+  if (part.kind === "call") {
+    return (
+      <>
+        <CallStep call={part} isLive={isLive} />
+        <Files parts={part.files ?? []} label="Files from the tool" />
+      </>
+    );
+  }
   if (part.kind === "phase") {
     return (
       <p className="phase">
@@ -77,6 +94,7 @@ const PartView = memo(function Shown({ part, isLive }: { part: Part; isLive: boo
       </p>
     );
   }
+  if (part.kind === "text" && ONLY_ARTIFACTS.test(part.text)) return null;
   // A structured result is JSON, whose characters Markdown would read as formatting.
   if (part.kind === "text") return /^\[?\s*\{\s*".*\}\s*\]?$/s.test(part.text.trim()) ? <pre>{part.text}</pre> : <Markdown text={part.text} />;
   return (
@@ -121,7 +139,7 @@ function CallStep({ call, isLive }: { call: Call; isLive: boolean }) {
           <>
             <dt>{call.error ? "Error" : "Result"}</dt>
             <dd>
-              <pre tabIndex={0}>{call.error ?? call.result}</pre>
+              <pre tabIndex={0}>{call.error ?? (call.result === "" && call.files?.length ? "The files below." : call.result)}</pre>
             </dd>
           </>
         )}

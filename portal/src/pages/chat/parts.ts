@@ -1,5 +1,6 @@
 /** Reduces a run's AG-UI events to the parts that the chat shows. */
 import type { Schemas } from "../../api/client";
+import { filePartsOf, type ContentPart } from "../../ui/Files";
 
 type Content = Schemas["RunView"]["input"];
 
@@ -11,6 +12,7 @@ export interface Call {
   /** The agent that this call delegates to. */
   delegate?: string;
   result?: string;
+  files?: ContentPart[];
   /** The format is "code: message". */
   error?: string;
 }
@@ -34,7 +36,7 @@ export type RunEvent =
 
 export function textOf(content: Content | null): string {
   if (!Array.isArray(content)) return content ?? "";
-  return content.map((part) => String(part.text ?? `[${String(part.type)}]`)).join("\n");
+  return content.flatMap(({ text }) => (typeof text === "string" ? [text] : [])).join("\n");
 }
 
 /** Returns the agent to which the call passes the conversation, if it is a handoff. */
@@ -63,7 +65,7 @@ export function withEvent(parts: Part[], event: RunEvent): Part[] {
     case "TOOL_CALL_ARGS":
       return withCall(parts, event.toolCallId, { arguments: event.delta });
     case "TOOL_CALL_RESULT":
-      return withCall(parts, event.toolCallId, { result: textOf(event.content), error: event.metadata?.error });
+      return withCall(parts, event.toolCallId, { result: textOf(event.content), files: filePartsOf(event.content), error: event.metadata?.error });
     case "SUBAGENT_STARTED":
       return withCall(parts, event.parentToolCallId, { delegate: event.name });
     case "STEP_STARTED":

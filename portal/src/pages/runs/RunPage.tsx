@@ -1,6 +1,7 @@
 import { Link, useParams } from "react-router";
 import { api, Problem } from "../../api/client";
 import { Status } from "../../ui/Badge";
+import { filePartsOf, Files, MadeFiles } from "../../ui/Files";
 import { Page } from "../../ui/Page";
 import { Loaded, Notice } from "../../ui/states";
 import { When } from "../../ui/time";
@@ -135,8 +136,21 @@ function Exchange({ run }: { run: Run }) {
           ) : (
             <p className="muted">{run.contentWithheld ? "Withheld." : run.erased ? "Erased." : run.finishedAt || title === "Request" ? "None." : "None yet."}</p>
           )}
+          {title === "Request" && <Files parts={filePartsOf(run.input)} label="Attached files" />}
         </div>
       ))}
+      {!run.contentWithheld && <RunFiles key={`${run.id} ${run.finishedAt}`} run={run} />}
     </section>
+  );
+}
+
+/** Its key changes when the run ends, so that the last files are read. */
+function RunFiles({ run }: { run: Run }) {
+  const shared = { runId: run.id, isTitled: true, refreshMs: run.finishedAt ? undefined : REFRESH_MS };
+  return (
+    <>
+      <MadeFiles {...shared} purpose="output" label="Files of the reply" />
+      <MadeFiles {...shared} purpose="tool_result" label="Files from tools" />
+    </>
   );
 }
