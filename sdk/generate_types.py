@@ -20,18 +20,21 @@ HEADER = "The API's response types. `make openapi` generates this file, so do no
 
 # The types that each SDK's client returns. The schemas that these refer to are generated too.
 PYTHON_TYPES = """
+    Artifact
     Agent Applied AuditEvent Briefing Caller Comparison Container Dataset Delegate Differences Grant
     ImportedAgents ImportedMemory ImportedSessions Message OutputLine RegisteredTool
     BulkResult Exported HistoryEntry RegisteredFunctions
     Release Run Session SkillAssignment StoredSkill Surface Trace Version
 """
 TYPESCRIPT_TYPES = """
+    Artifact
     Applied AuditEvent Caller Message Run RunStatus Session Span Surface SurfaceStatus Trace
 """
 
 # The schemas that have another name in the SDKs than in openapi.json.
 SDK_NAMES = {
     "AgentsImported": "ImportedAgents",
+    "ArtifactView": "Artifact",
     "CaseView": "EvaluatedCase",
     "ContainerView": "Container",
     "EvaluationView": "Evaluation",

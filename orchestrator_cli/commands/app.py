@@ -36,6 +36,7 @@ _COMMANDS = {
     "backup": _Place("backup", "backup", "Deployment"),
     "restore": _Place("backup", "restore", "Deployment"),
     "runs": _Place("runs", "app", "Client"),
+    "artifacts": _Place("artifacts", "app", "Client"),
     "surfaces": _Place("surfaces", "app", "Client"),
     "tools": _Place("tools", "app", "Client"),
     "policy": _Place("policy", "app", "Client"),

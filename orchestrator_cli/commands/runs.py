@@ -11,7 +11,7 @@ import typer
 
 from agentic_sdk import ApiError, PlatformClient, Run, Surface
 from agentic_sdk.cli import output
-from agentic_sdk.cli.client import AsJson, Limit, call, exit_on_error
+from agentic_sdk.cli.client import AsJson, Limit, call
 from agentic_sdk.cli.output import CommandError, local_time, print_json, say
 from agentic_sdk.client.runs import Input, RunOptions
 from orchestrator_cli.attachments import with_files
@@ -48,10 +48,12 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Send an agent a message, and watch what it does."""
-    with exit_on_error(as_json):
-        input = with_files(text, files or [])
-    run = call(lambda c: start_run(c, agent, input, session_id=session, if_busy=if_busy), as_json)
-    _watch_or_leave(run, detach, as_json)
+
+    async def send(client: PlatformClient) -> Run:
+        input = await with_files(client, text, files or [])
+        return await start_run(client, agent, input, session_id=session, if_busy=if_busy)
+
+    _watch_or_leave(call(send, as_json), detach, as_json)
 
 
 @app.command(epilog=EXIT_CODES_HELP)

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from agentic_sdk.cli.output import CommandError
-from orchestrator_cli.attachments import MAX_BYTES, with_files
+from orchestrator_cli.attachments import prepare
 from tests.support.agents import fail, say
 from tests.support.tool_server import PNG
 from tests.test_docs import examples
@@ -24,9 +24,9 @@ def test_retry_follows_the_new_run(shell, admin, add_agent):
     assert "only a failed run" in shell("runs", "retry", new, expect=1)
 
 
-def test_files_up_to_the_limit_reach_the_agent(shell, add_agent, tmp_path):
+def test_files_are_uploaded_and_reach_the_agent(shell, admin, add_agent, tmp_path):
     agent = add_agent(say("Yes"), name="support")
-    picture = base64.b64decode(PNG).ljust(MAX_BYTES - 4, b"\0")
+    picture = base64.b64decode(PNG).ljust(13 * 2**20, b"\0")
     (tmp_path / "parcel.png").write_bytes(picture)
     (tmp_path / "order.csv").write_text("a,b\n")
     words = shlex.split(examples("docs/runs.md", "sh")[0])[1:]
@@ -37,22 +37,22 @@ def test_files_up_to_the_limit_reach_the_agent(shell, add_agent, tmp_path):
     text, image, table = agent.requests[0]["messages"][0]["content"]
     assert text["text"] == "Is this order damaged?"
     assert (image["type"], base64.b64decode(image["source"]["value"])) == ("image", picture)
-    assert table == {
-        "type": "document",
-        "source": {"type": "data", "value": "YSxiCg==", "mimeType": "text/csv"},
-        "metadata": {"filename": "order.csv"},
-    }
-    (tmp_path / "order.csv").write_text("a,bc\n")
-    assert "order.csv does not fit" in "".join(shell(*command, expect=1).split("\n"))
+    assert (table["type"], table["metadata"]["filename"]) == ("document", "order.csv")
+    assert table["source"] == {"type": "data", "value": "YSxiCg==", "mimeType": "text/csv"}
+    (tmp_path / "order.csv").write_text("")
+    assert "order.csv is empty" in "".join(shell(*command, expect=1).split("\n"))
+    assert [each["filename"] for each in admin.items("/api/artifacts")] == [
+        "order.csv",
+        "parcel.png",
+    ]
     assert len(agent.requests) == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_text_is_sent_as_utf_8(tmp_path, encoding):
     (file := tmp_path / "NOTES.MD").write_text("Grüße", encoding)
-    _, part = with_files("Read", [file])
-    assert base64.b64decode(part["source"]["value"]).decode() == "Grüße"
-    assert part["source"]["mimeType"] == "text/markdown"
+    ready = prepare(file, tmp_path / "spare")
+    assert (ready.content.read_bytes().decode(), ready.media_type) == ("Grüße", "text/markdown")
 
 
 @pytest.mark.parametrize(
@@ -69,4 +69,4 @@ def test_a_file_that_cannot_be_sent_is_named(tmp_path, name, data, cause):
     if data is not None:
         (tmp_path / name).write_bytes(data)
     with pytest.raises(CommandError, match=cause):
-        with_files("Read", [tmp_path / name])
+        prepare(tmp_path / name, tmp_path / "spare")

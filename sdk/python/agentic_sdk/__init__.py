@@ -7,7 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from agentic_sdk.agent import AgenticAgent
     from agentic_sdk.calls import CallClient, call_context, governed
-    from agentic_sdk.client import PlatformClient
+    from agentic_sdk.client import PlatformClient, artifact_part
     from agentic_sdk.declarations import (
         SkillDefinition,
         SkillRequirement,
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from agentic_sdk.replies import await_approval, done, message, request_tools, tool_call
     from agentic_sdk.results import (
         Applied,
+        Artifact,
         AuditEvent,
         Event,
         Message,
@@ -106,6 +107,7 @@ __all__ = [
     "AgenticAgent",
     "ApiError",
     "Applied",
+    "Artifact",
     "AuditEvent",
     "AuthenticationError",
     "CallClient",
@@ -141,6 +143,7 @@ __all__ = [
     "TrustedPlatform",
     "UnreachableError",
     "UnreportedError",
+    "artifact_part",
     "await_approval",
     "call_context",
     "confirmation_surface",

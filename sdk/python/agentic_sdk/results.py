@@ -342,6 +342,9 @@ class Preview(TypedDict):
     tool: str
 
 
+Purpose: TypeAlias = Literal["input", "output", "tool_result"]
+
+
 class RateLimit(TypedDict):
     calls: int
     perSeconds: float
@@ -597,6 +600,20 @@ class Applied(TypedDict):
     notCompared: NotRequired[list[str] | None]
     """The fields that a dry run took to be unchanged, for lack of a secret."""
     warnings: list[str]
+
+
+class Artifact(TypedDict):
+    createdAt: str
+    expiresAt: str | None
+    filename: str | None
+    id: str
+    mediaType: str
+    ownerId: str
+    purpose: Purpose
+    runId: str | None
+    sha256: str
+    sizeBytes: int
+    userId: str
 
 
 class BulkResult(TypedDict):

@@ -9,10 +9,11 @@ export { declarationOf, governed, type GovernedOptions } from './calls/governed.
 export type { Call } from './calls/open-call.js';
 export { registerFunctions, type RegisterOptions, type Registration } from './calls/register.js';
 export type { FunctionDeclaration, InputSchema, ToolSettings } from './calls/schemas.js';
+export { artifactPart, type UploadOptions } from './client/artifacts.js';
 export type { ClientOptions, Params, RequestOptions } from './client/connection.js';
 export { type Grant, PlatformClient, type Resource } from './client/platform-client.js';
 export type * from './client/results.js';
-export type { RunEvent, RunOptions } from './client/runs.js';
+export type { MessageInput, RunEvent, RunOptions } from './client/runs.js';
 export type * from './declarations.js';
 export {
   AgentError,

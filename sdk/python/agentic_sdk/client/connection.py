@@ -84,6 +84,9 @@ class Connection:
                     self._timeout + float(query.get("wait", 0)), connect=CONNECT_SECONDS
                 ),
             )
+        return self._json_of(response)
+
+    def _json_of(self, response: httpx.Response) -> Any:
         if not response.is_success:
             raise self._api_error(response)
         try:

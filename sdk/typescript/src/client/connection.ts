@@ -61,11 +61,8 @@ export class Connection {
   ): Promise<T> {
     const deadline = deadlineIn(this.#timeoutSeconds + Number(options.params?.wait ?? 0));
     try {
-      const response = await this.#fetch(method, path, json, options, deadline.signal);
-      const text = await response.text();
-      const body = tryParseJson(text);
-      if (!response.ok || (text && body === undefined)) throw this.#problem(response, body);
-      return body as T;
+      const sent = { method, body: JSON.stringify(json) };
+      return await this.#jsonOf<T>(await this.#fetch(path, sent, options, deadline.signal));
     } catch (error) {
       throw options.signal?.aborted ? error : asUnreachable(this.url, error);
     } finally {
@@ -101,7 +98,7 @@ export class Connection {
   ): AsyncGenerator<EventSourceMessage | null> {
     const silence = deadlineIn(this.#timeoutSeconds);
     try {
-      const response = await this.#fetch('GET', path, undefined, options, silence.signal);
+      const response = await this.#fetch(path, {}, options, silence.signal);
       if (!isEventStream(response))
         throw this.#problem(response, tryParseJson(await response.text()));
       yield null;
@@ -113,7 +110,73 @@ export class Connection {
     }
   }
 
-  #fetch(method: string, path: string, json: unknown, given: RequestOptions, late: AbortSignal) {
+  /** Posts a body of any size. The timeout counts from the latest block. */
+  protected async upload<T>(
+    path: string,
+    blocks: AsyncIterable<Uint8Array>,
+    options: RequestOptions,
+  ): Promise<T> {
+    const silence = deadlineIn(this.#timeoutSeconds);
+    let unreadable: unknown;
+    async function* body() {
+      try {
+        for await (const block of blocks) {
+          silence.timer.refresh();
+          yield block;
+        }
+      } catch (error) {
+        throw (unreadable = error);
+      }
+    }
+    try {
+      // Unless a redirect is an error, fetch keeps the whole body in order to send it again.
+      const sent = {
+        method: 'POST',
+        body: body(),
+        duplex: 'half',
+        redirect: 'error',
+        window: null,
+      };
+      const response = await this.#fetch(path, sent as RequestInit, options, silence.signal);
+      return await this.#jsonOf<T>(response);
+    } catch (error) {
+      throw unreadable ?? (options.signal?.aborted ? error : asUnreachable(this.url, error));
+    } finally {
+      clearTimeout(silence.timer);
+    }
+  }
+
+  /** Yields a response's body. The time that its reader takes is not counted as silence. */
+  protected async *download(path: string, options: RequestOptions): AsyncGenerator<Uint8Array> {
+    const late = new AbortController();
+    const inTime = async <T>(work: Promise<T>): Promise<T> => {
+      const { timer } = deadlineIn(this.#timeoutSeconds, late);
+      return work.finally(() => clearTimeout(timer));
+    };
+    try {
+      const response = await inTime(this.#fetch(path, {}, options, late.signal));
+      if (!response.ok) await inTime(this.#jsonOf(response));
+      const reader = (response.body as ReadableStream<Uint8Array> | null)?.getReader();
+      while (reader) {
+        const { value } = await inTime(reader.read());
+        if (!value) return;
+        yield value;
+      }
+    } catch (error) {
+      throw options.signal?.aborted ? error : asUnreachable(this.url, error);
+    } finally {
+      late.abort(); // This frees the connection if the reader has stopped early.
+    }
+  }
+
+  async #jsonOf<T>(response: Response): Promise<T> {
+    const text = await response.text();
+    const body = tryParseJson(text);
+    if (!response.ok || (text && body === undefined)) throw this.#problem(response, body);
+    return body as T;
+  }
+
+  #fetch(path: string, sent: RequestInit, given: RequestOptions, late: AbortSignal) {
     if (!path.startsWith('/')) {
       throw new TypeError(`A path starts with a slash, as in /api/runs; '${path}' does not.`);
     }
@@ -122,11 +185,10 @@ export class Connection {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
     return fetch(url, {
-      method,
-      body: JSON.stringify(json),
       headers: { ...this.#headers, ...given.headers },
       signal: given.signal ? AbortSignal.any([given.signal, late]) : late,
       redirect: 'manual',
+      ...sent,
     });
   }
 
@@ -142,8 +204,7 @@ export class Connection {
   }
 }
 
-function deadlineIn(seconds: number) {
-  const late = new AbortController();
+function deadlineIn(seconds: number, late = new AbortController()) {
   const abort = () => late.abort(new DOMException(`silent for ${seconds} s`, 'TimeoutError'));
   return { signal: late.signal, timer: setTimeout(abort, seconds * 1000).unref() };
 }

@@ -1,8 +1,8 @@
 import type { Permission, SkillDefinition, ToolDefinition } from '../declarations.js';
 import { type JsonObject, SUBMIT } from '../wire.js';
+import { Artifacts } from './artifacts.js';
 import { pathSegment } from './http.js';
 import type { Applied, AuditEvent, Caller, Surface, SurfaceStatus } from './results.js';
-import { Runs } from './runs.js';
 
 /** An agent, a tool, a grant or a skill. */
 export type Resource = JsonObject & { id: string };
@@ -15,7 +15,7 @@ export interface Grant {
 }
 
 /** Use it as `new PlatformClient('http://localhost:4000', { token })`. */
-export class PlatformClient extends Runs {
+export class PlatformClient extends Artifacts {
   me(): Promise<Caller> {
     return this.get('/api/me');
   }

@@ -1,5 +1,6 @@
 /** The API's response types. `make openapi` generates this file, so do not edit it. */
 
+export type Artifact = components['schemas']['Artifact'];
 export type Applied = components['schemas']['Applied'];
 export type AuditEvent = components['schemas']['AuditEvent'];
 export type Caller = components['schemas']['Caller'];
@@ -34,6 +35,19 @@ interface components {
             groups?: string[];
             /** @default [] */
             users?: string[];
+        };
+        Artifact: {
+            createdAt: string;
+            expiresAt: string | null;
+            filename: string | null;
+            id: string;
+            mediaType: string;
+            ownerId: string;
+            purpose: components["schemas"]["Purpose"];
+            runId: string | null;
+            sha256: string;
+            sizeBytes: number;
+            userId: string;
         };
         AuditEvent: {
             actor: string;
@@ -136,6 +150,8 @@ interface components {
             fact: string;
             text: string;
         };
+        /** @enum {string} */
+        Purpose: "input" | "output" | "tool_result";
         /** @description A rule that stopped a call. */
         Reason: {
             approvalPolicy?: string | null;

@@ -11,6 +11,9 @@ import { FIRST_PAUSE_MILLISECONDS, LONGEST_PAUSE_MILLISECONDS, untilAnswered } f
 /** An AG-UI event. Its `type` decides its other keys. */
 export type RunEvent = JsonObject & { type: string };
 
+/** A text, or AG-UI content parts such as those of `artifactPart`. */
+export type MessageInput = string | JsonObject[];
+
 // Node's fetch stops waiting for a response after 300 s.
 const LONGEST_WAIT_SECONDS = 240;
 
@@ -25,7 +28,7 @@ export interface RunOptions {
 
 export class Runs extends Connection {
   /** Retries under one idempotency key until there is a response, because the run may exist. */
-  async startRun(agentId: string, input: string, options: RunOptions = {}): Promise<Run> {
+  async startRun(agentId: string, input: MessageInput, options: RunOptions = {}): Promise<Run> {
     const { idempotencyKey, patienceSeconds = 60, ...fields } = options;
     const key = idempotencyKey || newId();
     const headers = { 'idempotency-key': key };
