@@ -120,7 +120,7 @@ class CallStatus(StrEnum):
     IN_DOUBT = "in_doubt"
     """The call may have run, and a person has been asked whether it did."""
     SCREENING = "screening"
-    """The call ran, and its result waits for guardrails or a review."""
+    """The call ran, and its result waits for guardrails or a review, or is being saved."""
     SETTLED = "settled"
 
 
@@ -155,11 +155,13 @@ class Continuation(Model):
 
 
 class HeldReply(Model):
-    """A call's result, held back until guardrails have checked it."""
+    """A call's result, held until guardrails have checked it and its large pieces are saved."""
 
     result: ToolResult
     error: CallError | None = None
     message_id: str | None = None
+    is_cleared: bool = False
+    """Only the saving is left."""
 
 
 _ALLOWED_TRANSITIONS: dict[CallStatus, set[CallStatus]] = {

@@ -32,7 +32,7 @@ def calls_for(common: Common, configuration: Configuration) -> Calls:
     approvals, circuits = Approvals(surfaces), CircuitBreakers(database)
     admission = Admission(policy_cache, approvals, circuits, common.connections)
     single_calls = SingleCalls(SegmentCommitter(common.finisher, surfaces, common.lifecycle))
-    screening = CallScreening(database, policy_cache, common.screener, surfaces)
+    screening = CallScreening(database, policy_cache, common.screener, surfaces, common.artifacts)
     gateway = Gateway(
         database,
         common.notifications,

@@ -84,7 +84,7 @@ async def open_common(
     connections = ConnectionAccess(database, keyring, credential_resolver, public_url)
     stack.push_async_callback(connections.close)
     servers, tokens = Servers(keyring, declared_servers), Tokens(tool_http, connections)
-    requests, cards = RequestBuilder(keyring, public_url), AgentCards(http)
+    requests, cards = RequestBuilder(keyring, public_url, artifacts), AgentCards(http)
     agent_headers = AgentHeaders(database, credential_resolver)
     workflows = Workflows(temporal)
     canceller = RemoteCanceller(database, requests, cards, agent_headers)
@@ -111,7 +111,7 @@ async def open_common(
         executor=Executors(
             mcp=McpExecutor(mcp, tokens, database, keyring),
             http=HttpExecutor(tool_http, tokens),
-            memory=MemoryExecutor(database, models),
+            memory=MemoryExecutor(database, models, artifacts),
         ),
         mcp_sessions=SessionUpkeep(database, keyring, mcp, servers, credential_resolver, tokens),
         requests=requests,

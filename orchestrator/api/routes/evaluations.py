@@ -76,10 +76,12 @@ async def import_dataset(services: ServicesDep, actor: Actor, body: DatasetImpor
     terms = body.model_dump(
         by_alias=True, include=Terms.model_fields.keys() & body.model_fields_set
     )
+    run_ids = body.run_ids or ()
+    large = await past_runs.large_results_of(services.database, services.artifacts, actor, run_ids)
 
     async def write(change: Change) -> Dataset:
         # Read inside the change, so that an erasure of these runs cannot overlap the import.
-        cases = in_file or await past_runs.cases_of(change.tx, actor, body.run_ids or ())
+        cases = in_file or await past_runs.cases_of(change.tx, actor, run_ids, large)
         fields = terms | {"name": body.name, "cases": cases}
         change.warnings += warnings
         if row := await store.with_key(change, body.name):

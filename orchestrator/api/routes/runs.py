@@ -133,7 +133,9 @@ async def read_call_content(
     """Up to 100,000 characters of a call's arguments or result."""
     async with services.database.reading() as tx:
         sight = await access.of(tx, actor)
-        return await views.piece(tx, sight, await sight.get(tx, id), call_id, of, offset)
+        run = await sight.get(tx, id)
+        content = await views.content(tx, sight, run, call_id, of)
+    return await views.piece(services.artifacts, run, content, offset)
 
 
 @router.get("/runs/{id}/events", response_class=EventSourceResponse)

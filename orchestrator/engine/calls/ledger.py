@@ -15,7 +15,7 @@ from orchestrator.domain.messages import Message, ToolCall
 from orchestrator.domain.principals import SYSTEM, agent_actor
 from orchestrator.domain.runs import Failure, Protocol
 from orchestrator.domain.temporal import CallKey, Wait
-from orchestrator.engine.calls import replies, transitions
+from orchestrator.engine.calls import large_results, replies, transitions
 from orchestrator.engine.calls.tables import Call, CallResult
 from orchestrator.engine.runs import events, queries, stream, transcript
 from orchestrator.engine.runs.tables import Part, Run
@@ -136,9 +136,14 @@ def succeed(
     if call.screens_result:
         transitions.hold_result(call, HeldReply(result=result, message_id=message_id))
         return
+    reply = replies.to_message(call, result)
     if run.protocol is Protocol.CALL:
         tx.add(CallResult(call_id=call.id, result=replies.with_edit_notice(call, result)))
-    _settle(tx, run, call, replies.to_message(call, result), message_id)
+    elif large_results.is_large(reply):
+        held = HeldReply(result=result, message_id=message_id, is_cleared=True)
+        transitions.hold_result(call, held)
+        return
+    settle(tx, run, call, reply, message_id)
 
 
 def settle_unusable(
@@ -173,7 +178,7 @@ def fail(
     failure = Failure(code=code, message=f"{replies.edit_notice(call)}{message}")
     if run.protocol is Protocol.CALL:
         tx.add(CallResult(call_id=call.id, result=ToolResult.failure(code, failure.message)))
-    _settle(tx, run, call, transcript.failed_call(call.declared_id, failure), message_id)
+    settle(tx, run, call, transcript.failed_call(call.declared_id, failure), message_id)
 
 
 def cancel(tx: Tx, run: Run, call: Call) -> None:
@@ -188,7 +193,7 @@ def delay(tx: Tx, run: Run, call: Call, seconds: float, cause: str) -> Wait:
     return Wait(seconds=seconds)
 
 
-def _settle(tx: Tx, run: Run, call: Call, reply: Message, message_id: str | None) -> None:
+def settle(tx: Tx, run: Run, call: Call, reply: Message, message_id: str | None) -> None:
     if message_id:
         reply = reply.model_copy(update={"id": message_id})
     transitions.move(call, CallStatus.SETTLED)

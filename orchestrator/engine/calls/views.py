@@ -14,6 +14,8 @@ from orchestrator.domain.errors import Forbidden, NotFound
 from orchestrator.domain.json import Json, JsonObject, parse_exact
 from orchestrator.domain.messages import Message
 from orchestrator.domain.model import Model
+from orchestrator.engine.artifacts.service import Artifacts
+from orchestrator.engine.calls import large_results
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.calls.tool_names import WITHHELD_NAME, names_a_tool
 from orchestrator.engine.runs import queries
@@ -103,22 +105,28 @@ async def page(tx: Tx, access: RunAccess, top: Run, paging: Paging) -> RunCalls:
     )
 
 
-async def piece(
-    tx: Tx, access: RunAccess, top: Run, call_id: str, name: ContentName, offset: int
-) -> ContentPiece:
+async def content(
+    tx: Tx, access: RunAccess, top: Run, call_id: str, name: ContentName
+) -> str | Message:
     if not access.may_read(top):
         raise Forbidden("Only whoever started a run, auditors and administrators read its content.")
     in_tree = select(Call).join(Run, Run.id == Call.run_id).where(queries.in_subtree(top))
     if (call := await tx.scalar(in_tree.where(Call.id == call_id))) is None:
         raise NotFound(f"The run has no call with the id {call_id!r}. It may have been erased.")
-    text: str | None = _pretty(call.arguments)
+    text: str | Message | None = _pretty(call.arguments)
     if name == "declaredArguments":
         text = await _declared(tx, call)
     elif name == "result":
         results = await tx.scalars(_results([call.id], TranscriptEntry.message))
-        text = next((_said(m) for m in results if m.tool_call_id == call.declared_id), None)
+        text = next((m for m in results if m.tool_call_id == call.declared_id), None)
     if text is None:
         raise NotFound(f"The call has no `{name}`.")
+    return text
+
+
+async def piece(artifacts: Artifacts, top: Run, text: str | Message, offset: int) -> ContentPiece:
+    if isinstance(text, Message):
+        text = _said(await large_results.restore(artifacts, top.origin, text))
     end = offset + PIECE_CHARACTERS
     return ContentPiece(text=text[offset:end], next_offset=end if end < len(text) else None)
 
@@ -143,7 +151,8 @@ async def _contents(tx: Tx, calls: list[Call]) -> dict[str, dict[str, Any]]:
             content["declared_arguments"] = _inline(declared)
         if call.settled_at:
             own = (m for m in results[call.id] if m and m.tool_call_id == call.declared_id)
-            content["result"] = next((_inline(_said(message)) for message in own), _LEFT_OUT)
+            whole = (message for message in own if not large_results.lacks_text(message))
+            content["result"] = next((_inline(_said(message)) for message in whole), _LEFT_OUT)
     return contents
 
 

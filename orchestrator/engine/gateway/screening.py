@@ -6,9 +6,11 @@ from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.guardrails import Stage, first_blocking
 from orchestrator.domain.json import digest
 from orchestrator.domain.temporal import CallKey, Wait
+from orchestrator.engine.artifacts.service import Artifacts
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.calls.totals import CallTotals
+from orchestrator.engine.gateway.result_storage import ResultStorage
 from orchestrator.engine.gateway.service_requests import ServiceReplies, ServiceRequest
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.surfaces import reviews, run_status
@@ -53,17 +55,23 @@ class Unscreened:
 
 class CallScreening:
     def __init__(
-        self, database: Database, policy_cache: PolicyCache, screener: Screener, surfaces: Surfaces
+        self,
+        database: Database,
+        policy_cache: PolicyCache,
+        screener: Screener,
+        surfaces: Surfaces,
+        artifacts: Artifacts,
     ):
         self._database = database
         self._policy_cache = policy_cache
         self._totals = CallTotals(policy_cache)
         self._screener = screener
         self._surfaces = surfaces
+        self._storage = ResultStorage(database, artifacts, self._totals)
 
     async def follow(self, tx: Tx, run: Run, call: Call) -> Unscreened | Wait | None:
         """Advances a call whose result is held for screening or review."""
-        if (review := await _review_of(tx, call)) is None:
+        if _is_cleared(call) or (review := await _review_of(tx, call)) is None:
             return Unscreened(run, call, await self._policy_cache.current(tx, run.tenant_id))
         if wait := await self._surfaces.apply_deadlines(tx, run, review):
             return wait
@@ -71,6 +79,9 @@ class CallScreening:
         return None
 
     async def screen(self, key: CallKey, due: Unscreened) -> Wait | None:
+        if _is_cleared(due.call):
+            await self._storage.settle(key, due.run, due.call, due.snapshot)
+            return None
         return await (self._result if due.call.held else self._arguments)(key, due)
 
     async def ask_services(self, request: ServiceRequest) -> ServiceReplies:
@@ -116,7 +127,11 @@ class CallScreening:
 
         async def store(tx: Tx) -> Wait | None:
             run, call = await ledger.lock(tx, key)
-            if call.status is not CallStatus.SCREENING or await _review_of(tx, call):
+            if (
+                call.status is not CallStatus.SCREENING
+                or _is_cleared(call)
+                or await _review_of(tx, call)
+            ):
                 return REPEAT_NOW
             screener.audit(tx, run.scope, hits, tool, call.id)
             transitions.hold_result(call, held.model_copy(update={"result": result}))
@@ -137,6 +152,10 @@ class CallScreening:
             return REPEAT_NOW if call.held else None
 
         return await self._database.step(store, queue=key.run_id)
+
+
+def _is_cleared(call: Call) -> bool:
+    return call.held is not None and call.held.is_cleared
 
 
 async def _review_of(tx: Tx, call: Call) -> Surface | None:

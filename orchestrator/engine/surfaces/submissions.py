@@ -153,6 +153,6 @@ def _client_result(context: JsonObject) -> ClientResult:
         raise Invalid("Answer a call to your own tool with `result`, or with `error`.")
     text = sent.error or (sent.result if isinstance(sent.result, str) else compact(sent.result))
     if len(text) > MAX_RESULT_CHARACTERS and not sent.error:
-        return ClientResult(too_large=True, message_id=sent.message_id)
+        return ClientResult(text=text, too_large=True, message_id=sent.message_id)
     text = text[:MAX_RESULT_CHARACTERS]  # a long error is still an error
     return ClientResult(text=text, failed=bool(sent.error), message_id=sent.message_id)

@@ -16,6 +16,9 @@ from orchestrator.domain.segments import (
     SegmentRequest,
     TranscriptPosition,
 )
+from orchestrator.engine.artifacts.errors import StorageUnavailable
+from orchestrator.engine.artifacts.service import Artifacts
+from orchestrator.engine.calls import large_results
 from orchestrator.engine.delegation.tokens import DelegationTokens
 from orchestrator.engine.memory import summaries, window
 from orchestrator.engine.memory.metered_models import MeteredModels
@@ -36,7 +39,8 @@ _PLATFORM_TOKEN_SECONDS = 300
 
 
 class RequestBuilder:
-    def __init__(self, keyring: Keyring, public_url: str):
+    def __init__(self, keyring: Keyring, public_url: str, artifacts: Artifacts):
+        self._artifacts = artifacts
         self._keyring = keyring
         self._tokens = DelegationTokens(keyring)
         self._public_url = public_url
@@ -66,6 +70,14 @@ class RequestBuilder:
             skills=snapshot.skills.get(run.agent_id, ()),
             page=run.turn.page,
         )
+
+    async def with_whole_results(self, run: Run, request: SegmentRequest) -> SegmentRequest:
+        """Puts back the results that are kept as artifacts. Call it outside a transaction."""
+        try:
+            whole = await large_results.restore_all(self._artifacts, run.origin, request.messages)
+        except StorageUnavailable as away:
+            raise AgentFault("agent_unreachable", away.detail) from None
+        return replace(request, messages=whole)
 
     async def address(
         self, tx: Tx, run: Run, tools: Sequence[OfferedTool], current: Agent | None = None

@@ -192,7 +192,7 @@ class TurnRunner:
         left = run.limits.timeout_seconds - run.turn.worked_seconds - run.turn.calls_seconds
         trace = tracing.headers(run.traceparent, run.id, run.turn.attempt)
         traced = replace(request, headers=request.headers | trace)
-        asking = self._drivers[run.protocol].next_segment(traced, show)
+        asking = self._ask_driver(run, traced, show)
         try:
             async with attempt.stopwatch.limit(self._database, max(left, 0.1)):
                 return await watch.unless_cancelled(asking)
@@ -200,6 +200,10 @@ class TurnRunner:
             return fault
         except (RunCancelled, TimeoutError):
             return None
+
+    async def _ask_driver(self, run: Run, request: SegmentRequest, show: EmitEvent) -> Segment:
+        whole = await self._requests.with_whole_results(run, request)
+        return await self._drivers[run.protocol].next_segment(whole, show)
 
     async def _retry_or_fail(self, tx: Tx, run: Run, fault: AgentFault) -> ActivityResult:
         await draft.discard(tx, run)

@@ -1,4 +1,4 @@
-"""Defines the built-in `memory_*` tools. A tenant registers those that it wants."""
+"""Defines the built-in `memory_*` tools and `read_result`. A tenant registers those it wants."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from orchestrator.registry.tools.tables import ToolSpec
 
 MAX_CONTENT = 4000
 MEMORY_SERVER = "orchestrator"
+READ_RESULT = "read_result"
 
 _TEXT = {"type": "string", "minLength": 1, "maxLength": MAX_CONTENT}
 _NAME = {"type": "string", "minLength": 1, "maxLength": 128}
@@ -63,7 +64,16 @@ MEMORY_TOOLS = {
         {"depth": {"type": "integer", "minimum": 1, "maximum": 3}},
     ),
 }
-_BY_ENDPOINT = {f"mcp://{MEMORY_SERVER}/{name}": tool for name, tool in MEMORY_TOOLS.items()}
+_READER = MemoryTool(
+    "read-only",
+    "Reads on in a tool's result that was cut short, from the `offset` that it gave.",
+    {"artifactId": _NAME, "offset": {"type": "integer", "minimum": 0}},
+    {},
+)
+_BY_ENDPOINT = {
+    f"mcp://{MEMORY_SERVER}/{name}": tool
+    for name, tool in (MEMORY_TOOLS | {READ_RESULT: _READER}).items()
+}
 
 
 def is_memory(spec: ToolSpec) -> bool:

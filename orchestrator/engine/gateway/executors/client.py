@@ -48,11 +48,12 @@ async def _settle(tx: Tx, run: Run, call: Call, result: ClientResult) -> None:
     id = result.message_id
     if id and await tx.get(TranscriptEntry, (run.id, id)) is not None:
         id = None
+    content = [{"type": "text", "text": result.text}]
     if result.too_large:
-        cause = f"Its result is left out, since it has over {MAX_RESULT_CHARACTERS:,} characters."
-        ledger.settle_unusable(tx, run, call, CallError.RESULT_TOO_LARGE, cause, message_id=id)
+        code = CallError.RESULT_TOO_LARGE
+        cause = f"Its result is cut short, since it has over {MAX_RESULT_CHARACTERS:,} characters."
+        ledger.settle_unusable(tx, run, call, code, cause, content=content, message_id=id)
     elif result.failed:
         ledger.fail(tx, run, call, CallError.TOOL_ERROR, result.text, message_id=id)
     else:
-        content = [{"type": "text", "text": result.text}]
         ledger.succeed(tx, run, call, ToolResult(content=content), message_id=id)

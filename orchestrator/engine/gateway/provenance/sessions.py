@@ -14,6 +14,7 @@ from orchestrator.domain import json, json_paths
 from orchestrator.domain.json import Json
 from orchestrator.domain.messages import Message
 from orchestrator.domain.runs import Protocol
+from orchestrator.engine.calls import large_results
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway.provenance import queries
 from orchestrator.engine.gateway.provenance.queries import CallRow, MessageRow, RunRow
@@ -182,7 +183,9 @@ def _add_result(timeline: Timeline, row: MessageRow, call: CallRow, trust: _Trus
     parts: list[Json] = [*texts, structured]
     trusted: list[Json] = []
     is_the_tools_own = not (row.message.error or metadata.get("resultError") or call.was_lost)
-    if trust and is_the_tools_own and call.created_at >= trust.since:
+    # A text that was moved before its tool became trusted may be cut in the middle of a value.
+    is_whole = not large_results.lacks_text(row.message)
+    if trust and is_the_tools_own and is_whole and call.created_at >= trust.since:
         trusted = trusted_parts(call.tool, trust.parts, parts)
     timeline.add_result(row.seq, call.tool, parts, trusted)
 

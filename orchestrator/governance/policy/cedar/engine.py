@@ -104,7 +104,8 @@ class Engine:
         for position, statement in enumerate(self._statements):
             for name in _filed_under(statement):
                 self._positions.setdefault(name, []).append(position)
-        self.reads_facts = any(each.usage.facts for each in self._statements)
+        self.all_facts_read = {fact for each in self._statements for fact in each.usage.facts}
+        self.reads_facts = bool(self.all_facts_read)
 
     def facts_read(self, tool: CedarTool | None, caller: Caller) -> set[str]:
         """Returns the facts that statements in scope read. No tool stands for a delegation."""
