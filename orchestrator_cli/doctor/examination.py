@@ -19,6 +19,7 @@ from orchestrator.registry.tools.resources import Servers
 from orchestrator_cli import process
 from orchestrator_cli.doctor import (
     audit_streams,
+    files,
     keys,
     local_serve,
     postgres,
@@ -47,10 +48,11 @@ _ORDER = (
     "secret key",
     "Vault",
     "public address",
+    "files",
     "audit streams",
     "configuration",
 )
-_NEED_TABLES = ("pgvector", "secret key", "audit streams", "configuration")
+_NEED_TABLES = ("pgvector", "secret key", "files", "audit streams", "configuration")
 _URL, _DIRECT_URL = "ORCHESTRATOR_DATABASE_URL", "ORCHESTRATOR_DATABASE_DIRECT_URL"
 _ASK_POSTGRES = "Check PostgreSQL's load and locks, and the rights of its role."
 
@@ -161,6 +163,8 @@ class _Examination:
         async with asyncio.TaskGroup() as group:
             has_it = partial(postgres.pgvector, database)
             group.create_task(report.check("pgvector", has_it, _ASK_POSTGRES))
+            stored = partial(files.check, database, self._settings, report.seconds)
+            group.create_task(report.check("files", stored, files.REMEDY))
             streams = partial(audit_streams.check, database)
             group.create_task(report.check("audit streams", streams, _ASK_POSTGRES))
             if self._keyring is None:

@@ -16,13 +16,13 @@ async def artifacts_for(
 ) -> Artifacts:
     limits = ArtifactLimits(settings.artifact_max_mib * MIB, settings.artifact_quota_mib * MIB)
     store = None
-    if bucket := _bucket(settings):
+    if bucket := bucket_of(settings):
         store = await asyncio.to_thread(_open, bucket)
         stack.callback(store.close)
     return Artifacts(database, keyring, public_url, limits, store)
 
 
-def _bucket(settings: Settings) -> Bucket | None:
+def bucket_of(settings: Settings) -> Bucket | None:
     keys: list[str | None] = [None, None]
     if settings.s3_access_key_id or settings.s3_secret_access_key:
         keys = [

@@ -165,7 +165,7 @@ def test_a_sound_deployment_passes_and_nothing_runs_or_changes(deployment, add, 
     assert {line.split()[0] for line in lines} == {"ok"}, printed
     assert [line[8:].split("  ")[0] for line in lines] == [
         *("database", "writes", "migrations", "pgvector", "clock", "Temporal", "workers"),
-        *("secret key", "public address", "audit streams", "configuration"),
+        *("secret key", "public address", "files", "audit streams", "configuration"),
         *("agent caller", "agent local", "agent remote", "server shop"),
     ]
     assert "opens 3 stored secrets, and verifies 1 audit trail" in printed

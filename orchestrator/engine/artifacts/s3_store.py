@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 PART_BYTES = 5 * 2**20
 """The least that S3 takes. With its 10,000 parts, a file can have 50,000 MiB."""
 _THREADS = 16
+_FOLDER = "artifacts/"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Bucket:
 class S3Store:
     """Botocore blocks, so it has threads of its own: a slow bucket then delays nothing else."""
 
-    def __init__(self, bucket: Bucket):
+    def __init__(self, bucket: Bucket, *, seconds: float = 30, attempts: int = 3):
         # Importing it takes time and memory, which a server without a bucket is spared.
         import botocore.config
         import botocore.exceptions
@@ -50,9 +51,9 @@ class S3Store:
             aws_access_key_id=bucket.access_key_id,
             aws_secret_access_key=bucket.secret_access_key,
             config=botocore.config.Config(
-                connect_timeout=5,
-                read_timeout=30,
-                retries={"mode": "standard", "total_max_attempts": 3},
+                connect_timeout=min(seconds, 5),
+                read_timeout=seconds,
+                retries={"mode": "standard", "total_max_attempts": attempts},
                 max_pool_connections=_THREADS,
                 # Many compatible servers know neither bucket subdomains nor the newer checksums.
                 s3={"addressing_style": "path" if bucket.endpoint_url else "auto"},
@@ -103,6 +104,15 @@ class S3Store:
             await self._ask("abort_multipart_upload", Key=key, UploadId=upload["UploadId"])
         await self._ask("delete_object", Key=key)
 
+    def fault(self) -> str | None:
+        """Returns why the bucket cannot be listed, if so. This blocks, and writes nothing."""
+        try:
+            self._client.list_objects_v2(Bucket=self._bucket, Prefix=_FOLDER, MaxKeys=1)
+            self._client.list_multipart_uploads(Bucket=self._bucket, Prefix=_FOLDER, MaxUploads=1)
+        except self._faults as fault:
+            return str(fault)
+        return None
+
     def _get(self, key: str, span: str) -> list[bytes] | None:
         try:
             found = self._client.get_object(Bucket=self._bucket, Key=key, Range=span)
@@ -129,4 +139,4 @@ class S3Store:
 
 def _key(artifact: Artifact) -> str:
     """It holds nothing that erasure would have to remove."""
-    return f"artifacts/{artifact.id}"
+    return _FOLDER + artifact.id
