@@ -70,7 +70,9 @@ async def _text_files(artifacts: Artifacts, pending: PendingInput) -> list[tuple
             file = await artifacts.find(pending.run.origin, id)
         except NotFound:
             continue  # No agent can get it either.
-        if texts.is_text_file(file.media_type):
+        if texts.may_hold_text(file.media_type) and texts.holds_text(
+            file.media_type, await artifacts.read(file, 0, texts.HEAD_BYTES)
+        ):
             if (size := size + file.size_bytes) > MAX_SCREENED_BYTES:
                 raise TooLarge(f"its text files have over {MAX_SCREENED_BYTES // 2**20} MiB")
             files.append((file, texts.file_text(await artifacts.read(file))))

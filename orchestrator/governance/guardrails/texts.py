@@ -9,6 +9,9 @@ from orchestrator.domain.json import Json, JsonObject
 _NOT_TEXT = ("type", "mimeType", "data", "blob", "source", "annotations")
 _TEXT_FILES = ("text/", "application/json", "application/xml", "application/yaml")
 _TEXT_SUFFIXES = ("+json", "+xml", "+yaml")
+_MEDIA = ("image/", "audio/", "video/", "application/pdf")
+_WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff")
+HEAD_BYTES = 8192
 
 
 def all_texts(value: Json) -> Iterator[str]:
@@ -81,6 +84,16 @@ def is_text_file(media_type: str) -> bool:
     return media_type.startswith(_TEXT_FILES) or media_type.endswith(_TEXT_SUFFIXES)
 
 
+def may_hold_text(media_type: str) -> bool:
+    return is_text_file(media_type) or not media_type.startswith(_MEDIA)
+
+
+def holds_text(media_type: str, data: bytes) -> bool:
+    """Much text has another type, or none: SQL, mail, source code. So the file's head decides."""
+    looks_like_it = data.startswith(_WIDE_MARKS) or b"\0" not in data[:HEAD_BYTES]
+    return is_text_file(media_type) or (may_hold_text(media_type) and looks_like_it)
+
+
 def file_text(data: bytes) -> str:
     return _decoded(data, "replace")
 
@@ -88,7 +101,7 @@ def file_text(data: bytes) -> str:
 def _file_text(part: JsonObject) -> str | None:
     """Returns the text of a part that holds a text file, as Base64 or as a `data:` URL."""
     source = part.get("source")
-    if not isinstance(source, dict) or not is_text_file(_media_type(source)):
+    if not isinstance(source, dict) or not may_hold_text(_media_type(source)):
         return None
     body, is_base64 = str(source.get("value")), True
     if body.startswith("data:"):
@@ -100,7 +113,7 @@ def _file_text(part: JsonObject) -> str | None:
         data = base64.b64decode(body + "==") if is_base64 else unquote_to_bytes(body)
     except ValueError:
         return None
-    return file_text(data)
+    return file_text(data) if holds_text(_media_type(source), data) else None
 
 
 def _blob_text(resource: JsonObject) -> str | None:
@@ -116,8 +129,7 @@ def _blob_text(resource: JsonObject) -> str | None:
 
 
 def _decoded(data: bytes, errors: str) -> str:
-    is_wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    return data.decode("utf-16" if is_wide else "utf-8-sig", errors=errors)
+    return data.decode("utf-16" if data.startswith(_WIDE_MARKS) else "utf-8-sig", errors=errors)
 
 
 def _media_type(source: JsonObject) -> str:

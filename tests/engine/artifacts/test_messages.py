@@ -132,6 +132,30 @@ def test_a_guardrail_redacts_a_copy_of_a_text_file(admin, user, add_agent, encod
     assert download(user, file).content == data
 
 
+@pytest.mark.parametrize("is_inline", [False, True])
+def test_a_guardrail_reads_text_of_another_type_and_leaves_binary_files_alone(
+    admin, user, add_agent, is_inline
+):
+    agent, text, redacted = add_agent(say("Read")), f"Pay {CARD}", b"Pay [redacted card]"
+    guard(admin, "redact")
+    files = [
+        ("application/sql", text.encode(), redacted),
+        ("application/octet-stream", text.encode("utf-16"), redacted),
+        ("application/zip", b"PK\0 " + text.encode(), None),
+        ("application/pdf", b"%PDF " + text.encode(), None),
+    ]
+
+    def part(media_type, data):
+        source = {"type": "data", "value": b64encode(data).decode(), "mimeType": media_type}
+        inline = {"type": "document", "source": source}
+        return inline if is_inline else naming(upload(user, data, media_type))[1]
+
+    user.run([part(media_type, data) for media_type, data, _ in files])
+
+    sent = [b64decode(p["source"]["value"]) for p in agent.requests[0]["messages"][0]["content"]]
+    assert sent == [changed or data for _, data, changed in files]
+
+
 def test_a_guardrail_blocks_a_text_file_and_one_too_large_to_check(admin, user, add_agent):
     agent = add_agent(say("Read"))
     guard(admin, "block")
