@@ -3,6 +3,7 @@
 import mimetypes
 import re
 import unicodedata
+from collections.abc import Iterator
 from enum import StrEnum
 
 from orchestrator.domain.errors import Invalid
@@ -55,6 +56,15 @@ def id_in(part: Json) -> str | None:
 def ids_in(content: Json) -> list[str]:
     parts = content if isinstance(content, list) else []
     return [id for part in parts if (id := id_in(part)) is not None]
+
+
+def named_in_json(value: Json) -> Iterator[tuple[str, str]]:
+    """Yields each id with its kind of file, which is empty if the input does not say."""
+    if isinstance(value, dict) and isinstance(id := value.get("artifactId"), str):
+        yield id, str(value.get("mediaType") or "").partition("/")[0]
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from named_in_json(each)
 
 
 def without_details(content: Json) -> Json:

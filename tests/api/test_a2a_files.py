@@ -2,10 +2,21 @@
 
 import base64
 import json
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
+from orchestrator.api.a2a.input_files import start_with_files
+from orchestrator.domain.clock import now
+from orchestrator.engine.artifacts.service import Artifacts
+from orchestrator.engine.artifacts.writing import MIB, ArtifactLimits
+from orchestrator.engine.commands.start import RunRequest
+from orchestrator.identity import tokens
+from orchestrator.infra.db.database import Database
+from orchestrator.infra.keyring import Keyring
+from orchestrator_cli.embedded import Postgres
 from tests.api import test_a2a_entrance as entrance
 from tests.api.test_a2a_entrance import message, request_of, rpc, send
 from tests.engine.turns.drivers.a2a import conftest as remotes
@@ -47,12 +58,36 @@ async def test_a_callers_file_is_stored_once_and_reaches_the_agent(connect, add_
     assert "another message" in changed["error"]["message"]
     (stored,) = user.items("/api/artifacts")
     assert (stored["runId"], stored["purpose"]) == (task.id, "input")
+    assert stored["expiresAt"] is None
     assert (stored["filename"], stored["sizeBytes"]) == ("chart.png", len(PICTURE))
     assert len(json.dumps(user.messages(user.wait({"id": task.id})))) < 2000
     (request,) = agent.requests
     assert base64.b64decode(request["messages"][0]["content"][1]["source"]["value"]) == PICTURE
     admin.delete("/api/users/requester/content")
     assert user.items("/api/artifacts") == []
+
+
+async def test_a_callers_file_expires_if_its_task_never_begins(serve, admin, user, add_agent):
+    add_agent(say("Seen"))
+    database = Database(Postgres(serve.data_dir).url_while_another_runs_it())
+    store = Artifacts(database, Keyring("unused"), serve.url, ArtifactLimits(MIB, MIB))
+    services = SimpleNamespace(database=database, artifacts=store)
+    source = {"type": "data", "value": "AAAA", "mimeType": "image/png"}
+    request = RunRequest(agent_id="agent", input=[{"type": "image", "source": source}])
+
+    async def crash(request):
+        raise ConnectionResetError
+
+    try:
+        async with database.reading() as tx:
+            actor = await tokens.authenticate(tx, user.token)
+        with pytest.raises(ConnectionResetError):
+            await start_with_files(services, actor, request, crash)
+    finally:
+        await database.close()
+
+    (left,) = user.items("/api/artifacts")
+    assert now() < datetime.fromisoformat(left["expiresAt"]) < now() + timedelta(minutes=10)
 
 
 def test_an_agents_files_are_stored_once_each_whatever_their_chunks_and_pauses(

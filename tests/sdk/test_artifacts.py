@@ -1,5 +1,6 @@
 """Artifacts through the Python client, the TypeScript client and the terminal."""
 
+import asyncio
 import json
 import os
 import shlex
@@ -90,6 +91,15 @@ async def test_a_file_that_cannot_be_sent_is_refused_with_its_cause(admin, folde
         with pytest.raises(PlatformError, match="not a media type"):
             await client.upload_artifact(bytes(2**22), media_type="a table")
         assert await client.list_artifacts() == []
+
+
+async def test_a_file_past_the_limit_is_refused_before_it_is_sent(admin, folder):
+    with (folder / "film.mp4").open("wb") as file:
+        file.truncate(2**40)  # It takes no room on disk, and would take hours to send.
+
+    async with PlatformClient(admin.url, admin.token) as client, asyncio.timeout(20):
+        with pytest.raises(PlatformError, match="A file may have 512 MiB"):
+            await client.upload_artifact("film.mp4")
 
 
 def test_the_terminal_example(admin, folder):

@@ -47,7 +47,7 @@ async def start_with_files(
             ):
                 data, name = b64decode(source["value"]), part.get("metadata", {}).get("filename")
                 file = await services.artifacts.save(
-                    origin, data, source["mimeType"], name, Purpose.INPUT
+                    origin, data, source["mimeType"], name, Purpose.INPUT, is_ahead_of_run=True
                 )
                 saved.append(file.id)
                 parts[n] = file.part

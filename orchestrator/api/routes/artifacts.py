@@ -43,6 +43,11 @@ class UploadQuery(Model):
     )
 
 
+class PlannedUpload(Model):
+    size_bytes: int = Field(ge=0)
+    on_behalf_of: Name | None = None
+
+
 class ArtifactQuery(Paging):
     run_id: str | None = Field(None, description="What this run and its descendants made.")
     purpose: Purpose | None = None
@@ -69,6 +74,12 @@ async def upload_artifact(
         lifetime=timedelta(seconds=params.ttl_seconds) if params.ttl_seconds else None,
     )
     return ArtifactView.of(artifact)
+
+
+@router.post("/artifacts/check", status_code=204)
+async def check_upload(services: ServicesDep, actor: Actor, body: PlannedUpload) -> None:
+    """Refuses as an upload of this size would, for a client that hears no answer while it sends."""
+    await services.artifacts.require_room(actor, body.size_bytes, body.on_behalf_of)
 
 
 @router.get("/artifacts")

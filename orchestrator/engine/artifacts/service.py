@@ -16,7 +16,7 @@ from orchestrator.engine.artifacts.errors import StorageUnavailable
 from orchestrator.engine.artifacts.schemas import ArtifactLink
 from orchestrator.engine.artifacts.stores import PostgresStore, Store
 from orchestrator.engine.artifacts.tables import Artifact, Status
-from orchestrator.engine.artifacts.writing import ArtifactLimits, Write
+from orchestrator.engine.artifacts.writing import LEASE, ArtifactLimits, Write
 from orchestrator.infra.db.database import Database, is_outage
 from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import new_id
@@ -63,11 +63,13 @@ class Artifacts:
         declared_bytes: int,
         lifetime: timedelta | None,
     ) -> Artifact:
-        actor.require(Role.USER, Role.SERVICE, Role.DEVELOPER, to="upload files")
-        if on_behalf_of:
-            actor.require(Role.SERVICE, to="act on behalf of someone")
-        artifact = self._new(actor.tenant_id, actor.id, on_behalf_of, media_type, filename)
+        artifact = self._new_upload(actor, on_behalf_of, media_type, filename)
         return await self._write(artifact, data, declared_bytes, actor.id, lifetime)
+
+    async def require_room(self, actor: Principal, size: int, on_behalf_of: str | None) -> None:
+        """Raises what an upload of this size would, and holds nothing back for it."""
+        write = Write(self._database, self._limits, self._new_upload(actor, on_behalf_of, "", None))
+        await write.require_room(size)
 
     async def save(
         self,
@@ -76,15 +78,20 @@ class Artifacts:
         media_type: str,
         filename: str | None = None,
         purpose: Purpose = Purpose.OUTPUT,
+        *,
+        is_ahead_of_run: bool = False,
     ) -> Artifact:
-        """Stores what a run made. Its user can read it at once, so screen it first."""
+        """Stores what a run made. Its user can read it at once, so screen it first.
+
+        A file that is saved ahead of its run expires, unless that run starts and names it.
+        """
         artifact = self._new(
             origin.tenant_id, origin.owner_id, origin.user_id, media_type, filename
         )
         artifact.purpose = purpose
         artifact.run_id, artifact.root_run_id = origin.run_id, origin.root_run_id
         size, pieces = (len(data), _once(data)) if isinstance(data, bytes) else (0, data)
-        lifetime = None
+        lifetime = LEASE if is_ahead_of_run else None
         if purpose is Purpose.OUTPUT:
             async with self._database.reading() as tx:
                 lifetime = await queries.output_lifetime(tx, origin)
@@ -160,6 +167,14 @@ class Artifacts:
             return
         async with self._database.transaction() as tx:
             await tx.execute(delete(Artifact).filter_by(id=id))
+
+    def _new_upload(
+        self, actor: Principal, on_behalf_of: str | None, label: str, filename: str | None
+    ) -> Artifact:
+        actor.require(Role.USER, Role.SERVICE, Role.DEVELOPER, to="upload files")
+        if on_behalf_of:
+            actor.require(Role.SERVICE, to="act on behalf of someone")
+        return self._new(actor.tenant_id, actor.id, on_behalf_of, label, filename)
 
     def _new(
         self, tenant_id: str, owner_id: str, user_id: str | None, label: str, filename: str | None

@@ -52,8 +52,9 @@ async def erase_of_runs(
     run_ids: Sequence[str],
     root_ids: Sequence[str],
     kept: ColumnElement[bool],
+    kept_uploads: ColumnElement[bool],
 ) -> None:
-    """Deletes what the runs made, but for the `kept`, and the uploads that only they still name."""
+    """Deletes what the runs made, and the uploads that only they still name, but for the kept."""
     runs, roots = (any_(literal(list(ids), ARRAY(Text))) for ids in (run_ids, root_ids))
     await delete_where(tx, actor_id, Artifact.root_run_id == roots, Artifact.run_id == runs, ~kept)
     uses = delete(ArtifactUse).where(ArtifactUse.run_id == runs).returning(ArtifactUse.artifact_id)
@@ -64,4 +65,4 @@ async def erase_of_runs(
             select(Artifact.id).where(*uploads).order_by(Artifact.id).with_for_update()
         )
         is_used = exists().where(ArtifactUse.artifact_id == Artifact.id)
-        await delete_where(tx, actor_id, *uploads, ~is_used)
+        await delete_where(tx, actor_id, *uploads, ~is_used, ~kept_uploads)

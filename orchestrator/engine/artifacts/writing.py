@@ -41,6 +41,11 @@ class Write:
         self._reserved = 0
         self._renew_at = now() + _RENEW_AFTER
 
+    async def require_room(self, size: int) -> None:
+        self._require_small(size)
+        async with self._database.transaction() as tx:
+            await self._reserve(tx, size, size)
+
     async def begin(self, declared_bytes: int) -> None:
         self._require_small(declared_bytes)
         async with self._database.transaction() as tx:

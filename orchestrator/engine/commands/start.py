@@ -226,9 +226,11 @@ class RunStarter:
         await self._capacity.take(tx, actor.tenant_id)
         run_id = str(request.id or new_id())
         content = values.unescape_input(agent.spec.manifest, request.input_content)
+        origin = Origin(actor.tenant_id, run_id, run_id, actor.id, user_id, [agent.id])
         if isinstance(content, list):
-            origin = Origin(actor.tenant_id, run_id, run_id, actor.id, user_id, [agent.id])
             content = await naming.attach(tx, origin, content)
+        elif isinstance(request.input, dict):
+            await naming.note_uses(tx, origin, request.input)
         run = new_root_run(
             agent,
             agent.spec.protocols[0],

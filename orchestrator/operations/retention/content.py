@@ -15,7 +15,10 @@ from sqlalchemy import (
     Text,
     and_,
     any_,
+    cast,
     delete,
+    exists,
+    func,
     literal,
     or_,
     select,
@@ -41,12 +44,18 @@ from orchestrator.infra.audit import trail
 from orchestrator.infra.audit.tables import AuditArguments, AuditEvent
 from orchestrator.infra.db.database import Tx
 from orchestrator.operations.notifications.push import erasure as push_configs
+from orchestrator.operations.schedules.tables import Schedule
 
 RECORD_LIFETIME = timedelta(days=7)
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 # Votes and standing approvals are deleted with their surfaces.
 _CONTENT_TABLES = (TranscriptEntry, Call, Surface, Summary)
+_IS_SCHEDULED = exists().where(
+    Schedule.tenant_id == Artifact.tenant_id,
+    Schedule.owner_id == Artifact.owner_id,
+    func.strpos(cast(Schedule.spec, Text), Artifact.id) > 0,
+)
 
 
 def one_of(values: Sequence[str]) -> CollectionAggregate[bool]:
@@ -86,7 +95,7 @@ async def erase(tx: Tx, latest: Run, family: list[Run], extent: Erased, actor_id
 async def erase_artifacts(tx: Tx, family: list[Run], actor_id: str) -> None:
     """A result that is kept keeps the files that its run made, and those that it names.
 
-    A file with `artifactTtlSeconds` lasts until then.
+    A file with a lifetime of its own lasts until then, and a schedule keeps the uploads it names.
     """
     with_result = [run for run in family if run.erased is Erased.ALL_BUT_RESULT]
     named = [id for run in with_result for id in _ID.findall(run.output or "")]
@@ -101,6 +110,7 @@ async def erase_artifacts(tx: Tx, family: list[Run], actor_id: str) -> None:
         [run.id for run in family],
         [run.root_run_id for run in family],
         kept=or_(is_output, has_lifetime, Artifact.id == one_of(named)),
+        kept_uploads=or_(has_lifetime, _IS_SCHEDULED),
     )
 
 

@@ -4,6 +4,7 @@ from tests.support.artifacts import upload
 ROUTES = {
     # A form is refused. An upload that succeeded would be a change, though only of their own.
     "POST /api/artifacts": (422, 422, {}, {"Content-Type": "multipart/form-data"}),
+    "POST /api/artifacts/check": (204, 204, {"sizeBytes": 1}),
     "GET /api/artifacts": (200, 200),
     "GET /api/artifacts/{id}": (404, 404),
     "GET /api/artifacts/{id}/content": (404, 404),

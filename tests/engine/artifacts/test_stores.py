@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from orchestrator_cli.embedded import Postgres
+from tests.deployment.test_doctor import PATIENT, examine
 from tests.engine.artifacts.minio import Minio, minio
 from tests.operations.retention.conftest import Tables, until
 from tests.support.artifacts import download, upload
@@ -138,6 +139,8 @@ def test_an_upload_under_way_holds_its_quota_and_leaves_nothing_if_it_breaks(ser
         id = server.half_written()
         for content in (BLOCK * 6, (BLOCK for _ in range(6))):
             assert upload(user, content, expect=413)["code"] == "quota_exceeded"
+        for mib, status in ((6, 413), (5, 204)):
+            user.post("/api/artifacts/check", {"sizeBytes": mib * MIB}, expect=status)
         upload(user, (BLOCK for _ in range(5)))
         upload(admin, BLOCK * 6)
         user.get(f"/api/artifacts/{id}", expect=404)
@@ -199,3 +202,19 @@ def test_a_server_that_cannot_reach_the_bucket_says_so_and_deletes_later(server,
     until(lambda: server.tables.rows("select id from artifacts where status <> 'ready'") == [])
     assert server.has_nothing_of(in_bucket["id"])
     assert download(user, in_postgres).content == b"In PostgreSQL"
+
+
+@pytest.mark.parametrize("server", ["s3"], indirect=True)
+def test_doctor_checks_the_bucket(server, user):
+    def finding(settings):
+        found = examine(settings, "--data-dir", server.data_dir, *PATIENT)["files"]
+        return f"{found['status']}: {found['detail']}"
+
+    upload(user, b"In the bucket")
+    right = server.bucket.settings
+
+    assert finding(right) == "ok: They are kept in s3://files, which answers."
+    refused = finding(right | {"ORCHESTRATOR_S3_SECRET_ACCESS_KEY": "a-wrong-secret"})
+    assert refused.startswith("wrong: s3://files cannot be listed")
+    assert "SignatureDoesNotMatch" in refused
+    assert finding({}) == "wrong: Files are in s3://files, which these settings do not name."

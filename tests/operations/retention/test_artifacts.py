@@ -53,6 +53,30 @@ def test_an_upload_goes_with_the_last_run_that_names_it(user, add_agent, tables,
     until(lambda: not tables.rows(blocks, brief["id"]))
 
 
+def test_an_upload_outlasts_its_runs_if_it_has_a_lifetime_or_its_user_schedules_it(
+    admin, user, add_agent
+):
+    add_agent(say("Read"), retention=NOTHING)
+    lasting = upload(user, b"For an hour", ttlSeconds=3600)
+    scheduled, borrowed = upload(user, b"Each year"), upload(user, b"Not the administrator's")
+    for person, file in ((user, scheduled), (admin, borrowed)):
+        yearly = {"agentId": "agent", "cron": "@yearly", "paused": True, "input": naming(file)}
+        person.post("/api/schedules", yearly | {"name": file["id"]})
+
+    erased(user, user.run([*naming(lasting), *naming(scheduled), *naming(borrowed)]))
+
+    assert user.items("/api/artifacts") == [scheduled, lasting]
+
+
+def test_an_upload_that_a_json_input_names_goes_with_its_users_run(admin, user, add_agent):
+    add_agent(say("Read"), retention=NOTHING)
+    own, others = upload(user, b"Mine"), upload(admin, b"Theirs")
+
+    erased(user, user.run({"files": [{"artifactId": each["id"]} for each in (own, others, own)]}))
+
+    assert admin.items("/api/artifacts") == [others]
+
+
 @pytest.mark.parametrize(
     ("retention", "extent", "keeps_output"),
     [

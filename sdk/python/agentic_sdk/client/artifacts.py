@@ -36,14 +36,23 @@ class Artifacts(Connection):
         params = {"filename": name, "onBehalfOf": on_behalf_of, "ttlSeconds": ttl_seconds}
         headers = {"Content-Type": media_type or media_type_of(filename or "")}
         if not isinstance(content, str | os.PathLike):
+            if isinstance(content, bytes):
+                await self._require_room(len(content), on_behalf_of)
             return await self._upload(content, params, headers)
         with _file_errors(content), Path(content).expanduser().open("rb") as file:  # noqa: ASYNC240
             about = os.fstat(file.fileno())
             if not stat.S_ISREG(about.st_mode):
                 return await self._upload(_blocks(file), params, headers)
+            await self._require_room(about.st_size, on_behalf_of)
             # With the length, the server stores nothing of a file past its limit.
             headers["Content-Length"] = str(about.st_size)
             return await self._upload(_exactly(file, about.st_size), params, headers)
+
+    async def _require_room(self, size: int, on_behalf_of: str | None) -> None:
+        """Asks first, because httpx reads no refusal until it has sent the whole body."""
+        if size > _BLOCK_BYTES:
+            planned = without_none({"sizeBytes": size, "onBehalfOf": on_behalf_of})
+            await self.post("/api/artifacts/check", planned)
 
     async def _upload(
         self, content: bytes | AsyncIterable[bytes], params: JsonObject, headers: dict[str, str]

@@ -1,14 +1,14 @@
 """Finds and reads the images or the audio that an `image` or `transcription` agent works on."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy.orm import undefer
 
 from orchestrator.domain import artifacts as artifact_parts
 from orchestrator.domain.errors import NotFound
-from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json import JsonObject
 from orchestrator.engine.artifacts.service import Artifacts
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.turns.drivers.node_context import NodeContext
@@ -90,17 +90,8 @@ def _named_in(state: JsonObject) -> list[JsonObject]:
     """Returns a part for each artifact that a JSON input names, as an image's result does."""
     return [
         {"type": family, "source": {"type": "url", "value": artifact_parts.address(id)}}
-        for id, family in dict(_artifact_ids(state)).items()
+        for id, family in dict(artifact_parts.named_in_json(state)).items()
     ]
-
-
-def _artifact_ids(value: Json) -> Iterator[tuple[str, str]]:
-    """Yields each id with its kind of file, which is empty if the input does not say."""
-    if isinstance(value, dict) and isinstance(id := value.get("artifactId"), str):
-        yield id, str(value.get("mediaType") or "").partition("/")[0]
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _artifact_ids(each)
 
 
 def _inline_data(source: JsonObject) -> bytes:
