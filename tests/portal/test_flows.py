@@ -1,9 +1,14 @@
+from base64 import b64encode
+
 from playwright.sync_api import expect
+from starlette.responses import JSONResponse
 
 from tests.engine.turns.drivers.declarative.conftest import models
 from tests.portal.test_chat import write
+from tests.portal.test_files import png
 from tests.portal.test_inbox import press
 from tests.support.manifests import flow, llm, load, tool
+from tests.support.media_server import media_server
 from tests.support.model_server import calls
 
 __all__ = ["models"]
@@ -61,3 +66,19 @@ def test_the_chat_and_the_run_name_the_agent_that_took_over(visit, inspect, admi
     inspect(page, "handoff")
     page.get_by_role("link", name="View run").click()
     expect(page.get_by_role("main")).to_contain_text("handed to billing")
+
+
+def test_the_chat_and_the_run_show_the_images_that_an_agent_made(visit, inspect, admin):
+    answer = {"created": 1, "data": [{"b64_json": b64encode(png(400, 200)).decode()}] * 2}
+    with media_server() as provider:
+        model = provider.add("gpt-image-1.5", JSONResponse(answer))
+        load(admin, {"id": "poster", "kind": "image", "model": model.spec, "settings": {"n": 2}})
+        page = visit(admin, "/chat/new/poster")
+        write(page, "Lisbon at dusk")
+        for name in ("poster-1.png", "poster-2.png"):
+            expect(page.get_by_role("img", name=name)).to_have_js_property("naturalWidth", 400)
+    expect(page.get_by_role("log")).not_to_contain_text("artifactId")
+    inspect(page, "chat-images")
+    page.get_by_role("link", name="View run").click()
+    expect(page.get_by_role("heading", name="Files of the reply")).to_be_visible()
+    expect(page.get_by_role("img", name="poster-1.png")).to_have_js_property("naturalWidth", 400)
