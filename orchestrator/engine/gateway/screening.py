@@ -17,7 +17,7 @@ from orchestrator.engine.surfaces import reviews, run_status
 from orchestrator.engine.surfaces.surfaces import Surfaces
 from orchestrator.engine.surfaces.tables import Kind, Surface
 from orchestrator.governance.guardrails import screener, texts
-from orchestrator.governance.guardrails.resources import applicable_guardrails
+from orchestrator.governance.guardrails.coverage import guardrails_covering
 from orchestrator.governance.guardrails.screener import Screener
 from orchestrator.governance.guardrails.tables import Guardrail
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
@@ -35,9 +35,7 @@ class Unscreened:
     snapshot: PolicySnapshot
 
     def guardrails(self, stage: Stage) -> list[Guardrail]:
-        return applicable_guardrails(
-            self.snapshot.guardrails, stage, self.run.chain, self.call.tool_name
-        )
+        return guardrails_covering(self.snapshot, stage, self.run.chain, self.call.tool_name)
 
     @property
     def has_new_arguments(self) -> bool:

@@ -33,6 +33,16 @@ async def find_summary(tx: Tx, run: Run) -> Summary | None:
     return await tx.get(Summary, (run.tenant_id, run.session_id))
 
 
+async def handed_over(tx: Tx, run: Run) -> Summary | None:
+    """Returns the summary of the session whose conversation the run has taken over."""
+    if not run.takeover or len(run.takeover.handed_by) != len(run.lineage):
+        return None
+    root = await tx.get_one(Run, run.root_run_id)
+    # An isolated agent passes on only the current turn.
+    whole = (each.session_id for each in run.earlier or () if not each.first_run)
+    return await find_summary(tx, root) if root.session_id in whole else None
+
+
 def as_message(summary: str) -> Message:
     """Wraps the summary in a user message.
 

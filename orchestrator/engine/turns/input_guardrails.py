@@ -14,11 +14,10 @@ from orchestrator.engine.runs.lifecycle import title_of
 from orchestrator.engine.runs.tables import Part, Run, Session, TranscriptEntry, Turn
 from orchestrator.engine.surfaces.tables import Kind, Surface
 from orchestrator.governance.guardrails import texts
-from orchestrator.governance.guardrails.resources import applicable_guardrails
+from orchestrator.governance.guardrails.coverage import guardrails_covering
 from orchestrator.governance.guardrails.tables import Guardrail
 from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.db.database import Tx
-from orchestrator.registry.manifests import uses
 
 WITHHELD = "[withheld by a guardrail]"
 
@@ -73,21 +72,7 @@ class PendingInput:
 
 def guardrails_on(stage: Stage, run: Run, snapshot: PolicySnapshot) -> list[Guardrail]:
     """Returns the guardrails for a stage. A single-call run has no input or output to check."""
-    if run.protocol is Protocol.CALL or not snapshot.guardrails:
-        return []
-    readers = _may_take_over(run.agent_id, snapshot) if stage is Stage.INPUT else ()
-    return applicable_guardrails(snapshot.guardrails, stage, [*run.chain, *readers])
-
-
-def _may_take_over(agent_id: str, snapshot: PolicySnapshot) -> set[str]:
-    """An agent that takes over reads earlier messages too, so its guardrails screen them all."""
-    found, waiting = set[str](), [agent_id]
-    while waiting:
-        agent = snapshot.agents.get(waiting.pop())
-        new = uses.handoffs_in(agent.spec.manifest if agent else None) - found
-        found |= new
-        waiting += new
-    return found
+    return [] if run.protocol is Protocol.CALL else guardrails_covering(snapshot, stage, run.chain)
 
 
 def has_new_input(run: Run) -> bool:

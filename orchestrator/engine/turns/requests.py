@@ -56,6 +56,9 @@ class RequestBuilder:
         messages, cut = ([], None) if is_flow else await window.read(tx, run, size)
         if run.earlier and not is_flow and (not run.assignment or run.assignment.shows == "all"):
             messages = await transcript.with_earlier_history(tx, run, messages, size)
+        has_summary = size is not None and snapshot.memory.of(run.chain[0]).summary_model
+        if has_summary and (summary := await summaries.handed_over(tx, run)):
+            messages = [summaries.as_message(summary.content), *messages]
         return SegmentRequest(
             run_id=run.id,
             session_id=run.session_id,

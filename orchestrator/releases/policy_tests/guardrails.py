@@ -9,7 +9,7 @@ from orchestrator.domain.guardrails import Hit, ServiceAnswer, Stage
 from orchestrator.domain.json import Json
 from orchestrator.domain.principals import Origin
 from orchestrator.governance.guardrails import texts
-from orchestrator.governance.guardrails.resources import applicable_guardrails
+from orchestrator.governance.guardrails.coverage import guardrails_covering
 from orchestrator.governance.guardrails.screener import Screener
 from orchestrator.governance.guardrails.tables import Guardrail
 from orchestrator.governance.policy.snapshot import PolicySnapshot
@@ -29,7 +29,7 @@ async def screen(
     tool: str | None,
 ) -> tuple[Json, list[Hit]]:
     """Returns the redacted content, and the hits."""
-    covering = applicable_guardrails(snapshot.guardrails, stage, chain, tool)
+    covering = guardrails_covering(snapshot, stage, chain, tool)
     local = [each for each in covering if not each.spec.url]
     screened = await _SCREENER.screen(local, stage, Origin("", "", "", "", "", chain), content)
     if not any(hit.action == "block" for hit in screened.hits):

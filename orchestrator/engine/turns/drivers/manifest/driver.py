@@ -1,6 +1,6 @@
 """Drives a manifest agent, by passing each segment to the driver for the run's node."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestrator.domain.segments import Driver, EmitEvent, Segment, SegmentRequest
 from orchestrator.engine.artifacts.service import Artifacts
@@ -11,7 +11,7 @@ from orchestrator.engine.turns.drivers.flow.driver import FlowDriver
 from orchestrator.engine.turns.drivers.media.driver import MediaDriver
 from orchestrator.engine.turns.drivers.model.driver import ModelDriver
 from orchestrator.engine.turns.drivers.model.failover import Failover
-from orchestrator.engine.turns.drivers.model.handoffs import Handoffs
+from orchestrator.engine.turns.drivers.model.handoffs import Handoffs, without_mechanics
 from orchestrator.engine.turns.drivers.node_context import NodeContext, load_node_context
 from orchestrator.engine.turns.requests import Summariser
 from orchestrator.governance.policy.snapshot import PolicyCache
@@ -38,10 +38,14 @@ class ManifestDriver:
                     context.run.tenant_id, [context.run.agent_id]
                 )
                 context = await self._load_context(request)
-            if isinstance(node := context.node, Llm) and (
-                segment := await Handoffs(context, node, self.database).next_segment(show)
-            ):
-                return segment
+            if isinstance(node := context.node, Llm):
+                if segment := await Handoffs(context, node, self.database).next_segment(show):
+                    # The session is this run's, so it writes the summary that the next agent reads.
+                    await self.summariser.add_summary(request)
+                    return segment
+                # This comes before the files are added, or the input's would count twice.
+                messages = without_mechanics(request.messages, context.run)
+                request = replace(request, messages=messages)
             return await self._driver_for(context).next_segment(request, show)
         except InvalidValue as unusable:
             return context.failed(unusable.code, unusable.message)

@@ -4,6 +4,7 @@ The model's `transfer_to_…` call only names the agent. The handoff is an `invo
 next segment, so the calls beside it have settled, and a later turn can make it without the model.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sqlalchemy.orm import undefer
@@ -89,6 +90,9 @@ class Handoffs:
                 return self._hand_to(route)
             if child.error is None:
                 return context.failed("cancelled", f"The run of {child.agent_id!r} was cancelled.")
+            if child.error.code == "invalid_input":
+                # If it kept the conversation, every later message could fail in the same way.
+                return self._resume(f"{child.agent_id} could not take over ({child.error.message})")
             cause = f"After the handoff to {child.agent_id!r}: {child.error.message}"
             return context.failed(child.error.code, cause)
         if (back_to := child.progress.get(_BACK_TO)) == run.agent_id:
@@ -135,7 +139,7 @@ class Handoffs:
         return {key: value for key, value in self.context.progress.items() if key not in ours}
 
 
-def without_mechanics(messages: list[Message], run: Run) -> list[Message]:
+def without_mechanics(messages: Sequence[Message], run: Run) -> list[Message]:
     """Leaves out the handoffs' calls, which no model made, and the copies of the turn's input."""
     calls = {
         call.id

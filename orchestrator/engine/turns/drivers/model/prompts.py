@@ -2,7 +2,6 @@
 
 from orchestrator.domain.json import as_text, compact
 from orchestrator.domain.messages import Message
-from orchestrator.engine.turns.drivers.model import handoffs
 from orchestrator.engine.turns.drivers.model.toolset import INTERIM
 from orchestrator.engine.turns.drivers.node_context import NodeContext
 from orchestrator.registry.manifests import values
@@ -37,7 +36,6 @@ def instructions(context: NodeContext, node: Llm) -> str:
 
 def conversation(context: NodeContext, node: Llm, messages: list[Message]) -> list[Message]:
     history = [message for message in messages if INTERIM not in (message.metadata or {})]
-    history = handoffs.without_mechanics(history, context.run)
     while (context.run.retried or context.run.takeover) and history[-1].role == "assistant":
         del history[-1]  # A reply that was unusable or cut short, which a model would only extend.
     own = max(number for number, message in enumerate(history) if message.role == "user")

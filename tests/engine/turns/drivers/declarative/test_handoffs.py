@@ -1,11 +1,13 @@
 """An `llm` agent passes the conversation to another."""
 
+import base64
 import json
 
 import pytest
 from starlette.responses import JSONResponse
 
 from tests.support.agui_client import official_client, resolved, said
+from tests.support.artifacts import naming, upload
 from tests.support.manifests import flow, llm, load, mcp, texts
 from tests.support.model_server import calls
 from tests.support.model_streams import Turn
@@ -297,3 +299,88 @@ def test_a_model_of_another_provider_accepts_the_conversation(admin, user, model
     load(admin, llm(triage, handoffs=["billing"]), llm(billing, "billing", handoffs=["agent"]))
 
     assert [user.run(sessionId="s")["output"] for _ in range(2)] == ["One", "Back"]
+
+
+def test_agents_in_a_cycle_cannot_call_each_others_tools(admin, user, desk, mark):
+    admin.tool("echo", category="read-only")
+    admin.tool("pay")
+    triage, billing = desk(
+        [calls("pay", {"amount": 5, "to": mark}), TO_BILLING],
+        [calls("echo", {"text": "2"}, id="call_2"), "Done"],
+        {"tools": [mcp("echo")]},
+        tools=[mcp("pay")],
+        handoffs=["agent"],
+    )
+
+    assert user.run()["output"] == "Done"
+
+    assert len(admin.items("/api/grants")) == 4
+    assert set(triage.offered()) == {"echo", "transfer_to_billing"}
+    assert set(billing.offered()) == {"pay", "transfer_to_agent"}
+    assert ["not offered here" in result for result in results(billing)] == [True, False, True]
+
+
+def test_its_guardrails_screen_the_results_that_it_reads(admin, user, models):
+    admin.tool("echo", category="read-only")
+    echo = calls("echo", {"text": "Ship it"}, id="call_2")
+    triage = models.add(echo, TO_BILLING, calls("transfer_to_sales"))
+    billing, sales = models.add(echo, calls("transfer_to_agent")), models.add("Sold")
+    load(
+        admin,
+        llm(triage, handoffs=["billing", "sales"], tools=[mcp("echo")]),
+        llm(billing, "billing", handoffs=["agent"], tools=[mcp("echo")]),
+        llm(sales, "sales"),
+    )
+    rule = {"name": "orders", "agents": ["sales"], "stages": ["results"], "action": "redact"}
+    admin.post("/api/guardrails", rule | {"detector": "patterns", "patterns": ["Ship"]})
+
+    assert user.run()["output"] == "Sold"
+
+    assert ["Ship" in result for result in results(sales) if result.endswith(" it")] == [False] * 2
+
+
+def test_it_gets_the_files_of_the_conversation_and_each_counts_once(user, desk):
+    _, billing = desk(["Hello", TO_BILLING], ["Seen"])
+    # Two of these fit in one request, and three do not.
+    pictures = [b"\xff\xd8\xff" + bytes([n]) * 7 * 2**20 for n in range(2)]
+
+    for picture in pictures:
+        run = user.run(naming(upload(user, picture, "image/jpeg")), sessionId="s")
+
+    assert run["output"] == "Seen"
+    parts = [part for role, content in billing.said() if role == "user" for part in content]
+    sent = [part["image_url"]["url"].partition(",")[2] for part in parts if "image_url" in part]
+    assert [pictures.index(base64.b64decode(each)) for each in sent] == [0, 1]
+
+
+def test_a_large_result_of_one_agent_reaches_the_other_whole(admin, user, desk):
+    admin.tool("big", category="read-only")
+    turns = [calls("big", {"bytes": 210_000}, id="call_2"), calls("transfer_to_agent")]
+    triage, _ = desk([TO_BILLING, "Back"], turns, tools=[mcp("big")], handoffs=["agent"])
+
+    run = user.run()
+
+    assert "x" * 210_000 in results(triage)[1]
+    assert user.items("/api/artifacts", runId=run["id"])
+
+
+def test_it_gets_the_summary_of_what_has_left_the_window(admin, user, desk, models, monkeypatch):
+    admin.post("/api/memory-settings", {"windowMessages": 0, "summaryModel": models.spec()})
+    _, billing = desk(["Hello", TO_BILLING], ["Billing"])
+
+    for number, text in enumerate(["I am Ada", "I paid twice", "17"]):
+        monkeypatch.setattr(models, "reply", f"Summary {number}")
+        user.run(text, sessionId="s")
+
+    openings = [billing.said(number)[1][1] for number in range(2)]
+    assert [text.rpartition("\n")[2] for text in openings] == ["Summary 1", "Summary 2"]
+
+
+def test_an_agent_that_cannot_read_the_message_does_not_keep_the_conversation(user, desk):
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+    triage, _ = desk([TO_BILLING, "Alone"], ["Billing"], inputSchema=schema)
+
+    runs = [user.run(sessionId="s") for _ in range(2)]
+
+    assert [(run["output"], run["handedTo"]) for run in runs] == [("Alone", [])] * 2
+    assert "`inputSchema` of 'billing'" in json.dumps(triage.said())
