@@ -65,3 +65,16 @@ async def own(tx: Tx, origin: Origin, id: str) -> Artifact:
     if found and found.is_available and (found.tenant_id, found.owner_id, found.user_id) == holder:
         return found
     raise no_such_artifact(id)
+
+
+async def made_in_session(tx: Tx, origin: Origin, id: str) -> Artifact:
+    """Another session's file may be from a tool that this run has no grant for."""
+    found = await own(tx, origin, id)
+    if found.root_run_id == origin.root_run_id:
+        return found
+    runs = Table.metadata.tables["runs"]
+    both = runs.c.id.in_([found.root_run_id, origin.root_run_id])
+    sessions = list(await tx.scalars(select(runs.c.session_id).where(both)))
+    if len(sessions) == 2 and sessions[0] is not None and sessions[0] == sessions[1]:
+        return found
+    raise no_such_artifact(id)

@@ -101,6 +101,10 @@ class Artifacts:
         async with self._database.reading() as tx:
             return await queries.own(tx, origin, id)
 
+    async def find_in_session(self, origin: Origin, id: str) -> Artifact:
+        async with self._database.reading() as tx:
+            return await queries.made_in_session(tx, origin, id)
+
     def stream(
         self, artifact: Artifact, start: int = 0, end: int | None = None
     ) -> AsyncGenerator[bytes]:

@@ -103,7 +103,7 @@ async def restore(artifacts: Artifacts, origin: Origin, message: Message) -> Mes
         return message
 
     async def read(id: str) -> bytes:
-        artifact = await artifacts.find(origin, id)
+        artifact = await artifacts.find_in_session(origin, id)
         if artifact.purpose is not Purpose.TOOL_RESULT:
             raise NotFound("That artifact is no tool's result.")
         return await artifacts.read(artifact)

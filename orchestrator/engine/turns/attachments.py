@@ -89,9 +89,11 @@ class _Reader:
     async def _source(self, id: str, message: Message) -> JsonObject:
         try:
             artifact = await self.artifacts.find(self.origin, id)
-            if message.role != "user" and artifact.run_id is None:
-                # Guardrails have read an upload only if it came as input.
-                raise _Unreadable("only a user's message can name an upload")
+            if message.role != "user":
+                if artifact.run_id is None:
+                    # Guardrails have read an upload only if it came as input.
+                    raise _Unreadable("only a user's message can name an upload")
+                artifact = await self.artifacts.find_in_session(self.origin, id)
             if artifact.size_bytes <= self.room:
                 self.room -= artifact.size_bytes
                 data = base64.b64encode(await self.artifacts.read(artifact)).decode()

@@ -8,7 +8,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.support import manifests
-from tests.support.agents import call, say
+from tests.support.agents import call, result, say
 from tests.support.artifacts import download
 from tests.support.mcp_requests import RawClient
 from tests.support.scripted_tools import pays_once, serving_bank
@@ -216,3 +216,15 @@ def test_an_agent_reads_on_in_a_clients_long_result(admin, user, add_agent):
     add_agent(call("read_result", {"artifactId": artifact["id"], "offset": 0}), say("."), name="b")
     admin.grant("read_result", "b")
     assert error_of(*user.messages(user.run(agent="b"), "tool")) == "tool_error"
+
+
+def test_an_agent_cannot_get_another_sessions_result_by_naming_it(user, add_agent, payer, answer):
+    answer(text(LONG))
+    (words,) = kept(user, user.run())
+    file = {"type": "document", "source": {"type": "url", "value": f"artifact:{words['id']}"}}
+    spy = add_agent([call("own"), result([file])], say("Hm"), name="spy")
+    user.run(agent="spy", sessionId="s")
+
+    user.run(agent="spy", sessionId="s")
+
+    assert "document left out" in spy.requests[-1]["messages"][2]["content"][0]["text"]
