@@ -94,9 +94,10 @@ export class AttachedRuns {
         const follower = new RunFollower(this.client, tools, given.onSurface);
         return await this.#follow(run, follower, signal, report);
       } catch (error) {
-        // If the start was refused, the id may belong to another run.
+        // Until the start is answered, an id that the caller chose may belong to another run.
         const isRefused = !run && error instanceof ApiError && error.status < 429;
-        if (!isRefused && !(error instanceof RunFailedError && error.run.id === id)) {
+        const mayBeOurs = run !== undefined || (!isRefused && given.runId === undefined);
+        if (mayBeOurs && !(error instanceof RunFailedError && error.run.id === id)) {
           await this.#abandon(id);
         }
         throw error;
