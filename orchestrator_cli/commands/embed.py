@@ -7,35 +7,29 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING
 
 import typer
-from pydantic import Field
 
 from agentic_sdk import PlatformClient, PlatformError
 from agentic_sdk.embedding.child import run_server
 from agentic_sdk.embedding.environment import child_environment
 from agentic_sdk.files import read_manifests
-from orchestrator.domain.errors import Problem
-from orchestrator.domain.model import Model, parse_model
 from orchestrator_cli.commands.serve import stop_with_parent
 
-_GivenPath = Annotated[str, Field(min_length=1)]
-
-
-class _Request(Model):
-    agents: list[_GivenPath] = []
-    tools: list[str] = []
-    """The names of the local tools that the caller serves."""
-    data_dir: _GivenPath | None = None
-    env: dict[str, str] = {}
+if TYPE_CHECKING:
+    from orchestrator_cli.embedded.sdk_request import EmbedRequest
 
 
 def embed() -> None:
     """Run a server for the TypeScript SDK, until standard input ends."""
+    from orchestrator.domain.errors import Problem
+    from orchestrator.domain.model import parse_model  # Pydantic is slow to import.
+    from orchestrator_cli.embedded.sdk_request import EmbedRequest
+
     try:
         # The request comes as a line of JSON, because other users can read a process's arguments.
-        request = parse_model(_Request, json.loads(sys.stdin.buffer.readline()))
+        request = parse_model(EmbedRequest, json.loads(sys.stdin.buffer.readline()))
     except ValueError:
         raise typer.BadParameter("The SDK runs this command. Use `orchestrator serve`.") from None
     except Problem as problem:
@@ -49,7 +43,7 @@ def embed() -> None:
         raise typer.Exit(1) from None
 
 
-async def _serve(request: _Request) -> None:
+async def _serve(request: "EmbedRequest") -> None:
     task = asyncio.current_task()
     assert task
     asyncio.get_running_loop().add_signal_handler(
