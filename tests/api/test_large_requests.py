@@ -92,6 +92,8 @@ def test_millions_of_values_are_refused_unread_by_every_route(admin, key, capped
         for method in operations.keys() & {"post", "put", "patch"}
         # A report that is too large is not refused: it records that the function has run.
         if not (path.startswith("/api/calls") and path.endswith("/result"))
+        # An upload is stored as bytes and never parsed, so only its size is limited.
+        and path != "/api/artifacts"
     ]
     assert len(routes) > 40
     messages = '{"threadId":"t","runId":"r","messages":[%s{}]}'
