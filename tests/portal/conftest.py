@@ -24,7 +24,9 @@ AS_PLAYWRIGHT = (
 )
 FLAGS = [f"--disable-features={ADDRESS_BAR},SpareRendererForSitePerProcess,{AS_PLAYWRIGHT}"]
 
-expect.set_options(timeout=30_000)
+# Several tests share two cores, and a wait ends as soon as its condition holds.
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
 
 
 # Not for the session: while Playwright runs, it holds this thread's event loop.
@@ -66,7 +68,7 @@ def visit(browser, viewport):
     def open_page(person, path="/", also=(), **options):
         contexts.append(browser.new_context(viewport=viewport, base_url=person.url, **options))
         page = contexts[-1].new_page()
-        page.set_default_timeout(30_000)
+        page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: faults.append(error.message))
         page.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))
         own = (person.url, "data:", "blob:", *also)
