@@ -85,7 +85,7 @@ class Requester:
                 continue
             story.last_heard = [each["type"] for each in events], events[-1]
             if events[-1]["type"] == "RUN_ERROR":
-                if events[-1].get("code") != "unavailable":
+                if events[-1].get("code") not in ("unavailable", "server_stopping"):
                     raise Refused(json.dumps(events[-1]))
                 continue
             story.ids.add(events[0]["metadata"]["sessionId"])
