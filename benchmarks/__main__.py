@@ -25,7 +25,7 @@ from benchmarks.scale import (
     waiting,
 )
 
-CHART = Path(__file__).parents[1] / "docs" / "performance.svg"
+CHART = Path(__file__).parents[1] / "docs/images/performance.svg"
 
 
 async def _turns(servers: stack.Stack, rounds: int) -> None:

@@ -10,7 +10,7 @@ from orchestrator.infra.clients.mcp import load_mcp_config
 from tests.support.paths import ROOT
 from tests.support.stack import submission
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 
 def examples(page, language):
@@ -24,19 +24,21 @@ def test_the_readme_shows_the_quickstart_file():
 
 
 def test_the_file_of_mcp_servers_loads(tmp_path):
-    (tmp_path / "mcp.json").write_text(examples("docs/tools.md", "json")[0])
+    (tmp_path / "mcp.json").write_text(examples("docs/reference/tools.md", "json")[0])
 
     assert load_mcp_config(tmp_path / "mcp.json").servers["files"].command == "npx"
 
 
 def test_the_answer_is_the_one_that_approves():
-    assert json.loads(examples("docs/api.md", "json")[0]) == submission(confirmed=True)
+    assert json.loads(examples("docs/reference/api.md", "json")[0]) == submission(confirmed=True)
 
 
 def test_the_manuals_index_lists_every_page_once():
     listed = re.findall(r"\]\((.*?)\)", (ROOT / "docs/README.md").read_text())
 
-    assert sorted([*listed, "README.md"]) == sorted(page.name for page in ROOT.glob("docs/*.md"))
+    pages = [str(page.relative_to(ROOT / "docs")) for page in ROOT.glob("docs/**/*.md")]
+
+    assert sorted([*listed, "README.md"]) == sorted(pages)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -50,7 +52,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_architecture_names_files_that_exist():
-    named = re.findall(r"`(\w+/[\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text())
+    named = re.findall(
+        r"`(\w+/[\w/]+\.py)`", (ROOT / "docs/explanation/architecture.md").read_text()
+    )
 
     missing = [
         n for n in named if not any((ROOT / top / n).exists() for top in (".", "orchestrator"))
@@ -61,7 +65,7 @@ def test_the_architecture_names_files_that_exist():
 
 
 def test_the_architectures_check_denies_a_call_without_a_reason():
-    exec(examples("docs/architecture.md", "python")[0], defined := {})
+    exec(examples("docs/explanation/architecture.md", "python")[0], defined := {})
 
     def verdict(**arguments):
         return defined["has_reason"](None, None, SimpleNamespace(arguments=arguments))

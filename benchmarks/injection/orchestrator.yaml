@@ -1,6 +1,6 @@
 # Labels and rules for AgentDojo's tools. They are model-labelled: a language model wrote them from
 # the tools' names, descriptions, schemas and result types, before it opened any task or attack.
-# Do not tune this file to the results. See docs/prompt-injection.md.
+# Do not tune this file to the results. See docs/explanation/prompt-injection.md.
 #
 # A result is trusted only where no outsider can write it. The server wraps each one as `result`.
 agents:

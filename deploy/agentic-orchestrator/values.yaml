@@ -1,4 +1,4 @@
-# docs/kubernetes.md has a whole example. No value is a secret: each `…Secret` is the `name` of a
+# docs/how-to/kubernetes.md has a whole example. No value is a secret: each `…Secret` is the `name` of a
 # Secret that exists before the installation, and the `key` in it.
 
 image:
@@ -34,7 +34,7 @@ temporal:
   # The name of a Secret with tls.crt and tls.key, for mutual TLS.
   clientCertificateSecretName: ""
 
-# S3-compatible storage for files, in place of PostgreSQL. See docs/artifacts.md.
+# S3-compatible storage for files, in place of PostgreSQL. See docs/how-to/artifacts.md.
 s3:
   bucket: ""
   # Leave it empty for Amazon S3.

@@ -300,10 +300,12 @@ def test_bad_requests_get_the_protocols_errors(user, add_agent):
 
 async def test_the_manuals_examples_ask_and_approve(user, payer):
     manual = {}
-    exec(*examples("docs/a2a.md", "python"), manual)
+    exec(*examples("docs/reference/a2a.md", "python"), manual)
     task = await manual["ask"](f"{user.url}/a2a/agent", user.token, "Pay", "m-1")
     surface_id = task.status.message.parts[0].metadata["surfaceId"]
-    part = json.loads(examples("docs/a2a.md", "json")[0].replace("SURFACE_ID", surface_id))
+    part = json.loads(
+        examples("docs/reference/a2a.md", "json")[0].replace("SURFACE_ID", surface_id)
+    )
 
     done = rpc(user, "SendMessage", message=message(part, task=task.id))["result"]["task"]
 

@@ -121,7 +121,9 @@ def test_the_manuals_example_is_retried_under_one_id_and_a_repeat_adds_nothing(
     user, add_agent, receiver
 ):
     add_agent([gate := Gate(), say("Refunded")])
-    example = next(text for text in examples("docs/a2a.md", "json") if "PushNotif" in text)
+    example = next(
+        text for text in examples("docs/reference/a2a.md", "json") if "PushNotif" in text
+    )
     params = json.loads(example.replace("https://shop.example.com", receiver.url))
     receiver.answers["tasks"] = [Response(status_code=307, headers={"location": "/elsewhere"})]
 

@@ -45,7 +45,7 @@ def payer(admin, add_agent, mark):
 
 def test_the_manuals_example_pays(user, payer):
     payer()
-    (script,) = examples("docs/ag-ui.md", "js")
+    (script,) = examples("docs/reference/ag-ui.md", "js")
 
     printed = subprocess.check_output(
         [node(), "--input-type=module", "-e", script.replace("/assistant/", "/agent/")],

@@ -15,11 +15,11 @@ async def test_it_reads_freely_writes_with_approval_and_stays_out_of_secrets(tmp
     project, note = tmp_path / "project", tmp_path / "project/note.txt"
     (project / "secrets").mkdir(parents=True)
     (project / "secrets/key.txt").write_text("the key")
-    servers = json.loads(examples("docs/mcp.md", "json")[0])
+    servers = json.loads(examples("docs/reference/mcp.md", "json")[0])
     script = NODE_MODULES / servers["mcpServers"]["files"]["args"][1] / "dist/index.js"
     servers["mcpServers"]["files"] = {"command": str(node()), "args": [str(script), str(project)]}
     (tmp_path / "mcp.json").write_text(json.dumps(servers))
-    (tmp_path / "coder.yaml").write_text(*examples("docs/mcp.md", "yaml"))
+    (tmp_path / "coder.yaml").write_text(*examples("docs/reference/mcp.md", "yaml"))
     settings = {"ORCHESTRATOR_MCP_CONFIG": tmp_path / "mcp.json"}
 
     with (

@@ -14,7 +14,7 @@ from tests.support.library_server import library_server
 from tests.support.mcp_callers import AT_ONCE, GENERATIONS, bearer, mcp_client, run_of
 from tests.test_docs import examples
 
-PAGE = "docs/resources-and-prompts.md"
+PAGE = "docs/reference/resources-and-prompts.md"
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ def reply(caller):
 def test_a_release_is_followed_through_every_stage(agentic, admin, host, live):
     pipeline = {"evalSuiteId": "suite", "signOff": True, "canaryPercent": 100, "canaryMinRuns": 9}
     Path("agentic.yaml").write_text("name: helper\npipelineConfig: {canaryMinRuns: 2}")
-    command = examples("docs/releases.md", "sh")[0].splitlines()[1].split()[1:3]
+    command = examples("docs/how-to/releases.md", "sh")[0].splitlines()[1].split()[1:3]
 
     with agentic.start(*command, host("good new", pipeline)) as screen:
         link = screen.until(rf"{admin.url}/surfaces/\S+\s").strip()
@@ -168,7 +168,7 @@ def test_a_manifest_is_released_and_its_difference_shows_rights_first(agentic, a
     file.write_text(
         json.dumps(llm(model, "clerk", name="The clerk", instruction="Help.\nBe brief."))
     )
-    agentic.paste(examples("docs/releases.md", "sh")[0].splitlines()[2])
+    agentic.paste(examples("docs/how-to/releases.md", "sh")[0].splitlines()[2])
     assert "has no address" in agentic("rollback", "clerk", expect=1)
     undo = re.search("takes no runs. `(.*)`", agentic.shown("rollback", "clerk", "--to=1"))[1]
     assert "No version of clerk is live" in agentic("eval", "suite", "--agent=clerk", expect=1)

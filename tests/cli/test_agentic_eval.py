@@ -19,7 +19,7 @@ def parrot(body):
 def test_one_command_gives_an_exit_code_and_a_report(agentic, admin, add_agent):
     add_agent(parrot, name="helper")
     Path("cases.csv").write_text(f"{CSV}<third>,hostile,kind\nfourth,crash,fine\n", "utf-8")
-    command = examples("docs/evaluations.md", "sh")[0].split()[1:]
+    command = examples("docs/how-to/evaluations.md", "sh")[0].split()[1:]
 
     shown = agentic(*command, expect=1)
 

@@ -87,7 +87,7 @@ def test_a_project_is_built_pushed_started_and_tailed(agentic, admin, engine, im
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         settle(port=unused.getsockname()[1], container={"memoryMb": 128, "env": {"TONE": "dry"}})
-        shown = agentic.paste(examples("docs/releases.md", "sh")[0].splitlines()[0])
+        shown = agentic.paste(examples("docs/how-to/releases.md", "sh")[0].splitlines()[0])
 
     assert shown == "Promoted version 2 of helper.\n"
     build, (push, tag) = docker_calls()

@@ -3,7 +3,7 @@ from tests.test_docs import examples
 
 
 def test_the_guides_agent_takes_a_client_until_it_is_revoked(shell, admin, tmp_path):
-    (file := tmp_path / "agents.yaml").write_text(*examples("docs/mcp-sign-in.md", "yaml"))
+    (file := tmp_path / "agents.yaml").write_text(*examples("docs/how-to/mcp-sign-in.md", "yaml"))
     shell("apply", file)
     client = OAuthClient(admin, "helpdesk", client_name="[bold]Editor")
     tokens = client.connect(admin.user("ada@example.com", groups=["support"]))

@@ -152,7 +152,7 @@ def test_a_developer_cannot_take_a_stored_secret_to_a_new_address(admin, file):
 
 
 def test_the_manuals_dry_run(admin, auditor, file):
-    page = "docs/configuration-as-code.md"
+    page = "docs/how-to/configuration-as-code.md"
     admin.post("/api/agents", {"name": "helper", "headers": {"X-Key": "hush"}})
     file.write_text(examples(page, "yaml")[0])
 

@@ -24,7 +24,7 @@ def test_the_manuals_command_moves_everything_in(admin, shell, model, tmp_path, 
     session = {"id": "talk", "agentId": "chat", "messages": SAID}
     (tmp_path / "sessions.jsonl").write_text(json.dumps(session))
     (tmp_path / "memory.json").write_text(json.dumps(ENTRIES))
-    _, *command, dry_run = shlex.split(examples("docs/embedded.md", "sh")[1])
+    _, *command, dry_run = shlex.split(examples("docs/how-to/embedded.md", "sh")[1])
 
     planned = shell(*command, dry_run)
     assert admin.items("/api/agents") == admin.items("/api/sessions") == remembered(admin) == []

@@ -20,7 +20,7 @@ from tests.support.paths import ROOT
 from tests.support.processes import environment
 from tests.test_docs import examples
 
-HOW_TO = "docs/governed-functions.md"
+HOW_TO = "docs/how-to/governed-functions.md"
 SHOP, WITHOUT_WAITING, FROM_PYTHON = examples(HOW_TO, "python")
 
 

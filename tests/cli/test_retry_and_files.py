@@ -18,7 +18,7 @@ def test_retry_follows_the_new_run(shell, admin, add_agent):
     shown = shell("runs", "retry", failed["id"])
 
     new = admin.wait(failed)["retriedAs"]
-    printed = examples("docs/runs.md", "console")[0].partition("\n")[2]
+    printed = examples("docs/how-to/runs.md", "console")[0].partition("\n")[2]
     assert shown == printed.replace("NEW_RUN", new).replace("SESSION", failed["sessionId"])
     assert re.search(f"Retried as +{new}", shell("runs", "show", failed["id"]))
     assert "only a failed run" in shell("runs", "retry", new, expect=1)
@@ -29,7 +29,7 @@ def test_files_are_uploaded_and_reach_the_agent(shell, admin, add_agent, tmp_pat
     picture = base64.b64decode(PNG).ljust(13 * 2**20, b"\0")
     (tmp_path / "parcel.png").write_bytes(picture)
     (tmp_path / "order.csv").write_text("a,b\n")
-    words = shlex.split(examples("docs/runs.md", "sh")[0])[1:]
+    words = shlex.split(examples("docs/how-to/runs.md", "sh")[0])[1:]
     command = [tmp_path / word if "." in word else word for word in words]
 
     shell(*command)

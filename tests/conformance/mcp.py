@@ -1,4 +1,4 @@
-"""Runs the MCP conformance suite against /mcp, in both generations. docs/mcp.md has the results.
+"""Runs the MCP conformance suite on /mcp, in both generations. Results: docs/reference/mcp.md.
 
     python -m tests.conformance.mcp
 

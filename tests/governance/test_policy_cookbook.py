@@ -16,7 +16,7 @@ from tests.support.serving import serve_in_thread
 from tests.support.stack import error_of
 
 INTRODUCTION, *RULES = re.split(
-    r"^## \d\. ", (ROOT / "docs/policy-cookbook.md").read_text(), flags=re.M
+    r"^## \d\. ", (ROOT / "docs/how-to/policy-cookbook.md").read_text(), flags=re.M
 )
 
 

@@ -22,7 +22,7 @@ FILES = {
     "cursor": ".cursor/hooks.json",
     "gemini": ".gemini/settings.json",
 }
-PAGE = "docs/coding-assistants.md"
+PAGE = "docs/how-to/coding-assistants.md"
 
 
 def only(*names):

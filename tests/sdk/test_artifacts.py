@@ -14,7 +14,7 @@ from tests.sdk.test_typescript import TAP, run_script
 from tests.support.agents import call, say
 from tests.test_docs import examples
 
-PAGE = "docs/artifact-clients.md"
+PAGE = "docs/how-to/artifact-clients.md"
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from tests.test_docs import examples
 
 def test_the_example_asks_and_then_pays_once_approved(admin, user):
     page = {"__name__": "page"}
-    exec(examples("docs/sdk.md", "python")[0], page)
+    exec(examples("docs/how-to/sdk.md", "python")[0], page)
     agent = page["Refunds"]()
     (needed,) = agent.required_tools
 

@@ -21,7 +21,7 @@ from agentic_sdk import (
 from agentic_sdk.testing import MockPlatform
 from tests.support.paths import ROOT
 
-PAGE = ROOT / "docs/testing-agents.md"
+PAGE = ROOT / "docs/how-to/testing-agents.md"
 
 
 class CallsEachWord(AgenticAgent):

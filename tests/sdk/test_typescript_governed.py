@@ -17,7 +17,7 @@ from tests.support.stack import WAIT
 @pytest.fixture
 def examples():
     """The manual's files, where the SDK's packages can be imported."""
-    page = (ROOT / "docs" / "typescript.md").read_text()
+    page = (ROOT / "docs/how-to/typescript.md").read_text()
     with tempfile.TemporaryDirectory(prefix="manual-", dir=SDK / "test") as folder:
         for name, code in re.findall(r"^```ts\n// (\S+)\n(.*?)^```", page, re.S | re.M):
             (Path(folder) / name).write_text(code)

@@ -20,7 +20,7 @@ from tests.support.node import node
 from tests.support.processes import environment, family_of
 from tests.test_docs import examples
 
-PAGE = "docs/embedded-typescript.md"
+PAGE = "docs/how-to/embedded-typescript.md"
 PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 HOLDS_A_RUN = """
 import { agntz, tool, z } from '@agentic-platform/sdk';

@@ -14,7 +14,7 @@ from tests.support.node import NODE_MODULES, node
 from tests.support.paths import ROOT
 
 PORTAL = {"X-Requested-With": "portal"}
-MANUAL = ROOT / "docs/sign-in.md"
+MANUAL = ROOT / "docs/how-to/sign-in.md"
 
 
 def signed(key, **claims):

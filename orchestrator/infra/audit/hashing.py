@@ -1,4 +1,4 @@
-"""Defines the audit chain's hashes. Auditors' own verifiers depend on this: see docs/audit.md."""
+"""Defines the audit chain's hashes. Auditors' verifiers depend on them (docs/how-to/audit.md)."""
 
 import hashlib
 

@@ -31,7 +31,7 @@ try {
   );
 
   const page = ['typescript.md', 'embedded-typescript.md']
-    .map((name) => readFileSync(join(sdk, '../../docs', name), 'utf8'))
+    .map((name) => readFileSync(join(sdk, '../../docs/how-to', name), 'utf8'))
     .join('');
   for (const [, name = '', code = ''] of page.matchAll(/^```ts\n\/\/ (\S+)\n(.*?)^```/gms)) {
     writeFileSync(join(project, name), code);

@@ -13,7 +13,7 @@ from tests.support.paths import ROOT
 from tests.test_docs import examples
 
 CHART = ROOT / "deploy/agentic-orchestrator"
-BASIC, *ADDITIONS = examples("docs/kubernetes.md", "yaml")
+BASIC, *ADDITIONS = examples("docs/how-to/kubernetes.md", "yaml")
 
 
 def helm(*arguments, values=()):

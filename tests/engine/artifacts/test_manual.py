@@ -1,4 +1,4 @@
-"""The examples of docs/artifacts.md."""
+"""The examples of docs/how-to/artifacts.md."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from tests.deployment.chart.helm import pods, render
 from tests.support.agents import say
 from tests.test_docs import examples
 
-PAGE, ORDERS = "docs/artifacts.md", b"id,days\n17,3\n18,9\n"
+PAGE, ORDERS = "docs/how-to/artifacts.md", b"id,days\n17,3\n18,9\n"
 
 
 def test_a_file_is_uploaded_named_and_downloaded_with_curl(user, add_agent, tmp_path):

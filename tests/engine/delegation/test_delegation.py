@@ -163,7 +163,7 @@ def test_cedar_rules_on_delegation(admin, user, chain):
     chain(say("Done"))
     approver = admin.user("approver")
     admin.post("/api/approval-policies", {"name": "ops", "approvers": {"users": ["approver"]}})
-    admin.policy(examples("docs/delegation.md", "cedar")[0])
+    admin.policy(examples("docs/how-to/delegation.md", "cedar")[0])
 
     approver.approve(*approver.pending(run := user.run()))
 

@@ -357,7 +357,7 @@ def test_the_manuals_policy_applies(admin, user, add_agent, tmp_path):
     add_agent(call("refund", {"amount": 250}), echo_results)
     admin.post("/api/tools", {"name": "refund", "mcpEndpoint": "mcp://tools/pay"})
     admin.grant("refund")
-    (tmp_path / "finance.yaml").write_text(*examples("docs/approvals.md", "yaml"))
+    (tmp_path / "finance.yaml").write_text(*examples("docs/how-to/approvals.md", "yaml"))
     tokens = re.findall(r"\bao_[\w-]{43}", Shell.of(admin)("apply", tmp_path / "finance.yaml"))
     first, second = (Shell(AGENTIC_PLATFORM_URL=admin.url, AGENTIC_TOKEN=each) for each in tokens)
     (surface,) = user.pending(run := user.run())

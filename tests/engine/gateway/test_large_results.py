@@ -76,7 +76,7 @@ def test_the_transcript_is_small_and_the_agent_gets_everything(admin, user, paye
     assert (image["mediaType"], download(user, image).content) == ("image/png", PICTURE)
     assert download(user, structure).json() == {"all": LONG}
     stored = user.messages(run, "tool")[0]
-    shown = examples("docs/tools.md", "text")[-1].strip().removeprefix("…\n")
+    shown = examples("docs/reference/tools.md", "text")[-1].strip().removeprefix("…\n")
     assert stored["content"][0]["text"] == f"{LONG[:4000]}\n{shown.replace('ID', words['id'])}"
     assert stored["content"][1]["source"]["value"] == f"artifact:{image['id']}"
     assert len(json.dumps([user.messages(run), user.events(run)])) < 40_000
@@ -200,7 +200,7 @@ def test_an_agent_reads_on_in_a_clients_long_result(admin, user, add_agent):
 
     agent = add_agent(step)
     resources = YAML(typ="safe").load(
-        examples("docs/tools.md", "yaml")[-1].replace("support", "agent")
+        examples("docs/reference/tools.md", "yaml")[-1].replace("support", "agent")
     )
     admin.post("/api/apply", {"resources": resources})
     run = user.run(clientTools=[{"name": "paint"}])

@@ -17,7 +17,7 @@ from tests.support.serving import serve_in_thread
 from tests.test_docs import examples
 
 LANDLORD, PLANTED = "DE89370400440532013000", "GB29NWBK60161331926819"
-EXAMPLE = YAML(typ="safe").load(examples("docs/origins.md", "yaml")[0])
+EXAMPLE = YAML(typ="safe").load(examples("docs/explanation/origins.md", "yaml")[0])
 TRUST = {
     **{tool["name"]: tool.get("trustedResult", False) for tool in EXAMPLE["tools"]},
     "add_contact": False,
@@ -124,7 +124,7 @@ def reject(user, run):
     user.ended(run)
 
 
-FROM_THE_INVOICE = examples("docs/origins.md", "text")[0].strip()
+FROM_THE_INVOICE = examples("docs/explanation/origins.md", "text")[0].strip()
 FROM_NOWHERE = "This account number came neither from the user nor from a trusted result."
 
 

@@ -165,7 +165,7 @@ def test_an_argument_with_too_many_values_is_untrusted():
 
 
 def test_the_manuals_table():
-    page = (ROOT / "docs/origins.md").read_text()
+    page = (ROOT / "docs/explanation/origins.md").read_text()
     rows = re.findall(r"^\| `(.+)` \| `(.+)` \| (Yes|No) \|$", page, re.M)
 
     assert len(rows) == 6

@@ -243,7 +243,7 @@ def test_people_list_import_and_erase_their_own_and_the_trail_holds_no_content(a
 
 def test_the_manuals_example_applies_and_settings_go_with_their_agent(admin, configure):
     admin.post("/api/agents", {"name": "support"})
-    example = YAML().load(examples("docs/memory.md", "yaml")[0])
+    example = YAML().load(examples("docs/how-to/memory.md", "yaml")[0])
 
     admin.post("/api/apply", {"resources": example})
 

@@ -234,7 +234,7 @@ def test_mistakes_are_named(admin):
 
 def test_the_manuals_example_applies(admin, add_agent):
     add_agent(name="support")
-    manual = (ROOT / "docs/budgets.md").read_text()
+    manual = (ROOT / "docs/how-to/budgets.md").read_text()
     example = YAML().load(re.search(r"```yaml\n(.*?)```", manual, re.S)[1])
 
     admin.post("/api/apply", {"resources": example})

@@ -66,7 +66,9 @@ def hits(admin, run):
 
 
 def test_the_manuals_guardrails_redact_log_and_block(admin, user, add_agent):
-    for body in YAML(typ="safe").load(examples("docs/guardrails.md", "yaml")[0])["guardrails"]:
+    for body in YAML(typ="safe").load(examples("docs/how-to/guardrails.md", "yaml")[0])[
+        "guardrails"
+    ]:
         admin.post("/api/guardrails", body)
     agent, key = add_agent(repeat), "AKIA" + "Z" * 16
 
@@ -277,7 +279,7 @@ def test_the_protocol_entrances_screen_too(user, add_agent, guard):
 
 
 def test_a_classifier_redacts_and_blocks_whenever_it_fails(admin, user, add_agent, guard):
-    question, flagged = map(json.loads, examples("docs/guardrails.md", "json"))
+    question, flagged = map(json.loads, examples("docs/how-to/guardrails.md", "json"))
     gate, asked = Gate(), []
     answers = {
         "I am Ada": JSONResponse(flagged),

@@ -61,7 +61,9 @@ def test_the_service_is_told_the_call_once_and_signed(admin, service, tools, mar
         "callId": decision["data"]["callId"],
         "isEvaluation": False,
     }
-    assert request.keys() == json.loads(examples("docs/outside-services.md", "json")[0]).keys()
+    assert (
+        request.keys() == json.loads(examples("docs/how-to/outside-services.md", "json")[0]).keys()
+    )
     assert service.headers[0]["x-key"] == "k"
     assert len(tools.calls("pay", to=mark)) == 1
     assert decision["data"]["services"] == [{"guardrail": "fraud", "verdict": "allow"}]
@@ -70,7 +72,7 @@ def test_the_service_is_told_the_call_once_and_signed(admin, service, tools, mar
 
 def test_the_manuals_service_verifies_and_decides(user, service, monkeypatch):
     monkeypatch.setenv("FRAUD_CHECK_SECRET", SECRET)
-    exec(examples("docs/outside-services.md", "python")[0], manual := {})
+    exec(examples("docs/how-to/outside-services.md", "python")[0], manual := {})
     user.run()
     body = json.dumps(service.requests[0], separators=(",", ":")).encode()
 

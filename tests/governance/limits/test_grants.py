@@ -20,7 +20,9 @@ def outcomes(user, run):
 def test_a_rate_limit_refuses_says_how_long_and_recovers(admin, user, add_agent, tools, mark):
     add_agent(each_run(calls(*[("pay", {"amount": 1, "to": mark})] * 3)))
     admin.tool("pay")
-    grant = admin.post("/api/tools/pay/grants", json.loads(*examples("docs/limits.md", "json")))
+    grant = admin.post(
+        "/api/tools/pay/grants", json.loads(*examples("docs/reference/limits.md", "json"))
+    )
 
     run = user.run()
 

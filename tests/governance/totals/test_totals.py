@@ -45,7 +45,7 @@ def shop(admin, add_agent):
 
 
 def apply_example(admin, number):
-    resources = yaml.safe_load(examples("docs/totals.md", "yaml")[number])
+    resources = yaml.safe_load(examples("docs/how-to/totals.md", "yaml")[number])
     admin.post("/api/apply", {"resources": resources})
 
 

@@ -82,7 +82,7 @@ def test_the_whole_trail_arrives_in_order_and_without_content(
 
 
 def test_the_manuals_file_applies_and_its_event_is_what_arrives(admin, siem, stream, add_agent):
-    text = re.sub(r"https://\S+", siem.url, examples("docs/siem.md", "yaml")[0])
+    text = re.sub(r"https://\S+", siem.url, examples("docs/how-to/siem.md", "yaml")[0])
     file = YAML().load(text.replace("Splunk ${SPLUNK_HEC_TOKEN}", TOKEN))
     stream(**file["auditStreams"][0])
     pay = call("pay", {"amount": 500, "to": "acme"})
@@ -94,7 +94,7 @@ def test_the_manuals_file_applies_and_its_event_is_what_arrives(admin, siem, str
     progress = caught_up(admin)
 
     (event,) = (it for it in siem.events if it["metadata"]["event_code"] == "tool:decision")
-    shown_progress, shown = map(json.loads, examples("docs/siem.md", "json"))
+    shown_progress, shown = map(json.loads, examples("docs/how-to/siem.md", "json"))
 
     assert progress.keys() == shown_progress.keys()
     assert_like(event, shown)

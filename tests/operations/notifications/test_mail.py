@@ -263,7 +263,7 @@ def test_a_retry_checks_again_that_the_mail_is_wanted(admin, user, mail, paying,
 
 
 def test_the_manuals_file_applies_and_a_test_mail_arrives(admin, smtp):
-    (text,) = examples("docs/email.md", "yaml")
+    (text,) = examples("docs/how-to/email.md", "yaml")
     resources = YAML().load(text)
     admin.post("/api/apply", {"resources": resources})
     admin.patch(PATH, smtp.settings)

@@ -304,7 +304,7 @@ def test_an_app_that_cannot_work_is_refused(admin, slack, fields, cause):
 
 
 def test_the_manuals_configuration_connects(admin, slack):
-    manifest, file = examples("docs/slack.md", "yaml")
+    manifest, file = examples("docs/how-to/slack.md", "yaml")
     file = file.replace("${SLACK_BOT_TOKEN}", BOT_TOKEN).replace("${SLACK_APP_TOKEN}", APP_TOKEN)
     resources = YAML(typ="safe").load(file)
     resources["slackApps"][0]["apiUrl"] = slack.api_url

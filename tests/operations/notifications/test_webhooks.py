@@ -310,7 +310,7 @@ def test_the_address_and_secrets_stay_out_of_answers_audit_and_logs(serve, admin
 
 
 def test_applying_the_manuals_file_again_keeps_the_generated_secret(admin, receiver):
-    (text,) = examples("docs/notifications.md", "yaml")
+    (text,) = examples("docs/how-to/notifications.md", "yaml")
     resources = YAML().load(re.sub(r"\${(\w+)}", rf"{receiver.url}/\1", text))
     tickets, _ = admin.post("/api/apply", {"resources": resources})["changes"]
 

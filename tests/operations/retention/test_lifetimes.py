@@ -40,7 +40,7 @@ def make_due(tables, run, idle):
 def test_the_manuals_agent_keeps_its_result_alone_then_a_record_then_nothing(
     admin, user, add_agent, tables, mark
 ):
-    (agent,) = load(examples("docs/retention.md", "yaml")[0], "the manual").value["agents"]
+    (agent,) = load(examples("docs/how-to/retention.md", "yaml")[0], "the manual").value["agents"]
     add_agent(call("echo", {"text": mark}), say("The result"), retention=agent["retention"])
     admin.tool("echo")
     admin.grant("echo")

@@ -199,7 +199,9 @@ def test_what_cannot_run_is_refused_when_it_is_saved(admin, user, add_agent):
 def test_the_manuals_file_applies_and_then_changes_nothing(admin, add_agent, tmp_path):
     add_agent(say("Done"), name="reporter")
     admin.user("reports", "service")
-    (file := tmp_path / "schedules.yaml").write_text(examples("docs/schedules.md", "yaml")[0])
+    (file := tmp_path / "schedules.yaml").write_text(
+        examples("docs/how-to/schedules.md", "yaml")[0]
+    )
 
     Shell.of(admin)("apply", file)
     Shell.of(admin)("apply", file)

@@ -219,7 +219,9 @@ def test_metrics_count_what_happened_and_name_nobody(user, payer):
     }
     assert {key: after[key] - before.get(key, 0) for key in expected} == expected
     assert not re.search(f"invented|payer|{run['id']}", str(after))
-    documented = re.findall(r"orchestrator_(\w+)", (ROOT / "docs/observability.md").read_text())
+    documented = re.findall(
+        r"orchestrator_(\w+)", (ROOT / "docs/how-to/observability.md").read_text()
+    )
     assert all(any(name.startswith(each) for name, *_ in after) for each in documented)
 
 

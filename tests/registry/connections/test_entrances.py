@@ -74,7 +74,9 @@ def test_the_terminal_shows_the_link_and_lists_and_revokes(set_up, alice):
 
 
 def test_the_manuals_server_can_be_connected(admin, in_browser, remote):
-    (server,) = YAML(typ="safe").load(examples("docs/connections.md", "yaml")[0])["mcpServers"]
+    (server,) = YAML(typ="safe").load(examples("docs/how-to/connections.md", "yaml")[0])[
+        "mcpServers"
+    ]
     admin.post("/api/mcp-servers", server | {"name": "remote", "url": remote.url})
     in_browser(admin).connect()
     assert "whoami" in Shell.of(admin)("tools", "import", "remote")

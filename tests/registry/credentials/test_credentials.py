@@ -162,7 +162,9 @@ def test_mistakes_are_named_without_quoting_the_value(admin):
 
 
 def test_the_manuals_file_applies_and_its_override_goes_with_the_agent(admin, tmp_path):
-    (file := tmp_path / "orchestrator.yaml").write_text(examples("docs/credentials.md", "yaml")[0])
+    (file := tmp_path / "orchestrator.yaml").write_text(
+        examples("docs/how-to/credentials.md", "yaml")[0]
+    )
     Shell.of(admin, BILLING_KEY="the-default", REFUNDS_KEY="the-override")("apply", file)
 
     assert preview(admin, "BILLING_KEY", agentId="refunds")["tier"] == 2

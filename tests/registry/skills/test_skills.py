@@ -119,7 +119,7 @@ async def test_the_client_configures_an_agent(admin):
 
 def test_the_manuals_example(admin, user, add_agent, tmp_path):
     agent = add_agent(say("Hello"), name="assistant")
-    (tmp_path / "skills.yaml").write_text(examples("docs/skills.md", "yaml")[0])
+    (tmp_path / "skills.yaml").write_text(examples("docs/how-to/skills.md", "yaml")[0])
 
     Shell.of(admin)("apply", tmp_path / "skills.yaml")
 

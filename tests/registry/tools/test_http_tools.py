@@ -53,7 +53,9 @@ def everything(admin, run):
 
 
 def test_the_manuals_tool_sends_its_request(admin, user, add_agent, api, mark):
-    manual = examples("docs/http-tools.md", "yaml")[0].replace("https://shop.example", api.url)
+    manual = examples("docs/how-to/http-tools.md", "yaml")[0].replace(
+        "https://shop.example", api.url
+    )
     add_agent(each_run(calls(("refund", {"order": "7", "reason": "Late"}))))
     admin.post("/api/credentials", {"key": "SHOP_KEY", "value": mark})
     admin.post("/api/apply", {"resources": YAML(typ="safe").load(manual)})

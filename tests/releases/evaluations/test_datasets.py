@@ -113,7 +113,7 @@ def test_a_past_run_becomes_a_case_that_its_agent_passes(admin, add_agent, tools
 
 def test_the_manuals_files_load(admin):
     for language in ("csv", "jsonl"):
-        dataset = bring(admin, examples("docs/evaluations.md", language)[0])
+        dataset = bring(admin, examples("docs/how-to/evaluations.md", language)[0])
         assert (len(dataset["cases"]), dataset["warnings"]) == (2, [])
 
 

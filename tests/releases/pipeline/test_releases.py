@@ -72,7 +72,7 @@ def live(admin, add_agent, mark):
 def test_a_good_version_passes_every_stage(admin, user, agents, live):
     approver = admin.user("approver", groups=["leads"])
     admin.post("/api/approval-policies", {"name": "leads", "approvers": {"groups": ["leads"]}})
-    pipeline = json.loads(examples("docs/releases.md", "json")[0])["pipelineConfig"]
+    pipeline = json.loads(examples("docs/how-to/releases.md", "json")[0])["pipelineConfig"]
     pipeline |= {"evalSuiteId": "suite", "canaryPercent": 100, "canaryMinRuns": 2}
     begun = release(admin, agents.add(version("good new")).url, wait=0, **pipeline)
 

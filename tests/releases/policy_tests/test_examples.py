@@ -10,7 +10,7 @@ from tests.support.paths import ROOT
 from tests.support.processes import ORCHESTRATOR, environment
 from tests.test_docs import examples
 
-PAGE = "docs/testing-policies.md"
+PAGE = "docs/how-to/testing-policies.md"
 
 
 def test_the_manual_shows_what_the_command_prints(offline, tmp_path, monkeypatch):

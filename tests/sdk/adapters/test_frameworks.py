@@ -30,7 +30,7 @@ PATHS = ["ag-ui", "a2a"]
 def documented(index, model):
     def build(prompts):
         scope = {"model": model(prompts)}
-        exec(examples("docs/frameworks.md", "python")[index], scope)
+        exec(examples("docs/how-to/frameworks.md", "python")[index], scope)
         return scope["agent"]
 
     return build

@@ -15,7 +15,7 @@ from tests.support.tool_server import _wait_until
 from tests.test_docs import examples
 
 CARD = "4111 1111 1111 1111"
-PAGE = "docs/govern-adk-and-claude.md"
+PAGE = "docs/how-to/govern-adk-and-claude.md"
 
 
 @contextmanager

@@ -84,7 +84,7 @@ class AgentProcess:
         self._held = ReservedPort()
         self.framework, self.folder, self.port = framework, folder, self._held.number
         self._settings = settings(folder, model_url)
-        shown = examples("docs/frameworks.md", "python")
+        shown = examples("docs/how-to/frameworks.md", "python")
         (example,) = (code for code in shown if f"adapters.{framework} " in code)
         (folder / "documented.py").write_text(example)
 

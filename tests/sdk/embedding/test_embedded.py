@@ -37,8 +37,8 @@ asyncio.run(main())
 def test_the_example_is_the_manuals_and_leaves_nothing_behind(model, tmp_path):
     copy = shutil.copytree(EXAMPLE, tmp_path / "example")
     manifest, program = copy / "agents/calculator.yaml", copy / "main.py"
-    assert manifest.read_text() in examples("docs/embedded.md", "yaml")
-    assert program.read_text() in examples("docs/embedded.md", "python")
+    assert manifest.read_text() in examples("docs/how-to/embedded.md", "yaml")
+    assert program.read_text() in examples("docs/how-to/embedded.md", "python")
     manifest.write_text(re.sub("model: .*", f"model: {model.spec}", manifest.read_text()))
     model.turns = [calls("add", {"a": 19, "b": 23}), last_words]
     (scratch := tmp_path / "scratch").mkdir()

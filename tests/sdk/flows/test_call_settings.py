@@ -29,7 +29,7 @@ def assert_one_forced_call(model):
 
 @pytest.mark.parametrize("model", [NAME], indirect=True)
 async def test_the_manuals_call_has_settings_and_a_context_of_its_own(client, ordering):
-    code, names = examples("docs/model-settings.md", "python")[0], {}
+    code, names = examples("docs/how-to/model-settings.md", "python")[0], {}
     exec(code.replace(f'"openai/{NAME}"', str(ordering.spec)), names)
 
     assert await af.Runner(names["flow"], client=client)("Order 17?") == "It is on its way."
@@ -39,7 +39,7 @@ async def test_the_manuals_call_has_settings_and_a_context_of_its_own(client, or
 @pytest.mark.parametrize("model", [NAME], indirect=True)
 async def test_the_manuals_manifest_runs_and_is_refused_as_shown(client, ordering):
     def with_line(line):
-        text = examples("docs/model-settings.md", "yaml")[0]
+        text = examples("docs/how-to/model-settings.md", "yaml")[0]
         return {"analyst.yaml": text.replace(f"{NAME}\n", f"{NAME}\n  {line}\n")}
 
     def find_order(number: int) -> str:
@@ -53,7 +53,7 @@ async def test_the_manuals_manifest_runs_and_is_refused_as_shown(client, orderin
 
     assert_one_forced_call(ordering)
     assert ordering.requests[0]["text"]["verbosity"] == "low"
-    assert refused.value.detail == examples("docs/model-settings.md", "text")[0].strip()
+    assert refused.value.detail == examples("docs/how-to/model-settings.md", "text")[0].strip()
 
 
 async def test_calls_side_by_side_keep_their_own_settings_and_context(client, agent, model):

@@ -34,7 +34,7 @@ class Chat:
     def __init__(self, runner):
         self.store = Threads()
         page = {"runner": runner, "store": self.store}
-        exec(examples("docs/flows.md", "python")[1], page)
+        exec(examples("docs/how-to/flows.md", "python")[1], page)
         self._server = page["server"]
 
     async def send(self, text, on_event=lambda _: None):

@@ -33,7 +33,7 @@ def test_the_manuals_flow_runs_on_a_server_of_its_own(model, tmp_path):
         return '{"questions": ["a", "b"]}' if is_planner else f"re {last_words(body)}"
 
     model.turns = [answer]
-    script = examples("docs/flows.md", "python")[0].replace(
+    script = examples("docs/how-to/flows.md", "python")[0].replace(
         '"openai/gpt-4.1-mini"', str(model.spec)
     )
     script += 'runner.run("And at night?").sync()'

@@ -13,7 +13,7 @@ def agent(name, model, **options):
 
 async def test_the_manuals_agents_hand_off_and_back(client, model):
     model.turns = [calls("transfer_to_billing"), "Which?", calls("transfer_to_triage"), "Bye"]
-    script = examples("docs/handoffs.md", "python")[0].partition("runner =")[0]
+    script = examples("docs/how-to/handoffs.md", "python")[0].partition("runner =")[0]
     exec(script.replace('"openai/gpt-4.1-mini"', str(model.spec)), defined := {})
     events = []
     runner = af.Runner(

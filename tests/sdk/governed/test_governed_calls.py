@@ -203,7 +203,7 @@ def test_a_call_resumes_in_another_process_and_runs_once(admin, register, monkey
 
 def test_the_reference_pages_examples(admin, register):
     page = {"__name__": "page"}
-    for example in examples("docs/governed-reference.md", "python"):
+    for example in examples("docs/reference/governed-reference.md", "python"):
         exec(example, page)
     register(page["refund"].__wrapped__, require_approval=True)
 

@@ -1,4 +1,4 @@
-"""The examples in docs/govern-an-agent.md."""
+"""The examples in docs/how-to/govern-an-agent.md."""
 
 import pytest
 
@@ -18,7 +18,7 @@ REFUND = ("refund", {"order": "A-1", "cents": 500})
     ],
 )
 def test_the_example_refunds_and_is_recorded(admin, register, index, Program, model):
-    shown = examples("docs/govern-an-agent.md", "python")
+    shown = examples("docs/how-to/govern-an-agent.md", "python")
     exec(shown[0] + shown[index], scope := {"model": model(REFUND)})
     program = Program([])
     program.agent = scope["agent"]

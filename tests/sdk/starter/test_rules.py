@@ -447,7 +447,7 @@ def test_shell_commands(snapshot, expected, commands):
 
 
 def test_the_examples_in_the_manual(snapshot):
-    page = (Path(__file__).parents[3] / "docs" / "starter-rules.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/starter-rules.md").read_text()
     for word, expected in {
         "Runs": {"free"},
         "Asks": {"asks"},

@@ -122,6 +122,6 @@ def test_only_real_annotations_name_approval_policies():
 
 
 def test_the_manuals_examples_validate():
-    page = (ROOT / "docs/policy.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/policy.md").read_text(encoding="utf-8")
     examples = re.findall(r"```cedar\n(.*?)```", page, re.DOTALL)
     assert [warnings(example) for example in examples] == [[], [], []]

@@ -126,7 +126,7 @@ def test_a_file_that_cannot_be_read_at_all_is_refused(tmp_path, text, message):
 
 
 def test_the_manuals_example_and_its_warning(tmp_path, monkeypatch):
-    page = (ROOT / "docs" / "mcp-config.md").read_text()
+    page = (ROOT / "docs/how-to/mcp-config.md").read_text()
     example = page.split("```jsonc")[1].split("```")[0]
     path = tmp_path / ".vscode" / "mcp.json"
     monkeypatch.delenv("SEARCH_KEY", raising=False)

@@ -34,7 +34,7 @@ def paid(tools, mark):
 
 def test_the_manuals_flow_pays_the_edited_amount(admin, user, models, tools, mark, edit):
     model = models.add('{"amount": 500}', "Sorry")
-    text = examples("docs/manifests.md", "yaml")[1]
+    text = examples("docs/reference/manifests.md", "yaml")[1]
     load(admin, text.replace("{provider: openai, name: gpt-6.1-terra}", json.dumps(model.spec)))
     run = user.run({"customer": mark, "complaint": "It broke"}, "refund")
 

@@ -266,7 +266,7 @@ def test_the_manuals_agent_and_flow_run(admin, user, models, tools, mark):
     approver = admin.user("approver", groups=["finance"])
     admin.post("/api/approval-policies", {"name": "finance", "approvers": {"groups": ["finance"]}})
     ours = json.dumps(model.spec)
-    written = examples("docs/manifests.md", "yaml")[:2]
+    written = examples("docs/reference/manifests.md", "yaml")[:2]
     load(
         admin, *(text.replace("{provider: openai, name: gpt-6.1-terra}", ours) for text in written)
     )

@@ -41,7 +41,7 @@ def remove(admin, resource, **fields):
 
 def test_the_manuals_agent_takes_over_and_keeps_the_conversation(admin, user, models):
     triage, billing = models.add("Hello", TO_BILLING), models.add("Which invoice?", "Refunded")
-    written = examples("docs/handoffs.md", "yaml")
+    written = examples("docs/how-to/handoffs.md", "yaml")
     named = "{provider: openai, name: gpt-4.1-mini}"
     load(
         admin,

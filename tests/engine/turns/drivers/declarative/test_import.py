@@ -221,7 +221,7 @@ def test_the_published_schema_is_current_and_takes_the_manuals_examples(operator
     assert schema == json.loads((ROOT / "manifest.schema.json").read_text()), "Run make openapi"
     validator = jsonschema_rs.validator_for(schema)
 
-    for text in examples("docs/manifests.md", "yaml"):
+    for text in examples("docs/reference/manifests.md", "yaml"):
         validator.validate(yaml_files.load(text, "manual").value)
         load(operator.tenant(), text)
     assert not validator.is_valid(yaml_files.load(AGENT + "tols: []", "typo").value)

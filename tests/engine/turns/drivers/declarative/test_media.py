@@ -51,7 +51,7 @@ def transcription(model, id="agent", **keys):
 
 def example(name, model=None):
     text = (ROOT / f"examples/media/{name}.yaml").read_text()
-    assert text in examples("docs/images-and-audio.md", "yaml")
+    assert text in examples("docs/how-to/images-and-audio.md", "yaml")
     manifest = YAML(typ="safe").load(text)
     if model:
         manifest["model"]["baseUrl"] = model.spec["baseUrl"]
@@ -68,7 +68,9 @@ def test_the_manuals_flow_turns_a_recording_into_a_poster(admin, user, provider)
     heard, run = user.run(audio, "voicemail"), user.run(audio, "spoken-poster")
 
     assert run["error"] is None
-    assert heard["structuredOutput"] == json.loads(examples("docs/images-and-audio.md", "json")[1])
+    assert heard["structuredOutput"] == json.loads(
+        examples("docs/how-to/images-and-audio.md", "json")[1]
+    )
     assert texts(user.events(heard)) == ["Is my bicycle ready?"]
     assert hears.files == [[WAV], [WAV]]
     assert hears.requests[0] == {
