@@ -24,7 +24,7 @@ T = TypeVar("T")
 Medians: TypeAlias = dict[str, float]
 
 SERVE, PLAIN, GRAPH = "orchestrator serve", "Plain Temporal", "LangGraph"
-TUNED = f"{PLAIN}, our settings"
+TUNED = "Tuned Temporal"
 WARM_UP, AT_ONCE, TURNS_EACH, BURSTS = 5, 32, 4, 3
 # A contender may go on working after it has answered, and the next should not pay for that.
 _SETTLE_SECONDS, _SETTLE_AFTER_BURST = 0.03, 2
