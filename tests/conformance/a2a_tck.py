@@ -1,4 +1,4 @@
-"""Runs the A2A TCK against an orchestrator of its own. See docs/reference/a2a.md.
+"""Runs the A2A TCK against an orchestrator of its own. See docs/reference/tested-with.md.
 
 python -m tests.conformance.a2a_tck TCK_CHECKOUT [PYTEST_ARGUMENTS]
 """

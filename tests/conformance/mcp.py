@@ -1,4 +1,4 @@
-"""Runs the MCP conformance suite on /mcp, in both generations. Results: docs/reference/mcp.md.
+"""Runs the MCP conformance suite on /mcp. docs/reference/tested-with.md has the results.
 
     python -m tests.conformance.mcp
 

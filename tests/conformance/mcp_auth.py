@@ -2,7 +2,7 @@
 
     python -m tests.conformance.mcp_auth [FOLDER_FOR_RESULTS]
 
-It needs `npx` of Node 22 or later. docs/reference/oauth-providers.md has the results.
+It needs `npx` of Node 22 or later. docs/reference/tested-with.md has the results.
 """
 
 import json
