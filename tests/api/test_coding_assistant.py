@@ -10,16 +10,18 @@ from tests.support.processes import Program
 from tests.support.stack import connected
 from tests.test_docs import examples
 
+PAGE = "docs/how-to/mcp-client.md"
+
 
 async def test_it_reads_freely_writes_with_approval_and_stays_out_of_secrets(tmp_path):
     project, note = tmp_path / "project", tmp_path / "project/note.txt"
     (project / "secrets").mkdir(parents=True)
     (project / "secrets/key.txt").write_text("the key")
-    servers = json.loads(examples("docs/reference/mcp.md", "json")[0])
+    servers = json.loads(examples(PAGE, "json")[0])
     script = NODE_MODULES / servers["mcpServers"]["files"]["args"][1] / "dist/index.js"
     servers["mcpServers"]["files"] = {"command": str(node()), "args": [str(script), str(project)]}
     (tmp_path / "mcp.json").write_text(json.dumps(servers))
-    (tmp_path / "coder.yaml").write_text(*examples("docs/reference/mcp.md", "yaml"))
+    (tmp_path / "coder.yaml").write_text(*examples(PAGE, "yaml"))
     settings = {"ORCHESTRATOR_MCP_CONFIG": tmp_path / "mcp.json"}
 
     with (
@@ -36,8 +38,10 @@ async def test_it_reads_freely_writes_with_approval_and_stays_out_of_secrets(tmp
 
             write = "write_file", {"path": str(note), "content": "Buy milk"}
             held = failure_of(await assistant.call_tool(*write, meta=AT_ONCE))
-            assert (held["code"], note.exists()) == ("approval_pending", False)
-            admin.approve({"id": held["surfaceId"]})
+            shown = examples(PAGE, "json")[2].replace("ID", held["surfaceId"])
+            assert held == json.loads(shown.replace("http://127.0.0.1:4000", serve.url))["error"]
+            assert not note.exists()
+            await asyncio.to_thread(shell, "surfaces", "approve", held["surfaceId"])
             assert not (await assistant.call_tool(*write)).is_error
 
             read = await assistant.call_tool("read_multiple_files", {"paths": [str(note)]})

@@ -13,7 +13,7 @@ def test_a_key_comes_as_a_configuration_that_works_until_it_is_revoked(shell, ad
     server = json.loads(printed)["mcpServers"]["orchestrator"]
     shown = printed.replace(admin.url, "http://127.0.0.1:4000")
     shown = shown.replace(server["headers"]["Authorization"], "Bearer aok_…")
-    assert json.loads(shown) == json.loads(examples("docs/reference/mcp.md", "json")[1])
+    assert json.loads(shown) == json.loads(examples("docs/how-to/mcp-client.md", "json")[1])
     headers = server["headers"] | {"Accept": "application/json, text/event-stream"}
     ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
     assert httpx.post(server["url"], headers=headers, json=ping).status_code == 200
