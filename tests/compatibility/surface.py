@@ -25,6 +25,12 @@ PYTHON_MODULES = (
     "agentic_sdk.adapters.pydantic_ai",
     "agentic_sdk.chatkit",
     "agentic_sdk.flows",
+    "agentic_sdk.integrations.claude_agent_sdk",
+    "agentic_sdk.integrations.google_adk",
+    "agentic_sdk.integrations.langchain",
+    "agentic_sdk.integrations.langgraph",
+    "agentic_sdk.integrations.openai_agents",
+    "agentic_sdk.integrations.pydantic_ai",
     "agentic_sdk.testing",
 )
 _Kind = griffe.ParameterKind

@@ -34,6 +34,8 @@ from agentic_sdk.integrations._common import (
 )
 from agentic_sdk.integrations._interceptor import HandledFailure, Interceptor, Pause, ToolCall
 
+__all__ = ["Governance"]
+
 # ADK's own tools that only steer the conversation.
 _CONTROL_TOOLS = {
     "adk_request_input",

@@ -10,6 +10,8 @@ from agentic_sdk.integrations._common import refuse_hosted
 from agentic_sdk.integrations._interceptor import Interceptor
 from agentic_sdk.integrations.langgraph import ToolCallWrapper
 
+__all__ = ["Governance"]
+
 
 class Governance(AgentMiddleware[Any, Any, Any]):
     """Sends each tool call through the gateway. List it last, so that it sees what finally runs.

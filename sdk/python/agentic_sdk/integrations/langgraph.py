@@ -38,6 +38,8 @@ from agentic_sdk.integrations._interceptor import (
     ToolCall,
 )
 
+__all__ = ["GovernedToolNode"]
+
 _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 _LOST_COMMAND = (
     "The tool has already run, but what it changed in the graph's state could not be restored. "

@@ -47,6 +47,8 @@ from agentic_sdk.integrations._interceptor import (
     ToolCall,
 )
 
+__all__ = ["govern"]
+
 AgentT = TypeVar("AgentT", bound=Agent[Any])
 
 _CONTENT = ("text", "image", "file")

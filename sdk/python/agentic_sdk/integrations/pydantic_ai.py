@@ -55,6 +55,8 @@ from agentic_sdk.integrations._interceptor import (
     ToolCall,
 )
 
+__all__ = ["Governance"]
+
 # The framework's own tools, which only show other tools to the model.
 _DISCOVERY = {"tool-search", "capability-load"}
 _CHANGED = (
