@@ -44,6 +44,24 @@ def test_a_dotted_name_changes_one_nested_field(admin, grant):
     assert admin.get(GRANT)["conditions"]["requireApproval"] is True
 
 
+def test_a_developers_requests_add_up_until_they_are_approved(admin):
+    developer = admin.user("dev", "developer")
+    developer.post("/api/agents", {"name": "agent"})
+    admin.tool("pay")
+    developer.grant("pay", permissions=["read"], requireApproval=True, rateLimit=LIMIT)
+    admin.post(f"{GRANT}/approve")
+
+    developer.patch(GRANT, {"conditions.requireApproval": False})
+    developer.patch(GRANT, {"permissions": ["read", "execute"]})
+    waiting = developer.patch(GRANT, {"conditions.rateLimit.calls": 20})
+    assert (waiting["permissions"], waiting["conditions"]["requireApproval"]) == (["read"], True)
+
+    approved = admin.post(f"{GRANT}/approve")
+    assert sorted(approved["permissions"]) == ["execute", "read"]
+    assert approved["conditions"]["requireApproval"] is False
+    assert approved["conditions"]["rateLimit"]["calls"] == 20
+
+
 def test_a_secret_with_the_mask_in_it_is_refused(admin):
     admin.post("/api/credentials", {"key": "KEY", "value": "sk-the-first-secret-1234"})
     admin.post("/api/agents", {"name": "agent", "headers": {"X-Key": "first"}})

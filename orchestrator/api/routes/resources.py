@@ -106,7 +106,7 @@ def _routes_of(store: Store, stores: dict[str, Store]) -> APIRouter:
 
         async def write(change: Change) -> Any:
             await store.require_version(change, id, if_match)
-            return await store.patch(change, id, body)
+            return await store.edit(change, id, body)
 
         row, change = await services.configuration.change(actor, write, may_revoke=True)
         return saved_response(store, row, change)

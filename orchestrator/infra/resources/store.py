@@ -115,6 +115,21 @@ class Store:
         await self.replace(change, row, self._patched(change, row, fields))
         return row
 
+    async def edit(self, change: Change, id: str, fields: JsonObject) -> Any:
+        """Like `patch`, but a developer's new request joins the one that is waiting."""
+        self.require_writer(change.actor)
+        row = await self.get(change.tx, change.actor, id)
+        self.require_writer(change.actor, row)
+        if (earlier := row.requested_change) and "requestedChange" not in fields:
+            alone = await self._checked(change, row, self._patched(change, row, fields))
+            if await self._fields_to_hold(change, row, alone):
+                requested = parse_model(self.resource.spec, self.spec_of(row).dump() | earlier)
+                fields = _with_whole_fields(requested, fields)
+                kept = {name: value for name, value in earlier.items() if name not in fields}
+                await self.replace(change, row, self._patched(change, row, fields), kept)
+                return row
+        return await self.patch(change, id, fields)
+
     async def proposal(
         self, change: Change, row: ResourceRow, fields: JsonObject
     ) -> tuple[Spec, bytes | None, set[str]]:
@@ -128,6 +143,12 @@ class Store:
         before, guarded = self.spec_of(row), await self.resource.guarded_fields(change, row)
         changed = (field for field in _changed(before, spec) if field in guarded)
         return {field for field in changed if not self.resource.is_harmless(field, before, spec)}
+
+    async def _fields_to_hold(self, change: Change, row: ResourceRow, spec: Spec) -> set[str]:
+        if change.actor.is_admin:
+            return set()
+        to_review = await self.resource.fields_to_review(change, self.spec_of(row), spec)
+        return await self.guarded_changes(change, row, spec) | set(to_review)
 
     def _patched(self, change: Change, row: ResourceRow, fields: JsonObject) -> Spec:
         fields = _with_whole_fields(row.spec, fields)
@@ -154,14 +175,14 @@ class Store:
         spec = await self.resource.resolve(change, spec)
         await self._write(change, row, spec, self.spec_of(row), "approved")
 
-    async def replace(self, change: Change, row: ResourceRow, spec: Spec) -> None:
+    async def replace(
+        self, change: Change, row: ResourceRow, spec: Spec, also_requested: JsonObject | None = None
+    ) -> None:
         before, spec = self.spec_of(row), await self._checked(change, row, spec)
         request = row.requested_change
-        held = await self.guarded_changes(change, row, spec)
-        if not change.actor.is_admin:
-            held |= set(await self.resource.fields_to_review(change, before, spec))
-        if held:
-            request = spec.model_dump(mode="json", by_alias=True, include=held)
+        if held := await self._fields_to_hold(change, row, spec):
+            wanted = spec.model_dump(mode="json", by_alias=True, include=held)
+            request = (also_requested or {}) | wanted
             spec = spec.model_copy(update={field: getattr(before, field) for field in held})
             change.warnings.append(
                 f"The change to {', '.join(request)} of {self._name(row)} waits for an "
