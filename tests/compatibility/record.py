@@ -9,7 +9,7 @@ from pathlib import Path
 from temporalio.client import Client
 
 from orchestrator_cli.embedded import embedded_servers
-from tests.compatibility import stored, surface
+from tests.compatibility import second_tenant, stored, surface
 from tests.compatibility.world import World
 from tests.releases.pipeline.test_releases import asked
 from tests.support.manifests import flow, load, tool
@@ -120,6 +120,7 @@ def record(release, scratch):
         configure(admin, world)
         contents = leave_waiting(admin, user, first, world)
         contents["tokens"] = [each.token for each in (user, first, second)]
+        contents["secondTenant"] = second_tenant.record(admin.tenant(), world)
         contents["readings"] = readings(admin, contents["runs"])
     release.mkdir(parents=True, exist_ok=True)
     stored.save(data_dir, release)

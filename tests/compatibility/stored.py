@@ -34,6 +34,15 @@ def read(file):
     return gzip.decompress(file.read_bytes()).decode()
 
 
+def as_far_as(now, then):
+    """`now`, without the fields that `then` did not have."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: as_far_as(now[key], then[key]) for key in now.keys() & then.keys()}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(as_far_as, now, then))
+    return now
+
+
 def save(data_dir, release):
     with embedded_servers(data_dir, postgres=True, temporal=False) as servers:
         write(release / "postgres.sql.gz", _run("pg_dump", servers, "--no-owner"))

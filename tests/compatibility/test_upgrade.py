@@ -10,12 +10,13 @@ from temporalio.worker import Replayer
 from temporalio.workflow import NondeterminismError
 
 from orchestrator.domain.temporal import WORKFLOW_VERSIONS
-from tests.compatibility import stored
+from tests.compatibility import second_tenant, stored
 from tests.compatibility.record import SIGNING_SECRET, readings
 from tests.compatibility.world import World
 from tests.support.stack import WAIT, Caller, connected
 from workflows.release import EvaluationWorkflow, ReleaseWorkflow
 from workflows.run import RunWorkflow
+from workflows.schedule import ScheduleWorkflow
 from workflows.webhook_delivery import DeliveryWorkflow
 
 WORKFLOWS = [RunWorkflow, DeliveryWorkflow, EvaluationWorkflow, ReleaseWorkflow]
@@ -38,7 +39,7 @@ def is_outdated(history):
 
 
 async def test_its_histories_replay_unless_their_workflow_has_a_new_version(release):
-    replayer = Replayer(workflows=WORKFLOWS)
+    replayer = Replayer(workflows=[*WORKFLOWS, ScheduleWorkflow])
     broken = set()
     for history in histories(release):
         result = await replayer.replay_workflow(history, raise_on_replay_failure=False)
@@ -47,16 +48,8 @@ async def test_its_histories_replay_unless_their_workflow_has_a_new_version(rele
             broken.add(kind_of(history))
 
     assert broken == {kind_of(each) for each in histories(release) if is_outdated(each)}
-    assert len({kind_of(history) for history in histories(release)}) == len(WORKFLOWS)
-
-
-def as_far_as(now, then):
-    """`now`, without the fields that `then` did not have."""
-    if isinstance(now, dict) and isinstance(then, dict):
-        return {key: as_far_as(now[key], then[key]) for key in now.keys() & then.keys()}
-    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
-        return list(map(as_far_as, now, then))
-    return now
+    kinds = {kind_of(history) for history in histories(release)}
+    assert len(kinds) == len(WORKFLOWS) + (release.name != "0.1.0")  # which had no schedules
 
 
 @pytest.mark.parametrize("temporal", ["kept", "lost"])
@@ -74,7 +67,7 @@ def test_its_database_opens_whole_and_its_runs_finish(release, temporal, tmp_pat
         user, first, second = (Caller(admin.http, token) for token in contents["tokens"])
         for path, now in readings(admin, contents["runs"]).items():
             then = contents["readings"].get(path, now)
-            assert as_far_as(now, then) == then, path
+            assert stored.as_far_as(now, then) == then, path
 
         def answer(name, who, **context):
             who.answer(*admin.pending(runs[name]), **context or {"confirmed": True})
@@ -115,4 +108,6 @@ def test_its_database_opens_whole_and_its_runs_finish(release, temporal, tmp_pat
         body, headers = next(n for n in notices if n[1]["webhook-id"] == contents["notice"])
         assert Webhook(SIGNING_SECRET).verify(body, headers)
         assert admin.get("/api/audit/chain")["intact"]
+        if release.name != "0.1.0":
+            second_tenant.check(admin.http, contents["secondTenant"], world)
         assert "Traceback" not in serve.log()

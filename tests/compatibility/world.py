@@ -12,10 +12,11 @@ from tests.infra.clients.mcp.asking_server import AskingServer, question
 from tests.support.a2a_agents import AnyTaskStore, RemoteAgent, ask, done
 from tests.support.agents import AgentServer, call, echo_results, interrupt, say
 from tests.support.serving import serve_in_thread
+from tests.support.siem import siem_server
 from tests.support.tool_server import ToolServer
 
 # Below the range from which systems pick free ports.
-AGENTS, TOOLS, ASKING, REMOTE, RECEIVER = range(28_471, 28_476)
+AGENTS, TOOLS, ASKING, REMOTE, RECEIVER, SIEM = range(28_471, 28_477)
 
 _DOES = {
     "lose": call("die"),
@@ -57,6 +58,7 @@ class World(ExitStack):
         self.callback(self.remote.start().stop)
         receiver = Starlette(routes=[Route("/", self._receive, methods=["POST"])])
         self.receiver_url = self.enter_context(serve_in_thread(receiver, RECEIVER))
+        self.siem = self.enter_context(siem_server(SIEM))
         return self
 
     async def _receive(self, request):

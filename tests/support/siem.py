@@ -100,9 +100,9 @@ def _json_lines(content_type, body):
 
 
 @contextmanager
-def siem_server():
+def siem_server(port=0):
     siem = Siem()
-    with serve_in_thread(siem.app) as siem.url:
+    with serve_in_thread(siem.app, port) as siem.url:
         try:
             yield siem
         finally:
