@@ -47,7 +47,7 @@ from agentic_sdk.integrations._interceptor import (
     ToolCall,
 )
 
-__all__ = ["govern"]
+__all__ = ["govern", "mcp_tools_of"]
 
 AgentT = TypeVar("AgentT", bound=Agent[Any])
 
