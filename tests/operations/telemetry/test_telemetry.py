@@ -14,7 +14,7 @@ from tests.support.agents import Gate, call, calls, echo_results, finish, say, s
 from tests.support.mcp_callers import GENERATIONS, bearer, mcp_client, run_of
 from tests.support.processes import Program
 from tests.support.stack import Caller
-from tests.test_docs import ROOT
+from tests.test_docs import ROOT, examples
 
 SCRAPER = "a-token-for-scraping"
 USAGE = [{"inputTokens": 7, "outputTokens": 2, "totalTokens": 9, "provider": "p", "model": "m"}]
@@ -97,6 +97,9 @@ def test_the_tree_is_read_while_it_waits_and_once_it_has_ended(user, payer):
     assert spans_of(user, {"id": spans[3]["runId"]}) == spans[3:9]
     shown = Shell.of(user)("runs", "trace", run["id"])
     assert re.search(r"\n {8}wait tool_approval .* resolved +approved", shown), shown
+    printed = examples("docs/how-to/observability.md", "console")[0].partition("\n")[2]
+    varying = r"[0-9a-f]{32}|\d+\.\d+s"
+    assert re.sub(varying, "", shown).split() == re.sub(varying, "", printed).split()
 
 
 def test_a_segment_shows_while_it_runs_and_a_failed_attempt_stays(user, add_agent):
@@ -219,9 +222,8 @@ def test_metrics_count_what_happened_and_name_nobody(user, payer):
     }
     assert {key: after[key] - before.get(key, 0) for key in expected} == expected
     assert not re.search(f"invented|payer|{run['id']}", str(after))
-    documented = re.findall(
-        r"orchestrator_(\w+)", (ROOT / "docs/how-to/observability.md").read_text()
-    )
+    pages = ("docs/how-to/observability.md", "docs/reference/telemetry.md")
+    documented = re.findall(r"orchestrator_(\w+)", "".join((ROOT / p).read_text() for p in pages))
     assert all(any(name.startswith(each) for name, *_ in after) for each in documented)
 
 
