@@ -168,7 +168,10 @@ def test_a_manifest_is_released_and_its_difference_shows_rights_first(agentic, a
     file.write_text(
         json.dumps(llm(model, "clerk", name="The clerk", instruction="Help.\nBe brief."))
     )
-    agentic.paste(examples("docs/how-to/releases.md", "sh")[0].splitlines()[2])
+    page = "docs/how-to/releases.md"
+    shown = agentic.shown(*examples(page, "sh")[0].splitlines()[2].split()[1:3])
+    # Whether a stage is also seen while it runs depends on the machine's speed.
+    assert re.sub(r"(?m)^  \w+ +running.*\n", "", shown) == examples(page, "text")[0]
     assert "has no address" in agentic("rollback", "clerk", expect=1)
     undo = re.search("takes no runs. `(.*)`", agentic.shown("rollback", "clerk", "--to=1"))[1]
     assert "No version of clerk is live" in agentic("eval", "suite", "--agent=clerk", expect=1)

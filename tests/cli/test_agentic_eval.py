@@ -38,6 +38,23 @@ def test_one_command_gives_an_exit_code_and_a_report(agentic, admin, add_agent):
     assert "version 1 on helper-cases: 1 of 4 passed" in agentic("status", "helper")
 
 
+def test_the_manuals_cases_are_scored_as_shown(agentic, admin, add_agent):
+    def helper(body):
+        if (last := body["messages"][-1])["role"] == "tool":
+            return echo_results(body)
+        return call("lookup", {"id": "7"}) if "7" in last["content"] else say("I can chat.")
+
+    add_agent(helper, name="helper")
+    admin.tool("lookup")
+    admin.grant("lookup", "helper")
+    page = "docs/how-to/evaluations.md"
+    Path("cases.csv").write_text(examples(page, "csv")[0])
+
+    shown = agentic(*examples(page, "sh")[0].split()[1:], expect=1)
+
+    assert shown.endswith(examples(page, "text")[0])
+
+
 def test_a_judges_score_is_labelled_as_a_models(agentic, admin, add_agent, models):
     add_agent(parrot)
     models.reply = '{"pass": true, "reason": "It greets."}'

@@ -1,5 +1,8 @@
 """The agent on the SDK's page."""
 
+import sys
+from types import ModuleType
+
 import pytest
 
 from agentic_sdk import PlatformMCPClient, create_server
@@ -24,6 +27,16 @@ def test_the_example_asks_and_then_pays_once_approved(admin, user):
             user.answer(*user.pending(run), **context)
 
         assert user.ended(run)["output"] == "paid 25"
+
+
+def test_the_example_runs_on_the_mock_as_shown(monkeypatch, capsys):
+    agent, trial = examples("docs/how-to/sdk.md", "python")
+    monkeypatch.setitem(sys.modules, "refunds", refunds := ModuleType("refunds"))
+
+    exec(agent, vars(refunds))
+    exec(trial, {})
+
+    assert [capsys.readouterr().out] == examples("docs/how-to/sdk.md", "text")
 
 
 @pytest.mark.parametrize("path", ["", "/", "/mcp/"])
