@@ -1,4 +1,4 @@
-"""Defines the audit chain's hashes. Auditors' verifiers depend on them (docs/how-to/audit.md)."""
+"""Defines the audit chain's hashes. Auditors rely on them (docs/reference/audit-format.md)."""
 
 import hashlib
 

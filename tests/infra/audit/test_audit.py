@@ -95,7 +95,7 @@ def exported(caller, **params):
 
 
 def verify_as_documented(caller, text):
-    page = (ROOT / "docs/how-to/audit.md").read_text()
+    page = (ROOT / "docs/reference/audit-format.md").read_text()
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], verifier := {})
     verifier["verify"](text, caller.get("/.well-known/jwks.json")["keys"][0])
 
