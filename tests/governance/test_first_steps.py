@@ -43,7 +43,7 @@ def test_an_imported_tool_waits_for_approval(shell, notes, admin):
     Path("notes.yaml").write_text(notes)
     follow(shell, SERVERS)
 
-    (surface,) = admin.pending(run := admin.run("Buy milk", agentId="assistant"))
+    (surface,) = admin.pending(run := admin.run("Buy milk", "assistant"))
     admin.approve(surface)
 
     assert admin.ended(run)["output"] == "I saved your note."
@@ -53,7 +53,7 @@ def test_a_tool_granted_in_the_file_runs_unasked(shell, notes, admin):
     Path("notes.yaml").write_text(notes + examples(SERVERS, "yaml")[1])
     shell("apply", "notes.yaml")
 
-    assert admin.run("Buy milk", agentId="assistant")["output"] == "I saved your note."
+    assert admin.run("Buy milk", "assistant")["output"] == "I saved your note."
 
 
 def test_the_manuals_delegate_applies(shell, admin):
