@@ -39,7 +39,7 @@ def test_the_first_rule_passes_its_tests_and_applies(shell):
     follow(shell, "docs/how-to/first-rule.md")
 
 
-def test_an_imported_tool_waits_for_approval(shell, notes, admin):
+def test_an_imported_tool_waits_for_approval_and_leaves_its_trail(shell, notes, admin):
     Path("notes.yaml").write_text(notes)
     follow(shell, SERVERS)
 
@@ -47,6 +47,10 @@ def test_an_imported_tool_waits_for_approval(shell, notes, admin):
     admin.approve(surface)
 
     assert admin.ended(run)["output"] == "I saved your note."
+    command, *shown = examples("docs/how-to/audit.md", "console")[0].splitlines()
+    listed = shell.paste(command.removeprefix("$ ").replace("RUN_ID", run["id"])).splitlines()
+    after_time = len("2030-01-01 00:00:00")
+    assert [row[after_time:].rstrip() for row in listed] == [row[after_time:] for row in shown]
 
 
 def test_a_tool_granted_in_the_file_runs_unasked(shell, notes, admin):
