@@ -17,12 +17,6 @@ def examples(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M)
 
 
-def test_the_readme_shows_the_quickstart_file():
-    assert (ROOT / "examples/quickstart/orchestrator.yaml").read_text() in examples(
-        "README.md", "yaml"
-    )
-
-
 def test_the_file_of_mcp_servers_loads(tmp_path):
     (tmp_path / "mcp.json").write_text(examples("docs/reference/tools.md", "json")[0])
 

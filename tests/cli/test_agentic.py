@@ -41,10 +41,10 @@ def clerk():
         yield agent
 
 
-def test_the_readme_leads_to_an_approved_call(admin, shell, monkeypatch):
-    readme = "".join(examples("README.md", "sh"))
+def test_the_manual_leads_to_an_approved_call(admin, shell, monkeypatch):
+    shown = examples("docs/how-to/agentic.md", "console")[0]
     agentic = Agentic.of(admin)
-    agentic.paste(re.search(r"agentic init .*", readme)[0])
+    agentic.paste(re.search(r"agentic init .*", shown)[0])
     monkeypatch.chdir("helper")
     settings = Path("agentic.yaml").read_text()
     ports = {"8000": ReservedPort(), "8001": ReservedPort()}
