@@ -12,7 +12,6 @@ from agentic_sdk.cli.ports import ReservedPort
 from tests.support.a2a_agents import RemoteAgent, echo
 from tests.support.model_server import calls
 from tests.support.paths import ROOT
-from tests.support.processes import Program
 from tests.support.serving import serve_in_thread
 from tests.support.walkthrough import follow, without_ids_and_times
 from tests.test_docs import examples
@@ -21,7 +20,7 @@ TUTORIAL = "docs/tutorial/first-governed-call.md"
 CONNECTING = "docs/how-to/connect-an-agent.md"
 MANIFEST = "docs/how-to/agent-in-yaml.md"
 QUICKSTART = ROOT / "examples" / "quickstart"
-ORCHESTRATOR_URL, OWN_URL = "http://127.0.0.1:4000", "http://127.0.0.1:8000"
+OWN_URL = "http://127.0.0.1:8000"
 
 
 @pytest.fixture(autouse=True)
@@ -53,17 +52,16 @@ def run_and_approve(shell, command):
         return screen.ends()
 
 
-def test_the_tutorial_prints_what_it_shows(shop, tmp_path):
-    """It has a server of its own, since it shows a new one's first tenant and administrator."""
-    with Program("serve", "--data-dir", tmp_path / "data") as serve:
-        addresses = {ORCHESTRATOR_URL: serve.url, OWN_URL: shop}
-        follow(TUTORIAL, "## 3.", tmp_path, addresses, ORCHESTRATOR_DATA_DIR=tmp_path / "data")
+def test_the_tutorial_prints_what_it_shows(admin, shop, tmp_path):
+    tenant = admin.get("/api/me")["tenantId"]
+
+    follow(
+        TUTORIAL, "## 3.", admin, tmp_path, {OWN_URL: shop, "tenant default": f"tenant {tenant}"}
+    )
 
 
 def test_a_script_asks_and_reports_with_curl(admin, tmp_path):
-    settings = {"AGENTIC_PLATFORM_URL": admin.url, "AGENTIC_TOKEN": admin.token}
-
-    follow("docs/how-to/plain-http.md", "## ", tmp_path, {ORCHESTRATOR_URL: admin.url}, **settings)
+    follow("docs/how-to/plain-http.md", "## ", admin, tmp_path, {})
 
     assert [event["data"]["status"] for event in admin.audit(type="tool:result")] == ["succeeded"]
 

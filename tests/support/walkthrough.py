@@ -28,17 +28,18 @@ def without_ids_and_times(output):
     return [line.strip() for line in output.strip().splitlines()]
 
 
-def follow(page, heading, folder, addresses, **variables):
+def follow(page, heading, admin, folder, replacements):
     """Saves the files and runs the `sh` blocks after the heading.
 
     A block must print what the `text` block after it shows. With none after it, it must succeed.
-    `addresses` maps those on the page to the real ones.
+    `replacements` maps what the page says, such as an address, to the real thing.
     """
     if missing := [program for program in ("bash", "curl", "jq") if not shutil.which(program)]:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Not installed: {missing}")
     text = (ROOT / page).read_text()
     text = text[text.index(heading) :]
-    text = re.sub("|".join(map(re.escape, addresses)), lambda found: addresses[found[0]], text)
+    for shown, real in ({"http://127.0.0.1:4000/": f"{admin.url}/"} | replacements).items():
+        text = text.replace(shown, real)
     steps = []
     for name, language, block in _BLOCK.findall(text):
         if name:
@@ -50,11 +51,12 @@ def follow(page, heading, folder, addresses, **variables):
             steps[-1][1] = block
 
     path = f"{Path(ORCHESTRATOR).parent}{os.pathsep}{os.environ['PATH']}"
+    settings = {"AGENTIC_PLATFORM_URL": admin.url, "AGENTIC_TOKEN": admin.token}
     script = "".join(f'{commands}echo "{_END}$?"\n' for commands, _ in steps)
     printed = subprocess.run(
         ["bash", "-c", f"exec 2>&1\n{script}"],
         cwd=folder,
-        env=environment(PATH=path, COLUMNS=100, NO_COLOR=1, no_proxy="127.0.0.1", **variables),
+        env=environment(PATH=path, COLUMNS=100, NO_COLOR=1, no_proxy="127.0.0.1", **settings),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         text=True,
