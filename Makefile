@@ -11,12 +11,14 @@ CONTEXTFORGE := .venv-contextforge/.installed
 CONTEXTFORGE_LOCK := benchmarks/contextforge/requirements.lock
 AGENTDOJO := .venv-agentdojo/.installed
 AGENTDOJO_LOCK := benchmarks/injection/requirements.lock
+DOCS := .venv-docs/.installed
+DOCS_LOCK := docgen/site/requirements.lock
 NPM := $(BIN)/python portal/toolchain.py
 PORTAL := orchestrator/api/static/index.html
 # Without cached bytecode every start of the server takes seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install portal openapi demo demo-node demo-sre test test-quick chaos record-release lint format bench bench-injection lock check-npm check-peers check-sdk check-wheel
+.PHONY: help install portal openapi reference docs demo demo-node demo-sre test test-quick chaos record-release lint format bench bench-injection lock check-npm check-peers check-sdk check-wheel
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "make %-15s %s\n", $$1, $$2 }'
@@ -28,6 +30,13 @@ portal: $(PORTAL) ## Build the Portal
 openapi: $(INSTALLED) ## Update openapi.json, the two *.schema.json and the SDKs' API types
 	$(BIN)/python -m tests.support.openapi
 	$(BIN)/python -m sdk.generate_types
+	$(BIN)/python -m docgen
+
+reference: $(INSTALLED) ## Update the manual's settings, commands, error codes and configuration
+	$(BIN)/python -m docgen
+
+docs: $(DOCS) ## Build the manual as a site in dist/site, and check its links
+	.venv-docs/bin/mkdocs build
 
 demo: install ## Run a governed agent turn on real parts
 	$(BIN)/orchestrator demo $(ARGS)
@@ -54,11 +63,12 @@ record-release: $(INSTALLED) ## Store this version's public surface and data, fo
 	$(NPM) sdk/typescript
 	$(BIN)/python -m tests.compatibility.record
 
-lint: $(INSTALLED) $(FRAMEWORKS) ## Check style, types and layers
+lint: $(INSTALLED) $(FRAMEWORKS) $(DOCS) ## Check style, types and layers
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/mypy --config-file tests/sdk/apart/mypy.ini
+	$(BIN)/mypy --config-file docgen/site/mypy.ini
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy portal/*.py
 	$(BIN)/mypy --explicit-package-bases sdk/generate_types.py
@@ -89,6 +99,8 @@ lock: | $(UV) ## Update the Python lock files; ARGS=--upgrade moves the pins
 		--quiet --no-annotate --custom-compile-command "make lock" -o $(CONTEXTFORGE_LOCK) $(ARGS)
 	$(UV) pip compile benchmarks/injection/requirements.in --universal --python-version 3.11 \
 		--quiet --no-annotate --custom-compile-command "make lock" -o $(AGENTDOJO_LOCK) $(ARGS)
+	$(UV) pip compile docgen/site/requirements.in --universal --python-version 3.11 \
+		--quiet --no-annotate --custom-compile-command "make lock" -o $(DOCS_LOCK) $(ARGS)
 
 check-npm: $(INSTALLED) ## Run the manual's TypeScript from the packed SDK, outside the checkout
 	$(NPM) sdk/typescript run --silent test:installed
@@ -129,12 +141,13 @@ $(INSTALLED): pyproject.toml requirements.lock | $(UV)
 
 # CrewAI, AutoGen, Google ADK, Schemathesis and ContextForge need older libraries than the server.
 # The Claude Agent SDK holds a program of 300 MB, which only its tests need.
-# AgentDojo brings many that the server must not come to rely on.
+# AgentDojo and MkDocs bring many that the server must not come to rely on.
 $(FRAMEWORKS): $(FRAMEWORKS_LOCK)
 $(SCHEMATHESIS): $(SCHEMATHESIS_LOCK)
 $(CONTEXTFORGE): $(CONTEXTFORGE_LOCK)
 $(AGENTDOJO): $(AGENTDOJO_LOCK)
-$(FRAMEWORKS) $(SCHEMATHESIS) $(CONTEXTFORGE) $(AGENTDOJO): | $(UV)
+$(DOCS): $(DOCS_LOCK)
+$(FRAMEWORKS) $(SCHEMATHESIS) $(CONTEXTFORGE) $(AGENTDOJO) $(DOCS): | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python $(@D)
 	$(UV) pip sync --quiet --python $(@D)/bin/python $<
 	@touch $@

@@ -24,8 +24,8 @@ takes that step's code, which can also be one of those above. Many failed runs c
 [retried](../how-to/runs.md)."""
 _REQUESTS = """\
 The API answers with an RFC 9457 problem document, which has `status`, `code` and `detail`. If one
-value is at fault, `place` is the path to it. The endpoints under `/oauth/` answer in OAuth's format,
-with the code in `error`."""
+value is at fault, `place` is the path to it. The endpoints under `/oauth/` answer in OAuth's
+format, with the code in `error`."""
 
 # These take a code as their first argument, or after a status or a run's id.
 _TAKE_A_CODE = {"failure", "failed", "abandon", "problem_response", "InvalidValue"}

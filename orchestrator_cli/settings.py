@@ -23,49 +23,170 @@ class StartupError(Exception):
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True)
 
-    public_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
-    secret_key: Annotated[SecretStr, Field(min_length=32)] | None = None
-    old_secret_keys: SecretStr | None = None
-    admin_token: SecretStr | None = None
-    database_url: SecretStr | None = None
-    database_direct_url: SecretStr | None = None
-    database_timeout_seconds: Annotated[float, Field(ge=1, le=3600)] = TIMEOUT_SECONDS
-    temporal_address: str | None = None
-    temporal_namespace: str = "default"
-    temporal_api_key: SecretStr | None = None
-    temporal_tls: bool = False
-    temporal_tls_ca: FilePath | None = None
-    temporal_tls_cert: FilePath | None = None
-    temporal_tls_key: FilePath | None = None
-    vault_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
-    vault_token: SecretStr | None = None
-    vault_mount: str = "secret"
-    credential_env: str = ""
-    mcp_config: Path | None = None
-    docker_host: Annotated[str, Field(pattern=r"^(unix:///\S+|tcp://[^\s/]+)$")] | None = None
-    docker_registries: str | None = None
-    docker_config: FilePath | None = None
-    docker_network: str | None = None
-    docker_keep_seconds: Annotated[float, Field(gt=0, le=30 * 86_400)] = 600
-    metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = None
-    allowed_origins: str = ""
-    outbound_allow: str = ""
-    outbound_deny: str = ""
-    a2a_push_allow: str = ""
-    requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] | None = None
-    oauth_requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] = 300
-    max_running: Annotated[int, Field(ge=1)] = 1000
-    artifact_max_mib: Annotated[int, Field(ge=1, le=50_000)] = 512
-    artifact_quota_mib: Annotated[int, Field(ge=1, le=2**30)] = 10_240
-    s3_bucket: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{3,255}$")] | None = None
-    s3_endpoint_url: Annotated[str, Field(pattern=r"^https?://[\w.:\[\]-]+(/\S*)?$")] | None = None
-    s3_region: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,60}[A-Za-z0-9]$")] | None = (
-        None
+    public_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = Field(
+        None,
+        description="The address at which people and agents reach the API, and to which links in "
+        "messages lead. By default, the address that it listens on.",
     )
-    s3_access_key_id: str | None = None
-    s3_secret_access_key: SecretStr | None = None
-    log_level: Literal["debug", "info", "warning", "error"] | None = None
-    log_format: Literal["json", "text"] | None = None
+    secret_key: Annotated[SecretStr, Field(min_length=32)] | None = Field(
+        None,
+        description="At least 32 characters. It encrypts stored secrets, and signs audit "
+        "checkpoints and requests to agents. Keep it apart from database backups. "
+        "`serve` generates one.",
+    )
+    old_secret_keys: SecretStr | None = Field(
+        None,
+        description="Earlier secret keys, separated by commas. They open what was stored before "
+        "the key changed.",
+    )
+    admin_token: SecretStr | None = Field(
+        None,
+        description="The first administrator's token. If it is unset, one is generated and shown.",
+    )
+    database_url: SecretStr | None = Field(
+        None,
+        description="`postgresql://USER:PASSWORD@HOST/NAME`, with parameters such as `sslmode`. "
+        "If it is unset, `serve` runs its own PostgreSQL.",
+    )
+    database_direct_url: SecretStr | None = Field(
+        None,
+        description="The same database without the connection pooler, if "
+        "`ORCHESTRATOR_DATABASE_URL` names one.",
+    )
+    database_timeout_seconds: Annotated[float, Field(ge=1, le=3600)] = Field(
+        TIMEOUT_SECONDS, description="How long an SQL statement may take."
+    )
+    temporal_address: str | None = Field(
+        None, description="`HOST:PORT`. If it is unset, `serve` runs its own Temporal."
+    )
+    temporal_namespace: str = Field(
+        "default", description="The namespace that all `api` and `worker` processes share."
+    )
+    temporal_api_key: SecretStr | None = Field(
+        None, description="An API key, such as one for Temporal Cloud. It turns TLS on."
+    )
+    temporal_tls: bool = Field(
+        False,
+        description="Connects with TLS. Setting an API key or a certificate file does so too.",
+    )
+    temporal_tls_ca: FilePath | None = Field(
+        None, description="The certificate file of a private authority."
+    )
+    temporal_tls_cert: FilePath | None = Field(
+        None, description="The client's certificate file, for mutual TLS."
+    )
+    temporal_tls_key: FilePath | None = Field(
+        None, description="The file with that certificate's private key."
+    )
+    vault_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = Field(
+        None, description="A Vault server, in which credentials are looked for first."
+    )
+    vault_token: SecretStr | None = Field(None, description="The token for that server.")
+    vault_mount: str = Field("secret", description="The mount of Vault's key-value engine.")
+    credential_env: str = Field(
+        "",
+        description="The environment variables that may serve as credentials, separated by "
+        "commas: `NAME` for the default tenant, `TENANT:NAME` for another, or "
+        "`*:NAME` for all.",
+    )
+    mcp_config: Path | None = Field(
+        None,
+        description="A JSON file of MCP servers. It is the only way to declare a stdio server.",
+    )
+    docker_host: Annotated[str, Field(pattern=r"^(unix:///\S+|tcp://[^\s/]+)$")] | None = Field(
+        None,
+        description="The Docker engine that runs agents' containers: "
+        "`unix:///var/run/docker.sock`, or `tcp://HOST:PORT` without TLS. If it is "
+        "unset, no containers run.",
+    )
+    docker_registries: str | None = Field(
+        None,
+        description="Where images may come from, separated by commas, such as `ghcr.io/my-org`. "
+        "Required with a Docker engine.",
+    )
+    docker_config: FilePath | None = Field(
+        None,
+        description="A `config.json` as `docker login` writes it, for private images. A "
+        "credential helper that it names must be on the `PATH` of the API and the "
+        "workers.",
+    )
+    docker_network: str | None = Field(
+        None,
+        description="A Docker network that the orchestrator is on too. Without one, each "
+        "container's port is published on 127.0.0.1, which suits one machine that you "
+        "trust.",
+    )
+    docker_keep_seconds: Annotated[float, Field(gt=0, le=30 * 86_400)] = Field(
+        600, description="How long an unused container is kept, with its log."
+    )
+    metrics_token: Annotated[SecretStr, Field(min_length=16)] | None = Field(
+        None,
+        description="The bearer token for `/metrics`, of at least 16 characters. Without it, "
+        "nobody can read the metrics.",
+    )
+    allowed_origins: str = Field(
+        "", description="The origins whose web pages may call the API, separated by commas."
+    )
+    outbound_allow: str = Field(
+        "",
+        description="The hosts and address ranges that the orchestrator may send requests to, "
+        "separated by commas. If it is set, all others are refused.",
+    )
+    outbound_deny: str = Field(
+        "", description="The hosts and address ranges that it never sends requests to."
+    )
+    a2a_push_allow: str = Field(
+        "",
+        description="Hosts that may receive A2A push notifications although they are private or "
+        "use plain HTTP.",
+    )
+    requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] | None = Field(
+        None,
+        description="How many requests each account, agent key, client connection or delegation "
+        "may send. If it is unset, there is no limit.",
+    )
+    oauth_requests_per_minute: Annotated[int, Field(ge=1, le=MAX_CALLS)] = Field(
+        300, description="How many requests one address may send to each endpoint under `/oauth/`."
+    )
+    max_running: Annotated[int, Field(ge=1)] = Field(
+        1000,
+        description="How many runs may work at once. Runs that are queued, paused or waiting for "
+        "a person do not count.",
+    )
+    artifact_max_mib: Annotated[int, Field(ge=1, le=50_000)] = Field(
+        512, description="The largest file that can be stored, in MiB."
+    )
+    artifact_quota_mib: Annotated[int, Field(ge=1, le=2**30)] = Field(
+        10_240, description="How much one user may upload in all, in MiB."
+    )
+    s3_bucket: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{3,255}$")] | None = Field(
+        None,
+        description="An existing private bucket for files. If it is unset, files are kept in "
+        "PostgreSQL.",
+    )
+    s3_endpoint_url: Annotated[str, Field(pattern=r"^https?://[\w.:\[\]-]+(/\S*)?$")] | None = (
+        Field(
+            None,
+            description="The address of an S3-compatible service. Leave it unset for Amazon S3.",
+        )
+    )
+    s3_region: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9-]{0,60}[A-Za-z0-9]$")] | None = (
+        Field(None, description="The bucket's region.")
+    )
+    s3_access_key_id: str | None = Field(
+        None,
+        description="Without it, the AWS SDK looks for credentials in its usual places, such as "
+        "the pod's role.",
+    )
+    s3_secret_access_key: SecretStr | None = Field(
+        None, description="The secret of that access key."
+    )
+    log_level: Literal["debug", "info", "warning", "error"] | None = Field(
+        None, description="By default `warning` for `serve`, and `info` for `api` and `worker`."
+    )
+    log_format: Literal["json", "text"] | None = Field(
+        None, description="By default `text` on a terminal, and otherwise `json`."
+    )
 
     @field_validator("log_level", "log_format", mode="before")
     @classmethod

@@ -5,7 +5,9 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from typer.testing import CliRunner
 
+from agentic_sdk.cli.app import app as agentic
 from orchestrator.infra.clients.mcp import load_mcp_config
 from tests.support.paths import ROOT
 from tests.support.stack import submission
@@ -65,3 +67,10 @@ def test_the_architectures_check_denies_a_call_without_a_reason():
         return defined["has_reason"](None, None, SimpleNamespace(arguments=arguments))
 
     assert (verdict(reason="Asked for"), verdict().code) == (None, "denied")
+
+
+def test_a_new_project_is_announced_as_the_guide_shows(tmp_path, monkeypatch):
+    command, _, shown = examples("docs/how-to/agentic.md", "console")[0].partition("\n")
+    monkeypatch.chdir(tmp_path)
+
+    assert CliRunner().invoke(agentic, command.split()[2:]).output == shown

@@ -14,25 +14,51 @@ LONGEST_WAIT_SECONDS = 366 * DAY
 
 
 class Approvers(Model):
-    users: list[Id] = Field([], max_length=1000)
-    groups: list[Name] = Field([], max_length=100)
+    users: list[Id] = Field([], max_length=1000, description="The ids of users who may answer.")
+    groups: list[Name] = Field([], max_length=100, description="Groups whose members may answer.")
 
 
 class Escalation(Model):
-    after_seconds: float = Field(gt=0, le=LONGEST_WAIT_SECONDS)
-    approvers: Approvers
-    """These approvers are added to those of the earlier stages."""
+    after_seconds: float = Field(
+        gt=0,
+        le=LONGEST_WAIT_SECONDS,
+        description="How long after the request opens this stage begins.",
+    )
+    approvers: Approvers = Field(
+        description="These approvers are added to those of the earlier stages."
+    )
 
 
 class ApprovalRules(Model):
-    approvers: Approvers
-    quorum: int = Field(1, ge=1, le=100)
-    exclude_requester: bool = True
-    allow_edit: bool = False
-    allow_standing: bool = False
-    expires_in_seconds: float = Field(7 * DAY, gt=0, le=LONGEST_WAIT_SECONDS)
-    escalation: list[Escalation] = Field([], max_length=10)
-    hide_conversation: bool = False
+    approvers: Approvers = Field(description="Who may approve or reject.")
+    quorum: int = Field(
+        1,
+        ge=1,
+        le=100,
+        description="How many different people must approve. One rejection settles it.",
+    )
+    exclude_requester: bool = Field(
+        True,
+        description="The person who asked cannot approve, nor can the service that acts for them.",
+    )
+    allow_edit: bool = Field(False, description="An approver may change the call's arguments.")
+    allow_standing: bool = Field(
+        False, description="An approver may allow the tool for the rest of the session."
+    )
+    expires_in_seconds: float = Field(
+        7 * DAY,
+        gt=0,
+        le=LONGEST_WAIT_SECONDS,
+        description="How long a request waits. If nobody has decided by then, the call fails.",
+    )
+    escalation: list[Escalation] = Field(
+        [],
+        max_length=10,
+        description="Stages that add approvers when a request has waited too long.",
+    )
+    hide_conversation: bool = Field(
+        False, description="Approvers see only the call, and not the conversation that led to it."
+    )
 
 
 class Requirement(ApprovalRules):

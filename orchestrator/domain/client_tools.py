@@ -16,10 +16,19 @@ _BYTES_FOR_PATTERNS = 64 * 2**20
 
 
 class ClientTool(Model):
-    name: Annotated[Name, StringConstraints(max_length=64)]
-    description: Prose = ""
-    input_schema: JsonObject = {"type": "object"}
-    timeout_ms: int = Field(DAY * 1000, gt=0, le=7 * DAY * 1000)
+    name: Annotated[Name, StringConstraints(max_length=64)] = Field(
+        description="The name by which the agent calls it."
+    )
+    description: Prose = Field("", description="Tells the agent what the tool does.")
+    input_schema: JsonObject = Field(
+        {"type": "object"}, description="A JSON Schema of its arguments."
+    )
+    timeout_ms: int = Field(
+        DAY * 1000,
+        gt=0,
+        le=7 * DAY * 1000,
+        description="How long the caller has to send the result, in milliseconds.",
+    )
 
 
 def _validate_tools(tools: list[ClientTool]) -> list[ClientTool]:

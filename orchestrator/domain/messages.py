@@ -30,30 +30,30 @@ class _Part(Model):
 
 
 class TextPart(_Part):
-    type: Literal["text"]
-    text: str = Field(max_length=MAX_INPUT_CHARACTERS)
+    type: Literal["text"] = Field(description="Marks the part as text.")
+    text: str = Field(max_length=MAX_INPUT_CHARACTERS, description="The text.")
 
 
 class DataSource(_Part):
-    type: Literal["data"]
-    value: _NonEmpty
-    """The content, encoded as Base64."""
-    mime_type: _NonEmpty
+    type: Literal["data"] = Field(description="Marks the content as inline.")
+    value: _NonEmpty = Field(description="The content, encoded as Base64.")
+    mime_type: _NonEmpty = Field(description="Its media type, such as image/png.")
 
 
 class UrlSource(_Part):
     """Passed to the agent. The orchestrator does not fetch it. `artifact:ID` names an artifact."""
 
-    type: Literal["url"]
-    value: _NonEmpty
-    mime_type: str | None = None
+    type: Literal["url"] = Field(description="Marks the content as a URL.")
+    value: _NonEmpty = Field(description="The URL.")
+    mime_type: str | None = Field(None, description="Its media type, such as image/png.")
 
 
 class MediaPart(_Part):
-    type: Literal["image", "audio", "video", "document"]
-    source: DataSource | UrlSource = Field(discriminator="type")
-    metadata: JsonObject | None = None
-    """The file's name goes in `filename`."""
+    type: Literal["image", "audio", "video", "document"] = Field(description="The kind of content.")
+    source: DataSource | UrlSource = Field(
+        discriminator="type", description="The content, or its URL."
+    )
+    metadata: JsonObject | None = Field(None, description="The file's name goes in `filename`.")
 
     @model_validator(mode="before")
     @classmethod
@@ -73,9 +73,13 @@ class MediaPart(_Part):
 class ArtifactPart(_Part):
     """Names a file that was uploaded, or that a run made."""
 
-    type: Literal["image", "audio", "video", "document", "file"]
-    artifact_id: Annotated[str, StringConstraints(min_length=1, max_length=128)]
-    metadata: JsonObject | None = None
+    type: Literal["image", "audio", "video", "document", "file"] = Field(
+        description="The kind of content."
+    )
+    artifact_id: Annotated[str, StringConstraints(min_length=1, max_length=128)] = Field(
+        description="The id that the upload returned."
+    )
+    metadata: JsonObject | None = Field(None, description="Further data about the file.")
 
     def as_media(self) -> MediaPart:
         """The artifact's media type decides the kind, once the run starts."""

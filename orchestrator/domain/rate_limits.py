@@ -12,5 +12,9 @@ MAX_CALLS = 1_000_000
 class RateLimit(Model):
     """At most so many calls in any span of that length."""
 
-    calls: Annotated[int, Field(ge=1, le=MAX_CALLS)]
-    per_seconds: Annotated[float, Field(ge=0.001, le=31 * 86_400)]
+    calls: Annotated[int, Field(ge=1, le=MAX_CALLS)] = Field(
+        description="How many calls are allowed, over all users and runs."
+    )
+    per_seconds: Annotated[float, Field(ge=0.001, le=31 * 86_400)] = Field(
+        description="The length of the span."
+    )

@@ -16,7 +16,11 @@ class Erased(StrEnum):
 
 
 class Retention(Model):
-    mode: Literal["session", "result", "none"] = "session"
+    mode: Literal["session", "result", "none"] = Field(
+        "session",
+        description="What an idle session keeps: everything (session), each run's output and "
+        "error (result), or no content (none).",
+    )
     ttl_seconds: float | None = Field(
         None, gt=0, le=_TEN_YEARS, description="How long an idle session keeps anything."
     )

@@ -67,15 +67,34 @@ class AgentOutage(Model):
 
 
 class Limits(Model):
-    max_steps: int = Field(50, ge=1, le=10_000)
-    """How many segments the agent may be asked for in one run."""
-    timeout_seconds: float = Field(1800, gt=0, le=86_400)
-    """Limits the working time of the agent and its tools. Waiting does not count."""
-    max_tokens: TokenLimit | None = None
-    max_cost_usd: CostLimit | None = None
-    max_delegation_depth: int = Field(5, ge=0, le=10)
-    retry_seconds: float = Field(120, ge=0, le=3600)
-    """How long a run waits for its agent or model when that cannot be reached."""
+    max_steps: int = Field(
+        50,
+        ge=1,
+        le=10_000,
+        description="How many times one run may ask the agent for its next step.",
+    )
+    timeout_seconds: float = Field(
+        1800,
+        gt=0,
+        le=86_400,
+        description="How long the agent and its tools may work in one run. Waiting for a person "
+        "does not count.",
+    )
+    max_tokens: TokenLimit | None = Field(
+        None, description="How many tokens one run may use, its sub-agents included."
+    )
+    max_cost_usd: CostLimit | None = Field(
+        None, description="How many dollars one run may cost, its sub-agents included."
+    )
+    max_delegation_depth: int = Field(
+        5, ge=0, le=10, description="How many levels of sub-agents it may have."
+    )
+    retry_seconds: float = Field(
+        120,
+        ge=0,
+        le=3600,
+        description="How long a run waits for its agent or model when that cannot be reached.",
+    )
 
     def capped_by(self, parent: "Limits", parent_worked_seconds: float) -> "Limits":
         """Caps a child's time and depth at what its parent has left.

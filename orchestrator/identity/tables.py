@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from sqlalchemy import ForeignKeyConstraint, Identity, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -24,13 +24,24 @@ class Tenant(Table):
 
 
 class UserSpec(Spec):
-    id: Id
-    roles: Roles = []
-    groups: Groups = []
-    email: EmailAddress | None = None
-    """Where their mail goes. Without it, the address that their provider has verified is used."""
-    identity_provider: Id | None = None
-    """The provider where the user signs in. It then decides their roles and groups."""
+    """A user is the account of a person or a service."""
+
+    id: Id = Field(description="The user's id, such as a login or an e-mail address.")
+    roles: Roles = Field(
+        [],
+        description="What the user may do. At least one is needed, unless an identity provider "
+        "gives them.",
+    )
+    groups: Groups = Field([], description="Groups that approval policies and rules can name.")
+    email: EmailAddress | None = Field(
+        None,
+        description="Where their mail goes. Without it, the address that their provider has "
+        "verified is used.",
+    )
+    identity_provider: Id | None = Field(
+        None,
+        description="The provider where the user signs in. It then decides their roles and groups.",
+    )
 
     @model_validator(mode="after")
     def _has_a_role(self) -> Self:

@@ -19,7 +19,10 @@ Agent = Annotated[str, typer.Argument(metavar="AGENT", help="The agent's id or n
 def create(
     agent: Agent,
     user: Annotated[str | None, typer.Option(help="Whose its runs are, if not yours.")] = None,
-    expires_in: Annotated[float | None, typer.Option(metavar="SECONDS")] = None,
+    expires_in: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="End it after this long. By default, never."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a key, and print the configuration for an MCP client."""

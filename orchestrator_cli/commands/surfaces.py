@@ -40,7 +40,8 @@ _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 @app.command("list")
 def list_surfaces(
     status: Annotated[
-        Literal["pending", "resolved", "expired", "cancelled", "all"], typer.Option()
+        Literal["pending", "resolved", "expired", "cancelled", "all"],
+        typer.Option(help="Only those with this status."),
     ] = "pending",
     run: Annotated[str | None, typer.Option(metavar="ID", help="One run's surfaces.")] = None,
     mine: Annotated[bool, typer.Option("--mine", help="Only what waits for your answer.")] = False,

@@ -23,15 +23,27 @@ def price_key(provider: str | None, model: str) -> str:
 
 
 class PriceSpec(Spec):
-    model: Name
-    provider: Name | None = None
-    input_usd: PerMillionTokens
-    output_usd: PerMillionTokens
-    cached_input_usd: PerMillionTokens | None = None
-    cache_write_input_usd: PerMillionTokens | None = None
-    image_usd: float | None = Field(None, ge=0, le=10**6, description="For each image made.")
+    """A price says what a model costs, in place of the built-in price list."""
+
+    model: Name = Field(description="The model's name, in any letter case.")
+    provider: Name | None = Field(None, description="Limits the price to one provider.")
+    input_usd: PerMillionTokens = Field(description="Dollars for a million input tokens.")
+    output_usd: PerMillionTokens = Field(description="Dollars for a million output tokens.")
+    cached_input_usd: PerMillionTokens | None = Field(
+        None,
+        description="Dollars for a million input tokens read from a cache. By default, the input "
+        "price.",
+    )
+    cache_write_input_usd: PerMillionTokens | None = Field(
+        None,
+        description="Dollars for a million input tokens written to a cache. By default, the input "
+        "price.",
+    )
+    image_usd: float | None = Field(
+        None, ge=0, le=10**6, description="Dollars for each image made."
+    )
     minute_usd: float | None = Field(
-        None, ge=0, le=10**6, description="For each minute of audio transcribed."
+        None, ge=0, le=10**6, description="Dollars for each minute of audio transcribed."
     )
 
 
@@ -42,15 +54,24 @@ class Price(ResourceRow):
 
 
 class BudgetSpec(Spec):
-    name: Name
-    period: Literal["day", "month"]
-    max_cost_usd: CostLimit | None = None
-    max_tokens: TokenLimit | None = None
-    agent_id: Name | None = None
-    user_id: Name | None = None
-    account_id: Id | None = None
-    """Whose `userId` it is: a service's, or that account's own. Without it, each has the budget."""
-    each_user: bool = False
+    """A budget limits the tokens or dollars that runs may spend in a day or a month."""
+
+    name: Name = Field(description="A name for the budget.")
+    period: Literal["day", "month"] = Field(description="When it starts again, in UTC.")
+    max_cost_usd: CostLimit | None = Field(None, description="The most dollars in a period.")
+    max_tokens: TokenLimit | None = Field(None, description="The most tokens in a period.")
+    agent_id: Name | None = Field(
+        None,
+        description="Covers only this agent and its sub-agents. By default, the whole tenant is "
+        "covered.",
+    )
+    user_id: Name | None = Field(None, description="Covers only this user.")
+    account_id: Id | None = Field(
+        None,
+        description="The service whose user is meant, or the user's own account. Without it, each "
+        "user of that name has the whole budget.",
+    )
+    each_user: bool = Field(False, description="Gives every user a budget of this size.")
 
 
 class Budget(ResourceRow):

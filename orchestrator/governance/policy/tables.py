@@ -16,10 +16,11 @@ Permission = Literal["read", "execute", "write"]
 
 
 class Conditions(Model):
-    require_approval: bool = False
-    approval_policy: Name | None = None
-    """Naming an approval policy implies `require_approval`."""
-    rate_limit: RateLimit | None = None
+    require_approval: bool = Field(False, description="Every call waits for a person's approval.")
+    approval_policy: Name | None = Field(
+        None, description="Who approves. Naming a policy makes every call wait for approval."
+    )
+    rate_limit: RateLimit | None = Field(None, description="How often the agent may call the tool.")
 
     @property
     def asks(self) -> bool:
@@ -27,10 +28,17 @@ class Conditions(Model):
 
 
 class GrantSpec(Spec):
-    tool_id: Name
-    agent_id: Name
-    permissions: Annotated[list[Permission], Field(min_length=1, max_length=3)]
-    conditions: Conditions = Conditions()
+    """A grant gives an agent permissions on a tool. Without one, a call is denied."""
+
+    tool_id: Name = Field(description="The tool's id or name.")
+    agent_id: Name = Field(description="The agent's id or name.")
+    permissions: Annotated[list[Permission], Field(min_length=1, max_length=3)] = Field(
+        description="With read the agent sees the tool, and with execute it may call it. A tool "
+        "that is not read-only also needs write to run unasked."
+    )
+    conditions: Conditions = Field(
+        Conditions(), description="Approval and a rate limit for these calls."
+    )
 
 
 class Grant(ResourceRow):
@@ -46,8 +54,10 @@ class Grant(ResourceRow):
 
 
 class DelegateSpec(Spec):
-    caller_id: Name
-    agent_id: Name
+    """A delegate allows one agent to invoke another."""
+
+    caller_id: Name = Field(description="The agent that invokes.")
+    agent_id: Name = Field(description="The agent that may be invoked.")
 
 
 class Delegate(ResourceRow):
@@ -63,10 +73,17 @@ class Delegate(ResourceRow):
 
 
 class PolicySpec(Spec):
-    name: Name
-    cedar: str
-    mode: Literal["enforce", "log"] = "enforce"
-    """With `log` it changes nothing, and each decision's event says what it would have done."""
+    """A policy holds Cedar rules that deny a call, or ask for its approval."""
+
+    name: Name = Field(
+        description="A name for the policy, which the audit trail shows when it decides a call."
+    )
+    cedar: str = Field(description="One or more Cedar statements.")
+    mode: Literal["enforce", "log"] = Field(
+        "enforce",
+        description="In log mode it changes nothing, and each decision's event says what it would "
+        "have done.",
+    )
 
 
 class Policy(ResourceRow):
@@ -78,7 +95,7 @@ class Policy(ResourceRow):
 class PreviewSpec(Model):
     """A call of a read-only tool, whose result the policy's approvers see on the card."""
 
-    tool: Name
+    tool: Name = Field(description="The read-only tool to call.")
     arguments_from: dict[Name, Name] = Field(
         {},
         max_length=100,
@@ -89,8 +106,12 @@ class PreviewSpec(Model):
 
 
 class ApprovalPolicySpec(Spec, ApprovalRules):
-    name: Name
-    preview: PreviewSpec | None = None
+    """An approval policy says who approves a call, and how many must agree."""
+
+    name: Name = Field(description="The name by which grants, policies and guardrails refer to it.")
+    preview: PreviewSpec | None = Field(
+        None, description="A read-only tool whose result approvers see beside the call."
+    )
 
 
 class ApprovalPolicy(ResourceRow):
@@ -100,10 +121,15 @@ class ApprovalPolicy(ResourceRow):
 
 
 class StopSpec(Spec):
-    agent_id: Name | None = None
-    tool_id: Name | None = None
-    tenant: bool = False
-    reason: Prose | None = None
+    """While an emergency stop exists, the calls that it covers are denied."""
+
+    agent_id: Name | None = Field(None, description="Stops this agent's calls.")
+    tool_id: Name | None = Field(None, description="Stops all calls of this tool.")
+    tenant: bool = Field(
+        False,
+        description="Stops every call in the tenant. Give only one of agent, tool and tenant.",
+    )
+    reason: Prose | None = Field(None, description="Why the calls are stopped.")
 
 
 class Stop(ResourceRow):

@@ -21,6 +21,8 @@ _KeyPart = Annotated[
 
 
 class TotalSpec(Spec):
+    """A total counts calls, or adds up one of their arguments, for policies to read."""
+
     name: _Identifier = Field(description="Policies read it as `context.totals.NAME`.")
     tools: list[Name] = Field(min_length=1, max_length=1000, description="Whose calls count.")
     sum: Name | None = Field(None, description="The argument to add up. By default, calls count 1.")

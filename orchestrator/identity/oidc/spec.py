@@ -66,36 +66,66 @@ class ProviderClaims(Model):
 
 
 class GroupMapping(Model):
-    provider_group: Text
-    roles: Roles = []
-    groups: Groups = []
+    provider_group: Text = Field(description="A group, as the provider's tokens name it.")
+    roles: Roles = Field([], description="The roles that its members get.")
+    groups: Groups = Field([], description="The groups that its members join.")
 
 
 class ProgramRights(Model):
-    client_id: Text
-    roles: Roles = []
-    groups: Groups = []
+    client_id: Text = Field(description="The program's client id at the provider.")
+    roles: Roles = Field([], description="The program's roles.")
+    groups: Groups = Field([], description="The program's groups.")
 
 
 class IdentityProviderSpec(Spec):
-    name: Name
-    issuer: SecureUrl
-    client_id: Text
-    client_secret: Text | None = None
-    scopes: Annotated[list[Name], Field(max_length=50)] = ["email", "profile"]
-    audience: Text | None = None
-    """If unset, the provider's tokens are not accepted as bearer tokens."""
-    user_claim: Text = "email"
-    groups_claim: Text = "groups"
-    hosted_domains: Annotated[list[Domain], Field(max_length=100)] = []
-    """Only accounts whose `hd` claim is one of these are admitted."""
-    default_roles: Roles = []
-    mappings: Annotated[list[GroupMapping], Field(max_length=1000)] = []
-    programs: Annotated[list[ProgramRights], Field(max_length=1000)] = []
-    """The rights of programs that sign in with client credentials."""
-    sign_in_seconds: Annotated[int, Field(ge=1, le=7 * DAY)] = 8 * 3600
-    lapse_seconds: Annotated[int, Field(ge=1, le=366 * DAY)] = DEFAULT_LAPSE_SECONDS
-    """How long a user's tokens and agent keys work after their last sign-in."""
+    """An identity provider lets people sign in with OpenID Connect."""
+
+    name: Name = Field(description="The name on the sign-in page.")
+    issuer: SecureUrl = Field(
+        description="Exactly as the provider's tokens spell it. It must use HTTPS, except on "
+        "loopback."
+    )
+    client_id: Text = Field(description="The orchestrator's client id at the provider.")
+    client_secret: Text | None = Field(
+        None, description="Leave it out for a public client. It is never shown again."
+    )
+    scopes: Annotated[list[Name], Field(max_length=50)] = Field(
+        ["email", "profile"], description="The scopes to ask for, besides openid."
+    )
+    audience: Text | None = Field(
+        None,
+        description="What a bearer token must have in `aud`. If unset, the provider's tokens are "
+        "not accepted as bearer tokens.",
+    )
+    user_claim: Text = Field(
+        "email",
+        description="The claim that gives a new user's id. Choose one that people cannot set "
+        "themselves.",
+    )
+    groups_claim: Text = Field(
+        "groups",
+        description="The claim that lists a user's groups. Dots lead into objects, as in "
+        "realm_access.roles.",
+    )
+    hosted_domains: Annotated[list[Domain], Field(max_length=100)] = Field(
+        [], description="Only accounts whose `hd` claim is one of these are admitted."
+    )
+    default_roles: Roles = Field(
+        [], description="The roles of everyone whom the provider signs in."
+    )
+    mappings: Annotated[list[GroupMapping], Field(max_length=1000)] = Field(
+        [], description="The roles and groups that the provider's groups give."
+    )
+    programs: Annotated[list[ProgramRights], Field(max_length=1000)] = Field(
+        [], description="The rights of programs that sign in with client credentials."
+    )
+    sign_in_seconds: Annotated[int, Field(ge=1, le=7 * DAY)] = Field(
+        8 * 3600, description="How long a sign-in to the Portal lasts."
+    )
+    lapse_seconds: Annotated[int, Field(ge=1, le=366 * DAY)] = Field(
+        DEFAULT_LAPSE_SECONDS,
+        description="How long a user's tokens and agent keys work after their last sign-in.",
+    )
 
     @field_validator("mappings", "programs")
     @classmethod

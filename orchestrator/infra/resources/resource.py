@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import Any, ClassVar, Generic, TypeVar
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from sqlalchemy import ColumnElement, Select, select, true
 
 from orchestrator.domain.errors import Invalid
@@ -22,7 +22,7 @@ from orchestrator.infra.templates import paths_in
 class Spec(Model):
     """The request body that creates an object."""
 
-    id: Id | None = None
+    id: Id | None = Field(None, description="Its id. One is chosen if you leave it out.")
 
     @model_validator(mode="before")
     @classmethod

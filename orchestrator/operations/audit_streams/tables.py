@@ -12,12 +12,19 @@ from orchestrator.operations.notifications.tables import FollowerRow
 
 
 class AuditStreamSpec(Spec):
-    name: Name
-    url: Url | None = Field(None, description="Required. It is kept secret, apart from its origin.")
+    """An audit stream sends every audit event to a SIEM or a log collector."""
+
+    name: Name = Field(description="A name for the stream.")
+    url: Url | None = Field(
+        None,
+        description="Required. Where events are sent. It is kept secret, apart from its origin.",
+    )
     format: Literal["otlp", "splunk", "jsonl"] = Field(
         description="OTLP logs over HTTP, Splunk's HTTP Event Collector, or JSON Lines."
     )
-    headers: Headers | None = None
+    headers: Headers | None = Field(
+        None, description="Sent with each request, such as for authorization. They are kept secret."
+    )
     start_at: Literal["beginning", "now"] = Field(
         "beginning", description="Whether the events from before its creation are sent too."
     )

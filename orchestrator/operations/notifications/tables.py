@@ -27,12 +27,28 @@ class FollowerRow(ResourceRow):
 
 
 class WebhookSpec(Spec):
-    name: Name
-    url: Url | None = Field(None, description="Required. It is kept secret, apart from its origin.")
-    events: list[Occasion] = Field(list(Occasion), min_length=1, max_length=32)
-    format: Literal["standard", "slack"] = "standard"
-    secret: SigningSecret | None = None
-    headers: Headers | None = None
+    """A webhook tells your own service when a request opens or settles, or a run ends."""
+
+    name: Name = Field(description="A name for the webhook.")
+    url: Url | None = Field(
+        None,
+        description="Required. Where events are sent. It is kept secret, apart from its origin.",
+    )
+    events: list[Occasion] = Field(
+        list(Occasion), min_length=1, max_length=32, description="The events to send."
+    )
+    format: Literal["standard", "slack"] = Field(
+        "standard",
+        description="Standard Webhooks, or a message for one of Slack's incoming webhooks.",
+    )
+    secret: SigningSecret | None = Field(
+        None,
+        description="Signs each request: 24 to 64 bytes in Base64. Without one, a secret is "
+        "generated and shown once.",
+    )
+    headers: Headers | None = Field(
+        None, description="Sent with each request. They are kept secret."
+    )
 
 
 class Webhook(FollowerRow):
@@ -47,7 +63,7 @@ class Webhook(FollowerRow):
 
 
 class ChannelSpec(Spec):
-    name: Name
+    name: Name = Field(description="A name for it.")
     remind_before_seconds: list[Annotated[float, Field(gt=0, le=LONGEST_WAIT_SECONDS)]] = Field(
         [float(DAY), 3600.0],
         max_length=10,

@@ -21,9 +21,13 @@ MAX_INTERVAL_SECONDS = 366 * 86_400
 
 
 class ScheduleSpec(Spec):
-    name: Name
-    agent_id: Name
-    input: Annotated[UserInput | JsonObject, WrapValidator(validate_run_input)]
+    """A schedule starts an agent at set times."""
+
+    name: Name = Field(description="A name for the schedule.")
+    agent_id: Name = Field(description="The agent to start.")
+    input: Annotated[UserInput | JsonObject, WrapValidator(validate_run_input)] = Field(
+        description="The input of each run: text, content parts, or a manifest's typed input."
+    )
     cron: Annotated[str, Field(max_length=500), AfterValidator(times.validate_cron)] | None = Field(
         None, description="Minute, hour, day of month, month and day of week, as in 0 9 * * 1-5."
     )
@@ -39,7 +43,7 @@ class ScheduleSpec(Spec):
     user_id: Id | None = Field(
         None, description="Whose runs these are. Only an administrator can name someone else."
     )
-    paused: bool = False
+    paused: bool = Field(False, description="No runs start while it is paused.")
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

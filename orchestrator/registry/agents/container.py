@@ -18,10 +18,14 @@ class ContainerSpec(Model):
     image: str = Field(
         pattern=_IMAGE, max_length=500, description="REGISTRY/NAME with a :tag or an @digest."
     )
-    port: int = Field(8000, ge=1024, le=65535)
-    env: dict[_Variable, _Value] = Field({}, max_length=100)
-    memory_mb: int = Field(512, ge=32, le=16_384)
-    cpus: float = Field(1, ge=0.1, le=8)
+    port: int = Field(8000, ge=1024, le=65535, description="The port on which the agent listens.")
+    env: dict[_Variable, _Value] = Field(
+        {},
+        max_length=100,
+        description="Its environment variables. A value may name a credential as {{secrets.NAME}}.",
+    )
+    memory_mb: int = Field(512, ge=32, le=16_384, description="Its memory limit, in MB.")
+    cpus: float = Field(1, ge=0.1, le=8, description="How many CPUs it may use.")
 
     @model_validator(mode="after")
     def _refuse_literal_secrets(self) -> Self:

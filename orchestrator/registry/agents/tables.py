@@ -23,18 +23,37 @@ ToolListing = Literal["auto", "all", "search"]
 
 
 class AllowedUsers(Model):
-    users: list[Id] = Field([], max_length=1000)
-    groups: list[Name] = Field([], max_length=100)
+    users: list[Id] = Field(
+        [], max_length=1000, description="The ids of users who may use the agent."
+    )
+    groups: list[Name] = Field(
+        [], max_length=100, description="Groups whose members may use the agent."
+    )
 
 
 class AgentSpec(Spec):
-    name: Name
-    description: Prose | None = None
-    ag_ui_url: Url | None = None
-    a2a_url: Url | None = Field(None, alias="a2aUrl")
-    headers: CredentialHeaders | None = None
-    manifest: Annotated[Manifest, WithJsonSchema({"type": "object"})] | None = None
-    container: ContainerSpec | None = None
+    """An agent asks for tool calls. It has an address, a manifest, a container or a key."""
+
+    name: Name = Field(description="The agent's name.")
+    description: Prose | None = Field(
+        None, description="Tells people and other agents what it does."
+    )
+    ag_ui_url: Url | None = Field(None, description="The address of an agent that speaks AG-UI.")
+    a2a_url: Url | None = Field(
+        None,
+        alias="a2aUrl",
+        description="The address of an agent that speaks A2A, under which its card lies.",
+    )
+    headers: CredentialHeaders | None = Field(
+        None, description="Sent with each request to the agent. They are kept secret."
+    )
+    manifest: Annotated[Manifest, WithJsonSchema({"type": "object"})] | None = Field(
+        None,
+        description="The definition of a declarative agent, which the orchestrator runs itself.",
+    )
+    container: ContainerSpec | None = Field(
+        None, description="An image that the orchestrator runs, in place of an address."
+    )
     key_addresses: list[Url] = Field(
         [], max_length=500, description="Those of its models' `baseUrl` that are sent a key."
     )
@@ -47,7 +66,11 @@ class AgentSpec(Spec):
     allowed_users: AllowedUsers | None = Field(
         None, description="If set, only they and administrators may use the agent."
     )
-    risk_classification: RiskClass = "semi-autonomous"
+    risk_classification: RiskClass = Field(
+        "semi-autonomous",
+        description="Which calls need approval: all but reads (supervised), those of high and "
+        "critical risk (semi-autonomous), or only critical ones (autonomous).",
+    )
     tags: Tags = Field(
         [], description="Policy reads them as `principal.tags`. An administrator decides them."
     )
@@ -61,11 +84,22 @@ class AgentSpec(Spec):
         description="Whether `/mcp` lists all its tools, or two that search and call them. "
         "`auto` searches if it has more than 100.",
     )
-    runtime: Name | None = None
-    execution_mode: Name | None = None
-    config: JsonObject = {}
-    limits: Limits = Limits()
-    retention: Retention | None = None
+    runtime: Name | None = Field(
+        None, description="A label, such as the agent's language. It has no effect."
+    )
+    execution_mode: Name | None = Field(
+        None, description="A label for how the agent is hosted. It has no effect."
+    )
+    config: JsonObject = Field(
+        {},
+        description="Your own data about the agent. Releases read its pipelineConfig, and the "
+        "Portal its suggestedPrompts.",
+    )
+    limits: Limits = Field(Limits(), description="What one run may use.")
+    retention: Retention | None = Field(
+        None,
+        description="How long the content of its sessions is kept. By default, until it is erased.",
+    )
 
     @property
     def protocols(self) -> list[Protocol]:

@@ -19,15 +19,23 @@ _Scope = Annotated[str, StringConstraints(pattern=r"^[!#-\[\]-~]+$", max_length=
 
 
 class OAuth(Model):
-    type: Literal["oauth"]
-    per: Per = "user"
-    """Whether each user connects their own account, or an administrator one for everybody."""
-    client_id: _Text | None = None
-    """Needed only if the provider lets no client register itself."""
-    client_secret: _Text | None = Field(None, repr=False)
-    """It is never shown again."""
-    scopes: list[_Scope] | None = Field(None, max_length=100)
-    """By default, those that the server asks for."""
+    type: Literal["oauth"] = Field(
+        description="People connect an account at the server's OAuth provider."
+    )
+    per: Per = Field(
+        "user",
+        description="Whether each user connects their own account, or an administrator one for "
+        "everybody.",
+    )
+    client_id: _Text | None = Field(
+        None, description="Needed only if the provider lets no client register itself."
+    )
+    client_secret: _Text | None = Field(
+        None, repr=False, description="That client's secret. It is never shown again."
+    )
+    scopes: list[_Scope] | None = Field(
+        None, max_length=100, description="By default, those that the server asks for."
+    )
 
     @field_validator("client_id", "client_secret")
     @classmethod

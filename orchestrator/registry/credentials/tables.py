@@ -21,15 +21,25 @@ _Value = Annotated[
 
 
 class CredentialSpec(Spec):
-    key: Key
-    value: _Value | None = Field(None, repr=False)
-    """It is never shown again. Only a locked name that is for all agents may go without."""
-    agent_id: Name | None = None
-    user_id: Name | None = None
-    account_id: Id | None = None
-    """The account that the user must come through: their own, or a service's."""
-    locked: bool = False
-    """Users cannot store their own key under this name, and those that they have are not used."""
+    """A credential is a secret that tools and models use, and that agents never see."""
+
+    key: Key = Field(description="Its name, as in {{secrets.NAME}}.")
+    value: _Value | None = Field(
+        None,
+        repr=False,
+        description="The secret. It is never shown again. Only a locked name that is for all "
+        "agents may go without.",
+    )
+    agent_id: Name | None = Field(None, description="Only this agent uses it.")
+    user_id: Name | None = Field(None, description="Only this user's runs use it.")
+    account_id: Id | None = Field(
+        None, description="The account that the user must come through: their own, or a service's."
+    )
+    locked: bool = Field(
+        False,
+        description="Users cannot store their own key under this name, and those that they have "
+        "are not used.",
+    )
 
 
 class Credential(ResourceRow):

@@ -15,12 +15,31 @@ MemoryScope = Literal["user", "agent", "group", "tenant"]
 
 
 class MemorySettingSpec(Spec):
-    agent_id: Name | None = None
-    window_messages: int | None = Field(None, ge=0, le=10_000)
-    summary_model: ModelSpec | None = None
-    embedding_model: ModelSpec | None = None
-    groups: Annotated[list[Id], Field(max_length=32)] | None = None
-    writes: Annotated[list[MemoryScope], Field(max_length=4)] | None = None
+    """A memory setting says how much of a session an agent gets, and what it may remember."""
+
+    agent_id: Name | None = Field(
+        None, description="The agent that it applies to. Without one, it is the tenant's default."
+    )
+    window_messages: int | None = Field(
+        None,
+        ge=0,
+        le=10_000,
+        description="How many messages of earlier runs the agent is sent. By default, the whole "
+        "session.",
+    )
+    summary_model: ModelSpec | None = Field(
+        None, description="The model that summarises the messages outside that window."
+    )
+    embedding_model: ModelSpec | None = Field(
+        None, description="The model that lets a search of the memory match by meaning."
+    )
+    groups: Annotated[list[Id], Field(max_length=32)] | None = Field(
+        None, description="The groups of agents whose memory the agent shares."
+    )
+    writes: Annotated[list[MemoryScope], Field(max_length=4)] | None = Field(
+        None,
+        description="The scopes of memory that the agent may change. By default, only the user's.",
+    )
 
 
 class MemorySetting(ResourceRow):

@@ -14,12 +14,22 @@ from orchestrator.infra.resources.tables import ResourceRow, refers_to
 
 
 class SkillSpec(Spec):
-    name: Name
-    instructions: Annotated[str, StringConstraints(min_length=1, max_length=100_000)]
-    description: Prose | None = None
-    category: Name | None = None
-    tags: Annotated[list[Name], Field(max_length=32)] = []
-    visibility: Literal["private", "tenant"] = "private"
+    """A skill is a versioned set of instructions that agents can be given."""
+
+    name: Name = Field(description="The skill's name.")
+    instructions: Annotated[str, StringConstraints(min_length=1, max_length=100_000)] = Field(
+        description="The text that an agent is given."
+    )
+    description: Prose | None = Field(None, description="What the skill is for.")
+    category: Name | None = Field(None, description="A label for sorting skills.")
+    tags: Annotated[list[Name], Field(max_length=32)] = Field(
+        [], description="Labels for finding it."
+    )
+    visibility: Literal["private", "tenant"] = Field(
+        "private",
+        description="Whether only its owner, or every developer in the tenant, may read and "
+        "assign it.",
+    )
 
 
 class Skill(ResourceRow):
@@ -53,10 +63,13 @@ class SkillVersion(Table):
 
 
 class SkillAssignmentSpec(Spec):
-    agent_id: Name
-    skill_id: Name
-    version: Annotated[int, Field(ge=1)] | None = None
-    """If unset, the agent gets the latest version."""
+    """A skill assignment gives a skill to an agent."""
+
+    agent_id: Name = Field(description="The agent's id or name.")
+    skill_id: Name = Field(description="The skill's id or name.")
+    version: Annotated[int, Field(ge=1)] | None = Field(
+        None, description="If unset, the agent gets the latest version."
+    )
 
 
 class SkillAssignment(ResourceRow):

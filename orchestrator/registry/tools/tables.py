@@ -43,12 +43,18 @@ class ToolKind(StrEnum):
 
 
 class ServerSpec(Spec):
-    name: ServerName
-    url: Url
-    headers: CredentialHeaders | None = None
+    """An MCP server offers tools, which can then be registered and granted."""
+
+    name: ServerName = Field(description="The server's name, as in mcp://SERVER/TOOL.")
+    url: Url = Field(description="Its Streamable HTTP or HTTP+SSE address.")
+    headers: CredentialHeaders | None = Field(
+        None,
+        description="Sent with each request. They are kept secret, and may name a credential as "
+        "{{secrets.NAME}}.",
+    )
     auth: (
         Annotated[ClientCredentials | TokenExchange | OAuth, Field(discriminator="type")] | None
-    ) = None
+    ) = Field(None, description="How tokens for the server are obtained.")
 
 
 class Server(ResourceRow):
@@ -58,27 +64,54 @@ class Server(ResourceRow):
 
 
 class ToolSpec(Spec):
-    name: Annotated[Name, StringConstraints(max_length=LONGEST_NAME)]
-    mcp_endpoint: Annotated[Name, StringConstraints(max_length=512)] | None = None
-    http: HttpRequest | None = None
+    """A tool is what agents call: on an MCP server, over HTTP, or in their own program."""
+
+    name: Annotated[Name, StringConstraints(max_length=LONGEST_NAME)] = Field(
+        description="It cannot change. Agents call it by this name, with _ for any character "
+        "outside A-Z, a-z, 0-9, _ and -."
+    )
+    mcp_endpoint: Annotated[Name, StringConstraints(max_length=512)] | None = Field(
+        None,
+        description="The tool on an MCP server, as mcp://SERVER/TOOL. Each can be registered only "
+        "once.",
+    )
+    http: HttpRequest | None = Field(
+        None, description="An HTTP request that the tool makes, in place of an MCP endpoint."
+    )
     runs_in: Literal["caller"] | None = Field(
         None,
         description="With `caller`, the agent's own program runs it, once `POST /api/calls` "
         "says so. It needs an `inputSchema`.",
     )
-    description: Prose | None = None
-    input_schema: JsonObject | None = None
-    output_schema: JsonObject | None = None
-    risk_level: RiskLevel = "medium"
-    category: Name | None = None
-    idempotent: bool = False
+    description: Prose | None = Field(
+        None, description="Tells agents what the tool does. By default, the server's."
+    )
+    input_schema: JsonObject | None = Field(
+        None, description="A JSON Schema of its arguments. By default, the server's."
+    )
+    output_schema: JsonObject | None = Field(
+        None, description="A JSON Schema of its structured result. By default, the server's."
+    )
+    risk_level: RiskLevel = Field(
+        "medium",
+        description="Together with an agent's risk class, it decides whether a call needs "
+        "approval.",
+    )
+    category: Name | None = Field(
+        None,
+        description="A read-only tool is safe to repeat. Any other needs the write permission to "
+        "run unasked.",
+    )
+    idempotent: bool = Field(
+        False, description="A call is safe to repeat under the same idempotency key."
+    )
     max_retries: int | None = Field(
         None,
         ge=0,
         le=5,
         description="How often a call is sent again, where that is safe. By default 4.",
     )
-    timeout_seconds: float = Field(60, gt=0, le=3600)
+    timeout_seconds: float = Field(60, gt=0, le=3600, description="How long a call may take.")
     tags: Tags = Field([], description="Policy reads them as `resource.tags`.")
     argument_kinds: dict[str, ArgumentKind] = Field(
         {},

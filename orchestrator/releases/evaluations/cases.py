@@ -43,21 +43,43 @@ _Pattern = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_pa
 
 
 class Expectations(Model):
-    contains: _Texts | None = Field(None, description="In any letter case.")
-    pattern: _Pattern | None = None
-    output_schema: Annotated[JsonObject, AfterValidator(_schema)] | None = None
-    tools_called: _Names | None = None
-    tools_not_called: _Names | None = None
+    contains: _Texts | None = Field(
+        None, description="Texts that the reply must hold, in any letter case."
+    )
+    pattern: _Pattern | None = Field(
+        None, description="An RE2 regular expression that must match somewhere in the reply."
+    )
+    output_schema: Annotated[JsonObject, AfterValidator(_schema)] | None = Field(
+        None, description="A JSON Schema that the reply must fit."
+    )
+    tools_called: _Names | None = Field(
+        None, description="Tools that the agent or a sub-agent must call."
+    )
+    tools_not_called: _Names | None = Field(
+        None, description="Tools that neither may call, or try to."
+    )
     judge: Prose | None = Field(None, description="What a model is to check.")
-    max_cost_usd: float | None = Field(None, ge=0)
-    max_seconds: float | None = Field(None, gt=0)
+    max_cost_usd: float | None = Field(
+        None, ge=0, description="The most that the run may cost. An unknown cost fails."
+    )
+    max_seconds: float | None = Field(None, gt=0, description="The longest that the run may take.")
 
 
 class Case(Expectations):
-    id: Name | None = None
-    input: Annotated[UserInput | JsonObject, WrapValidator(validate_run_input)]
-    expected: Json = None
-    tool_results: JsonObject = {}
-    approve: bool = Field(True, description="What approvers say.")
-    answers: list[JsonObject] = Field([], max_length=50, description="To its questions, in order.")
+    id: Name | None = Field(
+        None,
+        description="By default, its number. With an id, comparisons know the case when its input "
+        "changes.",
+    )
+    input: Annotated[UserInput | JsonObject, WrapValidator(validate_run_input)] = Field(
+        description="Text, content parts, or a manifest's typed input."
+    )
+    expected: Json = Field(
+        None, description="The expected reply. JSON objects and lists are compared as values."
+    )
+    tool_results: JsonObject = Field({}, description="What each tool returns, by the tool's name.")
+    approve: bool = Field(True, description="Whether approvers say yes.")
+    answers: list[JsonObject] = Field(
+        [], max_length=50, description="The answers to the agent's questions, in order."
+    )
     from_run: Id | None = Field(None, description="The run that it copies, and is erased with.")

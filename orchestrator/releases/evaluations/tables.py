@@ -24,17 +24,29 @@ class Terms(Model):
     match: Literal["exact", "contains", "judge"] = Field(
         "exact", description="How a reply is compared with `expected`."
     )
-    expect: Expectations = Field(Expectations(), description="Of a case that does not say.")
-    tool_results: JsonObject = {}
-    judge_model: ModelSpec | None = None
+    expect: Expectations = Field(
+        Expectations(), description="Checks for the cases that do not give their own."
+    )
+    tool_results: JsonObject = Field(
+        {}, description="What each tool returns, for the cases that do not say."
+    )
+    judge_model: ModelSpec | None = Field(None, description="The model that judges replies.")
     live_reads: bool = Field(True, description="Whether tools that only read run for real.")
-    client_tools: ClientTools = []
+    client_tools: ClientTools = Field(
+        [], description="The tools that the agent's caller would offer."
+    )
 
 
 class DatasetSpec(Spec, Terms):
-    name: Name
-    description: Prose | None = None
-    cases: list[Case] = Field(min_length=1, max_length=MAX_CASES)
+    """A dataset holds the cases on which an agent is evaluated."""
+
+    name: Name = Field(description="The dataset's name.")
+    description: Prose | None = Field(None, description="What the dataset covers.")
+    cases: list[Case] = Field(
+        min_length=1,
+        max_length=MAX_CASES,
+        description="Inputs, each with what is expected of the agent.",
+    )
 
 
 class Dataset(ResourceRow):

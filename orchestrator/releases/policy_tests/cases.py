@@ -20,25 +20,29 @@ def _written_out(time: Json) -> Json:
 class EarlierCall(Model):
     """A call that succeeded earlier in the session."""
 
-    tool: Name
-    arguments: JsonObject = {}
+    tool: Name = Field(description="The tool's name.")
+    arguments: JsonObject = Field({}, description="The call's arguments.")
     result: Json = Field(description="The tool's text, or its structured result.")
 
 
 class PolicyCase(Model):
-    """A call, and what must be decided about it."""
+    """A test names a call, and what must be decided about it. `orchestrator apply` skips tests."""
 
-    name: Name
-    agent: Name
-    tool: Name
-    arguments: JsonObject = {}
-    expect: Literal["allow", "deny", "ask"]
+    name: Name = Field(description="The test's name in the report.")
+    agent: Name = Field(description="The agent that calls.")
+    tool: Name = Field(description="The tool that it calls.")
+    arguments: JsonObject = Field({}, description="The call's arguments.")
+    expect: Literal["allow", "deny", "ask"] = Field(
+        description="The decision that the rules must reach."
+    )
     policy: Name | None = Field(None, description="A policy that must be among those that decide.")
-    approval_policy: Name | None = Field(None, description="One that must be asked.")
+    approval_policy: Name | None = Field(None, description="An approval policy that must be asked.")
     error: Literal["denied", "blocked", "invalid_arguments"] | None = Field(
         None, description="The code of the denial. By default `denied` or `blocked`."
     )
-    user: Id | None = Field(None, description="By default, somebody whom no rule names.")
+    user: Id | None = Field(
+        None, description="The run's user. By default, somebody whom no rule names."
+    )
     groups: list[Name] | None = Field(
         None, max_length=100, description="By default, the user's groups in the files."
     )
@@ -60,5 +64,9 @@ class PolicyCase(Model):
     services: dict[Name, Literal["allow", "deny", "ask"]] = Field(
         {}, description="What each guardrail that asks an outside service answers."
     )
-    working_directory: Prose | None = Field(None, description="For a tool that runs in the caller.")
-    workspace: Workspace | None = Field(None, description="For `context.files`.")
+    working_directory: Prose | None = Field(
+        None, description="Where relative paths start, for a tool that runs in the caller."
+    )
+    workspace: Workspace | None = Field(
+        None, description="The caller's folders, for `context.files`."
+    )

@@ -14,12 +14,16 @@ class AgentOutage(TypedDict):
 
 class AllowedUsers(TypedDict):
     groups: NotRequired[list[str]]
+    """Groups whose members may use the agent."""
     users: NotRequired[list[str]]
+    """The ids of users who may use the agent."""
 
 
 class Approvers(TypedDict):
     groups: NotRequired[list[str]]
+    """Groups whose members may answer."""
     users: NotRequired[list[str]]
+    """The ids of users who may answer."""
 
 
 class Argument(TypedDict):
@@ -39,8 +43,11 @@ ArgumentKind: TypeAlias = Literal[
 
 class ArtifactPart(TypedDict):
     artifactId: str
+    """The id that the upload returned."""
     metadata: NotRequired[dict[str, Any] | None]
+    """Further data about the file."""
     type: Literal["image", "audio", "video", "document", "file"]
+    """The kind of content."""
 
 
 class AuditEvent(TypedDict):
@@ -103,22 +110,36 @@ Choice: TypeAlias = Literal[
 
 class ClientCredentials(TypedDict):
     audience: NotRequired[str | None]
+    """The API that the token is for, as Auth0 asks for it."""
     cacheTtl: NotRequired[int | None]
+    """How many seconds a token is kept. By default, as the endpoint says, or else 50 minutes."""
     clientId: str
+    """The client's id."""
     clientSecret: str
+    """The client's secret, usually as {{secrets.NAME}}."""
     credsLocation: NotRequired[Literal["basic_header", "body"]]
+    """Whether the id and secret are sent in a Basic header or in the body."""
     refreshOn: NotRequired[list[Literal[400, 401, 403, 419, 440, 498]]]
+    """After one of these statuses, the request is sent once more with a new token."""
     resource: NotRequired[str | None]
+    """The API that the token is for, as RFC 8707 asks for it."""
     scope: NotRequired[str | None]
+    """The scopes to ask for, separated by spaces."""
     tokenUrl: str
+    """The provider's token endpoint."""
     type: Literal["oauth2_client_credentials"]
+    """A token is fetched with OAuth 2.0 client credentials."""
 
 
 class ClientTool(TypedDict):
     description: NotRequired[str]
+    """Tells the agent what the tool does."""
     inputSchema: NotRequired[dict[str, Any]]
+    """A JSON Schema of its arguments."""
     name: str
+    """The name by which the agent calls it."""
     timeoutMs: NotRequired[int]
+    """How long the caller has to send the result, in milliseconds."""
 
 
 class ConditionChange(TypedDict):
@@ -149,17 +170,24 @@ class Container(TypedDict):
 
 class ContainerSpec(TypedDict):
     cpus: NotRequired[float]
+    """How many CPUs it may use."""
     env: NotRequired[dict[str, str]]
+    """Its environment variables. A value may name a credential as {{secrets.NAME}}."""
     image: str
     """REGISTRY/NAME with a :tag or an @digest."""
     memoryMb: NotRequired[int]
+    """Its memory limit, in MB."""
     port: NotRequired[int]
+    """The port on which the agent listens."""
 
 
 class DataSource(TypedDict):
     mimeType: str
+    """Its media type, such as image/png."""
     type: Literal["data"]
+    """Marks the content as inline."""
     value: str
+    """The content, encoded as Base64."""
 
 
 class Deployment(TypedDict):
@@ -196,7 +224,9 @@ Erased: TypeAlias = Literal["all_but_result", "all"]
 
 class Escalation(TypedDict):
     afterSeconds: float
+    """How long after the request opens this stage begins."""
     approvers: Approvers
+    """These approvers are added to those of the earlier stages."""
 
 
 EvaluationStatus: TypeAlias = Literal["running", "completed", "cancelled"]
@@ -204,15 +234,21 @@ EvaluationStatus: TypeAlias = Literal["running", "completed", "cancelled"]
 
 class Expectations(TypedDict):
     contains: NotRequired[list[str] | None]
-    """In any letter case."""
+    """Texts that the reply must hold, in any letter case."""
     judge: NotRequired[str | None]
     """What a model is to check."""
     maxCostUsd: NotRequired[float | None]
+    """The most that the run may cost. An unknown cost fails."""
     maxSeconds: NotRequired[float | None]
+    """The longest that the run may take."""
     outputSchema: NotRequired[dict[str, Any] | None]
+    """A JSON Schema that the reply must fit."""
     pattern: NotRequired[str | None]
+    """An RE2 regular expression that must match somewhere in the reply."""
     toolsCalled: NotRequired[list[str] | None]
+    """Tools that the agent or a sub-agent must call."""
     toolsNotCalled: NotRequired[list[str] | None]
+    """Tools that neither may call, or try to."""
 
 
 class Exported(TypedDict):
@@ -268,11 +304,17 @@ class ItemChange(TypedDict):
 
 class Limits(TypedDict):
     maxCostUsd: NotRequired[float | None]
+    """How many dollars one run may cost, its sub-agents included."""
     maxDelegationDepth: NotRequired[int]
+    """How many levels of sub-agents it may have."""
     maxSteps: NotRequired[int]
+    """How many times one run may ask the agent for its next step."""
     maxTokens: NotRequired[int | None]
+    """How many tokens one run may use, its sub-agents included."""
     retrySeconds: NotRequired[float]
+    """How long a run waits for its agent or model when that cannot be reached."""
     timeoutSeconds: NotRequired[float]
+    """How long the agent and its tools may work in one run. Waiting for a person does not count."""
 
 
 class MessageToolCall(TypedDict):
@@ -284,8 +326,11 @@ class MessageToolCall(TypedDict):
 
 class ModelSpec(TypedDict):
     baseUrl: NotRequired[str | None]
+    """An address in place of the provider's usual one. The API key is sent there."""
     name: str
+    """The provider's name for the model."""
     provider: str
+    """Who serves the model, such as openai or anthropic."""
 
 
 class ModelUsage(TypedDict):
@@ -347,7 +392,9 @@ Purpose: TypeAlias = Literal["input", "output", "tool_result"]
 
 class RateLimit(TypedDict):
     calls: int
+    """How many calls are allowed, over all users and runs."""
     perSeconds: float
+    """The length of the span."""
 
 
 class Reason(TypedDict):
@@ -388,14 +435,22 @@ ReleaseStatus: TypeAlias = Literal[
 class Requirement(TypedDict):
     admins: NotRequired[bool]
     allowEdit: NotRequired[bool]
+    """An approver may change the call's arguments."""
     allowStanding: NotRequired[bool]
+    """An approver may allow the tool for the rest of the session."""
     approvers: Approvers
+    """Who may approve or reject."""
     escalation: NotRequired[list[Escalation]]
+    """Stages that add approvers when a request has waited too long."""
     excludeRequester: NotRequired[bool]
+    """The person who asked cannot approve, nor can the service that acts for them."""
     expiresInSeconds: NotRequired[float]
+    """How long a request waits. If nobody has decided by then, the call fails."""
     hideConversation: NotRequired[bool]
+    """Approvers see only the call, and not the conversation that led to it."""
     policy: NotRequired[str | None]
     quorum: NotRequired[int]
+    """How many different people must approve. One rejection settles it."""
 
 
 class Retention(TypedDict):
@@ -404,6 +459,7 @@ class Retention(TypedDict):
     graceSeconds: NotRequired[float]
     """How long it keeps what the mode does not."""
     mode: NotRequired[Literal["session", "result", "none"]]
+    """What an idle session keeps: everything (session), each run's output and error (result), or no content (none)."""
     ttlSeconds: NotRequired[float | None]
     """How long an idle session keeps anything."""
 
@@ -457,18 +513,24 @@ Status: TypeAlias = Literal["active", "requested"]
 
 class StoredSkill(TypedDict):
     category: NotRequired[str | None]
+    """A label for sorting skills."""
     createdAt: str
     description: NotRequired[str | None]
+    """What the skill is for."""
     id: str
     instructions: str
+    """The text that an agent is given."""
     name: str
+    """The skill's name."""
     ownerId: str
     requestedChange: NotRequired[dict[str, Any] | None]
     status: Status
     tags: list[str]
+    """Labels for finding it."""
     updatedAt: str
     version: int
     visibility: Literal["private", "tenant"]
+    """Whether only its owner, or every developer in the tenant, may read and assign it."""
     warnings: NotRequired[list[str] | None]
 
 
@@ -488,29 +550,42 @@ SurfaceStatus: TypeAlias = Literal["pending", "resolved", "expired", "cancelled"
 
 class TextPart(TypedDict):
     text: str
+    """The text."""
     type: Literal["text"]
+    """Marks the part as text."""
 
 
 class TokenExtraction(TypedDict):
     expiresPath: NotRequired[str | None]
+    """A JSONPath to the token's lifetime."""
     responseFormat: NotRequired[Literal["json", "text"]]
+    """Whether the response is JSON, or the bare token."""
     tokenPath: NotRequired[str]
+    """A JSONPath to the token."""
 
 
 class TokenFetch(TypedDict):
     body: NotRequired[dict[str, Any] | None]
+    """The body's fields, with the same placeholders as headers."""
     bodyType: NotRequired[Literal["json", "form", "query"]]
+    """How the body is sent."""
     headers: NotRequired[dict[str, str] | None]
+    """Values may hold {{argument}}, {{secrets.NAME}} or {{env.NAME}}."""
     method: NotRequired[Literal["GET", "POST", "PUT", "PATCH", "DELETE"]]
+    """The HTTP method."""
     params: NotRequired[dict[str, Any] | None]
     """Each fills the URL's slot of that name, or else joins the query."""
     url: str
+    """The address. Arguments fill {name} slots in its path and query, but never in its host."""
 
 
 class TokenPlace(TypedDict):
     format: NotRequired[str | None]
+    """The value around the token. By default, Bearer {token} in a header and {token} in the query."""
     location: NotRequired[Literal["header", "query"]]
+    """Whether the token goes in a header or in the query."""
     name: NotRequired[str]
+    """The name of that header or parameter."""
 
 
 class Tokens(TypedDict):
@@ -526,8 +601,11 @@ class ToolCall(TypedDict):
 
 class UrlSource(TypedDict):
     mimeType: NotRequired[str | None]
+    """Its media type, such as image/png."""
     type: Literal["url"]
+    """Marks the content as a URL."""
     value: str
+    """The URL."""
 
 
 class Usage(TypedDict):
@@ -557,28 +635,41 @@ class Vote(TypedDict):
 
 class Agent(TypedDict):
     a2aUrl: NotRequired[str | None]
+    """The address of an agent that speaks A2A, under which its card lies."""
     agUiUrl: NotRequired[str | None]
+    """The address of an agent that speaks AG-UI."""
     allowedUsers: NotRequired[AllowedUsers | None]
     """If set, only they and administrators may use the agent."""
     canaryVersion: NotRequired[int | None]
     config: dict[str, Any]
+    """Your own data about the agent. Releases read its pipelineConfig, and the Portal its suggestedPrompts."""
     container: NotRequired[ContainerSpec | None]
+    """An image that the orchestrator runs, in place of an address."""
     createdAt: str
     description: NotRequired[str | None]
+    """Tells people and other agents what it does."""
     executionMode: NotRequired[str | None]
+    """A label for how the agent is hosted. It has no effect."""
     hasAddress: bool
     headers: NotRequired[dict[str, str] | None]
+    """Sent with each request to the agent. They are kept secret."""
     id: str
     keyAddresses: list[str]
     """Those of its models' `baseUrl` that are sent a key."""
     limits: Limits
+    """What one run may use."""
     manifest: NotRequired[dict[str, Any] | None]
+    """The definition of a declarative agent, which the orchestrator runs itself."""
     name: str
+    """The agent's name."""
     ownerId: str
     requestedChange: NotRequired[dict[str, Any] | None]
     retention: NotRequired[Retention | None]
+    """How long the content of its sessions is kept. By default, until it is erased."""
     riskClassification: Literal["supervised", "semi-autonomous", "autonomous"]
+    """Which calls need approval: all but reads (supervised), those of high and critical risk (semi-autonomous), or only critical ones (autonomous)."""
     runtime: NotRequired[str | None]
+    """A label, such as the agent's language. It has no effect."""
     status: Status
     tags: list[str]
     """Policy reads them as `principal.tags`. An administrator decides them."""
@@ -641,13 +732,18 @@ class CaseResult(TypedDict):
 
 class Conditions(TypedDict):
     approvalPolicy: NotRequired[str | None]
+    """Who approves. Naming a policy makes every call wait for approval."""
     rateLimit: NotRequired[RateLimit | None]
+    """How often the agent may call the tool."""
     requireApproval: NotRequired[bool]
+    """Every call waits for a person's approval."""
 
 
 class Delegate(TypedDict):
     agentId: str
+    """The agent that may be invoked."""
     callerId: str
+    """The agent that invokes."""
     createdAt: str
     id: str
     ownerId: str
@@ -686,14 +782,18 @@ class Evaluation(TypedDict):
 
 class Grant(TypedDict):
     agentId: str
+    """The agent's id or name."""
     conditions: Conditions
+    """Approval and a rate limit for these calls."""
     createdAt: str
     id: str
     ownerId: str
     permissions: list[Literal["read", "execute", "write"]]
+    """With read the agent sees the tool, and with execute it may call it. A tool that is not read-only also needs write to run unasked."""
     requestedChange: NotRequired[dict[str, Any] | None]
     status: Status
     toolId: str
+    """The tool's id or name."""
     updatedAt: str
     warnings: NotRequired[list[str] | None]
 
@@ -711,8 +811,11 @@ class InboxEntry(TypedDict):
 
 class MediaPart(TypedDict):
     metadata: NotRequired[dict[str, Any] | None]
+    """The file's name goes in `filename`."""
     source: DataSource | UrlSource
+    """The content, or its URL."""
     type: Literal["image", "audio", "video", "document"]
+    """The kind of content."""
 
 
 class Message(TypedDict):
@@ -794,14 +897,17 @@ class Run(TypedDict):
 
 class SkillAssignment(TypedDict):
     agentId: str
+    """The agent's id or name."""
     createdAt: str
     id: str
     ownerId: str
     requestedChange: NotRequired[dict[str, Any] | None]
     skillId: str
+    """The skill's id or name."""
     status: Status
     updatedAt: str
     version: NotRequired[int | None]
+    """If unset, the agent gets the latest version."""
     warnings: NotRequired[list[str] | None]
 
 
@@ -848,11 +954,17 @@ class Surface(TypedDict):
 
 class TokenExchange(TypedDict):
     apply: NotRequired[TokenPlace]
+    """Where the token goes in later requests."""
     cacheTtl: NotRequired[int | None]
+    """How many seconds a token is kept. By default, as the endpoint says, or else 50 minutes."""
     extract: NotRequired[TokenExtraction]
+    """Where the token is in the response."""
     refreshOn: NotRequired[list[Literal[400, 401, 403, 419, 440, 498]]]
+    """After one of these statuses, the request is sent once more with a new token."""
     request: TokenFetch
+    """The request that fetches the token."""
     type: Literal["token_exchange"]
+    """A token is fetched with a request that you describe."""
 
 
 class Trace(TypedDict):
@@ -878,25 +990,35 @@ class Briefing(TypedDict):
 
 class Case(TypedDict):
     answers: NotRequired[list[dict[str, Any]]]
-    """To its questions, in order."""
+    """The answers to the agent's questions, in order."""
     approve: NotRequired[bool]
-    """What approvers say."""
+    """Whether approvers say yes."""
     contains: NotRequired[list[str] | None]
-    """In any letter case."""
+    """Texts that the reply must hold, in any letter case."""
     expected: NotRequired[Any]
+    """The expected reply. JSON objects and lists are compared as values."""
     fromRun: NotRequired[str | None]
     """The run that it copies, and is erased with."""
     id: NotRequired[str | None]
+    """By default, its number. With an id, comparisons know the case when its input changes."""
     input: str | list[TextPart | MediaPart | ArtifactPart] | dict[str, Any]
+    """Text, content parts, or a manifest's typed input."""
     judge: NotRequired[str | None]
     """What a model is to check."""
     maxCostUsd: NotRequired[float | None]
+    """The most that the run may cost. An unknown cost fails."""
     maxSeconds: NotRequired[float | None]
+    """The longest that the run may take."""
     outputSchema: NotRequired[dict[str, Any] | None]
+    """A JSON Schema that the reply must fit."""
     pattern: NotRequired[str | None]
+    """An RE2 regular expression that must match somewhere in the reply."""
     toolResults: NotRequired[dict[str, Any]]
+    """What each tool returns, by the tool's name."""
     toolsCalled: NotRequired[list[str] | None]
+    """Tools that the agent or a sub-agent must call."""
     toolsNotCalled: NotRequired[list[str] | None]
+    """Tools that neither may call, or try to."""
 
 
 class CaseChange(TypedDict):
@@ -920,22 +1042,28 @@ class Comparison(TypedDict):
 
 class Dataset(TypedDict):
     cases: list[Case]
+    """Inputs, each with what is expected of the agent."""
     clientTools: NotRequired[list[ClientTool]]
+    """The tools that the agent's caller would offer."""
     createdAt: str
     description: NotRequired[str | None]
+    """What the dataset covers."""
     expect: NotRequired[Expectations]
-    """Of a case that does not say."""
+    """Checks for the cases that do not give their own."""
     id: str
     judgeModel: NotRequired[ModelSpec | None]
+    """The model that judges replies."""
     liveReads: NotRequired[bool]
     """Whether tools that only read run for real."""
     match: NotRequired[Literal["exact", "contains", "judge"]]
     """How a reply is compared with `expected`."""
     name: str
+    """The dataset's name."""
     ownerId: str
     requestedChange: NotRequired[dict[str, Any] | None]
     status: Status
     toolResults: NotRequired[dict[str, Any]]
+    """What each tool returns, for the cases that do not say."""
     updatedAt: str
     warnings: NotRequired[list[str] | None]
 
@@ -951,14 +1079,21 @@ class HistoryEntry(TypedDict):
 
 class HttpRequest(TypedDict):
     auth: NotRequired[ClientCredentials | TokenExchange | None]
+    """How a token for the request is fetched."""
     body: NotRequired[dict[str, Any] | None]
+    """The body's fields, with the same placeholders as headers."""
     bodyType: NotRequired[Literal["json", "form", "query"]]
+    """How the body is sent."""
     callback: NotRequired[Callback | None]
+    """Sends the call as a signed callback, in the format of agntz."""
     headers: NotRequired[dict[str, str] | None]
+    """Values may hold {{argument}}, {{secrets.NAME}} or {{env.NAME}}."""
     method: NotRequired[Literal["GET", "POST", "PUT", "PATCH", "DELETE"]]
+    """The HTTP method."""
     params: NotRequired[dict[str, Any] | None]
     """Each fills the URL's slot of that name, or else joins the query."""
     url: str
+    """The address. Arguments fill {name} slots in its path and query, but never in its host."""
 
 
 class RegisteredTool(TypedDict):
@@ -968,26 +1103,36 @@ class RegisteredTool(TypedDict):
     """The absolute path of the folder in which its relative paths start."""
     callableName: str
     category: NotRequired[str | None]
+    """A read-only tool is safe to repeat. Any other needs the write permission to run unasked."""
     createdAt: str
     description: NotRequired[str | None]
+    """Tells agents what the tool does. By default, the server's."""
     http: NotRequired[HttpRequest | None]
+    """An HTTP request that the tool makes, in place of an MCP endpoint."""
     id: str
     idempotent: bool
+    """A call is safe to repeat under the same idempotency key."""
     inputSchema: NotRequired[dict[str, Any] | None]
+    """A JSON Schema of its arguments. By default, the server's."""
     maxRetries: NotRequired[int | None]
     """How often a call is sent again, where that is safe. By default 4."""
     mcpEndpoint: NotRequired[str | None]
+    """The tool on an MCP server, as mcp://SERVER/TOOL. Each can be registered only once."""
     name: str
+    """It cannot change. Agents call it by this name, with _ for any character outside A-Z, a-z, 0-9, _ and -."""
     outputSchema: NotRequired[dict[str, Any] | None]
+    """A JSON Schema of its structured result. By default, the server's."""
     ownerId: str
     requestedChange: NotRequired[dict[str, Any] | None]
     riskLevel: Literal["low", "medium", "high", "critical"]
+    """Together with an agent's risk class, it decides whether a call needs approval."""
     runsIn: NotRequired[Literal["caller"] | None]
     """With `caller`, the agent's own program runs it, once `POST /api/calls` says so. It needs an `inputSchema`."""
     status: Status
     tags: list[str]
     """Policy reads them as `resource.tags`."""
     timeoutSeconds: float
+    """How long a call may take."""
     trustedResult: bool | list[str]
     """The parts of its results that no outsider can write: `true` for all, or JSONPaths into the structured result."""
     updatedAt: str

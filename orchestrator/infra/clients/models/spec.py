@@ -42,12 +42,14 @@ Provider = Annotated[
 
 
 class ModelSpec(Model):
-    provider: Provider
-    name: Name
+    provider: Provider = Field(description="Who serves the model, such as openai or anthropic.")
+    name: Name = Field(description="The provider's name for the model.")
     base_url: str | None = Field(
-        None, pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$", max_length=2048
+        None,
+        pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$",
+        max_length=2048,
+        description="An address in place of the provider's usual one. The API key is sent there.",
     )
-    """The API key is sent to this URL, so treat it like any other destination of a secret."""
 
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:

@@ -13,14 +13,22 @@ _Credential = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f\x7f]+$", m
 
 
 class MailServerSpec(ChannelSpec):
-    host: Annotated[str, StringConstraints(strip_whitespace=True, max_length=253)]
+    """A mail server tells approvers by e-mail what waits for them."""
+
+    host: Annotated[str, StringConstraints(strip_whitespace=True, max_length=253)] = Field(
+        description="The SMTP server's host name."
+    )
     port: int | None = Field(
         None, ge=1, le=65_535, description="By default 587 for starttls, 465 for tls, else 25."
     )
-    security: Literal["starttls", "tls", "none"] = "starttls"
-    username: _Credential | None = None
-    password: _Credential | None = None
-    sender: EmailAddress
+    security: Literal["starttls", "tls", "none"] = Field(
+        "starttls", description="How the connection is encrypted."
+    )
+    username: _Credential | None = Field(None, description="The login, if the server needs one.")
+    password: _Credential | None = Field(
+        None, description="That login's password. It is never shown again."
+    )
+    sender: EmailAddress = Field(description="The address that mail comes from.")
     ca_certificate: Annotated[str, StringConstraints(max_length=50_000)] | None = Field(
         None, description="In PEM, to trust in place of the public authorities."
     )

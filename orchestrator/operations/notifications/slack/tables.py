@@ -20,6 +20,8 @@ _Secret = Annotated[
 
 
 class SlackAppSpec(ChannelSpec):
+    """A Slack app lets approvers answer in Slack."""
+
     workspace_id: _WorkspaceId = Field(description="Such as T0123ABCD.")
     bot_token: _Secret | None = Field(None, description="Required. It starts with xoxb-.")
     app_token: _Secret | None = Field(None, description="For Socket Mode. It starts with xapp-.")
@@ -36,7 +38,7 @@ class SlackAppSpec(ChannelSpec):
     members: dict[Id, _MemberId] = Field(
         {}, max_length=5000, description="Links users to Slack's member ids, such as U0123ABCD."
     )
-    api_url: Url = "https://slack.com/api"
+    api_url: Url = Field("https://slack.com/api", description="The address of Slack's Web API.")
 
     @model_validator(mode="after")
     def _one_user_for_each_member(self) -> Self:

@@ -22,28 +22,57 @@ _RefusingStatus = Literal[400, 401, 403, 419, 440, 498]
 
 
 class TokenFetch(RequestSpec):
-    method: Method = "POST"
+    method: Method = Field("POST", description="The HTTP method.")
 
 
 class TokenExtraction(Model):
-    response_format: Literal["json", "text"] = "json"
-    token_path: _JsonPath = "$.access_token"
-    expires_path: _JsonPath | None = None
+    response_format: Literal["json", "text"] = Field(
+        "json", description="Whether the response is JSON, or the bare token."
+    )
+    token_path: _JsonPath = Field("$.access_token", description="A JSONPath to the token.")
+    expires_path: _JsonPath | None = Field(None, description="A JSONPath to the token's lifetime.")
 
 
 class TokenPlace(Model):
-    location: Literal["header", "query"] = "header"
-    name: str = Field("Authorization", pattern=r"^[A-Za-z0-9_.-]+$", max_length=128)
-    format: str | None = Field(None, pattern=r"^[ -~]*\{token\}[ -~]*$", max_length=200)
+    location: Literal["header", "query"] = Field(
+        "header", description="Whether the token goes in a header or in the query."
+    )
+    name: str = Field(
+        "Authorization",
+        pattern=r"^[A-Za-z0-9_.-]+$",
+        max_length=128,
+        description="The name of that header or parameter.",
+    )
+    format: str | None = Field(
+        None,
+        pattern=r"^[ -~]*\{token\}[ -~]*$",
+        max_length=200,
+        description="The value around the token. By default, Bearer {token} in a header and "
+        "{token} in the query.",
+    )
 
 
 class TokenExchange(Model):
-    type: Literal["token_exchange"]
-    request: TokenFetch
-    extract: TokenExtraction = TokenExtraction()
-    apply: TokenPlace = TokenPlace()
-    cache_ttl: int | None = Field(None, gt=0, le=86_400)
-    refresh_on: list[_RefusingStatus] = Field([401], max_length=6)
+    type: Literal["token_exchange"] = Field(
+        description="A token is fetched with a request that you describe."
+    )
+    request: TokenFetch = Field(description="The request that fetches the token.")
+    extract: TokenExtraction = Field(
+        TokenExtraction(), description="Where the token is in the response."
+    )
+    apply: TokenPlace = Field(TokenPlace(), description="Where the token goes in later requests.")
+    cache_ttl: int | None = Field(
+        None,
+        gt=0,
+        le=86_400,
+        description="How many seconds a token is kept. By default, as the endpoint says, or else "
+        "50 minutes.",
+    )
+    refresh_on: list[_RefusingStatus] = Field(
+        [401],
+        max_length=6,
+        description="After one of these statuses, the request is sent once more with a new token.",
+    )
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
@@ -59,18 +88,35 @@ class TokenExchange(Model):
 
 
 class ClientCredentials(Model):
-    type: Literal["oauth2_client_credentials"]
-    token_url: UrlTemplate
-    client_id: _Text
-    client_secret: _Text
-    scope: _Text | None = None
-    audience: _Text | None = None
-    """The API that the token is for, as Auth0 asks for it."""
-    resource: _Text | None = None
-    """The API that the token is for, as RFC 8707 asks for it."""
-    creds_location: Literal["basic_header", "body"] = "basic_header"
-    cache_ttl: int | None = Field(None, gt=0, le=86_400)
-    refresh_on: list[_RefusingStatus] = Field([401], max_length=6)
+    type: Literal["oauth2_client_credentials"] = Field(
+        description="A token is fetched with OAuth 2.0 client credentials."
+    )
+    token_url: UrlTemplate = Field(description="The provider's token endpoint.")
+    client_id: _Text = Field(description="The client's id.")
+    client_secret: _Text = Field(description="The client's secret, usually as {{secrets.NAME}}.")
+    scope: _Text | None = Field(None, description="The scopes to ask for, separated by spaces.")
+    audience: _Text | None = Field(
+        None, description="The API that the token is for, as Auth0 asks for it."
+    )
+    resource: _Text | None = Field(
+        None, description="The API that the token is for, as RFC 8707 asks for it."
+    )
+    creds_location: Literal["basic_header", "body"] = Field(
+        "basic_header",
+        description="Whether the id and secret are sent in a Basic header or in the body.",
+    )
+    cache_ttl: int | None = Field(
+        None,
+        gt=0,
+        le=86_400,
+        description="How many seconds a token is kept. By default, as the endpoint says, or else "
+        "50 minutes.",
+    )
+    refresh_on: list[_RefusingStatus] = Field(
+        [401],
+        max_length=6,
+        description="After one of these statuses, the request is sent once more with a new token.",
+    )
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:

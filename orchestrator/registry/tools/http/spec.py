@@ -31,14 +31,21 @@ UrlTemplate = Annotated[str, StringConstraints(strip_whitespace=True, max_length
 
 
 class RequestSpec(Model):
-    url: UrlTemplate
-    method: Method = "GET"
+    url: UrlTemplate = Field(
+        description="The address. Arguments fill {name} slots in its path and query, but never in "
+        "its host."
+    )
+    method: Method = Field("GET", description="The HTTP method.")
     params: JsonObject | None = Field(
         None, description="Each fills the URL's slot of that name, or else joins the query."
     )
-    headers: Headers | None = None
-    body_type: Literal["json", "form", "query"] = "json"
-    body: JsonObject | None = None
+    headers: Headers | None = Field(
+        None, description="Values may hold {{argument}}, {{secrets.NAME}} or {{env.NAME}}."
+    )
+    body_type: Literal["json", "form", "query"] = Field("json", description="How the body is sent.")
+    body: JsonObject | None = Field(
+        None, description="The body's fields, with the same placeholders as headers."
+    )
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:

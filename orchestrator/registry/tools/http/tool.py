@@ -44,8 +44,10 @@ _ARGUMENT = re.compile(r"\{\{\s*(?!secrets\.|env\.)[\w.-]+\s*\}\}")
 
 
 class HttpRequest(RequestSpec):
-    auth: Auth | None = None
-    callback: Callback | None = None
+    auth: Auth | None = Field(None, description="How a token for the request is fetched.")
+    callback: Callback | None = Field(
+        None, description="Sends the call as a signed callback, in the format of agntz."
+    )
 
     @property
     def argument_paths(self) -> set[Path]:

@@ -31,9 +31,15 @@ interface components {
             warnings: string[];
         };
         Approvers: {
-            /** @default [] */
+            /**
+             * @description Groups whose members may answer.
+             * @default []
+             */
             groups?: string[];
-            /** @default [] */
+            /**
+             * @description The ids of users who may answer.
+             * @default []
+             */
             users?: string[];
         };
         Artifact: {
@@ -84,7 +90,9 @@ interface components {
         /** @enum {string} */
         Erased: "all_but_result" | "all";
         Escalation: {
+            /** @description How long after the request opens this stage begins. */
             afterSeconds: number;
+            /** @description These approvers are added to those of the earlier stages. */
             approvers: components["schemas"]["Approvers"];
         };
         FieldChange: {
@@ -165,21 +173,43 @@ interface components {
         Requirement: {
             /** @default false */
             admins?: boolean;
-            /** @default false */
+            /**
+             * @description An approver may change the call's arguments.
+             * @default false
+             */
             allowEdit?: boolean;
-            /** @default false */
+            /**
+             * @description An approver may allow the tool for the rest of the session.
+             * @default false
+             */
             allowStanding?: boolean;
+            /** @description Who may approve or reject. */
             approvers: components["schemas"]["Approvers"];
-            /** @default [] */
+            /**
+             * @description Stages that add approvers when a request has waited too long.
+             * @default []
+             */
             escalation?: components["schemas"]["Escalation"][];
-            /** @default true */
+            /**
+             * @description The person who asked cannot approve, nor can the service that acts for them.
+             * @default true
+             */
             excludeRequester?: boolean;
-            /** @default 604800 */
+            /**
+             * @description How long a request waits. If nobody has decided by then, the call fails.
+             * @default 604800
+             */
             expiresInSeconds?: number;
-            /** @default false */
+            /**
+             * @description Approvers see only the call, and not the conversation that led to it.
+             * @default false
+             */
             hideConversation?: boolean;
             policy?: string | null;
-            /** @default 1 */
+            /**
+             * @description How many different people must approve. One rejection settles it.
+             * @default 1
+             */
             quorum?: number;
         };
         /** @enum {string} */
