@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orchestrator.domain.json import Json
-from orchestrator.infra.yaml_files import Document, Place, YamlError, load_file
+from orchestrator.domain.json import Json, Place, map_texts
+from orchestrator.infra.yaml_files import Document, YamlError, load_file
 
 MAX_FILES = 5000
 TESTS = "tests"
@@ -57,16 +57,6 @@ class Item:
         that is written `${NAME:keep}`, `if_kept` comes first.
         """
 
-        def expand(value: Json, place: Place) -> Json:
-            match value:
-                case str():
-                    return _REFERENCE.sub(lambda found: substitute(found, place), value)
-                case list():
-                    return [expand(each, (*place, n)) for n, each in enumerate(value)]
-                case dict():
-                    return {key: expand(each, (*place, key)) for key, each in value.items()}
-            return value
-
         def substitute(reference: re.Match[str], place: Place) -> str:
             if reference["escaped"]:
                 return reference[0][1:]
@@ -80,7 +70,10 @@ class Item:
                 return if_unset(name)
             raise self.error(place, f"The variable {name} is not set. Export it first.")
 
-        return expand(self.value, ())
+        def expand(place: Place, text: str) -> str:
+            return _REFERENCE.sub(lambda found: substitute(found, place), text)
+
+        return map_texts(self.value, expand)
 
 
 @dataclass

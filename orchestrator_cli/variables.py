@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from agentic_sdk import Applied
+from orchestrator.domain.json import Place
 from orchestrator.domain.masking import MASK
-from orchestrator.infra.yaml_files import Place
 from orchestrator_cli.configuration_file import Files
 
 # A shorter value, such as `eu`, would be found inside ordinary words.

@@ -7,10 +7,14 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 Json: TypeAlias = Any
 JsonObject: TypeAlias = dict[str, Any]
+Place: TypeAlias = tuple[str | int, ...]
+"""The keys and indexes that lead to a value inside another."""
+
+T = TypeVar("T")
 
 MAX_DEPTH = 64
 _TOO_DEEP = f"it nests deeper than {MAX_DEPTH} levels"
@@ -137,3 +141,19 @@ def digest(value: Json) -> str:
 def ascii_only(value: Json) -> str:
     """Serialises for line-based formats, whose readers may split at characters like U+2028."""
     return json.dumps(value, separators=(",", ":"))
+
+
+def map_texts(value: T, change: Callable[[Place, str], str]) -> T:
+    """Returns a copy in which `change` has replaced every string. Keys stay as they are."""
+
+    def mapped(part: Json, place: Place) -> Json:
+        match part:
+            case str():
+                return change(place, part)
+            case list():
+                return [mapped(each, (*place, n)) for n, each in enumerate(part)]
+            case dict():
+                return {key: mapped(each, (*place, key)) for key, each in part.items()}
+        return part
+
+    return cast(T, mapped(value, ()))

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import Composer, MaxDepthExceededError
@@ -18,6 +17,7 @@ from orchestrator.domain.json import (
     InexactNumber,
     Json,
     JsonObject,
+    Place,
     exact_float,
     well_formed_text,
 )
@@ -27,7 +27,6 @@ MAX_BYTES = 2 * 2**20
 MAX_VALUES = 100_000
 MAX_CHARACTERS = 4 * MAX_BYTES
 
-Place: TypeAlias = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
 _STANDARD = "tag:yaml.org,2002:"

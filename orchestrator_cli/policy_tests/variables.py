@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from orchestrator.domain.json import Json, digest
-from orchestrator.infra.yaml_files import Place
+from orchestrator.domain.json import Json, Place, digest, map_texts
 from orchestrator_cli.configuration_file import Item
 
 _UNSET = re.compile("\0(\\w+)\0")
@@ -34,14 +33,7 @@ def with_stand_ins(item: Item, variables: Mapping[str, str]) -> Json:
             place, f"The variable {found[1]} is not set, and may change a decision. Export it."
         )
 
-    def fill(value: Json, place: Place) -> Json:
-        match value:
-            case str():
-                return _UNSET.sub(lambda found: stand_in(found, place), value)
-            case list():
-                return [fill(each, (*place, n)) for n, each in enumerate(value)]
-            case dict():
-                return {key: fill(each, (*place, key)) for key, each in value.items()}
-        return value
+    def fill(place: Place, text: str) -> str:
+        return _UNSET.sub(lambda found: stand_in(found, place), text)
 
-    return fill(item.expanded(variables, lambda name: f"\0{name}\0"), ())
+    return map_texts(item.expanded(variables, lambda name: f"\0{name}\0"), fill)

@@ -4,10 +4,10 @@ A token only identifies its run. Each call reads its permissions from that run a
 grants, so the token needs no expiry and stops working when the run ends.
 """
 
-import json
 from collections.abc import Sequence
 
 from orchestrator.domain.errors import Unauthenticated
+from orchestrator.domain.json import ascii_only
 from orchestrator.domain.segments import OfferedTool
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.database import Tx
@@ -28,12 +28,12 @@ class DelegationTokens:
     def headers(self, run: Run, tools: Sequence[OfferedTool]) -> dict[str, str]:
         """Only the token carries authority. The other two headers are informational."""
         names = [tool.name for tool in tools]
-        while len(grants := json.dumps(names, separators=(",", ":"))) > _GRANTS_HEADER_BYTES:
+        while len(grants := ascii_only(names)) > _GRANTS_HEADER_BYTES:
             del names[len(names) * 3 // 4 :]
         return {
             TOKEN_HEADER: self._token(run.id),
             GRANTS_HEADER: grants,
-            CHAIN_HEADER: json.dumps(run.chain, separators=(",", ":")),
+            CHAIN_HEADER: ascii_only(run.chain),
         }
 
     async def run_of(self, tx: Tx, token: str) -> Run:

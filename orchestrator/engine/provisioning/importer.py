@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import Field
 
 from orchestrator.domain.errors import Conflict, Invalid, Problem
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, Place
 from orchestrator.domain.model import Id, Model, parse_model
 from orchestrator.domain.principals import Principal
 from orchestrator.engine.provisioning import dependencies, model_settings, readiness
@@ -26,7 +26,6 @@ from orchestrator.registry.manifests import loader, uses
 from orchestrator.registry.manifests.format import (
     Llm,
     Node,
-    Place,
     SpawnedInline,
     custom_model_addresses,
     nodes_in,

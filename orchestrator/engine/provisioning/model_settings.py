@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator
 
 from orchestrator.domain.errors import Invalid
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, Place
 from orchestrator.infra.clients.models import find_unsent_setting
-from orchestrator.registry.manifests.format import Llm, Node, Place, nodes_in
+from orchestrator.registry.manifests.format import Llm, Node, nodes_in
 from orchestrator.registry.manifests.validation import validate_manifest
 
 CODE = "unsupported_setting"

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from orchestrator.domain.errors import Conflict, Problem
+from orchestrator.domain.json import Place
 from orchestrator.domain.model import parse_model
 from orchestrator.engine.provisioning import (
     dependencies,
@@ -26,7 +27,7 @@ from orchestrator.infra.resources.resource import Spec, find, in_tenant, plain_n
 from orchestrator.infra.resources.tables import Status
 from orchestrator.registry.agents.tables import Agent, PendingAccess
 from orchestrator.registry.manifests import uses
-from orchestrator.registry.manifests.format import Llm, Node, Place, nodes_in
+from orchestrator.registry.manifests.format import Llm, Node, nodes_in
 from orchestrator.registry.manifests.tools import (
     CallbackTool,
     HandledTool,

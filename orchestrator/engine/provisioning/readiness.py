@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from orchestrator.domain.client_tools import ClientTool
 from orchestrator.domain.errors import Invalid, Problem
-from orchestrator.domain.json import Json
+from orchestrator.domain.json import Json, Place
 from orchestrator.engine.provisioning import dependencies, model_settings, tool_bindings
 from orchestrator.engine.provisioning.model_keys import key_for
 from orchestrator.engine.provisioning.provisioner import Provisioner
@@ -25,7 +25,7 @@ from orchestrator.registry.credentials.resolver import CredentialResolver, Stati
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator.registry.manifests import tools as written
 from orchestrator.registry.manifests import uses, values
-from orchestrator.registry.manifests.format import Approval, Llm, Media, Node, Place, nodes_in
+from orchestrator.registry.manifests.format import Approval, Llm, Media, Node, nodes_in
 from orchestrator.registry.manifests.shapes import Shape
 from orchestrator.registry.manifests.validation import validate_manifest
 from orchestrator.registry.manifests.values import InvalidValue

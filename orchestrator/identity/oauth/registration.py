@@ -14,7 +14,7 @@ from sqlalchemy import delete
 from sqlalchemy.dialects.postgresql import insert
 
 from orchestrator.domain.clock import now
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, compact
 from orchestrator.identity.oauth.clients import Client, invalid_metadata, read_metadata
 from orchestrator.identity.oauth.errors import InvalidClient
 from orchestrator.identity.tables import AllowedClient
@@ -36,7 +36,7 @@ def register(keyring: Keyring, metadata: JsonObject) -> tuple[Client, str, str |
     method = metadata.get("token_endpoint_auth_method") or "none"
     if method not in AUTH_METHODS:
         raise invalid_metadata(f"`token_endpoint_auth_method` may be {', '.join(AUTH_METHODS)}.")
-    if len(_encode([name, uris])) > MAX_METADATA_BYTES:
+    if len(compact([name, uris]).encode()) > MAX_METADATA_BYTES:
         raise invalid_metadata(
             f"`client_name` and `redirect_uris` may have {MAX_METADATA_BYTES} bytes in all."
         )
@@ -49,7 +49,7 @@ def register(keyring: Keyring, metadata: JsonObject) -> tuple[Client, str, str |
         int(now().timestamp()),
         secrets.token_urlsafe(6),
     ]
-    payload = base64.urlsafe_b64encode(_encode(fields)).decode().rstrip("=")
+    payload = base64.urlsafe_b64encode(compact(fields).encode()).decode().rstrip("=")
     id = f"{payload}.{keyring.mac(payload, purpose=_PURPOSE)}"
     return Client(id, name, uris, secret_digest=secret_digest), method, secret
 
@@ -78,7 +78,3 @@ async def keep(tx: Tx, client_id: str) -> None:
 
 async def prune(tx: Tx) -> None:
     await tx.execute(delete(AllowedClient).where(AllowedClient.used_at < now() - IDLE_LIFETIME))
-
-
-def _encode(fields: list[object]) -> bytes:
-    return json.dumps(fields, separators=(",", ":"), ensure_ascii=False).encode()

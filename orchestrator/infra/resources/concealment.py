@@ -1,17 +1,13 @@
 """A spec's values beside what may be shown of them, for dry runs and exports."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias, cast
 
 from pydantic.alias_generators import to_camel
 
-from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json import Json, JsonObject, Place, map_texts
 from orchestrator.domain.masking import MASK, masked
 from orchestrator.infra.resources.resource import AnyResource, Spec
-
-Place: TypeAlias = tuple[str | int, ...]
 
 ORIGIN = re.compile(r"https?://[^/?#@\s]+(?=[/?#]|$)", re.IGNORECASE)
 _NAMES_A_CREDENTIAL = re.compile(r"((Bearer|Basic|Token) )?\{\{(secrets|env)\.[\w-]+\}\}")
@@ -55,17 +51,3 @@ def value_at(value: Json, place: Place) -> Json:
         else:
             return None
     return value
-
-
-def map_texts(body: JsonObject, change: Callable[[Place, str], str]) -> JsonObject:
-    def mapped(value: Any, place: Place) -> Json:
-        match value:
-            case str():
-                return change(place, value)
-            case list():
-                return [mapped(each, (*place, n)) for n, each in enumerate(value)]
-            case dict():
-                return {key: mapped(each, (*place, key)) for key, each in value.items()}
-        return cast(Json, value)
-
-    return cast(JsonObject, mapped(body, ()))

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from orchestrator.domain.json import Json, is_same
+from orchestrator.domain.json import Json, Place, is_same, map_texts
 from orchestrator.infra.resources.change import FieldChange
-from orchestrator.infra.resources.concealment import Concealed, Place, conceal, map_texts, value_at
+from orchestrator.infra.resources.concealment import Concealed, conceal, value_at
 from orchestrator.infra.resources.resource import AnyResource, Spec
 
 

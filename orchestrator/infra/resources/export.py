@@ -6,11 +6,11 @@ import re
 from pydantic import Field, ValidationError
 from pydantic.alias_generators import to_snake
 
-from orchestrator.domain.json import JsonObject, is_same
+from orchestrator.domain.json import JsonObject, Place, is_same, map_texts
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal, Role
 from orchestrator.infra.db.database import Tx
-from orchestrator.infra.resources.concealment import ORIGIN, Place, conceal, map_texts, value_at
+from orchestrator.infra.resources.concealment import ORIGIN, conceal, value_at
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.resource import Spec, in_tenant
 from orchestrator.infra.resources.store import Store

@@ -9,10 +9,10 @@ import secrets
 from dataclasses import dataclass, field
 
 from orchestrator.domain.errors import Invalid
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, Place, map_texts
 from orchestrator.domain.model import parse_model
 from orchestrator.infra.resources.change import Change
-from orchestrator.infra.resources.concealment import Concealed, Place, conceal, map_texts, value_at
+from orchestrator.infra.resources.concealment import Concealed, conceal, value_at
 from orchestrator.infra.resources.resource import AnyResource, Spec
 
 # A marker alone passes for most secrets. These fields, by the end of their names, need a form.

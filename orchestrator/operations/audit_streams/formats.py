@@ -11,7 +11,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
 )
 from opentelemetry.proto.logs.v1 import logs_pb2
 
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, ascii_only
 from orchestrator.operations.audit_streams.ocsf import SERVICE
 
 _PROTOBUF = "application/x-protobuf"
@@ -30,12 +30,8 @@ class Format:
     """
 
 
-def _json(value: JsonObject) -> str:
-    return json.dumps(value, separators=(",", ":"))
-
-
 def _json_lines(events: Sequence[JsonObject]) -> bytes:
-    return "".join(f"{_json(event)}\n" for event in events).encode()
+    return "".join(f"{ascii_only(event)}\n" for event in events).encode()
 
 
 def _json_lines_rejected(content_type: str, body: bytes) -> int | None:
@@ -78,7 +74,7 @@ def _otlp(events: Sequence[JsonObject]) -> bytes:
             ),
             severity_text=event["severity"],
         )
-        record.body.string_value = _json(event)
+        record.body.string_value = ascii_only(event)
         record.attributes.add(key="log.record.uid").value.string_value = metadata["uid"]
     return bytes(request.SerializeToString())
 

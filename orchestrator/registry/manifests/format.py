@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.flows import ContextMode
-from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json import Json, JsonObject, Place
 from orchestrator.domain.model import Id, Model, Name, Prose, parse_model
 from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import TokenLimit
@@ -253,7 +253,6 @@ Media: TypeAlias = Image | Transcription
 Flow: TypeAlias = Sequential | Parallel | Graph
 Node: TypeAlias = Llm | Media | ToolStep | Approval | Flow
 Manifest: TypeAlias = Annotated[Node, _ByKind, BeforeValidator(lower_case_kind)]
-Place: TypeAlias = tuple[str | int, ...]
 
 for _model in (SpawnedInline, Llm, Step, GraphStep, Sequential, Parallel, Graph):
     _model.model_rebuild()

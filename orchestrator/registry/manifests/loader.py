@@ -8,10 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from orchestrator.domain.errors import Invalid
-from orchestrator.domain.json import Json, JsonObject, compact
+from orchestrator.domain.json import Json, JsonObject, Place, compact
 from orchestrator.infra import yaml_files
 from orchestrator.infra.yaml_files import Document, YamlError
-from orchestrator.registry.manifests.format import Manifest, Node, Place
+from orchestrator.registry.manifests.format import Manifest, Node
 from orchestrator.registry.manifests.json_schema import json_schema
 from orchestrator.registry.manifests.validation import validate_manifest
 

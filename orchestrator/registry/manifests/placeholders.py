@@ -4,19 +4,11 @@ import difflib
 from collections.abc import Iterable, Iterator
 
 from orchestrator.domain.errors import Invalid
-from orchestrator.domain.json import Json, JsonObject
+from orchestrator.domain.json import Json, JsonObject, Place
 from orchestrator.infra.templates import Path, paths_in
 from orchestrator.registry.manifests import uses
 from orchestrator.registry.manifests.conditions import Condition
-from orchestrator.registry.manifests.format import (
-    Flow,
-    Llm,
-    Node,
-    Place,
-    Sequential,
-    ToolStep,
-    steps_of,
-)
+from orchestrator.registry.manifests.format import Flow, Llm, Node, Sequential, ToolStep, steps_of
 from orchestrator.registry.manifests.shapes import Shape
 from orchestrator.registry.manifests.tools import HttpTool, McpTools
 from orchestrator.registry.manifests.values import USER_QUERY

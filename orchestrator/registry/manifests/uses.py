@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, Place
 from orchestrator.infra.resources.resource import plain_name
 from orchestrator.registry.manifests.format import (
     Llm,
     Node,
-    Place,
     SpawnedByName,
     ToolStep,
     nodes_in,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from graphlib import CycleError
 
 from orchestrator.domain.errors import Invalid, Problem
-from orchestrator.domain.json import JsonObject
+from orchestrator.domain.json import JsonObject, Place
 from orchestrator.domain.model import parse_model
 from orchestrator.infra.templates import paths_in
 from orchestrator.registry.manifests import placeholders, step_order, uses
@@ -17,7 +17,6 @@ from orchestrator.registry.manifests.format import (
     Media,
     Node,
     Parallel,
-    Place,
     Sequential,
     WritePolicy,
     nodes_in,

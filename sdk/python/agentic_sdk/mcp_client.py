@@ -12,7 +12,7 @@ from httpx_sse import EventSource
 from agentic_sdk.client.connection import http_client
 from agentic_sdk.errors import PlatformError, UnreachableError
 from agentic_sdk.turns import Tool, ToolResult, new_id
-from agentic_sdk.wire import FORWARDED_HEADERS, JsonObject, file_part
+from agentic_sdk.wire import FORWARDED_HEADERS, JsonObject, compact, file_part
 
 APPROVAL_PENDING = "approval_pending"
 
@@ -135,7 +135,7 @@ def _content_part(block: JsonObject) -> JsonObject:
         return {"type": "text", "text": inner["text"]}
     if data := inner.get("data") or inner.get("blob"):
         return file_part("data", data, inner.get("mimeType"))
-    return {"type": "text", "text": json.dumps(block, separators=(",", ":"), ensure_ascii=False)}
+    return {"type": "text", "text": compact(block)}
 
 
 def error_code(output: Any) -> str:

@@ -1,5 +1,6 @@
-"""The header names and the base model that the SDK uses to talk to the platform."""
+"""The header names, base model and JSON helpers that the SDK uses to talk to the platform."""
 
+import json
 from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
@@ -39,3 +40,7 @@ def file_part(way: Literal["data", "url"], value: str, media_type: str | None) -
 
 def to_wire(model: Model) -> JsonObject:
     return model.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,11 +1,11 @@
 """What the platform says about a call, and how a model is told."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from agentic_sdk.errors import CallError, PlatformError, UnreachableError
 from agentic_sdk.results import JsonObject
+from agentic_sdk.wire import compact
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def edit_notice(asked: JsonObject, approved: JsonObject) -> str | None:
     if approved == asked:
         return None
     return (
-        f"An approver or a guardrail replaced your arguments with {_compact(approved)}. "
+        f"An approver or a guardrail replaced your arguments with {compact(approved)}. "
         "Do not try the original ones again."
     )
 
@@ -60,8 +60,4 @@ def error_for_model(error: PlatformError) -> str:
         message = "The tool did not run, because the service that authorises it cannot be reached."
     else:
         message = f"The tool did not run. {error.detail}"
-    return _compact({"error": {"code": error.code, "message": message}})
-
-
-def _compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return compact({"error": {"code": error.code, "message": message}})

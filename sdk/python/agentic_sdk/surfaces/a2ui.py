@@ -1,11 +1,10 @@
 """Builds the standard surfaces as A2UI v0.9 envelopes."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
-from agentic_sdk.wire import JsonObject
+from agentic_sdk.wire import JsonObject, compact
 
 CATALOG = "https://a2ui.org/specification/v0_9/catalogs/basic/catalog.json"
 SUBMIT = "urn:a2ui:submit"
@@ -123,6 +122,4 @@ def _input(field: JsonObject) -> tuple[JsonObject, Any]:
 
 
 def _as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return value if isinstance(value, str) else compact(value)

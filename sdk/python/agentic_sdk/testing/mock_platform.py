@@ -12,16 +12,10 @@ from agentic_sdk.errors import ConflictError, InvalidRequestError, NotFoundError
 from agentic_sdk.server.agui_input import RunInput
 from agentic_sdk.surfaces.a2ui import SUBMIT
 from agentic_sdk.testing.mock_session import Run, Session
-from agentic_sdk.testing.mock_tools import (
-    MockTool,
-    RecordedCall,
-    ToolHandler,
-    compact,
-    needs_approval,
-)
+from agentic_sdk.testing.mock_tools import MockTool, RecordedCall, ToolHandler, needs_approval
 from agentic_sdk.testing.segments import Segment, run_input, user_message
 from agentic_sdk.turns import AgentMessage, Skill, Tool, new_id
-from agentic_sdk.wire import JsonObject
+from agentic_sdk.wire import JsonObject, compact
 
 DEFAULT_SESSION = "default"
 USER = "tester"

@@ -8,10 +8,10 @@ from agentic_sdk.agent import AgenticAgent
 from agentic_sdk.exchange import TurnResult
 from agentic_sdk.server import agui
 from agentic_sdk.server.agui_input import RunInput
-from agentic_sdk.testing.mock_tools import RecordedCall, compact
+from agentic_sdk.testing.mock_tools import RecordedCall
 from agentic_sdk.testing.segments import Segment, run_input
 from agentic_sdk.turns import HITL_RESPONSE, AgentTurnRequest, Skill, Tool
-from agentic_sdk.wire import JsonObject, to_wire
+from agentic_sdk.wire import JsonObject, compact, to_wire
 
 
 @dataclass

@@ -11,15 +11,11 @@ from typing import Any, Literal, TypeAlias
 from agentic_sdk.agent import AgenticAgent
 from agentic_sdk.declarations import callable_name
 from agentic_sdk.turns import Tool, new_id
-from agentic_sdk.wire import JsonObject
+from agentic_sdk.wire import JsonObject, compact
 
 ToolHandler: TypeAlias = Callable[[JsonObject], Any]
 
 _MAX_ERRORS = 5
-
-
-def compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def failed_call(call_id: str, code: str, message: str) -> JsonObject:
