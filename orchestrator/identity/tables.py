@@ -5,12 +5,12 @@ from enum import StrEnum
 from typing import Any, Self
 
 from pydantic import Field, model_validator
-from sqlalchemy import ForeignKeyConstraint, Identity, Index, UniqueConstraint
+from sqlalchemy import Identity, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.model import EmailAddress, Id, Model
 from orchestrator.identity.oidc.spec import Groups, IdentityProviderSpec, ProviderClaims, Roles
-from orchestrator.infra.db.tables import Table, Typed, belongs_to
+from orchestrator.infra.db.tables import Table, Typed, belongs_to, deleted_with
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
 
@@ -94,16 +94,7 @@ class DeletedId(Table):
 
 
 def _cascade_from(table: str, column: str) -> tuple[Any, ...]:
-    return (
-        ForeignKeyConstraint(
-            ["tenant_id", column],
-            [f"{table}.tenant_id", f"{table}.id"],
-            ondelete="CASCADE",
-            deferrable=True,
-            initially="DEFERRED",
-        ),
-        Index(None, "tenant_id", column),
-    )
+    return (deleted_with(table, column, is_deferred=True), Index(None, "tenant_id", column))
 
 
 class _Bearer(Table):

@@ -1,6 +1,6 @@
 """Presents runs as A2A tasks, singly and in pages."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from a2a.types import (
     ListTasksRequest,
@@ -27,7 +27,10 @@ from orchestrator.engine.surfaces import a2ui, views
 from orchestrator.engine.surfaces.tables import Kind, Surface, SurfaceStatus
 from orchestrator.engine.surfaces.views import SurfaceView
 from orchestrator.infra.db.database import Tx
-from orchestrator.infra.db.paging import cursor_at, position_of
+from orchestrator.infra.db.paging import (
+    time_and_position_of,
+    time_cursor_at,
+)
 
 STATES = {
     RunStatus.QUEUED: TaskState.TASK_STATE_SUBMITTED,
@@ -116,9 +119,6 @@ def _message(run: Run, id: str, role: Role, parts: list[Part]) -> Message:
 
 DEFAULT_PAGE, MAX_PAGE = 50, 100
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
-_MICROSECOND = timedelta(microseconds=1)
-
 
 async def list_tasks(
     tx: Tx, store: Artifacts, query: Select[Run], params: ListTasksRequest
@@ -145,15 +145,12 @@ async def list_tasks(
     response = ListTasksResponse(tasks=listed, page_size=size, total_size=total)
     if len(rows) > size:
         last, time = rows[size - 1]
-        response.next_page_token = (
-            f"{cursor_at((time - _EPOCH) // _MICROSECOND)}.{cursor_at(last.seq)}"
-        )
+        response.next_page_token = time_cursor_at(time, last.seq)
     return response
 
 
 def _position(token: str) -> tuple[datetime, int]:
-    ticks, _, seq = token.partition(".")
     try:
-        return _EPOCH + position_of(ticks) * _MICROSECOND, position_of(seq)
-    except (Invalid, OverflowError):
+        return time_and_position_of(token)
+    except Invalid:
         raise InvalidParamsError("That `pageToken` is not ours. Pass `nextPageToken`.") from None

@@ -1,6 +1,6 @@
 """Checks the artifacts that a run's input names."""
 
-from sqlalchemy import ARRAY, Text, any_, literal, select
+from sqlalchemy import select
 
 from orchestrator.domain import artifacts
 from orchestrator.domain.json import JsonObject
@@ -8,6 +8,7 @@ from orchestrator.domain.principals import Origin
 from orchestrator.engine.artifacts import queries
 from orchestrator.engine.artifacts.tables import Artifact, ArtifactUse
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.expressions import one_of
 
 
 async def attach(tx: Tx, origin: Origin, parts: list[JsonObject]) -> list[JsonObject]:
@@ -34,5 +35,5 @@ async def note_uses(tx: Tx, origin: Origin, value: JsonObject) -> None:
         own = select(Artifact.id).filter_by(
             tenant_id=origin.tenant_id, owner_id=origin.owner_id, user_id=origin.user_id
         )
-        for id in await tx.scalars(own.where(Artifact.id == any_(literal(ids, ARRAY(Text))))):
+        for id in await tx.scalars(own.where(Artifact.id == one_of(ids))):
             tx.add(ArtifactUse(run_id=origin.run_id, artifact_id=id))

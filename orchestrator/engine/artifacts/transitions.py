@@ -3,14 +3,10 @@
 from collections.abc import Sequence
 
 from sqlalchemy import (
-    ARRAY,
     ColumnElement,
-    Text,
-    any_,
     case,
     delete,
     exists,
-    literal,
     select,
     update,
 )
@@ -19,6 +15,7 @@ from orchestrator.domain.clock import now
 from orchestrator.engine.artifacts.tables import Artifact, ArtifactUse, Status
 from orchestrator.infra.audit import trail
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.expressions import one_of
 
 
 def audit(tx: Tx, artifact: Artifact, action: str, actor_id: str) -> None:
@@ -55,11 +52,11 @@ async def erase_of_runs(
     kept_uploads: ColumnElement[bool],
 ) -> None:
     """Deletes what the runs made, and the uploads that only they still name, but for the kept."""
-    runs, roots = (any_(literal(list(ids), ARRAY(Text))) for ids in (run_ids, root_ids))
+    runs, roots = one_of(run_ids), one_of(root_ids)
     await delete_where(tx, actor_id, Artifact.root_run_id == roots, Artifact.run_id == runs, ~kept)
     uses = delete(ArtifactUse).where(ArtifactUse.run_id == runs).returning(ArtifactUse.artifact_id)
     if named := sorted(set(await tx.scalars(uses))):
-        uploads = Artifact.id == any_(literal(named, ARRAY(Text))), Artifact.run_id.is_(None)
+        uploads = Artifact.id == one_of(named), Artifact.run_id.is_(None)
         # Of two erasures side by side, the second must see that the first one's uses are gone.
         await tx.execute(
             select(Artifact.id).where(*uploads).order_by(Artifact.id).with_for_update()

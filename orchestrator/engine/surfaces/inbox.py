@@ -1,6 +1,6 @@
 """Queries what waits for a person, and what they decided. Who may answer is `Ballot` in SQL."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from itertools import product
 from typing import Self
 
@@ -8,21 +8,24 @@ from sqlalchemy import ColumnElement, Select, Text, and_, cast, or_, select, tru
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from orchestrator.domain.approvals import Person
-from orchestrator.domain.errors import Invalid, NotFound
+from orchestrator.domain.errors import NotFound
 from orchestrator.domain.json import compact
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import Principal
 from orchestrator.engine.surfaces import search, views, votes
 from orchestrator.engine.surfaces.tables import Choice, Kind, Surface, SurfaceStatus, Vote
 from orchestrator.infra.db.database import Tx
-from orchestrator.infra.db.paging import NOT_OUR_CURSOR, Page, Paging, cursor_at, position_of
+from orchestrator.infra.db.paging import (
+    Page,
+    Paging,
+    time_and_position_of,
+    time_cursor_at,
+)
 from orchestrator.registry.tools.tables import APPROVE_RELEASE
 
 URGENCY = (Surface.expires_at, Surface.seq)
 
 _PREVIEW_CHARACTERS = 160
-_EPOCH = datetime.fromtimestamp(0, UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 class InboxEntry(Model):
@@ -115,10 +118,10 @@ async def after(
 
 async def most_urgent(tx: Tx, query: Select[Surface], paging: Paging) -> Page[InboxEntry]:
     if paging.cursor:
-        query = query.where(tuple_(*URGENCY) > _place_of(paging.cursor))
+        query = query.where(tuple_(*URGENCY) > time_and_position_of(paging.cursor))
     rows = list(await tx.scalars(query.order_by(*URGENCY).limit(paging.limit + 1)))
     shown = rows[: paging.limit]
-    cursor = _cursor_at(shown[-1].expires_at, shown[-1].seq) if len(rows) > len(shown) else None
+    cursor = time_cursor_at(shown[-1].expires_at, shown[-1].seq) if len(rows) > len(shown) else None
     return Page([InboxEntry.of(surface) for surface in shown], cursor)
 
 
@@ -130,7 +133,7 @@ async def history(
     found = await search.filtered(tx, reader.tenant_id, seen, filters)
     query = found.add_columns(Vote).where(Vote.surface_id == Surface.id, Vote.user_id == reader.id)
     if paging.cursor:
-        at, seq = _place_of(paging.cursor)
+        at, seq = time_and_position_of(paging.cursor)
         query = query.where(Vote.at <= at, tuple_(Vote.at, Surface.seq) < (at, seq))
     latest = query.order_by(Vote.at.desc(), Surface.seq.desc())
     rows = list(await tx.execute(latest.limit(paging.limit + 1)))
@@ -147,19 +150,9 @@ async def history(
         for surface, vote in shown
     ]
     has_more = len(rows) > len(shown)
-    return Page(entries, _cursor_at(entries[-1].voted_at, shown[-1][0].seq) if has_more else None)
-
-
-def _cursor_at(moment: datetime, seq: int) -> str:
-    return f"{cursor_at((moment - _EPOCH) // _MICROSECOND)}.{cursor_at(seq)}"
-
-
-def _place_of(cursor: str) -> tuple[datetime, int]:
-    microseconds, _, seq = cursor.partition(".")
-    try:
-        return _EPOCH + position_of(microseconds) * _MICROSECOND, position_of(seq)
-    except OverflowError:
-        raise Invalid(NOT_OUR_CURSOR) from None
+    return Page(
+        entries, time_cursor_at(entries[-1].voted_at, shown[-1][0].seq) if has_more else None
+    )
 
 
 def _asks(terms: list[str]) -> ColumnElement[bool]:

@@ -11,7 +11,7 @@ from orchestrator.governance.guardrails import detectors
 from orchestrator.governance.guardrails.tables import Guardrail, GuardrailSpec
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.fields import refuse_signing_headers
-from orchestrator.infra.resources.resource import Resource, get_referenced, in_tenant
+from orchestrator.infra.resources.resource import Resource, get_referenced, require_room
 from orchestrator.infra.resources.tables import ResourceRow
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.tools.built_in import BUILT_IN
@@ -85,9 +85,8 @@ class Guardrails(Resource[GuardrailSpec, Guardrail]):
         )
 
     async def saving(self, change: Change, row: Guardrail, before: GuardrailSpec | None) -> None:
-        last = in_tenant(Guardrail, change.tenant_id).offset(MAX_GUARDRAILS - 1).limit(1)
-        if before is None and await change.tx.scalar(last):
-            raise Invalid(f"A tenant may have {MAX_GUARDRAILS} guardrails. Delete one first.")
+        if before is None:
+            await require_room(change, Guardrail, MAX_GUARDRAILS, "guardrails")
 
 
 def _validate(spec: GuardrailSpec) -> None:

@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import Field, TypeAdapter
@@ -17,6 +18,8 @@ T = TypeVar("T")
 NOT_OUR_CURSOR = "That cursor is not ours. Pass the `nextCursor` of the last page."
 
 _POSITION: TypeAdapter[int] = TypeAdapter(Annotated[int, Field(ge=0, lt=2**63)])
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 class Paging(Model):
@@ -39,6 +42,19 @@ def position_of(cursor: str) -> int:
 
 def cursor_at(position: int) -> str:
     return base64.urlsafe_b64encode(str(position).encode()).decode().rstrip("=")
+
+
+def time_cursor_at(moment: datetime, position: int) -> str:
+    """Returns the cursor for a list that is ordered by a time, and then by a position."""
+    return f"{cursor_at((moment - _EPOCH) // _MICROSECOND)}.{cursor_at(position)}"
+
+
+def time_and_position_of(cursor: str) -> tuple[datetime, int]:
+    microseconds, _, position = cursor.partition(".")
+    try:
+        return _EPOCH + position_of(microseconds) * _MICROSECOND, position_of(position)
+    except OverflowError:
+        raise Invalid(NOT_OUR_CURSOR) from None
 
 
 async def page(

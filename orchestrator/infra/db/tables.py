@@ -16,6 +16,7 @@ from sqlalchemy import (
     Dialect,
     Enum,
     ForeignKey,
+    ForeignKeyConstraint,
     MetaData,
     Text,
     TypeDecorator,
@@ -109,6 +110,17 @@ class Typed(TypeDecorator[Any]):
 def belongs_to(column: str) -> ForeignKey:
     """A cascading foreign key that is checked at commit, so rows can be written in any order."""
     return ForeignKey(column, ondelete="CASCADE", deferrable=True, initially="DEFERRED")
+
+
+def deleted_with(table: str, column: str, *, is_deferred: bool = False) -> ForeignKeyConstraint:
+    """A cascading foreign key to a table whose primary key is the tenant and an id."""
+    return ForeignKeyConstraint(
+        ["tenant_id", column],
+        [f"{table}.tenant_id", f"{table}.id"],
+        ondelete="CASCADE",
+        deferrable=True if is_deferred else None,
+        initially="DEFERRED" if is_deferred else None,
+    )
 
 
 def new_id() -> str:

@@ -200,3 +200,9 @@ async def get_referenced(
             code="unknown_reference",
         )
     return row
+
+
+async def require_room(change: Change, table: type[R], limit: int, plural: str) -> None:
+    """Refuses a new row if the tenant already has `limit` of them."""
+    if await change.tx.scalar(in_tenant(table, change.tenant_id).offset(limit - 1).limit(1)):
+        raise Invalid(f"A tenant may have {limit} {plural}. Delete one first.")

@@ -6,7 +6,7 @@ from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Principal
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
-from orchestrator.infra.resources.resource import Resource, Standing, in_tenant
+from orchestrator.infra.resources.resource import Resource, Standing, require_room
 from orchestrator.operations.audit_streams.tables import AuditStream, AuditStreamSpec, Notice
 from orchestrator.operations.notifications.positions import sealed_head
 from orchestrator.operations.notifications.resources import origin_of
@@ -85,9 +85,9 @@ class AuditStreams(Resource[AuditStreamSpec, AuditStream]):
 
 
 async def _initialise(change: Change, row: AuditStream) -> None:
-    tx, tenant_id = change.tx, change.tenant_id
-    if await tx.scalar(in_tenant(AuditStream, tenant_id).offset(MAX_STREAMS - 1).limit(1)):
-        raise Invalid(f"A tenant may have {MAX_STREAMS} audit streams. Delete one first.")
-    row.position = await sealed_head(tx, tenant_id) if row.spec.start_at == "now" else 0
+    await require_room(change, AuditStream, MAX_STREAMS, "audit streams")
+    row.position = (
+        await sealed_head(change.tx, change.tenant_id) if row.spec.start_at == "now" else 0
+    )
     # Older events that are sealed later are sent too, so that the positions have no gaps.
     row.after_seq = row.failures = row.rejected = 0

@@ -13,7 +13,7 @@ from orchestrator.infra.clients.signing import SECRET_PREFIX
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.fields import refuse_signing_headers
-from orchestrator.infra.resources.resource import Resource, Standing, in_tenant
+from orchestrator.infra.resources.resource import Resource, Standing, require_room
 from orchestrator.operations.notifications.notices import Occasion
 from orchestrator.operations.notifications.positions import start_at_head
 from orchestrator.operations.notifications.tables import Webhook, WebhookSpec
@@ -48,7 +48,8 @@ class Webhooks(Resource[WebhookSpec, Webhook]):
 
     async def saving(self, change: Change, row: Webhook, before: WebhookSpec | None) -> str | None:
         if before is None:
-            await _initialise(change, row)
+            await require_room(change, Webhook, MAX_WEBHOOKS, "webhooks")
+            await start_at_head(change.tx, row)
         given = self._keyring.unseal(row.secrets)
         row.origin, row.gone_at = origin_of(given["url"]), None
         if "secret" in given:
@@ -68,13 +69,6 @@ class Webhooks(Resource[WebhookSpec, Webhook]):
 
     def audited(self, row: Webhook) -> JsonObject:
         return row.spec.dump() | {"origin": row.origin}
-
-
-async def _initialise(change: Change, row: Webhook) -> None:
-    tx, tenant_id = change.tx, change.tenant_id
-    if await tx.scalar(in_tenant(Webhook, tenant_id).offset(MAX_WEBHOOKS - 1).limit(1)):
-        raise Invalid(f"A tenant may have {MAX_WEBHOOKS} webhooks. Delete one first.")
-    await start_at_head(tx, row)
 
 
 def origin_of(url: str) -> str:

@@ -3,12 +3,12 @@ from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field
-from sqlalchemy import ForeignKeyConstraint, Identity, Index, UniqueConstraint
+from sqlalchemy import Identity, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.approvals import DAY, LONGEST_WAIT_SECONDS
 from orchestrator.domain.model import Name
-from orchestrator.infra.db.tables import Table, Typed, belongs_to
+from orchestrator.infra.db.tables import Table, Typed, belongs_to, deleted_with
 from orchestrator.infra.resources.fields import Headers, SigningSecret, Url
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow
@@ -112,9 +112,7 @@ class DeliveryStatus(StrEnum):
 class Delivery(Table):
     __tablename__ = "webhook_deliveries"
     __table_args__ = (
-        ForeignKeyConstraint(
-            ["tenant_id", "webhook_id"], ["webhooks.tenant_id", "webhooks.id"], ondelete="CASCADE"
-        ),
+        deleted_with("webhooks", "webhook_id"),
         UniqueConstraint("tenant_id", "webhook_id", "key"),
         Index(None, "tenant_id", "webhook_id", "seq"),
         Index(

@@ -21,7 +21,7 @@ from orchestrator.governance.policy.tables import Grant, Policy
 from orchestrator.infra.audit.tables import AuditEvent
 from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Tx
-from orchestrator.operations.retention.content import one_of
+from orchestrator.infra.db.expressions import one_of
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.tools.tables import Tool
 

@@ -6,20 +6,15 @@ its stream still gets a final event.
 """
 
 import re
-from collections.abc import Sequence
 from datetime import timedelta
 
 from sqlalchemy import (
-    ARRAY,
-    CollectionAggregate,
     Text,
     and_,
-    any_,
     cast,
     delete,
     exists,
     func,
-    literal,
     or_,
     select,
     update,
@@ -43,6 +38,7 @@ from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.infra.audit import trail
 from orchestrator.infra.audit.tables import AuditArguments, AuditEvent
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.expressions import one_of
 from orchestrator.operations.notifications.push import erasure as push_configs
 from orchestrator.operations.schedules.tables import Schedule
 
@@ -56,11 +52,6 @@ _IS_SCHEDULED = exists().where(
     Schedule.owner_id == Artifact.owner_id,
     func.strpos(cast(Schedule.spec, Text), Artifact.id) > 0,
 )
-
-
-def one_of(values: Sequence[str]) -> CollectionAggregate[bool]:
-    """Builds `ANY(array)`, which takes one SQL parameter where `in_` takes one for each value."""
-    return any_(literal(list(values), ARRAY(Text)))
 
 
 async def runs_of(tx: Tx, tenant_id: str, session_id: str) -> list[Run]:

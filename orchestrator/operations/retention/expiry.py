@@ -14,9 +14,9 @@ from orchestrator.engine.runs import erasure, queries
 from orchestrator.engine.runs.tables import Run, RunRetention, Session
 from orchestrator.governance.totals import entries
 from orchestrator.infra.db.database import Database, Tx, lock_key
+from orchestrator.infra.db.expressions import one_of
 from orchestrator.infra.db.prepared import Query
 from orchestrator.operations.retention import content
-from orchestrator.operations.retention.content import one_of
 
 _BATCH = 100
 _RECHECK_AFTER = timedelta(minutes=1)

@@ -1,6 +1,6 @@
 """Decides whether a schedule's user may still run its agent."""
 
-from sqlalchemy import ARRAY, Text, any_, literal, or_
+from sqlalchemy import or_
 
 from orchestrator.domain.errors import Forbidden, Problem
 from orchestrator.domain.principals import Principal
@@ -9,6 +9,7 @@ from orchestrator.identity.sign_in_expiry import require_recent_sign_in
 from orchestrator.identity.tables import User
 from orchestrator.identity.tokens import principal_of
 from orchestrator.infra.db.database import Tx
+from orchestrator.infra.db.expressions import one_of
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import in_tenant
 from orchestrator.operations.schedules.tables import Schedule
@@ -46,8 +47,9 @@ async def note_changed_access(change: Change) -> None:
     if not change.touched("identityProviders"):
         if not (users or agents):
             return
-        pairs = [(Schedule.owner_id, users), (Schedule.agent_id, agents)]
-        affected = affected.where(or_(*(c == any_(literal(ids, ARRAY(Text))) for c, ids in pairs)))
+        affected = affected.where(
+            or_(Schedule.owner_id == one_of(users), Schedule.agent_id == one_of(agents))
+        )
     causes: dict[tuple[str, str, bool], str | None] = {}
     for schedule in list(await change.tx.scalars(affected)):
         key = schedule.owner_id, schedule.agent_id, schedule.is_erased

@@ -2,23 +2,17 @@
 
 from datetime import datetime
 
-from sqlalchemy import ForeignKeyConstraint, Identity, Index
+from sqlalchemy import Identity, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from orchestrator.infra.db.tables import Table
-
-
-def _ends_with(table: str, column: str) -> ForeignKeyConstraint:
-    return ForeignKeyConstraint(
-        ["tenant_id", column], [f"{table}.tenant_id", f"{table}.id"], ondelete="CASCADE"
-    )
+from orchestrator.infra.db.tables import Table, deleted_with
 
 
 class ServerConnection(Table):
     __tablename__ = "server_connections"
     __table_args__ = (
-        _ends_with("mcp_servers", "server_id"),
-        _ends_with("users", "account_id"),
+        deleted_with("mcp_servers", "server_id"),
+        deleted_with("users", "account_id"),
         Index(None, "tenant_id", "server_id"),
         Index(None, "tenant_id", "account_id"),
     )
@@ -48,8 +42,8 @@ class ServerConnection(Table):
 class PendingConsent(Table):
     __tablename__ = "pending_consents"
     __table_args__ = (
-        _ends_with("mcp_servers", "server_id"),
-        _ends_with("users", "account_id"),
+        deleted_with("mcp_servers", "server_id"),
+        deleted_with("users", "account_id"),
         Index(None, "tenant_id", "account_id"),
     )
 
@@ -72,7 +66,7 @@ class ServerClient(Table):
     """It outlives a change of the server's URL, to keep a client secret from a new issuer."""
 
     __tablename__ = "server_clients"
-    __table_args__ = (_ends_with("mcp_servers", "server_id"),)
+    __table_args__ = (deleted_with("mcp_servers", "server_id"),)
 
     tenant_id: Mapped[str] = mapped_column(primary_key=True)
     server_id: Mapped[str] = mapped_column(primary_key=True)

@@ -8,7 +8,7 @@ from sqlalchemy import ForeignKeyConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.model import Name, Prose
-from orchestrator.infra.db.tables import Table, Typed
+from orchestrator.infra.db.tables import Table, Typed, deleted_with
 from orchestrator.infra.resources.resource import Spec
 from orchestrator.infra.resources.tables import ResourceRow, refers_to
 
@@ -44,15 +44,7 @@ class SkillVersion(Table):
     """An immutable version. It is deleted with its skill, so the id's next owner cannot read it."""
 
     __tablename__ = "skill_versions"
-    __table_args__ = (
-        ForeignKeyConstraint(
-            ["tenant_id", "skill_id"],
-            ["skills.tenant_id", "skills.id"],
-            ondelete="CASCADE",
-            deferrable=True,
-            initially="DEFERRED",
-        ),
-    )
+    __table_args__ = (deleted_with("skills", "skill_id", is_deferred=True),)
 
     tenant_id: Mapped[str] = mapped_column(primary_key=True)
     skill_id: Mapped[str] = mapped_column(primary_key=True)

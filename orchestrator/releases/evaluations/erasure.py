@@ -12,6 +12,7 @@ from orchestrator.engine.runs.tables import ReleaseRun, Run
 from orchestrator.infra.audit.tables import AuditEvent
 from orchestrator.infra.audit.trail import EventType
 from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.expressions import one_of
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
 from orchestrator.infra.resources.resource import in_tenant
@@ -40,7 +41,7 @@ async def _erase_cases(store: Store, change: Change) -> int:
     # The lock waits for any evaluation that is copying a dataset to commit.
     datasets = list(await change.tx.scalars(in_tenant(Dataset, change.tenant_id).with_for_update()))
     sources = [case.from_run for each in datasets for case in each.spec.cases if case.from_run]
-    query = _erased_runs(change.tenant_id).where(AuditEvent.run_id == content.one_of(sources))
+    query = _erased_runs(change.tenant_id).where(AuditEvent.run_id == one_of(sources))
     erased = set(await change.tx.scalars(query))
     removed = sum([await _remove_from(store, change, each, erased) for each in datasets])
     await _blank_results(change.tx, change.tenant_id)

@@ -8,7 +8,7 @@ from orchestrator.identity.tables import User
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
-from orchestrator.infra.resources.resource import get_referenced, in_tenant
+from orchestrator.infra.resources.resource import get_referenced, in_tenant, require_room
 from orchestrator.infra.resources.store import Store
 from orchestrator.operations.notifications.channels import Batch, Channel, Outcome
 from orchestrator.operations.notifications.slack import links
@@ -58,9 +58,8 @@ class SlackApps(Channel[SlackAppSpec, SlackApp]):
     async def saving(
         self, change: Change, row: SlackApp, before: SlackAppSpec | None
     ) -> str | None:
-        last = in_tenant(SlackApp, change.tenant_id).offset(MAX_APPS - 1).limit(1)
-        if before is None and await change.tx.scalar(last):
-            raise Invalid(f"A tenant may have {MAX_APPS} Slack apps. Delete one first.")
+        if before is None:
+            await require_room(change, SlackApp, MAX_APPS, "Slack apps")
         return await super().saving(change, row, before)
 
     def unsealed(self, row: SlackApp) -> SlackAppSpec:

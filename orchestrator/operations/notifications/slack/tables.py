@@ -3,11 +3,11 @@ from datetime import datetime
 from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
-from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from orchestrator.domain.model import Id
-from orchestrator.infra.db.tables import Table, Typed
+from orchestrator.infra.db.tables import Table, Typed, deleted_with
 from orchestrator.infra.resources.fields import Url
 from orchestrator.operations.notifications.tables import ChannelRow, ChannelSpec
 
@@ -59,9 +59,7 @@ class SlackMessage(Table):
 
     __tablename__ = "slack_messages"
     __table_args__ = (
-        ForeignKeyConstraint(
-            ["tenant_id", "app_id"], ["slack_apps.tenant_id", "slack_apps.id"], ondelete="CASCADE"
-        ),
+        deleted_with("slack_apps", "app_id"),
         UniqueConstraint("surface_id", "app_id", "addressee"),
         Index(None, "tenant_id", "app_id"),
         Index(None, "blank_after", postgresql_where="surface_id is null"),
