@@ -20,6 +20,8 @@ MAX_INPUT_CHARACTERS = 2_000_000
 MAX_EXCERPT_CHARACTERS = 4000
 MAX_PARTS = 100
 MAX_MESSAGE_ID = 255
+EVENT_FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
+"""For each role whose text is streamed, how the types of its AG-UI events begin."""
 
 MessageId = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=MAX_MESSAGE_ID)]
 _NonEmpty = Annotated[str, StringConstraints(min_length=1)]

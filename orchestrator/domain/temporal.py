@@ -106,6 +106,9 @@ class Wait:
     child_generation: int = 0
 
 
+REPEAT_NOW = Wait(seconds=0)
+
+
 @dataclass(frozen=True)
 class ActivityResult:
     """What an activity tells the workflow. With no `wait`, its work is done."""

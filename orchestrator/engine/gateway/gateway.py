@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy.exc import NoResultFound
 
 from orchestrator.domain.calls import CallStatus, NotSent, ResultLost, ResultTooLarge, ToolResult
-from orchestrator.domain.temporal import ActivityResult, CallKey, Wait
+from orchestrator.domain.temporal import REPEAT_NOW, ActivityResult, CallKey, Wait
 from orchestrator.engine.calls import ledger
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.gateway import progress
@@ -21,7 +21,7 @@ from orchestrator.engine.gateway.executors.caller import CallerExecutor
 from orchestrator.engine.gateway.executors.dispatch import Executors
 from orchestrator.engine.gateway.live_elicitations import LiveElicitations
 from orchestrator.engine.gateway.outcomes import Outcome, Outcomes, Report
-from orchestrator.engine.gateway.screening import REPEAT_NOW, CallScreening, Unscreened
+from orchestrator.engine.gateway.screening import CallScreening, Unscreened
 from orchestrator.engine.gateway.service_requests import ServiceReplies, ServiceRequest
 from orchestrator.engine.gateway.tool_changes import Listing, NeedsListing
 from orchestrator.engine.runs import cancellation

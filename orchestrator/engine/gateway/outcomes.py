@@ -20,7 +20,7 @@ from orchestrator.domain.calls import (
 from orchestrator.domain.json import Json
 from orchestrator.domain.json_schema import Schema
 from orchestrator.domain.principals import SYSTEM
-from orchestrator.domain.temporal import Wait
+from orchestrator.domain.temporal import REPEAT_NOW, Wait
 from orchestrator.engine.calls import ledger, replies, transitions
 from orchestrator.engine.calls.tables import Call
 from orchestrator.engine.calls.totals import CallTotals
@@ -52,7 +52,6 @@ FIRST_BACKOFF_SECONDS = 0.25
 MAX_RETRY_AFTER_SECONDS = 120
 # Failing an approved call would mean asking people again, so it may wait longer.
 MAX_RETRY_AFTER_SECONDS_IF_APPROVED = 3600
-_REPEAT_NOW = Wait(seconds=0)
 
 
 class Outcomes:
@@ -66,16 +65,16 @@ class Outcomes:
     ) -> Wait | None:
         is_latest = call.attempt == admitted.call.attempt
         if is_latest and call.send_by is None:
-            return _REPEAT_NOW  # An earlier commit recorded it, but its acknowledgement was lost.
+            return REPEAT_NOW  # An earlier commit recorded it, but its acknowledgement was lost.
         if is_latest:
             transitions.end_attempt(call)
         if not is_latest or call.status is not CallStatus.EXECUTING:
             # This attempt was presumed dead, so its outcome is late.
             if isinstance(outcome, ResultLost | RunCancelled):
-                return _REPEAT_NOW
+                return REPEAT_NOW
             _audit_late(tx, run, call, admitted.call.attempt, outcome)
             if not is_latest or call.status is not CallStatus.IN_DOUBT:
-                return _REPEAT_NOW
+                return REPEAT_NOW
             await self._approvals.withdraw_outcome_question(tx, run, call)
             transitions.restore_outcome(call, admitted.call)
 
@@ -173,7 +172,7 @@ class Outcomes:
         backoff = FIRST_BACKOFF_SECONDS * 2**call.faults
         transitions.schedule_retry(call, asked)
         if run.cancelled_by:
-            return _REPEAT_NOW
+            return REPEAT_NOW
         return (
             ledger.delay(tx, run, call, asked, cause)
             if asked > backoff

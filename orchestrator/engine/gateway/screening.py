@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from orchestrator.domain.calls import CallError, CallStatus
 from orchestrator.domain.guardrails import Stage, first_blocking
 from orchestrator.domain.json import digest
-from orchestrator.domain.temporal import CallKey, Wait
+from orchestrator.domain.temporal import REPEAT_NOW, CallKey, Wait
 from orchestrator.engine.artifacts.service import Artifacts
 from orchestrator.engine.calls import ledger, transitions
 from orchestrator.engine.calls.tables import Call
@@ -22,8 +22,6 @@ from orchestrator.governance.guardrails.screener import Screener
 from orchestrator.governance.guardrails.tables import Guardrail
 from orchestrator.governance.policy.snapshot import PolicyCache, PolicySnapshot
 from orchestrator.infra.db.database import Database, Tx
-
-REPEAT_NOW = Wait(seconds=0)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from orchestrator.domain.json import Json, JsonObject, compact, is_same
+from orchestrator.domain.messages import shortened
 
 
 def differences(one: JsonObject, other: JsonObject) -> list[str]:
@@ -53,5 +54,4 @@ def _arguments(before: JsonObject, after: JsonObject) -> Iterator[str]:
 
 
 def _shown(value: Json) -> str:
-    text = "none" if value is None else compact(value)
-    return text if len(text) <= 120 else f"{text[:119]}…"
+    return shortened("none" if value is None else compact(value), 120)

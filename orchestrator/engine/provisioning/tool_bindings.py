@@ -14,11 +14,11 @@ from orchestrator.governance.policy.snapshot import PolicySnapshot
 from orchestrator.infra.clients.mcp import HttpServer, McpServer
 from orchestrator.infra.resources.resource import plain_name
 from orchestrator.infra.templates import paths_in
+from orchestrator.registry.credentials.placeholders import CREDENTIAL_ROOTS
 from orchestrator.registry.manifests import tools as written
 from orchestrator.registry.manifests import uses, values
 from orchestrator.registry.manifests.format import Node, ToolStep
 from orchestrator.registry.manifests.values import InvalidValue
-from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS
 from orchestrator.registry.tools.http.tool import HttpRequest
 from orchestrator.registry.tools.memory_tools import MEMORY_SERVER
 from orchestrator.registry.tools.naming import is_usable

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.messages import Message
+from orchestrator.domain.messages import EVENT_FAMILIES, Message
 from orchestrator.domain.segments import EmitEvent
 from orchestrator.governance.guardrails.detectors import Finding, Scan, ScreeningError, redacted
 from orchestrator.governance.guardrails.tables import Guardrail
@@ -15,7 +15,6 @@ _HELD_BACK_CHARACTERS = 64
 # Longer text waits for the segment's own screening, which does not block the event loop.
 _MAX_SCANNED = 4096
 _LAST_BREAK = re.compile(r".*(?:[^\W\d][.,;:!?]?\s|[\u3001\u3002\uff0c])", re.DOTALL)
-_FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
 
 
 @dataclass
@@ -47,7 +46,7 @@ class StreamFilter:
 
     def show(self, event: JsonObject) -> None:
         family, _, moment = event["type"].rpartition("_")
-        if family not in _FAMILIES.values():
+        if family not in EVENT_FAMILIES.values():
             self.other_events.append(event)
         elif not self._is_streaming:
             return
@@ -70,7 +69,7 @@ class StreamFilter:
         """Returns the events that complete the stream, given the segment's screened messages."""
         events: list[JsonObject] = []
         for message in messages:
-            begun, family = self._texts.get(message.id), _FAMILIES.get(message.role)
+            begun, family = self._texts.get(message.id), EVENT_FAMILIES.get(message.role)
             if not family or not message.text or (begun and begun.has_ended):
                 continue
             shown, id = "".join(begun.shown) if begun else "", {"messageId": message.id}

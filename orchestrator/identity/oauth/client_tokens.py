@@ -4,8 +4,6 @@ Every refresh token of a connection starts with the same secret, whose digest is
 connection's key. So a replay is recognised however old it is, without keeping each used token.
 """
 
-import base64
-import hashlib
 import hmac
 import re
 import secrets
@@ -16,6 +14,7 @@ from sqlalchemy import delete, or_, select
 
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Unauthenticated
+from orchestrator.identity import pkce
 from orchestrator.identity.tables import AgentKey, ClientToken, ClientTokenKind
 from orchestrator.identity.tokens import ACCESS_PREFIX, digest_of
 from orchestrator.infra.db.database import Tx
@@ -80,8 +79,7 @@ def is_verifier_of(challenge: str, verifier: str) -> bool:
     """Checks PKCE's S256."""
     if not _VERIFIER.fullmatch(verifier):
         return False
-    hashed = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).rstrip(b"=")
-    return hmac.compare_digest(hashed, challenge.encode())
+    return hmac.compare_digest(pkce.challenge_of(verifier).encode(), challenge.encode())
 
 
 def _add(tx: Tx, key: AgentKey, kind: ClientTokenKind, prefix: str, lasts: timedelta) -> str:

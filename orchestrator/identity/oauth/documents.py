@@ -12,7 +12,7 @@ import httpx
 from orchestrator.identity.oauth import addresses
 from orchestrator.identity.oauth.clients import Client, invalid_metadata, read_metadata
 from orchestrator.identity.oauth.errors import InvalidClient
-from orchestrator.infra.clients.responses import iter_body
+from orchestrator.infra.clients.responses import read_body
 
 MAX_BYTES = 16 * 1024
 TIMEOUT_SECONDS = 5
@@ -52,7 +52,7 @@ class ClientDocuments:
             "The client's metadata document could not be read. Its address must be public, and "
             f"answer with 200 and at most {MAX_BYTES // 1024} KiB within {TIMEOUT_SECONDS} s."
         )
-        body, headers = b"", {"Accept": "application/json"}
+        headers = {"Accept": "application/json"}
         try:
             async with (
                 asyncio.timeout(TIMEOUT_SECONDS),
@@ -61,10 +61,8 @@ class ClientDocuments:
             ):
                 if response.status_code != 200:
                     raise refusal
-                async for chunk in iter_body(response):
-                    body += chunk
-                    if len(body) > MAX_BYTES:
-                        raise refusal
+                if (body := await read_body(response, MAX_BYTES)) is None:
+                    raise refusal
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, TimeoutError):
             raise refusal from None
         return body, _cache_seconds(response.headers.get("cache-control", "").lower())

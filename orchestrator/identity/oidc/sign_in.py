@@ -1,7 +1,5 @@
 """Signs users in through an identity provider, by bearer token or by the browser code flow."""
 
-import base64
-import hashlib
 import secrets
 import time
 from datetime import timedelta
@@ -12,7 +10,7 @@ import httpx
 from orchestrator.domain.errors import Conflict, NotFound, Unauthenticated
 from orchestrator.domain.model import Model
 from orchestrator.domain.principals import DEFAULT_TENANT, Principal
-from orchestrator.identity import sign_ins
+from orchestrator.identity import pkce, sign_ins
 from orchestrator.identity.oidc.accounts import Accounts, claim
 from orchestrator.identity.oidc.issuers import Claims, Issuers, provider_error, unverified_claims
 from orchestrator.identity.tables import IdentityProvider
@@ -96,7 +94,6 @@ class CompanySignIn:
             verifier=secrets.token_urlsafe(48),
             expires_at=time.time() + ATTEMPT_LIFETIME.total_seconds(),
         )
-        challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest())
         request = {
             "response_type": "code",
             "client_id": spec.client_id,
@@ -104,7 +101,7 @@ class CompanySignIn:
             "scope": " ".join(dict.fromkeys(["openid", *spec.scopes])),
             "state": attempt.state,
             "nonce": attempt.nonce,
-            "code_challenge": challenge.decode().rstrip("="),
+            "code_challenge": pkce.challenge_of(attempt.verifier),
             "code_challenge_method": "S256",
         }
         sealed = self._keyring.seal(attempt.dump()) or b""

@@ -21,9 +21,14 @@ async def post(http: httpx.AsyncClient, url: str, headers: dict[str, str], body:
         ):
             code, wait = response.status_code, retry_after(response.headers)
             return Outcome(code, retry_after=wait, is_final=code == HTTPStatus.GONE)
-    except (TimeoutError, httpx.TimeoutException):
-        return Outcome(error="timeout")
-    except httpx.ConnectError as error:
-        return Outcome(error="address_refused" if find_address_refusal(error) else "unreachable")
-    except (httpx.HTTPError, httpx.InvalidURL):
-        return Outcome(error="no_valid_answer")
+    except (TimeoutError, httpx.HTTPError, httpx.InvalidURL) as error:
+        return Outcome(error=error_code(error))
+
+
+def error_code(error: Exception) -> str:
+    """Names a failed request for the delivery log. The error's own text may quote a secret."""
+    if isinstance(error, TimeoutError | httpx.TimeoutException):
+        return "timeout"
+    if isinstance(error, httpx.ConnectError):
+        return "address_refused" if find_address_refusal(error) else "unreachable"
+    return "no_valid_answer"

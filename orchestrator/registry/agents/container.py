@@ -6,7 +6,8 @@ from pydantic import Field, StringConstraints, model_validator
 
 from orchestrator.domain.model import Model
 from orchestrator.infra.templates import paths_in
-from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS, refuse_literal_secrets
+from orchestrator.registry.credentials.placeholders import are_all_credentials
+from orchestrator.registry.tools.http.spec import refuse_literal_secrets
 
 _STEP = r"[a-z0-9]+((\.|_|__|-+)[a-z0-9]+)*"
 _IMAGE = rf"^[a-z0-9.-]+(:\d+)?(/{_STEP})+((:\w[\w.-]*)?@sha256:[0-9a-f]{{64}}|:\w[\w.-]*)$"
@@ -29,7 +30,7 @@ class ContainerSpec(Model):
 
     @model_validator(mode="after")
     def _refuse_literal_secrets(self) -> Self:
-        if any(len(path) != 2 or path[0] not in CREDENTIAL_ROOTS for path in paths_in(self.env)):
+        if not are_all_credentials(paths_in(self.env)):
             raise ValueError("a placeholder in `env` must be {{secrets.NAME}} or {{env.NAME}}")
         refuse_literal_secrets(self.env.items())
         return self

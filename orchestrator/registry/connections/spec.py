@@ -9,7 +9,7 @@ from orchestrator.domain.json import digest
 from orchestrator.domain.model import Model
 from orchestrator.infra.clients.mcp import HttpServer
 from orchestrator.infra.templates import paths_in
-from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS
+from orchestrator.registry.credentials.placeholders import are_all_credentials
 
 Per = Literal["user", "tenant"]
 _Text = Annotated[
@@ -40,7 +40,7 @@ class OAuth(Model):
     @field_validator("client_id", "client_secret")
     @classmethod
     def _names_only_credentials(cls, text: str | None) -> str | None:
-        if any(len(path) != 2 or path[0] not in CREDENTIAL_ROOTS for path in paths_in(text)):
+        if not are_all_credentials(paths_in(text)):
             raise ValueError("a placeholder here must be {{secrets.NAME}} or {{env.NAME}}")
         return text
 

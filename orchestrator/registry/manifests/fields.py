@@ -7,9 +7,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from orchestrator.domain.json import Json, JsonObject
 from orchestrator.infra.templates import Path, paths_in
+from orchestrator.registry.credentials.placeholders import CREDENTIAL_ROOTS
 from orchestrator.registry.manifests.conditions import Condition
 from orchestrator.registry.manifests.shapes import Shape
-from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS
 
 
 def _without_credentials(paths: Iterable[Path]) -> None:

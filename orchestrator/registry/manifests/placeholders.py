@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import Json, JsonObject, Place
 from orchestrator.infra.templates import Path, paths_in
+from orchestrator.registry.credentials.placeholders import CREDENTIAL_ROOTS
 from orchestrator.registry.manifests import uses
 from orchestrator.registry.manifests.conditions import Condition
 from orchestrator.registry.manifests.format import Flow, Llm, Node, Sequential, ToolStep, steps_of
 from orchestrator.registry.manifests.shapes import Shape
 from orchestrator.registry.manifests.tools import HttpTool, McpTools
 from orchestrator.registry.manifests.values import USER_QUERY
-from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS
 
 _SCALARS = ("string", "number", "integer", "boolean")
 

@@ -7,6 +7,7 @@ from jsonpointer import escape
 
 from orchestrator.domain.json import InexactNumber, Json, JsonObject, as_text, compact, parse_exact
 from orchestrator.domain.json_schema import Schema
+from orchestrator.domain.messages import shortened
 from orchestrator.engine.surfaces.a2ui.fields import Field
 
 MAX_LENGTH = 4000
@@ -109,7 +110,7 @@ def describe_answer(envelopes: list[JsonObject], context: JsonObject) -> str:
         if key not in said:
             parts.extend(inputs.describe(key, bindings.get(key), value))
     line = " ".join("; ".join(parts).split()) or "Submitted"
-    return line if len(line) <= MAX_LENGTH else f"{line[: MAX_LENGTH - 1]}…"
+    return shortened(line, MAX_LENGTH)
 
 
 def _context(button: JsonObject) -> JsonObject:

@@ -9,12 +9,11 @@ from pydantic_ai import messages as parts
 from pydantic_ai.models import Model
 
 from orchestrator.domain.json import JsonObject, well_formed_text
-from orchestrator.domain.messages import FunctionCall, Message, ToolCall
+from orchestrator.domain.messages import EVENT_FAMILIES, FunctionCall, Message, ToolCall
 from orchestrator.domain.segments import EmitEvent
 from orchestrator.infra.clients.models import files
 from orchestrator.infra.clients.models.spec import ModelFault, ModelSpec
 
-_FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
 _SIGNATURE = "thought_signature"
 # Labels that a provider wants back. They are stored as metadata, which guardrails read.
 _LABELS = ("format", "index", "phase", "type")
@@ -29,7 +28,7 @@ def history(spec: ModelSpec, model: Model, messages: Sequence[Message]) -> list[
     names = {call.id: call.function.name for m in messages for call in m.tool_calls or ()}
     for message in messages:
         last = turns[-1] if turns else None
-        if message.role not in _FAMILIES:
+        if message.role not in EVENT_FAMILIES:
             asked = _request_part(spec, model, message, names)
             if isinstance(last, parts.ModelRequest):
                 last.parts = [*last.parts, asked]
@@ -173,7 +172,7 @@ class ReplyStreamer:
     def finish(self, response: parts.ModelResponse) -> list[Message]:
         """Closes the open messages, and returns the reasoning messages followed by the reply."""
         for id, role in self._open.items():
-            self._show({"type": f"{_FAMILIES[role]}_END", "messageId": id})
+            self._show({"type": f"{EVENT_FAMILIES[role]}_END", "messageId": id})
         author = {"model": self._spec.label}
         thoughts = [part for part in response.parts if isinstance(part, parts.ThinkingPart)]
         messages = []
@@ -226,6 +225,6 @@ class ReplyStreamer:
             return
         if id not in self._open:
             self._open[id] = role
-            self._show({"type": f"{_FAMILIES[role]}_START", "messageId": id, "role": role})
+            self._show({"type": f"{EVENT_FAMILIES[role]}_START", "messageId": id, "role": role})
         content = {"messageId": id, "delta": well_formed_text(delta)}
-        self._show({"type": f"{_FAMILIES[role]}_CONTENT", **content})
+        self._show({"type": f"{EVENT_FAMILIES[role]}_CONTENT", **content})

@@ -9,8 +9,8 @@ from http import HTTPStatus
 import httpx
 
 from orchestrator.domain.json import Json, JsonObject
-from orchestrator.infra.clients.address_guard import find_address_refusal
 from orchestrator.infra.clients.responses import read_body, retry_after
+from orchestrator.operations.notifications.posting import error_code
 from orchestrator.operations.notifications.slack.tables import SlackAppSpec
 
 OUT_OF_REACH = {
@@ -70,13 +70,8 @@ class WebApi:
                 self._http.stream("POST", url, data=form, headers=headers) as response,
             ):
                 return response, await read_body(response, _MAX_RESPONSE_BYTES)
-        except (TimeoutError, httpx.TimeoutException):
-            raise SlackError("timeout") from None
-        except httpx.ConnectError as error:
-            is_refused = find_address_refusal(error)
-            raise SlackError("address_refused" if is_refused else "unreachable") from None
-        except (httpx.HTTPError, httpx.InvalidURL):
-            raise SlackError("no_valid_answer") from None
+        except (TimeoutError, httpx.HTTPError, httpx.InvalidURL) as error:
+            raise SlackError(error_code(error)) from None
 
 
 def _json_object(body: bytes | None) -> JsonObject:

@@ -6,8 +6,8 @@ from pydantic import Field, StringConstraints, model_validator
 
 from orchestrator.domain.model import Model
 from orchestrator.infra.templates import Path, paths_in
+from orchestrator.registry.credentials.placeholders import are_all_credentials
 from orchestrator.registry.tools.http.spec import (
-    CREDENTIAL_ROOTS,
     FRAMING_HEADERS,
     Method,
     RequestSpec,
@@ -150,5 +150,5 @@ Auth = Annotated[ClientCredentials | TokenExchange, Field(discriminator="type")]
 
 
 def _require_credentials(paths: set[Path]) -> None:
-    if any(len(path) != 2 or path[0] not in CREDENTIAL_ROOTS for path in paths):
+    if not are_all_credentials(paths):
         raise ValueError("a placeholder in `auth` must be {{secrets.NAME}} or {{env.NAME}}")

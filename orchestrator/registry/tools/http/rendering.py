@@ -7,7 +7,8 @@ from urllib.parse import quote, unquote, urlencode
 
 from orchestrator.domain.json import Json, JsonObject, as_text, compact
 from orchestrator.infra.templates import Template, Values, paths_in, render_json
-from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS, RequestSpec
+from orchestrator.registry.credentials.placeholders import CREDENTIAL_ROOTS
+from orchestrator.registry.tools.http.spec import RequestSpec
 
 MAX_URL_CHARACTERS = 16_384
 MAX_HEADER_CHARACTERS = 16_384

@@ -11,8 +11,8 @@ from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.model import Model
 from orchestrator.infra.resources.fields import Headers
 from orchestrator.infra.templates import Path, paths_in
+from orchestrator.registry.credentials.placeholders import CREDENTIAL_ROOTS
 
-CREDENTIAL_ROOTS = ("secrets", "env")
 MAX_SPEC_CHARACTERS = 100_000
 
 _URL = re.compile(r"(https?://[^/?#{}@\\\s]+)(/[^?#\s]*)?(?:\?([^#\s]*))?", re.IGNORECASE)

@@ -10,9 +10,10 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.json import JsonObject, compact, digest
 from orchestrator.domain.model import Id, Model, Name
 from orchestrator.infra.templates import Path, paths_in
+from orchestrator.registry.credentials.placeholders import CREDENTIAL_ROOTS
 from orchestrator.registry.tools.http.auth import Auth
 from orchestrator.registry.tools.http.rendering import Request
-from orchestrator.registry.tools.http.spec import CREDENTIAL_ROOTS, RequestSpec
+from orchestrator.registry.tools.http.spec import RequestSpec
 
 
 class Callback(Model):

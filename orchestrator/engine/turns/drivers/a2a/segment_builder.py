@@ -3,7 +3,7 @@
 from typing import Literal
 
 from orchestrator.domain.json import Json, compact, digest, parse
-from orchestrator.domain.messages import Message
+from orchestrator.domain.messages import EVENT_FAMILIES, Message
 from orchestrator.domain.segments import AgentFault, EmitEvent, Question, Segment, Usage
 from orchestrator.engine.delegation.tables import Pause
 from orchestrator.engine.surfaces import a2ui
@@ -11,7 +11,6 @@ from orchestrator.engine.turns.drivers.a2a import errors, wire
 from orchestrator.engine.turns.drivers.a2a.client import LIMITS
 from orchestrator.engine.turns.drivers.a2a.drawings import Drawings
 from orchestrator.engine.turns.drivers.a2a.files import TaskFiles
-from orchestrator.engine.turns.drivers.agui.message_builder import EVENT_FAMILIES
 from orchestrator.engine.turns.drivers.limits import Quota
 from orchestrator.engine.turns.drivers.metadata import GOVERNANCE, parse_usage
 from orchestrator.infra.db.tables import new_id

@@ -4,14 +4,12 @@ from dataclasses import dataclass, field
 from uuid import uuid4
 
 from orchestrator.domain.json import JsonObject, compact, well_formed_text
-from orchestrator.domain.messages import FunctionCall, Message, ToolCall
+from orchestrator.domain.messages import EVENT_FAMILIES, FunctionCall, Message, ToolCall
 from orchestrator.domain.segments import EmitEvent, SegmentRequest
 from orchestrator.engine.turns.drivers.agui import wire
 from orchestrator.engine.turns.drivers.agui.errors import malformed
 from orchestrator.engine.turns.drivers.agui.request import AGENTS_ID, SUBAGENT, agents_id
 from orchestrator.engine.turns.drivers.limits import Quota, SegmentLimits
-
-EVENT_FAMILIES = {"assistant": "TEXT_MESSAGE", "reasoning": "REASONING_MESSAGE"}
 
 
 @dataclass(eq=False)

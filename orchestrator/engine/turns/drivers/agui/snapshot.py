@@ -8,13 +8,9 @@ the snapshot.
 from collections import Counter, defaultdict, deque
 
 from orchestrator.domain.json import JsonObject, as_text, well_formed_text
-from orchestrator.domain.messages import Message
+from orchestrator.domain.messages import EVENT_FAMILIES, Message
 from orchestrator.engine.turns.drivers.agui import wire
-from orchestrator.engine.turns.drivers.agui.message_builder import (
-    EVENT_FAMILIES,
-    DraftMessage,
-    MessageBuilder,
-)
+from orchestrator.engine.turns.drivers.agui.message_builder import DraftMessage, MessageBuilder
 from orchestrator.engine.turns.drivers.agui.request import agents_id
 
 Piece = tuple[str, str]
