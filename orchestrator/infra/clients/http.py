@@ -34,6 +34,15 @@ def set_address_rules(rules: AddressRules) -> None:
     _rules = rules
 
 
+def origin_of(url: str) -> str:
+    """Returns the URL's origin, or an empty string if httpx finds no host in it."""
+    try:
+        address = httpx.URL(url)
+        return f"{address.scheme}://{address.netloc.decode()}" if address.host else ""
+    except (httpx.InvalidURL, ValueError):
+        return ""
+
+
 def needs_review(url: str) -> bool:
     try:
         return _rules.needs_review(*endpoint_of(httpx.URL(url)))

@@ -12,8 +12,8 @@ from orchestrator.infra.audit import trail
 from orchestrator.infra.audit.tables import AuditEvent, UnsealedEvent
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.change import Change
+from orchestrator.operations.audit_positions import events_after, sealed_head
 from orchestrator.operations.audit_streams.tables import AuditStream
-from orchestrator.operations.notifications.positions import events_after, sealed_head
 
 
 class AuditStreamProgress(Model):

@@ -4,12 +4,12 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Principal
+from orchestrator.infra.clients.http import origin_of
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import Resource, Standing, require_room
+from orchestrator.operations.audit_positions import sealed_head
 from orchestrator.operations.audit_streams.tables import AuditStream, AuditStreamSpec, Notice
-from orchestrator.operations.notifications.positions import sealed_head
-from orchestrator.operations.notifications.resources import origin_of
 
 MAX_STREAMS = 10
 _OWN_HEADERS = ("content-type", "content-length", "content-encoding", "transfer-encoding")

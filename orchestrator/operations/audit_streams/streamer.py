@@ -20,11 +20,11 @@ from orchestrator.infra.db.database import Database, is_outage
 from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.keyring import Keyring
+from orchestrator.operations.audit_positions import events_after, head_for
 from orchestrator.operations.audit_streams.notices import DUE_NOTICES, send_notice
 from orchestrator.operations.audit_streams.ocsf import ocsf_event
 from orchestrator.operations.audit_streams.sender import TIMEOUT_SECONDS, Outcome, send
 from orchestrator.operations.audit_streams.tables import AuditStream
-from orchestrator.operations.notifications.positions import events_after, head_for
 
 logger = logging.getLogger(__name__)
 

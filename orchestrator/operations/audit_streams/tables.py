@@ -8,7 +8,7 @@ from orchestrator.domain.model import Name
 from orchestrator.infra.db.tables import Table, Typed
 from orchestrator.infra.resources.fields import Headers, Url
 from orchestrator.infra.resources.resource import Spec
-from orchestrator.operations.notifications.tables import FollowerRow
+from orchestrator.operations.audit_positions import FollowerRow
 
 
 class AuditStreamSpec(Spec):

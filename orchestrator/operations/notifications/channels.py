@@ -13,7 +13,7 @@ from orchestrator.identity.tables import User
 from orchestrator.infra.db.database import Tx
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.resource import Resource
-from orchestrator.operations.notifications.positions import start_at_head
+from orchestrator.operations.audit_positions import start_at_head
 from orchestrator.operations.notifications.tables import ChannelRow, ChannelSpec, Reason
 
 S = TypeVar("S", bound=ChannelSpec)

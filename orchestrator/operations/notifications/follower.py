@@ -8,9 +8,9 @@ from sqlalchemy import select
 
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.prepared import Query
+from orchestrator.operations.audit_positions import head_for, take_events
 from orchestrator.operations.notifications.deliveries import Deliveries, free_slots
 from orchestrator.operations.notifications.notices import WEBHOOK_EVENTS, notice_of
-from orchestrator.operations.notifications.positions import head_for, take_events
 from orchestrator.operations.notifications.tables import Delivery, Webhook
 
 _HEAD = head_for(Webhook)

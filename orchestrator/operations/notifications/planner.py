@@ -18,11 +18,11 @@ from orchestrator.identity.tables import User
 from orchestrator.infra.audit.tables import AuditEvent
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.resources.resource import in_tenant
+from orchestrator.operations.audit_positions import head_for, take_events
 from orchestrator.operations.notifications import recipients
 from orchestrator.operations.notifications.channels import AnyChannel
 from orchestrator.operations.notifications.deliveries import Deliveries, free_slots
 from orchestrator.operations.notifications.notices import WEBHOOK_EVENTS, Occasion, is_for_people
-from orchestrator.operations.notifications.positions import head_for, take_events
 from orchestrator.operations.notifications.recipients import PLACE, USER
 from orchestrator.operations.notifications.tables import (
     ChannelRow,

@@ -4,18 +4,17 @@ import base64
 import secrets
 from datetime import datetime
 
-import httpx
-
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.json import JsonObject
 from orchestrator.domain.principals import Principal
+from orchestrator.infra.clients.http import origin_of
 from orchestrator.infra.clients.signing import SECRET_PREFIX
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.fields import refuse_signing_headers
 from orchestrator.infra.resources.resource import Resource, Standing, require_room
+from orchestrator.operations.audit_positions import start_at_head
 from orchestrator.operations.notifications.notices import Occasion
-from orchestrator.operations.notifications.positions import start_at_head
 from orchestrator.operations.notifications.tables import Webhook, WebhookSpec
 
 MAX_WEBHOOKS = 100
@@ -69,12 +68,3 @@ class Webhooks(Resource[WebhookSpec, Webhook]):
 
     def audited(self, row: Webhook) -> JsonObject:
         return row.spec.dump() | {"origin": row.origin}
-
-
-def origin_of(url: str) -> str:
-    """Returns the URL's origin, or an empty string if httpx finds no host in it."""
-    try:
-        address = httpx.URL(url)
-        return f"{address.scheme}://{address.netloc.decode()}" if address.host else ""
-    except (httpx.InvalidURL, ValueError):
-        return ""

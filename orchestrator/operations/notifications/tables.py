@@ -11,19 +11,8 @@ from orchestrator.domain.model import Name
 from orchestrator.infra.db.tables import Table, Typed, belongs_to, deleted_with
 from orchestrator.infra.resources.fields import Headers, SigningSecret, Url
 from orchestrator.infra.resources.resource import Spec
-from orchestrator.infra.resources.tables import ResourceRow
+from orchestrator.operations.audit_positions import FollowerRow
 from orchestrator.operations.notifications.notices import CHANNEL_TEST, TEST, Notice, Occasion
-
-
-class FollowerRow(ResourceRow):
-    """The base for the tables of resources that follow the audit chain."""
-
-    __abstract__ = True
-
-    position: Mapped[int]
-    """The last position in the tenant's audit chain that has been processed."""
-    after_seq: Mapped[int]
-    """Events up to this `seq` predate the row, even if they are sealed later."""
 
 
 class WebhookSpec(Spec):

@@ -8,12 +8,12 @@ from orchestrator.domain.retention import Erased
 from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.audit import trail
+from orchestrator.infra.clients.http import origin_of
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.tables import new_id
 from orchestrator.infra.keyring import Keyring
 from orchestrator.operations.notifications.push.receivers import Receiver, ReceiverRules
 from orchestrator.operations.notifications.push.tables import PushConfig
-from orchestrator.operations.notifications.resources import origin_of
 
 MAX_PER_TASK = 10
 

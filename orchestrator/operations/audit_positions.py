@@ -3,12 +3,24 @@
 from collections.abc import Collection
 
 from sqlalchemy import ScalarSelect, Select, func, select
+from sqlalchemy.orm import Mapped
 
 from orchestrator.infra.audit.tables import AuditEvent, AuditLink
 from orchestrator.infra.db.database import Tx
-from orchestrator.operations.notifications.tables import FollowerRow
+from orchestrator.infra.resources.tables import ResourceRow
 
 _BATCH = 2000
+
+
+class FollowerRow(ResourceRow):
+    """The base for the tables of resources that follow the audit chain."""
+
+    __abstract__ = True
+
+    position: Mapped[int]
+    """The last position in the tenant's audit chain that has been processed."""
+    after_seq: Mapped[int]
+    """Events up to this `seq` predate the row, even if they are sealed later."""
 
 
 def head_for(table: type[FollowerRow]) -> ScalarSelect[int]:
