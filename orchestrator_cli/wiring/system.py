@@ -155,9 +155,7 @@ async def open_system(
         stages = stages_for(common, containers, evaluations, readiness)
         pipeline = PipelineRunner(database, configuration, stages, evaluations, run_control)
 
-        single_call_runs = SingleCallRuns(
-            database, lifecycle, run_control, capacity, calls.single_calls
-        )
+        single_call_runs = SingleCallRuns(lifecycle, capacity, calls.single_calls)
         services = Services(
             database=database,
             notifications=common.notifications,

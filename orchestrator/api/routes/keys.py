@@ -11,6 +11,7 @@ from orchestrator.api.routing import Actor
 from orchestrator.api.services import ServicesDep
 from orchestrator.domain.errors import Invalid
 from orchestrator.domain.model import Id
+from orchestrator.engine.commands import agent_keys
 from orchestrator.identity import keys
 from orchestrator.identity.tables import AgentKey, User
 from orchestrator.identity.tokens import principal_of
@@ -63,9 +64,9 @@ async def list_keys(
 
 @router.delete("/agents/{id}/keys/{key_id}", status_code=204)
 async def revoke_key(services: ServicesDep, actor: Actor, id: str, key_id: str) -> None:
-    async with services.database.reading() as tx:
+    async with services.database.transaction() as tx:
         agent = await existing_agent(tx, actor, id)
-    await services.single_call_runs.revoke_key(actor, agent.id, key_id)
+        await agent_keys.revoke_key(tx, services.run_control, actor, agent.id, key_id)
 
 
 def _view(key: AgentKey) -> KeyView:

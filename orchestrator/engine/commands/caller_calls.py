@@ -13,6 +13,7 @@ from orchestrator.engine.calls import caller_calls
 from orchestrator.engine.calls.mcp_repeats import require_same_request
 from orchestrator.engine.calls.tables import Call, CallerCall
 from orchestrator.engine.commands import caller_sessions
+from orchestrator.engine.commands.agent_keys import hold_key
 from orchestrator.engine.commands.caller_answers import answer_of
 from orchestrator.engine.commands.caller_schemas import (
     CallAnswer,
@@ -23,12 +24,7 @@ from orchestrator.engine.commands.caller_schemas import (
 from orchestrator.engine.commands.caller_sessions import KeyHolder, UserMessages
 from orchestrator.engine.commands.connect import WaitingToConnect, with_connect_link
 from orchestrator.engine.commands.control import RunControl
-from orchestrator.engine.commands.single_call_runs import (
-    CallRequest,
-    SingleCallRuns,
-    find_wait,
-    hold_key,
-)
+from orchestrator.engine.commands.single_call_runs import CallRequest, SingleCallRuns, find_wait
 from orchestrator.engine.gateway.admit import Admitted
 from orchestrator.engine.gateway.gateway import Gateway
 from orchestrator.engine.gateway.screening import CallScreening, Unscreened

@@ -10,8 +10,7 @@ from orchestrator.domain.runs import Protocol
 from orchestrator.engine.calls import caller_calls
 from orchestrator.engine.calls.tables import CallerSessionRun
 from orchestrator.engine.commands import session_import
-from orchestrator.engine.commands.key_revocation import conversation_of
-from orchestrator.engine.commands.single_call_runs import authenticate_key
+from orchestrator.engine.commands.agent_keys import authenticate_key, conversation_of
 from orchestrator.engine.runs.lifecycle import new_root_run, new_session
 from orchestrator.engine.runs.tables import Run
 from orchestrator.engine.turns.input_guardrails import WITHHELD, guardrails_on

@@ -14,9 +14,9 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Forbidden, NotFound
 from orchestrator.domain.principals import SYSTEM, Principal, Role
 from orchestrator.domain.segments import OfferedTool
+from orchestrator.engine.commands.agent_keys import end_key
 from orchestrator.engine.commands.connection_access import ACCESS_ENDED, ID_PREFIX, why_ended
 from orchestrator.engine.commands.control import RunControl
-from orchestrator.engine.commands.key_revocation import end_key
 from orchestrator.governance.policy.snapshot import PolicyCache
 from orchestrator.identity import keys
 from orchestrator.identity.oauth import client_tokens, registration

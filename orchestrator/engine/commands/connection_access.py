@@ -6,8 +6,8 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Forbidden, Unauthenticated
 from orchestrator.domain.principals import SYSTEM, Principal
 from orchestrator.engine.calls.tables import OutsideCall
+from orchestrator.engine.commands.agent_keys import end_key
 from orchestrator.engine.commands.control import RunControl
-from orchestrator.engine.commands.key_revocation import end_key
 from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.tables import Run
 from orchestrator.identity import keys

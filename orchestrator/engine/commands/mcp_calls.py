@@ -25,18 +25,16 @@ from orchestrator.engine.calls.tables import (
     RequestState,
 )
 from orchestrator.engine.commands import connection_access
+from orchestrator.engine.commands.agent_keys import authenticate_key, conversation_of, hold_key
 from orchestrator.engine.commands.connect import with_connect_link
 from orchestrator.engine.commands.control import RunControl
-from orchestrator.engine.commands.key_revocation import conversation_of
 from orchestrator.engine.commands.single_call_runs import (
     RESTING,
     CallRequest,
     SingleCallRuns,
     WaitingForPerson,
-    authenticate_key,
     final_result,
     find_wait,
-    hold_key,
 )
 from orchestrator.engine.delegation.tokens import DelegationTokens
 from orchestrator.engine.runs import queries

@@ -8,14 +8,10 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from orchestrator.domain.calls import CallError, ToolResult
-from orchestrator.domain.errors import NotFound
 from orchestrator.domain.json import JsonObject
-from orchestrator.domain.principals import Principal
 from orchestrator.domain.retention import Retention
 from orchestrator.domain.runs import Failure, Protocol, RunStatus
 from orchestrator.engine.calls import open_calls
-from orchestrator.engine.commands.control import RunControl
-from orchestrator.engine.commands.key_revocation import conversation_of, end_key
 from orchestrator.engine.delegation.tokens import require_live
 from orchestrator.engine.runs import queries
 from orchestrator.engine.runs.lifecycle import Lifecycle, new_root_run
@@ -26,11 +22,9 @@ from orchestrator.engine.turns.drivers.single_call import single_call_input
 from orchestrator.engine.turns.single_calls import SingleCalls
 from orchestrator.governance.limits.capacity import Capacity
 from orchestrator.governance.policy.snapshot import PolicySnapshot
-from orchestrator.identity import keys
 from orchestrator.identity.tables import AgentKey
 from orchestrator.infra import tracing
-from orchestrator.infra.db.database import Database, Tx
-from orchestrator.registry.agents import allowed_users
+from orchestrator.infra.db.database import Tx
 from orchestrator.registry.agents.tables import Agent
 
 RESTING = (RunStatus.AWAITING_INPUT, RunStatus.PAUSED)
@@ -54,17 +48,8 @@ class WaitingForPerson:
 
 
 class SingleCallRuns:
-    def __init__(
-        self,
-        database: Database,
-        lifecycle: Lifecycle,
-        run_control: RunControl,
-        capacity: Capacity,
-        single_calls: SingleCalls,
-    ):
-        self._database = database
+    def __init__(self, lifecycle: Lifecycle, capacity: Capacity, single_calls: SingleCalls):
         self._lifecycle = lifecycle
-        self._run_control = run_control
         self._capacity = capacity
         self._single_calls = single_calls
 
@@ -127,36 +112,6 @@ class SingleCallRuns:
         mark_preview(run, asking.chain, min(erasing, key=Retention.steps, default=None))
         self._lifecycle.begin_in_private_session(tx, run, {})
         return run
-
-    async def revoke_key(self, actor: Principal, agent_id: str, key_id: str) -> None:
-        """Revokes the key and cancels its open calls, so that none is approved afterwards."""
-        query = keys.visible_to(actor, agent_id).filter_by(id=key_id).with_for_update()
-        async with self._database.transaction() as tx:
-            if (key := await tx.scalar(query)) is None:
-                raise NotFound(
-                    f"The agent {agent_id!r} has no key of yours with the id {key_id!r}."
-                )
-            if actor.id != key.user_id:
-                actor.require(to="revoke another user's key")
-            await end_key(tx, self._run_control, key, actor.id)
-
-
-async def authenticate_key(tx: Tx, secret: str) -> AgentKey:
-    key = await keys.authenticate(tx, secret)
-    await allowed_users.require_for_key(tx, key)
-    return key
-
-
-async def hold_key(tx: Tx, digest: str) -> AgentKey:
-    """Returns the key if it is valid. A revocation then sees the run that this transaction starts.
-
-    Call this before locking any conversation other than the key's own.
-    """
-    key = await keys.require_valid(tx, digest)
-    if await keys.hold(tx, key):
-        return key
-    await tx.lock(conversation_of(key))
-    return await keys.require_valid(tx, digest)
 
 
 def final_result(result: ToolResult | None, error: Failure | None, *, erased: bool) -> ToolResult:
