@@ -11,7 +11,7 @@ from orchestrator.engine.commands.caller_calls import CallerCalls
 from orchestrator.engine.commands.client_connections import ClientConnections
 from orchestrator.engine.commands.connect import Connector
 from orchestrator.engine.commands.control import RunControl
-from orchestrator.engine.commands.mcp_calls import OutsideCalls
+from orchestrator.engine.commands.mcp_calls import McpCalls
 from orchestrator.engine.commands.mcp_listings import Listings
 from orchestrator.engine.commands.resolve import SurfaceResolver
 from orchestrator.engine.commands.retry import RunRetrier
@@ -58,7 +58,7 @@ class Services:
     retrier: RunRetrier
     run_control: RunControl
     single_call_runs: SingleCallRuns
-    calls: OutsideCalls
+    mcp_calls: McpCalls
     listings: Listings
     caller_calls: CallerCalls
     client_connections: ClientConnections

@@ -28,13 +28,13 @@ def doctor(
     """Name what is wrong with a deployment, and exit 1 if anything is. Changes nothing."""
     import uvloop
 
-    from orchestrator_cli.doctor.examination import examined
+    from orchestrator_cli.doctor.runner import run_checks
 
     # The libraries would repeat the findings, with their secrets left in.
     logging.disable()
 
     async def examine() -> int:
-        async with examined(chosen_data_dir(data_dir), timeout) as findings:
+        async with run_checks(chosen_data_dir(data_dir), timeout) as findings:
             faults = sum(finding.status == "wrong" for finding in findings)
             if as_json:
                 output.print_json({"ok": not faults, "findings": list(map(asdict, findings))})

@@ -14,7 +14,15 @@ from orchestrator.registry.agents import address_review
 from orchestrator.registry.agents.tables import Agent
 from orchestrator.registry.credentials.secrets import Secrets
 from orchestrator_cli.doctor.credentials import HeldByOthers, hide
-from orchestrator_cli.doctor.findings import Status, Verdict, note, ok, sentence, wrong, wrong_by
+from orchestrator_cli.doctor.findings import (
+    Status,
+    Verdict,
+    note,
+    ok,
+    sentence,
+    wrong,
+    wrong_from_message,
+)
 
 REMEDY = "Check that the agent runs, and that its address can be reached from here."
 _ALLOW_IT = "Change its address, or ORCHESTRATOR_OUTBOUND_ALLOW and ORCHESTRATOR_OUTBOUND_DENY."
@@ -59,8 +67,8 @@ class AgentChecks:
             await AgentCards(self.http).look_up(url, headers)
         except AgentFault as fault:
             if find_address_refusal(fault):
-                return wrong(wrong_by(fault.message, REMEDY).detail, _ALLOW_IT)
-            return wrong_by(fault.message, REMEDY)
+                return wrong(wrong_from_message(fault.message, REMEDY).detail, _ALLOW_IT)
+            return wrong_from_message(fault.message, REMEDY)
         return ok("Its A2A card is usable.")
 
     async def _ag_ui(self, url: str, headers: dict[str, str]) -> Verdict:
@@ -79,5 +87,5 @@ class AgentChecks:
                 f"If its runs fail too, check its `{field}`.",
             )
         if response.is_redirect or (response.is_server_error and status != 501):
-            return wrong_by(errors.from_response(response).message, REMEDY)
+            return wrong_from_message(errors.from_response(response).message, REMEDY)
         return ok("Its AG-UI address answers.")

@@ -45,7 +45,7 @@ def sentence(cause: object) -> str:
     return f"{text[0].upper()}{text[1:]}."
 
 
-def wrong_by(message: object, remedy: str) -> Verdict:
+def wrong_from_message(message: object, remedy: str) -> Verdict:
     """Our own errors end with their remedy. `remedy` is for a message that has none."""
     cause, _, advice = sentence(message).rpartition(". ")
     return wrong(f"{cause}.", advice) if cause else wrong(advice, remedy)
@@ -112,5 +112,5 @@ def _from_error(error: BaseException, remedy: str) -> Verdict:
         cause = sentence(getattr(error, "orig", error))
         return wrong(cause, "Check that PostgreSQL runs, and check ORCHESTRATOR_DATABASE_URL.")
     if isinstance(error, Problem | StartupError):
-        return wrong_by(error, remedy)
+        return wrong_from_message(error, remedy)
     return wrong(sentence(getattr(error, "orig", error)), remedy)

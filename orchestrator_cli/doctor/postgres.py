@@ -9,7 +9,7 @@ from sqlalchemy import select, text
 from orchestrator.infra.db import schema
 from orchestrator.infra.db.database import IS_READ_ONLY, Database
 from orchestrator.registry.memory_settings.tables import MemorySetting
-from orchestrator_cli.doctor.findings import Verdict, ok, sentence, wrong, wrong_by
+from orchestrator_cli.doctor.findings import Verdict, ok, sentence, wrong, wrong_from_message
 
 MAX_SKEW_SECONDS = 1
 """The guarantee against a repeated write assumes clocks that agree this closely."""
@@ -49,7 +49,7 @@ async def migrated(database: Database) -> Verdict:
     try:
         await schema.require_current(database)
     except schema.SchemaMismatch as mismatch:
-        return wrong_by(mismatch, "Run `orchestrator migrate`.")
+        return wrong_from_message(mismatch, "Run `orchestrator migrate`.")
     return ok("The schema is this version's.")
 
 

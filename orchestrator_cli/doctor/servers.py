@@ -23,7 +23,7 @@ from orchestrator_cli.doctor.findings import (
     sentence,
     some_of,
     wrong,
-    wrong_by,
+    wrong_from_message,
 )
 
 REMEDY = "Check that the server runs, and check its address or command and its credentials."
@@ -49,7 +49,7 @@ class ServerChecks:
         except HeldByOthers as held:
             return held.verdict
         except AuthorizationRequired as refusal:
-            return wrong_by(refusal, "Correct its `headers` or `auth`.")
+            return wrong_from_message(refusal, "Correct its `headers` or `auth`.")
         except NotSent as fault:
             return wrong(sentence(fault), REMEDY)
         return _compare(listed, [tool for tool in tools if not feature_of(tool)])

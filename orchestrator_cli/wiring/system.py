@@ -18,7 +18,7 @@ from orchestrator.engine.commands.caller_calls import CallerCalls
 from orchestrator.engine.commands.caller_sessions import UserMessages
 from orchestrator.engine.commands.client_connections import ClientConnections
 from orchestrator.engine.commands.control import RunControl
-from orchestrator.engine.commands.mcp_calls import OutsideCalls
+from orchestrator.engine.commands.mcp_calls import McpCalls
 from orchestrator.engine.commands.mcp_listings import Listings
 from orchestrator.engine.commands.recovery import RunRecovery
 from orchestrator.engine.commands.retry import RunRetrier
@@ -138,16 +138,13 @@ async def open_system(
         starter = RunStarter(database, lifecycle, run_control, capacity, readiness)
         firing = Firing(database, starter, outbox)
 
-        evaluations, stand_in = (
-            Evaluations(outbox, keyring),
-            CaseResponder(database, calls.resolver),
-        )
+        evaluations = Evaluations(outbox, keyring)
         runner = EvaluationRunner(
             database,
             evaluations,
             starter,
             run_control,
-            stand_in,
+            CaseResponder(database, calls.resolver),
             policy_cache,
             common.models,
             credential_resolver,
@@ -179,7 +176,7 @@ async def open_system(
                 require_room_for_retry,
             ),
             run_control=run_control,
-            calls=OutsideCalls(
+            mcp_calls=McpCalls(
                 database, policy_cache, DelegationTokens(keyring), single_call_runs, run_control
             ),
             listings=Listings(database, policy_cache, catalogue, common.screener),

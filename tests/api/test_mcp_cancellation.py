@@ -7,7 +7,7 @@ import pytest
 
 from orchestrator.domain.clock import now
 from orchestrator.engine.calls.mcp_requests import gone_since
-from orchestrator.engine.calls.tables import OutsideRequest
+from orchestrator.engine.calls.tables import McpRequest
 from orchestrator.engine.calls.tables import RequestState as State
 from tests.cli.shell import Shell
 from tests.operations.retention.conftest import until
@@ -167,5 +167,5 @@ def test_the_terminal_says_that_the_client_has_gone(user, key):
 )
 def test_when_a_client_counts_as_gone(seconds_ago, gone_for):
     at = now()
-    made = [OutsideRequest(state=s, seen_at=at - timedelta(seconds=n)) for s, n in seconds_ago]
+    made = [McpRequest(state=s, seen_at=at - timedelta(seconds=n)) for s, n in seconds_ago]
     assert gone_since(made, at) == (gone_for and at - timedelta(seconds=gone_for))

@@ -10,7 +10,7 @@ from orchestrator.domain import clock
 
 clock.scale_delays(0.2)
 gc.disable()
-for module in ("orchestrator_cli.process", "orchestrator_cli.doctor.examination", "uvloop"):
+for module in ("orchestrator_cli.process", "orchestrator_cli.doctor.runner", "uvloop"):
     import_module(module)
 list(get_group(import_module("orchestrator_cli.commands.app").app).commands.values())
 configure_mappers()

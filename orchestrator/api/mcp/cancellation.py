@@ -41,7 +41,7 @@ async def serve(
     deadline = time.monotonic() + _OVERTAKING_SECONDS
     with services.notifications.subscribe(request_topic(key)) as subscription:
         try:
-            found = await services.calls.cancel(caller, key, is_unique=has_session)
+            found = await services.mcp_calls.cancel(caller, key, is_unique=has_session)
         except Exception as error:
             await errors.error_response(error)(request.scope, request.receive, send)
             return
@@ -53,7 +53,7 @@ async def serve(
             if time.monotonic() >= deadline:
                 return
             try:
-                found = await services.calls.cancel(caller, key, is_unique=True)
+                found = await services.mcp_calls.cancel(caller, key, is_unique=True)
             except Exception as error:
                 if not is_outage(error):
                     raise

@@ -52,13 +52,13 @@ class Endpoint:
 
     async def _authenticate(self, request: Request) -> Caller:
         if token := request.headers.get(TOKEN_HEADER):
-            return await self._services.calls.authenticate_token(token)
+            return await self._services.mcp_calls.authenticate_token(token)
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise Unauthenticated(
                 f"Send an agent key as `Authorization: Bearer KEY`, or the header {TOKEN_HEADER}."
             )
-        return await self._services.calls.authenticate_key(secret.strip())
+        return await self._services.mcp_calls.authenticate_key(secret.strip())
 
 
 class SignInEndpoint(Endpoint):
@@ -86,4 +86,4 @@ class SignInEndpoint(Endpoint):
         agent_id = oauth.require_agent_id(request)
         if not (token := bearer_token(request)):
             raise Unauthenticated("Add this address to an MCP client, and sign in when it asks.")
-        return await self._services.calls.authenticate_key(token, agent_id)
+        return await self._services.mcp_calls.authenticate_key(token, agent_id)

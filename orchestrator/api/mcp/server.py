@@ -72,7 +72,7 @@ class RequestServer:
         """`authenticate` identifies the caller again, for a stream that stays open."""
         self._changes = ListChanges(services, caller, request, authenticate)
         self._services = services
-        self._calls = services.calls
+        self._calls = services.mcp_calls
         self._caller = caller
         self._request = request
         self._receive = request.receive

@@ -8,7 +8,7 @@ from sqlalchemy import Boolean, and_, bindparam, exists, func, or_, select, upda
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Conflict
 from orchestrator.engine.calls import mcp_requests
-from orchestrator.engine.calls.tables import Call, OutsideCall, RequestState
+from orchestrator.engine.calls.tables import Call, McpCall, RequestState
 from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.db.prepared import Query
@@ -19,14 +19,12 @@ ERASED = ""
 """Replaces the digest of an erased request, since a guessable request could be found by it."""
 _HANDOVER = timedelta(seconds=5)
 _HAS_UNDELIVERED = Query(
-    select(
-        exists().where(OutsideCall.request_digest == bindparam("digest"), ~OutsideCall.delivered)
-    ),
+    select(exists().where(McpCall.request_digest == bindparam("digest"), ~McpCall.delivered)),
     usually=False,
 )
 BEGIN_DELIVERY = (
-    update(OutsideCall)
-    .where(OutsideCall.run_id == Run.id, Run.id == bindparam("run"), Run.finished_at.is_not(None))
+    update(McpCall)
+    .where(McpCall.run_id == Run.id, Run.id == bindparam("run"), Run.finished_at.is_not(None))
     .values(offered_at=bindparam("now"))
     # If this is lost, or the process dies, the result counts as undelivered. So it need not wait.
     .returning(func.set_config("synchronous_commit", "off", True))
@@ -36,11 +34,11 @@ BEGIN_DELIVERY = (
 # The join also locks the request before the call, in the order that a cancellation does.
 _REPORTED = select(func.count().label("wanted")).select_from(mcp_requests.REPORT.cte()).subquery()
 _END_DELIVERY = Query(
-    update(OutsideCall)
-    .where(OutsideCall.run_id == bindparam("run"), _REPORTED.c.wanted >= 0)
+    update(McpCall)
+    .where(McpCall.run_id == bindparam("run"), _REPORTED.c.wanted >= 0)
     .values(
         offered_at=None,
-        delivered=OutsideCall.delivered
+        delivered=McpCall.delivered
         | (bindparam("answered", type_=Boolean) & (_REPORTED.c.wanted > 0)),
     )
 )
@@ -67,35 +65,35 @@ def classify(
     return Repeat.RETRY if is_current else Repeat.NEW_CALL
 
 
-async def has_written_since(tx: Tx, first: OutsideCall, released_at: datetime) -> bool:
+async def has_written_since(tx: Tx, first: McpCall, released_at: datetime) -> bool:
     """Returns whether the caller made another write after the first call.
 
     It ignores a write that had ended, or was still waiting for a person, when the first call became
     free to run.
     """
-    may_yet_run = and_(Run.finished_at.is_(None), OutsideCall.made_at > released_at)
+    may_yet_run = and_(Run.finished_at.is_(None), McpCall.made_at > released_at)
     ran_after = and_(Call.attempt > 0, func.coalesce(Call.settled_at, now()) > released_at)
     later = (
-        select(OutsideCall.run_id)
+        select(McpCall.run_id)
         .filter_by(caller_id=first.caller_id, read_only=False)
-        .join(Run, Run.id == OutsideCall.run_id)
+        .join(Run, Run.id == McpCall.run_id)
         .outerjoin(Call, Call.run_id == Run.id)
-        .where(OutsideCall.made_at > first.made_at, may_yet_run | ran_after)
+        .where(McpCall.made_at > first.made_at, may_yet_run | ran_after)
     )
     return await tx.scalar(later.limit(1)) is not None
 
 
-async def find_original(tx: Tx, repeat: OutsideCall) -> OutsideCall | None:
+async def find_original(tx: Tx, repeat: McpCall) -> McpCall | None:
     """Finds the call that `repeat` repeats. If there is none, notes whether it is the first."""
     if key := repeat.idempotency_key:
-        first = await tx.find(OutsideCall, caller_id=repeat.caller_id, idempotency_key=key)
+        first = await tx.find(McpCall, caller_id=repeat.caller_id, idempotency_key=key)
         if first:
             require_same_request(first.request_digest, repeat.request_digest)
         return first
     if not await tx.assume(_HAS_UNDELIVERED, digest=repeat.request_digest):
         repeat.is_first = True
         return None
-    query = select(OutsideCall).filter_by(caller_id=repeat.caller_id)
+    query = select(McpCall).filter_by(caller_id=repeat.caller_id)
     query = query.filter_by(request_digest=repeat.request_digest, delivered=False).join(Run)
     recent = or_(Run.finished_at.is_(None), Run.finished_at > now() - KEPT_UNDELIVERED)
     return await tx.scalar(query.where(recent).order_by(Run.seq.desc()).limit(1))
@@ -110,7 +108,7 @@ def require_same_request(first_digest: str, repeat_digest: str) -> None:
         )
 
 
-def is_being_delivered(call: OutsideCall) -> bool:
+def is_being_delivered(call: McpCall) -> bool:
     """Whether the result is being sent right now.
 
     The caller may already have it and mean a new call, which will be known in a moment.

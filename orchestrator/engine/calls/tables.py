@@ -152,7 +152,7 @@ class Call(Table):
         return Salted(self.salt, self.arguments)
 
 
-class OutsideCall(Table):
+class McpCall(Table):
     """A call made through `/mcp`, with the fields by which a repeated request finds it."""
 
     __tablename__ = "outside_calls"
@@ -190,7 +190,7 @@ class RequestState(StrEnum):
     CANCELLED = "cancelled"
 
 
-class OutsideRequest(Table):
+class McpRequest(Table):
     """An HTTP request that made a call through `/mcp`, or repeated it."""
 
     __tablename__ = "outside_requests"

@@ -59,7 +59,7 @@ class _Found:
     wait: Wait | None = None
 
 
-class _TakenByAnother(Exception):
+class _CallTaken(Exception):
     """Two hooks waited for one call, and the other was told to run it."""
 
 
@@ -106,7 +106,7 @@ class CallerCalls:
             left = replace(client, wait_seconds=client.wait_seconds - (time.monotonic() - began))
             try:
                 return await self._wait(left, run_id, partial(self._collect, holder, run_id, key))
-            except _TakenByAnother:
+            except _CallTaken:
                 continue
 
     async def resume(self, client: Client, id: str) -> CallAnswer:
@@ -262,7 +262,7 @@ class CallerCalls:
         await keys.require_valid(tx, holder.key.digest)  # It may have expired during the wait.
         row, run, call = await _lock(tx, holder, id)
         if call and call.attempt and idempotency_key not in (None, row.idempotency_key):
-            raise _TakenByAnother
+            raise _CallTaken
         step = None
         if call and run.runs_in_caller and call.status not in _NEED_NO_CALLER:
             step = await self._gateway.advance_for_caller(tx, run, call, replies)

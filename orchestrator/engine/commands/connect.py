@@ -18,7 +18,7 @@ from orchestrator.infra.db.database import Database, Tx
 from orchestrator.infra.outbox.outbox import Outbox, Topic
 from orchestrator.infra.resources.change import Change
 from orchestrator.infra.resources.configuration import Configuration
-from orchestrator.registry.connections.consents import Begun, Callback, Consents
+from orchestrator.registry.connections.consents import Callback, Consents, StartedConsent
 from orchestrator.registry.connections.queries import key_of
 from orchestrator.registry.connections.spec import OAuthServer
 from orchestrator.registry.connections.tables import ServerConnection
@@ -66,7 +66,7 @@ class Connector:
 
     async def begin(
         self, actor: Principal, name: str, request: ConnectRequest, *, is_signed_in: bool
-    ) -> Begun:
+    ) -> StartedConsent:
         if request.on_behalf_of:
             actor.require(Role.SERVICE, to="act on behalf of someone")
         user_id = request.on_behalf_of or actor.id

@@ -5,7 +5,7 @@ from sqlalchemy import ColumnElement, or_, select
 from orchestrator.domain.clock import now
 from orchestrator.domain.errors import Forbidden, Unauthenticated
 from orchestrator.domain.principals import SYSTEM, Principal
-from orchestrator.engine.calls.tables import OutsideCall
+from orchestrator.engine.calls.tables import McpCall
 from orchestrator.engine.commands.agent_keys import end_key
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.runs import queries
@@ -61,7 +61,7 @@ async def end_on_change(run_control: RunControl, change: Change) -> None:
     if deleted := change.deleted("users"):  # Their connections were deleted with them.
         live = select(Run.id).filter_by(tenant_id=change.tenant_id, finished_at=None)
         live = live.where(Run.owner_id.in_(deleted)).order_by(Run.conversation)
-        live = live.join(OutsideCall).where(OutsideCall.caller_id.startswith(ID_PREFIX))
+        live = live.join(McpCall).where(McpCall.caller_id.startswith(ID_PREFIX))
         for id in list(await tx.scalars(live)):
             if not (run := await queries.lock(tx, id)).finished_at:
                 await run_control.cancel_tree(tx, run, change.actor.id)

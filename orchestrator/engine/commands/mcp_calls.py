@@ -20,8 +20,8 @@ from orchestrator.engine.calls.mcp_repeats import Repeat
 from orchestrator.engine.calls.tables import (
     Call,
     CallResult,
-    OutsideCall,
-    OutsideRequest,
+    McpCall,
+    McpRequest,
     RequestState,
 )
 from orchestrator.engine.commands import connection_access
@@ -87,7 +87,7 @@ def request_topic(cancel_key: str) -> str:
     return f"request:{cancel_key}"
 
 
-class OutsideCalls:
+class McpCalls:
     def __init__(
         self,
         database: Database,
@@ -164,14 +164,14 @@ class OutsideCalls:
         tx: Tx,
     ) -> Ticket | None:
         """Returns None while the result of an identical call is being delivered."""
-        outside = OutsideCall(
+        mcp_call = McpCall(
             caller_id=caller.id,
             request_digest=digest([caller.id, request.tool_name, request.arguments]),
             idempotency_key=request.idempotency_key and digest(request.idempotency_key),
         )
         # Unique indexes keep out a repeat that arrives at the same moment.
         await tx.guard(caller.conversation)
-        if first := await mcp_repeats.find_original(tx, outside):
+        if first := await mcp_repeats.find_original(tx, mcp_call):
             if request.idempotency_key:
                 return await _join(tx, first, cancel_key, Repeat.RETRY)
             if mcp_repeats.is_being_delivered(first):
@@ -186,9 +186,9 @@ class OutsideCalls:
         else:
             run = await self._runs.start_for_delegation(tx, snapshot, caller.id, request)
         tool = snapshot.tools.get(request.tool_name)
-        outside.run_id, outside.made_at = run.id, now()
-        outside.read_only = bool(tool and tool.is_read_only)
-        tx.add(outside)
+        mcp_call.run_id, mcp_call.made_at = run.id, now()
+        mcp_call.read_only = bool(tool and tool.is_read_only)
+        tx.add(mcp_call)
         tx.notify(request_topic(cancel_key))
         tx.topics.discard(queries.status_topic(run.id))  # It would wake only this request.
         watch(run.id)
@@ -239,42 +239,40 @@ class OutsideCalls:
         """Cancels the call of a request that has ended, unless a repeat has since joined it."""
         async with self._database.transaction() as tx:
             await tx.lock(caller.conversation)
-            request = await tx.get(OutsideRequest, ticket.request_id)
+            request = await tx.get(McpRequest, ticket.request_id)
             if request is None or request.state is RequestState.CANCELLED:
                 return
             if await mcp_requests.clients_gone(tx, [ticket.run_id]):
                 await self._withdraw(tx, caller, request, is_unique=False)
 
-    async def _withdraw(
-        self, tx: Tx, caller: Caller, request: OutsideRequest, is_unique: bool
-    ) -> None:
-        run, outside = (
+    async def _withdraw(self, tx: Tx, caller: Caller, request: McpRequest, is_unique: bool) -> None:
+        run, mcp_call = (
             await tx.get_one(Run, request.run_id),
-            await tx.get_one(OutsideCall, request.run_id),
+            await tx.get_one(McpCall, request.run_id),
         )
         call = await tx.scalar(select(Call).filter_by(run_id=run.id))
         was_sent = bool(call and call.attempt)
-        if outside.delivered:  # An identical call may have been made since.
-            outside.is_first = False
+        if mcp_call.delivered:  # An identical call may have been made since.
+            mcp_call.is_first = False
         if run.finished_at:
             if is_unique and was_sent and await mcp_requests.is_latest(tx, request):
-                outside.delivered = False  # the cancellation arrived after the result was sent
+                mcp_call.delivered = False  # the cancellation arrived after the result was sent
         elif call is None or await _can_cancel(tx, run, call):
             await self._run_control.cancel_tree(
                 tx, run, run.owner_id if caller.key_digest else agent_actor(run.agent_id)
             )
-            outside.delivered = not was_sent
+            mcp_call.delivered = not was_sent
         request.state = RequestState.CANCELLED
 
 
-async def _join(tx: Tx, first: OutsideCall, cancel_key: str, repeat: Repeat) -> Ticket:
+async def _join(tx: Tx, first: McpCall, cancel_key: str, repeat: Repeat) -> Ticket:
     await mcp_requests.forget_old(tx, first.run_id)
     tx.notify(request_topic(cancel_key))
     request_id = mcp_requests.add(tx, first.run_id, cancel_key)
     return Ticket(first.run_id, request_id, repeat is Repeat.AMBIGUOUS)
 
 
-async def _classify_repeat_of(tx: Tx, first: OutsideCall) -> Repeat:
+async def _classify_repeat_of(tx: Tx, first: McpCall) -> Repeat:
     run = await tx.get_one(Run, first.run_id)
     call = await tx.scalar(select(Call).filter_by(run_id=run.id))
     sent = bool(call and call.attempt)

@@ -17,7 +17,7 @@ from orchestrator.domain.guardrails import Stage
 from orchestrator.domain.json import Json, JsonObject, compact
 from orchestrator.domain.principals import Origin
 from orchestrator.engine.calls import mcp_subscriptions
-from orchestrator.engine.calls.tables import Call, CallResult, OutsideCall
+from orchestrator.engine.calls.tables import Call, CallResult, McpCall
 from orchestrator.engine.commands.mcp_calls import Caller
 from orchestrator.engine.commands.mcp_names import Namespace, Offer
 from orchestrator.engine.runs.tables import Run
@@ -222,8 +222,8 @@ class Listings:
 
     async def _links(self, caller: Caller) -> set[tuple[str, str]]:
         """Returns the links in the caller's latest results, each as its server and its URI."""
-        latest = select(OutsideCall.run_id).filter_by(caller_id=caller.id)
-        latest = latest.order_by(OutsideCall.made_at.desc()).limit(LINKING_CALLS)
+        latest = select(McpCall.run_id).filter_by(caller_id=caller.id)
+        latest = latest.order_by(McpCall.made_at.desc()).limit(LINKING_CALLS)
         query = select(Call.tool_name, CallResult.result).join(CallResult)
         query = query.where(
             Call.run_id.in_(latest), cast(CallResult.result, Text).contains('"resource_link"')

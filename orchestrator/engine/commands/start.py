@@ -24,7 +24,7 @@ from orchestrator.domain.model import Id, Model, Name
 from orchestrator.domain.page import PageInput
 from orchestrator.domain.principals import Origin, Principal, Role
 from orchestrator.domain.runs import DryRun
-from orchestrator.engine.artifacts import naming
+from orchestrator.engine.artifacts import references
 from orchestrator.engine.commands import ownership, session_choice
 from orchestrator.engine.commands.control import RunControl
 from orchestrator.engine.commands.session_choice import MAX_PHASES, OpenPhase, SessionChoice
@@ -228,9 +228,9 @@ class RunStarter:
         content = values.unescape_input(agent.spec.manifest, request.input_content)
         origin = Origin(actor.tenant_id, run_id, run_id, actor.id, user_id, [agent.id])
         if isinstance(content, list):
-            content = await naming.attach(tx, origin, content)
+            content = await references.attach(tx, origin, content)
         elif isinstance(request.input, dict):
-            await naming.note_uses(tx, origin, request.input)
+            await references.note_uses(tx, origin, request.input)
         run = new_root_run(
             agent,
             agent.spec.protocols[0],

@@ -15,7 +15,7 @@ from orchestrator.infra.db.database import Tx
 
 T = TypeVar("T")
 
-NOT_OUR_CURSOR = "That cursor is not ours. Pass the `nextCursor` of the last page."
+INVALID_CURSOR = "That cursor is not ours. Pass the `nextCursor` of the last page."
 
 _POSITION: TypeAdapter[int] = TypeAdapter(Annotated[int, Field(ge=0, lt=2**63)])
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -37,7 +37,7 @@ def position_of(cursor: str) -> int:
     try:
         return _POSITION.validate_json(base64.urlsafe_b64decode(cursor + "=="))
     except ValueError:
-        raise Invalid(NOT_OUR_CURSOR) from None
+        raise Invalid(INVALID_CURSOR) from None
 
 
 def cursor_at(position: int) -> str:
@@ -54,7 +54,7 @@ def time_and_position_of(cursor: str) -> tuple[datetime, int]:
     try:
         return _EPOCH + position_of(microseconds) * _MICROSECOND, position_of(position)
     except OverflowError:
-        raise Invalid(NOT_OUR_CURSOR) from None
+        raise Invalid(INVALID_CURSOR) from None
 
 
 async def page(

@@ -86,8 +86,7 @@ class AuditStreams(Resource[AuditStreamSpec, AuditStream]):
 
 async def _initialise(change: Change, row: AuditStream) -> None:
     await require_room(change, AuditStream, MAX_STREAMS, "audit streams")
-    row.position = (
-        await sealed_head(change.tx, change.tenant_id) if row.spec.start_at == "now" else 0
-    )
+    starts_now = row.spec.start_at == "now"
+    row.position = await sealed_head(change.tx, change.tenant_id) if starts_now else 0
     # Older events that are sealed later are sent too, so that the positions have no gaps.
     row.after_seq = row.failures = row.rejected = 0

@@ -34,7 +34,7 @@ from orchestrator.operations.notifications.tables import (
 
 _BATCH = 250
 _EVENT_TYPES = [type for type, it in WEBHOOK_EVENTS.items() if it is not Occasion.RUN_FINISHED]
-_WHOEVER_IS_LEFT = ""
+_RECIPIENT_NOT_CHOSEN = ""
 """The recipient of a reminder until it falls due, since who may answer can change."""
 
 
@@ -95,17 +95,18 @@ class _Plan:
 
     async def remind(self) -> None:
         due = select(Surface).join(PlannedMessage, PlannedMessage.surface_id == Surface.id)
-        due = due.where(self._own, PlannedMessage.recipient == _WHOEVER_IS_LEFT)
+        due = due.where(self._own, PlannedMessage.recipient == _RECIPIENT_NOT_CHOSEN)
         due = due.where(PlannedMessage.due_at <= now())
         for surface in list(await self._tx.scalars(due.limit(_BATCH))):
-            await self._add(surface, Reason.REMINDER, await self._awaited(surface), now())
+            users = await self._pending_recipients(surface)
+            await self._add(surface, Reason.REMINDER, users, now())
             await self._plan_reminder(surface)
 
     async def deliver(self, deliveries: Deliveries) -> None:
         due = (self._own, PlannedMessage.due_at <= now())
         waiting = (
             select(PlannedMessage.recipient)
-            .where(*due, PlannedMessage.recipient != _WHOEVER_IS_LEFT)
+            .where(*due, PlannedMessage.recipient != _RECIPIENT_NOT_CHOSEN)
             .group_by(PlannedMessage.recipient)
             .order_by(func.min(PlannedMessage.seq))
         )
@@ -159,7 +160,7 @@ class _Plan:
         places = [PLACE + place for place in self._channel.places(self._row)]
         if occasion is Occasion.SURFACE_OPENED:
             if surface.is_pending:
-                users = await self._awaited(surface)
+                users = await self._pending_recipients(surface)
                 await self._add(surface, Reason.OPENED, [*users, *places], now())
                 await self._plan_reminder(surface)
             return
@@ -169,20 +170,21 @@ class _Plan:
         planned = list(await self._tx.execute(rows.where(*about)))
         if self._channel.follows_changes:
             told = {to for to, why, due_at in planned if why is not Reason.OPENED or not due_at}
-            await self._add(surface, Reason.CHANGED, told - {_WHOEVER_IS_LEFT}, now())
+            await self._add(surface, Reason.CHANGED, told - {_RECIPIENT_NOT_CHOSEN}, now())
         if not surface.is_pending:
             unwanted = delete(PlannedMessage).where(*about, PlannedMessage.reason != Reason.CHANGED)
             await self._tx.execute(unwanted)
         elif occasion is Occasion.SURFACE_ESCALATED:
-            added = set(await self._awaited(surface)) - {each.recipient for each in planned}
+            users = await self._pending_recipients(surface)
+            added = set(users) - {each.recipient for each in planned}
             await self._add(surface, Reason.ESCALATED, [*added, *places], now())
 
     async def _plan_reminder(self, surface: Surface) -> None:
         before = self._row.spec.remind_before_seconds
         due_at = recipients.next_reminder(surface.created_at, surface.expires_at, before, now())
-        await self._add(surface, Reason.REMINDER, [_WHOEVER_IS_LEFT], due_at)
+        await self._add(surface, Reason.REMINDER, [_RECIPIENT_NOT_CHOSEN], due_at)
 
-    async def _awaited(self, surface: Surface) -> list[str]:
+    async def _pending_recipients(self, surface: Surface) -> list[str]:
         """Returns the recipients who may answer, have not voted, and can be reached."""
         labels = tuple(surface.audience)
         if labels not in self._users:

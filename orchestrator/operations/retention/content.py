@@ -27,7 +27,7 @@ from orchestrator.domain.retention import Erased
 from orchestrator.engine.artifacts import transitions as artifacts
 from orchestrator.engine.artifacts.tables import Artifact, Status
 from orchestrator.engine.calls import mcp_repeats
-from orchestrator.engine.calls.tables import Call, CallerCall, CallerSessionRun, OutsideCall
+from orchestrator.engine.calls.tables import Call, CallerCall, CallerSessionRun, McpCall
 from orchestrator.engine.delegation.tables import RemoteSend
 from orchestrator.engine.gateway import mcp_sessions
 from orchestrator.engine.gateway.tables import McpSession
@@ -116,9 +116,7 @@ async def _delete_rows(tx: Tx, runs: list[Run]) -> None:
         *(delete(table).where(table.run_id == ids) for table in _CONTENT_TABLES),
         delete(RunEvent).where(RunEvent.run_id == ids, RunEvent.number > 1),
         delete(AuditArguments).where(AuditArguments.event_id.in_(audited)),
-        update(OutsideCall)
-        .where(OutsideCall.run_id == ids)
-        .values(request_digest=mcp_repeats.ERASED),
+        update(McpCall).where(McpCall.run_id == ids).values(request_digest=mcp_repeats.ERASED),
         update(CallerCall)
         .where(CallerCall.run_id == ids)
         .values(request_digest=mcp_repeats.ERASED, place_digest=mcp_repeats.ERASED)

@@ -9,7 +9,7 @@ from orchestrator.domain.clock import now
 from orchestrator.domain.principals import SYSTEM
 from orchestrator.domain.retention import Erased
 from orchestrator.engine.calls.mcp_repeats import KEPT_UNDELIVERED
-from orchestrator.engine.calls.tables import Call, CallerCall, OutsideCall
+from orchestrator.engine.calls.tables import Call, CallerCall, McpCall
 from orchestrator.engine.runs import erasure, queries
 from orchestrator.engine.runs.tables import Run, RunRetention, Session
 from orchestrator.governance.totals import entries
@@ -95,6 +95,6 @@ async def _is_needed(tx: Tx, run: Run, family: list[Run], ended: datetime) -> bo
     if ended > now() - _ANSWERED_WITHIN and await tx.get(CallerCall, run.id) is not None:
         return True
     in_doubt = exists().where(Call.run_id == one_of([each.id for each in family]), Call.maybe_ran)
-    undelivered = exists().where(OutsideCall.run_id == run.id, ~OutsideCall.delivered)
+    undelivered = exists().where(McpCall.run_id == run.id, ~McpCall.delivered)
     # A delegation's token expires with its run tree, so only an API key can repeat a call.
     return bool(await tx.scalar(select(in_doubt if run.lineage else in_doubt | undelivered)))

@@ -45,7 +45,7 @@ class _Request(BaseModel):
 
 
 @dataclass(frozen=True, repr=False)
-class Begun:
+class StartedConsent:
     url: str
     state: str
     cookie: str
@@ -102,13 +102,13 @@ class Consents:
 
     async def begin(
         self, actor: Principal, server: OAuthServer, user_id: str, *, is_signed_in: bool
-    ) -> Begun:
+    ) -> StartedConsent:
         if server.auth.per == "tenant":
             actor.require(to="connect a server for the whole tenant")
         key = queries.key_of(server, StaticScope(actor.tenant_id, None, user_id, actor.id))
         with _as_problems():
             request = await self._request(server, key)
-        begun = Begun(
+        begun = StartedConsent(
             request.authorization.url, request.authorization.state, secrets.token_urlsafe(32)
         )
         async with self._database.transaction() as tx:

@@ -96,7 +96,7 @@ class CallReader:
 
     def _code(self, text: str) -> None:
         self._places.scan(text)
-        self._commands.update(launchers.ours_in_code(text))
+        self._commands.update(launchers.own_commands_in_code(text))
 
     def _add(self, paths: list[str], use: Use, only: list[str] | None = None) -> None:
         for path in paths:

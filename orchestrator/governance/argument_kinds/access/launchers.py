@@ -15,7 +15,7 @@ _WITH_SUBCOMMANDS = {
 }
 # These take a host, a container or a folder before the program.
 REMOTE = {"ssh", "docker", "podman", "kubectl", "direnv", "mise", "tmux", "screen"}
-_OURS = {
+_OWN_COMMANDS = {
     "orchestrator": "orchestrator",
     "orchestrator_cli": "orchestrator",
     "agentic-orchestrator": "orchestrator",
@@ -27,26 +27,26 @@ _IN_CODE = re.compile(
     r"""(?:^|[;&|(`"'!=\n]|\be\ )[ \t]{0,9}(?:[\w./~-]{0,200}/)?(orchestrator|agentic)"""
     r"""(?=\ +[a-z-]|\\?["'],\ *\\?["'])"""
 )
-_OUR_MODULES = re.compile(r"\b(orchestrator)_cli\b|\b(agentic)_sdk[./](?:cli|hooks)\b")
+_OWN_MODULES = re.compile(r"\b(orchestrator)_cli\b|\b(agentic)_sdk[./](?:cli|hooks)\b")
 
 
 def base_name(program: str) -> str:
     return folded(program).rpartition("/")[2].removesuffix(".exe")
 
 
-def ours(word: str) -> Iterator[str]:
-    """Yields our command, if the word is its path, its package or one of its modules."""
-    if name := _OURS.get(re.split(r"[.@=\[]", base_name(word))[0]):
+def own_command(word: str) -> Iterator[str]:
+    """Yields `orchestrator` or `agentic`, if the word is its path, package or module."""
+    if name := _OWN_COMMANDS.get(re.split(r"[.@=\[]", base_name(word))[0]):
         is_file = re.search(r"\.(ya?ml|toml|json|md|txt|log|py|sh|js|ts)$", word)
         yield from () if is_file else [name]
 
 
-def ours_in_code(text: str) -> Iterator[str]:
+def own_commands_in_code(text: str) -> Iterator[str]:
     yield from _IN_CODE.findall(folded(text))
 
 
-def ours_imported(text: str) -> Iterator[str]:
-    yield from ("".join(found) for found in _OUR_MODULES.findall(text))
+def own_commands_imported(text: str) -> Iterator[str]:
+    yield from ("".join(found) for found in _OWN_MODULES.findall(text))
 
 
 def is_python(name: str) -> bool:

@@ -51,7 +51,7 @@ class ScriptReader:
             self._places.scan(script)
         for text in self._inputs if self._runs_unknown_code or UNCLEAR in self.commands else ():
             self._code(text)
-            self.commands.update(launchers.ours_imported(text))
+            self.commands.update(launchers.own_commands_imported(text))
 
     def _script(self, script: str, depth: int) -> None:
         self._spend(len(script))
@@ -135,7 +135,7 @@ class ScriptReader:
             if program != name:
                 self.commands.add(program.replace(UNKNOWN, "…"))
                 self._use(program, Use.MENTION)
-            self.commands.update(launchers.ours(name))
+            self.commands.update(launchers.own_command(name))
             self._program(name, more + words, command, depth)
 
     def _program(self, name: str, words: list[str], command: programs.Command, depth: int) -> None:
@@ -236,12 +236,14 @@ class ScriptReader:
             self._launcher(name, words, depth)
         is_python = launchers.is_python(name)
         if is_python:
-            self.commands.update(launchers.ours_imported(" ".join(words[:2])))
-            self.commands.update(*(launchers.ours(w[2:]) for w in words if w.startswith("-m")))
+            self.commands.update(launchers.own_commands_imported(" ".join(words[:2])))
+            self.commands.update(
+                *(launchers.own_command(w[2:]) for w in words if w.startswith("-m"))
+            )
         for index in launchers.program_positions(name, words):
-            self.commands.update(launchers.ours(words[index]))
+            self.commands.update(launchers.own_command(words[index]))
             if is_python:
-                self.commands.update(launchers.ours_imported(words[index]))
+                self.commands.update(launchers.own_commands_imported(words[index]))
             else:
                 self._command([_as_word(word) for word in words[index:]], depth + 1)
 
@@ -258,7 +260,7 @@ class ScriptReader:
             scripts = [" ".join(words)] if name == "eval" else scripts
             scripts += [] if operands else self._inputs
         for word in words:
-            self.commands.update(launchers.ours(word) if name != "find" else ())
+            self.commands.update(launchers.own_command(word) if name != "find" else ())
         for script in scripts:
             if depth >= MAX_NESTING:
                 raise Unreadable(_HIDDEN_PROGRAM)
@@ -276,7 +278,7 @@ class ScriptReader:
 
     def _code(self, text: str) -> None:
         self._places.scan(text)
-        self.commands.update(launchers.ours_in_code(text))
+        self.commands.update(launchers.own_commands_in_code(text))
 
     def _use(self, path: str, use: Use) -> None:
         self._places.add(path, self._directories, use)

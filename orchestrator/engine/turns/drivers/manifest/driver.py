@@ -11,7 +11,7 @@ from orchestrator.engine.turns.drivers.flow.driver import FlowDriver
 from orchestrator.engine.turns.drivers.media.driver import MediaDriver
 from orchestrator.engine.turns.drivers.model.driver import ModelDriver
 from orchestrator.engine.turns.drivers.model.failover import Failover
-from orchestrator.engine.turns.drivers.model.handoffs import Handoffs, without_mechanics
+from orchestrator.engine.turns.drivers.model.handoffs import Handoffs, without_handoff_messages
 from orchestrator.engine.turns.drivers.node_context import NodeContext, load_node_context
 from orchestrator.engine.turns.requests import Summariser
 from orchestrator.governance.policy.snapshot import PolicyCache
@@ -44,7 +44,7 @@ class ManifestDriver:
                     await self.summariser.add_summary(request)
                     return segment
                 # This comes before the files are added, or the input's would count twice.
-                messages = without_mechanics(request.messages, context.run)
+                messages = without_handoff_messages(request.messages, context.run)
                 request = replace(request, messages=messages)
             return await self._driver_for(context).next_segment(request, show)
         except InvalidValue as unusable:

@@ -139,7 +139,7 @@ class Handoffs:
         return {key: value for key, value in self.context.progress.items() if key not in ours}
 
 
-def without_mechanics(messages: Sequence[Message], run: Run) -> list[Message]:
+def without_handoff_messages(messages: Sequence[Message], run: Run) -> list[Message]:
     """Leaves out the handoffs' calls, which no model made, and the copies of the turn's input."""
     calls = {
         call.id

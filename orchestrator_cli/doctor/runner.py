@@ -29,7 +29,7 @@ from orchestrator_cli.doctor import (
 from orchestrator_cli.doctor.agents import AgentChecks
 from orchestrator_cli.doctor.credentials import SharedCredentials, hide
 from orchestrator_cli.doctor.endpoints import Endpoints
-from orchestrator_cli.doctor.findings import Finding, Report, wrong, wrong_by
+from orchestrator_cli.doctor.findings import Finding, Report, wrong, wrong_from_message
 from orchestrator_cli.doctor.servers import ServerChecks
 from orchestrator_cli.embedded import EmbeddedError
 from orchestrator_cli.settings import Settings, StartupError, from_environment, listed
@@ -58,7 +58,7 @@ _ASK_POSTGRES = "Check PostgreSQL's load and locks, and the rights of its role."
 
 
 @asynccontextmanager
-async def examined(data_dir: Path, seconds: float) -> AsyncIterator[list[Finding]]:
+async def run_checks(data_dir: Path, seconds: float) -> AsyncIterator[list[Finding]]:
     """Yields the findings before it closes its connections, which a silent server can delay."""
     report = Report(seconds)
     async with AsyncExitStack() as stack:
@@ -68,14 +68,14 @@ async def examined(data_dir: Path, seconds: float) -> AsyncIterator[list[Finding
         except (StartupError, EmbeddedError) as error:
             report.add("settings", wrong(str(error), "Correct that, and check again."))
         else:
-            await _Examination(settings, report, stack).run()
+            await _Runner(settings, report, stack).run()
         rank = {name: number for number, name in enumerate(_ORDER)}
         yield sorted(
             report.findings.values(), key=lambda f: (rank.get(f.check, len(rank)), f.check)
         )
 
 
-class _Examination:
+class _Runner:
     def __init__(self, settings: Settings, report: Report, stack: AsyncExitStack):
         self._settings, self._report, self._stack = settings, report, stack
         key = settings.secret_key and settings.secret_key.get_secret_value()
@@ -116,7 +116,7 @@ class _Examination:
         try:
             self._declared = process.declared_servers(self._settings)
         except StartupError as error:
-            self._report.add("MCP file", wrong_by(error, "Correct the file."))
+            self._report.add("MCP file", wrong_from_message(error, "Correct the file."))
         try:
             self._outside = process.outside_credentials(self._settings)
         except StartupError as error:
