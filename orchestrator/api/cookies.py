@@ -32,7 +32,10 @@ def require_csrf_header(request: Request) -> None:
 
 
 def require_person_shown(request: Request, person: Principal) -> None:
-    """Tabs share the cookie, so each names the person whom it shows, as TENANT/ID."""
+    """Refuses a request from a tab that shows someone other than who is now signed in.
+
+    Tabs share the cookie, so each one sends the user that it shows, as TENANT/ID.
+    """
     shown = request.headers.get(PERSON_HEADER)
     if shown is not None and [*map(unquote, shown.split("/"))] != [person.tenant_id, person.id]:
         raise Conflict(

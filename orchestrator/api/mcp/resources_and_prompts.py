@@ -53,7 +53,10 @@ class ResourcesAndPrompts:
         self._run_call = run_call
 
     def register(self, server: Server[Any]) -> None:
-        """Does so without a grant too: capabilities are told once, and a grant may come later."""
+        """Registers the handlers, even for a caller with no grant yet.
+
+        A client reads the server's capabilities only once, and a grant may come later.
+        """
         add = server.add_request_handler
         for feature, catalogs in CATALOGS.items():
             for each in catalogs:

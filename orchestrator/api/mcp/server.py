@@ -47,7 +47,10 @@ _TRY_AGAIN = "Send the call again: it joins the first, and the tool runs once."
 
 class _Server(Server[Any]):
     def get_capabilities(self, *args: Any, **options: Any) -> types.ServerCapabilities:
-        """Every list announces its changes, in every version. Single resources do by handshake."""
+        """Offers notifications of changed lists in every version of MCP.
+
+        Subscriptions to single resources are offered only in the versions that have a handshake.
+        """
         capabilities = super().get_capabilities(*args, **options)
         for each in (capabilities.tools, capabilities.prompts, capabilities.resources):
             if each:

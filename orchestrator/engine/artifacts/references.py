@@ -29,8 +29,11 @@ async def attach(tx: Tx, origin: Origin, parts: list[JsonObject]) -> list[JsonOb
 
 
 async def note_uses(tx: Tx, origin: Origin, value: JsonObject) -> None:
-    """Has the uploads that a JSON input names follow the run's retention. An `artifactId` that
-    is none of the user's may mean something else to the agent, so it is no error."""
+    """Records the uploads that a JSON input names, so that the run's retention applies to them.
+
+    An `artifactId` that is not one of the user's is no error, because it may mean something else to
+    the agent.
+    """
     if ids := [id for id in dict(artifacts.named_in_json(value)) if artifacts.is_id(id)]:
         own = select(Artifact.id).filter_by(
             tenant_id=origin.tenant_id, owner_id=origin.owner_id, user_id=origin.user_id

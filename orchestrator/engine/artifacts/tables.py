@@ -21,8 +21,11 @@ class Status(StrEnum):
 
 
 class Artifact(Table):
-    """The row is stored before the first byte and deleted after the last, so no bytes are lost
-    track of in a crash."""
+    """A stored file.
+
+    Its row is added before the first byte is written and deleted after the last is removed, so a
+    crash leaves no bytes without a row.
+    """
 
     __tablename__ = "artifacts"
     __table_args__ = (

@@ -51,7 +51,10 @@ async def erase_of_runs(
     kept: ColumnElement[bool],
     kept_uploads: ColumnElement[bool],
 ) -> None:
-    """Deletes what the runs made, and the uploads that only they still name, but for the kept."""
+    """Deletes what the runs made, and the uploads that no other run names.
+
+    Those that match `kept` or `kept_uploads` stay.
+    """
     runs, roots = one_of(run_ids), one_of(root_ids)
     await delete_where(tx, actor_id, Artifact.root_run_id == roots, Artifact.run_id == runs, ~kept)
     uses = delete(ArtifactUse).where(ArtifactUse.run_id == runs).returning(ArtifactUse.artifact_id)

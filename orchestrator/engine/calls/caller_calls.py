@@ -48,12 +48,15 @@ def call_digest(place_digest: str, arguments: JsonObject) -> str:
 
 
 async def find_not_given(tx: Tx, call_digest: str) -> CallerCall | None:
-    """Finds the oldest such call of a hook that nobody has been told to run."""
+    """Finds the oldest hook call with this digest that nobody has been told to run."""
     return await _first(tx, _NOT_GIVEN, call_digest)
 
 
 async def find_unreported(tx: Tx, call_digest: str) -> CallerCall | None:
-    """Finds the newest such call of a hook. An older one was probably declined by its user."""
+    """Finds the newest unreported hook call with this digest.
+
+    An older one was probably declined by its user.
+    """
     return await _first(tx, _UNREPORTED, call_digest)
 
 

@@ -154,7 +154,7 @@ def _beginning(text: str, id: str, is_cut: bool) -> str:
 
 
 def _is_over_limit(message: Message) -> bool:
-    """Such a result is more than its agent may be sent, so the agent too gets the beginning."""
+    """Whether the result is too large for its agent, which then gets only the beginning."""
     return (message.metadata or {}).get("resultError") == CallError.RESULT_TOO_LARGE
 
 

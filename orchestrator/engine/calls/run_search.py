@@ -25,7 +25,7 @@ MAX_STORED_BYTES = 8 * 2**20
 async def search(
     tx: Tx, access: RunAccess, runs: Select[Run], text: str, paging: Paging
 ) -> Page[Run]:
-    """Returns the matches in one stretch, newest first. There may be none, and still a cursor."""
+    """Searches one batch of runs, newest first. A page with no matches may still have a cursor."""
     sizes = runs.with_only_columns(Run.seq, case((access.readable, _stored_bytes()), else_=0))
     if paging.cursor:
         sizes = sizes.where(Run.seq < position_of(paging.cursor))

@@ -56,7 +56,7 @@ class CallTotals:
             await entries.add(tx, total, subject_of(run, call))
 
     async def after_attempt(self, tx: Tx, run: Run, call: Call) -> None:
-        """Gives back the room of a call that never reached its tool."""
+        """Removes a call from the totals if it never reached its tool."""
         if not call.may_have_run:
             for total in await self.lock_limits(tx, run, call):
                 await entries.remove(tx, total, subject_of(run, call))

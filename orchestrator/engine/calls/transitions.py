@@ -86,7 +86,10 @@ def hand_to_client(call: Call, surface_id: str) -> None:
 
 
 def hand_to_caller(call: Call) -> None:
-    """The answer that says `run` is the sending, so no stalled sender needs a deadline."""
+    """Records that the caller was told to run the call.
+
+    The orchestrator sends no request afterwards, so the attempt needs no deadline for sending.
+    """
     call.send_by = None
 
 
@@ -105,7 +108,7 @@ def mark_outcome_unknown(call: Call) -> None:
 
 
 def mark_attempt_lost(call: Call) -> None:
-    """The answer to an attempt never came. That leaves a doubt only about a write."""
+    """Records that an attempt got no answer. For a write, the outcome is then unknown."""
     call.maybe_ran, call.resend_allowed = not call.read_only, False
 
 

@@ -142,7 +142,10 @@ class ClientConnections:
             await end_key(tx, self._run_control, key, actor.id, "revoked")
 
     async def _make_room(self, tx: Tx, user: Principal) -> None:
-        """Ends the longest unused, since a client abandons one whenever it signs in anew."""
+        """Ends the user's least recently used connections, to stay within the limit.
+
+        A client abandons its connection whenever it signs in again, so they pile up.
+        """
         theirs = select(AgentKey).filter_by(tenant_id=user.tenant_id, user_id=user.id)
         theirs = theirs.where(AgentKey.client.is_not(None)).order_by(AgentKey.expires_at.desc())
         surplus = theirs.with_only_columns(AgentKey.id).offset(MAX_PER_USER - 1)

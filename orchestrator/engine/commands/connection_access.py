@@ -1,4 +1,4 @@
-"""Decides whether a client's connection stands, and ends those whose user has lost access."""
+"""Checks that a client's connection is still valid, and ends those whose user has lost access."""
 
 from sqlalchemy import ColumnElement, or_, select
 
@@ -39,7 +39,10 @@ async def why_ended(tx: Tx, key: AgentKey) -> str | None:
 
 
 async def _why_signed_out(tx: Tx, key: AgentKey, client: ConnectedClient) -> str | None:
-    """Otherwise a stolen or temporary way in could be turned into a connection that outlives it."""
+    """Returns why the sign-in that allowed this connection is no longer valid, if it is not.
+
+    Without this, a stolen or temporary token could be turned into a connection that outlives it.
+    """
     if client.token_digest:
         token = await tx.find(Token, digest=client.token_digest)
         if token is None or (token.expires_at and token.expires_at <= now()):

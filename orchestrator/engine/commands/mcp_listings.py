@@ -139,7 +139,7 @@ class Listings:
             return snapshot, Origin(caller.tenant_id, "", "", user, user, caller.chain)
 
     async def subscribe(self, caller: Caller, session: str, route: Route, run_id: str) -> None:
-        """`run_id` is the run that has just read the resource, and so shown the right to."""
+        """Subscribes to a resource. `run_id` has just read it, which proves that the caller may."""
         snapshot, origin = await self.circumstances(caller)
         server = snapshot.servers.get(name := route.reader.server_name)
         answer = server and await self._catalogue.takes_subscriptions(server, scope_of(origin))

@@ -40,7 +40,7 @@ class ResourceUpdates:
         self._updated: set[Subscribed] = set()
 
     async def take(self, caller: Caller, wake: Callable[[], None]) -> list[str]:
-        """Watches what the caller may hear of at present, and returns the URIs that changed."""
+        """Watches the subscriptions that are still allowed, and returns the URIs that changed."""
         readers = {tool.key: tool for tool in readers_of(caller, Feature.RESOURCES).values()}
         held: dict[str, Subscribed] = {}
         wanted = set()

@@ -50,7 +50,7 @@ class _History:
 
 
 class HistoryCache:
-    """When it is full, the session that was read longest ago leaves."""
+    """Caches sessions' messages, and evicts the least recently read when it is full."""
 
     def __init__(self, max_characters: int = _MAX_CHARACTERS) -> None:
         self._sessions: OrderedDict[tuple[str, str], _History] = OrderedDict()

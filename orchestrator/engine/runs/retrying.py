@@ -17,7 +17,11 @@ from orchestrator.registry.manifests.format import Flow, Node, Sequential
 
 
 async def take_over(tx: Tx, run: Run, failed: Run, *, starts_over: bool) -> None:
-    """Steps, tokens and cost count on. Time begins anew, since a hung agent may have used it up."""
+    """Copies the failed run's progress to its retry.
+
+    Steps, tokens and cost carry over. The time limit starts again, since a hung agent may have used
+    it up.
+    """
     await tx.refresh(failed, ["input"])
     failed.retried_as = run.id
     run.retried, run.session_id = [*failed.retried, failed.id], failed.session_id

@@ -72,7 +72,10 @@ def _reads_run(surface: Surface, reader: Principal) -> bool:
 
 
 def _is_shown_to(surface: Surface, approver: Principal, hiding: Collection[str]) -> bool:
-    """Any of the approver's policies hides it, if it does so today or did when it asked."""
+    """Whether the approver may see the conversation.
+
+    It is hidden if any of their policies hides it now, or did when the surface opened.
+    """
     labels, escalated = labels_of(approver), surface.escalated_seconds
     theirs = [r for r in surface.requirements if not r.audience(escalated).isdisjoint(labels)]
     return bool(theirs) and not any(r.hide_conversation or r.policy in hiding for r in theirs)

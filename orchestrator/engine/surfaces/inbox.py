@@ -69,7 +69,10 @@ class HistoryEntry(Model):
 
 
 def is_selectable(surface: Surface) -> bool:
-    """A release and a tool's changed definition are decided on more than their arguments."""
+    """Whether the surface may be answered together with others.
+
+    A release or a changed tool may not, because the approver must read more than its arguments.
+    """
     if surface.kind is not Kind.TOOL_APPROVAL or not surface.card:
         return False
     return surface.card.name != APPROVE_RELEASE and not surface.card.changed_tool

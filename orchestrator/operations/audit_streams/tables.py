@@ -53,7 +53,7 @@ class AuditStream(FollowerRow):
 
 
 class Notice(Table):
-    """An event that is owed to the receiver which a stream had until that event."""
+    """The event that deleted or redirected a stream, queued for the stream's former receiver."""
 
     __tablename__ = "audit_stream_notices"
 

@@ -124,7 +124,7 @@ class Delivery(Table):
     channel: Mapped[str | None]
     """Set instead of `webhook_id` for people (see `Channel.key_of`) and for A2A callers."""
     recipient: Mapped[str | None]
-    """Whose turn the delivery takes. A test takes nobody's."""
+    """Deliveries to one recipient are sent in order. A test has none, so it waits for no other."""
     key: Mapped[str]
     notice: Mapped[Notice] = mapped_column(Typed(Notice))
     status: Mapped[DeliveryStatus]

@@ -111,7 +111,11 @@ def _timing(spec: ScheduleSpec) -> tuple[object, ...]:
 
 
 async def _default_user(change: Change, spec: ScheduleSpec) -> str:
-    """An administrator's schedule stays theirs when another one applies the same file."""
+    """Returns the user of a schedule that names none.
+
+    That is the actor, except that an administrator's schedule stays theirs when another
+    administrator applies the same file.
+    """
     rows = await change.names.rows(Schedule, spec.id or spec.name)
     if not rows or not change.actor.is_admin or rows[0].owner_id == change.actor.id:
         return change.actor.id

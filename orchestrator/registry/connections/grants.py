@@ -1,4 +1,4 @@
-"""What a connection keeps sealed, and the client that we are at its provider."""
+"""Encrypts a connection's tokens, and manages the OAuth client that it uses at its provider."""
 
 from pydantic import BaseModel
 from sqlalchemy import delete

@@ -11,7 +11,10 @@ from orchestrator.registry.credentials.resolver import CredentialScope
 
 
 def key_of(server: OAuthServer, who: CredentialScope) -> str:
-    """A service chooses its users' names, so a name counts only together with its account."""
+    """Returns the key of the connection that this user's calls to the server use.
+
+    A service chooses its users' names, so the key includes the service's account too.
+    """
     holder = [who.owner_id, who.user_id] if server.auth.per == "user" else []
     return digest([server.tenant_id, server.id, server.binding, *holder])
 

@@ -98,7 +98,11 @@ class CallerExecutor:
 
 
 async def _collection_deadline(tx: Tx, call: Call) -> datetime:
-    """An answer lasts as long as its question would have, and a last-second one a little longer."""
+    """Returns the time by which the caller must collect the call.
+
+    An approval lasts until its surface would have expired, or a little longer if it came just
+    before that.
+    """
     if call.faults or not call.surface_id:
         return now() + COLLECT_WITHIN
     asked = await tx.get_one(Surface, call.surface_id)

@@ -46,7 +46,10 @@ class _Trust(NamedTuple):
 
 
 def _trust_in(snapshot: PolicySnapshot, name: str) -> _Trust | None:
-    """Memory returns what agents wrote, in any session, so no setting makes it a source."""
+    """Returns which parts of the tool's results are trusted.
+
+    Memory tools are never trusted, because they return what agents wrote, in any session.
+    """
     tool = snapshot.tools.get(name)
     if tool is None or not tool.spec.trusted_result or is_memory(tool.spec):
         return None
@@ -84,7 +87,7 @@ class Progress:
 
 
 class TimelineCache:
-    """When it is full, the session that was read longest ago leaves."""
+    """Caches sessions' timelines, and evicts the least recently read when it is full."""
 
     def __init__(self) -> None:
         self._sessions: OrderedDict[_Key, tuple[Progress, int]] = OrderedDict()

@@ -27,7 +27,7 @@ class PushConfig(Table):
     seen: Mapped[str | None]
     """The run's `states.MARKER` when the planner last looked."""
     told: Mapped[str | None]
-    """The `states.state_of` the run that the latest delivery is about."""
+    """The task's state, from `states.state_of`, that the latest delivery reports."""
     delivery_id: Mapped[str | None]
     ended_at: Mapped[datetime | None]
     """When the delivery about the run's end was made ready."""

@@ -21,7 +21,10 @@ _MAX_FACT_CHARACTERS = 600
 
 
 def is_decidable(surface: Surface) -> bool:
-    """Whether the card is all that there is to read. A release or a changed tool has a diff."""
+    """Whether the surface can be answered in Slack.
+
+    A release or a changed tool cannot, because the approver must read its diff in the Portal.
+    """
     card = surface.card
     if surface.kind is not Kind.TOOL_APPROVAL or card is None:
         return False

@@ -1,4 +1,4 @@
-"""Links our users to the members of a Slack workspace. A name never links anybody."""
+"""Links users to the members of a Slack workspace, by member id or e-mail, never by name."""
 
 from sqlalchemy import select
 
@@ -13,7 +13,10 @@ from orchestrator.operations.notifications.slack.web_api import SlackError, WebA
 
 
 def link_digest(app: SlackAppSpec, user: User) -> str | None:
-    """Covers all that links the user, so a change voids their messages. None if nothing does."""
+    """Returns a digest of what links the user to a member, or None if nothing does.
+
+    When the link changes, the buttons on the user's earlier messages stop working.
+    """
     basis = app.members.get(user.id) or (user.email if app.link_by_email else None)
     return digest([app.workspace_id, basis, user.created_at.timestamp()]) if basis else None
 
@@ -61,6 +64,6 @@ def shows_arguments(app: SlackAppSpec, message: SlackMessage) -> bool:
 
 
 async def authenticate(tx: Tx, user: User) -> Principal:
-    """A link lapses when the user's tokens do. Raises Unauthenticated."""
+    """Returns the linked user's principal. Raises Unauthenticated if their sign-in has lapsed."""
     await require_recent_sign_in(tx, user, None)
     return tokens.require_a_role(tokens.principal_of(user))

@@ -221,7 +221,7 @@ class Ask(Exchange):
         return self._call(answer, edit_notice(self._arguments, approved))
 
     async def _withdraw(self, answer: Future[Call]) -> None:
-        """Leaves nobody waiting for a function that will never start."""
+        """Withdraws the call, so that nobody waits for a function that will never start."""
         with suppress(PlatformError):
             call = self._latest
             # A long poll is dropped at once, so that it cannot collect the approval.

@@ -100,7 +100,10 @@ class Handoffs:
         return self._hand_back(back_to) if back_to else self._end_with(child, route)
 
     def _without_takeover(self, declared_id: str, show: EmitEvent) -> Segment:
-        """The gateway refused, or else an evaluation or an approver's edit supplied the answer."""
+        """Handles a handoff that no child run took over.
+
+        The gateway refused it, or an evaluation or an approver's edit supplied the answer.
+        """
         messages = reversed(self.context.request.messages)
         result = next(message for message in messages if message.tool_call_id == declared_id)
         if result.error:
