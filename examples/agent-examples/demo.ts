@@ -1,6 +1,6 @@
 /**
  * Starts the agent, its tools and a platform, and takes one question through to a ticket.
- * With AGENTIC_PLATFORM_URL and an administrator's AGENTIC_TOKEN it uses that platform.
+ * With AGENTIC_PLATFORM_URL and an administrator's AGENTIC_TOKEN it uses that orchestrator.
  */
 
 import { type ChildProcess, execFileSync, spawn } from 'node:child_process';

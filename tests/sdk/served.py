@@ -1,4 +1,4 @@
-"""SDK agents behind real servers, for the platform to call on either path."""
+"""SDK agents behind real servers, for the orchestrator to call on either path."""
 
 from contextlib import ExitStack
 

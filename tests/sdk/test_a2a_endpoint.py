@@ -1,4 +1,4 @@
-"""An SDK agent's A2A endpoint, as a client other than the platform meets it."""
+"""An SDK agent's A2A endpoint, as a client other than the orchestrator meets it."""
 
 # ruff: noqa: F811
 

@@ -1,4 +1,4 @@
-"""One agent class on the real platform: called by a user, and delegated to."""
+"""One agent class on the real orchestrator: called by a user, and delegated to."""
 
 # ruff: noqa: F811
 

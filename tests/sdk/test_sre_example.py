@@ -33,6 +33,6 @@ def test_one_command_opens_one_ticket_after_approval_and_keeps_nothing(tmp_path)
     assert "[stand-in tracker]" not in before
     (ticket,) = [line for line in after.splitlines() if "[stand-in tracker]" in line]
     assert "INC-1 SEV1 '32% of requests to checkout fail'" in ticket
-    assert "Freeze deployments" in ticket  # from the skill, as the platform delivered it
+    assert "Freeze deployments" in ticket  # from the skill, as the orchestrator delivered it
     assert after.count("[stand-in Slack]") == 1
     assert list(tmp_path.iterdir()) == []

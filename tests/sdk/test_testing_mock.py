@@ -1,4 +1,4 @@
-"""What MockPlatform offers a test, beyond what the real platform does."""
+"""What MockPlatform offers a test, beyond what the real orchestrator does."""
 
 import asyncio
 import re

@@ -1,4 +1,4 @@
-"""One set of scenarios, which MockPlatform and the real platform must play out alike."""
+"""One set of scenarios, which MockPlatform and the real orchestrator must play out alike."""
 
 import json
 from contextlib import ExitStack

@@ -1,4 +1,4 @@
-"""The TypeScript SDK on the real platform. Its agents are in sdk/typescript/test/agents.ts."""
+"""The TypeScript SDK on the real orchestrator. Its agents are in sdk/typescript/test/agents.ts."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""`governed` in the TypeScript SDK, on the real platform."""
+"""`governed` in the TypeScript SDK, on the real orchestrator."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""A connection to the platform that a test can cut."""
+"""A connection to the orchestrator that a test can cut."""
 
 import asyncio
 from contextlib import asynccontextmanager, suppress

@@ -16,7 +16,7 @@ def anyio_backend():
 
 @pytest.fixture
 def platform():
-    """Mocks the platform with the example's tools, which need approval where the agent says so."""
+    """Mocks the orchestrator with the example's tools, and the approvals that they need."""
     platform = MockPlatform(IncidentAgent())
     for tool in IncidentAgent.new_tools:
         function = getattr(tools_server, tool.name)

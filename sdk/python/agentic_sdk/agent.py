@@ -34,14 +34,14 @@ class AgenticAgent(ABC):
 
     supports_a2a: bool = True
     max_turns: int = 50
-    """The limit on the agent's own loop over A2A. Over AG-UI the platform's `maxSteps` applies."""
+    """Limits the agent's own loop over A2A. Over AG-UI the orchestrator's `maxSteps` applies."""
 
     @abstractmethod
     async def on_turn(self, request: AgentTurnRequest) -> TurnResult:
         """Returns one step: a reply, some tool calls, or a question for a person."""
 
     async def on_a2a_message(self, request: AgentTurnRequest) -> TurnResult:
-        """Both endpoints call this. Over AG-UI the platform runs the loop; over A2A, this does."""
+        """Both endpoints call this. It runs the loop over A2A; over AG-UI the orchestrator does."""
         if request.context.get(AG_UI_INVOCATION):
             return await self.on_turn(request)
         return await tool_loop.run_loop(request._exchange, self.on_turn, self.max_turns)

@@ -14,7 +14,7 @@ def callable_name(name: str) -> str:
 
 
 class ToolRequirement(Model):
-    """A tool that is already registered on the platform."""
+    """A tool that is already registered on the orchestrator."""
 
     tool_id: str
     name: str | None = None
@@ -38,7 +38,7 @@ class ToolDefinition(Model):
 
 
 class SkillRequirement(Model):
-    """A skill that is already registered on the platform."""
+    """A skill that is already registered on the orchestrator."""
 
     skill_id: str
 

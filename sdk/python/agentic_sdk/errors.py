@@ -109,7 +109,7 @@ class ResultUnavailableError(CallError):
 
 
 class UnreportedError(ResultUnavailableError):
-    """The function ran, and the platform has not acknowledged its `result`."""
+    """The function ran, and the orchestrator has not acknowledged its `result`."""
 
 
 BY_STATUS: dict[int, type[ApiError]] = {

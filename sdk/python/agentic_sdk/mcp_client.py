@@ -1,4 +1,4 @@
-"""An MCP client for the platform's tools, for an agent that runs its own loop."""
+"""An MCP client for the orchestrator's tools, for an agent that runs its own loop."""
 
 import asyncio
 import json
@@ -16,14 +16,14 @@ from agentic_sdk.wire import FORWARDED_HEADERS, JsonObject, compact, file_part
 
 APPROVAL_PENDING = "approval_pending"
 
-# The platform serves this protocol version without sessions, so requests are independent.
+# The orchestrator serves this protocol version without sessions, so requests are independent.
 _PROTOCOL = {
     "mcp-protocol-version": "2025-11-25",
     "accept": "application/json, text/event-stream",
     "x-tool-listing": "all",
 }
 _RETRY_AFTER_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15, 30)
-# JSON-RPC's "internal error" code means that the platform is stopping or its database is down.
+# JSON-RPC's "internal error" code means that the orchestrator is stopping or its database is down.
 _TRY_AGAIN = -32603
 
 
@@ -31,7 +31,7 @@ class PlatformMCPClient:
     def __init__(
         self, url: str, *, token: str | None = None, headers: Mapping[str, str] | None = None
     ):
-        """Connects to `url`: the platform's address, with or without `/mcp`.
+        """Connects to `url`: the orchestrator's address, with or without `/mcp`.
 
         Pass an agent key as `token`, or the `headers` of an A2A request, whose delegation and trace
         headers are forwarded.
@@ -99,7 +99,7 @@ class PlatformMCPClient:
         )
 
     async def _request(self, method: str, params: JsonObject) -> JsonObject:
-        """Retries while the platform restarts. Idempotency keys make that safe."""
+        """Retries while the orchestrator restarts. Idempotency keys make that safe."""
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
         for delay in _RETRY_AFTER_SECONDS:
             with suppress(httpx.TransportError):

@@ -1,3 +1,3 @@
-"""The model providers that the platform supports without a `baseUrl`."""
+"""The model providers that the orchestrator supports without a `baseUrl`."""
 
 PROVIDERS = ("openai", "anthropic", "google", "deepseek", "groq", "mistral", "openrouter")

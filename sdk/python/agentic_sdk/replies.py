@@ -34,7 +34,7 @@ def request_tools(
     state_patch: JsonObject | None = None,
     token_usage: TurnUsage | None = None,
 ) -> AgentTurnResponse:
-    """Asks the platform to run the calls concurrently. The next turn has their `tool_results`."""
+    """Asks the orchestrator to run the calls together. The next turn has their `tool_results`."""
     return AgentTurnResponse(
         messages=as_messages(*messages),
         tool_calls=list(tool_calls),

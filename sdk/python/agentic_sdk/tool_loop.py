@@ -1,4 +1,4 @@
-"""The loop that an agent runs over A2A, where it calls tools through the platform's `/mcp`."""
+"""The loop that an agent runs over A2A, where it calls tools through the orchestrator's `/mcp`."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ _CALLS_AT_ONCE = 32
 
 
 class CallsPending(AgentError):
-    """A call is waiting for a person. The platform resumes the task once all calls have settled."""
+    """A call waits for a person. The orchestrator resumes the task once all calls have settled."""
 
 
 async def run_loop(exchange: Exchange, on_turn: Handler, max_turns: int) -> AgentTurnResponse:
@@ -48,7 +48,7 @@ async def _run_calls(exchange: Exchange) -> None:
 
 async def _run(exchange: Exchange, position: int, call: ToolCall) -> ToolResult:
     if exchange.mcp is None:
-        error = {"code": "tool_unavailable", "message": "Only the platform can offer tools."}
+        error = {"code": "tool_unavailable", "message": "Only the orchestrator can offer tools."}
         output = json.dumps({"error": error})
         return ToolResult(tool_call_id=call.id, name=call.name, output=output, error=error["code"])
     # The key is not the call's own id, because agents reuse ids.

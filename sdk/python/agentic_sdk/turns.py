@@ -96,7 +96,7 @@ TurnUsage: TypeAlias = TokenUsage | list[TokenUsage]
 
 class AgentTurnRequest(Model):
     messages: list[AgentMessage] = []
-    """The whole conversation so far. The platform keeps it."""
+    """The whole conversation so far. The orchestrator keeps it."""
     turn_number: int = 0
     """The turn's number, which counts from 0 in each run."""
     tool_results: list[ToolResult] = []

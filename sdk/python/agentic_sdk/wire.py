@@ -1,4 +1,4 @@
-"""The header names, base model and JSON helpers that the SDK uses to talk to the platform."""
+"""The header names, base model and JSON helpers that the SDK uses to talk to the orchestrator."""
 
 import json
 from typing import Any, Literal, TypeAlias

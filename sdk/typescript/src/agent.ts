@@ -29,13 +29,13 @@ export abstract class AgenticAgent {
   delegates: readonly string[] = [];
 
   supportsA2a = true;
-  /** The limit on the agent's own loop over A2A. Over AG-UI the platform's `maxSteps` applies. */
+  /** Limits the agent's own loop over A2A. Over AG-UI the orchestrator's `maxSteps` applies. */
   maxTurns = 50;
 
   /** Returns one step: a reply, some tool calls, or a question for a person. */
   abstract onTurn(request: AgentTurnRequest): AgentTurnResponse | Promise<AgentTurnResponse>;
 
-  /** Both endpoints call this. Over AG-UI the platform runs the loop; over A2A, this does. */
+  /** Both endpoints call this. Over AG-UI the orchestrator runs the loop; over A2A, this does. */
   async onA2aMessage(request: AgentTurnRequest): Promise<AgentTurnResponse> {
     if (request.context[AG_UI_INVOCATION]) return this.onTurn(request);
     return runLoop(exchangeOf(request), (next) => this.onTurn(next), this.maxTurns);

@@ -5,7 +5,7 @@ import type { JsonObject } from './wire.js';
 export type Permission = 'read' | 'write' | 'execute';
 export type RiskClassification = 'supervised' | 'semi-autonomous' | 'autonomous';
 
-/** A tool that is already registered on the platform. */
+/** A tool that is already registered on the orchestrator. */
 export interface ToolRequirement {
   toolId: string;
   /** The name to look for if no tool has that id. */
@@ -28,7 +28,7 @@ export interface ToolDefinition {
   conditions?: JsonObject;
 }
 
-/** A skill that is already registered on the platform. */
+/** A skill that is already registered on the orchestrator. */
 export interface SkillRequirement {
   skillId: string;
 }

@@ -121,7 +121,7 @@ export class ResultUnavailableError extends CallError {
   }
 }
 
-/** The function ran, and the platform has not acknowledged its `result`. */
+/** The function ran, and the orchestrator has not acknowledged its `result`. */
 export class UnreportedError extends ResultUnavailableError {}
 
 export const BY_STATUS: Partial<Record<number, typeof ApiError>> = {

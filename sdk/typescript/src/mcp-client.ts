@@ -1,4 +1,4 @@
-/** An MCP client for the platform's tools, for an agent that runs its own loop. */
+/** An MCP client for the orchestrator's tools, for an agent that runs its own loop. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
 
@@ -22,7 +22,7 @@ import {
 
 export const APPROVAL_PENDING = 'approval_pending';
 
-// The platform serves this protocol version without sessions, so requests are independent.
+// The orchestrator serves this protocol version without sessions, so requests are independent.
 const PROTOCOL = {
   'mcp-protocol-version': '2025-11-25',
   accept: 'application/json, text/event-stream',
@@ -30,7 +30,7 @@ const PROTOCOL = {
   'x-tool-listing': 'all',
 };
 const RETRY_AFTER_SECONDS = [0.25, 0.5, 1, 2, 4, 8, 15, 30];
-// JSON-RPC's "internal error" code means that the platform is stopping or its database is down.
+// JSON-RPC's "internal error" code means that the orchestrator is stopping or its database is down.
 const TRY_AGAIN = -32603;
 
 export interface MCPClientOptions {
@@ -65,7 +65,7 @@ export class PlatformMCPClient {
   readonly #headers: Record<string, string>;
   readonly #signal?: AbortSignal;
 
-  /** `url` is the platform's address, with or without `/mcp`. */
+  /** `url` is the orchestrator's address, with or without `/mcp`. */
   constructor(url: string, { token, headers, signal }: MCPClientOptions = {}) {
     const forwarded = [...new Headers(headers)].filter(([key]) => FORWARDED_HEADERS.includes(key));
     const address = addressOf(url);
@@ -112,7 +112,7 @@ export class PlatformMCPClient {
     return { toolCallId: idempotencyKey, name, output, ...files, structured, error };
   }
 
-  /** Retries while the platform restarts, which is safe as every call has an idempotency key. */
+  /** Retries while the orchestrator restarts. Idempotency keys make that safe. */
   async #request(method: string, params: JsonObject): Promise<unknown> {
     const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
     for (const seconds of RETRY_AFTER_SECONDS) {

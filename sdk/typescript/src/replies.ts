@@ -19,7 +19,7 @@ export function done(said: Said = [], extras: Extras = {}): AgentTurnResponse {
   return { messages: asMessages(said), nextAction: 'done', ...extras };
 }
 
-/** Asks the platform to run the calls concurrently. The next turn has their `toolResults`. */
+/** Asks the orchestrator to run the calls concurrently. The next turn has their `toolResults`. */
 export function requestTools(
   said: Said,
   toolCalls: ToolCall[],

@@ -1,4 +1,4 @@
-/** The loop that an agent runs over A2A, where it calls tools through the platform's `/mcp`. */
+/** The loop that an agent runs over A2A, where it calls tools through the orchestrator's `/mcp`. */
 
 import { AgentError, PlatformError } from './errors.js';
 import type { Exchange, Handler } from './exchange.js';
@@ -9,7 +9,7 @@ import type { ToolCall, ToolResult } from './turns.js';
 // `/mcp` allows a caller 64 open calls, and a turn may request more.
 const CALLS_AT_ONCE = 32;
 
-/** A call is waiting for a person. The platform resumes the task once all calls have settled. */
+/** A call waits for a person. The orchestrator resumes the task once all calls have settled. */
 export class CallsPending extends AgentError {}
 
 /** Runs turns and their tool calls until a response ends or pauses the task. */
@@ -48,7 +48,7 @@ async function runCalls(exchange: Exchange): Promise<void> {
 
 async function run(exchange: Exchange, position: number, call: ToolCall): Promise<ToolResult> {
   const { mcp } = exchange.setting;
-  if (!mcp) return failedCall(call, 'tool_unavailable', 'Only the platform can offer tools.');
+  if (!mcp) return failedCall(call, 'tool_unavailable', 'Only the orchestrator can offer tools.');
   // The key is not the call's own id, because agents reuse ids.
   const idempotencyKey = `turn-${exchange.conversation.turnNumber}-call-${position}`;
   try {

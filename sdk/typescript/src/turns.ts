@@ -71,7 +71,7 @@ export interface HitlResponse {
 }
 
 export interface AgentTurnRequest {
-  /** The whole conversation so far. The platform keeps it. */
+  /** The whole conversation so far. The orchestrator keeps it. */
   messages: AgentMessage[];
   /** The turn's number, which counts from 0 in each run. */
   turnNumber: number;

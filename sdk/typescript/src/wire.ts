@@ -1,4 +1,4 @@
-/** The header names and JSON helpers that the SDK uses to talk to the platform. */
+/** The header names and JSON helpers that the SDK uses to talk to the orchestrator. */
 
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';

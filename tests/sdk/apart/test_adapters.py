@@ -1,4 +1,4 @@
-"""The CrewAI and AutoGen adapters, on the real frameworks and the real platform."""
+"""The CrewAI and AutoGen adapters, on the real frameworks and the real orchestrator."""
 
 import importlib
 import json

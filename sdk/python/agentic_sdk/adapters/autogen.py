@@ -120,7 +120,7 @@ class AutoGenAdapter:
         own = _own_workbenches(config.pop("tools", None) or (), config.get("workbench") or ())
         names = {tool["name"] for bench in own for tool in await bench.list_tools()}
         if both := names & {tool.name for tool in request.tools}:
-            raise AgentError(f"The agent and the platform both have {min(both)}. Remove one.")
+            raise AgentError(f"The agent and the orchestrator both have {min(both)}. Remove one.")
         config["workbench"] = [platform, *own]
 
         config["system_message"] = instructions(request, config.get("system_message")) or None

@@ -1,4 +1,4 @@
-"""Runs a Pydantic AI agent, with the platform's tools as its deferred tools."""
+"""Runs a Pydantic AI agent, with the orchestrator's tools as its deferred tools."""
 
 from collections.abc import AsyncIterable, Iterator, Sequence
 from dataclasses import replace

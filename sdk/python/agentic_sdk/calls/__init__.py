@@ -1,4 +1,4 @@
-"""Calls that the platform decides on and records, and that run in this process."""
+"""Calls that the orchestrator decides on and records, and that run in this process."""
 
 from agentic_sdk.calls.answers import Call, Outcome, error_for_model
 from agentic_sdk.calls.client import CallClient, default_client

@@ -1,4 +1,4 @@
-"""What the platform says about a call, and how a model is told."""
+"""What the orchestrator says about a call, and how a model is told."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -53,7 +53,7 @@ def edit_notice(asked: JsonObject, approved: JsonObject) -> str | None:
 
 
 def error_for_model(error: PlatformError) -> str:
-    """Words an error as the platform does for its own agents. It names none of our settings."""
+    """Words an error as the orchestrator does for its own agents. It names none of our settings."""
     if isinstance(error, CallError):
         message = error.detail
     elif isinstance(error, UnreachableError):

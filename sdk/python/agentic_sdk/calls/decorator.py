@@ -1,4 +1,4 @@
-"""`@governed`, which makes a function ask the platform before it runs."""
+"""`@governed`, which makes a function ask the orchestrator before it runs."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -50,7 +50,7 @@ def governed(function: F, /, **options: Unpack[GovernedOptions]) -> F: ...
 @overload
 def governed(**options: Unpack[GovernedOptions]) -> Callable[[F], F]: ...
 def governed(function: Any = None, /, **options: Unpack[GovernedOptions]) -> Any:
-    """Makes the function run only when the platform allows it, with the approved arguments."""
+    """Makes the function run only when the orchestrator allows it, with the approved arguments."""
     if unknown := options.keys() - GovernedOptions.__optional_keys__:
         raise TypeError(f"`governed` has no option `{min(unknown)}`.")
     if function is None:

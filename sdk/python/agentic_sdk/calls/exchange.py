@@ -38,7 +38,7 @@ REPORT_SECONDS = 60
 """How long a caller waits for its report to be acknowledged, which is longer than a restart."""
 _POLL_SECONDS = 25
 _GRACE_SECONDS = 1
-_STILL_TRYING = "The platform cannot be reached. The report is retried while this program runs."
+_STILL_TRYING = "The orchestrator cannot be reached. The report is retried while this program runs."
 _NOT_RECORDED = ("result_too_large", "tool_error")
 _MAY_HAVE_RUN = ("tool_error", "outcome_unknown", "timeout", "erased", "result_too_large")
 
@@ -103,7 +103,10 @@ class Exchange(ABC):
         if call.url:
             code, why = "approval_pending", f"{self._waiting} for a person at {call.url}"
         else:
-            code, why = "call_pending", f"{self._waiting} for the platform or an earlier attempt."
+            code, why = (
+                "call_pending",
+                f"{self._waiting} for the orchestrator or an earlier attempt.",
+            )
         error = self._error(CallPendingError, f"{self._tool} {why}", code, url=call.url)
         error.add_note(f"To resume, repeat the call inside call_context(key={error.key!r}).")
         raise error

@@ -20,7 +20,7 @@ class AgentResources:
 
 
 def find_by_reference(rows: Sequence[Row], reference: str | None) -> Row | None:
-    """Finds a row by id first and then by name, as the platform does."""
+    """Finds a row by id first and then by name, as the orchestrator does."""
     keys = ("id", "name", "callableName")
     return next((row for key in keys for row in rows if row.get(key, "") == reference), None)
 

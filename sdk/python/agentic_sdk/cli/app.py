@@ -22,7 +22,7 @@ from agentic_sdk.cli.output import note
 
 app = typer.Typer(
     help="Build an agent, evaluate it, and release it on an orchestrator.",
-    epilog="The platform is AGENTIC_PLATFORM_URL with AGENTIC_TOKEN, or else the local serve.",
+    epilog="The orchestrator is AGENTIC_PLATFORM_URL with AGENTIC_TOKEN, or else the local serve.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -1,4 +1,4 @@
-"""Connects commands to the platform, and reports their errors."""
+"""Connects commands to the orchestrator, and reports their errors."""
 
 import asyncio
 import json
@@ -60,5 +60,5 @@ async def retry_on_outage(ask: Callable[[], Awaitable[T]]) -> T:
                 raise
             if deadline is None:
                 deadline = time.monotonic() + _PATIENCE_SECONDS
-                note("The platform does not answer. Waiting for it.")
+                note("The orchestrator does not answer. Waiting for it.")
         await asyncio.sleep(1)

@@ -1,4 +1,4 @@
-"""Finds the platform from the environment, or from the file that `orchestrator serve` writes."""
+"""Finds the orchestrator from the environment, or the file that `orchestrator serve` writes."""
 
 import json
 import os
@@ -42,7 +42,7 @@ def configured_url() -> str:
 
 
 def find_platform(data_dir: Path | None = None) -> tuple[str, str] | None:
-    """Returns the URL and token of the configured platform, or else of the local `serve`."""
+    """Returns the URL and token of the configured orchestrator, or else of the local `serve`."""
     url, token = configured_url(), os.environ.get("AGENTIC_TOKEN", "").strip()
     if url and token:
         return url, token

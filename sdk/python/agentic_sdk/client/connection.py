@@ -194,5 +194,6 @@ def _address(url: str) -> httpx.URL:
         if address.scheme in ("http", "https") and address.host and (address.port or 0) < 2**16:
             return address
     raise PlatformError(
-        "The platform's URL must be a full address, such as http://localhost:4000.", code="bad_url"
+        "The orchestrator's URL must be a full address, such as http://localhost:4000.",
+        code="bad_url",
     )

@@ -1,4 +1,4 @@
-"""An agent's definition, which is imported to the platform before its first run."""
+"""An agent's definition, which is imported to the orchestrator before its first run."""
 
 import asyncio
 import hashlib

@@ -130,7 +130,7 @@ class Progress:
         return calls > 0
 
     def _lost(self, call: Call) -> PlatformError:
-        return self._not_resumable(f"this platform does not have its run {call.run_id}")
+        return self._not_resumable(f"this orchestrator does not have its run {call.run_id}")
 
     def _not_resumable(self, cause: str) -> PlatformError:
         return PlatformError(

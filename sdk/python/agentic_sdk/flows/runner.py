@@ -33,7 +33,9 @@ class Runner(Generic[T]):
 
     def __post_init__(self) -> None:
         if not isinstance(self.session, str | None):
-            raise TypeError('`session` is an id, such as "chat-1". The platform keeps the history.')
+            raise TypeError(
+                '`session` is an id, such as "chat-1". The orchestrator keeps the history.'
+            )
 
     async def __call__(self, user_message: str, *, key: str | None = None) -> T:
         """Runs the flow, resuming it if it is unfinished. With a `key`, its calls never repeat."""

@@ -63,7 +63,7 @@ class IncomingMessage:
         return paused.model_copy(update={"messages": [*paused.messages, said], "answer": answer})
 
     def _earlier(self, remembered: list[AgentMessage]) -> list[AgentMessage]:
-        """Returns the platform's history, unless this process remembers every run in it.
+        """Returns the orchestrator's history, unless this process remembers every run in it.
 
         Its memory also has the tool calls, but misses runs that failed or went to another replica.
         """

@@ -12,7 +12,7 @@ MAX_TASKS = 1000
 MAX_BYTES = 128 * 2**20
 
 Owner: TypeAlias = tuple[str | None, str | None]
-"""The user that the platform's token names, and the Authorization header."""
+"""The user that the orchestrator's token names, and the Authorization header."""
 
 
 class TaskStore:

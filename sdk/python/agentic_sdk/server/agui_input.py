@@ -111,7 +111,7 @@ class RunInput(_LenientModel):
         return self.forwarded_props.skills if self.forwarded_props else []
 
     def page_context(self) -> list[ContextEntry]:
-        """Returns the context without the platform's entries, which have fields of their own."""
+        """Returns the context without the orchestrator's entries, which have their own fields."""
         taken = {HITL_RESPONSE, *(f"Skill: {skill.name}" for skill in self.skills())}
         entries = self.context or []
         if isinstance(entries, dict):

@@ -92,7 +92,7 @@ async def body_of(request: Request) -> bytes:
 def error_response(error: PlatformError) -> Response:
     """Returns the error as a response.
 
-    A non-API error means the platform's keys were unavailable.
+    A non-API error means the orchestrator's keys were unavailable.
     """
     status = error.status if isinstance(error, ApiError) else 503
     return JSONResponse({"code": error.code, "detail": error.detail}, status)

@@ -1,4 +1,4 @@
-"""Verifies that a request came from the agent's own platform."""
+"""Verifies that a request came from the agent's own orchestrator."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from agentic_sdk.errors import AuthenticationError
 from agentic_sdk.wire import PLATFORM_TOKEN_HEADER
 
 _KEYS_LAST_SECONDS = 300
-# This keeps invented key ids from causing a flood of requests to the platform.
+# This keeps invented key ids from causing a flood of requests to the orchestrator.
 _LEAST_SECONDS_BETWEEN_FETCHES = 5
 
 
@@ -59,8 +59,8 @@ class TrustedPlatform:
             expected.validate(signed.claims)
         except (JoseError, ValueError, TypeError) as error:
             raise AuthenticationError(
-                f"This agent answers only its platform, and X-Platform-Token does not show that "
-                f"({getattr(error, 'description', None) or 'it is missing or malformed'}).",
+                f"This agent answers only its orchestrator, and X-Platform-Token does not show "
+                f"that ({getattr(error, 'description', None) or 'it is missing or malformed'}).",
                 code="unauthenticated",
                 status=401,
             ) from None
@@ -78,8 +78,8 @@ class TrustedPlatform:
 OnlyFrom: TypeAlias = TrustedPlatform | Literal["anyone"] | None
 
 NO_PLATFORM = (
-    "An agent that other machines can reach answers only its platform, and this one has not been "
-    "told which that is. Set AGENTIC_PLATFORM_URL for it, or pass `only_from`."
+    "An agent that other machines can reach answers only its orchestrator, and this one has not "
+    "been told which that is. Set AGENTIC_PLATFORM_URL for it, or pass `only_from`."
 )
 _FORWARDED_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 
@@ -129,7 +129,7 @@ def _from_environment() -> TrustedPlatform | None:
         )
     except (JoseError, ValueError, TypeError, KeyError):
         raise ValueError(
-            "AGENTIC_PLATFORM_KEYS must hold the platform's /.well-known/jwks.json, or be unset."
+            "AGENTIC_PLATFORM_KEYS must be the orchestrator's /.well-known/jwks.json, or be unset."
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""Checks over HTTP that the platform can drive a running agent, whatever its language."""
+"""Checks over HTTP that the orchestrator can drive a running agent, whatever its language."""
 
 import asyncio
 import json

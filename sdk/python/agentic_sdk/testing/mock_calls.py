@@ -1,4 +1,4 @@
-"""Stands in for the platform in unit tests of governed functions."""
+"""Stands in for the orchestrator in unit tests of governed functions."""
 
 from contextlib import ExitStack
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Imitates the platform's agent loop inside the test's process."""
+"""Imitates the orchestrator's agent loop inside the test's process."""
 
 import asyncio
 from copy import deepcopy
@@ -159,7 +159,9 @@ class MockPlatform:
         elif edited not in (None, call.arguments):
             tool = self._tools[call.name]
             if not tool.allow_edit:
-                detail = "An edit needs `allow_edit=True`, as it needs `allowEdit` on the platform."
+                detail = (
+                    "An edit needs `allow_edit=True`, as it needs `allowEdit` on the orchestrator."
+                )
                 raise InvalidRequestError(detail, code="edit_not_allowed", status=422)
             if error := tool.validation_error(edited):
                 detail = f"The edit is refused. {error}"

@@ -1,4 +1,4 @@
-"""The mock platform's tools, whose results are worded like the real platform's."""
+"""The mock platform's tools, whose results are worded like the real orchestrator's."""
 
 import inspect
 import json

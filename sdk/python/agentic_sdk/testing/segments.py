@@ -1,4 +1,4 @@
-"""Builds one AG-UI request as the platform would, and collects the response's events."""
+"""Builds one AG-UI request as the orchestrator would, and collects the response's events."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-/** Asks the platform about a call, runs the function if it may, and reports what happened. */
+/** Asks the orchestrator about a call, runs the function if it may, and reports what happened. */
 
 import { isDeepStrictEqual } from 'node:util';
 
@@ -120,7 +120,7 @@ export function defaultClient(): CallClient {
 }
 
 const SETTINGS = {
-  AGENTIC_PLATFORM_URL: "the platform's address",
+  AGENTIC_PLATFORM_URL: "the orchestrator's address",
   AGENTIC_AGENT_KEY: 'the key that `registerFunctions` returns',
   AGENTIC_TOKEN: "an administrator's or a developer's token",
 };
@@ -154,7 +154,7 @@ async function unlessAborted(answer: Promise<Call>, open: OpenCall, signal?: Abo
   } finally {
     signal.removeEventListener('abort', onAbort);
   }
-  // If this fails, the platform expires the call, or asks a person about it.
+  // If this fails, the orchestrator expires the call, or asks a person about it.
   withdraw(answer, open).catch(() => undefined);
   throw signal.reason;
 }
@@ -196,7 +196,7 @@ async function execute(open: OpenCall, call: Call, prepare: Prepare, signal?: Ab
   }
 }
 
-/** Gives the function's own value only if the platform left its JSON as it was. */
+/** Gives the function's own value only if the orchestrator left its JSON as it was. */
 function outcome(open: OpenCall, call: Call, execution?: Execution): unknown {
   // What could not be recorded is kept on the error. What a guardrail withheld is not.
   const fault = call.resultError ?? call.error;

@@ -1,4 +1,4 @@
-/** `governed`, which puts a function of the program's own behind the platform's gateway. */
+/** `governed`, which puts a function of the program's own behind the orchestrator's gateway. */
 
 import { isDeepStrictEqual, types } from 'node:util';
 
@@ -46,7 +46,7 @@ const OPTIONS = [
 const declarations = new WeakMap<object, FunctionDeclaration>();
 
 /**
- * Wraps a function so that it runs only when the platform allows, with the approved arguments.
+ * Wraps a function so that it runs only when the orchestrator allows, with the approved arguments.
  * Those are its first parameter. Any others, such as a framework's context, pass through unseen.
  */
 export function governed<Arguments extends object, Rest extends unknown[], Result>(

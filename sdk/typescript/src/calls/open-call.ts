@@ -10,7 +10,7 @@ import { isObject, type JsonObject, newId } from '../wire.js';
 import type { CallOptions } from './context.js';
 import { canonical } from './values.js';
 
-/** The platform's answer about a call. */
+/** The orchestrator's answer about a call. */
 export interface Call {
   id: string;
   runId: string;

@@ -22,7 +22,7 @@ interface StandardSchema<Arguments> {
 export type InputSchema<Arguments = unknown> =
   StandardSchema<Arguments> | ((JsonObject | object) & { '~standard'?: never });
 
-/** How the tool is first registered. What is left out takes the platform's default. */
+/** How the tool is first registered. What is left out takes the orchestrator's default. */
 export interface ToolSettings {
   description?: string;
   category?: string;

@@ -1,4 +1,4 @@
-/** HTTP helpers for every request to the platform. */
+/** HTTP helpers for every request to the orchestrator. */
 
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 
@@ -8,7 +8,7 @@ import { NotFoundError, PlatformError, UnreachableError } from '../errors.js';
 export function addressOf(url: string): string {
   const address = URL.canParse(url) ? new URL(url) : undefined;
   if (!address || !['http:', 'https:'].includes(address.protocol)) {
-    const detail = "The platform's URL must be a full address, such as http://localhost:4000.";
+    const detail = "The orchestrator's URL must be a full address, such as http://localhost:4000.";
     throw new PlatformError(detail, 'bad_url');
   }
   return address.origin + address.pathname.replace(/\/$/, '');

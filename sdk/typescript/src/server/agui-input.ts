@@ -102,7 +102,7 @@ export function conversationOf(given: RunInput): Conversation {
   });
 }
 
-/** Returns the context without the platform's entries, which have fields of their own. */
+/** Returns the context without the orchestrator's entries, which have fields of their own. */
 export function pageContextOf({ context, forwardedProps }: RunInput): ContextEntry[] {
   const taken = [HITL_RESPONSE, ...(forwardedProps?.skills ?? []).map((it) => `Skill: ${it.name}`)];
   const entries = Array.isArray(context)

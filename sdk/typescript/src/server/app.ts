@@ -17,7 +17,7 @@ import { eventStream } from './events.js';
 const MAX_BODY_BYTES = 64 * 2 ** 20;
 
 export interface ServerOptions {
-  /** Refuses every turn that this platform has not signed. `'anyone'` turns the check off. */
+  /** Refuses every turn that this orchestrator has not signed. `'anyone'` turns the check off. */
   onlyFrom?: OnlyFrom;
 }
 
@@ -46,7 +46,7 @@ function application(agent: AgenticAgent, callers: CallerCheck): Hono {
       return await answer(tryParseJson(await bodyOf(c.req.raw)), headers, userId);
     } catch (error) {
       if (!(error instanceof PlatformError)) throw error;
-      // A non-API error means that the platform's keys could not be fetched.
+      // A non-API error means that the orchestrator's keys could not be fetched.
       const status = error instanceof ApiError ? error.status : 503;
       return Response.json({ code: error.code, detail: error.detail }, { status });
     }

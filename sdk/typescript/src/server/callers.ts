@@ -1,4 +1,4 @@
-/** Verifies that a request came from the agent's own platform. */
+/** Verifies that a request came from the agent's own orchestrator. */
 
 import { BlockList, isIP } from 'node:net';
 
@@ -37,7 +37,7 @@ export class TrustedPlatform {
       ? createLocalJWKSet(options.keys)
       : createRemoteJWKSet(new URL(platform.url + KEYS), {
           cacheMaxAge: 300_000,
-          // This keeps invented key ids from causing a flood of requests to the platform.
+          // This keeps invented key ids from causing a flood of requests to the orchestrator.
           cooldownDuration: 5000,
           [customFetch]: async () => Response.json(await platform.get(KEYS)),
         });
@@ -63,8 +63,8 @@ export class TrustedPlatform {
 export type OnlyFrom = TrustedPlatform | 'anyone';
 
 export const NO_PLATFORM =
-  'An agent that other machines can reach answers only its platform, and this one has not been ' +
-  'told which that is. Set AGENTIC_PLATFORM_URL for it, or pass `onlyFrom`.';
+  'An agent that other machines can reach answers only its orchestrator, and this one has not ' +
+  'been told which that is. Set AGENTIC_PLATFORM_URL for it, or pass `onlyFrom`.';
 const FORWARDED_HEADERS = ['forwarded', 'x-forwarded-for', 'x-real-ip'];
 const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
@@ -112,7 +112,7 @@ function fromEnvironment(): TrustedPlatform | undefined {
   } catch (error) {
     if (error instanceof PlatformError) throw error;
     throw new TypeError(
-      "AGENTIC_PLATFORM_KEYS must hold the platform's /.well-known/jwks.json, or be unset.",
+      "AGENTIC_PLATFORM_KEYS must be the orchestrator's /.well-known/jwks.json, or be unset.",
     );
   }
 }
@@ -124,7 +124,7 @@ function isLoopback(host: string): boolean {
 
 function refusal(cause: string): AuthenticationError {
   return new AuthenticationError(
-    `This agent answers only its platform, and X-Platform-Token does not show that (${cause}).`,
+    `This agent answers only its orchestrator, and X-Platform-Token does not show that (${cause}).`,
     'unauthenticated',
     401,
   );

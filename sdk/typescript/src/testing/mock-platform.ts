@@ -1,4 +1,4 @@
-/** Imitates the platform's agent loop inside the test's process. */
+/** Imitates the orchestrator's agent loop inside the test's process. */
 
 import { isDeepStrictEqual } from 'node:util';
 
@@ -145,7 +145,7 @@ export class MockPlatform {
     } else if (editedArgs && !isDeepStrictEqual(editedArgs, call.arguments)) {
       const tool = this.#tools.get(call.name);
       if (!tool?.allowEdit) {
-        const detail = 'An edit needs `allowEdit`, as it does on the platform.';
+        const detail = 'An edit needs `allowEdit`, as it does on the orchestrator.';
         throw new InvalidRequestError(detail, 'edit_not_allowed', 422);
       }
       const complaint = tool.complaintAbout(editedArgs);

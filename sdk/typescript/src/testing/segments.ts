@@ -1,4 +1,4 @@
-/** Builds one AG-UI request as the platform would, and collects the response's events. */
+/** Builds one AG-UI request as the orchestrator would, and collects the response's events. */
 
 import { z } from 'zod';
 

@@ -41,7 +41,7 @@ def build_run_input(request: SegmentRequest) -> JsonObject:
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in request.tools
         ],
-        # Skills go in `context` too, because agents unaware of this platform still read that.
+        # Skills go in `context` too, because agents unaware of this orchestrator still read that.
         "context": [
             {"description": f"Skill: {skill.name}", "value": skill.instructions}
             for skill in request.skills

@@ -21,7 +21,7 @@ from agentic_sdk.turns import AgentTurnRequest, AgentTurnResponse
 
 
 class CrewAIAdapter:
-    """Runs a copy of the crew, with the platform's tools. `inputs` fill its `{placeholders}`."""
+    """Runs a copy of the crew with the orchestrator's tools. `inputs` fill its `{placeholders}`."""
 
     def __init__(self, crew: Crew, *, inputs: Mapping[str, Any] | None = None):
         if fault := next(_unsupported(crew), None):
@@ -79,7 +79,9 @@ def _connect_tools(crew: Crew, request: AgentTurnRequest, journal: Journal) -> N
     def with_offered(own: Sequence[BaseTool] | None) -> list[BaseTool]:
         for tool in own or ():
             if sanitize_tool_name(tool.name) in names:
-                raise AgentError(f"The crew and the platform both have {tool.name}. Remove one.")
+                raise AgentError(
+                    f"The crew and the orchestrator both have {tool.name}. Remove one."
+                )
         return [*offered, *(local_tool(tool, journal) for tool in own or ())]
 
     for agent in crew.agents:
@@ -94,9 +96,9 @@ def _unsupported(crew: Crew) -> Iterator[str]:
     if not all(isinstance(agent, Agent) for agent in agents):
         yield "a member that is not a `crewai.Agent`. Register it as an agent, and delegate to it"
     if crew.memory or any(agent.memory for agent in agents):
-        yield "`memory`, which all sessions would share. The platform keeps each conversation"
+        yield "`memory`, which all sessions would share. The orchestrator keeps each conversation"
     if any(agent.mcps or agent.apps for agent in agents):
-        yield "`mcps` or `apps`. Register those tools on the platform"
+        yield "`mcps` or `apps`. Register those tools on the orchestrator"
     if any(task.human_input for task in crew.tasks):
         yield "`human_input`, which reads the terminal. Have a grant require approval"
     if crew.planning and not crew.planning_llm:

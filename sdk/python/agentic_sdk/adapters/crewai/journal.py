@@ -44,7 +44,7 @@ class Journal:
         return step
 
     def call(self, name: str, arguments: JsonObject) -> str:
-        """Returns a platform tool's output.
+        """Returns the output of one of the orchestrator's tools.
 
         The first time, it requests the call and pauses instead.
         """

@@ -1,4 +1,4 @@
-"""Wraps the platform's tools and the crew's own tools for one turn."""
+"""Wraps the orchestrator's tools and the crew's own tools for one turn."""
 
 from collections.abc import Callable
 from copy import deepcopy

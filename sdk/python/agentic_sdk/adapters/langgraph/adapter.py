@@ -35,7 +35,7 @@ class LangGraphAdapter(AgenticAgent):
         graph_config: RunnableConfig | None = None,
         **declared: Any,
     ):
-        """`graph` is compiled, or a function that compiles one from the platform's tools.
+        """`graph` is compiled, or a function that compiles one from the orchestrator's tools.
 
         `declared` sets attributes of an `AgenticAgent`, such as `name` and `required_tools`.
         """

@@ -1,4 +1,4 @@
-"""Exposes the platform's tools as LangChain tools.
+"""Exposes the orchestrator's tools as LangChain tools.
 
 Calling one interrupts its node. LangGraph later reruns that node from the start, and the same call
 then returns the result.
@@ -98,8 +98,8 @@ def platform_tools() -> list[BaseTool]:
     """Returns the tools that the agent may call in this turn. Call it inside a node."""
     if (calls := _current.get(None)) is None:
         raise RuntimeError(
-            "The platform's tools are known only during a turn. Call platform_tools() in a node, "
-            "or give LangGraphAdapter a function that builds the graph from them."
+            "The orchestrator's tools are known only during a turn. Call platform_tools() in a "
+            "node, or give LangGraphAdapter a function that builds the graph from them."
         )
     return [
         _PlatformTool(

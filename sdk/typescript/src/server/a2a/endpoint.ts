@@ -143,7 +143,7 @@ export class A2aEndpoint {
   }
 }
 
-/** The user that the platform's token names, and the Authorization header. */
+/** The user that the orchestrator's token names, and the Authorization header. */
 function ownerOf({ userId, headers }: Caller): string {
   return JSON.stringify([userId, headers.get('authorization')]);
 }

@@ -123,8 +123,8 @@ export function resuming(
 }
 
 /**
- * Returns the platform's history, unless this process remembers every run in it. Its memory also
- * has the tool calls, but misses runs that failed or went to another replica.
+ * Returns the orchestrator's history, unless this process remembers every run in it. Its memory
+ * also has the tool calls, but misses runs that failed or went to another replica.
  */
 function earlier({ governance }: IncomingMessage, remembered: AgentMessage[]): AgentMessage[] {
   const history = governance.history ?? [];
