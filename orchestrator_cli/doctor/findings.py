@@ -46,7 +46,7 @@ def sentence(cause: object) -> str:
 
 
 def wrong_from_message(message: object, remedy: str) -> Verdict:
-    """Our own errors end with their remedy. `remedy` is for a message that has none."""
+    """Takes the message's last sentence as the remedy, or `remedy` if it has only one."""
     cause, _, advice = sentence(message).rpartition(". ")
     return wrong(f"{cause}.", advice) if cause else wrong(advice, remedy)
 

@@ -74,7 +74,7 @@ class Listing:
         return next((tool for tool in self._caller.tools if tool.name == name), None)
 
     def _free_name(self, name: str) -> str:
-        """Returns a name for a built-in tool that no granted tool has."""
+        """Prefixes a built-in tool's name until no granted tool has the same."""
         return self._free_name(f"orchestrator_{name}") if self.granted(name) else name
 
     async def resolve(self, request: CallRequest) -> CallRequest | ToolResult:

@@ -106,7 +106,7 @@ class UserMessages:
 
 
 def _as_screened(text: str, screened: Screened) -> str:
-    """A record has no run that could wait for a review, so asking for one withholds it too."""
+    """Returns the text to store. One that needs a review is withheld, as no run can wait for it."""
     if first_blocking(screened.hits) or approval_reasons(screened.hits):
         return WITHHELD
     return screened.redactions.get(text, text)

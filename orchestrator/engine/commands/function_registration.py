@@ -272,7 +272,7 @@ class _Registrar:
 
 
 def _is_less_safe(tool: Tool, spec: ToolSpec) -> bool:
-    """Whether the program declared this tool safer earlier than its code says now."""
+    """Whether the code takes back its earlier claim that the tool is read-only or idempotent."""
     if tool.declared is None:
         return False
     earlier, function = Tool(spec=parse_model(ToolSpec, tool.declared.tool)), Tool(spec=spec)

@@ -14,7 +14,7 @@ def differences(one: JsonObject, other: JsonObject) -> list[str]:
 def merge(
     earlier: JsonObject, declared: JsonObject, current: JsonObject, *, overrides: bool
 ) -> tuple[JsonObject, list[str]]:
-    """Returns the fields to save, and the names of those in which the code does not get its way.
+    """Returns the fields to save, and the names of those whose declared value is not applied.
 
     A field is saved if the code has changed it since `earlier`, and no person has. With
     `overrides`, it is enough that the code has.
