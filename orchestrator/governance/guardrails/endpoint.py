@@ -7,6 +7,7 @@ import httpx
 
 from orchestrator.governance.guardrails.detectors import ScreeningError
 from orchestrator.governance.guardrails.tables import GuardrailSpec
+from orchestrator.infra.clients.responses import read_body
 
 DEFAULT_SECONDS = 5
 MAX_ANSWER_BYTES = 2**20
@@ -14,9 +15,9 @@ MAX_ANSWER_BYTES = 2**20
 
 async def post(
     http: httpx.AsyncClient, spec: GuardrailSpec, headers: Mapping[str, str], body: str
-) -> bytearray:
+) -> bytes:
     """Sends a JSON body. Raises ScreeningError unless a whole 2xx answer arrives in time."""
-    seconds, answer, it = spec.timeout_seconds or DEFAULT_SECONDS, bytearray(), spec.detector
+    seconds, it = spec.timeout_seconds or DEFAULT_SECONDS, spec.detector
     sent = httpx.Headers(headers)
     sent.setdefault("content-type", "application/json")
     try:
@@ -26,10 +27,8 @@ async def post(
         ):
             if not response.is_success:
                 raise ScreeningError(f"its {it} answered HTTP {response.status_code}")
-            async for chunk in response.aiter_bytes():
-                answer += chunk
-                if len(answer) > MAX_ANSWER_BYTES:
-                    raise ScreeningError(f"its {it}'s answer is over 1 MiB")
+            if (answer := await read_body(response, MAX_ANSWER_BYTES)) is None:
+                raise ScreeningError(f"its {it}'s answer is over 1 MiB")
     except TimeoutError:
         raise ScreeningError(f"its {it} did not answer in {seconds:g} s") from None
     except httpx.HTTPError:

@@ -18,6 +18,7 @@ from orchestrator.infra.clients.address_guard import (
     is_private_host,
 )
 from orchestrator.infra.clients.addresses import AddressRules
+from orchestrator.infra.clients.responses import ACCEPT_ENCODING
 
 CONNECT_SECONDS = 5.0
 # For proxies and models. httpx scans its whole idle pool on every request, so it is kept small.
@@ -77,7 +78,7 @@ def http_client(
 
     limits = httpx.Limits(max_keepalive_connections=IDLE_CONNECTIONS, keepalive_expiry=IDLE_SECONDS)
     client = httpx.AsyncClient(
-        headers=headers,
+        headers={"accept-encoding": ACCEPT_ENCODING, **(headers or {})},
         verify=_tls(),
         cookies=_no_cookies(),
         timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),

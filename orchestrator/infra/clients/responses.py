@@ -9,6 +9,9 @@ import httpx
 
 from orchestrator.domain.clock import seconds_until
 
+ACCEPT_ENCODING = "gzip, deflate"
+"""All that `iter_body` decodes. httpx would also offer zstd or br if their libraries are there."""
+
 _MAX_CHUNK_BYTES = 2**20
 _MAX_ENCODINGS = 5
 _GZIP_OR_ZLIB, _RAW_DEFLATE = 32 + zlib.MAX_WBITS, -zlib.MAX_WBITS

@@ -178,3 +178,11 @@ async def test_tls_checks_the_certificate_and_its_name(tmp_path, monkeypatch, is
             with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
                 await client.post(url, extensions=tracing(begun))
             assert begun == seen == []
+
+
+async def test_a_server_is_offered_only_the_encodings_that_can_be_read():
+    """httpx by itself also offers zstd or br wherever their libraries are installed."""
+    async with serving(always_ok) as (client, port, seen):
+        await client.get(f"http://127.0.0.1:{port}")
+
+    assert b"\r\naccept-encoding: gzip, deflate\r\n" in seen[0][0].lower()
