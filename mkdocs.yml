@@ -3,6 +3,7 @@ site_name: Agentic Orchestrator
 site_dir: dist/site
 strict: true
 hooks: [docgen/site/hooks.py]
+extra_css: [site.css]
 
 validation:
   omitted_files: warn
@@ -31,8 +32,8 @@ theme:
 
 plugins:
   - search:
-      # Also splits at underscores, so that `database url` finds ORCHESTRATOR_DATABASE_URL.
-      separator: '[\s\-_,:/.`"()\[\]{}]+'
+      # Splits at the punctuation in code too, but keeps a name such as session_busy whole.
+      separator: '[\s\-,=:/.`"()\[\]{}]+'
 
 markdown_extensions:
   - pymdownx.highlight
