@@ -22,6 +22,7 @@ from tests.api.test_a2a_entrance import message, request_of, rpc, send
 from tests.engine.turns.drivers.a2a import conftest as remotes
 from tests.support.a2a_agents import artifact, ask, done
 from tests.support.agents import say
+from tests.support.stack import WAIT
 
 anyio_backend, connect = entrance.anyio_backend, entrance.connect
 add_remote, remote_leaf, dialect = remotes.add_remote, remotes.remote_leaf, remotes.dialect
@@ -34,7 +35,7 @@ def file(data, name="chart.png", type="image/png"):
 
 
 def download(url):
-    return httpx.get(url, trust_env=False).raise_for_status().content
+    return httpx.get(url, trust_env=False, timeout=WAIT).raise_for_status().content
 
 
 def task_of(user, *parts):

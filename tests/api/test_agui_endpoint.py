@@ -2,10 +2,21 @@
 
 import json
 import subprocess
+from functools import partial
 
 import pytest
 
-from tests.support.agents import Gate, call, calls, echo_results, fail, interrupt, say, state
+from tests.support.agents import (
+    Gate,
+    call,
+    calls,
+    each_run,
+    echo_results,
+    fail,
+    interrupt,
+    say,
+    state,
+)
 from tests.support.agui_client import (
     by_hand,
     cancelled,
@@ -15,6 +26,7 @@ from tests.support.agui_client import (
     said,
 )
 from tests.support.node import NODE_MODULES, node
+from tests.support.windows import windows
 from tests.test_docs import examples
 
 APPROVED = {"approved": True}
@@ -205,13 +217,18 @@ def test_cancelling_what_one_may_not_answer_cancels_the_run(admin, user, payer):
 
 def test_an_expired_interrupt_can_only_be_cancelled(admin, user, payer):
     admin.user("approver", groups=["finance"])
-    payer(expiresInSeconds=1.5)
-    (asked,) = by_hand(user, said("Pay")).interrupts
+    agent = payer(expiresInSeconds=60)
+    agent.steps = [each_run(agent.steps[0])]
+    for window in windows(1.5):
+        admin.patch("/api/approval-policies/finance", {"expiresInSeconds": window.seconds})
+        send = partial(by_hand, user, threadId=f"within-{window.seconds}")
+        with window:
+            (asked,) = send(said("Pay")).interrupts
     user.ended({"id": asked["metadata"]["surface"]["runId"]})
 
-    assert by_hand(user, resume=[resolved(asked, APPROVED)]).last["code"] == "interrupt_expired"
+    assert send(resume=[resolved(asked, APPROVED)]).last["code"] == "interrupt_expired"
 
-    assert json.loads(by_hand(user, resume=[cancelled(asked)]).text)["error"]["code"] == "expired"
+    assert json.loads(send(resume=[cancelled(asked)]).text)["error"]["code"] == "expired"
 
 
 @pytest.mark.parametrize(

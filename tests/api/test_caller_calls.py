@@ -9,6 +9,7 @@ import pytest
 from tests.support.agents import call, echo_results
 from tests.support.caller import asker, code_of, function, run_of, surface_of
 from tests.support.stack import WAIT, error_of
+from tests.support.windows import windows
 
 AMOUNT = {"type": "object", "properties": {"amount": {"type": "integer"}}}
 
@@ -154,11 +155,14 @@ def test_a_request_that_has_gone_collects_nothing(admin, program):
 
 
 def test_an_approval_that_nobody_collects_expires(admin, program):
-    approver = approver_of_pay(admin, expiresInSeconds=2)
-    asked = program.ask()
-    approver.approve(surface_of(asked))
+    approver = approver_of_pay(admin)
+    for window in windows(1):
+        admin.patch("/api/approval-policies/payments", {"expiresInSeconds": window.seconds})
+        with window:
+            asked = program.ask()
+            approver.approve(surface_of(asked))
 
-    admin.ended(run_of(asked))
+        admin.ended(run_of(asked))
 
     late = program.resume(asked)
     assert (code_of(late), late["attempt"]) == ("expired", 0)

@@ -1,12 +1,14 @@
 import httpx
 import pytest
 
+from tests.support.stack import WAIT
+
 OWN_PAGE = {"X-Requested-With": "portal"}
 
 
 @pytest.fixture
 def signed_in(user):
-    with httpx.Client(base_url=user.url) as http:
+    with httpx.Client(base_url=user.url, timeout=WAIT) as http:
         response = http.post("/api/sign-in", json={"token": user.token}, headers=OWN_PAGE)
         assert {"HttpOnly", "SameSite=lax"} <= set(response.headers["set-cookie"].split("; "))
         yield http

@@ -21,6 +21,7 @@ from tests.support.agents import call, echo_results, say
 from tests.support.mcp_callers import bearer
 from tests.support.mcp_requests import RawClient, error_in
 from tests.support.paths import ROOT
+from tests.support.stack import WAIT
 
 # Several times what these take, and a fraction of what they take without limits.
 MAX_CPU_SECONDS = 5
@@ -206,7 +207,7 @@ def test_without_a_token_little_is_read(admin):
 
 def test_endless_headers_are_refused(admin):
     address = admin.http.base_url
-    with socket.create_connection((address.host, address.port), timeout=30) as connection:
+    with socket.create_connection((address.host, address.port), timeout=WAIT) as connection:
         connection.sendall(b"GET /healthz HTTP/1.1\r\nX: " + b"x" * MAX_HEAD_BYTES)
         assert connection.recv(1000).startswith(b"HTTP/1.1 400")
 

@@ -1,5 +1,7 @@
 """What ends or forbids a read of a resource holds for its other spellings and for its updates."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from orchestrator.registry.tools.readers import plain_uri
@@ -7,6 +9,7 @@ from tests.operations.retention.conftest import until
 from tests.support.library_server import library_server
 from tests.support.mcp_callers import bearer, failure_of, mcp_client, new_agent_key
 from tests.support.mcp_requests import RawClient
+from tests.support.windows import windows
 
 FORBID = 'forbid (principal, action == Action::"wiki_resources", resource) when '
 
@@ -92,8 +95,12 @@ def test_a_later_policy_stops_updates(admin, key, wiki):
 
 def test_a_stream_tells_nothing_once_its_key_has_expired(admin, key):
     admin.tool("pay")
-    brief = admin.post("/api/agents/agent/keys", {"expiresInSeconds": 2})
-    with RawClient(admin.http, brief, session=False).listening() as methods:
+    with ExitStack() as streams:
+        for window in windows(1):
+            with window:
+                brief = admin.post("/api/agents/agent/keys", {"expiresInSeconds": window.seconds})
+                client = RawClient(admin.http, brief, session=False)
+                methods = streams.enter_context(client.listening())
         until(lambda: admin.http.post("/mcp", headers=bearer(brief)).status_code == 401)
         admin.grant("pay")
         assert list(methods) == []

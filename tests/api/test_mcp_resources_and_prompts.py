@@ -12,6 +12,7 @@ from orchestrator.registry.tools.readers import complaint_about_uri
 from tests.cli.shell import Shell
 from tests.support.library_server import library_server
 from tests.support.mcp_callers import AT_ONCE, GENERATIONS, bearer, mcp_client, run_of
+from tests.support.stack import WAIT
 from tests.test_docs import examples
 
 PAGE = "docs/reference/resources-and-prompts.md"
@@ -193,12 +194,12 @@ async def test_a_subscriber_hears_only_of_a_resource_that_it_may_read(admin, wik
         denied = await refusal(client.session.subscribe_resource("wiki://hr/pay"))
         assert denied.data["code"] == "denied"
         await client.session.subscribe_resource("wiki://public/leave")
-        update = await asyncio.wait_for(heard.get(), 30)
+        update = await asyncio.wait_for(heard.get(), WAIT)
         assert update.params.uri == "wiki://public/leave"
         await client.session.unsubscribe_resource("wiki://public/leave")
         (held,) = (g for g in admin.items("/api/grants") if g["toolId"] == "wiki_resources")
         admin.delete(f"/api/grants/{held['id']}")
-        change = await asyncio.wait_for(heard.get(), 30)
+        change = await asyncio.wait_for(heard.get(), WAIT)
         assert change.method == "notifications/resources/list_changed"
 
 
@@ -214,7 +215,7 @@ async def test_a_server_of_the_handshake_versions_is_read_and_heard(admin):
             assert await text(client, "old://note") == "A note"
             assert (await client.get_prompt("greet")).messages[0].content.text == "old: None"
             await client.session.subscribe_resource("old://note")
-            assert (await asyncio.wait_for(heard.get(), 30)).params.uri == "old://note"
+            assert (await asyncio.wait_for(heard.get(), WAIT)).params.uri == "old://note"
 
 
 async def test_a_long_list_comes_in_pages(admin, wiki):

@@ -4,6 +4,7 @@ from orchestrator.engine.calls.open_calls import MAX_WAITING
 from orchestrator_cli.embedded import Postgres
 from tests.infra.audit.test_audit import execute
 from tests.support.caller import asker, code_of, function, surface_of
+from tests.support.stack import WAIT
 
 # Copies of a waiting run stand in for calls, which would take minutes to make.
 # Their `seq` is negative, so that the search for lost workflows passes over them.
@@ -28,7 +29,7 @@ def test_at_the_limit_only_calls_that_would_wait_are_refused(serve, admin, user)
         assert code_of(program.ask("pay", {"n": 3})) == "rate_limited"
         assert program.call("look")["result"] == "done"
 
-        assert code_of(program.post(f"/api/calls/{last['id']}/cancel", wait=10)) == "cancelled"
+        assert code_of(program.post(f"/api/calls/{last['id']}/cancel", wait=WAIT)) == "cancelled"
         assert surface_of(program.ask("pay", {"n": 4}))
     finally:
         execute(url, f"delete from runs where id like '{first['runId']}-copy-%'")

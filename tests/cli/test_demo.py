@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests.cli.shell import Shell
+from tests.support.stack import WAIT
 
 
 @pytest.fixture
@@ -49,7 +50,9 @@ def test_rejecting_tells_the_other_ending_and_the_portal_stays_open(start_demo):
         screen.type("n")
         screen.until("Ctrl-C stops the demo")
         url, code = re.search(r"(http://\S+)/inbox#code=(\S+)", screen.text).groups()
-        with httpx.Client(base_url=url, headers={"X-Requested-With": "portal"}) as browser:
+        with httpx.Client(
+            base_url=url, headers={"X-Requested-With": "portal"}, timeout=WAIT
+        ) as browser:
             assert browser.post("/api/sign-in", json={"code": code}).json()["id"] == "approver"
             second = browser.get("/api/runs?topLevel=true").json()["items"][0]
             browser.get(f"/api/runs/{second['id']}?wait=60", timeout=90)

@@ -7,13 +7,15 @@ from datetime import UTC, datetime
 import pytest
 
 from orchestrator.domain.temporal import HEARTBEAT_TIMEOUT
-from tests.support.agents import Gate, call, calls, echo_results, say
+from tests.operations.retention.conftest import until
+from tests.support.agents import Gate, call, calls, each_run, echo_results, say
 from tests.support.caller import asker, function, run_of
 from tests.support.deployment import Deployment
 from tests.support.failover import read_only
 from tests.support.mcp_requests import RawClient, surface_in
 from tests.support.processes import kill_family
 from tests.support.stack import error_of
+from tests.support.windows import windows
 
 
 @pytest.fixture(scope="module")
@@ -47,38 +49,36 @@ def test_expiry_and_escalation_survive_a_restart_of_the_worker_and_temporal(
 ):
     admin.user("approver")
     deputy = admin.user("deputy")
-    stage = {"afterSeconds": 5, "approvers": {"users": ["deputy"]}}
-    add_agent(calls(("pay", {"amount": 1}), ("echo", {"text": mark})), echo_results)
-    for tool, timer in {"pay": {"expiresInSeconds": 5}, "echo": {"escalation": [stage]}}.items():
-        policy = {"name": tool, "approvers": {"users": ["approver"]}, **timer}
-        admin.post("/api/approval-policies", policy)
+    add_agent(each_run(calls(("pay", {"amount": 1}), ("echo", {"text": mark}))))
+    for tool in ("pay", "echo"):
+        admin.post("/api/approval-policies", {"name": tool, "approvers": {"users": ["approver"]}})
         admin.tool(tool)
         admin.grant(tool, approvalPolicy=tool)
-    run = user.run()
+    for window in windows(5):
+        stage = {"afterSeconds": window.seconds, "approvers": {"users": ["deputy"]}}
+        admin.patch("/api/approval-policies/pay", {"expiresInSeconds": window.seconds})
+        admin.patch("/api/approval-policies/echo", {"escalation": [stage]})
+        with window:
+            run = user.run()
 
-    deployment.worker.kill()
-    kill_family(deployment.servers.temporal.pid)
-    killed = datetime.now(UTC)
-    deployment.servers.temporal.start()
-    deployment.worker.start()
+            deployment.worker.kill()
+            kill_family(deployment.servers.temporal.pid)
+            killed = datetime.now(UTC)
+            assert window.is_open
+        deployment.servers.temporal.start()
+        deployment.worker.start()
 
     # Only reading, since an answer would serve a due timer by itself.
     with user.follow(run) as events:
         for _ in events:
-            fired = [e for t in ("expire", "escalate") for e in admin.audit(type=f"surface:{t}")]
+            timers = ("surface:expire", "surface:escalate")
+            fired = [event for event in admin.audit(run) if event["type"] in timers]
             if len(fired) == 2:
                 break
     assert [datetime.fromisoformat(event["at"]) > killed for event in fired] == [True, True]
     deputy.approve(*deputy.pending(run))
     expired, echoed = user.messages(user.ended(run), "tool")
     assert (error_of(expired), echoed["content"]) == ("expired", mark)
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def is_ready(caller):

@@ -11,6 +11,7 @@ import pytest
 
 from tests.hooks.assistants import SHELLS, answer_of, is_silent
 from tests.infra.clients.test_transport import certificate_for_localhost
+from tests.support.stack import WAIT
 
 CARD = "4111 1111 1111 1111"
 
@@ -132,7 +133,10 @@ def test_a_repeat_collects_the_approval_once(admin, assistant, grant):
     def push(description, *options):
         return assistant.send(assistant.before("git push", description=description), *options)
 
-    reason = assistant.denial(push("Push", "--timeout", "2"))
+    # The hook gives up when its time is over, even if it has not yet heard of the request.
+    for seconds in ("2", "6", "18"):
+        if "/surfaces/" in (reason := assistant.denial(push("Push", "--timeout", seconds))):
+            break
     admin.approve(surface := pending(admin))
 
     assert surface["id"] in reason
@@ -287,6 +291,6 @@ def test_https_checks_the_certificate(admin, assistant, grant, tmp_path, is_trus
         if is_trusted:
             assistant.variables["SSL_CERT_FILE"] = certificate
         answer = assistant.send(assistant.before())
-        thread.join(30)
+        thread.join(WAIT)
 
     assert is_silent(answer) if is_trusted else "CERTIFICATE" in assistant.denial(answer)

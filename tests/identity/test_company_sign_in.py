@@ -18,7 +18,7 @@ from tests.operations.retention.conftest import tables as tables
 from tests.support.agents import call
 from tests.support.identity_provider import PORTAL, identity_provider, new_key, signed
 from tests.support.serving import serve_in_thread
-from tests.support.stack import Caller
+from tests.support.stack import WAIT, Caller
 
 AUDIENCE = "https://agents.example.com"
 
@@ -317,7 +317,7 @@ def test_tokens_and_keys_lapse_when_their_user_stops_signing_in(admin, add_agent
     key = Caller(
         admin.http, admin.post("/api/agents/agent/keys", {"userId": "bo@example.com"})["token"]
     )
-    with httpx.Client(base_url=admin.url, headers=PORTAL) as http:
+    with httpx.Client(base_url=admin.url, headers=PORTAL, timeout=WAIT) as http:
         browser = Caller(http, None)
         browser.post("/api/sign-in", {"token": token.token})
         assert rights(token) == rights(browser)

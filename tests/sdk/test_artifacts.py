@@ -12,6 +12,7 @@ from agentic_sdk import NotFoundError, PlatformClient, PlatformError
 from tests.cli.shell import Shell
 from tests.sdk.test_typescript import TAP, run_script
 from tests.support.agents import call, say
+from tests.support.stack import WAIT
 from tests.test_docs import examples
 
 PAGE = "docs/how-to/artifact-clients.md"
@@ -97,7 +98,7 @@ async def test_a_file_past_the_limit_is_refused_before_it_is_sent(admin, folder)
     with (folder / "film.mp4").open("wb") as file:
         file.truncate(2**40)  # It takes no room on disk, and would take hours to send.
 
-    async with PlatformClient(admin.url, admin.token) as client, asyncio.timeout(20):
+    async with PlatformClient(admin.url, admin.token) as client, asyncio.timeout(WAIT):
         with pytest.raises(PlatformError, match="A file may have 512 MiB"):
             await client.upload_artifact("film.mp4")
 

@@ -23,6 +23,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from tests.support.serving import serve_in_thread
+from tests.support.stack import WAIT
 
 GOVERNANCE = "urn:agentic-platform:governance:v1"
 
@@ -40,7 +41,7 @@ class Gate:
         if not self._opened.done():
             self._opened.set_result(None)
 
-    def wait_reached(self, seconds=30):
+    def wait_reached(self, seconds=WAIT):
         assert self._reached.wait(seconds), "no stream reached the gate"
 
     def wait_abandoned(self, seconds=30):
@@ -132,6 +133,11 @@ def echo_results(body):
         elif lines:
             break
     return say("\n".join(lines))
+
+
+def each_run(step):
+    """Takes this step in every run, and then says its results."""
+    return lambda body: echo_results if body["messages"][-1]["role"] == "tool" else step
 
 
 def state(snapshot):

@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 
 from tests.support.node import NODE_MODULES, node
 from tests.support.paths import ROOT
+from tests.support.stack import WAIT
 
 PORTAL = {"X-Requested-With": "portal"}
 MANUAL = ROOT / "docs/how-to/sign-in.md"
@@ -55,7 +56,7 @@ class IdentityProvider:
         """Begins a sign-in, logs in, and returns what the Portal would post to finish it."""
         body = {"tenantId": tenant, "providerId": provider, "path": path}
         url = browser.post("/api/sign-in/begin", json=body).raise_for_status().json()["url"]
-        with httpx.Client(base_url=self.issuer) as there:
+        with httpx.Client(base_url=self.issuer, timeout=WAIT) as there:
             login_page = there.get(url).headers["location"]
             resumed = there.get(login_page, params={"login": login}).headers["location"]
             back = httpx.URL(there.get(resumed).headers["location"])

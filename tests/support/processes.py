@@ -52,11 +52,13 @@ class Program:
     """`serve`, `api` or `worker`. It can be killed, and started again on the same port.
 
     With `cold` it starts exactly as a user's does. Otherwise it is forked from a warm process, and
-    a new data directory gets a copy of a migrated cluster.
+    a new data directory gets a copy of a migrated cluster. A fork gets the `constants`, which are
+    given by their full names.
     """
 
-    def __init__(self, *arguments, cold=False, **settings):
-        self._cold = cold
+    def __init__(self, *arguments, cold=False, constants=None, **settings):
+        assert not (cold and constants)
+        self._cold, self._constants = cold, constants or {}
         self.arguments = [str(argument) for argument in arguments]
         self.environment = environment(**settings)
         self.process = None
@@ -77,7 +79,7 @@ class Program:
         if not self._cold:
             if "--data-dir" in arguments and "ORCHESTRATOR_DATABASE_URL" not in self.environment:
                 template_cluster.seed(arguments[arguments.index("--data-dir") + 1])
-            self.process = WarmProcess(arguments, self.environment, self._log.name)
+            self.process = WarmProcess(arguments, self.environment, self._log.name, self._constants)
             return
         self.process = subprocess.Popen(
             [ORCHESTRATOR, *arguments],

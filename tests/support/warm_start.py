@@ -9,6 +9,7 @@ import os
 import sys
 from contextlib import suppress
 from subprocess import TimeoutExpired
+from unittest import mock
 
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.support.preload"])
@@ -17,9 +18,11 @@ _forks.set_forkserver_preload(["tests.support.preload"])
 class WarmProcess:
     """Has the part of `subprocess.Popen` that the tests use."""
 
-    def __init__(self, arguments, env, log_path):
+    def __init__(self, arguments, env, log_path, constants):
         reader, writer = _forks.Pipe(duplex=False)
-        self._process = _forks.Process(target=_main, args=(arguments, env, writer, log_path))
+        self._process = _forks.Process(
+            target=_main, args=(arguments, env, writer, log_path, constants)
+        )
         with reader, writer:
             self._process.start()
             self.stdout = open(os.dup(reader.fileno()))  # noqa: PTH123, SIM115
@@ -39,9 +42,11 @@ class WarmProcess:
         self._process.close()
 
 
-def _main(arguments, env, stdout, log_path):
+def _main(arguments, env, stdout, log_path, constants):
     from orchestrator_cli.main import main
 
+    for name, value in constants.items():
+        mock.patch(name, value).start()
     os.dup2(stdout.fileno(), 1)
     os.dup2(os.open(log_path, os.O_WRONLY | os.O_APPEND), 2)
     sys.stdout, sys.stderr = (

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.agents import call, echo_results
-from tests.support.stack import error_of
+from tests.support.stack import WAIT, error_of
 from tests.support.tool_server import ToolServer
 
 
@@ -29,6 +29,17 @@ def holding(admin, add_agent, mark):
         admin.grant("hold")
 
     return set_up
+
+
+@pytest.fixture
+def time_out_once(admin, tools, mark):
+    """Once the first call has arrived, gives later ones all the time that they need."""
+
+    def lengthen():
+        tools.wait_for_call("hold", key=mark)
+        admin.patch("/api/tools/hold", {"timeoutSeconds": WAIT})
+
+    return lengthen
 
 
 def test_a_read_whose_server_dies_ends_with_a_named_error(user, fragile, holding):
@@ -69,10 +80,11 @@ def test_a_write_whose_server_dies_is_put_to_an_administrator(admin, user, fragi
 
 @pytest.mark.parametrize(("choice", "sent"), [("failed", 1), ("retry", 2)])
 def test_a_write_that_times_out_is_sent_again_only_when_a_person_says_so(
-    admin, user, tools, holding, mark, choice, sent
+    admin, user, tools, holding, time_out_once, mark, choice, sent
 ):
     holding(category="write", timeoutSeconds=0.5)
     (surface,) = admin.pending(run := user.run())
+    time_out_once()
     assert len(tools.calls(key=mark)) == 1
     tools.release(mark)
 
@@ -91,9 +103,12 @@ def test_a_read_that_times_out_says_so(user, tools, holding, mark):
     tools.release(mark)
 
 
-def test_an_idempotent_write_is_repeated_under_the_same_key(admin, user, tools, holding, mark):
+def test_an_idempotent_write_is_repeated_under_the_same_key(
+    admin, user, tools, holding, time_out_once, mark
+):
     holding(category="write", idempotent=True, timeoutSeconds=0.5)
     run = user.run(wait=0)
+    time_out_once()
     tools.wait_for_calls(2, "hold", key=mark)
     tools.release(mark)
 
@@ -130,10 +145,11 @@ def test_a_read_is_dropped_when_its_run_is_cancelled(user, tools, holding, mark)
 
 
 def test_a_write_of_unknown_outcome_needs_approval_to_be_made_again_in_its_session(
-    user, tools, holding, mark
+    user, tools, holding, time_out_once, mark
 ):
     holding(category="write", timeoutSeconds=0.5)
     run = user.run(sessionId="s")
+    time_out_once()
     tools.release(mark)
 
     user.post(f"/api/runs/{run['id']}/cancel", wait=60)

@@ -21,7 +21,7 @@ from hypothesis.stateful import (
 )
 
 from tests.support.agents import call, echo_results
-from tests.support.stack import error_of, submission
+from tests.support.stack import WAIT, error_of, submission
 
 APPROVERS = ["first", "second", "third"]
 CHOICES = {
@@ -187,7 +187,7 @@ class Transitions(RuleBasedStateMachine):
             return
         surfaces = [(each.kind, each.status, each.decision) for each in model.surfaces]
         expected = [model.status, surfaces, [model.result] if model.result else [], model.sent]
-        deadline, pause = time.monotonic() + 20, 0.04
+        deadline, pause = time.monotonic() + WAIT, 0.04
         while not all(map(operator.eq, self._observe(), expected)):
             if time.monotonic() > deadline:
                 pytest.fail(f"Expected {expected}, but saw {list(self._observe())}")

@@ -8,8 +8,9 @@ import pytest
 
 from orchestrator.engine.surfaces import a2ui
 from tests.cli.shell import Shell
-from tests.support.agents import call, echo_results
+from tests.support.agents import call, each_run, echo_results
 from tests.support.stack import error_of
+from tests.support.windows import windows
 from tests.test_docs import examples
 
 
@@ -305,19 +306,23 @@ def test_an_approval_stands_only_with_the_whole_quorum_and_the_policys_leave(
 def test_an_unknown_outcome_goes_to_the_policys_approvers_and_expires_to_its_error(
     admin, user, add_agent, approvers, rules, tools, mark
 ):
-    add_agent(call("hold", {"key": mark}), echo_results)
-    admin.tool("hold", timeoutSeconds=0.2)
+    add_agent(each_run(lambda body: call("hold", {"key": body["messages"][0]["content"]})))
+    admin.tool("hold", timeoutSeconds=0.5)
     admin.grant("hold", approvalPolicy="finance")
-    rules(expiresInSeconds=6)
-    approvers[0].approve(*user.pending(run := user.run()))
+    rules()
+    for window in windows(3):
+        key = f"{mark}-{window.seconds}"
+        admin.patch("/api/approval-policies/finance", {"expiresInSeconds": window.seconds})
+        with window:
+            approvers[0].approve(*user.pending(run := user.run(key)))
 
-    (surface,) = user.pending(user.wait(run))
+            (surface,) = user.pending(user.wait(run))
 
-    admin.answer(surface, selected=["retry"], expect=403)
-    assert approvers[1].pending(run) == [surface]
+            admin.answer(surface, selected=["retry"], expect=403)
+            assert approvers[1].pending(run) == [surface]
     assert error_of(result(user, run)) == "outcome_unknown"
-    assert len(tools.calls(key=mark)) == 1
-    tools.release(mark)
+    assert len(tools.calls(key=key)) == 1
+    tools.release(key)
 
 
 def test_voting_again_settles_it_once_the_other_voter_is_eligible_again(

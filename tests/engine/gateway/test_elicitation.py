@@ -10,6 +10,7 @@ from tests.infra.clients.mcp.asking_server import AskingServer, question
 from tests.support.agents import call, echo_results
 from tests.support.processes import Program
 from tests.support.stack import connected, error_of
+from tests.support.windows import windows
 
 ONE = [{"a": question()}]
 TWO_SEATS = {"action": "accept", "content": {"seats": 2}}
@@ -203,15 +204,21 @@ def test_a_continuation_whose_result_is_lost_is_an_unknown_outcome(user, booking
         assert len(fragile.keys(mark)) == 2
 
 
-def test_a_held_question_counts_toward_no_time_limit(user, booking, handshake):
-    booking(handshake, tool={"timeoutSeconds": 2}, agent={"limits": {"timeoutSeconds": 3}})
-    (surface,) = asked(user, run := user.run())
+def test_a_held_question_counts_toward_no_time_limit(admin, user, booking, handshake):
+    booking(handshake)
+    for window in windows(2):
+        limit = {"timeoutSeconds": window.seconds}
+        admin.patch("/api/tools/book", limit)
+        admin.patch("/api/agents/agent", {"limits": limit})
+        with window:
+            (surface,) = asked(user, run := user.run())
 
-    time.sleep(3.2)
-    user.answer(surface, fields={"seats": 2})
+            time.sleep(held := window.seconds + 0.2)
+            window.leave_out(held)
+            user.answer(surface, fields={"seats": 2})
 
-    assert answers(user, run) == [{"a": TWO_SEATS}]
-    assert user.wait(run)["status"] == "completed"
+            assert answers(user, run) == [{"a": TWO_SEATS}]
+            assert user.wait(run)["status"] == "completed"
 
 
 @pytest.mark.parametrize("category", ["write", "read-only"])

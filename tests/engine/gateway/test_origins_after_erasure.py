@@ -13,6 +13,7 @@ from orchestrator.engine.runs.tables import Run
 from orchestrator.infra.db.notifications import Notifications
 from tests.engine.runs.test_history_cache import database
 from tests.support.agents import call, say
+from tests.support.stack import WAIT
 
 __all__ = ["database"]
 
@@ -50,7 +51,7 @@ async def test_a_timeline_is_kept_unless_something_was_erased_meanwhile(
         if is_erased:
             with notifications.subscribe(ERASED_TOPIC) as erasures:
                 admin.delete("/api/users/ann/content")
-                await erasures.wait(10)
+                await erasures.wait(WAIT)
             await asyncio.sleep(0)
 
     try:

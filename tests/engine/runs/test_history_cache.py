@@ -12,6 +12,7 @@ from orchestrator.infra.db.database import Database
 from orchestrator.infra.db.notifications import Notifications
 from tests.governance.budgets.test_budgets import database_url
 from tests.support.agents import say
+from tests.support.stack import WAIT
 
 REWRITE = text("""
     update messages set message = jsonb_set(message::jsonb, '{content}', '"Rewritten"')::json
@@ -86,7 +87,7 @@ async def test_an_erasure_in_another_process_leaves_no_copy(admin, add_agent, da
 
         admin.delete("/api/users/ann/content")
 
-        await asyncio.wait_for(freed.wait(), 10)
+        await asyncio.wait_for(freed.wait(), WAIT)
         assert await read(cache, "s") == []
     finally:
         listening.cancel()

@@ -4,8 +4,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.agents import Gate, call, echo_results, fail, finish, say, status, truncated
+from tests.support.agents import (
+    Gate,
+    call,
+    each_run,
+    fail,
+    finish,
+    say,
+    status,
+    truncated,
+)
 from tests.support.stack import error_of
+from tests.support.windows import windows
 
 
 def text_as_a_reader_has_it(events):
@@ -204,17 +214,22 @@ def test_an_agent_that_never_finishes_runs_out_of_time(user, add_agent):
 
 
 def test_waiting_for_a_person_does_not_count_as_time(admin, user, add_agent):
-    add_agent(call("pay", {"amount": 1}), echo_results, limits={"timeoutSeconds": 2})
+    add_agent(each_run(call("pay", {"amount": 1})))
     admin.user("approver")
-    policy = {"name": "brief", "approvers": {"users": ["approver"]}, "expiresInSeconds": 2.5}
-    admin.post("/api/approval-policies", policy)
+    admin.post("/api/approval-policies", {"name": "brief", "approvers": {"users": ["approver"]}})
     admin.tool("pay")
     admin.grant("pay", approvalPolicy="brief")
+    for window in windows(2):
+        waited = window.seconds + 0.5
+        admin.patch("/api/agents/agent", {"limits": {"timeoutSeconds": window.seconds}})
+        admin.patch("/api/approval-policies/brief", {"expiresInSeconds": waited})
+        with window:
+            window.leave_out(waited)
 
-    run = user.ended(user.run())
+            run = user.ended(user.run())
 
-    assert run["status"] == "completed"
-    assert error_of(*user.messages(run, "tool")) == "expired"
+            assert run["status"] == "completed"
+            assert error_of(*user.messages(run, "tool")) == "expired"
 
 
 def test_a_run_keeps_the_agent_version_that_it_began_with(admin, user, agents, waiting_run):

@@ -2,10 +2,22 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from orchestrator_cli.wiring.worker import WORKFLOW_TASK_SLOTS
+from tests.operations.retention.conftest import until
 from tests.support.agents import Gate, say
+from tests.support.processes import Program
 
 CROWD = WORKFLOW_TASK_SLOTS + 10
+
+
+@pytest.fixture(scope="module")
+def serve(tmp_path_factory):
+    """A slot that a run holds here is not freed while the test lasts, however slowly that goes."""
+    held = {"activities.steps._LONG_WAIT_SECONDS": 1200}
+    with Program("serve", "--data-dir", tmp_path_factory.mktemp("crowd"), constants=held) as serve:
+        yield serve
 
 
 def test_hanging_runs_do_not_starve_another_tenant_and_are_asked_once(
@@ -17,8 +29,11 @@ def test_hanging_runs_do_not_starve_another_tenant_and_are_asked_once(
     try:
         with ThreadPoolExecutor(8) as pool:
             runs = list(pool.map(lambda _: user.run(wait=0), range(CROWD)))
+        # Any sooner, the other tenant might find a slot that the crowd has yet to take.
+        for count in range(1, WORKFLOW_TASK_SLOTS + 1):
+            until(lambda count=count: len(hanging.requests) >= count)
 
-        assert other.run(wait=30).get("output") == "Prompt"
+        assert other.run().get("output") == "Prompt"
     finally:
         gate.open()
 

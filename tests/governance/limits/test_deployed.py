@@ -14,9 +14,9 @@ from orchestrator.domain.errors import OverCapacity
 from orchestrator.engine.runs import queries
 from orchestrator.governance.limits.capacity import Capacity
 from orchestrator.infra.db.database import Database
-from tests.governance.limits.test_grants import each_run, outcomes
+from tests.governance.limits.test_grants import outcomes
 from tests.operations.notifications.test_webhooks import logged
-from tests.support.agents import AgentServer, Gate, call, calls, say
+from tests.support.agents import AgentServer, Gate, call, calls, each_run, say
 from tests.support.deployment import Deployment
 from tests.support.mcp_callers import GENERATIONS, bearer
 from tests.support.mcp_requests import RawClient, error_in, result_in, surface_in

@@ -4,13 +4,9 @@ import time
 
 import pytest
 
-from tests.support.agents import call, calls, echo_results
+from tests.support.agents import call, calls, each_run
 from tests.support.stack import error_of
 from tests.test_docs import examples
-
-
-def each_run(step):
-    return lambda body: echo_results if body["messages"][-1]["role"] == "tool" else step
 
 
 def outcomes(user, run):

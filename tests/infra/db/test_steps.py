@@ -21,6 +21,7 @@ from orchestrator.infra.resources.configuration import config_version
 from orchestrator.infra.resources.tables import ConfigVersion
 from tests.governance.budgets.test_budgets import database_url
 from tests.support.agents import say
+from tests.support.stack import WAIT
 
 COUNT = Query(select(func.count(Session.id)).where(Session.tenant_id == bindparam("tenant")))
 TOTAL = Query(select(func.sum(Session.runs)).where(Session.tenant_id == bindparam("tenant")))
@@ -70,7 +71,7 @@ class Process:
         async with self.database.transaction() as tx:
             yield tx
             pid = await tx.scalar(select(func.pg_backend_pid()))
-            async with asyncio.timeout(20), self.database.reading() as watching:
+            async with asyncio.timeout(WAIT), self.database.reading() as watching:
                 while not await watching.scalar(IS_BLOCKED, {"pid": pid}):
                     pass
 
@@ -293,6 +294,6 @@ async def test_a_step_wakes_its_own_process_at_once_and_then_the_others(processe
     with near.subscribe(mark) as here, far.subscribe(mark) as there:
         await ours.database.step(work)
         assert here.changed.is_set()
-        await asyncio.wait_for(there.changed.wait(), 20)
+        await asyncio.wait_for(there.changed.wait(), WAIT)
     listening.cancel()
     await asyncio.wait([listening])

@@ -153,13 +153,15 @@ def test_an_approval_is_told_once_at_each_step_and_without_content(
 
 def test_escalation_expiry_and_cancellation_are_told(admin, user, receiver, hook, paying):
     stage = {"afterSeconds": 0.1, "approvers": {"users": ["admin"]}}
-    paying(escalation=[stage], expiresInSeconds=2)
+    paying(escalation=[stage])
     hook(events=["surface.escalated", "surface.settled"])
+    run = user.run()
+    told = [verified(receiver.next())]
+    user.post(f"/api/runs/{run['id']}/cancel")
+    admin.patch("/api/approval-policies/finance", {"escalation": None, "expiresInSeconds": 0.5})
     user.ended(user.run())
-    admin.patch("/api/approval-policies/finance", {"escalation": None, "expiresInSeconds": None})
-    user.post(f"/api/runs/{user.run()['id']}/cancel")
 
-    told = [verified(receiver.next()) for _ in range(3)]
+    told += [verified(receiver.next()) for _ in range(2)]
 
     assert sorted((event["type"], event["data"]["status"]) for event in told) == [
         ("surface.escalated", "pending"),

@@ -3,6 +3,7 @@ import pytest
 from orchestrator.domain.clock import now
 from orchestrator.operations.overview.approval_rules import Request, figures
 from tests.support.agents import call, calls, say
+from tests.support.stack import WAIT
 
 REPORT = "/api/overview/approvals"
 COUNTS = ("requests", "approved", "edited", "rejected", "withdrawn", "pending", "alone")
@@ -39,7 +40,7 @@ def test_each_rule_is_counted_with_its_answers_and_survives_erasure(admin, user,
     one.approve(approved), two.approve(approved), one.approve(half)
     one.approve(rejected), two.answer(rejected, confirmed=False)
     talk = user.run(agent="talker")
-    user.post(f"/api/runs/{talk['id']}/cancel", wait=30)
+    user.post(f"/api/runs/{talk['id']}/cancel", wait=WAIT)
 
     payments = {"requests": 3, "approved": 1, "rejected": 1, "pending": 1}
     report = admin.get(REPORT)
@@ -56,7 +57,7 @@ def test_each_rule_is_counted_with_its_answers_and_survives_erasure(admin, user,
     assert 0 < first["medianSeconds"] <= first["p90Seconds"]
 
     two.approve(half, editedArgs={"amount": 9, "to": mark})
-    user.post(f"/api/runs/{run['id']}/cancel", wait=30)
+    user.post(f"/api/runs/{run['id']}/cancel", wait=WAIT)
     before = admin.get(REPORT)
     assert (before["total"]["edited"], before["total"]["pending"]) == (1, 0)
     admin.delete("/api/users/requester/content")

@@ -6,6 +6,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tests.support.stack import WAIT
+
 
 class Collector:
     def __init__(self):
@@ -29,7 +31,7 @@ class Collector:
             return [span for span in self._spans if span.trace_id.hex() == trace_id]
 
         with self._news:
-            assert self._news.wait_for(lambda: len(found()) >= count, 30), found()
+            assert self._news.wait_for(lambda: len(found()) >= count, WAIT), found()
             return found()
 
 

@@ -13,7 +13,7 @@ from tests.operations.telemetry.collector import attributes
 from tests.support.agents import Gate, call, calls, echo_results, finish, say, status
 from tests.support.mcp_callers import GENERATIONS, bearer, mcp_client, run_of
 from tests.support.processes import Program
-from tests.support.stack import Caller
+from tests.support.stack import WAIT, Caller
 from tests.test_docs import ROOT, examples
 
 SCRAPER = "a-token-for-scraping"
@@ -110,12 +110,12 @@ def test_a_segment_shows_while_it_runs_and_a_failed_attempt_stays(user, add_agen
     gate.wait_reached()
 
     assert outline(spans_of(user, run))[1:] == [(1, "segment agent", "running", None)]
-    user.post(f"/api/runs/{run['id']}/cancel", wait=30)
+    user.post(f"/api/runs/{run['id']}/cancel", wait=WAIT)
     assert [span["error"] for span in spans_of(user, run)] == [None, "cancelled"]
     while len(spans := spans_of(user, failing)) < 3:
         user.get(f"/api/runs/{failing['id']}", wait=0.2)
     assert spans[1]["error"] == "agent_unreachable"
-    user.post(f"/api/runs/{failing['id']}/cancel", wait=30)
+    user.post(f"/api/runs/{failing['id']}/cancel", wait=WAIT)
     gate.open()
 
 

@@ -17,7 +17,7 @@ from tests.support.a2a_agents import RemoteAgent, ask, done
 from tests.support.agents import calls
 from tests.support.deployment import Deployment
 from tests.support.serving import serve_in_thread
-from tests.support.stack import error_of
+from tests.support.stack import WAIT, error_of
 
 VAULT_TOKEN = uuid4().hex
 
@@ -32,7 +32,9 @@ def vault(tmp_path_factory):
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     with (
         subprocess.Popen(command, env=home, **output) as process,
-        httpx.Client(base_url=f"http://{address}", headers={"X-Vault-Token": VAULT_TOKEN}) as http,
+        httpx.Client(
+            base_url=f"http://{address}", headers={"X-Vault-Token": VAULT_TOKEN}, timeout=WAIT
+        ) as http,
     ):
         try:
             assert any("Root Token" in line for line in process.stdout), "Vault did not start"

@@ -7,6 +7,7 @@ from orchestrator.registry.credentials.errors import VaultUnavailable
 from orchestrator.registry.credentials.vault import Vault
 from tests.registry.credentials.test_operated import VAULT_TOKEN
 from tests.registry.credentials.test_operated import vault as vault
+from tests.support.stack import WAIT
 
 
 def create_token(vault, **options):
@@ -47,7 +48,7 @@ async def test_the_token_is_renewed_at_half_its_life(vault, caplog):
 async def test_a_token_that_will_run_out_is_reported(vault, caplog, options, warning):
     token = create_token(vault, **options) if options else VAULT_TOKEN
 
-    async with httpx.AsyncClient() as http:
+    async with httpx.AsyncClient(timeout=WAIT) as http:
         assert await Vault(str(vault.base_url), token, "secret").renew_token(http) > 60
 
     assert warning in caplog.text if warning else "Vault" not in caplog.text

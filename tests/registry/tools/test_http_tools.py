@@ -7,8 +7,8 @@ import socket
 import pytest
 from ruamel.yaml import YAML
 
-from tests.governance.limits.test_grants import each_run, outcomes
-from tests.support.agents import calls
+from tests.governance.limits.test_grants import outcomes
+from tests.support.agents import calls, each_run
 from tests.support.http_api import Api
 from tests.support.serving import serve_in_thread
 from tests.test_docs import examples

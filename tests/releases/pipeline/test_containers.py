@@ -2,12 +2,12 @@
 
 import base64
 import json
-import time
 from uuid import uuid4
 
 import pytest
 
 from agentic_sdk import AgenticAgent, create_server, done, request_tools, tool_call
+from tests.operations.retention.conftest import until
 from tests.releases.pipeline.test_releases import reached
 from tests.support.docker_engine import docker_engine
 from tests.support.processes import Program
@@ -56,13 +56,6 @@ def deploy(caller, image, expect=None, **container):
         caller.post("/api/agents", {"name": "agent"})
     body = {"agent": {"container": {"image": image, **container}}}
     return caller.post("/api/agents/agent/releases", body, wait=60, expect=expect)
-
-
-def until(holds):
-    deadline = time.monotonic() + 40
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_a_release_starts_a_confined_container(admin, user, engine, push):

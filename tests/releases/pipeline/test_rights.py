@@ -5,6 +5,7 @@ import pytest
 from tests.releases.pipeline.test_releases import asked, reached, release
 from tests.support.agents import interrupt, say
 from tests.support.manifests import flow, llm, load
+from tests.support.stack import WAIT
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ def test_a_release_is_not_provided_for_on_an_administrators_word(admin, develope
     body = {"agent": {"manifest": edited}, "pipelineConfig": {"skipStages": ["contract_check"]}}
 
     assert developer.post("/api/agents/agent/releases", body, wait=60)["status"] == "promoted"
-    developer.send("POST", "/api/runs", {"agentId": "agent", "input": "Go"}, wait=30)
+    developer.send("POST", "/api/runs", {"agentId": "agent", "input": "Go"}, wait=WAIT)
 
     assert [server.get("headers") for server in admin.items("/api/mcp-servers")] == [None, None]
 

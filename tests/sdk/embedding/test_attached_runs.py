@@ -14,6 +14,7 @@ from agentic_sdk import PlatformClient, RunFailedError
 from agentic_sdk.errors import UnreachableError
 from tests.support.agents import Gate, call, calls, echo_results, fail, say
 from tests.support.relay import relay, through
+from tests.support.stack import WAIT
 
 
 @dataclass
@@ -50,7 +51,7 @@ async def test_a_function_is_described_by_its_hints_and_called_with_them(admin, 
 
 async def test_calls_run_side_by_side_even_if_they_block(client, add_agent):
     add_agent(calls(("meet", {}), ("meet", {}), ("greet", {})), echo_results)
-    everyone = threading.Barrier(3, timeout=30)
+    everyone = threading.Barrier(3, timeout=WAIT)
 
     class Greeter:
         async def __call__(self):

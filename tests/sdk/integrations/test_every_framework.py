@@ -11,6 +11,7 @@ from agentic_sdk import governed
 from agentic_sdk.errors import ToolError, UnreachableError
 from agentic_sdk.integrations import tools_of
 from tests.sdk.integrations.programs import LangChain, LangGraph, OpenAIAgents, PydanticAI, statuses
+from tests.support.stack import WAIT
 
 pytestmark = pytest.mark.parametrize("Program", [OpenAIAgents, LangChain, LangGraph, PydanticAI])
 
@@ -117,7 +118,7 @@ def test_a_sub_agents_prompt_is_not_the_users(Program, admin, register, pay, pai
 
 
 def test_parallel_calls_run_at_the_same_time(Program, register):
-    both = threading.Barrier(2, timeout=30)
+    both = threading.Barrier(2, timeout=WAIT)
 
     def meet(name: str) -> str:
         """Returns once the other call has started."""

@@ -5,6 +5,7 @@ import pytest
 from agentic_sdk.starter.configuration import AGENT, resources
 from agentic_sdk.starter.workspace import describe
 from tests.support.caller import asker, code_of, surface_of
+from tests.support.stack import WAIT
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def test_it_runs_asks_the_keys_user_or_denies(admin, user, project):
     assert assistant.ask("Write", {"file_path": "a.py", "content": ""}, **where)["status"] == "run"
 
     user.approve(surface_of(bash("git push", key="push")))
-    assert bash("git push", key="push", wait=20)["status"] == "run"
+    assert bash("git push", key="push", wait=WAIT)["status"] == "run"
 
     assert "own commands" in bash("orchestrator surfaces list")["error"]["message"]
     for path in ("~/data/a", "~/.config/agentic-hook/a", ".claude/settings.json"):

@@ -17,6 +17,7 @@ from orchestrator.domain.calls import (
 )
 from orchestrator.infra.clients.mcp import McpClients, StdioServer
 from tests.infra.clients.mcp.calling import address, call
+from tests.support.stack import WAIT
 from tests.support.tool_server import ToolServer
 
 ROUGH = StdioServer(
@@ -106,7 +107,7 @@ async def test_users_past_a_limit_take_turns_and_never_share_a_process(limit):
 async def test_an_idle_process_is_ended():
     async with McpClients(idle_seconds=0.05) as clients:
         first = await pid(clients)
-        async with asyncio.timeout(30):
+        async with asyncio.timeout(WAIT):
             while psutil.pid_exists(first):  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
         assert await pid(clients) != first

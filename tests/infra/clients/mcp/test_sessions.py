@@ -11,6 +11,7 @@ from orchestrator.infra.clients.mcp import HttpServer, McpClients
 from orchestrator.infra.clients.mcp.sessions import HttpSession, says_session_is_unknown
 from tests.infra.clients.mcp.calling import Conversation, address, call
 from tests.support.browser_server import browser_server
+from tests.support.stack import WAIT
 from tests.support.tool_server import ToolServer
 
 
@@ -38,7 +39,7 @@ def test_only_some_errors_prove_that_a_call_did_not_run(text, proves_not_run):
 async def test_a_change_is_heard_outside_any_call():
     with browser_server() as browser:
         browser.announces, server = True, HttpServer(browser.url)
-        async with McpClients() as clients, asyncio.timeout(30):
+        async with McpClients() as clients, asyncio.timeout(WAIT):
             await clients.list_tools(server)
             while not (changed := clients.take_changed_servers()):  # noqa: ASYNC110
                 await asyncio.sleep(0.01)

@@ -5,6 +5,7 @@ import sys
 
 from orchestrator.infra.clients.mcp import Catalog, Feature, McpClients, StdioServer
 from tests.infra.clients.mcp.calling import call
+from tests.support.stack import WAIT
 
 NOTES = """
 import json, sys
@@ -31,11 +32,11 @@ for request in map(json.loads, sys.stdin):
 async def test_a_watch_does_not_keep_a_read_from_the_only_process():
     server, updated = StdioServer(sys.executable, ("-c", NOTES)), asyncio.Event()
     async with McpClients(max_processes=1) as clients:
-        entries = await clients.list_entries(Feature.RESOURCES, 30, server)
+        entries = await clients.list_entries(Feature.RESOURCES, WAIT, server)
         assert [each["uri"] for each in entries[Catalog.RESOURCES]] == ["note://1"]
         assert await clients.takes_subscriptions(server)
         watching = asyncio.create_task(clients.watch("note://1", updated.set, server))
-        await asyncio.wait_for(updated.wait(), 30)
+        await asyncio.wait_for(updated.wait(), WAIT)
         read = await call(clients, server, Feature.RESOURCES, {"uri": "note://1"})
         assert read.content[0]["resource"]["text"] == "Tea"
         watching.cancel()

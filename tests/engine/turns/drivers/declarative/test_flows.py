@@ -11,7 +11,7 @@ from tests.support.manifests import flow, llm, load, mcp, texts, tool
 from tests.support.model_server import calls
 from tests.support.model_streams import Turn
 from tests.support.processes import Program
-from tests.support.stack import connected
+from tests.support.stack import WAIT, connected
 from tests.test_docs import examples
 
 GATE = {"id": "gate", "kind": "approval", "prompt": "Pay {{amount}}?"}
@@ -83,7 +83,7 @@ def test_a_loop_is_not_bound_by_the_limit_of_a_models_steps(admin, user):
 
 
 def test_branches_run_side_by_side(admin, user, models):
-    both = threading.Barrier(2, timeout=30)
+    both = threading.Barrier(2, timeout=WAIT)
     left, right = (models.add(lambda _, t=text: str(both.wait()) and t) for text in "LR")
     never = echo("never", when="{{userQuery}} != 'go on'")
     load(admin, flow("parallel", llm(left, "left"), llm(right, "right"), never))

@@ -9,6 +9,7 @@ import pytest
 from orchestrator.infra import yaml_files
 from tests.support.manifests import flow, llm, load, mcp, tool
 from tests.support.model_server import calls
+from tests.support.stack import WAIT
 from tests.test_docs import ROOT, examples
 
 AGENT = """\
@@ -273,7 +274,7 @@ def test_a_developers_edit_is_not_provided_for_on_an_administrators_word(admin, 
     edited = llm(model, tools=[entry | {"headers": {"X-Key": "{{secrets.OTHER}}"}}])
 
     developer.patch("/api/agents/agent", {"manifest": edited})
-    developer.send("POST", "/api/runs", {"agentId": "agent", "input": "Go"}, wait=30)
+    developer.send("POST", "/api/runs", {"agentId": "agent", "input": "Go"}, wait=WAIT)
 
     assert [server.get("headers") for server in admin.items("/api/mcp-servers")] == [None, None]
 
