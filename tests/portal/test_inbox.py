@@ -125,7 +125,7 @@ def test_a_call_is_shown_as_text_and_rejected_with_a_reason(visit, inspect, admi
     expect(onlooker.locator("q")).to_have_text(MARKUP)
     assert f"Reason: {MARKUP}" in user.ended(run)["output"]
     page.goto("/surfaces/gone")
-    expect(page.get_by_role("alert")).to_contain_text("You have no surface")
+    expect(page.get_by_role("alert")).to_contain_text("does not exist, or is not for you")
 
 
 def test_an_approval_stands_and_an_unknown_outcome_is_judged(

@@ -89,7 +89,10 @@ def visible_surfaces(reader: Principal) -> Select[Surface]:
 async def get(tx: Tx, reader: Principal, surface_id: str) -> SurfaceView:
     surface = await tx.scalar(visible_surfaces(reader).where(Surface.id == surface_id))
     if surface is None:
-        raise NotFound(f"You have no surface with the id {surface_id!r}.")
+        raise NotFound(
+            f"The request {surface_id!r} does not exist, or is not for you. "
+            "Check which account you are signed in with."
+        )
     return (await views(tx, [surface], reader))[0]
 
 
