@@ -43,7 +43,9 @@ export function CompanySignIn({ isArriving }: { isArriving: boolean }) {
       <Failure error={begin.error ?? error} />
       {providers.data?.items.map(({ id, name }) => (
         <Button key={id} kind="primary" disabled={isPending || begin.isPending} onClick={() => begin.mutate(id)}>
-          Continue with <Visible text={name} />
+          <span>
+            Continue with <Visible text={name} />
+          </span>
         </Button>
       ))}
     </>
