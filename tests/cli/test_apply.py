@@ -1,6 +1,7 @@
 import pytest
 
 from tests.cli.shell import Shell
+from tests.test_docs import examples
 
 TWO_AGENTS = "agents:\n  - name: one\n  - name: two\n"
 
@@ -27,6 +28,18 @@ def test_apply_creates_once_and_deletes_only_with_prune(shell, admin, file):
     assert names(admin) == ["one"]
 
 
+def test_a_dry_run_names_only_what_would_change(shell, file):
+    file.write_text(TWO_AGENTS)
+    shell("apply", file)
+    file.write_text(TWO_AGENTS + "    description: New\n")
+
+    shown = shell("apply", file, "--dry-run")
+
+    assert "updated   agents/two" in shown
+    assert "agents/one" not in shown
+    assert "1 unchanged, 1 updated." in shown
+
+
 def test_a_key_left_empty_prunes_nothing(shell, admin, file):
     file.write_text(TWO_AGENTS)
     shell("apply", file)
@@ -39,6 +52,15 @@ def test_a_new_users_token_is_shown(shell, admin, file):
     file.write_text("users: [{id: approver, roles: [user]}]")
     token = shell("apply", file).partition("only now: ")[2].split()[0]
     assert admin.get("/api/me", headers={"Authorization": f"Bearer {token}"})["id"] == "approver"
+
+
+def test_the_manuals_users_for_ci_get_their_tokens(shell, admin, file):
+    file.write_text(examples("docs/how-to/rollout.md", "yaml")[0])
+
+    tokens = [change["token"] for change in shell.json("apply", file)["changes"]]
+
+    users = [admin.get("/api/me", headers={"Authorization": f"Bearer {each}"}) for each in tokens]
+    assert [user["roles"] for user in users] == [["auditor"], ["admin"]]
 
 
 def test_a_variable_stays_inside_its_value(admin, file):

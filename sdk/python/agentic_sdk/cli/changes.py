@@ -20,6 +20,8 @@ def show_changes(applied: Applied, dry_run: bool) -> None:
     fields = {(each["resource"], each["id"]): each["fields"] for each in applied.get("diff") or []}
     for change in changes:
         action = change["action"]
+        if dry_run and action == "unchanged":
+            continue  # These lines would bury what a reviewer has to read. The summary counts them.
         say(
             (f"{action:<10}", _STYLES.get(action, "yellow")), f"{change['resource']}/{change['id']}"
         )
