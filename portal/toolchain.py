@@ -46,6 +46,7 @@ def install(folder: Path) -> None:
     """Runs `npm ci`, unless the installed packages are newer than the lock file."""
     mark, lock = folder / "node_modules" / ".installed", folder / "package-lock.json"
     if not mark.exists() or mark.stat().st_mtime < lock.stat().st_mtime:
+        print(f"Installing npm packages in {folder.name}; this can take minutes", file=sys.stderr)
         npm(folder, "ci", "--ignore-scripts", "--no-audit", "--no-fund")
         mark.touch()
 
