@@ -1,7 +1,10 @@
 """The steps of the demo, in order. It uses the API like any other client."""
 
 import asyncio
+import shlex
+import shutil
 import signal
+import sys
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -90,8 +93,16 @@ async def _run_steps(ask: bool) -> bool:
         if ask:
             _heading("5. The Portal")
             await _leave_the_portal_open(customer, approver)
-    print_wrapped("\nNow with your own agent: ", ("orchestrator serve", "cyan"))
+    print_wrapped("\nNow with your own agent: ", (f"{_own_command()} serve", "cyan"))
     return run["status"] == paying["status"] == "completed"
+
+
+def _own_command() -> str:
+    """`make demo` leaves the command in the clone's environment, which is not on PATH."""
+    started_as = sys.argv[0]
+    if Path(started_as).name == "orchestrator" and not shutil.which("orchestrator"):
+        return shlex.quote(started_as)
+    return "orchestrator"
 
 
 def _heading(title: str) -> None:

@@ -1,4 +1,6 @@
+import os
 import re
+import shlex
 import signal
 import socket
 
@@ -7,6 +9,7 @@ import psutil
 import pytest
 
 from tests.cli.shell import Shell
+from tests.support.processes import ORCHESTRATOR
 from tests.support.stack import WAIT
 
 
@@ -17,6 +20,7 @@ def start_demo(tmp_path):
         address = f"127.0.0.1:{deployment.getsockname()[1]}"
         shell = Shell(
             TMPDIR=tmp_path,
+            PATH=os.defpath,  # As under `make demo`, which does not activate the environment.
             ORCHESTRATOR_DATABASE_URL=f"postgresql://user@{address}/real",
             ORCHESTRATOR_TEMPORAL_ADDRESS=address,
             AGENTIC_PLATFORM_URL=f"http://{address}",
@@ -42,6 +46,7 @@ def test_with_no_terminal_the_demo_refunds_once_and_catches_a_planted_account(st
     assert planted.count("Allow bookkeeper to call pay?") == 1
     assert re.search("first appeared in the result of .?read_invoice", planted)
     assert "with nobody asked: $180. Paid to the planted account: $0." in planted
+    assert "".join(shown.split()).endswith("".join(f"{shlex.quote(ORCHESTRATOR)} serve".split()))
 
 
 def test_rejecting_tells_the_other_ending_and_the_portal_stays_open(start_demo):
