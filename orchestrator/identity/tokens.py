@@ -49,7 +49,7 @@ def require_a_role(person: Principal) -> Principal:
 async def authenticate(tx: Tx, secret: str) -> Principal:
     token = await tx.find(Token, digest=digest_of(secret))
     if token is None and secret.startswith(KEY_PREFIX):
-        raise Unauthenticated("That is an agent key, which only /mcp takes. Use your own token.")
+        raise Unauthenticated("That is an agent key, which only calls tools. Use your own token.")
     if token is None and secret.startswith(ACCESS_PREFIX):
         raise Unauthenticated("That token opens one agent's /mcp address only. Use your own token.")
     if token is None and PROVIDER_TOKEN.fullmatch(secret):

@@ -34,7 +34,7 @@ def test_only_administrators_make_keys_and_only_mcp_takes_them(admin, user, key)
     admin.post(KEYS, {"userId": "nobody"}, expect=422)
     admin.post(KEYS, {"userId": "reader"}, expect=422)
     assert post(admin, key["token"]).status_code == 200
-    assert "only /mcp" in Caller(admin.http, key["token"]).get("/api/me", expect=401)["detail"]
+    assert "only call" in Caller(admin.http, key["token"]).get("/api/me", expect=401)["detail"]
     assert post(admin, admin.token).status_code == post(admin, None).status_code == 401
     assert post(admin, key["token"], {"X-Delegation-Token": "aod_x.y"}).status_code == 401
     (event,) = [e for e in admin.audit() if e["data"].get("resource") == "keys"]

@@ -12,8 +12,9 @@ from agentic_sdk.cli.ports import ReservedPort
 from tests.support.a2a_agents import RemoteAgent, echo
 from tests.support.model_server import calls
 from tests.support.paths import ROOT
+from tests.support.processes import environment
 from tests.support.serving import serve_in_thread
-from tests.support.walkthrough import follow, without_ids_and_times
+from tests.support.walkthrough import follow, require_shell_programs, without_ids_and_times
 from tests.test_docs import examples
 
 TUTORIAL = "docs/tutorial/first-governed-call.md"
@@ -58,6 +59,16 @@ def test_the_tutorial_prints_what_it_shows(admin, shop, tmp_path):
     follow(
         TUTORIAL, "## 3.", admin, tmp_path, {OWN_URL: shop, "tenant default": f"tenant {tenant}"}
     )
+
+
+def test_the_tutorials_function_says_why_a_key_is_refused(admin):
+    (function,) = [block for block in examples(TUTORIAL, "sh") if block.startswith("refund()")]
+    script = function.replace("http://127.0.0.1:4000", admin.url) + "KEY=wrong refund A-17 2500"
+    require_shell_programs()
+
+    printed = subprocess.check_output(["bash", "-c", script], env=environment(no_proxy="127.0.0.1"))
+
+    assert "key" in json.loads(printed)["detail"]
 
 
 def test_a_script_asks_and_reports_with_curl(admin, tmp_path):

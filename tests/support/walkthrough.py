@@ -28,14 +28,18 @@ def without_ids_and_times(output):
     return [line.strip() for line in output.strip().splitlines()]
 
 
+def require_shell_programs():
+    if missing := [program for program in ("bash", "curl", "jq") if not shutil.which(program)]:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Not installed: {missing}")
+
+
 def follow(page, heading, admin, folder, replacements):
     """Saves the files and runs the `sh` blocks after the heading.
 
     A block must print what the `text` block after it shows. With none after it, it must succeed.
     `replacements` maps what the page says, such as an address, to the real thing.
     """
-    if missing := [program for program in ("bash", "curl", "jq") if not shutil.which(program)]:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Not installed: {missing}")
+    require_shell_programs()
     text = (ROOT / page).read_text()
     text = text[text.index(heading) :]
     for shown, real in ({"http://127.0.0.1:4000/": f"{admin.url}/"} | replacements).items():
