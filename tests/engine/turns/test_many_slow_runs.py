@@ -1,6 +1,7 @@
 """More slow runs than a worker has workflow task slots."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
@@ -15,7 +16,11 @@ CROWD = WORKFLOW_TASK_SLOTS + 10
 @pytest.fixture(scope="module")
 def serve(tmp_path_factory):
     """A slot that a run holds here is not freed while the test lasts, however slowly that goes."""
-    held = {"activities.steps._LONG_WAIT_SECONDS": 1200}
+    held = {
+        "activities.steps._LONG_WAIT_SECONDS": 1200,
+        # A task that timed out on a busy machine would free its slot too.
+        "orchestrator.infra.clients.temporal.WORKFLOW_TASK_TIMEOUT": timedelta(minutes=2),
+    }
     with Program("serve", "--data-dir", tmp_path_factory.mktemp("crowd"), constants=held) as serve:
         yield serve
 
@@ -37,5 +42,5 @@ def test_hanging_runs_do_not_starve_another_tenant_and_are_asked_once(
     finally:
         gate.open()
 
-    assert {user.wait(run)["output"] for run in runs} == {"Late"}
+    assert {user.ended(run)["output"] for run in runs} == {"Late"}
     assert len(hanging.requests) == CROWD

@@ -11,6 +11,7 @@ from orchestrator.infra.clients import http
 from orchestrator.infra.clients.mcp import HttpServer, McpClients, sse_transport
 from tests.infra.clients.mcp.calling import Conversation, call, text
 from tests.infra.clients.test_addresses import rules
+from tests.operations.retention.conftest import until
 from tests.support.serving import serve_in_thread
 
 
@@ -63,6 +64,7 @@ async def test_each_failure_says_whether_the_call_may_have_run(old):
                 await call(clients, server, "pay", {"amount": 3})
         with pytest.raises(ResultLost, match="did not answer"):
             await call(clients, server, "pay", {"amount": -1}, timeout=0.5)
+        await asyncio.to_thread(until, lambda: -1 in old.paid)
         assert text(await call(clients, server, "pay", {"amount": 4})) == session
     assert old.paid == [1, -1, 4]
 
