@@ -7,8 +7,22 @@ run, and a restart loses nothing.
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
-from sqlalchemy import Text, cast, delete, exists, func, literal, or_, select, union_all, update
+from sqlalchemy import (
+    Select,
+    Text,
+    bindparam,
+    cast,
+    delete,
+    exists,
+    func,
+    literal,
+    or_,
+    select,
+    union_all,
+    update,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from orchestrator.domain.clock import now
@@ -17,6 +31,7 @@ from orchestrator.engine.surfaces.tables import Surface
 from orchestrator.identity.tables import User
 from orchestrator.infra.audit.tables import AuditEvent
 from orchestrator.infra.db.database import Database, Tx
+from orchestrator.infra.db.prepared import Query
 from orchestrator.infra.resources.resource import in_tenant
 from orchestrator.operations.audit_positions import head_for, take_events
 from orchestrator.operations.notifications import recipients
@@ -43,9 +58,10 @@ class Planner:
         self._database = database
         self._deliveries = deliveries
         self._channels = {channel.name: channel for channel in channels}
+        self._with_work = Query(select(union_all(*map(_rows_with_work, channels)).subquery()))
 
     async def plan(self) -> None:
-        for name, tenant_id, id, head in await self._channels_with_work():
+        for name, tenant_id, id, head in await self._database.fetch(self._with_work, now=now()):
             channel = self._channels[name]
             async with self._database.transaction() as tx:
                 lock = {"skip_locked": True, "key_share": True}
@@ -63,18 +79,15 @@ class Planner:
         async with self._database.transaction() as tx:
             await tx.execute(delete(PlannedMessage).where(settled))
 
-    async def _channels_with_work(self) -> Sequence[tuple[str, str, str, int | None]]:
-        queries = []
-        for name, channel in self._channels.items():
-            table, head = channel.table, head_for(channel.table)
-            key = literal(f"{name}:") + cast(table.seq, Text)
-            is_due = exists().where(PlannedMessage.channel == key, PlannedMessage.due_at <= now())
-            rows = select(literal(name), table.tenant_id, table.id, head)
-            queries.append(rows.where(or_(table.position < head, is_due)))
-        if not queries:
-            return []
-        async with self._database.reading() as tx:
-            return [(a, b, c, d) for a, b, c, d in await tx.execute(union_all(*queries))]
+
+def _rows_with_work(channel: AnyChannel) -> Select[*tuple[Any, ...]]:
+    table, head = channel.table, head_for(channel.table)
+    key = literal(f"{channel.name}:") + cast(table.seq, Text)
+    is_due = exists().where(
+        PlannedMessage.channel == key, PlannedMessage.due_at <= bindparam("now")
+    )
+    rows = select(literal(channel.name), table.tenant_id, table.id, head)
+    return rows.where(or_(table.position < head, is_due))
 
 
 class _Plan:
