@@ -22,7 +22,25 @@ AS_PLAYWRIGHT = (
     "AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,"
     "DestroyProfileOnBrowserClose,ThirdPartyStoragePartitioning"
 )
-FLAGS = [f"--disable-features={ADDRESS_BAR},SpareRendererForSitePerProcess,{AS_PLAYWRIGHT}"]
+FLAGS = [
+    f"--disable-features={ADDRESS_BAR},SpareRendererForSitePerProcess,{AS_PLAYWRIGHT}",
+    # Drawing directly is cheaper than emulating a graphics card.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    # A page lives too briefly to repay the optimising compilers.
+    "--js-flags=--max-opt=1",
+]
+# Only serious and critical findings fail a test, so the rules that find nothing worse are not run.
+FIND_VIOLATIONS = """async () => {
+    const rules = axe._audit.rules.filter(rule => ["minor", "moderate"].includes(rule.impact));
+    const found = await axe.run({
+        rules: Object.fromEntries(rules.map(rule => [rule.id, {enabled: false}])),
+        resultTypes: ["violations"],
+        selectors: false,
+        preload: false,
+    });
+    return found.violations;
+}"""
 
 # Several tests share two cores, and a wait ends as soon as its condition holds.
 PATIENCE_MS = 120_000
@@ -66,6 +84,8 @@ def visit(browser, viewport):
     contexts, faults = [], []
 
     def open_page(person, path="/", also=(), **options):
+        # An endless animation would be drawn for as long as the test waits.
+        options = {"reduced_motion": "reduce"} | options
         contexts.append(browser.new_context(viewport=viewport, base_url=person.url, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_MS)
@@ -98,15 +118,14 @@ def inspect(request, viewport):
             page.evaluate(AXE.read_text())
         for label, size, scheme in looks:
             page.set_viewport_size(size)
-            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+            page.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("SCREENSHOTS"):
                 page.screenshot(
                     path=f"{folder}/{name}-{label}.png", full_page=True, caret="initial"
                 )
-            found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")
             assert [
                 (violation["id"], [node["html"] for node in violation["nodes"][:3]])
-                for violation in found["violations"]
+                for violation in page.evaluate(FIND_VIOLATIONS)
                 if re.match("serious|critical", violation["impact"])
             ] == [], label
             assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]

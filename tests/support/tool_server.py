@@ -8,6 +8,7 @@
 """
 
 import argparse
+import gc
 import hashlib
 import io
 import json
@@ -270,6 +271,7 @@ async def _serve_http(server, handshake_only, port):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # or collecting takes much of the time of these imports
     import anyio
     import mcp_types as types
     import uvicorn

@@ -4,6 +4,7 @@ Each line of input names a function of the module, and is answered by one line o
 """
 
 import asyncio
+import gc
 import importlib
 import json
 import os
@@ -15,6 +16,7 @@ from agents import stay_on_this_machine
 if __name__ == "__main__":
     sys.addaudithook(stay_on_this_machine)
     answers, sys.stdout = sys.stdout, sys.stderr
+    gc.set_threshold(50_000)  # or collecting takes much of the time of these imports
     module = importlib.import_module(sys.argv[1])
     for line in sys.stdin:
         request = json.loads(line)
