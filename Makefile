@@ -50,7 +50,7 @@ demo-node: install ## Run the TypeScript example on real parts
 test: install $(FRAMEWORKS) $(SCHEMATHESIS) ## Run the tests; ARGS="-k name" picks some
 	$(NPM) tests/node
 	$(NPM) sdk/typescript
-	$(BIN)/pytest --numprocesses 5 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-quick: $(INSTALLED) ## Within a minute: the pure tests, and a few turns end to end
 	$(NPM) tests/node
