@@ -1,5 +1,5 @@
 # The agent alone. Build the base image first: see images/README.md.
-FROM agentic-platform/python-agent:0.1.0
+FROM agentic-platform/python-agent:0.2.0
 COPY agent.py triage.py ./
 ENV AGENTIC_PORT=8400
 EXPOSE 8400

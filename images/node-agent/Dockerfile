@@ -1,5 +1,5 @@
 # From the repository's root:
-#   docker build -f images/node-agent/Dockerfile -t agentic-platform/node-agent:0.1.0 .
+#   docker build -f images/node-agent/Dockerfile -t agentic-platform/node-agent:0.2.0 .
 FROM node:22-slim AS build
 WORKDIR /sdk
 COPY sdk/typescript .

@@ -1,5 +1,5 @@
 # From the repository's root:
-#   docker build -f images/python-agent/Dockerfile -t agentic-platform/python-agent:0.1.0 .
+#   docker build -f images/python-agent/Dockerfile -t agentic-platform/python-agent:0.2.0 .
 FROM python:3.11-slim
 # The agent's user owns the environment, so that an image built on this one can add packages.
 RUN useradd --uid 10001 --create-home agent && install -d -o agent -g agent /opt/agent /app
