@@ -33,7 +33,10 @@ def kind_of(history):
 
 
 def is_outdated(history):
-    memo = history.events[0].workflow_execution_started_event_attributes.memo.fields
+    started = history.events[0].workflow_execution_started_event_attributes
+    if started.HasField("parent_workflow_execution"):
+        return False  # A child has no version of its own, and is replaced with its parent.
+    memo = started.memo.fields
     version = int(memo["version"].data) if "version" in memo else 1
     return version < WORKFLOW_VERSIONS.get(kind_of(history), 1)
 
