@@ -33,7 +33,7 @@ async def postgres(settings: Settings) -> AsyncIterator[Database]:
     url = settings.required("database_url", "postgresql://USER:PASSWORD@HOST/NAME")
     if any(parse_url(each).requires_channel_binding for each in (url, direct_url) if each):
         logger.warning(
-            "Our PostgreSQL driver has no channel binding, so it verifies the server's certificate "
+            "The PostgreSQL driver has no channel binding, so it verifies the server's certificate "
             "and name instead. Replace `channel_binding=require` with `sslmode=verify-full` to "
             "accept this and end this warning."
         )

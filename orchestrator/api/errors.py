@@ -64,7 +64,7 @@ def error_response(error: Exception) -> JSONResponse:
         return problem_response(503, "unavailable", detail)
     logger.error("A request failed", exc_info=error)
     return problem_response(
-        500, "internal_error", "That is our fault. The server's log has the cause."
+        500, "internal_error", "The orchestrator failed. Its log has the cause."
     )
 
 

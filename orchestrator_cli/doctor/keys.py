@@ -64,4 +64,4 @@ async def secret_key(database: Database, keyring: Keyring) -> Verdict:
 async def vault(vault: Vault, http: httpx.AsyncClient) -> Verdict:
     """A missing secret is an answer too: it takes a valid token and the right mount."""
     await vault.read(http, DEFAULT_TENANT, "doctor")
-    return ok("It answers, and takes our token.")
+    return ok("It answers, and accepts the token.")

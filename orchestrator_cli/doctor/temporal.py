@@ -53,7 +53,7 @@ class TemporalChecks:
                 )
             if error.status in (RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED):
                 return wrong(
-                    f"Temporal refuses us the namespace {namespace!r}.",
+                    f"Temporal refuses access to the namespace {namespace!r}.",
                     "Check ORCHESTRATOR_TEMPORAL_API_KEY or the client's certificate, and "
                     "ORCHESTRATOR_TEMPORAL_NAMESPACE.",
                 )

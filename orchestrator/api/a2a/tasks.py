@@ -153,4 +153,4 @@ def _position(token: str) -> tuple[datetime, int]:
     try:
         return time_and_position_of(token)
     except Invalid:
-        raise InvalidParamsError("That `pageToken` is not ours. Pass `nextPageToken`.") from None
+        raise InvalidParamsError("That `pageToken` is not valid. Pass `nextPageToken`.") from None

@@ -41,7 +41,7 @@ class DelegationTokens:
         run_id, _, mac = token.removeprefix("aod_").partition(".")
         is_ours = self._keyring.is_mac(mac, run_id, purpose="delegation")
         if not (is_ours and token.startswith("aod_")):
-            raise Unauthenticated("That delegation token is not ours. Pass it on as you got it.")
+            raise Unauthenticated("That delegation token is not valid. Pass it on as you got it.")
         return require_live(await tx.get(Run, run_id))
 
     def _token(self, run_id: str) -> str:

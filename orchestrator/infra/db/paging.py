@@ -15,7 +15,7 @@ from orchestrator.infra.db.database import Tx
 
 T = TypeVar("T")
 
-INVALID_CURSOR = "That cursor is not ours. Pass the `nextCursor` of the last page."
+INVALID_CURSOR = "That cursor is not valid. Pass the `nextCursor` of the last page."
 
 _POSITION: TypeAdapter[int] = TypeAdapter(Annotated[int, Field(ge=0, lt=2**63)])
 _EPOCH = datetime.fromtimestamp(0, UTC)

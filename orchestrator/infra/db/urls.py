@@ -94,7 +94,7 @@ def parse_url(url: str) -> DatabaseUrl:
             origin = f"`{name}`" if name in given else _VARIABLES[name]
             remedy = f"Set it to {' or '.join(harmless)}" if harmless else "Remove it"
             raise ValueError(
-                f"our PostgreSQL driver cannot do what {origin} asks. {remedy}. "
+                f"the PostgreSQL driver cannot do what {origin} asks. {remedy}. "
                 "To be sure of the server, use `sslmode=verify-full`"
             )
     binding = parameters.pop("channel_binding", "prefer")

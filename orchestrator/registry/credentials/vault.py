@@ -56,9 +56,9 @@ class Vault:
     async def renew_token(self, http: httpx.AsyncClient) -> float:
         """Returns the seconds until the next renewal is due."""
         try:
-            status, body = await self._ask(http, "POST", "auth/token/renew-self", "our token")
+            status, body = await self._ask(http, "POST", "auth/token/renew-self", "the token")
             if status == 400:  # It is not renewable, which is harmless if it never expires.
-                status, body = await self._ask(http, "GET", "auth/token/lookup-self", "our token")
+                status, body = await self._ask(http, "GET", "auth/token/lookup-self", "the token")
         except VaultUnavailable as error:
             logger.warning("Vault's token was not renewed. %s", error.detail)
             return _RETRY_SECONDS

@@ -158,7 +158,7 @@ def _refusal(code: str) -> OAuthError:
         return ProviderUnavailable(f"The provider answered with {code}. Try again later.")
     if code in _UNKNOWN_CLIENT:
         return ClientRejected(
-            f"The provider does not accept our client ({code}). If the server's `auth` has a "
+            f"The provider does not accept the OAuth client ({code}). If the server's `auth` has a "
             "`clientId`, check it and `clientSecret`. Then connect again."
         )
     # Providers have many names for a dead grant besides `invalid_grant`.
