@@ -351,6 +351,17 @@ def test_the_server_executes_its_own_tools(admin, program, tools, mark):
     program.report(answers[0], result=1, expect=409)
 
 
+@pytest.mark.parametrize("own", [{"runsIn": "caller"}, {"hook": True}])
+def test_a_callers_own_function_never_runs_a_tool_of_that_name(admin, program, tools, mark, own):
+    admin.tool("pay")
+    admin.grant("pay")
+
+    answer = program.ask("pay", {"amount": 3, "to": mark}, **own)
+
+    assert (code_of(answer), tools.calls(to=mark)) == ("tool_unavailable", [])
+    assert "another name" in answer["error"]["message"]
+
+
 def test_an_ordinary_run_cannot_call_a_callers_function(admin, user, add_agent):
     add_agent(call("pay", {}), echo_results)
     function(admin)

@@ -187,7 +187,8 @@ class CallerCalls:
             request = replace(request, tool_name=tool.key)
         else:
             tool = None
-        in_caller = tool is None or tool.kind is ToolKind.CALLER
+        # A caller that has a function of its own must not get another tool of that name run.
+        in_caller = bool(body.runs_in) or body.hook or tool is None or tool.kind is ToolKind.CALLER
         run = await self._runs.start_for_key(
             tx, snapshot, key, conversation, request, runs_in_caller=in_caller
         )
@@ -206,7 +207,7 @@ class CallerCalls:
                 working_directory=body.working_directory,
                 workspace=body.workspace,
                 is_hook=body.hook,
-                open_digest=request_digest if body.hook and in_caller else None,
+                open_digest=request_digest if body.hook else None,
             )
         )
         return run.id

@@ -33,6 +33,9 @@ class NewCall(CallIdentity):
         None, description="What the user wrote. It counts if the agent has `trustUserMessage`."
     )
     workspace: Workspace | None = None
+    runs_in: Literal["caller"] | None = Field(
+        None, description="Refuses the call if the name belongs to an MCP or HTTP tool."
+    )
     hook: bool = Field(
         False, description="A coding assistant's hook asks, so a report may never come."
     )

@@ -214,6 +214,7 @@ test('concurrent contexts keep their own session and message', async (t) => {
       arguments: { id },
       sessionId: id,
       userMessage: `from ${id}`,
+      runsIn: 'caller',
     })),
   );
 });

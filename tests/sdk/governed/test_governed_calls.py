@@ -380,3 +380,17 @@ def test_threads_event_loops_and_forks_share_the_function(register):
     child.join()
 
     assert (answer.value, call(2)) == (42, 4)
+
+
+def test_a_function_with_the_name_of_an_mcp_tool_runs_neither(admin, register, tools, mark, ran):
+    register(lambda: None, name="other")
+    admin.tool("pay")
+    admin.grant("pay")
+
+    @governed
+    def pay(amount: int, to: str):
+        ran.append(amount)
+
+    with pytest.raises(CallRefusedError, match="another name"):
+        pay(3, mark)
+    assert (ran, tools.calls(to=mark)) == ([], [])

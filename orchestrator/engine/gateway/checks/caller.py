@@ -12,7 +12,10 @@ def runs_where_expected(snapshot: PolicySnapshot, tool: Tool, proposal: Proposal
     if proposal.runs_in_caller in (None, tool.kind is ToolKind.CALLER):
         return None
     if proposal.runs_in_caller:
-        message = f"{tool.key!r} stopped running in the caller while this call waited. Call again."
+        message = (
+            f"The name {tool.key!r} belongs to a tool that the orchestrator runs, not to your "
+            "function. Give the function another name, and register it."
+        )
     else:
         message = (
             f"{tool.key!r} runs in its caller's own program, so it can only be called through "

@@ -206,6 +206,7 @@ class Ask(Exchange):
             "sessionId": self.options.get("session_id"),
             "userMessage": self.options.get("user_message") if is_first else None,
             "workingDirectory": self.options.get("working_directory"),
+            "runsIn": "caller",
             "hook": self.options.get("hook") or None,
         }
         has_connected = not is_first

@@ -55,7 +55,7 @@ export class OpenCall {
   async ask(): Promise<Call> {
     const { tool, sessionId } = this.identity;
     const { userMessage, signal } = this.options;
-    const body = { tool, arguments: this.sent, sessionId, userMessage };
+    const body = { tool, arguments: this.sent, sessionId, userMessage, runsIn: 'caller' };
     // The signal stops retries but not a request, whose answer may be a `run` that needs a report.
     return this.whileWaiting(await this.#send('/api/calls', body, 0, { signal }), signal);
   }
