@@ -18,10 +18,10 @@ _forks.set_forkserver_preload(["tests.support.preload"])
 class WarmProcess:
     """Has the part of `subprocess.Popen` that the tests use."""
 
-    def __init__(self, arguments, env, log_path, constants):
+    def __init__(self, arguments, env, log_path, constants=None):
         reader, writer = _forks.Pipe(duplex=False)
         self._process = _forks.Process(
-            target=_main, args=(arguments, env, writer, log_path, constants)
+            target=_main, args=(arguments, env, writer, log_path, constants or {})
         )
         with reader, writer:
             self._process.start()
