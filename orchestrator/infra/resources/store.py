@@ -123,12 +123,28 @@ class Store:
         if (earlier := row.requested_change) and "requestedChange" not in fields:
             alone = await self._checked(change, row, self._patched(change, row, fields))
             if await self._fields_to_hold(change, row, alone):
-                requested = parse_model(self.resource.spec, self.spec_of(row).dump() | earlier)
-                fields = _with_whole_fields(requested, fields)
-                kept = {name: value for name, value in earlier.items() if name not in fields}
-                await self.replace(change, row, self._patched(change, row, fields), kept)
+                try:
+                    spec, kept = await self._joined(change, row, fields, earlier)
+                except Invalid:
+                    spec, kept = alone, {}
+                    change.warnings.append(
+                        f"This replaces the requested change to {', '.join(earlier)}, "
+                        "since the two cannot both hold."
+                    )
+                await self.replace(change, row, spec, kept)
                 return row
         return await self.patch(change, id, fields)
+
+    async def _joined(
+        self, change: Change, row: ResourceRow, fields: JsonObject, earlier: JsonObject
+    ) -> tuple[Spec, JsonObject]:
+        """Returns the patched spec and the rest of the earlier request, if the two agree."""
+        requested = parse_model(self.resource.spec, self.spec_of(row).dump() | earlier)
+        fields = _with_whole_fields(requested, fields)
+        kept = {name: value for name, value in earlier.items() if name not in fields}
+        spec = self._patched(change, row, fields)
+        await self.resource.resolve(change, parse_model(self.resource.spec, spec.dump() | kept))
+        return spec, kept
 
     async def proposal(
         self, change: Change, row: ResourceRow, fields: JsonObject

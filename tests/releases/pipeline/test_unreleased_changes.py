@@ -93,7 +93,9 @@ def developer(admin, agents, lead):
 def test_with_a_sign_off_a_developers_change_is_a_request(admin, developer, agents, model):
     load(developer, llm(model))
     developer.patch(AGENT, {"config": {}})
-    developer.patch(AGENT, {"agUiUrl": agents.add(say("new")).url})
+    moved = developer.patch(AGENT, {"agUiUrl": agents.add(say("new")).url})
+    assert list(moved["requestedChange"]) == ["agUiUrl"]  # An agent cannot have a manifest too.
+    assert "cannot both hold" in moved["warnings"][0]
 
     assert (developer.run()["output"], developer.get(AGENT)["config"]) == ("old", SIGNED_OFF)
     refused = developer.patch(AGENT, {"headers": {"X-Key": "a-secret"}}, expect=409)
