@@ -71,6 +71,14 @@ class ConnectRequests:
             audit(tx, run, surface, EventType.SURFACE_RESOLVE, actor_id, data)
             await self._surfaces.resolve(tx, run, surface, Choice.CONNECTED)
 
+    async def withdraw_unless_for(
+        self, tx: Tx, run: Run, surface: Surface, connection: ServerConnection
+    ) -> None:
+        """A request that opened while its server was being changed can name the old address."""
+        needed = surface.consent_needed
+        if needed and surface.is_pending and needed.key != connection.key:
+            await self._surfaces.withdraw(tx, run, surface)
+
     async def apply_decision(self, tx: Tx, run: Run, call: Call, surface: Surface) -> Wait | None:
         """Returns the call to admission once there is a connection."""
         assert surface.consent_needed

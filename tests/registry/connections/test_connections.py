@@ -2,7 +2,7 @@
 
 import json
 
-from tests.operations.retention.conftest import tables
+from tests.operations.retention.conftest import tables, until
 from tests.support.browser_server import Browser
 from tests.support.stack import error_of
 
@@ -169,11 +169,26 @@ def test_connections_end_with_their_url_user_erasure_and_server(set_up, alice, b
     run = alice.run("whoami")
     admin.patch("/api/mcp-servers/remote", {"url": f"{remote.url}?moved"})
     assert holders() == []
+    until(lambda: alice.pending(run))  # It asks again, for the new address.
     admin.patch("/api/mcp-servers/remote", {"url": remote.url})
     alice.connect()
     assert alice.ended(run)["output"] == alice.login
     admin.delete("/api/mcp-servers/remote")
     assert holders() == []
+
+
+def test_a_request_that_a_change_of_its_server_missed_ends_with_the_next_consent(
+    set_up, alice, tables
+):
+    set_up()
+    run = alice.run("whoami")
+    outdate = """update surfaces set card = replace(card::text, card::jsonb #>> '{connect,key}',
+        'old')::json where id = $1 returning card::jsonb #>> '{connect,key}'"""
+    assert tables.rows(outdate, alice.asked(run)["id"]) == [("old",)]
+
+    alice.connect()
+
+    assert alice.wait(run).get("output") == alice.login
 
 
 def test_no_token_or_client_secret_is_shown_logged_or_stored_openly(
