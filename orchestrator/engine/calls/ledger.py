@@ -186,7 +186,7 @@ def cancel(tx: Tx, run: Run, call: Call) -> None:
 
 
 def delay(tx: Tx, run: Run, call: Call, seconds: float, cause: str) -> Wait:
-    """Makes the call wait for our rate limit or its server's, and audits the delay."""
+    """Makes the call wait, as for a rate limit, and audits the delay."""
     until = now() + timedelta(seconds=seconds)
     data = {"callId": call.id, "until": until.isoformat(), "cause": cause}
     trail.record(tx, run.scope, trail.EventType.TOOL_DELAYED, SYSTEM, data, tool=call.tool_name)

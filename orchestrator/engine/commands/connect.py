@@ -90,7 +90,6 @@ class Connector:
                 run = await queries.lock(tx, each.run_id)
                 surface = await tx.get_one(Surface, each.id)
                 await self._requests.settle_if_connected(tx, run, surface, person.id)
-                await self._requests.withdraw_unless_for(tx, run, surface, connection)
                 await run_status.refresh(tx, run)
         if person.is_admin:
             # Tools may have been registered while nobody could list them.
@@ -138,5 +137,5 @@ async def _waiting_for(tx: Tx, connection: ServerConnection) -> list[Surface]:
     return [
         surface
         for surface in await tx.scalars(pending)
-        if surface.consent_needed and surface.consent_needed.server == connection.server_name
+        if surface.consent_needed and surface.consent_needed.key == connection.key
     ]

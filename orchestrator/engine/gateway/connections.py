@@ -20,6 +20,7 @@ from orchestrator.registry.connections.tables import ServerConnection
 
 MAX_REQUESTS = 5
 """How often one call asks for consent. A server may refuse every token that it is given."""
+_WAIT_FOR_CHANGE_SECONDS = 1
 
 
 class ConnectRequests:
@@ -41,11 +42,16 @@ class ConnectRequests:
         return None
 
     async def ask(self, tx: Tx, run: Run, call: Call, needed: ConsentNeeded) -> Wait:
+        # A change of the server withdraws the requests that it sees, so none may open beside it.
+        is_current = await queries.hold_key(tx, needed.server, run) == needed.key
         await queries.lock_consents(tx, needed.key)
         if run.cancelled_by or await _has_new_consent(tx, needed):
-            if call.status is not CallStatus.DECLARED:
-                transitions.move(call, CallStatus.DECLARED)
+            _return_to_admission(call)
             return Wait(seconds=0)
+        if not is_current:
+            _return_to_admission(call)
+            cause = f"The MCP server {needed.server!r} is being changed."
+            return ledger.delay(tx, run, call, _WAIT_FOR_CHANGE_SECONDS, cause)
         id = new_id()
         needed = needed.model_copy(update={"url": f"{needed.url}&surface={id}"})
         card = CallCard.of(call.tool_name, call.salted_arguments, [])
@@ -71,14 +77,6 @@ class ConnectRequests:
             audit(tx, run, surface, EventType.SURFACE_RESOLVE, actor_id, data)
             await self._surfaces.resolve(tx, run, surface, Choice.CONNECTED)
 
-    async def withdraw_unless_for(
-        self, tx: Tx, run: Run, surface: Surface, connection: ServerConnection
-    ) -> None:
-        """A request that opened while its server was being changed can name the old address."""
-        needed = surface.consent_needed
-        if needed and surface.is_pending and needed.key != connection.key:
-            await self._surfaces.withdraw(tx, run, surface)
-
     async def apply_decision(self, tx: Tx, run: Run, call: Call, surface: Surface) -> Wait | None:
         """Returns the call to admission once there is a connection."""
         assert surface.consent_needed
@@ -97,6 +95,11 @@ class ConnectRequests:
             message = f"The request to connect to {server} was declined."
             ledger.fail(tx, run, call, CallError.REJECTED, message)
         return None
+
+
+def _return_to_admission(call: Call) -> None:
+    if call.status is not CallStatus.DECLARED:
+        transitions.move(call, CallStatus.DECLARED)
 
 
 async def _has_new_consent(tx: Tx, needed: ConsentNeeded) -> bool:

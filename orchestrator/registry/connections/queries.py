@@ -5,9 +5,10 @@ from sqlalchemy import Select, or_, select
 from orchestrator.domain.json import digest
 from orchestrator.domain.principals import Principal
 from orchestrator.infra.db.database import Tx, lock_key
-from orchestrator.registry.connections.spec import OAuthServer
+from orchestrator.registry.connections.spec import OAuth, OAuthServer, binding_of
 from orchestrator.registry.connections.tables import ServerConnection
 from orchestrator.registry.credentials.resolver import CredentialScope
+from orchestrator.registry.tools.tables import Server
 
 
 def key_of(server: OAuthServer, who: CredentialScope) -> str:
@@ -15,8 +16,25 @@ def key_of(server: OAuthServer, who: CredentialScope) -> str:
 
     A service chooses its users' names, so the key includes the service's account too.
     """
-    holder = [who.owner_id, who.user_id] if server.auth.per == "user" else []
-    return digest([server.tenant_id, server.id, server.binding, *holder])
+    return _key(server.tenant_id, server.id, server.url, server.auth, who)
+
+
+async def hold_key(tx: Tx, server_name: str, who: CredentialScope) -> str | None:
+    """Like `key_of`, and keeps the server from changing until the transaction ends.
+
+    Returns None if it is gone, needs no connection, or is being changed. Waiting for that change
+    could deadlock, since a change locks runs and the caller may hold one.
+    """
+    query = select(Server.id, Server.spec).filter_by(tenant_id=who.tenant_id, key=server_name)
+    server = (await tx.execute(query.with_for_update(read=True, skip_locked=True))).first()
+    if server is None or not isinstance(server.spec.auth, OAuth):
+        return None
+    return _key(who.tenant_id, server.id, server.spec.url, server.spec.auth, who)
+
+
+def _key(tenant_id: str, server_id: str, url: str, auth: OAuth, who: CredentialScope) -> str:
+    holder = [who.owner_id, who.user_id] if auth.per == "user" else []
+    return digest([tenant_id, server_id, binding_of(url, auth), *holder])
 
 
 async def lock_consents(tx: Tx, key: str) -> None:

@@ -59,10 +59,6 @@ class OAuthServer(HttpServer):
     name: str
     added_by: str = field(compare=False)
 
-    @property
-    def binding(self) -> str:
-        return binding_of(self.url, self.auth)
-
 
 def binding_of(url: str, auth: OAuth) -> str:
     """Returns a digest of what tokens are made for. They are used only while it is the same."""

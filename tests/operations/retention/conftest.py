@@ -1,5 +1,6 @@
 import asyncio
 import time
+from contextlib import contextmanager
 
 import asyncpg
 import pytest
@@ -23,6 +24,19 @@ class Tables:
                 await connection.close()
 
         return asyncio.run(fetch())
+
+    @contextmanager
+    def locking(self, query, *values):
+        """Keeps the query's locks meanwhile. Yields a check for whether anyone waits for them."""
+        waiters = "select from pg_locks where pg_backend_pid() = any(pg_blocking_pids(pid))"
+        with asyncio.Runner() as runner:
+            connection = runner.run(asyncpg.connect(self._url))
+            try:
+                runner.run(connection.execute("begin"))
+                assert runner.run(connection.fetch(query, *values))
+                yield lambda: runner.run(connection.fetch(waiters))
+            finally:
+                runner.run(connection.close())
 
     def names(self):
         query = "select tablename from pg_tables where schemaname = 'public'"

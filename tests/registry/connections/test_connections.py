@@ -1,6 +1,7 @@
 """People connect to an MCP server behind a real OAuth provider, and call it as themselves."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.operations.retention.conftest import tables, until
 from tests.support.browser_server import Browser
@@ -169,7 +170,6 @@ def test_connections_end_with_their_url_user_erasure_and_server(set_up, alice, b
     run = alice.run("whoami")
     admin.patch("/api/mcp-servers/remote", {"url": f"{remote.url}?moved"})
     assert holders() == []
-    until(lambda: alice.pending(run))  # It asks again, for the new address.
     admin.patch("/api/mcp-servers/remote", {"url": remote.url})
     alice.connect()
     assert alice.ended(run)["output"] == alice.login
@@ -177,18 +177,24 @@ def test_connections_end_with_their_url_user_erasure_and_server(set_up, alice, b
     assert holders() == []
 
 
-def test_a_request_that_a_change_of_its_server_missed_ends_with_the_next_consent(
-    set_up, alice, tables
+def test_a_call_beside_a_change_of_its_server_asks_for_the_new_address(
+    set_up, alice, remote, tables
 ):
-    set_up()
-    run = alice.run("whoami")
-    outdate = """update surfaces set card = replace(card::text, card::jsonb #>> '{connect,key}',
-        'old')::json where id = $1 returning card::jsonb #>> '{connect,key}'"""
-    assert tables.rows(outdate, alice.asked(run)["id"]) == [("old",)]
+    admin = set_up()
+    tenant = admin.get("/api/me")["tenantId"]
+    # Raising the version is the last thing that a change does before it commits.
+    version = "select from config_versions where tenant_id = $1 for update"
 
-    alice.connect()
+    with ThreadPoolExecutor() as pool, tables.locking(version, tenant) as is_waited_for:
+        moved = pool.submit(admin.patch, "/api/mcp-servers/remote", {"url": f"{remote.url}?moved"})
+        until(is_waited_for)
+        run = alice.run("whoami", wait=0)
+        until(lambda: admin.audit(run, type="tool:delayed") or alice.pending(run))
+    moved.result()
 
-    assert alice.wait(run).get("output") == alice.login
+    alice.connect(surfaceId=alice.asked(alice.wait(run))["id"])
+
+    assert alice.ended(run)["output"] == alice.login
 
 
 def test_no_token_or_client_secret_is_shown_logged_or_stored_openly(
