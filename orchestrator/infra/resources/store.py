@@ -5,7 +5,6 @@ import secrets
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel
 from pydantic.alias_generators import to_camel
 from sqlalchemy.exc import IntegrityError
 
@@ -20,7 +19,9 @@ from orchestrator.infra.db.database import Tx
 from orchestrator.infra.db.paging import Page, Paging, page
 from orchestrator.infra.keyring import Keyring
 from orchestrator.infra.resources.change import Change, Outcome
+from orchestrator.infra.resources.patches import changed_fields, with_whole_fields
 from orchestrator.infra.resources.resource import AnyResource, Spec, in_tenant
+from orchestrator.infra.resources.secret_fields import SecretFields
 from orchestrator.infra.resources.tables import ResourceRow, Status
 
 
@@ -28,7 +29,7 @@ class Store:
     def __init__(self, resource: AnyResource, keyring: Keyring):
         self.resource = resource
         self._table: type[ResourceRow] = resource.table
-        self._keyring = keyring
+        self._secrets = SecretFields(resource, keyring)
         self.dependents: list[tuple[Store, str]] = []
 
     async def page(self, tx: Tx, reader: Principal, paging: Paging, **equal: str) -> Page[Any]:
@@ -48,11 +49,7 @@ class Store:
         body = self.resource.shown(row, reader)
         if reader.can_read_all or row.owner_id == reader.id:
             body["requestedChange"] = row.requested_change
-            for field, value in self._keyring.unseal(row.secrets).items():
-                if field not in self.resource.secret_fields:
-                    continue
-                hidden = dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
-                body[to_camel(field)] = hidden
+            body |= self._secrets.masks(row)
         if not reader.is_admin and row.owner_id != reader.id:
             body = masked(body)
         return body | {
@@ -140,7 +137,7 @@ class Store:
     ) -> tuple[Spec, JsonObject]:
         """Returns the patched spec and the rest of the earlier request, if the two agree."""
         requested = parse_model(self.resource.spec, self.spec_of(row).dump() | earlier)
-        fields = _with_whole_fields(requested, fields)
+        fields = with_whole_fields(requested, fields)
         kept = {name: value for name, value in earlier.items() if name not in fields}
         spec = self._patched(change, row, fields)
         await self.resource.resolve(change, parse_model(self.resource.spec, spec.dump() | kept))
@@ -151,13 +148,13 @@ class Store:
     ) -> tuple[Spec, bytes | None, set[str]]:
         """Returns the spec, encrypted secrets and fields needing approval of an unsaved patch."""
         spec = await self._checked(change, row, self._patched(change, row, fields))
-        return *self._sealed(row, spec), await self.guarded_changes(change, row, spec)
+        return *self._secrets.sealed(row, spec), await self.guarded_changes(change, row, spec)
 
     async def guarded_changes(self, change: Change, row: ResourceRow, spec: Spec) -> set[str]:
         if row.status != Status.ACTIVE or change.actor.is_admin:
             return set()
         before, guarded = self.spec_of(row), await self.resource.guarded_fields(change, row)
-        changed = (field for field in _changed(before, spec) if field in guarded)
+        changed = (field for field in changed_fields(before, spec) if field in guarded)
         return {field for field in changed if not self.resource.is_harmless(field, before, spec)}
 
     async def _fields_to_hold(self, change: Change, row: ResourceRow, spec: Spec) -> set[str]:
@@ -167,20 +164,7 @@ class Store:
         return await self.guarded_changes(change, row, spec) | set(to_review)
 
     def _patched(self, change: Change, row: ResourceRow, fields: JsonObject) -> Spec:
-        fields = _with_whole_fields(row.spec, fields)
-        current = self.spec_of(row).dump()
-        kept = {f: current[f] for f in map(to_camel, self.resource.secret_fields) if f in current}
-        unmasked = {f: _unmasked(fields.get(f, MASK), secret) for f, secret in kept.items()}
-        spec: Spec = parse_model(self.resource.spec, current | fields | unmasked)
-        for outer, inner in self.resource.nested_secrets(spec):
-            if _nested(spec, outer, inner) == MASK:
-                spec = _with_nested(spec, outer, inner, _nested(self.spec_of(row), outer, inner))
-        moves = any(getattr(spec, f) != getattr(row.spec, f) for f in self.resource.address_fields)
-        if moves and not change.actor.is_admin and any(fields.get(f) != unmasked[f] for f in kept):
-            raise Invalid(
-                f"A new address does not inherit secrets. Send `{', '.join(kept)}` again, or null."
-            )
-        return spec
+        return self._secrets.patched(row, with_whole_fields(row.spec, fields), change.actor)
 
     async def take_over(self, change: Change, row: ResourceRow, spec: Spec) -> None:
         """Like `replace`, but an administrator's write also supersedes a developer's request."""
@@ -204,7 +188,7 @@ class Store:
                 f"The change to {', '.join(request)} of {self._name(row)} waits for an "
                 "administrator's approval."
             )
-        if not _changed(before, spec) and is_same(request, row.requested_change):
+        if not changed_fields(before, spec) and is_same(request, row.requested_change):
             self._note(change, row, "unchanged")
             return
         row.requested_change = request
@@ -214,7 +198,7 @@ class Store:
         self.require_writer(change.actor, row)
         named = spec.model_copy(update={"id": spec.id or row.id})
         resolved: Spec = await self.resource.resolve(change, named)
-        changed = _changed(self.spec_of(row), resolved)
+        changed = changed_fields(self.spec_of(row), resolved)
         if fixed := [f for f in changed if f in ("id", *self.resource.fixed_fields)]:
             raise Invalid(
                 f"`{to_camel(fixed[0])}` of {self._name(row)} cannot change. "
@@ -295,7 +279,7 @@ class Store:
                 if other.id != row.id:
                     raise self._taken(repr(name))
         row.key, row.updated_at = key, now()
-        row.spec, row.secrets = self._sealed(row, spec)
+        row.spec, row.secrets = self._secrets.sealed(row, spec)
         with change.tx.no_autoflush:
             token = await self.resource.saving(change, row, before)
         change.tx.add(row)
@@ -311,26 +295,9 @@ class Store:
         change.edits[self.resource.name, row.id] = first, spec
         self.announce(change, row, action, token)
 
-    def _sealed(self, row: ResourceRow, spec: Spec) -> tuple[Spec, bytes | None]:
-        secret_fields = self.resource.secret_fields
-        hidden = {field: value for field in secret_fields if (value := getattr(spec, field))}
-        plain = spec.model_copy(update={"id": row.id, **dict.fromkeys(secret_fields)})
-        for outer, inner in self.resource.nested_secrets(spec):
-            if value := _nested(spec, outer, inner):
-                hidden[f"{outer}.{inner}"] = value
-                plain = _with_nested(plain, outer, inner, MASK)
-        if any(MASK in str(value) for value in hidden.values()):
-            _refuse_masks(hidden, self._keyring.unseal(row.secrets))
-        return plain, self._keyring.seal(hidden)
-
     def spec_of(self, row: ResourceRow) -> Spec:
         """Returns the spec with its secrets."""
-        spec: Spec = row.spec
-        hidden = self._keyring.unseal(row.secrets)
-        for outer, inner in self.resource.nested_secrets(spec):
-            if value := hidden.pop(f"{outer}.{inner}", None):
-                spec = _with_nested(spec, outer, inner, value)
-        return spec.model_copy(update=hidden)
+        return self._secrets.unsealed(row)
 
     async def _free_id(self, change: Change, spec: Spec) -> str:
         id = self.resource.suggested_id(spec)[:100]
@@ -359,66 +326,3 @@ class Store:
 def etag(row: ResourceRow) -> str:
     """The quoted `updatedAt`, so that an item of a list needs no second request for its ETag."""
     return f'"{row.updated_at.isoformat()}"'
-
-
-def _with_whole_fields(current: BaseModel, fields: JsonObject) -> JsonObject:
-    """Turns each dotted path, such as `conditions.rateLimit`, into its whole outer field."""
-    whole = {name: value for name, value in fields.items() if "." not in name}
-    parts: dict[str, JsonObject] = {}
-    for path in (name for name in fields if "." in name):
-        outer, _, inner = path.partition(".")
-        parts.setdefault(outer, {})[inner] = fields[path]
-    models = {to_camel(name): value for name, value in current if isinstance(value, BaseModel)}
-    for outer, given in parts.items():
-        if outer in whole or outer not in models:
-            raise Invalid(
-                f"`{outer}.{next(iter(given))}` cannot be changed alone. Send `{outer}` whole.",
-                place=[outer],
-            )
-        model = models[outer]
-        kept = model.model_dump(mode="json", by_alias=True, exclude_none=True)
-        known = {to_camel(name) for name in type(model).model_fields}
-        merged = kept | _with_whole_fields(model, given)
-        # A misspelt name stays even with a null, so that it is refused.
-        whole[outer] = {k: v for k, v in merged.items() if v is not None or k not in known}
-    return whole
-
-
-def _refuse_masks(given: JsonObject, stored: JsonObject, place: tuple[str, ...] = ()) -> None:
-    """Refuses a new secret with the mask in it. One that is stored already may stay."""
-    for name, value in given.items():
-        here = (*place, name) if place else tuple(map(to_camel, name.split(".")))
-        before = stored.get(name)
-        if isinstance(value, dict):
-            _refuse_masks(value, before if isinstance(before, dict) else {}, here)
-        elif MASK in str(value) and value != before:
-            raise Invalid(
-                f"`{'.'.join(here)}` is the mask that hides it, or has that in it. "
-                f"Give the secret itself, without {MASK}.",
-                place=here,
-            )
-
-
-def _changed(before: Spec, spec: Spec) -> list[str]:
-    old, new = before.model_dump(mode="json"), spec.model_dump(mode="json")
-    return [
-        field
-        for field in type(spec).model_fields
-        if getattr(spec, field) != getattr(before, field)
-        or not is_same(old.get(field), new.get(field))
-    ]
-
-
-def _nested(spec: Spec, outer: str, inner: str) -> Any:
-    return getattr(getattr(spec, outer), inner, None)
-
-
-def _with_nested(spec: Spec, outer: str, inner: str, value: Any) -> Spec:
-    return spec.model_copy(update={outer: getattr(spec, outer).model_copy(update={inner: value})})
-
-
-def _unmasked(given: Any, current: Any) -> Any:
-    """Keeps the current secret wherever the client sent back the mask."""
-    if isinstance(given, dict) and isinstance(current, dict):
-        return {key: _unmasked(value, current.get(key)) for key, value in given.items()}
-    return current if given == MASK else given
