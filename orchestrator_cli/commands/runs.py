@@ -18,7 +18,7 @@ from orchestrator_cli.attachments import with_files
 from orchestrator_cli.commands.audit import Since, Until
 from orchestrator_cli.terminal import timeline
 from orchestrator_cli.terminal.prompts import prompt_for_answer
-from orchestrator_cli.terminal.watching import as_text, watch_run
+from orchestrator_cli.terminal.watching import as_text, last_result, watch_run
 
 app = typer.Typer(help="Start, watch and steer runs.", no_args_is_help=True)
 
@@ -171,11 +171,15 @@ def list_runs(
 def show(run_id: RunId, as_json: AsJson = False) -> None:
     """Show how a run stands."""
 
-    async def fetch(client: PlatformClient) -> tuple[Run, list[Surface]]:
+    async def fetch(client: PlatformClient) -> tuple[Run, str | None, list[Surface]]:
         run = await client.get_run(run_id)
-        return run, await client.list_surfaces(status="pending", run_id=run_id)
+        # A run of one call, as through /mcp, has no agent to give an output.
+        is_readable = run["finishedAt"] and not (run["erased"] or run.get("contentWithheld"))
+        has_result = is_readable and run["protocol"] == "call" and not as_json
+        result = await last_result(client, run_id) if has_result else None
+        return run, result, await client.list_surfaces(status="pending", run_id=run_id)
 
-    run, pending = call(fetch, as_json)
+    run, result, pending = call(fetch, as_json)
     if as_json:
         return print_json(run)
     error = run["error"]
@@ -192,6 +196,7 @@ def show(run_id: RunId, as_json: AsJson = False) -> None:
         ("Tokens", f"{run['usage']['totalTokens']:,}"),
         ("Input", _input_of(run)),
         ("Output", run["output"]),
+        ("Result", result),
         ("Error", f"{error['code']}: {error['message']}" if error else None),
         *(("Waits on", f"{s['title']}\norchestrator surfaces show {s['id']}") for s in pending),
     ]

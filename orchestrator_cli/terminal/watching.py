@@ -8,7 +8,7 @@ from rich.padding import Padding
 
 from agentic_sdk import Event, PlatformClient, Run, Surface
 from agentic_sdk.cli.output import Part, console, say, styled, text, truncate
-from orchestrator.domain.json import Json, JsonObject, parse
+from orchestrator.domain.json import JsonObject, parse
 from orchestrator_cli.terminal import cards
 
 _INDENT = "  "
@@ -80,10 +80,10 @@ class _Conversation:
                 self._agent_speaks()
                 arguments = truncate("".join(self._arguments.pop(id)), _LONGEST_DETAIL)
                 self._detail(("→ ", "blue"), (self._names[id], "blue"), " ", (arguments, "dim"))
-            case {"type": "TOOL_CALL_RESULT", "toolCallId": id, "content": content}:
-                failed = "error" in (event.get("metadata") or {})
+            case {"type": "TOOL_CALL_RESULT", "toolCallId": id}:
+                failed = _has_failed(event)
                 mark, style = ("✗", "red") if failed else ("✓", "green")
-                result = truncate(_result(content, failed), _LONGEST_DETAIL)
+                result = truncate(_result(event), _LONGEST_DETAIL)
                 name = self._names.get(id, "")
                 self._detail((f"{mark} {name} ", style), (result, "" if failed else "dim"))
             case {"type": "RUN_FINISHED"}:
@@ -139,6 +139,12 @@ class _Conversation:
         console.print(Padding(text(*parts), (0, 0, 0, len(_INDENT)), expand=False))
 
 
+async def last_result(client: PlatformClient, run_id: str) -> str | None:
+    """Returns what the last call of a finished run gave, in words."""
+    results = [e async for e in client.stream_run(run_id) if e["type"] == "TOOL_CALL_RESULT"]
+    return _result(results[-1]) if results else None
+
+
 def as_text(content: str | list[JsonObject]) -> str:
     """Media in a list of content parts are shown by their type, such as `[image]`."""
     if isinstance(content, str):
@@ -146,10 +152,15 @@ def as_text(content: str | list[JsonObject]) -> str:
     return " ".join(part.get("text", f"[{part['type']}]") for part in content)
 
 
-def _result(content: Json, failed: bool) -> str:
+def _has_failed(result: Event) -> bool:
+    return "error" in (result.get("metadata") or {})
+
+
+def _result(event: Event) -> str:
+    content = event["content"]
     if isinstance(content, list):
         return as_text(content)
-    if failed:
+    if _has_failed(event):
         with suppress(ValueError):
             match parse(content):
                 case {"error": {"code": code, "message": message}}:

@@ -1,8 +1,10 @@
 import json
+import re
 import signal
 
 from tests.cli.shell import Shell
 from tests.support.agents import Gate, call, echo_results, fail, say, truncated
+from tests.support.mcp_requests import RawClient
 
 
 def test_start_shows_the_text_the_calls_and_their_results(shell, admin, add_agent):
@@ -94,3 +96,17 @@ def test_a_run_whose_input_has_several_parts_is_listed_and_shown(admin, shell, a
 
     assert "Look [image]" in shell("runs", "list")
     assert "Look [image]" in shell("runs", "show", run["id"])
+
+
+def test_show_gives_the_result_of_a_call_through_mcp(admin, user, shell, mark):
+    admin.post("/api/agents", {"name": "agent"})
+    admin.tool("pay", riskLevel="low")
+    admin.grant("pay")
+    key = admin.post("/api/agents/agent/keys", {"userId": "requester"})
+    client = RawClient(user.http, key)
+    client.call("pay", {"amount": 7, "to": mark})
+    client.call("pay", {"amount": "many", "to": mark})
+    refused, paid = (shell("runs", "show", run["id"]) for run in admin.items("/api/runs"))
+
+    assert re.search(r"Result +paid 7", paid)
+    assert re.search(r"Result +invalid_arguments: ", refused)
