@@ -17,6 +17,17 @@ class Stage(StrEnum):
     OUTPUT = "output"
 
 
+_KINDS_IN_WORDS = {
+    "card": "a card number",
+    "content": "content that its classifier flagged",
+    "email": "an email address",
+    "iban": "an IBAN",
+    "pattern": "a match for its patterns",
+    "phone": "a phone number",
+    "secret": "a secret",
+}
+
+
 class Hit(Model):
     guardrail: str
     stage: Stage
@@ -33,9 +44,8 @@ class Hit(Model):
                 f"The guardrail {self.guardrail!r} could not check the {self.stage}, "
                 f"and so blocks: {self.failure}."
             )
-        return (
-            f"The guardrail {self.guardrail!r} found {', '.join(self.found)} in the {self.stage}."
-        )
+        found = ", ".join(_KINDS_IN_WORDS.get(kind, kind) for kind in self.found)
+        return f"The guardrail {self.guardrail!r} found {found} in the {self.stage}."
 
 
 class ServiceVerdict(Model):

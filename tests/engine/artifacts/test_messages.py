@@ -163,7 +163,7 @@ def test_a_guardrail_blocks_a_text_file_and_one_too_large_to_check(admin, user, 
     found = user.run(naming(upload(user, CARD.encode())))
     unchecked = user.run(naming(upload(user, bytes(MAX_SCREENED_BYTES + 1))))
 
-    assert "found card in the input" in found["error"]["message"]
+    assert "found a card number in the input" in found["error"]["message"]
     assert "its text files have over 16 MiB" in unchecked["error"]["message"]
     assert agent.requests == []
 

@@ -80,7 +80,7 @@ def test_the_manuals_guardrails_redact_log_and_block(admin, user, add_agent):
     assert hits(admin, run) == [("input", "redact", {"card": 1}), ("output", "log", {"pattern": 1})]
     assert blocked["error"] == {
         "code": "blocked",
-        "message": "The guardrail 'no-secrets' found secret in the input.",
+        "message": "The guardrail 'no-secrets' found a secret in the input.",
     }
     assert [m["content"] for m in agent.requests[1]["messages"]][2:] == [WITHHELD, "Again"]
     everything = visible(user, run) + visible(user, blocked) + json.dumps(admin.audit())
@@ -218,7 +218,8 @@ def test_an_edit_and_a_new_guardrail_are_screened_again(user, echoing, guard, re
     guard("block", "arguments", name="later", detector="size", maxCharacters=30)
     reviewer.approve(approval, editedArgs={"text": "x" * 31})
 
-    assert approval["reasons"][0]["message"] == "The guardrail 'guard' found card in the arguments."
+    reason = approval["reasons"][0]["message"]
+    assert reason == "The guardrail 'guard' found a card number in the arguments."
     assert "'later' found over 30 characters" in user.ended(run)["output"]
 
 
