@@ -46,7 +46,7 @@ export function SignIn({ isArriving, linkCode, onDone }: Props) {
         </div>
         <CompanySignIn isArriving={isArriving} />
         <Failure error={error} />
-        <Field label="Token" hint="Your administrator can give you one.">
+        <Field label="Token" hint="Your administrator can give you one. If you started this server, run “orchestrator portal” instead.">
           <input
             type="password"
             autoComplete="current-password"
