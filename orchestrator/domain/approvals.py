@@ -1,7 +1,7 @@
 """Approval rules: who must approve a call, and whether enough of them have."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -156,6 +156,11 @@ class Ballot:
 
     def is_eligible(self, person: Person) -> bool:
         return any(self.counts_for(requirement, person) for requirement in self.requirements)
+
+    def is_too_new(self, person: Person) -> bool:
+        """Returns whether only the age of their account keeps them from voting."""
+        older = replace(person, since=self.opened_at)
+        return self.is_eligible(older) and not self.is_eligible(person)
 
     def count(self, requirement: Requirement, people: Iterable[Person]) -> int:
         return len({person.id for person in people if self.counts_for(requirement, person)})

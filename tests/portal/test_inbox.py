@@ -101,6 +101,23 @@ def test_two_people_make_a_quorum_on_an_edited_call(
     assert sent["arguments"] == asked | {"amount": 200, "notify": True}
 
 
+def test_an_approver_is_told_that_a_request_is_older_than_their_account(
+    visit, inspect, admin, user, finance, add_agent, mark
+):
+    add_agent(call("refund", {"amount": 480, "to": mark}), echo_results)
+    admin.grant("refund")
+    (waiting,) = user.pending(user.run())
+    newcomer, auditor = admin.user("finance-3", groups=["finance"]), admin.user("audit", "auditor")
+
+    page = visit(newcomer, link(waiting))
+
+    expect(page.get_by_text("Your account is newer than this request")).to_be_visible()
+    expect(page.get_by_role("article").get_by_role("button")).to_have_count(0)
+    inspect(page, "too-new")
+    for other in (auditor, finance[0], user):
+        assert not other.get(f"/api{link(waiting)}/briefing")["accountIsTooNew"]
+
+
 def test_a_call_is_shown_as_text_and_rejected_with_a_reason(visit, inspect, admin, user, add_agent):
     hostile = {"text": f"{MARKUP} pay\u202e001", "<i>key\u200b": [{"deep": "a\u2066" + "b" * 200}]}
     add_agent(call("_b_echo__b_", hostile), echo_results)

@@ -38,6 +38,8 @@ class Need(Model):
 class Briefing(Model):
     surface: views.SurfaceView
     can_answer: bool
+    account_is_too_new: bool
+    """You could answer, had your account existed when the call was made."""
     through: str | None
     """The service that acts for the requester."""
     needs: list[Need]
@@ -69,6 +71,7 @@ async def get_briefing(tx: Tx, reader: Principal, surface_id: str) -> Briefing:
     return Briefing(
         surface=view,
         can_answer=can_answer,
+        account_is_too_new=surface.is_pending and any(map(surface.ballot.is_too_new, themselves)),
         held=surface.held if can_answer else None,
         through=None if surface.owner_id == surface.user_id else surface.owner_id,
         needs=[

@@ -974,6 +974,7 @@ class Trace(TypedDict):
 
 
 class Briefing(TypedDict):
+    accountIsTooNew: bool
     answer: str | None
     arguments: list[Argument]
     canAnswer: bool

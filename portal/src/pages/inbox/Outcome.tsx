@@ -18,7 +18,7 @@ const DECISION_TEXT: Record<Exclude<Schemas["Choice"], "overtaken" | "connected"
 const names = new Intl.ListFormat("en");
 
 /** Shows the surface's status from the viewer's point of view. */
-export function Outcome({ briefing: { surface, canAnswer, nextId } }: { briefing: Briefing }) {
+export function Outcome({ briefing: { surface, canAnswer, accountIsTooNew, nextId } }: { briefing: Briefing }) {
   const me = useMe();
   const { status, decision, votes } = surface;
   if (status === "pending") {
@@ -26,6 +26,9 @@ export function Outcome({ briefing: { surface, canAnswer, nextId } }: { briefing
     if (mine && !mine.counts) return <Notice tone="warn">Your vote does not count, because you are not an approver any more.</Notice>;
     if (mine) {
       return <Notice tone="accent">Your vote is counted. It waits for the others.</Notice>;
+    }
+    if (accountIsTooNew) {
+      return <Notice>Your account is newer than this request, so another approver must answer it. You can answer those made from now on.</Notice>;
     }
     return canAnswer ? null : <Notice>This waits for someone else. It is not yours to answer.</Notice>;
   }
