@@ -18,7 +18,7 @@ from benchmarks.contextforge import contextforge
 from benchmarks.stack import Stack
 
 RIVALS = {"ContextForge": False, "ContextForge, keeping sessions": True}
-AT_ONCE, CALLS_EACH, BURSTS = 16, 6, 3
+AT_ONCE, CALLS_EACH, BURSTS = 16, 6, 9  # One burst can take 1.6 times as long as the next.
 _VERSION = "2025-11-25"  # The latest that both gateways speak.
 _SETTLE_AFTER_BURST = 1
 
