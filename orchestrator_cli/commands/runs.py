@@ -27,6 +27,7 @@ SessionId = Annotated[
     str | None, typer.Option(metavar="ID", help="Continue this conversation, or begin it.")
 ]
 Detach = Annotated[bool, typer.Option("--detach", help="Print the run's id and leave.")]
+_LONGEST_RESULT = 2000
 _EXIT_CODES = {"completed": 0, "cancelled": 3}
 EXIT_CODES_HELP = "Exits with 0 if the run completes, 1 if it fails and 3 if it is cancelled."
 
@@ -196,7 +197,7 @@ def show(run_id: RunId, as_json: AsJson = False) -> None:
         ("Tokens", f"{run['usage']['totalTokens']:,}"),
         ("Input", _input_of(run)),
         ("Output", run["output"]),
-        ("Result", result),
+        ("Result", result and _shortened(result, run_id)),
         ("Error", f"{error['code']}: {error['message']}" if error else None),
         *(("Waits on", f"{s['title']}\norchestrator surfaces show {s['id']}") for s in pending),
     ]
@@ -228,6 +229,12 @@ def pause(run_id: RunId, as_json: AsJson = False) -> None:
 def resume(run_id: RunId, as_json: AsJson = False) -> None:
     """Let a paused run go on."""
     _show_status(call(lambda client: client.resume_run(run_id), as_json), as_json)
+
+
+def _shortened(result: str, run_id: str) -> str:
+    if len(result) <= _LONGEST_RESULT:
+        return result
+    return f"{result[:_LONGEST_RESULT]}…\nFor all of it: orchestrator runs watch --json {run_id}"
 
 
 def _input_of(run: Run) -> str:

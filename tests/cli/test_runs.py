@@ -100,13 +100,19 @@ def test_a_run_whose_input_has_several_parts_is_listed_and_shown(admin, shell, a
 
 def test_show_gives_the_result_of_a_call_through_mcp(admin, user, shell, mark):
     admin.post("/api/agents", {"name": "agent"})
-    admin.tool("pay", riskLevel="low")
-    admin.grant("pay")
+    for tool in ("pay", "echo"):
+        admin.tool(tool, riskLevel="low")
+        admin.grant(tool)
     key = admin.post("/api/agents/agent/keys", {"userId": "requester"})
     client = RawClient(user.http, key)
     client.call("pay", {"amount": 7, "to": mark})
     client.call("pay", {"amount": "many", "to": mark})
-    refused, paid = (shell("runs", "show", run["id"]) for run in admin.items("/api/runs"))
+    client.call("echo", {"text": "§" * 5000})
+    runs = admin.items("/api/runs")
+    long, refused, paid = (shell("runs", "show", run["id"]) for run in runs)
 
     assert re.search(r"Result +paid 7", paid)
     assert re.search(r"Result +invalid_arguments: ", refused)
+    assert 1900 < long.partition("Result")[2].count("§") <= 2000
+    assert "runs watch --json" in long
+    assert json.dumps("§" * 5000)[1:-1] in shell("runs", "watch", "--json", runs[0]["id"])
