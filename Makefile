@@ -52,7 +52,7 @@ test: install $(FRAMEWORKS) $(SCHEMATHESIS) ## Run the tests; ARGS="-k name" pic
 	$(NPM) sdk/typescript
 	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
-test-quick: $(INSTALLED) ## Within a minute: the pure tests, and a few turns end to end
+test-quick: $(INSTALLED) ## In about a minute: the pure tests, and a few turns end to end
 	$(NPM) tests/node
 	$(BIN)/pytest --quick --numprocesses 2 --dist loadfile $(ARGS)
 
